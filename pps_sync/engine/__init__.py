@@ -1,0 +1,1 @@
+"""Keeps the indices equal to the folder: scan, plan, reconcile and watch."""

@@ -1,0 +1,29 @@
+"""Failures that a user can act on. Each message names the place and the remedy."""
+
+
+class PpsError(Exception):
+    """The base of every error that pps-sync raises on purpose."""
+
+
+class InvalidInput(PpsError, ValueError):
+    """An argument or setting cannot be used as given."""
+
+
+class NotFound(PpsError, LookupError):
+    """No memory, note or folder has that name."""
+
+
+class FolderUnavailable(PpsError):
+    """The folder cannot be written: it is unmounted, read-only, full or of a newer format."""
+
+
+class FileChanged(PpsError):
+    """A file is no longer what was read, so it was left alone."""
+
+
+class ModelUnavailable(PpsError):
+    """The embedding model cannot be loaded. Keyword search does not need it."""
+
+
+class IndexDamaged(PpsError):
+    """A local index failed a check. The engine catches this and rebuilds."""

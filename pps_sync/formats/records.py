@@ -1,0 +1,42 @@
+"""The one shape that every file is read into."""
+
+from typing import Any, Literal
+
+import msgspec
+
+Family = Literal["event", "transcript", "fact", "document", "passage"]
+
+
+class Record(msgspec.Struct, gc=False):
+    """One thing that a file says. Records with equal ids are one, whichever files hold them.
+
+    A note gives one `document` (its whole text, header and links) and its `passage`s.
+    Nothing in a record may depend on the device, the clock or a file's metadata.
+    """
+
+    id: str
+    family: Family
+    kind: str
+    ns: str | None
+    t: int | None  # epoch milliseconds
+    title: str
+    text: str
+    fields: dict[str, Any]  # the rest, as JSON values; unknown keys are kept
+    line: int = 1
+    anonymous: bool = False  # the line has no id of its own, so it may repeat another's
+    path: str = ""  # filled in by the catalog
+
+
+class Problem(msgspec.Struct, frozen=True):
+    """Something that could not be read as meant. The message ends with the remedy."""
+
+    path: str
+    line: int | None
+    message: str
+
+
+class Parsed(msgspec.Struct):
+    """What one file, or the new tail of a log, holds."""
+
+    records: list[Record] = []
+    problems: list[Problem] = []

@@ -1,0 +1,1 @@
+"""What stays on this device: settings, identity and local paths."""
