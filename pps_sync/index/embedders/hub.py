@@ -1,0 +1,125 @@
+"""Models in the Hugging Face cache. Looking needs neither the network nor huggingface_hub."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from pps_sync.errors import ModelUnavailable
+
+_ANSWER_WITHIN_SECONDS = 10
+
+
+def cache_root() -> Path:
+    """Where huggingface_hub keeps models, by its own order of settings."""
+    caches = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    home = os.environ.get("HF_HOME") or os.path.join(caches, "huggingface")
+    root = (
+        os.environ.get("HF_HUB_CACHE")
+        or os.environ.get("HUGGINGFACE_HUB_CACHE")
+        or os.path.join(home, "hub")
+    )
+    return Path(os.path.expandvars(os.path.expanduser(root)))
+
+
+def repo_folder(repo: str) -> Path:
+    return cache_root() / f"models--{repo.replace('/', '--')}"
+
+
+def obtain(
+    repo: str,
+    complete: Callable[[Path], bool],
+    choose: Callable[[list[str]], list[str]],
+    *,
+    download: bool,
+    optional: Sequence[str] = (),
+) -> Path:
+    """A snapshot of `repo` that is `complete`, named by its revision.
+
+    A download takes the files that `choose` picks, and records which `optional` ones do not exist.
+    """
+    if snapshot := _find(repo, complete):
+        return snapshot
+    if not download:
+        raise ModelUnavailable(
+            f"the model {repo} is not downloaded yet; run `pps index` once while online"
+        )
+    _download(repo, choose, optional)
+    if snapshot := _find(repo, complete):
+        return snapshot
+    raise ModelUnavailable(f"{repo} lacks files that an embedding model needs; choose another")
+
+
+def settled(snapshot: Path, name: str) -> bool:
+    """Whether the file is here, or known not to exist in this revision."""
+    return (snapshot / name).is_file() or _absence_marker(snapshot, name).is_file()
+
+
+def intact(file: Path) -> bool:
+    """Whether a cached file matches the hash that names it. A plain copy has none to fail."""
+    import hashlib
+
+    expected = file.resolve().name
+    with file.open("rb") as stream:
+        if len(expected) == 64:
+            return hashlib.file_digest(stream, "sha256").hexdigest() == expected
+        if len(expected) == 40:
+            blob = b"blob %d\0" % file.stat().st_size + stream.read()
+            return hashlib.sha1(blob, usedforsecurity=False).hexdigest() == expected
+    return True
+
+
+def damaged(repo: str, reason: object) -> ModelUnavailable:
+    return ModelUnavailable(
+        f"the model {repo} cannot be loaded and may be damaged ({first_line(reason)}); "
+        f"delete {repo_folder(repo)} and run `pps index` to download it again"
+    )
+
+
+def first_line(reason: object) -> str:
+    return str(reason).strip().partition("\n")[0] or type(reason).__name__
+
+
+def _absence_marker(snapshot: Path, name: str) -> Path:
+    return snapshot.parent.parent / ".no_exist" / snapshot.name / name
+
+
+def _find(repo: str, complete: Callable[[Path], bool]) -> Path | None:
+    folder = repo_folder(repo)
+    try:
+        main = (folder / "refs" / "main").read_text("ascii").strip()
+    except (OSError, ValueError):
+        main = ""
+    try:
+        # Another program may have moved `main` on without fetching the files that we use.
+        snapshots = sorted((folder / "snapshots").iterdir(), key=lambda s: (s.name != main, s.name))
+        return next(filter(complete, snapshots), None)
+    except OSError:
+        return None
+
+
+def _download(repo: str, choose: Callable[[list[str]], list[str]], optional: Sequence[str]) -> None:
+    for switch in ("HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"):
+        if os.environ.get(switch, "").upper() in {"1", "ON", "YES", "TRUE"}:
+            raise ModelUnavailable(
+                f"the model {repo} is not downloaded yet and {switch} is set; "
+                "unset it and run `pps index` once"
+            )
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    try:
+        from huggingface_hub import HfApi, snapshot_download
+
+        # Asked first because this fails at once when offline, where a download keeps retrying.
+        listing = HfApi().model_info(repo, timeout=_ANSWER_WITHIN_SECONDS)
+        names = [file.rfilename for file in listing.siblings or []]
+        snapshot = Path(
+            snapshot_download(repo, allow_patterns=choose(names), cache_dir=cache_root())
+        )
+        for name in set(optional).difference(names):
+            marker = _absence_marker(snapshot, name)
+            marker.parent.mkdir(parents=True, exist_ok=True)
+            marker.touch()
+    except Exception as error:  # the client's errors share no base class
+        raise ModelUnavailable(
+            f"the model {repo} could not be downloaded to {cache_root()} ({first_line(error)}); "
+            "check its name, the connection and the free space, then run `pps index`"
+        ) from error

@@ -1,0 +1,13 @@
+"""What every embedder promises about its rows."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def unit_rows(raw: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Scale rows to length 1. A zero or NaN row would rank first, so it gets a fixed direction."""
+    rows = np.array(raw, dtype=np.float32)
+    lengths = np.linalg.norm(rows, axis=1)
+    rows[~np.isfinite(lengths) | (lengths == 0)] = 1
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+    return rows

@@ -1,0 +1,136 @@
+"""Any sentence-transformers model, by name or from a folder, on a GPU if there is one."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import re
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import xxhash
+
+from pps_sync.errors import ModelUnavailable
+from pps_sync.index.embedders import hub, st_files
+from pps_sync.index.embedders.tokens import TokenLimit, readable
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+_HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+_INSTALL = "install it with `pip install 'pps-sync[st]'`, or use the model 'default'"
+_TEXTS_PER_TURN = 128  # a query waits for at most this many
+
+
+class SentenceTransformersEmbedder:
+    def __init__(self, model: str, cache: Path) -> None:
+        self.name = model
+        self._cache = cache
+        self._local = Path(os.path.abspath(os.path.expanduser(model)))
+        self._repo: str | None = None
+        if _HUB_NAME.fullmatch(model) and not _holds_model(self._local):
+            self._repo = model if "/" in model else f"sentence-transformers/{model}"
+        # Held while encoding too: the library's tokenizer changes its own settings on each call.
+        self._lock = threading.Lock()
+        self._loaded: tuple[str, Any] | None = None
+
+    def fingerprint(self, *, download: bool) -> str:
+        return self._locate(download)[1]
+
+    def fits(self, *, download: bool) -> tuple[str, Callable[[str], bool]] | None:
+        try:
+            folder = self._folder(st_files.has_settings, st_files.choose_settings, download)
+            limit, prompt = st_files.token_limit(folder), st_files.document_prompt(folder)
+            tokens = TokenLimit(folder / "tokenizer.json", limit, prompt)
+            return tokens.key(), tokens.fits
+        except (ModelUnavailable, OSError):
+            return None
+
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        import numpy as np
+
+        if not texts:
+            return self.embed([""])[:0]
+        starts = range(0, len(texts), _TEXTS_PER_TURN)
+        return np.vstack([self._encode(texts[at : at + _TEXTS_PER_TURN]) for at in starts])
+
+    def embed_query(self, text: str) -> NDArray[np.float32]:
+        return self._encode([text], query=True).reshape(-1)
+
+    def _encode(self, texts: Sequence[str], *, query: bool = False) -> NDArray[np.float32]:
+        from pps_sync.index.embedders.rows import unit_rows
+
+        with self._lock:
+            model, limit = self._load()
+            encode = model.encode_query if query else model.encode_document
+            try:
+                rows = encode([readable(text, limit) for text in texts], show_progress_bar=False)
+            except Exception as error:  # a full GPU, or a model that takes no text
+                raise ModelUnavailable(
+                    f"the model {self.name} failed ({hub.first_line(error)}); "
+                    "free some memory or choose another model"
+                ) from error
+        return unit_rows(rows)
+
+    def _folder(
+        self,
+        complete: Callable[[Path], bool],
+        choose: Callable[[list[str]], list[str]],
+        download: bool,
+    ) -> Path:
+        if self._repo:
+            return hub.obtain(
+                self._repo, complete, choose, download=download, optional=st_files.SETTINGS
+            )
+        if not _holds_model(self._local):
+            raise ModelUnavailable(
+                f"{self._local} is not a model's folder (no modules.json or config.json there); "
+                "correct the path after 'st:'"
+            )
+        return self._local
+
+    def _locate(self, download: bool) -> tuple[Path, str]:
+        if importlib.util.find_spec("sentence_transformers") is None:
+            raise ModelUnavailable(f"the model {self.name} needs sentence-transformers; {_INSTALL}")
+        folder = self._folder(st_files.has_model, st_files.choose_model, download)
+        if self._repo:
+            return folder, f"st-{xxhash.xxh3_64_hexdigest(f'{self._repo}@{folder.name}'.encode())}"
+        try:
+            return folder, f"st-{st_files.content_digest(folder, self._cache)}"
+        except OSError as error:
+            raise self._unloadable(error) from error
+
+    def _load(self) -> tuple[Any, int]:
+        """The model that the fingerprint names now, since its files can change under a watcher."""
+        folder, fingerprint = self._locate(download=False)
+        if self._loaded is None or self._loaded[0] != fingerprint:
+            os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+            os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # the library may import ONNX Runtime
+            try:
+                from sentence_transformers import SentenceTransformer
+                from transformers.utils import logging
+
+                logging.disable_progress_bar()
+                self._loaded = fingerprint, SentenceTransformer(str(folder), local_files_only=True)
+            except ImportError as error:
+                raise ModelUnavailable(
+                    f"the model {self.name} needs a library ({hub.first_line(error)}); {_INSTALL}"
+                ) from error
+            except Exception as error:  # each file format has its own errors
+                raise self._unloadable(error) from error
+        return self._loaded[1], st_files.token_limit(folder)
+
+    def _unloadable(self, error: Exception) -> ModelUnavailable:
+        if self._repo:
+            return hub.damaged(self._repo, error)
+        return ModelUnavailable(
+            f"the model in {self._local} cannot be loaded and may be damaged "
+            f"({hub.first_line(error)}); copy it there again"
+        )
+
+
+def _holds_model(folder: Path) -> bool:
+    return any(os.path.isfile(folder / name) for name in ("modules.json", "config.json"))

@@ -1,0 +1,74 @@
+"""Counting and cutting text in a model's own tokens."""
+
+from __future__ import annotations
+
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import xxhash
+
+from pps_sync.errors import ModelUnavailable
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
+
+# Start and end marks, and the word mark that some tokenizers put before the first byte.
+_ADDED_TOKENS = 4
+# Far above any real text's ratio. It spares tokenizing megabytes that would be cut anyway.
+_MAX_CHARACTERS_PER_TOKEN = 256
+
+
+def readable(text: str, limit: int) -> str:
+    """The start of `text` that `limit` tokens could cover, without lone surrogates."""
+    start = text[: limit * _MAX_CHARACTERS_PER_TOKEN]
+    return start.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+class TokenLimit:
+    """A tokenizer.json, loaded on first need, and how many tokens its model reads."""
+
+    def __init__(self, file: Path, limit: int, prompt: str = "") -> None:
+        self._file = file
+        self._limit = limit
+        self._prompt = prompt
+        self._lock = threading.Lock()
+        self._tokenizer: Tokenizer | None = None
+
+    def key(self) -> str:
+        digest = xxhash.xxh3_64(self._file.read_bytes())
+        digest.update(self._prompt.encode("utf-8", "replace"))
+        return f"{digest.hexdigest()}-{self._limit}"
+
+    def fits(self, text: str) -> bool:
+        text = self._prompt + text
+        if len(text) > self._limit * _MAX_CHARACTERS_PER_TOKEN:
+            return False
+        if len(text.encode("utf-8", "surrogatepass")) + _ADDED_TOKENS <= self._limit:
+            return True
+        try:
+            return len(self.ids(text)) <= self._limit
+        except ModelUnavailable:
+            # Keyword indexing must go on. Mending the file changes the key, so text is cut anew.
+            return False
+
+    def ids(self, text: str) -> list[int]:
+        """The tokens of `text` with the special ones, not yet cut to the limit."""
+        ids: list[int] = self._load().encode(readable(text, self._limit)).ids
+        return ids
+
+    def _load(self) -> Tokenizer:
+        with self._lock:
+            if self._tokenizer is None:
+                try:
+                    from tokenizers import Tokenizer
+
+                    tokenizer = Tokenizer.from_file(str(self._file))
+                except Exception as error:  # tokenizers raises the bare base class
+                    raise ModelUnavailable(
+                        f"{self._file} cannot be loaded ({error}); delete it and run `pps index`"
+                    ) from error
+                tokenizer.no_padding()
+                tokenizer.no_truncation()
+                self._tokenizer = tokenizer
+            return self._tokenizer
