@@ -1,0 +1,222 @@
+"""A note's YAML header, read as its author meant it."""
+
+import json
+import re
+from functools import cache
+from typing import Any
+
+import msgspec
+
+from pps_sync.formats.text import scrub
+
+MAX_HEADER_CHARS = 256 * 1024
+MAX_DEPTH = 32
+MAX_VALUES = 50_000  # counted after aliases are expanded
+
+_OPENING = re.compile(r"\n*---[ \t]*\n")
+_CLOSING = re.compile(r"^(?:-{3,}|\.\.\.)[ \t]*$\n?", re.MULTILINE)
+_PAIR = re.compile(r"""(["']?\w[\w ./"'-]{0,80}):(?:[ \t]+(.*))?$""")
+_CONTINUATION = re.compile(r"\s|- |#|<{7}|={7}|>{7}")
+_NUMBER = re.compile(r"-?\d{1,16}(\.\d{1,16})?")
+_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+_VALUE = re.compile(r"( *(?:- +)*(?:\w[^:\n]{0,80}: +)?)(.*)")
+_BLOCK_SCALAR = re.compile(r"[|>][-+\d]{0,2}\s*(?:#.*)?$")
+_LINK_OR_TAG = re.compile(r"!?\[\[[^\[\]]+\]\]|#[^\s#]")
+_LIST_PIECE = re.compile(
+    r""""(?:[^"\\]|\\.)*"|'[^']*'|(\[\[[^\[\]]+\]\]|(?<=[\[, ])#[^\s,\[\]]+)"""
+)
+
+
+class FrontMatter(msgspec.Struct, frozen=True):
+    """A note's two parts."""
+
+    meta: dict[str, Any]  # JSON values only
+    body: str
+    body_line: int = 1
+    warning: str | None = None
+
+
+class _TooLarge(Exception):
+    """The header is past a limit."""
+
+
+def split_front_matter(text: str) -> FrontMatter:
+    """Separate the header from the body. What is not a header stays in the body."""
+    opening = _OPENING.match(text)
+    if not opening:
+        return FrontMatter({}, text)
+    closing = _CLOSING.search(text, opening.end())
+    if not closing:
+        if _PAIR.match(text[opening.end() : opening.end() + 200].partition("\n")[0]):
+            return FrontMatter({}, text, 1, "the header never ends; close it with a line of ---")
+        return FrontMatter({}, text)
+    header = text[opening.end() : closing.start()]
+    if len(header) > MAX_HEADER_CHARS:
+        too_long = f"the header is over {MAX_HEADER_CHARS:,} characters, read as text; shorten it"
+        return FrontMatter({}, text, 1, too_long if _looks_like_header(header) else None)
+    meta, warning = _read_header(header)
+    if meta is None:
+        return FrontMatter({}, text)
+    body_line = text.count("\n", 0, closing.start()) + 2
+    return FrontMatter(meta, text[closing.end() :], body_line, warning)
+
+
+def render_front_matter(meta: dict[str, Any], body: str) -> str:
+    """The text of a generated note. Never pass a person's note through this: comments are lost."""
+    if not meta:
+        return f"---\n---\n{body}" if _OPENING.match(body) else body
+    lines = (f"{_render(str(key))}: {_render(value)}\n" for key, value in meta.items())
+    return f"---\n{''.join(lines)}---\n{body}"
+
+
+def _render(value: Any) -> str:
+    """JSON is YAML, and means the same to every reader; plain words go without quotes."""
+    if (
+        isinstance(value, str)
+        and re.fullmatch(r"[A-Za-z](?:[\w .-]*\w)?", value)
+        and value.lower() not in {*_WORDS, "yes", "no", "on", "off", "y", "n"}
+    ):
+        return value
+    encoded = scrub(json.dumps(value, ensure_ascii=False, default=str))
+    unprintable = "[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]"
+    return re.sub(unprintable, lambda found: f"\\u{ord(found[0]):04x}", encoded)
+
+
+def _read_header(header: str) -> tuple[dict[str, Any] | None, str | None]:
+    """The values, or None if this is prose between two rules; and a warning."""
+    if not header.strip():
+        return {}, None
+    if re.match(r"\n+#+ ", header):
+        return None, None
+    import yaml
+    from frontmatter.default_handlers import YAMLHandler
+
+    try:
+        quoted = _quote_links_and_tags(header)
+        _check_nesting(quoted)
+        meta = YAMLHandler().load(quoted, Loader=_loader())
+        return (meta if isinstance(meta, dict) else None), None
+    except _TooLarge:
+        fault = "is nested too deeply or repeats too much through aliases"
+    except (yaml.YAMLError, ValueError, RecursionError):
+        fault = "is not valid YAML"
+    if not _looks_like_header(header):
+        return None, None
+    return _read_pairs(header), (
+        f"the header {fault}, so it was read as plain `key: value` lines; "
+        "simplify it, and put quotes around values that hold punctuation"
+    )
+
+
+def _quote_links_and_tags(header: str) -> str:
+    """To YAML, `[[Note]]` is a nested list and `#tag` a comment."""
+    if "[[" not in header and "#" not in header:
+        return header
+    lines = []
+    literal_indent = None
+    for line in header.split("\n"):
+        indent = len(line) - len(line.lstrip())
+        if literal_indent is None or (line.strip() and indent <= literal_indent):
+            lead, value = _VALUE.findall(line)[0]
+            literal_indent = indent if _BLOCK_SCALAR.match(value) else None
+            if lead.strip() and _LINK_OR_TAG.match(value):
+                line = lead + _render(value.rstrip())
+            elif lead.strip() and value.startswith("["):
+                line = lead + _LIST_PIECE.sub(lambda m: _render(m[1]) if m[1] else m[0], value)
+        lines.append(line)
+    return "\n".join(lines)
+
+
+def _check_nesting(header: str) -> None:
+    """libyaml builds its tree by recursion in C, so measure the depth first."""
+    import yaml
+
+    if sum(map(header.count, "[{-:?")) < 200:
+        return
+    depth = 0
+    for event in yaml.parse(header, Loader=_loader()):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_DEPTH:
+            raise _TooLarge
+
+
+@cache
+def _loader() -> Any:
+    import yaml
+
+    base = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    return type("AsWrittenLoader", (base,), {"construct_document": lambda _, node: _to_json(node)})
+
+
+def _to_json(root: Any) -> Any:
+    values = characters = 0
+
+    def convert(node: Any, depth: int) -> Any:
+        nonlocal values, characters
+        values += 1
+        if depth > MAX_DEPTH or values > MAX_VALUES or characters > 4 * MAX_HEADER_CHARS:
+            raise _TooLarge
+        if node.id == "scalar":
+            characters += len(node.value)
+            return scrub(node.value) if node.style else _plain_scalar(node.value)
+        if node.id == "sequence":
+            return [convert(item, depth + 1) for item in node.value]
+        mapping: dict[str, Any] = {}
+        for key, value in node.value:
+            if key.id != "scalar":
+                raise ValueError("a key is not text, as in the template {{date}}")
+            characters += len(key.value)
+            converted = convert(value, depth + 1)
+            if key.value == "<<" and not key.style and isinstance(converted, dict):
+                mapping = converted | mapping
+            else:
+                mapping[scrub(key.value)] = converted
+        return mapping
+
+    return convert(root, 0)
+
+
+def _plain_scalar(text: str) -> Any:
+    """A number only if it would be written back the same: `01234` and `1.10` are text."""
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    if found := _NUMBER.fullmatch(text):
+        number = float(text) if found[1] else int(text)
+        if str(number) == text:
+            return number
+    return text
+
+
+def _looks_like_header(header: str) -> bool:
+    lines = [line for line in header.split("\n") if line.strip()]
+    lines = [line for line in lines if not _CONTINUATION.match(line)] or lines
+    pairs = [bool(_PAIR.match(line.strip())) for line in lines]
+    return bool(pairs) and pairs[0] and sum(pairs) * 2 >= len(pairs)
+
+
+def _read_pairs(header: str) -> dict[str, Any]:
+    """Every line's text is kept, under the nearest key above it."""
+    written: dict[str, list[str]] = {}
+    current: list[str] = []
+    for line in header.split("\n"):
+        if pair := _PAIR.match(line if written else line.strip()):
+            current = written.setdefault(_unquote(pair[1]), [])
+            line = pair[2] or ""
+        if line.strip() and not re.match(r"# |<{7}|={7}|>{7}", line):
+            current.append(line.strip())
+    return {key: _lenient_value(lines) for key, lines in written.items()}
+
+
+def _lenient_value(lines: list[str]) -> Any:
+    if lines and all(line.startswith("- ") for line in lines):
+        return [_unquote(line[2:]) for line in lines]
+    text = " ".join(dict.fromkeys(lines))
+    if re.fullmatch(r"\[[^\[\]]*\]", text):
+        return [_unquote(item) for item in text[1:-1].split(",") if item.strip()]
+    return _unquote(text) if text.startswith(("'", '"')) else _plain_scalar(text)
+
+
+def _unquote(text: str) -> str:
+    text = text.strip()
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
