@@ -1,0 +1,172 @@
+"""A Markdown or text file as one document and its passages."""
+
+import hashlib
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from pathlib import PurePosixPath
+from typing import Any
+
+from pps_sync.errors import InvalidInput
+from pps_sync.formats.front_matter import FrontMatter, split_front_matter
+from pps_sync.formats.links import Marks, find_marks, header_links, plain_text, scalars
+from pps_sync.formats.passages import (
+    MAX_HEADING_CHARS,
+    Block,
+    Passage,
+    cut_passages,
+    markdown_blocks,
+    plain_blocks,
+)
+from pps_sync.formats.records import Parsed, Problem, Record
+from pps_sync.formats.text import MAX_NOTE_BYTES, decode_text, scrub
+
+_DAY = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
+_DATE_LINE = re.compile(r"^[-*_> ]{0,6}date[*_]{0,2}:[*_ \t]*(.+)", re.IGNORECASE | re.MULTILINE)
+_DATE_LINES = 12
+_WRITTEN_DATES = ("%Y/%m/%d", "%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y")
+
+
+def parse_note(
+    data: bytes,
+    *,
+    path: str,
+    original: str,
+    kind: str,
+    ns: str | None,
+    fits: Callable[[str], bool] | None = None,
+) -> Parsed:
+    """Read a note. Bad content gives problems, never an exception.
+
+    `path` names the file in problems. `original` gives the note its identity, and differs only
+    for a conflict copy. A passage whose text `fits` refuses is cut further.
+    """
+    if len(data) > MAX_NOTE_BYTES:
+        message = f"is over {MAX_NOTE_BYTES >> 20} MiB; split it or list it in .ppsignore"
+        return Parsed([], [Problem(path, None, message)])
+    try:
+        decoded = decode_text(data)
+    except InvalidInput as error:
+        return Parsed([], [Problem(path, None, str(error))])
+    identity = unicodedata.normalize("NFC", scrub(original))
+    stem = PurePosixPath(identity).stem
+    text = decoded.text
+    if identity.lower().endswith(".txt"):
+        front, blocks, marks = FrontMatter({}, text), plain_blocks(text), Marks([], [], {})
+    else:
+        front = split_front_matter(text)
+        blocks = markdown_blocks(front.body)
+        marks = find_marks(front.body, blocks, front.body_line)
+    meta = {key.lower(): value for key, value in front.meta.items()}
+    title = _title(meta, front.body, blocks) or stem
+    t = _date(meta, front.body, stem)
+    fields = _document_fields(text, front, meta, blocks, marks)
+    document_id = "d" + _digest(unicodedata.normalize("NFC", scrub(path)))
+    records = [Record(document_id, "document", kind, ns, t, title, text, fields)]
+
+    passages = list(cut_passages(front.body, blocks, fits))
+    if not passages and front.meta:
+        passages = _header_passage(text, front, fits)
+    occurrences: Counter[tuple[str, ...]] = Counter()
+    for passage in passages:
+        key = (*passage.trail, passage.text)
+        occurrences[key] += 1
+        passage_id = "p" + _digest(identity, *key, str(occurrences[key]))
+        heading = " > ".join(_distinct([title, *map(_readable, passage.trail)]))
+        own: dict[str, Any] = {"trail": list(passage.trail)}
+        if passage is passages[0]:
+            own["keywords"] = _keywords(stem, title, meta, fields["tags"])
+        line = front.body_line + passage.line
+        records.append(Record(passage_id, "passage", kind, ns, t, heading, passage.text, own, line))
+    warnings = [(None, decoded.warning), (1, front.warning)]
+    return Parsed(records, [Problem(path, at, warning) for at, warning in warnings if warning])
+
+
+def _document_fields(
+    text: str, front: FrontMatter, meta: dict[str, Any], blocks: list[Block], marks: Marks
+) -> dict[str, Any]:
+    header = text[: len(text) - len(front.body)]
+    tags = [
+        tag.lstrip("#")
+        for value in scalars([meta.get("tags"), meta.get("tag")])
+        for tag in re.split(r"[,\s]+", value)
+    ]
+    aliases = meta.get("aliases") or meta.get("alias")
+    if isinstance(aliases, str):
+        aliases = aliases.split(",")
+    return {
+        "meta": front.meta,
+        "body_line": front.body_line,
+        "aliases": _distinct(alias.strip() for alias in scalars(aliases)),
+        "tags": _distinct([*tags, *marks.tags]),
+        "headings": [[front.body_line + b.line, b.heading] for b in blocks if b.heading],
+        "blocks": list(marks.blocks),
+        "block_lines": list(marks.blocks.values()),
+        "links": header_links(front.meta, header) + marks.links,
+    }
+
+
+def _header_passage(
+    text: str, front: FrontMatter, fits: Callable[[str], bool] | None
+) -> list[Passage]:
+    """One passage, so that a note with no body can be found. Its keywords hold the rest."""
+    header = text[: len(text) - len(front.body)]
+    inside = header.strip().partition("\n")[2].rpartition("\n")[0]
+    first = next(cut_passages(inside, [], fits))
+    opening_line = header.count("\n", 0, header.index("---")) + 1
+    return [first._replace(line=opening_line + 1 + first.line - front.body_line)]
+
+
+def _title(meta: dict[str, Any], body: str, blocks: list[Block]) -> str:
+    if given := " ".join(" ".join(scalars(meta.get("title"))).split()):
+        return given[:MAX_HEADING_CHARS]
+    if blocks and blocks[0].level == 1 and not body[: blocks[0].start].strip():
+        return _readable(blocks[0].heading)
+    return ""
+
+
+def _readable(heading: str) -> str:
+    return (plain_text(heading) or heading) if re.search(r"[\[*`~]", heading) else heading
+
+
+def _keywords(stem: str, title: str, meta: dict[str, Any], tags: list[str]) -> str:
+    name = "" if stem.casefold() in title.casefold() else stem
+    others = [value for key, value in meta.items() if key not in ("title", "tags", "tag")]
+    return " ".join(_distinct([name, *tags, *scalars(others)]))
+
+
+def _date(meta: dict[str, Any], body: str, stem: str) -> int | None:
+    top = "\n".join(body[:2000].split("\n")[:_DATE_LINES])
+    written = [*scalars([meta.get("created"), meta.get("date")]), *_DATE_LINE.findall(top)]
+    for candidate in (*written, *_DAY.findall(stem)):
+        if moment := _moment(candidate[:100].strip("*_[] \t")):
+            return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)
+    return None
+
+
+def _moment(text: str) -> datetime | None:
+    """A time without a zone is taken as UTC, so that every device agrees."""
+    for candidate in (text, *_DAY.findall(text)):
+        try:
+            return datetime.fromisoformat(candidate)
+        except ValueError:
+            continue
+    for pattern in _WRITTEN_DATES:
+        try:
+            return datetime.strptime(text, pattern).replace(tzinfo=UTC)
+        except ValueError:
+            continue
+    return None
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    first: dict[str, str] = {}
+    for name in filter(None, names):
+        first.setdefault(name.casefold(), name)
+    return list(first.values())
+
+
+def _digest(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]

@@ -1,0 +1,204 @@
+"""Cutting a note's body into passages that an embedding model can read whole."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import accumulate, pairwise
+from typing import Any, Literal, NamedTuple
+
+MAX_TOKENS = 240
+MAX_HEADING_CHARS = 300
+
+_WINDOW_LINES = 200
+_TOKEN = re.compile(r"[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|\S")
+_HANGUL = re.compile("[\uac00-\ud7a3]")
+# Where a piece may end, from the best place to the worst: lines, sentences, words.
+_BREAKS = (
+    re.compile(r"\n"),
+    re.compile(r"""[.!?]["')\]”’]? +|[。！？][」』）]?"""),
+    re.compile(r"[ \t]+"),
+)
+_LEAVES: dict[str, Literal["prose", "heading", "code"]] = {
+    "paragraph_open": "prose",
+    "heading_open": "heading",
+    "fence": "code",
+    "code_block": "code",
+}
+
+
+class Block(NamedTuple):
+    """A paragraph, heading or piece of code, as a range of the body's characters."""
+
+    kind: Literal["prose", "heading", "code"]
+    start: int
+    end: int
+    line: int  # from 0
+    level: int = 0  # of a heading that opens a section; 0 inside a quotation or list
+    heading: str = ""
+
+
+class Passage(NamedTuple):
+    line: int  # from 0
+    text: str
+    trail: tuple[str, ...]
+
+
+def estimate_tokens(text: str) -> int:
+    """Roughly a WordPiece count. It uses no model, so that every device cuts alike."""
+    count = len(_TOKEN.findall(text))
+    return count if text.isascii() else count + 2 * len(_HANGUL.findall(text))
+
+
+def plain_blocks(body: str) -> list[Block]:
+    """The paragraphs of a text file."""
+    blocks = []
+    line = seen = 0
+    for found in re.finditer(r"^(?:[^\S\n]*+\S.*\n?)++", body, re.MULTILINE):
+        line += body.count("\n", seen, found.start())
+        seen = found.start()
+        blocks.append(Block("prose", found.start(), found.end(), line))
+    return blocks
+
+
+def markdown_blocks(body: str) -> list[Block]:
+    """The paragraphs, headings and code of Markdown, wherever they are nested."""
+    offsets = [0, *accumulate(len(line) + 1 for line in body.split("\n"))]
+    line_count = len(offsets) - 1
+    blocks = []
+    first, window = 0, _WINDOW_LINES
+    # A window at a time: the parser takes quadratic time on some long runs of quotations.
+    while first < line_count:
+        last = min(first + window, line_count)
+        tokens = _parser().parse(body[offsets[first] : offsets[last]])
+        done = last - first
+        if last < line_count:  # the last outer block may go on, so it is read again
+            outer = (t.map[0] for t in reversed(tokens) if t.level == 0 and t.map)
+            done = next(outer, done)
+        for index, token in enumerate(tokens):
+            if token.type in _LEAVES and token.map[0] < done:
+                line, stop = first + token.map[0], first + token.map[1]
+                block = Block(_LEAVES[token.type], offsets[line], offsets[stop], line)
+                if block.kind == "heading":
+                    heading = " ".join(tokens[index + 1].content[:MAX_HEADING_CHARS].split())
+                    level = 0 if token.level else int(token.tag[1])
+                    block = block._replace(level=level, heading=heading)
+                blocks.append(block)
+        first, window = first + done, _WINDOW_LINES if done else window * 4
+    return blocks
+
+
+def cut_passages(
+    body: str, blocks: list[Block], fits: Callable[[str], bool] | None = None
+) -> Iterator[Passage]:
+    """Cut along headings, then pack. Every non-blank line lands in a passage."""
+    line = seen = 0
+    for section in _sections(body, blocks):
+        for start, end in _cut(body, section, section.edges, MAX_TOKENS, fits):
+            line += body.count("\n", seen, start)
+            seen = start
+            yield Passage(line, body[start:end], section.trail)
+
+
+@cache
+def _parser() -> Any:
+    from markdown_it import MarkdownIt
+
+    unused = ["inline", "text_join", "reference", "html_block"]
+    return MarkdownIt("commonmark", {"maxNesting": 40}).disable(unused)
+
+
+class _Section(NamedTuple):
+    edges: list[int]  # its start, where its blocks start, and its end
+    content: int  # the first character after its headings; a cut up to here would strand them
+    trail: tuple[str, ...]
+
+
+def _sections(body: str, blocks: list[Block]) -> Iterator[_Section]:
+    trail: list[Block] = []
+    edges, headings_end = [0], 0
+
+    def section(end: int) -> _Section:
+        rest = body[headings_end:end]
+        content = end - len(rest.lstrip()) if rest.strip() else edges[0]
+        inner = [edge for edge in edges[1:] if edge > content]
+        names = tuple(above.heading for above in trail if above.heading)
+        return _Section([edges[0], *inner, end], content, names)
+
+    for block in blocks:
+        if not block.level:
+            edges.append(block.start)
+            continue
+        has_content = body[headings_end : block.start].strip()
+        if has_content or estimate_tokens(body[edges[0] : block.end]) > MAX_TOKENS // 2:
+            yield section(block.start)
+            edges = [block.start]
+        trail = [*(above for above in trail if above.level < block.level), block]
+        headings_end = block.end
+    yield section(len(body))
+
+
+def _cut(
+    body: str, section: _Section, edges: list[int], budget: int, fits: Callable[[str], bool] | None
+) -> Iterator[tuple[int, int]]:
+    spans = [_trim(body, *span) for span in _pack(body, section, edges, budget)]
+    for start, end in spans:
+        text = body[start:end]
+        if not text:
+            continue
+        if fits is None or budget <= 1 or fits(text):
+            yield start, end
+        else:
+            smaller = min(budget, estimate_tokens(text)) * 2 // 3
+            yield from _cut(body, section, [start, end], smaller, fits)
+
+
+def _pack(body: str, section: _Section, edges: list[int], budget: int) -> Iterator[tuple[int, int]]:
+    opened, used = edges[0], 0
+    for span in pairwise(edges):
+        for start, cost in _pieces(body, section, span, budget, 0):
+            if used and used + cost > budget:
+                yield opened, start
+                opened, used = start, 0
+            used += cost
+    yield opened, edges[-1]
+
+
+def _pieces(
+    body: str, section: _Section, span: tuple[int, int], budget: int, depth: int
+) -> Iterator[tuple[int, int]]:
+    """The start and cost of the largest natural pieces that are within the budget."""
+    start, end = span
+    cost = estimate_tokens(body[start:end])
+    if cost <= budget:
+        yield start, cost
+    elif depth == len(_BREAKS):
+        yield from _characters(body, start, end, budget)
+    else:
+        cuts = [found.end() for found in _BREAKS[depth].finditer(body, start, end)]
+        edges = [start, *(cut for cut in cuts if section.content < cut < end), end]
+        for part in pairwise(edges):
+            yield from _pieces(body, section, part, budget, depth + 1)
+
+
+def _characters(body: str, start: int, end: int, budget: int) -> Iterator[tuple[int, int]]:
+    """Short runs of whole characters as a reader sees them, so that an emoji stays in one piece."""
+    import regex
+
+    run = regex.compile(rf"\X{{1,{max(1, budget // 16)}}}")
+    while start < end:
+        window = body[start : min(start + 64, end)]
+        piece = run.match(window)[0]
+        if len(piece) == len(window) < end - start:  # the window may have ended inside one
+            piece = regex.match(r"\X", window)[0]
+        yield start, estimate_tokens(piece)
+        start += len(piece)
+
+
+def _trim(body: str, start: int, end: int) -> tuple[int, int]:
+    """Drop blank lines at both ends, and keep the spaces of the lines that remain."""
+    text = body[start:end]
+    if not text.strip():
+        return start, start
+    first = text.rfind("\n", 0, len(text) - len(text.lstrip())) + 1
+    last = text.find("\n", len(text.rstrip()))
+    return start + first, end if last < 0 else start + last
