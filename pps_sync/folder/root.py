@@ -1,0 +1,215 @@
+"""The synced folder as a whole: whether it is there, and safe access to paths below it."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePath
+
+import msgspec
+
+from pps_sync.errors import FileChanged, FolderUnavailable, InvalidInput
+from pps_sync.folder import durable
+from pps_sync.home.files import make_directory, write_atomically
+from pps_sync.home.home import real_path
+
+FORMAT = 1
+MARKER = "pps-format.json"
+MARKER_BYTES = b'{"format": 1}\n'
+
+_MARKER_OR_COPY = re.compile(r"\.?pps-format.*\.json(?:\..+)?")
+_SYSTEM_LITTER = ("lost+found", "desktop.ini", "Thumbs.db")
+
+
+class _Marker(msgspec.Struct):
+    format: float
+
+
+class Folder:
+    """Paths given to its methods are relative, with `/`."""
+
+    def __init__(self, root: Path, state: Path, device: str) -> None:
+        self.root = real_path(root)
+        self.state = state
+        self.device = device
+        self.waiting_dir = state / "waiting"
+        self._saw_marker = state / "saw-marker"
+        self._saw_files = state / "saw-files"
+
+    def initialise(self) -> bool:
+        """Create or adopt the folder. True if it was new or empty."""
+        with self.reporting("create"):
+            if os.path.lexists(self.root) and not self.root.is_dir():
+                raise InvalidInput(f"{self.root} is not a directory; name a folder")
+            self.root.mkdir(parents=True, exist_ok=True)
+            was_empty = self._is_empty()
+            self._refuse_newer_format()
+            self._ensure_marker()
+        return was_empty
+
+    def absence(self) -> str | None:
+        """Why the folder seems to be unmounted, if it does."""
+        try:
+            if self._has_marker():
+                self._remember(self._saw_marker)
+                return None
+            if self._saw_marker.exists():
+                reason = f"has lost its {MARKER}"
+            elif self._saw_files.exists() and self._is_empty():
+                reason = "is suddenly empty"
+            else:
+                return None
+        except (FileNotFoundError, NotADirectoryError):
+            reason = "is missing"
+        except OSError as error:
+            reason = f"cannot be read ({error.strerror})"
+        return (
+            f"{self.root} {reason}; mount or restore it, "
+            "or run `pps init` on it to use it as it is now"
+        )
+
+    def expect_files(self) -> None:
+        """From now on an empty root means an unmounted folder."""
+        self._remember(self._saw_files)
+
+    def forget_expectations(self) -> None:
+        """Take the folder as it is now, even if it is empty or has lost its marker."""
+        self._saw_marker.unlink(missing_ok=True)
+        self._saw_files.unlink(missing_ok=True)
+
+    def format_problem(self) -> str | None:
+        formats = self._formats()
+        if newer := self._newer_format(formats):
+            return newer
+        if MARKER in formats and formats[MARKER] is None:
+            return f"{MARKER} cannot be read; make it hold {MARKER_BYTES.decode().strip()}"
+        return None
+
+    def check_writable(self) -> None:
+        if absence := self.absence():
+            raise FolderUnavailable(absence)
+        self._refuse_newer_format()
+        with self.reporting("write", MARKER):
+            self._ensure_marker()
+
+    def read(self, rel: str) -> bytes | None:
+        with self.reporting("read", rel):
+            return durable.read_file(self.locate(rel))
+
+    def write(self, rel: str, data: bytes, *, expected: bytes | None) -> None:
+        """Write a file if it still holds `expected`; None means that it must not exist."""
+        with self.reporting("write", rel):
+            path = self.locate(rel)
+            self.check_writable()
+            self.make_parents(path)
+            durable.replace_file(path, data, expected=expected)
+
+    def remove(self, rel: str, *, expected: bytes | None) -> None:
+        """Remove a file if it still holds `expected`; None removes it whatever it holds."""
+        with self.reporting("remove", rel):
+            path = self.locate(rel)
+            self.check_writable()
+            durable.remove_file(path, expected=expected)
+
+    def move(self, src: str, dst: str) -> None:
+        with self.reporting("move", src):
+            source, target = self.locate(src), self.locate(dst)
+            self.check_writable()
+            self.make_parents(target)
+            durable.move_file(source, target)
+
+    def locate(self, rel: str) -> Path:
+        """The full path, once it is certain to lie inside the folder."""
+        parts = rel.split("/")
+        if {"", ".", ".."} & set(parts) or "\\" in rel or "\0" in rel or PurePath(rel).drive:
+            raise InvalidInput(
+                f"{rel!r} is not a path inside the folder; give a relative one with '/' and no '..'"
+            )
+        path = self.root
+        for part in parts:
+            path /= part
+            if path.is_symlink():
+                raise InvalidInput(
+                    f"{path} is a symbolic link, which is not followed; put the real thing there"
+                )
+        return path
+
+    def make_parents(self, path: Path) -> None:
+        """Never the root itself: made anew, it would hide an unmounted disk."""
+        for directory in reversed(path.relative_to(self.root).parents[:-1]):
+            make_directory(self.root / directory)
+
+    @contextmanager
+    def reporting(self, verb: str, rel: str = "") -> Iterator[None]:
+        """Turn what the system refuses into an error with the place and the remedy."""
+        try:
+            yield
+        except OSError as error:
+            raise FolderUnavailable(
+                f"cannot {verb} {self.root / rel} ({error.strerror or error}); "
+                "check the path, its permissions and the free space, then try again"
+            ) from error
+        except UnicodeEncodeError:
+            raise InvalidInput(f"{rel!r} cannot be a file name here; choose another") from None
+
+    def _has_marker(self) -> bool:
+        return os.path.lexists(self.root / MARKER) or bool(self._marker_names())
+
+    def _marker_names(self) -> list[str]:
+        return [name for name in os.listdir(self.root) if _MARKER_OR_COPY.fullmatch(name)]
+
+    def _is_empty(self) -> bool:
+        """Hidden entries such as .DS_Store do not count; iCloud's placeholders do."""
+        return all(
+            name in _SYSTEM_LITTER or (name.startswith(".") and not name.endswith(".icloud"))
+            for name in os.listdir(self.root)
+        )
+
+    def _ensure_marker(self) -> None:
+        if not self._has_marker():
+            with suppress(FileChanged):  # another process wrote the same bytes first
+                durable.replace_file(self.root / MARKER, MARKER_BYTES, expected=None)
+        self._remember(self._saw_marker)
+
+    def _formats(self) -> dict[str, float | None]:
+        """What the marker says or, when only copies of it are left, what they say."""
+        names = [MARKER]
+        formats: dict[str, float | None] = {}
+        with suppress(OSError):
+            if not os.path.lexists(self.root / MARKER):
+                names = self._marker_names()
+            for name in names:
+                if not durable.is_evicted(self.root / name):
+                    formats[name] = _read_format(self.root / name)
+        return formats
+
+    def _newer_format(self, formats: dict[str, float | None]) -> str | None:
+        newest = max((number or FORMAT for number in formats.values()), default=FORMAT)
+        if newest <= FORMAT:
+            return None
+        return (
+            f"{self.root} has format {newest:g}, and this version writes only format {FORMAT}; "
+            "upgrade pps-sync"
+        )
+
+    def _refuse_newer_format(self) -> None:
+        if newer := self._newer_format(self._formats()):
+            raise FolderUnavailable(newer)
+
+    def _remember(self, flag: Path) -> None:
+        with suppress(OSError):  # a full home must not stop reading; the next call tries again
+            if not flag.exists():
+                self.state.mkdir(parents=True, exist_ok=True)
+                write_atomically(flag, b"")
+
+
+def _read_format(path: Path) -> float | None:
+    try:
+        data = durable.read_file(path) or b""
+        if data == MARKER_BYTES:
+            return FORMAT
+        from pps_sync.formats.text import decode_text
+
+        return msgspec.json.decode(decode_text(data).text, type=_Marker, strict=False).format
+    except (OSError, msgspec.DecodeError, ValueError, RecursionError):
+        return None

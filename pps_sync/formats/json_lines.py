@@ -1,0 +1,188 @@
+"""A tolerant JSON reader: quick on sound lines, and it saves what it can of damaged ones."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from pps_sync.formats.records import Problem
+from pps_sync.formats.text import scrub
+
+MAX_LINE_BYTES = 16 * 1024 * 1024
+MAX_DEPTH = 100
+MAX_PROBLEMS = 20
+MAX_SALVAGE_FAILURES = 50
+TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep, skipped; flatten it"
+
+# What JavaScript's trim() and \s take for white space, which differs from Python's.
+JS_WHITESPACE = (
+    "\t\n\v\f\r \xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
+    "\u2028\u2029\u202f\u205f\u3000\ufeff"
+)
+
+_BETWEEN_OBJECTS = re.compile(f"[{JS_WHITESPACE}\0\x1a,]*")
+_OBJECT_START = re.compile(r'\{\s*"')
+# A byte-order mark, or the zero bytes around two ASCII characters.
+_WIDE_ENCODINGS = (
+    (rb"\xff\xfe\0\0|(?:[^\0]\0\0\0){2}", "utf-32-le"),
+    (rb"\0\0\xfe\xff|(?:\0\0\0[^\0]){2}", "utf-32-be"),
+    (rb"\xff\xfe|(?:[^\0]\0){2}", "utf-16-le"),
+    (rb"\xfe\xff|(?:\0[^\0]){2}", "utf-16-be"),
+)
+
+
+class Problems:
+    """The first few problems of one file, and a count of the rest."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._first: list[Problem] = []
+        self._more = 0
+
+    def add(self, line: int | None, message: str) -> None:
+        if len(self._first) < MAX_PROBLEMS:
+            self._first.append(Problem(self._path, line, message))
+        else:
+            self._more += 1
+
+    def listed(self) -> list[Problem]:
+        if not self._more:
+            return self._first
+        message = f"{self._more} more problems in this file; correct those listed to see them"
+        return [*self._first, Problem(self._path, None, message)]
+
+
+def wide_encoding(data: bytes) -> str | None:
+    """The codec of a UTF-16 or UTF-32 file."""
+    if b"\0" not in data[:4] and data[:2] not in (b"\xff\xfe", b"\xfe\xff"):
+        return None
+    return next((codec for start, codec in _WIDE_ENCODINGS if re.match(start, data)), None)
+
+
+def read_objects(
+    data: bytes, problems: Problems, first_line: int = 1
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each object in JSON Lines data, with its line number."""
+    if codec := wide_encoding(data):
+        data = data.decode(codec, "replace").encode()
+    decode = msgspec.json.Decoder(dict).decode
+    may_nest_too_deep = 2 * MAX_DEPTH
+    for number, line in enumerate(data.split(b"\n"), first_line):
+        size = len(line)
+        if size > MAX_LINE_BYTES:
+            problems.add(number, f"line is over {MAX_LINE_BYTES >> 20} MiB, skipped; shorten it")
+            continue
+        try:
+            value = decode(line)
+        except (msgspec.DecodeError, ValueError, RecursionError):
+            if size:
+                yield from _salvage(line, number, problems)
+            continue
+        if size > may_nest_too_deep and is_too_deep(value):
+            problems.add(number, TOO_DEEP)
+        else:
+            yield number, value
+
+
+def is_too_deep(value: dict[str, Any] | list[Any]) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        inner = []
+        for container in level:
+            for item in container.values() if isinstance(container, dict) else container:
+                if type(item) is dict or type(item) is list:
+                    inner.append(item)
+        if not inner:
+            return False
+        level = inner
+    return True
+
+
+def scrubbed(value: Any) -> Any:
+    """A copy of a JSON value with lone surrogates replaced."""
+    if isinstance(value, str):
+        return scrub(value)
+    if isinstance(value, dict):
+        return {scrubbed(key): scrubbed(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [scrubbed(item) for item in value]
+    return value
+
+
+def as_text(value: object) -> str:
+    """A string as it is; any other JSON value as JSON."""
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
+def _finite(digits: str) -> float | None:
+    number = float(digits)
+    return number if math.isfinite(number) else None
+
+
+def _integer(digits: str) -> int | str:
+    return int(digits) if len(digits) <= 4000 else digits  # Python refuses much longer ones
+
+
+_LENIENT = json.JSONDecoder(
+    strict=False, parse_constant=lambda _: None, parse_float=_finite, parse_int=_integer
+)
+
+
+def object_at(text: str, start: int) -> tuple[dict[str, Any], int] | None:
+    """The object that starts there, and where it ends. Too deep a one is a RecursionError."""
+    try:
+        value, end = _LENIENT.raw_decode(text, start)
+    except ValueError:
+        return None
+    if not isinstance(value, dict):
+        return None
+    if is_too_deep(value):
+        raise RecursionError
+    return scrubbed(value), end
+
+
+def _decode_mixed(line: bytes) -> tuple[str, bool]:
+    """UTF-8 where it is valid, so that a character torn in two spoils nothing after it."""
+    text, strays = re.subn(
+        "[\udc80-\udcff]+",
+        lambda run: run[0].encode("utf-8", "surrogateescape").decode("cp1252", "replace"),
+        line.decode("utf-8", "surrogateescape"),
+    )
+    return text, strays > 0
+
+
+def _skip_filler(text: str, position: int) -> int:
+    filler = _BETWEEN_OBJECTS.match(text, position)
+    return filler.end() if filler else position
+
+
+def _salvage(line: bytes, number: int, problems: Problems) -> Iterator[tuple[int, dict[str, Any]]]:
+    text, guessed = _decode_mixed(line)
+    position = _skip_filler(text, 0)
+    failures = saved = 0
+    while position < len(text) and failures < MAX_SALVAGE_FAILURES:
+        try:
+            found = object_at(text, position)
+        except RecursionError:
+            problems.add(number, TOO_DEEP)
+            return
+        if found:
+            value, end = found[0], _skip_filler(text, found[1])
+            # Past damage, an object that more of its parent follows is a field, not a line.
+            if not failures or ("t" in value and text[end : end + 1] in ("", "{")):
+                saved += 1
+                yield number, value
+                position = end
+                continue
+        failures += 1
+        following = _OBJECT_START.search(text, position + 1)
+        position = following.start() if following else len(text)
+    if failures and saved:
+        problems.add(number, "part of the line is not JSON and was skipped; correct or delete it")
+    elif failures:
+        problems.add(number, "not a complete JSON object, skipped; correct or delete the line")
+    elif guessed:
+        problems.add(number, "not UTF-8, read as Windows-1252; save the file as UTF-8")

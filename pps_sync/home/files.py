@@ -1,0 +1,80 @@
+"""Steps that make a write survive a crash, for the home and the folder alike."""
+
+import errno
+import os
+import stat
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+_RETRY_PAUSES = (0.01, 0.05, 0.1, 0.25, 0.5)
+_BUSY = (errno.EACCES, errno.EPERM, errno.EBUSY, errno.ETXTBSY)
+
+
+def sync_file(descriptor: int) -> None:
+    if sys.platform == "darwin":
+        import fcntl
+
+        with suppress(OSError):  # fsync stops at the drive's cache; some mounts offer no more
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
+def sync_directory(path: Path) -> None:
+    with suppress(OSError):  # Windows and some mounts cannot sync a directory
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def make_directory(path: Path) -> None:
+    """Create one directory, never its parents."""
+    if not path.is_dir():
+        path.mkdir(exist_ok=True)
+        sync_directory(path.parent)
+
+
+def retry_while_busy(action: Callable[[], object]) -> None:
+    """Sync clients and virus scanners hold a file for a moment after it changes."""
+    for pause in _RETRY_PAUSES:
+        try:
+            action()
+            return
+        except OSError as error:
+            if error.errno not in _BUSY:
+                raise
+        time.sleep(pause)
+    action()
+
+
+def write_atomically(
+    path: Path, data: bytes, *, durable: bool = True, check: Callable[[], None] | None = None
+) -> None:
+    """Replace a file whole, keeping its mode. `check` may raise just before the rename."""
+    temporary = path.with_name(f".~{os.urandom(8).hex()}.tmp")
+
+    def rename() -> None:
+        if check:
+            check()
+        os.replace(temporary, path)
+
+    try:
+        with temporary.open("xb") as file:
+            with suppress(OSError):  # a new file, or a file system without modes
+                temporary.chmod(stat.S_IMODE(path.stat().st_mode))
+            file.write(data)
+            file.flush()
+            if durable:
+                sync_file(file.fileno())
+        retry_while_busy(rename)
+    except BaseException:
+        with suppress(OSError):
+            temporary.unlink()
+        raise
+    if durable:
+        sync_directory(path.parent)

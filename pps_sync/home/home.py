@@ -1,0 +1,90 @@
+"""The directory that holds what is local to one device."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+
+from pps_sync.errors import InvalidInput
+from pps_sync.home.device import device_tag
+from pps_sync.home.files import make_directory
+from pps_sync.home.locking import os_lock
+from pps_sync.home.settings import Settings, load_settings, save_setting
+
+
+def real_path(path: Path | str) -> Path:
+    try:
+        return Path(os.path.realpath(os.path.expanduser(path)))
+    except ValueError as error:
+        raise InvalidInput(f"{str(path)!r} is not a path ({error}); give another") from None
+
+
+class Home:
+    """Nothing is created until something must be stored."""
+
+    def __init__(self, path: Path | str | None = None) -> None:
+        chosen = path or os.environ.get("PPS_HOME")
+        if not chosen:
+            from platformdirs import user_data_dir
+
+            chosen = user_data_dir("pps-sync", appauthor=False)
+        self.path = real_path(chosen)
+        self._settings_file = self.path / "settings.toml"
+
+    @cached_property
+    def device(self) -> str:
+        with self._storing():
+            return device_tag(self.path)
+
+    @cached_property
+    def settings(self) -> Settings:
+        return load_settings(self._settings_file)
+
+    def change_setting(self, key: str, text_value: str | None) -> None:
+        """Set a value as a user typed it, or with None restore the default."""
+        with self._storing(), os_lock(self.path / "settings.lock"):
+            save_setting(self._settings_file, key, text_value)
+        vars(self).pop("settings", None)
+
+    def state_dir(self, folder: Path) -> Path:
+        """The directory for one folder's indices and waiting events."""
+        folder = real_path(folder)
+        if self._lies_inside(folder):
+            raise InvalidInput(
+                f"the device's home {self.path} lies inside {folder}, where it would be synced; "
+                "set PPS_HOME to a directory outside it"
+            )
+        state = self._state_path(folder)
+        with self._storing():
+            make_directory(state.parent)
+            make_directory(state)
+        return state
+
+    def knows(self, folder: Path) -> bool:
+        """Whether this device has opened the folder before."""
+        return os.path.isdir(self._state_path(real_path(folder)))
+
+    def _state_path(self, folder: Path) -> Path:
+        return self.path / "folders" / sha256(os.fsencode(folder)).hexdigest()[:16]
+
+    def _lies_inside(self, folder: Path) -> bool:
+        if self.path.is_relative_to(folder):
+            return True
+        # Paths that differ in case, or by a bind mount, can still be one directory.
+        return os.path.exists(folder) and any(
+            os.path.exists(above) and os.path.samefile(above, folder)
+            for above in (self.path, *self.path.parents)
+        )
+
+    @contextmanager
+    def _storing(self) -> Iterator[None]:
+        try:
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            yield
+        except OSError as error:
+            raise InvalidInput(
+                f"cannot write to the device's home {self.path} ({error.strerror or error}); "
+                "check its rights and free space, or set PPS_HOME to another directory"
+            ) from error

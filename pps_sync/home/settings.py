@@ -1,0 +1,131 @@
+"""This device's settings. To add one, add a field to `Settings`."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+import msgspec
+from msgspec import Meta
+
+from pps_sync.errors import InvalidInput
+from pps_sync.home.files import write_atomically
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True):
+    folder: Annotated[
+        str | None, Meta(description="The folder to use when neither --dir nor PPS_DIR names one.")
+    ] = None
+    model: Annotated[
+        str,
+        Meta(
+            min_length=1,
+            description='The embedding model: "default" or "st:<name or folder>". '
+            "PPS_MODEL overrides it.",
+        ),
+    ] = "default"
+    vector_events: Annotated[
+        int, Meta(ge=0, le=100_000_000, description="How many of the newest events get a vector.")
+    ] = 50_000
+    shared_log: Annotated[
+        bool, Meta(description="Also write dictations, meetings and notes to Unseen's daily log.")
+    ] = False
+    watch_polling: Annotated[
+        bool, Meta(description="Watch by polling, for mounts that send no change notifications.")
+    ] = False
+    rescan_seconds: Annotated[
+        int, Meta(ge=1, le=86_400, description="Seconds between the watcher's full scans.")
+    ] = 60
+
+
+class SettingInfo(msgspec.Struct, frozen=True):
+    name: str
+    default: Any
+    allowed: str
+    description: str
+
+
+_SWITCH_WORDS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
+
+
+def describe_settings() -> list[SettingInfo]:
+    return [_describe(field) for field in msgspec.structs.fields(Settings)]
+
+
+def load_settings(path: Path) -> Settings:
+    stored = _read(path)
+    values = {}
+    for field in msgspec.structs.fields(Settings) if stored else ():
+        if field.name not in stored:
+            continue
+        try:
+            values[field.name] = _checked(field, stored[field.name])
+        except InvalidInput as error:
+            remedy = f"correct it there or with `pps config {field.name} VALUE`"
+            raise InvalidInput(f"{path}: {error}; {remedy}") from None
+    if model := os.environ.get("PPS_MODEL", "").strip():
+        values["model"] = model
+    return Settings(**values)
+
+
+def save_setting(path: Path, key: str, text: str | None) -> None:
+    """Set one value, or with None restore its default. No other is checked or changed."""
+    import tomli_w
+
+    stored = _read(path)
+    fields = {field.name: field for field in msgspec.structs.fields(Settings)}
+    if text is None and (key in fields or key in stored):
+        stored.pop(key, None)
+    elif key not in fields:
+        raise InvalidInput(f"there is no setting {key!r}; choose from {', '.join(fields)}")
+    else:
+        stored[key] = _checked(fields[key], text)
+        if key == "folder":  # later commands run from other directories
+            stored[key] = os.path.abspath(os.path.expanduser(stored[key]))
+    try:
+        data = tomli_w.dumps(stored).encode()
+    except UnicodeEncodeError:
+        raise InvalidInput(f"the value of {key} is not valid Unicode; use one that is") from None
+    write_atomically(path, data)
+
+
+def _describe(field: msgspec.structs.FieldInfo) -> SettingInfo:
+    base, meta = get_args(field.type)
+    allowed = "true or false" if base is bool else "text"
+    if base in (int, float):
+        allowed = f"a {'whole ' * (base is int)}number from {meta.ge} to {meta.le}"
+    return SettingInfo(field.name, field.default, allowed, meta.description)
+
+
+def _checked(field: msgspec.structs.FieldInfo, value: object) -> Any:
+    refusal = InvalidInput(f"{field.name} must be {_describe(field).allowed}, not {value!r:.60}")
+    base = get_args(field.type)[0]
+    if isinstance(value, str):
+        if not value.strip() or "\0" in value:
+            raise refusal
+        if base in (bool, int, float):
+            value = value.strip().lower()
+            value = _SWITCH_WORDS.get(value, value)
+        elif isinstance(value, base):
+            return value  # as typed: "null" is a name too
+    try:
+        return msgspec.convert(value, field.type, strict=False)
+    except (msgspec.ValidationError, ValueError):
+        raise refusal from None
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        data = path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise InvalidInput(f"cannot read {path} ({error.strerror}); check its rights") from error
+
+    import tomllib
+
+    from pps_sync.formats.text import decode_text
+
+    try:
+        return tomllib.loads(decode_text(data).text)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"{path} is not valid TOML ({error}); correct or delete it") from None
