@@ -22,8 +22,9 @@ _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _VALUE = re.compile(r"( *(?:- +)*(?:\w[^:\n]{0,80}: +)?)(.*)")
 _BLOCK_SCALAR = re.compile(r"[|>][-+\d]{0,2}\s*(?:#.*)?$")
 _LINK_OR_TAG = re.compile(r"!?\[\[[^\[\]]+\]\]|#[^\s#]")
+_TAG_LINE = re.compile(r"tags?: +\w[^#]*#[^\s#]", re.IGNORECASE)
 _LIST_PIECE = re.compile(
-    r""""(?:[^"\\]|\\.)*"|'[^']*'|(\[\[[^\[\]]+\]\]|(?<=[\[, ])#[^\s,\[\]]+)"""
+    r""""(?:[^"\\]|\\.)*+"?|'[^']*'|(\[\[[^\[\]]+\]\]|(?<=[\[, ])#[^\s,\[\]]+)"""
 )
 
 
@@ -119,7 +120,7 @@ def _quote_links_and_tags(header: str) -> str:
         if literal_indent is None or (line.strip() and indent <= literal_indent):
             lead, value = _VALUE.findall(line)[0]
             literal_indent = indent if _BLOCK_SCALAR.match(value) else None
-            if lead.strip() and _LINK_OR_TAG.match(value):
+            if (lead.strip() and _LINK_OR_TAG.match(value)) or _TAG_LINE.match(line):
                 line = lead + _render(value.rstrip())
             elif lead.strip() and value.startswith("["):
                 line = lead + _LIST_PIECE.sub(lambda m: _render(m[1]) if m[1] else m[0], value)

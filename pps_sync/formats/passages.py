@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 MAX_TOKENS = 240
 MAX_HEADING_CHARS = 300
 
-_WINDOW_LINES = 200
+_WINDOW_LINES = 100
 _TOKEN = re.compile(r"[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|\S")
 _HANGUL = re.compile("[\uac00-\ud7a3]")
 # Where a piece may end, from the best place to the worst: lines, sentences, words.
@@ -182,7 +182,7 @@ def _pieces(
 
 def _characters(body: str, start: int, end: int, budget: int) -> Iterator[tuple[int, int]]:
     """Short runs of whole characters as a reader sees them, so that an emoji stays in one piece."""
-    import regex
+    import regex  # type: ignore[import-untyped, unused-ignore]
 
     run = regex.compile(rf"\X{{1,{max(1, budget // 16)}}}")
     while start < end:

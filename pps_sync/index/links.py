@@ -104,7 +104,7 @@ class LinkGraph:
     def _add_link(self, source: str, written: dict[str, Any]) -> None:
         target, anchor = written["target"], written["anchor"]
         path = self.resolve(target, source) if target else source
-        node = path or _fold(target)
+        node = path or _fold(target).replace("#", "%23")  # never mistaken for a tag
         if node not in self.graph:
             self.graph.add_node(
                 node, type="attachment" if _ATTACHMENT.search(node) else "unresolved"
