@@ -1,0 +1,275 @@
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from pps_sync.errors import InvalidInput, ModelUnavailable
+from pps_sync.index.embedders import hub, make_embedder
+from pps_sync.index.embedders.rows import unit_rows
+from pps_sync.index.embedders.tokens import TokenLimit
+
+ST_REPO = "sentence-transformers/all-MiniLM-L6-v2"
+ST = f"st:{ST_REPO}"
+WEIGHTS = "onnx/model_quantized.onnx"
+TEXTS = ["Ana avoids peanuts", "The ferry leaves at dawn", "Grease the dome's shutter monthly"]
+
+
+def ready(spec, cache):
+    embedder = make_embedder(spec, cache)
+    embedder.fingerprint(download=True)
+    return embedder
+
+
+@pytest.fixture(scope="module")
+def default(tmp_path_factory):
+    return ready("default", tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="module")
+def st(tmp_path_factory):
+    return ready(ST, tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(params=["default", "st"])
+def embedder(request):
+    return request.getfixturevalue(request.param)
+
+
+def snapshot_of(repo):
+    folder = hub.repo_folder(repo)
+    return folder / "snapshots" / (folder / "refs/main").read_text("ascii")
+
+
+@pytest.fixture
+def copied(default, tmp_path, monkeypatch):
+    """The default model's snapshot, in a Hugging Face cache that the test may harm."""
+    source = hub.repo_folder(default.name)
+    shutil.copytree(source, tmp_path / "hub" / source.name, symlinks=True)
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
+    return snapshot_of(default.name)
+
+
+@pytest.fixture
+def local_model(st, tmp_path):
+    return shutil.copytree(snapshot_of(ST_REPO), tmp_path / "my model")
+
+
+def run(script, *args, **env):
+    start = "import sys, pathlib\nfrom pps_sync.index.embedders import make_embedder\n"
+    start += "embedder = make_embedder(sys.argv[1], pathlib.Path(sys.argv[2]))\n"
+    command = [sys.executable, "-c", start + script, *map(str, args)]
+    return subprocess.run(
+        command, env=os.environ | env, capture_output=True, text=True, timeout=200
+    )
+
+
+def overwrite_middle(file):
+    with file.open("r+b") as stream:
+        stream.seek(file.stat().st_size // 2)
+        stream.write(b"x" * 4096)
+
+
+def test_a_question_is_nearest_to_its_answer(embedder):
+    scores = embedder.embed(TEXTS) @ embedder.embed_query("when does the boat depart?")
+    assert scores.argmax() == 1
+
+
+def test_odd_texts_give_unit_rows(embedder):
+    rows = embedder.embed(["", " \n", "half \ud83d", "\0", "東京で会議", "word " * 500_000])
+    assert (rows.shape, rows.dtype) == ((6, 384), np.float32)
+    assert np.allclose(np.linalg.norm(rows, axis=1), 1, atol=1e-5)
+    assert embedder.embed([]).shape == (0, 384)
+
+
+def test_a_zero_or_nan_row_becomes_a_unit_row():
+    rows = unit_rows(np.array([[0, 0], [np.nan, 1], [np.inf, 1], [3, 4]]))
+    assert np.allclose(np.linalg.norm(rows, axis=1), 1)
+    assert np.allclose(rows[3], [0.6, 0.8])
+
+
+def test_what_fits_is_exactly_what_the_model_reads(embedder):
+    _, fits = embedder.fits(download=False)
+    assert fits("tide " * 254) and not fits("tide " * 255)
+    assert fits("." * 254) and not fits("." * 255)
+    assert fits("\udc80 " * 100)
+    short, full, over = (embedder.embed(["tide " * 253 + end]) for end in ("", "ox", "ox hen"))
+    assert np.array_equal(full, over) and not np.array_equal(short, full)
+
+
+def test_threads_sharing_an_embedder_agree(embedder):
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(embedder.embed, [TEXTS] * 8))
+    assert np.allclose(results, embedder.embed(TEXTS), atol=1e-5)
+
+
+def test_a_default_vector_does_not_depend_on_its_batch(default):
+    assert np.array_equal(default.embed(TEXTS)[1], default.embed_query(TEXTS[1]))
+
+
+def test_both_runtimes_agree_but_never_share_vectors(default, st):
+    assert (default.embed(TEXTS) * st.embed(TEXTS)).sum(axis=1).min() > 0.97
+    prints = {model.fingerprint(download=False) for model in (default, st)}
+    assert len(prints) == 2 and all(re.fullmatch(r"[a-z0-9-]+", each) for each in prints)
+
+
+@pytest.mark.parametrize("spec", ["", "minilm", "st:", "st: ", "openai:small"])
+def test_an_unknown_model_setting_names_the_choices(spec, tmp_path):
+    with pytest.raises(InvalidInput, match="st:<name or folder>"):
+        make_embedder(spec, tmp_path)
+
+
+@pytest.mark.parametrize(("spec", "fixture"), [("default", "default"), (ST, "st")])
+def test_once_downloaded_starts_light_and_uses_no_network_or_stdout(
+    spec, fixture, request, tmp_path
+):
+    request.getfixturevalue(fixture)
+    script = """
+calls = []
+def watch(event, args):
+    if event in ("socket.connect", "socket.getaddrinfo", "socket.sendto"):
+        calls.append(args)
+        raise OSError("no network")
+sys.addaudithook(watch)
+embedder.fingerprint(download=True)
+assert embedder.fits(download=True)[1]("a short text")
+heavy = {"numpy", "torch", "tokenizers", "onnxruntime", "huggingface_hub"} & set(sys.modules)
+assert not heavy, heavy
+embedder.embed(["tea", "chess"])
+assert not calls, calls
+"""
+    result = run(script, spec, tmp_path)
+    assert (result.returncode, result.stdout) == (0, ""), result.stderr
+
+
+@pytest.mark.parametrize("spec", ["default", ST])
+def test_a_missing_model_says_what_to_do(spec, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    embedder = make_embedder(spec, tmp_path)
+    assert embedder.fits(download=True) is None
+    with pytest.raises(ModelUnavailable, match="HF_HUB_OFFLINE"):
+        embedder.fingerprint(download=True)
+    with pytest.raises(ModelUnavailable, match="pps index"):
+        embedder.embed_query("tea")
+
+
+def test_an_unreachable_hub_is_reported(tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        env = {"HF_ENDPOINT": f"http://127.0.0.1:{closed.getsockname()[1]}", "NO_PROXY": "*"}
+        script = "embedder.fingerprint(download=True)"
+        result = run(script, "default", tmp_path, HF_HUB_CACHE=str(tmp_path), **env)
+    assert re.search("ModelUnavailable: .* could not be downloaded", result.stderr)
+
+
+@pytest.mark.parametrize("spec", ["default", ST])
+def test_the_tokenizer_comes_alone_and_the_rest_later(spec, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+    embedder = make_embedder(spec, tmp_path / "cache")
+    key, _ = embedder.fits(download=True)
+    assert max(file.stat().st_size for file in tmp_path.rglob("*")) < 2_000_000
+    with pytest.raises(ModelUnavailable, match="not downloaded"):
+        embedder.fingerprint(download=False)
+    assert embedder.fingerprint(download=True) == embedder.fingerprint(download=False)
+    assert embedder.fits(download=False)[0] == key
+
+
+def test_the_cache_is_found_where_hugging_face_keeps_it(tmp_path, monkeypatch):
+    places = {"XDG_CACHE_HOME": "huggingface/hub", "HF_HOME": "hub", "HF_HUB_CACHE": ""}
+    for name in [*places, "HUGGINGFACE_HUB_CACHE"]:
+        monkeypatch.delenv(name, raising=False)
+    for name, below in places.items():
+        monkeypatch.setenv(name, str(tmp_path / name))
+        assert hub.cache_root() == tmp_path / name / below
+
+
+def test_a_new_revision_counts_only_once_it_is_complete(copied, tmp_path):
+    def fingerprint():
+        return make_embedder("default", tmp_path).fingerprint(download=False)
+
+    before = fingerprint()
+    newer = copied.with_name("f" * 40)
+    newer.mkdir()
+    (copied.parent.parent / "refs/main").write_text(newer.name, "ascii")
+    assert fingerprint() == before
+    shutil.copytree(copied, newer, symlinks=True, dirs_exist_ok=True)
+    assert fingerprint() != before
+
+
+@pytest.mark.parametrize("name", [WEIGHTS, "tokenizer.json"])
+def test_a_damaged_model_file_names_the_folder_to_delete(name, copied, tmp_path):
+    overwrite_middle(copied / name)
+    with pytest.raises(ModelUnavailable, match=r"damaged.*delete .*models--Xenova"):
+        make_embedder("default", tmp_path / "cache").embed(TEXTS)
+
+
+def test_a_saved_damaged_or_unwritable_graph_changes_no_vector(default, tmp_path):
+    def same(cache):
+        return np.array_equal(make_embedder("default", cache).embed(TEXTS), default.embed(TEXTS))
+
+    assert same(tmp_path)
+    [graph] = tmp_path.iterdir()
+    written = graph.stat().st_mtime_ns
+    assert same(tmp_path) and graph.stat().st_mtime_ns == written
+    overwrite_middle(graph)
+    assert same(tmp_path)
+    [graph] = tmp_path.iterdir()
+    assert same(graph / "not a folder")
+
+
+def test_ctrl_c_abandons_the_rest_of_a_backlog(default, monkeypatch):
+    started, ids = [], TokenLimit.ids
+
+    def interrupt(self, text):
+        started.append(text)
+        if text == "20":
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        return ids(self, text)
+
+    monkeypatch.setattr(TokenLimit, "ids", interrupt)
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            default.embed([str(number) for number in range(5000)])
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    assert len(started) < 2500
+
+
+def test_a_local_folder_is_known_by_its_content_and_its_prompts_are_used(st, local_model, tmp_path):
+    local = make_embedder(f"st:{local_model}", tmp_path / "cache")
+    before, (key, _) = local.fingerprint(download=False), local.fits(download=False)
+    assert np.allclose(local.embed(TEXTS), st.embed(TEXTS), atol=1e-5)
+    os.utime(local_model / "config.json")
+    assert local.fingerprint(download=False) == before
+
+    prompts = {"prompts": {"query": "ask: ", "document": "tell: "}}
+    (local_model / "config_sentence_transformers.json").write_text(json.dumps(prompts), "utf-8")
+    assert local.fingerprint(download=False) != before
+    assert np.allclose(local.embed_query("tea"), st.embed_query("ask: tea"), atol=1e-5)
+    assert np.allclose(local.embed(["tea"]), st.embed(["tell: tea"]), atol=1e-5)
+    new_key, fits = local.fits(download=False)
+    assert new_key != key and fits("tide " * 252) and not fits("tide " * 253)
+
+
+def test_a_damaged_or_missing_local_folder_is_named(local_model, tmp_path):
+    (local_model / "model.safetensors").write_bytes(b"cut short")
+    with pytest.raises(ModelUnavailable, match="my model cannot be loaded"):
+        make_embedder(f"st:{local_model}", tmp_path).embed(TEXTS)
+    with pytest.raises(ModelUnavailable, match="gone is not a model's folder"):
+        make_embedder(f"st:{tmp_path}/gone", tmp_path).fingerprint(download=True)
+
+
+def test_without_the_extra_the_message_says_how_to_install_it(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
+    with pytest.raises(ModelUnavailable, match=r"pip install 'pps-sync\[st\]'"):
+        make_embedder(ST, tmp_path).fingerprint(download=True)
