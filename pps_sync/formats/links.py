@@ -20,7 +20,8 @@ _INLINE = re.compile(
     rf"|(?P<embed>!)?\[(?P<label>{_LABEL})\]"
     rf"(?:\((?P<address>{_ADDRESS})(?: +\"[^\"\n]*+\")?\)|\[(?P<reference>[^\[\]]*+)\])"
     r"|\[(?P<shortcut>[^\[\]\n]++)\](?!:)"
-    r"|(?<!\S)#(?P<tag>[^\s!-,.:-@\[-^`{-~\u2000-\u200c\u200e-\u206f\u3000-\u3003\uff01-\uff20]++)"
+    r"|(?<!\S)#(?P<tag>[^\s\0-,.:-@\[-^`{-\x9f"
+    r"\u2000-\u200c\u200e-\u206f\u3000-\u3003\uff01-\uff20]++)"
     r"|(?<![^\s\]])\^(?P<block>[A-Za-z0-9-]++)[ \t]*+$)",
     re.MULTILINE,
 )

@@ -46,7 +46,7 @@ def test_code_and_web_addresses_hold_no_links_or_tags(text):
 
 
 def test_tags_aliases_and_block_ids():
-    found = fields("---\ntags: tea, #Soil\naliases: [Plot]\n---\n#soil #a/b-c, #会議。 ^end")
+    found = fields("---\ntags: tea, #Soil\naliases: [Plot]\n---\n#soil #a/b-c\x1b[0m #会議。 ^end")
     assert found["tags"] == ["tea", "Soil", "a/b-c", "会議"]
     assert (found["aliases"], found["blocks"]) == (["Plot"], ["end"])
 
