@@ -53,7 +53,9 @@ def snapshot_of(repo):
 def copied(default, tmp_path, monkeypatch):
     """The default model's snapshot, in a Hugging Face cache that the test may harm."""
     source = hub.repo_folder(default.name)
-    shutil.copytree(source, tmp_path / "hub" / source.name, symlinks=True)
+    for part in ("blobs", "refs", "snapshots"):
+        target = tmp_path / "hub" / source.name / part
+        shutil.copytree(source / part, target, symlinks=part == "snapshots")
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
     return snapshot_of(default.name)
 
@@ -209,6 +211,16 @@ def test_a_new_revision_counts_only_once_it_is_complete(copied, tmp_path):
 def test_a_damaged_model_file_names_the_folder_to_delete(name, copied, tmp_path):
     overwrite_middle(copied / name)
     with pytest.raises(ModelUnavailable, match=r"damaged.*delete .*models--Xenova"):
+        make_embedder("default", tmp_path / "cache").embed(TEXTS)
+
+
+def test_weights_in_the_shared_store_load_and_are_named_when_damaged(copied, tmp_path):
+    blob, shared = (copied / WEIGHTS).resolve(), tmp_path / ("ab" * 32)
+    blob.rename(shared)
+    blob.symlink_to(shared)
+    assert make_embedder("default", tmp_path / "cache").embed(TEXTS).shape == (3, 384)
+    overwrite_middle(shared)
+    with pytest.raises(ModelUnavailable, match=f"delete .*{shared.name}"):
         make_embedder("default", tmp_path / "cache").embed(TEXTS)
 
 

@@ -58,7 +58,8 @@ def intact(file: Path) -> bool:
     """Whether a cached file matches the hash that names it. A plain copy has none to fail."""
     import hashlib
 
-    expected = file.resolve().name
+    # One step only: the blob may link on to a shared store, which names files by another hash.
+    expected = file.readlink().name if file.is_symlink() else ""
     with file.open("rb") as stream:
         if len(expected) == 64:
             return hashlib.file_digest(stream, "sha256").hexdigest() == expected
@@ -69,9 +70,13 @@ def intact(file: Path) -> bool:
 
 
 def damaged(repo: str, reason: object) -> ModelUnavailable:
+    folder = repo_folder(repo)
+    # A new download would link to the same bytes if they stayed in the cache's shared store.
+    shared = sorted(os.path.realpath(blob) for blob in folder.glob("blobs/*") if blob.is_symlink())
+    places = ", ".join([str(folder), *shared])
     return ModelUnavailable(
         f"the model {repo} cannot be loaded and may be damaged ({first_line(reason)}); "
-        f"delete {repo_folder(repo)} and run `pps index` to download it again"
+        f"delete {places} and run `pps index` to download it again"
     )
 
 
