@@ -72,9 +72,8 @@ class Folder:
         """From now on an empty root means an unmounted folder."""
         self._remember(self._saw_files)
 
-    def forget_expectations(self) -> None:
-        """Take the folder as it is now, even if it is empty or has lost its marker."""
-        self._saw_marker.unlink(missing_ok=True)
+    def accept_emptiness(self) -> None:
+        """Take an empty folder as meant. A lost marker still stops writes, until `initialise`."""
         self._saw_files.unlink(missing_ok=True)
 
     def format_problem(self) -> str | None:

@@ -1,0 +1,3 @@
+from pps_sync.cli import main
+
+main()

@@ -1,0 +1,5 @@
+"""The `pps` command. Its modules parse, call Memory and format; they decide nothing."""
+
+from pps_sync.cli.app import main
+
+__all__ = ["main"]

@@ -1,0 +1,112 @@
+"""What the commands share: opening the folder, common options, and printing."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pps_sync.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from pps_sync.memory import Memory
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+AnyNamespace = Annotated[str | None, typer.Option("--ns", help="Only this namespace.")]
+Namespace = Annotated[str, typer.Option("--ns", help="The namespace.")]
+
+# For commands whose argument is free text, which may well begin with a dash.
+FREE_TEXT = {"ignore_unknown_options": True}
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_chosen_folder: Path | None = None
+
+
+def choose_folder(folder: Path | None) -> None:
+    global _chosen_folder
+    _chosen_folder = folder
+
+
+def folder_path() -> Path:
+    from pps_sync.home import Home
+
+    folder = _chosen_folder or os.environ.get("PPS_DIR") or Home().settings.folder
+    if not folder:
+        raise InvalidInput("no folder is chosen; run `pps init DIR`, or give --dir or PPS_DIR")
+    return Path(folder)
+
+
+@contextmanager
+def open_memory() -> Iterator[Memory]:
+    """The chosen folder. It catches up at the first read, so a write alone is quick."""
+    from pps_sync.cli.progress import ProgressDisplay
+    from pps_sync.memory import Memory
+
+    with (
+        ProgressDisplay() as progress,
+        Memory(folder_path(), catch_up=False, progress=progress) as memory,
+    ):
+        yield memory
+
+
+def text_or_stdin(text: str) -> str:
+    """The argument, or for "-" what is piped in, whatever the locale says its encoding is."""
+    from pps_sync.formats.text import decode_text
+
+    if text == "-":
+        return decode_text(sys.stdin.buffer.read()).text.removesuffix("\n")
+    try:
+        text.encode()
+    except UnicodeEncodeError:  # bytes that the locale could not decode
+        return decode_text(os.fsencode(text)).text
+    return text
+
+
+def say(text: str = "", *, bold: bool = False, dim: bool = False) -> None:
+    """Print for people. Text from a memory never gets to control the terminal."""
+    text = _CONTROL.sub("\ufffd", text)
+    if (bold or dim) and sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
+        text = typer.style(text, bold=bold or None, dim=dim or None)
+    print(text)
+
+
+def warn(message: str, label: str = "warning") -> None:
+    print(f"pps: {label}: {_CONTROL.sub(' ', message)}", file=sys.stderr, flush=True)
+
+
+def print_json(value: object) -> None:
+    import msgspec
+
+    print(msgspec.json.format(msgspec.json.encode(value), indent=2).decode())
+
+
+def print_json_array(values: Iterable[object]) -> None:
+    """One value a line, so that a million of them need no memory."""
+    import msgspec
+
+    opening = "["
+    for value in values:
+        sys.stdout.write(f"{opening}\n{msgspec.json.encode(value).decode()}")
+        opening = ","
+    print("[]" if opening == "[" else "\n]")
+
+
+def local_time(t: int | None) -> str:
+    from datetime import UTC, datetime
+
+    if t is None:
+        return ""
+    try:
+        return datetime.fromtimestamp(t / 1000, UTC).astimezone().strftime("%Y-%m-%d %H:%M")
+    except (OverflowError, OSError, ValueError):
+        return str(t)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

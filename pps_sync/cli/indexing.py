@@ -1,0 +1,110 @@
+"""pps index, rebuild, watch and status."""
+
+from __future__ import annotations
+
+import signal
+import sys
+import time
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pps_sync.cli.common import AsJson, count, open_memory, print_json, say
+
+if TYPE_CHECKING:
+    from pps_sync.memory import IndexReport
+
+app = typer.Typer()
+
+NoVectors = Annotated[bool, typer.Option("--no-vectors", help="Keywords and links only.")]
+
+_PROBLEMS_SHOWN = 20
+
+
+@app.command()
+def index(no_vectors: NoVectors = False, as_json: AsJson = False) -> None:
+    """Bring the indices up to date. Ctrl-C keeps the work done."""
+    with open_memory() as memory:
+        _report(memory.index(vectors=not no_vectors), as_json)
+
+
+@app.command()
+def rebuild(
+    no_vectors: NoVectors = False,
+    reembed: Annotated[bool, typer.Option("--reembed", help="Drop cached vectors too.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Index the folder as it is now, from nothing."""
+    with open_memory() as memory:
+        _report(memory.rebuild(vectors=not no_vectors, reembed=reembed), as_json)
+
+
+def _report(report: IndexReport, as_json: bool) -> None:
+    if as_json:
+        print_json(report)
+        return
+    line = f"{count(report.files, 'file')}, {report.changed:,} changed"
+    line += f"; {count(report.embedded, 'text')} embedded"
+    if report.vectors_pending:
+        line += f"; {count(report.vectors_pending, 'vector')} still to make"
+    if report.problems:
+        line += f"; {count(report.problems, 'problem')}, see `pps status`"
+    say(line)
+
+
+@app.command()
+def watch(
+    poll: Annotated[bool, typer.Option("--poll", help="Poll, as network mounts need.")] = False,
+    no_vectors: NoVectors = False,
+) -> None:
+    """Keep the indices current until Ctrl-C or SIGTERM."""
+    signals: list[int] = []
+
+    def on_signal(number: int, _: object) -> None:
+        signals.append(number)
+        signal.signal(number, signal.SIG_DFL)  # a second one ends it at once
+
+    signal.signal(signal.SIGINT, on_signal)
+    signal.signal(signal.SIGTERM, on_signal)
+    with (
+        open_memory() as memory,
+        memory.watch(poll=poll, vectors=not no_vectors, on_change=_tell) as watcher,
+    ):
+        while not signals and not watcher.ready.wait(0.2):
+            pass
+        print(f"Watching {memory.folder}", file=sys.stderr, flush=True)
+        while not signals:
+            time.sleep(0.3)
+
+
+def _tell(paths: list[str]) -> None:
+    what = repr(paths[0]) if len(paths) == 1 else count(len(paths), "file")
+    print(f"{time.strftime('%H:%M:%S')} indexed {what}", file=sys.stderr, flush=True)
+
+
+@app.command()
+def status(as_json: AsJson = False) -> None:
+    """Show what the folder holds, and every file or line that could not be read."""
+    with open_memory() as memory:
+        found = memory.status()
+    if as_json:
+        print_json(found)
+        return
+    held = [count(found.notes, "note"), count(found.events, "event"), count(found.facts, "fact")]
+    vectors = f"{found.vectors_pending:,} to make" if found.vectors_pending else "current"
+    lines = {
+        "Folder": found.folder,
+        "Device": found.device,
+        "Holds": f"{', '.join(held)} in {count(found.files, 'file')}",
+        "Namespaces": ", ".join(found.namespaces) or "none yet",
+        "Vectors": f"{vectors} ({found.model_problem or f'model: {found.model}'})",
+        "Conflicts": f"{found.conflicts}",
+        "Digest": found.digest,
+        "Problems": f"{len(found.problems)}",
+    }
+    for label, value in lines.items():
+        say(f"{label:<12}{value}")
+    for problem in found.problems[:_PROBLEMS_SHOWN]:
+        say(f"  {problem.path}{f':{problem.line}' if problem.line else ''}: {problem.message}")
+    if len(found.problems) > _PROBLEMS_SHOWN:
+        say(f"  and {len(found.problems) - _PROBLEMS_SHOWN} more: see `pps status --json`")

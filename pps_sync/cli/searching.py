@@ -1,0 +1,143 @@
+"""pps search, show and links."""
+
+from __future__ import annotations
+
+import sys
+import textwrap
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from pps_sync.cli.common import (
+    FREE_TEXT,
+    AnyNamespace,
+    AsJson,
+    local_time,
+    open_memory,
+    print_json,
+    say,
+    text_or_stdin,
+)
+from pps_sync.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from pps_sync.index.links import Link
+    from pps_sync.layers.search import Item
+
+app = typer.Typer()
+
+_TIME_HELP = "A date, an ISO time, or an age such as 24h or 7d."
+
+
+@app.command(context_settings=FREE_TEXT)
+def search(
+    query: Annotated[list[str], typer.Argument(help='Words; "a phrase" must match; - for stdin.')],
+    limit: Annotated[int, typer.Option("-n", "--limit", help="How many hits.")] = 10,
+    ns: Annotated[
+        str | None, typer.Option(help="This namespace, plus what belongs to none.")
+    ] = None,
+    kind: Annotated[list[str] | None, typer.Option(help="Only this kind; may be repeated.")] = None,
+    since: Annotated[str | None, typer.Option(help=_TIME_HELP)] = None,
+    until: Annotated[str | None, typer.Option(help=_TIME_HELP)] = None,
+    mode: Annotated[
+        Literal["hybrid", "keyword", "vector"], typer.Option(help="Words, meaning or both.")
+    ] = "hybrid",
+    explain: Annotated[bool, typer.Option("--explain", help="Show each score's parts.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Find events, facts and passages of notes, best first."""
+    if len(query) > 1 and (stray := [word for word in query if word.startswith("--")]):
+        raise InvalidInput(f"there is no option {stray[0]}; quote the query if it is part of it")
+    text = text_or_stdin(" ".join(query))
+    with open_memory() as memory:
+        hits = memory.search(
+            text, limit, ns, mode, kind=kind, since=since, until=until, explain=explain
+        )
+    if as_json:
+        print_json(hits)
+        return
+    for hit in hits:
+        _heading(hit)
+        say(
+            textwrap.fill(
+                _excerpt(hit.text, text), 100, initial_indent="  ", subsequent_indent="  "
+            )
+        )
+        if hit.explain is not None:
+            parts = " + ".join(f"{name} {part:.2f}" for name, part in hit.explain.items())
+            say(f"  score {hit.score:.2f} = {parts}", dim=True)
+        say()
+    if not hits:
+        print("Nothing found.", file=sys.stderr)
+
+
+def _excerpt(text: str, query: str, width: int = 280) -> str:
+    """The stretch that holds most of the query's words."""
+    text = " ".join(text[:20_000].split())
+    lower = text.lower()
+    stems = {word.strip("\"'?,.")[:5] for word in query.lower().split() if len(word) > 3}
+    starts = [0, *sorted(text.rfind(" ", 0, max(0, lower.find(stem) - 40)) + 1 for stem in stems)]
+    start = max(starts, key=lambda at: sum(stem in lower[at : at + width] for stem in stems))
+    return "…" * (start > 0) + text[start : start + width] + "…" * (start + width < len(text))
+
+
+def _heading(item: Item) -> None:
+    say(item.title or item.kind, bold=True)
+    about = [f"{item.path}:{item.line}", item.kind, item.ns, local_time(item.t), item.id]
+    say("  " + "  ".join(filter(None, about)), dim=True)
+
+
+@app.command()
+def show(
+    id: Annotated[str, typer.Argument(help="A hit's id, or a note's path.")],
+    context: Annotated[
+        int, typer.Option("-C", "--context", help="Passages or turns to show on each side.")
+    ] = 2,
+    ns: AnyNamespace = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show a hit whole, with what comes before and after it."""
+    with open_memory() as memory:
+        found = memory.show(id, context=context, ns=ns)
+    if as_json:
+        print_json(found)
+        return
+    _heading(found)
+    is_turn = "author" in found.fields
+    for item in (*found.before, found, *found.after):
+        say()
+        say(f"{item.title}: {item.text}" if is_turn else item.text, dim=item is not found)
+
+
+@app.command()
+def links(
+    note: Annotated[str | None, typer.Argument(help="A note's path, name or alias.")] = None,
+    tag: Annotated[str | None, typer.Option(help="List the notes with this tag instead.")] = None,
+    broken: Annotated[bool, typer.Option("--broken", help="List links to missing notes.")] = False,
+    ns: AnyNamespace = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show a note's links, backlinks and tags."""
+    if (note is not None) + (tag is not None) + broken != 1:
+        raise InvalidInput("give one of a note, --tag TAG or --broken")
+    with open_memory() as memory:
+        found: object
+        if note is not None:
+            found = about = memory.links.of(note, ns=ns)
+            lines = [about.path, *(f"  -> {_target(link)}" for link in about.links)]
+            lines += [f"  <- {link.source}:{link.line}" for link in about.backlinks]
+            lines += [f"  #{name}" for name in about.tags]
+        elif tag is not None:
+            found = lines = memory.links.tagged(tag, ns=ns)
+        else:
+            found = missing = memory.links.unresolved(ns=ns)
+            lines = [f"{link.source}:{link.line}: {link.target}" for link in missing]
+    if as_json:
+        print_json(found)
+    elif lines:
+        say("\n".join(lines))
+
+
+def _target(link: Link) -> str:
+    anchor = f"#{link.anchor}" if link.anchor else ""
+    return f"{link.path}{anchor}" if link.path else f"{link.target}{anchor} (no such note)"

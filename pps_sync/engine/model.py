@@ -1,0 +1,160 @@
+"""The embedding model at work on one folder: the backlog of vectors, and vectors for queries."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pps_sync.engine.reading import Fits
+from pps_sync.engine.reconcile import Progress
+from pps_sync.errors import InvalidInput, ModelUnavailable
+from pps_sync.home.locking import os_lock
+from pps_sync.index.embedders import Embedder, make_embedder
+from pps_sync.index.generation import Generation
+
+if TYPE_CHECKING:
+    from pps_sync.index.embedding import Embedding
+    from pps_sync.index.vectors import VectorIndex
+
+SHORT_BACKLOG = 200  # records that a search embeds first rather than do without
+_BATCH_SECONDS = 1.0  # at most this much work is lost to Ctrl-C
+_RETRY_SECONDS = 300
+
+log = logging.getLogger("pps_sync")
+
+
+class Model:
+    def __init__(self, spec: str, cache: Path, state: Path, bound: int) -> None:
+        self.name = spec
+        self.problem: str | None = None
+        self._root, self._bound = state / "vectors", bound
+        self._lock = threading.RLock()
+        self._fingerprint: str | None = None
+        self._failed_at = -float(_RETRY_SECONDS)
+        self._cutter: tuple[str, Fits] | None = None
+        self._bound_to: tuple[Generation, str | None, VectorIndex, Embedding | None] | None = None
+        self.embedder: Embedder | None = None
+        try:
+            self.embedder = make_embedder(spec, cache)
+        except InvalidInput as error:
+            self.problem = str(error)
+
+    def cutter(self, *, download: bool = False) -> tuple[str, Fits] | None:
+        if self._cutter is None and self.embedder is not None:
+            self._cutter = self.embedder.fits(download=download)
+        return self._cutter
+
+    def _is_resting(self) -> bool:
+        return time.monotonic() - self._failed_at < _RETRY_SECONDS
+
+    def fail(self, reason: object) -> None:
+        """Say once why there are no vectors, and leave the model alone for a while."""
+        if not self._is_resting():
+            log.warning("searching by keyword only: %s", reason)
+            self._failed_at = time.monotonic()
+        self.problem = str(reason)
+
+    def _open(self, indices: Generation, download: bool) -> "tuple[VectorIndex, Embedding | None]":
+        from pps_sync.index.embedding import Embedding
+        from pps_sync.index.vectors import VectorIndex
+
+        if self._fingerprint is None and self.embedder is not None:
+            try:
+                self._fingerprint = self.embedder.fingerprint(download=download)
+                self.problem = None
+            except ModelUnavailable as error:
+                self.problem = str(error)
+        with self._lock:
+            if self._bound_to is None or self._bound_to[:2] != (indices, self._fingerprint):
+                directory = self._root / (self._fingerprint or "none")
+                index, embedding = VectorIndex(directory, indices.catalog, self._bound), None
+                if self._fingerprint is not None and self.embedder is not None:
+                    embedding = Embedding(index, indices.catalog, self.embedder)
+                self._bound_to = (indices, self._fingerprint, index, embedding)
+            _, _, index, embedding = self._bound_to
+        index.refresh()
+        return index, embedding
+
+    def count_pending(self, indices: Generation) -> int:
+        return self._open(indices, download=False)[0].count_pending()
+
+    def for_search(self, indices: Generation, *, may_work: bool) -> "VectorIndex | None":
+        """The vectors to search, or None if the model is not to be had."""
+        if self._is_resting():
+            return None
+        index, embedding = self._open(indices, download=False)
+        pending = index.count_pending()
+        if 0 < pending <= SHORT_BACKLOG and may_work:
+            index, embedding = self._open(indices, download=True)
+            if embedding is not None:
+                embedding.embed_rows(index.pending(SHORT_BACKLOG))
+        if embedding is None and pending:
+            raise ModelUnavailable(self.problem)
+        return index
+
+    def fill(
+        self,
+        indices: Generation,
+        progress: Progress | None = None,
+        keep_going: Callable[[], bool] = lambda: True,
+    ) -> int:
+        """Work off the backlog, and return how many texts went to the model."""
+        index, embedding = self._open(indices, download=False)
+        if index.count_pending() and not self._is_resting():
+            index, embedding = self._open(indices, download=True)
+            if embedding is None:
+                self.fail(self.problem)
+        if embedding is None or self._is_resting():
+            return 0
+        sent, total, size = 0, index.count_pending(), 16
+        turn = os_lock(self._root / "embedding.lock")  # so that two processes do not both do it
+        while (pending := index.count_pending()) and keep_going():
+            if progress:
+                progress("Embedding", max(total - pending, 0), max(total, pending))
+            try:
+                with turn.acquire(timeout=0.3):
+                    index.refresh()
+                    started = time.monotonic()
+                    sent += embedding.embed_rows(index.pending(size))
+                    took = max(time.monotonic() - started, 1e-3)
+                    size = max(8, min(2 * size, 2048, int(size * _BATCH_SECONDS / took)))
+            except TimeoutError:
+                index.refresh()
+            except ModelUnavailable as error:
+                self.fail(error)
+                return sent
+        if progress and total:
+            progress("Embedding", total - index.count_pending(), total)
+        if keep_going():
+            self._tidy(indices, index, embedding, keep_going)
+        return sent
+
+    def _tidy(
+        self,
+        indices: Generation,
+        index: "VectorIndex",
+        embedding: "Embedding",
+        keep_going: Callable[[], bool],
+    ) -> None:
+        # Halfway through a rebuild, most of the cache only seems to be unused.
+        is_bloated = embedding.is_bloated() and indices.catalog.meta("complete")
+        if is_bloated or index.is_large():
+            try:
+                with os_lock(self._root / "tidying.lock").acquire(blocking=False):
+                    if is_bloated:
+                        embedding.drop_unused()
+                    index.update_graph(keep_going)
+            except TimeoutError:
+                pass  # another process is at it
+
+    def release_memory(self) -> None:
+        if self._bound_to is not None and self._bound_to[3] is not None:
+            self._bound_to[3].release_memory()
+
+    def discard_vectors(self) -> None:
+        """Delete every model's cached vectors."""
+        for path in self._root.glob("*/*"):
+            if path.suffix != ".lock":
+                path.unlink(missing_ok=True)

@@ -1,0 +1,93 @@
+"""The system's change notifications, as hints. They can stop without a word, so we check."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from watchdog import events
+from watchdog.observers import Observer
+from watchdog.observers.api import BaseObserver
+
+from pps_sync.engine.dirty import EVERYTHING
+from pps_sync.folder.ignore import IGNORE_FILE, is_litter
+from pps_sync.folder.placeholders import stands_for
+from pps_sync.folder.root import MARKER
+from pps_sync.formats.text import scrub
+
+# Not opened or closed: reading a file must not wake us.
+_WANTED: list[type[events.FileSystemEvent]] = [
+    events.FileCreatedEvent,
+    events.FileModifiedEvent,
+    events.FileAttribEvent,
+    events.FileMovedEvent,
+    events.FileDeletedEvent,
+    events.DirCreatedEvent,
+    events.DirMovedEvent,
+    events.DirDeletedEvent,
+    events.EventsLostEvent,
+]
+
+
+def hinted_path(root: str, reported: str) -> str | None:
+    """The path to look at again after a notification, if any."""
+    if not reported.startswith(root + os.sep):
+        return EVERYTHING if reported == root else None
+    *parents, name = reported[len(root) + 1 :].split(os.sep)
+    name = stands_for(name) or name
+    if not parents and name in (IGNORE_FILE, MARKER):
+        return EVERYTHING
+    if any(map(is_litter, (*parents, name))):
+        return None
+    path = "/".join([*parents, name])
+    return path if scrub(path) == path else EVERYTHING
+
+
+class Notifications(events.FileSystemEventHandler):
+    def __init__(self, root: Path, on_change: Callable[[list[str]], None]) -> None:
+        self._root, self._on_change = root, on_change
+        self._observer: BaseObserver | None = None
+        self._watched: tuple[int, int] | None = None
+
+    def dispatch(self, event: events.FileSystemEvent) -> None:
+        if isinstance(event, events.EventsLostEvent):
+            self._on_change([EVERYTHING])
+        elif not isinstance(event, events.DirModifiedEvent):
+            reported = (os.fsdecode(path) for path in (event.src_path, event.dest_path))
+            hints = (hinted_path(str(self._root), path) for path in reported)
+            if paths := [path for path in hints if path is not None]:
+                self._on_change(paths)
+
+    def start(self) -> None:
+        """Raises OSError if the root is missing or the system has no more watches to give."""
+        self.stop()
+        watched = self._identity()
+        observer = Observer()
+        observer.schedule(self, str(self._root), recursive=True, event_filter=_WANTED)
+        self._observer, self._watched = observer, watched
+        try:
+            observer.start()
+        except OSError:
+            self.stop()
+            raise
+
+    def is_working(self) -> bool:
+        observer = self._observer
+        if observer is None or not observer.is_alive() or not observer.emitters:
+            return False
+        try:  # a root that was replaced or mounted over is watched in vain
+            return self._identity() == self._watched and all(
+                e.is_alive() for e in observer.emitters
+            )
+        except OSError:
+            return False
+
+    def stop(self) -> None:
+        observer, self._observer = self._observer, None
+        if observer is not None:
+            observer.stop()
+            if observer.is_alive():
+                observer.join(5)
+
+    def _identity(self) -> tuple[int, int]:
+        info = self._root.stat()
+        return info.st_dev, info.st_ino

@@ -1,0 +1,49 @@
+"""Compares what was observed with what is known. Pure."""
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from pps_sync.engine.scan import Observation, Present, Unreadable
+from pps_sync.index.updates import FileState
+
+
+class Plan(NamedTuple):
+    look_at: list[str]  # notes first, then the newest logs
+    drop: list[str]
+
+
+def plan(
+    seen: Mapping[str, Observation],
+    known: Mapping[str, FileState],
+    *,
+    distrusted: Collection[str] = (),
+    hold_removals: bool = False,
+) -> Plan:
+    changed = [
+        path
+        for path, observation in seen.items()
+        if path in distrusted or _may_differ(observation, known.get(path))
+    ]
+    machine_written = {path for path in changed if ".json" in path}
+    look_at = sorted(set(changed) - machine_written)
+    look_at += sorted(machine_written, key=lambda path: path.rpartition("/")[2], reverse=True)
+    absent = () if hold_removals else known.keys() - seen.keys()
+    return Plan(look_at, sorted(path for path in absent if not is_out_of_sight(path, seen)))
+
+
+def _may_differ(observation: Observation, state: FileState | None) -> bool:
+    if state is None:
+        return True
+    if isinstance(observation, Present):
+        return observation.signature is None or observation.signature != state.signature
+    return observation.reason != state.trouble
+
+
+def is_out_of_sight(path: str, seen: Mapping[str, Observation]) -> bool:
+    """True below a folder that could not be listed."""
+    while path:
+        path = path.rpartition("/")[0]
+        above = seen.get(path)
+        if isinstance(above, Unreadable) and not above.is_skipped:
+            return True
+    return False

@@ -1,0 +1,108 @@
+"""Reads one file into an update for the catalog; of a grown log, only the new tail."""
+
+from collections.abc import Callable
+from pathlib import PurePosixPath
+from typing import BinaryIO
+
+from xxhash import xxh3_128, xxh3_128_hexdigest
+
+from pps_sync.engine.scan import Observation, Present, Unreadable, locate, unreadable
+from pps_sync.folder.layout import Place, classify
+from pps_sync.folder.root import Folder
+from pps_sync.formats.events import is_line_oriented, parse_log
+from pps_sync.formats.facts import parse_facts
+from pps_sync.formats.records import Parsed, Problem
+from pps_sync.formats.sessions import parse_session
+from pps_sync.formats.text import MAX_NOTE_BYTES
+from pps_sync.index.updates import FileState, Update
+
+LOG_CHUNK = 8 << 20  # bytes of a log read in one step; a log itself has no size limit
+_LONG_LINE = 17 << 20  # just over the parser's limit, so that it refuses the line
+_MAX_WHOLE_BYTES = 256 << 20  # facts, sessions and UTF-16 logs, which are read in one piece
+
+Fits = Callable[[str], bool]
+
+
+def read_update(folder: Folder, state: FileState, seen: Observation, fits: Fits | None) -> Update:
+    """What has changed in a file since `state`."""
+    place = classify(state.path)
+    if isinstance(seen, Present) and place is not None:
+        try:
+            with open(locate(folder, state.path), "rb") as stream:
+                fresh = state._replace(signature=seen.signature, trouble=None)
+                if place.reader == "log" and is_line_oriented(stream.peek(4096)[:4096]):
+                    return _read_log(stream, fresh)
+                return _read_whole(stream, fresh, place, seen.size, fits)
+        except FileNotFoundError:  # gone since the scan; the next one decides what that means
+            return Update(state._replace(signature=None))
+        except OSError as error:
+            seen = unreadable(error)
+    assert isinstance(seen, Unreadable)
+    if seen.is_skipped:
+        return Update(FileState(state.path, trouble=seen.reason), Parsed())
+    return Update(state._replace(signature=None, trouble=seen.reason))
+
+
+def _read_whole(
+    stream: BinaryIO, state: FileState, place: Place, size: int, fits: Fits | None
+) -> Update:
+    limit = MAX_NOTE_BYTES if place.reader == "note" else _MAX_WHOLE_BYTES
+    if size > limit:
+        problem = Problem(state.path, None, f"is over {limit >> 20} MiB, so not read; split it")
+        return Update(state._replace(digest="", offset=0, lines=0), Parsed([], [problem]))
+    data = stream.read()
+    digest = xxh3_128_hexdigest(data)
+    if digest == state.digest:
+        return Update(state)
+    read = state._replace(digest=digest, offset=len(data), lines=0)
+    return Update(read, _parse(data, state.path, place, fits))
+
+
+def _parse(data: bytes, path: str, place: Place, fits: Fits | None) -> Parsed:
+    if place.reader == "log":
+        return parse_log(data, path=path)
+    if place.reader == "facts":
+        return parse_facts(data, path=path, ns=place.ns or "personal")
+    if place.reader == "session":
+        return parse_session(data, path=path, session=PurePosixPath(place.original).stem)
+    from pps_sync.formats.notes import parse_note
+
+    return parse_note(
+        data, path=path, original=place.original, kind=place.kind, ns=place.ns, fits=fits
+    )
+
+
+def _read_log(stream: BinaryIO, state: FileState) -> Update:
+    # Sync tools rewrite append-only files, so the saved offset counts only if its bytes match.
+    digest, offset, lines = xxh3_128(), state.offset, state.lines
+    left = offset
+    while left and (block := stream.read(min(left, 1 << 20))):
+        digest.update(block)
+        left -= len(block)
+    if digest.hexdigest() != state.digest:
+        digest, offset, lines = xxh3_128(), 0, 0
+        stream.seek(0)
+
+    data = stream.read(LOG_CHUNK)
+    if len(data) == LOG_CHUNK:
+        data += stream.readline(_LONG_LINE)
+    parsed = parse_log(data, path=state.path, first_line=lines + 1)
+
+    # An unfinished last line is parsed now, and again next time.
+    complete = data.rfind(b"\n") + 1
+    digest.update(data[:complete])
+    done = state._replace(
+        digest=digest.hexdigest(), offset=offset + complete, lines=lines + data.count(b"\n")
+    )
+    if len(data) - complete >= _LONG_LINE:
+        digest.update(data[complete:])
+        while rest := stream.readline(1 << 20):
+            digest.update(rest)
+            if rest.endswith(b"\n"):
+                done = done._replace(
+                    digest=digest.hexdigest(), offset=stream.tell(), lines=done.lines + 1
+                )
+                break
+    if len(data) >= LOG_CHUNK and done.offset == stream.tell() and stream.read(1):
+        return Update(done._replace(signature=None), parsed, lines + 1, unfinished=True)
+    return Update(done, parsed, lines + 1)

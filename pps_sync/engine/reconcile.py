@@ -1,0 +1,177 @@
+"""The one way in which the indices change: observe, plan, then apply a batch at a time."""
+
+import gc
+import logging
+from collections import deque
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+
+from pps_sync.engine.plan import is_out_of_sight, plan
+from pps_sync.engine.reading import Fits, read_update
+from pps_sync.engine.scan import Observation, Present, scan
+from pps_sync.folder.root import Folder
+from pps_sync.home.locking import os_lock
+from pps_sync.index.catalog_writer import Batch, transaction
+from pps_sync.index.generation import Generation
+from pps_sync.index.updates import FileState, Update
+
+Progress = Callable[[str, int, int], None]  # stage, done, total
+
+_FIRST_BATCH, _BATCH = 2 << 20, 12 << 20  # bytes; a small first one makes notes searchable soon
+_NOTE_COST = 4  # a byte of a note takes this many times as long as a byte of a log
+_PREVIEW_BYTES, _PREVIEW_FILES = 2 << 20, 300
+
+log = logging.getLogger("pps_sync")
+
+
+class Reconciliation:
+    """One pass over the whole folder, or over `paths` and what lies below them."""
+
+    def __init__(
+        self,
+        folder: Folder,
+        indices: Generation,
+        cutter: tuple[str, Fits] | None,
+        paths: Collection[str] | None,
+    ) -> None:
+        self._folder, self._indices = folder, indices
+        catalog = indices.catalog
+        self._cutter_key = cutter[0] if cutter else ""
+        self._fits = cutter[1] if cutter else None
+        self._must_recut = bool(cutter) and catalog.meta("cutter") != self._cutter_key
+        self._is_first = not catalog.meta("complete")
+        self._distrusted = set(paths or ())
+        under = None if self._is_first or self._must_recut else paths
+        self._known = catalog.files(under)
+        self._seen: dict[str, Observation] = scan(folder, under)
+        self.absence = folder.absence()
+        if self._must_recut:
+            self._distrusted |= {path for path in self._seen if ".json" not in path}
+        todo = plan(
+            self._seen, self._known, distrusted=self._distrusted, hold_removals=bool(self.absence)
+        )
+        self._queue, self._drop = deque(todo.look_at), todo.drop
+        self.changed: list[str] = []
+        self._troubled: list[str] = []
+
+    def _has_work(self) -> bool:
+        if self._queue or self._drop or self._is_first or self._must_recut:
+            return True
+        return self._indices.keywords.position != self._indices.catalog.position()
+
+    def run(self, *, wait: bool, progress: Progress | None = None) -> bool:
+        """False if another process holds the lock and we may not wait for it."""
+        self._indices.keywords.refresh()
+        total, budget = len(self._queue), _FIRST_BATCH
+        while self._has_work():
+            with _index_lock(self._folder, wait) as is_held:
+                if not is_held:
+                    return False
+                self._indices.keywords.follow(self._indices.catalog)  # after a crash, it is behind
+                with _without_gc(), transaction(self._indices.catalog.path) as batch:
+                    self._fill(batch, budget)
+                self._indices.keywords.follow(self._indices.catalog)
+            budget = _BATCH
+            if progress and total:
+                progress("Reading files", total - len(self._queue), total)
+            if not self._queue:
+                break
+        self._report_trouble()
+        return True
+
+    def _fill(self, batch: Batch, budget: int) -> None:
+        if self._must_recut:
+            batch.distrust_notes()
+            batch.set_meta("cutter", self._cutter_key)
+        while self._queue and budget > 0:
+            path = self._queue.popleft()
+            state, seen = batch.state_of(path), self._seen[path]
+            is_done = isinstance(seen, Present) and seen.signature == (state.signature or "")
+            if is_done and path not in self._distrusted:  # by another process, since we planned
+                continue
+            update = read_update(self._folder, state, seen, self._fits)
+            if update.unfinished:
+                self._queue.appendleft(path)
+            if update.parsed is not None or update.state != state:
+                batch.apply(update)
+                budget -= self._note(batch, update, state)
+        if not self._queue:
+            for path in self._still_absent():
+                batch.apply(Update.removal(path))
+                self.changed.append(path)
+            if self._is_first:
+                batch.set_meta("complete", 1)
+            self._drop, self._is_first = [], False
+        self._must_recut = False
+
+    def _note(self, batch: Batch, update: Update, before: FileState) -> int:
+        """Keep account of an applied update, and return what it cost."""
+        after, parsed = update.state, update.parsed
+        if after.trouble and after.trouble != before.trouble:
+            self._troubled.append(f"{after.path or self._folder.root} {after.trouble}")
+        if parsed is None or after.digest is None:
+            return 0
+        if after.digest != before.digest:
+            self.changed.append(after.path)
+        if len(self.changed) == 1:
+            self._folder.expect_files()
+        if parsed.records and parsed.records[0].family == "document":
+            if self._fits is None:
+                batch.set_meta("cutter", "")  # to be cut again once there is a tokenizer
+            return after.offset * _NOTE_COST
+        return after.offset - (before.offset if update.from_line > 1 else 0)
+
+    def _still_absent(self) -> list[str]:
+        """Time has passed since the scan: an editor may have put the file back."""
+        if not self._drop:
+            return []
+        now = scan(self._folder, self._drop)
+        if self._folder.absence():
+            return []
+        return [path for path in self._drop if path not in now and not is_out_of_sight(path, now)]
+
+    def _report_trouble(self) -> None:
+        if self._troubled:
+            more = len(self._troubled) - 1
+            log.warning(self._troubled[0] + (f" ({more} more: see `pps status`)" if more else ""))
+
+    def preview(self, first: Collection[str]) -> list[Update]:
+        """As much of the remaining work as is quick to read, `first` first, without the lock."""
+        updates, budget = [], _PREVIEW_BYTES
+        remaining = sorted(self._queue, key=lambda path: path not in first)
+        for path in remaining[: _PREVIEW_FILES + len(first)]:
+            state, seen = self._known.get(path, FileState(path)), self._seen[path]
+            if isinstance(seen, Present):
+                size = seen.size - (state.offset if ".jsonl" in path else 0)
+                if path in first or size <= budget:
+                    budget -= max(size, 0)
+                    updates.append(read_update(self._folder, state, seen, self._fits))
+        if len(updates) < len(remaining):
+            log.warning("another process is still indexing, so some files are not included yet")
+        return updates + [Update.removal(path) for path in self._drop]
+
+
+@contextmanager
+def _index_lock(folder: Folder, wait: bool) -> Iterator[bool]:
+    lock = os_lock(folder.state / "index.lock")
+    try:
+        lock.acquire(blocking=wait, poll_interval=0.01)
+    except TimeoutError:
+        yield False
+        return
+    try:
+        yield True
+    finally:
+        lock.release()
+
+
+@contextmanager
+def _without_gc() -> Iterator[None]:
+    """A batch makes many objects and no cycles; collecting meanwhile only costs time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

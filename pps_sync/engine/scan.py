@@ -1,0 +1,148 @@
+"""Observes the folder without opening any file."""
+
+import os
+import stat
+import time
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from pps_sync.folder.ignore import IGNORE_FILE, Ignores
+from pps_sync.folder.layout import WAITING, classify
+from pps_sync.folder.placeholders import is_evicted, placeholder_names, stands_for
+from pps_sync.folder.root import Folder
+from pps_sync.formats.text import scrub
+
+EVICTED = "is only in the cloud, so what was indexed is kept; mark the folder to stay downloaded"
+_SYMLINK = "is a symbolic link, which is not followed; move the real thing into the folder"
+_BAD_NAME = "has a name that is not valid UTF-8, so it is skipped; rename it"
+_TOO_DEEP = "lies over 100 folders deep, so it is skipped; move it up"
+
+
+class Present(NamedTuple):
+    signature: str | None  # None while it is too fresh to tell from a later write
+    size: int
+
+
+class Unreadable(NamedTuple):
+    """Not absent: whatever was indexed at or below the path stays, unless `is_skipped`."""
+
+    reason: str
+    is_skipped: bool = False
+
+
+Observation = Present | Unreadable
+
+
+def unreadable(error: OSError) -> Unreadable:
+    cause = error.strerror or error
+    return Unreadable(f"cannot be read ({cause}), so what was indexed is kept; check its access")
+
+
+def locate(folder: Folder, path: str) -> str:
+    top, _, rest = path.partition("/")
+    return f"{folder.waiting_dir}/{rest}" if top == WAITING else f"{folder.root}/{path}"
+
+
+def scan(folder: Folder, under: Iterable[str] | None = None) -> dict[str, Observation]:
+    """Every memory file, or those at or below the given paths. The path "" is the root."""
+    try:
+        scanner = _Scanner(folder, Ignores(folder.root))
+    except OSError as error:  # without the rules, private notes could be indexed
+        return {"": unreadable(error), IGNORE_FILE: unreadable(error)}
+    if under is None:
+        scanner.walk("")
+        scanner.walk(f"{WAITING}/")
+        if problem := scanner.ignores.problem:
+            where = f"line {problem.line}: " if problem.line else ""
+            scanner.seen[IGNORE_FILE] = Unreadable(where + problem.message, True)
+    else:
+        for path in under:
+            scanner.descend_to(path)
+    return scanner.seen
+
+
+class _Scanner:
+    def __init__(self, folder: Folder, ignores: Ignores) -> None:
+        self._folder = folder
+        self._now = time.time_ns()
+        self._open_parents = {"": True, WAITING: True}
+        self.ignores = ignores
+        self.seen: dict[str, Observation] = {}
+
+    def walk(self, prefix: str) -> None:
+        try:
+            with os.scandir(locate(self._folder, prefix)) as listing:
+                entries = list(listing)
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        except OSError as error:
+            self.seen[prefix[:-1]] = unreadable(error)
+            return
+        for entry in entries:
+            if prefix or entry.name != WAITING:
+                self._visit(prefix, entry.name, entry)
+
+    def descend_to(self, path: str) -> None:
+        parent, _, name = path.rpartition("/")
+        if path == WAITING:
+            self.walk(f"{WAITING}/")
+        elif self._is_open(parent):
+            for candidate in (name, *placeholder_names(name)):
+                if path not in self.seen:
+                    self._visit(f"{parent}/" if parent else "", candidate, None)
+
+    def _is_open(self, directory: str) -> bool:
+        """Whether a full walk would enter this directory."""
+        if directory not in self._open_parents:
+            self._open_parents[directory] = (
+                self._is_open(directory.rpartition("/")[0])
+                and directory.count("/") < 100
+                and not self.ignores.excludes(directory, is_dir=True)
+                and not os.path.islink(locate(self._folder, directory))
+            )
+        return self._open_parents[directory]
+
+    def _visit(self, prefix: str, name: str, entry: "os.DirEntry[str] | None") -> None:
+        path = prefix + name
+        if real_name := stands_for(name):
+            real = scrub(prefix + real_name)
+            is_there = entry is not None or os.path.lexists(locate(self._folder, path))
+            if is_there and classify(real) and not self.ignores.excludes(real):
+                self.seen.setdefault(real, Unreadable(EVICTED))
+            return
+        try:
+            info = (
+                entry.stat(follow_symlinks=False) if entry else os.lstat(locate(self._folder, path))
+            )
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        except OSError as error:
+            if not self.ignores.excludes(path):
+                self.seen[scrub(path)] = unreadable(error)
+            return
+        is_link = stat.S_ISLNK(info.st_mode)
+        is_dir = (
+            os.path.isdir(locate(self._folder, path)) if is_link else stat.S_ISDIR(info.st_mode)
+        )
+        if not (is_dir or classify(path)) or self.ignores.excludes(path, is_dir=is_dir):
+            return
+        if scrub(path) != path:
+            self.seen[scrub(path)] = Unreadable(_BAD_NAME, True)
+        elif is_link:
+            self.seen[path] = Unreadable(_SYMLINK, True)
+        elif is_evicted(info):
+            self.seen[path] = Unreadable(EVICTED)
+        elif is_dir and path.count("/") >= 100:
+            self.seen[path] = Unreadable(_TOO_DEEP, True)
+        elif is_dir:
+            self.walk(f"{path}/")
+        elif stat.S_ISREG(info.st_mode):
+            self.seen[path] = Present(self._signature(info), info.st_size)
+
+    def _signature(self, info: os.stat_result) -> str | None:
+        # A second write within one tick of the file system's clock would look like no change.
+        changed = info.st_mtime_ns if os.name == "nt" else info.st_ctime_ns
+        tick = 25_000_000 if changed % 10_000_000 else 2_500_000_000
+        if abs(self._now - changed) < tick:
+            return None
+        return f"{info.st_size}:{info.st_mtime_ns}:{info.st_ctime_ns}"

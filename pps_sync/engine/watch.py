@@ -1,0 +1,165 @@
+"""Keeps the indices current while people edit, and runs the jobs that it is handed."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from pps_sync.engine.dirty import EVERYTHING, DirtyPaths
+from pps_sync.engine.engine import Engine
+from pps_sync.engine.notifications import Notifications
+from pps_sync.engine.scan import locate
+
+_CHECK_SECONDS = 1.0
+_POLL_SECONDS = 1.0
+_RETRY_SECONDS = 30.0  # between attempts to get notifications back, while polling
+_SAVE_SECONDS = 0.3  # an editor may leave a note empty or absent this long while saving it
+
+log = logging.getLogger("pps_sync")
+
+
+class Job(NamedTuple):
+    """Work beside indexing. It runs on a thread of its own, so it delays no save."""
+
+    run: Callable[[], object]
+    every_seconds: float
+    on_change: bool = False  # also soon after any file changed
+
+
+class Watcher:
+    def __init__(
+        self,
+        engine: Engine,
+        jobs: Sequence[Job] = (),
+        *,
+        poll: bool = False,
+        vectors: bool = True,
+        on_change: Callable[[list[str]], None] | None = None,
+    ) -> None:
+        self._engine, self._on_change = engine, on_change
+        self._must_poll = poll or engine.settings.watch_polling
+        self._jobs = [*jobs, Job(self._embed, 60, True)] if vectors else list(jobs)
+        self._nudges = [threading.Event() for _ in self._jobs]
+        self._dirty = DirtyPaths()
+        self._notifications = Notifications(engine.folder.root, self._mark)
+        self._wake, self._stopping = threading.Event(), threading.Event()
+        self._thread: threading.Thread | None = None
+        self._next_scan = self._next_attempt = 0.0
+        self._is_polling = self._must_poll
+        self._failures: dict[object, str] = {}
+        self.ready = threading.Event()  # set once the first scan is done
+
+    def start(self) -> "Watcher":
+        self._thread = threading.Thread(target=self._run, name="pps-watch", daemon=True)
+        self._thread.start()
+        return self
+
+    def stop(self) -> None:
+        """Index what has changed until now, then end."""
+        self._stopping.set()
+        self._wake.set()
+        if self._thread is not None:
+            self._thread.join()
+
+    def __enter__(self) -> "Watcher":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def _mark(self, paths: list[str]) -> None:
+        self._dirty.add(paths, time.monotonic())
+        self._wake.set()
+
+    def _run(self) -> None:
+        workers = [
+            threading.Thread(target=self._work, args=pair, name="pps-job", daemon=True)
+            for pair in zip(self._jobs, self._nudges, strict=True)
+        ]
+        self._attempt(self._step)
+        self.ready.set()
+        for worker in workers:
+            worker.start()
+        while not self._stopping.is_set():
+            due = self._dirty.next_due()
+            self._wake.wait(_CHECK_SECONDS if due is None else due - time.monotonic())
+            self._wake.clear()
+            self._attempt(self._step)
+        self._notifications.stop()
+        self._attempt(lambda: self._reconcile(None))  # a last write may not be notified yet
+        for nudge in self._nudges:
+            nudge.set()
+        for worker in workers:
+            worker.join(10)
+
+    def _step(self) -> None:
+        now = time.monotonic()
+        self._supervise(now)
+        fresh, paths = self._dirty.take_due(now)
+        for path in fresh:
+            if path != EVERYTHING and self._may_be_mid_save(path):
+                self._dirty.postpone(path, now + _SAVE_SECONDS)
+            else:
+                paths.add(path)
+        if EVERYTHING in paths or now >= self._next_scan:
+            self._next_scan = now + 5  # stands if the scan fails
+            self._reconcile(None)
+            took = time.monotonic() - now
+            pause = _POLL_SECONDS + 10 * min(took, 1) if self._is_polling else float("inf")
+            self._next_scan = now + min(pause, self._engine.settings.rescan_seconds)
+        elif paths:
+            planned, self._next_scan = self._next_scan, min(self._next_scan, now + 5)
+            self._reconcile(paths)
+            self._next_scan = planned
+
+    def _may_be_mid_save(self, path: str) -> bool:
+        try:
+            return os.lstat(locate(self._engine.folder, path)).st_size == 0
+        except OSError:
+            return True
+
+    def _supervise(self, now: float) -> None:
+        if self._must_poll or now < self._next_attempt or self._notifications.is_working():
+            return
+        self._next_scan = now  # changes may have gone unseen
+        try:
+            self._notifications.start()
+            self._is_polling = False
+        except OSError as error:
+            is_missing = isinstance(error, FileNotFoundError)
+            if not self._is_polling and not is_missing:
+                log.warning("no change notifications (%s), so polling instead", error)
+            self._is_polling = True
+            self._next_attempt = now + (_CHECK_SECONDS if is_missing else _RETRY_SECONDS)
+
+    def _reconcile(self, paths: set[str] | None) -> None:
+        changed = self._engine.reconcile(paths)
+        # A hint with no change for us may be a write that another process has indexed.
+        for job, nudge in zip(self._jobs, self._nudges, strict=True):
+            if job.on_change and (changed or paths):
+                nudge.set()
+        if changed and self._on_change is not None:
+            self._on_change(changed)
+
+    def _work(self, job: Job, nudge: threading.Event) -> None:
+        while not self._stopping.is_set():
+            self._attempt(job.run)
+            nudge.wait(job.every_seconds)
+            nudge.clear()
+
+    def _embed(self) -> None:
+        self._engine.embed(lambda: not self._stopping.is_set())
+        self._engine.model.release_memory()
+
+    def _attempt(self, action: Callable[[], object]) -> None:
+        """A watcher outlives any failure, and reports a lasting one once."""
+        try:
+            action()
+            self._failures.pop(action, None)
+        except Exception as error:
+            if self._failures.get(action) != str(error):
+                log.warning("%s (the watcher will try again)", error)
+                log.debug("details", exc_info=True)
+            self._failures[action] = str(error)

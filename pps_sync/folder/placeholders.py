@@ -1,0 +1,27 @@
+"""Recognises files that a cloud client has evicted. Opening one can block for ever."""
+
+import os
+
+_MACOS_DATALESS = 0x40000000
+_WINDOWS_RECALL = 0x400000 | 0x40000 | 0x1000  # on data access, on open, offline
+
+
+def is_evicted(info: os.stat_result) -> bool:
+    """True if the file or folder has its name here but its content only in the cloud."""
+    return bool(
+        getattr(info, "st_flags", 0) & _MACOS_DATALESS
+        or getattr(info, "st_file_attributes", 0) & _WINDOWS_RECALL
+    )
+
+
+def stands_for(name: str) -> str | None:
+    """The name of the evicted file that this placeholder replaces, if it is one."""
+    if name.endswith(".icloud") and name.startswith("."):
+        return name[1 : -len(".icloud")]
+    if name.endswith((".nextcloud", ".owncloud")):
+        return name.rpartition(".")[0]
+    return None
+
+
+def placeholder_names(name: str) -> tuple[str, ...]:
+    return (f".{name}.icloud", f"{name}.nextcloud", f"{name}.owncloud")

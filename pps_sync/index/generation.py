@@ -1,0 +1,69 @@
+"""One complete set of indices. Rebuilding starts a new one, so no open file is pulled away."""
+
+import os
+import secrets
+import shutil
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from pps_sync.errors import IndexDamaged
+from pps_sync.home.locking import os_lock
+from pps_sync.index import schema
+from pps_sync.index.bm25 import Scorer
+from pps_sync.index.catalog import Catalog
+from pps_sync.index.keywords import Keywords
+
+_PREFIX = f"v{schema.VERSION}-"
+
+
+class Generation:
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory
+        self._identity = _identity(directory)
+        self.keywords = Keywords(directory / "keywords")
+        self.catalog = Catalog(directory / "catalog.sqlite")
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer()
+
+    def is_current(self) -> bool:
+        if current_name(self.directory.parent) != self.directory.name:
+            return False
+        return _identity(self.directory) == self._identity
+
+
+def _identity(directory: Path) -> int:
+    try:
+        return (directory / "catalog.sqlite").stat().st_ino
+    except OSError as error:
+        raise IndexDamaged("the catalog is missing") from error
+
+
+def current_name(root: Path) -> str | None:
+    try:
+        name = (root / "current").read_bytes().decode("ascii")
+    except (OSError, ValueError):
+        return None
+    return name if name.startswith(_PREFIX) and name[len(_PREFIX) :].isalnum() else None
+
+
+def start_generation(root: Path, *, replacing: str | None) -> str:
+    """Start empty indices, unless another process has already replaced `replacing`."""
+    root.mkdir(parents=True, exist_ok=True)
+    with os_lock(root / "generation.lock"):
+        name = current_name(root)
+        if name is not None and name != replacing:
+            return name
+        name = _PREFIX + secrets.token_hex(6)
+        (root / name).mkdir()
+        schema.create(root / name / "catalog.sqlite")
+        Keywords.create(root / name / "keywords")
+        (root / "next").write_text(name, encoding="ascii")
+        os.replace(root / "next", root / "current")
+        for old in root.iterdir():
+            if old.is_dir() and old.name != name:
+                with suppress(OSError):  # on Windows, still open elsewhere; it goes next time
+                    shutil.rmtree(old)
+    return name

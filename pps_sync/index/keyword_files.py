@@ -1,0 +1,68 @@
+"""Checks tantivy's files before it opens them: it trusts them, and damage gives wrong answers."""
+
+import json
+import struct
+import zlib
+from pathlib import Path
+
+from pps_sync.errors import IndexDamaged
+
+_ALWAYS_CHECKED_BELOW = 2_000_000  # bytes; a larger file is checked once, and if it changes
+_MEMO = "checked.json"
+
+
+def verify_segments(directory: Path, *, remember: bool = False) -> None:
+    """Compare each committed file with the CRC that tantivy wrote at its end."""
+    try:
+        meta = json.loads((directory / "meta.json").read_bytes())
+        segments = {segment["segment_id"].replace("-", "") for segment in meta["segments"]}
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise IndexDamaged(f"the keyword index's meta.json: {error}") from error
+    known, checked = _read_memo(directory), []
+    for file in directory.iterdir():
+        # Another process may be writing the files that are not committed yet.
+        if file.name.partition(".")[0] not in segments or _is_uncommitted(file.name, meta):
+            continue
+        try:
+            info = file.stat()
+            stamp = f"{file.name}:{info.st_size}:{info.st_mtime_ns}"
+            if stamp not in known and not _is_intact(file, info.st_size):
+                raise IndexDamaged(f"the keyword index's {file.name} fails its checksum")
+        except FileNotFoundError:
+            continue  # merged away meanwhile
+        if info.st_size >= _ALWAYS_CHECKED_BELOW:
+            checked.append(stamp)
+    if remember and set(checked) != known:
+        (directory / _MEMO).write_text(json.dumps(checked), encoding="utf-8")
+
+
+def _is_uncommitted(name: str, meta: dict[str, list[dict[str, object]]]) -> bool:
+    if not name.endswith(".del"):
+        return False
+    committed = (segment.get("deletes") for segment in meta["segments"])
+    stamps = {str(deletes["opstamp"]) for deletes in committed if isinstance(deletes, dict)}
+    return name.split(".")[1] not in stamps
+
+
+def _read_memo(directory: Path) -> set[str]:
+    try:
+        return set(json.loads((directory / _MEMO).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return set()
+
+
+def _is_intact(file: Path, size: int) -> bool:
+    with file.open("rb") as stream:
+        try:
+            stream.seek(size - 8)
+            (footer_length,) = struct.unpack("<I", stream.read(4))
+            left = size - 8 - footer_length
+            stream.seek(left)
+            expected = json.loads(stream.read(footer_length))["crc"]
+        except (OSError, ValueError, LookupError, TypeError, struct.error):
+            return False
+        stream.seek(0)
+        crc = 0
+        while left and (block := stream.read(min(left, 1 << 20))):
+            crc, left = zlib.crc32(block, crc), left - len(block)
+    return bool(crc == expected)

@@ -1,0 +1,217 @@
+"""The tantivy index. It proposes candidates and counts terms; bm25.py gives the scores."""
+
+import errno
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import tantivy
+from tantivy import Document, FieldType, Occur, Query
+
+from pps_sync.errors import IndexDamaged, PpsError
+from pps_sync.index.analysis import KeywordQuery, new_analyzer, prepare
+from pps_sync.index.catalog import Catalog, Position
+from pps_sync.index.keyword_files import verify_segments
+from pps_sync.index.rows import Row
+from pps_sync.index.scope import Scope
+
+_NO_NAMESPACE = "/"
+_POSITION_ROW = 0  # a document of its own holds the position, so that both commit together
+_ROWS_AT_ONCE = 20_000
+_MOST_TIED = 4_000
+
+_SEARCHABLE = """
+    SELECT row, kind, ns, t, title, text,
+           coalesce(json_extract(fields, '$.author'), json_extract(fields, '$.keywords'))
+    FROM records WHERE live AND vector_key IS NOT NULL AND
+"""
+
+
+def keyword_text(title: str, text: str, extra: object) -> str:
+    """All that a record is found by; `extra` is an event's author or a note's header words."""
+    return f"{title}\n{extra}\n{text}" if isinstance(extra, str) else f"{title}\n{text}"
+
+
+def _schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    builder.add_integer_field("row", indexed=True, fast=True)
+    builder.add_integer_field("t", fast=True)
+    builder.add_text_field("ns", tokenizer_name="raw", index_option="basic")
+    builder.add_text_field("kind", tokenizer_name="raw", index_option="basic")
+    builder.add_text_field("text", tokenizer_name="pps")
+    builder.add_integer_field("position", stored=True)
+    return builder.build()
+
+
+class Keywords:
+    def __init__(self, directory: Path) -> None:
+        self._directory = directory
+        self._schema = _schema()
+        self._committed: bytes | None = None
+        self._counts: dict[tuple[str | None, str | None], int] = {}
+        self.position = Position()
+        verify_segments(directory)
+        with self._guard():
+            self._index = tantivy.Index(self._schema, str(directory))
+            self._index.register_tokenizer("pps", new_analyzer())
+            self._index.config_reader("manual")
+        self.refresh()
+
+    @staticmethod
+    def create(directory: Path) -> None:
+        directory.mkdir()
+        tantivy.Index(_schema(), str(directory))
+
+    @contextmanager
+    def _guard(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:  # a Rust panic is not an Exception
+            if not isinstance(error, ValueError | FileNotFoundError) and (
+                type(error).__name__ != "PanicException"
+            ):
+                raise
+            if any(sign in str(error) for sign in (f"os error {errno.ENOSPC}", "StorageFull")):
+                raise PpsError(f"{self._directory}: the disk is full; free some space") from error
+            raise IndexDamaged(f"the keyword index: {error}") from error
+
+    def refresh(self) -> None:
+        """See what any process has committed."""
+        with self._guard():
+            committed = (self._directory / "meta.json").read_bytes()
+            if committed == self._committed:
+                return
+            self._index.reload()
+            searcher = self._index.searcher()
+            found = searcher.search(self._term("row", _POSITION_ROW), 1).hits
+            self.position = Position(*(searcher.doc(found[0][1])["position"] if found else ()))
+            self._searcher, self._counts, self._committed = searcher, {}, committed
+
+    def follow(self, catalog: Catalog) -> None:
+        """Catch up with the catalog. The caller holds the index lock, so it stands still."""
+        self.refresh()
+        goal = catalog.position()
+        if self.position == goal:
+            return
+        if self.position.row > goal.row or self.position.seq > goal.seq:
+            raise IndexDamaged("the catalog has lost its last changes")
+        changed = catalog.changed_since(self.position)
+        with self._guard():
+            writer = self._index.writer(heap_size=128_000_000, num_threads=1)
+            try:
+                self._write(writer, catalog, changed, goal)
+                writer.commit()
+            except BaseException:
+                del writer  # frees tantivy's own lock now, not when the traceback goes
+                raise
+            writer.wait_merging_threads()
+        verify_segments(self._directory, remember=True)
+        self.refresh()
+
+    def _write(
+        self, writer: tantivy.IndexWriter, catalog: Catalog, changed: list[int] | None, to: Position
+    ) -> None:
+        start = self.position.row
+        if changed is None:
+            writer.delete_documents_by_query(Query.all_query())
+            changed, start = [], 0
+        writer.delete_documents_by_query(
+            Query.term_set_query(self._schema, "row", [_POSITION_ROW, *changed])
+        )
+        revived = f"{_SEARCHABLE} row IN (SELECT value FROM json_each(?))"
+        self._add(writer, catalog.query(revived, [str(changed)]))
+        for first in range(start, to.row, _ROWS_AT_ONCE):
+            last = min(first + _ROWS_AT_ONCE, to.row)
+            self._add(writer, catalog.query(f"{_SEARCHABLE} row > ? AND row <= ?", [first, last]))
+        position = {"row": _POSITION_ROW, "position": list(to)}
+        writer.add_document(Document.from_dict(position, self._schema))
+
+    @staticmethod
+    def _add(writer: tantivy.IndexWriter, rows: list[Row]) -> None:
+        for row, kind, ns, t, title, text, extra in rows:
+            document = Document()
+            document.add_integer("row", row)
+            document.add_text("kind", kind)
+            document.add_text("ns", _NO_NAMESPACE if ns is None else ns)
+            document.add_text("text", prepare(keyword_text(title, text, extra)))
+            if t is not None:
+                document.add_integer("t", t)
+            writer.add_document(document)
+
+    def count(self, term: str | None, ns: str | None) -> int:
+        """How many live records that `ns` sees hold the term, or with None, exist."""
+        counts = self._counts
+        if (term, ns) not in counts:
+            wanted = self._filters(Scope(ns))
+            if term is not None:
+                wanted.append((Occur.Must, self._term("text", term)))
+            with self._guard():
+                if wanted:
+                    found = self._searcher.search(Query.boolean_query(wanted), 1, True, "row")
+                    counts[term, ns] = found.count  # type: ignore[attr-defined]
+                else:
+                    counts[term, ns] = max(0, self._searcher.num_docs - 1)
+        return counts[term, ns]
+
+    def rarity(self, term: str, ns: str | None) -> float:
+        """BM25's idf over live records only: tantivy's own still counts deleted ones."""
+        return _idf(self.count(term, ns), self.count(None, ns))
+
+    def candidates(
+        self, weights: dict[str, float], query: KeywordQuery, scope: Scope, limit: int
+    ) -> list[int]:
+        """The rows that best match the weighted terms and hold all the query's phrases."""
+        searcher = self._searcher
+        with self._guard():
+            terms = []
+            for term, weight in weights.items():
+                if held_by := searcher.doc_freq("text", term):
+                    boost = weight / _idf(held_by, searcher.num_docs)
+                    terms.append((Occur.Should, Query.boost_query(self._term("text", term), boost)))
+            if not terms:
+                return []
+            whole = Query.boolean_query(terms)
+            required = self._filters(scope) + [self._phrase(words) for words in query.phrases]
+            if required:
+                whole = Query.boolean_query([(Occur.Must, whole), *required])
+            hits = searcher.search(whole, 2 * limit, count=False).hits
+            if len(hits) == 2 * limit and hits[-1][0] == hits[limit - 1][0]:
+                hits = searcher.search(whole, max(_MOST_TIED, 2 * limit), count=False).hits
+            addresses = [address for _, address in hits]
+            rows = searcher.fast_field_values("row", addresses)
+            times = searcher.fast_field_values("t", addresses)
+        # tantivy breaks ties by arrival order, which differs between devices; we take the newest.
+        order = sorted(range(len(hits)), key=lambda i: (-hits[i][0], -(times[i] or 0)))
+        return [int(rows[i] or 0) for i in order[:limit]]
+
+    def _term(self, field: str, value: str | int) -> Query:
+        return Query.term_query(self._schema, field, value, "freq" if field == "text" else "basic")
+
+    def _phrase(self, words: tuple[str, ...]) -> tuple[Occur, Query]:
+        if len(words) == 1:
+            return _unscored(self._term("text", words[0]))
+        return _unscored(Query.phrase_query(self._schema, "text", list(words)))
+
+    def _filters(self, scope: Scope) -> list[tuple[Occur, Query]]:
+        filters = []
+        if scope.ns is not None:
+            filters.append(self._any_of("ns", (scope.ns, _NO_NAMESPACE)))
+        if scope.kinds:
+            filters.append(self._any_of("kind", scope.kinds))
+        if scope.is_timed:
+            span = Query.range_query(self._schema, "t", FieldType.Integer, scope.since, scope.until)
+            filters.append(_unscored(span))
+        return filters
+
+    def _any_of(self, field: str, values: tuple[str, ...]) -> tuple[Occur, Query]:
+        options = [(Occur.Should, self._term(field, value)) for value in values]
+        return _unscored(Query.boolean_query(options))
+
+
+def _unscored(query: Query) -> tuple[Occur, Query]:
+    return Occur.Must, Query.const_score_query(query, 0.0)
+
+
+def _idf(held_by: int, total: int) -> float:
+    return math.log(1 + (max(total - held_by, 0) + 0.5) / (held_by + 0.5))

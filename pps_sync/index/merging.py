@@ -1,0 +1,100 @@
+"""Decides which occurrence of a record is live. The outcome never depends on arrival order."""
+
+import sqlite3
+from collections.abc import Iterable
+from typing import NamedTuple
+
+# Unseen stamps a session's line and the `meeting` event that repeats it a moment apart.
+_ECHO_MS = 30_000
+
+
+def _repeats(anonymous: str, other: str) -> str:
+    """SQL: the id-less line `anonymous` says again what the event `other` says."""
+    return f"""
+        {anonymous}.anonymous AND {other}.family = 'event'
+        AND {anonymous}.kind = {other}.kind AND {anonymous}.text = {other}.text
+        AND ({anonymous}.family = 'transcript'
+             OR (NOT {other}.anonymous AND {anonymous}.t = {other}.t))
+    """
+
+
+def _near(inner: str, outer: str) -> str:
+    slack = f"({outer}.kind = 'meeting') * {_ECHO_MS}"
+    return f"{inner}.t BETWEEN {outer}.t - {slack} AND {outer}.t + {slack}"
+
+
+_IS_REPEATED = f"""EXISTS (
+    SELECT 1 FROM records AS event INDEXED BY events_by_time
+    WHERE {_near("event", "r")} AND {_repeats("r", "event")}
+)"""
+_REPEATERS = f"""
+    SELECT line.key FROM records AS r CROSS JOIN records AS line INDEXED BY anonymous_by_time
+    WHERE {_near("line", "r")} AND {_repeats("line", "r")}
+"""
+# `forget` hides anything but these two kinds, and `restore` hides only a `forget`: no cycles.
+_IS_REMOVED = """EXISTS (
+    SELECT 1 FROM records AS removal WHERE removal.target = r.key AND removal.live
+    AND removal.kind = CASE r.kind WHEN 'forget' THEN 'restore' WHEN 'restore' THEN '' ELSE 'forget' END
+)"""  # noqa: E501
+
+
+class _Occurrence(NamedTuple):
+    row: int
+    live: int
+    id: str
+    target: int | None
+    is_hidden: int
+
+
+def affected_by_deleting(db: sqlite3.Connection, rows: list[int]) -> set[int]:
+    """The keys to settle again once these rows are gone. Call it before deleting them."""
+    chosen = "r.row IN (SELECT value FROM json_each(?1))"
+    sql = f"""
+        SELECT key FROM records AS r WHERE {chosen} AND EXISTS (
+            SELECT 1 FROM records AS other WHERE other.key = r.key AND other.row != r.row)
+        UNION SELECT target FROM records AS r WHERE {chosen} AND target IS NOT NULL
+        UNION {_REPEATERS} AND {chosen}
+    """
+    return {key for (key,) in db.execute(sql, [str(rows)])}
+
+
+def affected_by_new_rows(db: sqlite3.Connection, after: int) -> set[int]:
+    """The keys for which "a new row is live" may be wrong. In a bulk load they are few."""
+    queries = [
+        """SELECT key FROM records AS r WHERE row > ?1 AND EXISTS (
+            SELECT 1 FROM records AS other WHERE other.key = r.key AND other.row != r.row)"""
+    ]
+    if db.execute("SELECT 1 FROM records WHERE target IS NOT NULL LIMIT 1").fetchone():
+        queries.append("SELECT +target FROM records WHERE row > ?1 AND +target IS NOT NULL")
+        queries.append(f"SELECT key FROM records AS r WHERE row > ?1 AND {_IS_REMOVED}")
+    if db.execute("SELECT 1 FROM records WHERE anonymous LIMIT 1").fetchone():
+        queries.append(
+            f"SELECT key FROM records AS r WHERE row > ?1 AND +anonymous AND {_IS_REPEATED}"
+        )
+        queries.append(f"{_REPEATERS} AND r.row > ?1")
+    return {key for sql in queries for (key,) in db.execute(sql, [after])}
+
+
+def settle(db: sqlite3.Connection, keys: Iterable[int]) -> set[int]:
+    """Make the best occurrence of each key live, and return the rows that changed."""
+    sql = f"""
+        SELECT row, live, r.id, target, {_IS_REMOVED} OR (anonymous AND {_IS_REPEATED})
+        FROM records AS r JOIN files ON files.id = file WHERE key = ?
+        ORDER BY CASE family WHEN 'fact' THEN -t ELSE t END,
+                 CASE family WHEN 'passage' THEN 0 ELSE checksum END,
+                 original IS NOT NULL, path, line
+    """
+    changed: set[int] = set()
+    queue = list(keys)
+    while queue:
+        taken: set[str] = set()
+        for found in map(_Occurrence._make, db.execute(sql, [queue.pop()]).fetchall()):
+            live = not found.is_hidden and found.id not in taken
+            if live:
+                taken.add(found.id)
+            if live != found.live:
+                db.execute("UPDATE records SET live = ? WHERE row = ?", [live, found.row])
+                changed.add(found.row)
+                if found.target is not None:
+                    queue.append(found.target)
+    return changed

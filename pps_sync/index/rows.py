@@ -1,0 +1,95 @@
+"""A record as a row of the catalog: the keys derived from it, and the way back."""
+
+from typing import Any
+
+import msgspec
+from xxhash import xxh3_64_intdigest
+
+from pps_sync.errors import IndexDamaged
+from pps_sync.formats.records import Record
+
+Row = tuple[Any, ...]
+
+STORED = (
+    "file, line, key, id, family, kind, ns, t, title, text, fields, checksum,"
+    " vector_key, thread, target, anonymous"
+)
+SLOTS = ", ".join("?" * len(STORED.split(",")))
+LINE, KEY, CHECKSUM, TARGET = 1, 2, 11, 14  # positions in STORED
+SELECTED = "id, family, kind, ns, t, title, text, fields, checksum, line, anonymous, path"
+
+_SPOKEN = frozenset({"message", "meeting", "answer"})
+_DAY_MS = 86_400_000
+_encode = msgspec.json.Encoder(order="sorted").encode
+_decode = msgspec.json.Decoder().decode
+
+
+def key_of(text: str) -> int:
+    """A hash that fits SQLite's integers, which index far faster than text."""
+    return xxh3_64_intdigest(text.encode(errors="replace")) >> 1
+
+
+def checksum_of(record: Record) -> int:
+    r = record
+    return _checksum(r.id, r.family, r.kind, r.ns, r.t, r.title, r.text, _encode(r.fields).decode())
+
+
+def _checksum(*content: object) -> int:
+    return xxh3_64_intdigest(_encode(content)) >> 1
+
+
+def embedded_text(record: Record) -> str:
+    """All that a record's vector depends on. It never includes the file's name."""
+    if record.family == "passage":
+        return "\n\n".join([*record.fields.get("trail", ()), record.text])
+    author = record.fields.get("author")
+    return f"{author}: {record.text}" if isinstance(author, str) and author else record.text
+
+
+def vector_key_of(record: Record) -> int | None:
+    """None for what search never returns: whole documents, and events with no text."""
+    if record.family == "document" or not record.text or record.text.isspace():
+        return None
+    # A passage's vector is made another way than an event's with the same words.
+    return key_of(embedded_text(record)) ^ (record.family == "passage")
+
+
+def thread_of(record: Record) -> int | None:
+    """The conversation of a turn: its session, else its channel's day."""
+    if record.kind not in _SPOKEN or record.t is None:
+        return None
+    session = record.fields.get("sessionId")
+    if session is None:
+        session = f"{record.fields.get('channel')}\0{record.t // _DAY_MS}"
+    return key_of(f"{record.ns}\0{session}")
+
+
+def to_row(file: int, r: Record) -> Row:
+    fields = _encode(r.fields).decode()
+    target = r.fields.get("target") if r.kind in ("forget", "restore") else None
+    return (
+        file,
+        r.line,
+        key_of(r.id),
+        r.id,
+        r.family,
+        r.kind,
+        r.ns,
+        r.t,
+        r.title,
+        r.text,
+        fields,
+        _checksum(r.id, r.family, r.kind, r.ns, r.t, r.title, r.text, fields),
+        vector_key_of(r),
+        thread_of(r),
+        key_of(target) if isinstance(target, str) else None,
+        int(r.anonymous),
+    )
+
+
+def to_record(row: Row) -> Record:
+    """Read the SELECTED columns. SQLite does not notice damage inside a value, so we do."""
+    id, family, kind, ns, t, title, text, fields, checksum, line, anonymous, path = row
+    if _checksum(id, family, kind, ns, t, title, text, fields) != checksum or path is None:
+        raise IndexDamaged("a row of the catalog fails its checksum")
+    return Record(id, family, kind, ns, t, title, text, _decode(fields), line, anonymous == 1, path)

@@ -1,0 +1,82 @@
+"""The catalog's tables. Change VERSION with them, or with how files are read: it rebuilds."""
+
+import sqlite3
+from pathlib import Path
+
+from pps_sync.errors import IndexDamaged, PpsError
+
+VERSION = 1
+
+_TABLES = """
+PRAGMA page_size = 8192;
+PRAGMA journal_mode = WAL;
+CREATE TABLE meta (name TEXT PRIMARY KEY, value);
+CREATE TABLE files (
+    id INTEGER PRIMARY KEY,
+    path TEXT NOT NULL UNIQUE,
+    original TEXT,                      -- set for a conflict copy
+    signature TEXT,                     -- its metadata when read; NULL asks for another look
+    digest TEXT,                        -- of its first `offset` bytes; NULL if never read
+    offset INTEGER NOT NULL DEFAULT 0,
+    lines INTEGER NOT NULL DEFAULT 0,   -- within `offset`
+    trouble TEXT                        -- why it cannot be read now; its records stay
+);
+CREATE TABLE problems (file INTEGER NOT NULL, line INTEGER, message TEXT NOT NULL);
+CREATE INDEX problems_by_file ON problems (file);
+
+-- Every occurrence of every record. Only `line` and `live` ever change, and no row is reused.
+CREATE TABLE records (
+    row INTEGER PRIMARY KEY AUTOINCREMENT,
+    live INTEGER NOT NULL DEFAULT 1,    -- 0 for a duplicate, or for what was forgotten
+    file INTEGER, line INTEGER, key INTEGER, family TEXT, kind TEXT, ns TEXT, t INTEGER,
+    checksum INTEGER, vector_key INTEGER, thread INTEGER, target INTEGER, anonymous INTEGER,
+    id TEXT, title TEXT, fields TEXT, text TEXT
+);
+CREATE INDEX records_by_key ON records (key);
+CREATE INDEX records_by_file ON records (file, line);
+CREATE INDEX records_by_kind ON records (kind, ns, t);
+CREATE INDEX events_by_time ON records (t) WHERE family = 'event';
+CREATE INDEX documents_by_kind ON records (kind, ns) WHERE family = 'document';
+CREATE INDEX turns_by_thread ON records (thread, t, line) WHERE thread IS NOT NULL;
+CREATE INDEX removals_by_target ON records (target) WHERE target IS NOT NULL;
+CREATE INDEX anonymous_by_time ON records (t) WHERE anonymous;
+
+-- Old rows that were deleted or whose `live` changed, for the indices that follow the catalog.
+CREATE TABLE changes (seq INTEGER PRIMARY KEY AUTOINCREMENT, row INTEGER NOT NULL);
+"""
+
+_NOT_DAMAGE = ("SQLITE_FULL", "SQLITE_READONLY", "SQLITE_BUSY", "SQLITE_IOERR_WRITE", "SQLITE_PERM")
+
+
+def create(path: Path) -> None:
+    connection = sqlite3.connect(path)
+    try:
+        connection.executescript(_TABLES)
+    finally:
+        connection.close()
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    connection = sqlite3.connect(
+        f"{path.as_uri()}?mode=rw",
+        uri=True,
+        timeout=30,
+        isolation_level=None,
+        check_same_thread=False,
+    )
+    try:
+        connection.executescript(
+            "PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON;"
+            "PRAGMA journal_size_limit = 8000000"
+        )
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+def explain(error: Exception, path: Path) -> PpsError:
+    """Tell a disk that cannot be written from a catalog that must be rebuilt."""
+    if getattr(error, "sqlite_errorname", "").startswith(_NOT_DAMAGE):
+        return PpsError(f"{path}: {error}; free some space there, or check who may write to it")
+    return IndexDamaged(f"the catalog: {error}")

@@ -1,0 +1,46 @@
+"""Cache files that carry a checksum, for loaders that would crash on damage."""
+
+import os
+import secrets
+from collections.abc import Callable
+from pathlib import Path
+
+from xxhash import xxh3_64
+
+
+def save_sealed(directory: Path, name: str, write: Callable[[Path], object]) -> None:
+    """Keep what `write` makes as `<name>.<checksum>`, in place of earlier versions."""
+    draft = directory / f"{name}.draft-{secrets.token_hex(4)}"
+    try:
+        write(draft)
+        final = directory / f"{name}.{_checksum(draft)}"
+        os.replace(draft, final)
+    finally:
+        draft.unlink(missing_ok=True)
+    discard_sealed(directory, name, but=final)
+
+
+def find_sealed(directory: Path, name: str) -> Path | None:
+    """The saved version, unchecked. Its name changes whenever its content does."""
+    return next((p for p in directory.glob(f"{name}.*") if "draft" not in p.suffix), None)
+
+
+def is_intact(path: Path) -> bool:
+    try:
+        return path.suffix == f".{_checksum(path)}"
+    except OSError:
+        return False
+
+
+def discard_sealed(directory: Path, name: str, but: Path | None = None) -> None:
+    for path in directory.glob(f"{name}.*"):
+        if path != but:
+            path.unlink(missing_ok=True)
+
+
+def _checksum(path: Path) -> str:
+    digest = xxh3_64()
+    with path.open("rb") as stream:
+        while block := stream.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()

@@ -1,0 +1,31 @@
+"""What the engine hands to the catalog after looking at one file."""
+
+from typing import NamedTuple
+
+from pps_sync.formats.records import Parsed
+
+
+class FileState(NamedTuple):
+    """What is known of a file. The fields are described in schema.py."""
+
+    path: str
+    original: str | None = None
+    signature: str | None = None
+    digest: str | None = None
+    offset: int = 0
+    lines: int = 0
+    trouble: str | None = None
+
+
+class Update(NamedTuple):
+    """`parsed` replaces the file's records from `from_line` on; None keeps them all."""
+
+    state: FileState
+    parsed: Parsed | None = None
+    from_line: int = 1
+    gone: bool = False
+    unfinished: bool = False  # a long log, of which more is still to be read
+
+    @classmethod
+    def removal(cls, path: str) -> "Update":
+        return cls(FileState(path), Parsed(), gone=True)

@@ -1,0 +1,141 @@
+"""Search over everything, and the expansion of one hit."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Any, Literal, get_args
+
+import msgspec
+
+from pps_sync.engine.engine import Engine
+from pps_sync.errors import InvalidInput, ModelUnavailable, NotFound
+from pps_sync.formats.records import Record
+from pps_sync.formats.text import scrub
+from pps_sync.formats.times import parse_time
+from pps_sync.index.generation import Generation
+from pps_sync.index.ranking import Meaning, Ranked, rank
+from pps_sync.index.scope import Scope
+
+Mode = Literal["hybrid", "keyword", "vector"]
+Moment = str | int | float | date
+
+MAX_HITS = 10_000
+_MAX_QUERY = 4_000  # characters; the rest of a pasted page adds only time
+
+
+class Item(msgspec.Struct, frozen=True):
+    """One event, fact or passage. `t` is epoch milliseconds, or None for an undated note."""
+
+    id: str
+    kind: str
+    ns: str | None
+    path: str
+    line: int
+    t: int | None
+    title: str
+    text: str
+
+
+class Hit(Item, frozen=True, omit_defaults=True):
+    score: float
+    explain: dict[str, float] | None = None  # the parts that add up to the score, on request
+
+
+class Detail(Item, frozen=True):
+    fields: dict[str, Any]
+    before: list[Item]
+    after: list[Item]
+
+
+def _item_fields(r: Record) -> tuple[str, str, str | None, str, int, int | None, str, str]:
+    author = r.fields.get("author")
+    title = r.title or (author if isinstance(author, str) else "")
+    return r.id, r.kind, r.ns, r.path, r.line, r.t, title, r.text
+
+
+class Search:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def scope(
+        self,
+        ns: str | None,
+        kind: str | Sequence[str] | None = None,
+        since: Moment | None = None,
+        until: Moment | None = None,
+    ) -> Scope:
+        now = self._engine.clock()
+        return Scope(
+            None if ns is None else scrub(ns),
+            tuple(map(scrub, [kind] if isinstance(kind, str) else kind or ())),
+            None if since is None else parse_time(since, now_ms=now),
+            None if until is None else parse_time(until, now_ms=now, end=True),
+        )
+
+    def ranked(
+        self, query: str, scope: Scope, limit: int, mode: Mode = "hybrid", *, may_embed: bool = True
+    ) -> list[Ranked]:
+        """With `may_embed` off, nothing is downloaded and no backlog is worked off."""
+        if mode not in get_args(Mode):
+            raise InvalidInput(f"there is no mode {mode!r}; use hybrid, keyword or vector")
+        if not 1 <= limit <= MAX_HITS:
+            raise InvalidInput(f"the number of hits must be from 1 to {MAX_HITS}, not {limit}")
+        text = scrub(query[:_MAX_QUERY]).strip()
+
+        def answer(indices: Generation) -> list[Ranked]:
+            meaning = None
+            if mode != "keyword":
+                meaning = self._meaning(indices, text, scope, mode, may_embed)
+            return rank(indices, text, scope, limit, by_keyword=mode != "vector", meaning=meaning)
+
+        return self._engine.read(answer) if text else []
+
+    def _meaning(
+        self, indices: Generation, text: str, scope: Scope, mode: Mode, may_embed: bool
+    ) -> Meaning | None:
+        model = self._engine.model
+        try:
+            index = model.for_search(indices, may_work=may_embed)
+            if index is None:
+                raise ModelUnavailable(model.problem)
+            if model.embedder is None or not index.has_any(scope):
+                return None
+            return Meaning(index, model.embedder.embed_query(text))
+        except ModelUnavailable as error:
+            if mode == "vector":
+                raise
+            model.fail(error)
+            return None
+
+    def hits(self, ranked: list[Ranked], *, explain: bool = False) -> list[Hit]:
+        return [
+            Hit(
+                *_item_fields(hit.record),
+                hit.score,
+                {name: round(part, 4) for name, part in hit.signals.items()} if explain else None,
+            )
+            for hit in ranked
+        ]
+
+    def detail(self, id: str, context: int, ns: str | None) -> Detail:
+        if context < 0:
+            raise InvalidInput(f"context must be 0 or more, not {context}")
+        id = scrub(id).strip()
+
+        def answer(indices: Generation) -> Detail:
+            catalog = indices.catalog
+            record = catalog.get(id)
+            if record is None:
+                record = next((r for r in catalog.in_file(id) if r.family == "document"), None)
+            if record is None or not Scope(ns).admits(record):
+                raise NotFound(f"nothing has the id or path {id!r}; search again for its new id")
+            if record.family == "fact":
+                record = catalog.merged_fact(record)
+            before, after = catalog.around(record, context)
+            return Detail(
+                *_item_fields(record),
+                record.fields,
+                [Item(*_item_fields(r)) for r in before],
+                [Item(*_item_fields(r)) for r in after],
+            )
+
+        return self._engine.read(answer)

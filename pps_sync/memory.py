@@ -1,0 +1,156 @@
+"""Memory, the public entry: opens a folder and hands out the layers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from pps_sync.engine.engine import Engine
+from pps_sync.errors import FolderUnavailable, NotFound
+from pps_sync.folder.root import Folder
+from pps_sync.home import Home
+from pps_sync.home.clock import system_clock
+from pps_sync.home.home import real_path
+from pps_sync.layers.log import Log
+from pps_sync.layers.search import Detail, Hit, Mode, Moment, Search
+from pps_sync.layers.status import Status, read_status
+
+if TYPE_CHECKING:
+    from pps_sync.engine.watch import Watcher
+    from pps_sync.layers.links import Links
+
+
+class IndexReport(msgspec.Struct, frozen=True):
+    files: int
+    changed: int  # files that were new, edited or gone
+    embedded: int  # texts that this run sent to the model
+    vectors_pending: int
+    problems: int
+
+
+class Memory:
+    """One folder, as seen from one device. Safe to share between threads.
+
+    Opening it catches up with the folder; with `catch_up=False` the first read does.
+    `clock` gives epoch milliseconds, and `progress` is told (stage, done, total) of long work.
+    """
+
+    def __init__(
+        self,
+        folder: Path | str,
+        *,
+        home: Path | str | None = None,
+        catch_up: bool = True,
+        clock: Callable[[], int] = system_clock,
+        progress: Callable[[str, int, int], None] | None = None,
+    ) -> None:
+        device_home, root = Home(home), real_path(folder)
+        if not root.is_dir() and not device_home.knows(root):
+            raise NotFound(f"{root} is not a folder; check the path, or create it with `pps init`")
+        state = device_home.state_dir(root)
+        self._engine = Engine(Folder(root, state, device_home.device), device_home, clock)
+        self._engine.progress = progress
+        self._search = Search(self._engine)
+        self.folder: Path = root
+        self.home: Path = device_home.path
+        self.device: str = device_home.device
+        self.log = Log(self._engine)
+        if catch_up:
+            self._engine.read(lambda indices: None)
+
+    @staticmethod
+    def init(folder: Path | str, *, home: Path | str | None = None) -> bool:
+        """Create or adopt a folder; safe to repeat. True if it was new or empty."""
+        device_home, root = Home(home), real_path(folder)
+        return Folder(root, device_home.state_dir(root), device_home.device).initialise()
+
+    def __enter__(self) -> Memory:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._engine.close()
+
+    # Indexing
+
+    def index(self, *, vectors: bool = True) -> IndexReport:
+        """Return once the indices are current. Keywords can be searched well before that."""
+        engine = self._engine
+        self._require_root()
+        engine.model.cutter(download=vectors)
+        changed = engine.reconcile()
+        embedded = engine.embed() if vectors else 0
+        return engine.read(
+            lambda indices: IndexReport(
+                files=indices.catalog.count_files(),
+                changed=len(set(changed)),
+                embedded=embedded,
+                vectors_pending=engine.model.count_pending(indices),
+                problems=len(indices.catalog.problems()),
+            )
+        )
+
+    def rebuild(self, *, vectors: bool = True, reembed: bool = False) -> IndexReport:
+        """Index the folder as it is now, from nothing. Vectors stay cached unless `reembed`."""
+        self._require_root()
+        self._engine.folder.accept_emptiness()
+        self._engine.start_over()
+        if reembed:
+            self._engine.model.discard_vectors()
+        return self.index(vectors=vectors)
+
+    def _require_root(self) -> None:
+        if not self.folder.is_dir():
+            raise FolderUnavailable(f"{self._engine.folder.absence()}. The index is kept.")
+
+    def watch(
+        self,
+        *,
+        poll: bool = False,
+        vectors: bool = True,
+        on_change: Callable[[list[str]], None] | None = None,
+    ) -> Watcher:
+        """Keep the indices current in the background, until the result's `stop()` or `with` ends.
+
+        `on_change` is called, on the watcher's thread, with the paths just indexed.
+        """
+        from pps_sync.engine.watch import Watcher
+
+        return Watcher(self._engine, poll=poll, vectors=vectors, on_change=on_change).start()
+
+    def status(self) -> Status:
+        return read_status(self._engine)
+
+    # Finding
+
+    def search(
+        self,
+        query: str,
+        limit: int = 10,
+        ns: str | None = None,
+        mode: Mode = "hybrid",
+        *,
+        kind: str | Sequence[str] | None = None,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        explain: bool = False,
+    ) -> list[Hit]:
+        """The best events, facts and passages. `ns` sees its own and what belongs to none."""
+        scope = self._search.scope(ns, kind, since, until)
+        return self._search.hits(self._search.ranked(query, scope, limit, mode), explain=explain)
+
+    def show(self, id: str, *, context: int = 2, ns: str | None = None) -> Detail:
+        """A hit with the passages or turns around it; or, given a note's path, the whole note."""
+        return self._search.detail(id, context, ns)
+
+    @cached_property
+    def links(self) -> Links:
+        from pps_sync.layers.links import Links
+
+        return Links(self._engine)
