@@ -1,70 +1,50 @@
 """Assembles the commands, and turns every failure into a message and an exit status."""
 
+import gc
 import io
 import logging
 import os
 import sys
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from pps_sync.cli import common
 from pps_sync.errors import InvalidInput, PpsError
 
-# Only the module of the command being run is imported: start-up time counts.
+# Commands by module. Only the module of the command being run is imported: start-up time counts.
 COMMANDS = {
-    "setting_up": ("init", "config"),
+    "setting_up": ("init", "config", "completion"),
     "indexing": ("index", "rebuild", "watch", "status"),
     "searching": ("search", "show", "links"),
     "log": ("log",),
 }
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for names in COMMANDS.values() for name in names]
 
-        print(f"pps-sync {version('pps-sync')}")
-        raise typer.Exit
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        for module, names in COMMANDS.items():
+            if cmd_name in names:
+                found = vars(import_module(f"pps_sync.cli.{module}")).values()
+                return next(c for c in found if isinstance(c, click.Command) and c.name == cmd_name)
+        return None
 
 
-def _options(
-    folder: Annotated[
-        Path | None,
-        typer.Option("--dir", help="The folder. Else PPS_DIR, else the one from `pps init`."),
-    ] = None,
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "--dir",
+    "folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder. Else PPS_DIR, else the one from `pps init`.",
+)
+@click.version_option(package_name="pps-sync", prog_name="pps-sync")
+def pps(folder: Path | None) -> None:
     """Long-term memory for agents and people, as plain files in a synced folder."""
     common.choose_folder(folder)
-
-
-def build_app(command: str | None = None) -> typer.Typer:
-    """The application with every command, or at least with the one named."""
-    needed = [module for module, names in COMMANDS.items() if command in names]
-    app = typer.Typer(
-        name="pps",
-        no_args_is_help=True,
-        add_completion=not needed,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    app.callback()(_options)
-    for module in needed or COMMANDS:
-        app.add_typer(import_module(f"pps_sync.cli.{module}").app)
-    return app
-
-
-def _command_in(arguments: list[str]) -> str | None:
-    while arguments and arguments[0].startswith("--dir"):
-        arguments = arguments[1 if "=" in arguments[0] else 2 :]
-    return arguments[0] if arguments else None
 
 
 class _Warnings(logging.Handler):
@@ -73,6 +53,15 @@ class _Warnings(logging.Handler):
 
 
 def main() -> None:
+    # Start-up makes many objects and little garbage, and one BLAS thread starts sooner than many.
+    gc.set_threshold(200_000)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    status = _run()
+    gc.freeze()  # spares the collection at exit
+    sys.exit(status)
+
+
+def _run() -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # whatever the locale, JSON is UTF-8
             stream.reconfigure(encoding="utf-8", errors="replace")
@@ -82,16 +71,19 @@ def main() -> None:
     is_debugging = bool(os.environ.get("PPS_DEBUG"))
     logger.setLevel(logging.DEBUG if is_debugging else logging.WARNING)
     try:
-        build_app(_command_in(sys.argv[1:]))(prog_name="pps")
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        pps(prog_name="pps")
+    except SystemExit as stop:
+        # click reports Ctrl-C as a plain failure.
+        if isinstance(stop.__context__, click.Abort):
+            return 130
+        return stop.code if isinstance(stop.code, int) else int(stop.code is not None)
     except KeyboardInterrupt:
-        sys.exit(130)
+        return 130
     except Exception as error:
         if is_debugging:
             raise
         common.warn(_describe(error), label="error")
-        sys.exit(_exit_status(error))
+        return _exit_status(error)
 
 
 def _describe(error: Exception) -> str:

@@ -8,18 +8,18 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from pps_sync.errors import InvalidInput
 
 if TYPE_CHECKING:
     from pps_sync.memory import Memory
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-AnyNamespace = Annotated[str | None, typer.Option("--ns", help="Only this namespace.")]
-Namespace = Annotated[str, typer.Option("--ns", help="The namespace.")]
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+any_namespace_option = click.option("--ns", help="Only this namespace.")
+namespace_option = click.option("--ns", default="personal", show_default=True, help="Namespace.")
 
 # For commands whose argument is free text, which may well begin with a dash.
 FREE_TEXT = {"ignore_unknown_options": True}
@@ -72,7 +72,7 @@ def say(text: str = "", *, bold: bool = False, dim: bool = False) -> None:
     """Print for people. Text from a memory never gets to control the terminal."""
     text = _CONTROL.sub("\ufffd", text)
     if (bold or dim) and sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
-        text = typer.style(text, bold=bold or None, dim=dim or None)
+        text = click.style(text, bold=bold or None, dim=dim or None)
     print(text)
 
 

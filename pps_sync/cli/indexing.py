@@ -5,35 +5,34 @@ from __future__ import annotations
 import signal
 import sys
 import time
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from pps_sync.cli.common import AsJson, count, open_memory, print_json, say
+from pps_sync.cli.common import count, json_option, open_memory, print_json, say
 
 if TYPE_CHECKING:
     from pps_sync.memory import IndexReport
 
-app = typer.Typer()
-
-NoVectors = Annotated[bool, typer.Option("--no-vectors", help="Keywords and links only.")]
+_no_vectors_option = click.option("--no-vectors", is_flag=True, help="Keywords and links only.")
 
 _PROBLEMS_SHOWN = 20
 
 
-@app.command()
-def index(no_vectors: NoVectors = False, as_json: AsJson = False) -> None:
+@click.command()
+@_no_vectors_option
+@json_option
+def index(no_vectors: bool, as_json: bool) -> None:
     """Bring the indices up to date. Ctrl-C keeps the work done."""
     with open_memory() as memory:
         _report(memory.index(vectors=not no_vectors), as_json)
 
 
-@app.command()
-def rebuild(
-    no_vectors: NoVectors = False,
-    reembed: Annotated[bool, typer.Option("--reembed", help="Drop cached vectors too.")] = False,
-    as_json: AsJson = False,
-) -> None:
+@click.command()
+@_no_vectors_option
+@click.option("--reembed", is_flag=True, help="Drop the cached vectors too.")
+@json_option
+def rebuild(no_vectors: bool, reembed: bool, as_json: bool) -> None:
     """Index the folder as it is now, from nothing."""
     with open_memory() as memory:
         _report(memory.rebuild(vectors=not no_vectors, reembed=reembed), as_json)
@@ -52,11 +51,10 @@ def _report(report: IndexReport, as_json: bool) -> None:
     say(line)
 
 
-@app.command()
-def watch(
-    poll: Annotated[bool, typer.Option("--poll", help="Poll, as network mounts need.")] = False,
-    no_vectors: NoVectors = False,
-) -> None:
+@click.command()
+@click.option("--poll", is_flag=True, help="Poll for changes, as network mounts need.")
+@_no_vectors_option
+def watch(poll: bool, no_vectors: bool) -> None:
     """Keep the indices current until Ctrl-C or SIGTERM."""
     signals: list[int] = []
 
@@ -82,8 +80,9 @@ def _tell(paths: list[str]) -> None:
     print(f"{time.strftime('%H:%M:%S')} indexed {what}", file=sys.stderr, flush=True)
 
 
-@app.command()
-def status(as_json: AsJson = False) -> None:
+@click.command()
+@json_option
+def status(as_json: bool) -> None:
     """Show what the folder holds, and every file or line that could not be read."""
     with open_memory() as memory:
         found = memory.status()

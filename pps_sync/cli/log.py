@@ -1,15 +1,13 @@
 """pps log add and pps log show."""
 
-from typing import Annotated
-
-import typer
+import click
 
 from pps_sync.cli.common import (
     FREE_TEXT,
-    AnyNamespace,
-    AsJson,
-    Namespace,
+    any_namespace_option,
+    json_option,
     local_time,
+    namespace_option,
     open_memory,
     print_json,
     print_json_array,
@@ -17,25 +15,37 @@ from pps_sync.cli.common import (
     text_or_stdin,
 )
 
-app = typer.Typer()
-log = typer.Typer(no_args_is_help=True, help="Add to the event log, or read it.")
-app.add_typer(log, name="log")
-
 _SHOWN_TO_PEOPLE = 20
 
 
+@click.group()
+def log() -> None:
+    """Add to the event log, or read it."""
+
+
 @log.command(context_settings=FREE_TEXT)
+@click.argument("text")
+@click.option("--kind", default="note", help="note (the default), message, or any other.")
+@namespace_option
+@click.option("--author", help="Who said it.")
+@click.option("--channel", help="Where it was said.")
+@click.option("--session", help="The conversation that it is part of.")
+@click.option("--at", help="When, if not now: a date or an ISO time.")
+@json_option
 def add(
-    text: Annotated[str, typer.Argument(help="What to remember; - reads stdin.")],
-    kind: Annotated[str, typer.Option(help="note, message, dictation, meeting or yours.")] = "note",
-    ns: Namespace = "personal",
-    author: Annotated[str | None, typer.Option(help="Who said it.")] = None,
-    channel: Annotated[str | None, typer.Option(help="Where it was said.")] = None,
-    session: Annotated[str | None, typer.Option(help="The conversation it is part of.")] = None,
-    at: Annotated[str | None, typer.Option(help="When, if not now: a date or ISO time.")] = None,
-    as_json: AsJson = False,
+    text: str,
+    kind: str,
+    ns: str,
+    author: str | None,
+    channel: str | None,
+    session: str | None,
+    at: str | None,
+    as_json: bool,
 ) -> None:
-    """Append one event. It is on disk when the command returns."""
+    """Append one event. It is on disk when the command returns.
+
+    With - as TEXT, it is read from stdin.
+    """
     with open_memory() as memory:
         event = memory.log.add(
             text_or_stdin(text),
@@ -53,13 +63,10 @@ def add(
 
 
 @log.command()
-def show(
-    ns: AnyNamespace = None,
-    limit: Annotated[
-        int | None, typer.Option("-n", "--limit", help="The newest N. Else 20, or all as JSON.")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
+@any_namespace_option
+@click.option("-n", "--limit", type=int, help="The newest N. Else 20, or as JSON all.")
+@json_option
+def show(ns: str | None, limit: int | None, as_json: bool) -> None:
     """Show every device's events, merged, oldest first."""
     with open_memory() as memory:
         if as_json and limit is None:

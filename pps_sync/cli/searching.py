@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import sys
 import textwrap
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from pps_sync.cli.common import (
     FREE_TEXT,
-    AnyNamespace,
-    AsJson,
+    any_namespace_option,
+    json_option,
     local_time,
     open_memory,
     print_json,
@@ -22,30 +22,41 @@ from pps_sync.errors import InvalidInput
 
 if TYPE_CHECKING:
     from pps_sync.index.links import Link
-    from pps_sync.layers.search import Item
-
-app = typer.Typer()
+    from pps_sync.layers.search import Item, Mode
 
 _TIME_HELP = "A date, an ISO time, or an age such as 24h or 7d."
 
 
-@app.command(context_settings=FREE_TEXT)
+@click.command(context_settings=FREE_TEXT)
+@click.argument("query", nargs=-1, required=True)
+@click.option("-n", "--limit", default=10, show_default=True, help="How many hits.")
+@click.option("--ns", help="This namespace, plus what belongs to none.")
+@click.option("--kind", multiple=True, help="Only this kind; may be repeated.")
+@click.option("--since", help=_TIME_HELP)
+@click.option("--until", help=_TIME_HELP)
+@click.option(
+    "--mode",
+    type=click.Choice(["hybrid", "keyword", "vector"]),
+    default="hybrid",
+    help="By words and meaning (the default), or by one of them.",
+)
+@click.option("--explain", is_flag=True, help="Show the parts of each score.")
+@json_option
 def search(
-    query: Annotated[list[str], typer.Argument(help='Words; "a phrase" must match; - for stdin.')],
-    limit: Annotated[int, typer.Option("-n", "--limit", help="How many hits.")] = 10,
-    ns: Annotated[
-        str | None, typer.Option(help="This namespace, plus what belongs to none.")
-    ] = None,
-    kind: Annotated[list[str] | None, typer.Option(help="Only this kind; may be repeated.")] = None,
-    since: Annotated[str | None, typer.Option(help=_TIME_HELP)] = None,
-    until: Annotated[str | None, typer.Option(help=_TIME_HELP)] = None,
-    mode: Annotated[
-        Literal["hybrid", "keyword", "vector"], typer.Option(help="Words, meaning or both.")
-    ] = "hybrid",
-    explain: Annotated[bool, typer.Option("--explain", help="Show each score's parts.")] = False,
-    as_json: AsJson = False,
+    query: tuple[str, ...],
+    limit: int,
+    ns: str | None,
+    kind: tuple[str, ...],
+    since: str | None,
+    until: str | None,
+    mode: Mode,
+    explain: bool,
+    as_json: bool,
 ) -> None:
-    """Find events, facts and passages of notes, best first."""
+    """Find events, facts and passages of notes, best first.
+
+    A "quoted phrase" must match. With - as QUERY, it is read from stdin.
+    """
     if len(query) > 1 and (stray := [word for word in query if word.startswith("--")]):
         raise InvalidInput(f"there is no option {stray[0]}; quote the query if it is part of it")
     text = text_or_stdin(" ".join(query))
@@ -87,16 +98,13 @@ def _heading(item: Item) -> None:
     say("  " + "  ".join(filter(None, about)), dim=True)
 
 
-@app.command()
-def show(
-    id: Annotated[str, typer.Argument(help="A hit's id, or a note's path.")],
-    context: Annotated[
-        int, typer.Option("-C", "--context", help="Passages or turns to show on each side.")
-    ] = 2,
-    ns: AnyNamespace = None,
-    as_json: AsJson = False,
-) -> None:
-    """Show a hit whole, with what comes before and after it."""
+@click.command()
+@click.argument("id")
+@click.option("-C", "--context", default=2, help="Passages or turns to show on each side.")
+@any_namespace_option
+@json_option
+def show(id: str, context: int, ns: str | None, as_json: bool) -> None:
+    """Show a hit with what surrounds it; or, given its path, a note."""
     with open_memory() as memory:
         found = memory.show(id, context=context, ns=ns)
     if as_json:
@@ -109,15 +117,17 @@ def show(
         say(f"{item.title}: {item.text}" if is_turn else item.text, dim=item is not found)
 
 
-@app.command()
-def links(
-    note: Annotated[str | None, typer.Argument(help="A note's path, name or alias.")] = None,
-    tag: Annotated[str | None, typer.Option(help="List the notes with this tag instead.")] = None,
-    broken: Annotated[bool, typer.Option("--broken", help="List links to missing notes.")] = False,
-    ns: AnyNamespace = None,
-    as_json: AsJson = False,
-) -> None:
-    """Show a note's links, backlinks and tags."""
+@click.command()
+@click.argument("note", required=False)
+@click.option("--tag", help="List the notes with this tag instead.")
+@click.option("--broken", is_flag=True, help="List the links to missing notes instead.")
+@any_namespace_option
+@json_option
+def links(note: str | None, tag: str | None, broken: bool, ns: str | None, as_json: bool) -> None:
+    """Show a note's links, backlinks and tags.
+
+    NOTE is a path, a name or an alias.
+    """
     if (note is not None) + (tag is not None) + broken != 1:
         raise InvalidInput("give one of a note, --tag TAG or --broken")
     with open_memory() as memory:

@@ -1,24 +1,18 @@
 """pps init and pps config."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from pps_sync.cli.common import AsJson, print_json, say
+from pps_sync.cli.common import json_option, print_json, say
 from pps_sync.errors import InvalidInput
 
-app = typer.Typer()
 
-
-@app.command()
-def init(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder, or one to adopt.")],
-    shared_log: Annotated[
-        bool, typer.Option("--shared-log", help="Also write to Unseen's daily log.")
-    ] = False,
-    as_json: AsJson = False,
-) -> None:
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--shared-log", is_flag=True, help="Also write to Unseen's daily log.")
+@json_option
+def init(folder: Path, shared_log: bool, as_json: bool) -> None:
     """Create or adopt a folder, and make it this device's default. Safe to repeat."""
     from pps_sync.home import Home
     from pps_sync.memory import Memory
@@ -35,13 +29,12 @@ def init(
         say('Next: `pps log add "something to remember"`, `pps index` or `pps watch`.')
 
 
-@app.command()
-def config(
-    key: Annotated[str | None, typer.Argument(help="A setting. Omit it to list them all.")] = None,
-    value: Annotated[str | None, typer.Argument(help="Its new value.")] = None,
-    unset: Annotated[bool, typer.Option("--unset", help="Restore its default.")] = False,
-    as_json: AsJson = False,
-) -> None:
+@click.command()
+@click.argument("key", required=False)
+@click.argument("value", required=False)
+@click.option("--unset", is_flag=True, help="Restore the setting's default.")
+@json_option
+def config(key: str | None, value: str | None, unset: bool, as_json: bool) -> None:
     """Show or change this device's settings."""
     import msgspec
 
@@ -65,6 +58,21 @@ def config(
         for setting in describe_settings():
             say(f"{setting.name} = {_as_typed(values[setting.name])}", bold=True)
             say(f"    {setting.description}")
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> None:
+    """Print the script for tab completion.
+
+    For bash, add to ~/.bashrc: eval "$(pps completion bash)"
+    """
+    from click.shell_completion import get_completion_class
+
+    script = get_completion_class(shell)
+    assert script is not None
+    print(script(context.find_root().command, {}, "pps", "_PPS_COMPLETE").source())
 
 
 def _as_typed(value: object) -> str:

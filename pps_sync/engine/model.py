@@ -1,9 +1,11 @@
 """The embedding model at work on one folder: the backlog of vectors, and vectors for queries."""
 
 import logging
+import os
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 SHORT_BACKLOG = 200  # records that a search embeds first rather than do without
 _BATCH_SECONDS = 1.0  # at most this much work is lost to Ctrl-C
 _RETRY_SECONDS = 300
+_COMPLETE = "vectors-complete"
 
 log = logging.getLogger("pps_sync")
 
@@ -56,16 +59,19 @@ class Model:
             self._failed_at = time.monotonic()
         self.problem = str(reason)
 
-    def _open(self, indices: Generation, download: bool) -> "tuple[VectorIndex, Embedding | None]":
-        from pps_sync.index.embedding import Embedding
-        from pps_sync.index.vectors import VectorIndex
-
+    def _identify(self, download: bool) -> None:
         if self._fingerprint is None and self.embedder is not None:
             try:
                 self._fingerprint = self.embedder.fingerprint(download=download)
                 self.problem = None
             except ModelUnavailable as error:
                 self.problem = str(error)
+
+    def _open(self, indices: Generation, download: bool) -> "tuple[VectorIndex, Embedding | None]":
+        from pps_sync.index.embedding import Embedding
+        from pps_sync.index.vectors import VectorIndex
+
+        self._identify(download)
         with self._lock:
             if self._bound_to is None or self._bound_to[:2] != (indices, self._fingerprint):
                 directory = self._root / (self._fingerprint or "none")
@@ -78,7 +84,27 @@ class Model:
         return index, embedding
 
     def count_pending(self, indices: Generation) -> int:
+        if self._is_known_complete(indices):
+            return 0
         return self._open(indices, download=False)[0].count_pending()
+
+    def _stamp(self, indices: Generation) -> bytes:
+        """Changes with the catalog, the model, the bound and the files that hold the vectors."""
+        self._identify(download=False)
+        files = []
+        with suppress(OSError):
+            for entry in os.scandir(self._root / (self._fingerprint or "none")):
+                if not entry.name.endswith(".lock"):
+                    files.append((entry.name, entry.stat().st_size, entry.stat().st_mtime_ns))
+        position = indices.catalog.position()
+        return ascii((self._fingerprint, self._bound, position, sorted(files))).encode()
+
+    def _is_known_complete(self, indices: Generation) -> bool:
+        """Spares a command with nothing to do from loading numpy and every vector."""
+        try:
+            return (indices.directory / _COMPLETE).read_bytes() == self._stamp(indices)
+        except OSError:
+            return False
 
     def for_search(self, indices: Generation, *, may_work: bool) -> "VectorIndex | None":
         """The vectors to search, or None if the model is not to be had."""
@@ -101,6 +127,8 @@ class Model:
         keep_going: Callable[[], bool] = lambda: True,
     ) -> int:
         """Work off the backlog, and return how many texts went to the model."""
+        if self._is_known_complete(indices):
+            return 0
         index, embedding = self._open(indices, download=False)
         if index.count_pending() and not self._is_resting():
             index, embedding = self._open(indices, download=True)
@@ -129,6 +157,10 @@ class Model:
             progress("Embedding", total - index.count_pending(), total)
         if keep_going():
             self._tidy(indices, index, embedding, keep_going)
+            stamp = self._stamp(indices)
+            index.refresh()
+            if keep_going() and not index.count_pending():
+                (indices.directory / _COMPLETE).write_bytes(stamp)
         return sent
 
     def _tidy(

@@ -15,7 +15,7 @@ _BOMS = {encoding: "\ufeff".encode(encoding) for encoding in (*_WIDE, "utf-8")}
 _SAMPLE = 8192
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile("[\x01-\x07\x0e-\x1a\x1c-\x1f]")  # not backspace or ESC: pasted terminals
-_UTF8_LETTER = re.compile("[\x80-\ud7ff\ue000-\U0010ffff]")
+_UTF8_LETTER = re.compile("[^\x00-\x7f\ud800-\udfff]")
 _STRAY_BYTES = {0xDC00 + b: bytes([b]).decode("cp1252", "replace") for b in range(0x80, 0x100)}
 _REMEDY = "save the file as UTF-8"
 

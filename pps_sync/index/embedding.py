@@ -8,7 +8,6 @@ import re
 
 import numpy as np
 
-from pps_sync.formats.links import plain_text
 from pps_sync.formats.records import Record
 from pps_sync.index.catalog import Catalog
 from pps_sync.index.embedders import Embedder
@@ -23,6 +22,8 @@ _UNUSED_KEPT = 20_000  # vectors of text that is gone, in case it comes back
 
 def paragraphs_of(passage: Record) -> list[str]:
     """The distinct texts that a passage's vector is made from."""
+    from pps_sync.formats.links import plain_text
+
     pieces = _PARAGRAPH_BREAK.split(_HEADING.sub("\\1\n", embedded_text(passage)))
     cleaned = (" ".join(plain_text(piece).split()) for piece in pieces)
     worded = [text for text in cleaned if any(character.isalnum() for character in text)]

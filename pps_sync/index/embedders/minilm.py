@@ -83,7 +83,14 @@ class MiniLmEmbedder:
                 snapshot = _snapshot(False, _TOKENIZER, _WEIGHTS)
                 try:
                     tokens = self._tokens(snapshot)
-                    self._loaded = snapshot, tokens, open_session(snapshot / _WEIGHTS, self._cache)
+                    # The session loads without the GIL, so the tokenizer can load meanwhile.
+                    meanwhile = threading.Thread(target=tokens.fits, args=[" " * _LIMIT])
+                    try:
+                        session = open_session(snapshot / _WEIGHTS, self._cache, meanwhile.start)
+                    finally:
+                        if meanwhile.ident is not None:
+                            meanwhile.join()
+                    self._loaded = snapshot, tokens, session
                 except ModelUnavailable:
                     raise
                 except ImportError as error:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import platform
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import xxhash
 from pps_sync.index.embedders import hub
 
 
-def open_session(model: Path, cache: Path) -> Any:
+def open_session(model: Path, cache: Path, on_loading: Callable[[], None]) -> Any:
     """A single-threaded session that any number of threads may run at once."""
     # Official builds report usage over the network unless this is set before they load.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -24,6 +25,7 @@ def open_session(model: Path, cache: Path) -> Any:
     with contextlib.suppress(Exception):
         for saved in cache.glob(f"{stem}-*.onnx"):
             if saved.name == _checked_name(stem, saved):
+                on_loading()
                 return _session(saved, optimise=False)
     if not hub.intact(model):
         raise ValueError(f"{model.name} fails its checksum")
