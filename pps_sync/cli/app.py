@@ -84,6 +84,7 @@ def _run() -> int:
             raise
         common.warn(_describe(error), label="error")
         return _exit_status(error)
+    return 0
 
 
 def _describe(error: Exception) -> str:

@@ -96,7 +96,8 @@ class LogWriter:
             ) from error
 
     def _complete(self, event: Event, stamps: Stamps, verbatim: bool) -> Event:
-        complete = {"t": None, "kind": DEFAULT_KIND, "ns": DEFAULT_NAMESPACE, "text": ""} | event
+        complete: Event = {"t": None, "kind": DEFAULT_KIND, "ns": DEFAULT_NAMESPACE, "text": ""}
+        complete |= event
         if complete["t"] is None:
             complete["t"] = stamps.live(self._clock())
         elif not verbatim:

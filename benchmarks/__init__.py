@@ -1,0 +1,1 @@
+"""Measurements of speed, memory and recall. Run `python -m benchmarks --help`."""

@@ -1,0 +1,52 @@
+"""Runs the benchmarks whose inputs are given, prints a table and can write JSON."""
+
+import json
+import tempfile
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from benchmarks import vault as vault_benchmark
+from benchmarks.measuring import Figure, compile_bytecode, machine
+
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+
+@click.command()
+@click.option("--vault", type=_FOLDER, help="A folder of notes; it is copied, not changed.")
+@click.option("--json", "json_file", type=click.Path(path_type=Path), help="Also write JSON here.")
+def main(vault: Path | None, json_file: Path | None) -> None:
+    """Measure pps-sync. Run nothing else meanwhile."""
+    suites: dict[str, Callable[[Path], Iterable[Figure]]] = {}
+    if vault:
+        suites["vault"] = lambda scratch: vault_benchmark.measure(vault, scratch)
+    if not suites:
+        raise click.UsageError("give at least one input")
+    compile_bytecode()
+    results: dict[str, object] = {"machine": machine()}
+    for name, measure in suites.items():
+        print(f"\n| {name} | Measured | Target | |\n|---|---|---|---|")
+        figures = []
+        with tempfile.TemporaryDirectory(prefix="pps-benchmark-") as scratch:
+            for figure in measure(Path(scratch)):
+                print(_row(figure), flush=True)
+                figures.append(asdict(figure) | {"is_met": figure.is_met})
+        results[name] = figures
+        if json_file:
+            json_file.write_text(json.dumps(results, indent=2), encoding="utf-8")
+
+
+def _row(figure: Figure) -> str:
+    target = ""
+    if figure.at_most is not None:
+        target = f"at most {figure.at_most:g}"
+    elif figure.at_least is not None:
+        target = f"at least {figure.at_least:g}"
+    value = f"{figure.value:,.0f}" if figure.value >= 100 else f"{figure.value:.3g}"
+    verdict = {True: "met", False: "MISSED", None: ""}[figure.is_met]
+    return f"| {figure.name} | {value} {figure.unit} | {target} | {verdict} |"
+
+
+main()
