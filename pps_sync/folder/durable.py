@@ -6,10 +6,8 @@ import stat
 from pathlib import Path
 
 from pps_sync.errors import FileChanged
+from pps_sync.folder import placeholders
 from pps_sync.home.files import retry_while_busy, sync_directory, sync_file, write_atomically
-
-_MACOS_DATALESS = 0x40000000
-_WINDOWS_RECALL = 0x400000 | 0x40000
 
 
 def replace_file(path: Path, data: bytes, *, expected: bytes | None) -> None:
@@ -85,12 +83,9 @@ def is_evicted(path: Path) -> bool:
     try:
         status = path.lstat()
     except FileNotFoundError:
-        stand_ins = (f".{path.name}.icloud", f"{path.name}.nextcloud", f"{path.name}.owncloud")
+        stand_ins = placeholders.placeholder_names(path.name)
         return any(os.path.lexists(path.with_name(name)) for name in stand_ins)
-    return bool(
-        getattr(status, "st_flags", 0) & _MACOS_DATALESS
-        or getattr(status, "st_file_attributes", 0) & _WINDOWS_RECALL
-    )
+    return placeholders.is_evicted(status)
 
 
 def _require(path: Path, expected: bytes | None) -> None:
