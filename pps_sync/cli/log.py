@@ -3,7 +3,6 @@
 import click
 
 from pps_sync.cli.common import (
-    FREE_TEXT,
     any_namespace_option,
     json_option,
     local_time,
@@ -14,6 +13,7 @@ from pps_sync.cli.common import (
     say,
     text_or_stdin,
 )
+from pps_sync.cli.free_text import FreeTextCommand
 
 _SHOWN_TO_PEOPLE = 20
 
@@ -23,7 +23,7 @@ def log() -> None:
     """Add to the event log, or read it."""
 
 
-@log.command(context_settings=FREE_TEXT)
+@log.command(cls=FreeTextCommand)
 @click.argument("text")
 @click.option("--kind", default="note", help="note (the default), message, or any other.")
 @namespace_option

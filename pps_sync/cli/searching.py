@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import click
 
 from pps_sync.cli.common import (
-    FREE_TEXT,
     any_namespace_option,
     json_option,
     local_time,
@@ -18,6 +17,7 @@ from pps_sync.cli.common import (
     say,
     text_or_stdin,
 )
+from pps_sync.cli.free_text import FreeTextCommand, TextCommand
 from pps_sync.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _TIME_HELP = "A date, an ISO time, or an age such as 24h or 7d."
 
 
-@click.command(context_settings=FREE_TEXT)
+@click.command(cls=FreeTextCommand)
 @click.argument("query", nargs=-1, required=True)
 @click.option("-n", "--limit", default=10, show_default=True, help="How many hits.")
 @click.option("--ns", help="This namespace, plus what belongs to none.")
@@ -98,7 +98,7 @@ def _heading(item: Item) -> None:
     say("  " + "  ".join(filter(None, about)), dim=True)
 
 
-@click.command()
+@click.command(cls=TextCommand)
 @click.argument("id")
 @click.option("-C", "--context", default=2, help="Passages or turns to show on each side.")
 @any_namespace_option
@@ -117,7 +117,7 @@ def show(id: str, context: int, ns: str | None, as_json: bool) -> None:
         say(f"{item.title}: {item.text}" if is_turn else item.text, dim=item is not found)
 
 
-@click.command()
+@click.command(cls=TextCommand)
 @click.argument("note", required=False)
 @click.option("--tag", help="List the notes with this tag instead.")
 @click.option("--broken", is_flag=True, help="List the links to missing notes instead.")

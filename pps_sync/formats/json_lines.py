@@ -23,7 +23,7 @@ JS_WHITESPACE = (
     "\u2028\u2029\u202f\u205f\u3000\ufeff"
 )
 
-_BETWEEN_OBJECTS = re.compile(f"[{JS_WHITESPACE}\0\x1a,]*")
+_BETWEEN_OBJECTS = re.compile(f"[{JS_WHITESPACE}\0\x1a,\\[\\]]*")  # or an array's brackets
 _OBJECT_START = re.compile(r'\{\s*"')
 # A byte-order mark, or the zero bytes around two ASCII characters.
 _WIDE_ENCODINGS = (
@@ -171,8 +171,9 @@ def _salvage(line: bytes, number: int, problems: Problems) -> Iterator[tuple[int
             return
         if found:
             value, end = found[0], _skip_filler(text, found[1])
+            ends_line = "]" not in text[found[1] : end] and text[end : end + 1] in ("", "{")
             # Past damage, an object that more of its parent follows is a field, not a line.
-            if not failures or ("t" in value and text[end : end + 1] in ("", "{")):
+            if not failures or ("t" in value and ends_line):
                 saved += 1
                 yield number, value
                 position = end
