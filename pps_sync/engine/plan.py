@@ -24,11 +24,15 @@ def plan(
         for path, observation in seen.items()
         if path in distrusted or _may_differ(observation, known.get(path))
     ]
-    machine_written = {path for path in changed if ".json" in path}
+    machine_written = {path for path in changed if is_json(path)}
     look_at = sorted(set(changed) - machine_written)
     look_at += sorted(machine_written, key=lambda path: path.rpartition("/")[2], reverse=True)
     absent = () if hold_removals else known.keys() - seen.keys()
     return Plan(look_at, sorted(path for path in absent if not is_out_of_sight(path, seen)))
+
+
+def is_json(path: str) -> bool:
+    return path.lower().endswith((".json", ".jsonl"))
 
 
 def _may_differ(observation: Observation, state: FileState | None) -> bool:

@@ -43,6 +43,19 @@ def read_update(folder: Folder, state: FileState, seen: Observation, fits: Fits 
     return Update(state._replace(signature=None, trouble=seen.reason))
 
 
+def read_to_end(folder: Folder, state: FileState, seen: Observation, fits: Fits | None) -> Update:
+    """As `read_update`, with all the chunks of a long log in one update."""
+    whole = read_update(folder, state, seen, fits)
+    while whole.unfinished and whole.parsed is not None:
+        more = read_update(folder, whole.state, seen, fits)
+        if more.parsed is None or more.from_line == 1:  # gone or rewritten meanwhile
+            break
+        whole.parsed.records.extend(more.parsed.records)
+        whole.parsed.problems.extend(more.parsed.problems)
+        whole = whole._replace(state=more.state, unfinished=more.unfinished)
+    return whole
+
+
 def _read_whole(
     stream: BinaryIO, state: FileState, place: Place, size: int, fits: Fits | None
 ) -> Update:
@@ -72,6 +85,13 @@ def _parse(data: bytes, path: str, place: Place, fits: Fits | None) -> Parsed:
     )
 
 
+def _parse_lines(data: bytes, path: str, first_line: int) -> Parsed:
+    """Part of a log. Every problem gets a line, so that it goes when that part is read again."""
+    parsed = parse_log(data, path=path, first_line=first_line)
+    problems = [Problem(path, p.line or first_line, p.message) for p in parsed.problems]
+    return Parsed(parsed.records, problems)
+
+
 def _read_log(stream: BinaryIO, state: FileState) -> Update:
     # Sync tools rewrite append-only files, so the saved offset counts only if its bytes match.
     digest, offset, lines = xxh3_128(), state.offset, state.lines
@@ -86,14 +106,17 @@ def _read_log(stream: BinaryIO, state: FileState) -> Update:
     data = stream.read(LOG_CHUNK)
     if len(data) == LOG_CHUNK:
         data += stream.readline(_LONG_LINE)
-    parsed = parse_log(data, path=state.path, first_line=lines + 1)
 
     # An unfinished last line is parsed now, and again next time.
     complete = data.rfind(b"\n") + 1
+    parsed = _parse_lines(data[:complete], state.path, lines + 1)
     digest.update(data[:complete])
     done = state._replace(
         digest=digest.hexdigest(), offset=offset + complete, lines=lines + data.count(b"\n")
     )
+    if complete < len(data):
+        last = _parse_lines(data[complete:], state.path, done.lines + 1)
+        parsed = Parsed(parsed.records + last.records, parsed.problems + last.problems)
     if len(data) - complete >= _LONG_LINE:
         digest.update(data[complete:])
         while rest := stream.readline(1 << 20):

@@ -6,9 +6,10 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
-from pps_sync.engine.plan import is_out_of_sight, plan
-from pps_sync.engine.reading import Fits, read_update
+from pps_sync.engine.plan import is_json, is_out_of_sight, plan
+from pps_sync.engine.reading import Fits, read_to_end, read_update
 from pps_sync.engine.scan import Observation, Present, scan
+from pps_sync.folder.ignore import IGNORE_FILE
 from pps_sync.folder.root import Folder
 from pps_sync.home.locking import os_lock
 from pps_sync.index.catalog_writer import Batch, transaction
@@ -41,12 +42,13 @@ class Reconciliation:
         self._must_recut = bool(cutter) and catalog.meta("cutter") != self._cutter_key
         self._is_first = not catalog.meta("complete")
         self._distrusted = set(paths or ())
-        under = None if self._is_first or self._must_recut else paths
+        concerns_all = not self._distrusted.isdisjoint(("", IGNORE_FILE))
+        under = None if self._is_first or self._must_recut or concerns_all else paths
         self._known = catalog.files(under)
         self._seen: dict[str, Observation] = scan(folder, under)
         self.absence = folder.absence()
         if self._must_recut:
-            self._distrusted |= {path for path in self._seen if ".json" not in path}
+            self._distrusted |= {path for path in self._seen if not is_json(path)}
         todo = plan(
             self._seen, self._known, distrusted=self._distrusted, hold_removals=bool(self.absence)
         )
@@ -93,8 +95,7 @@ class Reconciliation:
             if update.unfinished:
                 self._queue.appendleft(path)
             if update.parsed is not None or update.state != state:
-                batch.apply(update)
-                budget -= self._note(batch, update, state)
+                budget -= self._apply(batch, update, state)
         if not self._queue:
             for path in self._still_absent():
                 batch.apply(Update.removal(path))
@@ -104,14 +105,15 @@ class Reconciliation:
             self._drop, self._is_first = [], False
         self._must_recut = False
 
-    def _note(self, batch: Batch, update: Update, before: FileState) -> int:
-        """Keep account of an applied update, and return what it cost."""
+    def _apply(self, batch: Batch, update: Update, before: FileState) -> int:
+        """Apply an update, keep account of it, and return what it cost."""
+        records_differ = batch.apply(update)
         after, parsed = update.state, update.parsed
         if after.trouble and after.trouble != before.trouble:
             self._troubled.append(f"{after.path or self._folder.root} {after.trouble}")
         if parsed is None or after.digest is None:
             return 0
-        if after.digest != before.digest:
+        if records_differ or after.digest != before.digest:
             self.changed.append(after.path)
         if len(self.changed) == 1:
             self._folder.expect_files()
@@ -142,10 +144,10 @@ class Reconciliation:
         for path in remaining[: _PREVIEW_FILES + len(first)]:
             state, seen = self._known.get(path, FileState(path)), self._seen[path]
             if isinstance(seen, Present):
-                size = seen.size - (state.offset if ".jsonl" in path else 0)
+                size = seen.size - (state.offset if path.endswith(".jsonl") else 0)
                 if path in first or size <= budget:
                     budget -= max(size, 0)
-                    updates.append(read_update(self._folder, state, seen, self._fits))
+                    updates.append(read_to_end(self._folder, state, seen, self._fits))
         if len(updates) < len(remaining):
             log.warning("another process is still indexing, so some files are not included yet")
         return updates + [Update.removal(path) for path in self._drop]

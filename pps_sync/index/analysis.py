@@ -79,7 +79,8 @@ def _analyze(prepared: str) -> list[str]:
 
 
 def _fold(text: str) -> str:
-    return unicodedata.normalize("NFC", re.sub(_MARKS, "", unicodedata.normalize("NFKD", text)))
+    bare = re.sub(_MARKS, "", unicodedata.normalize("NFKD", text))
+    return unicodedata.normalize("NFC", bare).replace("ς", "σ")  # capitals have only one sigma
 
 
 def _characters_and_pairs(run: re.Match[str]) -> str:

@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,12 +12,14 @@ from msgspec.structs import replace
 
 from pps_sync.errors import IndexDamaged
 from pps_sync.formats.facts import merge_facts
+from pps_sync.formats.json_lines import MAX_PROBLEMS
 from pps_sync.formats.records import Problem, Record
 from pps_sync.index import overlay, schema
-from pps_sync.index.rows import SELECTED, Row, checksum_of, key_of, thread_of, to_record
+from pps_sync.index.rows import SELECTED, Row, checksum_of, key_of, seal_of, thread_of, to_record
 from pps_sync.index.updates import FileState, Update
 
 _CHECKED_WHOLE_BELOW = 6_000_000  # bytes; above this, damage is found where it is touched
+_MORE_PROBLEMS = "more problems in this file; correct those listed to see them"
 _EVERY_COPY = "records LEFT JOIN (SELECT id AS file, path FROM files) USING (file)"
 
 
@@ -149,12 +152,22 @@ class Catalog:
         return int(self.query("SELECT count(digest) FROM files")[0][0])
 
     def problems(self) -> list[Problem]:
-        rows = self.query(
-            "SELECT path, line, message FROM problems JOIN files ON files.id = file"
-            " UNION ALL SELECT path, NULL, trouble FROM files WHERE trouble IS NOT NULL"
-            " ORDER BY 1, 2, 3"
-        )
-        return [Problem(*row) for row in rows]
+        troubled = self.query("SELECT path, NULL, trouble FROM files WHERE trouble IS NOT NULL")
+        problems = [Problem(*row) for row in troubled]
+        listed: Counter[str] = Counter()
+        for path, line, message, seal in self.query(
+            "SELECT path, line, message, seal FROM problems JOIN files ON files.id = file"
+            " ORDER BY problems.rowid"
+        ):
+            if seal != seal_of(line, message):
+                raise IndexDamaged("a problem in the catalog fails its checksum")
+            # A log is read in pieces, so only here can its list be cut at one and the same place.
+            listed[path] += line is not None
+            if line is None or listed[path] <= MAX_PROBLEMS:
+                problems.append(Problem(path, line, message))
+            elif listed[path] == MAX_PROBLEMS + 1:
+                problems.append(Problem(path, None, _MORE_PROBLEMS))
+        return sorted(problems, key=lambda p: (p.path, p.line or 0, p.message))
 
     def meta(self, name: str) -> Any:
         rows = self.query("SELECT value FROM meta WHERE name = ?", [name])

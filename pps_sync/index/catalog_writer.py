@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pps_sync.formats.records import Parsed
 from pps_sync.index import merging, schema
-from pps_sync.index.rows import CHECKSUM, KEY, LINE, SLOTS, STORED, Row, to_row
+from pps_sync.index.rows import CHECKSUM, KEY, LINE, SLOTS, STORED, Row, seal_of, to_row
 from pps_sync.index.updates import FileState, Update
 
 _CHANGES_KEPT = 200_000  # an index further behind than this starts over
@@ -56,16 +56,18 @@ class Batch:
             " WHERE id IN (SELECT file FROM records WHERE family = 'document')"
         )
 
-    def apply(self, update: Update) -> None:
+    def apply(self, update: Update) -> bool:
+        """True if a record came or went."""
         db = self._db
         db.execute(_SAVE_FILE, update.state)
         (file,) = db.execute("SELECT id FROM files WHERE path = ?", [update.state.path]).fetchone()
-        if update.parsed is not None:
-            self._replace(file, update.from_line, update.parsed)
+        parsed = update.parsed
+        differs = parsed is not None and self._replace(file, update.from_line, parsed)
         if update.gone:
             db.execute("DELETE FROM files WHERE id = ?", [file])
+        return differs
 
-    def _replace(self, file: int, from_line: int, parsed: Parsed) -> None:
+    def _replace(self, file: int, from_line: int, parsed: Parsed) -> bool:
         db = self._db
         old: dict[int, list[Row]] = defaultdict(list)
         for checksum, *rest in db.execute(
@@ -83,9 +85,10 @@ class Batch:
             "DELETE FROM problems WHERE file = ? AND coalesce(line, 1) >= ?", [file, from_line]
         )
         db.executemany(
-            "INSERT INTO problems VALUES (?, ?, ?)",
-            [(file, problem.line, problem.message) for problem in parsed.problems],
+            "INSERT INTO problems VALUES (?, ?, ?, ?)",
+            [(file, p.line, p.message, seal_of(p.line, p.message)) for p in parsed.problems],
         )
+        return bool(new) or any(old.values())
 
     def _keep(self, new: Row, old: dict[int, list[Row]]) -> bool:
         """Reuse an equal old row, so that an edit costs the other indices only what changed."""

@@ -5,6 +5,7 @@ slots that it lacks directly, until there are enough of either to be worth a rew
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,34 +22,38 @@ class Graph:
     def __init__(self, file: VectorFile) -> None:
         self._file = file
         self._index: Any = None
-        self._loaded: Path | None = None
+        self._loaded: object = None
         self.slots: Integers = np.zeros(0, np.int64)
 
     def _saved(self) -> Path | None:
         return find_sealed(self._file.path.parent, f"graph-{self._file.epoch}")
 
+    def _listing(self) -> Path | None:
+        return find_sealed(self._file.path.parent, f"graph-keys-{self._file.epoch}")
+
     def load(self) -> bool:
         """Take up the saved graph, if there is a sound one."""
         saved = self._saved()
-        if saved != self._loaded:
-            self._index, self._loaded, self.slots = None, saved, np.zeros(0, np.int64)
-            if saved is not None and not self._read(saved):
-                self.discard()
+        version = (saved, self._listing(), self._file.resets)
+        if version != self._loaded:
+            self._index, self._loaded, self.slots = None, None, self.saved_slots()
+            if saved is not None and len(self.slots):
+                self._index, self._loaded = self._read(saved), version
+                if self._index is None:
+                    self.discard()
+                elif self._index.get_current_count() != len(self.slots):
+                    self._index = None  # its writer has not saved the listing yet
         return self._index is not None
 
-    def _read(self, saved: Path) -> bool:
+    def _read(self, saved: Path) -> Any:
         if not is_intact(saved):  # hnswlib would load it, then crash the process
-            return False
+            return None
         index = self._new()
         try:
             index.load_index(str(saved))
         except RuntimeError:  # cut short by a full disk, which hnswlib does not report
-            return False
-        slots = np.array(index.get_ids_list(), np.int64)
-        if len(slots) and slots.max() >= len(self._file):
-            return False
-        self._index, self.slots = index, slots
-        return True
+            return None
+        return index
 
     def _new(self) -> Any:
         import hnswlib
@@ -57,10 +62,15 @@ class Graph:
 
     def saved_slots(self) -> Integers:
         """The slots in the saved graph, without loading it."""
-        listed = find_sealed(self._file.path.parent, f"graph-slots-{self._file.epoch}")
-        if self._saved() is None or listed is None or not is_intact(listed):
-            return np.zeros(0, np.int64)
-        return np.fromfile(listed, np.int64)
+        listed = self._listing()
+        if self._saved() is not None and listed is not None and is_intact(listed):
+            with suppress(OSError):  # replaced meanwhile
+                slots: Integers
+                slots, keys = np.fromfile(listed, np.int64).reshape(2, -1)
+                # A vector file that was cut short fills the same slots with other vectors.
+                if (slots < len(self._file)).all() and (self._file.keys[slots] == keys).all():
+                    return slots
+        return np.zeros(0, np.int64)
 
     def write(self, slots: Integers, *, anew: bool, keep_going: Callable[[], bool]) -> None:
         """Save a graph that holds `slots`. If told to stop, it saves those added so far."""
@@ -80,7 +90,9 @@ class Graph:
                 break
         directory, epoch = self._file.path.parent, self._file.epoch
         save_sealed(directory, f"graph-{epoch}", lambda path: index.save_index(str(path)))
-        save_sealed(directory, f"graph-slots-{epoch}", held.tofile)
+        save_sealed(
+            directory, f"graph-keys-{epoch}", np.stack([held, self._file.keys[held]]).tofile
+        )
 
     def discard(self) -> None:
         discard_sealed(self._file.path.parent, "graph-*")

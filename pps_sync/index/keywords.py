@@ -22,7 +22,7 @@ _ROWS_AT_ONCE = 20_000
 _MOST_TIED = 4_000
 
 _SEARCHABLE = """
-    SELECT row, kind, ns, t, title, text,
+    SELECT row, key, kind, ns, t, title, text,
            coalesce(json_extract(fields, '$.author'), json_extract(fields, '$.keywords'))
     FROM records WHERE live AND vector_key IS NOT NULL AND
 """
@@ -37,6 +37,7 @@ def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     builder.add_integer_field("row", indexed=True, fast=True)
     builder.add_integer_field("t", fast=True)
+    builder.add_integer_field("key", fast=True)
     builder.add_text_field("ns", tokenizer_name="raw", index_option="basic")
     builder.add_text_field("kind", tokenizer_name="raw", index_option="basic")
     builder.add_text_field("text", tokenizer_name="pps")
@@ -129,9 +130,10 @@ class Keywords:
 
     @staticmethod
     def _add(writer: tantivy.IndexWriter, rows: list[Row]) -> None:
-        for row, kind, ns, t, title, text, extra in rows:
+        for row, key, kind, ns, t, title, text, extra in rows:
             document = Document()
             document.add_integer("row", row)
+            document.add_integer("key", key)
             document.add_text("kind", kind)
             document.add_text("ns", _NO_NAMESPACE if ns is None else ns)
             document.add_text("text", prepare(keyword_text(title, text, extra)))
@@ -181,8 +183,9 @@ class Keywords:
             addresses = [address for _, address in hits]
             rows = searcher.fast_field_values("row", addresses)
             times = searcher.fast_field_values("t", addresses)
+            keys = searcher.fast_field_values("key", addresses)
         # tantivy breaks ties by arrival order, which differs between devices; we take the newest.
-        order = sorted(range(len(hits)), key=lambda i: (-hits[i][0], -(times[i] or 0)))
+        order = sorted(range(len(hits)), key=lambda i: (-hits[i][0], -(times[i] or 0), keys[i]))
         return [int(rows[i] or 0) for i in order[:limit]]
 
     def _term(self, field: str, value: str | int) -> Query:

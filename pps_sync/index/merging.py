@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 # Unseen stamps a session's line and the `meeting` event that repeats it a moment apart.
-_ECHO_MS = 30_000
+ECHO_MS = 30_000
 
 
 def _repeats(anonymous: str, other: str) -> str:
@@ -19,7 +19,7 @@ def _repeats(anonymous: str, other: str) -> str:
 
 
 def _near(inner: str, outer: str) -> str:
-    slack = f"({outer}.kind = 'meeting') * {_ECHO_MS}"
+    slack = f"({outer}.kind = 'meeting') * {ECHO_MS}"
     return f"{inner}.t BETWEEN {outer}.t - {slack} AND {outer}.t + {slack}"
 
 
@@ -43,7 +43,8 @@ class _Occurrence(NamedTuple):
     live: int
     id: str
     target: int | None
-    is_hidden: int
+    is_removed: int
+    is_repeat: int
 
 
 def affected_by_deleting(db: sqlite3.Connection, rows: list[int]) -> set[int]:
@@ -78,7 +79,7 @@ def affected_by_new_rows(db: sqlite3.Connection, after: int) -> set[int]:
 def settle(db: sqlite3.Connection, keys: Iterable[int]) -> set[int]:
     """Make the best occurrence of each key live, and return the rows that changed."""
     sql = f"""
-        SELECT row, live, r.id, target, {_IS_REMOVED} OR (anonymous AND {_IS_REPEATED})
+        SELECT row, live, r.id, target, {_IS_REMOVED}, anonymous AND {_IS_REPEATED}
         FROM records AS r JOIN files ON files.id = file WHERE key = ?
         ORDER BY CASE family WHEN 'fact' THEN -t ELSE t END,
                  CASE family WHEN 'passage' THEN 0 ELSE checksum END,
@@ -89,9 +90,11 @@ def settle(db: sqlite3.Connection, keys: Iterable[int]) -> set[int]:
     while queue:
         taken: set[str] = set()
         for found in map(_Occurrence._make, db.execute(sql, [queue.pop()]).fetchall()):
-            live = not found.is_hidden and found.id not in taken
-            if live:
+            # Removal never promotes another copy: one of another kind could undo the removal.
+            is_best = not found.is_repeat and found.id not in taken
+            if is_best:
                 taken.add(found.id)
+            live = is_best and not found.is_removed
             if live != found.live:
                 db.execute("UPDATE records SET live = ? WHERE row = ?", [live, found.row])
                 changed.add(found.row)

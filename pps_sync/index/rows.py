@@ -38,6 +38,11 @@ def _checksum(*content: object) -> int:
     return xxh3_64_intdigest(_encode(content)) >> 1
 
 
+def seal_of(line: int | None, message: str) -> int:
+    """The checksum of a stored problem."""
+    return key_of(f"{line}:{message}")
+
+
 def embedded_text(record: Record) -> str:
     """All that a record's vector depends on. It never includes the file's name."""
     if record.family == "passage":

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pps_sync.errors import IndexDamaged, PpsError
 
-VERSION = 1
+VERSION = 3
 
 _TABLES = """
 PRAGMA page_size = 8192;
@@ -21,7 +21,7 @@ CREATE TABLE files (
     lines INTEGER NOT NULL DEFAULT 0,   -- within `offset`
     trouble TEXT                        -- why it cannot be read now; its records stay
 );
-CREATE TABLE problems (file INTEGER NOT NULL, line INTEGER, message TEXT NOT NULL);
+CREATE TABLE problems (file INTEGER NOT NULL, line INTEGER, message TEXT NOT NULL, seal INTEGER);
 CREATE INDEX problems_by_file ON problems (file);
 
 -- Every occurrence of every record. Only `line` and `live` ever change, and no row is reused.
@@ -54,6 +54,13 @@ def create(path: Path) -> None:
         connection.executescript(_TABLES)
     finally:
         connection.close()
+
+
+def scratch() -> sqlite3.Connection:
+    """An empty catalog in memory."""
+    connection = sqlite3.connect(":memory:")
+    connection.executescript(_TABLES)
+    return connection
 
 
 def connect(path: Path) -> sqlite3.Connection:

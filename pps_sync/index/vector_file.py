@@ -44,10 +44,13 @@ class VectorFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.resets = 0  # how often the slots known so far have lost their meaning
         self._forget()
 
     def _forget(self) -> None:
         self.epoch = ""
+        self.resets += 1
+        self.keys: Integers = np.zeros(0, np.int64)  # by slot
         self.vectors: Vectors = np.zeros((0, 0), np.float32)
         self._map: mmap.mmap | None = None
         self._old = self._recent = _NO_KEYS
@@ -80,6 +83,7 @@ class VectorFile:
                 self._old.plus(self._recent.keys, self._recent.slots),
                 _NO_KEYS,
             )
+        self.keys = words[:, :2].view(np.int64)[:, 0]
         self.epoch, self.vectors = epoch, words[:, _LEAD:].view(np.float32)
 
     def slots(self, keys: Integers) -> Integers:

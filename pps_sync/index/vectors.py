@@ -97,12 +97,25 @@ class VectorIndex:
                 similarity = self._through_graph(query, slots, limit)
             if similarity is None:
                 similarity = self._compare(query, slots)
-            best = np.flatnonzero(similarity > -2)
-            if len(best) > limit:
-                best = best[similarity[best] >= np.partition(similarity[best], -limit)[-limit]]
-            # Equal texts tie, and the newest should win on every device.
-            order = np.lexsort((-self._table.times[places[best]], -similarity[best].round(5)))
-            return list(self._table.rows[places[best[order[:limit]]]].tolist())
+            return self._best(places, similarity.round(5), limit)
+
+    def _best(self, places: Integers, similarity: Vectors, limit: int) -> list[int]:
+        """Equal texts tie, and the same ones must win on every device: the newest, then by key."""
+        best = np.flatnonzero(similarity > -2)
+        if len(best) > limit:
+            best = best[similarity[best] >= np.partition(similarity[best], -limit)[-limit]]
+        best = best[np.lexsort((-self._table.times[places[best]], -similarity[best]))]
+        rows, times = self._table.rows[places[best]], self._table.times[places[best]]
+        if len(best) <= limit:
+            return list(rows.tolist())
+        is_tied = (similarity[best] == similarity[best[limit - 1]]) & (times == times[limit - 1])
+        ahead = rows[: is_tied.argmax()].tolist()
+        tied = self._catalog.query(
+            "SELECT row FROM records WHERE row IN (SELECT value FROM json_each(?))"
+            " ORDER BY key LIMIT ?",
+            [str(rows[is_tied].tolist()), limit - len(ahead)],
+        )
+        return [*ahead, *(row for (row,) in tied)]
 
     def _compare(self, query: Vectors, slots: Integers) -> Vectors:
         vectors = self.file.vectors

@@ -1,0 +1,158 @@
+"""A killed process or a damaged index file costs time, never an answer."""
+
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+from answers import answers, fresh_answers
+from support import SAMPLE, pps_env, write
+
+from pps_sync import Memory
+from pps_sync.index import vectors
+
+QUERIES = ["ferry storm", "oat milk"]
+
+# Runs the real `pps index`, and dies just after the Nth call of one step.
+DYING = """
+import os, pkgutil, signal, sys
+import support
+from pps_sync.cli import main
+from pps_sync.engine import model, reconcile
+
+step, left = sys.argv[1], int(sys.argv[2])
+owner, _, name = step.rpartition(".")
+owner = pkgutil.resolve_name("pps_sync." + owner)
+real = getattr(owner, name)
+
+def dying(*args, **options):
+    global left
+    result, left = real(*args, **options), left - 1
+    if not left:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return result
+
+setattr(owner, name, dying)
+model.make_embedder = lambda *_: support.FakeEmbedder()
+reconcile._FIRST_BATCH = reconcile._BATCH = 3000
+sys.argv = ["pps", "index"]
+main()
+"""
+WHILE_CREATING = [("index.schema.create", 1), ("index.keywords.Keywords.create", 1)]
+WHILE_INDEXING = [
+    ("index.catalog_writer.Batch.apply", 2),
+    ("index.catalog_writer.Batch.finish", 2),
+    ("index.keywords.Keywords._write", 1),
+    ("index.keywords.Keywords.follow", 2),
+    ("index.vector_file.VectorFile.add", 1),
+    ("index.embedding.Embedding.embed_rows", 1),
+]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
+@pytest.mark.parametrize(
+    ("step", "call", "was_indexed"),
+    [(*point, False) for point in WHILE_CREATING + WHILE_INDEXING]
+    + [(*point, True) for point in WHILE_INDEXING],
+)
+def test_kill_9_heals_on_the_next_command(fake_model, sample, home, step, call, was_indexed):
+    if was_indexed:
+        with Memory(sample, home=home) as memory:
+            memory.index()
+        (sample / "knowledge").rename(sample / "moved")
+        (sample / "memory/log/2026-03-01.jsonl").unlink()
+        write(sample, "Home.md", "The storm took the ferry's flag.")
+    env = pps_env(sample, home, {"PYTHONPATH": SAMPLE.parents[1] / "tests"})
+    child = subprocess.run([sys.executable, "-c", DYING, step, str(call)], env=env)
+    assert child.returncode == -signal.SIGKILL
+    with Memory(sample, home=home) as memory:
+        assert answers(memory, QUERIES) == fresh_answers(sample, QUERIES)
+
+
+def overwritten(share, filler):
+    def damage(path):
+        data = path.read_bytes()
+        at = int(max(len(data) - 32, 0) * share)
+        path.write_bytes(data[:at] + filler * 32 + data[at + 32 :])
+
+    return damage
+
+
+DAMAGE = {
+    "start overwritten": overwritten(0, b"\xff"),
+    "middle overwritten": overwritten(0.5, b"x"),
+    "end overwritten": overwritten(1, b"\0"),
+    "truncated": lambda path: path.write_bytes(path.read_bytes()[: path.stat().st_size // 2]),
+    "emptied": lambda path: path.write_bytes(b""),
+    "deleted": lambda path: path.unlink(),
+}
+
+
+class Indexed:
+    """A small folder with every kind of index file, and a way back to that state."""
+
+    def __init__(self, folder, home):
+        self.folder, self.home, self._saved = folder, home, home.with_name("saved")
+        with Memory(folder, home=home) as memory:
+            memory.index()
+            write(folder, "Home.md", "The storm took the ferry's flag.")
+            write(folder, "memory/log/2026-03-09.jsonl", "not JSON\n")
+            memory.index()
+            self.expected = answers(memory, QUERIES)
+            self.state = memory._engine.folder.state
+        shutil.copytree(self.state, self._saved)
+        self.files = [
+            path
+            for part in ("index", "vectors")
+            for path in sorted((self.state / part).rglob("*"))
+            if path.is_file() and path.suffix != ".lock"
+        ]
+
+    def check_after(self, damage, path):
+        damage(path)
+        with Memory(self.folder, home=self.home) as memory:
+            assert answers(memory, QUERIES) == self.expected, path.name
+            assert memory.index().vectors_pending == 0, path.name
+        shutil.rmtree(self.state)
+        shutil.copytree(self._saved, self.state)
+
+
+@pytest.fixture
+def indexed(fake_model, sample, home, monkeypatch):
+    for name in ("EXACT_UP_TO", "_OUTSIDE_GRAPH", "_SEARCHES_BEFORE_GRAPH"):
+        monkeypatch.setattr(vectors, name, 0)
+    monkeypatch.setattr("pps_sync.index.vector_rows._SAVED_AFTER", 0)
+    shutil.rmtree(sample / "entities")
+    return Indexed(sample, home)
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_each_damaged_index_file_heals(indexed, damage):
+    one_of_each_kind = {
+        path.suffix if len(path.name.partition(".")[0]) == 32 else path.name: path
+        for path in indexed.files
+    }
+    for expected in ("catalog.sqlite", "meta.json", ".idx", ".del", "graph-", "rows.", "records."):
+        assert any(kind.startswith(expected) for kind in one_of_each_kind), expected
+    for path in one_of_each_kind.values():
+        indexed.check_after(DAMAGE[damage], path)
+
+
+@pytest.mark.parametrize(
+    "stored", [b"knowledge/Ferry.md", b"oat milk", b"JSON", b"sqlite_sequence"]
+)
+def test_damage_inside_a_value_of_the_catalog_heals(indexed, stored):
+    def damage(path):
+        assert stored in path.read_bytes()
+        path.write_bytes(path.read_bytes().replace(stored, stored[:-2] + b"zz"))
+
+    indexed.check_after(damage, next(p for p in indexed.files if p.name == "catalog.sqlite"))
+
+
+def test_indices_deleted_under_an_open_memory_come_back(fake_model, sample, home):
+    with Memory(sample, home=home) as memory:
+        before = answers(memory, QUERIES)
+        for part in ("index", "vectors"):
+            shutil.rmtree(memory._engine.folder.state / part)
+        assert answers(memory, QUERIES) == before

@@ -1,0 +1,153 @@
+"""Growing logs, a busy lock, and folders that go away."""
+
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+from answers import answers, found, fresh_answers, texts
+from support import jsonl, pps_json, run_pps, tree, write
+
+from pps_sync import Memory
+from pps_sync.engine import reading
+from pps_sync.errors import FolderUnavailable
+
+pytestmark = pytest.mark.usefixtures("fake_model")
+
+T = 1_772_355_600_000
+LOG = "memory/log/2026-03-01.jsonl"
+HOLDER = """import filelock, sys
+with filelock.FileLock(sys.argv[1]):
+    print(flush=True)
+    sys.stdin.read()"""
+
+
+def lines(start, stop):
+    return jsonl(*({"t": T + n, "text": f"kelp {n}"} for n in range(start, stop)))
+
+
+@contextmanager
+def indexing_elsewhere(memory):
+    command = [sys.executable, "-c", HOLDER, memory._engine.folder.state / "index.lock"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        assert holder.stdout.readline()
+        yield
+
+
+def test_a_reader_does_not_wait_for_the_lock_and_sees_its_own_writes(memory, folder, home):
+    write(folder, "old.md", "gull")
+    secret = memory.log.add("secret kelp")
+    memory.index()
+    with indexing_elsewhere(memory):
+        memory.log.add("fresh kelp")
+        memory._engine.append(
+            [{"kind": "forget", "ns": "personal", "text": "", "target": secret["id"]}]
+        )
+        assert [hit.text for hit in memory.search("kelp", mode="keyword")] == ["fresh kelp"]
+        (folder / "old.md").rename(folder / "new.md")
+        with Memory(folder, home=home) as other:
+            assert found(other, "gull") == ["new.md"]
+            assert texts(other) == ["fresh kelp", ""]
+        run_pps("log", "add", "typed rope", folder=folder, home=home)
+        hits = pps_json("search", "rope", "--mode", "keyword", folder=folder, home=home)
+        assert [hit["text"] for hit in hits] == ["typed rope"]
+    memory.index()
+    assert answers(memory, ["kelp"]) == fresh_answers(folder, ["kelp"])
+
+
+def test_only_the_tail_of_a_grown_log_is_parsed(memory, folder, monkeypatch):
+    write(folder, LOG, lines(0, 100))
+    memory.index()
+    parsed, parse_log = [], reading.parse_log
+    monkeypatch.setattr(
+        reading, "parse_log", lambda data, **where: parsed.append(data) or parse_log(data, **where)
+    )
+    write(folder, LOG, lines(0, 102))
+    assert memory.index().embedded == 2
+    assert b"".join(parsed).decode() == lines(100, 102)
+    assert memory.search("101", mode="keyword")[0].line == 102
+
+
+def test_a_last_line_without_its_newline_counts_as_a_change(memory, folder):
+    write(folder, LOG, lines(0, 1))
+    memory.index()
+    write(folder, LOG, lines(0, 2).strip())
+    assert [memory.index().changed, memory.index().changed] == [1, 0]
+
+
+def test_a_log_longer_than_a_chunk_is_read_whole(memory, folder, monkeypatch):
+    monkeypatch.setattr(reading, "LOG_CHUNK", 500)
+    monkeypatch.setattr(reading, "_LONG_LINE", 2000)
+    monkeypatch.setattr("pps_sync.engine.reconcile._BATCH", 1500)
+    monkeypatch.setattr("pps_sync.engine.reconcile._FIRST_BATCH", 1)
+    write(folder, LOG, lines(0, 50) + "x" * 9000 + "\n" + lines(50, 100).strip())
+    memory.index()
+    assert texts(memory) == [f"kelp {n}" for n in range(100)]
+    assert [problem.line for problem in memory.status().problems] == [51]
+
+
+def test_a_reader_sees_its_own_long_write_while_the_lock_is_busy(memory, monkeypatch):
+    monkeypatch.setattr(reading, "LOG_CHUNK", 500)
+    with indexing_elsewhere(memory):
+        said = [f"kelp {n}" for n in range(40)]
+        memory._engine.append([{"kind": "note", "ns": "personal", "text": t} for t in said])
+        assert texts(memory) == said
+
+
+@pytest.mark.parametrize("steps", [(15, 30), (25, 26, 60), (20.5, 21), (20.5, 20)])
+def test_many_bad_lines_are_listed_alike_however_the_log_grew(memory, folder, steps):
+    for count in steps:
+        write(folder, LOG, ("oops!\n" * 60)[: int(6 * count)])
+        memory.index()
+        assert memory.status().problems == fresh_answers(folder, [])["status"].problems
+
+
+def test_a_note_named_after_a_json_file_is_cut_again_for_a_new_model(folder, home, fake_model):
+    write(folder, "package.json.md", "kelp " * 100)
+    for fake_model.most_words in (200, 30):
+        with Memory(folder, home=home) as memory:
+            hits = memory.search("kelp", mode="keyword")
+            assert max(len(hit.text.split()) for hit in hits) <= fake_model.most_words
+
+
+@pytest.mark.parametrize("leaves_mount_point", [True, False])
+def test_events_wait_while_the_folder_is_away(memory, folder, home, leaves_mount_point):
+    write(folder, "a.md", "kelp")
+    memory.log.add("before")
+    memory.index()
+    away = folder.rename(folder.with_name("away"))
+    if leaves_mount_point:
+        folder.mkdir()
+    with Memory(folder, home=home) as meanwhile:
+        waiting = meanwhile.log.add("gull")
+        assert [hit.id for hit in meanwhile.search("gull", mode="keyword")] == [waiting["id"]]
+        assert found(meanwhile, "kelp") == ["a.md"]
+        assert "mount" in meanwhile.status().problems[0].message
+    assert tree(folder) == {}
+    if leaves_mount_point:
+        folder.rmdir()
+    away.rename(folder)
+    with Memory(folder, home=home) as later:
+        assert texts(later) == ["before", "gull"]
+        assert answers(later, ["gull"]) == fresh_answers(folder, ["gull"])
+
+
+def test_a_suddenly_empty_folder_keeps_its_index_until_a_rebuild(folder, home, caplog):
+    note = write(folder, "a.md", "kelp")
+    with Memory(folder, home=home) as memory:
+        note.unlink()
+        memory.index()
+        assert found(memory, "kelp") == ["a.md"]
+        assert "suddenly empty" in caplog.text
+        memory.rebuild()
+        assert (found(memory, "kelp"), memory.status().problems) == ([], [])
+
+
+def test_a_missing_folder_is_not_indexed_or_rebuilt(memory, folder):
+    write(folder, "a.md", "kelp")
+    memory.index()
+    folder.rename(folder.with_name("away"))
+    for command in (memory.index, memory.rebuild):
+        with pytest.raises(FolderUnavailable):
+            command()
+    assert found(memory, "kelp") == ["a.md"]
