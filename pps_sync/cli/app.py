@@ -33,6 +33,12 @@ class _Commands(click.Group):
                 return next(c for c in found if isinstance(c, click.Command) and c.name == cmd_name)
         return None
 
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:  # click would report it as a plain failure
+            ctx.exit(130)
+
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.option(
@@ -53,6 +59,9 @@ class _Warnings(logging.Handler):
 
 
 def main() -> None:
+    if os.name == "posix" and sys.getfilesystemencoding() != "utf-8" and not sys.flags.utf8_mode:
+        # Synced names are UTF-8 whatever this device's locale says.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", "-m", "pps_sync", *sys.argv[1:]])
     # Start-up makes many objects and little garbage, and one BLAS thread starts sooner than many.
     gc.set_threshold(200_000)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -73,9 +82,6 @@ def _run() -> int:
     try:
         pps(prog_name="pps")
     except SystemExit as stop:
-        # click reports Ctrl-C as a plain failure.
-        if isinstance(stop.__context__, click.Abort):
-            return 130
         return stop.code if isinstance(stop.code, int) else int(stop.code is not None)
     except KeyboardInterrupt:
         return 130

@@ -21,9 +21,6 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 any_namespace_option = click.option("--ns", help="Only this namespace.")
 namespace_option = click.option("--ns", default="personal", show_default=True, help="Namespace.")
 
-# For commands whose argument is free text, which may well begin with a dash.
-FREE_TEXT = {"ignore_unknown_options": True}
-
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _chosen_folder: Path | None = None
 

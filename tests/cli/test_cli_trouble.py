@@ -128,7 +128,7 @@ def test_ctrl_c_while_embedding_keeps_the_work_done(folder, home):
             stderr = process.communicate(timeout=60)[1]
         finally:
             process.kill()
-    assert process.returncode != 0, stderr
+    assert process.returncode == 130, stderr
     assert b"Traceback" not in stderr
     assert 0 < pps_json("status", folder=folder, home=home)["vectors_pending"] <= pending
 
@@ -154,3 +154,13 @@ def test_bash_completes(folder, home, typed, offered):
     env = pps_env(folder, home, {"PATH": path})
     done = subprocess.run(["bash", "-c", script], env=env, capture_output=True, encoding="utf-8")
     assert done.stdout.split() == [offered], done.stderr
+
+
+@posix_only
+def test_a_cyrillic_file_name_is_read_under_an_ascii_locale(folder, home):
+    (folder / "маяк.md").write_text("The lighthouse lamp.", encoding="utf-8")
+    ascii_locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    hits = pps_json(
+        "search", "lamp", "--mode", "keyword", folder=folder, home=home, env=ascii_locale
+    )
+    assert [hit["path"] for hit in hits] == ["маяк.md"]
