@@ -27,3 +27,7 @@ class ModelUnavailable(PpsError):
 
 class IndexDamaged(PpsError):
     """A local index failed a check. The engine catches this and rebuilds."""
+
+
+class LockHeld(PpsError):
+    """Another device or process holds the namespace's lock."""

@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 
 from pps_sync.cli import common
-from pps_sync.errors import InvalidInput, PpsError
+from pps_sync.errors import InvalidInput, LockHeld, PpsError
 
 # Commands by module. Only the module of the command being run is imported: start-up time counts.
 COMMANDS = {
@@ -102,4 +102,4 @@ def _describe(error: Exception) -> str:
 
 
 def _exit_status(error: Exception) -> int:
-    return 2 if isinstance(error, InvalidInput) else 1
+    return 2 if isinstance(error, InvalidInput) else 3 if isinstance(error, LockHeld) else 1
