@@ -12,6 +12,7 @@ from pps_sync.formats.json_lines import (
     MAX_LINE_BYTES,
     Problems,
     as_text,
+    is_indented,
     is_too_deep,
     read_objects,
     scrubbed,
@@ -64,7 +65,7 @@ def parse_log(data: bytes, *, path: str, first_line: int = 1) -> Parsed:
 
 def is_line_oriented(data: bytes) -> bool:
     """Whether reading can resume after any newline byte. `data` is the start of the file."""
-    return wide_encoding(data) is None
+    return wide_encoding(data) is None and not is_indented(data)
 
 
 def encode_event(event: dict[str, Any]) -> bytes:

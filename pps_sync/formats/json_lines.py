@@ -25,6 +25,7 @@ JS_WHITESPACE = (
 
 _BETWEEN_OBJECTS = re.compile(f"[{JS_WHITESPACE}\0\x1a,\\[\\]]*")  # or an array's brackets
 _OBJECT_START = re.compile(r'\{\s*"')
+_INDENTED = re.compile(rb'(?:\xef\xbb\xbf)?[\s\[]*\{[ \t\r]*\n\s*"')
 # A byte-order mark, or the zero bytes around two ASCII characters.
 _WIDE_ENCODINGS = (
     (rb"\xff\xfe\0\0|(?:[^\0]\0\0\0){2}", "utf-32-le"),
@@ -62,12 +63,19 @@ def wide_encoding(data: bytes) -> str | None:
     return next((codec for start, codec in _WIDE_ENCODINGS if re.match(start, data)), None)
 
 
+def is_indented(data: bytes) -> bool:
+    """Whether a formatter has spread the file's first object over several lines."""
+    return _INDENTED.match(data) is not None
+
+
 def read_objects(
     data: bytes, problems: Problems, first_line: int = 1
 ) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each object in JSON Lines data, with its line number."""
     if codec := wide_encoding(data):
         data = data.decode(codec, "replace").encode()
+    if first_line == 1 and is_indented(data):
+        data = _one_object_a_line(data)
     decode = msgspec.json.Decoder(dict).decode
     may_nest_too_deep = 2 * MAX_DEPTH
     for number, line in enumerate(data.split(b"\n"), first_line):
@@ -142,6 +150,24 @@ def object_at(text: str, start: int) -> tuple[dict[str, Any], int] | None:
     if is_too_deep(value):
         raise RecursionError
     return scrubbed(value), end
+
+
+def _one_object_a_line(data: bytes) -> bytes:
+    """Fold each object onto the line where it opens. Other lines keep their numbers."""
+    text = data.decode("latin-1")  # one character a byte, so that positions agree
+    pieces = []
+    copied = position = failures = 0
+    while failures < MAX_SALVAGE_FAILURES and (opening := _OBJECT_START.search(text, position)):
+        start = opening.start()
+        try:
+            position = _LENIENT.raw_decode(text, start)[1]
+        except (ValueError, RecursionError):
+            position, failures = start + 1, failures + 1
+            continue
+        lines = data[start:position].split(b"\n")
+        pieces += [data[copied:start], b" ".join(lines), b"\n" * (len(lines) - 1)]
+        copied = position
+    return b"".join(pieces) + data[copied:]
 
 
 def _decode_mixed(line: bytes) -> tuple[str, bool]:

@@ -1,10 +1,11 @@
 import codecs
+import json
 
 import pytest
 from support import jsonl
 
 from pps_sync.errors import InvalidInput
-from pps_sync.formats.events import as_event, encode_event, parse_log, turn_number
+from pps_sync.formats.events import as_event, encode_event, is_line_oriented, parse_log, turn_number
 from pps_sync.formats.json_lines import MAX_DEPTH, MAX_LINE_BYTES, MAX_PROBLEMS
 
 T = 1_773_144_000_000
@@ -27,6 +28,7 @@ SAVED_AS = {
     "crlf": LOG.replace("\n", "\r\n"),
     "cr": LOG.replace("\n", "\r"),
     "blank lines": "\n" + LOG.replace("\n", "\n \t\n\n"),
+    "indented array": json.dumps([FIRST, SECOND], indent=2, ensure_ascii=False),
     "no last newline": LOG.rstrip(),
     **{codec: LOG.encode(codec) for codec in ("utf-16", "utf-16-le", "utf-16-be", "utf-32")},
 }
@@ -35,6 +37,16 @@ SAVED_AS = {
 @pytest.mark.parametrize("way", SAVED_AS)
 def test_a_log_reads_the_same_however_it_was_saved(way):
     assert read(SAVED_AS[way]) == ([FIRST, SECOND], [])
+
+
+def test_an_indented_log_is_read_whole_with_the_lines_added_later():
+    data = json.dumps(FIRST, indent=2) + '\n{"t":17\n' + jsonl(SECOND)
+    assert read(data) == ([FIRST, SECOND], [8])
+    assert not is_line_oriented(data.encode())
+
+
+def test_a_line_with_a_trailing_comma_is_named():
+    assert read(LOG.replace('"a"}', '"a",}')) == ([SECOND], [1])
 
 
 def test_windows_1252_is_read_and_named():
