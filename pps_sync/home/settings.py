@@ -35,6 +35,12 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     rescan_seconds: Annotated[
         int, Meta(ge=1, le=86_400, description="Seconds between the watcher's full scans.")
     ] = 60
+    history_days: Annotated[
+        int, Meta(ge=1, le=36_500, description="Days to keep a note's version once it is replaced.")
+    ] = 90
+    history_megabytes: Annotated[
+        int, Meta(ge=1, le=1_000_000, description="Room for past versions of notes, compressed.")
+    ] = 200
 
 
 class SettingInfo(msgspec.Struct, frozen=True):

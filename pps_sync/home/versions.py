@@ -1,0 +1,218 @@
+"""The versions of notes that this device has seen. Unlike an index, it cannot be rebuilt."""
+
+import hashlib
+import logging
+import secrets
+import sqlite3
+import zlib
+from collections.abc import Callable, Collection, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from pps_sync.errors import PpsError
+from pps_sync.formats.text import scrub
+from pps_sync.home.locking import os_lock
+
+T = TypeVar("T")
+
+FORMAT = 1  # a release that changes the tables must convert the older ones
+
+_TABLES = f"""
+PRAGMA auto_vacuum = FULL;
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS contents (digest BLOB PRIMARY KEY, packed BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS versions (
+    path TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    digest BLOB NOT NULL,               -- SHA-256 of the file; `packed` is the file through zlib
+    size INTEGER NOT NULL,              -- packed
+    seen INTEGER NOT NULL,
+    replaced INTEGER,                   -- NULL while it is the note's current version
+    deleted INTEGER NOT NULL DEFAULT 0, -- 1 if it ended because the file went
+    PRIMARY KEY (path, number)
+);
+CREATE INDEX IF NOT EXISTS versions_by_digest ON versions (digest);
+CREATE INDEX IF NOT EXISTS past_versions ON versions (replaced, size) WHERE replaced IS NOT NULL;
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
+_DAY = 86_400_000
+
+log = logging.getLogger("pps_sync")
+
+
+class Stored(NamedTuple):
+    path: str
+    number: int
+    seen: int
+    replaced: int | None
+    deleted: bool
+    data: bytes
+
+
+class VersionStore:
+    """Safe across threads and processes. `days` and `megabytes` bound the past versions."""
+
+    def __init__(self, path: Path, *, days: int, megabytes: int) -> None:
+        self.path, self._days, self._bytes = path, days, megabytes << 20
+        self._complaint = ""
+
+    def remember(self, changes: list[tuple[str, bytes | None]], now: int) -> bool:
+        """Note what files hold now; None is a deletion. On failure it warns and returns False."""
+
+        def add(db: sqlite3.Connection) -> None:
+            db.execute("BEGIN IMMEDIATE")
+            for path, data in changes:
+                _add(db, scrub(path), data, now)
+            self._prune(db, now)
+            db.execute("COMMIT")
+
+        try:
+            if changes:
+                self._use(add)
+        except PpsError as error:
+            if str(error) != self._complaint:
+                log.warning("%s", error)
+            self._complaint = str(error)
+            return False
+        return True
+
+    def erase(
+        self, predicate: Callable[[str, bytes], bool], paths: Collection[str] | None = None
+    ) -> int:
+        """Destroy each version for which `predicate(path, bytes)` holds; returns how many."""
+        wanted = None if paths is None else {scrub(path) for path in paths}
+
+        def destroy(db: sqlite3.Connection) -> int:
+            db.execute("BEGIN IMMEDIATE")
+            doomed = []
+            for row, path, digest in db.execute("SELECT rowid, path, digest FROM versions"):
+                if wanted is None or path in wanted:
+                    data = _content(db, digest)
+                    if data is None or predicate(path, data):  # what is unreadable may hold it
+                        doomed.append((row, digest))
+            _discard(db, doomed)
+            db.execute("COMMIT")
+            if doomed:
+                db.execute("VACUUM")
+            return len(doomed)
+
+        for aside in sorted(self.path.parent.glob(f"{self.path.name}.damaged-*")):
+            log.warning("%s is a damaged history that may still hold the text; delete it", aside)
+        return self._use(destroy) if self.path.exists() else 0
+
+    def of(self, path: str) -> list[Stored]:
+        """Oldest first."""
+        return self._select("path = ?", [scrub(path)])
+
+    def replaced_since(self, t: int) -> list[str]:
+        """The paths that were edited or deleted at or after `t`."""
+        sql = "SELECT DISTINCT path FROM versions WHERE replaced >= ? ORDER BY path"
+        if not self.path.exists():
+            return []
+        return self._use(lambda db: [path for (path,) in db.execute(sql, [t])])
+
+    def deleted(self) -> list[Stored]:
+        """The last version of each file that is gone."""
+        newest = "SELECT max(number) FROM versions AS v WHERE v.path = versions.path"
+        return self._select(f"deleted AND number = ({newest})", [])
+
+    def _select(self, where: str, parameters: Sequence[Any]) -> list[Stored]:
+        def read(db: sqlite3.Connection) -> list[Stored]:
+            db.execute("BEGIN")
+            columns = "path, number, seen, replaced, deleted, digest"
+            sql = f"SELECT {columns} FROM versions WHERE {where} ORDER BY path, number"
+            found = []
+            for path, number, seen, replaced, deleted, digest in db.execute(sql, parameters):
+                if (data := _content(db, digest)) is None:
+                    log.warning("version %s of %s is damaged in %s", number, path, self.path)
+                else:
+                    found.append(Stored(path, number, seen, replaced, bool(deleted), data))
+            return found
+
+        return self._use(read) if self.path.exists() else []
+
+    def _prune(self, db: sqlite3.Connection, now: int) -> None:
+        past = "FROM versions WHERE replaced IS NOT NULL"
+        aged = db.execute(
+            f"SELECT rowid, digest {past} AND replaced < ?", [now - self._days * _DAY]
+        )
+        _discard(db, aged.fetchall())
+        excess = db.execute(f"SELECT total(size) {past}").fetchone()[0] - self._bytes
+        if excess > 0:
+            oldest = db.execute(f"SELECT rowid, digest, size {past} ORDER BY replaced, rowid")
+            for row, digest, size in oldest.fetchall():
+                if excess > 0:
+                    _discard(db, [(row, digest)])
+                    excess -= size
+
+    def _use(self, action: Callable[[sqlite3.Connection], T]) -> T:
+        # Under one lock, so that no process has the file open while another sets it aside.
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with os_lock(self.path.with_name(f"{self.path.name}.lock")):
+                try:
+                    return self._connected(action)
+                except sqlite3.DatabaseError as error:
+                    if not getattr(error, "sqlite_errorname", _DAMAGE[0]).startswith(_DAMAGE):
+                        raise
+                    self._set_aside(error)
+                    return self._connected(action)
+        except (OSError, sqlite3.Error) as error:
+            raise PpsError(
+                f"cannot keep history in {self.path} ({error}); check its access and free space"
+            ) from error
+
+    def _connected(self, action: Callable[[sqlite3.Connection], T]) -> T:
+        with closing(sqlite3.connect(self.path, timeout=30, isolation_level=None)) as db:
+            db.executescript("PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY")
+            found = db.execute("PRAGMA user_version").fetchone()[0]
+            if found > FORMAT:
+                raise PpsError(f"{self.path} has history format {found}; upgrade pps-sync")
+            if found < FORMAT:
+                db.executescript(_TABLES)
+            return action(db)
+
+    def _set_aside(self, error: Exception) -> None:
+        aside = self.path.with_name(f"{self.path.name}.damaged-{secrets.token_hex(4)}")
+        self.path.rename(aside)
+        if (journal := Path(f"{self.path}-journal")).exists():
+            journal.rename(f"{aside}-journal")
+        log.warning("the history is damaged (%s); it is kept as %s and starts anew", error, aside)
+
+
+def _add(db: sqlite3.Connection, path: str, data: bytes | None, now: int) -> None:
+    sql = (
+        "SELECT number, digest, replaced FROM versions WHERE path = ? ORDER BY number DESC LIMIT 1"
+    )
+    number, previous, replaced = db.execute(sql, [path]).fetchone() or (0, None, now)
+    digest = None if data is None else hashlib.sha256(data).digest()
+    if replaced is None:
+        if digest == previous:
+            return
+        sql = "UPDATE versions SET replaced = ?, deleted = ? WHERE path = ? AND number = ?"
+        db.execute(sql, [now, data is None, path, number])
+    if data is not None:
+        packed = zlib.compress(data, 1)
+        db.execute("INSERT OR REPLACE INTO contents VALUES (?, ?)", [digest, packed])
+        sql = "INSERT INTO versions (path, number, digest, size, seen) VALUES (?, ?, ?, ?, ?)"
+        db.execute(sql, [path, number + 1, digest, len(packed), now])
+
+
+def _discard(db: sqlite3.Connection, rows: list[tuple[int, bytes]]) -> None:
+    db.executemany("DELETE FROM versions WHERE rowid = ?", [(row,) for row, _ in rows])
+    db.executemany(
+        "DELETE FROM contents WHERE digest = :d"
+        " AND NOT EXISTS (SELECT 1 FROM versions WHERE digest = :d)",
+        [{"d": digest} for _, digest in rows],
+    )
+
+
+def _content(db: sqlite3.Connection, digest: bytes) -> bytes | None:
+    found = db.execute("SELECT packed FROM contents WHERE digest = ?", [digest]).fetchone()
+    try:
+        return zlib.decompress(found[0]) if found else None
+    except (zlib.error, TypeError):
+        return None
