@@ -22,6 +22,7 @@ from pps_sync.layers.status import Status, read_status
 if TYPE_CHECKING:
     from pps_sync.engine.watch import Watcher
     from pps_sync.layers.links import Links
+    from pps_sync.layers.locks import Locks
 
 
 class IndexReport(msgspec.Struct, frozen=True):
@@ -154,3 +155,9 @@ class Memory:
         from pps_sync.layers.links import Links
 
         return Links(self._engine)
+
+    @cached_property
+    def locks(self) -> Locks:
+        from pps_sync.layers.locks import Locks
+
+        return Locks(self._engine)

@@ -35,6 +35,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     rescan_seconds: Annotated[
         int, Meta(ge=1, le=86_400, description="Seconds between the watcher's full scans.")
     ] = 60
+    lock_stale_seconds: Annotated[
+        int, Meta(ge=1, le=604_800, description="Seconds without renewal until a lock is stale.")
+    ] = 3600
     history_days: Annotated[
         int, Meta(ge=1, le=36_500, description="Days to keep a note's version once it is replaced.")
     ] = 90

@@ -1,0 +1,108 @@
+"""What this device remembers about locks. It lives in the home and never syncs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from pps_sync.errors import PpsError
+from pps_sync.home.files import write_atomically
+from pps_sync.home.locking import os_lock
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+_MOST_REMEMBERED = 2000
+
+
+class _Stored(msgspec.Struct):
+    first_seen: dict[str, int] = {}
+    standing: dict[str, str] = {}  # by path, the id of the claim that we have not released
+    day_locks: list[str] = []  # Unseen's shape has no id, so ours are known by their bytes
+
+
+def fingerprint(path: str, data: bytes) -> str:
+    return sha256(path.encode(errors="surrogatepass") + b"\0" + data).hexdigest()[:20]
+
+
+class Ledger:
+    """Valid only inside `open_ledger`, where this device's threads and processes take turns."""
+
+    def __init__(self, directory: Path) -> None:
+        self._directory = directory
+        self._file = directory / "ledger.json"
+        try:
+            self._stored = msgspec.json.decode(self._file.read_bytes(), type=_Stored)
+        except (FileNotFoundError, msgspec.DecodeError, ValueError):
+            self._stored = _Stored()
+        self._saved = msgspec.json.encode(self._stored)
+
+    def unchanged_for(self, version: str, now: int) -> int:
+        """Milliseconds since this version was first seen, also if it was away meanwhile."""
+        seen = self._stored.first_seen
+        seen[version] = min(seen.get(version, now), now)  # our own clock may have been set back
+        return now - seen[version]
+
+    def standing(self, path: str) -> str | None:
+        return self._stored.standing.get(path)
+
+    def stand(self, path: str, claim_id: str) -> None:
+        self._stored.standing[path] = claim_id
+        self.save()
+
+    def withdraw(self, path: str) -> None:
+        self._stored.standing.pop(path, None)
+        self.save()
+
+    def note_day_lock(self, path: str, data: bytes) -> None:
+        self._stored.day_locks.append(fingerprint(path, data))
+        self.save()
+
+    def wrote_day_lock(self, path: str, data: bytes) -> bool:
+        return fingerprint(path, data) in self._stored.day_locks
+
+    def take_os_lock(self, path: str) -> "BaseFileLock | None":
+        """The kernel lock that goes with a lock file, or None while it is held."""
+        from filelock import Timeout
+
+        lock = os_lock(self._directory / f"{fingerprint(path, b'')}.lock")
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            return None
+        return lock
+
+    def is_running(self, path: str) -> bool:
+        """Whether a process here holds it. A pid would not tell, since pids are reused."""
+        lock = self.take_os_lock(path)
+        if lock is not None:
+            lock.release()
+        return lock is None
+
+    def save(self) -> None:
+        stored = self._stored
+        stored.first_seen = dict(list(stored.first_seen.items())[-_MOST_REMEMBERED:])
+        stored.day_locks = stored.day_locks[-_MOST_REMEMBERED:]
+        if (data := msgspec.json.encode(stored)) != self._saved:
+            write_atomically(self._file, data)
+            self._saved = data
+
+
+@contextmanager
+def open_ledger(state: Path) -> Iterator[Ledger]:
+    directory = state / "locks"
+    try:
+        with os_lock(directory / "ledger.lock"):
+            ledger = Ledger(directory)
+            try:
+                yield ledger
+            finally:
+                ledger.save()
+    except OSError as error:
+        raise PpsError(
+            f"cannot keep track of locks in {directory} ({error.strerror or error}); "
+            "check its access and free space"
+        ) from error
