@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path, PurePath
 
 import msgspec
@@ -12,6 +12,7 @@ from pps_sync.errors import FileChanged, FolderUnavailable, InvalidInput
 from pps_sync.folder import durable
 from pps_sync.home.files import make_directory, write_atomically
 from pps_sync.home.home import real_path
+from pps_sync.home.locking import os_lock
 
 FORMAT = 1
 MARKER = "pps-format.json"
@@ -101,21 +102,24 @@ class Folder:
             path = self.locate(rel)
             self.check_writable()
             self.make_parents(path)
-            durable.replace_file(path, data, expected=expected)
+            with self._changing():
+                durable.replace_file(path, data, expected=expected)
 
     def remove(self, rel: str, *, expected: bytes | None) -> None:
         """Remove a file if it still holds `expected`; None removes it whatever it holds."""
         with self.reporting("remove", rel):
             path = self.locate(rel)
             self.check_writable()
-            durable.remove_file(path, expected=expected)
+            with self._changing():
+                durable.remove_file(path, expected=expected)
 
     def move(self, src: str, dst: str) -> None:
         with self.reporting("move", src):
             source, target = self.locate(src), self.locate(dst)
             self.check_writable()
             self.make_parents(target)
-            durable.move_file(source, target)
+            with self._changing():
+                durable.move_file(source, target)
 
     def locate(self, rel: str) -> Path:
         """The full path, once it is certain to lie inside the folder."""
@@ -150,6 +154,10 @@ class Folder:
             ) from error
         except UnicodeEncodeError:
             raise InvalidInput(f"{rel!r} cannot be a file name here; choose another") from None
+
+    def _changing(self) -> AbstractContextManager[object]:
+        """Checking a file and changing it are one step among this device's processes."""
+        return os_lock(self.state / "write.lock")
 
     def _has_marker(self) -> bool:
         return os.path.lexists(self.root / MARKER) or bool(self._marker_names())

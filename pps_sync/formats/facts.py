@@ -123,7 +123,11 @@ def _opening_lines(data: bytes) -> list[int]:
 
 def _walk(data: bytes, problems: Problems) -> Iterator[tuple[int, object]]:
     """Object by object, so that a cut-off or hand-edited file keeps its sound facts."""
-    decoded = decode_text(data)
+    try:
+        decoded = decode_text(data)
+    except InvalidInput as error:
+        problems.add(None, str(error))
+        return
     if decoded.warning:
         problems.add(None, decoded.warning)
     text = decoded.text

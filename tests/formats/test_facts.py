@@ -79,3 +79,9 @@ def test_neither_order_nor_repeats_change_a_merge():
     for copies in permutations([TEA, early, late, late]):
         assert encode_facts([merge_facts(copies)]) == expected
         assert encode_facts([merge_facts([merge_facts(copies[:2]), *copies[2:]])]) == expected
+
+
+@pytest.mark.parametrize("data", [b"\0" * 99, bytes(range(256))], ids=["zeroed", "binary"])
+def test_a_file_that_is_not_text_is_named(data):
+    parsed = parse_facts(data, path="f", ns="work")
+    assert (parsed.records, [problem.path for problem in parsed.problems]) == ([], ["f"])
