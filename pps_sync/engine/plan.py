@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from pps_sync.engine.scan import Observation, Present, Unreadable
+from pps_sync.folder.layout import classify
 from pps_sync.index.updates import FileState
 
 
@@ -32,7 +33,8 @@ def plan(
 
 
 def is_json(path: str) -> bool:
-    return path.lower().endswith((".json", ".jsonl"))
+    place = classify(path)
+    return place is not None and place.reader != "note"
 
 
 def _may_differ(observation: Observation, state: FileState | None) -> bool:

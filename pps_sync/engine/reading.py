@@ -1,11 +1,13 @@
 """Reads one file into an update for the catalog; of a grown log, only the new tail."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import PurePosixPath
 from typing import BinaryIO
 
+from msgspec.structs import replace
 from xxhash import xxh3_128, xxh3_128_hexdigest
 
+from pps_sync.engine.copies import original_of
 from pps_sync.engine.scan import Observation, Present, Unreadable, locate, unreadable
 from pps_sync.folder.layout import Place, classify
 from pps_sync.folder.root import Folder
@@ -30,9 +32,11 @@ def read_update(folder: Folder, state: FileState, seen: Observation, fits: Fits 
         try:
             with open(locate(folder, state.path), "rb") as stream:
                 fresh = state._replace(signature=seen.signature, trouble=None)
+                if place.is_copy:
+                    fresh = fresh._replace(original=place.original)
                 if place.reader == "log" and is_line_oriented(stream.peek(4096)[:4096]):
                     return _read_log(stream, fresh)
-                return _read_whole(stream, fresh, place, seen.size, fits)
+                return _read_whole(folder, stream, fresh, place, seen.size, fits)
         except FileNotFoundError:  # gone since the scan; the next one decides what that means
             return Update(state._replace(signature=None))
         except OSError as error:
@@ -57,7 +61,7 @@ def read_to_end(folder: Folder, state: FileState, seen: Observation, fits: Fits 
 
 
 def _read_whole(
-    stream: BinaryIO, state: FileState, place: Place, size: int, fits: Fits | None
+    folder: Folder, stream: BinaryIO, state: FileState, place: Place, size: int, fits: Fits | None
 ) -> Update:
     limit = MAX_NOTE_BYTES if place.reader == "note" else _MAX_WHOLE_BYTES
     if size > limit:
@@ -65,10 +69,17 @@ def _read_whole(
         return Update(state._replace(digest="", offset=0, lines=0), Parsed([], [problem]))
     data = stream.read()
     digest = xxh3_128_hexdigest(data)
-    if digest == state.digest:
-        return Update(state)
     read = state._replace(digest=digest, offset=len(data), lines=0)
-    return Update(read, _parse(data, state.path, place, fits))
+    if (
+        place.reader == "note"
+        and (original := original_of(folder, state, place, data)) != place.original
+    ):
+        place = place._replace(original=original, is_copy=True)
+    read = read._replace(original=place.original if place.is_copy else None)
+    if read == state:
+        return Update(state)
+    content = data if place.reader == "note" else None
+    return Update(read, _parse(data, state.path, place, fits), content=content)
 
 
 def _parse(data: bytes, path: str, place: Place, fits: Fits | None) -> Parsed:
@@ -129,3 +140,14 @@ def _read_log(stream: BinaryIO, state: FileState) -> Update:
     if len(data) >= LOG_CHUNK and done.offset == stream.tell() and stream.read(1):
         return Update(done._replace(signature=None), parsed, lines + 1, unfinished=True)
     return Update(done, parsed, lines + 1)
+
+
+def without_purged(update: Update, purged: Collection[str]) -> Update:
+    """Purged records stay as blanks, so that we know which files hold them but not what they say."""
+    if not purged or update.parsed is None:
+        return update
+    records = [
+        replace(r, title="", text="", fields={}, anonymous=False) if r.id in purged else r
+        for r in update.parsed.records
+    ]
+    return update._replace(parsed=Parsed(records, update.parsed.problems))

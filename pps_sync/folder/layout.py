@@ -1,7 +1,10 @@
 """What a path in the folder means. data-layout.md is the contract that this follows."""
 
+import re
 import unicodedata
 from typing import Literal, NamedTuple
+
+from pps_sync.folder.copy_names import certain_original, possible_originals
 
 Reader = Literal["note", "log", "facts", "session"]
 
@@ -23,6 +26,14 @@ _ENTITY_FOLDERS = {
 }
 
 
+_GENERATED = re.compile(r"\d{4}-\d\d-\d\d(?:T\d\d-\d\d-\d\d)?(?:\.[a-z0-9_-]+)*\.jsonl?")
+_DEVICE = re.compile(
+    r"memory/log/[\d-]+\.[^./]+\.([a-z0-9_-]+)(?:\.\d+)?\.jsonl"
+    r"|memory/facts/[^/]+/[\d-]+\.([a-z0-9_-]+)(?:\.\d+)?\.json"
+    r"|entities/.+\.([a-z0-9_-]+)\.md"
+)
+
+
 class Place(NamedTuple):
     """How a file is read, and what its records are."""
 
@@ -30,11 +41,34 @@ class Place(NamedTuple):
     kind: str
     ns: str | None
     original: str  # the path whose identity the file has: its own, unless it is a conflict copy
+    is_copy: bool = False  # as far as its name can tell
 
 
 def classify(path: str) -> Place | None:
     """The meaning of a relative path, or None for a file that is not memory."""
-    original = unicodedata.normalize("NFC", path)
+    path = unicodedata.normalize("NFC", path)
+    place = _classify(certain_original(path))
+    if place is None:
+        return None
+    if place.reader != "note" and not _is_generated(place.original):
+        # No person names a log `<day> 2.jsonl`, so here an ambiguous name needs no evidence.
+        candidates = possible_originals(place.original, any_host=True)
+        place = place._replace(original=next(filter(_is_generated, candidates), place.original))
+    return place if place.original == path else place._replace(is_copy=True)
+
+
+def device_of(path: str) -> str | None:
+    """The tag of the device that writes this file, or that wrote what it is a copy of."""
+    place = classify(path)
+    found = _DEVICE.fullmatch(place.original) if place else None
+    return found[found.lastindex or 0] if found else None
+
+
+def _is_generated(path: str) -> bool:
+    return _GENERATED.fullmatch(path.rpartition("/")[2]) is not None
+
+
+def _classify(original: str) -> Place | None:
     lower = original.lower()
     parts = lower.split("/")
     if lower.endswith(".jsonl"):

@@ -18,6 +18,11 @@ def is_namespace(name: object) -> bool:
     return isinstance(name, str) and bool(_NAMESPACE.fullmatch(name)) and not _REFUSED.search(name)
 
 
+def namespace_or_default(name: str | None) -> str:
+    """Where to write about a record whose own namespace may be missing or not a legal name."""
+    return name if name is not None and is_namespace(name) else "personal"
+
+
 def check_namespace(name: str) -> str:
     if is_namespace(name):
         return name

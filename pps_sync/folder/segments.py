@@ -14,6 +14,7 @@ from pathlib import Path
 import msgspec
 
 from pps_sync.folder.durable import append_lines, is_evicted
+from pps_sync.folder.journal import keep_copy
 from pps_sync.folder.root import Folder
 from pps_sync.home.files import make_directory, write_atomically
 
@@ -46,6 +47,7 @@ def append_to_segment(folder: Folder, series: str, data: bytes) -> str:
         make_directory(memo.parent)
         write_atomically(memo, msgspec.json.encode(left))
     append_lines(path, data, create=not resumed, sole_writer=True)
+    keep_copy(folder, path, data)
     # The events are safe now. A memo that lags only sees a longer file, as after a crash.
     with suppress(OSError):
         size = path.stat().st_size

@@ -109,6 +109,17 @@ def as_event(record: Record) -> dict[str, Any]:
     return own | {key: value for key, value in record.fields.items() if key not in own}
 
 
+def as_written(record: Record) -> dict[str, Any]:
+    """The event to write for a copy of a line. One without an id stays without, if it can."""
+    event = as_event(record)
+    if (
+        record.anonymous
+        and parse_log(encode_event(event | {"id": None}), path="").records[0].id == record.id
+    ):
+        del event["id"]
+    return event
+
+
 def read_time(value: object, line: int, problems: Problems) -> int | None:
     """The `t` of a line, or None if the line must be skipped."""
     t = stored_time(value)

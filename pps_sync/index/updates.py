@@ -25,6 +25,7 @@ class Update(NamedTuple):
     from_line: int = 1
     gone: bool = False
     unfinished: bool = False  # a long log, of which more is still to be read
+    content: bytes | None = None  # a note's bytes, for its history
 
     @classmethod
     def removal(cls, path: str) -> "Update":

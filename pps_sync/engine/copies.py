@@ -1,0 +1,55 @@
+"""Decides which note an ambiguous name such as `Chapter 2.md` is a conflict copy of, if any."""
+
+import os
+import unicodedata
+from collections.abc import Iterable
+
+from pps_sync.engine.scan import Present, Unreadable, locate, scan
+from pps_sync.errors import InvalidInput
+from pps_sync.folder.copy_names import is_safe_backup, possible_originals
+from pps_sync.folder.layout import Place, classify
+from pps_sync.folder.root import Folder
+from pps_sync.formats.text import MAX_NOTE_BYTES, decode_text
+from pps_sync.index.catalog import Catalog
+from pps_sync.index.updates import FileState
+
+
+def original_of(folder: Folder, state: FileState, place: Place, data: bytes) -> str:
+    """The path whose identity a note with these bytes has."""
+    if place.is_copy:
+        return place.original
+    for path in reversed(possible_originals(state.path)):
+        if not os.path.lexists(locate(folder, path)) and path != state.original:
+            continue
+        seen = scan(folder, [path]).get(path)
+        name = unicodedata.normalize("NFC", path)
+        if isinstance(seen, Unreadable) and not seen.is_skipped and name == state.original:
+            return name  # no new evidence either way
+        is_there = isinstance(seen, Present) and seen.size <= MAX_NOTE_BYTES
+        if is_there and (is_safe_backup(state.path) or _is_version_of(folder, path, data)):
+            return name
+    return place.original
+
+
+def _is_version_of(folder: Folder, path: str, data: bytes) -> bool:
+    from pps_sync.formats.likeness import are_versions
+
+    try:
+        with open(locate(folder, path), "rb") as stream:
+            return are_versions(decode_text(stream.read()).text, decode_text(data).text)
+    except (OSError, InvalidInput):
+        return False
+
+
+def dependent_on(catalog: Catalog, changed: Iterable[str]) -> set[str]:
+    """Known notes that may have become copies of the changed ones, or stopped being so."""
+    found = set()
+    for path in changed:
+        place = classify(path)
+        if place is not None and place.reader == "note":
+            stem = path.rpartition(".")[0]  # the space, "(" and "-" all sort below "."
+            near = catalog.query(
+                "SELECT path FROM files WHERE path > ?1 AND path < ?1 || '.'", [stem]
+            )
+            found |= {other for (other,) in near if path in possible_originals(other)}
+    return found

@@ -1,0 +1,70 @@
+"""Finds events that this device wrote and no log holds any more, and writes them again."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pps_sync.folder.durable import is_evicted
+from pps_sync.folder.journal import journal_files
+from pps_sync.folder.segments import LOG_DIR
+from pps_sync.formats.events import as_written, parse_log
+from pps_sync.formats.records import Record
+from pps_sync.index.rows import key_of
+
+if TYPE_CHECKING:
+    from pps_sync.engine.engine import Engine
+
+
+def missing_events(engine: "Engine") -> list[dict[str, Any]]:
+    """Whatever the cause: a person may have deleted them on purpose."""
+    return _missing(engine, only_accidents=False)
+
+
+def recover(engine: "Engine", *, only_accidents: bool) -> int:
+    """With `only_accidents`, only where no one can have meant the loss."""
+    return len(engine.append(_missing(engine, only_accidents), verbatim=True))
+
+
+def _missing(engine: "Engine", only_accidents: bool) -> list[dict[str, Any]]:
+    if engine.folder.absence():
+        return []
+    wanted: dict[str, Record] = {}
+    for copy in journal_files(engine.folder):
+        with suppress(OSError):  # pruned or replaced meanwhile; the next pass sees how it ends
+            segment = engine.folder.root / LOG_DIR / copy.name
+            wanted |= {r.id: r for r in _not_in(segment, copy, only_accidents, engine.intact_logs)}
+    if not wanted:
+        return []
+    engine.reconcile([LOG_DIR])
+    held = engine.query(
+        "SELECT id FROM records WHERE key IN (SELECT value FROM json_each(?))",
+        [str([key_of(id) for id in wanted])],
+    )
+    skipped = {id for (id,) in held} | engine.purged_ids()
+    return [as_written(record) for id, record in wanted.items() if id not in skipped]
+
+
+def _not_in(segment: Path, copy: Path, only_accidents: bool, intact: set[object]) -> list[Record]:
+    if is_evicted(segment):
+        return []
+    if not segment.exists():
+        return [] if only_accidents else parse_log(copy.read_bytes(), path=copy.name).records
+    there, ours = segment.stat(), copy.stat()
+    stamp = (copy.name, there.st_size, there.st_ctime_ns, there.st_ino, ours.st_size)
+    if stamp in intact:
+        return []
+    written, found = copy.read_bytes(), segment.read_bytes()
+    if found.startswith(written):
+        if len(intact) > 10_000:
+            intact.clear()
+        intact.add(stamp)
+        return []
+    records = parse_log(written, path=copy.name).records
+    held = {r.id: r for r in parse_log(found, path=copy.name).records}
+    # An editor's save is newer than our last write, and invents no ids.
+    was_rolled_back = there.st_mtime_ns < ours.st_mtime_ns
+    own_ids = {record.id for record in records}
+    has_twin = any(not r.anonymous and id not in own_ids for id, r in held.items())
+    if only_accidents and not (was_rolled_back or has_twin):
+        return []
+    return [record for record in records if record.id not in held]

@@ -1,0 +1,73 @@
+"""The names that sync tools give to the losing side of a conflict."""
+
+import re
+from functools import cache
+
+_WORDS = (
+    "onflict|onflikt|conflit|clash|競合|問題のあるコピー|충돌|冲突|衝突|конфликт|çakış|ristiriit"
+)
+_UNDATED = (
+    "(?:case|unicode(?: encoding)?|normalization|white ?space|selective sync|shared folder"
+    "|view-only) conflicts?|conflicted copy|skiftlägeskonflikt|schreibschutzkonflikte?"
+    "|konflikt durch selektive synchronisierung"
+)
+_INSIDE = r"(?:[^()]|\([^()]*\))"  # a computer's name may have brackets of its own
+_DATE = r"\d{4}-?\d\d-?\d\d"
+_COUNTER = r"(?: ?\(\d{1,3}\)| \d{1,3})"
+
+_MARKER = (
+    r"(?:\.sync-conflict-\d{8}-\d{6}(?:-[a-z0-9]{7})?"  # Syncthing
+    r"|_conflict-\d{8}-\d{6}"  # ownCloud
+    r"|\.conflict\d+|\.{1,2}path[12]"  # rclone, keeping the extension last
+    rf"| ?\((?={_INSIDE}*?(?:{_WORDS}))(?={_INSIDE}*?{_DATE}){_INSIDE}*\)"  # Dropbox and others
+    rf"| ?\((?:{_UNDATED})(?: \d+)?\)"
+    r"| ?\[conflict(?: \d+)?\]|_conf\(\d+\)"  # Google Drive
+    rf"){_COUNTER}*"
+)
+_AFTER_EXTENSION = (
+    r"(\.(?:md|markdown|txt|jsonl?|lock))(?:\.{1,2}(?:path[12]|[\w-]*conflict[\w-]*))+$"
+)
+_MAY_BE_MARKED = re.compile(r"[(\[]|onflict|path[12]")
+_AMBIGUOUS = re.compile(rf"(?:{_COUNTER}| ?\([^()]*{_DATE}[^()]*\))$")
+_SAFE_BACKUP = re.compile(r"-safeBackup-\d{4}\.")
+
+
+@cache
+def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
+    repeated = rf"(?<=.)(?:{_MARKER})+(?=(?:\.[a-z]+)?$)"
+    return re.compile(_AFTER_EXTENSION, re.IGNORECASE), re.compile(repeated, re.IGNORECASE)
+
+
+def certain_original(path: str) -> str:
+    """The path without the markers that only a conflict gives, on the file or its folders."""
+    if not _MAY_BE_MARKED.search(path):
+        return path
+    after_extension, marker = _patterns()
+    *folders, name = path.split("/")
+    return "/".join(marker.sub("", part) for part in [*folders, after_extension.sub(r"\1", name)])
+
+
+def possible_originals(path: str, *, any_host: bool = False) -> list[str]:
+    """What `n 2.md`, `n (1).md` or `n-HOST.md` may be a copy of, nearest first.
+
+    Honest names look the same, so the caller needs evidence. A host name must have a capital
+    letter, unless `any_host`: `plan-v2.md` is someone's second plan.
+    """
+    folder, slash, name = path.rpartition("/")
+    stem, dot, extension = name.rpartition(".")
+    stems, rest = [], stem
+    while True:
+        if ending := _AMBIGUOUS.search(rest):
+            rest = rest[: ending.start()]
+        elif "-" in rest:
+            rest = rest.rpartition("-")[0]
+            if not (any_host or any(map(str.isupper, stem[len(rest) :]))):
+                continue
+        else:
+            return [f"{folder}{slash}{stem}{dot}{extension}" for stem in stems if stem]
+        stems.append(rest)
+
+
+def is_safe_backup(path: str) -> bool:
+    """OneDrive's Linux client: certainly a copy, though the host's name hides of what."""
+    return _SAFE_BACKUP.search(path) is not None

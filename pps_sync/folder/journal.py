@@ -1,0 +1,48 @@
+"""A local copy of the events that this device wrote lately, one file for each log segment.
+
+A restored backup or a cloned home can replace a log, and the sync tool then spreads the loss to
+every device. This copy is what the lines are written again from.
+"""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from pps_sync.folder.root import Folder
+from pps_sync.home.files import make_directory
+
+_KEPT_SECONDS = 30 * 86_400
+_KEPT_BYTES = 64 << 20
+
+
+def journal_dir(folder: Folder) -> Path:
+    return folder.state / "written"
+
+
+def journal_files(folder: Folder) -> list[Path]:
+    return sorted(journal_dir(folder).glob("*.jsonl"))
+
+
+def keep_copy(folder: Folder, segment: Path, data: bytes) -> None:
+    """The caller holds the log's lock, and has made `data` durable in `segment`."""
+    path = journal_dir(folder) / segment.name
+    with suppress(OSError):  # a full home must not fail a write that has succeeded
+        make_directory(path.parent)
+        with path.open("a+b") as stream:
+            size = stream.seek(0, os.SEEK_END)
+            stream.seek(max(size - 1, 0))
+            stream.write(data if stream.read(1) in (b"", b"\n") else b"\n" + data)
+        written = segment.stat().st_mtime_ns  # on the folder's clock, to compare with it later
+        os.utime(path, ns=(written, written))
+        if not size or size >> 20 != (size + len(data)) >> 20:
+            _prune(folder)
+
+
+def _prune(folder: Folder) -> None:
+    room, oldest = _KEPT_BYTES, time.time() - _KEPT_SECONDS
+    files = [(path.stat(), path) for path in journal_files(folder)]
+    for info, path in sorted(files, key=lambda pair: -pair[0].st_mtime):
+        room -= info.st_size
+        if room < 0 or info.st_mtime < oldest:
+            path.unlink()
