@@ -5,13 +5,13 @@ BIN := .venv/bin
 # and pip's cache may carry it there.
 export HNSWLIB_NO_NATIVE := 1
 
-.PHONY: demo test lint
+.PHONY: demo test lint simulate
 
 demo: .venv/.base
 	PATH="$(CURDIR)/$(BIN):$$PATH" sh fixtures/demo.sh
 
 test: .venv/.st
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 -rsfE
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -35,3 +35,8 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet torch==2.13.0
 	$(BIN)/pip install --quiet --editable '.[st]'
 	touch $@
+
+SEEDS ?= 0:10000
+
+simulate: .venv/.dev
+	PYTHONPATH=tests $(BIN)/python -m simulation --seeds $(SEEDS)
