@@ -21,6 +21,8 @@ from pps_sync.layers.status import Status, read_status
 
 if TYPE_CHECKING:
     from pps_sync.engine.watch import Watcher
+    from pps_sync.layers.conflicts import Conflicts
+    from pps_sync.layers.history import History
     from pps_sync.layers.links import Links
     from pps_sync.layers.locks import Locks
 
@@ -161,3 +163,15 @@ class Memory:
         from pps_sync.layers.locks import Locks
 
         return Locks(self._engine)
+
+    @cached_property
+    def history(self) -> History:
+        from pps_sync.layers.history import History
+
+        return History(self._engine)
+
+    @cached_property
+    def conflicts(self) -> Conflicts:
+        from pps_sync.layers.conflicts import Conflicts
+
+        return Conflicts(self._engine)

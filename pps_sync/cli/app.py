@@ -19,6 +19,8 @@ COMMANDS = {
     "indexing": ("index", "rebuild", "watch", "status"),
     "searching": ("search", "show", "links"),
     "log": ("log",),
+    "conflicts": ("conflicts",),
+    "history": ("history",),
     "locking": ("lock",),
 }
 

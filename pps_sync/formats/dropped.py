@@ -1,0 +1,128 @@
+"""Finds the text that a note has lost, as against moved or corrected, and puts it back."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import SequenceMatcher
+from functools import cached_property
+from typing import NamedTuple
+
+from pps_sync.formats.text import decode_text, encode_like
+
+_WORD = re.compile(r"\w+")
+_CHECKBOX = re.compile(r"^\W*\[[xX]\]")
+_DISTINCTIVE = 30  # characters; a shorter phrase turns up inside other notes by chance
+
+
+class Run(NamedTuple):
+    """Lines `start` to `end` of one of the versions."""
+
+    version: int
+    start: int
+    end: int
+
+
+class Corpus:
+    """The text of every note as it is now."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._texts = list(texts)
+        self._lines = {line.strip() for text in self._texts for line in text.split("\n")}
+
+    @cached_property
+    def _wording(self) -> str:
+        return "\n".join(f" {_wording(text)} " for text in self._texts)
+
+    def holds(self, line: str) -> bool:
+        if line.strip() in self._lines:
+            return True
+        wording = _wording(line)
+        return len(wording) >= _DISTINCTIVE and f" {wording} " in self._wording
+
+
+def find_dropped(versions: Sequence[str], current: str, corpus: Corpus) -> Iterator[Run]:
+    """What `versions` (oldest first) held that is now nowhere; each loss once, newest first."""
+    later = current.split("\n")
+    judged = set(later)
+    for at in reversed(range(len(versions))):
+        lines = versions[at].split("\n")
+        own = set(lines)
+        # Only a line that came afterwards can be a correction; a similar neighbour is not one.
+        successors = [_wording(line) for line in later if line not in own]
+        lost = {line for line in own - judged if _is_lost(line, successors, corpus)}
+        judged |= own
+        later += [line for line in lines if line in lost]
+        start = end = -1
+        for number, line in enumerate(lines):
+            if line in lost:
+                start, end = (number if start < 0 else start), number + 1
+            elif start >= 0 and _WORD.search(line):
+                yield Run(at, start, end)
+                start = -1
+        if start >= 0:
+            yield Run(at, start, end)
+
+
+def put_back(data: bytes, old: str, start: int, end: int) -> bytes:
+    """Insert lines `start` to `end` of `old` into a note, after what preceded them there."""
+    note = decode_text(data)
+    was, now = old.split("\n"), note.text.removesuffix("\n").split("\n") if note.text else []
+    kept = {
+        block.a + step: block.b + step
+        for block in SequenceMatcher(None, was, now).get_matching_blocks()
+        for step in range(block.size)
+        if was[block.a + step].strip()
+    }
+    before = max((number for number in kept if number < start), default=None)
+    after = min((number for number in kept if number >= end), default=None)
+    at = kept[before] + 1 if before is not None else len(now) if after is None else kept[after]
+    added = was[start:end]
+    if at and now[at - 1].strip() and not (start and was[start - 1].strip()):
+        added = ["", *added]
+    if at < len(now) and now[at].strip() and not "".join(was[end : end + 1]).strip():
+        added = [*added, ""]
+    if encode_like(note.text, note) == data or note.encoding.startswith(("utf-16", "utf-32")):
+        ending = "\n" if at == len(now) or note.text.endswith("\n") else ""
+        return encode_like("\n".join(now[:at] + added + now[at:]) + ending, note)
+    raw = data.splitlines(keepends=True)  # mixed line ends or stray bytes, which must stay
+    head = b"".join(raw[:at])
+    opening = note.newline if head and not head.endswith((b"\n", b"\r")) else ""
+    text = opening + "".join(line + note.newline for line in added)
+    mark = "\ufeff".encode() if note.bom and not head else b""
+    return mark + head + text.encode() + b"".join(raw[at:]).removeprefix(mark)
+
+
+def _wording(text: str) -> str:
+    return " ".join(_WORD.findall(_CHECKBOX.sub("", text).casefold()))
+
+
+def _is_lost(line: str, successors: list[str], corpus: Corpus) -> bool:
+    wording = _wording(line)
+    if not wording:
+        return False
+    # The last word may have been half typed, but 1 is not the start of 12.
+    if f" {wording}{' ' * wording[-1].isdigit()}" in f" {' '.join(successors)} ":
+        return False
+    words = wording.split()
+    return not corpus.holds(line) and not any(_lives_on(words, s.split()) for s in successors)
+
+
+def _lives_on(old: list[str], new: list[str]) -> bool:
+    """True if `new` has every word of `old`, in order, give or take spelling."""
+    if len(set(old) - set(new)) > 1 + len(old) // 4:
+        return False
+    for tag, start, end, new_start, new_end in SequenceMatcher(None, old, new, False).get_opcodes():
+        gone, come = old[start:end], new[new_start:new_end]
+        was_doubled = len(gone) == 1 and gone[0] in old[max(start - 1, 0) : start] + old[end:][:1]
+        if tag in ("equal", "insert") or was_doubled or _is_typo("".join(gone), "".join(come)):
+            continue
+        if not all(any(_is_typo(word, other) for other in come) for word in gone):
+            return False
+    return True
+
+
+def _is_typo(old: str, new: str) -> bool:
+    if re.findall(r"\d+", old) != re.findall(r"\d+", new):
+        return False
+    same = sum(block.size for block in SequenceMatcher(None, old, new).get_matching_blocks())
+    longest = max(len(old), len(new))
+    return longest > 2 and longest - same <= (1 if longest < 8 else 2)
