@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from pps_sync.engine.watch import Watcher
     from pps_sync.layers.conflicts import Conflicts
     from pps_sync.layers.history import History
+    from pps_sync.layers.devices import Devices
+    from pps_sync.layers.doctor_findings import Finding
     from pps_sync.layers.links import Links
     from pps_sync.layers.locks import Locks
 
@@ -69,7 +71,12 @@ class Memory:
     def init(folder: Path | str, *, home: Path | str | None = None) -> bool:
         """Create or adopt a folder; safe to repeat. True if it was new or empty."""
         device_home, root = Home(home), real_path(folder)
-        return Folder(root, device_home.state_dir(root), device_home.device).initialise()
+        state = device_home.state_dir(root)
+        was_in_use = (state / "saw-marker").exists()  # then an empty folder may be an unmounted one
+        created = Folder(root, state, device_home.device).initialise()
+        if created and not was_in_use:
+            (state / "created-here").touch()
+        return created
 
     def __enter__(self) -> Memory:
         return self
@@ -175,3 +182,15 @@ class Memory:
         from pps_sync.layers.conflicts import Conflicts
 
         return Conflicts(self._engine)
+
+    @cached_property
+    def devices(self) -> Devices:
+        from pps_sync.layers.devices import Devices
+
+        return Devices(self._engine)
+
+    def doctor(self, fix: bool = False) -> list[Finding]:
+        """What is wrong, each with its remedy. Only with `fix` is the folder written to."""
+        from pps_sync.layers.doctor import run_doctor
+
+        return run_doctor(self._engine, fix=fix)

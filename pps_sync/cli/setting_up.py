@@ -1,32 +1,88 @@
 """pps init and pps config."""
 
+import os
+import sys
 from pathlib import Path
 
 import click
 
-from pps_sync.cli.common import json_option, print_json, say
+from pps_sync.cli.common import json_option, print_json, say, warn
 from pps_sync.errors import InvalidInput
+
+_CLOUD_NAME = "pps"
+_SHARED_LOG_RISK = (
+    "Unseen's daily log is one file for all devices, so a sync conflict there can drop lines that "
+    "Unseen wrote, and it would get the notes of every namespace. Events written by pps stay safe "
+    "in this device's own file."
+)
 
 
 @click.command()
-@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@click.argument("folder", metavar="DIR", required=False, type=click.Path(path_type=Path))
+@click.option("--icloud", is_flag=True, help=f"DIR is a name in iCloud Drive ({_CLOUD_NAME}).")
+@click.option("--dropbox", is_flag=True, help=f"DIR is a name in Dropbox ({_CLOUD_NAME}).")
 @click.option("--shared-log", is_flag=True, help="Also write to Unseen's daily log.")
 @json_option
-def init(folder: Path, shared_log: bool, as_json: bool) -> None:
+def init(folder: Path | None, icloud: bool, dropbox: bool, shared_log: bool, as_json: bool) -> None:
     """Create or adopt a folder, and make it this device's default. Safe to repeat."""
+    from pps_sync.folder.unseen import is_unseen_folder
     from pps_sync.home import Home
+    from pps_sync.home.home import real_path
     from pps_sync.memory import Memory
 
+    if icloud and dropbox:
+        raise InvalidInput("a folder belongs to one sync service; give --icloud or --dropbox")
+    if icloud or dropbox:
+        folder = _in_the_cloud(folder, icloud=icloud)
+    elif folder is None:
+        raise InvalidInput("name a folder with `pps init DIR`, or give --icloud or --dropbox")
     created = Memory.init(folder)
-    home, root = Home(), folder.expanduser().resolve()
+    home, root = Home(), real_path(folder)
     home.change_setting("folder", str(root))
+    if not as_json:
+        say(f"{'Created' if created else 'Adopted'} {root}. This device is {home.device}.")
+    is_unseen = is_unseen_folder(root)
+    if shared_log:
+        warn(_SHARED_LOG_RISK, label="note")
+    elif is_unseen and not home.settings.shared_log:
+        shared_log = _offer_shared_log(may_ask=sys.stdin.isatty() and not as_json)
     if shared_log:
         home.change_setting("shared_log", "true")
     if as_json:
-        print_json({"folder": str(root), "device": home.device, "created": created})
+        result = {"folder": str(root), "device": home.device, "created": created}
+        print_json(result | {"unseen": is_unseen, "shared_log": home.settings.shared_log})
     else:
-        say(f"{'Created' if created else 'Adopted'} {root}. This device is {home.device}.")
         say('Next: `pps log add "something to remember"`, `pps index` or `pps watch`.')
+
+
+def _in_the_cloud(name: Path | None, *, icloud: bool) -> Path:
+    from pps_sync.folder.portability import refusal
+    from pps_sync.folder.unseen import is_unseen_folder
+    from pps_sync.home.cloud import dropbox_root, icloud_root
+
+    chosen = name or Path(_CLOUD_NAME)
+    if chosen.anchor or not chosen.parts or ".." in chosen.parts:
+        raise InvalidInput(
+            f"{str(chosen)!r} is not a name inside the cloud folder; "
+            "give one such as 'notes', or a full path without --icloud or --dropbox"
+        )
+    for part in chosen.parts:
+        if reason := refusal(part):
+            raise InvalidInput(f"{part!r} {reason}; choose another")
+    root = (icloud_root if icloud else dropbox_root)(sys.platform, Path.home(), os.environ)
+    if name is None and icloud and is_unseen_folder(root / "Unseen"):
+        warn("Unseen's folder is here too; to use it, run `pps init --icloud Unseen`", label="hint")
+    return root / chosen
+
+
+def _offer_shared_log(*, may_ask: bool) -> bool:
+    situation = "Unseen uses this folder. pps reads all that it writes."
+    if may_ask:
+        click.echo(f"{situation} {_SHARED_LOG_RISK}", err=True)
+        return click.confirm("Also write to that log, so that Unseen sees our notes?", err=True)
+    offer = "For Unseen to see our notes too, run `pps config shared_log true`."
+    warn(f"{situation} {offer} The risk: {_SHARED_LOG_RISK}", label="hint")
+    return False
 
 
 @click.command()

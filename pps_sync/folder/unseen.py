@@ -1,0 +1,29 @@
+"""Recognises a folder that Unseen writes to, by names alone."""
+
+import os
+import re
+from pathlib import Path
+
+from pps_sync.folder.placeholders import stands_for
+
+_DAILY_FILE = re.compile(r"\d{4}-\d\d-\d\d\.jsonl?")
+
+
+def is_unseen_folder(root: Path) -> bool:
+    """Unseen's daily logs and facts carry no device in their names, where ours do."""
+    facts = root / "memory/facts"
+    directories = [root / "memory/log", facts / "personal", facts / "work"]
+    has_daily_file = any(
+        _DAILY_FILE.fullmatch(name) for directory in directories for name in _names(directory)
+    )
+    return has_daily_file or (
+        os.path.isdir(root / "memory")
+        and any(name.endswith(".jsonl") for name in _names(root / "sessions"))
+    )
+
+
+def _names(directory: Path) -> list[str]:
+    try:
+        return [stands_for(name) or name for name in os.listdir(directory)]
+    except OSError:
+        return []
