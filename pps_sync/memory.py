@@ -20,11 +20,13 @@ from pps_sync.layers.search import Detail, Hit, Mode, Moment, Search
 from pps_sync.layers.status import Status, read_status
 
 if TYPE_CHECKING:
+    from pps_sync.engine.upkeep import Upkeep
     from pps_sync.engine.watch import Watcher
     from pps_sync.layers.conflicts import Conflicts
-    from pps_sync.layers.history import History
     from pps_sync.layers.devices import Devices
     from pps_sync.layers.doctor_findings import Finding
+    from pps_sync.layers.forgetting import Forgotten
+    from pps_sync.layers.history import History
     from pps_sync.layers.links import Links
     from pps_sync.layers.locks import Locks
 
@@ -95,6 +97,10 @@ class Memory:
         self._require_root()
         engine.model.cutter(download=vectors)
         changed = engine.reconcile()
+        if engine.query("SELECT 1 FROM items WHERE target NOT NULL LIMIT 1"):
+            from pps_sync.engine.purging import clean_home
+
+            clean_home(engine)
         embedded = engine.embed() if vectors else 0
         return engine.read(
             lambda indices: IndexReport(
@@ -130,12 +136,33 @@ class Memory:
 
         `on_change` is called, on the watcher's thread, with the paths just indexed.
         """
-        from pps_sync.engine.watch import Watcher
+        from pps_sync.engine.watch import Job, Watcher
 
-        return Watcher(self._engine, poll=poll, vectors=vectors, on_change=on_change).start()
+        jobs = [Job(self.upkeep, every_seconds=60, on_change=True)]
+        return Watcher(self._engine, jobs, poll=poll, vectors=vectors, on_change=on_change).start()
+
+    def upkeep(self) -> Upkeep:
+        """Adopt what only a conflict copy holds, rewrite rolled-back events and carry out purges.
+
+        A watcher does this by itself.
+        """
+        from pps_sync.engine.upkeep import run_upkeep
+
+        return run_upkeep(self._engine)
 
     def status(self) -> Status:
         return read_status(self._engine)
+
+    def forget(self, id: str, *, purge: bool = False, ns: str | None = None) -> Forgotten:
+        """Hide an event or fact on every device; with `purge`, remove its text for good."""
+        from pps_sync.layers.forgetting import forget
+
+        return forget(self._engine, id, purge=purge, ns=ns)
+
+    def unforget(self, id: str, *, ns: str | None = None) -> None:
+        from pps_sync.layers.forgetting import unforget
+
+        unforget(self._engine, id, ns=ns)
 
     # Finding
 

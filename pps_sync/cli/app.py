@@ -19,6 +19,7 @@ COMMANDS = {
     "indexing": ("index", "rebuild", "watch", "status"),
     "searching": ("search", "show", "links"),
     "log": ("log",),
+    "forgetting": ("forget",),
     "health": ("devices", "doctor"),
     "conflicts": ("conflicts",),
     "history": ("history",),

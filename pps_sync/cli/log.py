@@ -4,6 +4,7 @@ import click
 
 from pps_sync.cli.common import (
     any_namespace_option,
+    count,
     json_option,
     local_time,
     namespace_option,
@@ -84,3 +85,15 @@ def show(ns: str | None, limit: int | None, as_json: bool) -> None:
                 if "author" in event
                 else f"  {event['text']}"
             )
+
+
+@log.command()
+@json_option
+def recover(as_json: bool) -> None:
+    """Write again this device's recent events that no log holds any more."""
+    with open_memory() as memory:
+        recovered = memory.log.recover()
+    if as_json:
+        print_json({"recovered": recovered})
+    else:
+        say(f"Recovered {count(recovered, 'event')}.")

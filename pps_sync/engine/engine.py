@@ -4,18 +4,24 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import Any, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pps_sync.engine.model import Model
 from pps_sync.engine.reconcile import Progress, Reconciliation
 from pps_sync.errors import FolderUnavailable, IndexDamaged, PpsError
+from pps_sync.folder.layout import classify
 from pps_sync.folder.log_writer import LogWriter
 from pps_sync.folder.root import Folder
 from pps_sync.formats.records import Record
 from pps_sync.home import Home
 from pps_sync.home.clock import Clock
+from pps_sync.home.name_lists import read_names, write_names
 from pps_sync.index.generation import Generation, current_name, start_generation
 from pps_sync.index.rows import Row
+
+if TYPE_CHECKING:
+    from pps_sync.home.versions import VersionStore
 
 T = TypeVar("T")
 
@@ -44,6 +50,28 @@ class Engine:
         self._previewed: set[str] = set()
         self._previewed_at = 0.0
         self._absence: str | None = None
+        self.intact_logs: set[object] = set()  # spares recovery from reading them again
+
+    @cached_property
+    def versions(self) -> "VersionStore":
+        from pps_sync.home.versions import VersionStore
+
+        days, megabytes = self.settings.history_days, self.settings.history_megabytes
+        return VersionStore(self.folder.state / "history.sqlite", days=days, megabytes=megabytes)
+
+    def _remember(self, changes: list[tuple[str, bytes | None]]) -> None:
+        self.versions.remember(changes, self.clock())
+
+    def own_tags(self) -> set[str]:
+        """This device, and the retired ones whose files it has taken over."""
+        return {self.folder.device, *read_names(self.folder.state / "taken-over.txt")}
+
+    def take_over(self, tag: str) -> None:
+        listed = self.folder.state / "taken-over.txt"
+        write_names(listed, read_names(listed) | {tag})
+
+    def purged_ids(self) -> set[str]:
+        return read_names(self.folder.state / "purged.txt")
 
     # Reading
 
@@ -65,6 +93,9 @@ class Engine:
     def get(self, id: str) -> Record | None:
         return self.read(lambda indices: indices.catalog.get(id))
 
+    def copies(self, id: str) -> list[Record]:
+        return self.read(lambda indices: indices.catalog.copies(id))
+
     def look_again(self) -> None:
         """Have the next read scan the whole folder first."""
         self._needs_full_pass = True
@@ -81,12 +112,21 @@ class Engine:
             self.touch(touched)
 
     def write_file(self, path: str, data: bytes, *, expected: bytes | None) -> None:
+        self._keep_version(path, expected)
         self.folder.write(path, data, expected=expected)
+        self._keep_version(path, data)
         self.touch([path])
 
     def remove_file(self, path: str, *, expected: bytes | None) -> None:
+        self._keep_version(path, expected)
         self.folder.remove(path, expected=expected)
         self.touch([path])
+
+    def _keep_version(self, path: str, data: bytes | None) -> None:
+        """What we replace may never have been indexed, and must still be there to restore."""
+        place = classify(path)
+        if data is not None and place is not None and place.reader == "note":
+            self._remember([(path, data)])
 
     def move_file(self, source: str, target: str) -> None:
         self.folder.move(source, target)
@@ -138,7 +178,7 @@ class Engine:
                 paths = None
         except FolderUnavailable as error:
             log.warning("some events still wait in this device's home: %s", error)
-        work = Reconciliation(self.folder, indices, self.model.cutter(), paths)
+        work = Reconciliation(self.folder, indices, self.model.cutter(), paths, self._remember)
         if work.absence and work.absence != self._absence:
             log.warning("%s. Until then nothing is removed from the index.", work.absence)
         self._absence = work.absence

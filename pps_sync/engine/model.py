@@ -181,12 +181,19 @@ class Model:
             except TimeoutError:
                 pass  # another process is at it
 
+    def drop_unused(self, indices: Generation) -> None:
+        """Leave no vector of text that is gone. Other models' caches go whole."""
+        _, embedding = self._open(indices, download=False)
+        self.discard_vectors(but=self._fingerprint)
+        if embedding is not None:
+            embedding.drop_unused()
+
     def release_memory(self) -> None:
         if self._bound_to is not None and self._bound_to[3] is not None:
             self._bound_to[3].release_memory()
 
-    def discard_vectors(self) -> None:
+    def discard_vectors(self, but: str | None = None) -> None:
         """Delete every model's cached vectors."""
         for path in self._root.glob("*/*"):
-            if path.suffix != ".lock":
+            if path.suffix != ".lock" and path.parent.name != but:
                 path.unlink(missing_ok=True)

@@ -143,7 +143,7 @@ def _read_log(stream: BinaryIO, state: FileState) -> Update:
 
 
 def without_purged(update: Update, purged: Collection[str]) -> Update:
-    """Purged records stay as blanks, so that we know which files hold them but not what they say."""
+    """Purged records stay as blanks, to tell which files hold them but not what they say."""
     if not purged or update.parsed is None:
         return update
     records = [

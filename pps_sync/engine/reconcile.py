@@ -6,12 +6,14 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
+from pps_sync.engine.copies import dependent_on
 from pps_sync.engine.plan import is_json, is_out_of_sight, plan
-from pps_sync.engine.reading import Fits, read_to_end, read_update
+from pps_sync.engine.reading import Fits, read_to_end, read_update, without_purged
 from pps_sync.engine.scan import Observation, Present, scan
 from pps_sync.folder.ignore import IGNORE_FILE
 from pps_sync.folder.root import Folder
 from pps_sync.home.locking import os_lock
+from pps_sync.home.name_lists import read_names
 from pps_sync.index.catalog_writer import Batch, transaction
 from pps_sync.index.generation import Generation
 from pps_sync.index.updates import FileState, Update
@@ -34,7 +36,9 @@ class Reconciliation:
         indices: Generation,
         cutter: tuple[str, Fits] | None,
         paths: Collection[str] | None,
+        remember: Callable[[list[tuple[str, bytes | None]]], None],
     ) -> None:
+        self._remember = remember
         self._folder, self._indices = folder, indices
         catalog = indices.catalog
         self._cutter_key = cutter[0] if cutter else ""
@@ -53,6 +57,11 @@ class Reconciliation:
             self._seen, self._known, distrusted=self._distrusted, hold_removals=bool(self.absence)
         )
         self._queue, self._drop = deque(todo.look_at), todo.drop
+        if not self._is_first and (copies := dependent_on(catalog, [*self._queue, *self._drop])):
+            self._seen |= scan(folder, copies - self._seen.keys())
+            self._known |= catalog.files(copies)
+            self._distrusted |= copies
+            self._queue += sorted(copies.intersection(self._seen).difference(self._queue))
         self.changed: list[str] = []
         self._troubled: list[str] = []
 
@@ -82,6 +91,8 @@ class Reconciliation:
         return True
 
     def _fill(self, batch: Batch, budget: int) -> None:
+        purged = read_names(self._folder.state / "purged.txt")
+        versions: list[tuple[str, bytes | None]] = []
         if self._must_recut:
             batch.distrust_notes()
             batch.set_meta("cutter", self._cutter_key)
@@ -91,7 +102,9 @@ class Reconciliation:
             is_done = isinstance(seen, Present) and seen.signature == (state.signature or "")
             if is_done and path not in self._distrusted:  # by another process, since we planned
                 continue
-            update = read_update(self._folder, state, seen, self._fits)
+            update = without_purged(read_update(self._folder, state, seen, self._fits), purged)
+            if update.content is not None:
+                versions.append((path, update.content))
             if update.unfinished:
                 self._queue.appendleft(path)
             if update.parsed is not None or update.state != state:
@@ -100,10 +113,14 @@ class Reconciliation:
             for path in self._still_absent():
                 batch.apply(Update.removal(path))
                 self.changed.append(path)
+                if not is_json(path):
+                    versions.append((path, None))
             if self._is_first:
                 batch.set_meta("complete", 1)
             self._drop, self._is_first = [], False
         self._must_recut = False
+        if versions:  # before the catalog commits, so that a crash skips no version
+            self._remember(versions)
 
     def _apply(self, batch: Batch, update: Update, before: FileState) -> int:
         """Apply an update, keep account of it, and return what it cost."""
@@ -144,7 +161,7 @@ class Reconciliation:
         for path in remaining[: _PREVIEW_FILES + len(first)]:
             state, seen = self._known.get(path, FileState(path)), self._seen[path]
             if isinstance(seen, Present):
-                size = seen.size - (state.offset if path.endswith(".jsonl") else 0)
+                size = seen.size - (state.offset if ".jsonl" in path else 0)
                 if path in first or size <= budget:
                     budget -= max(size, 0)
                     updates.append(read_to_end(self._folder, state, seen, self._fits))

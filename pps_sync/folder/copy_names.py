@@ -3,9 +3,7 @@
 import re
 from functools import cache
 
-_WORDS = (
-    "onflict|onflikt|conflit|clash|競合|問題のあるコピー|충돌|冲突|衝突|конфликт|çakış|ristiriit"
-)
+_WORDS = "onflict|onflikt|conflit|clash|競合|問題のあるコピー|충돌|冲突|衝突|конфликт"
 _UNDATED = (
     "(?:case|unicode(?: encoding)?|normalization|white ?space|selective sync|shared folder"
     "|view-only) conflicts?|conflicted copy|skiftlägeskonflikt|schreibschutzkonflikte?"

@@ -25,6 +25,8 @@ from pps_sync.formats.text import MAX_NOTE_BYTES, decode_text, scrub
 
 _DAY = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
 _DATE_LINE = re.compile(r"^[-*_> ]{0,6}date[*_]{0,2}:[*_ \t]*(.+)", re.IGNORECASE | re.MULTILINE)
+_MARKER = re.compile(r"^(?:<{7}(?= |$)|={7}$|>{7}(?= |$)| {0,3}(?:```|~~~))", re.MULTILINE)
+_HAS_MARKERS = "git left conflict markers here; keep the text you want and delete the markers"
 _DATE_LINES = 12
 _WRITTEN_DATES = ("%Y/%m/%d", "%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y")
 
@@ -63,6 +65,8 @@ def parse_note(
     title = _title(meta, front.body, blocks) or stem
     t = _date(meta, front.body, stem)
     fields = _document_fields(text, front, meta, blocks, marks)
+    if markers := _conflict_markers(text):
+        fields["conflict_markers"] = markers
     document_id = "d" + _digest(unicodedata.normalize("NFC", scrub(path)))
     records = [Record(document_id, "document", kind, ns, t, title, text, fields)]
 
@@ -80,8 +84,28 @@ def parse_note(
             own["keywords"] = _keywords(stem, title, meta, fields["tags"])
         line = front.body_line + passage.line
         records.append(Record(passage_id, "passage", kind, ns, t, heading, passage.text, own, line))
-    warnings = [(None, decoded.warning), (1, front.warning)]
+    warnings = [
+        (None, decoded.warning),
+        (1, front.warning),
+        (markers, _HAS_MARKERS if markers else None),
+    ]
     return Parsed(records, [Problem(path, at, warning) for at, warning in warnings if warning])
+
+
+def _conflict_markers(text: str) -> int | None:
+    """The line of git's first conflict. One that opens inside a code fence is an example."""
+    is_fenced, opened, is_divided = False, None, False
+    for found in _MARKER.finditer(text) if "<<<<<<<" in text else ():
+        sign = found[0][-1]
+        if sign in "`~":
+            is_fenced = not is_fenced
+        elif sign == "<":
+            opened, is_divided = None if is_fenced else found.start(), False
+        elif sign == "=":
+            is_divided = True
+        elif opened is not None and is_divided:
+            return text.count("\n", 0, opened) + 1
+    return None
 
 
 def _document_fields(

@@ -15,6 +15,7 @@ from pps_sync.formats.facts import merge_facts
 from pps_sync.formats.json_lines import MAX_PROBLEMS
 from pps_sync.formats.records import Problem, Record
 from pps_sync.index import overlay, schema
+from pps_sync.index.merging import ECHO_MS
 from pps_sync.index.rows import SELECTED, Row, checksum_of, key_of, seal_of, thread_of, to_record
 from pps_sync.index.updates import FileState, Update
 
@@ -128,8 +129,22 @@ class Catalog:
 
     def copies(self, id: str) -> list[Record]:
         """Every committed occurrence of an id: duplicates and forgotten ones too."""
-        sql = f"SELECT {SELECTED} FROM {_EVERY_COPY} WHERE key = ? AND id = ? ORDER BY path, line"
-        return [to_record(row) for row in self.query(sql, [key_of(id), id])]
+        return self.occurrences("key = ? AND id = ? ORDER BY path, line", [key_of(id), id])
+
+    def occurrences(self, where: str, parameters: Sequence[Any] = ()) -> list[Record]:
+        """As `select`, over committed rows whether live or not."""
+        rows = self.query(f"SELECT {SELECTED} FROM {_EVERY_COPY} WHERE {where}", parameters)
+        return [to_record(row) for row in rows]
+
+    def echoes(self, record: Record) -> list[Record]:
+        """Lines under other ids that say the same: id-less repeats, and a meeting's transcript."""
+        slack = ECHO_MS if record.kind == "meeting" else 0
+        t = record.t or 0
+        found = self.occurrences(
+            "anonymous AND t BETWEEN ? AND ? AND kind = ? AND text = ? AND id != ?",
+            [t - slack, t + slack, record.kind, record.text, record.id],
+        )
+        return list({echo.id: echo for echo in found}.values())
 
     def merged_fact(self, fact: Record) -> Record:
         """A live fact with the times and count of all its copies."""

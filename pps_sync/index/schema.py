@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pps_sync.errors import IndexDamaged, PpsError
 
-VERSION = 3
+VERSION = 4
 
 _TABLES = """
 PRAGMA page_size = 8192;
@@ -21,6 +21,7 @@ CREATE TABLE files (
     lines INTEGER NOT NULL DEFAULT 0,   -- within `offset`
     trouble TEXT                        -- why it cannot be read now; its records stay
 );
+CREATE INDEX copies ON files (original) WHERE original IS NOT NULL;
 CREATE TABLE problems (file INTEGER NOT NULL, line INTEGER, message TEXT NOT NULL, seal INTEGER);
 CREATE INDEX problems_by_file ON problems (file);
 

@@ -44,6 +44,12 @@ class Log:
         event |= {name: value for name, value in optional.items() if value is not None}
         return self._engine.append([event])[0]
 
+    def recover(self) -> int:
+        """Write again the events that this device wrote lately and no log holds any more."""
+        from pps_sync.engine.recovery import recover
+
+        return recover(self._engine, only_accidents=False)
+
     def show(self, *, ns: str | None = None, limit: int | None = None) -> list[Event]:
         """The merged events, oldest first: all of them, or the newest `limit`."""
         if limit is None:

@@ -7,6 +7,12 @@ from pps_sync.folder.root import MARKER
 from pps_sync.formats.records import Problem
 from pps_sync.index.generation import Generation
 
+# Notes only: copies of logs and facts merge by themselves.
+_CONFLICTS = """
+    SELECT count(DISTINCT coalesce(original, files.path)) FROM items JOIN files ON files.id = file
+    WHERE family = 'document' AND (original NOT NULL OR instr(fields, '"conflict_markers":'))
+"""
+
 
 class Status(msgspec.Struct, frozen=True, kw_only=True):
     folder: str
@@ -48,7 +54,7 @@ def read_status(engine: Engine) -> Status:
             model=engine.model.name,
             model_problem=engine.model.problem,
             vectors_pending=pending,
-            conflicts=catalog.query("SELECT count(DISTINCT original) FROM files")[0][0],
+            conflicts=catalog.query(_CONFLICTS)[0][0],
             problems=problems,
             digest=catalog.digest(),
         )
