@@ -1,5 +1,6 @@
 """The devices that have written to the folder, as their files' names tell."""
 
+import re
 from collections import defaultdict
 
 import msgspec
@@ -8,6 +9,8 @@ from pps_sync.engine.engine import Engine
 from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.folder.layout import WAITING, device_of
 from pps_sync.index.catalog import Catalog
+
+_GENERATED_TAG = re.compile(r".+-[0-9a-f]{4,}")
 
 
 class Device(msgspec.Struct, frozen=True, kw_only=True):
@@ -48,7 +51,7 @@ class Devices:
             files_by_tag: dict[str, list[int]] = defaultdict(list, {tag: [] for tag in own})
             with catalog.snapshot():
                 for file, path in catalog.query("SELECT id, coalesce(original, path) FROM files"):
-                    if tag := this if path.startswith(f"{WAITING}/") else device_of(path):
+                    if tag := this if path.startswith(f"{WAITING}/") else _writer_of(path):
                         files_by_tag[tag].append(file)
                 return [describe(catalog, tag, files) for tag, files in files_by_tag.items()]
 
@@ -66,3 +69,9 @@ class Devices:
         if self.get(tag).is_this_device:
             raise InvalidInput(f"{tag} is this device; name a retired one from `pps devices`")
         self._engine.take_over(tag)
+
+
+def _writer_of(path: str) -> str | None:
+    """People name notes too, and `plans.final.md` is not from a device called final."""
+    tag = device_of(path)
+    return tag if tag and (path.startswith("memory/") or _GENERATED_TAG.fullmatch(tag)) else None

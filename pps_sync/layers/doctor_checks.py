@@ -9,6 +9,7 @@ from pps_sync.folder.segments import LOG_DIR
 from pps_sync.formats.times import iso
 from pps_sync.index.generation import current_name
 from pps_sync.index.integrity import verify_fully
+from pps_sync.layers.conflicts import Conflicts
 from pps_sync.layers.doctor_findings import FIX, Finding, from_message
 from pps_sync.layers.locks import Locks
 
@@ -78,14 +79,12 @@ def check_event_times(engine: Engine) -> Iterator[Finding]:
 
 def check_conflicts(engine: Engine) -> Iterator[Finding]:
     spent = set(adoption.spent_copies(engine))
-    notes = set()
-    copies = "SELECT path, original FROM files WHERE original NOT NULL ORDER BY path"
     troubled = {problem.path for problem in engine.read(lambda ix: ix.catalog.problems())}
-    for path, original in engine.query(copies):
+    for (path,) in engine.query("SELECT path FROM files WHERE original NOT NULL ORDER BY path"):
         place = classify(path)
         if place is None or place.reader not in ("log", "facts"):
-            notes.add(original)
-        elif path in spent:
+            continue
+        if path in spent:
             message = "is a conflict copy whose content is all safe elsewhere"
             yield Finding("conflicts", "note", path, message, FIX, fixable=True)
         elif path in troubled:
@@ -94,6 +93,8 @@ def check_conflicts(engine: Engine) -> Iterator[Finding]:
         else:
             message = "is a conflict copy with content that no other file holds"
             yield Finding("conflicts", "warning", path, message, FIX, fixable=True)
-    for path in sorted(notes):
-        message = "has versions in conflict"
-        yield Finding("conflicts", "warning", path, message, "see `pps conflicts`")
+    for conflict in Conflicts(engine).list():
+        message = (
+            "holds git's conflict markers" if conflict.kind == "git" else "has conflict copies"
+        )
+        yield Finding("conflicts", "warning", conflict.path, message, "see `pps conflicts`")

@@ -85,7 +85,7 @@ def test_names_are_checked_except_where_ignored(memory, folder):
     for path in ("a:b.png", "Tea.md", "tea.md", ".git/a:b", "scratch/a:b"):
         write(folder, path, path)
     write(folder, ".ppsignore", "scratch/")
-    assert [f.path for f in found(memory, "names")] == ["Tea.md", "a:b.png"]
+    assert [f.path for f in found(memory, "names")] == ["a:b.png", "Tea.md"]
 
 
 def test_events_from_the_future_name_their_device_once(memory, folder):
@@ -163,3 +163,18 @@ def test_the_command_fails_only_when_the_folder_is_unusable(memory, folder, home
     assert done.returncode == 1
     assert "pps init" in json.loads(done.stdout)[0]["remedy"]
     assert not (folder / "pps-format.json").exists()
+
+
+def test_git_markers_are_a_conflict(memory, folder):
+    write(folder, "tea.md", "<<<<<<< HEAD\noolong\n=======\nsencha\n>>>>>>> theirs\n")
+    assert [(f.path, f.fixable) for f in found(memory, "conflicts")] == [("tea.md", False)]
+
+
+def test_purged_text_on_a_retired_device_goes_after_a_take_over(memory, folder):
+    log = write(folder, "memory/log/2026-03-01.work.dome-71c2.jsonl", jsonl(note("secret")))
+    memory._engine.append([{"kind": "forget", "ns": "work", "target": "secret", "purge": True}])
+    (finding,) = found(memory, "log", fix=True)
+    assert "take-over dome-71c2" in finding.remedy
+    memory.devices.take_over("dome-71c2")
+    assert [f.fixed for f in found(memory, "log", fix=True)] == [True]
+    assert not log.exists() or b"text of secret" not in log.read_bytes()
