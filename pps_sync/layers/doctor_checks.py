@@ -50,7 +50,7 @@ def check_log(engine: Engine) -> Iterator[Finding]:
         elif device:
             remedy = f"let {device} sync, or if it is retired run `pps devices take-over {device}`"
         else:
-            remedy = "no device owns this file, so remove the text from it by hand"
+            remedy = "no device owns this file, so repeat `pps forget ID --purge`, or edit it"
         yield Finding("log", "warning", path, "still holds purged text", remedy, fixable=is_ours)
 
 
