@@ -271,6 +271,12 @@ class Bisync:
         work = self._state / "work"
         return self.rclone("bisync", *self.folders, "--workdir", work, *flags, check=check)
 
+    def recover(self):
+        """The remedy after an aborted run. `--resync` alone puts older logs over newer ones."""
+        for source, target in (self.folders, self.folders[::-1]):
+            self.rclone("copy", "--update", "--include", "/memory/log/*.*.*.jsonl", source, target)
+        self.run("--resync")  # straight away: a plain run would take each copy for a conflict
+
     def partition(self):
         pass
 

@@ -24,12 +24,6 @@ def devices(tool):
         yield running
 
 
-def copy_newer_logs(tool):
-    """Safe for files with one writer: the newer is always the longer."""
-    for source, target in (tool.folders, tool.folders[::-1]):
-        tool.rclone("copy", "--update", "--include", "/memory/log/*.*.*.jsonl", source, target)
-
-
 def expect_events(tool, devices, texts):
     expect_on_all(devices, lambda device: device.texts("busy"), sorted(texts))
     expect_convergence(tool, devices)
@@ -44,8 +38,7 @@ def test_runs_amid_writers_lose_nothing_when_newer_logs_are_copied_before_a_resy
             if tool.run(check=False).returncode:
                 break
         writers.write_more(12)
-    copy_newer_logs(tool)
-    tool.run("--resync")  # straight away: a plain run would take each copied log for a conflict
+    tool.recover()
     expect_events(tool, devices, writers.acknowledged)
 
 
