@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from pps_sync.errors import FileChanged
 from pps_sync.folder.durable import is_evicted
 from pps_sync.folder.journal import journal_files
-from pps_sync.folder.layout import WAITING, classify, device_of
+from pps_sync.folder.layout import WAITING, classify, device_of, is_written_by
 from pps_sync.folder.names import namespace_or_default
 from pps_sync.formats.facts import encode_facts, parse_facts
 from pps_sync.formats.records import Record
@@ -151,7 +151,7 @@ def _outputs_covering(engine: "Engine", id: str) -> set[str]:
 
 
 def _is_ours(engine: "Engine", path: str) -> bool:
-    return path.startswith(WAITING) or device_of(path) in engine.own_tags()
+    return path.startswith(WAITING) or is_written_by(path, engine.own_tags())
 
 
 def _is_generated(path: str) -> bool:

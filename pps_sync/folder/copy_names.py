@@ -53,7 +53,8 @@ def possible_originals(path: str, *, any_host: bool = False) -> list[str]:
     """
     folder, slash, name = path.rpartition("/")
     stem, dot, extension = name.rpartition(".")
-    stems, rest = [], stem
+    stems: list[str] = []
+    rest = stem
     while True:
         if ending := _AMBIGUOUS.search(rest):
             rest = rest[: ending.start()]

@@ -64,6 +64,14 @@ def device_of(path: str) -> str | None:
     return found[found.lastindex or 0] if found else None
 
 
+def is_written_by(path: str, tags: set[str]) -> bool:
+    device, place = device_of(path), classify(path)
+    if device is None or place is None:
+        return False
+    # OneDrive adds `-<host>` to a copy, and a host's name can pass for more of the tag.
+    return device in tags or (place.is_copy and any(device.startswith(f"{t}-") for t in tags))
+
+
 def _is_generated(path: str) -> bool:
     return _GENERATED.fullmatch(path.rpartition("/")[2]) is not None
 
