@@ -1,0 +1,1 @@
+"""Seeded histories of real devices over a modelled sync tool. See docs/sync/simulation.md."""

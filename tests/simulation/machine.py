@@ -1,0 +1,151 @@
+"""All that is replaced under the product: chance, time, the disk's failures, locks and search."""
+
+import errno
+import logging
+import os
+import sys
+import time
+from contextlib import ExitStack, contextmanager, nullcontext
+from random import Random
+from unittest.mock import patch
+
+from pps_sync import Memory
+from pps_sync.folder.durable import append_lines
+from pps_sync.folder.log_writer import LogWriter
+from pps_sync.index.catalog import Position
+
+_write, _replace, _time = os.write, os.replace, time.time
+
+
+class Crash(BaseException):
+    """The process is gone."""
+
+
+class NoKeywords:
+    def __init__(self, directory):
+        self.position = Position()
+
+    @staticmethod
+    def create(directory):
+        pass
+
+    def refresh(self):
+        pass
+
+    def follow(self, catalog):
+        self.position = catalog.position()
+
+
+class NoLock(nullcontext):
+    """Steps take turns, so no lock is ever contended."""
+
+    def __init__(self, *_, **__):
+        super().__init__()
+
+    def acquire(self, **_):
+        return self
+
+    def release(self):
+        pass
+
+
+class Machine:
+    """Runs one device at a time. From its `after`th write, fsync or rename on, `fault` strikes."""
+
+    def __init__(self, seed):
+        self._rng = Random(f"machine {seed}")
+        self._clock = self._fault = None
+        self._calls_left = 0
+        self._torn = []
+        self.struck = False
+
+    @contextmanager
+    def running(self, clock, fault=None, after=0):
+        self._clock, self._fault, self._calls_left, self.struck = clock, fault, after, False
+        try:
+            yield
+        finally:
+            self._fault = None
+            while self._torn:  # taking a failed append back has set the real time on the file
+                self._stamp(self._torn[-1])
+                os.close(self._torn.pop())
+
+    @contextmanager
+    def installed(self, *, naive=False):
+        replacements = [
+            patch("os.write", self._write),
+            patch("os.fsync", self._fsync),
+            patch("os.replace", self._replace),
+            patch("time.time", self._time),
+            patch("os.urandom", self._urandom),
+            patch("filelock.FileLock", NoLock),
+            patch("pps_sync.home.device._host_name", lambda: "sim"),
+            patch("pps_sync.index.generation.Keywords", NoKeywords),
+            patch("pps_sync.engine.model.make_embedder", lambda *_: None),
+            patch.object(logging.getLogger("pps_sync"), "disabled", True),
+        ]
+        if naive:
+            replacements.append(patch.object(LogWriter, "_write", _append_to_shared_file))
+            replacements.append(patch.object(Memory, "upkeep", lambda self: None))
+        with ExitStack() as stack:
+            for replacement in replacements:
+                stack.enter_context(replacement)
+            yield
+
+    def _urandom(self, size):
+        return self._rng.randbytes(size) if _called_by_product() else Random().randbytes(size)
+
+    def _time(self):
+        return self._clock() / 1000 if self._clock and _called_by_product() else _time()
+
+    def _is_due(self):
+        self._calls_left -= 1
+        return self._fault is not None and self._calls_left < 0
+
+    def _strike(self, descriptor=None):
+        self.struck = True
+        if descriptor is not None:
+            self._torn.append(os.dup(descriptor))
+        if self._fault == "crash":
+            raise Crash
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    def _write(self, descriptor, data):
+        if not _called_by_product():
+            return _write(descriptor, data)
+        is_due = self._is_due()
+        if is_due:
+            data = data[: 0 if self.struck else self._rng.randrange(len(data))]
+        written = _write(descriptor, data)
+        self._stamp(descriptor)
+        if is_due:
+            self._strike(descriptor)
+        return written
+
+    def _fsync(self, descriptor):
+        self._stamp(descriptor)
+        if self._is_due():
+            self._strike(descriptor)
+
+    def _replace(self, source, target):
+        if _called_by_product() and self._is_due():
+            self._strike()
+        _replace(source, target)
+
+    def _stamp(self, descriptor):
+        """Files carry the time of the device's own clock, however wrong."""
+        if self._clock:
+            os.utime(descriptor, ns=(self._clock() * 10**6,) * 2)
+
+
+def _called_by_product():
+    return sys._getframe(2).f_globals["__name__"].startswith("pps_sync")
+
+
+def _append_to_shared_file(writer, series, data, touched, *_, **__):
+    """The layout that the simulation must catch: every device appends to one file a day."""
+    rel = f"memory/log/{series.partition('.')[0]}.jsonl"
+    path = writer._folder.locate(rel)
+    writer._folder.make_parents(path)
+    append_lines(path, data)
+    touched.add(rel)
