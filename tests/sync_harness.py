@@ -9,7 +9,6 @@ import json
 import os
 import secrets
 import shutil
-import signal
 import socket
 import subprocess
 import sys
@@ -153,9 +152,9 @@ class _Node:
             assert process.poll() is None, self.log.read_text()
             yield
         finally:
-            with suppress(ProcessLookupError):  # `serve` is a monitor and its child
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
+            # `serve` is a monitor that passes this on to its child. SIGKILL would orphan the child.
+            process.terminate()
+            process.wait(PATIENCE)
 
     def rest(self, method, path, **query):
         url = f"http://127.0.0.1:{self.api_port}/rest/{path}?{urllib.parse.urlencode(query)}"

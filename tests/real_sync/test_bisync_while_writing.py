@@ -55,3 +55,19 @@ def test_an_event_logged_during_a_slow_run_arrives_with_the_next_one_at_the_late
     left.memory.log.add("busy after")
     tool.settle()
     expect_events(tool, devices, ["busy before", "busy during", "busy after"])
+
+
+def test_the_watcher_writes_again_what_a_plain_resync_rolled_back(tool, devices):
+    right = devices[1]
+    right.memory.log.add("busy synced")
+    tool.settle()
+    right.memory.log.add("busy unsynced")
+    (path,) = right.files("memory/log/")
+    tool.run("--resync", check=False)  # the watcher may write before it ends
+    assert b"unsynced" not in devices[0].files("memory/log/")[path]
+    wait_until(
+        lambda: b"unsynced" in b"".join(right.files("memory/log/").values()),
+        lambda: "the event is in no log",
+    )
+    tool.recover()
+    expect_events(tool, devices, ["busy synced", "busy unsynced"])
