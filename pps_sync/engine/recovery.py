@@ -48,7 +48,10 @@ def _not_in(segment: Path, copy: Path, only_accidents: bool, intact: set[object]
     if is_evicted(segment):
         return []
     if not segment.exists():
-        return [] if only_accidents else parse_log(copy.read_bytes(), path=copy.name).records
+        # rclone renames both sides of a conflict, and may later reuse those names.
+        was_renamed = any(segment.parent.glob(f"{segment.name}.*"))
+        is_wanted = was_renamed or not only_accidents
+        return parse_log(copy.read_bytes(), path=copy.name).records if is_wanted else []
     there, ours = segment.stat(), copy.stat()
     stamp = (copy.name, there.st_size, there.st_ctime_ns, there.st_ino, ours.st_size)
     if stamp in intact:

@@ -82,7 +82,7 @@ def is_evicted(path: Path) -> bool:
     """Whether a cloud client keeps only a placeholder here. Asking fetches nothing."""
     try:
         status = path.lstat()
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         stand_ins = placeholders.placeholder_names(path.name)
         return any(os.path.lexists(path.with_name(name)) for name in stand_ins)
     return placeholders.is_evicted(status)

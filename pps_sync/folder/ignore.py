@@ -1,11 +1,13 @@
 """Which paths are never looked at: editor and sync litter, and the folder's .ppsignore."""
 
+import errno
 import re
 import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 
 from pps_sync.errors import InvalidInput
+from pps_sync.folder.durable import is_evicted
 from pps_sync.folder.layout import is_left_alone
 from pps_sync.formats.records import Problem
 from pps_sync.formats.text import decode_text
@@ -30,6 +32,8 @@ class Ignores:
     def __init__(self, root: Path) -> None:
         self.problem: Problem | None = None
         self._matches: Callable[[str], bool] | None = None
+        if is_evicted(root / IGNORE_FILE):
+            raise OSError(errno.EAGAIN, f"{IGNORE_FILE} is only in the cloud")
         try:
             lines = decode_text((root / IGNORE_FILE).read_bytes()).text.split("\n")
         except (FileNotFoundError, NotADirectoryError):

@@ -5,7 +5,6 @@ every device. This copy is what the lines are written again from.
 """
 
 import os
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,17 +30,21 @@ def keep_copy(folder: Folder, segment: Path, data: bytes) -> None:
         make_directory(path.parent)
         with path.open("a+b") as stream:
             size = stream.seek(0, os.SEEK_END)
+            before = os.fstat(stream.fileno()).st_mtime_ns if size else 0
             stream.seek(max(size - 1, 0))
             stream.write(data if stream.read(1) in (b"", b"\n") else b"\n" + data)
-        written = segment.stat().st_mtime_ns  # on the folder's clock, to compare with it later
+        # Newer than every earlier state of the segment, even if the clock has gone back.
+        written = max(segment.stat().st_mtime_ns, before + 1000)
         os.utime(path, ns=(written, written))
         if not size or size >> 20 != (size + len(data)) >> 20:
             _prune(folder)
 
 
 def _prune(folder: Folder) -> None:
-    room, oldest = _KEPT_BYTES, time.time() - _KEPT_SECONDS
     files = [(path.stat(), path) for path in journal_files(folder)]
+    times = sorted(info.st_mtime for info, _ in files)
+    # Age counts from the last file but one, so that one leap of the clock deletes nothing.
+    room, oldest = _KEPT_BYTES, times[-2:][0] - _KEPT_SECONDS
     for info, path in sorted(files, key=lambda pair: -pair[0].st_mtime):
         room -= info.st_size
         if room < 0 or info.st_mtime < oldest:

@@ -3,6 +3,7 @@
 import msgspec
 
 from pps_sync.engine.engine import Engine
+from pps_sync.engine.scan import EVICTED
 from pps_sync.folder.root import MARKER
 from pps_sync.formats.records import Problem
 from pps_sync.index.generation import Generation
@@ -30,6 +31,14 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     digest: str  # equal wherever the merged content is equal
 
 
+def _with_evicted_as_one(problems: list[Problem]) -> list[Problem]:
+    evicted = [problem for problem in problems if problem.message == EVICTED]
+    if len(evicted) < 2:
+        return problems
+    summary = Problem(evicted[0].path, None, f"{EVICTED} (and so are {len(evicted) - 1:,} more)")
+    return [summary, *(problem for problem in problems if problem.message != EVICTED)]
+
+
 def read_status(engine: Engine) -> Status:
     def answer(indices: Generation) -> Status:
         catalog, folder = indices.catalog, engine.folder
@@ -38,7 +47,7 @@ def read_status(engine: Engine) -> Status:
             family: sum(count for its, _, count in counted if its == family)
             for family in ("document", "event", "fact")
         }
-        problems = catalog.problems()
+        problems = _with_evicted_as_one(catalog.problems())
         for path, message in ((".", folder.absence()), (MARKER, folder.format_problem())):
             if message:
                 problems.insert(0, Problem(path, None, message))

@@ -216,3 +216,11 @@ def test_a_line_deleted_in_an_editor_stays_deleted_until_asked_for(memory, folde
     assert texts(memory) == ["first"]
     assert memory.log.recover() == 1
     assert texts(memory) == ["first", "second"]
+
+
+def test_nothing_is_indexed_while_the_ignore_rules_are_only_in_the_cloud(memory, folder):
+    write(folder, "..ppsignore.icloud", "placeholder")
+    write(folder, "private.md", "The lamp oil.")
+    memory.index()
+    assert memory.search("oil", mode="keyword") == []
+    assert ".ppsignore" in [problem.path for problem in memory.status().problems]
