@@ -19,6 +19,7 @@ COMMANDS = {
     "indexing": ("index", "rebuild", "watch", "status"),
     "searching": ("search", "show", "links"),
     "log": ("log",),
+    "agents": ("mcp", "recall"),
     "forgetting": ("forget",),
     "health": ("devices", "doctor"),
     "conflicts": ("conflicts",),

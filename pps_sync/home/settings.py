@@ -32,6 +32,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     watch_polling: Annotated[
         bool, Meta(description="Watch by polling, for mounts that send no change notifications.")
     ] = False
+    mcp_groups_off: Annotated[
+        str | None, Meta(description="Tool groups that `pps mcp` leaves out, separated by commas.")
+    ] = None
     rescan_seconds: Annotated[
         int, Meta(ge=1, le=86_400, description="Seconds between the watcher's full scans.")
     ] = 60

@@ -1,0 +1,59 @@
+"""pps mcp and pps recall."""
+
+import signal
+from typing import TYPE_CHECKING
+
+import click
+
+from pps_sync.cli.common import (
+    folder_path,
+    json_option,
+    namespace_option,
+    open_memory,
+    print_json,
+    say,
+    text_or_stdin,
+)
+from pps_sync.cli.free_text import FreeTextCommand
+from pps_sync.mcp.tools import GROUPS
+
+if TYPE_CHECKING:
+    from pps_sync.memory import Memory
+
+
+@click.command()
+@namespace_option
+@click.option(
+    "--without",
+    metavar="GROUPS",
+    help=f"Leave out these tool groups, separated by commas: {', '.join(GROUPS)}.",
+)
+def mcp(ns: str, without: str | None) -> None:
+    """Serve one namespace to an agent, over MCP on stdio. It also watches the folder."""
+    from pps_sync.folder.names import check_namespace
+    from pps_sync.home import Home
+    from pps_sync.mcp.server import serve
+
+    def open_folder() -> "Memory":
+        from pps_sync.memory import Memory
+
+        return Memory(folder_path(), catch_up=False)
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a thread reading stdin would hold up the exit
+    off = Home().settings.mcp_groups_off if without is None else without
+    serve(open_folder, check_namespace(ns), (off or "").replace(",", " ").split())
+
+
+@click.command(cls=FreeTextCommand)
+@click.argument("query", nargs=-1)
+@namespace_option
+@click.option("--budget", type=int, help="The most tokens to print.")
+@json_option
+def recall(query: tuple[str, ...], ns: str, budget: int | None, as_json: bool) -> None:
+    """Print what an agent is given: at start-up or, with QUERY, about that."""
+    with open_memory() as memory:
+        found = memory.recall(text_or_stdin(" ".join(query)) or None, ns=ns, budget=budget)
+    if as_json:
+        print_json(found)
+    else:
+        say(found.text)

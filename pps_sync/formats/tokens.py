@@ -1,0 +1,18 @@
+"""Sizes of text as an LLM would count them, roughly and alike on every device."""
+
+
+def count_tokens(text: str) -> int:
+    """A token for every four bytes of UTF-8: near for English, and never far under elsewhere."""
+    wide = 0 if text.isascii() else sum(character > "\u2e7f" for character in text)
+    return (len(text.encode(errors="replace")) + wide + 3) // 4
+
+
+def cut_to_tokens(text: str, limit: int) -> str:
+    """The text if it fits; else its start, ended at a line or word, with an ellipsis."""
+    if count_tokens(text[: 4 * limit + 4]) <= limit:
+        return text
+    start = text[: 4 * limit]
+    while start and count_tokens(f"{start}…") > limit:
+        start = start[: len(start) * 19 // 20]
+    end = max(start.rfind("\n"), start.rfind(" "))
+    return f"{start[:end] if end > len(start) // 2 else start}…"

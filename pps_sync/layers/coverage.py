@@ -1,0 +1,84 @@
+"""Which events a job has dealt with. Files arrive late, so this is by id, never by time."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pps_sync.engine.engine import Engine
+from pps_sync.formats.records import Record
+
+TURNS = ("message",)
+
+_IDS_A_LINE = 1_000
+_EARLIEST = -(2**62)
+
+# `until` is only a short cut: it spares reading the ids of what ended before `since`.
+_DUE = """
+    family = 'event' AND kind IN (SELECT value FROM json_each(?3)) AND ns = ?1 AND t >= ?4
+    AND vector_key IS NOT NULL AND id NOT IN (
+        SELECT covered.value FROM (
+            SELECT fields FROM items WHERE kind = 'covered' AND ns = ?1
+            AND json_extract(fields, '$.job') = ?2
+            AND coalesce(json_extract(fields, '$.until'), ?4) >= ?4
+        ) AS event, json_each(event.fields, '$.ids') AS covered WHERE covered.value IS NOT NULL)
+"""
+
+
+class Coverage:
+    """One job's progress in one namespace. The jobs so far are "summary" and "crystal"."""
+
+    def __init__(self, engine: Engine, ns: str, job: str, kinds: Sequence[str] = TURNS) -> None:
+        self._engine, self._ns, self._job = engine, ns, job
+        self._scope = [ns, job, str(list(kinds)).replace("'", '"')]
+
+    def due(
+        self,
+        *,
+        since: int | None = None,
+        limit: int | None = None,
+        offset: int = 0,
+        newest: bool = False,
+    ) -> list[Record]:
+        """Uncovered events, oldest first; `limit` and `offset` count from the `newest` end."""
+        way = "DESC" if newest else "ASC"
+        found = self._engine.select(
+            f"{_DUE} ORDER BY t {way}, path {way}, line {way} LIMIT ?5 OFFSET ?6",
+            [*self._scope, _or_earliest(since), -1 if limit is None else limit, offset],
+        )
+        return found[::-1] if newest else found
+
+    def count_due(self, *, since: int | None = None) -> int:
+        sql = f"SELECT count(*) FROM items WHERE {_DUE}"
+        return int(self._engine.query(sql, [*self._scope, _or_earliest(since)])[0][0])
+
+    def mark(self, output: str, events: Sequence[Record]) -> None:
+        """Log that `output`, a path, was made from these events. Call it once that is durable."""
+        self._engine.append(self.as_events(output, [(r.id, r.t or 0) for r in events]))
+
+    def as_events(
+        self, output: str, ids_and_times: Sequence[tuple[str, int]]
+    ) -> list[dict[str, Any]]:
+        lines = []
+        for start in range(0, len(ids_and_times), _IDS_A_LINE):
+            part = ids_and_times[start : start + _IDS_A_LINE]
+            line = {"kind": "covered", "ns": self._ns, "text": "", "job": self._job}
+            about = {"output": output, "until": max(t for _, t in part)}
+            lines.append(line | about | {"ids": [id for id, _ in part]})
+        return lines
+
+    def marks(self, name: str | None = None) -> list[Record]:
+        """The `covered` events, oldest first: all, or those whose output has this file name."""
+        found = self._engine.select(
+            "kind = 'covered' AND ns = ? AND json_extract(fields, '$.job') = ?"
+            " AND instr(coalesce(json_extract(fields, '$.output'), ''), ?) ORDER BY t, id",
+            [self._ns, self._job, name or ""],
+        )
+        return [r for r in found if name in (None, str(r.fields.get("output")).rpartition("/")[2])]
+
+    def undo(self, name: str) -> None:
+        """Make due again what the output with this file name covered."""
+        removal = {"kind": "forget", "ns": self._ns, "text": ""}
+        self._engine.append([removal | {"target": mark.id} for mark in self.marks(name)])
+
+
+def _or_earliest(since: int | None) -> int:
+    return _EARLIEST if since is None else since

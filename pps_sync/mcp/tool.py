@@ -1,0 +1,131 @@
+"""Turns a plain function into a tool: its signature is the schema, its docstring the text."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+
+import msgspec
+from msgspec import Meta
+
+from pps_sync.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from pps_sync.memory import Memory
+
+Limit = Annotated[int, Meta(ge=1, le=10_000)]
+Offset = Annotated[int, Meta(ge=0, le=10**9)]
+
+MAX_ROWS = 50
+_PAGE_CHARACTERS = 40_000
+_RESULT_CHARACTERS = 60_000  # clients refuse a result much over 25,000 tokens
+_IGNORED = ("token",)  # PPS's; a stdio server has only its own client
+
+
+class Context(NamedTuple):
+    """Every tool's first parameter. No tool may read or write outside `ns`."""
+
+    memory: "Memory"
+    ns: str
+
+
+Function = Callable[..., object]
+
+
+class Tool:
+    def __init__(self, function: Function, *, read_only: bool, destructive: bool) -> None:
+        self._function = function
+        self.name = function.__name__
+        self.description = " ".join((function.__doc__ or "").split())
+        self.read_only, self.destructive = read_only, destructive
+
+    @cached_property
+    def _arguments(self) -> type[msgspec.Struct]:
+        parameters = list(inspect.signature(self._function).parameters.values())[1:]
+        fields = [
+            (p.name, p.annotation) if p.default is p.empty else (p.name, p.annotation, p.default)
+            for p in parameters
+        ]
+        return msgspec.defstruct("Arguments", fields, kw_only=True)
+
+    @cached_property
+    def schema(self) -> dict[str, Any]:
+        _, definitions = msgspec.json.schema_components([self._arguments])
+        own = definitions["Arguments"]
+        properties = {name: _short(part) for name, part in own.get("properties", {}).items()}
+        return {"type": "object", "properties": properties, "required": own.get("required", [])}
+
+    def call(self, context: Context, given: dict[str, Any]) -> str:
+        names = self._arguments.__struct_fields__
+        given = {key: value for key, value in given.items() if value is not None}
+        takes = f"{self.name} takes {', '.join(names) or 'no arguments'}"
+        if unknown := sorted(given.keys() - {*names, *_IGNORED}):
+            raise InvalidInput(f"there is no argument {unknown[0]!r}; {takes}")
+        try:
+            arguments = msgspec.convert(given, self._arguments, strict=False)
+        except msgspec.ValidationError as error:
+            raise InvalidInput(f"{error}; {takes}") from None
+        return _bounded(self._function(context, **msgspec.structs.asdict(arguments)))
+
+
+def tool(*, read_only: bool = False, destructive: bool = False) -> Callable[[Function], Tool]:
+    """The function returns text, or anything that msgspec can encode as JSON."""
+    return lambda function: Tool(function, read_only=read_only, destructive=destructive)
+
+
+def page(
+    key: str, rows: Sequence[object], offset: int = 0, *, total: int | None = None
+) -> dict[str, Any]:
+    """As many of `rows[offset:]` as fit one answer, under `key`, with PPS's paging fields.
+
+    Given `total`, `rows` already starts at `offset`.
+    """
+    if total is None:
+        total, rows = len(rows), rows[offset:]
+    shown: list[object] = []
+    room = _PAGE_CHARACTERS
+    for row in rows[:MAX_ROWS]:
+        room -= len(msgspec.json.encode(row))
+        if room < 0 and shown:
+            break
+        shown.append(row)
+    end = offset + len(shown)
+    note = f"{total - end} more: call again with offset={end}" if end < total else None
+    counts = {"count": len(shown), "offset": offset, "total_count": total}
+    return {key: shown, **counts, "has_more": end < total, "followon_note": note}
+
+
+def _short(schema: dict[str, Any]) -> dict[str, Any]:
+    """Every word of a schema costs the agent context, so nulls and far bounds are left out."""
+    options = [option for option in schema.get("anyOf", ()) if option != {"type": "null"}]
+    if len(options) == 1:
+        schema = options[0] | {key: value for key, value in schema.items() if key != "anyOf"}
+    if "enum" in schema:
+        schema = {"type": "string"} | schema
+    return {
+        key: value
+        for key, value in schema.items()
+        if value is not None and not (key in ("minimum", "maximum") and schema["type"] == "integer")
+    }
+
+
+def _bounded(result: object) -> str:
+    if isinstance(result, str):
+        return str(_shortened(result, _RESULT_CHARACTERS))
+    text, longest = msgspec.json.encode(result).decode(), _PAGE_CHARACTERS
+    while len(text) > _RESULT_CHARACTERS and longest > 1:
+        text = msgspec.json.encode(_shortened(msgspec.to_builtins(result), longest)).decode()
+        longest //= 2
+    return text
+
+
+def _shortened(value: object, longest: int) -> object:
+    if isinstance(value, str) and len(value) > max(longest, 200):
+        kept = max(longest, 200)
+        return f"{value[:kept]}… [{len(value) - kept} more characters: use `read`]"
+    if isinstance(value, list | tuple):
+        more = [f"… [{len(value) - longest} more]"] if len(value) > longest else []
+        return [_shortened(item, longest) for item in value[:longest]] + more
+    if isinstance(value, dict):
+        return {key: _shortened(item, longest) for key, item in value.items()}
+    return value

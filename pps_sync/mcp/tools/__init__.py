@@ -1,0 +1,13 @@
+"""One module for each group of tools, named as in GROUPS."""
+
+GROUPS = (
+    "recall",
+    "knowledge",
+    "entity",
+    "raw",
+    "anchors",
+    "texture",
+    "crystals",
+    "summaries",
+    "inventory",
+)
