@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +11,7 @@ import msgspec
 
 from pps_sync.engine.engine import Engine
 from pps_sync.errors import FolderUnavailable, NotFound
+from pps_sync.folder.names import check_namespace
 from pps_sync.folder.root import Folder
 from pps_sync.home import Home
 from pps_sync.home.clock import system_clock
@@ -22,10 +23,12 @@ from pps_sync.layers.status import Status, read_status
 if TYPE_CHECKING:
     from pps_sync.engine.upkeep import Upkeep
     from pps_sync.engine.watch import Watcher
+    from pps_sync.formats.briefing import Recall
     from pps_sync.layers.conflicts import Conflicts
     from pps_sync.layers.devices import Devices
     from pps_sync.layers.doctor_findings import Finding
     from pps_sync.layers.forgetting import Forgotten
+    from pps_sync.layers.health import LayerHealth
     from pps_sync.layers.history import History
     from pps_sync.layers.links import Links
     from pps_sync.layers.locks import Locks
@@ -181,6 +184,35 @@ class Memory:
         """The best events, facts and passages. `ns` sees its own and what belongs to none."""
         scope = self._search.scope(ns, kind, since, until)
         return self._search.hits(self._search.ranked(query, scope, limit, mode), explain=explain)
+
+    def recall(
+        self,
+        query: str | None = None,
+        *,
+        ns: str = "personal",
+        budget: int | None = None,
+        per_layer: int = 5,
+        exclude: Collection[str] = (),
+        quick: bool = False,
+    ) -> Recall:
+        """Context for an agent within `budget` tokens: for start-up, or the best about `query`.
+
+        `exclude` lists ids to leave out. `quick` neither downloads the model nor makes vectors.
+        """
+        from pps_sync.layers import recall
+
+        check_namespace(ns)
+        if query is None:
+            budget = recall.check_budget(recall.START_UP_BUDGET if budget is None else budget)
+            return recall.at_start_up(self._engine, ns, budget)
+        budget = recall.check_budget(recall.QUERY_BUDGET if budget is None else budget)
+        return recall.about(self._engine, query, ns, budget, per_layer, exclude, quick)
+
+    def health(self, *, ns: str = "personal") -> dict[str, LayerHealth]:
+        """Each layer's state, showing nothing of other namespaces."""
+        from pps_sync.layers.health import read_health
+
+        return read_health(self._engine, check_namespace(ns))
 
     def show(self, id: str, *, context: int = 2, ns: str | None = None) -> Detail:
         """A hit with the passages or turns around it; or, given a note's path, the whole note."""

@@ -67,8 +67,7 @@ def parse_note(
     fields = _document_fields(text, front, meta, blocks, marks)
     if markers := _conflict_markers(text):
         fields["conflict_markers"] = markers
-    document_id = "d" + _digest(unicodedata.normalize("NFC", scrub(path)))
-    records = [Record(document_id, "document", kind, ns, t, title, text, fields)]
+    records = [Record(document_id(path), "document", kind, ns, t, title, text, fields)]
 
     passages = list(cut_passages(front.body, blocks, fits))
     if not passages and front.meta:
@@ -90,6 +89,10 @@ def parse_note(
         (markers, _HAS_MARKERS if markers else None),
     ]
     return Parsed(records, [Problem(path, at, warning) for at, warning in warnings if warning])
+
+
+def document_id(path: str) -> str:
+    return "d" + _digest(unicodedata.normalize("NFC", scrub(path)))
 
 
 def _conflict_markers(text: str) -> int | None:

@@ -25,6 +25,7 @@ class Ranked(NamedTuple):
     record: Record
     score: float
     signals: dict[str, float]
+    strength: float  # 0 to 1, not relative to the other hits as the score is
 
 
 def rank(
@@ -72,6 +73,9 @@ def rank(
         else:
             like = likeness[row] / best_likeness if row in likeness else 0.8 * match
             signals = {"keywords": _KEYWORD_SHARE * match, "meaning": (1 - _KEYWORD_SHARE) * like}
-        ranked.append(Ranked(record, round(sum(signals.values()), 4), signals))
+        strength = max(
+            likeness.get(row, 0.0), 0.6 * min(1.0, matches[row] / (sum(weights.values()) or 1))
+        )
+        ranked.append(Ranked(record, round(sum(signals.values()), 4), signals, strength))
     ranked.sort(key=lambda hit: (-hit.score, -(hit.record.t or 0), hit.record.id))
     return ranked[:limit]

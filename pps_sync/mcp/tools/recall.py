@@ -1,1 +1,23 @@
-"""The recall tools."""
+"""ambient_recall and pps_health."""
+
+from pps_sync.mcp.tool import Context, tool
+
+_MOST_TOKENS = 14_000  # what one result can hold
+
+
+@tool(read_only=True)
+def ambient_recall(
+    c: Context, context: str, limit_per_layer: int = 5, budget: int | None = None
+) -> str:
+    """With context "startup": who you are and what happened lately. Else the best memories about
+    context, from every layer. budget is in tokens."""
+    query = None if context.strip().lower() in ("startup", "") else context
+    budget = budget and min(budget, _MOST_TOKENS)
+    found = c.memory.recall(query, ns=c.ns, budget=budget, per_layer=limit_per_layer)
+    return found.text or "Nothing in memory is about that. Try `search` with other words."
+
+
+@tool(read_only=True)
+def pps_health(c: Context) -> object:
+    """Whether each layer works, how much it holds, and any problem with its remedy."""
+    return c.memory.health(ns=c.ns)
