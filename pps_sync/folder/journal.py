@@ -5,7 +5,8 @@ every device. This copy is what the lines are written again from.
 """
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pps_sync.folder.root import Folder
@@ -23,16 +24,33 @@ def journal_files(folder: Folder) -> list[Path]:
     return sorted(journal_dir(folder).glob("*.jsonl"))
 
 
-def keep_copy(folder: Folder, segment: Path, data: bytes) -> None:
-    """The caller holds the log's lock, and has made `data` durable in `segment`."""
+def copied_size(folder: Folder, segment: Path) -> int:
+    """A segment shorter than this has lost something."""
+    try:
+        return (journal_dir(folder) / segment.name).stat().st_size
+    except FileNotFoundError:
+        return 0
+
+
+@contextmanager
+def keeping_copy(folder: Folder, segment: Path, data: bytes) -> Iterator[None]:
+    """Wraps the append of `data` to `segment`. The copy comes first, so it misses nothing."""
     path = journal_dir(folder) / segment.name
-    with suppress(OSError):  # a full home must not fail a write that has succeeded
-        make_directory(path.parent)
-        with path.open("a+b") as stream:
-            size = stream.seek(0, os.SEEK_END)
-            before = os.fstat(stream.fileno()).st_mtime_ns if size else 0
+    make_directory(path.parent)
+    with path.open("a+b", buffering=0) as stream:
+        size = stream.seek(0, os.SEEK_END)
+        before = os.fstat(stream.fileno()).st_mtime_ns if size else 0
+        try:
             stream.seek(max(size - 1, 0))
-            stream.write(data if stream.read(1) in (b"", b"\n") else b"\n" + data)
+            rest = memoryview(data if stream.read(1) in (b"", b"\n") else b"\n" + data)
+            while rest:
+                rest = rest[stream.write(rest) :]
+            yield
+        except OSError:
+            stream.truncate(size)
+            os.utime(path, ns=(before, before))
+            raise
+    with suppress(OSError):  # the events are safe by now
         # Newer than every earlier state of the segment, even if the clock has gone back.
         written = max(segment.stat().st_mtime_ns, before + 1000)
         os.utime(path, ns=(written, written))

@@ -14,7 +14,7 @@ from pathlib import Path
 import msgspec
 
 from pps_sync.folder.durable import append_lines, is_evicted
-from pps_sync.folder.journal import keep_copy
+from pps_sync.folder.journal import copied_size, keeping_copy
 from pps_sync.folder.root import Folder
 from pps_sync.home.files import make_directory, write_atomically
 
@@ -39,15 +39,15 @@ def append_to_segment(folder: Folder, series: str, data: bytes) -> str:
     memo = folder.state / "segments" / f"{stem}.json"
     left = _recall(memo)
     path = directory / _file_name(stem, left.number)
-    resumed = left.number > 0 and _is_intact(path, left)
+    resumed = left.number > 0 and _is_intact(path, left, copied_size(folder, path))
     if not resumed:
         folder.make_parents(path)
         left = _Left(max([left.number, *_numbers_in_use(directory, stem)]) + 1)
         path = directory / _file_name(stem, left.number)
         make_directory(memo.parent)
         write_atomically(memo, msgspec.json.encode(left))
-    append_lines(path, data, create=not resumed, sole_writer=True)
-    keep_copy(folder, path, data)
+    with keeping_copy(folder, path, data):
+        append_lines(path, data, create=not resumed, sole_writer=True)
     # The events are safe now. A memo that lags only sees a longer file, as after a crash.
     with suppress(OSError):
         size = path.stat().st_size
@@ -70,12 +70,12 @@ def _recall(memo: Path) -> _Left:
         return _Left(1000 + int.from_bytes(os.urandom(2)), tail="")
 
 
-def _is_intact(path: Path, left: _Left) -> bool:
+def _is_intact(path: Path, left: _Left, least: int) -> bool:
     try:
         status = path.lstat()
         return (
             stat.S_ISREG(status.st_mode)
-            and status.st_size >= left.size
+            and status.st_size >= max(left.size, least)
             and not is_evicted(path)
             and _tail_hash(path, left.size) == left.tail
         )

@@ -28,8 +28,8 @@ def read_health(engine: Engine, ns: str) -> dict[str, LayerHealth]:
     def answer(indices: Generation) -> dict[str, LayerHealth]:
         counts = dict(
             indices.catalog.query(
-                "SELECT kind, count(*) FROM items WHERE family != 'passage' AND (ns = ? OR ns IS NULL)"
-                " AND kind IN (SELECT value FROM json_each(?)) GROUP BY kind",
+                "SELECT kind, count(*) FROM items WHERE family != 'passage'"
+                " AND (ns = ? OR ns IS NULL) AND kind IN (SELECT value FROM json_each(?)) GROUP BY kind",
                 [ns, msgspec.json.encode([k for ks in _LAYERS.values() for k in ks]).decode()],
             )
         )
