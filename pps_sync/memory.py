@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from pps_sync.layers.history import History
     from pps_sync.layers.links import Links
     from pps_sync.layers.locks import Locks
+    from pps_sync.layers.texture import Texture
 
 
 class IndexReport(msgspec.Struct, frozen=True):
@@ -223,6 +224,12 @@ class Memory:
         from pps_sync.layers.links import Links
 
         return Links(self._engine)
+
+    @cached_property
+    def texture(self) -> Texture:
+        from pps_sync.layers.texture import Texture
+
+        return Texture(self._engine)
 
     @cached_property
     def locks(self) -> Locks:

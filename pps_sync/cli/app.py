@@ -20,6 +20,7 @@ COMMANDS = {
     "searching": ("search", "show", "links"),
     "log": ("log",),
     "agents": ("mcp", "recall"),
+    "texture": ("texture",),
     "forgetting": ("forget",),
     "health": ("devices", "doctor"),
     "conflicts": ("conflicts",),

@@ -1,1 +1,142 @@
 """The texture tools."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from pps_sync.formats.times import iso
+from pps_sync.mcp.tool import MAX_ROWS, Context, Limit, Offset, page, tool
+
+if TYPE_CHECKING:
+    from pps_sync.layers.texture_facts import Fact
+
+_MOST_FACTS = 10_000
+_SOURCES_SHOWN = 5
+
+
+@tool(read_only=True)
+def texture_search(
+    c: Context, query: str, limit: Limit = 10, offset: Offset = 0, include_superseded: bool = False
+) -> dict[str, Any]:
+    """Search facts and episodes; a result's `source` is its id."""
+    search = c.memory.texture.search
+    return _page(
+        lambda n: search(query, limit=n, superseded=include_superseded, ns=c.ns), limit, offset
+    )
+
+
+@tool(read_only=True)
+def texture_explore(
+    c: Context,
+    entity_name: str,
+    depth: int = 2,
+    limit: Limit = MAX_ROWS,
+    offset: Offset = 0,
+    include_superseded: bool = False,
+) -> dict[str, Any]:
+    """List the facts within `depth` hops of a name, nearest and newest first."""
+
+    def fetch(count: int) -> "list[Fact]":
+        return c.memory.texture.explore(
+            entity_name, depth=depth, limit=count, superseded=include_superseded, ns=c.ns
+        )
+
+    return _page(fetch, limit, offset)
+
+
+@tool(read_only=True)
+def texture_timeline(
+    c: Context, since: str, until: str = "now", limit: Limit = 20, offset: Offset = 0
+) -> dict[str, Any]:
+    """List the facts and episodes of a time range (ISO, 24h, 7d), newest first."""
+    end = None if until == "now" else until  # another device's clock may be ahead
+    return _page(lambda n: c.memory.texture.timeline(since, end, limit=n, ns=c.ns), limit, offset)
+
+
+@tool()
+def texture_add(c: Context, content: str, channel: str = "manual") -> dict[str, Any]:
+    """Store free text as an episode."""
+    event = c.memory.texture.add(content, channel=channel, ns=c.ns)
+    return {"success": True, "message": "Episode stored.", "uuid": event["id"]}
+
+
+@tool()
+def texture_add_triplet(
+    c: Context,
+    source: str,
+    relationship: str,
+    target: str,
+    fact: str | None = None,
+    source_type: str | None = None,
+    target_type: str | None = None,
+    supersedes: list[str] | None = None,
+) -> dict[str, Any]:
+    """Store a fact such as Ana LIVES_IN Wick; `supersedes` lists ids of facts it replaces."""
+    event = c.memory.texture.add_triplet(
+        source,
+        relationship,
+        target,
+        text=fact,
+        subject_type=source_type,
+        object_type=target_type,
+        supersedes=supersedes or (),
+        ns=c.ns,
+    )
+    triplet = {
+        "source": event["subject"],
+        "relationship": event["predicate"],
+        "target": event["object"],
+        "fact": event["text"],
+    }
+    result = {"edge_uuid": event["id"]}
+    return {"success": True, "message": "Triplet stored.", "triplet": triplet, "result": result}
+
+
+@tool(destructive=True)
+def texture_delete(c: Context, uuid: str) -> dict[str, Any]:
+    """Forget a fact with all its repeats, or an episode."""
+    ids = c.memory.texture.delete(uuid, ns=c.ns)
+    return {"success": True, "message": "Forgotten.", "uuid": uuid, "forgotten": ids}
+
+
+def _page(fetch: "Callable[[int], list[Fact]]", limit: int, offset: int) -> dict[str, Any]:
+    """Fetches one more than it shows, to know whether there is more without counting it all."""
+    end = offset + min(limit, MAX_ROWS)
+    facts = fetch(min(end + 1, _MOST_FACTS))
+    result = page("results", [_hit(f) for f in facts[offset:end]], offset, total=len(facts))
+    if result["has_more"]:
+        result["followon_note"] = f"more: call again with offset={offset + result['count']}"
+    return result
+
+
+def _hit(fact: "Fact") -> dict[str, Any]:
+    is_edge, later = fact.predicate is not None, fact.superseded_by
+    metadata = {
+        "type": "edge" if is_edge else "episode",
+        "kind": fact.kind,
+        "subject": fact.subject,
+        "predicate": fact.predicate,
+        "object": fact.object,
+        "valid_at" if is_edge else "created_at": _time(fact.t),
+        "path": fact.path,
+        "channel": fact.channel,
+        "hops": fact.hops,
+    }
+    found: dict[str, Any] = {name: value for name, value in metadata.items() if value is not None}
+    if len(fact.sources) > 1:
+        shown = fact.sources[:_SOURCES_SHOWN]
+        found["sources"] = [{"id": s.id, "path": s.path, "at": _time(s.t)} for s in shown]
+        found["mention_count"] = len(fact.sources)
+    if later is not None:
+        found["superseded_by"] = {"id": later.id, "fact": later.text, "at": _time(later.t)}
+    score = 1 / (fact.hops or 1) if fact.score is None else fact.score
+    return {
+        "content": fact.text,
+        "source": fact.id,
+        "layer": "rich_texture",
+        "relevance_score": round(score, 4),
+        "metadata": found,
+    }
+
+
+def _time(t: int | None) -> str | None:
+    return None if t is None else iso(t)

@@ -1,0 +1,107 @@
+"""What is stated about the world: equal statements are one edge, and later ones replace it."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+import msgspec
+
+from pps_sync.formats.json_lines import as_text
+from pps_sync.formats.records import Record
+from pps_sync.formats.triplets import name_key, upper_snake
+
+EdgeKey = tuple[str, str, str]  # two nodes and a predicate, in the order networkx takes them
+
+_predicate = lru_cache(maxsize=1024)(upper_snake)
+
+
+class Statement(msgspec.Struct, frozen=True, gc=False):
+    """One source's word for one edge."""
+
+    key: EdgeKey
+    id: str
+    kind: str
+    subject: str
+    object: str
+    text: str
+    t: int | None
+    path: str
+    supersedes: tuple[str, ...] = ()
+    subject_type: str = ""
+    object_type: str = ""
+
+    @property
+    def order(self) -> tuple[int, str]:
+        """Oldest first, and the undated before all."""
+        return (-(2**62) if self.t is None else self.t), self.id
+
+
+def statement_of(record: Record) -> Statement | None:
+    """Of a triplet or a distilled fact. None for anything else, or if a name is missing."""
+    get = record.fields.get
+    if record.family == "fact":
+        parts = get("subject"), get("type"), get("value")
+    elif record.family == "event" and record.kind == "triplet":
+        parts = get("subject"), get("predicate"), get("object")
+    else:
+        return None
+    subject, predicate, object = map(_text, parts)
+    key = name_key(subject), name_key(object), _predicate(predicate) or "RELATES_TO"
+    if not key[0] or not key[1]:
+        return None
+    named = get("supersedes") if record.family == "event" else None
+    return Statement(
+        key,
+        record.id,
+        record.kind,
+        subject,
+        object,
+        record.text,
+        record.t,
+        record.path,
+        tuple(map(_text, named if isinstance(named, list) else [named])) if named else (),
+        _text(get("subject_type")),
+        _text(get("object_type")),
+    )
+
+
+def _text(value: object) -> str:
+    return "" if value is None else value if isinstance(value, str) else as_text(value)
+
+
+class Ledger:
+    """Its answers depend on which statements it holds, never on the order they came in."""
+
+    def __init__(self, statements: Iterable[Statement] = ()) -> None:
+        self.edges: dict[EdgeKey, list[Statement]] = {}
+        self._replacers: dict[str, list[Statement]] = {}
+        for statement in statements:
+            self.add(statement)
+
+    def add(self, statement: Statement) -> None:
+        self.edges.setdefault(statement.key, []).append(statement)
+        for id in statement.supersedes:
+            self._replacers.setdefault(id, []).append(statement)
+
+    def remove(self, statement: Statement) -> None:
+        self.edges[statement.key].remove(statement)
+        if not self.edges[statement.key]:
+            del self.edges[statement.key]
+        for id in statement.supersedes:
+            self._replacers[id].remove(statement)
+
+    def sources(self, key: EdgeKey) -> list[Statement]:
+        """Newest first."""
+        return sorted(self.edges.get(key, ()), key=lambda s: s.order, reverse=True)
+
+    def replacement(self, key: EdgeKey) -> Statement | None:
+        """The triplet that superseded an edge, unless the edge was stated afresh after it."""
+        replacers, unnamed = [], []
+        for source in self.edges.get(key, ()):
+            if named_by := [r for r in self._replacers.get(source.id, ()) if r.key != key]:
+                replacers += named_by
+            else:
+                unnamed.append(source)
+        last = max(replacers, key=lambda r: r.order, default=None)
+        if last is None or any(source.order > last.order for source in unnamed):
+            return None
+        return last
