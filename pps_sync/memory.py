@@ -24,14 +24,17 @@ if TYPE_CHECKING:
     from pps_sync.engine.upkeep import Upkeep
     from pps_sync.engine.watch import Watcher
     from pps_sync.formats.briefing import Recall
+    from pps_sync.layers.anchors import Anchors
     from pps_sync.layers.conflicts import Conflicts
     from pps_sync.layers.devices import Devices
     from pps_sync.layers.doctor_findings import Finding
+    from pps_sync.layers.entities import Entities
     from pps_sync.layers.forgetting import Forgotten
     from pps_sync.layers.health import LayerHealth
     from pps_sync.layers.history import History
     from pps_sync.layers.links import Links
     from pps_sync.layers.locks import Locks
+    from pps_sync.layers.notes import Notes
     from pps_sync.layers.texture import Texture
 
 
@@ -218,6 +221,24 @@ class Memory:
     def show(self, id: str, *, context: int = 2, ns: str | None = None) -> Detail:
         """A hit with the passages or turns around it; or, given a note's path, the whole note."""
         return self._search.detail(id, context, ns)
+
+    @cached_property
+    def entities(self) -> Entities:
+        from pps_sync.layers.entities import Entities
+
+        return Entities(self._engine)
+
+    @cached_property
+    def anchors(self) -> Anchors:
+        from pps_sync.layers.anchors import Anchors
+
+        return Anchors(self._engine)
+
+    @cached_property
+    def notes(self) -> Notes:
+        from pps_sync.layers.notes import Notes
+
+        return Notes(self._engine)
 
     @cached_property
     def links(self) -> Links:

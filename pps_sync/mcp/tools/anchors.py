@@ -1,1 +1,62 @@
-"""The anchors tools."""
+"""Word-photos."""
+
+from typing import TYPE_CHECKING
+
+from pps_sync.mcp.tool import Context, Limit, Offset, page, tool
+from pps_sync.mcp.tools.knowledge import date_of
+
+if TYPE_CHECKING:
+    from pps_sync.formats.anchors import Anchor
+
+
+def _metadata(anchor: "Anchor") -> dict[str, object]:
+    return {
+        "filename": anchor.filename,
+        "path": anchor.path,
+        "title": anchor.title,
+        "location": anchor.location,
+        "date": date_of(anchor.t),
+    }
+
+
+@tool()
+def anchor_save(c: Context, content: str, title: str, location: str = "terminal") -> object:
+    """Save a moment that matters as a new word-photo."""
+    anchor = c.memory.anchors.save(title, content, location=location, ns=c.ns)
+    return {"success": True, "message": "Word-photo saved", **_metadata(anchor)}
+
+
+@tool(read_only=True)
+def anchor_search(c: Context, query: str, limit: Limit = 10, offset: Offset = 0) -> object:
+    """Find word-photos by meaning and words."""
+    hits = [
+        {
+            "content": hit.content,
+            "source": hit.filename,
+            "relevance_score": round(hit.score, 4),
+            "metadata": _metadata(hit),
+        }
+        for hit in c.memory.anchors.search(query, limit=limit, ns=c.ns)
+    ]
+    return page("results", hits, offset)
+
+
+@tool(read_only=True)
+def anchor_list(c: Context, offset: Offset = 0) -> object:
+    """List the word-photos, newest first."""
+    anchors = c.memory.anchors.list(ns=c.ns)
+    listed = page("word_photos", [_metadata(anchor) for anchor in anchors], offset)
+    return {"disk_files": [row["filename"] for row in listed["word_photos"]], **listed}
+
+
+@tool(destructive=True)
+def anchor_delete(c: Context, filename: str) -> object:
+    """Delete a word-photo by file name; history keeps it."""
+    path = c.memory.anchors.delete(filename, ns=c.ns)
+    return {"success": True, "filename": filename, "path": path, "disk_deleted": True}
+
+
+@tool(read_only=True)
+def anchor_resync(c: Context) -> object:
+    """Index the word-photo files again now."""
+    return {"success": True, "action": "full_resync", "stats": c.memory.anchors.resync(ns=c.ns)}

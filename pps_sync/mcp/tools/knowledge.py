@@ -1,1 +1,113 @@
-"""The knowledge tools."""
+"""Search over everything, and notes."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from msgspec import Meta
+
+from pps_sync.errors import NotFound
+from pps_sync.formats.times import iso, stored_time
+from pps_sync.mcp.tool import Context, Limit, Offset, page, tool
+
+if TYPE_CHECKING:
+    from pps_sync.layers.search import Item
+
+_PAGE_CHARACTERS = 12_000
+_EXCERPT_CHARACTERS = 1_000
+
+
+def date_of(t: int | None) -> str | None:
+    return None if t is None or stored_time(t) is None else iso(t)
+
+
+def _brief(item: "Item", longest: int = _EXCERPT_CHARACTERS) -> dict[str, Any]:
+    brief = {
+        "id": item.id,
+        "kind": item.kind,
+        "date": date_of(item.t),
+        "source": f"{item.path}:{item.line}",
+        "title": item.title,
+        "text": item.text[:longest],
+        "next_offset": longest if len(item.text) > longest else None,
+    }
+    return {key: value for key, value in brief.items() if value}
+
+
+@tool(read_only=True)
+def search(
+    c: Context,
+    query: str,
+    limit: Limit = 10,
+    kind: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    mode: Literal["hybrid", "keyword", "vector"] = "hybrid",
+    offset: Offset = 0,
+) -> object:
+    """Search all memory; kind may be note, message, fact, anchor, crystal, journal and so on."""
+    hits = c.memory.search(query, limit, c.ns, mode, kind=kind or None, since=since, until=until)
+    return page("results", [_brief(hit) for hit in hits], offset)
+
+
+@tool(read_only=True)
+def read(
+    c: Context,
+    id: str,
+    context: Annotated[int, Meta(ge=0, le=10)] = 2,
+    offset: Offset = 0,
+    line: Annotated[int, Meta(ge=1)] = 1,
+    lines: Limit | None = None,
+) -> object:
+    """Read a hit with its surroundings, or a note given its path as id; go on at next_offset."""
+    try:
+        found = c.memory.show(id, context=0 if offset else context, ns=c.ns)
+    except NotFound:
+        found = None
+    if found is None or found.id != id.strip():
+        try:
+            return c.memory.notes.read(
+                id, ns=c.ns, line=line, lines=lines, offset=offset, characters=_PAGE_CHARACTERS
+            )
+        except NotFound:
+            raise NotFound(f"nothing has the id or path {id!r:.120}; search for it") from None
+    end = offset + _PAGE_CHARACTERS
+    return _brief(found) | {
+        "text": found.text[offset:end],
+        "next_offset": end if end < len(found.text) else None,
+        "before": [_brief(item) for item in found.before],
+        "after": [_brief(item) for item in found.after],
+    }
+
+
+@tool(destructive=True)
+def note_write(
+    c: Context, path: str, content: str, version: str | None = None, overwrite: bool = False
+) -> object:
+    """Create a note by name or path; to replace one, give the version from `read`."""
+    return c.memory.notes.write(path, content, ns=c.ns, overwrite=overwrite, version=version)
+
+
+@tool()
+def note_append(c: Context, path: str, content: str) -> object:
+    """Add a paragraph to a note, creating it if need be."""
+    return c.memory.notes.append(path, content, ns=c.ns)
+
+
+@tool(read_only=True)
+def note_links(c: Context, path: str, offset: Offset = 0) -> object:
+    """List a note's links, backlinks and tags."""
+    found = c.memory.links.of(path, ns=c.ns)
+    links, backlinks = page("rows", found.links, offset), page("rows", found.backlinks, offset)
+    longer = max(links, backlinks, key=lambda part: part["total_count"])
+    paging = {key: value for key, value in longer.items() if key != "rows"}
+    rows = {"links": links["rows"], "backlinks": backlinks["rows"]}
+    return {"path": found.path, "tags": found.tags, **rows, **paging}
+
+
+@tool(destructive=True)
+def forget(c: Context, id: str, undo: bool = False) -> object:
+    """Hide an event or fact on every device, or with undo bring it back."""
+    if undo:
+        c.memory.unforget(id, ns=c.ns)
+    else:
+        c.memory.forget(id, ns=c.ns)
+    return {"success": True, "id": id, "hidden": not undo}

@@ -1,0 +1,97 @@
+"""pps anchor: save, search, list, delete and resync."""
+
+import click
+
+from pps_sync.cli.common import (
+    count,
+    json_option,
+    local_time,
+    namespace_option,
+    open_memory,
+    print_json,
+    say,
+    text_or_stdin,
+)
+from pps_sync.cli.free_text import FreeTextCommand
+
+
+@click.group()
+def anchor() -> None:
+    """Save and find word-photos."""
+
+
+@anchor.command(cls=FreeTextCommand)
+@click.argument("title")
+@click.argument("content")
+@click.option("--location", default="terminal", show_default=True, help="Where it happened.")
+@namespace_option
+@json_option
+def save(title: str, content: str, location: str, ns: str, as_json: bool) -> None:
+    """Save a new word-photo. With - as CONTENT, it is read from stdin."""
+    with open_memory() as memory:
+        saved = memory.anchors.save(title, text_or_stdin(content), location=location, ns=ns)
+    if as_json:
+        print_json(saved)
+    else:
+        say(saved.path)
+
+
+@anchor.command(cls=FreeTextCommand)
+@click.argument("query", nargs=-1, required=True)
+@click.option("-n", "--limit", type=int, default=10, show_default=True, help="How many.")
+@namespace_option
+@json_option
+def search(query: tuple[str, ...], limit: int, ns: str, as_json: bool) -> None:
+    """Print the word-photos that match best, each whole."""
+    with open_memory() as memory:
+        hits = memory.anchors.search(" ".join(query), limit=limit, ns=ns)
+    if as_json:
+        print_json(hits)
+        return
+    for hit in hits:
+        say(hit.title, bold=True)
+        say(f"{local_time(hit.t)}  {hit.filename}".strip(), dim=True)
+        say(f"{hit.content}\n")
+
+
+@anchor.command("list")
+@click.option("-n", "--limit", type=int, help="The newest N.")
+@namespace_option
+@json_option
+def list_anchors(limit: int | None, ns: str, as_json: bool) -> None:
+    """List the word-photos, newest first."""
+    with open_memory() as memory:
+        anchors = memory.anchors.list(ns=ns, limit=limit)
+    if as_json:
+        print_json(anchors)
+        return
+    for found in anchors:
+        say(f"{local_time(found.t):16}  {found.title}  ({found.filename})")
+
+
+@anchor.command()
+@click.argument("filename")
+@namespace_option
+@json_option
+def delete(filename: str, ns: str, as_json: bool) -> None:
+    """Delete a word-photo. `pps history` still has it."""
+    with open_memory() as memory:
+        path = memory.anchors.delete(filename, ns=ns)
+    if as_json:
+        print_json({"deleted": path})
+    else:
+        say(f"Deleted {path}; `pps history` still has it.")
+
+
+@anchor.command()
+@namespace_option
+@json_option
+def resync(ns: str, as_json: bool) -> None:
+    """Bring the index of word-photos up to date."""
+    with open_memory() as memory:
+        stats = memory.anchors.resync(ns=ns)
+    if as_json:
+        print_json(stats)
+    else:
+        indexed = count(stats.added + stats.updated + stats.unchanged, "file")
+        say(f"{indexed} indexed, {stats.errors} with problems.")

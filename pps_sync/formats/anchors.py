@@ -1,0 +1,49 @@
+"""A word-photo, written with a YAML header or with plain `Location:` lines under a heading."""
+
+import re
+from pathlib import PurePosixPath
+
+import msgspec
+
+from pps_sync.formats.front_matter import render_front_matter
+from pps_sync.formats.records import Record
+from pps_sync.formats.text import scrub
+from pps_sync.formats.times import iso
+
+_LOCATION = re.compile(r"^[-*_> ]{0,6}location[*_]{0,2}:[*_ \t]*(.+)", re.IGNORECASE | re.MULTILINE)
+_DAY_PREFIX = re.compile(r"^\d{4}-\d\d-\d\d_")
+_TOP_LINES = 12
+
+
+class Anchor(msgspec.Struct, frozen=True):
+    path: str
+    filename: str  # below word_photos/
+    title: str
+    content: str  # all that follows the YAML header
+    location: str
+    t: int | None
+
+
+def render_anchor(title: str, content: str, location: str, t: int) -> bytes:
+    header = {"title": title, "created": iso(t), "location": location}
+    return scrub(render_front_matter(header, f"\n{content}\n")).encode()
+
+
+def read_anchor(document: Record) -> Anchor:
+    meta = {key.lower(): value for key, value in document.fields["meta"].items()}
+    lines = document.text.split("\n")[document.fields["body_line"] - 1 :]
+    written = _LOCATION.search("\n".join(lines[:_TOP_LINES]))
+    location = meta.get("location") or (written[1].strip() if written else "unknown")
+    content = "\n".join(lines).removeprefix("\n").removesuffix("\n")
+    filename = document.path.split("/", 4)[-1]
+    title = _title(document, meta.get("title"))
+    return Anchor(document.path, filename, title, content, str(location), document.t)
+
+
+def _title(document: Record, given: object) -> str:
+    if isinstance(given, str) and given.strip():
+        return given  # the record's own title is cut short
+    if document.title != PurePosixPath(document.path).stem:
+        return document.title
+    # PPS keeps the title only in the file's name.
+    return " ".join(_DAY_PREFIX.sub("", document.title).replace("_", " ").split()) or document.title

@@ -1,0 +1,182 @@
+"""An entity's own files: who it is, its present scene and its journals."""
+
+import builtins
+import re
+from contextlib import suppress
+from typing import Literal
+
+import msgspec
+
+from pps_sync.engine.engine import Engine
+from pps_sync.errors import FileChanged, InvalidInput, NotFound
+from pps_sync.folder.durable import is_evicted
+from pps_sync.folder.layout import classify
+from pps_sync.folder.names import check_namespace, is_namespace
+from pps_sync.formats.front_matter import split_front_matter
+from pps_sync.formats.records import Record
+from pps_sync.formats.templates import entity_files
+from pps_sync.formats.times import MAX_TIME, MIN_TIME, iso, local_day, stored_time
+from pps_sync.layers.note_access import note_path
+from pps_sync.layers.notes import Notes, SavedNote
+from pps_sync.layers.search import Moment, Search
+
+Part = Literal["identity", "relationships", "agency", "scene"]
+
+_FILES: dict[Part, str] = {
+    "identity": "identity.md",
+    "relationships": "relationships.md",
+    "agency": "active_agency_framework.md",
+    "scene": "current_scene.md",
+}
+_ENTRY = re.compile(r"^## (\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z)$", re.MULTILINE)
+
+
+class Entity(msgspec.Struct, frozen=True):
+    name: str
+    has_identity: bool
+    notes: int
+
+
+class EntityFile(msgspec.Struct, frozen=True):
+    path: str
+    text: str  # the whole file
+
+
+class JournalEntry(msgspec.Struct, frozen=True):
+    path: str
+    t: int | None
+    text: str
+
+
+class Entities:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._notes = Notes(engine)
+
+    def create(self, name: str) -> builtins.list[str]:
+        """Write those files of the template that are missing, and return their paths."""
+        folder, written = self._engine.folder, []
+        for file, data in entity_files(check_namespace(name)).items():
+            path = note_path(folder, f"entities/{name}/{file}", name)
+            if not is_evicted(folder.root / path) and not (folder.root / path).exists():
+                with suppress(FileChanged):  # another process was first
+                    self._engine.write_file(path, data, expected=None)
+                    written.append(path)
+        return written
+
+    def list(self) -> builtins.list[Entity]:
+        """Every namespace that holds an event, a fact or a note."""
+        names = {
+            name
+            for kind in self._distinct("kind", "1", [])
+            for name in self._distinct("ns", "kind = ?", [kind])
+        }
+        notes = "SELECT count(*) FROM items WHERE family = 'document' AND ns = ?"
+        return [
+            Entity(
+                name,
+                self._document("identity", name) is not None,
+                self._engine.query(notes, [name])[0][0],
+            )
+            for name in sorted(filter(is_namespace, names))
+        ]
+
+    def read(self, part: Part, *, ns: str = "personal") -> EntityFile | None:
+        self._engine.touch([_path(part, ns)])
+        document = self._document(part, ns)
+        return EntityFile(document.path, document.text) if document else None
+
+    def identity(self, *, ns: str = "personal") -> dict[Part, EntityFile]:
+        """Those of identity, relationships and agency that exist."""
+        parts = {part: self.read(part, ns=ns) for part in _FILES if part != "scene"}
+        return {part: file for part, file in parts.items() if file}
+
+    def update(self, part: Part, text: str, *, ns: str = "personal") -> SavedNote:
+        """Replace the text. The file's YAML header stays, unless `text` brings one."""
+        if not text.strip():
+            raise InvalidInput(f"the text is blank; describe the {part}")
+        path = _path(part, ns)
+        with suppress(NotFound):
+            if split_front_matter(text).body == text:
+                old = self._notes.read(path, ns=ns).text
+                header = old[: len(old) - len(split_front_matter(old).body)]
+                text = f"{header.removesuffix(chr(10))}\n{text}" if header else text
+        return self._notes.write(path, text, ns=ns, overwrite=True)
+
+    def add_journal(self, text: str, *, ns: str = "personal") -> JournalEntry:
+        if not text.strip():
+            raise InvalidInput("the entry is blank; give something to write down")
+        t, text = self._engine.clock(), text.strip("\n")
+        day, device = local_day(t), self._engine.folder.device
+        # A pasted heading of another entry would otherwise start one of its own.
+        text = _ENTRY.sub(r"### \1", text)
+        saved = self._notes.append(
+            f"entities/{check_namespace(ns)}/journals/{day}.{device}.md",
+            f"## {iso(t)}\n\n{text}",
+            ns=ns,
+            opening=f"---\ndate: {day}\n---\n\n",
+        )
+        return JournalEntry(saved.path, t, text)
+
+    def journal(
+        self,
+        *,
+        ns: str = "personal",
+        since: Moment | None = None,
+        until: Moment | None = None,
+        limit: int | None = None,
+    ) -> builtins.list[JournalEntry]:
+        """Every device's entries, newest first. A file written by hand is one entry."""
+        if limit is not None and limit < 0:
+            raise InvalidInput(f"the number of entries must be 0 or more, not {limit}")
+        scope = Search(self._engine).scope(check_namespace(ns), None, since, until)
+        first = MIN_TIME if scope.since is None else scope.since
+        last = MAX_TIME if scope.until is None else scope.until
+        entries: builtins.list[JournalEntry] = []
+        seen: set[tuple[str, int | None, str]] = set()
+        for document in self._documents("journal", ns):
+            original = _original(document)
+            own = [e for e in _entries(document) if (original, e.t, e.text) not in seen]
+            seen.update((original, entry.t, entry.text) for entry in own)
+            entries += own
+        if scope.is_timed:
+            entries = [e for e in entries if e.t is not None and first <= e.t <= last]
+        entries.sort(key=lambda entry: MIN_TIME if entry.t is None else entry.t)
+        return entries[::-1][:limit]
+
+    def _documents(self, kind: str, ns: str) -> builtins.list[Record]:
+        """Originals come before their conflict copies."""
+        found = self._engine.select("family = 'document' AND kind = ? AND ns = ?", [kind, ns])
+        return sorted(found, key=lambda d: (_original(d) != d.path, d.path))
+
+    def _document(self, part: Part, ns: str) -> Record | None:
+        documents = self._documents("scene" if part == "scene" else "identity", ns)
+        return next((d for d in documents if _original(d).lower() == _path(part, ns)), None)
+
+    def _distinct(
+        self, column: str, where: str, parameters: builtins.list[str]
+    ) -> builtins.list[str]:
+        """Steps from value to value in the index; DISTINCT would visit every event."""
+        sql = f"SELECT {column} FROM items WHERE {where} AND {column} > ? ORDER BY {column} LIMIT 1"
+        values = [""]
+        while rows := self._engine.query(sql, [*parameters, values[-1]]):
+            values.append(rows[0][0])
+        return values[1:]
+
+
+def _path(part: Part, ns: str) -> str:
+    if part not in _FILES:
+        raise InvalidInput(f"an entity has no {part!r}; use one of {', '.join(_FILES)}")
+    return f"entities/{check_namespace(ns)}/{_FILES[part]}"
+
+
+def _original(document: Record) -> str:
+    place = classify(document.path)
+    return place.original if place else document.path
+
+
+def _entries(document: Record) -> list[JournalEntry]:
+    body = "\n".join(document.text.split("\n")[document.fields["body_line"] - 1 :])
+    opening, *rest = _ENTRY.split(body)
+    dated = [(document.t, opening), *zip(map(stored_time, rest[::2]), rest[1::2], strict=True)]
+    return [JournalEntry(document.path, t, text.strip("\n")) for t, text in dated if text.strip()]
