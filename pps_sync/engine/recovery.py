@@ -57,13 +57,13 @@ def _not_in(segment: Path, copy: Path, only_accidents: bool, intact: set[object]
     if stamp in intact:
         return []
     written, found = copy.read_bytes(), segment.read_bytes()
-    if found.startswith(written):
+    records = [] if found.startswith(written) else parse_log(written, path=copy.name).records
+    held = {r.id: r for r in parse_log(found, path=copy.name).records} if records else {}
+    if all(record.id in held for record in records):
         if len(intact) > 10_000:
             intact.clear()
         intact.add(stamp)
         return []
-    records = parse_log(written, path=copy.name).records
-    held = {r.id: r for r in parse_log(found, path=copy.name).records}
     # An editor's save is newer than our last write, and invents no ids.
     was_rolled_back = there.st_mtime_ns < ours.st_mtime_ns
     own_ids = {record.id for record in records}

@@ -12,7 +12,7 @@ from pathlib import Path
 from pps_sync.folder.root import Folder
 from pps_sync.home.files import make_directory
 
-_KEPT_SECONDS = 30 * 86_400
+_KEPT_DAYS = 30  # on which this device wrote
 _KEPT_BYTES = 64 << 20
 
 
@@ -59,11 +59,10 @@ def keeping_copy(folder: Folder, segment: Path, data: bytes) -> Iterator[None]:
 
 
 def _prune(folder: Folder) -> None:
-    files = [(path.stat(), path) for path in journal_files(folder)]
-    times = sorted(info.st_mtime for info, _ in files)
-    # Age counts from the last file but one, so that one leap of the clock deletes nothing.
-    room, oldest = _KEPT_BYTES, times[-2:][0] - _KEPT_SECONDS
-    for info, path in sorted(files, key=lambda pair: -pair[0].st_mtime):
-        room -= info.st_size
-        if room < 0 or info.st_mtime < oldest:
+    """By the days in the names, not by age, so that a wrong clock deletes nothing."""
+    room, days = _KEPT_BYTES, set()
+    for path in reversed(journal_files(folder)):
+        room -= path.stat().st_size
+        days.add(path.name.partition(".")[0])
+        if room < 0 or len(days) > _KEPT_DAYS:
             path.unlink()
