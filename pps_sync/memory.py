@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from pps_sync.engine.watch import Watcher
     from pps_sync.formats.briefing import Recall
     from pps_sync.layers.anchors import Anchors
+    from pps_sync.layers.capture import Capture
     from pps_sync.layers.conflicts import Conflicts
     from pps_sync.layers.devices import Devices
     from pps_sync.layers.doctor_findings import Finding
@@ -239,6 +240,12 @@ class Memory:
         from pps_sync.layers.notes import Notes
 
         return Notes(self._engine)
+
+    @cached_property
+    def capture(self) -> Capture:
+        from pps_sync.layers.capture import Capture
+
+        return Capture(self._engine)
 
     @cached_property
     def links(self) -> Links:

@@ -24,6 +24,8 @@ COMMANDS = {
     "anchor": ("anchor",),
     "agents": ("mcp", "recall"),
     "texture": ("texture",),
+    "hook": ("hook",),
+    "clients": ("setup",),
     "forgetting": ("forget",),
     "health": ("devices", "doctor"),
     "conflicts": ("conflicts",),

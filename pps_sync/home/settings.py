@@ -35,6 +35,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     mcp_groups_off: Annotated[
         str | None, Meta(description="Tool groups that `pps mcp` leaves out, separated by commas.")
     ] = None
+    mask_credentials: Annotated[
+        bool, Meta(description="Mask evident keys and passwords in what `pps hook` stores.")
+    ] = True
     rescan_seconds: Annotated[
         int, Meta(ge=1, le=86_400, description="Seconds between the watcher's full scans.")
     ] = 60
