@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pps_sync.engine.engine import Engine
-from pps_sync.folder.layout import LOG_DIR
 from pps_sync.folder.names import check_namespace
+from pps_sync.folder.segments import LOG_DIR
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import scrub
