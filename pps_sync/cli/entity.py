@@ -43,9 +43,8 @@ def list_entities(as_json: bool) -> None:
         print_json(entities)
         return
     for found in entities:
-        say(
-            f"{found.name}  {count(found.notes, 'note')}{'' if found.has_identity else ', no identity'}"
-        )
+        remark = "" if found.has_identity else ", no identity"
+        say(f"{found.name}  {count(found.notes, 'note')}{remark}")
     if not entities:
         say("None yet; start one with `pps entity create NAME`.")
 

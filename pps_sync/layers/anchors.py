@@ -17,7 +17,7 @@ from pps_sync.formats.notes import parse_note
 from pps_sync.formats.times import local_day
 from pps_sync.home.locking import os_lock
 from pps_sync.index.scope import Scope
-from pps_sync.layers.note_access import note_path
+from pps_sync.layers.note_access import note_path, read_note
 from pps_sync.layers.notes import check_indexable
 from pps_sync.layers.search import MAX_HITS, Search
 
@@ -118,7 +118,7 @@ class Anchors:
             )
         for path in paths:
             if named[0] in (path, certain_original(path)):
-                data = self._engine.folder.read(path)
+                data = read_note(self._engine.folder, path)
                 if data is None:
                     raise FileChanged(f"{path} has just been moved or deleted; list them again")
                 self._engine.remove_file(path, expected=data)

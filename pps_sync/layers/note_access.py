@@ -5,7 +5,8 @@ import unicodedata
 from contextlib import suppress
 from pathlib import Path
 
-from pps_sync.errors import InvalidInput
+from pps_sync.errors import FolderUnavailable, InvalidInput
+from pps_sync.folder.durable import is_evicted
 from pps_sync.folder.ignore import Ignores
 from pps_sync.folder.layout import MARKDOWN, classify, is_left_alone
 from pps_sync.folder.names import check_namespace, slug
@@ -33,6 +34,14 @@ def note_path(folder: Folder, given: str, ns: str) -> str:
     with folder.reporting("read", path):
         folder.locate(path)
     return path
+
+
+def read_note(folder: Folder, path: str) -> bytes | None:
+    """Opening an evicted file can block for ever, and its placeholder is no absence."""
+    with folder.reporting("read", path):
+        if is_evicted(folder.locate(path)):
+            raise FolderUnavailable(f"{path} is only in the cloud; download it, then try again")
+    return folder.read(path)
 
 
 def check_new_path(folder: Folder, path: str) -> None:

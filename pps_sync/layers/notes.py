@@ -10,7 +10,7 @@ from pps_sync.engine.engine import Engine
 from pps_sync.errors import FileChanged, InvalidInput, NotFound
 from pps_sync.formats.text import MAX_NOTE_BYTES, Decoded, decode_text, encode_like
 from pps_sync.home.locking import os_lock
-from pps_sync.layers.note_access import check_new_path, note_path
+from pps_sync.layers.note_access import check_new_path, note_path, read_note
 
 
 class NotePage(msgspec.Struct, frozen=True):
@@ -73,7 +73,7 @@ class Notes:
         """Create a note. Replacing one takes `overwrite`, or the `version` that was read."""
         with self._lock():
             path = note_path(self._engine.folder, path, ns)
-            old = self._engine.folder.read(path)
+            old = read_note(self._engine.folder, path)
             _check_version(path, old, version)
             if old is not None and version is None and not overwrite:
                 raise FileChanged(
@@ -88,7 +88,7 @@ class Notes:
             raise InvalidInput("the text is blank; give something to append")
         with self._lock():
             path = note_path(self._engine.folder, path, ns)
-            old = self._engine.folder.read(path)
+            old = read_note(self._engine.folder, path)
             style = _decoded(path, old)
             ending = style.text[-2:]
             gap = "\n" * (2 - len(ending) + len(ending.rstrip("\n"))) if ending else opening
@@ -108,7 +108,7 @@ class Notes:
         return os_lock(self._engine.folder.state / "notes.lock")
 
     def _existing(self, path: str) -> bytes:
-        data = self._engine.folder.read(path)
+        data = read_note(self._engine.folder, path)
         if data is None:
             raise NotFound(f"there is no note {path}; search for its path")
         return data
