@@ -27,12 +27,14 @@ if TYPE_CHECKING:
     from pps_sync.layers.anchors import Anchors
     from pps_sync.layers.capture import Capture
     from pps_sync.layers.conflicts import Conflicts
+    from pps_sync.layers.crystals import Crystals
     from pps_sync.layers.devices import Devices
     from pps_sync.layers.doctor_findings import Finding
     from pps_sync.layers.entities import Entities
     from pps_sync.layers.forgetting import Forgotten
     from pps_sync.layers.health import LayerHealth
     from pps_sync.layers.history import History
+    from pps_sync.layers.inventory import Inventory
     from pps_sync.layers.links import Links
     from pps_sync.layers.locks import Locks
     from pps_sync.layers.notes import Notes
@@ -246,6 +248,18 @@ class Memory:
         from pps_sync.layers.capture import Capture
 
         return Capture(self._engine)
+
+    @cached_property
+    def crystals(self) -> Crystals:
+        from pps_sync.layers.crystals import Crystals
+
+        return Crystals(self._engine)
+
+    @cached_property
+    def inventory(self) -> Inventory:
+        from pps_sync.layers.inventory import Inventory
+
+        return Inventory(self._engine)
 
     @cached_property
     def links(self) -> Links:

@@ -26,6 +26,8 @@ COMMANDS = {
     "texture": ("texture",),
     "hook": ("hook",),
     "clients": ("setup",),
+    "crystal": ("crystal",),
+    "inventory": ("inventory", "space"),
     "forgetting": ("forget",),
     "health": ("devices", "doctor"),
     "conflicts": ("conflicts",),

@@ -21,6 +21,7 @@ _CHECKS: list[tuple[Area, Callable[[Engine], Iterator[Finding]]]] = [
     ("folder", folder_checks.check_waiting),
     ("folder", folder_checks.check_problems),
     ("folder", folder_checks.check_entries),
+    ("folder", checks.check_crystals),
     ("log", checks.check_log),
     ("indices", checks.check_vectors),
     ("locks", checks.check_locks),

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from pps_sync.engine import adoption, purging, recovery
 from pps_sync.engine.engine import Engine
 from pps_sync.folder.layout import WAITING, classify, device_of
+from pps_sync.folder.names import is_namespace
 from pps_sync.folder.segments import LOG_DIR
 from pps_sync.formats.times import iso
 from pps_sync.index.generation import current_name
 from pps_sync.index.integrity import verify_fully
 from pps_sync.layers.conflicts import Conflicts
+from pps_sync.layers.crystals import Crystals
 from pps_sync.layers.doctor_findings import FIX, Finding, from_message
 from pps_sync.layers.locks import Locks
 
@@ -75,6 +77,13 @@ def check_event_times(engine: Engine) -> Iterator[Finding]:
     for device, (path, t) in furthest.items():
         message = f"{device or 'its writer'} dated events in the future, up to {iso(t)}"
         yield Finding("clock", "warning", path, message, _SET_THE_CLOCK)
+
+
+def check_crystals(engine: Engine) -> Iterator[Finding]:
+    sql = "SELECT DISTINCT ns FROM items WHERE family = 'document' AND kind = 'crystal' ORDER BY 1"
+    for ns in filter(is_namespace, (row[0] for row in engine.query(sql))):
+        for problem in Crystals(engine).chain_problems(ns=ns):
+            yield from_message("folder", "warning", problem.path, problem.message)
 
 
 def check_conflicts(engine: Engine) -> Iterator[Finding]:

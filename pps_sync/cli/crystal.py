@@ -1,0 +1,85 @@
+"""pps crystal add, show, list and delete."""
+
+import click
+
+from pps_sync.cli.common import (
+    count,
+    json_option,
+    local_time,
+    namespace_option,
+    open_memory,
+    print_json,
+    say,
+    text_or_stdin,
+    warn,
+)
+from pps_sync.cli.free_text import FreeTextCommand
+
+
+@click.group()
+def crystal() -> None:
+    """Keep the chain of crystals: summaries that carry an agent's continuity."""
+
+
+@crystal.command(cls=FreeTextCommand)
+@click.argument("text")
+@namespace_option
+@json_option
+def add(text: str, ns: str, as_json: bool) -> None:
+    """Save the next crystal. With - as TEXT, it is read from stdin."""
+    with open_memory() as memory:
+        saved = memory.crystals.add(text_or_stdin(text), ns=ns, writer="person")
+    if as_json:
+        print_json(saved)
+    else:
+        say(f"Saved {saved.path}")
+
+
+@crystal.command()
+@click.option("-n", "newest", type=click.IntRange(min=0), default=4, help="How many (4).")
+@namespace_option
+@json_option
+def show(newest: int, ns: str, as_json: bool) -> None:
+    """Print the newest crystals, oldest first."""
+    with open_memory() as memory:
+        crystals = memory.crystals.recent(ns=ns, count=newest)
+    if as_json:
+        print_json(crystals)
+        return
+    for found in crystals:
+        say(f"{found.filename}  {local_time(found.t)}", bold=True)
+        say(f"{found.content.rstrip()}\n")
+    if newest and not crystals:
+        say("No crystals yet.")
+
+
+@crystal.command("list")
+@namespace_option
+@json_option
+def list_crystals(ns: str, as_json: bool) -> None:
+    """List every crystal with its size, and warn of a broken chain."""
+    with open_memory() as memory:
+        crystals = memory.crystals.list(ns=ns)
+        for problem in memory.crystals.chain_problems(ns=ns):
+            warn(f"{problem.path}: {problem.message}")
+    if as_json:
+        print_json(crystals)
+        return
+    for found in crystals:
+        place, size = "archived" if found.archived else "current", count(found.tokens, "token")
+        say(f"{place:8}  {local_time(found.t):16}  {size:>13}  {found.filename}")
+    if not crystals:
+        say("No crystals yet.")
+
+
+@crystal.command()
+@namespace_option
+@json_option
+def delete(ns: str, as_json: bool) -> None:
+    """Delete the newest crystal. `pps history` keeps its text."""
+    with open_memory() as memory:
+        deleted = memory.crystals.delete_newest(ns=ns)
+    if as_json:
+        print_json(deleted)
+    else:
+        say(f"Deleted {deleted.path}")

@@ -1,0 +1,145 @@
+"""Which crystals a namespace's files hold, in what order, and where their chain is broken."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from pps_sync.formats.links import scalars
+from pps_sync.formats.records import Problem
+
+_FOLDERS = ("current", "archived", "archive")
+_NUMBERED = re.compile(r"crystal(?:[_ ]#?(-?\d{1,15})|-?(\d{1,15}))(?!\d|-\d\d-\d\d)", re.I)
+_WITH_DEVICE = re.compile(r"crystal_-?\d+\.[a-z0-9_-]+\.md")
+_REMEDY = "let the folder sync, or if it was deleted restore it with `pps history`"
+
+
+class CrystalFile(NamedTuple):
+    """A file's place in the chain, without its text."""
+
+    id: str
+    path: str
+    original: str  # its own path, unless it is a conflict copy
+    t: int | None
+    title: str
+    meta: dict[str, Any]
+
+    @property
+    def filename(self) -> str:
+        return _name(self.path)
+
+    @property
+    def is_in_current(self) -> bool:
+        return _folder(self.original) == "current"
+
+    @property
+    def number(self) -> int | None:
+        stated = self.meta.get("number")
+        known = number_in(self.filename), stated, number_in(self.title)
+        return next((number for number in known if type(number) is int), None)
+
+    @property
+    def previous(self) -> list[str]:
+        return list(scalars(self.meta.get("previous")))
+
+    @property
+    def first_name(self) -> str:
+        """The name that coverage and later crystals know it by, even after a rename."""
+        number, device = self.meta.get("number"), self.meta.get("device")
+        return file_name(number, device) if type(number) is int and device else self.filename
+
+
+Versions = list[CrystalFile]  # the files of one crystal; the first is the one that counts
+
+
+def file_name(number: int, device: str) -> str:
+    return f"crystal_{number}.{device}.md"
+
+
+def number_in(name: str) -> int | None:
+    found = _NUMBERED.match(name)
+    return int(found[1] or found[2]) if found else None
+
+
+def is_in_chain(path: str) -> bool:
+    return _folder(path) in _FOLDERS
+
+
+def build_chain(files: Iterable[CrystalFile], text_of: Callable[[str], str]) -> list[Versions]:
+    """Every crystal once, oldest first. `text_of` takes an id, and is asked only about rivals."""
+    by_name: dict[str, Versions] = defaultdict(list)
+    # An edit that raced a move stays in current/, and the archive gets the stale text.
+    for file in sorted(files, key=lambda f: (not f.is_in_current, f.path != f.original, f.path)):
+        # One device made a tagged name. A copy of a bare `crystal_5.md` is another's crystal.
+        is_tagged = _WITH_DEVICE.fullmatch(_name(file.original))
+        by_name[_name(file.original) if is_tagged else file.filename].append(file)
+    by_number: dict[int | None, list[Versions]] = defaultdict(list)
+    for versions in by_name.values():
+        by_number[versions[0].number].append(versions)
+    unnumbered = _distinct(by_number.pop(None, []), text_of)
+    chain = [crystal for n in sorted(by_number) for crystal in _distinct(by_number[n], text_of)]
+    for crystal in unnumbered:
+        chain.insert(_position(crystal[0], chain), crystal)
+    return chain
+
+
+def heads(chain: list[Versions]) -> list[str]:
+    """What a new crystal follows: all with the highest number, and any unnumbered after them."""
+    numbers = [versions[0].number for versions in chain]
+    highest = max((number for number in numbers if number is not None), default=None)
+    return [file.first_name for file, *_ in chain[numbers.index(highest) if chain else 0 :]]
+
+
+def breaks(chain: list[Versions]) -> list[Problem]:
+    """What is missing after the oldest crystal. Clearing out the start is no break."""
+    numbered = [(file.number, file) for file, *_ in chain if file.number is not None]
+    numbers = {number for number, _ in numbered}
+    names = {name for versions in chain for f in versions for name in (f.filename, f.first_name)}
+    # A file without our header may have been renamed, so there its number must do.
+    renamable = {number for number, file in numbered if "device" not in file.meta}
+    problems = []
+    for (before, _), (number, file) in pairwise(numbered):
+        missing = [
+            name
+            for name in file.previous
+            if name not in names and number_in(name) in numbers - renamable - {numbered[0][0]}
+        ]
+        if number - before == 2:
+            missing.append(f"crystal {before + 1}")
+        elif number - before > 2:
+            missing.append(f"crystals {before + 1} to {number - 1}")
+        if missing:
+            message = f"the chain is broken: it lacks {', '.join(missing)}; {_REMEDY}"
+            problems.append(Problem(file.path, None, message))
+    return problems
+
+
+def _distinct(rivals: list[Versions], text_of: Callable[[str], str]) -> list[Versions]:
+    if len(rivals) < 2:
+        return rivals
+    by_text: dict[str, Versions] = defaultdict(list)
+    for versions in rivals:
+        by_text[text_of(versions[0].id)] += versions
+    return sorted(by_text.values(), key=lambda found: (found[0].t or 0, found[0].filename))
+
+
+def _position(file: CrystalFile, chain: list[Versions]) -> int:
+    """An unnumbered crystal goes before one that follows it, by name or by date."""
+    for at, (other, *_) in enumerate(chain):
+        is_later = file.t is not None and other.t is not None and other.t > file.t
+        if is_later or file.filename in other.previous:
+            return at
+    if file.is_in_current or file.t is not None:
+        return len(chain)
+    later = (at for at, (f, *_) in enumerate(chain) if f.number is not None or f.is_in_current)
+    return next(later, len(chain))
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def _folder(path: str) -> str:
+    parts = path.lower().split("/")
+    return parts[3] if len(parts) > 4 else ""
