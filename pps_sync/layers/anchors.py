@@ -5,7 +5,7 @@ import unicodedata
 from itertools import count
 
 import msgspec
-from msgspec.structs import astuple
+from msgspec.structs import asdict
 
 from pps_sync.engine.engine import Engine
 from pps_sync.errors import FileChanged, InvalidInput, NotFound
@@ -99,7 +99,7 @@ class Anchors:
         )
         found = {document.path: read_anchor(document) for document in documents}
         return [
-            AnchorHit(*(*astuple(found[path]), score))
+            AnchorHit(**asdict(found[path]), score=score)
             for path, score in scores.items()
             if path in found
         ]

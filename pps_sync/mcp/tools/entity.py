@@ -7,7 +7,7 @@ from pps_sync.mcp.tools.knowledge import date_of
 @tool(read_only=True)
 def get_identity(c: Context) -> object:
     """Read your identity, relationships and agency files."""
-    files = c.memory.entities.identity(ns=c.ns)
+    files = {str(part): file for part, file in c.memory.entities.identity(ns=c.ns).items()}
     advice = f"No identity yet; write entities/{c.ns}/identity.md with note_write"
     return {"entity": c.ns, **files} if files else {"entity": c.ns, "message": advice}
 
