@@ -52,10 +52,11 @@ _SOURCES: tuple[Callable[[Record], Iterable[Relation]], ...] = (_links, _tags, _
 
 def outline_of(document: Record) -> Outline:
     relations = {r for source in _SOURCES for r in source(document) if name_key(r.object)}
-    title = read_item(document).name if document.kind == "inventory" else document.title
+    item = read_item(document) if document.kind == "inventory" else None
+    title, t = (item.name, item.t) if item else (document.title, document.t)
     aliases = tuple(document.fields.get("aliases", ()))
     path = document.path
-    return Outline(path, title or _stem(path), document.t, aliases, tuple(sorted(relations)))
+    return Outline(path, title or _stem(path), t, aliases, tuple(sorted(relations)))
 
 
 def connect(outlines: Iterable[Outline]) -> tuple[dict[str, str], set[Statement]]:

@@ -132,7 +132,6 @@ def _hit(fact: "Fact") -> dict[str, Any]:
     return {
         "content": fact.text,
         "source": fact.id,
-        "layer": "rich_texture",
         "relevance_score": round(score, 4),
         "metadata": found,
     }
