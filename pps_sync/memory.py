@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -38,7 +38,9 @@ if TYPE_CHECKING:
     from pps_sync.layers.links import Links
     from pps_sync.layers.locks import Locks
     from pps_sync.layers.notes import Notes
+    from pps_sync.layers.summaries import Summaries
     from pps_sync.layers.texture import Texture
+    from pps_sync.layers.turns import Turns
 
 
 class IndexReport(msgspec.Struct, frozen=True):
@@ -296,6 +298,24 @@ class Memory:
         from pps_sync.layers.devices import Devices
 
         return Devices(self._engine)
+
+    @cached_property
+    def turns(self) -> Turns:
+        from pps_sync.layers.turns import Turns
+
+        return Turns(self._engine)
+
+    @cached_property
+    def summaries(self) -> Summaries:
+        from pps_sync.layers.summaries import Summaries
+
+        return Summaries(self._engine)
+
+    def sql(self, query: str, *, ns: str | None = None) -> list[dict[str, Any]]:
+        """The rows of one read-only query, each keyed by column. No `ns` means all."""
+        from pps_sync.layers.sql import run_query
+
+        return run_query(self._engine, query, ns)
 
     def doctor(self, fix: bool = False) -> list[Finding]:
         """What is wrong, each with its remedy. Only with `fix` is the folder written to."""

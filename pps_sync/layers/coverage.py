@@ -1,25 +1,37 @@
 """Which events a job has dealt with. Files arrive late, so this is by id, never by time."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
 from pps_sync.engine.engine import Engine
 from pps_sync.formats.records import Record
+from pps_sync.formats.text import scrub
 
 TURNS = ("message",)
+CHANNEL_SQL = (
+    "coalesce(json_extract(fields, '$.channel'), 'terminal')"
+    " || coalesce(':' || json_extract(fields, '$.sessionId'), '')"
+)
 
 _IDS_A_LINE = 1_000
-_EARLIEST = -(2**62)
+_MOST = 2**62
+_EARLIEST = -_MOST
 
 # `until` is only a short cut: it spares reading the ids of what ended before `since`.
-_DUE = """
+# Lines may be hand-written, and one NULL among the ids would make nothing due.
+_DUE = f"""
     family = 'event' AND kind IN (SELECT value FROM json_each(?3)) AND ns = ?1 AND t >= ?4
     AND vector_key IS NOT NULL AND id NOT IN (
-        SELECT covered.value FROM (
+        SELECT CAST(covered.value AS TEXT) FROM (
             SELECT fields FROM items WHERE kind = 'covered' AND ns = ?1
             AND json_extract(fields, '$.job') = ?2
-            AND coalesce(json_extract(fields, '$.until'), ?4) >= ?4
-        ) AS event, json_each(event.fields, '$.ids') AS covered WHERE covered.value IS NOT NULL)
+            AND json_type(fields, '$.ids') IN ('array', 'text')
+            AND (json_type(fields, '$.until') IS NOT 'integer'
+                OR json_extract(fields, '$.until') >= ?4)
+        ) AS event, json_each(event.fields, '$.ids') AS covered
+        WHERE covered.type IN ('text', 'integer'))
+    AND (?5 = '' OR instr(lower({CHANNEL_SQL}), lower(?5)))
 """
 
 
@@ -28,7 +40,7 @@ class Coverage:
 
     def __init__(self, engine: Engine, ns: str, job: str, kinds: Sequence[str] = TURNS) -> None:
         self._engine, self._ns, self._job = engine, ns, job
-        self._scope = [ns, job, str(list(kinds)).replace("'", '"')]
+        self._scope = [ns, job, json.dumps(list(kinds))]
 
     def due(
         self,
@@ -37,18 +49,21 @@ class Coverage:
         limit: int | None = None,
         offset: int = 0,
         newest: bool = False,
+        channel: str = "",
     ) -> list[Record]:
         """Uncovered events, oldest first; `limit` and `offset` count from the `newest` end."""
         way = "DESC" if newest else "ASC"
+        window = [_MOST if limit is None else min(limit, _MOST), min(offset, _MOST)]
         found = self._engine.select(
-            f"{_DUE} ORDER BY t {way}, path {way}, line {way} LIMIT ?5 OFFSET ?6",
-            [*self._scope, _or_earliest(since), -1 if limit is None else limit, offset],
+            f"{_DUE} ORDER BY t {way}, path {way}, line {way} LIMIT ?6 OFFSET ?7",
+            [*self._scope, _or_earliest(since), scrub(channel), *window],
         )
         return found[::-1] if newest else found
 
-    def count_due(self, *, since: int | None = None) -> int:
+    def count_due(self, *, since: int | None = None, channel: str = "") -> int:
         sql = f"SELECT count(*) FROM items WHERE {_DUE}"
-        return int(self._engine.query(sql, [*self._scope, _or_earliest(since)])[0][0])
+        parameters = [*self._scope, _or_earliest(since), scrub(channel)]
+        return int(self._engine.query(sql, parameters)[0][0])
 
     def mark(self, output: str, events: Sequence[Record]) -> None:
         """Log that `output`, a path, was made from these events. Call it once that is durable."""

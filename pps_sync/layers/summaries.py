@@ -1,0 +1,256 @@
+"""Summaries of turns, and the turns that no summary covers yet."""
+
+from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from pps_sync.engine.engine import Engine
+from pps_sync.errors import InvalidInput, NotFound
+from pps_sync.folder.names import check_namespace
+from pps_sync.formats.notes import parse_note
+from pps_sync.formats.records import Record
+from pps_sync.formats.summaries import Summary, read_summary, render_summary
+from pps_sync.formats.text import scrub
+from pps_sync.formats.times import stored_time
+from pps_sync.home.locking import os_lock
+from pps_sync.layers.coverage import Coverage
+from pps_sync.layers.search import Moment
+from pps_sync.layers.turns import (
+    IS_TURN,
+    MAX_COUNT,
+    OLDEST_FIRST,
+    Turn,
+    TurnPage,
+    Turns,
+    as_turn,
+    check_count,
+)
+
+TURNS_A_SUMMARY = 50
+
+NOT_A_SPARE_COPY = (
+    "path NOT IN (SELECT copy.path FROM files AS copy JOIN files ON files.path = copy.original)"
+)
+_IS_SUMMARY = f"family = 'document' AND kind = 'summary' AND ns = ? AND {NOT_A_SPARE_COPY}"
+_MAX_LISTED_CHANNELS = 200  # a header has a limit
+_MAX_LABEL = 200
+
+
+class Batch(msgspec.Struct, frozen=True):
+    """Turns to summarise. The ids are None if there are none."""
+
+    turns: list[Turn]
+    start_id: int | None
+    end_id: int | None
+    remaining: int
+
+
+class SummaryStats(msgspec.Struct, frozen=True):
+    unsummarized_messages: int
+    summaries: int
+    last_summary: int | None  # epoch milliseconds
+    needs_summarization: bool
+
+
+class Conversation(msgspec.Struct, frozen=True):
+    """Summaries, oldest first, and turns that none covers."""
+
+    summaries: list[Summary]
+    turns: list[Turn]
+    unsummarized: int
+
+
+class _Arrivals(NamedTuple):
+    """What the catalog held at some moment: its rows are numbered in order of arrival."""
+
+    catalog: Path
+    last_row: int
+
+
+class Summaries:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._turns = Turns(engine)
+        self._handed_out: dict[str, _Arrivals] = {}
+
+    # Turns that are due
+
+    def due(self, *, ns: str = "personal", limit: int = TURNS_A_SUMMARY) -> Batch:
+        """The oldest turns that no summary covers, and the range to give `store`."""
+        found = self.unsummarized(ns=ns, limit=limit, oldest_first=True)
+        ids = [turn.id for turn in found.turns]
+        remaining = found.total - len(ids)
+        return Batch(found.turns, min(ids, default=None), max(ids, default=None), remaining)
+
+    def unsummarized(
+        self,
+        *,
+        ns: str = "personal",
+        limit: int = TURNS_A_SUMMARY,
+        offset: int = 0,
+        channel: str = "",
+        oldest_first: bool = False,
+    ) -> TurnPage:
+        """Uncovered turns in order of time, counted from the newest unless `oldest_first`."""
+        coverage, arrivals = self._coverage(ns), self._arrivals()
+        found = coverage.due(
+            limit=check_count("limit", limit),
+            offset=check_count("offset", offset),
+            newest=not oldest_first,
+            channel=channel,
+        )
+        for record in found:
+            self._handed_out.setdefault(record.id, arrivals)
+        return TurnPage([as_turn(r) for r in found], coverage.count_due(channel=channel))
+
+    # Writing
+
+    def store(
+        self,
+        text: str,
+        start_id: int,
+        end_id: int,
+        *,
+        ns: str = "personal",
+        channels: Sequence[str] = (),
+        summary_type: str = "work",
+    ) -> Summary:
+        """Save a summary of the turns in this range. One that came after the reading stays due."""
+        if not -(2**63) < start_id <= end_id < 2**63:
+            raise InvalidInput("start_id and end_id must be ids of turns, the earlier one first")
+        scope = [check_namespace(ns), start_id // 1000, end_id // 1000]
+        catalog, rows = self._engine.read(
+            lambda indices: (
+                indices.catalog.path,
+                indices.catalog.numbered(f"{IS_TURN} AND t BETWEEN ? AND ? {OLDEST_FIRST}", scope),
+            )
+        )
+        rows = {row: r for row, r in rows.items() if start_id <= as_turn(r).id <= end_id}
+        if not rows:
+            raise NotFound(
+                f"no turn has an id from {start_id} to {end_id}; take start_id and end_id "
+                "from summarize_messages or `pps summary due`"
+            )
+        turns = self._readable(catalog, rows)
+        return self.add(text, turns, ns=ns, summary_type=summary_type, channels=channels)
+
+    def _readable(self, catalog: Path, rows: dict[int, Record]) -> list[Record]:
+        handed = {r.id: at for r in rows.values() if (at := self._handed_out.get(r.id))}
+        if not handed:
+            return list(rows.values())
+        last_row = min(at.last_row if at.catalog == catalog else 0 for at in handed.values())
+        # Within one millisecond ids have no order, so a range may take in a batch's neighbour.
+        edges = {f(r.t or 0 for r in rows.values() if r.id in handed) for f in (min, max)}
+        return [
+            r
+            for row, r in rows.items()
+            if r.id in handed or (0 < row <= last_row and r.t not in edges)
+        ]
+
+    def add(
+        self,
+        text: str,
+        turns: Sequence[Record],
+        *,
+        ns: str = "personal",
+        summary_type: str = "work",
+        writer: str = "agent",
+        channels: Sequence[str] = (),
+    ) -> Summary:
+        """Save a summary of exactly these turns. `channels` defaults to theirs."""
+        coverage = self._coverage(ns)
+        if not text.strip():
+            raise InvalidInput("the summary is blank; say what happened in these turns")
+        shown = [as_turn(record) for record in turns]
+        names = list(dict.fromkeys(channels or (turn.channel for turn in shown)))
+
+        def render(created: int) -> bytes:
+            rendered = render_summary(
+                text,
+                created=created,
+                summary_type=summary_type[:_MAX_LABEL],
+                start_id=min((turn.id for turn in shown), default=None),
+                end_id=max((turn.id for turn in shown), default=None),
+                message_count=len(shown),
+                span_start=min((turn.t for turn in shown), default=None),
+                span_end=max((turn.t for turn in shown), default=None),
+                channels=[name[:_MAX_LABEL] for name in names[:_MAX_LISTED_CHANNELS]],
+                writer=writer,
+            )
+            return scrub(rendered).encode()
+
+        with os_lock(self._engine.folder.state / "summaries.lock"):
+            for created in count(self._engine.clock()):
+                path = f"entities/{ns}/summaries/{created}.{self._engine.folder.device}.md"
+                if not self._engine.folder.locate(path).exists():
+                    break
+            data = render(created)
+            parsed = parse_note(data, path=path, original=path, kind="summary", ns=ns)
+            if not parsed.records:
+                raise InvalidInput(f"the summary {parsed.problems[0].message}")
+            self._engine.write_file(path, data, expected=None)
+            coverage.mark(path, turns)
+        for record in turns:
+            self._handed_out.pop(record.id, None)
+        return read_summary(msgspec.structs.replace(parsed.records[0], path=path))
+
+    # Reading
+
+    def recent(self, *, ns: str = "personal", limit: int = 5) -> list[Summary]:
+        """Newest first; those without a date come last."""
+        found = self._engine.select(
+            f"{_IS_SUMMARY} ORDER BY t DESC, path DESC LIMIT ?",
+            [check_namespace(ns), check_count("limit", limit)],
+        )
+        return [read_summary(record) for record in found]
+
+    def search(self, query: str, *, ns: str = "personal", limit: int = 10) -> list[Summary]:
+        """Summaries that hold every word, or part of a word, in any case; newest first."""
+        words = query.casefold().split()
+        if not words:
+            raise InvalidInput("the query is blank; give words that the summary holds")
+        found = (s for s in self._all(ns) if all(map(s.text.casefold().__contains__, words)))
+        return list(found)[: check_count("limit", limit)]
+
+    def stats(self, *, ns: str = "personal") -> SummaryStats:
+        due = self._coverage(ns).count_due()
+        sql = f"SELECT count(*), max(t) FROM items WHERE {_IS_SUMMARY}"
+        total, last = self._engine.query(sql, [ns])[0]
+        return SummaryStats(due, total, stored_time(last), due >= TURNS_A_SUMMARY)
+
+    def context(self, turns: int, *, ns: str = "personal") -> Conversation:
+        """About the last `turns` turns: uncovered ones in full, then summaries for the rest."""
+        coverage = self._coverage(ns)
+        raw = coverage.due(limit=check_count("turns", turns, least=1), newest=True)
+        missing = turns - len(raw)
+        summaries = []
+        for summary in self.recent(ns=ns, limit=missing):
+            if missing > 0:
+                summaries.append(summary)
+                missing -= summary.message_count or TURNS_A_SUMMARY
+        return Conversation(summaries[::-1], [as_turn(r) for r in raw], coverage.count_due())
+
+    def since(
+        self, moment: Moment, *, ns: str = "personal", limit: int = 1000, offset: int = 0
+    ) -> Conversation:
+        """The summaries that reach past that time, and the uncovered turns from then on."""
+        coverage, t = self._coverage(ns), self._turns.time_of(moment)
+        raw = coverage.due(
+            since=t, limit=check_count("limit", limit), offset=check_count("offset", offset)
+        )
+        reaching = [s for s in self._all(ns) if (s.span_end or s.created or t - 1) >= t]
+        return Conversation(reaching[::-1], [as_turn(r) for r in raw], coverage.count_due(since=t))
+
+    def _all(self, ns: str) -> list[Summary]:
+        return self.recent(ns=ns, limit=MAX_COUNT)
+
+    def _coverage(self, ns: str) -> Coverage:
+        return Coverage(self._engine, check_namespace(ns), "summary")
+
+    def _arrivals(self) -> _Arrivals:
+        return self._engine.read(
+            lambda indices: _Arrivals(indices.catalog.path, indices.catalog.position().row)
+        )
