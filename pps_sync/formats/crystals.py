@@ -78,7 +78,8 @@ def build_chain(files: Iterable[CrystalFile], text_of: Callable[[str], str]) -> 
     for versions in by_name.values():
         by_number[versions[0].number].append(versions)
     unnumbered = _distinct(by_number.pop(None, []), text_of)
-    chain = [crystal for n in sorted(by_number) for crystal in _distinct(by_number[n], text_of)]
+    numbers = sorted(number for number in by_number if number is not None)
+    chain = [crystal for n in numbers for crystal in _distinct(by_number[n], text_of)]
     for crystal in unnumbered:
         chain.insert(_position(crystal[0], chain), crystal)
     return chain
@@ -130,7 +131,8 @@ def _position(file: CrystalFile, chain: list[Versions]) -> int:
         is_later = file.t is not None and other.t is not None and other.t > file.t
         if is_later or file.filename in other.previous:
             return at
-    if file.is_in_current or file.t is not None:
+    is_datable = file.t is not None and all(other.t is not None for other, *_ in chain)
+    if file.is_in_current or is_datable:
         return len(chain)
     later = (at for at, (f, *_) in enumerate(chain) if f.number is not None or f.is_in_current)
     return next(later, len(chain))
