@@ -52,7 +52,7 @@ def _item(record: Record) -> Sequence[object]:
         item.name,
         item.description,
         as_json(item.attributes),
-        timestamp(record.t),
+        timestamp(item.t),
         f"entities/{record.ns}",
     )
 
