@@ -79,10 +79,10 @@ def connect(outlines: Iterable[Outline]) -> tuple[dict[str, str], set[Statement]
             target = resolver.resolve(name, path) if kind == "link" else None
             if target == path:
                 continue
-            key = NOTE + path, (NOTE + target if target else name_key(name)), predicate
+            edge = NOTE + path, (NOTE + target if target else name_key(name)), predicate
             name = notes[target].title if target else name
             text = sentence(note.title, predicate, name)
-            statements[key] = Statement(key, path, kind, note.title, name, text, note.t, path)
+            statements[edge] = Statement(edge, path, kind, note.title, name, text, note.t, path)
     return owners, set(statements.values())
 
 
