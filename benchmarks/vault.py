@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks import agents
 from benchmarks.measuring import (
     PPS,
     Figure,
@@ -66,3 +67,4 @@ def measure(vault: Path, scratch: Path) -> Iterator[Figure]:
         time.sleep(2)
         idle = watcher.memory_info().rss / 1e6
         yield Figure("Idle watcher, model loaded", idle, "MB", at_most=200)
+    yield from agents.measure(env, QUERIES)

@@ -83,6 +83,8 @@ def main() -> None:
     gc.set_threshold(200_000)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     status = _run()
+    if status == 2 and "hook" in sys.argv[1:4] and sys.argv[1].startswith("-"):
+        status = 1  # a bad option before `hook`; 2 would make Claude Code erase the prompt
     gc.freeze()  # spares the collection at exit
     sys.exit(status)
 

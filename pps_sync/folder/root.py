@@ -94,7 +94,9 @@ class Folder:
 
     def read(self, rel: str) -> bytes | None:
         with self.reporting("read", rel):
-            return durable.read_file(self.locate(rel))
+            if durable.is_evicted(path := self.locate(rel)):  # opening it could block for ever
+                raise FolderUnavailable(f"{rel} is only in the cloud; download it, then try again")
+            return durable.read_file(path)
 
     def write(self, rel: str, data: bytes, *, expected: bytes | None) -> None:
         """Write a file if it still holds `expected`; None means that it must not exist."""

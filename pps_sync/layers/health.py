@@ -16,6 +16,10 @@ _LAYERS = {
     "knowledge": ("note",),
 }
 _PROBLEMS_SHOWN = 10
+_COUNTS = """
+    SELECT kind, count(*) FROM items WHERE family != 'passage' AND (ns = ? OR ns IS NULL)
+    AND kind IN (SELECT value FROM json_each(?)) GROUP BY kind
+"""
 
 
 class LayerHealth(msgspec.Struct, frozen=True):
@@ -26,13 +30,8 @@ class LayerHealth(msgspec.Struct, frozen=True):
 
 def read_health(engine: Engine, ns: str) -> dict[str, LayerHealth]:
     def answer(indices: Generation) -> dict[str, LayerHealth]:
-        counts = dict(
-            indices.catalog.query(
-                "SELECT kind, count(*) FROM items WHERE family != 'passage'"
-                " AND (ns = ? OR ns IS NULL) AND kind IN (SELECT value FROM json_each(?)) GROUP BY kind",
-                [ns, msgspec.json.encode([k for ks in _LAYERS.values() for k in ks]).decode()],
-            )
-        )
+        kinds = msgspec.json.encode([kind for its in _LAYERS.values() for kind in its]).decode()
+        counts: dict[str, int] = dict(indices.catalog.query(_COUNTS, [ns, kinds]))
         health = {
             name: LayerHealth(True, "ready", {kind: counts.get(kind, 0) for kind in kinds})
             for name, kinds in _LAYERS.items()

@@ -1,8 +1,10 @@
 """What must hold on any sync tool, run on three Syncthing nodes and on an rclone bisync pair."""
 
+import asyncio
 import re
 
 import pytest
+from mcp_support import ask, connect
 from support import jsonl, write
 from sync_harness import Bisync, Syncthing, differing_paths, wait_until
 from synced_devices import Writers, devices_on, expect_convergence, expect_no_writes, expect_on_all
@@ -147,3 +149,29 @@ def test_a_peer_sees_a_claim_and_its_release(tool, devices):
     peer.pps("lock", "release", "work")
     tool.settle()
     assert [device.files("locks/") for device in devices] == [{}] * len(devices)
+
+
+def test_what_one_agent_saves_an_agent_on_another_device_recalls(tool, devices):
+    here, there = devices[0], devices[-1]
+
+    async def save():
+        async with connect(here.folder, here.home, "--ns", "wick") as agent:
+            await ask(agent, "anchor_save", title="First light", content="We saw the comet.")
+            await ask(agent, "crystallize", content="A week of clear nights.")
+            await ask(
+                agent, "texture_add_triplet", source="Ana", relationship="KEEPS", target="bees"
+            )
+            await ask(agent, "store_message", content="The mirror ships on Friday.")
+            return await ask(agent, "ambient_recall", context="startup")
+
+    async def recall():
+        async with connect(there.folder, there.home, "--ns", "wick") as agent:
+            contexts = ("startup", "when is the mirror delivered?")
+            return [await ask(agent, "ambient_recall", context=context) for context in contexts]
+
+    saved = asyncio.run(save())
+    tool.settle()
+    start_up, answer = asyncio.run(recall())
+    assert start_up == saved
+    assert all(words in start_up for words in ("comet", "clear nights", "bees", "Friday"))
+    assert "Friday" in answer
