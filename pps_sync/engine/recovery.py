@@ -58,16 +58,18 @@ def _not_in(segment: Path, copy: Path, only_accidents: bool, intact: set[object]
         return []
     written, found = copy.read_bytes(), segment.read_bytes()
     records = [] if found.startswith(written) else parse_log(written, path=copy.name).records
-    held = {r.id: r for r in parse_log(found, path=copy.name).records} if records else {}
+    parsed = parse_log(found if records else b"", path=copy.name)
+    held = {record.id: record for record in parsed.records}
     if all(record.id in held for record in records):
         if len(intact) > 10_000:
             intact.clear()
         intact.add(stamp)
         return []
-    # An editor's save is newer than our last write, and invents no ids.
+    # An editor's save is newer than our last write, invents no ids and leaves whole lines.
     was_rolled_back = there.st_mtime_ns < ours.st_mtime_ns
     own_ids = {record.id for record in records}
     has_twin = any(not r.anonymous and id not in own_ids for id, r in held.items())
-    if only_accidents and not (was_rolled_back or has_twin):
+    is_torn = not found or (bool(parsed.problems) and not found.endswith(b"\n"))
+    if only_accidents and not (was_rolled_back or has_twin or is_torn):
         return []
     return [record for record in records if record.id not in held]

@@ -24,7 +24,7 @@ def append_lines(
     flags = os.O_RDWR | os.O_APPEND | getattr(os, "O_BINARY", 0) | getattr(os, "O_NOFOLLOW", 0)
     descriptor = os.open(path, flags | (os.O_CREAT if create else 0), 0o666)
     with open(descriptor, "r+b", buffering=0) as file:
-        size = file.seek(0, os.SEEK_END)
+        size, before = file.seek(0, os.SEEK_END), os.fstat(descriptor)
         if size:
             file.seek(size - 1)
             if file.read(1) != b"\n":
@@ -37,6 +37,8 @@ def append_lines(
         except OSError:
             if sole_writer:
                 file.truncate(size)
+                # With a new time, the sync tool would take the old bytes for the latest version.
+                os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
             raise
     if not size:
         sync_directory(path.parent)

@@ -28,3 +28,8 @@ def test_one_shared_log_file_without_upkeep_loses_events():
     failures = [f for seed in range(len(PROVIDERS)) for f in run_history(seed, naive=True).failures]
     assert any(failure.startswith("lost") for failure in failures)
     assert not any(failure.startswith("raised") for failure in failures)
+
+
+@pytest.mark.parametrize("seed", [282, 297, 2266, 3074])
+def test_histories_that_once_lost_an_event(seed):
+    assert run_history(seed).failures == []
