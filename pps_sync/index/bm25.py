@@ -2,45 +2,65 @@
 
 from pps_sync.formats.records import Record
 from pps_sync.index.analysis import KeywordQuery, terms_of
+from pps_sync.index.catalog import Catalog
 from pps_sync.index.keywords import keyword_text
 
 _SATURATION = 1.2
 _LENGTH_EFFECT = 0.6
 _USUAL_PASSAGE, _USUAL_EVENT = 120, 30  # terms
-_CACHED_CHARACTERS = 8_000_000
+_CACHED_CHARACTERS = 4_000_000
 
 
-class Scorer:
-    def __init__(self) -> None:
-        self._cache: dict[int, tuple[str, int]] = {}
-        self._cached = 0
+class Analysed:
+    """A record with its terms as one string, in which " term " can be counted."""
 
-    def _terms(self, row: int, record: Record) -> tuple[str, int]:
-        """The record's terms as one string, in which " term " can be counted, and their number."""
-        found = self._cache.get(row)
-        if found is None:
-            extra = record.fields.get("author", record.fields.get("keywords"))
-            terms = terms_of(keyword_text(record.title, record.text, extra))
-            found = _joined(terms), len(terms)
-            if self._cached > _CACHED_CHARACTERS:
-                self._cache, self._cached = {}, 0
-            if row > 0:  # the numbers of uncommitted rows are used again
-                self._cache[row] = found
-                self._cached += len(found[0]) + 200
-        return found
+    __slots__ = ("_damping", "_terms", "length", "record", "title")
 
-    def score(self, row: int, record: Record, weights: dict[str, float]) -> float:
-        text, length = self._terms(row, record)
+    def __init__(self, record: Record) -> None:
+        extra = record.fields.get("author", record.fields.get("keywords"))
+        terms = terms_of(keyword_text(record.title, record.text, extra))
         usual = _USUAL_PASSAGE if record.family == "passage" else _USUAL_EVENT
-        damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * length / usual)
-        total = 0.0
-        for term, weight in weights.items():
-            if times := text.count(f" {term} "):
-                total += weight * times * (_SATURATION + 1) / (times + damping)
-        return total
+        self.record, self.length, self._terms = record, len(terms), _joined(terms)
+        self.title = _joined(terms_of(record.title)) if record.family == "passage" else ""
+        self._damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * len(terms) / usual)
 
-    def has_phrases(self, row: int, record: Record, query: KeywordQuery) -> bool:
-        return all(_joined(phrase) in self._terms(row, record)[0] for phrase in query.phrases)
+    def matches(self, weights: dict[str, float]) -> dict[str, float]:
+        """BM25's part for each term that it holds. The keys of `weights` come from `padded`."""
+        terms, damping = self._terms, self._damping
+        return {
+            term: weight * times * (_SATURATION + 1) / (times + damping)
+            for term, weight in weights.items()
+            if (times := terms.count(term))
+        }
+
+    def has_phrases(self, query: KeywordQuery) -> bool:
+        return all(_joined(phrase) in self._terms for phrase in query.phrases)
+
+
+class Analyses:
+    """Keeps the records of recent searches, until the catalog changes."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._kept: dict[int, Analysed] = {}
+        self._size = 0
+        self._version: object = None
+
+    def fetch(self, rows: list[int]) -> dict[int, Analysed]:
+        """Those of the rows that are live."""
+        version = self._catalog.version()
+        if version != self._version or self._size > _CACHED_CHARACTERS:
+            self._kept, self._size, self._version = {}, 0, version
+        kept = self._kept
+        if missing := [row for row in rows if row not in kept]:
+            for row, record in self._catalog.fetch(missing).items():
+                kept[row] = Analysed(record)
+                self._size += len(record.text) + 300
+        return {row: kept[row] for row in rows if row in kept}
+
+
+def padded(term: str) -> str:
+    return f" {term} "
 
 
 def _joined(terms: list[str] | tuple[str, ...]) -> str:

@@ -102,11 +102,26 @@ class Catalog:
     def fetch(self, rows: Iterable[int]) -> dict[int, Record]:
         return self.numbered("row IN (SELECT value FROM json_each(?))", [str(list(rows))])
 
-    def unindexed(self, position: Position, limit: int) -> dict[int, Record]:
-        """Searchable records that an index at `position` lacks: ours first, then the newest."""
-        newest = "vector_key IS NOT NULL ORDER BY row DESC LIMIT ?"
-        found = self.numbered(f"row > ? AND {newest}", [position.row, limit])
-        return found | self.numbered("row < 0 AND vector_key IS NOT NULL")
+    def unindexed(self, position: Position, limit: int) -> list[int]:
+        """Searchable rows that an index at `position` lacks: our uncommitted ones, and the newest."""
+        rows = "SELECT row FROM items WHERE vector_key IS NOT NULL AND"
+        newest = self.query(f"{rows} row > ? ORDER BY row DESC LIMIT ?", [position.row, limit])
+        return [row for (row,) in newest + self.query(f"{rows} row < 0")]
+
+    def runs_around(self, turns: list[tuple[int, Record]], reach: int) -> list[list[int]]:
+        """For each turn, its row between those of the turns just before and after it."""
+        side = (
+            "SELECT row FROM items WHERE thread = ? AND (t, line) {0} (?, ?)"
+            " AND vector_key IS NOT NULL ORDER BY t {1}, line {1}, key {1} LIMIT ?"
+        )
+        before, after, runs = side.format("<", "DESC"), side.format(">", "ASC"), []
+        with self.snapshot():
+            for row, turn in turns:
+                place = [thread_of(turn), turn.t, turn.line, reach]
+                earlier = self._db.execute(before, place).fetchall()
+                found = [*reversed(earlier), (row,), *self._db.execute(after, place)]
+                runs.append([number for (number,) in found])
+        return runs
 
     def around(self, record: Record, count: int) -> tuple[list[Record], list[Record]]:
         """The passages of its note, or the turns of its conversation, before and after it."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from pps_sync.errors import IndexDamaged
 from pps_sync.home.locking import os_lock
 from pps_sync.index import schema
-from pps_sync.index.bm25 import Scorer
+from pps_sync.index.bm25 import Analyses
 from pps_sync.index.catalog import Catalog
 from pps_sync.index.keywords import Keywords
 
@@ -25,8 +25,8 @@ class Generation:
         self.catalog = Catalog(directory / "catalog.sqlite")
 
     @cached_property
-    def scorer(self) -> Scorer:
-        return Scorer()
+    def analyses(self) -> Analyses:
+        return Analyses(self.catalog)
 
     def is_current(self) -> bool:
         if current_name(self.directory.parent) != self.directory.name:

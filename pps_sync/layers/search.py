@@ -85,7 +85,8 @@ class Search:
             meaning = None
             if mode != "keyword":
                 meaning = self._meaning(indices, text, scope, mode, may_embed)
-            return rank(indices, text, scope, limit, by_keyword=mode != "vector", meaning=meaning)
+            how = {"by_keyword": mode != "vector", "by_context": mode == "hybrid"}
+            return rank(indices, text, scope, limit, self._engine.clock(), meaning=meaning, **how)
 
         return self._engine.read(answer) if text else []
 

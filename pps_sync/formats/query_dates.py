@@ -1,0 +1,121 @@
+"""The period that a question names: "in May 2023", "on 3 June", "last week"."""
+
+import calendar
+import re
+from datetime import UTC, date, datetime, timedelta
+from typing import NamedTuple
+
+DAY_MS = 86_400_000
+
+_MONTHS = (
+    "january february march april may june july august september october november december"
+).split()
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}  # northern
+_COUNTS = ("a", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
+
+_MONTH = "(?P<month>{})\\b\\.?".format("|".join([*_MONTHS, "sept", *(m[:3] for m in _MONTHS)]))
+_DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?\b"
+_YEAR = r"(?P<year>(?:19|20)\d\d)\b"
+_WRITTEN = (
+    rf"\b{_YEAR}-(?P<month>[01]\d)(?:-{_DAY})?",
+    rf"\b{_DAY}(?: of)? {_MONTH}(?:,? ?{_YEAR})?",
+    rf"\b{_MONTH} {_DAY}(?:,? ?{_YEAR})?",
+    rf"\b{_MONTH}(?:,| of)? ?{_YEAR}",
+    rf"\b(?P<season>{'|'.join(_SEASONS)})(?: of)? {_YEAR}",
+    rf"\b(?:in|during|of|since|last|this|early|late|mid)[ -]{_MONTH}",  # "may" is also a verb
+    rf"\b(?:in|during|of|since|year) {_YEAR}",
+)
+_RELATIVE = (
+    rf"\b(?:(?P<near>today|tonight|this morning|yesterday|last night)"
+    rf"|(?P<which>last|this|past) (?P<period>week|month|year|{'|'.join(_WEEKDAYS)})"
+    rf"|(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)}) (?P<unit>day|week|month|year)s? ago)\b"
+)
+_HINT = re.compile(r"\d|day|night|last|this|past|ago|\b(?:in|during|of|since|early|late|mid)\b")
+
+# Words by which a sentence places something in time, and a question asks for that.
+_TELLS_TIME = re.compile(
+    r"\b(?:yesterday|today|tomorrow|tonight|ago|recently|since|(?:19|20)\d\d|\w+day"
+    r"|weeks?|weekends?|months?|years?|last (?:night|summer|winter|spring|autumn|fall)"
+    rf"|{'|'.join(m for m in _MONTHS if m != 'may')})\b"
+)
+_ASKS_TIME = re.compile(r"^\W*when\b|\bhow long\b|\b(?:what|which) (?:day|date|week|month|year)\b")
+
+
+class Period(NamedTuple):
+    start: int  # epoch milliseconds, by UTC days
+    end: int  # not included
+    is_yearly: bool = False  # no year was named, so any year's will do
+
+    def days_from(self, t: int) -> float:
+        """How far `t` is after the period, or, negative, before it; 0 inside."""
+        if self.is_yearly:
+            year = 365.2425 * DAY_MS
+            t -= round(round((t - (self.start + self.end) / 2) / year) * year)
+        return (min(t - self.start, 0) + max(t - self.end, 0)) / DAY_MS
+
+
+def asks_when(query: str) -> bool:
+    return _ASKS_TIME.search(query.lower()) is not None
+
+
+def tells_when(text: str) -> bool:
+    return _TELLS_TIME.search(text[:2000].lower()) is not None
+
+
+def named_period(query: str, now_ms: int) -> Period | None:
+    text = query.lower()
+    if not _HINT.search(text):
+        return None
+    today = datetime.fromtimestamp(now_ms / 1000, UTC).astimezone().date()
+    for pattern in _WRITTEN:
+        if found := re.search(pattern, text):
+            try:
+                return _written(found.groupdict(), today)
+            except ValueError:  # 31 February
+                continue
+    found = re.search(_RELATIVE, text)
+    return _relative(found.groupdict(), today) if found else None
+
+
+def _written(parts: dict[str, str | None], today: date) -> Period:
+    year, name, day = int(parts.get("year") or 0), parts.get("month"), parts.get("day")
+    if season := parts.get("season"):
+        first = date(year or today.year, _SEASONS[season], 1)
+        return _period(first, first + timedelta(91))
+    if name is None:
+        return _period(date(year or today.year, 1, 1), date(year or today.year, 12, 31))
+    month = int(name) if name.isdigit() else [m[:3] for m in _MONTHS].index(name[:3]) + 1
+    first = date(year or today.year - (month > today.month), month, int(day or 1))
+    last = first if day else first.replace(day=calendar.monthrange(first.year, month)[1])
+    return _period(first, last)._replace(is_yearly=not year)
+
+
+def _relative(parts: dict[str, str | None], today: date) -> Period:
+    if near := parts["near"]:
+        day = today - timedelta(near in ("yesterday", "last night"))
+        return _period(day, day)
+    if (count := parts["count"]) and (unit := parts["unit"]):
+        number = int(count) if count.isdigit() else _COUNTS.index(count) + 1
+        middle, slack = today - timedelta(number * _UNIT_DAYS[unit]), timedelta(_UNIT_DAYS[unit] // 2)
+        return _period(middle - slack, middle + slack)
+    period = parts["period"] or ""
+    if period in _WEEKDAYS:
+        day = today - timedelta((today.weekday() - _WEEKDAYS.index(period) - 1) % 7 + 1)
+        return _period(day, day)
+    if parts["which"] == "past":
+        return _period(today - timedelta(_UNIT_DAYS[period]), today)
+    last = today if parts["which"] == "this" else _start_of(period, today) - timedelta(1)
+    return _period(_start_of(period, last), last)
+
+
+def _start_of(period: str, day: date) -> date:
+    if period == "week":
+        return day - timedelta(day.weekday())
+    return day.replace(day=1, month=1 if period == "year" else day.month)
+
+
+def _period(first: date, last: date) -> Period:
+    epoch = date(1970, 1, 1)
+    return Period((first - epoch).days * DAY_MS, ((last - epoch).days + 1) * DAY_MS)

@@ -1,0 +1,23 @@
+"""A passage is judged with its headings and its note."""
+
+from collections import defaultdict
+
+from pps_sync.index.ranking.pool import Pool
+
+_KEYWORDS, _MEANING, _TITLE, _NOTE = 0.35, 0.45, 0.1, 0.1
+
+
+def score_passages(pool: Pool) -> None:
+    passages = [c for c in pool.members.values() if c.record.family == "passage"]
+    best_of: dict[str, float] = defaultdict(float)
+    for passage in passages:
+        best_of[passage.record.path] = max(best_of[passage.record.path], passage.own)
+    total = sum(pool.weights.values()) or 1.0
+    for passage in passages:
+        title = passage.analysed.title
+        passage.signals |= {
+            "keywords": _KEYWORDS * passage.keywords,
+            "meaning": _MEANING * passage.meaning,
+            "title": _TITLE * sum(pool.weights[t] for t in passage.terms if t in title) / total,
+            "note": _NOTE * best_of[passage.record.path],
+        }

@@ -1,0 +1,83 @@
+"""The candidates of one search, each with how well its own text matches."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+from pps_sync.index.analysis import KeywordQuery
+from pps_sync.index.bm25 import Analysed, padded
+from pps_sync.index.generation import Generation
+from pps_sync.index.scope import Scope
+
+if TYPE_CHECKING:
+    from pps_sync.index.vector_file import Vectors
+    from pps_sync.index.vectors import VectorIndex
+
+_LEAST_SPREAD = 0.15  # of cosines; a set of equally poor matches is not stretched to look good
+_BACKGROUND = 0.45  # unrelated text's cosine, as a share of the best one's
+_UNEMBEDDED = 0.8  # a record with no vector is credited this share of its keyword match
+
+
+class Meaning(NamedTuple):
+    vectors: "VectorIndex"
+    query: "Vectors"
+
+
+class Candidate:
+    __slots__ = ("analysed", "cosine", "keywords", "meaning", "record", "row", "signals", "terms")
+
+    def __init__(self, row: int, analysed: Analysed, terms: dict[str, float]) -> None:
+        self.row, self.analysed, self.record, self.terms = row, analysed, analysed.record, terms
+        self.cosine: float | None = None
+        self.keywords = self.meaning = 0.0  # 1 for the best of the search
+        self.signals: dict[str, float] = {}  # the parts of its score
+
+    @property
+    def own(self) -> float:
+        return (self.keywords + self.meaning) / 2
+
+
+class Pool:
+    def __init__(
+        self, indices: Generation, query: KeywordQuery, weights: dict[str, float], scope: Scope
+    ) -> None:
+        self.indices, self.query, self.scope = indices, query, scope
+        self.weights = {padded(term): weight for term, weight in weights.items()}
+        self.members: dict[int, Candidate] = {}
+        self.best_match = 1.0
+        self._meaning: tuple[VectorIndex, Vectors] | None = None
+
+    def add(self, rows: Iterable[int]) -> None:
+        found = self.indices.analyses.fetch([row for row in rows if row not in self.members])
+        new = [
+            Candidate(row, analysed, analysed.matches(self.weights))
+            for row, analysed in found.items()
+            if self.scope.admits(analysed.record) and analysed.has_phrases(self.query)
+        ]
+        self.members |= {candidate.row: candidate for candidate in new}
+        self._compare(new)
+
+    def use_meaning(self, vectors: "VectorIndex", query: "Vectors") -> None:
+        self._meaning = vectors, query
+        self._compare(list(self.members.values()))
+
+    def _compare(self, candidates: list[Candidate]) -> None:
+        if self._meaning is not None and candidates:
+            index, query = self._meaning
+            places, vectors = index.of_rows([candidate.row for candidate in candidates])
+            # In double precision and rounded, so that every device gets the same figure.
+            cosines = (vectors.astype(float) @ query).round(5).tolist() if len(places) else []
+            for place, cosine in zip(places.tolist(), cosines, strict=True):
+                candidates[place].cosine = cosine
+
+    def normalise(self) -> None:
+        members = self.members.values()
+        self.best_match = max((sum(c.terms.values()) for c in members), default=0.0) or 1.0
+        best = max((c.cosine for c in members if c.cosine is not None), default=0.0)
+        floor = _BACKGROUND * max(best, 0.0)
+        spread = max(best - floor, _LEAST_SPREAD)
+        for candidate in members:
+            candidate.keywords = sum(candidate.terms.values()) / self.best_match
+            if candidate.cosine is None:
+                candidate.meaning = _UNEMBEDDED * candidate.keywords
+            else:
+                candidate.meaning = max(candidate.cosine - floor, 0.0) / spread

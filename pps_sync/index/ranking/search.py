@@ -1,0 +1,121 @@
+"""One search: gather candidates, score them, and put them in order."""
+
+import math
+from typing import NamedTuple
+
+from pps_sync.formats.query_dates import DAY_MS, Period, named_period
+from pps_sync.formats.records import Record
+from pps_sync.index.analysis import content_terms, parse_query
+from pps_sync.index.bm25 import padded
+from pps_sync.index.generation import Generation
+from pps_sync.index.ranking import conversation
+from pps_sync.index.ranking.notes import score_passages
+from pps_sync.index.ranking.pool import Candidate, Meaning, Pool
+from pps_sync.index.scope import Scope
+
+_CANDIDATES = 40  # from each index
+_UNINDEXED = 500  # the newest rows that tantivy does not have yet are scored directly
+_DATE = 0.35
+_DAYS_AFTER, _DAYS_BEFORE = 7, 1  # people tell of a thing in the days after it
+
+
+class Ranked(NamedTuple):
+    record: Record
+    score: float
+    signals: dict[str, float]
+    strength: float  # 0 to 1, not relative to the other hits as the score is
+
+
+def rank(
+    indices: Generation,
+    text: str,
+    scope: Scope,
+    limit: int,
+    now: int,
+    *,
+    by_keyword: bool,
+    by_context: bool,
+    meaning: Meaning | None,
+) -> list[Ranked]:
+    """Without `by_context`, a hit stands on its own words or meaning alone."""
+    query, keywords = parse_query(text), indices.keywords
+    if by_context and text.endswith("?"):  # in a question, quotes mark a title and not a demand
+        query = query._replace(phrases=())
+    depth = max(_CANDIDATES, limit)
+    weights = {term: keywords.rarity(term, scope.ns) for term in query.terms} if by_keyword else {}
+    pool = Pool(indices, query, weights, scope)
+    pool.add(keywords.candidates(weights, query, scope, depth))
+    pool.add(indices.catalog.unindexed(keywords.position, _UNINDEXED))
+    period = named_period(text, now) if by_context else None
+    within = _narrowed(scope, period)
+    if within is not None:
+        pool.add(keywords.candidates(weights, query, within, depth // 2))
+    authors = conversation.named_authors(pool.members.values(), weights) if by_context else set()
+    if meaning is not None:
+        vector = meaning.query
+        pool.add(meaning.vectors.nearest(vector, scope, depth))
+        if within is not None:
+            pool.add(meaning.vectors.nearest(vector, within, depth // 2))
+        pool.use_meaning(meaning.vectors, vector)
+    if by_context:
+        _score_in_context(pool, text, authors, period)
+        scored = [c for c in pool.members.values() if sum(c.signals.values()) > 0 or c.cosine]
+    else:
+        scored = _score_alone(pool, by_keyword)
+    scored.sort(key=lambda c: (-round(sum(c.signals.values()), 4), -(c.record.t or 0), c.record.id))
+    whole = sum(weights.values()) or 1.0
+    return [
+        Ranked(c.record, round(sum(c.signals.values()), 4), c.signals, _strength(c, whole))
+        for c in scored[:limit]
+    ]
+
+
+def _score_alone(pool: Pool, by_keyword: bool) -> list[Candidate]:
+    pool.normalise()
+    for c in pool.members.values():
+        if by_keyword and c.terms:
+            c.signals = {"keywords": c.keywords}
+        elif c.cosine is not None:
+            c.signals = {"meaning": c.cosine}
+    return [candidate for candidate in pool.members.values() if candidate.signals]
+
+
+def _score_in_context(pool: Pool, text: str, authors: set[str], period: Period | None) -> None:
+    _judge(pool, authors, period)
+    links = conversation.add_neighbours(pool, authors)
+    if links[0]:
+        _judge(pool, authors, period)
+    score_passages(pool)
+    found = conversation.features(pool, links, authors if len(authors) == 1 else set(), text)
+    conversation.score_turns(found)
+
+
+def _judge(pool: Pool, authors: set[str], period: Period | None) -> None:
+    """Score each candidate by itself and its date."""
+    # Among turns a speaker's name tells who spoke; in their text it is mostly a greeting.
+    names = {padded(content_terms(author)[0]) for author in authors}
+    if names and pool.weights.keys() - names:
+        for c in pool.members.values():
+            if "author" in c.record.fields:
+                c.terms = {term: match for term, match in c.terms.items() if term not in names}
+    pool.normalise()
+    for c in pool.members.values():
+        c.signals = {"keywords": c.keywords / 2, "meaning": c.meaning / 2}
+        if period is not None and c.record.t is not None:
+            days = period.days_from(c.record.t)
+            nearness = math.exp(-days / _DAYS_AFTER if days > 0 else days / _DAYS_BEFORE)
+            if nearness > 0.01:
+                c.signals["date"] = _DATE * nearness
+
+
+def _narrowed(scope: Scope, period: Period | None) -> Scope | None:
+    if period is None:
+        return None
+    since, until = period.start - _DAYS_BEFORE * DAY_MS, period.end + _DAYS_AFTER * DAY_MS
+    since = since if scope.since is None else max(since, scope.since)
+    until = until if scope.until is None else min(until, scope.until)
+    return scope._replace(since=since, until=until) if since <= until else None
+
+
+def _strength(candidate: Candidate, whole: float) -> float:
+    return max(candidate.cosine or 0.0, 0.6 * min(1.0, sum(candidate.terms.values()) / whole))
