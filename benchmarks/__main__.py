@@ -10,18 +10,28 @@ import click
 
 from benchmarks import vault as vault_benchmark
 from benchmarks.measuring import Figure, compile_bytecode, machine
+from benchmarks.peers import comparison
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
 @click.command()
 @click.option("--vault", type=_FOLDER, help="A folder of notes; it is copied, not changed.")
+@click.option(
+    "--peers",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="With --vault: also measure the peers, installed here if missing.",
+)
 @click.option("--json", "json_file", type=click.Path(path_type=Path), help="Also write JSON here.")
-def main(vault: Path | None, json_file: Path | None) -> None:
+def main(vault: Path | None, peers: Path | None, json_file: Path | None) -> None:
     """Measure pps-sync. Run nothing else meanwhile."""
     suites: dict[str, Callable[[Path], Iterable[Figure]]] = {}
     if vault:
         suites["vault"] = lambda scratch: vault_benchmark.measure(vault, scratch)
+    if peers:
+        if not vault:
+            raise click.UsageError("--peers needs --vault")
+        suites["vault"] = lambda scratch: comparison.measure(vault, peers, scratch)
     if not suites:
         raise click.UsageError("give at least one input")
     compile_bytecode()

@@ -1,0 +1,1 @@
+"""basic-memory, memsearch and mempalace, measured beside pps-sync with the same model."""

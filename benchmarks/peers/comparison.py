@@ -1,0 +1,62 @@
+"""Measures pps-sync and each peer in one run, then sets ours against the best on each line."""
+
+import traceback
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks import vault as vault_benchmark
+from benchmarks.measuring import Figure, writable_copy
+from benchmarks.peers import trials
+from benchmarks.peers.install import install
+from benchmarks.peers.setups import SETUPS
+
+OURS = "pps-sync"
+_TIMES_BETTER = {
+    trials.FIRST_INDEX: 5,
+    trials.UNCHANGED: 5,
+    trials.ONE_SHOT: 3,
+    trials.MCP_START: None,
+    trials.WARM_MCP: 3,
+    trials.WARM_LIBRARY: 3,
+    trials.SAVE_TO_FOUND: 2,
+    trials.PEAK_MEMORY: 1,
+    trials.IDLE_MEMORY: 1,
+}
+
+
+def measure(vault: Path, installs: Path, scratch: Path) -> Iterator[Figure]:
+    source = writable_copy(vault, scratch / "source")
+    trials.plant_known_note(source)
+    contenders = {OURS: _ours(source, scratch)}
+    contenders |= {name: _peer(name, installs.resolve(), source, scratch / name) for name in SETUPS}
+    values: dict[str, dict[str, float]] = {name: {} for name in contenders}
+    finished = 0
+    for name, figures in contenders.items():
+        try:
+            for figure in figures:
+                values[name][figure.name] = figure.value
+                yield replace(figure, name=f"{name}: {figure.name}")
+            finished += 1
+        except Exception:  # whatever stops one contender, the others are still measured
+            traceback.print_exc()
+    yield Figure("Contenders measured in full", finished, at_least=len(contenders))
+    yield from ratios(values.pop(OURS), values)
+
+
+def ratios(ours: Mapping[str, float], peers: Mapping[str, Mapping[str, float]]) -> Iterable[Figure]:
+    for line, target in _TIMES_BETTER.items():
+        measured = [(values[line], name) for name, values in peers.items() if line in values]
+        if measured and line in ours:
+            best, name = min(measured)
+            yield Figure(f"{line}: {name} over ours", best / ours[line], "times", at_least=target)
+
+
+def _ours(source: Path, scratch: Path) -> Iterator[Figure]:
+    yield from vault_benchmark.measure(source, scratch)
+    yield from trials.of_ours(scratch / "vault", scratch / "vault-home")
+
+
+def _peer(name: str, installs: Path, source: Path, scratch: Path) -> Iterator[Figure]:
+    programs, notes = install(name, installs), writable_copy(source, scratch / "notes")
+    yield from trials.of_peer(SETUPS[name](programs, scratch / "home", notes), notes)
