@@ -80,7 +80,9 @@ def measure(source: Path, scratch: Path, rerank: bool) -> Iterator[Figure]:
                     shares[group].append(len(found) / len(question.evidence))
             yield Figure(f"{label}: recall@10", statistics.mean(shares.pop("")), at_least=target)
             for group in sorted(shares) if target else ():
-                yield Figure(f"{label}: {group} ({len(shares[group])})", statistics.mean(shares[group]))
+                yield Figure(
+                    f"{label}: {group} ({len(shares[group])})", statistics.mean(shares[group])
+                )
             yield Figure(f"{label}: median search", 1000 * statistics.median(seconds), "ms")
 
         yield from report("Keywords", None, mode="keyword")

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks import agents
+from benchmarks import agents, vault_recall
 from benchmarks.measuring import (
     PPS,
     Figure,
@@ -61,6 +61,8 @@ def measure(vault: Path, scratch: Path) -> Iterator[Figure]:
     yield Figure("Index with nothing changed", unchanged, "s", at_most=0.4)
     one_shot = median_seconds([[PPS, "search", query] for query in QUERIES], env)
     yield Figure("One-shot search", one_shot, "s", at_most=0.6)
+    with Memory(folder, home=home) as memory:
+        yield from vault_recall.measure(memory)
     with watching(env) as watcher, Memory(folder, home=home) as memory:
         note = sorted(folder.rglob("*.md"))[0]
         yield Figure("Save to found", save_to_found(memory, note), "s", at_most=0.3)

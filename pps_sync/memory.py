@@ -188,11 +188,13 @@ class Memory:
         kind: str | Sequence[str] | None = None,
         since: Moment | None = None,
         until: Moment | None = None,
+        rerank: bool = False,
         explain: bool = False,
     ) -> list[Hit]:
         """The best events, facts and passages. `ns` sees its own and what belongs to none."""
         scope = self._search.scope(ns, kind, since, until)
-        return self._search.hits(self._search.ranked(query, scope, limit, mode), explain=explain)
+        find = self._search.reranked if rerank else self._search.ranked
+        return self._search.hits(find(query, scope, limit, mode), explain=explain)
 
     def recall(
         self,

@@ -40,6 +40,7 @@ _TIME_HELP = "A date, an ISO time, or an age such as 24h or 7d."
     default="hybrid",
     help="By words and meaning (the default), or by one of them.",
 )
+@click.option("--rerank", is_flag=True, help="Slower and better; needs the `st` extra.")
 @click.option("--explain", is_flag=True, help="Show the parts of each score.")
 @json_option
 def search(
@@ -50,6 +51,7 @@ def search(
     since: str | None,
     until: str | None,
     mode: Mode,
+    rerank: bool,
     explain: bool,
     as_json: bool,
 ) -> None:
@@ -62,7 +64,15 @@ def search(
     text = text_or_stdin(" ".join(query))
     with open_memory() as memory:
         hits = memory.search(
-            text, limit, ns, mode, kind=kind, since=since, until=until, explain=explain
+            text,
+            limit,
+            ns,
+            mode,
+            kind=kind,
+            since=since,
+            until=until,
+            rerank=rerank,
+            explain=explain,
         )
     if as_json:
         print_json(hits)

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ from pps_sync.index.embedders import Embedder, make_embedder
 from pps_sync.index.generation import Generation
 
 if TYPE_CHECKING:
+    from pps_sync.index.embedders.cross_encoder import CrossEncoder
     from pps_sync.index.embedding import Embedding
     from pps_sync.index.vectors import VectorIndex
 
@@ -43,6 +45,12 @@ class Model:
             self.embedder = make_embedder(spec, cache)
         except InvalidInput as error:
             self.problem = str(error)
+
+    @cached_property
+    def reranker(self) -> "CrossEncoder":
+        from pps_sync.index.embedders.cross_encoder import CrossEncoder
+
+        return CrossEncoder()
 
     def cutter(self, *, download: bool = False) -> tuple[str, Fits] | None:
         if self._cutter is None and self.embedder is not None:

@@ -7,9 +7,7 @@ from typing import NamedTuple
 
 DAY_MS = 86_400_000
 
-_MONTHS = (
-    "january february march april may june july august september october november december"
-).split()
+_MONTHS = ["january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december"]
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}  # northern
 _COUNTS = ("a", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
@@ -98,7 +96,10 @@ def _relative(parts: dict[str, str | None], today: date) -> Period:
         return _period(day, day)
     if (count := parts["count"]) and (unit := parts["unit"]):
         number = int(count) if count.isdigit() else _COUNTS.index(count) + 1
-        middle, slack = today - timedelta(number * _UNIT_DAYS[unit]), timedelta(_UNIT_DAYS[unit] // 2)
+        middle, slack = (
+            today - timedelta(number * _UNIT_DAYS[unit]),
+            timedelta(_UNIT_DAYS[unit] // 2),
+        )
         return _period(middle - slack, middle + slack)
     period = parts["period"] or ""
     if period in _WEEKDAYS:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
+from functools import partial
 from typing import Any, Literal, get_args
 
 import msgspec
@@ -89,6 +90,15 @@ class Search:
             return rank(indices, text, scope, limit, self._engine.clock(), meaning=meaning, **how)
 
         return self._engine.read(answer) if text else []
+
+    def reranked(self, query: str, scope: Scope, limit: int, mode: Mode) -> list[Ranked]:
+        from pps_sync.index.ranking.rerank import DEPTH, rerank, text_to_judge
+
+        hits = self.ranked(query, scope, max(limit, DEPTH) if limit > 0 else limit, mode)
+        texts = self._engine.read(
+            lambda indices: [text_to_judge(indices.catalog, hit.record) for hit in hits[:DEPTH]]
+        )
+        return rerank(hits, texts, partial(self._engine.model.reranker.relevance, query))[:limit]
 
     def _meaning(
         self, indices: Generation, text: str, scope: Scope, mode: Mode, may_embed: bool

@@ -138,7 +138,7 @@ def test_ctrl_c_while_embedding_keeps_the_work_done(folder, home):
 @pytest.mark.parametrize(
     ("typed", "offered"),
     [
-        ("se", "search"),
+        ("sea", "search"),
         ("log a", "add"),
         ("search --si", "--since"),
         ("search x --mode k", "keyword"),
