@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from benchmarks import locomo as locomo_benchmark
 from benchmarks import vault as vault_benchmark
 from benchmarks.measuring import Figure, compile_bytecode, machine
 from benchmarks.peers import comparison
@@ -22,8 +23,18 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
     type=click.Path(file_okay=False, path_type=Path),
     help="With --vault: also measure the peers, installed here if missing.",
 )
+@click.option(
+    "--locomo", type=_FOLDER, help="A folder of LoCoMo conversations, one JSON file each."
+)
+@click.option("--rerank", is_flag=True, help="With --locomo: also with the cross-encoder.")
 @click.option("--json", "json_file", type=click.Path(path_type=Path), help="Also write JSON here.")
-def main(vault: Path | None, peers: Path | None, json_file: Path | None) -> None:
+def main(
+    vault: Path | None,
+    peers: Path | None,
+    locomo: Path | None,
+    rerank: bool,
+    json_file: Path | None,
+) -> None:
     """Measure pps-sync. Run nothing else meanwhile."""
     suites: dict[str, Callable[[Path], Iterable[Figure]]] = {}
     if vault:
@@ -32,6 +43,8 @@ def main(vault: Path | None, peers: Path | None, json_file: Path | None) -> None
         if not vault:
             raise click.UsageError("--peers needs --vault")
         suites["vault"] = lambda scratch: comparison.measure(vault, peers, scratch)
+    if locomo:
+        suites["locomo"] = lambda scratch: locomo_benchmark.measure(locomo, scratch, rerank)
     if not suites:
         raise click.UsageError("give at least one input")
     compile_bytecode()

@@ -38,25 +38,32 @@ class Analysed:
 
 
 class Analyses:
-    """Keeps the records of recent searches, until the catalog changes."""
+    """Keeps the records of recent searches. A row's content never changes, but its place may."""
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._kept: dict[int, Analysed] = {}
+        self._current: dict[int, Analysed] = {}  # checked since the catalog last changed
         self._size = 0
         self._version: object = None
 
     def fetch(self, rows: list[int]) -> dict[int, Analysed]:
         """Those of the rows that are live."""
         version = self._catalog.version()
-        if version != self._version or self._size > _CACHED_CHARACTERS:
-            self._kept, self._size, self._version = {}, 0, version
-        kept = self._kept
-        if missing := [row for row in rows if row not in kept]:
+        if self._size > _CACHED_CHARACTERS:
+            self._kept, self._size, self._version = {}, 0, None
+        if version != self._version:
+            self._current, self._version = {}, version
+        kept, current = self._kept, self._current
+        if missing := [row for row in rows if row not in current]:
             for row, record in self._catalog.fetch(missing).items():
-                kept[row] = Analysed(record)
-                self._size += len(record.text) + 300
-        return {row: kept[row] for row in rows if row in kept}
+                if row > 0 and row in kept:  # the numbers of uncommitted rows are used again
+                    kept[row].record = record
+                else:
+                    kept[row] = Analysed(record)
+                    self._size += len(record.text) + 300
+                current[row] = kept[row]
+        return {row: current[row] for row in rows if row in current}
 
 
 def padded(term: str) -> str:

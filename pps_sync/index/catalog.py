@@ -103,7 +103,7 @@ class Catalog:
         return self.numbered("row IN (SELECT value FROM json_each(?))", [str(list(rows))])
 
     def unindexed(self, position: Position, limit: int) -> list[int]:
-        """Searchable rows that an index at `position` lacks: our uncommitted ones, and the newest."""
+        """Searchable rows that an index at `position` lacks: uncommitted ones, and the newest."""
         rows = "SELECT row FROM items WHERE vector_key IS NOT NULL AND"
         newest = self.query(f"{rows} row > ? ORDER BY row DESC LIMIT ?", [position.row, limit])
         return [row for (row,) in newest + self.query(f"{rows} row < 0")]

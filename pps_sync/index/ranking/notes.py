@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from pps_sync.index.ranking.pool import Pool
 
-_KEYWORDS, _MEANING, _TITLE, _NOTE = 0.35, 0.45, 0.1, 0.1
+_KEYWORDS, _MEANING, _TITLE, _NOTE = 0.3, 0.5, 0.1, 0.1
 
 
 def score_passages(pool: Pool) -> None:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from pps_sync.index.vectors import VectorIndex
 
 _LEAST_SPREAD = 0.15  # of cosines; a set of equally poor matches is not stretched to look good
+_LEAST_MATCH = 0.8  # of the whole query; nor is a match of a stray word or two
 _BACKGROUND = 0.45  # unrelated text's cosine, as a share of the best one's
 _UNEMBEDDED = 0.8  # a record with no vector is credited this share of its keyword match
 
@@ -71,7 +72,8 @@ class Pool:
 
     def normalise(self) -> None:
         members = self.members.values()
-        self.best_match = max((sum(c.terms.values()) for c in members), default=0.0) or 1.0
+        best_match = max((sum(c.terms.values()) for c in members), default=0.0)
+        self.best_match = max(best_match, _LEAST_MATCH * sum(self.weights.values())) or 1.0
         best = max((c.cosine for c in members if c.cosine is not None), default=0.0)
         floor = _BACKGROUND * max(best, 0.0)
         spread = max(best - floor, _LEAST_SPREAD)
