@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from benchmarks import locomo as locomo_benchmark
+from benchmarks import scale as scale_benchmark
 from benchmarks import vault as vault_benchmark
 from benchmarks.measuring import Figure, compile_bytecode, machine
 from benchmarks.peers import comparison
@@ -27,12 +28,26 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
     "--locomo", type=_FOLDER, help="A folder of LoCoMo conversations, one JSON file each."
 )
 @click.option("--rerank", is_flag=True, help="With --locomo: also with the cross-encoder.")
+@click.option(
+    "--scale",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Where generated folders and their indices are kept between runs; about 3 GB.",
+)
+@click.option(
+    "--stages",
+    type=click.Choice(list(scale_benchmark.STAGES)),
+    multiple=True,
+    default=list(scale_benchmark.STAGES),
+    help="With --scale: only this stage; may be repeated.",
+)
 @click.option("--json", "json_file", type=click.Path(path_type=Path), help="Also write JSON here.")
 def main(
     vault: Path | None,
     peers: Path | None,
     locomo: Path | None,
     rerank: bool,
+    scale: Path | None,
+    stages: tuple[str, ...],
     json_file: Path | None,
 ) -> None:
     """Measure pps-sync. Run nothing else meanwhile."""
@@ -45,6 +60,8 @@ def main(
         suites["vault"] = lambda scratch: comparison.measure(vault, peers, scratch)
     if locomo:
         suites["locomo"] = lambda scratch: locomo_benchmark.measure(locomo, scratch, rerank)
+    if scale:
+        suites["scale"] = lambda _: scale_benchmark.measure(scale, stages)
     if not suites:
         raise click.UsageError("give at least one input")
     compile_bytecode()

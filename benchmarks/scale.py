@@ -1,0 +1,73 @@
+"""Speed and memory on generated folders of 100,000 and 1,000,000 events, in stages."""
+
+import json
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from benchmarks import scale_indexing, scale_searching
+from benchmarks.generated import EVENTS_A_DAY, write_day, write_facts
+from benchmarks.generated_words import Words
+from benchmarks.measuring import Figure
+from benchmarks.scale_site import Site
+
+
+def _keywords(directory: Path) -> Iterator[Figure]:
+    return scale_indexing.keywords([Site(directory, "100k"), Site(directory, "1m")])
+
+
+def _vectors(directory: Path) -> Iterator[Figure]:
+    return scale_indexing.vectors(Site(directory, "100k"))
+
+
+def _search(directory: Path) -> Iterator[Figure]:
+    small, large, largest = (Site(directory, name) for name in ("small", "100k", "1m"))
+    largest.take_vectors(large)
+    large.pps("index")
+    small.pps("index")
+    baseline = scale_searching.changes_to_found(small)
+    for change, seconds in baseline.items():
+        yield Figure(f"small: {change} to found", seconds, "s")
+    for site in (large, largest):
+        yield from scale_searching.warm_search(site)
+        yield from scale_searching.commands(site)
+        for change, seconds in scale_searching.changes_to_found(site).items():
+            limit = round(2 * baseline[change], 3)
+            yield Figure(f"{site.name}: {change} to found", seconds, "s", at_most=limit)
+    yield from scale_searching.graph_recall(largest)  # both have the same vectors and facts
+    yield from scale_searching.explore(largest)
+    yield from scale_searching.idle(largest)
+
+
+def _replace(directory: Path) -> Iterator[Figure]:
+    """Gives other text to every event that has a vector, and to facts until half are new."""
+    shutil.rmtree(directory / "replaced", ignore_errors=True)
+    site, words = Site(directory, "replaced"), Words()
+    site.take_vectors(Site(directory, "100k"))
+    with site.open() as memory:
+        events = min(site.size.events, memory._engine.settings.vector_events)
+    half = (events + site.size.notes + site.size.facts) // 2
+    for age in range(events // EVENTS_A_DAY):
+        write_day(site.folder, words, age, edition=1)
+    for age in range((half - events) // EVENTS_A_DAY):
+        write_facts(site.folder, words, age, edition=1)
+    done = site.pps("index", "--json")
+    yield Figure("replaced: texts embedded", json.loads(done.stdout)["embedded"])
+    yield Figure("replaced: index", done.seconds, "s")
+    yield from scale_searching.graph_recall(site)
+    yield from scale_searching.warm_search(site)
+
+
+STAGES: dict[str, Callable[[Path], Iterator[Figure]]] = {
+    "keywords": _keywords,
+    "vectors": _vectors,
+    "search": _search,
+    "replace": _replace,
+}
+
+
+def measure(directory: Path, stages: Sequence[str]) -> Iterator[Figure]:
+    """`search` and `replace` need what `vectors` left in `directory`, in this run or before."""
+    for name, stage in STAGES.items():
+        if name in stages:
+            yield from stage(directory)

@@ -1,0 +1,97 @@
+"""The first keyword index and the first vectors, each beside its bare library."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import tantivy
+
+from benchmarks.measuring import Figure, timed
+from benchmarks.scale_site import Site
+from pps_sync.index.analysis import new_analyzer
+from pps_sync.index.embedding import paragraphs_of
+from pps_sync.index.rows import embedded_text
+
+_SAMPLED_EVERY = 16  # of the texts, for the bare model loop
+_BARE_BATCH = 512
+
+
+def keywords(sites: Sequence[Site]) -> Iterator[Figure]:
+    seconds = []
+    for site in sites:
+        shutil.rmtree(site.state / "index", ignore_errors=True)
+        (site.state / "history.sqlite").unlink(missing_ok=True)
+        ours, bare = site.pps("index", "--no-vectors"), _bare_tantivy(site)
+        seconds.append(ours.seconds)
+        name = f"{site.name}: keyword index"
+        yield Figure(name, ours.seconds, "s")
+        yield Figure(f"{site.name}: bare tantivy", bare, "s")
+        yield Figure(f"{name} over bare tantivy", ours.seconds / bare, "times", at_most=3)
+        yield Figure(f"{name}, peak memory", ours.peak_mb, "MB", at_most=1000)
+    growth = seconds[-1] / seconds[0]
+    yield Figure("Keyword index of ten times the events", growth, "times", at_most=12)
+
+
+def _texts(folder: Path) -> Iterator[str]:
+    for note in folder.rglob("*.md"):
+        yield note.read_text(encoding="utf-8")
+    for facts in folder.glob("memory/facts/*/*.json"):
+        yield from (f"{f['subject']}: {f['value']}" for f in json.loads(facts.read_bytes()))
+    for log in folder.glob("memory/log/*.jsonl"):
+        yield from (json.loads(line)["text"] for line in log.read_bytes().splitlines())
+
+
+def _bare_tantivy(site: Site) -> float:
+    """Seconds for texts that are already in memory: one field, our analyzer, default threads."""
+    texts = list(_texts(site.folder))
+    builder = tantivy.SchemaBuilder()
+    builder.add_text_field("text", tokenizer_name="pps")
+
+    def build(directory: str) -> None:
+        index = tantivy.Index(builder.build(), directory)
+        index.register_tokenizer("pps", new_analyzer())
+        writer = index.writer()
+        for text in texts:
+            document = tantivy.Document()
+            document.add_text("text", text)
+            writer.add_document(document)
+        writer.commit()
+        writer.wait_merging_threads()
+
+    with tempfile.TemporaryDirectory(dir=site.folder.parent) as directory:
+        return timed(lambda: build(directory))
+
+
+def vectors(site: Site) -> Iterator[Figure]:
+    site.pps("index", "--no-vectors")
+    shutil.rmtree(site.state / "vectors", ignore_errors=True)
+    ours = site.pps("index", "--json")
+    embedded = json.loads(ours.stdout)["embedded"]
+    rate, bare = embedded / ours.seconds, _bare_model_rate(site)
+    yield Figure("Texts embedded", embedded)
+    yield Figure("Embedding, with building the graph", ours.seconds, "s")
+    yield Figure("Embedding rate", rate, "texts/s")
+    yield Figure("Bare model loop", bare, "texts/s")
+    yield Figure("Embedding rate over the bare loop's", 100 * rate / bare, "%", at_least=90)
+    yield Figure("Embedding, peak memory", ours.peak_mb, "MB")
+    on_disk = sum(file.stat().st_size for file in (site.state / "vectors").glob("*/*"))
+    yield Figure("Vectors and graph on disk", on_disk / 1e6, "MB")
+
+
+def _bare_model_rate(site: Site) -> float:
+    """Texts a second on all cores, for an even sample of the texts that were embedded."""
+    with site.open() as memory:
+        engine = memory._engine
+        records = engine.select("family = 'fact'") + engine.select(
+            "family = 'event' ORDER BY t DESC LIMIT ?", [engine.settings.vector_events]
+        )
+        texts = [embedded_text(record) for record in records]
+        texts += [text for p in engine.select("family = 'passage'") for text in paragraphs_of(p)]
+        embedder = engine.model.embedder
+    assert embedder is not None
+    sample = list(dict.fromkeys(texts))[::_SAMPLED_EVERY]
+    batches = [sample[at : at + _BARE_BATCH] for at in range(0, len(sample), _BARE_BATCH)]
+    embedder.embed(["loads the model"])
+    return len(sample) / timed(lambda: [embedder.embed(batch) for batch in batches])
