@@ -113,7 +113,7 @@ def mempalace(programs: Path, home: Path, notes: Path) -> Peer:
         index=[program, "mine", str(notes), "--direct"],
         search=[program, "search"],
         count_vectors=lambda: _count(
-            home / ".mempalace/palace/chroma.sqlite3",
+            home / ".config/mempalace/palace/chroma.sqlite3",
             "embeddings e JOIN segments s ON s.id = e.segment_id"
             " JOIN collections c ON c.id = s.collection WHERE c.name = 'mempalace_drawers'",
         ),

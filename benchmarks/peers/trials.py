@@ -1,5 +1,6 @@
 """The measurements taken of each contender. A time counts only if the answer was right."""
 
+import json
 import statistics
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -129,6 +130,9 @@ def of_peer(peer: Peer, notes: Path) -> Iterator[Figure]:
 
 def of_ours(notes: Path, home: Path) -> Iterator[Figure]:
     """What the vault benchmark leaves out, on the index that it built."""
+    env = device(notes, home)
+    if pending := json.loads(run([PPS, "status", "--json"], env).stdout)["vectors_pending"]:
+        raise RuntimeError(f"{pending} texts were never embedded")
     with Memory(notes, home=home) as memory:
 
         def ask(query: str) -> tuple[float, str]:
@@ -137,6 +141,6 @@ def of_ours(notes: Path, home: Path) -> Iterator[Figure]:
             return time.perf_counter() - started, "\n".join(str(hit.path) for hit in hits)
 
         yield Figure(WARM_LIBRARY, _warm_ms(ask, notes), "ms")
-    with mcp_session([PPS, "mcp"], device(notes, home), "search") as session:
+    with mcp_session([PPS, "mcp"], env, "search") as session:
         _warm_ms(session.ask, notes)
         yield _idle_memory(session)
