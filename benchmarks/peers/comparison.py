@@ -53,8 +53,12 @@ def ratios(ours: Mapping[str, float], peers: Mapping[str, Mapping[str, float]]) 
 
 
 def _ours(source: Path, scratch: Path) -> Iterator[Figure]:
-    yield from vault_benchmark.measure(source, scratch)
-    yield from trials.of_ours(scratch / "vault", scratch / "vault-home")
+    notes, home = scratch / "vault", scratch / "vault-home"  # made by the vault benchmark
+    for figure in vault_benchmark.measure(source, scratch):
+        if figure.name == trials.FIRST_INDEX:
+            trials.require_our_vectors(notes, home)
+        yield figure
+    yield from trials.of_ours(notes, home)
 
 
 def _peer(name: str, installs: Path, source: Path, scratch: Path) -> Iterator[Figure]:

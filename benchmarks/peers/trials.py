@@ -128,11 +128,16 @@ def of_peer(peer: Peer, notes: Path) -> Iterator[Figure]:
             yield _save_to_found(session.ask, notes)
 
 
-def of_ours(notes: Path, home: Path) -> Iterator[Figure]:
-    """What the vault benchmark leaves out, on the index that it built."""
+def require_our_vectors(notes: Path, home: Path) -> None:
     env = device(notes, home)
     if pending := json.loads(run([PPS, "status", "--json"], env).stdout)["vectors_pending"]:
         raise RuntimeError(f"{pending} texts were never embedded")
+
+
+def of_ours(notes: Path, home: Path) -> Iterator[Figure]:
+    """What the vault benchmark leaves out, on the index that it built."""
+    env = device(notes, home)
+    run([PPS, "index"], env)  # the prompts that the hook logged still lack vectors
     with Memory(notes, home=home) as memory:
 
         def ask(query: str) -> tuple[float, str]:
