@@ -55,7 +55,9 @@ class Words:
     def __init__(self) -> None:
         pairs = np.random.default_rng(0).integers(len(_CONTENT), size=(_RARE, 2))
         general = _FUNCTION_WORDS.split() + _COMMON_WORDS.split()
-        self.rare = list(dict.fromkeys(_CONTENT[a] + _CONTENT[b] for a, b in pairs.tolist()))
+        self.rare: list[str] = list(
+            dict.fromkeys(_CONTENT[a] + _CONTENT[b] for a, b in pairs.tolist())
+        )
         self._common = len(general)
         self._all = np.array(general + self.rare + _CONTENT, object)
         self._sizes = np.array([len(words) for words in _BY_TOPIC])

@@ -3,6 +3,7 @@
 import json
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -67,14 +68,17 @@ def _bare_tantivy(site: Site) -> float:
 def vectors(site: Site) -> Iterator[Figure]:
     site.pps("index", "--no-vectors")
     shutil.rmtree(site.state / "vectors", ignore_errors=True)
+    started = time.time()
     ours = site.pps("index", "--json")
+    last_vector = next(site.state.glob("vectors/*/records.vectors")).stat().st_mtime
     embedded = json.loads(ours.stdout)["embedded"]
-    rate, bare = embedded / ours.seconds, _bare_model_rate(site)
+    bare = _bare_model_rate(site)
     yield Figure("Texts embedded", embedded)
-    yield Figure("Embedding, with building the graph", ours.seconds, "s")
-    yield Figure("Embedding rate", rate, "texts/s")
     yield Figure("Bare model loop", bare, "texts/s")
-    yield Figure("Embedding rate over the bare loop's", 100 * rate / bare, "%", at_least=90)
+    for end, seconds in (("last vector", last_vector - started), ("saved graph", ours.seconds)):
+        yield Figure(f"Embedding, to the {end}", seconds, "s")
+        share = 100 * embedded / seconds / bare
+        yield Figure(f"Embedding rate to the {end}, of the bare loop's", share, "%", at_least=90)
     yield Figure("Embedding, peak memory", ours.peak_mb, "MB")
     on_disk = sum(file.stat().st_size for file in (site.state / "vectors").glob("*/*"))
     yield Figure("Vectors and graph on disk", on_disk / 1e6, "MB")

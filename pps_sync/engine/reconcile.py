@@ -4,7 +4,7 @@ import gc
 import logging
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from pps_sync.engine.copies import dependent_on
 from pps_sync.engine.plan import is_json, is_out_of_sight, plan
@@ -16,6 +16,7 @@ from pps_sync.home.locking import os_lock
 from pps_sync.home.name_lists import read_names
 from pps_sync.index.catalog_writer import Batch, transaction
 from pps_sync.index.generation import Generation
+from pps_sync.index.keywords import ROWS_A_STEP
 from pps_sync.index.updates import FileState, Update
 
 Progress = Callable[[str, int, int], None]  # stage, done, total
@@ -78,10 +79,7 @@ class Reconciliation:
             with _index_lock(self._folder, wait) as is_held:
                 if not is_held:
                     return False
-                self._indices.keywords.follow(self._indices.catalog)  # after a crash, it is behind
-                with _without_gc(), transaction(self._indices.catalog.path) as batch:
-                    self._fill(batch, budget)
-                self._indices.keywords.follow(self._indices.catalog)
+                self._commit_batch(budget)
             budget = _BATCH
             if progress and total:
                 progress("Reading files", total - len(self._queue), total)
@@ -90,7 +88,23 @@ class Reconciliation:
         self._report_trouble()
         return True
 
-    def _fill(self, batch: Batch, budget: int) -> None:
+    def _commit_batch(self, budget: int) -> None:
+        """In a long run the keywords take in one batch, on another core, while the next is read."""
+        catalog, keywords = self._indices.catalog, self._indices.keywords
+        with (
+            _without_gc(),
+            transaction(catalog.path) as batch,
+            closing(keywords.following(catalog)) as steps,
+        ):
+            next(steps, None)  # finds a catalog that has lost changes before anything is read
+            self._fill(batch, budget, steps)
+            for _ in steps:
+                pass
+        if budget == _FIRST_BATCH or not self._queue:
+            keywords.follow(catalog)
+
+    def _fill(self, batch: Batch, budget: int, keyword_steps: Iterator[None]) -> None:
+        rows_read = 0
         purged = read_names(self._folder.state / "purged.txt")
         versions: list[tuple[str, bytes | None]] = []
         if self._must_recut:
@@ -109,6 +123,10 @@ class Reconciliation:
                 self._queue.appendleft(path)
             if update.parsed is not None or update.state != state:
                 budget -= self._apply(batch, update, state)
+            rows_read += len(update.parsed.records) if update.parsed else 0
+            while rows_read >= ROWS_A_STEP:
+                next(keyword_steps, None)
+                rows_read -= ROWS_A_STEP
         if not self._queue:
             for path in self._still_absent():
                 batch.apply(Update.removal(path))

@@ -4,6 +4,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 
 from pps_sync.formats.records import Parsed
@@ -18,6 +19,11 @@ _SAVE_FILE = (
     f" VALUES ({', '.join('?' * len(FileState._fields))}) ON CONFLICT (path) DO UPDATE SET "
     + ", ".join(f"{name} = excluded.{name}" for name in FileState._fields[1:])
 )
+# OR FAIL spares a journal for each statement; any error undoes the whole batch anyway.
+_INSERTS = {
+    size: f"INSERT OR FAIL INTO records ({STORED}) VALUES " + ", ".join([f"({SLOTS})"] * size)
+    for size in (48, 8, 2, 1)
+}
 
 
 @contextmanager
@@ -80,7 +86,7 @@ class Batch:
         if old:
             new = [row for row in new if not self._keep(row, old)]
             self._delete([row for rows in old.values() for row, _, _ in rows])
-        db.executemany(f"INSERT INTO records ({STORED}) VALUES ({SLOTS})", new)
+        self._insert(new)
         db.execute(
             "DELETE FROM problems WHERE file = ? AND coalesce(line, 1) >= ?", [file, from_line]
         )
@@ -89,6 +95,14 @@ class Batch:
             [(file, p.line, p.message, seal_of(p.line, p.message)) for p in parsed.problems],
         )
         return bool(new) or any(old.values())
+
+    def _insert(self, rows: list[Row]) -> None:
+        """Many rows a statement, since each one opens every index and saves the row counter."""
+        done = 0
+        for size, sql in _INSERTS.items():
+            while len(rows) - done >= size:
+                self._db.execute(sql, list(chain.from_iterable(rows[done : done + size])))
+                done += size
 
     def _keep(self, new: Row, old: dict[int, list[Row]]) -> bool:
         """Reuse an equal old row, so that an edit costs the other indices only what changed."""

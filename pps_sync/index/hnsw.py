@@ -24,6 +24,7 @@ class Graph:
         self._index: Any = None
         self._loaded: object = None
         self.slots: Integers = np.zeros(0, np.int64)
+        self.holds = np.zeros(0, bool)  # by slot
 
     def _saved(self) -> Path | None:
         return find_sealed(self._file.path.parent, f"graph-{self._file.epoch}")
@@ -31,12 +32,16 @@ class Graph:
     def _listing(self) -> Path | None:
         return find_sealed(self._file.path.parent, f"graph-keys-{self._file.epoch}")
 
+    def version(self) -> object:
+        return self._saved(), self._listing(), self._file.resets
+
     def load(self) -> bool:
         """Take up the saved graph, if there is a sound one."""
-        saved = self._saved()
-        version = (saved, self._listing(), self._file.resets)
+        version = self.version()
         if version != self._loaded:
+            saved = self._saved()
             self._index, self._loaded, self.slots = None, None, self.saved_slots()
+            self.holds = np.bincount(self.slots) > 0
             if saved is not None and len(self.slots):
                 self._index, self._loaded = self._read(saved), version
                 if self._index is None:
@@ -97,11 +102,11 @@ class Graph:
     def discard(self) -> None:
         discard_sealed(self._file.path.parent, "graph-*")
 
-    def nearest(self, query: Vectors, count: int) -> tuple[Integers, Vectors]:
+    def nearest(self, query: Vectors, count: int) -> Integers:
         count = min(count, len(self.slots))
         self._index.set_ef(count)
         try:
-            slots, distances = self._index.knn_query(query, k=count, num_threads=1)
+            slots, _ = self._index.knn_query(query, k=count, num_threads=1)
         except RuntimeError:  # fewer can be reached than were asked for
-            return np.zeros(0, np.int64), np.zeros(0, np.float32)
-        return slots[0].astype(np.int64), 1 - distances[0]
+            return np.zeros(0, np.int64)
+        return np.array(slots[0], np.int64)

@@ -2,7 +2,7 @@
 
 import errno
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,9 +16,10 @@ from pps_sync.index.keyword_files import verify_segments
 from pps_sync.index.rows import Row
 from pps_sync.index.scope import Scope
 
+ROWS_A_STEP = 1_000
+
 _NO_NAMESPACE = "/"
 _POSITION_ROW = 0  # a document of its own holds the position, so that both commit together
-_ROWS_AT_ONCE = 20_000
 _MOST_TIED = 4_000
 
 _SEARCHABLE = """
@@ -91,6 +92,11 @@ class Keywords:
 
     def follow(self, catalog: Catalog) -> None:
         """Catch up with the catalog. The caller holds the index lock, so it stands still."""
+        for _ in self.following(catalog):
+            pass
+
+    def following(self, catalog: Catalog) -> Generator[None, None, None]:
+        """As `follow`, ROWS_A_STEP rows a step. Between steps, tantivy's own thread works on."""
         self.refresh()
         goal = catalog.position()
         if self.position == goal:
@@ -101,7 +107,7 @@ class Keywords:
         with self._guard():
             writer = self._index.writer(heap_size=128_000_000, num_threads=1)
             try:
-                self._write(writer, catalog, changed, goal)
+                yield from self._write(writer, catalog, changed, goal)
                 writer.commit()
             except BaseException:
                 del writer  # frees tantivy's own lock now, not when the traceback goes
@@ -112,7 +118,7 @@ class Keywords:
 
     def _write(
         self, writer: tantivy.IndexWriter, catalog: Catalog, changed: list[int] | None, to: Position
-    ) -> None:
+    ) -> Iterator[None]:
         start = self.position.row
         if changed is None:
             writer.delete_documents_by_query(Query.all_query())
@@ -122,9 +128,10 @@ class Keywords:
         )
         revived = f"{_SEARCHABLE} row IN (SELECT value FROM json_each(?))"
         self._add(writer, catalog.query(revived, [str(changed)]))
-        for first in range(start, to.row, _ROWS_AT_ONCE):
-            last = min(first + _ROWS_AT_ONCE, to.row)
+        for first in range(start, to.row, ROWS_A_STEP):
+            last = min(first + ROWS_A_STEP, to.row)
             self._add(writer, catalog.query(f"{_SEARCHABLE} row > ? AND row <= ?", [first, last]))
+            yield
         position = {"row": _POSITION_ROW, "position": list(to)}
         writer.add_document(Document.from_dict(position, self._schema))
 
@@ -145,16 +152,22 @@ class Keywords:
         """How many live records that `ns` sees hold the term, or with None, exist."""
         counts = self._counts
         if (term, ns) not in counts:
-            wanted = self._filters(Scope(ns))
-            if term is not None:
-                wanted.append((Occur.Must, self._term("text", term)))
+            # Two plain intersections skip along the term; one with a union reads all of `ns`.
+            owners: Iterable[str | None] = [None] if ns is None else {ns, _NO_NAMESPACE}
             with self._guard():
-                if wanted:
-                    found = self._searcher.search(Query.boolean_query(wanted), 1, True, "row")
-                    counts[term, ns] = found.count  # type: ignore[attr-defined]
-                else:
-                    counts[term, ns] = max(0, self._searcher.num_docs - 1)
+                counts[term, ns] = sum(self._count(text=term, ns=owner) for owner in owners)
         return counts[term, ns]
+
+    def _count(self, **values: str | None) -> int:
+        wanted = [
+            (Occur.Must, Query.term_query(self._schema, field, value, "basic"))
+            for field, value in values.items()
+            if value is not None
+        ]
+        if not wanted:
+            return max(0, self._searcher.num_docs - 1)
+        found = self._searcher.search(Query.boolean_query(wanted), 1, True, "row")
+        return int(found.count)  # type: ignore[attr-defined]
 
     def rarity(self, term: str, ns: str | None) -> float:
         """BM25's idf over live records only: tantivy's own still counts deleted ones."""

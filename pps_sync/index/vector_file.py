@@ -29,7 +29,8 @@ class _SortedKeys:
     def find(self, wanted: Integers) -> Integers:
         if not len(self.keys):
             return np.full(len(wanted), -1)
-        at = np.searchsorted(self.keys, wanted).clip(max=len(self.keys) - 1)
+        order, at = np.argsort(wanted), np.empty(len(wanted), np.int64)  # in order, it is quicker
+        at[order] = np.searchsorted(self.keys, wanted[order]).clip(max=len(self.keys) - 1)
         return np.where(self.keys[at] == wanted, self.slots[at], -1)
 
     def plus(self, keys: Integers, slots: Integers) -> "_SortedKeys":

@@ -14,6 +14,7 @@ from pps_sync.index.vector_rows import VectorRows
 
 EXACT_UP_TO = 12_000  # vectors in scope
 _OUTSIDE_GRAPH = 4_000  # compared one by one before the graph is extended
+_RECHECKED = 100  # vectors that may come or go before the graph is checked again
 _GRAPH_EFFORT, _MOST_GRAPH_EFFORT = 300, 4_000
 _SEARCHES_BEFORE_GRAPH = 2  # loading it costs more than one exact search
 
@@ -31,6 +32,7 @@ class VectorIndex:
         self._seen = ("", 0)
         self._chosen: dict[Scope, tuple[Integers, Integers]] = {}
         self._searches = 0
+        self._graph_sufficed: object = None
 
     def refresh(self) -> None:
         """See the rows and vectors that any process has committed."""
@@ -92,12 +94,11 @@ class VectorIndex:
             if not len(places):
                 return []
             self._searches += 1
-            similarity = None
             if len(slots) > EXACT_UP_TO and not exact and self._searches > _SEARCHES_BEFORE_GRAPH:
-                similarity = self._through_graph(query, slots, limit)
-            if similarity is None:
-                similarity = self._compare(query, slots)
-            return self._best(places, similarity.round(5), limit)
+                likely = self._through_graph(query, slots, limit)
+                if likely is not None:
+                    places, slots = places[likely], slots[likely]
+            return self._best(places, self._compare(query, slots).round(5), limit)
 
     def _best(self, places: Integers, similarity: Vectors, limit: int) -> list[int]:
         """Equal texts tie, and the same ones must win on every device: the newest, then by key."""
@@ -125,23 +126,19 @@ class VectorIndex:
             pieces = np.array_split(slots, len(slots) // 256 + 1)  # each fits the CPU's cache
             return np.concatenate([vectors[piece] @ query for piece in pieces])
 
-    def _through_graph(self, query: Vectors, slots: Integers, limit: int) -> Vectors | None:
-        """Similarities for the likely best of `slots` and -inf for the rest; None if unsure."""
+    def _through_graph(self, query: Vectors, slots: Integers, limit: int) -> Integers | None:
+        """Positions in `slots` of the likely best, and of all that the graph lacks."""
         graph = self._graph
         if not graph.load():
             return None
         effort = int(max(_GRAPH_EFFORT, 2 * limit) * len(graph.slots) / len(slots))
-        found, similarity = graph.nearest(query, min(effort, _MOST_GRAPH_EFFORT))
-        by_slot = np.full(len(self.file), np.nan, np.float32)
-        by_slot[graph.slots] = -np.inf
-        by_slot[found] = similarity
-        result = by_slot[slots]
-        if (result > -2).sum() < limit:  # the filter keeps little of what is near
-            return None
-        outside = np.flatnonzero(np.isnan(result))
-        if len(outside):
-            result[outside] = self._compare(query, slots[outside])
-        return result
+        worth_comparing = np.ones(len(self.file), bool)
+        worth_comparing[: len(graph.holds)] = ~graph.holds
+        found = graph.nearest(query, min(effort, _MOST_GRAPH_EFFORT))
+        worth_comparing[found] = True
+        likely = np.flatnonzero(worth_comparing[slots])
+        # Too few if the filter keeps little of what is near.
+        return likely if np.isin(slots[likely], found).sum() >= limit else None
 
     def is_large(self) -> bool:
         return len(self.file) > EXACT_UP_TO
@@ -152,6 +149,10 @@ class VectorIndex:
             slots = self._in_scope(Scope())[1]
         if len(slots) <= EXACT_UP_TO:
             return
+        # Checking the graph touches every vector, which one change does not deserve.
+        situation = (self._graph.version(), len(self.file) // _RECHECKED, len(slots) // _RECHECKED)
+        if situation == self._graph_sufficed:
+            return
         held = self._graph.saved_slots()
         is_stale = 3 * np.isin(held, slots).sum() < 2 * len(held)
         if is_stale or np.isin(slots, held, invert=True).sum() > _OUTSIDE_GRAPH:
@@ -159,6 +160,8 @@ class VectorIndex:
             file.refresh()
             if file.epoch == self._seen[0]:
                 Graph(file).write(np.unique(slots), anew=bool(is_stale), keep_going=keep_going)
+        else:
+            self._graph_sufficed = situation
 
     def keep_only_wanted(self) -> None:
         with self.lock:
