@@ -31,3 +31,11 @@ class IndexDamaged(PpsError):
 
 class LockHeld(PpsError):
     """Another device or process holds the namespace's lock."""
+
+
+class WriterFailed(PpsError):
+    """An LLM refused, was cut off or did not reply as asked. Nothing was marked as done."""
+
+
+class WriterUnavailable(WriterFailed):
+    """An LLM cannot be reached or used at all just now, so other requests would fail too."""

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from pps_sync.layers.devices import Devices
     from pps_sync.layers.doctor_findings import Finding
     from pps_sync.layers.entities import Entities
+    from pps_sync.layers.facts import Facts
     from pps_sync.layers.forgetting import Forgotten
     from pps_sync.layers.health import LayerHealth
     from pps_sync.layers.history import History
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from pps_sync.layers.summaries import Summaries
     from pps_sync.layers.texture import Texture
     from pps_sync.layers.turns import Turns
+    from pps_sync.reflect.passes import Reflection
 
 
 class IndexReport(msgspec.Struct, frozen=True):
@@ -150,8 +152,14 @@ class Memory:
         """
         from pps_sync.engine.watch import Job, Watcher
 
-        jobs = [Job(self.upkeep, every_seconds=60, on_change=True)]
-        return Watcher(self._engine, jobs, poll=poll, vectors=vectors, on_change=on_change).start()
+        def reflect() -> None:
+            from pps_sync.reflect.passes import reflect_if_due
+
+            reflect_if_due(self._engine, keep_going=watcher.is_running)
+
+        jobs = [Job(self.upkeep, every_seconds=60, on_change=True), Job(reflect, every_seconds=60)]
+        watcher = Watcher(self._engine, jobs, poll=poll, vectors=vectors, on_change=on_change)
+        return watcher.start()
 
     def upkeep(self) -> Upkeep:
         """Adopt what only a conflict copy holds, rewrite rolled-back events and carry out purges.
@@ -163,7 +171,33 @@ class Memory:
         return run_upkeep(self._engine)
 
     def status(self) -> Status:
-        return read_status(self._engine)
+        from pps_sync.reflect.backlog import read_backlog
+
+        return read_status(self._engine, read_backlog(self._engine))
+
+    def reflect(
+        self,
+        *,
+        ns: str | None = None,
+        dry_run: bool = False,
+        since: Moment | None = None,
+        calls: int | None = None,
+    ) -> Reflection:
+        """One bounded pass of the due jobs, over the last 30 days unless `since` says otherwise.
+
+        A writer's failure is reported in the result, and leaves its events due.
+        """
+        from pps_sync.reflect.passes import Pass
+
+        return Pass(self._engine, since=since, calls=calls).run(ns, dry_run=dry_run)
+
+    def summarise(self, *, ns: str = "personal") -> Reflection | None:
+        """Have the configured LLM write the summaries that are due; None if there is no LLM."""
+        from pps_sync.reflect.passes import Pass
+
+        if self._engine.settings.writer == "extractive":
+            return None
+        return Pass(self._engine).run(ns, jobs=("summary",))
 
     def forget(self, id: str, *, purge: bool = False, ns: str | None = None) -> Forgotten:
         """Hide an event or fact on every device; with `purge`, remove its text for good."""
@@ -324,3 +358,9 @@ class Memory:
         from pps_sync.layers.doctor import run_doctor
 
         return run_doctor(self._engine, fix=fix)
+
+    @cached_property
+    def facts(self) -> Facts:
+        from pps_sync.layers.facts import Facts
+
+        return Facts(self._engine)

@@ -19,6 +19,7 @@ COMMANDS = {
     "indexing": ("index", "rebuild", "watch", "status"),
     "searching": ("search", "show", "links"),
     "log": ("log",),
+    "reflecting": ("reflect", "facts"),
     "turns": ("turns",),
     "summary": ("summary",),
     "sql": ("sql",),

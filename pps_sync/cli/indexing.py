@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pps_sync.cli.common import count, json_option, open_memory, print_json, say
+from pps_sync.cli.common import count, json_option, local_time, open_memory, print_json, say
 
 if TYPE_CHECKING:
+    from pps_sync.layers.status import ReflectionStatus
     from pps_sync.memory import IndexReport
 
 _no_vectors_option = click.option("--no-vectors", is_flag=True, help="Keywords and links only.")
@@ -97,6 +98,7 @@ def status(as_json: bool) -> None:
         "Holds": f"{', '.join(held)} in {count(found.files, 'file')}",
         "Namespaces": ", ".join(found.namespaces) or "none yet",
         "Vectors": f"{vectors} ({found.model_problem or f'model: {found.model}'})",
+        "Reflection": _reflection(found.reflection),
         "Conflicts": f"{found.conflicts}",
         "Digest": found.digest,
         "Problems": f"{len(found.problems)}",
@@ -107,3 +109,11 @@ def status(as_json: bool) -> None:
         say(f"  {problem.path}{f':{problem.line}' if problem.line else ''}: {problem.message}")
     if len(found.problems) > _PROBLEMS_SHOWN:
         say(f"  and {len(found.problems) - _PROBLEMS_SHOWN} more: see `pps status --json`")
+
+
+def _reflection(found: ReflectionStatus) -> str:
+    due = ", ".join(f"{job} {events:,}" for job, events in found.backlog.items())
+    line = f"{found.writer}, {'in the watcher' if found.in_watcher else 'on request'}; due: {due}"
+    if failure := found.last_failure:
+        line += f"\n  failed at {local_time(failure.t)}: {failure.message}"
+    return line

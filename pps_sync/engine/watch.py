@@ -63,6 +63,9 @@ class Watcher:
         if self._thread is not None:
             self._thread.join()
 
+    def is_running(self) -> bool:
+        return not self._stopping.is_set()
+
     def __enter__(self) -> "Watcher":
         return self
 

@@ -44,6 +44,11 @@ def fact_id(type: str, subject: str, value: str) -> str:
     return f"{type}|{_normalised(subject)}|{_normalised(value)}"
 
 
+def fact_record_id(ns: str, id: str) -> str:
+    """Our name for a fact. Unlike Unseen's id, it does not repeat the text."""
+    return "f" + sha256(f"{ns}\0{id}".encode(errors="replace")).hexdigest()[:16]
+
+
 def merge_facts(facts: Iterable[Fact]) -> Fact:
     """Make one fact of its copies. Neither their order nor repeats change the result."""
     copies = list(facts)
@@ -56,6 +61,8 @@ def merge_facts(facts: Iterable[Fact]) -> Fact:
     for key, choose in (("firstSeen", min), ("lastSeen", max), ("sources", max)):
         if numbers := [copy[key] for copy in copies if stored_time(copy.get(key)) is not None]:
             merged[key] = choose(numbers, key=lambda n: (stored_time(n), _canonical(n)))
+    if sources := [copy["events"] for copy in copies if isinstance(copy.get("events"), list)]:
+        merged["events"] = sorted({as_text(id) for ids in sources for id in ids})
     earliest = min(copies, key=_seniority)  # like Unseen, keep the first spelling
     merged |= {key: earliest[key] for key in ("subject", "value") if key in earliest}
     usual_order = ("id", "type", "subject", "value", "firstSeen", "lastSeen", "sources")
@@ -95,7 +102,7 @@ def _record(fact: object, ns: str, line: int) -> Record | None:
     t = stored_time(fact.get("lastSeen"))
     if t is None:
         t = stored_time(fact.get("firstSeen"))
-    name = "f" + sha256(f"{ns}\0{fact['id']}".encode(errors="replace")).hexdigest()[:16]
+    name = fact_record_id(ns, fact["id"])
     return Record(name, "fact", "fact", ns, t, subject, f"{subject}: {value}", fact, line)
 
 

@@ -38,6 +38,31 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     mask_credentials: Annotated[
         bool, Meta(description="Mask evident keys and passwords in what `pps hook` stores.")
     ] = True
+    reflect: Annotated[
+        bool | None,
+        Meta(description="Reflect in the watcher. If unset, only where `init` created the folder."),
+    ] = None
+    reflect_minutes: Annotated[
+        int, Meta(ge=1, le=10_080, description="Minutes between the watcher's reflection passes.")
+    ] = 30
+    reflect_calls: Annotated[
+        int, Meta(ge=1, le=10_000, description="A pass starts no step after this many LLM calls.")
+    ] = 20
+    summary_turns: Annotated[int, Meta(ge=2, le=1_000, description="Turns in a summary.")] = 50
+    crystal_turns: Annotated[
+        int, Meta(ge=1, le=10_000, description="A crystal is due after more turns than this.")
+    ] = 50
+    crystal_hours: Annotated[
+        int, Meta(ge=1, le=8_760, description="Or after more hours than this, given any new turn.")
+    ] = 24
+    writer: Annotated[
+        str,
+        Meta(
+            min_length=1,
+            description='Who reflects: "extractive", "openai:<model>", "anthropic:<model>" '
+            'or "command:<command line>".',
+        ),
+    ] = "extractive"
     rescan_seconds: Annotated[
         int, Meta(ge=1, le=86_400, description="Seconds between the watcher's full scans.")
     ] = 60
@@ -105,7 +130,7 @@ def save_setting(path: Path, key: str, text: str | None) -> None:
 
 def _describe(field: msgspec.structs.FieldInfo) -> SettingInfo:
     base, meta = get_args(field.type)
-    allowed = "true or false" if base is bool else "text"
+    allowed = "true or false" if base in (bool, bool | None) else "text"
     if base in (int, float):
         allowed = f"a {'whole ' * (base is int)}number from {meta.ge} to {meta.le}"
     return SettingInfo(field.name, field.default, allowed, meta.description)
@@ -117,7 +142,7 @@ def _checked(field: msgspec.structs.FieldInfo, value: object) -> Any:
     if isinstance(value, str):
         if not value.strip() or "\0" in value:
             raise refusal
-        if base in (bool, int, float):
+        if base in (bool, bool | None, int, float):
             value = value.strip().lower()
             value = _SWITCH_WORDS.get(value, value)
         elif isinstance(value, base):

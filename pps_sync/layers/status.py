@@ -15,6 +15,20 @@ _CONFLICTS = """
 """
 
 
+class Failure(msgspec.Struct, frozen=True):
+    t: int
+    job: str
+    ns: str
+    message: str
+
+
+class ReflectionStatus(msgspec.Struct, frozen=True):
+    in_watcher: bool
+    writer: str
+    backlog: dict[str, int]  # events of the last 30 days that each job has not covered
+    last_failure: Failure | None  # None again after a pass with no failure
+
+
 class Status(msgspec.Struct, frozen=True, kw_only=True):
     folder: str
     device: str
@@ -27,6 +41,7 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     model_problem: str | None  # why there are no vectors, if that is known
     vectors_pending: int
     conflicts: int
+    reflection: ReflectionStatus
     problems: list[Problem]
     digest: str  # equal wherever the merged content is equal
 
@@ -39,7 +54,7 @@ def _with_evicted_as_one(problems: list[Problem]) -> list[Problem]:
     return [summary, *(problem for problem in problems if problem.message != EVICTED)]
 
 
-def read_status(engine: Engine) -> Status:
+def read_status(engine: Engine, reflection: ReflectionStatus) -> Status:
     def answer(indices: Generation) -> Status:
         catalog, folder = indices.catalog, engine.folder
         counted = catalog.query("SELECT family, ns, count(*) FROM items GROUP BY 1, 2")
@@ -64,6 +79,7 @@ def read_status(engine: Engine) -> Status:
             model_problem=engine.model.problem,
             vectors_pending=pending,
             conflicts=catalog.query(_CONFLICTS)[0][0],
+            reflection=reflection,
             problems=problems,
             digest=catalog.digest(),
         )

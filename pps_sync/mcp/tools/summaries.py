@@ -39,16 +39,24 @@ def summary_row(summary: "Summary") -> dict[str, Any]:
     }
 
 
-@tool(read_only=True)
+@tool()
 def summarize_messages(
     c: Context, limit: Limit = 50, summary_type: str = "work", target_unsummarized: Offset = 0
 ) -> object:
-    """Get the oldest unsummarised turns, to summarise and pass to store_summary."""
+    """Summarise the backlog with the configured LLM, or get turns to pass to store_summary."""
     batch = c.memory.summaries.due(ns=c.ns, limit=min(limit, MAX_ROWS))
     backlog = len(batch.turns) + batch.remaining
     nothing_stored = {"summarized_count": 0, "summaries_created": 0}
     if backlog <= target_unsummarized:
         return {"status": "completed", **nothing_stored, "remaining": backlog}
+    done = c.memory.summarise(ns=c.ns)
+    if done and (stored := [work for work in done.work if work.outcome == "done"]):
+        return {
+            "status": "completed" if len(stored) == len(done.work) + done.remaining else "capped",
+            "summarized_count": sum(work.events for work in stored),
+            "summaries_created": len(stored),
+            "remaining": c.memory.summaries.stats(ns=c.ns).unsummarized_messages,
+        }
     # The range must end where the answer does, or turns that did not fit would count as read.
     shown = page("turns", [message_row(turn) for turn in batch.turns])["turns"]
     return {

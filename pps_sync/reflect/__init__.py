@@ -1,0 +1,1 @@
+"""The jobs that tend a memory: distil, summarise and crystallise."""

@@ -1,0 +1,101 @@
+"""Stores what a writer found in a day's events: facts in Unseen's shape, and triplets."""
+
+from functools import cached_property
+from typing import Any
+
+from pps_sync.engine.engine import Engine
+from pps_sync.engine.own_facts import merge_into_own_file
+from pps_sync.formats.events import derived_id
+from pps_sync.formats.facts import Fact, fact_id, fact_record_id
+from pps_sync.formats.json_lines import JS_WHITESPACE, as_text
+from pps_sync.formats.triplets import name_key, triplet_event, upper_snake
+from pps_sync.reflect.steps import Step, coverage_of
+from pps_sync.writers.base import Findings, FoundFact, FoundRelation
+
+
+class Distiller:
+    """For one namespace and one pass. Its output depends on the events, never on the clock."""
+
+    def __init__(self, engine: Engine, ns: str, writer: str) -> None:
+        self._engine, self._ns, self._writer = engine, ns, writer
+
+    @cached_property
+    def _made_before(self) -> set[str]:
+        rows = self._engine.query(
+            "SELECT made.value FROM (SELECT fields FROM items WHERE kind = 'covered' AND ns = ?"
+            " AND json_type(fields, '$.facts') = 'array'), json_each(fields, '$.facts') AS made",
+            [self._ns],
+        )
+        return {id for (id,) in rows}
+
+    def store(self, step: Step, findings: Findings) -> tuple[str, int, int]:
+        """Returns the facts file, and how many facts and triplets were stored."""
+        engine, ns = self._engine, self._ns
+        times = {event.id: event.t or 0 for event in step.events}
+        facts = self._facts(findings.facts, times)
+        path = merge_into_own_file(engine, ns, step.day, facts)
+        triplets = {
+            event["id"]: event for r in findings.relations for event in self._triplet(r, times)
+        }
+        marks = coverage_of(engine, ns, "distil").as_events(path, list(times.items()))
+        if made := sorted(fact_record_id(ns, fact["id"]) for fact in facts):
+            marks[0]["facts"] = made
+        engine.append(list(triplets.values()), verbatim=True)
+        engine.append(marks)  # last, so that a crash leaves the events due
+        return path, len(facts), len(triplets)
+
+    def _facts(self, found: list[FoundFact], times: dict[str, int]) -> list[Fact]:
+        by_id: dict[str, Fact] = {}
+        for one in found:
+            subject, value = one.subject.strip(JS_WHITESPACE), one.value.strip(JS_WHITESPACE)
+            id = fact_id(one.type, subject, value)
+            new = {"id": id, "type": one.type, "subject": subject, "value": value, "events": set()}
+            by_id.setdefault(id, new)["events"].update(one.events)
+        return [fact for new in by_id.values() for fact in self._dated(new, times)]
+
+    def _dated(self, fact: Fact, times: dict[str, int]) -> list[Fact]:
+        """The fact as it should be stored; nothing if someone has corrected or removed it."""
+        name = fact_record_id(self._ns, fact["id"])
+        copies = [copy.fields for copy in self._engine.copies(name)]
+        was_forgotten = bool(copies) and self._engine.get(name) is None
+        was_deleted = not copies and name in self._made_before
+        if was_forgotten or was_deleted or any(map(_was_corrected, copies)):
+            return []
+        seen = [times[id] for id in fact["events"]]
+        earlier = {str(id) for copy in copies for id in _listed(copy.get("events"))}
+        counts = {
+            "firstSeen": min(seen),
+            "lastSeen": max(seen),
+            "sources": len(earlier | fact["events"]),
+        }
+        return [fact | counts | {"events": sorted(fact["events"]), "writer": self._writer}]
+
+    def _triplet(self, found: FoundRelation, times: dict[str, int]) -> list[dict[str, Any]]:
+        first = min(found.events, key=lambda id: (times[id], id))
+        edge = name_key(found.subject), upper_snake(found.predicate), name_key(found.object)
+        id = derived_id(self._ns, "triplet", *edge, first)
+        if not all(edge) or self._engine.copies(id):
+            return []
+        event = triplet_event(
+            found.subject,
+            found.predicate,
+            found.object,
+            ns=self._ns,
+            text=found.text,
+            subject_type=found.subject_type,
+            object_type=found.object_type,
+            events=sorted(found.events),
+            writer=self._writer,
+            id=id,
+            t=times[first],
+        )
+        return [event]
+
+
+def _was_corrected(fact: Fact) -> bool:
+    parts = (as_text(fact.get(name) or "") for name in ("type", "subject", "value"))
+    return bool(fact.get("id") != fact_id(*parts))
+
+
+def _listed(value: object) -> list[object]:
+    return value if isinstance(value, list) else []

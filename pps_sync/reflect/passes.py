@@ -1,0 +1,217 @@
+"""One bounded pass over the due jobs."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Literal
+
+import msgspec
+
+from pps_sync.engine.engine import Engine
+from pps_sync.errors import FileChanged, InvalidInput, LockHeld, WriterFailed, WriterUnavailable
+from pps_sync.folder.names import check_namespace
+from pps_sync.formats.crystal_text import render_crystal
+from pps_sync.formats.records import Record
+from pps_sync.formats.times import parse_time
+from pps_sync.formats.tokens import count_tokens
+from pps_sync.home.locking import os_lock
+from pps_sync.layers.crystals import Crystals
+from pps_sync.layers.locks import Held, Locks
+from pps_sync.layers.search import Moment
+from pps_sync.layers.status import Failure
+from pps_sync.layers.summaries import Summaries
+from pps_sync.layers.turns import label
+from pps_sync.reflect import record
+from pps_sync.reflect.distilling import Distiller
+from pps_sync.reflect.steps import HORIZON_MS, JOBS, Job, Step, coverage_of, due_steps, namespaces
+from pps_sync.writers.base import CRYSTAL_SECTIONS, Said
+from pps_sync.writers.choice import make_writer
+
+_MOST_OFFLINE_STEPS = 500
+_MOST_FAILURES = 3  # bad replies in one pass, before the writer is given up for now
+
+log = logging.getLogger("pps_sync")
+
+
+class Work(msgspec.Struct, frozen=True):
+    """One step of a pass. "due" is for a dry run, and "held" for a lock that someone has."""
+
+    job: str
+    ns: str
+    day: str
+    events: int
+    characters: int
+    outcome: Literal["done", "due", "held", "failed"]
+    output: str | None = None
+    detail: str | None = None
+
+
+class Reflection(msgspec.Struct, frozen=True):
+    writer: str
+    destination: str | None  # where text is sent; None if it stays on this device
+    work: list[Work]
+    calls: int
+    remaining: int  # steps that are due, but beyond this pass's bound
+    older: int  # events that have not been distilled and lie before the horizon
+
+
+class Pass:
+    def __init__(
+        self,
+        engine: Engine,
+        *,
+        since: Moment | None = None,
+        calls: int | None = None,
+        keep_going: Callable[[], bool] = lambda: True,
+    ) -> None:
+        if calls is not None and calls < 1:
+            raise InvalidInput(f"a pass needs at least 1 call, not {calls}")
+        now = engine.clock()
+        self._engine, self._keep_going = engine, keep_going
+        self._since = now - HORIZON_MS if since is None else parse_time(since, now_ms=now)
+        self._writer = make_writer(engine)
+        is_local = self._writer.destination is None
+        self._bound = calls or (_MOST_OFFLINE_STEPS if is_local else engine.settings.reflect_calls)
+        self._locks = Locks(engine)
+        self._distillers: dict[str, Distiller] = {}
+        self._work: list[Work] = []
+        self._spent = self._remaining = 0
+        self._failures: list[Failure] = []
+        self._has_given_up = False
+
+    def run(
+        self, ns: str | None = None, *, dry_run: bool = False, jobs: tuple[Job, ...] = JOBS
+    ) -> Reflection:
+        engine = self._engine
+        names = namespaces(engine) if ns is None else [check_namespace(ns)]
+        if dry_run:
+            self._each_step(names, jobs, self._describe)
+        else:
+            with os_lock(engine.folder.state / "reflect.lock"):
+                engine.reconcile()
+                self._each_step(names, jobs, self._attempt)
+                record.note_pass(engine, self._failures[-1] if self._failures else None)
+        distilling = [coverage_of(engine, name, "distil") for name in names]
+        older = sum(c.count_due() - c.count_due(since=self._since) for c in distilling)
+        writer = self._writer
+        return Reflection(
+            writer.name, writer.destination, self._work, writer.calls, self._remaining, older
+        )
+
+    def _each_step(
+        self, names: list[str], jobs: tuple[Job, ...], do: Callable[[Step], Work | None]
+    ) -> None:
+        for job in jobs:
+            for ns in names:
+                is_blocked = False
+                for step in due_steps(self._engine, ns, job, self._since, self._writer.capacity):
+                    if is_blocked or self._must_stop():
+                        self._remaining += 1
+                    elif work := do(step):
+                        self._work.append(work)
+                        # Crystals build on each other, and one lock holds all but distilling.
+                        is_blocked = (job, work.outcome) in (
+                            ("crystal", "failed"),
+                            ("crystal", "held"),
+                            ("summary", "held"),
+                        )
+
+    def _must_stop(self) -> bool:
+        return self._has_given_up or self._spent >= self._bound or not self._keep_going()
+
+    def _describe(self, step: Step) -> Work:
+        self._spent += 1
+        return _work(step, "due")
+
+    def _attempt(self, step: Step) -> Work | None:
+        before = self._writer.calls
+        lock = (
+            self._locks.hold_day(step.ns, step.day)
+            if step.job == "distil"
+            else self._locks.hold(step.ns, f"writing a {step.job}")
+        )
+        try:
+            with lock as held:
+                if not self._is_still_due(step):
+                    return None
+                try:
+                    return _work(step, "done", *self._write(step, held))
+                finally:
+                    self._spent += max(1, self._writer.calls - before)
+        except LockHeld as error:
+            return _work(step, "held", detail=str(error))
+        except (WriterFailed, FileChanged, InvalidInput) as error:
+            self._failures.append(Failure(self._engine.clock(), step.job, step.ns, str(error)))
+            is_hopeless = isinstance(error, WriterUnavailable)
+            self._has_given_up = is_hopeless or len(self._failures) >= _MOST_FAILURES
+            return _work(step, "failed", detail=str(error))
+
+    def _is_still_due(self, step: Step) -> bool:
+        """A peer's work, or a request to forget, may have arrived since the step was planned."""
+        due = coverage_of(self._engine, step.ns, step.job).due(
+            since=step.events[0].t, limit=2 * len(step.events) + 1000
+        )
+        return {event.id for event in due}.issuperset(event.id for event in step.events)
+
+    def _write(self, step: Step, held: Held) -> tuple[str, str | None]:
+        engine, writer, ns = self._engine, self._writer, step.ns
+        said = [_as_said(event) for event in step.events]
+        if step.job == "distil":
+            findings = writer.distil(said)
+            distiller = self._distillers.setdefault(ns, Distiller(engine, ns, writer.name))
+            path, facts, triplets = distiller.store(step, findings)
+            return path, f"facts: {facts}, relations: {triplets}"
+        if step.job == "summary":
+            text = writer.summarise(said)
+            return Summaries(engine).add(text, step.events, ns=ns, writer=writer.name).path, None
+        crystals = Crystals(engine)
+        previous = next(iter(crystals.recent(ns=ns, count=1)), None)
+        sections = writer.crystallise(said, previous.content if previous else None)
+        held.check()  # a peer that has taken over is writing the same crystal
+        text = render_crystal(
+            {title: sections[title] for title in CRYSTAL_SECTIONS if sections.get(title)},
+            number=crystals.next_number(ns=ns),
+            previous=previous.number if previous else None,
+            created=engine.clock(),
+            span=(said[0].t, said[-1].t),
+            turns=len(said),
+            raw_tokens=sum(count_tokens(turn.text) for turn in said),
+            channels=sorted({_channel(event) for event in step.events})[:20],
+            writer=writer.name,
+        )
+        return crystals.add(text, ns=ns, turns=step.events, writer=writer.name).path, None
+
+
+def reflect_if_due(engine: Engine, keep_going: Callable[[], bool]) -> None:
+    """The watcher's job."""
+    if not record.is_switched_on(engine) or engine.folder.absence():
+        return
+    with suppress(TimeoutError), os_lock(engine.folder.state / "due.lock").acquire(blocking=False):
+        if record.is_pass_due(engine):
+            try:
+                done = Pass(engine, keep_going=keep_going).run()
+            except InvalidInput as error:  # the writer's settings
+                record.note_pass(engine, Failure(engine.clock(), "", "", str(error)))
+                raise
+            for work in done.work:
+                if work.outcome == "failed":
+                    log.warning("the %s of %s failed: %s", work.job, work.ns, work.detail)
+
+
+def _as_said(event: Record) -> Said:
+    author, role, session = (label(event, name) or None for name in ("author", "role", "sessionId"))
+    return Said(event.id, event.t or 0, author, role, event.text, session)
+
+
+def _channel(event: Record) -> str:
+    return " ".join((label(event, "channel") or "terminal").split())[:60]
+
+
+def _work(
+    step: Step,
+    outcome: Literal["done", "due", "held", "failed"],
+    output: str | None = None,
+    detail: str | None = None,
+) -> Work:
+    characters = sum(len(event.text) for event in step.events)
+    return Work(step.job, step.ns, step.day, len(step.events), characters, outcome, output, detail)
