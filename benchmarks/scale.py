@@ -1,6 +1,5 @@
 """Speed and memory on generated folders of 100,000 and 1,000,000 events, in stages."""
 
-import json
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -51,9 +50,7 @@ def _replace(directory: Path) -> Iterator[Figure]:
         write_day(site.folder, words, age, edition=1)
     for age in range((half - events) // EVENTS_A_DAY):
         write_facts(site.folder, words, age, edition=1)
-    done = site.pps("index", "--json")
-    yield Figure("replaced: texts embedded", json.loads(done.stdout)["embedded"])
-    yield Figure("replaced: index", done.seconds, "s")
+    yield from scale_indexing.embedding(site, "replaced")
     yield from scale_searching.graph_recall(site)
     yield from scale_searching.warm_search(site)
 

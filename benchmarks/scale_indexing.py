@@ -5,14 +5,17 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 import tantivy
 
 from benchmarks.measuring import Figure, timed
 from benchmarks.scale_site import Site
+from pps_sync.formats.records import Record
 from pps_sync.index.analysis import new_analyzer
 from pps_sync.index.embedding import paragraphs_of
+from pps_sync.index.generation import Generation
 from pps_sync.index.rows import embedded_text
 
 _SAMPLED_EVERY = 16  # of the texts, for the bare model loop
@@ -66,14 +69,20 @@ def _bare_tantivy(site: Site) -> float:
 
 
 def vectors(site: Site) -> Iterator[Figure]:
-    site.pps("index", "--no-vectors")
     shutil.rmtree(site.state / "vectors", ignore_errors=True)
+    return embedding(site, site.name)
+
+
+def embedding(site: Site, name: str) -> Iterator[Figure]:
+    """Works off the backlog of vectors, beside the bare model on a sample of the same texts."""
+    site.pps("index", "--no-vectors")
+    sample = _pending_texts(site)[::_SAMPLED_EVERY]
     started = time.time()
     ours = site.pps("index", "--json")
     last_vector = next(site.state.glob("vectors/*/records.vectors")).stat().st_mtime
     embedded = json.loads(ours.stdout)["embedded"]
-    bare = _bare_model_rate(site)
-    yield Figure("Texts embedded", embedded)
+    bare = _bare_model_rate(site, sample)
+    yield Figure(f"{name}: texts embedded", embedded)
     yield Figure("Bare model loop", bare, "texts/s")
     for end, seconds in (("last vector", last_vector - started), ("saved graph", ours.seconds)):
         yield Figure(f"Embedding, to the {end}", seconds, "s")
@@ -84,18 +93,22 @@ def vectors(site: Site) -> Iterator[Figure]:
     yield Figure("Vectors and graph on disk", on_disk / 1e6, "MB")
 
 
-def _bare_model_rate(site: Site) -> float:
-    """Texts a second on all cores, for an even sample of the texts that were embedded."""
+def _pending_texts(site: Site) -> list[str]:
+    def pending(indices: Generation) -> list[Record]:
+        vectors, _ = memory._engine.model._open(indices, download=True)
+        return list(indices.catalog.fetch(vectors.pending(10**9)).values())
+
     with site.open() as memory:
-        engine = memory._engine
-        records = engine.select("family = 'fact'") + engine.select(
-            "family = 'event' ORDER BY t DESC LIMIT ?", [engine.settings.vector_events]
-        )
-        texts = [embedded_text(record) for record in records]
-        texts += [text for p in engine.select("family = 'passage'") for text in paragraphs_of(p)]
-        embedder = engine.model.embedder
+        records = memory._engine.read(pending)
+    texts = (paragraphs_of(r) if r.family == "passage" else [embedded_text(r)] for r in records)
+    return list(dict.fromkeys(chain.from_iterable(texts)))
+
+
+def _bare_model_rate(site: Site, sample: list[str]) -> float:
+    """Texts a second on all cores."""
+    with site.open() as memory:
+        embedder = memory._engine.model.embedder
     assert embedder is not None
-    sample = list(dict.fromkeys(texts))[::_SAMPLED_EVERY]
     batches = [sample[at : at + _BARE_BATCH] for at in range(0, len(sample), _BARE_BATCH)]
     embedder.embed(["loads the model"])
     return len(sample) / timed(lambda: [embedder.embed(batch) for batch in batches])

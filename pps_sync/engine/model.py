@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from pps_sync.index.vectors import VectorIndex
 
 SHORT_BACKLOG = 200  # records that a search embeds first rather than do without
-_BATCH_SECONDS = 1.0  # at most this much work is lost to Ctrl-C
+_BATCH_SECONDS, _LONGEST_BATCH_SECONDS = 1.0, 6.0  # at most this much work is lost to Ctrl-C
 _RETRY_SECONDS = 300
 _COMPLETE = "vectors-complete"
 
@@ -38,6 +38,7 @@ class Model:
         self._lock = threading.RLock()
         self._fingerprint: str | None = None
         self._failed_at = -float(_RETRY_SECONDS)
+        self._has_loaded = False
         self._cutter: tuple[str, Fits] | None = None
         self._bound_to: tuple[Generation, str | None, VectorIndex, Embedding | None] | None = None
         self.embedder: Embedder | None = None
@@ -90,6 +91,20 @@ class Model:
             _, _, index, embedding = self._bound_to
         index.refresh()
         return index, embedding
+
+    def start_loading(self) -> None:
+        """Load the model on another core, if it has vectors to search, while files are checked."""
+        self._identify(download=False)
+        embedder = self.embedder
+        has_vectors = self._fingerprint and (self._root / self._fingerprint).exists()
+        if embedder is not None and has_vectors and not self._has_loaded:
+            self._has_loaded = True
+
+            def load() -> None:
+                with suppress(ModelUnavailable):  # the search itself will say so
+                    embedder.embed_query("")
+
+            threading.Thread(target=load, name="pps-load").start()
 
     def count_pending(self, indices: Generation) -> int:
         if self._is_known_complete(indices):
@@ -155,7 +170,9 @@ class Model:
                     started = time.monotonic()
                     sent += embedding.embed_rows(index.pending(size))
                     took = max(time.monotonic() - started, 1e-3)
-                    size = max(8, min(2 * size, 2048, int(size * _BATCH_SECONDS / took)))
+                    # Choosing a batch costs in proportion to the backlog, so batches grow too.
+                    seconds = min(_BATCH_SECONDS + pending / 15_000, _LONGEST_BATCH_SECONDS)
+                    size = max(8, min(2 * size, 8192, int(size * seconds / took)))
             except TimeoutError:
                 index.refresh()
             except ModelUnavailable as error:

@@ -4,7 +4,8 @@ import gc
 import logging
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from typing import TYPE_CHECKING
 
 from pps_sync.engine.copies import dependent_on
 from pps_sync.engine.plan import is_json, is_out_of_sight, plan
@@ -16,8 +17,10 @@ from pps_sync.home.locking import os_lock
 from pps_sync.home.name_lists import read_names
 from pps_sync.index.catalog_writer import Batch, transaction
 from pps_sync.index.generation import Generation
-from pps_sync.index.keywords import ROWS_A_STEP
 from pps_sync.index.updates import FileState, Update
+
+if TYPE_CHECKING:
+    from pps_sync.index.keyword_worker import KeywordWorker
 
 Progress = Callable[[str, int, int], None]  # stage, done, total
 
@@ -75,36 +78,47 @@ class Reconciliation:
         """False if another process holds the lock and we may not wait for it."""
         self._indices.keywords.refresh()
         total, budget = len(self._queue), _FIRST_BATCH
-        while self._has_work():
-            with _index_lock(self._folder, wait) as is_held:
-                if not is_held:
-                    return False
-                self._commit_batch(budget)
-            budget = _BATCH
-            if progress and total:
-                progress("Reading files", total - len(self._queue), total)
-            if not self._queue:
-                break
+        with ExitStack() as cleanup:
+            worker = None
+            while self._has_work():
+                with _index_lock(self._folder, wait) as is_held:
+                    if not is_held:
+                        return False
+                    self._commit_batch(budget, worker)
+                if budget == _FIRST_BATCH and self._is_long():
+                    from pps_sync.index.keyword_worker import KeywordWorker
+
+                    worker = cleanup.enter_context(closing(KeywordWorker(self._indices.directory)))
+                budget = _BATCH
+                if progress and total:
+                    progress("Reading files", total - len(self._queue), total)
+                if not self._queue:
+                    break
         self._report_trouble()
         return True
 
-    def _commit_batch(self, budget: int) -> None:
-        """In a long run the keywords take in one batch, on another core, while the next is read."""
+    def _is_long(self) -> bool:
+        seen = (self._seen[path] for path in self._queue)
+        return sum(one.size for one in seen if isinstance(one, Present)) > _BATCH
+
+    def _commit_batch(self, budget: int, worker: "KeywordWorker | None") -> None:
         catalog, keywords = self._indices.catalog, self._indices.keywords
-        with (
-            _without_gc(),
-            transaction(catalog.path) as batch,
-            closing(keywords.following(catalog)) as steps,
-        ):
-            next(steps, None)  # finds a catalog that has lost changes before anything is read
-            self._fill(batch, budget, steps)
-            for _ in steps:
-                pass
-        if budget == _FIRST_BATCH or not self._queue:
+        if worker is None or not worker.begin():
+            worker = None
+            keywords.follow(catalog)  # after a crash, it is behind
+        try:
+            with _without_gc(), transaction(catalog.path) as batch:
+                self._fill(batch, budget)
+            if worker is not None:
+                worker.wait()
+        except BaseException:
+            if worker is not None:
+                worker.close()  # it must not outlast our lock
+            raise
+        if worker is None or not self._queue:
             keywords.follow(catalog)
 
-    def _fill(self, batch: Batch, budget: int, keyword_steps: Iterator[None]) -> None:
-        rows_read = 0
+    def _fill(self, batch: Batch, budget: int) -> None:
         purged = read_names(self._folder.state / "purged.txt")
         versions: list[tuple[str, bytes | None]] = []
         if self._must_recut:
@@ -123,10 +137,6 @@ class Reconciliation:
                 self._queue.appendleft(path)
             if update.parsed is not None or update.state != state:
                 budget -= self._apply(batch, update, state)
-            rows_read += len(update.parsed.records) if update.parsed else 0
-            while rows_read >= ROWS_A_STEP:
-                next(keyword_steps, None)
-                rows_read -= ROWS_A_STEP
         if not self._queue:
             for path in self._still_absent():
                 batch.apply(Update.removal(path))

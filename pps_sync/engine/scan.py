@@ -124,9 +124,11 @@ class _Scanner:
         is_dir = (
             os.path.isdir(locate(self._folder, path)) if is_link else stat.S_ISDIR(info.st_mode)
         )
-        if not (is_dir or classify(path)) or self.ignores.excludes(path, is_dir=is_dir):
+        if not (is_dir or name.endswith(".md") or classify(path)) or self.ignores.excludes(
+            path, is_dir=is_dir
+        ):
             return
-        if scrub(path) != path:
+        if not path.isascii() and scrub(path) != path:
             self.seen[scrub(path)] = Unreadable(_BAD_NAME, True)
         elif is_link:
             self.seen[path] = Unreadable(_SYMLINK, True)

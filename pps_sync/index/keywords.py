@@ -2,8 +2,9 @@
 
 import errno
 import math
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
 
 import tantivy
@@ -16,10 +17,12 @@ from pps_sync.index.keyword_files import verify_segments
 from pps_sync.index.rows import Row
 from pps_sync.index.scope import Scope
 
-ROWS_A_STEP = 1_000
+_ROWS_AT_ONCE = 10_000
 
 _NO_NAMESPACE = "/"
 _POSITION_ROW = 0  # a document of its own holds the position, so that both commit together
+_COMMON = 10_000  # records that hold a term
+_POSTINGS_READ = 60_000  # by a filtered search, before commoner terms only add to scores
 _MOST_TIED = 4_000
 
 _SEARCHABLE = """
@@ -91,23 +94,18 @@ class Keywords:
             self._searcher, self._counts, self._committed = searcher, {}, committed
 
     def follow(self, catalog: Catalog) -> None:
-        """Catch up with the catalog. The caller holds the index lock, so it stands still."""
-        for _ in self.following(catalog):
-            pass
-
-    def following(self, catalog: Catalog) -> Generator[None, None, None]:
-        """As `follow`, ROWS_A_STEP rows a step. Between steps, tantivy's own thread works on."""
+        """Catch up with the catalog. The caller holds the index lock."""
         self.refresh()
-        goal = catalog.position()
+        with catalog.snapshot():  # what is committed after this is in the next call's changes
+            goal, changed = catalog.position(), catalog.changed_since(self.position)
         if self.position == goal:
             return
         if self.position.row > goal.row or self.position.seq > goal.seq:
             raise IndexDamaged("the catalog has lost its last changes")
-        changed = catalog.changed_since(self.position)
         with self._guard():
             writer = self._index.writer(heap_size=128_000_000, num_threads=1)
             try:
-                yield from self._write(writer, catalog, changed, goal)
+                self._write(writer, catalog, changed, goal)
                 writer.commit()
             except BaseException:
                 del writer  # frees tantivy's own lock now, not when the traceback goes
@@ -118,7 +116,7 @@ class Keywords:
 
     def _write(
         self, writer: tantivy.IndexWriter, catalog: Catalog, changed: list[int] | None, to: Position
-    ) -> Iterator[None]:
+    ) -> None:
         start = self.position.row
         if changed is None:
             writer.delete_documents_by_query(Query.all_query())
@@ -128,10 +126,9 @@ class Keywords:
         )
         revived = f"{_SEARCHABLE} row IN (SELECT value FROM json_each(?))"
         self._add(writer, catalog.query(revived, [str(changed)]))
-        for first in range(start, to.row, ROWS_A_STEP):
-            last = min(first + ROWS_A_STEP, to.row)
+        for first in range(start, to.row, _ROWS_AT_ONCE):
+            last = min(first + _ROWS_AT_ONCE, to.row)
             self._add(writer, catalog.query(f"{_SEARCHABLE} row > ? AND row <= ?", [first, last]))
-            yield
         position = {"row": _POSITION_ROW, "position": list(to)}
         writer.add_document(Document.from_dict(position, self._schema))
 
@@ -171,7 +168,11 @@ class Keywords:
 
     def rarity(self, term: str, ns: str | None) -> float:
         """BM25's idf over live records only: tantivy's own still counts deleted ones."""
-        return _idf(self.count(term, ns), self.count(None, ns))
+        with self._guard():
+            held_by = self._searcher.doc_freq("text", term)
+        if held_by > _COMMON:  # too slow to count, so rounded until deleted records seldom matter
+            return max(round(4 * _idf(held_by, self._searcher.num_docs)) / 4, 0.1)
+        return _idf(self.count(term, ns) if held_by else 0, self.count(None, ns))
 
     def candidates(
         self, weights: dict[str, float], query: KeywordQuery, scope: Scope, limit: int
@@ -179,18 +180,23 @@ class Keywords:
         """The rows that best match the weighted terms and hold all the query's phrases."""
         searcher = self._searcher
         with self._guard():
-            terms = []
-            for term, weight in weights.items():
-                if held_by := searcher.doc_freq("text", term):
-                    boost = weight / _idf(held_by, searcher.num_docs)
-                    terms.append((Occur.Should, Query.boost_query(self._term("text", term), boost)))
-            if not terms:
+            held = {term: n for term in weights if (n := searcher.doc_freq("text", term))}
+            if not held:
                 return []
-            whole = Query.boolean_query(terms)
+            terms = []
+            for term in sorted(held, key=lambda term: (held[term], term)):
+                boost = weights[term] / _idf(held[term], searcher.num_docs)
+                terms.append((Occur.Should, Query.boost_query(self._term("text", term), boost)))
             required = self._filters(scope) + [self._phrase(words) for words in query.phrases]
-            if required:
-                whole = Query.boolean_query([(Occur.Must, whole), *required])
-            hits = searcher.search(whole, 2 * limit, count=False).hits
+            # tantivy skips hopeless records only in a bare union, so a filter needs our help.
+            rare = max(1, sum(n <= _POSTINGS_READ for n in accumulate(sorted(held.values()))))
+            for leading in dict.fromkeys((rare if required else len(terms), len(terms))):
+                whole = Query.boolean_query(terms[:leading])
+                if required:
+                    whole = Query.boolean_query([(Occur.Must, whole), *required, *terms[leading:]])
+                hits = searcher.search(whole, 2 * limit, count=False).hits
+                if len(hits) >= limit:
+                    break
             if len(hits) == 2 * limit and hits[-1][0] == hits[limit - 1][0]:
                 hits = searcher.search(whole, max(_MOST_TIED, 2 * limit), count=False).hits
             addresses = [address for _, address in hits]

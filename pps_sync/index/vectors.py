@@ -122,7 +122,8 @@ class VectorIndex:
         vectors = self.file.vectors
         with np.errstate(all="ignore"):  # a damaged entry may hold anything, and is not chosen
             if 3 * len(slots) > len(vectors):
-                return (vectors @ query)[slots]
+                # Not BLAS: its threads cost more to wake than they save, and spin afterwards.
+                return np.einsum("ij,j->i", vectors, query)[slots]  # type: ignore[no-any-return]
             pieces = np.array_split(slots, len(slots) // 256 + 1)  # each fits the CPU's cache
             return np.concatenate([vectors[piece] @ query for piece in pieces])
 

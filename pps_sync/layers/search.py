@@ -89,6 +89,8 @@ class Search:
             how = {"by_keyword": mode != "vector", "by_context": mode == "hybrid"}
             return rank(indices, text, scope, limit, self._engine.clock(), meaning=meaning, **how)
 
+        if text and mode != "keyword":
+            self._engine.model.start_loading()
         return self._engine.read(answer) if text else []
 
     def reranked(self, query: str, scope: Scope, limit: int, mode: Mode) -> list[Ranked]:

@@ -20,7 +20,7 @@ def answers(memory, queries):
             for query in queries
             for mode in ("keyword", "vector", "hybrid")
         },
-        "status": replace(status, device="", vectors_pending=0),
+        "status": replace(status, device="", reflection=None, vectors_pending=0),
     }
 
 

@@ -151,3 +151,29 @@ def test_a_missing_folder_is_not_indexed_or_rebuilt(memory, folder):
         with pytest.raises(FolderUnavailable):
             command()
     assert found(memory, "kelp") == ["a.md"]
+
+
+@pytest.mark.parametrize("interpreter", [sys.executable, "/nowhere/python"])
+def test_a_long_run_shares_the_work_with_a_second_process_if_it_can(
+    fake_model, memory, folder, monkeypatch, interpreter
+):
+    monkeypatch.setattr("pps_sync.engine.reconcile._FIRST_BATCH", 500)
+    monkeypatch.setattr("pps_sync.engine.reconcile._BATCH", 1000)
+    monkeypatch.setattr(sys, "executable", interpreter)
+    for day in range(1, 10):
+        lines = [
+            {"t": 1_772_000_000_000 + 100 * day + n, "text": f"kelp {day} {n}", "id": f"{day}-{n}"}
+            for n in range(20)
+        ]
+        lines.append(
+            {
+                "t": 1_772_000_000_000,
+                "kind": "forget",
+                "text": "",
+                "target": f"{day + 1}-0",
+                "id": f"f{day}",
+            }
+        )
+        write(folder, f"memory/log/2026-03-0{day}.jsonl", jsonl(*lines))
+    memory.index(vectors=False)
+    assert len(memory.search("kelp", 1000, mode="keyword")) == 9 * 20 - 8

@@ -1,4 +1,4 @@
-"""The jobs, their triggers and their bounds, with a scripted writer so that faults can be injected."""
+"""The jobs, their triggers and their bounds, with a scripted writer that can be made to fail."""
 
 import json
 import os
@@ -188,7 +188,11 @@ def test_years_of_history_cost_nothing_unasked_and_a_pass_is_bounded(memory, wri
     assert (done.calls, done.older) == (0, 60)
     before = tree(folder)
     planned = memory.reflect(since="2020", dry_run=True)
-    assert (planned.destination, len(planned.work), planned.remaining) == (writer.destination, 20, 40)
+    assert (planned.destination, len(planned.work), planned.remaining) == (
+        writer.destination,
+        20,
+        40,
+    )
     assert (writer.calls, tree(folder)) == (0, before)
     done = memory.reflect(since="2020")
     assert (done.calls, done.remaining) == (20, 40)
@@ -257,7 +261,11 @@ def test_two_devices_reflecting_apart(memory, folder, tmp_path, clock):
     talk(memory, 60, 60)
     memory.reflect()
     assert_sound(memory, 120)
-    assert [(c.number, len(c.previous)) for c in memory.crystals.recent()] == [(1, 0), (1, 0), (2, 2)]
+    assert [(c.number, len(c.previous)) for c in memory.crystals.recent()] == [
+        (1, 0),
+        (1, 0),
+        (2, 2),
+    ]
 
 
 KILLED_AT_A_WRITE = """
