@@ -63,6 +63,21 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
             'or "command:<command line>".',
         ),
     ] = "extractive"
+    writer_url: Annotated[
+        str | None, Meta(description="The LLM's base address, if it is not the provider's own.")
+    ] = None
+    writer_context_tokens: Annotated[
+        int,
+        Meta(
+            ge=0,
+            le=10_000_000,
+            description="Tokens for one prompt and its reply. "
+            "0 means 32,000, or 4,096 at an address other than the provider's.",
+        ),
+    ] = 0
+    writer_timeout_seconds: Annotated[
+        int, Meta(ge=1, le=86_400, description="Seconds to wait for one reply from the LLM.")
+    ] = 300
     rescan_seconds: Annotated[
         int, Meta(ge=1, le=86_400, description="Seconds between the watcher's full scans.")
     ] = 60
