@@ -4,6 +4,7 @@ from pps_sync.formats.records import Record
 from pps_sync.index.analysis import KeywordQuery, terms_of
 from pps_sync.index.catalog import Catalog
 from pps_sync.index.keywords import keyword_text
+from pps_sync.index.rows import thread_of
 
 _SATURATION = 1.2
 _LENGTH_EFFECT = 0.6
@@ -14,7 +15,7 @@ _CACHED_CHARACTERS = 4_000_000
 class Analysed:
     """A record with its terms as one string, in which " term " can be counted."""
 
-    __slots__ = ("_damping", "_terms", "length", "record", "title")
+    __slots__ = ("_damping", "_terms", "length", "record", "thread", "title")
 
     def __init__(self, record: Record) -> None:
         extra = record.fields.get("author", record.fields.get("keywords"))
@@ -22,6 +23,7 @@ class Analysed:
         usual = _USUAL_PASSAGE if record.family == "passage" else _USUAL_EVENT
         self.record, self.length, self._terms = record, len(terms), _joined(terms)
         self.title = _joined(terms_of(record.title)) if record.family == "passage" else ""
+        self.thread = thread_of(record)
         self._damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * len(terms) / usual)
 
     def matches(self, weights: dict[str, float]) -> dict[str, float]:

@@ -83,11 +83,16 @@ class Search:
         text = scrub(query[:_MAX_QUERY]).strip()
 
         def answer(indices: Generation) -> list[Ranked]:
-            meaning = None
-            if mode != "keyword":
-                meaning = self._meaning(indices, text, scope, mode, may_embed)
             how = {"by_keyword": mode != "vector", "by_context": mode == "hybrid"}
-            return rank(indices, text, scope, limit, self._engine.clock(), meaning=meaning, **how)
+            search = partial(rank, indices, text, scope, limit, self._engine.clock(), **how)
+            try:
+                meaning = None if mode == "keyword" else self._meaning(indices, scope, may_embed)
+                return search(meaning=meaning)
+            except ModelUnavailable as error:
+                if mode == "vector":
+                    raise
+                self._engine.model.fail(error)
+                return search(meaning=None)
 
         if text and mode != "keyword":
             self._engine.model.start_loading()
@@ -102,22 +107,14 @@ class Search:
         )
         return rerank(hits, texts, partial(self._engine.model.reranker.relevance, query))[:limit]
 
-    def _meaning(
-        self, indices: Generation, text: str, scope: Scope, mode: Mode, may_embed: bool
-    ) -> Meaning | None:
+    def _meaning(self, indices: Generation, scope: Scope, may_embed: bool) -> Meaning | None:
         model = self._engine.model
-        try:
-            index = model.for_search(indices, may_work=may_embed)
-            if index is None:
-                raise ModelUnavailable(model.problem)
-            if model.embedder is None or not index.has_any(scope):
-                return None
-            return Meaning(index, model.embedder.embed_query(text))
-        except ModelUnavailable as error:
-            if mode == "vector":
-                raise
-            model.fail(error)
+        index = model.for_search(indices, may_work=may_embed)
+        if index is None:
+            raise ModelUnavailable(model.problem)
+        if model.embedder is None or not index.has_any(scope):
             return None
+        return Meaning(index, model.embedder.embed_query)
 
     def hits(self, ranked: list[Ranked], *, explain: bool = False) -> list[Hit]:
         return [

@@ -1,7 +1,9 @@
 """Serves one namespace's tools on stdio, and watches the folder meanwhile."""
 
 import gc
+import importlib.util
 import logging
+import sys
 import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
@@ -81,6 +83,22 @@ class _Session:
             return scrub(f"{name} failed unexpectedly ({type(error).__name__}: {error})"), True
 
 
+def _import_server_alone() -> None:
+    """Skip two `__init__` files that would load the SDK's client and its HTTP stack as well."""
+    if "mcp" in sys.modules:
+        return
+    try:
+        for name in ("mcp", "mcp.server"):
+            if spec := importlib.util.find_spec(name):
+                sys.modules[name] = importlib.util.module_from_spec(spec)
+        vars(sys.modules["mcp"])["server"] = sys.modules["mcp.server"]
+        import_module("mcp.server.lowlevel")
+        import_module("mcp.server.stdio")
+    except (ImportError, AttributeError):  # an SDK that needs them is imported the usual way
+        for name in [name for name in sys.modules if name.partition(".")[0] == "mcp"]:
+            del sys.modules[name]
+
+
 @contextmanager
 def _quick_import() -> Iterator[None]:
     """The SDK defines hundreds of models; building each only when used halves its import."""
@@ -89,6 +107,7 @@ def _quick_import() -> Iterator[None]:
     gc.disable()
     BaseModel.model_config["defer_build"] = True
     try:
+        _import_server_alone()
         yield
     finally:
         del BaseModel.model_config["defer_build"]

@@ -8,7 +8,6 @@ from collections.abc import Collection, Iterable
 from pps_sync.formats.query_dates import asks_when, tells_when
 from pps_sync.index.analysis import content_terms
 from pps_sync.index.ranking.pool import Candidate, Pool
-from pps_sync.index.rows import thread_of
 
 # Fitted together by regression on three of LoCoMo's conversations, then rounded.
 WEIGHTS = {
@@ -47,7 +46,7 @@ def add_neighbours(pool: Pool, authors: set[str]) -> tuple[dict[int, int], dict[
         is_named = _has_author(turn) and turn.record.fields["author"] in authors
         return -(turn.own + 0.1 * is_named + turn.signals.get("date", 0.0)), turn.record.id
 
-    turns = [c for c in pool.members.values() if thread_of(c.record) is not None]
+    turns = [c for c in pool.members.values() if c.thread is not None]
     seeds = sorted(turns, key=promise)[:_SEEDS]
     previous: dict[int, int] = {}
     for run in pool.indices.catalog.runs_around([(s.row, s.record) for s in seeds], _REACH):
@@ -61,7 +60,7 @@ def features(
 ) -> dict[Candidate, dict[str, float]]:
     previous, following = links
     members, wants_time = pool.members, asks_when(query)
-    threads = {c: thread for c in members.values() if (thread := thread_of(c.record)) is not None}
+    threads = {c: c.thread for c in members.values() if c.thread is not None}
     best_of: dict[int, float] = defaultdict(float)
     for turn, thread in threads.items():
         best_of[thread] = max(best_of[thread], turn.own)

@@ -1,6 +1,6 @@
 """The candidates of one search, each with how well its own text matches."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from pps_sync.index.analysis import KeywordQuery
@@ -20,14 +20,13 @@ _UNEMBEDDED = 0.8  # a record with no vector is credited this share of its keywo
 
 class Meaning(NamedTuple):
     vectors: "VectorIndex"
-    query: "Vectors"
+    embed: Callable[[str], "Vectors"]
 
 
 class Candidate:
-    __slots__ = ("analysed", "cosine", "keywords", "meaning", "record", "row", "signals", "terms")
-
     def __init__(self, row: int, analysed: Analysed, terms: dict[str, float]) -> None:
         self.row, self.analysed, self.record, self.terms = row, analysed, analysed.record, terms
+        self.thread = analysed.thread
         self.cosine: float | None = None
         self.keywords = self.meaning = 0.0  # 1 for the best of the search
         self.signals: dict[str, float] = {}  # the parts of its score

@@ -1,7 +1,8 @@
 """One search: gather candidates, score them, and put them in order."""
 
 import math
-from typing import NamedTuple
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, NamedTuple
 
 from pps_sync.formats.query_dates import DAY_MS, Period, named_period
 from pps_sync.formats.records import Record
@@ -12,6 +13,9 @@ from pps_sync.index.ranking import conversation
 from pps_sync.index.ranking.notes import score_passages
 from pps_sync.index.ranking.pool import Candidate, Meaning, Pool
 from pps_sync.index.scope import Scope
+
+if TYPE_CHECKING:
+    from pps_sync.index.vector_file import Vectors
 
 _CANDIDATES = 40  # from each index
 _UNINDEXED = 500  # the newest rows that tantivy does not have yet are scored directly
@@ -42,21 +46,24 @@ def rank(
     if by_context and text.endswith("?"):  # in a question, quotes mark a title and not a demand
         query = query._replace(phrases=())
     depth = max(_CANDIDATES, limit)
-    weights = {term: keywords.rarity(term, scope.ns) for term in query.terms} if by_keyword else {}
-    pool = Pool(indices, query, weights, scope)
-    pool.add(keywords.candidates(weights, query, scope, depth))
-    pool.add(indices.catalog.unindexed(keywords.position, _UNINDEXED))
     period = named_period(text, now) if by_context else None
     within = _narrowed(scope, period)
-    if within is not None:
-        pool.add(keywords.candidates(weights, query, within, depth // 2))
-    authors = conversation.named_authors(pool.members.values(), weights) if by_context else set()
-    if meaning is not None:
-        vector = meaning.query
-        pool.add(meaning.vectors.nearest(vector, scope, depth))
-        if within is not None:
-            pool.add(meaning.vectors.nearest(vector, within, depth // 2))
-        pool.use_meaning(meaning.vectors, vector)
+    searched = [(scope, depth)] if within is None else [(scope, depth), (within, depth // 2)]
+    # The model and hnswlib work without the GIL, so the two indices can answer at once.
+    with ThreadPoolExecutor(1, "pps-search") as beside:
+        nearest = beside.submit(_nearest, meaning, text, searched) if meaning else None
+        weights = {t: keywords.rarity(t, scope.ns) for t in query.terms} if by_keyword else {}
+        pool = Pool(indices, query, weights, scope)
+        for part, count in searched:
+            pool.add(keywords.candidates(weights, query, part, count))
+        pool.add(indices.catalog.unindexed(keywords.position, _UNINDEXED))
+        authors = (
+            conversation.named_authors(pool.members.values(), weights) if by_context else set()
+        )
+        if meaning and nearest:
+            vector, rows = nearest.result()
+            pool.add(rows)
+            pool.use_meaning(meaning.vectors, vector)
     if by_context:
         _score_in_context(pool, text, authors, period)
         scored = [c for c in pool.members.values() if sum(c.signals.values()) > 0 or c.cosine]
@@ -68,6 +75,14 @@ def rank(
         Ranked(c.record, round(sum(c.signals.values()), 4), c.signals, _strength(c, whole))
         for c in scored[:limit]
     ]
+
+
+def _nearest(
+    meaning: Meaning, text: str, searched: list[tuple[Scope, int]]
+) -> tuple["Vectors", list[int]]:
+    vector = meaning.embed(text)
+    found = (meaning.vectors.nearest(vector, scope, count) for scope, count in searched)
+    return vector, [row for rows in found for row in rows]
 
 
 def _score_alone(pool: Pool, by_keyword: bool) -> list[Candidate]:
