@@ -230,6 +230,10 @@ class Memory:
         find = self._search.reranked if rerank else self._search.ranked
         return self._search.hits(find(query, scope, limit, mode), explain=explain)
 
+    def warm_up(self) -> None:
+        """Load ahead what searches need, in a process that will make many."""
+        self._search.warm_up()
+
     def recall(
         self,
         query: str | None = None,

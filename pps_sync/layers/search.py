@@ -20,6 +20,7 @@ Mode = Literal["hybrid", "keyword", "vector"]
 Moment = str | int | float | date
 
 MAX_HITS = 10_000
+_WARMED = 4_000  # passages; about what the cache of analyses holds
 _MAX_QUERY = 4_000  # characters; the rest of a pasted page adds only time
 
 
@@ -97,6 +98,18 @@ class Search:
         if text and mode != "keyword":
             self._engine.model.start_loading()
         return self._engine.read(answer) if text else []
+
+    def warm_up(self) -> None:
+        """For a process that will search often: load the model, and a small folder's passages."""
+
+        def load(indices: Generation) -> None:
+            sql = "SELECT row FROM items WHERE kind = 'note' AND ns IS NULL AND family = 'passage'"
+            rows = indices.catalog.query(f"{sql} LIMIT ?", [_WARMED + 1])
+            if len(rows) <= _WARMED:
+                indices.analyses.fetch([row for (row,) in rows])
+
+        self._engine.model.start_loading()
+        self._engine.read(load)
 
     def reranked(self, query: str, scope: Scope, limit: int, mode: Mode) -> list[Ranked]:
         from pps_sync.index.ranking.rerank import DEPTH, rerank, text_to_judge

@@ -56,6 +56,7 @@ class _Session:
                 memory = self._cleanup.enter_context(self._open_memory())
                 self._cleanup.enter_context(memory.watch())
                 self._context = Context(memory, self._ns)
+                memory.warm_up()
             return self._context
 
     def begin(self) -> None:
