@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from benchmarks import locomo as locomo_benchmark
+from benchmarks import reflection as reflection_benchmark
 from benchmarks import scale as scale_benchmark
 from benchmarks import vault as vault_benchmark
 from benchmarks.measuring import Figure, compile_bytecode, machine
@@ -29,6 +30,11 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 )
 @click.option("--rerank", is_flag=True, help="With --locomo: also with the cross-encoder.")
 @click.option(
+    "--reflect",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="One LoCoMo conversation, to reflect on day by day with no LLM.",
+)
+@click.option(
     "--scale",
     type=click.Path(file_okay=False, path_type=Path),
     help="Where generated folders and their indices are kept between runs; about 3 GB.",
@@ -46,6 +52,7 @@ def main(
     peers: Path | None,
     locomo: Path | None,
     rerank: bool,
+    reflect: Path | None,
     scale: Path | None,
     stages: tuple[str, ...],
     json_file: Path | None,
@@ -60,6 +67,8 @@ def main(
         suites["vault"] = lambda scratch: comparison.measure(vault, peers, scratch)
     if locomo:
         suites["locomo"] = lambda scratch: locomo_benchmark.measure(locomo, scratch, rerank)
+    if reflect:
+        suites["reflect"] = lambda scratch: reflection_benchmark.measure(reflect, scratch)
     if scale:
         suites["scale"] = lambda _: scale_benchmark.measure(scale, stages)
     if not suites:

@@ -1,0 +1,37 @@
+"""What the back ends share: their interface, and the failures that are worth another try."""
+
+import re
+from typing import NamedTuple, Protocol
+
+from pps_sync.errors import WriterFailed
+
+_TOO_LONG = re.compile(
+    r"context[ _](?:length|size|window|limit)|(?:prompt|input) is too long", re.IGNORECASE
+)
+
+
+class BadReply(WriterFailed):
+    """A refusal, or not what was asked for. The same request may do better next time."""
+
+
+class TooLong(BadReply):
+    """The prompt or the reply did not fit. Half of the material may."""
+
+
+class Prompt(NamedTuple):
+    instructions: str
+    material: str
+
+
+class Backend(Protocol):
+    name: str  # goes into synced files, so it holds no address, path or argument
+    destination: str
+    usual_context_tokens: int
+
+    def complete(self, prompt: Prompt, most_tokens: int) -> str:
+        """The whole reply. Raises BadReply or WriterUnavailable."""
+
+
+def says_too_long(complaint: str) -> bool:
+    """Servers share no code for this, only some words."""
+    return bool(_TOO_LONG.search(complaint))

@@ -1,0 +1,123 @@
+"""The writer that needs no LLM: it quotes, and never invents."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from pps_sync.formats.tokens import count_tokens
+from pps_sync.index.embedders import Embedder
+from pps_sync.writers import rules
+from pps_sync.writers.base import CRYSTAL_SECTIONS, Findings, Said
+from pps_sync.writers.extractive_choosing import choose
+from pps_sync.writers.extractive_quotes import bullet, by_day, day_of, escaped
+from pps_sync.writers.extractive_seeds import carried, is_seed
+from pps_sync.writers.sentences import Sentence, sentences_of, speaker_of
+from pps_sync.writers.sentences_worth import worth_of
+
+_CRYSTAL_SHARE, _CRYSTAL_TOKENS = 6, (150, 2500)  # under the least, too little would be said
+_SUMMARY_SHARE, _SUMMARY_TOKENS = 8, (100, 600)
+_MOST_CHARACTERS = 6000  # of one turn
+_HEADINGS = 18  # tokens
+_DAY_TOKENS = 4
+_MOST_SEEDS = 6
+_MOST_SPEAKERS = 6
+_LATEST_TURNS = 6
+
+_STATE = re.compile(
+    r"\b(?:i'm|i am|i feel|i've been|we're|we are|now|currently|lately|so far)\b", re.IGNORECASE
+)
+
+
+class ExtractiveWriter:
+    """Without a model, it compares sentences by the words that they share."""
+
+    def __init__(self, embedder: Embedder | None) -> None:
+        self.name = "extractive"
+        self.destination: str | None = None
+        self.capacity = 1_000_000
+        self.calls = 0
+        self._embedder = embedder
+
+    def distil(self, events: Sequence[Said]) -> Findings:
+        return rules.find(events)
+
+    def summarise(self, turns: Sequence[Said]) -> str:
+        sentences = sentences_of(turns, _MOST_CHARACTERS)
+        if not sentences:
+            return _who_spoke(turns)
+        worth = dict(zip(sentences, worth_of(sentences), strict=True))
+        for sentence in _decisions(sentences):
+            worth[sentence] = 2 * max(worth[sentence], 1)
+        budget = _budget(turns, _SUMMARY_SHARE, _SUMMARY_TOKENS)
+        return by_day(choose(worth, budget, _cost, self._embedder))
+
+    def crystallise(self, turns: Sequence[Said], previous: str | None) -> dict[str, str]:
+        sentences, who = sentences_of(turns, _MOST_CHARACTERS), _who_spoke(turns)
+        budget = _budget(turns, _CRYSTAL_SHARE, _CRYSTAL_TOKENS)
+        old_seeds = carried(previous or "", sentences, turns[-1].t, budget // 4) if turns else []
+        budget -= _HEADINGS + count_tokens("\n".join([who, *old_seeds]))
+
+        worth = dict(zip(sentences, worth_of(sentences), strict=True))
+        decisions = set(_decisions(sentences))
+        open_ends = [s for s in sentences if is_seed(s, len(turns) - 1) and s not in decisions]
+        seeds = set(open_ends[-_MOST_SEEDS:])
+        taken = decisions | seeds
+        states = _latest_states({s: worth[s] for s in sentences if s not in taken}, turns)
+        for sentence in decisions:
+            worth[sentence] = 2 * max(worth[sentence], 1)
+        for sentence in seeds:
+            worth[sentence] *= 4 if sentence.is_question else 1.5
+        for sentence in states:
+            worth[sentence] *= 1.5
+        marked = decisions | seeds | states
+
+        def cost(sentence: Sentence, others: Sequence[Sentence]) -> int:
+            if sentence in marked:
+                return count_tokens(f"{bullet(sentence, dated=True)}\n")
+            return _cost(sentence, [other for other in others if other not in marked])
+
+        chosen = choose(worth, budget, cost, self._embedder) if sentences else []
+
+        def listed(wanted: set[Sentence]) -> list[str]:
+            return [bullet(sentence, dated=True) for sentence in chosen if sentence in wanted]
+
+        texts = (
+            "\n".join([who, *listed(states)]),
+            by_day([sentence for sentence in chosen if sentence not in marked]),
+            "\n".join(listed(decisions)),
+            "\n".join([*listed(seeds), *old_seeds]),
+        )
+        return {title: text for title, text in zip(CRYSTAL_SECTIONS, texts, strict=True) if text}
+
+
+def _budget(turns: Sequence[Said], share: int, bounds: tuple[int, int]) -> int:
+    raw = sum(count_tokens(turn.text) for turn in turns)
+    return min(max(raw // share, bounds[0]), bounds[1])
+
+
+def _cost(sentence: Sentence, others: Sequence[Sentence]) -> int:
+    day = day_of(sentence)
+    is_new_day = all(day_of(other) != day for other in others)
+    return count_tokens(f"{bullet(sentence)}\n") + _DAY_TOKENS * is_new_day
+
+
+def _decisions(sentences: Sequence[Sentence]) -> list[Sentence]:
+    return [sentence for sentence in sentences if rules.states_decision(sentence)]
+
+
+def _latest_states(worth: dict[Sentence, float], turns: Sequence[Said]) -> set[Sentence]:
+    """For each speaker, the most telling of their last words on how things stand."""
+    best: dict[str, Sentence] = {}
+    for sentence in sorted(worth, key=lambda sentence: (worth[sentence], sentence.place)):
+        is_late = sentence.turn >= len(turns) - _LATEST_TURNS
+        if is_late and not sentence.is_question and _STATE.search(sentence.plain):
+            best[sentence.speaker] = sentence
+    return set(best.values())
+
+
+def _who_spoke(turns: Sequence[Said]) -> str:
+    counts = Counter(map(speaker_of, turns))
+    names = [f"{escaped(name)} ({count})" for name, count in counts.most_common(_MOST_SPEAKERS)]
+    if len(counts) > _MOST_SPEAKERS:
+        names.append(f"{len(counts) - _MOST_SPEAKERS} more")
+    return f"Turns by {', '.join(names) or 'nobody'}."

@@ -1,0 +1,67 @@
+"""The English vocabulary of the rules."""
+
+
+def _either(words: str) -> str:
+    return "(?:{})".format("|".join(word.replace("_", " ") for word in words.split()))
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+NAME = r"(?-i:[A-ZÀ-ÖØ-Þ][^\W\d_]+(?:[ -][A-ZÀ-ÖØ-Þ][^\W\d_]+){0,2})"
+RELATIVE = _either(
+    "mother father mom mum dad sister brother son daughter wife husband partner girlfriend "
+    "boyfriend fianc[eé]e? grandmother grandfather grandma grandpa grandson granddaughter aunt "
+    "uncle cousin niece nephew best_friend friend buddy colleague coworker boss manager mentor "
+    "neighbou?r roommate flatmate landlord doctor dentist teacher therapist kids children parents"
+)
+PET = _either("dog puppy pup cat kitten kitty rabbit hamster guinea_pig parrot horse turtle snake")
+ADVERBS = "(?:{} )*".format(
+    _either(
+        "really just also still absolutely totally actually finally recently definitely always "
+        "usually generally strongly much both all even currently now truly already"
+    )
+)
+WEEKDAY = _either("monday tuesday wednesday thursday friday saturday sunday")
+MONTH = _either(
+    "january february march april may june july august september october november december"
+)
+WHEN = (
+    rf"(?:yesterday|today|tonight|tomorrow|recently|lately|now|these days|the other day"
+    rf"|(?:last|this|next|this past) (?:night|morning|evening|week(?:end)?|month|year|summer"
+    rf"|winter|spring|autumn|fall|{WEEKDAY}|{MONTH}|mon|tues?|wed|thurs?|fri|sat|sun)"
+    rf"|(?:a few|a couple(?: of)?|\w+) (?:day|week|weekend|month|year)s? (?:ago|back)|on {WEEKDAY})"
+)
+UNSURE = _either(
+    "if unless whether suppose supposing imagine pretend assuming hypothetically maybe perhaps "
+    "probably might wish said says say claims? thinks thought kidding joking example e\\.g"
+)
+
+FUNCTION_WORDS = _set(
+    "a about after again all also always am an and any anything are around as at back be because "
+    "been before being both but by can could did do does doing don done down each even ever "
+    "every everything few for from get gets getting go goes going gonna got gotta had has have "
+    "having he her here hers him his how i if in into is isn it its just kind kinda let like ll "
+    "lot lots made make makes making many me more most much must my myself need never no not "
+    "nothing now of off on one ones only or other others our ours ourselves out over own re "
+    "really see she should since so some something still such than that the their them then "
+    "there these they thing things this those though through to too up us ve very wanna want was "
+    "way we well were what when where which while who why will with would you your yours "
+    "yourself stuff bit take look know think feel feels felt keep time"
+)
+SMALL_TALK = _set(
+    "agree amazing appreciate awesome beautiful best better bye cheers congrats congratulations "
+    "cool definitely excellent excited exciting fantastic fun glad good gorgeous grateful great "
+    "happy hear hello hey hi hope important incredible inspiring inspired love lovely luck lucky "
+    "nice ok okay perfect please pretty proud sorry sounds special super sure sweet thank "
+    "thankful thanks totally truly welcome wonderful wow yeah yep yes absolutely certainly"
+)
+NOT_NAMES = (
+    FUNCTION_WORDS
+    | SMALL_TALK
+    | _set(
+        "everyone everybody nobody someone somebody anyone anybody people life nature god neither "
+        "none whoever today yesterday tomorrow sometimes often todo note"
+    )
+)

@@ -1,0 +1,68 @@
+"""How much a sentence tells, judged by its words alone."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from pps_sync.formats.query_dates import tells_when
+from pps_sync.writers.rules_words import FUNCTION_WORDS, SMALL_TALK
+from pps_sync.writers.sentences import Sentence
+
+_WORD = re.compile(r"[\u2e80-\u9fff]{1,2}|\w{2,}")
+_NAME = re.compile(r"(?<=[a-z] )[\"“]?([A-Z]\w+)")
+_CODE = re.compile(r"[{}=<>|\\_/;]|\(\)")
+_SIGNS = [
+    (re.compile(pattern, re.IGNORECASE), factor)
+    for pattern, factor in (
+        (r"\b(?:i|my|we|our)\b", 1.4),
+        (
+            r"\b(?:i|we)(?:'ve| have)? (?:\w+ly |just |also |even )?"
+            r"(?:\w+[^e\W]ed|went|got|took|made|ran|saw|met|had|found|bought|read|won|lost|began)\b",
+            1.4,
+        ),
+        (r"\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|first)\b", 1.25),
+        (r"\b(?:because|caused?|fixed|fails?|instead|turns out)\b", 1.2),
+        (r"\byou(?:rs?|rself)?\b", 0.45),
+        (r"^(?:it|that|this|they|these|those|he|she)\b", 0.6),  # needs the sentence before
+        (
+            r"^(?:let me|i'll (?:now|check|look|start)|now (?:let|i'll)|here(?:'s| is| are))\b|:$",
+            0.5,
+        ),
+    )
+]
+
+
+def content_words(text: str) -> frozenset[str]:
+    return frozenset(_WORD.findall(text[:400].lower())) - FUNCTION_WORDS - SMALL_TALK
+
+
+def worth_of(sentences: Sequence[Sentence]) -> list[float]:
+    """About 1 for an ordinary statement, near 0 for small talk, and 3 or more for dated news."""
+    words = [content_words(sentence.text) for sentence in sentences]
+    counts = Counter(word for some in words for word in some)
+    speakers = {sentence.speaker for sentence in sentences}
+    return [
+        _substance(some, counts) * _manner(sentence, speakers)
+        for sentence, some in zip(sentences, words, strict=True)
+    ]
+
+
+def _substance(words: frozenset[str], counts: Counter[str]) -> float:
+    rare = sum(counts[word] ** -0.25 for word in sorted(words))
+    return math.sqrt(min(rare, 7) / 4) * min(1, len(words) / 3)
+
+
+def _manner(sentence: Sentence, speakers: set[str]) -> float:
+    text = sentence.plain[:400]
+    factor = math.prod(weight for pattern, weight in _SIGNS if pattern.search(text))
+    names = _NAME.findall(text)
+    if any(not any(speaker.startswith(name) for speaker in speakers) for name in names):
+        factor *= 1.4
+    if tells_when(text):
+        factor *= 1.5
+    if sentence.is_question:
+        factor *= 0.3
+    if len(_CODE.findall(text)) > 3 + len(text) / 25:
+        factor *= 0.2
+    return factor * 0.85 ** sum(word in SMALL_TALK for word in _WORD.findall(text.lower()))

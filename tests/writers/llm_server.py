@@ -1,0 +1,86 @@
+"""A loopback server that speaks both HTTP APIs, and fails on request."""
+
+import json
+import os
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+GOOD = json.dumps(
+    {
+        "facts": [{"type": "preference", "subject": "Ana", "value": "No peanuts", "lines": [1]}],
+        "relations": [{"subject": "Ana", "predicate": "AVOIDS", "object": "peanuts", "lines": [1]}],
+        "summary": "Ana avoids peanuts.",
+        "Field State": "Planning a picnic.",
+    }
+)
+_STOPS = {"done": ("stop", "end_turn"), "cut": ("length", "max_tokens")}
+_STOPS["refused"] = ("content_filter", "refusal")
+
+
+def says(text, stop="done"):
+    def answer(handler):
+        if handler.path.endswith("/chat/completions"):
+            choice = {"message": {"content": text}, "finish_reason": _STOPS[stop][0]}
+            handler.send(200, json.dumps({"choices": [choice]}))
+        else:
+            blocks = [{"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": text}]
+            handler.send(200, json.dumps({"content": blocks, "stop_reason": _STOPS[stop][1]}))
+
+    return answer
+
+
+def status(code, message="No.", headers=()):
+    return lambda handler: handler.send(code, json.dumps({"error": {"message": message}}), headers)
+
+
+def hangs(handler):
+    handler.server.closing.wait(30)
+
+
+def hangs_up(handler):
+    handler.close_connection = True
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.material = self.body["messages"][-1]["content"]
+        self.texts = [json.loads(t) for t in re.findall(r'(?m)^\[\d+\] .*?: (".*)$', self.material)]
+        self.server.requests.append(self)
+        (self.server.first.pop(0) if self.server.first else self.server.answer)(self)
+
+    def send(self, code, body, headers=()):
+        self.send_response(code)
+        fields = {"Content-Type": "application/json", "Content-Length": len(body.encode())}
+        for name, value in (fields | dict(headers)).items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def log_message(self, *_):
+        pass
+
+
+class LlmServer(ThreadingHTTPServer):
+    """Gives the answers in `first`, then `answer` every time."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.requests, self.first, self.answer = [], [], says(GOOD)
+        self.closing = threading.Event()
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def __exit__(self, *_):
+        self.closing.set()
+        self.shutdown()
+        self.server_close()
+
+
+def isolate(monkeypatch):
+    """Keep the developer's own keys, keyring and addresses out of a test."""
+    for name in list(os.environ):
+        if name.startswith(("OPENAI_", "ANTHROPIC_", "PPS_WRITER_", "PPS_INTERNAL")):
+            monkeypatch.delenv(name)
+    monkeypatch.setattr("keyring.get_password", lambda service, name: None)

@@ -1,0 +1,114 @@
+import random
+import re
+
+import pytest
+from markdown_it import MarkdownIt
+from support import FakeEmbedder
+
+from pps_sync.errors import ModelUnavailable
+from pps_sync.formats.tokens import count_tokens
+from pps_sync.index.embedders import make_embedder
+from pps_sync.writers.base import Said
+from pps_sync.writers.extractive import ExtractiveWriter
+
+NOON, DAY = 1_773_144_000_000, 86_400_000
+NEWS = "I sailed to Gull Island with my brother last Friday."
+PLAN = "We're planning to repaint the lighthouse next month."
+TALK = [
+    "Hey Bram! Good to see you! How have you been?",
+    NEWS,
+    "Wow, that's so inspiring! You're amazing!",
+    "I sailed to Gull Island with my brother last Friday!",
+    "We decided to use Postgres for the tide tables.",
+    PLAN,
+    "That's so inspiring! I'm repairing the harbour crane now.",
+]
+
+
+def turns(texts, t=NOON):
+    return [
+        Said(f"e{n}", t + n, ("Ana", "Bram")[n % 2], None, text) for n, text in enumerate(texts)
+    ]
+
+
+def whole(sections):
+    return "\n\n".join(f"## {title}\n\n{text}" for title, text in sections.items())
+
+
+class MissingModel(FakeEmbedder):
+    def fingerprint(self, *, download):
+        assert not download
+        raise ModelUnavailable("not downloaded")
+
+
+@pytest.mark.parametrize("model", ["real", "missing", "none"])
+def test_a_crystal_keeps_news_once_and_drops_small_talk(model, tmp_path):
+    embedder = {"real": make_embedder("default", tmp_path), "missing": MissingModel()}.get(model)
+    if model == "real":
+        embedder.fingerprint(download=True)
+    sections = ExtractiveWriter(embedder).crystallise(turns(TALK), None)
+    assert "Ana (4), Bram (3)" in sections["Field State"]
+    assert "harbour crane" in sections["Field State"]
+    assert f"- Bram: “{NEWS}”" in sections["Key Conversations"]
+    assert "Postgres" in sections["Decisions Made"]
+    assert PLAN in sections["Continuity Seeds"]
+    text = whole(sections)
+    assert (text.count("Gull Island"), "inspiring" in text) == (1, False)
+    assert all(any(quote in said for said in TALK) for quote in re.findall("“(.*)”", text))
+    assert ExtractiveWriter(embedder).crystallise(turns(TALK), None) == sections
+
+
+def test_a_summary_is_grouped_by_day_in_order():
+    summary = ExtractiveWriter(None).summarise(turns([NEWS]) + turns([PLAN], NOON + DAY))
+    assert re.fullmatch(rf"\*\*\S+\*\*\n- Ana: “{NEWS}”\n\n\*\*\S+\*\*\n- Ana: “{PLAN}”", summary)
+
+
+@pytest.mark.parametrize("text", ["ok", "```\nx = 1\n```", " ", "👍", "\ud800", "我昨天去了北京。"])
+def test_turns_with_little_to_quote_still_give_something(text):
+    writer = ExtractiveWriter(None)
+    assert writer.summarise(turns([text])).encode()
+    sections = writer.crystallise(turns([text]), None)
+    assert "Field State" in sections and "Decisions Made" not in sections
+
+
+def test_a_seed_is_carried_twice_unless_it_is_old_or_taken_up():
+    writer = ExtractiveWriter(None)
+    first = crystal = whole(writer.crystallise(turns([PLAN]), None))
+    has_seed = []
+    for _ in range(3):
+        crystal = whole(writer.crystallise(turns([NEWS]), crystal))
+        has_seed.append(PLAN in crystal)
+    assert has_seed == [True, True, False]
+    assert PLAN not in whole(writer.crystallise(turns([NEWS], NOON + 40 * DAY), first))
+    done = turns(["The lighthouse repaint is finished, a month early."])
+    assert PLAN not in whole(writer.crystallise(done, first))
+
+
+def test_only_an_unanswered_question_is_a_seed():
+    question, writer = "Should the tide tables live in Postgres or SQLite?", ExtractiveWriter(None)
+    assert question in writer.crystallise(turns([NEWS, question]), None)["Continuity Seeds"]
+    assert "Continuity Seeds" not in writer.crystallise(turns([question, NEWS]), None)
+
+
+def test_markdown_in_a_quote_or_a_name_stays_text():
+    text = "## Decisions Made\nI hid <!-- three [[Maps]] and ![x](y) in *Porto* ``` yesterday."
+    sections = ExtractiveWriter(None).crystallise([Said("e", NOON, "# A\n> B", None, text)], None)
+    html = MarkdownIt().render(whole(sections))
+    assert "three [[Maps]]" in html
+    assert set(re.findall(r"<([\w!]+)", html)) == {"h2", "p", "strong", "ul", "li"}
+    assert html.count("<h2>") == len(sections) == 2
+
+
+@pytest.mark.parametrize(("count", "length"), [(100, 4), (40, 600)])
+def test_long_talk_gives_a_bounded_crystal_for_bounded_embedding(count, length):
+    words, embedder = random.Random(1), FakeEmbedder(dimensions=512)
+    texts = [
+        " ".join(
+            "I saw w{} w{} w{} w{}.".format(*words.sample(range(9999), 4)) for _ in range(length)
+        )
+        for _ in range(count)
+    ]
+    size = count_tokens(whole(ExtractiveWriter(embedder).crystallise(turns(texts), None)))
+    bound = min(2500, sum(map(count_tokens, texts)) / 6)
+    assert 0.7 * bound < size <= bound
+    assert len(embedder.embedded) <= 300

@@ -1,0 +1,97 @@
+import networkx
+import pytest
+
+from pps_sync.formats.times import local_day
+from pps_sync.writers.base import Said
+from pps_sync.writers.extractive import ExtractiveWriter
+
+NOON = 1_773_144_000_000
+
+
+def distil(*texts, author=None, role=None):
+    events = [Said(f"e{n}", NOON, author, role, text) for n, text in enumerate(texts)]
+    return ExtractiveWriter(None).distil(events)
+
+
+def stated(findings):
+    return [f"{fact.type}: {fact.subject} {fact.value}" for fact in findings.facts]
+
+
+@pytest.mark.parametrize(
+    ("text", "facts"),
+    [
+        ("Ana avoids peanuts", ["preference: Ana avoids peanuts"]),
+        ("We decided to use Postgres", ["decision: User decided to use Postgres"]),
+        ("We’ve decided not to use Redis.", ["decision: User decided not to use Redis"]),
+        (
+            "My sister Ines lives in Porto",
+            ["person: Ines is User's sister", "person: Ines lives in Porto"],
+        ),
+        ("I have a cat named Pixel.", ["entity: Pixel is User's cat"]),
+        ("i don't like olives", ["preference: User does not like olives"]),
+        ("I like tea, not coffee.", ["preference: User likes tea, not coffee"]),
+        ("I love kelp, rope and bees!", ["preference: User loves kelp, rope and bees"]),
+        ("Yeah, I prefer tabs - they're tidy.", ["preference: User prefers tabs"]),
+        ("I'm allergic to shellfish.", ["person: User is allergic to shellfish"]),
+        ("My favourite editor is Vim.", ["preference: User has a favourite editor: Vim"]),
+        ("Never push to main.", ["preference: User asks: never push to main"]),
+        ("Always use uv for installs.", ["preference: User asks: always use uv for installs"]),
+        (
+            "Last week I joined a choir.",
+            [f"person: User joined a choir last week (said on {local_day(NOON)})"],
+        ),
+    ],
+)
+def test_plain_statements_become_facts(text, facts):
+    assert stated(distil(text)) == facts
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ana avoids peanuts?",
+        "If we decided to use Postgres, I prefer version 16.",
+        "I would love a boat.",
+        "I don't think Ana likes kelp.",
+        "We haven't decided to use Postgres.",
+        "Bram said I hate jazz.",
+        "I love it!",
+        "I love that you paint.",
+        "I love your garden.",
+        "I love the colours!",
+        "I like nothing about Java.",
+        "Nobody likes meetings.",
+        "Tools like Make are old.",
+        "We decided to do that.",
+        "Thanks for the help, my friend, Bram.",
+        "```\nI love semicolons\n```",
+        "> I love kelp",
+    ],
+)
+def test_what_is_unsure_or_needs_its_context_is_no_fact(text):
+    assert stated(distil(text)) == []
+
+
+def test_of_an_assistant_only_joint_decisions_count():
+    found = distil("I love clean code. We agreed on SQLite.", role="assistant")
+    assert stated(found) == ["decision: Assistant agreed on SQLite"]
+
+
+def test_relations_join_up_and_name_their_events():
+    events = [
+        Said("a", NOON, "Ana", None, "Hi Bram! My sister Ines lives in Porto. I love sailing."),
+        Said("b", NOON, "Bram", None, "I enjoy sailing with friends. The ferry left Vigo late."),
+        Said("c", NOON, "Ana", None, "I love sailing! Cleo avoids peanuts."),
+    ]
+    edges = {r[:3]: r.events for r in ExtractiveWriter(None).distil(events).relations}
+    assert edges == {
+        ("Ana", "HAS_SISTER", "Ines"): ("a",),
+        ("Ines", "LIVES_IN", "Porto"): ("a",),
+        ("Ana", "LIKES", "sailing"): ("a", "c"),
+        ("Bram", "LIKES", "sailing"): ("b",),
+        ("Bram", "MENTIONS", "Vigo"): ("b",),
+        ("Cleo", "AVOIDS", "peanuts"): ("c",),
+        ("Ana", "MENTIONS", "Cleo"): ("c",),
+        ("Ana", "TALKS_WITH", "Bram"): ("a", "b"),
+    }
+    assert networkx.is_connected(networkx.Graph([(one, other) for one, _, other in edges]))
