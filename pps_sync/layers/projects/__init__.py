@@ -1,0 +1,1 @@
+"""Project memory: what is known of a codebase, kept in projects/<name>/."""

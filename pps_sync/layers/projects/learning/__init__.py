@@ -1,0 +1,1 @@
+"""Reads a repository into a snapshot. It never writes there."""
