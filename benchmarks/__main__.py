@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from benchmarks import learning as learning_benchmark
 from benchmarks import locomo as locomo_benchmark
 from benchmarks import reflection as reflection_benchmark
 from benchmarks import scale as scale_benchmark
@@ -46,6 +47,7 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
     default=list(scale_benchmark.STAGES),
     help="With --scale: only this stage; may be repeated.",
 )
+@click.option("--learn", is_flag=True, help="Learn the installed networkx; needs the code extra.")
 @click.option("--json", "json_file", type=click.Path(path_type=Path), help="Also write JSON here.")
 def main(
     vault: Path | None,
@@ -55,6 +57,7 @@ def main(
     reflect: Path | None,
     scale: Path | None,
     stages: tuple[str, ...],
+    learn: bool,
     json_file: Path | None,
 ) -> None:
     """Measure pps-sync. Run nothing else meanwhile."""
@@ -71,6 +74,8 @@ def main(
         suites["reflect"] = lambda scratch: reflection_benchmark.measure(reflect, scratch)
     if scale:
         suites["scale"] = lambda _: scale_benchmark.measure(scale, stages)
+    if learn:
+        suites["learn"] = learning_benchmark.measure
     if not suites:
         raise click.UsageError("give at least one input")
     compile_bytecode()

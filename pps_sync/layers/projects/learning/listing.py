@@ -1,0 +1,127 @@
+"""The files of a repository that may be read: not ignored, not secret, not behind a symlink."""
+
+import os
+import re
+import stat
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from pps_sync.errors import NotFound
+
+_NEVER_OURS = {".git", ".hg", ".svn", ".jj", "node_modules", "__pycache__", ".DS_Store"}
+_SECRET = re.compile(
+    r"""\.env.* | .*\.env | \.(?:ssh|gnupg|aws|kube|secrets?)
+      | [._]netrc | \.(?:npmrc|pypirc|pgpass|htpasswd|git-credentials|dockercfg)
+      | id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-][\w-]*)?(?:\.pub)? | kubeconfig
+      | .*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|gpg|tfvars|tfstate|secrets?)
+      | (?:.*[._-])?(?:secrets?|credentials?|service[_-]?account)(?:[._-].*)?
+        \.(?:json|ya?ml|toml|ini|cfg|conf|txt|xml|csv|properties)
+      | secrets\.(?:py|js|ts|h) | local_settings\.py""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_SECRET_UNLESS_A_FOLDER = {"credentials", ".credentials", "secret", "secrets"}
+
+
+class Listing(NamedTuple):
+    files: dict[str, os.stat_result]  # sorted by path
+    skipped: Counter[str]
+
+
+class _Rule(NamedTuple):
+    folder: str
+    regex: re.Pattern[str]
+    ignores: bool
+    is_for_folders: bool
+
+
+def list_files(repo: Path) -> Listing:
+    files: dict[str, os.stat_result] = {}
+    skipped: Counter[str] = Counter()
+    pending = [("", _read_rules(_git_folder(repo) / "info" / "exclude", ""))]
+    while pending:
+        folder, rules = pending.pop()
+        try:
+            with os.scandir(repo / folder) as scan:
+                entries = {entry.name: entry for entry in scan}
+        except OSError as error:
+            if not folder:
+                message = f"{repo}: {error.strerror}; give the folder of a repository"
+                raise NotFound(message) from error
+            skipped["unreadable"] += 1
+            continue
+        if folder and "pyvenv.cfg" in entries:
+            continue
+        if ".gitignore" in entries:
+            rules = _read_rules(repo / folder / ".gitignore", folder) + rules
+        for name in entries.keys() - _NEVER_OURS:
+            path = folder + name
+            try:
+                status = entries[name].stat(follow_symlinks=False)
+            except OSError:
+                skipped["unreadable"] += 1
+                continue
+            is_folder = stat.S_ISDIR(status.st_mode)
+            if _is_ignored(path, is_folder, rules):
+                continue
+            if reason := _reason_to_skip(name, status.st_mode):
+                skipped[reason] += 1
+            elif is_folder:
+                pending.append((path + "/", rules))
+            else:
+                files[path] = status
+    return Listing(dict(sorted(files.items())), skipped)
+
+
+def read_small_file(path: Path) -> str:
+    """Empty unless it is a readable, regular file."""
+    with suppress(OSError, ValueError):
+        if stat.S_ISREG(path.lstat().st_mode):
+            with path.open("rb") as file:
+                return file.read(2**20).decode("utf-8-sig", "replace")
+    return ""
+
+
+def _reason_to_skip(name: str, mode: int) -> str | None:
+    if stat.S_ISLNK(mode):
+        return "symlink"
+    if _SECRET.fullmatch(name) or (stat.S_ISREG(mode) and name.lower() in _SECRET_UNLESS_A_FOLDER):
+        return "secret"
+    is_unicode = name.encode(errors="replace").decode() == name
+    return None if is_unicode and (stat.S_ISREG(mode) or stat.S_ISDIR(mode)) else "unreadable"
+
+
+def _git_folder(repo: Path) -> Path:
+    """In a worktree or a submodule, `.git` is a file that points to it."""
+    pointer = read_small_file(repo / ".git").removeprefix("gitdir:").strip()
+    folder = repo / (pointer or ".git")
+    return folder / read_small_file(folder / "commondir").strip()
+
+
+def _read_rules(file: Path, folder: str) -> list[_Rule]:
+    """The last line comes first, since it wins."""
+    lines = read_small_file(file).splitlines()
+    if not lines:
+        return []
+    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
+
+    rules = []
+    for line in reversed(lines):
+        line = line if line.endswith("\\ ") else line.rstrip(" ")
+        # pathspec's patterns also match all below a folder, which lets `!src/` bring back
+        # `src/build/`. Git judges each entry alone, so spell a last `*` out and match in full.
+        glob = re.sub(r"(^!?|/)\*\*$", r"\1**/*", line.removesuffix("/"))
+        glob = re.sub(r"(^!?|/)\*$", r"\1?*", glob)
+        with suppress(ValueError, re.error):  # git passes over a bad pattern too
+            regex, ignores = GitIgnoreSpecPattern.pattern_to_regex(glob)
+            if regex is not None and ignores is not None:
+                rules.append(_Rule(folder, re.compile(regex), ignores, line.endswith("/")))
+    return rules
+
+
+def _is_ignored(path: str, is_folder: bool, rules: list[_Rule]) -> bool:
+    for folder, regex, ignores, is_for_folders in rules:
+        if (is_folder or not is_for_folders) and regex.fullmatch(path[len(folder) :]):
+            return ignores
+    return False

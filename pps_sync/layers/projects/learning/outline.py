@@ -1,0 +1,66 @@
+"""What one source file says, before its names are looked up in other files."""
+
+import posixpath
+
+import msgspec
+
+_SUFFIXES = {
+    "python": ".py .pyi .pyw",
+    "javascript": ".js .jsx .mjs .cjs",
+    "typescript": ".ts .mts .cts",
+    "tsx": ".tsx",
+    "go": ".go",
+    "rust": ".rs",
+    "java": ".java",
+    "c": ".c .h",
+    "cpp": ".cpp .cc .cxx .c++ .hpp .hh .hxx .h++",
+}
+_LANGUAGES = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_FAMILIES = {"typescript": "javascript", "tsx": "javascript", "cpp": "c"}
+
+CLASS_LIKE = frozenset({"class", "interface", "struct", "enum", "trait", "union"})
+UNKNOWN = "?"  # in a dotted name, a receiver that is an expression
+
+
+class Import(msgspec.Struct, frozen=True, array_like=True):
+    source: str  # as written
+    name: str = ""  # what is taken from it: empty for the module itself, `*` for everything
+    alias: str = ""  # what the importing file calls it
+
+
+class Definition(msgspec.Struct, array_like=True):
+    name: str
+    type: str
+    parent: int  # its place in the outline's definitions
+    start: int
+    end: int
+    digest: str
+    confidence: float = 1.0
+    signature: str = ""
+    summary: str = ""
+    owner: str = ""  # the type of a method that is written outside it
+    bases: list[str] = []  # dotted names, as are calls
+    calls: list[str] = []
+
+
+class Outline(msgspec.Struct, array_like=True):
+    definitions: list[Definition]  # the module first, and each parent before its children
+    imports: list[Import] = []
+    implements: list[tuple[str, str]] = []  # a type and a trait, joined outside both
+
+
+def language_of(path: str) -> str | None:
+    return _LANGUAGES.get(posixpath.splitext(path)[1].lower())
+
+
+def family_of(path: str) -> str:
+    """Files of one family can use each other's names."""
+    language = language_of(path) or ""
+    return _FAMILIES.get(language, language)
+
+
+def grammar_package(language: str) -> str:
+    return f"tree_sitter_{'typescript' if language == 'tsx' else language}"
+
+
+PARSER_PACKAGES = ("tree_sitter", *dict.fromkeys(map(grammar_package, _SUFFIXES)))
