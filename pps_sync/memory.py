@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from pps_sync.layers.links import Links
     from pps_sync.layers.locks import Locks
     from pps_sync.layers.notes import Notes
+    from pps_sync.layers.projects.memory import Projects
     from pps_sync.layers.summaries import Summaries
     from pps_sync.layers.texture import Texture
     from pps_sync.layers.turns import Turns
@@ -350,6 +351,12 @@ class Memory:
         from pps_sync.layers.summaries import Summaries
 
         return Summaries(self._engine)
+
+    @cached_property
+    def projects(self) -> Projects:
+        from pps_sync.layers.projects.memory import Projects
+
+        return Projects(self._engine)
 
     def sql(self, query: str, *, ns: str | None = None) -> list[dict[str, Any]]:
         """The rows of one read-only query, each keyed by column. No `ns` means all."""

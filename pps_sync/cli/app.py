@@ -32,6 +32,7 @@ COMMANDS = {
     "clients": ("setup",),
     "crystal": ("crystal",),
     "inventory": ("inventory", "space"),
+    "projects": ("learn", "project"),
     "forgetting": ("forget",),
     "health": ("devices", "doctor"),
     "conflicts": ("conflicts",),

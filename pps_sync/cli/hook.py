@@ -82,8 +82,21 @@ def _session_start(memory: Memory, call: _Call, ns: str) -> str:
 
 
 def _startup_context(memory: Memory, call: _Call, ns: str) -> str:
-    """All that a session begins with. `call.get("cwd")` is where it works."""
-    return memory.recall(ns=ns, budget=_STARTUP_TOKENS, quick=True).text
+    """All that a session begins with. The project is first, so that a cut never takes it."""
+    from pps_sync.formats.tokens import count_tokens
+
+    project = _project_context(memory, call.get("cwd"))
+    budget = _STARTUP_TOKENS - count_tokens(project)
+    return project + memory.recall(ns=ns, budget=budget, quick=True).text
+
+
+def _project_context(memory: Memory, cwd: str) -> str:
+    if not cwd or not os.path.isdir(memory.folder / "projects"):
+        return ""
+    try:
+        return f"{memory.projects.briefing(Path(cwd))}\n\n"
+    except PpsError:  # most directories are no project, and the rest of the context is still due
+        return ""
 
 
 def _prompt(memory: Memory, call: _Call, ns: str) -> str:

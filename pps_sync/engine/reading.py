@@ -15,12 +15,13 @@ from pps_sync.formats.events import is_line_oriented, parse_log
 from pps_sync.formats.facts import parse_facts
 from pps_sync.formats.records import Parsed, Problem
 from pps_sync.formats.sessions import parse_session
+from pps_sync.formats.snapshot_file import parse_snapshot
 from pps_sync.formats.text import MAX_NOTE_BYTES
 from pps_sync.index.updates import FileState, Update
 
 LOG_CHUNK = 8 << 20  # bytes of a log read in one step; a log itself has no size limit
 _LONG_LINE = 17 << 20  # just over the parser's limit, so that it refuses the line
-_MAX_WHOLE_BYTES = 256 << 20  # facts, sessions and UTF-16 logs, which are read in one piece
+_MAX_WHOLE_BYTES = 256 << 20  # facts, sessions, snapshots and UTF-16 logs are read in one piece
 
 Fits = Callable[[str], bool]
 
@@ -89,6 +90,8 @@ def _parse(data: bytes, path: str, place: Place, fits: Fits | None) -> Parsed:
         return parse_facts(data, path=path, ns=place.ns or "personal")
     if place.reader == "session":
         return parse_session(data, path=path, session=PurePosixPath(place.original).stem)
+    if place.reader == "snapshot":
+        return parse_snapshot(data, path=path, original=place.original)
     from pps_sync.formats.notes import parse_note
 
     return parse_note(

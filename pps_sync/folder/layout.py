@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from pps_sync.folder.copy_names import certain_original, possible_originals
 
-Reader = Literal["note", "log", "facts", "session"]
+Reader = Literal["note", "log", "facts", "session", "snapshot"]
 
 WAITING = "(waiting)"  # stands for the home's events that wait for the folder to come back
 MARKDOWN = (".md", ".markdown")
@@ -24,13 +24,16 @@ _ENTITY_FOLDERS = {
     "journals/": "journal",
     "inventory/": "inventory",
 }
-
+_PROJECT_FOLDERS = {"decisions": "decision", "sessions": "work", "insights": "insight"}
+PROJECT_KINDS = ("blueprint", *_PROJECT_FOLDERS.values())
 
 _GENERATED = re.compile(r"\d{4}-\d\d-\d\d(?:T\d\d-\d\d-\d\d)?(?:\.[a-z0-9_-]+)*\.jsonl?")
 _DEVICE = re.compile(
     r"memory/log/[\d-]+\.[^./]+\.([a-z0-9_-]+)(?:\.\d+)?\.jsonl"
     r"|memory/facts/[^/]+/[\d-]+\.([a-z0-9_-]+)(?:\.\d+)?\.json"
     r"|entities/.+\.([a-z0-9_-]+)\.md"
+    r"|projects/[^/]+/learned/([a-z0-9_-]+)\.json"
+    r"|projects/[^/]+/blueprint\.([a-z0-9_-]+)\.md"
 )
 
 
@@ -87,9 +90,13 @@ def _classify(original: str) -> Place | None:
     elif lower.endswith(".json"):
         if len(parts) == 4 and parts[:2] == ["memory", "facts"]:
             return Place("facts", "fact", parts[2], original)
+        if len(parts) == 4 and parts[0] == "projects" and parts[2] == "learned":
+            return Place("snapshot", "symbol", None, original)
     elif lower.endswith(MARKDOWN):
         if len(parts) > 2 and parts[0] == "entities":
             return Place("note", _entity_kind("/".join(parts[2:])), parts[1], original)
+        if len(parts) > 2 and parts[0] == "projects":
+            return Place("note", _project_kind(parts[2:]), None, original)
         return Place("note", "note", None, original)
     elif lower.endswith(".txt") and parts[0] == "knowledge":
         return Place("note", "note", None, original)
@@ -107,3 +114,9 @@ def _entity_kind(inside: str) -> str:
         if inside.startswith(prefix):
             return kind
     return _ENTITY_FILES.get(inside, "note")
+
+
+def _project_kind(inside: list[str]) -> str:
+    if len(inside) > 1:
+        return _PROJECT_FOLDERS.get(inside[0], "note")
+    return "blueprint" if inside[0].startswith("blueprint.") else "note"

@@ -1,4 +1,8 @@
-"""The tantivy index. It proposes candidates and counts terms; bm25.py gives the scores."""
+"""The tantivy index. It proposes candidates and counts terms; bm25.py gives the scores.
+
+Code symbols have a text field and an owner of their own. So they are in no count and no search
+that does not ask for them, and the others need no filter to leave them out.
+"""
 
 import errno
 import math
@@ -11,25 +15,30 @@ import tantivy
 from tantivy import Document, FieldType, Occur, Query
 
 from pps_sync.errors import IndexDamaged, PpsError
+from pps_sync.formats.snapshot_file import SYMBOL
 from pps_sync.index.analysis import KeywordQuery, new_analyzer, prepare
 from pps_sync.index.catalog import Catalog, Position
 from pps_sync.index.keyword_files import verify_segments
-from pps_sync.index.rows import Row
+from pps_sync.index.rows import Row, key_of
 from pps_sync.index.scope import Scope
+from pps_sync.index.snapshots import IS_SYMBOL, answering
 
 _ROWS_AT_ONCE = 10_000
 
 _NO_NAMESPACE = "/"
+_CODE, _CODE_OWNER = "code", "/code"
 _POSITION_ROW = 0  # a document of its own holds the position, so that both commit together
 _COMMON = 10_000  # records that hold a term
 _POSTINGS_READ = 60_000  # by a filtered search, before commoner terms only add to scores
 _MOST_TIED = 4_000
 
-_SEARCHABLE = """
+_LIVE = """
     SELECT row, key, kind, ns, t, title, text,
            coalesce(json_extract(fields, '$.author'), json_extract(fields, '$.keywords'))
-    FROM records WHERE live AND vector_key IS NOT NULL AND
+    FROM records WHERE live AND
 """
+_SEARCHABLE = f"{_LIVE} vector_key IS NOT NULL AND"
+_LISTED = "(SELECT value FROM json_each(?))"
 
 
 def keyword_text(title: str, text: str, extra: object) -> str:
@@ -45,7 +54,9 @@ def _schema() -> tantivy.Schema:
     builder.add_text_field("ns", tokenizer_name="raw", index_option="basic")
     builder.add_text_field("kind", tokenizer_name="raw", index_option="basic")
     builder.add_text_field("text", tokenizer_name="pps")
+    builder.add_text_field(_CODE, tokenizer_name="pps")
     builder.add_integer_field("position", stored=True)
+    builder.add_integer_field("snapshots", stored=True)
     return builder.build()
 
 
@@ -56,6 +67,7 @@ class Keywords:
         self._committed: bytes | None = None
         self._counts: dict[tuple[str | None, str | None], int] = {}
         self.position = Position()
+        self._snapshots: list[int] = []  # a hash of the files whose symbols are indexed, if any
         verify_segments(directory)
         with self._guard():
             self._index = tantivy.Index(self._schema, str(directory))
@@ -90,7 +102,9 @@ class Keywords:
             self._index.reload()
             searcher = self._index.searcher()
             found = searcher.search(self._term("row", _POSITION_ROW), 1).hits
-            self.position = Position(*(searcher.doc(found[0][1])["position"] if found else ()))
+            saved = searcher.doc(found[0][1]).to_dict() if found else {}
+            self.position = Position(*saved.get("position", ()))
+            self._snapshots = saved.get("snapshots", [])
             self._searcher, self._counts, self._committed = searcher, {}, committed
 
     def follow(self, catalog: Catalog) -> None:
@@ -98,14 +112,15 @@ class Keywords:
         self.refresh()
         with catalog.snapshot():  # what is committed after this is in the next call's changes
             goal, changed = catalog.position(), catalog.changed_since(self.position)
-        if self.position == goal:
-            return
+            if self.position == goal:
+                return
+            snapshots = sorted(s.path for s in answering(catalog, committed=True).values())
         if self.position.row > goal.row or self.position.seq > goal.seq:
             raise IndexDamaged("the catalog has lost its last changes")
         with self._guard():
             writer = self._index.writer(heap_size=128_000_000, num_threads=1)
             try:
-                self._write(writer, catalog, changed, goal)
+                self._write(writer, catalog, changed, goal, snapshots)
                 writer.commit()
             except BaseException:
                 del writer  # frees tantivy's own lock now, not when the traceback goes
@@ -115,7 +130,12 @@ class Keywords:
         self.refresh()
 
     def _write(
-        self, writer: tantivy.IndexWriter, catalog: Catalog, changed: list[int] | None, to: Position
+        self,
+        writer: tantivy.IndexWriter,
+        catalog: Catalog,
+        changed: list[int] | None,
+        to: Position,
+        snapshots: list[str],
     ) -> None:
         start = self.position.row
         if changed is None:
@@ -124,23 +144,29 @@ class Keywords:
         writer.delete_documents_by_query(
             Query.term_set_query(self._schema, "row", [_POSITION_ROW, *changed])
         )
-        revived = f"{_SEARCHABLE} row IN (SELECT value FROM json_each(?))"
-        self._add(writer, catalog.query(revived, [str(changed)]))
+        self._add(writer, catalog.query(f"{_SEARCHABLE} row IN {_LISTED}", [str(changed)]))
         for first in range(start, to.row, _ROWS_AT_ONCE):
             last = min(first + _ROWS_AT_ONCE, to.row)
             self._add(writer, catalog.query(f"{_SEARCHABLE} row > ? AND row <= ?", [first, last]))
-        position = {"row": _POSITION_ROW, "position": list(to)}
+        answers = [key_of("\0".join(snapshots))] if snapshots else []
+        if answers != self._snapshots:
+            writer.delete_documents_by_query(self._term("ns", _CODE_OWNER))
+            start = 0
+        for path in snapshots:
+            self._add(writer, _symbols(catalog, path, changed, start, to.row), _CODE)
+        position = {"row": _POSITION_ROW, "position": list(to), "snapshots": answers}
         writer.add_document(Document.from_dict(position, self._schema))
 
     @staticmethod
-    def _add(writer: tantivy.IndexWriter, rows: list[Row]) -> None:
+    def _add(writer: tantivy.IndexWriter, rows: list[Row], field: str = "text") -> None:
+        no_namespace = _CODE_OWNER if field == _CODE else _NO_NAMESPACE
         for row, key, kind, ns, t, title, text, extra in rows:
             document = Document()
             document.add_integer("row", row)
             document.add_integer("key", key)
             document.add_text("kind", kind)
-            document.add_text("ns", _NO_NAMESPACE if ns is None else ns)
-            document.add_text("text", prepare(keyword_text(title, text, extra)))
+            document.add_text("ns", no_namespace if ns is None else ns)
+            document.add_text(field, prepare(keyword_text(title, text, extra)))
             if t is not None:
                 document.add_integer("t", t)
             writer.add_document(document)
@@ -162,32 +188,46 @@ class Keywords:
             if value is not None
         ]
         if not wanted:
-            return max(0, self._searcher.num_docs - 1)
+            return max(0, self._all_but_symbols() - 1)
         found = self._searcher.search(Query.boolean_query(wanted), 1, True, "row")
         return int(found.count)  # type: ignore[attr-defined]
+
+    def _all_but_symbols(self) -> int:
+        if self._snapshots and (None, _CODE_OWNER) not in self._counts:
+            with self._guard():
+                self._counts[None, _CODE_OWNER] = self._count(ns=_CODE_OWNER)
+        return self._searcher.num_docs - self._counts.get((None, _CODE_OWNER), 0)
 
     def rarity(self, term: str, ns: str | None) -> float:
         """BM25's idf over live records only: tantivy's own still counts deleted ones."""
         with self._guard():
             held_by = self._searcher.doc_freq("text", term)
         if held_by > _COMMON:  # too slow to count, so rounded until deleted records seldom matter
-            return max(round(4 * _idf(held_by, self._searcher.num_docs)) / 4, 0.1)
+            return max(round(4 * _idf(held_by, self._all_but_symbols())) / 4, 0.1)
         return _idf(self.count(term, ns) if held_by else 0, self.count(None, ns))
 
     def candidates(
         self, weights: dict[str, float], query: KeywordQuery, scope: Scope, limit: int
     ) -> list[int]:
         """The rows that best match the weighted terms and hold all the query's phrases."""
+        rows = self._best("text", weights, query, scope, limit)
+        if SYMBOL in scope.kinds:
+            rows += self._best(_CODE, weights, query, scope._replace(ns=None, kinds=()), limit)
+        return rows
+
+    def _best(
+        self, field: str, weights: dict[str, float], query: KeywordQuery, scope: Scope, limit: int
+    ) -> list[int]:
         searcher = self._searcher
         with self._guard():
-            held = {term: n for term in weights if (n := searcher.doc_freq("text", term))}
+            held = {term: n for term in weights if (n := searcher.doc_freq(field, term))}
             if not held:
                 return []
             terms = []
             for term in sorted(held, key=lambda term: (held[term], term)):
                 boost = weights[term] / _idf(held[term], searcher.num_docs)
-                terms.append((Occur.Should, Query.boost_query(self._term("text", term), boost)))
-            required = self._filters(scope) + [self._phrase(words) for words in query.phrases]
+                terms.append((Occur.Should, Query.boost_query(self._term(field, term), boost)))
+            required = self._filters(scope) + [self._phrase(field, w) for w in query.phrases]
             # tantivy skips hopeless records only in a bare union, so a filter needs our help.
             rare = max(1, sum(n <= _POSTINGS_READ for n in accumulate(sorted(held.values()))))
             for leading in dict.fromkeys((rare if required else len(terms), len(terms))):
@@ -208,12 +248,13 @@ class Keywords:
         return [int(rows[i] or 0) for i in order[:limit]]
 
     def _term(self, field: str, value: str | int) -> Query:
-        return Query.term_query(self._schema, field, value, "freq" if field == "text" else "basic")
+        option = "freq" if field in ("text", _CODE) else "basic"
+        return Query.term_query(self._schema, field, value, option)
 
-    def _phrase(self, words: tuple[str, ...]) -> tuple[Occur, Query]:
+    def _phrase(self, field: str, words: tuple[str, ...]) -> tuple[Occur, Query]:
         if len(words) == 1:
-            return _unscored(self._term("text", words[0]))
-        return _unscored(Query.phrase_query(self._schema, "text", list(words)))
+            return _unscored(self._term(field, words[0]))
+        return _unscored(Query.phrase_query(self._schema, field, list(words)))
 
     def _filters(self, scope: Scope) -> list[tuple[Occur, Query]]:
         filters = []
@@ -229,6 +270,17 @@ class Keywords:
     def _any_of(self, field: str, values: tuple[str, ...]) -> tuple[Occur, Query]:
         options = [(Occur.Should, self._term(field, value)) for value in values]
         return _unscored(Query.boolean_query(options))
+
+
+def _symbols(catalog: Catalog, path: str, changed: list[int], after: int, last: int) -> list[Row]:
+    """The new and the changed rows of one snapshot."""
+    own = f"{_LIVE} {IS_SYMBOL} AND file = (SELECT id FROM files WHERE path = ?)"
+    if after:  # go by row number, or each logged event would cost a pass over every symbol
+        own = own.replace("FROM records", "FROM records NOT INDEXED")
+    new = catalog.query(f"{own} AND row > ? AND row <= ?", [path, after, last])
+    if not (after and changed):
+        return new
+    return new + catalog.query(f"{own} AND row IN {_LISTED}", [path, str(changed)])
 
 
 def _unscored(query: Query) -> tuple[Occur, Query]:

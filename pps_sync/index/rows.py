@@ -7,6 +7,7 @@ from xxhash import xxh3_64_intdigest
 
 from pps_sync.errors import IndexDamaged
 from pps_sync.formats.records import Record
+from pps_sync.formats.snapshot_file import SYMBOL
 
 Row = tuple[Any, ...]
 
@@ -52,8 +53,10 @@ def embedded_text(record: Record) -> str:
 
 
 def vector_key_of(record: Record) -> int | None:
-    """None for what search never returns: whole documents, and events with no text."""
+    """None for whole documents, what has no text, and code symbols, which only keywords find."""
     if record.family == "document" or not record.text or record.text.isspace():
+        return None
+    if record.family == "passage" and record.kind == SYMBOL:
         return None
     # A passage's vector is made another way than an event's with the same words.
     return key_of(embedded_text(record)) ^ (record.family == "passage")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pps_sync.errors import IndexDamaged, PpsError
 
-VERSION = 4
+VERSION = 5
 
 _TABLES = """
 PRAGMA page_size = 8192;

@@ -1,10 +1,12 @@
-"""What documents add to the graph: their names, links and tags, and inventory items."""
+"""What documents add to the graph: their names, links and tags, inventory items and projects."""
 
 import posixpath
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from pps_sync.folder.layout import PROJECT_KINDS
 from pps_sync.formats.inventory import read_item
+from pps_sync.formats.links import scalars
 from pps_sync.formats.records import Record
 from pps_sync.formats.triplets import name_key, sentence
 from pps_sync.index.links import LinkGraph
@@ -12,9 +14,11 @@ from pps_sync.index.texture_ledger import Statement
 
 NOTE = "\n"  # starts a note's node, before its path; no name's key can
 
+_BLUEPRINT_LISTS = {"stack": "USES", "features": "HAS_FEATURE", "entry_points": "HAS_ENTRY_POINT"}
+
 
 class Relation(NamedTuple):
-    """An edge from a document to a name."""
+    """An edge to a name, from a document or, with the kind `blueprint`, from its project."""
 
     kind: str
     predicate: str
@@ -46,8 +50,17 @@ def _inventory(document: Record) -> Iterator[Relation]:
         yield Relation("inventory", "IN_CATEGORY", read_item(document).category)
 
 
+def _project(document: Record) -> Iterator[Relation]:
+    if document.kind in PROJECT_KINDS:
+        yield Relation("project", f"{document.kind.upper()}_OF", _project_of(document.path))
+    if document.kind == "blueprint":
+        for key, predicate in _BLUEPRINT_LISTS.items():
+            for name in scalars(document.fields["meta"].get(key)):
+                yield Relation("blueprint", predicate, name)
+
+
 # Another source of edges is one more function here.
-_SOURCES: tuple[Callable[[Record], Iterable[Relation]], ...] = (_links, _tags, _inventory)
+_SOURCES: tuple[Callable[[Record], Iterable[Relation]], ...] = (_links, _tags, _inventory, _project)
 
 
 def outline_of(document: Record) -> Outline:
@@ -76,6 +89,8 @@ def connect(outlines: Iterable[Outline]) -> tuple[dict[str, str], set[Statement]
     statements = {}
     for path, note in notes.items():
         for kind, predicate, name in note.relations:
+            if kind == "blueprint":
+                continue
             target = resolver.resolve(name, path) if kind == "link" else None
             if target == path:
                 continue
@@ -83,7 +98,25 @@ def connect(outlines: Iterable[Outline]) -> tuple[dict[str, str], set[Statement]
             name = notes[target].title if target else name
             text = sentence(note.title, predicate, name)
             statements[edge] = Statement(edge, path, kind, note.title, name, text, note.t, path)
-    return owners, set(statements.values())
+    return owners, {*statements.values(), *_from_blueprints(notes.values())}
+
+
+def _from_blueprints(notes: Iterable[Outline]) -> Iterable[Statement]:
+    """As with snapshots, a project's newest blueprint answers, and then the last device's."""
+    blueprints = [note for note in notes if any(r.kind == "blueprint" for r in note.relations)]
+    blueprints.sort(key=lambda note: (note.t or 0, _stem(note.path)))
+    statements = {}
+    for project, note in {_project_of(note.path): note for note in blueprints}.items():
+        for kind, predicate, name in note.relations:
+            edge = name_key(project), name_key(name), predicate
+            if kind == "blueprint" and edge[0] != edge[1]:
+                text, path = sentence(project, predicate, name), note.path
+                statements[edge] = Statement(edge, path, kind, project, name, text, note.t, path)
+    return statements.values()
+
+
+def _project_of(path: str) -> str:
+    return path.split("/")[1]
 
 
 def _stem(path: str) -> str:

@@ -108,7 +108,7 @@ def test_every_tool_answers_keeps_to_its_namespace_and_needs_only_the_files(fold
         async with connect(folder, home, "--ns", "gull") as other:
             await live_a_little(other, "gull", "walrus")
             secrets = [h["id"] for h in (await ask(other, "search", query="walrus"))["results"]]
-        async with connect(folder, home, "--ns", "wick") as client:
+        async with connect(folder, home, "--ns", "wick", "--without", "projects") as client:
             assert client.server_info.name == "pps"
             tools = {tool.name: tool for tool in (await client.list_tools()).tools}
             writers = await live_a_little(client, "wick", "puffin")

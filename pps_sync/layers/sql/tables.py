@@ -7,7 +7,9 @@ from pps_sync.formats.events import turn_number
 from pps_sync.formats.inventory import read_item
 from pps_sync.formats.records import Record
 from pps_sync.formats.summaries import document_number, read_summary
+from pps_sync.layers.sql.project_tables import LEARNED_TABLES
 from pps_sync.layers.sql.table import Table, as_json, documents, events, timestamp
+from pps_sync.layers.sql.work_tables import WORK_TABLES
 from pps_sync.layers.turns import as_turn, label
 
 
@@ -98,4 +100,6 @@ TABLES = (
         documents("anchor"),
         _word_photo,
     ),
+    *LEARNED_TABLES,
+    *WORK_TABLES,
 )

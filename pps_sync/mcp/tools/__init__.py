@@ -10,4 +10,5 @@ GROUPS = (
     "crystals",
     "summaries",
     "inventory",
+    "projects",
 )

@@ -1,0 +1,107 @@
+"""A snapshot as the bytes of its file, and as the records that the catalog holds of it."""
+
+import re
+from hashlib import sha256
+
+import msgspec
+from msgspec.structs import replace
+
+from pps_sync.errors import InvalidInput
+from pps_sync.formats.records import Parsed, Problem, Record
+from pps_sync.formats.snapshot import Concept, Snapshot
+from pps_sync.formats.times import stored_time
+
+FORMAT = 1
+SUMMARY, SYMBOL = "snapshot", "symbol"  # the kinds of its records
+
+_WORD_BREAK = re.compile(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[\W_]+")
+_LARGEST_COUNT = 2**53
+
+
+class NewerSnapshot(InvalidInput):
+    """Written by a later version, so neither read nor replaced."""
+
+
+class _Version(msgspec.Struct):
+    format: float = FORMAT
+
+
+def words_of(identifier: str) -> list[str]:
+    """`parseHTTPHeader` and `parse_http_header` are both three words."""
+    return [word for word in _WORD_BREAK.split(identifier) if word]
+
+
+def encode_snapshot(snapshot: Snapshot) -> bytes:
+    """One concept a line, so that git stores and shows a small change as a small one."""
+    rest = msgspec.to_builtins(replace(snapshot, concepts=[]))
+    del rest["concepts"]
+    concepts = b",\n".join(map(msgspec.json.encode, snapshot.concepts))
+    return msgspec.json.encode(rest)[:-1] + b',"concepts":[\n' + concepts + b"\n]}\n"
+
+
+def decode_snapshot(data: bytes) -> Snapshot:
+    """An error's message reads on from the file's path."""
+    data = data.removeprefix(b"\xef\xbb\xbf")
+    try:
+        version = msgspec.json.decode(data, type=_Version).format
+        if version <= FORMAT:
+            return _checked(msgspec.json.decode(data, type=Snapshot))
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        raise InvalidInput(
+            f"is not a sound snapshot ({error}), so it is skipped; "
+            "run `pps learn` on the device that wrote it, or delete it"
+        ) from None
+    raise NewerSnapshot(
+        f"has format {version:g}, and this version reads {FORMAT}; upgrade pps-sync"
+    )
+
+
+def _checked(snapshot: Snapshot) -> Snapshot:
+    if stored_time(snapshot.learned) is None:
+        raise ValueError("`learned` is not a time")
+    counts = [pattern.frequency for pattern in snapshot.patterns]
+    counts += [directory.file_count for directory in snapshot.blueprint.key_directories]
+    if not all(0 <= count < _LARGEST_COUNT for count in counts):
+        raise ValueError("a count is out of range")
+    return snapshot
+
+
+def parse_snapshot(data: bytes, *, path: str, original: str) -> Parsed:
+    """A record without text for all but the concepts, then a record for each concept.
+
+    The folder's and the file's names count, not those inside, so a project can be renamed.
+    """
+    try:
+        snapshot = decode_snapshot(data)
+    except InvalidInput as error:
+        return Parsed([], [Problem(path, None, str(error))])
+    _, project, _, name = original.split("/")
+    summary = replace(
+        snapshot, project=project, device=name.rpartition(".")[0], concepts=[], removed=[]
+    )
+    fields = msgspec.to_builtins(summary)
+    records = [Record(_id(path), "passage", SUMMARY, None, snapshot.learned, project, "", fields)]
+    is_one_a_line = data.count(b"\n") == len(snapshot.concepts) + 2
+    for line, concept in enumerate(snapshot.concepts, 2):
+        records.append(_symbol(concept, project, path, line if is_one_a_line else 1))
+    return Parsed(records)
+
+
+def _symbol(c: Concept, project: str, path: str, line: int) -> Record:
+    place = f"{c.type} in {project}: {c.file}:{c.start}"
+    text = "\n".join(filter(None, (c.signature, c.summary, place)))
+    fields = {
+        "project": project,
+        "concept": c.id,
+        "type": c.type,
+        "file": c.file,
+        "start": c.start,
+        "end": c.end,
+        "keywords": " ".join(words_of(c.qualified_name)),
+    }
+    t = stored_time(c.history[-1].t) if c.history else None
+    return Record(_id(path, c.id), "passage", SYMBOL, None, t, c.qualified_name, text, fields, line)
+
+
+def _id(*parts: str) -> str:
+    return "y" + sha256("\0".join(parts).encode()).hexdigest()[:16]
