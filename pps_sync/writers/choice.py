@@ -7,7 +7,7 @@ from pps_sync.writers.base import Writer
 def make_writer(engine: Engine) -> Writer:
     """Loads no model and opens no connection; the first call does."""
     if engine.settings.writer == "extractive":
-        from pps_sync.writers.extractive import ExtractiveWriter
+        from pps_sync.writers.extractive.writer import ExtractiveWriter
 
         return ExtractiveWriter(engine.model.embedder)
     from pps_sync.writers.llm import llm_writer

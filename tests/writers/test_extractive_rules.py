@@ -3,7 +3,7 @@ import pytest
 
 from pps_sync.formats.times import local_day
 from pps_sync.writers.base import Said
-from pps_sync.writers.extractive import ExtractiveWriter
+from pps_sync.writers.extractive.writer import ExtractiveWriter
 
 NOON = 1_773_144_000_000
 

@@ -9,15 +9,15 @@ from typing import NamedTuple
 from pps_sync.formats.times import local_day
 from pps_sync.formats.triplets import name_key, upper_snake
 from pps_sync.writers.base import Findings, FoundFact, FoundRelation, Said
-from pps_sync.writers.rules_clauses import (
+from pps_sync.writers.extractive.clauses import (
     clauses_of,
     is_relative_to_now,
     short_names,
     standing_alone,
 )
-from pps_sync.writers.rules_statements import ORDERS, RULES, Rule
-from pps_sync.writers.rules_words import MONTH, NAME, NOT_NAMES, PET, RELATIVE, WEEKDAY
-from pps_sync.writers.sentences import Sentence, sentences_of, speaker_of
+from pps_sync.writers.extractive.rules import ORDERS, RULES, Rule
+from pps_sync.writers.extractive.sentences import Sentence, sentences_of, speaker_of
+from pps_sync.writers.extractive.words import MONTH, NAME, NOT_NAMES, PET, RELATIVE, WEEKDAY
 
 _MOST_CHARACTERS = 100_000  # of one event
 _MOST_MENTIONS = 5  # from one event

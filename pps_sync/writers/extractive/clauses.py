@@ -2,8 +2,8 @@
 
 import re
 
-from pps_sync.writers.rules_words import FUNCTION_WORDS, NOT_NAMES, SMALL_TALK, UNSURE, WHEN
-from pps_sync.writers.sentences import Sentence
+from pps_sync.writers.extractive.sentences import Sentence
+from pps_sync.writers.extractive.words import FUNCTION_WORDS, NOT_NAMES, SMALL_TALK, UNSURE, WHEN
 
 _MOST_CHARACTERS = 500
 _MOST_WORDS = 18

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from pps_sync.formats.times import local_day
 from pps_sync.formats.tokens import count_tokens
-from pps_sync.writers.sentences import Sentence
-from pps_sync.writers.sentences_worth import content_words
+from pps_sync.writers.extractive.sentences import Sentence
+from pps_sync.writers.extractive.worth import content_words
 
 _MOST_CARRIED = 3
 _MOST_TOKENS = 100

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from pps_sync.formats.tokens import count_tokens
 from pps_sync.index.embedders import Embedder
-from pps_sync.writers import rules
 from pps_sync.writers.base import CRYSTAL_SECTIONS, Findings, Said
-from pps_sync.writers.extractive_choosing import choose
-from pps_sync.writers.extractive_quotes import bullet, by_day, day_of, escaped
-from pps_sync.writers.extractive_seeds import carried, is_seed
-from pps_sync.writers.sentences import Sentence, sentences_of, speaker_of
-from pps_sync.writers.sentences_worth import worth_of
+from pps_sync.writers.extractive import findings
+from pps_sync.writers.extractive.choosing import choose
+from pps_sync.writers.extractive.quotes import bullet, by_day, day_of, escaped
+from pps_sync.writers.extractive.seeds import carried, is_seed
+from pps_sync.writers.extractive.sentences import Sentence, sentences_of, speaker_of
+from pps_sync.writers.extractive.worth import worth_of
 
 _CRYSTAL_SHARE, _CRYSTAL_TOKENS = 6, (150, 2500)  # under the least, too little would be said
 _SUMMARY_SHARE, _SUMMARY_TOKENS = 8, (100, 600)
@@ -39,7 +39,7 @@ class ExtractiveWriter:
         self._embedder = embedder
 
     def distil(self, events: Sequence[Said]) -> Findings:
-        return rules.find(events)
+        return findings.find(events)
 
     def summarise(self, turns: Sequence[Said]) -> str:
         sentences = sentences_of(turns, _MOST_CHARACTERS)
@@ -102,7 +102,7 @@ def _cost(sentence: Sentence, others: Sequence[Sentence]) -> int:
 
 
 def _decisions(sentences: Sequence[Sentence]) -> list[Sentence]:
-    return [sentence for sentence in sentences if rules.states_decision(sentence)]
+    return [sentence for sentence in sentences if findings.states_decision(sentence)]
 
 
 def _latest_states(worth: dict[Sentence, float], turns: Sequence[Said]) -> set[Sentence]:

@@ -7,7 +7,7 @@ from itertools import groupby
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import local_day
 from pps_sync.formats.tokens import cut_to_tokens
-from pps_sync.writers.sentences import Sentence
+from pps_sync.writers.extractive.sentences import Sentence
 
 _MOST_TOKENS = 80
 _ACTIVE = re.compile(r"(?<!`)(`[^`]+`)(?!`)|[\\`*<\[]|(?<!\S)[#_]|~(?=~)|%(?=%)")

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from pps_sync.errors import ModelUnavailable
 from pps_sync.index.embedders import Embedder
-from pps_sync.writers.sentences import Sentence
-from pps_sync.writers.sentences_worth import content_words
+from pps_sync.writers.extractive.sentences import Sentence
+from pps_sync.writers.extractive.worth import content_words
 
 _MOST_CANDIDATES = 300  # bounds the embedding
 _LEAST_WORTH = 0.5

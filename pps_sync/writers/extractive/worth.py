@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from pps_sync.formats.query_dates import tells_when
-from pps_sync.writers.rules_words import FUNCTION_WORDS, SMALL_TALK
-from pps_sync.writers.sentences import Sentence
+from pps_sync.writers.extractive.sentences import Sentence
+from pps_sync.writers.extractive.words import FUNCTION_WORDS, SMALL_TALK
 
 _WORD = re.compile(r"[\u2e80-\u9fff]{1,2}|\w{2,}")
 _NAME = re.compile(r"(?<=[a-z] )[\"“]?([A-Z]\w+)")

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from pps_sync.writers.rules_words import ADVERBS
+from pps_sync.writers.extractive.words import ADVERBS
 
 
 class Rule(NamedTuple):

@@ -1,0 +1,1 @@
+"""The writer that needs no LLM: it quotes, and finds facts by rule."""
