@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from pps_sync.engine.watch import Watcher
     from pps_sync.formats.briefing import Recall
     from pps_sync.layers.anchors import Anchors
+    from pps_sync.layers.browsing import Browsing
     from pps_sync.layers.capture import Capture
     from pps_sync.layers.conflicts import Conflicts
     from pps_sync.layers.crystals import Crystals
@@ -44,6 +45,8 @@ if TYPE_CHECKING:
     from pps_sync.layers.texture import Texture
     from pps_sync.layers.turns import Turns
     from pps_sync.reflect.passes import Reflection
+    from pps_sync.transfer.backup import BackupReport
+    from pps_sync.transfer.restore import RestoreReport
 
 
 class IndexReport(msgspec.Struct, frozen=True):
@@ -211,6 +214,19 @@ class Memory:
 
         unforget(self._engine, id, ns=ns)
 
+    def backup(self, file: Path | str) -> BackupReport:
+        """Write the whole folder to one checksummed archive. Writers may go on meanwhile."""
+        from pps_sync.transfer.backup import write_backup
+
+        return write_backup(self._engine, Path(file))
+
+    @staticmethod
+    def restore(file: Path | str, folder: Path | str) -> RestoreReport:
+        """Verify a backup and unpack it into `folder`, overwriting nothing."""
+        from pps_sync.transfer.restore import restore_backup
+
+        return restore_backup(Path(file), Path(folder))
+
     # Finding
 
     def search(
@@ -285,6 +301,12 @@ class Memory:
         from pps_sync.layers.notes import Notes
 
         return Notes(self._engine)
+
+    @cached_property
+    def browsing(self) -> Browsing:
+        from pps_sync.layers.browsing import Browsing
+
+        return Browsing(self._engine)
 
     @cached_property
     def capture(self) -> Capture:
