@@ -5,7 +5,7 @@ BIN := .venv/bin
 # and pip's cache may carry it there.
 export HNSWLIB_NO_NATIVE := 1
 
-.PHONY: demo test lint simulate
+.PHONY: demo test lint reference simulate
 
 demo: .venv/.base
 	PATH="$(CURDIR)/$(BIN):$$PATH" sh fixtures/demo.sh
@@ -18,6 +18,9 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: .venv/.dev
+	PYTHONPATH=tests $(BIN)/python -m manual.reference
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
