@@ -15,7 +15,6 @@ from pps_sync.formats.events import is_line_oriented, parse_log
 from pps_sync.formats.facts import parse_facts
 from pps_sync.formats.records import Parsed, Problem
 from pps_sync.formats.sessions import parse_session
-from pps_sync.formats.snapshot_file import parse_snapshot
 from pps_sync.formats.text import MAX_NOTE_BYTES
 from pps_sync.index.updates import FileState, Update
 
@@ -91,6 +90,8 @@ def _parse(data: bytes, path: str, place: Place, fits: Fits | None) -> Parsed:
     if place.reader == "session":
         return parse_session(data, path=path, session=PurePosixPath(place.original).stem)
     if place.reader == "snapshot":
+        from pps_sync.formats.projects.encoding import parse_snapshot
+
         return parse_snapshot(data, path=path, original=place.original)
     from pps_sync.formats.notes import parse_note
 

@@ -15,7 +15,7 @@ import tantivy
 from tantivy import Document, FieldType, Occur, Query
 
 from pps_sync.errors import IndexDamaged, PpsError
-from pps_sync.formats.snapshot_file import SYMBOL
+from pps_sync.formats.projects.kinds import SYMBOL
 from pps_sync.index.analysis import KeywordQuery, new_analyzer, prepare
 from pps_sync.index.catalog import Catalog, Position
 from pps_sync.index.keyword_files import verify_segments

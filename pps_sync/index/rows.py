@@ -6,8 +6,8 @@ import msgspec
 from xxhash import xxh3_64_intdigest
 
 from pps_sync.errors import IndexDamaged
+from pps_sync.formats.projects.kinds import SYMBOL
 from pps_sync.formats.records import Record
-from pps_sync.formats.snapshot_file import SYMBOL
 
 Row = tuple[Any, ...]
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pps_sync.formats.snapshot_file import SUMMARY, SYMBOL
+from pps_sync.formats.projects.kinds import SUMMARY, SYMBOL
 from pps_sync.index.catalog import Catalog
 
 # A snapshot's records are passages, so a logged event of the same kind is never taken for one.

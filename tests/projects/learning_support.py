@@ -4,7 +4,7 @@ import textwrap
 
 import msgspec
 
-from pps_sync.formats.snapshot import Snapshot
+from pps_sync.formats.projects.snapshot import Snapshot
 from pps_sync.layers.projects.learning.learn import learn_repository
 
 

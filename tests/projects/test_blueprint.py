@@ -5,7 +5,7 @@ import json
 import pytest
 from support import write
 
-from pps_sync.layers.projects.learning.blueprint import make_blueprint
+from pps_sync.layers.projects.learning.blueprint.overview import make_blueprint
 from pps_sync.layers.projects.learning.learn import learn_repository
 from pps_sync.layers.projects.learning.patterns import find_patterns
 

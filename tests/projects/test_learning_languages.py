@@ -197,7 +197,8 @@ def test_java_packages(repo):
 
 def test_c_whose_only_errors_are_macros(repo):
     repo.learn({
-        "include/well.h": "typedef struct { int depth; } Well;\nint draw(Well *);\n#define DEEP 9\n",
+        "include/well.h": "typedef struct { int depth; } Well;\nint draw(Well *);\n"
+        "#define DEEP 9\n",
         "well.c": """
             #include "well.h"
             static WELL_INLINE char *rope(void) { return 0; }

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from support import FakeClock, tree, write
 
 from pps_sync import Memory
-from pps_sync.engine import reading
 from pps_sync.errors import InvalidInput, NotFound
+from pps_sync.formats.projects import encoding
 from pps_sync.layers.projects.store import Snapshots
 
 pytestmark = pytest.mark.usefixtures("fake_model")
@@ -58,7 +58,7 @@ def test_an_unchanged_repository_is_not_written_or_indexed(memory, folder, repo,
     store(memory).learn(repo)
     memory.index()
     before = tree(folder)
-    monkeypatch.delattr(reading, "parse_snapshot")
+    monkeypatch.delattr(encoding, "parse_snapshot")
     assert not store(memory).learn(repo).is_changed
     memory.index()
     assert tree(folder) == before
@@ -124,6 +124,7 @@ def test_of_equally_new_snapshots_the_last_tag_answers(memory, other, repo):
 def test_a_given_name_is_found_again_by_remote_or_path(memory, other, repo, tmp_path, monkeypatch):
     store(memory).learn(repo, name="Brass")
     clone = checkout(tmp_path / "there", "", "git@git.example:wick/orrery")
+    other.index()
     assert store(other).find(clone / "gears" / "train.py") == "brass"
     assert store(other).learn(clone).project == "brass"
     private = checkout(tmp_path / "private", "", None)
@@ -190,7 +191,7 @@ def test_the_graph_has_the_project_and_not_its_symbols(memory, other, folder, re
     [
         ("line_range ->> 'start'", "semantic_concepts WHERE concept_name = 'turn_moon_dial'", 2),
         ("frequency", "developer_patterns WHERE pattern_content ->> 'case' = 'camelCase'", 1),
-        ("primary_files ->> 0", "feature_map WHERE feature_name = 'train'", "gears/train.py"),
+        ("primary_files ->> 0", "feature_map WHERE feature_name = 'gears'", "gears/train.py"),
         ("framework", "entry_points WHERE file_path = 'run.py'", "Flask"),
         ("file_count", "key_directories WHERE directory_path = 'gears'", 1),
     ],

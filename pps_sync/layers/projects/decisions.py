@@ -9,17 +9,16 @@ from pps_sync.engine.engine import Engine
 from pps_sync.errors import InvalidInput
 from pps_sync.folder.names import slug
 from pps_sync.formats.inventory import name_key
-from pps_sync.formats.project_notes import (
+from pps_sync.formats.projects.decisions import (
     Decision,
     EarlierValue,
     edit_decision,
-    one_line,
-    project_of,
     read_decision,
     render_decision,
 )
+from pps_sync.formats.projects.notes import one_line, project_of
 from pps_sync.formats.text import scrub
-from pps_sync.layers.projects.memory_files import (
+from pps_sync.layers.projects.note_files import (
     NoteFile,
     bytes_of,
     changing,

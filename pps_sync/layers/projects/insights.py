@@ -8,14 +8,14 @@ from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.folder.names import slug
 from pps_sync.formats.header_edit import edit_note
 from pps_sync.formats.links import scalars
-from pps_sync.formats.project_notes import (
+from pps_sync.formats.projects.insights import (
     Insight,
-    one_line,
     read_insight,
     render_insight,
     render_promotion,
 )
-from pps_sync.layers.projects.memory_files import (
+from pps_sync.formats.projects.notes import one_line
+from pps_sync.layers.projects.note_files import (
     NoteFile,
     bytes_of,
     changing,

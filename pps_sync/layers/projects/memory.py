@@ -7,16 +7,20 @@ import msgspec
 
 from pps_sync.engine.engine import Engine
 from pps_sync.errors import InvalidInput, NotFound
-from pps_sync.formats.project_notes import STATUSES, Decision, Insight, WorkSession
-from pps_sync.formats.snapshot import Blueprint, Pattern, Snapshot
-from pps_sync.layers.projects import answers
-from pps_sync.layers.projects.answers import Advice, Symbols
-from pps_sync.layers.projects.answers_ranking import StartingFile, starting_files
-from pps_sync.layers.projects.answers_search import CodeHits, search_code
+from pps_sync.formats.projects.decisions import Decision
+from pps_sync.formats.projects.insights import STATUSES, Insight
+from pps_sync.formats.projects.sessions import WorkSession
+from pps_sync.formats.projects.snapshot import Blueprint, Pattern, Snapshot
+from pps_sync.layers.projects.answers.advice import Advice, advise
+from pps_sync.layers.projects.answers.briefing import brief
+from pps_sync.layers.projects.answers.conventions import strongest_patterns
+from pps_sync.layers.projects.answers.ranking import StartingFile, starting_files
+from pps_sync.layers.projects.answers.search import CodeHits, search_code
+from pps_sync.layers.projects.answers.symbols import Symbols, find_symbols
 from pps_sync.layers.projects.decisions import current_decisions, decide
 from pps_sync.layers.projects.identity import identify
 from pps_sync.layers.projects.insights import Insights
-from pps_sync.layers.projects.memory_lookup import Lookup, Where
+from pps_sync.layers.projects.lookup import Lookup, Where
 from pps_sync.layers.projects.sessions import Sessions
 from pps_sync.layers.projects.store import LearnReport, Snapshots
 
@@ -55,7 +59,7 @@ class Projects:
         """The blueprint, open tasks and recent decisions, on a page at most."""
         name = self.find(project)
         work, decisions = self.session(project=name), self.decisions(project=name)
-        return answers.brief(name, self._snapshots.summary(name), work, decisions)
+        return brief(name, self._snapshots.summary(name), work, decisions)
 
     # Learned from code
 
@@ -80,11 +84,11 @@ class Projects:
     def symbols(
         self, query: str = "", *, type: str | None = None, limit: int = 10, project: Where = None
     ) -> Symbols:
-        return answers.find_symbols(self.snapshot(project), query, type, _checked(limit))
+        return find_symbols(self.snapshot(project), query, type, _checked(limit))
 
     def patterns(self, *, project: Where = None) -> list[Pattern]:
         name = self.find(project)
-        return answers.strongest_patterns(_learned(name, self._snapshots.summary(name)))
+        return strongest_patterns(_learned(name, self._snapshots.summary(name)))
 
     def where(self, task: str, *, limit: int = 10, project: Where = None) -> list[StartingFile]:
         """The files in which to start."""
@@ -96,7 +100,7 @@ class Projects:
         """The files, patterns, decisions and insights that bear on a task."""
         name = self.find(project)
         notes = self.decisions(project=name), self.insights(project=name)
-        return answers.advise(_described(task), current_file, self._snapshots.current(name), *notes)
+        return advise(_described(task), current_file, self._snapshots.current(name), *notes)
 
     def search(
         self,

@@ -8,16 +8,16 @@ from msgspec.structs import replace
 
 from pps_sync.engine.engine import Engine
 from pps_sync.errors import InvalidInput, NotFound
-from pps_sync.formats.project_notes import (
+from pps_sync.formats.projects.notes import one_line
+from pps_sync.formats.projects.sessions import (
     WorkSession,
     edit_session,
-    one_line,
     read_session,
     render_session,
 )
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import local_day
-from pps_sync.layers.projects.memory_files import NoteFile, bytes_of, changing, note_files
+from pps_sync.layers.projects.note_files import NoteFile, bytes_of, changing, note_files
 
 _TASKS_SUGGESTED = 10
 

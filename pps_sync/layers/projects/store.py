@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from pps_sync.engine.engine import Engine
 from pps_sync.errors import FolderUnavailable, InvalidInput, NotFound, PpsError
 from pps_sync.folder.layout import PROJECT_KINDS
-from pps_sync.formats.snapshot import Snapshot
-from pps_sync.formats.snapshot_file import NewerSnapshot, decode_snapshot, encode_snapshot
-from pps_sync.formats.snapshot_markdown import render_blueprint
+from pps_sync.formats.projects.blueprint import render_blueprint
+from pps_sync.formats.projects.encoding import NewerSnapshot, decode_snapshot, encode_snapshot
+from pps_sync.formats.projects.snapshot import Snapshot
 from pps_sync.formats.times import MAX_TIME
 from pps_sync.home.locking import os_lock
 from pps_sync.index.generation import Generation

@@ -6,8 +6,8 @@ from hashlib import sha256
 
 from pps_sync.engine.engine import Engine
 from pps_sync.errors import FolderUnavailable
+from pps_sync.formats.projects.snapshot import Snapshot
 from pps_sync.formats.records import Record
-from pps_sync.formats.snapshot import Snapshot
 from pps_sync.layers.projects.store import Snapshots
 from pps_sync.layers.sql.table import Table, as_json, timestamp
 

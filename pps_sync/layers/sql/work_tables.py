@@ -6,11 +6,13 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from pps_sync.engine.engine import Engine
-from pps_sync.formats.project_notes import Decision, Insight, WorkSession
+from pps_sync.formats.projects.decisions import Decision
+from pps_sync.formats.projects.insights import Insight
+from pps_sync.formats.projects.sessions import WorkSession
 from pps_sync.formats.records import Record
 from pps_sync.layers.projects.decisions import current_decisions
 from pps_sync.layers.projects.insights import current_insights
-from pps_sync.layers.projects.memory_files import NoteFile
+from pps_sync.layers.projects.note_files import NoteFile
 from pps_sync.layers.projects.sessions import latest_sessions
 from pps_sync.layers.sql.table import Table, as_json, timestamp
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import xxhash
 
-from pps_sync.formats.snapshot import Concept
+from pps_sync.formats.projects.snapshot import Concept
 from pps_sync.layers.projects.learning.modules import Modules
 from pps_sync.layers.projects.learning.names import Names, Place
 from pps_sync.layers.projects.learning.outline import Outline

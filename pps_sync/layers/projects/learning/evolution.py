@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from msgspec.structs import replace
 
-from pps_sync.formats.snapshot import Change, Concept
+from pps_sync.formats.projects.snapshot import Change, Concept
 
 MAX_CHANGES = 10
 MAX_REMOVED = 500

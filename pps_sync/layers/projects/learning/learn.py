@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from pps_sync.formats.snapshot import Snapshot
-from pps_sync.layers.projects.learning.blueprint import make_blueprint
+from pps_sync.formats.projects.snapshot import Snapshot
+from pps_sync.layers.projects.learning.blueprint.overview import make_blueprint
 from pps_sync.layers.projects.learning.concepts import make_concepts
 from pps_sync.layers.projects.learning.evolution import with_history
 from pps_sync.layers.projects.learning.listing import Listing, list_files, read_small_file

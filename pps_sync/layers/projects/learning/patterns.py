@@ -9,16 +9,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
-from pps_sync.formats.snapshot import Concept, Pattern
-from pps_sync.formats.snapshot_file import words_of
-from pps_sync.layers.projects.learning.blueprint_files import (
+from pps_sync.formats.projects.encoding import words_of
+from pps_sync.formats.projects.snapshot import Concept, Pattern
+from pps_sync.layers.projects.learning.blueprint.files import (
     TEST_FOLDERS,
     Sources,
     folders_of,
     naming_of_test,
     stem_of,
 )
-from pps_sync.layers.projects.learning.blueprint_frameworks import frameworks_of
+from pps_sync.layers.projects.learning.blueprint.frameworks import frameworks_of
 
 _EXAMPLES, _MOST_OF_A_KIND = 3, 5
 _LEAST_SHARE = 0.25  # a rarer choice is an exception, not a habit

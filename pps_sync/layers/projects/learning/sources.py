@@ -49,7 +49,7 @@ def stamp_of(status: os.stat_result) -> str:
 
 def empty_cache() -> Cache:
     """Marked with the installed parsers and learner, so that an upgrade parses afresh."""
-    files = sorted(Path(__file__).parent.glob("*.py"))
+    files = sorted(Path(__file__).parent.rglob("*.py"))
     for package in PARSER_PACKAGES:
         spec = find_spec(package)
         if spec is None or spec.origin is None:

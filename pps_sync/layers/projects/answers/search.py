@@ -7,9 +7,9 @@ import msgspec
 
 from pps_sync.errors import InvalidInput
 from pps_sync.formats.credentials import mask_credentials
-from pps_sync.formats.snapshot import Concept, Snapshot
-from pps_sync.layers.projects.answers import languages, pattern_words
-from pps_sync.layers.projects.answers_ranking import rank, symbol_words
+from pps_sync.formats.projects.snapshot import Concept, Snapshot
+from pps_sync.layers.projects.answers.conventions import languages, pattern_words
+from pps_sync.layers.projects.answers.ranking import rank, symbol_words
 
 _LARGEST_SOURCE = 2**20
 _LONGEST_LINE = 300

@@ -7,12 +7,12 @@ import msgspec
 from msgspec.structs import replace
 
 from pps_sync.errors import InvalidInput
+from pps_sync.formats.projects.kinds import SUMMARY, SYMBOL
+from pps_sync.formats.projects.snapshot import Concept, Snapshot
 from pps_sync.formats.records import Parsed, Problem, Record
-from pps_sync.formats.snapshot import Concept, Snapshot
 from pps_sync.formats.times import stored_time
 
 FORMAT = 1
-SUMMARY, SYMBOL = "snapshot", "symbol"  # the kinds of its records
 
 _WORD_BREAK = re.compile(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[\W_]+")
 _LARGEST_COUNT = 2**53

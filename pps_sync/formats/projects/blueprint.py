@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from pps_sync.formats.front_matter import render_front_matter
-from pps_sync.formats.snapshot import EntryPoint, Feature, Snapshot
+from pps_sync.formats.projects.snapshot import EntryPoint, Feature, Snapshot
 from pps_sync.formats.times import iso
 
 _FILES_SHOWN = 5

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from pps_sync.formats.snapshot import Concept
+from pps_sync.formats.projects.snapshot import Concept
 
 _LANGUAGES = {
     suffix: language

@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 import msgspec
 
 from pps_sync.formats.text import decode_text
-from pps_sync.layers.projects.learning.blueprint_files import is_product
+from pps_sync.layers.projects.learning.blueprint.files import is_product
 
 _LARGEST = 1 << 20
 _REQUIREMENTS = re.compile(r"(?:^|/)(?:[\w.-]*requirements[\w.-]*|requirements/[\w.-]+)\.txt$")

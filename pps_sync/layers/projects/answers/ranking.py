@@ -8,9 +8,9 @@ from typing import TypeVar
 
 import msgspec
 
-from pps_sync.formats.snapshot import Concept, Snapshot
+from pps_sync.formats.projects.snapshot import Concept, Snapshot
 from pps_sync.index.analysis import content_terms
-from pps_sync.layers.projects.learning.blueprint_files import is_test
+from pps_sync.layers.projects.learning.blueprint.files import is_test
 
 T = TypeVar("T")
 

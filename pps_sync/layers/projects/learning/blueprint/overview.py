@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from pps_sync.formats.snapshot import Blueprint, Concept, EntryPoint, KeyDirectory
-from pps_sync.layers.projects.learning.blueprint_entries import find_entry_points
-from pps_sync.layers.projects.learning.blueprint_features import map_features
-from pps_sync.layers.projects.learning.blueprint_files import Sources, folders_of, is_product
-from pps_sync.layers.projects.learning.blueprint_frameworks import framework_of, frameworks_of
-from pps_sync.layers.projects.learning.manifests import Manifest, read_manifests
+from pps_sync.formats.projects.snapshot import Blueprint, Concept, EntryPoint, KeyDirectory
+from pps_sync.layers.projects.learning.blueprint.entries import find_entry_points
+from pps_sync.layers.projects.learning.blueprint.features import map_features
+from pps_sync.layers.projects.learning.blueprint.files import Sources, folders_of, is_product
+from pps_sync.layers.projects.learning.blueprint.frameworks import framework_of, frameworks_of
+from pps_sync.layers.projects.learning.blueprint.manifests import Manifest, read_manifests
 
 _MOST_DIRECTORIES, _MOST_OTHER_DEPENDENCIES = 30, 15
 _DIRECTORY_TYPES = {

@@ -4,8 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from pps_sync.formats.snapshot import Feature
-from pps_sync.layers.projects.learning.blueprint_files import Sources, stem_of
+from pps_sync.formats.projects.snapshot import Feature
+from pps_sync.layers.projects.learning.blueprint.files import Sources, stem_of
 
 _MOST_FEATURES, _MOST_FILES = 40, 12
 _CONTAINERS = frozenset(

@@ -4,10 +4,10 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
-from pps_sync.formats.snapshot import EntryPoint
-from pps_sync.layers.projects.learning.blueprint_files import Sources, stem_of
-from pps_sync.layers.projects.learning.blueprint_frameworks import Framework, frameworks_of
-from pps_sync.layers.projects.learning.manifests import Manifest
+from pps_sync.formats.projects.snapshot import EntryPoint
+from pps_sync.layers.projects.learning.blueprint.files import Sources, stem_of
+from pps_sync.layers.projects.learning.blueprint.frameworks import Framework, frameworks_of
+from pps_sync.layers.projects.learning.blueprint.manifests import Manifest
 
 _MOST = 30
 _PROGRAMS = ("api", "web", "worker", "cli")  # a server often has a command line too

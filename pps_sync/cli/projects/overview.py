@@ -1,0 +1,40 @@
+"""pps project list and show."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from pps_sync.cli.common import (
+    json_option,
+    local_time,
+    open_memory,
+)
+from pps_sync.cli.free_text import TextCommand
+from pps_sync.cli.projects.options import print_either, project_option
+
+if TYPE_CHECKING:
+    pass
+
+
+@click.command("list")
+@json_option
+def list_projects(as_json: bool) -> None:
+    """List the projects."""
+    with open_memory() as memory:
+        found = [memory.projects.show(name) for name in memory.projects.names()]
+    rows = [{"name": p.name, "learned": p.learned, "remote": p.remote} for p in found]
+    lines = (f"{local_time(p.learned) or 'never learned':16}  {p.name}" for p in found)
+    print_either(as_json, rows, lines, "No projects yet; run `pps learn REPO`.")
+
+
+@click.command(cls=TextCommand)
+@click.argument("which", metavar="[PROJECT]", required=False)
+@project_option
+@json_option
+def show(which: str | None, name: str | None, as_json: bool) -> None:
+    """Print the blueprint, the open work and the recent decisions."""
+    with open_memory() as memory:
+        found = memory.projects.show(which or name)
+        print_either(as_json, found, [] if as_json else [memory.projects.briefing(found.name)])

@@ -1,0 +1,1 @@
+"""What a project's snapshot and notes say about a question."""

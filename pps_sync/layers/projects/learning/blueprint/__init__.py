@@ -1,0 +1,1 @@
+"""A repository's stack, entry points, key directories and features."""
