@@ -14,6 +14,7 @@ from benchmarks.locomo import CATEGORIES
 from benchmarks.measuring import Figure
 from pps_sync import Memory
 from pps_sync.formats.tokens import count_tokens
+from pps_sync.formats.triplets import name_key
 from pps_sync.writers.extractive.worth import content_words
 
 _QUOTE = re.compile(r"^- .*?: “(.*?)…?”$", re.MULTILINE)  # a carried seed ends otherwise
@@ -101,10 +102,15 @@ def measure(conversation: Path, scratch: Path) -> Iterator[Figure]:
         yield Figure("Crystals", len(memory.crystals.list()))
         yield Figure("Chain problems", len(memory.crystals.chain_problems()), at_most=0)
         yield Figure("Facts", len(memory.facts.list()))
-        yield Figure("Triplets", sum(event["kind"] == "triplet" for event in memory.log.show()))
-        graph = networkx.parse_graphml(memory.texture.export("graphml")).to_undirected()
+        triplets = [event for event in memory.log.show() if event["kind"] == "triplet"]
+    graph = networkx.MultiGraph()
+    for triplet in triplets:
+        ends = name_key(triplet["subject"]), name_key(triplet["object"])
+        graph.add_edge(*ends, key=triplet["predicate"])
+    yield Figure("Nodes named by triplets", len(graph))
+    yield Figure("Distinct edges", graph.number_of_edges())
     largest = max(map(len, networkx.connected_components(graph)))
-    yield Figure(f"Share of {len(graph)} nodes in the largest component", largest / len(graph))
+    yield Figure("Share of nodes in the largest component", largest / len(graph))
     turns = [turn for stretch in stretches for turn in stretch.turns]
     raw = sum(count_tokens(turn["text"]) for turn in turns)
     bodies = sum(count_tokens(s.crystal[s.crystal.index("\n## ") :]) for s in stretches)

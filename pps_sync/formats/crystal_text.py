@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from pps_sync.formats.times import iso
+from pps_sync.formats.times import iso, local_day
 from pps_sync.formats.tokens import count_tokens
 
 
@@ -21,7 +21,7 @@ def render_crystal(
     body = "\n\n".join(f"## {title}\n\n{text.strip()}" for title, text in sections.items())
     fields = {
         "Created": f"{iso(created)[:16].replace('T', ' ')} UTC",
-        "Timespan": f"{iso(span[0])[:10]} to {iso(span[1])[:10]}",
+        "Timespan": f"{local_day(span[0])} to {local_day(span[1])}",
         "Token count": f"{count_tokens(body):,} (compressed from {raw_tokens:,} raw)",
         "Turns summarized": f"{turns}",
         "Channels": ", ".join(channels),

@@ -47,15 +47,54 @@ def test_a_crystal_keeps_news_once_and_drops_small_talk(model, tmp_path):
     if model == "real":
         embedder.fingerprint(download=True)
     sections = ExtractiveWriter(embedder).crystallise(turns(TALK), None)
-    assert "Ana (4), Bram (3)" in sections["Field State"]
     assert "harbour crane" in sections["Field State"]
-    assert f"- Bram: “{NEWS}”" in sections["Key Conversations"]
+    assert f"- Bram: “{NEWS[:-1]}" in sections["Key Conversations"]
     assert "Postgres" in sections["Decisions Made"]
     assert PLAN in sections["Continuity Seeds"]
     text = whole(sections)
     assert (text.count("Gull Island"), "inspiring" in text) == (1, False)
     assert all(any(quote in said for said in TALK) for quote in re.findall("“(.*)”", text))
     assert ExtractiveWriter(embedder).crystallise(turns(TALK), None) == sections
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I painted it in Porto last Friday.",
+        "She sold three boats to the harbour trust yesterday.",
+        "They sailed to Gull Island last Friday.",
+        "Here's a chart of Gull Island from 1902.",
+        "I bought this anchor in Vigo last week.",
+    ],
+)
+def test_a_sentence_that_points_outside_itself_is_not_quoted(text):
+    assert ExtractiveWriter(None).summarise(turns([text])) == (
+        "Nothing to quote from the turns by Ana (1)."
+    )
+
+
+def test_a_pronoun_is_quoted_with_the_sentence_that_explains_it():
+    text = "My sister runs the boatyard. She sold three trawlers to Vigo Marine yesterday."
+    assert ExtractiveWriter(None).summarise(turns([text])).endswith(f"**\n- Ana: “{text}”")
+
+
+def test_a_coding_session_keeps_decisions_and_open_work_but_no_code():
+    texts = [
+        "Let's go with SQLite, we don't want a server. Always run ruff before committing.",
+        "Great choice!\n```python\nrows = load('Gull Island', 1902)\n```\nLet me run the tests.",
+        "We still need to migrate the old harbour data. Thanks!",
+    ]
+    session = [
+        Said(f"e{n}", NOON, None, ("user", "assistant")[n % 2], t) for n, t in enumerate(texts)
+    ]
+    sections = ExtractiveWriter(None).crystallise(session, None)
+    assert {title: re.findall("“(.*)”", text) for title, text in sections.items()} == {
+        "Decisions Made": [
+            "Let's go with SQLite, we don't want a server.",
+            "Always run ruff before committing.",
+        ],
+        "Continuity Seeds": ["We still need to migrate the old harbour data."],
+    }
 
 
 def test_a_summary_is_grouped_by_day_in_order():
@@ -68,7 +107,7 @@ def test_turns_with_little_to_quote_still_give_something(text):
     writer = ExtractiveWriter(None)
     assert writer.summarise(turns([text])).encode()
     sections = writer.crystallise(turns([text]), None)
-    assert "Field State" in sections and "Decisions Made" not in sections
+    assert len(sections) == 1 and "Decisions Made" not in sections
 
 
 def test_a_seed_is_carried_twice_unless_it_is_old_or_taken_up():
@@ -96,7 +135,7 @@ def test_markdown_in_a_quote_or_a_name_stays_text():
     html = MarkdownIt().render(whole(sections))
     assert "three [[Maps]]" in html
     assert set(re.findall(r"<([\w!]+)", html)) == {"h2", "p", "strong", "ul", "li"}
-    assert html.count("<h2>") == len(sections) == 2
+    assert html.count("<h2>") == len(sections) == 1
 
 
 @pytest.mark.parametrize(("count", "length"), [(100, 4), (40, 600)])

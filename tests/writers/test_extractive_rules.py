@@ -34,6 +34,14 @@ def stated(findings):
         ("Yeah, I prefer tabs - they're tidy.", ["preference: User prefers tabs"]),
         ("I'm allergic to shellfish.", ["person: User is allergic to shellfish"]),
         ("My favourite editor is Vim.", ["preference: User has a favourite editor: Vim"]),
+        ("I love running, except in winter.", ["preference: User loves running, except in winter"]),
+        ("I love a dry, sunny porch.", ["preference: User loves a dry, sunny porch"]),
+        ("My dentist is Dr. Okafor.", ["person: Dr. Okafor is User's dentist"]),
+        ("I'd rather keep short flags.", ["preference: User would rather keep short flags"]),
+        (
+            "Yesterday, my niece and I repainted our dinghy.",
+            [f"person: User repainted their dinghy yesterday (said on {local_day(NOON)})"],
+        ),
         ("Never push to main.", ["preference: User asks: never push to main"]),
         ("Always use uv for installs.", ["preference: User asks: always use uv for installs"]),
         (
@@ -66,6 +74,19 @@ def test_plain_statements_become_facts(text, facts):
         "Thanks for the help, my friend, Bram.",
         "```\nI love semicolons\n```",
         "> I love kelp",
+        "do I like blue tiles",
+        "I never went to Rome.",
+        "I didn't buy a boat last week.",
+        "I almost bought a boat yesterday.",
+        "Imagine another life. I live in Paris.",
+        "When I win the lottery, I'm planning a trip to Peru.",
+        "In the game, I live in Gullhaven.",
+        "I live in Atlantis. Just kidding!",
+        "I won a Nobel prize yesterday lol",
+        "I love waiting in queues /s",
+        "I love merge conflicts 🙄",
+        "Here's the email from Bram:\n\nI live in Oslo.",
+        "Ich habe gestern in Berlin einen Hund gekauft.",
     ],
 )
 def test_what_is_unsure_or_needs_its_context_is_no_fact(text):
@@ -75,6 +96,30 @@ def test_what_is_unsure_or_needs_its_context_is_no_fact(text):
 def test_of_an_assistant_only_joint_decisions_count():
     found = distil("I love clean code. We agreed on SQLite.", role="assistant")
     assert stated(found) == ["decision: Assistant agreed on SQLite"]
+
+
+def test_of_a_huge_paste_only_the_opening_line_is_the_users_own():
+    text = "I prefer short answers.\n\n" + "I live in Oslo. " * 20_000
+    assert stated(distil(text, role="user")) == ["preference: User prefers short answers"]
+
+
+def test_an_unnamed_voice_in_a_meeting_is_not_taken_for_the_user():
+    said = Said("e", NOON, None, None, "I live in Oslo. We agreed on SQLite.", "monday")
+    assert stated(ExtractiveWriter(None).distil([said])) == ["decision: Meeting agreed on SQLite"]
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("I joined a small, friendly choir.", []),
+        ("I visited a boatyard and met some riggers.", ["boatyard"]),
+        ("I like to walk the pier.", []),
+        ('We read "The Salt Road" at the Isle of Skye.', ["The Salt Road", "Isle of Skye"]),
+        ("Ich habe einen Hund gekauft.", []),
+    ],
+)
+def test_only_things_and_names_become_nodes(text, names):
+    assert [relation.object for relation in distil(text).relations] == names
 
 
 def test_relations_join_up_and_name_their_events():

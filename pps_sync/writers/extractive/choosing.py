@@ -12,7 +12,8 @@ from pps_sync.writers.extractive.sentences import Sentence
 from pps_sync.writers.extractive.worth import content_words
 
 _MOST_CANDIDATES = 300  # bounds the embedding
-_LEAST_WORTH = 0.5
+_LEAST_WORTH = 0.9  # room is left empty rather than filled with less
+_LEAST_SHARE = 0.5  # of the best, where even that is worth little
 _REPEATS = 0.85  # the cosine from which a sentence says what another has said
 _WORD_BUCKETS = 2048
 
@@ -23,22 +24,25 @@ def choose(
     cost: Callable[[Sentence, Sequence[Sentence]], int],
     embedder: Embedder | None,
 ) -> list[Sentence]:
-    """At least one, in order. `cost` is the tokens that a sentence adds to those chosen."""
+    """In order. `cost` is the tokens that a sentence adds to those chosen."""
     ranked = sorted(worth, key=lambda sentence: (-worth[sentence], sentence.place))
     distinct = list({sentence.text: sentence for sentence in reversed(ranked)}.values())
     distinct.sort(key=lambda sentence: (-worth[sentence], sentence.place))
-    candidates = [s for s in distinct[:_MOST_CANDIDATES] if worth[s] >= _LEAST_WORTH] or ranked[:1]
+    least = min(_LEAST_WORTH, _LEAST_SHARE * worth[ranked[0]]) if ranked else 0
+    candidates = [s for s in distinct[:_MOST_CANDIDATES] if worth[s] >= least and worth[s] > 0]
+    if not candidates:
+        return []
     vectors = _vectors([sentence.text[:400] for sentence in candidates], embedder)
     likeness = vectors @ vectors.T
     centrality = likeness.mean(axis=1).clip(1e-6)
-    merit = np.array([worth[s] + 1e-3 for s in candidates]) * (
+    merit = np.array([worth[s] / (cost(s, []) + 1) ** 0.25 for s in candidates]) * (
         1 + 0.5 * centrality / centrality.max()
     )
     turns = np.array([sentence.turn for sentence in candidates])
     overlap, is_open = np.zeros(len(candidates)), np.ones(len(candidates), bool)
     chosen: list[Sentence] = []
     while is_open.any():
-        best = int(np.where(is_open, (merit * (1 - overlap**2)).round(3), -1).argmax())
+        best = int(np.where(is_open, (merit * (1 - overlap**2)).round(2), -1).argmax())
         is_open[best] = False
         tokens = cost(candidates[best], chosen)
         if tokens <= budget or not chosen:
@@ -46,6 +50,8 @@ def choose(
             budget -= tokens
             overlap = np.maximum(overlap, likeness[best])
             is_open &= overlap < _REPEATS
+            taken = candidates[best].text
+            is_open &= [taken not in s.text and s.text not in taken for s in candidates]
             merit[turns == turns[best]] *= 0.8  # one long turn must not take all the room
     return sorted(chosen)
 

@@ -3,44 +3,49 @@
 import re
 
 from pps_sync.writers.extractive.sentences import Sentence
-from pps_sync.writers.extractive.words import FUNCTION_WORDS, NOT_NAMES, SMALL_TALK, UNSURE, WHEN
+from pps_sync.writers.extractive.words import EMPTY, PAST, UNSURE, WHEN
 
 _MOST_CHARACTERS = 500
 _MOST_WORDS = 18
-_MOST_NAME_WORDS = 4
 
 
 def _pattern(text: str) -> re.Pattern[str]:
     return re.compile(text, re.IGNORECASE)
 
 
-_UNSURE = _pattern(rf"\b{UNSURE}\b|\b(?:not true|doubt|don't think|not sure)\b|[:,] [\"“]")
-_SUBJECT = r"(?:i|we|it|he|she|they|my|that's|there|you|let's)\b"
+_QUOTING = r"""[:,] ["“']|["“](?:i|we|my)\b"""
+_LAUGHING = r"\b(?:lol|lmao|ha(?:ha)+)\b|[😂🤣😜😉]"
+_IN_FICTION = r"\bin (?:the|my|this|our) (?:game|story|novel|play|film|movie|scenario)\b"
+_NOT_YET = r"\b(?:when|once|as soon as) (?:i|we) (?!was\b|were\b|" + PAST + r"\b)\w+.*,"
+_DOUBTING = r"\b(?:not true|doubt|(?:don't|nobody|no one) (?:think|believe)s?|not sure)\b"
+_UNSURE = _pattern(
+    "|".join([rf"\b{UNSURE}\b", _DOUBTING, _QUOTING, _LAUGHING, _IN_FICTION, _NOT_YET])
+)
+_SUBJECT = r"(?:i|we|it|he|she|they|my|that's|there|you|let's|never|always|don't)\b"
 _BREAK = _pattern(
     rf"\s*[;–—]\s*|\s?- |,? (?:and|but|so|plus) (?={_SUBJECT})|, (?={_SUBJECT})"
     r"|,? (?:because|'?cause|cuz|which) "
 )
 _LEAD = _pattern(
     rf"(?:(?:and|but|so|also|plus|actually|honestly|personally|then|please|fyi|remember(?: that)?"
-    rf"|in the end|(?P<when>{WHEN}))[,:]? )*"
+    rf"|in the end|okay|ok|um|uh|note to self|(?:just )?(?P<when>{WHEN}))[,:]?(?: |$))*"
 )
-_AFTERTHOUGHT = _pattern(
-    r", (?!(?:not|but|except|never|only)\b|(?:[\w'-]+ ?){1,2}(?:,|\band |\bor ))"
+# Where a phrase may end. A comma after "a safe" only parts two adjectives.
+_JOINT = _pattern(
+    rf"(?<!\ba )(?<!\ban )\b[\w'-]+(?P<joint>, | and (?=(?:even |then )?{PAST}\b)"
+    r"| (?=(?:that|who|where|when|while|so|after|since) ))"
 )
-_TAIL = _pattern(r"(?:,? (?:too|as well|a lot|so much|very much|though|lol|haha))*[^\w)\"”`+#%]*$")
+_QUALIFIES = _pattern(r"\b(?:not|never|except|only|until|but|than)\b|n't\b")
+_JOINT_SUBJECT = _pattern(r"my \w+")  # of "my niece and I"
+_TAIL = _pattern(
+    r"(?:,? (?:too|as well|a lot|so much|very much|though|btw|by the way))*[^\w)\"”`+#%]*$"
+)
 _POINTS_ELSEWHERE = _pattern(
     r"\b(?:it|its|this|that|these|those|them|they|their|he|him|his|she|her|you|your|yours|here"
-    r"|there|one|ones|something|anything|things?|stuff|same|such|former|latter|above|below)\b"
+    r"|i|me|myself|we|us|ourselves|there|one|ones|something|anything|things?|stuff|same|such|former|latter|above|below)\b"
 )
 _NO_THING = _pattern(r"(?:how|what|when|where|why|who|no|none|nothing|neither|both|either)\b")
 _WHEN = _pattern(rf"\b{WHEN}\b")
-_DETERMINERS = _pattern(
-    r"^(?:(?:to|use|a|an|the|my|our|some|new|another|few|both|going|doing|playing|using) )+"
-)
-_AFTER_HEAD = _pattern(
-    r"(?:\s+(?:with|for|to|in|on|at|from|over|as|by|about|instead|rather|but|when|while|where|so"
-    r"|since|after|before|during|like|not|except|more|because|called|named|who)\b|\s*[(:]).*"
-)
 
 
 def clauses_of(sentence: Sentence) -> list[tuple[str, str]]:
@@ -48,38 +53,43 @@ def clauses_of(sentence: Sentence) -> list[tuple[str, str]]:
     text = sentence.plain
     if sentence.is_question or len(text) > _MOST_CHARACTERS or _UNSURE.search(text):
         return []
-    leads = [lead for clause in _BREAK.split(text) if (lead := _LEAD.match(clause))]
-    return [(lead.string[lead.end() :], lead["when"] or "") for lead in leads]
+    clauses, when = [], ""
+    for lead in filter(None, map(_LEAD.match, _BREAK.split(text))):
+        when = lead["when"] or when
+        if clause := lead.string[lead.end() :]:
+            clauses.append((clause, when))
+            when = when if _JOINT_SUBJECT.fullmatch(clause) else ""
+    return clauses
 
 
 def standing_alone(words: str) -> str | None:
-    """What follows a verb, less afterthoughts; None if it needs the conversation to be understood."""
-    words = _TAIL.sub("", _AFTERTHOUGHT.split(words)[0], count=1)
+    """What follows a verb, cut short if need be; None if it needs the conversation around it."""
+    ends = [len(words), *reversed([joint.start("joint") for joint in _JOINT.finditer(words)])]
+    for end in ends:
+        if _QUALIFIES.search(words[end:]):
+            break
+        start = _TAIL.sub("", words[:end], count=1)
+        if _stands_alone(start):
+            return start
+    return None
+
+
+def _stands_alone(words: str) -> bool:
     timeless = _WHEN.sub("", words)
-    if _POINTS_ELSEWHERE.search(timeless) or _NO_THING.match(words):
-        return None
     parts = re.findall(r"\w+", timeless.lower())
-    has_content = any(part not in FUNCTION_WORDS and part not in SMALL_TALK for part in parts)
-    return (
-        words
-        if (has_content or re.search(r"\b[A-Z]\w", timeless)) and len(parts) <= _MOST_WORDS
-        else None
-    )
+    if not 0 < len(parts) <= _MOST_WORDS or _NO_THING.match(words):
+        return False
+    is_cut_off = parts[-1] in ("a", "an", "the", "and", "or", "of", "to", "my", "some")
+    has_content = not EMPTY.issuperset(parts) or re.search(r"\b[A-Z]\w", timeless)
+    return bool(has_content) and not is_cut_off and not _POINTS_ELSEWHERE.search(timeless)
+
+
+def is_specific(words: str) -> bool:
+    """It has two particulars, of which a time may be one and a name counts as both."""
+    timeless = _WHEN.sub("", words)
+    particulars = len(set(re.findall(r"\w{2,}", timeless.lower())) - EMPTY)
+    return particulars + (timeless != words) >= 2 or bool(re.search(r"\b[A-Z]\w", timeless))
 
 
 def is_relative_to_now(words: str) -> bool:
     return _WHEN.search(words) is not None
-
-
-def short_names(words: str) -> list[str]:
-    """The things that a phrase is about, named so that two mentions meet in the graph."""
-    listed = _AFTER_HEAD.sub("", _DETERMINERS.sub("", _WHEN.split(words)[0]))
-    names = (
-        _DETERMINERS.sub("", name.strip(' ,"“”`*'))
-        for name in re.split(r", (?:and |or )?| (?:and|or|&) ", listed)
-    )
-    return [
-        name
-        for name in names
-        if 0 < len(name.split()) <= _MOST_NAME_WORDS and (name not in NOT_NAMES)
-    ]

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from pps_sync.writers.extractive.words import ADVERBS
+from pps_sync.writers.extractive.words import ADVERBS, PAST, WHEN
 
 
 class Rule(NamedTuple):
@@ -13,6 +13,7 @@ class Rule(NamedTuple):
     object_type: str | None
     wording: str  # of the value; {verb} is the verb as it was said
     is_dated: bool
+    needs_person: bool = True  # False where the rule takes any verb
 
 
 def _rule(
@@ -29,6 +30,11 @@ def _rule(
     return Rule(pattern, type, predicate, object_type, wording, is_dated)
 
 
+def _deed(verb: str, *, then: str = "", predicate: str = "", wording: str = "{verb}") -> Rule:
+    rule = _rule(verb, "person", predicate, wording, then=then, is_dated=True)
+    return rule._replace(needs_person=False)
+
+
 _BE = rf"(?:am|is|are) {ADVERBS}"
 _HAVE = rf"(?:(?:have|has) {ADVERBS})?"
 _NOT = rf"(?:don't|doesn't|do not|does not|no longer|never) {ADVERBS}"
@@ -36,6 +42,18 @@ _NAMED = r"(?=(?:the )?(?-i:[A-ZÀ-Þ]))"
 # "I love the colours" is nearly always praise of what the other has just shown.
 _IN_GENERAL = r"(?!(?:all |seeing |hearing |having )?(?:the|about|from)\b(?! (?-i:[A-Z])))"
 _NEW_THING = r"(?=(?:an?|some|my|our|another|two|three) |(?:the )?(?-i:[A-Z]))"
+_DOING = r"(?=(?!thinking|feeling|wanting|meaning|trying|hoping|going through|keeping)\w+ing\b)"
+# States of mind, and verbs that only lead to another.
+_NOT_DEEDS = (
+    r"(?!(?:want|hop|wish|need|lov|lik|enjoy|realiz|realis|notic|figur|learn|wonder|believ|seem"
+    r"|imagin|expect|remember|appreciat|ask|mention|promis|guess|suppos|assum|plann)ed\b)"
+)
+_WHEN_OR_NAME = rf"(?=.*\b(?:{WHEN}\b|(?-i:[A-Z][a-z])))"
+# A deed is worth keeping if it has a time, a name, or something new to the listener.
+_OCCASION = (
+    rf"(?!(?:not|no|never|nothing)\b)"
+    rf"(?:{_WHEN_OR_NAME}|(?=(?:\w+ ){{0,2}}?(?:an?|my|our|another|some) ))"
+)
 _TASTES = {
     "love": "LIKES",
     "like": "LIKES",
@@ -77,6 +95,7 @@ RULES = (
         "has always liked",
         then=_IN_GENERAL,
     ),
+    _rule("would rather", "preference", ""),
     _rule("(?:can't|cannot) stand", "preference", "DISLIKES", "cannot stand", then=_IN_GENERAL),
     _rule(f"{_BE}an? (?:big |huge )?fan of", "preference", "LIKES", "is a fan of"),
     _rule(f"{_BE}not an? (?:big |huge )?fan of", "preference", "DISLIKES", "is not a fan of"),
@@ -143,6 +162,8 @@ RULES = (
             "enrolled in",
             "graduated from",
             "won",
+            "participated in",
+            "volunteered at",
         )
     ),
     _rule("got", "person", "GOT", then="(?=a new )", is_dated=True),
@@ -152,7 +173,7 @@ RULES = (
         "person",
         "STARTED",
         "started",
-        then=r"(?=\w+ing\b|a new )",
+        then=rf"(?:{_DOING}|(?=an? ))",
         is_dated=True,
     ),
     _rule(f"{_HAVE}(?:decided|agreed) (?:not to|against)", "decision", "DECIDED_AGAINST"),
@@ -164,8 +185,17 @@ RULES = (
     ),
     _rule(f"{_BE}going with|will go with", "decision", "DECIDED_ON", "chose", then=_NAMED),
     _rule("will use", "decision", "DECIDED_ON", then=_NAMED),
+    _rule(f"{_BE}planning", "person", "PLANS", "is planning", is_dated=True),
+    _rule(f"{_BE}considering", "person", "", "is considering", is_dated=True),
+    _deed(f"{_BE}thinking (?:about|of)", wording="is thinking of", then=_DOING),
+    _deed(rf"(?:have|has) been {ADVERBS}{_DOING}\w+", wording="has {verb}"),
+    _deed("used to"),
+    _deed("had|got", then=rf"(?!to\b){_WHEN_OR_NAME}"),
+    _deed(rf"{_NOT_DEEDS}\w+ed|ran|built|wrote|sold", then="(?=an? )", predicate="{verb}"),
+    _deed(rf"{_NOT_DEEDS}(?!had|got){PAST}", then=_OCCASION),
 )
 
+ASKS = "asks:"
 # Said with no subject, to whoever does the work.
 ORDERS = (
     _rule(
@@ -179,7 +209,8 @@ ORDERS = (
         "(?:from now on,? )?always (?:use|run|write|add)|from now on,? use",
         "preference",
         "",
-        "asks: {verb}",
+        ASKS + " {verb}",
     ),
-    _rule("never (?:use|run|commit|push|add|edit|delete)", "preference", "", "asks: {verb}"),
+    _rule("(?:don't|do not) (?:ever )?use", "preference", "", ASKS + " do not use"),
+    _rule("never (?:use|run|commit|push|add|edit|delete)", "preference", "", ASKS + " {verb}"),
 )

@@ -16,8 +16,9 @@ _ONCE, _TWICE = " (carried over)", " (carried over twice)"
 _PLAN = re.compile(
     r"\b(?:i|we)(?:'m|'re| am| are)(?: \w+ly| also| still)? "
     r"(?:planning|thinking (?:about|of) \w+ing|going to|gonna|hoping to|considering)\b"
-    r"|\b(?:i|we) (?:plan to|intend to|still (?:need|have) to)\b|\b(?:my|our|the) (?:goal|plan) is\b"
-    r"|\b(?:tomorrow|next (?:week(?:end)?|month|year|steps?|\w+day)|upcoming|todo|remind me"
+    r"|\b(?:i|we) (?:plan|intend) to\b|(?:^|[,.] |but |and )(?:i|we) still (?:need|have) to\b"
+    r"|\b(?:my|our|the) (?:goal|plan) is\b|(?:^|please )remind me|\bremind me to\b"
+    r"|\b(?:tomorrow|next (?:week(?:end)?|month|year|steps?|\w+day)|upcoming|todo"
     r"|open question|still (?:needs?|fails?|open))\b",
     re.IGNORECASE,
 )

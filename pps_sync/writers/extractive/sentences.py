@@ -14,11 +14,18 @@ _END = re.compile(
     r"(?:(?<=[.!?…])|(?<=[.!?][\"”)]))\s+|(?<=[。！？])"
 )
 _OPENER = re.compile(
-    r"(?:(?:hey|hi|hello|wow|yeah|yes|yep|yup|oh|ok|okay|well|thanks|thank you|haha|anyways?"
-    r"|by the way|btw|guess what|sure|absolutely|definitely)(?:,? (?-i:[A-Z][a-z]+))?"
-    r"(?:[,:]| [-–—]) )+",
+    r"(?:(?:hey|hi|hello|wow|yeah|yes|yep|yup|oh|oh yeah|ok|okay|well|thanks|thank you|haha|so"
+    r"|anyways?|by the way|btw|guess what|sure|absolutely|definitely|actually|also|plus|um|uh"
+    r"|since (?:we|our) (?:last )?(?:spoke|talked|chatted|chat|talk)(?: last)?)"
+    r"(?:,? (?-i:[A-Z][a-z]+))?(?:[,:]| [-–—]) )+",
     re.IGNORECASE,
 )
+_ASKS = re.compile(  # dictation often has no question mark
+    r"(?:(?:what|why|how|where|when) )?"
+    r"(?:do|did|should|shall|can|could|would|am|are) (?:i|we|you) ",
+    re.IGNORECASE,
+)
+UNKNOWN_SPEAKER = "Meeting"
 
 
 class Sentence(NamedTuple):
@@ -37,13 +44,18 @@ class Sentence(NamedTuple):
         return self.text.replace("’", "'")
 
     @property
+    def is_assistants(self) -> bool:
+        return (self.said.role or self.speaker).lower() in ("assistant", "system", "tool")
+
+    @property
     def is_question(self) -> bool:
-        return any(mark in self.text[-3:] for mark in "?？؟")
+        return any(mark in self.text[-3:] for mark in "?？؟") or bool(_ASKS.match(self.text))
 
 
 def speaker_of(said: Said) -> str:
-    """What has no author was dictated or noted by the folder's owner."""
-    name = (said.author or "").strip() or (said.role or "").strip().capitalize() or "User"
+    """What has no author is the folder owner's, unless it is part of a meeting's transcript."""
+    nobody = UNKNOWN_SPEAKER if said.session else "User"
+    name = (said.author or "").strip() or (said.role or "").strip().capitalize() or nobody
     return " ".join(name.split())[:60]
 
 

@@ -9,7 +9,8 @@ def _set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-NAME = r"(?-i:[A-ZÀ-ÖØ-Þ][^\W\d_]+(?:[ -][A-ZÀ-ÖØ-Þ][^\W\d_]+){0,2})"
+TITLE = r"(?:Dr|Mr|Mrs|Ms)\.? "
+NAME = rf"(?-i:(?:{TITLE})?[A-ZÀ-ÖØ-Þ][^\W\d_]+(?:[ -][A-ZÀ-ÖØ-Þ][^\W\d_]+){{0,2}})"
 RELATIVE = _either(
     "mother father mom mum dad sister brother son daughter wife husband partner girlfriend "
     "boyfriend fianc[eé]e? grandmother grandfather grandma grandpa grandson granddaughter aunt "
@@ -31,12 +32,20 @@ WHEN = (
     rf"(?:yesterday|today|tonight|tomorrow|recently|lately|now|these days|the other day"
     rf"|(?:last|this|next|this past) (?:night|morning|evening|week(?:end)?|month|year|summer"
     rf"|winter|spring|autumn|fall|{WEEKDAY}|{MONTH}|mon|tues?|wed|thurs?|fri|sat|sun)"
-    rf"|(?:a few|a couple(?: of)?|\w+) (?:day|week|weekend|month|year)s? (?:ago|back)|on {WEEKDAY})"
+    rf"|(?:about |around |over )?(?:a few|a couple(?: of)?|\w+) "
+    rf"(?:day|week|weekend|month|year)s? (?:ago|back)|on {WEEKDAY})"
 )
 UNSURE = _either(
-    "if unless whether suppose supposing imagine pretend assuming hypothetically maybe perhaps "
-    "probably might wish said says say claims? thinks thought kidding joking example e\\.g"
+    "if unless whether suppose supposing imagine pretend(?:ed)? assuming hypothetically maybe "
+    "perhaps probably might wish said says say claims? thinks thought example e\\.g "
+    "dream(?:t|ed) wrote told asked heard according apparently supposedly allegedly almost nearly"
 )
+_IRREGULAR_PAST = _either(
+    "went got took made ran saw met had found bought read won lost began gave sold built wrote "
+    "drove flew rode swam taught broke left quit sent spent paid caught drew sang threw held "
+    "became brought fell grew hurt put set did"
+)
+PAST = rf"(?:[a-z]{{2,}}[^e\W]ed|{_IRREGULAR_PAST})"
 
 FUNCTION_WORDS = _set(
     "a about after again all also always am an and any anything are around as at back be because "
@@ -48,15 +57,31 @@ FUNCTION_WORDS = _set(
     "really see she should since so some something still such than that the their them then "
     "there these they thing things this those though through to too up us ve very wanna want was "
     "way we well were what when where which while who why will with would you your yours "
-    "yourself stuff bit take look know think feel feels felt keep time"
+    "yourself stuff bit take look know think feel feels felt keep time last someone "
+    "actually lately recently finally especially together quite come came give gives giving "
+    "looking working trying spending"
 )
 SMALL_TALK = _set(
     "agree amazing appreciate awesome beautiful best better bye cheers congrats congratulations "
     "cool definitely excellent excited exciting fantastic fun glad good gorgeous grateful great "
     "happy hear hello hey hi hope important incredible inspiring inspired love lovely luck lucky "
     "nice ok okay perfect please pretty proud sorry sounds special super sure sweet thank "
+    "thankfully woah whoa aww lol haha "
     "thankful thanks totally truly welcome wonderful wow yeah yep yes absolutely certainly"
 )
+# Words of appraisal and uplift, and nouns that could stand for anything.
+VAGUE = _set(
+    "adventure blast bring brings busy chance challenge challenges chat chatted connection crazy "
+    "day days difference dream dreams easy energy enjoy enjoyed event experience experiences "
+    "feeling feelings fulfilling goal goals happen happened happening happiness hard heart help "
+    "helped helpful helping helps huge idea ideas impact inspiration interesting journey joy key "
+    "life little loved matter matters mean meaningful means memories moment moments motivated "
+    "motivation new opportunity passion peace people photo pic picture positive power powerful "
+    "precious progress real realize realized remind reminded reminder reminds rewarding sense "
+    "share shared similar spoke step stoked strength strong support supportive talk talked "
+    "thrilled times tough vital ways week wild world worth big"
+)
+EMPTY = FUNCTION_WORDS | SMALL_TALK | VAGUE
 NOT_NAMES = (
     FUNCTION_WORDS
     | SMALL_TALK

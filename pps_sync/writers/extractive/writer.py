@@ -2,16 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from pps_sync.formats.tokens import count_tokens
 from pps_sync.index.embedders import Embedder
 from pps_sync.writers.base import CRYSTAL_SECTIONS, Findings, Said
-from pps_sync.writers.extractive import findings
 from pps_sync.writers.extractive.choosing import choose
+from pps_sync.writers.extractive.earnest import in_earnest
+from pps_sync.writers.extractive.findings import find
 from pps_sync.writers.extractive.quotes import bullet, by_day, day_of, escaped
+from pps_sync.writers.extractive.references import self_contained
 from pps_sync.writers.extractive.seeds import carried, is_seed
 from pps_sync.writers.extractive.sentences import Sentence, sentences_of, speaker_of
+from pps_sync.writers.extractive.statements import states_decision
 from pps_sync.writers.extractive.worth import worth_of
 
 _CRYSTAL_SHARE, _CRYSTAL_TOKENS = 6, (150, 2500)  # under the least, too little would be said
@@ -23,9 +26,7 @@ _MOST_SEEDS = 6
 _MOST_SPEAKERS = 6
 _LATEST_TURNS = 6
 
-_STATE = re.compile(
-    r"\b(?:i'm|i am|i feel|i've been|we're|we are|now|currently|lately|so far)\b", re.IGNORECASE
-)
+_STATE = re.compile(r"\b(?:i'm|i am|i feel|i've been|now|currently|lately|so far)\b", re.IGNORECASE)
 
 
 class ExtractiveWriter:
@@ -39,34 +40,33 @@ class ExtractiveWriter:
         self._embedder = embedder
 
     def distil(self, events: Sequence[Said]) -> Findings:
-        return findings.find(events)
+        return find(events)
 
     def summarise(self, turns: Sequence[Said]) -> str:
-        sentences = sentences_of(turns, _MOST_CHARACTERS)
-        if not sentences:
-            return _who_spoke(turns)
-        worth = dict(zip(sentences, worth_of(sentences), strict=True))
-        for sentence in _decisions(sentences):
+        worth = _quotable(turns)
+        for sentence in _decisions(worth):
             worth[sentence] = 2 * max(worth[sentence], 1)
         budget = _budget(turns, _SUMMARY_SHARE, _SUMMARY_TOKENS)
-        return by_day(choose(worth, budget, _cost, self._embedder))
+        return by_day(choose(worth, budget, _cost, self._embedder)) or _who_spoke(turns)
 
     def crystallise(self, turns: Sequence[Said], previous: str | None) -> dict[str, str]:
-        sentences, who = sentences_of(turns, _MOST_CHARACTERS), _who_spoke(turns)
+        worth = _quotable(turns)
         budget = _budget(turns, _CRYSTAL_SHARE, _CRYSTAL_TOKENS)
-        old_seeds = carried(previous or "", sentences, turns[-1].t, budget // 4) if turns else []
-        budget -= _HEADINGS + count_tokens("\n".join([who, *old_seeds]))
+        old_seeds = carried(previous or "", list(worth), turns[-1].t, budget // 4) if turns else []
+        decisions = _decisions(worth)
+        # A short, busy session would otherwise have to choose between its decisions and its news.
+        extra = sum(count_tokens(bullet(sentence, dated=True)) for sentence in decisions)
+        budget = min(budget + min(extra, budget), _CRYSTAL_TOKENS[1])
+        budget -= _HEADINGS + count_tokens("\n".join(old_seeds))
 
-        worth = dict(zip(sentences, worth_of(sentences), strict=True))
-        decisions = set(_decisions(sentences))
-        open_ends = [s for s in sentences if is_seed(s, len(turns) - 1) and s not in decisions]
+        open_ends = [s for s in worth if is_seed(s, len(turns) - 1) and s not in decisions]
         seeds = set(open_ends[-_MOST_SEEDS:])
         taken = decisions | seeds
-        states = _latest_states({s: worth[s] for s in sentences if s not in taken}, turns)
+        states = _latest_states({s: worth[s] for s in worth if s not in taken}, turns)
         for sentence in decisions:
-            worth[sentence] = 2 * max(worth[sentence], 1)
+            worth[sentence] = 4 * max(worth[sentence], 1)
         for sentence in seeds:
-            worth[sentence] *= 4 if sentence.is_question else 1.5
+            worth[sentence] *= 8 if sentence.is_question else 2
         for sentence in states:
             worth[sentence] *= 1.5
         marked = decisions | seeds | states
@@ -76,18 +76,24 @@ class ExtractiveWriter:
                 return count_tokens(f"{bullet(sentence, dated=True)}\n")
             return _cost(sentence, [other for other in others if other not in marked])
 
-        chosen = choose(worth, budget, cost, self._embedder) if sentences else []
+        chosen = choose(worth, budget, cost, self._embedder)
 
         def listed(wanted: set[Sentence]) -> list[str]:
             return [bullet(sentence, dated=True) for sentence in chosen if sentence in wanted]
 
         texts = (
-            "\n".join([who, *listed(states)]),
+            "\n".join(listed(states)),
             by_day([sentence for sentence in chosen if sentence not in marked]),
             "\n".join(listed(decisions)),
             "\n".join([*listed(seeds), *old_seeds]),
         )
-        return {title: text for title, text in zip(CRYSTAL_SECTIONS, texts, strict=True) if text}
+        filled = {title: text for title, text in zip(CRYSTAL_SECTIONS, texts, strict=True) if text}
+        return filled or {CRYSTAL_SECTIONS[0]: _who_spoke(turns)}
+
+
+def _quotable(turns: Sequence[Said]) -> dict[Sentence, float]:
+    quotes = self_contained(in_earnest(sentences_of(turns, _MOST_CHARACTERS)))
+    return dict(zip(quotes, worth_of(quotes), strict=True))
 
 
 def _budget(turns: Sequence[Said], share: int, bounds: tuple[int, int]) -> int:
@@ -101,8 +107,8 @@ def _cost(sentence: Sentence, others: Sequence[Sentence]) -> int:
     return count_tokens(f"{bullet(sentence)}\n") + _DAY_TOKENS * is_new_day
 
 
-def _decisions(sentences: Sequence[Sentence]) -> list[Sentence]:
-    return [sentence for sentence in sentences if findings.states_decision(sentence)]
+def _decisions(sentences: Iterable[Sentence]) -> set[Sentence]:
+    return set(filter(states_decision, sentences))
 
 
 def _latest_states(worth: dict[Sentence, float], turns: Sequence[Said]) -> set[Sentence]:
@@ -120,4 +126,4 @@ def _who_spoke(turns: Sequence[Said]) -> str:
     names = [f"{escaped(name)} ({count})" for name, count in counts.most_common(_MOST_SPEAKERS)]
     if len(counts) > _MOST_SPEAKERS:
         names.append(f"{len(counts) - _MOST_SPEAKERS} more")
-    return f"Turns by {', '.join(names) or 'nobody'}."
+    return f"Nothing to quote from the turns by {', '.join(names) or 'nobody'}."
