@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from learning_support import Repository
 from support import write
 
 from pps_sync.layers.projects.learning.blueprint.overview import make_blueprint
@@ -167,3 +168,26 @@ def test_broken_manifests_stop_nothing(learn, caplog):
     assert snapshot.blueprint.stack == ["Python", "Flask"]
     assert entries(snapshot) == {("cli", "pkg/__main__.py", None)}
     assert all(f"{path} cannot be read" in caplog.text for path in broken)
+
+
+def test_key_directories_are_the_packages_and_not_all_their_tests(tmp_path):
+    repo, packages = Repository(tmp_path), ("components", "flows", "paths", "tools", "trees")
+    files = ("a.py", "tests/test_a.py")
+    repo.learn({f"graphs/{name}/{file}": "x = 1\n" for name in packages for file in files})
+    plan = repo.snapshot.blueprint
+    types = [directory.type for directory in plan.key_directories]
+    assert types == ["source"] * 6 + ["tests"] * 3
+    assert plan.architecture == "Python code"
+
+
+@pytest.mark.parametrize(
+    ("manifest", "text", "file", "code"),
+    [
+        ("package.json", "{}", "index.js", "exports.a = 1\n"),
+        ("go.mod", "module git.example/wick/tides/v2\n", "tides.go", "package tides\n"),
+    ],
+)
+def test_a_librarys_entry_point_by_convention(tmp_path, manifest, text, file, code):
+    repo = Repository(tmp_path)
+    repo.learn({manifest: text, file: code})
+    assert [(e.type, e.file) for e in repo.snapshot.blueprint.entry_points] == [("library", file)]

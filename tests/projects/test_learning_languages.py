@@ -272,3 +272,44 @@ def test_values_and_default_passwords_are_not_stored(repo):
     })  # fmt: skip
     assert sum(concept.name.lower() == "token" for concept in repo.snapshot.concepts) == 6
     assert "tulip" not in repr(repo.snapshot)
+
+
+def test_c_with_conditionals_that_split_a_statement(repo):
+    repo.learn(
+        {
+            "pump.h": "void PUMP_INTERNAL prime(int depth);\n",
+            "pump.c": """
+                #if 0
+                int retired(void) { return 0; }
+                #endif
+                int PUMP_API draw(int depth) {
+                #ifdef DEEP
+                    if (depth > 9) {
+                #else
+                    if (depth > 3) {
+                #endif
+                        return lift(depth);
+                    }
+                    return 0;
+                }
+                #ifdef WINDY
+                int by_wind(void) { return 1; }
+                #else
+                int by_hand(void) { return 2; }
+                #endif
+            """,
+            "valve.cc": """
+                #include "pump.h"
+                WARNINGS_OFF_()
+                void Valve::shut() LOCKS_EXCLUDED_(mutex_) {}
+            """,
+        }
+    )
+    assert set(repo.types()) == {"draw", "by_wind", "by_hand", "Valve.shut"}
+    assert (repo["draw"].start, repo["draw"].end) == (4, 13)
+    assert repo.snapshot.skipped == {}
+
+
+def test_a_rust_traits_associated_type(repo):
+    repo.learn({"lib.rs": "trait Picker { type Fruit; }\n"})
+    assert repo.types() == {"Picker": "trait", "Picker.Fruit": "type"}

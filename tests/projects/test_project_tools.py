@@ -175,3 +175,27 @@ def test_the_hook_briefs_only_inside_the_repository(memory, folder, home, repo, 
     for part in ("orrery/cli.py", "Task 0", "20 more tasks", "Radians", "I keep the dome"):
         assert part in inside
     assert "Radians" not in start_in(tmp_path)
+
+
+def test_stale_means_other_code_and_learning_ends_it(memory, repo, name):
+    def is_stale():
+        return call(memory, "get_project_blueprint", path=str(repo))["learningStatus"]["isStale"]
+
+    write(repo, ".git/HEAD", "a" * 40)
+    assert not is_stale()
+    changes = [("broken.py", "def ("), ("orrery/gears.py", "# later\n"), ("new.py", "x = 1\n")]
+    for path, text in changes:
+        write(repo, path, text)
+        assert is_stale()
+        memory.projects.learn(repo)
+        assert not is_stale()
+    (repo / "new.py").unlink()
+    assert is_stale()
+
+
+def test_a_task_belongs_to_the_feature_of_its_first_file(memory, name):
+    answer = call(memory, "predict_coding_approach", problemDescription="count teeth")
+    assert answer["fileRouting"]["intendedFeature"] == "gears"
+    assert memory.projects.where("main", project=name)[0].features == ["cli"]
+    with pytest.raises(InvalidInput, match="it has class, function"):
+        call(memory, "get_semantic_insights", conceptType="clas")

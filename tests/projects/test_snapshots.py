@@ -114,7 +114,7 @@ def test_devices_on_two_branches_agree_and_do_not_fight(memory, other, folder, r
 def test_of_equally_new_snapshots_the_last_tag_answers(memory, other, repo):
     store(memory).learn(repo)
     snapshot = store(memory).current(NAME)
-    store(other).save(snapshot)
+    store(other).keep(snapshot)
     memory.index()
     last = max(memory.status().device, other.status().device)
     assert store(memory).current(NAME) == replace(snapshot, device=last)

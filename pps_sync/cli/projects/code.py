@@ -30,8 +30,10 @@ def learn(repo: Path, name: str | None, force: bool, as_json: bool) -> None:
         report = memory.projects.learn(repo, name=name, force=force)
     sizes = f"{count(report.concepts, 'symbol')} in {count(report.files, 'file')}"
     outcome = f"{report.parsed:,} parsed" if report.is_changed else "nothing changed"
-    skipped = (f"Skipped {number:,}: {why}" for why, number in report.skipped.items())
-    print_either(as_json, report, [f"{report.project}: {sizes}; {outcome}.", *skipped])
+    notes = [f"Skipped {number:,}: {why}" for why, number in report.skipped.items()]
+    if report.answering_device != memory.device:
+        notes.append(f"What {report.answering_device} learned answers; --force makes this answer.")
+    print_either(as_json, report, [f"{report.project}: {sizes}; {outcome}.", *notes])
 
 
 @click.command(cls=FreeTextCommand)

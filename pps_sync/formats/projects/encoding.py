@@ -63,6 +63,8 @@ def _checked(snapshot: Snapshot) -> Snapshot:
     counts += [directory.file_count for directory in snapshot.blueprint.key_directories]
     if not all(0 <= count < _LARGEST_COUNT for count in counts):
         raise ValueError("a count is out of range")
+    for pattern in snapshot.patterns:
+        pattern.content["description"] = str(pattern.content.get("description") or pattern.id)
     return snapshot
 
 

@@ -47,6 +47,8 @@ def edit_session(data: bytes, old: WorkSession, new: WorkSession) -> bytes:
     """`data` reads as `old`. Whatever else a person wrote in it stays."""
     before = _session_header(old)
     values = {key: value for key, value in _session_header(new).items() if value != before[key]}
+    if old.notes != new.notes:
+        return edit_note(data, values, _with_tasks(new.notes, new))
     if (old.pending, old.completed) == (new.pending, new.completed):
         return edit_note(data, values)
     return edit_note(data, values, _with_tasks(body_of(data), new))

@@ -12,6 +12,7 @@ from pps_sync.formats.inventory import name_key
 from pps_sync.formats.projects.decisions import (
     Decision,
     EarlierValue,
+    add_earlier_value,
     edit_decision,
     read_decision,
     render_decision,
@@ -79,6 +80,31 @@ def decide(engine: Engine, project: str, key: str, value: str, reasoning: str) -
             engine.write_file(_free_path(engine, project, key), render_decision(new), expected=None)
         saved = _find(engine, project, key)
     return saved[0] if saved else new
+
+
+def keep_decision(engine: Engine, decision: Decision) -> bool:
+    """Save one with its own time, as an earlier value if a later one is here. False if known."""
+    check_decision(decision.key, decision.value)
+    project, key = decision.project, one_line(scrub(decision.key))
+    new = replace(
+        decision, key=key, value=_tidy(decision.value), reasoning=_tidy(decision.reasoning)
+    )
+    with changing(engine, project, "decisions"):
+        if (found := _find(engine, project, key)) is None:
+            engine.write_file(_free_path(engine, project, key), render_decision(new), expected=None)
+            return True
+        old, file = found
+        known = {(old.value, old.made), *((each.value, each.made) for each in old.earlier)}
+        if (new.value, new.made) in known:
+            return False
+        data, written = bytes_of(engine, file), read_decision(file.record)
+        if old.made is not None and (new.made or 0) > old.made:
+            edited = edit_decision(data, written, new)
+        else:
+            earlier = EarlierValue(new.value, new.reasoning, new.made)
+            edited = add_earlier_value(data, written, earlier)
+        replace_note(engine, file, data, edited)
+    return True
 
 
 def _tidy(text: str) -> str:

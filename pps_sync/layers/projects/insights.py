@@ -3,6 +3,8 @@
 import secrets
 from typing import Any
 
+from msgspec.structs import replace
+
 from pps_sync.engine.engine import Engine
 from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.folder.names import slug
@@ -21,6 +23,7 @@ from pps_sync.layers.projects.note_files import (
     changing,
     note_files,
     replace_note,
+    safe_id,
 )
 
 _IDS_SUGGESTED = 10
@@ -75,6 +78,18 @@ class Insights:
         )
         self._engine.write_file(insight.path, render_insight(insight), expected=None)
         return insight
+
+    def keep(self, insight: Insight) -> bool:
+        """Save one with its own id, time and status. False if that id is here already."""
+        insight = replace(insight, id=safe_id(insight.id), project=self._project)
+        with changing(self._engine, self._project, "insights"):
+            if any(known.id == insight.id for known in self.all()):
+                return False
+            path = f"projects/{self._project}/insights/{insight.id}.md"
+            self._engine.write_file(path, render_insight(insight), expected=None)
+        if insight.status == "validated":
+            self.validate(insight.id)
+        return True
 
     def validate(self, id: str) -> Insight:
         with changing(self._engine, self._project, "insights"):

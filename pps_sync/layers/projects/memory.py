@@ -18,7 +18,6 @@ from pps_sync.layers.projects.answers.ranking import StartingFile, starting_file
 from pps_sync.layers.projects.answers.search import CodeHits, search_code
 from pps_sync.layers.projects.answers.symbols import Symbols, find_symbols
 from pps_sync.layers.projects.decisions import current_decisions, decide
-from pps_sync.layers.projects.identity import identify
 from pps_sync.layers.projects.insights import Insights
 from pps_sync.layers.projects.lookup import Lookup, Where
 from pps_sync.layers.projects.sessions import Sessions
@@ -75,11 +74,13 @@ class Projects:
         return _learned(name, self._snapshots.current(name))
 
     def is_stale(self, project: Where = None, *, repo: Where = None) -> bool:
-        """True if the repository is here, and at another commit than was learned."""
+        """True if the repository is here, and its code is not what was learned."""
+        from pps_sync.layers.projects.learning.staleness import differs
+
         name = self.find(project)
         learned = self._snapshots.summary(name)
         root = self._lookup.repository(name, repo, project)
-        return bool(learned and root and identify(root).commit not in (None, learned.commit))
+        return bool(learned and root and differs(root, learned))
 
     def symbols(
         self, query: str = "", *, type: str | None = None, limit: int = 10, project: Where = None

@@ -1,11 +1,14 @@
 """Finding, locking and rereading the Markdown files of projects."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from pps_sync.engine.engine import Engine
 from pps_sync.errors import FileChanged
+from pps_sync.folder.names import slug
+from pps_sync.folder.portability import refusal
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import decode_text
 from pps_sync.home.locking import os_lock
@@ -30,6 +33,12 @@ def note_files(engine: Engine, kind: str, project: str | None) -> list[NoteFile]
     records = engine.select(_OF_PROJECT, [kind, project])
     originals = dict(engine.query("SELECT path, original FROM files WHERE original IS NOT NULL"))
     return [NoteFile(record, originals.get(record.path, record.path)) for record in records]
+
+
+def safe_id(id: str) -> str:
+    """An id names its file, so one that no file may be called becomes a slug."""
+    is_plain = re.fullmatch(r"[A-Za-z0-9_-]{1,100}", id) and refusal(f"{id}.md") is None
+    return id if is_plain else slug(id)
 
 
 @contextmanager

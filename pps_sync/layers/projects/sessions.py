@@ -17,7 +17,7 @@ from pps_sync.formats.projects.sessions import (
 )
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import local_day
-from pps_sync.layers.projects.note_files import NoteFile, bytes_of, changing, note_files
+from pps_sync.layers.projects.note_files import NoteFile, bytes_of, changing, note_files, safe_id
 
 _TASKS_SUGGESTED = 10
 
@@ -84,6 +84,17 @@ class Sessions:
                 raise NotFound(f"{self._project} has no open work session; start one first")
             old, file = opened[0]
             return self._save(self._ended(old), file)
+
+    def keep(self, session: WorkSession) -> bool:
+        """Save one with its own id and times. False if it is here already, as new or newer."""
+        session = replace(session, id=safe_id(session.id), project=self._project)
+        with changing(self._engine, self._project, "sessions"):
+            known = latest_sessions(self._engine, self._project)
+            old, file = next((v for v in known if v[0].id == session.id), (None, None))
+            if old and old.updated >= session.updated:
+                return False
+            self._save(session, file)
+        return True
 
     def _open_ones(self) -> list[tuple[WorkSession, NoteFile]]:
         """There are several if devices each started one while apart."""

@@ -96,12 +96,17 @@ class Snapshots:
             answering_device=newest.device if newest and not is_changed else folder.device,
         )
 
-    def save(self, snapshot: Snapshot) -> None:
-        """Write it as this device's snapshot and blueprint of its project."""
+    def keep(self, snapshot: Snapshot) -> bool:
+        """Write one that was made elsewhere as this device's, unless that is at least as new."""
         if snapshot.project not in self.names():
             snapshot = replace(snapshot, project=safe_name(snapshot.project))
         with self._lock():
+            data = self._engine.folder.read(self._own_path(snapshot.project))
+            own = self._own(snapshot.project, data)
+            if own and own.learned >= snapshot.learned:
+                return False
             self._write(snapshot)
+        return True
 
     def names(self) -> list[str]:
         """The projects that have a snapshot, a decision, a work session or an insight."""

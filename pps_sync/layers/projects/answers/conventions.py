@@ -29,13 +29,15 @@ def pattern_words(pattern: Pattern) -> Weights:
 
 
 def fitting_patterns(snapshot: Snapshot, question: str, in_hand: str) -> list[Pattern]:
-    """Of the file's language: those that the question names, then the strongest."""
+    """Of the file's language or none: those that the question names, then the strongest."""
     suffix = splitext(in_hand)[1]
-    alike = {its for file, its in languages(snapshot).items() if splitext(file)[1] == suffix}
+    written_in = languages(snapshot)
+    alike = {its for file, its in written_in.items() if splitext(file)[1] == suffix}
+    others = set(written_in.values()) - alike if alike else set()
     patterns = [
         pattern
         for pattern in strongest_patterns(snapshot)
-        if not alike or alike.intersection(pattern.contexts)
+        if alike.intersection(pattern.contexts) or others.isdisjoint(pattern.contexts)
     ]
     named = [pattern for _, pattern in rank(question, patterns, pattern_words)]
     return list({pattern.id: pattern for pattern in [*named, *patterns]}.values())[:_PATTERNS]

@@ -10,7 +10,7 @@ import msgspec
 
 from pps_sync.formats.projects.snapshot import Concept, Snapshot
 from pps_sync.index.analysis import content_terms
-from pps_sync.layers.projects.learning.blueprint.files import is_test
+from pps_sync.layers.projects.learning.blueprint.files import folders_of, is_test
 
 T = TypeVar("T")
 
@@ -69,14 +69,17 @@ def symbol_words(concept: Concept) -> Weights:
     )
 
 
+def _features_of(file: str, snapshot: Snapshot) -> list[str]:
+    """A feature lists only its main files; the rest lie in the folder of its name."""
+    features, folders = snapshot.blueprint.features, folders_of(file)
+    return [f.name for f in features if file in f.primary_files or f.name in folders]
+
+
 def starting_files(snapshot: Snapshot, question: str, limit: int) -> list[StartingFile]:
     symbols: dict[str, list[Concept]] = defaultdict(list)
     for concept in snapshot.concepts:
         symbols[concept.file].append(concept)
-    features: dict[str, list[str]] = defaultdict(list)
-    for feature in snapshot.blueprint.features:
-        for file in (*feature.primary_files, *feature.related_files):
-            features[file].append(feature.name)
+    features = {file: _features_of(file, snapshot) for file in snapshot.files}
     is_about_tests = "test" in words(question)
 
     def describe(file: str) -> Weights:
@@ -86,6 +89,7 @@ def starting_files(snapshot: Snapshot, question: str, limit: int) -> list[Starti
         weights = weigh(
             (name.rpartition(".")[0], _NAME),
             (" ".join([folder, *features[file]]), _FOLDER),
+            (" ".join(c.summary for c in symbols[file] if c.type == "module"), _PROSE),
             (" ".join(concept.name for concept in symbols[file]), _NAME * dilution),
             (" ".join(concept.summary for concept in symbols[file]), _PROSE * dilution),
         )
@@ -95,6 +99,7 @@ def starting_files(snapshot: Snapshot, question: str, limit: int) -> list[Starti
     def best_symbols(file: str) -> list[str]:
         own = [concept for concept in symbols[file] if concept.type != "module"]
         found = rank(question, own, lambda c: weigh((c.name, _NAME), (c.summary, _PROSE)))
+        found.sort(key=lambda pair: (-pair[0], pair[1].name.startswith("_")))
         return [concept.qualified_name for _, concept in found[:_SYMBOLS_SHOWN]]
 
     return [

@@ -10,6 +10,7 @@ from pps_sync.formats.credentials import mask_credentials
 from pps_sync.formats.projects.snapshot import Concept, Snapshot
 from pps_sync.layers.projects.answers.conventions import languages, pattern_words
 from pps_sync.layers.projects.answers.ranking import rank, symbol_words
+from pps_sync.layers.projects.learning.blueprint.files import is_test
 
 _LARGEST_SOURCE = 2**20
 _LONGEST_LINE = 300
@@ -51,7 +52,9 @@ def search_code(
             for score, p in rank(query, patterns, pattern_words)
         ]
     elif type == "semantic":
-        hits = [_symbol_hit(*found) for found in rank(query, concepts, symbol_words)]
+        found = rank(query, concepts, symbol_words)
+        found.sort(key=lambda pair: is_test(pair[1].file))  # of equal scores, tests come last
+        hits = [_symbol_hit(*pair) for pair in found]
     elif type != "text":
         raise InvalidInput(f"{type!r:.40} is no kind of search; use semantic, text or pattern")
     elif root is None:

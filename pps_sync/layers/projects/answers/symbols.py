@@ -2,6 +2,7 @@
 
 import msgspec
 
+from pps_sync.errors import InvalidInput
 from pps_sync.formats.projects.snapshot import Concept, Snapshot
 
 
@@ -12,6 +13,10 @@ class Symbols(msgspec.Struct, frozen=True):
 
 def find_symbols(snapshot: Snapshot, query: str, type: str | None, limit: int) -> Symbols:
     """Those whose name holds `query` in any case, the closest first."""
+    types = sorted({concept.type for concept in snapshot.concepts})
+    if type and types and type.lower() not in types:
+        known = ", ".join(types)
+        raise InvalidInput(f"{snapshot.project} has no {type!r:.40} symbols; it has {known}")
     wanted = query.strip().casefold()
     found = [
         concept

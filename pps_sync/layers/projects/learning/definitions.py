@@ -215,7 +215,8 @@ DEFINITIONS: dict[str, dict[str, Reader]] = {
     "rust": {
         **_table(function_item="function", function_signature_item="function"),
         **_table(struct_item="struct", enum_item="enum", union_item="union", trait_item="trait"),
-        **_table(type_item="type", const_item="constant", static_item="constant"),
+        **_table(type_item="type", associated_type="type"),
+        **_table(const_item="constant", static_item="constant"),
         "mod_item": _named("namespace", needs_body=True),
         "impl_item": _rust_implementation,
         "macro_definition": _rust_macro,

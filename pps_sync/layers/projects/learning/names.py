@@ -67,11 +67,11 @@ class Names:
         if imported:
             path = _module_path(imported)
             path = path if qualifier in aliases else f"{path}.{rest}"
-            if files := self._modules.find(path, user.file):
-                if found := self._in_files(files, name):
-                    return found
+            if found := self._in_files(self._modules.find(path, user.file), name):
+                return found
         elif self._families[user.file] == "rust":
-            if found := self._in_files(self._modules.find(qualifier, user.file), name):
+            files = self._modules.find(qualifier, user.file)
+            if found := self._in_files(files, name):
                 return found
         holder = self._visible(first, user)
         for part in filter(None, (*rest.split("."), name)):

@@ -67,9 +67,10 @@ def _parse_c(language: str, source: bytes) -> Node:
     language = "cpp" if preprocessor.is_cpp(source) else language
     source = preprocessor.without_export_macros(source).removesuffix(b"\n") + b"\n"
     root = _parse(language, source)
-    if root.has_error and (plainer := preprocessor.without_decorating_macros(source)) != source:
-        return _parse(language, plainer)
-    return root
+    if not root.has_error and b"#if 0" not in source:
+        return root
+    plainer = preprocessor.without_decorating_macros(preprocessor.with_one_branch(source))
+    return root if plainer == source else _parse(language, plainer)
 
 
 def _digest(data: bytes | memoryview) -> str:

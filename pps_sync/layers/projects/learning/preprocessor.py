@@ -2,10 +2,11 @@
 
 import re
 
+import msgspec
+
 _CPP_ONLY = re.compile(
     rb"^[ \t]*(?:namespace\s+\w*\s*\{|template\s*<|class\s+\w[\w ]*\s*[:{;])", re.M
 )
-_DIRECTIVE = re.compile(rb"^[ \t]*#", re.M)
 _TOKEN = re.compile(
     rb"""//[^\n]*+ | /\*.*?(?:\*/|\Z) | \bR"(\w{0,16})\(.*?(?:\)\1"|\Z) | \b\d[\w']*+
       | "(?:\\.|[^"\\\n])*+" | '(?:\\.|[^'\\\n])*+'
@@ -14,12 +15,18 @@ _TOKEN = re.compile(
     re.VERBOSE | re.MULTILINE | re.DOTALL,
 )
 _MACRO = rb"_*[A-Z][A-Za-z0-9]*_[A-Z0-9_]++"
+_USES_MACROS = re.compile(rb"^[ \t]*#|\b%b \w+\(" % _MACRO, re.M)
+_ENDS_PARAMETERS = re.compile(rb"\)[\w\s]*\Z")
 _EXPORTED_CLASS = re.compile(
     rb"\b(?:class|struct)\s++([A-Z][A-Z0-9_]++)\s++(?!final\b)(?=\w++\s*+(?:final\s*+)?(?:\{|:[^:]))"
 )
 _DECORATIONS = (
     # Alone on a line, unless it is the return type of a function on the next.
     re.compile(rb"^[ \t]*+(%b)[ \t]*+$(?!\n[ \t]*+[\w:]++ ?\()" % _MACRO, re.M),
+    # Called at the start of a line, with neither a semicolon nor a body.
+    re.compile(rb"^(%b\([^()\n]*+\))[ \t]*+(?://[^\n]*+)?$(?!\s*+[{;:])" % _MACRO, re.M),
+    # Between the parameters and the body.
+    re.compile(rb"\)\s++(?:const\s++)?(%b\([^()\n]*+\))\s*+\{" % _MACRO),
     # Before a return type.
     re.compile(
         rb"^[ \t]*+(?:(?:static|inline|extern|virtual) )*+(%b(?: %b(?= \w++[\s*&]++\w))*+) "
@@ -45,24 +52,71 @@ def without_decorating_macros(source: bytes) -> bytes:
     return source
 
 
+def with_one_branch(source: bytes) -> bytes:
+    """Blanks `#if 0` blocks, and in functions, where an `#if` may split a statement, all but
+    its first branch. Elsewhere each branch may define something, so all stay.
+    """
+    plain = bytearray(source)
+    for start, end in _Branches(source).unread:
+        plain[start:end] = re.sub(rb"[^\n]", b" ", source[start:end])
+    return bytes(plain)
+
+
 def could_be_macros(source: bytes) -> bool:
-    """Whether errors may be put down to macros: the file has directives and its brackets pair."""
-    depth = 0
-    is_left_out: list[bool] = []  # for each open `#if`; only one branch counts
-    is_taken: list[bool] = []
-    for token in _TOKEN.finditer(source):
-        directive = token["directive"] or b""
-        if directive.startswith(b"if"):
+    """Whether errors may be put down to macros: the file has some, and its brackets pair."""
+    return _Branches(source).depth == 0 and bool(_USES_MACROS.search(source))
+
+
+class _Conditional(msgspec.Struct):
+    is_in_function: bool
+    is_off: bool  # `#if 0`
+    left_out_from: int | None  # None in the one branch that counts
+    is_taken: bool
+
+
+class _Branches:
+    """Follows a file's brackets through one branch of each conditional."""
+
+    def __init__(self, source: bytes) -> None:
+        self.depth = 0
+        self.unread: list[tuple[int, int]] = []
+        self._open: list[_Conditional] = []
+        self._function_depth: int | None = None
+        for token in _TOKEN.finditer(source):
+            if token["directive"]:
+                self._directive(token)
+            elif token["bracket"] and all(each.left_out_from is None for each in self._open):
+                self._bracket(token)
+
+    def _bracket(self, token: re.Match[bytes]) -> None:
+        if token["bracket"] in b"})":
+            self.depth -= 1
+            if self.depth == self._function_depth:
+                self._function_depth = None
+            return
+        before = token.string[max(0, token.start() - 40) : token.start()]
+        is_body = token["bracket"] == b"{" and _ENDS_PARAMETERS.search(before)
+        if is_body and self._function_depth is None and b"namespace" not in before:
+            self._function_depth = self.depth
+        self.depth += 1
+
+    def _directive(self, token: re.Match[bytes]) -> None:
+        name, (start, end) = token["directive"], token.span()
+        if name.startswith(b"if"):
             is_off = token["rest"].split()[:1] == [b"0"]
-            is_left_out.append(is_off)
-            is_taken.append(not is_off)
-        elif directive.startswith(b"el") and is_left_out:
-            is_left_out[-1], is_taken[-1] = is_taken[-1], True
-        elif directive == b"endif" and is_left_out:
-            del is_left_out[-1], is_taken[-1]
-        elif token["bracket"] and not any(is_left_out):
-            depth += 1 if token["bracket"] in b"{(" else -1
-    return depth == 0 and bool(_DIRECTIVE.search(source))
+            is_in_function = self._function_depth is not None
+            current = _Conditional(is_in_function, is_off, end if is_off else None, not is_off)
+            self._open.append(current)
+        elif self._open and name.startswith((b"el", b"endif")):
+            current = self._open.pop() if name == b"endif" else self._open[-1]
+            if current.left_out_from is not None and (current.is_in_function or current.is_off):
+                self.unread.append((current.left_out_from, start))
+            current.left_out_from = end if current.is_taken else None
+            current.is_taken, current.is_off = True, False
+        else:
+            return
+        if current.is_in_function:
+            self.unread.append((start, end))
 
 
 def _blank_group(match: re.Match[bytes]) -> bytes:

@@ -76,6 +76,12 @@ def save_cache(folder: Path, cache: Cache) -> None:
         write_atomically(folder / _CACHE_FILE, xxhash.xxh3_64_digest(data) + data, durable=False)
 
 
+def read_code(file: Path) -> tuple[bytes, str]:
+    """Its bytes and their digest, which are the same in a checkout on Windows."""
+    data = file.read_bytes().removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+    return data, xxhash.xxh3_64_hexdigest(data)
+
+
 def read_source(
     repo: Path, path: str, status: os.stat_result, known: Source | None
 ) -> tuple[Source, bool]:
@@ -86,12 +92,9 @@ def read_source(
     if status.st_size > MAX_BYTES:
         return Source(stamp, skipped="huge"), False
     try:
-        data = (repo / path).read_bytes()
+        data, digest = read_code(repo / path)
     except OSError:
         return known or Source(skipped="unreadable"), False
-    # A checkout on Windows holds the same code.
-    data = data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
-    digest = xxhash.xxh3_64_hexdigest(data)
     if known and digest == known.digest:
         return msgspec.structs.replace(known, stamp=stamp), False
     if b"\0" in data:

@@ -1,6 +1,5 @@
 """Where to start a task, and what to keep to."""
 
-from collections import Counter
 from typing import TYPE_CHECKING
 
 from pps_sync.mcp.tool import Context, tool
@@ -67,9 +66,8 @@ def predict_coding_approach(
         for found in close
     )
     grounds = {"confidence": first.score, "reasoning": reasoning}
-    features = Counter(feature for found in close for feature in found.features)
     routing = {
-        "intendedFeature": max(features, key=features.__getitem__, default=None),
+        "intendedFeature": next(iter(first.features), None),
         "targetFiles": [found.file for found in advice.files],
         "workType": advice.work_type,
         "suggestedStartPoint": first.file,

@@ -26,14 +26,17 @@ def learn_codebase_intelligence(c: Context, path: Where = None, force: bool = Fa
     began, projects = time.monotonic(), c.memory.projects
     report = projects.learn(path or None, force=force)
     snapshot = projects.snapshot(report.project)
-    skipped = [f"Skipped {number}: {why}" for why, number in snapshot.skipped.items()]
+    notes = [f"Parsed {report.parsed} of {report.files} source files"]
+    notes += [f"Skipped {number}: {why}" for why, number in report.skipped.items()]
+    if report.answering_device != c.memory.device:
+        notes.append(f"What {report.answering_device} learned answers; force makes this answer")
     return {
         "success": True,
         "project": report.project,
         "conceptsLearned": len(snapshot.concepts),
         "patternsLearned": len(snapshot.patterns),
         "featuresLearned": len(snapshot.blueprint.features),
-        "insights": [f"Parsed {report.parsed} of {len(snapshot.files)} source files", *skipped],
+        "insights": notes,
         "timeElapsed": round((time.monotonic() - began) * 1000),
         "blueprint": _blueprint(snapshot.blueprint),
     }
@@ -55,8 +58,9 @@ def get_project_blueprint(c: Context, path: Where = None, includeFeatureMap: boo
         recommendation, message = "ready", f"Learned {iso(snapshot.learned)}"
     else:
         recommendation = "learning_recommended" if snapshot else "learning_needed"
-        fault = "Learned at another commit" if snapshot else "Never learned"
-        message = f"{fault}; call learn_codebase_intelligence"
+        fault = "The code differs from what was learned" if snapshot else "Never learned"
+        is_anothers = snapshot is not None and snapshot.device != c.memory.device
+        message = f"{fault}; call learn_codebase_intelligence" + " with force" * is_anothers
     features = {feature.name: feature.primary_files[:SHOWN] for feature in plan.features[:50]}
     return {
         "project": name,

@@ -132,8 +132,8 @@ def _package_json(text: str) -> Manifest:
     entries = [Declared("cli", file, f"the command {name}") for name, file in commands.items()]
     for file in _SCRIPT_FILE.findall((data.get("scripts") or {}).get("start", "")):
         entries.append(Declared("", file, "run by the start script"))
-    if main := data.get("main") or _exported(data.get("exports")) or data.get("module"):
-        entries.append(Declared("library", main, "the package's main module"))
+    main = data.get("main") or _exported(data.get("exports")) or data.get("module") or "index.js"
+    entries.append(Declared("library", main, "the package's main module"))
     return Manifest(
         "JavaScript",
         ["Node.js"],
@@ -153,7 +153,9 @@ def _exported(exports: Any) -> str | None:
 def _go_mod(text: str) -> Manifest:
     required = re.findall(r"^\s*(?:require\s+)?([\w.-]+\.\S+)\s+v\S+[ \t]*(.*)", text, re.MULTILINE)
     direct = [name for name, rest in required if "indirect" not in rest and "=>" not in rest]
-    return Manifest("Go", ["Go modules"], direct)
+    names = re.findall(r'(?m)^module\s+"?\S*?([^\s/"]+)(?:/v\d+)?"?\s*$', text)
+    entries = [Declared("library", f"{name}.go", "the module's own package") for name in names]
+    return Manifest("Go", ["Go modules"], direct, [], entries)
 
 
 def _cargo(text: str) -> Manifest:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate
 from pathlib import Path
 
 from pps_sync.formats.projects.snapshot import Blueprint, Concept, EntryPoint, KeyDirectory
@@ -11,7 +12,7 @@ from pps_sync.layers.projects.learning.blueprint.files import Sources, folders_o
 from pps_sync.layers.projects.learning.blueprint.frameworks import framework_of, frameworks_of
 from pps_sync.layers.projects.learning.blueprint.manifests import Manifest, read_manifests
 
-_MOST_DIRECTORIES, _MOST_OTHER_DEPENDENCIES = 30, 15
+_MOST_DIRECTORIES, _MOST_OF_TESTS, _MOST_OTHER_DEPENDENCIES = 30, 3, 15
 _DIRECTORY_TYPES = {
     name: type
     for type, names in {
@@ -89,19 +90,32 @@ def _stack(languages: list[str], sources: Sources, manifests: list[Manifest]) ->
 
 
 def _key_directories(files: Sequence[str], sources: Sources) -> list[KeyDirectory]:
-    """Those with a conventional name, and the top ones that hold code."""
-    sizes: Counter[str] = Counter()
-    for folder, count in Counter(file.rpartition("/")[0] for file in files).items():
-        while folder:
-            sizes[folder] += count
-            folder = folder.rpartition("/")[0]
-    tops = {folder for file in sources.product for folder in folders_of(file)[:1]}
+    """Those with a conventional name, and those near the top that hold code."""
+    sizes = Counter(folder for file in files for folder in _above(file))
+    holds_code = {folder for file in sources.product for folder in _above(file)[:2]}
     found = []
     for path in sorted(sizes, key=lambda path: (path.count("/"), -sizes[path], path)):
-        type = _DIRECTORY_TYPES.get(path.rpartition("/")[2].lower(), "source" * (path in tops))
+        type = _conventional_type(path, sources) or "source" * (path in holds_code)
         if type and not path.startswith(".") and is_product(path):
             found.append(KeyDirectory(path, type, sizes[path]))
+    # Where every package has its tests, listing those would leave room for nothing else.
+    tests = [directory for directory in found if directory.type == "tests"]
+    found = [directory for directory in found if directory not in tests[_MOST_OF_TESTS:]]
     return found[:_MOST_DIRECTORIES]
+
+
+def _above(file: str) -> list[str]:
+    return list(accumulate(folders_of(file), "{}/{}".format))
+
+
+def _conventional_type(path: str, sources: Sources) -> str | None:
+    type = _DIRECTORY_TYPES.get(path.rpartition("/")[2].lower())
+    if type == "scripts" and "/" in path:
+        return None
+    if type == "components":  # outside a front end, the word has other meanings
+        inside = {its for file, its in sources.language.items() if file.startswith(f"{path}/")}
+        return type if inside <= {"JavaScript", "TypeScript"} else None
+    return type
 
 
 def _architecture(
