@@ -5,11 +5,20 @@ from __future__ import annotations
 import signal
 import sys
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from pps_sync.cli.common import count, json_option, local_time, open_memory, print_json, say
+from pps_sync.cli.common import (
+    count,
+    folder_path,
+    json_option,
+    local_time,
+    open_memory,
+    print_json,
+    say,
+)
 
 if TYPE_CHECKING:
     from pps_sync.layers.status import ReflectionStatus
@@ -55,9 +64,24 @@ def _report(report: IndexReport, as_json: bool) -> None:
 @click.command()
 @click.option("--poll", is_flag=True, help="Poll for changes, as network mounts need.")
 @_no_vectors_option
-def watch(poll: bool, no_vectors: bool) -> None:
+@click.option(
+    "--log-file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write messages to this file, rotated at 1 MB.",
+)
+def watch(poll: bool, no_vectors: bool, log_file: Path | None) -> None:
     """Keep the indices current until Ctrl-C or SIGTERM."""
+    if log_file:
+        from pps_sync.home.service.log_file import LogFile
+
+        # Never put back, so that the error which ends the command is logged too.
+        sys.stderr = LogFile(log_file, outside=folder_path())
     signals: list[int] = []
+
+    def tell(paths: list[str]) -> None:
+        when = "" if log_file else time.strftime("%H:%M:%S ")
+        what = repr(paths[0]) if len(paths) == 1 else count(len(paths), "file")
+        print(f"{when}indexed {what}", file=sys.stderr, flush=True)
 
     def on_signal(number: int, _: object) -> None:
         signals.append(number)
@@ -67,18 +91,13 @@ def watch(poll: bool, no_vectors: bool) -> None:
     signal.signal(signal.SIGTERM, on_signal)
     with (
         open_memory() as memory,
-        memory.watch(poll=poll, vectors=not no_vectors, on_change=_tell) as watcher,
+        memory.watch(poll=poll, vectors=not no_vectors, on_change=tell) as watcher,
     ):
         while not signals and not watcher.ready.wait(0.2):
             pass
         print(f"Watching {memory.folder}", file=sys.stderr, flush=True)
         while not signals:
             time.sleep(0.3)
-
-
-def _tell(paths: list[str]) -> None:
-    what = repr(paths[0]) if len(paths) == 1 else count(len(paths), "file")
-    print(f"{time.strftime('%H:%M:%S')} indexed {what}", file=sys.stderr, flush=True)
 
 
 @click.command()

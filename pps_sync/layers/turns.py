@@ -12,6 +12,7 @@ from pps_sync.formats.json_lines import as_text
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import iso, parse_time
+from pps_sync.layers.conversations import Conversation, Conversations, Export
 from pps_sync.layers.coverage import CHANNEL_SQL
 from pps_sync.layers.log import Event, Log
 from pps_sync.layers.search import Moment, Search
@@ -145,6 +146,31 @@ class Turns:
             [check_namespace(ns), scrub(channel), check_count("limit", limit)],
         )
         return [as_turn(record) for record in reversed(found)]
+
+    def conversations(
+        self,
+        *,
+        ns: str | None = None,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        channel: str | None = None,
+        limit: int = 50,
+    ) -> list[Conversation]:
+        """Conversations and meetings, the latest first. No `ns` means all."""
+        chosen = Conversations(self._engine, ns, since, until, channel)
+        return chosen.newest(check_count("limit", limit))
+
+    def export(
+        self,
+        id: str | None = None,
+        *,
+        ns: str | None = None,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        channel: str | None = None,
+    ) -> Export:
+        """As Markdown: the conversation with this session or turn, or all that pass the filters."""
+        return Conversations(self._engine, ns, since, until, channel).export(id)
 
     def time_of(self, moment: Moment) -> int:
         """A time as people give it, in epoch milliseconds."""

@@ -1,0 +1,77 @@
+"""pps service: the watcher, run from login on."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from pps_sync.cli.common import folder_path, json_option, open_memory, print_json, say
+
+if TYPE_CHECKING:
+    from pps_sync.home.service import Service
+
+
+def _chosen() -> Service:
+    """By the paths alone: the folder may be gone."""
+    from pps_sync.home import Home
+    from pps_sync.home.service import Service
+
+    return Service(folder_path(), Home().path)
+
+
+@click.group()
+def service() -> None:
+    """Run the watcher for this folder from login on."""
+
+
+@service.command()
+@click.option("--dry-run", is_flag=True, help="Print the service's file and change nothing.")
+@json_option
+def install(dry_run: bool, as_json: bool) -> None:
+    """Install and start it. Repeat this after upgrading pps-sync, to restart it."""
+    with open_memory():  # a mistaken folder or setting fails here, not in the background
+        chosen = _chosen()
+    installed = chosen.describe() if dry_run else chosen.install()
+    if as_json:
+        print_json(installed)
+    elif dry_run:
+        click.echo(f"This would be {installed.file}:", err=True)
+        say(installed.text.removesuffix("\n"))
+    else:
+        say(f"Installed {installed.file}.")
+        say(f"The watcher starts now and at each login. Its log is {installed.log}.")
+
+
+@service.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Show whether it is installed and running, and the end of its log."""
+    found = _chosen().status()
+    if as_json:
+        print_json(found)
+        return
+    lines = {
+        "Service": f"{found.name} ({found.manager})",
+        "Installed": found.file if found.installed else "no; run `pps service install`",
+        "Running": "yes" if found.running else "no",
+        "Problem": found.problem,
+        "Log": found.log if found.installed or found.log_tail else None,
+    }
+    for label, value in lines.items():
+        if value:
+            say(f"{label:<12}{value}")
+    for line in found.log_tail:
+        say(f"  {line}", dim=True)
+
+
+@service.command()
+@json_option
+def uninstall(as_json: bool) -> None:
+    """Stop and remove it. The folder, the indices and the log stay."""
+    chosen = _chosen()
+    removed = chosen.uninstall()
+    if as_json:
+        print_json({"name": chosen.name, "removed": removed})
+    else:
+        say(f"Removed {chosen.name}." if removed else "No service is installed for this folder.")

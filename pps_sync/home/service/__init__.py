@@ -1,0 +1,5 @@
+"""The watcher as a login service: a systemd user unit, a launchd agent or a scheduled task."""
+
+from pps_sync.home.service.service import Service
+
+__all__ = ["Service"]

@@ -1,0 +1,55 @@
+"""macOS: a launchd agent."""
+
+import os
+import plistlib
+import time
+from pathlib import Path
+
+from pps_sync.home.service.manager import NICENESS, RESTART_SECONDS, Launch, ask, tell
+
+_STOP_SECONDS = 30
+
+
+class Launchd:
+    title, encoding = "launchd", "utf-8"
+
+    def __init__(self, name: str) -> None:
+        self.file = Path.home() / "Library/LaunchAgents" / f"{name}.plist"
+        self._label = name
+        self._domain = f"gui/{os.getuid()}"
+        self._target = f"{self._domain}/{name}"
+
+    def render(self, launch: Launch) -> str:
+        agent = {
+            "Label": self._label,
+            "ProgramArguments": launch.command(),
+            "EnvironmentVariables": launch.environment,
+            "RunAtLoad": True,
+            "KeepAlive": {"SuccessfulExit": False},
+            "ThrottleInterval": RESTART_SECONDS,
+            "ProcessType": "Background",
+            "Nice": NICENESS,
+            "LowPriorityIO": True,
+        }
+        return plistlib.dumps(agent, sort_keys=False).decode()
+
+    def probe(self) -> None:
+        tell("launchctl", "print", self._domain)
+
+    def is_registered(self) -> bool:
+        return ask("launchctl", "print", self._target)
+
+    def start(self) -> None:
+        self.remove()
+        tell("launchctl", "enable", self._target)
+        tell("launchctl", "bootstrap", self._domain, str(self.file))
+
+    def remove(self) -> None:
+        # bootout may return, even with an error, while the job is still on its way out.
+        ask("launchctl", "bootout", self._target)
+        deadline = time.monotonic() + _STOP_SECONDS
+        while self.is_registered():
+            if time.monotonic() > deadline:
+                tell("launchctl", "bootout", self._target)
+                return
+            time.sleep(0.2)

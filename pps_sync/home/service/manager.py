@@ -1,0 +1,70 @@
+"""What each system's service manager is asked to do."""
+
+import subprocess
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from pps_sync.errors import PpsError
+
+RESTART_SECONDS = 30
+NICENESS = 10
+PYTHON_OPTIONS = ("-X", "utf8", "-P", "-m")
+
+_PATIENCE_SECONDS = 120  # stopping waits for the watcher's last scan
+
+
+class Launch(NamedTuple):
+    """One run of `pps`."""
+
+    python: str
+    arguments: list[str]
+    environment: dict[str, str]
+
+    def command(self) -> list[str]:
+        return [self.python, *PYTHON_OPTIONS, "pps_sync", *self.arguments]
+
+
+class Manager(Protocol):
+    title: str
+    encoding: str
+    file: Path
+
+    def render(self, launch: Launch) -> str: ...
+
+    def probe(self) -> None:
+        """Raise unless the manager answers."""
+
+    def is_registered(self) -> bool: ...
+
+    def start(self) -> None:
+        """Register the file, and start or restart the watcher."""
+
+    def remove(self) -> None:
+        """Stop the watcher and have the manager forget it."""
+
+
+def ask(*command: str) -> bool:
+    return _run(command).returncode == 0
+
+
+def tell(*command: str) -> None:
+    done = _run(command)
+    if done.returncode:
+        said = " ".join((done.stderr or done.stdout).split()) or f"status {done.returncode}"
+        raise PpsError(f"`{' '.join(command)}` failed: {said}")
+
+
+def _run(command: tuple[str, ...]) -> "subprocess.CompletedProcess[str]":
+    try:
+        return subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_PATIENCE_SECONDS,
+        )
+    except OSError as error:
+        raise PpsError(f"{command[0]} cannot be run: {error.strerror}") from error
+    except subprocess.TimeoutExpired:
+        raise PpsError(f"`{' '.join(command)}` did not answer") from None
