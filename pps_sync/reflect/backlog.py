@@ -4,6 +4,7 @@ from pps_sync.engine.engine import Engine
 from pps_sync.layers.status import ReflectionStatus
 from pps_sync.reflect import record
 from pps_sync.reflect.steps import HORIZON_MS, JOBS, coverage_of, namespaces
+from pps_sync.writers.keys import keys_in_command, without_keys
 
 
 def read_backlog(engine: Engine) -> ReflectionStatus:
@@ -13,4 +14,5 @@ def read_backlog(engine: Engine) -> ReflectionStatus:
         for job in JOBS
     }
     failure = record.read_record(engine).last_failure
-    return ReflectionStatus(record.is_switched_on(engine), engine.settings.writer, backlog, failure)
+    writer = without_keys(engine.settings.writer, *keys_in_command(engine.settings.writer))
+    return ReflectionStatus(record.is_switched_on(engine), writer, backlog, failure)

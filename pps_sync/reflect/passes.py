@@ -1,6 +1,7 @@
 """One bounded pass over the due jobs."""
 
 import logging
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Literal
@@ -28,7 +29,7 @@ from pps_sync.writers.base import CRYSTAL_SECTIONS, Said
 from pps_sync.writers.choice import make_writer
 
 _MOST_OFFLINE_STEPS = 500
-_MOST_FAILURES = 3  # bad replies in one pass, before the writer is given up for now
+_MOST_FAILURES = 3  # of one job in one pass, before it is left for the next
 
 log = logging.getLogger("pps_sync")
 
@@ -90,13 +91,22 @@ class Pass:
             with os_lock(engine.folder.state / "reflect.lock"):
                 engine.reconcile()
                 self._each_step(names, jobs, self._attempt)
-                record.note_pass(engine, self._failures[-1] if self._failures else None)
+                self._record(names, jobs, is_whole=ns is None and jobs == JOBS)
         distilling = [coverage_of(engine, name, "distil") for name in names]
         older = sum(c.count_due() - c.count_due(since=self._since) for c in distilling)
         writer = self._writer
         return Reflection(
             writer.name, writer.destination, self._work, writer.calls, self._remaining, older
         )
+
+    def _record(self, names: list[str], jobs: tuple[Job, ...], *, is_whole: bool) -> None:
+        """A part of a pass neither puts off the watcher's next one nor hides another's failure."""
+        failure = self._failures[-1] if self._failures else None
+        earlier = record.read_record(self._engine).last_failure
+        if is_whole:
+            record.note_pass(self._engine, failure)
+        elif failure or (earlier and earlier.ns in names and earlier.job in jobs):
+            record.note_failure(self._engine, failure)
 
     def _each_step(
         self, names: list[str], jobs: tuple[Job, ...], do: Callable[[Step], Work | None]
@@ -105,7 +115,7 @@ class Pass:
             for ns in names:
                 is_blocked = False
                 for step in due_steps(self._engine, ns, job, self._since, self._writer.capacity):
-                    if is_blocked or self._must_stop():
+                    if is_blocked or self._must_stop(job):
                         self._remaining += 1
                     elif work := do(step):
                         self._work.append(work)
@@ -116,7 +126,10 @@ class Pass:
                             ("summary", "held"),
                         )
 
-    def _must_stop(self) -> bool:
+    def _must_stop(self, job: Job) -> bool:
+        # Counted by job: one turn that a model refuses fails all three, and must not stop the rest.
+        if sum(failure.job == job for failure in self._failures) >= _MOST_FAILURES:
+            return True
         return self._has_given_up or self._spent >= self._bound or not self._keep_going()
 
     def _describe(self, step: Step) -> Work:
@@ -142,8 +155,7 @@ class Pass:
             return _work(step, "held", detail=str(error))
         except (WriterFailed, FileChanged, InvalidInput) as error:
             self._failures.append(Failure(self._engine.clock(), step.job, step.ns, str(error)))
-            is_hopeless = isinstance(error, WriterUnavailable)
-            self._has_given_up = is_hopeless or len(self._failures) >= _MOST_FAILURES
+            self._has_given_up = isinstance(error, WriterUnavailable)
             return _work(step, "failed", detail=str(error))
 
     def _is_still_due(self, step: Step) -> bool:
@@ -184,7 +196,8 @@ class Pass:
 
 def reflect_if_due(engine: Engine, keep_going: Callable[[], bool]) -> None:
     """The watcher's job."""
-    if not record.is_switched_on(engine) or engine.folder.absence():
+    is_writers_child = os.environ.get("PPS_INTERNAL") == "1"  # an agent's own `pps mcp`
+    if is_writers_child or not record.is_switched_on(engine) or engine.folder.absence():
         return
     with suppress(TimeoutError), os_lock(engine.folder.state / "due.lock").acquire(blocking=False):
         if record.is_pass_due(engine):

@@ -28,7 +28,14 @@ def read_record(engine: Engine) -> PassRecord:
 
 def note_pass(engine: Engine, failure: Failure | None) -> None:
     failed = read_record(engine).failed_passes + 1 if failure else 0
-    record = PassRecord(engine.clock(), failed, failure)
+    _save(engine, PassRecord(engine.clock(), failed, failure))
+
+
+def note_failure(engine: Engine, failure: Failure | None) -> None:
+    _save(engine, msgspec.structs.replace(read_record(engine), last_failure=failure))
+
+
+def _save(engine: Engine, record: PassRecord) -> None:
     write_atomically(engine.folder.state / "reflect.json", msgspec.json.encode(record))
 
 

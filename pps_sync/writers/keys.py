@@ -10,6 +10,9 @@ from pps_sync.formats.text import scrub
 KEYRING_SERVICE = "pps-sync"
 
 _SECRET_NAME = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)$")
+_KEY_OPTION = re.compile(
+    r"""(?i)\s--?[\w-]{0,30}(?:key|token|secret|password)[= ]+["']?([^\s"']+)"""
+)
 _SHORTEST_SECRET = 8  # a shorter value would mask ordinary words
 
 
@@ -24,20 +27,31 @@ def key_remedy(name: str) -> str:
     return f"set {name}, or store it with `keyring set {KEYRING_SERVICE} {name}`"
 
 
-def without_keys(text: str, key: str | None = None) -> str:
-    secrets = [
-        value.strip()
-        for name, value in os.environ.items()
-        if _SECRET_NAME.search(name) and len(value.strip()) >= _SHORTEST_SECRET
-    ]
-    for secret in sorted(filter(None, [key, *secrets]), key=len, reverse=True):
-        text = text.replace(secret, MASK)
+def keys_in_command(line: str) -> list[str]:
+    """The values of options like `--key`."""
+    return _KEY_OPTION.findall(line)
+
+
+def without_values(text: str, *keys: str | None) -> str:
+    """Masks only the given keys and the environment's, so JSON stays whole."""
+    ours = [value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)]
+    for secret in sorted(filter(None, [*keys, *ours]), key=len, reverse=True):
+        if len(secret) >= _SHORTEST_SECRET:
+            text = text.replace(secret, MASK)
+    return text
+
+
+def without_keys(text: str, *keys: str | None) -> str:
+    """For messages: also masks short keys, and whatever looks like a credential."""
+    text = without_values(text, *keys, *keys_in_command(text))
+    for key in filter(None, keys):
+        text = re.sub(rf"(?<!\w){re.escape(key)}(?!\w)", MASK, text)
     return mask_credentials(text)
 
 
-def quotable(text: str, key: str | None = None) -> str:
+def quotable(text: str, *keys: str | None) -> str:
     """Another program's words, fit for one line of a message."""
-    line = " ".join(without_keys(scrub(text), key).split())
+    line = " ".join(without_keys(scrub(text), *keys).split())
     return "".join(filter(str.isprintable, line[:300]))
 
 

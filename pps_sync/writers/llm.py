@@ -14,7 +14,7 @@ from pps_sync.writers.backends.command import Command
 from pps_sync.writers.backends.openai_chat import OpenAiChat
 from pps_sync.writers.base import CRYSTAL_SECTIONS, Findings, Said, Writer
 from pps_sync.writers.keys import quotable
-from pps_sync.writers.prompts import Line, as_line, as_notes, size
+from pps_sync.writers.prompts import Line, Task, as_line, as_notes, size
 
 _BACKENDS: dict[str, Callable[[str, Settings], Backend]] = {
     "openai": OpenAiChat,
@@ -30,7 +30,7 @@ Result = TypeVar("Result")
 
 
 class _Request(NamedTuple):
-    task: str
+    task: Task
     lines: Sequence[Line]
     earlier: Sequence[Line] = ()
 
@@ -66,7 +66,7 @@ class LlmWriter:
         self.calls = 0
 
     def distil(self, events: Sequence[Said]) -> Findings:
-        task = prompts.DISTIL.format(items=min(self._reply_tokens // 150, 40))
+        task = prompts.distil(items=min(self._reply_tokens // 150, 40))
         found = self._ask_each_part(task, list(map(as_line, events)), replies.read_findings)
         return Findings(
             [fact for one in found for fact in one.facts],
@@ -86,7 +86,7 @@ class LlmWriter:
     def crystallise(self, turns: Sequence[Said], previous: str | None) -> dict[str, str]:
         earlier = self._condensed(as_notes([previous] if previous else []), self._room // 2)
         lines = self._condensed(list(map(as_line, turns)), self._room - size(earlier))
-        task = prompts.CRYSTALLISE.format(words=min(self._reply_tokens // 3, 1_200))
+        task = prompts.crystallise(words=min(self._reply_tokens // 3, 1_200))
         drafts = self._ask(_Request(task, lines, earlier), replies.read_crystal)
         texts = {
             title: dict.fromkeys(draft[title] for draft in drafts if title in draft)
@@ -95,7 +95,7 @@ class LlmWriter:
         return {title: "\n\n".join(text) for title, text in texts.items() if text}
 
     def _summaries(self, lines: Sequence[Line], words: int) -> list[str]:
-        task = prompts.SUMMARISE.format(words=words)
+        task = prompts.summarise(words=words)
         return self._ask_each_part(task, lines, replies.read_summary)
 
     def _condensed(self, lines: list[Line], room: int) -> list[Line]:
@@ -111,7 +111,7 @@ class LlmWriter:
         return lines
 
     def _ask_each_part(
-        self, task: str, lines: Sequence[Line], read: Callable[[str, Sequence[Line]], Result]
+        self, task: Task, lines: Sequence[Line], read: Callable[[str, Sequence[Line]], Result]
     ) -> list[Result]:
         parts = list(islice(prompts.parts(lines, self._room), _MOST_PARTS + 1))
         if len(parts) > _MOST_PARTS:
@@ -134,13 +134,13 @@ class LlmWriter:
         self.calls += 1
         try:
             reply = self._backend.complete(prompts.prompt(*request, fault), self._reply_tokens)
-            return [read(reply, request.lines)]
+            return [read(reply, [*request.earlier, *request.lines])]
         except BadReply as error:
             is_too_long, fault = isinstance(error, TooLong), str(error)
         if retries == len(_PAUSES):
             remedy = "match writer_context_tokens to the model" if is_too_long else "try later"
             raise WriterFailed(
-                f"{self.name} failed {retries + 1} times: {fault}; {remedy}, or choose another"
+                f"{self.name} failed {retries + 1} times: {fault}; {remedy}, or use a better model"
             )
         self._sleep(_PAUSES[retries])
         return [

@@ -19,6 +19,7 @@ from pps_sync.writers.base import (
     FoundFact,
     FoundRelation,
 )
+from pps_sync.writers.grounding import Source
 from pps_sync.writers.keys import quotable
 from pps_sync.writers.prompts import Line
 
@@ -38,6 +39,10 @@ _Items = Annotated[list[Any], Meta(max_length=200)]
 Shape = TypeVar("Shape")
 
 log = logging.getLogger("pps_sync")
+
+
+class _Unsupported(BadReply):
+    """Well formed, but not what the lines say."""
 
 
 class _Fact(msgspec.Struct):
@@ -63,30 +68,34 @@ class _Findings(msgspec.Struct):
 
 
 def read_findings(reply: str, lines: Sequence[Line]) -> Findings:
-    """One bad item must not hold a day back for ever; more than a quarter make a bad reply."""
-    given = _checked(_json_object(reply), _Findings)
+    """One bad item must not hold a day back for ever, so it is left out. Many make a bad reply."""
+    given, source = _checked(_json_object(reply), _Findings), Source(lines)
     faults: list[BadReply] = []
 
-    def sound(items: list[Any], read: Callable[[Any, Sequence[Line]], Shape]) -> list[Shape]:
+    def sound(
+        items: list[Any], read: Callable[[Any, Sequence[Line], Source], Shape]
+    ) -> list[Shape]:
         kept = []
         for item in items:
             try:
-                kept.append(read(item, lines))
+                kept.append(read(item, lines, source))
             except BadReply as fault:
                 faults.append(fault)
         return kept
 
     found = Findings(sound(given.facts, _fact), sound(given.relations, _relation))
-    if 4 * len(faults) > len(given.facts) + len(given.relations):
+    total = len(given.facts) + len(given.relations)
+    malformed = sum(not isinstance(fault, _Unsupported) for fault in faults)
+    if 4 * malformed > total or 2 * len(faults) > total:
         raise faults[0]
     if faults:
-        log.warning("left out %d of the writer's findings: %s", len(faults), faults[0])
+        log.warning("left out %d of the writer's %d findings: %s", len(faults), total, faults[0])
     return found
 
 
 def read_summary(reply: str, lines: Sequence[Line]) -> str:
     if summary := _prose(_json_object(reply).get("summary")):
-        return summary
+        return _grounded(summary, Source(lines))
     raise BadReply('the reply has no "summary"')
 
 
@@ -95,7 +104,15 @@ def read_crystal(reply: str, lines: Sequence[Line]) -> dict[str, str]:
     sections = {title: text for title in CRYSTAL_SECTIONS if (text := _prose(given.get(title)))}
     if not sections:
         raise BadReply("the reply has none of a crystal's sections")
-    return sections
+    source = Source(lines)
+    _grounded("\n".join(sections.values()), source)
+    return {title: text for title, text in sections.items() if source.is_touched_on(text)}
+
+
+def _grounded(prose: str, source: Source) -> str:
+    if not source.supports_prose(prose):
+        raise _Unsupported(f"the reply has little to do with the lines ({quotable(prose)[:80]})")
+    return prose
 
 
 def _json_object(reply: str) -> dict[str, Any]:
@@ -123,27 +140,39 @@ def _checked(value: object, shape: type[Shape]) -> Shape:
         raise BadReply(f"the reply is not in the form asked for ({error})") from None
 
 
-def _fact(item: object, lines: Sequence[Line]) -> FoundFact:
+def _fact(item: object, lines: Sequence[Line], source: Source) -> FoundFact:
     fact = _checked(item, _Fact)
     kind = fact.type.strip().lower()
     if kind not in FACT_TYPES:
         raise BadReply(f"a fact's type is not one of {', '.join(FACT_TYPES)}")
-    return FoundFact(kind, _flat(fact.subject), _flat(fact.value), _events(fact.lines, lines))
+    subject, value, cited = _flat(fact.subject), _flat(fact.value), _cited(fact.lines, lines)
+    if not source.supports_fact(subject, value, cited):
+        raise _Unsupported(f"a fact is not in the lines that it cites ({quotable(value)[:80]})")
+    return FoundFact(kind, subject, value, _events(cited, lines))
 
 
-def _relation(item: object, lines: Sequence[Line]) -> FoundRelation:
+def _relation(item: object, lines: Sequence[Line], source: Source) -> FoundRelation:
     one = _checked(item, _Relation)
     subject, predicate, target = _flat(one.subject), _flat(one.predicate), _flat(one.object)
-    text = _flat(one.text) or f"{subject} {predicate.replace('_', ' ').lower()} {target}"
+    plain = f"{subject} {predicate.replace('_', ' ').lower()} {target}"
+    text, cited = _flat(one.text), _cited(one.lines, lines)
+    if not source.supports_relation(subject, predicate, target, cited):
+        raise _Unsupported(f"a relation is not in the lines that it cites ({quotable(plain)[:80]})")
+    if not source.supports_fact(subject, text, cited):
+        text = plain
     kinds = _flat(one.subject_type).lower() or None, _flat(one.object_type).lower() or None
-    return FoundRelation(subject, predicate, target, text, _events(one.lines, lines), *kinds)
+    return FoundRelation(subject, predicate, target, text, _events(cited, lines), *kinds)
 
 
-def _events(numbers: list[int] | int, lines: Sequence[Line]) -> tuple[str, ...]:
-    cited = [numbers] if isinstance(numbers, int) else numbers
-    if ids := dict.fromkeys(lines[n - 1].event for n in cited if 1 <= n <= len(lines)):
-        return tuple(ids)
+def _cited(numbers: list[int] | int, lines: Sequence[Line]) -> list[int]:
+    given = [numbers] if isinstance(numbers, int) else numbers
+    if positions := [n - 1 for n in given if 1 <= n <= len(lines)]:
+        return positions
     raise BadReply("a finding cites no line that was given")
+
+
+def _events(positions: list[int], lines: Sequence[Line]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(lines[n].event for n in positions))
 
 
 def _flat(text: str | None) -> str:

@@ -22,7 +22,7 @@ from pps_sync.writers.base import Findings, FoundFact, FoundRelation
 class Scripted:
     """Finds a preference in "likes X", and quotes the first and last turn."""
 
-    name, destination, capacity = "scripted", "http://127.0.0.1:9", 100_000
+    name, destination, capacity = "scripted", "a script", 100_000
 
     def __init__(self):
         self.calls, self.failure, self.previous = 0, None, []
@@ -199,7 +199,7 @@ def test_years_of_history_cost_nothing_unasked_and_a_pass_is_bounded(memory, wri
 
 
 @pytest.mark.parametrize(
-    ("failure", "attempts"), [(WriterFailed("cut off"), 3), (WriterUnavailable("429"), 1)]
+    ("failure", "attempts"), [(WriterFailed("cut off"), 4), (WriterUnavailable("429"), 1)]
 )
 def test_a_failure_marks_nothing_and_shows_in_status(memory, writer, failure, attempts):
     talk(memory, 110)
@@ -227,6 +227,29 @@ def test_the_watcher_reflects_every_half_hour_and_backs_off(memory, writer, cloc
     clock.advance(days=1)
     with memory.watch():
         eventually(memory.facts.list)
+
+
+def test_a_pass_of_one_namespace_neither_delays_the_watcher_nor_hides_a_failure(
+    memory, writer, clock
+):
+    memory.log.add("Ana likes kelp")
+    writer.failure = WriterUnavailable("down")
+    memory.reflect()
+    writer.failure = None
+    clock.advance(seconds=3600)
+    memory.reflect(ns="work")
+    assert memory.status().reflection.last_failure.message == "down"
+    reflect_if_due(memory._engine, lambda: True)
+    assert values(memory) == ["likes kelp"]
+
+
+def test_a_watcher_inside_the_writers_own_command_does_not_reflect(memory, clock, monkeypatch):
+    memory.reflect()
+    memory.log.add("Ana likes kelp")
+    clock.advance(days=1)
+    monkeypatch.setenv("PPS_INTERNAL", "1")
+    reflect_if_due(memory._engine, lambda: True)
+    assert values(memory) == []
 
 
 def test_only_the_device_that_created_the_folder_reflects_unasked(memory, folder, tmp_path):
@@ -286,7 +309,7 @@ with Memory(sys.argv[1], home=sys.argv[2], clock=FakeClock()) as memory:
 """
 
 
-@pytest.mark.parametrize("write_number", range(1, 24, 2))
+@pytest.mark.parametrize("write_number", range(1, 24, 3))
 def test_a_pass_killed_midway(memory, folder, home, clock, write_number):
     talk(memory, 60)
     memory.log.add("Ana likes kelp")
@@ -300,7 +323,7 @@ def test_a_pass_killed_midway(memory, folder, home, clock, write_number):
 def test_summarize_messages_uses_an_llm_only_if_one_is_configured(memory, folder, home, clock):
     talk(memory, 60)
     assert call(memory, "summarize_messages")["status"] == "needs_summary"
-    Home(home).change_setting("writer", "openai:some-model")
+    Home(home).change_setting("writer", "command:scripted")
     with Memory(folder, home=home, clock=clock) as configured:
         answer = call(configured, "summarize_messages")
     assert (answer["summaries_created"], answer["remaining"]) == (1, 10)

@@ -11,7 +11,7 @@ GOOD = json.dumps(
         "facts": [{"type": "preference", "subject": "Ana", "value": "No peanuts", "lines": [1]}],
         "relations": [{"subject": "Ana", "predicate": "AVOIDS", "object": "peanuts", "lines": [1]}],
         "summary": "Ana avoids peanuts.",
-        "Field State": "Planning a picnic.",
+        "Field State": "Ana avoids peanuts at the picnic.",
     }
 )
 _STOPS = {"done": ("stop", "end_turn"), "cut": ("length", "max_tokens")}
@@ -30,6 +30,14 @@ def says(text, stop="done"):
     return answer
 
 
+def quotes(handler):
+    """A model that only repeats the start of the first line."""
+    text = handler.texts[0][:40]
+    fact = {"type": "topic", "subject": text, "value": text, "lines": [1]}
+    facts = [fact] if re.search(r"\w", text) else []
+    says(json.dumps({"facts": facts, "summary": text, "Field State": text}))(handler)
+
+
 def status(code, message="No.", headers=()):
     return lambda handler: handler.send(code, json.dumps({"error": {"message": message}}), headers)
 
@@ -40,6 +48,25 @@ def hangs(handler):
 
 def hangs_up(handler):
     handler.close_connection = True
+
+
+FAULTS = {  # the answer, whether the writer is then unavailable, the requests, and the message
+    "time-out": (hangs, True, 3, "writer_timeout_seconds"),
+    "rate limit": (status(429), True, 3, "429"),
+    "come back tomorrow": (status(429, headers={"Retry-After": "86400"}), True, 1, "429"),
+    "the same in ms": (status(429, headers={"Retry-After-Ms": "86400000"}), True, 1, "429"),
+    "overloaded": (status(529), True, 3, "529"),
+    "dropped": (hangs_up, True, 3, "cannot reach"),
+    "bad key": (status(401), True, 1, "PPS_WRITER_KEY"),
+    "no such model": (status(404), True, 1, "model's name"),
+    "refusal": (says(GOOD, "refused"), False, 3, "refused"),
+    "refusal in words": (says("I cannot help with that."), False, 3, "not a JSON object"),
+    "cut-off": (says(GOOD, "cut"), False, 3, "cut off"),
+    "too long": (status(400, "prompt is too long: 9 > 8"), False, 3, "writer_context_tokens"),
+    "empty": (says(""), False, 3, "empty"),
+    "other JSON": (says('{"answer": 4}'), False, 3, "the reply"),
+    "web page": (lambda handler: handler.send(200, "<html>"), False, 3, "API's form"),
+}
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -78,9 +105,11 @@ class LlmServer(ThreadingHTTPServer):
         self.server_close()
 
 
-def isolate(monkeypatch):
-    """Keep the developer's own keys, keyring and addresses out of a test."""
+def isolate(monkeypatch, server):
+    """Keep the developer's keys out of a test, and make the default address the server's."""
     for name in list(os.environ):
         if name.startswith(("OPENAI_", "ANTHROPIC_", "PPS_WRITER_", "PPS_INTERNAL")):
             monkeypatch.delenv(name)
+    for name in ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"):
+        monkeypatch.setenv(name, server.url)
     monkeypatch.setattr("keyring.get_password", lambda service, name: None)

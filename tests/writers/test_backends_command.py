@@ -35,14 +35,15 @@ def has_ended(pid):
         return True
 
 
-def test_the_prompt_and_the_arguments_arrive_as_they_are(script):
+def test_the_prompt_and_the_arguments_arrive_as_they_are(script, tmp_path):
     code = """
-prompt = sys.stdin.buffer.read().decode()
-print(json.dumps({"summary": sys.argv[1] + prompt}))"""
-    writer = writer_of(script(code, "$HOME;"))
-    summary = writer.summarise(TURNS)
-    assert summary.startswith("$HOME;")
-    assert TURNS[0].text in summary
+open(sys.argv[2], "wb").write(sys.argv[1].encode() + sys.stdin.buffer.read())
+print(GOOD)"""
+    writer = writer_of(script(code, "$HOME;", str(tmp_path / "seen")))
+    writer.summarise(TURNS)
+    seen = (tmp_path / "seen").read_text("utf-8")
+    assert seen.startswith("$HOME;")
+    assert TURNS[0].text in seen
     assert "my model.py" in writer.destination
     assert "my model.py" not in writer.name
 
@@ -83,8 +84,8 @@ def test_a_time_out_ends_the_commands_children_too(tmp_path):
 def test_a_server_that_the_command_leaves_running_holds_nothing_up(script):
     code = """
 left = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"])
-print(json.dumps({"summary": str(left.pid)}))"""
-    pid = int(writer_of(script(code)).summarise(TURNS))
+print(json.dumps({"summary": f"Ana avoids peanuts {left.pid}"}))"""
+    pid = int(writer_of(script(code)).summarise(TURNS).split()[-1])
     assert not has_ended(pid)
     psutil.Process(pid).kill()
 
@@ -95,7 +96,8 @@ call = {{"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": sys
 subprocess.run({[*PPS, "hook"]}, input=json.dumps(call).encode(), check=True)
 server = subprocess.Popen({[*PPS, "mcp"]}, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 def ask(id, method, **params):
-    message = {{"jsonrpc": "2.0", "method": method, "params": params}} | ({{"id": id}} if id else {{}})
+    message = {{"jsonrpc": "2.0", "method": method, "params": params}}
+    message |= {{"id": id}} if id else {{}}
     server.stdin.write(json.dumps(message).encode() + b"\\n")
     server.stdin.flush()
     return json.loads(server.stdout.readline())["result"] if id else None
@@ -103,7 +105,6 @@ client = {{"name": "agent", "version": "1"}}
 ask(1, "initialize", protocolVersion="2025-06-18", capabilities={{}}, clientInfo=client)
 ask(None, "notifications/initialized")
 assert "peanuts" in str(ask(2, "tools/call", name="ambient_recall", arguments={{"context": "Ana"}}))
-time.sleep(1)  # for its watcher to find that a pass is due
 server.stdin.close()
 server.wait()
 print(GOOD)"""
@@ -112,8 +113,6 @@ print(GOOD)"""
     memory.index()
     run_pps("config", "writer", script(code), **device)
     run_pps("config", "writer_timeout_seconds", "40", **device)
-    (state,) = memory.home.rglob("created-here")
-    state.with_name("reflect.json").write_text('{"last_pass": 0}')
     done = pps_json("reflect", **device)
     assert ([work["outcome"] for work in done["work"]], done["calls"]) == (["done"], 1)
     assert not any("JSON object" in event["text"] for event in pps_json("log", "show", **device))

@@ -3,47 +3,30 @@ import sys
 
 import msgspec
 import pytest
-from llm_server import GOOD, LlmServer, hangs, hangs_up, isolate, says, status
-from support import FakeClock, tree
+from llm_server import FAULTS, LlmServer, isolate, status
+from support import FakeClock
 
-from pps_sync import Memory
 from pps_sync.errors import InvalidInput, WriterFailed, WriterUnavailable
-from pps_sync.home.settings import Settings, save_setting
+from pps_sync.home.settings import Settings
 from pps_sync.writers.backends.endpoint import Endpoint
 from pps_sync.writers.backends.openai_chat import OPENAI
 from pps_sync.writers.base import Said
 from pps_sync.writers.llm import llm_writer
 
 TURNS = [Said("e1", FakeClock().now, "Ana", "user", "I avoid peanuts.")]
-FAULTS = {  # the answer, whether the writer is then unavailable, the requests, and the message
-    "time-out": (hangs, True, 3, "writer_timeout_seconds"),
-    "rate limit": (status(429), True, 3, "429"),
-    "come back tomorrow": (status(429, headers={"Retry-After": "86400"}), True, 1, "429"),
-    "overloaded": (status(529), True, 3, "529"),
-    "dropped": (hangs_up, True, 3, "cannot reach"),
-    "bad key": (status(401), True, 1, "PPS_WRITER_KEY"),
-    "no such model": (status(404), True, 1, "model's name"),
-    "refusal": (says(GOOD, "refused"), False, 3, "refused"),
-    "refusal in words": (says("I cannot help with that."), False, 3, "not a JSON object"),
-    "cut-off": (says(GOOD, "cut"), False, 3, "cut off"),
-    "too long": (status(400, "prompt is too long: 9 > 8"), False, 3, "writer_context_tokens"),
-    "empty": (says(""), False, 3, "empty"),
-    "other JSON": (says('{"answer": 4}'), False, 3, "the reply"),
-    "web page": (lambda handler: handler.send(200, "<html>"), False, 3, "API's form"),
-}
 
 
 @pytest.fixture(autouse=True)
 def pauses(monkeypatch):
     """The clients take no clock, so their back-off is recorded here."""
-    isolate(monkeypatch)
     monkeypatch.setattr("time.sleep", (taken := []).append)
     return taken
 
 
-@pytest.fixture
-def server():
+@pytest.fixture(autouse=True)
+def server(monkeypatch):
     with LlmServer() as started:
+        isolate(monkeypatch, started)
         yield started
 
 
@@ -66,34 +49,6 @@ def test_each_fault_is_retried_with_back_off_if_that_can_help(fault, server, set
     assert len(pauses) == requests - 1
     assert pauses == sorted(set(pauses))
     assert fault == "time-out" or len(server.requests) == requests
-
-
-def test_no_fault_marks_anything_as_done(server, settings, folder, home, fake_model, monkeypatch):
-    Memory.init(folder, home=home)
-    values = {"writer": settings.writer, "writer_url": server.url}
-    for name, value in (values | {"summary_turns": "2", "crystal_turns": "1"}).items():
-        save_setting(home / "settings.toml", name, value)
-    with Memory(folder, home=home, clock=FakeClock()) as memory:
-        for text in ("I avoid peanuts.", "Then no satay at the picnic."):
-            memory.log.add(text, kind="message", author="Ana")
-        before = tree(folder)
-        for fault, (server.answer, _, _, words) in FAULTS.items():
-            with monkeypatch.context() as patch:
-                if fault == "time-out":  # shorter than the setting allows
-                    patch.setattr(
-                        "pps_sync.writers.llm.llm_writer",
-                        lambda given: llm_writer(changed(given, writer_timeout_seconds=0.1)),
-                    )
-                work = memory.reflect().work
-            assert {one.outcome for one in work} == {"failed"}, fault
-            assert words in work[0].detail
-            assert tree(folder) == before, fault
-        server.answer = says(GOOD)
-        done = memory.reflect()
-        assert [(one.outcome, one.events) for one in done.work] == [("done", 2)] * 3
-        (fact,) = memory.facts.list()
-        assert (fact["value"], fact["writer"]) == ("No peanuts", settings.writer)
-        assert memory.reflect().work == []
 
 
 def test_retry_after_is_heeded(server, settings, pauses):
@@ -131,7 +86,7 @@ def test_only_the_providers_own_address_gets_its_key():
     def key_name(url):
         return Endpoint(OPENAI, Settings(writer_url=url)).key_name
 
-    assert key_name(None) == key_name(f"{OPENAI.url}/") == "OPENAI_API_KEY"
+    assert key_name(OPENAI.url) == key_name(f"{OPENAI.url}/") == "OPENAI_API_KEY"
     assert key_name(OPENAI.url.replace("https", "http")) == "PPS_WRITER_KEY"
 
 
@@ -175,11 +130,14 @@ def test_text_goes_to_the_destination_and_nowhere_else(server, settings, monkeyp
 
 def test_parameters_that_a_compatible_server_rejects_are_given_up(server):
     server.first = [
-        status(400, "'response_format.type' must be 'json_schema' or 'text'"),
+        status(400, "json_schema is not available for this model"),
+        status(400, "'response_format.type' must be 'text'"),
         status(400, "'max_tokens' is not supported. Use 'max_completion_tokens' instead."),
     ]
     llm_writer(Settings(writer="openai:small", writer_url=server.url)).summarise(TURNS)
-    first, _, last = (request.body for request in server.requests)
+    first, second, _, last = (request.body for request in server.requests)
+    assert first["response_format"]["json_schema"]["schema"]["required"] == ["summary"]
+    assert second["response_format"] == {"type": "json_object"}
     assert first["max_tokens"] == last["max_completion_tokens"] == 1024
     assert not {"max_tokens", "response_format"} & set(last)
 

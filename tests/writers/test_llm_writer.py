@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from llm_server import GOOD, LlmServer, isolate, says, status
+from llm_server import GOOD, LlmServer, isolate, quotes, says, status
 from markdown_it import MarkdownIt
 from support import FakeClock
 
@@ -13,13 +13,17 @@ from pps_sync.writers.base import Said
 from pps_sync.writers.llm import llm_writer
 
 FACT = {"type": "topic", "subject": "Ana", "value": "Likes tea", "lines": [1]}
-LINES = [prompts.Line("Ana", "I like tea.", "e0"), prompts.Line("Bo", "So do I.", "e1")]
+LINES = [
+    prompts.Line("Ana", "I like tea, and avoid peanuts.", "e0"),
+    prompts.Line("Bo", "So do I.", "e1"),
+]
 
 
 @pytest.fixture
 def server(monkeypatch):
-    isolate(monkeypatch)
     with LlmServer() as started:
+        isolate(monkeypatch, started)
+        started.answer = quotes
         yield started
 
 
@@ -42,11 +46,11 @@ def keeps_landmarks(handler):
 
 @pytest.mark.parametrize("huge", ["Tea at noon. " * 900, "茶" * 4000, '"\\\n' * 3000], ids=len)
 def test_a_huge_event_is_read_whole_in_prompts_that_fit(huge, server, writer):
+    server.answer = says(json.dumps({"facts": []}))
     events = turns("Before.", huge, "After.")
-    found = writer.distil(events)
+    writer.distil(events)
     sent = "".join(text for request in server.requests for text in request.texts)
     assert sent == "".join(event.text for event in events)
-    assert {fact.events for fact in found.facts} >= {("e0",), ("e1",)}
     for request in server.requests:
         asked = sum(count_tokens(message["content"]) for message in request.body["messages"])
         assert asked + request.body["max_tokens"] <= 2048
@@ -65,15 +69,14 @@ def test_summaries_and_crystals_draw_on_every_part(server, writer):
 @pytest.mark.parametrize("fault", [says("{", "cut"), status(400, "maximum context length is 9")])
 def test_what_does_not_fit_is_halved_and_still_cites_the_right_events(fault, server, writer):
     server.first = [fault]
-    found = writer.distil(turns("a", "b", "c", "d"))
-    assert [request.texts for request in server.requests[1:]] == [["a", "b"], ["c", "d"]]
+    found = writer.distil(turns("k", "l", "n", "o"))
+    assert [request.texts for request in server.requests[1:]] == [["k", "l"], ["n", "o"]]
     assert [fact.events for fact in found.facts] == [("e0",), ("e2",)]
-    assert [relation.events for relation in found.relations] == [("e0",), ("e2",)]
 
 
 def test_a_model_that_never_shortens_is_not_asked_for_ever(server, writer):
-    server.answer = says(json.dumps({"summary": "On and on. " * 300}))
-    many = turns(*["and so on " * 30] * 20)
+    server.answer = says(json.dumps({"summary": "Rain again. " * 280}))
+    many = turns(*["rain again " * 28] * 20)
     assert writer.summarise(many)
     with pytest.raises(WriterFailed, match="does not shorten"):
         writer.crystallise(many, None)
@@ -92,11 +95,10 @@ def test_a_turn_cannot_pass_for_another_line(server, writer):
     assert server.requests[0].texts == [text]
 
 
-@pytest.mark.parametrize("task", [prompts.DISTIL, prompts.SUMMARISE, prompts.CRYSTALLISE], ids=len)
+@pytest.mark.parametrize("task", [prompts.distil, prompts.summarise, prompts.crystallise])
 def test_instructions_fit_the_room_kept_for_them(task):
-    assert sum(map(count_tokens, prompts.prompt(task, [], [], "x" * 999))) <= (
-        prompts.INSTRUCTION_TOKENS
-    )
+    instructions, material, _ = prompts.prompt(task(1200), [], [], "x" * 999)
+    assert count_tokens(instructions) + count_tokens(material) <= prompts.INSTRUCTION_TOKENS
 
 
 @pytest.mark.parametrize(

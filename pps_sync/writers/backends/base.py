@@ -1,7 +1,7 @@
 """What the back ends share: their interface, and the failures that are worth another try."""
 
 import re
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from pps_sync.errors import WriterFailed
 
@@ -21,6 +21,7 @@ class TooLong(BadReply):
 class Prompt(NamedTuple):
     instructions: str
     material: str
+    schema: dict[str, Any]  # of the reply, for a server that can hold a model to one
 
 
 class Backend(Protocol):

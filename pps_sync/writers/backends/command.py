@@ -15,7 +15,7 @@ from typing import IO
 from pps_sync.errors import InvalidInput, WriterUnavailable
 from pps_sync.home.settings import Settings
 from pps_sync.writers.backends.base import BadReply, Prompt, TooLong, says_too_long
-from pps_sync.writers.keys import quotable, without_keys
+from pps_sync.writers.keys import keys_in_command, quotable, without_keys, without_values
 
 _MOST_OUTPUT_BYTES = 4_000_000
 _SHELL_OPERATORS = {"|", "||", "&&", ";", "<", ">", ">>", "2>&1", "2>/dev/null"}
@@ -26,9 +26,10 @@ class Command:
 
     def __init__(self, line: str, settings: Settings) -> None:
         self._words, self._timeout = _split(line), settings.writer_timeout_seconds
+        self._keys = keys_in_command(line)
         self._program = without_keys(os.path.basename(self._words[0]))
         self.name = f"command:{self._program}"
-        self.destination = f"the command `{without_keys(line)}`"
+        self.destination = f"the command `{without_keys(line, *self._keys)}`"
 
     def complete(self, prompt: Prompt, most_tokens: int) -> str:
         try:
@@ -38,12 +39,13 @@ class Command:
                 f"cannot run {self._program} ({error.strerror}); check the writer setting"
             ) from None
         if status == 0:
-            return output
+            return without_values(output, *self._keys)
         complaint = "\n".join([*errors.splitlines()[-3:], *output.splitlines()[-3:]])
+        said = quotable(complaint, *self._keys)
         if says_too_long(complaint):
-            raise TooLong(f"the prompt was too long ({quotable(complaint)})")
+            raise TooLong(f"the prompt was too long ({said})")
         raise WriterUnavailable(
-            f"{self._program} exited with {status} ({quotable(complaint) or 'no message'}); "
+            f"{self._program} exited with {status} ({said or 'no message'}); "
             "check that it works in a terminal"
         )
 

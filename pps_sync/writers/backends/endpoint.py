@@ -15,7 +15,7 @@ import msgspec
 from pps_sync.errors import InvalidInput, WriterFailed, WriterUnavailable
 from pps_sync.home.settings import Settings
 from pps_sync.writers.backends.base import BadReply, TooLong, says_too_long
-from pps_sync.writers.keys import find_key, key_remedy, quotable
+from pps_sync.writers.keys import find_key, key_remedy, quotable, without_values
 
 _RETRIES = 2  # by the client, which backs off and heeds Retry-After
 _LONGEST_WAIT_SECONDS = 120
@@ -89,7 +89,7 @@ class Endpoint:
     def decode(self, body: bytes, shape: type[Shape]) -> Shape:
         """The clients pass on whatever a server sends, be it a web page."""
         try:
-            return msgspec.json.decode(body, type=shape)
+            return msgspec.json.decode(without_values(body.decode(), self._key), type=shape)
         except (msgspec.DecodeError, ValueError, RecursionError):
             said = self.quote(body.decode(errors="replace"))
             raise BadReply(f"the answer is not in this API's form ({said})") from None
@@ -118,7 +118,7 @@ class Endpoint:
             ) from None
 
     def _keep_credentials_home(self, request: Any) -> None:
-        """The clients add account ids and headers from variables that are meant for the provider."""
+        """The clients add account ids and headers from variables meant for the provider."""
         if self.is_providers_own:
             return
         for name in [name for name in request.headers if not name.startswith(_PLAIN_HEADERS)]:
@@ -146,14 +146,20 @@ class Endpoint:
 
 def _refuse_long_waits(response: Any) -> None:
     """Anthropic's client would sleep for as long as it is told, with the namespace locked."""
-    asked = response.headers.get("retry-after", "0")
+    waits = (
+        _wait(response.headers.get("retry-after", "0")),
+        _wait(response.headers.get("retry-after-ms", "0")) / 1000,
+    )
+    if any(seconds > _LONGEST_WAIT_SECONDS for seconds in waits):
+        response.headers["x-should-retry"] = "false"
+
+
+def _wait(asked: str) -> float:
     try:
-        seconds = float(asked)
+        return float(asked)
     except ValueError:
         moment = parsedate_tz(asked)
-        seconds = mktime_tz(moment) - time.time() if moment else 0
-    if seconds > _LONGEST_WAIT_SECONDS:
-        response.headers["x-should-retry"] = "false"
+        return mktime_tz(moment) - time.time() if moment else 0
 
 
 def _checked_host(url: str, source: str) -> str:

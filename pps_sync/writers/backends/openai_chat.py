@@ -47,7 +47,7 @@ class OpenAiChat:
         self.usual_context_tokens = 32_000 if is_openai else 4_096
         # OpenAI's reasoning models refuse the older name, and Ollama ignores the newer.
         self._limit_name = "max_completion_tokens" if is_openai else "max_tokens"
-        self._format: dict[str, Any] = {"response_format": {"type": "json_object"}}
+        self._formats = ["json_schema", "json_object"]  # those not yet rejected, best first
 
     def complete(self, prompt: Prompt, most_tokens: int) -> str:
         completion = self._endpoint.decode(self._post(prompt, most_tokens), _Completion)
@@ -74,17 +74,25 @@ class OpenAiChat:
                             {"role": "user", "content": prompt.material},
                         ],
                         **{self._limit_name: most_tokens},
-                        **self._format,
+                        **self._format(prompt),
                     )
                     return bytes(answer.http_response.content)
                 except APIStatusError as error:
                     if error.status_code not in (400, 422) or not self._adapt(error.response.text):
                         raise
 
+    def _format(self, prompt: Prompt) -> dict[str, Any]:
+        if not self._formats:
+            return {}
+        form: dict[str, Any] = {"type": self._formats[0]}
+        if form["type"] == "json_schema":
+            form["json_schema"] = {"name": "reply", "schema": prompt.schema}
+        return {"response_format": form}
+
     def _adapt(self, complaint: str) -> bool:
-        """Give up a parameter that this server does not take. True at most once for each."""
-        if self._format and "response_format" in complaint:
-            self._format = {}
+        """Give up something that this server does not take. False if nothing is left to try."""
+        if self._formats and ("response_format" in complaint or self._formats[0] in complaint):
+            del self._formats[0]
             return True
         is_renamed = "max_completion_tokens" in complaint and "support" in complaint
         if is_renamed and self._limit_name == "max_tokens":
