@@ -6,6 +6,7 @@ from pps_sync.writers.base import Said
 from pps_sync.writers.extractive.writer import ExtractiveWriter
 
 NOON = 1_773_144_000_000
+DAY = local_day(NOON)
 
 
 def distil(*texts, author=None, role=None):
@@ -40,13 +41,15 @@ def stated(findings):
         ("I'd rather keep short flags.", ["preference: User would rather keep short flags"]),
         (
             "Yesterday, my niece and I repainted our dinghy.",
-            [f"person: User repainted their dinghy yesterday (said on {local_day(NOON)})"],
+            [f"person: User repainted their dinghy with their niece yesterday (said on {DAY})"],
         ),
+        ("Cleo and I decided to row together.", ["decision: User decided to row with Cleo"]),
+        ("Cleo and I love kelp.", ["preference: User loves kelp"]),
         ("Never push to main.", ["preference: User asks: never push to main"]),
         ("Always use uv for installs.", ["preference: User asks: always use uv for installs"]),
         (
             "Last week I joined a choir.",
-            [f"person: User joined a choir last week (said on {local_day(NOON)})"],
+            [f"person: User joined a choir last week (said on {DAY})"],
         ),
     ],
 )
@@ -75,6 +78,10 @@ def test_plain_statements_become_facts(text, facts):
         "```\nI love semicolons\n```",
         "> I love kelp",
         "do I like blue tiles",
+        "I like boats that leak.",
+        "We all need a harbour chart.",
+        "I finished the report yesterday.",
+        "We're working on a chart together.",
         "I never went to Rome.",
         "I didn't buy a boat last week.",
         "I almost bought a boat yesterday.",

@@ -3,7 +3,7 @@
 import re
 
 from pps_sync.writers.extractive.sentences import Sentence
-from pps_sync.writers.extractive.words import EMPTY, PAST, UNSURE, WHEN
+from pps_sync.writers.extractive.words import COMMON_GROUND, EMPTY, NAME, PAST, UNSURE, WHEN
 
 _MOST_CHARACTERS = 500
 _MOST_WORDS = 18
@@ -23,7 +23,7 @@ _UNSURE = _pattern(
 )
 _SUBJECT = r"(?:i|we|it|he|she|they|my|that's|there|you|let's|never|always|don't)\b"
 _BREAK = _pattern(
-    rf"\s*[;–—]\s*|\s?- |,? (?:and|but|so|plus) (?={_SUBJECT})|, (?={_SUBJECT})"
+    rf"\s*[;–—]\s*|\s?- |,? (?:and|but|so|plus) (?={_SUBJECT})|[,:] (?={_SUBJECT})"
     r"|,? (?:because|'?cause|cuz|which) "
 )
 _LEAD = _pattern(
@@ -35,13 +35,17 @@ _JOINT = _pattern(
     rf"(?<!\ba )(?<!\ban )\b[\w'-]+(?P<joint>, | and (?=(?:even |then )?{PAST}\b)"
     r"| (?=(?:that|who|where|when|while|so|after|since) ))"
 )
+_NARROWS = _pattern(r" (?:that|who|where|when) ")
+_ONE_OR_SOME = _pattern(r"\b(?:an?|some) ")
+_DEFINITE = re.compile(r"\bthe ((?:(?!(?:and|at|for|in|of|on|to|with) )[a-z\d][\w'-]* ?)+)")
 _QUALIFIES = _pattern(r"\b(?:not|never|except|only|until|but|than)\b|n't\b")
-_JOINT_SUBJECT = _pattern(r"my \w+")  # of "my niece and I"
+_AND_I = _pattern(rf"(?:^|(?<=[,:–—-] )|(?<=when ))(my \w+(?: \w+)?|{NAME}) and I ")
 _TAIL = _pattern(
-    r"(?:,? (?:too|as well|a lot|so much|very much|though|btw|by the way))*[^\w)\"”`+#%]*$"
+    r"(?:,? (?:too|as well|a lot|so much|very much|though|but|of course|to be honest|btw|by the way))*[^\w)\"”`+#%]*$"
 )
 _POINTS_ELSEWHERE = _pattern(
     r"\b(?:it|its|this|that|these|those|them|they|their|he|him|his|she|her|you|your|yours|here"
+    r"|yourself|itself|together|similar|somewhere"
     r"|i|me|myself|we|us|ourselves|there|one|ones|something|anything|things?|stuff|same|such|former|latter|above|below)\b"
 )
 _NO_THING = _pattern(r"(?:how|what|when|where|why|who|no|none|nothing|neither|both|either)\b")
@@ -53,12 +57,13 @@ def clauses_of(sentence: Sentence) -> list[tuple[str, str]]:
     text = sentence.plain
     if sentence.is_question or len(text) > _MOST_CHARACTERS or _UNSURE.search(text):
         return []
+    text = _AND_I.sub(r"\1 & I ", text)  # so that it is not parted as two clauses
     clauses, when = [], ""
     for lead in filter(None, map(_LEAD.match, _BREAK.split(text))):
         when = lead["when"] or when
         if clause := lead.string[lead.end() :]:
             clauses.append((clause, when))
-            when = when if _JOINT_SUBJECT.fullmatch(clause) else ""
+            when = ""
     return clauses
 
 
@@ -68,6 +73,8 @@ def standing_alone(words: str) -> str | None:
     for end in ends:
         if _QUALIFIES.search(words[end:]):
             break
+        if _NARROWS.match(words[end:]) and not _ONE_OR_SOME.search(words[:end]):
+            break  # to like "games that need a plan" is not to like games
         start = _TAIL.sub("", words[:end], count=1)
         if _stands_alone(start):
             return start
@@ -79,7 +86,9 @@ def _stands_alone(words: str) -> bool:
     parts = re.findall(r"\w+", timeless.lower())
     if not 0 < len(parts) <= _MOST_WORDS or _NO_THING.match(words):
         return False
-    is_cut_off = parts[-1] in ("a", "an", "the", "and", "or", "of", "to", "my", "some")
+    is_cut_off = parts[-1] in ("a", "an", "the", "and", "or", "of", "to", "my", "some") or (
+        parts[-2:-1] == ["and"] and parts[-1] in EMPTY
+    )
     has_content = not EMPTY.issuperset(parts) or re.search(r"\b[A-Z]\w", timeless)
     return bool(has_content) and not is_cut_off and not _POINTS_ELSEWHERE.search(timeless)
 
@@ -89,6 +98,12 @@ def is_specific(words: str) -> bool:
     timeless = _WHEN.sub("", words)
     particulars = len(set(re.findall(r"\w{2,}", timeless.lower())) - EMPTY)
     return particulars + (timeless != words) >= 2 or bool(re.search(r"\b[A-Z]\w", timeless))
+
+
+def takes_for_granted(words: str) -> bool:
+    """It has a "the report" that only the conversation could identify."""
+    described = (found.split() for found in _DEFINITE.findall(_WHEN.sub("", words)))
+    return any(len(parts) < 3 and COMMON_GROUND.isdisjoint(parts) for parts in described)
 
 
 def is_relative_to_now(words: str) -> bool:

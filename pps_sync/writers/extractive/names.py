@@ -21,7 +21,8 @@ _MOST_WORDS = 4
 _CAPITALISED = r"[A-ZÀ-ÖØ-Þ][\w+]*[\w+]"
 _MENTION = re.compile(
     rf"[\"“](?P<title>{_CAPITALISED}[\w' ]{{0,40}})[.,!]?[\"”]"
-    rf"|\b[a-z]+ (?P<name>(?:{TITLE})?{_CAPITALISED}(?:(?:-| | of (?:the )?){_CAPITALISED}){{0,3}})"
+    rf"|(?<![\w'])[a-z]+ (?P<name>(?:{TITLE})?{_CAPITALISED}"
+    rf"(?:(?:[-: ]|'s | of (?:the )?){_CAPITALISED}){{0,3}})"
 )
 _CALENDAR = re.compile(rf"(?:{MONTH}|{WEEKDAY})s?|mon|tues?|wed|thurs?|fri|sat|sun", re.IGNORECASE)
 _GREETED = re.compile(r"\b(?:hey|hi|hello|thanks|you|bye|wow|congrats|yeah|sorry) $", re.IGNORECASE)
@@ -48,8 +49,10 @@ def is_name(words: str) -> bool:
 def short_names(phrase: str) -> list[str]:
     """The things that a phrase is about; none if it is a deed or a description."""
     is_one = re.match(r"an? ", phrase)
-    listed = _AFTER_HEAD.sub("", _BEFORE_HEAD.sub("", phrase))
-    if re.match(r"to ", listed) or (is_one and re.search(r",| and ", listed)):
+    bare = _BEFORE_HEAD.sub("", phrase)
+    listed = _AFTER_HEAD.sub("", bare)
+    is_deed = re.match(r"to |\w+ing (?:\w+ )?(?:on|into|about) ", bare)
+    if is_deed or (is_one and re.search(r",| and ", listed)):
         return []
     parts = re.split(r", (?:and |or )?| (?:and|or|&) ", listed)
     names = [_BEFORE_HEAD.sub("", part.strip(' ,"“”`*')) for part in parts]

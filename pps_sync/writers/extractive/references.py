@@ -13,12 +13,13 @@ _LEAST_BEFORE, _LEAST_ADDED = 0.4, 1.2  # worth, of the first and second of a pa
 _WHEN = re.compile(rf"\b{WHEN}\b", re.IGNORECASE)
 _POINTER = re.compile(
     r"\b(?:(?P<thing>it|its)|(?P<many>they|them|their)|(?P<person>he|him|his|she|her)"
-    r"|(?P<shown>here's)|this|these|those|(?:the same|similar|such)"
+    r"|(?P<shown>here's|check (?:it |this )?out|take a look)"
+    r"|this|these|those|(?:the same|similar|such)"
     r"|(?:^|(?<=[,–—-] )|(?<=\band )|(?<=\bbut )|(?<=\bto )|(?<=\bof )|(?<=\bfrom )|(?<=\bfor )"
     r"|(?<=\babout )|(?<=\blike )|(?<=\bwith )|(?<=\bon )|(?<=\bin )|(?<=\bat )|(?<=\bdo ))that"
     r"|(?<=ed )that(?! (?:i|we|the|a|my|our|you)\b)"
     r"|that(?=\W*$| (?:for|to|with|up|out) )"
-    r"|there(?=\W*$))\b",
+    r"|(?<=go )there|(?<=went )there|there(?=\W*$))\b",
     re.IGNORECASE,
 )
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]|`")

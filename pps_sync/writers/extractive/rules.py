@@ -191,7 +191,7 @@ RULES = (
     _deed(rf"(?:have|has) been {ADVERBS}{_DOING}\w+", wording="has {verb}"),
     _deed("used to"),
     _deed("had|got", then=rf"(?!to\b){_WHEN_OR_NAME}"),
-    _deed(rf"{_NOT_DEEDS}\w+ed|ran|built|wrote|sold", then="(?=an? )", predicate="{verb}"),
+    _deed(rf"{_NOT_DEEDS}\w+[^e\W]ed|ran|built|wrote|sold", then="(?=an? )", predicate="{verb}"),
     _deed(rf"{_NOT_DEEDS}(?!had|got){PAST}", then=_OCCASION),
 )
 

@@ -11,15 +11,16 @@ from pps_sync.writers.extractive.clauses import (
     is_relative_to_now,
     is_specific,
     standing_alone,
+    takes_for_granted,
 )
 from pps_sync.writers.extractive.names import is_name, short_names
 from pps_sync.writers.extractive.rules import ASKS, ORDERS, RULES, Rule
 from pps_sync.writers.extractive.sentences import UNKNOWN_SPEAKER, Sentence
-from pps_sync.writers.extractive.words import NAME, PAST, PET, RELATIVE, TITLE
+from pps_sync.writers.extractive.words import ADVERBS, NAME, PAST, PET, RELATIVE, TITLE
 
 _KIN = rf"(?:(?:little|big|older|younger|old|new|good|close) )?(?P<kin>{RELATIVE}|{PET})"
 _SUBJECT = re.compile(
-    rf"(?:(?:[\w ]{{1,30}} and (?=i ))?(?P<self>i|we)"
+    rf"(?:(?:(?P<other>[\w ]{{1,40}}) & (?=i ))?(?P<self>i|we)"
     rf"(?P<short>'m|'re|'ve|'ll|'d(?= rather))?|(?:my|our) {_KIN}(?:,? (?P<called>{NAME}),?)?"
     rf"|(?P<name>{NAME})) (?P<rest>.+)",
     re.IGNORECASE,
@@ -92,6 +93,9 @@ def _about_subject(clause: str, speaker: str, when: str, day: str) -> Iterator[S
     rest = _IN_FULL.get((parts["short"] or "").lower(), "") + parts["rest"]
     if name and re.match(r"(?:like|love|plays?|work|live|speak|will)\b", rest):
         return  # "Tools like Make", "Music plays": a capital does not make these people
+    if parts["other"] and re.search(rf"^{ADVERBS}{PAST} | together", rest):
+        company = re.sub("^My ", "my ", parts["other"])
+        rest = f"{re.sub(r' together|[.!]+$', '', rest)} with {company}"
     # Any word may open a sentence, so a bare name is trusted only with verbs that need a person.
     rules = [rule for rule in RULES if rule.needs_person] if parts["name"] else RULES
     for statement in _by_rule(rules, rest, subject, speaker, when, day):
@@ -108,6 +112,8 @@ def _by_rule(
     for rule in rules:
         if found := rule.pattern.match(f"{text} {when}".strip()):
             rest = standing_alone(found["rest"].removesuffix(when).strip())
+            if rest and rule.type == "person" and takes_for_granted(rest):
+                return
             if rest and (rule.needs_person or is_specific(f"{rest} {when}")):
                 verb = re.sub(r"^ha(?:ve|s) ", "", found["verb"].lower()).replace("chosen", "chose")
                 value = f"{rule.wording.format(verb=verb)} {_owned(rest, subject, speaker)}"
@@ -115,7 +121,7 @@ def _by_rule(
                 if rule.is_dated or is_relative_to_now(value):
                     value += f" (said on {day})"
                 is_edge = rule.predicate and not verb.endswith("that")
-                objects = short_names(rest) if is_edge else []
+                objects = short_names(rest)[: 1 if rule.is_dated else None] if is_edge else []
                 predicate = upper_snake(rule.predicate.format(verb=verb))
                 yield Statement(subject, predicate, objects, rule.object_type, rule.type, value)
             return

@@ -29,7 +29,7 @@ MONTH = _either(
     "january february march april may june july august september october november december"
 )
 WHEN = (
-    rf"(?:yesterday|today|tonight|tomorrow|recently|lately|now|these days|the other day"
+    rf"(?:yesterday|today|tonight|tomorrow|recently|lately|(?:right )?now|these days|the other day"
     rf"|(?:last|this|next|this past) (?:night|morning|evening|week(?:end)?|month|year|summer"
     rf"|winter|spring|autumn|fall|{WEEKDAY}|{MONTH}|mon|tues?|wed|thurs?|fri|sat|sun)"
     rf"|(?:about |around |over )?(?:a few|a couple(?: of)?|\w+) "
@@ -66,7 +66,7 @@ SMALL_TALK = _set(
     "cool definitely excellent excited exciting fantastic fun glad good gorgeous grateful great "
     "happy hear hello hey hi hope important incredible inspiring inspired love lovely luck lucky "
     "nice ok okay perfect please pretty proud sorry sounds special super sure sweet thank "
-    "thankfully woah whoa aww lol haha "
+    "thankfully woah whoa aww lol haha nah nope "
     "thankful thanks totally truly welcome wonderful wow yeah yep yes absolutely certainly"
 )
 # Words of appraisal and uplift, and nouns that could stand for anything.
@@ -79,7 +79,14 @@ VAGUE = _set(
     "motivation new opportunity passion peace people photo pic picture positive power powerful "
     "precious progress real realize realized remind reminded reminder reminds rewarding sense "
     "share shared similar spoke step stoked strength strong support supportive talk talked "
+    "hour hours month months weeks year years "
     "thrilled times tough vital ways week wild world worth big"
+)
+# What "the" may point to with no introduction.
+COMMON_GROUND = _set(
+    "airport bank beach cinema coast country countryside dentist doctor family first forest future "
+    "government gym hospital internet kids last library mountains museum next night office "
+    "outdoors park past police sea shops summer sun sunrise sunset weekend winter woods world"
 )
 EMPTY = FUNCTION_WORDS | SMALL_TALK | VAGUE
 NOT_NAMES = (
