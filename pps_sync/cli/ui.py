@@ -1,0 +1,60 @@
+"""pps ui."""
+
+import os
+import signal
+import sys
+import threading
+import time
+
+import click
+
+from pps_sync.cli.common import json_option, open_memory, say
+
+
+@click.command()
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8203,
+    show_default=True,
+    help="On 127.0.0.1; 0 takes any free one.",
+)
+@click.option("--no-open", is_flag=True, help="Only print the address.")
+@click.option("--no-vectors", is_flag=True, help="Index keywords and links only.")
+@json_option
+def ui(port: int, no_open: bool, no_vectors: bool, as_json: bool) -> None:
+    """Browse the memory in a local page, until Ctrl-C or SIGTERM."""
+    import json
+
+    from pps_sync.web.server import serving
+
+    signals: list[int] = []
+
+    def on_signal(number: int, _: object) -> None:
+        signals.append(number)
+        signal.signal(number, signal.SIG_DFL)  # a second one ends it at once
+
+    signal.signal(signal.SIGINT, on_signal)
+    signal.signal(signal.SIGTERM, on_signal)
+    with (
+        open_memory() as memory,
+        serving(memory, port) as address,
+        memory.watch(vectors=not no_vectors),
+    ):
+        # One line either way, so that a script can read it while we run on.
+        say(json.dumps(address._asdict()) if as_json else address.url)
+        sys.stdout.flush()
+        print(f"Showing {memory.folder}; Ctrl-C stops it.", file=sys.stderr, flush=True)
+        if not (no_open or as_json) and sys.stdout.isatty():
+            _open_in_browser(address.url)
+        while not signals:
+            time.sleep(0.2)
+
+
+def _open_in_browser(url: str) -> None:
+    import webbrowser
+
+    # With no desktop, Python would start a text browser in this very terminal.
+    has_desktop = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
+    if has_desktop or sys.platform in ("darwin", "win32"):
+        threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()

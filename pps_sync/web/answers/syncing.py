@@ -1,0 +1,67 @@
+"""Whether anything changed, the health of the sync, and resolving a conflict."""
+
+from hashlib import sha256
+
+import msgspec
+
+from pps_sync.errors import FileChanged
+from pps_sync.layers.conflicts import Conflict
+from pps_sync.memory import Memory
+from pps_sync.web.differences import side_by_side
+
+_CONFLICTS = 20
+_PROBLEMS = 200
+
+
+def revision(memory: Memory) -> object:
+    return memory.browsing.revision()
+
+
+def overview(memory: Memory) -> object:
+    return {
+        "name": memory.folder.name,
+        "shelves": memory.browsing.shelves(),
+        "conflicts": len(memory.conflicts.list()),
+    }
+
+
+def health(memory: Memory) -> object:
+    status, conflicts = memory.status(), memory.conflicts.list()
+    return {
+        "status": msgspec.structs.replace(status, problems=status.problems[:_PROBLEMS]),
+        "problem_count": len(status.problems),
+        "devices": memory.devices.list(),
+        "conflicts": [_compared(conflict) for conflict in conflicts[:_CONFLICTS]],
+        "conflict_count": len(conflicts),
+    }
+
+
+def locks(memory: Memory) -> object:
+    return memory.locks.status().claims
+
+
+def resolve(
+    memory: Memory, path: str, shown: str, keep: int | None = None, keep_both: bool = False
+) -> object:
+    """`shown` is the seal of the versions that the person was looking at."""
+    conflict = memory.conflicts.get(path)
+    if _seal(conflict) != shown:
+        raise FileChanged(f"{path} changed since it was shown, so nothing was resolved; look again")
+    return memory.conflicts.resolve(conflict, keep=keep, keep_both=keep_both)
+
+
+def _compared(conflict: Conflict) -> object:
+    first, *others = conflict.versions
+    return {
+        "path": conflict.path,
+        "kind": conflict.kind,
+        "seal": _seal(conflict),
+        "versions": [{"number": side.number, "path": side.path} for side in conflict.versions],
+        # A copy whose original is gone is set beside nothing.
+        "comparisons": [side_by_side(first.text, side.text) for side in others]
+        or [side_by_side("", first.text)],
+    }
+
+
+def _seal(conflict: Conflict) -> str:
+    return sha256(msgspec.json.encode(conflict)).hexdigest()

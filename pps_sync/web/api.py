@@ -1,0 +1,62 @@
+"""The page's requests: parse, call Memory, shape. They serve this page and no other program."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from pps_sync.errors import FileChanged, InvalidInput, NotFound, PpsError
+from pps_sync.memory import Memory
+from pps_sync.web.answers import finding, reading, syncing
+
+_READS = (
+    finding.search,
+    finding.timeline,
+    finding.graph,
+    reading.item,
+    reading.crystals,
+    syncing.revision,
+    syncing.overview,
+    syncing.health,
+    syncing.locks,
+)
+_STATUS = {InvalidInput: 400, NotFound: 404, FileChanged: 409}
+
+
+def api_routes(memory: Memory) -> list[Route]:
+    reads = [_route(memory, answer, "GET") for answer in _READS]
+    return [*reads, _route(memory, syncing.resolve, "POST")]
+
+
+def _route(memory: Memory, answer: Callable[..., object], method: str) -> Route:
+    """The function's name is the path, and its parameters after `memory` are the request's."""
+    _, *parameters = inspect.signature(answer).parameters.values()
+    fields: list[Any] = [
+        (p.name, p.annotation) if p.default is p.empty else (p.name, p.annotation, p.default)
+        for p in parameters
+    ]
+    shape = msgspec.defstruct("Request", fields, forbid_unknown_fields=True)
+
+    async def endpoint(request: Request) -> Response:
+        try:
+            if method == "POST":
+                given = msgspec.json.decode(await request.body(), type=shape)
+            else:
+                given = msgspec.convert(dict(request.query_params), shape, strict=False)
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            return _json({"error": f"this request cannot be read ({error}); correct it"}, 400)
+        try:
+            return _json(await run_in_threadpool(answer, memory, **msgspec.structs.asdict(given)))
+        except PpsError as error:
+            return _json({"error": str(error)}, _STATUS.get(type(error), 503))
+
+    return Route(f"/api/{answer.__name__}", endpoint, methods=[method])
+
+
+def _json(value: object, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(value), status, media_type="application/json")

@@ -1,0 +1,98 @@
+// Cytoscape's part of the graph view. It paints labels on a canvas, so they cannot be markup.
+
+import { words } from "../parts.js";
+
+const LABELLED_EDGES = 24; // with more, an edge is labelled only under the pointer
+
+let cy = null;
+let shown = null;
+
+export function clear() {
+  cy?.destroy();
+  cy = shown = null;
+}
+
+export async function draw(container, { nodes, edges }, onPick) {
+  const { default: cytoscape } = await import("../vendor/cytoscape.min.js");
+  const elements = [
+    ...nodes.map((node, at) => ({
+      data: { id: `n${at}`, label: shortened(node.label), node },
+      classes: [at ? "other" : "centre", node.path ? "note" : "name"],
+    })),
+    ...edges.map(({ source, target, fact }, at) => ({
+      data: { id: `e${at}`, source: `n${source}`, target: `n${target}`, label: shortened(words(fact.predicate)) },
+      classes: edges.length <= LABELLED_EDGES ? "labelled" : "",
+    })),
+  ];
+  const wanted = JSON.stringify(elements);
+  // Unchanged, it keeps its zoom and whatever was dragged.
+  if (!container.isConnected || (wanted === shown && cy.container() === container)) return;
+  clear();
+  shown = wanted;
+  cy = cytoscape({ container, elements, style: style(), layout: { name: "preset" }, minZoom: 0.15, maxZoom: 3 });
+  arrange();
+  cy.on("resize", fit);
+  cy.on("tap", "node", (event) => onPick(event.target.data("node")));
+  cy.on("mouseover mouseout", "node, edge", ({ type, target }) => {
+    target.union(target.connectedEdges()).toggleClass("pointed", type === "mouseover");
+    container.classList.toggle("pointing", type === "mouseover" && target.isNode());
+  });
+}
+
+function arrange() {
+  const rings = { concentric: (node) => Number(node.hasClass("centre")), levelWidth: () => 1, minNodeSpacing: 70 };
+  cy.layout({ name: "concentric", ...rings }).run();
+  const forces = { idealEdgeLength: () => 70, nodeRepulsion: () => 40_000, nodeOverlap: 40, numIter: 400 };
+  cy.layout({ name: "cose", animate: false, nodeDimensionsIncludeLabels: true, ...forces }).run();
+  fit();
+}
+
+function fit() {
+  cy.fit(undefined, 24);
+  if (cy.zoom() > 1.15) cy.zoom(1.15).center();
+}
+
+function shortened(text) {
+  const letters = [...text];
+  return letters.length > 40 ? `${letters.slice(0, 38).join("")}…` : text;
+}
+
+function style() {
+  const page = getComputedStyle(document.body);
+  const colour = (name) => page.getPropertyValue(`--${name}`).trim();
+  const text = { "font-family": page.fontFamily, "text-background-color": colour("card"), "text-background-padding": 2 };
+  return Object.entries({
+    node: {
+      ...text,
+      label: "data(label)",
+      width: 14,
+      height: 14,
+      color: colour("text"),
+      "background-color": colour("warm"),
+      "font-size": 13,
+      "text-background-opacity": 0.85,
+      "text-valign": "bottom",
+      "text-margin-y": 5,
+      "text-wrap": "wrap",
+      "text-max-width": 130,
+    },
+    "node.note": { "background-color": colour("accent"), shape: "round-rectangle" },
+    "node.centre": { width: 26, height: 26, "font-size": 15, "font-weight": "bold" },
+    edge: {
+      ...text,
+      width: 1.2,
+      color: colour("quiet"),
+      "curve-style": "bezier",
+      "line-color": colour("edge"),
+      "target-arrow-color": colour("edge"),
+      "target-arrow-shape": "triangle",
+      "font-size": 10.5,
+      "text-rotation": "autorotate",
+      "text-background-opacity": 1,
+    },
+    "edge.labelled, edge.pointed": { label: "data(label)" },
+    "edge.pointed": { "line-color": colour("accent"), "target-arrow-color": colour("accent") },
+  }).map(([selector, style]) => ({ selector, style }));
+}
+
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => cy?.style(style()));

@@ -1,0 +1,79 @@
+// The graph around one entity: a drawing, and the same facts as a list.
+
+import { get } from "../api.js";
+import { h } from "../dom.js";
+import { chip, count, details, empty, menu, more, namespaces, when, words } from "../parts.js";
+import { adjust, currentRoute, href } from "../route.js";
+import * as drawing from "./graph-drawing.js";
+
+const DEPTHS = [["", "1 step"], ["2", "2 steps"], ["3", "3 steps"]];
+const FROM_RECORDS = ["fact", "triplet"];
+
+function chosen(params, overview) {
+  const all = namespaces(overview);
+  return params.ns ?? (all.includes("personal") || !all.length ? "personal" : all[0]);
+}
+
+function around(name) {
+  const { ns, depth } = currentRoute().params;
+  return href("graph", { name, ns, depth });
+}
+
+export const load = (params, overview) => get("graph", { ...params, ns: chosen(params, overview) });
+export const title = (params, data) => (data?.nodes.length ? `Around ${data.nodes[0].label}` : "Graph");
+export const leave = drawing.clear;
+
+export function drawn(data) {
+  const canvas = document.querySelector("#drawing");
+  if (canvas) drawing.draw(canvas, data, (node) => (location.hash = around(node.name)));
+  else drawing.clear();
+}
+
+export function controls(params, overview) {
+  const onsubmit = (event) => {
+    event.preventDefault();
+    adjust({ name: event.target.elements.entity.value.trim(), limit: null });
+  };
+  return h("div.heading", h("h1", "Graph"),
+    h("form.filters", { onsubmit },
+      h("label.wide", h("span", "Around"),
+        h("input", { name: "entity", value: params.name ?? "", placeholder: "A person, thing, note or #tag",
+          autocomplete: "off", spellcheck: "false" })),
+      h("button", "Show"),
+      menu("Namespace", "ns", chosen(params, overview), namespaces(overview)),
+      menu("Reach", "depth", params.depth ?? "", DEPTHS)));
+}
+
+export function content(data, params, overview) {
+  const { nodes, edges, suggestions } = data;
+  if (!nodes.length) {
+    const names = h("span.names", suggestions.map((name) => h("a", { href: around(name) }, name)));
+    if (params.name) {
+      const advice = suggestions.length ? names : "Try another name or namespace.";
+      return empty(`Nothing in ${chosen(params, overview)} is called “${params.name}”`, advice);
+    }
+    if (suggestions.length) return empty("Start from a name", names);
+    return empty("The graph is empty", "It grows from facts, and from links and tags in notes.");
+  }
+  const [centre] = nodes;
+  const open = centre.path && h("a", { href: href("item", { id: centre.path }) }, "Open the note");
+  if (!edges.length) return empty(`Nothing is connected to ${centre.label} yet`, open);
+  return h("div.columns",
+    h("figure.card",
+      h("div", { id: "drawing", "data-own": true, role: "img", "aria-label": "A drawing of the connections in the list" }),
+      h("figcaption", details(h("span.key.is-note", "note"), h("span.key", "name or statement"), "Click one to go there"))),
+    h("section",
+      h("h2", { dir: "auto" }, centre.label),
+      details((data.has_more ? "The nearest and newest " : "") + count(edges.length, "connection"), open),
+      h("ol.rows.facts.card", edges.map((edge) => connection(edge, nodes))),
+      data.more && more("Show more", { limit: data.more })));
+}
+
+function connection({ source, target, fact }, nodes) {
+  const end = (at, text) => (at ? h("a", { href: around(nodes[at].name) }, text) : h("strong", text));
+  const others = fact.sources.length - 1;
+  return h("li", { "data-key": `${fact.id} ${fact.predicate} ${fact.object}` },
+    h("p", { dir: "auto" }, end(source, fact.subject), " ", h("span.quiet", words(fact.predicate)), " ", end(target, fact.object)),
+    details(chip(fact.kind), when(fact.t, !FROM_RECORDS.includes(fact.kind)),
+      h("a", { href: href("item", { id: fact.id }) }, fact.path), others > 0 && `and ${count(others, "more source")}`));
+}
