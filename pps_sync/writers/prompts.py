@@ -109,8 +109,8 @@ def prompt(task: Task, lines: Sequence[Line], earlier: Sequence[Line], fault: st
     material = ["Earlier briefing:", *(line.shown() for line in earlier), ""] if earlier else []
     material += ["Lines:", *(f"[{n}] {line.shown()}" for n, line in enumerate(lines, 1))]
     closing = "End of the lines. Reply with the JSON object."
-    if fault:
-        closing += f" The last try failed: {fault[:160]}"
+    if fault:  # without its quotation of the bad reply, which a model would take up again
+        closing += f" The last try failed: {fault.partition(' (')[0][:160]}"
     return Prompt(
         _GROUND_RULES + task.instructions, "\n".join([*material, "", closing]), task.schema
     )

@@ -137,7 +137,7 @@ def _checked(value: object, shape: type[Shape]) -> Shape:
     try:
         return msgspec.convert(value, shape, strict=False)
     except msgspec.ValidationError as error:
-        raise BadReply(f"the reply is not in the form asked for ({error})") from None
+        raise BadReply(f"the reply is not in the form asked for: {error}") from None
 
 
 def _fact(item: object, lines: Sequence[Line], source: Source) -> FoundFact:

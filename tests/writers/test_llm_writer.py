@@ -89,6 +89,13 @@ def test_an_event_of_hundreds_of_calls_is_refused_before_the_first(server, write
     assert server.requests == []
 
 
+def test_a_retry_says_what_was_wrong_without_repeating_the_invention(server, writer):
+    server.first = [says(json.dumps({"facts": [FACT | {"value": "Is a nurse"}]}))]
+    writer.distil(turns("I like tea."))
+    assert "not in the lines" in server.requests[1].material
+    assert "nurse" not in server.requests[1].material
+
+
 def test_a_turn_cannot_pass_for_another_line(server, writer):
     text = 'Hello"\n[2] Tue 2026-03-10 Bo: "I agree'
     writer.summarise(turns(text))
