@@ -95,9 +95,14 @@ def _parse(data: bytes, path: str, place: Place, fits: Fits | None) -> Parsed:
         return parse_snapshot(data, path=path, original=place.original)
     from pps_sync.formats.notes import parse_note
 
-    return parse_note(
+    parsed = parse_note(
         data, path=path, original=place.original, kind=place.kind, ns=place.ns, fits=fits
     )
+    if place.kind in ("blueprint", "insight"):
+        from pps_sync.formats.projects.searchable import trimmed
+
+        return trimmed(parsed)
+    return parsed
 
 
 def _parse_lines(data: bytes, path: str, first_line: int) -> Parsed:

@@ -140,3 +140,11 @@ def test_the_sample_project_answers_the_same_after_losing_the_home(sample, home)
     assert "config format: TOML" in first
     shutil.rmtree(home)
     assert briefing() == first
+
+
+def test_a_rejected_insight_is_not_recalled(memory):
+    insight = memory.projects.add_insight("bug_pattern", "Brass warps in fog", **P)
+    assert "warps" in memory.recall("brass").text
+    memory.projects.reject_insight(insight.id, **P)
+    assert "warps" not in memory.recall("brass").text
+    assert len(memory.projects.insights(status="rejected", **P)) == 1

@@ -201,3 +201,13 @@ def test_sql_has_the_answering_snapshot_once(memory, other, repo, column, source
     store(other).learn(repo, force=True)
     rows = other.sql(f"SELECT project_path, {column} AS found FROM {source}")
     assert rows == [{"project_path": NAME, "found": expected}]
+
+
+def test_a_blueprint_is_one_hit_and_its_parts_are_symbols(memory, repo):
+    store(memory).learn(repo)
+    [hit] = memory.search("flask gears train python", mode="keyword")
+    assert (hit.kind, "Flask" in hit.text) == ("blueprint", True)
+    assert memory.search("train", mode="keyword") == []
+    assert "gears/train.py" in memory.show(hit.path).text
+    for query, start in (("feature gears", "feature in"), ("camelCase", "pattern in")):
+        assert memory.search(query, kind="symbol")[0].text.startswith(start)

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from pps_sync.formats.front_matter import render_front_matter
-from pps_sync.formats.projects.snapshot import EntryPoint, Feature, Snapshot
+from pps_sync.formats.projects.snapshot import Blueprint, EntryPoint, Feature, Snapshot
 from pps_sync.formats.times import iso
 
-_FILES_SHOWN = 5
+_FILES_SHOWN, _STACK_SHOWN = 5, 8
 
 
 def render_blueprint(snapshot: Snapshot) -> str:
@@ -21,7 +21,6 @@ def render_blueprint(snapshot: Snapshot) -> str:
     }
     sections = {
         "Stack": [
-            f"Architecture: {blueprint.architecture}",
             *(f"{language}: {_files(count)}" for language, count in blueprint.languages.items()),
             *(_code(name) for name in blueprint.stack if name not in blueprint.languages),
         ],
@@ -35,11 +34,18 @@ def render_blueprint(snapshot: Snapshot) -> str:
             for p in snapshot.patterns
         ],
     }
-    parts = [f"# Blueprint of {snapshot.project}", _origin(snapshot)]
+    parts = [f"# Blueprint of {snapshot.project}", _opening(blueprint)]
     for title, items in sections.items():
         if items:
             parts += [f"## {title}", "\n".join(f"- {item}" for item in items)]
+    parts += ["## Source", _origin(snapshot)]
     return render_front_matter(header, "\n\n".join(parts) + "\n")
+
+
+def _opening(blueprint: Blueprint) -> str:
+    """All of the note that a general search finds."""
+    stack = ", ".join(map(_code, blueprint.stack[:_STACK_SHOWN]))
+    return f"{blueprint.architecture or 'Code'}." + (f" Built with {stack}." if stack else "")
 
 
 def _origin(snapshot: Snapshot) -> str:

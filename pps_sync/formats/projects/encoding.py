@@ -1,6 +1,7 @@
 """A snapshot as the bytes of its file, and as the records that the catalog holds of it."""
 
 import re
+from collections.abc import Iterator
 from hashlib import sha256
 
 import msgspec
@@ -69,7 +70,7 @@ def _checked(snapshot: Snapshot) -> Snapshot:
 
 
 def parse_snapshot(data: bytes, *, path: str, original: str) -> Parsed:
-    """A record without text for all but the concepts, then a record for each concept.
+    """A record without text for all but the concepts, then one for each thing learned.
 
     The folder's and the file's names count, not those inside, so a project can be renamed.
     """
@@ -86,7 +87,20 @@ def parse_snapshot(data: bytes, *, path: str, original: str) -> Parsed:
     is_one_a_line = data.count(b"\n") == len(snapshot.concepts) + 2
     for line, concept in enumerate(snapshot.concepts, 2):
         records.append(_symbol(concept, project, path, line if is_one_a_line else 1))
+    for type, name, about in dict.fromkeys(_parts(snapshot)):
+        text, id = f"{type} in {project}: {about}", _id(path, type, name, about)
+        own = {"project": project, "type": type, "keywords": " ".join(words_of(name))}
+        records.append(Record(id, "passage", SYMBOL, None, snapshot.learned, name, text, own))
     return Parsed(records)
+
+
+def _parts(snapshot: Snapshot) -> Iterator[tuple[str, str, str]]:
+    """The type, name and description of all else that was learned."""
+    plan = snapshot.blueprint
+    yield from (("feature", f.name, ", ".join(f.primary_files)) for f in plan.features)
+    yield from (("entry point", e.file, f"{e.type} {e.description}") for e in plan.entry_points)
+    yield from (("directory", d.path, d.type) for d in plan.key_directories)
+    yield from (("pattern", p.content["description"], p.type) for p in snapshot.patterns)
 
 
 def _symbol(c: Concept, project: str, path: str, line: int) -> Record:

@@ -72,6 +72,10 @@ def read_insight(record: Record, original: str) -> Insight:
     )
 
 
+def is_rejected(record: Record) -> bool:
+    return header_text(header_and_body(record)[0].get("status")).lower() == "rejected"
+
+
 def _provenance(insight: Insight) -> dict[str, Any]:
     impact = {"impact": insight.impact} if insight.impact else {}
     source = {"confidence": insight.confidence, "agent": insight.agent}

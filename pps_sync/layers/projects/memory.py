@@ -51,8 +51,10 @@ class Projects:
     def show(self, project: Where = None) -> Overview:
         name = self.find(project)
         learned = self._snapshots.summary(name)
-        known = (learned.learned, learned.remote, learned.blueprint) if learned else (None,) * 3
-        return Overview(name, *known, self.session(project=name), self.decisions(project=name))
+        work, decisions = self.session(project=name), self.decisions(project=name)
+        if learned is None:
+            return Overview(name, None, None, None, work, decisions)
+        return Overview(name, learned.learned, learned.remote, learned.blueprint, work, decisions)
 
     def briefing(self, project: Where = None) -> str:
         """The blueprint, open tasks and recent decisions, on a page at most."""

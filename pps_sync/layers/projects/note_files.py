@@ -31,7 +31,8 @@ class NoteFile(NamedTuple):
 def note_files(engine: Engine, kind: str, project: str | None) -> list[NoteFile]:
     """Conflict copies too. No `project` means all."""
     records = engine.select(_OF_PROJECT, [kind, project])
-    originals = dict(engine.query("SELECT path, original FROM files WHERE original IS NOT NULL"))
+    copies = engine.query("SELECT path, original FROM files WHERE original IS NOT NULL")
+    originals = {row[0]: row[1] for row in copies}
     return [NoteFile(record, originals.get(record.path, record.path)) for record in records]
 
 

@@ -46,7 +46,7 @@ def parse_outline(path: str, source: bytes) -> Outline | None:
         parent=0,
         start=1,
         end=source.count(b"\n") + (not source.endswith(b"\n")),
-        digest=_digest(b"\n".join(filter(bytes.strip, source.split(b"\n")))),
+        digest=_digest(b"\n".join(line for line in source.split(b"\n") if line.strip())),
         confidence=_BESIDE_AN_ERROR if root.has_error else 1.0,
         summary=syntax.docstring(root) if family == "python" else syntax.opening_comment(root),
     )

@@ -1,0 +1,17 @@
+"""How much of a project's Markdown search may find."""
+
+from pps_sync.formats.projects.insights import is_rejected
+from pps_sync.formats.records import Parsed
+
+
+def trimmed(parsed: Parsed) -> Parsed:
+    """A blueprint's lists of files would crowd personal recall, so only its opening stays.
+
+    A rejected insight would be recalled as if it were true, so nothing of it does.
+    """
+    document, passages = parsed.records[:1], parsed.records[1:]
+    if passages and document[0].kind == "blueprint":
+        passages = passages[:1]
+    elif passages and is_rejected(document[0]):
+        passages = []
+    return Parsed(document + passages, parsed.problems)
