@@ -93,9 +93,7 @@ class Inventory:
         with self._changing(ns):
             if files := self._shelf(ns, from_disk=True).get(key):
                 return self._change(files[0], values, description, ns)
-            header = {"name": scrub(name).strip(), "category": key[0], **values, "created": iso(t)}
-            body = (description or "").strip("\n")
-            data = new_note(header, f"{body}\n" if body else "")
+            data = render_item(name, category, values, description, t)
             path = self._free_path(key, ns)
             self._engine.write_file(path, data, expected=None)
             return read_item(_document(data, path, ns))
@@ -189,8 +187,21 @@ class Inventory:
         """The usual name may be held by an item that a person has since renamed inside."""
         category, name = key
         names = (f"{name} ({n})" if n > 1 else name for n in count(1))
-        paths = (f"entities/{ns}/inventory/{slug(category)}/{slug(each)}.md" for each in names)
+        paths = (item_path((category, each), ns) for each in names)
         return next(path for path in paths if self._engine.folder.read(path) is None)
+
+
+def item_path(key: Key, ns: str) -> str:
+    return f"entities/{ns}/inventory/{slug(key[0])}/{slug(key[1])}.md"
+
+
+def render_item(
+    name: str, category: str, values: dict[str, Any], description: str | None, created: int | None
+) -> bytes:
+    header = {"name": scrub(name).strip(), "category": _key(name, category)[0], **values}
+    body = (description or "").strip("\n")
+    dated = {} if created is None else {"created": iso(created)}
+    return new_note(header | dated, f"{body}\n" if body else "")
 
 
 def _key(name: str, category: str) -> Key:

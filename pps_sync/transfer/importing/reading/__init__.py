@@ -1,0 +1,1 @@
+"""Reading what others wrote, in little memory and without changing it."""

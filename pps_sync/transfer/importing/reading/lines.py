@@ -1,0 +1,29 @@
+"""The objects of a JSON Lines file, with an account of every line that holds none."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pps_sync.formats.json_lines import Problems, read_objects
+
+NOT_JSON = "not a complete JSON object"
+
+
+class _Troubled(Problems):
+    """Which lines a parser had trouble with, however many."""
+
+    def __init__(self) -> None:
+        super().__init__("")
+        self.lines: dict[int, None] = {}
+
+    def add(self, line: int | None, message: str) -> None:
+        self.lines[line or 1] = None
+
+
+def objects_in(path: Path) -> Iterator[tuple[int, dict[str, Any] | None]]:
+    """Each with its line. A line that cannot be read comes last, with None."""
+    troubled, sound = _Troubled(), set()
+    for line, value in read_objects(path.read_bytes(), troubled):
+        sound.add(line)
+        yield line, value
+    yield from ((line, None) for line in troubled.lines if line not in sound)

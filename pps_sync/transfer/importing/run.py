@@ -1,0 +1,69 @@
+"""One import, from a path to its report."""
+
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from pps_sync.engine.engine import Engine
+from pps_sync.errors import FolderUnavailable, PpsError
+from pps_sync.folder.names import check_namespace
+from pps_sync.home.home import real_path
+from pps_sync.home.locking import os_lock
+from pps_sync.transfer.importing.entries import Context
+from pps_sync.transfer.importing.report import ImportReport
+from pps_sync.transfer.importing.sources import recognise
+from pps_sync.transfer.importing.stage import Stage
+
+
+def import_from(engine: Engine, path: Path | str, ns: str | None, dry_run: bool) -> ImportReport:
+    if ns is not None:
+        check_namespace(ns)
+    if absence := engine.folder.absence():  # we could not tell what it holds already
+        raise FolderUnavailable(absence)
+    path = real_path(path)
+    progress = engine.progress or (lambda stage, done, total: None)
+    with _scratch(engine) as scratch, closing(Stage(engine)) as stage:
+        context = Context(engine, ns, scratch, lambda *counts: progress("Reading", *counts))
+        with _changing_nothing(path):
+            source = recognise(path)
+            engine.reconcile()
+            stage.fill(source.read(path, context))
+        if not dry_run:
+            for done, total in stage.write():
+                progress("Writing", done, total)
+    if not dry_run:
+        engine.reconcile()
+    return stage.tally.report(source.NAME, dry_run=dry_run)
+
+
+@contextmanager
+def _scratch(engine: Engine) -> Iterator[Path]:
+    """Room in the home for copies of databases. One import at a time has it."""
+    scratch = engine.folder.state / "importing"
+    with os_lock(engine.folder.state / "import.lock"):
+        shutil.rmtree(scratch, ignore_errors=True)  # left by a kill
+        scratch.mkdir(mode=0o700, exist_ok=True)
+        try:
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextmanager
+def _changing_nothing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except PpsError as error:
+        raise type(error)(f"{error}. Nothing was imported.") from error
+    except OSError as error:
+        raise PpsError(
+            f"cannot read or copy {error.filename or path} ({error.strerror or error}); "
+            "check its access and the free space. Nothing was imported."
+        ) from error
+    except sqlite3.Error as error:
+        raise PpsError(
+            f"cannot keep temporary data ({error}); free some space, or name another directory "
+            "in TMPDIR. Nothing was imported."
+        ) from error

@@ -1,0 +1,38 @@
+"""One conversation, whichever service exported it."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from pps_sync.formats.events import derived_id
+
+
+class Message(NamedTuple):
+    id: str
+    role: str | None  # None if it was not shown as a turn
+    text: str
+    t: object  # as `stored_time` reads it
+
+
+class Conversation(NamedTuple):
+    channel: str
+    assistant: str
+    id: str
+    title: str
+    t: object
+    messages: list[Message]  # of the branch last shown, oldest first
+    off_branch: int
+    attachments: int = 0
+
+
+def path_to(leaf: str, parents: Mapping[str, str]) -> list[str]:
+    """The nodes from the root down to `leaf`."""
+    path: dict[str, None] = {}
+    while leaf in parents and leaf not in path:
+        path[leaf] = None
+        leaf = parents[leaf]
+    return list(reversed(path))
+
+
+def stand_in_id(title: str, t: object, messages: list[Message]) -> str:
+    """For a conversation without an id: how it began, which later exports repeat."""
+    return derived_id("", title, str(t), *(f"{m.id} {m.t}" for m in messages[:1]))

@@ -1,0 +1,35 @@
+"""In Memoria's database of one codebase."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from pps_sync.errors import InvalidInput, NotFound
+from pps_sync.layers.projects.store import Snapshots
+from pps_sync.transfer.importing.entries import Context, Found
+from pps_sync.transfer.importing.reading.database import is_database, open_copy, table_names
+from pps_sync.transfer.importing.sources.in_memoria import learned, work
+from pps_sync.transfer.importing.sources.in_memoria.project import Project
+
+NAME = "in-memoria"
+
+_FILE = "in-memoria.db"
+
+
+def recognises(path: Path) -> bool:
+    if path.is_dir():
+        return (path / _FILE).is_file()
+    return path.name == _FILE or (is_database(path) and "semantic_concepts" in table_names(path))
+
+
+def read(path: Path, context: Context) -> Found:
+    if context.chosen_ns:
+        raise InvalidInput("a project belongs to no namespace; leave --ns out")
+    file, snapshots = path / _FILE if path.is_dir() else path, Snapshots(context.engine)
+    with open_copy(file, context.scratch) as db:
+        project = Project(db)
+        if project.repository:
+            with suppress(NotFound):  # it may have been learned under a name of the user's
+                project.name = snapshots.find(project.repository)
+        yield from learned.read(db, project, snapshots.paths().get(project.name))
+        yield from work.read(db, project)
+        yield from db.leave_all_but((*learned.TABLES, *work.TABLES), "In Memoria's own records")

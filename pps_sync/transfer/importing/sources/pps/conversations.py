@@ -1,0 +1,119 @@
+"""PPS's messages, and the summaries that cover them."""
+
+from collections import Counter
+
+from pps_sync.formats.credentials import mask_credentials
+from pps_sync.formats.events import derived_id, turn_number
+from pps_sync.formats.summaries import render_summary
+from pps_sync.formats.transcripts import Turn, identity, message_id
+from pps_sync.index.rows import key_of
+from pps_sync.layers.coverage import Coverage
+from pps_sync.transfer.importing.entries import NO_TEXT, NO_TIME, Context, Entry, File, Found, Skip
+from pps_sync.transfer.importing.reading.database import Database, Row
+
+_BY_TIME = "julianday({0}), {0}, id"
+_ROLES = {"user_input": "user", "claude_response": "assistant"}
+_MOST_CHANNELS, _LONGEST_LABEL = 200, 200  # a header has a limit
+_TURNS = """
+    CREATE TEMP TABLE turns (row INTEGER, summary INTEGER, id TEXT, t INTEGER);
+    CREATE INDEX temp.turns_by_row ON turns (row);
+    CREATE INDEX temp.turns_by_summary ON turns (summary);
+"""
+_COVERED = "SELECT id, t FROM temp.turns WHERE row BETWEEN ? AND ? OR summary = ? ORDER BY t, row"
+
+
+class Conversations:
+    TABLES = ("messages", "terminal_interactions", "summaries", "message_summaries")
+
+    def __init__(self, db: Database, ns: str, context: Context) -> None:
+        self._db, self._ns, self._context = db, ns, context
+        self._occurrences: Counter[int] = Counter()
+        self._stamp = self._sharing_stamp = 0
+
+    def read(self) -> Found:
+        self._db.connection.executescript(_TURNS)
+        yield from self._messages()
+        self._occurrences.clear()  # a turn that both tables hold is one
+        yield from self._interactions()
+        for table in ("summaries", "message_summaries"):
+            yield from (self._summary(table, row) for row in self._db.rows(table))
+
+    def _messages(self) -> Found:
+        db, total = self._db, self._db.count("messages")
+        for done, row in enumerate(db.rows("messages", _BY_TIME.format("created_at")), 1):
+            role = "assistant" if row.flag("is_lyra") else "user"
+            channel = row.text("channel") or _unnamed_channel(row)
+            found = self._turn("messages", row, role, channel, row.time("created_at"))
+            if isinstance(found, Entry):
+                turn = [row["id"], row.get("summary_id"), *map(found.events[0].get, ("id", "t"))]
+                db.connection.execute("INSERT INTO temp.turns VALUES (?, ?, ?, ?)", turn)
+            yield found
+            self._context.progress(done, total)
+
+    def _interactions(self) -> Found:
+        table = "terminal_interactions"
+        for row in self._db.rows(table, _BY_TIME.format("timestamp")):
+            if role := _ROLES.get(row.text("interaction_type")):
+                channel = f"terminal:{row.text('session_id')}"
+                yield self._turn(table, row, role, channel, row.time("timestamp"))
+            else:
+                yield Skip("messages", "tool use or its output")
+
+    def _turn(
+        self, table: str, row: Row, role: str, channel: str, stamp: int | None
+    ) -> Entry | Skip:
+        ns, text, where = self._ns, row.text("content"), self._db.place(table, row["id"])
+        if stamp is None or not text.strip():
+            return Skip("messages", NO_TIME if stamp is None else NO_TEXT, where)
+        author = row.text("author_name") or ("User" if role == "user" else "Claude")
+        event = {"t": self._in_order(stamp), "kind": "message", "ns": ns}
+        event |= {"text": self._context.masked(text), "author": author, "role": role}
+        if channel.startswith("terminal:") and (session := channel.removeprefix("terminal:")):
+            # PPS's hooks read the same sessions as ours, and as an import of the transcripts.
+            said = identity(Turn(session, role, text))
+            key = key_of("\0".join(said))
+            self._occurrences[key] += 1
+            id = message_id(ns, said, self._occurrences[key])
+            event |= {"id": id, "channel": "terminal", "sessionId": session}
+        else:  # row ids alone would mix up two databases
+            own = str(row["id"]), str(stamp), channel, mask_credentials(text)
+            event |= {"id": derived_id(ns, "pps", table, *own), "channel": channel}
+        return Entry("messages", [event], where=where)
+
+    def _in_order(self, stamp: int) -> int:
+        """Rows of one whole second take its milliseconds in turn, and never leave it."""
+        self._sharing_stamp = self._sharing_stamp + 1 if stamp == self._stamp else 0
+        self._stamp = stamp
+        return stamp + min(self._sharing_stamp, 999 - stamp % 1000)
+
+    def _summary(self, table: str, row: Row) -> Entry | Skip:
+        ns, text, where = self._ns, row.text("summary_text"), self._db.place(table, row["id"])
+        ends = [row.get(f"{e}_message_id", row.get(f"{e}_id")) for e in ("start", "end")]
+        turns = self._db.connection.execute(_COVERED, [*ends, row["id"]]).fetchall()
+        created = row.time("created_at") or (turns[-1][1] if turns else None)
+        if created is None or not text.strip():
+            return Skip("summaries", NO_TIME if created is None else NO_TEXT, where)
+        numbers = [turn_number(t, id) for id, t in turns]
+        rendered = render_summary(
+            self._context.masked(text),
+            created=created,
+            summary_type=row.text("summary_type")[:_LONGEST_LABEL] or "work",
+            start_id=min(numbers, default=None),
+            end_id=max(numbers, default=None),
+            message_count=len(turns),
+            span_start=turns[0][1] if turns else row.time("time_span_start"),
+            span_end=turns[-1][1] if turns else row.time("time_span_end"),
+            channels=[name[:_LONGEST_LABEL] for name in row.strings("channels")[:_MOST_CHANNELS]],
+            writer="pps",
+        )
+        key = derived_id(ns, "pps", "summary", str(row["id"]), str(created), mask_credentials(text))
+        path = f"entities/{ns}/summaries/{created}_pps_{key[:10]}.md"
+        marks = Coverage(self._context.engine, ns, "summary").as_events(path, turns)
+        events = [m | {"t": created, "id": derived_id(ns, key, *m["ids"])} for m in marks]
+        return Entry("summaries", events, [File(path, rendered.encode())], where=where)
+
+
+def _unnamed_channel(row: Row) -> str:
+    """The oldest rows are Discord's, from before there was a `channel` column."""
+    number = row.text("channel_id")
+    return "terminal" if number in ("", "0") else f"discord:{number}"

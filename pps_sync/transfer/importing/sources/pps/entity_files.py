@@ -1,0 +1,73 @@
+"""An entity's folder. Notes are copied as they are; nothing else is, so no token can be."""
+
+from pathlib import Path
+
+from pps_sync.folder.layout import MARKDOWN, classify, is_left_alone
+from pps_sync.formats.events import derived_id
+from pps_sync.formats.json_lines import as_text
+from pps_sync.formats.times import stored_time
+from pps_sync.transfer.importing.entries import NO_TEXT, NO_TIME, Context, Entry, Found, Skip
+from pps_sync.transfer.importing.reading.files import as_markdown, copy_text, leave, obstacle, walk
+from pps_sync.transfer.importing.reading.lines import NOT_JSON, objects_in
+from pps_sync.transfer.importing.sources.pps import edges
+from pps_sync.transfer.importing.sources.pps.install import DATABASES
+
+_KINDS = {
+    "anchor": "word-photos",
+    "crystal": "crystals",
+    "journal": "journals",
+    "inventory": "inventory items",
+}
+_MIRROR = "inventory_mirror/"
+
+
+def read(entity: Path, ns: str, context: Context, *, has_inventory: bool) -> Found:
+    engine = context.engine
+    for file in walk(entity, avoid=(engine.folder.root, engine.home.path)):
+        inside = file.relative_to(entity).as_posix()
+        where, target = f"{entity.name}/{inside}", f"entities/{ns}/{inside}"
+        is_journal = inside.startswith("journals/") and not file.name.startswith("diagnostic_")
+        if _is_read_elsewhere(file, inside):
+            continue
+        if file.name.endswith("_token"):
+            yield Skip("other files", "a token, which is never copied", where)
+        elif is_left_alone(target):
+            yield leave(file, where, "PPS's settings or cache")
+        elif is_journal and file.suffix == ".jsonl" and not obstacle(file):
+            yield from _journal(file, where, ns, context)
+        elif file.suffix.lower() not in MARKDOWN and not (is_journal and file.suffix == ".txt"):
+            yield leave(file, where, "not a note")
+        elif inside.startswith(_MIRROR) and has_inventory:
+            yield leave(file, where, "mirrors the inventory's database")
+        else:
+            if inside.startswith(_MIRROR):
+                target = f"entities/{ns}/inventory/{inside.removeprefix(_MIRROR)}"
+            elif inside.startswith("crystals/current/"):
+                # Later crystals move it there.
+                archived = target.replace("/crystals/current/", "/crystals/archived/", 1)
+                target = archived if (engine.folder.root / archived).exists() else target
+            place = classify(target := as_markdown(target))
+            yield copy_text(_KINDS.get(place.kind if place else "", "notes"), file, target, where)
+
+
+def _is_read_elsewhere(file: Path, inside: str) -> bool:
+    name = inside.removeprefix("data/").removesuffix("-wal").removesuffix("-shm")
+    return name in DATABASES or edges.is_named_so(file)
+
+
+def _journal(file: Path, where: str, ns: str, context: Context) -> Found:
+    """A daemon's journal. As events, those added since an earlier import can follow."""
+    kind = "journal entries"
+    for number, line in objects_in(file):
+        if line is None:
+            yield Skip(kind, NOT_JSON, f"{where}:{number}")
+            continue
+        t = stored_time(line.get("timestamp"))
+        parts = (as_text(line.get(key) or "").strip() for key in ("context", "response"))
+        text = context.masked("\n\n".join(filter(None, parts)))
+        if t is None or not text:
+            yield Skip(kind, NO_TIME if t is None else NO_TEXT, f"{where}:{number}")
+            continue
+        id = derived_id(ns, "pps", "journal", file.name, str(number), str(t))
+        event = {"t": t, "kind": "note", "ns": ns, "text": text, "id": id, "channel": "journal"}
+        yield Entry(kind, [event], where=f"{where}:{number}")
