@@ -2,8 +2,9 @@
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from itertools import islice
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -25,6 +26,9 @@ from pps_sync.layers.log import Event, Log
 from pps_sync.layers.search import MAX_HITS, Mode, Moment, Search
 from pps_sync.layers.texture_export import as_graphml, node_link
 from pps_sync.layers.texture_facts import Fact, fact_of_edge, fact_of_record
+
+if TYPE_CHECKING:
+    from pps_sync.layers.projects.symbol_graph import SymbolGraph
 
 T = TypeVar("T")
 
@@ -110,7 +114,10 @@ class Texture:
         superseded: bool = False,
         ns: str = "personal",
     ) -> list[Fact]:
-        """The edges within `depth` hops of a name, either way: nearest, then newest, first."""
+        """The edges within `depth` hops of a name, either way: nearest, then newest, first.
+
+        A name that nothing else has is sought among the symbols of learned projects.
+        """
         _check_limit(limit)
         if depth < 1:
             raise InvalidInput(f"depth is a number of hops, so must be 1 or more, not {depth}")
@@ -123,7 +130,18 @@ class Texture:
             edges = islice(graph.walk(name_key(name), depth, superseded=superseded), limit)
             return [fact_of_edge(graph.ledger, key, hops) for hops, key in edges]
 
-        return self._ask(check_namespace(ns), answer)
+        try:
+            return self._ask(check_namespace(ns), answer)
+        except NotFound:
+            if facts := self._symbols.explore(scrub(name), depth, limit):
+                return facts
+            raise
+
+    @cached_property
+    def _symbols(self) -> "SymbolGraph":
+        from pps_sync.layers.projects.symbol_graph import SymbolGraph
+
+        return SymbolGraph(self._engine)
 
     def timeline(
         self,

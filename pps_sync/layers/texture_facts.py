@@ -22,7 +22,7 @@ class Fact(msgspec.Struct, frozen=True, omit_defaults=True):
     """An edge, as its newest source states it; or an episode, which has no three parts."""
 
     id: str  # for what a note states, the note's path
-    kind: str  # triplet, fact, episode, inventory, link or tag
+    kind: str  # triplet, fact, episode, inventory, link, tag, project, blueprint or symbol
     text: str
     t: int | None
     path: str

@@ -170,6 +170,31 @@ def test_bad_snapshots_are_problems_and_the_sound_one_answers(memory, folder, re
         store(memory).learn(repo)
 
 
+def test_a_symbol_is_explored_by_name_unless_a_memory_has_that_name(memory, tmp_path):
+    code = "class Gear: pass\nclass Crown(Gear):\n def spin(self): oil(); len([])\n"
+    repo = checkout(tmp_path / "here", f"{code}def oil(): pass\ndef apart(): len([])\n")
+
+    def around(name, depth=1):
+        facts = memory.texture.explore(name, depth=depth)
+        return {(f.subject.split(".")[-1], f.predicate, f.object.split(".")[-1]) for f in facts}
+
+    store(memory).learn(repo)
+    assert ("Crown", "INHERITS", "Gear") in around("gear")
+    assert ("spin", "CALLS", "oil") in around("oil")
+    assert ("Crown", "CONTAINS", "spin") in around("oil", depth=2) - around("oil")
+    assert memory.show(memory.texture.explore("apart")[0].id).kind == "symbol"
+    assert not any("apart" in edge for edge in around("spin", depth=2))
+
+    write(repo, "gears/train.py", "def oil(): pass\n")
+    store(memory).learn(repo)
+    assert ("spin", "CALLS", "oil") not in around("oil")
+    with pytest.raises(NotFound):
+        around("Crown")
+
+    memory.texture.add_triplet("Ana", "BUYS", "oil")
+    assert around("oil", depth=3) == {("Ana", "BUYS", "oil")}
+
+
 def test_the_graph_has_the_project_and_not_its_symbols(memory, other, folder, repo, tmp_path):
     old = checkout(tmp_path / "old", "import django\n")
     store(other).learn(old)

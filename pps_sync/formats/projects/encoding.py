@@ -83,12 +83,14 @@ def parse_snapshot(data: bytes, *, path: str, original: str) -> Parsed:
         snapshot, project=project, device=name.rpartition(".")[0], concepts=[], removed=[]
     )
     fields = msgspec.to_builtins(summary)
-    records = [Record(_id(path), "passage", SUMMARY, None, snapshot.learned, project, "", fields)]
+    records = [
+        Record(record_id(path), "passage", SUMMARY, None, snapshot.learned, project, "", fields)
+    ]
     is_one_a_line = data.count(b"\n") == len(snapshot.concepts) + 2
     for line, concept in enumerate(snapshot.concepts, 2):
         records.append(_symbol(concept, project, path, line if is_one_a_line else 1))
     for type, name, about in dict.fromkeys(_parts(snapshot)):
-        text, id = f"{type} in {project}: {about}", _id(path, type, name, about)
+        text, id = f"{type} in {project}: {about}", record_id(path, type, name, about)
         own = {"project": project, "type": type, "keywords": " ".join(words_of(name))}
         records.append(Record(id, "passage", SYMBOL, None, snapshot.learned, name, text, own))
     return Parsed(records)
@@ -116,8 +118,10 @@ def _symbol(c: Concept, project: str, path: str, line: int) -> Record:
         "keywords": " ".join(words_of(c.qualified_name)),
     }
     t = stored_time(c.history[-1].t) if c.history else None
-    return Record(_id(path, c.id), "passage", SYMBOL, None, t, c.qualified_name, text, fields, line)
+    return Record(
+        record_id(path, c.id), "passage", SYMBOL, None, t, c.qualified_name, text, fields, line
+    )
 
 
-def _id(*parts: str) -> str:
+def record_id(*parts: str) -> str:
     return "y" + sha256("\0".join(parts).encode()).hexdigest()[:16]
