@@ -82,6 +82,7 @@ def test_plain_statements_become_facts(text, facts):
         "We all need a harbour chart.",
         "I finished the report yesterday.",
         "We're working on a chart together.",
+        "Kelp is one of my favourites too.",
         "I never went to Rome.",
         "I didn't buy a boat last week.",
         "I almost bought a boat yesterday.",

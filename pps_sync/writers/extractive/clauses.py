@@ -41,7 +41,8 @@ _DEFINITE = re.compile(r"\bthe ((?:(?!(?:and|at|for|in|of|on|to|with) )[a-z\d][\
 _QUALIFIES = _pattern(r"\b(?:not|never|except|only|until|but|than)\b|n't\b")
 _AND_I = _pattern(rf"(?:^|(?<=[,:–—-] )|(?<=when ))(my \w+(?: \w+)?|{NAME}) and I ")
 _TAIL = _pattern(
-    r"(?:,? (?:too|as well|a lot|so much|very much|though|but|of course|to be honest|btw|by the way))*[^\w)\"”`+#%]*$"
+    r"(?:,? (?:too|as well|a lot|so much|very much|though|but|of course|to be honest|btw"
+    r"|by the way))*[^\w)\"”`+#%]*$"
 )
 _POINTS_ELSEWHERE = _pattern(
     r"\b(?:it|its|this|that|these|those|them|they|their|he|him|his|she|her|you|your|yours|here"

@@ -16,7 +16,15 @@ from pps_sync.writers.extractive.clauses import (
 from pps_sync.writers.extractive.names import is_name, short_names
 from pps_sync.writers.extractive.rules import ASKS, ORDERS, RULES, Rule
 from pps_sync.writers.extractive.sentences import UNKNOWN_SPEAKER, Sentence
-from pps_sync.writers.extractive.words import ADVERBS, NAME, PAST, PET, RELATIVE, TITLE
+from pps_sync.writers.extractive.words import (
+    ADVERBS,
+    FUNCTION_WORDS,
+    NAME,
+    PAST,
+    PET,
+    RELATIVE,
+    TITLE,
+)
 
 _KIN = rf"(?:(?:little|big|older|younger|old|new|good|close) )?(?P<kin>{RELATIVE}|{PET})"
 _SUBJECT = re.compile(
@@ -40,6 +48,7 @@ _INTRODUCTIONS = [
     )
 ]
 _FAVOURITE = r"fav(?:ou?rite|e)"
+_NO_KIND = FUNCTION_WORDS | {"part", "parts"}
 _FAVOURITES = [
     re.compile(rf"my {_FAVOURITE} (?P<what>\w+(?: \w+)?) (?:is|are) (?P<rest>.+)", re.IGNORECASE),
     re.compile(
@@ -153,6 +162,6 @@ def _favourites(clause: str, speaker: str) -> Iterator[Statement]:
         found = pattern.match(clause)
         if found and (rest := standing_alone(found["rest"])) and not rest.startswith("not "):
             what = (found["what"] or "").lower()
-            if what and not {"part", "parts", "bit", "one", "thing"}.intersection(what.split()):
+            if what and _NO_KIND.isdisjoint(what.split()):
                 value = f"has a favourite {what}: {_owned(rest, speaker, speaker)}"
                 yield Statement(speaker, "LIKES", short_names(rest), None, "preference", value)
