@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from pps_sync.layers.turns import Turns
     from pps_sync.reflect.passes import Reflection
     from pps_sync.transfer.backup import BackupReport
+    from pps_sync.transfer.importing.report import ImportReport
     from pps_sync.transfer.restore import RestoreReport
 
 
@@ -213,6 +214,14 @@ class Memory:
         from pps_sync.layers.forgetting import unforget
 
         unforget(self._engine, id, ns=ns)
+
+    def import_from(
+        self, path: Path | str, *, ns: str | None = None, dry_run: bool = False
+    ) -> ImportReport:
+        """Bring in what another system holds at `path`, which is not changed. Safe to repeat."""
+        from pps_sync.transfer.importing.run import import_from
+
+        return import_from(self._engine, path, ns, dry_run)
 
     def backup(self, file: Path | str) -> BackupReport:
         """Write the whole folder to one checksummed archive. Writers may go on meanwhile."""
