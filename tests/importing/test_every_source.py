@@ -1,0 +1,149 @@
+"""What holds whatever the source is."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import import_sources as build
+import pytest
+from import_support import counts
+from support import FakeClock, pps_env, pps_json, run_pps, tree, write
+
+from pps_sync import Memory
+
+pytestmark = pytest.mark.usefixtures("fake_model")
+
+SOURCES = [
+    (build.pps_spec, "pps", "oilskin"),
+    (build.pps_install, "pps", "gannets"),
+    (build.unseen, "unseen", "paraffin"),
+    (build.in_memoria, "in-memoria", "radians"),
+    (build.claude_code, "claude-code", "ferry"),
+    (build.claude_export, "chat-export", "sourdough"),
+    (build.chatgpt_export, "chat-export", "russet"),
+    (build.mcp_memory, "mcp-memory", "peanuts"),
+    (build.markdown, "markdown", "concertina"),
+]
+
+
+def stamps(top):
+    return {path: path.lstat().st_mtime_ns for path in [top, *top.rglob("*")]}
+
+
+@pytest.mark.parametrize(("make", "name", "word"), SOURCES)
+def test_a_dry_run_then_an_import_then_another(make, name, word, memory, tmp_path):
+    top = tmp_path / "source"
+    source = make(top)
+    untouched, empty = (tree(top), stamps(top)), tree(memory.folder)
+
+    rehearsal = memory.import_from(source, dry_run=True)
+    assert tree(memory.folder) == empty
+
+    report = memory.import_from(source)
+    assert (report.source, report.kinds) == (name, rehearsal.kinds)
+    assert any(
+        word in f"{hit.title} {hit.text}".lower() for hit in memory.search(word, mode="keyword")
+    )
+    assert memory.status().problems == []
+    imported = tree(memory.folder)
+    assert not any(
+        s.encode() in data for s in (build.TOKEN, build.KEY) for data in imported.values()
+    )
+
+    again = memory.import_from(source)
+    assert counts(again) == {kind: (read, 0) for kind, (read, _) in counts(report).items()}
+    assert tree(memory.folder) == imported
+    assert (tree(top), stamps(top)) == untouched
+
+
+def test_two_offline_devices_in_different_zones_end_as_one_import(tmp_path):
+    script = (
+        "import sys; from pps_sync import Memory\n"
+        "with Memory(sys.argv[1]) as memory: [memory.import_from(p) for p in sys.argv[2:]]"
+    )
+    folders = []
+    for device, zone in (("a", "AAA-13"), ("b", "BBB+9")):  # b's copies of the sources are newer
+        top, folder = tmp_path / device, tmp_path / device / "folder"
+        sources = [make(top / str(number)) for number, (make, _, _) in enumerate(SOURCES)]
+        folder.mkdir()
+        env = pps_env(folder, top / "home", {"TZ": zone})
+        subprocess.run([sys.executable, "-c", script, folder, *sources], env=env, check=True)
+        folders.append(folder)
+
+    def status(folder):
+        with Memory(folder, home=tmp_path / "reader") as memory:
+            found = memory.status()
+        return found.digest, found.events, found.facts, found.notes, found.conflicts
+
+    a, b = map(tree, folders)
+    assert [path for path in a.keys() & b.keys() if a[path] != b[path]] == []
+    alone = status(folders[0])
+    shutil.copytree(folders[1], folders[0], dirs_exist_ok=True)
+    shutil.copytree(folders[0], folders[1], dirs_exist_ok=True)
+    merged = status(folders[0])
+    assert merged == status(folders[1])
+    assert merged[1:] == alone[1:]
+
+
+@pytest.mark.parametrize("writes", [3, 12], ids=["among the files", "among the logs"])
+def test_after_a_kill_importing_again_completes_it(writes, memory, tmp_path):
+    source = build.pps_install(tmp_path / "source")
+    script = """
+import os, sys
+from pps_sync import Memory
+from pps_sync.folder import log_writer, root
+left = int(sys.argv[3])
+def mortal(write):
+    def counted(*args, **options):
+        global left
+        if (left := left - 1) < 0:
+            os._exit(9)
+        return write(*args, **options)
+    return counted
+root.Folder.write = mortal(root.Folder.write)
+log_writer.append_to_segment = mortal(log_writer.append_to_segment)
+Memory(sys.argv[1]).import_from(sys.argv[2])
+"""
+    command = [sys.executable, "-c", script, memory.folder, source, str(writes)]
+    assert subprocess.run(command, env=pps_env(memory.folder, memory.home)).returncode == 9
+    resumed = memory.import_from(source)
+
+    (tmp_path / "other").mkdir()
+    with Memory(tmp_path / "other", home=memory.home) as other:
+        assert 0 < resumed.written < other.import_from(source).written
+        assert tree(memory.folder) == tree(other.folder)
+    assert list(memory.home.rglob("source.db*")) == []
+
+
+def test_what_was_forgotten_or_purged_stays_gone(memory, tmp_path):
+    source = build.claude_export(tmp_path / "source")
+    memory.import_from(source)
+    first, second, _ = memory.log.show()
+    memory.forget(first["id"])
+    memory.forget(second["id"], purge=True)
+    assert memory.import_from(source).written == 0
+    assert not any(b"Slowly" in data for data in tree(memory.folder).values())
+
+
+def test_old_history_is_not_reflected_on_unasked(folder, home, tmp_path):
+    old = [build.chatgpt_conversation(f"g{n}", f"I prefer apple {n}", n) for n in range(120)]
+    with Memory(folder, home=home, clock=FakeClock()) as memory:
+        memory.import_from(build.zipped(tmp_path / "old.zip", {"conversations.json": old}))
+        done = memory.reflect()
+        assert (done.work, done.remaining, done.older) == ([], 0, 240)
+
+
+def test_the_command_reports_for_people_and_scripts(folder, home, tmp_path):
+    source, device = build.pps_spec(tmp_path / "source"), {"folder": folder, "home": home}
+    shown = run_pps("import", source, "--dry-run", **device).stdout
+    assert "messages, 1: no readable time\n    such as pps.db: messages 7" in shown
+    assert os.listdir(folder) == []
+
+    report = pps_json("import", source, "--ns", "dome", env={"TZ": "XXX+8"}, **device)
+    assert (report["namespaces"], report["read"], report["written"]) == (["dome"], 12, 9)
+    assert pps_json("log", "show", **device)[1]["t"] == build.ms("2025-03-01 23:30:00")
+
+    failed = run_pps("import", write(tmp_path, "a.csv", "a,b"), check=False, **device)
+    assert (failed.returncode, failed.stdout) == (1, "")
+    assert "a.csv is not recognised" in failed.stderr
