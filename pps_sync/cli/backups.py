@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import signal
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -33,6 +34,7 @@ _PATH = click.Path(path_type=Path)
 @json_option
 def backup(file: Path, as_json: bool) -> None:
     """Write the folder to FILE, a checksummed ZIP archive. Writers may go on meanwhile."""
+    _tidy_up_on_sigterm()
     with open_memory() as memory:
         report = memory.backup(file)
     _warn_of(report.problems)
@@ -51,6 +53,7 @@ def restore(file: Path, folder: Path, as_json: bool) -> None:
     """Verify the backup in FILE and unpack it into DIR, overwriting nothing."""
     from pps_sync.memory import Memory
 
+    _tidy_up_on_sigterm()
     report = Memory.restore(file, folder)
     _warn_of(report.problems, "when the backup was made, ")
     if as_json:
@@ -59,6 +62,10 @@ def restore(file: Path, folder: Path, as_json: bool) -> None:
     there = f"; {report.unchanged:,} already there" if report.unchanged else ""
     say(f"Restored {count(report.files, 'file')} to {report.folder}{there}.")
     say("To use it as this device's folder, run `pps init` on it.")
+
+
+def _tidy_up_on_sigterm() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 def _warn_of(problems: list[Omission], opening: str = "") -> None:

@@ -116,6 +116,9 @@ def _unpack(backup: Backup, paths: list[str], root: Path) -> None:
         undo.callback(shutil.rmtree, staging, ignore_errors=True)
         for path in paths:
             _stage(backup, path, staging)
+        for path in paths:  # after all are written, so that one flush of the disk serves many
+            with (staging / path).open("r+b") as file:
+                sync_file(file.fileno())
         for filled, _, _ in os.walk(staging):
             sync_directory(Path(filled))
         _publish(staging, root, undo)
@@ -130,8 +133,6 @@ def _stage(backup: Backup, path: str, staging: Path) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         with open(target, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.writelines(backup.read(entry))
-            file.flush()
-            sync_file(file.fileno())
     except (FileExistsError, NotADirectoryError):
         raise PpsError(
             f"{path!r} and another path in the backup are one name on this disk, so nothing was "

@@ -141,6 +141,9 @@ def test_systemd_accepts_the_unit_and_reads_it_as_meant(
     read = verify(SYSTEMD_LOG_LEVEL="debug").stdout
     for line in (f"Environment: PPS_HOME={home}\n", "Nice: 10\n", "Restart: on-failure\n"):
         assert line in read
+    # It prints the command quoted for a shell, and undoes $$ only when it runs it.
+    words = shlex.split(re.search("Command Line: (.*)", read)[1].replace("\\$", "$"))
+    assert words[words.index("--dir") + 1] == str(folder).replace("$", "$$")
     ran = subprocess.run(systemd_launch(unit.text)[0], capture_output=True, text=True)
     assert "-m pps_sync --dir" in ran.stdout
 

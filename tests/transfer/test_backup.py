@@ -2,13 +2,14 @@ import errno
 import hashlib
 import json
 import os
+import subprocess
 import sys
 import threading
 import time
 import zipfile
 
 import pytest
-from support import eventually, pps_json, run_pps, tree, write
+from support import PPS, eventually, pps_env, pps_json, run_pps, tree, write
 
 from pps_sync import Memory
 from pps_sync.errors import FileChanged, FolderUnavailable, InvalidInput, PpsError
@@ -248,6 +249,15 @@ def test_a_full_disk_leaves_nothing_behind(memory, file, monkeypatch):
     monkeypatch.setattr(backup, "sync_file", full)
     with pytest.raises(PpsError, match=r"No space left.*there is no backup"):
         memory.backup(file)
+    assert sorted(os.listdir(file.parent)) == ["folder", "home"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_a_terminated_backup_leaves_nothing_behind(folder, home, file):
+    os.truncate(write(folder, "film.mov", b""), 1 << 30)
+    with subprocess.Popen([*PPS, "backup", file], env=pps_env(folder, home)) as running:
+        eventually(lambda: list(file.parent.glob(".~*")))
+        running.terminate()
     assert sorted(os.listdir(file.parent)) == ["folder", "home"]
 
 
