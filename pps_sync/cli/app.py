@@ -38,6 +38,10 @@ COMMANDS = {
     "conflicts": ("conflicts",),
     "history": ("history",),
     "locking": ("lock",),
+    "importing": ("import",),
+    "ui": ("ui",),
+    "service": ("service",),
+    "backups": ("backup", "restore", "export"),
 }
 
 
