@@ -72,6 +72,19 @@ def test_markdown_for_one_namespace_is_hidden_from_others(memory, tmp_path):
     assert found == [1, 0]
 
 
+def test_a_vault_about_identity_is_no_pps_entity(memory, tmp_path):
+    source = build.markdown(tmp_path)
+    for name in ("identity.md", "relationships.md", "data/survey.md"):
+        write(source / "psychology", name, "A topic.")
+    assert counts(memory.import_from(source))["notes"] == (7, 6)
+
+
+def test_a_second_source_in_the_same_folder_is_pointed_out(memory, tmp_path, caplog):
+    build.pps_spec(tmp_path / ".claude/data")
+    assert memory.import_from(build.claude_code(tmp_path / ".claude").parent).source == "pps"
+    assert "also holds claude-code" in caplog.text
+
+
 def test_markdown_overwrites_nothing_and_follows_no_link(memory, tmp_path):
     source = build.markdown(tmp_path)
     (source / "secret.md").symlink_to(write(tmp_path, "secret", "hidden"))

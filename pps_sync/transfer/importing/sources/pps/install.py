@@ -15,7 +15,7 @@ DATABASES = ("pps.db", "conversations.db", "inventory.db", "friction.db")
 
 _DATA_DIRECTORIES = (".", "data", ".claude/data")
 _SURE_SIGNS = (".entity_token", ".entity_owner", "memories/word_photos", "crystals/current")
-_BESIDE_IDENTITY = ("current_scene.md", "active_agency_framework.md", "relationships.md", "data")
+_BESIDE_IDENTITY = ("current_scene.md", "active_agency_framework.md")  # names that no vault has
 _EDGES_DEPTH = 4
 
 
