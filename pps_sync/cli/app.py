@@ -13,36 +13,46 @@ import click
 from pps_sync.cli import common
 from pps_sync.errors import InvalidInput, LockHeld, PpsError
 
-# Commands by module. Only the module of the command being run is imported: start-up time counts.
-COMMANDS = {
-    "setting_up": ("init", "config", "completion"),
-    "indexing": ("index", "rebuild", "watch", "status"),
-    "searching": ("search", "show", "links"),
-    "log": ("log",),
-    "reflecting": ("reflect", "facts"),
-    "turns": ("turns",),
-    "summary": ("summary",),
-    "sql": ("sql",),
-    "note": ("note",),
-    "entity": ("entity",),
-    "anchor": ("anchor",),
-    "agents": ("mcp", "recall"),
-    "texture": ("texture",),
-    "hook": ("hook",),
-    "clients": ("setup",),
-    "crystal": ("crystal",),
-    "inventory": ("inventory", "space"),
-    "projects": ("learn", "project"),
-    "forgetting": ("forget",),
-    "health": ("devices", "doctor"),
-    "conflicts": ("conflicts",),
-    "history": ("history",),
-    "locking": ("lock",),
-    "importing": ("import",),
-    "ui": ("ui",),
-    "service": ("service",),
-    "backups": ("backup", "restore", "export"),
+# Commands by their heading in `--help`, then by module. Only the module of the command being run
+# is imported: start-up time counts.
+_SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
+    "Set up": {
+        "setting_up": ("init", "config", "completion"),
+        "clients": ("setup",),
+        "service": ("service",),
+        "importing": ("import",),
+    },
+    "Write and find": {
+        "log": ("log",),
+        "note": ("note",),
+        "searching": ("search", "show", "links"),
+        "ui": ("ui",),
+        "sql": ("sql",),
+        "forgetting": ("forget",),
+    },
+    "Keep it sound": {
+        "indexing": ("index", "rebuild", "watch", "status"),
+        "health": ("devices", "doctor"),
+        "conflicts": ("conflicts",),
+        "history": ("history",),
+        "locking": ("lock",),
+        "backups": ("backup", "restore", "export"),
+    },
+    "An agent's memory": {
+        "agents": ("mcp", "recall"),
+        "hook": ("hook",),
+        "reflecting": ("reflect", "facts"),
+        "entity": ("entity",),
+        "turns": ("turns",),
+        "summary": ("summary",),
+        "crystal": ("crystal",),
+        "anchor": ("anchor",),
+        "texture": ("texture",),
+        "inventory": ("inventory", "space"),
+        "projects": ("learn", "project"),
+    },
 }
+COMMANDS = {module: names for section in _SECTIONS.values() for module, names in section.items()}
 
 
 class _Commands(click.Group):
@@ -55,6 +65,13 @@ class _Commands(click.Group):
                 found = vars(import_module(f"pps_sync.cli.{module}")).values()
                 return next(c for c in found if isinstance(c, click.Command) and c.name == cmd_name)
         return None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, modules in _SECTIONS.items():
+            names = [name for names in modules.values() for name in names]
+            commands = filter(None, (self.get_command(ctx, name) for name in names))
+            with formatter.section(title):
+                formatter.write_dl([(f"{c.name:10}", c.get_short_help_str(200)) for c in commands])
 
     def invoke(self, ctx: click.Context) -> object:
         try:

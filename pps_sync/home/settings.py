@@ -1,6 +1,7 @@
 """This device's settings. To add one, add a field to `Settings`."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
@@ -100,6 +101,14 @@ class SettingInfo(msgspec.Struct, frozen=True):
 
 
 _SWITCH_WORDS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
+# Checked when set, not when read: a wrong one must not stop commands that never use it.
+_SHAPES = {
+    "model": (r"default|st:.+", '"default" or "st:<name or folder>"'),
+    "writer": (
+        r"extractive|(openai|anthropic|command):.+",
+        '"extractive", "openai:<model>", "anthropic:<model>" or "command:<command line>"',
+    ),
+}
 
 
 def describe_settings() -> list[SettingInfo]:
@@ -134,6 +143,8 @@ def save_setting(path: Path, key: str, text: str | None) -> None:
         raise InvalidInput(f"there is no setting {key!r}; choose from {', '.join(fields)}")
     else:
         stored[key] = _checked(fields[key], text)
+        if key in _SHAPES and not re.fullmatch(_SHAPES[key][0], stored[key].strip(), re.DOTALL):
+            raise InvalidInput(f"{key} must be {_SHAPES[key][1]}; nothing was changed")
         if key == "folder":  # later commands run from other directories
             stored[key] = os.path.abspath(os.path.expanduser(stored[key]))
     try:

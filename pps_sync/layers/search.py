@@ -84,8 +84,8 @@ class Search:
         text = scrub(query[:_MAX_QUERY]).strip()
 
         def answer(indices: Generation) -> list[Ranked]:
-            how = {"by_keyword": mode != "vector", "by_context": mode == "hybrid"}
-            search = partial(rank, indices, text, scope, limit, self._engine.clock(), **how)
+            asked = partial(rank, indices, text, scope, limit, self._engine.clock())
+            search = partial(asked, by_keyword=mode != "vector", by_context=mode == "hybrid")
             try:
                 meaning = None if mode == "keyword" else self._meaning(indices, scope, may_embed)
                 return search(meaning=meaning)

@@ -213,7 +213,7 @@ def reflect_if_due(engine: Engine, keep_going: Callable[[], bool]) -> None:
 
 def _as_said(event: Record) -> Said:
     author, role, session = (label(event, name) or None for name in ("author", "role", "sessionId"))
-    return Said(event.id, event.t or 0, author, role, event.text, session)
+    return Said(event.id, event.t or 0, author, role, event.text, session, event.kind)
 
 
 def _channel(event: Record) -> str:

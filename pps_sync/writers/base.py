@@ -16,6 +16,7 @@ class Said(NamedTuple):
     role: str | None
     text: str
     session: str | None = None
+    kind: str = "message"
 
 
 class FoundFact(NamedTuple):

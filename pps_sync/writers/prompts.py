@@ -97,7 +97,7 @@ class Line(NamedTuple):
 
 def as_line(said: Said) -> Line:
     day = date.fromisoformat(local_day(said.t))
-    who = " ".join((said.author or said.role or "note").split())[:60]
+    who = " ".join((said.author or said.role or said.kind).split())[:60]
     return Line(scrub(f"{day:%a} {day} {who}"), scrub(said.text), said.id)
 
 

@@ -32,6 +32,8 @@ ASCII_LOCALE = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
         (["links"], 2, "give one of"),
         (["config", "colour", "red"], 2, "choose from"),
         (["config", "rescan_seconds", "soon"], 2, "whole number"),
+        (["config", "writer", "gpt-4"], 2, "openai:<model>"),
+        (["config", "model", "all-MiniLM-L6-v2"], 2, "st:<name"),
         (["show", "nothing"], 1, "search again"),
         (["links", "nothing"], 1, "no note is called"),
         (["--dir", "no/such/folder", "index"], 1, "pps init"),

@@ -111,9 +111,14 @@ def test_of_a_huge_paste_only_the_opening_line_is_the_users_own():
     assert stated(distil(text, role="user")) == ["preference: User prefers short answers"]
 
 
-def test_an_unnamed_voice_in_a_meeting_is_not_taken_for_the_user():
-    said = Said("e", NOON, None, None, "I live in Oslo. We agreed on SQLite.", "monday")
-    assert stated(ExtractiveWriter(None).distil([said])) == ["decision: Meeting agreed on SQLite"]
+@pytest.mark.usefixtures("fake_model")
+def test_an_unnamed_voice_in_a_meeting_is_not_taken_for_the_user(memory):
+    # As Unseen writes them: a meeting has no session, and a note has one.
+    memory.log.add("I live in Oslo. We agreed on SQLite.", kind="meeting")
+    memory.log.add("I live in Wick.", kind="note", session_id="note-7")
+    memory.reflect()
+    facts = {(fact["subject"], fact["value"]) for fact in memory.facts.list()}
+    assert facts == {("Meeting", "agreed on SQLite"), ("User", "lives in Wick")}
 
 
 @pytest.mark.parametrize(

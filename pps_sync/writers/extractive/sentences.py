@@ -54,7 +54,7 @@ class Sentence(NamedTuple):
 
 def speaker_of(said: Said) -> str:
     """What has no author is the folder owner's, unless it is part of a meeting's transcript."""
-    nobody = UNKNOWN_SPEAKER if said.session else "User"
+    nobody = UNKNOWN_SPEAKER if said.kind == "meeting" else "User"
     name = (said.author or "").strip() or (said.role or "").strip().capitalize() or nobody
     return " ".join(name.split())[:60]
 
