@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import accumulate, islice, zip_longest
-from os.path import commonprefix
 
 import msgspec
 
@@ -50,11 +49,14 @@ def _rows(a: list[str], b: list[str]) -> Iterator[Row]:
                 if at == _CONTEXT:
                     yield Row(skipped=skipped)
             elif i is None or j is None:
-                alone = Line(j + 1, [b[j]]) if i is None else Line(i + 1, [a[i]])
-                yield Row(None, alone, True) if i is None else Row(alone, None, True)
+                yield Row(_whole(a, i), _whole(b, j), True)
             else:
                 old, new = _changed_words(a[i], b[j]) if differs else ([a[i]], [b[j]])
                 yield Row(Line(i + 1, old), Line(j + 1, new), differs)
+
+
+def _whole(lines: list[str], at: int | None) -> Line | None:
+    return None if at is None else Line(at + 1, [lines[at]])
 
 
 def _changed_words(left: str, right: str) -> tuple[Marked, Marked]:
@@ -69,8 +71,8 @@ def _changed_words(left: str, right: str) -> tuple[Marked, Marked]:
 
 
 def _stretches(a: Sequence[str], b: Sequence[str], most_pairs: int) -> Iterator[_Stretch]:
-    head = len(commonprefix([a, b]))
-    tail = len(commonprefix([a[head:][::-1], b[head:][::-1]]))
+    head = _shared_opening(a, b)
+    tail = _shared_opening(a[head:][::-1], b[head:][::-1])
     here, there = range(head, len(a) - tail), range(head, len(b) - tail)
     yield False, range(head), range(head)
     if len(here) * len(there) > most_pairs:
@@ -80,3 +82,8 @@ def _stretches(a: Sequence[str], b: Sequence[str], most_pairs: int) -> Iterator[
         for change, i1, i2, j1, j2 in matcher.get_opcodes():
             yield change != "equal", here[i1:i2], there[j1:j2]
     yield False, range(here.stop, len(a)), range(there.stop, len(b))
+
+
+def _shared_opening(a: Sequence[str], b: Sequence[str]) -> int:
+    unequal = (at for at, (x, y) in enumerate(zip(a, b, strict=False)) if x != y)
+    return next(unequal, min(len(a), len(b)))

@@ -1,5 +1,6 @@
 """Search, the timeline and the graph."""
 
+import re
 from typing import Annotated, Any
 
 import msgspec
@@ -15,6 +16,9 @@ from pps_sync.web.excerpts import Marker
 _MOST_HITS = 200
 _MOST_EDGES = 160
 _EXCERPTED = 20_000  # characters
+_NAMED_BY_MACHINE = ("insight", "work", "summary")
+_OPENING_HEADING = re.compile(r"\A#{1,6} .*\n")  # the title shows it already
+_LIST_MARK = re.compile(r"^(?:[-+] +)?(?:\[[ xX]\] +)?", re.MULTILINE)
 
 
 def search(
@@ -71,9 +75,12 @@ def graph(
 
 def row(item: Item | Entry, marker: Marker) -> dict[str, Any]:
     """One line of a list. A note is opened by its path, which outlives an edit as no id does."""
-    text = item.text[:_EXCERPTED]
+    title, text = item.title, item.text[:_EXCERPTED]
     if is_note(item.path):
-        text = plain_text(text) or text
+        plain = plain_text(_OPENING_HEADING.sub("", text)) or plain_text(text) or text
+        text = re.sub(r" (?=[.,;](?:\s|$))", "", _LIST_MARK.sub("", plain))
+        if item.kind in _NAMED_BY_MACHINE and item.path.endswith(f"/{title}.md"):
+            title = ""
     elif item.kind == "fact":
         text = text.removeprefix(f"{item.title}: ")
     return {
@@ -84,7 +91,7 @@ def row(item: Item | Entry, marker: Marker) -> dict[str, Any]:
         "path": item.path,
         "line": item.line,
         "is_note": is_note(item.path),
-        "title": marker.excerpt(item.title),
+        "title": marker.excerpt(title),
         "text": marker.excerpt(text),
     }
 

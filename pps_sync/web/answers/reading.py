@@ -47,7 +47,9 @@ def crystals(
     shown = [
         msgspec.structs.asdict(crystal)
         | {
-            "content": markdown_tree(crystal.content[:_GLIMPSE], _links_in(memory, crystal.path)),
+            "content": markdown_tree(
+                crystal.content[:_GLIMPSE], _links_in(memory, crystal.path), breaks=True
+            ),
             "is_cut": len(crystal.content) > _GLIMPSE,
         }
         for crystal in reversed(chain[-count:])
@@ -66,7 +68,9 @@ def _note(memory: Memory, note: Detail, line: int, part: int | None) -> dict[str
     if note.path.lower().endswith(".txt"):
         tree: list[Node] = [{"tag": "pre", "children": [text]}]
     else:
-        tree = markdown_tree(text, _links_in(memory, note.path), first_line + start)
+        tree = markdown_tree(
+            text, _links_in(memory, note.path), first_line + start, breaks=note.kind == "crystal"
+        )
     sources: dict[str, int] = {}
     for link in memory.links.of(f"/{note.path}").backlinks:
         sources.setdefault(link.source, link.line)

@@ -15,10 +15,10 @@ export function prose(tree, { line = null, demote = 0 } = {}) {
     if (node.tag === "a") return link(node, node.children.map(build));
     const level = node.tag.match(/^h([1-6])$/)?.[1];
     const tag = level ? `h${Math.min(6, Number(level) + demote)}` : TAGS.has(node.tag) ? node.tag : "span";
-    // Keyed by its opening, a block keeps its element when others are added above it.
     const element = h(tag, { start: node.start, dir: node.line && "auto" });
     if (node.line <= line) target = element;
     for (const child of node.children) element.append(build(child));
+    // Keyed by its opening, a block keeps its element when others are added above it.
     if (node.line) element.dataset.key = element.textContent.slice(0, 24);
     return element;
   }

@@ -30,8 +30,10 @@ export async function draw(container, { nodes, edges }, onPick) {
   clear();
   shown = wanted;
   cy = cytoscape({ container, elements, style: style(), layout: { name: "preset" }, minZoom: 0.15, maxZoom: 3 });
-  arrange();
-  cy.on("resize", fit);
+  const positionOf = positions(edges, container);
+  cy.nodes().positions((node, at) => positionOf(at));
+  fit(cy);
+  cy.on("resize", (event) => fit(event.cy));
   cy.on("tap", "node", (event) => onPick(event.target.data("node")));
   cy.on("mouseover mouseout", "node, edge", ({ type, target }) => {
     target.union(target.connectedEdges()).toggleClass("pointed", type === "mouseover");
@@ -39,17 +41,43 @@ export async function draw(container, { nodes, edges }, onPick) {
   });
 }
 
-function arrange() {
-  const rings = { concentric: (node) => Number(node.hasClass("centre")), levelWidth: () => 1, minNodeSpacing: 70 };
-  cy.layout({ name: "concentric", ...rings }).run();
-  const forces = { idealEdgeLength: () => 70, nodeRepulsion: () => 40_000, nodeOverlap: 40, numIter: 400 };
-  cy.layout({ name: "cose", animate: false, nodeDimensionsIncludeLabels: true, ...forces }).run();
-  fit();
+/**
+ * Rings around the centre, each branch in a sector of its own. Unlike a layout by forces, it gives
+ * the same picture every time, and moves little when a fact is added.
+ */
+function positions(edges, { clientWidth, clientHeight }) {
+  const reached = new Map([[0, { depth: 0, children: [] }]]);
+  for (const { source, target } of edges) {
+    const [near, far] = reached.has(source) ? [source, target] : [target, source]; // nearest come first
+    if (reached.has(far)) continue;
+    reached.set(far, { depth: reached.get(near).depth + 1, children: [] });
+    reached.get(near).children.push(reached.get(far));
+  }
+  const ends = (node) => node.children.reduce((sum, child) => sum + ends(child), 0) || 1;
+  const all = ends(reached.get(0));
+  const deepest = Math.max(...[...reached.values()].map(({ depth }) => depth));
+  const width = Math.max(clientWidth / 2 - 90, 150, all * 13);
+  const height = Math.max(clientHeight / 2 - 55, 150, all * 10);
+
+  function place(node, first) {
+    const angle = (2 * Math.PI * (first + ends(node) / 2)) / all - 2;
+    const isSetBack = all > 12 && !node.children.length && first % 2; // so that labels do not collide
+    const radius = (node.depth / deepest) * (isSetBack ? 0.7 : 1);
+    node.position = { x: width * radius * Math.cos(angle), y: height * radius * Math.sin(angle) };
+    for (const child of node.children) {
+      place(child, first);
+      first += ends(child);
+    }
+  }
+
+  place(reached.get(0), 0);
+  return (at) => reached.get(at).position;
 }
 
-function fit() {
-  cy.fit(undefined, 24);
-  if (cy.zoom() > 1.15) cy.zoom(1.15).center();
+function fit(drawing) {
+  if (drawing.destroyed()) return; // its resize event is delayed, and may come after we have left
+  drawing.fit(undefined, 24);
+  if (drawing.zoom() > 1.15) drawing.zoom(1.15).center();
 }
 
 function shortened(text) {

@@ -15,7 +15,7 @@ const STALE = {
   copy: "a conflict copy",
   unreadable: "unreadable",
 };
-const VECTORS_MS = 10_000;
+const VECTORS_MS = 30_000;
 
 let known = null; // health takes a pass over the whole index, so is asked for sparingly
 

@@ -1,0 +1,59 @@
+"""A browser tab, and a plain client, for a server that the test itself started."""
+
+import http.client
+import json
+from contextlib import closing
+from urllib.parse import urlencode
+
+
+class Visit:
+    def __init__(self, browser):
+        self.context = browser.new_context(locale="en-GB", timezone_id="UTC")
+        self.page = self.context.new_page()
+        self.address = None
+        self.errors, self.requests = [], []
+        self._allowed = []
+        self.context.on("request", lambda request: self.requests.append(request.url))
+        self.context.on("weberror", lambda error: self.errors.append(str(error.error)))
+        self.context.on("console", self._on_console)
+
+    def _on_console(self, message):
+        if message.type in ("error", "warning"):
+            self.errors.append(message.text)
+
+    @property
+    def origin(self):
+        return f"http://127.0.0.1:{self.address.port}"
+
+    def open(self, view="search", **params):
+        if self.page.url == "about:blank":
+            self.page.goto(self.address.url)
+        self.page.goto(f"{self.origin}/#/{view}{'?' * bool(params)}{urlencode(params)}")
+        return self.page
+
+    def allow_error(self, words):
+        """Chromium logs every refused or failed request as an error."""
+        self._allowed.append(words)
+
+    def close(self):
+        self.context.close()
+        errors = [e for e in self.errors if not any(words in e for words in self._allowed)]
+        assert not errors, errors
+        for url in self.requests:
+            assert url.startswith(f"{self.origin}/"), url
+            assert self.address.token not in url.partition("#")[0], url
+
+
+def request(address, path, *, method="GET", body=None, **headers):
+    """Status, headers and body. The token is sent unless `Authorization` is given, or is None."""
+    headers = {"Authorization": f"Bearer {address.token}"} | headers
+    with closing(http.client.HTTPConnection("127.0.0.1", address.port, timeout=60)) as client:
+        client.request(method, path, body, {k: v for k, v in headers.items() if v is not None})
+        reply = client.getresponse()
+        return reply.status, reply.headers, reply.read()
+
+
+def ask(address, name, /, **params):
+    status, _, body = request(address, f"/api/{name}?{urlencode(params)}")
+    assert status == 200, body
+    return json.loads(body)
