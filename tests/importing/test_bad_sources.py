@@ -12,7 +12,7 @@ from pps_sync.errors import FolderUnavailable, PpsError
 
 pytestmark = pytest.mark.usefixtures("fake_model")
 
-# Several batches of sound messages come before the damage.
+# More than a batch of sound messages comes before the damage.
 SOUND = [build.chatgpt_conversation(f"g{n}") for n in range(1100)]
 TEXT = json.dumps(SOUND)
 CASES = {}
@@ -102,6 +102,11 @@ def json_with_a_hole(top):
     return write(top, "conversations.json", TEXT[:-1] + ", \0\0\0\0" * 20 + "]")
 
 
+@refused_as("not valid JSON")
+def comma_left_by_editing(top):
+    return write(top, "conversations.json", '[{"mapping": {}},]')
+
+
 @refused_as("too deeply nested")
 def endless_nesting(top):
     return write(top, "conversations.json", "[" * 100_000)
@@ -110,7 +115,7 @@ def endless_nesting(top):
 @refused_as("missing the shard conversations-001")
 def gap_between_shards(top):
     write(top, "conversations-000.json", TEXT)
-    return write(top, "conversations-002.json", TEXT).parent
+    return write(top, "conversations-002.json", "[]").parent
 
 
 @refused_as("missing the shard conversations-001")

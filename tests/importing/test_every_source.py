@@ -127,7 +127,7 @@ def test_what_was_forgotten_or_purged_stays_gone(memory, tmp_path):
 
 
 def test_old_history_is_not_reflected_on_unasked(folder, home, tmp_path):
-    old = [build.chatgpt_conversation(f"g{n}", f"I prefer apple {n}", n) for n in range(120)]
+    old = [build.chatgpt_conversation(f"g{n}", f"I prefer apple {n}", n % 3) for n in range(120)]
     with Memory(folder, home=home, clock=FakeClock()) as memory:
         memory.import_from(build.zipped(tmp_path / "old.zip", {"conversations.json": old}))
         done = memory.reflect()

@@ -68,8 +68,9 @@ class JsonArray:
             try:
                 value, end = _DECODER.raw_decode(self._text, self._at)
             except json.JSONDecodeError as error:
-                is_near_end = error.pos + _LONGEST_TOKEN >= len(self._text)
-                if not (is_near_end or error.msg.startswith("Unterminated")):
+                rest = self._text[error.pos : error.pos + _LONGEST_TOKEN + 1]
+                may_go_on = len(rest) <= _LONGEST_TOKEN and not rest.startswith(("]", "}"))
+                if not (may_go_on or error.msg.startswith("Unterminated")):
                     raise self._damaged(error.msg, error.pos) from None
                 if not self._read_more():
                     raise self._cut_short() from None
