@@ -36,10 +36,11 @@ def ui(port: int, no_open: bool, no_vectors: bool, as_json: bool) -> None:
 
     signal.signal(signal.SIGINT, on_signal)
     signal.signal(signal.SIGTERM, on_signal)
+    is_indexed = threading.Event()
     with (
         open_memory() as memory,
-        serving(memory, port) as address,
-        memory.watch(vectors=not no_vectors),
+        serving(memory, port, is_indexed.is_set) as address,
+        memory.watch(vectors=not no_vectors) as watcher,
     ):
         # One line either way, so that a script can read it while we run on.
         say(json.dumps(address._asdict()) if as_json else address.url)
@@ -47,6 +48,9 @@ def ui(port: int, no_open: bool, no_vectors: bool, as_json: bool) -> None:
         print(f"Showing {memory.folder}; Ctrl-C stops it.", file=sys.stderr, flush=True)
         if not (no_open or as_json) and sys.stdout.isatty():
             _open_in_browser(address.url)
+        while not signals and not watcher.ready.wait(0.2):
+            pass
+        is_indexed.set()
         while not signals:
             time.sleep(0.2)
 

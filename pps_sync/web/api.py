@@ -20,7 +20,6 @@ _READS = (
     finding.graph,
     reading.item,
     reading.crystals,
-    syncing.revision,
     syncing.overview,
     syncing.health,
     syncing.locks,
@@ -28,8 +27,11 @@ _READS = (
 _STATUS = {InvalidInput: 400, NotFound: 404, FileChanged: 409}
 
 
-def api_routes(memory: Memory) -> list[Route]:
-    reads = [_route(memory, answer, "GET") for answer in _READS]
+def api_routes(memory: Memory, is_ready: Callable[[], bool]) -> list[Route]:
+    def revision(memory: Memory) -> str | None:
+        return memory.browsing.revision() if is_ready() else None
+
+    reads = [_route(memory, answer, "GET") for answer in (revision, *_READS)]
     return [*reads, _route(memory, syncing.resolve, "POST")]
 
 

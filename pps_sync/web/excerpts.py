@@ -15,7 +15,8 @@ _WORD = re.compile(r"(?:[^\W_]|[\u0300-\u036f])+")
 
 def marked(text: str, spans: list[tuple[int, int]]) -> Marked:
     """`spans` are in order; those that touch become one."""
-    pieces, at = [], 0
+    pieces: Marked = []
+    at = 0
     for start, end in spans:
         if pieces and start <= at:
             pieces[-1] += text[at:end]

@@ -107,6 +107,6 @@ class _Builder:
 def _with_checkbox(nodes: list[Node], inline: Token) -> list[Node]:
     is_in_block = inline.level >= 3  # a list, its item and a paragraph
     if is_in_block and nodes and isinstance(nodes[0], str) and (task := _TASK.match(nodes[0])):
-        box = {"tag": "input", "checked": task[1] != " ", "children": []}
+        box: Node = {"tag": "input", "checked": task[1] != " ", "children": []}
         return [box, nodes[0][task.end() :], *nodes[1:]]
     return nodes

@@ -5,7 +5,7 @@ import os
 import secrets
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -35,10 +35,15 @@ class Address(NamedTuple):
 
 
 @contextmanager
-def serving(memory: Memory, port: int) -> Iterator[Address]:
-    """Answer requests until the block ends. Port 0 takes any free one."""
+def serving(
+    memory: Memory, port: int, is_ready: Callable[[], bool] = lambda: True
+) -> Iterator[Address]:
+    """Answer requests until the block ends. Port 0 takes any free one.
+
+    Until `is_ready`, the page is told to wait: its reads would only slow a first indexing down.
+    """
     token, files = secrets.token_urlsafe(24), _static_routes()
-    app = Starlette(routes=[*files, *api_routes(memory)])
+    app = Starlette(routes=[*files, *api_routes(memory, is_ready)])
     config = uvicorn.Config(
         Guard(app, token, public={route.path for route in files}),
         log_config=None,

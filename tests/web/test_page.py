@@ -1,6 +1,7 @@
 """The page in Chromium. One module, so that the browser starts once."""
 
 import re
+import threading
 
 from playwright.sync_api import expect
 from support import eventually, jsonl, run_pps, tree, write
@@ -286,16 +287,19 @@ def test_a_conflict_that_changed_since_it_was_shown_is_left_alone(site, memory, 
         assert (folder / COPY.format("fuel")).read_text() == f"Order {litres} litres\n"
 
 
-def test_the_page_says_when_the_server_is_gone_and_takes_the_next_token(fake_model, memory, tab):
+def test_the_page_says_when_it_lacks_a_token_an_index_or_a_server(fake_model, memory, tab):
     memory.log.add("The goat is back")
     tab.allow_error("401")
     tab.allow_error("net::ERR_")
     banner = tab.page.locator("#banner")
-    with serving(memory, 0) as tab.address:
+    indexed = threading.Event()
+    with serving(memory, 0, indexed.is_set) as tab.address:
         tab.page.goto(tab.origin)
         expect(banner).to_contain_text("no valid token")
         assert "goat" not in tab.page.content()
         tab.page.goto(tab.address.url)
+        expect(tab.page.get_by_text("Indexing the folder")).to_be_visible()
+        indexed.set()
         expect(tab.page.get_by_text("The goat is back")).to_be_visible()
     expect(banner).to_contain_text("The server is gone")
     expect(tab.page.get_by_text("The goat is back")).to_be_visible()

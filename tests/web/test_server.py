@@ -21,7 +21,7 @@ pytestmark = pytest.mark.usefixtures("fake_model")
 def test_every_data_route_needs_this_runs_token(memory, address):
     with serving(memory, 0) as other_run:
         wrong = [None, "", "Bearer ", "Bearer é", address.token, f"Bearer {other_run.token}"]
-    for route in api_routes(memory):
+    for route in api_routes(memory, lambda: True):
         method = "POST" if "POST" in route.methods else "GET"
         for given in wrong:
             path = f"{route.path}?token={address.token}"
@@ -112,6 +112,7 @@ def test_the_command_serves_on_loopback_watches_and_stops(folder, home):
             assert address.url == f"http://127.0.0.1:{address.port}/#token={address.token}"
             sockets = psutil.Process(running.pid).net_connections()
             assert [tuple(s.laddr) for s in sockets] == [("127.0.0.1", address.port)]
+            eventually(lambda: ask(address, "revision"))
             assert ask(address, "search", q="puffin", mode="keyword")["rows"] == []
             write(folder, "birds.md", "A puffin landed.\n")
             eventually(lambda: ask(address, "search", q="puffin", mode="keyword")["rows"])

@@ -1,4 +1,4 @@
-"""Whether anything changed, the health of the sync, and resolving a conflict."""
+"""What the folder holds, the health of the sync, and resolving a conflict."""
 
 from hashlib import sha256
 
@@ -11,10 +11,6 @@ from pps_sync.web.differences import side_by_side
 
 _CONFLICTS = 20
 _PROBLEMS = 200
-
-
-def revision(memory: Memory) -> object:
-    return memory.browsing.revision()
 
 
 def overview(memory: Memory) -> object:

@@ -107,6 +107,7 @@ async function poll(count = 0) {
 async function catchUp(count) {
   const now = await get("revision");
   banner.hidden = true;
+  if (now === null) return patch(content, h("p.loading", "Indexing the folder… The terminal shows how far it is."));
   if (now === revision) {
     if (view.POLLED && count % 4 === 0) await show({ isQuiet: true });
     return;

@@ -2,7 +2,9 @@
 
 import { words } from "../parts.js";
 
-const LABELLED_EDGES = 24; // with more, an edge is labelled only under the pointer
+export const MOST_EDGES = 40; // more cannot be read; the list goes on
+const LABELLED_EDGES = 18; // with more, an edge is labelled only under the pointer
+const SELF_EVIDENT = ["link", "tag"];
 
 let cy = null;
 let shown = null;
@@ -12,7 +14,9 @@ export function clear() {
   cy = shown = null;
 }
 
-export async function draw(container, { nodes, edges }, onPick) {
+export async function draw(container, around, onPick) {
+  const edges = around.edges.slice(0, MOST_EDGES);
+  const nodes = around.nodes.slice(0, 1 + Math.max(...edges.flatMap(({ source, target }) => [source, target])));
   const { default: cytoscape } = await import("../vendor/cytoscape.min.js");
   const elements = [
     ...nodes.map((node, at) => ({
@@ -21,7 +25,7 @@ export async function draw(container, { nodes, edges }, onPick) {
     })),
     ...edges.map(({ source, target, fact }, at) => ({
       data: { id: `e${at}`, source: `n${source}`, target: `n${target}`, label: shortened(words(fact.predicate)) },
-      classes: edges.length <= LABELLED_EDGES ? "labelled" : "",
+      classes: edges.length <= LABELLED_EDGES && !SELF_EVIDENT.includes(fact.kind) ? "labelled" : "",
     })),
   ];
   const wanted = JSON.stringify(elements);
@@ -56,13 +60,13 @@ function positions(edges, { clientWidth, clientHeight }) {
   const ends = (node) => node.children.reduce((sum, child) => sum + ends(child), 0) || 1;
   const all = ends(reached.get(0));
   const deepest = Math.max(...[...reached.values()].map(({ depth }) => depth));
-  const width = Math.max(clientWidth / 2 - 90, 150, all * 13);
-  const height = Math.max(clientHeight / 2 - 55, 150, all * 10);
+  const width = Math.max(clientWidth / 2 - 90, 150, all * 17);
+  const height = Math.max(clientHeight / 2 - 55, 150, all * 13);
 
   function place(node, first) {
     const angle = (2 * Math.PI * (first + ends(node) / 2)) / all - 2;
-    const isSetBack = all > 12 && !node.children.length && first % 2; // so that labels do not collide
-    const radius = (node.depth / deepest) * (isSetBack ? 0.7 : 1);
+    const rim = all > 12 && first % 2 ? 0.72 : 1; // staggered, so that labels do not collide
+    const radius = node.children.length ? (0.85 * node.depth) / Math.max(deepest, 1) : rim;
     node.position = { x: width * radius * Math.cos(angle), y: height * radius * Math.sin(angle) };
     for (const child of node.children) {
       place(child, first);
@@ -82,7 +86,7 @@ function fit(drawing) {
 
 function shortened(text) {
   const letters = [...text];
-  return letters.length > 40 ? `${letters.slice(0, 38).join("")}…` : text;
+  return letters.length > 32 ? `${letters.slice(0, 30).join("")}…` : text;
 }
 
 function style() {
