@@ -67,9 +67,20 @@ def _not_in(segment: Path, copy: Path, only_accidents: bool, intact: set[object]
         return []
     # An editor's save is newer than our last write, invents no ids and leaves whole lines.
     was_rolled_back = there.st_mtime_ns < ours.st_mtime_ns
-    own_ids = {record.id for record in records}
-    has_twin = any(not r.anonymous and id not in own_ids for id, r in held.items())
     is_torn = not found or (bool(parsed.problems) and not found.endswith(b"\n"))
-    if only_accidents and not (was_rolled_back or has_twin or is_torn):
+    if only_accidents and not (was_rolled_back or is_torn or _has_twin(segment, copy)):
         return []
     return [record for record in records if record.id not in held]
+
+
+def _has_twin(segment: Path, copy: Path) -> bool:
+    """Whether a clone wrote under our tag that day. Its files can look like any edit of ours."""
+    day, _, tag, _ = copy.name.split(".", 3)
+
+    def ids_in(directory: Path) -> set[str]:
+        files = (f for f in directory.glob(f"{day}.*.{tag}*") if not is_evicted(f))
+        logs = (parse_log(file.read_bytes(), path=file.name) for file in files)
+        return {record.id for log in logs for record in log.records if not record.anonymous}
+
+    # In this order, since a line reaches our copy before it reaches the folder.
+    return bool(ids_in(segment.parent) - ids_in(copy.parent))
