@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from benchmarks import importing as importing_benchmark
 from benchmarks import learning as learning_benchmark
 from benchmarks import locomo as locomo_benchmark
 from benchmarks import reflection as reflection_benchmark
@@ -48,6 +49,7 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
     help="With --scale: only this stage; may be repeated.",
 )
 @click.option("--learn", is_flag=True, help="Learn the installed networkx; needs the code extra.")
+@click.option("--import", "importing", is_flag=True, help="Import a generated export of 1 GB.")
 @click.option("--json", "json_file", type=click.Path(path_type=Path), help="Also write JSON here.")
 def main(
     vault: Path | None,
@@ -58,6 +60,7 @@ def main(
     scale: Path | None,
     stages: tuple[str, ...],
     learn: bool,
+    importing: bool,
     json_file: Path | None,
 ) -> None:
     """Measure pps-sync. Run nothing else meanwhile."""
@@ -76,6 +79,8 @@ def main(
         suites["scale"] = lambda _: scale_benchmark.measure(scale, stages)
     if learn:
         suites["learn"] = learning_benchmark.measure
+    if importing:
+        suites["import"] = importing_benchmark.measure
     if not suites:
         raise click.UsageError("give at least one input")
     compile_bytecode()

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from benchmarks import scale_indexing, scale_searching
+from benchmarks import scale_indexing, scale_page, scale_searching
 from benchmarks.generated import EVENTS_A_DAY, write_day, write_facts
 from benchmarks.generated_words import Words
 from benchmarks.measuring import Figure
@@ -38,6 +38,10 @@ def _search(directory: Path) -> Iterator[Figure]:
     yield from scale_searching.idle(largest)
 
 
+def _page(directory: Path) -> Iterator[Figure]:
+    return scale_page.views(Site(directory, "100k"))
+
+
 def _replace(directory: Path) -> Iterator[Figure]:
     """Gives other text to every event that has a vector, and to facts until half are new."""
     shutil.rmtree(directory / "replaced", ignore_errors=True)
@@ -59,6 +63,7 @@ STAGES: dict[str, Callable[[Path], Iterator[Figure]]] = {
     "keywords": _keywords,
     "vectors": _vectors,
     "search": _search,
+    "page": _page,
     "replace": _replace,
 }
 

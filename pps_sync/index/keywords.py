@@ -206,6 +206,12 @@ class Keywords:
             return max(round(4 * _idf(held_by, self._all_but_symbols())) / 4, 0.1)
         return _idf(self.count(term, ns) if held_by else 0, self.count(None, ns))
 
+    def terms_from(self, prefix: str, limit: int) -> list[str]:
+        """The commonest terms that start so."""
+        with self._guard():
+            found = self._searcher.terms_with_prefix("text", prefix, limit=limit)
+        return [term for term, _ in found]
+
     def candidates(
         self, weights: dict[str, float], query: KeywordQuery, scope: Scope, limit: int
     ) -> list[int]:

@@ -13,9 +13,11 @@ from pps_sync.errors import InvalidInput
 from pps_sync.folder.names import check_namespace
 from pps_sync.formats.projects.kinds import SYMBOL
 from pps_sync.formats.records import Record
+from pps_sync.formats.text import scrub
 from pps_sync.formats.times import MAX_TIME, MIN_TIME
 from pps_sync.formats.triplets import name_key
 from pps_sync.index.catalog import Catalog
+from pps_sync.index.completion import completed
 from pps_sync.index.generation import Generation
 from pps_sync.index.rows import key_of
 from pps_sync.index.texture_follower import Follower
@@ -87,6 +89,10 @@ class Browsing:
         """Differs once any process has indexed a change. Cheap enough to ask every second."""
         version = self._engine.read(lambda indices: indices.catalog.version())
         return f"{key_of(repr((version, self._engine.folder.absence()))):x}"
+
+    def completed(self, query: str) -> str:
+        """The query, with a half-typed last word replaced by the commonest that start so."""
+        return self._engine.read(lambda indices: completed(indices.keywords, scrub(query)))
 
     def shelves(self) -> list[Shelf]:
         def answer(indices: Generation) -> list[Shelf]:

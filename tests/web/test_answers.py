@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import jsonl, write
 
+from pps_sync.web.answers import finding
 from pps_sync.web.differences import side_by_side
 from pps_sync.web.excerpts import Marker
 from pps_sync.web.markdown import markdown_tree
@@ -106,3 +107,24 @@ def test_a_crystal_still_cites_its_turns_once_archived(fake_model, memory, addre
         memory.crystals.add(f"Stretch {number}")
     (backlink,) = ask(address, "item", id=turn["id"])["backlinks"]
     assert "/archived/crystal_1." in backlink["path"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "found"),
+    [
+        ("telesc", "The telescope"),
+        ("Cour", "Of course"),
+        ("runni", "Running late"),
+        ("crè", "Crème"),
+        ("tele", "tele"),  # a word that is known is taken as meant
+        ("telesc ", None),
+        ('"telesc', None),
+        ("zzz", None),
+    ],
+)
+def test_a_half_typed_word_is_completed(fake_model, memory, typed, found):
+    for text in ("The telescope", "Of course", "Running late", "Crème", "tele"):
+        memory.log.add(text)
+    memory.index(vectors=False)
+    rows = finding.search(memory, typed, mode="keyword")["rows"]
+    assert ["".join(row["text"]) for row in rows] == ([found] if found else [])

@@ -35,6 +35,8 @@ def search(
     if not q.strip():
         latest = memory.browsing.timeline(ns=ns, kind=kind, since=since, until=until, limit=8)
         return {"rows": [row(entry, Marker("")) for entry in latest.entries], "more": None}
+    if mode != "vector":
+        q = memory.browsing.completed(q)
     hits = memory.search(q, limit + 1, ns, mode, kind=kind, since=since, until=until)
     marker, has_more = Marker(q), len(hits) > limit and limit < _MOST_HITS
     return {
