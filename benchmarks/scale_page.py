@@ -61,7 +61,7 @@ def views(site: Site) -> Iterator[Figure]:
             for view, routes in _routes().items():
                 for which, route in zip(("first", "second"), routes, strict=False):
                     seconds = page.evaluate(_MS_TO_DRAW, route) / 1000
-                    if page.locator("#content [role=alert]").count():
+                    if page.get_by_text("This cannot be shown").count():
                         raise RuntimeError(f"{route}: {page.inner_text('#content')}")
                     yield Figure(f"{view}, {which}", seconds, "s")
             yield Figure(
