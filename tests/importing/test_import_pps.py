@@ -122,6 +122,13 @@ def test_a_bulk_load_in_one_second_stays_in_it_and_in_order(memory, tmp_path):
     assert [turn.text for turn in memory.summaries.due().turns] == ["2099"]
 
 
+def test_summaries_of_one_second_keep_their_order(memory, tmp_path):
+    rows = [(f"Part {n}", "2025-03-02 09:00:00") for n in range(6)]
+    tables = {"summaries": ("summary_text created_at", rows)}
+    memory.import_from(build.database(tmp_path / "pps.db", build.SPEC_SCHEMA, **tables))
+    assert [s.text for s in memory.summaries.recent(limit=6)] == [text for text, _ in rows[::-1]]
+
+
 def test_several_entities_keep_their_names_and_what_is_shared_takes_the_chosen_one(
     memory, tmp_path
 ):

@@ -35,6 +35,7 @@ class Conversations:
         yield from self._messages()
         self._occurrences.clear()  # a turn that both tables hold is one
         yield from self._interactions()
+        self._stamp = 0
         for table in ("summaries", "message_summaries"):
             yield from (self._summary(table, row) for row in self._db.rows(table))
 
@@ -96,7 +97,7 @@ class Conversations:
         numbers = [turn_number(t, id) for id, t in turns]
         rendered = render_summary(
             self._context.masked(text),
-            created=created,
+            created=self._in_order(created),
             summary_type=row.text("summary_type")[:_LONGEST_LABEL] or "work",
             start_id=min(numbers, default=None),
             end_id=max(numbers, default=None),
