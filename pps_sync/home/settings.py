@@ -37,7 +37,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         str | None, Meta(description="Tool groups that `pps mcp` leaves out, separated by commas.")
     ] = None
     mask_credentials: Annotated[
-        bool, Meta(description="Mask evident keys and passwords in what `pps hook` stores.")
+        bool, Meta(description="Mask evident keys and passwords that the hook or an import stores.")
     ] = True
     reflect: Annotated[
         bool | None,
