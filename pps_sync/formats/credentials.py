@@ -23,6 +23,7 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE | re.ASCII,
 )
+_TOKEN_SIGNS = ("_", "sk-", "glpat-", "xox", "AKIA", "ASIA", "AIza", "pypi-", "eyJ")
 # A block that was pasted without its end line is masked as far as it looks like a key.
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
@@ -37,14 +38,22 @@ _ASSIGNED = re.compile(
     r"|(?:access|auth|api|refresh)[_-]?token)[\"']?( ?[=:] ?))"
     r"(\"[^\"\n]{1,200}+\"|'[^'\n]{1,200}+'|[^\s\"'&=]++=*+)"
 )
+_ASSIGNED_SIGNS = ("pass", "secret", "key", "token")
 _NOT_A_VALUE = re.compile(r"[$<{*%]|\[masked\]|(?:none|null|true|false)\b", re.IGNORECASE)
 _CODE = re.compile(r"[A-Za-z_][\w.]*+[(\[]|[A-Za-z_.]++[,)]")
 
 
 def mask_credentials(text: str) -> str:
-    text = _TOKEN.sub(MASK, _PRIVATE_KEY.sub(MASK, text))
-    text = _HEADER.sub(rf"\1{MASK}", _IN_URL.sub(rf"\1{MASK}", text))
-    return _ASSIGNED.sub(_mask_value, text)
+    # Looking for a pattern's fixed part first is many times quicker, which a large import feels.
+    lowered = text.lower()
+    text = _IN_URL.sub(rf"\1{MASK}", _PRIVATE_KEY.sub(MASK, text))
+    if any(sign in text for sign in _TOKEN_SIGNS):
+        text = _TOKEN.sub(MASK, text)
+    if "authorization" in lowered:
+        text = _HEADER.sub(rf"\1{MASK}", text)
+    if any(sign in lowered for sign in _ASSIGNED_SIGNS):
+        text = _ASSIGNED.sub(_mask_value, text)
+    return text
 
 
 def _mask_value(match: re.Match[str]) -> str:

@@ -10,7 +10,9 @@ BEGIN, END = (f"-----{edge} RSA PRIVATE" + " KEY-----" for edge in ("BEGIN", "EN
     ("around", "secret"),
     [
         *(("use {} now", start + FILLER) for start in ("sk-ant-", "ghp_", "xoxb-", "hf_", "AIza")),
-        ("id {}.", "AKIA" + "A1" * 8),
+        *(("use {} now", start + FILLER) for start in ("glpat-", "pypi-AgE" + FILLER, "sk_live_")),
+        *(("id {}.", start + "A1" * 8) for start in ("AKIA", "ASIA")),
+        *((name + "={}", "tulip") for name in ("Secret", "API-KEY", "auth_token", "passphrase")),
         ("token {} ok", ".".join(["eyJ" + FILLER] * 3)),
         ("key:\n{}\nthanks", f"{BEGIN}\n{FILLER}\nab==\n{END}"),
         ("cut off: {} and so on", f"{BEGIN}\n{FILLER}"),
