@@ -127,3 +127,9 @@ def test_an_array_reads_alike_however_it_arrives_and_any_cut_is_noticed(values, 
     cut = data.draw(st.integers(1, len(encoded) - 1))
     with pytest.raises(PpsError, match="cut short"):
         list(JsonArray(Trickle(encoded[:cut]), "x", "items"))
+
+
+@pytest.mark.parametrize("start", [b"[0.", b"[1e", b"[1.5e-"])
+def test_a_cut_within_a_number_is_called_a_cut(start):
+    with pytest.raises(PpsError, match="cut short"):
+        list(JsonArray(Trickle(start), "x", "items"))

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import import_sources as build
@@ -114,6 +115,8 @@ def test_in_memoria_row_by_row(memory, tmp_path):
     expected = dict.fromkeys(once.split(", "), (1, 1))
     assert counts(report) == expected | {"concepts": (3, 2), "other rows": (1, 0)}
     assert not any(b"bram" in data for data in tree(memory.folder).values())
+    blueprint = (memory.folder / "projects/orrery/blueprint.in-memoria.md").read_text()
+    assert "Written by `pps import` from In Memoria" in blueprint
 
     projects, day = memory.projects, ms("2025-05-01 10:00:00")
     snapshot = projects.snapshot("orrery")
@@ -134,6 +137,51 @@ def test_in_memoria_row_by_row(memory, tmp_path):
     assert (work.notes, work.started) == ("Blocked by: No brass", day)
     (insight,) = projects.insights(project="orrery")
     assert (insight.id, insight.text, insight.confidence) == ("insight_1_ab", "Ratios drift", 0.8)
+
+
+def test_one_in_memoria_database_of_two_projects_and_two_checkouts(memory, tmp_path):
+    paths = "/srv/almanac", "/srv/orrery", "C:\\src\\orrery"
+    source = build.database(
+        tmp_path / "orrery/in-memoria.db",
+        build.IN_MEMORIA_SCHEMA,
+        project_metadata=(
+            "project_path language_primary",
+            list(zip(paths, ("go", "c", "c"), strict=True)),
+        ),
+        semantic_concepts=(
+            "concept_name file_path",
+            [("Tide", "/srv/almanac/main.go"), ("Gear", "/srv/orrery/main.c")],
+        ),
+        project_decisions=(
+            "project_path decision_key decision_value made_at",
+            [
+                (paths[0], "store", "Paper", "2025-05-03 10:00:00"),
+                (paths[1], "store", "Wood", "2025-05-01 10:00:00"),
+                (paths[2], "store", "Brass", "2025-05-02 10:00:00"),
+            ],
+        ),
+    )
+    assert counts(memory.import_from(source))["decisions"] == (3, 3)
+    (own,), (other,) = (memory.projects.decisions(project=name) for name in ("orrery", "almanac"))
+    assert (own.value, [old.value for old in own.earlier]) == ("Brass", ["Wood"])
+    assert (other.value, other.earlier) == ("Paper", [])
+    snapshot = memory.projects.snapshot("orrery")
+    assert ([c.name for c in snapshot.concepts], snapshot.blueprint.stack) == (["Gear"], ["c"])
+
+
+@pytest.mark.parametrize(
+    ("said", "encoding", "read"),
+    [
+        ("cut \ud83d", None, "cut \ufffd"),
+        ("café", "cp1252", "café"),
+        ("流星\u2028上", "utf-16", "流星\u2028上"),
+    ],
+)
+def test_a_transcript_that_is_not_strict_utf8(said, encoding, read, memory, tmp_path):
+    lines = [build.transcript_line(n, "user", text) for n, text in enumerate(("Hello", said))]
+    text = "".join(json.dumps(line, ensure_ascii=not encoding) + "\n" for line in lines)
+    memory.import_from(write(tmp_path, "s1.jsonl", text.encode(encoding or "ascii")))
+    assert [event["text"] for event in memory.log.show()] == ["Hello", read]
 
 
 @pytest.mark.parametrize("learn_first", [True, False])

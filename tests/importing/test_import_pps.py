@@ -1,4 +1,6 @@
 import json
+import os
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -6,7 +8,7 @@ import import_sources as build
 import pytest
 from import_sources import ms
 from import_support import counts, messages, reasons
-from support import tree, write
+from support import jsonl, tree, write
 
 pytestmark = pytest.mark.usefixtures("fake_model")
 
@@ -159,8 +161,108 @@ def test_mirrors_stand_in_for_a_lost_inventory_database(memory, tmp_path):
     source = build.pps_entity(tmp_path / "wick")
     for file in source.glob("data/inventory.db*"):
         file.unlink()
+    header = 'name: Tea: "green" #1\ncategory: food\nattributes: {"a": "b: c"}'
+    mirror = f"---\n{header}\nfirst_seen: 2025-03-02 09:00:00\n---\n\nHot.\n---\nOr cold."
+    write(source, "inventory_mirror/food/tea_green_1.md", mirror)
     memory.import_from(source)
-    assert [item.name for item in memory.inventory.items(ns="wick")] == ["Sextant"]
+    items = memory.inventory.items(ns="wick")
+    assert [(item.name, item.description, item.attributes, item.t) for item in items] == [
+        ("Sextant", "Brass.", {}, None),
+        ('Tea: "green" #1', "Hot.\n---\nOr cold.", {"a": "b: c"}, DAY),
+    ]
+    assert memory.status().problems == []
+
+
+def test_a_space_that_only_its_mirror_describes(memory, tmp_path):
+    spaces = "name description", [("Loft", ""), ("Attic", "Dusty.")]
+    build.database(tmp_path / "wick/data/inventory.db", build.INVENTORY_SCHEMA, spaces=spaces)
+    write(tmp_path, "wick/.entity_owner", "wick")
+    for name in ("Loft", "Attic", "Gone"):
+        mirror = f"---\nname: {name}\ncategory: spaces\nfirst_recorded: 1\n---\n\nAiry."
+        write(tmp_path, f"wick/inventory_mirror/spaces/{name}.md", mirror)
+    memory.import_from(tmp_path / "wick")
+    found = {space.name: space.description for space in memory.inventory.spaces(ns="wick")}
+    assert found == {"Loft": "Airy.", "Attic": "Dusty."}
+
+
+def awaiting_a_crystal(memory):
+    work = memory.reflect(ns="wick", since="2024", dry_run=True).work
+    return sum(step.events for step in work if step.job == "crystal")
+
+
+def entity_with_crystals(top, texts, mtimes):
+    """One message at noon on each of the first nine days of March."""
+    rows = [("Ana", f"Day {day}", f"2025-03-0{day} 12:00:00") for day in range(1, 10)]
+    said = "author_name content created_at", rows
+    build.database(top / "data/conversations.db", build.CONVERSATIONS_SCHEMA, messages=said)
+    for number, (text, day) in enumerate(zip(texts, mtimes, strict=True), 1):
+        file = write(top, f"crystals/current/crystal_00{number}.md", text)
+        os.utime(file, (ms(f"2025-03-{day:02}") / 1000,) * 2)
+    return top
+
+
+@pytest.mark.parametrize(
+    ("text", "mtimes", "due"),
+    [
+        ("The thaw.", (3, 8), 2),
+        ("# Crystal 2\n\n**Created**: 2025-03-06 14:30 UTC", (30, 30), 3),
+        ("*Crystallization: March 6, 2025*", (30, 30), 4),
+        ("**Timespan**: 2025-03-03 to 2025-03-05", (30, 30), 5),
+    ],
+)
+def test_only_turns_after_the_last_crystal_await_another(text, mtimes, due, memory, tmp_path):
+    report = memory.import_from(entity_with_crystals(tmp_path / "wick", ["Frost.", text], mtimes))
+    assert counts(report)["crystals"] == (2, 2)
+    assert awaiting_a_crystal(memory) == due
+
+
+def test_a_later_copy_covers_more_only_with_a_new_crystal(memory, tmp_path):
+    source = entity_with_crystals(tmp_path / "wick", ["Frost."], [4])
+    memory.import_from(source)
+    before = tree(memory.folder)
+    copy = shutil.copytree(source, tmp_path / "copy/wick", copy_function=shutil.copy)
+    memory.import_from(copy)
+    assert (tree(memory.folder), awaiting_a_crystal(memory)) == (before, 6)
+    write(copy, "crystals/current/crystal_002.md", "**Created**: 2025-03-08 13:00 UTC")
+    memory.import_from(copy)
+    assert awaiting_a_crystal(memory) == 1
+    memory.crystals.delete_newest(ns="wick")
+    assert awaiting_a_crystal(memory) == 6
+
+
+def test_journal_entries_are_known_by_what_they_say_not_where(memory, tmp_path):
+    def entries(*texts):
+        return jsonl(*({"timestamp": "2025-03-02T04:00:00+00:00", "response": t} for t in texts))
+
+    write(tmp_path, "wick/.entity_owner", "wick")
+    write(tmp_path, "wick/journals/discord/2025-03-02.jsonl", entries("Gulls"))
+    for texts in (("Fog", "Rain", "Rain"), ("Rain", "Rain")):
+        write(tmp_path, "wick/journals/reflection/2025-03-02.jsonl", entries(*texts))
+        memory.import_from(tmp_path / "wick")
+    assert sorted(e["text"] for e in memory.log.show()) == ["Fog", "Gulls", "Rain", "Rain"]
+
+
+def test_what_lies_in_the_corners_of_an_install_is_found(memory, tmp_path):
+    top = tmp_path / "source"
+    edges = {"entity": "Ana", "edges": [{"other_entity": "Hives", "fact": "Ana tends them"}]}
+    for name, text in {
+        "entities/wick/.entity_owner": "wick",
+        "entities/wick/a/b/c/d/entity_edges_ana.json": json.dumps(edges),
+        "entities/moth/identity.md": "No hidden file, and its empty folders were lost.",
+        "entities/_template/identity.md": "Nobody.",
+        ".claude/journals/reflection/reflection_2025-03-02_040000.md": "A quiet watch.",
+        ".claude/crystals/archive/crystal_001.md": "The frost.",
+        ".claude/CLAUDE.md": "Not PPS's.",
+    }.items():
+        write(top, name, text)
+    memory.import_from(top)
+    assert sorted(tree(memory.folder / "entities")) == [
+        "moth/identity.md",
+        "personal/crystals/archive/crystal_001.md",
+        "personal/journals/reflection/reflection_2025-03-02_040000.md",
+    ]
+    assert [(e["ns"], e["text"]) for e in memory.log.show()] == [("wick", "Ana tends them")]
+    assert counts(memory.import_from(top / ".claude", ns="wick"))["journals"] == (1, 1)
 
 
 def test_a_session_that_pps_stored_is_not_repeated_by_its_transcript(memory, tmp_path):

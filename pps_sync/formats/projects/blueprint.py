@@ -9,7 +9,7 @@ from pps_sync.formats.times import iso
 _FILES_SHOWN, _STACK_SHOWN = 5, 8
 
 
-def render_blueprint(snapshot: Snapshot) -> str:
+def render_blueprint(snapshot: Snapshot, origin: str | None = None) -> str:
     """The header's three lists are what the graph joins to the project."""
     blueprint = snapshot.blueprint
     header = {
@@ -38,7 +38,7 @@ def render_blueprint(snapshot: Snapshot) -> str:
     for title, items in sections.items():
         if items:
             parts += [f"## {title}", "\n".join(f"- {item}" for item in items)]
-    parts += ["## Source", _origin(snapshot)]
+    parts += ["## Source", origin or _origin(snapshot)]
     return render_front_matter(header, "\n\n".join(parts) + "\n")
 
 

@@ -16,6 +16,7 @@ MAX_ELEMENT = 128 << 20  # characters
 _CHUNK = 1 << 20
 _LONGEST_TOKEN = 16  # an error this near the end may be only a number, word or escape cut in two
 _NOT_SPACE = re.compile(r"[^ \t\r\n]")
+_HALF_A_NUMBER = re.compile(r"\.|[eE][+-]?")
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
 
@@ -86,6 +87,8 @@ class JsonArray:
         if not (found := self._peek()):
             raise self._cut_short()
         if found not in allowed:
+            if _HALF_A_NUMBER.fullmatch(self._text, self._at) and not self._read_more():
+                raise self._cut_short()
             raise self._damaged(f"expected {' or '.join(allowed)}", self._at)
         self._at += 1
         return found

@@ -1,10 +1,13 @@
 """The objects of a JSON Lines file, with an account of every line that holds none."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pps_sync.formats.json_lines import Problems, read_objects
+import msgspec
+
+from pps_sync.formats.json_lines import Problems, read_objects, wide_encoding
 
 NOT_JSON = "not a complete JSON object"
 
@@ -18,6 +21,25 @@ class _Troubled(Problems):
 
     def add(self, line: int | None, message: str) -> None:
         self.lines[line or 1] = None
+
+
+def lines_of(path: Path) -> Iterator[bytes]:
+    """One at a time. Those of a UTF-16 or UTF-32 file are given as UTF-8."""
+    with path.open("rb", buffering=1 << 20) as stream:
+        if not (codec := wide_encoding(stream.peek(4)[:64])):
+            yield from stream
+            return
+    with path.open(encoding=codec, errors="replace", newline="\n") as text:
+        yield from (line.encode() for line in text)
+
+
+def mended(line: bytes) -> bytes | None:
+    """Strict JSON for a whole object that holds, say, half an emoji, as JavaScript writes it."""
+    try:
+        json.loads(line.decode("utf-8-sig", "replace"), strict=False)
+    except (ValueError, RecursionError):
+        return None
+    return next((msgspec.json.encode(value) for _, value in read_objects(line, Problems(""))), None)
 
 
 def objects_in(path: Path) -> Iterator[tuple[int, dict[str, Any] | None]]:

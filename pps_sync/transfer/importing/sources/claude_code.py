@@ -9,7 +9,7 @@ import msgspec
 from pps_sync.formats.transcripts import transcript_events
 from pps_sync.transfer.importing.entries import NO_TIME, Context, Entry, Found, Skip
 from pps_sync.transfer.importing.reading.files import head, leave, obstacle, walk
-from pps_sync.transfer.importing.reading.lines import NOT_JSON
+from pps_sync.transfer.importing.reading.lines import NOT_JSON, lines_of, mended
 
 NAME = "claude-code"
 
@@ -61,13 +61,12 @@ def _transcript(file: Path, where: str, context: Context) -> Found:
 
     def lines() -> Iterator[bytes]:
         nonlocal sound
-        with file.open("rb", buffering=1 << 20) as stream:
-            for number, line in enumerate(stream, 1):
-                if _is_object(line):
-                    sound += 1
-                    yield line
-                elif line.strip():
-                    broken.append(number)
+        for number, line in enumerate(lines_of(file), 1):
+            if strict := line if _is_object(line) else mended(line):
+                sound += 1
+                yield strict
+            elif line.strip():
+                broken.append(number)
 
     mask = context.engine.settings.mask_credentials
     for event in transcript_events(lines(), ns=context.ns, session=file.stem, mask=mask):
@@ -82,7 +81,7 @@ def _transcript(file: Path, where: str, context: Context) -> Found:
 
 def _is_object(line: bytes) -> bool:
     try:
-        msgspec.json.decode(line.removeprefix(b"\xef\xbb\xbf"), type=_AnyObject)
+        msgspec.json.decode(line.decode("utf-8-sig"), type=_AnyObject)
     except (ValueError, msgspec.DecodeError, RecursionError):
         return False
     return True

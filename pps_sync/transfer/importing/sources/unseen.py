@@ -73,7 +73,10 @@ def read(path: Path, context: Context) -> Found:
         yield Entry("facts", facts=[DatedFact(ns, max(t for t, _ in copies), merged)])
         yield Skip("facts", REPEATED, rows=len(copies) - 1)
     if context.chosen_ns and has_shared_files:
-        log.warning("--ns leaves meetings in `personal`, and knowledge open to every namespace")
+        log.warning(
+            "--ns moves the log, meetings' speech included, and the facts; sessions/ stays in "
+            "`personal`, and knowledge/ open to every namespace"
+        )
 
 
 def _events(file: Path, where: str, chosen_ns: str | None) -> Found:

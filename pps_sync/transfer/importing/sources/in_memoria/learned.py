@@ -29,6 +29,8 @@ T = TypeVar("T")
 
 WRITER = "in-memoria"  # in the place of a device, so that every device writes the same files
 
+_ORIGIN = "Written by `pps import` from In Memoria's database. It answers until `pps learn` runs."
+_ELSEWHERE = "of another project; run `pps learn` there"
 _KINDS = {
     "semantic_concepts": "concepts",
     "developer_patterns": "patterns",
@@ -49,10 +51,12 @@ def read(db: Database, project: Project, answering: str | None) -> Found:
     learner = _Learner(db, project)
     snapshot = learner.snapshot()
     for table, kind in _KINDS.items():
-        yield Skip(kind, REPEATED, rows=db.count(table) - learner.kept[kind])
+        elsewhere = learner.elsewhere[table]
+        yield Skip(kind, _ELSEWHERE, rows=elsewhere)
+        yield Skip(kind, REPEATED, rows=db.count(table) - learner.kept[kind] - elsewhere)
     if learner.kept:
         blueprint = f"projects/{project.name}/blueprint.{WRITER}.md"
-        files = [File(blueprint, render_blueprint(snapshot).encode())]
+        files = [File(blueprint, render_blueprint(snapshot, _ORIGIN).encode())]
         files.append(File(path, encode_snapshot(snapshot)))
         yield Entry("concepts", files=files, where=path, rows=learner.kept)
 
@@ -61,10 +65,11 @@ class _Learner:
     def __init__(self, db: Database, project: Project) -> None:
         self._db, self._project = db, project
         self.kept: Counter[str] = Counter()
+        self.elsewhere: Counter[str] = Counter()
         self._latest = 0
 
     def snapshot(self) -> Snapshot:
-        about = next(self._db.rows("project_metadata"), Row())
+        about = next(filter(self._is_own, self._db.rows("project_metadata")), Row())
         self._latest = about.time("last_full_scan") or 0
         ids = {row.text("id"): self._concept(row).id for row in self._db.rows("semantic_concepts")}
         concepts = self._distinct("semantic_concepts", self._concept, lambda c: c.id)
@@ -103,8 +108,14 @@ class _Learner:
 
     def _dated_rows(self, table: str) -> Iterator[Row]:
         for row in self._db.rows(table):
-            self._latest = max(self._latest, row.time("created_at") or 0)
-            yield row
+            if self._is_own(row):
+                self._latest = max(self._latest, row.time("created_at") or 0)
+                yield row
+            else:
+                self.elsewhere[table] += 1
+
+    def _is_own(self, row: Row) -> bool:
+        return self._project.name_at(row.text("project_path", "file_path")) == self._project.name
 
     def _concept(self, row: Row) -> Concept:
         name, type = row.text("concept_name"), row.text("concept_type")

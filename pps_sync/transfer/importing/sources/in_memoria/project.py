@@ -1,4 +1,7 @@
-"""Which project a database is about. In Memoria knows it only by paths on one machine."""
+"""Which project a database is about. In Memoria knows it only by paths on one machine.
+
+One server may have worked on several, and then its database holds the rows of them all.
+"""
 
 import posixpath
 from pathlib import Path, PureWindowsPath
@@ -17,18 +20,24 @@ class Project:
             for row in db.rows(table)
         )
         self._roots = [root for root in dict.fromkeys(map(_normal, paths)) if _is_absolute(root)]
-        self.repository = self._repository(db.path.parent)
-        if self.repository:
-            self.name = identify(self.repository).name
-        else:
-            self.name = safe_name(PureWindowsPath(self._roots[0]).name or "root")
+        # The database normally lies in its repository, but may have been copied out.
+        beside = db.path.parent
+        named = [root for root in self._roots if _last_part(root) == beside.name.lower()]
+        present = [root for root in self._roots if Path(root).is_dir()]
+        main = next(iter([*named, *present, *self._roots]), "")
+        is_at_home = not main or named or (beside / ".git").exists()
+        self.repository = beside if is_at_home else Path(main) if present else None
+        self.name = identify(self.repository).name if self.repository else _name_of(main)
+        own = [root for root in self._roots if _last_part(root) == _last_part(main)]
+        self._others: dict[str, str | None] = {}  # the deepest first; None for this project's own
+        for root in sorted(self._roots, key=len, reverse=True):
+            is_own = any(_is_within(root, each) for each in own) or _name_of(root) == self.name
+            self._others[root] = None if is_own else _name_of(root)
 
-    def _repository(self, beside: Path) -> Path | None:
-        """The database normally lies in it, but may have been copied out."""
-        names = {PureWindowsPath(root).name for root in self._roots}
-        if not names or beside.name in names or (beside / ".git").exists():
-            return beside
-        return next((path for path in map(Path, self._roots) if path.is_dir()), None)
+    def name_at(self, path: str) -> str:
+        """The project that holds this path. Checkouts with one folder name, or remote, are one."""
+        names = (name for root, name in self._others.items() if _is_within(_normal(path), root))
+        return next(names, None) or self.name
 
     def relative(self, file: str) -> str:
         """From the repository's root, with `/`. Of a path outside it, only the name is kept."""
@@ -40,6 +49,20 @@ class Project:
             if path.lower().startswith(prefix := root.rstrip("/").lower() + "/"):
                 return path[len(prefix) :]
         return posixpath.basename(path)
+
+
+def _name_of(root: str) -> str:
+    if Path(root).is_dir():
+        return identify(Path(root)).name
+    return safe_name(PureWindowsPath(root).name or "root")
+
+
+def _last_part(root: str) -> str:
+    return PureWindowsPath(root).name.lower()
+
+
+def _is_within(path: str, root: str) -> bool:
+    return f"{path.lower()}/".startswith(root.rstrip("/").lower() + "/")
 
 
 def _normal(path: str) -> str:

@@ -1,12 +1,13 @@
 """Decisions, work sessions and insights: what cannot be learned again from the code."""
 
 import re
+from collections import defaultdict
 
 from pps_sync.errors import InvalidInput
 from pps_sync.folder.names import slug
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.inventory import name_key
-from pps_sync.formats.projects.decisions import Decision, render_decision
+from pps_sync.formats.projects.decisions import Decision, EarlierValue, render_decision
 from pps_sync.formats.projects.insights import STATUSES, Insight, render_insight
 from pps_sync.formats.projects.notes import one_line
 from pps_sync.formats.projects.sessions import WorkSession, render_session
@@ -19,40 +20,53 @@ TABLES = ("project_decisions", "work_sessions", "ai_insights")
 
 
 def read(db: Database, project: Project) -> Found:
-    for table, kind, order, render in (
-        # Each checkout path has its own value for a key, and the latest takes the file.
-        ("project_decisions", "decisions", "made_at DESC, rowid", _decision),
-        ("work_sessions", "work sessions", "rowid", _session),
-        ("ai_insights", "insights", "rowid", _insight),
+    for table, kind, render in (
+        ("project_decisions", "decisions", _decision),
+        ("work_sessions", "work sessions", _session),
+        ("ai_insights", "insights", _insight),
     ):
-        for row in db.rows(table, order):
-            where = db.place(table, row.text("decision_key", "insight_id", "id"))
+        notes: dict[tuple[str, object], list[Row]] = defaultdict(list)
+        for number, row in enumerate(db.rows(table)):
+            key = name_key(row.text("decision_key")) if row.text("decision_value").strip() else ""
+            notes[project.name_at(row.text("project_path")), key or number].append(row)
+        for (name, _), rows in notes.items():
+            where = db.place(table, rows[0].text("decision_key", "insight_id", "id"))
             try:
-                file = render(row, project)
+                file = render(rows, project)
             except InvalidInput:
-                yield Skip(kind, "over the limits of a note", where)
+                yield Skip(kind, "over the limits of a note", where, len(rows))
                 continue
             if file is None:
                 yield Skip(kind, NO_TEXT, where)
             else:
-                placed = file._replace(path=f"projects/{project.name}/{file.path}")
-                yield Entry(kind, files=[placed], where=where)
+                placed = file._replace(path=f"projects/{name}/{file.path}")
+                yield Entry(kind, files=[placed], where=where, rows={kind: len(rows)})
 
 
-def _decision(row: Row, project: Project) -> File | None:
+def _decision(rows: list[Row], project: Project) -> File | None:
+    """Each checkout path has its own value for a key. The latest answers."""
+    rows = sorted(rows, key=lambda row: -(row.time("made_at") or 0))
+    latest, *earlier = (
+        EarlierValue(
+            row.text("decision_value").strip(), row.text("reasoning").strip(), row.time("made_at")
+        )
+        for row in rows
+    )
     decision = Decision(
         project=project.name,
-        key=one_line(row.text("decision_key")),
-        value=row.text("decision_value").strip(),
-        reasoning=row.text("reasoning").strip(),
-        made=row.time("made_at"),
+        key=one_line(rows[0].text("decision_key")),
+        value=latest.value,
+        reasoning=latest.reasoning,
+        made=latest.made,
+        earlier=earlier,
     )
     if not decision.key or not decision.value:
         return None
     return File(f"decisions/{slug(name_key(decision.key))}.md", render_decision(decision))
 
 
-def _session(row: Row, project: Project) -> File:
+def _session(rows: list[Row], project: Project) -> File:
+    (row,) = rows
     started, ended = row.time("session_start"), row.time("session_end")
     blockers = [f"Blocked by: {one_line(blocker)}" for blocker in row.strings("blockers")]
     session = WorkSession(
@@ -70,7 +84,8 @@ def _session(row: Row, project: Project) -> File:
     return File(f"sessions/{session.id}.md", render_session(session))
 
 
-def _insight(row: Row, project: Project) -> File | None:
+def _insight(rows: list[Row], project: Project) -> File | None:
+    (row,) = rows
     id, status = row.text("insight_id"), row.text("validation_status")
     insight = Insight(
         id=id if re.fullmatch(r"insight_[a-z0-9_]{1,80}", id) else slug(id),

@@ -6,9 +6,15 @@ from pathlib import Path
 from pps_sync.errors import PpsError
 from pps_sync.transfer.importing.entries import Context, Found
 from pps_sync.transfer.importing.reading.database import Database, is_database, open_copy
-from pps_sync.transfer.importing.sources.pps import edges, entity_files, inventory, other_tables
+from pps_sync.transfer.importing.sources.pps import (
+    crystals,
+    edges,
+    entity_files,
+    inventory,
+    other_tables,
+)
 from pps_sync.transfer.importing.sources.pps.conversations import Conversations
-from pps_sync.transfer.importing.sources.pps.install import Owners, survey
+from pps_sync.transfer.importing.sources.pps.install import SHARED_PARTS, Owners, survey
 
 NAME = "pps"
 
@@ -30,13 +36,15 @@ def read(path: Path, context: Context) -> Found:
             _check_shape(db)
             owners.learn(_entity_paths(db))
             ns = owners.of_file(file)
-            yield from Conversations(db, ns, context).read()
+            tops = [top for top in install.tops if owners.of_file(top) == ns]
+            due = crystals.stretches(tops, ns, context.engine)
+            yield from Conversations(db, ns, context).read(due)
             yield from shelves.take(db, ns, owners)
             yield from other_tables.read(db, ns, owners)
             yield from db.leave_all_but(_TABLES, "PPS's own records and indices")
-    for entity in install.entities:
-        ns = owners.of_file(entity)
-        yield from entity_files.read(entity, ns, context, has_inventory=shelves.holds(ns))
+    for top in install.tops:
+        parts = SHARED_PARTS if top in install.shared else (".",)
+        yield from entity_files.read(top, parts, owners.of_file(top), context, shelves)
     yield from shelves.entries()
     for file in install.edge_exports:
         yield from edges.read(file, owners.of_file(file))

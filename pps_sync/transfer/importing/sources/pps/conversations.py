@@ -1,6 +1,7 @@
-"""PPS's messages, and the summaries that cover them."""
+"""PPS's messages, and the summaries and crystals that cover them."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from pps_sync.formats.credentials import mask_credentials
 from pps_sync.formats.events import derived_id, turn_number
@@ -10,6 +11,7 @@ from pps_sync.index.rows import key_of
 from pps_sync.layers.coverage import Coverage
 from pps_sync.transfer.importing.entries import NO_TEXT, NO_TIME, Context, Entry, File, Found, Skip
 from pps_sync.transfer.importing.reading.database import Database, Row
+from pps_sync.transfer.importing.sources.pps.crystals import Stretch
 
 _BY_TIME = "julianday({0}), {0}, id"
 _ROLES = {"user_input": "user", "claude_response": "assistant"}
@@ -18,8 +20,10 @@ _TURNS = """
     CREATE TEMP TABLE turns (row INTEGER, summary INTEGER, id TEXT, t INTEGER);
     CREATE INDEX temp.turns_by_row ON turns (row);
     CREATE INDEX temp.turns_by_summary ON turns (summary);
+    CREATE INDEX temp.turns_by_time ON turns (t);
 """
 _COVERED = "SELECT id, t FROM temp.turns WHERE row BETWEEN ? AND ? OR summary = ? ORDER BY t, row"
+_BETWEEN = "SELECT id, t FROM temp.turns WHERE t > ? AND t <= ? ORDER BY t, rowid"
 
 
 class Conversations:
@@ -30,7 +34,7 @@ class Conversations:
         self._occurrences: Counter[int] = Counter()
         self._stamp = self._sharing_stamp = 0
 
-    def read(self) -> Found:
+    def read(self, crystals: Iterable[Stretch]) -> Found:
         self._db.connection.executescript(_TURNS)
         yield from self._messages()
         self._occurrences.clear()  # a turn that both tables hold is one
@@ -38,17 +42,14 @@ class Conversations:
         self._stamp = 0
         for table in ("summaries", "message_summaries"):
             yield from (self._summary(table, row) for row in self._db.rows(table))
+        yield from map(self._crystal, crystals)
 
     def _messages(self) -> Found:
         db, total = self._db, self._db.count("messages")
         for done, row in enumerate(db.rows("messages", _BY_TIME.format("created_at")), 1):
             role = "assistant" if row.flag("is_lyra") else "user"
             channel = row.text("channel") or _unnamed_channel(row)
-            found = self._turn("messages", row, role, channel, row.time("created_at"))
-            if isinstance(found, Entry):
-                turn = [row["id"], row.get("summary_id"), *map(found.events[0].get, ("id", "t"))]
-                db.connection.execute("INSERT INTO temp.turns VALUES (?, ?, ?, ?)", turn)
-            yield found
+            yield self._turn("messages", row, role, channel, row.time("created_at"))
             self._context.progress(done, total)
 
     def _interactions(self) -> Found:
@@ -79,6 +80,9 @@ class Conversations:
         else:  # row ids alone would mix up two databases
             own = str(row["id"]), str(stamp), channel, mask_credentials(text)
             event |= {"id": derived_id(ns, "pps", table, *own), "channel": channel}
+        number = row["id"] if table == "messages" else None  # summaries name only those
+        turn = [number, row.get("summary_id"), event["id"], event["t"]]
+        self._db.connection.execute("INSERT INTO temp.turns VALUES (?, ?, ?, ?)", turn)
         return Entry("messages", [event], where=where)
 
     def _in_order(self, stamp: int) -> int:
@@ -112,6 +116,15 @@ class Conversations:
         marks = Coverage(self._context.engine, ns, "summary").as_events(path, turns)
         events = [m | {"t": created, "id": derived_id(ns, key, *m["ids"])} for m in marks]
         return Entry("summaries", events, [File(path, rendered.encode())], where=where)
+
+    def _crystal(self, stretch: Stretch) -> Entry:
+        """Only its coverage. The file is copied, and counted, with the entity's other notes."""
+        ns, (path, after, until) = self._ns, stretch
+        turns = self._db.connection.execute(_BETWEEN, [after, until]).fetchall()
+        key = path.rpartition("/")[2]
+        marks = Coverage(self._context.engine, ns, "crystal").as_events(path, turns)
+        events = [m | {"t": turns[-1][1], "id": derived_id(ns, key, *m["ids"])} for m in marks]
+        return Entry("crystals", events, rows={"crystals": 0})
 
 
 def _unnamed_channel(row: Row) -> str:

@@ -1,8 +1,11 @@
 """An entity's folder. Notes are copied as they are; nothing else is, so no token can be."""
 
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 from pps_sync.folder.layout import MARKDOWN, classify, is_left_alone
+from pps_sync.formats.credentials import mask_credentials
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.json_lines import as_text
 from pps_sync.formats.times import stored_time
@@ -11,6 +14,7 @@ from pps_sync.transfer.importing.reading.files import as_markdown, copy_text, le
 from pps_sync.transfer.importing.reading.lines import NOT_JSON, objects_in
 from pps_sync.transfer.importing.sources.pps import edges
 from pps_sync.transfer.importing.sources.pps.install import DATABASES
+from pps_sync.transfer.importing.sources.pps.inventory import Shelves
 
 _KINDS = {
     "anchor": "word-photos",
@@ -21,9 +25,10 @@ _KINDS = {
 _MIRROR = "inventory_mirror/"
 
 
-def read(entity: Path, ns: str, context: Context, *, has_inventory: bool) -> Found:
+def read(entity: Path, parts: Iterable[str], ns: str, context: Context, shelves: Shelves) -> Found:
     engine = context.engine
-    for file in walk(entity, avoid=(engine.folder.root, engine.home.path)):
+    ours = engine.folder.root, engine.home.path
+    for file in (file for part in parts for file in walk(entity / part, avoid=ours)):
         inside = file.relative_to(entity).as_posix()
         where, target = f"{entity.name}/{inside}", f"entities/{ns}/{inside}"
         is_journal = inside.startswith("journals/") and not file.name.startswith("diagnostic_")
@@ -37,12 +42,10 @@ def read(entity: Path, ns: str, context: Context, *, has_inventory: bool) -> Fou
             yield from _journal(file, where, ns, context)
         elif file.suffix.lower() not in MARKDOWN and not (is_journal and file.suffix == ".txt"):
             yield leave(file, where, "not a note")
-        elif inside.startswith(_MIRROR) and has_inventory:
-            yield leave(file, where, "mirrors the inventory's database")
+        elif inside.startswith(_MIRROR):
+            yield from shelves.take_mirror(file, where, ns)
         else:
-            if inside.startswith(_MIRROR):
-                target = f"entities/{ns}/inventory/{inside.removeprefix(_MIRROR)}"
-            elif inside.startswith("crystals/current/"):
+            if inside.startswith("crystals/current/"):
                 # Later crystals move it there.
                 archived = target.replace("/crystals/current/", "/crystals/archived/", 1)
                 target = archived if (engine.folder.root / archived).exists() else target
@@ -58,6 +61,7 @@ def _is_read_elsewhere(file: Path, inside: str) -> bool:
 def _journal(file: Path, where: str, ns: str, context: Context) -> Found:
     """A daemon's journal. As events, those added since an earlier import can follow."""
     kind = "journal entries"
+    occurrences: Counter[tuple[str, str]] = Counter()
     for number, line in objects_in(file):
         if line is None:
             yield Skip(kind, NOT_JSON, f"{where}:{number}")
@@ -68,6 +72,8 @@ def _journal(file: Path, where: str, ns: str, context: Context) -> Found:
         if t is None or not text:
             yield Skip(kind, NO_TIME if t is None else NO_TEXT, f"{where}:{number}")
             continue
-        id = derived_id(ns, "pps", "journal", file.name, str(number), str(t))
+        key = str(t), mask_credentials(text)  # each daemon has a file of this name
+        occurrences[key] += 1
+        id = derived_id(ns, "pps", "journal", *key, str(occurrences[key]))
         event = {"t": t, "kind": "note", "ns": ns, "text": text, "id": id, "channel": "journal"}
         yield Entry(kind, [event], where=f"{where}:{number}")

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
@@ -12,10 +13,12 @@ from pps_sync.transfer.importing.reading.files import head, walk
 from pps_sync.transfer.importing.sources.pps import edges
 
 DATABASES = ("pps.db", "conversations.db", "inventory.db", "friction.db")
+SHARED_PARTS = ("journals", "crystals", "memories/word_photos")  # the rest is Claude Code's
 
 _DATA_DIRECTORIES = (".", "data", ".claude/data")
 _SURE_SIGNS = (".entity_token", ".entity_owner", "memories/word_photos", "crystals/current")
 _BESIDE_IDENTITY = ("current_scene.md", "active_agency_framework.md")  # names that no vault has
+_DAEMONS_JOURNALS = ("journals/reflection", "journals/discord")
 _EDGES_DEPTH = 4
 
 
@@ -23,6 +26,11 @@ class Install(NamedTuple):
     entities: list[Path]
     databases: list[Path]
     edge_exports: list[Path]
+    shared: Sequence[Path] = ()  # `.claude`, where its daemons and tool server keep notes too
+
+    @property
+    def tops(self) -> list[Path]:
+        return [*self.entities, *self.shared]
 
 
 def survey(path: Path) -> Install:
@@ -30,14 +38,23 @@ def survey(path: Path) -> Install:
         return Install([], [], [path]) if edges.is_export(path) else Install([], [path], [])
     within = [*path.glob("entities/*"), *path.glob("*")]
     entities = [path] if _is_entity(path) else sorted(filter(_is_entity, within))
+    if entities and entities != [path]:
+        # Copying drops empty folders and hidden files, which may have been an entity's only signs.
+        others = (file.parent for file in path.glob("entities/*/identity.md"))
+        entities = sorted({*entities, *(other for other in others if other.name != "_template")})
     if (path / MARKER).exists():  # a memory folder of ours, unless PPS still has databases in it
         entities = [entity for entity in entities if any(entity.glob("data/*.db"))]
     directories = [top / name for top in (path, *entities) for name in _DATA_DIRECTORIES]
     databases = [place / name for place in dict.fromkeys(directories) for name in DATABASES]
     databases = [file for file in databases if file.is_file()]
+    claude = path if path.name == ".claude" else path / ".claude"
+    signs = SHARED_PARTS if entities or databases else _DAEMONS_JOURNALS
+    shared = [claude] if any(os.path.isdir(claude / sign) for sign in signs) else []
     # On their own, edge exports do not make a folder an install unless they lie right in it.
-    nearby = walk(path, depth=_EDGES_DEPTH if entities or databases else 0)
-    return Install(entities, databases, [file for file in nearby if edges.is_named_so(file)])
+    nearby = chain(
+        walk(path, depth=_EDGES_DEPTH if entities or databases else 0), *map(walk, entities)
+    )
+    return Install(entities, databases, sorted(set(filter(edges.is_named_so, nearby))), shared)
 
 
 def _is_entity(path: Path) -> bool:

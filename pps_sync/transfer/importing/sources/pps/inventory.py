@@ -1,14 +1,17 @@
 """PPS's inventory and spaces. It keeps `Robe` and `robe` apart, and spaces in two tables."""
 
 from collections import defaultdict
+from pathlib import Path
 
 from pps_sync.engine.engine import Engine
 from pps_sync.errors import InvalidInput
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.inventory import SPACES, UNSORTED, name_key
+from pps_sync.formats.text import decode_text
 from pps_sync.layers.inventory import Inventory, Key, item_path, render_item
 from pps_sync.transfer.importing.entries import NO_TIME, Entry, File, Found, Skip
 from pps_sync.transfer.importing.reading.database import Database, Row
+from pps_sync.transfer.importing.reading.files import copy_text
 from pps_sync.transfer.importing.sources.pps.install import Owners
 
 TABLES = ("inventory", "spaces")
@@ -23,9 +26,7 @@ class Shelves:
     def __init__(self, engine: Engine) -> None:
         self._inventory = Inventory(engine)
         self._rows: dict[str, dict[Key, list[Row]]] = {}
-
-    def holds(self, ns: str) -> bool:
-        return ns in self._rows
+        self._with_database: set[str] = set()
 
     def take(self, db: Database, default_ns: str, owners: Owners) -> Found:
         for table in TABLES:
@@ -37,7 +38,28 @@ class Shelves:
                     continue
                 ns = owners.of_row(row.text("entity_path"), default_ns)
                 self._rows.setdefault(ns, defaultdict(list))[key].append(row)
+                self._with_database.add(ns)
                 yield from _visits(row, ns)
+
+    def take_mirror(self, file: Path, where: str, ns: str) -> Found:
+        """After the databases. They are the truth, but for a space that they do not describe."""
+        found = copy_text(_KIND, file, "", where)
+        if isinstance(found, Skip):
+            yield found
+            return
+        row = _mirrored(decode_text(found.files[0].data).text)
+        key = name_key(row.text("category") or file.parent.name), name_key(row.text("name"))
+        shelf = self._rows.setdefault(ns, defaultdict(list))
+        if ns in self._with_database:
+            is_bare = key in shelf and not any(each.text("description") for each in shelf[key])
+            if key[0] == SPACES and is_bare and row["description"]:
+                shelf[key].append(Row(description=row["description"]))
+            else:
+                yield Skip("other files", "mirrors the inventory's database", where)
+        elif key[1]:
+            shelf[key].append(row)
+        else:
+            yield Skip(_KIND, "no name", where)
 
     def entries(self) -> Found:
         for ns, shelf in self._rows.items():
@@ -51,6 +73,15 @@ class Shelves:
                     yield Skip(_KIND, "over the limits of a note", where, len(rows))
                 else:
                     yield Entry(_KIND, files=[file], where=where, rows=counts)
+
+
+def _mirrored(text: str) -> Row:
+    """Its header is not YAML: a value is the rest of its line."""
+    header, _, body = text.replace("\r\n", "\n").removeprefix("---\n").partition("\n---")
+    pairs = (line.partition(":") for line in header.split("\n"))
+    values = {key.strip(): value.strip() for key, _, value in pairs}
+    unquoted = {k: v[1:-1] if v[:1] == v[-1:] == '"' else v for k, v in values.items()}
+    return Row(unquoted, description=body.strip("\n"))
 
 
 def _render(category: str, rows: list[Row]) -> bytes:
