@@ -30,6 +30,8 @@ def forget(id: str, purge: bool, undo: bool, as_json: bool) -> None:
         say(f"{id} is back.")
     elif not purge:
         say(f"{id} is hidden; its line is still in the folder. `--undo` brings it back.")
+        if made := len(done.ids) - 1:
+            say(f"Also hidden: {count(made, 'record')} that reflection made from it.")
     else:
         say(f"Purged {count(len(done.ids), 'record')} on this device.")
         for path in done.still_held:
