@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Meta
@@ -13,7 +13,10 @@ from pps_sync.errors import InvalidInput
 if TYPE_CHECKING:
     from pps_sync.memory import Memory
 
-Limit = Annotated[int, Meta(ge=1, le=10_000)]
+T = TypeVar("T")
+
+_MOST_RESULTS = 10_000
+Limit = Annotated[int, Meta(ge=1, le=_MOST_RESULTS)]
 Offset = Annotated[int, Meta(ge=0, le=10**9)]
 
 MAX_ROWS = 50
@@ -93,6 +96,22 @@ def page(
     note = f"{total - end} more: call again with offset={end}" if end < total else None
     counts = {"count": len(shown), "offset": offset, "total_count": total}
     return {key: shown, **counts, "has_more": end < total, "followon_note": note}
+
+
+def page_ahead(
+    key: str,
+    fetch: Callable[[int], Sequence[T]],
+    row: Callable[[T], object],
+    limit: int,
+    offset: int,
+) -> dict[str, Any]:
+    """A page of `limit` results. It fetches one more, to know of more without counting it all."""
+    end = offset + min(limit, MAX_ROWS)
+    found = fetch(min(end + 1, _MOST_RESULTS))
+    result = page(key, [row(one) for one in found[offset:end]], offset, total=len(found))
+    if result["has_more"]:
+        result["followon_note"] = f"more: call again with offset={offset + result['count']}"
+    return result
 
 
 def _short(schema: dict[str, Any]) -> dict[str, Any]:

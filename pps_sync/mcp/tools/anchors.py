@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from pps_sync.mcp.tool import Context, Limit, Offset, page, tool
+from pps_sync.mcp.tool import Context, Limit, Offset, page, page_ahead, tool
 from pps_sync.mcp.tools.knowledge import date_of
 
 if TYPE_CHECKING:
@@ -29,16 +29,18 @@ def anchor_save(c: Context, content: str, title: str, location: str = "terminal"
 @tool(read_only=True)
 def anchor_search(c: Context, query: str, limit: Limit = 10, offset: Offset = 0) -> object:
     """Find word-photos by meaning and words."""
-    hits = [
-        {
+    return page_ahead(
+        "results",
+        lambda count: c.memory.anchors.search(query, limit=count, ns=c.ns),
+        lambda hit: {
             "content": hit.content,
             "source": hit.filename,
             "relevance_score": round(hit.score, 4),
             "metadata": _metadata(hit),
-        }
-        for hit in c.memory.anchors.search(query, limit=limit, ns=c.ns)
-    ]
-    return page("results", hits, offset)
+        },
+        limit,
+        offset,
+    )
 
 
 @tool(read_only=True)

@@ -1,12 +1,13 @@
 """Search over everything, and notes."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta
 
 from pps_sync.errors import NotFound
 from pps_sync.formats.times import iso, stored_time
-from pps_sync.mcp.tool import Context, Limit, Offset, page, tool
+from pps_sync.mcp.tool import Context, Limit, Offset, page, page_ahead, tool
 
 if TYPE_CHECKING:
     from pps_sync.layers.search import Item
@@ -44,8 +45,13 @@ def search(
     offset: Offset = 0,
 ) -> object:
     """Search all memory; kind may be note, message, fact, anchor, crystal, journal and so on."""
-    hits = c.memory.search(query, limit, c.ns, mode, kind=kind or None, since=since, until=until)
-    return page("results", [_brief(hit) for hit in hits], offset)
+
+    def best(count: int) -> Sequence["Item"]:
+        return c.memory.search(
+            query, count, c.ns, mode, kind=kind or None, since=since, until=until
+        )
+
+    return page_ahead("results", best, _brief, limit, offset)
 
 
 @tool(read_only=True)

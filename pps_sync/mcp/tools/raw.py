@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from msgspec import Meta
 
 from pps_sync.formats.times import iso
-from pps_sync.mcp.tool import MAX_ROWS, Context, Limit, Offset, page, tool
+from pps_sync.mcp.tool import MAX_ROWS, Context, Limit, Offset, page, page_ahead, tool
 from pps_sync.mcp.tools.summaries import message_row, optional_time, summary_row
 
 if TYPE_CHECKING:
@@ -48,11 +48,13 @@ def store_message(
 @tool(read_only=True)
 def raw_search(c: Context, query: str, limit: Limit = 20, offset: Offset = 0) -> object:
     """Find turns of past conversations by keyword."""
-    rows = [
-        _turn_row(hit) | {"source": f"{hit.channel}:{hit.id}", "relevance_score": hit.score}
-        for hit in c.memory.turns.search(query, ns=c.ns, limit=limit)
-    ]
-    return page("results", rows, offset)
+    return page_ahead(
+        "results",
+        lambda count: c.memory.turns.search(query, ns=c.ns, limit=count),
+        lambda t: _turn_row(t) | {"source": f"{t.channel}:{t.id}", "relevance_score": t.score},
+        limit,
+        offset,
+    )
 
 
 @tool(read_only=True)

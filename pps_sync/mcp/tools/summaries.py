@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from pps_sync.formats.times import iso
-from pps_sync.mcp.tool import MAX_ROWS, Context, Limit, Offset, page, tool
+from pps_sync.mcp.tool import MAX_ROWS, Context, Limit, Offset, page, page_ahead, tool
 
 if TYPE_CHECKING:
     from pps_sync.formats.summaries import Summary
@@ -98,30 +98,30 @@ def store_summary(
 @tool(read_only=True)
 def get_recent_summaries(c: Context, limit: Limit = 5, offset: Offset = 0) -> object:
     """Read the newest summaries."""
-    rows = [summary_row(summary) for summary in c.memory.summaries.recent(ns=c.ns, limit=limit)]
-    hint = {} if rows else {"message": "There are no summaries yet; call summarize_messages."}
-    return page("summaries", rows, offset) | hint
+    recent = c.memory.summaries.recent
+    found = page_ahead("summaries", lambda n: recent(ns=c.ns, limit=n), summary_row, limit, offset)
+    hint = {"message": "There are no summaries yet; call summarize_messages."}
+    return found if found["total_count"] else found | hint
 
 
 @tool(read_only=True)
 def search_summaries(c: Context, query: str, limit: Limit = 10, offset: Offset = 0) -> object:
     """Find the summaries that hold every word, newest first."""
-    rows = []
-    for summary in c.memory.summaries.search(query, ns=c.ns, limit=limit):
+
+    def row(summary: "Summary") -> object:
         about = summary_row(summary)
         text = about.pop("summary_text")
         about["summary_id"] = about.pop("id")
         occurrences = min(map(text.casefold().count, query.casefold().split()))
-        rows.append(
-            {
-                "content": text,
-                "source": f"summary:{summary.id}",
-                "relevance_score": round(min(1.0, 0.3 + 0.2 * occurrences), 1),
-                "metadata": about
-                | {"start_msg_id": summary.start_id, "end_msg_id": summary.end_id},
-            }
-        )
-    return page("results", rows, offset)
+        return {
+            "content": text,
+            "source": f"summary:{summary.id}",
+            "relevance_score": round(min(1.0, 0.3 + 0.2 * occurrences), 1),
+            "metadata": about | {"start_msg_id": summary.start_id, "end_msg_id": summary.end_id},
+        }
+
+    search = c.memory.summaries.search
+    return page_ahead("results", lambda n: search(query, ns=c.ns, limit=n), row, limit, offset)
 
 
 @tool(read_only=True)

@@ -4,12 +4,11 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from pps_sync.formats.times import iso
-from pps_sync.mcp.tool import MAX_ROWS, Context, Limit, Offset, page, tool
+from pps_sync.mcp.tool import MAX_ROWS, Context, Limit, Offset, page_ahead, tool
 
 if TYPE_CHECKING:
     from pps_sync.layers.texture_facts import Fact
 
-_MOST_FACTS = 10_000
 _SOURCES_SHOWN = 5
 
 
@@ -99,13 +98,7 @@ def texture_delete(c: Context, uuid: str) -> dict[str, Any]:
 
 
 def _page(fetch: "Callable[[int], list[Fact]]", limit: int, offset: int) -> dict[str, Any]:
-    """Fetches one more than it shows, to know whether there is more without counting it all."""
-    end = offset + min(limit, MAX_ROWS)
-    facts = fetch(min(end + 1, _MOST_FACTS))
-    result = page("results", [_hit(f) for f in facts[offset:end]], offset, total=len(facts))
-    if result["has_more"]:
-        result["followon_note"] = f"more: call again with offset={offset + result['count']}"
-    return result
+    return page_ahead("results", fetch, _hit, limit, offset)
 
 
 def _hit(fact: "Fact") -> dict[str, Any]:
