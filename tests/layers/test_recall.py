@@ -85,3 +85,18 @@ def test_a_query_gets_what_is_relevant_and_current_or_nothing(memory, folder, ho
     assert "cottage" not in memory.recall("where does Ana live?").text
     assert memory.recall("refactor the JSON parser").text == ""
     assert "noon" in pps_json("recall", "ferry times", folder=folder, home=home)["text"]
+
+
+def test_a_sentence_that_states_several_relations_is_recalled_once(fake_model, memory):
+    said = "Tobias is allergic to shellfish, and I prefer metric units."
+    memory.log.add(said, kind="message", author="Marit")
+    for relation in ("AVOIDS", "MENTIONS", "PREFERS"):
+        memory.texture.add_triplet("Marit", relation, "shellfish", text=f"Marit: {said}")
+    memory.index()
+    assert [item.layer for item in memory.recall().items] == ["fact", "message"]
+    assert memory.recall("Tobias allergic to shellfish").text.count(said) == 1
+
+
+def test_start_up_does_not_deny_the_notes_that_search_would_find(fake_model, memory):
+    memory.log.add("The spare key is under the pot")
+    assert "no conversations yet. `search` finds" in memory.recall().text
