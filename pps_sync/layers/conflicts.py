@@ -15,7 +15,7 @@ from pps_sync.errors import FileChanged, InvalidInput, NotFound, PpsError
 from pps_sync.formats.text import decode_text, encode_like
 from pps_sync.formats.three_way import Unmergeable, git_sides, merge, unified_diff
 from pps_sync.layers import history
-from pps_sync.layers.note_paths import is_visible_note, relative_path, spellings
+from pps_sync.layers.note_paths import is_visible_note, meant_paths, relative_path, spellings
 
 _MARKED = "family = 'document' AND json_extract(fields, '$.conflict_markers')"
 
@@ -63,10 +63,13 @@ class Conflicts:
 
     def get(self, path: str | Path, *, ns: str | None = None) -> Conflict:
         """The conflict of a note, named by its own path or by a copy's."""
-        names = set(spellings(relative_path(self._engine, path)))
-        for conflict in self.list(ns=ns):
-            if names & {conflict.path, *(side.path for side in conflict.versions)}:
-                return conflict
+        conflicts = self.list(ns=ns)
+        for name in meant_paths(self._engine, path):
+            for conflict in conflicts:
+                if name in (conflict.path, *(side.path for side in conflict.versions)):
+                    return conflict
+            if self._engine.query("SELECT 1 FROM files WHERE path = ?", [name]):
+                break  # this is the note that was meant, and it has none
         raise NotFound(f"{str(path)!r} has no conflict; `pps conflicts` lists those that do")
 
     def diff(self, path: str | Path, *, ns: str | None = None) -> str:

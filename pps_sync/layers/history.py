@@ -9,12 +9,13 @@ import msgspec
 
 from pps_sync.engine.engine import Engine
 from pps_sync.errors import InvalidInput, NotFound, PpsError
+from pps_sync.folder.layout import classify
 from pps_sync.formats.dropped import Corpus, find_dropped, put_back
 from pps_sync.formats.text import decode_text, encode_like
 from pps_sync.formats.three_way import unified_diff
 from pps_sync.formats.times import parse_time
 from pps_sync.home.versions import Stored
-from pps_sync.layers.note_paths import is_visible_note, relative_path, spellings
+from pps_sync.layers.note_paths import is_visible_note, meant_paths
 
 
 class Version(msgspec.Struct, frozen=True):
@@ -77,6 +78,10 @@ class History:
             if found.id == id:
                 old, start = decode_text(source.data), found.line - 1
                 now = self._engine.folder.read(found.path)
+                if now is None and (place := classify(found.path)) and place.is_copy:
+                    # Bringing the copy back would open its conflict again.
+                    found = msgspec.structs.replace(found, path=place.original)
+                    now = self._engine.folder.read(found.path)
                 if now is None:
                     data = encode_like(found.text + "\n", old)
                 else:
@@ -119,7 +124,7 @@ class History:
 
     def _stored(self, given: str | Path, ns: str | None) -> list[Stored]:
         self._catch_up()
-        for path in spellings(relative_path(self._engine, given)):
+        for path in meant_paths(self._engine, given):
             if is_visible_note(path, ns) and (found := self._engine.versions.of(path)):
                 return found
         raise NotFound(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pps_sync.engine.engine import Engine
 from pps_sync.errors import InvalidInput
-from pps_sync.folder.layout import classify
+from pps_sync.folder.layout import MARKDOWN, classify
 from pps_sync.home.home import real_path
 
 
@@ -20,6 +20,15 @@ def relative_path(engine: Engine, given: str | Path) -> str:
         if path != root and path.is_relative_to(root):
             return path.relative_to(root).as_posix()
     raise InvalidInput(f"{str(given)!r} is not a file inside {root}; give a note's path")
+
+
+def meant_paths(engine: Engine, given: str | Path) -> list[str]:
+    """The paths that a person may mean: as given, or by a bare name as `pps note` takes it."""
+    path = relative_path(engine, given)
+    named = [path] if path.lower().endswith(MARKDOWN) else [path, f"{path}.md"]
+    if "/" not in str(given):
+        named += [f"knowledge/{name}" for name in named]
+    return [spelling for name in named for spelling in spellings(name)]
 
 
 def spellings(path: str) -> list[str]:

@@ -120,3 +120,26 @@ def test_commands_from_a_conflict_with_no_base_to_a_deleted_note(folder, home):
     gone = {note["path"]: note["number"] for note in pps_json("history", "--deleted", **at)}
     run_pps("history", "a.md", "--restore", gone["a.md"], **at)
     assert notes(folder) == {"a.md": both, "b.md": "Other"}
+
+
+@pytest.mark.parametrize("name", ["a", "a.md", "knowledge/a", "knowledge/a.md"])
+def test_a_note_goes_by_its_name(memory, name):
+    save(memory, {"knowledge/a.md": LEFT, f"knowledge/{COPY}": RIGHT})
+    assert memory.conflicts.get(name).path == "knowledge/a.md"
+    assert [version.text for version in memory.history.versions(name)] == [LEFT]
+
+
+def test_a_name_never_reaches_past_the_note_that_has_it_as_its_path(memory):
+    save(memory, {"a.md": NOTE, "knowledge/a.md": LEFT, f"knowledge/{COPY}": RIGHT})
+    assert [version.text for version in memory.history.versions("a.md")] == [NOTE]
+    with pytest.raises(NotFound):
+        memory.conflicts.resolve("a.md", keep=2)
+
+
+def test_text_dropped_with_a_conflict_copy_goes_back_into_the_note(memory, folder):
+    save(memory, {"a.md": NOTE, COPY: NOTE + "\nOil the winch.\n"})
+    save(memory, {COPY: None})
+    (lost,) = memory.history.dropped()
+    assert memory.history.restore_dropped(lost.id).path == "a.md"
+    assert list(notes(folder)) == ["a.md"]
+    assert notes(folder)["a.md"].split() == [*NOTE.split(), "Oil", "the", "winch."]
