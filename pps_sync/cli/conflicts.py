@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import sys
 from typing import TYPE_CHECKING
 
@@ -30,8 +31,7 @@ def conflicts(context: click.Context, ns: str | None, as_json: bool) -> None:
         return
     for conflict in found:
         _show(conflict)
-    if not found:
-        say("No note has a conflict.")
+    say("`pps conflicts resolve --all` merges them." if found else "No note has a conflict.")
 
 
 @conflicts.command()
@@ -86,6 +86,7 @@ def resolve(
                 say(f"Resolved {result.path}.")
             elif everything:
                 say(f"Left {result.path} open: {result.reason}.")
+                say(f"  To choose: pps conflicts resolve {shlex.quote(result.path)}")
     if not everything and not results[0].resolved:
         raise PpsError(
             f"{results[0].path} stays open: {results[0].reason}; "

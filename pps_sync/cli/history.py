@@ -69,18 +69,30 @@ def history(
             result, shown = {"diff": changes}, changes or "The text is the same."
         else:
             result = versions = past.versions(path, ns=ns)
-            shown = "\n".join(map(_version, versions))
+            shown = "\n".join(map(_version, versions, [None, *versions]))
     if as_json:
         print_json(result)
     else:
         say(shown)
 
 
-def _version(version: Version) -> str:
+def _version(version: Version, before: Version | None) -> str:
     end = f"  deleted {local_time(version.replaced)}" if version.deleted else ""
     end = "  current" if version.replaced is None else end
     size = count(len(version.text.splitlines()), "line")
-    return f"{version.number:>4}  {local_time(version.seen)}  {size}{end}"
+    return f"{version.number:>4}  {local_time(version.seen)}  {size}{end}{_change(version, before)}"
+
+
+def _change(version: Version, before: Version | None) -> str:
+    """The first line that came, or else went: times and sizes alone tell no versions apart."""
+    if before is None:
+        return ""
+    for sign, one, other in (("+", version, before), ("-", before, version)):
+        known = {"", *map(str.strip, other.text.splitlines())}
+        for line in map(str.strip, one.text.splitlines()):
+            if line not in known:
+                return f"  {sign} {line[:50]}{'…' * (len(line) > 50)}"
+    return ""
 
 
 def _loss(loss: Dropped) -> str:

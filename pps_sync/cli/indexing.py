@@ -118,7 +118,7 @@ def status(as_json: bool) -> None:
         "Namespaces": ", ".join(found.namespaces) or "none yet",
         "Vectors": f"{vectors} ({found.model_problem or f'model: {found.model}'})",
         "Reflection": _reflection(found.reflection),
-        "Conflicts": f"{found.conflicts}",
+        "Conflicts": f"{found.conflicts}{'; see `pps conflicts`' * bool(found.conflicts)}",
         "Digest": found.digest,
         "Problems": f"{len(found.problems)}",
     }
@@ -131,8 +131,9 @@ def status(as_json: bool) -> None:
 
 
 def _reflection(found: ReflectionStatus) -> str:
-    due = ", ".join(f"{job} {events:,}" for job, events in found.backlog.items())
-    line = f"{found.writer}, {'in the watcher' if found.in_watcher else 'on request'}; due: {due}"
+    line = f"{found.writer}, {'in the watcher' if found.in_watcher else 'by `pps reflect`'}"
+    if waiting := [f"{job} {events:,}" for job, events in found.backlog.items() if events]:
+        line += f"; events waiting: {', '.join(waiting)}"
     if failure := found.last_failure:
         line += f"\n  failed at {local_time(failure.t)}: {failure.message}"
     return line

@@ -17,6 +17,7 @@ from pps_sync.cli.common import (
 from pps_sync.cli.free_text import FreeTextCommand
 
 _SHOWN_TO_PEOPLE = 20
+_SAYS_WHAT = ("event_type", "job", "output", "target")  # of events that have no text
 
 
 @click.group()
@@ -85,6 +86,8 @@ def show(ns: str | None, limit: int | None, as_json: bool) -> None:
                 if "author" in event
                 else f"  {event['text']}"
             )
+        elif about := [str(event[key]) for key in _SAYS_WHAT if event.get(key)]:
+            say(f"  {' '.join(about)}", dim=True)
 
 
 @log.command()

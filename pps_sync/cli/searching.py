@@ -79,17 +79,21 @@ def search(
         return
     for hit in hits:
         _heading(hit)
-        say(
-            textwrap.fill(
-                _excerpt(hit.text, text), 100, initial_indent="  ", subsequent_indent="  "
-            )
-        )
+        excerpt = _excerpt(_below_heading(hit), text)
+        say(textwrap.fill(excerpt, 100, initial_indent="  ", subsequent_indent="  "))
         if hit.explain is not None:
             parts = " + ".join(f"{name} {part:.2f}" for name, part in hit.explain.items())
             say(f"  score {hit.score:.2f} = {parts}", dim=True)
         say()
     if not hits:
         print("Nothing found.", file=sys.stderr)
+
+
+def _below_heading(hit: Item) -> str:
+    """Its text, without a heading that the title has just shown."""
+    first, _, rest = hit.text.partition("\n")
+    is_shown = first.startswith("#") and hit.title.endswith(first.strip("# "))
+    return rest if is_shown and rest.strip() else hit.text
 
 
 def _excerpt(text: str, query: str, width: int = 280) -> str:

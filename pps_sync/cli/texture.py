@@ -160,6 +160,8 @@ def _show(facts: list[Fact], as_json: bool) -> None:
             "  ".join(filter(None, [local_time(fact.t), fact.kind, fact.id, hops, sources])),
             dim=True,
         )
+        if fact.kind == "triplet":  # its text may be a sentence that states several
+            say(f"  {fact.subject} {fact.predicate} {fact.object}", bold=True)
         say(f"  {fact.text}")
         if later := fact.superseded_by:
             say(f"  superseded {local_time(later.t)} by: {later.text}", dim=True)

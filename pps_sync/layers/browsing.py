@@ -252,6 +252,8 @@ def _entry(record: Record, line: int | None = None) -> Entry:
     elif record.family == "document":
         body = text.split("\n", record.fields.get("body_line", 1) - 1)[-1]
         text = body.lstrip().removeprefix(f"# {record.title}\n")
+    elif record.kind == "system" and not text:
+        text = str(record.fields.get("event_type", "")).replace("_", " ")
     title = record.title or (author if isinstance(author, str) else "")
     r = record
     return Entry(r.id, r.kind, r.ns, r.path, line or r.line, r.t, title, text)

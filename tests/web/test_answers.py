@@ -128,3 +128,8 @@ def test_a_half_typed_word_is_completed(fake_model, memory, typed, found):
     memory.index(vectors=False)
     rows = finding.search(memory, typed, mode="keyword")["rows"]
     assert ["".join(row["text"]) for row in rows] == ([found] if found else [])
+
+
+def test_the_timeline_says_what_a_hooks_event_was(fake_model, memory):
+    memory.capture.session_event("session_start", {}, session="s", ns="personal")
+    assert [entry.text for entry in memory.browsing.timeline().entries] == ["session start"]

@@ -1,0 +1,60 @@
+"""What people read: entries can be told apart, and a hint works as printed."""
+
+import shlex
+from functools import partial
+
+import pytest
+from support import run_pps, write
+
+
+@pytest.fixture
+def pps(memory, folder, home):
+    return partial(run_pps, folder=folder, home=home)
+
+
+def test_the_hints_lead_from_status_to_a_resolved_conflict(pps, folder):
+    write(folder, "Kayak trip.md", "On 14 June\n")
+    write(folder, "Kayak trip.sync-conflict-20260310-120000-ABCDEFG.md", "On 21 June\n")
+    assert "1; see `pps conflicts`" in pps("status").stdout
+    assert "`pps conflicts resolve --all`" in pps("conflicts").stdout
+    hint = pps("conflicts", "resolve", "--all").stdout.partition("To choose: pps ")[2]
+    assert "Resolved" in pps(*shlex.split(hint), "--keep", "2").stdout
+
+
+def test_history_shows_what_each_version_changed(pps, memory, folder):
+    for text in ("Oars\n", "Oars\nFlares\n", "Flares\n"):
+        write(folder, "kit.md", text)
+        memory.index(vectors=False)
+    _, second, third = pps("history", "kit.md").stdout.splitlines()
+    assert second.endswith("2 lines  + Flares")
+    assert third.endswith("current  - Oars")
+
+
+def test_triplets_that_quote_one_sentence_show_their_relations(pps, memory):
+    for relation in ("ROWS", "OWNS"):
+        memory.texture.add_triplet("Ana", relation, "dinghy", text="I row my dinghy.")
+    shown = pps("texture", "explore", "Ana").stdout
+    assert "Ana ROWS dinghy" in shown
+    assert "Ana OWNS dinghy" in shown
+
+
+def test_an_event_without_text_says_what_it_is(pps, memory):
+    memory.capture.session_event("session_start", {}, session="s", ns="personal")
+    assert pps("log", "show").stdout.splitlines()[1] == "  session_start"
+
+
+def test_status_counts_waiting_events_and_not_idle_jobs(pps, memory):
+    memory.log.add("Oil the winch")
+    assert "; events waiting: distil 1\n" in pps("status").stdout
+
+
+def test_a_hit_does_not_run_its_heading_into_its_text(pps, folder):
+    write(folder, "Ana.md", "## Food\n\nAna avoids peanuts.\n")
+    title, _, text, _ = pps("search", "peanuts", "--mode", "keyword").stdout.splitlines()
+    assert (title, text) == ("Ana > Food", "  Ana avoids peanuts.")
+
+
+def test_a_mistyped_command_gets_a_suggestion(pps):
+    done = pps("serach", "key", check=False)
+    assert done.returncode == 2
+    assert "Did you mean 'search'?" in done.stderr
