@@ -26,7 +26,8 @@ class _Troubled(Problems):
 def lines_of(path: Path) -> Iterator[bytes]:
     """One at a time. Those of a UTF-16 or UTF-32 file are given as UTF-8."""
     with path.open("rb", buffering=1 << 20) as stream:
-        if not (codec := wide_encoding(stream.peek(4)[:64])):
+        if not (codec := wide_encoding(stream.read(64))):
+            stream.seek(0)
             yield from stream
             return
     with path.open(encoding=codec, errors="replace", newline="\n") as text:

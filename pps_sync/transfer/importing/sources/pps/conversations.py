@@ -23,7 +23,8 @@ _TURNS = """
     CREATE INDEX temp.turns_by_time ON turns (t);
 """
 _COVERED = "SELECT id, t FROM temp.turns WHERE row BETWEEN ? AND ? OR summary = ? ORDER BY t, row"
-_BETWEEN = "SELECT id, t FROM temp.turns WHERE t > ? AND t <= ? ORDER BY t, rowid"
+_BETWEEN = "FROM temp.turns WHERE t > ? AND t <= ?"
+_TURNS_AT_ONCE = 10_000
 
 
 class Conversations:
@@ -42,7 +43,8 @@ class Conversations:
         self._stamp = 0
         for table in ("summaries", "message_summaries"):
             yield from (self._summary(table, row) for row in self._db.rows(table))
-        yield from map(self._crystal, crystals)
+        for stretch in crystals:
+            yield from self._crystal(stretch)
 
     def _messages(self) -> Found:
         db, total = self._db, self._db.count("messages")
@@ -117,14 +119,16 @@ class Conversations:
         events = [m | {"t": created, "id": derived_id(ns, key, *m["ids"])} for m in marks]
         return Entry("summaries", events, [File(path, rendered.encode())], where=where)
 
-    def _crystal(self, stretch: Stretch) -> Entry:
+    def _crystal(self, stretch: Stretch) -> Found:
         """Only its coverage. The file is copied, and counted, with the entity's other notes."""
-        ns, (path, after, until) = self._ns, stretch
-        turns = self._db.connection.execute(_BETWEEN, [after, until]).fetchall()
-        key = path.rpartition("/")[2]
-        marks = Coverage(self._context.engine, ns, "crystal").as_events(path, turns)
-        events = [m | {"t": turns[-1][1], "id": derived_id(ns, key, *m["ids"])} for m in marks]
-        return Entry("crystals", events, rows={"crystals": 0})
+        ns, (path, *span), db = self._ns, stretch, self._db.connection
+        coverage, name = Coverage(self._context.engine, ns, "crystal"), path.rpartition("/")[2]
+        (last,) = db.execute(f"SELECT max(t) {_BETWEEN}", span).fetchone()
+        cursor = db.execute(f"SELECT id, t {_BETWEEN} ORDER BY t, rowid", span)
+        while turns := cursor.fetchmany(_TURNS_AT_ONCE):
+            marks = coverage.as_events(path, turns)
+            events = [m | {"t": last, "id": derived_id(ns, name, *m["ids"])} for m in marks]
+            yield Entry("crystals", events, rows={"crystals": 0})
 
 
 def _unnamed_channel(row: Row) -> str:
