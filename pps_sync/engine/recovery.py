@@ -76,11 +76,15 @@ def _not_in(segment: Path, copy: Path, only_accidents: bool, intact: set[object]
 def _has_twin(segment: Path, copy: Path) -> bool:
     """Whether a clone wrote under our tag that day. Its files can look like any edit of ours."""
     day, _, tag, _ = copy.name.split(".", 3)
-
-    def ids_in(directory: Path) -> set[str]:
-        files = (f for f in directory.glob(f"{day}.*.{tag}*") if not is_evicted(f))
-        logs = (parse_log(file.read_bytes(), path=file.name) for file in files)
-        return {record.id for log in logs for record in log.records if not record.anonymous}
-
+    of_the_day = f"{day}.*.{tag}*"
     # In this order, since a line reaches our copy before it reaches the folder.
-    return bool(ids_in(segment.parent) - ids_in(copy.parent))
+    found = {f.name: _ids_in(f) for f in segment.parent.glob(of_the_day) if not is_evicted(f)}
+    written = {file.name: _ids_in(file) for file in copy.parent.glob(of_the_day)}
+    # A conflict copy has no copy of its own, so it may hold anything that we wrote.
+    anywhere = set[str]().union(*written.values())
+    return any(ids - written.get(name, anywhere) for name, ids in found.items())
+
+
+def _ids_in(file: Path) -> set[str]:
+    records = parse_log(file.read_bytes(), path=file.name).records
+    return {record.id for record in records if not record.anonymous}

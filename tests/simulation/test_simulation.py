@@ -30,6 +30,6 @@ def test_one_shared_log_file_without_upkeep_loses_events():
     assert not any(failure.startswith("raised") for failure in failures)
 
 
-@pytest.mark.parametrize("seed", [282, 297, 2266, 3074, 4424, 5657])
+@pytest.mark.parametrize("seed", [282, 297, 2266, 3074, 4424, 5657, 6664])
 def test_histories_that_once_lost_an_event(seed):
     assert run_history(seed).failures == []
