@@ -120,7 +120,10 @@ class Memory:
             from pps_sync.engine.purging import clean_home
 
             clean_home(engine)
-        embedded = engine.embed() if vectors else 0
+        embedded = 0
+        if vectors:
+            embedded = engine.embed()
+            engine.model.fetch()
         return engine.read(
             lambda indices: IndexReport(
                 files=indices.catalog.count_files(),

@@ -58,6 +58,11 @@ class Model:
             self._cutter = self.embedder.fits(download=download)
         return self._cutter
 
+    def fetch(self) -> None:
+        """Download it though nothing awaits a vector: the next search may be offline."""
+        if self._cutter is not None and not self._is_resting():
+            self._identify(download=True)
+
     def _is_resting(self) -> bool:
         return time.monotonic() - self._failed_at < _RETRY_SECONDS
 

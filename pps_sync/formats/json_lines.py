@@ -95,6 +95,15 @@ def read_objects(
             yield number, value
 
 
+def mended(line: bytes) -> bytes | None:
+    """Strict JSON for a whole object that holds, say, half an emoji, as JavaScript writes it."""
+    try:
+        json.loads(line.decode("utf-8-sig", "replace"), strict=False)
+    except (ValueError, RecursionError):
+        return None
+    return next((msgspec.json.encode(value) for _, value in read_objects(line, Problems(""))), None)
+
+
 def is_too_deep(value: dict[str, Any] | list[Any]) -> bool:
     level = [value]
     for _ in range(MAX_DEPTH):

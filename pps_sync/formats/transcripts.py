@@ -9,6 +9,7 @@ import msgspec
 
 from pps_sync.formats.credentials import mask_credentials
 from pps_sync.formats.events import derived_id
+from pps_sync.formats.json_lines import mended
 from pps_sync.formats.times import stored_time
 
 Event = dict[str, Any]
@@ -66,15 +67,11 @@ def transcript_events(
 
 
 def read_turns(lines: Iterable[bytes], session: str) -> Iterator[Turn]:
-    decode = msgspec.json.Decoder(_Line).decode
     seen: set[str | None] = set()
     prompt_id = t = None
     for data in lines:
-        try:
-            line = decode(data.removeprefix(b"\xef\xbb\xbf"))
-        except (ValueError, msgspec.DecodeError, RecursionError):  # torn, or of another type
-            continue
-        if line.type not in _AUTHORS or line.is_sidechain:
+        line = _read_line(data.removeprefix(b"\xef\xbb\xbf"))
+        if line is None or line.type not in _AUTHORS or line.is_sidechain:
             continue
         if line.type == "user":  # replies name no prompt, and belong to the one before them
             prompt_id = line.prompt_id or prompt_id
@@ -83,6 +80,17 @@ def read_turns(lines: Iterable[bytes], session: str) -> Iterator[Turn]:
             t = stored_time(line.timestamp) or t
             asked = line.prompt_id if line.type == "user" else prompt_id
             yield Turn(line.session_id or session, line.type, text, t, asked)
+
+
+def _read_line(data: bytes, *, is_mended: bool = False) -> _Line | None:
+    """None for a line that is torn, or of another type."""
+    try:
+        return msgspec.json.decode(data, type=_Line)
+    except msgspec.ValidationError:
+        return None
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        strict = None if is_mended else mended(data)
+        return _read_line(strict, is_mended=True) if strict else None
 
 
 def turn_events(turns: Iterable[Turn], *, ns: str, mask: bool = True) -> Iterator[Event]:

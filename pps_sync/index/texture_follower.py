@@ -1,5 +1,9 @@
 """Keeps a namespace's graph equal to the catalog, reading only the rows that changed."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from pps_sync.formats.records import Record
 from pps_sync.index.catalog import Catalog, Position
 from pps_sync.index.texture_documents import Outline, outline_of
@@ -71,6 +75,22 @@ class Follower:
         self._graph.update(removed, added)
         if new_outlines != old_outlines:
             self._graph.set_notes(self._outlines.values())
+
+
+class Graphs:
+    """Each namespace's graph, for any thread."""
+
+    def __init__(self) -> None:
+        self._followers: dict[str, Follower] = {}
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def current(self, catalog: Catalog, ns: str) -> Iterator[TextureGraph]:
+        with self._lock:
+            follower = self._followers.pop(ns, None) or Follower(ns)
+            graph = follower.current(catalog)
+            self._followers[ns] = follower  # only if it caught up without an error
+            yield graph
 
 
 def _provisional_rows(catalog: Catalog) -> set[int]:

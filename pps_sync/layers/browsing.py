@@ -1,7 +1,6 @@
 """What someone looking around asks, and no other layer answers. Nothing here writes."""
 
 import posixpath
-import threading
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -20,7 +19,7 @@ from pps_sync.index.catalog import Catalog
 from pps_sync.index.completion import completed
 from pps_sync.index.generation import Generation
 from pps_sync.index.rows import key_of
-from pps_sync.index.texture_follower import Follower
+from pps_sync.index.texture_follower import Graphs
 from pps_sync.index.texture_graph import TextureGraph
 from pps_sync.layers.search import Moment, Search
 from pps_sync.layers.texture_facts import Fact, fact_of_edge
@@ -82,8 +81,7 @@ class Browsing:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._shelves: tuple[object, list[Shelf]] = None, []
-        self._followers: dict[str, Follower] = {}
-        self._following = threading.Lock()
+        self._graphs = Graphs()
 
     def revision(self) -> str:
         """Differs once any process has indexed a change. Cheap enough to ask every second."""
@@ -192,10 +190,7 @@ class Browsing:
             return Neighbourhood(suggestions=self._starting_points(ns))
 
         def answer(indices: Generation) -> Neighbourhood:
-            with self._following:
-                follower = self._followers.pop(ns, None) or Follower(ns)
-                graph = follower.current(indices.catalog)
-                self._followers[ns] = follower  # only if it caught up without an error
+            with self._graphs.current(indices.catalog, ns) as graph:
                 if not graph.knows(name_key(name)):
                     return Neighbourhood(suggestions=graph.nearest_names(name))
                 return _neighbourhood(graph, name_key(name), depth, limit)

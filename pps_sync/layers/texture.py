@@ -1,6 +1,5 @@
 """Texture: triplets, distilled facts, inventory and note links, as one graph a namespace."""
 
-import threading
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import islice
@@ -18,7 +17,7 @@ from pps_sync.formats.times import MAX_TIME, MIN_TIME
 from pps_sync.formats.triplets import name_key, triplet_event
 from pps_sync.index.catalog import Catalog
 from pps_sync.index.generation import Generation
-from pps_sync.index.texture_follower import Follower
+from pps_sync.index.texture_follower import Graphs
 from pps_sync.index.texture_graph import TextureGraph
 from pps_sync.index.texture_ledger import Ledger, statement_of
 from pps_sync.layers.forgetting import forget
@@ -41,8 +40,7 @@ class Texture:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._search = Search(engine)
-        self._followers: dict[str, Follower] = {}
-        self._lock = threading.Lock()
+        self._graphs = Graphs()
 
     def add(self, content: str, *, channel: str = "manual", ns: str = "personal") -> Event:
         """Log an episode: free text, searchable at once."""
@@ -199,10 +197,7 @@ class Texture:
 
     def _ask(self, ns: str, question: Callable[[TextureGraph], T]) -> T:
         def answer(indices: Generation) -> T:
-            with self._lock:
-                follower = self._followers.pop(ns, None) or Follower(ns)
-                graph = follower.current(indices.catalog)
-                self._followers[ns] = follower  # only if it caught up without an error
+            with self._graphs.current(indices.catalog, ns) as graph:
                 return question(graph)
 
         return self._engine.read(answer)

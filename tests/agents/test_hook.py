@@ -50,6 +50,13 @@ def test_hooks_and_import_agree_however_late_the_transcript(
     assert [e["id"] for e in messages(memory)] == [e["id"] for e in imported(*lines)]
 
 
+def test_a_reply_cut_inside_an_emoji_is_captured(memory, tmp_path):
+    cut = json.dumps(line("assistant", "The tide turns at six \ud83c"))
+    path = write(tmp_path, "s.jsonl", f"{cut}\n")
+    memory.capture.replies("", session="s", transcript=path)
+    assert [e["text"] for e in messages(memory)] == ["The tide turns at six \ufffd"]
+
+
 def test_only_what_was_said_is_read_from_a_transcript():
     events = imported(
         line("user", "<ide_opened_file>a.py</ide_opened_file> fix it", uuid="1"),

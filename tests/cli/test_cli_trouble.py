@@ -60,6 +60,15 @@ def test_a_home_inside_the_folder_is_refused(folder):
     assert list(folder.iterdir()) == []
 
 
+def test_indexing_an_empty_folder_fetches_the_model_quietly(folder, home, tmp_path):
+    cache = {"HF_HUB_CACHE": str(tmp_path / "models")}
+    assert "Fetching" not in run_pps("index", folder=folder, home=home, env=cache).stderr
+    run_pps("log", "add", "Ana avoids peanuts", folder=folder, home=home)
+    offline = cache | {"HF_HUB_OFFLINE": "1"}
+    found = run_pps("search", "allergy", "--mode", "vector", folder=folder, home=home, env=offline)
+    assert "peanuts" in found.stdout
+
+
 def test_without_a_model_keywords_work_and_a_message_says_why(folder, home, tmp_path):
     offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": tmp_path / "empty"}
     device = {"folder": folder, "home": home, "env": offline}

@@ -153,3 +153,11 @@ def test_relations_join_up_and_name_their_events():
         ("Ana", "TALKS_WITH", "Bram"): ("a", "b"),
     }
     assert networkx.is_connected(networkx.Graph([(one, other) for one, _, other in edges]))
+
+
+def test_talking_with_an_assistant_is_no_relation():
+    said = [
+        Said("a", NOON, "User", "user", "Good morning."),
+        Said("b", NOON, "Claude", "assistant", "Good morning."),
+    ]
+    assert ExtractiveWriter(None).distil(said).relations == []

@@ -1,6 +1,7 @@
 """Models in the Hugging Face cache. Looking needs neither the network nor huggingface_hub."""
 
 import os
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -110,6 +111,8 @@ def _download(repo: str, choose: Callable[[list[str]], list[str]], optional: Seq
                 "unset it and run `pps index` once"
             )
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    if not (sys.stderr and sys.stderr.isatty()):
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     try:
         from huggingface_hub import HfApi, snapshot_download
 

@@ -57,7 +57,7 @@ def _joined(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...]:
 def _who_talks_with_whom(events: Sequence[Said]) -> Iterator[FoundRelation]:
     sessions: dict[str | None, list[Said]] = {}
     for said in events:
-        if said.author or said.role:
+        if (said.author or said.role) and said.role != "assistant":  # that one does is no news
             sessions.setdefault(said.session, []).append(said)
     seen = set()
     for turns in sessions.values():

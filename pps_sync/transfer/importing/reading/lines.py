@@ -1,11 +1,8 @@
 """The objects of a JSON Lines file, with an account of every line that holds none."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-
-import msgspec
 
 from pps_sync.formats.json_lines import Problems, read_objects, wide_encoding
 
@@ -32,15 +29,6 @@ def lines_of(path: Path) -> Iterator[bytes]:
             return
     with path.open(encoding=codec, errors="replace", newline="\n") as text:
         yield from (line.encode() for line in text)
-
-
-def mended(line: bytes) -> bytes | None:
-    """Strict JSON for a whole object that holds, say, half an emoji, as JavaScript writes it."""
-    try:
-        json.loads(line.decode("utf-8-sig", "replace"), strict=False)
-    except (ValueError, RecursionError):
-        return None
-    return next((msgspec.json.encode(value) for _, value in read_objects(line, Problems(""))), None)
 
 
 def objects_in(path: Path) -> Iterator[tuple[int, dict[str, Any] | None]]:

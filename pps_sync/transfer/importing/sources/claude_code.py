@@ -6,10 +6,11 @@ from pathlib import Path
 
 import msgspec
 
+from pps_sync.formats.json_lines import mended
 from pps_sync.formats.transcripts import transcript_events
 from pps_sync.transfer.importing.entries import NO_TIME, Context, Entry, Found, Skip
 from pps_sync.transfer.importing.reading.files import head, leave, obstacle, walk
-from pps_sync.transfer.importing.reading.lines import NOT_JSON, lines_of, mended
+from pps_sync.transfer.importing.reading.lines import NOT_JSON, lines_of
 
 NAME = "claude-code"
 
