@@ -20,6 +20,16 @@ import pps_sync
 
 PPS = str(Path(sys.executable).with_name("pps"))
 
+# A process's peak memory starts from its parent's, so a small parent starts and times it.
+_LAUNCHER = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
+with open(sys.argv[1], "w") as report:
+    print(time.perf_counter() - started, usage.ru_maxrss, file=report)
+sys.exit(os.waitstatus_to_exitcode(status) != 0)
+"""
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -74,21 +84,14 @@ def device(folder: Path, home: Path) -> dict[str, str]:
 
 
 def run(command: Sequence[str], env: Mapping[str, str], stdin: str = "") -> Run:
-    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-        started = time.perf_counter()
-        process = subprocess.Popen(command, env=env, stdin=subprocess.PIPE, stdout=out, stderr=err)
-        assert process.stdin is not None
-        process.stdin.write(stdin.encode())
-        process.stdin.close()
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
-        out.seek(0)
-        err.seek(0)
-        if process.returncode:
-            raise RuntimeError(f"{command} failed:\n{err.read().decode(errors='replace')[-2000:]}")
-        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-        return Run(seconds, peak, out.read().decode(errors="replace"))
+    with tempfile.NamedTemporaryFile("r") as report:
+        launch = [sys.executable, "-I", "-S", "-c", _LAUNCHER, report.name, *command]
+        done = subprocess.run(launch, env=env, input=stdin.encode(), capture_output=True)
+        if done.returncode:
+            raise RuntimeError(f"{command} failed:\n{done.stderr.decode(errors='replace')[-2000:]}")
+        seconds, peak = map(float, report.read().split())
+    peak *= (1 if sys.platform == "darwin" else 1024) / 1e6
+    return Run(seconds, peak, done.stdout.decode(errors="replace"))
 
 
 def median_seconds(commands: Sequence[Sequence[str]], env: Mapping[str, str]) -> float:
