@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from pps_sync.errors import ModelUnavailable
 from pps_sync.index.embedders import hub
+from pps_sync.index.embedders.cores import on_all_cores
 from pps_sync.index.embedders.runtime import open_session
 from pps_sync.index.embedders.tokens import TokenLimit
 
@@ -65,7 +65,7 @@ class MiniLmEmbedder:
             }
             rows[row] = session.run(None, inputs)[0][0].mean(axis=0)
 
-        _on_all_cores(fill, len(texts))
+        on_all_cores(fill, len(texts))
         return unit_rows(rows)
 
     def embed_query(self, text: str) -> NDArray[np.float32]:
@@ -108,17 +108,3 @@ def _snapshot(download: bool, *files: str) -> Path:
         return all((snapshot / file).is_file() for file in files)
 
     return hub.obtain(_REPO, complete, lambda _: list(files), download=download)
-
-
-def _on_all_cores(job: Callable[[int], None], count: int) -> None:
-    if count == 1:
-        job(0)
-        return
-    from concurrent.futures import ThreadPoolExecutor
-
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    pool = ThreadPoolExecutor(cores or 1, thread_name_prefix="pps-embed")
-    try:
-        list(pool.map(job, range(count)))
-    finally:
-        pool.shutdown(cancel_futures=True)  # after Ctrl-C, wait only for the texts under way
