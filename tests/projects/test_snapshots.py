@@ -115,10 +115,11 @@ def test_of_equally_new_snapshots_the_last_tag_answers(memory, other, repo):
     store(memory).learn(repo)
     snapshot = store(memory).current(NAME)
     store(other).keep(snapshot)
-    memory.index()
-    last = max(memory.status().device, other.status().device)
-    assert store(memory).current(NAME) == replace(snapshot, device=last)
-    assert store(other).summary(NAME) == replace(snapshot, device=last, concepts=[])
+    last = max(memory.device, other.device)
+    for device in (memory, other):
+        device.index()
+        assert store(device).current(NAME) == replace(snapshot, device=last)
+        assert store(device).summary(NAME) == replace(snapshot, device=last, concepts=[])
 
 
 def test_a_given_name_is_found_again_by_remote_or_path(memory, other, repo, tmp_path, monkeypatch):
