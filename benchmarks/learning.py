@@ -9,7 +9,7 @@ from pathlib import Path
 import networkx
 
 from benchmarks.measuring import PPS, Figure, device, median_seconds, run
-from pps_sync.layers.projects.learning.learn import learn_repository
+from pps_sync.projects.learning.learn import learn_repository
 
 _AST_KINDS = {ast.ClassDef: "class", ast.FunctionDef: "function", ast.AsyncFunctionDef: "function"}
 _OUR_KINDS = {"class": "class", "function": "function", "method": "function"}

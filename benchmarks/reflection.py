@@ -15,7 +15,7 @@ from benchmarks.measuring import Figure
 from pps_sync import Memory
 from pps_sync.formats.tokens import count_tokens
 from pps_sync.formats.triplets import name_key
-from pps_sync.writers.extractive.worth import content_words
+from pps_sync.reflect.writers.extractive.worth import content_words
 
 _QUOTE = re.compile(r"^- .*?: “(.*?)…?”$", re.MULTILINE)  # a carried seed ends otherwise
 _LATER_MS = 25 * 3_600_000  # by then a crystal is due, however short the day's talk was

@@ -13,10 +13,10 @@ import tantivy
 from benchmarks.measuring import Figure, timed
 from benchmarks.scale_site import Site
 from pps_sync.formats.records import Record
-from pps_sync.index.analysis import new_analyzer
-from pps_sync.index.embedding import paragraphs_of
+from pps_sync.index.catalog.rows import embedded_text
 from pps_sync.index.generation import Generation
-from pps_sync.index.rows import embedded_text
+from pps_sync.index.keywords.analysis import new_analyzer
+from pps_sync.index.vectors.filling import paragraphs_of
 
 _SAMPLED_EVERY = 16  # of the texts, for the bare model loop
 _BARE_BATCH = 512

@@ -9,7 +9,7 @@ import msgspec
 
 from benchmarks.measuring import Figure
 from pps_sync import Memory
-from pps_sync.layers.search import Mode
+from pps_sync.store.search import Mode
 
 MODES: Final[tuple[Mode, ...]] = ("keyword", "vector", "hybrid")
 TOP = 5

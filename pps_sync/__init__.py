@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from pps_sync.errors import PpsError
 
 if TYPE_CHECKING:
-    from pps_sync.layers.search import Hit
     from pps_sync.memory import Memory
+    from pps_sync.store.search import Hit
 
 __all__ = ["Hit", "Memory", "PpsError"]
 
-_HOMES = {"Hit": "pps_sync.layers.search", "Memory": "pps_sync.memory"}
+_HOMES = {"Hit": "pps_sync.store.search", "Memory": "pps_sync.memory"}
 
 
 def __getattr__(name: str) -> object:

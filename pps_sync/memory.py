@@ -17,37 +17,37 @@ from pps_sync.home import Home
 from pps_sync.home.clock import system_clock
 from pps_sync.home.home import real_path
 from pps_sync.layers.log import Log
-from pps_sync.layers.search import Detail, Hit, Mode, Moment, Search
-from pps_sync.layers.status import Status, read_status
+from pps_sync.store.search import Detail, Hit, Mode, Moment, Search
 
 if TYPE_CHECKING:
-    from pps_sync.engine.upkeep import Upkeep
+    from pps_sync.clients.capture import Capture
     from pps_sync.engine.watch import Watcher
-    from pps_sync.formats.briefing import Recall
+    from pps_sync.folder.locks.holding import Locks
+    from pps_sync.health.checks import Finding
+    from pps_sync.health.devices import Devices
+    from pps_sync.health.layers import LayerHealth
+    from pps_sync.health.status import Status
     from pps_sync.layers.anchors import Anchors
-    from pps_sync.layers.browsing import Browsing
-    from pps_sync.layers.capture import Capture
-    from pps_sync.layers.conflicts import Conflicts
     from pps_sync.layers.crystals import Crystals
-    from pps_sync.layers.devices import Devices
-    from pps_sync.layers.doctor_findings import Finding
     from pps_sync.layers.entities import Entities
     from pps_sync.layers.facts import Facts
-    from pps_sync.layers.forgetting import Forgotten
-    from pps_sync.layers.health import LayerHealth
-    from pps_sync.layers.history import History
     from pps_sync.layers.inventory import Inventory
-    from pps_sync.layers.links import Links
-    from pps_sync.layers.locks import Locks
-    from pps_sync.layers.notes import Notes
-    from pps_sync.layers.projects.memory import Projects
+    from pps_sync.layers.notes.conflicts import Conflicts
+    from pps_sync.layers.notes.history import History
+    from pps_sync.layers.notes.links import Links
+    from pps_sync.layers.notes.notes import Notes
     from pps_sync.layers.summaries import Summaries
-    from pps_sync.layers.texture import Texture
-    from pps_sync.layers.turns import Turns
+    from pps_sync.layers.texture.texture import Texture
+    from pps_sync.layers.turns.turns import Turns
+    from pps_sync.projects.projects import Projects
+    from pps_sync.recall.briefing import Recall
     from pps_sync.reflect.passes import Reflection
     from pps_sync.transfer.backup import BackupReport
     from pps_sync.transfer.importing.report import ImportReport
     from pps_sync.transfer.restore import RestoreReport
+    from pps_sync.upkeep.forgetting import Forgotten
+    from pps_sync.upkeep.run import Upkeep
+    from pps_sync.views.browsing import Browsing
 
 
 class IndexReport(msgspec.Struct, frozen=True):
@@ -117,7 +117,7 @@ class Memory:
         engine.model.cutter(download=vectors)
         changed = engine.reconcile()
         if engine.query("SELECT 1 FROM items WHERE target NOT NULL LIMIT 1"):
-            from pps_sync.engine.purging import clean_home
+            from pps_sync.upkeep.purging import clean_home
 
             clean_home(engine)
         embedded = 0
@@ -174,14 +174,14 @@ class Memory:
 
         A watcher does this by itself.
         """
-        from pps_sync.engine.upkeep import run_upkeep
+        from pps_sync.upkeep.run import run_upkeep
 
         return run_upkeep(self._engine)
 
     def status(self) -> Status:
-        from pps_sync.reflect.backlog import read_backlog
+        from pps_sync.health.status import read_status
 
-        return read_status(self._engine, read_backlog(self._engine))
+        return read_status(self._engine)
 
     def reflect(
         self,
@@ -209,12 +209,12 @@ class Memory:
 
     def forget(self, id: str, *, purge: bool = False, ns: str | None = None) -> Forgotten:
         """Hide an event or fact on every device; with `purge`, remove its text for good."""
-        from pps_sync.layers.forgetting import forget
+        from pps_sync.upkeep.forgetting import forget
 
         return forget(self._engine, id, purge=purge, ns=ns)
 
     def unforget(self, id: str, *, ns: str | None = None) -> None:
-        from pps_sync.layers.forgetting import unforget
+        from pps_sync.upkeep.forgetting import unforget
 
         unforget(self._engine, id, ns=ns)
 
@@ -277,7 +277,7 @@ class Memory:
 
         `exclude` lists ids to leave out. `quick` neither downloads the model nor makes vectors.
         """
-        from pps_sync.layers import recall
+        from pps_sync.recall import recall
 
         check_namespace(ns)
         if query is None:
@@ -288,7 +288,7 @@ class Memory:
 
     def health(self, *, ns: str = "personal") -> dict[str, LayerHealth]:
         """Each layer's state, showing nothing of other namespaces."""
-        from pps_sync.layers.health import read_health
+        from pps_sync.health.layers import read_health
 
         return read_health(self._engine, check_namespace(ns))
 
@@ -310,19 +310,19 @@ class Memory:
 
     @cached_property
     def notes(self) -> Notes:
-        from pps_sync.layers.notes import Notes
+        from pps_sync.layers.notes.notes import Notes
 
         return Notes(self._engine)
 
     @cached_property
     def browsing(self) -> Browsing:
-        from pps_sync.layers.browsing import Browsing
+        from pps_sync.views.browsing import Browsing
 
         return Browsing(self._engine)
 
     @cached_property
     def capture(self) -> Capture:
-        from pps_sync.layers.capture import Capture
+        from pps_sync.clients.capture import Capture
 
         return Capture(self._engine)
 
@@ -340,43 +340,43 @@ class Memory:
 
     @cached_property
     def links(self) -> Links:
-        from pps_sync.layers.links import Links
+        from pps_sync.layers.notes.links import Links
 
         return Links(self._engine)
 
     @cached_property
     def texture(self) -> Texture:
-        from pps_sync.layers.texture import Texture
+        from pps_sync.layers.texture.texture import Texture
 
         return Texture(self._engine)
 
     @cached_property
     def locks(self) -> Locks:
-        from pps_sync.layers.locks import Locks
+        from pps_sync.folder.locks.holding import Locks
 
-        return Locks(self._engine)
+        return Locks(self._engine.folder, self._engine.settings, self._engine.clock)
 
     @cached_property
     def history(self) -> History:
-        from pps_sync.layers.history import History
+        from pps_sync.layers.notes.history import History
 
         return History(self._engine)
 
     @cached_property
     def conflicts(self) -> Conflicts:
-        from pps_sync.layers.conflicts import Conflicts
+        from pps_sync.layers.notes.conflicts import Conflicts
 
         return Conflicts(self._engine)
 
     @cached_property
     def devices(self) -> Devices:
-        from pps_sync.layers.devices import Devices
+        from pps_sync.health.devices import Devices
 
         return Devices(self._engine)
 
     @cached_property
     def turns(self) -> Turns:
-        from pps_sync.layers.turns import Turns
+        from pps_sync.layers.turns.turns import Turns
 
         return Turns(self._engine)
 
@@ -388,19 +388,19 @@ class Memory:
 
     @cached_property
     def projects(self) -> Projects:
-        from pps_sync.layers.projects.memory import Projects
+        from pps_sync.projects.projects import Projects
 
         return Projects(self._engine)
 
     def sql(self, query: str, *, ns: str | None = None) -> list[dict[str, Any]]:
         """The rows of one read-only query, each keyed by column. No `ns` means all."""
-        from pps_sync.layers.sql import run_query
+        from pps_sync.views.sql import run_query
 
         return run_query(self._engine, query, ns)
 
     def doctor(self, fix: bool = False) -> list[Finding]:
         """What is wrong, each with its remedy. Only with `fix` is the folder written to."""
-        from pps_sync.layers.doctor import run_doctor
+        from pps_sync.health.doctor import run_doctor
 
         return run_doctor(self._engine, fix=fix)
 

@@ -40,7 +40,7 @@ def memory(request, folder, home):
 def fake_model(monkeypatch):
     """The embedder of every Memory opened in this process. Commands still use the real one."""
     embedder = FakeEmbedder()
-    monkeypatch.setattr("pps_sync.engine.model.make_embedder", lambda *_: embedder)
+    monkeypatch.setattr("pps_sync.engine.embedding.make_embedder", lambda *_: embedder)
     return embedder
 
 

@@ -22,7 +22,7 @@ from pps_sync.cli.common import (
 from pps_sync.errors import FileChanged, InvalidInput
 
 if TYPE_CHECKING:
-    from pps_sync.layers.conversations import Conversation
+    from pps_sync.layers.turns.conversations import Conversation
     from pps_sync.transfer.archive import Omission
 
 _PROBLEMS_SHOWN = 20

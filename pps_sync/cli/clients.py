@@ -12,8 +12,8 @@ from pps_sync.cli.common import json_option, namespace_option, open_memory, prin
 @json_option
 def setup(client: str, ns: str, write: bool, as_json: bool) -> None:
     """Show the settings that connect a client to this folder."""
+    from pps_sync.clients.setup import client_files, install
     from pps_sync.folder.names import check_namespace
-    from pps_sync.home.clients import client_files, install
 
     with open_memory() as memory:
         files = client_files(client, folder=memory.folder, home=memory.home, ns=check_namespace(ns))

@@ -12,7 +12,7 @@ from pps_sync.cli.common import any_namespace_option, json_option, open_memory, 
 from pps_sync.errors import PpsError
 
 if TYPE_CHECKING:
-    from pps_sync.layers.conflicts import Conflict, Conflicts, Resolution
+    from pps_sync.layers.notes.conflicts import Conflict, Conflicts, Resolution
 
 
 @click.group(invoke_without_command=True)

@@ -11,7 +11,7 @@ import click
 from pps_sync.cli.common import count, json_option, local_time, open_memory, print_json, say
 
 if TYPE_CHECKING:
-    from pps_sync.layers.doctor_findings import Finding
+    from pps_sync.health.checks import Finding
 
 _SHOWN_OF_AN_AREA = 20
 

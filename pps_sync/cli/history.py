@@ -17,7 +17,7 @@ from pps_sync.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from pps_sync.layers.history import Dropped, Version
+    from pps_sync.layers.notes.history import Dropped, Version
 
 
 @click.command()

@@ -100,8 +100,8 @@ def _project_context(memory: Memory, cwd: str) -> str:
 
 
 def _prompt(memory: Memory, call: _Call, ns: str) -> str:
+    from pps_sync.clients.claude_code import typed_text
     from pps_sync.formats.text import scrub
-    from pps_sync.formats.transcripts import typed_text
 
     prompt = scrub(call.get("prompt"))
     own_ids = memory.capture.prompt(

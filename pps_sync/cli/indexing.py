@@ -21,8 +21,8 @@ from pps_sync.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from pps_sync.layers.status import ReflectionStatus
     from pps_sync.memory import IndexReport
+    from pps_sync.reflect.record import ReflectionStatus
 
 _no_vectors_option = click.option("--no-vectors", is_flag=True, help="Keywords and links only.")
 

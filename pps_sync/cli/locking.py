@@ -13,7 +13,7 @@ import click
 from pps_sync.cli.common import json_option, local_time, open_memory, print_json, say, warn
 
 if TYPE_CHECKING:
-    from pps_sync.folder.locks_survey import LockClaim
+    from pps_sync.folder.locks.survey import LockClaim
 
 _FROM_THE_KEYBOARD = ("SIGINT", "SIGQUIT")
 _PASSED_ON = (*_FROM_THE_KEYBOARD, "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")

@@ -21,8 +21,8 @@ from pps_sync.cli.free_text import FreeTextCommand, TextCommand
 from pps_sync.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from pps_sync.index.links import Link
-    from pps_sync.layers.search import Item, Mode
+    from pps_sync.index.graph.links import Link
+    from pps_sync.store.search import Item, Mode
 
 _TIME_HELP = "A date, an ISO time, or an age such as 24h or 7d."
 

@@ -20,7 +20,7 @@ from pps_sync.cli.common import (
 from pps_sync.cli.free_text import FreeTextCommand
 
 if TYPE_CHECKING:
-    from pps_sync.layers.texture_facts import Fact
+    from pps_sync.layers.texture.results import Fact
 
 _limit_option = click.option("-n", "--limit", default=20, show_default=True, help="At most N.")
 _superseded_option = click.option("--superseded", is_flag=True, help="Include replaced facts.")

@@ -20,7 +20,7 @@ from pps_sync.cli.free_text import FreeTextCommand, TextCommand
 
 if TYPE_CHECKING:
     from pps_sync.formats.summaries import Summary
-    from pps_sync.layers.turns import Turn, TurnPage
+    from pps_sync.layers.turns.turns import Turn, TurnPage
 
 
 def print_turns(found: Sequence[Turn], as_json: bool = False) -> None:

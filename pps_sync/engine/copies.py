@@ -10,8 +10,8 @@ from pps_sync.folder.copy_names import is_safe_backup, possible_originals
 from pps_sync.folder.layout import Place, classify
 from pps_sync.folder.root import Folder
 from pps_sync.formats.text import MAX_NOTE_BYTES, decode_text
-from pps_sync.index.catalog import Catalog
-from pps_sync.index.updates import FileState
+from pps_sync.index.catalog.reader import Catalog
+from pps_sync.index.catalog.updates import FileState
 
 
 def original_of(folder: Folder, state: FileState, place: Place, data: bytes) -> str:

@@ -7,18 +7,18 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from pps_sync.engine.model import Model
+from pps_sync.engine.embedding import Model
 from pps_sync.engine.reconcile import Progress, Reconciliation
 from pps_sync.errors import FolderUnavailable, IndexDamaged, PpsError
 from pps_sync.folder.layout import classify
-from pps_sync.folder.log_writer import LogWriter
+from pps_sync.folder.log.writer import LogWriter
 from pps_sync.folder.root import Folder
 from pps_sync.formats.records import Record
 from pps_sync.home import Home
 from pps_sync.home.clock import Clock
 from pps_sync.home.name_lists import read_names, write_names
+from pps_sync.index.catalog.rows import Row
 from pps_sync.index.generation import Generation, current_name, start_generation
-from pps_sync.index.rows import Row
 
 if TYPE_CHECKING:
     from pps_sync.home.versions import VersionStore

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pps_sync.engine.scan import Observation, Present, Unreadable
 from pps_sync.folder.layout import classify
-from pps_sync.index.updates import FileState
+from pps_sync.index.catalog.updates import FileState
 
 
 class Plan(NamedTuple):

@@ -16,7 +16,7 @@ from pps_sync.formats.facts import parse_facts
 from pps_sync.formats.records import Parsed, Problem
 from pps_sync.formats.sessions import parse_session
 from pps_sync.formats.text import MAX_NOTE_BYTES
-from pps_sync.index.updates import FileState, Update
+from pps_sync.index.catalog.updates import FileState, Update
 
 LOG_CHUNK = 8 << 20  # bytes of a log read in one step; a log itself has no size limit
 _LONG_LINE = 17 << 20  # just over the parser's limit, so that it refuses the line

@@ -15,12 +15,12 @@ from pps_sync.folder.ignore import IGNORE_FILE
 from pps_sync.folder.root import Folder
 from pps_sync.home.locking import os_lock
 from pps_sync.home.name_lists import read_names
-from pps_sync.index.catalog_writer import Batch, transaction
+from pps_sync.index.catalog.updates import FileState, Update
+from pps_sync.index.catalog.writer import Batch, transaction
 from pps_sync.index.generation import Generation
-from pps_sync.index.updates import FileState, Update
 
 if TYPE_CHECKING:
-    from pps_sync.index.keyword_worker import KeywordWorker
+    from pps_sync.engine.keyword_worker import KeywordWorker
 
 Progress = Callable[[str, int, int], None]  # stage, done, total
 
@@ -86,7 +86,7 @@ class Reconciliation:
                         return False
                     self._commit_batch(budget, worker)
                 if budget == _FIRST_BATCH and self._is_long():
-                    from pps_sync.index.keyword_worker import KeywordWorker
+                    from pps_sync.engine.keyword_worker import KeywordWorker
 
                     worker = cleanup.enter_context(closing(KeywordWorker(self._indices.directory)))
                 budget = _BATCH

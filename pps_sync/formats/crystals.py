@@ -2,12 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from pps_sync.formats.links import scalars
 from pps_sync.formats.records import Problem
+from pps_sync.formats.times import iso, local_day
+from pps_sync.formats.tokens import count_tokens
 
 _FOLDERS = ("current", "archived", "archive")
 _NUMBERED = re.compile(r"crystal(?:[_ ]#?(-?\d{1,15})|-?(\d{1,15}))(?!\d|-\d\d-\d\d)", re.I)
@@ -145,3 +147,29 @@ def _name(path: str) -> str:
 def _folder(path: str) -> str:
     parts = path.lower().split("/")
     return parts[3] if len(parts) > 4 else ""
+
+
+def render_crystal(
+    sections: Mapping[str, str],
+    *,
+    number: int,
+    previous: int | None,
+    created: int,
+    span: tuple[int, int],
+    turns: int,
+    raw_tokens: int,
+    channels: Sequence[str],
+    writer: str,
+) -> str:
+    body = "\n\n".join(f"## {title}\n\n{text.strip()}" for title, text in sections.items())
+    fields = {
+        "Created": f"{iso(created)[:16].replace('T', ' ')} UTC",
+        "Timespan": f"{local_day(span[0])} to {local_day(span[1])}",
+        "Token count": f"{count_tokens(body):,} (compressed from {raw_tokens:,} raw)",
+        "Turns summarized": f"{turns}",
+        "Channels": ", ".join(channels),
+        "Written by": writer,
+    }
+    header = "\n".join(f"**{name}**: {value}" for name, value in fields.items())
+    link = "" if previous is None else f"This builds on Crystal {previous}.\n\n"
+    return f"# Crystal {number}\n\n{header}\n\n{link}{body}\n"

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from pps_sync.errors import IndexDamaged
 from pps_sync.home.locking import os_lock
-from pps_sync.index import schema
-from pps_sync.index.bm25 import Analyses
-from pps_sync.index.catalog import Catalog
-from pps_sync.index.keywords import Keywords
+from pps_sync.index.catalog import schema
+from pps_sync.index.catalog.reader import Catalog
+from pps_sync.index.keywords.bm25 import Analyses
+from pps_sync.index.keywords.index import Keywords
+from pps_sync.index.keywords.verify import _MEMO, verify_segments
 
 _PREFIX = f"v{schema.VERSION}-"
 
@@ -67,3 +68,18 @@ def start_generation(root: Path, *, replacing: str | None) -> str:
                 with suppress(OSError):  # on Windows, still open elsewhere; it goes next time
                     shutil.rmtree(old)
     return name
+
+
+_ROWS_AT_ONCE = 5_000
+
+
+def verify_fully(indices: Generation) -> None:
+    """Raise IndexDamaged unless every page, record and keyword file passes its check."""
+    catalog, reached = indices.catalog, 0
+    catalog.verify()
+    catalog.problems()
+    while rows := catalog.numbered("row > ? ORDER BY row LIMIT ?", [reached, _ROWS_AT_ONCE]):
+        reached = max(rows)
+    keywords = indices.directory / "keywords"
+    (keywords / _MEMO).unlink(missing_ok=True)  # it vouches for large files that look unchanged
+    verify_segments(keywords, remember=True)

@@ -17,9 +17,9 @@ from pps_sync.formats.notes import parse_note
 from pps_sync.formats.times import local_day
 from pps_sync.home.locking import os_lock
 from pps_sync.index.scope import Scope
-from pps_sync.layers.note_access import note_path, read_note
-from pps_sync.layers.notes import check_indexable
-from pps_sync.layers.search import MAX_HITS, Search
+from pps_sync.layers.notes.notes import check_indexable
+from pps_sync.store.paths import note_path, read_note
+from pps_sync.store.search import MAX_HITS, Search
 
 _MAX_LABEL = 10_000  # characters; keeps the header well within what is read as one
 _OWN = "family = 'document' AND kind = 'anchor' AND ns = ?"

@@ -21,7 +21,7 @@ from pps_sync.formats.text import scrub
 from pps_sync.formats.times import iso
 from pps_sync.formats.tokens import count_tokens
 from pps_sync.home.locking import os_lock
-from pps_sync.layers.coverage import Coverage
+from pps_sync.store.coverage import Coverage
 
 WINDOW = 4
 

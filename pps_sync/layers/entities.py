@@ -16,9 +16,9 @@ from pps_sync.formats.front_matter import split_front_matter
 from pps_sync.formats.records import Record
 from pps_sync.formats.templates import entity_files
 from pps_sync.formats.times import MAX_TIME, MIN_TIME, iso, local_day, stored_time
-from pps_sync.layers.note_access import note_path
-from pps_sync.layers.notes import Notes, SavedNote
-from pps_sync.layers.search import Moment, Search
+from pps_sync.layers.notes.notes import Notes, SavedNote
+from pps_sync.store.paths import note_path
+from pps_sync.store.search import Moment, Search
 
 Part = Literal["identity", "relationships", "agency", "scene"]
 

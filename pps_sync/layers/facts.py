@@ -8,7 +8,7 @@ from pps_sync.errors import InvalidInput
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import scrub
 from pps_sync.index.scope import Scope
-from pps_sync.layers.search import Search
+from pps_sync.store.search import Search
 
 Fact = dict[str, Any]
 

@@ -9,7 +9,7 @@ from pps_sync.folder.names import check_namespace
 from pps_sync.formats.events import as_event
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import parse_time
-from pps_sync.layers.search import Moment
+from pps_sync.store.search import Moment
 
 Event = dict[str, Any]
 
@@ -46,7 +46,7 @@ class Log:
 
     def recover(self) -> int:
         """Write again the events that this device wrote lately and no log holds any more."""
-        from pps_sync.engine.recovery import recover
+        from pps_sync.upkeep.recovery import recover
 
         return recover(self._engine, only_accidents=False)
 

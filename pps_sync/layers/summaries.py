@@ -16,9 +16,7 @@ from pps_sync.formats.summaries import Summary, read_summary, render_summary
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import stored_time
 from pps_sync.home.locking import os_lock
-from pps_sync.layers.coverage import Coverage
-from pps_sync.layers.search import Moment
-from pps_sync.layers.turns import (
+from pps_sync.layers.turns.turns import (
     IS_TURN,
     MAX_COUNT,
     OLDEST_FIRST,
@@ -28,6 +26,8 @@ from pps_sync.layers.turns import (
     as_turn,
     check_count,
 )
+from pps_sync.store.coverage import Coverage
+from pps_sync.store.search import Moment
 
 TURNS_A_SUMMARY = 50
 

@@ -4,13 +4,13 @@ from functools import cached_property
 from typing import Any
 
 from pps_sync.engine.engine import Engine
-from pps_sync.engine.own_facts import merge_into_own_file
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.facts import Fact, fact_id, fact_record_id
 from pps_sync.formats.json_lines import JS_WHITESPACE, as_text
 from pps_sync.formats.triplets import name_key, triplet_event, upper_snake
 from pps_sync.reflect.steps import Step, coverage_of
-from pps_sync.writers.base import Findings, FoundFact, FoundRelation
+from pps_sync.reflect.writers.base import Findings, FoundFact, FoundRelation
+from pps_sync.store.facts_file import merge_into_own_file
 
 
 class Distiller:

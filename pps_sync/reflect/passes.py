@@ -10,23 +10,23 @@ import msgspec
 
 from pps_sync.engine.engine import Engine
 from pps_sync.errors import FileChanged, InvalidInput, LockHeld, WriterFailed, WriterUnavailable
+from pps_sync.folder.locks.holding import Held, Locks
 from pps_sync.folder.names import check_namespace
-from pps_sync.formats.crystal_text import render_crystal
+from pps_sync.formats.crystals import render_crystal
 from pps_sync.formats.records import Record
 from pps_sync.formats.times import parse_time
 from pps_sync.formats.tokens import count_tokens
 from pps_sync.home.locking import os_lock
 from pps_sync.layers.crystals import Crystals
-from pps_sync.layers.locks import Held, Locks
-from pps_sync.layers.search import Moment
-from pps_sync.layers.status import Failure
 from pps_sync.layers.summaries import Summaries
-from pps_sync.layers.turns import label
+from pps_sync.layers.turns.turns import label
 from pps_sync.reflect import record
 from pps_sync.reflect.distilling import Distiller
+from pps_sync.reflect.record import Failure
 from pps_sync.reflect.steps import HORIZON_MS, JOBS, Job, Step, coverage_of, due_steps, namespaces
-from pps_sync.writers.base import CRYSTAL_SECTIONS, Said
-from pps_sync.writers.choice import make_writer
+from pps_sync.reflect.writers.base import CRYSTAL_SECTIONS, Said
+from pps_sync.reflect.writers.choice import make_writer
+from pps_sync.store.search import Moment
 
 _MOST_OFFLINE_STEPS = 500
 _MOST_FAILURES = 3  # of one job in one pass, before it is left for the next
@@ -73,7 +73,7 @@ class Pass:
         self._writer = make_writer(engine)
         is_local = self._writer.destination is None
         self._bound = calls or (_MOST_OFFLINE_STEPS if is_local else engine.settings.reflect_calls)
-        self._locks = Locks(engine)
+        self._locks = Locks(engine.folder, engine.settings, engine.clock)
         self._distillers: dict[str, Distiller] = {}
         self._work: list[Work] = []
         self._spent = self._remaining = 0

@@ -6,10 +6,25 @@ import msgspec
 
 from pps_sync.engine.engine import Engine
 from pps_sync.home.files import write_atomically
-from pps_sync.layers.status import Failure
+from pps_sync.reflect.steps import HORIZON_MS, JOBS, coverage_of, namespaces
+from pps_sync.reflect.writers.keys import keys_in_command, without_keys
 
 _MINUTE_MS = 60_000
 _LONGEST_PAUSE_MS = 12 * 60 * _MINUTE_MS
+
+
+class Failure(msgspec.Struct, frozen=True):
+    t: int
+    job: str
+    ns: str
+    message: str
+
+
+class ReflectionStatus(msgspec.Struct, frozen=True):
+    in_watcher: bool
+    writer: str
+    backlog: dict[str, int]  # events of the last 30 days that each job has not covered
+    last_failure: Failure | None  # None again after a pass with no failure
 
 
 class PassRecord(msgspec.Struct, frozen=True):
@@ -54,3 +69,14 @@ def is_pass_due(engine: Engine) -> bool:
     usual = engine.settings.reflect_minutes * _MINUTE_MS
     pause = min(usual * 2 ** min(record.failed_passes, 20), max(usual, _LONGEST_PAUSE_MS))
     return not 0 <= engine.clock() - record.last_pass < pause
+
+
+def read_backlog(engine: Engine) -> ReflectionStatus:
+    since, names = engine.clock() - HORIZON_MS, namespaces(engine)
+    backlog = {
+        str(job): sum(coverage_of(engine, ns, job).count_due(since=since) for ns in names)
+        for job in JOBS
+    }
+    failure = read_record(engine).last_failure
+    writer = without_keys(engine.settings.writer, *keys_in_command(engine.settings.writer))
+    return ReflectionStatus(is_switched_on(engine), writer, backlog, failure)

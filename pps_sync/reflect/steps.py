@@ -8,8 +8,8 @@ from pps_sync.engine.engine import Engine
 from pps_sync.folder.names import is_namespace
 from pps_sync.formats.records import Record
 from pps_sync.formats.times import local_day
-from pps_sync.layers.coverage import TURNS, Coverage
 from pps_sync.layers.crystals import Crystals
+from pps_sync.store.coverage import TURNS, Coverage
 
 Job = Literal["crystal", "summary", "distil"]
 

@@ -15,8 +15,8 @@ import msgspec
 from pps_sync.engine.engine import Engine
 from pps_sync.errors import FileChanged, FolderUnavailable, InvalidInput, PpsError
 from pps_sync.folder.durable import move_file
+from pps_sync.folder.log.segments import LOG_DIR
 from pps_sync.folder.root import Folder
-from pps_sync.folder.segments import LOG_DIR
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import iso
 from pps_sync.home.files import sync_file

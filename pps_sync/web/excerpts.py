@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from pps_sync.index.analysis import parse_query, terms_of
+from pps_sync.index.keywords.analysis import parse_query, terms_of
 
 # Plain and marked stretches by turns, a plain one first. Offsets would differ in JavaScript.
 Marked = list[str]

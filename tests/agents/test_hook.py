@@ -5,7 +5,7 @@ import pytest
 from support import jsonl, run_pps, tree, write
 
 from pps_sync import Memory
-from pps_sync.formats.transcripts import transcript_events
+from pps_sync.clients.claude_code import transcript_events
 
 KEY = "ghp_" + "a1B2" * 9
 

@@ -9,8 +9,8 @@ import pytest
 from support import eventually, jsonl, tree, write
 
 from pps_sync import Memory
-from pps_sync.engine.adoption import remove_spent_copies
 from pps_sync.folder.layout import classify, is_written_by
+from pps_sync.upkeep.rescue import remove_spent_copies
 
 pytestmark = pytest.mark.usefixtures("fake_model")
 

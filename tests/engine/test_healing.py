@@ -10,7 +10,7 @@ from answers import answers, fresh_answers
 from support import SAMPLE, pps_env, write
 
 from pps_sync import Memory
-from pps_sync.index import vectors
+from pps_sync.index.vectors import index as vectors
 
 QUERIES = ["ferry storm", "oat milk"]
 
@@ -19,7 +19,8 @@ DYING = """
 import os, pkgutil, signal, sys
 import support
 from pps_sync.cli import main
-from pps_sync.engine import model, reconcile
+from pps_sync.engine import embedding as model
+from pps_sync.engine import reconcile
 
 step, left = sys.argv[1], int(sys.argv[2])
 owner, _, name = step.rpartition(".")
@@ -39,14 +40,14 @@ reconcile._FIRST_BATCH = reconcile._BATCH = 3000
 sys.argv = ["pps", "index"]
 main()
 """
-WHILE_CREATING = [("index.schema.create", 1), ("index.keywords.Keywords.create", 1)]
+WHILE_CREATING = [("index.catalog.schema.create", 1), ("index.keywords.index.Keywords.create", 1)]
 WHILE_INDEXING = [
-    ("index.catalog_writer.Batch.apply", 2),
-    ("index.catalog_writer.Batch.finish", 2),
-    ("index.keywords.Keywords._write", 1),
-    ("index.keywords.Keywords.follow", 2),
-    ("index.vector_file.VectorFile.add", 1),
-    ("index.embedding.Embedding.embed_rows", 1),
+    ("index.catalog.writer.Batch.apply", 2),
+    ("index.catalog.writer.Batch.finish", 2),
+    ("index.keywords.index.Keywords._write", 1),
+    ("index.keywords.index.Keywords.follow", 2),
+    ("index.vectors.file.VectorFile.add", 1),
+    ("index.vectors.filling.Embedding.embed_rows", 1),
 ]
 
 
@@ -122,7 +123,7 @@ class Indexed:
 def indexed(fake_model, sample, home, monkeypatch):
     for name in ("EXACT_UP_TO", "_OUTSIDE_GRAPH", "_SEARCHES_BEFORE_GRAPH"):
         monkeypatch.setattr(vectors, name, 0)
-    monkeypatch.setattr("pps_sync.index.vector_rows._SAVED_AFTER", 0)
+    monkeypatch.setattr("pps_sync.index.vectors.rows._SAVED_AFTER", 0)
     shutil.rmtree(sample / "entities")
     return Indexed(sample, home)
 

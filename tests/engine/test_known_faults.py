@@ -161,7 +161,7 @@ def test_another_model_never_meets_the_old_vectors(folder, home, monkeypatch, ot
         (FakeEmbedder(**other), 1),
         (FakeEmbedder(), 0),
     ):
-        monkeypatch.setattr("pps_sync.engine.model.make_embedder", lambda *_, e=embedder: e)
+        monkeypatch.setattr("pps_sync.engine.embedding.make_embedder", lambda *_, e=embedder: e)
         with Memory(folder, home=home) as memory:
             assert memory.index().embedded == embedded
             assert memory.search("gull rope", mode="vector")[0].score == pytest.approx(1)

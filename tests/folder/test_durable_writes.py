@@ -9,7 +9,7 @@ from support import FakeClock, eventually, tree, write
 
 from pps_sync import Memory
 from pps_sync.errors import FileChanged, FolderUnavailable, InvalidInput
-from pps_sync.folder.log_writer import LogWriter
+from pps_sync.folder.log.writer import LogWriter
 from pps_sync.folder.root import MARKER, Folder
 from pps_sync.formats.events import parse_log
 from pps_sync.home import Home

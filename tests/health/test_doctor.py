@@ -9,7 +9,7 @@ from support import jsonl, run_pps, tree, write
 from pps_sync import Memory
 from pps_sync.folder.portability import collisions, refusal
 from pps_sync.home.clock import system_clock
-from pps_sync.index import keyword_files
+from pps_sync.index.keywords import verify as keyword_files
 
 pytestmark = pytest.mark.usefixtures("fake_model")
 

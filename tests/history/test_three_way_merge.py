@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from pps_sync.formats.three_way import Unmergeable, merge
+from pps_sync.layers.notes.merge import Unmergeable, merge
 
 BASE = b"one\n\ntwo\n\nthree\n"
 LEFT, RIGHT = BASE.replace(b"one", b"one left"), BASE.replace(b"three", b"three right")

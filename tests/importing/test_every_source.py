@@ -92,7 +92,8 @@ def test_after_a_kill_importing_again_completes_it(writes, memory, tmp_path):
     script = """
 import os, sys
 from pps_sync import Memory
-from pps_sync.folder import log_writer, root
+from pps_sync.folder.log import writer as log_writer
+from pps_sync.folder import root
 left = int(sys.argv[3])
 def mortal(write):
     def counted(*args, **options):

@@ -1,7 +1,7 @@
 import pytest
 
 from pps_sync.formats.notes import parse_note
-from pps_sync.index.links import LinkGraph
+from pps_sync.index.graph.links import LinkGraph
 
 NOTES = {
     "Home.md": "[[Beans#Care: water]]\n[[Beans#^sow]] [[Beans#Gone]]\n[[Lost]] ![[a.png]] #plot",

@@ -8,10 +8,10 @@ from support import jsonl
 from pps_sync.errors import IndexDamaged
 from pps_sync.formats.events import parse_log
 from pps_sync.formats.sessions import parse_session
-from pps_sync.index import schema
-from pps_sync.index.catalog import Catalog
-from pps_sync.index.catalog_writer import transaction
-from pps_sync.index.updates import FileState, Update
+from pps_sync.index.catalog import schema
+from pps_sync.index.catalog.reader import Catalog
+from pps_sync.index.catalog.updates import FileState, Update
+from pps_sync.index.catalog.writer import transaction
 
 T = 1_772_355_600_000
 

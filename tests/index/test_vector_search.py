@@ -6,9 +6,11 @@ import pytest
 from support import jsonl, write
 
 from pps_sync import Memory
-from pps_sync.index import embedding, hnsw, vectors
 from pps_sync.index.scope import Scope
-from pps_sync.index.vector_file import VectorFile
+from pps_sync.index.vectors import filling as embedding
+from pps_sync.index.vectors import hnsw
+from pps_sync.index.vectors import index as vectors
+from pps_sync.index.vectors.file import VectorFile
 
 T = 1_772_355_600_000
 LOG = "memory/log/2026-03-01.jsonl"

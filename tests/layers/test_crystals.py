@@ -7,7 +7,7 @@ from support import pps_json, write
 
 from pps_sync import Memory
 from pps_sync.errors import InvalidInput, NotFound
-from pps_sync.layers.coverage import Coverage
+from pps_sync.store.coverage import Coverage
 
 pytestmark = pytest.mark.usefixtures("fake_model")
 

@@ -11,7 +11,7 @@ from pps_sync import Memory
 from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.formats.triplets import triplet_event
 from pps_sync.home.locking import os_lock
-from pps_sync.layers.texture import Texture
+from pps_sync.layers.texture.texture import Texture
 
 pytestmark = pytest.mark.usefixtures("fake_model")
 
@@ -143,8 +143,8 @@ def test_new_messages_and_triplets_do_not_read_old_facts_again(memory, folder, m
     write(folder, "ana.md", "[[Wick]]")
     memory.index()
     memory.texture.explore("Ana")
-    monkeypatch.delattr("pps_sync.index.texture_follower.Follower._everything")
-    monkeypatch.delattr("pps_sync.index.texture_graph.TextureGraph.set_notes")
+    monkeypatch.delattr("pps_sync.index.graph.follower.Follower._everything")
+    monkeypatch.delattr("pps_sync.index.graph.graph.TextureGraph.set_notes")
     write(folder, "ana.md", "More words.\n\n[[Wick]]")
     memory.index()
     memory.log.add("Hello", kind="message")

@@ -5,7 +5,7 @@ import textwrap
 import msgspec
 
 from pps_sync.formats.projects.snapshot import Snapshot
-from pps_sync.layers.projects.learning.learn import learn_repository
+from pps_sync.projects.learning.learn import learn_repository
 
 
 class Repository:

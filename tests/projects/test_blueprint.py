@@ -6,9 +6,9 @@ import pytest
 from learning_support import Repository
 from support import write
 
-from pps_sync.layers.projects.learning.blueprint.overview import make_blueprint
-from pps_sync.layers.projects.learning.learn import learn_repository
-from pps_sync.layers.projects.learning.patterns import find_patterns
+from pps_sync.projects.learning.blueprint.overview import make_blueprint
+from pps_sync.projects.learning.learn import learn_repository
+from pps_sync.projects.learning.patterns import find_patterns
 
 HARBOUR = {
     "pyproject.toml": """

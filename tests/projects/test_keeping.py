@@ -8,10 +8,10 @@ from pps_sync.formats.projects.decisions import Decision
 from pps_sync.formats.projects.insights import Insight
 from pps_sync.formats.projects.sessions import WorkSession
 from pps_sync.formats.projects.snapshot import Blueprint, Concept, Pattern, Snapshot
-from pps_sync.layers.projects.decisions import keep_decision
-from pps_sync.layers.projects.insights import Insights
-from pps_sync.layers.projects.sessions import Sessions
-from pps_sync.layers.projects.store import Snapshots
+from pps_sync.projects.decisions import keep_decision
+from pps_sync.projects.insights import Insights
+from pps_sync.projects.sessions import Sessions
+from pps_sync.projects.snapshots import Snapshots
 
 pytestmark = pytest.mark.usefixtures("fake_model")
 

@@ -1,7 +1,7 @@
 import pytest
 from learning_support import Repository
 
-from pps_sync.layers.projects.learning.concepts import MAX_RELATED
+from pps_sync.projects.learning.concepts import MAX_RELATED
 
 
 @pytest.fixture

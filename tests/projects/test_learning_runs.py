@@ -8,8 +8,8 @@ import pytest
 from learning_support import Repository
 
 from pps_sync.errors import NotFound, PpsError
-from pps_sync.layers.projects.learning import evolution, sources
-from pps_sync.layers.projects.learning.listing import list_files
+from pps_sync.projects.learning import evolution, sources
+from pps_sync.projects.learning.listing import list_files
 
 TWO_FILES = {"a.py": "def sow():\n    return 1\n", "b.py": "def reap():\n    return 2\n"}
 
@@ -136,7 +136,7 @@ def test_an_unchanged_run_imports_no_parser(repo):
     repo.learn(TWO_FILES)
     script = (
         "import sys, pathlib\n"
-        "from pps_sync.layers.projects.learning.learn import learn_repository\n"
+        "from pps_sync.projects.learning.learn import learn_repository\n"
         "repo, cache = map(pathlib.Path, sys.argv[1:])\n"
         "learn_repository(repo, project='p', device='d', previous=None, cache=cache, now=0)\n"
         "print([name for name in sys.modules if 'tree_sitter' in name])"

@@ -10,7 +10,7 @@ from support import FakeClock, tree, write
 from pps_sync import Memory
 from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.formats.projects import encoding
-from pps_sync.layers.projects.store import Snapshots
+from pps_sync.projects.snapshots import Snapshots
 
 pytestmark = pytest.mark.usefixtures("fake_model")
 

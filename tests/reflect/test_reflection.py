@@ -16,7 +16,7 @@ from pps_sync.errors import WriterFailed, WriterUnavailable
 from pps_sync.formats.times import local_day
 from pps_sync.home import Home
 from pps_sync.reflect.passes import reflect_if_due
-from pps_sync.writers.base import Findings, FoundFact, FoundRelation
+from pps_sync.reflect.writers.base import Findings, FoundFact, FoundRelation
 
 
 class Scripted:

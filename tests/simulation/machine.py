@@ -11,8 +11,8 @@ from unittest.mock import patch
 
 from pps_sync import Memory
 from pps_sync.folder.durable import append_lines
-from pps_sync.folder.log_writer import LogWriter
-from pps_sync.index.catalog import Position
+from pps_sync.folder.log.writer import LogWriter
+from pps_sync.index.catalog.reader import Position
 
 _write, _replace, _time = os.write, os.replace, time.time
 
@@ -81,7 +81,7 @@ class Machine:
             patch("filelock.FileLock", NoLock),
             patch("pps_sync.home.device._host_name", lambda: "sim"),
             patch("pps_sync.index.generation.Keywords", NoKeywords),
-            patch("pps_sync.engine.model.make_embedder", lambda *_: None),
+            patch("pps_sync.engine.embedding.make_embedder", lambda *_: None),
             patch.object(logging.getLogger("pps_sync"), "disabled", True),
         ]
         if naive:

@@ -5,7 +5,7 @@ from markdown_it import MarkdownIt
 from support import jsonl, pps_json, run_pps, write
 
 from pps_sync.errors import InvalidInput, NotFound
-from pps_sync.formats.conversation_markdown import Said, render_conversation
+from pps_sync.layers.turns.markdown import Said, render_conversation
 
 pytestmark = pytest.mark.usefixtures("fake_model")
 

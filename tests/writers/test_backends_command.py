@@ -8,8 +8,8 @@ from support import PPS, eventually, pps_json, run_pps
 
 from pps_sync.errors import WriterFailed, WriterUnavailable
 from pps_sync.home.settings import Settings
-from pps_sync.writers.base import Said
-from pps_sync.writers.llm import llm_writer
+from pps_sync.reflect.writers.base import Said
+from pps_sync.reflect.writers.llm import llm_writer
 
 TURNS = [Said("e1", 1_773_144_000_000, "Ana", "user", "I avoid peanuts, $(and) 茶.")]
 

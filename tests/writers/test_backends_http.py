@@ -8,10 +8,10 @@ from support import FakeClock
 
 from pps_sync.errors import InvalidInput, WriterFailed, WriterUnavailable
 from pps_sync.home.settings import Settings
-from pps_sync.writers.backends.endpoint import Endpoint
-from pps_sync.writers.backends.openai_chat import OPENAI
-from pps_sync.writers.base import Said
-from pps_sync.writers.llm import llm_writer
+from pps_sync.reflect.writers.backends.endpoint import Endpoint
+from pps_sync.reflect.writers.backends.openai_chat import OPENAI
+from pps_sync.reflect.writers.base import Said
+from pps_sync.reflect.writers.llm import llm_writer
 
 TURNS = [Said("e1", FakeClock().now, "Ana", "user", "I avoid peanuts.")]
 
@@ -154,7 +154,7 @@ def test_an_unusable_address(url):
 def test_making_a_writer_loads_no_client(server):
     code = f"""
 import sys
-from pps_sync.writers.llm import Settings, llm_writer
+from pps_sync.reflect.writers.llm import Settings, llm_writer
 for kind in ("openai", "anthropic"):
     llm_writer(Settings(writer=kind + ":small", writer_url="{server.url}"))
 print(sorted({{"openai", "anthropic", "keyring"}} & set(sys.modules)))"""

@@ -8,8 +8,8 @@ from support import FakeEmbedder
 from pps_sync.errors import ModelUnavailable
 from pps_sync.formats.tokens import count_tokens
 from pps_sync.index.embedders import make_embedder
-from pps_sync.writers.base import Said
-from pps_sync.writers.extractive.writer import ExtractiveWriter
+from pps_sync.reflect.writers.base import Said
+from pps_sync.reflect.writers.extractive.writer import ExtractiveWriter
 
 NOON, DAY = 1_773_144_000_000, 86_400_000
 NEWS = "I sailed to Gull Island with my brother last Friday."

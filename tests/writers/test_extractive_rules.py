@@ -2,8 +2,8 @@ import networkx
 import pytest
 
 from pps_sync.formats.times import local_day
-from pps_sync.writers.base import Said
-from pps_sync.writers.extractive.writer import ExtractiveWriter
+from pps_sync.reflect.writers.base import Said
+from pps_sync.reflect.writers.extractive.writer import ExtractiveWriter
 
 NOON = 1_773_144_000_000
 DAY = local_day(NOON)

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from pps_sync.errors import WriterFailed
-from pps_sync.writers import replies
-from pps_sync.writers.prompts import Line
+from pps_sync.reflect.writers import replies
+from pps_sync.reflect.writers.prompts import Line
 
 TALK = [
     ("Ana", "I moved to Porthollow yesterday. The rent is 1,200 a month."),

@@ -12,7 +12,7 @@ from support import FakeClock, run_pps, tree
 
 from pps_sync import Memory
 from pps_sync.home.settings import save_setting
-from pps_sync.writers.llm import llm_writer
+from pps_sync.reflect.writers.llm import llm_writer
 
 HTTP = ["openai:small", "anthropic:small"]
 COMMAND_FAULTS = {  # the script, and the message
@@ -52,7 +52,7 @@ def changes(monkeypatch, pauses):
     """Settings that replace the device's, such as a time-out of under a second."""
     values = {}
     monkeypatch.setattr(
-        "pps_sync.writers.llm.llm_writer",
+        "pps_sync.reflect.writers.llm.llm_writer",
         lambda given: llm_writer(msgspec.structs.replace(given, **values), sleep=pauses.append),
     )
     return values

@@ -8,9 +8,9 @@ from support import FakeClock
 from pps_sync.errors import InvalidInput, WriterFailed
 from pps_sync.formats.tokens import count_tokens
 from pps_sync.home.settings import Settings
-from pps_sync.writers import prompts, replies
-from pps_sync.writers.base import Said
-from pps_sync.writers.llm import llm_writer
+from pps_sync.reflect.writers import prompts, replies
+from pps_sync.reflect.writers.base import Said
+from pps_sync.reflect.writers.llm import llm_writer
 
 FACT = {"type": "topic", "subject": "Ana", "value": "Likes tea", "lines": [1]}
 LINES = [

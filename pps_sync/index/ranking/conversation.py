@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from pps_sync.formats.query_dates import asks_when, tells_when
-from pps_sync.index.analysis import content_terms
+from pps_sync.index.keywords.analysis import content_terms
 from pps_sync.index.ranking.pool import Candidate, Pool
 
 # Fitted together by regression on three of LoCoMo's conversations, then rounded.

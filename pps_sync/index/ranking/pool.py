@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from pps_sync.index.analysis import KeywordQuery
-from pps_sync.index.bm25 import Analysed, padded
 from pps_sync.index.generation import Generation
+from pps_sync.index.keywords.analysis import KeywordQuery
+from pps_sync.index.keywords.bm25 import Analysed, padded
 from pps_sync.index.scope import Scope
 
 if TYPE_CHECKING:
-    from pps_sync.index.vector_file import Vectors
-    from pps_sync.index.vectors import VectorIndex
+    from pps_sync.index.vectors.file import Vectors
+    from pps_sync.index.vectors.index import VectorIndex
 
 _LEAST_SPREAD = 0.15  # of cosines; a set of equally poor matches is not stretched to look good
 _LEAST_MATCH = 0.8  # of the whole query; nor is a match of a stray word or two

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 
 from pps_sync.formats.records import Record
-from pps_sync.index.catalog import Catalog
+from pps_sync.index.catalog.reader import Catalog
+from pps_sync.index.catalog.rows import embedded_text
 from pps_sync.index.ranking.search import Ranked
-from pps_sync.index.rows import embedded_text
 
 DEPTH = 30
 

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pps_sync.formats.query_dates import DAY_MS, Period, named_period
 from pps_sync.formats.records import Record
-from pps_sync.index.analysis import content_terms, parse_query
-from pps_sync.index.bm25 import padded
 from pps_sync.index.generation import Generation
+from pps_sync.index.keywords.analysis import content_terms, parse_query
+from pps_sync.index.keywords.bm25 import padded
 from pps_sync.index.ranking import conversation
 from pps_sync.index.ranking.notes import score_passages
 from pps_sync.index.ranking.pool import Candidate, Meaning, Pool
 from pps_sync.index.scope import Scope
 
 if TYPE_CHECKING:
-    from pps_sync.index.vector_file import Vectors
+    from pps_sync.index.vectors.file import Vectors
 
 _CANDIDATES = 40  # from each index
 _UNINDEXED = 500  # the newest rows that tantivy does not have yet are scored directly

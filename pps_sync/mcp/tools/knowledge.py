@@ -10,7 +10,7 @@ from pps_sync.formats.times import iso, stored_time
 from pps_sync.mcp.tool import Context, Limit, Offset, page, page_ahead, tool
 
 if TYPE_CHECKING:
-    from pps_sync.layers.search import Item
+    from pps_sync.store.search import Item
 
 _PAGE_CHARACTERS = 12_000
 _EXCERPT_CHARACTERS = 1_000

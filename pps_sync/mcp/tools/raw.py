@@ -9,7 +9,7 @@ from pps_sync.mcp.tool import MAX_ROWS, Context, Limit, Offset, page, page_ahead
 from pps_sync.mcp.tools.summaries import message_row, optional_time, summary_row
 
 if TYPE_CHECKING:
-    from pps_sync.layers.turns import Turn
+    from pps_sync.layers.turns.turns import Turn
 
 _MAX_SUMMARIES = 10
 

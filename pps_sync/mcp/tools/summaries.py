@@ -7,7 +7,7 @@ from pps_sync.mcp.tool import MAX_ROWS, Context, Limit, Offset, page, page_ahead
 
 if TYPE_CHECKING:
     from pps_sync.formats.summaries import Summary
-    from pps_sync.layers.turns import Turn
+    from pps_sync.layers.turns.turns import Turn
 
 
 def optional_time(t: int | None) -> str | None:

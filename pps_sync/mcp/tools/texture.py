@@ -7,7 +7,7 @@ from pps_sync.formats.times import iso
 from pps_sync.mcp.tool import MAX_ROWS, Context, Limit, Offset, page_ahead, tool
 
 if TYPE_CHECKING:
-    from pps_sync.layers.texture_facts import Fact
+    from pps_sync.layers.texture.results import Fact
 
 _SOURCES_SHOWN = 5
 

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import msgspec
 
 from pps_sync.engine.engine import Engine
-from pps_sync.engine.own_facts import merge_into_own_file
 from pps_sync.errors import InvalidInput, PpsError
 from pps_sync.folder.layout import classify
 from pps_sync.formats.events import encode_event
@@ -18,7 +17,8 @@ from pps_sync.formats.facts import fact_record_id
 from pps_sync.formats.json_lines import scrubbed
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import local_day
-from pps_sync.index.rows import key_of
+from pps_sync.index.catalog.rows import key_of
+from pps_sync.store.facts_file import merge_into_own_file
 from pps_sync.transfer.importing.entries import REPEATED, Entry, File, Found, Skip
 from pps_sync.transfer.importing.report import Tally
 

@@ -8,9 +8,9 @@ import msgspec
 from pps_sync.folder.layout import classify
 from pps_sync.formats.links import plain_text
 from pps_sync.formats.times import MAX_TIME, MIN_TIME
-from pps_sync.layers.browsing import Entry
-from pps_sync.layers.search import Item, Mode
 from pps_sync.memory import Memory
+from pps_sync.store.search import Item, Mode
+from pps_sync.views.browsing import Entry
 from pps_sync.web.excerpts import Marker
 
 _MOST_HITS = 200

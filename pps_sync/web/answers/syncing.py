@@ -5,7 +5,7 @@ from hashlib import sha256
 import msgspec
 
 from pps_sync.errors import FileChanged
-from pps_sync.layers.conflicts import Conflict
+from pps_sync.layers.notes.conflicts import Conflict
 from pps_sync.memory import Memory
 from pps_sync.web.differences import side_by_side
 

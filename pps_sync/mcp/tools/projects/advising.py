@@ -12,7 +12,7 @@ from pps_sync.mcp.tools.projects.shared import (
 )
 
 if TYPE_CHECKING:
-    from pps_sync.layers.projects.answers.advice import Advice
+    from pps_sync.projects.answers.advice import Advice
 
 
 @tool(read_only=True)

@@ -44,8 +44,8 @@ def contribute_insights(
     path: Where = None,
 ) -> object:
     """Record an insight about a project, and update its work session and decisions."""
-    from pps_sync.layers.projects.decisions import check_decision
-    from pps_sync.layers.projects.insights import check_insight
+    from pps_sync.projects.decisions import check_decision
+    from pps_sync.projects.insights import check_insight
 
     projects, name = c.memory.projects, project_at(c, path, create=True)
     try:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
+from pps_sync.clients.claude_code import transcript_events
 from pps_sync.formats.json_lines import mended
-from pps_sync.formats.transcripts import transcript_events
 from pps_sync.transfer.importing.entries import NO_TIME, Context, Entry, Found, Skip
 from pps_sync.transfer.importing.reading.files import head, leave, obstacle, walk
 from pps_sync.transfer.importing.reading.lines import NOT_JSON, lines_of

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pps_sync.errors import InvalidInput, NotFound
-from pps_sync.layers.projects.store import Snapshots
+from pps_sync.projects.snapshots import Snapshots
 from pps_sync.transfer.importing.entries import Context, Found
 from pps_sync.transfer.importing.reading.database import is_database, open_copy, table_names
 from pps_sync.transfer.importing.sources.in_memoria import learned, work

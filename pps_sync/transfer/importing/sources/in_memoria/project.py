@@ -6,7 +6,7 @@ One server may have worked on several, and then its database holds the rows of t
 import posixpath
 from pathlib import Path, PureWindowsPath
 
-from pps_sync.layers.projects.identity import identify, safe_name
+from pps_sync.projects.identity import identify, safe_name
 from pps_sync.transfer.importing.reading.database import Database
 
 

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from pps_sync.clients.claude_code import Turn, identity, message_id
 from pps_sync.formats.credentials import mask_credentials
 from pps_sync.formats.events import derived_id, turn_number
 from pps_sync.formats.summaries import render_summary
-from pps_sync.formats.transcripts import Turn, identity, message_id
-from pps_sync.index.rows import key_of
-from pps_sync.layers.coverage import Coverage
+from pps_sync.index.catalog.rows import key_of
+from pps_sync.store.coverage import Coverage
 from pps_sync.transfer.importing.entries import NO_TEXT, NO_TIME, Context, Entry, File, Found, Skip
 from pps_sync.transfer.importing.reading.database import Database, Row
 from pps_sync.transfer.importing.sources.pps.crystals import Stretch

@@ -1,0 +1,1 @@
+"""One module for each agent client: its settings, hook calls and transcripts."""

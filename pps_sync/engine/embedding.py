@@ -1,0 +1,229 @@
+"""The embedding model at work on one folder: the backlog of vectors, and vectors for queries."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pps_sync.engine.reading import Fits
+from pps_sync.engine.reconcile import Progress
+from pps_sync.errors import InvalidInput, ModelUnavailable
+from pps_sync.home.locking import os_lock
+from pps_sync.index.embedders import Embedder, make_embedder
+from pps_sync.index.generation import Generation
+
+if TYPE_CHECKING:
+    from pps_sync.index.embedders.cross_encoder import CrossEncoder
+    from pps_sync.index.vectors.filling import Embedding
+    from pps_sync.index.vectors.index import VectorIndex
+
+SHORT_BACKLOG = 200  # records that a search embeds first rather than do without
+_BATCH_SECONDS, _LONGEST_BATCH_SECONDS = 1.0, 6.0  # at most this much work is lost to Ctrl-C
+_RETRY_SECONDS = 300
+_COMPLETE = "vectors-complete"
+
+log = logging.getLogger("pps_sync")
+
+
+class Model:
+    def __init__(self, spec: str, cache: Path, state: Path, bound: int) -> None:
+        self.name = spec
+        self.problem: str | None = None
+        self._root, self._bound = state / "vectors", bound
+        self._lock = threading.RLock()
+        self._fingerprint: str | None = None
+        self._failed_at = -float(_RETRY_SECONDS)
+        self._has_loaded = False
+        self._cutter: tuple[str, Fits] | None = None
+        self._bound_to: tuple[Generation, str | None, VectorIndex, Embedding | None] | None = None
+        self.embedder: Embedder | None = None
+        try:
+            self.embedder = make_embedder(spec, cache)
+        except InvalidInput as error:
+            self.problem = str(error)
+
+    @cached_property
+    def reranker(self) -> "CrossEncoder":
+        from pps_sync.index.embedders.cross_encoder import CrossEncoder
+
+        return CrossEncoder()
+
+    def cutter(self, *, download: bool = False) -> tuple[str, Fits] | None:
+        if self._cutter is None and self.embedder is not None:
+            self._cutter = self.embedder.fits(download=download)
+        return self._cutter
+
+    def fetch(self) -> None:
+        """Download it though nothing awaits a vector: the next search may be offline."""
+        if self._cutter is not None and not self._is_resting():
+            self._identify(download=True)
+
+    def _is_resting(self) -> bool:
+        return time.monotonic() - self._failed_at < _RETRY_SECONDS
+
+    def fail(self, reason: object) -> None:
+        """Say once why there are no vectors, and leave the model alone for a while."""
+        if not self._is_resting():
+            log.warning("searching by keyword only: %s", reason)
+            self._failed_at = time.monotonic()
+        self.problem = str(reason)
+
+    def _identify(self, download: bool) -> None:
+        if self._fingerprint is None and self.embedder is not None:
+            try:
+                self._fingerprint = self.embedder.fingerprint(download=download)
+                self.problem = None
+            except ModelUnavailable as error:
+                self.problem = str(error)
+
+    def _open(self, indices: Generation, download: bool) -> "tuple[VectorIndex, Embedding | None]":
+        from pps_sync.index.vectors.filling import Embedding
+        from pps_sync.index.vectors.index import VectorIndex
+
+        self._identify(download)
+        with self._lock:
+            if self._bound_to is None or self._bound_to[:2] != (indices, self._fingerprint):
+                directory = self._root / (self._fingerprint or "none")
+                index, embedding = VectorIndex(directory, indices.catalog, self._bound), None
+                if self._fingerprint is not None and self.embedder is not None:
+                    embedding = Embedding(index, indices.catalog, self.embedder)
+                self._bound_to = (indices, self._fingerprint, index, embedding)
+            _, _, index, embedding = self._bound_to
+        index.refresh()
+        return index, embedding
+
+    def start_loading(self) -> None:
+        """Load the model on another core, if it has vectors to search, while files are checked."""
+        self._identify(download=False)
+        embedder = self.embedder
+        has_vectors = self._fingerprint and (self._root / self._fingerprint).exists()
+        if embedder is not None and has_vectors and not self._has_loaded:
+            self._has_loaded = True
+
+            def load() -> None:
+                with suppress(ModelUnavailable):  # the search itself will say so
+                    embedder.embed_query("")
+
+            threading.Thread(target=load, name="pps-load").start()
+
+    def count_pending(self, indices: Generation) -> int:
+        if self._is_known_complete(indices):
+            return 0
+        return self._open(indices, download=False)[0].count_pending()
+
+    def _stamp(self, indices: Generation) -> bytes:
+        """Changes with the catalog, the model, the bound and the files that hold the vectors."""
+        self._identify(download=False)
+        files = []
+        with suppress(OSError):
+            for entry in os.scandir(self._root / (self._fingerprint or "none")):
+                if not entry.name.endswith(".lock"):
+                    files.append((entry.name, entry.stat().st_size, entry.stat().st_mtime_ns))
+        position = indices.catalog.position()
+        return ascii((self._fingerprint, self._bound, position, sorted(files))).encode()
+
+    def _is_known_complete(self, indices: Generation) -> bool:
+        """Spares a command with nothing to do from loading numpy and every vector."""
+        try:
+            return (indices.directory / _COMPLETE).read_bytes() == self._stamp(indices)
+        except OSError:
+            return False
+
+    def for_search(self, indices: Generation, *, may_work: bool) -> "VectorIndex | None":
+        """The vectors to search, or None if the model is not to be had."""
+        if self._is_resting():
+            return None
+        index, embedding = self._open(indices, download=False)
+        pending = index.count_pending()
+        if 0 < pending <= SHORT_BACKLOG and may_work:
+            index, embedding = self._open(indices, download=True)
+            if embedding is not None:
+                embedding.embed_rows(index.pending(SHORT_BACKLOG))
+        if embedding is None and pending:
+            raise ModelUnavailable(self.problem)
+        return index
+
+    def fill(
+        self,
+        indices: Generation,
+        progress: Progress | None = None,
+        keep_going: Callable[[], bool] = lambda: True,
+    ) -> int:
+        """Work off the backlog, and return how many texts went to the model."""
+        if self._is_known_complete(indices):
+            return 0
+        index, embedding = self._open(indices, download=False)
+        if index.count_pending() and not self._is_resting():
+            index, embedding = self._open(indices, download=True)
+            if embedding is None:
+                self.fail(self.problem)
+        if embedding is None or self._is_resting():
+            return 0
+        sent, total, size = 0, index.count_pending(), 16
+        turn = os_lock(self._root / "embedding.lock")  # so that two processes do not both do it
+        while (pending := index.count_pending()) and keep_going():
+            if progress:
+                progress("Embedding", max(total - pending, 0), max(total, pending))
+            try:
+                with turn.acquire(timeout=0.3):
+                    index.refresh()
+                    started = time.monotonic()
+                    sent += embedding.embed_rows(index.pending(size))
+                    took = max(time.monotonic() - started, 1e-3)
+                    # Choosing a batch costs in proportion to the backlog, so batches grow too.
+                    seconds = min(_BATCH_SECONDS + pending / 15_000, _LONGEST_BATCH_SECONDS)
+                    size = max(8, min(2 * size, 8192, int(size * seconds / took)))
+            except TimeoutError:
+                index.refresh()
+            except ModelUnavailable as error:
+                self.fail(error)
+                return sent
+        if progress and total:
+            progress("Embedding", total - index.count_pending(), total)
+        if keep_going():
+            self._tidy(indices, index, embedding, keep_going)
+            stamp = self._stamp(indices)
+            index.refresh()
+            if keep_going() and not index.count_pending():
+                (indices.directory / _COMPLETE).write_bytes(stamp)
+        return sent
+
+    def _tidy(
+        self,
+        indices: Generation,
+        index: "VectorIndex",
+        embedding: "Embedding",
+        keep_going: Callable[[], bool],
+    ) -> None:
+        # Halfway through a rebuild, most of the cache only seems to be unused.
+        is_bloated = embedding.is_bloated() and indices.catalog.meta("complete")
+        if is_bloated or index.is_large():
+            try:
+                with os_lock(self._root / "tidying.lock").acquire(blocking=False):
+                    if is_bloated:
+                        embedding.drop_unused()
+                    index.update_graph(keep_going)
+            except TimeoutError:
+                pass  # another process is at it
+
+    def drop_unused(self, indices: Generation) -> None:
+        """Leave no vector of text that is gone. Other models' caches go whole."""
+        _, embedding = self._open(indices, download=False)
+        self.discard_vectors(but=self._fingerprint)
+        if embedding is not None:
+            embedding.drop_unused()
+
+    def release_memory(self) -> None:
+        if self._bound_to is not None and self._bound_to[3] is not None:
+            self._bound_to[3].release_memory()
+
+    def discard_vectors(self, but: str | None = None) -> None:
+        """Delete every model's cached vectors."""
+        for path in self._root.glob("*/*"):
+            if path.suffix != ".lock" and path.parent.name != but:
+                path.unlink(missing_ok=True)

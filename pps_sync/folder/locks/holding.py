@@ -1,0 +1,233 @@
+"""Locks by namespace. They save duplicate work; over delayed sync they cannot guard data."""
+
+from __future__ import annotations
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from datetime import date
+from typing import TypeVar
+
+import msgspec
+
+from pps_sync.errors import InvalidInput, LockHeld, PpsError
+from pps_sync.folder.locks.claims import DayStake, NamespaceStake, Stake, held_by, remove_sighted
+from pps_sync.folder.locks.ledger import open_ledger
+from pps_sync.folder.locks.survey import LockClaim, Sighting, Survey, holder_of
+from pps_sync.folder.names import check_namespace
+from pps_sync.folder.root import Folder
+from pps_sync.home.clock import Clock
+from pps_sync.home.settings import Settings
+
+T = TypeVar("T")
+
+_RETRY_SECONDS = 0.2
+_LOOK_SECONDS = 10.0
+_LONGEST_RENEWAL_MS = 900_000  # other devices may have a shorter limit than ours
+_LONGEST_CONTEXT = 2000
+
+log = logging.getLogger("pps_sync")
+
+
+class LockStatus(msgspec.Struct, frozen=True):
+    ns: str | None
+    holder: LockClaim | None  # of `ns`; None if it is free, or if no namespace was named
+    holders: dict[str, LockClaim]  # by namespace
+    claims: list[LockClaim]
+
+
+class Held:
+    """A lock in hand. Once lost it stays lost."""
+
+    def __init__(self, locks: Locks, stake: Stake) -> None:
+        self._survey, self._clock, self._stake = locks._survey, locks._clock, stake
+        self._stale_ms = locks._stale_ms
+        self._renewal_ms = min(self._stale_ms / 4, _LONGEST_RENEWAL_MS)
+        self._renewed = self._clock()
+        self._loss: str | None = None
+        self._looking = threading.Lock()
+        self._ending = threading.Event()
+
+    @property
+    def is_lost(self) -> bool:
+        """Looks at the folder now, and renews the claim if that is due."""
+        with self._looking:
+            if self._ending.is_set():
+                self._loss = self._loss or "it was released"
+            self._loss = self._loss or self._look()
+            return self._loss is not None
+
+    def check(self) -> None:
+        """Raise LockHeld if the lock was lost."""
+        if self.is_lost:
+            raise LockHeld(f"the lock was lost: {self._loss}")
+
+    def _look(self) -> str | None:
+        try:
+            with self._survey() as survey:
+                if abs(survey.now - self._renewed) >= self._renewal_ms:
+                    self._stake.renew(survey)
+                    self._renewed = survey.now
+                else:
+                    self._stake.confirm(survey)
+        except LockHeld as loss:
+            return str(loss)
+        except PpsError as error:  # other devices honour the claim until it is stale
+            if self._clock() - self._renewed > self._stale_ms:
+                return f"it could not be renewed: {error}"
+        return None
+
+    def _keep(self) -> None:
+        while not self._ending.wait(min(self._renewal_ms / 1000, _LOOK_SECONDS)):
+            if self.is_lost and not self._ending.is_set():
+                log.warning("the lock was lost: %s", self._loss)
+                return
+
+    @contextmanager
+    def _kept(self) -> Iterator[Held]:
+        keeper = threading.Thread(target=self._keep, name="pps-lock", daemon=True)
+        keeper.start()
+        try:
+            yield self
+        finally:
+            self._ending.set()
+            keeper.join()
+
+
+class Locks:
+    """`wait` is how many seconds to keep trying before LockHeld is raised."""
+
+    def __init__(self, folder: Folder, settings: Settings, clock: Clock) -> None:
+        self._folder, self._clock = folder, clock
+        self._stale_ms = settings.lock_stale_seconds * 1000
+
+    def hold(self, ns: str, context: str = "", wait: float = 0) -> AbstractContextManager[Held]:
+        """Lock a namespace for a `with` block, against other threads, processes and devices."""
+        return self._hold(self._stake(ns, context, os.getpid()), wait)
+
+    def hold_day(self, ns: str, day: str | date, wait: float = 0) -> AbstractContextManager[Held]:
+        """Take the lock that Unseen takes to distil a day. It does not lock the namespace."""
+        from socket import gethostname
+
+        try:
+            day = date.fromisoformat(str(day)).isoformat()
+        except ValueError:
+            raise InvalidInput(f"{day!r:.60} is not a day; use the form 2024-05-31") from None
+        return self._hold(DayStake(check_namespace(ns), day, gethostname()), wait)
+
+    def acquire(
+        self, ns: str, context: str = "", *, renew: bool = False, wait: float = 0
+    ) -> LockClaim:
+        """Make a claim that outlives this process. With `renew`, extend ours if it stands."""
+        stake = self._stake(ns, context)
+
+        def attempt(survey: Survey) -> LockClaim:
+            if renew and stake.adopt(survey):
+                stake.renew(survey)
+            else:
+                with _made(stake, survey):
+                    pass
+            own = stake.own(survey)
+            if own is None:
+                raise LockHeld(f"{stake.path} was removed at once by another program; try again")
+            return own.claim
+
+        return self._trying(attempt, wait)
+
+    def release(self, ns: str) -> bool:
+        """End this device's `acquire`. False if it had no claim; those of others stay."""
+        stake = self._stake(ns, "")
+        with self._survey() as survey:
+            own = stake.own(survey)
+            if own and own.claim.live and own.claim.pid:
+                raise held_by(own.claim)
+            return stake.withdraw(survey)
+
+    def status(self, ns: str | None = None) -> LockStatus:
+        if ns is not None:
+            check_namespace(ns)
+        with self._survey() as survey:
+            claims, day_locks = survey.claims(ns), survey.day_locks(ns)
+        holders = {
+            name: holder
+            for name in sorted({seen.claim.ns for seen in claims})
+            if (holder := holder_of([seen for seen in claims if seen.claim.ns == name]))
+        }
+        shown = [seen.claim for seen in claims + day_locks]
+        return LockStatus(ns, holders.get(ns or ""), holders, shown)
+
+    def stale_files(self) -> list[str]:
+        """The paths that `remove_stale` would remove."""
+        with self._survey() as survey:
+            return [seen.claim.path for seen in _removable(survey)]
+
+    def remove_stale(self) -> list[str]:
+        """Remove stale claims and conflict copies of claims; returns the paths that went."""
+        with self._survey() as survey:
+            return [seen.claim.path for seen in _removable(survey) if remove_sighted(survey, seen)]
+
+    def _stake(self, ns: str, context: str, pid: int | None = None) -> NamespaceStake:
+        if not isinstance(context, str) or len(context) > _LONGEST_CONTEXT:
+            raise InvalidInput(
+                f"a lock's context must be text of at most {_LONGEST_CONTEXT} characters"
+            )
+        context = context.encode(errors="replace").decode()
+        return NamespaceStake(check_namespace(ns), self._folder.device, context, pid)
+
+    @contextmanager
+    def _hold(self, stake: Stake, wait: float) -> Iterator[Held]:
+        running = self._trying(lambda survey: _made(stake, survey), wait)
+        try:
+            with Held(self, stake)._kept() as held:
+                yield held
+        finally:
+            # The kernel lock goes last, or a next holder's claim could be withdrawn as ours.
+            with running:
+                try:
+                    with self._survey() as survey:
+                        stake.withdraw(survey)
+                        running.close()
+                except PpsError as error:  # the work is done, and must not seem to have failed
+                    log.warning("%s stays, and will go stale: %s", stake.path, error)
+
+    def _trying(self, attempt: Callable[[Survey], T], wait: float) -> T:
+        if not isinstance(wait, int | float) or not wait >= 0:
+            raise InvalidInput(f"cannot wait {wait!r:.60} seconds; give a number from 0 up")
+        deadline = time.monotonic() + wait
+        while True:
+            try:
+                with self._survey() as survey:
+                    return attempt(survey)
+            except LockHeld:
+                if (left := deadline - time.monotonic()) <= 0:
+                    raise
+            time.sleep(min(left, _RETRY_SECONDS))
+
+    @contextmanager
+    def _survey(self) -> Iterator[Survey]:
+        with open_ledger(self._folder.state) as ledger:
+            yield Survey(self._folder, ledger, self._clock(), self._stale_ms)
+
+
+def _made(stake: Stake, survey: Survey) -> ExitStack:
+    """Take the kernel lock and make the claim. Closing the result frees the kernel lock."""
+    stake.refuse_if_held(survey)
+    lock = survey.ledger.take_os_lock(stake.path)
+    if lock is None:
+        raise LockHeld(f"a process on this device still works under {stake.path}; wait for it")
+    with ExitStack() as running:
+        running.callback(lock.release)
+        try:
+            stake.make(survey)
+        except BaseException:
+            with suppress(PpsError):
+                stake.withdraw(survey)
+            raise
+        return running.pop_all()
+
+
+def _removable(survey: Survey) -> list[Sighting]:
+    return [seen for seen in survey.claims(None) + survey.day_locks(None) if seen.is_removable]

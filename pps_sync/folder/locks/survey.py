@@ -1,0 +1,150 @@
+"""Reads the lock files and judges each: live, or stale and why. Writes nothing in the folder."""
+
+import os
+import re
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from pps_sync.errors import FolderUnavailable
+from pps_sync.folder import durable, placeholders
+from pps_sync.folder.locks.ledger import Ledger, fingerprint
+from pps_sync.folder.names import is_namespace
+from pps_sync.folder.root import Folder
+from pps_sync.formats.claims import Claim, is_fragment, read_claim
+
+Staleness = Literal["expired", "unchanged", "dead", "released", "copy", "unreadable"]
+
+_LARGEST_FILE = 65_536
+_STEM = re.compile(r"([a-z0-9_-]+).*\.lock(?:\..+)?")
+_PROPER_NAME = re.compile(r"[a-z0-9_-]+(?:\.([a-z0-9_-]+))?\.lock")
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+class LockClaim(msgspec.Struct, frozen=True):
+    ns: str
+    day: str | None  # set on a day lock, which does not lock its namespace
+    path: str
+    device: str | None
+    since: int | None
+    t: int | None
+    context: str
+    pid: int | None
+    ours: bool
+    live: bool
+    why: Staleness | None  # why it is not live
+
+
+class Sighting(NamedTuple):
+    claim: LockClaim
+    data: bytes | None
+    id: str
+    is_removable: bool
+
+
+def claim_path(ns: str, device: str) -> str:
+    return f"locks/{ns}.{device}.lock"
+
+
+def day_path(ns: str, day: str) -> str:
+    return f"memory/facts/{ns}/{day}.lock"
+
+
+def holder_of(sightings: list[Sighting]) -> LockClaim | None:
+    """The oldest live claim. The order depends on the files alone, so devices agree on it."""
+    live = (seen.claim for seen in sightings if seen.claim.live)
+    return min(live, key=lambda claim: (claim.since or 0, claim.path), default=None)
+
+
+class Survey:
+    """The locks at one moment."""
+
+    def __init__(self, folder: Folder, ledger: Ledger, now: int, stale_ms: int) -> None:
+        if absence := folder.absence():
+            raise FolderUnavailable(absence)
+        self.folder, self.ledger, self.now, self._stale_ms = folder, ledger, now, stale_ms
+
+    def claims(self, ns: str | None) -> list[Sighting]:
+        found = (
+            self._look(f"locks/{name}", stem[1], None)
+            for name in self._names("locks")
+            if (stem := _STEM.fullmatch(name)) and ns in (None, stem[1])
+        )
+        return [seen for seen in found if seen]
+
+    def day_lock(self, ns: str, day: str) -> Sighting | None:
+        return self._look(day_path(ns, day), ns, day)
+
+    def day_locks(self, ns: str | None) -> list[Sighting]:
+        found = (
+            self._look(f"memory/facts/{space}/{name}", space, day[0])
+            for space in self._names("memory/facts")
+            if is_namespace(space) and ns in (None, space)
+            for name in self._names(f"memory/facts/{space}")
+            if _STEM.fullmatch(name) and (day := _DAY.match(name))
+        )
+        return [seen for seen in found if seen]
+
+    def _names(self, directory: str) -> list[str]:
+        with self.folder.reporting("list", directory):
+            try:
+                names = os.listdir(self.folder.root / directory)
+            except (FileNotFoundError, NotADirectoryError):
+                return []
+        return sorted({placeholders.stands_for(name) or name for name in names})
+
+    def _look(self, path: str, ns: str, day: str | None) -> Sighting | None:
+        file, data, modified = self.folder.root / path, None, 0
+        with suppress(OSError):
+            if not durable.is_evicted(file) and not file.is_symlink():
+                if not file.exists():
+                    return None
+                if (status := file.stat()).st_size <= _LARGEST_FILE:
+                    data, modified = durable.read_file(file), status.st_mtime_ns
+        claim = read_claim(data or b"")
+        version = fingerprint(path, data or b"")
+        if claim is None or claim.t is None:  # with no time in it, a new lock has the same bytes
+            version += f"@{modified}"
+        has_stood = self.ledger.unchanged_for(version, self.now) > self._stale_ms
+        if day:
+            ours = self.ledger.wrote_day_lock(path, data or b"")
+        else:
+            ours = path == claim_path(ns, self.folder.device)
+        why: Staleness | None
+        if claim is None:
+            why, claim = "unreadable", Claim("", None, None, "")
+            is_removable = data is not None and (ours or (has_stood and is_fragment(data)))
+        else:
+            why = self._ended(path, claim, ours, bool(day)) or self._aged(claim, has_stood)
+            is_removable = why is not None
+        shown = LockClaim(
+            ns=ns,
+            day=day,
+            path=os.fsencode(path).decode(errors="replace"),
+            device=claim.device or None,
+            since=claim.since,
+            t=claim.t,
+            context=claim.context,
+            pid=claim.pid,
+            ours=ours,
+            live=why is None,
+            why=why,
+        )
+        return Sighting(shown, data, claim.id, is_removable)
+
+    def _ended(self, path: str, claim: Claim, ours: bool, is_day: bool) -> Staleness | None:
+        # Sync tools leave copies behind long after the release, so a copy never holds.
+        name = _PROPER_NAME.fullmatch(path.rpartition("/")[2])
+        if not name or name[1] not in (None, claim.device):
+            return "copy"
+        if ours and self.ledger.standing(path) != ("" if is_day else claim.id):
+            return "released"
+        if ours and (is_day or claim.pid) and not self.ledger.is_running(path):
+            return "dead"
+        return None
+
+    def _aged(self, claim: Claim, has_stood: bool) -> Staleness | None:
+        if claim.t is not None and self.now - claim.t > self._stale_ms:
+            return "expired"
+        return "unchanged" if has_stood else None

@@ -1,0 +1,1 @@
+"""Appending events to this device's log files."""

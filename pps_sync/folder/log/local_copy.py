@@ -1,0 +1,68 @@
+"""A local copy of the events that this device wrote lately, one file for each log segment.
+
+A restored backup or a cloned home can replace a log, and the sync tool then spreads the loss to
+every device. This copy is what the lines are written again from.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from pps_sync.folder.root import Folder
+from pps_sync.home.files import make_directory
+
+_KEPT_DAYS = 30  # on which this device wrote
+_KEPT_BYTES = 64 << 20
+
+
+def copies_dir(folder: Folder) -> Path:
+    return folder.state / "written"
+
+
+def local_copies(folder: Folder) -> list[Path]:
+    return sorted(copies_dir(folder).glob("*.jsonl"))
+
+
+def copied_size(folder: Folder, segment: Path) -> int:
+    """A segment shorter than this has lost something."""
+    try:
+        return (copies_dir(folder) / segment.name).stat().st_size
+    except FileNotFoundError:
+        return 0
+
+
+@contextmanager
+def keeping_copy(folder: Folder, segment: Path, data: bytes) -> Iterator[None]:
+    """Wraps the append of `data` to `segment`. The copy comes first, so it misses nothing."""
+    path = copies_dir(folder) / segment.name
+    make_directory(path.parent)
+    with path.open("a+b", buffering=0) as stream:
+        size = stream.seek(0, os.SEEK_END)
+        before = os.fstat(stream.fileno()).st_mtime_ns if size else 0
+        try:
+            stream.seek(max(size - 1, 0))
+            rest = memoryview(data if stream.read(1) in (b"", b"\n") else b"\n" + data)
+            while rest:
+                rest = rest[stream.write(rest) :]
+            yield
+        except OSError:
+            stream.truncate(size)
+            os.utime(path, ns=(before, before))
+            raise
+    with suppress(OSError):  # the events are safe by now
+        # Newer than every earlier state of the segment, even if the clock has gone back.
+        written = max(segment.stat().st_mtime_ns, before + 1000)
+        os.utime(path, ns=(written, written))
+        if not size or size >> 20 != (size + len(data)) >> 20:
+            _prune(folder)
+
+
+def _prune(folder: Folder) -> None:
+    """By the days in the names, not by age, so that a wrong clock deletes nothing."""
+    room, days = _KEPT_BYTES, set()
+    for path in reversed(local_copies(folder)):
+        room -= path.stat().st_size
+        days.add(path.name.partition(".")[0])
+        if room < 0 or len(days) > _KEPT_DAYS:
+            path.unlink()

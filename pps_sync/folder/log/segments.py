@@ -1,0 +1,96 @@
+"""This device's log files. It appends only to one that is as it was left.
+
+A short file written under an old name would be the newest version, and the sync tool would
+replace the full one with it everywhere. So any doubt starts a new segment.
+"""
+
+import os
+import re
+import stat
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+
+from pps_sync.folder.durable import append_lines, is_evicted
+from pps_sync.folder.log.local_copy import copied_size, keeping_copy
+from pps_sync.folder.root import Folder
+from pps_sync.home.files import make_directory, write_atomically
+
+LOG_DIR = "memory/log"
+
+_TAIL_BYTES = 4096
+
+
+class _Left(msgspec.Struct):
+    number: int
+    size: int = 0
+    tail: str = sha256().hexdigest()
+
+
+def append_to_segment(folder: Folder, series: str, data: bytes) -> str:
+    """Append to this device's file of a `<day>.<ns>` series, and give its relative path.
+
+    The caller holds the log's lock.
+    """
+    stem = f"{series}.{folder.device}"
+    directory = folder.locate(LOG_DIR)
+    memo = folder.state / "segments" / f"{stem}.json"
+    left = _recall(memo)
+    path = directory / _file_name(stem, left.number)
+    resumed = left.number > 0 and _is_intact(path, left, copied_size(folder, path))
+    if not resumed:
+        folder.make_parents(path)
+        left = _Left(max([left.number, *_numbers_in_use(directory, stem)]) + 1)
+        path = directory / _file_name(stem, left.number)
+        make_directory(memo.parent)
+        write_atomically(memo, msgspec.json.encode(left))
+    with keeping_copy(folder, path, data):
+        append_lines(path, data, create=not resumed, sole_writer=True)
+    # The events are safe now. A memo that lags only sees a longer file, as after a crash.
+    with suppress(OSError):
+        size = path.stat().st_size
+        left = _Left(left.number, size, _tail_hash(path, size))
+        write_atomically(memo, msgspec.json.encode(left), durable=False)
+    return f"{LOG_DIR}/{path.name}"
+
+
+def _file_name(stem: str, number: int) -> str:
+    return f"{stem}.jsonl" if number == 1 else f"{stem}.{number}.jsonl"
+
+
+def _recall(memo: Path) -> _Left:
+    try:
+        return msgspec.json.decode(memo.read_bytes(), type=_Left)
+    except FileNotFoundError:
+        return _Left(0)
+    except (msgspec.DecodeError, ValueError):
+        # Segments that are no longer visible may have any low number.
+        return _Left(1000 + int.from_bytes(os.urandom(2)), tail="")
+
+
+def _is_intact(path: Path, left: _Left, least: int) -> bool:
+    try:
+        status = path.lstat()
+        return (
+            stat.S_ISREG(status.st_mode)
+            and status.st_size >= max(left.size, least)
+            and not is_evicted(path)
+            and _tail_hash(path, left.size) == left.tail
+        )
+    except OSError:
+        return False
+
+
+def _tail_hash(path: Path, size: int) -> str:
+    start = max(0, size - _TAIL_BYTES)
+    with path.open("rb") as file:
+        file.seek(start)
+        return sha256(file.read(size - start)).hexdigest()
+
+
+def _numbers_in_use(directory: Path, stem: str) -> list[int]:
+    """Placeholders and conflict copies also show that a name has been used."""
+    pattern = re.compile(rf"\.?{re.escape(stem)}(?:\.(\d{{1,9}}))?(?![a-z0-9])")
+    return [int(found[1] or 1) for name in os.listdir(directory) if (found := pattern.match(name))]

@@ -1,0 +1,172 @@
+"""Appending events to the log, or keeping them in the home while the folder is away."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import msgspec
+
+from pps_sync.errors import FolderUnavailable, InvalidInput, PpsError
+from pps_sync.folder.durable import append_lines, is_evicted, remove_file
+from pps_sync.folder.log.segments import LOG_DIR, append_to_segment
+from pps_sync.folder.log.stamps import Stamps
+from pps_sync.folder.names import check_namespace, is_namespace
+from pps_sync.folder.root import Folder
+from pps_sync.formats.events import (
+    DEFAULT_KIND,
+    DEFAULT_NAMESPACE,
+    MAX_LABEL_LENGTH,
+    UNSEEN_KINDS,
+    encode_event,
+    new_id,
+)
+from pps_sync.formats.json_lines import Problems, read_objects
+from pps_sync.formats.times import local_day, stored_time
+from pps_sync.home.clock import Clock
+from pps_sync.home.files import make_directory
+from pps_sync.home.locking import os_lock
+
+Event = dict[str, Any]
+
+WAITING_PREFIX = "(waiting)/"
+
+_SERIES = re.compile(r"\d{4}-\d\d-\d\d\.[a-z0-9_-]+")
+_ODD_NAMESPACES = "other"  # in the file's name, for a copied line whose own cannot be there
+
+
+class LogWriter:
+    def __init__(self, folder: Folder, clock: Clock, *, shared_log: bool = False) -> None:
+        self._folder = folder
+        self._clock = clock
+        self._shared_log = shared_log
+
+    def append(
+        self, events: list[Event], *, verbatim: bool = False, touched: set[str] | None = None
+    ) -> list[Event]:
+        """Store events durably and give them back as written. One bad event refuses them all.
+
+        `verbatim` keeps `t` and `id` as they are, so a line without an id stays without.
+        Each file written or emptied is added to `touched`.
+        """
+        if not events:
+            return []
+        touched = set() if touched is None else touched
+        with self._locked():
+            stamps_file = self._folder.state / "stamps.json"
+            stamps = Stamps.load(stamps_file)
+            written = []
+            lines_by_series = defaultdict(list)
+            for event in events:
+                complete = self._complete(event, stamps, verbatim)
+                series, line = _series(complete), encode_event(complete)
+                lines_by_series[series].append(line)
+                written.append(msgspec.json.decode(line))
+            stamps.save(stamps_file)
+            if self._folder.absence():
+                store = self._keep_waiting
+            else:
+                self._folder.check_writable()
+                self._deliver(touched)
+                store = self._write
+            for series, lines in lines_by_series.items():
+                store(series, b"".join(lines), touched)
+        return written
+
+    def deliver_waiting(self, *, touched: set[str] | None = None) -> int:
+        """Move waiting events into the folder if it takes them, and count those moved."""
+        if not self._waiting_names() or self._folder.absence():
+            return 0
+        with suppress(FolderUnavailable), self._locked():
+            self._folder.check_writable()
+            return self._deliver(set() if touched is None else touched)
+        return 0
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        try:
+            with os_lock(self._folder.state / "log.lock"):
+                yield
+        except OSError as error:
+            raise FolderUnavailable(
+                f"cannot write to {self._folder.state} ({error.strerror or error}); "
+                "check its permissions and the free space, then try again"
+            ) from error
+
+    def _complete(self, event: Event, stamps: Stamps, verbatim: bool) -> Event:
+        complete: Event = {"t": None, "kind": DEFAULT_KIND, "ns": DEFAULT_NAMESPACE, "text": ""}
+        complete |= event
+        if complete["t"] is None:
+            complete["t"] = stamps.live(self._clock())
+        elif not verbatim:
+            complete["t"] = stamps.explicit(_time_of(complete))
+        if verbatim:
+            return complete
+        if complete.get("id") is None:
+            complete["id"] = new_id()
+        check_namespace(complete["ns"])
+        for key in ("kind", "id"):
+            if not isinstance(complete[key], str) or not 0 < len(complete[key]) <= MAX_LABEL_LENGTH:
+                raise InvalidInput(f"an event's {key} must be 1 to {MAX_LABEL_LENGTH} characters")
+        if not isinstance(complete["text"], str):
+            raise InvalidInput("an event's text must be a string; put other values in fields")
+        return complete
+
+    def _keep_waiting(self, series: str, data: bytes, touched: set[str]) -> None:
+        make_directory(self._folder.waiting_dir)
+        append_lines(self._folder.waiting_dir / f"{series}.jsonl", data, sole_writer=True)
+        touched.add(f"{WAITING_PREFIX}{series}.jsonl")
+
+    def _waiting_names(self) -> list[str]:
+        try:
+            names = os.listdir(self._folder.waiting_dir)
+        except OSError:
+            return []
+        return sorted(name for name in names if name.endswith(".jsonl") and name[0] != ".")
+
+    def _deliver(self, touched: set[str]) -> int:
+        """A crash between writing and removing repeats lines, which readers merge."""
+        delivered = 0
+        for name in self._waiting_names():
+            path = self._folder.waiting_dir / name
+            series = name.removesuffix(".jsonl")
+            if not _SERIES.fullmatch(series):
+                series = f"{local_day(self._clock())}.{_ODD_NAMESPACES}"
+            if data := path.read_bytes():
+                self._write(series, data, touched)
+            remove_file(path)
+            touched.add(WAITING_PREFIX + name)
+            delivered += sum(1 for _ in read_objects(data, Problems(name)))
+        return delivered
+
+    def _write(self, series: str, data: bytes, touched: set[str]) -> None:
+        with self._folder.reporting("append to", LOG_DIR):
+            touched.add(append_to_segment(self._folder, series, data))
+        if self._shared_log:
+            with suppress(OSError, PpsError):  # our own file already holds the events
+                self._mirror(f"{LOG_DIR}/{series.partition('.')[0]}.jsonl", data, touched)
+
+    def _mirror(self, rel: str, data: bytes, touched: set[str]) -> None:
+        lines = [
+            encode_event(event)
+            for _, event in read_objects(data, Problems(rel))
+            if event.get("kind") in UNSEEN_KINDS
+        ]
+        path = self._folder.locate(rel)
+        if lines and not is_evicted(path):
+            append_lines(path, b"".join(lines))
+            touched.add(rel)
+
+
+def _time_of(event: Event) -> int:
+    t = stored_time(event["t"])
+    if t is None:
+        raise InvalidInput(f"{event['t']!r:.60} is not an event's time; give epoch milliseconds")
+    return t
+
+
+def _series(event: Event) -> str:
+    ns = event["ns"] if is_namespace(event["ns"]) else _ODD_NAMESPACES
+    return f"{local_day(_time_of(event))}.{ns}"

@@ -1,0 +1,1 @@
+"""What state the memory is in: status, the doctor and the devices."""

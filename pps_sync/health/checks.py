@@ -1,0 +1,234 @@
+"""The doctor's checks of the indices, the log, locks, clocks and conflicts."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Literal
+
+import msgspec
+
+from pps_sync.engine.engine import Engine
+from pps_sync.engine.scan import EVICTED
+from pps_sync.folder import durable, placeholders, portability
+from pps_sync.folder.ignore import Ignores
+from pps_sync.folder.layout import WAITING, classify, device_of
+from pps_sync.folder.locks.holding import Locks
+from pps_sync.folder.log.segments import LOG_DIR
+from pps_sync.folder.names import is_namespace
+from pps_sync.folder.root import MARKER, Folder
+from pps_sync.formats.text import scrub
+from pps_sync.formats.times import iso
+from pps_sync.index.generation import current_name, verify_fully
+from pps_sync.layers.crystals import Crystals
+from pps_sync.layers.notes.conflicts import Conflicts
+from pps_sync.upkeep import purging, recovery, rescue
+
+Area = Literal["folder", "log", "indices", "locks", "clock", "names", "conflicts"]
+Severity = Literal["error", "warning", "note"]
+
+FIX = "run `pps doctor --fix`"
+
+
+class Finding(msgspec.Struct, frozen=True):
+    """An error means that the folder cannot be used as it is."""
+
+    area: Area
+    severity: Severity
+    path: str | None  # relative to the folder
+    message: str
+    remedy: str
+    fixable: bool = False  # by `doctor(fix=True)`
+    fixed: bool = False
+
+
+def from_message(area: Area, severity: Severity, path: str | None, message: str) -> Finding:
+    """A finding from an error's or a problem's message, which ends in "; " and the remedy."""
+    trouble, _, remedy = message.rpartition("; ")
+    if not trouble:
+        trouble, remedy = message, "correct it, then run `pps doctor` again"
+    return Finding(area, severity, path, trouble, remedy)
+
+
+_OUR_TEMPORARY = re.compile(r"\.~[0-9a-f]{16}\.tmp")
+_ABANDONED_AFTER_MS = 86_400_000
+
+
+def check_root(engine: Engine) -> Iterator[Finding]:
+    folder = engine.folder
+    if absence := folder.absence():
+        yield from_message("folder", "error", ".", absence)
+    elif problem := folder.format_problem():
+        yield from_message("folder", "error", MARKER, problem)
+    elif not os.access(folder.root, os.W_OK):
+        yield Finding("folder", "error", ".", "cannot be written", "check its permissions")
+    elif not (os.path.lexists(folder.root / MARKER) or durable.is_evicted(folder.root / MARKER)):
+        message = "is missing; it is how an unmounted folder is told from an emptied one"
+        yield Finding("folder", "note", MARKER, message, "run `pps init` on the folder")
+
+
+def check_waiting(engine: Engine) -> Iterator[Finding]:
+    if any(engine.folder.waiting_dir.glob("*.jsonl")):
+        message = "some events wait in this device's home, where no other device sees them"
+        is_back = not engine.folder.absence()
+        remedy = FIX if is_back else "bring the folder back, and they are moved into it"
+        yield Finding("folder", "warning", WAITING, message, remedy, fixable=is_back)
+
+
+def check_problems(engine: Engine) -> Iterator[Finding]:
+    problems = engine.read(lambda indices: indices.catalog.problems())
+    if evicted := [problem.path for problem in problems if problem.message == EVICTED]:
+        others = f", like {len(evicted) - 1:,} more" if len(evicted) > 1 else ""
+        message = f"is only in the cloud{others}; what was indexed is kept"
+        remedy = "mark the folder to stay downloaded"
+        yield Finding("folder", "warning", evicted[0], message, remedy)
+    for problem in problems:
+        if problem.message != EVICTED:
+            where = f"line {problem.line}: " if problem.line else ""
+            yield from_message("folder", "warning", problem.path, where + problem.message)
+
+
+def check_entries(engine: Engine) -> Iterator[Finding]:
+    paths, abandoned = _survey(engine)
+    for path in abandoned:
+        message = "is a temporary file left by a write that was cut short"
+        yield Finding("folder", "note", scrub(path), message, FIX, fixable=True)
+    for path in paths:
+        if reason := portability.refusal(path):
+            yield Finding("names", "warning", scrub(path), reason, "rename it")
+    for first, *others in portability.collisions(paths):
+        message = f"is the same name as {', '.join(others)} on macOS, Windows or Dropbox"
+        yield Finding("names", "warning", scrub(first), scrub(message), "rename all but one")
+
+
+def remove_abandoned(engine: Engine) -> None:
+    for path in _survey(engine)[1]:
+        with engine.folder.reporting("remove", path):
+            durable.remove_file(engine.folder.root / path)
+
+
+def _survey(engine: Engine) -> tuple[list[str], list[str]]:
+    """The paths that are not ignored, and our temporary files that no write still needs."""
+    paths, abandoned = [], []
+    oldest_in_use = engine.clock() - _ABANDONED_AFTER_MS
+    for path, info in _walk(engine.folder):
+        if not _OUR_TEMPORARY.fullmatch(path.rpartition("/")[2]):
+            paths.append(path)
+        elif info.st_mtime * 1000 < oldest_in_use:
+            abandoned.append(path)
+    return sorted(paths), sorted(abandoned)
+
+
+def _walk(folder: Folder) -> Iterator[tuple[str, os.stat_result]]:
+    """What cannot be read is passed over: the index has already made it a problem."""
+    try:
+        ignores = Ignores(folder.root)
+    except OSError:
+        return
+    prefixes = [""]
+    while prefixes:
+        prefix = prefixes.pop()
+        with suppress(OSError), os.scandir(folder.root / prefix) as listing:
+            for entry in listing:
+                with suppress(OSError):
+                    path, info = prefix + entry.name, entry.stat(follow_symlinks=False)
+                    is_dir = entry.is_dir(follow_symlinks=False)
+                    is_ours = not is_dir and _OUR_TEMPORARY.fullmatch(entry.name)
+                    if is_ours or not ignores.excludes(path, is_dir=is_dir):
+                        yield path, info
+                        if is_dir and not placeholders.is_evicted(info):
+                            prefixes.append(f"{path}/")
+
+
+_TOLERATED_SKEW_MS = 300_000
+_SET_THE_CLOCK = "check the clock there and on this device"
+
+
+def check_integrity(engine: Engine) -> Iterator[Finding]:
+    """The engine answers damage with a new generation of indices, which is how it shows."""
+    root = engine.folder.state / "index"
+    before = current_name(root)
+    engine.read(verify_fully)
+    if before not in (None, current_name(root)):
+        message = "an index was damaged, and has been rebuilt from the folder"
+        remedy = "if it happens again, check this device's disk"
+        yield Finding("indices", "warning", None, message, remedy, fixable=True, fixed=True)
+
+
+def check_vectors(engine: Engine) -> Iterator[Finding]:
+    pending = engine.read(engine.model.count_pending)
+    if problem := engine.model.problem:
+        yield from_message("indices", "warning", None, f"search is by keyword only: {problem}")
+    elif pending:
+        message = f"vectors still to make: {pending:,}"
+        yield Finding("indices", "note", None, message, "run `pps index`")
+
+
+def check_log(engine: Engine) -> Iterator[Finding]:
+    if missing := recovery.missing_events(engine):
+        message = f"lacks {len(missing):,} of the events that this device wrote lately"
+        remedy = "run `pps log recover`, unless you deleted them on purpose"
+        yield Finding("log", "warning", LOG_DIR, message, remedy)
+    for path in purging.still_held(engine):
+        device = device_of(path)
+        is_ours = path.startswith(WAITING) or device in engine.own_tags()
+        if is_ours:
+            remedy = FIX
+        elif device:
+            remedy = f"let {device} sync, or if it is retired run `pps devices take-over {device}`"
+        else:
+            remedy = "no device owns this file, so repeat `pps forget ID --purge`, or edit it"
+        yield Finding("log", "warning", path, "still holds purged text", remedy, fixable=is_ours)
+
+
+def check_locks(engine: Engine) -> Iterator[Finding]:
+    if engine.folder.absence():
+        return
+    locks = Locks(engine.folder, engine.settings, engine.clock)
+    for path in locks.stale_files():
+        yield Finding("locks", "note", path, "is a claim that holds nothing", FIX, fixable=True)
+    for claim in locks.status().claims:
+        if claim.t is not None and claim.t > engine.clock() + _TOLERATED_SKEW_MS:
+            message = f"{claim.device} dated this claim in the future, {iso(claim.t)}"
+            yield Finding("clock", "warning", claim.path, message, _SET_THE_CLOCK)
+
+
+def check_event_times(engine: Engine) -> Iterator[Finding]:
+    ahead = engine.query(
+        "SELECT path, max(t) FROM items WHERE family = 'event' AND t > ? GROUP BY path ORDER BY 2",
+        [engine.clock() + _TOLERATED_SKEW_MS],
+    )
+    furthest = {device_of(path): (path, t) for path, t in ahead}
+    for device, (path, t) in furthest.items():
+        message = f"{device or 'its writer'} dated events in the future, up to {iso(t)}"
+        yield Finding("clock", "warning", path, message, _SET_THE_CLOCK)
+
+
+def check_crystals(engine: Engine) -> Iterator[Finding]:
+    sql = "SELECT DISTINCT ns FROM items WHERE family = 'document' AND kind = 'crystal' ORDER BY 1"
+    for ns in filter(is_namespace, (row[0] for row in engine.query(sql))):
+        for problem in Crystals(engine).chain_problems(ns=ns):
+            yield from_message("folder", "warning", problem.path, problem.message)
+
+
+def check_conflicts(engine: Engine) -> Iterator[Finding]:
+    spent = set(rescue.spent_copies(engine))
+    troubled = {problem.path for problem in engine.read(lambda ix: ix.catalog.problems())}
+    for (path,) in engine.query("SELECT path FROM files WHERE original NOT NULL ORDER BY path"):
+        place = classify(path)
+        if place is None or place.reader not in ("log", "facts"):
+            continue
+        if path in spent:
+            message = "is a conflict copy whose content is all safe elsewhere"
+            yield Finding("conflicts", "note", path, message, FIX, fixable=True)
+        elif path in troubled:
+            message = "is a conflict copy that cannot be read in full, so it is kept"
+            yield Finding("conflicts", "warning", path, message, "correct its problems first")
+        else:
+            message = "is a conflict copy with content that no other file holds"
+            yield Finding("conflicts", "warning", path, message, FIX, fixable=True)
+    for conflict in Conflicts(engine).list():
+        message = (
+            "holds git's conflict markers" if conflict.kind == "git" else "has conflict copies"
+        )
+        yield Finding("conflicts", "warning", conflict.path, message, "see `pps conflicts`")

@@ -1,0 +1,37 @@
+"""Which of a project's snapshots answers."""
+
+from typing import NamedTuple
+
+from pps_sync.formats.projects.kinds import SUMMARY, SYMBOL
+from pps_sync.index.catalog.reader import Catalog
+
+# A snapshot's records are passages, so a logged event of the same kind is never taken for one.
+IS_SUMMARY = f"kind = '{SUMMARY}' AND ns IS NULL AND family = 'passage'"
+IS_SYMBOL = f"kind = '{SYMBOL}' AND ns IS NULL AND family = 'passage'"
+_COMMITTED = "(SELECT records.*, path FROM records JOIN files ON files.id = file WHERE live)"
+
+
+class Listed(NamedTuple):
+    """One snapshot file. Of a project's, the greatest answers."""
+
+    learned: int
+    device: str
+    path: str
+    project: str
+    remote: str | None
+    id: str  # of its summary record
+
+
+def list_snapshots(catalog: Catalog, *, committed: bool = False) -> list[Listed]:
+    """Oldest first."""
+    rows = catalog.query(
+        "SELECT t, json_extract(fields, '$.device'), path, title,"
+        " json_extract(fields, '$.remote'), id"
+        f" FROM {_COMMITTED if committed else 'items'} WHERE {IS_SUMMARY}"
+    )
+    return sorted(map(Listed._make, rows))
+
+
+def answering(catalog: Catalog, *, committed: bool = False) -> dict[str, Listed]:
+    """By project: the newest snapshot, and of equally new ones that of the last device tag."""
+    return {listed.project: listed for listed in list_snapshots(catalog, committed=committed)}

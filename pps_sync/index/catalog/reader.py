@@ -1,0 +1,253 @@
+"""Reads the catalog: the merged records of the folder, as last committed by any process."""
+
+import sqlite3
+import threading
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from pps_sync.errors import IndexDamaged
+from pps_sync.formats.facts import merge_facts
+from pps_sync.formats.json_lines import MAX_PROBLEMS
+from pps_sync.formats.records import Problem, Record
+from pps_sync.index.catalog import schema, uncommitted
+from pps_sync.index.catalog.merging import ECHO_MS
+from pps_sync.index.catalog.rows import (
+    SELECTED,
+    Row,
+    checksum_of,
+    key_of,
+    seal_of,
+    thread_of,
+    to_record,
+)
+from pps_sync.index.catalog.updates import FileState, Update
+
+_CHECKED_WHOLE_BELOW = 6_000_000  # bytes; above this, damage is found where it is touched
+_MORE_PROBLEMS = "more problems in this file; correct those listed to see them"
+_EVERY_COPY = "records LEFT JOIN (SELECT id AS file, path FROM files) USING (file)"
+
+
+class Position(NamedTuple):
+    """How far the catalog has come. An index that follows it remembers one of these."""
+
+    row: int = 0
+    seq: int = 0
+
+
+class Catalog:
+    """Safe to share between threads. Query the view `items`: one row for each live record."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = threading.RLock()
+        self._overlays = 0
+        self._versions: dict[object, tuple[object, tuple[object, ...]]] = {}
+        with self._guard():
+            self._db = schema.connect(path)
+            try:
+                uncommitted.install(self._db, [])
+                if path.stat().st_size < _CHECKED_WHOLE_BELOW:
+                    self.verify()
+            except BaseException:
+                self._db.close()
+                raise
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
+
+    @contextmanager
+    def _guard(self) -> Iterator[None]:
+        with self._lock:
+            try:
+                yield
+            except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+                raise schema.explain(error, self.path) from error
+
+    @contextmanager
+    def consistent(self) -> Iterator[None]:
+        """Make the queries inside see one state, whatever is committed meanwhile."""
+        with self._guard():
+            self._db.execute("SAVEPOINT consistent")
+            try:
+                yield
+            finally:
+                if self._db.in_transaction:
+                    self._db.execute("RELEASE consistent")
+
+    def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
+        with self._guard():
+            return self._db.execute(sql, parameters).fetchall()
+
+    def verify(self) -> None:
+        verdict = self.query("PRAGMA main.integrity_check(1)")[0][0]
+        if verdict != "ok":
+            raise IndexDamaged(f"the catalog: {verdict}")
+
+    def show_uncommitted(self, updates: list[Update]) -> None:
+        """Let this process see changes that it cannot commit while another one is indexing."""
+        with self._guard():
+            uncommitted.install(self._db, updates)
+            self._overlays += 1
+
+    # Records
+
+    def select(self, where: str, parameters: Sequence[Any] = ()) -> list[Record]:
+        """Live records; `where` may go on with ORDER BY and LIMIT."""
+        rows = self.query(f"SELECT {SELECTED} FROM items WHERE {where}", parameters)
+        return [to_record(row) for row in rows]
+
+    def numbered(self, where: str, parameters: Sequence[Any] = ()) -> dict[int, Record]:
+        """As `select`, keyed by row number."""
+        rows = self.query(f"SELECT row, {SELECTED} FROM items WHERE {where}", parameters)
+        return {row[0]: to_record(row[1:]) for row in rows}
+
+    def fetch(self, rows: Iterable[int]) -> dict[int, Record]:
+        return self.numbered("row IN (SELECT value FROM json_each(?))", [str(list(rows))])
+
+    def unindexed(self, position: Position, limit: int) -> list[int]:
+        """Searchable rows that an index at `position` lacks: uncommitted ones, and the newest."""
+        rows = "SELECT row FROM items WHERE vector_key IS NOT NULL AND"
+        newest = self.query(f"{rows} row > ? ORDER BY row DESC LIMIT ?", [position.row, limit])
+        return [row for (row,) in newest + self.query(f"{rows} row < 0")]
+
+    def runs_around(self, turns: list[tuple[int, Record]], reach: int) -> list[list[int]]:
+        """For each turn, its row between those of the turns just before and after it."""
+        side = (
+            "SELECT row FROM items WHERE thread = ? AND (t, line) {0} (?, ?)"
+            " AND vector_key IS NOT NULL ORDER BY t {1}, line {1}, key {1} LIMIT ?"
+        )
+        before, after, runs = side.format("<", "DESC"), side.format(">", "ASC"), []
+        with self.consistent():
+            for row, turn in turns:
+                place = [thread_of(turn), turn.t, turn.line, reach]
+                earlier = self._db.execute(before, place).fetchall()
+                found = [*reversed(earlier), (row,), *self._db.execute(after, place)]
+                runs.append([number for (number,) in found])
+        return runs
+
+    def around(self, record: Record, count: int) -> tuple[list[Record], list[Record]]:
+        """The passages of its note, or the turns of its conversation, before and after it."""
+        if record.family == "passage":
+            same = [r for r in self.in_file(record.path) if r.family == "passage"]
+            at = next((i for i, other in enumerate(same) if other.id == record.id), 0)
+            return same[max(0, at - count) : at], same[at + 1 : at + 1 + count]
+        place = [thread_of(record), record.t, record.line, count]
+        sql = "thread = ? AND (t, line) {0} (?, ?) ORDER BY t {1}, line {1} LIMIT ?"
+        before = self.select(sql.format("<", "DESC"), place)
+        return before[::-1], self.select(sql.format(">", "ASC"), place)
+
+    def in_file(self, path: str) -> list[Record]:
+        own = "file IN (0, (SELECT id FROM files WHERE path = ?1)) AND path = ?1"
+        return self.select(f"{own} ORDER BY line, row", [path])
+
+    def get(self, id: str) -> Record | None:
+        found = self.select("key = ? AND id = ?", [key_of(id), id])
+        return found[0] if found else None
+
+    def copies(self, id: str) -> list[Record]:
+        """Every committed occurrence of an id: duplicates and forgotten ones too."""
+        return self.occurrences("key = ? AND id = ? ORDER BY path, line", [key_of(id), id])
+
+    def occurrences(self, where: str, parameters: Sequence[Any] = ()) -> list[Record]:
+        """As `select`, over committed rows whether live or not."""
+        rows = self.query(f"SELECT {SELECTED} FROM {_EVERY_COPY} WHERE {where}", parameters)
+        return [to_record(row) for row in rows]
+
+    def echoes(self, record: Record) -> list[Record]:
+        """Lines under other ids that say the same: id-less repeats, and a meeting's transcript."""
+        slack = ECHO_MS if record.kind == "meeting" else 0
+        t = record.t or 0
+        found = self.occurrences(
+            "anonymous AND t BETWEEN ? AND ? AND kind = ? AND text = ? AND id != ?",
+            [t - slack, t + slack, record.kind, record.text, record.id],
+        )
+        return list({echo.id: echo for echo in found}.values())
+
+    def merged_fact(self, fact: Record) -> Record:
+        """A live fact with the times and count of all its copies."""
+        fields = merge_facts([fact.fields, *(copy.fields for copy in self.copies(fact.id))])
+        return replace(fact, fields=fields)
+
+    # Files
+
+    def files(self, under: Iterable[str] | None = None) -> dict[str, FileState]:
+        """What was last read of every file, or of the given paths and all below them."""
+        sql = f"SELECT {', '.join(FileState._fields)} FROM files"
+        if under is None:
+            rows = self.query(sql)
+        else:
+            sql += " WHERE path = ?1 OR (path > ?1 || '/' AND path < ?1 || '0')"
+            rows = [row for path in under for row in self.query(sql, [path])]
+        return {row[0]: FileState(*row) for row in rows}
+
+    def count_files(self) -> int:
+        return int(self.query("SELECT count(digest) FROM files")[0][0])
+
+    def problems(self) -> list[Problem]:
+        troubled = self.query("SELECT path, NULL, trouble FROM files WHERE trouble IS NOT NULL")
+        problems = [Problem(*row) for row in troubled]
+        listed: Counter[str] = Counter()
+        for path, line, message, seal in self.query(
+            "SELECT path, line, message, seal FROM problems JOIN files ON files.id = file"
+            " ORDER BY problems.rowid"
+        ):
+            if seal != seal_of(line, message):
+                raise IndexDamaged("a problem in the catalog fails its checksum")
+            # A log is read in pieces, so only here can its list be cut at one and the same place.
+            listed[path] += line is not None
+            if line is None or listed[path] <= MAX_PROBLEMS:
+                problems.append(Problem(path, line, message))
+            elif listed[path] == MAX_PROBLEMS + 1:
+                problems.append(Problem(path, None, _MORE_PROBLEMS))
+        return sorted(problems, key=lambda p: (p.path, p.line or 0, p.message))
+
+    def meta(self, name: str) -> Any:
+        rows = self.query("SELECT value FROM meta WHERE name = ?", [name])
+        return rows[0][0] if rows else None
+
+    def digest(self) -> str:
+        """Equal wherever the merged content is equal, however it is spread over log files."""
+        with self.consistent():
+            count, high, low = self.query(
+                "SELECT count(*), sum(checksum >> 32), sum(checksum & 0xFFFFFFFF)"
+                " FROM items WHERE family != 'passage'"
+            )[0]
+            total = ((high or 0) << 32) + (low or 0)
+            repeated = "key IN (SELECT key FROM records WHERE kind = 'fact' AND NOT live)"
+            for fact in self.select(f"{repeated} AND family = 'fact'"):
+                total += checksum_of(self.merged_fact(fact)) - checksum_of(fact)
+        return f"{key_of(f'{count}:{total}'):016x}"
+
+    # Following the catalog
+
+    def position(self) -> Position:
+        reached: dict[str, int] = dict(self.query("SELECT name, seq FROM sqlite_sequence"))
+        return Position(reached.get("records", 0), reached.get("changes", 0))
+
+    def version(self) -> tuple[object, ...]:
+        """Differs whenever `items` may have; a key for caches."""
+        return (self.path, self.query("PRAGMA data_version")[0][0], self._overlays)
+
+    def version_of(self, where: str, parameters: Sequence[Any] = ()) -> tuple[object, ...]:
+        """As `version`, for some records only. It takes a pass over them after any commit."""
+        key, version = (where, *parameters), self.version()
+        if self._versions.get(key, (None,))[0] != version:
+            sql = f"SELECT count(*), sum(row), sum(checksum >> 32) FROM items WHERE {where}"
+            self._versions[key] = version, (self.path, *self.query(sql, parameters)[0])
+        return self._versions[key][1]
+
+    def changed_since(self, position: Position) -> list[int] | None:
+        """The old rows to look at again, or None if the follower must start over."""
+        now = self.position()
+        if position.row > now.row or position.seq > now.seq:
+            return None
+        rows = self.query("SELECT row FROM changes WHERE seq > ?", [position.seq])
+        if len(rows) != now.seq - position.seq:
+            return None
+        return sorted({row for (row,) in rows if row <= position.row})

@@ -1,0 +1,131 @@
+"""Applies a batch of updates to the catalog in one transaction. The caller holds the lock."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import chain
+from pathlib import Path
+
+from pps_sync.formats.records import Parsed
+from pps_sync.index.catalog import merging, schema
+from pps_sync.index.catalog.rows import CHECKSUM, KEY, LINE, SLOTS, STORED, Row, seal_of, to_row
+from pps_sync.index.catalog.updates import FileState, Update
+
+_CHANGES_KEPT = 200_000  # an index further behind than this starts over
+
+_SAVE_FILE = (
+    f"INSERT INTO files ({', '.join(FileState._fields)})"
+    f" VALUES ({', '.join('?' * len(FileState._fields))}) ON CONFLICT (path) DO UPDATE SET "
+    + ", ".join(f"{name} = excluded.{name}" for name in FileState._fields[1:])
+)
+# OR FAIL spares a journal for each statement; any error undoes the whole batch anyway.
+_INSERTS = {
+    size: f"INSERT OR FAIL INTO records ({STORED}) VALUES " + ", ".join([f"({SLOTS})"] * size)
+    for size in (48, 8, 2, 1)
+}
+
+
+@contextmanager
+def transaction(path: Path) -> Iterator["Batch"]:
+    try:
+        with closing(schema.connect(path)) as db:
+            db.execute("PRAGMA cache_size = -100000")
+            db.execute("BEGIN IMMEDIATE")
+            batch = Batch(db)
+            yield batch
+            batch.finish()
+            db.execute("COMMIT")
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        raise schema.explain(error, path) from error
+
+
+class Batch:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        reached = db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'records'").fetchone()
+        self._last_old_row: int = reached[0] if reached else 0
+        self._unsettled: set[int] = set()
+        self._changed: set[int] = set()
+
+    def set_meta(self, name: str, value: str | int) -> None:
+        self._db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", [name, value])
+
+    def state_of(self, path: str) -> FileState:
+        sql = f"SELECT {', '.join(FileState._fields)} FROM files WHERE path = ?"
+        return FileState(*(self._db.execute(sql, [path]).fetchone() or [path]))
+
+    def distrust_notes(self) -> None:
+        """Have every note read again, as when the token limit has changed."""
+        self._db.execute(
+            "UPDATE files SET signature = NULL, digest = ''"
+            " WHERE id IN (SELECT file FROM records WHERE family = 'document')"
+        )
+
+    def apply(self, update: Update) -> bool:
+        """True if a record came or went."""
+        db = self._db
+        db.execute(_SAVE_FILE, update.state)
+        (file,) = db.execute("SELECT id FROM files WHERE path = ?", [update.state.path]).fetchone()
+        parsed = update.parsed
+        differs = parsed is not None and self._replace(file, update.from_line, parsed)
+        if update.gone:
+            db.execute("DELETE FROM files WHERE id = ?", [file])
+        return differs
+
+    def _replace(self, file: int, from_line: int, parsed: Parsed) -> bool:
+        db = self._db
+        old: dict[int, list[Row]] = defaultdict(list)
+        for checksum, *rest in db.execute(
+            "SELECT checksum, row, line, anonymous FROM records"
+            " WHERE file = ? AND line >= ? ORDER BY line DESC",
+            [file, from_line],
+        ):
+            old[checksum].append(tuple(rest))
+        new = [to_row(file, record) for record in parsed.records]
+        if old:
+            new = [row for row in new if not self._keep(row, old)]
+            self._delete([row for rows in old.values() for row, _, _ in rows])
+        self._insert(new)
+        db.execute(
+            "DELETE FROM problems WHERE file = ? AND coalesce(line, 1) >= ?", [file, from_line]
+        )
+        db.executemany(
+            "INSERT INTO problems VALUES (?, ?, ?, ?)",
+            [(file, p.line, p.message, seal_of(p.line, p.message)) for p in parsed.problems],
+        )
+        return bool(new) or any(old.values())
+
+    def _insert(self, rows: list[Row]) -> None:
+        """Many rows a statement, since each one opens every index and saves the row counter."""
+        done = 0
+        for size, sql in _INSERTS.items():
+            while len(rows) - done >= size:
+                self._db.execute(sql, list(chain.from_iterable(rows[done : done + size])))
+                done += size
+
+    def _keep(self, new: Row, old: dict[int, list[Row]]) -> bool:
+        """Reuse an equal old row, so that an edit costs the other indices only what changed."""
+        same = old.get(new[CHECKSUM])
+        if not same or same[-1][2] != new[-1]:
+            return False
+        row, line, _ = same.pop()
+        if line != new[LINE]:
+            self._db.execute("UPDATE records SET line = ? WHERE row = ?", [new[LINE], row])
+            self._unsettled.add(new[KEY])
+        return True
+
+    def _delete(self, rows: list[int]) -> None:
+        if rows:
+            self._unsettled |= merging.affected_by_deleting(self._db, rows)
+            self._changed.update(rows)
+            self._db.executemany("DELETE FROM records WHERE row = ?", [(row,) for row in rows])
+
+    def finish(self) -> None:
+        db = self._db
+        self._unsettled |= merging.affected_by_new_rows(db, self._last_old_row)
+        self._changed |= merging.settle(db, self._unsettled)
+        changed = [(row,) for row in sorted(self._changed) if row <= self._last_old_row]
+        if changed:
+            db.executemany("INSERT INTO changes (row) VALUES (?)", changed)
+            db.execute("DELETE FROM changes WHERE seq <= last_insert_rowid() - ?", [_CHANGES_KEPT])

@@ -1,0 +1,1 @@
+"""The graphs built in memory: links between notes, and relations between names."""

@@ -1,0 +1,123 @@
+"""What documents add to the graph: their names, links and tags, inventory items and projects."""
+
+import posixpath
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from pps_sync.folder.layout import PROJECT_KINDS
+from pps_sync.formats.inventory import read_item
+from pps_sync.formats.links import scalars
+from pps_sync.formats.records import Record
+from pps_sync.formats.triplets import name_key, sentence
+from pps_sync.index.graph.links import LinkGraph
+from pps_sync.index.graph.statements import Statement
+
+NOTE = "\n"  # starts a note's node, before its path; no name's key can
+
+_BLUEPRINT_LISTS = {"stack": "USES", "features": "HAS_FEATURE", "entry_points": "HAS_ENTRY_POINT"}
+
+
+class Relation(NamedTuple):
+    """An edge to a name, from a document or, with the kind `blueprint`, from its project."""
+
+    kind: str
+    predicate: str
+    object: str
+
+
+class Outline(NamedTuple):
+    """All that the graph takes from a document, so other edits to it cost nothing."""
+
+    path: str
+    title: str
+    t: int | None
+    aliases: tuple[str, ...]
+    relations: tuple[Relation, ...]
+
+
+def _links(document: Record) -> Iterator[Relation]:
+    for link in document.fields.get("links", ()):
+        yield Relation("link", "LINKS_TO", link["target"])
+
+
+def _tags(document: Record) -> Iterator[Relation]:
+    for tag in document.fields.get("tags", ()):
+        yield Relation("tag", "TAGGED", f"#{tag}")
+
+
+def _inventory(document: Record) -> Iterator[Relation]:
+    if document.kind == "inventory":
+        yield Relation("inventory", "IN_CATEGORY", read_item(document).category)
+
+
+def _project(document: Record) -> Iterator[Relation]:
+    if document.kind in PROJECT_KINDS:
+        yield Relation("project", f"{document.kind.upper()}_OF", _project_of(document.path))
+    if document.kind == "blueprint":
+        for key, predicate in _BLUEPRINT_LISTS.items():
+            for name in scalars(document.fields["meta"].get(key)):
+                yield Relation("blueprint", predicate, name)
+
+
+# Another source of edges is one more function here.
+_SOURCES: tuple[Callable[[Record], Iterable[Relation]], ...] = (_links, _tags, _inventory, _project)
+
+
+def outline_of(document: Record) -> Outline:
+    relations = {r for source in _SOURCES for r in source(document) if name_key(r.object)}
+    item = read_item(document) if document.kind == "inventory" else None
+    title, t = (item.name, item.t) if item else (document.title, document.t)
+    aliases = tuple(document.fields.get("aliases", ()))
+    path = document.path
+    return Outline(path, title or _stem(path), t, aliases, tuple(sorted(relations)))
+
+
+def connect(outlines: Iterable[Outline]) -> tuple[dict[str, str], set[Statement]]:
+    """The note that each name means, and the edges. A name means one note at most."""
+    notes = {note.path: note for note in sorted(outlines, key=lambda note: note.path)}
+    resolver = LinkGraph(
+        Record("", "document", "", None, None, "", "", {"aliases": note.aliases}, path=path)
+        for path, note in notes.items()
+    )
+    owners: dict[str, str] = {}
+    for path, note in notes.items():
+        for name in (path, posixpath.splitext(path)[0], _stem(path), *note.aliases):
+            if (key := name_key(name)) and key not in owners:
+                owners[key] = NOTE + (resolver.resolve(name) or path)
+    for path, note in notes.items():
+        owners.setdefault(name_key(note.title), NOTE + path)
+    statements = {}
+    for path, note in notes.items():
+        for kind, predicate, name in note.relations:
+            if kind == "blueprint":
+                continue
+            target = resolver.resolve(name, path) if kind == "link" else None
+            if target == path:
+                continue
+            edge = NOTE + path, (NOTE + target if target else name_key(name)), predicate
+            name = notes[target].title if target else name
+            text = sentence(note.title, predicate, name)
+            statements[edge] = Statement(edge, path, kind, note.title, name, text, note.t, path)
+    return owners, {*statements.values(), *_from_blueprints(notes.values())}
+
+
+def _from_blueprints(notes: Iterable[Outline]) -> Iterable[Statement]:
+    """As with snapshots, a project's newest blueprint answers, and then the last device's."""
+    blueprints = [note for note in notes if any(r.kind == "blueprint" for r in note.relations)]
+    blueprints.sort(key=lambda note: (note.t or 0, _stem(note.path)))
+    statements = {}
+    for project, note in {_project_of(note.path): note for note in blueprints}.items():
+        for kind, predicate, name in note.relations:
+            edge = name_key(project), name_key(name), predicate
+            if kind == "blueprint" and edge[0] != edge[1]:
+                text, path = sentence(project, predicate, name), note.path
+                statements[edge] = Statement(edge, path, kind, project, name, text, note.t, path)
+    return statements.values()
+
+
+def _project_of(path: str) -> str:
+    return path.split("/")[1]
+
+
+def _stem(path: str) -> str:
+    return posixpath.splitext(posixpath.basename(path))[0]

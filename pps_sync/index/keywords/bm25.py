@@ -1,0 +1,76 @@
+"""Scores candidates from their own text, so that a score never depends on the index's history."""
+
+from pps_sync.formats.records import Record
+from pps_sync.index.catalog.reader import Catalog
+from pps_sync.index.catalog.rows import thread_of
+from pps_sync.index.keywords.analysis import KeywordQuery, terms_of
+from pps_sync.index.keywords.index import keyword_text
+
+_SATURATION = 1.2
+_LENGTH_EFFECT = 0.6
+_USUAL_PASSAGE, _USUAL_EVENT = 120, 30  # terms
+_CACHED_CHARACTERS = 4_000_000
+
+
+class Analysed:
+    """A record with its terms as one string, in which " term " can be counted."""
+
+    __slots__ = ("_damping", "_terms", "length", "record", "thread", "title")
+
+    def __init__(self, record: Record) -> None:
+        extra = record.fields.get("author", record.fields.get("keywords"))
+        terms = terms_of(keyword_text(record.title, record.text, extra))
+        usual = _USUAL_PASSAGE if record.family == "passage" else _USUAL_EVENT
+        self.record, self.length, self._terms = record, len(terms), _joined(terms)
+        self.title = _joined(terms_of(record.title)) if record.family == "passage" else ""
+        self.thread = thread_of(record)
+        self._damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * len(terms) / usual)
+
+    def matches(self, weights: dict[str, float]) -> dict[str, float]:
+        """BM25's part for each term that it holds. The keys of `weights` come from `padded`."""
+        terms, damping = self._terms, self._damping
+        return {
+            term: weight * times * (_SATURATION + 1) / (times + damping)
+            for term, weight in weights.items()
+            if (times := terms.count(term))
+        }
+
+    def has_phrases(self, query: KeywordQuery) -> bool:
+        return all(_joined(phrase) in self._terms for phrase in query.phrases)
+
+
+class Analyses:
+    """Keeps the records of recent searches. A row's content never changes, but its place may."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._kept: dict[int, Analysed] = {}
+        self._current: dict[int, Analysed] = {}  # checked since the catalog last changed
+        self._size = 0
+        self._version: object = None
+
+    def fetch(self, rows: list[int]) -> dict[int, Analysed]:
+        """Those of the rows that are live."""
+        version = self._catalog.version()
+        if self._size > _CACHED_CHARACTERS:
+            self._kept, self._size, self._version = {}, 0, None
+        if version != self._version:
+            self._current, self._version = {}, version
+        kept, current = self._kept, self._current
+        if missing := [row for row in rows if row not in current]:
+            for row, record in self._catalog.fetch(missing).items():
+                if row > 0 and row in kept:  # the numbers of uncommitted rows are used again
+                    kept[row].record = record
+                else:
+                    kept[row] = Analysed(record)
+                    self._size += len(record.text) + 300
+                current[row] = kept[row]
+        return {row: current[row] for row in rows if row in current}
+
+
+def padded(term: str) -> str:
+    return f" {term} "
+
+
+def _joined(terms: list[str] | tuple[str, ...]) -> str:
+    return f" {'  '.join(terms)} "

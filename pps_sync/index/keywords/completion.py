@@ -1,0 +1,33 @@
+"""Finishes the last word of a query that is still being typed, from the words that are indexed."""
+
+import re
+
+from pps_sync.index.keywords.analysis import content_terms, terms_of
+from pps_sync.index.keywords.index import Keywords
+
+_LAST_WORD = re.compile(r"[^\W_]{2,}\Z")
+_ENDINGS = ("", "e", "s")  # a stem may be stemmed again, so it is asked for as a word that has it
+_LONGEST_ENDING = 4
+_LEAST_STEM = 3
+_MOST = 3
+
+
+def completed(keywords: Keywords, query: str) -> str:
+    """As it is, if its last word is known, closed by a space or sign, or inside quotes."""
+    last = _LAST_WORD.search(query)
+    terms = content_terms(last[0]) if last and not query.count('"') % 2 else []
+    if last is None or len(terms) != 1 or keywords.count(terms[0], None):
+        return query
+    stems = keywords.terms_from(terms[0], _MOST) or _stem_before(keywords, terms[0])
+    words = [word for stem in stems if (word := _word_with(stem))]
+    return query[: last.start()] + " ".join(words) if words else query
+
+
+def _stem_before(keywords: Keywords, typed: str) -> list[str]:
+    """The typing may be past the stem already, as in "runni"."""
+    lengths = range(len(typed) - 1, max(_LEAST_STEM, len(typed) - _LONGEST_ENDING) - 1, -1)
+    return [typed[:length] for length in lengths if keywords.count(typed[:length], None)][:1]
+
+
+def _word_with(stem: str) -> str | None:
+    return next((stem + end for end in _ENDINGS if terms_of(stem + end) == [stem]), None)

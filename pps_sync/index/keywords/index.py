@@ -1,0 +1,297 @@
+"""The tantivy index. It proposes candidates and counts terms; bm25.py gives the scores.
+
+Code symbols have a text field and an owner of their own. So they are in no count and no search
+that does not ask for them, and the others need no filter to leave them out.
+"""
+
+import errno
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import accumulate
+from pathlib import Path
+
+import tantivy
+from tantivy import Document, FieldType, Occur, Query
+
+from pps_sync.errors import IndexDamaged, PpsError
+from pps_sync.formats.projects.kinds import SYMBOL
+from pps_sync.index.catalog.learned import IS_SYMBOL, answering
+from pps_sync.index.catalog.reader import Catalog, Position
+from pps_sync.index.catalog.rows import Row, key_of
+from pps_sync.index.keywords.analysis import KeywordQuery, new_analyzer, prepare
+from pps_sync.index.keywords.verify import verify_segments
+from pps_sync.index.scope import Scope
+
+_ROWS_AT_ONCE = 10_000
+
+_NO_NAMESPACE = "/"
+_CODE, _CODE_OWNER = "code", "/code"
+_POSITION_ROW = 0  # a document of its own holds the position, so that both commit together
+_COMMON = 10_000  # records that hold a term
+_POSTINGS_READ = 60_000  # by a filtered search, before commoner terms only add to scores
+_MOST_TIED = 4_000
+
+_LIVE = """
+    SELECT row, key, kind, ns, t, title, text,
+           coalesce(json_extract(fields, '$.author'), json_extract(fields, '$.keywords'))
+    FROM records WHERE live AND
+"""
+_SEARCHABLE = f"{_LIVE} vector_key IS NOT NULL AND"
+_LISTED = "(SELECT value FROM json_each(?))"
+
+
+def keyword_text(title: str, text: str, extra: object) -> str:
+    """All that a record is found by; `extra` is an event's author or a note's header words."""
+    return f"{title}\n{extra}\n{text}" if isinstance(extra, str) else f"{title}\n{text}"
+
+
+def _schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    builder.add_integer_field("row", indexed=True, fast=True)
+    builder.add_integer_field("t", fast=True)
+    builder.add_integer_field("key", fast=True)
+    builder.add_text_field("ns", tokenizer_name="raw", index_option="basic")
+    builder.add_text_field("kind", tokenizer_name="raw", index_option="basic")
+    builder.add_text_field("text", tokenizer_name="pps")
+    builder.add_text_field(_CODE, tokenizer_name="pps")
+    builder.add_integer_field("position", stored=True)
+    builder.add_integer_field("snapshots", stored=True)
+    return builder.build()
+
+
+class Keywords:
+    def __init__(self, directory: Path) -> None:
+        self._directory = directory
+        self._schema = _schema()
+        self._committed: bytes | None = None
+        self._counts: dict[tuple[str | None, str | None], int] = {}
+        self.position = Position()
+        self._snapshots: list[int] = []  # a hash of the files whose symbols are indexed, if any
+        verify_segments(directory)
+        with self._guard():
+            self._index = tantivy.Index(self._schema, str(directory))
+            self._index.register_tokenizer("pps", new_analyzer())
+            self._index.config_reader("manual")
+        self.refresh()
+
+    @staticmethod
+    def create(directory: Path) -> None:
+        directory.mkdir()
+        tantivy.Index(_schema(), str(directory))
+
+    @contextmanager
+    def _guard(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:  # a Rust panic is not an Exception
+            if not isinstance(error, ValueError | FileNotFoundError) and (
+                type(error).__name__ != "PanicException"
+            ):
+                raise
+            if any(sign in str(error) for sign in (f"os error {errno.ENOSPC}", "StorageFull")):
+                raise PpsError(f"{self._directory}: the disk is full; free some space") from error
+            raise IndexDamaged(f"the keyword index: {error}") from error
+
+    def refresh(self) -> None:
+        """See what any process has committed."""
+        with self._guard():
+            committed = (self._directory / "meta.json").read_bytes()
+            if committed == self._committed:
+                return
+            self._index.reload()
+            searcher = self._index.searcher()
+            found = searcher.search(self._term("row", _POSITION_ROW), 1).hits
+            saved = searcher.doc(found[0][1]).to_dict() if found else {}
+            self.position = Position(*saved.get("position", ()))
+            self._snapshots = saved.get("snapshots", [])
+            self._searcher, self._counts, self._committed = searcher, {}, committed
+
+    def follow(self, catalog: Catalog) -> None:
+        """Catch up with the catalog. The caller holds the index lock."""
+        self.refresh()
+        with catalog.consistent():  # what is committed after this is in the next call's changes
+            goal, changed = catalog.position(), catalog.changed_since(self.position)
+            if self.position == goal:
+                return
+            snapshots = sorted(s.path for s in answering(catalog, committed=True).values())
+        if self.position.row > goal.row or self.position.seq > goal.seq:
+            raise IndexDamaged("the catalog has lost its last changes")
+        with self._guard():
+            writer = self._index.writer(heap_size=128_000_000, num_threads=1)
+            try:
+                self._write(writer, catalog, changed, goal, snapshots)
+                writer.commit()
+            except BaseException:
+                del writer  # frees tantivy's own lock now, not when the traceback goes
+                raise
+            writer.wait_merging_threads()
+        verify_segments(self._directory, remember=True)
+        self.refresh()
+
+    def _write(
+        self,
+        writer: tantivy.IndexWriter,
+        catalog: Catalog,
+        changed: list[int] | None,
+        to: Position,
+        snapshots: list[str],
+    ) -> None:
+        start = self.position.row
+        if changed is None:
+            writer.delete_documents_by_query(Query.all_query())
+            changed, start = [], 0
+        writer.delete_documents_by_query(
+            Query.term_set_query(self._schema, "row", [_POSITION_ROW, *changed])
+        )
+        self._add(writer, catalog.query(f"{_SEARCHABLE} row IN {_LISTED}", [str(changed)]))
+        for first in range(start, to.row, _ROWS_AT_ONCE):
+            last = min(first + _ROWS_AT_ONCE, to.row)
+            self._add(writer, catalog.query(f"{_SEARCHABLE} row > ? AND row <= ?", [first, last]))
+        answers = [key_of("\0".join(snapshots))] if snapshots else []
+        if answers != self._snapshots:
+            writer.delete_documents_by_query(self._term("ns", _CODE_OWNER))
+            start = 0
+        for path in snapshots:
+            self._add(writer, _symbols(catalog, path, changed, start, to.row), _CODE)
+        position = {"row": _POSITION_ROW, "position": list(to), "snapshots": answers}
+        writer.add_document(Document.from_dict(position, self._schema))
+
+    @staticmethod
+    def _add(writer: tantivy.IndexWriter, rows: list[Row], field: str = "text") -> None:
+        no_namespace = _CODE_OWNER if field == _CODE else _NO_NAMESPACE
+        for row, key, kind, ns, t, title, text, extra in rows:
+            document = Document()
+            document.add_integer("row", row)
+            document.add_integer("key", key)
+            document.add_text("kind", kind)
+            document.add_text("ns", no_namespace if ns is None else ns)
+            document.add_text(field, prepare(keyword_text(title, text, extra)))
+            if t is not None:
+                document.add_integer("t", t)
+            writer.add_document(document)
+
+    def count(self, term: str | None, ns: str | None) -> int:
+        """How many live records that `ns` sees hold the term, or with None, exist."""
+        counts = self._counts
+        if (term, ns) not in counts:
+            # Two plain intersections skip along the term; one with a union reads all of `ns`.
+            owners: Iterable[str | None] = [None] if ns is None else {ns, _NO_NAMESPACE}
+            with self._guard():
+                counts[term, ns] = sum(self._count(text=term, ns=owner) for owner in owners)
+        return counts[term, ns]
+
+    def _count(self, **values: str | None) -> int:
+        wanted = [
+            (Occur.Must, Query.term_query(self._schema, field, value, "basic"))
+            for field, value in values.items()
+            if value is not None
+        ]
+        if not wanted:
+            return max(0, self._all_but_symbols() - 1)
+        found = self._searcher.search(Query.boolean_query(wanted), 1, True, "row")
+        return int(found.count)  # type: ignore[attr-defined]
+
+    def _all_but_symbols(self) -> int:
+        if self._snapshots and (None, _CODE_OWNER) not in self._counts:
+            with self._guard():
+                self._counts[None, _CODE_OWNER] = self._count(ns=_CODE_OWNER)
+        return self._searcher.num_docs - self._counts.get((None, _CODE_OWNER), 0)
+
+    def rarity(self, term: str, ns: str | None) -> float:
+        """BM25's idf over live records only: tantivy's own still counts deleted ones."""
+        with self._guard():
+            held_by = self._searcher.doc_freq("text", term)
+        if held_by > _COMMON:  # too slow to count, so rounded until deleted records seldom matter
+            return max(round(4 * _idf(held_by, self._all_but_symbols())) / 4, 0.1)
+        return _idf(self.count(term, ns) if held_by else 0, self.count(None, ns))
+
+    def terms_from(self, prefix: str, limit: int) -> list[str]:
+        """The commonest terms that start so."""
+        with self._guard():
+            found = self._searcher.terms_with_prefix("text", prefix, limit=limit)
+        return [term for term, _ in found]
+
+    def candidates(
+        self, weights: dict[str, float], query: KeywordQuery, scope: Scope, limit: int
+    ) -> list[int]:
+        """The rows that best match the weighted terms and hold all the query's phrases."""
+        rows = self._best("text", weights, query, scope, limit)
+        if SYMBOL in scope.kinds:
+            rows += self._best(_CODE, weights, query, scope._replace(ns=None, kinds=()), limit)
+        return rows
+
+    def _best(
+        self, field: str, weights: dict[str, float], query: KeywordQuery, scope: Scope, limit: int
+    ) -> list[int]:
+        searcher = self._searcher
+        with self._guard():
+            held = {term: n for term in weights if (n := searcher.doc_freq(field, term))}
+            if not held:
+                return []
+            terms = []
+            for term in sorted(held, key=lambda term: (held[term], term)):
+                boost = weights[term] / _idf(held[term], searcher.num_docs)
+                terms.append((Occur.Should, Query.boost_query(self._term(field, term), boost)))
+            required = self._filters(scope) + [self._phrase(field, w) for w in query.phrases]
+            # tantivy skips hopeless records only in a bare union, so a filter needs our help.
+            rare = max(1, sum(n <= _POSTINGS_READ for n in accumulate(sorted(held.values()))))
+            for leading in dict.fromkeys((rare if required else len(terms), len(terms))):
+                whole = Query.boolean_query(terms[:leading])
+                if required:
+                    whole = Query.boolean_query([(Occur.Must, whole), *required, *terms[leading:]])
+                hits = searcher.search(whole, 2 * limit, count=False).hits
+                if len(hits) >= limit:
+                    break
+            if len(hits) == 2 * limit and hits[-1][0] == hits[limit - 1][0]:
+                hits = searcher.search(whole, max(_MOST_TIED, 2 * limit), count=False).hits
+            addresses = [address for _, address in hits]
+            rows = searcher.fast_field_values("row", addresses)
+            times = searcher.fast_field_values("t", addresses)
+            keys = searcher.fast_field_values("key", addresses)
+        # tantivy breaks ties by arrival order, which differs between devices; we take the newest.
+        order = sorted(range(len(hits)), key=lambda i: (-hits[i][0], -(times[i] or 0), keys[i]))
+        return [int(rows[i] or 0) for i in order[:limit]]
+
+    def _term(self, field: str, value: str | int) -> Query:
+        option = "freq" if field in ("text", _CODE) else "basic"
+        return Query.term_query(self._schema, field, value, option)
+
+    def _phrase(self, field: str, words: tuple[str, ...]) -> tuple[Occur, Query]:
+        if len(words) == 1:
+            return _unscored(self._term(field, words[0]))
+        return _unscored(Query.phrase_query(self._schema, field, list(words)))
+
+    def _filters(self, scope: Scope) -> list[tuple[Occur, Query]]:
+        filters = []
+        if scope.ns is not None:
+            filters.append(self._any_of("ns", (scope.ns, _NO_NAMESPACE)))
+        if scope.kinds:
+            filters.append(self._any_of("kind", scope.kinds))
+        if scope.is_timed:
+            span = Query.range_query(self._schema, "t", FieldType.Integer, scope.since, scope.until)
+            filters.append(_unscored(span))
+        return filters
+
+    def _any_of(self, field: str, values: tuple[str, ...]) -> tuple[Occur, Query]:
+        options = [(Occur.Should, self._term(field, value)) for value in values]
+        return _unscored(Query.boolean_query(options))
+
+
+def _symbols(catalog: Catalog, path: str, changed: list[int], after: int, last: int) -> list[Row]:
+    """The new and the changed rows of one snapshot."""
+    own = f"{_LIVE} {IS_SYMBOL} AND file = (SELECT id FROM files WHERE path = ?)"
+    if after:  # go by row number, or each logged event would cost a pass over every symbol
+        own = own.replace("FROM records", "FROM records NOT INDEXED")
+    new = catalog.query(f"{own} AND row > ? AND row <= ?", [path, after, last])
+    if not (after and changed):
+        return new
+    return new + catalog.query(f"{own} AND row IN {_LISTED}", [path, str(changed)])
+
+
+def _unscored(query: Query) -> tuple[Occur, Query]:
+    return Occur.Must, Query.const_score_query(query, 0.0)
+
+
+def _idf(held_by: int, total: int) -> float:
+    return math.log(1 + (max(total - held_by, 0) + 0.5) / (held_by + 0.5))

@@ -1,0 +1,112 @@
+"""The hnswlib graph over a vector file's slots: a disposable short cut for large memories.
+
+Nothing is ever deleted from it. Searches skip slots that are no longer wanted and compare
+slots that it lacks directly, until there are enough of either to be worth a rewrite.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pps_sync.index.vectors.checksummed import discard_sealed, find_sealed, is_intact, save_sealed
+from pps_sync.index.vectors.file import Integers, VectorFile, Vectors
+
+_LINKS, _BUILD_EFFORT = 24, 160
+_ADDED_AT_ONCE = 4_000
+
+
+class Graph:
+    def __init__(self, file: VectorFile) -> None:
+        self._file = file
+        self._index: Any = None
+        self._loaded: object = None
+        self.slots: Integers = np.zeros(0, np.int64)
+        self.holds = np.zeros(0, bool)  # by slot
+
+    def _saved(self) -> Path | None:
+        return find_sealed(self._file.path.parent, f"graph-{self._file.epoch}")
+
+    def _listing(self) -> Path | None:
+        return find_sealed(self._file.path.parent, f"graph-keys-{self._file.epoch}")
+
+    def version(self) -> object:
+        return self._saved(), self._listing(), self._file.resets
+
+    def load(self) -> bool:
+        """Take up the saved graph, if there is a sound one."""
+        version = self.version()
+        if version != self._loaded:
+            saved = self._saved()
+            self._index, self._loaded, self.slots = None, None, self.saved_slots()
+            self.holds = np.bincount(self.slots) > 0
+            if saved is not None and len(self.slots):
+                self._index, self._loaded = self._read(saved), version
+                if self._index is None:
+                    self.discard()
+                elif self._index.get_current_count() != len(self.slots):
+                    self._index = None  # its writer has not saved the listing yet
+        return self._index is not None
+
+    def _read(self, saved: Path) -> Any:
+        if not is_intact(saved):  # hnswlib would load it, then crash the process
+            return None
+        index = self._new()
+        try:
+            index.load_index(str(saved))
+        except RuntimeError:  # cut short by a full disk, which hnswlib does not report
+            return None
+        return index
+
+    def _new(self) -> Any:
+        import hnswlib
+
+        return hnswlib.Index(space="ip", dim=self._file.vectors.shape[1])
+
+    def saved_slots(self) -> Integers:
+        """The slots in the saved graph, without loading it."""
+        listed = self._listing()
+        if self._saved() is not None and listed is not None and is_intact(listed):
+            with suppress(OSError):  # replaced meanwhile
+                slots: Integers
+                slots, keys = np.fromfile(listed, np.int64).reshape(2, -1)
+                # A vector file that was cut short fills the same slots with other vectors.
+                if (slots < len(self._file)).all() and (self._file.keys[slots] == keys).all():
+                    return slots
+        return np.zeros(0, np.int64)
+
+    def write(self, slots: Integers, *, anew: bool, keep_going: Callable[[], bool]) -> None:
+        """Save a graph that holds `slots`. If told to stop, it saves those added so far."""
+        if anew or not self.load():
+            index, held = self._new(), np.zeros(0, np.int64)
+            index.init_index(len(slots), M=_LINKS, ef_construction=_BUILD_EFFORT)
+        else:
+            index, held = self._index, self.slots
+        self._index, self._loaded = None, None
+        missing = np.setdiff1d(slots, held)
+        index.resize_index(len(held) + len(missing))
+        for start in range(0, len(missing), _ADDED_AT_ONCE):
+            batch = missing[start : start + _ADDED_AT_ONCE]
+            index.add_items(self._file.vectors[batch], batch)
+            held = np.concatenate([held, batch])
+            if not keep_going():
+                break
+        directory, epoch = self._file.path.parent, self._file.epoch
+        save_sealed(directory, f"graph-{epoch}", lambda path: index.save_index(str(path)))
+        save_sealed(
+            directory, f"graph-keys-{epoch}", np.stack([held, self._file.keys[held]]).tofile
+        )
+
+    def discard(self) -> None:
+        discard_sealed(self._file.path.parent, "graph-*")
+
+    def nearest(self, query: Vectors, count: int) -> Integers:
+        count = min(count, len(self.slots))
+        self._index.set_ef(count)
+        try:
+            slots, _ = self._index.knn_query(query, k=count, num_threads=1)
+        except RuntimeError:  # fewer can be reached than were asked for
+            return np.zeros(0, np.int64)
+        return np.array(slots[0], np.int64)

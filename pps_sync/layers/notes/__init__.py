@@ -1,0 +1,1 @@
+"""Notes: their text, links, history and conflicts."""

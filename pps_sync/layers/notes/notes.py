@@ -1,0 +1,160 @@
+"""Reading and changing notes, on behalf of one namespace."""
+
+from contextlib import AbstractContextManager
+from hashlib import sha256
+
+import msgspec
+from msgspec.structs import replace
+
+from pps_sync.engine.engine import Engine
+from pps_sync.errors import FileChanged, InvalidInput, NotFound
+from pps_sync.formats.text import MAX_NOTE_BYTES, Decoded, decode_text, encode_like
+from pps_sync.home.locking import os_lock
+from pps_sync.store.paths import check_new_path, note_path, read_note
+
+
+class NotePage(msgspec.Struct, frozen=True):
+    path: str
+    version: str  # of the whole file
+    text: str
+    line: int  # where `text` starts, from 1
+    offset: int  # the same place in characters, from 0
+    next_offset: int | None  # None at the note's end
+    characters: int  # in the whole note
+
+
+class SavedNote(msgspec.Struct, frozen=True):
+    path: str
+    version: str
+    created: bool
+
+
+class Notes:
+    """A `path` is relative to the folder; a bare name means a note in knowledge/."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def read(
+        self,
+        path: str,
+        *,
+        ns: str = "personal",
+        line: int = 1,
+        lines: int | None = None,
+        offset: int = 0,
+        characters: int | None = None,
+    ) -> NotePage:
+        """From `line` or else `offset`, at most so many `lines` and `characters`."""
+        if offset < 0 or any(n is not None and n < 1 for n in (line, lines, characters)):
+            raise InvalidInput("line, lines and characters must be 1 or more, and offset 0 or more")
+        if offset and line > 1:
+            raise InvalidInput("give either line or offset, not both")
+        path = note_path(self._engine.folder, path, ns)
+        data = self._existing(path)
+        text = _decoded(path, data).text
+        start = min(offset, len(text)) or _after_lines(text, 0, line - 1)
+        end = len(text) if lines is None else _after_lines(text, start, lines)
+        end = min(end, start + (characters or len(text)))
+        first_line = text.count("\n", 0, start) + 1
+        following = end if end < len(text) else None
+        shown = text[start:end]
+        return NotePage(path, _version(data), shown, first_line, start, following, len(text))
+
+    def write(
+        self,
+        path: str,
+        text: str,
+        *,
+        ns: str = "personal",
+        overwrite: bool = False,
+        version: str | None = None,
+    ) -> SavedNote:
+        """Create a note. Replacing one takes `overwrite`, or the `version` that was read."""
+        with self._lock():
+            path = note_path(self._engine.folder, path, ns)
+            old = read_note(self._engine.folder, path)
+            _check_version(path, old, version)
+            if old is not None and version is None and not overwrite:
+                raise FileChanged(
+                    f"{path} exists; append to it, or read it and give its version, "
+                    "or set overwrite"
+                )
+            return self._save(path, encode_like(_ended(text), _decoded(path, old)), old)
+
+    def append(self, path: str, text: str, *, ns: str = "personal", opening: str = "") -> SavedNote:
+        """Add a paragraph, and keep every byte before it. A new note starts with `opening`."""
+        if not text.strip():
+            raise InvalidInput("the text is blank; give something to append")
+        with self._lock():
+            path = note_path(self._engine.folder, path, ns)
+            old = read_note(self._engine.folder, path)
+            style = _decoded(path, old)
+            ending = style.text[-2:]
+            gap = "\n" * (2 - len(ending) + len(ending.rstrip("\n"))) if ending else opening
+            added = encode_like(gap + _ended(text), replace(style, bom=False))
+            return self._save(path, (old or b"") + added, old)
+
+    def delete(self, path: str, *, ns: str = "personal", version: str | None = None) -> str:
+        """Returns the note's path, by which history can restore it."""
+        with self._lock():
+            path = note_path(self._engine.folder, path, ns)
+            data = self._existing(path)
+            _check_version(path, data, version)
+            self._engine.remove_file(path, expected=data)
+        return path
+
+    def _lock(self) -> AbstractContextManager[object]:
+        return os_lock(self._engine.folder.state / "notes.lock")
+
+    def _existing(self, path: str) -> bytes:
+        data = read_note(self._engine.folder, path)
+        if data is None:
+            raise NotFound(f"there is no note {path}; search for its path")
+        return data
+
+    def _save(self, path: str, data: bytes, old: bytes | None) -> SavedNote:
+        if old is None:
+            check_new_path(self._engine.folder, path)
+        check_indexable(path, data)
+        if data != old:
+            self._engine.write_file(path, data, expected=old)
+        return SavedNote(path, _version(data), old is None)
+
+
+def check_indexable(path: str, data: bytes) -> None:
+    """What is acknowledged must be found again."""
+    if len(data) > MAX_NOTE_BYTES:
+        raise InvalidInput(f"{path} would be over {MAX_NOTE_BYTES >> 20} MiB; split the text")
+    try:
+        decode_text(data)
+    except InvalidInput:
+        raise InvalidInput("the text is binary data; remove its control characters") from None
+
+
+def _decoded(path: str, data: bytes | None) -> Decoded:
+    try:
+        return decode_text(data or b"")
+    except InvalidInput as error:
+        raise InvalidInput(f"{path} {error}") from None
+
+
+def _version(data: bytes) -> str:
+    return "v" + sha256(data).hexdigest()[:12]
+
+
+def _check_version(path: str, data: bytes | None, version: str | None) -> None:
+    if version is not None and (data is None or version != _version(data)):
+        raise FileChanged(f"{path} has changed since that version, so it was left; read it again")
+
+
+def _ended(text: str) -> str:
+    return text if not text or text.endswith("\n") else f"{text}\n"
+
+
+def _after_lines(text: str, start: int, count: int) -> int:
+    for _ in range(count):
+        start = text.find("\n", start) + 1
+        if not start:
+            return len(text)
+    return start

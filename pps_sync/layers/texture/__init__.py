@@ -1,0 +1,1 @@
+"""Texture: relations between names, as one graph for each namespace."""

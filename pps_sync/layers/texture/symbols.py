@@ -1,0 +1,85 @@
+"""The relations between a project's symbols, as a graph apart from the personal one."""
+
+from itertools import islice
+
+from pps_sync.engine.engine import Engine
+from pps_sync.formats.projects.encoding import record_id
+from pps_sync.formats.projects.kinds import SYMBOL
+from pps_sync.formats.projects.snapshot import Concept, Snapshot
+from pps_sync.formats.triplets import name_key, sentence
+from pps_sync.index.catalog.learned import IS_SYMBOL, Listed, answering
+from pps_sync.index.graph.graph import TextureGraph
+from pps_sync.index.graph.statements import Statement
+from pps_sync.layers.texture.results import Fact, fact_of_edge
+from pps_sync.projects.snapshots import Snapshots
+
+
+class _ProjectGraph:
+    def __init__(self, snapshot: Snapshot, listed: Listed) -> None:
+        self.listed = listed
+        self.graph = TextureGraph()
+        self.ids_by_name: dict[str, list[str]] = {}
+        concepts = {concept.id: concept for concept in snapshot.concepts}
+        for concept in snapshot.concepts:
+            for name in {name_key(concept.name), name_key(concept.qualified_name)}:
+                self.ids_by_name.setdefault(name, []).append(concept.id)
+            self.graph.update((), self._statements(concept, concepts))
+
+    def _statements(self, concept: Concept, concepts: dict[str, Concept]) -> set[Statement]:
+        # What lies outside the project gets a node for each use, or `len` would join everything.
+        ends = [("DEFINED_IN", f"{concept.id} file", f"{self.listed.project}/{concept.file}")]
+        for relation, targets in concept.relations.items():
+            for target in targets:
+                known = concepts.get(target)
+                node = known.id if known else f"{concept.id} {target}"
+                ends.append((relation.upper(), node, known.qualified_name if known else target))
+        subject, path = concept.qualified_name, self.listed.path
+        t = concept.history[-1].t if concept.history else self.listed.learned
+        return {
+            Statement(
+                (concept.id, node, predicate),
+                record_id(path, concept.id),
+                SYMBOL,
+                subject,
+                name,
+                sentence(subject, predicate, name),
+                t,
+                path,
+            )
+            for predicate, node, name in ends
+        }
+
+
+class SymbolGraph:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._built: dict[str, _ProjectGraph] = {}
+
+    def explore(self, name: str, depth: int, limit: int) -> list[Fact]:
+        """The edges around every symbol of that name, nearest first."""
+        found = [
+            fact_of_edge(project.graph.ledger, key, hops)
+            for project in self._projects_with(name.strip())
+            for id in project.ids_by_name.get(name_key(name), ())
+            for hops, key in islice(project.graph.walk(id, depth, superseded=False), limit)
+        ]
+        distinct: dict[tuple[str, str], Fact] = {}
+        for fact in sorted(found, key=lambda fact: fact.hops or 0):
+            distinct.setdefault((fact.id, fact.text), fact)
+        return list(distinct.values())[:limit]
+
+    def _projects_with(self, name: str) -> list[_ProjectGraph]:
+        sql = f"SELECT DISTINCT path FROM items WHERE {IS_SYMBOL} AND instr(lower(title), lower(?))"
+        paths = {path for (path,) in self._engine.query(sql, [name])}
+        listings = self._engine.read(lambda indices: answering(indices.catalog))
+        graphs = []
+        for project, listed in sorted(listings.items()):
+            if listed.path not in paths:
+                continue
+            built = self._built.get(project)
+            if built is None or built.listed != listed:
+                if (snapshot := Snapshots(self._engine).current(project)) is None:
+                    continue
+                built = self._built[project] = _ProjectGraph(snapshot, listed)
+            graphs.append(built)
+        return graphs

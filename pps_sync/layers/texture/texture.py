@@ -1,0 +1,261 @@
+"""Texture: triplets, distilled facts, inventory and note links, as one graph a namespace."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from pps_sync.engine.engine import Engine
+from pps_sync.errors import InvalidInput, NotFound
+from pps_sync.folder.names import check_namespace
+from pps_sync.formats.records import Record
+from pps_sync.formats.text import scrub
+from pps_sync.formats.times import MAX_TIME, MIN_TIME
+from pps_sync.formats.triplets import name_key, triplet_event
+from pps_sync.index.catalog.reader import Catalog
+from pps_sync.index.generation import Generation
+from pps_sync.index.graph.follower import Graphs
+from pps_sync.index.graph.graph import TextureGraph
+from pps_sync.index.graph.statements import Ledger, statement_of
+from pps_sync.layers.log import Event, Log
+from pps_sync.layers.texture.export import as_graphml, node_link
+from pps_sync.layers.texture.results import Fact, fact_of_edge, fact_of_record
+from pps_sync.store.search import MAX_HITS, Mode, Moment, Search
+from pps_sync.upkeep.forgetting import forget
+
+if TYPE_CHECKING:
+    from pps_sync.layers.texture.symbols import SymbolGraph
+
+T = TypeVar("T")
+
+_STATED = ("triplet", "fact")
+_KINDS = (*_STATED, "episode")
+_ALIASES_SEARCHED = 8
+
+
+class Texture:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._search = Search(engine)
+        self._graphs = Graphs()
+
+    def add(self, content: str, *, channel: str = "manual", ns: str = "personal") -> Event:
+        """Log an episode: free text, searchable at once."""
+        return Log(self._engine).add(content, kind="episode", ns=ns, channel=channel)
+
+    def add_triplet(
+        self,
+        subject: str,
+        predicate: str,
+        object: str,
+        *,
+        text: str | None = None,
+        subject_type: str | None = None,
+        object_type: str | None = None,
+        supersedes: str | Sequence[str] = (),
+        ns: str = "personal",
+    ) -> Event:
+        """Log a relation. `supersedes` holds the ids of the triplets or facts that it replaces."""
+        check_namespace(ns)
+        named = [supersedes] if isinstance(supersedes, str) else supersedes
+        event = triplet_event(
+            subject,
+            predicate,
+            object,
+            ns=ns,
+            text=text,
+            subject_type=subject_type,
+            object_type=object_type,
+            supersedes=[self._find(id, _STATED, ns).id for id in named],
+        )
+        return self._engine.append([event])[0]
+
+    def delete(self, id: str, *, ns: str = "personal") -> list[str]:
+        """Forget an episode, or every source of an edge. Returns the ids forgotten."""
+        record = self._find(id, _KINDS, check_namespace(ns))
+        fact = self._ask(ns, lambda graph: _fact(graph.ledger, record))
+        for source in fact.sources:
+            forget(self._engine, source.id, ns=ns)
+        return [source.id for source in fact.sources]
+
+    def search(
+        self,
+        query: str,
+        *,
+        limit: int = 10,
+        superseded: bool = False,
+        mode: Mode = "hybrid",
+        ns: str = "personal",
+    ) -> list[Fact]:
+        """Triplets, facts and episodes, best first. A name is also sought under its aliases."""
+        scope = self._search.scope(check_namespace(ns), _KINDS)
+        text = " ".join([query, *self._ask(ns, lambda graph: _other_names(graph, query))])
+
+        def best(count: int) -> tuple[list[Fact], bool]:
+            hits = self._search.ranked(text, scope, min(count, MAX_HITS), mode)
+            facts = self._ask(
+                ns, lambda g: [replace(_fact(g.ledger, h.record), score=h.score) for h in hits]
+            )
+            return facts, len(hits) == count < MAX_HITS
+
+        return _distinct(best, limit, superseded)
+
+    def explore(
+        self,
+        name: str,
+        *,
+        depth: int = 2,
+        limit: int = 100,
+        superseded: bool = False,
+        ns: str = "personal",
+    ) -> list[Fact]:
+        """The edges within `depth` hops of a name, either way: nearest, then newest, first.
+
+        A name that nothing else has is sought among the symbols of learned projects.
+        """
+        _check_limit(limit)
+        if depth < 1:
+            raise InvalidInput(f"depth is a number of hops, so must be 1 or more, not {depth}")
+
+        def answer(graph: TextureGraph) -> list[Fact]:
+            if not graph.knows(name_key(name)):
+                nearest = ", ".join(map(repr, graph.nearest_names(name)))
+                remedy = f"the nearest names are {nearest}" if nearest else "try a search"
+                raise NotFound(f"nothing in the graph is called {name!r:.80}; {remedy}")
+            edges = islice(graph.walk(name_key(name), depth, superseded=superseded), limit)
+            return [fact_of_edge(graph.ledger, key, hops) for hops, key in edges]
+
+        try:
+            return self._ask(check_namespace(ns), answer)
+        except NotFound:
+            if facts := self._symbols.explore(scrub(name), depth, limit):
+                return facts
+            raise
+
+    @cached_property
+    def _symbols(self) -> "SymbolGraph":
+        from pps_sync.layers.texture.symbols import SymbolGraph
+
+        return SymbolGraph(self._engine)
+
+    def timeline(
+        self,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        *,
+        limit: int = 20,
+        ns: str = "personal",
+    ) -> list[Fact]:
+        """What was stated in a range, newest first. What was since superseded is flagged."""
+        scope = self._search.scope(check_namespace(ns), None, since, until)
+        first = MIN_TIME if scope.since is None else scope.since
+        last = MAX_TIME if scope.until is None else scope.until
+        if first > last:
+            raise InvalidInput("`since` is later than `until`; swap them")
+
+        def newest(count: int) -> tuple[list[Fact], bool]:
+            within = f"t BETWEEN {first} AND {last}"
+            records = self._engine.read(lambda i: _newest(i.catalog, _KINDS, ns, count, within))
+            facts = self._ask(ns, lambda g: [_as_stated(g.ledger, r) for r in records])
+            return facts, len(records) == count
+
+        return _distinct(newest, limit, superseded=True)
+
+    def recent(self, *, ns: str = "personal", limit: int = 10) -> list[Fact]:
+        """Current triplets and facts, newest first. No graph is built; `sources` may lack some."""
+        check_namespace(ns)
+
+        def answer(indices: Generation) -> list[Fact]:
+            catalog = indices.catalog
+            replacers = catalog.select(
+                "kind = 'triplet' AND ns = ? AND instr(fields, '\"supersedes\"')", [ns]
+            )
+            named = {id for s in map(statement_of, replacers) if s for id in s.supersedes}
+            history = [*replacers, *(r for r in map(catalog.get, named) if r and r.ns == ns)]
+
+            def newest(count: int) -> tuple[list[Fact], bool]:
+                records = _newest(catalog, _STATED, ns, count)
+                known = {record.id: record for record in (*history, *records)}
+                ledger = Ledger(filter(None, map(statement_of, known.values())))
+                return [_fact(ledger, record) for record in records], len(records) == count
+
+            return _distinct(newest, limit, superseded=False)
+
+        return self._engine.read(answer)
+
+    def export(
+        self, format: str = "json", *, superseded: bool = False, ns: str = "personal"
+    ) -> str:
+        """The whole graph, as `json` (node-link) or `graphml`."""
+        if format not in ("json", "graphml"):
+            raise InvalidInput(f"there is no format {format!r:.60}; use json or graphml")
+        data = self._ask(check_namespace(ns), lambda g: node_link(g, superseded=superseded))
+        return msgspec.json.encode(data).decode() if format == "json" else as_graphml(data)
+
+    def _ask(self, ns: str, question: Callable[[TextureGraph], T]) -> T:
+        def answer(indices: Generation) -> T:
+            with self._graphs.current(indices.catalog, ns) as graph:
+                return question(graph)
+
+        return self._engine.read(answer)
+
+    def _find(self, id: str, kinds: Sequence[str], ns: str) -> Record:
+        record = self._engine.get(scrub(id).strip())
+        if record is None or record.ns != ns or record.kind not in kinds:
+            raise NotFound(
+                f"no {' or '.join(kinds)} has the id {id!r:.80}; a texture search shows ids. "
+                "To change a link, a tag or an inventory item, edit its file"
+            )
+        return record
+
+
+def _check_limit(limit: int) -> None:
+    if not 1 <= limit <= MAX_HITS:
+        raise InvalidInput(f"the number of results must be from 1 to {MAX_HITS}, not {limit}")
+
+
+def _fact(ledger: Ledger, record: Record) -> Fact:
+    statement = statement_of(record)
+    if statement is None or statement.key not in ledger.edges:
+        return fact_of_record(record)
+    return fact_of_edge(ledger, statement.key)
+
+
+def _as_stated(ledger: Ledger, record: Record) -> Fact:
+    fact = _fact(ledger, record)
+    return replace(fact, id=record.id, text=record.text, t=record.t, path=record.path)
+
+
+def _other_names(graph: TextureGraph, name: str) -> list[str]:
+    others = graph.entity(name_key(name)) - {name_key(name)}
+    stated = (node for node in others if node not in graph.notes and graph.has_edges(node))
+    return sorted(stated)[:_ALIASES_SEARCHED]
+
+
+def _newest(
+    catalog: Catalog, kinds: Iterable[str], ns: str, count: int, where: str = "1"
+) -> list[Record]:
+    sql = f"kind = ? AND ns = ? AND {where} ORDER BY t DESC, id DESC LIMIT ?"
+    records = [record for kind in kinds for record in catalog.select(sql, [kind, ns, count])]
+    records.sort(key=lambda r: (r.t is not None, r.t or 0, r.id), reverse=True)
+    return records[:count]
+
+
+def _distinct(
+    fetch: Callable[[int], tuple[list[Fact], bool]], limit: int, superseded: bool
+) -> list[Fact]:
+    """Each edge once. `fetch` says whether it has more, and is asked until there are enough."""
+    _check_limit(limit)
+    count = limit * 2
+    while True:
+        facts, has_more = fetch(count)
+        kept: dict[str, Fact] = {}
+        for fact in facts:
+            if superseded or fact.superseded_by is None:
+                kept.setdefault(fact.sources[0].id, fact)
+        if len(kept) >= limit or not has_more:
+            return list(kept.values())[:limit]
+        count *= 4

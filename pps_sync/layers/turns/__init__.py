@@ -1,0 +1,1 @@
+"""Turns, and the conversations that they make up."""

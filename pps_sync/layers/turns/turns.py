@@ -1,0 +1,177 @@
+"""Raw capture: the turns of conversations on every channel, and system events."""
+
+from typing import Any
+
+import msgspec
+
+from pps_sync.engine.engine import Engine
+from pps_sync.errors import InvalidInput
+from pps_sync.folder.names import check_namespace
+from pps_sync.formats.events import turn_number
+from pps_sync.formats.json_lines import as_text
+from pps_sync.formats.records import Record
+from pps_sync.formats.text import scrub
+from pps_sync.formats.times import iso, parse_time
+from pps_sync.layers.log import Event, Log
+from pps_sync.layers.turns.conversations import Conversation, Conversations, Export
+from pps_sync.store.coverage import CHANNEL_SQL
+from pps_sync.store.search import Moment, Search
+
+MAX_COUNT = 10**9
+
+IS_TURN = "family = 'event' AND kind = 'message' AND ns = ? AND vector_key IS NOT NULL"
+OLDEST_FIRST = "ORDER BY t, path, line"
+_NEWEST_FIRST = "ORDER BY t DESC, path DESC, line DESC"
+
+
+class Turn(msgspec.Struct, frozen=True):
+    id: int
+    event_id: str  # what `forget` and `show` take
+    t: int
+    channel: str
+    author: str
+    role: str | None
+    text: str
+
+
+class TurnHit(Turn, frozen=True):
+    score: float
+
+
+class TurnPage(msgspec.Struct, frozen=True):
+    turns: list[Turn]
+    total: int
+
+
+class Around(msgspec.Struct, frozen=True):
+    centre: str  # an ISO time
+    before: list[Turn]
+    after: list[Turn]
+
+
+def label(record: Record, field: str) -> str | None:
+    """A field that should be text, but may be anything in a line that another client wrote."""
+    value = record.fields.get(field)
+    return None if value in (None, "") else as_text(value)
+
+
+def as_turn(record: Record) -> Turn:
+    channel, session = label(record, "channel") or "terminal", label(record, "sessionId")
+    if session and not channel.endswith(f":{session}"):
+        channel = f"{channel}:{session}"
+    t, role = record.t or 0, label(record, "role")
+    author = label(record, "author") or role or "Unknown"
+    return Turn(turn_number(t, record.id), record.id, t, channel, author, role, record.text)
+
+
+def check_count(name: str, number: int, least: int = 0) -> int:
+    if not least <= number <= MAX_COUNT:
+        raise InvalidInput(f"{name} must be from {least} to {MAX_COUNT:,}, not {number}")
+    return number
+
+
+class Turns:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def add(
+        self,
+        text: str,
+        *,
+        ns: str = "personal",
+        author: str | None = None,
+        channel: str = "terminal",
+        role: str | None = None,
+        session_id: str | None = None,
+    ) -> Turn:
+        """Store one turn. It is on disk when this returns."""
+        event = Log(self._engine).add(
+            text,
+            kind="message",
+            ns=ns,
+            author=author,
+            channel=channel,
+            role=role,
+            session_id=session_id or None,
+        )
+        record = Record(event["id"], "event", "message", ns, event["t"], "", event["text"], event)
+        return as_turn(record)
+
+    def add_system_event(
+        self, event_type: str, details: dict[str, Any] | None = None, *, ns: str = "personal"
+    ) -> Event:
+        """Note that something happened, such as `session_end`. It is no turn, and never a hit."""
+        if not event_type.strip():
+            raise InvalidInput("the event type is blank; give one such as session_end")
+        event = {"kind": "system", "ns": check_namespace(ns), "text": "", "event_type": event_type}
+        return self._engine.append([{**event, "details": details or {}}])[0]
+
+    def search(self, query: str, *, ns: str = "personal", limit: int = 20) -> list[TurnHit]:
+        """Turns by keyword, best first."""
+        search = Search(self._engine)
+        scope = search.scope(check_namespace(ns), "message")
+        return [
+            TurnHit(**msgspec.structs.asdict(as_turn(hit.record)), score=hit.score)
+            for hit in search.ranked(query, scope, limit, "keyword")
+        ]
+
+    def since(
+        self, moment: Moment, *, ns: str = "personal", limit: int = 1000, offset: int = 0
+    ) -> TurnPage:
+        """The turns from that time on, oldest first."""
+        scope = [check_namespace(ns), self.time_of(moment)]
+        found = self._engine.select(
+            f"{IS_TURN} AND t >= ? {OLDEST_FIRST} LIMIT ? OFFSET ?",
+            [*scope, check_count("limit", limit), check_count("offset", offset)],
+        )
+        total = self._engine.query(f"SELECT count(*) FROM items WHERE {IS_TURN} AND t >= ?", scope)
+        return TurnPage([as_turn(record) for record in found], total[0][0])
+
+    def around(
+        self, moment: Moment, *, ns: str = "personal", count: int = 40, before_ratio: float = 0.5
+    ) -> Around:
+        """Up to `count` turns, with that share of them strictly earlier than the time."""
+        t = self.time_of(moment)
+        scope = [check_namespace(ns), t]
+        earlier = int(check_count("count", count) * min(1.0, max(0.0, before_ratio)))
+        select = self._engine.select
+        before = select(f"{IS_TURN} AND t < ? {_NEWEST_FIRST} LIMIT ?", [*scope, earlier])
+        after = select(f"{IS_TURN} AND t >= ? {OLDEST_FIRST} LIMIT ?", [*scope, count - earlier])
+        return Around(iso(t), [as_turn(r) for r in reversed(before)], [as_turn(r) for r in after])
+
+    def latest(self, *, ns: str = "personal", limit: int = 10, channel: str = "") -> list[Turn]:
+        """The newest turns, oldest first. `channel` is any part of a channel's name."""
+        found = self._engine.select(
+            f"{IS_TURN} AND instr(lower({CHANNEL_SQL}), lower(?)) {_NEWEST_FIRST} LIMIT ?",
+            [check_namespace(ns), scrub(channel), check_count("limit", limit)],
+        )
+        return [as_turn(record) for record in reversed(found)]
+
+    def conversations(
+        self,
+        *,
+        ns: str | None = None,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        channel: str | None = None,
+        limit: int = 50,
+    ) -> list[Conversation]:
+        """Conversations and meetings, the latest first. No `ns` means all."""
+        chosen = Conversations(self._engine, ns, since, until, channel)
+        return chosen.newest(check_count("limit", limit))
+
+    def export(
+        self,
+        id: str | None = None,
+        *,
+        ns: str | None = None,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        channel: str | None = None,
+    ) -> Export:
+        """As Markdown: the conversation with this session or turn, or all that pass the filters."""
+        return Conversations(self._engine, ns, since, until, channel).export(id)
+
+    def time_of(self, moment: Moment) -> int:
+        """A time as people give it, in epoch milliseconds."""
+        return parse_time(moment, now_ms=self._engine.clock())

@@ -1,0 +1,108 @@
+"""Ranks symbols, files and patterns by the words that they share with a question."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import msgspec
+
+from pps_sync.formats.projects.snapshot import Concept, Snapshot
+from pps_sync.index.keywords.analysis import content_terms
+from pps_sync.projects.learning.blueprint.files import folders_of, is_test
+
+T = TypeVar("T")
+
+_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+# How much a word counts, by where it stands.
+_NAME, _FOLDER, _PROSE, _SIGNATURE = 1.0, 0.6, 0.5, 0.3
+_TESTS_SHARE = 0.5  # work seldom starts in a test, unless it is about tests
+_SYMBOLS_SHOWN = 3
+
+Weights = dict[str, float]
+
+
+class StartingFile(msgspec.Struct, frozen=True):
+    file: str
+    score: float  # from 0 to 1: how much of the question it matches, rare words counting most
+    symbols: list[str]  # those that match best
+    features: list[str]
+
+
+def words(text: str) -> list[str]:
+    """Stems, with `parseTideTable` and `parse_tide_table` as three words each."""
+    return content_terms(_HUMP.sub(" ", text))
+
+
+def weigh(*parts: tuple[str, float]) -> Weights:
+    weights: Weights = {}
+    for text, weight in parts:
+        for word in words(text) if text else ():
+            weights[word] = max(weight, weights.get(word, 0))
+    return weights
+
+
+def rank(
+    question: str, things: Sequence[T], describe: Callable[[T], Weights]
+) -> list[tuple[float, T]]:
+    """What matches at all, best first. Of two that match alike, the one that says less wins."""
+    asked = words(question)
+    described = [describe(thing) for thing in things]
+    held = Counter(word for weights in described for word in asked if word in weights)
+    rarity = {word: math.log(1 + len(things) / max(held[word], 1)) for word in asked}
+    whole = sum(rarity.values())
+    scored = [
+        (round(score / whole, 4), sum(weights.values()), thing)
+        for thing, weights in zip(things, described, strict=True)
+        if (score := sum(weights.get(word, 0) * rarity[word] for word in asked))
+    ]
+    scored.sort(key=lambda entry: (-entry[0], entry[1]))
+    return [(score, thing) for score, _, thing in scored]
+
+
+def symbol_words(concept: Concept) -> Weights:
+    return weigh(
+        (concept.name, _NAME),
+        (f"{concept.summary} {concept.qualified_name}", _PROSE),
+        (f"{concept.signature} {concept.file.rpartition('.')[0]}", _SIGNATURE),
+    )
+
+
+def _features_of(file: str, snapshot: Snapshot) -> list[str]:
+    """A feature lists only its main files; the rest lie in the folder of its name."""
+    features, folders = snapshot.blueprint.features, folders_of(file)
+    return [f.name for f in features if file in f.primary_files or f.name in folders]
+
+
+def starting_files(snapshot: Snapshot, question: str, limit: int) -> list[StartingFile]:
+    symbols: dict[str, list[Concept]] = defaultdict(list)
+    for concept in snapshot.concepts:
+        symbols[concept.file].append(concept)
+    features = {file: _features_of(file, snapshot) for file in snapshot.files}
+    is_about_tests = "test" in words(question)
+
+    def describe(file: str) -> Weights:
+        folder, _, name = file.rpartition("/")
+        # A long file holds many words by chance.
+        dilution = 1 / (1 + math.log10(1 + len(symbols[file]) / 10))
+        weights = weigh(
+            (name.rpartition(".")[0], _NAME),
+            (" ".join([folder, *features[file]]), _FOLDER),
+            (" ".join(c.summary for c in symbols[file] if c.type == "module"), _PROSE),
+            (" ".join(concept.name for concept in symbols[file]), _NAME * dilution),
+            (" ".join(concept.summary for concept in symbols[file]), _PROSE * dilution),
+        )
+        share = _TESTS_SHARE if is_test(file) and not is_about_tests else 1
+        return {word: weight * share for word, weight in weights.items()}
+
+    def best_symbols(file: str) -> list[str]:
+        own = [concept for concept in symbols[file] if concept.type != "module"]
+        found = rank(question, own, lambda c: weigh((c.name, _NAME), (c.summary, _PROSE)))
+        found.sort(key=lambda pair: (-pair[0], pair[1].name.startswith("_")))
+        return [concept.qualified_name for _, concept in found[:_SYMBOLS_SHOWN]]
+
+    return [
+        StartingFile(file, score, best_symbols(file), features[file])
+        for score, file in rank(question, sorted(snapshot.files), describe)[:limit]
+    ]

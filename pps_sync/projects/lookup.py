@@ -1,0 +1,102 @@
+"""Which project a name or a path means, and where its repository is on this device."""
+
+import os
+import posixpath
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path, PureWindowsPath
+
+from pps_sync.errors import InvalidInput, NotFound
+from pps_sync.formats.text import scrub
+from pps_sync.projects.identity import checkout_of, identify, safe_name
+from pps_sync.projects.snapshots import Snapshots
+
+Where = str | Path | None  # a project's name, a path in its repository, or the working directory
+
+
+class Lookup:
+    def __init__(self, snapshots: Snapshots) -> None:
+        self._snapshots = snapshots
+
+    def find(self, where: Where, *, create: bool, or_only: bool) -> str:
+        try:
+            return self._snapshots.find(where)
+        except NotFound:
+            if not where and or_only and len(names := self._snapshots.names()) == 1:
+                return names[0]
+            if create and (name := _new_name(where)):
+                return name
+            raise
+
+    def to_learn(self, where: Where) -> tuple[Path, str | None]:
+        """The repository, and its project if that was asked for by name."""
+        names = self._snapshots.names()
+        folder = None if where in names else _folder_of(where)
+        if where and folder:
+            return folder, None
+        with suppress(NotFound):
+            name = self._snapshots.find(where)
+            if root := self.repository(name, where):
+                return root, name
+        # Any directory may be the working one, so only a checkout is taken as meant.
+        if folder and (top := checkout_of(folder)):
+            return top, None
+        asked = f"{str(where)!r:.200}" if where else "the working directory"
+        raise NotFound(f"{asked} is no repository on this device; give the path of one")
+
+    def repository(self, project: str, *hints: Where) -> Path | None:
+        """Its top folder, if one of the hints or the working directory is in it."""
+        for start in filter(None, map(_folder_of, [*hints, None])):
+            root, top = None, checkout_of(start)
+            for folder in (start, *start.parents):
+                if not self._holds(project, folder):
+                    break
+                root = folder
+                if folder == top:
+                    break
+            if root:
+                return root
+        return None
+
+    def relative(self, project: str, files: Sequence[str]) -> list[str]:
+        given = (scrub(file).strip() for file in files)
+        return list(dict.fromkeys(self._relative(project, file) for file in given if file))
+
+    def _relative(self, project: str, file: str) -> str:
+        path = posixpath.normpath(file.replace("\\", "/"))
+        if os.path.isabs(file) and "\0" not in file:
+            real = Path(os.path.realpath(os.path.dirname(file)), os.path.basename(file))
+            nearest = next((parent for parent in real.parents if os.path.isdir(parent)), None)
+            if root := self.repository(project, nearest):
+                with suppress(ValueError):
+                    path = real.relative_to(root).as_posix()
+        if PureWindowsPath(path).anchor or ".." in path.split("/"):
+            raise InvalidInput(
+                f"{file!r:.200} is not in the repository of {project}; "
+                "give its path from the repository's root"
+            )
+        return path
+
+    def _holds(self, project: str, folder: Path) -> bool:
+        try:
+            return self._snapshots.find(folder) == project
+        except NotFound:  # its first file may be about to be written
+            return _new_name(folder) == project
+
+
+def _new_name(where: Where) -> str | None:
+    folder = _folder_of(where)
+    if folder is None:
+        is_name = isinstance(where, str) and where.strip() and not {"/", "\\"} & set(where)
+        return safe_name(str(where)) if is_name else None
+    if top := checkout_of(folder):
+        return identify(top).name
+    return identify(folder).name if where else None
+
+
+def _folder_of(where: Where) -> Path | None:
+    """The directory at this path, or the one that holds this file."""
+    with suppress(OSError, RuntimeError, ValueError):
+        path = Path(where or ".").expanduser().resolve(strict=True)
+        return path if path.is_dir() else path.parent
+    return None

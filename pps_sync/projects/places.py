@@ -1,0 +1,39 @@
+"""Where this device has learned each project. Paths stay in the home, and never sync."""
+
+from pathlib import Path
+
+import msgspec
+
+from pps_sync.home.files import write_atomically
+from pps_sync.projects.identity import Identity
+
+
+class _Place(msgspec.Struct):
+    name: str
+    remote: str | None
+
+
+class Places:
+    def __init__(self, file: Path) -> None:
+        self._file = file
+
+    def name_at(self, identity: Identity) -> str | None:
+        """None also if another repository has since been cloned to that path."""
+        place = self._load().get(_key(identity))
+        return place.name if place and place.remote in (None, identity.remote) else None
+
+    def remember(self, identity: Identity, name: str) -> None:
+        """The caller holds the lock on learning."""
+        places, place = self._load(), _Place(name, identity.remote)
+        if places.get(_key(identity)) != place:
+            write_atomically(self._file, msgspec.json.encode(places | {_key(identity): place}))
+
+    def _load(self) -> dict[str, _Place]:
+        try:
+            return msgspec.json.decode(self._file.read_bytes(), type=dict[str, _Place])
+        except (OSError, msgspec.DecodeError, ValueError):
+            return {}
+
+
+def _key(identity: Identity) -> str:
+    return identity.root.as_uri()  # ASCII, whatever bytes the path has

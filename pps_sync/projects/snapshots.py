@@ -1,0 +1,250 @@
+"""The snapshots in projects/<name>/learned/: writing this device's, and finding the newest."""
+
+import os
+from contextlib import AbstractContextManager
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from pps_sync.engine.engine import Engine
+from pps_sync.errors import FolderUnavailable, InvalidInput, NotFound, PpsError
+from pps_sync.folder.layout import PROJECT_KINDS
+from pps_sync.formats.projects.blueprint import render_blueprint
+from pps_sync.formats.projects.encoding import NewerSnapshot, decode_snapshot, encode_snapshot
+from pps_sync.formats.projects.snapshot import Snapshot
+from pps_sync.formats.times import MAX_TIME
+from pps_sync.home.locking import os_lock
+from pps_sync.index.catalog.learned import Listed, answering, list_snapshots
+from pps_sync.index.generation import Generation
+from pps_sync.projects.identity import JOINER, Identity, checkout_of, identify, safe_name
+from pps_sync.projects.places import Places
+
+_NAMES_SHOWN = 20
+_LARGEST_SNAPSHOT = 256 << 20  # bytes; a larger one would not be read back
+
+
+class LearnReport(msgspec.Struct, frozen=True, kw_only=True):
+    project: str
+    is_changed: bool  # whether a snapshot was written
+    files: int
+    parsed: int  # of those, by this run
+    skipped: dict[str, int]  # by reason
+    concepts: int
+    patterns: int
+    features: int
+    answering_device: str  # whose snapshot answers now
+
+
+class Snapshots:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._places = Places(engine.folder.state / "projects.json")
+
+    def learn(
+        self, repo: Path | str, *, name: str | None = None, force: bool = False
+    ) -> LearnReport:
+        """With `force`, every file is parsed again, and this device's snapshot comes to answer."""
+        identity, folder = identify(repo, name), self._engine.folder
+        from pps_sync.projects.learning.learn import learn_repository
+
+        with self._lock():
+            self._engine.touch(["projects"])
+            known = self._known_as(identity) if name is None else None
+            project = known or identity.name
+            newest = self._answering().get(project)
+            data = folder.read(self._own_path(project))
+            own = self._own(project, data)
+            # A first run goes on from another device's snapshot, so that history carries over.
+            previous = own or self._borrowed(project)
+            now = max(self._engine.clock(), min(newest.learned + 1, MAX_TIME) if newest else 0)
+            learned = learn_repository(
+                identity.root,
+                project=project,
+                device=folder.device,
+                previous=previous,
+                cache=folder.state / "learning" / sha256(bytes(identity.root)).hexdigest()[:16],
+                now=now,
+                force=force,
+            )
+            snapshot = learned.snapshot
+            is_changed = (
+                learned.is_changed
+                or identity.remote not in (None, snapshot.remote)
+                or (own is None and data is not None)  # damaged
+                or (force and (newest is None or newest.device != folder.device))
+            )
+            if is_changed:
+                source = {"remote": identity.remote, "branch": identity.branch}
+                snapshot = replace(
+                    snapshot, project=project, learned=now, commit=identity.commit, **source
+                )
+                self._write(snapshot)
+            elif own and not os.path.lexists(folder.root / self._blueprint_path(project)):
+                self._write_blueprint(own)
+            self._remember(identity, project)
+        return LearnReport(
+            project=project,
+            is_changed=is_changed,
+            files=len(snapshot.files),
+            parsed=learned.parsed,
+            skipped=snapshot.skipped,
+            concepts=len(snapshot.concepts),
+            patterns=len(snapshot.patterns),
+            features=len(snapshot.blueprint.features),
+            answering_device=newest.device if newest and not is_changed else folder.device,
+        )
+
+    def keep(self, snapshot: Snapshot) -> bool:
+        """Write one that was made elsewhere as this device's, unless that is at least as new."""
+        if snapshot.project not in self.names():
+            snapshot = replace(snapshot, project=safe_name(snapshot.project))
+        with self._lock():
+            data = self._engine.folder.read(self._own_path(snapshot.project))
+            own = self._own(snapshot.project, data)
+            if own and own.learned >= snapshot.learned:
+                return False
+            self._write(snapshot)
+        return True
+
+    def names(self) -> list[str]:
+        """The projects that have a snapshot, a decision, a work session or an insight."""
+        paths = self._engine.query(
+            "SELECT path FROM items WHERE family = 'document' AND ns IS NULL"
+            " AND kind IN (SELECT value FROM json_each(?))",
+            [msgspec.json.encode(PROJECT_KINDS).decode()],
+        )
+        return sorted({*self._answering(), *(path.split("/")[1] for (path,) in paths)})
+
+    def current(self, name: str) -> Snapshot | None:
+        """The snapshot that answers, read from its file."""
+        for _ in range(2):
+            listed = self._answering().get(name)
+            if listed is None:
+                return None
+            try:
+                snapshot = decode_snapshot(self._engine.folder.read(listed.path) or b"")
+                return replace(snapshot, project=name, device=listed.device)
+            except InvalidInput:  # gone or damaged since it was indexed
+                self._engine.touch([listed.path])
+        raise FolderUnavailable(f"the snapshot of {name} cannot be read now; see `pps status`")
+
+    def summary(self, name: str) -> Snapshot | None:
+        """As `current` without the concepts, from the index alone."""
+
+        def answer(indices: Generation) -> Snapshot | None:
+            with indices.catalog.consistent():
+                listed = answering(indices.catalog).get(name)
+                record = indices.catalog.get(listed.id) if listed else None
+            return msgspec.convert(record.fields, Snapshot) if record else None
+
+        return self._engine.read(answer)
+
+    def paths(self) -> dict[str, str]:
+        """The file of each project's answering snapshot."""
+        return {name: listed.path for name, listed in sorted(self._answering().items())}
+
+    def find(self, path_or_name: str | Path | None = None) -> str:
+        """The project with that name, or that a path, by default the working directory, is in."""
+        names, given = self.names(), str(path_or_name or "").strip()
+        if given in names:
+            return given
+        found = self._at(given or ".", names)
+        if found is None and given.strip("/. ") and not os.path.isabs(given):
+            found = _called(safe_name(given), names)
+        if found is not None:
+            return found
+        asked = f"is called or holds {given!r:.200}" if given else "holds the working directory"
+        more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+        known = f"name one of {', '.join(names[:_NAMES_SHOWN])}{more}, or " if names else ""
+        raise NotFound(f"no project {asked}; {known}run `pps learn` on the repository")
+
+    def _at(self, given: str, names: list[str]) -> str | None:
+        try:
+            path = Path(given).expanduser().resolve(strict=True)
+        except (OSError, RuntimeError, ValueError):
+            return None
+        start = path if path.is_dir() else path.parent
+        top = checkout_of(start)
+        for folder in (start, *start.parents):
+            identity = identify(folder)
+            if (known := self._known_as(identity)) in names:
+                return known
+            # Outside git, a folder far above may share a project's name by chance.
+            if identity.name in names and (top is not None or folder == start):
+                return identity.name
+            if folder == top:
+                break
+        return None
+
+    def _known_as(self, identity: Identity) -> str | None:
+        """The name that it was last learned under, on this device or else on any."""
+        if name := self._places.name_at(identity):
+            return name
+        if identity.remote is None:
+            return None
+        listed = self._engine.read(lambda indices: list_snapshots(indices.catalog))
+        return next((s.project for s in reversed(listed) if s.remote == identity.remote), None)
+
+    def _answering(self) -> dict[str, Listed]:
+        return self._engine.read(lambda indices: answering(indices.catalog))
+
+    def _own(self, project: str, data: bytes | None) -> Snapshot | None:
+        try:
+            snapshot = decode_snapshot(data or b"")
+        except NewerSnapshot as error:
+            raise InvalidInput(f"{self._own_path(project)} {error}") from None
+        except InvalidInput:
+            return None
+        return replace(snapshot, project=project, device=self._engine.folder.device)
+
+    def _borrowed(self, project: str) -> Snapshot | None:
+        try:
+            return self.current(project)
+        except FolderUnavailable:
+            return None
+
+    def _write(self, snapshot: Snapshot) -> None:
+        snapshot = replace(snapshot, device=self._engine.folder.device)
+        path, data = self._own_path(snapshot.project), encode_snapshot(snapshot)
+        if len(data) > _LARGEST_SNAPSHOT:
+            raise InvalidInput(
+                f"{path} would be over {_LARGEST_SNAPSHOT >> 20} MiB; learn its folders one by one"
+            )
+        # The snapshot goes last: after a crash between the two, the next run writes both.
+        self._write_blueprint(snapshot)
+        self._replace(path, data)
+
+    def _write_blueprint(self, snapshot: Snapshot) -> None:
+        self._replace(self._blueprint_path(snapshot.project), render_blueprint(snapshot).encode())
+
+    def _replace(self, path: str, data: bytes) -> None:
+        if (old := self._engine.folder.read(path)) != data:
+            self._engine.write_file(path, data, expected=old)
+
+    def _remember(self, identity: Identity, project: str) -> None:
+        try:
+            self._places.remember(identity, project)
+        except OSError as error:
+            raise PpsError(
+                f"{project} is learned, but {self._engine.folder.state} cannot be written "
+                f"({error.strerror}); check its access and free space"
+            ) from error
+
+    def _own_path(self, project: str) -> str:
+        return f"projects/{project}/learned/{self._engine.folder.device}.json"
+
+    def _blueprint_path(self, project: str) -> str:
+        return f"projects/{project}/blueprint.{self._engine.folder.device}.md"
+
+    def _lock(self) -> AbstractContextManager[object]:
+        return os_lock(self._engine.folder.state / "learn.lock")
+
+
+def _called(name: str, names: list[str]) -> str | None:
+    """`atlas` will do for `wick--atlas`, if no other owner has one."""
+    if name in names:
+        return name
+    endings = [other for other in names if other.endswith(JOINER + name)]
+    return endings[0] if len(endings) == 1 else None

@@ -1,0 +1,49 @@
+"""Anthropic's Messages API."""
+
+import msgspec
+
+from pps_sync.home.settings import Settings
+from pps_sync.reflect.writers.backends.base import BadReply, Prompt, TooLong
+from pps_sync.reflect.writers.backends.endpoint import Endpoint, Provider
+
+ANTHROPIC = Provider(
+    package="anthropic",
+    client="Anthropic",
+    url="https://api.anthropic.com",
+    path="/v1/messages",
+    url_variable="ANTHROPIC_BASE_URL",
+    key_variable="ANTHROPIC_API_KEY",
+    key_header=("X-Api-Key", ""),
+)
+
+
+class _Block(msgspec.Struct):
+    type: str
+    text: str = ""
+
+
+class _Message(msgspec.Struct):
+    content: list[_Block]
+    stop_reason: str | None = None
+
+
+class AnthropicMessages:
+    def __init__(self, model: str, settings: Settings) -> None:
+        self._model, self._endpoint = model, Endpoint(ANTHROPIC, settings)
+        self.name, self.destination = f"anthropic:{model}", self._endpoint.destination
+        self.usual_context_tokens = 32_000 if self._endpoint.is_providers_own else 4_096
+
+    def complete(self, prompt: Prompt, most_tokens: int) -> str:
+        with self._endpoint.client() as client:
+            answer = client.messages.with_raw_response.create(
+                model=self._model,
+                max_tokens=most_tokens,
+                system=prompt.instructions,
+                messages=[{"role": "user", "content": prompt.material}],
+            )
+            message = self._endpoint.decode(answer.http_response.read(), _Message)
+        if message.stop_reason == "refusal":
+            raise BadReply("the model refused")
+        if message.stop_reason in ("max_tokens", "model_context_window_exceeded"):
+            raise TooLong("the reply was cut off")
+        return "".join(block.text for block in message.content if block.type == "text")

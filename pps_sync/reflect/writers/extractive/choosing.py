@@ -1,0 +1,70 @@
+"""Picks the sentences that tell most, near the conversation's subject, without saying it twice."""
+
+import zlib
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pps_sync.errors import ModelUnavailable
+from pps_sync.index.embedders import Embedder
+from pps_sync.reflect.writers.extractive.sentences import Sentence
+from pps_sync.reflect.writers.extractive.worth import content_words
+
+_MOST_CANDIDATES = 300  # bounds the embedding
+_LEAST_WORTH = 0.9  # room is left empty rather than filled with less
+_LEAST_SHARE = 0.5  # of the best, where even that is worth little
+_REPEATS = 0.85  # the cosine from which a sentence says what another has said
+_WORD_BUCKETS = 2048
+
+
+def choose(
+    worth: dict[Sentence, float],
+    budget: int,
+    cost: Callable[[Sentence, Sequence[Sentence]], int],
+    embedder: Embedder | None,
+) -> list[Sentence]:
+    """In order. `cost` is the tokens that a sentence adds to those chosen."""
+    ranked = sorted(worth, key=lambda sentence: (-worth[sentence], sentence.place))
+    distinct = list({sentence.text: sentence for sentence in reversed(ranked)}.values())
+    distinct.sort(key=lambda sentence: (-worth[sentence], sentence.place))
+    least = min(_LEAST_WORTH, _LEAST_SHARE * worth[ranked[0]]) if ranked else 0
+    candidates = [s for s in distinct[:_MOST_CANDIDATES] if worth[s] >= least and worth[s] > 0]
+    if not candidates:
+        return []
+    vectors = _vectors([sentence.text[:400] for sentence in candidates], embedder)
+    likeness = vectors @ vectors.T
+    centrality = likeness.mean(axis=1).clip(1e-6)
+    merit = np.array([worth[s] / (cost(s, []) + 1) ** 0.25 for s in candidates]) * (
+        1 + 0.5 * centrality / centrality.max()
+    )
+    turns = np.array([sentence.turn for sentence in candidates])
+    overlap, is_open = np.zeros(len(candidates)), np.ones(len(candidates), bool)
+    chosen: list[Sentence] = []
+    while is_open.any():
+        best = int(np.where(is_open, (merit * (1 - overlap**2)).round(2), -1).argmax())
+        is_open[best] = False
+        tokens = cost(candidates[best], chosen)
+        if tokens <= budget or not chosen:
+            chosen.append(candidates[best])
+            budget -= tokens
+            overlap = np.maximum(overlap, likeness[best])
+            is_open &= overlap < _REPEATS
+            taken = candidates[best].text
+            is_open &= [taken not in s.text and s.text not in taken for s in candidates]
+            merit[turns == turns[best]] *= 0.8  # one long turn must not take all the room
+    return sorted(chosen)
+
+
+def _vectors(texts: list[str], embedder: Embedder | None) -> NDArray[np.float32]:
+    if embedder is not None and len(texts) > 1:
+        try:
+            embedder.fingerprint(download=False)
+            return embedder.embed(texts)
+        except ModelUnavailable:
+            pass  # shared words are a cruder likeness, and `pps status` names the model's problem
+    rows = np.zeros((len(texts), _WORD_BUCKETS), np.float32)
+    for row, text in zip(rows, texts, strict=True):
+        buckets = list({zlib.crc32(word.encode()) % _WORD_BUCKETS for word in content_words(text)})
+        row[buckets] = max(len(buckets), 1) ** -0.5
+    return rows

@@ -1,0 +1,78 @@
+"""Names for the graph: short and plain, so that two mentions of one thing meet."""
+
+import re
+from collections.abc import Iterator
+
+from pps_sync.reflect.writers.extractive.clauses import clauses_of
+from pps_sync.reflect.writers.extractive.sentences import Sentence
+from pps_sync.reflect.writers.extractive.words import (
+    EMPTY,
+    FUNCTION_WORDS,
+    MONTH,
+    NOT_NAMES,
+    PAST,
+    TITLE,
+    WEEKDAY,
+    WHEN,
+)
+
+_MOST_WORDS = 4
+
+_CAPITALISED = r"[A-ZÀ-ÖØ-Þ][\w+]*[\w+]"
+_MENTION = re.compile(
+    rf"[\"“](?P<title>{_CAPITALISED}[\w' ]{{0,40}})[.,!]?[\"”]"
+    rf"|(?<![\w'])[a-z]+ (?P<name>(?:{TITLE})?{_CAPITALISED}"
+    rf"(?:(?:[-: ]|'s | of (?:the )?){_CAPITALISED}){{0,3}})"
+)
+_CALENDAR = re.compile(rf"(?:{MONTH}|{WEEKDAY})s?|mon|tues?|wed|thurs?|fri|sat|sun", re.IGNORECASE)
+_GREETED = re.compile(r"\b(?:hey|hi|hello|thanks|you|bye|wow|congrats|yeah|sorry) $", re.IGNORECASE)
+# Common in English and rare elsewhere. German, for one, gives every noun a capital.
+_ENGLISH = re.compile(r"\b(?:[Tt]he|and|of|to|with|[Mm]y|is|at|from|for|[Ww]e|our|it|that|I)\b")
+_BEFORE_HEAD = re.compile(
+    r"^(?:(?:(?:to )?(?:use|go with)|a|an|the|my|our|some|new|another|few|both|going(?: to| on)?"
+    r"|doing|playing|using|taking|great|cool|awesome|amazing|nice) )+",
+    re.IGNORECASE,
+)
+_AFTER_HEAD = re.compile(
+    rf"(?:\s+(?:with|for|to|into|in|on|at|from|over|as|by|about|instead|rather|but|when|while|where"
+    rf"|so|since|after|before|during|like|not|except|more|because|called|named|who|together|again"
+    rf"|once|twice|every|and {PAST}|{WHEN})\b|\s*\(|, (?:not|but|especially)\b).*",
+    re.IGNORECASE,
+)
+
+
+def is_name(words: str) -> bool:
+    ends = words.split()[0], words.split()[-1]
+    return not any(word.lower() in NOT_NAMES or _CALENDAR.fullmatch(word) for word in ends)
+
+
+def short_names(phrase: str) -> list[str]:
+    """The things that a phrase is about; none if it is a deed or a description."""
+    is_one = re.match(r"an? ", phrase)
+    bare = _BEFORE_HEAD.sub("", phrase)
+    listed = _AFTER_HEAD.sub("", bare)
+    is_deed = re.match(r"to |\w+ing (?:\w+ )?(?:on|into|about) ", bare)
+    if is_deed or (is_one and re.search(r",| and ", listed)):
+        return []
+    parts = re.split(r", (?:and |or )?| (?:and|or|&) ", listed)
+    names = [_BEFORE_HEAD.sub("", part.strip(' ,"“”`*')) for part in parts]
+    return names if all(map(_is_thing, names)) else names[:1] * _is_thing(names[0])
+
+
+def _is_thing(name: str) -> bool:
+    words = name.split()
+    if not 0 < len(words) <= _MOST_WORDS or ":" in name:
+        return False
+    return words[-1] not in EMPTY and FUNCTION_WORDS.isdisjoint(set(words) - {"of"})
+
+
+def mentioned(sentence: Sentence, speakers: set[str]) -> Iterator[str]:
+    """Titles and words capitalised within a sentence, but not whoever is being spoken to."""
+    if not clauses_of(sentence) or not _ENGLISH.search(sentence.plain):
+        return
+    for found in _MENTION.finditer(sentence.plain):
+        name = found["title"] or found["name"]
+        is_greeted = _GREETED.search(found[0].removesuffix(name))
+        is_speaker = any(speaker.startswith(name) for speaker in speakers)
+        if (found["title"] or is_name(name)) and not is_greeted and not is_speaker:
+            yield name

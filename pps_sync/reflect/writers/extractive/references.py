@@ -1,0 +1,64 @@
+"""Makes quotes that can be read alone: no "it" or "she" without what it stands for."""
+
+import re
+from collections.abc import Sequence
+
+from pps_sync.reflect.writers.extractive.sentences import Sentence
+from pps_sync.reflect.writers.extractive.words import EMPTY, PAST, PET, RELATIVE, WHEN
+from pps_sync.reflect.writers.extractive.worth import worth_of
+
+_MOST_JOINED = 280  # characters
+_LEAST_BEFORE, _LEAST_ADDED = 0.4, 1.2  # worth, of the first and second of a pair
+
+_WHEN = re.compile(rf"\b{WHEN}\b", re.IGNORECASE)
+_POINTER = re.compile(
+    r"\b(?:(?P<thing>it|its)|(?P<many>they|them|their)|(?P<person>he|him|his|she|her)"
+    r"|(?P<shown>here's|check (?:it |this )?out|take a look)"
+    r"|this|these|those|(?:the same|similar|such)"
+    r"|(?:^|(?<=[,–—-] )|(?<=\band )|(?<=\bbut )|(?<=\bto )|(?<=\bof )|(?<=\bfrom )|(?<=\bfor )"
+    r"|(?<=\babout )|(?<=\blike )|(?<=\bwith )|(?<=\bon )|(?<=\bin )|(?<=\bat )|(?<=\bdo ))that"
+    r"|(?<=ed )that(?! (?:i|we|the|a|my|our|you)\b)"
+    r"|that(?=\W*$| (?:for|to|with|up|out) )"
+    r"|(?<=go )there|(?<=went )there|there(?=\W*$))\b",
+    re.IGNORECASE,
+)
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]|`")
+_PERSON = re.compile(rf"\b(?:{RELATIVE}|{PET}|woman|man|girl|boy|guy|lady|baby)\b", re.IGNORECASE)
+_SEVERAL = ("people", "family", "children", "team", "group")
+_VERB = re.compile(PAST)
+
+
+def self_contained(sentences: Sequence[Sentence]) -> list[Sentence]:
+    """One that leans on the sentence before is joined to it if both tell something, or left out."""
+    worth = worth_of(sentences)
+    quotes: list[Sentence] = []
+    for n, sentence in enumerate(sentences):
+        if not dangles(sentence.plain):
+            quotes.append(sentence)
+        elif n and worth[n] >= _LEAST_ADDED and worth[n - 1] >= _LEAST_BEFORE:
+            both = sentence._replace(text=f"{sentences[n - 1].text} {sentence.text}")
+            is_short = len(both.text) <= _MOST_JOINED
+            if is_short and both.text in sentence.said.text and not dangles(both.plain):
+                quotes.append(both)
+    return quotes
+
+
+def dangles(text: str) -> bool:
+    text = _WHEN.sub("then", text[:400])
+    return any(not _is_explained(found, text[: found.start()]) for found in _POINTER.finditer(text))
+
+
+def _is_explained(pointer: re.Match[str], before: str) -> bool:
+    if pointer["shown"]:
+        return False
+    if pointer["person"]:
+        return bool(_NAME.search(before) or _PERSON.search(before))
+    words = re.findall(r"\w{3,}", before.lower())
+    things = [word for word in words if word not in EMPTY and not _VERB.fullmatch(word)]
+    if pointer["many"]:
+        is_plural = any(word.endswith("s") for word in things) or " and " in before
+        return bool(things and is_plural) or any(word in _SEVERAL for word in words)
+    if pointer["thing"]:
+        # Straight after its verb, "it" is not something from the same clause.
+        return bool(things) and bool(re.search(r"[,.!;:–—-]| (?:and|but|so|because) ", before))
+    return len(things) >= 3 and bool(re.search(r"[.!;:–—]|- | (?:and|but) ", before))

@@ -1,0 +1,78 @@
+"""Whether a reply keeps to the words of its source. That catches invention, not misreading."""
+
+import re
+from collections.abc import Sequence
+
+from pps_sync.index.keywords.analysis import function_terms, terms_of
+from pps_sync.reflect.writers.prompts import Line
+
+_STEM = 5  # letters that must agree: the stemmer knows only English endings
+_NEARBY = 2  # lines before a cited one, which "yes" or "she" may refer to
+_LEAST_WORDS = 5  # of the source's, in a summary or crystal
+_ANSWERS = {"yes", "no"}  # alone, they state nothing
+# A model is told to work these out, from words like "yesterday".
+_DATE = re.compile(
+    r"\b\d{4}-\d\d(?:-\d\d)?\b|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b"
+    r"|\b(?:\d\d?(?:st|nd|rd|th)? )?(?:january|february|march|april|may|june|july|august"
+    r"|september|october|november|december)\b(?: \d\d?(?:st|nd|rd|th)?\b)?(?:,? \d{4}\b)?",
+    re.IGNORECASE,
+)
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3})")
+_FIGURE = re.compile(r"[1-9]\d+")  # one digit may stand for a word, such as "two"
+
+
+class Source:
+    """The lines that a model was sent, with their dates and speakers."""
+
+    def __init__(self, lines: Sequence[Line]) -> None:
+        texts = [f"{line.label} {line.text}" for line in lines]
+        self._whole = [_words(text) for text in texts]
+        self._spoken = [_words(line.text) for line in lines]
+        self._all = set[str]().union(*self._whole)
+        self._figures = _figures(" ".join(texts))
+
+    def supports_fact(self, subject: str, value: str, cited: Sequence[int]) -> bool:
+        """The subject is mentioned, and half of what is said of it is near the cited lines."""
+        claim = _DATE.sub(" ", value)
+        said = (_words(claim) - _words(subject) or _words(value)) - _ANSWERS
+        return (
+            _share(_words(subject), self._all) >= 1 / 2
+            and _share(said, _near(self._whole, cited)) >= 1 / 2
+            and _figures(claim) <= self._figures
+        )
+
+    def supports_relation(self, subject: str, verb: str, target: str, cited: Sequence[int]) -> bool:
+        """Both ends are near the cited lines, and not only because they are the two speakers."""
+        ends, near = (_words(subject), _words(target)), _near(self._whole, cited)
+        return (
+            ends[0] != ends[1]
+            and all(end <= self._all and end & near for end in ends)
+            and bool(_words(f"{subject} {verb} {target}") & _near(self._spoken, cited))
+        )
+
+    def supports_prose(self, text: str) -> bool:
+        """It draws on more than a word or two. Lenient, as a summary has words of its own."""
+        words = _words(_DATE.sub(" ", text))
+        least = min(_LEAST_WORDS, len(self._all) // 8)
+        return _share(words, self._all) >= 1 / 3 and len(words & self._all) >= least
+
+    def is_touched_on(self, text: str) -> bool:
+        return not all(word.isdigit() for word in _words(text) & self._all)
+
+
+def _near(by_line: Sequence[set[str]], cited: Sequence[int]) -> set[str]:
+    runs = (by_line[max(0, n - _NEARBY) : n + 1] for n in cited)
+    return {word for run in runs for words in run for word in words}
+
+
+def _words(text: str) -> set[str]:
+    terms = set(terms_of(_THOUSANDS.sub("", text)))
+    return {term[:_STEM] for term in terms - function_terms() or terms}
+
+
+def _figures(text: str) -> set[str]:
+    return set(_FIGURE.findall(_THOUSANDS.sub("", text)))
+
+
+def _share(words: set[str], known: set[str]) -> float:
+    return len(words & known) / max(len(words), 1)

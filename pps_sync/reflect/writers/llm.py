@@ -1,0 +1,150 @@
+"""The writer that asks an LLM: it divides the material, retries, and combines the replies."""
+
+import time
+from collections.abc import Callable, Sequence
+from itertools import islice
+from typing import NamedTuple, TypeVar
+
+from pps_sync.errors import InvalidInput, WriterFailed
+from pps_sync.home.settings import Settings
+from pps_sync.reflect.writers import prompts, replies
+from pps_sync.reflect.writers.backends.anthropic_messages import AnthropicMessages
+from pps_sync.reflect.writers.backends.base import Backend, BadReply, TooLong
+from pps_sync.reflect.writers.backends.command import Command
+from pps_sync.reflect.writers.backends.openai_chat import OpenAiChat
+from pps_sync.reflect.writers.base import CRYSTAL_SECTIONS, Findings, Said, Writer
+from pps_sync.reflect.writers.keys import quotable
+from pps_sync.reflect.writers.prompts import Line, Task, as_line, as_notes, size
+
+_BACKENDS: dict[str, Callable[[str, Settings], Backend]] = {
+    "openai": OpenAiChat,
+    "anthropic": AnthropicMessages,
+    "command": Command,
+}
+_PAUSES = (1.0, 4.0)  # seconds before each retry
+_LEAST_CONTEXT = 2_048
+_MOST_REPLY_TOKENS = 8_000
+_MOST_PARTS = 200
+
+Result = TypeVar("Result")
+
+
+class _Request(NamedTuple):
+    task: Task
+    lines: Sequence[Line]
+    earlier: Sequence[Line] = ()
+
+
+def llm_writer(settings: Settings, *, sleep: Callable[[float], None] | None = None) -> Writer:
+    """Opens no connection, imports no client and needs no key; the first call does."""
+    kind, _, rest = settings.writer.strip().partition(":")
+    if kind not in _BACKENDS or not rest.strip() or not (kind == "command" or rest.isprintable()):
+        raise InvalidInput(
+            'writer must be "extractive", "openai:<model>", "anthropic:<model>" or '
+            f'"command:<command line>", not "{quotable(settings.writer)[:60]}"; '
+            "change it with `pps config writer VALUE`"
+        )
+    backend = _BACKENDS[kind](rest.strip(), settings)
+    context = settings.writer_context_tokens or backend.usual_context_tokens
+    if context < _LEAST_CONTEXT:
+        raise InvalidInput(
+            f"writer_context_tokens is {context}, too few for a prompt and its reply; "
+            f"set it to {_LEAST_CONTEXT} or more, or to 0 for the usual size"
+        )
+    return LlmWriter(backend, context, sleep or time.sleep)
+
+
+class LlmWriter:
+    def __init__(self, backend: Backend, context: int, sleep: Callable[[float], None]) -> None:
+        self._backend, self._sleep = backend, sleep
+        self._reply_tokens = min(context // 4, _MOST_REPLY_TOKENS)
+        # Our count of tokens is an estimate, and runs low on code and figures.
+        self._room = (context - self._reply_tokens - prompts.INSTRUCTION_TOKENS) * 3 // 4
+        self.name = backend.name
+        self.destination: str | None = backend.destination
+        self.capacity = 4 * self._room
+        self.calls = 0
+
+    def distil(self, events: Sequence[Said]) -> Findings:
+        task = prompts.distil(items=min(self._reply_tokens // 150, 40))
+        found = self._ask_each_part(task, list(map(as_line, events)), replies.read_findings)
+        return Findings(
+            [fact for one in found for fact in one.facts],
+            [relation for one in found for relation in one.relations],
+        )
+
+    def summarise(self, turns: Sequence[Said]) -> str:
+        words = min(self._room // 8, 400)
+        notes = self._summaries(list(map(as_line, turns)), words)
+        while len(notes) > 1:
+            combined = self._summaries(as_notes(notes), words)
+            if 3 * len(combined) > 2 * len(notes):  # it is not converging: keep them side by side
+                return "\n\n".join(combined)
+            notes = combined
+        return "".join(notes)
+
+    def crystallise(self, turns: Sequence[Said], previous: str | None) -> dict[str, str]:
+        earlier = self._condensed(as_notes([previous] if previous else []), self._room // 2)
+        lines = self._condensed(list(map(as_line, turns)), self._room - size(earlier))
+        task = prompts.crystallise(words=min(self._reply_tokens // 3, 1_200))
+        drafts = self._ask(_Request(task, lines, earlier), replies.read_crystal)
+        texts = {
+            title: dict.fromkeys(draft[title] for draft in drafts if title in draft)
+            for title in CRYSTAL_SECTIONS
+        }
+        return {title: "\n\n".join(text) for title, text in texts.items() if text}
+
+    def _summaries(self, lines: Sequence[Line], words: int) -> list[str]:
+        task = prompts.summarise(words=words)
+        return self._ask_each_part(task, lines, replies.read_summary)
+
+    def _condensed(self, lines: list[Line], room: int) -> list[Line]:
+        """The lines if they fit; else notes on all of them that do."""
+        while (before := size(lines)) > room:
+            share = room // (before // self._room + 1)
+            lines = as_notes(self._summaries(lines, max(60, min(share // 3, 800))))
+            if size(lines) > max(room, before * 2 // 3):
+                raise WriterFailed(
+                    f"{self.name} does not shorten what it summarises; "
+                    "choose another model, or raise writer_context_tokens"
+                )
+        return lines
+
+    def _ask_each_part(
+        self, task: Task, lines: Sequence[Line], read: Callable[[str, Sequence[Line]], Result]
+    ) -> list[Result]:
+        parts = list(islice(prompts.parts(lines, self._room), _MOST_PARTS + 1))
+        if len(parts) > _MOST_PARTS:
+            longest = max(lines, key=lambda line: len(line.text))
+            what = f"event {longest.event}" if longest.event else "the previous crystal"
+            raise WriterFailed(
+                f"{what} would take {self.name} over {_MOST_PARTS} calls; raise "
+                "writer_context_tokens, reflect once with the extractive writer, or remove it"
+            )
+        return [result for part in parts for result in self._ask(_Request(task, part), read)]
+
+    def _ask(
+        self,
+        request: _Request,
+        read: Callable[[str, Sequence[Line]], Result],
+        retries: int = 0,
+        fault: str | None = None,
+    ) -> list[Result]:
+        """One result, or one for each piece if it had to be halved: seven calls at most."""
+        self.calls += 1
+        try:
+            reply = self._backend.complete(prompts.prompt(*request, fault), self._reply_tokens)
+            return [read(reply, [*request.earlier, *request.lines])]
+        except BadReply as error:
+            is_too_long, fault = isinstance(error, TooLong), str(error)
+        if retries == len(_PAUSES):
+            remedy = "match writer_context_tokens to the model" if is_too_long else "try later"
+            raise WriterFailed(
+                f"{self.name} failed {retries + 1} times: {fault}; {remedy}, or use a better model"
+            )
+        self._sleep(_PAUSES[retries])
+        return [
+            result
+            for lines in (prompts.halves(request.lines) if is_too_long else [request.lines])
+            for result in self._ask(request._replace(lines=lines), read, retries + 1, fault)
+        ]

@@ -1,0 +1,1 @@
+"""The only door to the catalog: events, documents and search, by kind."""

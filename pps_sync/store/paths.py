@@ -1,0 +1,134 @@
+"""Which file a namespace means by a note's name, and whether it may touch it."""
+
+import os
+import unicodedata
+from contextlib import suppress
+from pathlib import Path
+
+from pps_sync.engine.engine import Engine
+from pps_sync.errors import FolderUnavailable, InvalidInput
+from pps_sync.folder.durable import is_evicted
+from pps_sync.folder.ignore import Ignores
+from pps_sync.folder.layout import MARKDOWN, classify, is_left_alone
+from pps_sync.folder.names import check_namespace, slug
+from pps_sync.folder.portability import refusal
+from pps_sync.folder.root import Folder
+from pps_sync.home.home import real_path
+
+_MACHINE_FOLDERS = ("memory", "locks")
+
+
+def note_path(folder: Folder, given: str, ns: str) -> str:
+    """The path as it is spelled on disk, whether or not the note exists yet."""
+    check_namespace(ns)
+    name = given.strip()
+    if not name:
+        raise InvalidInput("the note's name is blank; give one such as `ferry times`")
+    has_extension = name.lower().endswith((*MARKDOWN, ".txt"))
+    path = name if has_extension else f"{name}.md"
+    if "/" in name or name.startswith("."):
+        path = path.removeprefix("./")
+    elif not (has_extension and os.path.lexists(folder.root / name)):
+        path = f"knowledge/{slug(name) + '.md' if refusal(path) else path}"
+    _check_reach(path, ns)  # before the disk is asked, so that no error tells what exists
+    path = _as_on_disk(folder.root, path)
+    _check_not_ignored(folder, path)
+    with folder.reporting("read", path):
+        folder.locate(path)
+    return path
+
+
+def read_note(folder: Folder, path: str) -> bytes | None:
+    """Opening an evicted file can block for ever, and its placeholder is no absence."""
+    with folder.reporting("read", path):
+        if is_evicted(folder.locate(path)):
+            raise FolderUnavailable(f"{path} is only in the cloud; download it, then try again")
+    return folder.read(path)
+
+
+def check_new_path(folder: Folder, path: str) -> None:
+    parts = path.split("/")
+    for depth in range(1, len(parts) + 1):
+        above = "/".join(parts[:depth])
+        if (reason := refusal(above)) and not os.path.lexists(folder.root / above):
+            raise InvalidInput(f"{above!r:.80} {reason}; choose another name")
+    place = classify(path)
+    if place is not None and place.is_copy:
+        raise InvalidInput(f"{path!r} would pass for a conflict copy; choose another name")
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _check_reach(path: str, ns: str) -> None:
+    # Some systems ignore case, and a name's final dots and spaces.
+    parts = [part.rstrip(". ") for part in _folded(path).split("/")]
+    place = classify("/".join(parts))
+    if (
+        "" in parts
+        or place is None
+        or place.reader != "note"
+        or place.ns not in (None, ns)
+        or place.original.partition("/")[0] in _MACHINE_FOLDERS
+        or is_left_alone(place.original)
+    ):
+        raise InvalidInput(
+            f"{path!r:.120} is not a note that {ns} may use; give a name, or the relative path "
+            f"of Markdown that is shared (such as in knowledge/) or in entities/{ns}/, "
+            "outside config/ and cache/"
+        )
+
+
+def _check_not_ignored(folder: Folder, path: str) -> None:
+    with folder.reporting("read", ".ppsignore"):
+        ignores = Ignores(folder.root)
+    parts = path.split("/")
+    for depth in range(1, len(parts) + 1):
+        if ignores.excludes("/".join(parts[:depth]), is_dir=depth < len(parts)):
+            raise InvalidInput(f"{path!r:.120} is hidden or ignored; choose another path")
+
+
+def _as_on_disk(root: Path, path: str) -> str:
+    """Two names that differ only in case or accents' form would collide on another device."""
+    parts: list[str] = []
+    for part in path.split("/"):
+        parent = root.joinpath(*parts)
+        alike: list[str] = []
+        with suppress(OSError, ValueError):
+            if not parent.is_symlink() and not os.path.lexists(parent / part):
+                alike = [name for name in os.listdir(parent) if _folded(name) == _folded(part)]
+        parts.append(min(alike, default=part))
+    return "/".join(parts)
+
+
+def relative_path(engine: Engine, given: str | Path) -> str:
+    """`given` is relative to the folder, or absolute inside it."""
+    root = engine.folder.root
+    if "\0" not in str(given):
+        path = Path(os.path.normpath(root / given))
+        if not path.is_relative_to(root):
+            path = real_path(path.parent) / path.name
+        if path != root and path.is_relative_to(root):
+            return path.relative_to(root).as_posix()
+    raise InvalidInput(f"{str(given)!r} is not a file inside {root}; give a note's path")
+
+
+def meant_paths(engine: Engine, given: str | Path) -> list[str]:
+    """The paths that a person may mean: as given, or by a bare name as `pps note` takes it."""
+    path = relative_path(engine, given)
+    named = [path] if path.lower().endswith(MARKDOWN) else [path, f"{path}.md"]
+    if "/" not in str(given):
+        named += [f"knowledge/{name}" for name in named]
+    return [spelling for name in named for spelling in spellings(name)]
+
+
+def spellings(path: str) -> list[str]:
+    """An accented name looks the same composed or not, and systems differ in which they store."""
+    forms = unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path)
+    return list(dict.fromkeys([path, *forms]))
+
+
+def is_visible_note(path: str, ns: str | None) -> bool:
+    place = classify(path)
+    return place is not None and place.reader == "note" and (ns is None or place.ns in (None, ns))

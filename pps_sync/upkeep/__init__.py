@@ -1,0 +1,1 @@
+"""What a device does to the folder unasked, and forgetting: rescue, recovery and purge."""

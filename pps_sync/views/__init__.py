@@ -1,0 +1,1 @@
+"""Reading across kinds: the page's browsing, and `pps sql`."""
