@@ -1,6 +1,5 @@
 """Assembles the commands, and turns every failure into a message and an exit status."""
 
-import gc
 import io
 import logging
 import os
@@ -113,13 +112,10 @@ def main() -> None:
     if os.name == "posix" and sys.getfilesystemencoding() != "utf-8" and not sys.flags.utf8_mode:
         # Synced names are UTF-8 whatever this device's locale says.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", "-m", "pps_sync", *sys.argv[1:]])
-    # Start-up makes many objects and little garbage, and one BLAS thread starts sooner than many.
-    gc.set_threshold(200_000)
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # one thread starts sooner than many
     status = _run()
     if status == 2 and "hook" in sys.argv[1:4] and sys.argv[1].startswith("-"):
         status = 1  # a bad option before `hook`; 2 would make Claude Code erase the prompt
-    gc.freeze()  # spares the collection at exit
     sys.exit(status)
 
 

@@ -44,11 +44,8 @@ class KeywordWorker:
 
 
 def _serve(directory: Path) -> None:
-    import gc
-
     from pps_sync.index.generation import Generation
 
-    gc.disable()
     indices = Generation(directory)
     while sys.stdin.buffer.read(1):
         indices.keywords.follow(indices.catalog)

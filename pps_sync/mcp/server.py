@@ -1,12 +1,9 @@
 """Serves one namespace's tools on stdio, and watches the folder meanwhile."""
 
-import gc
-import importlib.util
 import logging
-import sys
 import threading
-from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Collection
+from contextlib import ExitStack
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -84,46 +81,14 @@ class _Session:
             return scrub(f"{name} failed unexpectedly ({type(error).__name__}: {error})"), True
 
 
-def _import_server_alone() -> None:
-    """Skip two `__init__` files that would load the SDK's client and its HTTP stack as well."""
-    if "mcp" in sys.modules:
-        return
-    try:
-        for name in ("mcp", "mcp.server"):
-            if spec := importlib.util.find_spec(name):
-                sys.modules[name] = importlib.util.module_from_spec(spec)
-        vars(sys.modules["mcp"])["server"] = sys.modules["mcp.server"]
-        import_module("mcp.server.lowlevel")
-        import_module("mcp.server.stdio")
-    except (ImportError, AttributeError):  # an SDK that needs them is imported the usual way
-        for name in [name for name in sys.modules if name.partition(".")[0] == "mcp"]:
-            del sys.modules[name]
-
-
-@contextmanager
-def _quick_import() -> Iterator[None]:
-    """The SDK defines hundreds of models; building each only when used halves its import."""
-    from pydantic import BaseModel
-
-    gc.disable()
-    BaseModel.model_config["defer_build"] = True
-    try:
-        _import_server_alone()
-        yield
-    finally:
-        del BaseModel.model_config["defer_build"]
-        gc.freeze()
-        gc.enable()
-
-
 def serve(open_memory: Callable[[], "Memory"], ns: str, off: Collection[str] = ()) -> None:
-    """Runs until the client closes stdin."""
+    """Answer tool calls on stdio until the client closes stdin."""
+    import anyio
+    from mcp import types
+    from mcp.server.lowlevel import Server
+    from mcp.server.stdio import stdio_server
+
     tools, session = load_tools(off), _Session(open_memory, ns)
-    with _quick_import():
-        import anyio
-        import mcp.types as types
-        from mcp.server.lowlevel import Server
-        from mcp.server.stdio import stdio_server
 
     async def list_tools(*_: object) -> types.ListToolsResult:
         return types.ListToolsResult(
