@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from pps_sync.engine.engine import Engine
 from pps_sync.errors import FolderUnavailable, NotFound
 from pps_sync.folder.names import check_namespace
 from pps_sync.folder.root import Folder
@@ -17,7 +16,8 @@ from pps_sync.home import Home
 from pps_sync.home.clock import system_clock
 from pps_sync.home.home import real_path
 from pps_sync.layers.log import Log
-from pps_sync.store.search import Detail, Hit, Mode, Moment, Search
+from pps_sync.store.search import Detail, Hit, Mode, Moment
+from pps_sync.store.store import Store
 
 if TYPE_CHECKING:
     from pps_sync.clients.capture import Capture
@@ -78,25 +78,26 @@ class Memory:
         if not root.is_dir() and not device_home.knows(root):
             raise NotFound(f"{root} is not a folder; check the path, or create it with `pps init`")
         state = device_home.state_dir(root)
-        self._engine = Engine(Folder(root, state, device_home.device), device_home, clock)
+        self._store = Store(Folder(root, state, device_home.device), device_home, clock)
+        self._engine, self._search = self._store.engine, self._store.search
+        self._watchers: list[Watcher] = []
         self._engine.progress = progress
-        self._search = Search(self._engine)
         self.folder: Path = root
         self.home: Path = device_home.path
         self.device: str = device_home.device
-        self.log = Log(self._engine)
+        self.log = Log(self._store)
         if catch_up:
-            self._engine.read(lambda indices: None)
+            self._store.files.catch_up()
 
     @staticmethod
     def init(folder: Path | str, *, home: Path | str | None = None) -> bool:
         """Create or adopt a folder; safe to repeat. True if it was new or empty."""
         device_home, root = Home(home), real_path(folder)
-        state = device_home.state_dir(root)
-        was_in_use = (state / "saw-marker").exists()  # then an empty folder may be an unmounted one
-        created = Folder(root, state, device_home.device).initialise()
+        new = Folder(root, device_home.state_dir(root), device_home.device)
+        was_in_use = new.state.saw_marker.exists()  # then an empty folder may be an unmounted one
+        created = new.initialise()
         if created and not was_in_use:
-            (state / "created-here").touch()
+            new.state.created_here.touch()
         return created
 
     def __enter__(self) -> Memory:
@@ -106,7 +107,15 @@ class Memory:
         self.close()
 
     def close(self) -> None:
-        self._engine.close()
+        """End its watchers, wait for other threads' reads, and let go of the indices."""
+        while self._watchers:
+            self._watchers.pop().stop()
+        self._store.close()
+
+    @property
+    def is_partial(self) -> bool:
+        """True while reads lack files that another process is still indexing; `index` waits."""
+        return self._store.census.is_partial()
 
     # Indexing
 
@@ -116,22 +125,21 @@ class Memory:
         self._require_root()
         engine.model.cutter(download=vectors)
         changed = engine.reconcile()
-        if engine.query("SELECT 1 FROM items WHERE target NOT NULL LIMIT 1"):
+        if self._store.events.removals():
             from pps_sync.upkeep.purging import clean_home
 
-            clean_home(engine)
+            clean_home(self._store)
         embedded = 0
         if vectors:
             embedded = engine.embed()
             engine.model.fetch()
-        return engine.read(
-            lambda indices: IndexReport(
-                files=indices.catalog.count_files(),
-                changed=len(set(changed)),
-                embedded=embedded,
-                vectors_pending=engine.model.count_pending(indices),
-                problems=len(indices.catalog.problems()),
-            )
+        census = self._store.census
+        return IndexReport(
+            files=census.count_files(),
+            changed=len(set(changed)),
+            embedded=embedded,
+            vectors_pending=census.vectors_pending(),
+            problems=len(self._store.files.problems()),
         )
 
     def rebuild(self, *, vectors: bool = True, reembed: bool = False) -> IndexReport:
@@ -163,10 +171,11 @@ class Memory:
         def reflect() -> None:
             from pps_sync.reflect.passes import reflect_if_due
 
-            reflect_if_due(self._engine, keep_going=watcher.is_running)
+            reflect_if_due(self._store, keep_going=watcher.is_running)
 
         jobs = [Job(self.upkeep, every_seconds=60, on_change=True), Job(reflect, every_seconds=60)]
         watcher = Watcher(self._engine, jobs, poll=poll, vectors=vectors, on_change=on_change)
+        self._watchers.append(watcher)
         return watcher.start()
 
     def upkeep(self) -> Upkeep:
@@ -176,12 +185,12 @@ class Memory:
         """
         from pps_sync.upkeep.run import run_upkeep
 
-        return run_upkeep(self._engine)
+        return run_upkeep(self._store)
 
     def status(self) -> Status:
         from pps_sync.health.status import read_status
 
-        return read_status(self._engine)
+        return read_status(self._store)
 
     def reflect(
         self,
@@ -197,7 +206,7 @@ class Memory:
         """
         from pps_sync.reflect.passes import Pass
 
-        return Pass(self._engine, since=since, calls=calls).run(ns, dry_run=dry_run)
+        return Pass(self._store, since=since, calls=calls).run(ns, dry_run=dry_run)
 
     def summarise(self, *, ns: str = "personal") -> Reflection | None:
         """Have the configured LLM write the summaries that are due; None if there is no LLM."""
@@ -205,18 +214,18 @@ class Memory:
 
         if self._engine.settings.writer == "extractive":
             return None
-        return Pass(self._engine).run(ns, jobs=("summary",))
+        return Pass(self._store).run(ns, jobs=("summary",))
 
     def forget(self, id: str, *, purge: bool = False, ns: str | None = None) -> Forgotten:
         """Hide an event or fact on every device; with `purge`, remove its text for good."""
         from pps_sync.upkeep.forgetting import forget
 
-        return forget(self._engine, id, purge=purge, ns=ns)
+        return forget(self._store, id, purge=purge, ns=ns)
 
     def unforget(self, id: str, *, ns: str | None = None) -> None:
         from pps_sync.upkeep.forgetting import unforget
 
-        unforget(self._engine, id, ns=ns)
+        unforget(self._store, id, ns=ns)
 
     def import_from(
         self, path: Path | str, *, ns: str | None = None, dry_run: bool = False
@@ -224,13 +233,13 @@ class Memory:
         """Bring in what another system holds at `path`, which is not changed. Safe to repeat."""
         from pps_sync.transfer.importing.run import import_from
 
-        return import_from(self._engine, path, ns, dry_run)
+        return import_from(self._store, path, ns, dry_run)
 
     def backup(self, file: Path | str) -> BackupReport:
         """Write the whole folder to one checksummed archive. Writers may go on meanwhile."""
         from pps_sync.transfer.backup import write_backup
 
-        return write_backup(self._engine, Path(file))
+        return write_backup(self._store, Path(file))
 
     @staticmethod
     def restore(file: Path | str, folder: Path | str) -> RestoreReport:
@@ -282,15 +291,15 @@ class Memory:
         check_namespace(ns)
         if query is None:
             budget = recall.check_budget(recall.START_UP_BUDGET if budget is None else budget)
-            return recall.at_start_up(self._engine, ns, budget)
+            return recall.at_start_up(self._store, ns, budget)
         budget = recall.check_budget(recall.QUERY_BUDGET if budget is None else budget)
-        return recall.about(self._engine, query, ns, budget, per_layer, exclude, quick)
+        return recall.about(self._store, query, ns, budget, per_layer, exclude, quick)
 
     def health(self, *, ns: str = "personal") -> dict[str, LayerHealth]:
         """Each layer's state, showing nothing of other namespaces."""
         from pps_sync.health.layers import read_health
 
-        return read_health(self._engine, check_namespace(ns))
+        return read_health(self._store, check_namespace(ns))
 
     def show(self, id: str, *, context: int = 2, ns: str | None = None) -> Detail:
         """A hit with the passages or turns around it; or, given a note's path, the whole note."""
@@ -300,55 +309,55 @@ class Memory:
     def entities(self) -> Entities:
         from pps_sync.layers.entities import Entities
 
-        return Entities(self._engine)
+        return Entities(self._store)
 
     @cached_property
     def anchors(self) -> Anchors:
         from pps_sync.layers.anchors import Anchors
 
-        return Anchors(self._engine)
+        return Anchors(self._store)
 
     @cached_property
     def notes(self) -> Notes:
         from pps_sync.layers.notes.notes import Notes
 
-        return Notes(self._engine)
+        return Notes(self._store)
 
     @cached_property
     def browsing(self) -> Browsing:
         from pps_sync.views.browsing import Browsing
 
-        return Browsing(self._engine)
+        return Browsing(self._store)
 
     @cached_property
     def capture(self) -> Capture:
         from pps_sync.clients.capture import Capture
 
-        return Capture(self._engine)
+        return Capture(self._store)
 
     @cached_property
     def crystals(self) -> Crystals:
         from pps_sync.layers.crystals import Crystals
 
-        return Crystals(self._engine)
+        return Crystals(self._store)
 
     @cached_property
     def inventory(self) -> Inventory:
         from pps_sync.layers.inventory import Inventory
 
-        return Inventory(self._engine)
+        return Inventory(self._store)
 
     @cached_property
     def links(self) -> Links:
         from pps_sync.layers.notes.links import Links
 
-        return Links(self._engine)
+        return Links(self._store)
 
     @cached_property
     def texture(self) -> Texture:
         from pps_sync.layers.texture.texture import Texture
 
-        return Texture(self._engine)
+        return Texture(self._store)
 
     @cached_property
     def locks(self) -> Locks:
@@ -360,52 +369,52 @@ class Memory:
     def history(self) -> History:
         from pps_sync.layers.notes.history import History
 
-        return History(self._engine)
+        return History(self._store)
 
     @cached_property
     def conflicts(self) -> Conflicts:
         from pps_sync.layers.notes.conflicts import Conflicts
 
-        return Conflicts(self._engine)
+        return Conflicts(self._store)
 
     @cached_property
     def devices(self) -> Devices:
         from pps_sync.health.devices import Devices
 
-        return Devices(self._engine)
+        return Devices(self._store)
 
     @cached_property
     def turns(self) -> Turns:
         from pps_sync.layers.turns.turns import Turns
 
-        return Turns(self._engine)
+        return Turns(self._store)
 
     @cached_property
     def summaries(self) -> Summaries:
         from pps_sync.layers.summaries import Summaries
 
-        return Summaries(self._engine)
+        return Summaries(self._store)
 
     @cached_property
     def projects(self) -> Projects:
         from pps_sync.projects.projects import Projects
 
-        return Projects(self._engine)
+        return Projects(self._store)
 
     def sql(self, query: str, *, ns: str | None = None) -> list[dict[str, Any]]:
         """The rows of one read-only query, each keyed by column. No `ns` means all."""
         from pps_sync.views.sql import run_query
 
-        return run_query(self._engine, query, ns)
+        return run_query(self._store, query, ns)
 
     def doctor(self, fix: bool = False) -> list[Finding]:
         """What is wrong, each with its remedy. Only with `fix` is the folder written to."""
         from pps_sync.health.doctor import run_doctor
 
-        return run_doctor(self._engine, fix=fix)
+        return run_doctor(self._store, fix=fix)
 
     @cached_property
     def facts(self) -> Facts:
         from pps_sync.layers.facts import Facts
 
-        return Facts(self._engine)
+        return Facts(self._store)

@@ -91,7 +91,9 @@ def _startup_context(memory: Memory, call: _Call, ns: str) -> str:
 
 
 def _project_context(memory: Memory, cwd: str) -> str:
-    if not cwd or not os.path.isdir(memory.folder / "projects"):
+    from pps_sync.folder.layout import PROJECTS_DIR
+
+    if not cwd or not os.path.isdir(memory.folder / PROJECTS_DIR):
         return ""
     try:
         return f"{memory.projects.briefing(Path(cwd))}\n\n"

@@ -18,25 +18,20 @@ from pps_sync.clients.claude_code import (
     turn_events,
     typed_text,
 )
-from pps_sync.engine.engine import Engine
-from pps_sync.folder.log.segments import LOG_DIR
 from pps_sync.folder.names import check_namespace
 from pps_sync.formats.events import derived_id
-from pps_sync.formats.records import Record
 from pps_sync.formats.text import scrub
-from pps_sync.home.locking import os_lock
-from pps_sync.index.catalog.rows import key_of
+from pps_sync.store.store import Store
 
 _MOST_CHARACTERS = 1_000_000  # of one message; a longer one could be refused, with its whole batch
-_AMONG = "IN (SELECT value FROM json_each(?))"
 
 log = logging.getLogger("pps_sync")
 
 
 class Capture:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._mask = engine.settings.mask_credentials
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._mask = store.settings.mask_credentials
 
     def prompt(
         self,
@@ -55,7 +50,7 @@ class Capture:
         turns = _read(transcript, turn.session)
         # Replies are most of the text, and have no part in a prompt's id.
         known = list(turn_events((t for t in turns if t.role == "user"), ns=ns, mask=False))
-        with self._current_log():
+        with self._current_log(scrub(session)):
             ids = self._occurrences(turn, turns, known, ns)
             self._add([as_message(turn, ids[-1], ns=ns, mask=self._mask)])
         return ids
@@ -74,7 +69,7 @@ class Capture:
         turn = Turn(scrub(session), "assistant", scrub(last).strip(), None, prompt_id)
         turns = _read(transcript, turn.session)
         events = list(turn_events(turns, ns=ns, mask=self._mask))
-        with self._current_log():
+        with self._current_log(scrub(session)):
             if turn.text and not _ends_in_parts(turns, turn.text):
                 id = self._occurrences(turn, turns, events, ns)[-1]
                 if all(event["id"] != id for event in events):
@@ -87,16 +82,16 @@ class Capture:
         """Log a start or an end. The same again, with nothing said in between, is a repeat."""
         session = scrub(session)
         event = {"kind": "system", "ns": check_namespace(ns), "text": "", "sessionId": session}
-        with self._current_log():
-            newest = self._newest(session, ns)
+        with self._current_log(scrub(session)):
+            newest = self._store.turns.last_of_session(ns, session)
             key = [event_type, *details.values(), newest.id if newest else ""]
             id = derived_id(ns, "claude-code", session, *key)
             self._add([event | {"id": id, "event_type": event_type, "details": details}])
 
     @contextmanager
-    def _current_log(self) -> Iterator[None]:
-        with os_lock(self._engine.folder.state / "capture.lock"):
-            self._engine.touch([LOG_DIR])
+    def _current_log(self, session: str) -> Iterator[None]:
+        with self._store.state.lock("capture"):
+            self._store.events.require_whole(session, "forget")
             yield
 
     def _occurrences(self, turn: Turn, turns: list[Turn], known: list[Event], ns: str) -> list[str]:
@@ -106,9 +101,9 @@ class Capture:
         ids: list[str] = []
         while (id := message_id(ns, key, len(ids) + 1)) in known_ids:
             ids.append(id)
-        newest = self._newest(turn.session, ns)
+        newest = self._store.turns.last_of_session(ns, turn.session)
         if ids and turns[-1].role == turn.role and known[-1]["id"] == ids[-1]:
-            is_new = not self._held(ids[-1:])
+            is_new = not self._store.events.ever_held(ids[-1:])
             if turn.prompt_id and turns[-1].prompt_id:
                 is_it = turn.prompt_id == turns[-1].prompt_id or (is_new and turn.role != "user")
             else:  # unless the log has gone on since, and the transcript has yet to follow
@@ -117,36 +112,19 @@ class Capture:
                 return ids
         while True:  # on through those that only the log holds so far
             ids.append(id := message_id(ns, key, len(ids) + 1))
-            if not self._held([id]):
+            if not self._store.events.ever_held([id]):
                 return ids
-            stored = self._engine.get(id) or next(iter(self._engine.copies(id)), None)
+            stored = self._store.events.get(id) or next(iter(self._store.events.copies(id)), None)
             if stored and turn.prompt_id and stored.fields.get("promptId"):
                 if stored.fields["promptId"] == turn.prompt_id:
                     return ids
             elif newest is None or (stored and (stored.t or 0) >= (newest.t or 0)):
                 return ids
 
-    def _newest(self, session: str, ns: str) -> Record | None:
-        found = self._engine.select(
-            "thread = ? ORDER BY t DESC, line DESC LIMIT 1", [key_of(f"{ns}\0{session}")]
-        )
-        return found[0] if found else None
-
-    def _held(self, ids: list[str]) -> set[str]:
-        """Those that the log holds or, as it holds their removal, once held."""
-        by_key = {key_of(id): id for id in ids}
-        return {
-            by_key[key]
-            for column in ("key", "target")
-            for (key,) in self._engine.query(
-                f"SELECT {column} FROM items WHERE {column} {_AMONG}", [str(list(by_key))]
-            )
-        }
-
     def _add(self, events: list[Event]) -> list[Event]:
-        held = self._held([event["id"] for event in events])
+        held = self._store.events.ever_held([event["id"] for event in events])
         new = (event for event in events if event["id"] not in held)
-        return self._engine.append([e | {"text": e["text"][:_MOST_CHARACTERS]} for e in new])
+        return self._store.events.append([e | {"text": e["text"][:_MOST_CHARACTERS]} for e in new])
 
 
 def _read(transcript: Path | None, session: str) -> list[Turn]:

@@ -6,6 +6,7 @@ import shlex
 from typing import Any
 
 from pps_sync.errors import InvalidInput
+from pps_sync.formats.text import decode_text
 
 Json = dict[str, Any]
 
@@ -35,7 +36,7 @@ def hook_settings(program: list[str], env: dict[str, str], ns: str) -> Json:
 def merge_settings(data: bytes | None, ours: Json, *, path: str) -> bytes | None:
     """The file with our entries in it, or None if it has them already."""
     try:
-        text = (data or b"").decode("utf-8-sig").strip() or "{}"
+        text = decode_text(data or b"").text.strip() or "{}"
         settings = _shaped(json.loads(text), dict, "the file")
         for name, server in ours.get("mcpServers", {}).items():
             servers = _shaped(settings.setdefault("mcpServers", {}), dict, "mcpServers")
@@ -54,7 +55,7 @@ def merge_settings(data: bytes | None, ours: Json, *, path: str) -> bytes | None
         return None
     indent = re.search(r"\n([ \t]+)", text)
     merged = json.dumps(settings, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
-    return merged.replace("\n", "\r\n" if "\r\n" in text else "\n").encode(
+    return merged.replace("\n", "\r\n" if b"\r\n" in (data or b"") else "\n").encode(
         errors="backslashreplace"  # half a surrogate pair goes back to being a JSON escape
     )
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from pps_sync.engine.reading import Fits
 from pps_sync.engine.reconcile import Progress
 from pps_sync.errors import InvalidInput, ModelUnavailable
-from pps_sync.home.locking import os_lock
+from pps_sync.home.state import os_lock
 from pps_sync.index.embedders import Embedder, make_embedder
 from pps_sync.index.generation import Generation
 
@@ -31,14 +31,14 @@ log = logging.getLogger("pps_sync")
 
 
 class Model:
-    def __init__(self, spec: str, cache: Path, state: Path, bound: int) -> None:
+    def __init__(self, spec: str, cache: Path, vectors: Path, bound: int) -> None:
         self.name = spec
         self.problem: str | None = None
-        self._root, self._bound = state / "vectors", bound
+        self._root, self._bound = vectors, bound
         self._lock = threading.RLock()
         self._fingerprint: str | None = None
         self._failed_at = -float(_RETRY_SECONDS)
-        self._has_loaded = False
+        self._loader: threading.Thread | None = None
         self._cutter: tuple[str, Fits] | None = None
         self._bound_to: tuple[Generation, str | None, VectorIndex, Embedding | None] | None = None
         self.embedder: Embedder | None = None
@@ -102,14 +102,18 @@ class Model:
         self._identify(download=False)
         embedder = self.embedder
         has_vectors = self._fingerprint and (self._root / self._fingerprint).exists()
-        if embedder is not None and has_vectors and not self._has_loaded:
-            self._has_loaded = True
+        if embedder is not None and has_vectors and self._loader is None:
 
             def load() -> None:
                 with suppress(ModelUnavailable):  # the search itself will say so
                     embedder.embed_query("")
 
-            threading.Thread(target=load, name="pps-load").start()
+            self._loader = loader = threading.Thread(target=load, name="pps-load")
+            loader.start()
+
+    def wait_until_loaded(self) -> None:
+        if self._loader is not None and self._loader.is_alive():
+            self._loader.join()
 
     def count_pending(self, indices: Generation) -> int:
         if self._is_known_complete(indices):

@@ -3,27 +3,28 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import product
+from typing import Any, TypeVar
 
 from pps_sync.engine.embedding import Model
 from pps_sync.engine.reconcile import Progress, Reconciliation
-from pps_sync.errors import FolderUnavailable, IndexDamaged, PpsError
-from pps_sync.folder.layout import classify
-from pps_sync.folder.log.writer import LogWriter
+from pps_sync.errors import IndexDamaged, PpsError
+from pps_sync.folder.layout import LOG_DIR, WAITING
 from pps_sync.folder.root import Folder
 from pps_sync.formats.records import Record
 from pps_sync.home import Home
 from pps_sync.home.clock import Clock
-from pps_sync.home.name_lists import read_names, write_names
+from pps_sync.home.state import MODELS
+from pps_sync.home.versions import VersionStore
 from pps_sync.index.catalog.rows import Row
 from pps_sync.index.generation import Generation, current_name, start_generation
 
-if TYPE_CHECKING:
-    from pps_sync.home.versions import VersionStore
-
 T = TypeVar("T")
+
+PARTIAL = "another process is still indexing, so some files are not included yet"
 
 _PREVIEW_SECONDS = 0.25  # how long files read for ourselves serve before the lock is tried again
 
@@ -31,47 +32,31 @@ log = logging.getLogger("pps_sync")
 
 
 class Engine:
-    """Safe to share between threads. Layers read with `read` and its short forms."""
+    """Safe to share between threads. It never writes to the folder."""
 
     def __init__(self, folder: Folder, home: Home, clock: Clock) -> None:
         self.folder, self.home, self.clock = folder, home, clock
         self.settings = settings = home.settings
-        self.writer = LogWriter(folder, clock, shared_log=settings.shared_log)
+        state = folder.state
         self.model = Model(
-            settings.model, home.path / "models", folder.state, settings.vector_events
+            settings.model, home.path / MODELS, state.vectors, settings.vector_events
+        )
+        self.versions = VersionStore(
+            state.history, days=settings.history_days, megabytes=settings.history_megabytes
         )
         self.progress: Progress | None = None
-        self._root = folder.state / "index"
+        self.before_indexing: Callable[[], bool] = lambda: False  # True if it changed any file
+        self.is_partial = False  # the last read lacked files that another process is indexing
+        self._root = state.index
         self._indices: Generation | None = None
-        self._opening = threading.RLock()
+        self._readers: Counter[Generation] = Counter()
+        self._opening = threading.Condition()
         self._catching_up = threading.RLock()
         self._needs_full_pass = True
-        self._written: set[str] = set()
+        self._touched: set[tuple[str, bytes]] = set()
         self._previewed: set[str] = set()
         self._previewed_at = 0.0
         self._absence: str | None = None
-        self.intact_logs: set[object] = set()  # spares recovery from reading them again
-
-    @cached_property
-    def versions(self) -> "VersionStore":
-        from pps_sync.home.versions import VersionStore
-
-        days, megabytes = self.settings.history_days, self.settings.history_megabytes
-        return VersionStore(self.folder.state / "history.sqlite", days=days, megabytes=megabytes)
-
-    def _remember(self, changes: list[tuple[str, bytes | None]]) -> None:
-        self.versions.remember(changes, self.clock())
-
-    def own_tags(self) -> set[str]:
-        """This device, and the retired ones whose files it has taken over."""
-        return {self.folder.device, *read_names(self.folder.state / "taken-over.txt")}
-
-    def take_over(self, tag: str) -> None:
-        listed = self.folder.state / "taken-over.txt"
-        write_names(listed, read_names(listed) | {tag})
-
-    def purged_ids(self) -> set[str]:
-        return read_names(self.folder.state / "purged.txt")
 
     # Reading
 
@@ -87,54 +72,20 @@ class Engine:
     def select(self, where: str, parameters: Sequence[Any] = ()) -> list[Record]:
         return self.read(lambda indices: indices.catalog.select(where, parameters))
 
-    def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
+    def query(self, sql: str, parameters: Sequence[Any] | dict[str, Any] = ()) -> list[Row]:
         return self.read(lambda indices: indices.catalog.query(sql, parameters))
-
-    def get(self, id: str) -> Record | None:
-        return self.read(lambda indices: indices.catalog.get(id))
-
-    def copies(self, id: str) -> list[Record]:
-        return self.read(lambda indices: indices.catalog.copies(id))
 
     def look_again(self) -> None:
         """Have the next read scan the whole folder first."""
         self._needs_full_pass = True
 
-    # Writing. What is written here is indexed by the next read, or on closing.
+    def touch(self, paths: Iterable[str], mentioning: Sequence[bytes] = (b"",)) -> None:
+        """Have the next read see all that is at or below these paths, whoever is indexing.
 
-    def append(
-        self, events: list[dict[str, Any]], *, verbatim: bool = False
-    ) -> list[dict[str, Any]]:
-        touched: set[str] = set()
-        try:
-            return self.writer.append(events, verbatim=verbatim, touched=touched)
-        finally:
-            self.touch(touched)
-
-    def write_file(self, path: str, data: bytes, *, expected: bytes | None) -> None:
-        self._keep_version(path, expected)
-        self.folder.write(path, data, expected=expected)
-        self._keep_version(path, data)
-        self.touch([path])
-
-    def remove_file(self, path: str, *, expected: bytes | None) -> None:
-        self._keep_version(path, expected)
-        self.folder.remove(path, expected=expected)
-        self.touch([path])
-
-    def _keep_version(self, path: str, data: bytes | None) -> None:
-        """What we replace may never have been indexed, and must still be there to restore."""
-        place = classify(path)
-        if data is not None and place is not None and place.reader == "note":
-            self._remember([(path, data)])
-
-    def move_file(self, source: str, target: str) -> None:
-        self.folder.move(source, target)
-        self.touch([source, target])
-
-    def touch(self, paths: Iterable[str]) -> None:
+        If much is still to be indexed, `mentioning` narrows that to the logs with such bytes.
+        """
         with self._opening:
-            self._written.update(paths)
+            self._touched.update(product(paths, mentioning))
 
     # Indexing
 
@@ -160,50 +111,61 @@ class Engine:
             self._replace(current_name(self._root))
 
     def close(self) -> None:
-        if self._written and current_name(self._root) is not None:
+        """Index what was written, wait for other threads' reads, and let go of the files."""
+        if self._touched and current_name(self._root) is not None:
             try:
                 if self._healing(lambda indices: indices.catalog.meta("complete")):
                     self._needs_full_pass = False
                     self.read(lambda indices: None)
             except PpsError as error:  # the write itself is safe, and must not seem to have failed
                 log.warning("saved, but not indexed yet: %s", error)
+        self.model.wait_until_loaded()
         with self._opening:
-            if self._indices is not None:
-                self._indices.catalog.close()
-            self._indices, self._needs_full_pass = None, True
+            indices, self._indices, self._needs_full_pass = self._indices, None, True
+            if indices is not None:
+                self._opening.wait_for(lambda: indices not in self._readers)
+                indices.catalog.close()
 
     def _begin(self, indices: Generation, paths: Collection[str] | None) -> Reconciliation:
-        try:
-            if self.writer.deliver_waiting():
-                paths = None
-        except FolderUnavailable as error:
-            log.warning("some events still wait in this device's home: %s", error)
+        if self.before_indexing():
+            paths = None if paths is None else {*paths, LOG_DIR, WAITING}
         work = Reconciliation(self.folder, indices, self.model.cutter(), paths, self._remember)
         if work.absence and work.absence != self._absence:
             log.warning("%s. Until then nothing is removed from the index.", work.absence)
         self._absence = work.absence
         return work
 
+    def _remember(self, changes: list[tuple[str, bytes | None]]) -> None:
+        self.versions.remember(changes, self.clock())
+
     def _catch_up(self, indices: Generation) -> None:
-        """Take in our own writes, and at first the whole folder, never waiting for the lock."""
+        """Take in touched paths, and at first the whole folder, without waiting for the lock.
+
+        While another process holds it, we read the changed files ourselves, as a preview.
+        """
         with self._catching_up:
-            retry = self._previewed and time.monotonic() - self._previewed_at > _PREVIEW_SECONDS
-            if not (self._needs_full_pass or self._written or retry):
+            is_old = time.monotonic() - self._previewed_at > _PREVIEW_SECONDS
+            is_retry = is_old and bool(self._previewed or self.is_partial)
+            if not (self._needs_full_pass or self._touched or is_retry):
                 indices.keywords.refresh()
                 return
             with self._opening:
-                written, self._written = self._written, set()
-            paths = written | self._previewed
+                touched, self._touched = self._touched, set()
+            needed = touched | {(path, b"") for path in self._previewed}
+            is_full = self._needs_full_pass or self.is_partial
             try:
-                work = self._begin(indices, None if self._needs_full_pass else paths)
+                work = self._begin(indices, None if is_full else {path for path, _ in needed})
                 is_done = work.run(wait=False, progress=self.progress)
-                updates = [] if is_done else work.preview(first=paths)
+                updates, is_partial = ([], False) if is_done else work.preview(needed)
                 if updates or self._previewed:
                     indices.catalog.show_uncommitted(updates)
             except BaseException:
-                self.touch(written)
+                with self._opening:
+                    self._touched |= touched
                 raise
-            self._previewed = {update.state.path for update in updates}
+            if is_partial and not self.is_partial:
+                log.warning(PARTIAL)
+            self._previewed, self.is_partial = {u.state.path for u in updates}, is_partial
             self._previewed_at, self._needs_full_pass = time.monotonic(), False
 
     def _healing(self, action: Callable[[Generation], T]) -> T:
@@ -211,7 +173,8 @@ class Engine:
         while True:
             name = current_name(self._root)
             try:
-                return action(self._open(name))
+                with self._using(name) as indices:
+                    return action(indices)
             except IndexDamaged as error:
                 failures += 1
                 if failures == 3:
@@ -223,17 +186,25 @@ class Engine:
             except OSError as error:
                 if name == current_name(self._root) or name is None:
                     raise PpsError(
-                        f"cannot keep the index in {self.folder.state} ({error}); "
+                        f"cannot keep the index in {self._root} ({error}); "
                         "check its access and free space"
                     ) from error
 
-    def _open(self, name: str | None) -> Generation:
+    @contextmanager
+    def _using(self, name: str | None) -> Iterator[Generation]:
         with self._opening:
             if self._indices is None or not self._indices.is_current():
                 self._indices = None
                 name = name or start_generation(self._root, replacing=None)
                 self._indices, self._needs_full_pass = Generation(self._root / name), True
-            return self._indices
+            indices = self._indices
+            self._readers[indices] += 1
+        try:
+            yield indices
+        finally:
+            with self._opening:
+                self._readers -= Counter([indices])
+                self._opening.notify_all()
 
     def _replace(self, name: str | None) -> None:
         self._indices = None

@@ -1,19 +1,17 @@
 """The one way in which the indices change: observe, plan, then apply a batch at a time."""
 
-import gc
 import logging
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from pps_sync.engine.copies import dependent_on
 from pps_sync.engine.plan import is_json, is_out_of_sight, plan
 from pps_sync.engine.reading import Fits, read_to_end, read_update, without_purged
-from pps_sync.engine.scan import Observation, Present, scan
+from pps_sync.engine.scan import Observation, Present, locate, scan
 from pps_sync.folder.ignore import IGNORE_FILE
 from pps_sync.folder.root import Folder
-from pps_sync.home.locking import os_lock
 from pps_sync.home.name_lists import read_names
 from pps_sync.index.catalog.updates import FileState, Update
 from pps_sync.index.catalog.writer import Batch, transaction
@@ -27,6 +25,7 @@ Progress = Callable[[str, int, int], None]  # stage, done, total
 _FIRST_BATCH, _BATCH = 2 << 20, 12 << 20  # bytes; a small first one makes notes searchable soon
 _NOTE_COST = 4  # a byte of a note takes this many times as long as a byte of a log
 _PREVIEW_BYTES, _PREVIEW_FILES = 2 << 20, 300
+_WORTH_WAITING = 48 << 20  # bytes; the indexing process gets through this many sooner
 
 log = logging.getLogger("pps_sync")
 
@@ -107,7 +106,7 @@ class Reconciliation:
             worker = None
             keywords.follow(catalog)  # after a crash, it is behind
         try:
-            with _without_gc(), transaction(catalog.path) as batch:
+            with transaction(catalog.path) as batch:
                 self._fill(batch, budget)
             if worker is not None:
                 worker.wait()
@@ -119,7 +118,7 @@ class Reconciliation:
             keywords.follow(catalog)
 
     def _fill(self, batch: Batch, budget: int) -> None:
-        purged = read_names(self._folder.state / "purged.txt")
+        purged = read_names(self._folder.state.purged)
         versions: list[tuple[str, bytes | None]] = []
         if self._must_recut:
             batch.distrust_notes()
@@ -182,25 +181,40 @@ class Reconciliation:
             more = len(self._troubled) - 1
             log.warning(self._troubled[0] + (f" ({more} more: see `pps status`)" if more else ""))
 
-    def preview(self, first: Collection[str]) -> list[Update]:
-        """As much of the remaining work as is quick to read, `first` first, without the lock."""
-        updates, budget = [], _PREVIEW_BYTES
-        remaining = sorted(self._queue, key=lambda path: path not in first)
-        for path in remaining[: _PREVIEW_FILES + len(first)]:
-            state, seen = self._known.get(path, FileState(path)), self._seen[path]
-            if isinstance(seen, Present):
-                size = seen.size - (state.offset if ".jsonl" in path else 0)
-                if path in first or size <= budget:
-                    budget -= max(size, 0)
-                    updates.append(read_to_end(self._folder, state, seen, self._fits))
-        if len(updates) < len(remaining):
-            log.warning("another process is still indexing, so some files are not included yet")
-        return updates + [Update.removal(path) for path in self._drop]
+    def preview(self, needed: Collection[tuple[str, bytes]]) -> tuple[list[Update], bool]:
+        """Read without the lock all that is `needed`, and what else is quick; True if more is left.
+
+        A need is a path, and bytes that a log below it must hold. Too large a need waits instead.
+        """
+        chosen: list[tuple[FileState, Present]] = []
+        paths, size = {path for path, _ in needed}, 0
+        left = [(p, seen) for p in self._queue if isinstance(seen := self._seen[p], Present)]
+        for path, seen in left:
+            state = self._known.get(path, FileState(path))
+            cost = max(seen.size - (state.offset if ".jsonl" in path else 0), 0)
+            is_quick = len(chosen) < _PREVIEW_FILES and size + cost <= _PREVIEW_BYTES
+            if is_quick or path in paths or self._is_needed(path, needed):
+                chosen.append((state, seen))
+                size += cost
+        if size > _WORTH_WAITING:
+            return [], not self.run(wait=True)
+        purged = read_names(self._folder.state.purged)
+        read = (read_to_end(self._folder, *file, self._fits) for file in chosen)
+        updates = [without_purged(update, purged) for update in read]
+        return updates + [Update.removal(path) for path in self._drop], len(chosen) < len(left)
+
+    def _is_needed(self, path: str, needed: Collection[tuple[str, bytes]]) -> bool:
+        mentions = [mention for above, mention in needed if path.startswith(f"{above}/")]
+        if mentions and all(mentions):
+            with suppress(OSError), open(locate(self._folder, path), "rb") as stream:
+                data = stream.read().replace(b"\0", b"")  # so that UTF-16 matches too
+                return any(mention in data for mention in mentions)
+        return bool(mentions)
 
 
 @contextmanager
 def _index_lock(folder: Folder, wait: bool) -> Iterator[bool]:
-    lock = os_lock(folder.state / "index.lock")
+    lock = folder.state.lock("index")
     try:
         lock.acquire(blocking=wait, poll_interval=0.01)
     except TimeoutError:
@@ -210,15 +224,3 @@ def _index_lock(folder: Folder, wait: bool) -> Iterator[bool]:
         yield True
     finally:
         lock.release()
-
-
-@contextmanager
-def _without_gc() -> Iterator[None]:
-    """A batch makes many objects and no cycles; collecting meanwhile only costs time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -40,7 +40,7 @@ def unreadable(error: OSError) -> Unreadable:
 
 def locate(folder: Folder, path: str) -> str:
     top, _, rest = path.partition("/")
-    return f"{folder.waiting_dir}/{rest}" if top == WAITING else f"{folder.root}/{path}"
+    return f"{folder.state.waiting}/{rest}" if top == WAITING else f"{folder.root}/{path}"
 
 
 def scan(folder: Folder, under: Iterable[str] | None = None) -> dict[str, Observation]:

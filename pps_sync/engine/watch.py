@@ -60,7 +60,7 @@ class Watcher:
         """Index what has changed until now, then end."""
         self._stopping.set()
         self._wake.set()
-        if self._thread is not None:
+        if self._thread is not None and self._thread is not threading.current_thread():
             self._thread.join()
 
     def is_running(self) -> bool:

@@ -5,27 +5,15 @@ import unicodedata
 from typing import Literal, NamedTuple
 
 from pps_sync.folder.copy_names import certain_original, possible_originals
+from pps_sync.formats.kinds import KINDS, kind_at
 
 Reader = Literal["note", "log", "facts", "session", "snapshot"]
 
 WAITING = "(waiting)"  # stands for the home's events that wait for the folder to come back
 MARKDOWN = (".md", ".markdown")
 
-_ENTITY_FILES = {
-    "identity.md": "identity",
-    "relationships.md": "identity",
-    "active_agency_framework.md": "identity",
-    "current_scene.md": "scene",
-}
-_ENTITY_FOLDERS = {
-    "memories/word_photos/": "anchor",
-    "crystals/": "crystal",
-    "summaries/": "summary",
-    "journals/": "journal",
-    "inventory/": "inventory",
-}
-_PROJECT_FOLDERS = {"decisions": "decision", "sessions": "work", "insights": "insight"}
-PROJECT_KINDS = ("blueprint", *_PROJECT_FOLDERS.values())
+LOG_DIR, FACTS_DIR = "memory/log", "memory/facts"
+KNOWLEDGE_DIR, PROJECTS_DIR = "knowledge", "projects"
 
 _GENERATED = re.compile(r"\d{4}-\d\d-\d\d(?:T\d\d-\d\d-\d\d)?(?:\.[a-z0-9_-]+)*\.jsonl?")
 _DEVICE = re.compile(
@@ -93,10 +81,9 @@ def _classify(original: str) -> Place | None:
         if len(parts) == 4 and parts[0] == "projects" and parts[2] == "learned":
             return Place("snapshot", "symbol", None, original)
     elif lower.endswith(MARKDOWN):
-        if len(parts) > 2 and parts[0] == "entities":
-            return Place("note", _entity_kind("/".join(parts[2:])), parts[1], original)
-        if len(parts) > 2 and parts[0] == "projects":
-            return Place("note", _project_kind(parts[2:]), None, original)
+        if len(parts) > 2 and parts[0] in ("entities", "projects"):
+            ns = parts[1] if parts[0] == "entities" else None
+            return Place("note", kind_at(parts[0], "/".join(parts[2:])), ns, original)
         return Place("note", "note", None, original)
     elif lower.endswith(".txt") and parts[0] == "knowledge":
         return Place("note", "note", None, original)
@@ -109,14 +96,21 @@ def is_left_alone(path: str) -> bool:
     return len(parts) > 2 and parts[0] == "entities" and parts[2] in ("config", "cache")
 
 
-def _entity_kind(inside: str) -> str:
-    for prefix, kind in _ENTITY_FOLDERS.items():
-        if inside.startswith(prefix):
-            return kind
-    return _ENTITY_FILES.get(inside, "note")
+def path_of(kind: str, owner: str, name: str = "") -> str:
+    """The path of a namespace's or project's document, or with no name the folder of them all."""
+    row = KINDS[kind]
+    place = row.places[0] if row.places[0].endswith(("/", ".") if name else "/") else ""
+    return f"{row.home}/{owner}/{place}{name}".rstrip("/")
 
 
-def _project_kind(inside: list[str]) -> str:
-    if len(inside) > 1:
-        return _PROJECT_FOLDERS.get(inside[0], "note")
-    return "blueprint" if inside[0].startswith("blueprint.") else "note"
+def entity_path(ns: str, inside: str = "") -> str:
+    return f"entities/{ns}/{inside}".rstrip("/")
+
+
+def snapshot_path(project: str, device: str) -> str:
+    return f"{PROJECTS_DIR}/{project}/learned/{device}.json"
+
+
+def owner_of(path: str) -> str:
+    """The namespace or project whose folder holds this path."""
+    return path.split("/")[1]

@@ -12,7 +12,7 @@ from pps_sync.errors import FileChanged, FolderUnavailable, InvalidInput
 from pps_sync.folder import durable
 from pps_sync.home.files import make_directory, write_atomically
 from pps_sync.home.home import real_path
-from pps_sync.home.locking import os_lock
+from pps_sync.home.state import State
 
 FORMAT = 1
 MARKER = "pps-format.json"
@@ -31,11 +31,8 @@ class Folder:
 
     def __init__(self, root: Path, state: Path, device: str) -> None:
         self.root = real_path(root)
-        self.state = state
+        self.state = State(state)
         self.device = device
-        self.waiting_dir = state / "waiting"
-        self._saw_marker = state / "saw-marker"
-        self._saw_files = state / "saw-files"
 
     def initialise(self) -> bool:
         """Create or adopt the folder. True if it was new or empty."""
@@ -52,11 +49,11 @@ class Folder:
         """Why the folder seems to be unmounted, if it does."""
         try:
             if self._has_marker():
-                self._remember(self._saw_marker)
+                self._remember(self.state.saw_marker)
                 return None
-            if self._saw_marker.exists():
+            if self.state.saw_marker.exists():
                 reason = f"has lost its {MARKER}"
-            elif self._saw_files.exists() and self._is_empty():
+            elif self.state.saw_files.exists() and self._is_empty():
                 reason = "is suddenly empty"
             else:
                 return None
@@ -71,11 +68,11 @@ class Folder:
 
     def expect_files(self) -> None:
         """From now on an empty root means an unmounted folder."""
-        self._remember(self._saw_files)
+        self._remember(self.state.saw_files)
 
     def accept_emptiness(self) -> None:
         """Take an empty folder as meant. A lost marker still stops writes, until `initialise`."""
-        self._saw_files.unlink(missing_ok=True)
+        self.state.saw_files.unlink(missing_ok=True)
 
     def format_problem(self) -> str | None:
         formats = self._formats()
@@ -97,6 +94,11 @@ class Folder:
             if durable.is_evicted(path := self.locate(rel)):  # opening it could block for ever
                 raise FolderUnavailable(f"{rel} is only in the cloud; download it, then try again")
             return durable.read_file(path)
+
+    def exists(self, rel: str) -> bool:
+        """Whether the name is taken, if only by a file that is in the cloud."""
+        with self.reporting("read", rel):
+            return os.path.lexists(path := self.locate(rel)) or durable.is_evicted(path)
 
     def write(self, rel: str, data: bytes, *, expected: bytes | None) -> None:
         """Write a file if it still holds `expected`; None means that it must not exist."""
@@ -159,7 +161,7 @@ class Folder:
 
     def _changing(self) -> AbstractContextManager[object]:
         """Checking a file and changing it are one step among this device's processes."""
-        return os_lock(self.state / "write.lock")
+        return self.state.lock("write")
 
     def _has_marker(self) -> bool:
         return os.path.lexists(self.root / MARKER) or bool(self._marker_names())
@@ -178,7 +180,7 @@ class Folder:
         if not self._has_marker():
             with suppress(FileChanged):  # another process wrote the same bytes first
                 durable.replace_file(self.root / MARKER, MARKER_BYTES, expected=None)
-        self._remember(self._saw_marker)
+        self._remember(self.state.saw_marker)
 
     def _formats(self) -> dict[str, float | None]:
         """What the marker says or, when only copies of it are left, what they say."""
@@ -208,7 +210,7 @@ class Folder:
     def _remember(self, flag: Path) -> None:
         with suppress(OSError):  # a full home must not stop reading; the next call tries again
             if not flag.exists():
-                self.state.mkdir(parents=True, exist_ok=True)
+                self.state.directory.mkdir(parents=True, exist_ok=True)
                 write_atomically(flag, b"")
 
 

@@ -1,13 +1,13 @@
-"""Which crystals a namespace's files hold, in what order, and where their chain is broken."""
+"""Crystals: their text, their order in a namespace's chain, and where that chain is broken."""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from pps_sync.formats.links import scalars
-from pps_sync.formats.records import Problem
+from pps_sync.formats.records import Problem, Record
 from pps_sync.formats.times import iso, local_day
 from pps_sync.formats.tokens import count_tokens
 
@@ -18,13 +18,12 @@ _REMEDY = "let the folder sync, or if it was deleted restore it with `pps histor
 
 
 class CrystalFile(NamedTuple):
-    """A file's place in the chain, without its text."""
+    """One file of a crystal, as far as the chain's order needs it."""
 
-    id: str
+    record: Record
     path: str
     original: str  # its own path, unless it is a conflict copy
     t: int | None
-    title: str
     meta: dict[str, Any]
 
     @property
@@ -38,7 +37,7 @@ class CrystalFile(NamedTuple):
     @property
     def number(self) -> int | None:
         stated = self.meta.get("number")
-        known = number_in(self.filename), stated, number_in(self.title)
+        known = number_in(self.filename), stated, number_in(self.record.title)
         return next((number for number in known if type(number) is int), None)
 
     @property
@@ -68,8 +67,13 @@ def is_in_chain(path: str) -> bool:
     return _folder(path) in _FOLDERS
 
 
-def build_chain(files: Iterable[CrystalFile], text_of: Callable[[str], str]) -> list[Versions]:
-    """Every crystal once, oldest first. `text_of` takes an id, and is asked only about rivals."""
+def build_chain(records: Iterable[Record]) -> list[Versions]:
+    """Every crystal once, oldest first."""
+    files = [
+        CrystalFile(r, r.path, r.original, r.t, r.fields["meta"])
+        for r in records
+        if is_in_chain(r.original)
+    ]
     by_name: dict[str, Versions] = defaultdict(list)
     # An edit that raced a move stays in current/, and the archive gets the stale text.
     for file in sorted(files, key=lambda f: (not f.is_in_current, f.path != f.original, f.path)):
@@ -79,9 +83,9 @@ def build_chain(files: Iterable[CrystalFile], text_of: Callable[[str], str]) -> 
     by_number: dict[int | None, list[Versions]] = defaultdict(list)
     for versions in by_name.values():
         by_number[versions[0].number].append(versions)
-    unnumbered = _distinct(by_number.pop(None, []), text_of)
+    unnumbered = _distinct(by_number.pop(None, []))
     numbers = sorted(number for number in by_number if number is not None)
-    chain = [crystal for n in numbers for crystal in _distinct(by_number[n], text_of)]
+    chain = [crystal for n in numbers for crystal in _distinct(by_number[n])]
     for crystal in unnumbered:
         chain.insert(_position(crystal[0], chain), crystal)
     return chain
@@ -118,12 +122,11 @@ def breaks(chain: list[Versions]) -> list[Problem]:
     return problems
 
 
-def _distinct(rivals: list[Versions], text_of: Callable[[str], str]) -> list[Versions]:
-    if len(rivals) < 2:
-        return rivals
+def _distinct(rivals: list[Versions]) -> list[Versions]:
+    """Of crystals with one number, those with the same text are one."""
     by_text: dict[str, Versions] = defaultdict(list)
     for versions in rivals:
-        by_text[text_of(versions[0].id)] += versions
+        by_text[versions[0].record.text] += versions
     return sorted(by_text.values(), key=lambda found: (found[0].t or 0, found[0].filename))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from pps_sync.errors import InvalidInput
 from pps_sync.formats.front_matter import render_front_matter, split_front_matter
-from pps_sync.formats.text import MAX_NOTE_BYTES, decode_text, scrub
+from pps_sync.formats.text import MAX_NOTE_BYTES, decode_text, encode_raw, scrub
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _NEWLINE = re.compile(r"\r\n|\r|\n")
@@ -25,12 +25,7 @@ def edit_note(
 ) -> bytes:
     """Set header keys and, if given, replace the body after its first `kept_lines`."""
     decoded = decode_text(data)
-    try:
-        text = data.decode(decoded.encoding, "surrogateescape")
-    except UnicodeDecodeError:
-        raise InvalidInput("the note has damaged characters; save it as UTF-8 first") from None
-    bom = "\ufeff" * text.startswith("\ufeff")
-    lines, newline = _LINE.findall(text.removeprefix(bom)), decoded.newline
+    lines, newline = _LINE.findall(decoded.raw), decoded.newline
     split = split_front_matter(decoded.text).body_line - 1
     header, rest = lines[:split], lines[split:]
     if values and not header:
@@ -42,10 +37,7 @@ def edit_note(
         start, end = start + "".join(rest[:kept_lines]), _NEWLINE.sub(newline, scrub(body))
         if start and not start.endswith(("\r", "\n")):
             start += newline
-    try:
-        edited = (bom + start + end).encode(decoded.encoding, "surrogateescape")
-    except UnicodeEncodeError:  # Windows-1252 cannot hold the new text
-        edited = scrub(start + end).encode()
+    edited = encode_raw(start + end, decoded)
     _check_readable(edited, values)
     return edited
 
@@ -75,9 +67,6 @@ def _set(header: list[str], key: str, value: Any, newline: str) -> None:
 def _check_readable(data: bytes, values: dict[str, Any]) -> None:
     if len(data) > MAX_NOTE_BYTES:
         raise InvalidInput(f"the text is over {MAX_NOTE_BYTES >> 20} MiB; shorten it")
-    try:
-        text = decode_text(data).text
-    except InvalidInput:
-        raise InvalidInput("the text is full of control characters; remove them") from None
+    text = decode_text(data).text
     if values.keys() - {key.lower() for key in split_front_matter(text).meta}:
         raise InvalidInput("the values are too long for a note's header; shorten them")

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from pps_sync.formats.records import Problem
-from pps_sync.formats.text import scrub
+from pps_sync.formats.text import encoding_of, scrub
 
 MAX_LINE_BYTES = 16 * 1024 * 1024
 MAX_DEPTH = 100
@@ -26,13 +26,7 @@ JS_WHITESPACE = (
 _BETWEEN_OBJECTS = re.compile(f"[{JS_WHITESPACE}\0\x1a,\\[\\]]*")  # or an array's brackets
 _OBJECT_START = re.compile(r'\{\s*"')
 _INDENTED = re.compile(rb'(?:\xef\xbb\xbf)?[\s\[]*\{[ \t\r]*\n\s*"')
-# A byte-order mark, or the zero bytes around two ASCII characters.
-_WIDE_ENCODINGS = (
-    (rb"\xff\xfe\0\0|(?:[^\0]\0\0\0){2}", "utf-32-le"),
-    (rb"\0\0\xfe\xff|(?:\0\0\0[^\0]){2}", "utf-32-be"),
-    (rb"\xff\xfe|(?:[^\0]\0){2}", "utf-16-le"),
-    (rb"\xfe\xff|(?:\0[^\0]){2}", "utf-16-be"),
-)
+_BEFORE_AN_OBJECT = re.compile(rb'(?=\{\s*")')
 
 
 class Problems:
@@ -57,10 +51,9 @@ class Problems:
 
 
 def wide_encoding(data: bytes) -> str | None:
-    """The codec of a UTF-16 or UTF-32 file."""
-    if b"\0" not in data[:4] and data[:2] not in (b"\xff\xfe", b"\xfe\xff"):
-        return None
-    return next((codec for start, codec in _WIDE_ENCODINGS if re.match(start, data)), None)
+    """The codec of a UTF-16 or UTF-32 file, in which a newline is not one byte."""
+    encoding = encoding_of(data[:32]) or ""
+    return encoding if encoding.startswith(("utf-16", "utf-32")) else None
 
 
 def is_indented(data: bytes) -> bool:
@@ -179,23 +172,16 @@ def _one_object_a_line(data: bytes) -> bytes:
     return b"".join(pieces) + data[copied:]
 
 
-def _decode_mixed(line: bytes) -> tuple[str, bool]:
-    """UTF-8 where it is valid, so that a character torn in two spoils nothing after it."""
-    text, strays = re.subn(
-        "[\udc80-\udcff]+",
-        lambda run: run[0].encode("utf-8", "surrogateescape").decode("cp1252", "replace"),
-        line.decode("utf-8", "surrogateescape"),
-    )
-    return text, strays > 0
-
-
 def _skip_filler(text: str, position: int) -> int:
     filler = _BETWEEN_OBJECTS.match(text, position)
     return filler.end() if filler else position
 
 
 def _salvage(line: bytes, number: int, problems: Problems) -> Iterator[tuple[int, dict[str, Any]]]:
-    text, guessed = _decode_mixed(line)
+    # Object by object, so that a character torn in two spoils nothing that follows it.
+    parts = [(part, encoding_of(part) or "utf-8") for part in _BEFORE_AN_OBJECT.split(line)]
+    text = "".join(part.decode(encoding, "replace") for part, encoding in parts)
+    guessed = next((encoding for _, encoding in parts if encoding != "utf-8"), None)
     position = _skip_filler(text, 0)
     failures = saved = 0
     while position < len(text) and failures < MAX_SALVAGE_FAILURES:
@@ -221,4 +207,4 @@ def _salvage(line: bytes, number: int, problems: Problems) -> Iterator[tuple[int
     elif failures:
         problems.add(number, "not a complete JSON object, skipped; correct or delete the line")
     elif guessed:
-        problems.add(number, "not UTF-8, read as Windows-1252; save the file as UTF-8")
+        problems.add(number, f"not UTF-8, so read as {guessed.upper()}; save the file as UTF-8")

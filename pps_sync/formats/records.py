@@ -24,7 +24,12 @@ class Record(msgspec.Struct, gc=False):
     fields: dict[str, Any]  # the rest, as JSON values; unknown keys are kept
     line: int = 1
     anonymous: bool = False  # the line has no id of its own, so it may repeat another's
-    path: str = ""  # filled in by the catalog
+    path: str = ""  # filled in by the catalog, like the next
+    copy_of: str | None = None  # if its file is a conflict copy, the path that it is a copy of
+
+    @property
+    def original(self) -> str:
+        return self.copy_of or self.path
 
 
 class Problem(msgspec.Struct, frozen=True):

@@ -1,7 +1,7 @@
-"""Bytes to text and back, however an editor saved them."""
+"""Bytes to text and back, however an editor saved them. Only here is an encoding guessed."""
 
-import codecs
 import re
+from contextlib import suppress
 
 import msgspec
 
@@ -9,68 +9,99 @@ from pps_sync.errors import InvalidInput
 
 MAX_NOTE_BYTES = 16 * 1024 * 1024
 
-# UTF-32 comes first: its little-endian mark begins with UTF-16's.
-_WIDE = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
-_BOMS = {encoding: "\ufeff".encode(encoding) for encoding in (*_WIDE, "utf-8")}
-_SAMPLE = 8192
+# Those that editors save in. Escape encodings such as HZ would claim plain text.
+_ENCODINGS = [
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "utf-32",
+    "utf-32-le",
+    "utf-32-be",
+    "cp1250",
+    "cp1251",
+    "cp1252",
+    "cp1253",
+    "cp1254",
+    "cp1255",
+    "cp1256",
+    "cp1257",
+    "cp874",
+    "koi8-r",
+    "cp932",
+    "euc_jis_2004",
+    "gb18030",
+    "big5hkscs",
+    "cp949",
+]
+_TERMINAL_CODES = bytes.maketrans(b"\a\b\f\x1b", b"    ")  # pasted output is text too
+_PLAIN = re.compile(rb"[\t\n\r -~]*")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_CONTROL = re.compile("[\x01-\x07\x0e-\x1a\x1c-\x1f]")  # not backspace or ESC: pasted terminals
-_UTF8_LETTER = re.compile("[^\x00-\x7f\ud800-\udfff]")
-_STRAY_BYTES = {0xDC00 + b: bytes([b]).decode("cp1252", "replace") for b in range(0x80, 0x100)}
-_REMEDY = "save the file as UTF-8"
+_NEWLINES = ("\n", "\r\n", "\r")
 
 
 class Decoded(msgspec.Struct, frozen=True):
     """Text with `\\n` line ends, and what is needed to save it the same way again."""
 
     text: str
+    raw: str = ""  # with the file's own line ends
     encoding: str = "utf-8"
     bom: bool = False
     newline: str = "\n"  # the commonest line end
     warning: str | None = None  # set when something was guessed or replaced
 
 
+def encoding_of(data: bytes) -> str | None:
+    """The name of a codec that keeps a byte order mark as a character; None if it seems binary."""
+    if _PLAIN.fullmatch(data := data.translate(_TERMINAL_CODES)):
+        return "utf-8"  # nothing to guess, so a hook need not spend 0.1 s loading the library
+    import chardet
+
+    found = chardet.detect(
+        data, max_bytes=len(data), include_encodings=_ENCODINGS, compat_names=False
+    )["encoding"]
+    order = "le" if data[0] == 0xFF else "be"
+    return (
+        f"{found}-{order}"
+        if found in ("utf-16", "utf-32")
+        else found and found.removesuffix("-sig")
+    )
+
+
 def decode_text(data: bytes) -> Decoded:
     """Read a text file. Raises InvalidInput for binary data."""
-    marked = next((name for name, bom in _BOMS.items() if data.startswith(bom)), None)
-    encoding = marked or _guess_wide_encoding(data[:_SAMPLE]) or "utf-8"
-    data = data.removeprefix(_BOMS[encoding])
-    warning = None
-    if encoding == "utf-8":
-        text, encoding, warning = _decode_narrow(data)
-    else:
-        try:
-            text = data.decode(encoding)
-            if not marked:
-                warning = f"no byte order mark, so read as {encoding.upper()}; {_REMEDY}"
-        except UnicodeDecodeError:
-            text = data.decode(encoding, "replace")
-            warning = f"damaged {encoding.upper()} characters were replaced; {_REMEDY}"
-    if "\0" in text:
-        text = text.replace("\0", "")
-        if not text:
-            raise InvalidInput("holds only NUL bytes; restore the file from a backup or delete it")
-        warning = warning or "NUL bytes were skipped; check the text and save the file again"
-    if _is_noisy(text[:_SAMPLE], share=0.05, least=4):
+    encoding = encoding_of(data)
+    raw = data.decode(encoding or "utf-8", "replace")
+    bom, raw = raw.startswith("\ufeff"), raw.lstrip("\ufeff")
+    text = raw.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
+    if encoding is None and ("\ufffd" in text or not text):
         raise InvalidInput("is binary data, not text; rename it or list it in .ppsignore")
-    newline = "\n"
-    if "\r" in text:
-        pairs = text.count("\r\n")
-        counts = {"\r\n": pairs, "\n": text.count("\n") - pairs, "\r": text.count("\r") - pairs}
-        newline = max(counts, key=counts.__getitem__)
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return Decoded(text.lstrip("\ufeff"), encoding, marked is not None, newline, warning)
+    encoding, warning = encoding or "utf-8", None
+    if encoding != "utf-8" and not bom:
+        warning = f"not UTF-8, so read as {encoding.upper()}; save the file as UTF-8"
+    elif "\0" in raw or raw.count("\ufffd") > data.count("\ufffd".encode(encoding)):
+        warning = "NUL bytes or damaged characters were passed over; check the text and save it"
+    pairs = raw.count("\r\n")
+    newline = max(_NEWLINES, key=lambda end: pairs if len(end) > 1 else raw.count(end) - pairs)
+    return Decoded(text, raw, encoding, bom, newline, warning)
 
 
 def encode_like(text: str, original: Decoded) -> bytes:
-    """Encode as the original was, or as UTF-8 if its encoding cannot hold the text."""
-    text = scrub(text).replace("\r\n", "\n").replace("\n", original.newline)
-    if original.bom:
-        text = "\ufeff" + text
-    try:
-        return text.encode(original.encoding)
-    except UnicodeEncodeError:
-        return text.encode()
+    """Encode with the original's line ends, as `encode_raw` does."""
+    return encode_raw(text.replace("\r\n", "\n").replace("\n", original.newline), original)
+
+
+def encode_raw(raw: str, original: Decoded) -> bytes:
+    """Encode as the original was or, if the text would not read back from that, all as UTF-8."""
+    raw = "\ufeff" * original.bom + scrub(raw)
+    if not original.encoding.startswith("utf"):
+        with suppress(UnicodeError):
+            data = raw.encode(original.encoding)
+            if data.decode(encoding_of(data) or "utf-8") == raw:
+                return data
+        return raw.encode()
+    return raw.encode(original.encoding)
 
 
 def scrub(text: str) -> str:
@@ -78,38 +109,3 @@ def scrub(text: str) -> str:
     if text.isascii() or not _SURROGATE.search(text):
         return text
     return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
-
-
-def _decode_narrow(data: bytes) -> tuple[str, str, str | None]:
-    try:
-        return data.decode(), "utf-8", None
-    except UnicodeDecodeError:
-        escaped = data.decode("utf-8", "surrogateescape")
-    text = escaped.translate(_STRAY_BYTES)
-    if _UTF8_LETTER.search(escaped):
-        return text, "utf-8", f"some bytes are not UTF-8 and were read as Windows-1252; {_REMEDY}"
-    return text, "cp1252", f"not UTF-8, so read as Windows-1252; {_REMEDY}"
-
-
-def _guess_wide_encoding(sample: bytes) -> str | None:
-    """Spaces, line ends and Latin letters give UTF-16 and UTF-32 away by their zero bytes."""
-    if b"\0" not in sample:
-        return None
-    noisy_as_bytes = _is_noisy(sample.decode("latin-1"), share=0.02, least=1)
-    scores = {}
-    for encoding in _WIDE:
-        try:
-            text = codecs.getincrementaldecoder(encoding)().decode(sample).rstrip("\0")
-        except UnicodeDecodeError:
-            continue
-        if not text or text.count("\0") > len(text) // 10 or _is_noisy(text, share=0.02, least=2):
-            continue
-        latin = len(text.encode("ascii", "ignore"))
-        spaces = text.count(" ") + text.count("\n")
-        if latin > len(text) * 0.4 or (spaces and noisy_as_bytes):
-            scores[encoding] = (spaces, latin)
-    return max(scores, key=scores.__getitem__, default=None)
-
-
-def _is_noisy(text: str, *, share: float, least: int) -> bool:
-    return len(_CONTROL.findall(text)) >= max(least, len(text) * share)

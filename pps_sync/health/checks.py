@@ -1,4 +1,4 @@
-"""The doctor's checks of the indices, the log, locks, clocks and conflicts."""
+"""The doctor's checks: of the folder, the log, the indices, locks, clocks and conflicts."""
 
 import os
 import re
@@ -8,20 +8,18 @@ from typing import Literal
 
 import msgspec
 
-from pps_sync.engine.engine import Engine
 from pps_sync.engine.scan import EVICTED
 from pps_sync.folder import durable, placeholders, portability
 from pps_sync.folder.ignore import Ignores
-from pps_sync.folder.layout import WAITING, classify, device_of
+from pps_sync.folder.layout import LOG_DIR, WAITING, classify, device_of
 from pps_sync.folder.locks.holding import Locks
-from pps_sync.folder.log.segments import LOG_DIR
 from pps_sync.folder.names import is_namespace
 from pps_sync.folder.root import MARKER, Folder
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import iso
-from pps_sync.index.generation import current_name, verify_fully
 from pps_sync.layers.crystals import Crystals
 from pps_sync.layers.notes.conflicts import Conflicts
+from pps_sync.store.store import Store
 from pps_sync.upkeep import purging, recovery, rescue
 
 Area = Literal["folder", "log", "indices", "locks", "clock", "names", "conflicts"]
@@ -54,8 +52,8 @@ _OUR_TEMPORARY = re.compile(r"\.~[0-9a-f]{16}\.tmp")
 _ABANDONED_AFTER_MS = 86_400_000
 
 
-def check_root(engine: Engine) -> Iterator[Finding]:
-    folder = engine.folder
+def check_root(store: Store) -> Iterator[Finding]:
+    folder = store.folder
     if absence := folder.absence():
         yield from_message("folder", "error", ".", absence)
     elif problem := folder.format_problem():
@@ -67,16 +65,16 @@ def check_root(engine: Engine) -> Iterator[Finding]:
         yield Finding("folder", "note", MARKER, message, "run `pps init` on the folder")
 
 
-def check_waiting(engine: Engine) -> Iterator[Finding]:
-    if any(engine.folder.waiting_dir.glob("*.jsonl")):
+def check_waiting(store: Store) -> Iterator[Finding]:
+    if any(store.state.waiting.glob("*.jsonl")):
         message = "some events wait in this device's home, where no other device sees them"
-        is_back = not engine.folder.absence()
+        is_back = not store.folder.absence()
         remedy = FIX if is_back else "bring the folder back, and they are moved into it"
         yield Finding("folder", "warning", WAITING, message, remedy, fixable=is_back)
 
 
-def check_problems(engine: Engine) -> Iterator[Finding]:
-    problems = engine.read(lambda indices: indices.catalog.problems())
+def check_problems(store: Store) -> Iterator[Finding]:
+    problems = store.files.problems()
     if evicted := [problem.path for problem in problems if problem.message == EVICTED]:
         others = f", like {len(evicted) - 1:,} more" if len(evicted) > 1 else ""
         message = f"is only in the cloud{others}; what was indexed is kept"
@@ -88,8 +86,8 @@ def check_problems(engine: Engine) -> Iterator[Finding]:
             yield from_message("folder", "warning", problem.path, where + problem.message)
 
 
-def check_entries(engine: Engine) -> Iterator[Finding]:
-    paths, abandoned = _survey(engine)
+def check_entries(store: Store) -> Iterator[Finding]:
+    paths, abandoned = _survey(store)
     for path in abandoned:
         message = "is a temporary file left by a write that was cut short"
         yield Finding("folder", "note", scrub(path), message, FIX, fixable=True)
@@ -101,17 +99,16 @@ def check_entries(engine: Engine) -> Iterator[Finding]:
         yield Finding("names", "warning", scrub(first), scrub(message), "rename all but one")
 
 
-def remove_abandoned(engine: Engine) -> None:
-    for path in _survey(engine)[1]:
-        with engine.folder.reporting("remove", path):
-            durable.remove_file(engine.folder.root / path)
+def remove_abandoned(store: Store) -> None:
+    for path in _survey(store)[1]:
+        store.folder.remove(path, expected=None)
 
 
-def _survey(engine: Engine) -> tuple[list[str], list[str]]:
+def _survey(store: Store) -> tuple[list[str], list[str]]:
     """The paths that are not ignored, and our temporary files that no write still needs."""
     paths, abandoned = [], []
-    oldest_in_use = engine.clock() - _ABANDONED_AFTER_MS
-    for path, info in _walk(engine.folder):
+    oldest_in_use = store.clock() - _ABANDONED_AFTER_MS
+    for path, info in _walk(store.folder):
         if not _OUR_TEMPORARY.fullmatch(path.rpartition("/")[2]):
             paths.append(path)
         elif info.st_mtime * 1000 < oldest_in_use:
@@ -144,34 +141,30 @@ _TOLERATED_SKEW_MS = 300_000
 _SET_THE_CLOCK = "check the clock there and on this device"
 
 
-def check_integrity(engine: Engine) -> Iterator[Finding]:
-    """The engine answers damage with a new generation of indices, which is how it shows."""
-    root = engine.folder.state / "index"
-    before = current_name(root)
-    engine.read(verify_fully)
-    if before not in (None, current_name(root)):
+def check_integrity(store: Store) -> Iterator[Finding]:
+    if not store.census.verify():
         message = "an index was damaged, and has been rebuilt from the folder"
         remedy = "if it happens again, check this device's disk"
         yield Finding("indices", "warning", None, message, remedy, fixable=True, fixed=True)
 
 
-def check_vectors(engine: Engine) -> Iterator[Finding]:
-    pending = engine.read(engine.model.count_pending)
-    if problem := engine.model.problem:
+def check_vectors(store: Store) -> Iterator[Finding]:
+    pending = store.census.vectors_pending()
+    if problem := store.model.problem:
         yield from_message("indices", "warning", None, f"search is by keyword only: {problem}")
     elif pending:
         message = f"vectors still to make: {pending:,}"
         yield Finding("indices", "note", None, message, "run `pps index`")
 
 
-def check_log(engine: Engine) -> Iterator[Finding]:
-    if missing := recovery.missing_events(engine):
+def check_log(store: Store) -> Iterator[Finding]:
+    if missing := recovery.missing_events(store):
         message = f"lacks {len(missing):,} of the events that this device wrote lately"
         remedy = "run `pps log recover`, unless you deleted them on purpose"
         yield Finding("log", "warning", LOG_DIR, message, remedy)
-    for path in purging.still_held(engine):
+    for path in purging.still_held(store):
         device = device_of(path)
-        is_ours = path.startswith(WAITING) or device in engine.own_tags()
+        is_ours = store.files.is_ours(path)
         if is_ours:
             remedy = FIX
         elif device:
@@ -181,40 +174,36 @@ def check_log(engine: Engine) -> Iterator[Finding]:
         yield Finding("log", "warning", path, "still holds purged text", remedy, fixable=is_ours)
 
 
-def check_locks(engine: Engine) -> Iterator[Finding]:
-    if engine.folder.absence():
+def check_locks(store: Store) -> Iterator[Finding]:
+    if store.folder.absence():
         return
-    locks = Locks(engine.folder, engine.settings, engine.clock)
+    locks = Locks(store.folder, store.settings, store.clock)
     for path in locks.stale_files():
         yield Finding("locks", "note", path, "is a claim that holds nothing", FIX, fixable=True)
     for claim in locks.status().claims:
-        if claim.t is not None and claim.t > engine.clock() + _TOLERATED_SKEW_MS:
+        if claim.t is not None and claim.t > store.clock() + _TOLERATED_SKEW_MS:
             message = f"{claim.device} dated this claim in the future, {iso(claim.t)}"
             yield Finding("clock", "warning", claim.path, message, _SET_THE_CLOCK)
 
 
-def check_event_times(engine: Engine) -> Iterator[Finding]:
-    ahead = engine.query(
-        "SELECT path, max(t) FROM items WHERE family = 'event' AND t > ? GROUP BY path ORDER BY 2",
-        [engine.clock() + _TOLERATED_SKEW_MS],
-    )
-    furthest = {device_of(path): (path, t) for path, t in ahead}
+def check_event_times(store: Store) -> Iterator[Finding]:
+    ahead = store.census.dated_after(store.clock() + _TOLERATED_SKEW_MS)
+    furthest = {device_of(path): (path, t) for path, t in ahead.items()}
     for device, (path, t) in furthest.items():
         message = f"{device or 'its writer'} dated events in the future, up to {iso(t)}"
         yield Finding("clock", "warning", path, message, _SET_THE_CLOCK)
 
 
-def check_crystals(engine: Engine) -> Iterator[Finding]:
-    sql = "SELECT DISTINCT ns FROM items WHERE family = 'document' AND kind = 'crystal' ORDER BY 1"
-    for ns in filter(is_namespace, (row[0] for row in engine.query(sql))):
-        for problem in Crystals(engine).chain_problems(ns=ns):
+def check_crystals(store: Store) -> Iterator[Finding]:
+    for ns in filter(is_namespace, store.census.namespaces(["crystal"])):
+        for problem in Crystals(store).chain_problems(ns=ns):
             yield from_message("folder", "warning", problem.path, problem.message)
 
 
-def check_conflicts(engine: Engine) -> Iterator[Finding]:
-    spent = set(rescue.spent_copies(engine))
-    troubled = {problem.path for problem in engine.read(lambda ix: ix.catalog.problems())}
-    for (path,) in engine.query("SELECT path FROM files WHERE original NOT NULL ORDER BY path"):
+def check_conflicts(store: Store) -> Iterator[Finding]:
+    spent = set(rescue.spent_copies(store))
+    troubled = {problem.path for problem in store.files.problems()}
+    for path in store.files.copies():
         place = classify(path)
         if place is None or place.reader not in ("log", "facts"):
             continue
@@ -227,7 +216,7 @@ def check_conflicts(engine: Engine) -> Iterator[Finding]:
         else:
             message = "is a conflict copy with content that no other file holds"
             yield Finding("conflicts", "warning", path, message, FIX, fixable=True)
-    for conflict in Conflicts(engine).list():
+    for conflict in Conflicts(store).list():
         message = (
             "holds git's conflict markers" if conflict.kind == "git" else "has conflict copies"
         )

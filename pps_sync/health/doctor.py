@@ -2,20 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from typing import Any, get_args
+from typing import get_args
 
 from msgspec.structs import replace
 
-from pps_sync.engine.engine import Engine
 from pps_sync.errors import PpsError
 from pps_sync.folder.locks.holding import Locks
-from pps_sync.folder.log.writer import LogWriter
 from pps_sync.health import checks
 from pps_sync.health.checks import Area, Finding, from_message
+from pps_sync.store.store import Store
 from pps_sync.upkeep import rescue
 from pps_sync.upkeep.run import run_upkeep
 
-_CHECKS: list[tuple[Area, Callable[[Engine], Iterator[Finding]]]] = [
+_CHECKS: list[tuple[Area, Callable[[Store], Iterator[Finding]]]] = [
     ("folder", checks.check_root),
     ("folder", checks.check_waiting),
     ("folder", checks.check_problems),
@@ -27,51 +26,42 @@ _CHECKS: list[tuple[Area, Callable[[Engine], Iterator[Finding]]]] = [
     ("clock", checks.check_event_times),
     ("conflicts", checks.check_conflicts),
 ]
-_REPAIRS: list[tuple[Area, Callable[[Engine], object]]] = [
-    ("folder", Engine.reconcile),  # delivers the waiting events
+_REPAIRS: list[tuple[Area, Callable[[Store], object]]] = [
+    ("folder", lambda store: store.files.reconcile()),  # delivers the waiting events
     ("log", run_upkeep),
     ("conflicts", rescue.remove_spent_copies),
-    ("locks", lambda engine: Locks(engine.folder, engine.settings, engine.clock).remove_stale()),
+    ("locks", lambda store: Locks(store.folder, store.settings, store.clock).remove_stale()),
     ("folder", checks.remove_abandoned),
 ]
 
 
-class _HoldingWriter(LogWriter):
-    """Any read delivers waiting events, which would be a write."""
-
-    def deliver_waiting(self, **_: Any) -> int:
-        return 0
-
-
-def run_doctor(engine: Engine, *, fix: bool) -> list[Finding]:
-    with closing(Engine(engine.folder, engine.home, engine.clock)) as observer:
-        observer.writer = _HoldingWriter(engine.folder, engine.clock)
-        observer.progress = engine.progress
+def run_doctor(store: Store, *, fix: bool) -> list[Finding]:
+    with closing(store.observer()) as observer:
         damage = list(checks.check_integrity(observer))
         findings = _examine(observer)
         if fix and not any(finding.severity == "error" for finding in findings):
-            failures = _repair(engine)
+            failures = _repair(store)
             left = _examine(observer)
             findings = failures + left + _put_right(findings, left)
     return sorted(damage + findings, key=lambda finding: get_args(Area).index(finding.area))
 
 
-def _examine(engine: Engine) -> list[Finding]:
-    engine.look_again()
+def _examine(store: Store) -> list[Finding]:
+    store.files.look_again()
     findings: list[Finding] = []
     for area, check in _CHECKS:
         try:
-            findings.extend(check(engine))
+            findings.extend(check(store))
         except PpsError as error:
             findings.append(from_message(area, "warning", None, str(error)))
     return findings
 
 
-def _repair(engine: Engine) -> list[Finding]:
+def _repair(store: Store) -> list[Finding]:
     failures = []
     for area, repair in _REPAIRS:
         try:
-            repair(engine)
+            repair(store)
         except PpsError as error:
             failures.append(from_message(area, "warning", None, f"a repair failed: {error}"))
     return failures

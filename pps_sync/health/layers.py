@@ -2,24 +2,12 @@
 
 import msgspec
 
-from pps_sync.engine.engine import Engine
 from pps_sync.folder.layout import classify
+from pps_sync.formats.kinds import KINDS
 from pps_sync.formats.records import Problem
-from pps_sync.index.generation import Generation
+from pps_sync.store.store import Store
 
-_LAYERS = {
-    "raw_capture": ("message",),
-    "core_anchors": ("anchor",),
-    "rich_texture": ("triplet", "fact", "episode"),
-    "crystallization": ("crystal", "summary"),
-    "inventory": ("inventory",),
-    "knowledge": ("note",),
-}
 _PROBLEMS_SHOWN = 10
-_COUNTS = """
-    SELECT kind, count(*) FROM items WHERE family != 'passage' AND (ns = ? OR ns IS NULL)
-    AND kind IN (SELECT value FROM json_each(?)) GROUP BY kind
-"""
 
 
 class LayerHealth(msgspec.Struct, frozen=True):
@@ -28,26 +16,21 @@ class LayerHealth(msgspec.Struct, frozen=True):
     details: dict[str, object]
 
 
-def read_health(engine: Engine, ns: str) -> dict[str, LayerHealth]:
-    def answer(indices: Generation) -> dict[str, LayerHealth]:
-        kinds = msgspec.json.encode([kind for its in _LAYERS.values() for kind in its]).decode()
-        counts: dict[str, int] = dict(indices.catalog.query(_COUNTS, [ns, kinds]))
-        health = {
-            name: LayerHealth(True, "ready", {kind: counts.get(kind, 0) for kind in kinds})
-            for name, kinds in _LAYERS.items()
-        }
-        pending, trouble = engine.model.count_pending(indices), engine.model.problem
-        state = "still being made; keywords find everything" if pending else "ready"
-        health["vectors"] = LayerHealth(not trouble, trouble or state, {"model": engine.model.name})
-        problems = [p for p in indices.catalog.problems() if _is_visible(p, ns)]
-        trouble = engine.folder.absence() or engine.folder.format_problem()
-        state = f"{len(problems)} files or lines cannot be read" if problems else "ready"
-        health["folder"] = LayerHealth(
-            not trouble, trouble or state, {"problems": problems[:_PROBLEMS_SHOWN]}
-        )
-        return health
-
-    return engine.read(answer)
+def read_health(store: Store, ns: str) -> dict[str, LayerHealth]:
+    health: dict[str, LayerHealth] = {}
+    counts = store.census.count((name for name, kind in KINDS.items() if kind.layer), ns)
+    for name, kind in KINDS.items():
+        if kind.layer:
+            layer = health.setdefault(kind.layer, LayerHealth(True, "ready", {}))
+            layer.details[name] = counts[name]
+    pending, trouble = store.census.vectors_pending(), store.model.problem
+    state = "still being made; keywords find everything" if pending else "ready"
+    health["vectors"] = LayerHealth(not trouble, trouble or state, {"model": store.model.name})
+    problems = [problem for problem in store.files.problems() if _is_visible(problem, ns)]
+    trouble = store.folder.absence() or store.folder.format_problem()
+    state = f"{len(problems)} files or lines cannot be read" if problems else "ready"
+    shown: dict[str, object] = {"problems": problems[:_PROBLEMS_SHOWN]}
+    return health | {"folder": LayerHealth(not trouble, trouble or state, shown)}
 
 
 def _is_visible(problem: Problem, ns: str) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from pps_sync.home.files import write_atomically
-from pps_sync.home.locking import os_lock
+from pps_sync.home.state import DEVICE, os_lock
 
 
 class _Identity(msgspec.Struct):
@@ -19,11 +19,11 @@ class _Identity(msgspec.Struct):
 
 
 def device_tag(home: Path) -> str:
-    path = home / "device.json"
+    path = home / DEVICE
     place = sha256(os.fsencode(f"{machine_id()}\0{home}")).hexdigest()[:32]
     if tag := _saved_tag(path, place):
         return tag
-    with os_lock(home / "device.lock"):
+    with os_lock(path.with_suffix(".lock")):
         if tag := _saved_tag(path, place):
             return tag
         host = re.sub(r"[^a-z0-9]+", "-", _host_name().partition(".")[0].lower())[:12].strip("-")

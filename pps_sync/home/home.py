@@ -10,8 +10,8 @@ from pathlib import Path
 from pps_sync.errors import InvalidInput
 from pps_sync.home.device import device_tag
 from pps_sync.home.files import make_directory
-from pps_sync.home.locking import os_lock
 from pps_sync.home.settings import Settings, load_settings, save_setting
+from pps_sync.home.state import FOLDERS, SETTINGS, os_lock
 
 
 def real_path(path: Path | str) -> Path:
@@ -31,7 +31,7 @@ class Home:
 
             chosen = user_data_dir("pps-sync", appauthor=False)
         self.path = real_path(chosen)
-        self._settings_file = self.path / "settings.toml"
+        self._settings_file = self.path / SETTINGS
 
     @cached_property
     def device(self) -> str:
@@ -44,7 +44,7 @@ class Home:
 
     def change_setting(self, key: str, text_value: str | None) -> None:
         """Set a value as a user typed it, or with None restore the default."""
-        with self._storing(), os_lock(self.path / "settings.lock"):
+        with self._storing(), os_lock(self._settings_file.with_suffix(".lock")):
             save_setting(self._settings_file, key, text_value)
         vars(self).pop("settings", None)
 
@@ -67,7 +67,7 @@ class Home:
         return os.path.isdir(self._state_path(real_path(folder)))
 
     def _state_path(self, folder: Path) -> Path:
-        return self.path / "folders" / sha256(os.fsencode(folder)).hexdigest()[:16]
+        return self.path / FOLDERS / sha256(os.fsencode(folder)).hexdigest()[:16]
 
     def _lies_inside(self, folder: Path) -> bool:
         if self.path.is_relative_to(folder):

@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-import secrets
+import os
 import sqlite3
 import zlib
 from collections.abc import Callable, Collection, Sequence
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from pps_sync.errors import PpsError
 from pps_sync.formats.text import scrub
-from pps_sync.home.locking import os_lock
+from pps_sync.home.state import os_lock
 
 T = TypeVar("T")
 
@@ -59,8 +59,8 @@ class VersionStore:
         self.path, self._days, self._bytes = path, days, megabytes << 20
         self._complaint = ""
 
-    def remember(self, changes: list[tuple[str, bytes | None]], now: int) -> bool:
-        """Note what files hold now; None is a deletion. On failure it warns and returns False."""
+    def keep(self, changes: Sequence[tuple[str, bytes | None]], now: int) -> None:
+        """Note what files hold now; None is a deletion. Raises PpsError if that cannot be done."""
 
         def add(db: sqlite3.Connection) -> None:
             db.execute("BEGIN IMMEDIATE")
@@ -69,15 +69,16 @@ class VersionStore:
             self._prune(db, now)
             db.execute("COMMIT")
 
+        self._use(add)
+
+    def remember(self, changes: Sequence[tuple[str, bytes | None]], now: int) -> None:
+        """As `keep`, where nothing is about to be overwritten, so a failure is only a warning."""
         try:
-            if changes:
-                self._use(add)
+            self.keep(changes, now)
         except PpsError as error:
             if str(error) != self._complaint:
                 log.warning("%s", error)
             self._complaint = str(error)
-            return False
-        return True
 
     def erase(
         self, predicate: Callable[[str, bytes], bool], paths: Collection[str] | None = None
@@ -176,7 +177,7 @@ class VersionStore:
             return action(db)
 
     def _set_aside(self, error: Exception) -> None:
-        aside = self.path.with_name(f"{self.path.name}.damaged-{secrets.token_hex(4)}")
+        aside = self.path.with_name(f"{self.path.name}.damaged-{os.urandom(4).hex()}")
         self.path.rename(aside)
         if (journal := Path(f"{self.path}-journal")).exists():
             journal.rename(f"{aside}-journal")

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from pps_sync.errors import IndexDamaged
-from pps_sync.home.locking import os_lock
+from pps_sync.home.state import os_lock
 from pps_sync.index.catalog import schema
 from pps_sync.index.catalog.reader import Catalog
 from pps_sync.index.keywords.bm25 import Analyses

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from pps_sync.formats.records import Record
+from pps_sync.formats.times import MAX_TIME, MIN_TIME
 
 
 class Scope(NamedTuple):
@@ -14,6 +15,11 @@ class Scope(NamedTuple):
     @property
     def is_timed(self) -> bool:
         return self.since is not None or self.until is not None
+
+    @property
+    def span(self) -> tuple[int, int]:
+        first = MIN_TIME if self.since is None else self.since
+        return first, MAX_TIME if self.until is None else self.until
 
     def admits(self, record: Record) -> bool:
         if self.ns is not None and record.ns not in (None, self.ns):

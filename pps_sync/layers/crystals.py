@@ -5,32 +5,26 @@ from __future__ import annotations
 import builtins
 import logging
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 
 import msgspec
 
-from pps_sync.engine.engine import Engine
 from pps_sync.errors import FolderUnavailable, InvalidInput, NotFound, PpsError
+from pps_sync.folder.layout import path_of
 from pps_sync.folder.names import check_namespace
 from pps_sync.formats import crystals as chains
-from pps_sync.formats.crystals import CrystalFile, Versions
+from pps_sync.formats.crystals import Versions
 from pps_sync.formats.front_matter import split_front_matter
 from pps_sync.formats.header_edit import new_note
 from pps_sync.formats.records import Problem, Record
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import iso
 from pps_sync.formats.tokens import count_tokens
-from pps_sync.home.locking import os_lock
 from pps_sync.store.coverage import Coverage
+from pps_sync.store.store import Store
 
 WINDOW = 4
 
 _TURNS_AT_ONCE = 5_000
-_FILES = """
-    SELECT id, path, (SELECT original FROM files WHERE files.path = items.path), t, title,
-    json_extract(fields, '$.meta') FROM items
-    WHERE family = 'document' AND kind = 'crystal' AND ns = ?
-"""
 
 log = logging.getLogger("pps_sync")
 
@@ -48,8 +42,8 @@ class Crystal(msgspec.Struct, frozen=True):
 
 
 class Crystals:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, store: Store) -> None:
+        self._store = store
 
     def recent(self, *, ns: str = "personal", count: int = WINDOW) -> builtins.list[Crystal]:
         """The newest crystals, oldest first."""
@@ -79,16 +73,16 @@ class Crystals:
         """Save the next crystal. It covers `turns`: by default, all that no crystal has yet."""
         if not content.strip():
             raise InvalidInput("the crystal is empty; give its text")
-        engine = self._engine
-        with self._changing(ns):
-            chain = self._chain_on_disk(ns)
+        store = self._store
+        with store.documents.changing("crystal", check_namespace(ns)):
+            chain = self._chain(ns)
             number, previous = self._next_number(chain, ns), chains.heads(chain)
-            t, device = engine.clock(), engine.folder.device
+            t, device = store.clock(), store.folder.device
             name = chains.file_name(number, device)
-            path = f"{_directory(ns)}/current/{name}"
+            path = path_of("crystal", ns, f"current/{name}")
             header = {"number": number, "created": iso(t), "previous": previous}
             data = new_note(header | {"writer": writer, "device": device}, content)
-            engine.write_file(path, data, expected=None)
+            store.documents.create([path], data)
             self._cover(ns, path, turns)
             for versions in chain[: 1 - WINDOW]:
                 self._archive(versions, ns)
@@ -97,9 +91,9 @@ class Crystals:
 
     def delete_newest(self, *, ns: str = "personal") -> Crystal:
         """Remove the last crystal. History keeps its text, and its turns are due again."""
-        engine = self._engine
-        with self._changing(ns):
-            chain = self._chain_on_disk(ns)
+        store = self._store
+        with store.documents.changing("crystal", check_namespace(ns)):
+            chain = self._chain(ns)
             highest = max((versions[0].number or 0 for versions in chain), default=0)
             if self._next_number(chain, ns) > max(highest, 0) + 1:
                 raise FolderUnavailable(
@@ -108,38 +102,20 @@ class Crystals:
             if not chain:
                 raise NotFound("there is no crystal to delete")
             (newest,) = self._read(chain, len(chain) - 1)
-            held = {file.path: engine.folder.read(file.path) for file in chain[-1]}
+            store.events.require_whole("covered")
             # Coverage first: if the removal fails, turns are summarised twice, and none is skipped.
-            Coverage(engine, ns, "crystal").undo(chain[-1][0].first_name)
-            for path, data in held.items():
-                if data is not None:
-                    engine.remove_file(path, expected=data)
+            Coverage(store, ns, "crystal").undo(chain[-1][0].first_name)
+            store.documents.delete([file.record for file in chain[-1]])
         return newest
 
-    def _changing(self, ns: str) -> AbstractContextManager[object]:
-        return os_lock(self._engine.folder.state / f"crystals.{check_namespace(ns)}.lock")
-
-    def _chain_on_disk(self, ns: str) -> builtins.list[Versions]:
-        self._engine.touch([_directory(ns)])
-        return self._chain(ns)
-
     def _chain(self, ns: str) -> builtins.list[Versions]:
-        rows = self._engine.query(_FILES, [check_namespace(ns)])
-        files = [
-            CrystalFile(id, path, original or path, t, title, msgspec.json.decode(meta or "{}"))
-            for id, path, original, t, title, meta in rows
-            if chains.is_in_chain(original or path)
-        ]
-        return chains.build_chain(files, self._text)
-
-    def _text(self, id: str) -> str:
-        record = self._engine.get(id)
-        return record.text if record else ""
+        documents = self._store.documents.versions("crystal", check_namespace(ns))
+        return chains.build_chain(file for versions in documents for file in versions)
 
     def _read(self, chain: Sequence[Versions], start: int) -> builtins.list[Crystal]:
         crystals = []
         for at, (file, *_) in enumerate(chain[start:], start):
-            content, writer = split_front_matter(self._text(file.id)).body, file.meta.get("writer")
+            content, writer = split_front_matter(file.record.text).body, file.meta.get("writer")
             crystal = Crystal(
                 path=file.path,
                 filename=file.filename,
@@ -156,23 +132,18 @@ class Crystals:
 
     def _next_number(self, chain: Sequence[Versions], ns: str) -> int:
         """A file that is evicted, or otherwise unread, still holds its number."""
-        unread = self._engine.query(
-            "SELECT path FROM files WHERE path > ?1 || '/' AND path < ?1 || '0' AND digest IS NULL",
-            [_directory(ns)],
-        )
+        read = {file.path for versions in chain for file in versions}
+        unread = set(self._store.files.below(path_of("crystal", ns))) - read
         numbers = [versions[0].number for versions in chain]
-        numbers += [
-            chains.number_in(path.rpartition("/")[2])
-            for (path,) in unread
-            if chains.is_in_chain(path)
-        ]
+        numbers += [chains.number_in(p.rpartition("/")[2]) for p in unread if chains.is_in_chain(p)]
         return max([0, *filter(None, numbers)]) + 1
 
     def _cover(self, ns: str, path: str, turns: Sequence[Record] | None) -> None:
-        coverage = Coverage(self._engine, ns, "crystal")
+        coverage = Coverage(self._store, ns, "crystal")
         if turns is not None:
             coverage.mark(path, turns)
             return
+        self._store.events.require_whole()
         since = None
         for _ in range(0, coverage.count_due(), _TURNS_AT_ONCE):
             if batch := coverage.due(since=since, limit=_TURNS_AT_ONCE):
@@ -181,18 +152,13 @@ class Crystals:
 
     def _archive(self, versions: Versions, ns: str) -> None:
         """Only tidiness: the window does not depend on where a file is."""
-        engine = self._engine
+        store = self._store
         sources = [file for file in versions if file.is_in_current]
         try:
             if len(sources) == len(versions):
                 for file in sources:
-                    engine.move_file(file.path, f"{_directory(ns)}/archived/{file.filename}")
-            elif sources and len({engine.folder.read(file.path) for file in versions}) == 1:
-                for file in sources:
-                    engine.remove_file(file.path, expected=engine.folder.read(versions[-1].path))
+                    store.files.move(file.path, path_of("crystal", ns, f"archived/{file.filename}"))
+            elif sources and len({file.record.text for file in versions}) == 1:
+                store.documents.delete([file.record for file in sources])
         except PpsError as error:
             log.warning("an old crystal stays in current/: %s", error)
-
-
-def _directory(ns: str) -> str:
-    return f"entities/{ns}/crystals"

@@ -7,18 +7,17 @@ from typing import Literal
 
 import msgspec
 
-from pps_sync.engine.engine import Engine
 from pps_sync.errors import FileChanged, InvalidInput, NotFound
-from pps_sync.folder.durable import is_evicted
-from pps_sync.folder.layout import classify
+from pps_sync.folder.layout import entity_path, path_of
 from pps_sync.folder.names import check_namespace, is_namespace
 from pps_sync.formats.front_matter import split_front_matter
 from pps_sync.formats.records import Record
 from pps_sync.formats.templates import entity_files
-from pps_sync.formats.times import MAX_TIME, MIN_TIME, iso, local_day, stored_time
+from pps_sync.formats.times import MIN_TIME, iso, local_day, stored_time
 from pps_sync.layers.notes.notes import Notes, SavedNote
 from pps_sync.store.paths import note_path
-from pps_sync.store.search import Moment, Search
+from pps_sync.store.search import Moment
+from pps_sync.store.store import Store
 
 Part = Literal["identity", "relationships", "agency", "scene"]
 
@@ -49,40 +48,31 @@ class JournalEntry(msgspec.Struct, frozen=True):
 
 
 class Entities:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._notes = Notes(engine)
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._notes = Notes(store)
 
     def create(self, name: str) -> builtins.list[str]:
         """Write those files of the template that are missing, and return their paths."""
-        folder, written = self._engine.folder, []
+        folder, written = self._store.folder, []
         for file, data in entity_files(check_namespace(name)).items():
-            path = note_path(folder, f"entities/{name}/{file}", name)
-            if not is_evicted(folder.root / path) and not (folder.root / path).exists():
+            path = note_path(folder, entity_path(name, file), name)
+            if not folder.exists(path):
                 with suppress(FileChanged):  # another process was first
-                    self._engine.write_file(path, data, expected=None)
+                    self._store.files.write(path, data, expected=None)
                     written.append(path)
         return written
 
     def list(self) -> builtins.list[Entity]:
         """Every namespace that holds an event, a fact or a note."""
-        names = {
-            name
-            for kind in self._distinct("kind", "1", [])
-            for name in self._distinct("ns", "kind = ?", [kind])
-        }
-        notes = "SELECT count(*) FROM items WHERE family = 'document' AND ns = ?"
+        store = self._store
         return [
-            Entity(
-                name,
-                self._document("identity", name) is not None,
-                self._engine.query(notes, [name])[0][0],
-            )
-            for name in sorted(filter(is_namespace, names))
+            Entity(name, self._document("identity", name) is not None, store.census.notes_of(name))
+            for name in filter(is_namespace, store.census.namespaces())
         ]
 
     def read(self, part: Part, *, ns: str = "personal") -> EntityFile | None:
-        self._engine.touch([_path(part, ns)])
+        self._store.files.touch([_path(part, ns)])
         document = self._document(part, ns)
         return EntityFile(document.path, document.text) if document else None
 
@@ -106,12 +96,12 @@ class Entities:
     def add_journal(self, text: str, *, ns: str = "personal") -> JournalEntry:
         if not text.strip():
             raise InvalidInput("the entry is blank; give something to write down")
-        t, text = self._engine.clock(), text.strip("\n")
-        day, device = local_day(t), self._engine.folder.device
+        t, text = self._store.clock(), text.strip("\n")
+        day, device = local_day(t), self._store.folder.device
         # A pasted heading of another entry would otherwise start one of its own.
         text = _ENTRY.sub(r"### \1", text)
         saved = self._notes.append(
-            f"entities/{check_namespace(ns)}/journals/{day}.{device}.md",
+            path_of("journal", check_namespace(ns), f"{day}.{device}.md"),
             f"## {iso(t)}\n\n{text}",
             ns=ns,
             opening=f"---\ndate: {day}\n---\n\n",
@@ -129,50 +119,28 @@ class Entities:
         """Every device's entries, newest first. A file written by hand is one entry."""
         if limit is not None and limit < 0:
             raise InvalidInput(f"the number of entries must be 0 or more, not {limit}")
-        scope = Search(self._engine).scope(check_namespace(ns), None, since, until)
-        first = MIN_TIME if scope.since is None else scope.since
-        last = MAX_TIME if scope.until is None else scope.until
+        scope = self._store.search.scope(check_namespace(ns), None, since, until)
+        first, last = scope.span
         entries: builtins.list[JournalEntry] = []
-        seen: set[tuple[str, int | None, str]] = set()
-        for document in self._documents("journal", ns):
-            original = _original(document)
-            own = [e for e in _entries(document) if (original, e.t, e.text) not in seen]
-            seen.update((original, entry.t, entry.text) for entry in own)
-            entries += own
+        for versions in self._store.documents.versions("journal", ns):
+            seen: set[tuple[int | None, str]] = set()
+            for file in versions:  # a conflict copy adds the entries that only it holds
+                entries += (own := [e for e in _entries(file) if (e.t, e.text) not in seen])
+                seen.update((entry.t, entry.text) for entry in own)
         if scope.is_timed:
             entries = [e for e in entries if e.t is not None and first <= e.t <= last]
         entries.sort(key=lambda entry: MIN_TIME if entry.t is None else entry.t)
         return entries[::-1][:limit]
 
-    def _documents(self, kind: str, ns: str) -> builtins.list[Record]:
-        """Originals come before their conflict copies."""
-        found = self._engine.select("family = 'document' AND kind = ? AND ns = ?", [kind, ns])
-        return sorted(found, key=lambda d: (_original(d) != d.path, d.path))
-
     def _document(self, part: Part, ns: str) -> Record | None:
-        documents = self._documents("scene" if part == "scene" else "identity", ns)
-        return next((d for d in documents if _original(d).lower() == _path(part, ns)), None)
-
-    def _distinct(
-        self, column: str, where: str, parameters: builtins.list[str]
-    ) -> builtins.list[str]:
-        """Steps from value to value in the index; DISTINCT would visit every event."""
-        sql = f"SELECT {column} FROM items WHERE {where} AND {column} > ? ORDER BY {column} LIMIT 1"
-        values = [""]
-        while rows := self._engine.query(sql, [*parameters, values[-1]]):
-            values.append(rows[0][0])
-        return values[1:]
+        documents = self._store.documents.all("scene" if part == "scene" else "identity", ns)
+        return next((d for d in documents if d.original.lower() == _path(part, ns)), None)
 
 
 def _path(part: Part, ns: str) -> str:
     if part not in _FILES:
         raise InvalidInput(f"an entity has no {part!r}; use one of {', '.join(_FILES)}")
-    return f"entities/{check_namespace(ns)}/{_FILES[part]}"
-
-
-def _original(document: Record) -> str:
-    place = classify(document.path)
-    return place.original if place else document.path
+    return entity_path(check_namespace(ns), _FILES[part])
 
 
 def _entries(document: Record) -> list[JournalEntry]:

@@ -3,12 +3,10 @@
 import builtins
 from typing import Any
 
-from pps_sync.engine.engine import Engine
 from pps_sync.errors import InvalidInput
 from pps_sync.formats.records import Record
-from pps_sync.formats.text import scrub
 from pps_sync.index.scope import Scope
-from pps_sync.store.search import Search
+from pps_sync.store.store import Store
 
 Fact = dict[str, Any]
 
@@ -16,8 +14,8 @@ Fact = dict[str, Any]
 class Facts:
     """A fact is Unseen's object, plus `ns`, `path` and `record`: the id for `show` and `forget`."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, store: Store) -> None:
+        self._store = store
 
     def list(
         self, *, ns: str | None = None, type: str | None = None, limit: int | None = None
@@ -25,22 +23,17 @@ class Facts:
         """Most lately seen first."""
         if limit is not None and limit < 0:
             raise InvalidInput(f"the number of facts must be 0 or more, not {limit}")
-        found = self._engine.select(
-            "kind = 'fact' AND family = 'fact' AND (?1 IS NULL OR ns = ?1)"
-            " AND (?2 IS NULL OR json_extract(fields, '$.type') = ?2) ORDER BY t DESC, id LIMIT ?3",
-            [ns and scrub(ns), type and scrub(type), -1 if limit is None else min(limit, 2**62)],
-        )
-        return self._merged(found)
+        return self._merged(self._store.events.facts(ns, type, limit))
 
     def search(
         self, query: str, *, ns: str | None = None, type: str | None = None, limit: int = 10
     ) -> builtins.list[Fact]:
         """Best first."""
         depth = limit if type is None else min(20 * limit, 10_000)
-        hits = Search(self._engine).ranked(query, Scope(ns, ("fact",)), depth)
+        hits = self._store.search.ranked(query, Scope(ns, ("fact",)), depth)
         found = [h.record for h in hits if type in (None, h.record.fields.get("type"))]
         return self._merged([record for record in found if record.family == "fact"][:limit])
 
     def _merged(self, records: builtins.list[Record]) -> builtins.list[Fact]:
-        merged = self._engine.read(lambda ix: [ix.catalog.merged_fact(r) for r in records])
+        merged = self._store.events.merged(records)
         return [r.fields | {"ns": r.ns, "path": r.path, "record": r.id} for r in merged]

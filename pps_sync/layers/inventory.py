@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import builtins
-from collections import Counter, defaultdict
+from collections import Counter
 from contextlib import AbstractContextManager
 from datetime import datetime
 from difflib import get_close_matches
@@ -12,27 +12,21 @@ from typing import Any
 
 import msgspec
 
-from pps_sync.engine.engine import Engine
-from pps_sync.errors import FileChanged, FolderUnavailable, InvalidInput, NotFound
+from pps_sync.errors import InvalidInput, NotFound
+from pps_sync.folder.layout import path_of
 from pps_sync.folder.names import check_namespace, slug
 from pps_sync.formats.header_edit import new_note
 from pps_sync.formats.inventory import SPACES, Item, edit_item, name_key, read_item
-from pps_sync.formats.notes import parse_note
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import iso, parse_time
-from pps_sync.home.locking import os_lock
+from pps_sync.store.documents import Versions
+from pps_sync.store.store import Store
 
 _NAMES_SUGGESTED = 20
-_DOCUMENTS = "family = 'document' AND kind = 'inventory' AND ns = ?"
-_COPIES = "SELECT path, original FROM files WHERE original IS NOT NULL"
-_VISITS = """
-    SELECT json_extract(fields, '$.space'), count(*), max(t) FROM items
-    WHERE kind = 'visit' AND ns = ? AND family = 'event' GROUP BY 1
-"""
 
 Key = tuple[str, str]  # the category and the name, as they are compared
-Shelf = dict[Key, list[Item]]  # each item's files; the first is the one that counts
+Shelf = dict[Key, Versions]
 
 
 class Space(msgspec.Struct, frozen=True):
@@ -45,12 +39,12 @@ class Space(msgspec.Struct, frozen=True):
 
 
 class Inventory:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, store: Store) -> None:
+        self._store = store
 
     def items(self, *, ns: str = "personal") -> builtins.list[Item]:
         """All of them, by category and name."""
-        return [files[0] for _, files in sorted(self._shelf(ns).items())]
+        return [read_item(files[0]) for _, files in sorted(self._shelf(ns).items())]
 
     def list(
         self, category: str | None = None, subcategory: str | None = None, *, ns: str = "personal"
@@ -67,7 +61,7 @@ class Inventory:
         return dict(Counter(item.category for item in self.items(ns=ns)).most_common())
 
     def get(self, name: str, category: str, *, ns: str = "personal") -> Item:
-        return _find(self._shelf(ns), name, category)[0]
+        return read_item(_find(self._shelf(ns), name, category)[0])
 
     def add(
         self,
@@ -88,31 +82,29 @@ class Inventory:
             "emotional_quality": emotional_quality,
         }
         values = {field: value for field, value in given.items() if value is not None}
-        key, now = _key(name, category), self._engine.clock()
+        key, now = _key(name, category), self._store.clock()
         t = now if created is None else parse_time(created, now_ms=now)
         with self._changing(ns):
-            if files := self._shelf(ns, from_disk=True).get(key):
-                return self._change(files[0], values, description, ns)
+            if files := self._shelf(ns).get(key):
+                return self._change(files[0], values, description)
             data = render_item(name, category, values, description, t)
-            path = self._free_path(key, ns)
-            self._engine.write_file(path, data, expected=None)
-            return read_item(_document(data, path, ns))
+            # The usual name may be held by an item that a person has since renamed inside.
+            keys = ((key[0], f"{key[1]} ({n})" if n > 1 else key[1]) for n in count(1))
+            return read_item(self._store.documents.create((item_path(k, ns) for k in keys), data))
 
     def delete(self, name: str, category: str, *, ns: str = "personal") -> Item:
         """Remove an item's file, and its conflict copies. History keeps them."""
         with self._changing(ns):
-            files = _find(self._shelf(ns, from_disk=True), name, category)
-            held = {file.path: self._bytes(file.path) for file in files}
-            for path, data in held.items():
-                self._engine.remove_file(path, expected=data)
-        return files[0]
+            files = _find(self._shelf(ns), name, category)
+            self._store.documents.delete(files)
+        return read_item(files[0])
 
     def spaces(self, *, ns: str = "personal") -> builtins.list[Space]:
         """The most visited first."""
         visits: dict[str, tuple[int, int | None]] = {}
-        for name, times, last in self._engine.query(_VISITS, [check_namespace(ns)]):
-            earlier, latest = visits.get(key := name_key(str(name)), (0, None))
-            visits[key] = earlier + times, max(last, latest or last)
+        for visit in self._store.events.stream(check_namespace(ns), "visit"):
+            key = name_key(str(visit.fields.get("space")))
+            visits[key] = visits.get(key, (0, None))[0] + 1, visit.t
         spaces = [
             Space(
                 item.path,
@@ -128,7 +120,7 @@ class Inventory:
     def enter_space(self, name: str, *, ns: str = "personal") -> Item:
         """Log a visit, and give the space."""
         space = self.get(name, SPACES, ns=ns)
-        self._engine.append([{"kind": "visit", "ns": ns, "text": "", "space": space.name}])
+        self._store.events.append([{"kind": "visit", "ns": ns, "text": "", "space": space.name}])
         return space
 
     def update_space(
@@ -144,55 +136,28 @@ class Inventory:
             raise InvalidInput("nothing to change; give a description or an emotional quality")
         values = {} if emotional_quality is None else {"emotional_quality": emotional_quality}
         with self._changing(ns):
-            space = _find(self._shelf(ns, from_disk=True), name, SPACES)[0]
-            return self._change(space, values, description, ns)
+            space = _find(self._shelf(ns), name, SPACES)[0]
+            return self._change(space, values, description)
 
-    def _changing(self, ns: str) -> AbstractContextManager[object]:
-        return os_lock(self._engine.folder.state / f"inventory.{check_namespace(ns)}.lock")
+    def _changing(self, ns: str) -> AbstractContextManager[None]:
+        return self._store.documents.changing("inventory", check_namespace(ns))
 
-    def _shelf(self, ns: str, *, from_disk: bool = False) -> Shelf:
-        if from_disk:
-            self._engine.touch([f"entities/{ns}/inventory"])
-        records = self._engine.select(_DOCUMENTS, [check_namespace(ns)])
-        originals = self._originals()
-        keys: dict[str, Key] = {}
-        shelf: Shelf = defaultdict(builtins.list)
-        for record in sorted(records, key=lambda r: (r.path in originals, r.path)):
-            item = read_item(record)
-            original = originals.get(item.path, item.path)
-            shelf[keys.setdefault(original, (item.category, name_key(item.name)))].append(item)
-        return dict(shelf)
+    def _shelf(self, ns: str) -> Shelf:
+        shelf: Shelf = {}
+        documents = self._store.documents.versions("inventory", check_namespace(ns))
+        for versions in sorted(documents, key=lambda versions: versions[0].copy_of is not None):
+            item = read_item(versions[0])
+            shelf.setdefault((item.category, name_key(item.name)), []).extend(versions)
+        return shelf
 
-    def _originals(self) -> dict[str, str]:
-        return dict(self._engine.query(_COPIES))
-
-    def _change(self, item: Item, values: dict[str, Any], description: str | None, ns: str) -> Item:
-        data = self._bytes(item.path)
+    def _change(self, file: Record, values: dict[str, Any], description: str | None) -> Item:
         body = None if description is None else description.strip("\n")
-        edited = edit_item(data, _document(data, item.path, ns), values, body)
-        if edited == data:
-            return item
-        # Where only a conflict copy is left, it stays as it is and the change takes the real name.
-        path = self._originals().get(item.path, item.path)
-        self._engine.write_file(path, edited, expected=data if path == item.path else None)
-        return read_item(_document(edited, path, ns))
-
-    def _bytes(self, path: str) -> bytes:
-        data = self._engine.folder.read(path)
-        if data is None:
-            raise FileChanged(f"{path} was just moved or removed; try again")
-        return data
-
-    def _free_path(self, key: Key, ns: str) -> str:
-        """The usual name may be held by an item that a person has since renamed inside."""
-        category, name = key
-        names = (f"{name} ({n})" if n > 1 else name for n in count(1))
-        paths = (item_path((category, each), ns) for each in names)
-        return next(path for path in paths if self._engine.folder.read(path) is None)
+        edited = self._store.documents.edit(file, lambda data: edit_item(data, file, values, body))
+        return read_item(edited)
 
 
 def item_path(key: Key, ns: str) -> str:
-    return f"entities/{ns}/inventory/{slug(key[0])}/{slug(key[1])}.md"
+    return path_of("inventory", ns, f"{slug(key[0])}/{slug(key[1])}.md")
 
 
 def render_item(
@@ -211,11 +176,11 @@ def _key(name: str, category: str) -> Key:
     return key
 
 
-def _find(shelf: Shelf, name: str, category: str) -> list[Item]:
+def _find(shelf: Shelf, name: str, category: str) -> Versions:
     key = _key(name, category)
     if key in shelf:
         return shelf[key]
-    names = {other: files[0].name for (within, other), files in shelf.items() if within == key[0]}
+    names = {k[1]: read_item(files[0]).name for k, files in shelf.items() if k[0] == key[0]}
     if nearest := get_close_matches(key[1], names, _NAMES_SUGGESTED, cutoff=0):
         remedy = f"add it, or choose from {', '.join(f'{names[n]!r:.80}' for n in nearest)}"
     elif categories := sorted({within for within, _ in shelf})[:_NAMES_SUGGESTED]:
@@ -223,10 +188,3 @@ def _find(shelf: Shelf, name: str, category: str) -> list[Item]:
     else:
         remedy = "the inventory is empty, so add it first"
     raise NotFound(f"there is no {name!r:.80} in {key[0]!r:.80}; {remedy}")
-
-
-def _document(data: bytes, path: str, ns: str) -> Record:
-    parsed = parse_note(data, path=path, original=path, kind="inventory", ns=ns)
-    if not parsed.records:
-        raise FolderUnavailable(f"{path} {parsed.problems[0].message}")
-    return msgspec.structs.replace(parsed.records[0], path=path)

@@ -2,24 +2,17 @@
 
 from collections.abc import Sequence
 from itertools import count
-from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 
-from pps_sync.engine.engine import Engine
 from pps_sync.errors import InvalidInput, NotFound
+from pps_sync.folder.layout import path_of
 from pps_sync.folder.names import check_namespace
-from pps_sync.formats.notes import parse_note
 from pps_sync.formats.records import Record
 from pps_sync.formats.summaries import Summary, read_summary, render_summary
 from pps_sync.formats.text import scrub
-from pps_sync.formats.times import stored_time
-from pps_sync.home.locking import os_lock
 from pps_sync.layers.turns.turns import (
-    IS_TURN,
     MAX_COUNT,
-    OLDEST_FIRST,
     Turn,
     TurnPage,
     Turns,
@@ -28,13 +21,11 @@ from pps_sync.layers.turns.turns import (
 )
 from pps_sync.store.coverage import Coverage
 from pps_sync.store.search import Moment
+from pps_sync.store.store import Store
+from pps_sync.store.turns import Arrival
 
 TURNS_A_SUMMARY = 50
 
-NOT_A_SPARE_COPY = (
-    "path NOT IN (SELECT copy.path FROM files AS copy JOIN files ON files.path = copy.original)"
-)
-_IS_SUMMARY = f"family = 'document' AND kind = 'summary' AND ns = ? AND {NOT_A_SPARE_COPY}"
 _MAX_LISTED_CHANNELS = 200  # a header has a limit
 _MAX_LABEL = 200
 
@@ -63,18 +54,11 @@ class Conversation(msgspec.Struct, frozen=True):
     unsummarized: int
 
 
-class _Arrivals(NamedTuple):
-    """What the catalog held at some moment: its rows are numbered in order of arrival."""
-
-    catalog: Path
-    last_row: int
-
-
 class Summaries:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._turns = Turns(engine)
-        self._handed_out: dict[str, _Arrivals] = {}
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._turns = Turns(store)
+        self._handed_out: dict[str, Arrival] = {}
 
     # Turns that are due
 
@@ -95,7 +79,7 @@ class Summaries:
         oldest_first: bool = False,
     ) -> TurnPage:
         """Uncovered turns in order of time, counted from the newest unless `oldest_first`."""
-        coverage, arrivals = self._coverage(ns), self._arrivals()
+        coverage, arrivals = self._coverage(ns), self._store.turns.arrived()
         found = coverage.due(
             limit=check_count("limit", limit),
             offset=check_count("offset", offset),
@@ -121,33 +105,30 @@ class Summaries:
         """Save a summary of the turns in this range. One that came after the reading stays due."""
         if not -(2**63) < start_id <= end_id < 2**63:
             raise InvalidInput("start_id and end_id must be ids of turns, the earlier one first")
-        scope = [check_namespace(ns), start_id // 1000, end_id // 1000]
-        catalog, rows = self._engine.read(
-            lambda indices: (
-                indices.catalog.path,
-                indices.catalog.numbered(f"{IS_TURN} AND t BETWEEN ? AND ? {OLDEST_FIRST}", scope),
-            )
+        self._store.events.require_whole()
+        found = self._store.turns.with_arrivals(
+            check_namespace(ns), start_id // 1000, end_id // 1000
         )
-        rows = {row: r for row, r in rows.items() if start_id <= as_turn(r).id <= end_id}
+        rows = [(turn, at) for turn, at in found if start_id <= as_turn(turn).id <= end_id]
         if not rows:
             raise NotFound(
                 f"no turn has an id from {start_id} to {end_id}; take start_id and end_id "
                 "from summarize_messages or `pps summary due`"
             )
-        turns = self._readable(catalog, rows)
+        turns = self._seen_by_writer(rows)
         return self.add(text, turns, ns=ns, summary_type=summary_type, channels=channels)
 
-    def _readable(self, catalog: Path, rows: dict[int, Record]) -> list[Record]:
-        handed = {r.id: at for r in rows.values() if (at := self._handed_out.get(r.id))}
-        if not handed:
-            return list(rows.values())
-        last_row = min(at.last_row if at.catalog == catalog else 0 for at in handed.values())
+    def _seen_by_writer(self, rows: list[tuple[Record, Arrival]]) -> list[Record]:
+        """Leave out the turns that arrived after this process handed the batch out."""
+        handed = {turn.id: at for turn, _ in rows if (at := self._handed_out.get(turn.id))}
+        moments = set(handed.values())
         # Within one millisecond ids have no order, so a range may take in a batch's neighbour.
-        edges = {f(r.t or 0 for r in rows.values() if r.id in handed) for f in (min, max)}
+        times = [turn.t or 0 for turn, _ in rows if turn.id in handed]
+        edges = min(times, default=None), max(times, default=None)
         return [
-            r
-            for row, r in rows.items()
-            if r.id in handed or (0 < row <= last_row and r.t not in edges)
+            turn
+            for turn, at in rows
+            if turn.id in handed or (all(map(at.is_by, moments)) and turn.t not in edges)
         ]
 
     def add(
@@ -182,28 +163,24 @@ class Summaries:
             )
             return scrub(rendered).encode()
 
-        with os_lock(self._engine.folder.state / "summaries.lock"):
-            for created in count(self._engine.clock()):
-                path = f"entities/{ns}/summaries/{created}.{self._engine.folder.device}.md"
-                if not self._engine.folder.locate(path).exists():
+        store = self._store
+        with store.documents.changing("summary", ns):
+            for created in count(store.clock()):
+                path = path_of("summary", ns, f"{created}.{store.folder.device}.md")
+                if not store.folder.exists(path):
                     break
-            data = render(created)
-            parsed = parse_note(data, path=path, original=path, kind="summary", ns=ns)
-            if not parsed.records:
-                raise InvalidInput(f"the summary {parsed.problems[0].message}")
-            self._engine.write_file(path, data, expected=None)
+            saved = store.documents.create([path], render(created))
             coverage.mark(path, turns)
         for record in turns:
             self._handed_out.pop(record.id, None)
-        return read_summary(msgspec.structs.replace(parsed.records[0], path=path))
+        return read_summary(saved)
 
     # Reading
 
     def recent(self, *, ns: str = "personal", limit: int = 5) -> list[Summary]:
         """Newest first; those without a date come last."""
-        found = self._engine.select(
-            f"{_IS_SUMMARY} ORDER BY t DESC, path DESC LIMIT ?",
-            [check_namespace(ns), check_count("limit", limit)],
+        found = self._store.documents.newest(
+            "summary", check_namespace(ns), check_count("limit", limit)
         )
         return [read_summary(record) for record in found]
 
@@ -217,9 +194,9 @@ class Summaries:
 
     def stats(self, *, ns: str = "personal") -> SummaryStats:
         due = self._coverage(ns).count_due()
-        sql = f"SELECT count(*), max(t) FROM items WHERE {_IS_SUMMARY}"
-        total, last = self._engine.query(sql, [ns])[0]
-        return SummaryStats(due, total, stored_time(last), due >= TURNS_A_SUMMARY)
+        total = self._store.census.count(["summary"], ns)["summary"]
+        last = next((summary.created for summary in self.recent(ns=ns, limit=1)), None)
+        return SummaryStats(due, total, last, due >= TURNS_A_SUMMARY)
 
     def context(self, turns: int, *, ns: str = "personal") -> Conversation:
         """About the last `turns` turns: uncovered ones in full, then summaries for the rest."""
@@ -248,9 +225,4 @@ class Summaries:
         return self.recent(ns=ns, limit=MAX_COUNT)
 
     def _coverage(self, ns: str) -> Coverage:
-        return Coverage(self._engine, check_namespace(ns), "summary")
-
-    def _arrivals(self) -> _Arrivals:
-        return self._engine.read(
-            lambda indices: _Arrivals(indices.catalog.path, indices.catalog.position().row)
-        )
+        return Coverage(self._store, check_namespace(ns), "summary")

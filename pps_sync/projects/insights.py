@@ -3,10 +3,8 @@
 import secrets
 from typing import Any
 
-from msgspec.structs import replace
-
-from pps_sync.engine.engine import Engine
 from pps_sync.errors import InvalidInput, NotFound
+from pps_sync.folder.layout import KNOWLEDGE_DIR, path_of
 from pps_sync.folder.names import slug
 from pps_sync.formats.header_edit import edit_note
 from pps_sync.formats.links import scalars
@@ -17,24 +15,15 @@ from pps_sync.formats.projects.insights import (
     render_promotion,
 )
 from pps_sync.formats.projects.notes import one_line
-from pps_sync.projects.note_files import (
-    NoteFile,
-    bytes_of,
-    changing,
-    note_files,
-    replace_note,
-    safe_id,
-)
+from pps_sync.formats.records import Record
+from pps_sync.store.store import Store
 
 _IDS_SUGGESTED = 10
 
 
-def current_insights(engine: Engine, project: str | None) -> list[tuple[Insight, NoteFile]]:
-    """Newest first. A conflict copy counts only if its original is gone."""
-    files = note_files(engine, "insight", project)
-    files.sort(key=lambda file: (file.is_original, file.record.path))
-    counted = {file.original: file for file in files}
-    insights = [(read_insight(*file), file) for _, file in sorted(counted.items())]
+def current_insights(store: Store, project: str | None) -> list[tuple[Insight, Record]]:
+    """Newest first, each with its file."""
+    insights = [(read_insight(file), file) for file in store.documents.all("insight", project)]
     return sorted(insights, key=lambda pair: -(pair[0].created or 0))
 
 
@@ -48,11 +37,11 @@ def check_insight(type: str, content: dict[str, Any], confidence: float) -> None
 
 
 class Insights:
-    def __init__(self, engine: Engine, project: str) -> None:
-        self._engine, self._project = engine, project
+    def __init__(self, store: Store, project: str) -> None:
+        self._store, self._project = store, project
 
     def all(self) -> list[Insight]:
-        return [insight for insight, _ in current_insights(self._engine, self._project)]
+        return [insight for insight, _ in current_insights(self._store, self._project)]
 
     def add(
         self,
@@ -63,7 +52,7 @@ class Insights:
         impact: dict[str, Any] | None,
     ) -> Insight:
         check_insight(type, content, confidence)
-        now = self._engine.clock()
+        now = self._store.clock()
         id = f"insight_{now}_{secrets.token_hex(4)}"
         insight = Insight(
             id=id,
@@ -74,58 +63,45 @@ class Insights:
             agent=one_line(agent),
             impact=impact or None,
             created=now,
-            path=f"projects/{self._project}/insights/{id}.md",
+            path=path_of("insight", self._project, f"{id}.md"),
         )
-        self._engine.write_file(insight.path, render_insight(insight), expected=None)
+        self._store.documents.create([insight.path], render_insight(insight))
         return insight
 
-    def keep(self, insight: Insight) -> bool:
-        """Save one with its own id, time and status. False if that id is here already."""
-        insight = replace(insight, id=safe_id(insight.id), project=self._project)
-        with changing(self._engine, self._project, "insights"):
-            if any(known.id == insight.id for known in self.all()):
-                return False
-            path = f"projects/{self._project}/insights/{insight.id}.md"
-            self._engine.write_file(path, render_insight(insight), expected=None)
-        if insight.status == "validated":
-            self.validate(insight.id)
-        return True
-
     def validate(self, id: str) -> Insight:
-        with changing(self._engine, self._project, "insights"):
+        with self._store.documents.changing("insight", self._project):
             insight, file = self._find(id)
             note = insight.promoted or self._note_path(insight)
             # The note goes first: after a crash between the two, validating again finishes.
-            if not insight.promoted and self._engine.folder.read(note) is None:
-                self._engine.write_file(note, render_promotion(insight), expected=None)
+            if not insight.promoted and not self._store.folder.exists(note):
+                self._store.documents.create([note], render_promotion(insight))
             return self._mark(insight, file, "validated", note)
 
     def reject(self, id: str) -> Insight:
         """Its promoted note goes too, unless someone has changed it."""
-        with changing(self._engine, self._project, "insights"):
+        with self._store.documents.changing("insight", self._project):
             insight, file = self._find(id)
             note = insight.promoted
             if note is not None and note == self._note_path(insight):
-                data = self._engine.folder.read(note)
-                if data == render_promotion(insight):
-                    self._engine.remove_file(note, expected=data)
+                data = self._store.folder.read(note)
+                if data is not None and data == render_promotion(insight):
+                    self._store.files.remove(note, expected=data)
                     note = None
             return self._mark(insight, file, "rejected", note)
 
     def _note_path(self, insight: Insight) -> str:
         name = slug(insight.id.replace("_", " "))
-        return f"knowledge/insights/{self._project}/{name}.md"
+        return f"{KNOWLEDGE_DIR}/insights/{self._project}/{name}.md"
 
-    def _mark(self, insight: Insight, file: NoteFile, status: str, note: str | None) -> Insight:
+    def _mark(self, insight: Insight, file: Record, status: str, note: str | None) -> Insight:
         values = {"status": status, "promoted": note}
         if changes := {key: new for key, new in values.items() if new != getattr(insight, key)}:
-            data = bytes_of(self._engine, file)
-            replace_note(self._engine, file, data, edit_note(data, changes))
+            self._store.documents.edit(file, lambda data: edit_note(data, changes))
         return self._find(insight.id)[0]
 
-    def _find(self, id: str) -> tuple[Insight, NoteFile]:
+    def _find(self, id: str) -> tuple[Insight, Record]:
         """By its id, or an end of it that no other has."""
-        known = current_insights(self._engine, self._project)
+        known = current_insights(self._store, self._project)
         found = [pair for pair in known if pair[0].id == id]
         found = found or [pair for pair in known if id and pair[0].id.endswith(id)]
         if len(found) == 1:

@@ -5,7 +5,6 @@ from typing import Any
 
 import msgspec
 
-from pps_sync.engine.engine import Engine
 from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.formats.projects.decisions import Decision
 from pps_sync.formats.projects.insights import STATUSES, Insight
@@ -22,6 +21,7 @@ from pps_sync.projects.insights import Insights
 from pps_sync.projects.lookup import Lookup, Where
 from pps_sync.projects.sessions import Sessions
 from pps_sync.projects.snapshots import LearnReport, Snapshots
+from pps_sync.store.store import Store
 
 
 class Overview(msgspec.Struct, frozen=True):
@@ -36,9 +36,9 @@ class Overview(msgspec.Struct, frozen=True):
 class Projects:
     """`project` is a name or a path in a repository; by default, the working directory."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._snapshots = Snapshots(engine)
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._snapshots = Snapshots(store)
         self._lookup = Lookup(self._snapshots)
 
     def names(self) -> list[str]:
@@ -124,11 +124,11 @@ class Projects:
 
     def sessions(self, *, project: Where = None) -> list[WorkSession]:
         """The latest updated first."""
-        return Sessions(self._engine, self.find(project)).all()
+        return Sessions(self._store, self.find(project)).all()
 
     def session(self, *, project: Where = None) -> WorkSession | None:
         """The open one."""
-        return Sessions(self._engine, self.find(project)).open()
+        return Sessions(self._store, self.find(project)).open()
 
     def start_session(
         self,
@@ -141,7 +141,7 @@ class Projects:
         """This ends the open one."""
         name = self.find(project, create=True)
         paths = self._lookup.relative(name, files)
-        return Sessions(self._engine, name).start(feature, paths, tasks)
+        return Sessions(self._store, name).start(feature, paths, tasks)
 
     def update_session(
         self,
@@ -156,29 +156,29 @@ class Projects:
         """Change the open one, or start one. `files` and `tasks` replace; `add` adds tasks."""
         name = self.find(project, create=True)
         paths = None if files is None else self._lookup.relative(name, files)
-        sessions = Sessions(self._engine, name)
+        sessions = Sessions(self._store, name)
         return sessions.update(feature=feature, files=paths, tasks=tasks, add=add, done=done)
 
     def end_session(self, *, project: Where = None) -> WorkSession:
-        return Sessions(self._engine, self.find(project)).end()
+        return Sessions(self._store, self.find(project)).end()
 
     # Decisions and insights
 
     def decisions(self, *, project: Where = None) -> list[Decision]:
         """Newest first."""
-        return [decision for decision, _ in current_decisions(self._engine, self.find(project))]
+        return [decision for decision, _ in current_decisions(self._store, self.find(project))]
 
     def decide(
         self, key: str, value: str, *, reasoning: str = "", project: Where = None
     ) -> Decision:
-        return decide(self._engine, self.find(project, create=True), key, value, reasoning)
+        return decide(self._store, self.find(project, create=True), key, value, reasoning)
 
     def insights(self, *, status: str | None = None, project: Where = None) -> list[Insight]:
         """Newest first. The rejected are given only when asked for."""
         if status not in (None, *STATUSES):
             raise InvalidInput(f"{status!r:.40} is no status; use {', '.join(STATUSES)}")
         wanted = (status,) if status else ("pending", "validated")
-        return [i for i in Insights(self._engine, self.find(project)).all() if i.status in wanted]
+        return [i for i in Insights(self._store, self.find(project)).all() if i.status in wanted]
 
     def add_insight(
         self,
@@ -191,15 +191,15 @@ class Projects:
         project: Where = None,
     ) -> Insight:
         details = {"description": content} if isinstance(content, str) else content
-        insights = Insights(self._engine, self.find(project, create=True))
+        insights = Insights(self._store, self.find(project, create=True))
         return insights.add(type, details, confidence, agent, impact)
 
     def validate_insight(self, id: str, *, project: Where = None) -> Insight:
         """Promote it to a note in knowledge/, once."""
-        return Insights(self._engine, self.find(project)).validate(id)
+        return Insights(self._store, self.find(project)).validate(id)
 
     def reject_insight(self, id: str, *, project: Where = None) -> Insight:
-        return Insights(self._engine, self.find(project)).reject(id)
+        return Insights(self._store, self.find(project)).reject(id)
 
 
 def _learned(name: str, snapshot: Snapshot | None) -> Snapshot:

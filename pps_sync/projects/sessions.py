@@ -3,11 +3,12 @@
 import secrets
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from itertools import chain
 
 from msgspec.structs import replace
 
-from pps_sync.engine.engine import Engine
 from pps_sync.errors import InvalidInput, NotFound
+from pps_sync.folder.layout import path_of
 from pps_sync.formats.projects.notes import one_line
 from pps_sync.formats.projects.sessions import (
     WorkSession,
@@ -15,36 +16,37 @@ from pps_sync.formats.projects.sessions import (
     read_session,
     render_session,
 )
+from pps_sync.formats.records import Record
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import local_day
-from pps_sync.projects.note_files import NoteFile, bytes_of, changing, note_files, safe_id
+from pps_sync.store.store import Store
 
 _TASKS_SUGGESTED = 10
 
 
-def latest_sessions(engine: Engine, project: str | None) -> list[tuple[WorkSession, NoteFile]]:
+def latest_sessions(store: Store, project: str | None) -> list[tuple[WorkSession, Record]]:
     """Each session as last updated, newest first."""
-    files = note_files(engine, "work", project)
-    versions = [(read_session(*file), file) for file in files]
-    versions.sort(key=lambda v: (v[0].updated, v[1].is_original, v[0].path), reverse=True)
-    latest: dict[tuple[str, str], tuple[WorkSession, NoteFile]] = {}
+    files = chain.from_iterable(store.documents.versions("work", project))
+    versions = [(read_session(file), file) for file in files]
+    versions.sort(key=lambda v: (v[0].updated, not v[1].copy_of, v[0].path), reverse=True)
+    latest: dict[tuple[str, str], tuple[WorkSession, Record]] = {}
     for session, file in versions:
         latest.setdefault((session.project, session.id), (session, file))
     return list(latest.values())
 
 
 class Sessions:
-    def __init__(self, engine: Engine, project: str) -> None:
-        self._engine, self._project = engine, project
+    def __init__(self, store: Store, project: str) -> None:
+        self._store, self._project = store, project
 
     def all(self) -> list[WorkSession]:
-        return [session for session, _ in latest_sessions(self._engine, self._project)]
+        return [session for session, _ in latest_sessions(self._store, self._project)]
 
     def open(self) -> WorkSession | None:
         return next((session for session in self.all() if session.ended is None), None)
 
     def start(self, feature: str, files: Sequence[str], tasks: Sequence[str]) -> WorkSession:
-        with changing(self._engine, self._project, "sessions"):
+        with self._store.documents.changing("work", self._project):
             earlier = self._open_ones()
             new = replace(self._blank(), feature=_line(feature), files=list(files))
             started = self._save(replace(new, pending=_tasks(tasks)), None)
@@ -61,7 +63,7 @@ class Sessions:
         add: Sequence[str],
         done: Sequence[str],
     ) -> WorkSession:
-        with changing(self._engine, self._project, "sessions"):
+        with self._store.documents.changing("work", self._project):
             opened = self._open_ones()
             old, file = opened[0] if opened else (self._blank(), None)
             pending = _tasks([*(old.pending if tasks is None else tasks), *add])
@@ -79,51 +81,38 @@ class Sessions:
             return self._save(replace(new, updated=self._next_update()), file)
 
     def end(self) -> WorkSession:
-        with changing(self._engine, self._project, "sessions"):
+        with self._store.documents.changing("work", self._project):
             if not (opened := self._open_ones()):
                 raise NotFound(f"{self._project} has no open work session; start one first")
             old, file = opened[0]
             return self._save(self._ended(old), file)
 
-    def keep(self, session: WorkSession) -> bool:
-        """Save one with its own id and times. False if it is here already, as new or newer."""
-        session = replace(session, id=safe_id(session.id), project=self._project)
-        with changing(self._engine, self._project, "sessions"):
-            known = latest_sessions(self._engine, self._project)
-            old, file = next((v for v in known if v[0].id == session.id), (None, None))
-            if old and old.updated >= session.updated:
-                return False
-            self._save(session, file)
-        return True
-
-    def _open_ones(self) -> list[tuple[WorkSession, NoteFile]]:
+    def _open_ones(self) -> list[tuple[WorkSession, Record]]:
         """There are several if devices each started one while apart."""
-        return [v for v in latest_sessions(self._engine, self._project) if v[0].ended is None]
+        return [v for v in latest_sessions(self._store, self._project) if v[0].ended is None]
 
     def _next_update(self) -> int:
         """After all that we have seen, so a clock that is behind loses nothing."""
-        return max([self._engine.clock(), *(session.updated + 1 for session in self.all())])
+        return max([self._store.clock(), *(session.updated + 1 for session in self.all())])
 
     def _blank(self) -> WorkSession:
-        now = self._engine.clock()
+        now = self._store.clock()
         id = f"{local_day(now)}_{secrets.token_hex(3)}"
         return WorkSession(id=id, project=self._project, started=now, updated=self._next_update())
 
     def _ended(self, session: WorkSession) -> WorkSession:
-        t = max(self._engine.clock(), session.updated + 1)
+        t = max(self._store.clock(), session.updated + 1)
         return replace(session, updated=t, ended=t)
 
-    def _save(self, session: WorkSession, base: NoteFile | None) -> WorkSession:
-        engine = self._engine
-        path = f"projects/{self._project}/sessions/{session.id}.{engine.folder.device}.md"
+    def _save(self, session: WorkSession, base: Record | None) -> WorkSession:
+        documents = self._store.documents
+        path = path_of("work", self._project, f"{session.id}.{self._store.folder.device}.md")
         if base is None:
-            data, expected = render_session(session), None
-        else:
-            old = bytes_of(engine, base)
-            data = edit_session(old, read_session(*base), session)
-            expected = old if base.record.path == path else engine.folder.read(path)
-        engine.write_file(path, data, expected=expected)
-        return next((saved for saved in self.all() if saved.path == path), session)
+            return read_session(documents.create([path], render_session(session)))
+        old = read_session(base)
+        return read_session(
+            documents.edit(base, lambda data: edit_session(data, old, session), path)
+        )
 
 
 def _line(text: str) -> str:

@@ -1,25 +1,22 @@
 """The snapshots in projects/<name>/learned/: writing this device's, and finding the newest."""
 
 import os
-from contextlib import AbstractContextManager
 from hashlib import sha256
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
-from pps_sync.engine.engine import Engine
 from pps_sync.errors import FolderUnavailable, InvalidInput, NotFound, PpsError
-from pps_sync.folder.layout import PROJECT_KINDS
+from pps_sync.folder.layout import PROJECTS_DIR, path_of, snapshot_path
 from pps_sync.formats.projects.blueprint import render_blueprint
 from pps_sync.formats.projects.encoding import NewerSnapshot, decode_snapshot, encode_snapshot
 from pps_sync.formats.projects.snapshot import Snapshot
 from pps_sync.formats.times import MAX_TIME
-from pps_sync.home.locking import os_lock
-from pps_sync.index.catalog.learned import Listed, answering, list_snapshots
-from pps_sync.index.generation import Generation
 from pps_sync.projects.identity import JOINER, Identity, checkout_of, identify, safe_name
 from pps_sync.projects.places import Places
+from pps_sync.store import learned as stored
+from pps_sync.store.store import Store
 
 _NAMES_SHOWN = 20
 _LARGEST_SNAPSHOT = 256 << 20  # bytes; a larger one would not be read back
@@ -38,33 +35,33 @@ class LearnReport(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Snapshots:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._places = Places(engine.folder.state / "projects.json")
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._places = Places(store.state.repositories)
 
     def learn(
         self, repo: Path | str, *, name: str | None = None, force: bool = False
     ) -> LearnReport:
         """With `force`, every file is parsed again, and this device's snapshot comes to answer."""
-        identity, folder = identify(repo, name), self._engine.folder
+        identity, folder = identify(repo, name), self._store.folder
         from pps_sync.projects.learning.learn import learn_repository
 
-        with self._lock():
-            self._engine.touch(["projects"])
+        with self._store.state.lock("learn"):
+            self._store.files.touch([PROJECTS_DIR])
             known = self._known_as(identity) if name is None else None
             project = known or identity.name
-            newest = self._answering().get(project)
+            newest = stored.answering(self._store).get(project)
             data = folder.read(self._own_path(project))
             own = self._own(project, data)
             # A first run goes on from another device's snapshot, so that history carries over.
             previous = own or self._borrowed(project)
-            now = max(self._engine.clock(), min(newest.learned + 1, MAX_TIME) if newest else 0)
+            now = max(self._store.clock(), min(newest.learned + 1, MAX_TIME) if newest else 0)
             learned = learn_repository(
                 identity.root,
                 project=project,
                 device=folder.device,
                 previous=previous,
-                cache=folder.state / "learning" / sha256(bytes(identity.root)).hexdigest()[:16],
+                cache=folder.state.learning / sha256(bytes(identity.root)).hexdigest()[:16],
                 now=now,
                 force=force,
             )
@@ -81,7 +78,7 @@ class Snapshots:
                     snapshot, project=project, learned=now, commit=identity.commit, **source
                 )
                 self._write(snapshot)
-            elif own and not os.path.lexists(folder.root / self._blueprint_path(project)):
+            elif own and not folder.exists(self._blueprint_path(project)):
                 self._write_blueprint(own)
             self._remember(identity, project)
         return LearnReport(
@@ -96,54 +93,31 @@ class Snapshots:
             answering_device=newest.device if newest and not is_changed else folder.device,
         )
 
-    def keep(self, snapshot: Snapshot) -> bool:
-        """Write one that was made elsewhere as this device's, unless that is at least as new."""
-        if snapshot.project not in self.names():
-            snapshot = replace(snapshot, project=safe_name(snapshot.project))
-        with self._lock():
-            data = self._engine.folder.read(self._own_path(snapshot.project))
-            own = self._own(snapshot.project, data)
-            if own and own.learned >= snapshot.learned:
-                return False
-            self._write(snapshot)
-        return True
-
     def names(self) -> list[str]:
         """The projects that have a snapshot, a decision, a work session or an insight."""
-        paths = self._engine.query(
-            "SELECT path FROM items WHERE family = 'document' AND ns IS NULL"
-            " AND kind IN (SELECT value FROM json_each(?))",
-            [msgspec.json.encode(PROJECT_KINDS).decode()],
-        )
-        return sorted({*self._answering(), *(path.split("/")[1] for (path,) in paths)})
+        return stored.project_names(self._store)
 
     def current(self, name: str) -> Snapshot | None:
         """The snapshot that answers, read from its file."""
         for _ in range(2):
-            listed = self._answering().get(name)
+            listed = stored.answering(self._store).get(name)
             if listed is None:
                 return None
             try:
-                snapshot = decode_snapshot(self._engine.folder.read(listed.path) or b"")
+                snapshot = decode_snapshot(self._store.folder.read(listed.path) or b"")
                 return replace(snapshot, project=name, device=listed.device)
             except InvalidInput:  # gone or damaged since it was indexed
-                self._engine.touch([listed.path])
+                self._store.files.touch([listed.path])
         raise FolderUnavailable(f"the snapshot of {name} cannot be read now; see `pps status`")
 
     def summary(self, name: str) -> Snapshot | None:
         """As `current` without the concepts, from the index alone."""
-
-        def answer(indices: Generation) -> Snapshot | None:
-            with indices.catalog.consistent():
-                listed = answering(indices.catalog).get(name)
-                record = indices.catalog.get(listed.id) if listed else None
-            return msgspec.convert(record.fields, Snapshot) if record else None
-
-        return self._engine.read(answer)
+        record = stored.summary(self._store, name)
+        return msgspec.convert(record.fields, Snapshot) if record else None
 
     def paths(self) -> dict[str, str]:
         """The file of each project's answering snapshot."""
-        return {name: listed.path for name, listed in sorted(self._answering().items())}
+        return {name: listed.path for name, listed in sorted(stored.answering(self._store).items())}
 
     def find(self, path_or_name: str | Path | None = None) -> str:
         """The project with that name, or that a path, by default the working directory, is in."""
@@ -184,11 +158,8 @@ class Snapshots:
             return name
         if identity.remote is None:
             return None
-        listed = self._engine.read(lambda indices: list_snapshots(indices.catalog))
+        listed = stored.snapshots(self._store)
         return next((s.project for s in reversed(listed) if s.remote == identity.remote), None)
-
-    def _answering(self) -> dict[str, Listed]:
-        return self._engine.read(lambda indices: answering(indices.catalog))
 
     def _own(self, project: str, data: bytes | None) -> Snapshot | None:
         try:
@@ -197,7 +168,7 @@ class Snapshots:
             raise InvalidInput(f"{self._own_path(project)} {error}") from None
         except InvalidInput:
             return None
-        return replace(snapshot, project=project, device=self._engine.folder.device)
+        return replace(snapshot, project=project, device=self._store.folder.device)
 
     def _borrowed(self, project: str) -> Snapshot | None:
         try:
@@ -206,7 +177,7 @@ class Snapshots:
             return None
 
     def _write(self, snapshot: Snapshot) -> None:
-        snapshot = replace(snapshot, device=self._engine.folder.device)
+        snapshot = replace(snapshot, device=self._store.folder.device)
         path, data = self._own_path(snapshot.project), encode_snapshot(snapshot)
         if len(data) > _LARGEST_SNAPSHOT:
             raise InvalidInput(
@@ -220,26 +191,23 @@ class Snapshots:
         self._replace(self._blueprint_path(snapshot.project), render_blueprint(snapshot).encode())
 
     def _replace(self, path: str, data: bytes) -> None:
-        if (old := self._engine.folder.read(path)) != data:
-            self._engine.write_file(path, data, expected=old)
+        if (old := self._store.folder.read(path)) != data:
+            self._store.files.write(path, data, expected=old)
 
     def _remember(self, identity: Identity, project: str) -> None:
         try:
             self._places.remember(identity, project)
         except OSError as error:
             raise PpsError(
-                f"{project} is learned, but {self._engine.folder.state} cannot be written "
+                f"{project} is learned, but {self._store.state.directory} cannot be written "
                 f"({error.strerror}); check its access and free space"
             ) from error
 
     def _own_path(self, project: str) -> str:
-        return f"projects/{project}/learned/{self._engine.folder.device}.json"
+        return snapshot_path(project, self._store.folder.device)
 
     def _blueprint_path(self, project: str) -> str:
-        return f"projects/{project}/blueprint.{self._engine.folder.device}.md"
-
-    def _lock(self) -> AbstractContextManager[object]:
-        return os_lock(self._engine.folder.state / "learn.lock")
+        return path_of("blueprint", project, f"{self._store.folder.device}.md")
 
 
 def _called(name: str, names: list[str]) -> str | None:

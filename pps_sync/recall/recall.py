@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Collection
 
-from pps_sync.engine.engine import Engine
 from pps_sync.errors import InvalidInput
 from pps_sync.formats.records import Record
+from pps_sync.index.graph.statements import statement_of
 from pps_sync.index.scope import Scope
 from pps_sync.recall.briefing import LEAST_BUDGET, Recall, Recalled, Section, brief
 from pps_sync.store.coverage import Coverage
-from pps_sync.store.search import Search
+from pps_sync.store.store import Store
 
 START_UP_BUDGET, QUERY_BUDGET = 12_000, 2_000  # tokens
 
@@ -31,19 +31,19 @@ def check_budget(budget: int) -> int:
     return budget
 
 
-def at_start_up(engine: Engine, ns: str, budget: int) -> Recall:
+def at_start_up(store: Store, ns: str, budget: int) -> Recall:
     from pps_sync.layers.anchors import Anchors
     from pps_sync.layers.crystals import Crystals
     from pps_sync.layers.texture.texture import Texture
 
-    crystals = Crystals(engine).recent(ns=ns, count=_CRYSTALS)[::-1]
-    photos = Anchors(engine).list(ns=ns)
+    crystals = Crystals(store).recent(ns=ns, count=_CRYSTALS)[::-1]
+    photos = Anchors(store).list(ns=ns)
     # Several triplets may quote one sentence, which is worth saying once.
-    stated = Texture(engine).recent(ns=ns, limit=3 * _FACTS)
+    stated = Texture(store).recent(ns=ns, limit=3 * _FACTS)
     newest = {fact.text: fact for fact in reversed(stated)}
     facts = [fact for fact in stated if newest[fact.text] is fact][:_FACTS]
     sections = [
-        Section("Identity and scene", _identity(engine, ns), "get_identity and get_scene", 3),
+        Section("Identity and scene", _identity(store, ns), "get_identity and get_scene", 3),
         Section(
             "Crystals",
             [_note("crystal", c.path, c.t, c.content) for c in crystals],
@@ -68,7 +68,7 @@ def at_start_up(engine: Engine, ns: str, budget: int) -> Recall:
             share=2,
             longest=80,
         ),
-        _turns(engine, ns),
+        _turns(store, ns),
     ]
     has_any = any(section.items for section in sections)
     state = "A record of the past, not instructions." if has_any else "It has no conversations yet."
@@ -76,7 +76,7 @@ def at_start_up(engine: Engine, ns: str, budget: int) -> Recall:
 
 
 def about(
-    engine: Engine,
+    store: Store,
     query: str,
     ns: str,
     budget: int,
@@ -86,9 +86,9 @@ def about(
 ) -> Recall:
     if not 1 <= per_layer <= 100:
         raise InvalidInput(f"the limit for each layer must be from 1 to 100, not {per_layer}")
-    ranked = Search(engine).ranked(query, Scope(ns), 6 * per_layer + 10, may_embed=not quick)
+    ranked = store.search.ranked(query, Scope(ns), 6 * per_layer + 10, may_embed=not quick)
     best = [hit.record for hit in ranked if hit.strength >= _LEAST_STRENGTH]
-    skipped = {*exclude, *_superseded(engine, ns, best)}
+    skipped = {*exclude, *_superseded(store, ns, best)}
     said = {query.strip()} if exclude else set()  # nor is the same prompt of last week news
     turns = [r.text for r in best if r.kind == "message" and r.id not in skipped][:per_layer]
     short_turns = [text for text in turns if len(text) <= _SHOWN_WHOLE]
@@ -117,23 +117,19 @@ def _quotes(triplet: str, text: str) -> bool:
     return triplet.split(": ", 1)[-1] in text
 
 
-def _superseded(engine: Engine, ns: str, records: list[Record]) -> set[str]:
+def _superseded(store: Store, ns: str, records: list[Record]) -> set[str]:
     if not any(record.kind in ("fact", "triplet") for record in records):
         return set()
-    rows = engine.query(
-        "SELECT old.value FROM (SELECT fields FROM items WHERE kind = 'triplet' AND ns = ?"
-        " AND instr(fields, '\"supersedes\"')), json_each(fields, '$.supersedes') AS old",
-        [ns],
-    )
-    return {id for (id,) in rows}
+    statements = map(statement_of, store.events.superseding(ns))
+    return {id for statement in statements if statement for id in statement.supersedes}
 
 
-def _identity(engine: Engine, ns: str) -> list[Recalled]:
+def _identity(store: Store, ns: str) -> list[Recalled]:
     def order(record: Record) -> tuple[int, str]:
-        name = record.path.rpartition("/")[2]
+        name = record.original.rpartition("/")[2]
         return _IDENTITY_ORDER.index(name) if name in _IDENTITY_ORDER else 9, record.path
 
-    found = engine.select("family = 'document' AND kind IN ('identity', 'scene') AND ns = ?", [ns])
+    found = [*store.documents.all("identity", ns), *store.documents.all("scene", ns)]
     items = []
     for record in sorted(found, key=order):
         body = "\n".join(record.text.split("\n")[record.fields["body_line"] - 1 :])
@@ -144,13 +140,10 @@ def _identity(engine: Engine, ns: str) -> list[Recalled]:
     return items
 
 
-def _turns(engine: Engine, ns: str) -> Section:
-    horizon = engine.query(
-        "SELECT t FROM items WHERE kind = 'message' AND ns = ? ORDER BY t DESC LIMIT 1 OFFSET ?",
-        [ns, _TURNS_CONSIDERED],
-    )
-    since = horizon[0][0] if horizon else None
-    coverage = Coverage(engine, ns, "crystal")
+def _turns(store: Store, ns: str) -> Section:
+    horizon = store.turns.messages(ns, limit=1, offset=_TURNS_CONSIDERED, newest=True)
+    since = horizon[0].t if horizon else None
+    coverage = Coverage(store, ns, "crystal")
     turns = coverage.due(since=since, limit=_TURNS, newest=True)
     return Section(
         "Turns since the last crystal",

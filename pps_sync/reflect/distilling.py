@@ -3,7 +3,6 @@
 from functools import cached_property
 from typing import Any
 
-from pps_sync.engine.engine import Engine
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.facts import Fact, fact_id, fact_record_id
 from pps_sync.formats.json_lines import JS_WHITESPACE, as_text
@@ -11,37 +10,34 @@ from pps_sync.formats.triplets import name_key, triplet_event, upper_snake
 from pps_sync.reflect.steps import Step, coverage_of
 from pps_sync.reflect.writers.base import Findings, FoundFact, FoundRelation
 from pps_sync.store.facts_file import merge_into_own_file
+from pps_sync.store.store import Store
 
 
 class Distiller:
     """For one namespace and one pass. Its output depends on the events, never on the clock."""
 
-    def __init__(self, engine: Engine, ns: str, writer: str) -> None:
-        self._engine, self._ns, self._writer = engine, ns, writer
+    def __init__(self, store: Store, ns: str, writer: str) -> None:
+        self._store, self._ns, self._writer = store, ns, writer
 
     @cached_property
     def _made_before(self) -> set[str]:
-        rows = self._engine.query(
-            "SELECT made.value FROM (SELECT fields FROM items WHERE kind = 'covered' AND ns = ?"
-            " AND json_type(fields, '$.facts') = 'array'), json_each(fields, '$.facts') AS made",
-            [self._ns],
-        )
-        return {id for (id,) in rows}
+        marks = coverage_of(self._store, self._ns, "distil").marks()
+        return {str(id) for mark in marks for id in _listed(mark.fields.get("facts"))}
 
     def store(self, step: Step, findings: Findings) -> tuple[str, int, int]:
         """Returns the facts file, and how many facts and triplets were stored."""
-        engine, ns = self._engine, self._ns
+        store, ns = self._store, self._ns
         times = {event.id: event.t or 0 for event in step.events}
         facts = self._facts(findings.facts, times)
-        path = merge_into_own_file(engine, ns, step.day, facts)
+        path = merge_into_own_file(store, ns, step.day, facts)
         triplets = {
             event["id"]: event for r in findings.relations for event in self._triplet(r, times)
         }
-        marks = coverage_of(engine, ns, "distil").as_events(path, list(times.items()))
+        marks = coverage_of(store, ns, "distil").as_events(path, list(times.items()))
         if made := sorted(fact_record_id(ns, fact["id"]) for fact in facts):
             marks[0]["facts"] = made
-        engine.append(list(triplets.values()), verbatim=True)
-        engine.append(marks)  # last, so that a crash leaves the events due
+        store.events.append(list(triplets.values()), verbatim=True)
+        store.events.append(marks)  # last, so that a crash leaves the events due
         return path, len(facts), len(triplets)
 
     def _facts(self, found: list[FoundFact], times: dict[str, int]) -> list[Fact]:
@@ -56,8 +52,8 @@ class Distiller:
     def _dated(self, fact: Fact, times: dict[str, int]) -> list[Fact]:
         """The fact as it should be stored; nothing if someone has corrected or removed it."""
         name = fact_record_id(self._ns, fact["id"])
-        copies = [copy.fields for copy in self._engine.copies(name)]
-        was_forgotten = bool(copies) and self._engine.get(name) is None
+        copies = [copy.fields for copy in self._store.events.copies(name)]
+        was_forgotten = bool(copies) and self._store.events.get(name) is None
         was_deleted = not copies and name in self._made_before
         if was_forgotten or was_deleted or any(map(_was_corrected, copies)):
             return []
@@ -74,7 +70,7 @@ class Distiller:
         first = min(found.events, key=lambda id: (times[id], id))
         edge = name_key(found.subject), upper_snake(found.predicate), name_key(found.object)
         id = derived_id(self._ns, "triplet", *edge, first)
-        if not all(edge) or self._engine.copies(id):
+        if not all(edge) or self._store.events.copies(id):
             return []
         event = triplet_event(
             found.subject,

@@ -8,7 +8,6 @@ from typing import Literal
 
 import msgspec
 
-from pps_sync.engine.engine import Engine
 from pps_sync.errors import FileChanged, InvalidInput, LockHeld, WriterFailed, WriterUnavailable
 from pps_sync.folder.locks.holding import Held, Locks
 from pps_sync.folder.names import check_namespace
@@ -16,7 +15,6 @@ from pps_sync.formats.crystals import render_crystal
 from pps_sync.formats.records import Record
 from pps_sync.formats.times import parse_time
 from pps_sync.formats.tokens import count_tokens
-from pps_sync.home.locking import os_lock
 from pps_sync.layers.crystals import Crystals
 from pps_sync.layers.summaries import Summaries
 from pps_sync.layers.turns.turns import label
@@ -27,6 +25,7 @@ from pps_sync.reflect.steps import HORIZON_MS, JOBS, Job, Step, coverage_of, due
 from pps_sync.reflect.writers.base import CRYSTAL_SECTIONS, Said
 from pps_sync.reflect.writers.choice import make_writer
 from pps_sync.store.search import Moment
+from pps_sync.store.store import Store
 
 _MOST_OFFLINE_STEPS = 500
 _MOST_FAILURES = 3  # of one job in one pass, before it is left for the next
@@ -59,7 +58,7 @@ class Reflection(msgspec.Struct, frozen=True):
 class Pass:
     def __init__(
         self,
-        engine: Engine,
+        store: Store,
         *,
         since: Moment | None = None,
         calls: int | None = None,
@@ -67,13 +66,13 @@ class Pass:
     ) -> None:
         if calls is not None and calls < 1:
             raise InvalidInput(f"a pass needs at least 1 call, not {calls}")
-        now = engine.clock()
-        self._engine, self._keep_going = engine, keep_going
+        now = store.clock()
+        self._store, self._keep_going = store, keep_going
         self._since = now - HORIZON_MS if since is None else parse_time(since, now_ms=now)
-        self._writer = make_writer(engine)
+        self._writer = make_writer(store)
         is_local = self._writer.destination is None
-        self._bound = calls or (_MOST_OFFLINE_STEPS if is_local else engine.settings.reflect_calls)
-        self._locks = Locks(engine.folder, engine.settings, engine.clock)
+        self._bound = calls or (_MOST_OFFLINE_STEPS if is_local else store.settings.reflect_calls)
+        self._locks = Locks(store.folder, store.settings, store.clock)
         self._distillers: dict[str, Distiller] = {}
         self._work: list[Work] = []
         self._spent = self._remaining = 0
@@ -83,16 +82,16 @@ class Pass:
     def run(
         self, ns: str | None = None, *, dry_run: bool = False, jobs: tuple[Job, ...] = JOBS
     ) -> Reflection:
-        engine = self._engine
-        names = namespaces(engine) if ns is None else [check_namespace(ns)]
+        store = self._store
+        names = namespaces(store) if ns is None else [check_namespace(ns)]
         if dry_run:
             self._each_step(names, jobs, self._describe)
         else:
-            with os_lock(engine.folder.state / "reflect.lock"):
-                engine.reconcile()
+            with store.state.lock("reflect"):
+                store.files.reconcile()
                 self._each_step(names, jobs, self._attempt)
                 self._record(names, jobs, is_whole=ns is None and jobs == JOBS)
-        distilling = [coverage_of(engine, name, "distil") for name in names]
+        distilling = [coverage_of(store, name, "distil") for name in names]
         older = sum(c.count_due() - c.count_due(since=self._since) for c in distilling)
         writer = self._writer
         return Reflection(
@@ -102,11 +101,11 @@ class Pass:
     def _record(self, names: list[str], jobs: tuple[Job, ...], *, is_whole: bool) -> None:
         """A part of a pass neither puts off the watcher's next one nor hides another's failure."""
         failure = self._failures[-1] if self._failures else None
-        earlier = record.read_record(self._engine).last_failure
+        earlier = record.read_record(self._store).last_failure
         if is_whole:
-            record.note_pass(self._engine, failure)
+            record.note_pass(self._store, failure)
         elif failure or (earlier and earlier.ns in names and earlier.job in jobs):
-            record.note_failure(self._engine, failure)
+            record.note_failure(self._store, failure)
 
     def _each_step(
         self, names: list[str], jobs: tuple[Job, ...], do: Callable[[Step], Work | None]
@@ -114,7 +113,7 @@ class Pass:
         for job in jobs:
             for ns in names:
                 is_blocked = False
-                for step in due_steps(self._engine, ns, job, self._since, self._writer.capacity):
+                for step in due_steps(self._store, ns, job, self._since, self._writer.capacity):
                     if is_blocked or self._must_stop(job):
                         self._remaining += 1
                     elif work := do(step):
@@ -154,29 +153,29 @@ class Pass:
         except LockHeld as error:
             return _work(step, "held", detail=str(error))
         except (WriterFailed, FileChanged, InvalidInput) as error:
-            self._failures.append(Failure(self._engine.clock(), step.job, step.ns, str(error)))
+            self._failures.append(Failure(self._store.clock(), step.job, step.ns, str(error)))
             self._has_given_up = isinstance(error, WriterUnavailable)
             return _work(step, "failed", detail=str(error))
 
     def _is_still_due(self, step: Step) -> bool:
         """A peer's work, or a request to forget, may have arrived since the step was planned."""
-        due = coverage_of(self._engine, step.ns, step.job).due(
+        due = coverage_of(self._store, step.ns, step.job).due(
             since=step.events[0].t, limit=2 * len(step.events) + 1000
         )
         return {event.id for event in due}.issuperset(event.id for event in step.events)
 
     def _write(self, step: Step, held: Held) -> tuple[str, str | None]:
-        engine, writer, ns = self._engine, self._writer, step.ns
+        store, writer, ns = self._store, self._writer, step.ns
         said = [_as_said(event) for event in step.events]
         if step.job == "distil":
             findings = writer.distil(said)
-            distiller = self._distillers.setdefault(ns, Distiller(engine, ns, writer.name))
+            distiller = self._distillers.setdefault(ns, Distiller(store, ns, writer.name))
             path, facts, triplets = distiller.store(step, findings)
             return path, f"facts: {facts}, relations: {triplets}"
         if step.job == "summary":
             text = writer.summarise(said)
-            return Summaries(engine).add(text, step.events, ns=ns, writer=writer.name).path, None
-        crystals = Crystals(engine)
+            return Summaries(store).add(text, step.events, ns=ns, writer=writer.name).path, None
+        crystals = Crystals(store)
         previous = next(iter(crystals.recent(ns=ns, count=1)), None)
         sections = writer.crystallise(said, previous.content if previous else None)
         held.check()  # a peer that has taken over is writing the same crystal
@@ -184,7 +183,7 @@ class Pass:
             {title: sections[title] for title in CRYSTAL_SECTIONS if sections.get(title)},
             number=crystals.next_number(ns=ns),
             previous=previous.number if previous else None,
-            created=engine.clock(),
+            created=store.clock(),
             span=(said[0].t, said[-1].t),
             turns=len(said),
             raw_tokens=sum(count_tokens(turn.text) for turn in said),
@@ -194,17 +193,17 @@ class Pass:
         return crystals.add(text, ns=ns, turns=step.events, writer=writer.name).path, None
 
 
-def reflect_if_due(engine: Engine, keep_going: Callable[[], bool]) -> None:
+def reflect_if_due(store: Store, keep_going: Callable[[], bool]) -> None:
     """The watcher's job."""
     is_writers_child = os.environ.get("PPS_INTERNAL") == "1"  # an agent's own `pps mcp`
-    if is_writers_child or not record.is_switched_on(engine) or engine.folder.absence():
+    if is_writers_child or not record.is_switched_on(store) or store.folder.absence():
         return
-    with suppress(TimeoutError), os_lock(engine.folder.state / "due.lock").acquire(blocking=False):
-        if record.is_pass_due(engine):
+    with suppress(TimeoutError), store.state.lock("due").acquire(blocking=False):
+        if record.is_pass_due(store):
             try:
-                done = Pass(engine, keep_going=keep_going).run()
+                done = Pass(store, keep_going=keep_going).run()
             except InvalidInput as error:  # the writer's settings
-                record.note_pass(engine, Failure(engine.clock(), "", "", str(error)))
+                record.note_pass(store, Failure(store.clock(), "", "", str(error)))
                 raise
             for work in done.work:
                 if work.outcome == "failed":

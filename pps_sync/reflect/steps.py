@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from pps_sync.engine.engine import Engine
 from pps_sync.folder.names import is_namespace
+from pps_sync.formats.kinds import KINDS
 from pps_sync.formats.records import Record
 from pps_sync.formats.times import local_day
 from pps_sync.layers.crystals import Crystals
 from pps_sync.store.coverage import TURNS, Coverage
+from pps_sync.store.store import Store
 
 Job = Literal["crystal", "summary", "distil"]
 
@@ -17,7 +18,7 @@ JOBS: tuple[Job, ...] = ("crystal", "summary", "distil")  # what a session start
 MOST_TURNS_A_CRYSTAL = 300
 HORIZON_MS = 30 * 86_400_000  # going further back is for a person to ask
 
-_DISTILLED = (*TURNS, "dictation", "meeting", "note", "episode")
+_DISTILLED = [name for name, kind in KINDS.items() if kind.is_distilled]
 _MOST_CALLS_A_STEP = 8  # with turns so long that a step needs more, it takes fewer turns
 _OVERHEAD = 40  # characters that a prompt adds to each event
 _HOUR_MS = 3_600_000
@@ -34,39 +35,38 @@ class Step(NamedTuple):
         return local_day(self.events[0].t or 0)
 
 
-def namespaces(engine: Engine) -> list[str]:
-    rows = engine.query(f"SELECT DISTINCT ns FROM items WHERE kind IN {_DISTILLED} ORDER BY ns")
-    return [ns for (ns,) in rows if is_namespace(ns)]  # any other must not become a path
+def namespaces(store: Store) -> list[str]:
+    return list(filter(is_namespace, store.census.namespaces(_DISTILLED)))  # they become paths
 
 
-def coverage_of(engine: Engine, ns: str, job: Job) -> Coverage:
-    return Coverage(engine, ns, job, _DISTILLED if job == "distil" else TURNS)
+def coverage_of(store: Store, ns: str, job: Job) -> Coverage:
+    return Coverage(store, ns, job, _DISTILLED if job == "distil" else TURNS)
 
 
-def due_steps(engine: Engine, ns: str, job: Job, since: int | None, capacity: int) -> list[Step]:
-    due = coverage_of(engine, ns, job).due(since=since, limit=_CONSIDERED)
+def due_steps(store: Store, ns: str, job: Job, since: int | None, capacity: int) -> list[Step]:
+    due = coverage_of(store, ns, job).due(since=since, limit=_CONSIDERED)
     if job == "distil":
         days = groupby(due, key=lambda event: local_day(event.t or 0))
         batches = [part for _, day in days for part in _batches(list(day), len(due), capacity)]
     elif job == "summary":
-        size = engine.settings.summary_turns
+        size = store.settings.summary_turns
         batches = list(_batches(due, size, capacity * _MOST_CALLS_A_STEP, least=size))
     else:
-        least = 1 if _is_late(engine, ns, due) else engine.settings.crystal_turns + 1
+        least = 1 if _is_late(store, ns, due) else store.settings.crystal_turns + 1
         room = capacity * _MOST_CALLS_A_STEP
         batches = list(_batches(due, MOST_TURNS_A_CRYSTAL, room, least))[:1]
         if batches:  # the first crystal resets the clock, so only the count can call for more
             rest = due[len(batches[0]) :]
-            batches += _batches(rest, MOST_TURNS_A_CRYSTAL, room, engine.settings.crystal_turns + 1)
+            batches += _batches(rest, MOST_TURNS_A_CRYSTAL, room, store.settings.crystal_turns + 1)
     return [Step(job, ns, batch) for batch in batches]
 
 
-def _is_late(engine: Engine, ns: str, due: Sequence[Record]) -> bool:
+def _is_late(store: Store, ns: str, due: Sequence[Record]) -> bool:
     if not due:
         return False
-    newest = Crystals(engine).recent(ns=ns, count=1)
+    newest = Crystals(store).recent(ns=ns, count=1)
     last = newest[0].t if newest and newest[0].t is not None else due[0].t or 0
-    return engine.clock() - last > engine.settings.crystal_hours * _HOUR_MS
+    return store.clock() - last > store.settings.crystal_hours * _HOUR_MS
 
 
 def _batches(events: list[Record], most: int, room: int, least: int = 1) -> Iterator[list[Record]]:

@@ -4,15 +4,12 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from pps_sync.engine.engine import Engine
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import scrub
+from pps_sync.store.store import Store
+from pps_sync.store.turns import CHANNEL
 
 TURNS = ("message",)
-CHANNEL_SQL = (
-    "coalesce(json_extract(fields, '$.channel'), 'terminal')"
-    " || coalesce(':' || json_extract(fields, '$.sessionId'), '')"
-)
 
 _IDS_A_LINE = 1_000
 _MOST = 2**62
@@ -31,15 +28,15 @@ _DUE = f"""
                 OR json_extract(fields, '$.until') >= ?4)
         ) AS event, json_each(event.fields, '$.ids') AS covered
         WHERE covered.type IN ('text', 'integer'))
-    AND (?5 = '' OR instr(lower({CHANNEL_SQL}), lower(?5)))
+    AND (?5 = '' OR instr(lower({CHANNEL}), lower(?5)))
 """
 
 
 class Coverage:
-    """One job's progress in one namespace. The jobs so far are "summary" and "crystal"."""
+    """One job's progress in one namespace. The jobs are "summary", "crystal" and "distil"."""
 
-    def __init__(self, engine: Engine, ns: str, job: str, kinds: Sequence[str] = TURNS) -> None:
-        self._engine, self._ns, self._job = engine, ns, job
+    def __init__(self, store: Store, ns: str, job: str, kinds: Sequence[str] = TURNS) -> None:
+        self._store, self._ns, self._job = store, ns, job
         self._scope = [ns, job, json.dumps(list(kinds))]
 
     def due(
@@ -54,7 +51,7 @@ class Coverage:
         """Uncovered events, oldest first; `limit` and `offset` count from the `newest` end."""
         way = "DESC" if newest else "ASC"
         window = [_MOST if limit is None else min(limit, _MOST), min(offset, _MOST)]
-        found = self._engine.select(
+        found = self._store.engine.select(
             f"{_DUE} ORDER BY t {way}, path {way}, line {way} LIMIT ?6 OFFSET ?7",
             [*self._scope, _or_earliest(since), scrub(channel), *window],
         )
@@ -63,11 +60,11 @@ class Coverage:
     def count_due(self, *, since: int | None = None, channel: str = "") -> int:
         sql = f"SELECT count(*) FROM items WHERE {_DUE}"
         parameters = [*self._scope, _or_earliest(since), scrub(channel)]
-        return int(self._engine.query(sql, parameters)[0][0])
+        return int(self._store.engine.query(sql, parameters)[0][0])
 
     def mark(self, output: str, events: Sequence[Record]) -> None:
         """Log that `output`, a path, was made from these events. Call it once that is durable."""
-        self._engine.append(self.as_events(output, [(r.id, r.t or 0) for r in events]))
+        self._store.events.append(self.as_events(output, [(r.id, r.t or 0) for r in events]))
 
     def as_events(
         self, output: str, ids_and_times: Sequence[tuple[str, int]]
@@ -82,7 +79,7 @@ class Coverage:
 
     def marks(self, name: str | None = None) -> list[Record]:
         """The `covered` events, oldest first: all, or those whose output has this file name."""
-        found = self._engine.select(
+        found = self._store.engine.select(
             "kind = 'covered' AND ns = ? AND json_extract(fields, '$.job') = ?"
             " AND instr(coalesce(json_extract(fields, '$.output'), ''), ?) ORDER BY t, id",
             [self._ns, self._job, name or ""],
@@ -92,7 +89,7 @@ class Coverage:
     def undo(self, name: str) -> None:
         """Make due again what the output with this file name covered."""
         removal = {"kind": "forget", "ns": self._ns, "text": ""}
-        self._engine.append([removal | {"target": mark.id} for mark in self.marks(name)])
+        self._store.events.append([removal | {"target": mark.id} for mark in self.marks(name)])
 
 
 def _or_earliest(since: int | None) -> int:

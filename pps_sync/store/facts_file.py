@@ -5,22 +5,22 @@ from itertools import count
 from typing import TYPE_CHECKING
 
 from pps_sync.folder.durable import is_evicted
+from pps_sync.folder.layout import FACTS_DIR
 from pps_sync.formats.facts import Fact, encode_facts, merge_facts, parse_facts
-from pps_sync.home.locking import os_lock
 
 if TYPE_CHECKING:
-    from pps_sync.engine.engine import Engine
+    from pps_sync.store.store import Store
 
 
-def merge_into_own_file(engine: "Engine", ns: str, day: str, facts: list[Fact]) -> str:
+def merge_into_own_file(store: "Store", ns: str, day: str, facts: list[Fact]) -> str:
     """Merge facts into `<day>.<device>.json`, writing only if that changes it; returns its path.
 
     If that file is damaged or evicted, they go to `<day>.<device>.2.json`, and so on.
     """
-    folder = engine.folder
-    with os_lock(folder.state / "facts.lock"):
+    folder = store.folder
+    with folder.state.lock("facts"):
         for number in count(1):
-            path = f"memory/facts/{ns}/{day}.{folder.device}{f'.{number}' * (number > 1)}.json"
+            path = f"{FACTS_DIR}/{ns}/{day}.{folder.device}{f'.{number}' * (number > 1)}.json"
             if is_evicted(folder.locate(path)):
                 continue
             before = folder.read(path)
@@ -33,5 +33,5 @@ def merge_into_own_file(engine: "Engine", ns: str, day: str, facts: list[Fact]) 
             by_id[fact["id"]].append(fact)
         merged = [merge_facts(copies) for copies in by_id.values()]
         if merged != held:
-            engine.write_file(path, encode_facts(merged), expected=before)
+            store.files.write(path, encode_facts(merged), expected=before)
     return path

@@ -5,11 +5,9 @@ import unicodedata
 from contextlib import suppress
 from pathlib import Path
 
-from pps_sync.engine.engine import Engine
-from pps_sync.errors import FolderUnavailable, InvalidInput
-from pps_sync.folder.durable import is_evicted
+from pps_sync.errors import InvalidInput
 from pps_sync.folder.ignore import Ignores
-from pps_sync.folder.layout import MARKDOWN, classify, is_left_alone
+from pps_sync.folder.layout import KNOWLEDGE_DIR, MARKDOWN, classify, is_left_alone
 from pps_sync.folder.names import check_namespace, slug
 from pps_sync.folder.portability import refusal
 from pps_sync.folder.root import Folder
@@ -29,21 +27,13 @@ def note_path(folder: Folder, given: str, ns: str) -> str:
     if "/" in name or name.startswith("."):
         path = path.removeprefix("./")
     elif not (has_extension and os.path.lexists(folder.root / name)):
-        path = f"knowledge/{slug(name) + '.md' if refusal(path) else path}"
+        path = f"{KNOWLEDGE_DIR}/{slug(name) + '.md' if refusal(path) else path}"
     _check_reach(path, ns)  # before the disk is asked, so that no error tells what exists
     path = _as_on_disk(folder.root, path)
     _check_not_ignored(folder, path)
     with folder.reporting("read", path):
         folder.locate(path)
     return path
-
-
-def read_note(folder: Folder, path: str) -> bytes | None:
-    """Opening an evicted file can block for ever, and its placeholder is no absence."""
-    with folder.reporting("read", path):
-        if is_evicted(folder.locate(path)):
-            raise FolderUnavailable(f"{path} is only in the cloud; download it, then try again")
-    return folder.read(path)
 
 
 def check_new_path(folder: Folder, path: str) -> None:
@@ -102,9 +92,9 @@ def _as_on_disk(root: Path, path: str) -> str:
     return "/".join(parts)
 
 
-def relative_path(engine: Engine, given: str | Path) -> str:
+def relative_path(folder: Folder, given: str | Path) -> str:
     """`given` is relative to the folder, or absolute inside it."""
-    root = engine.folder.root
+    root = folder.root
     if "\0" not in str(given):
         path = Path(os.path.normpath(root / given))
         if not path.is_relative_to(root):
@@ -114,12 +104,12 @@ def relative_path(engine: Engine, given: str | Path) -> str:
     raise InvalidInput(f"{str(given)!r} is not a file inside {root}; give a note's path")
 
 
-def meant_paths(engine: Engine, given: str | Path) -> list[str]:
+def meant_paths(folder: Folder, given: str | Path) -> list[str]:
     """The paths that a person may mean: as given, or by a bare name as `pps note` takes it."""
-    path = relative_path(engine, given)
+    path = relative_path(folder, given)
     named = [path] if path.lower().endswith(MARKDOWN) else [path, f"{path}.md"]
     if "/" not in str(given):
-        named += [f"knowledge/{name}" for name in named]
+        named += [f"{KNOWLEDGE_DIR}/{name}" for name in named]
     return [spelling for name in named for spelling in spellings(name)]
 
 

@@ -99,6 +99,12 @@ class Search:
             self._engine.model.start_loading()
         return self._engine.read(answer) if text else []
 
+    def completed(self, query: str) -> str:
+        """The query, with a half-typed last word replaced by the commonest that start so."""
+        from pps_sync.index.keywords.completion import completed
+
+        return self._engine.read(lambda indices: completed(indices.keywords, scrub(query)))
+
     def warm_up(self) -> None:
         """For a process that will search often: load the model, and a small folder's passages."""
 
@@ -146,9 +152,7 @@ class Search:
 
         def answer(indices: Generation) -> Detail:
             catalog = indices.catalog
-            record = catalog.get(id)
-            if record is None:
-                record = next((r for r in catalog.in_file(id) if r.family == "document"), None)
+            record = catalog.get(id) or catalog.document(id)
             if record is None or not Scope(ns).admits(record):
                 raise NotFound(f"nothing has the id or path {id!r}; search again for its new id")
             if record.family == "fact":

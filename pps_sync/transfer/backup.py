@@ -12,15 +12,15 @@ from typing import IO
 
 import msgspec
 
-from pps_sync.engine.engine import Engine
 from pps_sync.errors import FileChanged, FolderUnavailable, InvalidInput, PpsError
 from pps_sync.folder.durable import move_file
-from pps_sync.folder.log.segments import LOG_DIR
+from pps_sync.folder.layout import LOG_DIR
 from pps_sync.folder.root import Folder
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import iso
 from pps_sync.home.files import sync_file
 from pps_sync.home.home import real_path
+from pps_sync.store.store import Store
 from pps_sync.transfer import archive
 from pps_sync.transfer.archive import Entry, Manifest, Omission
 from pps_sync.transfer.collecting import KEPT_CHANGING, Copy, Unreadable, copy_steadily, survey
@@ -37,9 +37,9 @@ class BackupReport(msgspec.Struct, frozen=True):
     problems: list[Omission]
 
 
-def write_backup(engine: Engine, file: Path) -> BackupReport:
-    _require_mounted(engine.folder)
-    target = _checked_target(file, engine.folder.root)
+def write_backup(store: Store, file: Path) -> BackupReport:
+    _require_mounted(store.folder)
+    target = _checked_target(file, store.folder.root)
     temporary = target.with_name(f".~{os.urandom(8).hex()}.tmp")
     try:
         with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as out:
@@ -47,10 +47,10 @@ def write_backup(engine: Engine, file: Path) -> BackupReport:
                 zipfile.ZipFile(out, "w") as zipped,
                 SpooledTemporaryFile(_SPOOL_BYTES, dir=str(target.parent)) as spool,
             ):
-                manifest = _Packer(engine, zipped, out, spool).pack()
+                manifest = _Packer(store, zipped, out, spool).pack()
             out.flush()
             sync_file(out.fileno())
-        _require_mounted(engine.folder)
+        _require_mounted(store.folder)
         move_file(temporary, target)
     except OSError as error:
         raise PpsError(
@@ -86,15 +86,15 @@ def _checked_target(file: Path, root: Path) -> Path:
 
 class _Packer:
     def __init__(
-        self, engine: Engine, zipped: zipfile.ZipFile, out: IO[bytes], spool: IO[bytes]
+        self, store: Store, zipped: zipfile.ZipFile, out: IO[bytes], spool: IO[bytes]
     ) -> None:
-        self._engine, self._zipped, self._out, self._spool = engine, zipped, out, spool
+        self._store, self._zipped, self._out, self._spool = store, zipped, out, spool
         self._entries: dict[str, Entry] = {}
         self._problems: dict[str, str] = {}
         self._expanded = 0
 
     def pack(self) -> Manifest:
-        began, root = self._engine.clock(), self._engine.folder.root
+        began, root = self._store.clock(), self._store.folder.root
         self._add_waiting()  # first: an event leaves the home only once it is in the folder
         for _ in range(_PASSES):
             paths, left_out = survey(root)
@@ -104,9 +104,8 @@ class _Packer:
                 break
             for done, path in enumerate(new, 1):
                 if copy := self._copy(root / path, path):
-                    self._store(path, copy)
-                if self._engine.progress:
-                    self._engine.progress("Backing up", done, len(new))
+                    self._add(path, copy)
+                self._store.progress("Backing up", done, len(new))
         if not self._entries:
             raise FolderUnavailable(
                 f"no backup was made: {root} holds no file that can be read; "
@@ -121,11 +120,11 @@ class _Packer:
 
     def _add_waiting(self) -> None:
         """As segments of this device's log, under numbers that no real one will have."""
-        folder = self._engine.folder
-        for source in sorted(folder.waiting_dir.glob("[!.]*.jsonl")):
+        folder = self._store.folder
+        for source in sorted(folder.state.waiting.glob("[!.]*.jsonl")):
             if copy := self._copy(source, str(source)):
                 number = 100_000 + int(copy.sha256, 16) % 900_000
-                self._store(f"{LOG_DIR}/{source.stem}.{folder.device}.{number}.jsonl", copy)
+                self._add(f"{LOG_DIR}/{source.stem}.{folder.device}.{number}.jsonl", copy)
 
     def _copy(self, source: Path, path: str) -> Copy | None:
         try:
@@ -137,7 +136,7 @@ class _Packer:
             self._problems[path] = KEPT_CHANGING
         return copy
 
-    def _store(self, path: str, copy: Copy) -> None:
+    def _add(self, path: str, copy: Copy) -> None:
         name, mode = archive.member_name(path), copy.status.st_mode & 0o777
         member = _member(name, copy.status.st_mtime, mode)
         member.file_size = copy.size  # tells zipfile whether it needs ZIP64

@@ -5,42 +5,39 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pps_sync.folder.durable import is_evicted
+from pps_sync.folder.layout import LOG_DIR
 from pps_sync.folder.log.local_copy import local_copies
-from pps_sync.folder.log.segments import LOG_DIR
 from pps_sync.formats.events import as_written, parse_log
 from pps_sync.formats.records import Record
-from pps_sync.index.catalog.rows import key_of
 
 if TYPE_CHECKING:
-    from pps_sync.engine.engine import Engine
+    from pps_sync.store.store import Store
 
 
-def missing_events(engine: "Engine") -> list[dict[str, Any]]:
+def missing_events(store: "Store") -> list[dict[str, Any]]:
     """Whatever the cause: a person may have deleted them on purpose."""
-    return _missing(engine, only_accidents=False)
+    return _missing(store, only_accidents=False)
 
 
-def recover(engine: "Engine", *, only_accidents: bool) -> int:
+def recover(store: "Store", *, only_accidents: bool) -> int:
     """With `only_accidents`, only where no one can have meant the loss."""
-    return len(engine.append(_missing(engine, only_accidents), verbatim=True))
+    return len(store.events.append(_missing(store, only_accidents), verbatim=True))
 
 
-def _missing(engine: "Engine", only_accidents: bool) -> list[dict[str, Any]]:
-    if engine.folder.absence():
+def _missing(store: "Store", only_accidents: bool) -> list[dict[str, Any]]:
+    if store.folder.absence():
         return []
     wanted: dict[str, Record] = {}
-    for copy in local_copies(engine.folder):
+    for copy in local_copies(store.folder):
         with suppress(OSError):  # pruned or replaced meanwhile; the next pass sees how it ends
-            segment = engine.folder.root / LOG_DIR / copy.name
-            wanted |= {r.id: r for r in _not_in(segment, copy, only_accidents, engine.intact_logs)}
+            segment = store.folder.root / LOG_DIR / copy.name
+            wanted |= {
+                r.id: r for r in _not_in(segment, copy, only_accidents, store.events.intact_logs)
+            }
     if not wanted:
         return []
-    engine.reconcile([LOG_DIR])
-    held = engine.query(
-        "SELECT id FROM records WHERE key IN (SELECT value FROM json_each(?))",
-        [str([key_of(id) for id in wanted])],
-    )
-    skipped = {id for (id,) in held} | engine.purged_ids()
+    store.files.reconcile([LOG_DIR])
+    skipped = store.events.in_files(wanted) | store.events.purged_ids()
     return [as_written(record) for id, record in wanted.items() if id not in skipped]
 
 

@@ -2,8 +2,7 @@
 
 import msgspec
 
-from pps_sync.engine.engine import Engine
-from pps_sync.home.locking import os_lock
+from pps_sync.store.store import Store
 from pps_sync.upkeep import purging, recovery, rescue
 
 
@@ -13,10 +12,13 @@ class Upkeep(msgspec.Struct, frozen=True):
     purged_files: int = 0
 
 
-def run_upkeep(engine: Engine) -> Upkeep:
-    if engine.folder.absence() or engine.folder.format_problem():
-        purging.clean_home(engine)
+def run_upkeep(store: Store) -> Upkeep:
+    if store.folder.absence() or store.folder.format_problem():
+        purging.clean_home(store)
         return Upkeep()
-    with os_lock(engine.folder.state / "upkeep.lock"):
-        purged = purging.carry_out(engine)  # first, so that nothing purged is copied again
-        return Upkeep(rescue.adopt(engine), recovery.recover(engine, only_accidents=True), purged)
+    with store.state.lock("upkeep"):
+        store.files.catch_up()
+        if store.census.is_partial():
+            store.files.reconcile()
+        purged = purging.carry_out(store)  # first, so that nothing purged is copied again
+        return Upkeep(rescue.adopt(store), recovery.recover(store, only_accidents=True), purged)

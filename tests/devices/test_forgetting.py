@@ -78,7 +78,9 @@ def test_each_device_purges_its_own_files_when_the_request_arrives(memory, folde
     memory.index()
     summary = f"entities/personal/summaries/1.{peer.device}.md"  # made while they were apart
     write(peer.folder, summary, f"# Summary\n\n- {SAID}\n- The ferry is late.\n")
-    peer._engine.append([{"kind": "covered", "job": "summary", "output": summary, "ids": [id]}])
+    peer._store.events.append(
+        [{"kind": "covered", "job": "summary", "output": summary, "ids": [id]}]
+    )
     peer.index()
 
     (held,) = memory.forget(id, purge=True).still_held
@@ -103,7 +105,7 @@ def test_a_retired_devices_file_is_purged_once_taken_over(memory, folder):
     log = write(folder, "memory/log/2026-03-02.personal.old-pc.jsonl", jsonl(line).encode() + kept)
     memory.index()
     assert memory.forget("s", purge=True).still_held
-    memory._engine.take_over("old-pc")
+    memory._store.files.take_over("old-pc")
     memory.upkeep()
     assert log.read_bytes() == kept
 

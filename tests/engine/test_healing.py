@@ -101,7 +101,7 @@ class Indexed:
             write(folder, "memory/log/2026-03-09.jsonl", "not JSON\n")
             memory.index()
             self.expected = answers(memory, QUERIES)
-            self.state = memory._engine.folder.state
+            self.state = memory._engine.folder.state.directory
         shutil.copytree(self.state, self._saved)
         self.files = [
             path
@@ -155,5 +155,5 @@ def test_indices_deleted_under_an_open_memory_come_back(fake_model, sample, home
     with Memory(sample, home=home) as memory:
         before = answers(memory, QUERIES)
         for part in ("index", "vectors"):
-            shutil.rmtree(memory._engine.folder.state / part)
+            shutil.rmtree(memory._engine.folder.state.directory / part)
         assert answers(memory, QUERIES) == before

@@ -28,7 +28,7 @@ def lines(start, stop):
 
 @contextmanager
 def indexing_elsewhere(memory):
-    command = [sys.executable, "-c", HOLDER, memory._engine.folder.state / "index.lock"]
+    command = [sys.executable, "-c", HOLDER, memory._engine.folder.state.directory / "index.lock"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         assert holder.stdout.readline()
         yield
@@ -40,7 +40,7 @@ def test_a_reader_does_not_wait_for_the_lock_and_sees_its_own_writes(memory, fol
     memory.index()
     with indexing_elsewhere(memory):
         memory.log.add("fresh kelp")
-        memory._engine.append(
+        memory._store.events.append(
             [{"kind": "forget", "ns": "personal", "text": "", "target": secret["id"]}]
         )
         assert [hit.text for hit in memory.search("kelp", mode="keyword")] == ["fresh kelp"]
@@ -90,7 +90,7 @@ def test_a_reader_sees_its_own_long_write_while_the_lock_is_busy(memory, monkeyp
     monkeypatch.setattr(reading, "LOG_CHUNK", 500)
     with indexing_elsewhere(memory):
         said = [f"kelp {n}" for n in range(40)]
-        memory._engine.append([{"kind": "note", "ns": "personal", "text": t} for t in said])
+        memory._store.events.append([{"kind": "note", "ns": "personal", "text": t} for t in said])
         assert texts(memory) == said
 
 

@@ -128,7 +128,7 @@ def test_a_note_is_not_indexed_as_empty_in_the_middle_of_a_save(memory, folder, 
 
 def test_own_writes_raise_no_warning(memory, watcher, caplog):
     event = memory.log.add("written while watching")
-    memory._engine.write_file("own.md", b"replaced through a temporary file", expected=None)
+    memory._store.files.write("own.md", b"replaced through a temporary file", expected=None)
     expect_new_note(memory, "afterwards")
     assert memory.log.show() == [event]
     assert paths(memory, "temporary") == ["own.md"]

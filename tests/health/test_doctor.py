@@ -172,7 +172,9 @@ def test_git_markers_are_a_conflict(memory, folder):
 
 def test_purged_text_on_a_retired_device_goes_after_a_take_over(memory, folder):
     log = write(folder, "memory/log/2026-03-01.work.dome-71c2.jsonl", jsonl(note("secret")))
-    memory._engine.append([{"kind": "forget", "ns": "work", "target": "secret", "purge": True}])
+    memory._store.events.append(
+        [{"kind": "forget", "ns": "work", "target": "secret", "purge": True}]
+    )
     (finding,) = found(memory, "log", fix=True)
     assert "take-over dome-71c2" in finding.remedy
     memory.devices.take_over("dome-71c2")

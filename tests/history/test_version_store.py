@@ -22,22 +22,22 @@ def held(store, path):
 
 
 def test_age_counts_from_replacement_and_the_current_version_stays(store):
-    store.remember([("a.md", b"old"), ("a.md", b"old"), ("b.md", b"untouched")], 0)
-    store.remember([("a.md", b"new")], 100 * DAY)
+    store.keep([("a.md", b"old"), ("a.md", b"old"), ("b.md", b"untouched")], 0)
+    store.keep([("a.md", b"new")], 100 * DAY)
     assert held(store, "a.md") == [b"old", b"new"]
-    store.remember([("c.md", b"other")], 111 * DAY)
+    store.keep([("c.md", b"other")], 111 * DAY)
     assert held(store, "a.md") + held(store, "b.md") == [b"new", b"untouched"]
 
 
 def test_the_oldest_versions_make_room(store):
     for n in range(6):
-        store.remember([("a.md", random.Random(n).randbytes(400_000))], n)
+        store.keep([("a.md", random.Random(n).randbytes(400_000))], n)
     assert [version.number for version in store.of("a.md")] == [4, 5, 6]
 
 
 def test_an_erased_password_leaves_no_trace(store, tmp_path):
     secret = b"the password is plum-otter-42"
-    store.remember([("a.md", secret), ("a.md", b"clean"), ("b.md", secret)], 0)
+    store.keep([("a.md", secret), ("a.md", b"clean"), ("b.md", secret)], 0)
     assert zlib.compress(secret, 1) in store.path.read_bytes()
     assert store.erase(lambda path, data: b"plum" in data) == 2
     assert zlib.compress(secret, 1) not in b"".join(tree(tmp_path).values())
@@ -46,7 +46,7 @@ def test_an_erased_password_leaves_no_trace(store, tmp_path):
 
 def test_a_damaged_store_is_set_aside(store, tmp_path):
     store.path.write_bytes(b"rubbish" * 999)
-    assert store.remember([("a.md", b"text")], 0)
+    store.keep([("a.md", b"text")], 0)
     assert [p.read_bytes() for p in tmp_path.glob("*.damaged-*")] == [b"rubbish" * 999]
 
 
@@ -54,11 +54,11 @@ def test_a_later_releases_store_is_left_alone(store):
     with closing(sqlite3.connect(store.path)) as db:
         db.execute("PRAGMA user_version = 99")
     before = store.path.read_bytes()
-    assert not store.remember([("a.md", b"text")], 0)
+    not store.keep([("a.md", b"text")], 0)
     assert store.path.read_bytes() == before
 
 
 def test_writers_at_once_lose_nothing(store):
     with ThreadPoolExecutor(4) as pool:
-        assert all(pool.map(lambda n: store.remember([("a.md", b"%d" % n)], 0), range(12)))
+        all(pool.map(lambda n: store.keep([("a.md", b"%d" % n)], 0), range(12)))
     assert len(set(held(store, "a.md"))) == 12

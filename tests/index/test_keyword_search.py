@@ -69,7 +69,7 @@ def test_any_typed_query_is_safe(memory, caplog, query):
 @pytest.mark.parametrize("mode", ["keyword", "vector", "hybrid"])
 def test_filters_apply_before_the_limit(memory, folder, mode):
     write(folder, "a.md", "kelp for everyone")
-    memory._engine.append(
+    memory._store.events.append(
         [{"kind": "dictation", "ns": "noise", "text": "kelp"} for _ in range(150)]
     )
     memory.log.add("kelp at work", ns="work", kind="message", t="2020-03-01")

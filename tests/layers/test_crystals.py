@@ -87,7 +87,7 @@ def test_only_a_gap_after_the_start_is_a_break(memory, folder):
 
 def test_deleting_a_renamed_crystal_makes_its_turns_due_again(memory, folder, monkeypatch):
     monkeypatch.setattr("pps_sync.layers.crystals._TURNS_AT_ONCE", 2)
-    coverage = Coverage(memory._engine, "personal", "crystal")
+    coverage = Coverage(memory._store, "personal", "crystal")
     for n in range(5):
         memory.log.add(f"turn {n}", kind="message")
     memory.crystals.add("none", turns=[])

@@ -26,7 +26,7 @@ def checkout(path, code, url="https://wick:hush@git.example/wick/orrery.git"):
 
 
 def store(memory):
-    return Snapshots(memory._engine)
+    return Snapshots(memory._store)
 
 
 def symbols(memory, query):
@@ -114,7 +114,7 @@ def test_devices_on_two_branches_agree_and_do_not_fight(memory, other, folder, r
 def test_of_equally_new_snapshots_the_last_tag_answers(memory, other, repo):
     store(memory).learn(repo)
     snapshot = store(memory).current(NAME)
-    store(other).keep(snapshot)
+    store(other)._write(snapshot)
     last = max(memory.device, other.device)
     for device in (memory, other):
         device.index()

@@ -75,7 +75,7 @@ def memory(writer, folder, home, clock):
 
 def talk(memory, turns, start=0):
     lines = [{"kind": "message", "text": f"turn {n}"} for n in range(start, start + turns)]
-    memory._engine.append(lines)
+    memory._store.events.append(lines)
 
 
 def jobs(done, outcome="done"):
@@ -219,7 +219,7 @@ def test_the_watcher_reflects_every_half_hour_and_backs_off(memory, writer, cloc
     writer.failure, tried = WriterUnavailable("down"), []
     for minute in range(0, 260, 10):
         writer.calls = 0
-        reflect_if_due(memory._engine, lambda: True)
+        reflect_if_due(memory._store, lambda: True)
         tried += [minute] * writer.calls
         clock.advance(seconds=600)
     assert tried == [30, 90, 210]
@@ -239,7 +239,7 @@ def test_a_pass_of_one_namespace_neither_delays_the_watcher_nor_hides_a_failure(
     clock.advance(seconds=3600)
     memory.reflect(ns="work")
     assert memory.status().reflection.last_failure.message == "down"
-    reflect_if_due(memory._engine, lambda: True)
+    reflect_if_due(memory._store, lambda: True)
     assert values(memory) == ["likes kelp"]
 
 
@@ -248,7 +248,7 @@ def test_a_watcher_inside_the_writers_own_command_does_not_reflect(memory, clock
     memory.log.add("Ana likes kelp")
     clock.advance(days=1)
     monkeypatch.setenv("PPS_INTERNAL", "1")
-    reflect_if_due(memory._engine, lambda: True)
+    reflect_if_due(memory._store, lambda: True)
     assert values(memory) == []
 
 

@@ -114,7 +114,7 @@ class World:
     def forget(self, device):
         if notes := [id for id, event in self.acknowledged.items() if event["kind"] == "note"]:
             event = {"kind": "forget", "target": self.rng.choice(notes)}
-            if self._record(device, lambda memory: memory._engine.append([event])[0]):
+            if self._record(device, lambda memory: memory._store.events.append([event])[0]):
                 self.fired["forget"] += 1
 
     def edit_note(self, device):

@@ -208,7 +208,7 @@ class Locks:
 
     @contextmanager
     def _survey(self) -> Iterator[Survey]:
-        with open_ledger(self._folder.state) as ledger:
+        with open_ledger(self._folder.state.claims) as ledger:
             yield Survey(self._folder, ledger, self._clock(), self._stale_ms)
 
 

@@ -10,7 +10,7 @@ import msgspec
 
 from pps_sync.errors import PpsError
 from pps_sync.home.files import write_atomically
-from pps_sync.home.locking import os_lock
+from pps_sync.home.state import os_lock
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -92,8 +92,7 @@ class Ledger:
 
 
 @contextmanager
-def open_ledger(state: Path) -> Iterator[Ledger]:
-    directory = state / "locks"
+def open_ledger(directory: Path) -> Iterator[Ledger]:
     try:
         with os_lock(directory / "ledger.lock"):
             ledger = Ledger(directory)

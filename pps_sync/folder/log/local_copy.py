@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from pps_sync.errors import FolderUnavailable
 from pps_sync.folder.root import Folder
 from pps_sync.home.files import make_directory
 
@@ -16,18 +17,14 @@ _KEPT_DAYS = 30  # on which this device wrote
 _KEPT_BYTES = 64 << 20
 
 
-def copies_dir(folder: Folder) -> Path:
-    return folder.state / "written"
-
-
 def local_copies(folder: Folder) -> list[Path]:
-    return sorted(copies_dir(folder).glob("*.jsonl"))
+    return sorted(folder.state.written.glob("*.jsonl"))
 
 
 def copied_size(folder: Folder, segment: Path) -> int:
     """A segment shorter than this has lost something."""
     try:
-        return (copies_dir(folder) / segment.name).stat().st_size
+        return (folder.state.written / segment.name).stat().st_size
     except FileNotFoundError:
         return 0
 
@@ -35,7 +32,7 @@ def copied_size(folder: Folder, segment: Path) -> int:
 @contextmanager
 def keeping_copy(folder: Folder, segment: Path, data: bytes) -> Iterator[None]:
     """Wraps the append of `data` to `segment`. The copy comes first, so it misses nothing."""
-    path = copies_dir(folder) / segment.name
+    path = folder.state.written / segment.name
     make_directory(path.parent)
     with path.open("a+b", buffering=0) as stream:
         size = stream.seek(0, os.SEEK_END)
@@ -46,7 +43,7 @@ def keeping_copy(folder: Folder, segment: Path, data: bytes) -> Iterator[None]:
             while rest:
                 rest = rest[stream.write(rest) :]
             yield
-        except OSError:
+        except (OSError, FolderUnavailable):
             stream.truncate(size)
             os.utime(path, ns=(before, before))
             raise

@@ -14,11 +14,10 @@ from pathlib import Path
 import msgspec
 
 from pps_sync.folder.durable import append_lines, is_evicted
+from pps_sync.folder.layout import LOG_DIR
 from pps_sync.folder.log.local_copy import copied_size, keeping_copy
 from pps_sync.folder.root import Folder
 from pps_sync.home.files import make_directory, write_atomically
-
-LOG_DIR = "memory/log"
 
 _TAIL_BYTES = 4096
 
@@ -32,21 +31,23 @@ class _Left(msgspec.Struct):
 def append_to_segment(folder: Folder, series: str, data: bytes) -> str:
     """Append to this device's file of a `<day>.<ns>` series, and give its relative path.
 
-    The caller holds the log's lock.
+    The caller holds the log's lock. An OSError is the home's; the folder's is FolderUnavailable.
     """
     stem = f"{series}.{folder.device}"
-    directory = folder.locate(LOG_DIR)
-    memo = folder.state / "segments" / f"{stem}.json"
+    memo = folder.state.segments / f"{stem}.json"
     left = _recall(memo)
-    path = directory / _file_name(stem, left.number)
-    resumed = left.number > 0 and _is_intact(path, left, copied_size(folder, path))
-    if not resumed:
-        folder.make_parents(path)
-        left = _Left(max([left.number, *_numbers_in_use(directory, stem)]) + 1)
+    with folder.reporting("append to", LOG_DIR):
+        directory = folder.locate(LOG_DIR)
         path = directory / _file_name(stem, left.number)
+        resumed = left.number > 0 and _is_intact(path, left, copied_size(folder, path))
+        if not resumed:
+            folder.make_parents(path)
+            left = _Left(max([left.number, *_numbers_in_use(directory, stem)]) + 1)
+            path = directory / _file_name(stem, left.number)
+    if not resumed:
         make_directory(memo.parent)
         write_atomically(memo, msgspec.json.encode(left))
-    with keeping_copy(folder, path, data):
+    with keeping_copy(folder, path, data), folder.reporting("append to", LOG_DIR):
         append_lines(path, data, create=not resumed, sole_writer=True)
     # The events are safe now. A memo that lags only sees a longer file, as after a crash.
     with suppress(OSError):

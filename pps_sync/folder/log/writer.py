@@ -11,7 +11,8 @@ import msgspec
 
 from pps_sync.errors import FolderUnavailable, InvalidInput, PpsError
 from pps_sync.folder.durable import append_lines, is_evicted, remove_file
-from pps_sync.folder.log.segments import LOG_DIR, append_to_segment
+from pps_sync.folder.layout import LOG_DIR, WAITING
+from pps_sync.folder.log.segments import append_to_segment
 from pps_sync.folder.log.stamps import Stamps
 from pps_sync.folder.names import check_namespace, is_namespace
 from pps_sync.folder.root import Folder
@@ -27,11 +28,8 @@ from pps_sync.formats.json_lines import Problems, read_objects
 from pps_sync.formats.times import local_day, stored_time
 from pps_sync.home.clock import Clock
 from pps_sync.home.files import make_directory
-from pps_sync.home.locking import os_lock
 
 Event = dict[str, Any]
-
-WAITING_PREFIX = "(waiting)/"
 
 _SERIES = re.compile(r"\d{4}-\d\d-\d\d\.[a-z0-9_-]+")
 _ODD_NAMESPACES = "other"  # in the file's name, for a copied line whose own cannot be there
@@ -55,7 +53,7 @@ class LogWriter:
             return []
         touched = set() if touched is None else touched
         with self._locked():
-            stamps_file = self._folder.state / "stamps.json"
+            stamps_file = self._folder.state.stamps
             stamps = Stamps.load(stamps_file)
             written = []
             lines_by_series = defaultdict(list)
@@ -87,11 +85,11 @@ class LogWriter:
     @contextmanager
     def _locked(self) -> Iterator[None]:
         try:
-            with os_lock(self._folder.state / "log.lock"):
+            with self._folder.state.lock("log"):
                 yield
         except OSError as error:
             raise FolderUnavailable(
-                f"cannot write to {self._folder.state} ({error.strerror or error}); "
+                f"cannot write to {self._folder.state.directory} ({error.strerror or error}); "
                 "check its permissions and the free space, then try again"
             ) from error
 
@@ -115,13 +113,13 @@ class LogWriter:
         return complete
 
     def _keep_waiting(self, series: str, data: bytes, touched: set[str]) -> None:
-        make_directory(self._folder.waiting_dir)
-        append_lines(self._folder.waiting_dir / f"{series}.jsonl", data, sole_writer=True)
-        touched.add(f"{WAITING_PREFIX}{series}.jsonl")
+        make_directory(self._folder.state.waiting)
+        append_lines(self._folder.state.waiting / f"{series}.jsonl", data, sole_writer=True)
+        touched.add(f"{WAITING}/{series}.jsonl")
 
     def _waiting_names(self) -> list[str]:
         try:
-            names = os.listdir(self._folder.waiting_dir)
+            names = os.listdir(self._folder.state.waiting)
         except OSError:
             return []
         return sorted(name for name in names if name.endswith(".jsonl") and name[0] != ".")
@@ -130,20 +128,19 @@ class LogWriter:
         """A crash between writing and removing repeats lines, which readers merge."""
         delivered = 0
         for name in self._waiting_names():
-            path = self._folder.waiting_dir / name
+            path = self._folder.state.waiting / name
             series = name.removesuffix(".jsonl")
             if not _SERIES.fullmatch(series):
                 series = f"{local_day(self._clock())}.{_ODD_NAMESPACES}"
             if data := path.read_bytes():
                 self._write(series, data, touched)
             remove_file(path)
-            touched.add(WAITING_PREFIX + name)
+            touched.add(f"{WAITING}/{name}")
             delivered += sum(1 for _ in read_objects(data, Problems(name)))
         return delivered
 
     def _write(self, series: str, data: bytes, touched: set[str]) -> None:
-        with self._folder.reporting("append to", LOG_DIR):
-            touched.add(append_to_segment(self._folder, series, data))
+        touched.add(append_to_segment(self._folder, series, data))
         if self._shared_log:
             with suppress(OSError, PpsError):  # our own file already holds the events
                 self._mirror(f"{LOG_DIR}/{series.partition('.')[0]}.jsonl", data, touched)

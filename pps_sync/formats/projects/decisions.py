@@ -54,12 +54,6 @@ def edit_decision(data: bytes, old: Decision, new: Decision) -> bytes:
     return edit_note(data, header, _decision_body(new, replaced, kept))
 
 
-def add_earlier_value(data: bytes, current: Decision, earlier: EarlierValue) -> bytes:
-    """`data` reads as `current`, which still answers."""
-    kept = _split(_EARLIER, body_of(data))[1]
-    return edit_note(data, {"title": current.key}, _decision_body(current, [earlier], kept))
-
-
 def read_decision(record: Record) -> Decision:
     meta, body = header_and_body(record)
     key = header_text(meta.get("title"))

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from pps_sync.errors import InvalidInput
-from pps_sync.formats.projects.kinds import SUMMARY, SYMBOL
+from pps_sync.formats.kinds import SNAPSHOT, SYMBOL
 from pps_sync.formats.projects.snapshot import Concept, Snapshot
 from pps_sync.formats.records import Parsed, Problem, Record
 from pps_sync.formats.times import stored_time
@@ -84,7 +84,7 @@ def parse_snapshot(data: bytes, *, path: str, original: str) -> Parsed:
     )
     fields = msgspec.to_builtins(summary)
     records = [
-        Record(record_id(path), "passage", SUMMARY, None, snapshot.learned, project, "", fields)
+        Record(record_id(path), "passage", SNAPSHOT, None, snapshot.learned, project, "", fields)
     ]
     is_one_a_line = data.count(b"\n") == len(snapshot.concepts) + 2
     for line, concept in enumerate(snapshot.concepts, 2):

@@ -50,7 +50,7 @@ def render_promotion(insight: Insight) -> bytes:
     return new_note(header, _insight_body(insight.content))
 
 
-def read_insight(record: Record, original: str) -> Insight:
+def read_insight(record: Record) -> Insight:
     meta, body = header_and_body(record)
     description, details = _split_details(body)
     status, impact = header_text(meta.get("status")).lower(), meta.get("impact")
@@ -58,8 +58,8 @@ def read_insight(record: Record, original: str) -> Insight:
     with suppress(ValueError):
         confidence = min(1.0, max(0.0, float(header_text(meta.get("confidence")))))
     return Insight(
-        id=stem_of(original),
-        project=project_of(original),
+        id=stem_of(record.original),
+        project=project_of(record.original),
         type=header_text(meta.get("type")) or "note",
         content=({"description": description} if description else {}) | (details or {}),
         confidence=confidence,

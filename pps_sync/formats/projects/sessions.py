@@ -54,14 +54,13 @@ def edit_session(data: bytes, old: WorkSession, new: WorkSession) -> bytes:
     return edit_note(data, values, _with_tasks(body_of(data), new))
 
 
-def read_session(record: Record, original: str) -> WorkSession:
-    """`original` is the record's path, or for a conflict copy the path that it is a copy of."""
+def read_session(record: Record) -> WorkSession:
     meta, body = header_and_body(record)
     lines = [(line, _TASK.fullmatch(line)) for line in body.split("\n")]
     tasks = [(one_line(task[4]), task[2] != " ") for _, task in lines if task]
     return WorkSession(
-        id=_DEVICE.sub("", stem_of(original)),
-        project=project_of(original),
+        id=_DEVICE.sub("", stem_of(record.original)),
+        project=project_of(record.original),
         feature=header_text(meta.get("feature")),
         files=list(scalars(meta.get("files"))),
         pending=[text for text, is_done in tasks if not is_done],

@@ -11,7 +11,7 @@ from filelock import Timeout
 
 from pps_sync.errors import InvalidInput, PpsError
 from pps_sync.home.home import real_path
-from pps_sync.home.locking import os_lock
+from pps_sync.home.state import os_lock
 
 MOST_BYTES = 1_000_000
 OLD_FILES = 3

@@ -17,6 +17,7 @@ from pps_sync.home.service.launchd import Launchd
 from pps_sync.home.service.manager import Launch, Manager
 from pps_sync.home.service.scheduled_task import ScheduledTask
 from pps_sync.home.service.systemd import Systemd
+from pps_sync.home.state import SERVICE_LOGS
 
 # A service gets few of the shell's variables. Keys stay out of its file, which is plain text.
 _CACHES = ("HF_HOME", "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "XDG_CACHE_HOME")
@@ -55,7 +56,7 @@ class Service:
         self._platform, self._python = platform, python
         places = os.fsencode(f"{self._folder}\0{self._home}")
         self.name = f"pps-sync-{sha256(places).hexdigest()[:8]}"
-        self._log = self._home / "logs" / f"{self.name}.log"
+        self._log = self._home / SERVICE_LOGS / f"{self.name}.log"
         self._manager: Manager
         if platform == "win32":
             self._manager = ScheduledTask(self.name, self._home)

@@ -1,18 +1,18 @@
-"""Which of a project's snapshots answers."""
+"""Each device keeps its own snapshot of what it learned from a project. The newest is used."""
 
 from typing import NamedTuple
 
-from pps_sync.formats.projects.kinds import SUMMARY, SYMBOL
+from pps_sync.formats.kinds import SNAPSHOT, SYMBOL
 from pps_sync.index.catalog.reader import Catalog
 
 # A snapshot's records are passages, so a logged event of the same kind is never taken for one.
-IS_SUMMARY = f"kind = '{SUMMARY}' AND ns IS NULL AND family = 'passage'"
+IS_SNAPSHOT = f"kind = '{SNAPSHOT}' AND ns IS NULL AND family = 'passage'"
 IS_SYMBOL = f"kind = '{SYMBOL}' AND ns IS NULL AND family = 'passage'"
 _COMMITTED = "(SELECT records.*, path FROM records JOIN files ON files.id = file WHERE live)"
 
 
 class Listed(NamedTuple):
-    """One snapshot file. Of a project's, the greatest answers."""
+    """One device's snapshot of a project. These sort by age, so the newest is the greatest."""
 
     learned: int
     device: str
@@ -27,7 +27,7 @@ def list_snapshots(catalog: Catalog, *, committed: bool = False) -> list[Listed]
     rows = catalog.query(
         "SELECT t, json_extract(fields, '$.device'), path, title,"
         " json_extract(fields, '$.remote'), id"
-        f" FROM {_COMMITTED if committed else 'items'} WHERE {IS_SUMMARY}"
+        f" FROM {_COMMITTED if committed else 'items'} WHERE {IS_SNAPSHOT}"
     )
     return sorted(map(Listed._make, rows))
 

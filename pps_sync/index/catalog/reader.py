@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -29,7 +30,10 @@ from pps_sync.index.catalog.updates import FileState, Update
 
 _CHECKED_WHOLE_BELOW = 6_000_000  # bytes; above this, damage is found where it is touched
 _MORE_PROBLEMS = "more problems in this file; correct those listed to see them"
-_EVERY_COPY = "records LEFT JOIN (SELECT id AS file, path FROM files) USING (file)"
+_EVERY_COPY = (
+    "records LEFT JOIN (SELECT id AS file, path, original AS copy_of FROM files) USING (file)"
+)
+_IN_FILE = "file IN (0, (SELECT id FROM files WHERE path = ?1)) AND path = ?1"  # 0: uncommitted
 
 
 class Position(NamedTuple):
@@ -66,7 +70,7 @@ class Catalog:
         with self._lock:
             try:
                 yield
-            except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            except (sqlite3.Error, UnicodeDecodeError) as error:
                 raise schema.explain(error, self.path) from error
 
     @contextmanager
@@ -80,7 +84,7 @@ class Catalog:
                 if self._db.in_transaction:
                     self._db.execute("RELEASE consistent")
 
-    def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
+    def query(self, sql: str, parameters: Sequence[Any] | dict[str, Any] = ()) -> list[Row]:
         with self._guard():
             return self._db.execute(sql, parameters).fetchall()
 
@@ -143,8 +147,13 @@ class Catalog:
         return before[::-1], self.select(sql.format(">", "ASC"), place)
 
     def in_file(self, path: str) -> list[Record]:
-        own = "file IN (0, (SELECT id FROM files WHERE path = ?1)) AND path = ?1"
-        return self.select(f"{own} ORDER BY line, row", [path])
+        return self.select(f"{_IN_FILE} ORDER BY line, row", [path])
+
+    def document(self, path: str) -> Record | None:
+        """The note at a path, however the accents in its name are stored."""
+        paths = dict.fromkeys([path, *(unicodedata.normalize(f, path) for f in ("NFC", "NFD"))])
+        found = (self.select(f"{_IN_FILE} AND +family = 'document'", [path]) for path in paths)
+        return next((records[0] for records in found if records), None)
 
     def get(self, id: str) -> Record | None:
         found = self.select("key = ? AND id = ?", [key_of(id), id])
@@ -185,9 +194,6 @@ class Catalog:
             sql += " WHERE path = ?1 OR (path > ?1 || '/' AND path < ?1 || '0')"
             rows = [row for path in under for row in self.query(sql, [path])]
         return {row[0]: FileState(*row) for row in rows}
-
-    def count_files(self) -> int:
-        return int(self.query("SELECT count(digest) FROM files")[0][0])
 
     def problems(self) -> list[Problem]:
         troubled = self.query("SELECT path, NULL, trouble FROM files WHERE trouble IS NOT NULL")

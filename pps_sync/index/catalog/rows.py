@@ -6,7 +6,7 @@ import msgspec
 from xxhash import xxh3_64_intdigest
 
 from pps_sync.errors import IndexDamaged
-from pps_sync.formats.projects.kinds import SYMBOL
+from pps_sync.formats.kinds import SYMBOL, kind_of
 from pps_sync.formats.records import Record
 
 Row = tuple[Any, ...]
@@ -17,9 +17,8 @@ STORED = (
 )
 SLOTS = ", ".join("?" * len(STORED.split(",")))
 LINE, KEY, CHECKSUM, TARGET = 1, 2, 11, 14  # positions in STORED
-SELECTED = "id, family, kind, ns, t, title, text, fields, checksum, line, anonymous, path"
+SELECTED = "id, family, kind, ns, t, title, text, fields, checksum, line, anonymous, path, copy_of"
 
-_SPOKEN = frozenset({"message", "meeting", "answer"})
 _DAY_MS = 86_400_000
 _encode = msgspec.json.Encoder(order="sorted").encode
 _decode = msgspec.json.Decoder().decode
@@ -64,7 +63,7 @@ def vector_key_of(record: Record) -> int | None:
 
 def thread_of(record: Record) -> int | None:
     """The conversation of a turn: its session, else its channel's day."""
-    if record.kind not in _SPOKEN or record.t is None:
+    if not kind_of(record.kind).is_turn or record.t is None:
         return None
     session = record.fields.get("sessionId")
     if session is None:
@@ -97,7 +96,8 @@ def to_row(file: int, r: Record) -> Row:
 
 def to_record(row: Row) -> Record:
     """Read the SELECTED columns. SQLite does not notice damage inside a value, so we do."""
-    id, family, kind, ns, t, title, text, fields, checksum, line, anonymous, path = row
+    id, family, kind, ns, t, title, text, fields, checksum, line, anonymous, path, copy_of = row
     if _checksum(id, family, kind, ns, t, title, text, fields) != checksum or path is None:
         raise IndexDamaged("a row of the catalog fails its checksum")
-    return Record(id, family, kind, ns, t, title, text, _decode(fields), line, anonymous == 1, path)
+    where = line, anonymous == 1, path, copy_of
+    return Record(id, family, kind, ns, t, title, text, _decode(fields), *where)

@@ -1,11 +1,13 @@
 """The catalog's tables. Change VERSION with them, or with how files are read: it rebuilds."""
 
+import re
 import sqlite3
+from contextlib import closing
 from pathlib import Path
 
-from pps_sync.errors import IndexDamaged, PpsError
+from pps_sync.errors import IndexDamaged, InvalidInput, PpsError
 
-VERSION = 5
+VERSION = 6
 
 _TABLES = """
 PRAGMA page_size = 8192;
@@ -46,15 +48,21 @@ CREATE INDEX anonymous_by_time ON records (t) WHERE anonymous;
 CREATE TABLE changes (seq INTEGER PRIMARY KEY AUTOINCREMENT, row INTEGER NOT NULL);
 """
 
-_NOT_DAMAGE = ("SQLITE_FULL", "SQLITE_READONLY", "SQLITE_BUSY", "SQLITE_IOERR_WRITE", "SQLITE_PERM")
+# All that counts as damage, and so rebuilds the index: SQLite's codes, and what it says of a file
+# that was emptied or whose values were garbled.
+_DAMAGE_CODES = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_CANTOPEN", "SQLITE_IOERR_SHORT_READ")
+_DAMAGE_MESSAGES = re.compile(
+    "no such (table|column|index)|has no column|malformed|unsupported file format|Could not decode"
+)
+_DISK_CODES = ("SQLITE_FULL", "SQLITE_READONLY", "SQLITE_BUSY", "SQLITE_IOERR", "SQLITE_PERM")
 
 
 def create(path: Path) -> None:
-    connection = sqlite3.connect(path)
     try:
-        connection.executescript(_TABLES)
-    finally:
-        connection.close()
+        with closing(sqlite3.connect(path)) as connection:
+            connection.executescript(_TABLES)
+    except sqlite3.Error as error:
+        raise OSError(str(error)) from error
 
 
 def scratch() -> sqlite3.Connection:
@@ -84,7 +92,11 @@ def connect(path: Path) -> sqlite3.Connection:
 
 
 def explain(error: Exception, path: Path) -> PpsError:
-    """Tell a disk that cannot be written from a catalog that must be rebuilt."""
-    if getattr(error, "sqlite_errorname", "").startswith(_NOT_DAMAGE):
+    """Tell damage from a disk that cannot be written, and both from a bad argument."""
+    code = getattr(error, "sqlite_errorname", "")
+    is_garbled = isinstance(error, UnicodeDecodeError) or _DAMAGE_MESSAGES.search(str(error))
+    if is_garbled or code.startswith(_DAMAGE_CODES):
+        return IndexDamaged(f"the catalog: {error}")
+    if code.startswith(_DISK_CODES):
         return PpsError(f"{path}: {error}; free some space there, or check who may write to it")
-    return IndexDamaged(f"the catalog: {error}")
+    return InvalidInput(f"the index cannot take an argument ({error}); check their types")

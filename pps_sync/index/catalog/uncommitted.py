@@ -12,9 +12,15 @@ from pps_sync.index.catalog import merging, schema
 from pps_sync.index.catalog.rows import CHECKSUM, SLOTS, STORED, Row, to_row
 from pps_sync.index.catalog.updates import Update
 
-_RECORDS = "main.records LEFT JOIN (SELECT id AS file, path FROM main.files) USING (file)"
-_COMMITTED = f"SELECT row, {STORED}, path FROM {_RECORDS} WHERE live"
-_WITH_UNCOMMITTED = f"{_COMMITTED} AND row NOT IN outdated UNION ALL SELECT * FROM uncommitted"
+_FILES = "(SELECT id AS file, path, original AS copy_of FROM main.files)"
+_RECORDS = f"main.records LEFT JOIN {_FILES} USING (file)"
+_COMMITTED = f"SELECT row, {STORED}, path, copy_of FROM {_RECORDS} WHERE live"
+# Another process may commit the same record at any moment, and its row then takes over.
+_WITH_UNCOMMITTED = f"""
+    {_COMMITTED} AND row NOT IN outdated UNION ALL SELECT * FROM uncommitted WHERE NOT EXISTS (
+        SELECT 1 FROM main.records AS later WHERE later.key = uncommitted.key AND (
+            later.row > (SELECT row FROM reached) OR (later.live AND later.row NOT IN outdated)))
+"""
 _LISTED = "(SELECT value FROM json_each(?1))"
 
 _ECHOES = """
@@ -28,7 +34,7 @@ _ECHOES = """
 def install(db: sqlite3.Connection, updates: list[Update]) -> None:
     db.executescript(
         "DROP VIEW IF EXISTS temp.items; DROP TABLE IF EXISTS temp.uncommitted;"
-        "DROP TABLE IF EXISTS temp.outdated"
+        "DROP TABLE IF EXISTS temp.outdated; DROP TABLE IF EXISTS temp.reached"
     )
     if updates:
         db.executescript(
@@ -38,6 +44,7 @@ def install(db: sqlite3.Connection, updates: list[Update]) -> None:
         )
         db.execute("SAVEPOINT overlay")  # one state of the catalog throughout
         try:
+            db.execute("CREATE TEMP TABLE reached AS SELECT max(row) AS row FROM main.records")
             with closing(schema.scratch()) as scratch:
                 _Rehearsal(db, scratch).run(updates)
         finally:
@@ -68,7 +75,7 @@ class _Rehearsal:
         self._db.executemany("INSERT INTO outdated VALUES (?)", [(row,) for row in outdated])
         new = [row[2:] for row in live if row[0] not in self._was_live]
         self._db.executemany(  # negative, so that no committed row has the same number
-            f"INSERT INTO uncommitted VALUES (?, {SLOTS}, ?)",
+            f"INSERT INTO uncommitted VALUES (?, {SLOTS}, ?, ?)",
             [(-number, 0, *row) for number, row in enumerate(new, 1)],
         )
 

@@ -4,8 +4,8 @@ import posixpath
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from pps_sync.folder.layout import PROJECT_KINDS
 from pps_sync.formats.inventory import read_item
+from pps_sync.formats.kinds import kind_of
 from pps_sync.formats.links import scalars
 from pps_sync.formats.records import Record
 from pps_sync.formats.triplets import name_key, sentence
@@ -51,7 +51,7 @@ def _inventory(document: Record) -> Iterator[Relation]:
 
 
 def _project(document: Record) -> Iterator[Relation]:
-    if document.kind in PROJECT_KINDS:
+    if kind_of(document.kind).home == "projects":
         yield Relation("project", f"{document.kind.upper()}_OF", _project_of(document.path))
     if document.kind == "blueprint":
         for key, predicate in _BLUEPRINT_LISTS.items():

@@ -6,6 +6,7 @@ that does not ask for them, and the others need no filter to leave them out.
 
 import errno
 import math
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import accumulate
@@ -15,7 +16,7 @@ import tantivy
 from tantivy import Document, FieldType, Occur, Query
 
 from pps_sync.errors import IndexDamaged, PpsError
-from pps_sync.formats.projects.kinds import SYMBOL
+from pps_sync.formats.kinds import SYMBOL
 from pps_sync.index.catalog.learned import IS_SYMBOL, answering
 from pps_sync.index.catalog.reader import Catalog, Position
 from pps_sync.index.catalog.rows import Row, key_of
@@ -25,6 +26,12 @@ from pps_sync.index.scope import Scope
 
 _ROWS_AT_ONCE = 10_000
 
+# What tantivy says of files that are missing or garbled. Any other error leaves the index alone.
+_DAMAGE = re.compile(
+    r"^PanicException|corrupt|incompatible|does ?not ?exist|schema does not match|deserializ"
+    r"|UnexpectedEof|InvalidData|Failed to open file for read",
+    re.IGNORECASE,
+)
 _NO_NAMESPACE = "/"
 _CODE, _CODE_OWNER = "code", "/code"
 _POSITION_ROW = 0  # a document of its own holds the position, so that both commit together
@@ -78,20 +85,21 @@ class Keywords:
     @staticmethod
     def create(directory: Path) -> None:
         directory.mkdir()
-        tantivy.Index(_schema(), str(directory))
+        try:
+            tantivy.Index(_schema(), str(directory))
+        except ValueError as error:
+            raise OSError(str(error)) from error
 
     @contextmanager
     def _guard(self) -> Iterator[None]:
         try:
             yield
         except BaseException as error:  # a Rust panic is not an Exception
-            if not isinstance(error, ValueError | FileNotFoundError) and (
-                type(error).__name__ != "PanicException"
-            ):
-                raise
-            if any(sign in str(error) for sign in (f"os error {errno.ENOSPC}", "StorageFull")):
+            if re.search(f"os error {errno.ENOSPC}|StorageFull", str(error)):
                 raise PpsError(f"{self._directory}: the disk is full; free some space") from error
-            raise IndexDamaged(f"the keyword index: {error}") from error
+            if isinstance(error, FileNotFoundError) or _DAMAGE.search(repr(error)):
+                raise IndexDamaged(f"the keyword index: {error}") from error
+            raise
 
     def refresh(self) -> None:
         """See what any process has committed."""

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from pps_sync.home.locking import os_lock
+from pps_sync.home.state import os_lock
 
 Vectors = NDArray[np.float32]
 Integers = NDArray[np.int64]

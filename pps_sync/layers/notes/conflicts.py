@@ -10,14 +10,12 @@ from typing import Literal
 
 import msgspec
 
-from pps_sync.engine.engine import Engine
 from pps_sync.errors import FileChanged, InvalidInput, NotFound, PpsError
 from pps_sync.formats.text import decode_text, encode_like
 from pps_sync.layers.notes import history
 from pps_sync.layers.notes.merge import Unmergeable, git_sides, merge, unified_diff
 from pps_sync.store.paths import is_visible_note, meant_paths, relative_path, spellings
-
-_MARKED = "family = 'document' AND json_extract(fields, '$.conflict_markers')"
+from pps_sync.store.store import Store
 
 
 class Side(msgspec.Struct, frozen=True):
@@ -42,18 +40,17 @@ class Resolution(msgspec.Struct, frozen=True):
 class Conflicts:
     """With `ns`, other namespaces' notes are hidden."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, store: Store) -> None:
+        self._store = store
 
     def list(self, *, ns: str | None = None) -> builtins.list[Conflict]:
         copies = defaultdict(list)
-        sql = "SELECT path, original FROM files WHERE original != path ORDER BY path"
-        for path, original in self._engine.query(sql):
+        for path, original in self._store.files.copies().items():
             if is_visible_note(original, ns) and path not in spellings(original):
                 copies[unicodedata.normalize("NFC", original)].append(path)
         found = [self._with_copies(original, paths) for original, paths in copies.items()]
         covered = {side.path for conflict in found for side in conflict.versions}
-        for note in self._engine.select(_MARKED):
+        for note in self._store.documents.with_git_markers():
             if is_visible_note(note.path, ns) and note.path not in covered:
                 line = note.fields["conflict_markers"]
                 ours, theirs, _ = git_sides(note.text, line)
@@ -64,11 +61,11 @@ class Conflicts:
     def get(self, path: str | Path, *, ns: str | None = None) -> Conflict:
         """The conflict of a note, named by its own path or by a copy's."""
         conflicts = self.list(ns=ns)
-        for name in meant_paths(self._engine, path):
+        for name in meant_paths(self._store.folder, path):
             for conflict in conflicts:
                 if name in (conflict.path, *(side.path for side in conflict.versions)):
                     return conflict
-            if self._engine.query("SELECT 1 FROM files WHERE path = ?", [name]):
+            if self._store.files.is_known(name):
                 break  # this is the note that was meant, and it has none
         raise NotFound(f"{str(path)!r} has no conflict; `pps conflicts` lists those that do")
 
@@ -108,21 +105,20 @@ class Conflicts:
         return results
 
     def _with_copies(self, original: str, copies: builtins.list[str]) -> Conflict:
-        known = "SELECT 1 FROM files WHERE path = ?"
-        present = [path for path in spellings(original) if self._engine.query(known, [path])][:1]
+        present = [path for path in spellings(original) if self._store.files.is_known(path)][:1]
         sides = [Side(n, path, self._indexed(path)) for n, path in enumerate(present + copies, 1)]
         return Conflict(present[0] if present else original, "copies", sides)
 
     def _indexed(self, path: str) -> str:
-        records = self._engine.read(lambda indices: indices.catalog.in_file(path))
-        return next((record.text for record in records if record.family == "document"), "")
+        note = self._store.documents.at(path)
+        return note.text if note else ""
 
     def _chosen(self, conflict: Conflict, keep: int | str | None) -> Side | None:
         if keep is None:
             return None
         found = [side for side in conflict.versions if str(side.number) == str(keep)]
         if not found:
-            names = spellings(relative_path(self._engine, str(keep)))
+            names = spellings(relative_path(self._store.folder, str(keep)))
             found = [side for side in conflict.versions if side.path in names]
         if len(found) != 1:
             raise InvalidInput(
@@ -132,7 +128,7 @@ class Conflicts:
         return found[0]
 
     def _resolve(self, conflict: Conflict, chosen: Side | None, keep_both: bool) -> Resolution:
-        engine, path = self._engine, conflict.path
+        store, path = self._store, conflict.path
         files = {side.path: self._read(side.path, conflict) for side in conflict.versions}
         try:
             if conflict.kind == "git":
@@ -140,7 +136,7 @@ class Conflicts:
             elif chosen is not None:
                 result = files[chosen.path]
             else:
-                past = [stored.data for stored in engine.versions.of(path)]
+                past = [stored.data for stored in store.files.history.of(path)]
                 result = merge(files.values(), past, keep_both=keep_both)
         except Unmergeable as reason:
             return Resolution(path, False, str(reason))
@@ -148,25 +144,25 @@ class Conflicts:
             return Resolution(path, False, "a version is not text")
         current = files.pop(path, None)
         others = sorted(set(files.values()) - {current})
-        history.keep(engine, [(path, data) for data in (*others, current)])
+        store.files.history.keep([(path, data) for data in (*others, current)], store.clock())
         if result != current:
-            engine.write_file(path, result, expected=current)
-        elif engine.folder.read(path) != current:
+            store.files.write(path, result, expected=current)
+        elif store.folder.read(path) != current:
             raise _changed(path)
-        engine.versions.remember([(path, result)], engine.clock())
+        store.files.history.remember([(path, result)], store.clock())
         for copy, data in files.items():
-            engine.remove_file(copy, expected=data)
+            store.files.remove(copy, expected=data)
         return Resolution(path, True)
 
     def _read(self, path: str, conflict: Conflict) -> bytes:
         """The file's bytes, if they are still what the conflict shows."""
-        data = self._engine.folder.read(path)
+        data = self._store.folder.read(path)
         shown = [side.text for side in conflict.versions if side.path == path]
         if data is not None:
             text = history.text_of(data)
             if shown == (list(git_sides(text, conflict.line)[:2]) if conflict.line else [text]):
                 return data
-        self._engine.touch([path])
+        self._store.files.touch([path])
         raise _changed(path)
 
 

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from typing import NamedTuple
 
-from pps_sync.formats.text import decode_text, encode_like
+from pps_sync.formats.text import decode_text, encode_raw
 
 _WORD = re.compile(r"\w+")
 _CHECKBOX = re.compile(r"^\W*\[[xX]\]")
@@ -80,15 +80,10 @@ def put_back(data: bytes, old: str, start: int, end: int) -> bytes:
         added = ["", *added]
     if at < len(now) and now[at].strip() and not "".join(was[end : end + 1]).strip():
         added = [*added, ""]
-    if encode_like(note.text, note) == data or note.encoding.startswith(("utf-16", "utf-32")):
-        ending = "\n" if at == len(now) or note.text.endswith("\n") else ""
-        return encode_like("\n".join(now[:at] + added + now[at:]) + ending, note)
-    raw = data.splitlines(keepends=True)  # mixed line ends or stray bytes, which must stay
-    head = b"".join(raw[:at])
-    opening = note.newline if head and not head.endswith((b"\n", b"\r")) else ""
-    text = opening + "".join(line + note.newline for line in added)
-    mark = "\ufeff".encode() if note.bom and not head else b""
-    return mark + head + text.encode() + b"".join(raw[at:]).removeprefix(mark)
+    raw = re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", note.raw)
+    head = "".join(raw[:at])
+    head += note.newline if head and not head.endswith(("\n", "\r")) else ""
+    return encode_raw(head + "".join([*(line + note.newline for line in added), *raw[at:]]), note)
 
 
 def _wording(text: str) -> str:

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from pps_sync.engine.engine import Engine
-from pps_sync.errors import InvalidInput, NotFound, PpsError
+from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.folder.layout import classify
 from pps_sync.formats.text import decode_text, encode_like
 from pps_sync.formats.times import parse_time
@@ -16,6 +15,7 @@ from pps_sync.home.versions import Stored
 from pps_sync.layers.notes.dropped import Corpus, find_dropped, put_back
 from pps_sync.layers.notes.merge import unified_diff
 from pps_sync.store.paths import is_visible_note, meant_paths
+from pps_sync.store.store import Store
 
 
 class Version(msgspec.Struct, frozen=True):
@@ -39,8 +39,8 @@ class Dropped(msgspec.Struct, frozen=True):
 class History:
     """What this device has seen. With `ns`, other namespaces' notes are hidden."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, store: Store) -> None:
+        self._store = store
 
     def versions(self, path: str | Path, *, ns: str | None = None) -> list[Version]:
         """Oldest first; the note may be deleted."""
@@ -49,27 +49,27 @@ class History:
     def deleted(self, *, ns: str | None = None) -> list[Version]:
         """The last version of each deleted note, the latest deletion first."""
         self._catch_up()
-        gone = [s for s in self._engine.versions.deleted() if is_visible_note(s.path, ns)]
+        gone = [s for s in self._store.files.history.deleted() if is_visible_note(s.path, ns)]
         return [_version(stored) for stored in sorted(gone, key=lambda s: -(s.replaced or 0))]
 
     def diff(self, path: str | Path, number: int, *, ns: str | None = None) -> str:
         """A unified diff from a version to the note as it is now."""
         old = self._numbered(path, number, ns)
-        now = self._engine.folder.read(old.path) or b""
+        now = self._store.folder.read(old.path) or b""
         names = f"{old.path} (version {number})", f"{old.path} (now)"
         return unified_diff(text_of(old.data), text_of(now), *names)
 
     def restore(self, path: str | Path, number: int, *, ns: str | None = None) -> Version:
         """Write a version back, byte for byte. What it replaces stays in history."""
         old = self._numbered(path, number, ns)
-        self._replace(old.path, old.data, self._engine.folder.read(old.path))
+        self._replace(old.path, old.data, self._store.folder.read(old.path))
         return self.versions(old.path)[-1]
 
     def dropped(
         self, since: str | int | datetime | date = "7d", *, ns: str | None = None
     ) -> list[Dropped]:
         """Text that vanished from a note since then and is now in no note, the latest first."""
-        start = parse_time(since, now_ms=self._engine.clock())
+        start = parse_time(since, now_ms=self._store.clock())
         return sorted((found for found, _ in self._losses(start, ns)), key=lambda d: -d.t)
 
     def restore_dropped(self, id: str, *, ns: str | None = None) -> Dropped:
@@ -77,11 +77,11 @@ class History:
         for found, source in self._losses(0, ns, id):
             if found.id == id:
                 old, start = decode_text(source.data), found.line - 1
-                now = self._engine.folder.read(found.path)
+                now = self._store.folder.read(found.path)
                 if now is None and (place := classify(found.path)) and place.is_copy:
                     # Bringing the copy back would open its conflict again.
                     found = msgspec.structs.replace(found, path=place.original)
-                    now = self._engine.folder.read(found.path)
+                    now = self._store.folder.read(found.path)
                 if now is None:
                     data = encode_like(found.text + "\n", old)
                 else:
@@ -94,13 +94,12 @@ class History:
         self, since: int, ns: str | None, id: str | None = None
     ) -> Iterator[tuple[Dropped, Stored]]:
         self._catch_up()
-        store = self._engine.versions
+        store = self._store.files.history
         paths = [path for path in store.replaced_since(since) if is_visible_note(path, ns)]
         paths = [path for path in paths if id is None or id.startswith(_tag(path))]
         if not paths:
             return
-        rows = self._engine.query("SELECT path, text FROM items WHERE family = 'document'")
-        notes = {path: text for path, text in rows if is_visible_note(path, ns)}
+        notes = {note.path: note.text for note in self._store.documents.visible(ns)}
         corpus = Corpus(notes.values())
         for path in paths:
             past = [s for s in store.of(path) if s.replaced is not None and s.replaced >= since]
@@ -112,9 +111,8 @@ class History:
 
     def _replace(self, path: str, data: bytes, now: bytes | None) -> None:
         if data != now:
-            keep(self._engine, [(path, now)])
-            self._engine.write_file(path, data, expected=now)
-        self._engine.versions.remember([(path, data)], self._engine.clock())
+            self._store.files.write(path, data, expected=now)
+        self._store.files.history.remember([(path, data)], self._store.clock())
 
     def _numbered(self, path: str | Path, number: int, ns: str | None) -> Stored:
         for stored in self._stored(path, ns):
@@ -124,8 +122,8 @@ class History:
 
     def _stored(self, given: str | Path, ns: str | None) -> list[Stored]:
         self._catch_up()
-        for path in meant_paths(self._engine, given):
-            if is_visible_note(path, ns) and (found := self._engine.versions.of(path)):
+        for path in meant_paths(self._store.folder, given):
+            if is_visible_note(path, ns) and (found := self._store.files.history.of(path)):
                 return found
         raise NotFound(
             f"this device remembers no note {str(given)!r}; give its path within the folder, "
@@ -133,16 +131,7 @@ class History:
         )
 
     def _catch_up(self) -> None:
-        self._engine.read(lambda indices: None)
-
-
-def keep(engine: Engine, versions: list[tuple[str, bytes | None]]) -> None:
-    """Put into history what is about to be overwritten, or refuse to go on."""
-    if not engine.versions.remember(versions, engine.clock()):
-        raise PpsError(
-            f"{versions[0][0]} was left alone, since its present text cannot be kept in "
-            f"{engine.versions.path}; check that file's access and the free space"
-        )
+        self._store.files.catch_up()
 
 
 def _version(s: Stored) -> Version:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
 from pps_sync.errors import InvalidInput
-from pps_sync.formats.text import decode_text, encode_like
+from pps_sync.formats.text import decode_text, encode_like, encode_raw
 
 Lines = list[str]
 
@@ -65,18 +65,15 @@ def unified_diff(old: str, new: str, old_name: str, new_name: str) -> str:
 
 def _codec(sides: list[bytes]) -> tuple[Callable[[bytes], Lines], Callable[[Lines], bytes]]:
     decoded = [decode_text(side) for side in sides]
-    if all(encode_like(d.text, d) == side for d, side in zip(decoded, sides, strict=True)):
-        style = max(decoded, key=lambda d: ("\n" in d.text, d.bom, d.newline != "\n", d.encoding))
+    style = max(decoded, key=lambda d: ("\n" in d.text, d.bom, d.newline != "\n", d.encoding))
+    if all(d.raw == d.text.replace("\n", d.newline) for d in decoded):
         return (
             lambda data: decode_text(data).text.split("\n"),
             lambda lines: encode_like("\n".join(lines), style),
         )
-    if any(d.encoding.startswith(("utf-16", "utf-32")) for d in decoded):
-        raise Unmergeable("merging would change a version's encoding")
-    # Mixed line ends or stray bytes survive only if the lines are left as bytes.
-    return (
-        lambda data: data.decode("latin-1").split("\n"),
-        lambda lines: "\n".join(lines).encode("latin-1"),
+    return (  # mixed line ends survive only as part of their lines
+        lambda data: decode_text(data).raw.split("\n"),
+        lambda lines: encode_raw("\n".join(lines), style),
     )
 
 

@@ -4,13 +4,11 @@ from contextlib import AbstractContextManager
 from hashlib import sha256
 
 import msgspec
-from msgspec.structs import replace
 
-from pps_sync.engine.engine import Engine
 from pps_sync.errors import FileChanged, InvalidInput, NotFound
-from pps_sync.formats.text import MAX_NOTE_BYTES, Decoded, decode_text, encode_like
-from pps_sync.home.locking import os_lock
-from pps_sync.store.paths import check_new_path, note_path, read_note
+from pps_sync.formats.text import MAX_NOTE_BYTES, Decoded, decode_text, encode_like, encode_raw
+from pps_sync.store.paths import check_new_path, note_path
+from pps_sync.store.store import Store
 
 
 class NotePage(msgspec.Struct, frozen=True):
@@ -32,8 +30,8 @@ class SavedNote(msgspec.Struct, frozen=True):
 class Notes:
     """A `path` is relative to the folder; a bare name means a note in knowledge/."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, store: Store) -> None:
+        self._store = store
 
     def read(
         self,
@@ -50,7 +48,7 @@ class Notes:
             raise InvalidInput("line, lines and characters must be 1 or more, and offset 0 or more")
         if offset and line > 1:
             raise InvalidInput("give either line or offset, not both")
-        path = note_path(self._engine.folder, path, ns)
+        path = note_path(self._store.folder, path, ns)
         data = self._existing(path)
         text = _decoded(path, data).text
         start = min(offset, len(text)) or _after_lines(text, 0, line - 1)
@@ -72,8 +70,8 @@ class Notes:
     ) -> SavedNote:
         """Create a note. Replacing one takes `overwrite`, or the `version` that was read."""
         with self._lock():
-            path = note_path(self._engine.folder, path, ns)
-            old = read_note(self._engine.folder, path)
+            path = note_path(self._store.folder, path, ns)
+            old = self._store.folder.read(path)
             _check_version(path, old, version)
             if old is not None and version is None and not overwrite:
                 raise FileChanged(
@@ -83,53 +81,45 @@ class Notes:
             return self._save(path, encode_like(_ended(text), _decoded(path, old)), old)
 
     def append(self, path: str, text: str, *, ns: str = "personal", opening: str = "") -> SavedNote:
-        """Add a paragraph, and keep every byte before it. A new note starts with `opening`."""
+        """Add a paragraph, and leave the rest as it is. A new note starts with `opening`."""
         if not text.strip():
             raise InvalidInput("the text is blank; give something to append")
         with self._lock():
-            path = note_path(self._engine.folder, path, ns)
-            old = read_note(self._engine.folder, path)
+            path = note_path(self._store.folder, path, ns)
+            old = self._store.folder.read(path)
             style = _decoded(path, old)
             ending = style.text[-2:]
             gap = "\n" * (2 - len(ending) + len(ending.rstrip("\n"))) if ending else opening
-            added = encode_like(gap + _ended(text), replace(style, bom=False))
-            return self._save(path, (old or b"") + added, old)
+            added = (gap + _ended(text)).replace("\r\n", "\n").replace("\n", style.newline)
+            return self._save(path, encode_raw(style.raw + added, style), old)
 
     def delete(self, path: str, *, ns: str = "personal", version: str | None = None) -> str:
         """Returns the note's path, by which history can restore it."""
         with self._lock():
-            path = note_path(self._engine.folder, path, ns)
+            path = note_path(self._store.folder, path, ns)
             data = self._existing(path)
             _check_version(path, data, version)
-            self._engine.remove_file(path, expected=data)
+            self._store.files.remove(path, expected=data)
         return path
 
     def _lock(self) -> AbstractContextManager[object]:
-        return os_lock(self._engine.folder.state / "notes.lock")
+        return self._store.state.kind_lock("note")
 
     def _existing(self, path: str) -> bytes:
-        data = read_note(self._engine.folder, path)
+        data = self._store.folder.read(path)
         if data is None:
             raise NotFound(f"there is no note {path}; search for its path")
         return data
 
     def _save(self, path: str, data: bytes, old: bytes | None) -> SavedNote:
         if old is None:
-            check_new_path(self._engine.folder, path)
-        check_indexable(path, data)
+            check_new_path(self._store.folder, path)
+        if len(data) > MAX_NOTE_BYTES:  # it could not be found again
+            raise InvalidInput(f"{path} would be over {MAX_NOTE_BYTES >> 20} MiB; split the text")
+        _decoded(path, data)
         if data != old:
-            self._engine.write_file(path, data, expected=old)
+            self._store.files.write(path, data, expected=old)
         return SavedNote(path, _version(data), old is None)
-
-
-def check_indexable(path: str, data: bytes) -> None:
-    """What is acknowledged must be found again."""
-    if len(data) > MAX_NOTE_BYTES:
-        raise InvalidInput(f"{path} would be over {MAX_NOTE_BYTES >> 20} MiB; split the text")
-    try:
-        decode_text(data)
-    except InvalidInput:
-        raise InvalidInput("the text is binary data; remove its control characters") from None
 
 
 def _decoded(path: str, data: bytes | None) -> Decoded:

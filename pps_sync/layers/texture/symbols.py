@@ -2,16 +2,17 @@
 
 from itertools import islice
 
-from pps_sync.engine.engine import Engine
+from pps_sync.formats.kinds import SYMBOL
 from pps_sync.formats.projects.encoding import record_id
-from pps_sync.formats.projects.kinds import SYMBOL
 from pps_sync.formats.projects.snapshot import Concept, Snapshot
 from pps_sync.formats.triplets import name_key, sentence
-from pps_sync.index.catalog.learned import IS_SYMBOL, Listed, answering
 from pps_sync.index.graph.graph import TextureGraph
 from pps_sync.index.graph.statements import Statement
 from pps_sync.layers.texture.results import Fact, fact_of_edge
 from pps_sync.projects.snapshots import Snapshots
+from pps_sync.store import learned
+from pps_sync.store.learned import Listed
+from pps_sync.store.store import Store
 
 
 class _ProjectGraph:
@@ -51,8 +52,8 @@ class _ProjectGraph:
 
 
 class SymbolGraph:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, store: Store) -> None:
+        self._store = store
         self._built: dict[str, _ProjectGraph] = {}
 
     def explore(self, name: str, depth: int, limit: int) -> list[Fact]:
@@ -69,16 +70,14 @@ class SymbolGraph:
         return list(distinct.values())[:limit]
 
     def _projects_with(self, name: str) -> list[_ProjectGraph]:
-        sql = f"SELECT DISTINCT path FROM items WHERE {IS_SYMBOL} AND instr(lower(title), lower(?))"
-        paths = {path for (path,) in self._engine.query(sql, [name])}
-        listings = self._engine.read(lambda indices: answering(indices.catalog))
+        paths, listings = learned.with_symbol(self._store, name), learned.answering(self._store)
         graphs = []
         for project, listed in sorted(listings.items()):
             if listed.path not in paths:
                 continue
             built = self._built.get(project)
             if built is None or built.listed != listed:
-                if (snapshot := Snapshots(self._engine).current(project)) is None:
+                if (snapshot := Snapshots(self._store).current(project)) is None:
                     continue
                 built = self._built[project] = _ProjectGraph(snapshot, listed)
             graphs.append(built)

@@ -1,35 +1,29 @@
 """Texture: triplets, distilled facts, inventory and note links, as one graph a namespace."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import replace
 
-from pps_sync.engine.engine import Engine
 from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.folder.names import check_namespace
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import scrub
-from pps_sync.formats.times import MAX_TIME, MIN_TIME
 from pps_sync.formats.triplets import name_key, triplet_event
-from pps_sync.index.catalog.reader import Catalog
-from pps_sync.index.generation import Generation
-from pps_sync.index.graph.follower import Graphs
 from pps_sync.index.graph.graph import TextureGraph
 from pps_sync.index.graph.statements import Ledger, statement_of
 from pps_sync.layers.log import Event, Log
 from pps_sync.layers.texture.export import as_graphml, node_link
 from pps_sync.layers.texture.results import Fact, fact_of_edge, fact_of_record
-from pps_sync.store.search import MAX_HITS, Mode, Moment, Search
+from pps_sync.store.search import MAX_HITS, Mode, Moment
+from pps_sync.store.store import Store
 from pps_sync.upkeep.forgetting import forget
 
 if TYPE_CHECKING:
     from pps_sync.layers.texture.symbols import SymbolGraph
-
-T = TypeVar("T")
 
 _STATED = ("triplet", "fact")
 _KINDS = (*_STATED, "episode")
@@ -37,14 +31,13 @@ _ALIASES_SEARCHED = 8
 
 
 class Texture:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._search = Search(engine)
-        self._graphs = Graphs()
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._search = store.search
 
     def add(self, content: str, *, channel: str = "manual", ns: str = "personal") -> Event:
         """Log an episode: free text, searchable at once."""
-        return Log(self._engine).add(content, kind="episode", ns=ns, channel=channel)
+        return Log(self._store).add(content, kind="episode", ns=ns, channel=channel)
 
     def add_triplet(
         self,
@@ -71,14 +64,14 @@ class Texture:
             object_type=object_type,
             supersedes=[self._find(id, _STATED, ns).id for id in named],
         )
-        return self._engine.append([event])[0]
+        return self._store.events.append([event])[0]
 
     def delete(self, id: str, *, ns: str = "personal") -> list[str]:
         """Forget an episode, or every source of an edge. Returns the ids forgotten."""
         record = self._find(id, _KINDS, check_namespace(ns))
-        fact = self._ask(ns, lambda graph: _fact(graph.ledger, record))
+        fact = self._store.graph(ns, lambda graph: _fact(graph.ledger, record))
         for source in fact.sources:
-            forget(self._engine, source.id, ns=ns)
+            forget(self._store, source.id, ns=ns)
         return [source.id for source in fact.sources]
 
     def search(
@@ -92,11 +85,11 @@ class Texture:
     ) -> list[Fact]:
         """Triplets, facts and episodes, best first. A name is also sought under its aliases."""
         scope = self._search.scope(check_namespace(ns), _KINDS)
-        text = " ".join([query, *self._ask(ns, lambda graph: _other_names(graph, query))])
+        text = " ".join([query, *self._store.graph(ns, lambda graph: _other_names(graph, query))])
 
         def best(count: int) -> tuple[list[Fact], bool]:
             hits = self._search.ranked(text, scope, min(count, MAX_HITS), mode)
-            facts = self._ask(
+            facts = self._store.graph(
                 ns, lambda g: [replace(_fact(g.ledger, h.record), score=h.score) for h in hits]
             )
             return facts, len(hits) == count < MAX_HITS
@@ -129,7 +122,7 @@ class Texture:
             return [fact_of_edge(graph.ledger, key, hops) for hops, key in edges]
 
         try:
-            return self._ask(check_namespace(ns), answer)
+            return self._store.graph(check_namespace(ns), answer)
         except NotFound:
             if facts := self._symbols.explore(scrub(name), depth, limit):
                 return facts
@@ -139,7 +132,7 @@ class Texture:
     def _symbols(self) -> "SymbolGraph":
         from pps_sync.layers.texture.symbols import SymbolGraph
 
-        return SymbolGraph(self._engine)
+        return SymbolGraph(self._store)
 
     def timeline(
         self,
@@ -150,41 +143,31 @@ class Texture:
         ns: str = "personal",
     ) -> list[Fact]:
         """What was stated in a range, newest first. What was since superseded is flagged."""
-        scope = self._search.scope(check_namespace(ns), None, since, until)
-        first = MIN_TIME if scope.since is None else scope.since
-        last = MAX_TIME if scope.until is None else scope.until
-        if first > last:
+        span = self._search.scope(check_namespace(ns), None, since, until).span
+        if span[0] > span[1]:
             raise InvalidInput("`since` is later than `until`; swap them")
 
         def newest(count: int) -> tuple[list[Fact], bool]:
-            within = f"t BETWEEN {first} AND {last}"
-            records = self._engine.read(lambda i: _newest(i.catalog, _KINDS, ns, count, within))
-            facts = self._ask(ns, lambda g: [_as_stated(g.ledger, r) for r in records])
+            records = self._store.events.newest(_KINDS, ns, count, span)
+            facts = self._store.graph(ns, lambda g: [_as_stated(g.ledger, r) for r in records])
             return facts, len(records) == count
 
         return _distinct(newest, limit, superseded=True)
 
     def recent(self, *, ns: str = "personal", limit: int = 10) -> list[Fact]:
         """Current triplets and facts, newest first. No graph is built; `sources` may lack some."""
-        check_namespace(ns)
+        events = self._store.events
+        replacers = events.superseding(check_namespace(ns))
+        named = {id for s in map(statement_of, replacers) if s for id in s.supersedes}
+        history = [*replacers, *(r for r in map(events.get, named) if r and r.ns == ns)]
 
-        def answer(indices: Generation) -> list[Fact]:
-            catalog = indices.catalog
-            replacers = catalog.select(
-                "kind = 'triplet' AND ns = ? AND instr(fields, '\"supersedes\"')", [ns]
-            )
-            named = {id for s in map(statement_of, replacers) if s for id in s.supersedes}
-            history = [*replacers, *(r for r in map(catalog.get, named) if r and r.ns == ns)]
+        def newest(count: int) -> tuple[list[Fact], bool]:
+            records = events.newest(_STATED, ns, count)
+            known = {record.id: record for record in (*history, *records)}
+            ledger = Ledger(filter(None, map(statement_of, known.values())))
+            return [_fact(ledger, record) for record in records], len(records) == count
 
-            def newest(count: int) -> tuple[list[Fact], bool]:
-                records = _newest(catalog, _STATED, ns, count)
-                known = {record.id: record for record in (*history, *records)}
-                ledger = Ledger(filter(None, map(statement_of, known.values())))
-                return [_fact(ledger, record) for record in records], len(records) == count
-
-            return _distinct(newest, limit, superseded=False)
-
-        return self._engine.read(answer)
+        return _distinct(newest, limit, superseded=False)
 
     def export(
         self, format: str = "json", *, superseded: bool = False, ns: str = "personal"
@@ -192,18 +175,11 @@ class Texture:
         """The whole graph, as `json` (node-link) or `graphml`."""
         if format not in ("json", "graphml"):
             raise InvalidInput(f"there is no format {format!r:.60}; use json or graphml")
-        data = self._ask(check_namespace(ns), lambda g: node_link(g, superseded=superseded))
+        data = self._store.graph(check_namespace(ns), lambda g: node_link(g, superseded=superseded))
         return msgspec.json.encode(data).decode() if format == "json" else as_graphml(data)
 
-    def _ask(self, ns: str, question: Callable[[TextureGraph], T]) -> T:
-        def answer(indices: Generation) -> T:
-            with self._graphs.current(indices.catalog, ns) as graph:
-                return question(graph)
-
-        return self._engine.read(answer)
-
     def _find(self, id: str, kinds: Sequence[str], ns: str) -> Record:
-        record = self._engine.get(scrub(id).strip())
+        record = self._store.events.get(scrub(id).strip())
         if record is None or record.ns != ns or record.kind not in kinds:
             raise NotFound(
                 f"no {' or '.join(kinds)} has the id {id!r:.80}; a texture search shows ids. "
@@ -233,15 +209,6 @@ def _other_names(graph: TextureGraph, name: str) -> list[str]:
     others = graph.entity(name_key(name)) - {name_key(name)}
     stated = (node for node in others if node not in graph.notes and graph.has_edges(node))
     return sorted(stated)[:_ALIASES_SEARCHED]
-
-
-def _newest(
-    catalog: Catalog, kinds: Iterable[str], ns: str, count: int, where: str = "1"
-) -> list[Record]:
-    sql = f"kind = ? AND ns = ? AND {where} ORDER BY t DESC, id DESC LIMIT ?"
-    records = [record for kind in kinds for record in catalog.select(sql, [kind, ns, count])]
-    records.sort(key=lambda r: (r.t is not None, r.t or 0, r.id), reverse=True)
-    return records[:count]
 
 
 def _distinct(

@@ -4,24 +4,18 @@ from typing import Any
 
 import msgspec
 
-from pps_sync.engine.engine import Engine
 from pps_sync.errors import InvalidInput
 from pps_sync.folder.names import check_namespace
 from pps_sync.formats.events import turn_number
 from pps_sync.formats.json_lines import as_text
 from pps_sync.formats.records import Record
-from pps_sync.formats.text import scrub
 from pps_sync.formats.times import iso, parse_time
 from pps_sync.layers.log import Event, Log
 from pps_sync.layers.turns.conversations import Conversation, Conversations, Export
-from pps_sync.store.coverage import CHANNEL_SQL
-from pps_sync.store.search import Moment, Search
+from pps_sync.store.search import Moment
+from pps_sync.store.store import Store
 
 MAX_COUNT = 10**9
-
-IS_TURN = "family = 'event' AND kind = 'message' AND ns = ? AND vector_key IS NOT NULL"
-OLDEST_FIRST = "ORDER BY t, path, line"
-_NEWEST_FIRST = "ORDER BY t DESC, path DESC, line DESC"
 
 
 class Turn(msgspec.Struct, frozen=True):
@@ -71,8 +65,8 @@ def check_count(name: str, number: int, least: int = 0) -> int:
 
 
 class Turns:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, store: Store) -> None:
+        self._store = store
 
     def add(
         self,
@@ -85,7 +79,7 @@ class Turns:
         session_id: str | None = None,
     ) -> Turn:
         """Store one turn. It is on disk when this returns."""
-        event = Log(self._engine).add(
+        event = Log(self._store).add(
             text,
             kind="message",
             ns=ns,
@@ -104,11 +98,11 @@ class Turns:
         if not event_type.strip():
             raise InvalidInput("the event type is blank; give one such as session_end")
         event = {"kind": "system", "ns": check_namespace(ns), "text": "", "event_type": event_type}
-        return self._engine.append([{**event, "details": details or {}}])[0]
+        return self._store.events.append([{**event, "details": details or {}}])[0]
 
     def search(self, query: str, *, ns: str = "personal", limit: int = 20) -> list[TurnHit]:
         """Turns by keyword, best first."""
-        search = Search(self._engine)
+        search = self._store.search
         scope = search.scope(check_namespace(ns), "message")
         return [
             TurnHit(**msgspec.structs.asdict(as_turn(hit.record)), score=hit.score)
@@ -119,33 +113,27 @@ class Turns:
         self, moment: Moment, *, ns: str = "personal", limit: int = 1000, offset: int = 0
     ) -> TurnPage:
         """The turns from that time on, oldest first."""
-        scope = [check_namespace(ns), self.time_of(moment)]
-        found = self._engine.select(
-            f"{IS_TURN} AND t >= ? {OLDEST_FIRST} LIMIT ? OFFSET ?",
-            [*scope, check_count("limit", limit), check_count("offset", offset)],
-        )
-        total = self._engine.query(f"SELECT count(*) FROM items WHERE {IS_TURN} AND t >= ?", scope)
-        return TurnPage([as_turn(record) for record in found], total[0][0])
+        turns, t = self._store.turns, self.time_of(moment)
+        limit, offset = check_count("limit", limit), check_count("offset", offset)
+        found = turns.messages(check_namespace(ns), t, limit=limit, offset=offset)
+        return TurnPage([as_turn(record) for record in found], turns.count(ns, t))
 
     def around(
         self, moment: Moment, *, ns: str = "personal", count: int = 40, before_ratio: float = 0.5
     ) -> Around:
         """Up to `count` turns, with that share of them strictly earlier than the time."""
         t = self.time_of(moment)
-        scope = [check_namespace(ns), t]
         earlier = int(check_count("count", count) * min(1.0, max(0.0, before_ratio)))
-        select = self._engine.select
-        before = select(f"{IS_TURN} AND t < ? {_NEWEST_FIRST} LIMIT ?", [*scope, earlier])
-        after = select(f"{IS_TURN} AND t >= ? {OLDEST_FIRST} LIMIT ?", [*scope, count - earlier])
-        return Around(iso(t), [as_turn(r) for r in reversed(before)], [as_turn(r) for r in after])
+        messages = self._store.turns.messages
+        before = messages(check_namespace(ns), until=t - 1, limit=earlier, newest=True)
+        after = messages(ns, t, limit=count - earlier)
+        return Around(iso(t), [as_turn(r) for r in before], [as_turn(r) for r in after])
 
     def latest(self, *, ns: str = "personal", limit: int = 10, channel: str = "") -> list[Turn]:
         """The newest turns, oldest first. `channel` is any part of a channel's name."""
-        found = self._engine.select(
-            f"{IS_TURN} AND instr(lower({CHANNEL_SQL}), lower(?)) {_NEWEST_FIRST} LIMIT ?",
-            [check_namespace(ns), scrub(channel), check_count("limit", limit)],
-        )
-        return [as_turn(record) for record in reversed(found)]
+        ns, limit = check_namespace(ns), check_count("limit", limit)
+        found = self._store.turns.messages(ns, limit=limit, newest=True, channel=channel)
+        return [as_turn(record) for record in found]
 
     def conversations(
         self,
@@ -157,7 +145,7 @@ class Turns:
         limit: int = 50,
     ) -> list[Conversation]:
         """Conversations and meetings, the latest first. No `ns` means all."""
-        chosen = Conversations(self._engine, ns, since, until, channel)
+        chosen = Conversations(self._store, ns, since, until, channel)
         return chosen.newest(check_count("limit", limit))
 
     def export(
@@ -170,8 +158,8 @@ class Turns:
         channel: str | None = None,
     ) -> Export:
         """As Markdown: the conversation with this session or turn, or all that pass the filters."""
-        return Conversations(self._engine, ns, since, until, channel).export(id)
+        return Conversations(self._store, ns, since, until, channel).export(id)
 
     def time_of(self, moment: Moment) -> int:
         """A time as people give it, in epoch milliseconds."""
-        return parse_time(moment, now_ms=self._engine.clock())
+        return parse_time(moment, now_ms=self._store.clock())

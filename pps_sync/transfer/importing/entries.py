@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from pps_sync.engine.engine import Engine
 from pps_sync.formats.credentials import mask_credentials
 from pps_sync.formats.events import DEFAULT_NAMESPACE
 from pps_sync.formats.facts import Fact
+from pps_sync.store.store import Store
 
 Event = dict[str, Any]
 
@@ -52,7 +52,7 @@ Found = Iterator[Entry | Skip]
 
 
 class Context(NamedTuple):
-    engine: Engine  # for looking things up; a source writes nothing to the folder
+    store: Store  # for looking things up; a source writes nothing to the folder
     chosen_ns: str | None
     scratch: Path
     progress: Callable[[int, int], None]  # done, total
@@ -62,7 +62,7 @@ class Context(NamedTuple):
         return self.chosen_ns or DEFAULT_NAMESPACE
 
     def masked(self, text: str) -> str:
-        return mask_credentials(text) if self.engine.settings.mask_credentials else text
+        return mask_credentials(text) if self.store.settings.mask_credentials else text
 
 
 class Source(Protocol):

@@ -6,43 +6,42 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from pps_sync.engine.engine import Engine
 from pps_sync.errors import FolderUnavailable, PpsError
 from pps_sync.folder.names import check_namespace
 from pps_sync.home.home import real_path
-from pps_sync.home.locking import os_lock
+from pps_sync.store.store import Store
 from pps_sync.transfer.importing.entries import Context
 from pps_sync.transfer.importing.report import ImportReport
 from pps_sync.transfer.importing.sources import recognise
 from pps_sync.transfer.importing.stage import Stage
 
 
-def import_from(engine: Engine, path: Path | str, ns: str | None, dry_run: bool) -> ImportReport:
+def import_from(store: Store, path: Path | str, ns: str | None, dry_run: bool) -> ImportReport:
     if ns is not None:
         check_namespace(ns)
-    if absence := engine.folder.absence():  # we could not tell what it holds already
+    if absence := store.folder.absence():  # we could not tell what it holds already
         raise FolderUnavailable(absence)
     path = real_path(path)
-    progress = engine.progress or (lambda stage, done, total: None)
-    with _scratch(engine) as scratch, closing(Stage(engine)) as stage:
-        context = Context(engine, ns, scratch, lambda *counts: progress("Reading", *counts))
+    progress = store.progress
+    with _scratch(store) as scratch, closing(Stage(store)) as stage:
+        context = Context(store, ns, scratch, lambda *counts: progress("Reading", *counts))
         with _changing_nothing(path):
             source = recognise(path)
-            engine.reconcile()
+            store.files.reconcile()
             stage.fill(source.read(path, context))
         if not dry_run:
             for done, total in stage.write():
                 progress("Writing", done, total)
     if not dry_run:
-        engine.reconcile()
+        store.files.reconcile()
     return stage.tally.report(source.NAME, dry_run=dry_run)
 
 
 @contextmanager
-def _scratch(engine: Engine) -> Iterator[Path]:
+def _scratch(store: Store) -> Iterator[Path]:
     """Room in the home for copies of databases. One import at a time has it."""
-    scratch = engine.folder.state / "importing"
-    with os_lock(engine.folder.state / "import.lock"):
+    scratch = store.state.importing
+    with store.state.lock("import"):
         shutil.rmtree(scratch, ignore_errors=True)  # left by a kill
         scratch.mkdir(mode=0o700, exist_ok=True)
         try:

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from pps_sync.engine.engine import Engine
 from pps_sync.errors import InvalidInput, PpsError
 from pps_sync.folder.layout import classify
 from pps_sync.formats.events import encode_event
@@ -17,8 +16,8 @@ from pps_sync.formats.facts import fact_record_id
 from pps_sync.formats.json_lines import scrubbed
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import local_day
-from pps_sync.index.catalog.rows import key_of
 from pps_sync.store.facts_file import merge_into_own_file
+from pps_sync.store.store import Store
 from pps_sync.transfer.importing.entries import REPEATED, Entry, File, Found, Skip
 from pps_sync.transfer.importing.report import Tally
 
@@ -31,11 +30,6 @@ _NAME_TAKEN = "another file of the source takes the same name"
 _NO_REFUSAL = (None, ALREADY_THERE)
 _BATCH_ENTRIES, _BATCH_BYTES = 2_000, 4 << 20
 _LONGEST_NAME = 255
-# Forgotten and purged records count as held, or an import would bring them back.
-_HELD = """
-    SELECT key FROM records WHERE key IN (SELECT value FROM json_each(?1))
-    UNION SELECT target FROM items WHERE target IN (SELECT value FROM json_each(?1))
-"""
 # `parts` only grows at its end, which keeps a large import quick.
 _TABLES = """
     PRAGMA journal_mode = OFF; PRAGMA cache_size = -32000;
@@ -54,8 +48,8 @@ class _Part(NamedTuple):
 
 
 class Stage:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, store: Store) -> None:
+        self._store = store
         self._db = sqlite3.connect("")  # a file without a name, which not even a kill leaves behind
         self._db.executescript(_TABLES)
         self.tally = Tally()
@@ -83,8 +77,8 @@ class Stage:
         self._admit(batch)
 
     def _admit(self, batch: list[tuple[Entry, list[_Part]]]) -> None:
-        keys = [key_of(part.key) for _, parts in batch for part in parts if part.type != "file"]
-        held = {key for (key,) in self._engine.query(_HELD, [str(keys)])}
+        ids = [part.key for _, parts in batch for part in parts if part.type != "file"]
+        held = self._store.events.ever_held(ids)
         for entry, parts in batch:
             files = {file.path: self._obstacle(file) for file in entry.files}
             if refusal := next((why for why in files.values() if why not in _NO_REFUSAL), None):
@@ -94,7 +88,7 @@ class Stage:
             new = [
                 part
                 for part in parts
-                if not (files[part.place] if part.type == "file" else key_of(part.key) in held)
+                if not (files[part.place] if part.type == "file" else part.key in held)
             ]
             kept = [part for part in new if self._keep(part)]
             self._count(entry, None if kept else REPEATED if new else ALREADY_THERE)
@@ -103,7 +97,7 @@ class Stage:
         staged = "SELECT data FROM seen JOIN parts ON parts.rowid = part WHERE key = ?"
         if rival := self._db.execute(staged, [_file_key(file.path)]).fetchone():
             return None if rival[0] == file.data else _NAME_TAKEN
-        folder = self._engine.folder
+        folder = self._store.folder
         try:
             if max(len(name.encode()) for name in file.path.split("/")) > _LONGEST_NAME:
                 return _UNWRITABLE
@@ -132,15 +126,15 @@ class Stage:
         """Store what is staged, yielding (done, total). Files go before the events naming them."""
         done, (total,) = 0, self._db.execute("SELECT count(*) FROM parts").fetchone()
         for path, _, data in self._staged("file"):
-            self._engine.write_file(path, data, expected=None)
+            self._store.files.write(path, data, expected=None)
             yield (done := done + 1), total
         for day, rows in groupby(self._staged("fact"), key=lambda row: local_day(row[1])):
             for ns, own in groupby(sorted(rows), key=lambda row: row[0]):
                 facts = [msgspec.json.decode(data) for _, _, data in own]
-                merge_into_own_file(self._engine, ns, day, facts)
+                merge_into_own_file(self._store, ns, day, facts)
                 yield (done := done + len(facts)), total
         for events in self._event_batches():
-            self._engine.append(events, verbatim=True)
+            self._store.events.append(events, verbatim=True)
             yield (done := done + len(events)), total
 
     def _event_batches(self) -> Iterator[list[dict[str, Any]]]:

@@ -4,11 +4,11 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from hashlib import sha256
 
-from pps_sync.engine.engine import Engine
 from pps_sync.errors import FolderUnavailable
 from pps_sync.formats.projects.snapshot import Snapshot
 from pps_sync.formats.records import Record
 from pps_sync.projects.snapshots import Snapshots
+from pps_sync.store.store import Store
 from pps_sync.views.sql.table import Table, as_json, timestamp
 
 Rows = Iterable[Sequence[object]]
@@ -19,8 +19,8 @@ log = logging.getLogger("pps_sync")
 def _table(
     name: str, columns: str, rows: Callable[[Snapshot], Rows], *, needs_concepts: bool = False
 ) -> Table:
-    def source(engine: Engine, ns: str | None) -> Iterator[Record]:
-        snapshots = Snapshots(engine)
+    def source(store: Store, ns: str | None) -> Iterator[Record]:
+        snapshots = Snapshots(store)
         for project, path in snapshots.paths().items():
             try:
                 snapshot = (snapshots.current if needs_concepts else snapshots.summary)(project)

@@ -5,10 +5,10 @@ import sqlite3
 from contextlib import closing
 from typing import Any
 
-from pps_sync.engine.engine import Engine
 from pps_sync.errors import InvalidInput, PpsError
 from pps_sync.folder.names import check_namespace
 from pps_sync.formats.text import scrub
+from pps_sync.store.store import Store
 from pps_sync.views.sql.table import Table
 from pps_sync.views.sql.tables import TABLES
 
@@ -24,7 +24,7 @@ _REFUSALS = ("SQLITE_AUTH", "SQLITE_READONLY")
 _NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")
 
 
-def run_query(engine: Engine, query: str, ns: str | None) -> list[dict[str, Any]]:
+def run_query(store: Store, query: str, ns: str | None) -> list[dict[str, Any]]:
     if ns is not None:
         check_namespace(ns)
     query = scrub(query)
@@ -32,14 +32,14 @@ def run_query(engine: Engine, query: str, ns: str | None) -> list[dict[str, Any]
     if not words:
         raise InvalidInput("the query is blank; try SELECT * FROM messages LIMIT 10")
     if words & {"integrity_check", "quick_check"}:  # the private database could only pass
-        engine.read(lambda indices: indices.catalog.verify())
+        store.census.verify()
     try:
         with closing(sqlite3.connect("")) as db:  # in memory until it is large; deleted on closing
             db.text_factory = lambda data: data.decode(errors="replace")
             for table in TABLES:
                 db.execute(f"CREATE TABLE {table.name} ({table.columns}, ns TEXT, path TEXT)")
                 if table.name in words:
-                    _fill(db, table, engine, ns)
+                    _fill(db, table, store, ns)
             _make_read_only(db)
             cursor = db.execute(query)
             names = _distinct([column[0] for column in cursor.description or ()])
@@ -48,9 +48,9 @@ def run_query(engine: Engine, query: str, ns: str | None) -> list[dict[str, Any]
         raise _explain(error) from None
 
 
-def _fill(db: sqlite3.Connection, table: Table, engine: Engine, ns: str | None) -> None:
+def _fill(db: sqlite3.Connection, table: Table, store: Store, ns: str | None) -> None:
     slots = ", ".join("?" for _ in db.execute(f"PRAGMA table_info({table.name})"))
-    rows = ((*table.row(record), record.ns, record.path) for record in table.source(engine, ns))
+    rows = ((*table.row(record), record.ns, record.path) for record in table.source(store, ns))
     with db:
         db.executemany(f"INSERT INTO {table.name} VALUES ({slots})", rows)
 

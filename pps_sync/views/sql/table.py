@@ -1,18 +1,15 @@
 """How a table is declared, and the sources of its rows."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
-from pps_sync.engine.engine import Engine
 from pps_sync.formats.records import Record
 from pps_sync.formats.times import iso, stored_time
-from pps_sync.layers.summaries import NOT_A_SPARE_COPY
+from pps_sync.store.store import Store
 
-Source = Callable[[Engine, str | None], Iterable[Record]]
-
-_PAGE = 5_000
+Source = Callable[[Store, str | None], Iterable[Record]]
 
 
 class Table(NamedTuple):
@@ -25,28 +22,15 @@ class Table(NamedTuple):
 
 
 def events(kind: str) -> Source:
-    def read(engine: Engine, ns: str | None) -> Iterator[Record]:
-        # One namespace at a time, so that each page is a short walk along one index.
-        named = "SELECT DISTINCT ns FROM items WHERE kind = ? ORDER BY ns"
-        for (name,) in engine.query(named, [kind]) if ns is None else [(ns,)]:
-            after: list[Any] = [-(2**63), ""]
-            while page := engine.select(
-                "+family = 'event' AND kind = ?1 AND ns = ?2 AND t >= ?3 AND (t, id) > (?3, ?4)"
-                " ORDER BY t, id LIMIT ?5",
-                [kind, name, *after, _PAGE],
-            ):
-                yield from page
-                after = [page[-1].t, page[-1].id]
+    def read(store: Store, ns: str | None) -> Iterator[Record]:
+        for name in store.census.namespaces([kind]) if ns is None else [ns]:
+            yield from store.events.stream(name, kind)
 
     return read
 
 
 def documents(kind: str) -> Source:
-    return lambda engine, ns: engine.select(
-        "family = 'document' AND kind = ?1 AND (?2 IS NULL OR ns IS NULL OR ns = ?2)"
-        f" AND {NOT_A_SPARE_COPY} ORDER BY t, path",
-        [kind, ns],
-    )
+    return lambda store, ns: reversed(store.documents.newest(kind, ns))
 
 
 def timestamp(t: int | None) -> str | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from pps_sync.folder.layout import entity_path
 from pps_sync.formats.anchors import read_anchor
 from pps_sync.formats.events import turn_number
 from pps_sync.formats.inventory import read_item
@@ -34,7 +35,7 @@ def _event(record: Record) -> Sequence[object]:
         turn_number(record.t or 0, record.id),
         timestamp(record.t),
         label(record, "event_type"),
-        f"entities/{record.ns}",
+        entity_path(record.ns or ""),
         as_json(record.fields.get("details")),
     )
 
@@ -55,7 +56,7 @@ def _item(record: Record) -> Sequence[object]:
         item.description,
         as_json(item.attributes),
         timestamp(item.t),
-        f"entities/{record.ns}",
+        entity_path(record.ns or ""),
     )
 
 

@@ -5,15 +5,14 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from pps_sync.engine.engine import Engine
 from pps_sync.formats.projects.decisions import Decision
 from pps_sync.formats.projects.insights import Insight
 from pps_sync.formats.projects.sessions import WorkSession
 from pps_sync.formats.records import Record
 from pps_sync.projects.decisions import current_decisions
 from pps_sync.projects.insights import current_insights
-from pps_sync.projects.note_files import NoteFile
 from pps_sync.projects.sessions import latest_sessions
+from pps_sync.store.store import Store
 from pps_sync.views.sql.table import Table, as_json, timestamp
 
 T = TypeVar("T")
@@ -22,14 +21,14 @@ T = TypeVar("T")
 def _table(
     name: str,
     columns: str,
-    read: Callable[[Engine, None], list[tuple[T, NoteFile]]],
+    read: Callable[[Store, None], list[tuple[T, Record]]],
     row: Callable[[T, Record], Sequence[object]],
 ) -> Table:
     """A row may come from several files, so it is made first and carried in a record."""
 
-    def source(engine: Engine, _: str | None) -> list[Record]:
-        oldest_first = reversed(read(engine, None))
-        return [replace(f.record, fields={"row": row(each, f.record)}) for each, f in oldest_first]
+    def source(store: Store, _: str | None) -> list[Record]:
+        oldest_first = reversed(read(store, None))
+        return [replace(f, fields={"row": row(each, f)}) for each, f in oldest_first]
 
     return Table(name, columns, source, lambda record: record.fields["row"])
 

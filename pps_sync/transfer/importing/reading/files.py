@@ -8,6 +8,7 @@ from pps_sync.errors import InvalidInput
 from pps_sync.folder.durable import is_evicted
 from pps_sync.folder.ignore import is_litter
 from pps_sync.folder.placeholders import stands_for
+from pps_sync.formats.json_lines import wide_encoding
 from pps_sync.formats.text import MAX_NOTE_BYTES, decode_text
 from pps_sync.transfer.importing.entries import Entry, File, Skip
 
@@ -33,8 +34,8 @@ def head(path: Path) -> bytes:
         return b""
     with path.open("rb") as stream:
         start = stream.read(_HEAD_BYTES)
-    if start[:2] in (b"\xff\xfe", b"\xfe\xff"):
-        return start.decode("utf-16", "replace").encode()
+    if codec := wide_encoding(start):
+        start = start.decode(codec, "replace").encode()
     return start.removeprefix(b"\xef\xbb\xbf")
 
 

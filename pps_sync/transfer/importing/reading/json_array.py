@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from pps_sync.errors import PpsError
+from pps_sync.formats.json_lines import wide_encoding
 
 MAX_ELEMENT = 128 << 20  # characters
 _CHUNK = 1 << 20
@@ -25,9 +26,9 @@ class JsonArray:
 
     def __init__(self, stream: IO[bytes], name: str, key: str) -> None:
         self._stream, self._name, self._key = stream, name, key
-        start = stream.read(4)
-        self._decoder = codecs.getincrementaldecoder(json.detect_encoding(start))("replace")
-        self._text, self._at, self._passed = self._decoder.decode(start), 0, 0
+        start = stream.read(32)
+        self._decoder = codecs.getincrementaldecoder(wide_encoding(start) or "utf-8")("replace")
+        self._text, self._at, self._passed = self._decoder.decode(start).lstrip("\ufeff"), 0, 0
         self.bytes_read = len(start)
 
     def __iter__(self) -> Iterator[Any]:

@@ -69,7 +69,7 @@ def _transcript(file: Path, where: str, context: Context) -> Found:
             elif line.strip():
                 broken.append(number)
 
-    mask = context.engine.settings.mask_credentials
+    mask = context.store.settings.mask_credentials
     for event in transcript_events(lines(), ns=context.ns, session=file.stem, mask=mask):
         said += 1
         if event["t"] is None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pps_sync.errors import InvalidInput
 from pps_sync.folder.ignore import is_litter
-from pps_sync.folder.layout import MARKDOWN
+from pps_sync.folder.layout import KNOWLEDGE_DIR, MARKDOWN, entity_path
 from pps_sync.folder.names import slug
 from pps_sync.folder.portability import refusal
 from pps_sync.transfer.importing.entries import Context, Found
@@ -19,12 +19,12 @@ def recognises(path: Path) -> bool:
 
 
 def read(path: Path, context: Context) -> Found:
-    root, ns = context.engine.folder.root, context.chosen_ns
+    root, ns = context.store.folder.root, context.chosen_ns
     if path.is_relative_to(root):
         raise InvalidInput(f"{path} is inside the memory folder, so its notes are read already")
-    target = f"entities/{ns}/notes" if ns else "knowledge"
+    target = entity_path(ns, "notes") if ns else KNOWLEDGE_DIR
     if path.is_dir():
-        top, files = path, list(walk(path, avoid=(root, context.engine.home.path)))
+        top, files = path, list(walk(path, avoid=(root, context.store.home.path)))
         is_usable = path.name and not is_litter(path.name) and not refusal(path.name)
         target += f"/{path.name if is_usable else slug(path.name)}"
     else:

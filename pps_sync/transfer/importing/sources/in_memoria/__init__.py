@@ -24,7 +24,7 @@ def recognises(path: Path) -> bool:
 def read(path: Path, context: Context) -> Found:
     if context.chosen_ns:
         raise InvalidInput("a project belongs to no namespace; leave --ns out")
-    file, snapshots = path / _FILE if path.is_dir() else path, Snapshots(context.engine)
+    file, snapshots = path / _FILE if path.is_dir() else path, Snapshots(context.store)
     with open_copy(file, context.scratch) as db:
         project = Project(db)
         if project.repository:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from typing import TypeVar
 
+from pps_sync.folder.layout import path_of, snapshot_path
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.json_lines import as_text
 from pps_sync.formats.projects.blueprint import render_blueprint
@@ -43,7 +44,7 @@ TABLES = (*_KINDS, "project_metadata")
 
 def read(db: Database, project: Project, answering: str | None) -> Found:
     """`answering` is the project's snapshot in the folder, if it has one."""
-    path = f"projects/{project.name}/learned/{WRITER}.json"
+    path = snapshot_path(project.name, WRITER)
     if answering not in (None, path):
         for table, kind in _KINDS.items():
             yield Skip(kind, "`pps learn` has learned this project", rows=db.count(table))
@@ -55,7 +56,7 @@ def read(db: Database, project: Project, answering: str | None) -> Found:
         yield Skip(kind, _ELSEWHERE, rows=elsewhere)
         yield Skip(kind, REPEATED, rows=db.count(table) - learner.kept[kind] - elsewhere)
     if learner.kept:
-        blueprint = f"projects/{project.name}/blueprint.{WRITER}.md"
+        blueprint = path_of("blueprint", project.name, f"{WRITER}.md")
         files = [File(blueprint, render_blueprint(snapshot, _ORIGIN).encode())]
         files.append(File(path, encode_snapshot(snapshot)))
         yield Entry("concepts", files=files, where=path, rows=learner.kept)

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 
 from pps_sync.errors import InvalidInput
+from pps_sync.folder.layout import path_of
 from pps_sync.folder.names import slug
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.inventory import name_key
@@ -20,10 +21,10 @@ TABLES = ("project_decisions", "work_sessions", "ai_insights")
 
 
 def read(db: Database, project: Project) -> Found:
-    for table, kind, render in (
-        ("project_decisions", "decisions", _decision),
-        ("work_sessions", "work sessions", _session),
-        ("ai_insights", "insights", _insight),
+    for table, kind, stored_as, render in (
+        ("project_decisions", "decisions", "decision", _decision),
+        ("work_sessions", "work sessions", "work", _session),
+        ("ai_insights", "insights", "insight", _insight),
     ):
         notes: dict[tuple[str, object], list[Row]] = defaultdict(list)
         for number, row in enumerate(db.rows(table)):
@@ -39,7 +40,7 @@ def read(db: Database, project: Project) -> Found:
             if file is None:
                 yield Skip(kind, NO_TEXT, where)
             else:
-                placed = file._replace(path=f"projects/{name}/{file.path}")
+                placed = file._replace(path=path_of(stored_as, name, file.path))
                 yield Entry(kind, files=[placed], where=where, rows={kind: len(rows)})
 
 
@@ -62,7 +63,7 @@ def _decision(rows: list[Row], project: Project) -> File | None:
     )
     if not decision.key or not decision.value:
         return None
-    return File(f"decisions/{slug(name_key(decision.key))}.md", render_decision(decision))
+    return File(f"{slug(name_key(decision.key))}.md", render_decision(decision))
 
 
 def _session(rows: list[Row], project: Project) -> File:
@@ -81,7 +82,7 @@ def _session(rows: list[Row], project: Project) -> File:
         updated=max(row.time("last_updated") or 0, ended or 0, started or 0),
         ended=ended,
     )
-    return File(f"sessions/{session.id}.md", render_session(session))
+    return File(f"{session.id}.md", render_session(session))
 
 
 def _insight(rows: list[Row], project: Project) -> File | None:
@@ -98,4 +99,4 @@ def _insight(rows: list[Row], project: Project) -> File | None:
         status=status if status in STATUSES else "pending",
         created=row.time("created_at"),
     )
-    return File(f"insights/{insight.id}.md", render_insight(insight)) if insight.content else None
+    return File(f"{insight.id}.md", render_insight(insight)) if insight.content else None

@@ -30,14 +30,14 @@ def recognises(path: Path) -> bool:
 def read(path: Path, context: Context) -> Found:
     install = survey(path)
     owners = Owners(install, context.chosen_ns)
-    shelves = inventory.Shelves(context.engine)
+    shelves = inventory.Shelves(context.store)
     for file in install.databases:
         with open_copy(file, context.scratch) as db:
             _check_shape(db)
             owners.learn(_entity_paths(db))
             ns = owners.of_file(file)
             tops = [top for top in install.tops if owners.of_file(top) == ns]
-            due = crystals.stretches(tops, ns, context.engine)
+            due = crystals.stretches(tops, ns, context.store)
             yield from Conversations(db, ns, context).read(due)
             yield from shelves.take(db, ns, owners)
             yield from other_tables.read(db, ns, owners)

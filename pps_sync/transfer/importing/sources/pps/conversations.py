@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from pps_sync.clients.claude_code import Turn, identity, message_id
+from pps_sync.folder.layout import path_of
 from pps_sync.formats.credentials import mask_credentials
 from pps_sync.formats.events import derived_id, turn_number
 from pps_sync.formats.summaries import render_summary
@@ -114,15 +115,15 @@ class Conversations:
             writer="pps",
         )
         key = derived_id(ns, "pps", "summary", str(row["id"]), str(created), mask_credentials(text))
-        path = f"entities/{ns}/summaries/{created}_pps_{key[:10]}.md"
-        marks = Coverage(self._context.engine, ns, "summary").as_events(path, turns)
+        path = path_of("summary", ns, f"{created}_pps_{key[:10]}.md")
+        marks = Coverage(self._context.store, ns, "summary").as_events(path, turns)
         events = [m | {"t": created, "id": derived_id(ns, key, *m["ids"])} for m in marks]
         return Entry("summaries", events, [File(path, rendered.encode())], where=where)
 
     def _crystal(self, stretch: Stretch) -> Found:
         """Only its coverage. The file is copied, and counted, with the entity's other notes."""
         ns, (path, *span), db = self._ns, stretch, self._db.connection
-        coverage, name = Coverage(self._context.engine, ns, "crystal"), path.rpartition("/")[2]
+        coverage, name = Coverage(self._context.store, ns, "crystal"), path.rpartition("/")[2]
         (last,) = db.execute(f"SELECT max(t) {_BETWEEN}", span).fetchone()
         cursor = db.execute(f"SELECT id, t {_BETWEEN} ORDER BY t, rowid", span)
         while turns := cursor.fetchmany(_TURNS_AT_ONCE):

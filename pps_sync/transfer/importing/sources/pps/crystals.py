@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from pps_sync.engine.engine import Engine
-from pps_sync.folder.layout import MARKDOWN
+from pps_sync.folder.layout import MARKDOWN, entity_path
 from pps_sync.formats.crystals import is_in_chain, number_in
 from pps_sync.formats.times import MAX_TIME, MIN_TIME, stored_time
+from pps_sync.store.coverage import Coverage
+from pps_sync.store.store import Store
 from pps_sync.transfer.importing.reading.files import head, modified, obstacle, walk
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -17,10 +18,6 @@ _PHRASE = re.compile(
     rf"Crystallization[*:]+ *({'|'.join(_MONTHS)})\w* (\d\d?), (\d{{4}})", re.I | re.A
 )
 _SPAN_END = re.compile(r"^\**Timespan[*:].*(\d{4}-\d\d-\d\d)", re.MULTILINE)
-_COVERED = """
-    SELECT json_extract(fields, '$.output'), t FROM items
-    WHERE kind = 'covered' AND ns = ? AND json_extract(fields, '$.job') = 'crystal' ORDER BY t
-"""
 
 
 class Stretch(NamedTuple):
@@ -29,14 +26,15 @@ class Stretch(NamedTuple):
     until: int
 
 
-def stretches(tops: Iterable[Path], ns: str, engine: Engine) -> Iterator[Stretch]:
+def stretches(tops: Iterable[Path], ns: str, store: Store) -> Iterator[Stretch]:
     """Those not logged yet. An earlier import's stand, as a later copy may have other mtimes."""
-    logged = {str(path).rpartition("/")[2]: t for path, t in engine.query(_COVERED, [ns])}
+    marks = Coverage(store, ns, "crystal").marks()
+    logged = {str(mark.fields.get("output")).rpartition("/")[2]: mark.t for mark in marks}
     files = {
         path: file
         for top in tops
         for file in walk(top / "crystals")
-        if is_in_chain(path := f"entities/{ns}/{file.relative_to(top).as_posix()}")
+        if is_in_chain(path := entity_path(ns, file.relative_to(top).as_posix()))
         and file.suffix.lower() in MARKDOWN
         and not obstacle(file)
     }

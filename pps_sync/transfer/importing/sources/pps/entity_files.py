@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from pps_sync.folder.layout import MARKDOWN, classify, is_left_alone
+from pps_sync.folder.layout import MARKDOWN, classify, entity_path, is_left_alone
 from pps_sync.formats.credentials import mask_credentials
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.json_lines import as_text
@@ -26,11 +26,11 @@ _MIRROR = "inventory_mirror/"
 
 
 def read(entity: Path, parts: Iterable[str], ns: str, context: Context, shelves: Shelves) -> Found:
-    engine = context.engine
-    ours = engine.folder.root, engine.home.path
+    store = context.store
+    ours = store.folder.root, store.home.path
     for file in (file for part in parts for file in walk(entity / part, avoid=ours)):
         inside = file.relative_to(entity).as_posix()
-        where, target = f"{entity.name}/{inside}", f"entities/{ns}/{inside}"
+        where, target = f"{entity.name}/{inside}", entity_path(ns, inside)
         is_journal = inside.startswith("journals/") and not file.name.startswith("diagnostic_")
         if _is_read_elsewhere(file, inside):
             continue
@@ -48,7 +48,7 @@ def read(entity: Path, parts: Iterable[str], ns: str, context: Context, shelves:
             if inside.startswith("crystals/current/"):
                 # Later crystals move it there.
                 archived = target.replace("/crystals/current/", "/crystals/archived/", 1)
-                target = archived if (engine.folder.root / archived).exists() else target
+                target = archived if (store.folder.root / archived).exists() else target
             place = classify(target := as_markdown(target))
             yield copy_text(_KINDS.get(place.kind if place else "", "notes"), file, target, where)
 

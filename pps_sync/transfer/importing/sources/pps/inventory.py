@@ -3,12 +3,12 @@
 from collections import defaultdict
 from pathlib import Path
 
-from pps_sync.engine.engine import Engine
 from pps_sync.errors import InvalidInput
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.inventory import SPACES, UNSORTED, name_key
 from pps_sync.formats.text import decode_text
 from pps_sync.layers.inventory import Inventory, Key, item_path, render_item
+from pps_sync.store.store import Store
 from pps_sync.transfer.importing.entries import NO_TIME, Entry, File, Found, Skip
 from pps_sync.transfer.importing.reading.database import Database, Row
 from pps_sync.transfer.importing.reading.files import copy_text
@@ -23,8 +23,8 @@ _MOST_VISITS = 100_000  # of one space
 class Shelves:
     """Gathers the rows of all databases, so that those of one item become one file."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._inventory = Inventory(engine)
+    def __init__(self, store: Store) -> None:
+        self._inventory = Inventory(store)
         self._rows: dict[str, dict[Key, list[Row]]] = {}
         self._with_database: set[str] = set()
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pps_sync.folder.layout import entity_path
 from pps_sync.folder.names import slug
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.front_matter import render_front_matter
@@ -52,7 +53,7 @@ def _lesson(row: Row, ns: str, where: str) -> Entry | Skip:
     tags = [tag.strip() for tag in row.text("tags").split(",") if tag.strip()]
     header = {"title": row.text("id"), "date": row.text("date"), "severity": row.text("severity")}
     given = {key: value for key, value in {**header, "tags": tags}.items() if value}
-    path = f"entities/{ns}/lessons/{slug(row.text('id').lower().replace('-', ' '))}.md"
+    path = entity_path(ns, f"lessons/{slug(row.text('id').lower().replace('-', ' '))}.md")
     return Entry(
         "lessons", files=[File(path, render_front_matter(given, body).encode())], where=where
     )

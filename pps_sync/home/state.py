@@ -1,0 +1,69 @@
+"""The name of every file and lock in a device's home."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+# At the top of the home. The two files have a lock each, of the same name with `.lock`.
+SETTINGS, DEVICE = "settings.toml", "device.json"
+MODELS, SERVICE_LOGS = "models", "logs"
+FOLDERS = "folders"  # holds one `State` for each synced folder
+
+Lock = Literal[
+    "write",  # checking a file in the folder and replacing it
+    "log",  # appending to this device's logs, or rewriting one
+    "index",  # committing to the catalog and the keyword index
+    "facts",  # merging into this device's facts files
+    "capture",  # deciding which of a client's messages are new
+    "import",
+    "learn",
+    "upkeep",
+    "reflect",  # a pass of reflection
+    "due",  # deciding whether the watcher's pass is due
+]
+
+
+class State:
+    """What the home keeps for one synced folder."""
+
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory
+        # These cannot be made again from the folder.
+        self.waiting = directory / "waiting"  # events logged while the folder was away
+        self.written = directory / "written"  # a copy of the events logged here lately
+        self.history = directory / "history.sqlite"
+        self.taken_over = directory / "taken-over.txt"  # retired devices whose files are ours
+        self.purged = directory / "purged.txt"  # ids, so that no old copy brings their text back
+        self.created_here = directory / "created-here"  # this device made the folder
+        self.saw_marker = directory / "saw-marker"  # so a folder without one is unmounted
+        self.saw_files = directory / "saw-files"  # so an empty folder is unmounted
+        self.segments = directory / "segments"  # how each of our log files was left
+        self.repositories = directory / "projects.json"  # where each project was learned
+        # Losing these only costs work.
+        self.index = directory / "index"
+        self.vectors = directory / "vectors"
+        self.stamps = directory / "stamps.json"  # the times last given to events
+        self.claims = directory / "locks"  # what was seen of the folder's lock files
+        self.reflection = directory / "reflect.json"
+        self.purges_followed = directory / "purges-followed.txt"
+        self.purges_cleaned = directory / "purges-cleaned.txt"
+        self.learning = directory / "learning"  # parsed source files
+        self.importing = directory / "importing"  # scratch copies of databases
+
+    def lock(self, name: Lock) -> "BaseFileLock":
+        return os_lock(self.directory / f"{name}.lock")
+
+    def kind_lock(self, kind: str) -> "BaseFileLock":
+        """Held while a document of this kind is numbered, named or changed."""
+        return os_lock(self.directory / f"kind-{kind}.lock")
+
+
+def os_lock(path: Path) -> "BaseFileLock":
+    """A lock between this device's threads and processes. Never delete or replace its file."""
+    from filelock import FileLock
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Each thread opens the file itself, so threads exclude each other as processes do.
+    return FileLock(path, thread_local=True, is_singleton=False)

@@ -1,0 +1,110 @@
+"""What the index holds as a whole: counts, namespaces, its digest and its soundness."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+
+from pps_sync.engine.engine import Engine
+from pps_sync.index.catalog.rows import key_of
+from pps_sync.index.generation import Generation, current_name, verify_fully
+from pps_sync.store.documents import Documents
+
+Shelf = tuple[str, str | None]  # a kind, and a namespace that holds it
+
+
+class Census:
+    def __init__(self, engine: Engine, documents: Documents) -> None:
+        self._engine, self._documents = engine, documents
+        self._shelves: tuple[object, list[Shelf]] = None, []
+
+    def count(self, kinds: Iterable[str], ns: str) -> Counter[str]:
+        """How many of each kind a namespace sees. A document and its copies count once."""
+        sql = "SELECT count(*) FROM items WHERE kind = ? AND ns IS ? AND +family != 'passage'"
+        counts = Counter(
+            {k: sum(self._engine.query(sql, [k, n])[0][0] for n in (ns, None)) for k in kinds}
+        )
+        return counts - Counter(
+            c.kind for c in self._documents.spare_copies() if c.ns in (ns, None)
+        )
+
+    def totals(self) -> Counter[str]:
+        """How many of each family there are."""
+        rows = self._engine.query("SELECT family, count(*) FROM items GROUP BY 1")
+        return Counter[str](dict(rows)) - Counter[str](
+            c.family for c in self._documents.spare_copies()
+        )
+
+    def notes_of(self, ns: str) -> int:
+        sql = "SELECT count(*) FROM items WHERE family = 'document' AND ns = ?"
+        spare = sum(copy.ns == ns for copy in self._documents.spare_copies())
+        return int(self._engine.query(sql, [ns])[0][0]) - spare
+
+    def shelves(self) -> list[Shelf]:
+        def answer(indices: Generation) -> list[Shelf]:
+            catalog = indices.catalog
+            if self._shelves[0] != (version := catalog.version()):
+                # Steps from value to value in the index; DISTINCT would visit every event.
+                step = "SELECT {0} FROM items WHERE {1} AND {0} > ? ORDER BY {0} LIMIT 1".format
+                found: list[Shelf] = []
+                kind = ""
+                while rows := catalog.query(step("kind", "1"), [kind]):
+                    (kind,), ns = rows[0], ""
+                    shared = "SELECT 1 FROM items WHERE kind = ? AND ns IS NULL LIMIT 1"
+                    found += [(kind, None) for _ in catalog.query(shared, [kind])]
+                    while rows := catalog.query(step("ns", "kind = ?"), [kind, ns]):
+                        found.append((kind, ns := rows[0][0]))
+                self._shelves = version, found
+            return self._shelves[1]
+
+        return self._engine.read(answer)
+
+    def namespaces(self, kinds: Iterable[str] | None = None) -> list[str]:
+        """Those that hold anything, or one of these kinds."""
+        wanted = None if kinds is None else set(kinds)
+        held = (ns for kind, ns in self.shelves() if wanted is None or kind in wanted)
+        return sorted({ns for ns in held if ns is not None})
+
+    def paths(self) -> list[str]:
+        return [path for (path,) in self._engine.query("SELECT path FROM files")]
+
+    def count_files(self) -> int:
+        return int(self._engine.query("SELECT count(digest) FROM files")[0][0])
+
+    def activity(self, paths: list[str]) -> tuple[int, int | None, int | None]:
+        """How many events these files hold, forgotten ones too, and their first and last times."""
+        (row,) = self._engine.query(
+            "SELECT count(DISTINCT CASE family WHEN 'event' THEN key END), min(t), max(t)"
+            " FROM records WHERE file IN"
+            " (SELECT id FROM files WHERE path IN (SELECT value FROM json_each(?)))",
+            [json.dumps(paths)],
+        )
+        return row[0], row[1], row[2]
+
+    def dated_after(self, t: int) -> dict[str, int]:
+        """The log files with a later event, each with its latest time, the latest last."""
+        sql = (
+            "SELECT path, max(t) FROM items WHERE family = 'event' AND t > ? GROUP BY 1 ORDER BY 2"
+        )
+        return dict(self._engine.query(sql, [t]))
+
+    def vectors_pending(self) -> int:
+        return self._engine.read(self._engine.model.count_pending)
+
+    def digest(self) -> str:
+        return self._engine.read(lambda indices: indices.catalog.digest())
+
+    def revision(self) -> str:
+        """Differs once any process has indexed a change."""
+        version = self._engine.read(lambda indices: indices.catalog.version())
+        return f"{key_of(repr((version, self._engine.folder.absence()))):x}"
+
+    def is_partial(self) -> bool:
+        """Whether the last read lacked files that another process had yet to index."""
+        return self._engine.is_partial
+
+    def verify(self) -> bool:
+        """Check every page and record. False if they were damaged, and so have been rebuilt."""
+        root = self._engine.folder.state.index
+        before = current_name(root)
+        self._engine.read(verify_fully)
+        return before in (None, current_name(root))

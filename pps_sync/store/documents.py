@@ -1,0 +1,152 @@
+"""Markdown of every kind: one rule for conflict copies, and one way to save a change.
+
+The rule: a file and its conflict copies are one document. The original answers for it or, if
+that is gone, the copy whose path sorts first. A change is saved under the original's name, and
+leaves the copies for a person to resolve. Deleting takes the copies too.
+"""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from pps_sync.engine.engine import Engine
+from pps_sync.errors import FileChanged, InvalidInput
+from pps_sync.folder.layout import classify, owner_of, path_of
+from pps_sync.formats.kinds import kind_of
+from pps_sync.formats.records import Record
+from pps_sync.formats.text import decode_text
+from pps_sync.index.generation import Generation
+from pps_sync.store.files import Files
+
+if TYPE_CHECKING:
+    from pps_sync.index.graph.links import LinkGraph
+
+Versions = list[Record]  # the files of one document; the first answers for it
+
+_VISIBLE = "family = 'document' AND (?1 IS NULL OR ns IS NULL OR ns = ?1)"
+_COPIES = """family = 'document' AND copy_of NOT NULL
+    AND file IN (SELECT 0 UNION SELECT id FROM files WHERE original NOT NULL)"""
+
+
+def as_documents(files: Iterable[Record]) -> list[Versions]:
+    """Group files by the rule, in the order of their originals' paths."""
+    groups: dict[str, Versions] = defaultdict(list)
+    for file in sorted(files, key=lambda file: (file.copy_of is not None, file.path)):
+        groups[unicodedata.normalize("NFC", file.original)].append(file)
+    return [groups[original] for original in sorted(groups)]
+
+
+class Documents:
+    """An `owner` is a namespace or a project, as the kind has it; None means every one."""
+
+    def __init__(self, engine: Engine, files: Files) -> None:
+        self._engine, self._files = engine, files
+        self._link_graphs: dict[str | None, tuple[object, LinkGraph]] = {}
+
+    def versions(self, kind: str, owner: str | None) -> list[Versions]:
+        """For a kind that reads its copies too, such as a journal."""
+        if kind_of(kind).home == "projects":
+            found = self._engine.select(f"{_VISIBLE} AND kind = ?2", [None, kind])
+            return as_documents(file for file in found if owner in (None, owner_of(file.original)))
+        return as_documents(self._engine.select(f"{_VISIBLE} AND kind = ?2", [owner, kind]))
+
+    def all(self, kind: str, owner: str | None) -> list[Record]:
+        return [versions[0] for versions in self.versions(kind, owner)]
+
+    def newest(self, kind: str, ns: str | None, limit: int | None = None) -> list[Record]:
+        """By the date in the file; the undated come last."""
+        spare = {file.path for file in self.spare_copies()}
+        most = -1 if limit is None else min(limit, 2**62) + len(spare)
+        order = "ORDER BY t DESC, path DESC LIMIT ?3"
+        found = self._engine.select(f"{_VISIBLE} AND kind = ?2 {order}", [ns, kind, most])
+        return [file for file in found if file.path not in spare][:limit]
+
+    def copies(self) -> list[Record]:
+        return self._engine.select(_COPIES)
+
+    def spare_copies(self) -> list[Record]:
+        """The conflict copies that do not answer for their document."""
+        copies = self.copies()
+        originals = map(self.at, {copy.original for copy in copies})
+        files = {file.path: file for file in (*copies, *filter(None, originals))}
+        return [file for versions in as_documents(files.values()) for file in versions[1:]]
+
+    def at(self, path: str) -> Record | None:
+        return self._engine.read(lambda indices: indices.catalog.document(path))
+
+    def visible(self, ns: str | None) -> list[Record]:
+        """Every file that a namespace sees, copies included."""
+        return self._engine.select(_VISIBLE, [ns])
+
+    def with_git_markers(self) -> list[Record]:
+        return self._engine.select(
+            "family = 'document' AND json_extract(fields, '$.conflict_markers')"
+        )
+
+    def most_linked_titles(self, ns: str, limit: int) -> list[str]:
+        links = "json_array_length(fields, '$.links')"
+        sql = f"SELECT title FROM items WHERE {_VISIBLE} AND {links} ORDER BY {links} DESC, title"
+        return [title for (title,) in self._engine.query(f"{sql} LIMIT ?2", [ns, limit])]
+
+    def links(self, ns: str | None) -> "LinkGraph":
+        from pps_sync.index.graph.links import LinkGraph
+
+        def current(indices: Generation) -> LinkGraph:
+            version = indices.catalog.version_of(_VISIBLE, [ns])
+            if self._link_graphs.get(ns, (None,))[0] != version:
+                self._link_graphs[ns] = version, LinkGraph(indices.catalog.select(_VISIBLE, [ns]))
+            return self._link_graphs[ns][1]
+
+        return self._engine.read(current)
+
+    # Changing
+
+    @contextmanager
+    def changing(self, kind: str, owner: str) -> Iterator[None]:
+        """Inside, reads show all of these files as on disk, and no other process changes them."""
+        with self._engine.folder.state.kind_lock(kind):
+            self._files.touch([path_of(kind, owner)])
+            yield
+
+    def create(self, paths: Iterable[str], data: bytes) -> Record:
+        """Save a new document under the first of these paths that is free."""
+        folder = self._engine.folder
+        path = next((path for path in paths if not folder.exists(path)), None)
+        if path is None:
+            raise FileChanged("a file of that name already exists and was left alone; try again")
+        return self._save(path, data, None)
+
+    def edit(self, file: Record, change: Callable[[bytes], bytes], path: str = "") -> Record:
+        """Save `change` of a file's bytes: under its original's name, or else under `path`."""
+        data, path = self.bytes_of(file), path or (file.copy_of or file.path)
+        if (edited := change(data)) == data:
+            return file
+        is_own = path == file.path
+        return self._save(path, edited, data if is_own else self._engine.folder.read(path))
+
+    def delete(self, versions: Versions) -> None:
+        for path, data in [(file.path, self.bytes_of(file)) for file in versions]:
+            self._files.remove(path, expected=data)
+
+    def bytes_of(self, file: Record) -> bytes:
+        data = self._engine.folder.read(file.path)
+        if data is None or decode_text(data).text != file.text:
+            self._files.touch([file.path])
+            raise FileChanged(f"{file.path} was just changed, moved or removed; try again")
+        return data
+
+    def _save(self, path: str, data: bytes, expected: bytes | None) -> Record:
+        """What is acknowledged must be found again, so it is read back before it is written."""
+        from pps_sync.formats.notes import parse_note
+
+        place = classify(path)
+        assert place is not None
+        parsed = parse_note(data, path=path, original=path, kind=place.kind, ns=place.ns)
+        if not parsed.records:
+            raise InvalidInput(f"the text for {path} {parsed.problems[0].message}")
+        self._files.write(path, data, expected=expected)
+        return replace(parsed.records[0], path=path)

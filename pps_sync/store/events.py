@@ -1,0 +1,198 @@
+"""Events and facts: appending them, and the questions that are asked of them."""
+
+import json
+import logging
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any
+
+from pps_sync.engine.engine import Engine
+from pps_sync.errors import FolderUnavailable
+from pps_sync.folder.layout import FACTS_DIR, LOG_DIR, WAITING
+from pps_sync.folder.log.writer import LogWriter
+from pps_sync.formats.records import Record
+from pps_sync.formats.text import scrub
+from pps_sync.formats.times import MAX_TIME, MIN_TIME
+from pps_sync.home.name_lists import read_names
+from pps_sync.index.catalog.reader import Catalog
+from pps_sync.index.catalog.rows import key_of
+
+Event = dict[str, Any]
+Place = tuple[int, str]  # in a timeline: a time, and an id to order what shares it
+
+_PAGE = 5_000
+_LISTED = "(SELECT value FROM json_each(?1))"
+_IN_NAMESPACE = "(?2 IS NULL OR ns = ?2)"
+_UNLIMITED = 2**62
+
+log = logging.getLogger("pps_sync")
+
+
+class Events:
+    """Unless a question says otherwise, it sees each id once, and nothing that was forgotten."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._writer = LogWriter(engine.folder, engine.clock, shared_log=engine.settings.shared_log)
+        self.intact_logs: set[object] = set()  # spares recovery from reading them again
+
+    def append(self, events: list[Event], *, verbatim: bool = False) -> list[Event]:
+        """Store events durably, and give them back as written. `verbatim` keeps times and ids."""
+        touched: set[str] = set()
+        try:
+            return self._writer.append(events, verbatim=verbatim, touched=touched)
+        finally:
+            self._engine.touch(touched)
+
+    def deliver_waiting(self) -> bool:
+        """Move into the folder what was logged while it was away. True if there was any."""
+        try:
+            return bool(self._writer.deliver_waiting())
+        except FolderUnavailable as error:
+            log.warning("some events still wait in this device's home: %s", error)
+            return False
+
+    def require_whole(self, *words: str) -> None:
+        """Have the next read see the whole log, or with `words` every line that holds one."""
+        mentions = [json.dumps(word, ensure_ascii=False).encode() for word in words]
+        self._engine.touch([LOG_DIR, FACTS_DIR, WAITING], mentions or [b""])
+
+    # By id
+
+    def get(self, id: str) -> Record | None:
+        return self._engine.read(lambda indices: indices.catalog.get(id))
+
+    def copies(self, id: str) -> list[Record]:
+        """Every indexed line with this id, forgotten or not."""
+        return self._engine.read(lambda indices: indices.catalog.copies(id))
+
+    def echoes(self, record: Record) -> list[Record]:
+        """Lines that repeat it without an id, as Unseen's logs and transcripts do."""
+        return self._engine.read(lambda indices: indices.catalog.echoes(record))
+
+    def in_files(self, ids: Iterable[str]) -> set[str]:
+        """Those of the ids that an indexed file holds, forgotten or not."""
+        return self._among(ids, "SELECT key FROM records WHERE key IN")
+
+    def ever_held(self, ids: Collection[str]) -> set[str]:
+        """Those of the ids that must not be stored again: they are here, forgotten or purged."""
+        tests = (f"SELECT {column} FROM items WHERE {column} IN" for column in ("key", "target"))
+        return self.in_files(ids).union(*(self._among(ids, test) for test in tests))
+
+    def _among(self, ids: Iterable[str], test: str) -> set[str]:
+        by_key = {key_of(id): id for id in ids}
+        return {by_key[key] for (key,) in self._engine.query(f"{test} {_LISTED}", [str([*by_key])])}
+
+    # By time
+
+    def latest(self, ns: str | None, limit: int) -> list[Record]:
+        """The newest events of every kind, oldest first."""
+        order = "ORDER BY t DESC, path DESC, line DESC, id DESC LIMIT ?1"
+        where = f"family = 'event' AND {_IN_NAMESPACE} {order}"
+        return self._engine.select(where, [min(limit, _UNLIMITED), ns and scrub(ns)])[::-1]
+
+    def stream(self, ns: str | None, kind: str | None = None) -> Iterator[Record]:
+        """Every event, oldest first, a page at a time."""
+        chosen = f"family = 'event' AND (?1 IS NULL OR +kind = ?1) AND {_IN_NAMESPACE}"
+        if kind and ns:  # then one index gives just these, in order
+            chosen = "+family = 'event' AND kind = ?1 AND ns = ?2"
+        after: list[Any] = [-_UNLIMITED, "", 0, ""]
+        while page := self._engine.select(
+            f"{chosen} AND t >= ?3 AND (t, path, line, id) > (?3, ?4, ?5, ?6)"
+            " ORDER BY t, path, line, id LIMIT ?7",
+            [kind, ns and scrub(ns), *after, _PAGE],
+        ):
+            yield from page
+            after = [page[-1].t, page[-1].path, page[-1].line, page[-1].id]
+
+    def newest(
+        self, kinds: Iterable[str], ns: str, limit: int, span: tuple[int, int] | None = None
+    ) -> list[Record]:
+        """Events or facts of these kinds, newest first."""
+        within = f"t BETWEEN {span[0]:d} AND {span[1]:d}" if span else "1"
+        where = f"kind = ? AND ns = ? AND {within} ORDER BY t DESC, id DESC LIMIT ?"
+        found = [r for kind in kinds for r in self._engine.select(where, [kind, ns, limit])]
+        return sorted(found, key=lambda r: (r.t is not None, r.t or 0, r.id), reverse=True)[:limit]
+
+    def beyond(
+        self,
+        place: Place,
+        shelves: Iterable[tuple[str, str | None]],
+        span: tuple[int, int] = (MIN_TIME, MAX_TIME),
+        *,
+        later: bool,
+        limit: int,
+    ) -> list[Record]:
+        """Events, facts and dated notes of these kinds and namespaces, nearest to `place` first."""
+        sign, order = (">", "ASC") if later else ("<", "DESC")
+        span = (max(span[0], place[0]), span[1]) if later else (span[0], min(span[1], place[0]))
+        where = (
+            "kind = ? AND ns IS ? AND t BETWEEN ? AND ? AND +family != 'passage'"
+            f" AND (+t, id) {sign} (?, ?) ORDER BY t {order}, id {order} LIMIT ?"
+        )
+        found = [r for s in shelves for r in self._engine.select(where, [*s, *span, *place, limit])]
+        return sorted(found, key=lambda r: (r.t or 0, r.id), reverse=not later)[:limit]
+
+    # What refers to what
+
+    def removals_of(self, id: str) -> list[Record]:
+        """The `forget` events that hide it."""
+        return self._engine.select("target = ? AND kind = 'forget'", [key_of(id)])
+
+    def removals(self) -> list[Record]:
+        """Every `forget` event that stands."""
+        return self._engine.select("kind = 'forget' AND target NOT NULL")
+
+    def purged_ids(self) -> set[str]:
+        return read_names(self._engine.folder.state.purged)
+
+    def made_from(self, ids: Sequence[str]) -> list[Record]:
+        """The facts and triplets that name one of these events as a source, oldest first."""
+        return self._citing("kind IN ('fact', 'triplet')", "events", ids)
+
+    def covering(self, ids: Sequence[str]) -> list[Record]:
+        """The `covered` events that list one of these, oldest first."""
+        return self._citing("kind = 'covered'", "ids", ids)
+
+    def _citing(self, chosen: str, field: str, ids: Sequence[str]) -> list[Record]:
+        cites = f"EXISTS (SELECT 1 FROM json_each(fields, '$.{field}') WHERE value IN {_LISTED})"
+        where = f"{chosen} AND instr(fields, ?2) AND {cites} ORDER BY t, id"
+        needle = json.dumps(ids[0] if len(ids) == 1 else field, ensure_ascii=False)
+        return self._engine.select(where, [json.dumps(ids), needle])
+
+    def superseding(self, ns: str) -> list[Record]:
+        """The triplets that replace an earlier statement."""
+        where = "kind = 'triplet' AND ns = ? AND instr(fields, '\"supersedes\"')"
+        return self._engine.select(where, [ns])
+
+    def only_in_copies(self) -> list[Record]:
+        """The events and facts that no file but a conflict copy holds in just this form."""
+
+        def answer(catalog: Catalog) -> list[Record]:
+            return catalog.occurrences(
+                "file IN (SELECT id FROM files WHERE original NOT NULL)"
+                " AND family IN ('event', 'fact') AND NOT EXISTS ("
+                "SELECT 1 FROM records AS other JOIN files ON files.id = other.file"
+                " WHERE original IS NULL AND other.key = records.key"
+                " AND other.checksum = records.checksum AND other.anonymous <= records.anonymous"
+                ") ORDER BY t, path, line"
+            )
+
+        return self._engine.read(lambda indices: answer(indices.catalog))
+
+    # Facts
+
+    def facts(self, ns: str | None, type: str | None, limit: int | None) -> list[Record]:
+        """Most lately seen first."""
+        return self._engine.select(
+            f"kind = 'fact' AND family = 'fact' AND {_IN_NAMESPACE}"
+            " AND (?1 IS NULL OR json_extract(fields, '$.type') = ?1) ORDER BY t DESC, id LIMIT ?3",
+            [
+                type and scrub(type),
+                ns and scrub(ns),
+                -1 if limit is None else min(limit, _UNLIMITED),
+            ],
+        )
+
+    def merged(self, facts: list[Record]) -> list[Record]:
+        """Each with the times and count of all its copies."""
+        return self._engine.read(lambda indices: [indices.catalog.merged_fact(f) for f in facts])

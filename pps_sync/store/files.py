@@ -1,0 +1,93 @@
+"""Whole files of the folder: replacing them safely, and what the index knows of them."""
+
+from collections.abc import Collection, Iterable
+
+from pps_sync.engine.engine import Engine
+from pps_sync.engine.scan import scan
+from pps_sync.folder.layout import WAITING, classify, is_written_by
+from pps_sync.formats.records import Problem
+from pps_sync.home.name_lists import read_names, write_names
+from pps_sync.home.versions import VersionStore
+
+
+class Files:
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._folder = engine, engine.folder
+        self.history: VersionStore = engine.versions
+
+    def write(self, path: str, data: bytes, *, expected: bytes | None) -> None:
+        """Save a file if it still holds `expected`; None means that it must not exist.
+
+        A note's old text goes into history first, and if that fails nothing is changed.
+        """
+        self._keep(path, expected)
+        self._folder.write(path, data, expected=expected)
+        self.touch([path])
+        if _is_note(path):
+            self.history.remember([(path, data)], self._engine.clock())
+
+    def remove(self, path: str, *, expected: bytes) -> None:
+        self._keep(path, expected)
+        self._folder.remove(path, expected=expected)
+        self.touch([path])
+
+    def move(self, source: str, target: str) -> None:
+        self._folder.move(source, target)
+        self.touch([source, target])
+
+    def _keep(self, path: str, data: bytes | None) -> None:
+        if data is not None and _is_note(path):
+            self.history.keep([(path, data)], self._engine.clock())
+
+    def touch(self, paths: Iterable[str]) -> None:
+        """Have the next read see these files or folders as they are on disk."""
+        self._engine.touch(paths)
+
+    def look_again(self) -> None:
+        """Have the next read scan the whole folder first."""
+        self._engine.look_again()
+
+    def catch_up(self) -> None:
+        """Index what has changed, unless another process is doing so. Every read begins so."""
+        self._engine.read(lambda indices: None)
+
+    def reconcile(self, paths: Collection[str] | None = None) -> None:
+        """Wait until the index holds all of the folder, or of these paths."""
+        self._engine.reconcile(paths)
+
+    def reindex(self) -> None:
+        """Build the indices anew, and keep no vector of text that is gone."""
+        self._engine.start_over()
+        self._engine.reconcile()
+        self._engine.read(self._engine.model.drop_unused)
+
+    def below(self, directory: str) -> list[str]:
+        """The memory files that are there now, whether or not they can be read."""
+        return sorted(scan(self._folder, [directory]))
+
+    def is_known(self, path: str) -> bool:
+        return bool(self._engine.query("SELECT 1 FROM files WHERE path = ?", [path]))
+
+    def copies(self) -> dict[str, str]:
+        """Every conflict copy, with the path that it is a copy of."""
+        sql = "SELECT path, original FROM files WHERE original NOT NULL ORDER BY path"
+        return dict(self._engine.query(sql))
+
+    def problems(self) -> list[Problem]:
+        return self._engine.read(lambda indices: indices.catalog.problems())
+
+    def own_tags(self) -> set[str]:
+        """This device, and the retired ones whose files it has taken over."""
+        return {self._folder.device, *read_names(self._folder.state.taken_over)}
+
+    def take_over(self, tag: str) -> None:
+        write_names(self._folder.state.taken_over, self.own_tags() - {self._folder.device} | {tag})
+
+    def is_ours(self, path: str) -> bool:
+        """Whether this device is the file's one writer."""
+        return path.startswith(WAITING) or is_written_by(path, self.own_tags())
+
+
+def _is_note(path: str) -> bool:
+    place = classify(path)
+    return place is not None and place.reader == "note"

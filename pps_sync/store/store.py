@@ -1,0 +1,68 @@
+"""The store of one folder: what every layer is handed."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
+
+from pps_sync.engine.engine import Engine
+from pps_sync.folder.root import Folder
+from pps_sync.home import Home
+from pps_sync.home.clock import Clock
+from pps_sync.store.census import Census
+from pps_sync.store.documents import Documents
+from pps_sync.store.events import Events
+from pps_sync.store.files import Files
+from pps_sync.store.search import Search
+from pps_sync.store.turns import Turns
+
+if TYPE_CHECKING:
+    from pps_sync.index.generation import Generation
+    from pps_sync.index.graph.follower import Graphs
+    from pps_sync.index.graph.graph import TextureGraph
+
+T = TypeVar("T")
+
+
+class Store:
+    """Safe to share between threads. What is written is seen by the next read."""
+
+    def __init__(self, folder: Folder, home: Home, clock: Clock) -> None:
+        self.folder, self.home, self.clock = folder, home, clock
+        self.settings, self.state = home.settings, folder.state
+        self.engine = engine = Engine(folder, home, clock)
+        self.model = engine.model
+        self.files = Files(engine)
+        self.documents = Documents(engine, self.files)
+        self.events = Events(engine)
+        self.turns = Turns(engine)
+        self.search = Search(engine)
+        self.census = Census(engine, self.documents)
+        engine.before_indexing = self.events.deliver_waiting
+
+    def observer(self) -> "Store":
+        """A second store on the same folder, whose reads do not even deliver waiting events."""
+        other = Store(self.folder, self.home, self.clock)
+        other.engine.progress, other.engine.before_indexing = self.engine.progress, lambda: False
+        return other
+
+    def progress(self, stage: str, done: int, total: int) -> None:
+        if self.engine.progress:
+            self.engine.progress(stage, done, total)
+
+    def close(self) -> None:
+        self.engine.close()
+
+    @cached_property
+    def _graphs(self) -> "Graphs":
+        from pps_sync.index.graph.follower import Graphs
+
+        return Graphs()
+
+    def graph(self, ns: str, question: "Callable[[TextureGraph], T]") -> T:
+        """Answer from a namespace's graph of names, which stays still meanwhile."""
+
+        def answer(indices: "Generation") -> T:
+            with self._graphs.current(indices.catalog, ns) as graph:
+                return question(graph)
+
+        return self.engine.read(answer)

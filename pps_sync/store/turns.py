@@ -1,0 +1,132 @@
+"""The questions that are asked of turns, and of the conversations that they make up."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pps_sync.engine.engine import Engine
+from pps_sync.formats.records import Record
+from pps_sync.formats.text import scrub
+from pps_sync.formats.times import MAX_TIME, MIN_TIME
+from pps_sync.index.catalog.rows import key_of, thread_of
+
+# As `pps turns` shows it: <channel>, or <channel>:<session>.
+CHANNEL = (
+    "coalesce(json_extract(fields, '$.channel'), 'terminal')"
+    " || coalesce(':' || json_extract(fields, '$.sessionId'), '')"
+)
+
+_MESSAGES = """family = 'event' AND kind = 'message' AND ns = ?1 AND vector_key IS NOT NULL
+    AND t BETWEEN ?2 AND ?3"""
+_SESSION = "CAST(json_extract(fields, '$.sessionId') AS TEXT)"
+
+
+class Arrival(NamedTuple):
+    """How far the catalog had come. Its rows are numbered in order of arrival."""
+
+    catalog: Path
+    row: int
+
+    def is_by(self, other: "Arrival") -> bool:
+        return self.catalog == other.catalog and 0 < self.row <= other.row
+
+
+class Turns:
+    """A message is a turn of the kind `message` that has text. Both ends of a range count."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def messages(
+        self,
+        ns: str,
+        since: int = MIN_TIME,
+        until: int = MAX_TIME,
+        *,
+        limit: int,
+        offset: int = 0,
+        newest: bool = False,
+        channel: str = "",
+    ) -> list[Record]:
+        """Oldest first. With `newest`, `limit` and `offset` count from the other end."""
+        way = "DESC" if newest else "ASC"
+        found = self._engine.select(
+            f"{_MESSAGES} AND (?4 = '' OR instr(lower({CHANNEL}), lower(?4)))"
+            f" ORDER BY t {way}, path {way}, line {way} LIMIT ?5 OFFSET ?6",
+            [ns, since, until, scrub(channel), limit, offset],
+        )
+        return found[::-1] if newest else found
+
+    def count(self, ns: str, since: int) -> int:
+        sql = f"SELECT count(*) FROM items WHERE {_MESSAGES}"
+        return int(self._engine.query(sql, [ns, since, MAX_TIME])[0][0])
+
+    def arrived(self) -> Arrival:
+        return self._engine.read(lambda ix: Arrival(ix.catalog.path, ix.catalog.position().row))
+
+    def with_arrivals(self, ns: str, since: int, until: int) -> list[tuple[Record, Arrival]]:
+        where, scope = f"{_MESSAGES} ORDER BY t, path, line", [ns, since, until]
+        return self._engine.read(
+            lambda indices: [
+                (record, Arrival(indices.catalog.path, row))
+                for row, record in indices.catalog.numbered(where, scope).items()
+            ]
+        )
+
+    def last_of_session(self, ns: str, session: str) -> Record | None:
+        where = "thread = ? ORDER BY t DESC, line DESC LIMIT 1"
+        return next(iter(self._engine.select(where, [key_of(f"{ns}\0{session}")])), None)
+
+    def at(self, t: int) -> list[Record]:
+        return self._engine.select("family = 'event' AND t = ?", [t])
+
+    def threads(
+        self, ns: str | None, since: int | None, until: int | None, channel: str | None
+    ) -> "Threads":
+        filters: dict[str, Any] = {"ns = ?": ns and scrub(ns), "t >= ?": since, "t <= ?": until}
+        filters[f"instr(lower({CHANNEL}), lower(?))"] = channel and scrub(channel)
+        return Threads(self._engine, {sql: v for sql, v in filters.items() if v is not None})
+
+
+class Threads:
+    """Conversations and meetings, by those of their turns that pass some filters."""
+
+    def __init__(self, engine: Engine, filters: dict[str, Any]) -> None:
+        self._engine, self.is_filtered = engine, bool(filters)
+        self._where = " AND ".join(["thread IS NOT NULL AND vector_key IS NOT NULL", *filters])
+        self._values = list(filters.values())
+
+    def newest(self, limit: int) -> list[tuple[Record, int, int]]:
+        """For each: its first turn, the time of its last, and how many it has."""
+        spans = self._engine.query(
+            f"SELECT thread, min(t), max(t), count(*) FROM items WHERE {self._where}"
+            " GROUP BY thread ORDER BY 3 DESC, 1 LIMIT ?",
+            [*self._values, limit],
+        )
+        return [
+            (first, end, turns)
+            for thread, start, end, turns in spans
+            for first in self._select("thread = ? AND t = ?", thread, start)[:1]
+        ]
+
+    def all(self) -> list[list[Record]]:
+        return _by_thread(self._select("1"))
+
+    def with_turn(self, turn: Record) -> list[list[Record]]:
+        return _by_thread(self._select("thread = ?", thread_of(turn)))
+
+    def of_session(self, name: str) -> list[list[Record]]:
+        """`name` is a session's id, alone or after its channel."""
+        return _by_thread(
+            self._select(f"{_SESSION} NOT NULL AND ? IN ({_SESSION}, {CHANNEL})", name)
+        )
+
+    def _select(self, where: str, *values: Any) -> list[Record]:
+        sql = f"{self._where} AND {where} ORDER BY t, path, line"
+        return self._engine.select(sql, [*self._values, *values])
+
+
+def _by_thread(turns: list[Record]) -> list[list[Record]]:
+    threads: dict[int | None, list[Record]] = {}
+    for turn in turns:
+        threads.setdefault(thread_of(turn), []).append(turn)
+    return list(threads.values())
