@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 from support import tree
 
+from pps_sync.errors import PpsError
 from pps_sync.home.versions import VersionStore
 
 DAY = 86_400_000
@@ -54,11 +55,12 @@ def test_a_later_releases_store_is_left_alone(store):
     with closing(sqlite3.connect(store.path)) as db:
         db.execute("PRAGMA user_version = 99")
     before = store.path.read_bytes()
-    not store.keep([("a.md", b"text")], 0)
+    with pytest.raises(PpsError, match="upgrade"):
+        store.keep([("a.md", b"text")], 0)
     assert store.path.read_bytes() == before
 
 
 def test_writers_at_once_lose_nothing(store):
     with ThreadPoolExecutor(4) as pool:
-        all(pool.map(lambda n: store.keep([("a.md", b"%d" % n)], 0), range(12)))
+        list(pool.map(lambda n: store.keep([("a.md", b"%d" % n)], 0), range(12)))
     assert len(set(held(store, "a.md"))) == 12
