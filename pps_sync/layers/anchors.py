@@ -111,7 +111,9 @@ class Anchors:
         )
 
     def _texts(self, ns: str) -> dict[str, str]:
-        return {file.path: file.text for file in self._store.documents.all("anchor", ns)}
+        return {
+            f.path: f.text for files in self._store.documents.versions("anchor", ns) for f in files
+        }
 
 
 def _composed(path: str) -> str:

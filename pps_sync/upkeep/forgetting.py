@@ -18,7 +18,7 @@ class Forgotten(msgspec.Struct, frozen=True):
 
 
 def forget(store: Store, id: str, *, purge: bool = False, ns: str | None = None) -> Forgotten:
-    store.files.reconcile()
+    store.events.require_whole()
     record = _find(store, id, ns)
     if purge:
         store.folder.check_writable()
@@ -35,7 +35,7 @@ def forget(store: Store, id: str, *, purge: bool = False, ns: str | None = None)
 
 
 def unforget(store: Store, id: str, *, ns: str | None = None) -> None:
-    store.files.reconcile()
+    store.events.require_whole()
     requests = store.events.removals_of(scrub(id))
     if any(request.fields.get("purge") for request in requests):
         raise InvalidInput(f"{id} was purged, so its text is gone; add it again if you have it")
