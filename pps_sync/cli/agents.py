@@ -10,8 +10,7 @@ from pps_sync.cli.common import (
     json_option,
     namespace_option,
     open_memory,
-    print_json,
-    say,
+    print_result,
     text_or_stdin,
 )
 from pps_sync.cli.free_text import FreeTextCommand
@@ -53,7 +52,4 @@ def recall(query: tuple[str, ...], ns: str, budget: int | None, as_json: bool) -
     """Print what an agent is given: at start-up or, with QUERY, about that."""
     with open_memory() as memory:
         found = memory.recall(text_or_stdin(" ".join(query)) or None, ns=ns, budget=budget)
-    if as_json:
-        print_json(found)
-    else:
-        say(found.text)
+    print_result(found, found.text, as_json)

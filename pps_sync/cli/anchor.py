@@ -9,6 +9,7 @@ from pps_sync.cli.common import (
     namespace_option,
     open_memory,
     print_json,
+    print_result,
     say,
     text_or_stdin,
 )
@@ -30,10 +31,7 @@ def save(title: str, content: str, location: str, ns: str, as_json: bool) -> Non
     """Save a new word-photo. With - as CONTENT, it is read from stdin."""
     with open_memory() as memory:
         saved = memory.anchors.save(title, text_or_stdin(content), location=location, ns=ns)
-    if as_json:
-        print_json(saved)
-    else:
-        say(saved.path)
+    print_result(saved, saved.path, as_json)
 
 
 @anchor.command(cls=FreeTextCommand)
@@ -77,10 +75,7 @@ def delete(filename: str, ns: str, as_json: bool) -> None:
     """Delete a word-photo. `pps history` still has it."""
     with open_memory() as memory:
         path = memory.anchors.delete(filename, ns=ns)
-    if as_json:
-        print_json({"deleted": path})
-    else:
-        say(f"Deleted {path}; `pps history` still has it.")
+    print_result({"deleted": path}, f"Deleted {path}; `pps history` still has it.", as_json)
 
 
 @anchor.command()
@@ -90,8 +85,5 @@ def resync(ns: str, as_json: bool) -> None:
     """Bring the index of word-photos up to date."""
     with open_memory() as memory:
         stats = memory.anchors.resync(ns=ns)
-    if as_json:
-        print_json(stats)
-    else:
-        indexed = count(stats.added + stats.updated + stats.unchanged, "file")
-        say(f"{indexed} indexed, {stats.errors} with problems.")
+    indexed = count(stats.added + stats.updated + stats.unchanged, "file")
+    print_result(stats, f"{indexed} indexed, {stats.errors} with problems.", as_json)

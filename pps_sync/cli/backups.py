@@ -16,6 +16,7 @@ from pps_sync.cli.common import (
     local_time,
     open_memory,
     print_json,
+    print_result,
     say,
     warn,
 )
@@ -38,11 +39,9 @@ def backup(file: Path, as_json: bool) -> None:
     with open_memory() as memory:
         report = memory.backup(file)
     _warn_of(report.problems)
-    if as_json:
-        print_json(report)
-        return
     caveat = f", with {count(len(report.problems), 'problem')}" if report.problems else ""
-    say(f"Backed up {count(report.files, 'file')} to {report.file}{caveat}.")
+    text = f"Backed up {count(report.files, 'file')} to {report.file}{caveat}."
+    print_result(report, text, as_json)
 
 
 @click.command()

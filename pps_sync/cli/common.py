@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import signal
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -52,6 +53,19 @@ def open_memory() -> Iterator[Memory]:
         yield memory
 
 
+def catch_stop_signals() -> list[int]:
+    """A list that gains the first Ctrl-C or SIGTERM, so that a command can stop in good order."""
+    signals: list[int] = []
+
+    def on_signal(number: int, _: object) -> None:
+        signals.append(number)
+        signal.signal(number, signal.SIG_DFL)  # a second one ends it at once
+
+    signal.signal(signal.SIGINT, on_signal)
+    signal.signal(signal.SIGTERM, on_signal)
+    return signals
+
+
 def text_or_stdin(text: str) -> str:
     """The argument, or for "-" what is piped in, whatever the locale says its encoding is."""
     from pps_sync.formats.text import decode_text
@@ -81,6 +95,14 @@ def print_json(value: object) -> None:
     import msgspec
 
     print(msgspec.json.format(msgspec.json.encode(value), indent=2).decode())
+
+
+def print_result(value: object, text: str, as_json: bool) -> None:
+    """Print `value` if --json was given, and otherwise `text`."""
+    if as_json:
+        print_json(value)
+    else:
+        say(text)
 
 
 def print_json_array(values: Iterable[object]) -> None:

@@ -9,6 +9,7 @@ from pps_sync.cli.common import (
     namespace_option,
     open_memory,
     print_json,
+    print_result,
     say,
     text_or_stdin,
     warn,
@@ -29,10 +30,7 @@ def add(text: str, ns: str, as_json: bool) -> None:
     """Save the next crystal. With - as TEXT, it is read from stdin."""
     with open_memory() as memory:
         saved = memory.crystals.add(text_or_stdin(text), ns=ns, writer="person")
-    if as_json:
-        print_json(saved)
-    else:
-        say(f"Saved {saved.path}")
+    print_result(saved, f"Saved {saved.path}", as_json)
 
 
 @crystal.command()
@@ -79,7 +77,4 @@ def delete(ns: str, as_json: bool) -> None:
     """Delete the newest crystal. `pps history` keeps its text."""
     with open_memory() as memory:
         deleted = memory.crystals.delete_newest(ns=ns)
-    if as_json:
-        print_json(deleted)
-    else:
-        say(f"Deleted {deleted.path}")
+    print_result(deleted, f"Deleted {deleted.path}", as_json)

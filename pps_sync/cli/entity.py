@@ -9,6 +9,7 @@ from pps_sync.cli.common import (
     namespace_option,
     open_memory,
     print_json,
+    print_result,
     say,
     text_or_stdin,
 )
@@ -27,10 +28,8 @@ def create(name: str, as_json: bool) -> None:
     """Start an entity from the template. Files that exist are kept."""
     with open_memory() as memory:
         written = memory.entities.create(name)
-    if as_json:
-        print_json({"name": name, "written": written})
-    else:
-        say("\n".join(written) or f"{name} has all its files already.")
+    text = "\n".join(written) or f"{name} has all its files already."
+    print_result({"name": name, "written": written}, text, as_json)
 
 
 @entity.command("list")
@@ -77,10 +76,8 @@ def scene(text: str | None, ns: str, as_json: bool) -> None:
         if text is not None:
             memory.entities.update("scene", text_or_stdin(text), ns=ns)
         current = memory.entities.read("scene", ns=ns)
-    if as_json:
-        print_json(current)
-    else:
-        say(current.text.rstrip("\n") if current else "No scene yet; give one as TEXT.")
+    shown = current.text.rstrip("\n") if current else "No scene yet; give one as TEXT."
+    print_result(current, shown, as_json)
 
 
 @entity.command(cls=FreeTextCommand)

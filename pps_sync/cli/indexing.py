@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import signal
 import sys
 import time
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from pps_sync.cli.common import (
+    catch_stop_signals,
     count,
     folder_path,
     json_option,
@@ -76,19 +76,13 @@ def watch(poll: bool, no_vectors: bool, log_file: Path | None) -> None:
 
         # Never put back, so that the error which ends the command is logged too.
         sys.stderr = LogFile(log_file, outside=folder_path())
-    signals: list[int] = []
+    signals = catch_stop_signals()
 
     def tell(paths: list[str]) -> None:
         when = "" if log_file else time.strftime("%H:%M:%S ")
         what = repr(paths[0]) if len(paths) == 1 else count(len(paths), "file")
         print(f"{when}indexed {what}", file=sys.stderr, flush=True)
 
-    def on_signal(number: int, _: object) -> None:
-        signals.append(number)
-        signal.signal(number, signal.SIG_DFL)  # a second one ends it at once
-
-    signal.signal(signal.SIGINT, on_signal)
-    signal.signal(signal.SIGTERM, on_signal)
     with (
         open_memory() as memory,
         memory.watch(poll=poll, vectors=not no_vectors, on_change=tell) as watcher,

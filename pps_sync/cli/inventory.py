@@ -11,6 +11,7 @@ from pps_sync.cli.common import (
     namespace_option,
     open_memory,
     print_json,
+    print_result,
     say,
     text_or_stdin,
 )
@@ -189,17 +190,11 @@ def _json_object(text: str) -> dict[str, Any]:
 
 
 def _confirm(verb: str, item: "Item", as_json: bool) -> None:
-    if as_json:
-        print_json(item)
-    else:
-        say(f"{verb} {item.path}")
+    print_result(item, f"{verb} {item.path}", as_json)
 
 
 def _list(rows: object, lines: list[str], as_json: bool) -> None:
-    if as_json:
-        print_json(rows)
-    else:
-        say("\n".join(lines) or "Nothing here yet.")
+    print_result(rows, "\n".join(lines) or "Nothing here yet.", as_json)
 
 
 def _show(item: "Item", as_json: bool) -> None:

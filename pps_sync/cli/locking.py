@@ -10,7 +10,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pps_sync.cli.common import json_option, local_time, open_memory, print_json, say, warn
+from pps_sync.cli.common import (
+    json_option,
+    local_time,
+    open_memory,
+    print_json,
+    print_result,
+    say,
+    warn,
+)
 
 if TYPE_CHECKING:
     from pps_sync.folder.locks.survey import LockClaim
@@ -48,10 +56,7 @@ def acquire(ns: str, context: str, renew: bool, wait: float, as_json: bool) -> N
     """Claim a namespace, until it is released or goes stale."""
     with open_memory() as memory:
         claim = memory.locks.acquire(ns, context, renew=renew, wait=wait)
-    if as_json:
-        print_json(claim)
-    else:
-        say(f"{ns} is locked by {claim.device}")
+    print_result(claim, f"{ns} is locked by {claim.device}", as_json)
 
 
 @lock.command()

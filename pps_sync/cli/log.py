@@ -9,8 +9,8 @@ from pps_sync.cli.common import (
     local_time,
     namespace_option,
     open_memory,
-    print_json,
     print_json_array,
+    print_result,
     say,
     text_or_stdin,
 )
@@ -58,10 +58,7 @@ def add(
             session_id=session,
             t=at,
         )
-    if as_json:
-        print_json(event)
-    else:
-        say(event["id"])
+    print_result(event, event["id"], as_json)
 
 
 @log.command()
@@ -96,7 +93,4 @@ def recover(as_json: bool) -> None:
     """Write again this device's recent events that no log holds any more."""
     with open_memory() as memory:
         recovered = memory.log.recover()
-    if as_json:
-        print_json({"recovered": recovered})
-    else:
-        say(f"Recovered {count(recovered, 'event')}.")
+    print_result({"recovered": recovered}, f"Recovered {count(recovered, 'event')}.", as_json)

@@ -6,8 +6,7 @@ from pps_sync.cli.common import (
     json_option,
     namespace_option,
     open_memory,
-    print_json,
-    say,
+    print_result,
     text_or_stdin,
 )
 from pps_sync.cli.free_text import FreeTextCommand
@@ -40,10 +39,7 @@ def read(
         page = memory.notes.read(
             path, ns=ns, line=line, lines=lines, offset=offset, characters=characters
         )
-    if as_json:
-        print_json(page)
-    else:
-        say(page.text.removesuffix("\n"))
+    print_result(page, page.text.removesuffix("\n"), as_json)
 
 
 @note.command(cls=FreeTextCommand)
@@ -61,10 +57,7 @@ def write(
         saved = memory.notes.write(
             path, text_or_stdin(text), ns=ns, overwrite=overwrite, version=version
         )
-    if as_json:
-        print_json(saved)
-    else:
-        say(saved.path)
+    print_result(saved, saved.path, as_json)
 
 
 @note.command(cls=FreeTextCommand)
@@ -76,10 +69,7 @@ def append(path: str, text: str, ns: str, as_json: bool) -> None:
     """Add a paragraph to a note. With - as TEXT, it is read from stdin."""
     with open_memory() as memory:
         saved = memory.notes.append(path, text_or_stdin(text), ns=ns)
-    if as_json:
-        print_json(saved)
-    else:
-        say(saved.path)
+    print_result(saved, saved.path, as_json)
 
 
 @note.command()
@@ -91,7 +81,4 @@ def delete(path: str, version: str | None, ns: str, as_json: bool) -> None:
     """Delete a note. `pps history` still has it."""
     with open_memory() as memory:
         path = memory.notes.delete(path, ns=ns, version=version)
-    if as_json:
-        print_json({"deleted": path})
-    else:
-        say(f"Deleted {path}; `pps history` still has it.")
+    print_result({"deleted": path}, f"Deleted {path}; `pps history` still has it.", as_json)

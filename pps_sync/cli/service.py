@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pps_sync.cli.common import folder_path, json_option, open_memory, print_json, say
+from pps_sync.cli.common import folder_path, json_option, open_memory, print_json, print_result, say
 
 if TYPE_CHECKING:
     from pps_sync.home.service import Service
@@ -71,7 +71,5 @@ def uninstall(as_json: bool) -> None:
     """Stop and remove it. The folder, the indices and the log stay."""
     chosen = _chosen()
     removed = chosen.uninstall()
-    if as_json:
-        print_json({"name": chosen.name, "removed": removed})
-    else:
-        say(f"Removed {chosen.name}." if removed else "No service is installed for this folder.")
+    text = f"Removed {chosen.name}." if removed else "No service is installed for this folder."
+    print_result({"name": chosen.name, "removed": removed}, text, as_json)

@@ -9,6 +9,7 @@ from pps_sync.cli.common import (
     namespace_option,
     open_memory,
     print_json,
+    print_result,
     say,
     text_or_stdin,
 )
@@ -53,10 +54,8 @@ def store(text: str, start_id: int, end_id: int, summary_type: str, ns: str, as_
         saved = memory.summaries.store(
             text_or_stdin(text), start_id, end_id, ns=ns, summary_type=summary_type
         )
-    if as_json:
-        print_json(saved)
-    else:
-        say(f"Saved {saved.path}, covering {count(saved.message_count or 0, 'turn')}.")
+    turns = count(saved.message_count or 0, "turn")
+    print_result(saved, f"Saved {saved.path}, covering {turns}.", as_json)
 
 
 @summary.command("list")

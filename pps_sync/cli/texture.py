@@ -14,6 +14,7 @@ from pps_sync.cli.common import (
     namespace_option,
     open_memory,
     print_json,
+    print_result,
     say,
     text_or_stdin,
 )
@@ -40,7 +41,7 @@ def add(text: str, channel: str, ns: str, as_json: bool) -> None:
     """Store free text as an episode. With - as TEXT, it is read from stdin."""
     with open_memory() as memory:
         event = memory.texture.add(text_or_stdin(text), channel=channel, ns=ns)
-    print_json(event) if as_json else say(event["id"])
+    print_result(event, event["id"], as_json)
 
 
 @texture.command()
@@ -76,7 +77,7 @@ def triplet(
             supersedes=supersedes,
             ns=ns,
         )
-    print_json(event) if as_json else say(event["id"])
+    print_result(event, event["id"], as_json)
 
 
 @texture.command(cls=FreeTextCommand)
@@ -127,10 +128,7 @@ def delete(id: str, ns: str, as_json: bool) -> None:
     """Forget a fact with all its repeats, or an episode."""
     with open_memory() as memory:
         ids = memory.texture.delete(id, ns=ns)
-    if as_json:
-        print_json({"ids": ids})
-    else:
-        say(f"Forgot {count(len(ids), 'record')}: {' '.join(ids)}")
+    print_result({"ids": ids}, f"Forgot {count(len(ids), 'record')}: {' '.join(ids)}", as_json)
 
 
 @texture.command()

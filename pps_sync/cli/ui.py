@@ -1,14 +1,13 @@
 """pps ui."""
 
 import os
-import signal
 import sys
 import threading
 import time
 
 import click
 
-from pps_sync.cli.common import json_option, open_memory, say
+from pps_sync.cli.common import catch_stop_signals, json_option, open_memory, say
 
 
 @click.command()
@@ -28,14 +27,8 @@ def ui(port: int, no_open: bool, no_vectors: bool, as_json: bool) -> None:
 
     from pps_sync.web.server import serving
 
-    signals: list[int] = []
+    signals = catch_stop_signals()
 
-    def on_signal(number: int, _: object) -> None:
-        signals.append(number)
-        signal.signal(number, signal.SIG_DFL)  # a second one ends it at once
-
-    signal.signal(signal.SIGINT, on_signal)
-    signal.signal(signal.SIGTERM, on_signal)
     is_indexed = threading.Event()
     with (
         open_memory() as memory,

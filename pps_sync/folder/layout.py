@@ -67,6 +67,11 @@ def _is_generated(path: str) -> bool:
     return _GENERATED.fullmatch(path.rpartition("/")[2]) is not None
 
 
+def is_note(path: str) -> bool:
+    place = classify(path)
+    return place is not None and place.reader == "note"
+
+
 def _classify(original: str) -> Place | None:
     lower = original.lower()
     parts = lower.split("/")

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from pps_sync.engine.engine import Engine
 from pps_sync.engine.scan import scan
-from pps_sync.folder.layout import WAITING, classify, is_written_by
+from pps_sync.folder.layout import WAITING, is_note, is_written_by
 from pps_sync.formats.records import Problem
 from pps_sync.home.name_lists import read_names, write_names
 from pps_sync.home.versions import VersionStore
@@ -23,7 +23,7 @@ class Files:
         self._keep(path, expected)
         self._folder.write(path, data, expected=expected)
         self.touch([path])
-        if _is_note(path):
+        if is_note(path):
             self.history.remember([(path, data)], self._engine.clock())
 
     def remove(self, path: str, *, expected: bytes) -> None:
@@ -36,7 +36,7 @@ class Files:
         self.touch([source, target])
 
     def _keep(self, path: str, data: bytes | None) -> None:
-        if data is not None and _is_note(path):
+        if data is not None and is_note(path):
             self.history.keep([(path, data)], self._engine.clock())
 
     def touch(self, paths: Iterable[str]) -> None:
@@ -86,8 +86,3 @@ class Files:
     def is_ours(self, path: str) -> bool:
         """Whether this device is the file's one writer."""
         return path.startswith(WAITING) or is_written_by(path, self.own_tags())
-
-
-def _is_note(path: str) -> bool:
-    place = classify(path)
-    return place is not None and place.reader == "note"

@@ -3,17 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import click
 
-from pps_sync.cli.common import (
-    print_json,
-    say,
-)
-
-if TYPE_CHECKING:
-    pass
+from pps_sync.cli.common import print_result
 
 Words = tuple[str, ...]
 project_option = click.option(
@@ -25,7 +18,4 @@ limit_option = click.option(
 
 
 def print_either(as_json: bool, value: object, lines: Iterable[str], empty: str = "") -> None:
-    if as_json:
-        print_json(value)
-    else:
-        say("\n".join(lines) or empty)
+    print_result(value, "\n".join(lines) or empty, as_json)

@@ -73,13 +73,13 @@ class LogWriter:
                 store(series, b"".join(lines), touched)
         return written
 
-    def deliver_waiting(self, *, touched: set[str] | None = None) -> int:
+    def deliver_waiting(self) -> int:
         """Move waiting events into the folder if it takes them, and count those moved."""
         if not self._waiting_names() or self._folder.absence():
             return 0
         with suppress(FolderUnavailable), self._locked():
             self._folder.check_writable()
-            return self._deliver(set() if touched is None else touched)
+            return self._deliver(set())
         return 0
 
     @contextmanager

@@ -16,7 +16,7 @@ STORED = (
     " vector_key, thread, target, anonymous"
 )
 SLOTS = ", ".join("?" * len(STORED.split(",")))
-LINE, KEY, CHECKSUM, TARGET = 1, 2, 11, 14  # positions in STORED
+LINE, KEY, CHECKSUM = 1, 2, 11  # positions in STORED
 SELECTED = "id, family, kind, ns, t, title, text, fields, checksum, line, anonymous, path, copy_of"
 
 _DAY_MS = 86_400_000

@@ -56,10 +56,6 @@ class VectorRows:
     def times(self) -> Integers:
         return self._table[_TIME]  # type: ignore[no-any-return]
 
-    @property
-    def is_passage(self) -> NDArray[np.bool_]:
-        return self._table[_RANK] == _PASSAGE  # type: ignore[no-any-return]
-
     def by_urgency(self, places: Integers) -> Integers:
         """Notes first, then the newest."""
         return places[np.lexsort((-self.times[places], self._table[_RANK, places]))]

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from pps_sync.folder.layout import classify
+from pps_sync.folder.layout import is_note
 from pps_sync.formats.links import plain_text
 from pps_sync.formats.times import MAX_TIME, MIN_TIME
 from pps_sync.memory import Memory
@@ -96,8 +96,3 @@ def row(item: Item | Entry, marker: Marker) -> dict[str, Any]:
         "title": marker.excerpt(title),
         "text": marker.excerpt(text),
     }
-
-
-def is_note(path: str) -> bool:
-    place = classify(path)
-    return place is not None and place.reader == "note"

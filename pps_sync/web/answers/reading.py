@@ -7,11 +7,12 @@ from typing import Annotated, Any
 import msgspec
 
 from pps_sync.errors import NotFound
+from pps_sync.folder.layout import is_note
 from pps_sync.formats.links import scalars
 from pps_sync.index.graph.links import Link
 from pps_sync.memory import Memory
 from pps_sync.store.search import Detail, Item
-from pps_sync.web.answers.finding import is_note, row
+from pps_sync.web.answers.finding import row
 from pps_sync.web.excerpts import Marker
 from pps_sync.web.markdown import Locate, Node, markdown_tree
 
