@@ -15,9 +15,7 @@ class Device:
         self.name, self._world = name, world
         self.folder, self.home = world.root / name / "folder", world.root / name / "home"
         self.skew = 0
-        self.replica = Replica(
-            name, self.folder, world.provider, self.clock, world.rng, world.fired
-        )
+        self.replica = Replica(name, self.folder, self.clock, world)
         self.is_mounted = True
         self.backups = []  # (path, content) of its own logs, as they once were
         self.changes_seen = None

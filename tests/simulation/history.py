@@ -1,14 +1,11 @@
 """One seeded history: writes and faults in any order, then healing, then the verdict."""
 
-import tempfile
 from collections import Counter
-from pathlib import Path
 from random import Random
-from typing import NamedTuple
 
 from pps_sync import Memory
 from simulation.devices import Device
-from simulation.machine import Machine
+from simulation.oracles import Ledger, marks_in
 from simulation.providers import PROVIDERS, Content, is_never_uploaded
 
 STEPS = 50
@@ -17,7 +14,6 @@ MOST_ROUNDS = 10  # of delivery and upkeep, after which devices that still write
 
 _START = 1_773_144_000_000
 _JUMPS = (-86_400_000, -7_200_000, -60_000, 60_000, 7_200_000, 86_400_000)
-_IN_MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
 
 FAULTS = (
     *("partition", "late delivery", "partial delivery", "half-written file"),
@@ -30,42 +26,42 @@ FAULTS = (
 )
 
 
-class Outcome(NamedTuple):
-    failures: list[str]
-    fired: Counter
-    acknowledged: int
-    digest: str | None
-
-
-def run_history(seed, *, naive=False, trace=None):
-    """`naive` swaps in one shared log file and no upkeep. `trace` is told every step."""
-    with tempfile.TemporaryDirectory(prefix="pps-simulation-", dir=_IN_MEMORY) as root:
-        world = World(seed, Path(root).resolve(), trace or (lambda line: None))
-        with world.machine.installed(naive=naive):
-            try:
-                world.live()
-                world.heal()
-                failures = world.settle() or world.judge()
-            except Exception as error:
-                if trace:
-                    raise
-                failures = [f"raised {error!r}"]
-            finally:
-                for device in world.devices:
-                    device.kill()
-    return Outcome(failures, +world.fired, len(world.acknowledged), world.digest)
-
-
 class World:
-    def __init__(self, seed, root, trace):
+    """Events and a person's edits, under every fault."""
+
+    def __init__(self, seed, root, trace, machine):
         self.root, self.trace = root, trace
-        self.rng, self.machine = Random(seed), Machine(seed)
+        self.rng, self.machine = Random(seed), machine
         self.provider = PROVIDERS[seed % len(PROVIDERS)]
         self.now, self.fired, self.digest = _START, Counter(), None
         self.devices, self.twins = [], []
         self.cut_off = set()
         self.in_flight = []  # (sender, receiver, what was offered then)
         self.acknowledged = {}  # id -> the event as its writer was told
+        self.unwanted = set()  # ids that someone tried to forget or purge
+        self.ledger = Ledger()
+
+    def run(self):
+        """What went wrong, if anything."""
+        self.trace(f"provider: {self.provider.__name__}")
+        self.live()
+        self.heal()
+        return self.settle() or self.judge()
+
+    def end(self):
+        for device in self.devices:
+            device.kill()
+
+    def set_up(self, device):
+        """The default settings will do."""
+
+    def weights(self):
+        return {
+            **{self.write: 30, self.forget: 3, self.edit_note: 5, self.watch: 7},
+            **{self.deliver: 22, self.send_late: 4, self.deliver_late: 6, self.partition: 3},
+            **{self.jump_clock: 2, self.clone: 1, self.evict: 3, self.roll_back: 4},
+            self.unmount_or_mount: 3,
+        }
 
     def live(self):
         rng = self.rng
@@ -76,19 +72,15 @@ class World:
                 self.fired["skewed clock"] += 1
             with self.machine.running(device.clock):
                 Memory.init(device.folder, home=device.home)
+            self.set_up(device)
             self.devices.append(device)
-        weights = {
-            **{self.write: 30, self.forget: 3, self.edit_note: 5, self.watch: 7},
-            **{self.deliver: 22, self.send_late: 4, self.deliver_late: 6, self.partition: 3},
-            **{self.jump_clock: 2, self.clone: 1, self.evict: 3, self.roll_back: 4},
-            self.unmount_or_mount: 3,
-        }
+        weights = self.weights()
         steps = rng.choices(list(weights), list(weights.values()), k=STEPS)
         steps.insert(rng.randrange(8), self.clone)  # so there are always three devices or more
         for step in steps:
             self.now += rng.randrange(1, 5_000)
             device = rng.choice(self.devices + self.twins)  # twins are where logs conflict
-            self.trace(f"{device.name}: {step.__name__}")
+            self.trace(f"{device.name}: {step.__name__} (clock {device.skew / 1000:+.0f} s)")
             step(device)
 
     # What people and programs do
@@ -114,6 +106,7 @@ class World:
     def forget(self, device):
         if notes := [id for id, event in self.acknowledged.items() if event["kind"] == "note"]:
             event = {"kind": "forget", "target": self.rng.choice(notes)}
+            self.unwanted.add(event["target"])
             if self._record(device, lambda memory: memory._store.events.append([event])[0]):
                 self.fired["forget"] += 1
 
@@ -245,6 +238,7 @@ class World:
         for replica in replicas:
             for path, version in list(replica.versions.items()):
                 if version.content and is_never_uploaded(path) and path.endswith(".md"):
+                    self.ledger.dropped |= marks_in(version.data)
                     replica.put(path, None)
                     replica.scan()
 
@@ -256,6 +250,9 @@ class World:
         for device in self.devices:
             events, digests[device.name] = device.run(_contents)
             failures += [f"{what} on {device.name}" for what in self._faults_in(events)]
+        folders = [device.folder for device in self.devices]
+        failures += sorted({what for folder in folders for what in self.ledger.lost_lines(folder)})
+        failures += self.ledger.leaks(*(self.root / device.name for device in self.devices))
         if len(set(digests.values())) > 1:
             failures.append(f"digests differ: {digests}")
         self.digest = digests["rebuilt"]
@@ -268,15 +265,19 @@ class World:
         """An event that was never acknowledged may be there or not, but only once."""
         shown = {event.get("id"): event for event in events}
         forgotten = {event["target"] for event in events if event["kind"] == "forget"}
+        # A purge that was cut short is still carried out, if its request was written.
+        self.ledger.purged |= {e["target"] for e in events if e.get("purge")} & self.unwanted
         for id, event in self.acknowledged.items():
-            if id in forgotten and id in shown:
-                yield f"forgotten but shown {id}"
+            if id in forgotten - self.unwanted:
+                yield f"removed unasked: {id}"
+            elif id in forgotten and id in shown:
+                yield f"forgotten but shown: {id}"
             elif id not in forgotten and id not in shown:
-                yield f"lost {id}"
+                yield f"lost: {id}"
             elif id not in forgotten and shown[id] != event:
-                yield f"changed {id}"
-        said = Counter(event["text"] or event.get("id") for event in events)
-        yield from (f"doubled {what!r}" for what, times in said.items() if times > 1)
+                yield f"changed: {id}"
+        said = Counter(e["text"] if e["kind"] == "note" else e.get("id") for e in events)
+        yield from (f"doubled: {what!r}" for what, times in said.items() if times > 1)
 
 
 def _contents(memory):

@@ -49,6 +49,16 @@ class NoLock(nullcontext):
         pass
 
 
+@contextmanager
+def without_disk_and_model():
+    with (
+        patch("os.fsync", lambda descriptor: None),
+        patch("pps_sync.engine.embedding.make_embedder", lambda *_: None),
+        patch.object(logging.getLogger("pps_sync"), "disabled", True),
+    ):
+        yield
+
+
 class Machine:
     """Runs one device at a time. From its `after`th write, fsync or rename on, `fault` strikes."""
 
@@ -81,13 +91,11 @@ class Machine:
             patch("filelock.FileLock", NoLock),
             patch("pps_sync.home.device._host_name", lambda: "sim"),
             patch("pps_sync.index.generation.Keywords", NoKeywords),
-            patch("pps_sync.engine.embedding.make_embedder", lambda *_: None),
-            patch.object(logging.getLogger("pps_sync"), "disabled", True),
         ]
         if naive:
             replacements.append(patch.object(LogWriter, "_write", _append_to_shared_file))
             replacements.append(patch.object(Memory, "upkeep", lambda self: None))
-        with ExitStack() as stack:
+        with without_disk_and_model(), ExitStack() as stack:
             for replacement in replacements:
                 stack.enter_context(replacement)
             yield

@@ -3,6 +3,7 @@
 import os
 from typing import NamedTuple
 
+from simulation.oracles import marks_in
 from simulation.providers import Clash, Content, is_never_uploaded
 
 
@@ -26,9 +27,10 @@ def _merged(one, other):
 
 
 class Replica:
-    def __init__(self, name, root, provider, clock, rng, fired):
-        self.name, self.root, self.provider = name, str(root), provider
-        self.clock, self.rng, self.fired = clock, rng, fired
+    def __init__(self, name, root, clock, world):
+        self.name, self.root, self.provider = name, str(root), world.provider
+        self.clock, self.rng, self.fired = clock, world.rng, world.fired
+        self.ledger, self.trace = world.ledger, world.trace
         self.versions = {}
         self.evicted = {}  # path -> its placeholder
         self.half_written = {}  # path -> the bytes that have arrived
@@ -108,11 +110,20 @@ class Replica:
             )
             kind = "log" if path.startswith("memory/log/") else "note"
             self.fired[f"{self.provider.__name__}: {kind} conflict"] += 1
+            self.trace(f"    conflict on {self.name}: {path} -> {list(outcome)}")
+            self._excuse(sides, outcome)
         for name, content in outcome.items():
             vector = self.versions.get(name, NEVER_SEEN).vector
             if name == path:
                 vector = _merged(vector, theirs.vector)
             self._store(name, Version(self._next(vector), content))
+
+    def _excuse(self, sides, outcome):
+        """A line that the sync tool itself throws away is not the product's loss."""
+        replaced = [self.versions.get(name, NEVER_SEEN).content for name in outcome]
+        before = marks_in(*(content.data for content in (*sides, *replaced) if content))
+        after = marks_in(*(content.data for content in outcome.values() if content))
+        self.ledger.dropped |= before - after
 
     def _store(self, path, version):
         self.versions[path] = version

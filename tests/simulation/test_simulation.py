@@ -2,13 +2,14 @@ from collections import Counter
 
 import pytest
 
-from simulation.history import FAULTS, run_history
+from simulation.history import FAULTS
 from simulation.providers import PROVIDERS
+from simulation.running import run_history
 
 
 @pytest.fixture(scope="module")
 def outcomes():
-    return {seed: run_history(seed) for seed in range(80)}
+    return {seed: run_history(seed, "log") for seed in range(80)}
 
 
 def test_no_history_loses_or_doubles_an_event_and_all_digests_equal_a_rebuild(outcomes):
@@ -21,15 +22,15 @@ def test_every_fault_happened(outcomes):
 
 
 def test_a_seed_repeats_its_history(outcomes):
-    assert run_history(3) == outcomes[3]
+    assert run_history(3, "log") == outcomes[3]
 
 
 def test_one_shared_log_file_without_upkeep_loses_events():
-    failures = [f for seed in range(len(PROVIDERS)) for f in run_history(seed, naive=True).failures]
+    failures = [f for seed in range(len(PROVIDERS)) for f in run_history(seed, "naive").failures]
     assert any(failure.startswith("lost") for failure in failures)
     assert not any(failure.startswith("raised") for failure in failures)
 
 
 @pytest.mark.parametrize("seed", [282, 297, 2266, 3074, 4424, 5657, 6664])
 def test_histories_that_once_lost_an_event(seed):
-    assert run_history(seed).failures == []
+    assert run_history(seed, "log").failures == []
