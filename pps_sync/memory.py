@@ -61,8 +61,14 @@ class IndexReport(msgspec.Struct, frozen=True):
 class Memory:
     """One folder, as seen from one device. Safe to share between threads.
 
-    Opening it catches up with the folder; with `catch_up=False` the first read does.
-    `clock` gives epoch milliseconds, and `progress` is told (stage, done, total) of long work.
+    `home` is the directory for this device's settings and indices: by default PPS_HOME, else the
+    platform's. Opening scans `folder` for changes; with `catch_up=False` the first read does.
+    `clock` gives epoch milliseconds, and `progress` is called with (stage, done, total) during long
+    work.
+
+    Here and in the layers, `ns` names a namespace; where it may be None, that means all of them. A
+    time (`since`, `until`, `moment`) is a date, a datetime, epoch milliseconds, or text such as
+    "2024-05-31" or "7d".
     """
 
     def __init__(
@@ -91,7 +97,10 @@ class Memory:
 
     @staticmethod
     def init(folder: Path | str, *, home: Path | str | None = None) -> bool:
-        """Create or adopt a folder; safe to repeat. True if it was new or empty."""
+        """Create `folder`, or start using an existing one. True if it was new or empty.
+
+        Safe to repeat. `home` is as for `Memory`.
+        """
         device_home, root = Home(home), real_path(folder)
         new = Folder(root, device_home.state_dir(root), device_home.device)
         was_in_use = new.state.saw_marker.exists()  # then an empty folder may be an unmounted one
@@ -107,7 +116,7 @@ class Memory:
         self.close()
 
     def close(self) -> None:
-        """End its watchers, wait for other threads' reads, and let go of the indices."""
+        """Stop its watchers, wait for other threads' reads, and close the indices."""
         while self._watchers:
             self._watchers.pop().stop()
         self._store.close()
@@ -120,7 +129,11 @@ class Memory:
     # Indexing
 
     def index(self, *, vectors: bool = True) -> IndexReport:
-        """Return once the indices are current. Keywords can be searched well before that."""
+        """Bring the indices up to date with the folder, and return once they are.
+
+        Keywords can be searched well before that. `vectors=False` skips the model's download and
+        the embedding.
+        """
         engine = self._engine
         self._require_root()
         engine.model.cutter(download=vectors)
@@ -143,7 +156,10 @@ class Memory:
         )
 
     def rebuild(self, *, vectors: bool = True, reembed: bool = False) -> IndexReport:
-        """Index the folder as it is now, from nothing. Vectors stay cached unless `reembed`."""
+        """Throw the indices away, and index the folder as it is now.
+
+        Cached vectors are used again unless `reembed` is set. `vectors` is as for `index`.
+        """
         self._require_root()
         self._engine.folder.accept_emptiness()
         self._engine.start_over()
@@ -164,7 +180,9 @@ class Memory:
     ) -> Watcher:
         """Keep the indices current in the background, until the result's `stop()` or `with` ends.
 
-        `on_change` is called, on the watcher's thread, with the paths just indexed.
+        `poll` finds changes by scanning instead of by the system's notifications. `vectors=False`
+        indexes keywords and links only. `on_change` is called, on the watcher's thread, with the
+        paths just indexed.
         """
         from pps_sync.engine.watch import Job, Watcher
 
@@ -179,15 +197,17 @@ class Memory:
         return watcher.start()
 
     def upkeep(self) -> Upkeep:
-        """Adopt what only a conflict copy holds, rewrite rolled-back events and carry out purges.
+        """Repair what syncing left behind. A watcher does this by itself.
 
-        A watcher does this by itself.
+        It saves records that only a conflict copy holds, writes again this device's events that a
+        sync tool undid, and removes purged text.
         """
         from pps_sync.upkeep.run import run_upkeep
 
         return run_upkeep(self._store)
 
     def status(self) -> Status:
+        """What the folder holds, and which files could not be read."""
         from pps_sync.health.status import read_status
 
         return read_status(self._store)
@@ -217,12 +237,16 @@ class Memory:
         return Pass(self._store).run(ns, jobs=("summary",))
 
     def forget(self, id: str, *, purge: bool = False, ns: str | None = None) -> Forgotten:
-        """Hide an event or fact on every device; with `purge`, remove its text for good."""
+        """Hide the event or fact with this `id` on every device.
+
+        With `purge`, its text is removed for good. With `ns`, only that namespace is searched.
+        """
         from pps_sync.upkeep.forgetting import forget
 
         return forget(self._store, id, purge=purge, ns=ns)
 
     def unforget(self, id: str, *, ns: str | None = None) -> None:
+        """Bring back the event or fact with this `id`, if it was hidden and not purged."""
         from pps_sync.upkeep.forgetting import unforget
 
         unforget(self._store, id, ns=ns)
@@ -230,20 +254,23 @@ class Memory:
     def import_from(
         self, path: Path | str, *, ns: str | None = None, dry_run: bool = False
     ) -> ImportReport:
-        """Bring in what another system holds at `path`, which is not changed. Safe to repeat."""
+        """Bring in what another system holds at `path`, which is not changed. Safe to repeat.
+
+        `ns` is the namespace to put it in. `dry_run` reports what would come, and writes nothing.
+        """
         from pps_sync.transfer.importing.run import import_from
 
         return import_from(self._store, path, ns, dry_run)
 
     def backup(self, file: Path | str) -> BackupReport:
-        """Write the whole folder to one checksummed archive. Writers may go on meanwhile."""
+        """Write the whole folder to `file`, a checksummed archive. Writers may go on meanwhile."""
         from pps_sync.transfer.backup import write_backup
 
         return write_backup(self._store, Path(file))
 
     @staticmethod
     def restore(file: Path | str, folder: Path | str) -> RestoreReport:
-        """Verify a backup and unpack it into `folder`, overwriting nothing."""
+        """Verify the backup in `file` and unpack it into `folder`, overwriting nothing."""
         from pps_sync.transfer.restore import restore_backup
 
         return restore_backup(Path(file), Path(folder))
@@ -263,7 +290,13 @@ class Memory:
         rerank: bool = False,
         explain: bool = False,
     ) -> list[Hit]:
-        """The best events, facts and passages. `ns` sees its own and what belongs to none."""
+        """Find up to `limit` events, facts and passages for `query`, best first.
+
+        With `ns`, it searches that namespace and what belongs to none. `mode` is "keyword",
+        "vector" or "hybrid", which is both. `kind` keeps one kind of record or several, and `since`
+        and `until` a range of time. `rerank` reorders the best hits with a second, slower model.
+        `explain` adds to each hit how it was scored.
+        """
         scope = self._search.scope(ns, kind, since, until)
         find = self._search.reranked if rerank else self._search.ranked
         return self._search.hits(find(query, scope, limit, mode), explain=explain)
@@ -284,7 +317,8 @@ class Memory:
     ) -> Recall:
         """Context for an agent within `budget` tokens: for start-up, or the best about `query`.
 
-        `exclude` lists ids to leave out. `quick` neither downloads the model nor makes vectors.
+        With a query, `per_layer` is the most hits of each kind, `exclude` lists ids to leave out,
+        and `quick` neither downloads the model nor makes vectors.
         """
         from pps_sync.recall import recall
 
@@ -302,7 +336,10 @@ class Memory:
         return read_health(self._store, check_namespace(ns))
 
     def show(self, id: str, *, context: int = 2, ns: str | None = None) -> Detail:
-        """A hit with the passages or turns around it; or, given a note's path, the whole note."""
+        """The record with a hit's `id` or, given a note's path instead, the whole note.
+
+        `context` is how many passages or turns to add on each side.
+        """
         return self._search.detail(id, context, ns)
 
     @cached_property
@@ -402,13 +439,16 @@ class Memory:
         return Projects(self._store)
 
     def sql(self, query: str, *, ns: str | None = None) -> list[dict[str, Any]]:
-        """The rows of one read-only query, each keyed by column. No `ns` means all."""
+        """Run one read-only SQL `query`, and return its rows, each keyed by column."""
         from pps_sync.views.sql import run_query
 
         return run_query(self._store, query, ns)
 
     def doctor(self, fix: bool = False) -> list[Finding]:
-        """What is wrong, each with its remedy. Only with `fix` is the folder written to."""
+        """List what is wrong, each with its remedy. With `fix`, also repair what is safe to.
+
+        Without `fix`, nothing is written to the folder.
+        """
         from pps_sync.health.doctor import run_doctor
 
         return run_doctor(self._store, fix=fix)

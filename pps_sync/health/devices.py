@@ -50,20 +50,25 @@ class Devices:
         return sorted(found, key=lambda d: (not d.is_this_device, -(d.last_seen or 0), d.tag))
 
     def get(self, tag: str) -> Device:
+        """The device with this `tag`. It must be one that `list` gives."""
         for device in self.list():
             if device.tag == tag:
                 return device
         raise NotFound(f"no device {tag!r:.60} has written to this folder; see `pps devices`")
 
     def take_over(self, tag: str) -> None:
-        """Treat a retired device's files as ours, so that `Memory.upkeep` purges them too."""
+        """Treat the files of the retired device `tag` as ours, so that upkeep purges them too."""
         if self.get(tag).is_this_device:
             raise InvalidInput(f"{tag} is this device; name a retired one from `pps devices`")
         self._store.files.take_over(tag)
 
 
 def _writer_of(path: str) -> str | None:
-    """People name notes too, and `plans.final.md` is not from a device called final."""
+    """The tag of the device that wrote a file, going by its name, or None.
+
+    Outside the logs and facts only a generated tag counts, since people name notes too:
+    `plans.final.md` is not from a device called final.
+    """
     tag = device_of(path)
     return (
         tag

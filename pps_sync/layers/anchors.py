@@ -33,13 +33,18 @@ class Resynced(msgspec.Struct, frozen=True):
 
 
 class Anchors:
+    """Word-photos: short notes that each keep one moment."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 
     def save(
         self, title: str, content: str, *, location: str = "terminal", ns: str = "personal"
     ) -> Anchor:
-        """Always a new file, even under a title that is taken."""
+        """Save `content` as a word-photo; `location` says where it happened.
+
+        It always gets a new file, even if its `title` is taken.
+        """
         if not title.strip() or not content.strip():
             raise InvalidInput("a word-photo needs a title and content; one of them is blank")
         if max(len(title), len(location)) > _MAX_LABEL:
@@ -53,7 +58,7 @@ class Anchors:
         return read_anchor(saved)
 
     def list(self, *, ns: str = "personal", limit: int | None = None) -> builtins.list[Anchor]:
-        """Newest first by the date in the file; the undated come last."""
+        """The newest `limit` word-photos by the date in the file; the undated come last."""
         if limit is not None and limit < 0:
             raise InvalidInput(f"the number of word-photos must be 0 or more, not {limit}")
         newest = self._store.documents.newest("anchor", check_namespace(ns), limit)
@@ -62,7 +67,7 @@ class Anchors:
     def search(
         self, query: str, *, limit: int = 10, ns: str = "personal"
     ) -> builtins.list[AnchorHit]:
-        """One hit for each word-photo, scored by its best passage."""
+        """Up to `limit` word-photos that match `query`, each scored by its best passage."""
         scope, wanted = Scope(check_namespace(ns), ("anchor",)), limit
         while True:
             ranked = self._store.search.ranked(query, scope, wanted)
@@ -80,7 +85,10 @@ class Anchors:
         ]
 
     def delete(self, filename: str, *, ns: str = "personal") -> str:
-        """Remove it with its conflict copies. Returns the path by which history restores it."""
+        """Remove a word-photo and its conflict copies, and return its path, for history.
+
+        `filename` is its file's name or path; ".md" may be left out.
+        """
         documents = self._store.documents
         wanted = {_composed(filename), _composed(f"{filename}.md")}
         with documents.changing("anchor", check_namespace(ns)):
@@ -96,7 +104,7 @@ class Anchors:
         )
 
     def resync(self, *, ns: str = "personal") -> Resynced:
-        """Look at the files again now, without waiting for a watcher."""
+        """Index the word-photos now, without waiting for a watcher, and count what changed."""
         directory, before = path_of("anchor", check_namespace(ns)), self._texts(ns)
         self._store.files.reconcile([directory])
         after, problems = self._texts(ns), self._store.files.problems()

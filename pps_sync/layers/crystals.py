@@ -46,7 +46,7 @@ class Crystals:
         self._store = store
 
     def recent(self, *, ns: str = "personal", count: int = WINDOW) -> builtins.list[Crystal]:
-        """The newest crystals, oldest first."""
+        """The newest `count` crystals, oldest first."""
         if count < 0:
             raise InvalidInput(f"count is {count}; give 0 or more")
         chain = self._chain(ns)
@@ -57,9 +57,11 @@ class Crystals:
         return self._read(self._chain(ns), 0)
 
     def next_number(self, *, ns: str = "personal") -> int:
+        """The number that the next crystal will get."""
         return self._next_number(self._chain(ns), ns)
 
     def chain_problems(self, *, ns: str = "personal") -> builtins.list[Problem]:
+        """One problem for each crystal that is missing from the chain."""
         return chains.breaks(self._chain(ns))
 
     def add(
@@ -70,7 +72,10 @@ class Crystals:
         turns: Sequence[Record] | None = None,
         writer: str = "agent",
     ) -> Crystal:
-        """Save the next crystal. It covers `turns`: by default, all that no crystal has yet."""
+        """Save `content` as the next crystal, and archive those that are no longer recent.
+
+        It covers `turns`: by default, all that no crystal covers yet. `writer` says who wrote it.
+        """
         if not content.strip():
             raise InvalidInput("the crystal is empty; give its text")
         store = self._store

@@ -53,7 +53,10 @@ class Entities:
         self._notes = Notes(store)
 
     def create(self, name: str) -> builtins.list[str]:
-        """Write those files of the template that are missing, and return their paths."""
+        """Start the entity `name` from the template, and return the paths written.
+
+        Files that exist already are kept.
+        """
         folder, written = self._store.folder, []
         for file, data in entity_files(check_namespace(name)).items():
             path = note_path(folder, entity_path(name, file), name)
@@ -72,17 +75,21 @@ class Entities:
         ]
 
     def read(self, part: Part, *, ns: str = "personal") -> EntityFile | None:
+        """The file for `part` (identity, relationships, agency or scene), or None if missing."""
         self._store.files.touch([_path(part, ns)])
         document = self._document(part, ns)
         return EntityFile(document.path, document.text) if document else None
 
     def identity(self, *, ns: str = "personal") -> dict[Part, EntityFile]:
-        """Those of identity, relationships and agency that exist."""
+        """The entity's identity, relationships and agency files that exist, keyed by part."""
         parts = {part: self.read(part, ns=ns) for part in _FILES if part != "scene"}
         return {part: file for part, file in parts.items() if file}
 
     def update(self, part: Part, text: str, *, ns: str = "personal") -> SavedNote:
-        """Replace the text. The file's YAML header stays, unless `text` brings one."""
+        """Replace the text of `part`, which is named as for `read`.
+
+        The file's YAML header stays, unless `text` brings one.
+        """
         if not text.strip():
             raise InvalidInput(f"the text is blank; describe the {part}")
         path = _path(part, ns)
@@ -94,6 +101,7 @@ class Entities:
         return self._notes.write(path, text, ns=ns, overwrite=True)
 
     def add_journal(self, text: str, *, ns: str = "personal") -> JournalEntry:
+        """Add `text` as an entry to this device's journal file for today."""
         if not text.strip():
             raise InvalidInput("the entry is blank; give something to write down")
         t, text = self._store.clock(), text.strip("\n")
@@ -116,7 +124,10 @@ class Entities:
         until: Moment | None = None,
         limit: int | None = None,
     ) -> builtins.list[JournalEntry]:
-        """Every device's entries, newest first. A file written by hand is one entry."""
+        """Every device's journal entries from `since` to `until`: the newest `limit`, newest first.
+
+        A file written by hand is one entry.
+        """
         if limit is not None and limit < 0:
             raise InvalidInput(f"the number of entries must be 0 or more, not {limit}")
         scope = self._store.search.scope(check_namespace(ns), None, since, until)

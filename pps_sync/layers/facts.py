@@ -12,7 +12,11 @@ Fact = dict[str, Any]
 
 
 class Facts:
-    """A fact is Unseen's object, plus `ns`, `path` and `record`: the id for `show` and `forget`."""
+    """The facts distilled from events.
+
+    Each is a dict as Unseen stores it, plus `ns`, `path` and `record`, which is the id to give to
+    `Memory.show` and `Memory.forget`.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -20,7 +24,7 @@ class Facts:
     def list(
         self, *, ns: str | None = None, type: str | None = None, limit: int | None = None
     ) -> builtins.list[Fact]:
-        """Most lately seen first."""
+        """Up to `limit` facts, the most recently seen first. `type` keeps one type of fact."""
         if limit is not None and limit < 0:
             raise InvalidInput(f"the number of facts must be 0 or more, not {limit}")
         return self._merged(self._store.events.facts(ns, type, limit))
@@ -28,7 +32,7 @@ class Facts:
     def search(
         self, query: str, *, ns: str | None = None, type: str | None = None, limit: int = 10
     ) -> builtins.list[Fact]:
-        """Best first."""
+        """Up to `limit` facts that match `query`, best first. `type` keeps one type of fact."""
         depth = limit if type is None else min(20 * limit, 10_000)
         hits = self._store.search.ranked(query, Scope(ns, ("fact",)), depth)
         found = [h.record for h in hits if type in (None, h.record.fields.get("type"))]

@@ -39,16 +39,19 @@ class Space(msgspec.Struct, frozen=True):
 
 
 class Inventory:
+    """Things kept by `name` and `category`. Both match whatever their case and spacing."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 
     def items(self, *, ns: str = "personal") -> builtins.list[Item]:
-        """All of them, by category and name."""
+        """Every item, sorted by category and name."""
         return [read_item(files[0]) for _, files in sorted(self._shelf(ns).items())]
 
     def list(
         self, category: str | None = None, subcategory: str | None = None, *, ns: str = "personal"
     ) -> builtins.list[Item]:
+        """The items in `category` and `subcategory`. Leave either out to get all."""
         return [
             item
             for item in self.items(ns=ns)
@@ -57,10 +60,11 @@ class Inventory:
         ]
 
     def categories(self, *, ns: str = "personal") -> dict[str, int]:
-        """How many items each has, largest first."""
+        """How many items each category has, largest first."""
         return dict(Counter(item.category for item in self.items(ns=ns)).most_common())
 
     def get(self, name: str, category: str, *, ns: str = "personal") -> Item:
+        """The item called `name` in `category`. Raises NotFound if there is none."""
         return read_item(_find(self._shelf(ns), name, category)[0])
 
     def add(
@@ -75,7 +79,12 @@ class Inventory:
         created: str | int | datetime | None = None,
         ns: str = "personal",
     ) -> Item:
-        """Create an item, or change the given fields of one. `created` dates only a new one."""
+        """Create the item `name` in `category`, or change the given fields of an existing one.
+
+        `subcategory` is a finer grouping, and `description` the note's text. `attributes` holds any
+        JSON values, and replaces the old ones. `emotional_quality` says how a space feels.
+        `created` dates only a new item.
+        """
         given = {
             "subcategory": subcategory,
             "attributes": attributes or None,
@@ -100,7 +109,7 @@ class Inventory:
         return read_item(files[0])
 
     def spaces(self, *, ns: str = "personal") -> builtins.list[Space]:
-        """The most visited first."""
+        """The spaces with their visit counts, the most visited first."""
         visits: dict[str, tuple[int, int | None]] = {}
         for visit in self._store.events.stream(check_namespace(ns), "visit"):
             key = name_key(str(visit.fields.get("space")))
@@ -118,7 +127,7 @@ class Inventory:
         return sorted(spaces, key=lambda space: -space.visit_count)
 
     def enter_space(self, name: str, *, ns: str = "personal") -> Item:
-        """Log a visit, and give the space."""
+        """Log a visit to the space called `name`, and return the space."""
         space = self.get(name, SPACES, ns=ns)
         self._store.events.append([{"kind": "visit", "ns": ns, "text": "", "space": space.name}])
         return space
@@ -131,7 +140,7 @@ class Inventory:
         emotional_quality: str | None = None,
         ns: str = "personal",
     ) -> Item:
-        """As `add`, for a space that must exist already."""
+        """Change the `description` or `emotional_quality` of the existing space called `name`."""
         if description is None and emotional_quality is None:
             raise InvalidInput("nothing to change; give a description or an emotional quality")
         values = {} if emotional_quality is None else {"emotional_quality": emotional_quality}

@@ -29,7 +29,12 @@ class Log:
         session_id: str | None = None,
         t: Moment | None = None,
     ) -> Event:
-        """Append one event and return it as written. It is on disk when this returns."""
+        """Append one event and return it as written. It is on disk when this returns.
+
+        `kind` says what it is, such as "note" or "message". For a turn, `author` and `role` say who
+        spoke, `channel` where, and `session_id` in which conversation. `t` is its time, by default
+        now.
+        """
         if not text.strip():
             raise InvalidInput("the text is blank; give something to remember")
         if not kind.strip():

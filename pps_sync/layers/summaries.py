@@ -63,7 +63,7 @@ class Summaries:
     # Turns that are due
 
     def due(self, *, ns: str = "personal", limit: int = TURNS_A_SUMMARY) -> Batch:
-        """The oldest turns that no summary covers, and the range to give `store`."""
+        """The oldest `limit` turns that no summary covers, and their range to give to `store`."""
         found = self.unsummarized(ns=ns, limit=limit, oldest_first=True)
         ids = [turn.id for turn in found.turns]
         remaining = found.total - len(ids)
@@ -78,7 +78,11 @@ class Summaries:
         channel: str = "",
         oldest_first: bool = False,
     ) -> TurnPage:
-        """Uncovered turns in order of time, counted from the newest unless `oldest_first`."""
+        """A page of the turns that no summary covers, in order of time.
+
+        It skips `offset` turns and gives `limit`, counting from the newest unless `oldest_first`.
+        `channel` is any part of a channel's name.
+        """
         coverage, arrivals = self._coverage(ns), self._store.turns.arrived()
         found = coverage.due(
             limit=check_count("limit", limit),
@@ -102,7 +106,11 @@ class Summaries:
         channels: Sequence[str] = (),
         summary_type: str = "work",
     ) -> Summary:
-        """Save a summary of the turns in this range. One that came after the reading stays due."""
+        """Save `text` as the summary of the turns from `start_id` to `end_id`, both included.
+
+        A turn that arrived in that range after it was read stays due. `channels` and `summary_type`
+        are as for `add`.
+        """
         if not -(2**63) < start_id <= end_id < 2**63:
             raise InvalidInput("start_id and end_id must be ids of turns, the earlier one first")
         self._store.events.require_whole()
@@ -141,7 +149,11 @@ class Summaries:
         writer: str = "agent",
         channels: Sequence[str] = (),
     ) -> Summary:
-        """Save a summary of exactly these turns. `channels` defaults to theirs."""
+        """Save `text` as the summary of exactly these `turns`.
+
+        `summary_type` is a free label, `writer` says who wrote it, and `channels` defaults to those
+        of the turns.
+        """
         coverage = self._coverage(ns)
         if not text.strip():
             raise InvalidInput("the summary is blank; say what happened in these turns")
@@ -178,14 +190,17 @@ class Summaries:
     # Reading
 
     def recent(self, *, ns: str = "personal", limit: int = 5) -> list[Summary]:
-        """Newest first; those without a date come last."""
+        """The newest `limit` summaries, newest first; those without a date come last."""
         found = self._store.documents.newest(
             "summary", check_namespace(ns), check_count("limit", limit)
         )
         return [read_summary(record) for record in found]
 
     def search(self, query: str, *, ns: str = "personal", limit: int = 10) -> list[Summary]:
-        """Summaries that hold every word, or part of a word, in any case; newest first."""
+        """Up to `limit` summaries that hold every word of `query`, newest first.
+
+        Case is ignored, and part of a word matches too.
+        """
         words = query.casefold().split()
         if not words:
             raise InvalidInput("the query is blank; give words that the summary holds")
@@ -193,6 +208,7 @@ class Summaries:
         return list(found)[: check_count("limit", limit)]
 
     def stats(self, *, ns: str = "personal") -> SummaryStats:
+        """Count the summaries and the turns that none covers, and say whether another is due."""
         due = self._coverage(ns).count_due()
         total = self._store.census.count(["summary"], ns)["summary"]
         last = next((summary.created for summary in self.recent(ns=ns, limit=1)), None)
@@ -213,7 +229,10 @@ class Summaries:
     def since(
         self, moment: Moment, *, ns: str = "personal", limit: int = 1000, offset: int = 0
     ) -> Conversation:
-        """The summaries that reach past that time, and the uncovered turns from then on."""
+        """The summaries that reach past `moment`, and the turns since then that none covers.
+
+        Of those turns, it skips `offset` and gives at most `limit`.
+        """
         coverage, t = self._coverage(ns), self._turns.time_of(moment)
         raw = coverage.due(
             since=t, limit=check_count("limit", limit), offset=check_count("offset", offset)

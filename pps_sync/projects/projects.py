@@ -34,7 +34,11 @@ class Overview(msgspec.Struct, frozen=True):
 
 
 class Projects:
-    """`project` is a name or a path in a repository; by default, the working directory."""
+    """What is known about code projects: their code, work sessions, decisions and insights.
+
+    In every method, `project` is a project's name or a path in its repository; by default, the
+    working directory.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -42,13 +46,19 @@ class Projects:
         self._lookup = Lookup(self._snapshots)
 
     def names(self) -> list[str]:
+        """The names of the known projects."""
         return self._snapshots.names()
 
     def find(self, project: Where = None, *, create: bool = False, or_only: bool = False) -> str:
-        """Its name. `create` accepts a new project; `or_only` falls back on the only one."""
+        """The name of `project`.
+
+        `create` accepts a project that is not known yet. `or_only` falls back on the only known
+        project, if there is just one.
+        """
         return self._lookup.find(project, create=create, or_only=or_only)
 
     def show(self, project: Where = None) -> Overview:
+        """A project's blueprint, open work session and decisions."""
         name = self.find(project)
         learned = self._snapshots.summary(name)
         work, decisions = self.session(project=name), self.decisions(project=name)
@@ -67,16 +77,25 @@ class Projects:
     def learn(
         self, repo: Where = None, *, name: str | None = None, force: bool = False
     ) -> LearnReport:
-        """`repo` may be a project's name while the working directory is in its repository."""
+        """Read the code of the repository at `repo`, and store a snapshot of what it defines.
+
+        `repo` is by default the working directory, and may be a project's name while the working
+        directory is in its repository. `name` names the project. `force` parses unchanged files
+        too.
+        """
         root, known = self._lookup.to_learn(repo)
         return self._snapshots.learn(root, name=known if name is None else name, force=force)
 
     def snapshot(self, project: Where = None) -> Snapshot:
+        """All that was learned from a project's code, as of the newest snapshot."""
         name = self.find(project)
         return _learned(name, self._snapshots.current(name))
 
     def is_stale(self, project: Where = None, *, repo: Where = None) -> bool:
-        """True if the repository is here, and its code is not what was learned."""
+        """True if the repository is here, and its code is not what was learned.
+
+        `repo` says where the repository is, if not at `project` or the working directory.
+        """
         from pps_sync.projects.learning.staleness import differs
 
         name = self.find(project)
@@ -87,20 +106,25 @@ class Projects:
     def symbols(
         self, query: str = "", *, type: str | None = None, limit: int = 10, project: Where = None
     ) -> Symbols:
+        """Up to `limit` symbols that match `query`. `type` keeps one type, such as "class"."""
         return find_symbols(self.snapshot(project), query, type, _checked(limit))
 
     def patterns(self, *, project: Where = None) -> list[Pattern]:
+        """The conventions found in a project's code, the strongest first."""
         name = self.find(project)
         return strongest_patterns(_learned(name, self._snapshots.summary(name)))
 
     def where(self, task: str, *, limit: int = 10, project: Where = None) -> list[StartingFile]:
-        """The files in which to start."""
+        """Up to `limit` files in which to start on `task`, which is described in plain words."""
         return starting_files(self.snapshot(project), _described(task), _checked(limit))
 
     def advise(
         self, task: str, *, current_file: str | None = None, project: Where = None
     ) -> Advice:
-        """The files, patterns, decisions and insights that bear on a task."""
+        """The files, patterns, decisions and insights that bear on `task`.
+
+        `current_file` is the file being worked on, if any.
+        """
         name = self.find(project)
         notes = self.decisions(project=name), self.insights(project=name)
         return advise(_described(task), current_file, self._snapshots.current(name), *notes)
@@ -115,7 +139,11 @@ class Projects:
         project: Where = None,
         repo: Where = None,
     ) -> CodeHits:
-        """Text is sought in the source if `project`, `repo` or the working directory is in it."""
+        """Up to `limit` matches for `query` in a project's code. `language` keeps one language.
+
+        `type` is "text", "semantic" or "pattern". Text is sought in the source files if `project`,
+        `repo` or the working directory is in the repository.
+        """
         name = self.find(project)
         root = self._lookup.repository(name, repo, project) if type == "text" else None
         return search_code(self.snapshot(name), root, query, type, language, _checked(limit))
@@ -123,11 +151,11 @@ class Projects:
     # Work sessions
 
     def sessions(self, *, project: Where = None) -> list[WorkSession]:
-        """The latest updated first."""
+        """A project's work sessions, the most recently updated first."""
         return Sessions(self._store, self.find(project)).all()
 
     def session(self, *, project: Where = None) -> WorkSession | None:
-        """The open one."""
+        """A project's open work session, or None."""
         return Sessions(self._store, self.find(project)).open()
 
     def start_session(
@@ -138,7 +166,7 @@ class Projects:
         tasks: Sequence[str] = (),
         project: Where = None,
     ) -> WorkSession:
-        """This ends the open one."""
+        """End the open work session, and start one on `feature` with these `files` and `tasks`."""
         name = self.find(project, create=True)
         paths = self._lookup.relative(name, files)
         return Sessions(self._store, name).start(feature, paths, tasks)
@@ -153,28 +181,40 @@ class Projects:
         done: Sequence[str] = (),
         project: Where = None,
     ) -> WorkSession:
-        """Change the open one, or start one. `files` and `tasks` replace; `add` adds tasks."""
+        """Change the open work session, or start one.
+
+        `feature`, `files` and `tasks` replace what it has. `add` lists further tasks, and `done`
+        those that are finished.
+        """
         name = self.find(project, create=True)
         paths = None if files is None else self._lookup.relative(name, files)
         sessions = Sessions(self._store, name)
         return sessions.update(feature=feature, files=paths, tasks=tasks, add=add, done=done)
 
     def end_session(self, *, project: Where = None) -> WorkSession:
+        """End the open work session."""
         return Sessions(self._store, self.find(project)).end()
 
     # Decisions and insights
 
     def decisions(self, *, project: Where = None) -> list[Decision]:
-        """Newest first."""
+        """A project's current decisions, newest first."""
         return [decision for decision, _ in current_decisions(self._store, self.find(project))]
 
     def decide(
         self, key: str, value: str, *, reasoning: str = "", project: Where = None
     ) -> Decision:
+        """Record `value` as the decision on the subject `key`, with its `reasoning`.
+
+        An earlier value for that key stays in the note, below the new one.
+        """
         return decide(self._store, self.find(project, create=True), key, value, reasoning)
 
     def insights(self, *, status: str | None = None, project: Where = None) -> list[Insight]:
-        """Newest first. The rejected are given only when asked for."""
+        """A project's insights, newest first.
+
+        `status` keeps the "pending", "validated" or "rejected" ones; by default, the first two.
+        """
         if status not in (None, *STATUSES):
             raise InvalidInput(f"{status!r:.40} is no status; use {', '.join(STATUSES)}")
         wanted = (status,) if status else ("pending", "validated")
@@ -190,15 +230,21 @@ class Projects:
         impact: dict[str, Any] | None = None,
         project: Where = None,
     ) -> Insight:
+        """Record something learned about a project.
+
+        `type` is its category, and `content` a description or a dict of details. `confidence` is
+        from 0 to 1, `agent` says who found it, and `impact` what it is expected to affect.
+        """
         details = {"description": content} if isinstance(content, str) else content
         insights = Insights(self._store, self.find(project, create=True))
         return insights.add(type, details, confidence, agent, impact)
 
     def validate_insight(self, id: str, *, project: Where = None) -> Insight:
-        """Promote it to a note in knowledge/, once."""
+        """Accept the insight with this `id`, and copy it, once, to a note in knowledge/."""
         return Insights(self._store, self.find(project)).validate(id)
 
     def reject_insight(self, id: str, *, project: Where = None) -> Insight:
+        """Reject the insight with this `id`. Its note in knowledge/ goes too, unless edited."""
         return Insights(self._store, self.find(project)).reject(id)
 
 

@@ -70,18 +70,21 @@ class Neighbourhood(msgspec.Struct, frozen=True):
 
 
 class Browsing:
+    """The read-only questions that the local web page asks."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 
     def revision(self) -> str:
-        """Differs once any process has indexed a change. Cheap enough to ask every second."""
+        """A value that changes once any process indexes a change. Cheap to ask every second."""
         return self._store.census.revision()
 
     def completed(self, query: str) -> str:
-        """The query, with a half-typed last word replaced by the commonest that start so."""
+        """`query`, with a half-typed last word replaced by the commonest words that start so."""
         return self._store.search.completed(query)
 
     def shelves(self) -> list[Shelf]:
+        """The pairs of kind and namespace that hold something to list."""
         return [Shelf(*pair) for pair in self._store.census.shelves() if kind_of(pair[0]).is_listed]
 
     def timeline(
@@ -95,9 +98,11 @@ class Browsing:
         newer: bool = False,
         limit: int = 50,
     ) -> TimelinePage:
-        """Events, facts and dated notes: those older, or `newer`, than the time and id in `past`.
+        """A page of up to `limit` events, facts and dated notes, newest first.
 
-        So a page stays as it is when entries arrive elsewhere, and a deep one costs no more.
+        `kind`, `since` and `until` narrow it. To turn the page, give an entry's time and id as
+        `past`: the page then holds older entries or, with `newer`, newer ones. So a page stays as
+        it is when entries arrive elsewhere, and a deep one costs no more.
         """
         span = self._store.search.scope(ns, kind, since, until).span
         if span[0] > span[1]:
@@ -120,17 +125,20 @@ class Browsing:
         )
 
     def entries(self, ids: Iterable[str]) -> list[Entry]:
-        """Those of the ids that are known and not forgotten."""
+        """The entries with these `ids`, leaving out the unknown and the forgotten."""
         return [_entry(record) for record in map(self._store.events.get, ids) if record]
 
     def lines(self, places: Iterable[tuple[str, int]]) -> list[Entry]:
-        """For each path and line number, that line of the note."""
+        """For each path and line number in `places`, that line of the note."""
         return [
             _entry(note, line) for path, line in places if (note := self._store.documents.at(path))
         ]
 
     def citing(self, ids: Sequence[str], *, ns: str | None, limit: int = 100) -> list[Entry]:
-        """What was made from these events: summaries and crystals, then facts and triplets."""
+        """Up to `limit` records that were made from the events with these `ids`.
+
+        Summaries and crystals come first, then facts and triplets.
+        """
         covering = [event for event in self._store.events.covering(ids) if event.ns == ns]
         stated = [record for record in self._store.events.made_from(ids) if record.ns == ns]
         outputs = dict.fromkeys(str(event.fields.get("output")) for event in covering)
@@ -143,7 +151,10 @@ class Browsing:
     def around(
         self, name: str, *, ns: str = "personal", depth: int = 1, limit: int = 20
     ) -> Neighbourhood:
-        """At most `limit` edges, nearest and then newest first, with aliases joined."""
+        """Up to `limit` relations within `depth` hops of `name`: nearest, then newest, first.
+
+        A name and its aliases are one node. A blank or unknown name gets suggestions instead.
+        """
         check_namespace(ns)
         if not name.strip():
             return Neighbourhood(suggestions=self._starting_points(ns))

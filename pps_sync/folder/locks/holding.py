@@ -40,7 +40,7 @@ class LockStatus(msgspec.Struct, frozen=True):
 
 
 class Held:
-    """A lock in hand. Once lost it stays lost."""
+    """A lock that this process holds. If it is lost, it is never regained."""
 
     def __init__(self, locks: Locks, stake: Stake) -> None:
         self._survey, self._clock, self._stake = locks._survey, locks._clock, stake
@@ -53,7 +53,7 @@ class Held:
 
     @property
     def is_lost(self) -> bool:
-        """Looks at the folder now, and renews the claim if that is due."""
+        """Whether the lock was lost. It reads the folder now, and renews the claim if due."""
         with self._looking:
             if self._ending.is_set():
                 self._loss = self._loss or "it was released"
@@ -98,7 +98,11 @@ class Held:
 
 
 class Locks:
-    """`wait` is how many seconds to keep trying before LockHeld is raised."""
+    """Locks on namespaces, shared between devices through claim files in the folder.
+
+    `context` says what the lock is for, and is shown to others. `wait` is how many seconds to keep
+    trying before LockHeld is raised.
+    """
 
     def __init__(self, folder: Folder, settings: Settings, clock: Clock) -> None:
         self._folder, self._clock = folder, clock
@@ -109,7 +113,10 @@ class Locks:
         return self._hold(self._stake(ns, context, os.getpid()), wait)
 
     def hold_day(self, ns: str, day: str | date, wait: float = 0) -> AbstractContextManager[Held]:
-        """Take the lock that Unseen takes to distil a day. It does not lock the namespace."""
+        """Take the lock that Unseen takes to distil `day`: a date, or text like "2024-05-31".
+
+        It does not lock the namespace.
+        """
         from socket import gethostname
 
         try:
@@ -121,7 +128,10 @@ class Locks:
     def acquire(
         self, ns: str, context: str = "", *, renew: bool = False, wait: float = 0
     ) -> LockClaim:
-        """Make a claim that outlives this process. With `renew`, extend ours if it stands."""
+        """Lock `ns` with a claim that outlives this process, until `release` or it goes stale.
+
+        With `renew`, this device's claim is extended if it still stands.
+        """
         stake = self._stake(ns, context)
 
         def attempt(survey: Survey) -> LockClaim:
@@ -147,6 +157,7 @@ class Locks:
             return stake.withdraw(survey)
 
     def status(self, ns: str | None = None) -> LockStatus:
+        """Who holds the lock on `ns`, or on each namespace, and every claim that was found."""
         if ns is not None:
             check_namespace(ns)
         with self._survey() as survey:

@@ -16,13 +16,13 @@ class NoteLinks(msgspec.Struct, frozen=True):
 
 
 class Links:
-    """With `ns`, the notes of other namespaces do not exist."""
+    """The links and tags of notes. With `ns`, the notes of other namespaces are left out."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
 
     def of(self, note: str, *, ns: str | None = None) -> NoteLinks:
-        """`note` is a path, a name or an alias, as in a wikilink."""
+        """The links, backlinks and tags of `note`: a path, a name or an alias, as in a wikilink."""
         graph = self._store.documents.links(ns)
         path = graph.resolve(scrub(note))
         if path is None:
@@ -30,7 +30,7 @@ class Links:
         return NoteLinks(path, graph.links(path), graph.backlinks(path), graph.tags(path))
 
     def tagged(self, tag: str, *, ns: str | None = None) -> list[str]:
-        """The paths of the notes with this tag, or one below it."""
+        """The paths of the notes with `tag`, or a nested tag below it. The "#" is optional."""
         return self._store.documents.links(ns).tagged(tag.removeprefix("#"))
 
     def unresolved(self, *, ns: str | None = None) -> list[Link]:

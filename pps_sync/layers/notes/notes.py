@@ -28,7 +28,7 @@ class SavedNote(msgspec.Struct, frozen=True):
 
 
 class Notes:
-    """A `path` is relative to the folder; a bare name means a note in knowledge/."""
+    """Reads and changes notes. A `path` is relative to the folder; a bare name is in knowledge/."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -43,7 +43,11 @@ class Notes:
         offset: int = 0,
         characters: int | None = None,
     ) -> NotePage:
-        """From `line` or else `offset`, at most so many `lines` and `characters`."""
+        """Read the note at `path`, or a page of it, with its version.
+
+        The page starts at `line` (the first is 1) or after `offset` characters, and holds at most
+        so many `lines` and `characters`.
+        """
         if offset < 0 or any(n is not None and n < 1 for n in (line, lines, characters)):
             raise InvalidInput("line, lines and characters must be 1 or more, and offset 0 or more")
         if offset and line > 1:
@@ -68,7 +72,11 @@ class Notes:
         overwrite: bool = False,
         version: str | None = None,
     ) -> SavedNote:
-        """Create a note. Replacing one takes `overwrite`, or the `version` that was read."""
+        """Create a note with `text` at `path`.
+
+        To replace one, give the `version` that `read` returned, so that an edit made since is not
+        lost; or `overwrite`, to replace whatever it holds.
+        """
         with self._lock():
             path = note_path(self._store.folder, path, ns)
             old = self._store.folder.read(path)
@@ -81,7 +89,7 @@ class Notes:
             return self._save(path, encode_like(_ended(text), _decoded(path, old)), old)
 
     def append(self, path: str, text: str, *, ns: str = "personal", opening: str = "") -> SavedNote:
-        """Add a paragraph, and leave the rest as it is. A new note starts with `opening`."""
+        """Add `text` as a paragraph at the end of a note. A new note starts with `opening`."""
         if not text.strip():
             raise InvalidInput("the text is blank; give something to append")
         with self._lock():
@@ -94,7 +102,10 @@ class Notes:
             return self._save(path, encode_raw(style.raw + added, style), old)
 
     def delete(self, path: str, *, ns: str = "personal", version: str | None = None) -> str:
-        """Returns the note's path, by which history can restore it."""
+        """Delete a note, and return its path, by which history can restore it.
+
+        With `version`, it is deleted only if it has not changed since that version was read.
+        """
         with self._lock():
             path = note_path(self._store.folder, path, ns)
             data = self._existing(path)

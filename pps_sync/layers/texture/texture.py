@@ -31,12 +31,14 @@ _ALIASES_SEARCHED = 8
 
 
 class Texture:
+    """The graph of facts. `superseded=True` includes facts that later ones have replaced."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._search = store.search
 
     def add(self, content: str, *, channel: str = "manual", ns: str = "personal") -> Event:
-        """Log an episode: free text, searchable at once."""
+        """Log `content` as an episode, searchable at once. `channel` says where it came from."""
         return Log(self._store).add(content, kind="episode", ns=ns, channel=channel)
 
     def add_triplet(
@@ -51,7 +53,11 @@ class Texture:
         supersedes: str | Sequence[str] = (),
         ns: str = "personal",
     ) -> Event:
-        """Log a relation. `supersedes` holds the ids of the triplets or facts that it replaces."""
+        """Log that `subject` has the relation `predicate` to `object`.
+
+        `text` is the same as a sentence. `subject_type` and `object_type` are labels such as Person
+        or Place. `supersedes` holds the ids of the triplets or facts that it replaces.
+        """
         check_namespace(ns)
         named = [supersedes] if isinstance(supersedes, str) else supersedes
         event = triplet_event(
@@ -67,7 +73,7 @@ class Texture:
         return self._store.events.append([event])[0]
 
     def delete(self, id: str, *, ns: str = "personal") -> list[str]:
-        """Forget an episode, or every source of an edge. Returns the ids forgotten."""
+        """Forget the episode or fact with this `id`, with all its repeats; returns their ids."""
         record = self._find(id, _KINDS, check_namespace(ns))
         fact = self._store.graph(ns, lambda graph: _fact(graph.ledger, record))
         for source in fact.sources:
@@ -83,7 +89,10 @@ class Texture:
         mode: Mode = "hybrid",
         ns: str = "personal",
     ) -> list[Fact]:
-        """Triplets, facts and episodes, best first. A name is also sought under its aliases."""
+        """Up to `limit` triplets, facts and episodes that match `query`, best first.
+
+        A name is also sought under its aliases. `mode` is as for `Memory.search`.
+        """
         scope = self._search.scope(check_namespace(ns), _KINDS)
         text = " ".join([query, *self._store.graph(ns, lambda graph: _other_names(graph, query))])
 
@@ -105,9 +114,10 @@ class Texture:
         superseded: bool = False,
         ns: str = "personal",
     ) -> list[Fact]:
-        """The edges within `depth` hops of a name, either way: nearest, then newest, first.
+        """Up to `limit` relations within `depth` hops of `name`: nearest, then newest, first.
 
-        A name that nothing else has is sought among the symbols of learned projects.
+        Relations are followed in both directions. A name that the graph lacks is sought among the
+        symbols of learned projects.
         """
         _check_limit(limit)
         if depth < 1:
@@ -142,7 +152,10 @@ class Texture:
         limit: int = 20,
         ns: str = "personal",
     ) -> list[Fact]:
-        """What was stated in a range, newest first. What was since superseded is flagged."""
+        """Up to `limit` facts and episodes stated from `since` to `until`, newest first.
+
+        Those that were later superseded are included, and flagged.
+        """
         span = self._search.scope(check_namespace(ns), None, since, until).span
         if span[0] > span[1]:
             raise InvalidInput("`since` is later than `until`; swap them")
@@ -155,7 +168,10 @@ class Texture:
         return _distinct(newest, limit, superseded=True)
 
     def recent(self, *, ns: str = "personal", limit: int = 10) -> list[Fact]:
-        """Current triplets and facts, newest first. No graph is built; `sources` may lack some."""
+        """The newest `limit` triplets and facts that are not superseded, newest first.
+
+        It does not build the graph, so a fact's `sources` may be incomplete.
+        """
         events = self._store.events
         replacers = events.superseding(check_namespace(ns))
         named = {id for s in map(statement_of, replacers) if s for id in s.supersedes}
@@ -172,7 +188,7 @@ class Texture:
     def export(
         self, format: str = "json", *, superseded: bool = False, ns: str = "personal"
     ) -> str:
-        """The whole graph, as `json` (node-link) or `graphml`."""
+        """The whole graph as text, in the `format` "json" (node-link) or "graphml"."""
         if format not in ("json", "graphml"):
             raise InvalidInput(f"there is no format {format!r:.60}; use json or graphml")
         data = self._store.graph(check_namespace(ns), lambda g: node_link(g, superseded=superseded))

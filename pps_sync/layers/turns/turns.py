@@ -78,7 +78,10 @@ class Turns:
         role: str | None = None,
         session_id: str | None = None,
     ) -> Turn:
-        """Store one turn. It is on disk when this returns."""
+        """Store `text` as one turn of a conversation. It is on disk when this returns.
+
+        `author` and `role` say who spoke, `channel` where, and `session_id` in which conversation.
+        """
         event = Log(self._store).add(
             text,
             kind="message",
@@ -94,14 +97,17 @@ class Turns:
     def add_system_event(
         self, event_type: str, details: dict[str, Any] | None = None, *, ns: str = "personal"
     ) -> Event:
-        """Note that something happened, such as `session_end`. It is no turn, and never a hit."""
+        """Log that something happened. It is not a turn, and searches do not find it.
+
+        `event_type` names it, such as "session_end", and `details` holds any JSON values.
+        """
         if not event_type.strip():
             raise InvalidInput("the event type is blank; give one such as session_end")
         event = {"kind": "system", "ns": check_namespace(ns), "text": "", "event_type": event_type}
         return self._store.events.append([{**event, "details": details or {}}])[0]
 
     def search(self, query: str, *, ns: str = "personal", limit: int = 20) -> list[TurnHit]:
-        """Turns by keyword, best first."""
+        """Up to `limit` turns that match the keywords of `query`, best first."""
         search = self._store.search
         scope = search.scope(check_namespace(ns), "message")
         return [
@@ -112,7 +118,7 @@ class Turns:
     def since(
         self, moment: Moment, *, ns: str = "personal", limit: int = 1000, offset: int = 0
     ) -> TurnPage:
-        """The turns from that time on, oldest first."""
+        """The turns from `moment` on, oldest first: at most `limit`, after skipping `offset`."""
         turns, t = self._store.turns, self.time_of(moment)
         limit, offset = check_count("limit", limit), check_count("offset", offset)
         found = turns.messages(check_namespace(ns), t, limit=limit, offset=offset)
@@ -121,7 +127,7 @@ class Turns:
     def around(
         self, moment: Moment, *, ns: str = "personal", count: int = 40, before_ratio: float = 0.5
     ) -> Around:
-        """Up to `count` turns, with that share of them strictly earlier than the time."""
+        """Up to `count` turns around `moment`. `before_ratio`, 0 to 1, is the share before it."""
         t = self.time_of(moment)
         earlier = int(check_count("count", count) * min(1.0, max(0.0, before_ratio)))
         messages = self._store.turns.messages
@@ -130,7 +136,7 @@ class Turns:
         return Around(iso(t), [as_turn(r) for r in before], [as_turn(r) for r in after])
 
     def latest(self, *, ns: str = "personal", limit: int = 10, channel: str = "") -> list[Turn]:
-        """The newest turns, oldest first. `channel` is any part of a channel's name."""
+        """The newest `limit` turns, oldest first. `channel` is any part of a channel's name."""
         ns, limit = check_namespace(ns), check_count("limit", limit)
         found = self._store.turns.messages(ns, limit=limit, newest=True, channel=channel)
         return [as_turn(record) for record in found]
@@ -144,7 +150,10 @@ class Turns:
         channel: str | None = None,
         limit: int = 50,
     ) -> list[Conversation]:
-        """Conversations and meetings, the latest first. No `ns` means all."""
+        """Up to `limit` conversations and meetings, the latest first.
+
+        `since` and `until` keep a range of time, and `channel` a channel.
+        """
         chosen = Conversations(self._store, ns, since, until, channel)
         return chosen.newest(check_count("limit", limit))
 
@@ -157,7 +166,10 @@ class Turns:
         until: Moment | None = None,
         channel: str | None = None,
     ) -> Export:
-        """As Markdown: the conversation with this session or turn, or all that pass the filters."""
+        """Conversations as Markdown: the one with this session or turn `id`, or else several.
+
+        `since`, `until` and `channel` choose them, as for `conversations`.
+        """
         return Conversations(self._store, ns, since, until, channel).export(id)
 
     def time_of(self, moment: Moment) -> int:
