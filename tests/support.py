@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 import zlib
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -66,6 +67,24 @@ def eventually(condition, timeout=30):
         assert time.monotonic() < deadline, f"still {result!r} after {timeout} s"
         time.sleep(0.02)
     return result
+
+
+_HOLDER = """import filelock, sys
+with filelock.FileLock(sys.argv[1]):
+    print(flush=True)
+    sys.stdin.read()"""
+
+
+@contextmanager
+def indexing_elsewhere(memory, behind_by=0):
+    """Another process holds the index lock, with so many notes still ahead of it."""
+    command = [sys.executable, "-c", _HOLDER, memory._store.state.lock("index").lock_file]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        assert holder.stdout.readline()
+        for number in range(behind_by):
+            write(memory.folder, f"Daily/{number}.md", f"filler {number}")
+            memory._engine.look_again()
+        yield
 
 
 class FakeClock:

@@ -67,6 +67,9 @@ def _set(header: list[str], key: str, value: Any, newline: str) -> None:
 def _check_readable(data: bytes, values: dict[str, Any]) -> None:
     if len(data) > MAX_NOTE_BYTES:
         raise InvalidInput(f"the text is over {MAX_NOTE_BYTES >> 20} MiB; shorten it")
-    text = decode_text(data).text
+    try:
+        text = decode_text(data).text
+    except InvalidInput:
+        raise InvalidInput("the text is full of control characters; remove them") from None
     if values.keys() - {key.lower() for key in split_front_matter(text).meta}:
         raise InvalidInput("the values are too long for a note's header; shorten them")

@@ -37,6 +37,7 @@ _ENCODINGS = [
 ]
 _TERMINAL_CODES = bytes.maketrans(b"\a\b\f\x1b", b"    ")  # pasted output is text too
 _PLAIN = re.compile(rb"[\t\n\r -~]*")
+_NOT_TEXT = re.compile("[\x01-\x06\x0e-\x1a\ufffd]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NEWLINES = ("\n", "\r\n", "\r")
 
@@ -75,7 +76,7 @@ def decode_text(data: bytes) -> Decoded:
     raw = data.decode(encoding or "utf-8", "replace")
     bom, raw = raw.startswith("\ufeff"), raw.lstrip("\ufeff")
     text = raw.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
-    if encoding is None and ("\ufffd" in text or not text):
+    if encoding is None and (not text or _NOT_TEXT.search(text)):
         raise InvalidInput("is binary data, not text; rename it or list it in .ppsignore")
     encoding, warning = encoding or "utf-8", None
     if encoding != "utf-8" and not bom:

@@ -1,12 +1,10 @@
 """Growing logs, a busy lock, and folders that go away."""
 
-import subprocess
 import sys
-from contextlib import contextmanager
 
 import pytest
 from answers import answers, found, fresh_answers, texts
-from support import jsonl, pps_json, run_pps, tree, write
+from support import indexing_elsewhere, jsonl, pps_json, run_pps, tree, write
 
 from pps_sync import Memory
 from pps_sync.engine import reading
@@ -16,22 +14,10 @@ pytestmark = pytest.mark.usefixtures("fake_model")
 
 T = 1_772_355_600_000
 LOG = "memory/log/2026-03-01.jsonl"
-HOLDER = """import filelock, sys
-with filelock.FileLock(sys.argv[1]):
-    print(flush=True)
-    sys.stdin.read()"""
 
 
 def lines(start, stop):
     return jsonl(*({"t": T + n, "text": f"kelp {n}"} for n in range(start, stop)))
-
-
-@contextmanager
-def indexing_elsewhere(memory):
-    command = [sys.executable, "-c", HOLDER, memory._engine.folder.state.directory / "index.lock"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
-        assert holder.stdout.readline()
-        yield
 
 
 def test_a_reader_does_not_wait_for_the_lock_and_sees_its_own_writes(memory, folder, home):

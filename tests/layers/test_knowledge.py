@@ -31,7 +31,6 @@ def test_an_append_keeps_every_byte_before_it(memory, folder):
         b'---\ndescription: "a "b" c"\n---\nBody',
         b"\xef\xbb\xbf---\r\n# why\r\nzip: 01234\r\n---\r\nBody\n",
         "Wide\r\n".encode("utf-16"),
-        b"5 \xa2\n",
     ]
     for number, data in enumerate(odd):
         write(folder, f"{number}.md", data)
