@@ -220,9 +220,11 @@ class Memory:
         since: Moment | None = None,
         calls: int | None = None,
     ) -> Reflection:
-        """One bounded pass of the due jobs, over the last 30 days unless `since` says otherwise.
+        """Distil facts and write the summaries and crystals that are due, in one bounded pass.
 
-        A writer's failure is reported in the result, and leaves its events due.
+        It covers the last 30 days unless `since` says otherwise. `calls` bounds the calls to the
+        writer, and `dry_run` only lists what is due. A writer's failure is reported in the result,
+        and leaves its events due.
         """
         from pps_sync.reflect.passes import Pass
 
@@ -256,7 +258,8 @@ class Memory:
     ) -> ImportReport:
         """Bring in what another system holds at `path`, which is not changed. Safe to repeat.
 
-        `ns` is the namespace to put it in. `dry_run` reports what would come, and writes nothing.
+        It goes into `ns`; by default, the namespace that the source names, else "personal".
+        `dry_run` reports what would come, and writes nothing.
         """
         from pps_sync.transfer.importing.run import import_from
 

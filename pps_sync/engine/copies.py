@@ -15,7 +15,10 @@ from pps_sync.index.catalog.updates import FileState
 
 
 def original_of(folder: Folder, state: FileState, place: Place, data: bytes) -> str:
-    """The path whose identity a note with these bytes has."""
+    """The path of the note that this file is a conflict copy of, or else its own path.
+
+    An ambiguous name counts as a copy only if the other note exists and `data` resembles it.
+    """
     if place.is_copy:
         return place.original
     for path in reversed(possible_originals(state.path)):

@@ -9,7 +9,10 @@ _MOST_PATHS = 2_000  # beyond this a full scan is quicker
 
 
 class DirtyPaths:
-    """Safe to share between threads. Times are the caller's monotonic seconds."""
+    """Collects changed paths until they are due for indexing. Safe to share between threads.
+
+    Times are the caller's monotonic seconds.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

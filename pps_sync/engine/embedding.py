@@ -1,4 +1,4 @@
-"""The embedding model at work on one folder: the backlog of vectors, and vectors for queries."""
+"""Runs the embedding model for one folder: makes the missing vectors, and those of queries."""
 
 import logging
 import os
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from pps_sync.index.vectors.filling import Embedding
     from pps_sync.index.vectors.index import VectorIndex
 
-SHORT_BACKLOG = 200  # records that a search embeds first rather than do without
+SHORT_BACKLOG = 200  # a search first makes the missing vectors if they are at most this many
 _BATCH_SECONDS, _LONGEST_BATCH_SECONDS = 1.0, 6.0  # at most this much work is lost to Ctrl-C
 _RETRY_SECONDS = 300
 _COMPLETE = "vectors-complete"
@@ -59,7 +59,7 @@ class Model:
         return self._cutter
 
     def fetch(self) -> None:
-        """Download it though nothing awaits a vector: the next search may be offline."""
+        """Download the model even if no text needs a vector: the next search may be offline."""
         if self._cutter is not None and not self._is_resting():
             self._identify(download=True)
 
@@ -67,7 +67,7 @@ class Model:
         return time.monotonic() - self._failed_at < _RETRY_SECONDS
 
     def fail(self, reason: object) -> None:
-        """Say once why there are no vectors, and leave the model alone for a while."""
+        """Warn once that search is by keyword only, and do not try the model for a while."""
         if not self._is_resting():
             log.warning("searching by keyword only: %s", reason)
             self._failed_at = time.monotonic()
@@ -121,7 +121,7 @@ class Model:
         return self._open(indices, download=False)[0].count_pending()
 
     def _stamp(self, indices: Generation) -> bytes:
-        """Changes with the catalog, the model, the bound and the files that hold the vectors."""
+        """A value that changes with the catalog, the model, the vector limit or their files."""
         self._identify(download=False)
         files = []
         with suppress(OSError):
@@ -132,7 +132,10 @@ class Model:
         return ascii((self._fingerprint, self._bound, position, sorted(files))).encode()
 
     def _is_known_complete(self, indices: Generation) -> bool:
-        """Spares a command with nothing to do from loading numpy and every vector."""
+        """Whether an earlier run made every vector, and nothing has changed since.
+
+        This spares a command with nothing to do from loading numpy and every vector.
+        """
         try:
             return (indices.directory / _COMPLETE).read_bytes() == self._stamp(indices)
         except OSError:
@@ -158,7 +161,7 @@ class Model:
         progress: Progress | None = None,
         keep_going: Callable[[], bool] = lambda: True,
     ) -> int:
-        """Work off the backlog, and return how many texts went to the model."""
+        """Make the missing vectors, and return how many texts went to the model."""
         if self._is_known_complete(indices):
             return 0
         index, embedding = self._open(indices, download=False)
@@ -213,10 +216,10 @@ class Model:
                         embedding.drop_unused()
                     index.update_graph(keep_going)
             except TimeoutError:
-                pass  # another process is at it
+                pass  # another process is doing it
 
     def drop_unused(self, indices: Generation) -> None:
-        """Leave no vector of text that is gone. Other models' caches go whole."""
+        """Delete the vectors of text that is gone, and all vectors of other models."""
         _, embedding = self._open(indices, download=False)
         self.discard_vectors(but=self._fingerprint)
         if embedding is not None:

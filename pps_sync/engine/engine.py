@@ -26,13 +26,16 @@ T = TypeVar("T")
 
 PARTIAL = "another process is still indexing, so some files are not included yet"
 
-_PREVIEW_SECONDS = 0.25  # how long files read for ourselves serve before the lock is tried again
+_PREVIEW_SECONDS = 0.25  # how long a preview is used before the index lock is tried again
 
 log = logging.getLogger("pps_sync")
 
 
 class Engine:
-    """Safe to share between threads. It never writes to the folder."""
+    """Answers reads from one folder's indices, after bringing them up to date.
+
+    Safe to share between threads. It never writes to the folder.
+    """
 
     def __init__(self, folder: Folder, home: Home, clock: Clock) -> None:
         self.folder, self.home, self.clock = folder, home, clock
@@ -61,7 +64,10 @@ class Engine:
     # Reading
 
     def read(self, question: Callable[[Generation], T]) -> T:
-        """Answer from current indices. `question` may run twice, so it must not write."""
+        """Call `question` with the current indices, and return its answer.
+
+        If they prove damaged, they are rebuilt and it is called again, so it must not write.
+        """
 
         def answer(indices: Generation) -> T:
             self._catch_up(indices)
@@ -80,9 +86,10 @@ class Engine:
         self._needs_full_pass = True
 
     def touch(self, paths: Iterable[str], mentioning: Sequence[bytes] = (b"",)) -> None:
-        """Have the next read see all that is at or below these paths, whoever is indexing.
+        """Have the next read see all files at or below `paths`, even while another process indexes.
 
-        If much is still to be indexed, `mentioning` narrows that to the logs with such bytes.
+        If much is still to be indexed, only the logs below `paths` that contain one of the byte
+        strings in `mentioning` are sure to be read.
         """
         with self._opening:
             self._touched.update(product(paths, mentioning))
@@ -103,10 +110,11 @@ class Engine:
         return self._healing(apply)
 
     def embed(self, keep_going: Callable[[], bool] = lambda: True) -> int:
-        """Work off the backlog of vectors; returns how many texts went to the model."""
+        """Make the missing vectors, and return how many texts went to the model."""
         return self.read(lambda indices: self.model.fill(indices, self.progress, keep_going))
 
     def start_over(self) -> None:
+        """Replace the indices with empty ones, which the next read fills."""
         with self._opening:
             self._replace(current_name(self._root))
 
@@ -139,9 +147,10 @@ class Engine:
         self.versions.remember(changes, self.clock())
 
     def _catch_up(self, indices: Generation) -> None:
-        """Take in touched paths, and at first the whole folder, without waiting for the lock.
+        """Index the touched paths, and on the first read the whole folder, before a read.
 
-        While another process holds it, we read the changed files ourselves, as a preview.
+        If another process holds the index lock, we do not wait: we read the changed files into
+        temporary tables that only this process sees (a preview).
         """
         with self._catching_up:
             is_old = time.monotonic() - self._previewed_at > _PREVIEW_SECONDS
@@ -169,6 +178,7 @@ class Engine:
             self._previewed_at, self._needs_full_pass = time.monotonic(), False
 
     def _healing(self, action: Callable[[Generation], T]) -> T:
+        """Run `action` on the indices; if they are damaged, start new ones and run it again."""
         failures = 0
         while True:
             name = current_name(self._root)
@@ -192,6 +202,7 @@ class Engine:
 
     @contextmanager
     def _using(self, name: str | None) -> Iterator[Generation]:
+        """Open the current indices and count us as a reader, so that `close` waits for us."""
         with self._opening:
             if self._indices is None or not self._indices.is_current():
                 self._indices = None

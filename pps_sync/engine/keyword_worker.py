@@ -1,6 +1,6 @@
-"""A second process for long runs: it indexes one batch's words while the next batch is read.
+"""A second process that indexes one batch's keywords while the next batch of files is read.
 
-Feeding tantivy is Python's work, so a thread would only take turns with the reader.
+Feeding tantivy holds Python's interpreter lock, so a thread would gain nothing.
 """
 
 import subprocess
@@ -10,11 +10,11 @@ from pathlib import Path
 
 
 class KeywordWorker:
-    """Only a short cut: whatever it fails to do, the caller's own `follow` does later."""
+    """Starts and drives that process. If it fails, the caller indexes the keywords itself."""
 
     def __init__(self, generation: Path) -> None:
         self._process: subprocess.Popen[bytes] | None = None
-        with suppress(OSError, TypeError):  # an embedding program may have no interpreter to offer
+        with suppress(OSError, TypeError):  # sys.executable may be None in a host program
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, generation],
                 stdin=subprocess.PIPE,
@@ -24,7 +24,10 @@ class KeywordWorker:
             )
 
     def begin(self) -> bool:
-        """Have it follow the catalog; hold the index lock until `wait`. False if it is gone."""
+        """Have the worker index what the catalog has gained. False if the worker is gone.
+
+        The caller must hold the index lock until `wait` returns.
+        """
         if self._process is None or self._process.stdin is None:
             return False
         try:

@@ -1,4 +1,7 @@
-"""The system's change notifications, as hints. They can stop without a word, so we check."""
+"""Turns the system's file notifications into paths to look at again.
+
+Notifications can stop without any error, so we also check that they still work.
+"""
 
 import os
 from collections.abc import Callable
@@ -58,7 +61,10 @@ class Notifications(events.FileSystemEventHandler):
                 self._on_change(paths)
 
     def start(self) -> None:
-        """Raises OSError if the root is missing or the system has no more watches to give."""
+        """Start listening for changes below the root.
+
+        Raises OSError if the root is missing or the system has no more watches to give.
+        """
         self.stop()
         watched = self._identity()
         observer = Observer()

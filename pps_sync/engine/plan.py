@@ -1,4 +1,4 @@
-"""Compares what was observed with what is known. Pure."""
+"""Decides which files to read and which to drop, by comparing a scan with the catalog. No I/O."""
 
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
@@ -20,6 +20,11 @@ def plan(
     distrusted: Collection[str] = (),
     hold_removals: bool = False,
 ) -> Plan:
+    """List the files that may have changed, and those that are gone.
+
+    `distrusted` paths are read even if they look unchanged. `hold_removals` drops nothing, for when
+    the whole folder seems to be missing.
+    """
     changed = [
         path
         for path, observation in seen.items()
@@ -46,7 +51,7 @@ def _may_differ(observation: Observation, state: FileState | None) -> bool:
 
 
 def is_out_of_sight(path: str, seen: Mapping[str, Observation]) -> bool:
-    """True below a folder that could not be listed."""
+    """Whether `path` is below a directory that could not be listed, and so may still exist."""
     while path:
         path = path.rpartition("/")[0]
         above = seen.get(path)

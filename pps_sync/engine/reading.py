@@ -106,7 +106,10 @@ def _parse(data: bytes, path: str, place: Place, fits: Fits | None) -> Parsed:
 
 
 def _parse_lines(data: bytes, path: str, first_line: int) -> Parsed:
-    """Part of a log. Every problem gets a line, so that it goes when that part is read again."""
+    """Parse part of a log.
+
+    Every problem gets a line number, so that it is cleared when that part is read again.
+    """
     parsed = parse_log(data, path=path, first_line=first_line)
     problems = [Problem(path, p.line or first_line, p.message) for p in parsed.problems]
     return Parsed(parsed.records, problems)
@@ -152,7 +155,10 @@ def _read_log(stream: BinaryIO, state: FileState) -> Update:
 
 
 def without_purged(update: Update, purged: Collection[str]) -> Update:
-    """Purged records stay as blanks, to tell which files hold them but not what they say."""
+    """The update with its purged records blanked.
+
+    The blanks stay so that we know which files still hold them, but not what they say.
+    """
     if not purged or update.parsed is None:
         return update
     records = [

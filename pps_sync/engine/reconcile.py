@@ -1,4 +1,4 @@
-"""The one way in which the indices change: observe, plan, then apply a batch at a time."""
+"""Brings the indices up to date: scan the folder, plan, then apply a batch at a time."""
 
 import logging
 from collections import deque
@@ -25,7 +25,7 @@ Progress = Callable[[str, int, int], None]  # stage, done, total
 _FIRST_BATCH, _BATCH = 2 << 20, 12 << 20  # bytes; a small first one makes notes searchable soon
 _NOTE_COST = 4  # a byte of a note takes this many times as long as a byte of a log
 _PREVIEW_BYTES, _PREVIEW_FILES = 2 << 20, 300
-_WORTH_WAITING = 48 << 20  # bytes; the indexing process gets through this many sooner
+_WORTH_WAITING = 48 << 20  # bytes; with more to read, waiting for the lock is quicker
 
 log = logging.getLogger("pps_sync")
 
@@ -74,7 +74,7 @@ class Reconciliation:
         return self._indices.keywords.position != self._indices.catalog.position()
 
     def run(self, *, wait: bool, progress: Progress | None = None) -> bool:
-        """False if another process holds the lock and we may not wait for it."""
+        """Index the changes. False if another process holds the lock and `wait` is not set."""
         self._indices.keywords.refresh()
         total, budget = len(self._queue), _FIRST_BATCH
         with ExitStack() as cleanup:
@@ -104,7 +104,7 @@ class Reconciliation:
         catalog, keywords = self._indices.catalog, self._indices.keywords
         if worker is None or not worker.begin():
             worker = None
-            keywords.follow(catalog)  # after a crash, it is behind
+            keywords.follow(catalog)  # catch up first: a crash may have left it behind
         try:
             with transaction(catalog.path) as batch:
                 self._fill(batch, budget)
@@ -127,7 +127,7 @@ class Reconciliation:
             path = self._queue.popleft()
             state, seen = batch.state_of(path), self._seen[path]
             is_done = isinstance(seen, Present) and seen.signature == (state.signature or "")
-            if is_done and path not in self._distrusted:  # by another process, since we planned
+            if is_done and path not in self._distrusted:  # another process has indexed it
                 continue
             update = without_purged(read_update(self._folder, state, seen, self._fits), purged)
             if update.content is not None:
@@ -150,7 +150,7 @@ class Reconciliation:
             self._remember(versions)
 
     def _apply(self, batch: Batch, update: Update, before: FileState) -> int:
-        """Apply an update, keep account of it, and return what it cost."""
+        """Add an update to the batch, note what changed, and return its cost in bytes."""
         records_differ = batch.apply(update)
         after, parsed = update.state, update.parsed
         if after.trouble and after.trouble != before.trouble:
@@ -163,12 +163,15 @@ class Reconciliation:
             self._folder.expect_files()
         if parsed.records and parsed.records[0].family == "document":
             if self._fits is None:
-                batch.set_meta("cutter", "")  # to be cut again once there is a tokenizer
+                batch.set_meta("cutter", "")  # cut the notes again once there is a tokenizer
             return after.offset * _NOTE_COST
         return after.offset - (before.offset if update.from_line > 1 else 0)
 
     def _still_absent(self) -> list[str]:
-        """Time has passed since the scan: an editor may have put the file back."""
+        """The files to drop that a second scan still cannot find.
+
+        Time has passed since the first scan, and an editor may have put a file back.
+        """
         if not self._drop:
             return []
         now = scan(self._folder, self._drop)
@@ -182,9 +185,11 @@ class Reconciliation:
             log.warning(self._troubled[0] + (f" ({more} more: see `pps status`)" if more else ""))
 
     def preview(self, needed: Collection[tuple[str, bytes]]) -> tuple[list[Update], bool]:
-        """Read without the lock all that is `needed`, and what else is quick; True if more is left.
+        """Read changed files without the index lock; returns updates, and whether files are left.
 
-        A need is a path, and bytes that a log below it must hold. Too large a need waits instead.
+        It reads all that is `needed`, and what else is quick. Each need is a path, and bytes that a
+        log below that path must contain. If they come to too much, it waits for the lock and
+        indexes everything instead.
         """
         chosen: list[tuple[FileState, Present]] = []
         paths, size = {path for path, _ in needed}, 0

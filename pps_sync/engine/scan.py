@@ -19,12 +19,15 @@ _TOO_DEEP = "lies over 100 folders deep, so it is skipped; move it up"
 
 
 class Present(NamedTuple):
-    signature: str | None  # None while it is too fresh to tell from a later write
+    signature: str | None  # None if modified so lately that a further write might not show
     size: int
 
 
 class Unreadable(NamedTuple):
-    """Not absent: whatever was indexed at or below the path stays, unless `is_skipped`."""
+    """A path that exists or may exist, but cannot be read.
+
+    What was indexed at or below it stays in the index, unless `is_skipped`.
+    """
 
     reason: str
     is_skipped: bool = False

@@ -21,7 +21,7 @@ log = logging.getLogger("pps_sync")
 
 
 class Job(NamedTuple):
-    """Work beside indexing. It runs on a thread of its own, so it delays no save."""
+    """Periodic work for a watcher. It runs on a thread of its own, so it never delays indexing."""
 
     run: Callable[[], object]
     every_seconds: float
@@ -107,7 +107,7 @@ class Watcher:
             else:
                 paths.add(path)
         if EVERYTHING in paths or now >= self._next_scan:
-            self._next_scan = now + 5  # stands if the scan fails
+            self._next_scan = now + 5  # when to retry if the scan fails
             self._reconcile(None)
             took = time.monotonic() - now
             pause = _POLL_SECONDS + 10 * min(took, 1) if self._is_polling else float("inf")
@@ -139,7 +139,7 @@ class Watcher:
 
     def _reconcile(self, paths: set[str] | None) -> None:
         changed = self._engine.reconcile(paths)
-        # A hint with no change for us may be a write that another process has indexed.
+        # A notified path in which we found no change may have been indexed by another process.
         for job, nudge in zip(self._jobs, self._nudges, strict=True):
             if job.on_change and (changed or paths):
                 nudge.set()
@@ -157,7 +157,7 @@ class Watcher:
         self._engine.model.release_memory()
 
     def _attempt(self, action: Callable[[], object]) -> None:
-        """A watcher outlives any failure, and reports a lasting one once."""
+        """Run `action`, and log a failure instead of raising it. A repeated one is logged once."""
         try:
             action()
             self._failures.pop(action, None)

@@ -68,5 +68,8 @@ def possible_originals(path: str, *, any_host: bool = False) -> list[str]:
 
 
 def is_safe_backup(path: str) -> bool:
-    """OneDrive's Linux client: certainly a copy, though the host's name hides of what."""
+    """Whether this is a conflict copy made by OneDrive's Linux client.
+
+    Such a name includes the host's, so it does not show exactly which file was copied.
+    """
     return _SAFE_BACKUP.search(path) is not None

@@ -18,7 +18,10 @@ def replace_file(path: Path, data: bytes, *, expected: bytes | None) -> None:
 def append_lines(
     path: Path, data: bytes, *, create: bool = True, sole_writer: bool = False
 ) -> None:
-    """Append, on a fresh line if the last is torn. A sole writer takes back a failed append."""
+    """Append `data` to a file, on a fresh line if the last one is unfinished.
+
+    With `sole_writer`, an append that fails is cut off again.
+    """
     if not data:
         return
     flags = os.O_RDWR | os.O_APPEND | getattr(os, "O_BINARY", 0) | getattr(os, "O_NOFOLLOW", 0)

@@ -14,7 +14,7 @@ from pps_sync.formats.text import decode_text
 
 IGNORE_FILE = ".ppsignore"
 
-# Most litter (`n.md~`, `4913`, `n.md.partial`) has no extension that we read. This is the rest.
+# Tools' temporary files that have an extension we read. Most (`n.md~`, `4913`) have none.
 _LITTER = re.compile(
     r"\.|~\$|~syncthing~|\(A Document Being Saved|.*\.sb-\w+-\w+$"
     r"|(node_modules|__pycache__|__MACOSX|\$RECYCLE\.BIN|@eaDir|lost\+found)$"

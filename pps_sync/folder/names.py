@@ -19,7 +19,7 @@ def is_namespace(name: object) -> bool:
 
 
 def namespace_or_default(name: str | None) -> str:
-    """Where to write about a record whose own namespace may be missing or not a legal name."""
+    """`name` if it is a legal namespace, else "personal". A record's own may be neither."""
     return name if name is not None and is_namespace(name) else "personal"
 
 
@@ -38,10 +38,7 @@ def check_namespace(name: str) -> str:
 
 
 def slug(title: str) -> str:
-    """A file name for a title. Lower-case words with single spaces need no hash.
-
-    Any other title gets one after `--`, which no plain slug holds, so no two titles meet.
-    """
+    """A file name for a title. It ends in a hash unless the title is plain lower-case words."""
     title = unicodedata.normalize("NFC", title)
     letters = unicodedata.normalize("NFKD", title.casefold())
     letters = "".join(letter for letter in letters if not unicodedata.combining(letter))

@@ -35,7 +35,7 @@ class Folder:
         self.device = device
 
     def initialise(self) -> bool:
-        """Create or adopt the folder. True if it was new or empty."""
+        """Create the folder, or start using an existing one. True if it was new or empty."""
         with self.reporting("create"):
             if os.path.lexists(self.root) and not self.root.is_dir():
                 raise InvalidInput(f"{self.root} is not a directory; name a folder")
@@ -67,7 +67,7 @@ class Folder:
         )
 
     def expect_files(self) -> None:
-        """From now on an empty root means an unmounted folder."""
+        """Remember that the folder has held files, so that an empty root is taken as unmounted."""
         self._remember(self.state.saw_files)
 
     def accept_emptiness(self) -> None:
@@ -170,7 +170,7 @@ class Folder:
         return [name for name in os.listdir(self.root) if _MARKER_OR_COPY.fullmatch(name)]
 
     def _is_empty(self) -> bool:
-        """Hidden entries such as .DS_Store do not count; iCloud's placeholders do."""
+        """Whether the root is empty. Hidden files do not count, except iCloud's placeholders."""
         return all(
             name in _SYSTEM_LITTER or (name.startswith(".") and not name.endswith(".icloud"))
             for name in os.listdir(self.root)

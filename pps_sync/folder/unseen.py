@@ -10,7 +10,7 @@ _DAILY_FILE = re.compile(r"\d{4}-\d\d-\d\d\.jsonl?")
 
 
 def is_unseen_folder(root: Path) -> bool:
-    """Unseen's daily logs and facts carry no device in their names, where ours do."""
+    """Whether Unseen wrote this folder: its logs and facts have no device in their names."""
     facts = root / "memory/facts"
     directories = [root / "memory/log", facts / "personal", facts / "work"]
     has_daily_file = any(

@@ -99,7 +99,7 @@ def heads(chain: list[Versions]) -> list[str]:
 
 
 def breaks(chain: list[Versions]) -> list[Problem]:
-    """What is missing after the oldest crystal. Clearing out the start is no break."""
+    """A problem for each crystal missing from the chain. Those before the oldest do not count."""
     numbered = [(file.number, file) for file, *_ in chain if file.number is not None]
     numbers = {number for number, _ in numbered}
     names = {name for versions in chain for f in versions for name in (f.filename, f.first_name)}
@@ -123,7 +123,7 @@ def breaks(chain: list[Versions]) -> list[Problem]:
 
 
 def _distinct(rivals: list[Versions]) -> list[Versions]:
-    """Of crystals with one number, those with the same text are one."""
+    """Join crystals that have the same number and the same text, as copies of one."""
     by_text: dict[str, Versions] = defaultdict(list)
     for versions in rivals:
         by_text[versions[0].record.text] += versions
@@ -131,7 +131,7 @@ def _distinct(rivals: list[Versions]) -> list[Versions]:
 
 
 def _position(file: CrystalFile, chain: list[Versions]) -> int:
-    """An unnumbered crystal goes before one that follows it, by name or by date."""
+    """Where an unnumbered crystal goes: before the first that is newer or names it as previous."""
     for at, (other, *_) in enumerate(chain):
         is_later = file.t is not None and other.t is not None and other.t > file.t
         if is_later or file.filename in other.previous:

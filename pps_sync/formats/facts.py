@@ -45,7 +45,7 @@ def fact_id(type: str, subject: str, value: str) -> str:
 
 
 def fact_record_id(ns: str, id: str) -> str:
-    """Our name for a fact. Unlike Unseen's id, it does not repeat the text."""
+    """Our id for a fact: a hash, since Unseen's own id repeats the fact's text."""
     return "f" + sha256(f"{ns}\0{id}".encode(errors="replace")).hexdigest()[:16]
 
 
@@ -129,7 +129,7 @@ def _opening_lines(data: bytes) -> list[int]:
 
 
 def _walk(data: bytes, problems: Problems) -> Iterator[tuple[int, object]]:
-    """Object by object, so that a cut-off or hand-edited file keeps its sound facts."""
+    """Read facts one by one, so that a cut-off or hand-edited file keeps its good ones."""
     try:
         decoded = decode_text(data)
     except InvalidInput as error:

@@ -71,7 +71,7 @@ def render_front_matter(meta: dict[str, Any], body: str) -> str:
 
 
 def _render(value: Any) -> str:
-    """JSON is YAML, and means the same to every reader; plain words go without quotes."""
+    """Write a header value: plain words bare, all else as JSON, which every YAML reader takes."""
     if (
         isinstance(value, str)
         and re.fullmatch(r"[A-Za-z](?:[\w .-]*\w)?", value)
@@ -110,7 +110,7 @@ def _read_header(header: str) -> tuple[dict[str, Any] | None, str | None]:
 
 
 def _quote_links_and_tags(header: str) -> str:
-    """To YAML, `[[Note]]` is a nested list and `#tag` a comment."""
+    """Put `[[Note]]` and `#tag` in quotes, which YAML would read as a list and a comment."""
     if "[[" not in header and "#" not in header:
         return header
     lines = []
@@ -129,7 +129,7 @@ def _quote_links_and_tags(header: str) -> str:
 
 
 def _check_nesting(header: str) -> None:
-    """libyaml builds its tree by recursion in C, so measure the depth first."""
+    """Refuse a header that is nested too deeply, which could overflow libyaml's stack."""
     import yaml
 
     if sum(map(header.count, "[{-:?")) < 200:
@@ -179,7 +179,7 @@ def _to_json(root: Any) -> Any:
 
 
 def _plain_scalar(text: str) -> Any:
-    """A number only if it would be written back the same: `01234` and `1.10` are text."""
+    """Read an unquoted value. It is a number only if it writes back the same: `1.10` is text."""
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
     if found := _NUMBER.fullmatch(text):
@@ -197,7 +197,7 @@ def _looks_like_header(header: str) -> bool:
 
 
 def _read_pairs(header: str) -> dict[str, Any]:
-    """Every line's text is kept, under the nearest key above it."""
+    """Read a header line by line, without YAML. Each line goes under the nearest key above it."""
     written: dict[str, list[str]] = {}
     current: list[str] = []
     for line in header.split("\n"):

@@ -43,7 +43,7 @@ def edit_note(
 
 
 def _set(header: list[str], key: str, value: Any, newline: str) -> None:
-    """`header` holds both of its rules."""
+    """Set `key` in the lines of `header`, which include the opening and closing `---`."""
     rendered = render_front_matter({key: value}, "").split("\n")[1]
     pattern = re.compile(rf"""(["']?){re.escape(key)}\1[ \t]*:(?=\s)""", re.IGNORECASE)
     matches = [(at, found) for at, line in enumerate(header) if (found := pattern.match(line))]

@@ -32,7 +32,7 @@ class Item(msgspec.Struct, frozen=True):
 
 
 def name_key(name: str) -> str:
-    """Equal for names that differ only in case, spacing or how an accent is stored."""
+    """A key to compare names by, ignoring case, spacing and how an accent is stored."""
     folded = unicodedata.normalize("NFD", name).casefold()
     return " ".join(unicodedata.normalize("NFC", folded).split())
 

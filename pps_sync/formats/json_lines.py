@@ -89,7 +89,10 @@ def read_objects(
 
 
 def mended(line: bytes) -> bytes | None:
-    """Strict JSON for a whole object that holds, say, half an emoji, as JavaScript writes it."""
+    """Rewrite a complete but invalid line as strict JSON, or return None if it cannot be.
+
+    JavaScript, for one, writes half an emoji as an escape that strict parsers refuse.
+    """
     try:
         json.loads(line.decode("utf-8-sig", "replace"), strict=False)
     except (ValueError, RecursionError):

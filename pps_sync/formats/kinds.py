@@ -10,7 +10,7 @@ SNAPSHOT, SYMBOL = "snapshot", "symbol"  # the records of what was learned from 
 
 
 class Kind(NamedTuple):
-    layer: str | None = None  # under which `health` counts it
+    layer: str | None = None  # the layer under which `health` counts it
     # A document lies at <home>/<its namespace or project>/<place>. Other kinds have no home.
     home: Literal["entities", "projects"] | None = None
     places: tuple[str, ...] = ()  # folders end in "/", and the starts of names in "."

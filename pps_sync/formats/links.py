@@ -56,7 +56,7 @@ class Marks(NamedTuple):
 
 
 def find_marks(body: str, blocks: list[Block], first_line: int = 1) -> Marks:
-    """Read everything outside code. `first_line` is the body's line in its file."""
+    """Find the links and tags outside code. `first_line` is the body's line in its file."""
     prose = [(b.line + first_line, body[b.start : b.end]) for b in blocks if b.kind != "code"]
     definitions: dict[str, str] = {}
     if "]:" in body:

@@ -138,7 +138,10 @@ def _document_fields(
 def _header_passage(
     text: str, front: FrontMatter, fits: Callable[[str], bool] | None
 ) -> list[Passage]:
-    """One passage, so that a note with no body can be found. Its keywords hold the rest."""
+    """Make one passage of a note's header, so that a note with no body can be found.
+
+    What does not fit in the passage is still searchable by keyword.
+    """
     header = text[: len(text) - len(front.body)]
     inside = header.strip().partition("\n")[2].rpartition("\n")[0]
     first = next(cut_passages(inside, [], fits))
@@ -174,7 +177,7 @@ def _date(meta: dict[str, Any], body: str, stem: str) -> int | None:
 
 
 def _moment(text: str) -> datetime | None:
-    """A time without a zone is taken as UTC, so that every device agrees."""
+    """Parse a note's date. One without a zone is taken as UTC, so that every device agrees."""
     for candidate in (text, *_DAY.findall(text)):
         try:
             return datetime.fromisoformat(candidate)

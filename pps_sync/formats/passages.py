@@ -90,7 +90,7 @@ def markdown_blocks(body: str) -> list[Block]:
 def cut_passages(
     body: str, blocks: list[Block], fits: Callable[[str], bool] | None = None
 ) -> Iterator[Passage]:
-    """Cut along headings, then pack. Every non-blank line lands in a passage."""
+    """Cut a note into passages: at headings, then by size. No non-blank line is left out."""
     line = seen = 0
     for section in _sections(body, blocks):
         for start, end in _cut(body, section, section.edges, MAX_TOKENS, fits):

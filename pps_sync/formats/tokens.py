@@ -2,7 +2,7 @@
 
 
 def count_tokens(text: str) -> int:
-    """A token for every four bytes of UTF-8: near for English, and never far under elsewhere."""
+    """Estimate tokens as one for four bytes of UTF-8: close for English, never far too few."""
     wide = 0 if text.isascii() else sum(character > "\u2e7f" for character in text)
     return (len(text.encode(errors="replace")) + wide + 3) // 4
 

@@ -52,14 +52,14 @@ def sentence(subject: str, predicate: str, object: str) -> str:
 
 
 def upper_snake(words: str) -> str:
-    """`lives in`, `lives-in` and `livesIn` are all LIVES_IN, in any script."""
+    """Spell a predicate in capitals: `lives in`, `lives-in` and `livesIn` all give LIVES_IN."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFC", words)).upper()
     kept = (c if unicodedata.category(c)[0] in "LMN" else " " for c in spaced)
     return "_".join("".join(kept).split())
 
 
 def name_key(name: str) -> str:
-    """Equal for names that differ only in case, spacing or Unicode form."""
+    """A key to compare names by, ignoring case, spacing and Unicode form."""
     if not name.isascii():
         name = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", scrub(name)).casefold())
     return " ".join(name.lower().split())

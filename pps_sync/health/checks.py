@@ -29,7 +29,7 @@ FIX = "run `pps doctor --fix`"
 
 
 class Finding(msgspec.Struct, frozen=True):
-    """An error means that the folder cannot be used as it is."""
+    """One thing that the doctor found. Severity "error" means that the folder cannot be used."""
 
     area: Area
     severity: Severity
@@ -117,7 +117,7 @@ def _survey(store: Store) -> tuple[list[str], list[str]]:
 
 
 def _walk(folder: Folder) -> Iterator[tuple[str, os.stat_result]]:
-    """What cannot be read is passed over: the index has already made it a problem."""
+    """Walk the folder, skipping what cannot be read: the index already reports that."""
     try:
         ignores = Ignores(folder.root)
     except OSError:

@@ -34,7 +34,7 @@ def read_health(store: Store, ns: str) -> dict[str, LayerHealth]:
 
 
 def _is_visible(problem: Problem, ns: str) -> bool:
-    """A path can give away another namespace's name and titles."""
+    """Whether a problem may be shown to `ns`: a path can give away another namespace's titles."""
     place = classify(problem.path)
     if place is None:
         return False

@@ -40,7 +40,10 @@ def make_directory(path: Path) -> None:
 
 
 def retry_while_busy(action: Callable[[], object]) -> None:
-    """Sync clients and virus scanners hold a file for a moment after it changes."""
+    """Run `action`, and retry while the file is busy.
+
+    Sync clients and virus scanners hold a file for a moment after it changes.
+    """
     for pause in _RETRY_PAUSES:
         try:
             action()

@@ -136,7 +136,7 @@ class Crystals:
         return crystals
 
     def _next_number(self, chain: Sequence[Versions], ns: str) -> int:
-        """A file that is evicted, or otherwise unread, still holds its number."""
+        """One more than the highest number in use, counting files that could not be read."""
         read = {file.path for versions in chain for file in versions}
         unread = set(self._store.files.below(path_of("crystal", ns))) - read
         numbers = [versions[0].number for versions in chain]
@@ -156,7 +156,7 @@ class Crystals:
                 since = batch[-1].t
 
     def _archive(self, versions: Versions, ns: str) -> None:
-        """Only tidiness: the window does not depend on where a file is."""
+        """Move a crystal's files to archive/. Which are recent does not depend on this."""
         store = self._store
         sources = [file for file in versions if file.is_in_current]
         try:

@@ -25,11 +25,7 @@ _LONGEST_KEY = 200
 
 
 def current_decisions(store: Store, project: str | None) -> list[tuple[Decision, Record]]:
-    """Newest first, each with the file that a change goes to.
-
-    Two devices that decide one key while apart leave a conflict copy. The later value answers,
-    and the other counts as an earlier one.
-    """
+    """A project's decisions, newest first, each with the file to edit to change it."""
     rivals: dict[tuple[str, str], list[tuple[Decision, Record]]] = defaultdict(list)
     for file in chain.from_iterable(store.documents.versions("decision", project)):
         decision = replace(read_decision(file), project=project_of(file.original))

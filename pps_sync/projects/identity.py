@@ -29,7 +29,10 @@ class Identity(NamedTuple):
 
 
 def identify(repo: Path | str, name: str | None = None) -> Identity:
-    """A folder below the top of a checkout is a project of its own, as in a monorepo."""
+    """Work out which project the directory `repo` is.
+
+    A directory below the top of a checkout is a project of its own, as in a monorepo.
+    """
     root = existing_folder(repo)
     top = checkout_of(root)
     if top is None or any(map(_is_foreign, root.relative_to(top).parts)):
@@ -94,7 +97,7 @@ def normal_remote(url: str) -> str | None:
 
 
 def _is_foreign(folder: str) -> bool:
-    """What was installed into a checkout is no part of it."""
+    """Whether a directory is hidden or holds installed packages, and so is not our code."""
     return folder in _INSTALLED or folder.startswith(".")
 
 

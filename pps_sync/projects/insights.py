@@ -22,7 +22,7 @@ _IDS_SUGGESTED = 10
 
 
 def current_insights(store: Store, project: str | None) -> list[tuple[Insight, Record]]:
-    """Newest first, each with its file."""
+    """A project's insights, newest first, each with its file."""
     insights = [(read_insight(file), file) for file in store.documents.all("insight", project)]
     return sorted(insights, key=lambda pair: -(pair[0].created or 0))
 
@@ -78,7 +78,7 @@ class Insights:
             return self._mark(insight, file, "validated", note)
 
     def reject(self, id: str) -> Insight:
-        """Its promoted note goes too, unless someone has changed it."""
+        """Mark an insight rejected, and delete its note in knowledge/ unless that was edited."""
         with self._store.documents.changing("insight", self._project):
             insight, file = self._find(id)
             note = insight.promoted
@@ -100,7 +100,7 @@ class Insights:
         return self._find(insight.id)[0]
 
     def _find(self, id: str) -> tuple[Insight, Record]:
-        """By its id, or an end of it that no other has."""
+        """Find an insight by its id, or by an ending of the id that no other has."""
         known = current_insights(self._store, self._project)
         found = [pair for pair in known if pair[0].id == id]
         found = found or [pair for pair in known if id and pair[0].id.endswith(id)]

@@ -45,7 +45,7 @@ class Lookup:
         raise NotFound(f"{asked} is no repository on this device; give the path of one")
 
     def repository(self, project: str, *hints: Where) -> Path | None:
-        """Its top folder, if one of the hints or the working directory is in it."""
+        """The project's top directory, if a hint or the working directory is inside it."""
         for start in filter(None, map(_folder_of, [*hints, None])):
             root, top = None, checkout_of(start)
             for folder in (start, *start.parents):

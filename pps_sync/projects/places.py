@@ -18,7 +18,7 @@ class Places:
         self._file = file
 
     def name_at(self, identity: Identity) -> str | None:
-        """None also if another repository has since been cloned to that path."""
+        """The project learned at this path; None if none was, or its remote has changed."""
         place = self._load().get(_key(identity))
         return place.name if place and place.remote in (None, identity.remote) else None
 

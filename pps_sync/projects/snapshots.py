@@ -31,7 +31,7 @@ class LearnReport(msgspec.Struct, frozen=True, kw_only=True):
     concepts: int
     patterns: int
     features: int
-    answering_device: str  # whose snapshot answers now
+    answering_device: str  # the device whose snapshot is now in use
 
 
 class Snapshots:
@@ -42,7 +42,10 @@ class Snapshots:
     def learn(
         self, repo: Path | str, *, name: str | None = None, force: bool = False
     ) -> LearnReport:
-        """With `force`, every file is parsed again, and this device's snapshot comes to answer."""
+        """Parse a repository and save this device's snapshot of it.
+
+        With `force`, every file is parsed again, and this snapshot becomes the one in use.
+        """
         identity, folder = identify(repo, name), self._store.folder
         from pps_sync.projects.learning.learn import learn_repository
 
@@ -211,7 +214,7 @@ class Snapshots:
 
 
 def _called(name: str, names: list[str]) -> str | None:
-    """`atlas` will do for `wick--atlas`, if no other owner has one."""
+    """The one of `names` that `name` means: `atlas` finds `wick--atlas`, if no other fits."""
     if name in names:
         return name
     endings = [other for other in names if other.endswith(JOINER + name)]

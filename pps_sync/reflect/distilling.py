@@ -14,7 +14,10 @@ from pps_sync.store.store import Store
 
 
 class Distiller:
-    """For one namespace and one pass. Its output depends on the events, never on the clock."""
+    """Stores the findings of one pass for one namespace.
+
+    What it writes depends on the events and never on the clock.
+    """
 
     def __init__(self, store: Store, ns: str, writer: str) -> None:
         self._store, self._ns, self._writer = store, ns, writer
@@ -25,7 +28,7 @@ class Distiller:
         return {str(id) for mark in marks for id in _listed(mark.fields.get("facts"))}
 
     def store(self, step: Step, findings: Findings) -> tuple[str, int, int]:
-        """Returns the facts file, and how many facts and triplets were stored."""
+        """Save a step's findings. Returns the facts file, and the numbers of facts and triplets."""
         store, ns = self._store, self._ns
         times = {event.id: event.t or 0 for event in step.events}
         facts = self._facts(findings.facts, times)

@@ -99,7 +99,11 @@ class Pass:
         )
 
     def _record(self, names: list[str], jobs: tuple[Job, ...], *, is_whole: bool) -> None:
-        """A part of a pass neither puts off the watcher's next one nor hides another's failure."""
+        """Save the outcome of this pass for `pps status` and the watcher.
+
+        A pass over only some jobs or namespaces does not delay the watcher's next pass, and does
+        not clear a failure of the others.
+        """
         failure = self._failures[-1] if self._failures else None
         earlier = record.read_record(self._store).last_failure
         if is_whole:
@@ -118,7 +122,7 @@ class Pass:
                         self._remaining += 1
                     elif work := do(step):
                         self._work.append(work)
-                        # Crystals build on each other, and one lock holds all but distilling.
+                        # Crystals build on each other, and all jobs but distilling share one lock.
                         is_blocked = (job, work.outcome) in (
                             ("crystal", "failed"),
                             ("crystal", "held"),
@@ -158,7 +162,10 @@ class Pass:
             return _work(step, "failed", detail=str(error))
 
     def _is_still_due(self, step: Step) -> bool:
-        """A peer's work, or a request to forget, may have arrived since the step was planned."""
+        """Whether all of a step's events still need the work.
+
+        Another device's work, or a request to forget, may have arrived since it was planned.
+        """
         due = coverage_of(self._store, step.ns, step.job).due(
             since=step.events[0].t, limit=2 * len(step.events) + 1000
         )
@@ -194,7 +201,7 @@ class Pass:
 
 
 def reflect_if_due(store: Store, keep_going: Callable[[], bool]) -> None:
-    """The watcher's job."""
+    """Run a pass if reflection is switched on and one is due. The watcher calls this."""
     is_writers_child = os.environ.get("PPS_INTERNAL") == "1"  # an agent's own `pps mcp`
     if is_writers_child or not record.is_switched_on(store) or store.folder.absence():
         return

@@ -53,13 +53,19 @@ def _save(store: Store, record: PassRecord) -> None:
 
 
 def is_switched_on(store: Store) -> bool:
-    """Unless a setting says so, only the device that created the folder reflects unasked."""
+    """Whether the watcher on this device reflects by itself.
+
+    Unless a setting says otherwise, only the device that created the folder does.
+    """
     chosen = store.settings.reflect
     return store.state.created_here.exists() if chosen is None else chosen
 
 
 def is_pass_due(store: Store) -> bool:
-    """The pause doubles with each failed pass. It holds across restarts and between processes."""
+    """Whether enough time has gone by since the last pass, by any process on this device.
+
+    The pause doubles with each failed pass, and holds across restarts.
+    """
     record = read_record(store)
     if record.last_pass is None:
         note_pass(store, None)  # starts the clock

@@ -16,7 +16,7 @@ Job = Literal["crystal", "summary", "distil"]
 
 JOBS: tuple[Job, ...] = ("crystal", "summary", "distil")  # what a session starts from comes first
 MOST_TURNS_A_CRYSTAL = 300
-HORIZON_MS = 30 * 86_400_000  # going further back is for a person to ask
+HORIZON_MS = 30 * 86_400_000  # older events are taken only with `since`
 
 _DISTILLED = [name for name, kind in KINDS.items() if kind.is_distilled]
 _MOST_CALLS_A_STEP = 8  # with turns so long that a step needs more, it takes fewer turns

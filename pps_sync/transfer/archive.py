@@ -69,5 +69,5 @@ def path_of(member: str) -> str | None:
 
 
 def fits_system(path: str, system: str = os.name) -> bool:
-    """On Windows, such a name could reach a device, a stream or another directory."""
+    """Whether a path is safe to unpack here. On Windows, some names reach a device."""
     return system != "nt" or not any(map(_UNFIT_FOR_WINDOWS.search, path.split("/")))

@@ -119,7 +119,7 @@ class _Packer:
         return manifest
 
     def _add_waiting(self) -> None:
-        """As segments of this device's log, under numbers that no real one will have."""
+        """Add the events that wait in the home, as log files under numbers no real one has."""
         folder = self._store.folder
         for source in sorted(folder.state.waiting.glob("[!.]*.jsonl")):
             if copy := self._copy(source, str(source)):

@@ -18,7 +18,7 @@ from pps_sync.formats.times import iso
 
 
 class Stake(Protocol):
-    """Our part in one lock. `confirm` and `renew` raise LockHeld once it is lost."""
+    """This device's claim on one lock. `confirm` and `renew` raise LockHeld once it is lost."""
 
     path: str
 
@@ -111,7 +111,7 @@ class NamespaceStake:
 
 
 class DayStake:
-    """Unseen's lock: one file for all devices, which names the host."""
+    """A claim on Unseen's lock for a day: one file for all devices, which names the host."""
 
     def __init__(self, ns: str, day: str, host: str) -> None:
         self.path = day_path(ns, day)

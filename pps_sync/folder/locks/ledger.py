@@ -29,7 +29,7 @@ def fingerprint(path: str, data: bytes) -> str:
 
 
 class Ledger:
-    """Valid only inside `open_ledger`, where this device's threads and processes take turns."""
+    """This device's notes on locks. Use it only inside `open_ledger`, which serialises access."""
 
     def __init__(self, directory: Path) -> None:
         self._directory = directory

@@ -134,7 +134,7 @@ class Survey:
         return Sighting(shown, data, claim.id, is_removable)
 
     def _ended(self, path: str, claim: Claim, ours: bool, is_day: bool) -> Staleness | None:
-        # Sync tools leave copies behind long after the release, so a copy never holds.
+        # Sync tools leave copies behind long after the release, so a copy is never a live lock.
         name = _PROPER_NAME.fullmatch(path.rpartition("/")[2])
         if not name or name[1] not in (None, claim.device):
             return "copy"

@@ -13,7 +13,7 @@ from pps_sync.errors import FolderUnavailable
 from pps_sync.folder.root import Folder
 from pps_sync.home.files import make_directory
 
-_KEPT_DAYS = 30  # on which this device wrote
+_KEPT_DAYS = 30  # counting only days on which this device wrote
 _KEPT_BYTES = 64 << 20
 
 
@@ -22,7 +22,7 @@ def local_copies(folder: Folder) -> list[Path]:
 
 
 def copied_size(folder: Folder, segment: Path) -> int:
-    """A segment shorter than this has lost something."""
+    """The size of this device's own copy of a log file. A log that is shorter has lost lines."""
     try:
         return (folder.state.written / segment.name).stat().st_size
     except FileNotFoundError:
@@ -56,7 +56,7 @@ def keeping_copy(folder: Folder, segment: Path, data: bytes) -> Iterator[None]:
 
 
 def _prune(folder: Folder) -> None:
-    """By the days in the names, not by age, so that a wrong clock deletes nothing."""
+    """Delete old copies, going by the days in their names, so a wrong clock deletes nothing."""
     room, days = _KEPT_BYTES, set()
     for path in reversed(local_copies(folder)):
         room -= path.stat().st_size

@@ -49,7 +49,7 @@ def append_to_segment(folder: Folder, series: str, data: bytes) -> str:
         write_atomically(memo, msgspec.json.encode(left))
     with keeping_copy(folder, path, data), folder.reporting("append to", LOG_DIR):
         append_lines(path, data, create=not resumed, sole_writer=True)
-    # The events are safe now. A memo that lags only sees a longer file, as after a crash.
+    # The events are safe now. If the memo is not saved, we find a longer file, as after a crash.
     with suppress(OSError):
         size = path.stat().st_size
         left = _Left(left.number, size, _tail_hash(path, size))
@@ -92,6 +92,6 @@ def _tail_hash(path: Path, size: int) -> str:
 
 
 def _numbers_in_use(directory: Path, stem: str) -> list[int]:
-    """Placeholders and conflict copies also show that a name has been used."""
+    """The file numbers taken for `stem`, counting cloud placeholders and conflict copies."""
     pattern = re.compile(rf"\.?{re.escape(stem)}(?:\.(\d{{1,9}}))?(?![a-z0-9])")
     return [int(found[1] or 1) for name in os.listdir(directory) if (found := pattern.match(name))]

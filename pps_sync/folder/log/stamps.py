@@ -27,7 +27,10 @@ class Stamps(msgspec.Struct):
             write_atomically(path, msgspec.json.encode(self), durable=False)
 
     def live(self, now: int) -> int:
-        """Later than the last, unless that came from a clock that was far ahead."""
+        """A time for a new event: `now`, or just after the last one if the clock has not passed it.
+
+        A last time that is far ahead came from a wrong clock, and is ignored.
+        """
         if self.last_live is not None and now <= self.last_live <= now + _CLOCK_RESET_MS:
             now = self.last_live + 1
         self.last_live = now

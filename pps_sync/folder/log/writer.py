@@ -32,7 +32,7 @@ from pps_sync.home.files import make_directory
 Event = dict[str, Any]
 
 _SERIES = re.compile(r"\d{4}-\d\d-\d\d\.[a-z0-9_-]+")
-_ODD_NAMESPACES = "other"  # in the file's name, for a copied line whose own cannot be there
+_ODD_NAMESPACES = "other"  # names the file for copied lines whose namespace is no legal name
 
 
 class LogWriter:
@@ -125,7 +125,10 @@ class LogWriter:
         return sorted(name for name in names if name.endswith(".jsonl") and name[0] != ".")
 
     def _deliver(self, touched: set[str]) -> int:
-        """A crash between writing and removing repeats lines, which readers merge."""
+        """Append the waiting events to the folder's logs, remove them, and return their number.
+
+        A crash between the two steps repeats lines, which readers merge.
+        """
         delivered = 0
         for name in self._waiting_names():
             path = self._folder.state.waiting / name

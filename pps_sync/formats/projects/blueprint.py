@@ -43,7 +43,7 @@ def render_blueprint(snapshot: Snapshot, origin: str | None = None) -> str:
 
 
 def _opening(blueprint: Blueprint) -> str:
-    """All of the note that a general search finds."""
+    """The first paragraph of a blueprint's note, which is all that a general search finds."""
     stack = ", ".join(map(_code, blueprint.stack[:_STACK_SHOWN]))
     return f"{blueprint.architecture or 'Code'}." + (f" Built with {stack}." if stack else "")
 

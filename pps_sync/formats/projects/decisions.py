@@ -47,7 +47,7 @@ def render_decision(decision: Decision) -> bytes:
 
 
 def edit_decision(data: bytes, old: Decision, new: Decision) -> bytes:
-    """`data` reads as `old`, whose value goes to the top of the earlier ones."""
+    """Edit the file `data` from decision `old` to `new`; `old` joins the earlier values."""
     kept = _split(_EARLIER, body_of(data))[1]
     replaced = [EarlierValue(old.value, old.reasoning, old.made)] if old.value else []
     header = {"title": old.key, **dated("date", new.made)}

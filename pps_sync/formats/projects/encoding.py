@@ -28,12 +28,12 @@ class _Version(msgspec.Struct):
 
 
 def words_of(identifier: str) -> list[str]:
-    """`parseHTTPHeader` and `parse_http_header` are both three words."""
+    """Split an identifier into words: `parseHTTPHeader` and `parse_http_header` give three."""
     return [word for word in _WORD_BREAK.split(identifier) if word]
 
 
 def encode_snapshot(snapshot: Snapshot) -> bytes:
-    """One concept a line, so that git stores and shows a small change as a small one."""
+    """Encode as JSON with one concept a line, so that a small change is a small diff in git."""
     rest = msgspec.to_builtins(replace(snapshot, concepts=[]))
     del rest["concepts"]
     concepts = b",\n".join(map(msgspec.json.encode, snapshot.concepts))
@@ -41,7 +41,7 @@ def encode_snapshot(snapshot: Snapshot) -> bytes:
 
 
 def decode_snapshot(data: bytes) -> Snapshot:
-    """An error's message reads on from the file's path."""
+    """Decode a snapshot's file. An error's message is worded to follow the file's path."""
     data = data.removeprefix(b"\xef\xbb\xbf")
     try:
         version = msgspec.json.decode(data, type=_Version).format
@@ -70,10 +70,7 @@ def _checked(snapshot: Snapshot) -> Snapshot:
 
 
 def parse_snapshot(data: bytes, *, path: str, original: str) -> Parsed:
-    """A record without text for all but the concepts, then one for each thing learned.
-
-    The folder's and the file's names count, not those inside, so a project can be renamed.
-    """
+    """A snapshot's records: one for its summary, without text, then one for each thing learned."""
     try:
         snapshot = decode_snapshot(data)
     except InvalidInput as error:

@@ -5,9 +5,10 @@ from pps_sync.formats.records import Parsed
 
 
 def trimmed(parsed: Parsed) -> Parsed:
-    """A blueprint's lists of files would crowd personal recall, so only its opening stays.
+    """Drop the passages that searches should not find.
 
-    A rejected insight would be recalled as if it were true, so nothing of it does.
+    A blueprint keeps only its first, since its lists of files would crowd out personal memories. A
+    rejected insight keeps none.
     """
     document, passages = parsed.records[:1], parsed.records[1:]
     if passages and document[0].kind == "blueprint":

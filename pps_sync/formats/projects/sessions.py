@@ -44,7 +44,7 @@ def render_session(session: WorkSession) -> bytes:
 
 
 def edit_session(data: bytes, old: WorkSession, new: WorkSession) -> bytes:
-    """`data` reads as `old`. Whatever else a person wrote in it stays."""
+    """Edit the file `data` from session `old` to `new`, keeping whatever else a person wrote."""
     before = _session_header(old)
     values = {key: value for key, value in _session_header(new).items() if value != before[key]}
     if old.notes != new.notes:

@@ -1,4 +1,4 @@
-"""Each device keeps its own snapshot of what it learned from a project. The newest is used."""
+"""Lists projects' snapshots. Each device keeps its own for a project, and the newest is used."""
 
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ class Listed(NamedTuple):
 
 
 def list_snapshots(catalog: Catalog, *, committed: bool = False) -> list[Listed]:
-    """Oldest first."""
+    """Every device's snapshot of every project, oldest first."""
     rows = catalog.query(
         "SELECT t, json_extract(fields, '$.device'), path, title,"
         " json_extract(fields, '$.remote'), id"
@@ -33,5 +33,5 @@ def list_snapshots(catalog: Catalog, *, committed: bool = False) -> list[Listed]
 
 
 def answering(catalog: Catalog, *, committed: bool = False) -> dict[str, Listed]:
-    """By project: the newest snapshot, and of equally new ones that of the last device tag."""
+    """The snapshot to use for each project: the newest; in a tie, the last device tag's."""
     return {listed.project: listed for listed in list_snapshots(catalog, committed=committed)}

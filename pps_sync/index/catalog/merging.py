@@ -1,4 +1,7 @@
-"""Decides which occurrence of a record is live. The outcome never depends on arrival order."""
+"""Picks which occurrence of a record is live (shown to readers) when several files hold it.
+
+The outcome never depends on the order in which the files arrived.
+"""
 
 import sqlite3
 from collections.abc import Iterable
@@ -9,7 +12,7 @@ ECHO_MS = 30_000
 
 
 def _repeats(anonymous: str, other: str) -> str:
-    """SQL: the id-less line `anonymous` says again what the event `other` says."""
+    """An SQL condition: the line `anonymous`, which has no id, repeats the event `other`."""
     return f"""
         {anonymous}.anonymous AND {other}.family = 'event'
         AND {anonymous}.kind = {other}.kind AND {anonymous}.text = {other}.text
@@ -48,7 +51,7 @@ class _Occurrence(NamedTuple):
 
 
 def affected_by_deleting(db: sqlite3.Connection, rows: list[int]) -> set[int]:
-    """The keys to settle again once these rows are gone. Call it before deleting them."""
+    """The keys whose live row must be chosen again once `rows` are gone. Call before deleting."""
     chosen = "r.row IN (SELECT value FROM json_each(?1))"
     sql = f"""
         SELECT key FROM records AS r WHERE {chosen} AND EXISTS (
@@ -60,7 +63,10 @@ def affected_by_deleting(db: sqlite3.Connection, rows: list[int]) -> set[int]:
 
 
 def affected_by_new_rows(db: sqlite3.Connection, after: int) -> set[int]:
-    """The keys for which "a new row is live" may be wrong. In a bulk load they are few."""
+    """The keys whose live row must be chosen again, given the rows added since `after`.
+
+    New rows are inserted as live, which in a bulk load is right for nearly all of them.
+    """
     queries = [
         """SELECT key FROM records AS r WHERE row > ?1 AND EXISTS (
             SELECT 1 FROM records AS other WHERE other.key = r.key AND other.row != r.row)"""

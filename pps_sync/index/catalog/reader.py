@@ -37,14 +37,17 @@ _IN_FILE = "file IN (0, (SELECT id FROM files WHERE path = ?1)) AND path = ?1"  
 
 
 class Position(NamedTuple):
-    """How far the catalog has come. An index that follows it remembers one of these."""
+    """A point in the catalog's history. Each other index stores the one that it has reached."""
 
     row: int = 0
     seq: int = 0
 
 
 class Catalog:
-    """Safe to share between threads. Query the view `items`: one row for each live record."""
+    """Queries the catalog, mostly its view `items`, which has one row for each live record.
+
+    Safe to share between threads.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -102,7 +105,7 @@ class Catalog:
     # Records
 
     def select(self, where: str, parameters: Sequence[Any] = ()) -> list[Record]:
-        """Live records; `where` may go on with ORDER BY and LIMIT."""
+        """The live records that match the SQL `where`, which may go on with ORDER BY and LIMIT."""
         rows = self.query(f"SELECT {SELECTED} FROM items WHERE {where}", parameters)
         return [to_record(row) for row in rows]
 
@@ -121,7 +124,7 @@ class Catalog:
         return [row for (row,) in newest + self.query(f"{rows} row < 0")]
 
     def runs_around(self, turns: list[tuple[int, Record]], reach: int) -> list[list[int]]:
-        """For each turn, its row between those of the turns just before and after it."""
+        """For each turn, row numbers in order: the turns just before it, itself, those after."""
         side = (
             "SELECT row FROM items WHERE thread = ? AND (t, line) {0} (?, ?)"
             " AND vector_key IS NOT NULL ORDER BY t {1}, line {1}, key {1} LIMIT ?"
@@ -218,7 +221,7 @@ class Catalog:
         return rows[0][0] if rows else None
 
     def digest(self) -> str:
-        """Equal wherever the merged content is equal, however it is spread over log files."""
+        """A hash of the merged content, the same however that content is spread over log files."""
         with self.consistent():
             count, high, low = self.query(
                 "SELECT count(*), sum(checksum >> 32), sum(checksum & 0xFFFFFFFF)"
@@ -237,7 +240,7 @@ class Catalog:
         return Position(reached.get("records", 0), reached.get("changes", 0))
 
     def version(self) -> tuple[object, ...]:
-        """Differs whenever `items` may have; a key for caches."""
+        """A key for caches: it changes whenever the view `items` may have changed."""
         return (self.path, self.query("PRAGMA data_version")[0][0], self._overlays)
 
     def version_of(self, where: str, parameters: Sequence[Any] = ()) -> tuple[object, ...]:
@@ -249,7 +252,7 @@ class Catalog:
         return self._versions[key][1]
 
     def changed_since(self, position: Position) -> list[int] | None:
-        """The old rows to look at again, or None if the follower must start over."""
+        """The older rows changed after `position`; None if an index there must be rebuilt."""
         now = self.position()
         if position.row > now.row or position.seq > now.seq:
             return None

@@ -1,4 +1,4 @@
-"""A record as a row of the catalog: the keys derived from it, and the way back."""
+"""Converts records to catalog rows and back, and derives the keys that are stored with them."""
 
 from typing import Any
 
@@ -25,7 +25,7 @@ _decode = msgspec.json.Decoder().decode
 
 
 def key_of(text: str) -> int:
-    """A hash that fits SQLite's integers, which index far faster than text."""
+    """Hash text to fit an SQLite integer, since integers index far faster than text."""
     return xxh3_64_intdigest(text.encode(errors="replace")) >> 1
 
 
@@ -44,7 +44,7 @@ def seal_of(line: int | None, message: str) -> int:
 
 
 def embedded_text(record: Record) -> str:
-    """All that a record's vector depends on. It never includes the file's name."""
+    """The text that is embedded for a record. It never includes the file's name."""
     if record.family == "passage":
         return "\n\n".join([*record.fields.get("trail", ()), record.text])
     author = record.fields.get("author")
@@ -52,7 +52,10 @@ def embedded_text(record: Record) -> str:
 
 
 def vector_key_of(record: Record) -> int | None:
-    """None for whole documents, what has no text, and code symbols, which only keywords find."""
+    """The key under which a record's vector is cached, or None if it gets no vector.
+
+    Whole documents, records without text and code symbols get none.
+    """
     if record.family == "document" or not record.text or record.text.isspace():
         return None
     if record.family == "passage" and record.kind == SYMBOL:
@@ -95,7 +98,10 @@ def to_row(file: int, r: Record) -> Row:
 
 
 def to_record(row: Row) -> Record:
-    """Read the SELECTED columns. SQLite does not notice damage inside a value, so we do."""
+    """Build a record from the SELECTED columns.
+
+    It checks them too, since SQLite does not notice damage inside a value.
+    """
     id, family, kind, ns, t, title, text, fields, checksum, line, anonymous, path, copy_of = row
     if _checksum(id, family, kind, ns, t, title, text, fields) != checksum or path is None:
         raise IndexDamaged("a row of the catalog fails its checksum")

@@ -1,4 +1,7 @@
-"""The catalog's tables. Change VERSION with them, or with how files are read: it rebuilds."""
+"""The catalog's tables.
+
+Raise VERSION when they change, or when files are read differently: the indices are then rebuilt.
+"""
 
 import re
 import sqlite3
@@ -92,7 +95,7 @@ def connect(path: Path) -> sqlite3.Connection:
 
 
 def explain(error: Exception, path: Path) -> PpsError:
-    """Tell damage from a disk that cannot be written, and both from a bad argument."""
+    """Sort an SQLite error: a damaged index, a disk that cannot be written, or a bad argument."""
     code = getattr(error, "sqlite_errorname", "")
     is_garbled = isinstance(error, UnicodeDecodeError) or _DAMAGE_MESSAGES.search(str(error))
     if is_garbled or code.startswith(_DAMAGE_CODES):

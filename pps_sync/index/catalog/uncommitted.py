@@ -54,7 +54,7 @@ def install(db: sqlite3.Connection, updates: list[Update]) -> None:
 
 
 class _Rehearsal:
-    """Runs the real merge on a copy of just the rows that the updates can affect."""
+    """Works out what committing would do, by merging a copy of the rows that updates can affect."""
 
     def __init__(self, db: sqlite3.Connection, scratch: sqlite3.Connection) -> None:
         self._db, self._scratch = db, scratch
@@ -94,7 +94,7 @@ class _Rehearsal:
         for record in update.parsed.records:
             new = to_row(file, record)
             if old[new[CHECKSUM]]:
-                old[new[CHECKSUM]].pop()  # the committed row serves, with its vector
+                old[new[CHECKSUM]].pop()  # reuse the committed row and its vector
             else:
                 self._last_new -= 1
                 self._insert(self._last_new, new)

@@ -18,7 +18,10 @@ class FileState(NamedTuple):
 
 
 class Update(NamedTuple):
-    """`parsed` replaces the file's records from `from_line` on; None keeps them all."""
+    """A change to one file's records.
+
+    `parsed` replaces the records from `from_line` on; if it is None, they all stay.
+    """
 
     state: FileState
     parsed: Parsed | None = None

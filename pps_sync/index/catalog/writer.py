@@ -63,7 +63,7 @@ class Batch:
         )
 
     def apply(self, update: Update) -> bool:
-        """True if a record came or went."""
+        """Store one file's update. True if a record was added or removed."""
         db = self._db
         db.execute(_SAVE_FILE, update.state)
         (file,) = db.execute("SELECT id FROM files WHERE path = ?", [update.state.path]).fetchone()
@@ -97,7 +97,7 @@ class Batch:
         return bool(new) or any(old.values())
 
     def _insert(self, rows: list[Row]) -> None:
-        """Many rows a statement, since each one opens every index and saves the row counter."""
+        """Insert rows, many to a statement: each statement opens every index, which is slow."""
         done = 0
         for size, sql in _INSERTS.items():
             while len(rows) - done >= size:

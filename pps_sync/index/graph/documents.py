@@ -102,7 +102,7 @@ def connect(outlines: Iterable[Outline]) -> tuple[dict[str, str], set[Statement]
 
 
 def _from_blueprints(notes: Iterable[Outline]) -> Iterable[Statement]:
-    """As with snapshots, a project's newest blueprint answers, and then the last device's."""
+    """The relations in each project's newest blueprint; in a tie, the last device tag's."""
     blueprints = [note for note in notes if any(r.kind == "blueprint" for r in note.relations)]
     blueprints.sort(key=lambda note: (note.t or 0, _stem(note.path)))
     statements = {}

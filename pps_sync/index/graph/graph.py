@@ -91,7 +91,7 @@ class TextureGraph:
         return same
 
     def walk(self, start: str, depth: int, *, superseded: bool) -> Iterator[tuple[int, EdgeKey]]:
-        """Hops and edges, nearest and then newest first. Work is done only as they are taken."""
+        """Yield (hops, edge) outward from `start`, lazily: nearest, then newest, first."""
         frontier = self.entity(start)
         visited, seen = set(frontier), set()
         for hops in range(1, depth + 1):

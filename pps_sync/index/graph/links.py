@@ -171,7 +171,7 @@ def _links_of(edges: Iterable[tuple[str, str, dict[str, Any]]]) -> list[Link]:
 
 
 def _heading_key(heading: str) -> str:
-    """Without punctuation, `Set up: part 2` matches `Set up part 2` and `set-up-part-2`."""
+    """A key to match headings by: `Set up: part 2` equals `set-up-part-2`."""
     return re.sub(r"[\W_]+", "", _fold(heading)) or heading.strip()
 
 

@@ -230,7 +230,7 @@ def _other_names(graph: TextureGraph, name: str) -> list[str]:
 def _distinct(
     fetch: Callable[[int], tuple[list[Fact], bool]], limit: int, superseded: bool
 ) -> list[Fact]:
-    """Each edge once. `fetch` says whether it has more, and is asked until there are enough."""
+    """Up to `limit` facts without repeats, asking `fetch` for more until there are enough."""
     _check_limit(limit)
     count = limit * 2
     while True:

@@ -46,7 +46,7 @@ def _plain(label: str) -> str:
 
 
 def _contained(text: str) -> str:
-    """A code block or HTML comment left open would swallow every later turn."""
+    """Close any code block or HTML comment left open, which would swallow later turns."""
     text = re.sub(r"\r\n?", "\n", text).strip("\n").rstrip()
     if not _MAY_STAY_OPEN.search(text):
         return text

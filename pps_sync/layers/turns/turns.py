@@ -44,7 +44,7 @@ class Around(msgspec.Struct, frozen=True):
 
 
 def label(record: Record, field: str) -> str | None:
-    """A field that should be text, but may be anything in a line that another client wrote."""
+    """A record's field as text, or None. Another client may have written any JSON there."""
     value = record.fields.get(field)
     return None if value in (None, "") else as_text(value)
 

@@ -16,7 +16,7 @@ _BRIEFING_TOKENS = 900
 def brief(
     project: str, snapshot: Snapshot | None, work: WorkSession | None, decisions: Sequence[Decision]
 ) -> str:
-    """A page at most, for an agent that starts work."""
+    """Describe a project in a page at most, for an agent that starts work on it."""
     lines = [f"# Project {project}"]
     if snapshot:
         plan = snapshot.blueprint

@@ -46,7 +46,7 @@ def weigh(*parts: tuple[str, float]) -> Weights:
 def rank(
     question: str, things: Sequence[T], describe: Callable[[T], Weights]
 ) -> list[tuple[float, T]]:
-    """What matches at all, best first. Of two that match alike, the one that says less wins."""
+    """Rank the things that match `question`. Of two that match alike, the shorter wins."""
     asked = words(question)
     described = [describe(thing) for thing in things]
     held = Counter(word for weights in described for word in asked if word in weights)
@@ -70,7 +70,7 @@ def symbol_words(concept: Concept) -> Weights:
 
 
 def _features_of(file: str, snapshot: Snapshot) -> list[str]:
-    """A feature lists only its main files; the rest lie in the folder of its name."""
+    """The features that list `file`, or that are named like one of its directories."""
     features, folders = snapshot.blueprint.features, folders_of(file)
     return [f.name for f in features if file in f.primary_files or f.name in folders]
 

@@ -91,7 +91,10 @@ def _lines_with(query: str, root: Path, file: str) -> Iterator[CodeHit]:
 
 
 def _source(root: Path, file: str) -> str:
-    """A snapshot is synced data, so what it lists is checked to lie in the repository."""
+    """Read a source file, or give "" if it is not a file inside the repository.
+
+    The path comes from a snapshot, which is synced and so cannot be trusted.
+    """
     try:
         path = root.resolve() / file
         is_inside = path.is_relative_to(root.resolve()) and path.resolve() == path

@@ -5,7 +5,7 @@ from pps_sync.store.store import Store
 
 
 def make_writer(store: Store) -> Writer:
-    """Loads no model and opens no connection; the first call does."""
+    """The writer that the settings name. It loads and connects only at its first call."""
     if store.settings.writer == "extractive":
         from pps_sync.reflect.writers.extractive.writer import ExtractiveWriter
 

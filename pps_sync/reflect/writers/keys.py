@@ -33,7 +33,7 @@ def keys_in_command(line: str) -> list[str]:
 
 
 def without_values(text: str, *keys: str | None) -> str:
-    """Masks only the given keys and the environment's, so JSON stays whole."""
+    """Mask the given keys and the environment's secrets, and no more: JSON stays valid."""
     ours = [value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)]
     for secret in sorted(filter(None, [*keys, *ours]), key=len, reverse=True):
         if len(secret) >= _SHORTEST_SECRET:
@@ -50,7 +50,7 @@ def without_keys(text: str, *keys: str | None) -> str:
 
 
 def quotable(text: str, *keys: str | None) -> str:
-    """Another program's words, fit for one line of a message."""
+    """Another program's output as one short line for a message, with keys masked."""
     line = " ".join(without_keys(scrub(text), *keys).split())
     return "".join(filter(str.isprintable, line[:300]))
 

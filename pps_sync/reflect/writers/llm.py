@@ -36,7 +36,7 @@ class _Request(NamedTuple):
 
 
 def llm_writer(settings: Settings, *, sleep: Callable[[float], None] | None = None) -> Writer:
-    """Opens no connection, imports no client and needs no key; the first call does."""
+    """The LLM writer that the settings name. It needs a key only at its first call."""
     kind, _, rest = settings.writer.strip().partition(":")
     if kind not in _BACKENDS or not rest.strip() or not (kind == "command" or rest.isprintable()):
         raise InvalidInput(
@@ -130,7 +130,10 @@ class LlmWriter:
         retries: int = 0,
         fault: str | None = None,
     ) -> list[Result]:
-        """One result, or one for each piece if it had to be halved: seven calls at most."""
+        """Send a request and read the reply; one that is too long is halved and sent in pieces.
+
+        There is a result for each piece, and seven calls at most.
+        """
         self.calls += 1
         try:
             reply = self._backend.complete(prompts.prompt(*request, fault), self._reply_tokens)

@@ -68,7 +68,10 @@ class _Findings(msgspec.Struct):
 
 
 def read_findings(reply: str, lines: Sequence[Line]) -> Findings:
-    """One bad item must not hold a day back for ever, so it is left out. Many make a bad reply."""
+    """Read the facts and triplets in a reply.
+
+    A bad item is left out, so that it cannot hold a day back for ever. Many make a bad reply.
+    """
     given, source = _checked(_json_object(reply), _Findings), Source(lines)
     faults: list[BadReply] = []
 
