@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -14,9 +13,6 @@ from pps_sync.cli.common import (
 )
 from pps_sync.cli.free_text import FreeTextCommand, TextCommand
 from pps_sync.cli.projects.options import Words, limit_option, print_either, project_option
-
-if TYPE_CHECKING:
-    pass
 
 
 @click.command(cls=TextCommand)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import click
 
 from pps_sync.cli.common import (
@@ -13,9 +11,6 @@ from pps_sync.cli.common import (
 )
 from pps_sync.cli.free_text import TextCommand
 from pps_sync.cli.projects.options import print_either, project_option
-
-if TYPE_CHECKING:
-    pass
 
 
 @click.command("list")

@@ -1,6 +1,6 @@
 """What an agent writes: an insight, with its work session and decisions."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
@@ -8,9 +8,6 @@ from msgspec import Meta
 from pps_sync.errors import InvalidInput
 from pps_sync.mcp.tool import Context, tool
 from pps_sync.mcp.tools.projects.shared import Object, Where, project_at
-
-if TYPE_CHECKING:
-    pass
 
 
 class _SessionUpdate(msgspec.Struct, forbid_unknown_fields=True):
