@@ -150,7 +150,7 @@ class Model:
         if 0 < pending <= SHORT_BACKLOG and may_work:
             index, embedding = self._open(indices, download=True)
             if embedding is not None:
-                embedding.embed_rows(index.pending(SHORT_BACKLOG))
+                embedding.embed_rows(index.pending(4 * SHORT_BACKLOG))
         if embedding is None and pending:
             raise ModelUnavailable(self.problem)
         return index

@@ -1,5 +1,6 @@
 """Converts records to catalog rows and back, and derives the keys that are stored with them."""
 
+from pps_sync.formats.pieces import count_pieces, pieces_of
 from typing import Any
 
 import msgspec
@@ -13,7 +14,7 @@ Row = tuple[Any, ...]
 
 STORED = (
     "file, line, key, id, family, kind, ns, t, title, text, fields, checksum,"
-    " vector_key, thread, target, anonymous"
+    " vector_key, thread, target, pieces, anonymous"
 )
 SLOTS = ", ".join("?" * len(STORED.split(",")))
 LINE, KEY, CHECKSUM = 1, 2, 11  # positions in STORED
@@ -51,6 +52,12 @@ def embedded_text(record: Record) -> str:
     return f"{author}: {record.text}" if isinstance(author, str) and author else record.text
 
 
+def embedded_pieces(event: Record) -> list[str]:
+    """The text of each of an event's or fact's vectors."""
+    opening = embedded_text(event).removesuffix(event.text)
+    return [opening + piece for piece in pieces_of(event.text)]
+
+
 def vector_key_of(record: Record) -> int | None:
     """The key under which a record's vector is cached, or None if it gets no vector.
 
@@ -60,8 +67,11 @@ def vector_key_of(record: Record) -> int | None:
         return None
     if record.family == "passage" and record.kind == SYMBOL:
         return None
-    # A passage's vector is made another way than an event's with the same words.
-    return key_of(embedded_text(record)) ^ (record.family == "passage")
+    # A passage's vector is made another way than an event's with the same words. Piece n of a long
+    # event has this key plus n, so that too must differ from the key of the whole text.
+    is_long = record.family != "passage" and count_pieces(record.text) > 1
+    key = key_of(embedded_text(record)) ^ (record.family == "passage")
+    return key >> 1 if is_long else key
 
 
 def thread_of(record: Record) -> int | None:
@@ -93,6 +103,7 @@ def to_row(file: int, r: Record) -> Row:
         vector_key_of(r),
         thread_of(r),
         key_of(target) if isinstance(target, str) else None,
+        1 if r.family == "passage" else count_pieces(r.text),
         int(r.anonymous),
     )
 

@@ -36,6 +36,7 @@ CREATE TABLE records (
     live INTEGER NOT NULL DEFAULT 1,    -- 0 for a duplicate, or for what was forgotten
     file INTEGER, line INTEGER, key INTEGER, family TEXT, kind TEXT, ns TEXT, t INTEGER,
     checksum INTEGER, vector_key INTEGER, thread INTEGER, target INTEGER, anonymous INTEGER,
+    pieces INTEGER,                     -- how many vectors it has, from `vector_key` up
     id TEXT, title TEXT, fields TEXT, text TEXT
 );
 CREATE INDEX records_by_key ON records (key);

@@ -63,11 +63,9 @@ class Pool:
     def _compare(self, candidates: list[Candidate]) -> None:
         if self._meaning is not None and candidates:
             index, query = self._meaning
-            places, vectors = index.of_rows([candidate.row for candidate in candidates])
-            # In double precision and rounded, so that every device gets the same figure.
-            cosines = (vectors.astype(float) @ query).round(5).tolist() if len(places) else []
-            for place, cosine in zip(places.tolist(), cosines, strict=True):
-                candidates[place].cosine = cosine
+            found = index.cosines([candidate.row for candidate in candidates], query)
+            for candidate, cosines in zip(candidates, found, strict=True):
+                candidate.cosine = max(cosines, default=None)
 
     def normalise(self) -> None:
         members = self.members.values()

@@ -10,7 +10,7 @@ import numpy as np
 
 from pps_sync.formats.records import Record
 from pps_sync.index.catalog.reader import Catalog
-from pps_sync.index.catalog.rows import embedded_text, key_of, vector_key_of
+from pps_sync.index.catalog.rows import embedded_pieces, embedded_text, key_of, vector_key_of
 from pps_sync.index.embedders import Embedder
 from pps_sync.index.vectors.file import Integers, VectorFile
 from pps_sync.index.vectors.index import VectorIndex
@@ -43,7 +43,12 @@ class Embedding:
         """Give these rows vectors, and return how many texts went to the model."""
         by_key = {vector_key_of(record): record for record in self._catalog.fetch(rows).values()}
         passages = {k: paragraphs_of(r) for k, r in by_key.items() if r.family == "passage"}
-        others = {k: embedded_text(r) for k, r in by_key.items() if r.family != "passage"}
+        others = {
+            key + number: text
+            for key, record in by_key.items()
+            if key is not None and record.family != "passage"
+            for number, text in enumerate(embedded_pieces(record))
+        }
         sent, vectors = 0, []
         if passages:
             sent = self._cache(sorted({text for texts in passages.values() for text in texts}))

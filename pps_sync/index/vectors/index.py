@@ -1,5 +1,6 @@
 """Vector search for one model: exact for small sets, through the hnswlib graph for large ones."""
 
+import math
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -51,29 +52,35 @@ class VectorIndex:
 
     def count_pending(self) -> int:
         with self.lock:
-            return int((self._table.wanted & (self._table.slots < 0)).sum())
+            return len(np.unique(self._table.rows[self._table.wanted & (self._table.slots < 0)]))
 
     def pending(self, limit: int) -> list[int]:
-        """The rows that most need a vector."""
+        """The rows that most need a vector, with about `limit` pieces among them."""
         with self.lock:
             table = self._table
             places = table.by_urgency(np.flatnonzero(table.wanted & (table.slots < 0)))
-            return list(table.rows[places[:limit]].tolist())
+            return list(dict.fromkeys(table.rows[places[:limit]].tolist()))
 
     def wanted_keys(self) -> Integers:
         with self.lock:
             return self._table.keys[self._table.wanted]
 
-    def of_rows(self, rows: Sequence[int]) -> tuple[Integers, Vectors]:
-        """Which of `rows` have a vector, by position, and those vectors."""
+    def cosines(self, rows: Sequence[int], query: Vectors) -> list[list[float]]:
+        """For each row, how like `query` each of its pieces is; none until all have a vector."""
         with self.lock:
-            table = self._table
-            if not len(table.rows):
-                return np.zeros(0, np.int64), self.file.vectors[:0]
-            asked = np.array(rows, np.int64)
-            at = np.searchsorted(table.rows, asked).clip(max=len(table.rows) - 1)
-            known = (table.rows[at] == asked) & table.wanted[at] & (table.slots[at] >= 0)
-            return np.flatnonzero(known), self.file.vectors[table.slots[at[known]]]
+            table, asked = self._table, np.array(rows, np.int64)
+            starts = np.searchsorted(table.rows, asked)
+            counts = np.searchsorted(table.rows, asked, "right") - starts
+            ends = np.cumsum(counts)
+            places = np.repeat(starts - ends + counts, counts) + np.arange(counts.sum())
+            known = table.wanted[places] & (table.slots[places] >= 0)
+            found = np.full(len(places), np.nan)
+            if known.any():  # in double precision and rounded, so that every device agrees
+                vectors = self.file.vectors[table.slots[places[known]]].astype(float)
+                found[known] = np.einsum("ij,j->i", vectors, query.astype(float)).round(5)
+        flat = found.tolist()
+        each = (flat[end - n : end] for end, n in zip(ends.tolist(), counts.tolist(), strict=True))
+        return [[] if math.isnan(sum(pieces)) else pieces for pieces in each]
 
     def _in_scope(self, scope: Scope) -> tuple[Integers, Integers]:
         if scope not in self._chosen:
@@ -88,7 +95,7 @@ class VectorIndex:
             return len(self._in_scope(scope)[0]) > 0
 
     def nearest(self, query: Vectors, scope: Scope, limit: int, exact: bool = False) -> list[int]:
-        """The rows most like `query`, best first."""
+        """The rows with a piece most like `query`, best first."""
         with self.lock:
             places, slots = self._in_scope(scope)
             if not len(places):
@@ -98,7 +105,10 @@ class VectorIndex:
                 likely = self._through_graph(query, slots, limit)
                 if likely is not None:
                     places, slots = places[likely], slots[likely]
-            return self._best(places, self._compare(query, slots).round(5), limit)
+            similarity, rows = self._compare(query, slots).round(5), self._table.rows[places]
+            if len(starts := np.flatnonzero(np.diff(rows, prepend=0))) < len(rows):
+                places, similarity = places[starts], np.fmax.reduceat(similarity, starts)
+            return self._best(places, similarity, limit)
 
     def _best(self, places: Integers, similarity: Vectors, limit: int) -> list[int]:
         """Equal texts tie, and the same ones must win on every device: the newest, then by key."""

@@ -21,7 +21,7 @@ _RELOADED_AFTER = 50_000
 
 _IS_RAW = "family IN ('event', 'transcript') AND kind != 'triplet'"
 _SELECT = f"""
-    SELECT row, vector_key, coalesce(t, {NO_TIME}), ns, kind,
+    SELECT pieces, row, vector_key, coalesce(t, {NO_TIME}), ns, kind,
            CASE WHEN {_IS_RAW} THEN {_RAW} WHEN family = 'passage' THEN {_PASSAGE} ELSE {_OTHER} END
     FROM records WHERE live AND vector_key IS NOT NULL AND (t >= ?1 OR NOT ({_IS_RAW})) AND
 """
@@ -33,7 +33,7 @@ def _code(name: str | None) -> int:
 
 
 class VectorRows:
-    """Notes, facts and the newest `bound` raw events, in row order."""
+    """Notes, facts and the newest `bound` raw events, in row order. Each piece has an entry."""
 
     def __init__(self, directory: Path, bound: int) -> None:
         self._directory, self._bound = directory, bound
@@ -84,7 +84,7 @@ class VectorRows:
                 self._reload(catalog)
             else:
                 self._advance(catalog, start.row, changed)
-                raw = int((self._table[_RANK] == _RAW).sum())
+                raw = len(self._raw_times())
                 if (self._floor != NO_TIME and raw < self._bound) or raw > 2 * self._bound + 1000:
                     self._reload(catalog)
         self._position = goal
@@ -121,9 +121,14 @@ class VectorRows:
             self._table, self.slots = self._table[:, order], self.slots[order]
         self._unsaved += len(found) + len(changed)
 
+    def _raw_times(self) -> Integers:
+        """One for each raw event, however many pieces it has."""
+        is_first = np.diff(self.rows, prepend=0) != 0
+        return self.times[is_first & (self._table[_RANK] == _RAW)]  # type: ignore[no-any-return]
+
     def _choose(self) -> None:
         raw = self._table[_RANK] == _RAW
-        times = self.times[raw]
+        times = self._raw_times()
         self.wanted = np.ones(len(raw), bool)
         if self._bound == 0:
             self.wanted = ~raw
@@ -150,5 +155,9 @@ class VectorRows:
 
 
 def _as_table(rows: list[Row]) -> Integers:
-    coded = [(row, key, t, _code(ns), _code(kind), rank) for row, key, t, ns, kind, rank in rows]
+    coded = [
+        (row, key + piece, t, _code(ns), _code(kind), rank)
+        for pieces, row, key, t, ns, kind, rank in rows
+        for piece in range(pieces)
+    ]
     return np.ascontiguousarray(np.array(coded, np.int64).reshape(-1, 6).T)

@@ -1,0 +1,27 @@
+"""Cuts a long event's text into pieces, each of which is matched and shown by itself."""
+
+import re
+from itertools import pairwise
+
+PIECE_BYTES = 400  # of UTF-8, which follows a model's tokens in any script better than characters
+
+_MOST_PIECES = 256  # a longer text gets longer pieces, of which a model reads only the start
+# Where a piece may end, from the best place to the worst: paragraphs, lines, sentences, words.
+_BREAKS = [re.compile(end) for end in (r"\n\s*\n", r"\n", r"[.!?]\s|[。！？]", r"\s")]
+
+
+def count_pieces(text: str) -> int:
+    size = len(text) if text.isascii() else len(text.encode(errors="replace"))
+    return max(1, min(_MOST_PIECES, round(size / PIECE_BYTES)))
+
+
+def pieces_of(text: str) -> list[str]:
+    """As many as `count_pieces` gives, of about equal length. Joined, they are the text."""
+    count = count_pieces(text)
+    step, edges = len(text) / count, [0]
+    for number in range(1, count):
+        aim = round(number * step)
+        start, end = aim - int(step * 0.35), aim + int(step * 0.35)
+        found = ([m.end() for m in pattern.finditer(text, start, end)] for pattern in _BREAKS)
+        edges.append(min(next(filter(None, found), [aim]), key=lambda at: abs(at - aim)))
+    return [text[start:end] for start, end in pairwise([*edges, len(text)])]
