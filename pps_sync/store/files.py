@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 
 from pps_sync.engine.engine import Engine
 from pps_sync.engine.scan import scan
+from pps_sync.errors import PpsError
 from pps_sync.folder.layout import WAITING, is_note, is_written_by
 from pps_sync.formats.records import Problem
 from pps_sync.home.name_lists import read_names, write_names
@@ -18,9 +19,13 @@ class Files:
     def write(self, path: str, data: bytes, *, expected: bytes | None) -> None:
         """Save a file if it still holds `expected`; None means that it must not exist.
 
-        A note's old text goes into history first, and if that fails nothing is changed.
+        A note's old text goes into history first. If that fails, only an append goes ahead.
         """
-        self._keep(path, expected)
+        try:
+            self._keep(path, expected)
+        except PpsError:
+            if not data.startswith(expected or b""):
+                raise
         self._folder.write(path, data, expected=expected)
         self.touch([path])
         if is_note(path):

@@ -1,6 +1,5 @@
 """Converts records to catalog rows and back, and derives the keys that are stored with them."""
 
-from pps_sync.formats.pieces import count_pieces, pieces_of
 from typing import Any
 
 import msgspec
@@ -8,6 +7,7 @@ from xxhash import xxh3_64_intdigest
 
 from pps_sync.errors import IndexDamaged
 from pps_sync.formats.kinds import SYMBOL, kind_of
+from pps_sync.formats.pieces import count_pieces, pieces_of
 from pps_sync.formats.records import Record
 
 Row = tuple[Any, ...]
