@@ -20,6 +20,7 @@ Lock = Literal[
     "import",
     "learn",
     "upkeep",
+    "recovery",  # deciding which lost events to write again
     "reflect",  # a pass of reflection
     "due",  # deciding whether the watcher's pass is due
 ]
@@ -39,6 +40,7 @@ class State:
         self.created_here = directory / "created-here"  # this device made the folder
         self.saw_marker = directory / "saw-marker"  # so a folder without one is unmounted
         self.saw_files = directory / "saw-files"  # so an empty folder is unmounted
+        self.place = directory / "place.json"  # where the folder is, to know it after a move
         self.segments = directory / "segments"  # how each of our log files was left
         self.repositories = directory / "projects.json"  # where each project was learned
         # Losing these only costs work.

@@ -1,4 +1,7 @@
-"""Finds events that this device wrote and no log holds any more, and writes them again."""
+"""Finds events that this device wrote and no log holds any more, and writes them again.
+
+It compares each of the device's log files with the copy in its home (folder/log/local_copy.py).
+"""
 
 from contextlib import suppress
 from pathlib import Path
@@ -15,13 +18,17 @@ if TYPE_CHECKING:
 
 
 def missing_events(store: "Store") -> list[dict[str, Any]]:
-    """Whatever the cause: a person may have deleted them on purpose."""
+    """The events that only the home still holds. A person may have deleted them on purpose."""
     return _missing(store, only_accidents=False)
 
 
 def recover(store: "Store", *, only_accidents: bool) -> int:
-    """With `only_accidents`, only where no one can have meant the loss."""
-    return len(store.events.append(_missing(store, only_accidents), verbatim=True))
+    """Write the missing events again, and count them.
+
+    With `only_accidents`, leave out those that a person may have deleted from the log.
+    """
+    with store.state.lock("recovery"):  # or two processes would each write the same events
+        return len(store.events.append(_missing(store, only_accidents), verbatim=True))
 
 
 def _missing(store: "Store", only_accidents: bool) -> list[dict[str, Any]]:
@@ -29,11 +36,13 @@ def _missing(store: "Store", only_accidents: bool) -> list[dict[str, Any]]:
         return []
     wanted: dict[str, Record] = {}
     for copy in local_copies(store.folder):
-        with suppress(OSError):  # pruned or replaced meanwhile; the next pass sees how it ends
-            segment = store.folder.root / LOG_DIR / copy.name
-            wanted |= {
-                r.id: r for r in _not_in(segment, copy, only_accidents, store.events.intact_logs)
-            }
+        segment, intact = store.folder.root / LOG_DIR / copy.name, store.events.intact_logs
+        with suppress(OSError):  # a file went or was replaced meanwhile; the next pass looks again
+            if _not_in(segment, copy, only_accidents, intact):
+                # A writer adds a line to the copy first, so a line that is on its way looks lost.
+                # Under the writers' lock none is on its way. Most passes never need the lock.
+                with store.state.lock("log"):
+                    wanted |= {r.id: r for r in _not_in(segment, copy, only_accidents, intact)}
     if not wanted:
         return []
     store.files.reconcile([LOG_DIR])
@@ -42,10 +51,11 @@ def _missing(store: "Store", only_accidents: bool) -> list[dict[str, Any]]:
 
 
 def _not_in(segment: Path, copy: Path, only_accidents: bool, intact: set[object]) -> list[Record]:
+    """The events in `copy` that `segment` lacks. `intact` remembers the pairs that lack none."""
     if is_evicted(segment):
         return []
     if not segment.exists():
-        # rclone renames both sides of a conflict, and may later reuse those names.
+        # In a conflict rclone renames the file, and may later overwrite the renamed one.
         was_renamed = any(segment.parent.glob(f"{segment.name}.*"))
         is_wanted = was_renamed or not only_accidents
         return parse_log(copy.read_bytes(), path=copy.name).records if is_wanted else []
@@ -62,7 +72,8 @@ def _not_in(segment: Path, copy: Path, only_accidents: bool, intact: set[object]
             intact.clear()
         intact.add(stamp)
         return []
-    # An editor's save is newer than our last write, invents no ids and leaves whole lines.
+    # Tell an accident from a person's edit. An edited file is newer than our last write, ends in
+    # a whole line, and holds no event that we did not write.
     was_rolled_back = there.st_mtime_ns < ours.st_mtime_ns
     is_torn = not found or (bool(parsed.problems) and not found.endswith(b"\n"))
     if only_accidents and not (was_rolled_back or is_torn or _has_twin(segment, copy)):
@@ -71,13 +82,16 @@ def _not_in(segment: Path, copy: Path, only_accidents: bool, intact: set[object]
 
 
 def _has_twin(segment: Path, copy: Path) -> bool:
-    """Whether a clone wrote under our tag that day. Its files can look like any edit of ours."""
+    """Whether a machine with a copy of this home wrote under our device tag that day.
+
+    Its log can replace ours, which would otherwise look like a person's edit.
+    """
     day, _, tag, _ = copy.name.split(".", 3)
     of_the_day = f"{day}.*.{tag}*"
-    # In this order, since a line reaches our copy before it reaches the folder.
+    # The folder is read first: whatever we wrote there is in the home's copy by then.
     found = {f.name: _ids_in(f) for f in segment.parent.glob(of_the_day) if not is_evicted(f)}
     written = {file.name: _ids_in(file) for file in copy.parent.glob(of_the_day)}
-    # A conflict copy has no copy of its own, so it may hold anything that we wrote.
+    # The home has no file of a conflict copy's name, so compare that with all that we wrote.
     anywhere = set[str]().union(*written.values())
     return any(ids - written.get(name, anywhere) for name, ids in found.items())
 

@@ -1,4 +1,4 @@
-"""Sync tools prune conflict copies, so what only a copy holds moves into this device's files."""
+"""Saves the events and facts that only a conflict copy holds, since sync tools delete copies."""
 
 import re
 from collections import defaultdict
@@ -21,7 +21,10 @@ _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def adopt(store: "Store") -> int:
-    """Returns how many events and facts were taken in. Harmless when every device does it."""
+    """Write into this device's files what only a conflict copy holds, and count it.
+
+    Several devices may do so at once: readers merge the lines that share an id.
+    """
     purged = store.events.purged_ids()
     stranded = [r for r in _stranded(store) if r.id not in purged]
     events = [as_written(record) for record in stranded if record.family == "event"]
@@ -37,7 +40,7 @@ def adopt(store: "Store") -> int:
 
 
 def _stranded(store: "Store") -> list[Record]:
-    """The records of copies that would be lost, or changed, with the copies gone."""
+    """The events and facts that would be lost or changed if the conflict copies were deleted."""
     found = store.events.only_in_copies()
     distinct = {(r.id, r.anonymous, r.t, r.text, str(r.fields)): r for r in found}
     return [r for r in distinct.values() if r.family == "event" or _adds_to(store, r)]
@@ -49,7 +52,7 @@ def _adds_to(store: "Store", fact: Record) -> bool:
 
 
 def spent_copies(store: "Store") -> list[str]:
-    """Copies of logs and facts that hold nothing of their own, not even an unreadable line."""
+    """The conflict copies of logs and facts that can go: every line is in another file too."""
     return list(_spent(store))
 
 
@@ -79,11 +82,10 @@ def _spent(store: "Store") -> dict[str, bytes]:
                     contents[path] = data
     if not contents:
         return {}
-    store.files.reconcile(
-        [LOG_DIR, FACTS_DIR, WAITING]
-    )  # after reading, so that we judge at least what we would delete
+    # Index after reading, so that the index knows every line of the bytes that we would delete.
+    store.files.reconcile([LOG_DIR, FACTS_DIR, WAITING])
     if store.files.below(WAITING):
-        return {}  # safe on this device only
+        return {}  # a line's other file may be a waiting one, which no other device has
     ids = {r.id for r in _stranded(store)} - store.events.purged_ids()
     needed = {copy.path for id in ids for copy in store.events.copies(id)}
     return {path: data for path, data in contents.items() if path not in needed}
