@@ -29,7 +29,7 @@ _ROWS_AT_ONCE = 10_000
 # What tantivy says of files that are missing or garbled. Any other error leaves the index alone.
 _DAMAGE = re.compile(
     r"^PanicException|corrupt|incompatible|does ?not ?exist|schema does not match|deserializ"
-    r"|UnexpectedEof|InvalidData|Failed to open file for read",
+    r"|UnexpectedEof|InvalidData|Failed to open file for read|\(os error 2\)",
     re.IGNORECASE,
 )
 _NO_NAMESPACE = "/"
