@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from pps_sync.errors import FolderUnavailable, NotFound
+from pps_sync.folder import moving
 from pps_sync.folder.names import check_namespace
-from pps_sync.folder.root import Folder
 from pps_sync.home import Home
 from pps_sync.home.clock import system_clock
 from pps_sync.home.home import real_path
@@ -83,8 +83,7 @@ class Memory:
         device_home, root = Home(home), real_path(folder)
         if not root.is_dir() and not device_home.knows(root):
             raise NotFound(f"{root} is not a folder; check the path, or create it with `pps init`")
-        state = device_home.state_dir(root)
-        self._store = Store(Folder(root, state, device_home.device), device_home, clock)
+        self._store = Store(moving.open_folder(device_home, root), device_home, clock)
         self._engine, self._search = self._store.engine, self._store.search
         self._watchers: list[Watcher] = []
         self._engine.progress = progress
@@ -96,17 +95,24 @@ class Memory:
             self._store.files.catch_up()
 
     @staticmethod
-    def init(folder: Path | str, *, home: Path | str | None = None) -> bool:
-        """Create `folder`, or start using an existing one. True if it was new or empty.
+    def init(
+        folder: Path | str, *, home: Path | str | None = None, moved_from: Path | str | None = None
+    ) -> bool:
+        """Create or adopt a folder; safe to repeat. True if it was new or empty.
 
-        Safe to repeat. `home` is as for `Memory`.
+        A moved folder gets its waiting events and history back. `moved_from` names its former
+        path, where the device cannot tell by itself.
         """
         device_home, root = Home(home), real_path(folder)
-        new = Folder(root, device_home.state_dir(root), device_home.device)
+        former = None if moved_from is None else real_path(moved_from)
+        if former is not None:
+            moving.check_known(device_home, former)
+        new = moving.open_folder(device_home, root)
         was_in_use = new.state.saw_marker.exists()  # then an empty folder may be an unmounted one
         created = new.initialise()
         if created and not was_in_use:
             new.state.created_here.touch()
+        moving.adopt_former(device_home, new, former)
         return created
 
     def __enter__(self) -> Memory:

@@ -22,8 +22,21 @@ _SHARED_LOG_RISK = (
 @click.option("--icloud", is_flag=True, help=f"DIR is a name in iCloud Drive ({_CLOUD_NAME}).")
 @click.option("--dropbox", is_flag=True, help=f"DIR is a name in Dropbox ({_CLOUD_NAME}).")
 @click.option("--shared-log", is_flag=True, help="Also write to Unseen's daily log.")
+@click.option(
+    "--moved-from",
+    metavar="OLD",
+    type=click.Path(path_type=Path),
+    help="The folder's former path, whose waiting events and history should follow it.",
+)
 @json_option
-def init(folder: Path | None, icloud: bool, dropbox: bool, shared_log: bool, as_json: bool) -> None:
+def init(
+    folder: Path | None,
+    icloud: bool,
+    dropbox: bool,
+    shared_log: bool,
+    moved_from: Path | None,
+    as_json: bool,
+) -> None:
     """Create or adopt a folder, and make it this device's default. Safe to repeat."""
     from pps_sync.folder.unseen import is_unseen_folder
     from pps_sync.home import Home
@@ -36,7 +49,7 @@ def init(folder: Path | None, icloud: bool, dropbox: bool, shared_log: bool, as_
         folder = _in_the_cloud(folder, icloud=icloud)
     elif folder is None:
         raise InvalidInput("name a folder with `pps init DIR`, or give --icloud or --dropbox")
-    created = Memory.init(folder)
+    created = Memory.init(folder, moved_from=moved_from)
     home, root = Home(), real_path(folder)
     home.change_setting("folder", str(root))
     if not as_json:

@@ -56,7 +56,7 @@ class Home:
                 f"the device's home {self.path} lies inside {folder}, where it would be synced; "
                 "set PPS_HOME to a directory outside it"
             )
-        state = self._state_path(folder)
+        state = self.state_path(folder)
         with self._storing():
             make_directory(state.parent)
             make_directory(state)
@@ -64,10 +64,15 @@ class Home:
 
     def knows(self, folder: Path) -> bool:
         """Whether this device has opened the folder before."""
-        return os.path.isdir(self._state_path(real_path(folder)))
+        return os.path.isdir(self.state_path(folder))
 
-    def _state_path(self, folder: Path) -> Path:
-        return self.path / FOLDERS / sha256(os.fsencode(folder)).hexdigest()[:16]
+    def state_dirs(self) -> list[Path]:
+        """One for each folder that this device has opened."""
+        return sorted((self.path / FOLDERS).glob("*"))
+
+    def state_path(self, folder: Path) -> Path:
+        """As `state_dir`, but nothing is created."""
+        return self.path / FOLDERS / sha256(os.fsencode(real_path(folder))).hexdigest()[:16]
 
     def _lies_inside(self, folder: Path) -> bool:
         if self.path.is_relative_to(folder):

@@ -86,7 +86,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         int, Meta(ge=1, le=604_800, description="Seconds without renewal until a lock is stale.")
     ] = 3600
     history_days: Annotated[
-        int, Meta(ge=1, le=36_500, description="Days to keep a note's version once it is replaced.")
+        int,
+        Meta(ge=1, le=36_500, description="Days of editing to keep a replaced version of a note."),
     ] = 90
     history_megabytes: Annotated[
         int, Meta(ge=1, le=1_000_000, description="Room for past versions of notes, compressed.")

@@ -6,7 +6,7 @@ import os
 import sqlite3
 import zlib
 from collections.abc import Callable, Collection, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -136,14 +136,22 @@ class VersionStore:
         return self._use(read) if self.path.exists() else []
 
     def _prune(self, db: sqlite3.Connection, now: int) -> None:
+        """A version is old only if the clock says so, and notes changed on as many days since.
+
+        A wrong clock adds one day to that count, however far off it is.
+        """
+        _count_day(db, now)
         past = "FROM versions WHERE replaced IS NOT NULL"
+        lately = "SELECT day FROM days ORDER BY position DESC LIMIT ?"
         aged = db.execute(
-            f"SELECT rowid, digest {past} AND replaced < ?", [now - self._days * _DAY]
+            f"SELECT rowid, digest {past} AND replaced < ? AND replaced / {_DAY} NOT IN ({lately})",
+            [now - self._days * _DAY, self._days + 1],
         )
         _discard(db, aged.fetchall())
         excess = db.execute(f"SELECT total(size) {past}").fetchone()[0] - self._bytes
         if excess > 0:
-            oldest = db.execute(f"SELECT rowid, digest, size {past} ORDER BY replaced, rowid")
+            order = f"(SELECT position FROM days WHERE day = replaced / {_DAY}), replaced, rowid"
+            oldest = db.execute(f"SELECT rowid, digest, size {past} ORDER BY {order}")
             for row, digest, size in oldest.fetchall():
                 if excess > 0:
                     _discard(db, [(row, digest)])
@@ -153,7 +161,7 @@ class VersionStore:
         # Under one lock, so that no process has the file open while another sets it aside.
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            with os_lock(self.path.with_name(f"{self.path.name}.lock")):
+            with _lock(self.path):
                 try:
                     return self._connected(action)
                 except sqlite3.DatabaseError as error:
@@ -182,6 +190,49 @@ class VersionStore:
         if (journal := Path(f"{self.path}-journal")).exists():
             journal.rename(f"{aside}-journal")
         log.warning("the history is damaged (%s); it is kept as %s and starts anew", error, aside)
+
+
+def join_histories(earlier: Path, later: Path) -> None:
+    """Leave at `later` one history with the versions of both, and nothing at `earlier`."""
+    if not earlier.exists():
+        return
+    # Only `keep` prunes, so the bounds play no part here.
+    old, new = (VersionStore(path, days=0, megabytes=0) for path in (earlier, later))
+
+    def add_newer(db: sqlite3.Connection) -> None:
+        db.execute("BEGIN IMMEDIATE")
+        for version in newer:
+            _add(db, version.path, version.data, version.seen)
+            if version.deleted:
+                _add(db, version.path, None, version.replaced or version.seen)
+        db.execute("DROP TABLE IF EXISTS days")  # counted again from the versions
+        db.execute("COMMIT")
+
+    while True:
+        before = _signature(later)
+        newer = new._select("1", [])
+        old._use(add_newer)
+        with _lock(earlier), _lock(later):
+            if _signature(later) == before:  # else another process has just added a version
+                earlier.replace(later)
+                return
+
+
+def _signature(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None
+
+
+def _lock(path: Path) -> AbstractContextManager[object]:
+    return os_lock(path.with_name(f"{path.name}.lock"))
+
+
+def _count_day(db: sqlite3.Connection, now: int) -> None:
+    """Keep the days on which notes changed, in the order in which this device last saw them."""
+    db.execute("CREATE TABLE IF NOT EXISTS days (position INTEGER PRIMARY KEY, day INTEGER UNIQUE)")
+    if db.execute("SELECT 1 FROM days").fetchone() is None:  # a history from the first release
+        known = f"SELECT DISTINCT replaced / {_DAY} FROM versions WHERE replaced NOT NULL"
+        db.execute(f"INSERT INTO days (day) {known} ORDER BY 1")
+    db.execute(f"INSERT OR REPLACE INTO days (day) VALUES (? / {_DAY})", [now])
 
 
 def _add(db: sqlite3.Connection, path: str, data: bytes | None, now: int) -> None:

@@ -26,8 +26,32 @@ def test_age_counts_from_replacement_and_the_current_version_stays(store):
     store.keep([("a.md", b"old"), ("a.md", b"old"), ("b.md", b"untouched")], 0)
     store.keep([("a.md", b"new")], 100 * DAY)
     assert held(store, "a.md") == [b"old", b"new"]
+    for day in range(101, 111):
+        store.keep([("c.md", b"%d" % day)], day * DAY)
+    assert held(store, "a.md") == [b"old", b"new"]
     store.keep([("c.md", b"other")], 111 * DAY)
     assert held(store, "a.md") + held(store, "b.md") == [b"new", b"untouched"]
+
+
+@pytest.mark.parametrize("wrong_day", [0, 9_000, 10_011, 99_999])
+def test_a_wrong_clock_prunes_nothing_then_or_once_it_is_right_again(store, wrong_day):
+    for number, day in enumerate([10_000, 10_000, wrong_day, 10_000] * 10):
+        store.keep([("a.md", b"%d" % number)], day * DAY + number)
+    assert len(store.of("a.md")) == 40
+
+
+def test_a_history_that_counted_no_days_survives_a_wrong_clock(store):
+    store.keep([("a.md", b"old"), ("a.md", b"new")], 100 * DAY)
+    with closing(sqlite3.connect(store.path)) as db:
+        db.execute("DROP TABLE days")
+    store.keep([("b.md", b"other")], 900 * DAY)
+    assert held(store, "a.md") == [b"old", b"new"]
+
+
+def test_room_is_made_in_the_order_of_events_whatever_the_clock_said(store):
+    for n, day in enumerate([100, 100, 101, 0, 0]):
+        store.keep([("a.md", random.Random(n).randbytes(400_000))], day * DAY + n)
+    assert [version.number for version in store.of("a.md")] == [3, 4, 5]
 
 
 def test_the_oldest_versions_make_room(store):

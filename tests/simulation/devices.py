@@ -88,7 +88,7 @@ class Device:
         copy = Device(name, self._world)
         shutil.copytree(self.folder.parent, copy.folder.parent)
         home = Home(copy.home)
-        home._state_path(self.folder).rename(home._state_path(copy.folder))
+        home.state_path(self.folder).rename(home.state_path(copy.folder))
         old_tag, new_tag = Home(self.home).device, home.device
         assert new_tag != old_tag, "a home copied to another path kept its tag"
         if twin:

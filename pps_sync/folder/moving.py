@@ -1,0 +1,157 @@
+"""When a folder moves, what the home keeps for it follows: waiting events, history and indices.
+
+The home files all that under the folder's path, and a missing folder may only be unmounted. So
+nothing follows without proof that the folder at the new path is the same one.
+"""
+
+import logging
+import os
+import shutil
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import msgspec
+
+from pps_sync.errors import NotFound
+from pps_sync.folder.durable import append_lines, is_evicted, remove_file
+from pps_sync.folder.layout import LOG_DIR
+from pps_sync.folder.root import MARKER, Folder
+from pps_sync.home import Home
+from pps_sync.home.files import make_directory, sync_directory
+from pps_sync.home.name_lists import read_names, write_names
+from pps_sync.home.state import State
+from pps_sync.home.versions import join_histories
+
+log = logging.getLogger("pps_sync")
+
+
+class _Place(msgspec.Struct):
+    path: bytes
+    marker: str | None = None  # its inode and time, which renaming the folder leaves as they are
+    moved_to: bytes | None = None
+
+
+def open_folder(home: Home, root: Path) -> Folder:
+    """The folder, with all that the home kept for it before it was renamed."""
+    folder = Folder(root, home.state_dir(root), home.device)
+    marker = _marker_of(root)
+    for former, place in _others(home, folder) if marker else ():
+        is_same = place.moved_to == os.fsencode(root) if place.moved_to else place.marker == marker
+        if is_same and former.absence():
+            try:
+                _follow(home, former, folder)
+            except OSError as error:
+                log.warning("what was kept for %s cannot follow it yet (%s)", former.root, error)
+    if marker or not folder.state.place.exists():
+        _note_place(folder, _Place(os.fsencode(root), marker))
+    return folder
+
+
+def adopt_former(home: Home, folder: Folder, moved_from: Path | None) -> None:
+    """For `init`, which also takes this device's own events as proof, or the user's word.
+
+    Merely opening a folder does not: it may be a restored backup that is about to be deleted.
+    """
+    with folder.reporting("move this device's state to"):
+        _note_place(folder, _Place(os.fsencode(folder.root), _marker_of(folder.root)))
+        if moved_from is not None and moved_from != folder.root:
+            _follow(home, Folder(moved_from, home.state_dir(moved_from), home.device), folder)
+        for former, place in _others(home, folder):
+            if not place.moved_to and _holds_events_of(folder, former) and former.absence():
+                _follow(home, former, folder)
+            elif any(former.state.waiting.glob("*.jsonl")):
+                log.warning(
+                    "events still wait for %s; if this is that folder, run "
+                    "`pps init` again with `--moved-from` and that path",
+                    former.root,
+                )
+
+
+def check_known(home: Home, moved_from: Path) -> None:
+    if not home.knows(moved_from):
+        raise NotFound(f"this device has never used {moved_from}; give the folder's former path")
+
+
+def _others(home: Home, folder: Folder) -> list[tuple[Folder, _Place]]:
+    """The other folders that this device has used."""
+    found = []
+    for directory in home.state_dirs():
+        place = _read_place(State(directory))
+        default = home.settings.folder
+        if place is None and default and home.state_path(Path(default)) == directory:
+            place = _Place(os.fsencode(default))  # the first release noted no places
+        if place and directory != folder.state.directory:
+            root = Path(os.fsdecode(place.path))
+            found.append((Folder(root, directory, home.device), place))
+    return found
+
+
+def _marker_of(root: Path) -> str | None:
+    try:
+        status = (root / MARKER).stat()
+    except OSError:
+        return None
+    return f"{status.st_ino}:{status.st_mtime_ns}"
+
+
+def _read_place(state: State) -> _Place | None:
+    try:
+        return msgspec.json.decode(state.place.read_bytes(), type=_Place)
+    except (OSError, ValueError, msgspec.DecodeError):
+        return None
+
+
+def _note_place(folder: Folder, place: _Place) -> None:
+    if _read_place(folder.state) != place:
+        with suppress(OSError):  # a full home must not stop reading; the next opening tries again
+            folder.state.place.write_bytes(msgspec.json.encode(place))
+
+
+def _holds_events_of(folder: Folder, former: Folder) -> bool:
+    """Whether a log here starts with the line that this device wrote to it there."""
+    for copy in former.state.written.glob("*.jsonl"):
+        segment = folder.root / LOG_DIR / copy.name
+        with suppress(OSError):
+            if not is_evicted(segment):
+                with copy.open("rb") as ours, segment.open("rb") as theirs:
+                    if (line := ours.readline()).strip() and line == theirs.readline():
+                        return True
+    return False
+
+
+def _follow(home: Home, former: Folder, folder: Folder) -> None:
+    """Safe to repeat, which also fetches what a process on the old path has logged since."""
+    old, new = former.state, folder.state
+    _note_place(former, _Place(os.fsencode(former.root), moved_to=os.fsencode(folder.root)))
+    with ExitStack() as locks:
+        for state in sorted((old, new), key=lambda state: state.directory):
+            locks.enter_context(state.lock("log"))
+        for file in sorted(old.waiting.glob("*.jsonl")):
+            make_directory(new.waiting)
+            append_lines(new.waiting / file.name, file.read_bytes(), sole_writer=True)
+            remove_file(file)
+        for file in old.written.glob("*.jsonl"):
+            make_directory(new.written)
+            _move(file, new.written / file.name)
+        for source, target in ((old.purged, new.purged), (old.taken_over, new.taken_over)):
+            if names := read_names(source):
+                write_names(target, names | read_names(target))
+        join_histories(old.history, new.history)
+        # The flags stay, so that nothing is written into an empty directory at the old path.
+        staying = (old.place, old.saw_marker, old.saw_files, old.history)
+        for entry in old.directory.iterdir():
+            if entry not in staying and entry.suffix != ".lock":
+                _move(entry, new.directory / entry.name)
+        sync_directory(new.directory)
+    if home.settings.folder and home.state_path(Path(home.settings.folder)) == old.directory:
+        home.change_setting("folder", str(folder.root))
+
+
+def _move(source: Path, target: Path) -> None:
+    """What the new place has already is newer. The old one goes, or a purge would miss it."""
+    if not target.exists():
+        source.rename(target)
+    elif source.is_dir():
+        shutil.rmtree(source)
+    else:
+        source.unlink()
