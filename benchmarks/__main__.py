@@ -11,6 +11,7 @@ import click
 from benchmarks import importing as importing_benchmark
 from benchmarks import learning as learning_benchmark
 from benchmarks import locomo as locomo_benchmark
+from benchmarks import purging as purging_benchmark
 from benchmarks import reflection as reflection_benchmark
 from benchmarks import scale as scale_benchmark
 from benchmarks import vault as vault_benchmark
@@ -50,6 +51,7 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 )
 @click.option("--learn", is_flag=True, help="Learn the installed networkx; needs the code extra.")
 @click.option("--import", "importing", is_flag=True, help="Import a generated export of 1 GB.")
+@click.option("--purge", is_flag=True, help="Purge one of 200,000 generated events.")
 @click.option("--json", "json_file", type=click.Path(path_type=Path), help="Also write JSON here.")
 def main(
     vault: Path | None,
@@ -61,6 +63,7 @@ def main(
     stages: tuple[str, ...],
     learn: bool,
     importing: bool,
+    purge: bool,
     json_file: Path | None,
 ) -> None:
     """Measure pps-sync. Run nothing else meanwhile."""
@@ -81,6 +84,8 @@ def main(
         suites["learn"] = learning_benchmark.measure
     if importing:
         suites["import"] = importing_benchmark.measure
+    if purge:
+        suites["purge"] = purging_benchmark.measure
     if not suites:
         raise click.UsageError("give at least one input")
     compile_bytecode()

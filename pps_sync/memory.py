@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from pps_sync.errors import FolderUnavailable, NotFound
+from pps_sync.errors import FolderUnavailable, InvalidInput, NotFound
 from pps_sync.folder import moving
 from pps_sync.folder.names import check_namespace
 from pps_sync.home import Home
@@ -145,7 +145,7 @@ class Memory:
         engine.model.cutter(download=vectors)
         changed = engine.reconcile()
         if self._store.events.removals():
-            from pps_sync.upkeep.purging import clean_home
+            from pps_sync.upkeep.purge_home import clean_home
 
             clean_home(self._store)
         embedded = 0
@@ -244,14 +244,41 @@ class Memory:
             return None
         return Pass(self._store).run(ns, jobs=("summary",))
 
-    def forget(self, id: str, *, purge: bool = False, ns: str | None = None) -> Forgotten:
-        """Hide the event or fact with this `id` on every device.
+    def forget(
+        self,
+        id: str | None = None,
+        *,
+        text: str | None = None,
+        session: str | None = None,
+        purge: bool = False,
+        notes: Collection[str] = (),
+        ns: str | None = None,
+        dry_run: bool = False,
+        confirm: Callable[[Forgotten], bool] | None = None,
+    ) -> Forgotten:
+        """Hide an event or fact on every device; with `purge`, remove its text for good.
 
-        With `purge`, its text is removed for good. With `ns`, only that namespace is searched.
+        In place of an id, give an exact `text` or a `session`. A purge also cuts `text` from
+        the `notes` at these paths. `confirm` is shown the plan, and may refuse it.
         """
-        from pps_sync.upkeep.forgetting import forget
+        from pps_sync.reflect.remaking import remake
+        from pps_sync.upkeep import forgetting
 
-        return forget(self._store, id, purge=purge, ns=ns)
+        if notes and (text is None or not purge):
+            raise InvalidInput("only a purge of a text cuts from a note; give both")
+        store, confirm = self._store, (lambda plan: False) if dry_run else confirm
+        records = forgetting.choose(store, id, text=text, session=session, ns=ns)
+        if not purge:
+            return forgetting.hide(store, records, confirm)
+        return forgetting.purge(
+            store,
+            records,
+            text=text,
+            notes=notes,
+            ns=ns,
+            confirm=confirm,
+            remake=lambda paths: remake(store, paths),
+        )
 
     def unforget(self, id: str, *, ns: str | None = None) -> None:
         """Bring back the event or fact with this `id`, if it was hidden and not purged."""

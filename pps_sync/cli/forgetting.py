@@ -1,39 +1,119 @@
 """pps forget."""
 
+import sys
+from typing import TYPE_CHECKING
+
 import click
 
-from pps_sync.cli.common import count, json_option, open_memory, print_json, say
+from pps_sync.cli.common import count, json_option, open_memory, print_json, say, text_or_stdin
 from pps_sync.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from pps_sync.upkeep.forgetting import Forgotten
 
 _OUT_OF_REACH = (
     "A purge cannot reach backups, the sync provider's earlier versions and trash, git history, "
-    "devices that never run pps again, or notes that people wrote. If it was a secret, change it."
+    "or devices that never run pps again. If it was a secret, change it."
 )
 
 
 @click.command()
-@click.argument("id")
+@click.argument("id", required=False)
+@click.option("--text", help="Every event that holds this exact text; - reads it from stdin.")
+@click.option("--session", metavar="ID", help="Every event of this conversation.")
 @click.option("--purge", is_flag=True, help="Also remove its text from files. Cannot be undone.")
+@click.option(
+    "--in",
+    "notes",
+    metavar="PATH",
+    multiple=True,
+    help="With --text and --purge: cut it from this note and its history too; may be repeated.",
+)
+@click.option("--dry-run", is_flag=True, help="Show the plan, and change nothing.")
 @click.option("--undo", is_flag=True, help="Show it again.")
 @json_option
-def forget(id: str, purge: bool, undo: bool, as_json: bool) -> None:
-    """Hide an event or a fact on every device."""
+def forget(
+    id: str | None,
+    text: str | None,
+    session: str | None,
+    purge: bool,
+    notes: tuple[str, ...],
+    dry_run: bool,
+    undo: bool,
+    as_json: bool,
+) -> None:
+    """Hide an event or a fact on every device, or purge its text for good.
+
+    On a terminal, a purge shows its plan and asks first.
+    """
     if purge and undo:
         raise InvalidInput("give --purge or --undo, not both")
-    with open_memory() as memory:
-        if undo:
+    if undo:
+        if id is None or text is not None or session is not None or notes or dry_run:
+            raise InvalidInput("--undo takes one id, and nothing else")
+        with open_memory() as memory:
             memory.unforget(id)
-        done = None if undo else memory.forget(id, purge=purge)
+        if as_json:
+            print_json({"ids": [id]})
+        else:
+            say(f"{id} is back.")
+        return
+    if text == "-":
+        text = text_or_stdin(text).rstrip("\r\n")
+    asks = (purge or id is None) and sys.stdin.isatty() and sys.stderr.isatty()
+    with open_memory() as memory:
+        done = memory.forget(
+            id,
+            text=text,
+            session=session,
+            purge=purge,
+            notes=notes,
+            dry_run=dry_run,
+            confirm=(lambda plan: _ask(plan, purge)) if asks else None,
+        )
     if as_json:
-        print_json(done or {"ids": [id]})
-    elif done is None:
-        say(f"{id} is back.")
-    elif not purge:
+        print_json(done)
+    elif done.dry_run:
+        for line in _plan(done, purge) if dry_run else ():
+            say(line)
+        say("Nothing was changed.")
+    elif purge:
+        _report_purge(done)
+    elif id is None:
+        say(f"Hid {count(len(done.ids), 'record')}; the lines are still in the folder.")
+        say(f"`pps forget ID --undo` brings one back: {' '.join(done.ids)}")
+    else:
         say(f"{id} is hidden; its line is still in the folder. `--undo` brings it back.")
         if made := len(done.ids) - 1:
             say(f"Also hidden: {count(made, 'record')} that reflection made from it.")
-    else:
-        say(f"Purged {count(len(done.ids), 'record')} on this device.")
-        for path in done.still_held:
-            say(f"  still in {path}, until its device runs `pps watch` or `pps doctor --fix`")
-        say(_OUT_OF_REACH)
+
+
+def _ask(plan: "Forgotten", purge: bool) -> bool:
+    shown = "\n".join(_plan(plan, purge))
+    click.echo("".join(c for c in shown if c == "\n" or c.isprintable()), err=True)
+    return click.confirm("Purge for good?" if purge else "Hide them?", err=True)
+
+
+def _plan(plan: "Forgotten", purge: bool) -> list[str]:
+    lines = [f"Would {'purge' if purge else 'hide'} {count(len(plan.records), 'record')}:"]
+    lines += [f"  {record.id}  {record.kind}  {record.start}" for record in plan.records]
+    for cut in plan.cuts:
+        where = f"line{'s' * (len(cut.lines) > 1)} {', '.join(map(str, cut.lines))}"
+        lines.append(f"Would {'remake' if cut.remade else 'cut from'} {cut.path} ({where})")
+    return lines + _leftovers(plan)
+
+
+def _leftovers(done: "Forgotten") -> list[str]:
+    lines = [f"  {one.path}: {one.why}\n    {one.remedy}" for one in done.leftovers]
+    return ["Left alone, and may hold the text:", *lines] if lines else []
+
+
+def _report_purge(done: "Forgotten") -> None:
+    say(f"Purged {count(len(done.ids), 'record')} on this device.")
+    for cut in done.cuts:
+        say(f"  {'remade' if cut.remade else 'cut from'} {cut.path}")
+    for path in done.still_held:
+        say(f"  still in {path}, until its device runs `pps watch` or `pps doctor --fix`")
+    for line in _leftovers(done):
+        say(line)
+    say(_OUT_OF_REACH)

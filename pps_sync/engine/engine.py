@@ -113,6 +113,20 @@ class Engine:
         """Make the missing vectors, and return how many texts went to the model."""
         return self.read(lambda indices: self.model.fill(indices, self.progress, keep_going))
 
+    def scrub(self, ids: Collection[str], needles: Sequence[str]) -> bool:
+        """Remove every trace of purged records from the indices; False if that must be repeated."""
+        from pps_sync.engine.scrubbing import scrub
+
+        def apply(indices: Generation) -> bool:
+            with self.folder.state.lock("index"):
+                return scrub(indices, ids, needles)
+
+        self.reconcile({path for path, _ in self._touched.copy()} | self._previewed)
+        is_done = self._healing(apply)
+        if any(self.folder.state.vectors.glob("*/*")):
+            self.read(self.model.drop_unused)
+        return is_done
+
     def start_over(self) -> None:
         """Replace the indices with empty ones, which the next read fills."""
         with self._opening:

@@ -5,7 +5,7 @@ import logging
 import os
 import sqlite3
 import zlib
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -80,29 +80,27 @@ class VersionStore:
                 log.warning("%s", error)
             self._complaint = str(error)
 
-    def erase(
-        self, predicate: Callable[[str, bytes], bool], paths: Collection[str] | None = None
-    ) -> int:
-        """Destroy each version for which `predicate(path, bytes)` holds; returns how many."""
-        wanted = None if paths is None else {scrub(path) for path in paths}
+    def rewrite(self, changes: Mapping[tuple[str, bytes], bytes]) -> None:
+        """Give other bytes to the versions with these paths and bytes, and destroy the old ones."""
 
-        def destroy(db: sqlite3.Connection) -> int:
+        def change(db: sqlite3.Connection) -> None:
             db.execute("BEGIN IMMEDIATE")
-            doomed = []
-            for row, path, digest in db.execute("SELECT rowid, path, digest FROM versions"):
-                if wanted is None or path in wanted:
-                    data = _content(db, digest)
-                    if data is None or predicate(path, data):  # what is unreadable may hold it
-                        doomed.append((row, digest))
-            _discard(db, doomed)
+            for (path, old), new in changes.items():
+                before, after = (hashlib.sha256(data).digest() for data in (old, new))
+                packed = zlib.compress(new, 1)
+                db.execute("INSERT OR REPLACE INTO contents VALUES (?, ?)", [after, packed])
+                sql = "UPDATE versions SET digest = ?, size = ? WHERE path = ? AND digest = ?"
+                db.execute(sql, [after, len(packed), scrub(path), before])
+            db.execute("DELETE FROM contents WHERE digest NOT IN (SELECT digest FROM versions)")
             db.execute("COMMIT")
-            if doomed:
-                db.execute("VACUUM")
-            return len(doomed)
+            db.execute("VACUUM")
 
-        for aside in sorted(self.path.parent.glob(f"{self.path.name}.damaged-*")):
-            log.warning("%s is a damaged history that may still hold the text; delete it", aside)
-        return self._use(destroy) if self.path.exists() else 0
+        if changes:
+            self._use(change)
+
+    def paths(self) -> list[str]:
+        sql = "SELECT DISTINCT path FROM versions ORDER BY path"
+        return self._use(lambda db: [p for (p,) in db.execute(sql)]) if self.path.exists() else []
 
     def of(self, path: str) -> list[Stored]:
         """Oldest first."""

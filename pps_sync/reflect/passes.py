@@ -2,35 +2,50 @@
 
 import logging
 import os
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Literal
 
 import msgspec
 
 from pps_sync.errors import FileChanged, InvalidInput, LockHeld, WriterFailed, WriterUnavailable
+from pps_sync.folder.layout import LOG_DIR
 from pps_sync.folder.locks.holding import Held, Locks
 from pps_sync.folder.names import check_namespace
 from pps_sync.formats.crystals import render_crystal
-from pps_sync.formats.records import Record
 from pps_sync.formats.times import parse_time
 from pps_sync.formats.tokens import count_tokens
 from pps_sync.layers.crystals import Crystals
 from pps_sync.layers.summaries import Summaries
-from pps_sync.layers.turns.turns import label
 from pps_sync.reflect import record
 from pps_sync.reflect.distilling import Distiller
 from pps_sync.reflect.record import Failure
-from pps_sync.reflect.steps import HORIZON_MS, JOBS, Job, Step, coverage_of, due_steps, namespaces
-from pps_sync.reflect.writers.base import CRYSTAL_SECTIONS, Said
+from pps_sync.reflect.remaking import remake
+from pps_sync.reflect.steps import (
+    HORIZON_MS,
+    JOBS,
+    Job,
+    Step,
+    as_said,
+    channels_of,
+    coverage_of,
+    due_steps,
+    namespaces,
+)
+from pps_sync.reflect.writers.base import CRYSTAL_SECTIONS
 from pps_sync.reflect.writers.choice import make_writer
 from pps_sync.store.search import Moment
 from pps_sync.store.store import Store
+from pps_sync.upkeep.purging import carry_out
 
 _MOST_OFFLINE_STEPS = 500
 _MOST_FAILURES = 3  # of one job in one pass, before it is left for the next
 
 log = logging.getLogger("pps_sync")
+
+
+class _Outdated(Exception):
+    """What a writer was given was forgotten or changed while it wrote, so its answer is dropped."""
 
 
 class Work(msgspec.Struct, frozen=True):
@@ -89,6 +104,9 @@ class Pass:
         else:
             with store.state.lock("reflect"):
                 store.files.reconcile()
+                with store.state.lock("upkeep"):
+                    carry_out(store)  # or a writer would be given a crystal that quotes purged text
+                    remake(store)
                 self._each_step(names, jobs, self._attempt)
                 self._record(names, jobs, is_whole=ns is None and jobs == JOBS)
         distilling = [coverage_of(store, name, "distil") for name in names]
@@ -154,6 +172,9 @@ class Pass:
                     return _work(step, "done", *self._write(step, held))
                 finally:
                     self._spent += max(1, self._writer.calls - before)
+        except _Outdated:
+            self._remaining += 1
+            return None
         except LockHeld as error:
             return _work(step, "held", detail=str(error))
         except (WriterFailed, FileChanged, InvalidInput) as error:
@@ -173,15 +194,17 @@ class Pass:
 
     def _write(self, step: Step, held: Held) -> tuple[str, str | None]:
         store, writer, ns = self._store, self._writer, step.ns
-        said = [_as_said(event) for event in step.events]
+        said = [as_said(event) for event in step.events]
         if step.job == "distil":
             findings = writer.distil(said)
             distiller = self._distillers.setdefault(ns, Distiller(store, ns, writer.name))
-            path, facts, triplets = distiller.store(step, findings)
+            with self._unless_forgotten(step):
+                path, facts, triplets = distiller.store(step, findings)
             return path, f"facts: {facts}, relations: {triplets}"
         if step.job == "summary":
             text = writer.summarise(said)
-            return Summaries(store).add(text, step.events, ns=ns, writer=writer.name).path, None
+            with self._unless_forgotten(step):
+                return Summaries(store).add(text, step.events, ns=ns, writer=writer.name).path, None
         crystals = Crystals(store)
         previous = next(iter(crystals.recent(ns=ns, count=1)), None)
         sections = writer.crystallise(said, previous.content if previous else None)
@@ -194,10 +217,25 @@ class Pass:
             span=(said[0].t, said[-1].t),
             turns=len(said),
             raw_tokens=sum(count_tokens(turn.text) for turn in said),
-            channels=sorted({_channel(event) for event in step.events})[:20],
+            channels=channels_of(step.events),
             writer=writer.name,
         )
-        return crystals.add(text, ns=ns, turns=step.events, writer=writer.name).path, None
+        with self._unless_forgotten(step):
+            now = store.documents.at(previous.path) if previous else None
+            if previous and now and previous.content not in now.text:
+                raise _Outdated
+            return crystals.add(text, ns=ns, turns=step.events, writer=writer.name).path, None
+
+    @contextmanager
+    def _unless_forgotten(self, step: Step) -> Iterator[None]:
+        """Wraps saving a writer's answer. No purge on this device runs between check and save."""
+        store = self._store
+        with store.state.lock("upkeep"):
+            if self._writer.destination is not None:  # a call is slow: a peer's request may be in
+                store.files.reconcile([LOG_DIR])
+            if not all(store.events.get(event.id) for event in step.events):
+                raise _Outdated
+            yield
 
 
 def reflect_if_due(store: Store, keep_going: Callable[[], bool]) -> None:
@@ -215,15 +253,6 @@ def reflect_if_due(store: Store, keep_going: Callable[[], bool]) -> None:
             for work in done.work:
                 if work.outcome == "failed":
                     log.warning("the %s of %s failed: %s", work.job, work.ns, work.detail)
-
-
-def _as_said(event: Record) -> Said:
-    author, role, session = (label(event, name) or None for name in ("author", "role", "sessionId"))
-    return Said(event.id, event.t or 0, author, role, event.text, session, event.kind)
-
-
-def _channel(event: Record) -> str:
-    return " ".join((label(event, "channel") or "terminal").split())[:60]
 
 
 def _work(

@@ -9,6 +9,8 @@ from pps_sync.formats.kinds import KINDS
 from pps_sync.formats.records import Record
 from pps_sync.formats.times import local_day
 from pps_sync.layers.crystals import Crystals
+from pps_sync.layers.turns.turns import label
+from pps_sync.reflect.writers.base import Said
 from pps_sync.store.coverage import TURNS, Coverage
 from pps_sync.store.store import Store
 
@@ -41,6 +43,15 @@ def namespaces(store: Store) -> list[str]:
 
 def coverage_of(store: Store, ns: str, job: Job) -> Coverage:
     return Coverage(store, ns, job, _DISTILLED if job == "distil" else TURNS)
+
+
+def as_said(event: Record) -> Said:
+    author, role, session = (label(event, name) or None for name in ("author", "role", "sessionId"))
+    return Said(event.id, event.t or 0, author, role, event.text, session, event.kind)
+
+
+def channels_of(events: Sequence[Record]) -> list[str]:
+    return sorted({" ".join((label(e, "channel") or "terminal").split())[:60] for e in events})[:20]
 
 
 def due_steps(store: Store, ns: str, job: Job, since: int | None, capacity: int) -> list[Step]:

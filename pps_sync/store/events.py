@@ -22,6 +22,7 @@ Place = tuple[int, str]  # in a timeline: a time, and an id to order what shares
 _PAGE = 5_000
 _LISTED = "(SELECT value FROM json_each(?1))"
 _IN_NAMESPACE = "(?2 IS NULL OR ns = ?2)"
+_IS_LINE = "+family IN ('event', 'transcript', 'fact')"
 _UNLIMITED = 2**62
 
 log = logging.getLogger("pps_sync")
@@ -145,19 +146,20 @@ class Events:
     def purged_ids(self) -> set[str]:
         return read_names(self._engine.folder.state.purged)
 
-    def made_from(self, ids: Sequence[str]) -> list[Record]:
+    def made_from(self, ids: Sequence[str], *, hidden: bool = False) -> list[Record]:
         """The facts and triplets that name one of these events as a source, oldest first."""
-        return self._citing("kind IN ('fact', 'triplet')", "events", ids)
+        return self._citing("kind IN ('fact', 'triplet')", "events", ids, hidden)
 
-    def covering(self, ids: Sequence[str]) -> list[Record]:
+    def covering(self, ids: Sequence[str], *, hidden: bool = False) -> list[Record]:
         """The `covered` events that list one of these, oldest first."""
-        return self._citing("kind = 'covered'", "ids", ids)
+        return self._citing("kind = 'covered'", "ids", ids, hidden)
 
-    def _citing(self, chosen: str, field: str, ids: Sequence[str]) -> list[Record]:
+    def _citing(self, chosen: str, field: str, ids: Sequence[str], hidden: bool) -> list[Record]:
         cites = f"EXISTS (SELECT 1 FROM json_each(fields, '$.{field}') WHERE value IN {_LISTED})"
         where = f"{chosen} AND instr(fields, ?2) AND {cites} ORDER BY t, id"
         needle = json.dumps(ids[0] if len(ids) == 1 else field, ensure_ascii=False)
-        return self._engine.select(where, [json.dumps(ids), needle])
+        select = self._occurrences if hidden else self._engine.select
+        return select(where, [json.dumps(ids), needle])
 
     def superseding(self, ns: str) -> list[Record]:
         """The triplets that replace an earlier statement."""
@@ -178,6 +180,35 @@ class Events:
             )
 
         return self._engine.read(lambda indices: answer(indices.catalog))
+
+    # Every line, forgotten or not
+
+    def with_ids(self, ids: Collection[str]) -> list[Record]:
+        where = f"key IN {_LISTED} AND {_IS_LINE} ORDER BY t, path, line"
+        return self._occurrences(where, [str([key_of(id) for id in ids])])
+
+    def in_session(self, session: str) -> list[Record]:
+        is_in = "instr(fields, '\"sessionId\"') AND json_extract(fields, '$.sessionId') = ?"
+        return self._occurrences(f"{_IS_LINE} AND {is_in} ORDER BY t, path, line", [session])
+
+    def covered_by(self, ns: str | None, name: str) -> list[Record]:
+        """The `covered` events whose output has this file name."""
+        found = self._occurrences("kind = 'covered' AND ns = ? AND instr(fields, ?)", [ns, name])
+        return [r for r in found if str(r.fields.get("output")).rpartition("/")[2] == name]
+
+    def holding(self, needles: Sequence[str]) -> list[Record]:
+        """The lines and whole documents that have one of these strings, in text or in a field."""
+        forms = [(n, json.dumps(n, ensure_ascii=False)[1:-1]) for n in needles]
+        tests = " OR ".join(["instr(text, ?) OR instr(fields, ?)"] * len(forms))
+        where = f"row IN (SELECT row FROM records WHERE ({tests}) AND family != 'passage')"
+        return (
+            self._occurrences(f"{where} ORDER BY t", [f for two in forms for f in two])
+            if forms
+            else []
+        )
+
+    def _occurrences(self, where: str, parameters: Sequence[Any]) -> list[Record]:
+        return self._engine.read(lambda indices: indices.catalog.occurrences(where, parameters))
 
     # Facts
 

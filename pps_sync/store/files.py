@@ -1,6 +1,7 @@
 """Whole files of the folder: replacing them safely, and what the index knows of them."""
 
-from collections.abc import Collection, Iterable
+import json
+from collections.abc import Collection, Iterable, Sequence
 
 from pps_sync.engine.engine import Engine
 from pps_sync.engine.scan import scan
@@ -60,11 +61,26 @@ class Files:
         """Wait until the index holds all of the folder, or of these paths."""
         self._engine.reconcile(paths)
 
-    def reindex(self) -> None:
-        """Build the indices anew, and keep no vector of text that is gone."""
-        self._engine.start_over()
-        self._engine.reconcile()
-        self._engine.read(self._engine.model.drop_unused)
+    def scrub_indices(self, ids: Collection[str], needles: Sequence[str] = ()) -> bool:
+        """Leave no byte or vector of these records, nor of any that is gone. False to try again.
+
+        The catalog's file is searched for `needles` afterwards, and rewritten if it has any left.
+        """
+        return self._engine.scrub(ids, needles)
+
+    def version_of(self, kinds: Iterable[str], paths: Iterable[str]) -> str:
+        """Differs once a record of these kinds, or in these files, has come or gone."""
+        listed = "(SELECT value FROM json_each(?))"
+        tests = f"kind IN {listed}", f"file IN (SELECT id FROM files WHERE path IN {listed})"
+        return " ".join(
+            str(
+                self._engine.query(
+                    f"SELECT count(*), max(row) FROM records WHERE {test}",
+                    [json.dumps(sorted(values))],
+                )
+            )
+            for test, values in zip(tests, (kinds, paths), strict=True)
+        )
 
     def below(self, directory: str) -> list[str]:
         """The memory files that are there now, whether or not they can be read."""

@@ -1,196 +1,164 @@
-"""Carries out purge requests on this device: in its own files, its indices and its history."""
+"""Carries out purges in the folder: a new plan, and the requests of every device."""
 
-import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pps_sync.errors import FileChanged
+from pps_sync.errors import FileChanged, FolderUnavailable
 from pps_sync.folder.durable import is_evicted
-from pps_sync.folder.layout import WAITING, classify, device_of
-from pps_sync.folder.log.local_copy import local_copies
-from pps_sync.folder.names import namespace_or_default
-from pps_sync.formats.facts import encode_facts, parse_facts
+from pps_sync.folder.layout import FACTS_DIR, LOG_DIR, WAITING, classify, device_of, path_of
+from pps_sync.folder.names import is_namespace, namespace_or_default
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import decode_text, encode_like
-from pps_sync.home.files import write_atomically
 from pps_sync.home.name_lists import read_names, write_names
-from pps_sync.upkeep.redaction import MARK, log_without, redact, session_without, shows, traces_of
+from pps_sync.upkeep import purge_home
+from pps_sync.upkeep.provenance import (
+    OFFLINE_WRITER,
+    STATEMENTS,
+    WRITTEN_FROM_TURNS,
+    Provenance,
+    written_from_turns,
+)
+from pps_sync.upkeep.purge_requests import listed, send, standing, targets_of
+from pps_sync.upkeep.quotations import Traces
+from pps_sync.upkeep.redaction import file_without
 
 if TYPE_CHECKING:
     from pps_sync.store.store import Store
+    from pps_sync.upkeep.purge_plan import Plan
+
+_ON_ITS_WAY_MS = 86_400_000  # for this long, a file that the requester rewrote is not cut here too
+_LATE_STATEMENTS = 1_000
 
 
-def _requests(store: "Store") -> list[Record]:
-    return [removal for removal in store.events.removals() if removal.fields.get("purge")]
+def apply(store: "Store", plan: "Plan", remake: Callable[[list[str]], None]) -> None:
+    """The request comes before any cut, so that upkeep finishes a purge that was interrupted."""
+    with store.state.lock("upkeep"):
+        store.files.reconcile(_derived_files(plan))  # reflection may have saved one meanwhile
+        traces = purge_home.keep_traces(store, plan.traces)
+        requested = targets_of(standing(store))
+        new = {id: ns for id, ns in plan.targets.items() if id not in requested}
+        derived = [file.path for file, _ in plan.cuts if file.kind in WRITTEN_FROM_TURNS]
+        others = [file.path for file, _ in plan.cuts if file.kind not in WRITTEN_FROM_TURNS]
+        others += [path for path in plan.notes if path not in (*others, *derived)]
+        again = dict(list(plan.targets.items())[: bool(derived or others)])
+        if plan.records or derived or others:
+            send(store, new or again, notes=derived, cut=others)
+        _distil_again(store, plan.records, requested | plan.targets.keys())
+        provenance = Provenance(store, traces, requested | plan.targets.keys())
+        for file, _ in plan.cuts:
+            if (now := store.documents.at(file.path)) is not None:
+                text = provenance.text_without(now, asked=now.path in plan.notes, exact=plan.exact)
+                _save(store, now, text)
+        _follow(store, standing(store), traces, also_shared=True)
+        remake(derived)
+        purge_home.clean(store, needles=plan.needles, exact=plan.exact, again=True)
 
 
-def _written_from_events(store: "Store", ns: str | None) -> list[Record]:
-    documents = (v for kind in ("summary", "crystal") for v in store.documents.versions(kind, ns))
-    return [file for versions in documents for file in versions]
+def _derived_files(plan: "Plan") -> list[str]:
+    names = set(filter(is_namespace, map(namespace_or_default, plan.targets.values())))
+    return [LOG_DIR, FACTS_DIR, *(path_of(k, ns) for k in WRITTEN_FROM_TURNS for ns in names)]
 
 
-def request_purge(store: "Store", record: Record) -> list[Record]:
-    """Ask every device to purge a record, its echoes, and what was made from it."""
-    ids = {record.id}
-    echoes = store.events.echoes(record)
-    ids |= {echo.id for echo in echoes}
-    traces = traces_of(str(record.fields.get("value", record.text)))
-    made = store.events.newest(("fact", "triplet"), record.ns or "", 2**62)
-    made = [r for r in made if r.id not in ids and (_comes_from(r, ids) or shows(r.text, traces))]
-    notes = []
-    for note in _written_from_events(store, record.ns):
-        if _redact(store, note.path, traces):
-            notes.append(note.path)
-    outputs = sorted(_outputs_covering(store, record.id))
-    requests = [_request(record, notes=notes, outputs=outputs)]
-    store.events.append(requests + [_request(other) for other in [*echoes, *made]])
-    store.files.history.erase(
-        lambda path, data: _is_generated(path) and shows(data.decode(errors="replace"), traces)
-    )
-    return [record, *echoes, *made]
+def carry_out(store: "Store") -> int:
+    """Follow every request in the files that this device may write; returns how many changed.
 
-
-def _request(record: Record, **lists: list[str]) -> dict[str, object]:
-    event = {"kind": "forget", "ns": namespace_or_default(record.ns), "text": ""}
-    return event | {"target": record.id, "purge": True} | {k: v for k, v in lists.items() if v}
-
-
-def carry_out(store: "Store", *, also_shared: bool = False) -> int:
-    """Remove purged text from the files that this device may write; returns how many changed."""
-    requests = _requests(store)
-    if not requests:
+    The caller holds the upkeep lock.
+    """
+    if not (requests := standing(store)):
         return 0
-    _clean_what_we_made(store, requests)
-    ids = {request.fields["target"] for request in _requests(store)}
+    changed = _follow(store, requests, purge_home.learn_traces(store, requests), also_shared=False)
+    purge_home.clean(store)
+    return changed
+
+
+def _follow(store: "Store", requests: list[Record], traces: Traces, *, also_shared: bool) -> int:
     changed = 0
+    if purge_home.situation(store, requests) != read_names(store.state.purges_followed):
+        changed += _follow_what_was_made(store, requests, traces)
+    ids = targets_of(standing(store))
     for path in _holders(store, ids):
         is_shared = device_of(path) is None and not path.startswith(WAITING)
         if (also_shared and is_shared) or store.files.is_ours(path):
             with suppress(FileChanged):  # written to just now; the next pass tries again
                 changed += _remove_from(store, path, ids)
-    clean_home(store)
     return changed
 
 
-def _clean_what_we_made(store: "Store", requests: list[Record]) -> None:
-    """What this device made from the text while apart, which the requester could not see."""
-    done_file = store.state.purges_followed
-    done = read_names(done_file)
-    if not (new := [request for request in requests if request.id not in done]):
-        return
-    targets = {request.fields["target"] for request in new}
-    made = store.events.made_from(sorted(targets))
-    store.events.append([_request(record) for record in made if _comes_from(record, targets)])
-    for request in new:
-        target = request.fields["target"]
-        texts = [copy.text for copy in store.events.copies(target)]
-        traces = traces_of(max(texts, key=len, default="")) or None
-        unseen = _outputs_covering(store, target) - set(_listed(request, "outputs"))
-        names = {output.rpartition("/")[2] for output in unseen}  # a crystal may have moved
-        for note in _written_from_events(store, request.ns) if names else ():
-            is_unseen = note.path.rpartition("/")[2] in names and store.files.is_ours(note.path)
-            if is_unseen and _redact(store, note.path, traces):
-                store.events.append([_request_for_note(request, note.path)])
-    write_names(done_file, done | {request.id for request in _requests(store)})
+def _follow_what_was_made(store: "Store", requests: list[Record], traces: Traces) -> int:
+    """What the requester could not see: made on a device that was apart, moved, or copied."""
+    situation, ids = purge_home.situation(store, requests), targets_of(requests)
+    provenance = Provenance(store, traces, ids)
+    made = provenance.statements(_made_before_the_purge(store, traces))
+    send(store, {record.id: record.ns for record in made})
+    _distil_again(store, made, ids)
+    changed, is_done = 0, True
+    for file in written_from_turns(store):
+        awaited = {
+            request.fields["target"]
+            for request in requests
+            if file.path in listed(request, "notes")
+            and not store.files.is_ours(request.path)
+            and 0 <= store.clock() - (request.t or 0) < _ON_ITS_WAY_MS
+        }
+        if (text := provenance.text_without(file)) != file.text:
+            if awaited:  # cutting it here as well would only make a conflict
+                text = Provenance(store, traces, ids - awaited).text_without(file)
+            is_saved = _save(store, file, text)
+            changed, is_done = changed + is_saved, is_done and is_saved and not awaited
+    if is_done and not provenance.is_waiting:
+        write_names(store.state.purges_followed, situation)
+    return changed
 
 
-def _request_for_note(request: Record, path: str) -> dict[str, object]:
-    """Tells the other devices to drop that note's earlier versions too."""
-    fields = {"target": request.fields["target"], "purge": True, "notes": [path]}
-    return {"kind": "forget", "ns": request.ns, "text": "", "outputs": [path], **fields}
+def _made_before_the_purge(store: "Store", traces: Traces) -> Iterator[Record]:
+    for ns in {trace.ns for trace in traces.events.values() if trace.ns}:
+        own = [trace for trace in traces.events.values() if trace.ns == ns]
+        span = min(trace.t or 0 for trace in own), max(trace.made for trace in own)
+        yield from store.events.newest(STATEMENTS, ns, _LATE_STATEMENTS, span)
 
 
-def clean_home(store: "Store") -> None:
-    """Rid the indices, history and journal of purged text. Writes nothing in the folder."""
-    requests = _requests(store)
-    if not requests:
-        return
-    ids = {request.fields["target"] for request in requests}
-    names = {path.rpartition("/")[2] for request in requests for path in _listed(request, "notes")}
-    marked = [note.path for note in _written_from_events(store, None) if MARK in note.text]
-    # A redacted note may arrive long after its request, and is then a reason to clean again.
-    reasons = ids | {path.rpartition("/")[2] for path in marked} & names
-    state = store.folder.state
-    if reasons <= read_names(state.purges_cleaned):
-        return
-    write_names(state.purged, ids | store.events.purged_ids())
-    with state.lock("log"):
-        for copy in local_copies(store.folder):
-            _remove_from_local(copy, ids)
-    store.files.reindex()  # deleted rows would linger in the old files
-    store.files.history.erase(
-        lambda path, data: path.rpartition("/")[2] in names and MARK.encode() not in data
-    )
-    write_names(state.purges_cleaned, reasons)
+def _distil_again(store: "Store", purged: list[Record], ids: set[str]) -> None:
+    """Make due the other sources of an offline triplet, so that it is made again from them."""
+    offline = [record for record in purged if record.fields.get("writer") == OFFLINE_WRITER]
+    sources = {id for record in offline for id in listed(record, "events")} - ids
+    for mark in store.events.covering(sorted(sources)) if sources else ():
+        if mark.fields.get("job") == "distil":
+            rest = mark.fields | {"ids": [id for id in listed(mark, "ids") if id not in sources]}
+            removal = {"kind": "forget", "ns": mark.ns, "target": mark.id}
+            store.events.append([rest | {"kind": "covered", "ns": mark.ns}, removal])
 
 
 def still_held(store: "Store") -> list[str]:
-    """The files that still hold purged text: other devices', until the request reaches them."""
-    return _holders(store, {request.fields["target"] for request in _requests(store)})
+    """The files that still hold purged records: other devices', until the request reaches them."""
+    return _holders(store, targets_of(standing(store)))
 
 
 def _holders(store: "Store", ids: Collection[str]) -> list[str]:
-    return sorted({copy.path for id in ids for copy in store.events.copies(id)})
+    return sorted({copy.path for copy in store.events.with_ids(ids)})
 
 
-def _listed(record: Record, field: str) -> list[str]:
-    value = record.fields.get(field)
-    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
-
-
-def _comes_from(record: Record, ids: set[str]) -> bool:
-    return not ids.isdisjoint(_listed(record, "events"))
-
-
-def _outputs_covering(store: "Store", id: str) -> set[str]:
-    return {str(r.fields.get("output")) for r in store.events.covering([id])}
-
-
-def _is_generated(path: str) -> bool:
-    place = classify(path)
-    return place is not None and place.kind in ("summary", "crystal")
-
-
-def _redact(store: "Store", path: str, traces: Collection[str] | None) -> bool:
-    before = None if is_evicted(store.folder.locate(path)) else store.folder.read(path)
-    if before is None:
+def _save(store: "Store", file: Record, text: str) -> bool:
+    """False if there is nothing to save, or if the file is out of reach until a later pass."""
+    if text == file.text:
         return False
-    decoded = decode_text(before)
-    after = redact(decoded.text, traces)
-    if after != decoded.text:
-        store.files.write(path, encode_like(after, decoded), expected=before)
-    return after != decoded.text
+    try:
+        before = store.documents.bytes_of(file)
+        store.files.write(file.path, encode_like(text, decode_text(before)), expected=before)
+    except (FileChanged, FolderUnavailable):
+        return False
+    return True
 
 
 def _remove_from(store: "Store", path: str, ids: set[str]) -> bool:
     folder, place = store.folder, classify(path)
-    with folder.state.lock("log"):
+    with folder.state.lock("facts" if place and place.reader == "facts" else "log"):
         if path.startswith(WAITING):
             store.files.touch([path])
-            return _remove_from_local(folder.state.waiting / path.partition("/")[2], ids)
+            return purge_home.remove_from_log(folder.state.waiting / path.partition("/")[2], ids)
         before = None if is_evicted(folder.locate(path)) else folder.read(path)
         if before is None or place is None:
             return False
-        after = before
-        if place.reader == "log":
-            after = log_without(before, ids)
-        elif place.reader == "session":
-            after = session_without(before, place.original, ids)
-        elif place.reader == "facts":
-            parsed = parse_facts(before, path=path, ns=place.ns or "")
-            if not parsed.problems and any(record.id in ids for record in parsed.records):
-                after = encode_facts([r.fields for r in parsed.records if r.id not in ids])
-        if after != before:
+        if (after := file_without(before, place, ids)) != before:
             store.files.write(path, after, expected=before)
-    return after != before
-
-
-def _remove_from_local(path: Path, ids: set[str]) -> bool:
-    before, info = path.read_bytes(), path.stat()
-    after = log_without(before, ids)
-    if after != before:
-        write_atomically(path, after)
-        os.utime(path, ns=(info.st_atime_ns, info.st_mtime_ns))
     return after != before

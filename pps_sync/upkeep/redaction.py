@@ -1,64 +1,74 @@
-"""Takes purged text out of the files that hold it, and out of what was written from it."""
+"""Takes records out of the bytes of a log, a transcript or a facts file. All else stays."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import PurePosixPath
 
-from pps_sync.formats.events import as_written, encode_event, is_line_oriented, parse_log
+from pps_sync.folder.layout import Place
+from pps_sync.formats.events import is_line_oriented, parse_log
+from pps_sync.formats.facts import encode_facts, parse_facts
+from pps_sync.formats.json_lines import object_at, wide_encoding
+from pps_sync.formats.records import Parsed
 from pps_sync.formats.sessions import parse_session
-from pps_sync.formats.text import decode_text
 
-MARK = "[purged]"
+Parser = Callable[[bytes], Parsed]
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
-_SECRET = re.compile(r"(?=\S*\d)(?=\S*[^\W\d])\S{6,}")  # letters and digits together
-
-
-def traces_of(text: str) -> set[str]:
-    """What gives a text away: all of it, its longer sentences, and words that look like keys."""
-    sentences = [part for part in _SENTENCE_END.split(text) if len(part) >= 20]
-    words = [word for word in text.split() if len(word) < 2_000]
-    secrets = [word for word in words if _SECRET.fullmatch(word.strip(".,;:!?\"'()"))]
-    found = {_plain(trace).strip(".,;:!?\"'()") for trace in (text, *sentences, *secrets)}
-    return {trace for trace in found if len(trace) >= 4}
+_OBJECT_START = re.compile(r'\{\s*"')
+_SEPARATOR = re.compile(r"[ \t]*,?[ \t]*(?:\r?\n[ \t]*)?")
 
 
-def shows(text: str, traces: Collection[str]) -> bool:
-    plain = _plain(text)
-    return any(trace in plain for trace in traces)
-
-
-def redact(text: str, traces: Collection[str] | None) -> str:
-    """Replace each line that shows a trace; with None, every line of prose."""
-    lines = text.split("\n")
-    header = lines.index("---", 1) if lines[0] == "---" and "---" in lines[1:] else -1
-    for number, line in enumerate(lines):
-        is_prose = number > header and line.strip() and not line.startswith("#")
-        if shows(line, traces) if traces is not None else is_prose:
-            lines[number] = MARK if number > header else f"# {MARK}"
-    return "\n".join(lines)
-
-
-def _plain(text: str) -> str:
-    return " ".join(text.lower().split())
-
-
-def log_without(data: bytes, ids: set[str]) -> bytes:
-    """Every other line stays byte for byte."""
-    records = parse_log(data, path="").records
-    numbers = {record.line for record in records if record.id in ids}
-    if not numbers:
+def file_without(data: bytes, place: Place, ids: Collection[str]) -> bytes:
+    if place.reader == "log":
+        return log_without(data, ids)
+    if place.reader == "session":
+        session = PurePosixPath(place.original).stem
+        return _lines_without(data, lambda part: parse_session(part, path="", session=session), ids)
+    if place.reader != "facts":
         return data
-    if not is_line_oriented(data):
-        data = decode_text(data).text.encode()
+    ns = place.ns or ""
+    parsed = parse_facts(data, path="", ns=ns)
+    if not any(record.id in ids for record in parsed.records):
+        return data
+    if parsed.problems:  # encoding it anew would lose what cannot be read
+        return _objects_without(data, lambda part: parse_facts(b"[%b]" % part, path="", ns=ns), ids)
+    return encode_facts([record.fields for record in parsed.records if record.id not in ids])
+
+
+def log_without(data: bytes, ids: Collection[str]) -> bytes:
+    return _lines_without(data, lambda part: parse_log(part, path=""), ids)
+
+
+def _lines_without(data: bytes, parse: Parser, ids: Collection[str]) -> bytes:
+    numbers = {record.line for record in parse(data).records if record.id in ids}
+    if numbers and not is_line_oriented(data):
+        return _objects_without(data, parse, ids)
     lines = data.split(b"\n")
     for number in sorted(numbers, reverse=True):
-        sharing = [r for r in records if r.line == number and r.id not in ids]
-        lines[number - 1 : number] = [encode_event(as_written(r))[:-1] for r in sharing]
+        rest = _objects_without(lines[number - 1], parse, ids)  # a torn write may share the line
+        is_last = number == len(lines)
+        lines[number - 1 : number] = [rest] if rest.strip() else [b""] * is_last
     return b"\n".join(lines)
 
 
-def session_without(data: bytes, path: str, ids: set[str]) -> bytes:
-    records = parse_session(data, path=path, session=PurePosixPath(path).stem).records
-    numbers = {record.line for record in records if record.id in ids}
-    return b"\n".join(line for n, line in enumerate(data.split(b"\n"), 1) if n not in numbers)
+def _objects_without(data: bytes, parse: Parser, ids: Collection[str]) -> bytes:
+    """Cut out whole JSON objects, over however many lines an editor has spread them."""
+    if codec := wide_encoding(data):
+        narrow = _objects_without(data.decode(codec, "replace").encode(), parse, ids)
+        return narrow.decode().encode(codec)
+    text, kept = data.decode("latin-1"), []  # one character a byte, so that positions agree
+    copied = position = 0
+    while opening := _OBJECT_START.search(text, position):
+        start = opening.start()
+        try:
+            found = object_at(text, start)
+        except RecursionError:
+            found = None
+        position = found[1] if found else start + 1
+        if found and any(record.id in ids for record in parse(data[start:position]).records):
+            kept.append(data[copied:start])
+            separator = _SEPARATOR.match(text, position)
+            copied = position = separator.end() if separator else position
+    rest = data[copied:]
+    if kept and rest.lstrip().startswith(b"]"):  # the array has lost its last item
+        return b"".join(kept).rstrip().removesuffix(b",") + b"\n" + rest
+    return b"".join(kept) + rest

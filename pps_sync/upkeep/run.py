@@ -3,7 +3,7 @@
 import msgspec
 
 from pps_sync.store.store import Store
-from pps_sync.upkeep import purging, recovery, rescue
+from pps_sync.upkeep import purge_home, purging, recovery, rescue
 
 
 class Upkeep(msgspec.Struct, frozen=True):
@@ -14,7 +14,7 @@ class Upkeep(msgspec.Struct, frozen=True):
 
 def run_upkeep(store: Store) -> Upkeep:
     if store.folder.absence() or store.folder.format_problem():
-        purging.clean_home(store)
+        purge_home.clean_home(store)
         return Upkeep()
     with store.state.lock("upkeep"):
         store.files.catch_up()

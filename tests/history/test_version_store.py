@@ -60,13 +60,13 @@ def test_the_oldest_versions_make_room(store):
     assert [version.number for version in store.of("a.md")] == [4, 5, 6]
 
 
-def test_an_erased_password_leaves_no_trace(store, tmp_path):
+def test_a_password_that_was_cut_leaves_no_trace(store, tmp_path):
     secret = b"the password is plum-otter-42"
     store.keep([("a.md", secret), ("a.md", b"clean"), ("b.md", secret)], 0)
     assert zlib.compress(secret, 1) in store.path.read_bytes()
-    assert store.erase(lambda path, data: b"plum" in data) == 2
+    store.rewrite({(path, secret): b"the password is gone" for path in store.paths()})
     assert zlib.compress(secret, 1) not in b"".join(tree(tmp_path).values())
-    assert held(store, "a.md") == [b"clean"]
+    assert held(store, "a.md") == [b"the password is gone", b"clean"]
 
 
 def test_a_damaged_store_is_set_aside(store, tmp_path):

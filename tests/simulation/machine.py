@@ -35,6 +35,9 @@ class NoKeywords:
     def follow(self, catalog):
         self.position = catalog.position()
 
+    def drop_deleted(self, catalog):
+        pass
+
 
 class NoLock(nullcontext):
     """Steps take turns, so no lock is ever contended."""

@@ -2,14 +2,24 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from itertools import chain
 from pathlib import Path
 
-from pps_sync.formats.records import Parsed
+from pps_sync.formats.records import Parsed, Record
 from pps_sync.index.catalog import merging, schema
-from pps_sync.index.catalog.rows import CHECKSUM, KEY, LINE, SLOTS, STORED, Row, seal_of, to_row
+from pps_sync.index.catalog.rows import (
+    CHECKSUM,
+    KEY,
+    LINE,
+    SLOTS,
+    STORED,
+    Row,
+    key_of,
+    seal_of,
+    to_row,
+)
 from pps_sync.index.catalog.updates import FileState, Update
 
 _CHANGES_KEPT = 200_000  # an index further behind than this starts over
@@ -40,6 +50,17 @@ def transaction(path: Path) -> Iterator["Batch"]:
         raise schema.explain(error, path) from error
 
 
+def compact(path: Path, *, vacuum: bool = False) -> bool:
+    """Empty the journal, which holds old pages; False if a reader is still using it."""
+    try:
+        with closing(schema.connect(path)) as db:
+            if vacuum:
+                db.execute("VACUUM")
+            return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+    except sqlite3.DatabaseError as error:
+        raise schema.explain(error, path) from error
+
+
 class Batch:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
@@ -60,6 +81,22 @@ class Batch:
         self._db.execute(
             "UPDATE files SET signature = NULL, digest = ''"
             " WHERE id IN (SELECT file FROM records WHERE family = 'document')"
+        )
+
+    def blank(self, ids: Collection[str]) -> None:
+        """Keep of these events and facts only where they are, even if their file is unreadable."""
+        found = self._db.execute(
+            "SELECT row, file, line, id, family, kind, ns, t FROM records"
+            " WHERE key IN (SELECT value FROM json_each(?))"
+            " AND +family NOT IN ('document', 'passage') AND (text != '' OR fields != '{}')",
+            [str([key_of(id) for id in ids])],
+        ).fetchall()
+        self._delete([row for row, *_ in found])
+        self._insert(
+            [
+                to_row(file, Record(id, family, kind, ns, t, "", "", {}, line))
+                for _, file, line, id, family, kind, ns, t in found
+            ]
         )
 
     def apply(self, update: Update) -> bool:

@@ -5,15 +5,16 @@ that does not ask for them, and the others need no filter to leave them out.
 """
 
 import errno
+import json
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import accumulate
 from pathlib import Path
 
 import tantivy
-from tantivy import Document, FieldType, Occur, Query
+from tantivy import DocAddress, Document, FieldType, Occur, Query
 
 from pps_sync.errors import IndexDamaged, PpsError
 from pps_sync.formats.kinds import SYMBOL
@@ -115,13 +116,35 @@ class Keywords:
             self._snapshots = saved.get("snapshots", [])
             self._searcher, self._counts, self._committed = searcher, {}, committed
 
-    def follow(self, catalog: Catalog) -> None:
-        """Catch up with the catalog. The caller holds the index lock."""
+    def drop_deleted(self, catalog: Catalog) -> None:
+        """Write anew each segment that has a deleted record, whose words it would otherwise keep.
+
+        The caller holds the index lock, and has called `follow`.
+        """
+        searcher, rows = self._searcher, set()
+        with self._guard():
+            hits = searcher.search(self._term("row", _POSITION_ROW), 1).hits
+            current = [(address.segment_ord, address.doc) for _, address in hits]
+            for number, segment in enumerate(json.loads(self._committed or b"")["segments"]):
+                size = segment["max_doc"]
+                deleted = (segment["deletes"] or {}).get("num_deleted_docs", 0)
+                # Most segments end with the position of their time, deleted since.
+                (last,) = searcher.fast_field_values("row", [DocAddress(number, size - 1)])
+                if deleted > (last == _POSITION_ROW and (number, size - 1) not in current):
+                    addresses = [DocAddress(number, doc) for doc in range(size)]
+                    rows.update(searcher.fast_field_values("row", addresses))
+        if rows:  # tantivy deletes a segment's files once nothing in it is left
+            self.follow(catalog, again=[int(row) for row in rows if row])
+
+    def follow(self, catalog: Catalog, again: Sequence[int] = ()) -> None:
+        """Catch up, and index some rows `again`. The caller holds the index lock."""
         self.refresh()
         with catalog.consistent():  # what is committed after this is in the next call's changes
             goal, changed = catalog.position(), catalog.changed_since(self.position)
-            if self.position == goal:
+            if self.position == goal and not again:
                 return
+            if again and changed is not None:
+                changed = sorted({*changed, *again})
             snapshots = sorted(s.path for s in answering(catalog, committed=True).values())
         if self.position.row > goal.row or self.position.seq > goal.seq:
             raise IndexDamaged("the catalog has lost its last changes")

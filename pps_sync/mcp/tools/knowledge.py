@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta
 
-from pps_sync.errors import NotFound
+from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.formats.times import iso, stored_time
 from pps_sync.mcp.tool import Context, Limit, Offset, page, page_ahead, tool
 
@@ -31,6 +31,9 @@ def _brief(item: "Item", longest: int = _EXCERPT_CHARACTERS) -> dict[str, Any]:
         "next_offset": longest if len(item.text) > longest else None,
     }
     return {key: value for key, value in brief.items() if value}
+
+
+_MOST_LISTED = 100
 
 
 @tool(read_only=True)
@@ -110,10 +113,25 @@ def note_links(c: Context, path: str, offset: Offset = 0) -> object:
 
 
 @tool(destructive=True)
-def forget(c: Context, id: str, undo: bool = False) -> object:
-    """Hide an event or fact on every device, or with undo bring it back."""
+def forget(
+    c: Context,
+    id: str | None = None,
+    undo: bool = False,
+    text: str | None = None,
+    session: str | None = None,
+    dry_run: bool = False,
+) -> object:
+    """Hide an event or fact on every device, or with undo bring it back.
+
+    Or hide all that hold an exact text, or a session; dry_run lists them. Only the user can
+    erase a secret, with `pps forget ID --purge`.
+    """
     if undo:
+        if id is None or text is not None or session is not None or dry_run:
+            raise InvalidInput("undo takes one id, and nothing else")
         c.memory.unforget(id, ns=c.ns)
-    else:
-        c.memory.forget(id, ns=c.ns)
-    return {"success": True, "id": id, "hidden": not undo}
+        return {"success": True, "id": id, "hidden": False}
+    done = c.memory.forget(id, text=text, session=session, ns=c.ns, dry_run=dry_run)
+    plan = {"records": done.records[:_MOST_LISTED]} if dry_run else {}
+    listed = {"count": len(done.ids), "ids": done.ids[:_MOST_LISTED], **plan}
+    return {"success": True, "id": id, "hidden": not dry_run, **listed}

@@ -1,0 +1,205 @@
+"""Decides what came from a purged event: which facts and triplets, and which words of a file."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from pps_sync.formats.crystals import file_name
+from pps_sync.formats.records import Record
+from pps_sync.upkeep.purge_requests import listed
+from pps_sync.upkeep.quotations import (
+    MARK,
+    Trace,
+    Traces,
+    as_phrases,
+    cut,
+    is_key,
+    odd_words,
+    phrases_of,
+    sentences_in,
+    texts_of,
+)
+
+if TYPE_CHECKING:
+    from pps_sync.store.store import Store
+
+Name = tuple[str | None, str]  # of a document, whichever folder it has moved to or was copied in
+
+WRITTEN_FROM_TURNS = ("summary", "crystal")
+STATEMENTS = ("fact", "triplet")
+OFFLINE_WRITER = "extractive"
+OFFLINE_QUOTE = re.compile(r"- .*?: “(?P<quote>.*)”(?P<carried> \(carried over(?: twice)?\))?\r?")
+
+_MOST_NEEDLES = 24  # each costs a pass over the catalog
+_ECHO_MS = 30 * 86_400_000  # for this long after a purge, a writer may still have the text in mind
+
+
+def learn(store: "Store", traces: Traces, records: Sequence[Record]) -> dict[str, list[Record]]:
+    """Add these records' traces. Returns the strings that give them away, and what holds each."""
+    texts = [text for record in records for text in texts_of(record)]
+    odd = sorted({word for text in texts for word in odd_words(text)}, key=lambda w: (-len(w), w))
+    sentences = dict.fromkeys(sentence for text in texts for sentence in sentences_in(text))
+    needles = [*filter(is_key, odd), *sentences, *(word for word in odd if not is_key(word))]
+    needles = needles[:_MOST_NEEDLES]
+    ids, first = {r.id for r in records}, min((r.t or 0 for r in records), default=0)
+    others = [record for record in store.events.holding(needles) if record.id not in ids]
+    holders = {n: [r for r in others if any(n in text for text in texts_of(r))] for n in needles}
+    # A word that was in use before is not this event's own, however odd it looks.
+    own = {w for w in odd if w in holders and not any(_is_older(r, first) for r in holders[w])}
+    for record in records:
+        said = texts_of(record)
+        keys = [word for text in said for word in odd_words(text) & own if is_key(word)]
+        phrases = [phrase for text in said for phrase in phrases_of(text)]
+        phrases += [phrase for key in keys for phrase in as_phrases(key)]
+        traces.add(record.id, Trace(record.t, record.ns, store.clock(), []), phrases)
+    return {n: found for n, found in holders.items() if n in own or n in sentences or is_key(n)}
+
+
+def _is_older(record: Record, t: int | None) -> bool:
+    if record.t is None or t is None:
+        return False
+    return record.t < (t if record.t % 1000 else t - t % 1000)  # a header may give only seconds
+
+
+def name_of(document: Record) -> Name:
+    meta = document.fields.get("meta", {})
+    if document.kind == "crystal" and type(meta.get("number")) is int and meta.get("device"):
+        return document.ns, file_name(meta["number"], meta["device"])
+    is_moved = document.kind in WRITTEN_FROM_TURNS
+    return document.ns, document.original.rpartition("/")[2] if is_moved else document.original
+
+
+def is_offline(document: Record) -> bool:
+    return bool(document.fields.get("meta", {}).get("writer") == OFFLINE_WRITER)
+
+
+def _squashed(text: str) -> str:
+    """Without what the offline writer adds to a quote or drops from it."""
+    return re.sub(r"[\s\\\x00-\x1f]", "", text)
+
+
+class Provenance:
+    """For one set of purged ids, and one look at the folder."""
+
+    def __init__(self, store: "Store", traces: Traces, ids: Collection[str]) -> None:
+        self._store, self._traces, self._ids = store, traces, set(ids)
+        self._turns: dict[Name, list[Record] | None] = {}
+        self._dropped: set[str] = set()  # quotes, which a later crystal may have carried over
+        self.is_waiting = False  # for turns that have not arrived, to tell whose a quote is
+
+    # Facts and triplets
+
+    def statements(self, others: Iterable[Record] = ()) -> list[Record]:
+        """Those made from the events, and those of `others` that quote one and name no source."""
+        citing = self._store.events.made_from(sorted(self._ids), hidden=True)
+        found = [record for record in citing if self._falls_with_its_source(record)]
+        for record in others:
+            if record.kind in STATEMENTS and not listed(record, "events"):
+                found += [record] * self._traces.quoted_in(record, self._before(record))
+        return list({r.id: r for r in found if r.id not in self._ids}.values())
+
+    def _falls_with_its_source(self, record: Record) -> bool:
+        copies = self._store.events.copies(record.id)
+        sources = {id for copy in copies for id in listed(copy, "events")}
+        if not (rest := sources - self._ids):
+            return True
+        said = self._fetch(rest)
+        if record.fields.get("writer") != OFFLINE_WRITER or said is None:
+            return self._traces.quoted_in(record, sources & self._ids)
+        # Its fact is in each source. Its triplet gives the speaker and the words of just one.
+        quote = _squashed(record.text.partition(": ")[2]) if record.kind == "triplet" else ""
+        return not any(quote in _squashed(turn.text) for turn in said)
+
+    def _before(self, record: Record) -> set[str]:
+        """The purged events that it could have quoted."""
+        return {
+            id
+            for id, trace in self._traces.events.items()
+            if id in self._ids
+            and (record.ns is None or trace.ns in (None, record.ns))
+            and not _is_older(record, trace.t)
+            and (record.t or 0) <= trace.made + _ECHO_MS
+        }
+
+    def _fetch(self, ids: Collection[str]) -> list[Record] | None:
+        """These events, hidden or not; None until all of them are here."""
+        found = self._store.events.with_ids(ids)
+        if len({record.id for record in found}) == len(ids):
+            return found
+        self.is_waiting = True
+        return None
+
+    # Documents
+
+    @cached_property
+    def _covered(self) -> dict[Name, set[str]]:
+        covered: dict[Name, set[str]] = defaultdict(set)
+        for mark in self._store.events.covering(sorted(self._ids), hidden=True):
+            name = str(mark.fields.get("output")).rpartition("/")[2]
+            covered[mark.ns, name] |= self._ids.intersection(listed(mark, "ids"))
+        return covered
+
+    def covers(self, document: Record) -> set[str]:
+        """The purged events that it was written from."""
+        return self._covered.get(name_of(document), set())
+
+    def other_turns(self, document: Record) -> list[Record] | None:
+        """The rest of what it was written from; None until all of that is here."""
+        ns, name = key = name_of(document)
+        if key not in self._turns:
+            marks = self._store.events.covered_by(ns, name)
+            self._turns[key] = self._fetch({i for m in marks for i in listed(m, "ids")} - self._ids)
+        return self._turns[key]
+
+    def text_without(self, document: Record, *, asked: bool = False, exact: str = "") -> str:
+        """A document's text less what it took from the events, and less the text `exact`.
+
+        Unless it is `asked` for by name, that is nothing in a person's note or an older file.
+        """
+        covers, is_derived = self.covers(document), document.kind in WRITTEN_FROM_TURNS
+        is_datable = is_derived or (document.kind != "note" and document.t is not None)
+        ids = self._ids if asked else covers | (self._before(document) if is_datable else set())
+        lines = document.text.split("\n")
+        start = document.fields.get("body_line", 1) - 1
+        head, body = lines[:start], lines[start:]
+        if is_derived and is_offline(document):
+            body = [self._offline_line(document, line, ids) for line in body]
+            text = "\n".join(body)
+        else:
+            text = "\n".join(body)
+            spans = self._traces.spans(text, ids)
+            if spans and is_derived and not (asked or covers):
+                # The words may be those of another turn, which nobody asked to purge.
+                turns = self.other_turns(document) or []
+                spans *= not any(self._traces.quoted_in(turn, ids) for turn in turns)
+            text = cut(text, spans)
+        if exact and ids:
+            text = cut(text, [found.span() for found in re.finditer(re.escape(exact), text)])
+        return "\n".join([*head, text]) if body else document.text
+
+    def _offline_line(self, document: Record, line: str, ids: set[str]) -> str:
+        """The offline writer only quotes, so a quote that no other turn holds was the event's."""
+        found = OFFLINE_QUOTE.fullmatch(line)
+        if found is None:
+            return cut(line, self._traces.spans(line, ids))
+        quote = _squashed(found["quote"]).removesuffix("…")
+        if found["carried"]:
+            goes = quote in self._dropped or bool(self._traces.spans(found["quote"], ids))
+        elif not self.covers(document):
+            goes = False
+        elif (turns := self.other_turns(document)) is None:
+            goes = bool(self._traces.spans(found["quote"], ids))
+        else:
+            goes = not any(quote in _squashed(turn.text) for turn in turns)
+        if not goes:
+            return line
+        self._dropped.add(quote)
+        return f"- {MARK}" + "\r" * line.endswith("\r")
+
+
+def written_from_turns(store: "Store") -> list[Record]:
+    """Every file of every summary and crystal, oldest first."""
+    documents = (v for kind in WRITTEN_FROM_TURNS for v in store.documents.versions(kind, None))
+    return sorted((file for versions in documents for file in versions), key=lambda r: r.t or 0)

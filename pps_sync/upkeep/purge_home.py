@@ -1,0 +1,149 @@
+"""Rids this device's home of purged text: indices, history and the copies of its logs."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from pps_sync.folder.layout import classify
+from pps_sync.folder.log.local_copy import local_copies
+from pps_sync.formats.records import Record
+from pps_sync.formats.text import decode_text, encode_like
+from pps_sync.home.files import write_atomically
+from pps_sync.home.name_lists import read_names, write_names
+from pps_sync.upkeep.provenance import (
+    STATEMENTS,
+    WRITTEN_FROM_TURNS,
+    Name,
+    Provenance,
+    is_offline,
+    learn,
+    name_of,
+    written_from_turns,
+)
+from pps_sync.upkeep.purge_requests import listed, standing, targets_of
+from pps_sync.upkeep.quotations import MARK, Traces, cut_like, texts_of
+from pps_sync.upkeep.redaction import log_without
+
+if TYPE_CHECKING:
+    from pps_sync.store.store import Store
+
+_TRACES_KEPT_MS = 90 * 86_400_000
+
+
+def clean_home(store: "Store") -> None:
+    """Follow every request in the home alone. Writes nothing in the folder."""
+    if standing(store):
+        with store.state.lock("upkeep"):
+            clean(store)
+
+
+def situation(store: "Store", requests: list[Record]) -> set[str]:
+    """Changes whenever something has come or gone that a purge may concern."""
+    kinds = {*WRITTEN_FROM_TURNS, *STATEMENTS, "covered"}
+    paths = {path for request in requests for path in listed(request, "cut")}
+    return {request.id for request in requests} | {store.files.version_of(kinds, paths)}
+
+
+def learn_traces(store: "Store", requests: list[Record]) -> Traces:
+    """Take the traces of purged events whose text is still here, and drop those that are old."""
+    traces = Traces(store.state.purge_traces)
+    unknown = store.events.with_ids(targets_of(requests) - traces.events.keys())
+    records = [r for r in unknown if texts_of(r) and not listed(r, "events")]
+    old = [id for id, one in traces.events.items() if one.made < store.clock() - _TRACES_KEPT_MS]
+    if records:
+        learn(store, traces, records)
+    for id in old:
+        del traces.events[id]
+    if records or old:
+        traces.save()
+    return traces
+
+
+def keep_traces(store: "Store", planned: Traces) -> Traces:
+    """Save a plan's traces beside any that were saved since it was made."""
+    planned.take_in(Traces(store.state.purge_traces))
+    planned.save()
+    return planned
+
+
+def clean(
+    store: "Store", *, needles: Sequence[str] = (), exact: str = "", again: bool = False
+) -> None:
+    """The caller holds the upkeep lock. With `again`, what seems done is done once more."""
+    state, requests = store.state, standing(store)
+    ids, traces = targets_of(requests), learn_traces(store, requests)
+    now, done = situation(store, requests), read_names(state.purges_cleaned)
+    if now <= done and not again:
+        return
+    # A file that was cut may arrive long after its request, and its old text is then in the index.
+    files = written_from_turns(store)
+    marked = {f"{file.path} {file.text.count(MARK)}" for file in files if MARK in file.text}
+    is_new = again or not marked.union(request.id for request in requests) <= done
+    state.purges_cleaned.unlink(missing_ok=True)
+    if is_new:
+        write_names(state.purged, ids | store.events.purged_ids())
+        with state.lock("log"):
+            for copy in local_copies(store.folder):
+                remove_from_log(copy, ids)
+    provenance = Provenance(store, traces, ids)
+    was_in_history = _clean_history(store, requests, provenance, exact)
+    if (is_new or was_in_history) and not store.files.scrub_indices(ids, needles):
+        return
+    if provenance.is_waiting:
+        now = {request.id for request in requests}
+    write_names(state.purges_cleaned, now | marked)
+
+
+def _clean_history(
+    store: "Store", requests: list[Record], provenance: Provenance, exact: str
+) -> bool:
+    """Cut each version as its file was cut, or would be. True if any changed."""
+    named = {path for request in requests for path in listed(request, "cut")}
+    history = store.files.history
+    versions: dict[Name, list[tuple[bytes, Record]]] = defaultdict(list)
+    for path in history.paths():
+        place = classify(path)
+        if place and (place.kind in WRITTEN_FROM_TURNS or place.original in named or path in named):
+            for stored in history.of(path):
+                for document in _as_document(path, stored.data):
+                    versions[name_of(document)].append((stored.data, document))
+    changes: dict[tuple[str, bytes], bytes] = {}
+    for group in sorted(versions.values(), key=lambda group: group[0][1].t or 0):
+        # A mark shows a device that never had the text where it stood. Offline quotes need none.
+        models = {file.text for _, file in group if MARK in file.text and not is_offline(file)}
+        for data, file in group:
+            text = provenance.text_without(file, asked=file.original in named, exact=exact)
+            current = store.documents.at(file.path) if models else None
+            for model in sorted(models) if current is None or current.text != file.text else ():
+                text = cut_like(text, model)
+            if text != file.text:
+                changes[file.path, data] = encode_like(text, decode_text(data))
+    history.rewrite(changes)
+    return bool(changes)
+
+
+def _as_document(path: str, data: bytes) -> list[Record]:
+    from pps_sync.formats.notes import parse_note
+
+    place = classify(path)
+    assert place is not None
+    parsed = parse_note(data, path=path, original=place.original, kind=place.kind, ns=place.ns)
+    copy_of = place.original if place.is_copy else None
+    return [replace(record, path=path, copy_of=copy_of) for record in parsed.records[:1]]
+
+
+def remove_from_log(path: Path, ids: Collection[str]) -> bool:
+    """For a log in the home. Its time stays, since recovery compares it with the folder's."""
+    before, info = path.read_bytes(), path.stat()
+    has_all_ids = before.count(b'"id":"') >= before.count(b"\n")
+    is_plain = len(ids) <= 50 and all(id.isalnum() for id in ids)
+    if has_all_ids and is_plain and not any(id.encode() in before for id in ids):
+        return False  # much quicker than parsing it
+    if (after := log_without(before, ids)) != before:
+        write_atomically(path, after)
+        os.utime(path, ns=(info.st_atime_ns, info.st_mtime_ns))
+    return after != before

@@ -1,0 +1,113 @@
+"""Plans a purge without changing anything: what goes, what is cut, and what is only listed."""
+
+import shlex
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from pps_sync.errors import NotFound
+from pps_sync.formats.events import new_id
+from pps_sync.formats.kinds import KINDS
+from pps_sync.formats.records import Record
+from pps_sync.formats.times import MAX_TIME
+from pps_sync.store.store import Store
+from pps_sync.upkeep import purge_requests
+from pps_sync.upkeep.provenance import (
+    STATEMENTS,
+    WRITTEN_FROM_TURNS,
+    Provenance,
+    is_offline,
+    learn,
+    written_from_turns,
+)
+from pps_sync.upkeep.quotations import Trace, Traces, as_phrases, texts_of
+
+_NEAREST_STATEMENTS = 1_000  # after an event, checked for a quotation of only part of a sentence
+
+
+class Cut(msgspec.Struct, frozen=True):
+    """A file that loses a quotation, or that the offline writer makes again."""
+
+    path: str
+    lines: list[int]
+    remade: bool
+
+
+class Leftover(msgspec.Struct, frozen=True):
+    """Something that may hold the text, and that the purge leaves alone."""
+
+    path: str
+    id: str | None
+    why: str
+    remedy: str
+
+
+class Plan(NamedTuple):
+    targets: dict[str, str | None]  # each id with its namespace; those asked for come first
+    records: list[Record]
+    cuts: list[tuple[Record, Cut]]
+    leftovers: list[Leftover]
+    traces: Traces
+    needles: list[str]  # what the bytes are searched for afterwards
+    exact: str
+    notes: Collection[str]
+
+
+def plan_purge(
+    store: Store, asked: Sequence[Record], *, exact: str, notes: Collection[str], ns: str | None
+) -> Plan:
+    traces, events = Traces(store.state.purge_traces), store.events
+    echoes = [echo for record in asked if record.text for echo in events.echoes(record)]
+    records = list({record.id: record for record in (*asked, *echoes)}.values())
+    holders = learn(store, traces, events.with_ids([record.id for record in records]))
+    targets = {record.id: record.ns for record in records}
+    if exact:
+        holders[exact] = events.holding([exact])
+        targets = targets or {new_id(): ns}  # only files hold it, but a request needs a target
+        for id in targets:
+            traces.add(id, Trace(None, ns, store.clock(), []), as_phrases(exact))
+    others = list({(r.id, r.path): r for found in holders.values() for r in found}.values())
+
+    span = (min((record.t or 0 for record in records), default=MAX_TIME), MAX_TIME)
+    shelves = {(kind, record.ns) for record in records for kind in STATEMENTS}
+    near = events.beyond((span[0] - 1, ""), shelves, span, later=True, limit=_NEAREST_STATEMENTS)
+    gone = targets.keys() | purge_requests.targets_of(purge_requests.standing(store))
+    provenance = Provenance(store, traces, gone)
+    made = provenance.statements([*others, *near])
+    targets |= {record.id: record.ns for record in made}
+
+    documents = {file.path: file for file in written_from_turns(store)}
+    for kind in (name for name, row in KINDS.items() if row.home):
+        if kind not in WRITTEN_FROM_TURNS:
+            documents |= {f.path: f for v in store.documents.versions(kind, ns) for f in v}
+    documents |= {record.path: record for record in others if record.family == "document"}
+    for path in notes:
+        if (note := store.documents.at(path)) is None:
+            raise NotFound(f"no note is at {path!r}; give its path inside the folder")
+        documents[path] = note
+    cuts, kept = [], []
+    for path, file in documents.items():
+        after = provenance.text_without(file, asked=path in notes, exact=exact)
+        if after != file.text:
+            pairs = enumerate(zip(file.text.split("\n"), after.split("\n"), strict=True), 1)
+            lines = [number for number, (old, new) in pairs if old != new]
+            cuts.append((file, Cut(path, lines, is_offline(file))))
+        if any(needle in after for needle in holders):
+            kept.append(_in_document(file, "holds some of the text"))
+        elif provenance.covers(file) & targets.keys() and not is_offline(file):
+            kept.append(_in_document(file, "was written from it, and may say it in other words"))
+    kept += _in_events([r for r in others if r.id not in targets], holders.keys())
+    return Plan(targets, [*records, *made], cuts, kept, traces, list(holders), exact, notes)
+
+
+def _in_document(file: Record, why: str) -> Leftover:
+    remedy = f"pps forget --purge --in {shlex.quote(file.path)} --text TEXT"
+    return Leftover(file.path, None, why, remedy)
+
+
+def _in_events(records: list[Record], needles: Collection[str]) -> Iterator[Leftover]:
+    for record in {record.id: record for record in records}.values():
+        if record.family != "document" and any(n in t for t in texts_of(record) for n in needles):
+            remedy = f"pps forget {shlex.quote(record.id)} --purge"
+            yield Leftover(record.path, record.id, f"this {record.kind} holds some of it", remedy)
