@@ -5,9 +5,12 @@ import logging
 import os
 import sys
 import time
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from random import Random
 from unittest.mock import patch
+
+from filelock import Timeout
 
 from pps_sync import Memory
 from pps_sync.folder.durable import append_lines
@@ -39,17 +42,29 @@ class NoKeywords:
         pass
 
 
-class NoLock(nullcontext):
-    """Steps take turns, so no lock is ever contended."""
+class TurnLock:
+    """Steps take turns, so a lock that is held is held by the caller, and waiting would hang."""
 
-    def __init__(self, *_, **__):
-        super().__init__()
+    def __init__(self, held, path, **_):
+        self._held, self._path = held, os.fspath(path)
 
-    def acquire(self, **_):
-        return self
+    def acquire(self, *, blocking=True, timeout=None, **_):
+        if self._path in self._held:
+            assert not blocking or timeout is not None, f"deadlock on {self._path}"
+            raise Timeout(self._path)
+        self._held.add(self._path)
+        return closing(self)
 
     def release(self):
-        pass
+        self._held.discard(self._path)
+
+    close = release
+
+    def __enter__(self):
+        self.acquire()
+
+    def __exit__(self, *_):
+        self.release()
 
 
 @contextmanager
@@ -91,7 +106,7 @@ class Machine:
             patch("os.replace", self._replace),
             patch("time.time", self._time),
             patch("os.urandom", self._urandom),
-            patch("filelock.FileLock", NoLock),
+            patch("filelock.FileLock", partial(TurnLock, set())),
             patch("pps_sync.home.device._host_name", lambda: "sim"),
             patch("pps_sync.index.generation.Keywords", NoKeywords),
         ]
