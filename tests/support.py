@@ -103,6 +103,8 @@ class FakeClock:
 class FakeEmbedder:
     """Hashes words, so texts that share words are near. `embedded` lists the texts it was sent."""
 
+    is_multilingual = False
+
     def __init__(self, name="fake", dimensions=64, most_words=200):
         self.name, self.dimensions, self.most_words = name, dimensions, most_words
         self.embedded = []
@@ -123,3 +125,11 @@ class FakeEmbedder:
         for word in re.findall(r"\w+", text.lower()):
             vector[zlib.crc32(f"{self.name} {word}".encode()) % self.dimensions] += 1
         return vector / np.linalg.norm(vector)
+
+    def token_vectors(self, texts):
+        def rows(words):
+            vectors = [self.embed_query(word) for word in words]
+            return np.array(vectors, np.float32).reshape(-1, self.dimensions)
+
+        worded = (re.findall(r"\w+", text.lower())[: self.most_words] for text in texts)
+        return [(words, rows(words)) for words in worded]

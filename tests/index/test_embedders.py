@@ -107,6 +107,17 @@ def test_what_fits_is_exactly_what_the_model_reads(embedder):
     assert np.array_equal(full, over) and not np.array_equal(short, full)
 
 
+def test_token_vectors_are_in_context_and_leave_out_the_marks(embedder):
+    texts = ["river bank", "savings bank", "", "tide " * 300 + "ox", "Unbelievably 🦭"]
+    river, savings, empty, long, odd = embedder.token_vectors(texts)
+    assert river[0] == ["river", "bank"] and np.allclose(np.linalg.norm(river[1], axis=1), 1)
+    assert 0.5 < river[1][1] @ savings[1][1] < 0.97
+    assert empty[0] == [] and empty[1].shape == (0, 384)
+    assert long[0] == ["tide"] * 254 and long[1].shape == (254, 384)
+    assert odd[0][1].startswith("##") and odd[0][-1] == "[UNK]"
+    assert embedder.token_vectors([]) == [] and not embedder.is_multilingual
+
+
 def test_threads_sharing_an_embedder_agree(embedder):
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(embedder.embed, [TEXTS] * 8))

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    TokenVectors = tuple[list[str], NDArray[np.float32]]
+
 __all__ = ["Embedder", "make_embedder"]
 
 
@@ -22,6 +24,10 @@ class Embedder(Protocol):
     """
 
     name: str
+
+    @property
+    def is_multilingual(self) -> bool:
+        """False if the model is known to read only English. May load the tokenizer."""
 
     def fingerprint(self, *, download: bool) -> str:
         """A file-name-safe key that differs whenever the vectors could."""
@@ -38,13 +44,20 @@ class Embedder(Protocol):
     def embed_query(self, text: str) -> NDArray[np.float32]:
         """The unit vector to search with."""
 
+    def token_vectors(self, texts: Sequence[str]) -> list[TokenVectors] | None:
+        """Each text's tokens as the tokenizer spells them, and a unit row for each in its context.
+
+        Start and end marks are left out, and no prompt is added. None if the model gives none.
+        """
+
 
 def make_embedder(spec: str, cache: Path) -> Embedder:
     """The embedder for "default" or "st:<name or folder>". `cache` holds disposable files."""
     if spec == "default":
-        from pps_sync.index.embedders.minilm import MiniLmEmbedder
+        from pps_sync.index.embedders.onnx import OnnxEmbedder
+        from pps_sync.index.embedders.onnx_files import DEFAULT
 
-        return MiniLmEmbedder(cache)
+        return OnnxEmbedder(DEFAULT, cache, is_multilingual=False)
     if spec.startswith("st:") and (model := spec.removeprefix("st:").strip()):
         from pps_sync.index.embedders.st import SentenceTransformersEmbedder
 

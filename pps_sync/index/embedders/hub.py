@@ -1,12 +1,14 @@
 """Models in the Hugging Face cache. Looking needs neither the network nor huggingface_hub."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from pps_sync.errors import ModelUnavailable
 
+NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _ANSWER_WITHIN_SECONDS = 10
 
 

@@ -12,14 +12,18 @@ import xxhash
 from pps_sync.index.embedders import hub
 
 
-def open_session(model: Path, cache: Path, on_loading: Callable[[], None]) -> Any:
+def open_session(model: Path, cache: Path | None, on_loading: Callable[[], None]) -> Any:
     """A single-threaded session that any number of threads may run at once."""
     # Official builds report usage over the network unless this is set before they load.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
-    made_for = (str(model), model.stat().st_mtime_ns, onnxruntime.__version__, _processor())
+    if cache is None:
+        on_loading()
+        return _session(model, optimise=True)
+    stat = model.stat()
+    made_for = (str(model), stat.st_mtime_ns, stat.st_size, onnxruntime.__version__, _processor())
     stem = f"graph-{xxhash.xxh3_64_hexdigest(ascii(made_for).encode())}"
     # Whatever goes wrong with the cache, the original still serves.
     with contextlib.suppress(Exception):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import importlib.util
 import os
-import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-_HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+    from pps_sync.index.embedders import TokenVectors
+
 _INSTALL = "install it with `pip install 'pps-sync[st]'`, or use the model 'default'"
 _TEXTS_PER_TURN = 128  # a query waits for at most this many
 
@@ -31,20 +32,26 @@ class SentenceTransformersEmbedder:
         self._cache = cache
         self._local = Path(os.path.abspath(os.path.expanduser(model)))
         self._repo: str | None = None
-        if _HUB_NAME.fullmatch(model) and not _holds_model(self._local):
+        if hub.NAME.fullmatch(model) and not _holds_model(self._local):
             self._repo = model if "/" in model else f"sentence-transformers/{model}"
         # Held while encoding too: the library's tokenizer changes its own settings on each call.
         self._lock = threading.Lock()
         self._loaded: tuple[str, Any] | None = None
+        self._is_english_only: bool | None = None
+
+    @property
+    def is_multilingual(self) -> bool:
+        if self._is_english_only is None:
+            with suppress(ModelUnavailable):
+                self._is_english_only = self._tokens(download=False).is_english_only()
+        return not self._is_english_only
 
     def fingerprint(self, *, download: bool) -> str:
         return self._locate(download)[1]
 
     def fits(self, *, download: bool) -> tuple[str, Callable[[str], bool]] | None:
         try:
-            folder = self._folder(st_files.has_settings, st_files.choose_settings, download)
-            limit, prompt = st_files.token_limit(folder), st_files.document_prompt(folder)
-            tokens = TokenLimit(folder / "tokenizer.json", limit, prompt)
+            tokens = self._tokens(download)
             return tokens.key(), tokens.fits
         except (ModelUnavailable, OSError):
             return None
@@ -60,20 +67,50 @@ class SentenceTransformersEmbedder:
     def embed_query(self, text: str) -> NDArray[np.float32]:
         return self._encode([text], query=True).reshape(-1)
 
+    def token_vectors(self, texts: Sequence[str]) -> list[TokenVectors] | None:
+        from pps_sync.index.embedders.rows import unit_rows
+
+        found = []
+        with self._lock, self._running():
+            model, limit = self._load()
+            cut = [readable(text, limit) for text in texts]
+            for output in model.encode(cut, prompt="", output_value=None, show_progress_bar=False):
+                if "token_embeddings" not in output:
+                    return None
+                ids, tokenizer = output["input_ids"].tolist(), model.tokenizer
+                marks = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
+                kept = [place for place, token in enumerate(ids) if token not in marks]
+                spelled = tokenizer.convert_ids_to_tokens([ids[place] for place in kept])
+                states = output["token_embeddings"][kept].float().cpu().numpy()
+                found.append((spelled, unit_rows(states)))
+        return found
+
+    def _tokens(self, download: bool) -> TokenLimit:
+        folder = self._folder(st_files.has_settings, st_files.choose_settings, download)
+        limit, prompt = st_files.token_limit(folder), st_files.document_prompt(folder)
+        return TokenLimit(folder / "tokenizer.json", limit, prompt)
+
     def _encode(self, texts: Sequence[str], *, query: bool = False) -> NDArray[np.float32]:
         from pps_sync.index.embedders.rows import unit_rows
 
         with self._lock:
             model, limit = self._load()
             encode = model.encode_query if query else model.encode_document
-            try:
+            with self._running():
                 rows = encode([readable(text, limit) for text in texts], show_progress_bar=False)
-            except Exception as error:  # a full GPU, or a model that takes no text
-                raise ModelUnavailable(
-                    f"the model {self.name} failed ({hub.first_line(error)}); "
-                    "free some memory or choose another model"
-                ) from error
         return unit_rows(rows)
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        try:
+            yield
+        except ModelUnavailable:
+            raise
+        except Exception as error:  # a full GPU, or a model that takes no text
+            raise ModelUnavailable(
+                f"the model {self.name} failed ({hub.first_line(error)}); "
+                "free some memory or choose another model"
+            ) from error
 
     def _folder(
         self,

@@ -19,6 +19,8 @@ SETTINGS = (
     "tokenizer.json",
     "tokenizer_config.json",
 )
+POOLING = "1_Pooling/config.json"
+_POOLING_SWITCHES = {"cls_token": "cls", "mean_tokens": "mean", "max_tokens": "max"}
 _OTHER_RUNTIMES = ("onnx/", "openvino/", "coreml/")
 _USUAL_LIMIT = 512
 _NO_LIMIT = 1_000_000  # transformers writes a huge number for "unknown"
@@ -62,11 +64,32 @@ def token_limit(folder: Path) -> int:
     return min(chosen or possible, default=_USUAL_LIMIT)
 
 
+def pooling(folder: Path) -> tuple[str, bool]:
+    """The steps from token vectors to one vector, joined by "+", and whether a prompt counts."""
+    config = _read(folder / POOLING, dict)
+    switches = (key.partition("pooling_mode_")[2] for key, is_on in config.items() if is_on)
+    modes = config.get("pooling_mode") or [_POOLING_SWITCHES.get(s, s) for s in switches if s]
+    steps = [str(mode) for mode in (modes if isinstance(modes, list) else [modes])] or ["mean"]
+    for module in _read(folder / "modules.json", list):
+        kind = str(module.get("type")).rpartition(".")[2]
+        if kind not in {"Transformer", "Pooling", "Normalize"}:
+            steps.append(kind)
+    return "+".join(steps), bool(config.get("include_prompt", True))
+
+
+def query_prompt(folder: Path) -> str:
+    return _prompt(folder, "query")
+
+
 def document_prompt(folder: Path) -> str:
+    return _prompt(folder, "document", "passage", "corpus")
+
+
+def _prompt(folder: Path, *names: str) -> str:
     prompts = _read(folder / "config_sentence_transformers.json", dict).get("prompts")
     if not isinstance(prompts, dict):
         return ""
-    return str(next(filter(None, map(prompts.get, ("document", "passage", "corpus"))), ""))
+    return str(next(filter(None, map(prompts.get, names)), ""))
 
 
 def content_digest(folder: Path, cache: Path) -> str:

@@ -11,12 +11,13 @@ import xxhash
 from pps_sync.errors import ModelUnavailable
 
 if TYPE_CHECKING:
-    from tokenizers import Tokenizer
+    from tokenizers import Encoding, Tokenizer
 
 # Start and end marks, and the word mark that some tokenizers put before the first byte.
 _ADDED_TOKENS = 4
 # Far above any real text's ratio. It spares tokenizing megabytes that would be cut anyway.
 _MAX_CHARACTERS_PER_TOKEN = 256
+_SAMPLED_TOKENS = 3_000
 
 
 def readable(text: str, limit: int) -> str:
@@ -54,8 +55,24 @@ class TokenLimit:
 
     def ids(self, text: str) -> list[int]:
         """The tokens of `text` with the special ones, not yet cut to the limit."""
-        ids: list[int] = self._load().encode(readable(text, self._limit)).ids
+        ids: list[int] = self.encode(text).ids
         return ids
+
+    def encode(self, text: str) -> Encoding:
+        return self._load().encode(readable(text, self._limit))
+
+    def is_english_only(self) -> bool:
+        """Whether the vocabulary has hardly a word with a letter outside ASCII.
+
+        English vocabularies do list such letters singly, but as a small part of the whole.
+        """
+        tokenizer = self._load()
+        size = tokenizer.get_vocab_size()
+        sample = [tokenizer.decode([n]) for n in range(0, size, size // _SAMPLED_TOKENS + 1)]
+        letters = ("".join(filter(str.isalpha, token)) for token in sample)
+        foreign = [word for word in letters if not word.isascii()]
+        words = sum(len(word) > 1 for word in foreign)
+        return words < 0.01 * len(sample) and len(foreign) < 0.2 * len(sample)
 
     def _load(self) -> Tokenizer:
         with self._lock:
