@@ -16,7 +16,7 @@ from pps_sync.home import Home
 from pps_sync.home.clock import system_clock
 from pps_sync.home.home import real_path
 from pps_sync.layers.log import Log
-from pps_sync.store.search import Detail, Hit, Mode, Moment
+from pps_sync.store.search import Detail, Hit, Mode, Moment, Properties
 from pps_sync.store.store import Store
 
 if TYPE_CHECKING:
@@ -323,6 +323,11 @@ class Memory:
         kind: str | Sequence[str] | None = None,
         since: Moment | None = None,
         until: Moment | None = None,
+        tag: str | Sequence[str] | None = None,
+        path: str | None = None,
+        where: Properties | None = None,
+        project: str | Path | None = None,
+        author: str | None = None,
         rerank: bool = False,
         explain: bool = False,
     ) -> list[Hit]:
@@ -332,8 +337,16 @@ class Memory:
         "vector" or "hybrid", which is both. `kind` keeps one kind of record or several, and `since`
         and `until` a range of time. `rerank` reorders the best hits with a second, slower model.
         `explain` adds to each hit how it was scored.
+
+        A hit must also have every `tag`, a path that starts with `path`, each property or field
+        in `where`, this `author`, and belong to `project`: a name, or a path in its repository.
         """
         scope = self._search.scope(ns, kind, since, until)
+        scope = scope._replace(filters=self._search.filters(tag, path, where, author))
+        if project is not None:
+            from pps_sync.projects.naming import project_meant
+
+            scope = scope._replace(project=project_meant(self._store, project))
         find = self._search.reranked if rerank else self._search.ranked
         return self._search.hits(find(query, scope, limit, mode), explain=explain)
 

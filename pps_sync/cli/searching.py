@@ -22,7 +22,7 @@ from pps_sync.errors import InvalidInput
 
 if TYPE_CHECKING:
     from pps_sync.index.graph.links import Link
-    from pps_sync.store.search import Item, Mode
+    from pps_sync.store.search import Hit, Item, Mode
 
 _TIME_HELP = "A date, an ISO time, or an age such as 24h or 7d."
 
@@ -34,6 +34,16 @@ _TIME_HELP = "A date, an ISO time, or an age such as 24h or 7d."
 @click.option("--kind", multiple=True, help="Only this kind; may be repeated.")
 @click.option("--since", help=_TIME_HELP)
 @click.option("--until", help=_TIME_HELP)
+@click.option("--tag", multiple=True, help="Only what has this tag; may be repeated.")
+@click.option("--path", metavar="PREFIX", help="Only files whose path in the folder starts so.")
+@click.option(
+    "--where",
+    metavar="KEY=VALUE",
+    multiple=True,
+    help="Only notes with this property and events with this field; may be repeated.",
+)
+@click.option("--project", help="Only this project: a name, or a path in its repository.")
+@click.option("--author", help="Only what this author said or wrote.")
 @click.option(
     "--mode",
     type=click.Choice(["hybrid", "keyword", "vector"]),
@@ -50,6 +60,11 @@ def search(
     kind: tuple[str, ...],
     since: str | None,
     until: str | None,
+    tag: tuple[str, ...],
+    path: str | None,
+    where: tuple[str, ...],
+    project: str | None,
+    author: str | None,
     mode: Mode,
     rerank: bool,
     explain: bool,
@@ -71,6 +86,11 @@ def search(
             kind=kind,
             since=since,
             until=until,
+            tag=tag,
+            path=path,
+            where=where,
+            project=project,
+            author=author,
             rerank=rerank,
             explain=explain,
         )
@@ -89,16 +109,16 @@ def search(
         print("Nothing found.", file=sys.stderr)
 
 
-def _below_heading(hit: Item) -> str:
-    """Its text, without a heading that the title has just shown."""
-    first, _, rest = hit.text.partition("\n")
+def _below_heading(hit: Hit) -> str:
+    """Its excerpt, without a heading that the title has just shown."""
+    first, _, rest = hit.excerpt.partition("\n")
     is_shown = first.startswith("#") and hit.title.endswith(first.strip("# "))
-    return rest if is_shown and rest.strip() else hit.text
+    return rest if is_shown and rest.strip() else hit.excerpt
 
 
 def _excerpt(text: str, query: str, width: int = 280) -> str:
     """The stretch that holds most of the query's words."""
-    text = " ".join(text[:20_000].split())
+    text = " ".join(text.split())
     lower = text.lower()
     stems = {word.strip("\"'?,.")[:5] for word in query.lower().split() if len(word) > 3}
     starts = [0, *sorted(text.rfind(" ", 0, max(0, lower.find(stem) - 40)) + 1 for stem in stems)]

@@ -20,7 +20,9 @@ from pps_sync.cli.free_text import FreeTextCommand, TextCommand
 
 if TYPE_CHECKING:
     from pps_sync.formats.summaries import Summary
-    from pps_sync.layers.turns.turns import Turn, TurnPage
+    from pps_sync.layers.turns.turns import Turn, TurnHit, TurnPage
+
+_SHOWN_WHOLE = 1_000  # characters of a hit
 
 
 def print_turns(found: Sequence[Turn], as_json: bool = False) -> None:
@@ -65,7 +67,19 @@ def turns() -> None:
 def search(query: str, limit: int, ns: str, as_json: bool) -> None:
     """Find turns by keyword."""
     with open_memory() as memory:
-        print_turns(memory.turns.search(query, ns=ns, limit=limit), as_json)
+        hits = memory.turns.search(query, ns=ns, limit=limit)
+    print_turns(hits if as_json else [_cut_to_match(hit) for hit in hits], as_json)
+
+
+def _cut_to_match(hit: TurnHit) -> Turn:
+    from msgspec.structs import replace
+
+    text, part = hit.text.strip(), hit.excerpt.strip()
+    if len(text) < _SHOWN_WHOLE:
+        return hit
+    return replace(
+        hit, text="…" * (not text.startswith(part)) + part + "…" * (not text.endswith(part))
+    )
 
 
 @turns.command()

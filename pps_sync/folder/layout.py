@@ -116,6 +116,12 @@ def snapshot_path(project: str, device: str) -> str:
     return f"{PROJECTS_DIR}/{project}/learned/{device}.json"
 
 
+def project_at(path: str) -> str | None:
+    """The project whose folder holds this path, if one does."""
+    parts = path.split("/", 2)
+    return parts[1] if len(parts) == 3 and parts[0].lower() == PROJECTS_DIR else None
+
+
 def owner_of(path: str) -> str:
     """The namespace or project whose folder holds this path."""
     return path.split("/")[1]

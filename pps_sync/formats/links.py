@@ -100,6 +100,12 @@ def scalars(value: Any) -> Iterator[str]:
         yield str(value)
 
 
+def stated_project(meta: dict[str, Any]) -> str | None:
+    """The project that a note's header names, as plain text or as a `[[link]]`."""
+    named = scalars([value for key, value in meta.items() if key.lower() == "project"])
+    return next(named, "").strip("[] ") or None
+
+
 def plain_text(markdown: str) -> str:
     """The words that a reader sees, for embedding. Quick rather than exact."""
     for pattern, replacement in _CLEAN_UP:

@@ -11,7 +11,14 @@ from typing import Any
 
 from pps_sync.errors import InvalidInput
 from pps_sync.formats.front_matter import FrontMatter, split_front_matter
-from pps_sync.formats.links import Marks, find_marks, header_links, plain_text, scalars
+from pps_sync.formats.links import (
+    Marks,
+    find_marks,
+    header_links,
+    plain_text,
+    scalars,
+    stated_project,
+)
 from pps_sync.formats.passages import (
     MAX_HEADING_CHARS,
     Block,
@@ -81,6 +88,8 @@ def parse_note(
         own: dict[str, Any] = {"trail": list(passage.trail)}
         if passage is passages[0]:
             own["keywords"] = _keywords(stem, title, meta, fields["tags"])
+        if project := stated_project(meta):
+            own["project"] = project
         line = front.body_line + passage.line
         records.append(Record(passage_id, "passage", kind, ns, t, heading, passage.text, own, line))
     warnings = [

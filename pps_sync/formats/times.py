@@ -67,6 +67,14 @@ def local_day(t: int) -> str:
         return _utc(t).date().isoformat()
 
 
+def wall_clock(t: int) -> int:
+    """What this device's clocks show at `t`, as if that were a time in UTC."""
+    try:
+        return t + (_utc(t).astimezone().utcoffset() or timedelta()) // _MILLISECOND
+    except (OSError, OverflowError, ValueError):
+        return t
+
+
 def _utc(t: int) -> datetime:
     return _EPOCH + t * _MILLISECOND
 

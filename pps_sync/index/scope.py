@@ -3,7 +3,10 @@
 from typing import NamedTuple
 
 from pps_sync.formats.records import Record
-from pps_sync.formats.times import MAX_TIME, MIN_TIME
+from pps_sync.formats.times import MAX_TIME, MIN_TIME, wall_clock
+from pps_sync.index.catalog.reader import Catalog
+from pps_sync.index.catalog.rows import is_dated_by_day, project_key, project_of
+from pps_sync.index.filters import Filters, Selection, select
 
 
 class Scope(NamedTuple):
@@ -11,6 +14,10 @@ class Scope(NamedTuple):
     kinds: tuple[str, ...] = ()
     since: int | None = None  # both ends count; what has no time is outside any range
     until: int | None = None
+    project: str | None = None  # only this project's records
+    or_no_project: bool = False  # with `project`: also the records that have none
+    filters: Filters | None = None  # what no index can test; `resolved` turns it into the next
+    selection: Selection | None = None
 
     @property
     def is_timed(self) -> bool:
@@ -21,13 +28,38 @@ class Scope(NamedTuple):
         first = MIN_TIME if self.since is None else self.since
         return first, MAX_TIME if self.until is None else self.until
 
+    @property
+    def day_span(self) -> tuple[int, int]:
+        """The span for notes dated by a day alone, which is stored as midnight in UTC.
+
+        Such a note counts from midnight here, so that it lies in its day in any time zone.
+        """
+        first, last = self.span
+        return wall_clock(first), wall_clock(last)
+
+    @property
+    def projects(self) -> tuple[str | None, ...]:
+        """The values of the catalog's `project` that are wanted; empty if all are."""
+        if self.project is None:
+            return ()
+        return (project_key(self.project), *([None] if self.or_no_project else []))
+
+    def resolved(self, catalog: Catalog) -> "Scope":
+        """The scope with its filters looked up, as the indices and `admits` need it."""
+        if self.filters is None:
+            return self
+        return self._replace(filters=None, selection=select(catalog, self.filters, self.kinds))
+
     def admits(self, record: Record) -> bool:
         if self.ns is not None and record.ns not in (None, self.ns):
             return False
         if self.kinds and record.kind not in self.kinds:
             return False
-        if record.t is None:
+        if self.projects and project_key(project_of(record, record.original)) not in self.projects:
+            return False
+        if self.selection is not None and not self.selection.holds(record):
+            return False
+        if record.t is None or not self.is_timed:
             return not self.is_timed
-        return (self.since is None or record.t >= self.since) and (
-            self.until is None or record.t <= self.until
-        )
+        first, last = self.day_span if is_dated_by_day(record.family, record.t) else self.span
+        return first <= record.t <= last

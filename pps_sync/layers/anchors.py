@@ -12,6 +12,7 @@ from pps_sync.folder.layout import path_of
 from pps_sync.folder.names import check_namespace, slug
 from pps_sync.formats.anchors import Anchor, read_anchor, render_anchor
 from pps_sync.formats.times import local_day
+from pps_sync.index.ranking import Ranked
 from pps_sync.index.scope import Scope
 from pps_sync.store.paths import note_path
 from pps_sync.store.search import MAX_HITS
@@ -22,6 +23,7 @@ _MAX_LABEL = 10_000  # characters; keeps the header well within what is read as 
 
 class AnchorHit(Anchor, frozen=True):
     score: float
+    excerpt: str  # the part of it that matched
 
 
 class Resynced(msgspec.Struct, frozen=True):
@@ -71,17 +73,17 @@ class Anchors:
         scope, wanted = Scope(check_namespace(ns), ("anchor",)), limit
         while True:
             ranked = self._store.search.ranked(query, scope, wanted)
-            best: dict[str, tuple[str, float]] = {}
+            best: dict[str, Ranked] = {}
             for hit in ranked:
                 if hit.record.family == "passage":
-                    best.setdefault(_composed(hit.record.original), (hit.record.path, hit.score))
+                    best.setdefault(_composed(hit.record.original), hit)
             if len(best) >= limit or len(ranked) < wanted or wanted == MAX_HITS:
                 break
             wanted = min(wanted * 4, MAX_HITS)
         return [
-            AnchorHit(**asdict(read_anchor(document)), score=score)
-            for path, score in [*best.values()][:limit]
-            if (document := self._store.documents.at(path))
+            AnchorHit(**asdict(read_anchor(document)), score=hit.score, excerpt=hit.excerpt)
+            for hit in [*best.values()][:limit]
+            if (document := self._store.documents.at(hit.record.path))
         ]
 
     def delete(self, filename: str, *, ns: str = "personal") -> str:

@@ -64,6 +64,18 @@ class Census:
         held = (ns for kind, ns in self.shelves() if wanted is None or kind in wanted)
         return sorted({ns for ns in held if ns is not None})
 
+    def projects(self) -> list[str]:
+        """The projects that records belong to, in lower case. It takes one look-up for each."""
+
+        def answer(indices: Generation) -> list[str]:
+            step = "SELECT project FROM items WHERE project > ? ORDER BY project LIMIT 1"
+            names = [""]
+            while rows := indices.catalog.query(step, [names[-1]]):
+                names.append(rows[0][0])
+            return names[1:]
+
+        return self._engine.read(answer)
+
     def paths(self) -> list[str]:
         return [path for (path,) in self._engine.query("SELECT path FROM files")]
 

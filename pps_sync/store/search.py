@@ -1,6 +1,6 @@
 """Search over everything, and the expansion of one hit."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from functools import partial
 from typing import Any, Literal, get_args
@@ -12,12 +12,15 @@ from pps_sync.errors import InvalidInput, ModelUnavailable, NotFound
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import parse_time
+from pps_sync.index.catalog.rows import project_of
+from pps_sync.index.filters import Filters
 from pps_sync.index.generation import Generation
 from pps_sync.index.ranking import Meaning, Ranked, rank
 from pps_sync.index.scope import Scope
 
 Mode = Literal["hybrid", "keyword", "vector"]
 Moment = str | int | float | date
+Properties = Mapping[str, object] | str | Sequence[str]  # the texts are KEY=VALUE
 
 MAX_HITS = 10_000
 _WARMED = 4_000  # passages; about what the cache of analyses holds
@@ -39,6 +42,8 @@ class Item(msgspec.Struct, frozen=True):
 
 class Hit(Item, frozen=True, omit_defaults=True):
     score: float
+    excerpt: str  # the part of `text` that matched, under 1,000 characters
+    project: str | None
     explain: dict[str, float] | None = None  # the parts that add up to the score, on request
 
 
@@ -52,6 +57,24 @@ def _item_fields(r: Record) -> tuple[str, str, str | None, str, int, int | None,
     author = r.fields.get("author")
     title = r.title or (author if isinstance(author, str) else "")
     return r.id, r.kind, r.ns, r.path, r.line, r.t, title, r.text
+
+
+def _listed(given: str | Sequence[str] | None) -> tuple[str, ...]:
+    return tuple(map(scrub, [given] if isinstance(given, str) else given or ()))
+
+
+def _pairs(where: Properties | None) -> list[tuple[str, str]]:
+    if isinstance(where, Mapping):
+        parts = [(scrub(str(key)), "=", scrub(str(value))) for key, value in where.items()]
+    else:
+        parts = [text.partition("=") for text in _listed(where)]
+    for key, sign, value in parts:
+        if not (key.strip() and value.strip()) or not key.isprintable() or {'"', "\\"} & set(key):
+            raise InvalidInput(
+                f"cannot filter by {key + sign + value!r:.80}; give KEY=VALUE, such as status=open,"
+                " with no quote or backslash in the key"
+            )
+    return [(key.strip(), value) for key, _, value in parts]
 
 
 class Search:
@@ -68,10 +91,27 @@ class Search:
         now = self._engine.clock()
         return Scope(
             None if ns is None else scrub(ns),
-            tuple(map(scrub, [kind] if isinstance(kind, str) else kind or ())),
+            _listed(kind),
             None if since is None else parse_time(since, now_ms=now),
             None if until is None else parse_time(until, now_ms=now, end=True),
         )
+
+    def filters(
+        self,
+        tag: str | Sequence[str] | None,
+        path: str | None,
+        where: Properties | None,
+        author: str | None,
+    ) -> Filters | None:
+        """What a user asked to filter by; None if nothing."""
+        if not all(name.strip("#/ ") for name in _listed(tag)):
+            raise InvalidInput("a tag is blank; give one such as recipes, or leave it out")
+        start = scrub(path or "").replace("\\", "/")
+        root = self._engine.folder.root.as_posix()
+        start = f"{start}/".removeprefix(f"{root}/")[:-1].removeprefix("./").lstrip("/")
+        pairs = _pairs(where) + _pairs({"author": author} if author else None)
+        filters = Filters(_listed(tag), "" if start == "." else start, tuple(pairs))
+        return filters if any(filters) else None
 
     def ranked(
         self, query: str, scope: Scope, limit: int, mode: Mode = "hybrid", *, may_embed: bool = True
@@ -84,10 +124,11 @@ class Search:
         text = scrub(query[:_MAX_QUERY]).strip()
 
         def answer(indices: Generation) -> list[Ranked]:
-            asked = partial(rank, indices, text, scope, limit, self._engine.clock())
+            within = scope.resolved(indices.catalog)
+            asked = partial(rank, indices, text, within, limit, self._engine.clock())
             search = partial(asked, by_keyword=mode != "vector", by_context=mode == "hybrid")
             try:
-                meaning = None if mode == "keyword" else self._meaning(indices, scope, may_embed)
+                meaning = None if mode == "keyword" else self._meaning(indices, within, may_embed)
                 return search(meaning=meaning)
             except ModelUnavailable as error:
                 if mode == "vector":
@@ -140,6 +181,8 @@ class Search:
             Hit(
                 *_item_fields(hit.record),
                 hit.score,
+                hit.excerpt,
+                project_of(hit.record, hit.record.original),
                 {name: round(part, 4) for name, part in hit.signals.items()} if explain else None,
             )
             for hit in ranked

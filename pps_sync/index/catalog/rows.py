@@ -1,12 +1,15 @@
 """Converts records to catalog rows and back, and derives the keys that are stored with them."""
 
+import unicodedata
 from typing import Any
 
 import msgspec
 from xxhash import xxh3_64_intdigest
 
 from pps_sync.errors import IndexDamaged
+from pps_sync.folder.layout import project_at
 from pps_sync.formats.kinds import SYMBOL, kind_of
+from pps_sync.formats.links import stated_project
 from pps_sync.formats.pieces import count_pieces, pieces_of
 from pps_sync.formats.records import Record
 
@@ -14,7 +17,7 @@ Row = tuple[Any, ...]
 
 STORED = (
     "file, line, key, id, family, kind, ns, t, title, text, fields, checksum,"
-    " vector_key, thread, target, pieces, anonymous"
+    " vector_key, thread, target, pieces, project, anonymous"
 )
 SLOTS = ", ".join("?" * len(STORED.split(",")))
 LINE, KEY, CHECKSUM = 1, 2, 11  # positions in STORED
@@ -84,7 +87,27 @@ def thread_of(record: Record) -> int | None:
     return key_of(f"{record.ns}\0{session}")
 
 
-def to_row(file: int, r: Record) -> Row:
+def project_of(record: Record, original: str) -> str | None:
+    """The project in whose folder its file, `original`, lies; else the one that it names."""
+    if record.family in ("document", "passage") and (owner := project_at(original)):
+        return owner
+    if record.family == "document":
+        return stated_project(record.fields.get("meta", {}))
+    named = record.fields.get("project")
+    return (named.strip() or None) if isinstance(named, str) else None
+
+
+def project_key(name: str | None) -> str | None:
+    """A project's name as the indices hold it: the same however its letters are typed."""
+    return name and unicodedata.normalize("NFC", name.casefold())
+
+
+def is_dated_by_day(family: str, t: int) -> bool:
+    """Whether this is a note with a date and no hour. Its day is the same in every time zone."""
+    return family in ("document", "passage") and t % _DAY_MS == 0
+
+
+def to_row(file: int, original: str, r: Record) -> Row:
     fields = _encode(r.fields).decode()
     target = r.fields.get("target") if r.kind in ("forget", "restore") else None
     return (
@@ -104,6 +127,7 @@ def to_row(file: int, r: Record) -> Row:
         thread_of(r),
         key_of(target) if isinstance(target, str) else None,
         1 if r.family == "passage" else count_pieces(r.text),
+        project_key(project_of(r, original)),
         int(r.anonymous),
     )
 

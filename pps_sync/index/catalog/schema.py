@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pps_sync.errors import IndexDamaged, InvalidInput, PpsError
 
-VERSION = 6
+VERSION = 7
 
 _TABLES = """
 PRAGMA page_size = 8192;
@@ -37,11 +37,13 @@ CREATE TABLE records (
     file INTEGER, line INTEGER, key INTEGER, family TEXT, kind TEXT, ns TEXT, t INTEGER,
     checksum INTEGER, vector_key INTEGER, thread INTEGER, target INTEGER, anonymous INTEGER,
     pieces INTEGER,                     -- how many vectors it has, from `vector_key` up
+    project TEXT,                       -- in lower case
     id TEXT, title TEXT, fields TEXT, text TEXT
 );
 CREATE INDEX records_by_key ON records (key);
 CREATE INDEX records_by_file ON records (file, line);
 CREATE INDEX records_by_kind ON records (kind, ns, t);
+CREATE INDEX records_by_project ON records (project, t) WHERE project IS NOT NULL;
 CREATE INDEX events_by_time ON records (t) WHERE family = 'event';
 CREATE INDEX documents_by_kind ON records (kind, ns) WHERE family = 'document';
 CREATE INDEX turns_by_thread ON records (thread, t, line) WHERE thread IS NOT NULL;

@@ -92,7 +92,7 @@ class _Rehearsal:
             old[checksum].append(row)
         file = self._file(path, update.state.original)
         for record in update.parsed.records:
-            new = to_row(file, record)
+            new = to_row(file, update.state.original or path, record)
             if old[new[CHECKSUM]]:
                 old[new[CHECKSUM]].pop()  # reuse the committed row and its vector
             else:

@@ -105,12 +105,13 @@ class Batch:
         db.execute(_SAVE_FILE, update.state)
         (file,) = db.execute("SELECT id FROM files WHERE path = ?", [update.state.path]).fetchone()
         parsed = update.parsed
-        differs = parsed is not None and self._replace(file, update.from_line, parsed)
+        original = update.state.original or update.state.path
+        differs = parsed is not None and self._replace(file, original, update.from_line, parsed)
         if update.gone:
             db.execute("DELETE FROM files WHERE id = ?", [file])
         return differs
 
-    def _replace(self, file: int, from_line: int, parsed: Parsed) -> bool:
+    def _replace(self, file: int, original: str, from_line: int, parsed: Parsed) -> bool:
         db = self._db
         old: dict[int, list[Row]] = defaultdict(list)
         for checksum, *rest in db.execute(
@@ -119,7 +120,7 @@ class Batch:
             [file, from_line],
         ):
             old[checksum].append(tuple(rest))
-        new = [to_row(file, record) for record in parsed.records]
+        new = [to_row(file, original, record) for record in parsed.records]
         if old:
             new = [row for row in new if not self._keep(row, old)]
             self._delete([row for rows in old.values() for row, _, _ in rows])

@@ -20,7 +20,7 @@ from pps_sync.errors import IndexDamaged, PpsError
 from pps_sync.formats.kinds import SYMBOL
 from pps_sync.index.catalog.learned import IS_SYMBOL, answering
 from pps_sync.index.catalog.reader import Catalog, Position
-from pps_sync.index.catalog.rows import Row, key_of
+from pps_sync.index.catalog.rows import Row, is_dated_by_day, key_of
 from pps_sync.index.keywords.analysis import KeywordQuery, new_analyzer, prepare
 from pps_sync.index.keywords.verify import verify_segments
 from pps_sync.index.scope import Scope
@@ -34,6 +34,7 @@ _DAMAGE = re.compile(
     re.IGNORECASE,
 )
 _NO_NAMESPACE = "/"
+_NO_PROJECT = 0
 _CODE, _CODE_OWNER = "code", "/code"
 _POSITION_ROW = 0  # a document of its own holds the position, so that both commit together
 _COMMON = 10_000  # records that hold a term
@@ -41,7 +42,7 @@ _POSTINGS_READ = 60_000  # by a filtered search, before commoner terms only add 
 _MOST_TIED = 4_000
 
 _LIVE = """
-    SELECT row, key, kind, ns, t, title, text,
+    SELECT row, key, family, kind, ns, project, t, title, text,
            coalesce(json_extract(fields, '$.author'), json_extract(fields, '$.keywords'))
     FROM records WHERE live AND
 """
@@ -58,6 +59,8 @@ def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     builder.add_integer_field("row", indexed=True, fast=True)
     builder.add_integer_field("t", fast=True)
+    builder.add_integer_field("day", fast=True)  # in place of `t`, for a note dated by day
+    builder.add_integer_field("project", indexed=True)
     builder.add_integer_field("key", fast=True)
     builder.add_text_field("ns", tokenizer_name="raw", index_option="basic")
     builder.add_text_field("kind", tokenizer_name="raw", index_option="basic")
@@ -191,15 +194,16 @@ class Keywords:
     @staticmethod
     def _add(writer: tantivy.IndexWriter, rows: list[Row], field: str = "text") -> None:
         no_namespace = _CODE_OWNER if field == _CODE else _NO_NAMESPACE
-        for row, key, kind, ns, t, title, text, extra in rows:
+        for row, key, family, kind, ns, project, t, title, text, extra in rows:
             document = Document()
             document.add_integer("row", row)
             document.add_integer("key", key)
+            document.add_integer("project", _project_code(project))
             document.add_text("kind", kind)
             document.add_text("ns", no_namespace if ns is None else ns)
             document.add_text(field, prepare(keyword_text(title, text, extra)))
             if t is not None:
-                document.add_integer("t", t)
+                document.add_integer("day" if is_dated_by_day(family, t) else "t", t)
             writer.add_document(document)
 
     def count(self, term: str | None, ns: str | None) -> int:
@@ -278,7 +282,8 @@ class Keywords:
                 hits = searcher.search(whole, max(_MOST_TIED, 2 * limit), count=False).hits
             addresses = [address for _, address in hits]
             rows = searcher.fast_field_values("row", addresses)
-            times = searcher.fast_field_values("t", addresses)
+            moments, days = (searcher.fast_field_values(name, addresses) for name in ("t", "day"))
+            times = [t or day for t, day in zip(moments, days, strict=True)]
             keys = searcher.fast_field_values("key", addresses)
         # tantivy breaks ties by arrival order, which differs between devices; we take the newest.
         order = sorted(range(len(hits)), key=lambda i: (-hits[i][0], -(times[i] or 0), keys[i]))
@@ -300,11 +305,19 @@ class Keywords:
         if scope.kinds:
             filters.append(self._any_of("kind", scope.kinds))
         if scope.is_timed:
-            span = Query.range_query(self._schema, "t", FieldType.Integer, scope.since, scope.until)
-            filters.append(_unscored(span))
+            spans = [
+                (Occur.Should, Query.range_query(self._schema, field, FieldType.Integer, *span))
+                for field, span in (("t", scope.span), ("day", scope.day_span))
+            ]
+            filters.append(_unscored(Query.boolean_query(spans)))
+        if scope.projects:
+            filters.append(self._any_of("project", map(_project_code, scope.projects)))
+        if scope.selection is not None:
+            chosen = Query.term_set_query(self._schema, "row", scope.selection.rows)
+            filters.append(_unscored(chosen))
         return filters
 
-    def _any_of(self, field: str, values: tuple[str, ...]) -> tuple[Occur, Query]:
+    def _any_of(self, field: str, values: Iterable[str | int]) -> tuple[Occur, Query]:
         options = [(Occur.Should, self._term(field, value)) for value in values]
         return _unscored(Query.boolean_query(options))
 
@@ -318,6 +331,10 @@ def _symbols(catalog: Catalog, path: str, changed: list[int], after: int, last: 
     if not (after and changed):
         return new
     return new + catalog.query(f"{own} AND row IN {_LISTED}", [path, str(changed)])
+
+
+def _project_code(project: str | None) -> int:
+    return _NO_PROJECT if project is None else key_of(project)
 
 
 def _unscored(query: Query) -> tuple[Occur, Query]:

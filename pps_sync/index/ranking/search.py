@@ -28,6 +28,7 @@ class Ranked(NamedTuple):
     score: float
     signals: dict[str, float]
     strength: float  # 0 to 1, not relative to the other hits as the score is
+    excerpt: str  # the part of its text that matched
 
 
 def rank(
@@ -72,7 +73,13 @@ def rank(
     scored.sort(key=lambda c: (-round(sum(c.signals.values()), 4), -(c.record.t or 0), c.record.id))
     whole = sum(weights.values()) or 1.0
     return [
-        Ranked(c.record, round(sum(c.signals.values()), 4), c.signals, _strength(c, whole))
+        Ranked(
+            c.record,
+            round(sum(c.signals.values()), 4),
+            c.signals,
+            _strength(c, whole),
+            c.record.text[:999],
+        )
         for c in scored[:limit]
     ]
 

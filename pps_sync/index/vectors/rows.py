@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from pps_sync.formats.times import DAY_MS
 from pps_sync.index.catalog.reader import Catalog, Position
 from pps_sync.index.catalog.rows import Row, key_of
 from pps_sync.index.scope import Scope
@@ -14,14 +15,15 @@ from pps_sync.index.vectors.checksummed import find_sealed, is_intact, save_seal
 from pps_sync.index.vectors.file import Integers
 
 NO_TIME = np.iinfo(np.int64).min + 1
-_ROW, _KEY, _TIME, _NS, _KIND, _RANK = range(6)
+_COLUMNS = 7
+_ROW, _KEY, _TIME, _NS, _KIND, _PROJECT, _RANK = range(_COLUMNS)
 _PASSAGE, _OTHER, _RAW = range(3)  # the order in which vectors are made; only _RAW is bounded
 _SAVED_AFTER = 2_000  # rows read from the catalog; below this, reading them again is as quick
 _RELOADED_AFTER = 50_000
 
 _IS_RAW = "family IN ('event', 'transcript') AND kind != 'triplet'"
 _SELECT = f"""
-    SELECT pieces, row, vector_key, coalesce(t, {NO_TIME}), ns, kind,
+    SELECT pieces, row, vector_key, coalesce(t, {NO_TIME}), ns, kind, project,
            CASE WHEN {_IS_RAW} THEN {_RAW} WHEN family = 'passage' THEN {_PASSAGE} ELSE {_OTHER} END
     FROM records WHERE live AND vector_key IS NOT NULL AND (t >= ?1 OR NOT ({_IS_RAW})) AND
 """
@@ -37,7 +39,7 @@ class VectorRows:
 
     def __init__(self, directory: Path, bound: int) -> None:
         self._directory, self._bound = directory, bound
-        self._table: Integers = np.zeros((6, 0), np.int64)
+        self._table: Integers = np.zeros((_COLUMNS, 0), np.int64)
         self._position: Position | None = None
         self._floor = NO_TIME  # raw events before this are not even listed
         self._unsaved = 0
@@ -67,9 +69,16 @@ class VectorRows:
         if scope.kinds:
             mask &= np.isin(self._table[_KIND], [_code(kind) for kind in scope.kinds])
         if scope.is_timed:
-            mask &= self.times >= (NO_TIME + 1 if scope.since is None else scope.since)
-        if scope.until is not None:
-            mask &= self.times <= scope.until
+            times, (first, last), (first_day, last_day) = self.times, scope.span, scope.day_span
+            mask &= np.where(
+                (self._table[_RANK] == _PASSAGE) & (times % DAY_MS == 0),  # dated by day
+                (times >= first_day) & (times <= last_day),
+                (times >= first) & (times <= last),
+            )
+        if scope.projects:
+            mask &= np.isin(self._table[_PROJECT], [_code(name) for name in scope.projects])
+        if scope.selection is not None:
+            mask &= np.isin(self.rows, scope.selection.rows)
         return mask
 
     def follow(self, catalog: Catalog) -> bool:
@@ -136,7 +145,7 @@ class VectorRows:
             self.wanted = ~raw | (self.times >= np.partition(times, -self._bound)[-self._bound])
 
     def _save(self, position: Position) -> None:
-        lead = np.array([[*position, self._floor, self._bound, 0, 0]], np.int64).T
+        lead = np.array([[*position, self._floor, self._bound, 0, 0, 0]], np.int64).T
         with suppress(OSError):  # only a short cut for the next process
             save_sealed(self._directory, "rows", np.concatenate([lead, self._table], 1).tofile)
         self._unsaved = 0
@@ -146,7 +155,7 @@ class VectorRows:
         if path is None or not is_intact(path):
             return None
         try:
-            saved = np.fromfile(path, np.int64).reshape(6, -1)
+            saved = np.fromfile(path, np.int64).reshape(_COLUMNS, -1)
         except OSError:
             return None
         row, seq, self._floor, bound = saved[:4, 0].tolist()
@@ -156,8 +165,8 @@ class VectorRows:
 
 def _as_table(rows: list[Row]) -> Integers:
     coded = [
-        (row, key + piece, t, _code(ns), _code(kind), rank)
-        for pieces, row, key, t, ns, kind, rank in rows
+        (row, key + piece, t, _code(ns), _code(kind), _code(project), rank)
+        for pieces, row, key, t, ns, kind, project, rank in rows
         for piece in range(pieces)
     ]
-    return np.ascontiguousarray(np.array(coded, np.int64).reshape(-1, 6).T)
+    return np.ascontiguousarray(np.array(coded, np.int64).reshape(-1, _COLUMNS).T)

@@ -30,6 +30,7 @@ class Turn(msgspec.Struct, frozen=True):
 
 class TurnHit(Turn, frozen=True):
     score: float
+    excerpt: str  # the part of `text` that matched
 
 
 class TurnPage(msgspec.Struct, frozen=True):
@@ -111,7 +112,9 @@ class Turns:
         search = self._store.search
         scope = search.scope(check_namespace(ns), "message")
         return [
-            TurnHit(**msgspec.structs.asdict(as_turn(hit.record)), score=hit.score)
+            TurnHit(
+                **msgspec.structs.asdict(as_turn(hit.record)), score=hit.score, excerpt=hit.excerpt
+            )
             for hit in search.ranked(query, scope, limit, "keyword")
         ]
 

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from pps_sync.mcp.tool import Context, Limit, Offset, page, page_ahead, tool
-from pps_sync.mcp.tools.knowledge import date_of
+from pps_sync.mcp.tools.knowledge import date_of, excerpt_if_long
 
 if TYPE_CHECKING:
     from pps_sync.formats.anchors import Anchor
@@ -33,6 +33,7 @@ def anchor_search(c: Context, query: str, limit: Limit = 10, offset: Offset = 0)
         "results",
         lambda count: c.memory.anchors.search(query, limit=count, ns=c.ns),
         lambda hit: {
+            **excerpt_if_long(hit.content, hit.excerpt),
             "content": hit.content,
             "source": hit.filename,
             "relevance_score": round(hit.score, 4),

@@ -10,14 +10,21 @@ from pps_sync.formats.times import iso, stored_time
 from pps_sync.mcp.tool import Context, Limit, Offset, page, page_ahead, tool
 
 if TYPE_CHECKING:
-    from pps_sync.store.search import Item
+    from pps_sync.store.search import Hit, Item
 
 _PAGE_CHARACTERS = 12_000
 _EXCERPT_CHARACTERS = 1_000
+_OPENING_CHARACTERS = 100
+_MOST_LISTED = 100
 
 
 def date_of(t: int | None) -> str | None:
     return None if t is None or stored_time(t) is None else iso(t)
+
+
+def excerpt_if_long(text: str, excerpt: str) -> dict[str, str]:
+    """A short text is its own excerpt, and saying it twice would waste the agent's context."""
+    return {"excerpt": excerpt} if len(text) > _EXCERPT_CHARACTERS else {}
 
 
 def _brief(item: "Item", longest: int = _EXCERPT_CHARACTERS) -> dict[str, Any]:
@@ -33,7 +40,11 @@ def _brief(item: "Item", longest: int = _EXCERPT_CHARACTERS) -> dict[str, Any]:
     return {key: value for key, value in brief.items() if value}
 
 
-_MOST_LISTED = 100
+def _hit_row(hit: "Hit") -> dict[str, Any]:
+    """A short hit is given whole, and a long one as its first words and the part that matched."""
+    excerpt = excerpt_if_long(hit.text, hit.excerpt)
+    brief = _brief(hit, _OPENING_CHARACTERS) if excerpt else _brief(hit)
+    return brief | excerpt | {"project": hit.project}
 
 
 @tool(read_only=True)
@@ -46,15 +57,31 @@ def search(
     until: str | None = None,
     mode: Literal["hybrid", "keyword", "vector"] = "hybrid",
     offset: Offset = 0,
+    tag: str | None = None,
+    path: str | None = None,
+    where: Annotated[str | None, Meta(description="KEY=VALUE")] = None,
+    project: str | None = None,
+    author: str | None = None,
 ) -> object:
     """Search all memory; kind may be note, message, fact, anchor, crystal, journal and so on."""
 
-    def best(count: int) -> Sequence["Item"]:
+    def best(count: int) -> Sequence["Hit"]:
         return c.memory.search(
-            query, count, c.ns, mode, kind=kind or None, since=since, until=until
+            query,
+            count,
+            c.ns,
+            mode,
+            kind=kind or None,
+            since=since,
+            until=until,
+            tag=tag or None,
+            path=path,
+            where=where or None,
+            project=project or None,
+            author=author,
         )
 
-    return page_ahead("results", best, _brief, limit, offset)
+    return page_ahead("results", best, _hit_row, limit, offset)
 
 
 @tool(read_only=True)

@@ -6,10 +6,11 @@ from msgspec import Meta
 
 from pps_sync.formats.times import iso
 from pps_sync.mcp.tool import MAX_ROWS, Context, Limit, Offset, page, page_ahead, tool
+from pps_sync.mcp.tools.knowledge import excerpt_if_long
 from pps_sync.mcp.tools.summaries import message_row, optional_time, summary_row
 
 if TYPE_CHECKING:
-    from pps_sync.layers.turns.turns import Turn
+    from pps_sync.layers.turns.turns import Turn, TurnHit
 
 _MAX_SUMMARIES = 10
 
@@ -17,6 +18,11 @@ _MAX_SUMMARIES = 10
 def _turn_row(turn: "Turn") -> dict[str, Any]:
     about = {"id": turn.id, "timestamp": iso(turn.t), "channel": turn.channel}
     return about | {"author": turn.author, "content": turn.text}
+
+
+def _hit_row(hit: "TurnHit") -> dict[str, Any]:
+    found = {"source": f"{hit.channel}:{hit.id}", "relevance_score": hit.score}
+    return excerpt_if_long(hit.text, hit.excerpt) | _turn_row(hit) | found
 
 
 def _page_from_newest(
@@ -51,7 +57,7 @@ def raw_search(c: Context, query: str, limit: Limit = 20, offset: Offset = 0) ->
     return page_ahead(
         "results",
         lambda count: c.memory.turns.search(query, ns=c.ns, limit=count),
-        lambda t: _turn_row(t) | {"source": f"{t.channel}:{t.id}", "relevance_score": t.score},
+        _hit_row,
         limit,
         offset,
     )

@@ -9,7 +9,7 @@ from pps_sync.folder.layout import is_note
 from pps_sync.formats.links import plain_text
 from pps_sync.formats.times import MAX_TIME, MIN_TIME
 from pps_sync.memory import Memory
-from pps_sync.store.search import Item, Mode
+from pps_sync.store.search import Hit, Item, Mode
 from pps_sync.views.browsing import Entry
 from pps_sync.web.excerpts import Marker
 
@@ -77,7 +77,7 @@ def graph(
 
 def row(item: Item | Entry, marker: Marker) -> dict[str, Any]:
     """One line of a list. A note is opened by its path, which outlives an edit as no id does."""
-    title, text = item.title, item.text[:_EXCERPTED]
+    title, text = item.title, item.excerpt if isinstance(item, Hit) else item.text[:_EXCERPTED]
     if is_note(item.path):
         plain = plain_text(_OPENING_HEADING.sub("", text)) or plain_text(text) or text
         text = re.sub(r" (?=[.,;](?:\s|$))", "", _LIST_MARK.sub("", plain))

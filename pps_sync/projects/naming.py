@@ -1,0 +1,34 @@
+"""Which project a search is to keep to. Any record may name one, learned or not."""
+
+import os
+from pathlib import Path
+
+from pps_sync.errors import InvalidInput
+from pps_sync.formats.text import scrub
+from pps_sync.index.catalog.rows import project_key
+from pps_sync.projects.identity import JOINER
+from pps_sync.projects.lookup import Lookup
+from pps_sync.projects.snapshots import Snapshots
+from pps_sync.store.store import Store
+
+
+def project_meant(store: Store, given: str | Path) -> str:
+    """The project with this name, with this ending of a name, or whose repository has this path.
+
+    A name that no record has is given back, and a search for it finds nothing.
+    """
+    name = project_key(scrub(str(given)).strip())
+    if not name:
+        raise InvalidInput("the project's name is blank; give one, or leave it out")
+    if isinstance(given, str):
+        names, joined = store.census.projects(), name.replace("/", JOINER)
+        if exact := [known for known in (name, joined) if known in names]:
+            return exact[0]
+        ending = [known for known in names if known.endswith(JOINER + joined)]
+        if len(ending) > 1:
+            raise InvalidInput(f"{given!r:.80} may be {' or '.join(ending)}; give the whole name")
+        if ending:
+            return ending[0]
+        if not ({"/", "\\"} & set(given) or os.path.exists(os.path.expanduser(given))):
+            return name
+    return Lookup(Snapshots(store)).find(Path(given), create=True, or_only=False)
