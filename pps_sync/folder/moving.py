@@ -52,7 +52,7 @@ def adopt_former(home: Home, folder: Folder, moved_from: Path | None) -> None:
 
     Merely opening a folder does not: it may be a restored backup that is about to be deleted.
     """
-    with folder.reporting("move this device's state to"):
+    with folder.reporting_home():
         _note_place(folder, _Place(os.fsencode(folder.root), _marker_of(folder.root)))
         if moved_from is not None and moved_from != folder.root:
             _follow(home, Folder(moved_from, home.state_dir(moved_from), home.device), folder)
@@ -136,6 +136,8 @@ def _follow(home: Home, former: Folder, folder: Folder) -> None:
         for source, target in ((old.purged, new.purged), (old.taken_over, new.taken_over)):
             if names := read_names(source):
                 write_names(target, names | read_names(target))
+        if old.history.exists():  # it has not seen the purges that were done at the new path
+            new.purges_cleaned.unlink(missing_ok=True)
         join_histories(old.history, new.history)
         # The flags stay, so that nothing is written into an empty directory at the old path.
         staying = (old.place, old.saw_marker, old.saw_files, old.history)

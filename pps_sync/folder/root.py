@@ -159,6 +159,17 @@ class Folder:
         except UnicodeEncodeError:
             raise InvalidInput(f"{rel!r} cannot be a file name here; choose another") from None
 
+    @contextmanager
+    def reporting_home(self) -> Iterator[None]:
+        """As `reporting`, for what the device's home keeps about this folder."""
+        try:
+            yield
+        except OSError as error:
+            raise FolderUnavailable(
+                f"cannot write to {self.state.directory} ({error.strerror or error}); "
+                "check its permissions and the free space, then try again"
+            ) from error
+
     def _changing(self) -> AbstractContextManager[object]:
         """Checking a file and changing it are one step among this device's processes."""
         return self.state.lock("write")

@@ -11,7 +11,7 @@ from pps_sync.folder.names import is_namespace, namespace_or_default
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import decode_text, encode_like
 from pps_sync.home.name_lists import read_names, write_names
-from pps_sync.upkeep import purge_home
+from pps_sync.upkeep import purge_home, recovery
 from pps_sync.upkeep.provenance import (
     OFFLINE_WRITER,
     STATEMENTS,
@@ -33,7 +33,8 @@ _LATE_STATEMENTS = 1_000
 
 def apply(store: "Store", plan: "Plan", remake: Callable[[list[str]], None]) -> None:
     """The request comes before any cut, so that upkeep finishes a purge that was interrupted."""
-    with store.state.lock("upkeep"):
+    with store.folder.reporting_home(), store.state.lock("upkeep"):
+        recovery.recover(store, only_accidents=True)  # rewriting a log would hide its rollback
         store.files.reconcile(_derived_files(plan))  # reflection may have saved one meanwhile
         traces = purge_home.keep_traces(store, plan.traces)
         requested = targets_of(standing(store))

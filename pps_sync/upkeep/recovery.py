@@ -12,6 +12,7 @@ from pps_sync.folder.layout import LOG_DIR
 from pps_sync.folder.log.local_copy import local_copies
 from pps_sync.formats.events import as_written, parse_log
 from pps_sync.formats.records import Record
+from pps_sync.upkeep.purge_requests import standing, targets_of
 
 if TYPE_CHECKING:
     from pps_sync.store.store import Store
@@ -46,7 +47,7 @@ def _missing(store: "Store", only_accidents: bool) -> list[dict[str, Any]]:
     if not wanted:
         return []
     store.files.reconcile([LOG_DIR])
-    skipped = store.events.in_files(wanted) | store.events.purged_ids()
+    skipped = store.events.in_files(wanted) | store.events.purged_ids() | targets_of(standing(store))
     return [as_written(record) for id, record in wanted.items() if id not in skipped]
 
 

@@ -14,11 +14,14 @@ class Upkeep(msgspec.Struct, frozen=True):
 
 def run_upkeep(store: Store) -> Upkeep:
     if store.folder.absence() or store.folder.format_problem():
-        purge_home.clean_home(store)
+        with store.folder.reporting_home():
+            purge_home.clean_home(store)
         return Upkeep()
-    with store.state.lock("upkeep"):
+    with store.folder.reporting_home(), store.state.lock("upkeep"):
         store.files.catch_up()
         if store.census.is_partial():
             store.files.reconcile()
-        purged = purging.carry_out(store)  # first, so that nothing purged is copied again
-        return Upkeep(rescue.adopt(store), recovery.recover(store, only_accidents=True), purged)
+        # A purge rewrites logs, after which a rolled-back one would look like a person's edit.
+        recovered = recovery.recover(store, only_accidents=True)
+        purged = purging.carry_out(store)  # before adopting, so that nothing purged is copied
+        return Upkeep(rescue.adopt(store), recovered, purged)

@@ -1,6 +1,7 @@
-"""Recovery beside a writer, or beside another recovery, writes no line twice."""
+"""Recovery beside a writer, a purge or another recovery loses no line and doubles none."""
 
 import errno
+import shutil
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import nullcontext
 
@@ -57,3 +58,20 @@ def test_two_recoveries_at_once_write_a_lost_line_once(folder, home, monkeypatch
         with ThreadPoolExecutor(1) as pool:
             assert one.log.recover() + rivals[0].result() == 1
     assert lines_with(b"mislaid", folder) == 1
+
+
+@pytest.mark.parametrize("is_asked_elsewhere", [False, True])
+def test_a_purge_does_not_hide_that_a_log_was_rolled_back(
+    folder, home, tmp_path, is_asked_elsewhere
+):
+    with Memory(folder, home=home) as memory:
+        secret = memory.log.add("the code is plum42otter")
+        log = next(folder.glob("memory/log/*.jsonl"))
+        backup = shutil.copy2(log, tmp_path)
+        memory.log.add("mislaid")
+        shutil.copy2(backup, log)
+    with Memory(folder, home=tmp_path / "other" if is_asked_elsewhere else home) as asker:
+        asker.forget(secret["id"], purge=True)
+    with Memory(folder, home=home) as memory:
+        memory.upkeep()
+    assert (lines_with(b"mislaid", folder), lines_with(b"plum42otter", folder)) == (1, 0)

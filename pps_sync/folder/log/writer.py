@@ -84,14 +84,8 @@ class LogWriter:
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        try:
-            with self._folder.state.lock("log"):
-                yield
-        except OSError as error:
-            raise FolderUnavailable(
-                f"cannot write to {self._folder.state.directory} ({error.strerror or error}); "
-                "check its permissions and the free space, then try again"
-            ) from error
+        with self._folder.reporting_home(), self._folder.state.lock("log"):
+            yield
 
     def _complete(self, event: Event, stamps: Stamps, verbatim: bool) -> Event:
         complete: Event = {"t": None, "kind": DEFAULT_KIND, "ns": DEFAULT_NAMESPACE, "text": ""}
