@@ -47,7 +47,9 @@ def _missing(store: "Store", only_accidents: bool) -> list[dict[str, Any]]:
     if not wanted:
         return []
     store.files.reconcile([LOG_DIR])
-    skipped = store.events.in_files(wanted) | store.events.purged_ids() | targets_of(standing(store))
+    skipped = (
+        store.events.in_files(wanted) | store.events.purged_ids() | targets_of(standing(store))
+    )
     return [as_written(record) for id, record in wanted.items() if id not in skipped]
 
 

@@ -94,7 +94,7 @@ class Batch:
         self._delete([row for row, *_ in found])
         self._insert(
             [
-                to_row(file, Record(id, family, kind, ns, t, "", "", {}, line))
+                to_row(file, "", Record(id, family, kind, ns, t, "", "", {}, line))
                 for _, file, line, id, family, kind, ns, t in found
             ]
         )
