@@ -9,8 +9,11 @@ from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from typing import Any
 
+from msgspec.structs import replace
+
 from pps_sync.errors import InvalidInput
 from pps_sync.formats.front_matter import FrontMatter, split_front_matter
+from pps_sync.formats.git_markers import blanked, first_marker
 from pps_sync.formats.links import (
     Marks,
     find_marks,
@@ -32,7 +35,6 @@ from pps_sync.formats.text import MAX_NOTE_BYTES, decode_text, scrub
 
 _DAY = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
 _DATE_LINE = re.compile(r"^[-*_> ]{0,6}date[*_]{0,2}:[*_ \t]*(.+)", re.IGNORECASE | re.MULTILINE)
-_MARKER = re.compile(r"^(?:<{7}(?= |$)|={7}$|>{7}(?= |$)| {0,3}(?:```|~~~))", re.MULTILINE)
 _HAS_MARKERS = "git left conflict markers here; keep the text you want and delete the markers"
 _DATE_LINES = 12
 _WRITTEN_DATES = ("%Y/%m/%d", "%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y")
@@ -72,11 +74,15 @@ def parse_note(
     title = _title(meta, front.body, blocks) or stem
     t = _date(meta, front.body, stem)
     fields = _document_fields(text, front, meta, blocks, marks)
-    if markers := _conflict_markers(text):
+    if markers := first_marker(text):
         fields["conflict_markers"] = markers
     records = [Record(document_id(path), "document", kind, ns, t, title, text, fields)]
 
-    passages = list(cut_passages(front.body, blocks, fits))
+    body = front.body
+    if markers:
+        body = blanked(body)
+        blocks = (plain_blocks if identity.lower().endswith(".txt") else markdown_blocks)(body)
+    passages = list(cut_passages(body, blocks, fits))
     if not passages and front.meta:
         passages = _header_passage(text, front, fits)
     occurrences: Counter[tuple[str, ...]] = Counter()
@@ -100,24 +106,17 @@ def parse_note(
     return Parsed(records, [Problem(path, at, warning) for at, warning in warnings if warning])
 
 
+def with_text(file: Record, text: str) -> Record:
+    """A note's document as it would read with this text."""
+    parsed = parse_note(
+        text.encode(), path=file.path, original=file.original, kind=file.kind, ns=file.ns
+    )
+    read = parsed.records[0] if parsed.records else file
+    return replace(file, t=read.t, title=read.title, text=text, fields=file.fields | read.fields)
+
+
 def document_id(path: str) -> str:
     return "d" + _digest(unicodedata.normalize("NFC", scrub(path)))
-
-
-def _conflict_markers(text: str) -> int | None:
-    """The line of git's first conflict. One that opens inside a code fence is an example."""
-    is_fenced, opened, is_divided = False, None, False
-    for found in _MARKER.finditer(text) if "<<<<<<<" in text else ():
-        sign = found[0][-1]
-        if sign in "`~":
-            is_fenced = not is_fenced
-        elif sign == "<":
-            opened, is_divided = None if is_fenced else found.start(), False
-        elif sign == "=":
-            is_divided = True
-        elif opened is not None and is_divided:
-            return text.count("\n", 0, opened) + 1
-    return None
 
 
 def _document_fields(

@@ -83,7 +83,7 @@ class Anchors:
         return [
             AnchorHit(**asdict(read_anchor(document)), score=hit.score, excerpt=hit.excerpt)
             for hit in [*best.values()][:limit]
-            if (document := self._store.documents.at(hit.record.path))
+            if (document := self._store.documents.served_at(hit.record.path))
         ]
 
     def delete(self, filename: str, *, ns: str = "personal") -> str:

@@ -27,7 +27,8 @@ _LONGEST_KEY = 200
 def current_decisions(store: Store, project: str | None) -> list[tuple[Decision, Record]]:
     """A project's decisions, newest first, each with the file to edit to change it."""
     rivals: dict[tuple[str, str], list[tuple[Decision, Record]]] = defaultdict(list)
-    for file in chain.from_iterable(store.documents.versions("decision", project)):
+    files = chain.from_iterable(store.documents.versions("decision", project))
+    for file in chain.from_iterable(map(store.documents.sides, files)):
         decision = replace(read_decision(file), project=project_of(file.original))
         rivals[decision.project, name_key(decision.key)].append((decision, file))
     merged = [_merged(versions) for _, versions in sorted(rivals.items())]
@@ -61,10 +62,13 @@ def decide(store: Store, project: str, key: str, value: str, reasoning: str) -> 
     with store.documents.changing("decision", project):
         if found := _find(store, project, key):
             old, file = found
-            if value == old.value and reasoning in ("", old.reasoning):
+            sides = sorted(
+                map(read_decision, store.documents.sides(file)), key=lambda d: -(d.made or 0)
+            )
+            if value == old.value and reasoning in ("", old.reasoning) and len(sides) == 1:
                 return old
             new = replace(new, made=max(store.clock(), (old.made or 0) + 1))
-            store.documents.edit(file, lambda data: edit_decision(data, read_decision(file), new))
+            store.documents.settle(file, lambda data: edit_decision(data, sides, new))
         else:
             # The usual name may be held by a decision that a person has since retitled.
             names = (slug(name_key(f"{key} ({n})" if n > 1 else key)) for n in count(1))

@@ -1,6 +1,7 @@
-"""Work sessions. Each device writes its own file of a session, and the latest update answers."""
+"""Work sessions. Each device writes its own file of a session, and notes which others it saw."""
 
 import secrets
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from itertools import chain
@@ -9,10 +10,12 @@ from msgspec.structs import replace
 
 from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.folder.layout import path_of
-from pps_sync.formats.projects.notes import one_line
+from pps_sync.formats.projects.notes import one_line, stem_of
 from pps_sync.formats.projects.sessions import (
     WorkSession,
+    combined,
     edit_session,
+    read_seen,
     read_session,
     render_session,
 )
@@ -23,16 +26,34 @@ from pps_sync.store.store import Store
 
 _TASKS_SUGGESTED = 10
 
+_Files = list[tuple[WorkSession, Record]]
+
 
 def latest_sessions(store: Store, project: str | None) -> list[tuple[WorkSession, Record]]:
-    """Each session as last updated, newest first."""
+    """Each session with the file last updated, newest first."""
+    return [(_current(files), files[0][1]) for files in _files(store, project).values()]
+
+
+def _files(store: Store, project: str | None) -> dict[tuple[str, str], _Files]:
+    """By project and id, the latest first."""
     files = chain.from_iterable(store.documents.versions("work", project))
     versions = [(read_session(file), file) for file in files]
     versions.sort(key=lambda v: (v[0].updated, not v[1].copy_of, v[0].path), reverse=True)
-    latest: dict[tuple[str, str], tuple[WorkSession, Record]] = {}
+    found: dict[tuple[str, str], _Files] = defaultdict(list)
     for session, file in versions:
-        latest.setdefault((session.project, session.id), (session, file))
-    return list(latest.values())
+        found[session.project, session.id].append((session, file))
+    return found
+
+
+def _current(files: _Files) -> WorkSession:
+    """The latest update, and each one that no later writer had seen."""
+    seen = _seen(files)
+    apart = [s for s, file in files[1:] if s.updated > seen.get(stem_of(file.path), -1)]
+    return combined([files[0][0], *apart])
+
+
+def _seen(files: _Files) -> dict[str, int]:
+    return dict(sorted(pair for _, file in files for pair in read_seen(file).items()))
 
 
 class Sessions:
@@ -49,9 +70,9 @@ class Sessions:
         with self._store.documents.changing("work", self._project):
             earlier = self._open_ones()
             new = replace(self._blank(), feature=_line(feature), files=list(files))
-            started = self._save(replace(new, pending=_tasks(tasks)), None)
-            for old, file in earlier:
-                self._save(self._ended(old), file)
+            started = self._save(replace(new, pending=_tasks(tasks)), [])
+            for old, saved in earlier:
+                self._save(self._ended(old), saved)
             return started
 
     def update(
@@ -65,7 +86,7 @@ class Sessions:
     ) -> WorkSession:
         with self._store.documents.changing("work", self._project):
             opened = self._open_ones()
-            old, file = opened[0] if opened else (self._blank(), None)
+            old, saved = opened[0] if opened else (self._blank(), [])
             pending = _tasks([*(old.pending if tasks is None else tasks), *add])
             finished = [_match(task, [*old.pending, *pending], old.completed) for task in done]
             pending = [task for task in pending if task not in finished]
@@ -76,20 +97,21 @@ class Sessions:
                 pending=pending,
                 completed=[t for t in _tasks([*old.completed, *finished]) if t not in pending],
             )
-            if new == old and file is not None:
+            if new == old and saved:
                 return old
-            return self._save(replace(new, updated=self._next_update()), file)
+            return self._save(replace(new, updated=self._next_update()), saved)
 
     def end(self) -> WorkSession:
         with self._store.documents.changing("work", self._project):
             if not (opened := self._open_ones()):
                 raise NotFound(f"{self._project} has no open work session; start one first")
-            old, file = opened[0]
-            return self._save(self._ended(old), file)
+            old, saved = opened[0]
+            return self._save(self._ended(old), saved)
 
-    def _open_ones(self) -> list[tuple[WorkSession, Record]]:
+    def _open_ones(self) -> list[tuple[WorkSession, _Files]]:
         """There are several if devices each started one while apart."""
-        return [v for v in latest_sessions(self._store, self._project) if v[0].ended is None]
+        found = ((_current(files), files) for files in _files(self._store, self._project).values())
+        return [(session, files) for session, files in found if session.ended is None]
 
     def _next_update(self) -> int:
         """After all that we have seen, so a clock that is behind loses nothing."""
@@ -104,14 +126,17 @@ class Sessions:
         t = max(self._store.clock(), session.updated + 1)
         return replace(session, updated=t, ended=t)
 
-    def _save(self, session: WorkSession, base: Record | None) -> WorkSession:
+    def _save(self, session: WorkSession, files: _Files) -> WorkSession:
         documents = self._store.documents
         path = path_of("work", self._project, f"{session.id}.{self._store.folder.device}.md")
-        if base is None:
+        if not files:
             return read_session(documents.create([path], render_session(session)))
+        base = files[0][1]
         old = read_session(base)
+        seen = _seen(files) | {stem_of(file.path): each.updated for each, file in files}
+        seen.pop(stem_of(path), None)
         return read_session(
-            documents.edit(base, lambda data: edit_session(data, old, session), path)
+            documents.edit(base, lambda data: edit_session(data, old, session, seen), path)
         )
 
 

@@ -3,6 +3,8 @@
 The rule: a file and its conflict copies are one document. The original answers for it or, if
 that is gone, the copy whose path sorts first. A change is saved under the original's name, and
 leaves the copies for a person to resolve. Deleting takes the copies too.
+
+A file with git's markers is served without them, and takes no edit until it is resolved.
 """
 
 import unicodedata
@@ -16,9 +18,10 @@ from msgspec.structs import replace
 from pps_sync.engine.engine import Engine
 from pps_sync.errors import FileChanged, InvalidInput
 from pps_sync.folder.layout import classify, owner_of, path_of
+from pps_sync.formats.git_markers import blanked, git_sides, unmarked
 from pps_sync.formats.kinds import kind_of
 from pps_sync.formats.records import Record
-from pps_sync.formats.text import decode_text
+from pps_sync.formats.text import decode_text, encode_like
 from pps_sync.index.generation import Generation
 from pps_sync.store.files import Files
 
@@ -36,8 +39,16 @@ def as_documents(files: Iterable[Record]) -> list[Versions]:
     """Group files by the rule, in the order of their originals' paths."""
     groups: dict[str, Versions] = defaultdict(list)
     for file in sorted(files, key=lambda file: (file.copy_of is not None, file.path)):
-        groups[unicodedata.normalize("NFC", file.original)].append(file)
+        groups[unicodedata.normalize("NFC", file.original)].append(_served(file))
     return [groups[original] for original in sorted(groups)]
+
+
+def _served(file: Record) -> Record:
+    if not (line := file.fields.get("conflict_markers")):
+        return file
+    from pps_sync.formats.notes import with_text
+
+    return with_text(file, unmarked(file.text, line))
 
 
 class Documents:
@@ -63,7 +74,16 @@ class Documents:
         most = -1 if limit is None else min(limit, 2**62) + len(spare)
         order = "ORDER BY t DESC, path DESC LIMIT ?3"
         found = self._engine.select(f"{_VISIBLE} AND kind = ?2 {order}", [ns, kind, most])
-        return [file for file in found if file.path not in spare][:limit]
+        return [_served(file) for file in found if file.path not in spare][:limit]
+
+    def sides(self, file: Record) -> list[Record]:
+        """The file or, if it has git's markers, ours and theirs."""
+        from pps_sync.formats.notes import with_text
+
+        whole = self.at(file.path) if "conflict_markers" in file.fields else None
+        if whole is None or not (line := whole.fields.get("conflict_markers")):
+            return [file]
+        return [with_text(whole, blanked(side)) for side in git_sides(whole.text, line)]
 
     def copies(self) -> list[Record]:
         return self._engine.select(_COPIES)
@@ -77,6 +97,10 @@ class Documents:
 
     def at(self, path: str) -> Record | None:
         return self._engine.read(lambda indices: indices.catalog.document(path))
+
+    def served_at(self, path: str) -> Record | None:
+        """As `at`, without git's markers."""
+        return _served(file) if (file := self.at(path)) else None
 
     def visible(self, ns: str | None) -> list[Record]:
         """Every file that a namespace sees, copies included."""
@@ -122,11 +146,23 @@ class Documents:
 
     def edit(self, file: Record, change: Callable[[bytes], bytes], path: str = "") -> Record:
         """Save `change` of a file's bytes: under its original's name, or else under `path`."""
+        if "conflict_markers" in file.fields:
+            raise InvalidInput(
+                f"{file.path} holds git's conflict markers, so nothing was changed; "
+                "settle it with `pps conflicts resolve`, then try again"
+            )
         data, path = self.bytes_of(file), path or (file.copy_of or file.path)
         if (edited := change(data)) == data:
             return file
         is_own = path == file.path
         return self._save(path, edited, data if is_own else self._engine.folder.read(path))
+
+    def settle(self, file: Record, change: Callable[[bytes], bytes]) -> Record:
+        """As `edit`, for a change that accounts for both sides of git's markers, and ends them."""
+        if not (line := file.fields.get("conflict_markers")):
+            return self.edit(file, change)
+        note = decode_text(data := self.bytes_of(file))
+        return self._save(file.path, change(encode_like(unmarked(note.text, line), note)), data)
 
     def delete(self, versions: Versions) -> None:
         for path, data in [(file.path, self.bytes_of(file)) for file in versions]:
@@ -134,7 +170,11 @@ class Documents:
 
     def bytes_of(self, file: Record) -> bytes:
         data = self._engine.folder.read(file.path)
-        if data is None or decode_text(data).text != file.text:
+        text, line = decode_text(data or b"").text, file.fields.get("conflict_markers")
+        readings = (
+            (text, unmarked(text, line), *map(blanked, git_sides(text, line))) if line else [text]
+        )
+        if data is None or file.text not in readings:
             self._files.touch([file.path])
             raise FileChanged(f"{file.path} was just changed, moved or removed; try again")
         return data

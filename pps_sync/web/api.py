@@ -32,7 +32,8 @@ def api_routes(memory: Memory, is_ready: Callable[[], bool]) -> list[Route]:
         return memory.browsing.revision() if is_ready() else None
 
     reads = [_route(memory, answer, "GET") for answer in (revision, *_READS)]
-    return [*reads, _route(memory, syncing.resolve, "POST")]
+    posted = (syncing.preview, syncing.resolve, syncing.separate)
+    return [*reads, *(_route(memory, answer, "POST") for answer in posted)]
 
 
 def _route(memory: Memory, answer: Callable[..., object], method: str) -> Route:

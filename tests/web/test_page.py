@@ -239,20 +239,29 @@ def test_conflicts_are_compared_and_resolved_in_a_click(site, memory, folder):
     write(folder, COPY.format("fuel"), "Order 400 litres\n")
     write(folder, "hens.md", "<<<<<<< HEAD\nSix hens\n=======\nFive hens\n>>>>>>> theirs\n")
     write(folder, COPY.format("lost"), "Only the copy is left\n")
+    for name in ("letter.txt", "letter 2.txt"):
+        write(folder, f"knowledge/{name}", "The rent is due on the first day.\n")
     memory.index()
     page = site.open("sync")
     fuel, hens, lost, trip = (
         page.get_by_role("article", name=f"{name}.md") for name in ("fuel", "hens", "lost", "trip")
     )
-    expect(page.locator("#conflicts")).to_have_text("4")
+    letter = page.get_by_role("article", name="letter.txt")
+    expect(page.locator("#conflicts")).to_have_text("5")
     expect(fuel.locator("mark")).to_have_text(["300", "400"])
     fuel.get_by_role("button", name="Merge").click()
     expect(fuel.get_by_role("alert")).to_contain_text("Not merged")
+    fuel.get_by_role("button", name="Take fuel.sync-conflict").click()
+    expect(fuel.locator(".result")).to_have_text("Order 400 litres")
+    trip.get_by_role("button", name="Merge").click()
+    expect(trip.locator(".result")).to_have_text("Ferry at ten Bring the post Back by noon")
+    assert "dusk" in (folder / "trip.md").read_text()
     for card, button in [
-        (fuel, "Keep this: fuel.sync-conflict"),
+        (fuel, "Save the result"),
+        (letter, "These are different notes"),
         (hens, "Keep every line"),
         (lost, "Keep this"),
-        (trip, "Merge"),
+        (trip, "Save the result"),
     ]:
         card.get_by_role("button", name=button).press("Enter")
         expect(card).to_have_count(0)

@@ -46,11 +46,11 @@ def render_decision(decision: Decision) -> bytes:
     return new_note(header, _decision_body(decision, decision.earlier, ""))
 
 
-def edit_decision(data: bytes, old: Decision, new: Decision) -> bytes:
-    """Edit the file `data` from decision `old` to `new`; `old` joins the earlier values."""
+def edit_decision(data: bytes, olds: Sequence[Decision], new: Decision) -> bytes:
+    """The values of `olds`, newest first, go to the top of the earlier ones in `data`."""
     kept = _split(_EARLIER, body_of(data))[1]
-    replaced = [EarlierValue(old.value, old.reasoning, old.made)] if old.value else []
-    header = {"title": old.key, **dated("date", new.made)}
+    replaced = [EarlierValue(old.value, old.reasoning, old.made) for old in olds if old.value]
+    header = {"title": olds[0].key, **dated("date", new.made)}
     return edit_note(data, header, _decision_body(new, replaced, kept))
 
 

@@ -1,12 +1,15 @@
 """A work session's file: a header, a checklist and whatever a person adds."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from pps_sync.formats.header_edit import edit_note, new_note
 from pps_sync.formats.links import scalars
+from pps_sync.formats.merging.hunks import together
 from pps_sync.formats.projects.notes import (
     body_of,
     header_and_body,
@@ -43,10 +46,15 @@ def render_session(session: WorkSession) -> bytes:
     return new_note(given, _with_tasks("", session) + notes)
 
 
-def edit_session(data: bytes, old: WorkSession, new: WorkSession) -> bytes:
-    """Edit the file `data` from session `old` to `new`, keeping whatever else a person wrote."""
+def edit_session(data: bytes, old: WorkSession, new: WorkSession, seen: dict[str, int]) -> bytes:
+    """`data` reads as `old`. Whatever else a person wrote in it stays.
+
+    `seen` has the `updated` of each other file of the session that `new` takes into account.
+    """
     before = _session_header(old)
     values = {key: value for key, value in _session_header(new).items() if value != before[key]}
+    if seen:
+        values["seen"] = {name: iso(t) for name, t in sorted(seen.items())}
     if old.notes != new.notes:
         return edit_note(data, values, _with_tasks(new.notes, new))
     if (old.pending, old.completed) == (new.pending, new.completed):
@@ -70,6 +78,29 @@ def read_session(record: Record) -> WorkSession:
         updated=stored_time(meta.get("updated")) or record.t or 0,
         ended=stored_time(meta.get("ended")),
         path=record.path,
+    )
+
+
+def read_seen(record: Record) -> dict[str, int]:
+    seen = header_and_body(record)[0].get("seen")
+    times = seen.items() if isinstance(seen, dict) else ()
+    return {name: t for name, value in times if (t := stored_time(value)) is not None}
+
+
+def combined(sessions: Sequence[WorkSession]) -> WorkSession:
+    """Updates made apart, the latest first: it answers, with the others' tasks, files and notes."""
+    latest = sessions[0]
+    if len(sessions) == 1:
+        return latest
+    completed = dict.fromkeys(task for each in sessions for task in each.completed)
+    pending = dict.fromkeys(task for each in sessions for task in each.pending)
+    return replace(
+        latest,
+        feature=next((each.feature for each in sessions if each.feature), ""),
+        files=list(dict.fromkeys(file for each in sessions for file in each.files)),
+        pending=[task for task in pending if task not in completed],
+        completed=list(completed),
+        notes="\n".join(together(each.notes.split("\n") for each in sessions if each.notes)),
     )
 
 

@@ -11,17 +11,27 @@ from typing import Literal
 import msgspec
 
 from pps_sync.errors import FileChanged, InvalidInput, NotFound, PpsError
+from pps_sync.folder.copy_names import is_safe_backup
+from pps_sync.folder.layout import classify
+from pps_sync.formats.git_markers import git_sides
+from pps_sync.formats.likeness import told_apart
+from pps_sync.formats.merging.plan import Plan
 from pps_sync.formats.text import decode_text, encode_like
 from pps_sync.layers.notes import history
-from pps_sync.layers.notes.merge import Unmergeable, git_sides, merge, unified_diff
+from pps_sync.layers.notes.differences import unified_diff
+from pps_sync.layers.notes.merge import Choices, Hunk, Preview, apply_choices
 from pps_sync.store.paths import is_visible_note, meant_paths, relative_path, spellings
 from pps_sync.store.store import Store
+
+_GUESSED = "only its name and likeness suggest that {} is a copy"
+_EARLY = "the note holds nothing that its copy lacks, so the winning version may be on its way"
 
 
 class Side(msgspec.Struct, frozen=True):
     number: int
     path: str
     text: str
+    guessed: bool = False  # taken for a copy by its likeness, so it may be a note of its own
 
 
 class Conflict(msgspec.Struct, frozen=True):
@@ -35,6 +45,7 @@ class Resolution(msgspec.Struct, frozen=True):
     path: str
     resolved: bool
     reason: str | None = None  # why it stays open
+    unsure: list[Hunk] = []  # merged, though history does not prove who changed what
 
 
 class Conflicts:
@@ -53,7 +64,7 @@ class Conflicts:
         for note in self._store.documents.with_git_markers():
             if is_visible_note(note.path, ns) and note.path not in covered:
                 line = note.fields["conflict_markers"]
-                ours, theirs, _ = git_sides(note.text, line)
+                ours, theirs = git_sides(note.text, line)
                 sides = [Side(1, note.path, ours), Side(2, note.path, theirs)]
                 found.append(Conflict(note.path, "git", sides, line))
         return sorted(found, key=lambda conflict: conflict.path)
@@ -75,47 +86,93 @@ class Conflicts:
         diffs = (unified_diff(first.text, s.text, _label(first), _label(s)) for s in others)
         return "\n".join(filter(None, diffs))
 
+    def preview(
+        self,
+        path: str | Path | Conflict,
+        *,
+        keep: int | str | None = None,
+        keep_both: bool = False,
+        choices: Choices | None = None,
+        ns: str | None = None,
+    ) -> Preview:
+        """What `resolve` would write. Nothing is changed."""
+        conflict = self._current(path, ns)
+        files = self._files(conflict)
+        result, hunks, reason = self._outcome(conflict, files, keep, keep_both, choices or {})
+        now, text = history.text_of(files.get(conflict.path, b"")), history.text_of(result)
+        diff = unified_diff(now, text, f"{conflict.path} (now)", f"{conflict.path} (result)")
+        return Preview(conflict.path, text, diff, hunks, reason)
+
     def resolve(
         self,
         path: str | Path | Conflict,
         *,
         keep: int | str | None = None,
         keep_both: bool = False,
+        choices: Choices | None = None,
         ns: str | None = None,
     ) -> Resolution:
         """Merge, or keep one version (by number or path), or keep every line of all of them.
 
+        `choices` gives hunks, by their numbers in `preview`, a version's number or "both".
         Given a `Conflict`, it raises FileChanged unless the files still hold those versions.
         """
-        if keep is not None and keep_both:
-            raise InvalidInput("keep one version or keep both; give only one of the two")
+        return self._resolve(self._current(path, ns), keep, keep_both, choices or {})
+
+    def resolve_all(self, *, ns: str | None = None) -> builtins.list[Resolution]:
+        """Merge what needs no choice, and no guessed copy. One failure stops nothing else."""
+        results = []
+        for conflict in self.list(ns=ns):
+            certain = [side for side in conflict.versions if not side.guessed]
+            guessed = [side.path for side in conflict.versions if side.guessed]
+            if not guessed or any(side.path != conflict.path for side in certain):
+                try:
+                    part = msgspec.structs.replace(conflict, versions=certain)
+                    results.append(self._resolve(part, None, False, {}))
+                except PpsError as error:
+                    results.append(Resolution(conflict.path, False, str(error)))
+            if guessed:
+                reason = _GUESSED.format(" or ".join(guessed))
+                results.append(Resolution(conflict.path, False, reason))
+        return results
+
+    def separate(self, path: str | Path | Conflict, *, ns: str | None = None) -> builtins.list[str]:
+        """Say that a guessed copy is a note of its own, or given the original that all are.
+
+        Each gets its own `id` in its header, which every device reads. Returns their paths.
+        """
+        conflict = self._current(path, ns)
+        guessed = [side.path for side in conflict.versions if side.guessed]
+        named = [] if isinstance(path, Conflict) else meant_paths(self._store.folder, path)
+        if not guessed:
+            raise InvalidInput(
+                f"the conflict of {conflict.path} is no guess; resolve it, or rename the copy"
+            )
+        paths = [conflict.path, *([copy for copy in guessed if copy in named] or guessed)]
+        files = {name: self._read(name, conflict) for name in paths}
+        for name, data in told_apart(files).items():
+            self._store.files.write(name, data, expected=files[name])
+        return paths
+
+    def _current(self, path: str | Path | Conflict, ns: str | None) -> Conflict:
         conflict = self.get(path.path if isinstance(path, Conflict) else path, ns=ns)
         if isinstance(path, Conflict) and path != conflict:
             raise _changed(conflict.path)
-        return self._resolve(conflict, self._chosen(conflict, keep), keep_both)
-
-    def resolve_all(self, *, ns: str | None = None) -> builtins.list[Resolution]:
-        """Merge what needs no choice. One failure stops nothing else."""
-        results = []
-        for conflict in self.list(ns=ns):
-            try:
-                results.append(self._resolve(conflict, None, False))
-            except PpsError as error:
-                results.append(Resolution(conflict.path, False, str(error)))
-        return results
+        return conflict
 
     def _with_copies(self, original: str, copies: builtins.list[str]) -> Conflict:
         present = [path for path in spellings(original) if self._store.files.is_known(path)][:1]
-        sides = [Side(n, path, self._indexed(path)) for n, path in enumerate(present + copies, 1)]
+        sides = [
+            Side(number, path, self._indexed(path), path in copies and _is_guessed(path))
+            for number, path in enumerate(present + copies, 1)
+        ]
         return Conflict(present[0] if present else original, "copies", sides)
 
     def _indexed(self, path: str) -> str:
         note = self._store.documents.at(path)
         return note.text if note else ""
 
-    def _chosen(self, conflict: Conflict, keep: int | str | None) -> Side | None:
-        if keep is None:
-            return None
+    def _chosen(self, conflict: Conflict, keep: int | str) -> Side:
         found = [side for side in conflict.versions if str(side.number) == str(keep)]
         if not found:
             names = spellings(relative_path(self._store.folder, str(keep)))
@@ -127,21 +184,68 @@ class Conflicts:
             )
         return found[0]
 
-    def _resolve(self, conflict: Conflict, chosen: Side | None, keep_both: bool) -> Resolution:
-        store, path = self._store, conflict.path
-        files = {side.path: self._read(side.path, conflict) for side in conflict.versions}
+    def _outcome(
+        self,
+        conflict: Conflict,
+        files: dict[str, bytes],
+        keep: int | str | None,
+        keep_both: bool,
+        choices: Choices,
+    ) -> tuple[bytes, builtins.list[Hunk], str | None]:
+        """The merged note, its hunks, and why it may not be written."""
+        if keep is not None and (keep_both or choices):
+            raise InvalidInput("keep one version, or else keep both or choose by hunk")
+        sides, current = [files[side.path] for side in conflict.versions], files.get(conflict.path)
+        if conflict.kind == "git":
+            note = decode_text(sides[0])
+            if conflict.versions[0].text == note.text:
+                return sides[0], [], "git's markers are incomplete, so edit the note by hand"
+            sides = [encode_like(side.text, note) for side in conflict.versions]
+        if keep is not None:
+            return sides[conflict.versions.index(self._chosen(conflict, keep))], [], None
+        copies = [data for path, data in files.items() if path != conflict.path]
         try:
-            if conflict.kind == "git":
-                result = _without_markers(files[path], conflict, chosen, keep_both)
-            elif chosen is not None:
-                result = files[chosen.path]
-            else:
-                past = [stored.data for stored in store.files.history.of(path)]
-                result = merge(files.values(), past, keep_both=keep_both)
-        except Unmergeable as reason:
-            return Resolution(path, False, str(reason))
+            plan, has_winner = self._plan(conflict, sides)
         except InvalidInput:
-            return Resolution(path, False, "a version is not text")
+            return sides[0], [], "a version is not text"
+        result, hunks = apply_choices(plan, choices, keep_both)
+        is_early = not has_winner and history.text_of(result) in map(history.text_of, copies)
+        # Left as it is, the note would give way to the winner without a new conflict.
+        if is_early and not choices and (result == current or not keep_both):
+            return result, hunks, _EARLY
+        if all(hunk.state != "open" for hunk in hunks):
+            return result, hunks, None
+        if plan.has_base or conflict.kind == "git":
+            return result, hunks, "the edits overlap"
+        return result, hunks, "this device remembers no version that all sides descend from"
+
+    def _plan(self, conflict: Conflict, sides: builtins.list[bytes]) -> tuple[Plan, bool]:
+        """Also whether the winning version is known to have arrived."""
+        if conflict.kind == "git":  # both sides hold what git merged, so history would mislead
+            return Plan(sides, in_order=True), True
+        remembered = self._store.files.history.of
+        past = remembered(conflict.path)
+        copies = [side.path for side in conflict.versions if side.path != conflict.path]
+        appeared = [stored.seen for copy in copies for stored in remembered(copy)[-1:]]
+        earlier = {stored.data for stored in past if stored.seen < min(appeared, default=0)}
+        watched = [at for at, side in enumerate(sides) if side in earlier]
+        if len(copies) == len(sides):  # rclone renames both sides
+            has_winner = len(set(sides)) > 1
+        else:
+            is_newer = bool(past and appeared) and past[-1].seen > max(appeared)
+            has_winner = is_newer and sides[0] not in sides[1:]
+        return Plan(sides, [stored.data for stored in past], watched=watched), has_winner
+
+    def _files(self, conflict: Conflict) -> dict[str, bytes]:
+        return {side.path: self._read(side.path, conflict) for side in conflict.versions}
+
+    def _resolve(
+        self, conflict: Conflict, keep: int | str | None, keep_both: bool, choices: Choices
+    ) -> Resolution:
+        store, path, files = self._store, conflict.path, self._files(conflict)
+        result, hunks, reason = self._outcome(conflict, files, keep, keep_both, choices)
+        if reason:
+            return Resolution(path, False, reason)
         current = files.pop(path, None)
         others = sorted(set(files.values()) - {current})
         store.files.history.keep([(path, data) for data in (*others, current)], store.clock())
@@ -152,7 +256,7 @@ class Conflicts:
         store.files.history.remember([(path, result)], store.clock())
         for copy, data in files.items():
             store.files.remove(copy, expected=data)
-        return Resolution(path, True)
+        return Resolution(path, True, unsure=[hunk for hunk in hunks if hunk.state == "unsure"])
 
     def _read(self, path: str, conflict: Conflict) -> bytes:
         """The file's bytes, if they are still what the conflict shows."""
@@ -160,20 +264,15 @@ class Conflicts:
         shown = [side.text for side in conflict.versions if side.path == path]
         if data is not None:
             text = history.text_of(data)
-            if shown == (list(git_sides(text, conflict.line)[:2]) if conflict.line else [text]):
+            if shown == (list(git_sides(text, conflict.line)) if conflict.line else [text]):
                 return data
         self._store.files.touch([path])
         raise _changed(path)
 
 
-def _without_markers(data: bytes, conflict: Conflict, chosen: Side | None, both: bool) -> bytes:
-    note = decode_text(data)
-    ours, theirs, together = git_sides(note.text, conflict.line or 1)
-    if together == note.text:
-        raise Unmergeable("git's markers are incomplete, so edit the note by hand")
-    if chosen is None and not both and ours != theirs:
-        raise Unmergeable("git found that the edits overlap")
-    return encode_like(chosen.text if chosen else ours if ours == theirs else together, note)
+def _is_guessed(path: str) -> bool:
+    place = classify(path)
+    return not (place and place.is_copy) and not is_safe_backup(path)
 
 
 def _label(side: Side) -> str:

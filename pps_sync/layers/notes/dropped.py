@@ -1,16 +1,20 @@
 """Finds the text that a note has lost, as against moved or corrected, and puts it back."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
-from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
+from pps_sync.formats.phrases import find_phrases
 from pps_sync.formats.text import decode_text, encode_raw
 
 _WORD = re.compile(r"\w+")
 _CHECKBOX = re.compile(r"^\W*\[[xX]\]")
 _DISTINCTIVE = 30  # characters; a shorter phrase turns up inside other notes by chance
+# Limits on the work for one line. Past them, a corrected line is listed as dropped.
+_MOST_VOTES, _MOST_CANDIDATES, _MOST_PAIRS = 200, 8, 250_000
 
 
 class Run(NamedTuple):
@@ -22,21 +26,42 @@ class Run(NamedTuple):
 
 
 class Corpus:
-    """The text of every note as it is now."""
+    """Which of the `asked` lines are in some note now."""
 
-    def __init__(self, texts: Iterable[str]) -> None:
-        self._texts = list(texts)
-        self._lines = {line.strip() for text in self._texts for line in text.split("\n")}
-
-    @cached_property
-    def _wording(self) -> str:
-        return "\n".join(f" {_wording(text)} " for text in self._texts)
+    def __init__(self, texts: Sequence[str], asked: Iterable[str]) -> None:
+        self._lines = {line.strip() for text in texts for line in text.split("\n")}
+        missing = map(_wording, {line for line in asked if line.strip() not in self._lines})
+        distinctive = (wording for wording in missing if len(wording) >= _DISTINCTIVE)
+        self._wordings = find_phrases(distinctive, map(_wording, texts))
 
     def holds(self, line: str) -> bool:
-        if line.strip() in self._lines:
-            return True
-        wording = _wording(line)
-        return len(wording) >= _DISTINCTIVE and f" {wording} " in self._wording
+        return line.strip() in self._lines or _wording(line) in self._wordings
+
+
+class _Successors:
+    """Lines that may be corrections, found by the rarest things that they share with a line."""
+
+    def __init__(self, wordings: Iterable[str]) -> None:
+        self._lines = [wording.split() for wording in dict.fromkeys(wordings)]
+        self._by_key: dict[str, list[int]] = defaultdict(list)
+        for at, words in enumerate(self._lines):
+            for key in _keys(words):
+                self._by_key[key].append(at)
+
+    def correct(self, words: list[str]) -> bool:
+        votes: Counter[int] = Counter()
+        left = _MOST_VOTES
+        for found in sorted((self._by_key.get(key, []) for key in _keys(words)), key=len):
+            votes.update(found[:left])
+            left -= min(left, len(found))
+        likeliest = votes.most_common(_MOST_CANDIDATES)
+        return any(_lives_on(words, self._lines[at]) for at, _ in likeliest)
+
+
+def _keys(words: list[str]) -> Iterable[str]:
+    """Words, pairs of them, and the line's two ends, for when a typo leaves no word in common."""
+    text = "".join(words)
+    return dict.fromkeys([*words, *map(" ".join, pairwise(words)), f"<{text[:1]}", f"{text[-1:]}>"])
 
 
 def find_dropped(versions: Sequence[str], current: str, corpus: Corpus) -> Iterator[Run]:
@@ -47,8 +72,8 @@ def find_dropped(versions: Sequence[str], current: str, corpus: Corpus) -> Itera
         lines = versions[at].split("\n")
         own = set(lines)
         # Only a line that came afterwards can be a correction; a similar neighbour is not one.
-        successors = [_wording(line) for line in later if line not in own]
-        lost = {line for line in own - judged if _is_lost(line, successors, corpus)}
+        successors = (_wording(line) for line in later if line not in own)
+        lost = _lost([line for line in own - judged if not corpus.holds(line)], successors)
         judged |= own
         later += [line for line in lines if line in lost]
         start = end = -1
@@ -90,21 +115,27 @@ def _wording(text: str) -> str:
     return " ".join(_WORD.findall(_CHECKBOX.sub("", text).casefold()))
 
 
-def _is_lost(line: str, successors: list[str], corpus: Corpus) -> bool:
-    wording = _wording(line)
-    if not wording:
-        return False
-    # The last word may have been half typed, but 1 is not the start of 12.
-    if f" {wording}{' ' * wording[-1].isdigit()}" in f" {' '.join(successors)} ":
-        return False
-    words = wording.split()
-    return not corpus.holds(line) and not any(_lives_on(words, s.split()) for s in successors)
+def _lost(lines: list[str], successors: Iterable[str]) -> set[str]:
+    wordings = {line: wording for line in lines if (wording := _wording(line))}
+    if not wordings:
+        return set()
+    later = list(filter(None, successors))
+    rewrapped = find_phrases(wordings.values(), [" ".join(later)], half_typed=True)
+    index = _Successors(later)
+    return {
+        line
+        for line, wording in wordings.items()
+        if wording not in rewrapped and not index.correct(wording.split())
+    }
 
 
 def _lives_on(old: list[str], new: list[str]) -> bool:
     """True if `new` has every word of `old`, in order, give or take spelling."""
     if len(set(old) - set(new)) > 1 + len(old) // 4:
         return False
+    if len(old) * len(new) > _MOST_PAIRS:
+        rest = iter(new)
+        return all(word in rest for word in old)
     for tag, start, end, new_start, new_end in SequenceMatcher(None, old, new, False).get_opcodes():
         gone, come = old[start:end], new[new_start:new_end]
         was_doubled = len(gone) == 1 and gone[0] in old[max(start - 1, 0) : start] + old[end:][:1]
@@ -116,6 +147,8 @@ def _lives_on(old: list[str], new: list[str]) -> bool:
 
 
 def _is_typo(old: str, new: str) -> bool:
+    if abs(len(old) - len(new)) > 2 or (Counter(old) - Counter(new)).total() > 2:
+        return False
     if re.findall(r"\d+", old) != re.findall(r"\d+", new):
         return False
     same = sum(block.size for block in SequenceMatcher(None, old, new).get_matching_blocks())

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from datetime import date, datetime
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -12,8 +13,8 @@ from pps_sync.folder.layout import classify
 from pps_sync.formats.text import decode_text, encode_like
 from pps_sync.formats.times import parse_time
 from pps_sync.home.versions import Stored
+from pps_sync.layers.notes.differences import unified_diff
 from pps_sync.layers.notes.dropped import Corpus, find_dropped, put_back
-from pps_sync.layers.notes.merge import unified_diff
 from pps_sync.store.paths import is_visible_note, meant_paths
 from pps_sync.store.store import Store
 
@@ -100,12 +101,18 @@ class History:
         if not paths:
             return
         notes = {note.path: note.text for note in self._store.documents.visible(ns)}
-        corpus = Corpus(notes.values())
+
+        def past_of(path: str) -> list[Stored]:
+            return [s for s in store.of(path) if s.replaced is not None and s.replaced >= since]
+
+        asked = (text_of(stored.data).split("\n") for path in paths for stored in past_of(path))
+        corpus = Corpus(list(notes.values()), chain.from_iterable(asked))
         for path in paths:
-            past = [s for s in store.of(path) if s.replaced is not None and s.replaced >= since]
+            past = past_of(path)
             texts = [text_of(stored.data) for stored in past]
+            lines = [text.split("\n") for text in texts]
             for at, start, end in find_dropped(texts, notes.get(path, ""), corpus):
-                source, text = past[at], "\n".join(texts[at].split("\n")[start:end])
+                source, text = past[at], "\n".join(lines[at][start:end])
                 name, t = _tag(path) + _tag(text), source.replaced or 0
                 yield Dropped(name, path, source.number, start + 1, t, text), source
 

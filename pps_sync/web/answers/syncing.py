@@ -36,14 +36,32 @@ def locks(memory: Memory) -> object:
     return memory.locks.status().claims
 
 
+def preview(memory: Memory, path: str, shown: str, choices: dict[int, int | str]) -> object:
+    return memory.conflicts.preview(_as_shown(memory, path, shown), choices=choices)
+
+
 def resolve(
-    memory: Memory, path: str, shown: str, keep: int | None = None, keep_both: bool = False
+    memory: Memory,
+    path: str,
+    shown: str,
+    keep: int | None = None,
+    keep_both: bool = False,
+    choices: dict[int, int | str] | None = None,
 ) -> object:
+    conflict = _as_shown(memory, path, shown)
+    return memory.conflicts.resolve(conflict, keep=keep, keep_both=keep_both, choices=choices)
+
+
+def separate(memory: Memory, path: str, shown: str) -> object:
+    return memory.conflicts.separate(_as_shown(memory, path, shown))
+
+
+def _as_shown(memory: Memory, path: str, shown: str) -> Conflict:
     """`shown` is the seal of the versions that the person was looking at."""
     conflict = memory.conflicts.get(path)
     if _seal(conflict) != shown:
         raise FileChanged(f"{path} changed since it was shown, so nothing was resolved; look again")
-    return memory.conflicts.resolve(conflict, keep=keep, keep_both=keep_both)
+    return conflict
 
 
 def _compared(conflict: Conflict) -> object:
@@ -51,6 +69,7 @@ def _compared(conflict: Conflict) -> object:
     return {
         "path": conflict.path,
         "kind": conflict.kind,
+        "is_guess": any(side.guessed for side in conflict.versions),
         "seal": _seal(conflict),
         "versions": [{"number": side.number, "path": side.path} for side in conflict.versions],
         # A copy whose original is gone is set beside nothing.

@@ -1,0 +1,1 @@
+"""Merging the versions of a note. Results depend on content alone."""

@@ -1,0 +1,89 @@
+"""Merges lines: each line of the base, and each gap between two, is decided by itself."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+
+from pps_sync.formats.merging.alignment import align
+from pps_sync.formats.merging.ancestry import Ancestry
+from pps_sync.formats.merging.hunks import Lines, Piece, are_equal, is_blank, joined
+from pps_sync.formats.merging.words import extends, likeness, merge_words, words_of
+
+Combine = Callable[[Iterable[Lines]], Lines]
+
+
+def merge_body(base: Lines, sides: list[Lines], ancestry: Ancestry, both: Combine) -> list[Piece]:
+    pieces = []
+    for at, places in enumerate(zip(*(align(base, side) for side in sides), strict=True)):
+        options = list(places)
+        if not are_equal(options):
+            old = base[at // 2 : (at + 1) // 2]
+            pieces.append(merge_place(old, options, ancestry, both))
+        elif options[0]:
+            pieces.append(Piece("same", options, options[0]))
+    return joined(_with_spacing(pieces))
+
+
+def compare_bodies(sides: list[Lines], both: Combine) -> list[Piece]:
+    """With no base, every difference is a person's to decide."""
+    first = min(sides)
+    places = zip(*(align(first, side) for side in sides), strict=True)
+    options = (list(place) for place in places if any(place))
+    found = joined(Piece("same" if are_equal(o) else "open", o, o[0]) for o in options)
+    return [piece._replace(result=both(piece.options)) for piece in found]
+
+
+def merge_place(old: Lines, options: list[Lines], ancestry: Ancestry, both: Combine) -> Piece:
+    """`old` is one line of the base, or none for a gap. The options differ."""
+    changes = {side: new for side, new in enumerate(options) if new != old}
+    is_sure, results = True, []
+    for side, new in changes.items():
+        result, is_known = _change(side, old, new, ancestry)
+        if result is None:
+            return Piece("open", options, both(options))
+        is_sure &= is_known and not ancestry.may_be_undone(old, new)
+        results.append(result)
+    if are_equal(list(changes.values())) or not "".join(old).strip():
+        merged: Lines | None = both(results)
+    elif all(len(result) == 1 for result in results) and all(changes.values()):
+        line = merge_words(old[0], [result[0] for result in results])
+        merged = None if line is None else [line]
+    else:
+        merged = None
+    if merged is None:
+        return Piece("open", options, both(options))
+    return Piece("merged" if is_sure else "unsure", options, merged)
+
+
+def _change(side: int, old: Lines, new: Lines, ancestry: Ancestry) -> tuple[Lines | None, bool]:
+    """What to make of one side's change, or None to ask; and whether that is certain."""
+    if all(ancestry.had(side, line) for line in old):
+        brought = [line for line in new if not is_blank(line)]
+        is_new = not any(ancestry.is_elsewhere(side, line) for line in brought)
+        return new, is_new and not (brought and ancestry.may_be_older(side))
+    (line,) = old
+    before = ancestry.before(line)
+    if len(new) == 1 and extends(new[0], line):
+        return new, before is not None and not any(extends(was, new[0]) for was in before)
+    if ancestry.saw_go(side, line):
+        return new, False
+    is_edit = len(new) == 1 and likeness(words_of(old), words_of(new)) > 0
+    if is_edit and (before is None or (before and side in ancestry.watched)):
+        return new, False
+    if not before or not new:
+        return [line, *new], False
+    # Either the side changed this line, or it never got it and changed the one before it.
+    merged = merge_words(before[0], [line, new[0]]) if is_edit and len(before) == 1 else None
+    if merged is None:
+        return (None if is_edit else [line, *new]), False
+    return [merged], merged == new[0]
+
+
+def _with_spacing(pieces: list[Piece]) -> Iterator[Piece]:
+    """A paragraph that stays although a side lacks it keeps the blank lines that went with it."""
+    for _, group in groupby(pieces, key=lambda piece: piece.state == "same"):
+        run = list(group)
+        doubts = [p.state for p in run if p.state in ("unsure", "open") and p.result]
+        for piece in run:
+            if doubts and not piece.result and all(is_blank("".join(o)) for o in piece.options):
+                piece = Piece(min(doubts), piece.options, max(piece.options))
+            yield piece

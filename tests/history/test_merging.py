@@ -1,0 +1,104 @@
+import pytest
+
+from pps_sync.formats.front_matter import split_front_matter
+from pps_sync.formats.merging.plan import Plan
+
+FIRST = "Ferry at 07:40 from the north pier.\nBring bags.\nDogs ride free.\n"
+BASE = FIRST + "Book three days ahead.\n"  # holding the last line proves that a side had the others
+
+
+def merged(sides, history=(FIRST, BASE), **options):
+    """The text and the states of its hunks, which no order of the sides may change."""
+    past = [text.encode() for text in history]
+    plan = Plan([side.encode() for side in sides], past, **options)
+    if not options:
+        assert Plan([side.encode() for side in sides[::-1]], past).result() == plan.result()
+    return plan.result().decode(), {piece.state for piece in plan.pieces} - {"same"}
+
+
+def test_neighbouring_lines_and_words_of_one_line_merge():
+    sides = [BASE.replace("07:40", "08:10"), BASE.replace("north", "south").replace("bags", "tea")]
+    assert merged(sides) == (sides[1].replace("07:40", "08:10"), {"merged"})
+
+
+@pytest.mark.parametrize("other", ["07:55", "07:40 sharp"])
+def test_a_value_is_never_made_from_two_sides(other):
+    assert merged([BASE.replace("07:40", "08:40"), BASE.replace("07:40", other)])[1] == {"open"}
+
+
+def test_an_edit_against_a_deletion_is_open():
+    assert merged([BASE.replace("bags", "tea"), BASE.replace("Bring bags.\n", "")])[1] == {"open"}
+
+
+def test_lines_added_at_one_place_are_both_kept():
+    assert merged([BASE + "b\n", BASE + "a"]) == (BASE + "a\nb\n", {"merged"})
+
+
+def test_a_line_goes_only_if_the_side_is_known_to_have_had_it():
+    sides = [BASE + "More.\n", BASE.replace("Bring bags.\n", "")]
+    assert merged(sides) == (sides[1] + "More.\n", {"merged"})
+    assert merged(sides, [BASE]) == (sides[0], {"unsure"})
+
+
+def test_a_paragraph_kept_in_doubt_keeps_its_spacing():
+    base = "One.\n\nTwo.\n\nThree.\n"
+    assert merged([base + "Four.\n", "One.\n\nThree.\n"], [base])[0] == base + "Four.\n"
+
+
+def test_text_that_both_sides_added_does_not_prove_the_rest_of_that_save():
+    shared = "The harbour office opens at nine.\n"
+    saved = BASE + shared + "Ours alone.\n"
+    text, _ = merged([saved + "More.\n", BASE + shared], [FIRST, BASE, saved])
+    assert text == saved + "More.\n"
+
+
+def test_an_earlier_save_does_not_hide_that_both_sides_changed_one_value():
+    saved = BASE.replace("07:40", "08:10")
+    sides = [saved + "More.\n", BASE.replace("07:40", "09:00")]
+    assert "open" in merged(sides, [FIRST, BASE, saved], watched=[0])[1]
+
+
+def test_a_side_is_no_base_for_a_version_that_lacks_its_lines():
+    sides = [BASE + "a\n", BASE + "b\n"]
+    assert merged(sides, sides)[1] == {"open"}
+
+
+@pytest.mark.parametrize(
+    ("base", "ours", "theirs", "meta"),
+    [
+        ("tags: [a, b]", "tags: [a, b, c]", "tags: [b, d]", {"tags": ["b", "c", "d"]}),
+        ("x:\n  - a", "x:\n  - a\n  - b: 1", "x:\n  - a\n  - c", {"x": ["a", {"b": 1}, "c"]}),
+        ("tags: a", "tags: a, b", "tags: a c", {"tags": ["a", "c", "b"]}),
+        ("a: 1\nb: 1", "b: 1\na: 2", "a: 1\nb: 2", {"a": 2, "b": 2}),
+        ("a: 1", "b: 2\na: 1", "a: 1\nb: 2", {"a": 1, "b": 2}),
+    ],
+)
+def test_headers_merge_by_key(base, ours, theirs, meta):
+    first, *notes = (
+        f"---\n{header}\n---\n{body}"
+        for header, body in ((base, FIRST), (base, BASE), (ours, BASE), (theirs, BASE))
+    )
+    text, states = merged(notes[1:], [first, notes[0]])
+    assert split_front_matter(text).meta == meta and "open" not in states
+    assert all(text.count(f"\n{key}:") == 1 for key in meta)
+
+
+def test_keeping_two_values_of_a_key_leaves_a_sound_header():
+    sides = [f"---\nprivate: {v}\ntags: [{v}1] # {v}\n---\nHi\n" for v in ("true", "false")]
+    text, _ = merged([*sides, "Hi\n"], [])
+    assert split_front_matter(text).meta == {"private": True, "tags": ["false1", "true1"]}
+    assert {"# private: false", "# true", "# false"} <= set(text.split("\n"))
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode(),
+        lambda text: text.encode("utf-16"),
+        lambda text: text.encode().replace(b"bags.\n", b"b\xf6gs.\r\n"),
+    ],
+)
+def test_marks_encodings_and_line_ends_stay(saved):
+    ours, theirs = BASE.replace("north", "south"), BASE.replace("free", "cheaply")
+    plan = Plan([saved(ours), saved(theirs)], [saved(BASE)])
+    assert plan.result() == saved(ours.replace("free", "cheaply"))
