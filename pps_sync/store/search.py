@@ -1,6 +1,8 @@
 """Search over everything, and the expansion of one hit."""
 
+import logging
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import date
 from functools import partial
 from typing import Any, Literal, get_args
@@ -15,6 +17,7 @@ from pps_sync.formats.times import parse_time
 from pps_sync.index.catalog.rows import project_of
 from pps_sync.index.filters import Filters
 from pps_sync.index.generation import Generation
+from pps_sync.index.keywords.query import is_english
 from pps_sync.index.ranking import Meaning, Ranked, rank
 from pps_sync.index.scope import Scope
 
@@ -25,6 +28,9 @@ Properties = Mapping[str, object] | str | Sequence[str]  # the texts are KEY=VAL
 MAX_HITS = 10_000
 _WARMED = 4_000  # passages; about what the cache of analyses holds
 _MAX_QUERY = 4_000  # characters; the rest of a pasted page adds only time
+_SAID_ENGLISH_ONLY = "said-english-only"
+
+log = logging.getLogger("pps_sync")
 
 
 class Item(msgspec.Struct, frozen=True):
@@ -128,7 +134,8 @@ class Search:
             asked = partial(rank, indices, text, within, limit, self._engine.clock())
             search = partial(asked, by_keyword=mode != "vector", by_context=mode == "hybrid")
             try:
-                meaning = None if mode == "keyword" else self._meaning(indices, within, may_embed)
+                by_meaning = mode == "vector" or (mode == "hybrid" and self._reads(text, indices))
+                meaning = self._meaning(indices, within, may_embed) if by_meaning else None
                 return search(meaning=meaning)
             except ModelUnavailable as error:
                 if mode == "vector":
@@ -166,6 +173,21 @@ class Search:
             lambda indices: [text_to_judge(indices.catalog, hit.record) for hit in hits[:DEPTH]]
         )
         return rerank(hits, texts, partial(self._engine.model.reranker.relevance, query))[:limit]
+
+    def _reads(self, query: str, indices: Generation) -> bool:
+        """Whether the model knows the query's language. If not, its vectors are only noise."""
+        model = self._engine.model
+        if model.embedder is None or getattr(model.embedder, "is_multilingual", False):
+            return True
+        if is_english(query, indices.keywords):
+            return True
+        with suppress(OSError):  # it has been said already
+            (indices.directory / _SAID_ENGLISH_ONLY).touch(exist_ok=False)
+            log.warning(
+                "the model reads only English, so other languages are searched by keyword; "
+                "`pps config model multilingual` chooses one that reads them"
+            )
+        return False
 
     def _meaning(self, indices: Generation, scope: Scope, may_embed: bool) -> Meaning | None:
         model = self._engine.model

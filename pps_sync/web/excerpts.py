@@ -3,14 +3,15 @@
 import re
 from functools import lru_cache
 
-from pps_sync.index.keywords.analysis import parse_query, terms_of
+from pps_sync.index.keywords.analysis import WORD, content_terms, terms_of, word_terms
+from pps_sync.index.keywords.languages import language_of
 
 # Plain and marked stretches by turns, a plain one first. Offsets would differ in JavaScript.
 Marked = list[str]
 
 _WIDTH = 280
 _LEAD = 60  # characters kept before the first match
-_WORD = re.compile(r"(?:[^\W_]|[\u0300-\u036f])+")
+_WORD = re.compile(rf"{WORD}(?:(?<=\b[A-Za-z])(?:\+\+|#))?")
 
 
 def marked(text: str, spans: list[tuple[int, int]]) -> Marked:
@@ -30,13 +31,18 @@ class Marker:
     """Matches as the keyword index does: by stem, whatever the case and accents."""
 
     def __init__(self, query: str) -> None:
-        self._terms = set(parse_query(query).terms)
+        self._query = query
+        self._terms = set(content_terms(query))
+
+    def _terms_in(self, language: str) -> set[str]:
+        pairs = zip(word_terms(self._query), word_terms(self._query, language), strict=False)
+        return self._terms | {stem for term, stem in pairs if term in self._terms}
 
     def excerpt(self, text: str) -> Marked:
         """The stretch that holds most matches."""
         text = " ".join(text.split())
-        start = 0
-        if len(text) > _WIDTH and (found := [at for at, _ in self._spans(text)][:200]):
+        start, language = 0, language_of(text)
+        if len(text) > _WIDTH and (found := [at for at, _ in self._spans(text, language)][:200]):
             openings = [0, *(max(0, at - _LEAD) for at in found)]
             start = max(openings, key=lambda o: sum(o <= at < o + _WIDTH - 20 for at in found))
             start = start and (text.find(" ", start, start + _LEAD) + 1 or start)
@@ -44,13 +50,13 @@ class Marker:
         if end < len(text):
             end = max(text.rfind(" ", end - 20, end), 0) or end
         shown = "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
-        return marked(shown, self._spans(shown))
+        return marked(shown, self._spans(shown, language))
 
-    def _spans(self, text: str) -> list[tuple[int, int]]:
-        spans = []
+    def _spans(self, text: str, language: str) -> list[tuple[int, int]]:
+        spans, wanted = [], self._terms_in(language)
         for word in _WORD.finditer(text) if self._terms else ():
-            terms = _terms_of(word[0])
-            for term in self._terms.intersection(terms):
+            terms = _terms_of(word[0], language)
+            for term in wanted.intersection(terms):
                 # A run of Chinese or Japanese is many terms, and only the matched ones are marked.
                 inside = list(re.finditer(re.escape(term), word[0])) if len(terms) > 1 else []
                 at = word.start()

@@ -63,7 +63,8 @@ def test_any_typed_query_is_safe(memory, caplog, query):
     assert {hit.text for hit in memory.search(query)} <= {"kelp"}
     if not {'"', "“"} & set(query):
         assert said(memory, f"kelp {query}") == ["kelp"]
-    assert not caplog.records  # a refused query must not pass for a damaged index
+    # A refused query must not pass for a damaged index.
+    assert all("reads only English" in record.message for record in caplog.records)
 
 
 @pytest.mark.parametrize("mode", ["keyword", "vector", "hybrid"])

@@ -1,25 +1,42 @@
-"""Turns text into keyword terms, the same way for what is stored and what is asked."""
+"""Turns text into keyword terms, the same way for what is stored and what is asked.
+
+tantivy's analyzer does all that English needs. Other text is first stemmed and cut for it.
+"""
 
 import re
 import threading
 import unicodedata
+from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
-MAX_QUERY_TERMS = 48  # a pasted page is searched by its first distinct words
+from pps_sync.index.keywords.code_words import compounds, spell_symbols
+from pps_sync.index.keywords.languages import ENGLISH
+from pps_sync.index.keywords.stemming import STEMMED, stem, without_hebrew_prefixes
 
-_MARKS = (
-    "[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0e31\u0e34-\u0e3a\u0e47-\u0e4e\u0eb1\u0eb4-\u0ebc"
-    "\u0ec8-\u0ecd\u00ad\u200b\u200d\ufe00-\ufe0f\ud800-\udfff]"
+# Marks that writers may leave out: accents, Hebrew and Arabic vowels, the nukta, invisible ones.
+_OPTIONAL_MARKS = (
+    "[\u0300-\u0305\u0307-\u036f\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u065f\u0670\u093c\u09bc"
+    "\u0a3c\u0abc\u0b3c\u00ad\u200b\u200d\ufe00-\ufe0f\ud800-\udfff]|(?<![иИ])\u0306"
+)
+# Thai, Lao, Burmese and Khmer: the marks that sit on a letter, and the letters.
+_SITTING = (
+    "\u0e31\u0e34-\u0e3a\u0e47-\u0e4e\u0eb1\u0eb4-\u0ebc\u0ec8-\u0ecd\u102b-\u103e\u17b6-\u17d3"
+)
+_SEATS = (
+    "\u0e01-\u0e30\u0e32\u0e40-\u0e46\u0e81-\u0eb0\u0eb2\u0ec0-\u0ec6\u1000-\u102a\u1780-\u17b3"
 )
 # Scripts written without spaces (and Korean, whose particles join the word).
 _UNSPACED = (
-    "[\u0e01-\u0e30\u0e32-\u0e33\u0e40-\u0e46\u0e81-\u0eb3\u0ec0-\u0ec6\u3005\u3041-\u3096"
-    "\u30a1-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003134f]+"
+    f"[{_SEATS}{_SITTING}\u3005\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3"
+    "\U00020000-\U0003134f]+"
 )
-_PHRASE = re.compile(r'"([^"]*)"|“([^”]*)”')
+_CHARACTER = f".[{_SITTING}]*"
+_INDIC_MARKS = "\u0900-\u0963\u0981-\u0df3"
+WORD = f"(?:[^\\W_]|[\u0300-\u036f\u0591-\u05bd\u064b-\u065f{_INDIC_MARKS}{_SITTING}])+"
+_ALPHABETIC = f"(?:[^\\W_\u0e00-\U0010ffff]|[{_INDIC_MARKS}])+"
+_STAND_INS = 0xA000  # Yi syllables, which tantivy takes for letters and leaves alone
 
 # Function words, as stems. They are indexed, for phrases, but carry no weight in a query.
 _FUNCTION_WORDS = """a about after all also am an and any are as at be because been before being
@@ -31,44 +48,84 @@ will with would you your yours s t d ll m re ve"""
 _local = threading.local()
 
 
-class KeywordQuery(NamedTuple):
-    terms: tuple[str, ...]  # any of these may match
-    phrases: tuple[tuple[str, ...], ...]  # each of these must
-
-
 def new_analyzer() -> TextAnalyzer:
     builder = TextAnalyzerBuilder(Tokenizer.simple()).filter(Filter.remove_long(200))
     builder = builder.filter(Filter.lowercase()).filter(Filter.ascii_fold())
     return builder.filter(Filter.stemmer("english")).build()
 
 
-def prepare(text: str) -> str:
-    """Fold accents and cut unspaced scripts into characters and pairs, ready for the analyzer."""
-    return text if text.isascii() else re.sub(_UNSPACED, _characters_and_pairs, _fold(text))
+def prepare(text: str, language: str = ENGLISH) -> str:
+    """What the analyzer is given: the words in order, then the other forms that they are found by.
+
+    Those come last so that they break no phrase.
+    """
+    text = fold(text)
+    forms = [form for compound in compounds(text) for forms in compound for form in forms]
+    if not text.isascii():
+        forms += without_hebrew_prefixes(text)
+    return _rewrite(f"{text} {' '.join(forms)}" if forms else text, language, for_phrases=True)
 
 
-def terms_of(text: str) -> list[str]:
-    return _analyze(prepare(text))
+def terms_of(text: str, language: str = ENGLISH) -> list[str]:
+    """All that a text is found by. `language` is that of the record which it is part of."""
+    return _analyze(prepare(text, language))
+
+
+def phrase_terms(text: str, language: str = ENGLISH) -> tuple[str, ...]:
+    """The terms that stand in a row wherever the text does."""
+    return tuple(_analyze(_rewrite(fold(text), language, for_phrases=True)))
+
+
+def word_terms(text: str, language: str = ENGLISH) -> list[str]:
+    """A term for each word, or for each pair of characters in a script without spaces."""
+    return _analyze(_rewrite(fold(text), language, for_phrases=False))
 
 
 def content_terms(text: str) -> list[str]:
     """The distinct terms that say what a text is about, in order."""
-    words = _analyze(re.sub(_UNSPACED, _pairs, _fold(text)) if not text.isascii() else text)
-    skipped = function_terms()
+    words, skipped = word_terms(text), function_terms()
     return list(dict.fromkeys([word for word in words if word not in skipped] or words))
 
 
+@lru_cache(maxsize=1)
 def function_terms() -> frozenset[str]:
-    if not hasattr(_local, "function_terms"):
-        _local.function_terms = frozenset(_analyze(_FUNCTION_WORDS))
-    terms: frozenset[str] = _local.function_terms
-    return terms
+    return frozenset(_analyze(_FUNCTION_WORDS))
 
 
-def parse_query(text: str) -> KeywordQuery:
-    """Any text is a valid query: only paired quotes mean anything special."""
-    quoted = (tuple(terms_of(straight or curly)) for straight, curly in _PHRASE.findall(text))
-    return KeywordQuery(tuple(content_terms(text)[:MAX_QUERY_TERMS]), tuple(filter(None, quoted)))
+def fold(text: str) -> str:
+    """Drop accents and spell out symbols. Capitals stay, since they part an identifier."""
+    if not text.isascii():
+        bare = re.sub(_OPTIONAL_MARKS, "", unicodedata.normalize("NFKD", text))
+        text = unicodedata.normalize("NFC", bare)
+        if not re.search("[\u0080-\u1fff\u2c00-\U0001efff\U00020000-\U0010ffff]", text):
+            text = re.sub("[^\0-\x7f]", " ", text)  # only signs and emoji: spares English the rest
+    return spell_symbols(text)
+
+
+def _rewrite(text: str, language: str, *, for_phrases: bool) -> str:
+    if text.isascii() and language not in STEMMED:
+        return text
+    text = re.sub(_UNSPACED, _characters_and_pairs if for_phrases else _pairs, text)
+    text = re.sub(_ALPHABETIC, lambda word: _stem(word[0], language), text)
+    return re.sub("[\u0900-\u0eff\u1000-\u109f\u1780-\u17ff]+", _with_stand_ins, text)
+
+
+@lru_cache(maxsize=100_000)
+def _stem(word: str, language: str) -> str:
+    lower = word.lower().replace("\u0131", "i").replace("ß", "ss")
+    return stem(lower, language).replace("ς", "\u03c3")  # capitals have only one sigma
+
+
+def _with_stand_ins(run: re.Match[str]) -> str:
+    # tantivy would cut a word at a virama or a tone mark, so a letter stands in for each mark.
+    return run[0].translate(_stand_ins())
+
+
+@lru_cache(maxsize=1)
+def _stand_ins() -> dict[int, int]:
+    points = [*range(0x900, 0xF00), *range(0x1000, 0x10A0), *range(0x1780, 0x1800)]
+    marks = (point for point in points if unicodedata.category(chr(point)).startswith("M"))
+    return {point: _STAND_INS + point % 0x400 for point in marks}
 
 
 def _analyze(prepared: str) -> list[str]:
@@ -78,17 +135,12 @@ def _analyze(prepared: str) -> list[str]:
     return terms
 
 
-def _fold(text: str) -> str:
-    bare = re.sub(_MARKS, "", unicodedata.normalize("NFKD", text))
-    return unicodedata.normalize("NFC", bare).replace("ς", "σ")  # capitals have only one sigma
-
-
 def _characters_and_pairs(run: re.Match[str]) -> str:
     # Interleaved, so that any part of a run is a contiguous phrase of its terms.
-    text = run[0]
-    return " " + "".join(f"{a} {a}{b} " for a, b in pairwise(text)) + text[-1] + " "
+    each = re.findall(_CHARACTER, run[0])
+    return " " + "".join(f"{a} {a}{b} " for a, b in pairwise(each)) + f"{each[-1]} "
 
 
 def _pairs(run: re.Match[str]) -> str:
-    text = run[0]
-    return " " + " ".join(text[i : i + 2] for i in range(max(1, len(text) - 1))) + " "
+    each = re.findall(_CHARACTER, run[0])
+    return " " + " ".join([a + b for a, b in pairwise(each)] or each) + " "

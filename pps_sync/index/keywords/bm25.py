@@ -3,8 +3,9 @@
 from pps_sync.formats.records import Record
 from pps_sync.index.catalog.reader import Catalog
 from pps_sync.index.catalog.rows import thread_of
-from pps_sync.index.keywords.analysis import KeywordQuery, terms_of
-from pps_sync.index.keywords.index import keyword_text
+from pps_sync.index.keywords.analysis import terms_of
+from pps_sync.index.keywords.index import keyword_text, record_language
+from pps_sync.index.keywords.query import KeywordQuery
 
 _SATURATION = 1.2
 _LENGTH_EFFECT = 0.6
@@ -15,14 +16,15 @@ _CACHED_CHARACTERS = 4_000_000
 class Analysed:
     """A record with its terms as one string, in which " term " can be counted."""
 
-    __slots__ = ("_damping", "_terms", "length", "record", "thread", "title")
+    __slots__ = ("_damping", "_terms", "language", "length", "record", "thread", "title")
 
     def __init__(self, record: Record) -> None:
         extra = record.fields.get("author", record.fields.get("keywords"))
-        terms = terms_of(keyword_text(record.title, record.text, extra))
+        self.language = language = record_language(record.kind, record.text)
+        terms = terms_of(keyword_text(record.title, record.text, extra), language)
         usual = _USUAL_PASSAGE if record.family == "passage" else _USUAL_EVENT
         self.record, self.length, self._terms = record, len(terms), _joined(terms)
-        self.title = _joined(terms_of(record.title)) if record.family == "passage" else ""
+        self.title = _joined(terms_of(record.title, language)) if record.family == "passage" else ""
         self.thread = thread_of(record)
         self._damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * len(terms) / usual)
 
@@ -36,7 +38,7 @@ class Analysed:
         }
 
     def has_phrases(self, query: KeywordQuery) -> bool:
-        return all(_joined(phrase) in self._terms for phrase in query.phrases)
+        return all(_joined(phrase) in self._terms for phrase in query.phrases_in(self.language))
 
 
 class Analyses:

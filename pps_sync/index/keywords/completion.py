@@ -2,8 +2,9 @@
 
 import re
 
-from pps_sync.index.keywords.analysis import content_terms, terms_of
+from pps_sync.index.keywords.analysis import content_terms, word_terms
 from pps_sync.index.keywords.index import Keywords
+from pps_sync.index.keywords.query import parse_query
 
 _LAST_WORD = re.compile(r"[^\W_]{2,}\Z")
 _ENDINGS = ("", "e", "s")  # a stem may be stemmed again, so it is asked for as a word that has it
@@ -16,7 +17,9 @@ def completed(keywords: Keywords, query: str) -> str:
     """As it is, if its last word is known, closed by a space or sign, or inside quotes."""
     last = _LAST_WORD.search(query)
     terms = content_terms(last[0]) if last and not query.count('"') % 2 else []
-    if last is None or len(terms) != 1 or keywords.count(terms[0], None):
+    if last is None or len(terms) != 1:
+        return query
+    if any(map(keywords.holds, parse_query(last[0], keywords).terms)):
         return query
     stems = keywords.terms_from(terms[0], _MOST) or _stem_before(keywords, terms[0])
     words = [word for stem in stems if (word := _word_with(stem))]
@@ -30,4 +33,4 @@ def _stem_before(keywords: Keywords, typed: str) -> list[str]:
 
 
 def _word_with(stem: str) -> str | None:
-    return next((stem + end for end in _ENDINGS if terms_of(stem + end) == [stem]), None)
+    return next((stem + end for end in _ENDINGS if word_terms(stem + end) == [stem]), None)

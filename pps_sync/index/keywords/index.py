@@ -21,7 +21,9 @@ from pps_sync.formats.kinds import SYMBOL
 from pps_sync.index.catalog.learned import IS_SYMBOL, answering
 from pps_sync.index.catalog.reader import Catalog, Position
 from pps_sync.index.catalog.rows import Row, is_dated_by_day, key_of
-from pps_sync.index.keywords.analysis import KeywordQuery, new_analyzer, prepare
+from pps_sync.index.keywords.analysis import new_analyzer, phrase_terms, prepare
+from pps_sync.index.keywords.languages import ENGLISH, language_of
+from pps_sync.index.keywords.query import KeywordQuery
 from pps_sync.index.keywords.verify import verify_segments
 from pps_sync.index.scope import Scope
 
@@ -55,6 +57,11 @@ def keyword_text(title: str, text: str, extra: object) -> str:
     return f"{title}\n{extra}\n{text}" if isinstance(extra, str) else f"{title}\n{text}"
 
 
+def record_language(kind: str, text: str) -> str:
+    """The language that all of a record is stemmed in."""
+    return ENGLISH if kind == SYMBOL else language_of(text)
+
+
 def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     builder.add_integer_field("row", indexed=True, fast=True)
@@ -64,6 +71,7 @@ def _schema() -> tantivy.Schema:
     builder.add_integer_field("key", fast=True)
     builder.add_text_field("ns", tokenizer_name="raw", index_option="basic")
     builder.add_text_field("kind", tokenizer_name="raw", index_option="basic")
+    builder.add_text_field("language", tokenizer_name="raw", index_option="basic")
     builder.add_text_field("text", tokenizer_name="pps")
     builder.add_text_field(_CODE, tokenizer_name="pps")
     builder.add_integer_field("position", stored=True)
@@ -77,6 +85,7 @@ class Keywords:
         self._schema = _schema()
         self._committed: bytes | None = None
         self._counts: dict[tuple[str | None, str | None], int] = {}
+        self._languages: dict[str, int] | None = None
         self.position = Position()
         self._snapshots: list[int] = []  # a hash of the files whose symbols are indexed, if any
         verify_segments(directory)
@@ -117,6 +126,7 @@ class Keywords:
             saved = searcher.doc(found[0][1]).to_dict() if found else {}
             self.position = Position(*saved.get("position", ()))
             self._snapshots = saved.get("snapshots", [])
+            self._languages = None
             self._searcher, self._counts, self._committed = searcher, {}, committed
 
     def drop_deleted(self, catalog: Catalog) -> None:
@@ -201,7 +211,10 @@ class Keywords:
             document.add_integer("project", _project_code(project))
             document.add_text("kind", kind)
             document.add_text("ns", no_namespace if ns is None else ns)
-            document.add_text(field, prepare(keyword_text(title, text, extra)))
+            language = record_language(kind, text)
+            if field != _CODE:
+                document.add_text("language", language)
+            document.add_text(field, prepare(keyword_text(title, text, extra), language))
             if t is not None:
                 document.add_integer("day" if is_dated_by_day(family, t) else "t", t)
             writer.add_document(document)
@@ -215,6 +228,26 @@ class Keywords:
             with self._guard():
                 counts[term, ns] = sum(self._count(text=term, ns=owner) for owner in owners)
         return counts[term, ns]
+
+    def holds(self, term: str, language: str | None = None) -> bool:
+        """Whether any live record, or any of that language, holds the term."""
+        with self._guard():
+            if not self._searcher.doc_freq("text", term):
+                return False
+            wanted = [Query.term_query(self._schema, "text", term, "basic")]
+            wanted += [self._term("language", language)] if language else []
+            both = Query.boolean_query([(Occur.Must, query) for query in wanted])
+            return bool(self._searcher.search(both, 1, count=False).hits)
+
+    def languages(self) -> dict[str, int]:
+        """How many live records each language has."""
+        if self._languages is None:
+            with self._guard():
+                listed = dict(self._searcher.terms_with_prefix("language", ""))
+                live = {code: self._count(language=code) for code in listed if code != ENGLISH}
+            live[ENGLISH] = self._count() - sum(live.values())  # quicker than counting them
+            self._languages = {code: live[code] for code in sorted(live) if live[code]}
+        return self._languages
 
     def _count(self, **values: str | None) -> int:
         wanted = [
@@ -293,10 +326,16 @@ class Keywords:
         option = "freq" if field in ("text", _CODE) else "basic"
         return Query.term_query(self._schema, field, value, option)
 
-    def _phrase(self, field: str, words: tuple[str, ...]) -> tuple[Occur, Query]:
-        if len(words) == 1:
-            return _unscored(self._term(field, words[0]))
-        return _unscored(Query.phrase_query(self._schema, field, list(words)))
+    def _phrase(self, field: str, phrase: str) -> tuple[Occur, Query]:
+        readings = {phrase_terms(phrase, code) for code in (ENGLISH, *self.languages())}
+        options = [
+            Query.phrase_query(self._schema, field, list(words))
+            if len(words) > 1
+            else self._term(field, words[0])
+            for words in readings
+            if words
+        ]
+        return _unscored(Query.boolean_query([(Occur.Should, option) for option in options]))
 
     def _filters(self, scope: Scope) -> list[tuple[Occur, Query]]:
         filters = []

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from pps_sync.index.generation import Generation
-from pps_sync.index.keywords.analysis import KeywordQuery
 from pps_sync.index.keywords.bm25 import Analysed, padded
+from pps_sync.index.keywords.query import KeywordQuery
 from pps_sync.index.scope import Scope
 
 if TYPE_CHECKING:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from pps_sync.formats.query_dates import DAY_MS, Period, named_period
 from pps_sync.formats.records import Record
 from pps_sync.index.generation import Generation
-from pps_sync.index.keywords.analysis import content_terms, parse_query
+from pps_sync.index.keywords.analysis import content_terms
 from pps_sync.index.keywords.bm25 import padded
+from pps_sync.index.keywords.query import parse_query
 from pps_sync.index.ranking import conversation
 from pps_sync.index.ranking.notes import score_passages
 from pps_sync.index.ranking.pool import Candidate, Meaning, Pool
@@ -43,7 +44,7 @@ def rank(
     meaning: Meaning | None,
 ) -> list[Ranked]:
     """Without `by_context`, a hit stands on its own words or meaning alone."""
-    query, keywords = parse_query(text), indices.keywords
+    query, keywords = parse_query(text, indices.keywords), indices.keywords
     if by_context and text.endswith("?"):  # in a question, quotes mark a title and not a demand
         query = query._replace(phrases=())
     depth = max(_CANDIDATES, limit)

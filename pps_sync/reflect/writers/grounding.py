@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from pps_sync.index.keywords.analysis import function_terms, terms_of
+from pps_sync.index.keywords.analysis import function_terms, phrase_terms
 from pps_sync.reflect.writers.prompts import Line
 
 _STEM = 5  # letters that must agree: the stemmer knows only English endings
@@ -66,7 +66,7 @@ def _near(by_line: Sequence[set[str]], cited: Sequence[int]) -> set[str]:
 
 
 def _words(text: str) -> set[str]:
-    terms = set(terms_of(_THOUSANDS.sub("", text)))
+    terms = set(phrase_terms(_THOUSANDS.sub("", text)))
     return {term[:_STEM] for term in terms - function_terms() or terms}
 
 

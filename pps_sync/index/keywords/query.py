@@ -1,0 +1,131 @@
+"""Reads a query against what the index holds.
+
+A few words do not tell their language, so they are stemmed in each language that the index has.
+"""
+
+import re
+from typing import NamedTuple, Protocol
+
+from pps_sync.index.keywords.analysis import (
+    WORD,
+    fold,
+    function_terms,
+    phrase_terms,
+    word_terms,
+)
+from pps_sync.index.keywords.code_words import compounds, spell_symbols
+from pps_sync.index.keywords.languages import ENGLISH, is_mostly_latin, language_of
+from pps_sync.index.keywords.stemming import STEMMED, is_function_word, without_hebrew_prefixes
+
+MAX_QUERY_TERMS = 48  # a pasted page is searched by its first distinct words
+
+_PHRASE = re.compile(r'"([^"]*)"|“([^”]*)”')
+_HASH = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f]{5,64}|[0-9a-f]{7,64}")
+_SHORT_HASH = range(7, 13)  # characters
+_MOST_HASHES = 8
+
+
+class KeywordQuery(NamedTuple):
+    terms: tuple[str, ...]  # any of these may match
+    phrases: tuple[str, ...]  # each of these must; as they were typed
+
+    def phrases_in(self, language: str) -> list[tuple[str, ...]]:
+        """The terms that each phrase has in a record of that language."""
+        return [phrase_terms(phrase, language) for phrase in self.phrases]
+
+
+class Vocabulary(Protocol):
+    def languages(self) -> dict[str, int]: ...
+    def holds(self, term: str, language: str | None = None) -> bool: ...
+    def terms_from(self, prefix: str, limit: int) -> list[str]: ...
+
+
+def parse_query(text: str, index: Vocabulary) -> KeywordQuery:
+    """Any text is a valid query: only paired quotes mean anything special."""
+    others = [code for code in index.languages() if code in STEMMED]
+    stems = _stems(_without_function_words(text, query_language(text, index)), others, index)
+    stems = [term for term in stems if term not in function_terms()] or stems
+    forms = (term for form in _other_forms(text, index) for term in _stems(form, others, index))
+    extra = [term for term in forms if term not in function_terms() and index.holds(term)]
+    terms = [whole for term in _first(stems) for whole in _hashes(term, index) or [term]]
+    quoted = (straight or curly for straight, curly in _PHRASE.findall(text))
+    return KeywordQuery(
+        tuple(dict.fromkeys(terms + _first(extra))), tuple(filter(phrase_terms, quoted))
+    )
+
+
+def is_english(text: str, index: Vocabulary) -> bool:
+    """Whether a query is English, or for all that can be told might be."""
+    return is_mostly_latin(text) and query_language(text, index) == ENGLISH
+
+
+def query_language(text: str, index: Vocabulary) -> str:
+    """Another language only if its records hold more of the words than the English ones do."""
+    sizes = index.languages()
+    if sizes.keys() <= {ENGLISH}:
+        return ENGLISH
+    words = " ".join(_words(text)[:MAX_QUERY_TERMS])
+    known = {
+        code: sum(index.holds(term, code) for term in _first(word_terms(words, code)))
+        for code in sizes
+    }
+    best = max(sizes, key=lambda code: (known[code], sizes[code], code))
+    if known[best] <= known.get(ENGLISH, 0):
+        return ENGLISH
+    # An English word may happen to stand only in a foreign note, so the text must agree too.
+    is_main = sizes[best] > sizes.get(ENGLISH, 0) and len(words.split()) < 4
+    return best if is_main or language_of(text) != ENGLISH else ENGLISH
+
+
+def _words(text: str) -> list[str]:
+    return list(dict.fromkeys(re.findall(WORD, spell_symbols(text).lower())))
+
+
+def _first(terms: list[str]) -> list[str]:
+    return list(dict.fromkeys(terms))[:MAX_QUERY_TERMS]
+
+
+def _without_function_words(text: str, language: str) -> str:
+    if language == ENGLISH:
+        return text
+    words = _words(text)
+    return " ".join([word for word in words if not is_function_word(word, language)] or words)
+
+
+def _stems(text: str, others: list[str], index: Vocabulary) -> list[str]:
+    """Each word's stems that records of their language hold, or else its English stem."""
+    if not others:
+        return word_terms(text)
+    stems = []
+    for word in _words(fold(text))[: 4 * MAX_QUERY_TERMS]:
+        plain = word_terms(word)
+        held = [t for code in others for t in word_terms(word, code) if index.holds(t, code)]
+        is_replaced = held and len(plain) == 1 and not index.holds(plain[0])
+        is_function = function_terms().issuperset(plain)
+        stems += plain if is_function else held if is_replaced else plain + held
+    return stems
+
+
+def _other_forms(text: str, index: Vocabulary) -> list[str]:
+    text = fold(text)
+    forms = without_hebrew_prefixes(text)
+    for joined, inner in compounds(text)[:MAX_QUERY_TERMS]:
+        forms += joined
+        # A name of two parts that is known as a whole, such as JavaScript, is not about its parts.
+        is_name = len(inner) == 2 and all(map(index.holds, word_terms("".join(inner))))
+        forms += () if is_name else inner
+    return forms
+
+
+def _hashes(term: str, index: Vocabulary) -> list[str]:
+    """The indexed hashes that start with this one, or that are its start."""
+    if not _HASH.fullmatch(term):
+        return []
+    longer = sorted(index.terms_from(term, 1_000))
+    shorter = [term[:length] for length in _SHORT_HASH if length < len(term)]
+    found = (
+        other
+        for other in (*longer, *shorter)
+        if other == term or (_HASH.fullmatch(other) and not max(term, other, key=len).isdigit())
+    )
+    return [other for other in found if index.holds(other)][:_MOST_HASHES]
