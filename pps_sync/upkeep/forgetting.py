@@ -60,6 +60,8 @@ def choose(
         found = [r for r in store.events.holding([text]) if r.family != "document"]
         found = [r for r in found if any(text in s for s in strings_in([r.text, r.fields]))]
     found = [r for r in found if r.kind not in _BOOKKEEPING and (ns is None or r.ns in (ns, None))]
+    if session is not None and not found:
+        raise NotFound(f"no event is in the session {session!r}; `pps log show --json` shows them")
     return list({record.id: record for record in found}.values())
 
 

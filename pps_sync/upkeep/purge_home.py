@@ -37,7 +37,7 @@ _TRACES_KEPT_MS = 90 * 86_400_000
 def clean_home(store: "Store") -> None:
     """Follow every request in the home alone. Writes nothing in the folder."""
     if standing(store):
-        with store.state.lock("upkeep"):
+        with store.folder.reporting_home(), store.state.lock("upkeep"):
             clean(store)
 
 
@@ -52,7 +52,8 @@ def learn_traces(store: "Store", requests: list[Record]) -> Traces:
     """Take the traces of purged events whose text is still here, and drop those that are old."""
     traces = Traces(store.state.purge_traces)
     unknown = store.events.with_ids(targets_of(requests) - traces.events.keys())
-    records = [r for r in unknown if texts_of(r) and not listed(r, "events")]
+    # A statement may be purged only for what it quotes, so its own words are not looked for.
+    records = [r for r in unknown if texts_of(r) and r.kind not in STATEMENTS]
     old = [id for id, one in traces.events.items() if one.made < store.clock() - _TRACES_KEPT_MS]
     if records:
         learn(store, traces, records)

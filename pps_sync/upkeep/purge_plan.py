@@ -83,9 +83,10 @@ def plan_purge(
             documents |= {f.path: f for v in store.documents.versions(kind, ns) for f in v}
     documents |= {record.path: record for record in others if record.family == "document"}
     for path in notes:
-        if (note := store.documents.at(path)) is None:
+        if note := store.documents.at(path):
+            documents[path] = note
+        elif not store.files.history.of(path):  # a deleted note is still cut from history
             raise NotFound(f"no note is at {path!r}; give its path inside the folder")
-        documents[path] = note
     cuts, kept = [], []
     for path, file in documents.items():
         after = provenance.text_without(file, asked=path in notes, exact=exact)

@@ -32,7 +32,7 @@ _LATE_STATEMENTS = 1_000
 
 
 def apply(store: "Store", plan: "Plan", remake: Callable[[list[str]], None]) -> None:
-    """The request comes before any cut, so that upkeep finishes a purge that was interrupted."""
+    """Carry out a plan. The request comes first, so that upkeep can finish an interrupted purge."""
     with store.folder.reporting_home(), store.state.lock("upkeep"):
         recovery.recover(store, only_accidents=True)  # rewriting a log would hide its rollback
         store.files.reconcile(_derived_files(plan))  # reflection may have saved one meanwhile
@@ -68,8 +68,10 @@ def carry_out(store: "Store") -> int:
     """
     if not (requests := standing(store)):
         return 0
-    changed = _follow(store, requests, purge_home.learn_traces(store, requests), also_shared=False)
-    purge_home.clean(store)
+    with store.folder.reporting_home():
+        traces = purge_home.learn_traces(store, requests)
+        changed = _follow(store, requests, traces, also_shared=False)
+        purge_home.clean(store)
     return changed
 
 
