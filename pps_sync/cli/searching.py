@@ -118,7 +118,9 @@ def _below_heading(hit: Hit) -> str:
 
 def _excerpt(text: str, query: str, width: int = 280) -> str:
     """The stretch that holds most of the query's words."""
-    text = " ".join(text.split())
+    from pps_sync.formats.machine_text import RULE_LINE
+
+    text = " ".join(RULE_LINE.sub("", text).split())
     lower = text.lower()
     stems = {word.strip("\"'?,.")[:5] for word in query.lower().split() if len(word) > 3}
     starts = [0, *sorted(text.rfind(" ", 0, max(0, lower.find(stem) - 40)) + 1 for stem in stems)]
@@ -126,9 +128,19 @@ def _excerpt(text: str, query: str, width: int = 280) -> str:
     return "…" * (start > 0) + text[start : start + width] + "…" * (start + width < len(text))
 
 
+def _when(item: Item) -> str:
+    """A note that is dated by a day shows that day, in any time zone."""
+    from pps_sync.folder.layout import is_note
+    from pps_sync.formats.times import DAY_MS, iso
+
+    if item.t is not None and item.t % DAY_MS == 0 and is_note(item.path):
+        return iso(item.t).partition("T")[0]
+    return local_time(item.t)
+
+
 def _heading(item: Item) -> None:
     say(item.title or item.kind, bold=True)
-    about = [f"{item.path}:{item.line}", item.kind, item.ns, local_time(item.t), item.id]
+    about = [f"{item.path}:{item.line}", item.kind, item.ns, _when(item), item.id]
     say("  " + "  ".join(filter(None, about)), dim=True)
 
 

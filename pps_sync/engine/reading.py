@@ -93,11 +93,13 @@ def _parse(data: bytes, path: str, place: Place, fits: Fits | None) -> Parsed:
         from pps_sync.formats.projects.encoding import parse_snapshot
 
         return parse_snapshot(data, path=path, original=place.original)
+    from pps_sync.formats.machine_text import without_machine_text
     from pps_sync.formats.notes import parse_note
 
     parsed = parse_note(
         data, path=path, original=place.original, kind=place.kind, ns=place.ns, fits=fits
     )
+    parsed.records[1:] = without_machine_text(parsed.records[1:])
     if place.kind in ("blueprint", "insight"):
         from pps_sync.formats.projects.searchable import trimmed
 

@@ -22,6 +22,7 @@ from pps_sync.formats.links import (
     scalars,
     stated_project,
 )
+from pps_sync.formats.machine_text import worded_header, worded_name
 from pps_sync.formats.passages import (
     MAX_HEADING_CHARS,
     Block,
@@ -32,6 +33,7 @@ from pps_sync.formats.passages import (
 )
 from pps_sync.formats.records import Parsed, Problem, Record
 from pps_sync.formats.text import MAX_NOTE_BYTES, decode_text, scrub
+from pps_sync.formats.times import DAY_MS
 
 _DAY = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
 _DATE_LINE = re.compile(r"^[-*_> ]{0,6}date[*_]{0,2}:[*_ \t]*(.+)", re.IGNORECASE | re.MULTILINE)
@@ -71,12 +73,19 @@ def parse_note(
         blocks = markdown_blocks(front.body)
         marks = find_marks(front.body, blocks, front.body_line)
     meta = {key.lower(): value for key, value in front.meta.items()}
-    title = _title(meta, front.body, blocks) or stem
+    given_title = _title(meta, front.body, blocks)
     t = _date(meta, front.body, stem)
     fields = _document_fields(text, front, meta, blocks, marks)
     if markers := first_marker(text):
         fields["conflict_markers"] = markers
-    records = [Record(document_id(path), "document", kind, ns, t, title, text, fields)]
+    records = [
+        Record(document_id(path), "document", kind, ns, t, given_title or stem, text, fields)
+    ]
+
+    name = worded_name(stem, kind)
+    title = given_title or name
+    if t is not None and t % DAY_MS and _DAY.fullmatch(stem):
+        t = _date({}, "", stem) or t  # a daily note is of its day, at whatever hour it was begun
 
     body = front.body
     if markers:
@@ -93,7 +102,7 @@ def parse_note(
         heading = " > ".join(_distinct([title, *map(_readable, passage.trail)]))
         own: dict[str, Any] = {"trail": list(passage.trail)}
         if passage is passages[0]:
-            own["keywords"] = _keywords(stem, title, meta, fields["tags"])
+            own["keywords"] = _keywords(name, title, worded_header(meta, kind), fields["tags"])
         if project := stated_project(meta):
             own["project"] = project
         line = front.body_line + passage.line

@@ -43,9 +43,21 @@ _TELLS_TIME = re.compile(
 )
 _ASKS_TIME = re.compile(r"^\W*when\b|\bhow long\b|\b(?:what|which) (?:day|date|week|month|year)\b")
 
+# The words of a question about what went on, which name no subject.
+_GENERAL = frozenset(
+    """a about accomplish accomplished achieve achieved activity all an and any anything at been
+    busy can chat chatted conversation conversations could daily day did discuss discussed do doing
+    done during everything finish finished for from get give go going got had happen happened has
+    have how i in is it journal learn learned list log me my note notes of on our over please recap
+    remember remind review s said say show summarise summarize summary talk talked talking tell that
+    the things to up us ve was we went were what with work worked working write wrote you""".split()  # noqa: SIM905
+)
+
 
 class Period(NamedTuple):
-    start: int  # epoch milliseconds, by UTC days
+    """Days of the calendar. Compare them with a local time, as `times.wall_clock` gives it."""
+
+    start: int  # milliseconds from the start of 1970, in no time zone
     end: int  # not included
     is_yearly: bool = False  # no year was named, so any year's will do
 
@@ -63,6 +75,14 @@ def asks_when(query: str) -> bool:
 
 def tells_when(text: str) -> bool:
     return _TELLS_TIME.search(text[:2000].lower()) is not None
+
+
+def asks_only_for_period(query: str) -> bool:
+    """Whether, apart from its dates, the query names no subject and quotes nothing."""
+    rest = query.lower()
+    for pattern in (*_WRITTEN, _RELATIVE):
+        rest = re.sub(pattern, " ", rest)
+    return _GENERAL.issuperset(re.findall(r'\w+|["“”]', rest))
 
 
 def named_period(query: str, now_ms: int) -> Period | None:

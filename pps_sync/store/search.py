@@ -19,6 +19,7 @@ from pps_sync.index.filters import Filters
 from pps_sync.index.generation import Generation
 from pps_sync.index.keywords.query import is_english
 from pps_sync.index.ranking import Meaning, Ranked, rank
+from pps_sync.index.ranking.review import with_period_first
 from pps_sync.index.scope import Scope
 
 Mode = Literal["hybrid", "keyword", "vector"]
@@ -131,17 +132,21 @@ class Search:
 
         def answer(indices: Generation) -> list[Ranked]:
             within = scope.resolved(indices.catalog)
-            asked = partial(rank, indices, text, within, limit, self._engine.clock())
+            now = self._engine.clock()
+            asked = partial(rank, indices, text, within, limit, now)
             search = partial(asked, by_keyword=mode != "vector", by_context=mode == "hybrid")
             try:
                 by_meaning = mode == "vector" or (mode == "hybrid" and self._reads(text, indices))
                 meaning = self._meaning(indices, within, may_embed) if by_meaning else None
-                return search(meaning=meaning)
+                hits = search(meaning=meaning)
             except ModelUnavailable as error:
                 if mode == "vector":
                     raise
                 self._engine.model.fail(error)
-                return search(meaning=None)
+                hits = search(meaning=None)
+            if mode == "hybrid":
+                hits = with_period_first(hits, indices.catalog, text, within, limit, now)
+            return hits
 
         if text and mode != "keyword":
             self._engine.model.start_loading()

@@ -45,6 +45,8 @@ CREATE INDEX records_by_file ON records (file, line);
 CREATE INDEX records_by_kind ON records (kind, ns, t);
 CREATE INDEX records_by_project ON records (project, t) WHERE project IS NOT NULL;
 CREATE INDEX events_by_time ON records (t) WHERE family = 'event';
+CREATE INDEX passages_by_time ON records (t) WHERE family = 'passage' AND vector_key IS NOT NULL;
+CREATE INDEX transcripts_by_time ON records (t) WHERE family = 'transcript';
 CREATE INDEX documents_by_kind ON records (kind, ns) WHERE family = 'document';
 CREATE INDEX turns_by_thread ON records (thread, t, line) WHERE thread IS NOT NULL;
 CREATE INDEX removals_by_target ON records (target) WHERE target IS NOT NULL;

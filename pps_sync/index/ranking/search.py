@@ -1,16 +1,15 @@
 """One search: gather candidates, score them, and put them in order."""
 
-import math
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, NamedTuple
 
-from pps_sync.formats.query_dates import DAY_MS, Period, named_period
+from pps_sync.formats.query_dates import Period, named_period
 from pps_sync.formats.records import Record
 from pps_sync.index.generation import Generation
 from pps_sync.index.keywords.analysis import content_terms
 from pps_sync.index.keywords.bm25 import padded
 from pps_sync.index.keywords.query import parse_query
-from pps_sync.index.ranking import conversation
+from pps_sync.index.ranking import conversation, periods
 from pps_sync.index.ranking.notes import score_passages
 from pps_sync.index.ranking.pool import Candidate, Meaning, Pool
 from pps_sync.index.scope import Scope
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
 _CANDIDATES = 40  # from each index
 _UNINDEXED = 500  # the newest rows that tantivy does not have yet are scored directly
 _DATE = 0.35
-_DAYS_AFTER, _DAYS_BEFORE = 7, 1  # people tell of a thing in the days after it
+_OF_PERIOD = 10  # candidates that need not match the query's words
 
 
 class Ranked(NamedTuple):
@@ -49,7 +48,7 @@ def rank(
         query = query._replace(phrases=())
     depth = max(_CANDIDATES, limit)
     period = named_period(text, now) if by_context else None
-    within = _narrowed(scope, period)
+    within = periods.around(period, scope) if period else None
     searched = [(scope, depth)] if within is None else [(scope, depth), (within, depth // 2)]
     # The model and hnswlib work without the GIL, so the two indices can answer at once.
     with ThreadPoolExecutor(1, "pps-search") as beside:
@@ -58,6 +57,8 @@ def rank(
         pool = Pool(indices, query, weights, scope)
         for part, count in searched:
             pool.add(keywords.candidates(weights, query, part, count))
+        if period:
+            pool.add(periods.records_of(period, scope, indices.catalog, _OF_PERIOD))
         pool.add(indices.catalog.unindexed(keywords.position, _UNINDEXED))
         authors = (
             conversation.named_authors(pool.members.values(), weights) if by_context else set()
@@ -124,20 +125,8 @@ def _judge(pool: Pool, authors: set[str], period: Period | None) -> None:
     pool.normalise()
     for c in pool.members.values():
         c.signals = {"keywords": c.keywords / 2, "meaning": c.meaning / 2}
-        if period is not None and c.record.t is not None:
-            days = period.days_from(c.record.t)
-            nearness = math.exp(-days / _DAYS_AFTER if days > 0 else days / _DAYS_BEFORE)
-            if nearness > 0.01:
-                c.signals["date"] = _DATE * nearness
-
-
-def _narrowed(scope: Scope, period: Period | None) -> Scope | None:
-    if period is None:
-        return None
-    since, until = period.start - _DAYS_BEFORE * DAY_MS, period.end + _DAYS_AFTER * DAY_MS
-    since = since if scope.since is None else max(since, scope.since)
-    until = until if scope.until is None else min(until, scope.until)
-    return scope._replace(since=since, until=until) if since <= until else None
+        if period and (nearness := periods.nearness(period, c.record)):
+            c.signals["date"] = _DATE * nearness
 
 
 def _strength(candidate: Candidate, whole: float) -> float:

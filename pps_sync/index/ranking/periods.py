@@ -1,0 +1,95 @@
+"""What the period that a query names adds to a search: candidates, and credit for being near it."""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import chain, zip_longest
+
+from pps_sync.formats.query_dates import DAY_MS, Period
+from pps_sync.formats.records import Record
+from pps_sync.formats.times import wall_clock
+from pps_sync.index.catalog.reader import Catalog
+from pps_sync.index.catalog.rows import is_dated_by_day
+from pps_sync.index.scope import Scope
+
+_DAYS_AFTER, _DAYS_BEFORE = 7, 1  # people tell of a thing in the days after it
+_LOOKED_AT = 2_000  # of a period's notes and of its events, the newest
+_SUBSTANTIAL = 200  # characters; a longer text is not preferred for its length
+
+
+def nearness(period: Period, record: Record) -> float:
+    """1 for a record of the period by this device's calendar, falling to 0 away from it."""
+    if (t := record.t) is None:
+        return 0.0
+    days = period.days_from(t + DAY_MS // 2 if is_dated_by_day(record.family, t) else wall_clock(t))
+    near = math.exp(-days / _DAYS_AFTER if days > 0 else days / _DAYS_BEFORE)
+    return near if near > 0.01 else 0.0
+
+
+def around(period: Period, scope: Scope) -> Scope | None:
+    """The part of the scope that is in or near the period; None if there is none."""
+    return _between(period.start - _DAYS_BEFORE * DAY_MS, period.end + _DAYS_AFTER * DAY_MS, scope)
+
+
+def records_of(period: Period, scope: Scope, catalog: Catalog, limit: int) -> dict[int, Record]:
+    """Up to `limit` records that stand for the period, whatever their words, by row and best first.
+
+    Passages and events take turns, and so do the notes and the conversations among them.
+    """
+    inside = _between(period.start, period.end, scope)
+    if inside is None:
+        return {}
+    passages = _sample(catalog, inside, "family = 'passage'", "file", "line")
+    order = f"json_extract(fields, '$.role') IS 'assistant', -min(length(text), {_SUBSTANTIAL})"
+    events = _sample(catalog, inside, "family = 'event'", "coalesce(thread, kind)", order)
+    spoken = _sample(catalog, inside, "family = 'transcript'", "thread", order)
+    rows = list(_by_turns([passages, events, spoken]))
+    found: dict[int, Record] = {}
+    for start in range(0, len(rows), limit):
+        fetched = catalog.fetch(some := rows[start : start + limit])
+        found |= {r: fetched[r] for r in some if r in fetched and inside.admits(fetched[r])}
+        if len(found) >= limit:
+            break
+    return dict(list(found.items())[:limit])
+
+
+def _sample(catalog: Catalog, scope: Scope, family: str, group: str, order: str) -> list[int]:
+    """Rows of one family that the scope may admit, with each group's best ahead of any second."""
+    first, last = min(*scope.span, *scope.day_span), max(*scope.span, *scope.day_span)
+    where, values = [family, "t BETWEEN ? AND ?", "vector_key IS NOT NULL"], []
+    for column, wanted in (
+        ("coalesce(ns, '')", scope.ns and [scope.ns, ""]),
+        ("+kind", scope.kinds),
+        ("coalesce(project, '')", [name or "" for name in scope.projects]),
+        ("max(row, 0)", scope.selection and [0, *scope.selection.rows]),  # 0: uncommitted
+    ):
+        if wanted:
+            where.append(f"{column} IN (SELECT value FROM json_each(?))")
+            values.append(json.dumps(wanted))
+    if "passage" not in family:
+        first, last = scope.span
+    newest = f"SELECT * FROM items WHERE {' AND '.join(where)} ORDER BY t DESC LIMIT {_LOOKED_AT}"
+    groups = defaultdict(list)
+    for row, key in catalog.query(
+        f"SELECT row, {group} FROM ({newest}) ORDER BY t % {DAY_MS} != 0, {order}, t DESC, key",
+        [first, last, *values],
+    ):
+        groups[key].append(row)
+    return list(_by_turns(list(groups.values())))
+
+
+def _by_turns(lists: list[list[int]]) -> Iterator[int]:
+    return (row for row in chain.from_iterable(zip_longest(*lists)) if row is not None)
+
+
+def _between(start: int, end: int, scope: Scope) -> Scope | None:
+    first, last = scope.span
+    since, until = max(_instant(start), first), min(_instant(end) - 1, last)
+    return scope._replace(since=since, until=until) if since <= until else None
+
+
+def _instant(shown: int) -> int:
+    """When this device's clocks show that time. Two steps, since they may change in between."""
+    guess = 2 * shown - wall_clock(shown)
+    return guess + shown - wall_clock(guess)
