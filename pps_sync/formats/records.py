@@ -1,5 +1,6 @@
 """The one shape that every file is read into."""
 
+import unicodedata
 from typing import Any, Literal
 
 import msgspec
@@ -30,6 +31,11 @@ class Record(msgspec.Struct, gc=False):
     @property
     def original(self) -> str:
         return self.copy_of or self.path
+
+
+def project_key(name: str | None) -> str | None:
+    """A project's name as the indices hold it: the same however its letters are typed."""
+    return name and unicodedata.normalize("NFC", name.casefold())
 
 
 class Problem(msgspec.Struct, frozen=True):

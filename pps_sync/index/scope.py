@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from pps_sync.formats.records import Record
+from pps_sync.formats.records import Record, project_key
 from pps_sync.formats.times import MAX_TIME, MIN_TIME, wall_clock
 from pps_sync.index.catalog.reader import Catalog
-from pps_sync.index.catalog.rows import is_dated_by_day, project_key, project_of
+from pps_sync.index.catalog.rows import is_dated_by_day, project_of
 from pps_sync.index.filters import Filters, Selection, select
 
 

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from pps_sync.errors import InvalidInput
+from pps_sync.formats.records import project_key
 from pps_sync.formats.text import scrub
-from pps_sync.index.catalog.rows import project_key
 from pps_sync.projects.identity import JOINER
 from pps_sync.projects.lookup import Lookup
 from pps_sync.projects.snapshots import Snapshots

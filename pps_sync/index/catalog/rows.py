@@ -1,6 +1,5 @@
 """Converts records to catalog rows and back, and derives the keys that are stored with them."""
 
-import unicodedata
 from typing import Any
 
 import msgspec
@@ -11,7 +10,7 @@ from pps_sync.folder.layout import project_at
 from pps_sync.formats.kinds import SYMBOL, kind_of
 from pps_sync.formats.links import stated_project
 from pps_sync.formats.pieces import count_pieces, pieces_of
-from pps_sync.formats.records import Record
+from pps_sync.formats.records import Record, project_key
 
 Row = tuple[Any, ...]
 
@@ -95,11 +94,6 @@ def project_of(record: Record, original: str) -> str | None:
         return stated_project(record.fields.get("meta", {}))
     named = record.fields.get("project")
     return (named.strip() or None) if isinstance(named, str) else None
-
-
-def project_key(name: str | None) -> str | None:
-    """A project's name as the indices hold it: the same however its letters are typed."""
-    return name and unicodedata.normalize("NFC", name.casefold())
 
 
 def is_dated_by_day(family: str, t: int) -> bool:
