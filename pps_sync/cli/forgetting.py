@@ -105,7 +105,7 @@ def _plan(plan: "Forgotten", purge: bool) -> list[str]:
 
 def _leftovers(done: "Forgotten") -> list[str]:
     lines = [f"  {one.path}: {one.why}\n    {one.remedy}" for one in done.leftovers]
-    return ["Left alone, and may hold the text:", *lines] if lines else []
+    return ["These may still hold some of it:", *lines] if lines else []
 
 
 def _report_purge(done: "Forgotten") -> None:
