@@ -49,7 +49,8 @@ def note_failure(store: Store, failure: Failure | None) -> None:
 
 
 def _save(store: Store, record: PassRecord) -> None:
-    write_atomically(store.state.reflection, msgspec.json.encode(record))
+    with store.folder.reporting_home():
+        write_atomically(store.state.reflection, msgspec.json.encode(record))
 
 
 def is_switched_on(store: Store) -> bool:
