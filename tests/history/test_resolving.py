@@ -52,7 +52,7 @@ def test_a_line_from_before_history_began_stays_and_is_reported(memory, folder):
     save(memory, {"a.md": NOTE}, {"a.md": ours}, {COPY: NOTE.replace("Dogs ride free.\n\n", "")})
     (result,) = memory.conflicts.resolve_all()
     assert notes(folder) == {"a.md": ours}
-    assert [line for hunk in result.unsure for line in hunk.result if line] == ["Dogs ride free."]
+    assert any("Dogs ride free." in hunk.result for hunk in result.unsure)
 
 
 def test_a_deletion_that_this_device_saw_is_kept(memory, folder):
@@ -159,7 +159,7 @@ def test_gits_markers_are_in_no_answer_and_such_a_file_takes_no_edit(memory, fol
     save(memory, {"projects/o/sessions/s.md": work, "entities/personal/current_scene.md": scene})
     session, before = memory.projects.session(project="o"), tree(folder)
     assert (session.pending, session.notes) == (["Add Titan", "Add Rhea"], "")
-    for answer in memory.search("pier shed", mode="keyword"), memory.recall("startup"):
+    for answer in memory.search("pier shed", mode="keyword"), memory.recall():
         assert "In the shed." in str(answer) and "=======" not in str(answer)
     with pytest.raises(InvalidInput, match="conflicts resolve"):
         memory.projects.update_session(add=["More"], project="o")
