@@ -39,7 +39,7 @@ def as_documents(files: Iterable[Record]) -> list[Versions]:
     """Group files by the rule, in the order of their originals' paths."""
     groups: dict[str, Versions] = defaultdict(list)
     for file in sorted(files, key=lambda file: (file.copy_of is not None, file.path)):
-        groups[unicodedata.normalize("NFC", file.original)].append(_served(file))
+        groups[unicodedata.normalize("NFC", file.original)].append(file)
     return [groups[original] for original in sorted(groups)]
 
 
@@ -60,10 +60,16 @@ class Documents:
 
     def versions(self, kind: str, owner: str | None) -> list[Versions]:
         """For a kind that reads its copies too, such as a journal."""
-        if kind_of(kind).home == "projects":
-            found = self._engine.select(f"{_VISIBLE} AND kind = ?2", [None, kind])
-            return as_documents(file for file in found if owner in (None, owner_of(file.original)))
-        return as_documents(self._engine.select(f"{_VISIBLE} AND kind = ?2", [owner, kind]))
+        return as_documents(map(_served, self.as_written(kind, owner)))
+
+    def as_written(self, kind: str, owner: str | None) -> list[Record]:
+        """Every file of a kind, copies included, with any markers of git's in its text."""
+        is_project = kind_of(kind).home == "projects"
+        found = self._engine.select(
+            f"{_VISIBLE} AND kind = ?2", [None if is_project else owner, kind]
+        )
+        files = (f for f in found if not is_project or owner in (None, owner_of(f.original)))
+        return [file for versions in as_documents(files) for file in versions]
 
     def all(self, kind: str, owner: str | None) -> list[Record]:
         return [versions[0] for versions in self.versions(kind, owner)]

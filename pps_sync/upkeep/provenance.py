@@ -201,5 +201,5 @@ class Provenance:
 
 def written_from_turns(store: "Store") -> list[Record]:
     """Every file of every summary and crystal, oldest first."""
-    documents = (v for kind in WRITTEN_FROM_TURNS for v in store.documents.versions(kind, None))
-    return sorted((file for versions in documents for file in versions), key=lambda r: r.t or 0)
+    files = (file for kind in WRITTEN_FROM_TURNS for file in store.documents.as_written(kind, None))
+    return sorted(files, key=lambda r: r.t or 0)

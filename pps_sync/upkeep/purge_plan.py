@@ -80,7 +80,7 @@ def plan_purge(
     documents = {file.path: file for file in written_from_turns(store)}
     for kind in (name for name, row in KINDS.items() if row.home):
         if kind not in WRITTEN_FROM_TURNS:
-            documents |= {f.path: f for v in store.documents.versions(kind, ns) for f in v}
+            documents |= {file.path: file for file in store.documents.as_written(kind, ns)}
     documents |= {record.path: record for record in others if record.family == "document"}
     for path in notes:
         if note := store.documents.at(path):

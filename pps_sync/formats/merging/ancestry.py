@@ -100,8 +100,7 @@ class Ancestry:
     def may_be_older(self, side: int) -> bool:
         """Whether the side may have parted before this device first saw the note."""
         proofs = (words for at, words in self._witnessed[side].items() if at <= self._at)
-        follows_base = side in self.watched and self._at and self._in_base not in self._counts
-        return sum(proofs) < _FEWEST_WORDS and not follows_base
+        return sum(proofs) < _FEWEST_WORDS
 
     def before(self, line: str) -> Lines | None:
         """What a line took the place of; None if it was there when history begins."""
