@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pps_sync.errors import IndexDamaged, InvalidInput, PpsError
 
-VERSION = 8
+VERSION = 9
 
 _TABLES = """
 PRAGMA page_size = 8192;
