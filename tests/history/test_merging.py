@@ -40,6 +40,13 @@ def test_a_line_goes_only_if_the_side_is_known_to_have_had_it():
     assert merged(sides, [BASE]) == (sides[0], {"unsure"})
 
 
+def test_a_side_that_half_arrived_takes_no_line_away():
+    base = "A first line that came later.\n" + FIRST
+    for cut in range(len(base) - len(FIRST), len(base)):
+        text, states = merged(["Top.\n" + base, base[:cut]], [FIRST, base])
+        assert text == "Top.\n" + base or "open" in states, cut
+
+
 def test_a_paragraph_kept_in_doubt_keeps_its_spacing():
     base = "One.\n\nTwo.\n\nThree.\n"
     assert merged([base + "Four.\n", "One.\n\nThree.\n"], [base])[0] == base + "Four.\n"

@@ -12,12 +12,19 @@ Combine = Callable[[Iterable[Lines]], Lines]
 
 
 def merge_body(base: Lines, sides: list[Lines], ancestry: Ancestry, both: Combine) -> list[Piece]:
+    aligned = [align(base, side) for side in sides]
+    ends = [max((at for at, lines in enumerate(a) if lines), default=-1) for a in aligned]
+    torn = [end for side, end in zip(sides, ends, strict=True) if _is_torn(side, base)]
     pieces = []
-    for at, places in enumerate(zip(*(align(base, side) for side in sides), strict=True)):
+    for at, places in enumerate(zip(*aligned, strict=True)):
         options = list(places)
         if not are_equal(options):
             old = base[at // 2 : (at + 1) // 2]
-            pieces.append(merge_place(old, options, ancestry, both))
+            if at in torn:
+                pieces.append(Piece("open", options, both(options)))
+            else:
+                ended = [side for side, end in enumerate(ends) if end < at]
+                pieces.append(_merge_place(old, options, ended, ancestry, both))
         elif options[0]:
             pieces.append(Piece("same", options, options[0]))
     return joined(_with_spacing(pieces))
@@ -32,12 +39,25 @@ def compare_bodies(sides: list[Lines], both: Combine) -> list[Piece]:
     return [piece._replace(result=both(piece.options)) for piece in found]
 
 
-def merge_place(old: Lines, options: list[Lines], ancestry: Ancestry, both: Combine) -> Piece:
-    """`old` is one line of the base, or none for a gap. The options differ."""
+def _is_torn(side: Lines, base: Lines) -> bool:
+    """Whether the side stops in the middle of a line, as a file does that is still arriving."""
+    if not side or is_blank(side[-1]) or side[-1] in base:
+        return False
+    held = set(side)
+    cut = [at for at, line in enumerate(base) if line.startswith(side[-1]) and line not in held]
+    return any(all(is_blank(line) or line not in held for line in base[at:]) for at in cut)
+
+
+def _merge_place(
+    old: Lines, options: list[Lines], ended: list[int], ancestry: Ancestry, both: Combine
+) -> Piece:
+    """`old` is a line of the base, or none for a gap. The `ended` sides stop before it."""
     changes = {side: new for side, new in enumerate(options) if new != old}
     is_sure, results = True, []
     for side, new in changes.items():
         result, is_known = _change(side, old, new, ancestry)
+        if side in ended and not is_blank(old[0]) and not ancestry.saw_go(side, old[0]):
+            result, is_known = old, False  # the rest of the file may not have arrived
         if result is None:
             return Piece("open", options, both(options))
         is_sure &= is_known and not ancestry.may_be_undone(old, new)
