@@ -83,7 +83,8 @@ def parse_note(
     ]
 
     name = worded_name(stem, kind)
-    title = given_title or name
+    feature = " ".join(scalars(meta.get("feature"))) if kind == "work" else ""
+    title = given_title or name or feature[:MAX_HEADING_CHARS]
     if t is not None and t % DAY_MS and _DAY.fullmatch(stem):
         t = _date({}, "", stem) or t  # a daily note is of its day, at whatever hour it was begun
 

@@ -29,7 +29,7 @@ FILES = {
     ),
     f"entities/wick/memories/word_photos/2026-03-10_glaze.{DEVICE}.md": "The kiln glowed.",
     f"projects/pots/insights/insight_{T}_3e8a51b6.md": "The kiln cracks when it is rushed.",
-    f"projects/pots/sessions/2026-03-10_7d20c4.{DEVICE}.md": "- [ ] Sweep the kiln",
+    f"projects/pots/sessions/2026-03-10_7d20c4.{DEVICE}.md": "---\nfeature: Tidy\n---\n- [ ] kiln",
     "Firings.md": f"| kiln | cone |\n|{'-' * 600}|{'-' * 600}|\n| kiln two | 6 |",
     "202603101200.md": "A kiln, on a numbered card.",
 }
@@ -58,7 +58,7 @@ def test_all_that_can_be_a_hit_has_words_and_its_true_line(pottery, folder):
         assert lines[hit.line - 1].endswith(hit.text.split("\n")[0])
 
 
-@pytest.mark.parametrize("name", ["glaze", "202603101200", "Spring"])
+@pytest.mark.parametrize("name", ["glaze", "202603101200", "Spring", "Tidy"])
 def test_a_name_that_a_person_chose_is_still_found(pottery, name):
     (hit,) = pottery.search(name, mode="keyword")
     assert name in hit.title
