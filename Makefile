@@ -40,6 +40,7 @@ $(BIN)/pip:
 	touch $@
 
 SEEDS ?= 0:10000
+PROCESSES ?= 1
 
 simulate: .venv/.dev
-	PYTHONPATH=tests $(BIN)/python -m simulation --seeds $(SEEDS)
+	PYTHONPATH=tests $(BIN)/python -m simulation --seeds $(SEEDS) --processes $(PROCESSES)

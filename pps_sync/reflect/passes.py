@@ -102,7 +102,7 @@ class Pass:
         if dry_run:
             self._each_step(names, jobs, self._describe)
         else:
-            with store.state.lock("reflect"):
+            with store.folder.reporting_home(), store.state.lock("reflect"):
                 store.files.reconcile()
                 with store.state.lock("upkeep"):
                     carry_out(store)  # or a writer would be given a crystal that quotes purged text

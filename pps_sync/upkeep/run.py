@@ -14,8 +14,7 @@ class Upkeep(msgspec.Struct, frozen=True):
 
 def run_upkeep(store: Store) -> Upkeep:
     if store.folder.absence() or store.folder.format_problem():
-        with store.folder.reporting_home():
-            purge_home.clean_home(store)
+        purge_home.clean_home(store)
         return Upkeep()
     with store.folder.reporting_home(), store.state.lock("upkeep"):
         store.files.catch_up()
