@@ -94,7 +94,7 @@ class Device:
         if twin:
             identity = copy.home / "device.json"
             identity.write_text(identity.read_text().replace(new_tag, old_tag))
-        for known in ("versions", "evicted", "half_written"):
+        for known in ("versions", "evicted", "half_written", "_cut_short"):
             setattr(copy.replica, known, dict(getattr(self.replica, known)))
         copy.skew = self.skew
         return copy

@@ -148,6 +148,8 @@ class WholeWorld(World):
         path = device.folder / _NOTE
         lines = path.read_text().splitlines() if path.exists() else ["# Plan"]
         how = self.rng.choice(("added",) * 4 + ("changed", "deleted")) if lines[1:] else "added"
+        if path.exists():  # whoever saves a half-written note gives up the rest of it
+            self.ledger.dropped |= device.replica.yet_to_arrive(path.read_bytes())
         at = self.rng.randint(1, max(1, len(lines) - (how != "added")))
         end = at + (how != "added")
         self.ledger.dropped |= marks_in("".join(lines[at:end]).encode())
@@ -177,6 +179,7 @@ class WholeWorld(World):
             kept = self.rng.choice(conflict.versions)
             shown = marks_in(*(side.text.encode() for side in conflict.versions))
             self.ledger.dropped |= shown - marks_in(kept.text.encode())
+            self.ledger.dropped |= device.replica.yet_to_arrive(kept.text.encode())
             return [memory.conflicts.resolve(conflict, keep=kept.number)]
 
         self.fired[how] += sum(result.resolved for result in self._attempt(device, resolve) or ())

@@ -34,6 +34,7 @@ class Replica:
         self.versions = {}
         self.evicted = {}  # path -> its placeholder
         self.half_written = {}  # path -> the bytes that have arrived
+        self._cut_short = {}  # the bytes of a half-written file -> all of them
         self.changes = 0
 
     def scan(self):
@@ -87,6 +88,10 @@ class Replica:
             self._forget_transfers(path)
             self._store(path, self.versions.get(path, NEVER_SEEN))
 
+    def yet_to_arrive(self, data):
+        """The marks that these bytes lack, if they are a half-written file."""
+        return marks_in(self._cut_short.get(data, data)) - marks_in(data)
+
     def put(self, path, content):
         """Replace or delete a file on disk, without telling the sync tool."""
         target = f"{self.root}/{path}"
@@ -135,6 +140,7 @@ class Replica:
         """In place, as old rclone does. The tool knows that this is no edit."""
         self.fired["half-written file"] += 1
         self.half_written[path] = data[: self.rng.randrange(len(data) or 1)]
+        self._cut_short[self.half_written[path]] = data
         self.put(path, Content(self.clock() * 10**6, self.half_written[path]))
 
     def _forget_transfers(self, path):

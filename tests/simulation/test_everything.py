@@ -1,0 +1,66 @@
+"""The histories with every kind of memory, and proof that their two oracles can fail."""
+
+from collections import Counter
+
+import pytest
+
+from pps_sync.home.versions import VersionStore
+from pps_sync.layers.notes.conflicts import Conflicts
+from pps_sync.upkeep import purge_home
+from simulation.everything import ACTIONS
+from simulation.oracles import Ledger
+from simulation.running import run_history
+
+SEEDS = range(24)
+
+
+@pytest.fixture(scope="module")
+def outcomes():
+    return {seed: run_history(seed) for seed in SEEDS}
+
+
+def first_failure(outcomes, action):
+    """Of the histories in which `action` happened, run again."""
+    seeds = (seed for seed, outcome in outcomes.items() if outcome.fired[action])
+    return next(failure for seed in seeds for failure in run_history(seed).failures)
+
+
+def test_no_history_loses_a_line_or_leaves_purged_text(outcomes):
+    assert {seed: found.failures for seed, found in outcomes.items() if found.failures} == {}
+
+
+def test_every_action_happened(outcomes):
+    fired = sum((outcome.fired for outcome in outcomes.values()), Counter())
+    assert set(ACTIONS) - set(fired) == set()
+
+
+def test_a_merge_that_only_keeps_the_first_version_is_caught(outcomes, monkeypatch):
+    def careless(conflicts):
+        return [conflicts.resolve(conflict, keep=1) for conflict in conflicts.list()]
+
+    monkeypatch.setattr(Conflicts, "resolve_all", careless)
+    assert first_failure(outcomes, "merged").startswith("line gone")
+
+
+def test_a_purge_that_skips_the_home_is_caught(outcomes, monkeypatch):
+    monkeypatch.setattr(purge_home, "clean", lambda *_, **__: None)
+    failure = first_failure(outcomes, "purge")
+    assert failure.startswith("purged text left") and "/home/" in failure
+
+
+def test_purged_text_is_found_in_compressed_history(tmp_path):
+    history = VersionStore(tmp_path / "history.sqlite", days=1, megabytes=1)
+    history.keep([("a.md", b"The code is VAULT0001Q. " * 20)], 0)
+    ledger = Ledger()
+    ledger.secrets["id"] = "vault0001q"
+    assert list(ledger.leaks(tmp_path)) == []
+    ledger.purged.add("id")
+    assert b"VAULT" not in history.path.read_bytes()
+    assert len(list(ledger.leaks(tmp_path))) == 1
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_watcher_an_indexer_and_writers_overlap(seed):
+    outcome = run_history(seed, "threads")
+    assert outcome.failures == []
+    assert outcome.acknowledged and outcome.lines
