@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 import tantivy
+from mcp_support import call
 from support import PPS, jsonl, pps_env, pps_json, run_pps, tree, write
 
 from pps_sync import Memory
@@ -327,3 +328,22 @@ def test_the_command_takes_the_text_from_stdin(memory, folder, home):
     assert id in run_pps("forget", "--text", "-", "--purge", "--dry-run", **where).stdout
     done = pps_json("forget", "--text", "-", "--purge", **where)
     assert (done["ids"], done["purged"], SECRET in str(done)) == ([id], True, False)
+
+
+def test_a_later_anchor_loses_its_quotation_and_an_earlier_one_does_not(memory, folder):
+    early = write(
+        folder, "entities/personal/memories/word_photos/a.md", f"---\ndate: 2024-01-02\n---\n{SAID}"
+    )
+    id = say(memory, SAID)
+    late = folder / memory.anchors.save("Dawn", f"A calm day.\n{SAID}").path
+    memory.forget(id, purge=True)
+    assert "A calm day.\n[purged]." in late.read_text()
+    assert SAID in early.read_text()
+
+
+def test_the_tool_lists_and_hides_by_text_within_its_namespace(memory):
+    id, other = say(memory, SAID), say(memory, SAID, ns="work")
+    assert call(memory, "forget", text=SECRET, dry_run=True)["ids"] == [id]
+    assert len(memory.search(SECRET, mode="keyword")) == 2
+    assert call(memory, "forget", text=SECRET)["hidden"]
+    assert [hit.id for hit in memory.search(SECRET, mode="keyword")] == [other]
