@@ -136,7 +136,7 @@ class Search:
             asked = partial(rank, indices, text, within, limit, now)
             search = partial(asked, by_keyword=mode != "vector", by_context=mode == "hybrid")
             try:
-                by_meaning = mode == "vector" or (mode == "hybrid" and self._reads(text, indices))
+                by_meaning = mode == "vector" or (mode == "hybrid" and self._reads(text, indices, may_say=may_embed))
                 meaning = self._meaning(indices, within, may_embed) if by_meaning else None
                 hits = search(meaning=meaning)
             except ModelUnavailable as error:
@@ -179,13 +179,15 @@ class Search:
         )
         return rerank(hits, texts, partial(self._engine.model.reranker.relevance, query))[:limit]
 
-    def _reads(self, query: str, indices: Generation) -> bool:
+    def _reads(self, query: str, indices: Generation, may_say: bool) -> bool:
         """Whether the model knows the query's language. If not, its vectors are only noise."""
         model = self._engine.model
-        if model.embedder is None or getattr(model.embedder, "is_multilingual", False):
+        if model.embedder is None or model.embedder.is_multilingual:
             return True
         if is_english(query, indices.keywords):
             return True
+        if not may_say:
+            return False
         with suppress(OSError):  # it has been said already
             (indices.directory / _SAID_ENGLISH_ONLY).touch(exist_ok=False)
             log.warning(

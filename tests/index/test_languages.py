@@ -77,6 +77,33 @@ def test_a_foreign_note_does_not_change_how_english_is_stemmed(memory):
     assert said(memory, "corner") == ["This is the corner."]
 
 
+def test_a_compound_noun_is_found_by_its_halves_and_they_by_it(memory):
+    whole = "Die Segelschule am See ist seit gestern wieder geöffnet."
+    add(memory, GERMAN, whole)
+    assert said(memory, "Hafenmeister") == said(memory, "Jachthafen") == [GERMAN]
+    assert said(memory, "Segel") == [whole]
+
+
+def test_question_words_of_another_language_carry_no_weight(memory):
+    add(memory, GERMAN, "Wer weiß schon, wann und warum das so ist?")
+    assert said(memory, "Wer ist wann nach Bremen gefahren?") == [GERMAN]
+
+
+def test_vietnamese_syllables_count_most_side_by_side(memory):
+    together = "Hôm qua chúng tôi đã gặp các học sinh mới ở trường."
+    add(memory, together, "Tôi học bài vào ngày sinh nhật.")
+    assert said(memory, "học sinh")[0] == together
+
+
+def test_a_language_no_longer_counts_once_its_records_are_gone(memory, folder):
+    write(folder, "en.md", "The corn is in the barn.")
+    write(folder, "de.md", "Das Corn liegt seit gestern nicht mehr auf dem Tisch.")
+    memory.index()
+    (folder / "de.md").unlink()
+    memory.index()
+    assert said(memory, "corner") == []
+
+
 def has_meaning(memory, query, **options):
     hits = memory.search(query, explain=True, **options)
     return "Lunch was soup with the crew." in [hit.text for hit in hits]

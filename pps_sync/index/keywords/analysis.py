@@ -13,12 +13,13 @@ from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
 from pps_sync.index.keywords.code_words import compounds, spell_symbols
 from pps_sync.index.keywords.languages import ENGLISH
-from pps_sync.index.keywords.stemming import STEMMED, stem, without_hebrew_prefixes
+from pps_sync.index.keywords.stemming import STEMMED, stem, other_readings
 
 # Marks that writers may leave out: accents, Hebrew and Arabic vowels, the nukta, invisible ones.
+# The mark of й stays, since Russian endings depend on it.
 _OPTIONAL_MARKS = (
-    "[\u0300-\u0305\u0307-\u036f\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u065f\u0670\u093c\u09bc"
-    "\u0a3c\u0abc\u0b3c\u00ad\u200b\u200d\ufe00-\ufe0f\ud800-\udfff]|(?<![иИ])\u0306"
+    "[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u065f\u0670\u093c\u09bc"
+    "\u0a3c\u0abc\u0b3c\u00ad\u200b\u200d\ufe00-\ufe0f\ud800-\udfff](?<![иИ]\u0306)"
 )
 # Thai, Lao, Burmese and Khmer: the marks that sit on a letter, and the letters.
 _SITTING = (
@@ -60,9 +61,10 @@ def prepare(text: str, language: str = ENGLISH) -> str:
     Those come last so that they break no phrase.
     """
     text = fold(text)
-    forms = [form for compound in compounds(text) for forms in compound for form in forms]
-    if not text.isascii():
-        forms += without_hebrew_prefixes(text)
+    forms: list[str] = []
+    for joined, inner in compounds(text):
+        forms += joined + inner
+    forms += other_readings(text, language)
     return _rewrite(f"{text} {' '.join(forms)}" if forms else text, language, for_phrases=True)
 
 

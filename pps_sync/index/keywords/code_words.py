@@ -3,21 +3,26 @@
 import re
 from functools import lru_cache
 from itertools import pairwise
+from string import ascii_lowercase, ascii_uppercase, digits
 from typing import NamedTuple
 
 _LONGEST = 120  # characters; anything longer is data
 _MOST_PARTS = 12
 _BETWEEN_DIGITS = "\u01c0"  # a letter that nobody types, so that 2.41 is not 24.1
 
-# Each pattern starts with the rarest character that it needs, which makes the scan quick.
-_JOINT = re.compile(r"[A-Z._/\\](?:(?<=[a-z0-9][A-Z])|(?<=[A-Z]{2})[a-z]{2}|(?<=\w[._/\\])\w)")
-_COMPOUND = re.compile(r"[^\W_]+(?:[._/\\]+[^\W_]+)*")
-_SEPARATORS = re.compile(r"[._/\\]+")
-_HUMP = re.compile(
-    r"(?<=[a-z0-9])(?=[A-Z][A-Za-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
-    r"|(?<=^[vV])(?=\d+$)"
+# A text's shape has "a" for a small letter or digit, "A" for a capital and "." for a separator.
+# Joints are found in it several times as fast as in the text.
+_CLASSES = {b"a": ascii_lowercase + digits, b"A": ascii_uppercase, b".": "._/\\"}
+_SHAPE = b"".join(
+    next((shape for shape, members in _CLASSES.items() if chr(byte) in members), b" ")
+    for byte in range(256)
 )
-_DOT_NET = re.compile(r"\.(?:NET|(?<![\w./]\.)[Nn]et|(?<=\b(?i:asp|ado)\.)[Nn]et)\b")
+_JOINTS = re.compile(rb"\.[aA]"), re.compile(rb"A(?:(?<=aA)|Aaa)")
+_PIECE = re.compile(r"[A-Za-z0-9]+")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=\d)(?=[A-Z][A-Za-z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_V_OF_VERSION = re.compile(r"[vV](?=\d+\.\d)")
+# Each of these starts with its symbol, which makes the scan quick.
+_DOT_NET = re.compile(r"\.(?:NET|[Nn]et(?:(?<![\w./]....)|(?<=\b(?i:asp|ado)....)))\b")
 _SHARP = re.compile(r"#(?<=(?<![A-Za-z0-9])[A-Za-z]#)(?![A-Za-z])")
 _PLUS_PLUS = re.compile(r"\+\+(?<=(?<![A-Za-z0-9])[CcGg]\+\+)")
 
@@ -33,44 +38,41 @@ def spell_symbols(text: str) -> str:
     """Write C++, C#, F# and .NET in letters, which keeps them apart from C and a net."""
     if "#" in text:
         text = _SHARP.sub("sharp ", text)
-    if "++" in text:
+    if "+" in text:
         text = _PLUS_PLUS.sub("plusplus ", text)
-    return _DOT_NET.sub(" dotnet", text) if ".N" in text or ".n" in text else text
+    return _DOT_NET.sub(" dotnet", text)
 
 
 def compounds(text: str) -> list[Compound]:
-    """The distinct ones, in order."""
-    found: dict[str, None] = {}
-    at = 0
-    while joint := _JOINT.search(text, at):
-        start = max(at, text.rfind(" ", at, joint.start()))
-        end = text.find(" ", joint.start())
-        at = len(text) if end < 0 else end
-        found[text[start:at]] = None
-    return [compound for stretch in found for compound in _compounds_in(stretch)]
-
-
-def _compounds_in(stretch: str) -> list[Compound]:
-    words = (word for word in _COMPOUND.findall(stretch) if len(word) <= _LONGEST)
-    return [compound for word in words if (compound := _compound(word))]
+    """The distinct ones in a text."""
+    shape = text.encode("ascii", "replace").translate(_SHAPE) + b" "
+    words = {}
+    for joints in _JOINTS:
+        end = 0
+        while joint := joints.search(shape, end):
+            start, end = shape.rfind(b" ", 0, joint.start()) + 1, shape.find(b" ", joint.end())
+            if end - start <= _LONGEST:
+                words[text[start:end]] = None
+    return list(filter(None, map(_parted, words))) if words else []
 
 
 @lru_cache(maxsize=20_000)
-def _compound(word: str) -> Compound | None:
-    humped = [_HUMP.split(piece) for piece in _SEPARATORS.split(word)]
-    parts = [part for piece in humped for part in piece]
+def _parted(word: str) -> Compound | None:
+    parts: list[str] = []
+    inner: list[str] = []
+    for piece in _PIECE.findall(word, bool(_V_OF_VERSION.match(word))):
+        humps = [piece] if piece.islower() or piece.isdigit() else _HUMP.split(piece)
+        parts += humps
+        inner += humps if len(humps) > 1 else ()
     if not 2 <= len(parts) <= _MOST_PARTS:
         return None
-    inner = [part for piece in humped if len(piece) > 1 for part in piece]
-    if parts[0] in ("v", "V") and parts[1].isdigit():  # v2.4.1 is 2.4.1
-        parts, inner = parts[1:], inner[1:]
-    joined = [_join(parts), *map(_join, pairwise(parts))] if len(parts) > 1 else []
-    return Compound(tuple(dict.fromkeys(joined)), tuple(inner))
-
-
-def _join(parts: list[str] | tuple[str, str]) -> str:
-    rest = (
-        _BETWEEN_DIGITS + after if before[-1].isdigit() and after[0].isdigit() else after
-        for before, after in pairwise(parts)
-    )
-    return parts[0] + "".join(rest)
+    if _V_OF_VERSION.match(word):  # v2.4 is also found by its 2
+        inner.append(parts[0])
+    pairs = [
+        f"{a}{_BETWEEN_DIGITS}{b}" if a[-1].isdigit() and b[0].isdigit() else a + b
+        for a, b in pairwise(parts)
+    ]
+    if len(pairs) == 1:
+        return Compound((pairs[0],), tuple(inner))
+    rest = [pair[len(first) :] for pair, first in zip(pairs, parts, strict=False)]
+    return Compound((parts[0] + "".join(rest), *pairs), tuple(inner))

@@ -7,13 +7,14 @@ from typing import Any
 ENGLISH = "en"  # also stands for a text whose language cannot be told
 
 _SAMPLE = 1_500  # characters
-# Common in English, and words of no other language that is written in ASCII.
-_ENGLISH_WORD = re.compile(
-    r" (?:the|and|you|your|that|this|with|what|from|about|would|it's|I'm|it|they|how)[ ,.?!]"
-    r"|(?:The|What|How|Why|When|Where|Which|This|That|You|Thanks)[ ,.?!']"
-)
+# Common in English, and rare in other languages.
+_ENGLISH_WORD = r" (?:the|and|you|your|that|this|with|what|from|about|would|it|I'm|they)[ ,.?!']"
+_ONE_ENGLISH_WORD = re.compile(_ENGLISH_WORD)
+_THREE_ENGLISH_WORDS = re.compile(rf"{_ENGLISH_WORD}(?:.{{0,150}}?{_ENGLISH_WORD}){{2}}", re.DOTALL)
+_ENGLISH_OPENING = re.compile(r"(?:The|What|How|Why|When|Where|Which|This|That|You|Thanks)[ ,.?!']")
+_SHORT = 200  # characters; a longer text in another language may well quote an English title
 _NOT_LETTERS = re.compile("[\0-&(-@\\[-`{-\xbf\u2000-\u2bff\ud800-\udfff\U0001f000-\U0001ffff]+")
-_LATIN = re.compile("[A-Za-z\u00c0-\u024f\u1e00-\u1eff]+")
+_LATIN = re.compile("[\0-\u024f\u1e00-\u1eff]+")
 _LETTERS_IN_IDEOGRAPH = 3
 _IDEOGRAPH = re.compile("[\u3040-\ud7a3]")
 
@@ -21,7 +22,7 @@ _IDEOGRAPH = re.compile("[\u3040-\ud7a3]")
 def language_of(text: str) -> str:
     """An ISO 639 code such as "de". Plain English is told without loading the detector."""
     sample = text[:_SAMPLE]
-    if _is_plain_english(sample):
+    if is_plain_english(sample):
         return ENGLISH
     found = _detector().detect_details(_NOT_LETTERS.sub(" ", sample))
     return str(found.language) if found.reliable else ENGLISH
@@ -31,10 +32,11 @@ def is_mostly_latin(text: str) -> bool:
     """Whether at least half of its letters are of the alphabet that English uses."""
     if text.isascii():
         return True
-    letters = "".join(filter(str.isalpha, text))
-    others = _LATIN.sub("", letters)
+    others = "".join(filter(str.isalpha, _LATIN.sub("", text)))
+    if not others:
+        return True
     weight = len(others) + (_LETTERS_IN_IDEOGRAPH - 1) * len(_IDEOGRAPH.findall(others))
-    return len(letters) - len(others) >= weight
+    return sum(map(str.isalpha, text)) - len(others) >= weight
 
 
 @cache
@@ -45,9 +47,9 @@ def _detector() -> Any:
     return eldc.instance()  # its settings are ours alone
 
 
-def _is_plain_english(text: str) -> bool:
-    first = _ENGLISH_WORD.search(text)
-    if first is None or len(text) < 200:
-        return first is not None and is_mostly_latin(text)
-    # A longer text in another language may well quote an English title.
-    return len(_ENGLISH_WORD.findall(text, first.start(), first.start() + 400)) > 2
+def is_plain_english(text: str) -> bool:
+    """Whether its commonest words show it to be English."""
+    if len(text) > _SHORT:
+        return _THREE_ENGLISH_WORDS.search(text) is not None
+    has_word = _ENGLISH_OPENING.match(text) or _ONE_ENGLISH_WORD.search(text)
+    return has_word is not None and is_mostly_latin(text)

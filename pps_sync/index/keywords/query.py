@@ -4,6 +4,7 @@ A few words do not tell their language, so they are stemmed in each language tha
 """
 
 import re
+from itertools import islice
 from typing import NamedTuple, Protocol
 
 from pps_sync.index.keywords.analysis import (
@@ -14,8 +15,8 @@ from pps_sync.index.keywords.analysis import (
     word_terms,
 )
 from pps_sync.index.keywords.code_words import compounds, spell_symbols
-from pps_sync.index.keywords.languages import ENGLISH, is_mostly_latin, language_of
-from pps_sync.index.keywords.stemming import STEMMED, is_function_word, without_hebrew_prefixes
+from pps_sync.index.keywords.languages import ENGLISH, is_mostly_latin, is_plain_english, language_of
+from pps_sync.index.keywords.stemming import COMPOUNDING, STEMMED, is_function_word, other_readings
 
 MAX_QUERY_TERMS = 48  # a pasted page is searched by its first distinct words
 
@@ -23,6 +24,9 @@ _PHRASE = re.compile(r'"([^"]*)"|“([^”]*)”')
 _HASH = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f]{5,64}|[0-9a-f]{7,64}")
 _SHORT_HASH = range(7, 13)  # characters
 _MOST_HASHES = 8
+_LEAST_NOUN = 4  # letters
+_LONGEST_NOUN = 40
+_MOST_NOUNS = 3
 
 
 class KeywordQuery(NamedTuple):
@@ -43,10 +47,14 @@ class Vocabulary(Protocol):
 def parse_query(text: str, index: Vocabulary) -> KeywordQuery:
     """Any text is a valid query: only paired quotes mean anything special."""
     others = [code for code in index.languages() if code in STEMMED]
-    stems = _stems(_without_function_words(text, query_language(text, index)), others, index)
+    language = query_language(text, index)
+    asked = _without_function_words(text, language)
+    stems = _stems(asked, others, index)
     stems = [term for term in stems if term not in function_terms()] or stems
-    forms = (term for form in _other_forms(text, index) for term in _stems(form, others, index))
+    forms = (term for form in _other_forms(text, language, index) for term in _stems(form, others, index))
     extra = [term for term in forms if term not in function_terms() and index.holds(term)]
+    if language in COMPOUNDING:
+        extra += _compound_nouns(asked, language, index)
     terms = [whole for term in _first(stems) for whole in _hashes(term, index) or [term]]
     quoted = (straight or curly for straight, curly in _PHRASE.findall(text))
     return KeywordQuery(
@@ -73,7 +81,7 @@ def query_language(text: str, index: Vocabulary) -> str:
     if known[best] <= known.get(ENGLISH, 0):
         return ENGLISH
     # An English word may happen to stand only in a foreign note, so the text must agree too.
-    is_main = sizes[best] > sizes.get(ENGLISH, 0) and len(words.split()) < 4
+    is_main = sizes[best] > sizes.get(ENGLISH, 0) and not is_plain_english(text)
     return best if is_main or language_of(text) != ENGLISH else ENGLISH
 
 
@@ -106,15 +114,36 @@ def _stems(text: str, others: list[str], index: Vocabulary) -> list[str]:
     return stems
 
 
-def _other_forms(text: str, index: Vocabulary) -> list[str]:
+def _other_forms(text: str, language: str, index: Vocabulary) -> list[str]:
     text = fold(text)
-    forms = without_hebrew_prefixes(text)
+    forms = other_readings(text, language)
     for joined, inner in compounds(text)[:MAX_QUERY_TERMS]:
         forms += joined
         # A name of two parts that is known as a whole, such as JavaScript, is not about its parts.
         is_name = len(inner) == 2 and all(map(index.holds, word_terms("".join(inner))))
         forms += () if is_name else inner
     return forms
+
+
+def _compound_nouns(text: str, language: str, index: Vocabulary) -> list[str]:
+    """For each word that no record holds: its two halves, and longer words that start with it."""
+    found = []
+    for word in _words(fold(text))[:MAX_QUERY_TERMS]:
+        terms = word_terms(word, language)
+        if len(terms) != 1 or not word.isalpha() or index.holds(terms[0]):
+            continue
+        cuts = range(_LEAST_NOUN, min(len(word), _LONGEST_NOUN) - _LEAST_NOUN + 1)
+        for halves in ([word[:cut] for cut in reversed(cuts)], [word[cut:] for cut in cuts]):
+            stems = (term for half in halves for term in word_terms(half, language))
+            found += islice((t for t in stems if _is_long_enough(t) and index.holds(t, language)), 1)
+        if _is_long_enough(terms[0]):
+            longer = sorted(index.terms_from(terms[0], 1_000), key=lambda term: (len(term), term))
+            found += islice((term for term in longer if index.holds(term, language)), _MOST_NOUNS)
+    return found
+
+
+def _is_long_enough(term: str) -> bool:
+    return len(term) >= _LEAST_NOUN and term not in function_terms()
 
 
 def _hashes(term: str, index: Vocabulary) -> list[str]:

@@ -2,6 +2,7 @@
 
 A word in the Latin alphabet is stemmed in its text's language, and any other by its script.
 """
+# ruff: noqa: RUF001
 
 import re
 import threading
@@ -27,7 +28,29 @@ STEMMED = {
 _FUNCTION_WORDS_OF = {code: name for code, name in STEMMED.items() if code not in ("ro", "tr")} | {
     "ru": "russian"
 }
+# tantivy's lists lack most of these. They are rare in notes, so they would count for much.
+_QUESTION_WORDS = {
+    "ar": "ما ماذا من متى أين كيف كم لماذا هل أي هو هي الذي التي",
+    "da": "hvem hvornår hvordan hvorfor hvilken hvilket hvilke",
+    "de": "wer wen wem wessen wann warum wieso weshalb woher wohin womit wofür worauf wodurch",
+    "el": "τι ποιος ποια ποιο ποιοι ποιες ποιον πότε πού πώς γιατί πόσο πόσα πόσοι πόσες",
+    "es": "cuál cuáles quién quiénes cuándo dónde cómo cuánto cuánta cuántos cuántas",
+    "fr": "quel quelle quels quelles quoi quand où comment pourquoi combien",
+    "hi": "क्या कौन कब कहाँ कहां कैसे क्यों किस किसने किसे कितना कितने कितनी",
+    "it": "cosa quando qual quali",
+    "nl": "welk welke wanneer waar waarom hoeveel",
+    "pt": "quais onde quanto quanta quantos quantas",
+    "ro": "ce cine care când unde cum cât câți câte",
+    "ru": "какое какие каким каком какую какого каких каков какова каково сколько почему кем кого",
+    "sv": "när varför",
+    "vi": "ai gì nào đâu sao bao nhiêu",
+    "tr": "ne neden nedir nerede nasıl kim kimdir hangi hangisi kaç",
+}
+COMPOUNDING = ("da", "de", "fi", "hu", "nl", "no", "sv")  # these write two nouns as one word
 
+_ARABIC_VARIANTS = str.maketrans("ىة", "يه")
+_ARABIC_AND = re.compile("^و(?=...)")
+_ARABIC_ENDINGS = ("ها", "ان", "ات", "ون", "ين", "يه", "ه", "ي")
 _ARABIC_ARTICLE = re.compile("^(?:[وف]?[بك]?ال|[وف]?لل)(?=..)")
 _HEBREW_ENDING = re.compile("(?<=...)(?:ימ|ות|ה|ת)$")
 _HEBREW_FINALS = str.maketrans("ךםןףץ", "כמנפצ")
@@ -59,8 +82,15 @@ def stem(word: str, language: str) -> str:
     return _turkish(word) if language == "tr" else _snowball(word, STEMMED[language])
 
 
-def without_hebrew_prefixes(text: str) -> list[str]:
-    """Other readings of words that may start with "the", "and" or "in": spelling does not tell."""
+def other_readings(text: str, language: str) -> list[str]:
+    """Words that the text may hold, where spelling does not tell their start and end."""
+    if language == "vi":  # most words are two syllables, with a space between them
+        return [a + b for a, b in re.findall(r"\b(\w+) (?=(\w+))", text)]
+    return [] if text.isascii() else _without_hebrew_prefixes(text)
+
+
+def _without_hebrew_prefixes(text: str) -> list[str]:
+    # A first letter may mean "the", "and" or "in", or be part of the word.
     readings = (
         word[cut:]
         for word in _HEBREW_JOINED.findall(text)
@@ -72,13 +102,18 @@ def without_hebrew_prefixes(text: str) -> list[str]:
 
 def is_function_word(word: str, language: str) -> bool:
     """`word` is in lower case, with its accents."""
+    if word in _QUESTION_WORDS.get(language, "").split():
+        return True
     name = _FUNCTION_WORDS_OF.get(language)
     return name is not None and not _analyzer("stopword", name).analyze(word)
 
 
 def _arabic(word: str) -> str:
-    # Snowball takes other endings off a word that has the article, so the article goes first.
-    bare = _ARABIC_ARTICLE.sub("", word)
+    # Snowball stems a word otherwise when it has the article, so the Light10 rules go first.
+    bare = _ARABIC_ARTICLE.sub("", _ARABIC_AND.sub("", word.translate(_ARABIC_VARIANTS)))
+    for ending in _ARABIC_ENDINGS:
+        if len(bare) >= len(ending) + 2:
+            bare = bare.removesuffix(ending)
     return _snowball(bare, "arabic")
 
 
