@@ -136,7 +136,9 @@ class Search:
             asked = partial(rank, indices, text, within, limit, now)
             search = partial(asked, by_keyword=mode != "vector", by_context=mode == "hybrid")
             try:
-                by_meaning = mode == "vector" or (mode == "hybrid" and self._reads(text, indices, may_say=may_embed))
+                by_meaning = mode == "vector" or (
+                    mode == "hybrid" and self._reads(text, indices, may_say=may_embed)
+                )
                 meaning = self._meaning(indices, within, may_embed) if by_meaning else None
                 hits = search(meaning=meaning)
             except ModelUnavailable as error:

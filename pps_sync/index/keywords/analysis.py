@@ -13,7 +13,7 @@ from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
 from pps_sync.index.keywords.code_words import compounds, spell_symbols
 from pps_sync.index.keywords.languages import ENGLISH
-from pps_sync.index.keywords.stemming import STEMMED, stem, other_readings
+from pps_sync.index.keywords.stemming import STEMMED, other_readings, stem
 
 # Marks that writers may leave out: accents, Hebrew and Arabic vowels, the nukta, invisible ones.
 # The mark of й stays, since Russian endings depend on it.

@@ -46,7 +46,7 @@ def spell_symbols(text: str) -> str:
 def compounds(text: str) -> list[Compound]:
     """The distinct ones in a text."""
     shape = text.encode("ascii", "replace").translate(_SHAPE) + b" "
-    words = {}
+    words: dict[str, None] = {}
     for joints in _JOINTS:
         end = 0
         while joint := joints.search(shape, end):

@@ -15,7 +15,12 @@ from pps_sync.index.keywords.analysis import (
     word_terms,
 )
 from pps_sync.index.keywords.code_words import compounds, spell_symbols
-from pps_sync.index.keywords.languages import ENGLISH, is_mostly_latin, is_plain_english, language_of
+from pps_sync.index.keywords.languages import (
+    ENGLISH,
+    is_mostly_latin,
+    is_plain_english,
+    language_of,
+)
 from pps_sync.index.keywords.stemming import COMPOUNDING, STEMMED, is_function_word, other_readings
 
 MAX_QUERY_TERMS = 48  # a pasted page is searched by its first distinct words
@@ -51,8 +56,12 @@ def parse_query(text: str, index: Vocabulary) -> KeywordQuery:
     asked = _without_function_words(text, language)
     stems = _stems(asked, others, index)
     stems = [term for term in stems if term not in function_terms()] or stems
-    forms = (term for form in _other_forms(text, language, index) for term in _stems(form, others, index))
+    forms = (
+        term for form in _other_forms(text, language, index) for term in _stems(form, others, index)
+    )
     extra = [term for term in forms if term not in function_terms() and index.holds(term)]
+    if language == ENGLISH and others and not is_plain_english(text):
+        language = max(index.languages().items(), key=lambda size: size[1])[0]  # the likeliest
     if language in COMPOUNDING:
         extra += _compound_nouns(asked, language, index)
     terms = [whole for term in _first(stems) for whole in _hashes(term, index) or [term]]
@@ -127,7 +136,7 @@ def _other_forms(text: str, language: str, index: Vocabulary) -> list[str]:
 
 def _compound_nouns(text: str, language: str, index: Vocabulary) -> list[str]:
     """For each word that no record holds: its two halves, and longer words that start with it."""
-    found = []
+    found: list[str] = []
     for word in _words(fold(text))[:MAX_QUERY_TERMS]:
         terms = word_terms(word, language)
         if len(terms) != 1 or not word.isalpha() or index.holds(terms[0]):
@@ -135,7 +144,9 @@ def _compound_nouns(text: str, language: str, index: Vocabulary) -> list[str]:
         cuts = range(_LEAST_NOUN, min(len(word), _LONGEST_NOUN) - _LEAST_NOUN + 1)
         for halves in ([word[:cut] for cut in reversed(cuts)], [word[cut:] for cut in cuts]):
             stems = (term for half in halves for term in word_terms(half, language))
-            found += islice((t for t in stems if _is_long_enough(t) and index.holds(t, language)), 1)
+            found += islice(
+                (t for t in stems if _is_long_enough(t) and index.holds(t, language)), 1
+            )
         if _is_long_enough(terms[0]):
             longer = sorted(index.terms_from(terms[0], 1_000), key=lambda term: (len(term), term))
             found += islice((term for term in longer if index.holds(term, language)), _MOST_NOUNS)

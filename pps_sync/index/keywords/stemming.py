@@ -2,7 +2,6 @@
 
 A word in the Latin alphabet is stemmed in its text's language, and any other by its script.
 """
-# ruff: noqa: RUF001
 
 import re
 import threading
