@@ -335,7 +335,7 @@ class Memory:
 
         With `ns`, it searches that namespace and what belongs to none. `mode` is "keyword",
         "vector" or "hybrid", which is both. `kind` keeps one kind of record or several, and `since`
-        and `until` a range of time. `rerank` reorders the best hits with a second, slower model.
+        and `until` a range of time. `rerank` reorders the best hits, matching word by word.
         `explain` adds to each hit how it was scored.
 
         A hit must also have every `tag`, a path that starts with `path`, each property or field
@@ -347,8 +347,9 @@ class Memory:
             from pps_sync.projects.naming import project_meant
 
             scope = scope._replace(project=project_meant(self._store, project))
-        find = self._search.reranked if rerank else self._search.ranked
-        return self._search.hits(find(query, scope, limit, mode), explain=explain)
+        return self._search.hits(
+            self._search.ranked(query, scope, limit, mode, rerank=rerank), explain=explain
+        )
 
     def warm_up(self) -> None:
         """Load ahead what searches need, in a process that will make many."""

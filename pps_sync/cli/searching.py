@@ -50,7 +50,7 @@ _TIME_HELP = "A date, an ISO time, or an age such as 24h or 7d."
     default="hybrid",
     help="By words and meaning (the default), or by one of them.",
 )
-@click.option("--rerank", is_flag=True, help="Slower and better; needs the `st` extra.")
+@click.option("--rerank", is_flag=True, help="Match the best hits word by word: slower and better.")
 @click.option("--explain", is_flag=True, help="Show the parts of each score.")
 @json_option
 def search(

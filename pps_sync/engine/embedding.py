@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,7 +17,6 @@ from pps_sync.index.embedders import Embedder, make_embedder
 from pps_sync.index.generation import Generation
 
 if TYPE_CHECKING:
-    from pps_sync.index.embedders.cross_encoder import CrossEncoder
     from pps_sync.index.vectors.filling import Embedding
     from pps_sync.index.vectors.index import VectorIndex
 
@@ -46,12 +44,6 @@ class Model:
             self.embedder = make_embedder(spec, cache)
         except InvalidInput as error:
             self.problem = str(error)
-
-    @cached_property
-    def reranker(self) -> "CrossEncoder":
-        from pps_sync.index.embedders.cross_encoder import CrossEncoder
-
-        return CrossEncoder()
 
     def cutter(self, *, download: bool = False) -> tuple[str, Fits] | None:
         if self._cutter is None and self.embedder is not None:

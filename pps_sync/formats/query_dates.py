@@ -21,6 +21,7 @@ _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?\b"
 _YEAR = r"(?P<year>(?:19|20)\d\d)\b"
 _WRITTEN = (
     rf"\b{_YEAR}-(?P<month>[01]\d)(?:-{_DAY})?",
+    rf"\b{_DAY}\.(?P<month>[01]?\d)\.{_YEAR}",  # with slashes, the order would be ambiguous
     rf"\b{_DAY}(?: of)? {_MONTH}(?:,? ?{_YEAR})?",
     rf"\b{_MONTH} {_DAY}(?:,? ?{_YEAR})?",
     rf"\b{_MONTH}(?:,| of)? ?{_YEAR}",

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import date
 from functools import partial
-from typing import Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import msgspec
 
@@ -18,9 +18,13 @@ from pps_sync.index.catalog.rows import project_of
 from pps_sync.index.filters import Filters
 from pps_sync.index.generation import Generation
 from pps_sync.index.keywords.query import is_english
-from pps_sync.index.ranking import Meaning, Ranked, rank
+from pps_sync.index.ranking.pool import Meaning
 from pps_sync.index.ranking.review import with_period_first
+from pps_sync.index.ranking.search import Ranked, rank, search
 from pps_sync.index.scope import Scope
+
+if TYPE_CHECKING:
+    from pps_sync.index.embedders import TokenVectors
 
 Mode = Literal["hybrid", "keyword", "vector"]
 Moment = str | int | float | date
@@ -121,7 +125,14 @@ class Search:
         return filters if any(filters) else None
 
     def ranked(
-        self, query: str, scope: Scope, limit: int, mode: Mode = "hybrid", *, may_embed: bool = True
+        self,
+        query: str,
+        scope: Scope,
+        limit: int,
+        mode: Mode = "hybrid",
+        *,
+        may_embed: bool = True,
+        rerank: bool = False,
     ) -> list[Ranked]:
         """With `may_embed` off, nothing is downloaded and no backlog is worked off."""
         if mode not in get_args(Mode):
@@ -133,19 +144,22 @@ class Search:
         def answer(indices: Generation) -> list[Ranked]:
             within = scope.resolved(indices.catalog)
             now = self._engine.clock()
-            asked = partial(rank, indices, text, within, limit, now)
-            search = partial(asked, by_keyword=mode != "vector", by_context=mode == "hybrid")
+            asked = partial(search, indices, text, within, limit, now)
+            find = partial(asked, by_keyword=mode != "vector", by_context=mode == "hybrid")
             try:
                 by_meaning = mode == "vector" or (
                     mode == "hybrid" and self._reads(text, indices, may_say=may_embed)
                 )
                 meaning = self._meaning(indices, within, may_embed) if by_meaning else None
-                hits = search(meaning=meaning)
+                is_read = rerank and (by_meaning or mode == "keyword")
+                hits = rank(
+                    *find(meaning=meaning, tokenise=self._tokens if is_read else None), limit
+                )
             except ModelUnavailable as error:
-                if mode == "vector":
+                if mode == "vector" or rerank:
                     raise
                 self._engine.model.fail(error)
-                hits = search(meaning=None)
+                hits = rank(*find(meaning=None), limit)
             if mode == "hybrid":
                 hits = with_period_first(hits, indices.catalog, text, within, limit, now)
             return hits
@@ -172,14 +186,17 @@ class Search:
         self._engine.model.start_loading()
         self._engine.read(load)
 
-    def reranked(self, query: str, scope: Scope, limit: int, mode: Mode) -> list[Ranked]:
-        from pps_sync.index.ranking.rerank import DEPTH, rerank, text_to_judge
-
-        hits = self.ranked(query, scope, max(limit, DEPTH) if limit > 0 else limit, mode)
-        texts = self._engine.read(
-            lambda indices: [text_to_judge(indices.catalog, hit.record) for hit in hits[:DEPTH]]
-        )
-        return rerank(hits, texts, partial(self._engine.model.reranker.relevance, query))[:limit]
+    def _tokens(self, texts: Sequence[str]) -> "list[TokenVectors]":
+        model = self._engine.model
+        if model.embedder is None:
+            raise ModelUnavailable(model.problem)
+        model.embedder.fingerprint(download=True)
+        if (found := model.embedder.token_vectors(texts)) is None:
+            raise InvalidInput(
+                f"the model {model.name} gives no vectors of tokens, so it cannot rerank; "
+                "search without that, or choose a local model"
+            )
+        return found
 
     def _reads(self, query: str, indices: Generation, may_say: bool) -> bool:
         """Whether the model knows the query's language. If not, its vectors are only noise."""

@@ -1,5 +1,6 @@
 """Scores candidates from their own text, so that a score never depends on the index's history."""
 
+from pps_sync.formats.pieces import pieces_of
 from pps_sync.formats.records import Record
 from pps_sync.index.catalog.reader import Catalog
 from pps_sync.index.catalog.rows import thread_of
@@ -14,31 +15,48 @@ _CACHED_CHARACTERS = 4_000_000
 
 
 class Analysed:
-    """A record with its terms as one string, in which " term " can be counted."""
-
-    __slots__ = ("_damping", "_terms", "language", "length", "record", "thread", "title")
+    """A record with its terms as strings, in which " term " can be counted: whole, and by piece."""
 
     def __init__(self, record: Record) -> None:
         extra = record.fields.get("author", record.fields.get("keywords"))
+        first, *rest = [record.text] if record.family == "passage" else pieces_of(record.text)
         self.language = language = record_language(record.kind, record.text)
-        terms = terms_of(keyword_text(record.title, record.text, extra), language)
+        texts = keyword_text(record.title, first, extra), *rest
+        pieces = [terms_of(text, language) for text in texts]
         usual = _USUAL_PASSAGE if record.family == "passage" else _USUAL_EVENT
-        self.record, self.length, self._terms = record, len(terms), _joined(terms)
+        self.record, self.length = record, sum(map(len, pieces))
+        self._pieces = [(_joined(terms), _damping(len(terms) / usual)) for terms in pieces]
+        self.terms = "".join(terms for terms, _ in self._pieces)
         self.title = _joined(terms_of(record.title, language)) if record.family == "passage" else ""
         self.thread = thread_of(record)
-        self._damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * len(terms) / usual)
+        self.traits: tuple[float, ...] | None = None  # what the ranking has worked out about it
+        self._damping = _damping(self.length / usual)
+
+    @property
+    def count_pieces(self) -> int:
+        return len(self._pieces)
 
     def matches(self, weights: dict[str, float]) -> dict[str, float]:
         """BM25's part for each term that it holds. The keys of `weights` come from `padded`."""
-        terms, damping = self._terms, self._damping
-        return {
-            term: weight * times * (_SATURATION + 1) / (times + damping)
-            for term, weight in weights.items()
-            if (times := terms.count(term))
-        }
+        return _parts(self.terms, self._damping, weights)
+
+    def matches_by_piece(self, weights: dict[str, float]) -> list[float]:
+        return [sum(_parts(*piece, weights).values()) for piece in self._pieces]
 
     def has_phrases(self, query: KeywordQuery) -> bool:
-        return all(_joined(phrase) in self._terms for phrase in query.phrases_in(self.language))
+        return all(_joined(phrase) in self.terms for phrase in query.phrases_in(self.language))
+
+
+def _damping(relative_length: float) -> float:
+    return _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * relative_length)
+
+
+def _parts(terms: str, damping: float, weights: dict[str, float]) -> dict[str, float]:
+    return {
+        term: weight * times * (_SATURATION + 1) / (times + damping)
+        for term, weight in weights.items()
+        if (times := terms.count(term))
+    }
 
 
 class Analyses:

@@ -4,104 +4,136 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from itertools import pairwise
+from operator import mul
 
 from pps_sync.formats.query_dates import asks_when, tells_when
 from pps_sync.index.keywords.analysis import content_terms
+from pps_sync.index.keywords.bm25 import Analysed
+from pps_sync.index.ranking import weights
 from pps_sync.index.ranking.pool import Candidate, Pool
 
-# Fitted together by regression on three of LoCoMo's conversations, then rounded.
-WEIGHTS = {
-    "keywords": 0.15,
-    "meaning": 0.17,
-    "nearby words": 0.17,  # the query's terms within two turns of it, each counted once
-    "answers a match": 0.18,  # the turn before is a question that matches
-    "follows a match": 0.06,  # two turns before: the same speaker, going on
-    "conversation": 0.27,  # its conversation's best turn
-    "author": 0.2,  # the query names who said it
-    "says when": 0.2,  # the query asks when
-    "length": 0.1,
-    "speaks of self": 0.05,
-}
+# What `features` gives for a turn, in order. docs/search.md says what each means.
+SIGNALS = (
+    *("keywords", "meaning", "opening", "both", "word order", "user's meaning"),
+    *(
+        "nearby words",
+        "nearby coverage",
+        "user's nearby words",
+        "answers a match",
+        "leads to a match",
+    ),
+    *("conversation", "conversation's words", "author", "date", "says when", "not the asker's"),
+    *("length", "pieces", "speaks of self", "asks", "names something"),
+)
 
-_SEEDS = 20  # the best turns, whose neighbours become candidates
+_SEEDS = 24  # the best turns, whose neighbours become candidates
 _REACH = 2
 _USUAL_LENGTH = 30
-_FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur)\b")
+_FIRST_PERSON = re.compile(r"\b(?:I|me|[Mm]y|[Ww]e|[Oo]ur)\b")
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]")
 
 
 def named_authors(candidates: Iterable[Candidate], terms: Collection[str]) -> set[str]:
-    """The speakers whom the query names, by their first name."""
-    authors = {c.record.fields.get("author") for c in candidates if _has_author(c)}
-    return {str(name) for name in authors if any(t in terms for t in content_terms(str(name))[:1])}
+    """The people whom the query names by their first name. "User" and an assistant are none."""
+    fields = (c.record.fields for c in candidates if c.role != "assistant")
+    authors = {name for each in fields if isinstance(name := each.get("author"), str)} - {"User"}
+    return {name for name in authors if any(term in terms for term in content_terms(name)[:1])}
 
 
-def _has_author(candidate: Candidate) -> bool:
-    return isinstance(candidate.record.fields.get("author"), str)
+def without_names(query: str, authors: set[str]) -> str:
+    """Every turn's vector holds its speaker's name, so in a query that would drown the subject."""
+    words = "|".join(re.escape(word) for name in sorted(authors) for word in name.split())
+    return re.sub(rf"(?i)\b(?:{words})(?:['’]s)?\b ?", "", query) if words else query
 
 
-def add_neighbours(pool: Pool, authors: set[str]) -> tuple[dict[int, int], dict[int, int]]:
-    """Bring in the turns around the best ones; returns each row's previous and next row."""
+def add_neighbours(pool: Pool, authors: set[str]) -> None:
+    """Bring in the turns around the best ones, and link each to those beside it."""
 
     def promise(turn: Candidate) -> tuple[float, str]:
-        is_named = _has_author(turn) and turn.record.fields["author"] in authors
-        return -(turn.own + 0.1 * is_named + turn.signals.get("date", 0.0)), turn.record.id
+        return -(turn.own + 0.1 * _is_by(turn, authors) + turn.date / 3), turn.record.id
 
+    seeds = sorted((c for c in pool.members.values() if c.thread is not None), key=promise)[:_SEEDS]
+    runs = pool.indices.catalog.runs_around([(s.row, s.record) for s in seeds], _REACH)
+    pool.add({row for run in runs for row in run})
+    for run in runs:
+        for earlier, later in pairwise(run):
+            pool.previous[later], pool.following[earlier] = earlier, later
+
+
+def features(pool: Pool, authors: set[str], query: str) -> dict[Candidate, tuple[float, ...]]:
     turns = [c for c in pool.members.values() if c.thread is not None]
-    seeds = sorted(turns, key=promise)[:_SEEDS]
-    previous: dict[int, int] = {}
-    for run in pool.indices.catalog.runs_around([(s.row, s.record) for s in seeds], _REACH):
-        previous.update(zip(run[1:], run, strict=False))
-    pool.add([*previous, *previous.values()])
-    return previous, {earlier: later for later, earlier in previous.items()}
-
-
-def features(
-    pool: Pool, links: tuple[dict[int, int], dict[int, int]], authors: set[str], query: str
-) -> dict[Candidate, dict[str, float]]:
-    previous, following = links
-    members, wants_time = pool.members, asks_when(query)
-    threads = {c: c.thread for c in members.values() if c.thread is not None}
-    best_of: dict[int, float] = defaultdict(float)
-    for turn, thread in threads.items():
-        best_of[thread] = max(best_of[thread], turn.own)
+    wants_time, is_about_self = asks_when(query), _FIRST_PERSON.search(query) is not None
+    rarity, whole = pool.weights, sum(pool.weights.values()) or 1.0
+    pairs = [first + second for first, second in pairwise(rarity)]
+    best_cosine = max([0.2, *(max(c.cosines) for c in turns if c.cosines)])
+    best_of: dict[object, float] = defaultdict(float)  # by conversation
+    terms_of: dict[object, set[str]] = defaultdict(set)
+    best_words: dict[object, float] = defaultdict(lambda: 0.3)  # by role: replies are wordier
+    for turn in turns:
+        best_of[turn.thread] = max(best_of[turn.thread], turn.own)
+        terms_of[turn.thread].update(turn.terms)
+        best_words[turn.role] = max(best_words[turn.role], turn.keywords)
+    covered = {thread: sum(map(rarity.__getitem__, terms)) for thread, terms in terms_of.items()}
     found = {}
-    for turn, thread in threads.items():
-        one_back, one_on = previous.get(turn.row, 0), following.get(turn.row, 0)
-        near = (one_back, previous.get(one_back, 0), one_on, following.get(one_on, 0))
-        before, two_before, *_ = around = [members.get(row) for row in near]
+    for turn in turns:
+        before, _, _, two_on = around = pool.neighbours(turn)
         terms = dict(turn.terms)
         for other in filter(None, around):
             for term, match in other.terms.items():
                 if match > terms.get(term, 0.0):
                     terms[term] = match
-        text = turn.record.text[:2000]
-        found[turn] = {
-            "keywords": turn.keywords,
-            "meaning": turn.meaning,
-            "nearby words": sum(terms.values()) / pool.best_match,
-            "answers a match": before.own if before and "?" in before.record.text else 0.0,
-            "follows a match": two_before.own if two_before else 0.0,
-            "conversation": best_of[thread],
-            "author": _has_author(turn) and turn.record.fields["author"] in authors,
-            "says when": wants_time and tells_when(text),
-            "length": math.log(min(max(turn.analysed.length, 4) / _USUAL_LENGTH, 2)),
-            "speaks of self": _FIRST_PERSON.search(text) is not None,
-        }
+        nearby, is_users = sum(terms.values()) / pool.best_match, turn.role == "user"
+        cosines = turn.cosines or [best_cosine * turn.meaning]
+        meaning, (tells_time, *traits) = max(cosines) / best_cosine, _traits(turn.analysed)
+        in_order = len(turn.terms) > 1 and sum(map(turn.analysed.terms.__contains__, pairs))
+        found[turn] = (
+            turn.keywords / best_words[turn.role],
+            meaning,
+            cosines[0] / best_cosine,
+            turn.keywords * turn.meaning,
+            in_order / (len(pairs) or 1),
+            is_users * meaning,
+            nearby,
+            sum(map(rarity.__getitem__, terms)) / whole,
+            is_users * nearby,
+            before.own if before and "?" in before.record.text else 0.0,
+            two_on.own if two_on else 0.0,
+            best_of[turn.thread],
+            covered[turn.thread] / whole,
+            len(authors) == 1 and _is_by(turn, authors),
+            turn.date,
+            wants_time * tells_time,
+            is_about_self and turn.role == "assistant",
+            *traits,
+        )
     return found
 
 
-def score_turns(found: dict[Candidate, dict[str, float]]) -> None:
+def _traits(analysed: Analysed) -> tuple[float, ...]:
+    """What a turn is like whatever the query."""
+    if analysed.traits is None:
+        text = analysed.record.text[:2000]
+        analysed.traits = (
+            tells_when(text),
+            math.log(min(max(analysed.length, 4) / _USUAL_LENGTH, 2)),
+            math.log(analysed.count_pieces),
+            _FIRST_PERSON.search(text) is not None,
+            text.rstrip().endswith("?") and "role" not in analysed.record.fields,
+            _NAME.search(text) is not None,
+        )
+    return analysed.traits
+
+
+def _is_by(turn: Candidate, authors: set[str]) -> bool:
+    return bool(authors) and str(turn.record.fields.get("author")) in authors
+
+
+def score_turns(found: dict[Candidate, tuple[float, ...]]) -> None:
     """Context reorders turns. It is scaled so as not to lift them all above notes and facts."""
-    if not found:
-        return
-    parts = {
-        turn: {name: WEIGHTS[name] * value for name, value in its.items() if value}
-        for turn, its in found.items()
-    }
-    best = max(sum(its.values()) for its in parts.values())
-    scale = max(turn.own for turn in found) / best if best > 0 else 0.0
-    for turn, its in parts.items():
-        date = turn.signals.get("date")
-        turn.signals = {name: part * scale for name, part in its.items()}
-        if date:
-            turn.signals["date"] = date * scale
+    fitted = [weights.TURNS[name] for name in SIGNALS]
+    best = max((sum(map(mul, fitted, values)) for values in found.values()), default=0.0)
+    scale = max(turn.plain_score for turn in found) / best if best > 0 else 0.0
+    scaled = [weight * scale for weight in fitted]
+    for turn, values in found.items():
+        turn.signals = dict(zip(SIGNALS, map(mul, scaled, values), strict=True))

@@ -1,9 +1,12 @@
 """The candidates of one search, each with how well its own text matches."""
 
 from collections.abc import Callable, Iterable
+from itertools import zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
+from pps_sync.formats.pieces import pieces_of
 from pps_sync.index.generation import Generation
+from pps_sync.index.keywords.analysis import terms_of
 from pps_sync.index.keywords.bm25 import Analysed, padded
 from pps_sync.index.keywords.query import KeywordQuery
 from pps_sync.index.scope import Scope
@@ -11,6 +14,8 @@ from pps_sync.index.scope import Scope
 if TYPE_CHECKING:
     from pps_sync.index.vectors.file import Vectors
     from pps_sync.index.vectors.index import VectorIndex
+
+DATE = 0.35  # the credit for lying in the period that a query names
 
 _LEAST_SPREAD = 0.15  # of cosines; a set of equally poor matches is not stretched to look good
 _LEAST_MATCH = 0.8  # of the whole query; nor is a match of a stray word or two
@@ -24,16 +29,35 @@ class Meaning(NamedTuple):
 
 
 class Candidate:
-    def __init__(self, row: int, analysed: Analysed, terms: dict[str, float]) -> None:
-        self.row, self.analysed, self.record, self.terms = row, analysed, analysed.record, terms
-        self.thread = analysed.thread
-        self.cosine: float | None = None
-        self.keywords = self.meaning = 0.0  # 1 for the best of the search
+    """A record in the running. A long event matches as well as its best piece does."""
+
+    def __init__(self, row: int, analysed: Analysed, weights: dict[str, float]) -> None:
+        self.row, self.analysed, self.record = row, analysed, analysed.record
+        self.thread, self.role = analysed.thread, str(self.record.fields.get("role"))
+        self.cosines: list[float] = []  # by piece; none without vectors
+        self.keywords = self.meaning = self.own = 0.0  # 1 for the best of the search
+        self.date = 0.0  # how near it is to a period that the query names
         self.signals: dict[str, float] = {}  # the parts of its score
+        self.match(weights)
+
+    def match(self, weights: dict[str, float]) -> None:
+        self.terms = self.analysed.matches(weights)
+        self.matches = [sum(self.terms.values())]  # by piece
+        if self.terms and self.analysed.count_pieces > 1:
+            self.matches = self.analysed.matches_by_piece({t: weights[t] for t in self.terms})
 
     @property
-    def own(self) -> float:
-        return (self.keywords + self.meaning) / 2
+    def cosine(self) -> float | None:
+        return max(self.cosines, default=None)
+
+    @property
+    def plain_score(self) -> float:
+        """By its own text and date alone."""
+        return self.own + DATE * self.date
+
+    @property
+    def score(self) -> float:
+        return round(sum(self.signals.values()), 4)
 
 
 class Pool:
@@ -43,40 +67,81 @@ class Pool:
         self.indices, self.query, self.scope = indices, query, scope
         self.weights = {padded(term): weight for term, weight in weights.items()}
         self.members: dict[int, Candidate] = {}
-        self.best_match = 1.0
-        self._meaning: tuple[VectorIndex, Vectors] | None = None
+        self.best_match, self._floor, self._spread = 1.0, 0.0, 1.0
+        self._meaning: tuple[VectorIndex, Vectors, Vectors] | None = None
+        self.previous: dict[int, int] = {}  # by a turn's row, that of the turn before
+        self.following: dict[int, int] = {}
+        self.names: set[str] = set()  # terms that tell who spoke, and so are not sought in a turn
+
+    def neighbours(self, turn: Candidate) -> list[Candidate | None]:
+        """The turns one and two before it, then one and two after it, if they are candidates."""
+        back, on = self.previous.get(turn.row, 0), self.following.get(turn.row, 0)
+        rows = back, self.previous.get(back, 0), on, self.following.get(on, 0)
+        return list(map(self.members.get, rows))
 
     def add(self, rows: Iterable[int]) -> None:
         found = self.indices.analyses.fetch([row for row in rows if row not in self.members])
         new = [
-            Candidate(row, analysed, analysed.matches(self.weights))
+            Candidate(row, analysed, self.weights)
             for row, analysed in found.items()
             if self.scope.admits(analysed.record) and analysed.has_phrases(self.query)
         ]
         self.members |= {candidate.row: candidate for candidate in new}
+        self._ignore_names(new)
         self._compare(new)
 
-    def use_meaning(self, vectors: "VectorIndex", query: "Vectors") -> None:
-        self._meaning = vectors, query
+    def use_names(self, terms: set[str]) -> None:
+        """In a turn's text a speaker's name is mostly a greeting, so it earns nothing there."""
+        self.names = terms if self.weights.keys() - terms else set()
+        self._ignore_names(self.members.values())
+
+    def _ignore_names(self, candidates: Iterable[Candidate]) -> None:
+        others = {term: weight for term, weight in self.weights.items() if term not in self.names}
+        for candidate in candidates if self.names else ():
+            if "author" in candidate.record.fields and not self.names.isdisjoint(candidate.terms):
+                candidate.match(others)
+
+    def use_meaning(self, vectors: "VectorIndex", query: "Vectors", for_turns: "Vectors") -> None:
+        self._meaning = vectors, query, for_turns
         self._compare(list(self.members.values()))
 
     def _compare(self, candidates: list[Candidate]) -> None:
-        if self._meaning is not None and candidates:
-            index, query = self._meaning
-            found = index.cosines([candidate.row for candidate in candidates], query)
-            for candidate, cosines in zip(candidates, found, strict=True):
-                candidate.cosine = max(cosines, default=None)
+        if self._meaning is None:
+            return
+        index, *queries = self._meaning
+        for is_turn, query in enumerate(queries):
+            if some := [c for c in candidates if (c.thread is not None) == is_turn]:
+                found = index.cosines([candidate.row for candidate in some], query)
+                for candidate, cosines in zip(some, found, strict=True):
+                    candidate.cosines = cosines
 
     def normalise(self) -> None:
+        """Scale each candidate's keywords and meaning by the best of the search."""
         members = self.members.values()
-        best_match = max((sum(c.terms.values()) for c in members), default=0.0)
+        best_match = max((max(c.matches) for c in members), default=0.0)
         self.best_match = max(best_match, _LEAST_MATCH * sum(self.weights.values())) or 1.0
-        best = max((c.cosine for c in members if c.cosine is not None), default=0.0)
-        floor = _BACKGROUND * max(best, 0.0)
-        spread = max(best - floor, _LEAST_SPREAD)
-        for candidate in members:
-            candidate.keywords = sum(candidate.terms.values()) / self.best_match
-            if candidate.cosine is None:
-                candidate.meaning = _UNEMBEDDED * candidate.keywords
-            else:
-                candidate.meaning = max(candidate.cosine - floor, 0.0) / spread
+        best = max((max(c.cosines) for c in members if c.cosines), default=0.0)
+        self._floor = _BACKGROUND * max(best, 0.0)
+        self._spread = max(best - self._floor, _LEAST_SPREAD)
+        for c in members:
+            c.keywords = max(c.matches) / self.best_match
+            c.meaning = self.scaled(max(c.cosines)) if c.cosines else _UNEMBEDDED * c.keywords
+            c.own = (c.keywords + c.meaning) / 2
+
+    def scaled(self, cosine: float) -> float:
+        return max(cosine - self._floor, 0.0) / self._spread
+
+    def piece_scores(self, candidate: Candidate) -> list[float]:
+        """How well each piece matches, by keywords and meaning together."""
+        both = zip_longest(candidate.matches, candidate.cosines, fillvalue=0.0)
+        return [match / self.best_match + self.scaled(cosine) for match, cosine in both]
+
+    def best_piece(self, candidate: Candidate) -> str:
+        """The part of its text that matches best."""
+        pieces = pieces_of(candidate.record.text)
+        if len(pieces) == candidate.analysed.count_pieces:
+            scores = self.piece_scores(candidate)
+        else:  # a passage is indexed whole, so only its words can tell
+            held = (set(terms_of(piece, candidate.analysed.language)) for piece in pieces)
+            scores = [sum(self.weights.get(padded(t), 0.0) for t in terms) for terms in held]
+        return pieces[scores.index(max(scores))]

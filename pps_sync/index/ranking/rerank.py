@@ -1,35 +1,63 @@
-"""Has a cross-encoder read the best hits, and adds its opinion to their scores."""
+"""Reranks by token matching: each word of the query looks for its like in a hit, in context."""
 
+import re
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
-from pps_sync.formats.records import Record
-from pps_sync.index.catalog.reader import Catalog
-from pps_sync.index.catalog.rows import embedded_text
-from pps_sync.index.ranking.search import Ranked
+import numpy as np
+
+from pps_sync.index.keywords.analysis import terms_of
+from pps_sync.index.keywords.bm25 import padded
+from pps_sync.index.ranking import weights
+from pps_sync.index.ranking.pool import Candidate, Pool
+
+if TYPE_CHECKING:
+    from pps_sync.index.embedders import TokenVectors
+
+Tokenise = Callable[[Sequence[str]], "list[TokenVectors]"]
 
 DEPTH = 30
+SIGNALS = ("reranker", "reranker nearby")
 
-_WEIGHT = 0.03  # of a score, for each unit of log-odds
-_HOPELESS = -12.0  # about the least that the model gives
-_CONTEXT_CHARACTERS = 200
-
-
-def text_to_judge(catalog: Catalog, record: Record) -> str:
-    """A turn comes with the end of the one before, which is often its question."""
-    if record.family == "passage":
-        return f"{record.title}\n{record.text}"
-    before, _ = catalog.around(record, 1)
-    asked = [turn.text[-_CONTEXT_CHARACTERS:] for turn in before if "?" in turn.text]
-    return "\n".join([*asked, embedded_text(record)])
+_COMMON_WORD = 0.3  # the rarity of a word that carries no weight as a keyword
 
 
-def rerank(
-    hits: list[Ranked], texts: Sequence[str], relevance: Callable[[Sequence[str]], list[float]]
-) -> list[Ranked]:
-    """`texts` stand for the first hits; the others keep their place behind them."""
-    judged = []
-    for hit, odds in zip(hits, relevance(texts), strict=False):
-        credit = _WEIGHT * max(odds - _HOPELESS, 0.0)
-        signals = hit.signals | {"reranker": credit}
-        judged.append(hit._replace(score=round(hit.score + credit, 4), signals=signals))
-    return sorted(judged, key=lambda hit: -hit.score) + hits[len(judged) :]
+def features(
+    pool: Pool, best: list[Candidate], query: str, tokenise: Tokenise
+) -> dict[Candidate, tuple[float, float]]:
+    """How well each holds the query's tokens: by itself, and with the turns beside it."""
+    (tokens, asked), *read = tokenise([query, *map(pool.best_piece, best)])
+    rarity = np.array([_rarity(word, pool) for word in _word_of_each(tokens)])
+    rarity /= rarity.sum() or 1.0
+    likeness = {
+        candidate: np.einsum("ik,jk->ij", asked, vectors).max(axis=1, initial=0.0)
+        for candidate, (_, vectors) in zip(best, read, strict=True)
+    }
+    found = {}
+    for candidate, own in likeness.items():
+        beside = [likeness[other] for other in pool.neighbours(candidate) if other in likeness]
+        found[candidate] = float(rarity @ own), float(rarity @ np.max([own, *beside], axis=0))
+    return found
+
+
+def add_credit(found: dict[Candidate, tuple[float, float]]) -> None:
+    top = max((candidate.score for candidate in found), default=0.0)
+    for candidate, values in found.items():
+        for name, value in zip(SIGNALS, values, strict=True):
+            candidate.signals[name] = round(top * weights.TOKENS[name] * value, 4)
+
+
+def _word_of_each(tokens: list[str]) -> list[str]:
+    """Tokenizers mark either a word's later parts, with ##, or its first, with ▁ or Ġ."""
+    marks_starts = any(token[:1] in "▁Ġ" for token in tokens)
+    words: list[list[str]] = []
+    for token in tokens:
+        goes_on = token[:1].isalnum() if marks_starts else token.startswith("##")
+        words.append(words[-1] if goes_on and words else [])
+        words[-1].append(re.sub("^(##|[▁Ġ])", "", token))
+    return ["".join(parts) for parts in words]
+
+
+def _rarity(word: str, pool: Pool) -> float:
+    terms = terms_of(word)
+    return max((pool.weights.get(padded(term), _COMMON_WORD) for term in terms), default=0.0)

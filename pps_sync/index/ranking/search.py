@@ -1,5 +1,6 @@
 """One search: gather candidates, score them, and put them in order."""
 
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -9,17 +10,20 @@ from pps_sync.index.generation import Generation
 from pps_sync.index.keywords.analysis import content_terms
 from pps_sync.index.keywords.bm25 import padded
 from pps_sync.index.keywords.query import parse_query
-from pps_sync.index.ranking import conversation, periods
+from pps_sync.index.ranking import conversation, periods, repeats
 from pps_sync.index.ranking.notes import score_passages
-from pps_sync.index.ranking.pool import Candidate, Meaning, Pool
+from pps_sync.index.ranking.pool import DATE, Candidate, Meaning, Pool
 from pps_sync.index.scope import Scope
 
 if TYPE_CHECKING:
+    from pps_sync.index.ranking.rerank import Tokenise
     from pps_sync.index.vectors.file import Vectors
 
 _CANDIDATES = 40  # from each index
 _UNINDEXED = 500  # the newest rows that tantivy does not have yet are scored directly
-_DATE = 0.35
+_RARE = 3  # records that hold a word; no more than this, and it is a name or a code
+_RARE_WORD = 0.5  # the credit if such words are all of the query
+_LONGEST_EXCERPT = 999
 _OF_PERIOD = 10  # candidates that need not match the query's words
 
 
@@ -31,7 +35,22 @@ class Ranked(NamedTuple):
     excerpt: str  # the part of its text that matched
 
 
-def rank(
+def rank(pool: Pool, scored: list[Candidate], limit: int) -> list[Ranked]:
+    """The first of what `search` gave, as results."""
+    whole = sum(pool.weights.values()) or 1.0
+    return [
+        Ranked(
+            c.record,
+            c.score,
+            {name: part for name, part in c.signals.items() if part},
+            max(c.cosine or 0.0, 0.6 * min(1.0, sum(c.terms.values()) / whole)),
+            _excerpt(pool, c),
+        )
+        for c in scored[:limit]
+    ]
+
+
+def search(
     indices: Generation,
     text: str,
     scope: Scope,
@@ -41,8 +60,12 @@ def rank(
     by_keyword: bool,
     by_context: bool,
     meaning: Meaning | None,
-) -> list[Ranked]:
-    """Without `by_context`, a hit stands on its own words or meaning alone."""
+    tokenise: "Tokenise | None" = None,
+) -> tuple[Pool, list[Candidate]]:
+    """The candidates, best first. Without `by_context`, each stands on its own words or meaning.
+
+    With `tokenise`, the best are reranked.
+    """
     query, keywords = parse_query(text, indices.keywords), indices.keywords
     if by_context and text.endswith("?"):  # in a question, quotes mark a title and not a demand
         query = query._replace(phrases=())
@@ -60,30 +83,42 @@ def rank(
         if period:
             pool.add(periods.records_of(period, scope, indices.catalog, _OF_PERIOD))
         pool.add(indices.catalog.unindexed(keywords.position, _UNINDEXED))
-        authors = (
-            conversation.named_authors(pool.members.values(), weights) if by_context else set()
-        )
+        authors = conversation.named_authors(pool.members.values(), weights if by_context else ())
+        pool.use_names({padded(content_terms(author)[0]) for author in authors})
+        subject = conversation.without_names(text, authors) if pool.names else text
         if meaning and nearest:
-            vector, rows = nearest.result()
-            pool.add(rows)
-            pool.use_meaning(meaning.vectors, vector)
+            for_turns, rows = (
+                nearest.result() if subject == text else _nearest(meaning, subject, searched)
+            )
+            vector, others = nearest.result()
+            pool.add([*rows, *others[: depth // 4]])
+            pool.use_meaning(meaning.vectors, vector, for_turns)
     if by_context:
-        _score_in_context(pool, text, authors, period)
-        scored = [c for c in pool.members.values() if sum(c.signals.values()) > 0 or c.cosine]
+        scored = _score_in_context(pool, text, authors, period)
     else:
         scored = _score_alone(pool, by_keyword)
-    scored.sort(key=lambda c: (-round(sum(c.signals.values()), 4), -(c.record.t or 0), c.record.id))
-    whole = sum(weights.values()) or 1.0
-    return [
-        Ranked(
-            c.record,
-            round(sum(c.signals.values()), 4),
-            c.signals,
-            _strength(c, whole),
-            c.record.text[:999],
-        )
-        for c in scored[:limit]
-    ]
+    scored.sort(key=_order)
+    if tokenise is not None and scored:
+        from pps_sync.index.ranking import rerank
+
+        rerank.add_credit(rerank.features(pool, scored[: rerank.DEPTH], subject, tokenise))
+        scored.sort(key=_order)
+    if by_context and repeats.demote_quotations(scored):
+        scored.sort(key=_order)
+    return pool, scored
+
+
+def _order(candidate: Candidate) -> tuple[float, int, str]:
+    return -candidate.score, -(candidate.record.t or 0), candidate.record.id
+
+
+def _excerpt(pool: Pool, candidate: Candidate) -> str:
+    text = candidate.record.text
+    return (
+        text
+        if len(text) <= _LONGEST_EXCERPT
+        else pool.best_piece(candidate).strip()[:_LONGEST_EXCERPT]
+    )
 
 
 def _nearest(
@@ -104,30 +139,39 @@ def _score_alone(pool: Pool, by_keyword: bool) -> list[Candidate]:
     return [candidate for candidate in pool.members.values() if candidate.signals]
 
 
-def _score_in_context(pool: Pool, text: str, authors: set[str], period: Period | None) -> None:
-    _judge(pool, authors, period)
-    links = conversation.add_neighbours(pool, authors)
-    if links[0]:
-        _judge(pool, authors, period)
+def _score_in_context(
+    pool: Pool, text: str, authors: set[str], period: Period | None
+) -> list[Candidate]:
+    _judge(pool, period)
+    conversation.add_neighbours(pool, authors)
+    if pool.previous:
+        _judge(pool, period)
+    members = pool.members.values()
+    for c in members:
+        if c.thread is None:
+            c.signals = {
+                "keywords": c.keywords / 2,
+                "meaning": c.meaning / 2,
+                "date": DATE * c.date,
+            }
     score_passages(pool)
-    found = conversation.features(pool, links, authors if len(authors) == 1 else set(), text)
-    conversation.score_turns(found)
+    conversation.score_turns(conversation.features(pool, authors, text))
+    _credit_rare_words(pool)
+    return [c for c in members if c.cosine or c.terms or c.date or any(pool.neighbours(c))]
 
 
-def _judge(pool: Pool, authors: set[str], period: Period | None) -> None:
-    """Score each candidate by itself and its date."""
-    # Among turns a speaker's name tells who spoke; in their text it is mostly a greeting.
-    names = {padded(content_terms(author)[0]) for author in authors}
-    if names and pool.weights.keys() - names:
-        for c in pool.members.values():
-            if "author" in c.record.fields:
-                c.terms = {term: match for term, match in c.terms.items() if term not in names}
+def _judge(pool: Pool, period: Period | None) -> None:
+    """Weigh each candidate by itself and its date."""
     pool.normalise()
-    for c in pool.members.values():
-        c.signals = {"keywords": c.keywords / 2, "meaning": c.meaning / 2}
-        if period and (nearness := periods.nearness(period, c.record)):
-            c.signals["date"] = _DATE * nearness
+    if period:
+        for candidate in pool.members.values():
+            candidate.date = periods.nearness(period, candidate.record)
 
 
-def _strength(candidate: Candidate, whole: float) -> float:
-    return max(candidate.cosine or 0.0, 0.6 * min(1.0, sum(candidate.terms.values()) / whole))
+def _credit_rare_words(pool: Pool) -> None:
+    """A name that is most of the query outranks any likeness. One of many words earns little."""
+    holders = Counter(term for c in pool.members.values() for term in c.terms)
+    whole = sum(pool.weights.values())
+    for candidate in pool.members.values():
+        if rare := sum(pool.weights[term] for term in candidate.terms if holders[term] <= _RARE):
+            candidate.signals["rare word"] = _RARE_WORD * (rare / whole) ** 3

@@ -1,0 +1,27 @@
+"""What reflection quoted from a turn ranks below that turn, so that it crowds nothing out."""
+
+from pps_sync.index.ranking.pool import Candidate
+
+_QUOTING = ("summary", "crystal", "triplet")
+_TURNS_COMPARED = 20
+_QUOTED_CHARACTERS = 50  # a quotation may be cut short
+_SHARE = 0.7  # of the turn's score
+
+
+def demote_quotations(candidates: list[Candidate]) -> bool:
+    """`candidates` are in order, best first. True if any might have been demoted."""
+    turns = [c for c in candidates if c.thread is not None][:_TURNS_COMPARED]
+    quoting = [c for c in candidates if c.record.kind in _QUOTING]
+    texts = [" ".join(turn.record.text.split()) for turn in turns] if quoting else []
+    for candidate in quoting:
+        quotes = [
+            line.split(": ", 1)[-1].strip('"“” ') for line in candidate.record.text.split("\n")
+        ]
+        starts = [quote[:_QUOTED_CHARACTERS] for quote in quotes if len(quote) >= 15]
+        for turn, text in zip(turns, texts, strict=True):
+            adds_nothing = candidate.terms.keys() <= turn.terms.keys() or candidate.own <= turn.own
+            if adds_nothing and any(start in text for start in starts):
+                excess = candidate.score - _SHARE * min(turn.score, candidate.score)
+                candidate.signals["quotes a turn"] = -excess
+                break
+    return bool(quoting)
