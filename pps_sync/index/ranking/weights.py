@@ -1,17 +1,30 @@
-"""x"""
+"""The fitted weights of the ranking. `python -m benchmarks.fitting` writes this file."""
 
-from collections import defaultdict
-
-TURNS = defaultdict(
-    float,
-    {
-        "keywords": 1.6,
-        "meaning": 2,
-        "opening": 1,
-        "nearby words": 1.4,
-        "conversation": 2.3,
-        "author": 2.7,
-        "date": 4,
-    },
-)
-TOKENS = {"reranker": 0.5, "reranker nearby": 0.2}
+TURNS = {
+    "keywords": 1.86,
+    "meaning": 1.93,
+    "opening": 1.71,
+    "both": -1.61,
+    "word order": 1.89,
+    "user's meaning": 1.9,
+    "nearby words": 1.09,
+    "nearby coverage": 0.85,
+    "user's nearby words": -0.84,
+    "answers a match": 1.18,
+    "leads to a match": -0.4,
+    "conversation": 2.5,
+    "conversation's words": 0.83,
+    "author": 2.68,
+    "date": 4.23,
+    "says when": 1.72,
+    "not the asker's": -1.41,
+    "length": 0.06,
+    "pieces": -0.43,
+    "speaks of self": 0.74,
+    "asks": -0.62,
+    "names something": 0.31,
+}
+TOKENS = {
+    "reranker": 0.0,
+    "reranker nearby": 0.0,
+}
