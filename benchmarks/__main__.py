@@ -10,8 +10,8 @@ import click
 
 from benchmarks import importing as importing_benchmark
 from benchmarks import learning as learning_benchmark
-from benchmarks import locomo as locomo_benchmark
 from benchmarks import purging as purging_benchmark
+from benchmarks import recall as recall_benchmark
 from benchmarks import reflection as reflection_benchmark
 from benchmarks import scale as scale_benchmark
 from benchmarks import vault as vault_benchmark
@@ -29,9 +29,9 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
     help="With --vault: also measure the peers, installed here if missing.",
 )
 @click.option(
-    "--locomo", type=_FOLDER, help="A folder of LoCoMo conversations, one JSON file each."
+    "--recall", type=_FOLDER, help="A folder with locomo, realtalk, beam and xquad.jsonl.gz."
 )
-@click.option("--rerank", is_flag=True, help="With --locomo: also with the cross-encoder.")
+@click.option("--release", type=_FOLDER, help="A checkout of an earlier version, to compare with.")
 @click.option(
     "--reflect",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
@@ -56,8 +56,8 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 def main(
     vault: Path | None,
     peers: Path | None,
-    locomo: Path | None,
-    rerank: bool,
+    recall: Path | None,
+    release: Path | None,
     reflect: Path | None,
     scale: Path | None,
     stages: tuple[str, ...],
@@ -74,8 +74,8 @@ def main(
         if not vault:
             raise click.UsageError("--peers needs --vault")
         suites["vault"] = lambda scratch: comparison.measure(vault, peers, scratch)
-    if locomo:
-        suites["locomo"] = lambda scratch: locomo_benchmark.measure(locomo, scratch, rerank)
+    if recall:
+        suites["recall"] = lambda scratch: recall_benchmark.measure(recall, scratch, release)
     if reflect:
         suites["reflect"] = lambda scratch: reflection_benchmark.measure(reflect, scratch)
     if scale:

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 
 import networkx
 
-from benchmarks.locomo import CATEGORIES
 from benchmarks.measuring import Figure
 from pps_sync import Memory
 from pps_sync.formats.tokens import count_tokens
 from pps_sync.formats.triplets import name_key
 from pps_sync.reflect.writers.extractive.worth import content_words
+
+CATEGORIES = (1, 2, 3, 4)  # of LoCoMo's questions; those of the fifth have no answer
 
 _QUOTE = re.compile(r"^- .*?: “(.*?)…?”$", re.MULTILINE)  # a carried seed ends otherwise
 _LATER_MS = 25 * 3_600_000  # by then a crystal is due, however short the day's talk was

@@ -12,7 +12,7 @@ from pps_sync.folder.layout import path_of
 from pps_sync.folder.names import check_namespace, slug
 from pps_sync.formats.anchors import Anchor, read_anchor, render_anchor
 from pps_sync.formats.times import local_day
-from pps_sync.index.ranking import Ranked
+from pps_sync.index.ranking.search import Ranked
 from pps_sync.index.scope import Scope
 from pps_sync.store.paths import note_path
 from pps_sync.store.search import MAX_HITS

@@ -3,9 +3,12 @@
 from datetime import UTC, datetime
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from support import FakeClock, write
 
 from pps_sync import Memory
+from pps_sync.formats.pieces import count_pieces, pieces_of
 from pps_sync.formats.query_dates import named_period
 
 NOW = FakeClock().now  # Tuesday, 10 March 2026
@@ -23,6 +26,7 @@ def days(query):
         ("what broke in May 2023?", ("2023-05-01", "2023-05-31")),
         ("on 3rd June, 2024", ("2024-06-03", "2024-06-03")),
         ("on Oct 13, 2023", ("2023-10-13", "2023-10-13")),
+        ("on 02.01.2024", ("2024-01-02", "2024-01-02")),
         ("the 2025-02-11 storm", ("2025-02-11", "2025-02-11")),
         ("in December", ("2025-12-01", "2025-12-31")),
         ("during 2022", ("2022-01-01", "2022-12-31")),
@@ -99,9 +103,56 @@ def test_neighbours_keep_to_the_filters_and_to_a_phrase(talks):
     assert [hit.title for hit in talks.search('"new belt"')] == ["Bram"]
 
 
-def test_the_real_cross_encoder_reranks(talks):
+def test_token_matching_reranks(talks):
     hits = talks.search("what is wrong with the power supply?", 3, rerank=True, explain=True)
     assert len(hits) == 3
     assert hits[0].text == "The generator needs a new belt."
     assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
     assert hits[0].explain["reranker"] > 0
+
+
+FILLER = "I went through the build settings and the checklist once more, and nothing stood out. "
+
+
+@pytest.mark.parametrize("query", ["Pemberton", "who is mending the roof?"])
+@pytest.mark.parametrize("before", [0, 20, 40])
+def test_any_part_of_a_long_turn_is_found_and_shown(query, before, memory, folder):
+    for name in ("Pembroke castle", "Pemmican recipe", "Mending nets", "Attic insulation"):
+        write(folder, f"{name}.md", f"# {name}\n\nA few words about {name.lower()}.")
+    said = "By the way, the roofing contractor is called Pemberton. "
+    turn = memory.turns.add(FILLER * before + said + FILLER * (40 - before), role="assistant")
+    best = memory.search(query)[0]
+    assert (best.id, best.text) == (turn.event_id, turn.text)
+    assert said.strip() in best.excerpt and len(best.excerpt) < 1000
+
+
+def test_a_quotation_ranks_below_the_turn_that_it_quotes(memory, folder):
+    said = "The spare impeller is kept in the locker under the chart table."
+    turn = memory.turns.add(said, author="Ana")
+    for number in range(3):
+        write(
+            folder,
+            f"entities/personal/summaries/{number}.md",
+            f"- Ana (2026-03-0{number + 1}): {said}",
+        )
+    write(folder, "Engine.md", "# Engine\n\nOrder a spare impeller each spring.")
+    memory.index()
+    hits = memory.search("where is the spare impeller?", explain=True)
+    assert hits[0].id == turn.event_id
+    assert all(hit.explain["quotes a turn"] < 0 for hit in hits if hit.kind == "summary")
+
+
+def test_user_and_the_assistant_are_words_and_not_speakers(memory):
+    memory.turns.add("Lunch was soup.", author="User", role="user", session_id="a")
+    memory.turns.add("Lunch was late.", author="Claude", role="assistant", session_id="b")
+    wanted = memory.turns.add("The user table lacks a claude column.", author="Bo", session_id="c")
+    for query in ("user table", "claude column"):
+        hits = memory.search(query, explain=True)
+        assert hits[0].id == wanted.event_id
+        assert not any("author" in hit.explain for hit in hits)
+
+
+@given(st.text(" \n.aé東", max_size=3000))
+def test_pieces_are_the_whole_text_in_order(text):
+    pieces = pieces_of(text)
+    assert ("".join(pieces), len(pieces)) == (text, count_pieces(text))
