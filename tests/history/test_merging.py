@@ -47,6 +47,13 @@ def test_a_side_that_half_arrived_takes_no_line_away():
         assert text == "Top.\n" + base or "open" in states, cut
 
 
+@pytest.mark.parametrize("anew", ["# Plan\n", "# Plan\nThink of rope.\n"])
+def test_a_note_begun_anew_takes_no_line_away(anew):
+    base = "# Plan\nThink of oil.\nThink of hens.\nThink of flour.\n"
+    text, _ = merged([anew, "Top.\n" + base], [base, anew], watched=[0])
+    assert set(text.split("\n")) >= set((base + anew).split("\n"))
+
+
 def test_a_paragraph_kept_in_doubt_keeps_its_spacing():
     base = "One.\n\nTwo.\n\nThree.\n"
     assert merged([base + "Four.\n", "One.\n\nThree.\n"], [base])[0] == base + "Four.\n"

@@ -118,7 +118,7 @@ def figures(seeds):
 def test_no_line_is_lost_or_revived_unannounced_and_few_merges_ask():
     unasked, found = figures(range(1500))
     assert unasked >= 0.95, found
-    assert found["exact"] > found["kept a line"] + found["replaced a line"], found
+    assert found["exact"] > 0.45 * (found.total() - found["same line"]), found  # not all doubt
 
 
 if __name__ == "__main__":

@@ -69,6 +69,8 @@ class Ancestry:
             head = _shared_opening(old, new)
             tail = _shared_opening(old[head:][::-1], new[head:][::-1])
             went, came = old[head : len(old) - tail], new[head : len(new) - tail]
+            if 2 * len(went) > len(old):
+                continue  # a note begun anew, or half delivered
             if not came or (tail and all(map(is_blank, set(went) & set(came)))):
                 removed.update(went)
         return removed

@@ -24,7 +24,8 @@ def merge_body(base: Lines, sides: list[Lines], ancestry: Ancestry, both: Combin
                 pieces.append(Piece("open", options, both(options)))
             else:
                 ended = [side for side, end in enumerate(ends) if end < at]
-                pieces.append(_merge_place(old, options, ended, ancestry, both))
+                adrift = [side for side, a in enumerate(aligned) if _is_beside_a_loss(a, base, at)]
+                pieces.append(_merge_place(old, options, ended, adrift, ancestry, both))
         elif options[0]:
             pieces.append(Piece("same", options, options[0]))
     return joined(_with_spacing(pieces))
@@ -48,14 +49,29 @@ def _is_torn(side: Lines, base: Lines) -> bool:
     return any(all(is_blank(line) or line not in held for line in base[at:]) for at in cut)
 
 
+def _is_beside_a_loss(aligned: list[Lines], base: Lines, place: int) -> bool:
+    """Whether the side lacks a neighbouring line too, so that which line it edited is a guess."""
+    for step in (-1, 1):
+        near = range(place // 2 + step, -1 if step < 0 else len(base), step)
+        at = next((at for at in near if not is_blank(base[at])), None)
+        if at is not None and not aligned[2 * at + 1]:
+            return True
+    return False
+
+
 def _merge_place(
-    old: Lines, options: list[Lines], ended: list[int], ancestry: Ancestry, both: Combine
+    old: Lines,
+    options: list[Lines],
+    ended: list[int],
+    adrift: list[int],
+    ancestry: Ancestry,
+    both: Combine,
 ) -> Piece:
     """`old` is a line of the base, or none for a gap. The `ended` sides stop before it."""
     changes = {side: new for side, new in enumerate(options) if new != old}
     is_sure, results = True, []
     for side, new in changes.items():
-        result, is_known = _change(side, old, new, ancestry)
+        result, is_known = _change(side, old, new, side in adrift, ancestry)
         if side in ended and not is_blank(old[0]) and not ancestry.saw_go(side, old[0]):
             result, is_known = old, False  # the rest of the file may not have arrived
         if result is None:
@@ -74,7 +90,9 @@ def _merge_place(
     return Piece("merged" if is_sure else "unsure", options, merged)
 
 
-def _change(side: int, old: Lines, new: Lines, ancestry: Ancestry) -> tuple[Lines | None, bool]:
+def _change(
+    side: int, old: Lines, new: Lines, is_adrift: bool, ancestry: Ancestry
+) -> tuple[Lines | None, bool]:
     """What to make of one side's change, or None to ask; and whether that is certain."""
     if all(ancestry.had(side, line) for line in old):
         brought = [line for line in new if not is_blank(line)]
@@ -86,7 +104,7 @@ def _change(side: int, old: Lines, new: Lines, ancestry: Ancestry) -> tuple[Line
         return new, before is not None and not any(extends(was, new[0]) for was in before)
     if ancestry.saw_go(side, line):
         return new, False
-    is_edit = len(new) == 1 and likeness(words_of(old), words_of(new)) > 0
+    is_edit = not is_adrift and len(new) == 1 and likeness(words_of(old), words_of(new)) > 0
     if is_edit and (before is None or (before and side in ancestry.watched)):
         return new, False
     if not before or not new:
