@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from pps_sync.folder.layout import classify
 from pps_sync.folder.log.local_copy import local_copies
+from pps_sync.formats.kinds import KINDS
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import decode_text, encode_like
 from pps_sync.home.files import write_atomically
@@ -31,6 +32,7 @@ from pps_sync.upkeep.redaction import log_without
 if TYPE_CHECKING:
     from pps_sync.store.store import Store
 
+_HOMES = tuple({f"{KINDS[kind].home}/" for kind in WRITTEN_FROM_TURNS})
 _TRACES_KEPT_MS = 90 * 86_400_000
 
 
@@ -107,7 +109,7 @@ def _clean_history(
     history = store.files.history
     versions: dict[Name, list[tuple[bytes, Record]]] = defaultdict(list)
     for path in history.paths():
-        place = classify(path)
+        place = classify(path) if named or path.lower().startswith(_HOMES) else None
         if place and (place.kind in WRITTEN_FROM_TURNS or place.original in named or path in named):
             for stored in history.of(path):
                 for document in _as_document(path, stored.data):

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from pps_sync.upkeep.purge_plan import Plan
 
 _ON_ITS_WAY_MS = 86_400_000  # for this long, a file that the requester rewrote is not cut here too
-_LATE_STATEMENTS = 1_000
+_LATE_STATEMENTS = 200  # the newest before a purge, in each namespace
 
 
 def apply(store: "Store", plan: "Plan", remake: Callable[[list[str]], None]) -> None:
@@ -82,7 +82,9 @@ def _follow(store: "Store", requests: list[Record], traces: Traces, *, also_shar
     ids = targets_of(standing(store))
     for path in _holders(store, ids):
         is_shared = device_of(path) is None and not path.startswith(WAITING)
-        if (also_shared and is_shared) or store.files.is_ours(path):
+        # Nobody appends to a conflict copy, and some tools never send it to the file's owner.
+        is_copy = (place := classify(path)) is not None and place.is_copy
+        if (also_shared and is_shared) or is_copy or store.files.is_ours(path):
             with suppress(FileChanged):  # written to just now; the next pass tries again
                 changed += _remove_from(store, path, ids)
     return changed

@@ -153,13 +153,17 @@ class Traces:
     def spans(self, text: str, ids: Collection[str]) -> list[Span]:
         """Where a text quotes one of these events."""
         found = list(_WORD.finditer(text)) if ids else []
-        words = [word[0].casefold() for word in found]
-        return [
-            (found[at].start(), found[end - 1].end())
-            for at in range(len(words))
-            for end in range(at + 1, min(at + _RUN, len(words)) + 1)
-            if any(id in ids for id in self._owners.get(self._hash(words[at:end]), ()))
-        ]
+        words, spans = [word[0].casefold().encode(errors="replace") for word in found], []
+        owners, salt = self._owners, self._salt
+        for at in range(len(words)):
+            phrase = b""
+            for last, word in enumerate(words[at : at + _RUN], at):
+                phrase += word
+                hash = xxh3_64_intdigest(phrase, salt) >> 1  # as `_hash` does, without its cost
+                if hash in owners and any(id in ids for id in owners[hash]):
+                    spans.append((found[at].start(), found[last].end()))
+                phrase += b" "
+        return spans
 
     def quoted_in(self, record: Record, ids: Collection[str]) -> bool:
         return any(self.spans(text, ids) for text in texts_of(record))

@@ -347,3 +347,10 @@ def test_the_tool_lists_and_hides_by_text_within_its_namespace(memory):
     assert len(memory.search(SECRET, mode="keyword")) == 2
     assert call(memory, "forget", text=SECRET)["hidden"]
     assert [hit.id for hit in memory.search(SECRET, mode="keyword")] == [other]
+
+
+def test_a_conflict_copy_of_another_devices_log_is_purged_where_it_lies(memory, folder):
+    copy = "memory/log/2026-03-02.personal.old-pc (conflicted copy 2026-03-02 120400).jsonl"
+    write(folder, copy, jsonl({"t": 1_772_442_000_000, "text": SAID, "id": "s"}))
+    assert memory.forget("s", purge=True).still_held == []
+    assert holders(SECRET, memory) == []
