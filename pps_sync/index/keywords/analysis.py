@@ -107,6 +107,11 @@ def fold(text: str) -> str:
 def _rewrite(text: str, language: str, *, for_phrases: bool) -> str:
     if text.isascii() and language not in STEMMED:
         return text
+    if language == ENGLISH and " " in text:  # a stray π must not send every word the slow way
+        words = text.split(" ")
+        return " ".join(
+            [w if w.isascii() else _rewrite(w, language, for_phrases=for_phrases) for w in words]
+        )
     text = re.sub(_UNSPACED, _characters_and_pairs if for_phrases else _pairs, text)
     text = re.sub(_ALPHABETIC, lambda word: _stem(word[0], language), text)
     return re.sub("[\u0900-\u0eff\u1000-\u109f\u1780-\u17ff]+", _with_stand_ins, text)

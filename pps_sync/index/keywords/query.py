@@ -144,17 +144,14 @@ def _compound_nouns(text: str, language: str, index: Vocabulary) -> list[str]:
         cuts = range(_LEAST_NOUN, min(len(word), _LONGEST_NOUN) - _LEAST_NOUN + 1)
         for halves in ([word[:cut] for cut in reversed(cuts)], [word[cut:] for cut in cuts]):
             stems = (term for half in halves for term in word_terms(half, language))
-            found += islice(
-                (t for t in stems if _is_long_enough(t) and index.holds(t, language)), 1
+            nouns = (
+                t for t in stems if not (t in function_terms() or is_function_word(t, language))
             )
-        if _is_long_enough(terms[0]):
+            found += islice((term for term in nouns if index.holds(term, language)), 1)
+        if len(terms[0]) >= _LEAST_NOUN:
             longer = sorted(index.terms_from(terms[0], 1_000), key=lambda term: (len(term), term))
             found += islice((term for term in longer if index.holds(term, language)), _MOST_NOUNS)
     return found
-
-
-def _is_long_enough(term: str) -> bool:
-    return len(term) >= _LEAST_NOUN and term not in function_terms()
 
 
 def _hashes(term: str, index: Vocabulary) -> list[str]:
