@@ -64,3 +64,7 @@ def test_a_watcher_an_indexer_and_writers_overlap(seed):
     outcome = run_history(seed, "threads")
     assert outcome.failures == []
     assert outcome.acknowledged and outcome.lines
+
+
+def test_a_purge_reaches_a_conflict_copy_that_was_never_uploaded():
+    assert run_history(109).failures == []
