@@ -1,10 +1,12 @@
 """A passage is judged with its headings and its note."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from pps_sync.index.ranking.pool import Pool
 
 _KEYWORDS, _MEANING, _TITLE, _NOTE = 0.3, 0.5, 0.1, 0.1
+# A passage loses this share for each better one of its note, so that one note fills no page.
+_SAME_NOTE, _MOST_DISCOUNTED = 0.15, 3
 
 
 def score_passages(pool: Pool) -> None:
@@ -21,3 +23,8 @@ def score_passages(pool: Pool) -> None:
             "title": _TITLE * sum(pool.weights[t] for t in passage.terms if t in title) / total,
             "note": _NOTE * best_of[passage.record.path],
         }
+    earlier: Counter[str] = Counter()
+    for passage in sorted(passages, key=lambda c: (-c.score, c.record.id)):
+        if ahead := min(earlier[passage.record.path], _MOST_DISCOUNTED):
+            passage.signals["same note"] = -_SAME_NOTE * ahead * passage.score
+        earlier[passage.record.path] += 1
