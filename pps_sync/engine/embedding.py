@@ -7,16 +7,18 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from pps_sync.engine.reading import Fits
 from pps_sync.engine.reconcile import Progress
 from pps_sync.errors import InvalidInput, ModelUnavailable
+from pps_sync.home.settings import Settings
 from pps_sync.home.state import os_lock
 from pps_sync.index.embedders import Embedder, make_embedder
 from pps_sync.index.generation import Generation
 
 if TYPE_CHECKING:
+    from pps_sync.index.embedders.endpoint import EndpointEmbedder
     from pps_sync.index.vectors.filling import Embedding
     from pps_sync.index.vectors.index import VectorIndex
 
@@ -29,10 +31,11 @@ log = logging.getLogger("pps_sync")
 
 
 class Model:
-    def __init__(self, spec: str, cache: Path, vectors: Path, bound: int) -> None:
-        self.name = spec
+    def __init__(self, settings: Settings, cache: Path, vectors: Path) -> None:
+        self.name = settings.model
+        self._is_remote = self.name.startswith("openai:")
         self.problem: str | None = None
-        self._root, self._bound = vectors, bound
+        self._root, self._bound = vectors, settings.vector_events
         self._lock = threading.RLock()
         self._fingerprint: str | None = None
         self._failed_at = -float(_RETRY_SECONDS)
@@ -41,7 +44,7 @@ class Model:
         self._bound_to: tuple[Generation, str | None, VectorIndex, Embedding | None] | None = None
         self.embedder: Embedder | None = None
         try:
-            self.embedder = make_embedder(spec, cache)
+            self.embedder = make_embedder(self.name, cache, settings)
         except InvalidInput as error:
             self.problem = str(error)
 
@@ -54,6 +57,19 @@ class Model:
         """Download the model even if no text needs a vector: the next search may be offline."""
         if self._cutter is not None and not self._is_resting():
             self._identify(download=True)
+
+    def _set_hurried(self, is_hurried: bool) -> None:
+        if self._is_remote and self.embedder is not None:
+            cast("EndpointEmbedder", self.embedder).is_hurried = is_hurried
+
+    def try_out(self) -> None:
+        """Run the model once, so that `problem` also tells of a damaged file or a dead server."""
+        self._identify(download=False)
+        if self._fingerprint is not None and self.embedder is not None:
+            try:
+                self.embedder.embed_query("")
+            except ModelUnavailable as error:
+                self.problem = str(error)
 
     def _is_resting(self) -> bool:
         return time.monotonic() - self._failed_at < _RETRY_SECONDS
@@ -92,7 +108,7 @@ class Model:
     def start_loading(self) -> None:
         """Load the model on another core, if it has vectors to search, while files are checked."""
         self._identify(download=False)
-        embedder = self.embedder
+        embedder = None if self._is_remote else self.embedder
         has_vectors = self._fingerprint and (self._root / self._fingerprint).exists()
         if embedder is not None and has_vectors and self._loader is None:
 
@@ -134,7 +150,11 @@ class Model:
             return False
 
     def for_search(self, indices: Generation, *, may_work: bool) -> "VectorIndex | None":
-        """The vectors to search, or None if the model is not to be had."""
+        """The vectors to search, or None if the model is not to be had.
+
+        Without `may_work`, as in a hook, no vector is made and a server gets only a moment.
+        """
+        self._set_hurried(not may_work)
         if self._is_resting():
             return None
         index, embedding = self._open(indices, download=False)
@@ -156,6 +176,7 @@ class Model:
         """Make the missing vectors, and return how many texts went to the model."""
         if self._is_known_complete(indices):
             return 0
+        self._set_hurried(False)
         index, embedding = self._open(indices, download=False)
         if index.count_pending() and not self._is_resting():
             index, embedding = self._open(indices, download=True)

@@ -41,9 +41,7 @@ class Engine:
         self.folder, self.home, self.clock = folder, home, clock
         self.settings = settings = home.settings
         state = folder.state
-        self.model = Model(
-            settings.model, home.path / MODELS, state.vectors, settings.vector_events
-        )
+        self.model = Model(settings, home.path / MODELS, state.vectors)
         self.versions = VersionStore(
             state.history, days=settings.history_days, megabytes=settings.history_megabytes
         )

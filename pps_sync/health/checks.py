@@ -150,6 +150,7 @@ def check_integrity(store: Store) -> Iterator[Finding]:
 
 def check_vectors(store: Store) -> Iterator[Finding]:
     pending = store.census.vectors_pending()
+    store.model.try_out()
     if problem := store.model.problem:
         yield from_message("indices", "warning", None, f"search is by keyword only: {problem}")
     elif pending:

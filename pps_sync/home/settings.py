@@ -11,6 +11,10 @@ from msgspec import Meta
 from pps_sync.errors import InvalidInput
 from pps_sync.home.files import write_atomically
 
+MODEL_CHOICES = (
+    '"default", "multilingual", "onnx:<name or folder>", "st:<name or folder>" or "openai:<model>"'
+)
+
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
     folder: Annotated[
@@ -20,10 +24,18 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         str,
         Meta(
             min_length=1,
-            description='The embedding model: "default" or "st:<name or folder>". '
-            "PPS_MODEL overrides it.",
+            description=f"The embedding model: {MODEL_CHOICES}. PPS_MODEL overrides it.",
         ),
     ] = "default"
+    model_url: Annotated[
+        str | None, Meta(description='The base address of the server for an "openai:" model.')
+    ] = None
+    model_query_prompt: Annotated[
+        str | None, Meta(description='Put before each query to an "onnx:" or "openai:" model.')
+    ] = None
+    model_document_prompt: Annotated[
+        str | None, Meta(description="Put before each text that such a model indexes.")
+    ] = None
     vector_events: Annotated[
         int, Meta(ge=0, le=100_000_000, description="How many of the newest events get a vector.")
     ] = 50_000
@@ -104,7 +116,7 @@ class SettingInfo(msgspec.Struct, frozen=True):
 _SWITCH_WORDS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
 # Checked when set, not when read: a wrong one must not stop commands that never use it.
 _SHAPES = {
-    "model": (r"default|st:.+", '"default" or "st:<name or folder>"'),
+    "model": (r"default|multilingual|(onnx|st|openai):.+", MODEL_CHOICES),
     "writer": (
         r"extractive|(openai|anthropic|command):.+",
         '"extractive", "openai:<model>", "anthropic:<model>" or "command:<command line>"',
@@ -146,6 +158,12 @@ def save_setting(path: Path, key: str, text: str | None) -> None:
         stored[key] = _checked(fields[key], text)
         if key in _SHAPES and not re.fullmatch(_SHAPES[key][0], stored[key].strip(), re.DOTALL):
             raise InvalidInput(f"{key} must be {_SHAPES[key][1]}; nothing was changed")
+        if key == "model":
+            stored[key] = _with_absolute_folder(stored[key].strip())
+        if key == "model_url":
+            from pps_sync.home.addresses import checked_host
+
+            checked_host(stored[key].strip(), key, "PPS_MODEL_KEY")
         if key == "folder":  # later commands run from other directories
             stored[key] = os.path.abspath(os.path.expanduser(stored[key]))
     try:
@@ -153,6 +171,12 @@ def save_setting(path: Path, key: str, text: str | None) -> None:
     except UnicodeEncodeError:
         raise InvalidInput(f"the value of {key} is not valid Unicode; use one that is") from None
     write_atomically(path, data)
+
+
+def _with_absolute_folder(model: str) -> str:
+    kind, _, name = model.partition(":")
+    is_folder = kind in ("onnx", "st") and os.path.isdir(name)
+    return f"{kind}:{os.path.abspath(name)}" if is_folder else model
 
 
 def _describe(field: msgspec.structs.FieldInfo) -> SettingInfo:

@@ -5,8 +5,8 @@ from contextlib import suppress
 import msgspec
 
 from pps_sync.home.files import write_atomically
+from pps_sync.home.keys import keys_in_command, without_keys
 from pps_sync.reflect.steps import HORIZON_MS, JOBS, coverage_of, namespaces
-from pps_sync.reflect.writers.keys import keys_in_command, without_keys
 from pps_sync.store.store import Store
 
 _MINUTE_MS = 60_000

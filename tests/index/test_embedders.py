@@ -11,8 +11,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from support import run_pps, write
 
+from pps_sync import Memory
 from pps_sync.errors import InvalidInput, ModelUnavailable
+from pps_sync.home.settings import Settings, save_setting
 from pps_sync.index.embedders import hub, make_embedder
 from pps_sync.index.embedders.rows import unit_rows
 from pps_sync.index.embedders.tokens import TokenLimit
@@ -20,6 +23,7 @@ from pps_sync.index.embedders.tokens import TokenLimit
 ST_REPO = "sentence-transformers/all-MiniLM-L6-v2"
 ST = f"st:{ST_REPO}"
 WEIGHTS = "onnx/model_quantized.onnx"
+EXACT = "onnx/model.onnx"
 TEXTS = ["Ana avoids peanuts", "The ferry leaves at dawn", "Grease the dome's shutter monthly"]
 
 
@@ -134,7 +138,7 @@ def test_both_runtimes_agree_but_never_share_vectors(default, st):
     assert len(prints) == 2 and all(re.fullmatch(r"[a-z0-9-]+", each) for each in prints)
 
 
-@pytest.mark.parametrize("spec", ["", "minilm", "st:", "st: ", "openai:small"])
+@pytest.mark.parametrize("spec", ["", "minilm", "st:", "st: ", "onnx:", "openai: ", "ollama:small"])
 def test_an_unknown_model_setting_names_the_choices(spec, tmp_path):
     with pytest.raises(InvalidInput, match="st:<name or folder>"):
         make_embedder(spec, tmp_path)
@@ -296,3 +300,130 @@ def test_without_the_extra_the_message_says_how_to_install_it(tmp_path, monkeypa
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     with pytest.raises(ModelUnavailable, match=r"pip install 'pps-sync\[st\]'"):
         make_embedder(ST, tmp_path).fingerprint(download=True)
+
+
+@pytest.fixture
+def onnx_folder(default, tmp_path):
+    """Makes a folder of the default model's files, with these settings files beside them."""
+
+    def make(files=None, name="an export", weights="model.onnx"):
+        folder = tmp_path / name
+        for source, target in ((WEIGHTS, weights), ("tokenizer.json", "tokenizer.json")):
+            write(folder, target, (snapshot_of(default.name) / source).read_bytes())
+        settings = {"sentence_bert_config.json": {"max_seq_length": 256}} | (files or {})
+        for file, content in settings.items():
+            write(folder, file, json.dumps(content))
+        return folder
+
+    return make
+
+
+def onnx(model, tmp_path, **settings):
+    return make_embedder(f"onnx:{model}", tmp_path / "cache", Settings(**settings))
+
+
+def test_an_onnx_model_from_the_hub_is_known_offline_once_fetched(default, tmp_path, monkeypatch):
+    onnx(default.name, tmp_path).fingerprint(download=True)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    named = onnx(default.name, tmp_path)
+    assert named.fingerprint(download=False) != default.fingerprint(download=False)
+    assert np.array_equal(named.embed(TEXTS), default.embed(TEXTS))
+    _, fits = named.fits(download=False)  # its files allow 512 tokens
+    assert fits("tide " * 510) and not fits("tide " * 511)
+    assert not named.is_multilingual
+
+
+@pytest.mark.parametrize(
+    "pooling",
+    [
+        {"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False},
+        {"pooling_mode": "max"},
+        {"pooling_mode": "lasttoken"},
+        {"pooling_mode": "mean", "include_prompt": False},
+    ],
+    ids=str,
+)
+def test_an_onnx_folder_is_run_as_sentence_transformers_runs_it(
+    pooling, local_model, default, tmp_path
+):
+    settings = {
+        "1_Pooling/config.json": {"word_embedding_dimension": 384, **pooling},
+        "sentence_bert_config.json": {"max_seq_length": 12},
+        "config_sentence_transformers.json": {
+            "prompts": {"query": "ask about music: ", "document": "a cooking note: "}
+        },
+    }
+    for file, content in settings.items():
+        write(local_model, file, json.dumps(content))
+    exact = hub.obtain(
+        default.name, lambda s: (s / EXACT).exists(), lambda _: [EXACT], download=True
+    )
+    shutil.copy(exact / EXACT, local_model)
+    ours, theirs = onnx(local_model, tmp_path), make_embedder(f"st:{local_model}", tmp_path)
+    assert np.allclose(ours.embed(TEXTS), theirs.embed(TEXTS), atol=1e-4)
+    assert np.allclose(ours.embed_query("tea"), theirs.embed_query("tea"), atol=1e-4)
+
+
+def test_prompts_can_be_set_and_a_change_makes_new_vectors(default, onnx_folder, tmp_path):
+    folder = onnx_folder(weights=WEIGHTS)
+    plain = onnx(folder, tmp_path).fingerprint(download=False)
+    prompted = onnx(folder, tmp_path, model_query_prompt="ask: ", model_document_prompt="tell: ")
+    assert prompted.fingerprint(download=False) != plain
+    assert np.array_equal(prompted.embed_query("tea"), default.embed_query("ask: tea"))
+    assert np.array_equal(prompted.embed(["tea"]), default.embed(["tell: tea"]))
+    write(folder, "1_Pooling/config.json", '{"pooling_mode": "cls"}')
+    assert onnx(folder, tmp_path).fingerprint(download=False) != plain
+
+
+def test_the_multilingual_preset_loads_from_the_hub_cache(default, tmp_path, monkeypatch):
+    """The default model's files stand in for the preset's, which are large."""
+    source = snapshot_of(default.name)
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+    preset = make_embedder("multilingual", tmp_path / "cache")
+    with pytest.raises(ModelUnavailable, match=r"multilingual is not downloaded yet.*pps index"):
+        preset.fingerprint(download=False)
+    snapshot = hub.repo_folder(preset.name) / "snapshots" / ("a" * 40)
+    write(snapshot, "model.onnx", (source / WEIGHTS).read_bytes())
+    shutil.copy(source / "tokenizer.json", snapshot)
+    assert preset.is_multilingual
+    assert (preset.embed(TEXTS) @ preset.embed_query("when does the boat depart?")).argmax() == 1
+
+
+@pytest.mark.parametrize(
+    ("repo", "is_multilingual"),
+    [("FacebookAI/roberta-base", False), ("google-bert/bert-base-multilingual-cased", True)],
+)
+def test_the_vocabulary_tells_whether_a_model_reads_only_english(repo, is_multilingual, tmp_path):
+    embedder = onnx(repo, tmp_path)
+    assert embedder.fits(download=True) and embedder.is_multilingual == is_multilingual
+
+
+def test_what_is_wrong_with_an_onnx_folder_is_named(onnx_folder, tmp_path):
+    def refused(folder, words):
+        with pytest.raises(ModelUnavailable, match=words):
+            onnx(folder, tmp_path).embed(TEXTS)
+
+    refused(tmp_path / "gone", "gone has no tokenizer.json")
+    refused(onnx_folder(name="a", weights="other.bin"), "has no ONNX weights.*'st:")
+    dense = {"modules.json": [{"type": "sentence_transformers.models.Dense"}]}
+    refused(onnx_folder(dense, "b"), "ONNX file lacks.*Dense")
+    too_long = onnx(onnx_folder({"sentence_bert_config.json": {"max_seq_length": 900}}), tmp_path)
+    with pytest.raises(ModelUnavailable, match="failed"):
+        too_long.embed(["tide " * 800])
+    write(tmp_path / "b", "model.onnx", "cut short")
+    refused(tmp_path / "b", "may be damaged.*copy it there again")
+
+
+def test_a_folder_chosen_by_a_relative_path_serves_from_anywhere(
+    onnx_folder, folder, home, monkeypatch
+):
+    model = onnx_folder()
+    Memory.init(folder, home=home)
+    write(folder, "knowledge/Ferry.md", TEXTS[1])
+    monkeypatch.chdir(model.parent)
+    save_setting(home / "settings.toml", "model", f"onnx:{model.name}")
+    monkeypatch.chdir(home)
+    with Memory(folder, home=home) as memory:
+        assert memory.search("boat departure", mode="vector")[0].path == "knowledge/Ferry.md"
+    write(model, "model.onnx", "cut short")
+    assert "may be damaged" in run_pps("doctor", folder=folder, home=home, check=False).stdout

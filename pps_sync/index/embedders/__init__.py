@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from pps_sync.errors import InvalidInput
+from pps_sync.home.settings import MODEL_CHOICES, Settings
 
 if TYPE_CHECKING:
     import numpy as np
@@ -20,7 +21,8 @@ __all__ = ["Embedder", "make_embedder"]
 class Embedder(Protocol):
     """An embedding model, safe to share between threads.
 
-    Only a call with `download=True` can use the network. All but `fits` raise ModelUnavailable.
+    Only an endpoint, or a call with `download=True`, uses the network. All methods but `fits`
+    raise ModelUnavailable.
     """
 
     name: str
@@ -51,18 +53,32 @@ class Embedder(Protocol):
         """
 
 
-def make_embedder(spec: str, cache: Path) -> Embedder:
-    """The embedder for "default" or "st:<name or folder>". `cache` holds disposable files."""
-    if spec == "default":
-        from pps_sync.index.embedders.onnx import OnnxEmbedder
-        from pps_sync.index.embedders.onnx_files import DEFAULT
-
-        return OnnxEmbedder(DEFAULT, cache, is_multilingual=False)
-    if spec.startswith("st:") and (model := spec.removeprefix("st:").strip()):
+def make_embedder(spec: str, cache: Path, settings: Settings | None = None) -> Embedder:
+    """The embedder for a value of the setting `model`. `cache` holds disposable files."""
+    settings = settings or Settings()
+    prompts = settings.model_query_prompt, settings.model_document_prompt
+    kind, _, model = (part.strip() for part in spec.partition(":"))
+    if kind == "st" and model:
         from pps_sync.index.embedders.st import SentenceTransformersEmbedder
 
         return SentenceTransformersEmbedder(model, cache)
-    raise InvalidInput(
-        f"unknown model {spec!r}; use 'default', or 'st:<name or folder>' "
-        "for a sentence-transformers model"
-    )
+    if kind == "openai" and model:
+        from pps_sync.index.embedders.endpoint import EndpointEmbedder
+
+        if not settings.model_url:
+            raise InvalidInput(
+                f"the model {spec} needs its server's address; "
+                "for Ollama, run `pps config model_url http://localhost:11434/v1`"
+            )
+        return EndpointEmbedder(model, settings.model_url, cache, *(p or "" for p in prompts))
+
+    from pps_sync.index.embedders import onnx_files
+    from pps_sync.index.embedders.onnx import OnnxEmbedder
+
+    if spec == "default":
+        return OnnxEmbedder(onnx_files.DEFAULT, cache, is_multilingual=False)
+    if spec == "multilingual":
+        return OnnxEmbedder(onnx_files.MULTILINGUAL, cache, is_multilingual=True)
+    if kind == "onnx" and model:
+        return OnnxEmbedder(onnx_files.named(model, cache, *prompts), cache)
+    raise InvalidInput(f"unknown model {spec!r}; use {MODEL_CHOICES}")

@@ -1,5 +1,6 @@
 """Where an ONNX model's files are, and what they say about how to run it."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -67,29 +68,44 @@ class Preset:
 
 
 DEFAULT = Preset("Xenova/all-MiniLM-L6-v2", "minilm-l6-int8", Recipe(limit=256))
+MULTILINGUAL = Preset(
+    "ibm-granite/granite-embedding-107m-multilingual",
+    "granite-107m",
+    Recipe(limit=512, pooling="cls"),
+    "model.onnx",
+)
 
 
+@dataclass(frozen=True)
 class SelfDescribed:
-    """A model whose recipe is in sentence-transformers' settings files."""
+    """A model whose recipe is in sentence-transformers' settings files, but for prompts given."""
 
     name: str
+    cache: Path
+    query_prompt: str | None
+    document_prompt: str | None
 
     def weights(self, folder: Path) -> Path:
         for name in WEIGHTS:
             if (folder / name).is_file():
                 return folder / name
-        raise _no_weights(self.name)
+        raise ModelUnavailable(
+            f"{self.name} has no ONNX weights (model.onnx or model_quantized.onnx, "
+            f"also under onnx/); choose an ONNX export of it, or use 'st:{self.name}'"
+        )
 
     def recipe(self, folder: Path) -> Recipe:
         pooling, pools_prompt = st_files.pooling(folder)
-        prompts = st_files.query_prompt(folder), st_files.document_prompt(folder)
-        return Recipe(st_files.token_limit(folder), pooling, *prompts, pools_prompt)
+        query = self.query_prompt or st_files.query_prompt(folder)
+        document = self.document_prompt or st_files.document_prompt(folder)
+        return Recipe(st_files.token_limit(folder), pooling, query, document, pools_prompt)
+
+    def _fingerprint(self, folder: Path, *version: str) -> str:
+        identity = (*version, self.weights(folder).name, self.document_prompt)
+        return f"onnx-{xxhash.xxh3_64_hexdigest(ascii(identity).encode())}"
 
 
 class HubModel(SelfDescribed):
-    def __init__(self, repo: str) -> None:
-        self.name = repo
-
     def folder(self, *, download: bool, with_weights: bool) -> Path:
         def complete(snapshot: Path) -> bool:
             needed = list(_SETTINGS)
@@ -110,30 +126,35 @@ class HubModel(SelfDescribed):
         return _with_tokenizer(snapshot, self.name)
 
     def fingerprint(self, folder: Path) -> str:
-        identity = f"{self.name}@{folder.name}/{self.weights(folder).name}"
-        return f"onnx-{xxhash.xxh3_64_hexdigest(identity.encode())}"
+        return self._fingerprint(folder, self.name, folder.name)
 
     def damaged(self, reason: object) -> ModelUnavailable:
         return hub.damaged(self.name, reason)
 
 
 class LocalModel(SelfDescribed):
-    def __init__(self, folder: Path, cache: Path) -> None:
-        self.name = str(folder)
-        self._folder, self._cache = folder, cache
-
     def folder(self, *, download: bool, with_weights: bool) -> Path:
-        return _with_tokenizer(self._folder, self.name)
+        return _with_tokenizer(Path(self.name), self.name)
 
     def fingerprint(self, folder: Path) -> str:
-        self.weights(folder)
-        return f"onnx-{st_files.content_digest(folder, self._cache)}"
+        return self._fingerprint(folder, st_files.content_digest(folder, self.cache))
 
     def damaged(self, reason: object) -> ModelUnavailable:
         return ModelUnavailable(
             f"the model in {self.name} cannot be loaded and may be damaged "
             f"({hub.first_line(reason)}); copy it there again"
         )
+
+
+def named(
+    model: str, cache: Path, query_prompt: str | None, document_prompt: str | None
+) -> ModelFiles:
+    """The model in the folder of that name, else the one on the hub."""
+    folder = os.path.abspath(os.path.expanduser(model))
+    is_local = os.path.isfile(os.path.join(folder, TOKENIZER)) or not hub.NAME.fullmatch(model)
+    if is_local:
+        return LocalModel(folder, cache, query_prompt, document_prompt)
+    return HubModel(model, cache, query_prompt, document_prompt)
 
 
 def weight_parts(name: str) -> tuple[str, str]:
@@ -145,10 +166,3 @@ def _with_tokenizer(folder: Path, name: str) -> Path:
     if not (folder / TOKENIZER).is_file():
         raise ModelUnavailable(f"{name} has no {TOKENIZER}; correct what follows 'onnx:'")
     return folder
-
-
-def _no_weights(name: str) -> ModelUnavailable:
-    return ModelUnavailable(
-        f"{name} has no ONNX weights (model.onnx or model_quantized.onnx, also under onnx/); "
-        f"choose an ONNX export of it, or use 'st:{name}'"
-    )

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from pps_sync.errors import InvalidInput, WriterFailed
+from pps_sync.home.keys import quotable
 from pps_sync.home.settings import Settings
 from pps_sync.reflect.writers import prompts, replies
 from pps_sync.reflect.writers.backends.anthropic_messages import AnthropicMessages
@@ -13,7 +14,6 @@ from pps_sync.reflect.writers.backends.base import Backend, BadReply, TooLong
 from pps_sync.reflect.writers.backends.command import Command
 from pps_sync.reflect.writers.backends.openai_chat import OpenAiChat
 from pps_sync.reflect.writers.base import CRYSTAL_SECTIONS, Findings, Said, Writer
-from pps_sync.reflect.writers.keys import quotable
 from pps_sync.reflect.writers.prompts import Line, Task, as_line, as_notes, size
 
 _BACKENDS: dict[str, Callable[[str, Settings], Backend]] = {

@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Meta
 
 from pps_sync.formats.json_lines import scrubbed
+from pps_sync.home.keys import quotable
 from pps_sync.reflect.writers.backends.base import BadReply, TooLong
 from pps_sync.reflect.writers.base import (
     CRYSTAL_SECTIONS,
@@ -20,7 +21,6 @@ from pps_sync.reflect.writers.base import (
     FoundRelation,
 )
 from pps_sync.reflect.writers.grounding import Source
-from pps_sync.reflect.writers.keys import quotable
 from pps_sync.reflect.writers.prompts import Line
 
 _MOST_CHARACTERS = 200_000

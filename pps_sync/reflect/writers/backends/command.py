@@ -13,9 +13,9 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO
 
 from pps_sync.errors import InvalidInput, WriterUnavailable
+from pps_sync.home.keys import keys_in_command, quotable, without_keys, without_values
 from pps_sync.home.settings import Settings
 from pps_sync.reflect.writers.backends.base import BadReply, Prompt, TooLong, says_too_long
-from pps_sync.reflect.writers.keys import keys_in_command, quotable, without_keys, without_values
 
 _MOST_OUTPUT_BYTES = 4_000_000
 _SHELL_OPERATORS = {"|", "||", "&&", ";", "<", ">", ">>", "2>&1", "2>/dev/null"}

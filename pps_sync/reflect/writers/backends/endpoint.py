@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from email.utils import mktime_tz, parsedate_tz
 from importlib import import_module
-from ipaddress import ip_address
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
 import msgspec
 
-from pps_sync.errors import InvalidInput, WriterFailed, WriterUnavailable
+from pps_sync.errors import WriterFailed, WriterUnavailable
+from pps_sync.home.addresses import checked_host, is_loopback
+from pps_sync.home.keys import find_key, key_remedy, quotable, without_values
 from pps_sync.home.settings import Settings
 from pps_sync.reflect.writers.backends.base import BadReply, TooLong, says_too_long
-from pps_sync.reflect.writers.keys import find_key, key_remedy, quotable, without_values
 
 _RETRIES = 2  # by the client, which backs off and heeds Retry-After
 _LONGEST_WAIT_SECONDS = 120
@@ -50,7 +50,7 @@ class Endpoint:
         source = "writer_url" if settings.writer_url else provider.url_variable
         given = settings.writer_url or os.environ.get(source, "").strip() or provider.url
         self._url = given.strip().rstrip("/").removesuffix(provider.path)
-        self._host = _checked_host(self._url, source)
+        self._host = checked_host(self._url, source, "PPS_WRITER_KEY")
         self.destination = self._url + provider.path
         self.is_providers_own = (
             urlsplit(self._url).scheme == "https" and self._host == urlsplit(provider.url).hostname
@@ -100,7 +100,7 @@ class Endpoint:
     def _open(self, sdk: Any) -> Any:
         try:
             # A redirect, or a proxy in front of a local server, would take the text elsewhere.
-            direct = {"trust_env": False} if _is_loopback(self._host) else {}
+            direct = {"trust_env": False} if is_loopback(self._host) else {}
             hooks = {"request": [self._keep_credentials_home], "response": [_refuse_long_waits]}
             return getattr(sdk, self._provider.client)(
                 api_key=self._key or _NO_KEY,
@@ -160,25 +160,3 @@ def _wait(asked: str) -> float:
     except ValueError:
         moment = parsedate_tz(asked)
         return mktime_tz(moment) - time.time() if moment else 0
-
-
-def _checked_host(url: str, source: str) -> str:
-    """No message repeats the address: a wrong one may hold a password."""
-    try:
-        parts = urlsplit(url)
-        host = parts.hostname if parts.scheme in ("http", "https") and parts.port != 0 else None
-        (host or "").encode("idna")
-    except ValueError:
-        host = None
-    if not host or " " in url or not url.isprintable():
-        raise InvalidInput(f"{source} is not an address; use one like http://localhost:11434/v1")
-    if "@" in parts.netloc or "?" in url or "#" in url:
-        raise InvalidInput(f"{source} cannot hold a login or a query; put a key in PPS_WRITER_KEY")
-    return host
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -1,0 +1,28 @@
+"""The addresses of servers that the settings name."""
+
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from pps_sync.errors import InvalidInput
+
+
+def checked_host(url: str, source: str, key_name: str) -> str:
+    """The host of a usable address. No message repeats a wrong one: it may hold a password."""
+    try:
+        parts = urlsplit(url)
+        host = parts.hostname if parts.scheme in ("http", "https") and parts.port != 0 else None
+        (host or "").encode("idna")
+    except ValueError:
+        host = None
+    if not host or " " in url or not url.isprintable():
+        raise InvalidInput(f"{source} is not an address; use one like http://localhost:11434/v1")
+    if "@" in parts.netloc or "?" in url or "#" in url:
+        raise InvalidInput(f"{source} cannot hold a login or a query; put a key in {key_name}")
+    return host
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
