@@ -391,7 +391,10 @@ def test_the_multilingual_preset_loads_from_the_hub_cache(default, tmp_path, mon
 
 @pytest.mark.parametrize(
     ("repo", "is_multilingual"),
-    [("FacebookAI/roberta-base", False), ("google-bert/bert-base-multilingual-cased", True)],
+    [
+        ("sentence-transformers/all-mpnet-base-v2", False),
+        ("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", True),
+    ],
 )
 def test_the_vocabulary_tells_whether_a_model_reads_only_english(repo, is_multilingual, tmp_path):
     embedder = onnx(repo, tmp_path)
