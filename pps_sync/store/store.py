@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from pps_sync.index.generation import Generation
     from pps_sync.index.graph.follower import Graphs
     from pps_sync.index.graph.graph import TextureGraph
+    from pps_sync.store.meanings import Meanings
 
 T = TypeVar("T")
 
@@ -51,6 +52,12 @@ class Store:
 
     def close(self) -> None:
         self.engine.close()
+
+    @cached_property
+    def meanings(self) -> "Meanings":
+        from pps_sync.store.meanings import Meanings
+
+        return Meanings(self.engine)
 
     @cached_property
     def _graphs(self) -> "Graphs":

@@ -25,6 +25,6 @@ TURNS = {
     "names something": 0.31,
 }
 TOKENS = {
-    "reranker": 0.5,
-    "reranker nearby": 0.2,
+    "reranker": 0.22,
+    "reranker nearby": 0.37,
 }

@@ -1,0 +1,77 @@
+"""Vectors for those who compare records with each other. Nothing here downloads a model."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pps_sync.engine.engine import Engine
+from pps_sync.errors import ModelUnavailable
+from pps_sync.formats.pieces import count_pieces
+from pps_sync.formats.records import Record
+from pps_sync.index.catalog.rows import key_of, vector_key_of
+from pps_sync.index.generation import Generation
+from pps_sync.index.scope import Scope
+from pps_sync.index.vectors.file import VectorFile, Vectors
+
+if TYPE_CHECKING:
+    from pps_sync.index.vectors.index import VectorIndex
+
+
+class Meanings:
+    """Where the model is not to be had, every answer is None or empty."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def _index(self, indices: Generation) -> "VectorIndex | None":
+        with suppress(ModelUnavailable):
+            return self._engine.model.for_search(indices, may_work=False)
+        return None
+
+    def of_records(self, records: Sequence[Record]) -> list[Vectors | None]:
+        """For each, a row for each of its pieces; None until they have been made."""
+        counts = [1 if r.family == "passage" else count_pieces(r.text) for r in records]
+        firsts = [vector_key_of(record) or 0 for record in records]
+        keys = [
+            first + n for first, count in zip(firsts, counts, strict=True) for n in range(count)
+        ]
+
+        def answer(indices: Generation) -> list[Vectors | None]:
+            if (index := self._index(indices)) is None or not records:
+                return [None] * len(records)
+            with index.lock:
+                slots = np.split(index.file.slots(np.array(keys, np.int64)), np.cumsum(counts)[:-1])
+                return [None if some.min() < 0 else index.file.vectors[some] for some in slots]
+
+        return self._engine.read(answer)
+
+    def nearest(self, vector: Vectors, scope: Scope, limit: int) -> list[Record]:
+        def answer(indices: Generation) -> list[Record]:
+            index = self._index(indices)
+            rows = index.nearest(vector, scope.resolved(indices.catalog), limit) if index else []
+            found = indices.catalog.fetch(rows)
+            return [found[row] for row in rows if row in found]
+
+        return self._engine.read(answer)
+
+    def of_texts(self, texts: Sequence[str]) -> Vectors | None:
+        with suppress(ModelUnavailable):
+            if (embedder := self._engine.model.embedder) is not None:
+                return embedder.embed(texts)
+        return None
+
+    def of_constants(self, texts: Sequence[str]) -> Vectors | None:
+        """As `of_texts`, kept on disk. Not for what a person said: no purge looks there."""
+        if (index := self._engine.read(self._index)) is None:
+            return None
+        file = VectorFile(index.directory / "constants.vectors")
+        file.refresh()
+        keys = np.array([key_of(text) for text in texts], np.int64)
+        if (slots := file.slots(keys)).min() >= 0:
+            return file.vectors[slots]
+        if (vectors := self.of_texts(texts)) is not None:
+            with suppress(OSError):
+                file.add(keys, vectors)
+        return vectors
