@@ -419,8 +419,9 @@ class Memory:
     @cached_property
     def capture(self) -> Capture:
         from pps_sync.clients.capture import Capture
+        from pps_sync.projects import identity
 
-        return Capture(self._store)
+        return Capture(self._store, identity)
 
     @cached_property
     def crystals(self) -> Crystals:

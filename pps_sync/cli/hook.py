@@ -77,7 +77,9 @@ def hook(ns: str) -> None:
 
 def _session_start(memory: Memory, call: _Call, ns: str) -> str:
     details = {"source": call.get("source")}
-    memory.capture.session_event("session_start", details, session=call.session, ns=ns)
+    memory.capture.session_event(
+        "session_start", details, session=call.session, ns=ns, cwd=call.get("cwd")
+    )
     return _startup_context(memory, call, ns)
 
 
@@ -107,7 +109,12 @@ def _prompt(memory: Memory, call: _Call, ns: str) -> str:
 
     prompt = scrub(call.get("prompt"))
     own_ids = memory.capture.prompt(
-        prompt, session=call.session, transcript=call.transcript, prompt_id=call.prompt_id, ns=ns
+        prompt,
+        session=call.session,
+        transcript=call.transcript,
+        prompt_id=call.prompt_id,
+        ns=ns,
+        cwd=call.get("cwd"),
     )
     if not own_ids:
         return ""
@@ -123,6 +130,7 @@ def _stop(memory: Memory, call: _Call, ns: str) -> str:
         transcript=call.transcript,
         prompt_id=call.prompt_id,
         ns=ns,
+        cwd=call.get("cwd"),
     )
     return ""  # any context would make Claude go on
 
@@ -130,7 +138,9 @@ def _stop(memory: Memory, call: _Call, ns: str) -> str:
 def _session_end(memory: Memory, call: _Call, ns: str) -> str:
     _stop(memory, call, ns)  # no Stop follows an interrupted reply
     details = {"reason": call.get("reason")}
-    memory.capture.session_event("session_end", details, session=call.session, ns=ns)
+    memory.capture.session_event(
+        "session_end", details, session=call.session, ns=ns, cwd=call.get("cwd")
+    )
     return ""
 
 

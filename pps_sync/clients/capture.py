@@ -1,37 +1,41 @@
-"""Stores a Claude Code conversation as it happens, each message once.
+"""Stores a conversation as it happens, each message once.
 
 The transcript is written late, so it may or may not hold the message that a hook is told of.
 """
 
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
-from pps_sync.clients.claude_code import (
-    Event,
-    Turn,
-    as_message,
-    identity,
-    message_id,
-    read_turns,
-    turn_events,
-    typed_text,
-)
+from pps_sync.clients import claude_code
+from pps_sync.clients.places import Naming, Places
+from pps_sync.clients.recording import Recorder
+from pps_sync.clients.records import Client, Event, Named, Said, Transcript, name_turns, turn_id
 from pps_sync.folder.names import check_namespace
 from pps_sync.formats.events import derived_id
+from pps_sync.formats.privacy import Passwords
 from pps_sync.formats.text import scrub
 from pps_sync.store.store import Store
-
-_MOST_CHARACTERS = 1_000_000  # of one message; a longer one could be refused, with its whole batch
 
 log = logging.getLogger("pps_sync")
 
 
 class Capture:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._mask = store.settings.mask_credentials
+    """`cwd` is the client's directory. It serves until the transcript says where the talk began."""
+
+    def __init__(self, store: Store, naming: Naming) -> None:
+        self._store, self._naming = store, naming
+
+    def project(self, directory: Path | str) -> str | None:
+        """The project that a directory lies in; None outside a repository."""
+        return Places(self._store, self._naming).of(_absolute(directory)).project
+
+    def is_excluded(self, directory: Path | str) -> bool:
+        """Whether the setting `capture_exclude` keeps what is said in a directory out."""
+        return Places(self._store, self._naming).is_excluded(_absolute(directory))
 
     def prompt(
         self,
@@ -41,18 +45,23 @@ class Capture:
         transcript: Path | None = None,
         prompt_id: str | None = None,
         ns: str = "personal",
+        cwd: Path | str = "",
     ) -> list[str]:
-        """Store a prompt. Gives the ids of every time it was typed in the session, this last."""
-        check_namespace(ns)
-        turn = Turn(scrub(session), "user", typed_text(scrub(text)), None, prompt_id)
-        if not turn.text:
+        """Store a prompt. Gives the ids of every time it was typed in the session, this last.
+
+        Gives none, and stores nothing, if the person typed none of it or the project is excluded.
+        """
+        recorder = Recorder(self._store, self._naming, check_namespace(ns))
+        said = claude_code.read_prompt(scrub(text), scrub(session), prompt_id)
+        if said.role != "user" or not said.text:
             return []
-        turns = _read(transcript, turn.session)
-        # Replies are most of the text, and have no part in a prompt's id.
-        known = list(turn_events((t for t in turns if t.role == "user"), ns=ns, mask=False))
-        with self._current_log(scrub(session)):
-            ids = self._occurrences(turn, turns, known, ns)
-            self._add([as_message(turn, ids[-1], ns=ns, mask=self._mask)])
+        read = _read(transcript, said.session, cwd)
+        turns, turn = _name(read, said)
+        if not turn.said.text or recorder.is_excluded(read, _absolute(cwd)):
+            return []
+        with self._current_log(said.session):
+            ids = self._occurrences(read.client, turn, turns, ns)
+            self._add([recorder.message(read.client, turn, ids[-1], recorder.place(read).project)])
         return ids
 
     def replies(
@@ -63,25 +72,40 @@ class Capture:
         transcript: Path | None = None,
         prompt_id: str | None = None,
         ns: str = "personal",
+        cwd: Path | str = "",
     ) -> list[Event]:
         """Store the last reply and whatever else of the transcript is new; gives what was added."""
-        check_namespace(ns)
-        turn = Turn(scrub(session), "assistant", scrub(last).strip(), None, prompt_id)
-        turns = _read(transcript, turn.session)
-        events = list(turn_events(turns, ns=ns, mask=self._mask))
-        with self._current_log(scrub(session)):
-            if turn.text and not _ends_in_parts(turns, turn.text):
-                id = self._occurrences(turn, turns, events, ns)[-1]
-                if all(event["id"] != id for event in events):
-                    events.append(as_message(turn, id, ns=ns, mask=self._mask))
+        recorder = Recorder(self._store, self._naming, check_namespace(ns))
+        said = Said(scrub(session), "assistant", scrub(last).strip(), None, prompt_id)
+        read = _read(transcript, said.session, cwd)
+        turns, turn = _name(read, said)
+        neighbours = partial(claude_code.Neighbours().sessions, transcript or Path())
+        with self._current_log(said.session):
+            events = recorder.record(read, neighbours).new
+            is_due = turn.said.text and not recorder.is_excluded(read, _absolute(cwd))
+            if is_due and not _ends_in_parts(turns, turn.said.text):
+                id = self._occurrences(read.client, turn, turns, ns)[-1]
+                if id not in _ids(read.client, turns, ns):
+                    project = recorder.place(read).project
+                    events.append(recorder.message(read.client, turn, id, project))
             return self._add(events)
 
     def session_event(
-        self, event_type: str, details: dict[str, str], *, session: str, ns: str = "personal"
+        self,
+        event_type: str,
+        details: dict[str, str],
+        *,
+        session: str,
+        ns: str = "personal",
+        cwd: Path | str = "",
     ) -> None:
         """Log a start or an end. The same again, with nothing said in between, is a repeat."""
         session = scrub(session)
         event = {"kind": "system", "ns": check_namespace(ns), "text": "", "sessionId": session}
+        if self.is_excluded(cwd):
+            return
+        if project := self.project(cwd):
+            event["project"] = project
         with self._current_log(scrub(session)):
             newest = self._store.turns.last_of_session(ns, session)
             key = [event_type, *details.values(), newest.id if newest else ""]
@@ -94,53 +118,74 @@ class Capture:
             self._store.events.require_whole(session, "forget")
             yield
 
-    def _occurrences(self, turn: Turn, turns: list[Turn], known: list[Event], ns: str) -> list[str]:
+    def _occurrences(self, client: Client, turn: Named, turns: list[Named], ns: str) -> list[str]:
         """The ids of this text in the session, up to and including the one that `turn` is."""
-        key = identity(turn)
-        known_ids = {event["id"] for event in known}
+        said, known = turn.said, _ids(client, turns, ns)
+        known_ids = set(known)
         ids: list[str] = []
-        while (id := message_id(ns, key, len(ids) + 1)) in known_ids:
+
+        def next_id() -> str:
+            return turn_id(client, ns, said.session, (*turn.name[:2], len(ids) + 1))
+
+        while (id := next_id()) in known_ids:
             ids.append(id)
-        newest = self._store.turns.last_of_session(ns, turn.session)
-        if ids and turns[-1].role == turn.role and known[-1]["id"] == ids[-1]:
+        newest = self._store.turns.last_of_session(ns, said.session)
+        if ids and known[-1] in ids:
+            last = turns[-1].said
             is_new = not self._store.events.ever_held(ids[-1:])
-            if turn.prompt_id and turns[-1].prompt_id:
-                is_it = turn.prompt_id == turns[-1].prompt_id or (is_new and turn.role != "user")
+            if said.prompt_id and last.prompt_id:
+                is_it = said.prompt_id == last.prompt_id or (is_new and said.role != "user")
             else:  # unless the log has gone on since, and the transcript has yet to follow
                 is_it = is_new or newest is None or newest.id in known_ids
             if is_it:
                 return ids
         while True:  # on through those that only the log holds so far
-            ids.append(id := message_id(ns, key, len(ids) + 1))
+            ids.append(id := next_id())
             if not self._store.events.ever_held([id]):
                 return ids
             stored = self._store.events.get(id) or next(iter(self._store.events.copies(id)), None)
-            if stored and turn.prompt_id and stored.fields.get("promptId"):
-                if stored.fields["promptId"] == turn.prompt_id:
+            if stored and said.prompt_id and stored.fields.get("promptId"):
+                if stored.fields["promptId"] == said.prompt_id:
                     return ids
             elif newest is None or (stored and (stored.t or 0) >= (newest.t or 0)):
                 return ids
 
     def _add(self, events: list[Event]) -> list[Event]:
         held = self._store.events.ever_held([event["id"] for event in events])
-        new = (event for event in events if event["id"] not in held)
-        return self._store.events.append([e | {"text": e["text"][:_MOST_CHARACTERS]} for e in new])
+        return self._store.events.append([event for event in events if event["id"] not in held])
 
 
-def _read(transcript: Path | None, session: str) -> list[Turn]:
+def _absolute(directory: Path | str) -> str:
+    return os.path.abspath(directory) if directory else ""
+
+
+def _read(file: Path | None, session: str, cwd: Path | str) -> Transcript:
+    read = Transcript(claude_code.CLIENT, session)
     try:
-        if transcript is not None and transcript.is_file():
-            with transcript.open("rb", buffering=1 << 20) as lines:
-                return list(read_turns(lines, session))
+        if file is not None and file.is_file():
+            with file.open("rb", buffering=1 << 20) as lines:
+                read = claude_code.read_transcript(lines, session)
     except OSError as error:
-        log.warning("cannot read %s (%s); check its rights", transcript, error.strerror)
-    return []
+        log.warning("cannot read %s (%s); check its rights", file, error.strerror)
+    read.cwd = read.cwd or _absolute(cwd)
+    return read
 
 
-def _ends_in_parts(turns: list[Turn], reply: str) -> bool:
+def _name(transcript: Transcript, latest: Said) -> tuple[list[Named], Named]:
+    """The transcript's turns, and the one that a hook is told of."""
+    passwords = Passwords()
+    turns = name_turns([r for r in transcript.records if isinstance(r, Said)], passwords)
+    return turns, name_turns([latest], passwords)[0]
+
+
+def _ids(client: Client, turns: list[Named], ns: str) -> list[str]:
+    return [turn_id(client, ns, turn.said.session, turn.name) for turn in turns]
+
+
+def _ends_in_parts(turns: list[Named], reply: str) -> bool:
     """Whether the transcript's last lines are this reply, split into several blocks."""
     rest = "".join(reply.split())
-    for count, turn in enumerate(reversed(turns), 1):
+    for count, turn in enumerate((named.said for named in reversed(turns)), 1):
         part = "".join(turn.text.split())
         if turn.role != "assistant" or not rest.endswith(part):
             break

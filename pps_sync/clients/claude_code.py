@@ -1,21 +1,25 @@
-"""Claude Code transcripts, and the ids on which the hook and any import of them agree."""
+"""Reads Claude Code's transcripts: who said what, and which tools ran."""
 
+import json
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal
 
 import msgspec
 
-from pps_sync.formats.credentials import mask_credentials
+from pps_sync.clients.records import Action, Client, Said, Transcript
 from pps_sync.formats.events import derived_id
-from pps_sync.formats.json_lines import mended
+from pps_sync.formats.json_lines import mended, scrubbed
 from pps_sync.formats.times import stored_time
 
-Event = dict[str, Any]
+CLIENT = Client("claude-code", "Claude")
 
-_AUTHORS = {"user": "User", "assistant": "Claude"}
-_CLIENT_MARKUP = re.compile(
+_OTHER_AGENT = "Agent"
+# Ids depend on these two, so they never change.
+_LEADING_MARKUP = re.compile(
     r"\s*+<(command-(?:name|message|args)|local-command-(?:stdout|stderr|caveat)"
     r"|bash-(?:input|stdout|stderr)|ide_(?:opened_file|selection)|system-reminder"
     r"|task-notification)>.*?</\1>",
@@ -23,20 +27,54 @@ _CLIENT_MARKUP = re.compile(
 )
 _INTERRUPTIONS = ("[Request interrupted by user]", "[Request interrupted by user for tool use]")
 
+_ADDED_MARKUP = re.compile(
+    r"^<(system-reminder|ide_\w+|[\w-]+-hook|local-command-\w+|user-memory-input)>.*?</\1>",
+    re.DOTALL | re.MULTILINE,
+)
+_NOTICE = re.compile(
+    r"Operation stopped by hook|\w+ (?:hook feedback:|operation blocked by hook)"
+    r"|This session is being continued from a previous conversation"
+    r"|Unknown (?:skill|slash command):"
+    r"|Caveat: The messages below were generated|Base directory for this skill:"
+    r"|\[Request interrupted by user[^\]\n]*\]$|\[Image: [^\]\n]*\]$|/[\w:-]+$"
+)
+_PLAN = re.compile(
+    r"Implement the following plan:\s+(.*?)"
+    r"(?:\s++If you need specific details from before exiting plan mode.*)?",
+    re.DOTALL,
+)
+_TEAMMATE = re.compile(r"<(teammate-message|agent-message)\b[^>]*>(.*?)</\1>", re.DOTALL)
+_REFUSAL = re.compile(
+    r"The user doesn't want to (?:proceed|take this action)"
+    r"|Permission (?:for|to use) .{0,200}denied"
+    r"|\[Request interrupted|(?:<tool_use_error>)?(?:Sibling tool call errored|Cancelled: parallel)"
+)
+_REASON = re.compile(
+    r"(?:the user said|following reason for the rejection):\s*(.*?)"
+    r"(?:\n\nNote: The user's next.*)?$",
+    re.DOTALL,
+)
+_ANSWER = re.compile(r'"(.+?)"="(.*?)"(?=, "|\. You can now|$)', re.DOTALL)
+_SHELLS, _EDITORS = ("Bash", "PowerShell"), ("Edit", "Write", "MultiEdit", "NotebookEdit")
 
-class Turn(NamedTuple):
-    """A prompt, or one block of a reply's text."""
 
-    session: str
-    role: str
-    text: str
-    t: int | None = None
-    prompt_id: str | None = None
+class _Input(msgspec.Struct):
+    command: Any = None
+    file_path: Any = None
+    notebook_path: Any = None
+    path: Any = None
+    url: Any = None
 
 
 class _Block(msgspec.Struct):
     type: str = ""
     text: str = ""
+    id: Any = None
+    name: Any = None
+    input: _Input | str | list[Any] | None = None
+    tool_use_id: Any = None
+    is_error: Any = False
+    content: msgspec.Raw = msgspec.Raw(b"null")
 
 
 class _Message(msgspec.Struct):
@@ -44,48 +82,313 @@ class _Message(msgspec.Struct):
     model: str | None = None
 
 
+class _Attachment(msgspec.Struct, rename="camel"):
+    type: Any = None
+    prompt: Any = None
+    command_mode: Any = None
+    is_meta: Any = False
+
+
 class _Line(msgspec.Struct, rename="camel"):
     """Only what is needed, so that the bulk, which is tool output, is never built in memory."""
 
     type: str
-    message: _Message
+    message: _Message | None = None
     uuid: str | None = None
+    parent_uuid: Any = None
     session_id: str | None = None
     prompt_id: str | None = None
     timestamp: Any = None
+    cwd: Any = None
+    git_branch: Any = None
+    forked_from: Any = None
+    operation: Any = None
+    content: Any = None
+    attachment: _Attachment | str | None = None
+    tool_use_result: msgspec.Raw = msgspec.Raw(b"null")
+    plan_content: Any = None
     is_sidechain: Any = False
     is_meta: Any = False
     is_compact_summary: Any = False
     is_api_error_message: Any = False
 
-
-def transcript_events(
-    lines: Iterable[bytes], *, ns: str, session: str, mask: bool = True
-) -> Iterator[Event]:
-    """The messages of one transcript. `session` serves for lines that name none."""
-    return turn_events(read_turns(lines, session), ns=ns, mask=mask)
+    @property
+    def blocks(self) -> list[_Block]:
+        content = self.message.content if self.message else []
+        return [_Block("text", content)] if isinstance(content, str) else content
 
 
-def read_turns(lines: Iterable[bytes], session: str) -> Iterator[Turn]:
-    seen: set[str | None] = set()
-    prompt_id = t = None
+_decode = msgspec.json.Decoder(_Line).decode
+
+
+def read_transcript(lines: Iterable[bytes], session: str) -> Transcript:
+    """`session` serves for lines that name none."""
+    reader = _Reader(session)
+    for line in _lines(lines):
+        reader.take(line)
+    return reader.finish()
+
+
+class Neighbours:
+    """Finds a transcript's forks, and what it was forked from, among the files beside it."""
+
+    def __init__(self) -> None:
+        self._by_origin: dict[Path, dict[str | None, set[str]]] = {}
+
+    def sessions(self, file: Path, origin: str) -> set[str]:
+        if file.parent not in self._by_origin:
+            found = self._by_origin[file.parent] = defaultdict(set)
+            for other in file.parent.glob("*.jsonl"):
+                with suppress(OSError):
+                    if other.is_file():
+                        with other.open("rb") as lines:
+                            first = next(filter(_is_marked, _lines(lines)), None)
+                        if first:
+                            found[_origin(first)].add(first.session_id or other.stem)
+        return self._by_origin[file.parent][origin]
+
+
+def read_prompt(prompt: str, session: str, prompt_id: str | None = None) -> Said:
+    """What a prompt hook is told of, as the transcript will give it."""
+    role, author, text = _attribute(prompt)
+    first = _after_markup(prompt)
+    return Said(session, role, text, None, prompt_id, author, first_read=("user", first))
+
+
+def typed_text(prompt: str) -> str:
+    """What the person typed of a prompt; empty if it is all the client's or another agent's."""
+    role, _, text = _attribute(prompt)
+    return text if role == "user" else ""
+
+
+def _attribute(prompt: str) -> tuple[str, str | None, str]:
+    """The role, the author if it is another agent, and the words of what stands as a prompt."""
+    text = _after_markup(prompt)
+    markup = prompt.rstrip().removesuffix(text)
+    if "<task-notification>" in markup:
+        return "assistant", _OTHER_AGENT, _inside("result", markup)
+    if not text and (arguments := _inside("command-args", markup)):
+        return "user", None, f"{_inside('command-name', markup)} {arguments}".strip()
+    if _TEAMMATE.match(text):
+        said = (message.strip() for _, message in _TEAMMATE.findall(text))
+        return "assistant", _OTHER_AGENT, "\n\n".join(m for m in said if not m.startswith('{"'))
+    if (plan := _PLAN.fullmatch(text)) and (plan[1].startswith("#") or plan.end(1) < len(text)):
+        return "assistant", None, plan[1]
+    text = _ADDED_MARKUP.sub("", text).strip()
+    return "user", None, "" if _NOTICE.match(text) else text
+
+
+def _after_markup(prompt: str) -> str:
+    start = 0
+    while markup := _LEADING_MARKUP.match(prompt, start):
+        start = markup.end()
+    text = prompt[start:].strip()
+    return "" if text in _INTERRUPTIONS else text
+
+
+def _inside(tag: str, text: str) -> str:
+    return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
+
+
+class _Reader:
+    def __init__(self, session: str) -> None:
+        self._transcript = Transcript(CLIENT, session)
+        self._found: list[tuple[str | None, Said | Action]] = []  # each after its line's uuid
+        self._parents: dict[str, str | None] = {}
+        self._prompts: dict[str, list[str]] = defaultdict(list)  # by the line that they follow
+        self._spoken: set[str] = set()
+        self._calls: dict[str, tuple[_Line, _Block]] = {}
+        self._queue: list[str] = []
+        self._taken_up: list[Said] = []  # from the queue, since the last reply
+        self._last: str | None = None
+        self._prompt_id: str | None = None
+        self._t: int | None = None
+        self._cwd = ""
+
+    def take(self, line: _Line) -> None:
+        is_repeat = line.uuid in self._parents
+        if line.uuid and not is_repeat:
+            self._parents[line.uuid] = _string(line.parent_uuid) or None
+            self._last = line.uuid
+        self._cwd = _string(line.cwd) or self._cwd
+        if self._cwd and not self._transcript.cwd:
+            self._transcript.cwd = self._cwd
+            self._transcript.in_repository = _string(line.git_branch) not in ("", "HEAD")
+        if line.type in ("user", "assistant") and line.message:
+            if line.type == "user":  # replies name no prompt, and belong to the one before them
+                self._prompt_id = line.prompt_id or self._prompt_id
+            origins = self._transcript.origins
+            if _is_marked(line) and not is_repeat and (line.is_compact_summary or not origins):
+                origins.append(_origin(line))
+            if not (line.is_meta or line.is_compact_summary or line.is_api_error_message):
+                self._message(line)
+        elif line.type == "queue-operation":
+            self._queue_operation(line)
+        elif isinstance(queued := line.attachment, _Attachment) and not is_repeat:
+            is_prompt = queued.command_mode in (None, "prompt", "task-notification")
+            if queued.type == "queued_command" and is_prompt and not queued.is_meta:
+                self._queued(line, _text_in(queued.prompt))
+
+    def finish(self) -> Transcript:
+        rewound = self._rewound()
+        for uuid, record in self._found:
+            if uuid not in rewound:
+                self._transcript.records.append(record)
+            elif isinstance(record, Said):  # it still counts in the numbering of repeats
+                self._transcript.records.append(record._replace(text=""))
+        return self._transcript
+
+    def _message(self, line: _Line) -> None:
+        texts, has_results = [], False
+        for block in line.blocks:
+            if block.type == "text":
+                texts.append(block.text)
+            elif block.type == "tool_use":
+                self._calls[str(block.id)] = line, block
+            elif block.type == "tool_result":
+                has_results = True
+                if line.uuid not in self._spoken:
+                    self._result(line, block)
+        if line.uuid in self._spoken or (line.message and line.message.model == "<synthetic>"):
+            return
+        first = _joined(map(_after_markup if line.type == "user" else str.strip, texts))
+        first_read = (line.type, first) if first and not has_results else None
+        if line.type == "user":
+            self._prompt(line, texts, first_read)
+        else:
+            self._taken_up.clear()
+            self._say(line, "assistant", first, first_read=first_read)
+        if line.uuid and (first or has_results or (texts and line.type == "user")):
+            self._spoken.add(line.uuid)
+
+    def _prompt(self, line: _Line, texts: list[str], first_read: tuple[str, str] | None) -> None:
+        parts = [_attribute(text) for text in texts]
+        if plan := _string(line.plan_content).strip():
+            parts = [("assistant", None, plan)]
+        if typed := _joined(text for role, _, text in parts if role == "user"):
+            for early in [said for said in self._taken_up if said.text == typed][:1]:
+                self._found = [found for found in self._found if found[1] is not early]
+                self._taken_up.remove(early)
+            if first_read and line.uuid and (parent := self._parents[line.uuid]):
+                self._prompts[parent].append(line.uuid)
+        self._say(line, "user", typed, first_read=first_read)
+        for role, author, text in parts:
+            if role != "user":
+                # With no words of its own, the line's first reading stays with these.
+                if first_read and not typed:
+                    self._found.pop()
+                self._say(line, role, text, author, None if typed else first_read)
+                first_read = None
+        if texts and texts[0].startswith("<bash-input>"):
+            self._act(line, "", "command", _inside("bash-input", texts[0]), None)
+
+    def _queue_operation(self, line: _Line) -> None:
+        """What is removed was taken up in mid-turn. What is dequeued gets a line of its own."""
+        text = _text_in(line.content)
+        if line.operation == "enqueue":
+            self._queue.append(text)
+        elif line.operation == "popAll":  # back into the input box
+            self._queue.clear()
+        elif line.operation in ("dequeue", "remove") and self._queue:
+            text = self._queue.pop(self._queue.index(text) if text in self._queue else 0)
+            if line.operation == "remove":
+                self._queued(line, text)
+
+    def _queued(self, line: _Line, prompt: str) -> None:
+        role, author, text = _attribute(prompt)
+        if all(said.text != text for said in self._taken_up):
+            self._taken_up += self._say(line, role, text, author)
+
+    def _result(self, line: _Line, result: _Block) -> None:
+        asking, call = self._calls.pop(str(result.tool_use_id), (line, _Block()))
+        if call.name == "AskUserQuestion" and not result.is_error:
+            self._say(line, "user", _answers(line, result))
+            return
+        error = _text_in(_value(result.content)) if result.is_error else None
+        if error and _REFUSAL.match(error):
+            if reason := _REASON.search(error):
+                self._say(line, "user", typed_text(reason[1]))
+            return
+        error = error and re.sub(r"</?tool_use_error>", "", _ADDED_MARKUP.sub("", error))
+        given = call.input if isinstance(call.input, _Input) else _Input()
+        path = _string(given.file_path) or _string(given.notebook_path)
+        if call.name in _SHELLS:
+            self._act(asking, str(call.id), "command", _string(given.command), error)
+        elif call.name in _EDITORS:
+            self._act(asking, str(call.id), "edit", path, error)
+        elif call.name and error is not None:
+            subject = f"{call.name} {path or _string(given.path) or _string(given.url)}".strip()
+            self._act(asking, str(call.id), "other", subject, error)
+
+    def _say(
+        self,
+        line: _Line,
+        role: str,
+        text: str,
+        author: str | None = None,
+        first_read: tuple[str, str] | None = None,
+    ) -> list[Said]:
+        if not text and not first_read:
+            return []
+        self._t = stored_time(line.timestamp) or self._t
+        asked = line.prompt_id if line.type == "user" else self._prompt_id
+        source = line.forked_from.get("sessionId") if isinstance(line.forked_from, dict) else None
+        session = line.session_id or self._transcript.session
+        rest = author, self._cwd, _string(source) or None, first_read
+        said = Said(session, role, text, self._t, asked, *rest)
+        self._found.append((line.uuid or self._last, said))
+        return [said]
+
+    def _act(
+        self,
+        line: _Line,
+        call: str,
+        tool: Literal["command", "edit", "other"],
+        subject: str,
+        error: str | None,
+    ) -> None:
+        if subject:
+            session = line.session_id or self._transcript.session
+            t = stored_time(line.timestamp) or self._t
+            key = line.uuid or session, call, subject
+            cwd = _string(line.cwd) or self._cwd
+            self._found.append((line.uuid, Action(session, key, tool, subject, error, t, cwd)))
+
+    def _rewound(self) -> set[str]:
+        """The lines from a prompt on, where a later prompt took its place."""
+        replaced = {uuid for prompts in self._prompts.values() for uuid in prompts[:-1]}
+        current, uuid = set(), self._last
+        while replaced and uuid and uuid not in current:
+            current.add(uuid)
+            uuid = self._parents.get(uuid)
+        rewound = replaced - current
+        for uuid, parent in self._parents.items() if rewound else ():
+            if parent in rewound:
+                rewound.add(uuid)
+        return rewound
+
+
+def _answers(line: _Line, result: _Block) -> str:
+    """Each answer after its question, which is quoted since the words are not the person's."""
+    outcome = _value(line.tool_use_result)
+    answers = outcome.get("answers") if isinstance(outcome, dict) else None
+    if not isinstance(answers, dict):
+        answers = dict(_ANSWER.findall(_text_in(_value(result.content))))
+    given = ((" ".join(asked.split()), _text_in(answer)) for asked, answer in answers.items())
+    return "\n\n".join(f"> {asked}\n{answer}" for asked, answer in given if answer)
+
+
+def _lines(lines: Iterable[bytes]) -> Iterator[_Line]:
     for data in lines:
         line = _read_line(data.removeprefix(b"\xef\xbb\xbf"))
-        if line is None or line.type not in _AUTHORS or line.is_sidechain:
-            continue
-        if line.type == "user":  # replies name no prompt, and belong to the one before them
-            prompt_id = line.prompt_id or prompt_id
-        if (text := _text_of(line)) and not (line.uuid and line.uuid in seen):
-            seen.add(line.uuid)
-            t = stored_time(line.timestamp) or t
-            asked = line.prompt_id if line.type == "user" else prompt_id
-            yield Turn(line.session_id or session, line.type, text, t, asked)
+        if line is not None and not line.is_sidechain:
+            yield line
 
 
 def _read_line(data: bytes, *, is_mended: bool = False) -> _Line | None:
-    """None for a line that is torn, or of another type."""
+    """None for a line that is torn, or of another shape."""
     try:
-        return msgspec.json.decode(data, type=_Line)
+        return _decode(data)
     except msgspec.ValidationError:
         return None
     except (ValueError, msgspec.DecodeError, RecursionError):
@@ -93,54 +396,30 @@ def _read_line(data: bytes, *, is_mended: bool = False) -> _Line | None:
         return _read_line(strict, is_mended=True) if strict else None
 
 
-def turn_events(turns: Iterable[Turn], *, ns: str, mask: bool = True) -> Iterator[Event]:
-    """Numbers repeats, so `turns` must hold all of a role's turns from the session's start."""
-    occurrences: Counter[tuple[str, str, str]] = Counter()
-    for turn in turns:
-        key = identity(turn)
-        occurrences[key] += 1
-        yield as_message(turn, message_id(ns, key, occurrences[key]), ns=ns, mask=mask)
+def _is_marked(line: _Line) -> bool:
+    return bool(line.uuid and line.message and line.type in ("user", "assistant"))
 
 
-def identity(turn: Turn) -> tuple[str, str, str]:
-    """Masked whatever the setting, so that devices agree and no id is a hash of a password."""
-    return turn.session, turn.role, " ".join(mask_credentials(turn.text).split())
+def _origin(line: _Line) -> str:
+    return derived_id(CLIENT.name, line.uuid or "", *(block.text for block in line.blocks))
 
 
-def message_id(ns: str, key: tuple[str, str, str], occurrence: int) -> str:
-    return derived_id(ns, "claude-code", *key, str(occurrence))
+def _value(raw: msgspec.Raw) -> Any:
+    try:
+        return scrubbed(json.loads(bytes(raw).decode(errors="replace")))
+    except (ValueError, RecursionError):
+        return None
 
 
-def as_message(turn: Turn, id: str, *, ns: str, mask: bool) -> Event:
-    event = {
-        "t": turn.t,
-        "kind": "message",
-        "ns": ns,
-        "text": mask_credentials(turn.text) if mask else turn.text,
-        "id": id,
-        "author": _AUTHORS[turn.role],
-        "channel": "terminal",
-        "role": turn.role,
-        "sessionId": turn.session,
-    }
-    return event | ({"promptId": turn.prompt_id} if turn.prompt_id else {})
+def _text_in(content: Any) -> str:
+    """The text of a string, or of a list of strings and blocks."""
+    parts = content if isinstance(content, list) else [content]
+    return _joined(_string(p.get("text") if isinstance(p, dict) else p) for p in parts)
 
 
-def typed_text(prompt: str) -> str:
-    """A prompt without what the client put before it; empty if the person typed none of it."""
-    start = 0
-    while markup := _CLIENT_MARKUP.match(prompt, start):
-        start = markup.end()
-    text = prompt[start:].strip()
-    return "" if text in _INTERRUPTIONS else text
+def _string(value: Any) -> str:
+    return value if isinstance(value, str) else ""
 
 
-def _text_of(line: _Line) -> str:
-    if line.is_meta or line.is_compact_summary or line.is_api_error_message:
-        return ""
-    content = line.message.content
-    blocks = [_Block("text", content)] if isinstance(content, str) else content
-    if line.message.model == "<synthetic>" or any(b.type == "tool_result" for b in blocks):
-        return ""
-    clean = typed_text if line.type == "user" else str.strip
-    return "\n".join(filter(None, (clean(b.text) for b in blocks if b.type == "text")))
+def _joined(texts: Iterable[str]) -> str:
+    return "\n".join(filter(None, texts))

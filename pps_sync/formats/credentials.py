@@ -1,7 +1,7 @@
 """Masks evident credentials. Every pattern takes linear time, and masking twice changes nothing.
 
-The ids of captured messages hash the masked text: a change here changes the id of any message
-that it masks differently, which an import would then add again.
+The ids of captured messages hash what `mask_credentials` gives: a change there changes the id of
+any message that it masks differently, which an import would then add again. Add rules elsewhere.
 """
 
 import re
@@ -38,6 +38,19 @@ _ASSIGNED = re.compile(
     r"|(?:access|auth|api|refresh)[_-]?token)[\"']?( ?[=:] ?))"
     r"(\"[^\"\n]{1,200}+\"|'[^'\n]{1,200}+'|[^\s\"'&=]++=*+)"
 )
+_IN_COMMAND = re.compile(
+    r"""(
+        \s--(?:[a-z]++-){0,3}(?:password|passwd|pass|token|secret|api-?key)[ =]
+      | \b(?:[A-Z0-9]++_){0,6}(?:TOKEN|SECRET|PASS|(?<=_)(?:KEY|PWD))=
+      | \b(?:mysql\w*+|mariadb)\b[^\n|;&]{0,200}?\s-p
+      | \b(?:sshpass|docker\ login[^\n|;&]{0,200}?)\ -p\ ?
+      | \bredis-cli\b[^\n|;&]{0,200}?\s-a[ ]
+      | \bcurl\b[^\n|;&]{0,400}?\s(?:-u|--user)\ ?["']?[^\s:"']*+:
+      | (?i:\b(?:x-[\w-]{0,30}(?:key|token)|private-token|cookie):\ ?)
+      | (?i:authorization:\ (?:token|bearer)\ )
+    )("[^"\n]++"|'[^'\n]++'|[^\s"';&|-][^\s"';&|]*+)""",
+    re.VERBOSE,
+)
 _ASSIGNED_SIGNS = ("pass", "secret", "key", "token")
 _NOT_A_VALUE = re.compile(r"[$<{*%]|\[masked\]|(?:none|null|true|false)\b", re.IGNORECASE)
 _CODE = re.compile(r"[A-Za-z_][\w.]*+[(\[]|[A-Za-z_.]++[,)]")
@@ -54,6 +67,13 @@ def mask_credentials(text: str) -> str:
     if any(sign in lowered for sign in _ASSIGNED_SIGNS):
         text = _ASSIGNED.sub(_mask_value, text)
     return text
+
+
+def mask_command(command: str) -> str:
+    """Mask what only a command line gives away: secrets in options, variables and headers."""
+    return _IN_COMMAND.sub(
+        lambda m: m[0] if _NOT_A_VALUE.match(m[2].lstrip("\"'")) else m[1] + MASK, command
+    )
 
 
 def _mask_value(match: re.Match[str]) -> str:

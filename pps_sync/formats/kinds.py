@@ -7,6 +7,8 @@ that has no row is still kept and searched.
 from typing import Literal, NamedTuple
 
 SNAPSHOT, SYMBOL = "snapshot", "symbol"  # the records of what was learned from a project's code
+# What is known of a captured session: its project, and which sessions begin as it does.
+SESSION_PROJECT, SESSION_ORIGIN = "session_project", "session_origin"
 
 
 class Kind(NamedTuple):
@@ -23,6 +25,7 @@ _IDENTITY_FILES = ("identity.md", "relationships.md", "active_agency_framework.m
 
 KINDS = {
     "message": Kind("raw_capture", is_turn=True, is_distilled=True),
+    "action": Kind(),
     "anchor": Kind("core_anchors", "entities", ("memories/word_photos/",)),
     "triplet": Kind("rich_texture"),
     "fact": Kind("rich_texture"),
@@ -46,6 +49,8 @@ KINDS = {
     "covered": Kind(is_listed=False),
     "forget": Kind(is_listed=False),
     "restore": Kind(is_listed=False),
+    SESSION_PROJECT: Kind(is_listed=False),
+    SESSION_ORIGIN: Kind(is_listed=False),
     SNAPSHOT: Kind(),
     SYMBOL: Kind(is_listed=False),
 }

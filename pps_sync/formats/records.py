@@ -27,6 +27,7 @@ class Record(msgspec.Struct, gc=False):
     anonymous: bool = False  # the line has no id of its own, so it may repeat another's
     path: str = ""  # filled in by the catalog, like the next
     copy_of: str | None = None  # if its file is a conflict copy, the path that it is a copy of
+    session_project: str | None = None  # from the catalog, for a turn that names no project
 
     @property
     def original(self) -> str:

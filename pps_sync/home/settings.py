@@ -51,6 +51,13 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     mask_credentials: Annotated[
         bool, Meta(description="Mask evident keys and passwords that the hook or an import stores.")
     ] = True
+    capture_actions: Annotated[
+        bool, Meta(description="Store the commands that an agent ran and which files it edited.")
+    ] = True
+    capture_exclude: Annotated[
+        str | None,
+        Meta(description="Projects or directories never to capture, separated by commas."),
+    ] = None
     reflect: Annotated[
         bool | None,
         Meta(description="Reflect in the watcher. If unset, only where `init` created the folder."),

@@ -1,6 +1,7 @@
 """What a repository is called on every device. Git's files are read, and git is never run."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,6 +51,22 @@ def identify(repo: Path | str, name: str | None = None) -> Identity:
         parts = [parts[0] or top.name or "root"]
     chosen = safe_name("/".join(parts + inside) if name is None else name)
     return Identity(chosen, root, remote, *_head(own, shared))
+
+
+def repository_at(directory: Path) -> tuple[str, Path] | None:
+    """The name and top of the repository that a directory lies in, or lay in until deleted."""
+    try:
+        top = checkout_of(directory.resolve())
+    except (OSError, RuntimeError, ValueError):
+        return None
+    return (identify(top).name, top) if top else None
+
+
+def name_for_missing(folder: str, known: Callable[[], list[str]]) -> str:
+    """Name a repository that is gone: the one known project called like its folder, else that."""
+    name = safe_name(folder)
+    alike = [one for one in known() if one.endswith(JOINER + name)]
+    return alike[0] if len(alike) == 1 else name
 
 
 def existing_folder(path: Path | str) -> Path:

@@ -9,6 +9,7 @@ from pps_sync.engine.engine import Engine
 from pps_sync.errors import FolderUnavailable
 from pps_sync.folder.layout import FACTS_DIR, LOG_DIR, WAITING
 from pps_sync.folder.log.writer import LogWriter
+from pps_sync.formats.kinds import SESSION_ORIGIN
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import MAX_TIME, MIN_TIME
@@ -78,6 +79,10 @@ class Events:
         """Those of the ids that must not be stored again: they are here, forgotten or purged."""
         tests = (f"SELECT {column} FROM items WHERE {column} IN" for column in ("key", "target"))
         return self.in_files(ids).union(*(self._among(ids, test) for test in tests))
+
+    def removed(self, ids: Collection[str]) -> set[str]:
+        """Those of the ids that are forgotten or purged."""
+        return self._among(ids, "SELECT target FROM items WHERE target IN")
 
     def _among(self, ids: Iterable[str], test: str) -> set[str]:
         by_key = {key_of(id): id for id in ids}
@@ -160,6 +165,17 @@ class Events:
         needle = json.dumps(ids[0] if len(ids) == 1 else field, ensure_ascii=False)
         select = self._occurrences if hidden else self._engine.select
         return select(where, [json.dumps(ids), needle])
+
+    def sessions_from(self, ns: str, origin: str) -> set[str]:
+        """The captured sessions that have this origin: a conversation and its forks."""
+        where = "kind = ? AND ns = ? AND instr(fields, ?)"
+        found = self._engine.select(where, [SESSION_ORIGIN, ns, origin])
+        return {str(record.fields.get("of")) for record in found}
+
+    def projects(self) -> list[str]:
+        """Every project that something belongs to, in lower case."""
+        sql = "SELECT DISTINCT project FROM items WHERE project IS NOT NULL"
+        return [name for (name,) in self._engine.query(sql, [])]
 
     def superseding(self, ns: str) -> list[Record]:
         """The triplets that replace an earlier statement."""

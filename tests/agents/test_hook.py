@@ -5,7 +5,9 @@ import pytest
 from support import jsonl, run_pps, tree, write
 
 from pps_sync import Memory
-from pps_sync.clients.claude_code import transcript_events
+from pps_sync.clients.claude_code import CLIENT, read_transcript
+from pps_sync.clients.records import name_turns, turn_id
+from pps_sync.formats.privacy import Passwords
 
 KEY = "ghp_" + "a1B2" * 9
 
@@ -16,7 +18,8 @@ def line(role, content, **fields):
 
 def imported(*lines):
     data = jsonl(*lines).encode().splitlines()
-    return list(transcript_events(data, ns="personal", session="s"))
+    turns = name_turns(read_transcript(data, "s").records, Passwords())
+    return [{"id": turn_id(CLIENT, "personal", "s", t.name), "text": t.masked} for t in turns]
 
 
 def messages(memory):

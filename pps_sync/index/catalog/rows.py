@@ -20,7 +20,10 @@ STORED = (
 )
 SLOTS = ", ".join("?" * len(STORED.split(",")))
 LINE, KEY, CHECKSUM = 1, 2, 11  # positions in STORED
-SELECTED = "id, family, kind, ns, t, title, text, fields, checksum, line, anonymous, path, copy_of"
+SELECTED = (
+    "id, family, kind, ns, t, title, text, fields, checksum, line, anonymous, path, copy_of,"
+    " project"
+)
 
 _DAY_MS = 86_400_000
 _encode = msgspec.json.Encoder(order="sorted").encode
@@ -87,13 +90,13 @@ def thread_of(record: Record) -> int | None:
 
 
 def project_of(record: Record, original: str) -> str | None:
-    """The project in whose folder its file, `original`, lies; else the one that it names."""
+    """The project in whose folder its file, `original`, lies; else its own or its session's."""
     if record.family in ("document", "passage") and (owner := project_at(original)):
         return owner
     if record.family == "document":
         return stated_project(record.fields.get("meta", {}))
     named = record.fields.get("project")
-    return (named.strip() or None) if isinstance(named, str) else None
+    return (named.strip() or None) if isinstance(named, str) else record.session_project
 
 
 def is_dated_by_day(family: str, t: int) -> bool:
@@ -131,8 +134,12 @@ def to_record(row: Row) -> Record:
 
     It checks them too, since SQLite does not notice damage inside a value.
     """
-    id, family, kind, ns, t, title, text, fields, checksum, line, anonymous, path, copy_of = row
+    id, family, kind, ns, t, title, text, fields, checksum, line, anonymous, *rest = row
+    path, copy_of, project = rest
     if _checksum(id, family, kind, ns, t, title, text, fields) != checksum or path is None:
         raise IndexDamaged("a row of the catalog fails its checksum")
     where = line, anonymous == 1, path, copy_of
-    return Record(id, family, kind, ns, t, title, text, _decode(fields), *where)
+    record = Record(id, family, kind, ns, t, title, text, _decode(fields), *where)
+    if project and kind_of(kind).is_turn and "project" not in record.fields:
+        record.session_project = project
+    return record

@@ -30,7 +30,7 @@ CREATE INDEX copies ON files (original) WHERE original IS NOT NULL;
 CREATE TABLE problems (file INTEGER NOT NULL, line INTEGER, message TEXT NOT NULL, seal INTEGER);
 CREATE INDEX problems_by_file ON problems (file);
 
--- Every occurrence of every record. Only `line` and `live` ever change, and no row is reused.
+-- Every occurrence of every record. Only `line`, `live` and `project` change; no row is reused.
 CREATE TABLE records (
     row INTEGER PRIMARY KEY AUTOINCREMENT,
     live INTEGER NOT NULL DEFAULT 1,    -- 0 for a duplicate, or for what was forgotten

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from pps_sync.formats.records import Parsed, Record
-from pps_sync.index.catalog import merging, schema
+from pps_sync.index.catalog import merging, schema, session_projects
 from pps_sync.index.catalog.rows import (
     CHECKSUM,
     KEY,
@@ -163,6 +163,7 @@ class Batch:
         db = self._db
         self._unsettled |= merging.affected_by_new_rows(db, self._last_old_row)
         self._changed |= merging.settle(db, self._unsettled)
+        self._changed |= session_projects.assign(db, self._last_old_row)
         changed = [(row,) for row in sorted(self._changed) if row <= self._last_old_row]
         if changed:
             db.executemany("INSERT INTO changes (row) VALUES (?)", changed)

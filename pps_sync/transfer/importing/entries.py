@@ -38,7 +38,7 @@ class Entry(NamedTuple):
     files: Sequence[File] = ()
     facts: Sequence[DatedFact] = ()
     where: str = ""  # in the source
-    rows: Mapping[str, int] | None = None  # by kind, if it stands for more than one thing
+    rows: Mapping[str, int] | None = None  # by kind, unless it stands for just one thing
 
 
 class Skip(NamedTuple):

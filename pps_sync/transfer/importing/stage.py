@@ -116,7 +116,7 @@ class Stage:
 
     def _count(self, entry: Entry, reason: str | None) -> None:
         where = "" if reason in (ALREADY_THERE, REPEATED) else entry.where
-        for kind, rows in (entry.rows or {entry.kind: 1}).items():
+        for kind, rows in ({entry.kind: 1} if entry.rows is None else entry.rows).items():
             if reason is None:
                 self.tally.write(kind, rows)
             else:

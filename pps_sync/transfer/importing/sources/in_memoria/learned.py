@@ -59,7 +59,7 @@ def read(db: Database, project: Project, answering: str | None) -> Found:
         blueprint = path_of("blueprint", project.name, f"{WRITER}.md")
         files = [File(blueprint, render_blueprint(snapshot, _ORIGIN).encode())]
         files.append(File(path, encode_snapshot(snapshot)))
-        yield Entry("concepts", files=files, where=path, rows=learner.kept)
+        yield Entry("concepts", files=files, where=path, rows=learner.kept or None)
 
 
 class _Learner:

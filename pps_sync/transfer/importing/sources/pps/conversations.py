@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from pps_sync.clients.claude_code import Turn, identity, message_id
+from pps_sync.clients.claude_code import CLIENT
+from pps_sync.clients.records import turn_id, words_of
 from pps_sync.folder.layout import path_of
 from pps_sync.formats.credentials import mask_credentials
 from pps_sync.formats.events import derived_id, turn_number
@@ -75,10 +76,10 @@ class Conversations:
         event |= {"text": self._context.masked(text), "author": author, "role": role}
         if channel.startswith("terminal:") and (session := channel.removeprefix("terminal:")):
             # PPS's hooks read the same sessions as ours, and as an import of the transcripts.
-            said = identity(Turn(session, role, text))
+            said = session, role, words_of(mask_credentials(text))
             key = key_of("\0".join(said))
             self._occurrences[key] += 1
-            id = message_id(ns, said, self._occurrences[key])
+            id = turn_id(CLIENT, ns, session, (*said[1:], self._occurrences[key]))
             event |= {"id": id, "channel": "terminal", "sessionId": session}
         else:  # row ids alone would mix up two databases
             own = str(row["id"]), str(stamp), channel, mask_credentials(text)

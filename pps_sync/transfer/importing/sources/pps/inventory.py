@@ -72,7 +72,7 @@ class Shelves:
                 except InvalidInput:
                     yield Skip(_KIND, "over the limits of a note", where, len(rows))
                 else:
-                    yield Entry(_KIND, files=[file], where=where, rows=counts)
+                    yield Entry(_KIND, files=[file], where=where, rows=counts or None)
 
 
 def _mirrored(text: str) -> Row:

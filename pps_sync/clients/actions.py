@@ -1,0 +1,81 @@
+"""The text of an action: short, without file contents, and without this machine's paths."""
+
+import os
+import re
+from collections.abc import Callable
+
+from pps_sync.clients.records import Action, Event
+
+_COMMAND_CHARACTERS, _ERROR_CHARACTERS, _LINE_CHARACTERS = 700, 700, 240
+_FIRST_LINES, _ERROR_LINES = 4, 8
+_HEREDOC = re.compile(
+    r"(?<!<)<<-? ?\\?(['\"]?)([A-Za-z_][\w-]*+)\1([^\n]*+)\n(.*?)(?:^\s*\2\b|\Z)",
+    re.DOTALL | re.MULTILINE,
+)
+_MESSAGE_FOLLOWS = re.compile(r"\bgit\b[^\n]* commit\b[^\n]*\$\(cat $")
+_WRITTEN = re.compile(
+    r"""\b(echo|printf)(?: -\w+)*+(?: ++(?:'[^']*+'|"(?:[^"\\]|\\.)*+"))++"""
+    r"(?= *+(?:>(?!&)|\| *+(?:sudo )?tee\b))",
+    re.DOTALL,
+)
+_TROUBLE = re.compile(
+    r"error|fail|fatal|panic|exception|denied|conflict|cannot|not found|\.\w+:\d+:", re.IGNORECASE
+)
+
+
+def describe(action: Action, root: str, file: str | None, conceal: Callable[[str], str]) -> Event:
+    """An action's own fields. `file` is an edited file's path in the repository at `root`."""
+
+    def shown(text: str) -> str:
+        return _without_places(conceal(text), root)  # before any cut, which could halve a secret
+
+    fields: Event = {"tool": action.tool}
+    if action.tool == "edit":
+        name = conceal(file or re.split(r"[\\/]", action.subject)[-1])[:_COMMAND_CHARACTERS]
+        text = f"{'Edited' if action.error is None else 'Tried to edit'} {name}"
+        if file and action.error is None:
+            fields["files"] = [name]
+    elif action.tool == "command":
+        text = f"Ran: {_cut(shown(_without_contents(action.subject)), _COMMAND_CHARACTERS)}"
+    else:
+        text = f"Used {_cut(shown(action.subject), _LINE_CHARACTERS)}"
+    if action.error is not None:
+        # After its first line, an editor's error quotes the file.
+        lines = _first_lines(shown(action.error))[: 1 if action.tool == "edit" else None]
+        text += "\nFailed: " + _cut("\n".join(lines) or "no message", _ERROR_CHARACTERS)
+        fields["failed"] = True
+    return {"text": text, **fields}
+
+
+def _without_contents(command: str) -> str:
+    """Leave out what a command writes to a file. Of a commit's message, the subject stays."""
+
+    def shorten(heredoc: re.Match[str]) -> str:
+        before = command[max(0, heredoc.start() - 200) : heredoc.start()]
+        subject = heredoc[4].strip().partition("\n")[0] if _MESSAGE_FOLLOWS.search(before) else "…"
+        return f"<<{heredoc[2]}{heredoc[3]} {subject} {heredoc[2]}"
+
+    return _WRITTEN.sub(r"\1 …", _HEREDOC.sub(shorten, command)).strip()
+
+
+def _without_places(text: str, root: str) -> str:
+    for place, inside, itself in ((root, "", "."), (os.path.expanduser("~"), "~/", "~")):
+        if len(place) > 3 and place in text:
+            start = rf"(?<![\w.-]){re.escape(place)}"
+            text = re.sub(rf"{start}[\\/](?=[\w.])", inside, text)
+            text = re.sub(rf"{start}(?![\w.-])", itself, text)
+    return text
+
+
+def _first_lines(error: str) -> list[str]:
+    """The opening lines, then the next that speak of trouble, since a test run opens with none."""
+    lines = [line.strip() for line in re.sub(r"\x1b\[[\d;]*m", "", error).splitlines()]
+    lines = list(dict.fromkeys(_cut(line, _LINE_CHARACTERS) for line in lines if line))
+    if len(lines) > 1 and re.fullmatch(r"Exit code \d+", lines[0]):
+        del lines[0]
+    later = filter(_TROUBLE.search, lines[_FIRST_LINES:])
+    return [*lines[:_FIRST_LINES], *later][:_ERROR_LINES]
+
+
+def _cut(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"

@@ -1,0 +1,81 @@
+"""Which project a conversation's directories belong to, and which are never captured."""
+
+import os
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
+from typing import NamedTuple, Protocol
+
+from pps_sync.formats.records import project_key
+from pps_sync.store.store import Store
+
+
+class Naming(Protocol):
+    """How repositories are named. projects/identity.py is one."""
+
+    def repository_at(self, directory: Path) -> tuple[str, Path] | None: ...
+
+    def name_for_missing(self, folder: str, known: Callable[[], list[str]]) -> str: ...
+
+
+class Place(NamedTuple):
+    project: str | None
+    root: str  # the repository's top, else the directory itself
+
+
+class Places:
+    def __init__(self, store: Store, naming: Naming) -> None:
+        self._store, self._naming = store, naming
+        listed = (store.settings.capture_exclude or "").split(",")
+        self._excluded = [entry.strip() for entry in listed if entry.strip()]
+        self.of = cache(self._of)
+        self.is_excluded = cache(self._is_excluded)
+
+    def _of(self, directory: str, was_repository: bool = False) -> Place:
+        """A repository that is gone is known only by the name of its directory."""
+        if os.path.isabs(directory) and (found := self._naming.repository_at(Path(directory))):
+            name, top = found
+            # As the client spells it, which may be through a link.
+            spelled = (p for p in (Path(directory), *Path(directory).parents) if _real(p) == top)
+            return Place(name, str(next(spelled, top)))
+        folder = _pure(directory).name.strip()
+        if was_repository and folder and not os.path.isdir(directory):
+            name = self._naming.name_for_missing(folder, self._store.events.projects)
+            return Place(name, directory)
+        return Place(None, directory)
+
+    def _is_excluded(self, directory: str, project: str | None = None) -> bool:
+        if not self._excluded or not directory:
+            return False
+        name = project or self.of(directory).project or ""
+        for entry in self._excluded:
+            if os.path.isabs(path := os.path.expanduser(entry)):
+                if _real(Path(directory)).is_relative_to(_real(Path(path))):
+                    return True
+                # Its other worktrees too, if the entry is a repository's top.
+                place = self.of(path)
+                if name == place.project and Path(place.root) == Path(path):
+                    return True
+            elif f"--{name}".endswith(f"--{project_key(entry.replace('/', '--'))}"):
+                return True
+        return False
+
+    def inside(self, file: str, cwd: str, place: Place) -> str | None:
+        """A file's path from the top of the project, in whichever worktree; None if outside."""
+        path = _pure(cwd) / file if cwd else _pure(file)
+        own = self.of(str(path.parent))
+        root = own.root if own.project and own.project == place.project else place.root
+        if root and path.is_relative_to(root):
+            path = path.relative_to(root)
+        inside = os.path.normpath(path.as_posix()).replace(os.sep, "/")
+        return None if path.anchor or inside.startswith("../") else inside
+
+
+def _pure(path: str) -> PurePath:
+    """A path of this system or of another, since transcripts travel."""
+    return PureWindowsPath(path) if re.match(r"[A-Za-z]:[\\/]|\\\\", path) else PurePosixPath(path)
+
+
+def _real(path: Path) -> Path:
+    return path if "\0" in str(path) else Path(os.path.realpath(path))

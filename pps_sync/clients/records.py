@@ -1,0 +1,103 @@
+"""What any client's transcript is read into, and the ids on which hooks and imports agree."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from pps_sync.formats.credentials import mask_credentials
+from pps_sync.formats.events import derived_id
+from pps_sync.formats.privacy import Passwords, without_private
+
+Event = dict[str, Any]
+
+
+class Client(NamedTuple):
+    name: str  # part of every id
+    assistant: str  # the author of its replies
+
+
+class Said(NamedTuple):
+    """A prompt, or one block of a reply's text."""
+
+    session: str
+    role: str  # user or assistant
+    text: str  # empty if none of it is to be kept
+    t: int | None = None
+    prompt_id: str | None = None
+    author: str | None = None  # if neither the user nor the client's assistant
+    cwd: str = ""
+    copied_from: str | None = None  # the session in which it was said, if a fork names that
+    # The role and text that version 0.1 read here, if it read any. Its ids are made of these.
+    first_read: tuple[str, str] | None = None
+
+
+class Action(NamedTuple):
+    """A tool call that has ended."""
+
+    session: str
+    key: tuple[str, ...]  # the same in every copy of the call, and in no other call
+    tool: Literal["command", "edit", "other"]
+    subject: str  # the command, the file's path, or the tool's name and what it was given
+    error: str | None = None  # None unless it failed
+    t: int | None = None
+    cwd: str = ""
+
+
+@dataclass
+class Transcript:
+    client: Client
+    session: str
+    records: list[Said | Action] = field(default_factory=list)
+    cwd: str = ""  # where the conversation began
+    in_repository: bool = False  # by the client's word, which outlasts the directory
+    origins: list[str] = field(default_factory=list)  # marks that only its forks share
+    relatives: set[str] = field(default_factory=set)  # sessions known to share its beginning
+
+
+class Named(NamedTuple):
+    """A turn as it may be stored, and the parts of its id."""
+
+    said: Said  # without its private spans
+    masked: str
+    name: tuple[str, str, int]  # role, words, and which occurrence of them in the session
+    first_name: tuple[str, str, int] | None  # the same, as version 0.1 had it
+
+
+def words_of(masked: str) -> str:
+    return " ".join(masked.split())
+
+
+def turn_id(client: Client, ns: str, session: str, name: tuple[str, str, int]) -> str:
+    role, words, occurrence = name
+    return derived_id(ns, client.name, session, role, words, str(occurrence))
+
+
+def name_turns(turns: Sequence[Said], passwords: Passwords) -> list[Named]:
+    """Number a conversation's turns, from its start. `passwords` learns those that are said.
+
+    Names are made of masked text whatever the setting, so that devices agree and no id is a hash
+    of a secret. A turn that version 0.1 read alike keeps its name, and others count on from those.
+    """
+    counts: Counter[tuple[str, str, str]] = Counter()
+
+    def next_name(session: str, role: str, words: str) -> tuple[str, str, int]:
+        counts[session, role, words] += 1
+        return role, words, counts[session, role, words]
+
+    read = []
+    for turn in turns:
+        text = without_private(turn.text)
+        plain = mask_credentials(text)
+        first_name = None
+        if turn.first_read:
+            role, then = turn.first_read
+            words = words_of(plain if then == text else mask_credentials(then))
+            first_name = next_name(turn.session, role, words)
+        read.append((turn._replace(text=text), passwords.mask(plain), first_name))
+    named = []
+    for turn, masked, first_name in read:
+        key = turn.role, words_of(masked)
+        name = first_name if first_name and first_name[:2] == key else next_name(turn.session, *key)
+        named.append(Named(turn, masked, name, first_name))
+    return named
