@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from pps_sync.layers.notes.history import History
     from pps_sync.layers.notes.links import Links
     from pps_sync.layers.notes.notes import Notes
+    from pps_sync.layers.remembered import Kept, Remembered
     from pps_sync.layers.summaries import Summaries
     from pps_sync.layers.texture.texture import Texture
     from pps_sync.layers.turns.turns import Turns
@@ -64,7 +65,7 @@ class Memory:
     `home` is the directory for this device's settings and indices: by default PPS_HOME, else the
     platform's. Opening scans `folder` for changes; with `catch_up=False` the first read does.
     `clock` gives epoch milliseconds, and `progress` is called with (stage, done, total) during long
-    work.
+    work. With `for_agent`, private notes do not exist in it, and cannot be changed.
 
     Here and in the layers, `ns` names a namespace; where it may be None, that means all of them. A
     time (`since`, `until`, `moment`) is a date, a datetime, epoch milliseconds, or text such as
@@ -79,12 +80,14 @@ class Memory:
         catch_up: bool = True,
         clock: Callable[[], int] = system_clock,
         progress: Callable[[str, int, int], None] | None = None,
+        for_agent: bool = False,
     ) -> None:
         device_home, root = Home(home), real_path(folder)
         if not root.is_dir() and not device_home.knows(root):
             raise NotFound(f"{root} is not a folder; check the path, or create it with `pps init`")
-        self._store = Store(moving.open_folder(device_home, root), device_home, clock)
-        self._engine, self._search = self._store.engine, self._store.search
+        whole = Store(moving.open_folder(device_home, root), device_home, clock)
+        self._store = whole.public if for_agent else whole
+        self._engine, self._search = whole.engine, self._store.search
         self._watchers: list[Watcher] = []
         self._engine.progress = progress
         self.folder: Path = root
@@ -132,6 +135,12 @@ class Memory:
         """True while reads lack files that another process is still indexing; `index` waits."""
         return self._store.census.is_partial()
 
+    def _persons_store(self, what: str) -> Store:
+        """For what must see every file, or reads them past the index."""
+        if self._store is not self._store.whole:
+            raise InvalidInput(f"{what} is not open to agents; the user can run `pps {what}`")
+        return self._store
+
     # Indexing
 
     def index(self, *, vectors: bool = True) -> IndexReport:
@@ -147,7 +156,7 @@ class Memory:
         if self._store.events.removals():
             from pps_sync.upkeep.purge_home import clean_home
 
-            clean_home(self._store)
+            clean_home(self._store.whole)
         embedded = 0
         if vectors:
             embedded = engine.embed()
@@ -210,7 +219,7 @@ class Memory:
         """
         from pps_sync.upkeep.run import run_upkeep
 
-        return run_upkeep(self._store)
+        return run_upkeep(self._store.whole)
 
     def status(self) -> Status:
         """What the folder holds, and which files could not be read."""
@@ -244,6 +253,31 @@ class Memory:
             return None
         return Pass(self._store).run(ns, jobs=("summary",))
 
+    def remember(
+        self,
+        text: str,
+        *,
+        project: str | Path | None = None,
+        everywhere: bool = False,
+        replaces: str | None = None,
+        ns: str = "personal",
+    ) -> Kept:
+        """Save `text` as something that agents should know, for a `project` or `everywhere`.
+
+        The default is the working directory's project, else everywhere. `replaces` is the id of
+        an event or fact that this corrects: it is hidden on every device, and this takes its
+        project. Saying again what already stands stores nothing.
+        """
+        return self.remembered.add(
+            text, project=project, everywhere=everywhere, replaces=replaces, ns=ns
+        )
+
+    @cached_property
+    def remembered(self) -> Remembered:
+        from pps_sync.layers.remembered import Remembered
+
+        return Remembered(self._store)
+
     def forget(
         self,
         id: str | None = None,
@@ -271,7 +305,7 @@ class Memory:
         if not purge:
             return forgetting.hide(store, records, confirm)
         return forgetting.purge(
-            store,
+            self._persons_store("forget --purge"),
             records,
             text=text,
             notes=notes,
@@ -296,13 +330,13 @@ class Memory:
         """
         from pps_sync.transfer.importing.run import import_from
 
-        return import_from(self._store, path, ns, dry_run)
+        return import_from(self._persons_store("import"), path, ns, dry_run)
 
     def backup(self, file: Path | str) -> BackupReport:
         """Write the whole folder to `file`, a checksummed archive. Writers may go on meanwhile."""
         from pps_sync.transfer.backup import write_backup
 
-        return write_backup(self._store, Path(file))
+        return write_backup(self._persons_store("backup"), Path(file))
 
     @staticmethod
     def restore(file: Path | str, folder: Path | str) -> RestoreReport:
@@ -457,13 +491,13 @@ class Memory:
     def history(self) -> History:
         from pps_sync.layers.notes.history import History
 
-        return History(self._store)
+        return History(self._persons_store("history"))
 
     @cached_property
     def conflicts(self) -> Conflicts:
         from pps_sync.layers.notes.conflicts import Conflicts
 
-        return Conflicts(self._store)
+        return Conflicts(self._persons_store("conflicts"))
 
     @cached_property
     def devices(self) -> Devices:
@@ -502,7 +536,7 @@ class Memory:
         """
         from pps_sync.health.doctor import run_doctor
 
-        return run_doctor(self._store, fix=fix)
+        return run_doctor(self._persons_store("doctor"), fix=fix)
 
     @cached_property
     def facts(self) -> Facts:

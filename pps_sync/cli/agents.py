@@ -36,7 +36,7 @@ def mcp(ns: str, without: str | None) -> None:
     def open_folder() -> "Memory":
         from pps_sync.memory import Memory
 
-        return Memory(folder_path(), catch_up=False)
+        return Memory(folder_path(), catch_up=False, for_agent=True)
 
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # a thread reading stdin would hold up the exit
     off = Home().settings.mcp_groups_off if without is None else without
@@ -50,6 +50,6 @@ def mcp(ns: str, without: str | None) -> None:
 @json_option
 def recall(query: tuple[str, ...], ns: str, budget: int | None, as_json: bool) -> None:
     """Print what an agent is given: at start-up or, with QUERY, about that."""
-    with open_memory() as memory:
+    with open_memory(for_agent=True) as memory:
         found = memory.recall(text_or_stdin(" ".join(query)) or None, ns=ns, budget=budget)
     print_result(found, found.text, as_json)

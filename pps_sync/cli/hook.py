@@ -70,7 +70,7 @@ def hook(ns: str) -> None:
     event = call.get("hook_event_name")
     if event not in _HANDLERS:
         return
-    with open_memory() as memory:
+    with open_memory(for_agent=True) as memory:
         if context := _HANDLERS[event](memory, call, ns):
             print(_output(event, context), end="", flush=True)
 

@@ -13,6 +13,7 @@ from pps_sync.engine.embedding import Model
 from pps_sync.engine.reconcile import Progress, Reconciliation
 from pps_sync.errors import IndexDamaged, PpsError
 from pps_sync.folder.layout import LOG_DIR, WAITING
+from pps_sync.folder.private_list import PrivateList
 from pps_sync.folder.root import Folder
 from pps_sync.formats.records import Record
 from pps_sync.home import Home
@@ -45,6 +46,7 @@ class Engine:
         self.versions = VersionStore(
             state.history, days=settings.history_days, megabytes=settings.history_megabytes
         )
+        self.private_list = PrivateList(folder)
         self.progress: Progress | None = None
         self.before_indexing: Callable[[], bool] = lambda: False  # True if it changed any file
         self.is_partial = False  # the last read lacked files that another process is indexing
@@ -144,11 +146,12 @@ class Engine:
             indices, self._indices, self._needs_full_pass = self._indices, None, True
             if indices is not None:
                 self._opening.wait_for(lambda: indices not in self._readers)
-                indices.catalog.close()
+                indices.close()
 
     def _begin(self, indices: Generation, paths: Collection[str] | None) -> Reconciliation:
         if self.before_indexing():
             paths = None if paths is None else {*paths, LOG_DIR, WAITING}
+        self.private_list.current()  # so that it is known if the folder goes away
         work = Reconciliation(self.folder, indices, self.model.cutter(), paths, self._remember)
         if work.absence and work.absence != self._absence:
             log.warning("%s. Until then nothing is removed from the index.", work.absence)

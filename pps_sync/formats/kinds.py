@@ -34,6 +34,7 @@ KINDS = {
     "summary": Kind("crystallization", "entities", ("summaries/",)),
     "inventory": Kind("inventory", "entities", ("inventory/",)),
     "note": Kind("knowledge", is_distilled=True),  # an event, or Markdown in any other place
+    "remembered": Kind("knowledge"),
     "identity": Kind(None, "entities", _IDENTITY_FILES),
     "scene": Kind(None, "entities", ("current_scene.md",)),
     "journal": Kind(None, "entities", ("journals/",)),

@@ -3,11 +3,14 @@
 import os
 import secrets
 import shutil
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
 from pps_sync.errors import IndexDamaged
+from pps_sync.folder.private_list import Patterns
 from pps_sync.home.state import os_lock
 from pps_sync.index.catalog import schema
 from pps_sync.index.catalog.reader import Catalog
@@ -24,6 +27,26 @@ class Generation:
         self._identity = _identity(directory)
         self.keywords = Keywords(directory / "keywords")
         self.catalog = Catalog(directory / "catalog.sqlite")
+        self._public: _Public | None = None
+        self._opening = threading.Lock()
+
+    @property
+    def whole(self) -> "Generation":
+        """The indices with private notes too: for keeping vectors, never for an answer."""
+        return self
+
+    @contextmanager
+    def public(self, patterns: Patterns) -> Iterator["Generation"]:
+        """The same indices, with a catalog that has no private note."""
+        with self._opening:
+            public = self._public = self._public or _Public(self)
+        with public.screened(patterns):
+            yield public
+
+    def close(self) -> None:
+        if self._public is not None:
+            self._public.catalog.close()
+        self.catalog.close()
 
     @cached_property
     def analyses(self) -> Analyses:
@@ -33,6 +56,19 @@ class Generation:
         if current_name(self.directory.parent) != self.directory.name:
             return False
         return _identity(self.directory) == self._identity
+
+
+class _Public(Generation):
+    def __init__(self, whole: Generation) -> None:
+        from pps_sync.index.catalog.public import PublicCatalog
+
+        self.directory, self.keywords, self._whole = whole.directory, whole.keywords, whole
+        self.catalog = catalog = PublicCatalog(whole.catalog)
+        self.screened = catalog.screened
+
+    @property
+    def whole(self) -> Generation:
+        return self._whole
 
 
 def _identity(directory: Path) -> int:

@@ -81,7 +81,7 @@ class Pass:
     ) -> None:
         if calls is not None and calls < 1:
             raise InvalidInput(f"a pass needs at least 1 call, not {calls}")
-        now = store.clock()
+        store, now = store.public, store.clock()  # what a writer makes is given to agents
         self._store, self._keep_going = store, keep_going
         self._since = now - HORIZON_MS if since is None else parse_time(since, now_ms=now)
         self._writer = make_writer(store)
@@ -105,8 +105,8 @@ class Pass:
             with store.folder.reporting_home(), store.state.lock("reflect"):
                 store.files.reconcile()
                 with store.state.lock("upkeep"):
-                    carry_out(store)  # or a writer would be given a crystal that quotes purged text
-                    remake(store)
+                    carry_out(store.whole)  # or a writer could be given purged text in a crystal
+                    remake(store.whole)
                 self._each_step(names, jobs, self._attempt)
                 self._record(names, jobs, is_whole=ns is None and jobs == JOBS)
         distilling = [coverage_of(store, name, "distil") for name in names]

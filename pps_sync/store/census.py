@@ -100,7 +100,7 @@ class Census:
         return dict(self._engine.query(sql, [t]))
 
     def vectors_pending(self) -> int:
-        return self._engine.read(self._engine.model.count_pending)
+        return self._engine.read(lambda indices: self._engine.model.count_pending(indices.whole))
 
     def digest(self) -> str:
         return self._engine.read(lambda indices: indices.catalog.digest())

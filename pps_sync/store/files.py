@@ -95,7 +95,8 @@ class Files:
         return dict(self._engine.query(sql))
 
     def problems(self) -> list[Problem]:
-        return self._engine.read(lambda indices: indices.catalog.problems())
+        found = self._engine.read(lambda indices: indices.catalog.problems())
+        return self._engine.private_list.current().problems + found
 
     def own_tags(self) -> set[str]:
         """This device, and the retired ones whose files it has taken over."""

@@ -217,7 +217,7 @@ class Search:
 
     def _meaning(self, indices: Generation, scope: Scope, may_embed: bool) -> Meaning | None:
         model = self._engine.model
-        index = model.for_search(indices, may_work=may_embed)
+        index = model.for_search(indices.whole, may_work=may_embed)
         if index is None:
             raise ModelUnavailable(model.problem)
         if model.embedder is None or not index.has_any(scope):

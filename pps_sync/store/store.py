@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from pps_sync.engine.engine import Engine
 from pps_sync.folder.root import Folder
@@ -28,9 +28,13 @@ class Store:
     """Safe to share between threads. What is written is seen by the next read."""
 
     def __init__(self, folder: Folder, home: Home, clock: Clock) -> None:
-        self.folder, self.home, self.clock = folder, home, clock
-        self.settings, self.state = home.settings, folder.state
-        self.engine = engine = Engine(folder, home, clock)
+        self._attach(Engine(folder, home, clock), whole=self)
+        self.engine.before_indexing = self.events.deliver_waiting
+
+    def _attach(self, engine: Engine, whole: "Store") -> None:
+        self.whole = whole  # with private notes too: for upkeep, never for an answer
+        self.engine, self.home, self.clock = engine, engine.home, engine.clock
+        self.folder, self.settings, self.state = engine.folder, engine.settings, engine.folder.state
         self.model = engine.model
         self.files = Files(engine)
         self.documents = Documents(engine, self.files)
@@ -38,13 +42,23 @@ class Store:
         self.turns = Turns(engine)
         self.search = Search(engine)
         self.census = Census(engine, self.documents)
-        engine.before_indexing = self.events.deliver_waiting
+
+    @cached_property
+    def public(self) -> "Store":
+        """The store that agents and writers are handed, in which private notes do not exist."""
+        from pps_sync.engine.public import PublicEngine
+
+        if self is not self.whole:
+            return self
+        public = Store.__new__(Store)
+        public._attach(cast(Engine, PublicEngine(self.engine)), whole=self)
+        return public
 
     def observer(self) -> "Store":
         """A second store on the same folder, whose reads do not even deliver waiting events."""
-        other = Store(self.folder, self.home, self.clock)
+        other = Store(self.whole.folder, self.home, self.clock)
         other.engine.progress, other.engine.before_indexing = self.engine.progress, lambda: False
-        return other
+        return other if self is self.whole else other.public
 
     def progress(self, stage: str, done: int, total: int) -> None:
         if self.engine.progress:

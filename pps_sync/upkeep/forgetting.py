@@ -73,9 +73,20 @@ def hide(store: Store, records: list[Record], confirm: Confirm | None = None) ->
     plan = Forgotten([one.id for one in every], dry_run=True, records=_planned(every))
     if confirm and not confirm(plan):
         return plan
-    shown = [one for one in every if not store.events.removals_of(one.id)]
+    # What was only replaced is still quoted beside its correction, until it is forgotten too.
+    shown = [one for one in every if all(map(is_replacement, store.events.removals_of(one.id)))]
     store.events.append([_removal("forget", one) for one in shown])
     return Forgotten(plan.ids)
+
+
+def replacing(store: Store, records: list[Record], *, by: str) -> list[dict[str, object]]:
+    """The events that hide these records, and what was made from them, for a correction."""
+    every = {one.id: one for one in (*records, *(_made_from(store, records) if records else ()))}
+    return [_removal("forget", one) | {"by": by} for one in every.values()]
+
+
+def is_replacement(removal: Record) -> bool:
+    return "by" in removal.fields
 
 
 def forget(store: Store, id: str, *, ns: str | None = None) -> Forgotten:

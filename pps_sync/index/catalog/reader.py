@@ -49,16 +49,18 @@ class Catalog:
     Safe to share between threads.
     """
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, *, hiding: bool = False) -> None:
+        self.path, self._hiding = path, hiding
+        self.hidden: frozenset[str] = frozenset()  # the paths that `items` leaves out
+        self.overlay: list[Update] = []
         self._lock = threading.RLock()
         self._overlays = 0
         self._versions: dict[object, tuple[object, tuple[object, ...]]] = {}
         with self._guard():
             self._db = schema.connect(path)
             try:
-                uncommitted.install(self._db, [])
-                if path.stat().st_size < _CHECKED_WHOLE_BELOW:
+                uncommitted.install(self._db, [], hiding=hiding)
+                if not hiding and path.stat().st_size < _CHECKED_WHOLE_BELOW:
                     self.verify()
             except BaseException:
                 self._db.close()
@@ -99,7 +101,8 @@ class Catalog:
     def show_uncommitted(self, updates: list[Update]) -> None:
         """Let this process see changes that it cannot commit while another one is indexing."""
         with self._guard():
-            uncommitted.install(self._db, updates)
+            uncommitted.install(self._db, updates, hiding=self._hiding)
+            self.overlay = updates
             self._overlays += 1
 
     # Records

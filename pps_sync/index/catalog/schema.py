@@ -10,9 +10,12 @@ from pathlib import Path
 
 from pps_sync.errors import IndexDamaged, InvalidInput, PpsError
 
-VERSION = 9
+VERSION = 10
 
-_TABLES = """
+# The notes whose headers are worth a closer look.
+MAY_BE_PRIVATE = "family = 'document' AND instr(lower(text), 'private') > 0"
+
+_TABLES = f"""
 PRAGMA page_size = 8192;
 PRAGMA journal_mode = WAL;
 CREATE TABLE meta (name TEXT PRIMARY KEY, value);
@@ -48,6 +51,7 @@ CREATE INDEX events_by_time ON records (t) WHERE family = 'event';
 CREATE INDEX passages_by_time ON records (t) WHERE family = 'passage' AND vector_key IS NOT NULL;
 CREATE INDEX transcripts_by_time ON records (t) WHERE family = 'transcript';
 CREATE INDEX documents_by_kind ON records (kind, ns) WHERE family = 'document';
+CREATE INDEX maybe_private ON records (family) WHERE {MAY_BE_PRIVATE};
 CREATE INDEX turns_by_thread ON records (thread, t, line) WHERE thread IS NOT NULL;
 CREATE INDEX removals_by_target ON records (target) WHERE target IS NOT NULL;
 CREATE INDEX anonymous_by_time ON records (t) WHERE anonymous;

@@ -6,6 +6,7 @@ read the changed files themselves, into temporary tables that only their connect
 
 import sqlite3
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import closing
 
 from pps_sync.index.catalog import merging, schema
@@ -31,8 +32,10 @@ _ECHOES = """
 """
 
 
-def install(db: sqlite3.Connection, updates: list[Update]) -> None:
+def install(db: sqlite3.Connection, updates: list[Update], *, hiding: bool = False) -> None:
+    """With `hiding`, `items` lacks the files given to `hide`, and `every_item` has them too."""
     db.executescript(
+        "DROP VIEW IF EXISTS temp.every_item;"
         "DROP VIEW IF EXISTS temp.items; DROP TABLE IF EXISTS temp.uncommitted;"
         "DROP TABLE IF EXISTS temp.outdated; DROP TABLE IF EXISTS temp.reached"
     )
@@ -50,7 +53,26 @@ def install(db: sqlite3.Connection, updates: list[Update]) -> None:
         finally:
             if db.in_transaction:
                 db.execute("RELEASE overlay")
-    db.execute(f"CREATE TEMP VIEW items AS {_WITH_UNCOMMITTED if updates else _COMMITTED}")
+    everything = _WITH_UNCOMMITTED if updates else _COMMITTED
+    if not hiding:
+        db.execute(f"CREATE TEMP VIEW items AS {everything}")
+        return
+    shown = "file NOT IN hidden_files"
+    if updates:  # their rows have no file yet
+        shown += " AND path NOT IN hidden_paths"
+    db.executescript(
+        "CREATE TEMP TABLE IF NOT EXISTS hidden_paths (path TEXT PRIMARY KEY);"
+        "CREATE TEMP TABLE IF NOT EXISTS hidden_files (file INTEGER PRIMARY KEY);"
+        f"CREATE TEMP VIEW every_item AS {everything};"
+        f"CREATE TEMP VIEW items AS SELECT * FROM every_item WHERE {shown}"
+    )
+
+
+def hide(db: sqlite3.Connection, paths: Iterable[str]) -> None:
+    db.execute("DELETE FROM hidden_paths")
+    db.execute("DELETE FROM hidden_files")
+    db.executemany("INSERT INTO hidden_paths VALUES (?)", [(path,) for path in paths])
+    db.execute("INSERT INTO hidden_files SELECT id FROM main.files WHERE path IN hidden_paths")
 
 
 class _Rehearsal:

@@ -24,6 +24,7 @@ class Follower:
         self._ns = ns
         self._catalog: Catalog | None = None
         self._version: object = None
+        self._hidden: frozenset[str] = frozenset()
         self._position = Position()
         self._provisional: set[int] = set()
         self._start_over()
@@ -39,7 +40,8 @@ class Follower:
             version = position, catalog.version()
             if catalog is self._catalog and version == self._version:
                 return self._graph
-            changed = catalog.changed_since(self._position) if catalog is self._catalog else None
+            is_same = catalog is self._catalog and catalog.hidden == self._hidden
+            changed = catalog.changed_since(self._position) if is_same else None
             provisional = _provisional_rows(catalog)
             stale = {*(changed or ()), *provisional, *self._provisional}
             if changed is None:
@@ -52,7 +54,7 @@ class Follower:
                 listed = f"row IN (SELECT value FROM json_each(?2)) AND {_WANTED}"
                 records |= catalog.numbered(listed, [self._ns, str(list(stale))])
         self._apply(stale, records)
-        self._catalog, self._version = catalog, version
+        self._catalog, self._version, self._hidden = catalog, version, catalog.hidden
         self._position, self._provisional = position, provisional
         return self._graph
 

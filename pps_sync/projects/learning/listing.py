@@ -4,11 +4,17 @@ import os
 import re
 import stat
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from pps_sync.errors import NotFound
+from pps_sync.folder.copy_names import certain_original
+from pps_sync.folder.durable import is_evicted
+from pps_sync.folder.layout import MARKDOWN
+from pps_sync.folder.private_list import Patterns, read_lists
+from pps_sync.formats.private_mark import is_private_file
 
 _NEVER_OURS = {".git", ".hg", ".svn", ".jj", "node_modules", "__pycache__", ".DS_Store"}
 _SECRET = re.compile(
@@ -22,6 +28,7 @@ _SECRET = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _SECRET_UNLESS_A_FOLDER = {"credentials", ".credentials", "secret", "secrets"}
+_HEADER_BYTES = 1 << 18
 
 
 class Listing(NamedTuple):
@@ -39,6 +46,7 @@ class _Rule(NamedTuple):
 def list_files(repo: Path) -> Listing:
     files: dict[str, os.stat_result] = {}
     skipped: Counter[str] = Counter()
+    lists: dict[str, Patterns] = {}
     pending = [("", _read_rules(_git_folder(repo) / "info" / "exclude", ""))]
     while pending:
         folder, rules = pending.pop()
@@ -53,6 +61,8 @@ def list_files(repo: Path) -> Listing:
             continue
         if folder and "pyvenv.cfg" in entries:
             continue
+        if texts := read_lists(repo / folder, entries):
+            lists[folder] = Patterns(texts)
         if ".gitignore" in entries:
             rules = _read_rules(repo / folder / ".gitignore", folder) + rules
         for name in entries.keys() - _NEVER_OURS:
@@ -71,7 +81,30 @@ def list_files(repo: Path) -> Listing:
                 pending.append((path + "/", rules))
             else:
                 files[path] = status
+    for path in _private_notes(repo, files, lists):
+        del files[path]
+        skipped["secret"] += 1
     return Listing(dict(sorted(files.items())), skipped)
+
+
+def _private_notes(repo: Path, paths: Iterable[str], lists: dict[str, Patterns]) -> list[str]:
+    """A repository may be, or hold, a folder of notes, and what is learned here goes to agents."""
+
+    def is_private(path: str) -> bool:
+        if any(path.startswith(at) and its.match(path[len(at) :]) for at, its in lists.items()):
+            return True
+        try:
+            if is_evicted(repo / path):
+                return True
+            with (repo / path).open("rb") as file:
+                return is_private_file(file.read(_HEADER_BYTES))
+        except OSError:
+            return False
+
+    originals = {path: certain_original(path) for path in paths}
+    notes = {p: of for p, of in originals.items() if of.lower().endswith((*MARKDOWN, ".txt"))}
+    private = {original for path, original in notes.items() if is_private(path)}
+    return [path for path, original in notes.items() if original in private]
 
 
 def read_small_file(path: Path) -> str:

@@ -1,0 +1,82 @@
+"""pps remember and pps remembered."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from pps_sync.cli.common import (
+    json_option,
+    local_time,
+    namespace_option,
+    open_memory,
+    print_json,
+    print_result,
+    say,
+    text_or_stdin,
+)
+from pps_sync.cli.free_text import FreeTextCommand
+
+if TYPE_CHECKING:
+    from pps_sync.layers.remembered import Kept
+
+_SHOWN = 100  # characters of what was replaced
+
+
+@click.command(cls=FreeTextCommand)
+@click.argument("text", nargs=-1, required=True)
+@click.option("--project", help="For this project, if not the working directory's.")
+@click.option("--everywhere", is_flag=True, help="For every project.")
+@click.option("--replaces", metavar="ID", help="The event or fact that this corrects.")
+@namespace_option
+@json_option
+def remember(
+    text: tuple[str, ...],
+    project: str | None,
+    everywhere: bool,
+    replaces: str | None,
+    ns: str,
+    as_json: bool,
+) -> None:
+    """Save a rule, preference or decision for agents, or correct one."""
+    with open_memory() as memory:
+        said = text_or_stdin(" ".join(text))
+        kept = memory.remember(
+            said, project=project, everywhere=everywhere, replaces=replaces, ns=ns
+        )
+    lines = [f"Remembered {_where(kept)}, as {kept.id}.", *_replaced(kept)]
+    print_result(kept, "\n".join(lines), as_json)
+
+
+@click.command()
+@click.option("--project", help="Only what holds for this project, or everywhere.")
+@namespace_option
+@json_option
+def remembered(project: str | None, ns: str, as_json: bool) -> None:
+    """List what was remembered and still stands, newest first."""
+    with open_memory() as memory:
+        name = None if project is None else memory.remembered.project_named(project)
+        found = memory.remembered.list(ns=ns, project=name, every_project=project is None)
+    if as_json:
+        print_json(found)
+        return
+    for kept in found:
+        say(f"{kept.id}  {local_time(kept.t)}  {_where(kept)}", dim=True)
+        say(kept.text)
+        for line in _replaced(kept):
+            say(line, dim=True)
+        if kept.rivals:
+            settle = f"`pps remember TEXT --replaces {kept.replaces}` settles it"
+            say(f"Also corrected as {', '.join(kept.rivals)}; {settle}.", bold=True)
+    if not found:
+        say('Nothing yet. Try `pps remember "Use tabs in Makefiles"`.')
+
+
+def _where(kept: "Kept") -> str:
+    return f"for {kept.project}" if kept.project else "everywhere"
+
+
+def _replaced(kept: "Kept") -> list[str]:
+    if kept.replaced is None:
+        return []
+    text = " ".join(kept.replaced.text.split())
+    return [f"It replaces {kept.replaced.id}: {text[:_SHOWN]}{'…' * (len(text) > _SHOWN)}"]

@@ -1,0 +1,79 @@
+"""The folder and its indices as an agent sees them: private notes are not there."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from pps_sync.engine.engine import Engine
+from pps_sync.errors import InvalidInput
+from pps_sync.folder.copy_names import certain_original
+from pps_sync.folder.layout import is_note
+from pps_sync.folder.private_list import folded
+from pps_sync.folder.root import Folder
+from pps_sync.formats.private_mark import is_private_file
+from pps_sync.formats.records import Record
+from pps_sync.index.catalog.rows import Row
+from pps_sync.index.generation import Generation
+
+T = TypeVar("T")
+
+
+class PublicEngine:
+    """Stands in for an engine. It answers reads itself; indexing stays the engine's, and whole."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self.folder = _PublicFolder(engine.folder, self)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._engine, name)
+
+    def read(self, question: Callable[[Generation], T]) -> T:
+        def answer(indices: Generation) -> T:
+            with indices.public(self._engine.private_list.current()) as public:
+                return question(public)
+
+        return self._engine.read(answer)
+
+    def select(self, where: str, parameters: Sequence[Any] = ()) -> list[Record]:
+        return self.read(lambda indices: indices.catalog.select(where, parameters))
+
+    def query(self, sql: str, parameters: Sequence[Any] | dict[str, Any] = ()) -> list[Row]:
+        return self.read(lambda indices: indices.catalog.query(sql, parameters))
+
+    def is_private(self, path: str, data: bytes) -> bool:
+        """Judge a file by the bytes just read, since the index may be a moment behind."""
+        if not is_note(path):
+            return False
+        if self._engine.private_list.current().match(path) or is_private_file(data):
+            return True
+        self._engine.touch({path, certain_original(path)})
+        return folded(path) in map(folded, self.read(lambda indices: indices.catalog.hidden))
+
+
+class _PublicFolder(Folder):
+    """A private note reads as missing, and cannot be changed. Its name stays taken."""
+
+    def __init__(self, whole: Folder, engine: PublicEngine) -> None:
+        super().__init__(whole.root, whole.state.directory, whole.device)
+        self.state, self._engine = whole.state, engine
+
+    def read(self, rel: str) -> bytes | None:
+        data = super().read(rel)
+        return None if data is None or self._engine.is_private(rel, data) else data
+
+    def write(self, rel: str, data: bytes, *, expected: bytes | None) -> None:
+        self._refuse_private(rel)
+        super().write(rel, data, expected=expected)
+
+    def remove(self, rel: str, *, expected: bytes | None) -> None:
+        self._refuse_private(rel)
+        super().remove(rel, expected=expected)
+
+    def move(self, src: str, dst: str) -> None:
+        self._refuse_private(src)
+        super().move(src, dst)
+
+    def _refuse_private(self, rel: str) -> None:
+        data = super().read(rel) if is_note(rel) else None
+        if data is not None and self._engine.is_private(rel, data):
+            raise InvalidInput(f"{rel} is not open to agents, so it was left; use another note")

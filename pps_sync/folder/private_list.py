@@ -1,0 +1,147 @@
+"""The folder's .ppsprivate: patterns, as in a .gitignore, of the notes that agents never see."""
+
+import os
+import re
+import time
+import unicodedata
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from pps_sync.errors import InvalidInput
+from pps_sync.folder.copy_names import certain_original
+from pps_sync.folder.durable import is_evicted
+from pps_sync.folder.placeholders import stands_for
+from pps_sync.folder.root import Folder
+from pps_sync.formats.records import Problem
+from pps_sync.formats.text import decode_text
+from pps_sync.home.files import write_atomically
+
+PRIVATE_LIST = ".ppsprivate"
+
+_TEMPORARY = re.compile(r"^\.?#|^\._|(?:~|\.sw\w|\.tmp|\.partial)$")
+_UNREADABLE = "so agents see no note at all; download it, or save it as readable UTF-8 text"
+_SETTLED_NS = 3_000_000_000  # some disks keep times too coarsely to show a change made sooner
+
+Texts = dict[str, str | None]  # by file name; None if it cannot be read
+
+
+def folded(path: str) -> str:
+    return unicodedata.normalize("NFC", path.casefold())
+
+
+class Patterns:
+    """The list and its conflict copies. A note is private if any one of them matches it."""
+
+    def __init__(self, texts: Texts) -> None:
+        self.texts = texts
+        self._verdicts: dict[str, bool] = {}
+
+    def match(self, path: str) -> bool:
+        if path not in self._verdicts:
+            names = {folded(path), folded(certain_original(path))}
+            self._verdicts[path] = None in self.texts.values() or any(
+                matches(name) for matches in self._compiled[0] for name in names
+            )
+        return self._verdicts[path]
+
+    @property
+    def problems(self) -> list[Problem]:
+        unread = [name for name, text in self.texts.items() if text is None]
+        whole = [Problem(name, None, f"cannot be read, {_UNREADABLE}") for name in unread]
+        return whole + self._compiled[1]
+
+    @cached_property
+    def _compiled(self) -> tuple[list[Callable[[str], bool]], list[Problem]]:
+        matchers: list[Callable[[str], bool]] = []
+        problems = []
+        for name, text in self.texts.items():
+            from pathspec import GitIgnoreSpec
+
+            lines, has_two_sides = [], "<<<<<<<" in (text or "")
+            for number, typed in enumerate(folded(text or "").split("\n"), 1):
+                line = re.sub(r"^(!?)\./", r"\1/", typed.strip())
+                if has_two_sides and line.startswith("!"):  # it would overrule the other side
+                    continue
+                try:
+                    GitIgnoreSpec.from_lines([line])
+                    lines.append(line)
+                except (ValueError, re.error):
+                    message = "not a valid pattern; write it as in a .gitignore"
+                    problems.append(Problem(name, number, message))
+                if re.search(r"\\\w|\\$", line):  # a path as Windows writes it
+                    with suppress(ValueError, re.error):
+                        GitIgnoreSpec.from_lines([slashed := line.replace("\\", "/")])
+                        lines.append(slashed)
+            matchers.append(GitIgnoreSpec.from_lines(lines).match_file)
+        return matchers, problems
+
+
+def read_lists(directory: Path, names: Iterable[str]) -> Texts:
+    """The list and its conflict copies, among these names in a directory."""
+    # Sync tools put a conflict's marker before, inside or after a name that starts with a dot.
+    lists = (name for name in names if PRIVATE_LIST in name.lower() and not _TEMPORARY.search(name))
+    return {name: _text(directory / name) for name in sorted(lists)}
+
+
+def _text(path: Path) -> str | None:
+    try:
+        if stands_for(path.name) or is_evicted(path) or not path.is_file():
+            return None
+        return decode_text(path.read_bytes()).text
+    except (OSError, InvalidInput):
+        return None
+
+
+class PrivateList:
+    """Follows the list on disk. While the folder is away, the one last seen holds."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+        self._seen: tuple[object, Patterns] | None = None
+
+    def current(self) -> Patterns:
+        """The same object for as long as the list is unchanged."""
+        stamp, known = self._seen or (None, Patterns({}))
+        now = self._stamp(known)
+        if now is not None and now == stamp:
+            return known
+        texts = self._read()
+        patterns = known if texts == known.texts else Patterns(texts)
+        self._seen = now, patterns
+        return patterns
+
+    def _stamp(self, known: Patterns) -> object:
+        """What changes when the list does; None if that cannot be told."""
+        try:
+            found = [os.stat(self._folder.root / name) for name in ("", *known.texts)]
+        except OSError:
+            return None
+        times = [t for info in found for t in (info.st_mtime_ns, info.st_ctime_ns)]
+        is_sure = None not in known.texts.values() and time.time_ns() - max(times) > _SETTLED_NS
+        return times if is_sure else None
+
+    def _read(self) -> Texts:
+        try:
+            names = os.listdir(self._folder.root)
+        except OSError:
+            return self._last_seen()
+        texts = read_lists(self._folder.root, names)
+        if not texts and self._folder.absence():
+            return self._last_seen()
+        if texts != self._last_seen():
+            with suppress(OSError):  # a full home must not stop reading
+                self._folder.state.directory.mkdir(parents=True, exist_ok=True)
+                write_atomically(self._folder.state.private_list, msgspec.json.encode(texts))
+        return texts
+
+    def _last_seen(self) -> Texts:
+        try:
+            return msgspec.json.decode(self._folder.state.private_list.read_bytes(), type=Texts)
+        except (FileNotFoundError, NotADirectoryError):
+            return {}
+        except (OSError, ValueError):
+            return {PRIVATE_LIST: None}

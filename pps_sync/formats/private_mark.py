@@ -1,0 +1,62 @@
+"""Whether a note's header marks it as private. In doubt, it does."""
+
+import re
+from collections.abc import Iterator
+
+from pps_sync.errors import InvalidInput
+from pps_sync.formats.front_matter import split_front_matter
+from pps_sync.formats.text import decode_text
+
+_NO = frozenset({"false", "no", "n", "off", "0", "none", "null", "~", ""})
+_RULE = re.compile(r"(?:[-+–—]{2,}|[–—]|\.\.\.)")
+_OPENING = re.compile(r"(?:[-+–—]{2,}|[–—])\s*(?:yaml|yml|toml|json)?", re.IGNORECASE)
+_GIT_MARKER = re.compile(r"[<=>|]{7}")
+_PAIR = re.compile(r"""["']?[\w-]+["']?\s*[:：=]""")
+_MARK = re.compile(
+    r"""(?:^[-\s]*|[{,]\s*)["']?private["']?\s*[:：=]+\s*["'\[]*([^\s"',}\]#]*)""", re.IGNORECASE
+)
+_YES = frozenset({"true", "yes", "y", "on", "1"})
+_LATE_OPENING = 5  # lines that may have slipped in above a header
+
+
+def is_marked_private(text: str) -> bool:
+    """True for `private:` with any value but a plain no, even in a header that is damaged."""
+    if "private" not in text.lower():
+        return False
+    meta = split_front_matter(text).meta
+    if any(k.lower() == "private" and str(v).strip().lower() not in _NO for k, v in meta.items()):
+        return True
+    for line, is_surely_header in _header_lines(text):
+        for value in (found.lower().rstrip(".;") for found in _MARK.findall(line)):
+            if value in _YES or (is_surely_header and value not in _NO):
+                return True
+    return False
+
+
+def is_private_file(data: bytes) -> bool:
+    try:
+        return is_marked_private(decode_text(data).text)
+    except InvalidInput:
+        return is_marked_private(data.decode(errors="ignore").replace("\0", ""))
+
+
+def _header_lines(text: str) -> Iterator[tuple[str, bool]]:
+    """The lines that may be meant as a header, though a rule is missing, mistyped or misplaced."""
+    lines = [line.strip("\ufeff\u200b").strip() for line in text.splitlines()]
+    has_markers = any(line.startswith("<<<<<<<") for line in lines)
+    lines = [line for line in lines if line and not _GIT_MARKER.match(line)]
+    for at, line in enumerate(lines):
+        if _OPENING.fullmatch(line):
+            break
+        if line.startswith(("```", "~~~")) or (at >= _LATE_OPENING and not _PAIR.match(line)):
+            return
+        yield line, False
+    else:
+        return
+    is_inside = at == 0
+    for line in lines[at + 1 :]:
+        if _RULE.fullmatch(line):
+            if not has_markers:  # else the other side's header may follow
+                return
+            is_inside = False
+        yield line, is_inside
