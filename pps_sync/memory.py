@@ -361,6 +361,7 @@ class Memory:
         path: str | None = None,
         where: Properties | None = None,
         project: str | Path | None = None,
+        or_no_project: bool = False,
         author: str | None = None,
         rerank: bool = False,
         explain: bool = False,
@@ -374,16 +375,22 @@ class Memory:
 
         A hit must also have every `tag`, a path that starts with `path`, each property or field
         in `where`, this `author`, and belong to `project`: a name, or a path in its repository.
+        With `or_no_project`, it may belong to none instead.
         """
         scope = self._search.scope(ns, kind, since, until)
         scope = scope._replace(filters=self._search.filters(tag, path, where, author))
         if project is not None:
             from pps_sync.projects.naming import project_meant
 
-            scope = scope._replace(project=project_meant(self._store, project))
+            name = project_meant(self._store, project)
+            scope = scope._replace(project=name, or_no_project=or_no_project)
         return self._search.hits(
             self._search.ranked(query, scope, limit, mode, rerank=rerank), explain=explain
         )
+
+    def note_privacy(self) -> dict[str, bool]:
+        """Each note's path, and whether it is private. It reads the files, and needs no index."""
+        return self._persons_store("init").files.privacy()
 
     def warm_up(self) -> None:
         """Load ahead what searches need, in a process that will make many."""

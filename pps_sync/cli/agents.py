@@ -14,7 +14,7 @@ from pps_sync.cli.common import (
     text_or_stdin,
 )
 from pps_sync.cli.free_text import FreeTextCommand
-from pps_sync.mcp.tools import GROUPS
+from pps_sync.mcp.tools import GROUPS, TOOL_SETS
 
 if TYPE_CHECKING:
     from pps_sync.memory import Memory
@@ -23,11 +23,18 @@ if TYPE_CHECKING:
 @click.command()
 @namespace_option
 @click.option(
+    "--tools",
+    type=click.Choice(TOOL_SETS),
+    default="all",
+    show_default=True,
+    help="core is the few that remember, search, read and forget.",
+)
+@click.option(
     "--without",
     metavar="GROUPS",
     help=f"Leave out these tool groups, separated by commas: {', '.join(GROUPS)}.",
 )
-def mcp(ns: str, without: str | None) -> None:
+def mcp(ns: str, tools: str, without: str | None) -> None:
     """Serve one namespace to an agent, over MCP on stdio. It also watches the folder."""
     from pps_sync.folder.names import check_namespace
     from pps_sync.home import Home
@@ -40,7 +47,12 @@ def mcp(ns: str, without: str | None) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # a thread reading stdin would hold up the exit
     off = Home().settings.mcp_groups_off if without is None else without
-    serve(open_folder, check_namespace(ns), (off or "").replace(",", " ").split())
+    serve(
+        open_folder,
+        check_namespace(ns),
+        (off or "").replace(",", " ").split(),
+        core=tools == "core",
+    )
 
 
 @click.command(cls=FreeTextCommand)

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import click
 
-from pps_sync.cli.common import json_option, print_json, say, warn
+from pps_sync.cli.common import count, json_option, print_json, say, warn
 from pps_sync.errors import InvalidInput
 
 _CLOUD_NAME = "pps"
+_PRIVATE_NAMED = 5
 _SHARED_LOG_RISK = (
     "Unseen's daily log is one file for all devices, so a sync conflict there can drop lines that "
     "Unseen wrote, and it would get the notes of every namespace. Events written by pps stay safe "
@@ -54,6 +55,11 @@ def init(
     home.change_setting("folder", str(root))
     if not as_json:
         say(f"{'Created' if created else 'Adopted'} {root}. This device is {home.device}.")
+    with Memory(root, catch_up=False) as memory:
+        notes = memory.note_privacy()
+    private = [path for path, is_private in notes.items() if is_private]
+    if notes and not as_json:
+        _say_what_agents_see(len(notes), private)
     is_unseen = is_unseen_folder(root)
     if shared_log:
         warn(_SHARED_LOG_RISK, label="note")
@@ -63,9 +69,25 @@ def init(
         home.change_setting("shared_log", "true")
     if as_json:
         result = {"folder": str(root), "device": home.device, "created": created}
-        print_json(result | {"unseen": is_unseen, "shared_log": home.settings.shared_log})
+        result |= {"unseen": is_unseen, "shared_log": home.settings.shared_log}
+        print_json(result | {"notes": len(notes), "private": private})
     else:
-        say('Next: `pps log add "something to remember"`, `pps index` or `pps watch`.')
+        say('Next: `pps remember "something"`, `pps index` or `pps watch`.')
+
+
+def _say_what_agents_see(notes: int, private: list[str]) -> None:
+    say(
+        f"Agents that you connect will see {notes - len(private):,} of the {count(notes, 'note')} "
+        "here, and hooks may quote from them unasked."
+    )
+    if private:
+        more = len(private) - _PRIVATE_NAMED
+        named = ", ".join(private[:_PRIVATE_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+        say(f"Private or unreadable, so hidden from them: {named}.")
+    say(
+        "To hide a note, put `private: true` in its header, or list it or its folder in "
+        ".ppsprivate. An agent with a shell can still read any file."
+    )
 
 
 def _in_the_cloud(name: Path | None, *, icloud: bool) -> Path:

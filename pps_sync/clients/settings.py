@@ -17,8 +17,24 @@ _OUR_HOOK = re.compile(
 )
 
 
-def server_settings(program: list[str], env: dict[str, str], ns: str, *, typed: bool) -> Json:
-    server = {"command": program[0], "args": [*program[1:], "mcp", "--ns", ns], "env": env}
+def tool_options(data: bytes | None, asked: str | None) -> list[str]:
+    """The options that choose the server's tools: as asked, else as in the file, else core."""
+    try:
+        old = iter(json.loads(decode_text(data or b"").text)["mcpServers"]["pps"]["args"])
+    except (ValueError, RecursionError, LookupError, TypeError):
+        return ["--tools", asked or "core"]
+    options: list[str] = ["--tools", asked] if asked else []
+    kept = ("--without",) if asked else ("--tools", "--without")
+    for word in map(str, old):
+        if word.partition("=")[0] in kept:
+            options += [word] if "=" in word else [word, str(next(old, ""))]
+    return options
+
+
+def server_settings(
+    program: list[str], env: dict[str, str], ns: str, tools: list[str], *, typed: bool
+) -> Json:
+    server = {"command": program[0], "args": [*program[1:], "mcp", "--ns", ns, *tools], "env": env}
     return {"mcpServers": {"pps": ({"type": "stdio"} if typed else {}) | server}}
 
 

@@ -8,7 +8,13 @@ from pathlib import Path
 
 import msgspec
 
-from pps_sync.clients.settings import Json, hook_settings, merge_settings, server_settings
+from pps_sync.clients.settings import (
+    Json,
+    hook_settings,
+    merge_settings,
+    server_settings,
+    tool_options,
+)
 from pps_sync.errors import FileChanged
 from pps_sync.home.files import sync_file, write_atomically
 
@@ -20,15 +26,18 @@ class ClientFile(msgspec.Struct, frozen=True):
     backup: str | None = None
 
 
-def client_files(client: str, *, folder: Path, home: Path, ns: str) -> list[ClientFile]:
+def client_files(
+    client: str, *, folder: Path, home: Path, ns: str, tools: str | None = None
+) -> list[ClientFile]:
     # Clients start us with few of the user's variables, and often another PATH.
     env = {"PPS_DIR": str(folder), "PPS_HOME": str(home)}
     for name in ("PPS_MODEL", "HF_HOME", "HF_HUB_CACHE"):
         if value := os.environ.get(name):
             env[name] = value
     program = _this_program()
-    server = server_settings(program, env, ns, typed=client != "claude-desktop")
     paths = settings_paths(client, sys.platform, Path.home(), os.environ)
+    options = tool_options(_read(paths[0]), tools)
+    server = server_settings(program, env, ns, options, typed=client != "claude-desktop")
     entries = [server, hook_settings(program, env, ns)]
     return [ClientFile(str(path), ours) for path, ours in zip(paths, entries, strict=False)]
 

@@ -18,6 +18,7 @@ class Scope(NamedTuple):
     or_no_project: bool = False  # with `project`: also the records that have none
     filters: Filters | None = None  # what no index can test; `resolved` turns it into the next
     selection: Selection | None = None
+    hidden: tuple[int, ...] = ()  # private notes' rows, which must take no candidate's place
 
     @property
     def is_timed(self) -> bool:
@@ -46,9 +47,10 @@ class Scope(NamedTuple):
 
     def resolved(self, catalog: Catalog) -> "Scope":
         """The scope with its filters looked up, as the indices and `admits` need it."""
+        scope = self._replace(hidden=catalog.hidden_rows())
         if self.filters is None:
-            return self
-        return self._replace(filters=None, selection=select(catalog, self.filters, self.kinds))
+            return scope
+        return scope._replace(filters=None, selection=select(catalog, self.filters, self.kinds))
 
     def admits(self, record: Record) -> bool:
         if self.ns is not None and record.ns not in (None, self.ns):

@@ -8,8 +8,10 @@ import msgspec
 
 from pps_sync.errors import InvalidInput
 from pps_sync.folder.names import check_namespace
+from pps_sync.formats.credentials import mask_credentials
 from pps_sync.formats.events import new_id
 from pps_sync.formats.kinds import kind_of
+from pps_sync.formats.privacy import Passwords, without_private
 from pps_sync.formats.records import Record, project_key
 from pps_sync.formats.text import scrub
 from pps_sync.index.catalog.rows import project_of
@@ -79,10 +81,12 @@ class Remembered:
         directory: Path | str = ".",
     ) -> Kept:
         """As `Memory.remember`. `directory` stands for the working directory."""
-        store, text = self._store, scrub(text).strip()
+        store, text = self._store, without_private(scrub(text)).strip()
+        if store is not store.whole and store.settings.mask_credentials:  # an agent is asking
+            text = Passwords().mask(mask_credentials(text))
         check_namespace(ns)
         if not text:
-            raise InvalidInput("the text is blank; give something to remember")
+            raise InvalidInput("the text is blank or all private; give something to remember")
         if project is not None and everywhere:
             raise InvalidInput("give a project or everywhere, not both")
         old = None if replaces is None else forgetting.choose(store, replaces, ns=ns)[0]

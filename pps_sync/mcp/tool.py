@@ -30,6 +30,13 @@ class Context(NamedTuple):
 
     memory: "Memory"
     ns: str
+    directory: str = "."  # where the agent works
+
+    @property
+    def project(self) -> str | None:
+        from pps_sync.layers.remembered import project_at
+
+        return project_at(self.directory)
 
 
 Function = Callable[..., object]

@@ -6,7 +6,9 @@ from collections.abc import Collection, Iterable, Sequence
 from pps_sync.engine.engine import Engine
 from pps_sync.engine.scan import scan
 from pps_sync.errors import PpsError
+from pps_sync.folder.copy_names import certain_original
 from pps_sync.folder.layout import WAITING, is_note, is_written_by
+from pps_sync.formats.private_mark import is_private_file
 from pps_sync.formats.records import Problem
 from pps_sync.home.name_lists import read_names, write_names
 from pps_sync.home.versions import VersionStore
@@ -85,6 +87,21 @@ class Files:
     def below(self, directory: str) -> list[str]:
         """The memory files that are there now, whether or not they can be read."""
         return sorted(scan(self._folder, [directory]))
+
+    def privacy(self) -> dict[str, bool]:
+        """For each note on disk, whether it is private. One that cannot be read counts as that."""
+        listed = self._engine.private_list.current()
+
+        def is_private(path: str) -> bool:
+            try:
+                data = self._folder.read(path)
+            except PpsError:
+                return True
+            return data is None or listed.match(path) or is_private_file(data)
+
+        notes = {path: certain_original(path) for path in sorted(scan(self._folder)) if is_note(path)}
+        private = {original for path, original in notes.items() if is_private(path)}
+        return {path: original in private for path, original in notes.items()}
 
     def is_known(self, path: str) -> bool:
         return bool(self._engine.query("SELECT 1 FROM files WHERE path = ?", [path]))

@@ -36,6 +36,7 @@ SAVES = [
     ("journal_add", {"content": "Saw a {x}."}),
     ("note_write", {"path": "entities/{ns}/birds.md", "content": "The {x} and [[Ana]]."}),
     ("note_append", {"path": "entities/{ns}/birds.md", "content": "More on the {x}."}),
+    ("remember", {"text": "Feed the {x} daily.", "everywhere": True}),
     ("crystal_delete", {}),
     ("inventory_delete", {"name": "Old hat", "category": "clothing"}),
     ("delete_space", {"space_name": "Shed"}),

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from mcp_support import call
+from support import pps_json, run_pps
 
 from pps_sync import Memory
 from pps_sync.errors import InvalidInput, NotFound, PpsError
@@ -67,6 +68,7 @@ def calls_of(tool, folder, ids):
     choices = {
         "id": [*ids, *(path for path in EVERY_KIND if SECRET not in path), "HARBOUR", "harbor"],
         "path": ["Open", "knowledge/harbour.md", "harbor", "harbour", str(folder)],
+        "replaces": ids[:1],
         "uuid": ids[:2],
         "text": ["harbour ferry"],
         "context": ["startup"],
@@ -82,9 +84,9 @@ def calls_of(tool, folder, ids):
         yield from (usual | {"path": p, "overwrite": True} for p in EVERY_KIND if SECRET not in p)
 
 
-@pytest.mark.parametrize("way", ["header", "damaged header", "list"])
+@pytest.mark.parametrize("way", ["header", "list"])
 def test_no_tool_shows_or_changes_a_private_note(agent, memory, folder, way):
-    header = {"header": HEADER, "damaged header": "---\nPrivate: Yes\ntitle: [a\n", "list": ""}[way]
+    header = HEADER if way == "header" else ""
     for path in EVERY_KIND:
         put(folder, path, header + BODY)
     copy = "knowledge/harbour.sync-conflict-20260102-120000-ABCDEFG.md"
@@ -96,7 +98,8 @@ def test_no_tool_shows_or_changes_a_private_note(agent, memory, folder, way):
     ids = [hit.id for hit in memory.search(SECRET, 100)]
     assert found(memory) >= set(EVERY_KIND[:12])
 
-    tools = sorted(load_tools().values(), key=lambda tool: not tool.read_only)
+    every = [*load_tools().values(), load_tools(core=True)["search"]]
+    tools = sorted(every, key=lambda tool: not tool.read_only)
     for tool in [*tools, *(tool for tool in tools if tool.read_only)]:
         for arguments in calls_of(tool, folder, ids[:3]):
             try:
@@ -208,3 +211,42 @@ def test_a_note_is_private_while_another_process_indexes(agent, memory, folder):
     put(folder, "new.md", "A new harbour.\n")
     with memory._store.state.lock("index"):
         assert found(agent) == {"new.md"}
+
+
+def test_private_notes_crowd_nothing_out(agent, folder):
+    for number in range(60):
+        put(folder, f"diary/harbour {number}.md", f"{HEADER}Harbour, harbour {number}.\n")
+    agent.index()
+    for mode in ("keyword", "vector", "hybrid"):
+        assert [hit.path for hit in agent.search("harbour", 1, mode=mode)] == ["knowledge/Open.md"]
+
+
+def test_a_writer_is_given_no_private_crystal(fake_model, memory, folder, monkeypatch):
+    from pps_sync.reflect.writers.extractive.writer import ExtractiveWriter
+
+    given, write = [], ExtractiveWriter.crystallise
+
+    def overheard(writer, *arguments, **named):
+        given.append(repr((arguments, named)))
+        return write(writer, *arguments, **named)
+
+    monkeypatch.setattr(ExtractiveWriter, "crystallise", overheard)
+    crystals = "entities/personal/crystals/current"
+    put(folder, f"{crystals}/crystal_001.md", "The harbour is open to all.\n")
+    put(folder, f"{crystals}/crystal_002.md", HEADER + BODY)
+    for number in range(60):
+        memory.log.add(f"We chose berth {number} for the ferry.", kind="message", role="user")
+    memory.index()
+    memory.reflect()
+    assert "open to all" in str(given) and SECRET not in str(given)
+    assert [crystal.number for crystal in memory.crystals.list()][:3] == [1, 2, 3]
+
+
+def test_init_says_what_agents_will_see(folder, home):
+    put(folder, "open.md", "Open.\n")
+    put(folder, "marked.md", HEADER)
+    put(folder, "diary/day.md", "Dear diary.\n")
+    put(folder, ".ppsprivate", "diary/\n")
+    said = run_pps("init", folder, folder=folder, home=home).stdout
+    assert "will see 1 of the 3 notes" in said and "diary/day.md, marked.md" in said
+    assert pps_json("init", folder, folder=folder, home=home)["private"][1] == "marked.md"

@@ -60,3 +60,21 @@ def test_the_hook_command_works_with_no_variables_of_ours(setup, folder, user):
     command = hooks["Stop"][0]["hooks"][0]["command"]
     subprocess.run(command, shell=True, input=call, env={"HOME": str(user)}, check=True)
     assert b"All aboard" in b"".join(tree(folder).values())
+
+
+@pytest.mark.parametrize(
+    ("old", "asked", "written"),
+    [
+        (None, [], ["--tools", "core"]),
+        (None, ["--tools", "all"], ["--tools", "all"]),
+        ([], [], []),
+        (["--without", "texture", "--tools=core"], [], ["--without", "texture", "--tools=core"]),
+        (["--tools", "core"], ["--tools", "all"], ["--tools", "all"]),
+    ],
+)
+def test_a_new_setup_gets_core_and_an_old_one_keeps_its_tools(setup, user, old, asked, written):
+    servers = {} if old is None else {"pps": {"command": "pps", "args": ["mcp", *old]}}
+    path = write(user, ".cursor/mcp.json", json.dumps({"mcpServers": servers}))
+    setup("cursor", "--write", *asked)
+    args = json.loads(path.read_bytes())["mcpServers"]["pps"]["args"]
+    assert args[args.index("personal") + 1 :] == written

@@ -120,6 +120,11 @@ class Catalog:
     def fetch(self, rows: Iterable[int]) -> dict[int, Record]:
         return self.numbered("row IN (SELECT value FROM json_each(?))", [str(list(rows))])
 
+    def hidden_rows(self) -> tuple[int, ...]:
+        """The committed rows that `items` leaves out."""
+        sql = "SELECT row FROM records WHERE file IN hidden_files"
+        return tuple(row for (row,) in self.query(sql)) if self.hidden else ()
+
     def unindexed(self, position: Position, limit: int) -> list[int]:
         """Searchable rows that an index at `position` lacks: uncommitted ones, and the newest."""
         rows = "SELECT row FROM items WHERE vector_key IS NOT NULL AND"

@@ -354,6 +354,9 @@ class Keywords:
         if scope.selection is not None:
             chosen = Query.term_set_query(self._schema, "row", scope.selection.rows)
             filters.append(_unscored(chosen))
+        if scope.hidden:
+            hidden = Query.term_set_query(self._schema, "row", list(scope.hidden))
+            filters.append((Occur.MustNot, hidden))
         return filters
 
     def _any_of(self, field: str, values: Iterable[str | int]) -> tuple[Occur, Query]:

@@ -79,6 +79,8 @@ class VectorRows:
             mask &= np.isin(self._table[_PROJECT], [_code(name) for name in scope.projects])
         if scope.selection is not None:
             mask &= np.isin(self.rows, scope.selection.rows)
+        if scope.hidden:
+            mask &= ~np.isin(self.rows, scope.hidden)
         return mask
 
     def follow(self, catalog: Catalog) -> bool:

@@ -12,3 +12,6 @@ GROUPS = (
     "inventory",
     "projects",
 )
+
+CORE = ("remember", "search", "read", "forget", "ambient_recall", "note_write", "note_append")
+TOOL_SETS = ("core", "all")

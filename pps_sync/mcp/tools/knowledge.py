@@ -1,4 +1,4 @@
-"""Search over everything, and notes."""
+"""Search over everything, notes, remembering and forgetting."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -40,7 +40,7 @@ def _brief(item: "Item", longest: int = _EXCERPT_CHARACTERS) -> dict[str, Any]:
     return {key: value for key, value in brief.items() if value}
 
 
-def _hit_row(hit: "Hit") -> dict[str, Any]:
+def hit_row(hit: "Hit") -> dict[str, Any]:
     """A short hit is given whole, and a long one as its first words and the part that matched."""
     excerpt = excerpt_if_long(hit.text, hit.excerpt)
     brief = _brief(hit, _OPENING_CHARACTERS) if excerpt else _brief(hit)
@@ -81,7 +81,7 @@ def search(
             author=author,
         )
 
-    return page_ahead("results", best, _hit_row, limit, offset)
+    return page_ahead("results", best, hit_row, limit, offset)
 
 
 @tool(read_only=True)
@@ -112,6 +112,30 @@ def read(
         "before": [_brief(item) for item in found.before],
         "after": [_brief(item) for item in found.after],
     }
+
+
+@tool()
+def remember(
+    c: Context,
+    text: str,
+    replaces: Annotated[str | None, Meta(description="id of what this corrects")] = None,
+    everywhere: bool = False,
+    project: str | None = None,
+) -> object:
+    """Save one lasting rule, preference, decision or fact, as a sentence that stands alone.
+
+    It is for this project unless everywhere is set.
+    """
+    kept = c.memory.remembered.add(
+        text,
+        project=project or None,
+        everywhere=everywhere,
+        replaces=replaces or None,
+        ns=c.ns,
+        directory=c.directory,
+    )
+    saved = {"id": kept.id, "text": kept.text, "project": kept.project}
+    return saved | ({"replaces": kept.replaces} if kept.replaces else {})
 
 
 @tool(destructive=True)
