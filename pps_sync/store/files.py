@@ -99,7 +99,9 @@ class Files:
                 return True
             return data is None or listed.match(path) or is_private_file(data)
 
-        notes = {path: certain_original(path) for path in sorted(scan(self._folder)) if is_note(path)}
+        notes = {
+            path: certain_original(path) for path in sorted(scan(self._folder)) if is_note(path)
+        }
         private = {original for path, original in notes.items() if is_private(path)}
         return {path: original in private for path, original in notes.items()}
 
