@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from pps_sync.clients import claude_code
+from pps_sync.clients.passwords import PasswordHints
 from pps_sync.clients.places import Naming, Places
 from pps_sync.clients.recording import Recorder
 from pps_sync.clients.records import Client, Event, Named, Said, Transcript, name_turns, turn_id
@@ -56,10 +57,13 @@ class Capture:
         if said.role != "user" or not said.text:
             return []
         read = _read(transcript, said.session, cwd)
-        turns, turn = _name(read, said)
+        hints = self._hints(said.session)
+        passwords = Passwords(hints.found_in(said.text))
+        turns, turn = _name(read, said, passwords)
         if not turn.said.text or recorder.is_excluded(read, _absolute(cwd)):
             return []
         with self._current_log(said.session):
+            hints.keep(passwords.known)
             ids = self._occurrences(read.client, turn, turns, ns)
             self._add([recorder.message(read.client, turn, ids[-1], recorder.place(read).project)])
         return ids
@@ -78,7 +82,7 @@ class Capture:
         recorder = Recorder(self._store, self._naming, check_namespace(ns))
         said = Said(scrub(session), "assistant", scrub(last).strip(), None, prompt_id)
         read = _read(transcript, said.session, cwd)
-        turns, turn = _name(read, said)
+        turns, turn = _name(read, said, Passwords(self._hints(said.session).found_in(said.text)))
         neighbours = partial(claude_code.Neighbours().sessions, transcript or Path())
         with self._current_log(said.session):
             events = recorder.record(read, neighbours).new
@@ -102,6 +106,8 @@ class Capture:
         """Log a start or an end. The same again, with nothing said in between, is a repeat."""
         session = scrub(session)
         event = {"kind": "system", "ns": check_namespace(ns), "text": "", "sessionId": session}
+        if event_type == "session_end":
+            self._hints(session).drop()
         if self.is_excluded(cwd):
             return
         if project := self.project(cwd):
@@ -111,6 +117,9 @@ class Capture:
             key = [event_type, *details.values(), newest.id if newest else ""]
             id = derived_id(ns, "claude-code", session, *key)
             self._add([event | {"id": id, "event_type": event_type, "details": details}])
+
+    def _hints(self, session: str) -> PasswordHints:
+        return PasswordHints(self._store.state.password_hints, session)
 
     @contextmanager
     def _current_log(self, session: str) -> Iterator[None]:
@@ -171,10 +180,11 @@ def _read(file: Path | None, session: str, cwd: Path | str) -> Transcript:
     return read
 
 
-def _name(transcript: Transcript, latest: Said) -> tuple[list[Named], Named]:
-    """The transcript's turns, and the one that a hook is told of."""
-    passwords = Passwords()
-    turns = name_turns([r for r in transcript.records if isinstance(r, Said)], passwords)
+def _name(transcript: Transcript, latest: Said, passwords: Passwords) -> tuple[list[Named], Named]:
+    """The transcript's turns, and the one that a hook is told of, which `passwords` masks."""
+    earlier = Passwords()
+    turns = name_turns([r for r in transcript.records if isinstance(r, Said)], earlier)
+    passwords.known |= earlier.known
     return turns, name_turns([latest], passwords)[0]
 
 

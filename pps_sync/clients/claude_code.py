@@ -43,6 +43,7 @@ _PLAN = re.compile(
     r"(?:\s++If you need specific details from before exiting plan mode.*)?",
     re.DOTALL,
 )
+_NOTIFICATION = re.compile(r"<(?:agent|bash|task)-notification>")
 _TEAMMATE = re.compile(r"<(teammate-message|agent-message)\b[^>]*>(.*?)</\1>", re.DOTALL)
 _REFUSAL = re.compile(
     r"The user doesn't want to (?:proceed|take this action)"
@@ -55,6 +56,8 @@ _REASON = re.compile(
     re.DOTALL,
 )
 _ANSWER = re.compile(r'"(.+?)"="(.*?)"(?=, "|\. You can now|$)', re.DOTALL)
+_CLARIFYING = "The user wants to clarify these questions."
+_ANSWER_SO_FAR = re.compile(r'^- "(.+)"\n\s+Answer: (.+)', re.MULTILINE)
 _SHELLS, _EDITORS = ("Bash", "PowerShell"), ("Edit", "Write", "MultiEdit", "NotebookEdit")
 
 
@@ -165,8 +168,8 @@ def _attribute(prompt: str) -> tuple[str, str | None, str]:
     """The role, the author if it is another agent, and the words of what stands as a prompt."""
     text = _after_markup(prompt)
     markup = prompt.rstrip().removesuffix(text)
-    if "<task-notification>" in markup:
-        return "assistant", _OTHER_AGENT, _inside("result", markup)
+    if "<task-notification>" in markup or _NOTIFICATION.match(text):
+        return "assistant", _OTHER_AGENT, _inside("result", prompt)
     if not text and (arguments := _inside("command-args", markup)):
         return "user", None, f"{_inside('command-name', markup)} {arguments}".strip()
     if _TEAMMATE.match(text):
@@ -262,6 +265,7 @@ class _Reader:
             self._spoken.add(line.uuid)
 
     def _prompt(self, line: _Line, texts: list[str], first_read: tuple[str, str] | None) -> None:
+        self._queue = [queued for queued in self._queue if queued not in texts]
         parts = [_attribute(text) for text in texts]
         if plan := _string(line.plan_content).strip():
             parts = [("assistant", None, plan)]
@@ -287,8 +291,9 @@ class _Reader:
         text = _text_in(line.content)
         if line.operation == "enqueue":
             self._queue.append(text)
+            self._queue.sort(key=lambda queued: not typed_text(queued))  # the person's go first
         elif line.operation == "popAll":  # back into the input box
-            self._queue.clear()
+            self._queue = [queued for queued in self._queue if _NOTIFICATION.match(queued)]
         elif line.operation in ("dequeue", "remove") and self._queue:
             text = self._queue.pop(self._queue.index(text) if text in self._queue else 0)
             if line.operation == "remove":
@@ -306,7 +311,9 @@ class _Reader:
             return
         error = _text_in(_value(result.content)) if result.is_error else None
         if error and _REFUSAL.match(error):
-            if reason := _REASON.search(error):
+            if _CLARIFYING in error:
+                self._say(line, "user", _with_questions(dict(_ANSWER_SO_FAR.findall(error))))
+            elif reason := _REASON.search(error):
                 self._say(line, "user", typed_text(reason[1]))
             return
         error = error and re.sub(r"</?tool_use_error>", "", _ADDED_MARKUP.sub("", error))
@@ -369,11 +376,15 @@ class _Reader:
 
 
 def _answers(line: _Line, result: _Block) -> str:
-    """Each answer after its question, which is quoted since the words are not the person's."""
     outcome = _value(line.tool_use_result)
     answers = outcome.get("answers") if isinstance(outcome, dict) else None
     if not isinstance(answers, dict):
         answers = dict(_ANSWER.findall(_text_in(_value(result.content))))
+    return _with_questions(answers)
+
+
+def _with_questions(answers: dict[str, Any]) -> str:
+    """Each answer after its question, which is quoted since the words are not the person's."""
     given = ((" ".join(asked.split()), _text_in(answer)) for asked, answer in answers.items())
     return "\n\n".join(f"> {asked}\n{answer}" for asked, answer in given if answer)
 

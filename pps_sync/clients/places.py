@@ -10,6 +10,8 @@ from typing import NamedTuple, Protocol
 from pps_sync.formats.records import project_key
 from pps_sync.store.store import Store
 
+_WORKTREE = re.compile(r"[\\/](?:\.claude[\\/]|\.)worktrees[\\/][^\\/]+")
+
 
 class Naming(Protocol):
     """How repositories are named. projects/identity.py is one."""
@@ -38,7 +40,9 @@ class Places:
             name, top = found
             # As the client spells it, which may be through a link.
             spelled = (p for p in (Path(directory), *Path(directory).parents) if _real(p) == top)
-            return Place(name, str(next(spelled, top)))
+            root = str(next(spelled, top))
+            worktree = _WORKTREE.match(directory, len(root))  # deleted, or it would be the top
+            return Place(name, directory[: worktree.end()] if worktree else root)
         folder = _pure(directory).name.strip()
         if was_repository and folder and not os.path.isdir(directory):
             name = self._naming.name_for_missing(folder, self._store.events.projects)

@@ -36,10 +36,13 @@ class _Candidate(NamedTuple):
 
 
 class Recorder:
-    """Serves one hook call or one import, and gives no event twice."""
+    """Serves one hook call or one import, and gives no event twice.
 
-    def __init__(self, store: Store, naming: Naming, ns: str) -> None:
-        self._store, self._ns = store, ns
+    `is_whole` says that the caller has just brought the index up to date with the whole folder.
+    """
+
+    def __init__(self, store: Store, naming: Naming, ns: str, *, is_whole: bool = False) -> None:
+        self._store, self._ns, self._is_whole = store, ns, is_whole
         self.places = Places(store, naming)
         self._given: set[str] = set()
         self._noted: dict[str, set[str]] = {}  # sessions, by origin
@@ -141,7 +144,7 @@ class Recorder:
         said = [record for record in transcript.records if isinstance(record, Said)]
         own = said[-1].session if said else transcript.session
         relatives = transcript.relatives | {turn.copied_from for turn in said if turn.copied_from}
-        events.require_whole(own, *transcript.origins, "forget")
+        self._require(own, *transcript.origins)
         for origin in transcript.origins:
             noted = self._noted.setdefault(origin, events.sessions_from(self._ns, origin))
             for session in sorted(({own} | neighbours(origin)) - noted) if own not in noted else ():
@@ -152,8 +155,12 @@ class Recorder:
                     )
                 noted.add(session)
             relatives |= noted
-        events.require_whole(own, *relatives, "forget")
+        self._require(own, *relatives, *{turn.session for turn in said})
         return relatives, marks
+
+    def _require(self, *words: str) -> None:
+        if not self._is_whole:
+            self._store.events.require_whole(*words, "forget")
 
     def _projects(self, turns: list[Named], project: str | None) -> Iterator[Event]:
         """An event for each session that has turns stored without a project."""

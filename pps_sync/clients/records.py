@@ -89,6 +89,8 @@ def name_turns(turns: Sequence[Said], passwords: Passwords) -> list[Named]:
     for turn in turns:
         text = without_private(turn.text)
         plain = mask_credentials(text)
+        if plain != text and turn.role == "user":
+            passwords.note_assigned(text)
         first_name = None
         if turn.first_read:
             role, then = turn.first_read

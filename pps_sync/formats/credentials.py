@@ -69,6 +69,14 @@ def mask_credentials(text: str) -> str:
     return text
 
 
+def assigned_passwords(text: str) -> list[str]:
+    """The values that `mask_credentials` hides after "password=" and the like."""
+    found = (match for match in _ASSIGNED.finditer(text) if match[1].lower().startswith("pass"))
+    return [
+        match[3].strip("\"'`").rstrip(".,") for match in found if _mask_value(match) != match[0]
+    ]
+
+
 def mask_command(command: str) -> str:
     """Mask what only a command line gives away: secrets in options, variables and headers."""
     return _IN_COMMAND.sub(

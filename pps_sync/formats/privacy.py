@@ -1,8 +1,9 @@
 """What is kept out of a conversation: `<private>` spans, and passwords that are said in words."""
 
 import re
+from collections.abc import Iterable
 
-from pps_sync.formats.credentials import MASK
+from pps_sync.formats.credentials import MASK, assigned_passwords
 
 _PRIVATE_TAG = re.compile(r"(?<!`)<(/?)private>|<(/?)private>(?!`)", re.IGNORECASE)
 _SAID = re.compile(
@@ -43,8 +44,13 @@ def without_private(text: str) -> str:
 class Passwords:
     """Masks "the password is X", and from then on X wherever the conversation repeats it."""
 
-    def __init__(self) -> None:
-        self.known: set[str] = set()
+    def __init__(self, known: Iterable[str] = ()) -> None:
+        self.known = set(known)
+
+    def note_assigned(self, text: str) -> None:
+        """Learn X from `password=X`, unless it is a plain word, as sample passwords are."""
+        found = assigned_passwords(text)
+        self.known.update(one for one in found if len(one) >= 6 and not _WORD.fullmatch(one))
 
     def mask(self, text: str) -> str:
         if "pass" in text.lower():

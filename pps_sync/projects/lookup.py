@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 
 from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.formats.text import scrub
-from pps_sync.projects.identity import checkout_of, identify, safe_name
+from pps_sync.projects.identity import JOINER, checkout_of, identify, safe_name
 from pps_sync.projects.snapshots import Snapshots
 
 Where = str | Path | None  # a project's name, a path in its repository, or the working directory
@@ -27,6 +27,17 @@ class Lookup:
             if create and (name := _new_name(where)):
                 return name
             raise
+
+    def captured_as(self, where: Where, known: Sequence[str]) -> str | None:
+        """Which of the `known` names the project's conversations have. It need not be learned."""
+        if where in known:
+            return str(where)
+        if folder := _folder_of(where):
+            top = checkout_of(folder)
+            return name if top and (name := identify(top).name) in known else None
+        name = _new_name(where)
+        alike = [one for one in known if f"{JOINER}{one}".endswith(f"{JOINER}{name}")]
+        return alike[0] if name and len(alike) == 1 else None
 
     def to_learn(self, where: Where) -> tuple[Path, str | None]:
         """The repository, and its project if that was asked for by name."""

@@ -1,6 +1,8 @@
 """Project memory: what was learned from code, and what people and agents wrote about it."""
 
+import os
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -13,7 +15,8 @@ from pps_sync.formats.projects.snapshot import Blueprint, Pattern, Snapshot
 from pps_sync.projects.answers.advice import Advice, advise
 from pps_sync.projects.answers.briefing import brief
 from pps_sync.projects.answers.conventions import strongest_patterns
-from pps_sync.projects.answers.ranking import StartingFile, starting_files
+from pps_sync.projects.answers.history import edited_for
+from pps_sync.projects.answers.ranking import StartingFile, starting_files, with_history
 from pps_sync.projects.answers.search import CodeHits, search_code
 from pps_sync.projects.answers.symbols import Symbols, find_symbols
 from pps_sync.projects.decisions import current_decisions, decide
@@ -22,6 +25,8 @@ from pps_sync.projects.lookup import Lookup, Where
 from pps_sync.projects.sessions import Sessions
 from pps_sync.projects.snapshots import LearnReport, Snapshots
 from pps_sync.store.store import Store
+
+_SPARE_FILES = 30  # that past edits may lift among the best
 
 
 class Overview(msgspec.Struct, frozen=True):
@@ -115,8 +120,21 @@ class Projects:
         return strongest_patterns(_learned(name, self._snapshots.summary(name)))
 
     def where(self, task: str, *, limit: int = 10, project: Where = None) -> list[StartingFile]:
-        """Up to `limit` files in which to start on `task`, which is described in plain words."""
-        return starting_files(self.snapshot(project), _described(task), _checked(limit))
+        """Up to `limit` files in which to start on `task`, which is described in plain words.
+
+        They come from what was learned of the code, and from what was edited for like tasks.
+        """
+        task, limit = _described(task), _checked(limit)
+        captured = self._lookup.captured_as(project, self._store.events.projects())
+        if captured is None or not self._store.events.edits(captured):
+            return starting_files(self.snapshot(project), task, limit)
+        learned: list[StartingFile] = []
+        with suppress(NotFound):
+            learned = starting_files(self.snapshot(project), task, limit + _SPARE_FILES)
+        edited = edited_for(self._store, captured, task)
+        if root := self._lookup.repository(captured, project):  # a file may be on another branch
+            edited = {f: s if os.path.exists(root / f) else s / 2 for f, s in edited.items()}
+        return with_history(learned, edited, limit)
 
     def advise(
         self, task: str, *, current_file: str | None = None, project: Where = None

@@ -10,7 +10,7 @@ from pps_sync.errors import FolderUnavailable
 from pps_sync.folder.layout import FACTS_DIR, LOG_DIR, WAITING
 from pps_sync.folder.log.writer import LogWriter
 from pps_sync.formats.kinds import SESSION_ORIGIN
-from pps_sync.formats.records import Record
+from pps_sync.formats.records import Record, project_key
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import MAX_TIME, MIN_TIME
 from pps_sync.home.name_lists import read_names
@@ -21,6 +21,7 @@ Event = dict[str, Any]
 Place = tuple[int, str]  # in a timeline: a time, and an id to order what shares it
 
 _PAGE = 5_000
+_EDITS = 20_000
 _LISTED = "(SELECT value FROM json_each(?1))"
 _IN_NAMESPACE = "(?2 IS NULL OR ns = ?2)"
 _IS_LINE = "+family IN ('event', 'transcript', 'fact')"
@@ -171,6 +172,13 @@ class Events:
         where = "kind = ? AND ns = ? AND instr(fields, ?)"
         found = self._engine.select(where, [SESSION_ORIGIN, ns, origin])
         return {str(record.fields.get("of")) for record in found}
+
+    def edits(self, project: str) -> list[Record]:
+        """The newest actions that changed a file of the project."""
+        where = "project = ? AND +kind = 'action' AND instr(fields, '\"files\"')"
+        return self._engine.select(
+            f"{where} ORDER BY t DESC LIMIT ?", [project_key(project), _EDITS]
+        )
 
     def projects(self) -> list[str]:
         """Every project that something belongs to, in lower case."""

@@ -76,6 +76,11 @@ class Turns:
         where = "thread = ? ORDER BY t DESC, line DESC LIMIT 1"
         return next(iter(self._engine.select(where, [key_of(f"{ns}\0{session}")])), None)
 
+    def prompt_times(self, ns: str, session: str) -> list[int]:
+        """When the user spoke in a session, in order."""
+        sql = "SELECT t FROM items WHERE thread = ? AND json_extract(fields, '$.role') = 'user'"
+        return sorted(t for (t,) in self._engine.query(sql, [key_of(f"{ns}\0{session}")]))
+
     def lack_project(self, ns: str, session: str) -> bool:
         """Whether a turn of the session belongs to no project."""
         sql = "SELECT 1 FROM items WHERE thread = ? AND project IS NULL LIMIT 1"

@@ -3,10 +3,11 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from pps_sync.formats.projects.snapshot import Concept, Snapshot
 from pps_sync.index.keywords.analysis import content_terms
@@ -25,7 +26,7 @@ Weights = dict[str, float]
 
 class StartingFile(msgspec.Struct, frozen=True):
     file: str
-    score: float  # from 0 to 1: how much of the question it matches, rare words counting most
+    score: float  # from 0 to 1: how well it matches the question, and was edited for the like
     symbols: list[str]  # those that match best
     features: list[str]
 
@@ -67,6 +68,25 @@ def symbol_words(concept: Concept) -> Weights:
         (f"{concept.summary} {concept.qualified_name}", _PROSE),
         (f"{concept.signature} {concept.file.rpartition('.')[0]}", _SIGNATURE),
     )
+
+
+def path_words(file: str) -> Weights:
+    folder, _, name = file.rpartition("/")
+    return weigh((name.rpartition(".")[0] or name, _NAME), (folder, _FOLDER))
+
+
+def with_history(
+    learned: list[StartingFile], edited: Mapping[str, float], limit: int
+) -> list[StartingFile]:
+    """Add what past edits suggest to what the code does. Each makes a file more likely."""
+    found = {one.file: one for one in learned}
+    for file in sorted(edited):
+        found.setdefault(file, StartingFile(file, 0, [], []))
+    scored = [
+        replace(one, score=round(1 - (1 - one.score) * (1 - edited.get(file, 0)), 4))
+        for file, one in found.items()
+    ]
+    return sorted(scored, key=lambda one: -one.score)[:limit]
 
 
 def _features_of(file: str, snapshot: Snapshot) -> list[str]:

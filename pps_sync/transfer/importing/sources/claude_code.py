@@ -50,7 +50,8 @@ def recognises(path: Path) -> bool:
 def read(path: Path, context: Context) -> Found:
     top = _top(path) if path.is_dir() else path.parent
     files = list(walk(top)) if path.is_dir() else [path]
-    recorder, neighbours = Recorder(context.store, identity, context.ns), Neighbours()
+    recorder = Recorder(context.store, identity, context.ns, is_whole=True)
+    neighbours = Neighbours()
     for done, file in enumerate(files, 1):
         where = file.relative_to(top).as_posix()
         if file == path or (file.suffix == ".jsonl" and not obstacle(file)):
