@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 from typing import NamedTuple, Protocol
@@ -18,7 +18,7 @@ class Naming(Protocol):
 
     def repository_at(self, directory: Path) -> tuple[str, Path] | None: ...
 
-    def name_for_missing(self, folder: str, known: Callable[[], list[str]]) -> str: ...
+    def name_for_missing(self, folder: str, known: Callable[[], Collection[str]]) -> str: ...
 
 
 class Place(NamedTuple):
@@ -45,7 +45,7 @@ class Places:
             return Place(name, directory[: worktree.end()] if worktree else root)
         folder = _pure(directory).name.strip()
         if was_repository and folder and not os.path.isdir(directory):
-            name = self._naming.name_for_missing(folder, self._store.events.projects)
+            name = self._naming.name_for_missing(folder, self._store.census.projects)
             return Place(name, directory)
         return Place(None, directory)
 

@@ -1,7 +1,7 @@
 """What a repository is called on every device. Git's files are read, and git is never run."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -62,7 +62,7 @@ def repository_at(directory: Path) -> tuple[str, Path] | None:
     return (identify(top).name, top) if top else None
 
 
-def name_for_missing(folder: str, known: Callable[[], list[str]]) -> str:
+def name_for_missing(folder: str, known: Callable[[], Collection[str]]) -> str:
     """Name a repository that is gone: the one known project called like its folder, else that."""
     name = safe_name(folder)
     alike = [one for one in known() if one.endswith(JOINER + name)]

@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
@@ -28,16 +28,16 @@ class Lookup:
                 return name
             raise
 
-    def captured_as(self, where: Where, known: Sequence[str]) -> str | None:
+    def captured_as(self, where: Where, known: Collection[str]) -> str | None:
         """Which of the `known` names the project's conversations have. It need not be learned."""
         if where in known:
             return str(where)
         if folder := _folder_of(where):
             top = checkout_of(folder)
             return name if top and (name := identify(top).name) in known else None
-        name = _new_name(where)
-        alike = [one for one in known if f"{JOINER}{one}".endswith(f"{JOINER}{name}")]
-        return alike[0] if name and len(alike) == 1 else None
+        ending = _new_name(where)
+        alike = [one for one in known if f"{JOINER}{one}".endswith(f"{JOINER}{ending}")]
+        return alike[0] if ending and len(alike) == 1 else None
 
     def to_learn(self, where: Where) -> tuple[Path, str | None]:
         """The repository, and its project if that was asked for by name."""

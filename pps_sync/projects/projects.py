@@ -125,7 +125,7 @@ class Projects:
         They come from what was learned of the code, and from what was edited for like tasks.
         """
         task, limit = _described(task), _checked(limit)
-        captured = self._lookup.captured_as(project, self._store.events.projects())
+        captured = self._lookup.captured_as(project, self._store.census.projects())
         if captured is None or not self._store.events.edits(captured):
             return starting_files(self.snapshot(project), task, limit)
         learned: list[StartingFile] = []

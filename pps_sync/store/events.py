@@ -180,11 +180,6 @@ class Events:
             f"{where} ORDER BY t DESC LIMIT ?", [project_key(project), _EDITS]
         )
 
-    def projects(self) -> list[str]:
-        """Every project that something belongs to, in lower case."""
-        sql = "SELECT DISTINCT project FROM items WHERE project IS NOT NULL"
-        return [name for (name,) in self._engine.query(sql, [])]
-
     def superseding(self, ns: str) -> list[Record]:
         """The triplets that replace an earlier statement."""
         where = "kind = 'triplet' AND ns = ? AND instr(fields, '\"supersedes\"')"
