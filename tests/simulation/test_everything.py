@@ -34,6 +34,13 @@ def test_every_action_happened(outcomes):
     assert set(ACTIONS) - set(fired) == set()
 
 
+def test_no_history_loses_a_correction_or_leaves_one_that_was_purged():
+    found = [run_history(seed, "remember") for seed in range(8)]
+    assert [outcome.failures for outcome in found if outcome.failures] == []
+    fired = sum((outcome.fired for outcome in found), Counter())
+    assert fired["remembered"] and fired["corrected"] and fired["purge"]
+
+
 def test_a_merge_that_only_keeps_the_first_version_is_caught(outcomes, monkeypatch):
     def careless(conflicts):
         return [conflicts.resolve(conflict, keep=1) for conflict in conflicts.list()]

@@ -13,5 +13,5 @@ GROUPS = (
     "projects",
 )
 
-CORE = ("remember", "search", "read", "forget", "ambient_recall", "note_write", "note_append")
+CORE = ("remember", "search", "read", "forget", "ambient_recall", "note_append")
 TOOL_SETS = ("core", "all")
