@@ -485,8 +485,9 @@ class Memory:
     @cached_property
     def texture(self) -> Texture:
         from pps_sync.layers.texture.texture import Texture
+        from pps_sync.reflect.episodes import relate
 
-        return Texture(self._store)
+        return Texture(self._store, relate)
 
     @cached_property
     def locks(self) -> Locks:

@@ -5,14 +5,28 @@ from typing import Any
 
 from pps_sync.errors import InvalidInput
 from pps_sync.formats.records import Record
+from pps_sync.formats.text import scrub
+from pps_sync.index.graph.statements import statement_of
 from pps_sync.index.scope import Scope
 from pps_sync.store.store import Store
 
 Fact = dict[str, Any]
 
 
+def replaced_ids(store: Store, ns: str | None) -> set[str]:
+    """The ids of the facts and triplets that later ones have replaced."""
+    spaces = store.census.namespaces(["fact", "triplet"]) if ns is None else [scrub(ns)]
+    records = [record for name in spaces for record in store.events.superseding(name)]
+    return {
+        id
+        for new in filter(None, map(statement_of, records))
+        for id in new.supersedes
+        if (record := store.events.get(id)) and (old := statement_of(record)) and new.replaces(old)
+    }
+
+
 class Facts:
-    """The facts distilled from events.
+    """The facts distilled from events, but for those that a later one has replaced.
 
     Each is a dict as Unseen stores it, plus `ns`, `path` and `record`, which is the id to give to
     `Memory.show` and `Memory.forget`.
@@ -27,16 +41,23 @@ class Facts:
         """Up to `limit` facts, the most recently seen first. `type` keeps one type of fact."""
         if limit is not None and limit < 0:
             raise InvalidInput(f"the number of facts must be 0 or more, not {limit}")
-        return self._merged(self._store.events.facts(ns, type, limit))
+        replaced = replaced_ids(self._store, ns)
+        found = self._store.events.facts(ns, type, limit and limit + len(replaced))
+        return self._merged([record for record in found if record.id not in replaced][:limit])
 
     def search(
         self, query: str, *, ns: str | None = None, type: str | None = None, limit: int = 10
     ) -> builtins.list[Fact]:
         """Up to `limit` facts that match `query`, best first. `type` keeps one type of fact."""
+        replaced = replaced_ids(self._store, ns)
         depth = limit if type is None else min(20 * limit, 10_000)
+        if 0 < depth < 10_000:
+            depth = min(depth + len(replaced), 10_000)
         hits = self._store.search.ranked(query, Scope(ns, ("fact",)), depth)
         found = [h.record for h in hits if type in (None, h.record.fields.get("type"))]
-        return self._merged([record for record in found if record.family == "fact"][:limit])
+        return self._merged(
+            [r for r in found if r.family == "fact" and r.id not in replaced][:limit]
+        )
 
     def _merged(self, records: builtins.list[Record]) -> builtins.list[Fact]:
         merged = self._store.events.merged(records)

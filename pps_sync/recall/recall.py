@@ -6,8 +6,8 @@ from collections.abc import Collection
 
 from pps_sync.errors import InvalidInput
 from pps_sync.formats.records import Record
-from pps_sync.index.graph.statements import statement_of
 from pps_sync.index.scope import Scope
+from pps_sync.layers.facts import replaced_ids
 from pps_sync.recall.briefing import LEAST_BUDGET, Recall, Recalled, Section, brief
 from pps_sync.store.coverage import Coverage
 from pps_sync.store.store import Store
@@ -120,8 +120,7 @@ def _quotes(triplet: str, text: str) -> bool:
 def _superseded(store: Store, ns: str, records: list[Record]) -> set[str]:
     if not any(record.kind in ("fact", "triplet") for record in records):
         return set()
-    statements = map(statement_of, store.events.superseding(ns))
-    return {id for statement in statements if statement for id in statement.supersedes}
+    return replaced_ids(store, ns)
 
 
 def _identity(store: Store, ns: str) -> list[Recalled]:

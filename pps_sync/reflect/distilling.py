@@ -1,14 +1,17 @@
 """Stores what a writer found in a day's events: facts in Unseen's shape, and triplets."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.facts import Fact, fact_id, fact_record_id
 from pps_sync.formats.json_lines import JS_WHITESPACE, as_text
+from pps_sync.formats.records import project_key
 from pps_sync.formats.triplets import name_key, triplet_event, upper_snake
-from pps_sync.reflect.steps import Step, coverage_of
-from pps_sync.reflect.writers.base import Findings, FoundFact, FoundRelation
+from pps_sync.reflect.earlier import superseded
+from pps_sync.reflect.steps import Step, as_said, coverage_of
+from pps_sync.reflect.writers.base import Findings, FoundFact, FoundRelation, Said
 from pps_sync.store.facts_file import merge_into_own_file
 from pps_sync.store.store import Store
 
@@ -31,26 +34,55 @@ class Distiller:
         """Save a step's findings. Returns the facts file, and the numbers of facts and triplets."""
         store, ns = self._store, self._ns
         times = {event.id: event.t or 0 for event in step.events}
-        facts = self._facts(findings.facts, times)
+        sources = {event.id: as_said(event) for event in step.events}
+        facts = self._facts(findings.facts, sources)
         path = merge_into_own_file(store, ns, step.day, facts)
-        triplets = {
-            event["id"]: event for r in findings.relations for event in self._triplet(r, times)
-        }
+        triplets = self.triplets(findings.relations, sources)
         marks = coverage_of(store, ns, "distil").as_events(path, list(times.items()))
         if made := sorted(fact_record_id(ns, fact["id"]) for fact in facts):
             marks[0]["facts"] = made
-        store.events.append(list(triplets.values()), verbatim=True)
+        store.events.append(triplets, verbatim=True)
         store.events.append(marks)  # last, so that a crash leaves the events due
         return path, len(facts), len(triplets)
 
-    def _facts(self, found: list[FoundFact], times: dict[str, int]) -> list[Fact]:
+    def triplets(
+        self, found: list[FoundRelation], sources: dict[str, Said]
+    ) -> list[dict[str, Any]]:
+        """The events to append for these relations, but for those that the log has had."""
+        made = (
+            event
+            for relation in found
+            for project, events in _by_project(relation, sources)
+            for event in self._triplet(relation._replace(events=events), project, sources)
+        )
+        return list({event["id"]: event for event in made}.values())
+
+    def _facts(self, found: list[FoundFact], sources: dict[str, Said]) -> list[Fact]:
         by_id: dict[str, Fact] = {}
         for one in found:
-            subject, value = one.subject.strip(JS_WHITESPACE), one.value.strip(JS_WHITESPACE)
-            id = fact_id(one.type, subject, value)
-            new = {"id": id, "type": one.type, "subject": subject, "value": value, "events": set()}
-            by_id.setdefault(id, new)["events"].update(one.events)
+            for project, events in _by_project(one, sources):
+                new = self._placed(one, project, by_id)
+                fact = by_id.setdefault(new["id"], new | {"events": set(), "supersedes": set()})
+                fact["events"].update(events)
+                text = f"{one.subject}: {one.value}"
+                fact["supersedes"] |= superseded(self._store, one.replaces, text, project)
+        times = {id: said.t for id, said in sources.items()}
         return [fact for new in by_id.values() for fact in self._dated(new, times)]
+
+    def _placed(self, one: FoundFact, project: str | None, made: dict[str, Fact]) -> Fact:
+        """The fact with its project. An id is its words, so a second project's says where."""
+        subject, value = one.subject.strip(JS_WHITESPACE), one.value.strip(JS_WHITESPACE)
+        id = fact_id(one.type, subject, value)
+        copies = self._store.events.copies(fact_record_id(self._ns, id))
+        if twin := made.get(id) or next((copy.fields for copy in copies), None):
+            theirs = as_text(twin.get("project") or "") or None
+            if theirs is None:
+                project = None
+            elif project_key(theirs) != project_key(project):
+                value += f" (in {project or 'every project'})"
+                id = fact_id(one.type, subject, value)
+        fact = {"id": id, "type": one.type, "subject": subject, "value": value}
+        return fact | ({"project": project} if project else {})
 
     def _dated(self, fact: Fact, times: dict[str, int]) -> list[Fact]:
         """The fact as it should be stored; nothing if someone has corrected or removed it."""
@@ -67,10 +99,17 @@ class Distiller:
             "lastSeen": max(seen),
             "sources": len(earlier | fact["events"]),
         }
+        replaced = fact.pop("supersedes").union(
+            str(id) for copy in copies for id in _listed(copy.get("supersedes"))
+        ) - {name}
+        if replaced:
+            fact["supersedes"] = sorted(replaced)
         return [fact | counts | {"events": sorted(fact["events"]), "writer": self._writer}]
 
-    def _triplet(self, found: FoundRelation, times: dict[str, int]) -> list[dict[str, Any]]:
-        first = min(found.events, key=lambda id: (times[id], id))
+    def _triplet(
+        self, found: FoundRelation, project: str | None, sources: dict[str, Said]
+    ) -> list[dict[str, Any]]:
+        first = min(found.events, key=lambda id: (sources[id].t, id))
         edge = name_key(found.subject), upper_snake(found.predicate), name_key(found.object)
         id = derived_id(self._ns, "triplet", *edge, first)
         if not all(edge) or self._store.events.copies(id):
@@ -86,9 +125,19 @@ class Distiller:
             events=sorted(found.events),
             writer=self._writer,
             id=id,
-            t=times[first],
+            supersedes=sorted(superseded(self._store, found.replaces, found.text, project)),
+            t=sources[first].t,
         )
-        return [event]
+        return [event | ({"project": project} if project else {})]
+
+
+def _by_project(
+    found: FoundFact | FoundRelation, sources: dict[str, Said]
+) -> Iterator[tuple[str | None, tuple[str, ...]]]:
+    """Each project in which it was said, with the events that say it there."""
+    projects = {id: None if found.is_everywhere else sources[id].project for id in found.events}
+    for project in dict.fromkeys(projects.values()):
+        yield project, tuple(id for id in found.events if projects[id] == project)
 
 
 def _was_corrected(fact: Fact) -> bool:

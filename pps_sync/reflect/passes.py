@@ -19,6 +19,7 @@ from pps_sync.layers.crystals import Crystals
 from pps_sync.layers.summaries import Summaries
 from pps_sync.reflect import record
 from pps_sync.reflect.distilling import Distiller
+from pps_sync.reflect.earlier import earlier_in
 from pps_sync.reflect.record import Failure
 from pps_sync.reflect.remaking import remake
 from pps_sync.reflect.steps import (
@@ -196,8 +197,8 @@ class Pass:
         store, writer, ns = self._store, self._writer, step.ns
         said = [as_said(event) for event in step.events]
         if step.job == "distil":
-            findings = writer.distil(said)
             distiller = self._distillers.setdefault(ns, Distiller(store, ns, writer.name))
+            findings = writer.distil(said, earlier_in(store, ns))
             with self._unless_forgotten(step):
                 path, facts, triplets = distiller.store(step, findings)
             return path, f"facts: {facts}, relations: {triplets}"

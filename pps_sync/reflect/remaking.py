@@ -14,6 +14,7 @@ from pps_sync.formats.tokens import count_tokens
 from pps_sync.layers.crystals import Crystals
 from pps_sync.reflect.steps import as_said, channels_of
 from pps_sync.reflect.writers.base import CRYSTAL_SECTIONS
+from pps_sync.reflect.writers.choice import offline_writer
 from pps_sync.store.store import Store
 from pps_sync.upkeep.provenance import (
     OFFLINE_QUOTE,
@@ -64,9 +65,7 @@ def _with_body(file: Record, body: str, data: bytes) -> bytes:
 
 
 def _body(store: Store, file: Record, turns: list[Record]) -> str:
-    from pps_sync.reflect.writers.extractive.writer import ExtractiveWriter
-
-    writer, said = ExtractiveWriter(store.model.embedder), [as_said(turn) for turn in turns]
+    writer, said = offline_writer(store), [as_said(turn) for turn in turns]
     number = file.fields["meta"].get("number")
     if file.kind == "summary" or type(number) is not int:
         return writer.summarise(said)

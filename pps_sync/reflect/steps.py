@@ -47,7 +47,8 @@ def coverage_of(store: Store, ns: str, job: Job) -> Coverage:
 
 def as_said(event: Record) -> Said:
     author, role, session = (label(event, name) or None for name in ("author", "role", "sessionId"))
-    return Said(event.id, event.t or 0, author, role, event.text, session, event.kind)
+    project = label(event, "project") or None
+    return Said(event.id, event.t or 0, author, role, event.text, session, event.kind, project)
 
 
 def channels_of(events: Sequence[Record]) -> list[str]:

@@ -181,8 +181,8 @@ class Events:
         )
 
     def superseding(self, ns: str) -> list[Record]:
-        """The triplets that replace an earlier statement."""
-        where = "kind = 'triplet' AND ns = ? AND instr(fields, '\"supersedes\"')"
+        """The triplets and facts that replace an earlier statement."""
+        where = "kind IN ('triplet', 'fact') AND ns = ? AND instr(fields, '\"supersedes\"')"
         return self._engine.select(where, [ns])
 
     def only_in_copies(self) -> list[Record]:

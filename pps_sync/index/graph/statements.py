@@ -28,11 +28,17 @@ class Statement(msgspec.Struct, frozen=True, gc=False):
     supersedes: tuple[str, ...] = ()
     subject_type: str = ""
     object_type: str = ""
+    is_distilled: bool = False
 
     @property
     def order(self) -> tuple[int, str]:
         """Oldest first, and the undated before all."""
         return (-(2**62) if self.t is None else self.t), self.id
+
+    def replaces(self, named: "Statement") -> bool:
+        """Whether naming it takes effect. A fact that is said again keeps its id, and is back."""
+        is_back = self.is_distilled and named.order[0] > self.order[0]
+        return self.key != named.key and not is_back
 
 
 def statement_of(record: Record) -> Statement | None:
@@ -48,7 +54,7 @@ def statement_of(record: Record) -> Statement | None:
     key = name_key(subject), name_key(object), _predicate(predicate) or "RELATES_TO"
     if not key[0] or not key[1]:
         return None
-    named = get("supersedes") if record.family == "event" else None
+    named = get("supersedes")
     return Statement(
         key,
         record.id,
@@ -61,6 +67,7 @@ def statement_of(record: Record) -> Statement | None:
         tuple(map(_text, named if isinstance(named, list) else [named])) if named else (),
         _text(get("subject_type")),
         _text(get("object_type")),
+        record.family == "fact" or bool(get("writer")),
     )
 
 
@@ -94,10 +101,10 @@ class Ledger:
         return sorted(self.edges.get(key, ()), key=lambda s: s.order, reverse=True)
 
     def replacement(self, key: EdgeKey) -> Statement | None:
-        """The triplet that superseded an edge, unless the edge was stated afresh after it."""
+        """The statement that superseded an edge, unless the edge was stated afresh after it."""
         replacers, unnamed = [], []
         for source in self.edges.get(key, ()):
-            if named_by := [r for r in self._replacers.get(source.id, ()) if r.key != key]:
+            if named_by := [r for r in self._replacers.get(source.id, ()) if r.replaces(source)]:
                 replacers += named_by
             else:
                 unnamed.append(source)

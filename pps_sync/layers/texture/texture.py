@@ -33,13 +33,19 @@ _ALIASES_SEARCHED = 8
 class Texture:
     """The graph of facts. `superseded=True` includes facts that later ones have replaced."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, relate: Callable[[Store, Record], None] | None = None) -> None:
+        self._store, self._relate = store, relate
         self._search = store.search
 
     def add(self, content: str, *, channel: str = "manual", ns: str = "personal") -> Event:
-        """Log `content` as an episode, searchable at once. `channel` says where it came from."""
-        return Log(self._store).add(content, kind="episode", ns=ns, channel=channel)
+        """Log `content` as an episode, searchable at once. `channel` says where it came from.
+
+        What it states plainly, as in "Ana lives in Wick", is in the graph at once too.
+        """
+        event = Log(self._store).add(content, kind="episode", ns=ns, channel=channel)
+        if self._relate and (episode := self._store.events.get(event["id"])):
+            self._relate(self._store, episode)
+        return event
 
     def add_triplet(
         self,

@@ -1,6 +1,6 @@
 """The one interface that the extractive writer and the LLMs share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 FACT_TYPES = ("entity", "person", "topic", "decision", "preference", "phrase")
@@ -17,6 +17,19 @@ class Said(NamedTuple):
     text: str
     session: str | None = None
     kind: str = "message"
+    project: str | None = None
+
+
+class Known(NamedTuple):
+    """A fact or triplet that is current, and that a new one may replace."""
+
+    id: str
+    t: int
+    text: str
+    project: str | None = None
+
+
+Earlier = Callable[[Said], Sequence[Known]]  # what is known on an event's subject, best first
 
 
 class FoundFact(NamedTuple):
@@ -24,6 +37,8 @@ class FoundFact(NamedTuple):
     subject: str
     value: str
     events: tuple[str, ...]  # ids, from those given
+    replaces: tuple[str, ...] = ()  # ids of what was known
+    is_everywhere: bool = False  # the speaker says that it holds in every project
 
 
 class FoundRelation(NamedTuple):
@@ -34,6 +49,8 @@ class FoundRelation(NamedTuple):
     events: tuple[str, ...]
     subject_type: str | None = None
     object_type: str | None = None
+    replaces: tuple[str, ...] = ()
+    is_everywhere: bool = False
 
 
 class Findings(NamedTuple):
@@ -49,7 +66,7 @@ class Writer(Protocol):
     capacity: int  # characters of events that one call takes
     calls: int  # requests made so far, retries by the client aside
 
-    def distil(self, events: Sequence[Said]) -> Findings: ...
+    def distil(self, events: Sequence[Said], earlier: Earlier | None = None) -> Findings: ...
 
     def summarise(self, turns: Sequence[Said]) -> str: ...
 

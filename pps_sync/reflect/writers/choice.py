@@ -7,9 +7,14 @@ from pps_sync.store.store import Store
 def make_writer(store: Store) -> Writer:
     """The writer that the settings name. It loads and connects only at its first call."""
     if store.settings.writer == "extractive":
-        from pps_sync.reflect.writers.extractive.writer import ExtractiveWriter
-
-        return ExtractiveWriter(store.model.embedder)
+        return offline_writer(store)
     from pps_sync.reflect.writers.llm import llm_writer
 
     return llm_writer(store.settings)
+
+
+def offline_writer(store: Store) -> Writer:
+    from pps_sync.reflect.writers.extractive.judging import judge_for
+    from pps_sync.reflect.writers.extractive.writer import ExtractiveWriter
+
+    return ExtractiveWriter(judge_for(store))

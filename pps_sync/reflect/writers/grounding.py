@@ -31,13 +31,18 @@ class Source:
         self._all = set[str]().union(*self._whole)
         self._figures = _figures(" ".join(texts))
 
-    def supports_fact(self, subject: str, value: str, cited: Sequence[int]) -> bool:
-        """The subject is mentioned, and half of what is said of it is near the cited lines."""
-        claim = _DATE.sub(" ", value)
+    def supports_fact(
+        self, subject: str, value: str, cited: Sequence[int], replaced: Sequence[str] = ()
+    ) -> bool:
+        """The subject is mentioned, and half of what is said of it is near the cited lines.
+
+        It may borrow words from the facts that it replaces, but not all of them.
+        """
+        claim, old = _DATE.sub(" ", value), _words(" ".join(replaced))
         said = (_words(claim) - _words(subject) or _words(value)) - _ANSWERS
         return (
-            _share(_words(subject), self._all) >= 1 / 2
-            and _share(said, _near(self._whole, cited)) >= 1 / 2
+            _share(_words(subject), self._all | old) >= 1 / 2
+            and _share(said - old or said, _near(self._whole, cited)) >= 1 / 2
             and _figures(claim) <= self._figures
         )
 

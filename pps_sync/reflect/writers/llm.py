@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import NamedTuple, TypeVar
 
 from pps_sync.errors import InvalidInput, WriterFailed
@@ -13,7 +13,7 @@ from pps_sync.reflect.writers.backends.anthropic_messages import AnthropicMessag
 from pps_sync.reflect.writers.backends.base import Backend, BadReply, TooLong
 from pps_sync.reflect.writers.backends.command import Command
 from pps_sync.reflect.writers.backends.openai_chat import OpenAiChat
-from pps_sync.reflect.writers.base import CRYSTAL_SECTIONS, Findings, Said, Writer
+from pps_sync.reflect.writers.base import CRYSTAL_SECTIONS, Earlier, Findings, Known, Said, Writer
 from pps_sync.reflect.writers.prompts import Line, Task, as_line, as_notes, size
 
 _BACKENDS: dict[str, Callable[[str, Settings], Backend]] = {
@@ -25,8 +25,10 @@ _PAUSES = (1.0, 4.0)  # seconds before each retry
 _LEAST_CONTEXT = 2_048
 _MOST_REPLY_TOKENS = 8_000
 _MOST_PARTS = 200
+_MOST_EARLIER, _EARLIER_SHARE = 60, 5  # facts shown in one call, which take a fifth of it at most
 
 Result = TypeVar("Result")
+_Reader = Callable[[str, Sequence[Line], Sequence[Line]], Result]
 
 
 class _Request(NamedTuple):
@@ -54,6 +56,12 @@ def llm_writer(settings: Settings, *, sleep: Callable[[float], None] | None = No
     return LlmWriter(backend, context, sleep or time.sleep)
 
 
+def _best(rankings: Sequence[Sequence[Known]]) -> list[Known]:
+    """The first of each ranking, then the second of each, and so on."""
+    in_turn = (one for rank in zip_longest(*rankings) for one in rank if one)
+    return list(dict.fromkeys(in_turn))[:_MOST_EARLIER]
+
+
 class LlmWriter:
     def __init__(self, backend: Backend, context: int, sleep: Callable[[float], None]) -> None:
         self._backend, self._sleep = backend, sleep
@@ -65,9 +73,14 @@ class LlmWriter:
         self.capacity = 4 * self._room
         self.calls = 0
 
-    def distil(self, events: Sequence[Said]) -> Findings:
+    def distil(self, events: Sequence[Said], earlier: Earlier | None = None) -> Findings:
         task = prompts.distil(items=min(self._reply_tokens // 150, 40))
-        found = self._ask_each_part(task, list(map(as_line, events)), replies.read_findings)
+        known = {said.id: earlier(said) for said in events} if earlier else {}
+        room = self._room // _EARLIER_SHARE if any(known.values()) else 0
+        found = []
+        for part in self._parts(list(map(as_line, events)), self._room - room):
+            shown = prompts.as_earlier(_best([known.get(line.event, ()) for line in part]), room)
+            found += self._ask(_Request(task, part, shown), replies.read_findings)
         return Findings(
             [fact for one in found for fact in one.facts],
             [relation for one in found for relation in one.relations],
@@ -96,7 +109,8 @@ class LlmWriter:
 
     def _summaries(self, lines: Sequence[Line], words: int) -> list[str]:
         task = prompts.summarise(words=words)
-        return self._ask_each_part(task, lines, replies.read_summary)
+        requests = [_Request(task, part) for part in self._parts(lines, self._room)]
+        return [text for request in requests for text in self._ask(request, replies.read_summary)]
 
     def _condensed(self, lines: list[Line], room: int) -> list[Line]:
         """The lines if they fit; else notes on all of them that do."""
@@ -110,10 +124,8 @@ class LlmWriter:
                 )
         return lines
 
-    def _ask_each_part(
-        self, task: Task, lines: Sequence[Line], read: Callable[[str, Sequence[Line]], Result]
-    ) -> list[Result]:
-        parts = list(islice(prompts.parts(lines, self._room), _MOST_PARTS + 1))
+    def _parts(self, lines: Sequence[Line], room: int) -> list[list[Line]]:
+        parts = list(islice(prompts.parts(lines, room), _MOST_PARTS + 1))
         if len(parts) > _MOST_PARTS:
             longest = max(lines, key=lambda line: len(line.text))
             what = f"event {longest.event}" if longest.event else "the previous crystal"
@@ -121,12 +133,12 @@ class LlmWriter:
                 f"{what} would take {self.name} over {_MOST_PARTS} calls; raise "
                 "writer_context_tokens, reflect once with the extractive writer, or remove it"
             )
-        return [result for part in parts for result in self._ask(_Request(task, part), read)]
+        return parts
 
     def _ask(
         self,
         request: _Request,
-        read: Callable[[str, Sequence[Line]], Result],
+        read: _Reader[Result],
         retries: int = 0,
         fault: str | None = None,
     ) -> list[Result]:
@@ -137,7 +149,7 @@ class LlmWriter:
         self.calls += 1
         try:
             reply = self._backend.complete(prompts.prompt(*request, fault), self._reply_tokens)
-            return [read(reply, [*request.earlier, *request.lines])]
+            return [read(reply, request.lines, request.earlier)]
         except BadReply as error:
             is_too_long, fault = isinstance(error, TooLong), str(error)
         if retries == len(_PAUSES):

@@ -10,9 +10,9 @@ from pps_sync.formats.text import scrub
 from pps_sync.formats.times import local_day
 from pps_sync.formats.tokens import count_tokens
 from pps_sync.reflect.writers.backends.base import Prompt
-from pps_sync.reflect.writers.base import CRYSTAL_SECTIONS, FACT_TYPES, Said
+from pps_sync.reflect.writers.base import CRYSTAL_SECTIONS, FACT_TYPES, Known, Said
 
-INSTRUCTION_TOKENS = 450  # no set of instructions below is longer, with a retry's remark
+INSTRUCTION_TOKENS = 520  # no set of instructions below is longer, with a retry's remark
 
 _GROUND_RULES = """\
 You keep a long-term memory. You are given numbered lines: a log, or notes on one, oldest first. \
@@ -23,14 +23,17 @@ object and nothing else.
 """
 
 _DISTIL = """\
-List what will still be worth knowing in a month, and skip small talk. Use this form:
-{{"facts": [{{"type": "...", "subject": "...", "value": "...", "lines": [1]}}],
+List what will still be worth knowing in a month. Skip small talk, tasks and one-off orders. Of what changes, give only the latest. \
+Use this form:
+{{"facts": [{{"type": "...", "subject": "...", "value": "...", "lines": [1], \
+"replaces": [], "everywhere": false}}],
 "relations": [{{"subject": "...", "subject_type": "...", "predicate": "...", "object": "...", \
-"object_type": "...", "text": "...", "lines": [1]}}]}}
+"object_type": "...", "text": "...", "lines": [1], "replaces": [], "everywhere": false}}]}}
 A fact's type is entity, person, topic, decision, preference or phrase. Its subject is a short \
 name, and its value one sentence that stands alone. A relation joins two named people, places or \
 things, with a predicate like LIVES_IN and one sentence of text. "lines" has the numbers of the \
-lines that say so. Give at most {items} of each; either list may be empty."""
+lines that say so, and "replaces" those of the earlier facts that are no longer true because of \
+it. "everywhere" is true if it is said to hold in all projects. Give at most {items} of each; either list may be empty."""
 
 _SUMMARISE = """\
 Summarise the lines in at most {words} words: who did what and when, what was decided and why, and \
@@ -55,16 +58,19 @@ _CITED = {"type": "array", "items": {"type": "integer"}, "minItems": 1, "maxItem
 class Task(NamedTuple):
     instructions: str
     schema: dict[str, Any]
+    earlier: str = "Earlier briefing:"  # the title of what is shown before the lines
 
 
 def distil(items: int) -> Task:
     kind = _TEXT | {"enum": FACT_TYPES}
-    fact = _object(type=kind, subject=_TEXT, value=_TEXT, lines=_CITED)
+    replaces = {"type": "array", "items": {"type": "integer"}, "maxItems": 10}
+    shared = {"lines": _CITED, "replaces": replaces, "everywhere": {"type": "boolean"}}
+    fact = _object(type=kind, subject=_TEXT, value=_TEXT, **shared)
     names = ("subject", "subject_type", "predicate", "object", "object_type", "text")
-    relation = _object(**dict.fromkeys(names, _TEXT), lines=_CITED)
+    relation = _object(**dict.fromkeys(names, _TEXT), **shared)
     many = {"type": "array", "maxItems": items}
     schema = _object(facts=many | {"items": fact}, relations=many | {"items": relation})
-    return Task(_DISTIL.format(items=items), schema)
+    return Task(_DISTIL.format(items=items), schema, "Earlier facts:")
 
 
 def summarise(words: int) -> Task:
@@ -98,7 +104,20 @@ class Line(NamedTuple):
 def as_line(said: Said) -> Line:
     day = date.fromisoformat(local_day(said.t))
     who = " ".join((said.author or said.role or said.kind).split())[:60]
-    return Line(scrub(f"{day:%a} {day} {who}"), scrub(said.text), said.id)
+    return Line(scrub(f"{day:%a} {day} {who}{_place(said.project)}"), scrub(said.text), said.id)
+
+
+def as_earlier(known: Sequence[Known], room: int) -> list[Line]:
+    """As many of the first as fit in `room` tokens, numbered."""
+    lines = [
+        Line(scrub(f"({n}) {local_day(one.t)}{_place(one.project)}"), one.text[:300], one.id)
+        for n, one in enumerate(known, 1)
+    ]
+    return lines[: sum(used <= room for used in accumulate(size([line]) for line in lines))]
+
+
+def _place(project: str | None) -> str:
+    return f" in {' '.join(project.split())[:60]}" if project else ""
 
 
 def as_notes(texts: Sequence[str]) -> list[Line]:
@@ -106,7 +125,7 @@ def as_notes(texts: Sequence[str]) -> list[Line]:
 
 
 def prompt(task: Task, lines: Sequence[Line], earlier: Sequence[Line], fault: str | None) -> Prompt:
-    material = ["Earlier briefing:", *(line.shown() for line in earlier), ""] if earlier else []
+    material = [task.earlier, *(line.shown() for line in earlier), ""] if earlier else []
     material += ["Lines:", *(f"[{n}] {line.shown()}" for n, line in enumerate(lines, 1))]
     closing = "End of the lines. Reply with the JSON object."
     if fault:  # without its quotation of the bad reply, which a model would take up again

@@ -50,6 +50,8 @@ class _Fact(msgspec.Struct):
     subject: _Name
     value: _Sentence
     lines: list[int] | int
+    replaces: list[int] | int | None = None
+    everywhere: bool | None = None
 
 
 class _Relation(msgspec.Struct):
@@ -60,6 +62,8 @@ class _Relation(msgspec.Struct):
     text: Annotated[str, Meta(max_length=1_000)] | None = None
     subject_type: _Kind | None = None
     object_type: _Kind | None = None
+    replaces: list[int] | int | None = None
+    everywhere: bool | None = None
 
 
 class _Findings(msgspec.Struct):
@@ -67,7 +71,7 @@ class _Findings(msgspec.Struct):
     relations: _Items = []
 
 
-def read_findings(reply: str, lines: Sequence[Line]) -> Findings:
+def read_findings(reply: str, lines: Sequence[Line], earlier: Sequence[Line] = ()) -> Findings:
     """Read the facts and triplets in a reply.
 
     A bad item is left out, so that it cannot hold a day back for ever. Many make a bad reply.
@@ -76,12 +80,12 @@ def read_findings(reply: str, lines: Sequence[Line]) -> Findings:
     faults: list[BadReply] = []
 
     def sound(
-        items: list[Any], read: Callable[[Any, Sequence[Line], Source], Shape]
+        items: list[Any], read: Callable[[Any, Sequence[Line], Source, Sequence[Line]], Shape]
     ) -> list[Shape]:
         kept = []
         for item in items:
             try:
-                kept.append(read(item, lines, source))
+                kept.append(read(item, lines, source, earlier))
             except BadReply as fault:
                 faults.append(fault)
         return kept
@@ -96,18 +100,18 @@ def read_findings(reply: str, lines: Sequence[Line]) -> Findings:
     return found
 
 
-def read_summary(reply: str, lines: Sequence[Line]) -> str:
+def read_summary(reply: str, lines: Sequence[Line], earlier: Sequence[Line] = ()) -> str:
     if summary := _prose(_json_object(reply).get("summary")):
-        return _grounded(summary, Source(lines))
+        return _grounded(summary, Source([*earlier, *lines]))
     raise BadReply('the reply has no "summary"')
 
 
-def read_crystal(reply: str, lines: Sequence[Line]) -> dict[str, str]:
+def read_crystal(reply: str, lines: Sequence[Line], earlier: Sequence[Line] = ()) -> dict[str, str]:
     given = {key.replace("_", " ").title(): text for key, text in _json_object(reply).items()}
     sections = {title: text for title in CRYSTAL_SECTIONS if (text := _prose(given.get(title)))}
     if not sections:
         raise BadReply("the reply has none of a crystal's sections")
-    source = Source(lines)
+    source = Source([*earlier, *lines])
     _grounded("\n".join(sections.values()), source)
     return {title: text for title, text in sections.items() if source.is_touched_on(text)}
 
@@ -143,18 +147,31 @@ def _checked(value: object, shape: type[Shape]) -> Shape:
         raise BadReply(f"the reply is not in the form asked for: {error}") from None
 
 
-def _fact(item: object, lines: Sequence[Line], source: Source) -> FoundFact:
+def _fact(
+    item: object, lines: Sequence[Line], source: Source, earlier: Sequence[Line]
+) -> FoundFact:
     fact = _checked(item, _Fact)
     kind = fact.type.strip().lower()
     if kind not in FACT_TYPES:
         raise BadReply(f"a fact's type is not one of {', '.join(FACT_TYPES)}")
     subject, value, cited = _flat(fact.subject), _flat(fact.value), _cited(fact.lines, lines)
-    if not source.supports_fact(subject, value, cited):
+    old = _replaced(fact.replaces, earlier)
+    # A change seldom repeats its subject: "make that 8 minutes".
+    if not source.supports_fact(subject, value, cited, [line.text for line in old]):
         raise _Unsupported(f"a fact is not in the lines that it cites ({quotable(value)[:80]})")
-    return FoundFact(kind, subject, value, _events(cited, lines))
+    return FoundFact(
+        kind,
+        subject,
+        value,
+        _events(cited, lines),
+        tuple(line.event for line in old),
+        bool(fact.everywhere),
+    )
 
 
-def _relation(item: object, lines: Sequence[Line], source: Source) -> FoundRelation:
+def _relation(
+    item: object, lines: Sequence[Line], source: Source, earlier: Sequence[Line]
+) -> FoundRelation:
     one = _checked(item, _Relation)
     subject, predicate, target = _flat(one.subject), _flat(one.predicate), _flat(one.object)
     plain = f"{subject} {predicate.replace('_', ' ').lower()} {target}"
@@ -164,7 +181,14 @@ def _relation(item: object, lines: Sequence[Line], source: Source) -> FoundRelat
     if not source.supports_fact(subject, text, cited):
         text = plain
     kinds = _flat(one.subject_type).lower() or None, _flat(one.object_type).lower() or None
-    return FoundRelation(subject, predicate, target, text, _events(cited, lines), *kinds)
+    old = tuple(line.event for line in _replaced(one.replaces, earlier))
+    events, is_everywhere = _events(cited, lines), bool(one.everywhere)
+    return FoundRelation(subject, predicate, target, text, events, *kinds, old, is_everywhere)
+
+
+def _replaced(numbers: list[int] | int | None, earlier: Sequence[Line]) -> list[Line]:
+    given = [numbers] if isinstance(numbers, int) else numbers or []
+    return [earlier[n - 1] for n in dict.fromkeys(given) if 1 <= n <= len(earlier)]
 
 
 def _cited(numbers: list[int] | int, lines: Sequence[Line]) -> list[int]:

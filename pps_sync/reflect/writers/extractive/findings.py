@@ -1,53 +1,87 @@
-"""Facts and relations, by conservative rules for English. When in doubt, they find nothing."""
+"""Facts and relations, by meaning and by patterns for English. When in doubt, it finds nothing."""
 
-from collections import Counter
+import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from pps_sync.formats.times import local_day
 from pps_sync.formats.triplets import name_key
 from pps_sync.reflect.writers.base import Findings, FoundFact, FoundRelation, Said
 from pps_sync.reflect.writers.extractive.earnest import in_earnest
-from pps_sync.reflect.writers.extractive.names import mentioned
-from pps_sync.reflect.writers.extractive.sentences import sentences_of, speaker_of
+from pps_sync.reflect.writers.extractive.lasting import Judge, Remark, lasting
+from pps_sync.reflect.writers.extractive.sentences import Sentence, sentences_of, speaker_of
 from pps_sync.reflect.writers.extractive.statements import Statement, statements_of
 
 _MOST_CHARACTERS = 100_000  # of one event
-_MOST_MENTIONS = 5  # from one event
 _REPLY_MS = 30 * 60_000
+_EVERYWHERE = re.compile(
+    r"\b(?:(?:all|any|every|each|whichever|whatever)(?: of)?(?: my| our| the)?(?: other)?"
+    r"|across(?: my| our)?|no matter (?:which|what|the)) (?:projects?|repos?|repositor(?:y|ies)"
+    r"|codebases?)\b|\b(?:wherever|whatever) (?:we|i|you) (?:work|are working)\b",
+    re.IGNORECASE,
+)
 
 
-def find(events: Sequence[Said]) -> Findings:
-    facts: dict[tuple[str, ...], FoundFact] = {}
-    relations: dict[tuple[str, ...], FoundRelation] = {}
+def find(events: Sequence[Said], judge: Judge | None = None) -> Findings:
+    facts: dict[tuple[object, ...], FoundFact] = {}
+    relations: dict[tuple[object, ...], FoundRelation] = {}
     speakers = {speaker_of(said) for said in events}
-    mentions: Counter[int] = Counter()
 
     def relate(found: FoundRelation) -> None:
-        key = name_key(found.subject), found.predicate, name_key(found.object)
+        key = name_key(found.subject), found.predicate, name_key(found.object), found.is_everywhere
         first = relations.setdefault(key, found)
         relations[key] = first._replace(events=_joined(first.events, found.events))
 
-    for sentence in in_earnest(sentences_of(events, _MOST_CHARACTERS)):
-        statements, ids = list(statements_of(sentence)), (sentence.said.id,)
-        if not sentence.is_assistants:
-            stated = " ".join(name for one in statements for name in one.objects)
-            names = [name for name in mentioned(sentence, speakers) if name not in stated]
-            names = names[: _MOST_MENTIONS - mentions[sentence.turn]]
-            mentions[sentence.turn] += len(names)
-            statements.append(Statement(sentence.speaker, "MENTIONS", names))
-        text = f"{sentence.speaker}: {sentence.text}"
-        for subject, predicate, objects, object_type, type, value in statements:
+    # What an agent says of the work in hand is no one's word on how things stand.
+    heard = [said for said in events if not (said.project and said.role == "assistant")]
+    sentences = in_earnest(sentences_of(heard, _MOST_CHARACTERS))
+    remarks = lasting(sentences, judge)
+    for at, sentence in enumerate(sentences):
+        ids, text = (sentence.said.id,), f"{sentence.speaker}: {sentence.text}"
+        statements = _worth_keeping(sentence, remarks.get(sentence), is_judged=judge is not None)
+        near = [s for s in sentences[max(at - 1, 0) : at + 2] if s.turn == sentence.turn]
+        # A neighbour that is a fact of its own speaks only for itself.
+        is_everywhere = bool(statements) and any(
+            _EVERYWHERE.search(s.plain)
+            for s in near
+            if s is sentence or s not in remarks or len(s.text) < 60
+        )
+        for subject, predicate, objects, object_type, type, value, _ in statements:
             if value:
-                key = type, name_key(subject), name_key(value)
-                first = facts.setdefault(key, FoundFact(type, subject, value, ids))
+                key = type, name_key(subject), name_key(value), is_everywhere
+                first = facts.setdefault(
+                    key, FoundFact(type, subject, value, ids, (), is_everywhere)
+                )
                 facts[key] = first._replace(events=_joined(first.events, ids))
-            kind = "person" if subject in speakers else None
+            kinds = "person" if subject in speakers else None, object_type
             for name in objects:
                 if name_key(name) != name_key(subject):
-                    relate(FoundRelation(subject, predicate, name, text, ids, kind, object_type))
+                    relate(
+                        FoundRelation(
+                            subject, predicate, name, text, ids, *kinds, (), is_everywhere
+                        )
+                    )
     for relation in _who_talks_with_whom(events):
         relate(relation)
     return Findings(list(facts.values()), list(relations.values()))
+
+
+def _worth_keeping(
+    sentence: Sentence, remark: Remark | None, *, is_judged: bool
+) -> list[Statement]:
+    """At work, "I added a column" and "I like option 2" fit a pattern, and matter for a minute."""
+    statements, said = list(statements_of(sentence)), sentence.said
+    if said.project:
+        statements = [one for one in statements if not one.is_passing]
+        if is_judged and remark is None:
+            statements = [one for one in statements if one.type not in ("preference", "decision")]
+    is_reworded = any(one.value for one in statements) and not said.project
+    if remark is None or (is_reworded and not remark.is_requested):
+        return statements
+    type = "preference" if remark.is_rule else "decision"
+    value = remark.text if remark.is_rule else f"{remark.text} (said on {local_day(said.t)})"
+    edges = [one._replace(value="") for one in statements]
+    return [*edges, Statement(sentence.speaker, "", [], None, type, value)]
 
 
 def _joined(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...]:

@@ -1,33 +1,20 @@
 """Names for the graph: short and plain, so that two mentions of one thing meet."""
 
 import re
-from collections.abc import Iterator
 
-from pps_sync.reflect.writers.extractive.clauses import clauses_of
-from pps_sync.reflect.writers.extractive.sentences import Sentence
 from pps_sync.reflect.writers.extractive.words import (
     EMPTY,
     FUNCTION_WORDS,
     MONTH,
     NOT_NAMES,
     PAST,
-    TITLE,
     WEEKDAY,
     WHEN,
 )
 
 _MOST_WORDS = 4
 
-_CAPITALISED = r"[A-ZÀ-ÖØ-Þ][\w+]*[\w+]"
-_MENTION = re.compile(
-    rf"[\"“](?P<title>{_CAPITALISED}[\w' ]{{0,40}})[.,!]?[\"”]"
-    rf"|(?<![\w'])[a-z]+ (?P<name>(?:{TITLE})?{_CAPITALISED}"
-    rf"(?:(?:[-: ]|'s | of (?:the )?){_CAPITALISED}){{0,3}})"
-)
 _CALENDAR = re.compile(rf"(?:{MONTH}|{WEEKDAY})s?|mon|tues?|wed|thurs?|fri|sat|sun", re.IGNORECASE)
-_GREETED = re.compile(r"\b(?:hey|hi|hello|thanks|you|bye|wow|congrats|yeah|sorry) $", re.IGNORECASE)
-# Common in English and rare elsewhere. German, for one, gives every noun a capital.
-_ENGLISH = re.compile(r"\b(?:[Tt]he|and|of|to|with|[Mm]y|is|at|from|for|[Ww]e|our|it|that|I)\b")
 _BEFORE_HEAD = re.compile(
     r"^(?:(?:(?:to )?(?:use|go with)|a|an|the|my|our|some|new|another|few|both|going(?: to| on)?"
     r"|doing|playing|using|taking|great|cool|awesome|amazing|nice) )+",
@@ -63,16 +50,8 @@ def _is_thing(name: str) -> bool:
     words = name.split()
     if not 0 < len(words) <= _MOST_WORDS or ":" in name:
         return False
-    return words[-1] not in EMPTY and FUNCTION_WORDS.isdisjoint(set(words) - {"of"})
-
-
-def mentioned(sentence: Sentence, speakers: set[str]) -> Iterator[str]:
-    """Titles and words capitalised within a sentence, but not whoever is being spoken to."""
-    if not clauses_of(sentence) or not _ENGLISH.search(sentence.plain):
-        return
-    for found in _MENTION.finditer(sentence.plain):
-        name = found["title"] or found["name"]
-        is_greeted = _GREETED.search(found[0].removesuffix(name))
-        is_speaker = any(speaker.startswith(name) for speaker in speakers)
-        if (found["title"] or is_name(name)) and not is_greeted and not is_speaker:
-            yield name
+    return (
+        not words[-1].isdigit()
+        and words[-1] not in EMPTY
+        and FUNCTION_WORDS.isdisjoint(set(words) - {"of"})
+    )

@@ -22,6 +22,11 @@ _POINTER = re.compile(
     r"|(?<=go )there|(?<=went )there|there(?=\W*$))\b",
     re.IGNORECASE,
 )
+_OPENING_POINTER = re.compile(
+    r"(?:(?:and|but|so) )?(?:it|he|she|they|such|these|those|that|this(?= is| was| \w+s\b))\b"
+    r"(?!.{0,60}:)",
+    re.IGNORECASE,
+)
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]|`")
 _PERSON = re.compile(rf"\b(?:{RELATIVE}|{PET}|woman|man|girl|boy|guy|lady|baby)\b", re.IGNORECASE)
 _SEVERAL = ("people", "family", "children", "team", "group")
@@ -41,6 +46,11 @@ def self_contained(sentences: Sequence[Sentence]) -> list[Sentence]:
             if is_short and both.text in sentence.said.text and not dangles(both.plain):
                 quotes.append(both)
     return quotes
+
+
+def opens_with_pointer(text: str) -> bool:
+    """Its subject is something that was named earlier. "This project" needs no introduction."""
+    return _OPENING_POINTER.match(text) is not None
 
 
 def dangles(text: str) -> bool:

@@ -47,6 +47,11 @@ _INTRODUCTIONS = [
         rf"(?:named|called) (?P<name>{NAME})",
     )
 ]
+_LINK = re.compile(
+    r"(?P<subject>[\w -]+?) (?:(?:is|are) )?(?:now )?(?P<verb>owns|maintains|manages|leads|uses"
+    r"|(?:depends?|runs?|hosted|built|based) on|(?:belongs?|reports?) to|(?:written|stored) in"
+    r"|(?:owned|maintained|managed) by|part of) (?P<rest>.+)"
+)
 _FAVOURITE = r"fav(?:ou?rite|e)"
 _NO_KIND = FUNCTION_WORDS | {"part", "parts"}
 _FAVOURITES = [
@@ -67,6 +72,7 @@ class Statement(NamedTuple):
     object_type: str | None = None
     type: str = ""
     value: str = ""
+    is_passing: bool = False  # it was so on the day
 
 
 def states_decision(sentence: Sentence) -> bool:
@@ -87,8 +93,19 @@ def statements_of(sentence: Sentence) -> Iterator[Statement]:
             yield from _favourites(clause, speaker)
             yield from _by_rule(ORDERS, clause, speaker, speaker, when, day)
             yield from _about_subject(clause, speaker, when, day)
+            yield from _links(clause)
         elif re.match(r"we(?:'ve| have)? (?:decided|agreed|chose|settled)", clause, re.IGNORECASE):
             yield from _about_subject(clause, speaker, when, day)
+
+
+def _links(clause: str) -> Iterator[Statement]:
+    """Who or what a thing belongs to or rests on, where at least one of the two has a name."""
+    if found := _LINK.fullmatch(clause):
+        ends = short_names(found["subject"]), short_names(standing_alone(found["rest"]) or "")
+        names = re.findall(NAME, found["rest"])[:1] + re.findall(rf"^{NAME}$", found["subject"])
+        if len(ends[0]) == 1 and len(found["subject"].split()) <= 4 and any(map(is_name, names)):
+            if is_name(ends[0][0]):
+                yield Statement(ends[0][0], upper_snake(found["verb"]), ends[1])
 
 
 def _about_subject(clause: str, speaker: str, when: str, day: str) -> Iterator[Statement]:
@@ -109,9 +126,7 @@ def _about_subject(clause: str, speaker: str, when: str, day: str) -> Iterator[S
     rules = [rule for rule in RULES if rule.needs_person] if parts["name"] else RULES
     for statement in _by_rule(rules, rest, subject, speaker, when, day):
         yield statement
-        if parts["name"]:
-            yield Statement(speaker, "MENTIONS", [subject])
-        elif parts["kin"]:
+        if parts["kin"]:
             yield Statement(speaker, upper_snake(f"has {parts['kin']}"), [subject])
 
 
@@ -132,7 +147,9 @@ def _by_rule(
                 is_edge = rule.predicate and not verb.endswith("that")
                 objects = short_names(rest)[: 1 if rule.is_dated else None] if is_edge else []
                 predicate = upper_snake(rule.predicate.format(verb=verb))
-                yield Statement(subject, predicate, objects, rule.object_type, rule.type, value)
+                yield Statement(
+                    subject, predicate, objects, rule.object_type, rule.type, value, rule.is_dated
+                )
             return
 
 

@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from pps_sync.formats.tokens import count_tokens
-from pps_sync.index.embedders import Embedder
-from pps_sync.reflect.writers.base import CRYSTAL_SECTIONS, Findings, Said
+from pps_sync.reflect.writers.base import CRYSTAL_SECTIONS, Earlier, Findings, Said
 from pps_sync.reflect.writers.extractive.choosing import choose
 from pps_sync.reflect.writers.extractive.earnest import in_earnest
 from pps_sync.reflect.writers.extractive.findings import find
+from pps_sync.reflect.writers.extractive.lasting import Judge, lasting
 from pps_sync.reflect.writers.extractive.quotes import bullet, by_day, day_of, escaped
 from pps_sync.reflect.writers.extractive.references import self_contained
 from pps_sync.reflect.writers.extractive.seeds import carried, is_seed
@@ -30,30 +30,29 @@ _STATE = re.compile(r"\b(?:i'm|i am|i feel|i've been|now|currently|lately|so far
 
 
 class ExtractiveWriter:
-    """Without a model, it compares sentences by the words that they share."""
+    """Without a `judge`, it knows a rule or a decision only by its wording."""
 
-    def __init__(self, embedder: Embedder | None) -> None:
+    def __init__(self, judge: Judge | None) -> None:
         self.name = "extractive"
         self.destination: str | None = None
         self.capacity = 1_000_000
         self.calls = 0
-        self._embedder = embedder
+        self._judge = judge
 
-    def distil(self, events: Sequence[Said]) -> Findings:
-        return find(events)
+    def distil(self, events: Sequence[Said], earlier: Earlier | None = None) -> Findings:
+        return find(events, self._judge)
 
     def summarise(self, turns: Sequence[Said]) -> str:
-        worth = _quotable(turns)
-        for sentence in _decisions(worth):
+        worth, decisions = self._quotable(turns)
+        for sentence in decisions:
             worth[sentence] = 2 * max(worth[sentence], 1)
         budget = _budget(turns, _SUMMARY_SHARE, _SUMMARY_TOKENS)
-        return by_day(choose(worth, budget, _cost, self._embedder)) or _who_spoke(turns)
+        return by_day(choose(worth, budget, _cost)) or _who_spoke(turns)
 
     def crystallise(self, turns: Sequence[Said], previous: str | None) -> dict[str, str]:
-        worth = _quotable(turns)
+        worth, decisions = self._quotable(turns)
         budget = _budget(turns, _CRYSTAL_SHARE, _CRYSTAL_TOKENS)
         old_seeds = carried(previous or "", list(worth), turns[-1].t, budget // 4) if turns else []
-        decisions = _decisions(worth)
         # A short, busy session would otherwise have to choose between its decisions and its news.
         extra = sum(count_tokens(bullet(sentence, dated=True)) for sentence in decisions)
         budget = min(budget + min(extra, budget), _CRYSTAL_TOKENS[1])
@@ -76,7 +75,7 @@ class ExtractiveWriter:
                 return count_tokens(f"{bullet(sentence, dated=True)}\n")
             return _cost(sentence, [other for other in others if other not in marked])
 
-        chosen = choose(worth, budget, cost, self._embedder)
+        chosen = choose(worth, budget, cost)
 
         def listed(wanted: set[Sentence]) -> list[str]:
             return [bullet(sentence, dated=True) for sentence in chosen if sentence in wanted]
@@ -90,10 +89,17 @@ class ExtractiveWriter:
         filled = {title: text for title, text in zip(CRYSTAL_SECTIONS, texts, strict=True) if text}
         return filled or {CRYSTAL_SECTIONS[0]: _who_spoke(turns)}
 
-
-def _quotable(turns: Sequence[Said]) -> dict[Sentence, float]:
-    quotes = self_contained(in_earnest(sentences_of(turns, _MOST_CHARACTERS)))
-    return dict(zip(quotes, worth_of(quotes), strict=True))
+    def _quotable(self, turns: Sequence[Said]) -> tuple[dict[Sentence, float], set[Sentence]]:
+        """The worth of each sentence that can be read alone, and those that decide something."""
+        sentences = in_earnest(sentences_of(turns, _MOST_CHARACTERS))
+        remarks = {
+            sentence.place: sentence._replace(text=remark.text)
+            for sentence, remark in lasting(sentences, self._judge).items()
+        }
+        others = [quote for quote in self_contained(sentences) if quote.place not in remarks]
+        quotes = sorted([*remarks.values(), *others])
+        worded = [s for s in others if not (self._judge and s.said.project) and states_decision(s)]
+        return dict(zip(quotes, worth_of(quotes), strict=True)), {*remarks.values(), *worded}
 
 
 def _budget(turns: Sequence[Said], share: int, bounds: tuple[int, int]) -> int:
@@ -105,10 +111,6 @@ def _cost(sentence: Sentence, others: Sequence[Sentence]) -> int:
     day = day_of(sentence)
     is_new_day = all(day_of(other) != day for other in others)
     return count_tokens(f"{bullet(sentence)}\n") + _DAY_TOKENS * is_new_day
-
-
-def _decisions(sentences: Iterable[Sentence]) -> set[Sentence]:
-    return set(filter(states_decision, sentences))
 
 
 def _latest_states(worth: dict[Sentence, float], turns: Sequence[Said]) -> set[Sentence]:

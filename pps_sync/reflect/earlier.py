@@ -1,0 +1,59 @@
+"""Finds the earlier facts that a writer is shown, and works out what a new one replaces."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from pps_sync.formats.records import Record, project_key
+from pps_sync.formats.triplets import name_key
+from pps_sync.index.scope import Scope
+from pps_sync.layers.facts import replaced_ids
+from pps_sync.layers.turns.turns import label
+from pps_sync.reflect.writers.base import Earlier, Known, Said
+from pps_sync.store.store import Store
+
+_MOST_HITS = 8  # for one event
+_QUERY_CHARACTERS = 600
+
+
+def earlier_in(store: Store, ns: str) -> Earlier:
+    replaced = cache(lambda: replaced_ids(store, ns))
+
+    def earlier(said: Said) -> list[Known]:
+        scope = Scope(ns, ("fact", "triplet"), project=said.project, or_no_project=True)
+        if not (query := said.text.strip()[:_QUERY_CHARACTERS]):
+            return []
+        hits = store.search.ranked(query, scope, 3 * _MOST_HITS, may_embed=False)
+        return [
+            Known(record.id, record.t or 0, record.text, label(record, "project") or None)
+            for record in (hit.record for hit in hits)
+            if (record.t or 0) < said.t
+            and record.id not in replaced()
+            and said.id not in (record.fields.get("events") or ())
+        ][:_MOST_HITS]
+
+    return earlier
+
+
+def superseded(store: Store, named: Sequence[str], text: str, project: str | None) -> set[str]:
+    """Those of the `named` that a new statement may replace, and the triplets that repeat them."""
+    old = [r for r in map(store.events.get, named) if r and _may_replace(r, project)]
+    return {id for record in old for id in (record.id, *_repeats(store, record, text))}
+
+
+def _may_replace(old: Record, project: str | None) -> bool:
+    """What is said in one project changes no other's facts, nor a rule for all of them."""
+    if theirs := project_key(label(old, "project") or None):
+        return project_key(project) in (None, theirs)
+    return project is None or old.fields.get("type") != "preference"
+
+
+def _repeats(store: Store, fact: Record, new_text: str) -> Iterator[str]:
+    """Triplets from the fact's own turns with an end that it names and the new text does not."""
+    sources = fact.fields.get("events")
+    if fact.kind == "fact" and isinstance(sources, list) and sources:
+        old, new = name_key(fact.text), name_key(new_text)
+        for record in store.events.made_from([str(id) for id in sources]):
+            ends = [name_key(label(record, end) or "") for end in ("subject", "object")]
+            is_repeat = record.kind == "triplet" and all(end in old for end in ends)
+            if is_repeat and not all(end in new for end in ends):
+                yield record.id

@@ -1,0 +1,21 @@
+"""Puts what a new episode states into the graph, without waiting for a pass."""
+
+from contextlib import suppress
+
+from pps_sync.errors import FolderUnavailable
+from pps_sync.formats.records import Record
+from pps_sync.store.store import Store
+
+
+def relate(store: Store, episode: Record) -> None:
+    """Needs no model. The episode stays due, so a pass finds its facts and whatever this missed."""
+    from pps_sync.reflect.distilling import Distiller
+    from pps_sync.reflect.steps import as_said
+    from pps_sync.reflect.writers.extractive.findings import find
+    from pps_sync.upkeep.provenance import OFFLINE_WRITER
+
+    said = as_said(episode)
+    distiller = Distiller(store, episode.ns or "personal", OFFLINE_WRITER)
+    if triplets := distiller.triplets(find([said]).relations, {said.id: said}):
+        with suppress(FolderUnavailable):
+            store.events.append(triplets, verbatim=True)
