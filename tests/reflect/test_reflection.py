@@ -32,7 +32,7 @@ class Scripted:
         if self.failure:
             raise self.failure
 
-    def distil(self, events):
+    def distil(self, events, earlier=None):
         self._call()
         liked = [(e, e.text.partition("likes ")[2]) for e in events if "likes " in e.text]
         return Findings(

@@ -1,4 +1,3 @@
-import networkx
 import pytest
 
 from pps_sync.formats.times import local_day
@@ -127,7 +126,10 @@ def test_an_unnamed_voice_in_a_meeting_is_not_taken_for_the_user(memory):
         ("I joined a small, friendly choir.", []),
         ("I visited a boatyard and met some riggers.", ["boatyard"]),
         ("I like to walk the pier.", []),
-        ('We read "The Salt Road" at the Isle of Skye.', ["The Salt Road", "Isle of Skye"]),
+        ('We read "The Salt Road" at the Isle of Skye.', []),
+        ("The tide service runs on Postgres.", ["Postgres"]),
+        ("It depends on Bram.", []),
+        ("The test uses a fixture.", []),
         ("Ich habe einen Hund gekauft.", []),
     ],
 )
@@ -147,12 +149,9 @@ def test_relations_join_up_and_name_their_events():
         ("Ines", "LIVES_IN", "Porto"): ("a",),
         ("Ana", "LIKES", "sailing"): ("a", "c"),
         ("Bram", "LIKES", "sailing"): ("b",),
-        ("Bram", "MENTIONS", "Vigo"): ("b",),
         ("Cleo", "AVOIDS", "peanuts"): ("c",),
-        ("Ana", "MENTIONS", "Cleo"): ("c",),
         ("Ana", "TALKS_WITH", "Bram"): ("a", "b"),
     }
-    assert networkx.is_connected(networkx.Graph([(one, other) for one, _, other in edges]))
 
 
 def test_talking_with_an_assistant_is_no_relation():

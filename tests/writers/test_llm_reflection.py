@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 import shlex
 import time
 
@@ -163,3 +164,60 @@ def test_a_key_in_a_command_line_is_shown_nowhere(opened, tmp_path):
         shown = run_pps("status", folder=memory.folder, home=memory.home).stdout
         assert "has expired" in shown
         assert_nowhere("tulip", memory, done, shown)
+
+
+def tells(memory, server, text, value, *, replaces=(), project=None, **more):
+    """A day later Ana says `text`, and the model finds `value` in it. Gives what it was shown."""
+    memory._store.clock.now += 86_400_000
+    event = {"kind": "dictation", "ns": "personal", "text": text, "author": "Ana"}
+    memory._store.events.append([event | ({"project": project} if project else {})])
+
+    def answer(handler):
+        shown = re.findall(r"(?m)^\((\d+)\) (.*)$", handler.material)
+        numbers = [int(n) for n, line in shown if any(old in line for old in replaces)]
+        fact = {"type": "decision", "subject": "Ana", "value": value, "lines": [1]}
+        relation = {"subject": "Ana", "predicate": "USES", "object": value.split()[-1], "lines": 1}
+        found = {"facts": [fact | {"replaces": [*numbers, 99]} | more], "relations": [relation]}
+        says(json.dumps(found))(handler)
+
+    server.answer = answer
+    assert [one.outcome for one in memory.reflect().work] == ["done"]
+    return server.requests[-1].material
+
+
+@pytest.fixture
+def caught_up(opened):
+    with opened(HTTP[0]) as memory:
+        memory.reflect()
+        yield memory
+
+
+def decisions(memory):
+    return {(f["value"], f.get("project")) for f in memory.facts.list(type="decision")}
+
+
+def test_a_new_fact_replaces_the_old_until_the_old_is_said_again(caught_up, server):
+    memory = caught_up
+    tells(memory, server, "The tide tables go in Postgres.", "keeps tide tables in Postgres")
+    for old, new in (("Postgres", "SQLite"), ("SQLite", "Postgres")):
+        value = f"keeps tide tables in {new}"
+        tells(memory, server, f"Move the tide tables to {new}.", value, replaces=[f"in {old}"])
+        assert decisions(memory) == {(value, None)}
+        assert [f["value"] for f in memory.facts.list(limit=1)] == [value]
+        assert old not in str(memory.facts.search(f"tide tables {old}"))
+        for current in (memory.texture.explore("Ana"), memory.texture.recent()):
+            texts = " ".join(fact.text for fact in current)
+            assert (f"uses {new}" in texts, value in texts, old in texts) == (True, True, False)
+        told = memory.recall(f"Ana keeps tide tables in {old}").text
+        assert f"keeps tide tables in {old}" not in told and f"uses {old}" not in told
+        history = memory.texture.explore("Ana", superseded=True)
+        assert any(old in fact.text and fact.superseded_by for fact in history)
+
+
+def test_a_fact_replaces_none_of_another_project(caught_up, server):
+    memory, old, new = caught_up, "keeps tables in Postgres", "keeps tables in SQLite"
+    tells(memory, server, "Keep tables in Postgres.", old, project="tides")
+    shown = tells(memory, server, "Keep tables in SQLite.", new, replaces=[old], project="buoys")
+    assert "Postgres" not in shown
+    tells(memory, server, "Always use uv.", "uses uv", project="buoys", everywhere=True)
+    assert decisions(memory) == {(old, "tides"), (new, "buoys"), ("uses uv", None)}

@@ -23,8 +23,8 @@ object and nothing else.
 """
 
 _DISTIL = """\
-List what will still be worth knowing in a month. Skip small talk, tasks and one-off orders. Of what changes, give only the latest. \
-Use this form:
+List what will still be worth knowing in a month. Skip small talk, tasks and one-off orders. Of \
+what changes, give only the latest. Use this form:
 {{"facts": [{{"type": "...", "subject": "...", "value": "...", "lines": [1], \
 "replaces": [], "everywhere": false}}],
 "relations": [{{"subject": "...", "subject_type": "...", "predicate": "...", "object": "...", \
@@ -33,7 +33,8 @@ A fact's type is entity, person, topic, decision, preference or phrase. Its subj
 name, and its value one sentence that stands alone. A relation joins two named people, places or \
 things, with a predicate like LIVES_IN and one sentence of text. "lines" has the numbers of the \
 lines that say so, and "replaces" those of the earlier facts that are no longer true because of \
-it. "everywhere" is true if it is said to hold in all projects. Give at most {items} of each; either list may be empty."""
+it. "everywhere" is true if it is said to hold in all projects. Give at most {items} of each; \
+either list may be empty."""
 
 _SUMMARISE = """\
 Summarise the lines in at most {words} words: who did what and when, what was decided and why, and \

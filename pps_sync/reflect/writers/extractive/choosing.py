@@ -39,7 +39,7 @@ def choose(
     overlap, is_open = np.zeros(len(candidates)), np.ones(len(candidates), bool)
     chosen: list[Sentence] = []
     while is_open.any():
-        best = int(np.where(is_open, (merit * (1 - overlap**2)).round(2), -1).argmax())
+        best = int(np.where(is_open, (merit * (1 - overlap)).round(2), -1).argmax())
         is_open[best] = False
         tokens = cost(candidates[best], chosen)
         if tokens <= budget or not chosen:
@@ -54,7 +54,7 @@ def choose(
 
 
 def _vectors(texts: list[str]) -> NDArray[np.float32]:
-    """Shared words pick as well as the embedding model does here, and take no time."""
+    """By shared words. Embedding every candidate took most of a pass, and chose no better."""
     rows = np.zeros((len(texts), _WORD_BUCKETS), np.float32)
     for row, text in zip(rows, texts, strict=True):
         buckets = list({zlib.crc32(word.encode()) % _WORD_BUCKETS for word in content_words(text)})

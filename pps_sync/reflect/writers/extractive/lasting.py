@@ -11,8 +11,9 @@ from pps_sync.reflect.writers.extractive.worth import content_words
 # For each text, how much it is a standing rule and how much a fact: about 1 if it is, 0 if not.
 Judge = Callable[[Sequence[str]], Sequence[tuple[float, float]]]
 
-_LEAST_SCORE = 0.6  # of the two together
+_LEAST_SCORE = 0.5  # of the two together
 _LEAST_WORDS, _MOST_CHARACTERS = 3, 300
+_BARE_WORDS = 4
 _LONGEST_TURN = 800  # characters; a longer one is a plan, a log or a review of the work in hand
 
 _REMEMBER = r"(?:(?:and|so|please|also),? )*(?:remember|keep in mind|don't forget|do not forget)"
@@ -25,7 +26,21 @@ _KEEP_WHAT_WAS_SAID = re.compile(
     r"(?:,? (?:please|for \w+(?: \w+){0,2}|from now on|going forward))?[\s.!]*",
     re.I,
 )
-_OUTPUT = re.compile(r"\w\.\w+:\d|\w\(\)|\blines? \d|^\W*[✓✗❯⏺]|:$")
+_OUTPUT = re.compile(r"\w\.\w+:\d|\blines? \d|(?i:error|fatal|warning):|[\da-f]{12}|^[✓✗❯⏺]|:$")
+# Signs of the work in hand, which the model mostly overlooks. Each takes this much off a score.
+_DOUBT = 0.2
+_PASSING = [
+    re.compile(pattern, re.I)
+    for pattern in (
+        r"\b(?:i think|i guess|maybe|perhaps|probably|might|seems?|looks like|consider|question)\b",
+        r"\b(?:should|could|would|need to|let's|let me)\b",
+        r"\b(?:this|that|these|those)\b(?! (?:project|repo\w*|codebase|service|app|team|we|i)\b)",
+        r"\b(?:for now|right now|today|yet|still|currently|i (?:see|saw|got|get|noticed))\b",
+        r"\b(?:you|we|i) (?:just )?(?:did|had|added|changed|ran)\b|\b(?:was|were|happened)\b",
+        r"\b(?:fail(?:s|ed|ing)|broken|bug|wrong|missing|lacks|crash\w*|here is|you are)\b",
+    )
+]
+_CODE = re.compile(r"`[^`]+`|\S*(?:\w[_/.]\w\w|[a-z][A-Z][a-z]|[{}\[\]]|\w\()\S*")
 
 
 class Remark(NamedTuple):
@@ -53,11 +68,21 @@ def lasting(sentences: Sequence[Sentence], judge: Judge | None) -> dict[Sentence
     # Among friends, "remember that" is more often reminiscence or advice.
     texts |= (requested := {s: text for s, text in requested.items() if _is_for_an_agent(s)})
     scores = judge([s.plain for s in texts]) if judge and texts else [(0.0, 0.0)] * len(texts)
-    return {
+    remarks = {
         sentence: Remark(text, rule > fact, sentence in requested)
         for (sentence, text), (rule, fact) in zip(texts.items(), scores, strict=True)
-        if (sentence in requested and content_words(text)) or rule + fact >= _LEAST_SCORE
+        if (sentence in requested and content_words(text)) or rule + fact >= _bar(sentence)
     }
+    joined = {s.place - 1 for s, remark in remarks.items() if len(remark.text) > len(s.text)}
+    return {s: remark for s, remark in remarks.items() if s.place not in joined}
+
+
+def _bar(sentence: Sentence) -> float:
+    """The score that it needs. A turn that is full of code is mostly about that code."""
+    signs = sum(pattern.search(sentence.plain) is not None for pattern in _PASSING)
+    code = min(len(_CODE.findall(sentence.said.text)), 4) / 2
+    length = len(sentence.said.text) / _LONGEST_TURN
+    return _LEAST_SCORE + _DOUBT * (signs + code + length)
 
 
 def _is_for_an_agent(sentence: Sentence) -> bool:
@@ -70,6 +95,7 @@ def _may_last(sentence: Sentence) -> bool:
         and len(sentence.said.text) <= _LONGEST_TURN
         and len(content_words(sentence.text)) >= _LEAST_WORDS
         and not _OUTPUT.search(sentence.text)
+        and _bar(sentence) < 1  # or it is not worth embedding
     )
 
 
@@ -79,8 +105,10 @@ def _before(sentences: Sequence[Sentence], at: int) -> Sentence | None:
 
 
 def _in_context(sentences: Sequence[Sentence], at: int, text: str) -> str:
-    """With the sentence before, if it opens with an "it" or a "she" that stands for something."""
+    """With the sentence before, if it needs that to say who "she" is or what a figure counts."""
     before = _before(sentences, at)
-    if before and opens_with_pointer(text) and len(before.text) <= _MOST_CHARACTERS:
-        return f"{before.text} {text}"
+    is_bare_figure = re.search(r"\b\d", text) and len(content_words(text)) <= _BARE_WORDS
+    if before and (opens_with_pointer(text) or is_bare_figure):
+        tells = len(content_words(before.text)) >= _LEAST_WORDS
+        return f"{before.text} {text}" if tells and len(before.text) <= _MOST_CHARACTERS else text
     return text

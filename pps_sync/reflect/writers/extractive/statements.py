@@ -101,11 +101,12 @@ def statements_of(sentence: Sentence) -> Iterator[Statement]:
 def _links(clause: str) -> Iterator[Statement]:
     """Who or what a thing belongs to or rests on, where at least one of the two has a name."""
     if found := _LINK.fullmatch(clause):
+        verb = re.sub(r"^(depend|run|belong|report) ", r"\1s ", found["verb"])
         ends = short_names(found["subject"]), short_names(standing_alone(found["rest"]) or "")
         names = re.findall(NAME, found["rest"])[:1] + re.findall(rf"^{NAME}$", found["subject"])
-        if len(ends[0]) == 1 and len(found["subject"].split()) <= 4 and any(map(is_name, names)):
-            if is_name(ends[0][0]):
-                yield Statement(ends[0][0], upper_snake(found["verb"]), ends[1])
+        is_one_thing = len(ends[0]) == 1 and len(found["subject"].split()) <= 4
+        if is_one_thing and is_name(ends[0][0]) and any(map(is_name, names)):
+            yield Statement(ends[0][0], upper_snake(verb), ends[1])
 
 
 def _about_subject(clause: str, speaker: str, when: str, day: str) -> Iterator[Statement]:
