@@ -82,3 +82,13 @@ def test_an_episode_is_in_the_graph_at_once_and_a_pass_does_not_double_it(memory
     assert triplets(memory) == [("Bram", "LIVES_IN", "Wick", None)]
     memory.texture.delete(episode["id"])
     assert memory.texture.search("Wick") == []
+
+
+def test_of_an_agent_at_work_only_the_summing_up_is_quoted():
+    texts = [
+        "Now I need to open `gauge.py` and 3 helpers.",
+        "I fixed `gauge.py`, and 12 tests pass.",
+    ]
+    turns = [Said(f"e{n}", n, None, "assistant", t, project="tides") for n, t in enumerate(texts)]
+    summary = ExtractiveWriter(None).summarise(turns)
+    assert [text in summary for text in texts] == [False, True]

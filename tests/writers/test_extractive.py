@@ -3,8 +3,11 @@ import re
 
 import pytest
 from markdown_it import MarkdownIt
+from support import FakeEmbedder
 
+from pps_sync.errors import ModelUnavailable
 from pps_sync.formats.tokens import count_tokens
+from pps_sync.index.embedders import make_embedder
 from pps_sync.reflect.writers.base import Said
 from pps_sync.reflect.writers.extractive.writer import ExtractiveWriter
 
@@ -32,8 +35,18 @@ def whole(sections):
     return "\n\n".join(f"## {title}\n\n{text}" for title, text in sections.items())
 
 
-def test_a_crystal_keeps_news_once_and_drops_small_talk():
-    sections = ExtractiveWriter(None).crystallise(turns(TALK), None)
+class MissingModel(FakeEmbedder):
+    def fingerprint(self, *, download):
+        assert not download
+        raise ModelUnavailable("not downloaded")
+
+
+@pytest.mark.parametrize("model", ["real", "missing", "none"])
+def test_a_crystal_keeps_news_once_and_drops_small_talk(model, tmp_path):
+    embedder = {"real": make_embedder("default", tmp_path), "missing": MissingModel()}.get(model)
+    if model == "real":
+        embedder.fingerprint(download=True)
+    sections = ExtractiveWriter(embedder).crystallise(turns(TALK), None)
     assert "harbour crane" in sections["Field State"]
     assert f"- Bram: “{NEWS[:-1]}" in sections["Key Conversations"]
     assert "Postgres" in sections["Decisions Made"]
@@ -41,7 +54,7 @@ def test_a_crystal_keeps_news_once_and_drops_small_talk():
     text = whole(sections)
     assert (text.count("Gull Island"), "inspiring" in text) == (1, False)
     assert all(any(quote in said for said in TALK) for quote in re.findall("“(.*)”", text))
-    assert ExtractiveWriter(None).crystallise(turns(TALK), None) == sections
+    assert ExtractiveWriter(embedder).crystallise(turns(TALK), None) == sections
 
 
 @pytest.mark.parametrize(
@@ -126,14 +139,15 @@ def test_markdown_in_a_quote_or_a_name_stays_text():
 
 
 @pytest.mark.parametrize(("count", "length"), [(100, 4), (40, 600)])
-def test_long_talk_gives_a_bounded_crystal(count, length):
-    words = random.Random(1)
+def test_long_talk_gives_a_bounded_crystal_for_bounded_embedding(count, length):
+    words, embedder = random.Random(1), FakeEmbedder(dimensions=512)
     texts = [
         " ".join(
             "I saw w{} w{} w{} w{}.".format(*words.sample(range(9999), 4)) for _ in range(length)
         )
         for _ in range(count)
     ]
-    size = count_tokens(whole(ExtractiveWriter(None).crystallise(turns(texts), None)))
+    size = count_tokens(whole(ExtractiveWriter(embedder).crystallise(turns(texts), None)))
     bound = min(2500, sum(map(count_tokens, texts)) / 6)
     assert 0.7 * bound < size <= bound
+    assert len(embedder.embedded) <= 300

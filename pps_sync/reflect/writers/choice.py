@@ -17,4 +17,4 @@ def offline_writer(store: Store) -> Writer:
     from pps_sync.reflect.writers.extractive.judging import judge_for
     from pps_sync.reflect.writers.extractive.writer import ExtractiveWriter
 
-    return ExtractiveWriter(judge_for(store))
+    return ExtractiveWriter(store.model.embedder, judge_for(store))

@@ -6,10 +6,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from pps_sync.errors import ModelUnavailable
+from pps_sync.index.embedders import Embedder
 from pps_sync.reflect.writers.extractive.sentences import Sentence
 from pps_sync.reflect.writers.extractive.worth import content_words
 
-_MOST_CANDIDATES = 300
+_MOST_CANDIDATES = 300  # bounds the embedding
 _LEAST_WORTH = 0.9  # room is left empty rather than filled with less
 _LEAST_SHARE = 0.5  # of the best, where even that is worth little
 _REPEATS = 0.85  # the cosine from which a sentence says what another has said
@@ -20,6 +22,7 @@ def choose(
     worth: dict[Sentence, float],
     budget: int,
     cost: Callable[[Sentence, Sequence[Sentence]], int],
+    embedder: Embedder | None,
 ) -> list[Sentence]:
     """In order. `cost` is the tokens that a sentence adds to those chosen."""
     ranked = sorted(worth, key=lambda sentence: (-worth[sentence], sentence.place))
@@ -29,7 +32,9 @@ def choose(
     candidates = [s for s in distinct[:_MOST_CANDIDATES] if worth[s] >= least and worth[s] > 0]
     if not candidates:
         return []
-    vectors = _vectors([sentence.text[:400] for sentence in candidates])
+    # Talk about code repeats its terms, so shared words serve there, at a fraction of the cost.
+    is_work = 2 * sum(bool(s.said.project) for s in candidates) > len(candidates)
+    vectors = _vectors([s.text[:400] for s in candidates], None if is_work else embedder)
     likeness = vectors @ vectors.T
     centrality = likeness.mean(axis=1).clip(1e-6)
     merit = np.array([worth[s] / (cost(s, []) + 1) ** 0.25 for s in candidates]) * (
@@ -39,7 +44,7 @@ def choose(
     overlap, is_open = np.zeros(len(candidates)), np.ones(len(candidates), bool)
     chosen: list[Sentence] = []
     while is_open.any():
-        best = int(np.where(is_open, (merit * (1 - overlap)).round(2), -1).argmax())
+        best = int(np.where(is_open, (merit * (1 - overlap**2)).round(2), -1).argmax())
         is_open[best] = False
         tokens = cost(candidates[best], chosen)
         if tokens <= budget or not chosen:
@@ -53,8 +58,13 @@ def choose(
     return sorted(chosen)
 
 
-def _vectors(texts: list[str]) -> NDArray[np.float32]:
-    """By shared words. Embedding every candidate took most of a pass, and chose no better."""
+def _vectors(texts: list[str], embedder: Embedder | None) -> NDArray[np.float32]:
+    if embedder is not None and len(texts) > 1:
+        try:
+            embedder.fingerprint(download=False)
+            return embedder.embed(texts)
+        except ModelUnavailable:
+            pass  # shared words are a cruder likeness, and `pps status` names the model's problem
     rows = np.zeros((len(texts), _WORD_BUCKETS), np.float32)
     for row, text in zip(rows, texts, strict=True):
         buckets = list({zlib.crc32(word.encode()) % _WORD_BUCKETS for word in content_words(text)})

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from pps_sync.formats.tokens import count_tokens
+from pps_sync.index.embedders import Embedder
 from pps_sync.reflect.writers.base import CRYSTAL_SECTIONS, Earlier, Findings, Said
 from pps_sync.reflect.writers.extractive.choosing import choose
 from pps_sync.reflect.writers.extractive.earnest import in_earnest
@@ -30,14 +31,14 @@ _STATE = re.compile(r"\b(?:i'm|i am|i feel|i've been|now|currently|lately|so far
 
 
 class ExtractiveWriter:
-    """Without a `judge`, it knows a rule or a decision only by its wording."""
+    """Without a model, it compares sentences by shared words and knows a rule by its wording."""
 
-    def __init__(self, judge: Judge | None) -> None:
+    def __init__(self, embedder: Embedder | None, judge: Judge | None = None) -> None:
         self.name = "extractive"
         self.destination: str | None = None
         self.capacity = 1_000_000
         self.calls = 0
-        self._judge = judge
+        self._embedder, self._judge = embedder, judge
 
     def distil(self, events: Sequence[Said], earlier: Earlier | None = None) -> Findings:
         return find(events, self._judge)
@@ -47,7 +48,7 @@ class ExtractiveWriter:
         for sentence in decisions:
             worth[sentence] = 2 * max(worth[sentence], 1)
         budget = _budget(turns, _SUMMARY_SHARE, _SUMMARY_TOKENS)
-        return by_day(choose(worth, budget, _cost)) or _who_spoke(turns)
+        return by_day(choose(worth, budget, _cost, self._embedder)) or _who_spoke(turns)
 
     def crystallise(self, turns: Sequence[Said], previous: str | None) -> dict[str, str]:
         worth, decisions = self._quotable(turns)
@@ -75,7 +76,7 @@ class ExtractiveWriter:
                 return count_tokens(f"{bullet(sentence, dated=True)}\n")
             return _cost(sentence, [other for other in others if other not in marked])
 
-        chosen = choose(worth, budget, cost)
+        chosen = choose(worth, budget, cost, self._embedder)
 
         def listed(wanted: set[Sentence]) -> list[str]:
             return [bullet(sentence, dated=True) for sentence in chosen if sentence in wanted]
@@ -91,7 +92,7 @@ class ExtractiveWriter:
 
     def _quotable(self, turns: Sequence[Said]) -> tuple[dict[Sentence, float], set[Sentence]]:
         """The worth of each sentence that can be read alone, and those that decide something."""
-        sentences = in_earnest(sentences_of(turns, _MOST_CHARACTERS))
+        sentences = in_earnest(sentences_of(_without_narration(turns), _MOST_CHARACTERS))
         remarks = {
             sentence.place: sentence._replace(text=remark.text)
             for sentence, remark in lasting(sentences, self._judge).items()
@@ -99,7 +100,19 @@ class ExtractiveWriter:
         others = [quote for quote in self_contained(sentences) if quote.place not in remarks]
         quotes = sorted([*remarks.values(), *others])
         worded = [s for s in others if not (self._judge and s.said.project) and states_decision(s)]
-        return dict(zip(quotes, worth_of(quotes), strict=True)), {*remarks.values(), *worded}
+        settled = [s for s in remarks.values() if states_decision(s) or not is_seed(s, len(turns))]
+        return dict(zip(quotes, worth_of(quotes), strict=True)), {*settled, *worded}
+
+
+def _without_narration(turns: Sequence[Said]) -> list[Said]:
+    """An agent at work reports each step, then sums up. All but its last word are left blank."""
+    kept: list[Said] = []
+    next_role: dict[str | None, str | None] = {}
+    for said in reversed(turns):
+        is_step = said.project and said.role == next_role.get(said.session) == "assistant"
+        kept.append(said._replace(text="") if is_step else said)
+        next_role[said.session] = said.role
+    return kept[::-1]
 
 
 def _budget(turns: Sequence[Said], share: int, bounds: tuple[int, int]) -> int:
