@@ -63,7 +63,7 @@ class Meanings:
         return None
 
     def of_constants(self, texts: Sequence[str]) -> Vectors | None:
-        """As `of_texts`, kept on disk. Not for what a person said: no purge looks there."""
+        """As `of_texts`, but kept on disk where no purge looks, so never for users' text."""
         if (index := self._engine.read(self._index)) is None:
             return None
         file = VectorFile(index.directory / "constants.vectors")

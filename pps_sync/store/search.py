@@ -1,6 +1,7 @@
 """Search over everything, and the expansion of one hit."""
 
 import logging
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import date
@@ -25,6 +26,7 @@ from pps_sync.index.scope import Scope
 
 if TYPE_CHECKING:
     from pps_sync.index.embedders import TokenVectors
+    from pps_sync.index.ranking.best_pieces import Piece
 
 Mode = Literal["hybrid", "keyword", "vector"]
 Moment = str | int | float | date
@@ -166,6 +168,28 @@ class Search:
 
         if text and mode != "keyword":
             self._engine.model.start_loading()
+        return self._engine.read(answer) if text else []
+
+    def pieces(self, query: str, scope: Scope, depth: int) -> "list[Piece]":
+        """The pieces of records that match best. Nothing is downloaded, and no vectors are made."""
+        from pps_sync.index.ranking.best_pieces import best_pieces
+
+        # In a prompt, quotes are no demand that a hit hold the phrase.
+        text = re.sub('["“”]', " ", scrub(query[:_MAX_QUERY])).strip()
+
+        def answer(indices: Generation) -> "list[Piece]":
+            within, meaning = scope.resolved(indices.catalog), None
+            find = partial(
+                search, indices, text, within, depth, self._engine.clock(), by_keyword=True
+            )
+            try:
+                if self._reads(text, indices):
+                    meaning = self._meaning(indices, within, may_embed=False)
+                return best_pieces(*find(by_context=True, meaning=meaning))
+            except ModelUnavailable:
+                return best_pieces(*find(by_context=True, meaning=None))
+
+        self._engine.model.start_loading()
         return self._engine.read(answer) if text else []
 
     def completed(self, query: str) -> str:

@@ -1,5 +1,6 @@
 """Scores candidates from their own text, so that a score never depends on the index's history."""
 
+from collections.abc import Iterable
 from pps_sync.formats.pieces import pieces_of
 from pps_sync.formats.records import Record
 from pps_sync.index.catalog.reader import Catalog
@@ -42,6 +43,9 @@ class Analysed:
 
     def matches_by_piece(self, weights: dict[str, float]) -> list[float]:
         return [sum(_parts(*piece, weights).values()) for piece in self._pieces]
+
+    def held_by_piece(self, number: int, terms: Iterable[str]) -> list[str]:
+        return [term for term in terms if term in self._pieces[number][0]]
 
     def has_phrases(self, query: KeywordQuery) -> bool:
         return all(_joined(phrase) in self.terms for phrase in query.phrases_in(self.language))

@@ -20,13 +20,13 @@ _CUE_SIZE, _SHRINKAGE = 0.35, 1.0
 _CUES = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        r"\b(always|never|ever|whenever|from now|going forward|future|by default|remember|in mind)\b",
+        r"\b(always|n?ever|whenever|from now|going forward|future|by default|remember|in mind)\b",
         r"\b(every|each|any|all)(thing|where)?\b",
         r"\b(must|ha(s|ve) to|may not|can't|rule|policy|convention|forbidden)\b",
         r"\b(prefer\w*|rather|i (like|hate|want))\b",
         r"\b(in (this|our) (project|repo\w*|codebase|service|app|team)|we (do not|don't))\b",
         r"\b(we|our|us)\b",
-        r"\b(decided|chosen?|agreed|settled|rejected|dropped|switched|moved|go with|because|since)\b",
+        r"\b(decided|chosen?|agreed|settled|rejected|dropped|switched|moved|go with|because)\b",
         r"\b(yet|for now|today|just|again|until)\b",
         r"\?|\b(can|could|would) you\b|\b(why|how|what)\b",
         r"\b(this|that|these|those|it)\b",
