@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from pps_sync.layers.turns.turns import Turns
     from pps_sync.projects.projects import Projects
     from pps_sync.recall.briefing import Recall
+    from pps_sync.recall.telling import Telling
     from pps_sync.reflect.passes import Reflection
     from pps_sync.transfer.backup import BackupReport
     from pps_sync.transfer.importing.report import ImportReport
@@ -463,6 +464,12 @@ class Memory:
         from pps_sync.projects import identity
 
         return Capture(self._store, identity)
+
+    @cached_property
+    def telling(self) -> Telling:
+        from pps_sync.recall.telling import Telling
+
+        return Telling(self._store)
 
     @cached_property
     def crystals(self) -> Crystals:

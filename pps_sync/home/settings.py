@@ -58,6 +58,12 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         str | None,
         Meta(description="Projects or directories never to capture, separated by commas."),
     ] = None
+    startup_characters: Annotated[
+        int, Meta(ge=0, le=9_000, description="The size of an agent's briefing. 0 gives none.")
+    ] = 4_000
+    prompt_characters: Annotated[
+        int, Meta(ge=0, le=9_000, description="The most that is told with a prompt. 0 is nothing.")
+    ] = 2_000
     reflect: Annotated[
         bool | None,
         Meta(description="Reflect in the watcher. If unset, only where `init` created the folder."),

@@ -7,6 +7,7 @@ import msgspec
 
 from pps_sync.formats.times import iso
 from pps_sync.formats.tokens import count_tokens, cut_to_tokens
+from pps_sync.recall.excerpts import one_line, quote
 
 LEAST_BUDGET = 200
 
@@ -60,7 +61,7 @@ def brief(opening: str, sections: Sequence[Section], budget: int) -> Recall:
 
 def _compose(opening: str, sections: Sequence[Section], room: int) -> Recall:
     needs = [sum(_cost(item, s.longest) for item in s.items) for s in sections]
-    rooms = _share_out(room, needs, [section.share for section in sections])
+    rooms = share_out(room, needs, [section.share for section in sections])
     parts, items, left_out = [opening], [], []
     for section, its_room in zip(sections, rooms, strict=True):
         chosen = _fit(section, its_room)
@@ -78,7 +79,7 @@ def _compose(opening: str, sections: Sequence[Section], room: int) -> Recall:
     return Recall(text, items, left_out, count_tokens(text))
 
 
-def _share_out(room: int, needs: Sequence[int], shares: Sequence[float]) -> list[int]:
+def share_out(room: int, needs: Sequence[int], shares: Sequence[float]) -> list[int]:
     """By share; what one does not need goes to the others."""
     given, left = [0] * len(needs), sum(shares)
     for i in sorted(range(len(needs)), key=lambda i: needs[i] / shares[i]):
@@ -93,7 +94,7 @@ def _fit(section: Section, room: int) -> list[Recalled]:
         while sum(_cost(item, _LEAST_ITEM) for item in items) > room:
             items.pop()
         room -= sum(_cost(item, 0) for item in items)
-        sizes = _share_out(room, [count_tokens(item.text) for item in items], [1.0] * len(items))
+        sizes = share_out(room, [count_tokens(item.text) for item in items], [1.0] * len(items))
         return [_cut(item, size) for item, size in zip(items, sizes, strict=True)]
     chosen = []
     for item in items:
@@ -111,11 +112,11 @@ def _cut(item: Recalled, tokens: int) -> Recalled:
 
 def _label(item: Recalled) -> str:
     when = "undated" if item.t is None else f"{iso(item.t)[:16]}Z"
-    return f"[{when} | {item.source} | {item.id}]"
+    return one_line(f"[{when} | {item.source} | {item.id}]")
 
 
 def _entry(item: Recalled) -> str:
-    return f"{_label(item)}\n{item.text}"
+    return f"{_label(item)}\n{quote(item.text)}"
 
 
 def _cost(item: Recalled, longest: int | None) -> int:

@@ -9,6 +9,7 @@ from pps_sync.formats.records import Record
 from pps_sync.index.scope import Scope
 from pps_sync.layers.facts import replaced_ids
 from pps_sync.recall.briefing import LEAST_BUDGET, Recall, Recalled, Section, brief
+from pps_sync.recall.excerpts import without_comments
 from pps_sync.store.coverage import Coverage
 from pps_sync.store.store import Store
 
@@ -18,7 +19,6 @@ _CRYSTALS, _WORD_PHOTOS, _FACTS, _TURNS = 4, 5, 20, 60
 _TURNS_CONSIDERED = 5_000  # the newest; so that years of backlog cost a session nothing
 _LEAST_STRENGTH = 0.28  # below this a hit is merely the least unlike the query
 _SHOWN_WHOLE = 500  # characters; of a longer turn, the quoted sentence might be cut off
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _EMPTY_SECTION = re.compile(r"^#+ .*\n\s*(?=^#|\Z)", re.MULTILINE)
 _IDENTITY_ORDER = ("identity.md", "current_scene.md", "relationships.md")
 
@@ -88,7 +88,7 @@ def about(
         raise InvalidInput(f"the limit for each layer must be from 1 to 100, not {per_layer}")
     ranked = store.search.ranked(query, Scope(ns), 6 * per_layer + 10, may_embed=not quick)
     best = [hit.record for hit in ranked if hit.strength >= _LEAST_STRENGTH]
-    skipped = {*exclude, *_superseded(store, ns, best)}
+    skipped = {*exclude, *replaced_ids(store, ns)}
     said = {query.strip()} if exclude else set()  # nor is the same prompt of last week news
     turns = [r.text for r in best if r.kind == "message" and r.id not in skipped][:per_layer]
     short_turns = [text for text in turns if len(text) <= _SHOWN_WHOLE]
@@ -117,26 +117,24 @@ def _quotes(triplet: str, text: str) -> bool:
     return triplet.split(": ", 1)[-1] in text
 
 
-def _superseded(store: Store, ns: str, records: list[Record]) -> set[str]:
-    if not any(record.kind in ("fact", "triplet") for record in records):
-        return set()
-    return replaced_ids(store, ns)
+def written_identity(store: Store, ns: str) -> list[Record]:
+    """The identity files and the scene, but for those that are still an empty template."""
 
-
-def _identity(store: Store, ns: str) -> list[Recalled]:
     def order(record: Record) -> tuple[int, str]:
         name = record.original.rpartition("/")[2]
         return _IDENTITY_ORDER.index(name) if name in _IDENTITY_ORDER else 9, record.path
 
     found = [*store.documents.all("identity", ns), *store.documents.all("scene", ns)]
-    items = []
-    for record in sorted(found, key=order):
-        body = "\n".join(record.text.split("\n")[record.fields["body_line"] - 1 :])
-        written = _COMMENT.sub("", body)  # a template's guidance
-        if _EMPTY_SECTION.sub("", f"{written}\n").strip():
-            text = re.sub(r"\n{3,}", "\n\n", written).strip()
-            items.append(Recalled(record.kind, record.id, record.t, record.path, text))
-    return items
+    written = (r for r in found if _EMPTY_SECTION.sub("", f"{_body(r)}\n").strip())
+    return sorted(written, key=order)
+
+
+def _body(document: Record) -> str:
+    return without_comments(document.text.split("\n", document.fields["body_line"] - 1)[-1])
+
+
+def _identity(store: Store, ns: str) -> list[Recalled]:
+    return [Recalled(r.kind, r.id, r.t, r.path, _body(r)) for r in written_identity(store, ns)]
 
 
 def _turns(store: Store, ns: str) -> Section:

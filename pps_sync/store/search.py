@@ -183,7 +183,7 @@ class Search:
                 search, indices, text, within, depth, self._engine.clock(), by_keyword=True
             )
             try:
-                if self._reads(text, indices):
+                if self._reads(text, indices, may_say=False):
                     meaning = self._meaning(indices, within, may_embed=False)
                 return best_pieces(*find(by_context=True, meaning=meaning))
             except ModelUnavailable:
@@ -191,6 +191,10 @@ class Search:
 
         self._engine.model.start_loading()
         return self._engine.read(answer) if text else []
+
+    def count(self, ns: str | None) -> int:
+        """How many records a search in that namespace chooses from."""
+        return self._engine.read(lambda indices: indices.keywords.count(None, ns))
 
     def completed(self, query: str) -> str:
         """The query, with a half-typed last word replaced by the commonest that start so."""

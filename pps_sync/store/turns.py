@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pps_sync.engine.engine import Engine
-from pps_sync.formats.records import Record
+from pps_sync.formats.records import Record, project_key
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import MAX_TIME, MIN_TIME
 from pps_sync.index.catalog.rows import key_of, thread_of
@@ -17,6 +17,7 @@ CHANNEL = (
 
 _MESSAGES = """family = 'event' AND kind = 'message' AND ns = ?1 AND vector_key IS NOT NULL
     AND t BETWEEN ?2 AND ?3"""
+_BY_USER = "coalesce(json_extract(fields, '$.role'), 'user') = 'user'"
 _SESSION = "CAST(json_extract(fields, '$.sessionId') AS TEXT)"
 
 
@@ -85,6 +86,23 @@ class Turns:
         """Whether a turn of the session belongs to no project."""
         sql = "SELECT 1 FROM items WHERE thread = ? AND project IS NULL LIMIT 1"
         return bool(self._engine.query(sql, [key_of(f"{ns}\0{session}")]))
+
+    def by_user(self, ns: str, longest: int, limit: int) -> list[Record]:
+        """The newest messages of at most `longest` characters that no assistant said."""
+        where = f"{_MESSAGES} AND pieces <= 2 AND length(text) <= ?4 AND {_BY_USER}"
+        return self._engine.select(
+            f"{where} ORDER BY t DESC, id LIMIT ?5", [ns, MIN_TIME, MAX_TIME, longest, limit]
+        )
+
+    def last_conversation(self, ns: str, project: str | None, but: str, limit: int) -> list[Record]:
+        """The end of the latest conversation with a reply in that project, or in none."""
+        replies = self._engine.select(
+            f"{_MESSAGES} AND project IS ?4 AND thread != ?5"
+            " AND json_extract(fields, '$.role') IS NOT 'user' ORDER BY t DESC, id LIMIT 1",
+            [ns, MIN_TIME, MAX_TIME, project_key(project), key_of(f"{ns}\0{but}")],
+        )
+        where = "thread = ? AND vector_key IS NOT NULL ORDER BY t DESC, line DESC LIMIT ?"
+        return [t for r in replies for t in self._engine.select(where, [thread_of(r), limit])][::-1]
 
     def at(self, t: int) -> list[Record]:
         return self._engine.select("family = 'event' AND t = ?", [t])

@@ -1,6 +1,7 @@
 """Scores candidates from their own text, so that a score never depends on the index's history."""
 
 from collections.abc import Iterable
+
 from pps_sync.formats.pieces import pieces_of
 from pps_sync.formats.records import Record
 from pps_sync.index.catalog.reader import Catalog

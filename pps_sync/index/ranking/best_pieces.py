@@ -5,6 +5,7 @@ absolute terms, so that a caller can decide to show none.
 """
 
 from collections import defaultdict
+from heapq import nlargest
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -12,8 +13,12 @@ from pps_sync.formats.pieces import pieces_of
 from pps_sync.formats.records import Record
 from pps_sync.index.ranking.pool import Candidate, Pool
 
-W = dict(kw=1.0, me=1.0, cov=1.0, ses=1.0, near=0.3, whole=0.3)
-_OF_EACH = 3  # pieces of one record
+# The weights of a piece's own match, of its conversation's and of the turns on either side.
+_KEYWORDS, _MEANING, _COVERAGE = 1.1, 1.9, 1.5
+_BEST_TURN, _BEST_TURNS, _WORDS_ANYWHERE = 1.8, 1.1, 1.3
+_BEFORE, _AFTER = 0.9, 1.3
+_TURNS_AVERAGED = 5
+_OF_EACH = 5  # pieces of one record
 
 
 class Piece(NamedTuple):
@@ -29,14 +34,23 @@ class Piece(NamedTuple):
 def best_pieces(pool: Pool, candidates: list[Candidate]) -> list[Piece]:
     """Best first."""
     whole = sum(pool.weights.values()) or 1.0
-    best_of: dict[object, float] = defaultdict(float)
+    matches: dict[str, list[float]] = defaultdict(list)
+    terms: dict[str, set[str]] = defaultdict(set)
     for c in candidates:
-        best_of[_conversation(c)] = max(best_of[_conversation(c)], c.own)
+        matches[_conversation(c)].append(c.own)
+        terms[_conversation(c)].update(c.terms)
+    of_conversation = {
+        name: _BEST_TURN * max(its)
+        + _BEST_TURNS * sum(nlargest(_TURNS_AVERAGED, its)) / _TURNS_AVERAGED
+        + _WORDS_ANYWHERE * sum(map(pool.weights.__getitem__, terms[name])) / whole
+        for name, its in matches.items()
+    }
     found = []
     for c in candidates:
-        near = max((other.own for other in pool.neighbours(c) if other), default=0.0)
-        around = W["ses"] * best_of[_conversation(c)] + W["near"] * near
-        around += W["whole"] * sum(map(pool.weights.__getitem__, c.terms)) / whole
+        # A note or a remembered thing has no turns beside it, and must not lose by that.
+        alone = 0.0 if c.thread is not None or c.record.kind == "action" else 0.7 * c.own
+        before, _, after, _ = (other.own if other else alone for other in pool.neighbours(c))
+        around = of_conversation[_conversation(c)] + _BEFORE * before + _AFTER * after
         scores = pool.piece_scores(c)
         texts = pieces_of(c.record.text) if len(scores) > 1 else [c.record.text]
         edges = [0, *accumulate(map(len, texts))]
@@ -46,11 +60,13 @@ def best_pieces(pool: Pool, candidates: list[Candidate]) -> list[Piece]:
             cosine = c.cosines[at] if c.cosines else None
             words = c.matches[at] / pool.best_match if held else 0.0
             meaning = words if cosine is None else pool.scaled(cosine)
-            score = W["kw"] * words + W["me"] * meaning + W["cov"] * coverage + around
+            score = _KEYWORDS * words + _MEANING * meaning + _COVERAGE * coverage + around
             found.append(Piece(c.record, *edges[at : at + 2], score, cosine, coverage, len(held)))
     return sorted(found, key=lambda piece: (-piece.score, -(piece.record.t or 0), piece.record.id))
 
 
-def _conversation(candidate: Candidate) -> object:
+def _conversation(candidate: Candidate) -> str:
     record = candidate.record
-    return str(record.fields.get("sessionId") or (record.path if record.title else record.id))
+    return str(
+        record.fields.get("sessionId") or (record.path if record.family == "passage" else record.id)
+    )

@@ -1,0 +1,170 @@
+"""The briefing at start-up: what stands in a project, and where its work stopped."""
+
+import re
+from collections.abc import Iterator
+
+from pps_sync.formats.crystals import build_chain
+from pps_sync.formats.pieces import pieces_of
+from pps_sync.formats.records import Record
+from pps_sync.index.scope import Scope
+from pps_sync.layers.turns.speech import CHAT, FACT, RULE, TASK
+from pps_sync.recall.briefing import share_out
+from pps_sync.recall.excerpts import Excerpt, is_at_home, is_by_user, quote
+from pps_sync.recall.ledger import Part
+from pps_sync.recall.recall import superseded_ids, written_identity
+from pps_sync.recall.subjects import Subjects
+from pps_sync.recall.telling import PROJECT, project_page
+from pps_sync.store.store import Store
+
+_RULES, _DECISIONS = "Rules and preferences", "Decisions, latest first"
+_STOPPED = "Where the work stopped"
+_HEADINGS = 100  # characters
+_AUTHORED_CHARACTERS = 5_500  # with the rest at its usual size, this fits a client's 10,000
+_CRYSTALS, _WORD_PHOTOS, _MOST_FACTS = 2, 3, 200
+_TURNS_CONSIDERED = 1_500  # the user's newest; older rules are still found with a prompt
+_LONGEST_STATEMENT = 500  # characters; a longer turn is a brief for one task, or a paste
+_SURE = 0.15  # how far a turn's score as a rule or a fact must exceed the others
+_MOST_FOLLOWED = 30
+_SENTENCE = re.compile(r"\S.*?(?:[.!?]+(?=\s|$)|$)", re.MULTILINE)
+_PASSING = re.compile(
+    r"(?i)\?$|\b(?:yet|for now|today|tonight|this time|right now)\b|```|https?://"
+)
+_EVERYWHERE = re.compile(
+    r"(?i)\b(?:all|any|every|whichever|whatever)(?: of)?(?: my| our| the)? (?:project|repo|codebase)"
+    r"|\b(?:wherever|globally|across (?:projects|repos))"
+)
+
+
+def briefing(store: Store, ns: str, project: str | None, session: str, room: int) -> list[Part]:
+    """Within `room` characters, and beyond that what was written to be read at start-up."""
+    page = project_page(store, project) if project else None
+    parts = [Part("Project", PROJECT + (project or ""), "this project's page")] if page else []
+    room -= len(page or "") + _HEADINGS
+    remembered = [
+        r for r in store.events.newest(["remembered"], ns, 1_000) if is_at_home(r, project)
+    ]
+    stated = sorted(standing(store, ns, project), key=lambda each: -each[0])
+    wanted = [  # the most wanted first
+        *((_STOPPED, excerpt) for excerpt in where_work_stopped(store, ns, project, session)),
+        *((_RULES, Excerpt(r, "asked to be remembered", 0, _cut(r.text, 600))) for r in remembered),
+        *((_RULES if is_rule else _DECISIONS, excerpt) for _, is_rule, excerpt in stated),
+        *((_DECISIONS, Excerpt(fact, "a fact")) for fact in _written_facts(store, ns, project)),
+    ]
+    chosen: dict[tuple[str, int], tuple[str, Excerpt]] = {}
+    for section, excerpt in wanted:
+        if (size := len(excerpt.line(project)) + 1) <= room:
+            room -= size * ((key := (excerpt.record.id, excerpt.start)) not in chosen)
+            chosen.setdefault(key, (section, excerpt))
+    order = (_RULES, _DECISIONS, _STOPPED)
+    listed = sorted(chosen.values(), key=lambda c: (order.index(c[0]), _by_time(*c), c[1].start))
+    return (
+        [
+            Part(section, e.record.id, e.why, e.start, e.end, e.mark)
+            for section, e in authored(store, ns)
+        ]
+        + parts
+        + [Part(section, e.record.id, e.why, e.start, e.end, e.mark) for section, e in listed]
+    )
+
+
+def _by_time(section: str, excerpt: Excerpt) -> int:
+    return (excerpt.record.t or 0) * (1 if section == _STOPPED else -1)
+
+
+def _cut(text: str, longest: int) -> int | None:
+    return longest if len(text) > longest else None
+
+
+def _written_facts(store: Store, ns: str, project: str | None) -> list[Record]:
+    """Those of an LLM or a person. The offline writer's only repeat the turns."""
+    facts = store.events.facts(ns, None, _MOST_FACTS)
+    gone = superseded_ids(store, ns)
+    return [
+        fact
+        for fact in facts
+        if fact.fields.get("writer") != "extractive"
+        and fact.fields.get("type") in ("preference", "decision")
+        and fact.id not in gone
+        and is_at_home(fact, project)
+    ]
+
+
+def authored(store: Store, ns: str) -> list[tuple[str, Excerpt]]:
+    """Identity, scene, crystals and word-photos. They share their room, and each keeps its start."""
+    documents = store.documents
+    chain = build_chain(file for versions in documents.versions("crystal", ns) for file in versions)
+    crystals = [v[0].record for v in chain if v[0].meta.get("writer") != "extractive"]
+    files = [
+        *(("Identity and scene", file) for file in written_identity(store, ns)),
+        *(("Crystals", file) for file in crystals[-_CRYSTALS:]),
+        *(("Word-photos", file) for file in documents.newest("anchor", ns, _WORD_PHOTOS)),
+    ]
+    bodies = [file.text.split("\n", file.fields["body_line"] - 1)[-1] for _, file in files]
+    sizes = [len(quote(body)) for body in bodies]
+    room = _AUTHORED_CHARACTERS - sum(len(file.path) + 4 for _, file in files)
+    shares = share_out(room, sizes, [3.0 if file.kind == "identity" else 1.0 for _, file in files])
+    return [
+        (
+            section,
+            Excerpt(
+                file, "written to be read at start-up", start, start + len(body) * share // size
+            ),
+        )
+        for (section, file), body, size, share in zip(files, bodies, sizes, shares, strict=True)
+        if size
+        for start in [len(file.text) - len(body)]
+    ]
+
+
+def standing(store: Store, ns: str, project: str | None) -> list[tuple[float, bool, Excerpt]]:
+    """What the user has laid down and not changed since: how surely, whether as a rule, and what."""
+    subjects = Subjects(store, Scope(ns, project=project, or_no_project=True))
+    turns = [
+        turn
+        for turn in store.turns.by_user(ns, _LONGEST_STATEMENT, _TURNS_CONSIDERED)
+        if is_at_home(turn, project) or _EVERYWHERE.search(turn.text)
+    ]
+    found = []
+    for turn, scores in zip(turns, subjects.kinds_of(turns), strict=True):
+        margin = max(scores[RULE], scores[FACT]) - max(scores[TASK], scores[CHAT])
+        is_rule = scores[RULE] >= scores[FACT]
+        if _EVERYWHERE.search(turn.text) and scores[CHAT] < 0.5:
+            margin, is_rule = margin + 1, True
+        if margin >= _SURE and (span := _statement_in(turn.text)):
+            found.append((float(margin), bool(is_rule), turn, span))
+    found.sort(key=lambda each: -each[0])
+    current: dict[str, tuple[float, bool, Excerpt]] = {}
+    for margin, is_rule, turn, span in found[:_MOST_FOLLOWED]:
+        why = "stated as a rule" if is_rule else "stated as a decision"
+        excerpt = Excerpt(turn, why, *span)
+        if not is_rule and (later := subjects.later_on(turn)):
+            excerpt = Excerpt(later[0], f"the latest on the subject of {turn.id}")
+        current.setdefault(excerpt.record.id, (margin, is_rule, excerpt))
+    return list(current.values())
+
+
+def _statement_in(text: str) -> tuple[int, int] | None:
+    """From the first sentence that states something lasting to the last."""
+    lasting = [
+        m for m in _SENTENCE.finditer(text) if m[0].count(" ") >= 4 and not _PASSING.search(m[0])
+    ]
+    return (lasting[0].start(), lasting[-1].end()) if lasting else None
+
+
+def where_work_stopped(
+    store: Store, ns: str, project: str | None, session: str
+) -> Iterator[Excerpt]:
+    """The last conversation's final request, and its last report."""
+    turns = store.turns.last_conversation(ns, project, but=session, limit=12)
+    substantial = [turn for turn in turns if turn.text.count(" ") >= 7]
+    for is_users in (False, True):
+        if turn := next((t for t in reversed(substantial) if is_by_user(t) == is_users), None):
+            yield from _ends_of(turn)
+
+
+def _ends_of(turn: Record) -> Iterator[Excerpt]:
+    first, *rest = pieces_of(turn.text)
+    why = "the end of the last conversation"
+    yield Excerpt(turn, why, 0, min(len(first), 600))
+    if rest and not is_by_user(turn):
+        yield Excerpt(turn, why, len(turn.text) - min(len(rest[-1]), 600))

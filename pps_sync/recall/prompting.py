@@ -1,0 +1,133 @@
+"""Chooses the few passages that answer a prompt, or none."""
+
+import math
+import re
+from collections.abc import Callable
+from itertools import takewhile
+
+from pps_sync.formats.records import Record
+from pps_sync.index.ranking.best_pieces import Piece
+from pps_sync.index.scope import Scope
+from pps_sync.layers.turns.speech import CHAT
+from pps_sync.recall.excerpts import Excerpt, is_by_user
+from pps_sync.recall.subjects import Subjects
+from pps_sync.store.store import Store
+
+IsKnown = Callable[[Record, int], bool]  # whether the agent has the part that starts there
+
+_QUERY_CHARACTERS = 2_000
+_DEPTH, _CONSIDERED = 60, 70  # records from each index; pieces
+_SHORT = 400  # characters
+
+# How surely a piece must be about the prompt; see `_evidence`. The best of many unrelated texts
+# matches better than the best of a few, so the bar rises with the size of the memory.
+_BAR, _BAR_RISE, _HIGHEST_BAR = 0.42, 0.035, 0.58
+_NOTE_BAR = 0.8  # for a note of no project: a large vault has a page near any subject
+_SHARE_OF_BAR = 0.6  # once something has passed, other pieces need only this much
+_WITHIN = 4.0  # of the best piece's worth
+
+_FINDING = re.compile(
+    r"(?i)\b(because|caus(e[ds]?|ing)|(issue|problem|bug|reason) (is|was)|turns? out|the fix|fixed"
+    r"|that's why|due to)\b"
+)
+_ASKS_WHY = re.compile(r"(?i)\b(why|caus\w+|reason|what (was|happen\w*)|turn\w* out)\b")
+_ASKS_OF_SELF = re.compile(r"\b(I|me|[Mm]y)\b")
+_ASKS_OF_WORK = re.compile(r"(?i)\b(commands?|flags?|ran|run|files?|errors?|where)\b")
+_ASKS_OF_FAILURE = re.compile(r"(?i)error|fail|complain")
+
+
+def for_prompt(
+    store: Store, prompt: str, scope: Scope, room: int, is_known: IsKnown
+) -> list[Excerpt]:
+    """At most `room` characters of lines, the latest first."""
+    prompt, subjects = prompt[:_QUERY_CHARACTERS], Subjects(store, scope)
+    if subjects.is_chat(prompt):
+        return []
+    found = [
+        piece for piece in store.search.pieces(prompt, scope, _DEPTH) if _may_tell(piece, prompt)
+    ]
+    pieces = _without_chat(found[:_CONSIDERED], subjects)
+    size = store.search.count(scope.ns)
+    bar = min(_BAR + _BAR_RISE * math.log(max(size / 300, 1)), _HIGHEST_BAR)
+    if not any(_evidence(piece) >= bar for piece in pieces[:15]):
+        return []
+    pieces = [piece for piece in pieces if _evidence(piece) >= _SHARE_OF_BAR * bar]
+    ranked = sorted(((_worth(piece, prompt), piece) for piece in pieces), key=lambda p: -p[0])
+    chosen: dict[tuple[str, int], Excerpt] = {}
+    for place, (worth, piece) in enumerate(ranked):
+        if worth < ranked[0][0] - _WITHIN or room < 80:
+            break
+        if is_known(piece.record, piece.start) or len(_excerpt(piece).line(scope.project)) >= room:
+            continue
+        # Each goes in only after what outdates it, so that nothing outdated stands alone.
+        for each in _with_sequel(piece, subjects, is_best=place < 2):
+            if (each.record.id, each.start) in chosen:
+                continue
+            size = len(each.line(scope.project)) + 1
+            if is_known(each.record, each.start) or size > room:
+                break
+            if each.wording and all(each.wording != other.wording for other in chosen.values()):
+                chosen[each.record.id, each.start], room = each, room - size
+    return sorted(chosen.values(), key=lambda e: (-(e.record.t or 0), e.record.id, e.start))
+
+
+def _may_tell(piece: Piece, prompt: str) -> bool:
+    record = piece.record
+    if record.fields.get("writer") == "extractive" or record.kind in ("summary", "crystal"):
+        return False  # the turns that these quote say it better
+    if record.family == "passage" and record.kind == "note" and _evidence(piece) < _NOTE_BAR:
+        return False
+    return record.text.strip() != prompt.strip()
+
+
+def _evidence(piece: Piece) -> float:
+    """How surely it is about the prompt. Likeness alone proves little, as does one shared word."""
+    words = piece.coverage * min(piece.words + 1, 4) / 4
+    if piece.cosine is None:
+        return 1.2 * words * (piece.words > 1)
+    return piece.cosine + 0.6 * words - 0.08 * (not piece.words)
+
+
+def _worth(piece: Piece, prompt: str) -> float:
+    """Its match, and how likely its kind of text is to hold what is asked, for the room it takes."""
+    record, excerpt = piece.record, _excerpt(piece)
+    text = excerpt.wording
+    worth = piece.score - 0.5 * math.log(len(text) + 45) + len(text) / (len(excerpt.text) + 1)
+    if _FINDING.search(text):
+        worth += 0.6 + 0.7 * bool(_ASKS_WHY.search(prompt))
+    if record.kind == "action":
+        worth += 0.9 * bool(_ASKS_OF_WORK.search(prompt))
+        worth += 0.9 * bool(record.fields.get("failed") and _ASKS_OF_FAILURE.search(prompt))
+    elif is_by_user(record):
+        worth += 0.4 + 0.7 * bool(_ASKS_OF_SELF.search(prompt)) - text.endswith("?")
+    return worth + (record.kind == "remembered")
+
+
+def _excerpt(piece: Piece, mark: str = "") -> Excerpt:
+    return Excerpt(piece.record, "matches the prompt", piece.start, piece.end, mark)
+
+
+def _without_chat(pieces: list[Piece], subjects: Subjects) -> list[Piece]:
+    short = [p.record for p in pieces if p.record.kind == "message" and len(p.record.text) < 80]
+    kinds = subjects.kinds_of(short)
+    chat = {record.id for record, its in zip(short, kinds, strict=True) if its.argmax() == CHAT}
+    return [piece for piece in pieces if piece.record.id not in chat]
+
+
+def _with_sequel(piece: Piece, subjects: Subjects, *, is_best: bool) -> list[Excerpt]:
+    """What was settled later on its subject, the piece itself, and for the best what came of it."""
+    record = piece.record
+    later = subjects.later_on(record)
+    marks = ["approved"] * subjects.is_approved(record) + ["older than the above"] * bool(later)
+    group = [
+        Excerpt(
+            other, "said later on the same subject", mark="approved" * subjects.is_approved(other)
+        )
+        for other in later
+    ]
+    group.append(_excerpt(piece, ", ".join(marks)))
+    if is_best and not later and (record.fields.get("failed") or is_by_user(record)):
+        for other in takewhile(lambda r: not is_by_user(r), subjects.following(record, 3)):
+            if len(other.text) <= _SHORT:
+                group.append(Excerpt(other, "came next in that conversation"))
+    return group
