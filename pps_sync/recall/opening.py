@@ -1,5 +1,6 @@
 """The briefing at start-up: what stands in a project, and where its work stopped."""
 
+import math
 import re
 from collections.abc import Iterator
 
@@ -12,7 +13,7 @@ from pps_sync.recall.briefing import share_out
 from pps_sync.recall.excerpts import Excerpt, is_at_home, is_by_user, quote
 from pps_sync.recall.ledger import Part
 from pps_sync.recall.recall import superseded_ids, written_identity
-from pps_sync.recall.subjects import Subjects
+from pps_sync.recall.subjects import OLDER, PROPOSING, Subjects, statement_in
 from pps_sync.recall.telling import PROJECT, project_page
 from pps_sync.store.store import Store
 
@@ -23,12 +24,10 @@ _AUTHORED_CHARACTERS = 5_500  # with the rest at its usual size, this fits a cli
 _CRYSTALS, _WORD_PHOTOS, _MOST_FACTS = 2, 3, 200
 _TURNS_CONSIDERED = 1_500  # the user's newest; older rules are still found with a prompt
 _LONGEST_STATEMENT = 500  # characters; a longer turn is a brief for one task, or a paste
-_SURE = 0.15  # how far a turn's score as a rule or a fact must exceed the others
-_MOST_FOLLOWED = 30
-_SENTENCE = re.compile(r"\S.*?(?:[.!?]+(?=\s|$)|$)", re.MULTILINE)
-_PASSING = re.compile(
-    r"(?i)\?$|\b(?:yet|for now|today|tonight|this time|right now)\b|```|https?://"
-)
+# How far a turn's score as a rule or a fact must exceed the others. Among more turns, more pass by
+# chance, so it rises for each doubling beyond fifty.
+_SURE, _SURE_RISE = 0.05, 0.08
+_MOST_FOLLOWED = 20
 _EVERYWHERE = re.compile(
     r"(?i)\b(?:all|any|every|whichever|whatever)(?: of)?(?: my| our| the)? (?:project|repo|codebase)"
     r"|\b(?:wherever|globally|across (?:projects|repos))"
@@ -51,8 +50,12 @@ def briefing(store: Store, ns: str, project: str | None, session: str, room: int
         *((_DECISIONS, Excerpt(fact, "a fact")) for fact in _written_facts(store, ns, project)),
     ]
     chosen: dict[tuple[str, int], tuple[str, Excerpt]] = {}
+    is_full = False
     for section, excerpt in wanted:
-        if (size := len(excerpt.line(project)) + 1) <= room:
+        is_outdated = OLDER in excerpt.mark  # then what replaced it must have fitted
+        if (size := len(excerpt.line(project)) + 1) > room:
+            is_full = True
+        elif not (is_outdated and is_full):
             room -= size * ((key := (excerpt.record.id, excerpt.start)) not in chosen)
             chosen.setdefault(key, (section, excerpt))
     order = (_RULES, _DECISIONS, _STOPPED)
@@ -124,31 +127,30 @@ def standing(store: Store, ns: str, project: str | None) -> list[tuple[float, bo
         for turn in store.turns.by_user(ns, _LONGEST_STATEMENT, _TURNS_CONSIDERED)
         if is_at_home(turn, project) or _EVERYWHERE.search(turn.text)
     ]
-    found = []
+    found, bar = [], _SURE + _SURE_RISE * math.log2(max(len(turns) / 50, 1))
     for turn, scores in zip(turns, subjects.kinds_of(turns), strict=True):
         margin = max(scores[RULE], scores[FACT]) - max(scores[TASK], scores[CHAT])
         is_rule = scores[RULE] >= scores[FACT]
         if _EVERYWHERE.search(turn.text) and scores[CHAT] < 0.5:
             margin, is_rule = margin + 1, True
-        if margin >= _SURE and (span := _statement_in(turn.text)):
+        if margin >= bar and (span := statement_in(turn.text)):
             found.append((float(margin), bool(is_rule), turn, span))
+    for proposal in store.turns.replies_saying(ns, project, PROPOSING, _MOST_FOLLOWED):
+        if subjects.is_approved(proposal):
+            found.append((bar, False, proposal, (0, len(proposal.text))))
     found.sort(key=lambda each: -each[0])
     current: dict[str, tuple[float, bool, Excerpt]] = {}
     for margin, is_rule, turn, span in found[:_MOST_FOLLOWED]:
+        later = [other for other in subjects.later_on(turn)[:1] if other.kind == "message"]
         why = "stated as a rule" if is_rule else "stated as a decision"
-        excerpt = Excerpt(turn, why, *span)
-        if not is_rule and (later := subjects.later_on(turn)):
-            excerpt = Excerpt(later[0], f"the latest on the subject of {turn.id}")
-        current.setdefault(excerpt.record.id, (margin, is_rule, excerpt))
+        # The later one comes first, so that it is the last to be left out for lack of room.
+        for excerpt in [
+            *(Excerpt(other, f"said later on the subject of {turn.id}") for other in later),
+            Excerpt(turn, why, *span, mark=OLDER * bool(later)),
+        ]:
+            if excerpt.mark or excerpt.record.id not in current:
+                current[excerpt.record.id] = margin, is_rule and not later, subjects.marked(excerpt)
     return list(current.values())
-
-
-def _statement_in(text: str) -> tuple[int, int] | None:
-    """From the first sentence that states something lasting to the last."""
-    lasting = [
-        m for m in _SENTENCE.finditer(text) if m[0].count(" ") >= 4 and not _PASSING.search(m[0])
-    ]
-    return (lasting[0].start(), lasting[-1].end()) if lasting else None
 
 
 def where_work_stopped(

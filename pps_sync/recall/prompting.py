@@ -10,7 +10,7 @@ from pps_sync.index.ranking.best_pieces import Piece
 from pps_sync.index.scope import Scope
 from pps_sync.layers.turns.speech import CHAT
 from pps_sync.recall.excerpts import Excerpt, is_by_user
-from pps_sync.recall.subjects import Subjects
+from pps_sync.recall.subjects import OLDER, Subjects
 from pps_sync.store.store import Store
 
 IsKnown = Callable[[Record, int], bool]  # whether the agent has the part that starts there
@@ -23,7 +23,7 @@ _SHORT = 400  # characters
 # matches better than the best of a few, so the bar rises with the size of the memory.
 _BAR, _BAR_RISE, _HIGHEST_BAR = 0.42, 0.035, 0.58
 _NOTE_BAR = 0.8  # for a note of no project: a large vault has a page near any subject
-_SHARE_OF_BAR = 0.6  # once something has passed, other pieces need only this much
+_SHARE_OF_BAR = 0.7  # once something has passed, other pieces need only this much
 _WITHIN = 4.0  # of the best piece's worth
 
 _FINDING = re.compile(
@@ -53,6 +53,8 @@ def for_prompt(
         return []
     pieces = [piece for piece in pieces if _evidence(piece) >= _SHARE_OF_BAR * bar]
     ranked = sorted(((_worth(piece, prompt), piece) for piece in pieces), key=lambda p: -p[0])
+    best_evidence = max(map(_evidence, pieces))
+    on_subject = [piece.record for _, piece in ranked[:10] if len(piece.record.text) <= _SHORT]
     chosen: dict[tuple[str, int], Excerpt] = {}
     for place, (worth, piece) in enumerate(ranked):
         if worth < ranked[0][0] - _WITHIN or room < 80:
@@ -60,14 +62,14 @@ def for_prompt(
         if is_known(piece.record, piece.start) or len(_excerpt(piece).line(scope.project)) >= room:
             continue
         # Each goes in only after what outdates it, so that nothing outdated stands alone.
-        for each in _with_sequel(piece, subjects, is_best=place < 2):
-            if (each.record.id, each.start) in chosen:
-                continue
-            size = len(each.line(scope.project)) + 1
-            if is_known(each.record, each.start) or size > room:
-                break
-            if each.wording and all(each.wording != other.wording for other in chosen.values()):
-                chosen[each.record.id, each.start], room = each, room - size
+        is_best = place < 3 and _evidence(piece) >= _SHARE_OF_BAR * best_evidence
+        for group in _with_sequel(piece, subjects, on_subject, is_best=is_best):
+            for each in (e for e in group if (e.record.id, e.start) not in chosen):
+                size = len(each.line(scope.project)) + 1
+                if is_known(each.record, each.start) or size > room:
+                    break
+                if each.wording and all(each.wording != e.wording for e in chosen.values()):
+                    chosen[each.record.id, each.start], room = each, room - size
     return sorted(chosen.values(), key=lambda e: (-(e.record.t or 0), e.record.id, e.start))
 
 
@@ -103,8 +105,8 @@ def _worth(piece: Piece, prompt: str) -> float:
     return worth + (record.kind == "remembered")
 
 
-def _excerpt(piece: Piece, mark: str = "") -> Excerpt:
-    return Excerpt(piece.record, "matches the prompt", piece.start, piece.end, mark)
+def _excerpt(piece: Piece) -> Excerpt:
+    return Excerpt(piece.record, "matches the prompt", piece.start, piece.end)
 
 
 def _without_chat(pieces: list[Piece], subjects: Subjects) -> list[Piece]:
@@ -114,20 +116,19 @@ def _without_chat(pieces: list[Piece], subjects: Subjects) -> list[Piece]:
     return [piece for piece in pieces if piece.record.id not in chat]
 
 
-def _with_sequel(piece: Piece, subjects: Subjects, *, is_best: bool) -> list[Excerpt]:
-    """What was settled later on its subject, the piece itself, and for the best what came of it."""
-    record = piece.record
-    later = subjects.later_on(record)
-    marks = ["approved"] * subjects.is_approved(record) + ["older than the above"] * bool(later)
-    group = [
-        Excerpt(
-            other, "said later on the same subject", mark="approved" * subjects.is_approved(other)
-        )
-        for other in later
-    ]
-    group.append(_excerpt(piece, ", ".join(marks)))
-    if is_best and not later and (record.fields.get("failed") or is_by_user(record)):
-        for other in takewhile(lambda r: not is_by_user(r), subjects.following(record, 3)):
-            if len(other.text) <= _SHORT:
-                group.append(Excerpt(other, "came next in that conversation"))
-    return group
+def _with_sequel(
+    piece: Piece, subjects: Subjects, on_subject: list[Record], *, is_best: bool
+) -> list[list[Excerpt]]:
+    """The piece and, for the best, what came of it; each after what was later settled on it."""
+    record, excerpts = piece.record, [_excerpt(piece)]
+    if is_best and (record.fields.get("failed") or is_by_user(record)):
+        following = takewhile(lambda r: not is_by_user(r), subjects.following(record, 3))
+        short = (other for other in following if 40 < len(other.text) <= _SHORT)
+        excerpts += [Excerpt(other, "came next in that conversation") for other in short]
+    groups = []
+    for excerpt in excerpts:
+        later = subjects.later_on(excerpt.record, on_subject)
+        group = [Excerpt(other, "said later on the same subject") for other in later]
+        group.append(excerpt._replace(mark=OLDER * bool(later)))
+        groups.append([subjects.marked(each) for each in group])
+    return groups

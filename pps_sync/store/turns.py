@@ -1,5 +1,7 @@
 """The questions that are asked of turns, and of the conversations that they make up."""
 
+import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -92,6 +94,17 @@ class Turns:
         where = f"{_MESSAGES} AND pieces <= 2 AND length(text) <= ?4 AND {_BY_USER}"
         return self._engine.select(
             f"{where} ORDER BY t DESC, id LIMIT ?5", [ns, MIN_TIME, MAX_TIME, longest, limit]
+        )
+
+    def replies_saying(
+        self, ns: str, project: str | None, phrases: Sequence[str], limit: int
+    ) -> list[Record]:
+        """A project's newest short replies that hold one of the phrases."""
+        says = "EXISTS (SELECT 1 FROM json_each(?5) WHERE instr(text, value))"
+        return self._engine.select(
+            f"{_MESSAGES} AND project IS ?4 AND pieces = 1 AND {says} AND NOT {_BY_USER}"
+            " ORDER BY t DESC, id LIMIT ?6",
+            [ns, MIN_TIME, MAX_TIME, project_key(project), json.dumps(phrases), limit],
         )
 
     def last_conversation(self, ns: str, project: str | None, but: str, limit: int) -> list[Record]:

@@ -32,6 +32,9 @@ _CUES = [
         r"\b(this|that|these|those|it)\b",
         r"\b(is|are|belongs?|go(es)?|stays?|lives?)\b",
         r"\d",
+        r"`|\w\(|\w[/_]\w|\w\.[a-z]{2,4}\b|(?-i:[a-z][A-Z])|\bline \d",
+        r"\b(i think|i mean|maybe|probably|hmm|consider|could|should|let's|but)\b",
+        r"\A(?s:.){300}",
         r"\A\W*(\w++\W*+){0,4}\Z",
     )
 ]
