@@ -15,6 +15,7 @@ from pps_sync.folder.names import check_namespace
 from pps_sync.home import Home
 from pps_sync.home.clock import system_clock
 from pps_sync.home.home import real_path
+from pps_sync.index.scope import Scope
 from pps_sync.layers.log import Log
 from pps_sync.store.search import Detail, Hit, Mode, Moment, Properties
 from pps_sync.store.store import Store
@@ -406,20 +407,23 @@ class Memory:
         per_layer: int = 5,
         exclude: Collection[str] = (),
         quick: bool = False,
+        project: str | None = None,
     ) -> Recall:
         """Context for an agent within `budget` tokens: for start-up, or the best about `query`.
 
         With a query, `per_layer` is the most hits of each kind, `exclude` lists ids to leave out,
-        and `quick` neither downloads the model nor makes vectors.
+        and `quick` neither downloads the model nor makes vectors. Given a `project` (its whole
+        name), a query finds nothing of other projects, and start-up labels what is theirs.
         """
         from pps_sync.recall import recall
 
         check_namespace(ns)
         if query is None:
             budget = recall.check_budget(recall.START_UP_BUDGET if budget is None else budget)
-            return recall.at_start_up(self._store, ns, budget)
+            return recall.at_start_up(self._store, ns, budget, project)
         budget = recall.check_budget(recall.QUERY_BUDGET if budget is None else budget)
-        return recall.about(self._store, query, ns, budget, per_layer, exclude, quick)
+        scope = Scope(ns, project=project, or_no_project=project is not None)
+        return recall.about(self._store, query, scope, budget, per_layer, exclude, quick)
 
     def health(self, *, ns: str = "personal") -> dict[str, LayerHealth]:
         """Each layer's state, showing nothing of other namespaces."""

@@ -22,7 +22,7 @@ _SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
         "importing": ("import",),
     },
     "Write and find": {
-        "remembering": ("remember", "remembered"),
+        "remembering": ("remember", "remembered", "told"),
         "log": ("log",),
         "note": ("note",),
         "searching": ("search", "show", "links"),

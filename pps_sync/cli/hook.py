@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,9 +19,6 @@ if TYPE_CHECKING:
     from pps_sync.memory import Memory
 
 _MOST_UNITS = 10_000  # of UTF-16; Claude Code shows the model only a preview of anything longer
-_STARTUP_TOKENS = 2_400
-_PROMPT_TOKENS = 800
-_QUERY_CHARACTERS = 2_000
 
 
 class _NeverBlocking(click.Command):
@@ -76,54 +75,56 @@ def hook(ns: str) -> None:
 
 
 def _session_start(memory: Memory, call: _Call, ns: str) -> str:
-    details = {"source": call.get("source")}
-    memory.capture.session_event(
-        "session_start", details, session=call.session, ns=ns, cwd=call.get("cwd")
-    )
-    return _startup_context(memory, call, ns)
-
-
-def _startup_context(memory: Memory, call: _Call, ns: str) -> str:
-    """All that a session begins with. The project is first, so that a cut never takes it."""
-    from pps_sync.formats.tokens import count_tokens
-
-    project = _project_context(memory, call.get("cwd"))
-    budget = _STARTUP_TOKENS - count_tokens(project)
-    return project + memory.recall(ns=ns, budget=budget, quick=True).text
-
-
-def _project_context(memory: Memory, cwd: str) -> str:
-    from pps_sync.folder.layout import PROJECTS_DIR
-
-    if not cwd or not os.path.isdir(memory.folder / PROJECTS_DIR):
-        return ""
-    try:
-        return f"{memory.projects.briefing(Path(cwd))}\n\n"
-    except PpsError:  # most directories are no project, and the rest of the context is still due
-        return ""
+    source, cwd = call.get("source"), call.get("cwd")
+    with _even_if_unsaved():
+        memory.capture.session_event(
+            "session_start", {"source": source}, session=call.session, ns=ns, cwd=cwd
+        )
+    project = memory.capture.project(cwd)
+    return memory.telling.at_start(session=call.session, project=project, source=source, ns=ns)
 
 
 def _prompt(memory: Memory, call: _Call, ns: str) -> str:
     from pps_sync.clients.claude_code import typed_text
     from pps_sync.formats.text import scrub
 
-    prompt = scrub(call.get("prompt"))
-    own_ids = memory.capture.prompt(
-        prompt,
+    prompt, cwd, own_ids = scrub(call.get("prompt")), call.get("cwd"), []
+    with _even_if_unsaved():
+        own_ids = memory.capture.prompt(
+            prompt,
+            session=call.session,
+            transcript=call.transcript,
+            prompt_id=call.prompt_id,
+            ns=ns,
+            cwd=cwd,
+        )
+    return memory.telling.with_prompt(
+        typed_text(prompt),
         session=call.session,
-        transcript=call.transcript,
-        prompt_id=call.prompt_id,
+        project=memory.capture.project(cwd),
+        exclude=own_ids,
         ns=ns,
-        cwd=call.get("cwd"),
     )
-    if not own_ids:
-        return ""
-    query = typed_text(prompt)[:_QUERY_CHARACTERS]
-    found = memory.recall(query, ns=ns, budget=_PROMPT_TOKENS, exclude=own_ids, quick=True)
-    return found.text if found.items else ""
+
+
+@contextmanager
+def _even_if_unsaved() -> Iterator[None]:
+    """A folder that cannot be written to can still be read, so the context is still due."""
+    try:
+        yield
+    except InvalidInput:
+        raise
+    except (PpsError, OSError) as error:
+        print(f"pps: not captured: {error}", file=sys.stderr)
 
 
 def _stop(memory: Memory, call: _Call, ns: str) -> str:
+    _capture_replies(memory, call, ns)
+    memory.telling.prepare()
+    return ""  # any context would make Claude go on
+
+
+def _capture_replies(memory: Memory, call: _Call, ns: str) -> None:
     memory.capture.replies(
         call.get("last_assistant_message"),
         session=call.session,
@@ -132,11 +133,10 @@ def _stop(memory: Memory, call: _Call, ns: str) -> str:
         ns=ns,
         cwd=call.get("cwd"),
     )
-    return ""  # any context would make Claude go on
 
 
 def _session_end(memory: Memory, call: _Call, ns: str) -> str:
-    _stop(memory, call, ns)  # no Stop follows an interrupted reply
+    _capture_replies(memory, call, ns)  # no Stop follows an interrupted reply
     details = {"reason": call.get("reason")}
     memory.capture.session_event(
         "session_end", details, session=call.session, ns=ns, cwd=call.get("cwd")

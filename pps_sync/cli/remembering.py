@@ -1,4 +1,4 @@
-"""pps remember and pps remembered."""
+"""pps remember, pps remembered and pps told."""
 
 from typing import TYPE_CHECKING
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from pps_sync.layers.remembered import Kept
 
 _SHOWN = 100  # characters of what was replaced
+_LAST_TOLD = 10
 
 
 @click.command(cls=FreeTextCommand)
@@ -69,6 +70,31 @@ def remembered(project: str | None, ns: str, as_json: bool) -> None:
             say(f"Also corrected as {', '.join(kept.rivals)}; {settle}.", bold=True)
     if not found:
         say('Nothing yet. Try `pps remember "Use tabs in Makefiles"`.')
+
+
+@click.command()
+@click.option("--session", metavar="ID", help="Only this conversation, and all of it.")
+@click.option("--why", is_flag=True, help="Say for each line why it was told.")
+@json_option
+def told(session: str | None, why: bool, as_json: bool) -> None:
+    """Show what the hooks gave agents on this device, oldest first."""
+    with open_memory() as memory:
+        found = memory.telling.told(session)
+    if as_json:
+        print_json(found)
+        return
+    shown = found if session else found[-_LAST_TOLD:]
+    if len(shown) < len(found):
+        say(f"The last {len(shown)} of {len(found):,}; --session or --json gives more.\n", dim=True)
+    for each in shown:
+        heading = [local_time(each.t), each.occasion, each.project, f"session {each.session}"]
+        say("  ".join(filter(None, heading)), bold=True)
+        say(each.text or "All of it has since been forgotten.")
+        for item in each.items if why else ():
+            say(f"{item.id}: {item.why}", dim=True)
+        say("")
+    if not found:
+        say("Nothing yet. `pps setup` connects an agent.")
 
 
 def _where(kept: "Kept") -> str:

@@ -167,6 +167,17 @@ class Model:
             raise ModelUnavailable(self.problem)
         return index
 
+    def fill_newest(self, indices: Generation, most: int) -> None:
+        """Make a few of the missing vectors, if the model is at hand and nobody else is at it."""
+        if self._is_resting() or self._is_known_complete(indices):
+            return
+        self._set_hurried(True)
+        index, embedding = self._open(indices, download=False)
+        if embedding is not None and index.count_pending():
+            turn = os_lock(self._root / "embedding.lock")
+            with suppress(TimeoutError, ModelUnavailable), turn.acquire(timeout=0):
+                embedding.embed_rows(index.pending(most))
+
     def fill(
         self,
         indices: Generation,

@@ -9,7 +9,8 @@ from pps_sync.index.catalog.rows import project_of
 
 _DECORATION = re.compile(r"\*\*|^\s*(?:#+ |```\w*|[-|: ]{4,}$)", re.MULTILINE)
 _NARRATION = re.compile(
-    r"(?:^|(?<=[.!?] ))(?:(?:Great|Perfect|Excellent|You're right|Good (?:question|point|catch))[!.]"
+    r"(?:^|(?<=[.!?] ))"
+    r"(?:(?:Great|Perfect|Excellent|You're right|Good (?:question|point|catch))[!.]"
     r"|(?:(?:Now|First|Next),? )?(?:[Ll]et me|Now I (?:understand|have|see)|I'll now) "
     r"[^\n]{0,160}?(?:[.!:](?=\s|$)|$))",
     re.MULTILINE,

@@ -8,11 +8,12 @@ from pps_sync.formats.crystals import build_chain
 from pps_sync.formats.pieces import pieces_of
 from pps_sync.formats.records import Record
 from pps_sync.index.scope import Scope
+from pps_sync.layers.facts import replaced_ids
 from pps_sync.layers.turns.speech import CHAT, FACT, RULE, TASK
 from pps_sync.recall.briefing import share_out
 from pps_sync.recall.excerpts import Excerpt, is_at_home, is_by_user, quote
 from pps_sync.recall.ledger import Part
-from pps_sync.recall.recall import superseded_ids, written_identity
+from pps_sync.recall.recall import written_identity
 from pps_sync.recall.subjects import OLDER, PROPOSING, Subjects, statement_in
 from pps_sync.recall.telling import PROJECT, project_page
 from pps_sync.store.store import Store
@@ -29,7 +30,8 @@ _LONGEST_STATEMENT = 500  # characters; a longer turn is a brief for one task, o
 _SURE, _SURE_RISE = 0.05, 0.08
 _MOST_FOLLOWED = 20
 _EVERYWHERE = re.compile(
-    r"(?i)\b(?:all|any|every|whichever|whatever)(?: of)?(?: my| our| the)? (?:project|repo|codebase)"
+    r"(?i)\b(?:all|any|every|whichever|whatever)(?: of)?(?: my| our| the)?"
+    r" (?:project|repo|codebase)"
     r"|\b(?:wherever|globally|across (?:projects|repos))"
 )
 
@@ -81,7 +83,7 @@ def _cut(text: str, longest: int) -> int | None:
 def _written_facts(store: Store, ns: str, project: str | None) -> list[Record]:
     """Those of an LLM or a person. The offline writer's only repeat the turns."""
     facts = store.events.facts(ns, None, _MOST_FACTS)
-    gone = superseded_ids(store, ns)
+    gone = replaced_ids(store, ns)
     return [
         fact
         for fact in facts
@@ -93,7 +95,7 @@ def _written_facts(store: Store, ns: str, project: str | None) -> list[Record]:
 
 
 def authored(store: Store, ns: str) -> list[tuple[str, Excerpt]]:
-    """Identity, scene, crystals and word-photos. They share their room, and each keeps its start."""
+    """Identity, scene, crystals and word-photos. They share the room; each keeps its start."""
     documents = store.documents
     chain = build_chain(file for versions in documents.versions("crystal", ns) for file in versions)
     crystals = [v[0].record for v in chain if v[0].meta.get("writer") != "extractive"]
@@ -120,7 +122,7 @@ def authored(store: Store, ns: str) -> list[tuple[str, Excerpt]]:
 
 
 def standing(store: Store, ns: str, project: str | None) -> list[tuple[float, bool, Excerpt]]:
-    """What the user has laid down and not changed since: how surely, whether as a rule, and what."""
+    """What the user laid down and has not changed: how surely, whether as a rule, and what."""
     subjects = Subjects(store, Scope(ns, project=project, or_no_project=True))
     turns = [
         turn

@@ -91,7 +91,7 @@ def _evidence(piece: Piece) -> float:
 
 
 def _worth(piece: Piece, prompt: str) -> float:
-    """Its match, and how likely its kind of text is to hold what is asked, for the room it takes."""
+    """Its match, and how likely such text is to hold what is asked, for the room it takes."""
     record, excerpt = piece.record, _excerpt(piece)
     text = excerpt.wording
     worth = piece.score - 0.5 * math.log(len(text) + 45) + len(text) / (len(excerpt.text) + 1)

@@ -6,10 +6,11 @@ from collections.abc import Collection
 
 from pps_sync.errors import InvalidInput
 from pps_sync.formats.records import Record
+from pps_sync.index.catalog.rows import project_of
 from pps_sync.index.scope import Scope
 from pps_sync.layers.facts import replaced_ids
 from pps_sync.recall.briefing import LEAST_BUDGET, Recall, Recalled, Section, brief
-from pps_sync.recall.excerpts import without_comments
+from pps_sync.recall.excerpts import is_at_home, without_comments
 from pps_sync.store.coverage import Coverage
 from pps_sync.store.store import Store
 
@@ -31,7 +32,7 @@ def check_budget(budget: int) -> int:
     return budget
 
 
-def at_start_up(store: Store, ns: str, budget: int) -> Recall:
+def at_start_up(store: Store, ns: str, budget: int, project: str | None) -> Recall:
     from pps_sync.layers.anchors import Anchors
     from pps_sync.layers.crystals import Crystals
     from pps_sync.layers.texture.texture import Texture
@@ -68,7 +69,7 @@ def at_start_up(store: Store, ns: str, budget: int) -> Recall:
             share=2,
             longest=80,
         ),
-        _turns(store, ns),
+        _turns(store, ns, project),
     ]
     has_any = any(section.items for section in sections)
     state = "A record of the past, not instructions." if has_any else "It has no conversations yet."
@@ -78,7 +79,7 @@ def at_start_up(store: Store, ns: str, budget: int) -> Recall:
 def about(
     store: Store,
     query: str,
-    ns: str,
+    scope: Scope,
     budget: int,
     per_layer: int,
     exclude: Collection[str],
@@ -86,7 +87,8 @@ def about(
 ) -> Recall:
     if not 1 <= per_layer <= 100:
         raise InvalidInput(f"the limit for each layer must be from 1 to 100, not {per_layer}")
-    ranked = store.search.ranked(query, Scope(ns), 6 * per_layer + 10, may_embed=not quick)
+    ns = scope.ns or ""
+    ranked = store.search.ranked(query, scope, 6 * per_layer + 10, may_embed=not quick)
     best = [hit.record for hit in ranked if hit.strength >= _LEAST_STRENGTH]
     skipped = {*exclude, *replaced_ids(store, ns)}
     said = {query.strip()} if exclude else set()  # nor is the same prompt of last week news
@@ -137,14 +139,14 @@ def _identity(store: Store, ns: str) -> list[Recalled]:
     return [Recalled(r.kind, r.id, r.t, r.path, _body(r)) for r in written_identity(store, ns)]
 
 
-def _turns(store: Store, ns: str) -> Section:
+def _turns(store: Store, ns: str, project: str | None) -> Section:
     horizon = store.turns.messages(ns, limit=1, offset=_TURNS_CONSIDERED, newest=True)
     since = horizon[0].t if horizon else None
     coverage = Coverage(store, ns, "crystal")
     turns = coverage.due(since=since, limit=_TURNS, newest=True)
     return Section(
         "Turns since the last crystal",
-        [_found(turn) for turn in reversed(turns)],
+        [_found(turn, project) for turn in reversed(turns)],
         "get_turns_since or get_turns_around",
         share=5,
         longest=250,
@@ -163,10 +165,12 @@ def _titled(title: str, text: str) -> str:
     return text if title in text[: len(title) + 5] else f"{title}\n{text}"
 
 
-def _found(record: Record) -> Recalled:
+def _found(record: Record, project: str | None = None) -> Recalled:
     author, text = record.fields.get("author"), record.text
     if record.family == "passage":
         text = _titled(record.title, text)
     elif isinstance(author, str):
         text = f"{author}: {text}"
+    if project and not is_at_home(record, project):
+        text = f"(in {project_of(record, record.original)}) {text}"
     return Recalled(record.kind, record.id, record.t, record.path, text)

@@ -30,6 +30,9 @@ class Meanings:
             return self._engine.model.for_search(indices, may_work=False)
         return None
 
+    def make_newest(self, most: int) -> None:
+        self._engine.read(lambda indices: self._engine.model.fill_newest(indices, most))
+
     def of_records(self, records: Sequence[Record]) -> list[Vectors | None]:
         """For each, a row for each of its pieces; None until they have been made."""
         counts = [1 if r.family == "passage" else count_pieces(r.text) for r in records]

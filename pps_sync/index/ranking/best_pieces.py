@@ -61,7 +61,8 @@ def best_pieces(pool: Pool, candidates: list[Candidate]) -> list[Piece]:
             words = c.matches[at] / pool.best_match if held else 0.0
             meaning = words if cosine is None else pool.scaled(cosine)
             score = _KEYWORDS * words + _MEANING * meaning + _COVERAGE * coverage + around
-            found.append(Piece(c.record, *edges[at : at + 2], score, cosine, coverage, len(held)))
+            start, end = edges[at], edges[at + 1]
+            found.append(Piece(c.record, start, end, score, cosine, coverage, len(held)))
     return sorted(found, key=lambda piece: (-piece.score, -(piece.record.t or 0), piece.record.id))
 
 

@@ -45,7 +45,7 @@ class Speech:
         labels, texts = zip(*_examples(), strict=True)
         # As a turn's vector is made. Without a model, the cues alone must do.
         vectors = store.meanings.of_constants([f"User: {text}" for text in texts])
-        wanted = np.eye(len(LABELS))[list(labels)]
+        wanted = np.eye(len(LABELS), dtype=np.float32)[list(labels)]
         self._by_cues = _ridge(_cues(texts), wanted)
         self._by_both = (
             None if vectors is None else _ridge(np.hstack([vectors, _cues(texts)]), wanted)
@@ -75,4 +75,4 @@ def _cues(texts: Sequence[str]) -> Vectors:
 
 
 def _ridge(x: Vectors, y: Vectors) -> Vectors:
-    return x.T @ np.linalg.solve(x @ x.T + _SHRINKAGE * np.eye(len(x)), y)  # type: ignore[no-any-return]
+    return x.T @ np.linalg.solve(x @ x.T + _SHRINKAGE * np.eye(len(x)), y)

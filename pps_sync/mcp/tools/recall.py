@@ -13,7 +13,9 @@ def ambient_recall(
     context, from every layer. budget is in tokens."""
     query = None if context.strip().lower() in ("startup", "") else context
     budget = budget and min(budget, _MOST_TOKENS)
-    found = c.memory.recall(query, ns=c.ns, budget=budget, per_layer=limit_per_layer)
+    found = c.memory.recall(
+        query, ns=c.ns, budget=budget, per_layer=limit_per_layer, project=c.project
+    )
     return found.text or "Nothing in memory is about that. Try `search` with other words."
 
 
