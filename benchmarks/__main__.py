@@ -14,6 +14,7 @@ from benchmarks import purging as purging_benchmark
 from benchmarks import recall as recall_benchmark
 from benchmarks import reflection as reflection_benchmark
 from benchmarks import scale as scale_benchmark
+from benchmarks import told as told_benchmark
 from benchmarks import vault as vault_benchmark
 from benchmarks.measuring import Figure, compile_bytecode, machine
 from benchmarks.peers import comparison
@@ -31,6 +32,7 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.option(
     "--recall", type=_FOLDER, help="A folder with locomo, realtalk, beam and xquad.jsonl.gz."
 )
+@click.option("--told", type=_FOLDER, help="A folder of scenarios, to score what the hooks tell.")
 @click.option("--release", type=_FOLDER, help="A checkout of an earlier version, to compare with.")
 @click.option(
     "--reflect",
@@ -57,6 +59,7 @@ def main(
     vault: Path | None,
     peers: Path | None,
     recall: Path | None,
+    told: Path | None,
     release: Path | None,
     reflect: Path | None,
     scale: Path | None,
@@ -76,6 +79,8 @@ def main(
         suites["vault"] = lambda scratch: comparison.measure(vault, peers, scratch)
     if recall:
         suites["recall"] = lambda scratch: recall_benchmark.measure(recall, scratch, release)
+    if told:
+        suites["told"] = lambda scratch: told_benchmark.measure(told, scratch, vault)
     if reflect:
         suites["reflect"] = lambda scratch: reflection_benchmark.measure(reflect, scratch)
     if scale:
