@@ -1,9 +1,10 @@
+import json
 import subprocess
 import sys
 
 import msgspec
 import pytest
-from llm_server import FAULTS, LlmServer, isolate, status
+from llm_server import FAULTS, GOOD, LlmServer, isolate, says, status
 from support import FakeClock
 
 from pps_sync.errors import InvalidInput, WriterFailed, WriterUnavailable
@@ -140,6 +141,41 @@ def test_parameters_that_a_compatible_server_rejects_are_given_up(server):
     assert second["response_format"] == {"type": "json_object"}
     assert first["max_tokens"] == last["max_completion_tokens"] == 1024
     assert not {"max_tokens", "response_format"} & set(last)
+
+
+def thinker(needs, *, can_stop=True, knows_effort=True):
+    """A reasoning model behind Ollama: it thinks for `needs` tokens before it answers."""
+
+    def answer(handler):
+        body = handler.body
+        if "reasoning_effort" in body and not knows_effort:
+            return status(400, "Unrecognized request argument: reasoning_effort")(handler)
+        is_off = body.get("reasoning_effort") == "none" or "thinking" in body
+        if (is_off and can_stop) or body["max_tokens"] > needs:
+            return says(GOOD)(handler)
+        choice = {"message": {"content": "", "reasoning": "Hm."}, "finish_reason": "length"}
+        blocks = {"content": [{"type": "thinking", "thinking": "Hm."}], "stop_reason": "max_tokens"}
+        return handler.send(200, json.dumps({"choices": [choice]} | blocks))
+
+    return answer
+
+
+def test_thinking_that_uses_up_a_reply_is_switched_off_for_the_run(server, settings):
+    server.answer, writer = thinker(50_000), llm_writer(settings)
+    assert [writer.summarise(TURNS) for _ in range(2)] == ["Ana avoids peanuts."] * 2
+    assert [request.body["max_tokens"] for request in server.requests] == [1024] * 3
+
+
+@pytest.mark.parametrize("knows_effort", [True, False])
+def test_a_model_that_must_think_gets_room_to(knows_effort, server, settings):
+    server.answer = thinker(3_000, can_stop=False, knows_effort=knows_effort)
+    assert llm_writer(settings).summarise(TURNS) == "Ana avoids peanuts."
+
+
+def test_endless_thinking_is_named_as_the_cause(server, settings):
+    server.answer = thinker(50_000, can_stop=False)
+    with pytest.raises(WriterFailed, match="still thinking"):
+        llm_writer(settings).summarise(TURNS)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from pps_sync.home.keys import quotable
 from pps_sync.home.settings import Settings
 from pps_sync.reflect.writers import prompts, replies
 from pps_sync.reflect.writers.backends.anthropic_messages import AnthropicMessages
-from pps_sync.reflect.writers.backends.base import Backend, BadReply, TooLong
+from pps_sync.reflect.writers.backends.base import Backend, BadReply, OnlyThought, TooLong
 from pps_sync.reflect.writers.backends.command import Command
 from pps_sync.reflect.writers.backends.openai_chat import OpenAiChat
 from pps_sync.reflect.writers.base import CRYSTAL_SECTIONS, Earlier, Findings, Known, Said, Writer
@@ -68,6 +68,7 @@ class LlmWriter:
         self._reply_tokens = min(context // 4, _MOST_REPLY_TOKENS)
         # Our count of tokens is an estimate, and runs low on code and figures.
         self._room = (context - self._reply_tokens - prompts.INSTRUCTION_TOKENS) * 3 // 4
+        self._thinking_tokens = 0  # added for a model that cannot be told not to think
         self.name = backend.name
         self.destination: str | None = backend.destination
         self.capacity = 4 * self._room
@@ -148,10 +149,13 @@ class LlmWriter:
         """
         self.calls += 1
         try:
-            reply = self._backend.complete(prompts.prompt(*request, fault), self._reply_tokens)
+            tokens = self._reply_tokens + self._thinking_tokens
+            reply = self._backend.complete(prompts.prompt(*request, fault), tokens)
             return [read(reply, request.lines, request.earlier)]
         except BadReply as error:
             is_too_long, fault = isinstance(error, TooLong), str(error)
+            if isinstance(error, OnlyThought):
+                self._thinking_tokens = min(tokens, _MOST_REPLY_TOKENS)
         if retries == len(_PAUSES):
             remedy = "match writer_context_tokens to the model" if is_too_long else "try later"
             raise WriterFailed(

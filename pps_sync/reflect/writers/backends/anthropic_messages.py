@@ -3,7 +3,7 @@
 import msgspec
 
 from pps_sync.home.settings import Settings
-from pps_sync.reflect.writers.backends.base import BadReply, Prompt, TooLong
+from pps_sync.reflect.writers.backends.base import BadReply, OnlyThought, Prompt, TooLong
 from pps_sync.reflect.writers.backends.endpoint import Endpoint, Provider
 
 ANTHROPIC = Provider(
@@ -32,6 +32,7 @@ class AnthropicMessages:
         self._model, self._endpoint = model, Endpoint(ANTHROPIC, settings)
         self.name, self.destination = f"anthropic:{model}", self._endpoint.destination
         self.usual_context_tokens = 32_000 if self._endpoint.is_providers_own else 4_096
+        self._may_think = True  # as the server likes, until that has used up a reply
 
     def complete(self, prompt: Prompt, most_tokens: int) -> str:
         with self._endpoint.client() as client:
@@ -40,10 +41,20 @@ class AnthropicMessages:
                 max_tokens=most_tokens,
                 system=prompt.instructions,
                 messages=[{"role": "user", "content": prompt.material}],
+                **({} if self._may_think else {"thinking": {"type": "disabled"}}),
             )
             message = self._endpoint.decode(answer.http_response.read(), _Message)
         if message.stop_reason == "refusal":
             raise BadReply("the model refused")
+        if message.stop_reason == "max_tokens" and _only_thinks(message):
+            if not self._may_think:
+                raise OnlyThought(most_tokens)
+            self._may_think = False
+            return self.complete(prompt, most_tokens)
         if message.stop_reason in ("max_tokens", "model_context_window_exceeded"):
             raise TooLong("the reply was cut off")
         return "".join(block.text for block in message.content if block.type == "text")
+
+
+def _only_thinks(message: _Message) -> bool:
+    return not any(block.text for block in message.content)

@@ -18,6 +18,13 @@ class TooLong(BadReply):
     """The prompt or the reply did not fit. Half of the material may."""
 
 
+class OnlyThought(TooLong):
+    """The model spent the reply's tokens on thinking."""
+
+    def __init__(self, tokens: int) -> None:
+        super().__init__(f"the model was still thinking after all {tokens:,} tokens of its reply")
+
+
 class Prompt(NamedTuple):
     instructions: str
     material: str

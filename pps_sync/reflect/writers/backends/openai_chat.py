@@ -1,11 +1,12 @@
 """OpenAI's Chat Completions API, which most local servers speak too."""
 
+import re
 from typing import Any
 
 import msgspec
 
 from pps_sync.home.settings import Settings
-from pps_sync.reflect.writers.backends.base import BadReply, Prompt, TooLong
+from pps_sync.reflect.writers.backends.base import BadReply, OnlyThought, Prompt, TooLong
 from pps_sync.reflect.writers.backends.endpoint import Endpoint, Provider
 
 OPENAI = Provider(
@@ -27,6 +28,8 @@ class _Part(msgspec.Struct):
 class _Message(msgspec.Struct):
     content: str | list[_Part] | None = None
     refusal: str | None = None
+    reasoning: Any = None  # Ollama's name for the thinking
+    reasoning_content: Any = None  # llama.cpp's and vLLM's
 
 
 class _Choice(msgspec.Struct):
@@ -48,6 +51,8 @@ class OpenAiChat:
         # OpenAI's reasoning models refuse the older name, and Ollama ignores the newer.
         self._limit_name = "max_completion_tokens" if is_openai else "max_tokens"
         self._formats = ["json_schema", "json_object"]  # those not yet rejected, best first
+        # As the server likes; once thinking has used up a reply, as little as the model allows.
+        self._efforts = ["", "none", "low"]
 
     def complete(self, prompt: Prompt, most_tokens: int) -> str:
         completion = self._endpoint.decode(self._post(prompt, most_tokens), _Completion)
@@ -55,11 +60,17 @@ class OpenAiChat:
         content, refusal = choice.message.content, choice.message.refusal
         if refusal or choice.finish_reason == "content_filter":
             raise BadReply(f"the model refused ({self._endpoint.quote(refusal or 'filtered')})")
-        if choice.finish_reason in ("length", "model_length"):
-            raise TooLong("the reply was cut off")
         if isinstance(content, list):
-            return "".join(part.text for part in content if part.type == "text")
-        return content or ""
+            content = "".join(part.text for part in content if part.type == "text")
+        if choice.finish_reason not in ("length", "model_length"):
+            return content or ""
+        thought = choice.message.reasoning or choice.message.reasoning_content
+        if content and not thought and not content.lstrip().startswith("<think>"):
+            raise TooLong("the reply was cut off")
+        if len(self._efforts) < 2:
+            raise OnlyThought(most_tokens)
+        del self._efforts[0]
+        return self.complete(prompt, most_tokens)
 
     def _post(self, prompt: Prompt, most_tokens: int) -> bytes:
         with self._endpoint.client() as client:
@@ -75,6 +86,7 @@ class OpenAiChat:
                         ],
                         **{self._limit_name: most_tokens},
                         **self._format(prompt),
+                        **self._effort(),
                     )
                     return bytes(answer.http_response.content)
                 except APIStatusError as error:
@@ -89,10 +101,16 @@ class OpenAiChat:
             form["json_schema"] = {"name": "reply", "schema": prompt.schema}
         return {"response_format": form}
 
+    def _effort(self) -> dict[str, Any]:
+        return {"reasoning_effort": self._efforts[0]} if self._efforts and self._efforts[0] else {}
+
     def _adapt(self, complaint: str) -> bool:
         """Give up something that this server does not take. False if nothing is left to try."""
         if self._formats and ("response_format" in complaint or self._formats[0] in complaint):
             del self._formats[0]
+            return True
+        if self._effort() and re.search("reasoning|think", complaint, re.IGNORECASE):
+            del self._efforts[0]
             return True
         is_renamed = "max_completion_tokens" in complaint and "support" in complaint
         if is_renamed and self._limit_name == "max_tokens":
