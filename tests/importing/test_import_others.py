@@ -181,7 +181,7 @@ def test_a_transcript_that_is_not_strict_utf8(said, encoding, read, memory, tmp_
     lines = [build.transcript_line(n, "user", text) for n, text in enumerate(("Hello", said))]
     text = "".join(json.dumps(line, ensure_ascii=not encoding) + "\n" for line in lines)
     memory.import_from(write(tmp_path, "s1.jsonl", text.encode(encoding or "ascii")))
-    assert [event["text"] for event in memory.log.show()] == ["Hello", read]
+    assert [e["text"] for e in memory.log.show() if e["kind"] == "message"] == ["Hello", read]
 
 
 @pytest.mark.parametrize("learn_first", [True, False])

@@ -7,7 +7,7 @@ from pps_sync.formats.records import Record
 from pps_sync.index.catalog.reader import Catalog
 from pps_sync.index.catalog.rows import thread_of
 from pps_sync.index.keywords.analysis import terms_of
-from pps_sync.index.keywords.index import keyword_text, record_language
+from pps_sync.index.keywords.index import keyword_text, record_language, title_of
 from pps_sync.index.keywords.query import KeywordQuery
 
 _SATURATION = 1.2
@@ -23,7 +23,7 @@ class Analysed:
         extra = record.fields.get("author", record.fields.get("keywords"))
         first, *rest = [record.text] if record.family == "passage" else pieces_of(record.text)
         self.language = language = record_language(record.kind, record.text)
-        texts = keyword_text(record.title, first, extra), *rest
+        texts = keyword_text(title_of(record), first, extra), *rest
         pieces = [terms_of(text, language) for text in texts]
         usual = _USUAL_PASSAGE if record.family == "passage" else _USUAL_EVENT
         self.record, self.length = record, sum(map(len, pieces))

@@ -18,6 +18,7 @@ from tantivy import DocAddress, Document, FieldType, Occur, Query
 
 from pps_sync.errors import IndexDamaged, PpsError
 from pps_sync.formats.kinds import SYMBOL
+from pps_sync.formats.records import Record
 from pps_sync.index.catalog.learned import IS_SYMBOL, answering
 from pps_sync.index.catalog.reader import Catalog, Position
 from pps_sync.index.catalog.rows import Row, is_dated_by_day, key_of
@@ -44,7 +45,9 @@ _POSTINGS_READ = 60_000  # by a filtered search, before commoner terms only add 
 _MOST_TIED = 4_000
 
 _LIVE = """
-    SELECT row, key, family, kind, ns, project, t, title, text,
+    SELECT row, key, family, kind, ns, project, t,
+           CASE WHEN kind = 'message' AND json_type(fields, '$.title') = 'text'
+                THEN json_extract(fields, '$.title') ELSE title END, text,
            coalesce(json_extract(fields, '$.author'), json_extract(fields, '$.keywords'))
     FROM records WHERE live AND
 """
@@ -55,6 +58,12 @@ _LISTED = "(SELECT value FROM json_each(?))"
 def keyword_text(title: str, text: str, extra: object) -> str:
     """All that a record is found by; `extra` is an event's author or a note's header words."""
     return f"{title}\n{extra}\n{text}" if isinstance(extra, str) else f"{title}\n{text}"
+
+
+def title_of(record: Record) -> str:
+    """A note's title or, for the first message of a conversation, that conversation's."""
+    named = record.fields.get("title") if record.kind == "message" else None
+    return named if isinstance(named, str) else record.title
 
 
 def record_language(kind: str, text: str) -> str:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from pps_sync.formats.credentials import mask_credentials
 from pps_sync.formats.events import DEFAULT_NAMESPACE
 from pps_sync.formats.facts import Fact
 from pps_sync.store.store import Store
@@ -39,6 +38,7 @@ class Entry(NamedTuple):
     facts: Sequence[DatedFact] = ()
     where: str = ""  # in the source
     rows: Mapping[str, int] | None = None  # by kind, unless it stands for just one thing
+    aliases: Sequence[str] = ()  # other ids of its event, under which it must not come again
 
 
 class Skip(NamedTuple):
@@ -60,9 +60,6 @@ class Context(NamedTuple):
     @property
     def ns(self) -> str:
         return self.chosen_ns or DEFAULT_NAMESPACE
-
-    def masked(self, text: str) -> str:
-        return mask_credentials(text) if self.store.settings.mask_credentials else text
 
 
 class Source(Protocol):

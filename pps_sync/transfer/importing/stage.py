@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -78,13 +78,20 @@ class Stage:
 
     def _admit(self, batch: list[tuple[Entry, list[_Part]]]) -> None:
         ids = [part.key for _, parts in batch for part in parts if part.type != "file"]
-        held = self._store.events.ever_held(ids)
+        aliases = (id for entry, _ in batch for id in entry.aliases)
+        held = self._store.events.ever_held({*ids, *aliases})
         for entry, parts in batch:
             files = {file.path: self._obstacle(file) for file in entry.files}
             if refusal := next((why for why in files.values() if why not in _NO_REFUSAL), None):
                 self._count(entry, refusal)
                 continue
             self.tally.namespaces.update(filter(None, map(_namespace_of, parts)))
+            if not held.isdisjoint(entry.aliases):
+                self._count(entry, ALREADY_THERE)
+                continue
+            if self._is_staged(entry.aliases):
+                self._count(entry, REPEATED)
+                continue
             new = [
                 part
                 for part in parts
@@ -92,6 +99,10 @@ class Stage:
             ]
             kept = [part for part in new if self._keep(part)]
             self._count(entry, None if kept else REPEATED if new else ALREADY_THERE)
+
+    def _is_staged(self, ids: Sequence[str]) -> bool:
+        among = f"SELECT 1 FROM seen WHERE key IN ({', '.join('?' * len(ids))})"
+        return bool(ids and self._db.execute(among, ids).fetchone())
 
     def _obstacle(self, file: File) -> str | None:
         staged = "SELECT data FROM seen JOIN parts ON parts.rowid = part WHERE key = ?"

@@ -16,7 +16,6 @@ from pps_sync.errors import PpsError
 from pps_sync.formats.json_lines import as_text, scrubbed
 from pps_sync.formats.times import stored_time
 from pps_sync.transfer.importing.entries import Skip
-from pps_sync.transfer.importing.reading.files import head
 
 _MAGIC = b"SQLite format 3\0"
 _WAL_MAGIC = b"\x37\x7f\x06"
@@ -25,7 +24,15 @@ _COPY_TRIES = 5
 
 
 def is_database(path: Path) -> bool:
-    return head(path).startswith(_MAGIC)
+    return _header(path).startswith(_MAGIC)
+
+
+def _header(path: Path) -> bytes:
+    """Its first bytes as they are: read as text, a WAL's pass for UTF-16."""
+    if not path.is_file():
+        return b""
+    with path.open("rb") as stream:
+        return stream.read(_WAL_HEADER)
 
 
 def table_names(path: Path) -> list[str]:
@@ -142,9 +149,9 @@ def _copy(path: Path, copy: Path) -> None:
 
     def state() -> object:
         status = path.stat()
-        return status.st_size, status.st_mtime_ns, head(wal)[:_WAL_HEADER]
+        return status.st_size, status.st_mtime_ns, _header(wal)
 
-    if head(wal)[:_WAL_HEADER].strip(b"\0")[:3] not in (b"", _WAL_MAGIC):
+    if _header(wal).strip(b"\0")[:3] not in (b"", _WAL_MAGIC):
         raise PpsError(
             f"{wal} is damaged, and may hold the newest rows; copy it again, "
             "or move it away to do without them"

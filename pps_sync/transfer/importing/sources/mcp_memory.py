@@ -15,7 +15,11 @@ from pps_sync.transfer.importing.reading.lines import NOT_JSON, objects_in
 
 NAME = "mcp-memory"
 
-_TYPE = re.compile(rb'^\{(?=.*"(?:entity|relation)Type").*"type": ?"(?:entity|relation)"', re.M)
+_TYPE = re.compile(
+    rb'^\{(?=.*?(?<!\\)"(?:entity|relation)Type")'
+    rb'.*?(?<!\\)"(?:_?type": ?"(?:entity|relation)"|observations": ?\[|from": ?")',
+    re.MULTILINE,
+)
 _FILES = ("memory.jsonl", "memory.json")  # the second is older, and also JSON Lines
 _NAMELESS = "a name is missing"
 
@@ -35,7 +39,7 @@ def read(path: Path, context: Context) -> Found:
     types = {
         _text(line, "name"): _text(line, "entityType")
         for _, line in lines
-        if line and line.get("type") == "entity"
+        if line and _type(line) == "entity"
     }
 
     def triplet(kind: str, where: str, subject: str, predicate: str, object: str) -> Entry | Skip:
@@ -58,15 +62,22 @@ def read(path: Path, context: Context) -> Found:
         where = f"{file.name}:{number}"
         if line is None:
             yield Skip("other lines", NOT_JSON, where)
-        elif line.get("type") == "relation":
+        elif _type(line) == "relation":
             names = (_text(line, key) for key in ("from", "relationType", "to"))
             yield triplet("relations", where, *names)
-        elif line.get("type") == "entity":
+        elif _type(line) == "entity":
             name = _text(line, "name")
             yield triplet("entities", where, name, "IS_A", types[name] or "entity")
             yield from _observations(line, ns, t, where)
         else:
             yield Skip("other lines", "neither an entity nor a relation", where)
+
+
+def _type(line: dict[str, Any]) -> str | None:
+    """Servers derived from it call this field `_type`, or leave it out."""
+    if stated := _text(line, "type") or _text(line, "_type"):
+        return stated
+    return "entity" if "entityType" in line else "relation" if "relationType" in line else None
 
 
 def _observations(entity: dict[str, Any], ns: str, t: int, where: str) -> Found:

@@ -1,16 +1,22 @@
 """One conversation, whichever service exported it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pps_sync.formats.events import derived_id
 
 
 class Message(NamedTuple):
+    """A turn, or a document that was shown with one: a canvas, an artifact, a long paste."""
+
     id: str
-    role: str | None  # None if it was not shown as a turn
-    text: str
+    role: str | None  # None if it was not shown
+    text: str  # as it was shown
     t: object  # as `stored_time` reads it
+    exported: str = (
+        ""  # a turn's text with its codes, as version 0.1 stored it; of a document, none
+    )
+    opens_branch: bool = False  # what comes before was copied from another conversation
 
 
 class Conversation(NamedTuple):
@@ -22,6 +28,7 @@ class Conversation(NamedTuple):
     messages: list[Message]  # of the branch last shown, oldest first
     off_branch: int
     attachments: int = 0
+    branched_from: Sequence[str] = ()  # the conversations whose beginning it repeats
 
 
 def path_to(leaf: str, parents: Mapping[str, str]) -> list[str]:

@@ -3,6 +3,8 @@
 import json
 import logging
 import re
+import shutil
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -18,7 +20,10 @@ UNFINISHED = (".crdownload", ".part", ".partial", ".download")
 MAX_EXPANDED = 20 << 30
 MAX_RATIO, ANY_RATIO_BELOW = 500, 64 << 20
 
-_SHARD = re.compile(r"conversations(?:-\d+)?\.json|conversations-\d+\.zip|data-.*batch-\d+\.zip")
+_PART = re.compile(r"Conversations__.*\.zip")  # of what OpenAI's Privacy Portal sends
+_SHARD = re.compile(
+    rf"conversations(?:-\d+)?\.json|conversations-\d+\.zip|data-.*batch-\d+\.zip|{_PART.pattern}"
+)
 _NUMBER = re.compile(r"(?:^|/)conversations-(\d{1,4})(?:\.json$|\.zip$|/conversations\.json$)")
 _MANIFEST = re.compile(r"(?:export_)?manifest.*\.json")
 _CONVERSATION = re.compile(rb'(?<!\\)"(?:chat_messages"\s*:|mapping"\s*:\s*\{)')
@@ -32,10 +37,12 @@ class Shard(NamedTuple):
     file: Path
     size: int
     member: zipfile.ZipInfo | None = None
+    origin: str = ""  # where `file` was unpacked from
 
     @property
     def name(self) -> str:
-        return f"{self.file}/{self.member.filename}" if self.member else str(self.file)
+        file = self.origin or str(self.file)
+        return f"{file}/{self.member.filename}" if self.member else file
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -44,7 +51,7 @@ class Shard(NamedTuple):
             with self.file.open("rb") as stream:
                 yield stream
         else:
-            with _archive(self.file) as archive, archive.open(self.member) as member:
+            with _archive(self.file, self.origin) as archive, archive.open(self.member) as member:
                 yield member
 
 
@@ -56,7 +63,8 @@ def recognises(path: Path) -> bool:
     return _is_shard(path.name) or _is_zip(path) or _is_download_list(path) or has_conversations
 
 
-def shards_of(path: Path) -> list[Shard]:
+def shards_of(path: Path, scratch: Path) -> list[Shard]:
+    """A zip within a zip is unpacked into `scratch`."""
     if path.is_dir() or _is_download_list(path):
         top = path if path.is_dir() else path.parent
         names = _names_in(top)
@@ -67,38 +75,59 @@ def shards_of(path: Path) -> list[Shard]:
         files = [path]
         if _NUMBER.search(path.name) and len(list(path.parent.glob("conversations-[0-9]*"))) > 1:
             log.warning("%s is one of several shards; give their folder to import all", path.name)
-    shards = []
+    parts = [file for file in files if _is_part(file.name)]
+    shards = _among(path, [m for part in parts for m in _members(part)]) if parts else []
     for file in files:
-        shards += _members(file) if _is_zip(file) else [Shard(file, file.stat().st_size)]
+        if file not in parts:
+            shards += (
+                _in_zip(file, scratch) if _is_zip(file) else [Shard(file, file.stat().st_size)]
+            )
     if not shards:
         raise PpsError(f"{path} comes with no conversations; download them into its folder")
     return shards
 
 
-def _members(file: Path) -> list[Shard]:
-    with _archive(file) as archive:
-        members = {
-            member.filename: Shard(file, member.file_size, member)
-            for member in archive.infolist()
-            if not member.filename.startswith("__MACOSX/")
-        }
-    wanted = sorted(name for name in members if _is_shard(name) and name.endswith(".json"))
-    if not wanted:
+def _in_zip(file: Path, scratch: Path) -> list[Shard]:
+    members = _members(file)
+    parts = [member for member in members if _is_part(member.name)]
+    _check_safe(file, parts)
+    for part in parts:
+        descriptor, unpacked = tempfile.mkstemp(dir=scratch)
+        with open(descriptor, "wb") as target, part.open() as source:
+            shutil.copyfileobj(source, target)
+        members += _members(Path(unpacked), part.name)
+    return _among(file, members)
+
+
+def _members(file: Path, origin: str = "") -> list[Shard]:
+    with _archive(file, origin) as archive:
+        members = {member.filename: member for member in archive.infolist()}
+    return [
+        Shard(file, member.file_size, member, origin)
+        for name, member in sorted(members.items())
+        if not name.startswith("__MACOSX/")
+    ]
+
+
+def _among(place: Path, members: list[Shard]) -> list[Shard]:
+    """The shards among all that one export's zips hold."""
+    shards = [each for each in members if _is_shard(each.name) and each.name.endswith(".json")]
+    if not shards:
         raise PpsError(
-            f"{file} holds no conversations.json, so it is not a Claude or ChatGPT export; "
+            f"{place} holds no conversations.json, so it is not a Claude or ChatGPT export; "
             "for anything else, unpack it and give the folder"
         )
-    manifests = [shard for name, shard in members.items() if _is_manifest(name)]
-    shards = [members[name] for name in wanted]
-    _check_safe(file, shards + manifests)
-    _check_complete(file, list(members), manifests)
+    manifests = [each for each in members if _is_manifest(each.name)]
+    _check_safe(place, shards + manifests)
+    _check_complete(place, [each.member.filename for each in members if each.member], manifests)
     return shards
 
 
 def _check_safe(file: Path, shards: list[Shard]) -> None:
     members = [shard.member for shard in shards if shard.member]
     expanded = sum(member.file_size for member in members)
-    packed = min(sum(member.compress_size for member in members), file.stat().st_size)
+    on_disk = sum(each.stat().st_size for each in {shard.file for shard in shards})
+    packed = min(sum(member.compress_size for member in members), on_disk)
     if expanded > min(MAX_EXPANDED, max(ANY_RATIO_BELOW, packed * MAX_RATIO)):
         raise PpsError(
             f"{file} would expand from {packed:,} to {expanded:,} bytes, past the limit of "
@@ -147,7 +176,7 @@ def _listed_in(manifest: Shard) -> list[str]:
 
 
 @contextmanager
-def _archive(file: Path) -> Iterator[zipfile.ZipFile]:
+def _archive(file: Path, origin: str = "") -> Iterator[zipfile.ZipFile]:
     try:
         with zipfile.ZipFile(file) as archive:
             yield archive
@@ -158,7 +187,7 @@ def _archive(file: Path) -> Iterator[zipfile.ZipFile]:
             cause = f"is a damaged zip ({error})"
         else:
             cause = "is a zip that is cut short"
-        raise PpsError(f"{file} {cause}; download it again") from error
+        raise PpsError(f"{origin or file} {cause}; download it again") from error
 
 
 def _names_in(top: Path) -> list[str]:
@@ -168,6 +197,10 @@ def _names_in(top: Path) -> list[str]:
 def _is_shard(name: str) -> bool:
     path = PurePosixPath(name)
     return bool(_SHARD.fullmatch(path.stem if path.suffix in UNFINISHED else path.name))
+
+
+def _is_part(name: str) -> bool:
+    return bool(_PART.fullmatch(PurePosixPath(name).name))
 
 
 def _is_manifest(name: str) -> bool:

@@ -38,7 +38,7 @@ def read(path: Path, context: Context) -> Found:
             ns = owners.of_file(file)
             tops = [top for top in install.tops if owners.of_file(top) == ns]
             due = crystals.stretches(tops, ns, context.store)
-            yield from Conversations(db, ns, context).read(due)
+            yield from Conversations(db, ns, owners, context).read(due)
             yield from shelves.take(db, ns, owners)
             yield from other_tables.read(db, ns, owners)
             yield from db.leave_all_but(_TABLES, "PPS's own records and indices")

@@ -1,30 +1,38 @@
 """PPS's messages, and the summaries and crystals that cover them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import cache
 
 from pps_sync.clients.claude_code import CLIENT
 from pps_sync.clients.records import turn_id, words_of
 from pps_sync.folder.layout import path_of
 from pps_sync.formats.credentials import mask_credentials
 from pps_sync.formats.events import derived_id, turn_number
+from pps_sync.formats.privacy import Passwords, without_private
 from pps_sync.formats.summaries import render_summary
 from pps_sync.index.catalog.rows import key_of
 from pps_sync.store.coverage import Coverage
 from pps_sync.transfer.importing.entries import NO_TEXT, NO_TIME, Context, Entry, File, Found, Skip
 from pps_sync.transfer.importing.reading.database import Database, Row
+from pps_sync.transfer.importing.revised import both_ids, concealed
 from pps_sync.transfer.importing.sources.pps.crystals import Stretch
+from pps_sync.transfer.importing.sources.pps.install import Owners
+from pps_sync.transfer.importing.stage import ALREADY_THERE
 
 _BY_TIME = "julianday({0}), {0}, id"
 _ROLES = {"user_input": "user", "claude_response": "assistant"}
 _MOST_CHANNELS, _LONGEST_LABEL = 200, 200  # a header has a limit
 _TURNS = """
-    CREATE TEMP TABLE turns (row INTEGER, summary INTEGER, id TEXT, t INTEGER);
+    CREATE TEMP TABLE turns (row INTEGER, summary INTEGER, id TEXT, t INTEGER, is_revised);
     CREATE INDEX temp.turns_by_row ON turns (row);
     CREATE INDEX temp.turns_by_summary ON turns (summary);
     CREATE INDEX temp.turns_by_time ON turns (t);
 """
-_COVERED = "SELECT id, t FROM temp.turns WHERE row BETWEEN ? AND ? OR summary = ? ORDER BY t, row"
+_COVERED = """
+    SELECT id, t, is_revised FROM temp.turns
+    WHERE row BETWEEN ? AND ? OR summary = ? ORDER BY t, row
+"""
 _BETWEEN = "FROM temp.turns WHERE t > ? AND t <= ?"
 _TURNS_AT_ONCE = 10_000
 
@@ -32,19 +40,24 @@ _TURNS_AT_ONCE = 10_000
 class Conversations:
     TABLES = ("messages", "terminal_interactions", "summaries", "message_summaries")
 
-    def __init__(self, db: Database, ns: str, context: Context) -> None:
+    def __init__(self, db: Database, ns: str, owners: Owners, context: Context) -> None:
         self._db, self._ns, self._context = db, ns, context
+        self._is_entity = cache(owners.is_entity)
+        self._passwords: defaultdict[str, Passwords] = defaultdict(Passwords)  # by channel
         self._occurrences: Counter[int] = Counter()
         self._stamp = self._sharing_stamp = 0
 
     def read(self, crystals: Iterable[Stretch]) -> Found:
         self._db.connection.executescript(_TURNS)
         yield from self._messages()
+        said, self._passwords = self._passwords, defaultdict(Passwords)
         self._occurrences.clear()  # a turn that both tables hold is one
         yield from self._interactions()
         self._stamp = 0
+        every = (*said.values(), *self._passwords.values())
+        passwords = Passwords(known for each in every for known in each.known)
         for table in ("summaries", "message_summaries"):
-            yield from (self._summary(table, row) for row in self._db.rows(table))
+            yield from (self._summary(table, row, passwords) for row in self._db.rows(table))
         for stretch in crystals:
             yield from self._crystal(stretch)
 
@@ -72,22 +85,41 @@ class Conversations:
         if stamp is None or not text.strip():
             return Skip("messages", NO_TIME if stamp is None else NO_TEXT, where)
         author = row.text("author_name") or ("User" if role == "user" else "Claude")
-        event = {"t": self._in_order(stamp), "kind": "message", "ns": ns}
-        event |= {"text": self._context.masked(text), "author": author, "role": role}
-        if channel.startswith("terminal:") and (session := channel.removeprefix("terminal:")):
+        plain, first_role = mask_credentials(text), role
+        if channel.startswith("haven") and self._is_entity(author):
+            role = "assistant"  # Haven sets `is_lyra` only for the entity that is called Lyra
+        session = channel.removeprefix("terminal:") if channel.startswith("terminal:") else ""
+        public = without_private(text) if session else text
+        kept = text if public == text.strip() else public
+        masked = concealed(kept, role, self._passwords[channel])
+        is_revised = (role, masked) != (first_role, plain)
+        if session:
             # PPS's hooks read the same sessions as ours, and as an import of the transcripts.
-            said = session, role, words_of(mask_credentials(text))
-            key = key_of("\0".join(said))
-            self._occurrences[key] += 1
-            id = turn_id(CLIENT, ns, session, (*said[1:], self._occurrences[key]))
-            event |= {"id": id, "channel": "terminal", "sessionId": session}
+            first = self._hooks_id(session, role, plain)
+            ids = first, self._hooks_id(session, role, masked, "revised") if is_revised else first
+            place = {"channel": "terminal", "sessionId": session}
         else:  # row ids alone would mix up two databases
-            own = str(row["id"]), str(stamp), channel, mask_credentials(text)
-            event |= {"id": derived_id(ns, "pps", table, *own), "channel": channel}
+            own = str(row["id"]), str(stamp), channel, plain
+            ids, place = both_ids(ns, derived_id(ns, "pps", table, *own)), {"channel": channel}
+        if is_revised and self._context.store.events.ever_held(ids[:1]):
+            is_revised = False  # what covers it must name the one that is there
+        t = self._in_order(stamp)
+        if not kept:
+            return Skip("messages", NO_TEXT)
+        shown = masked if self._context.store.settings.mask_credentials else kept
+        event = {"t": t, "kind": "message", "ns": ns, "text": shown, "author": author, "role": role}
+        event |= {"id": ids[is_revised], **place}
         number = row["id"] if table == "messages" else None  # summaries name only those
-        turn = [number, row.get("summary_id"), event["id"], event["t"]]
-        self._db.connection.execute("INSERT INTO temp.turns VALUES (?, ?, ?, ?)", turn)
-        return Entry("messages", [event], where=where)
+        turn = [number, row.get("summary_id"), event["id"], t, is_revised]
+        self._db.connection.execute("INSERT INTO temp.turns VALUES (?, ?, ?, ?, ?)", turn)
+        return Entry("messages", [event], where=where, aliases=ids)
+
+    def _hooks_id(self, session: str, role: str, masked: str, series: str = "") -> str:
+        """The id of the next turn with these words. Each `series` is counted apart."""
+        words = words_of(masked)
+        key = key_of("\0".join([series, session, role, words]))
+        self._occurrences[key] += 1
+        return turn_id(CLIENT, self._ns, session, (role, words, self._occurrences[key]))
 
     def _in_order(self, stamp: int) -> int:
         """Rows of one whole second take its milliseconds in turn, and never leave it."""
@@ -95,16 +127,18 @@ class Conversations:
         self._stamp = stamp
         return stamp + min(self._sharing_stamp, 999 - stamp % 1000)
 
-    def _summary(self, table: str, row: Row) -> Entry | Skip:
+    def _summary(self, table: str, row: Row, passwords: Passwords) -> Entry | Skip:
         ns, text, where = self._ns, row.text("summary_text"), self._db.place(table, row["id"])
         ends = [row.get(f"{e}_message_id", row.get(f"{e}_id")) for e in ("start", "end")]
-        turns = self._db.connection.execute(_COVERED, [*ends, row["id"]]).fetchall()
+        covered = self._db.connection.execute(_COVERED, [*ends, row["id"]]).fetchall()
+        turns = [(id, t) for id, t, _ in covered]
         created = row.time("created_at") or (turns[-1][1] if turns else None)
         if created is None or not text.strip():
             return Skip("summaries", NO_TIME if created is None else NO_TEXT, where)
         numbers = [turn_number(t, id) for id, t in turns]
+        plain, masked = mask_credentials(text), concealed(text, "assistant", passwords)
         rendered = render_summary(
-            self._context.masked(text),
+            masked if self._context.store.settings.mask_credentials else text,
             created=self._in_order(created),
             summary_type=row.text("summary_type")[:_LONGEST_LABEL] or "work",
             start_id=min(numbers, default=None),
@@ -115,8 +149,12 @@ class Conversations:
             channels=[name[:_LONGEST_LABEL] for name in row.strings("channels")[:_MOST_CHANNELS]],
             writer="pps",
         )
-        key = derived_id(ns, "pps", "summary", str(row["id"]), str(created), mask_credentials(text))
-        path = path_of("summary", ns, f"{created}_pps_{key[:10]}.md")
+        keys = both_ids(ns, derived_id(ns, "pps", "summary", str(row["id"]), str(created), plain))
+        paths = [path_of("summary", ns, f"{created}_pps_{key[:10]}.md") for key in keys]
+        is_revised = masked != plain or any(is_revised for _, _, is_revised in covered)
+        if (self._context.store.folder.root / paths[not is_revised]).exists():
+            return Skip("summaries", ALREADY_THERE)
+        key, path = keys[is_revised], paths[is_revised]
         marks = Coverage(self._context.store, ns, "summary").as_events(path, turns)
         events = [m | {"t": created, "id": derived_id(ns, key, *m["ids"])} for m in marks]
         return Entry("summaries", events, [File(path, rendered.encode())], where=where)

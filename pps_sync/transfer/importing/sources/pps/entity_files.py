@@ -8,10 +8,12 @@ from pps_sync.folder.layout import MARKDOWN, classify, entity_path, is_left_alon
 from pps_sync.formats.credentials import mask_credentials
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.json_lines import as_text
+from pps_sync.formats.privacy import Passwords
 from pps_sync.formats.times import stored_time
 from pps_sync.transfer.importing.entries import NO_TEXT, NO_TIME, Context, Entry, Found, Skip
 from pps_sync.transfer.importing.reading.files import as_markdown, copy_text, leave, obstacle, walk
 from pps_sync.transfer.importing.reading.lines import NOT_JSON, objects_in
+from pps_sync.transfer.importing.revised import both_ids, concealed
 from pps_sync.transfer.importing.sources.pps import edges
 from pps_sync.transfer.importing.sources.pps.install import DATABASES
 from pps_sync.transfer.importing.sources.pps.inventory import Shelves
@@ -62,18 +64,21 @@ def _journal(file: Path, where: str, ns: str, context: Context) -> Found:
     """A daemon's journal. As events, those added since an earlier import can follow."""
     kind = "journal entries"
     occurrences: Counter[tuple[str, str]] = Counter()
+    passwords = Passwords()
     for number, line in objects_in(file):
         if line is None:
             yield Skip(kind, NOT_JSON, f"{where}:{number}")
             continue
         t = stored_time(line.get("timestamp"))
         parts = (as_text(line.get(key) or "").strip() for key in ("context", "response"))
-        text = context.masked("\n\n".join(filter(None, parts)))
+        text = "\n\n".join(filter(None, parts))
         if t is None or not text:
             yield Skip(kind, NO_TIME if t is None else NO_TEXT, f"{where}:{number}")
             continue
-        key = str(t), mask_credentials(text)  # each daemon has a file of this name
+        plain, masked = mask_credentials(text), concealed(text, "assistant", passwords)
+        key = str(t), plain  # each daemon has a file of this name
         occurrences[key] += 1
-        id = derived_id(ns, "pps", "journal", *key, str(occurrences[key]))
+        ids = both_ids(ns, derived_id(ns, "pps", "journal", *key, str(occurrences[key])))
+        id, text = ids[masked != plain], masked if context.store.settings.mask_credentials else text
         event = {"t": t, "kind": "note", "ns": ns, "text": text, "id": id, "channel": "journal"}
-        yield Entry(kind, [event], where=f"{where}:{number}")
+        yield Entry(kind, [event], where=f"{where}:{number}", aliases=ids)

@@ -12,7 +12,8 @@ from pps_sync.folder.root import MARKER
 from pps_sync.transfer.importing.reading.files import head, walk
 from pps_sync.transfer.importing.sources.pps import edges
 
-DATABASES = ("pps.db", "conversations.db", "inventory.db", "friction.db")
+_CONVERSATIONS = ("conversations.db", "lyra_conversations.db")  # the second in older installs
+DATABASES = ("pps.db", *_CONVERSATIONS, "inventory.db", "friction.db")
 SHARED_PARTS = ("journals", "crystals", "memories/word_photos")  # the rest is Claude Code's
 
 _DATA_DIRECTORIES = (".", "data", ".claude/data")
@@ -61,7 +62,7 @@ def _is_entity(path: Path) -> bool:
     def has(names: Iterable[str]) -> bool:
         return any(os.path.exists(path / name) for name in names)
 
-    is_one = has([*_SURE_SIGNS, "data/conversations.db"])
+    is_one = has([*_SURE_SIGNS, *(f"data/{name}" for name in _CONVERSATIONS)])
     is_one = is_one or (has(["identity.md"]) and has(_BESIDE_IDENTITY))
     return is_one and path.name not in ("_template", ".claude")
 
@@ -79,6 +80,9 @@ class Owners:
     def learn(self, entity_paths: Iterable[str]) -> None:
         """The spec's shared database names entities in its rows."""
         self._names |= {name for path in entity_paths if (name := self._name_in(path))}
+
+    def is_entity(self, author: str) -> bool:
+        return _as_namespace(author) in self._names or _as_namespace(author) == self._chosen
 
     def of_file(self, path: Path) -> str:
         owners = (name for folder, name in self._folders.items() if path.is_relative_to(folder))

@@ -1,0 +1,54 @@
+"""The codes in a reply that the services' own pages draw as chips and cards, or hide."""
+
+import re
+
+from pps_sync.transfer.importing.reading.loose_json import decoded, list_at
+
+_WIDGET = re.compile(r"( ?)\ue200(\w*)\ue202?([^\ue200\ue201\n]*)(?:\ue201|$)", re.MULTILINE)
+_SOURCE = r"turn\d+[a-z]+\d+"
+_CITATION = re.compile(
+    r" ?(?:【\d+(?::\d+)?†[^【】\n]*】|(?:&#8203;)?:contentReference\[oaicite:\d+\]\{index=\d+\}"
+    rf"|(?:file)?cite(?:{_SOURCE})+)|[\ue203-\ue206]"
+)
+_WRITING = re.compile(r"^:::writing\{([^\n]*)\}[ \t]*\n(.*?)(?:\n:::[ \t]*$|\Z)", re.M | re.S)
+_THINKING = re.compile(r"<antThinking>.*?(?:</antThinking>\s*|\Z)", re.S)
+_ARTIFACT = re.compile(r"<antArtifact\b([^<>]*)>\n?(.*?)\n?(?:</antArtifact>|\Z)", re.S)
+_HEADING = re.compile(r'\b(?:title|subject)="([^"]*)"')
+_PLACEHOLDER = re.compile(r"```\nThis block is not supported on your current device yet\.\n```\n*")
+
+
+def as_shown_by_chatgpt(text: str) -> str:
+    text = _CITATION.sub("", _WIDGET.sub(_widget, text))
+    return _WRITING.sub(_card, text)
+
+
+def as_shown_by_claude(text: str) -> str:
+    return _ARTIFACT.sub(_card, _PLACEHOLDER.sub("", _THINKING.sub("", text)))
+
+
+def titled(title: str, text: str) -> str:
+    return f"{title}\n\n{text}" if title and text.strip() else text
+
+
+def _card(match: re.Match[str]) -> str:
+    heading = _HEADING.search(match[1])
+    return titled(heading[1] if heading else "", match[2])
+
+
+def _widget(match: re.Match[str]) -> str:
+    """The words that it adds to its sentence. A citation or a row of pictures adds none."""
+    space, kind, (first, *rest) = match[1], match[2], match[3].split("\ue202")
+    words = ""
+    if kind.endswith("entity"):
+        words = _name(decoded(first))
+    elif kind == "products":
+        words = ", ".join(filter(None, map(_name, list_at(decoded(first), "selections"))))
+    elif kind in ("url", "link_title", "video") and not re.fullmatch(_SOURCE, first):
+        words = f"[{first}]({rest[0]})" if rest and rest[0].startswith("http") else first
+    return space + words if words else ""
+
+
+def _name(entity: object) -> str:
+    """An entity is a list: its type or source, its name, and more."""
+    name = entity[1] if isinstance(entity, list) and len(entity) > 1 else None
+    return name if isinstance(name, str) else ""
