@@ -72,6 +72,13 @@ def test_an_earlier_save_does_not_hide_that_both_sides_changed_one_value():
     assert "open" in merged(sides, [FIRST, BASE, saved], watched=[0])[1]
 
 
+def test_an_old_version_that_came_back_does_not_undo_an_edit_unasked():
+    edited = BASE.replace("bags", "tea")
+    sides = [BASE, edited + "More.\n"]
+    text, _ = merged(sides, [BASE, edited, sides[1], BASE], watched=[0, 1])
+    assert "Bring tea." in text
+
+
 def test_a_side_is_no_base_for_a_version_that_lacks_its_lines():
     sides = [BASE + "a\n", BASE + "b\n"]
     assert merged(sides, sides)[1] == {"open"}

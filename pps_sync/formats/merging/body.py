@@ -102,10 +102,13 @@ def _change(
     before = ancestry.before(line)
     if len(new) == 1 and extends(new[0], line):
         return new, before is not None and not any(extends(was, new[0]) for was in before)
-    if ancestry.saw_go(side, line):
+    is_seen = ancestry.saw_go(side, line)
+    if new and new == before and is_seen:
+        return None, False  # an undo, or an old version that the sync tool put back
+    if is_seen:
         return new, False
     is_edit = not is_adrift and len(new) == 1 and likeness(words_of(old), words_of(new)) > 0
-    if is_edit and (before is None or (before and side in ancestry.watched)):
+    if is_edit and before is None:
         return new, False
     if not before or not new:
         return [line, *new], False
