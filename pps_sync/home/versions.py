@@ -118,6 +118,11 @@ class VersionStore:
         newest = "SELECT max(number) FROM versions AS v WHERE v.path = versions.path"
         return self._select(f"deleted AND number = ({newest})", [])
 
+    def deletions(self) -> str:
+        """Differs once another file has gone."""
+        sql = "SELECT count(*), total(seen) FROM versions WHERE replaced IS NOT NULL AND deleted"
+        return str(self._use(lambda db: db.execute(sql).fetchone()) if self.path.exists() else ())
+
     def _select(self, where: str, parameters: Sequence[Any]) -> list[Stored]:
         def read(db: sqlite3.Connection) -> list[Stored]:
             db.execute("BEGIN")

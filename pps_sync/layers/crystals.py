@@ -25,6 +25,7 @@ from pps_sync.store.store import Store
 WINDOW = 4
 
 _TURNS_AT_ONCE = 5_000
+_MOST_BEHIND_MS = 30 * 86_400_000  # an event that is further ahead is itself misdated
 
 log = logging.getLogger("pps_sync")
 
@@ -86,7 +87,11 @@ class Crystals:
             name = chains.file_name(number, device)
             path = path_of("crystal", ns, f"current/{name}")
             header = {"number": number, "created": iso(t), "previous": previous}
-            data = new_note(header | {"writer": writer, "device": device}, content)
+            header |= {"writer": writer, "device": device}
+            # A slow clock would make it seem older than what it quotes, and a purge would spare it.
+            if ahead := store.events.last_said(ns, (t + 1, t + _MOST_BEHIND_MS)):
+                header["after"] = iso(ahead)
+            data = new_note(header, content)
             store.documents.create([path], data)
             self._cover(ns, path, turns)
             for versions in chain[: 1 - WINDOW]:

@@ -120,6 +120,12 @@ class Events:
         found = [r for kind in kinds for r in self._engine.select(where, [kind, ns, limit])]
         return sorted(found, key=lambda r: (r.t is not None, r.t or 0, r.id), reverse=True)[:limit]
 
+    def last_said(self, ns: str, span: tuple[int, int]) -> int | None:
+        """The latest time within `span` of an event that has text, forgotten or not."""
+        said = "family = 'event' AND +ns = ? AND t BETWEEN ? AND ? AND text != ''"
+        found = self._engine.query(f"SELECT max(t) FROM records WHERE {said}", [ns, *span])
+        return next((t for (t,) in found), None)
+
     def beyond(
         self,
         place: Place,

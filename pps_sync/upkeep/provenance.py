@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from pps_sync.formats.crystals import file_name
 from pps_sync.formats.records import Record
+from pps_sync.formats.times import stored_time
 from pps_sync.upkeep.purge_requests import listed
 from pps_sync.upkeep.quotations import (
     MARK,
@@ -20,6 +21,7 @@ from pps_sync.upkeep.quotations import (
     phrases_of,
     sentences_in,
     texts_of,
+    unshared,
 )
 
 if TYPE_CHECKING:
@@ -31,6 +33,7 @@ WRITTEN_FROM_TURNS = ("summary", "crystal")
 STATEMENTS = ("fact", "triplet")
 OFFLINE_WRITER = "extractive"
 OFFLINE_QUOTE = re.compile(r"- .*?: “(?P<quote>.*)”(?P<carried> \(carried over(?: twice)?\))?\r?")
+_TORN_QUOTE = re.compile(r"- .*?: “(?P<quote>.*?)(?:”(?: \([a-z ]*| )?|\ufffd*)")
 
 _MOST_NEEDLES = 24  # each costs a pass over the catalog
 _ECHO_MS = 30 * 86_400_000  # for this long after a purge, a writer may still have the text in mind
@@ -60,6 +63,11 @@ def learn(store: "Store", traces: Traces, records: Sequence[Record]) -> dict[str
 def _is_older(record: Record, t: int | None) -> bool:
     if record.t is None or t is None:
         return False
+    if (
+        record.kind == "crystal"
+        and (stored_time(record.fields.get("meta", {}).get("after")) or 0) >= t
+    ):
+        return False  # its clock was behind the log, so its own time proves nothing
     return record.t < (t if record.t % 1000 else t - t % 1000)  # a header may give only seconds
 
 
@@ -73,6 +81,11 @@ def name_of(document: Record) -> Name:
 
 def is_offline(document: Record) -> bool:
     return bool(document.fields.get("meta", {}).get("writer") == OFFLINE_WRITER)
+
+
+def _in_header(document: Record, key: str) -> list[str]:
+    value = document.fields.get("meta", {}).get(key)
+    return [str(item) for item in value] if isinstance(value, list) else []
 
 
 def _squashed(text: str) -> str:
@@ -145,6 +158,19 @@ class Provenance:
         """The purged events that it was written from."""
         return self._covered.get(name_of(document), set())
 
+    def present(self, crystal: Record) -> list[Record]:
+        """The files that hold a crystal now, and if there are any, those that it builds on."""
+        files = self._crystals.get(name_of(crystal), [])
+        names = _in_header(crystal, "previous") if files else []
+        return files + [f for name in names for f in self._crystals.get((crystal.ns, name), ())]
+
+    @cached_property
+    def _crystals(self) -> dict[Name, list[Record]]:
+        files = defaultdict(list)
+        for file in self._store.documents.as_written("crystal", None):
+            files[name_of(file)].append(file)
+        return files
+
     def other_turns(self, document: Record) -> list[Record] | None:
         """The rest of what it was written from; None until all of that is here."""
         ns, name = key = name_of(document)
@@ -165,7 +191,8 @@ class Provenance:
         start = document.fields.get("body_line", 1) - 1
         head, body = lines[:start], lines[start:]
         if is_derived and is_offline(document):
-            body = [self._offline_line(document, line, ids) for line in body]
+            body[:-1] = [self._offline_line(document, line, ids) for line in body[:-1]]
+            body[-1:] = [self._last_offline_line(document, line, ids) for line in body[-1:]]
             text = "\n".join(body)
         else:
             text = "\n".join(body)
@@ -173,11 +200,24 @@ class Provenance:
             if spans and is_derived and not (asked or covers):
                 # The words may be those of another turn, which nobody asked to purge.
                 turns = self.other_turns(document) or []
-                spans *= not any(self._traces.quoted_in(turn, ids) for turn in turns)
+                spans = unshared(text, spans, [said for turn in turns for said in texts_of(turn)])
             text = cut(text, spans)
         if exact and ids:
             text = cut(text, [found.span() for found in re.finditer(re.escape(exact), text)])
         return "\n".join([*head, text]) if body else document.text
+
+    def _last_offline_line(self, document: Record, line: str, ids: set[str]) -> str:
+        """A file that was seen half delivered can stop in the middle of a quote."""
+        found = None if OFFLINE_QUOTE.fullmatch(line) else _TORN_QUOTE.fullmatch(line)
+        if found is None:
+            return self._offline_line(document, line, ids)
+        quote, whole = _squashed(found["quote"]), f"- : “{found['quote']}”"
+        goes = (
+            self._offline_line(document, whole, ids) != whole
+            or bool(self._traces.spans(line, ids))
+            or any(quote and dropped.startswith(quote) for dropped in self._dropped)
+        )
+        return f"- {MARK}" if goes else line
 
     def _offline_line(self, document: Record, line: str, ids: set[str]) -> str:
         """The offline writer only quotes, so a quote that no other turn holds was the event's."""

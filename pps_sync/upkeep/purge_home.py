@@ -16,6 +16,7 @@ from pps_sync.formats.text import decode_text, encode_like
 from pps_sync.home.files import write_atomically
 from pps_sync.home.name_lists import read_names, write_names
 from pps_sync.upkeep.provenance import (
+    OFFLINE_QUOTE,
     STATEMENTS,
     WRITTEN_FROM_TURNS,
     Name,
@@ -80,6 +81,7 @@ def clean(
     state, requests = store.state, standing(store)
     ids, traces = targets_of(requests), learn_traces(store, requests)
     now, done = situation(store, requests), read_names(state.purges_cleaned)
+    now.add(store.files.history.deletions())  # a file may have come and gone since the last pass
     if now <= done and not again:
         return
     # A file that was cut may arrive long after its request, and its old text is then in the index.
@@ -106,6 +108,7 @@ def _clean_history(
 ) -> bool:
     """Cut each version as its file was cut, or would be. True if any changed."""
     named = {path for request in requests for path in listed(request, "cut")}
+    remade = {path for request in requests for path in listed(request, "notes")}
     history = store.files.history
     versions: dict[Name, list[tuple[bytes, Record]]] = defaultdict(list)
     for path in history.paths():
@@ -118,15 +121,28 @@ def _clean_history(
     for group in sorted(versions.values(), key=lambda group: group[0][1].t or 0):
         # A mark shows a device that never had the text where it stood. Offline quotes need none.
         models = {file.text for _, file in group if MARK in file.text and not is_offline(file)}
+        is_remade = any(file.original in remade and is_offline(file) for _, file in group)
         for data, file in group:
             text = provenance.text_without(file, asked=file.original in named, exact=exact)
             current = store.documents.at(file.path) if models else None
             for model in sorted(models) if current is None or current.text != file.text else ():
                 text = cut_like(text, model)
+            if is_remade and (present := provenance.present(file)):
+                text = _without_carried(text, present)
             if text != file.text:
                 changes[file.path, data] = encode_like(text, decode_text(data))
     history.rewrite(changes)
     return bool(changes)
+
+
+def _without_carried(text: str, present: list[Record]) -> str:
+    """Less the carried-over quotes that a purge took from the file. They name no source."""
+    lines = text.split("\n")
+    for at, line in enumerate(lines):
+        found = OFFLINE_QUOTE.fullmatch(line)
+        if found and found["carried"] and not any(found["quote"] in f.text for f in present):
+            lines[at] = f"- {MARK}"
+    return "\n".join(lines)
 
 
 def _as_document(path: str, data: bytes) -> list[Record]:

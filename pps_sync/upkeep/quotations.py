@@ -169,6 +169,26 @@ class Traces:
         return any(self.spans(text, ids) for text in texts_of(record))
 
 
+def unshared(text: str, spans: Iterable[Span], others: Iterable[str]) -> list[Span]:
+    """The spans, less each run of overlapping ones that the other texts account for in full."""
+    said = [_plain(other) for other in others]
+    runs: list[list[Span]] = []
+    for span in sorted(spans):
+        if not runs or span[0] >= max(end for _, end in runs[-1]):
+            runs.append([])
+        runs[-1].append(span)
+
+    def is_shared(span: Span) -> bool:
+        words = _plain(text[span[0] : span[1]])
+        return any(words in other for other in said)
+
+    return [span for run in runs if not all(map(is_shared, run)) for span in run]
+
+
+def _plain(text: str) -> str:
+    return f" {' '.join(_WORD.findall(text)).casefold()} "
+
+
 def cut(text: str, spans: Iterable[Span]) -> str:
     """Put a mark in place of each span, with the symbols that cling to it. Lines stay lines."""
     marks = [found.span() for found in re.finditer(re.escape(MARK), text)]
@@ -201,8 +221,21 @@ def cut_like(text: str, model: str) -> str:
                 continue
             shape = re.compile(".+".join(map(re.escape, line.split(MARK))))
             is_one_for_one = end - start == last - first
-            for at in [start + place] if is_one_for_one else range(start, end):
-                is_cut_more = MARK in lines[at] and len(lines[at]) <= len(line)
-                if not is_cut_more and shape.fullmatch(lines[at]):
+            near = [start + place] if is_one_for_one else range(start, end)
+            fitting = [at for at in near if shape.fullmatch(lines[at])]
+            if len(fitting) > 1 and not _WORD.search(line.replace(MARK, "")):
+                continue  # a mark alone fits any line
+            for at in fitting:
+                if MARK not in lines[at] or len(lines[at]) > len(line):
                     lines[at] = line
+    *whole, torn = lines
+    if torn and whole == marked[: len(whole)] and len(marked) > len(whole):
+        lines[-1] = _torn_like(torn, marked[len(whole)])
     return "\n".join(lines)
+
+
+def _torn_like(torn: str, line: str) -> str:
+    """The last line of a version that was seen half delivered, up to where `line` has a mark."""
+    opening, mark, _ = line.partition(MARK)
+    is_cut = mark and torn.startswith(opening) and not line.startswith(torn) and MARK not in torn
+    return opening + mark if is_cut else torn

@@ -2,60 +2,18 @@
 
 import json
 import os
-import shutil
 import subprocess
 
 import pytest
 import tantivy
 from mcp_support import call
+from purge_support import OTHER, SAID, SECRET, deliver, holders, say
 from support import PPS, jsonl, pps_env, pps_json, run_pps, tree, write
 
-from pps_sync import Memory
 from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.reflect.writers.extractive.writer import ExtractiveWriter
 
 pytestmark = pytest.mark.usefixtures("fake_model")
-
-SECRET = "kelp7gull9rope"
-SAID = f"We decided to set the router password to {SECRET} for the office."
-OTHER = "We decided to paint the lighthouse yellow before the regatta in June."
-
-
-@pytest.fixture
-def home(tmp_path):
-    write(tmp_path / "home", "settings.toml", "crystal_turns = 1\nsummary_turns = 2\n")
-    return tmp_path / "home"
-
-
-@pytest.fixture
-def peer(memory, folder, home, tmp_path):
-    shutil.copytree(folder, tmp_path / "folder-b")
-    write(tmp_path / "home-b", "settings.toml", (home / "settings.toml").read_text())
-    with Memory(tmp_path / "folder-b", home=tmp_path / "home-b") as opened:
-        yield opened
-
-
-def say(memory, text, session="s", **fields):
-    fields = {"kind": "message", "author": "Ana", "role": "user", **fields}
-    return memory.log.add(text, session_id=session, **fields)["id"]
-
-
-def holders(text, *memories):
-    """The files, and the versions in history, that hold a text in any case."""
-    found, wanted = [], text.lower().encode()
-    for memory in memories:
-        history = memory._store.files.history
-        versions = {f"{p}#{v.number}": v.data for p in history.paths() for v in history.of(p)}
-        for files in (tree(memory.folder), tree(memory.home), versions):
-            found += [path for path, data in files.items() if wanted in data.lower()]
-    return found
-
-
-def deliver(source, target, pattern="**/*"):
-    for path in filter(os.path.isfile, source.folder.glob(pattern)):
-        write(target.folder, path.relative_to(source.folder), path.read_bytes())
-    target.index()
-    target.upkeep()
 
 
 @pytest.mark.parametrize("symbol", [*"*[<\\`_#", "~~", "%%", " ", "é", '"'])
@@ -183,6 +141,25 @@ def test_a_session_is_planned_hidden_and_purged(memory, folder, home):
     assert holders(SECRET, memory) == holders("plumtree", memory) == []
     assert memory.forget(ids[0], purge=True).purged
     assert memory.show(kept).text == OTHER
+
+
+@pytest.mark.parametrize("by", ["id", "text", "session"])
+def test_what_agents_leave_is_purged_on_every_device(memory, peer, by):
+    events = [
+        {"kind": "action", "text": f"Edited {SECRET}", "files": [SECRET], "sessionId": "s"},
+        {"kind": "session_project", "project": SECRET, "sessionId": "s"},
+    ]
+    ids = [event["id"] for event in memory._store.events.append(events)]
+    if by != "session":  # what is remembered belongs to no conversation
+        ids.append(memory.remember(SAID, everywhere=True).id)
+        memory.remember(OTHER, replaces=ids[-1])
+    deliver(memory, peer)
+    for value in {"id": ids, "text": [SECRET], "session": ["s"]}[by]:
+        peer.forget(**{by: value}, purge=True)
+    deliver(peer, memory, f"memory/log/*{peer.device}*")
+    deliver(memory, peer)
+    assert holders(SECRET, memory, peer) == []
+    assert [kept.text for kept in memory.remembered.list()] == [OTHER] * (by != "session")
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,85 @@
+"""Wrong clocks, torn files and late news, each of which once left purged text behind."""
+
+import pytest
+from purge_support import OTHER, SAID, SECRET, deliver, holders, say
+from support import write
+
+from pps_sync.upkeep.quotations import cut_like
+
+pytestmark = pytest.mark.usefixtures("fake_model")
+
+DAY = 86_400_000
+
+
+@pytest.mark.parametrize("kind", ["message", "action", "remembered"])
+def test_a_crystal_from_a_slow_clock_is_not_taken_for_older_than_what_it_quotes(memory, kind):
+    id = say(memory, SAID, kind=kind, t=memory._store.clock() + DAY)
+    memory.crystals.add("This one covers the turn.")
+    memory.crystals.add(f"Ana said: {SAID}")
+    memory.forget(id, purge=True)
+    assert holders(SECRET, memory) == []
+
+
+def test_a_misdated_event_does_not_make_a_crystal_later_than_it_is(memory):
+    now = memory._store.clock()
+    say(memory, OTHER, t=now + 400 * DAY)
+    memory.crystals.add(SAID)
+    memory.forget(say(memory, SAID, t=now + DAY), purge=True)
+    assert memory.crystals.recent()[0].content.strip() == SAID
+
+
+def test_words_that_another_turn_shares_do_not_spare_the_rest_of_a_quotation(memory):
+    id, similar = say(memory, SAID), SAID.replace(SECRET, "plumtree")
+    memory.crystals.add("This one covers the turn.")
+    say(memory, similar)
+    memory.crystals.add(f"Then: {SAID}\nNow: {similar}")
+    memory.forget(id, purge=True)
+    assert memory.crystals.recent()[-1].content.strip() == f"Then: [purged].\nNow: {similar}"
+
+
+@pytest.mark.parametrize("writer", ["offline", "agent"])
+def test_a_half_delivered_version_is_cut_on_a_device_that_never_had_the_event(memory, peer, writer):
+    id = say(memory, SAID)
+    say(memory, OTHER)
+    memory.reflect() if writer == "offline" else memory.crystals.add(f"Ana said: {SAID}")
+    path = memory.crystals.recent()[0].path
+    whole = (memory.folder / path).read_bytes()
+    write(peer.folder, path, whole[: whole.index(b" for the office")])
+    peer.index()
+    assert holders(SECRET, peer)
+    memory.forget(id, purge=True)
+    deliver(memory, peer)
+    assert holders(SECRET, peer) == []
+
+
+def test_a_carried_quote_leaves_the_history_of_a_device_that_saw_only_that(memory, peer):
+    id = say(memory, f"We plan to bury the {SECRET} tomorrow.")
+    say(memory, "ok")
+    memory.reflect()
+    say(memory, OTHER)
+    say(memory, "ok")
+    memory.reflect()
+    deliver(memory, peer, "**/crystal_2.*")
+    assert holders(SECRET, peer)
+    memory.forget(id, purge=True)
+    deliver(memory, peer)
+    assert holders(SECRET, peer) == []
+
+
+def test_a_copy_that_came_and_went_between_two_passes_is_cut_from_history(memory, folder):
+    id = say(memory, SAID)
+    crystal = folder / memory.crystals.add(f"Ana said: {SAID}").path
+    stale = crystal.read_bytes()
+    memory.forget(id, purge=True)
+    memory.upkeep()
+    copy = write(crystal.parent, f"{crystal.stem}.sync-conflict-20260302-120000-ABCDEFG.md", stale)
+    memory._engine.reconcile()
+    copy.unlink()
+    memory._engine.reconcile()
+    memory.upkeep()
+    assert holders(SECRET, memory) == []
+
+
+def test_a_mark_alone_is_not_taken_for_one_of_several_lines():
+    text = "Top\nThe ferry is late.\nBring bags.\nEnd"
+    assert cut_like(text, "Top\n[purged]\nEnd") == text
