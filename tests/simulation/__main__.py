@@ -10,6 +10,7 @@ from multiprocessing import Pool
 from simulation.running import MODES, run_history
 
 _FAILURES_SHOWN = 4
+_PROGRESS_EVERY = 250  # histories
 
 
 def seed_range(text):
@@ -50,6 +51,8 @@ def main():
                 kinds.update({" ".join(f.partition(":")[0].split()[:3]) for f in failures})
                 shown = failures if options.trace else failures[:_FAILURES_SHOWN]
                 print(f"seed {seed}:", *shown, sep="\n    ", flush=True)
+            if (done := seed - options.seeds.start + 1) % _PROGRESS_EVERY == 0:
+                print(f"{done:,} run, {len(failed):,} failed", flush=True)
     for name, times in sorted(fired.items()):
         print(f"{times:>9,}  {name}")
     print(

@@ -17,6 +17,7 @@ SECRETS = (
     "Remember that my door code is Zq*{}_x and I never change it.",
     'I prefer the key "{}" for Postgres, because the old one leaked.',
 )
+SESSIONS = ("morning", "evening")
 REFUSALS = (FileChanged, FolderUnavailable, InvalidInput, NotFound)
 
 _NOTE = "knowledge/plan.md"
@@ -35,16 +36,20 @@ class WholeWorld(World):
         device.run(lambda memory: memory.notes.write(_NOTE, f"# Plan\n{plan}"))
         self.ledger.lines |= dict.fromkeys(_FIRST_MARKS, "there from the start")
 
-    def weights(self):
-        """Each history dwells on one theme, so that its few steps meet each other."""
+    def themes(self):
         notes = {self.edit_line: 30, self.resolve: 40, self.deliver: 40}
         purges = {self.say: 18, self.reflect: 10, self.add_crystals: 7, self.purge: 12}
         documents = {self.add_crystals: 10, self.save_anchor: 6, self.resolve: 8}
         documents |= {self.stock: 12, self.decide: 12}
+        return notes, purges, documents
+
+    def weights(self):
+        """Each history dwells on one theme, so that its few steps meet each other."""
+        themes = self.themes()
         weights = {step: weight / 2 for step, weight in super().weights().items()}
-        weights |= dict.fromkeys(notes | purges | documents, 1)
+        weights |= {step: 1 for theme in themes for step in theme}
         weights |= {self.write: 4, self.edit_note: 0, self.deliver: 25}
-        return weights | self.rng.choice((notes, purges, documents))
+        return weights | self.rng.choice(themes)
 
     def _attempt(self, device, action):
         """The action's result, or None. A refusal is allowed: it acknowledges nothing."""
@@ -77,10 +82,13 @@ class WholeWorld(World):
 
     # Conversations, and what is made from them
 
+    def _new_secret(self):
+        return f"vault{next(self._numbers):04}q"
+
     def say(self, device):
-        word = f"vault{next(self._numbers):04}q"
+        word, session = self._new_secret(), self.rng.choice(SESSIONS)
         text = self.rng.choice((*SECRETS, "Done.")).format(word)
-        fields = {"kind": "message", "author": "Ana", "role": "user", "session_id": "s"}
+        fields = {"kind": "message", "author": "Ana", "role": "user", "session_id": session}
         if event := self._record(device, lambda memory: memory.log.add(text, **fields)):
             self._messages[event["id"]] = text
             if word in text:

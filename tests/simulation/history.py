@@ -195,6 +195,8 @@ class World:
             if older := [(p, old) for p, old in device.backups if now.get(p, old.data) != old.data]:
                 path, content = self.rng.choice(older)
                 self.trace(f"    {path} to {len(content.data)} bytes of {content.mtime}")
+                # A twin's crystal may have had the name. Then this step overwrites it, not a purge.
+                self.ledger.dropped |= marks_in(now[path]) - marks_in(content.data)
                 device.replica.put(path, content)
                 self.fired["own log rolled back"] += 1
 
@@ -261,12 +263,16 @@ class World:
                 self.trace(f"{path}: {version.content}")
         return failures
 
+    def is_as_told(self, shown, told):
+        return shown == told
+
     def _faults_in(self, events):
         """An event that was never acknowledged may be there or not, but only once."""
         shown = {event.get("id"): event for event in events}
         forgotten = {event["target"] for event in events if event["kind"] == "forget"}
         # A purge that was cut short is still carried out, if its request was written.
         self.ledger.purged |= {e["target"] for e in events if e.get("purge")} & self.unwanted
+        yield from (f"purged but shown: {id}" for id in sorted(self.ledger.purged & shown.keys()))
         for id, event in self.acknowledged.items():
             if id in forgotten - self.unwanted:
                 yield f"removed unasked: {id}"
@@ -274,7 +280,7 @@ class World:
                 yield f"forgotten but shown: {id}"
             elif id not in forgotten and id not in shown:
                 yield f"lost: {id}"
-            elif id not in forgotten and shown[id] != event:
+            elif id not in forgotten and not self.is_as_told(shown[id], event):
                 yield f"changed: {id}"
         said = Counter(e["text"] if e["kind"] == "note" else e.get("id") for e in events)
         yield from (f"doubled: {what!r}" for what, times in said.items() if times > 1)

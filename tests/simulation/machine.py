@@ -6,8 +6,9 @@ import os
 import sys
 import time
 from contextlib import ExitStack, closing, contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from random import Random
+from types import SimpleNamespace
 from unittest.mock import patch
 
 from filelock import Timeout
@@ -15,9 +16,12 @@ from filelock import Timeout
 from pps_sync import Memory
 from pps_sync.folder.durable import append_lines
 from pps_sync.folder.log.writer import LogWriter
+from pps_sync.formats import passages
 from pps_sync.index.catalog.reader import Position
 
 _write, _replace, _time = os.write, os.replace, time.time
+# Every device reads the same few texts. The Markdown library's answer depends on nothing else.
+_parser = SimpleNamespace(parse=lru_cache(1024)(passages._parser().parse))
 
 
 class Crash(BaseException):
@@ -109,6 +113,7 @@ class Machine:
             patch("filelock.FileLock", partial(TurnLock, set())),
             patch("pps_sync.home.device._host_name", lambda: "sim"),
             patch("pps_sync.index.generation.Keywords", NoKeywords),
+            patch.object(passages, "_parser", lambda: _parser),
         ]
         if naive:
             replacements.append(patch.object(LogWriter, "_write", _append_to_shared_file))

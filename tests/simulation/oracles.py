@@ -18,7 +18,7 @@ class Ledger:
     def __init__(self):
         self.lines = {}  # mark -> who was told that it is saved
         self.dropped = set()  # marks that a person chose to drop, or a sync tool threw away
-        self.secrets = {}  # an event's id -> the word that only it brought
+        self.secrets = {}  # an event's id -> the word that it holds, as only its echoes do
         self.purged = set()  # ids
 
     def lost_lines(self, folder):
@@ -28,7 +28,8 @@ class Ledger:
             yield f"line gone: {mark} ({self.lines[mark]})"
 
     def leaks(self, *roots):
-        words = {self.secrets[id].encode() for id in self.purged & self.secrets.keys()}
+        still_said = {word for id, word in self.secrets.items() if id not in self.purged}
+        words = {word.encode() for word in self.secrets.values() if word not in still_said}
         for root in roots if words else ():
             for path in _files(root):
                 data = (path.read_bytes() + _unpacked_history(path)).lower()

@@ -7,18 +7,16 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from simulation.everything import WholeWorld
+from simulation.agents import AgentsWorld
 from simulation.history import World
 from simulation.machine import Machine, without_disk_and_model
-from simulation.remembering import RememberingWorld
 from simulation.threads import ThreadedWorld
 
 MODES = {
-    "all": WholeWorld,
+    "all": AgentsWorld,
     "log": World,
     "naive": World,
     "threads": ThreadedWorld,
-    "remember": RememberingWorld,
 }
 
 _IN_MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None

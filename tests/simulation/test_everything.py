@@ -1,22 +1,28 @@
 """The histories with every kind of memory, and proof that their two oracles can fail."""
 
-from collections import Counter
-
 import pytest
 
 from pps_sync.home.versions import VersionStore
 from pps_sync.layers.notes.conflicts import Conflicts
 from pps_sync.upkeep import purge_home
+from simulation.agents import AGENT_ACTIONS
 from simulation.everything import ACTIONS
 from simulation.oracles import Ledger
 from simulation.running import run_history
 
-SEEDS = range(24)
+FEWEST_SEEDS, MOST_SEEDS = 24, 100
 
 
 @pytest.fixture(scope="module")
 def outcomes():
-    return {seed: run_history(seed) for seed in SEEDS}
+    found = {}
+    while len(found) < FEWEST_SEEDS or (not_yet_done(found) and len(found) < MOST_SEEDS):
+        found[len(found)] = run_history(len(found))
+    return found
+
+
+def not_yet_done(outcomes):
+    return {*ACTIONS, *AGENT_ACTIONS}.difference(*(outcome.fired for outcome in outcomes.values()))
 
 
 def first_failure(outcomes, action):
@@ -30,15 +36,7 @@ def test_no_history_loses_a_line_or_leaves_purged_text(outcomes):
 
 
 def test_every_action_happened(outcomes):
-    fired = sum((outcome.fired for outcome in outcomes.values()), Counter())
-    assert set(ACTIONS) - set(fired) == set()
-
-
-def test_no_history_loses_a_correction_or_leaves_one_that_was_purged():
-    found = [run_history(seed, "remember") for seed in range(8)]
-    assert [outcome.failures for outcome in found if outcome.failures] == []
-    fired = sum((outcome.fired for outcome in found), Counter())
-    assert fired["remembered"] and fired["corrected"] and fired["purge"]
+    assert not_yet_done(outcomes) == set()
 
 
 def test_a_merge_that_only_keeps_the_first_version_is_caught(outcomes, monkeypatch):
@@ -71,7 +69,3 @@ def test_a_watcher_an_indexer_and_writers_overlap(seed):
     outcome = run_history(seed, "threads")
     assert outcome.failures == []
     assert outcome.acknowledged and outcome.lines
-
-
-def test_a_purge_reaches_a_conflict_copy_that_was_never_uploaded():
-    assert run_history(109).failures == []
