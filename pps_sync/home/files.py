@@ -39,6 +39,14 @@ def make_directory(path: Path) -> None:
         sync_directory(path.parent)
 
 
+def keep_private(directory: Path) -> None:
+    """Shut other users out of a directory, unless it is one that all share, as /tmp is."""
+    with suppress(OSError):  # someone else's, or on a file system without modes
+        mode = directory.stat().st_mode
+        if os.name != "nt" and mode & 0o077 and not mode & stat.S_ISVTX:
+            directory.chmod(stat.S_IMODE(mode) & ~0o077)
+
+
 def retry_while_busy(action: Callable[[], object]) -> None:
     """Run `action`, and retry while the file is busy.
 

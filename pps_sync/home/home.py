@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pps_sync.errors import InvalidInput
 from pps_sync.home.device import device_tag
-from pps_sync.home.files import make_directory
+from pps_sync.home.files import keep_private, make_directory
 from pps_sync.home.settings import Settings, load_settings, save_setting
 from pps_sync.home.state import FOLDERS, SETTINGS, os_lock
 
@@ -59,6 +59,7 @@ class Home:
         state = self.state_path(folder)
         with self._storing():
             make_directory(state.parent)
+            keep_private(state.parent)
             make_directory(state)
         return state
 
@@ -87,6 +88,7 @@ class Home:
     def _storing(self) -> Iterator[None]:
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            keep_private(self.path)
             yield
         except OSError as error:
             raise InvalidInput(

@@ -1,8 +1,10 @@
+import os
 import shutil
+import stat
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import write
+from support import run_pps, write
 
 from pps_sync.errors import InvalidInput
 from pps_sync.folder.names import is_namespace
@@ -76,3 +78,13 @@ def test_a_bad_stored_value_can_be_corrected_by_command(home):
     write(home, "settings.toml", "rescan_seconds = -1")
     Home(home).change_setting("rescan_seconds", "5")
     assert Home(home).settings.rescan_seconds == 5
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no modes")
+@pytest.mark.parametrize(("before", "after"), [(0o755, 0o700), (0o777, 0o700), (0o1777, 0o1777)])
+def test_a_home_that_existed_is_closed_to_others_unless_all_share_it(before, after, folder, home):
+    home.mkdir()
+    home.chmod(before)
+    run_pps("init", folder, folder=folder, home=home)
+    assert stat.S_IMODE(home.stat().st_mode) == after
+    assert stat.S_IMODE((home / "folders").stat().st_mode) == 0o700
