@@ -22,6 +22,7 @@ from pps_sync.projects.answers.symbols import Symbols, find_symbols
 from pps_sync.projects.decisions import current_decisions, decide
 from pps_sync.projects.insights import Insights
 from pps_sync.projects.lookup import Lookup, Where
+from pps_sync.projects.off_limits import check_is_code
 from pps_sync.projects.sessions import Sessions
 from pps_sync.projects.snapshots import LearnReport, Snapshots
 from pps_sync.store.store import Store
@@ -89,6 +90,7 @@ class Projects:
         too.
         """
         root, known = self._lookup.to_learn(repo)
+        check_is_code(root, self._store.folder.root)
         return self._snapshots.learn(root, name=known if name is None else name, force=force)
 
     def snapshot(self, project: Where = None) -> Snapshot:
@@ -164,6 +166,8 @@ class Projects:
         """
         name = self.find(project)
         root = self._lookup.repository(name, repo, project) if type == "text" else None
+        if root:
+            check_is_code(root, self._store.folder.root)
         return search_code(self.snapshot(name), root, query, type, language, _checked(limit))
 
     # Work sessions

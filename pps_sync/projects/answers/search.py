@@ -11,6 +11,7 @@ from pps_sync.formats.projects.snapshot import Concept, Snapshot
 from pps_sync.projects.answers.conventions import languages, pattern_words
 from pps_sync.projects.answers.ranking import rank, symbol_words
 from pps_sync.projects.learning.blueprint.files import is_test
+from pps_sync.projects.off_limits import memory_folder_of
 
 _LARGEST_SOURCE = 2**20
 _LONGEST_LINE = 300
@@ -98,7 +99,7 @@ def _source(root: Path, file: str) -> str:
     try:
         path = root.resolve() / file
         is_inside = path.is_relative_to(root.resolve()) and path.resolve() == path
-        if not (is_inside and path.is_file()):
+        if not (is_inside and path.is_file()) or memory_folder_of(path.parent):
             return ""
         with path.open("rb") as source:
             return source.read(_LARGEST_SOURCE).decode(errors="replace")

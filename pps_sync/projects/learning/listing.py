@@ -14,6 +14,7 @@ from pps_sync.folder.copy_names import certain_original
 from pps_sync.folder.durable import is_evicted
 from pps_sync.folder.layout import MARKDOWN
 from pps_sync.folder.private_list import Patterns, read_lists
+from pps_sync.folder.root import MARKER
 from pps_sync.formats.private_mark import is_private_file
 
 _NEVER_OURS = {".git", ".hg", ".svn", ".jj", "node_modules", "__pycache__", ".DS_Store"}
@@ -60,6 +61,9 @@ def list_files(repo: Path) -> Listing:
             skipped["unreadable"] += 1
             continue
         if folder and "pyvenv.cfg" in entries:
+            continue
+        if MARKER in entries:
+            skipped["a memory folder"] += 1
             continue
         if texts := read_lists(repo / folder, entries):
             lists[folder] = Patterns(texts)

@@ -1,0 +1,28 @@
+"""Keeps memory folders from being read as code, which every namespace's agents could search."""
+
+import os
+from pathlib import Path
+
+from pps_sync.errors import InvalidInput
+from pps_sync.folder.layout import entity_path
+from pps_sync.folder.root import MARKER
+
+
+def memory_folder_of(directory: Path, ours: Path | None = None) -> Path | None:
+    """The memory folder that this is a part of. A checkout kept in one is not, but in entities/."""
+    is_checkout = False
+    for above in (directory, *directory.parents):
+        if above == ours or os.path.lexists(above / MARKER):
+            inside = f"{directory.relative_to(above).as_posix().lower()}/"
+            is_entitys = inside.startswith(entity_path("") + "/")
+            return None if is_checkout and not is_entitys else above
+        is_checkout = is_checkout or os.path.lexists(above / ".git")
+    return None
+
+
+def check_is_code(directory: Path, ours: Path) -> None:
+    if folder := memory_folder_of(directory, ours):
+        place = "a memory folder" if folder == directory else f"in the memory folder {folder}"
+        raise InvalidInput(
+            f"{directory} is {place}, which is not read as code; give the path of a repository"
+        )
