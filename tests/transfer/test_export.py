@@ -101,3 +101,18 @@ def test_days_are_those_of_the_reader():
     turns = [Said(NOON, "Ana", "Late"), Said(NOON + 120 * MINUTE, "Ana", "Later")]
     markdown = render_conversation("Talk", [], turns, timezone(timedelta(hours=10, minutes=30)))
     assert "## 2026-03-11 (UTC+10:30)\n\n**Ana** · 00:30\n\nLater" in markdown
+
+
+@pytest.mark.parametrize(
+    ("said", "shown"),
+    [
+        ("\x1b[1;31mFAILED\x1b[0m twice\x1b[2K", "FAILED twice"),
+        ("\x1b]0;title\asee \x1b]8;;https://example.org\x1b\\this\x1b]8;;\x1b\\", "see this"),
+        ("\x1b(B\x1b[?25lN\bNA\bAME\a\x00 \x9b32mok\tdone\x1b", "NAME ok\tdone"),
+    ],
+)
+def test_terminal_codes_are_exported_as_the_text_that_they_showed(said, shown, fake_model, memory):
+    memory.log.add(said, kind="message", author="\x1b[1mAna\x1b[0m", session_id="s1")
+    markdown = memory.turns.export("s1").markdown
+    assert markdown.endswith(f"\n\n{shown}\n")
+    assert "**Ana**" in markdown

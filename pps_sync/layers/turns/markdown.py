@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
+from pps_sync.formats.terminal import without_terminal_codes
+
 _MARKUP = re.compile(r"[\\`*\[\]<>&~]|(?<!\w)_|_(?!\w)|#(?=#*$)")
 _MAY_STAY_OPEN = re.compile(r"```|~~~|^ {0,3}<", re.MULTILINE)
 _parser = MarkdownIt().disable("inline")
@@ -42,12 +44,12 @@ def _moment(t: int, zone: tzinfo | None) -> datetime:
 
 
 def _plain(label: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", " ".join(label.split()))
+    return _MARKUP.sub(r"\\\g<0>", " ".join(without_terminal_codes(label).split()))
 
 
 def _contained(text: str) -> str:
     """Close any code block or HTML comment left open, which would swallow later turns."""
-    text = re.sub(r"\r\n?", "\n", text).strip("\n").rstrip()
+    text = re.sub(r"\r\n?", "\n", without_terminal_codes(text)).strip("\n").rstrip()
     if not _MAY_STAY_OPEN.search(text):
         return text
     last = _parser.parse(f"{text}\n\nend")[-1]
