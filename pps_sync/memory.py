@@ -390,6 +390,16 @@ class Memory:
             self._search.ranked(query, scope, limit, mode, rerank=rerank), explain=explain
         )
 
+    def related(self, path: str | Path, limit: int = 10, ns: str | None = None) -> list[Hit]:
+        """Find up to `limit` other notes that are about the same things as one, best first.
+
+        `path` is a note's path, name or alias. Each hit is the passage of its note that is most
+        alike. With `ns`, the notes of other namespaces are left out.
+        """
+        from pps_sync.layers.notes.related import related_notes
+
+        return related_notes(self._store, path, limit, ns)
+
     def note_privacy(self) -> dict[str, bool]:
         """Each note's path, and whether it is private. It reads the files, and needs no index."""
         return self._persons_store("init").files.privacy()

@@ -25,7 +25,7 @@ _SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
         "remembering": ("remember", "remembered", "told"),
         "log": ("log",),
         "note": ("note",),
-        "searching": ("search", "show", "links"),
+        "searching": ("search", "related", "show", "links"),
         "ui": ("ui",),
         "sql": ("sql",),
         "forgetting": ("forget",),

@@ -1,4 +1,4 @@
-"""pps search, show and links."""
+"""pps search, related, show and links."""
 
 from __future__ import annotations
 
@@ -94,12 +94,31 @@ def search(
             rerank=rerank,
             explain=explain,
         )
+    _print_hits(hits, text, as_json)
+
+
+@click.command(cls=TextCommand)
+@click.argument("path")
+@click.option("-n", "--limit", default=10, show_default=True, help="How many notes.")
+@any_namespace_option
+@json_option
+def related(path: str, limit: int, ns: str | None, as_json: bool) -> None:
+    """Find the notes that are about the same things as one, best first.
+
+    PATH is a note's path, name or alias.
+    """
+    with open_memory() as memory:
+        hits = memory.related(path, limit, ns)
+    _print_hits(hits, "", as_json)
+
+
+def _print_hits(hits: list[Hit], query: str, as_json: bool) -> None:
     if as_json:
         print_json(hits)
         return
     for hit in hits:
         _heading(hit)
-        excerpt = _excerpt(_below_heading(hit), text)
+        excerpt = _excerpt(_below_heading(hit), query)
         say(textwrap.fill(excerpt, 100, initial_indent="  ", subsequent_indent="  "))
         if hit.explain is not None:
             parts = " + ".join(f"{name} {part:.2f}" for name, part in hit.explain.items())

@@ -104,6 +104,11 @@ class Documents:
     def at(self, path: str) -> Record | None:
         return self._engine.read(lambda indices: indices.catalog.document(path))
 
+    def passages(self, path: str, limit: int) -> list[Record]:
+        """A file's first passages."""
+        found = self._engine.read(lambda indices: indices.catalog.in_file(path))
+        return [record for record in found if record.family == "passage"][:limit]
+
     def served_at(self, path: str) -> Record | None:
         """As `at`, without git's markers."""
         return _served(file) if (file := self.at(path)) else None

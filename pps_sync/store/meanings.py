@@ -30,6 +30,12 @@ class Meanings:
             return self._engine.model.for_search(indices, may_work=False)
         return None
 
+    def catch_up(self) -> None:
+        """Make the missing vectors if they are few, as a search does. This alone may download."""
+        model = self._engine.model
+        with suppress(ModelUnavailable):
+            self._engine.read(lambda indices: model.for_search(indices.whole, may_work=True))
+
     def make_newest(self, most: int) -> None:
         self._engine.read(lambda indices: self._engine.model.fill_newest(indices, most))
 

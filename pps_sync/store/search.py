@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date
 from functools import partial
@@ -18,6 +18,7 @@ from pps_sync.formats.times import parse_time
 from pps_sync.index.catalog.rows import project_of
 from pps_sync.index.filters import Filters
 from pps_sync.index.generation import Generation
+from pps_sync.index.keywords.analysis import function_terms, word_terms
 from pps_sync.index.keywords.query import is_english
 from pps_sync.index.ranking.pool import Meaning
 from pps_sync.index.ranking.review import with_period_first
@@ -195,6 +196,20 @@ class Search:
     def count(self, ns: str | None) -> int:
         """How many records a search in that namespace chooses from."""
         return self._engine.read(lambda indices: indices.keywords.count(None, ns))
+
+    def rarities(self, words: Iterable[str], ns: str | None) -> dict[str, float]:
+        """How rare each word is, of those that say something and that two records hold."""
+
+        def answer(indices: Generation) -> dict[str, float]:
+            terms = {word: word_terms(word) for word in words}
+            return {
+                word: indices.keywords.rarity(term, ns)
+                for word, its in terms.items()
+                for term in its[:1]
+                if term not in function_terms() and indices.keywords.count(term, ns) > 1
+            }
+
+        return self._engine.read(answer)
 
     def completed(self, query: str) -> str:
         """The query, with a half-typed last word replaced by the commonest that start so."""

@@ -49,6 +49,7 @@ QUESTIONS = [
     ("search", {"query": "puffin walrus"}),
     ("read", {"id": "entities/{ns}/birds.md"}),
     ("note_links", {"path": "birds"}),
+    ("note_related", {"path": "birds"}),
     ("get_identity", {}),
     ("get_scene", {}),
     ("journal_read", {}),

@@ -1,10 +1,14 @@
 """Links, backlinks and tags between notes."""
 
+import os
+from contextlib import suppress
+
 import msgspec
 
-from pps_sync.errors import NotFound
+from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.formats.text import scrub
 from pps_sync.index.graph.links import Link
+from pps_sync.store.paths import relative_path
 from pps_sync.store.store import Store
 
 
@@ -25,6 +29,9 @@ class Links:
         """The links, backlinks and tags of `note`: a path, a name or an alias, as in a wikilink."""
         graph = self._store.documents.links(ns)
         path = graph.resolve(scrub(note))
+        if path is None and os.path.isfile(note):  # as a shell completes it
+            with suppress(InvalidInput):
+                path = graph.resolve("/" + relative_path(self._store.folder, os.path.abspath(note)))
         if path is None:
             raise NotFound(f"no note is called {note!r}; give its path, name or alias")
         return NoteLinks(path, graph.links(path), graph.backlinks(path), graph.tags(path))

@@ -163,6 +163,12 @@ def note_links(c: Context, path: str, offset: Offset = 0) -> object:
     return {"path": found.path, "tags": found.tags, **rows, **paging}
 
 
+@tool(read_only=True)
+def note_related(c: Context, path: str, limit: Limit = 5) -> object:
+    """Find the notes that are about the same things as this one."""
+    return {"results": [hit_row(hit) for hit in c.memory.related(path, min(limit, 20), c.ns)]}
+
+
 @tool(destructive=True)
 def forget(
     c: Context,
