@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from pps_sync.formats.links import scalars
 from pps_sync.formats.records import Problem, Record
-from pps_sync.formats.times import iso, local_day
+from pps_sync.formats.times import iso, local_day, stored_time
 from pps_sync.formats.tokens import count_tokens
 
 _FOLDERS = ("current", "archived", "archive")
@@ -56,6 +56,11 @@ Versions = list[CrystalFile]  # the files of one crystal; the first is the one t
 
 def file_name(number: int, device: str) -> str:
     return f"crystal_{number}.{device}.md"
+
+
+def time_reached(crystal: Record) -> int:
+    """The latest time that its writer knew of, which a slow clock puts after its own."""
+    return max(crystal.t or 0, stored_time(crystal.fields.get("meta", {}).get("after")) or 0)
 
 
 def number_in(name: str) -> int | None:

@@ -25,7 +25,7 @@ from pps_sync.store.store import Store
 WINDOW = 4
 
 _TURNS_AT_ONCE = 5_000
-_MOST_BEHIND_MS = 30 * 86_400_000  # an event that is further ahead is itself misdated
+_MOST_BEHIND_MS = 30 * 86_400_000  # what is further ahead is itself misdated
 
 log = logging.getLogger("pps_sync")
 
@@ -88,8 +88,7 @@ class Crystals:
             path = path_of("crystal", ns, f"current/{name}")
             header = {"number": number, "created": iso(t), "previous": previous}
             header |= {"writer": writer, "device": device}
-            # A slow clock would make it seem older than what it quotes, and a purge would spare it.
-            if ahead := store.events.last_said(ns, (t + 1, t + _MOST_BEHIND_MS)):
+            if ahead := self._time_ahead(t, chain, ns):
                 header["after"] = iso(ahead)
             data = new_note(header, content)
             store.documents.create([path], data)
@@ -147,6 +146,15 @@ class Crystals:
         numbers = [versions[0].number for versions in chain]
         numbers += [chains.number_in(p.rpartition("/")[2]) for p in unread if chains.is_in_chain(p)]
         return max([0, *filter(None, numbers)]) + 1
+
+    def _time_ahead(self, t: int, chain: Sequence[Versions], ns: str) -> int | None:
+        """The latest time after `t` of what a new crystal may quote, if a clock is wrong.
+
+        Without it the crystal would seem the older of the two, and a purge would spare it.
+        """
+        times = [chains.time_reached(versions[0].record) for versions in chain[-WINDOW:]]
+        times.append(self._store.events.last_said(ns, (t + 1, t + _MOST_BEHIND_MS)) or t)
+        return max((time for time in times if t < time <= t + _MOST_BEHIND_MS), default=None)
 
     def _cover(self, ns: str, path: str, turns: Sequence[Record] | None) -> None:
         coverage = Coverage(self._store, ns, "crystal")

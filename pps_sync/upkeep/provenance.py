@@ -6,9 +6,8 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from pps_sync.formats.crystals import file_name
+from pps_sync.formats.crystals import file_name, time_reached
 from pps_sync.formats.records import Record
-from pps_sync.formats.times import stored_time
 from pps_sync.upkeep.purge_requests import listed
 from pps_sync.upkeep.quotations import (
     MARK,
@@ -63,10 +62,7 @@ def learn(store: "Store", traces: Traces, records: Sequence[Record]) -> dict[str
 def _is_older(record: Record, t: int | None) -> bool:
     if record.t is None or t is None:
         return False
-    if (
-        record.kind == "crystal"
-        and (stored_time(record.fields.get("meta", {}).get("after")) or 0) >= t
-    ):
+    if record.kind == "crystal" and time_reached(record) >= t:
         return False  # its clock was behind the log, so its own time proves nothing
     return record.t < (t if record.t % 1000 else t - t % 1000)  # a header may give only seconds
 

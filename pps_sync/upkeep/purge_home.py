@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from pps_sync.folder.layout import classify
 from pps_sync.folder.log.local_copy import local_copies
+from pps_sync.formats.events import parse_log
 from pps_sync.formats.kinds import KINDS
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import decode_text, encode_like
@@ -54,7 +55,9 @@ def situation(store: "Store", requests: list[Record]) -> set[str]:
 def learn_traces(store: "Store", requests: list[Record]) -> Traces:
     """Take the traces of purged events whose text is still here, and drop those that are old."""
     traces = Traces(store.state.purge_traces)
-    unknown = store.events.with_ids(targets_of(requests) - traces.events.keys())
+    unknown = store.events.with_ids(wanted := targets_of(requests) - traces.events.keys())
+    if only_in_home := wanted - {record.id for record in unknown} - store.events.purged_ids():
+        unknown += _in_local_copies(store, only_in_home)
     # A statement may be purged only for what it quotes, so its own words are not looked for.
     records = [r for r in unknown if texts_of(r) and r.kind not in STATEMENTS]
     old = [id for id, one in traces.events.items() if one.made < store.clock() - _TRACES_KEPT_MS]
@@ -65,6 +68,20 @@ def learn_traces(store: "Store", requests: list[Record]) -> Traces:
     if records or old:
         traces.save()
     return traces
+
+
+def _in_local_copies(store: "Store", ids: set[str]) -> Iterator[Record]:
+    """This device's events, which its log may have lost or hold only as a torn line."""
+    for copy in local_copies(store.folder):
+        if _may_hold(data := copy.read_bytes(), ids):
+            yield from (r for r in parse_log(data, path=copy.name).records if r.id in ids)
+
+
+def _may_hold(log: bytes, ids: Collection[str]) -> bool:
+    """Much quicker than parsing it."""
+    has_all_ids = log.count(b'"id":"') >= log.count(b"\n")
+    is_plain = len(ids) <= 50 and all(id.isalnum() for id in ids)
+    return not (has_all_ids and is_plain) or any(id.encode() in log for id in ids)
 
 
 def keep_traces(store: "Store", planned: Traces) -> Traces:
@@ -158,10 +175,8 @@ def _as_document(path: str, data: bytes) -> list[Record]:
 def remove_from_log(path: Path, ids: Collection[str]) -> bool:
     """For a log in the home. Its time stays, since recovery compares it with the folder's."""
     before, info = path.read_bytes(), path.stat()
-    has_all_ids = before.count(b'"id":"') >= before.count(b"\n")
-    is_plain = len(ids) <= 50 and all(id.isalnum() for id in ids)
-    if has_all_ids and is_plain and not any(id.encode() in before for id in ids):
-        return False  # much quicker than parsing it
+    if not _may_hold(before, ids):
+        return False
     if (after := log_without(before, ids)) != before:
         write_atomically(path, after)
         os.utime(path, ns=(info.st_atime_ns, info.st_mtime_ns))

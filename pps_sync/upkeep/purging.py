@@ -21,7 +21,7 @@ from pps_sync.upkeep.provenance import (
 )
 from pps_sync.upkeep.purge_requests import listed, send, standing, targets_of
 from pps_sync.upkeep.quotations import Traces
-from pps_sync.upkeep.redaction import file_without
+from pps_sync.upkeep.redaction import file_without, torn_lines_without
 
 if TYPE_CHECKING:
     from pps_sync.store.store import Store
@@ -80,13 +80,14 @@ def _follow(store: "Store", requests: list[Record], traces: Traces, *, also_shar
     if purge_home.situation(store, requests) != read_names(store.state.purges_followed):
         changed += _follow_what_was_made(store, requests, traces)
     ids = targets_of(standing(store))
-    for path in _holders(store, ids):
+    torn = {p.path for p in store.files.problems() if p.line and p.path.startswith(LOG_DIR)}
+    for path in sorted(torn.union(_holders(store, ids))):
         is_shared = device_of(path) is None and not path.startswith(WAITING)
         # Nobody appends to a conflict copy, and some tools never send it to the file's owner.
         is_copy = (place := classify(path)) is not None and place.is_copy
         if (also_shared and is_shared) or is_copy or store.files.is_ours(path):
             with suppress(FileChanged):  # written to just now; the next pass tries again
-                changed += _remove_from(store, path, ids)
+                changed += _remove_from(store, path, ids, traces if path in torn else None)
     return changed
 
 
@@ -155,7 +156,8 @@ def _save(store: "Store", file: Record, text: str) -> bool:
     return True
 
 
-def _remove_from(store: "Store", path: str, ids: set[str]) -> bool:
+def _remove_from(store: "Store", path: str, ids: set[str], traces: Traces | None) -> bool:
+    """With `traces`, its torn lines are searched too."""
     folder, place = store.folder, classify(path)
     with folder.state.lock("facts" if place and place.reader == "facts" else "log"):
         if path.startswith(WAITING):
@@ -164,6 +166,9 @@ def _remove_from(store: "Store", path: str, ids: set[str]) -> bool:
         before = None if is_evicted(folder.locate(path)) else folder.read(path)
         if before is None or place is None:
             return False
-        if (after := file_without(before, place, ids)) != before:
+        after = file_without(before, place, ids)
+        if traces is not None:
+            after = torn_lines_without(after, traces, ids)
+        if after != before:
             store.files.write(path, after, expected=before)
     return after != before

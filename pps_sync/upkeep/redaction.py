@@ -10,10 +10,14 @@ from pps_sync.formats.facts import encode_facts, parse_facts
 from pps_sync.formats.json_lines import object_at, wide_encoding
 from pps_sync.formats.records import Parsed
 from pps_sync.formats.sessions import parse_session
+from pps_sync.upkeep.quotations import Traces, cut
 
 Parser = Callable[[bytes], Parsed]
 
 _OBJECT_START = re.compile(r'\{\s*"')
+_ESCAPED_SPACE = re.compile(r"\\[nrt]")
+_OUR_OPENING = re.compile(rb'\{"t":(\d{1,18}),')
+_RESTAMPED_MS = 1_000  # a line that is written again may get a slightly later time
 _SEPARATOR = re.compile(r"[ \t]*,?[ \t]*(?:\r?\n[ \t]*)?")
 
 
@@ -36,6 +40,23 @@ def file_without(data: bytes, place: Place, ids: Collection[str]) -> bytes:
 
 def log_without(data: bytes, ids: Collection[str]) -> bytes:
     return _lines_without(data, lambda part: parse_log(part, path=""), ids)
+
+
+def torn_lines_without(log: bytes, traces: Traces, ids: Collection[str]) -> bytes:
+    """Cut quotations from the lines that a crash left unfinished, which have no id to go by."""
+    whole = {record.line for record in parse_log(log, path="").records}
+    lines = log.split(b"\n")
+    for at, line in enumerate(lines):
+        if at + 1 not in whole and (opening := _OUR_OPENING.match(line)):
+            t = int(opening[1]) + _RESTAMPED_MS
+            earlier = {id for id, one in traces.events.items() if id in ids and (one.t or 0) <= t}
+            text = line.decode(errors="surrogateescape")
+            if spans := traces.spans(_ESCAPED_SPACE.sub("  ", text), earlier):
+                end = max(end for _, end in spans)
+                if len(text[end:].split()) == 1:  # the word that was torn matches nothing
+                    spans.append((end, len(text)))
+                lines[at] = cut(text, spans).encode(errors="surrogateescape")
+    return b"\n".join(lines)
 
 
 def _lines_without(data: bytes, parse: Parser, ids: Collection[str]) -> bytes:

@@ -83,3 +83,36 @@ def test_a_copy_that_came_and_went_between_two_passes_is_cut_from_history(memory
 def test_a_mark_alone_is_not_taken_for_one_of_several_lines():
     text = "Top\nThe ferry is late.\nBring bags.\nEnd"
     assert cut_like(text, "Top\n[purged]\nEnd") == text
+
+
+@pytest.mark.parametrize("end", [f"{SECRET} for the", SECRET[:-2], '"sessionId"'])
+@pytest.mark.parametrize("is_recovered", [True, False])
+def test_a_line_that_a_crash_tore_loses_the_text_too(memory, peer, end, is_recovered):
+    kept, id = say(memory, OTHER), say(memory, SAID)
+    deliver(memory, peer)
+    (log,) = memory.folder.glob("memory/log/*")
+    whole = log.read_bytes()
+    log.write_bytes(whole[: whole.rindex(end.encode()) + len(end)])
+    memory.index()
+    if is_recovered:
+        assert memory.upkeep().recovered == 1
+    peer.forget(id, purge=True)
+    deliver(peer, memory, f"memory/log/*{peer.device}*")
+    assert holders(SECRET[:6], memory) == []
+    assert memory.show(kept).text == OTHER
+
+
+def test_a_slow_clock_that_never_saw_the_event_does_not_spare_a_carried_quote(memory, peer):
+    later = memory._store.clock() + DAY
+    id = say(memory, f"We plan to bury the {SECRET} tomorrow.", t=later)
+    say(memory, "ok", t=later + 1)
+    memory.reflect()
+    deliver(memory, peer, "entities/**/*")
+    say(peer, OTHER)
+    say(peer, "ok")
+    peer.reflect()
+    assert SECRET in peer.crystals.recent()[-1].content
+    memory.forget(id, purge=True)
+    for source, target in ((memory, peer), (peer, memory), (memory, peer)):
+        deliver(source, target)
+    assert holders(SECRET, memory, peer) == []
