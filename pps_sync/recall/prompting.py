@@ -8,7 +8,7 @@ from itertools import takewhile
 from pps_sync.formats.records import Record
 from pps_sync.index.ranking.best_pieces import Piece
 from pps_sync.index.scope import Scope
-from pps_sync.layers.turns.speech import CHAT
+from pps_sync.layers.turns.speech import CHAT, TASK
 from pps_sync.recall.excerpts import Excerpt, is_by_user
 from pps_sync.recall.subjects import OLDER, Subjects
 from pps_sync.store.store import Store
@@ -17,11 +17,9 @@ IsKnown = Callable[[Record, int], bool]  # whether the agent has the part that s
 
 _QUERY_CHARACTERS = 2_000
 _DEPTH, _CONSIDERED = 60, 70  # records from each index; pieces
-_SHORT = 400  # characters
+_SHORT, _BRIEF = 400, 80  # characters
 
-# How surely a piece must be about the prompt; see `_evidence`. The best of many unrelated texts
-# matches better than the best of a few, so the bar rises with the size of the memory.
-_BAR, _BAR_RISE, _HIGHEST_BAR = 0.42, 0.035, 0.58
+_BAR = 0.42  # how surely a piece must be about the prompt; see `_evidence`
 _NOTE_BAR = 0.8  # for a note of no project: a large vault has a page near any subject
 _SHARE_OF_BAR = 0.7  # once something has passed, other pieces need only this much
 _WITHIN = 4.0  # of the best piece's worth
@@ -30,6 +28,7 @@ _FINDING = re.compile(
     r"(?i)\b(because|caus(e[ds]?|ing)|(issue|problem|bug|reason) (is|was)|turns? out|the fix|fixed"
     r"|that's why|due to)\b"
 )
+_PARTICULAR = re.compile(r"[\d`/_\"]|\w\.\w|[a-z,] ?[A-Z]\w")  # a number, code or a name
 _ASKS_WHY = re.compile(r"(?i)\b(why|caus\w+|reason|what (was|happen\w*)|turn\w* out)\b")
 _ASKS_OF_SELF = re.compile(r"\b(I|me|[Mm]y)\b")
 _ASKS_OF_WORK = re.compile(r"(?i)\b(commands?|flags?|ran|run|files?|errors?|where)\b")
@@ -46,9 +45,8 @@ def for_prompt(
     found = [
         piece for piece in store.search.pieces(prompt, scope, _DEPTH) if _may_tell(piece, prompt)
     ]
-    pieces = _without_chat(found[:_CONSIDERED], subjects)
-    size = store.search.count(scope.ns)
-    bar = min(_BAR + _BAR_RISE * math.log(max(size / 300, 1)), _HIGHEST_BAR)
+    bar = _BAR + subjects.chance
+    pieces = _without_chat(found[:_CONSIDERED], subjects, bar)
     if not any(_evidence(piece) >= bar for piece in pieces[:15]):
         return []
     pieces = [piece for piece in pieces if _evidence(piece) >= _SHARE_OF_BAR * bar]
@@ -109,11 +107,20 @@ def _excerpt(piece: Piece) -> Excerpt:
     return Excerpt(piece.record, "matches the prompt", piece.start, piece.end)
 
 
-def _without_chat(pieces: list[Piece], subjects: Subjects) -> list[Piece]:
-    short = [p.record for p in pieces if p.record.kind == "message" and len(p.record.text) < 80]
-    kinds = subjects.kinds_of(short)
-    chat = {record.id for record, its in zip(short, kinds, strict=True) if its.argmax() == CHAT}
-    return [piece for piece in pieces if piece.record.id not in chat]
+def _without_chat(pieces: list[Piece], subjects: Subjects, bar: float) -> list[Piece]:
+    """Nor short turns that name nothing, such as "All tests pass".
+
+    A request that surely matches stays, since what came of it may be the answer.
+    """
+    short = [p for p in pieces if p.record.kind == "message" and len(p.record.text) < _BRIEF]
+    empty = set()
+    for piece, scores in zip(short, subjects.kinds_of([p.record for p in short]), strict=True):
+        text, kind = _excerpt(piece).wording, scores.argmax()
+        is_vague = not (_PARTICULAR.search(text) or _FINDING.search(text))
+        is_aside = kind == TASK and _evidence(piece) < bar if is_by_user(piece.record) else True
+        if kind == CHAT or (is_vague and is_aside):
+            empty.add(piece.record.id)
+    return [piece for piece in pieces if piece.record.id not in empty]
 
 
 def _with_sequel(

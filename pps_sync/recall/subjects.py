@@ -1,7 +1,9 @@
 """Follows a subject forward in time, so that what was said last on it can come first."""
 
+import math
 import re
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -11,8 +13,9 @@ from pps_sync.layers.turns.speech import CHAT, FACT, RULE, Speech
 from pps_sync.recall.excerpts import Excerpt, is_by_user
 from pps_sync.store.store import Store
 
-# The cosine of two turns on one subject; and if something else links them, such as a name.
-_SAME_SUBJECT, _LINKED = 0.48, 0.3
+# The cosine of two turns on one subject, by how many other things link them, such as a name.
+_SAME_SUBJECT = (0.48, 0.3, 0.22)
+_RISE, _MOST_RISE = 0.035, 0.16
 _STATING_ENOUGH = 0.3
 OLDER = "may be outdated by the above"
 _STATING = ("message", "remembered")
@@ -27,7 +30,10 @@ _ASKS = re.compile(r"(?i)\b(what|wh(ere|o|ich|en|y)|how)\b.*\?")
 _SENTENCE = re.compile(r"\S.*?(?:[.!?]+(?=\s|$)|$)", re.MULTILINE)
 _PASSING = re.compile(
     r"(?i)\?$|\b(?:yet|for now|today|tonight|this time|right now)\b|```|https?://"
+    r"|\w(?:Error|Exception)\b|\.\w+:\d"  # a pasted failure
 )
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z]\w\w+")
+_UNIT = re.compile(r"\b\d[\d.,]* ?([^\W\d]{2,}|%)")
 _LONGEST_CHAT = 14  # words
 _REFUSES = re.compile(r"\b(?:no|nope|not|don't|wait|but|instead|rather)\b", re.IGNORECASE)
 
@@ -37,10 +43,20 @@ def is_proposal(turn: Record) -> bool:
     return is_short_reply and any(words in turn.text for words in PROPOSING)
 
 
+def _is_report(turn: Record) -> bool:
+    return turn.fields.get("role") == "assistant" and not is_proposal(turn)
+
+
 class Subjects:
     def __init__(self, store: Store, scope: Scope) -> None:
         self._store, self._scope = store, scope
         self.speech = Speech(store)
+
+    @cached_property
+    def chance(self) -> float:
+        """What to add to a bar: the best of many unrelated texts matches better than of a few."""
+        size = self._store.search.count(self._scope.ns)
+        return min(_RISE * math.log(max(size / 300, 1)), _MOST_RISE)
 
     def kinds_of(self, turns: list[Record]) -> np.ndarray:
         """For each short turn, its scores as a rule, a fact, a task and chat."""
@@ -53,9 +69,13 @@ class Subjects:
             return record.kind == "remembered"
         if not is_by_user(record):
             return self.is_approved(record)
-        (scores,) = self.kinds_of([record])
-        is_statement = scores[RULE] + scores[FACT] > _STATING_ENOUGH and scores.argmax() != CHAT
-        return bool(is_statement and statement_in(record.text))
+        if (span := statement_in(record.text)) is None:
+            return False
+        # A turn often states something and then asks for something else.
+        stated = record.text[slice(*span)]
+        return _is_statement(self.kinds_of([record])[0]) or (
+            stated != record.text and _is_statement(self._kind_of(stated))
+        )
 
     def is_approved(self, proposal: Record) -> bool:
         """Whether it is an assistant's proposal, to which the user simply agreed."""
@@ -74,9 +94,11 @@ class Subjects:
     def is_chat(self, prompt: str) -> bool:
         if len(prompt.split()) > _LONGEST_CHAT:
             return False
-        vectors = self._store.meanings.of_texts([f"User: {prompt}"])
-        scores = self.speech.of([prompt], [None] if vectors is None else [*vectors])
-        return bool(scores.argmax() == CHAT) and not _ASKS.search(prompt)
+        return bool(self._kind_of(prompt).argmax() == CHAT) and not _ASKS.search(prompt)
+
+    def _kind_of(self, text: str) -> np.ndarray:
+        vectors = self._store.meanings.of_texts([f"User: {text}"])
+        return self.speech.of([text], [None] if vectors is None else [*vectors]).reshape(-1)
 
     def following(self, record: Record, limit: int) -> list[Record]:
         """The next turns and actions of its conversation."""
@@ -95,7 +117,8 @@ class Subjects:
         (vectors,) = self._store.meanings.of_records([record])
         if vectors is None or record.t is None or len(record.text) > _SHORT:
             return []
-        if record.kind not in _STATING:
+        # Only what says how things are can go out of date, such as a report of what is in use.
+        if not (_NAME.search(record.text) if _is_report(record) else self.settles(record)):
             return []
         scope = self._scope._replace(kinds=_STATING, since=record.t + 1)
         near = self._store.meanings.nearest(vectors.mean(axis=0), scope, _LOOKED_AT)
@@ -106,11 +129,11 @@ class Subjects:
         ):
             if its is None or other.fields.get("sessionId", 0) == record.fields.get("sessionId"):
                 continue
-            shares_name = not _names_in(record.text).isdisjoint(re.findall(r"\w+", other.text))
-            is_linked = other in also or is_proposal(other) or shares_name
-            if (its @ vectors.T).max() >= (
-                _LINKED if is_linked else _SAME_SUBJECT
-            ) and self.settles(other):
+            is_near = other in also or is_proposal(other)
+            is_named = _share_a_term(record.text, other.text)
+            links = is_near + is_named + (is_named and is_proposal(other))
+            bar = _SAME_SUBJECT[min(links, 2)] + self.chance
+            if (its @ vectors.T).max() >= bar and self.settles(other):
                 later.append(other)
         return sorted(later, key=lambda other: -(other.t or 0))[:2]
 
@@ -122,5 +145,11 @@ def statement_in(text: str) -> tuple[int, int] | None:
     return (lasting[0].start(), lasting[-1].end()) if lasting else None
 
 
-def _names_in(text: str) -> set[str]:
-    return set(re.findall(r"(?<=[a-z,] )[A-Z]\w\w+", text))
+def _is_statement(scores: np.ndarray) -> bool:
+    return bool(scores[RULE] + scores[FACT] > _STATING_ENOUGH and scores.argmax() != CHAT)
+
+
+def _share_a_term(earlier: str, later: str) -> bool:
+    """A name, or the unit of a number: a changed limit keeps its unit."""
+    names = set(_NAME.findall(earlier)).intersection(re.findall(r"\w+", later))
+    return bool(names or set(_UNIT.findall(earlier)).intersection(_UNIT.findall(later)))

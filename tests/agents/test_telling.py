@@ -123,6 +123,38 @@ def test_the_latest_word_on_a_subject_comes_first(work, change):
     assert "outdated" in next(line for line in told.splitlines() if "6543" in line)
 
 
+@pytest.mark.parametrize(
+    ("earlier", "later", "new", "prompt"),
+    [
+        (
+            "A session expires after 30 minutes without activity.",
+            "Support gets too many complaints about logging in again, so we settled on 90 minutes.",
+            "90",
+            "When does a session expire?",
+        ),
+        (
+            "Questions about the billing code go to Orsolya, she owns it.",
+            "Billing has passed from Orsolya to Benedek this week. Can you list its open bugs?",
+            "Benedek",
+            "Who owns the billing code?",
+        ),
+    ],
+)
+def test_a_change_in_other_words_is_followed_by_its_unit_or_name(work, earlier, later, new, prompt):
+    work.talk(earlier, "Noted.")
+    work.talk(later, "Done.")
+    assert new in work.ask(prompt).splitlines()[1]
+
+
+def test_steps_and_questions_are_neither_told_for_nothing_nor_called_outdated(work):
+    work.talk("is the staging database up on its port?", "The staging database is fine now.")
+    work.talk(PORT, "Noted.")
+    told = work.ask(ASKS_PORT)
+    assert "6543" in told
+    assert "is fine now" not in told
+    assert "outdated" not in told
+
+
 def test_a_refused_proposal_replaces_nothing(work):
     work.talk(PORT, "Noted.")
     work.talk("Any ideas?", "I suggest moving the staging database to port 7001.", "no, leave it")

@@ -13,6 +13,7 @@ import os
 import re
 import sys
 import typing
+from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -189,5 +190,7 @@ def _names_in(module):
     names = dict(vars(sys.modules[module]))
     for node in ast.parse(Path(names["__file__"]).read_bytes()).body:
         if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
-            exec(compile(ast.Module(node.body, []), module, "exec"), names)
+            for statement in node.body:
+                with suppress(ImportError):  # a name that its module, too, has only for them
+                    exec(compile(ast.Module([statement], []), module, "exec"), names)
     return names
