@@ -47,11 +47,16 @@ def test_a_side_that_half_arrived_takes_no_line_away():
         assert text == "Top.\n" + base or "open" in states, cut
 
 
-@pytest.mark.parametrize("anew", ["# Plan\n", "# Plan\nThink of rope.\n"])
-def test_a_note_begun_anew_takes_no_line_away(anew):
+@pytest.mark.parametrize("count", range(5))
+def test_a_note_begun_anew_takes_no_line_away(count):
     base = "# Plan\nThink of oil.\nThink of hens.\nThink of flour.\n"
-    text, _ = merged([anew, "Top.\n" + base], [base, anew], watched=[0])
-    assert set(text.split("\n")) >= set((base + anew).split("\n"))
+    added = "".join(f"Think of rope {number}.\n" for number in range(count))
+    anew = "# Plan\n" + added
+    for text, _ in (
+        merged([anew, "Top.\n" + base], [base, anew], watched=[0]),
+        merged([anew + "More.\n", "Top.\n" + base + added], [base, base + added]),  # merged before
+    ):
+        assert set(text.split("\n")) >= set((base + anew).split("\n"))
 
 
 def test_a_paragraph_kept_in_doubt_keeps_its_spacing():

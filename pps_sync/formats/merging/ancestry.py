@@ -14,6 +14,7 @@ from pps_sync.formats.merging.hunks import Lines, is_blank
 from pps_sync.formats.merging.words import words_of
 
 _FEWEST_WORDS = 3  # fewer can be chance: two people tick the same box
+_FEWEST_REPLACED = 3  # lines; fewer can well be edits to a short note
 
 
 class Ancestry:
@@ -80,7 +81,8 @@ class Ancestry:
         found = {}
         for at in range(1, len(self._past)):
             came = self._held[at] - self._held[at - 1]
-            if lines := [line for line in came if self._arrival[line] == at and side[line]]:
+            lines = [line for line in came if self._arrival[line] == at and side[line]]
+            if lines and not _is_anew(side, self._past[at - 1]):  # else it only got merged in
                 went = self._held[at - 1] - self._held[at]
                 found[at] = (words_of(lines) - words_of(went)).total()
         return found
@@ -95,6 +97,10 @@ class Ancestry:
             if line in self._held[at] and self._past[at - 1].count(line) >= self._in_base[line]
         )
         return sum(proofs) >= _FEWEST_WORDS
+
+    def is_anew(self, side: int) -> bool:
+        """Whether the side may be a note begun anew, whose lines are no edits of the base's."""
+        return _is_anew(self._counts[side], self.base or [])
 
     def saw_go(self, side: int, line: str) -> bool:
         return line in self._seen_going.get(side, ())
@@ -125,6 +131,13 @@ class Ancestry:
         others = (count for at, count in enumerate(self._counts) if at != side)
         is_old = self._arrival.get(line, len(self._past)) <= self._at
         return not is_blank(line) and (is_old or any(count[line] for count in others))
+
+
+def _is_anew(side: Counter[str], version: Lines) -> bool:
+    """Whether it shares at most one line, such as a heading, with a version of several."""
+    lines = {line for line in version if not is_blank(line)}
+    shared = sum(1 for line in lines if side[line])
+    return shared <= 1 and len(lines) - shared >= _FEWEST_REPLACED
 
 
 def _shared_opening(a: Lines, b: Lines) -> int:

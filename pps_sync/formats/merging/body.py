@@ -107,6 +107,7 @@ def _change(
         return None, False  # an undo, or an old version that the sync tool put back
     if is_seen:
         return new, False
+    is_adrift |= ancestry.is_anew(side)
     is_edit = not is_adrift and len(new) == 1 and likeness(words_of(old), words_of(new)) > 0
     if is_edit and before is None:
         return new, False
