@@ -217,9 +217,9 @@ class Events:
         return self._occurrences(f"{_IS_LINE} AND {is_in} ORDER BY t, path, line", [session])
 
     def covered_by(self, ns: str | None, name: str) -> list[Record]:
-        """The `covered` events whose output has this file name."""
+        """The `covered` events whose output's file name begins with this."""
         found = self._occurrences("kind = 'covered' AND ns = ? AND instr(fields, ?)", [ns, name])
-        return [r for r in found if str(r.fields.get("output")).rpartition("/")[2] == name]
+        return [r for r in found if str(r.fields.get("output")).rpartition("/")[2].startswith(name)]
 
     def holding(self, needles: Sequence[str]) -> list[Record]:
         """The lines and whole documents that have one of these strings, in text or in a field."""

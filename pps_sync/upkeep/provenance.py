@@ -72,7 +72,13 @@ def name_of(document: Record) -> Name:
     if document.kind == "crystal" and type(meta.get("number")) is int and meta.get("device"):
         return document.ns, file_name(meta["number"], meta["device"])
     is_moved = document.kind in WRITTEN_FROM_TURNS
-    return document.ns, document.original.rpartition("/")[2] if is_moved else document.original
+    return document.ns, _short_name(document.original) if is_moved else document.original
+
+
+def _short_name(path: str) -> str:
+    """A summary goes by the time in its name, since a copy may add ` 2` or `-HOST` to the rest."""
+    name = path.rpartition("/")[2]
+    return time[0] if (time := re.match(r"\d{13}\.", name)) else name
 
 
 def is_offline(document: Record) -> bool:
@@ -146,7 +152,7 @@ class Provenance:
     def _covered(self) -> dict[Name, set[str]]:
         covered: dict[Name, set[str]] = defaultdict(set)
         for mark in self._store.events.covering(sorted(self._ids), hidden=True):
-            name = str(mark.fields.get("output")).rpartition("/")[2]
+            name = _short_name(str(mark.fields.get("output")))
             covered[mark.ns, name] |= self._ids.intersection(listed(mark, "ids"))
         return covered
 

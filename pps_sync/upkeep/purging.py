@@ -69,6 +69,7 @@ def carry_out(store: "Store") -> int:
     if not (requests := standing(store)):
         return 0
     with store.folder.reporting_home():
+        recovery.recover(store, only_accidents=True)  # rewriting a log would hide its rollback
         traces = purge_home.learn_traces(store, requests)
         changed = _follow(store, requests, traces, also_shared=False)
         purge_home.clean(store)

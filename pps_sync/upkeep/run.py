@@ -20,7 +20,6 @@ def run_upkeep(store: Store) -> Upkeep:
         store.files.catch_up()
         if store.census.is_partial():
             store.files.reconcile()
-        # A purge rewrites logs, after which a rolled-back one would look like a person's edit.
         recovered = recovery.recover(store, only_accidents=True)
         purged = purging.carry_out(store)  # before adopting, so that nothing purged is copied
         return Upkeep(rescue.adopt(store), recovered, purged)

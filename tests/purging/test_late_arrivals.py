@@ -1,5 +1,7 @@
 """Wrong clocks, torn files and late news, each of which once left purged text behind."""
 
+import os
+
 import pytest
 from purge_support import OTHER, SAID, SECRET, deliver, holders, say
 from support import write
@@ -116,3 +118,33 @@ def test_a_slow_clock_that_never_saw_the_event_does_not_spare_a_carried_quote(me
     for source, target in ((memory, peer), (peer, memory), (memory, peer)):
         deliver(source, target)
     assert holders(SECRET, memory, peer) == []
+
+
+@pytest.mark.parametrize("ending", [" 2", " (1)", "-LAPTOP-a"])
+def test_a_copy_of_a_summary_that_no_longer_looks_like_it_is_cut(memory, folder, ending):
+    ids = say(memory, SAID), say(memory, OTHER)
+    memory.reflect()
+    summary = folder / memory.summaries.recent()[0].path
+    stale = summary.read_bytes()
+    for id in ids:
+        memory.forget(id, purge=True)
+    write(summary.parent, f"{summary.stem}{ending}.md", stale)
+    memory.index()
+    memory.upkeep()
+    assert holders(SECRET, memory) == []
+
+
+def test_reflection_recovers_a_rolled_back_log_before_a_purge_rewrites_it(memory, peer):
+    say(memory, "Good morning.")
+    id = say(memory, SAID)
+    deliver(memory, peer)
+    (log,) = memory.folder.glob("memory/log/*")
+    old, kept = log.read_bytes(), say(memory, OTHER)
+    log.write_bytes(old)
+    os.utime(log, (1, 1))
+    peer.forget(id, purge=True)
+    for request in peer.folder.glob(f"memory/log/*{peer.device}*"):
+        write(log.parent, request.name, request.read_bytes())
+    memory.reflect()
+    memory.upkeep()
+    assert (memory.show(kept).text, holders(SECRET, memory)) == (OTHER, [])
