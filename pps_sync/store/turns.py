@@ -108,12 +108,18 @@ class Turns:
         )
 
     def last_conversation(self, ns: str, project: str | None, but: str, limit: int) -> list[Record]:
-        """The end of the latest conversation with a reply in that project, or in none."""
-        replies = self._engine.select(
-            f"{_MESSAGES} AND project IS ?4 AND thread != ?5"
-            " AND json_extract(fields, '$.role') IS NOT 'user' ORDER BY t DESC, id LIMIT 1",
-            [ns, MIN_TIME, MAX_TIME, project_key(project), key_of(f"{ns}\0{but}")],
+        """The end of the latest conversation in that project, or in none.
+
+        One that got no reply, such as a prompt that was cancelled, counts only if all are such.
+        """
+        others = f"{_MESSAGES} AND project IS ?4 AND thread != ?5"
+        values = [ns, MIN_TIME, MAX_TIME, project_key(project), key_of(f"{ns}\0{but}")]
+        latest, is_reply = (
+            "ORDER BY t DESC, id LIMIT 1",
+            "json_extract(fields, '$.role') IS NOT 'user'",
         )
+        replies = self._engine.select(f"{others} AND {is_reply} {latest}", values)
+        replies = replies or self._engine.select(f"{others} {latest}", values)
         where = "thread = ? AND vector_key IS NOT NULL ORDER BY t DESC, line DESC LIMIT ?"
         return [t for r in replies for t in self._engine.select(where, [thread_of(r), limit])][::-1]
 

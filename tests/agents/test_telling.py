@@ -185,6 +185,14 @@ def test_the_briefing_has_what_stands_and_where_the_work_stopped(work):
     assert "config loader" not in standing + stopped
 
 
+def test_a_request_with_no_reply_is_where_the_work_stopped_unless_there_is_more(work):
+    work.talk("Please add retries to the tide importer when it times out")
+    assert "add retries" in work.start(session="one")
+    work.talk("Go on with that", "The retries are in, but their test is still failing.")
+    work.talk("Sorry, this was meant for another window of mine")
+    assert "still failing" in work.start(session="two")
+
+
 def test_what_was_written_for_start_up_keeps_its_place(work, folder):
     write(folder, "entities/personal/identity.md", "I am Wick, the keeper's assistant.")
     work.talk("Never add a dependency without asking me first.", "Understood.")
