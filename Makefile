@@ -5,13 +5,23 @@ BIN := .venv/bin
 # and pip's cache may carry it there.
 export HNSWLIB_NO_NATIVE := 1
 
-.PHONY: demo test lint reference simulate
+.PHONY: demo test clients test-clients lint reference simulate
 
 demo: .venv/.base
 	PATH="$(CURDIR)/$(BIN):$$PATH" sh fixtures/demo.sh
 
 test: .venv/.st
 	$(BIN)/pytest -n 2 -rsfE
+
+# The real agent clients. Their tests need Linux, Node 20 and network namespaces.
+clients: .venv/clients/package.json
+
+test-clients: .venv/.dev clients
+	PPS_CLIENTS=.venv/clients/node_modules $(BIN)/pytest -n 2 -rsfE tests/clients
+
+.venv/clients/package.json: tests/clients/package.json | $(BIN)/pip
+	mkdir -p $(@D) && cp $< $@
+	npm install --prefix $(@D) --ignore-scripts --no-package-lock --no-audit --no-fund || (rm $@; exit 1)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from pps_sync.engine.watch import Watcher
     from pps_sync.folder.locks.holding import Locks
     from pps_sync.health.checks import Finding
+    from pps_sync.health.clients import ClientStatus
     from pps_sync.health.devices import Devices
     from pps_sync.health.layers import LayerHealth
     from pps_sync.health.status import Status
@@ -566,6 +567,13 @@ class Memory:
         from pps_sync.health.doctor import run_doctor
 
         return run_doctor(self._persons_store("doctor"), fix=fix)
+
+    def clients(self) -> list[ClientStatus]:
+        """Whether each agent client on this device is connected, and when its hook last ran."""
+        from pps_sync.clients.launch import Machine
+        from pps_sync.health.clients import client_statuses
+
+        return client_statuses(self._persons_store("clients"), Machine.this())
 
     @cached_property
     def facts(self) -> Facts:

@@ -8,7 +8,9 @@ from pps_sync import Memory
 
 @pytest.fixture(autouse=True)
 def isolated_device(tmp_path_factory, monkeypatch):
-    """No test sees the developer's own home, folder or model."""
+    """No test sees the developer's own home, folder, model or agents."""
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"):
+        monkeypatch.setenv(name, str(tmp_path_factory.getbasetemp() / "no-client"))
     monkeypatch.setenv("PPS_HOME", str(tmp_path_factory.mktemp("default-home")))
     monkeypatch.delenv("PPS_DIR", raising=False)
     monkeypatch.delenv("PPS_MODEL", raising=False)

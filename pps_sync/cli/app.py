@@ -115,9 +115,14 @@ def main() -> None:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", "-m", "pps_sync", *sys.argv[1:]])
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # one thread starts sooner than many
     status = _run()
-    if status == 2 and "hook" in sys.argv[1:4] and sys.argv[1].startswith("-"):
-        status = 1  # a bad option before `hook`; 2 would make Claude Code erase the prompt
-    sys.exit(status)
+    sys.exit(1 if status == 2 and _is_meant_as_hook(sys.argv[1:]) else status)
+
+
+def _is_meant_as_hook(args: list[str]) -> bool:
+    """Whether 2 would erase a prompt: `hook` follows a bad option, or a client dropped `args`."""
+    if not args:
+        return "CLAUDE_PROJECT_DIR" in os.environ
+    return "hook" in args[:3] and args[0].startswith("-")
 
 
 def _run() -> int:

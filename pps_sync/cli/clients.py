@@ -1,13 +1,62 @@
 """pps setup."""
 
-import click
+from __future__ import annotations
 
-from pps_sync.cli.common import json_option, namespace_option, open_memory, print_json, say
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.core import ParameterSource
+
+from pps_sync.cli.common import (
+    count,
+    json_option,
+    namespace_option,
+    open_memory,
+    print_json,
+    say,
+    warn,
+)
+from pps_sync.clients.known import NAMES, connectable
+from pps_sync.errors import InvalidInput, PpsError
 from pps_sync.mcp.tools import TOOL_SETS
+
+if TYPE_CHECKING:
+    from pps_sync.clients.launch import Json, Machine
+    from pps_sync.clients.setup import Edit
+    from pps_sync.transfer.importing.report import ImportReport
+
+_PLANNED = {"create": "Would create", "update": "Would change", "delete": "Would delete"}
+_DONE = {"create": "Created", "update": "Updated", "delete": "Deleted"}
+
+
+@dataclass
+class _Client:
+    """What is to be done for one client, and then what came of it."""
+
+    name: str
+    ns: str | None = None
+    entries: dict[Path, Json] = field(default_factory=dict)
+    edits: list[Edit] = field(default_factory=list)
+    has_plugin: bool = False
+    history: Path | None = None
+    error: str | None = None
+    written: dict[Path, str | None] = field(default_factory=dict)  # each with its backup
+    imported: ImportReport | None = None
+
+    @property
+    def title(self) -> str:
+        return connectable(self.name).CLIENT.title
+
+    @property
+    def changes(self) -> list[Edit]:
+        return [edit for edit in self.edits if edit.change != "none"]
 
 
 @click.command()
-@click.argument("client", type=click.Choice(["claude-code", "claude-desktop", "cursor"]))
+@click.argument("client", type=click.Choice(NAMES), required=False)
 @namespace_option
 @click.option(
     "--tools",
@@ -15,32 +64,199 @@ from pps_sync.mcp.tools import TOOL_SETS
     help="The server's tools. A new set-up gets core, and an existing one keeps its own.",
 )
 @click.option("--write", is_flag=True, help="Merge them into the client's files, with a backup.")
+@click.option("--remove", is_flag=True, help="Take our entries out again. Memories stay.")
+@click.option(
+    "--import/--no-import",
+    "imports",
+    default=None,
+    help="With --write, import the client's earlier conversations. Else a terminal asks.",
+)
 @json_option
-def setup(client: str, ns: str, tools: str | None, write: bool, as_json: bool) -> None:
-    """Show the settings that connect a client to this folder."""
-    from pps_sync.clients.setup import client_files, install
+@click.pass_context
+def setup(
+    context: click.Context,
+    client: str | None,
+    ns: str,
+    tools: str | None,
+    write: bool,
+    remove: bool,
+    imports: bool | None,
+    as_json: bool,
+) -> None:
+    """Connect a client to this folder, or with no name every client that is found.
+
+    Without --write it shows what would change. A connected client keeps its namespace unless
+    --ns is given.
+    """
+    from pps_sync.clients.launch import Machine
+    from pps_sync.clients.setup import installed
     from pps_sync.folder.names import check_namespace
 
-    with open_memory() as memory:
-        files = client_files(
-            client, folder=memory.folder, home=memory.home, ns=check_namespace(ns), tools=tools
-        )
-    if write:
-        files = install(files)
-    if as_json:
-        print_json(files)
+    if write and remove:
+        raise InvalidInput("give --write or --remove, not both")
+    if imports and not write:
+        raise InvalidInput("--import goes with --write; `pps import` imports by itself")
+    machine = Machine.this()
+    clients = [_Client(name) for name in ([client] if client else installed(machine))]
+    may_ask = not as_json and sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
+    if remove:
+        _plan_removal(clients, machine)
+    else:
+        is_given = context.get_parameter_source("ns") is not ParameterSource.DEFAULT
+        _plan(clients, machine, check_namespace(ns) if is_given else None, tools)
+    if client and clients[0].error and (write or remove):
+        raise InvalidInput(clients[0].error)
+    if not clients and not as_json:
+        say(f"No client was found. To set one up anyway, name it: {', '.join(NAMES)}.")
         return
-    for file in files:
+    if not (write or remove or as_json):
+        _show_plan(clients, with_entries=bool(client))
+        is_due = any(one.changes for one in clients)
+        write = may_ask and is_due and not client and click.confirm("\nMake these changes?")
         if not write:
-            say(f"For {file.path}:", bold=True)
-            print_json(file.settings)
-        elif not file.written:
-            say(f"{file.path} is set up already.")
-        elif file.backup:
-            say(f"Updated {file.path}; the old one is {file.backup}.")
+            say("\nNothing was changed." + " Add --write to do this, with a backup." * is_due)
+    if write or remove:
+        _apply(clients)
+        if not as_json:
+            _show_outcome(clients, is_removal=remove)
+    if write:
+        _offer_import(clients, imports, may_ask=may_ask, is_quiet=as_json)
+    if as_json:
+        print_json([file for one in clients for file in _files(one, is_removal=remove)])
+    if (write or remove) and any(one.error for one in clients):
+        context.exit(1)
+
+
+def _plan(clients: list[_Client], machine: Machine, ns: str | None, tools: str | None) -> None:
+    from pps_sync.clients.connections import connection
+    from pps_sync.clients.setup import connecting, history, launch_for
+    from pps_sync.transfer.importing.sources import holds_conversations
+
+    with open_memory() as memory:
+        folder, home = memory.folder, memory.home
+    for one in clients:
+        launch = launch_for(one.name, machine, folder=folder, home=home, ns=ns, tools=tools)
+        one.ns, one.entries = launch.ns, connectable(one.name).settings(machine, launch)
+        one.has_plugin = connection(one.name, machine).how == "plugin"
+        try:
+            if (path := history(one.name, machine)) and holds_conversations(one.name, path):
+                one.history = path
+            one.edits = [] if one.has_plugin else connecting(one.entries)
+        except (PpsError, OSError) as error:
+            one.error = str(error)
+
+
+def _plan_removal(clients: list[_Client], machine: Machine) -> None:
+    from pps_sync.clients.connections import connection
+    from pps_sync.clients.setup import disconnecting
+
+    for one in clients:
+        one.has_plugin = connection(one.name, machine).how == "plugin"
+        try:
+            one.edits = disconnecting(one.name, machine)
+        except (PpsError, OSError) as error:
+            one.error = str(error)
+
+
+def _apply(clients: list[_Client]) -> None:
+    """Trouble with one client does not stop the others."""
+    from pps_sync.clients.setup import apply
+
+    for one in clients:
+        try:
+            for edit in one.changes:
+                one.written[edit.path] = apply(edit)
+        except (PpsError, OSError) as error:
+            one.error = str(error)
+        if one.error:
+            warn(f"{one.title}: {one.error}", label="error")
+
+
+def _offer_import(
+    clients: list[_Client], imports: bool | None, *, may_ask: bool, is_quiet: bool
+) -> None:
+    offered = [one for one in clients if one.history]
+    if offered and imports is None and may_ask:
+        say(f"\nThere are earlier conversations of {', '.join(one.title for one in offered)}.")
+        imports = click.confirm("Copy them into the folder, so that agents recall them?", True)
+    elif offered and imports is None and not is_quiet:
+        say("\nTo have agents recall your earlier conversations, run this again with --import.")
+    if offered and imports:
+        _import(offered, is_quiet=is_quiet)
+
+
+def _import(clients: list[_Client], *, is_quiet: bool) -> None:
+    with open_memory() as memory:
+        for one in clients:
+            try:
+                one.imported = report = memory.import_from(one.history or "", ns=one.ns)
+            except PpsError as error:
+                one.error = str(error)
+                warn(f"{one.title}: {error}", label="error")
+                continue
+            new = {kind: counts.written for kind, counts in report.kinds.items()}
+            if not is_quiet:
+                messages, actions = (count(new.get(f"{k}s", 0), k) for k in ("message", "action"))
+                say(f"Imported {messages} and {actions} from {one.title}.")
+        memory.index()  # a prompt is answered by meaning, which needs the model and the vectors
+
+
+def _show_plan(clients: list[_Client], *, with_entries: bool) -> None:
+    for one in clients:
+        say(one.title, bold=True)
+        for path, entries in one.entries.items() if with_entries else ():
+            say(f"For {path}:", bold=True)
+            _show_entries(path, entries)
+        for edit in one.changes:
+            say(f"  {_PLANNED[edit.change]} {edit.path}")
+        if one.error:
+            say(f"  Cannot be set up: {one.error}")
+        elif one.changes:
+            say(f"  Then: {connectable(one.name).NEEDS}")
         else:
-            say(f"Created {file.path}.")
-    if not write:
-        say("Nothing was changed. Add --write to merge this in, with a backup.")
-    elif any(file.written for file in files):
-        say("Restart the client to use it.")
+            say("  Connected through the plugin." if one.has_plugin else "  Set up already.")
+        if one.history:
+            say(f"  Its earlier conversations can be imported, from {one.history}")
+
+
+def _show_entries(path: Path, entries: Json) -> None:
+    if path.suffix == ".toml":
+        import tomlkit
+
+        say(tomlkit.dumps(entries))
+    else:
+        print_json(entries)
+
+
+def _show_outcome(clients: list[_Client], *, is_removal: bool) -> None:
+    for one in (one for one in clients if one.written or not one.error):
+        say(one.title, bold=True)
+        for edit in (edit for edit in one.changes if edit.path in one.written):
+            backup = one.written[edit.path]
+            say(f"  {_DONE[edit.change]} {edit.path}" + f"; the old one is {backup}" * bool(backup))
+        if one.has_plugin:
+            say("  Connected through the plugin" + "; uninstall that" * is_removal + ".")
+        elif not one.changes:
+            say("  Was not connected." if is_removal else "  Set up already.")
+        elif not (is_removal or one.error):
+            say(f"  Next: {connectable(one.name).NEEDS}")
+
+
+def _files(one: _Client, *, is_removal: bool) -> list[dict[str, Any]]:
+    """One row for each file. What is true of the client is in each of its rows."""
+    changes = {edit.path: edit.change for edit in one.edits}
+    return [
+        {
+            "path": str(path),
+            "settings": one.entries.get(path, {}),
+            "written": path in one.written,
+            "backup": one.written.get(path),
+            "client": one.name,
+            "change": changes.get(path, "none"),
+            "needs": connectable(one.name).NEEDS if one.changes and not is_removal else None,
+            "history": one.history and str(one.history),
+            "imported": one.imported,
+            "error": one.error,
+        }
+        for path in one.entries or changes
+    ]

@@ -41,14 +41,16 @@ def folder_path() -> Path:
 
 
 @contextmanager
-def open_memory(*, for_agent: bool = False) -> Iterator[Memory]:
+def open_memory(*, for_agent: bool = False, home: Path | None = None) -> Iterator[Memory]:
     """The chosen folder. It catches up at the first read, so a write alone is quick."""
     from pps_sync.cli.progress import ProgressDisplay
     from pps_sync.memory import Memory
 
     with (
         ProgressDisplay() as progress,
-        Memory(folder_path(), catch_up=False, progress=progress, for_agent=for_agent) as memory,
+        Memory(
+            folder_path(), home=home, catch_up=False, progress=progress, for_agent=for_agent
+        ) as memory,
     ):
         yield memory
 

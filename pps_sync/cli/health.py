@@ -12,6 +12,7 @@ from pps_sync.cli.common import count, json_option, local_time, open_memory, pri
 
 if TYPE_CHECKING:
     from pps_sync.health.checks import Finding
+    from pps_sync.health.clients import ClientStatus
 
 _SHOWN_OF_AN_AREA = 20
 
@@ -62,21 +63,35 @@ def take_over(context: click.Context, tag: str, yes: bool, as_json: bool) -> Non
 
 @click.command()
 @click.option("--fix", is_flag=True, help="Repair what is safe to repair.")
+@click.option("--clients", "only_clients", is_flag=True, help="Only list the agents' clients.")
 @json_option
 @click.pass_context
-def doctor(context: click.Context, fix: bool, as_json: bool) -> None:
-    """Check the folder, indices, locks, clocks and names.
+def doctor(context: click.Context, fix: bool, only_clients: bool, as_json: bool) -> None:
+    """Check the folder, indices, locks, clocks, names and clients.
 
     Without --fix nothing is written to the folder. Exits with 1 only if an error remains.
     """
     with open_memory() as memory:
-        findings = memory.doctor(fix=fix)
+        clients, findings = memory.clients(), [] if only_clients else memory.doctor(fix=fix)
     if as_json:
-        print_json(findings)
+        print_json(clients if only_clients else findings)
+    elif only_clients:
+        _show_clients(clients)
     else:
+        _show_clients(clients)
         _show(findings)
     if any(finding.severity == "error" and not finding.fixed for finding in findings):
         context.exit(1)
+
+
+def _show_clients(clients: list[ClientStatus]) -> None:
+    if not clients:
+        say("No agent's client was found.")
+        return
+    say(f"{'Client':<16}{'State':<18}Hook last ran", bold=True)
+    for one in clients:
+        last_ran = local_time(one.hook_last_ran) or ("never" if one.has_hooks else "it has none")
+        say(f"{one.client:<16}{one.state:<18}{last_ran}")
 
 
 def _show(findings: list[Finding]) -> None:

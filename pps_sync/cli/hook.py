@@ -13,16 +13,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pps_sync.cli.common import namespace_option, open_memory
+from pps_sync.clients.known import DEFAULT, HOOKED, Hooked, hooked
 from pps_sync.errors import InvalidInput, PpsError
 
 if TYPE_CHECKING:
+    from pps_sync.clients.records import Call
     from pps_sync.memory import Memory
-
-_MOST_UNITS = 10_000  # of UTF-16; Claude Code shows the model only a preview of anything longer
 
 
 class _NeverBlocking(click.Command):
-    """To Claude Code, exit status 2 means "erase the prompt", so usage errors exit with 1."""
+    """To a client, exit status 2 means "erase the prompt", so usage errors exit with 1."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         try:
@@ -33,78 +33,104 @@ class _NeverBlocking(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except InvalidInput as error:
+        except PpsError as error:
             raise PpsError(str(error)) from None
 
 
-class _Call:
-    """What Claude Code sent. A field that is not text counts as missing."""
-
-    def __init__(self, data: bytes) -> None:
-        try:
-            self._fields = json.loads(data.decode("utf-8-sig", "replace"))
-        except (ValueError, RecursionError):
-            self._fields = None
-        if not isinstance(self._fields, dict):
-            raise InvalidInput("stdin is not a hook's JSON object; see `pps setup claude-code`")
-        path = self.get("transcript_path")
-        self.transcript = Path(os.path.expanduser(path)) if path and "\0" not in path else None
-        self.session = self.get("session_id") or (self.transcript or Path("unknown")).stem
-        self.prompt_id = self.get("prompt_id") or None
-
-    def get(self, name: str) -> str:
-        value = self._fields.get(name)
-        return value if isinstance(value, str) else ""
-
-
 @click.command(cls=_NeverBlocking)
+@click.option(
+    "--client",
+    "name",
+    type=click.Choice(HOOKED),
+    default=DEFAULT,
+    show_default=True,
+    help="Whose protocol to speak.",
+)
 @namespace_option
-def hook(ns: str) -> None:
-    """Capture and recall for Claude Code, which runs this with a hook's JSON on stdin."""
+@click.option(
+    "--home",
+    type=click.Path(path_type=Path),
+    help="The device's home, where PPS_HOME cannot be set. Give `pps --dir` with it.",
+)
+def hook(name: str, ns: str, home: Path | None) -> None:
+    """Capture and recall for an agent's client, which runs this with a hook's JSON on stdin."""
     if os.environ.get("PPS_INTERNAL") == "1":
         return
-    if sys.stdin is None or sys.stdin.isatty():
-        raise InvalidInput("Claude Code runs this command; see `pps setup claude-code`")
-    call = _Call(sys.stdin.buffer.read())
-    event = call.get("hook_event_name")
-    if event not in _HANDLERS:
+    client = hooked(name)
+    if (call := client.read_call(_fields_on_stdin())) is None:
         return
-    with open_memory(for_agent=True) as memory:
-        if context := _HANDLERS[event](memory, call, ns):
-            print(_output(event, context), end="", flush=True)
+    with open_memory(for_agent=True, home=home) as memory:
+        memory.capture.notes.note_run(name)
+        context = getattr(_Handler(memory, client, call, ns), call.moment)()
+        print(client.answer(call, context), end="", flush=True)
 
 
-def _session_start(memory: Memory, call: _Call, ns: str) -> str:
-    source, cwd = call.get("source"), call.get("cwd")
-    with _even_if_unsaved():
-        memory.capture.session_event(
-            "session_start", {"source": source}, session=call.session, ns=ns, cwd=cwd
-        )
-    project = memory.capture.project(cwd)
-    return memory.telling.at_start(session=call.session, project=project, source=source, ns=ns)
+def _fields_on_stdin() -> dict[str, Any]:
+    if sys.stdin is None or sys.stdin.isatty():
+        raise InvalidInput("an agent's client runs this command; see `pps setup`")
+    try:
+        fields = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
+    except (ValueError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict):
+        raise InvalidInput("stdin is not a hook's JSON object; see `pps setup`")
+    return fields
 
 
-def _prompt(memory: Memory, call: _Call, ns: str) -> str:
-    from pps_sync.clients.claude_code import typed_text
-    from pps_sync.formats.text import scrub
+class _Handler:
+    """A method for each moment, which gives the context for the agent."""
 
-    prompt, cwd, own_ids = scrub(call.get("prompt")), call.get("cwd"), []
-    with _even_if_unsaved():
-        own_ids = memory.capture.prompt(
-            prompt,
+    def __init__(self, memory: Memory, client: Hooked, call: Call, ns: str) -> None:
+        self._memory, self._capture = memory, memory.capture
+        self._client, self._call, self._ns = client, call, ns
+        self._where: dict[str, Any] = {"session": call.session, "ns": ns, "cwd": call.cwd}
+        self._where["client"] = client.CLIENT.name
+        self._turn: dict[str, Any] = {"transcript": call.transcript, "prompt_id": call.prompt_id}
+
+    def start(self) -> str:
+        source = self._call.cause
+        with _even_if_unsaved():
+            self._capture.session_event("session_start", {"source": source}, **self._where)
+        if self._client.CLIENT.briefs_with_prompt:
+            self._capture.notes.defer_start(self._call.session, source)
+            return ""
+        return self._briefing(source)
+
+    def prompt(self) -> str:
+        from pps_sync.formats.text import scrub
+
+        call, own_ids = self._call, []
+        source = self._capture.notes.take_start(call.session)
+        briefing = "" if source is None else self._briefing(source)
+        with _even_if_unsaved():
+            own_ids = self._capture.prompt(call.text, **self._turn, **self._where)
+        said = self._client.read_prompt(scrub(call.text), call.session)
+        recalled = self._memory.telling.with_prompt(
+            said.text if said.role == "user" else "",
             session=call.session,
-            transcript=call.transcript,
-            prompt_id=call.prompt_id,
-            ns=ns,
-            cwd=cwd,
+            project=self._capture.project(call.cwd),
+            exclude=own_ids,
+            ns=self._ns,
         )
-    return memory.telling.with_prompt(
-        typed_text(prompt),
-        session=call.session,
-        project=memory.capture.project(cwd),
-        exclude=own_ids,
-        ns=ns,
-    )
+        return "\n\n".join(filter(None, [briefing, recalled]))
+
+    def reply(self) -> str:
+        self._capture.replies(self._call.text, **self._turn, **self._where)
+        self._memory.telling.prepare()
+        return ""  # any context would make the agent go on
+
+    def end(self) -> str:
+        # No hook follows an interrupted reply.
+        self._capture.replies(self._call.text, **self._turn, **self._where)
+        self._capture.session_event("session_end", {"reason": self._call.cause}, **self._where)
+        self._capture.notes.take_start(self._call.session)
+        return ""
+
+    def _briefing(self, source: str) -> str:
+        project = self._capture.project(self._call.cwd)
+        return self._memory.telling.at_start(
+            session=self._call.session, project=project, source=source, ns=self._ns
+        )
 
 
 @contextmanager
@@ -116,50 +142,3 @@ def _even_if_unsaved() -> Iterator[None]:
         raise
     except (PpsError, OSError) as error:
         print(f"pps: not captured: {error}", file=sys.stderr)
-
-
-def _stop(memory: Memory, call: _Call, ns: str) -> str:
-    _capture_replies(memory, call, ns)
-    memory.telling.prepare()
-    return ""  # any context would make Claude go on
-
-
-def _capture_replies(memory: Memory, call: _Call, ns: str) -> None:
-    memory.capture.replies(
-        call.get("last_assistant_message"),
-        session=call.session,
-        transcript=call.transcript,
-        prompt_id=call.prompt_id,
-        ns=ns,
-        cwd=call.get("cwd"),
-    )
-
-
-def _session_end(memory: Memory, call: _Call, ns: str) -> str:
-    _capture_replies(memory, call, ns)  # no Stop follows an interrupted reply
-    details = {"reason": call.get("reason")}
-    memory.capture.session_event(
-        "session_end", details, session=call.session, ns=ns, cwd=call.get("cwd")
-    )
-    return ""
-
-
-_HANDLERS = {
-    "SessionStart": _session_start,
-    "UserPromptSubmit": _prompt,
-    "Stop": _stop,
-    "SessionEnd": _session_end,
-}
-
-
-def _output(event: str, context: str) -> str:
-    """The reply, cut so that even with its JSON around it, it is within the limit."""
-    ending = ""
-    while True:
-        fields = {"hookEventName": event, "additionalContext": context + ending}
-        output = json.dumps({"hookSpecificOutput": fields}, ensure_ascii=False)
-        units = len(output.encode("utf-16-le", "replace")) // 2
-        if units <= _MOST_UNITS:
-            return output
-        context = context[: len(context) * _MOST_UNITS // units - 1]
-        ending = "\n[Cut short. The ambient_recall tool gives the rest.]"

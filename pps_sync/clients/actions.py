@@ -79,3 +79,8 @@ def _first_lines(error: str) -> list[str]:
 
 def _cut(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def patched_files(patch: str) -> list[str]:
+    """The files that a patch in the `apply_patch` format names."""
+    return re.findall(r"^\*\*\* (?:Add|Update|Delete) File: *(.*\S)", patch, re.MULTILINE)

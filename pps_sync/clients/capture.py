@@ -7,10 +7,10 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
-from pps_sync.clients import claude_code
+from pps_sync.clients.hook_notes import HookNotes
+from pps_sync.clients.known import DEFAULT, Hooked, hooked
 from pps_sync.clients.passwords import PasswordHints
 from pps_sync.clients.places import Naming, Places
 from pps_sync.clients.recording import Recorder
@@ -29,6 +29,7 @@ class Capture:
 
     def __init__(self, store: Store, naming: Naming) -> None:
         self._store, self._naming = store, naming
+        self.notes = HookNotes(store.state.hooks, store.clock)
 
     def project(self, directory: Path | str) -> str | None:
         """The project that a directory lies in; None outside a repository."""
@@ -47,16 +48,17 @@ class Capture:
         prompt_id: str | None = None,
         ns: str = "personal",
         cwd: Path | str = "",
+        client: str = DEFAULT,
     ) -> list[str]:
         """Store a prompt. Gives the ids of every time it was typed in the session, this last.
 
         Gives none, and stores nothing, if the person typed none of it or the project is excluded.
         """
         recorder = Recorder(self._store, self._naming, check_namespace(ns))
-        said = claude_code.read_prompt(scrub(text), scrub(session), prompt_id)
+        said = hooked(client).read_prompt(scrub(text), scrub(session), prompt_id)
         if said.role != "user" or not said.text:
             return []
-        read = _read(transcript, said.session, cwd)
+        read = _read(hooked(client), transcript, said.session, cwd)
         hints = self._hints(said.session)
         passwords = Passwords(hints.found_in(said.text))
         turns, turn = _name(read, said, passwords)
@@ -77,15 +79,15 @@ class Capture:
         prompt_id: str | None = None,
         ns: str = "personal",
         cwd: Path | str = "",
+        client: str = DEFAULT,
     ) -> list[Event]:
         """Store the last reply and whatever else of the transcript is new; gives what was added."""
         recorder = Recorder(self._store, self._naming, check_namespace(ns))
         said = Said(scrub(session), "assistant", scrub(last).strip(), None, prompt_id)
-        read = _read(transcript, said.session, cwd)
+        read = _read(hooked(client), transcript, said.session, cwd)
         turns, turn = _name(read, said, Passwords(self._hints(said.session).found_in(said.text)))
-        neighbours = partial(claude_code.Neighbours().sessions, transcript or Path())
         with self._current_log(said.session):
-            events = recorder.record(read, neighbours).new
+            events = recorder.record(read).new
             is_due = turn.said.text and not recorder.is_excluded(read, _absolute(cwd))
             if is_due and not _ends_in_parts(turns, turn.said.text):
                 id = self._occurrences(read.client, turn, turns, ns)[-1]
@@ -102,6 +104,7 @@ class Capture:
         session: str,
         ns: str = "personal",
         cwd: Path | str = "",
+        client: str = DEFAULT,
     ) -> None:
         """Log a start or an end. The same again, with nothing said in between, is a repeat."""
         session = scrub(session)
@@ -115,7 +118,7 @@ class Capture:
         with self._current_log(scrub(session)):
             newest = self._store.turns.last_of_session(ns, session)
             key = [event_type, *details.values(), newest.id if newest else ""]
-            id = derived_id(ns, "claude-code", session, *key)
+            id = derived_id(ns, hooked(client).CLIENT.name, session, *key)
             self._add([event | {"id": id, "event_type": event_type, "details": details}])
 
     def _hints(self, session: str) -> PasswordHints:
@@ -168,12 +171,11 @@ def _absolute(directory: Path | str) -> str:
     return os.path.abspath(directory) if directory else ""
 
 
-def _read(file: Path | None, session: str, cwd: Path | str) -> Transcript:
-    read = Transcript(claude_code.CLIENT, session)
+def _read(client: Hooked, file: Path | None, session: str, cwd: Path | str) -> Transcript:
+    read = Transcript(client.CLIENT, session)
     try:
         if file is not None and file.is_file():
-            with file.open("rb", buffering=1 << 20) as lines:
-                read = claude_code.read_transcript(lines, session)
+            read = client.read_live(file, session)
     except OSError as error:
         log.warning("cannot read %s (%s); check its rights", file, error.strerror)
     read.cwd = read.cwd or _absolute(cwd)

@@ -1,21 +1,33 @@
-"""Reads Claude Code's transcripts: who said what, and which tools ran."""
+"""Claude Code: its settings, its hook calls, and who said and ran what in its transcripts."""
 
 import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
-from pps_sync.clients.records import Action, Client, Said, Transcript
+from pps_sync.clients import command_hooks
+from pps_sync.clients.launch import Json, Launch, Machine
+from pps_sync.clients.records import Action, Call, Client, Moment, Said, Transcript
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.json_lines import mended, scrubbed
 from pps_sync.formats.times import stored_time
 
-CLIENT = Client("claude-code", "Claude")
+CLIENT = Client("claude-code", "Claude", "Claude Code")
+NEEDS = "Restart Claude Code."
+
+_EVENTS: dict[str, Moment] = {
+    "SessionStart": "start",
+    "UserPromptSubmit": "prompt",
+    "Stop": "reply",
+    "SessionEnd": "end",
+}
+_MOST_UNITS = 10_000  # of UTF-16; the model is shown only a preview of anything longer
 
 _OTHER_AGENT = "Agent"
 # Ids depend on these two, so they never change.
@@ -124,6 +136,55 @@ class _Line(msgspec.Struct, rename="camel"):
 _decode = msgspec.json.Decoder(_Line).decode
 
 
+def is_installed(machine: Machine) -> bool:
+    return machine.has("claude", _directory(machine), _state_file(machine))
+
+
+def history(machine: Machine) -> Path:
+    return _directory(machine) / "projects"
+
+
+def settings(machine: Machine, launch: Launch) -> dict[Path, Json]:
+    # On Windows the shell may be Git Bash or PowerShell. With `args`, none is used.
+    program, *args = launch.hook(None)
+    run: Json = {"command": program, "args": args}
+    hooks = command_hooks.settings(
+        _EVENTS, run if launch.is_for_windows else {"command": launch.hook_line(None)}
+    )
+    return {
+        _state_file(machine): {"mcpServers": {"pps": {"type": "stdio", **launch.server()}}},
+        _directory(machine) / "settings.json": hooks,
+    }
+
+
+def _directory(machine: Machine) -> Path:
+    return machine.place("CLAUDE_CONFIG_DIR", ".claude")
+
+
+def _state_file(machine: Machine) -> Path:
+    return machine.place("CLAUDE_CONFIG_DIR", "") / ".claude.json"
+
+
+def read_call(fields: Json) -> Call | None:
+    if "cursor_version" in fields or "conversation_id" in fields:
+        return None  # Cursor runs Claude Code's hooks as well as its own
+    return command_hooks.read_call(fields, _EVENTS, "last_assistant_message", "prompt_id")
+
+
+def answer(call: Call, context: str) -> str:
+    def fits(text: str) -> bool:
+        return command_hooks.utf16_units(command_hooks.answer(call, text)) <= _MOST_UNITS
+
+    return command_hooks.answer(call, command_hooks.cut(context, fits))
+
+
+def read_live(file: Path, session: str) -> Transcript:
+    with file.open("rb", buffering=1 << 20) as lines:
+        transcript = read_transcript(lines, session)
+    transcript.neighbours = partial(Neighbours().sessions, file)
+    return transcript
+
+
 def read_transcript(lines: Iterable[bytes], session: str) -> Transcript:
     """`session` serves for lines that name none."""
     reader = _Reader(session)
@@ -158,7 +219,7 @@ def read_prompt(prompt: str, session: str, prompt_id: str | None = None) -> Said
     return Said(session, role, text, None, prompt_id, author, first_read=("user", first))
 
 
-def typed_text(prompt: str) -> str:
+def _typed_text(prompt: str) -> str:
     """What the person typed of a prompt; empty if it is all the client's or another agent's."""
     role, _, text = _attribute(prompt)
     return text if role == "user" else ""
@@ -291,7 +352,7 @@ class _Reader:
         text = _text_in(line.content)
         if line.operation == "enqueue":
             self._queue.append(text)
-            self._queue.sort(key=lambda queued: not typed_text(queued))  # the person's go first
+            self._queue.sort(key=lambda queued: not _typed_text(queued))  # the person's first
         elif line.operation == "popAll":  # back into the input box
             self._queue = [queued for queued in self._queue if _NOTIFICATION.match(queued)]
         elif line.operation in ("dequeue", "remove") and self._queue:
@@ -314,7 +375,7 @@ class _Reader:
             if _CLARIFYING in error:
                 self._say(line, "user", _with_questions(dict(_ANSWER_SO_FAR.findall(error))))
             elif reason := _REASON.search(error):
-                self._say(line, "user", typed_text(reason[1]))
+                self._say(line, "user", _typed_text(reason[1]))
             return
         error = error and re.sub(r"</?tool_use_error>", "", _ADDED_MARKUP.sub("", error))
         given = call.input if isinstance(call.input, _Input) else _Input()

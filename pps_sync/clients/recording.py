@@ -1,6 +1,7 @@
 """Turns a transcript into the events that the folder lacks. Hooks and imports share it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 from pps_sync.clients.actions import describe
@@ -9,11 +10,13 @@ from pps_sync.clients.records import (
     Action,
     Client,
     Event,
+    Name,
     Named,
     Said,
     Transcript,
     name_turns,
     turn_id,
+    words_of,
 )
 from pps_sync.formats.credentials import mask_command, mask_credentials
 from pps_sync.formats.events import derived_id
@@ -72,15 +75,12 @@ class Recorder:
             project=project,
         )
 
-    def record(
-        self, transcript: Transcript, neighbours: Callable[[str], set[str]] = lambda _: set()
-    ) -> Recorded:
-        """`neighbours` gives the sessions on this device that have an origin."""
+    def record(self, transcript: Transcript) -> Recorded:
         if self.is_excluded(transcript):
             return Recorded([], [], len(transcript.records))
         place, passwords = self.place(transcript), Passwords()
         turns = name_turns([r for r in transcript.records if isinstance(r, Said)], passwords)
-        relatives, origins = self._relatives(transcript, neighbours)
+        relatives, origins = self._relatives(transcript)
         every = list(self._candidates(transcript, turns, relatives))
         allowed = [c for c in every if not self._is_in_excluded(c.record)]
         ids = {id for candidate in allowed for id in candidate.ids}
@@ -111,6 +111,7 @@ class Recorder:
     ) -> Iterator[_Candidate]:
         client, named = transcript.client, iter(turns)
         names_its_copies = any(turn.said.copied_from for turn in turns)
+        joined = _joined_names(turns) if client.joins_replies else {}
         edited: set[str] = set()  # since the person last spoke
         for record in transcript.records:
             if isinstance(record, Action):
@@ -124,18 +125,17 @@ class Recorder:
                 sessions = [record.copied_from or record.session, record.session]
                 if record.copied_from or not names_its_copies:
                     sessions += relatives
+                names = [turn.name, turn.first_name, joined.get(turn.name)]
                 ids = [
                     turn_id(client, self._ns, session, name)
                     for session in dict.fromkeys(sessions)
-                    for name in dict.fromkeys([turn.name, turn.first_name or turn.name])
+                    for name in dict.fromkeys(filter(None, names))
                 ]
                 yield _Candidate(turn, ids)
                 if record.role == "user":
                     edited.clear()
 
-    def _relatives(
-        self, transcript: Transcript, neighbours: Callable[[str], set[str]]
-    ) -> tuple[set[str], list[Event]]:
+    def _relatives(self, transcript: Transcript) -> tuple[set[str], list[Event]]:
         """The sessions that share a beginning with this one, and events for those not yet noted.
 
         The events let a fork be recognised when the transcript that it came from is gone.
@@ -147,7 +147,8 @@ class Recorder:
         self._require(own, *transcript.origins)
         for origin in transcript.origins:
             noted = self._noted.setdefault(origin, events.sessions_from(self._ns, origin))
-            for session in sorted(({own} | neighbours(origin)) - noted) if own not in noted else ():
+            unnoted = set() if own in noted else ({own} | transcript.neighbours(origin)) - noted
+            for session in sorted(unnoted):
                 id = derived_id(self._ns, SESSION_ORIGIN, origin, session)
                 if not events.ever_held([id]):
                     marks.append(
@@ -204,6 +205,16 @@ class Recorder:
             sessionId=action.session,
             project=place.project,
         )
+
+
+def _joined_names(turns: list[Named]) -> dict[Name, Name]:
+    """For each reply that is one of several to a prompt, the name of them all as one text."""
+    names: dict[Name, Name] = {}
+    for role, run in groupby(turns, lambda turn: turn.said.role):
+        if role == "assistant" and len(parts := list(run)) > 1:
+            whole = role, words_of(" ".join(part.masked for part in parts)), 1
+            names |= {part.name: whole for part in parts}
+    return names
 
 
 def _present(**fields: object) -> Event:

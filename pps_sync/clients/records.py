@@ -1,8 +1,9 @@
-"""What any client's transcript is read into, and the ids on which hooks and imports agree."""
+"""What any client's hook calls and transcripts are read into, and the ids on which they agree."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from pps_sync.formats.credentials import mask_credentials
@@ -10,11 +11,29 @@ from pps_sync.formats.events import derived_id
 from pps_sync.formats.privacy import Passwords, without_private
 
 Event = dict[str, Any]
+Name = tuple[str, str, int]  # of a turn: role, words, and which occurrence of them in the session
+Moment = Literal["start", "prompt", "reply", "end"]
 
 
 class Client(NamedTuple):
     name: str  # part of every id
     assistant: str  # the author of its replies
+    title: str
+    joins_replies: bool = False  # its hook is told of a turn's replies as one text
+    briefs_with_prompt: bool = False  # it takes the start-up context with the first prompt
+
+
+class Call(NamedTuple):
+    """One call of the hook."""
+
+    moment: Moment
+    event: str  # the client's name for the moment
+    session: str
+    cwd: str = ""
+    transcript: Path | None = None
+    text: str = ""  # the prompt, or the last reply
+    prompt_id: str | None = None
+    cause: str = ""  # of a start or an end
 
 
 class Said(NamedTuple):
@@ -53,6 +72,13 @@ class Transcript:
     in_repository: bool = False  # by the client's word, which outlasts the directory
     origins: list[str] = field(default_factory=list)  # marks that only its forks share
     relatives: set[str] = field(default_factory=set)  # sessions known to share its beginning
+    # Gives the sessions on this device that have an origin.
+    neighbours: Callable[[str], set[str]] = lambda _: set()
+
+    def rewind(self, start: int) -> None:
+        """Take back the records from `start` on. Turns still count in the numbering of repeats."""
+        turns = (record for record in self.records[start:] if isinstance(record, Said))
+        self.records[start:] = [turn._replace(text="") for turn in turns]
 
 
 class Named(NamedTuple):
@@ -60,15 +86,15 @@ class Named(NamedTuple):
 
     said: Said  # without its private spans
     masked: str
-    name: tuple[str, str, int]  # role, words, and which occurrence of them in the session
-    first_name: tuple[str, str, int] | None  # the same, as version 0.1 had it
+    name: Name
+    first_name: Name | None  # the same, as version 0.1 had it
 
 
 def words_of(masked: str) -> str:
     return " ".join(masked.split())
 
 
-def turn_id(client: Client, ns: str, session: str, name: tuple[str, str, int]) -> str:
+def turn_id(client: Client, ns: str, session: str, name: Name) -> str:
     role, words, occurrence = name
     return derived_id(ns, client.name, session, role, words, str(occurrence))
 
@@ -81,7 +107,7 @@ def name_turns(turns: Sequence[Said], passwords: Passwords) -> list[Named]:
     """
     counts: Counter[tuple[str, str, str]] = Counter()
 
-    def next_name(session: str, role: str, words: str) -> tuple[str, str, int]:
+    def next_name(session: str, role: str, words: str) -> Name:
         counts[session, role, words] += 1
         return role, words, counts[session, role, words]
 

@@ -1,96 +1,189 @@
-"""Our entries in the JSON settings of MCP clients, and merging them with what is there."""
+"""Our entries in a client's settings file: finding, adding and removing them, and nothing else."""
 
 import json
 import re
-import shlex
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
+from pps_sync.clients.launch import Json
 from pps_sync.errors import InvalidInput
+from pps_sync.formats.loose_json import at, decoded, list_at, object_at
 from pps_sync.formats.text import decode_text
 
-Json = dict[str, Any]
-
-_HOOK_SECONDS = {"SessionStart": 60, "UserPromptSubmit": 30, "Stop": 60, "SessionEnd": 10}
+_SERVERS = ("mcpServers", "mcp_servers", "mcp")
+_VARIABLES = ("env", "environment")
 _OUR_HOOK = re.compile(
     r"""(?:(?:^|[\s/\\'"])pps(?:\.exe)?['"]?|-m pps_sync)"""
-    r"""(?: --dir[ =](?:'[^']*'|"[^"]*"|\S+))? hook(?:\s|$)"""
+    r"""(?: --dir[ =](?:(?:'[^']*'|"[^"]*")+|\S+))? hook(?:\s|$)"""
 )
+_PLUGIN_MARK, _PLUGIN_SETTINGS = "// Written by `pps setup", "const pps = "
 
 
-def tool_options(data: bytes | None, asked: str | None) -> list[str]:
-    """The options that choose the server's tools: as asked, else as in the file, else core."""
+def parse(data: bytes | None, path: Path) -> Json:
+    """A file's settings. Those of our own plugin are what it was written with."""
     try:
-        old = iter(json.loads(decode_text(data or b"").text)["mcpServers"]["pps"]["args"])
-    except (ValueError, RecursionError, LookupError, TypeError):
-        return ["--tools", asked or "core"]
-    options: list[str] = ["--tools", asked] if asked else []
-    kept = ("--without",) if asked else ("--tools", "--without")
-    for word in map(str, old):
-        if word.partition("=")[0] in kept:
-            options += [word] if "=" in word else [word, str(next(old, ""))]
-    return options
+        text = decode_text(data or b"").text
+        if path.suffix == ".toml":
+            import tomlkit
+
+            return tomlkit.parse(text)
+        if path.suffix == ".js" and text:
+            if not text.startswith(_PLUGIN_MARK):
+                raise ValueError("it is another plugin of that name")
+            return object_at(decoded(text.partition(_PLUGIN_SETTINGS)[2].split("\n")[0]))
+        return dict(_shaped(json.loads(text.strip() or "{}"), dict, "the file"))
+    except (ValueError, RecursionError, InvalidInput) as error:
+        raise _unreadable(path, error) from None
 
 
-def server_settings(
-    program: list[str], env: dict[str, str], ns: str, tools: list[str], *, typed: bool
-) -> Json:
-    server = {"command": program[0], "args": [*program[1:], "mcp", "--ns", ns, *tools], "env": env}
-    return {"mcpServers": {"pps": ({"type": "stdio"} if typed else {}) | server}}
+def our_server(settings: Json) -> Json:
+    return next(filter(None, (object_at(settings, name, "pps") for name in _SERVERS)), {})
 
 
-def hook_settings(program: list[str], env: dict[str, str], ns: str) -> Json:
-    variables = " ".join(f"{name}={shlex.quote(value)}" for name, value in env.items())
-    command = f"{variables} {shlex.join([*program, 'hook', '--ns', ns])}"
+def our_hooks(settings: Json) -> dict[str, Json]:
+    """By event."""
     return {
-        "hooks": {
-            event: [{"hooks": [{"type": "command", "command": command, "timeout": seconds}]}]
-            for event, seconds in _HOOK_SECONDS.items()
-        }
+        event: hook for event in object_at(settings, "hooks") for _, hook in _ours(settings, event)
     }
 
 
-def merge_settings(data: bytes | None, ours: Json, *, path: str) -> bytes | None:
-    """The file with our entries in it, or None if it has them already."""
+def words_in(entry: Json) -> list[str]:
+    """A server's or a hook's command, and its arguments."""
+    command = list_at(entry, "command") or [entry.get("command", "")]
+    return [str(word) for word in (*command, *list_at(entry, "args"))]
+
+
+def variables_in(server: Json) -> dict[str, str]:
+    return {str(n): str(v) for key in _VARIABLES for n, v in object_at(server, key).items()}
+
+
+def with_ours(data: bytes | None, ours: Json, path: Path) -> bytes | None:
+    """The file with our entries in it. `data` itself if it has them already."""
+    if path.suffix == ".js":
+        parse(data, path)
+        plugin = files(__package__).joinpath("opencode.js").read_text("utf-8")
+        filled = f"{_PLUGIN_SETTINGS}{json.dumps(ours)}"
+        return plugin.replace(f"{_PLUGIN_SETTINGS}{{}}", filled).encode()
+    return _edited(data, path, lambda settings: _add(settings, ours))
+
+
+def without_ours(data: bytes | None, path: Path) -> bytes | None:
+    """The file without our entries. None if that leaves nothing in it."""
+    if data is None or path.suffix == ".js":
+        return None if decode_text(data or b"").text.startswith(_PLUGIN_MARK) else data
+    left = _edited(data, path, _remove)
+    is_empty = re.fullmatch(rb'\s*(\{\s*("version": 1\s*)?\}\s*)?', left or b"")
+    return None if is_empty and left != data else left
+
+
+def _edited(data: bytes | None, path: Path, edit: Callable[[Json], None]) -> bytes | None:
+    settings = parse(data, path)
     try:
-        text = decode_text(data or b"").text.strip() or "{}"
-        settings = _shaped(json.loads(text), dict, "the file")
-        for name, server in ours.get("mcpServers", {}).items():
-            servers = _shaped(settings.setdefault("mcpServers", {}), dict, "mcpServers")
-            old = _shaped(servers.get(name, {}), dict, name)
-            env = _shaped(old.get("env", {}), dict, "env") | server["env"]
-            servers[name] = old | server | {"env": env}
-        for event, (group,) in ours.get("hooks", {}).items():
-            hooks = _shaped(settings.setdefault("hooks", {}), dict, "hooks")
-            _merge_hook(_shaped(hooks.setdefault(event, []), list, event), group)
-    except (ValueError, RecursionError) as error:
-        raise InvalidInput(
-            f"{path} cannot be read as settings ({error}), so nothing was changed; "
-            "correct it, or add by hand what this command shows without --write"
-        ) from None
-    if settings == json.loads(text):
-        return None
-    indent = re.search(r"\n([ \t]+)", text)
-    merged = json.dumps(settings, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
-    return merged.replace("\n", "\r\n" if b"\r\n" in (data or b"") else "\n").encode(
-        errors="backslashreplace"  # half a surrogate pair goes back to being a JSON escape
-    )
+        edit(settings)
+    except ValueError as error:
+        raise _unreadable(path, error) from None
+    if settings == parse(data, path):
+        return data
+    if path.suffix == ".toml":
+        text = _as_toml(settings, path)
+    else:
+        indent = re.search(r"\n([ \t]+)", decode_text(data or b"").text)
+        text = json.dumps(settings, indent=indent[1] if indent else 2, ensure_ascii=False)
+    text = f"{text}\n".replace("\n", "\r\n" if b"\r\n" in (data or b"") else "\n")
+    return text.encode(errors="backslashreplace")  # half a surrogate pair is a JSON escape again
 
 
-def _merge_hook(groups: list[Any], ours: Json) -> None:
+def _as_toml(settings: Json, path: Path) -> str:
+    import tomllib
+
+    import tomlkit
+
+    text = tomlkit.dumps(settings)
+    with suppress(ValueError):
+        if tomllib.loads(text) == settings:  # a table among dotted keys would swallow the next ones
+            return text.replace("\r\n", "\n").rstrip("\n")
+    raise _unreadable(path, ValueError("give each of the mcp_servers a [table] of its own"))
+
+
+def _add(settings: Json, ours: Json) -> None:
+    for section, entries in ours.items():
+        if section == "hooks":
+            for event, (entry,) in entries.items():
+                _add_hook(settings, event, entry)
+        elif section not in _SERVERS:
+            settings.setdefault(section, entries)
+        elif "pps" not in _shaped(settings.get(section, {}), dict, section):
+            if section in settings:
+                settings[section]["pps"] = entries["pps"]
+            else:
+                settings[section] = entries
+        else:
+            server = _shaped(settings[section]["pps"], dict, "pps")
+            for key, value in entries["pps"].items():
+                if key in _VARIABLES and key in server:
+                    _shaped(server[key], dict, key).update(value)
+                else:
+                    server[key] = value
+
+
+def _add_hook(settings: Json, event: str, entry: Json) -> None:
     """An earlier entry of ours gets the new command, and keeps its place and its timeout."""
-    earlier = [
-        handler
-        for group in groups
-        for handler in _shaped(_shaped(group, dict, "a hook").get("hooks", []), list, "hooks")
-        if isinstance(handler, dict) and _OUR_HOOK.search(str(handler.get("command")))
-    ]
-    for handler in earlier:
-        handler["command"] = ours["hooks"][0]["command"]
+    hooks = _shaped(settings.setdefault("hooks", {}), dict, "hooks")
+    listed = _shaped(hooks.setdefault(event, []), list, event)
+    (new,) = entry.get("hooks", [entry])
+    earlier = [hook for _, hook in _ours(settings, event)]
+    for hook in earlier:
+        hook.pop("args", None)
+        hook.update({key: new[key] for key in ("command", "args") if key in new})
     if not earlier:
-        groups.append(ours)
+        listed.append(entry)
+
+
+def _remove(settings: Json) -> None:
+    for section in _SERVERS:
+        if "pps" in object_at(settings, section):
+            del settings[section]["pps"]
+            _drop_if_empty(settings, section)
+    for event in our_hooks(settings):
+        listed = settings["hooks"][event]
+        for holder, hook in list(_ours(settings, event)):
+            holder.remove(hook)
+            listed[:] = [group for group in listed if holder or at(group, "hooks") is not holder]
+        _drop_if_empty(settings["hooks"], event)
+        _drop_if_empty(settings, "hooks")
+
+
+def _ours(settings: Json, event: str) -> Iterator[tuple[list[Any], Json]]:
+    """Our hooks, each after the list that holds it. Cursor's stand alone, others' in groups."""
+    listed = list_at(settings, "hooks", event)
+    for holder in (listed, *(list_at(group, "hooks") for group in listed)):
+        for hook in holder:
+            words = words_in(hook) if isinstance(hook, dict) else []
+            if "--dir" in words[:-1]:  # an argument by itself is not quoted
+                words[words.index("--dir") + 1] = "DIR"
+            if _OUR_HOOK.search(" ".join(words)):
+                yield holder, hook
+
+
+def _drop_if_empty(holder: Json, key: str) -> None:
+    if not holder.get(key):
+        holder.pop(key, None)
 
 
 def _shaped(value: Any, shape: type, name: str) -> Any:
     if not isinstance(value, shape):
         raise ValueError(f"{name} is not {'an object' if shape is dict else 'a list'}")
     return value
+
+
+def _unreadable(path: Path, error: Exception) -> InvalidInput:
+    cause = str(error)
+    if isinstance(error, json.JSONDecodeError) and error.doc.startswith(("//", "/*"), error.pos):
+        cause = f"line {error.lineno} has a comment, which would be lost"
+    return InvalidInput(
+        f"{path} cannot be read as settings ({cause}), so nothing was changed; "
+        "correct it, or add by hand what `pps setup` shows with the client's name"
+    )

@@ -1,87 +1,99 @@
-"""Where agents' clients keep their settings, and changing those files safely."""
+"""Plans the changes that connect or disconnect a client, and makes them safely."""
 
 import os
 import sys
-from collections.abc import Mapping
 from itertools import count
 from pathlib import Path
+from typing import Literal, NamedTuple
 
-import msgspec
-
-from pps_sync.clients.settings import (
-    Json,
-    hook_settings,
-    merge_settings,
-    server_settings,
-    tool_options,
-)
+from pps_sync.clients.connections import connection, settings_files
+from pps_sync.clients.known import HOOKED, NAMES, connectable, hooked
+from pps_sync.clients.launch import Json, Launch, Machine
+from pps_sync.clients.settings import with_ours, without_ours
 from pps_sync.errors import FileChanged
+from pps_sync.formats.events import DEFAULT_NAMESPACE
 from pps_sync.home.files import sync_file, write_atomically
 
+_PASSED_ON = ("PPS_MODEL", "HF_HOME", "HF_HUB_CACHE")
 
-class ClientFile(msgspec.Struct, frozen=True):
-    path: str
-    settings: Json  # our entries only
-    written: bool = False
-    backup: str | None = None
+Change = Literal["none", "create", "update", "delete"]
 
 
-def client_files(
-    client: str, *, folder: Path, home: Path, ns: str, tools: str | None = None
-) -> list[ClientFile]:
+class Edit(NamedTuple):
+    path: Path
+    old: bytes | None  # None where there is no file
+    new: bytes | None
+
+    @property
+    def change(self) -> Change:
+        if self.old == self.new:
+            return "none"
+        return "create" if self.old is None else "delete" if self.new is None else "update"
+
+
+def installed(machine: Machine) -> list[str]:
+    return [name for name in NAMES if connectable(name).is_installed(machine)]
+
+
+def history(client: str, machine: Machine) -> Path | None:
+    return hooked(client).history(machine) if client in HOOKED else None
+
+
+def launch_for(
+    client: str, machine: Machine, *, folder: Path, home: Path, ns: str | None, tools: str | None
+) -> Launch:
+    """What is not asked for stays as the client has it. A new client gets the core tools."""
+    earlier = connection(client, machine)
     # Clients start us with few of the user's variables, and often another PATH.
     env = {"PPS_DIR": str(folder), "PPS_HOME": str(home)}
-    for name in ("PPS_MODEL", "HF_HOME", "HF_HUB_CACHE"):
-        if value := os.environ.get(name):
+    for name in _PASSED_ON:
+        if value := machine.environment.get(name) or earlier.env.get(name):
             env[name] = value
-    program = _this_program()
-    paths = settings_paths(client, sys.platform, Path.home(), os.environ)
-    options = tool_options(_read(paths[0]), tools)
-    server = server_settings(program, env, ns, options, typed=client != "claude-desktop")
-    entries = [server, hook_settings(program, env, ns)]
-    return [ClientFile(str(path), ours) for path, ours in zip(paths, entries, strict=False)]
+    options = ["--tools", "core"] if earlier.tools is None else earlier.tools
+    if tools:
+        pairs = zip(["", *options], options, strict=False)
+        options = ["--tools", tools, *(b for a, b in pairs if "--tools" not in (a, b[:7]))]
+    ns = ns or earlier.ns or DEFAULT_NAMESPACE
+    return Launch(_this_program(), env, ns, options, machine.platform == "win32")
 
 
-def settings_paths(
-    client: str, platform: str, user_home: Path, environment: Mapping[str, str]
-) -> list[Path]:
-    """The file that lists MCP servers, then the one for hooks if we have any for this client."""
-    if client == "cursor":
-        return [user_home / ".cursor/mcp.json"]
-    if client == "claude-code":
-        if moved := environment.get("CLAUDE_CONFIG_DIR"):
-            return [Path(moved, ".claude.json"), Path(moved, "settings.json")]
-        return [user_home / ".claude.json", user_home / ".claude/settings.json"]
-    if platform == "darwin":
-        base = user_home / "Library/Application Support"
-    elif platform == "win32":
-        base = Path(environment.get("APPDATA") or user_home / "AppData/Roaming")
-    else:
-        base = Path(environment.get("XDG_CONFIG_HOME") or user_home / ".config")
-    return [base / "Claude/claude_desktop_config.json"]
+def connecting(entries: dict[Path, Json]) -> list[Edit]:
+    """Raises InvalidInput if one of the files cannot be understood."""
+    read = {path: _read(path) for path in entries}
+    return [Edit(path, old, with_ours(old, entries[path], path)) for path, old in read.items()]
 
 
-def install(files: list[ClientFile]) -> list[ClientFile]:
-    """Merge our entries in. If one of the files cannot be understood, none is changed."""
-    read = [(file, _read(Path(file.path))) for file in files]
-    merged = [(f, old, merge_settings(old, f.settings, path=f.path)) for f, old in read]
-    return [file if new is None else _replace(file, old, new) for file, old, new in merged]
+def disconnecting(client: str, machine: Machine) -> list[Edit]:
+    edits = []
+    for path in settings_files(client, machine):
+        new = without_ours(old := _read(path), path)
+        if old and new is None and path.is_symlink():  # its target is not ours to delete
+            new = b"{}\n" if path.suffix == ".json" else b""
+        edits.append(Edit(path, old, new))
+    return edits
 
 
-def _replace(file: ClientFile, old: bytes | None, new: bytes) -> ClientFile:
-    path = Path(os.path.realpath(file.path))  # a link into someone's dotfiles stays a link
+def apply(edit: Edit) -> str | None:
+    """Gives the name of the backup. A file that is deleted held only our entries, and has none."""
+    path = Path(os.path.realpath(edit.path))  # a link into someone's dotfiles stays a link
 
     def check() -> None:
-        if _read(path) != old:
-            raise FileChanged(f"{file.path} changed meanwhile; close the client and try again")
+        if _read(path) != edit.old:
+            raise FileChanged(f"{edit.path} changed meanwhile; close the client and try again")
 
+    if edit.change == "none":
+        return None
+    check()
+    if edit.new is None:
+        path.unlink()
+        return None
     path.parent.mkdir(parents=True, exist_ok=True)
-    backup = None if old is None else _back_up(file.path, old)
-    write_atomically(path, new, check=check)
-    return ClientFile(file.path, file.settings, True, backup)
+    backup = None if edit.old is None else _back_up(edit.path, edit.old)
+    write_atomically(path, edit.new, check=check)
+    return backup
 
 
-def _back_up(path: str, data: bytes) -> str:
+def _back_up(path: Path, data: bytes) -> str:
     names = (f"{path}.pps-backup-{number}" for number in count(1))
     name = next(name for name in names if not os.path.lexists(name))
     # Settings often hold keys, so the copy is for its owner alone.

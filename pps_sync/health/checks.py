@@ -22,7 +22,7 @@ from pps_sync.layers.notes.conflicts import Conflicts
 from pps_sync.store.store import Store
 from pps_sync.upkeep import purging, recovery, rescue
 
-Area = Literal["folder", "log", "indices", "locks", "clock", "names", "conflicts"]
+Area = Literal["folder", "log", "indices", "locks", "clock", "names", "conflicts", "clients"]
 Severity = Literal["error", "warning", "note"]
 
 FIX = "run `pps doctor --fix`"

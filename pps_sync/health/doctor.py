@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from pps_sync.errors import PpsError
 from pps_sync.folder.locks.holding import Locks
-from pps_sync.health import checks
+from pps_sync.health import checks, clients
 from pps_sync.health.checks import Area, Finding, from_message
 from pps_sync.store.store import Store
 from pps_sync.upkeep import rescue
@@ -25,6 +25,7 @@ _CHECKS: list[tuple[Area, Callable[[Store], Iterator[Finding]]]] = [
     ("locks", checks.check_locks),
     ("clock", checks.check_event_times),
     ("conflicts", checks.check_conflicts),
+    ("clients", clients.check_clients),
 ]
 _REPAIRS: list[tuple[Area, Callable[[Store], object]]] = [
     ("folder", lambda store: store.files.reconcile()),  # delivers the waiting events

@@ -1,10 +1,31 @@
 import json
+import os
+import shutil
 import subprocess
 import sys
+import tomllib
+from functools import partial
 from pathlib import Path
 
 import pytest
-from support import run_pps, tree, write
+from support import jsonl, run_pps, tree, write
+
+from pps_sync.clients import claude_desktop
+from pps_sync.clients.connections import connection
+from pps_sync.clients.known import HOOKED, NAMES, connectable
+from pps_sync.clients.launch import Launch, Machine
+from pps_sync.clients.setup import apply, connecting, disconnecting
+from pps_sync.index.embedders.hub import cache_root
+
+THEIRS = {"type": "command", "command": "apps hook"}
+THEIR_FILES = {
+    ".claude.json": {"mcpServers": {"maps": {"command": "maps"}}},
+    ".claude/settings.json": {"hooks": {"Stop": [{"hooks": [THEIRS]}]}, "theme": "dark"},
+    ".codex/config.toml": 'model = "é"  # best\r\n\r\n[mcp_servers.maps]\r\ncommand = "m"\r\n',
+    ".gemini/settings.json": {"ui": {"theme": "dark"}},
+    ".config/opencode/opencode.json": {"mcp": {"maps": {"enabled": False}}},
+    ".cursor/hooks.json": {"version": 1, "hooks": {"stop": [{"command": "apps hook"}]}},
+}
 
 
 @pytest.fixture
@@ -13,14 +34,21 @@ def user(tmp_path):
 
 
 @pytest.fixture
-def setup(folder, user, tmp_path):
+def pps(folder, user, tmp_path):
     env = {"HOME": user, "USERPROFILE": user}
-    env |= dict.fromkeys(["CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME", "APPDATA"])
+    env |= dict.fromkeys(["CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCODE_DB"])
+    env |= dict.fromkeys(["XDG_CONFIG_HOME", "XDG_DATA_HOME", "APPDATA", "LOCALAPPDATA"])
+    env |= {"PATH": "", "HF_HUB_CACHE": cache_root()}
     home = tmp_path / "it's home"
-    return lambda *args, **how: run_pps("setup", *args, folder=folder, home=home, env=env, **how)
+    return lambda *args, **how: run_pps(*args, folder=folder, home=home, env=env, **how)
 
 
-@pytest.mark.parametrize("client", ["claude-code", "claude-desktop", "cursor"])
+@pytest.fixture
+def setup(pps):
+    return partial(pps, "setup")
+
+
+@pytest.mark.parametrize("client", ["claude-code", "claude-desktop", "cursor", "gemini-cli"])
 def test_what_is_shown_is_what_is_written(setup, user, client):
     shown = json.loads(setup(client, "--json").stdout)
     assert not user.exists()
@@ -78,3 +106,170 @@ def test_a_new_setup_gets_core_and_an_old_one_keeps_its_tools(setup, user, old, 
     setup("cursor", "--write", *asked)
     args = json.loads(path.read_bytes())["mcpServers"]["pps"]["args"]
     assert args[args.index("personal") + 1 :] == written
+
+
+def settings_of(user):
+    return {name: data for name, data in tree(user).items() if ".pps-backup-" not in name}
+
+
+def states(pps):
+    return {
+        c["client"]: c["state"] for c in json.loads(pps("doctor", "--clients", "--json").stdout)
+    }
+
+
+def test_every_client_that_is_found_is_connected_and_left_as_it_was(setup, pps, user):
+    assert "No client was found" in setup("--write").stdout
+    for name, content in THEIR_FILES.items():
+        write(
+            user, name, content if name.endswith("toml") else json.dumps(content, indent=4) + "\n"
+        )
+    before = tree(user)
+    plan = setup().stdout
+    assert f"Would change {user / '.codex/config.toml'}" in plan
+    assert "Trust all and continue" in plan
+    assert tree(user) == before
+    assert states(pps) == dict.fromkeys(HOOKED, "not connected")
+
+    setup("--write")
+    assert states(pps) == dict.fromkeys(HOOKED, "connected")
+    config = (user / ".codex/config.toml").read_bytes()
+    assert config.startswith(before[".codex/config.toml"])
+    assert tomllib.loads(config.decode())["mcp_servers"].keys() == {"maps", "pps"}
+    assert setup("--write").stdout.count("Set up already") == len(HOOKED)
+
+    setup("--remove")
+    assert settings_of(user) == before
+
+
+@pytest.mark.parametrize(
+    "toml",
+    [
+        'mcp_servers = { maps = { command = "m" } }\n',
+        '[mcp_servers.maps]\ncommand = "m"\n[tui]\na = 1\n[mcp_servers.pps]\ncommand = "old"',
+        '\ufeff[mcp_servers.pps]\nenv = { A = "b" }\n[mcp_servers.maps]\ncommand = "m"\n',
+    ],
+)
+def test_codex_settings_in_any_style_keep_their_meaning(user, toml):
+    path, machine = write(user, ".codex/config.toml", toml), Machine("linux", user, {})
+    launch = Launch(["pps"], {"PPS_DIR": "C:\\it's", "PPS_HOME": "h"}, "work", [])
+    old = tomllib.loads(toml.lstrip("\ufeff"))
+    old["mcp_servers"].pop("pps", None)
+    for edit in connecting(connectable("codex").settings(machine, launch)):
+        apply(edit)
+    new = tomllib.loads(path.read_text("utf-8"))
+    assert new["mcp_servers"].pop("pps")["env"]["PPS_DIR"] == "C:\\it's"
+    assert new == old
+    for edit in disconnecting("codex", machine):
+        apply(edit)
+    assert tomllib.loads(path.read_text("utf-8")) == old
+
+
+def test_codex_settings_whose_meaning_would_change_are_left_alone(setup, user):
+    write(user, ".codex/config.toml", 'mcp_servers.maps.command = "m"\nmodel = "o"\n')
+    before = tree(user)
+    assert "[table] of its own" in setup("codex", "--write", check=False).stderr
+    assert tree(user) == before
+
+
+def test_what_the_first_release_wrote_is_upgraded_in_its_own_namespace(setup, pps, user, folder):
+    env = {"PPS_DIR": str(folder), "PPS_MODEL": "kept"}
+    server = {"command": "/old/bin/pps", "args": ["mcp", "--ns", "work"], "env": env}
+    hook = {"type": "command", "command": "PPS_DIR=/m /old/bin/pps hook --ns work", "timeout": 7}
+    for name in (".cursor/mcp.json", ".claude.json"):
+        write(user, name, json.dumps({"mcpServers": {"pps": server}}))
+    path = write(
+        user, ".claude/settings.json", json.dumps({"hooks": {"Stop": [{"hooks": [hook]}]}})
+    )
+    assert "/old/bin/pps, which is gone" in pps("doctor").stdout
+    setup("--write")
+    assert states(pps) == {"claude-code": "connected", "cursor": "connected"}
+    ((upgraded,),) = (group["hooks"] for group in json.loads(path.read_bytes())["hooks"]["Stop"])
+    assert upgraded["timeout"] == 7
+    for data in settings_of(user).values():
+        assert b"/old/" not in data
+        assert b"personal" not in data
+    assert b"kept" in (user / ".cursor/mcp.json").read_bytes()
+
+
+def test_a_client_that_cannot_be_set_up_does_not_stop_the_others(setup, pps, user):
+    write(user, ".gemini/settings.json", '{\n  // dark\n  "ui": {}\n}')
+    write(user, ".config/opencode/plugins/pps.js", "export const Mine = 1")
+    write(user, ".cursor/mcp.json", "")
+    done = setup("--write", check=False)
+    assert done.returncode == 1
+    assert "line 2 has a comment" in done.stderr
+    assert "another plugin" in done.stderr
+    assert [name for name, state in states(pps).items() if state == "connected"] == ["cursor"]
+    setup("opencode", "--remove")
+    assert (user / ".config/opencode/plugins/pps.js").exists()
+
+
+def test_history_is_offered_and_comes_only_when_asked_for(setup, pps, user):
+    line = {"type": "user", "message": {"content": "Moor at Wick"}, "parentUuid": None}
+    write(user, ".claude/projects/p/s.jsonl", jsonl(line | {"timestamp": "2026-03-02T10:00:00Z"}))
+    assert "--import" in setup("--write", "--ns", "work").stdout
+    assert json.loads(pps("log", "show", "--json").stdout) == []
+    assert "Imported 1 message" in setup("--write", "--import").stdout
+    (hit,) = json.loads(pps("search", "dock the boat", "--mode", "vector", "--json").stdout)
+    assert (hit["text"], hit["ns"]) == ("Moor at Wick", "work")
+
+
+def test_the_doctor_tells_when_a_hook_last_ran_and_for_which_folder(setup, pps, tmp_path):
+    setup("cursor", "--write")
+    assert "its hook has not run yet" in pps("doctor").stdout
+    pps("hook", "--client", "cursor", input='{"hook_event_name": "sessionEnd"}')
+    report = pps("doctor").stdout
+    assert "connected         20" in report
+    assert "not run yet" not in report
+    (tmp_path / "other").mkdir()
+    assert "another folder" in pps("--dir", tmp_path / "other", "doctor", "--clients").stdout
+
+
+@pytest.mark.parametrize("client", NAMES)
+def test_on_windows_the_shell_form_is_replaced_and_ours_is_known_again(user, client):
+    machine, env = Machine("win32", user, {}), {"PPS_DIR": r"C:\Kim's $ync", "PPS_HOME": r"C:\h"}
+    trees = []
+    for is_for_windows in (False, True, True):
+        launch = Launch([r"C:\Program Files\pps.exe"], env, "work", [], is_for_windows)
+        for edit in connecting(connectable(client).settings(machine, launch)):
+            apply(edit)
+        trees.append(tree(user))
+    assert trees[1] == trees[2]
+    assert b"PPS_DIR=" not in b"".join(settings_of(user).values())
+    found = connection(client, machine)
+    assert (found.how, found.ns) == ("settings", "work")
+    for edit in disconnecting(client, machine):
+        apply(edit)
+    assert settings_of(user) == {}
+
+
+@pytest.mark.skipif(not shutil.which("pwsh"), reason="needs PowerShell (pwsh)")
+def test_powershell_runs_the_hook_command(tmp_path):
+    (folder := tmp_path / "Kim's ’$ync").mkdir()
+    env = {"PPS_DIR": str(folder), "PPS_HOME": str(tmp_path / "a home")}
+    launch = Launch([sys.executable, "-m", "pps_sync"], env, "work", [], is_for_windows=True)
+    call = '{"hook_event_name": "Stop", "last_assistant_message": "All aboard, José"}'.encode()
+    command = ["pwsh", "-NoProfile", "-Command", launch.hook_line("codex")]
+    quiet = {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
+    subprocess.run(command, input=call, env=os.environ | quiet, check=True)
+    assert "All aboard, José".encode() in b"".join(tree(folder).values())
+
+
+@pytest.mark.parametrize(
+    ("there", "chosen"),
+    [
+        ([], ["usual"]),
+        (["package"], ["packaged"]),
+        (["package", "usual"], ["usual"]),
+        (["packaged", "usual"], ["packaged", "usual"]),
+    ],
+)
+def test_claude_desktop_from_msix_gets_the_file_that_it_reads(user, there, chosen):
+    package, file = "AppData/Local/Packages/Claude_x1", "Roaming/Claude/claude_desktop_config.json"
+    paths = {"package": f"{package}/a", "packaged": f"{package}/LocalCache/{file}"}
+    paths["usual"] = f"AppData/{file}"
+    for name in there:
+        write(user, paths[name], "{}")
+    files = claude_desktop.settings(Machine("win32", user, {}), Launch(["pps"], {}, "work", []))
+    assert list(files) == [user / paths[name] for name in chosen]

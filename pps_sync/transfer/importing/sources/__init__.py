@@ -9,30 +9,41 @@ from pps_sync.transfer.importing.entries import Source
 from pps_sync.transfer.importing.sources import (
     chat_export,
     claude_code,
+    client_folders,
     in_memoria,
     markdown,
     mcp_memory,
+    opencode,
     pps,
     unseen,
 )
 
 # The first that recognises a path reads it, and nearly any folder holds some Markdown.
 SOURCES: tuple[Source, ...] = (
+    opencode,
     in_memoria,
     pps,
     unseen,
     mcp_memory,
+    client_folders.CODEX,
+    client_folders.GEMINI_CLI,
+    client_folders.CURSOR,
     claude_code,
     chat_export,
     markdown,
 )
 
 _KNOWN = (
-    "a PPS install or database, an Unseen folder, in-memoria.db, Claude Code transcripts, a Claude "
-    "or ChatGPT export, the MCP memory server's JSONL, or Markdown"
+    "a PPS install or database, an Unseen folder, in-memoria.db, the history of Claude Code, "
+    "Codex, Gemini CLI, OpenCode or Cursor, a Claude or ChatGPT export, the MCP memory server's "
+    "JSONL, or Markdown"
 )
 
 log = logging.getLogger("pps_sync")
+
+
+def holds_conversations(client: str, path: Path) -> bool:
+    return any(client == source.NAME and source.recognises(path) for source in SOURCES)
 
 
 def recognise(path: Path) -> Source:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from pps_sync.formats.loose_json import decoded, list_at, object_at, text_at
 from pps_sync.formats.times import MAX_TIME, stored_time
-from pps_sync.transfer.importing.reading.loose_json import decoded, list_at, object_at, text_at
 from pps_sync.transfer.importing.sources.chat_export.conversation import (
     Conversation,
     Message,

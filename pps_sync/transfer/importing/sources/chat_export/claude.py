@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from pps_sync.formats.loose_json import list_at, object_at, text_at
 from pps_sync.formats.times import stored_time
-from pps_sync.transfer.importing.reading.loose_json import list_at, object_at, text_at
 from pps_sync.transfer.importing.sources.chat_export.conversation import (
     Conversation,
     Message,

@@ -2,7 +2,7 @@
 
 import re
 
-from pps_sync.transfer.importing.reading.loose_json import decoded, list_at
+from pps_sync.formats.loose_json import decoded, list_at
 
 _WIDGET = re.compile(r"( ?)\ue200(\w*)\ue202?([^\ue200\ue201\n]*)(?:\ue201|$)", re.MULTILINE)
 _SOURCE = r"turn\d+[a-z]+\d+"

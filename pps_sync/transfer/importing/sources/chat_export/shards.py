@@ -13,8 +13,8 @@ from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
 from pps_sync.errors import PpsError
+from pps_sync.formats.loose_json import list_at, object_at, text_at
 from pps_sync.transfer.importing.reading.files import head, walk
-from pps_sync.transfer.importing.reading.loose_json import list_at, object_at, text_at
 
 UNFINISHED = (".crdownload", ".part", ".partial", ".download")
 MAX_EXPANDED = 20 << 30

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 from pps_sync.errors import InvalidInput, PpsError
 from pps_sync.formats.events import derived_id
+from pps_sync.formats.loose_json import list_at, object_at, text_at
 from pps_sync.formats.times import stored_time
 from pps_sync.formats.triplets import triplet_event
 from pps_sync.transfer.importing.entries import Entry, Found, Skip
 from pps_sync.transfer.importing.reading.files import head, modified
-from pps_sync.transfer.importing.reading.loose_json import list_at, object_at, text_at
 
 _MARKS = re.compile(
     rb'(?s)\s*\{(?:(?=.*"edges"\s*:)(?=.*"(?:entity|relevance)"\s*:)|(?=.*"relevance_score"\s*:))'

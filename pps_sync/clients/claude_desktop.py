@@ -1,0 +1,37 @@
+"""Claude Desktop, which takes MCP servers and has no hooks."""
+
+from pathlib import Path
+
+from pps_sync.clients.launch import Json, Launch, Machine
+from pps_sync.clients.records import Client
+
+CLIENT = Client("claude-desktop", "Claude", "Claude Desktop")
+NEEDS = "Quit and restart Claude Desktop. It gets the tools only: it has no hooks."
+
+_FILE = "claude_desktop_config.json"
+
+
+def is_installed(machine: Machine) -> bool:
+    return bool(_packaged(machine)) or _directory(machine).is_dir()
+
+
+def settings(machine: Machine, launch: Launch) -> dict[Path, Json]:
+    # A new file in the package would hide the usual one, and the servers that it lists.
+    files = [directory / _FILE for directory in (*_packaged(machine), _directory(machine))]
+    chosen = [file for file in files if file.exists()] or files[:1]
+    return {file: {"mcpServers": {"pps": launch.server()}} for file in chosen}
+
+
+def _directory(machine: Machine) -> Path:
+    if machine.platform == "darwin":
+        return machine.home / "Library/Application Support/Claude"
+    if machine.platform == "win32":
+        return machine.place("APPDATA", "AppData/Roaming") / "Claude"
+    return machine.place("XDG_CONFIG_HOME", ".config") / "Claude"
+
+
+def _packaged(machine: Machine) -> list[Path]:
+    """Where the MSIX build for Windows keeps what it takes for %APPDATA%."""
+    packages = machine.place("LOCALAPPDATA", "AppData/Local") / "Packages"
+    found = sorted(packages.glob("Claude_*")) if machine.platform == "win32" else []
+    return [package / "LocalCache/Roaming/Claude" for package in found]

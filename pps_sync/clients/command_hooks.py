@@ -1,0 +1,64 @@
+"""Hooks as commands with JSON on stdin and stdout: what the clients' versions of that share."""
+
+import json
+import os
+from bisect import bisect_left
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from pps_sync.clients.launch import Json
+from pps_sync.clients.records import Call, Moment
+from pps_sync.formats.loose_json import text_at
+
+SECONDS: dict[Moment, int] = {"start": 60, "prompt": 30, "reply": 60, "end": 10}
+
+_CUT = "\n[Cut short. The ambient_recall tool gives the rest.]"
+
+
+def settings(
+    events: Mapping[str, Moment], run: Json, timeouts: Mapping[Moment, int] = SECONDS
+) -> Json:
+    return {
+        "hooks": {
+            event: [{"hooks": [{"type": "command", **run, "timeout": timeouts[moment]}]}]
+            for event, moment in events.items()
+        }
+    }
+
+
+def read_call(
+    fields: Json, events: Mapping[str, Moment], reply: str = "", prompt_id: str = ""
+) -> Call | None:
+    """`reply` and `prompt_id` name the client's fields. One that is not text counts as missing."""
+    event, path = text_at(fields, "hook_event_name"), text_at(fields, "transcript_path")
+    if (moment := events.get(event)) is None:
+        return None
+    transcript = Path(os.path.expanduser(path)) if path and "\0" not in path else None
+    return Call(
+        moment,
+        event,
+        session=text_at(fields, "session_id") or (transcript or Path("unknown")).stem,
+        cwd=text_at(fields, "cwd"),
+        transcript=transcript,
+        text=text_at(fields, "prompt" if moment == "prompt" else reply),
+        prompt_id=text_at(fields, prompt_id) or None,
+        cause=text_at(fields, "source" if moment == "start" else "reason"),
+    )
+
+
+def answer(call: Call, context: str, *, as_ascii: bool = False) -> str:
+    fields = {"hookEventName": call.event, "additionalContext": context}
+    return json.dumps({"hookSpecificOutput": fields}, ensure_ascii=as_ascii) if context else ""
+
+
+def cut(context: str, fits: Callable[[str], bool]) -> str:
+    """As much of the context as fits, with a note if that is not all."""
+    if fits(context):
+        return context
+    too_long = bisect_left(range(len(context)), True, key=lambda n: not fits(context[:n] + _CUT))
+    return context[: too_long - 1] + _CUT
+
+
+def utf16_units(text: str) -> int:
+    """Its length in JavaScript."""
+    return len(text.encode("utf-16-le", "replace")) // 2

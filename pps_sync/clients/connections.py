@@ -1,0 +1,68 @@
+"""What a client's settings say of us: whether it is connected, to which folder, and how."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from pps_sync.clients.known import connectable
+from pps_sync.clients.launch import Json, Launch, Machine
+from pps_sync.clients.settings import our_hooks, our_server, parse, variables_in, words_in
+from pps_sync.errors import InvalidInput
+from pps_sync.formats.loose_json import at, object_at
+
+_ANY_LAUNCH = Launch(["pps"], {"PPS_DIR": "", "PPS_HOME": ""}, "", [])
+
+
+class Connection(NamedTuple):
+    how: Literal["none", "part", "settings", "plugin"]
+    program: str  # the server's
+    ns: str | None
+    tools: list[str] | None  # the options that choose the server's tools; None without a server
+    env: dict[str, str]
+
+
+def settings_files(client: str, machine: Machine) -> list[Path]:
+    return list(connectable(client).settings(machine, _ANY_LAUNCH))
+
+
+def connection(client: str, machine: Machine) -> Connection:
+    """A file that cannot be read counts as empty."""
+    server: Json = {}
+    hooks: list[Json] = []
+    is_whole, has_plugin = True, False
+    for path, ours in connectable(client).settings(machine, _ANY_LAUNCH).items():
+        found: Json = {}
+        with suppress(OSError, InvalidInput):
+            found = parse(path.read_bytes(), path)
+        server = server or our_server(found)
+        hooks += [found] if found and path.suffix == ".js" else our_hooks(found).values()
+        is_whole &= bool(found) and (bool(our_server(found)) or not our_server(ours))
+        is_whole &= our_hooks(found).keys() >= our_hooks(ours).keys()
+        has_plugin |= _has_plugin(found)
+    words = words_in(server)
+    commands = " ".join(word for entry in (*hooks, server) for word in words_in(entry))
+    ns = re.search(r"--ns[ =]['\"]?([^\s'\";]+)", commands)
+    is_listed = bool(server or hooks)
+    return Connection(
+        "settings" if is_whole else "part" if is_listed else "plugin" if has_plugin else "none",
+        words[0],
+        ns[1] if ns else None,
+        _tool_options(words) if server else None,
+        variables_in(server),
+    )
+
+
+def _has_plugin(settings: Json) -> bool:
+    listed = {**object_at(settings, "enabledPlugins"), **object_at(settings, "plugins")}
+    ours = (entry for name, entry in listed.items() if name.startswith("pps@"))
+    return any(entry is True or at(entry, "enabled") is True for entry in ours)
+
+
+def _tool_options(command: list[str]) -> list[str]:
+    options, words = [], iter(command)
+    for word in words:
+        name, is_joined, value = word.partition("=")
+        if name in ("--tools", "--without"):
+            options += [word] if is_joined else [name, next(words, value)]
+    return options

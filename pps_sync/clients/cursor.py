@@ -1,0 +1,150 @@
+"""Cursor: its settings, its hook calls and its agent's transcripts, by published descriptions."""
+
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from pps_sync.clients import command_hooks
+from pps_sync.clients.actions import patched_files
+from pps_sync.clients.launch import Json, Launch, Machine
+from pps_sync.clients.records import Action, Call, Client, Moment, Said, Transcript
+from pps_sync.formats.loose_json import at, list_at, objects, text_at, texts_at
+
+CLIENT = Client("cursor", "Cursor", "Cursor", joins_replies=True)
+NEEDS = "Restart Cursor."
+
+_EVENTS: dict[str, Moment] = {
+    "sessionStart": "start",
+    "beforeSubmitPrompt": "prompt",
+    "afterAgentResponse": "reply",
+    "stop": "reply",
+    "sessionEnd": "end",
+}
+_MOST_UNITS = 10_000  # of UTF-16
+
+_QUERY = re.compile(r"<user_query>(.*)</user_query>", re.DOTALL)
+_TIMESTAMP = re.compile(r"<timestamp>\w+, ([^<(]+) \(UTC(?:([+-])(\d+)(?::(\d\d))?)?\)</timestamp>")
+_HIDDEN_THOUGHT = "[REDACTED]"
+_EDITORS = ("Write", "StrReplace", "Edit", "MultiEdit", "Delete", "EditNotebook")
+
+
+def is_installed(machine: Machine) -> bool:
+    return machine.has("cursor-agent", history(machine))
+
+
+def history(machine: Machine) -> Path:
+    return machine.home / ".cursor"
+
+
+def settings(machine: Machine, launch: Launch) -> dict[Path, Json]:
+    command, seconds = launch.hook_line(CLIENT.name), command_hooks.SECONDS
+    hooks = {name: [{"command": command, "timeout": seconds[at]}] for name, at in _EVENTS.items()}
+    server = {"type": "stdio", **launch.server()}
+    return {
+        history(machine) / "mcp.json": {"mcpServers": {"pps": server}},
+        history(machine) / "hooks.json": {"version": 1, "hooks": hooks},
+    }
+
+
+def read_call(fields: Json) -> Call | None:
+    if (call := command_hooks.read_call(fields, _EVENTS, "text", "generation_id")) is None:
+        return None
+    root = text_at(next(iter(list_at(fields, "workspace_roots")), None))
+    return call._replace(
+        session=text_at(fields, "conversation_id") or call.session,
+        cwd=re.sub(r"^/(?=[A-Za-z]:)", "", root) or call.cwd,
+    )
+
+
+def answer(call: Call, context: str) -> str:
+    fields: Json = {"continue": True} if call.moment == "prompt" else {}
+    if context:
+        fields["additional_context"] = command_hooks.cut(
+            context, lambda text: command_hooks.utf16_units(text) <= _MOST_UNITS
+        )
+    return json.dumps(fields)
+
+
+def read_prompt(prompt: str, session: str, prompt_id: str | None = None) -> Said:
+    return Said(session, "user", prompt.strip(), None, prompt_id)
+
+
+def read_live(file: Path, session: str) -> Transcript:
+    """Without times, since the present is nearer the truth than the minute of the last prompt."""
+    with file.open("rb", buffering=1 << 20) as lines:
+        records = [record._replace(t=None) for record in _records(lines, session, 0)]
+    return Transcript(CLIENT, session, records)
+
+
+def read_saved(lines: Iterable[bytes], file: Path) -> Transcript:
+    """What no prompt dates gets the file's time."""
+    records = list(_records(lines, file.stem, file.stat().st_mtime_ns // 1_000_000))
+    names = (above.parent.name for above in file.parents if above.name == "agent-transcripts")
+    name, root = next(names, ""), Path(file.anchor)
+    inside = re.sub(r"^[A-Za-z]-", "", name) if root.drive else name
+    cwd = _workspace(root, inside) or root / inside.replace("-", "/")
+    return Transcript(CLIENT, file.stem, records, str(cwd) if name else "")
+
+
+def _records(lines: Iterable[bytes], session: str, t: int) -> Iterator[Said | Action]:
+    counts, is_dated = Counter[str](), False
+    for line in objects(lines):
+        text, t = "\n".join(texts_at(line, "message", "content")).strip(), t + 1
+        if line.get("role") == "user":
+            if stated := _time_in(text):
+                t, is_dated = max(stated, t if is_dated else 0), True
+            query = _QUERY.search(text)
+            if typed := query[1].strip() if query else "" if text.startswith("<") else text:
+                yield Said(session, "user", typed, t)
+        elif line.get("role") == "assistant":
+            if reply := text.removesuffix(_HIDDEN_THOUGHT).strip():
+                yield Said(session, "assistant", reply, t)
+            for block in list_at(line, "message", "content"):
+                tool, subjects = _used(block)
+                for subject in filter(None, subjects):
+                    counts[subject] += 1  # a call has no id, and no result
+                    yield Action(
+                        session, (session, subject, str(counts[subject])), tool, subject, t=t
+                    )
+
+
+def _used(block: object) -> tuple[Literal["command", "edit"], list[str]]:
+    name, given = text_at(block, "name"), at(block, "input")
+    if name == "Shell":
+        return "command", [text_at(given, "command")]
+    if name == "ApplyPatch":
+        return "edit", patched_files(text_at(given) or text_at(given, "patch"))
+    return "edit", [text_at(given, "path") or text_at(given, "file_path")] * (name in _EDITORS)
+
+
+def _time_in(prompt: str) -> int | None:
+    if found := _TIMESTAMP.search(prompt):
+        zone = f"{found[2] or '+'}{found[3] or '':0>2}{found[4] or '00'}"
+        with suppress(ValueError):
+            moment = datetime.strptime(f"{found[1]} {zone}", "%b %d, %Y, %I:%M %p %z")
+            return int(moment.timestamp() * 1000)
+    return None
+
+
+def _workspace(directory: Path, rest: str) -> Path | None:
+    """The directory below this one whose path reads as `rest`, with dashes for all punctuation."""
+    rest = _dashed(rest)
+    if not rest:
+        return directory
+    with suppress(OSError):
+        for name in sorted(os.listdir(directory)):
+            start = _dashed(name)
+            is_on_the_way = start and f"{rest}-".startswith(f"{start}-")
+            if is_on_the_way and (found := _workspace(directory / name, rest[len(start) :])):
+                return found
+    return None
+
+
+def _dashed(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-")

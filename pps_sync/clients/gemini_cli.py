@@ -1,0 +1,179 @@
+"""Gemini CLI: its settings, its hook calls and its saved chats."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from pps_sync.clients import command_hooks
+from pps_sync.clients.launch import Json, Launch, Machine
+from pps_sync.clients.records import Action, Call, Client, Moment, Said, Transcript
+from pps_sync.formats.loose_json import at, list_at, object_at, objects, text_at, texts_at
+from pps_sync.formats.times import stored_time
+
+# Headless, it puts a start's context into the first prompt, and on resume drops that prompt.
+CLIENT = Client("gemini-cli", "Gemini", "Gemini CLI", joins_replies=True, briefs_with_prompt=True)
+NEEDS = "Restart Gemini CLI, in a folder that it trusts."
+
+_EVENTS: dict[str, Moment] = {
+    "SessionStart": "start",
+    "BeforeAgent": "prompt",
+    "AfterAgent": "reply",
+    "SessionEnd": "end",
+}
+_NO_REPLY = "[no response text]"
+_ROLES = {"user": "user", "gemini": "assistant"}
+_HOOK_CONTEXT = re.compile(r"<hook_context>[^<]*</hook_context>")  # inside, `<` is escaped
+_ATTACHED_FILES = "--- Content from referenced files ---"
+_STEERING = re.compile(r"User steering update:\s*<user_input>(.*?)</user_input>", re.DOTALL)
+_NOTICE = re.compile(
+    r"<session_context>|<state_snapshot>|<scratchpad>|Please continue\.$"
+    r"|System: (?:Potential loop|You previously|You successfully|Please continue)"
+    r"|Here is (?:a summary of changes in )?the user's editor context"
+    r"|This is the Gemini CLI\. We are setting up"
+)
+_ACKNOWLEDGED = re.compile(r"Got it\. Thanks for the (?:additional )?context!$")
+_FAILED_COMMAND = re.compile(r"Output: (.*)^Exit Code: -?[1-9]", re.DOTALL | re.MULTILINE)
+
+
+def is_installed(machine: Machine) -> bool:
+    return machine.has("gemini", history(machine) / "settings.json", history(machine) / "tmp")
+
+
+def history(machine: Machine) -> Path:
+    return machine.place("GEMINI_CLI_HOME", "") / ".gemini"
+
+
+def settings(machine: Machine, launch: Launch) -> dict[Path, Json]:
+    # Any status above 1 blocks the prompt, even the shell's own for a program that is gone.
+    ending = "; exit 0" if launch.is_for_windows else " || exit 1"
+    milliseconds = {moment: 1000 * seconds for moment, seconds in command_hooks.SECONDS.items()}
+    run = {"command": launch.hook_line(CLIENT.name) + ending}
+    hooks = command_hooks.settings(_EVENTS, run, milliseconds)
+    return {history(machine) / "settings.json": {"mcpServers": {"pps": launch.server()}, **hooks}}
+
+
+def read_call(fields: Json) -> Call | None:
+    call = command_hooks.read_call(fields, _EVENTS, "prompt_response")
+    if call and call.moment == "reply" and call.transcript and call.transcript.exists():
+        return call._replace(text="")  # the chat is saved by now, with each reply by itself
+    return call._replace(text="") if call and call.text == _NO_REPLY else call
+
+
+def answer(call: Call, context: str) -> str:
+    # It decodes what we print in pieces, which could split a character.
+    return command_hooks.answer(call, context, as_ascii=True)
+
+
+def read_prompt(prompt: str, session: str, prompt_id: str | None = None) -> Said:
+    return Said(session, "user", _typed_text(prompt), None, prompt_id)
+
+
+def read_live(file: Path, session: str) -> Transcript:
+    with file.open("rb", buffering=1 << 20) as lines:
+        return _read([lines.read()] if file.suffix == ".json" else lines, file, session)
+
+
+def read_saved(lines: Iterable[bytes], file: Path) -> Transcript:
+    """An older chat is one object, which is given as one line."""
+    return _read(lines, file, file.stem)
+
+
+def _read(lines: Iterable[bytes], file: Path, session: str) -> Transcript:
+    chat = _Chat()
+    for line in objects(lines):
+        chat.take(line)
+    transcript = Transcript(CLIENT, chat.session or session)
+    with suppress(OSError):
+        transcript.cwd = (
+            (file.parent.parent / ".project_root").read_text("utf-8", "replace").strip()
+        )
+    t = None
+    for id, message in () if chat.is_sub_agent else chat.messages.items():
+        t, start = stored_time(message.get("timestamp")) or t, len(transcript.records)
+        role, text = _said(message)
+        if text and id not in chat.unsaid:
+            transcript.records.append(Said(transcript.session, role, text, t, cwd=transcript.cwd))
+        transcript.records += _actions(message, transcript, t)
+        if id in chat.rewound:
+            transcript.rewind(start)
+    return transcript
+
+
+class _Chat:
+    """The messages as they were said. Patches, which shorten the history, are not obeyed."""
+
+    def __init__(self) -> None:
+        self.session, self.is_sub_agent = "", False
+        self.messages: dict[str, Json] = {}
+        self.unsaid: set[str] = set()  # what the client wrote, or wrote again
+        self.rewound: set[str] = set()
+
+    def take(self, line: Json) -> None:
+        self.session = self.session or text_at(line, "sessionId")
+        self.is_sub_agent |= line.get("kind") == "subagent"
+        if id := text_at(line, "id"):
+            if line.get("type") == "gemini" and _ACKNOWLEDGED.match(_content(line)):
+                self.unsaid.update(list(self.messages)[-1:])  # a summary, in the user's role
+            self.messages[id] = line
+        elif (first := text_at(line, "$rewindTo")) in self.messages:
+            ids = list(self.messages)
+            self.rewound.update(ids[ids.index(first) :])
+        elif removed := list_at(line, "$patch", "removeIds"):
+            self._find_copies(set(map(text_at, removed)))
+        elif listed := list_at(line, "messages") or list_at(line, "$set", "messages"):
+            whole = {id: message for message in listed if (id := text_at(message, "id"))}
+            dropped = self.messages.keys() - whole.keys()
+            self.messages |= {id: whole[id] for id in whole if id not in self.messages}
+            self._find_copies(dropped)
+
+    def _find_copies(self, removed: set[str]) -> None:
+        """After compressing, it saves the turns that it keeps again, under new ids."""
+        originals = {_said(self.messages[id]) for id in removed & self.messages.keys()}
+        for id, message in reversed(self.messages.items()):
+            if id in removed:
+                break
+            if _said(message) in originals:
+                self.unsaid.add(id)
+
+
+def _said(message: Json) -> tuple[str, str]:
+    role, text = _ROLES.get(text_at(message, "type"), ""), _content(message)
+    if role == "user":
+        return role, _typed_text(text)
+    return role, text.strip() if role and not _ACKNOWLEDGED.match(text) else ""
+
+
+def _content(message: Json) -> str:
+    return "".join(texts_at(message, "content"))
+
+
+def _typed_text(prompt: str) -> str:
+    text = _HOOK_CONTEXT.sub("", prompt).partition(_ATTACHED_FILES)[0].strip()
+    if steering := _STEERING.match(text):
+        return steering[1].strip()
+    return "" if _NOTICE.match(text) else text
+
+
+def _actions(message: Json, transcript: Transcript, t: int | None) -> Iterator[Action]:
+    for call in list_at(message, "toolCalls"):
+        if at(call, "status") not in ("success", "error"):  # under way, or refused
+            continue
+        name, given = text_at(call, "name"), object_at(call, "args")
+        result = object_at(
+            next(iter(list_at(call, "result")), None), "functionResponse", "response"
+        )
+        error = text_at(result, "error") if call["status"] == "error" else None
+        path = text_at(given, "file_path") or text_at(given, "dir_path")
+        when = stored_time(call.get("timestamp")) or t
+        action = Action(transcript.session, (), "other", "", error, when, transcript.cwd)
+        if name == "run_shell_command":
+            failure = _FAILED_COMMAND.search(text_at(result, "output"))
+            action = action._replace(tool="command", subject=text_at(given, "command"))
+            action = action._replace(error=failure[1]) if failure else action
+        elif name in ("write_file", "replace"):
+            action = action._replace(tool="edit", subject=path)
+        elif error is not None:
+            action = action._replace(subject=f"{name} {path}".strip())
+        if action.subject:
+            yield action._replace(key=(text_at(message, "id"), text_at(call, "id"), action.subject))

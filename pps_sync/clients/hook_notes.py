@@ -1,0 +1,42 @@
+"""What the hook keeps in the home between its calls. Losing it stops nothing."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+
+from pps_sync.home.files import write_atomically
+
+
+class HookNotes:
+    def __init__(self, directory: Path, clock: Callable[[], int]) -> None:
+        self._directory, self._clock = directory, clock
+
+    def note_run(self, client: str) -> None:
+        self._write(self._directory / client, str(self._clock()))
+
+    def last_run(self, client: str) -> int | None:
+        with suppress(OSError, ValueError):
+            return int((self._directory / client).read_bytes())
+        return None
+
+    def defer_start(self, session: str, source: str) -> None:
+        """Note that a session has started and is still to be briefed."""
+        self._write(self._start(session), source)
+
+    def take_start(self, session: str) -> str | None:
+        """How the session started, if that was deferred. It is given once."""
+        with suppress(OSError):
+            source = self._start(session).read_text("utf-8", "replace")
+            self._start(session).unlink()
+            return source
+        return None
+
+    def _start(self, session: str) -> Path:
+        name = sha256(session.encode(errors="replace")).hexdigest()[:20]
+        return self._directory / f"start-{name}"
+
+    def _write(self, file: Path, text: str) -> None:
+        with suppress(OSError):
+            self._directory.mkdir(exist_ok=True)
+            write_atomically(file, text.encode(errors="replace"), durable=False)

@@ -1,0 +1,65 @@
+"""Where a client is installed, and how it is to start us."""
+
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+Json = dict[str, Any]
+
+
+class Machine(NamedTuple):
+    platform: str
+    home: Path  # the user's
+    environment: Mapping[str, str]
+
+    @classmethod
+    def this(cls) -> "Machine":
+        return cls(sys.platform, Path.home(), os.environ)
+
+    def place(self, variable: str, below_home: str) -> Path:
+        """The directory that a variable names, or its usual place."""
+        return Path(self.environment.get(variable) or self.home / below_home)
+
+    def has(self, program: str, *paths: Path) -> bool:
+        on_path = shutil.which(program, path=self.environment.get("PATH", ""))
+        return bool(on_path) or any(map(os.path.exists, paths))
+
+
+class Launch(NamedTuple):
+    program: list[str]
+    env: dict[str, str]  # PPS_DIR and PPS_HOME among them
+    ns: str
+    tools: list[str]  # the server's options
+    is_for_windows: bool = False
+
+    def server(self) -> Json:
+        program, *args = self.program
+        args += ["mcp", "--ns", self.ns, *self.tools]
+        return {"command": program, "args": args, "env": self.env}
+
+    def hook(self, client: str | None) -> list[str]:
+        """The hook's command, for where no variable can be set."""
+        folder, home = self.env["PPS_DIR"], self.env["PPS_HOME"]
+        return [*self.program, "--dir", folder, "hook", "--home", home, *self._options(client)]
+
+    def hook_line(self, client: str | None) -> str:
+        """The hook's command for a POSIX shell, or on Windows for PowerShell."""
+        if self.is_for_windows:
+            return "& " + " ".join(map(_for_powershell, self.hook(client)))
+        variables = " ".join(f"{name}={shlex.quote(value)}" for name, value in self.env.items())
+        return f"{variables} {shlex.join([*self.program, 'hook', *self._options(client)])}"
+
+    def _options(self, client: str | None) -> list[str]:
+        return [*(["--client", client] if client else []), "--ns", self.ns]
+
+
+def _for_powershell(word: str) -> str:
+    """It also takes typographic quotes for quotes."""
+    if re.fullmatch(r"-*[a-z][a-z_-]*", word):
+        return word
+    return "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'"

@@ -1,0 +1,77 @@
+"""What the importers of agents' transcripts share. Ids are the hook's, so it is never doubled."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import msgspec
+
+from pps_sync.clients.recording import Recorder
+from pps_sync.clients.records import Transcript
+from pps_sync.formats.json_lines import mended
+from pps_sync.formats.kinds import SESSION_ORIGIN, SESSION_PROJECT
+from pps_sync.projects import identity
+from pps_sync.transfer.importing.entries import NO_TIME, Context, Entry, Found, Skip
+from pps_sync.transfer.importing.reading.lines import NOT_JSON, lines_of
+from pps_sync.transfer.importing.stage import ALREADY_THERE
+
+Read = Callable[[Iterable[bytes], Path], Transcript]
+
+_EXCLUDED = "in a project that `capture_exclude` names"
+_COUNTED_AS = {
+    "message": "messages",
+    "action": "actions",
+    SESSION_PROJECT: "projects of earlier sessions",
+}
+
+
+class _AnyObject(msgspec.Struct):
+    pass
+
+
+def recorder_for(context: Context) -> Recorder:
+    return Recorder(context.store, identity, context.ns, is_whole=True)
+
+
+def from_file(file: Path, where: str, read: Read, recorder: Recorder) -> Found:
+    broken: list[int] = []
+    sound = 0
+
+    def lines() -> Iterator[bytes]:
+        nonlocal sound
+        given = [b"".join(lines_of(file))] if file.suffix == ".json" else lines_of(file)
+        for number, line in enumerate(given, 1):
+            if strict := line if _is_object(line) else mended(line):
+                sound += 1
+                yield strict.removeprefix(b"\xef\xbb\xbf")
+            elif line.strip():
+                broken.append(number)
+
+    transcript = read(lines(), file)
+    yield from entries(transcript, where, recorder, sound)
+    yield from (Skip("other lines", NOT_JSON, f"{where}:{number}") for number in broken)
+
+
+def entries(transcript: Transcript, where: str, recorder: Recorder, lines: int) -> Found:
+    """`lines` says how many lines or rows the transcript was read from."""
+    new, held, excluded = recorder.record(transcript)
+    for event in new:
+        if event["kind"] == SESSION_ORIGIN:  # our own note, not a thing of the source
+            yield Entry(SESSION_ORIGIN, [event], rows={})
+            continue
+        kind = _COUNTED_AS[event["kind"]]
+        yield (
+            Skip(kind, NO_TIME, where) if event["t"] is None else Entry(kind, [event], where=where)
+        )
+    yield from (Skip(_COUNTED_AS[kind], ALREADY_THERE) for kind in held)
+    yield Skip("other lines", _EXCLUDED, rows=excluded)
+    used = sum(event["kind"] in ("message", "action") for event in new) + len(held) + excluded
+    not_said = f"tool use, thinking, a sub-agent or {transcript.client.title}'s own records"
+    yield Skip("other lines", not_said, rows=max(0, lines - used))
+
+
+def _is_object(line: bytes) -> bool:
+    try:
+        msgspec.json.decode(line.decode("utf-8-sig"), type=_AnyObject)
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        return False
+    return True

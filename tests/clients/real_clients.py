@@ -1,0 +1,169 @@
+"""Runs the real clients in a scratch home, with a bare environment and only loopback to talk to.
+
+Each run is this file as a script in a new network namespace, where it also serves the model.
+"""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from stand_in_model import Model
+
+PROGRAMS = {
+    "claude-code": "@anthropic-ai/claude-code-linux-*/claude",
+    "codex": "@openai/codex-linux-*/vendor/*/bin/codex",
+    "gemini-cli": "@google/gemini-cli/bundle/gemini.js",
+    "opencode": "opencode-linux-*/bin/opencode",
+}
+_SHELLS = {
+    "claude-code": ("Bash", "command"),
+    "codex": ("exec_command", "cmd"),
+    "gemini-cli": ("run_shell_command", "command"),
+    "opencode": ("bash", "command"),
+}
+_QUIET = {"DISABLE_AUTOUPDATER": "1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+_QUIET |= {f"OPENCODE_DISABLE_{x}": "1" for x in ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD")}
+_QUIET |= {"GEMINI_TELEMETRY_ENABLED": "false", "npm_config_offline": "true"}
+_QUIET |= {"GEMINI_CLI_NO_RELAUNCH": "true"}  # it would start twice, for a larger heap
+_URL = "MODEL_URL"  # stands for the model's address, which only the namespace knows
+
+
+class User:
+    """Someone with an empty home and one repository."""
+
+    def __init__(self, home, programs=Path(sys.executable).parent, **env):
+        self.home, self.cwd = home, home / "tides"
+        subprocess.run(["git", "init", "-q", self.cwd], check=True)
+        path = [programs, Path(shutil.which("node")).parent, "/usr/bin", "/bin"]
+        self.env = {"HOME": home, "PATH": os.pathsep.join(map(str, path)), "LANG": "C.UTF-8"}
+        self.env = {name: str(value) for name, value in (self.env | env).items()}
+
+    def pps(self, *args):
+        how = {"env": self.env, "cwd": self.cwd, "stdin": subprocess.DEVNULL, "timeout": 300}
+        done = subprocess.run(["pps", *map(str, args)], capture_output=True, text=True, **how)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def run(self, client, *args):
+        """Any command of a client. Gives its output."""
+        return self._run(client, list(map(str, args)))["output"]
+
+    def ask(self, client, prompt, reply="Noted.", *, session=None, shell=None, trusts=True):
+        """One turn. Gives all that the model was sent, as JSON text.
+
+        `session` is "resume" or "fork", of the latest one. The model first runs `shell`.
+        """
+        tool, argument = _SHELLS[client]
+        call = shell and {"name": tool, "arguments": json.dumps({argument: shell})}
+        args, env = getattr(self, f"_{client.replace('-', '_')}")(session, bool(shell))
+        args += ["--dangerously-bypass-hook-trust"] * (client == "codex" and trusts)
+        args = [arg for arg in args if arg != "-"] + ["-"] * ("-" in args)
+        requests = self._run(client, args, env, prompt, reply, call)["requests"]
+        return json.dumps([body for body in requests if body.get("tools")], ensure_ascii=False)
+
+    def configure_gemini(self, **sections):
+        file = self.home / ".gemini/settings.json"
+        file.parent.mkdir(exist_ok=True)
+        file.write_text(
+            json.dumps((json.loads(file.read_text()) if file.exists() else {}) | sections)
+        )
+
+    def _claude_code(self, session, uses_shell):
+        args = ["-p"] + ["-c"] * bool(session) + ["--fork-session"] * (session == "fork")
+        env = {"ANTHROPIC_BASE_URL": _URL, "ANTHROPIC_API_KEY": "dummy"}
+        return args + ["--allowedTools", "Bash"] * uses_shell, env
+
+    def _codex(self, session, uses_shell):
+        provider = f'{{name="stand-in",base_url="{_URL}/v1",env_key="STAND_IN_KEY"}}'
+        config = [f"model_providers.standin={provider}", "model_provider=standin"]
+        config += ["analytics.enabled=false", "check_for_update_on_startup=false"]
+        config += ["mcp_optional_startup_grace_ms=30000"]  # else it does not wait for a server
+        args = ["exec", "-m", "stand-in", *(f"-c{one}" for one in config)]
+        args += ["--dangerously-bypass-approvals-and-sandbox"] * uses_shell
+        if session:  # the id ends the transcript's name
+            last = max(self.home.glob(".codex/sessions/**/*.jsonl"), key=os.path.getmtime)
+            args += [session, last.stem[-36:], "-"]
+        return args, {"STAND_IN_KEY": "dummy"}
+
+    def _gemini_cli(self, session, uses_shell):
+        self.configure_gemini(
+            security={"auth": {"selectedType": "gemini-api-key"}},
+            privacy={"usageStatisticsEnabled": False},
+            general={"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        )
+        (self.home / ".gemini/trustedFolders.json").write_text(
+            json.dumps({str(self.cwd): "TRUST_FOLDER"})
+        )
+        args = ["-m", "gemini-2.5-flash", *["--resume", "latest"] * bool(session)]
+        env = {"GOOGLE_GEMINI_BASE_URL": _URL, "GEMINI_API_KEY": "dummy"}
+        return args + ["--yolo"] * uses_shell, env
+
+    def _opencode(self, session, uses_shell):
+        provider = {"npm": "@ai-sdk/openai-compatible", "models": {"model": {}}}
+        provider["options"] = {"baseURL": f"{_URL}/v1", "apiKey": "dummy"}
+        config = {"provider": {"standin": provider}, "enabled_providers": ["standin"]}
+        args = ["-c"] * bool(session) + ["--fork"] * (session == "fork") + ["--auto"] * uses_shell
+        return ["run", "-m", "standin/model", *args], {
+            "OPENCODE_CONFIG_CONTENT": json.dumps(config)
+        }
+
+    def _run(self, client, args, env=(), stdin="", reply="", call=None):
+        program = min(Path(os.environ["PPS_CLIENTS"]).resolve().glob(PROGRAMS[client]))
+        argv = ["node"] * (client == "gemini-cli") + [str(program), *args]
+        env = self.env | _QUIET | {"PWD": str(self.cwd)} | dict(env)
+        job = {"argv": argv, "env": env, "stdin": stdin, "reply": reply, "call": call}
+        done = subprocess.run(
+            [*_jail(), sys.executable, __file__],
+            input=json.dumps(job),
+            cwd=self.cwd,
+            env={"PATH": os.environ["PATH"]},
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+
+def _jail():
+    return [
+        "unshare",
+        "-rn" if os.getuid() else "-n",
+        "sh",
+        "-c",
+        'ip link set lo up && exec "$@"',
+        "sh",
+    ]
+
+
+def _in_the_namespace(argv, env, stdin, reply, call):
+    assert socket.if_nameindex() == [(1, "lo")], "the network can be reached"
+    # Output goes to a file, as a pipe would wait for whatever a hook left running.
+    with (
+        Model(reply, call) as model,
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
+        tempfile.TemporaryFile("w+") as out,
+    ):
+        argv, env = json.loads(json.dumps([argv, env]).replace(_URL, model.url))
+        env |= dict.fromkeys(("TMPDIR", "XDG_RUNTIME_DIR", "CLAUDE_CODE_TMPDIR"), scratch)
+        how = {"stdin": subprocess.PIPE, "stdout": out, "stderr": out, "process_group": 0}
+        client = subprocess.Popen(argv, env=env, **how)
+        try:
+            client.communicate(stdin.encode(), 180)
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(client.pid, signal.SIGKILL)
+            out.seek(0)
+            print(output := out.read(), file=sys.stderr)
+    assert client.returncode == 0, f"it ended with {client.returncode}"
+    return {"output": output, "requests": model.requests}
+
+
+if __name__ == "__main__":
+    json.dump(_in_the_namespace(**json.load(sys.stdin)), sys.stdout)
