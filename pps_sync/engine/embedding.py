@@ -113,6 +113,9 @@ class Model:
         if embedder is not None and has_vectors and self._loader is None:
 
             def load() -> None:
+                # onnxruntime imports numpy from its inside, which breaks another thread's import.
+                import numpy  # noqa: F401
+
                 with suppress(ModelUnavailable):  # the search itself will say so
                     embedder.embed_query("")
 
