@@ -90,8 +90,9 @@ def status(ns: str | None, as_json: bool) -> None:
     if not found.holders:
         say(f"{ns or 'every namespace'} is free", bold=True)
     for claim in found.claims:
-        parts = (claim.path, claim.device, local_time(claim.t), _STATES[claim.why], claim.context)
-        say("  " + "  ".join(part for part in parts if part), dim=not claim.live)
+        state = f"lost: {claim.lost_to} claimed it first" if claim.lost_to else _STATES[claim.why]
+        parts = (claim.path, claim.device, local_time(claim.t), state, claim.context)
+        say("  " + "  ".join(filter(None, parts)), dim=not claim.live or bool(claim.lost_to))
 
 
 @lock.command()

@@ -13,11 +13,10 @@ from pps_sync.folder import durable, placeholders, portability
 from pps_sync.folder.ignore import Ignores
 from pps_sync.folder.layout import LOG_DIR, WAITING, classify, device_of
 from pps_sync.folder.locks.holding import Locks
-from pps_sync.folder.names import is_namespace
 from pps_sync.folder.root import MARKER, Folder
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import iso
-from pps_sync.layers.crystals import Crystals
+from pps_sync.layers.crystals import chain_breaks
 from pps_sync.layers.notes.conflicts import Conflicts
 from pps_sync.store.store import Store
 from pps_sync.upkeep import purging, recovery, rescue
@@ -196,9 +195,8 @@ def check_event_times(store: Store) -> Iterator[Finding]:
 
 
 def check_crystals(store: Store) -> Iterator[Finding]:
-    for ns in filter(is_namespace, store.census.namespaces(["crystal"])):
-        for problem in Crystals(store).chain_problems(ns=ns):
-            yield from_message("folder", "warning", problem.path, problem.message)
+    for problem in chain_breaks(store):
+        yield from_message("folder", "warning", problem.path, problem.message)
 
 
 def check_conflicts(store: Store) -> Iterator[Finding]:

@@ -1,5 +1,6 @@
 """The devices that have written to the folder, as their files' names tell."""
 
+import builtins
 import re
 from collections import defaultdict
 
@@ -17,7 +18,7 @@ class Device(msgspec.Struct, frozen=True, kw_only=True):
     files: int
     events: int  # in its own log files, forgotten ones included
     first_seen: int | None  # the earliest time in its files, in epoch milliseconds
-    last_seen: int | None
+    last_seen: int | None  # when it last wrote; never later than now
     is_this_device: bool
     is_taken_over: bool  # by this device
 
@@ -39,15 +40,28 @@ class Devices:
                 tag=tag,
                 files=len(paths),
                 events=events,
-                first_seen=first,
+                first_seen=first and last and min(first, last),
                 last_seen=last,
                 is_this_device=tag == this,
                 is_taken_over=tag != this and tag in own,
             )
             for tag, paths in files_by_tag.items()
-            for events, first, last in [self._store.census.activity(paths)]
+            for events, first in [self._store.census.activity(paths)]
+            for last in [self._last_write(paths, is_this_device=tag == this)]
         ]
         return sorted(found, key=lambda d: (not d.is_this_device, -(d.last_seen or 0), d.tag))
+
+    def _last_write(self, paths: builtins.list[str], *, is_this_device: bool) -> int | None:
+        """An event may be given any time, so its file's own time bounds it.
+
+        Another device's file may bear the time of its arrival, so there it is only a bound.
+        """
+        now, times = self._store.clock(), []
+        for path, stated in self._store.census.last_times(paths).items():
+            saved = self._store.files.saved_at(path) or stated
+            is_own_log = is_this_device and path.startswith(LOG_DIR)
+            times.append(min(now, saved if is_own_log else min(saved, stated)))
+        return max(times, default=None)
 
     def get(self, tag: str) -> Device:
         """The device with this `tag`. It must be one that `list` gives."""

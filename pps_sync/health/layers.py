@@ -5,6 +5,7 @@ import msgspec
 from pps_sync.folder.layout import classify
 from pps_sync.formats.kinds import KINDS
 from pps_sync.formats.records import Problem
+from pps_sync.layers.crystals import Crystals
 from pps_sync.store.store import Store
 
 _PROBLEMS_SHOWN = 10
@@ -23,6 +24,9 @@ def read_health(store: Store, ns: str) -> dict[str, LayerHealth]:
         if kind.layer:
             layer = health.setdefault(kind.layer, LayerHealth(True, "ready", {}))
             layer.details[name] = counts[name]
+    if breaks := Crystals(store).chain_problems(ns=ns):
+        name = str(KINDS["crystal"].layer)
+        health[name] = LayerHealth(True, breaks[0].message, health[name].details)
     pending, trouble = store.census.vectors_pending(), store.model.problem
     state = "still being made; keywords find everything" if pending else "ready"
     health["vectors"] = LayerHealth(not trouble, trouble or state, {"model": store.model.name})

@@ -5,6 +5,7 @@ import msgspec
 from pps_sync.engine.scan import EVICTED
 from pps_sync.folder.root import MARKER
 from pps_sync.formats.records import Problem
+from pps_sync.layers.crystals import chain_breaks
 from pps_sync.reflect.record import ReflectionStatus, read_backlog
 from pps_sync.store.store import Store
 
@@ -37,7 +38,7 @@ def _with_evicted_as_one(problems: list[Problem]) -> list[Problem]:
 
 def read_status(store: Store) -> Status:
     census, folder, totals = store.census, store.folder, store.census.totals()
-    problems = _with_evicted_as_one(store.files.problems())
+    problems = chain_breaks(store) + _with_evicted_as_one(store.files.problems())
     for path, message in ((".", folder.absence()), (MARKER, folder.format_problem())):
         if message:
             problems.insert(0, Problem(path, None, message))

@@ -39,6 +39,7 @@ COMMIT;
 """
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 _DAY = 86_400_000
+_RENAMING_MS = 60_000  # a sync tool may deliver the two halves of a rename apart
 
 log = logging.getLogger("pps_sync")
 
@@ -105,6 +106,19 @@ class VersionStore:
     def of(self, path: str) -> list[Stored]:
         """Oldest first."""
         return self._select("path = ?", [scrub(path)])
+
+    def renamed_to(self, path: str) -> str | None:
+        """The file that gained the last bytes of a deleted one, as that went."""
+        sql = (
+            "SELECT new.path FROM (SELECT * FROM versions WHERE path = ? ORDER BY number DESC"
+            " LIMIT 1) AS old JOIN versions AS new USING (digest) WHERE old.deleted"
+            " AND new.path != old.path AND new.seen > old.seen AND abs(new.seen - old.replaced) < ?"
+            " ORDER BY abs(new.seen - old.replaced), new.path"
+        )
+        if not self.path.exists():
+            return None
+        found = self._use(lambda db: db.execute(sql, [scrub(path), _RENAMING_MS]).fetchall())
+        return next((path for (path,) in found), None)
 
     def replaced_since(self, t: int) -> list[str]:
         """The paths that were edited or deleted at or after `t`."""

@@ -10,7 +10,7 @@ import msgspec
 
 from pps_sync.errors import FolderUnavailable, InvalidInput, NotFound, PpsError
 from pps_sync.folder.layout import path_of
-from pps_sync.folder.names import check_namespace
+from pps_sync.folder.names import check_namespace, is_namespace
 from pps_sync.formats import crystals as chains
 from pps_sync.formats.crystals import Versions
 from pps_sync.formats.front_matter import split_front_matter
@@ -40,6 +40,12 @@ class Crystal(msgspec.Struct, frozen=True):
     previous: list[str]  # file names
     writer: str | None
     archived: bool = False  # beyond the window, whichever folder holds the file
+
+
+def chain_breaks(store: Store) -> list[Problem]:
+    """Those of every namespace."""
+    spaces = filter(is_namespace, store.census.namespaces(["crystal"]))
+    return [problem for ns in spaces for problem in Crystals(store).chain_problems(ns=ns)]
 
 
 class Crystals:

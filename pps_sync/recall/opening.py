@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from pps_sync.formats.crystals import build_chain
 from pps_sync.formats.pieces import pieces_of
@@ -49,7 +50,7 @@ def briefing(store: Store, ns: str, project: str | None, session: str, room: int
         *((_STOPPED, excerpt) for excerpt in where_work_stopped(store, ns, project, session)),
         *((_RULES, Excerpt(r, "asked to be remembered", 0, _cut(r.text, 600))) for r in remembered),
         *((_RULES if is_rule else _DECISIONS, excerpt) for _, is_rule, excerpt in stated),
-        *((_DECISIONS, Excerpt(fact, "a fact")) for fact in _written_facts(store, ns, project)),
+        *((_DECISIONS, Excerpt(fact, "a fact")) for fact in written_facts(store, ns, project)),
     ]
     chosen: dict[tuple[str, int], tuple[str, Excerpt]] = {}
     is_full = False
@@ -80,7 +81,7 @@ def _cut(text: str, longest: int) -> int | None:
     return longest if len(text) > longest else None
 
 
-def _written_facts(store: Store, ns: str, project: str | None) -> list[Record]:
+def written_facts(store: Store, ns: str, project: str | None) -> list[Record]:
     """Those of an LLM or a person. The offline writer's only repeat the turns."""
     facts = store.events.facts(ns, None, _MOST_FACTS)
     gone = replaced_ids(store, ns)
@@ -121,8 +122,28 @@ def authored(store: Store, ns: str) -> list[tuple[str, Excerpt]]:
     ]
 
 
+class Stated(NamedTuple):
+    """Something that the user laid down."""
+
+    margin: float  # how surely
+    is_rule: bool
+    excerpt: Excerpt
+    later: Excerpt | None  # what was said last on its subject
+
+
 def standing(store: Store, ns: str, project: str | None) -> list[tuple[float, bool, Excerpt]]:
     """What the user laid down and has not changed: how surely, whether as a rule, and what."""
+    current: dict[str, tuple[float, bool, Excerpt]] = {}
+    for margin, is_rule, first, later in statements(store, ns, project):
+        # The later one comes first, so that it is the last to be left out for lack of room.
+        for excerpt in filter(None, (later, first)):
+            if OLDER in excerpt.mark or excerpt.record.id not in current:
+                current[excerpt.record.id] = margin, is_rule and not later, excerpt
+    return list(current.values())
+
+
+def statements(store: Store, ns: str, project: str | None) -> Iterator[Stated]:
+    """The surest first."""
     subjects = Subjects(store, Scope(ns, project=project, or_no_project=True))
     turns = [
         turn
@@ -141,18 +162,15 @@ def standing(store: Store, ns: str, project: str | None) -> list[tuple[float, bo
         if subjects.is_approved(proposal):
             found.append((bar, False, proposal, (0, len(proposal.text))))
     found.sort(key=lambda each: -each[0])
-    current: dict[str, tuple[float, bool, Excerpt]] = {}
     for margin, is_rule, turn, span in found[:_MOST_FOLLOWED]:
-        later = [other for other in subjects.later_on(turn)[:1] if other.kind == "message"]
+        later = next((r for r in subjects.later_on(turn)[:1] if r.kind == "message"), None)
         why = "stated as a rule" if is_rule else "stated as a decision"
-        # The later one comes first, so that it is the last to be left out for lack of room.
-        for excerpt in [
-            *(Excerpt(other, f"said later on the subject of {turn.id}") for other in later),
-            Excerpt(turn, why, *span, mark=OLDER * bool(later)),
-        ]:
-            if excerpt.mark or excerpt.record.id not in current:
-                current[excerpt.record.id] = margin, is_rule and not later, subjects.marked(excerpt)
-    return list(current.values())
+        yield Stated(
+            margin,
+            is_rule,
+            subjects.marked(Excerpt(turn, why, *span, mark=OLDER * bool(later))),
+            later and subjects.marked(Excerpt(later, f"said later on the subject of {turn.id}")),
+        )
 
 
 def where_work_stopped(

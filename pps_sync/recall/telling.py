@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -14,6 +15,9 @@ from pps_sync.index.scope import Scope
 from pps_sync.recall.excerpts import Excerpt, one_line, quote
 from pps_sync.recall.ledger import Entry, Ledger, Part
 from pps_sync.store.store import Store
+
+if TYPE_CHECKING:
+    from pps_sync.recall.standing import Standing
 
 PROMPT = "prompt"
 PROJECT = "project:"  # and a name: stands for that project's page, which is no record
@@ -39,6 +43,13 @@ class Told(msgspec.Struct, frozen=True):
     occasion: str  # "prompt", or how the session began
     text: str  # as the agent read it, but for what has since been forgotten or changed
     items: list[ToldItem]
+
+
+class ToldSession(msgspec.Struct, frozen=True):
+    session: str
+    project: str | None
+    t: int  # when it was last told something
+    times: int
 
 
 class Telling:
@@ -112,6 +123,24 @@ class Telling:
                     Told(e.t, e.session, e.ns, e.project, e.occasion, _joined(e, texts), items)
                 )
         return found
+
+    def sessions(self) -> list[ToldSession]:
+        """The conversations that were told anything on this device, the latest first."""
+        found: dict[str, ToldSession] = {}
+        for e in self._ledger.entries(None):
+            if e.parts:
+                times = found.pop(e.session).times if e.session in found else 0
+                found[e.session] = ToldSession(e.session, e.project, e.t, times + 1)
+        return list(found.values())[::-1]
+
+    def standing(self, *, project: str | None, ns: str = "personal") -> "list[Standing]":
+        """The rules, decisions and remembered things that hold in `project`, newest first.
+
+        That includes what holds everywhere. Each comes with what it replaced.
+        """
+        from pps_sync.recall.standing import what_stands
+
+        return what_stands(self._store, check_namespace(ns), project and scrub(project))
 
     def _in_context(self, session: str) -> tuple[set[tuple[str, int | None]], int]:
         """What the agent has been told and still has, and since when it has its own turns.

@@ -82,15 +82,24 @@ class Census:
     def count_files(self) -> int:
         return int(self._engine.query("SELECT count(digest) FROM files")[0][0])
 
-    def activity(self, paths: list[str]) -> tuple[int, int | None, int | None]:
-        """How many events these files hold, forgotten ones too, and their first and last times."""
+    def activity(self, paths: list[str]) -> tuple[int, int | None]:
+        """How many events these files hold, forgotten ones too, and the first time in them."""
         (row,) = self._engine.query(
-            "SELECT count(DISTINCT CASE family WHEN 'event' THEN key END), min(t), max(t)"
+            "SELECT count(DISTINCT CASE family WHEN 'event' THEN key END), min(t)"
             " FROM records WHERE file IN"
             " (SELECT id FROM files WHERE path IN (SELECT value FROM json_each(?)))",
             [json.dumps(paths)],
         )
-        return row[0], row[1], row[2]
+        return row[0], row[1]
+
+    def last_times(self, paths: list[str]) -> dict[str, int]:
+        """The latest time in each of these files that has one."""
+        rows = self._engine.query(
+            "SELECT path, (SELECT max(t) FROM records WHERE file = files.id) FROM files"
+            " WHERE path IN (SELECT value FROM json_each(?))",
+            [json.dumps(paths)],
+        )
+        return {path: t for path, t in rows if t is not None}
 
     def dated_after(self, t: int) -> dict[str, int]:
         """The log files with a later event, each with its latest time, the latest last."""

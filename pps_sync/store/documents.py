@@ -7,6 +7,7 @@ leaves the copies for a person to resolve. Deleting takes the copies too.
 A file with git's markers is served without them, and takes no edit until it is resolved.
 """
 
+import json
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -116,6 +117,12 @@ class Documents:
     def visible(self, ns: str | None) -> list[Record]:
         """Every file that a namespace sees, copies included."""
         return self._engine.select(_VISIBLE, [ns])
+
+    def tags_by_path(self) -> dict[str, list[str]]:
+        """Every note but the conflict copies."""
+        sql = "SELECT path, json_extract(fields, '$.tags') FROM items WHERE family = 'document'"
+        rows = self._engine.query(f"{sql} AND copy_of IS NULL")
+        return {path: json.loads(tags or "[]") for path, tags in rows}
 
     def with_git_markers(self) -> list[Record]:
         return self._engine.select(

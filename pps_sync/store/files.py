@@ -105,6 +105,13 @@ class Files:
         private = {original for path, original in notes.items() if is_private(path)}
         return {path: original in private for path, original in notes.items()}
 
+    def saved_at(self, path: str) -> int | None:
+        """The file's own time, which most sync tools carry over. None if it cannot be had."""
+        try:
+            return (self._folder.root / path).stat().st_mtime_ns // 1_000_000
+        except OSError:
+            return None
+
     def is_known(self, path: str) -> bool:
         return bool(self._engine.query("SELECT 1 FROM files WHERE path = ?", [path]))
 

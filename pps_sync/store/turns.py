@@ -126,6 +126,17 @@ class Turns:
     def at(self, t: int) -> list[Record]:
         return self._engine.select("family = 'event' AND t = ?", [t])
 
+    def by_project(self) -> list[tuple[str | None, int, int]]:
+        """Each project, how many conversations it has and their last time; the latest first."""
+        return self._engine.query(
+            "SELECT project, count(DISTINCT thread), max(t) FROM items"
+            " WHERE thread IS NOT NULL AND vector_key IS NOT NULL GROUP BY 1 ORDER BY 3 DESC, 1"
+        )
+
+    def threads_of(self, project: str | None) -> "Threads":
+        """With None, those of no project."""
+        return Threads(self._engine, {"project IS ?": project_key(project and scrub(project))})
+
     def threads(
         self, ns: str | None, since: int | None, until: int | None, channel: str | None
     ) -> "Threads":

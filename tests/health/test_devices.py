@@ -1,3 +1,6 @@
+import os
+import time
+
 from support import jsonl, pps_json, run_pps, write
 
 OLD_LOG = "memory/log/2026-03-01.work.dome-71c2"
@@ -35,3 +38,14 @@ def test_taking_over_marks_a_known_device_and_refuses_others(folder, home):
     _, first, second = run_pps("devices", **device).stdout.splitlines()
     assert first.endswith("this device")
     assert second.endswith("taken over")
+
+
+def test_last_seen_is_when_a_device_wrote_whatever_time_it_gave(memory, folder, fake_model):
+    ahead = write(folder, f"{OLD_LOG}.jsonl", jsonl(note("a", NOON + 90 * 86_400_000)))
+    os.utime(ahead, (NOON / 1000, NOON / 1000))
+    memory.index(vectors=False)
+    assert memory.devices.get("dome-71c2").last_seen == NOON
+    for given in ("2001-06-01", "2999-06-01"):
+        before = time.time() * 1000 - 2_000
+        memory.log.add("kelp", t=given)
+        assert before <= memory.devices.list()[0].last_seen <= time.time() * 1000

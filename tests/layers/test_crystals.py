@@ -73,6 +73,8 @@ def test_the_next_crystal_follows_both_offline_ones(memory, folder, tmp_path):
     (folder / theirs.path).unlink()
     memory.index(vectors=False)
     assert theirs.filename in memory.crystals.chain_problems()[0].message
+    assert memory.status().problems == memory.crystals.chain_problems()
+    assert "the chain is broken" in memory.health()["crystallization"].message
 
 
 def test_only_a_gap_after_the_start_is_a_break(memory, folder):

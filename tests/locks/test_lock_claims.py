@@ -295,3 +295,5 @@ def test_the_examples_in_the_data_layout_are_live_claims(device, folder):
     status = device("a").status("work")
     assert [claim.live for claim in status.claims] == [True] * 3
     assert status.holder.device == "laptop-3f9a"
+    lost = [claim.lost_to for claim in status.claims if claim != status.holder and not claim.day]
+    assert lost == ["laptop-3f9a"]

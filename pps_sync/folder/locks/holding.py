@@ -167,7 +167,8 @@ class Locks:
             for name in sorted({seen.claim.ns for seen in claims})
             if (holder := holder_of([seen for seen in claims if seen.claim.ns == name]))
         }
-        shown = [seen.claim for seen in claims + day_locks]
+        shown = [_beside(seen.claim, holders) for seen in claims]
+        shown += [seen.claim for seen in day_locks]
         return LockStatus(ns, holders.get(ns or ""), holders, shown)
 
     def stale_files(self) -> list[str]:
@@ -242,3 +243,9 @@ def _made(stake: Stake, survey: Survey) -> ExitStack:
 
 def _removable(survey: Survey) -> list[Sighting]:
     return [seen for seen in survey.claims(None) + survey.day_locks(None) if seen.is_removable]
+
+
+def _beside(claim: LockClaim, holders: dict[str, LockClaim]) -> LockClaim:
+    if not claim.live or (holder := holders[claim.ns]) is claim:
+        return claim
+    return msgspec.structs.replace(claim, lost_to=holder.device or holder.path)

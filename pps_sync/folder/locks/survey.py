@@ -34,6 +34,7 @@ class LockClaim(msgspec.Struct, frozen=True):
     ours: bool
     live: bool
     why: Staleness | None  # why it is not live
+    lost_to: str | None = None  # in a status: the holder, if this claim is live but the later one
 
 
 class Sighting(NamedTuple):
