@@ -58,9 +58,10 @@ def file_name(number: int, device: str) -> str:
     return f"crystal_{number}.{device}.md"
 
 
-def time_reached(crystal: Record) -> int:
-    """The latest time that its writer knew of, which a slow clock puts after its own."""
-    return max(crystal.t or 0, stored_time(crystal.fields.get("meta", {}).get("after")) or 0)
+def time_reached(file: Record) -> int:
+    """The latest time that a crystal or summary knew of, which a slow clock puts after its own."""
+    meta = file.fields.get("meta", {})
+    return max(file.t or 0, *(stored_time(meta.get(key)) or 0 for key in ("after", "span_end")))
 
 
 def number_in(name: str) -> int | None:

@@ -43,11 +43,15 @@ def learn(store: "Store", traces: Traces, records: Sequence[Record]) -> dict[str
     texts = [text for record in records for text in texts_of(record)]
     odd = sorted({word for text in texts for word in odd_words(text)}, key=lambda w: (-len(w), w))
     sentences = dict.fromkeys(sentence for text in texts for sentence in sentences_in(text))
-    needles = [*filter(is_key, odd), *sentences, *(word for word in odd if not is_key(word))]
-    needles = needles[:_MOST_NEEDLES]
+    needles = [*filter(is_key, odd)]  # all of them, since a key may be an event's only trace
+    rest = [*sentences, *(word for word in odd if not is_key(word))]
+    needles += rest[: max(_MOST_NEEDLES - len(needles), 0)]
     ids, first = {r.id for r in records}, min((r.t or 0 for r in records), default=0)
-    others = [record for record in store.events.holding(needles) if record.id not in ids]
-    holders = {n: [r for r in others if any(n in text for text in texts_of(r))] for n in needles}
+    holders: dict[str, list[Record]] = {}
+    for at in range(0, len(needles), _MOST_NEEDLES):
+        some = needles[at : at + _MOST_NEEDLES]
+        others = [(r, texts_of(r)) for r in store.events.holding(some) if r.id not in ids]
+        holders |= {n: [r for r, said in others if any(n in text for text in said)] for n in some}
     # A word that was in use before is not this event's own, however odd it looks.
     own = {w for w in odd if w in holders and not any(_is_older(r, first) for r in holders[w])}
     for record in records:
@@ -62,7 +66,7 @@ def learn(store: "Store", traces: Traces, records: Sequence[Record]) -> dict[str
 def _is_older(record: Record, t: int | None) -> bool:
     if record.t is None or t is None:
         return False
-    if record.kind == "crystal" and time_reached(record) >= t:
+    if record.kind in WRITTEN_FROM_TURNS and time_reached(record) >= t:
         return False  # its clock was behind the log, so its own time proves nothing
     return record.t < (t if record.t % 1000 else t - t % 1000)  # a header may give only seconds
 

@@ -10,13 +10,14 @@ from pps_sync.formats.facts import encode_facts, parse_facts
 from pps_sync.formats.json_lines import object_at, wide_encoding
 from pps_sync.formats.records import Parsed
 from pps_sync.formats.sessions import parse_session
-from pps_sync.upkeep.quotations import Traces, cut
+from pps_sync.upkeep.quotations import MARK, Traces, cut
 
 Parser = Callable[[bytes], Parsed]
 
 _OBJECT_START = re.compile(r'\{\s*"')
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")
 _OUR_OPENING = re.compile(rb'\{"t":(\d{1,18}),')
+_TORN_ID = re.compile(r'","id":"(\w{6,})')
 _RESTAMPED_MS = 1_000  # a line that is written again may get a slightly later time
 _SEPARATOR = re.compile(r"[ \t]*,?[ \t]*(?:\r?\n[ \t]*)?")
 
@@ -43,7 +44,7 @@ def log_without(data: bytes, ids: Collection[str]) -> bytes:
 
 
 def torn_lines_without(log: bytes, traces: Traces, ids: Collection[str]) -> bytes:
-    """Cut quotations from the lines that a crash left unfinished, which have no id to go by."""
+    """Cut quotations from the lines that a crash left unfinished, which no reader gives an id."""
     whole = {record.line for record in parse_log(log, path="").records}
     lines = log.split(b"\n")
     for at, line in enumerate(lines):
@@ -51,7 +52,10 @@ def torn_lines_without(log: bytes, traces: Traces, ids: Collection[str]) -> byte
             t = int(opening[1]) + _RESTAMPED_MS
             earlier = {id for id, one in traces.events.items() if id in ids and (one.t or 0) <= t}
             text = line.decode(errors="surrogateescape")
-            if spans := traces.spans(_ESCAPED_SPACE.sub("  ", text), earlier):
+            named = _TORN_ID.search(text)
+            if named and any(id.startswith(named[1]) for id in ids):
+                lines[at] = opening[0] + MARK.encode()
+            elif spans := traces.spans(_ESCAPED_SPACE.sub("  ", text), earlier):
                 end = max(end for _, end in spans)
                 if len(text[end:].split()) == 1:  # the word that was torn matches nothing
                     spans.append((end, len(text)))

@@ -4,7 +4,7 @@ import os
 
 import pytest
 from purge_support import OTHER, SAID, SECRET, deliver, holders, say
-from support import write
+from support import jsonl, write
 
 from pps_sync.upkeep.quotations import cut_like
 
@@ -148,3 +148,31 @@ def test_reflection_recovers_a_rolled_back_log_before_a_purge_rewrites_it(memory
     memory.reflect()
     memory.upkeep()
     assert (memory.show(kept).text, holders(SECRET, memory)) == (OTHER, [])
+
+
+def test_a_torn_line_that_names_its_id_goes_on_a_device_that_never_had_the_event(memory, folder):
+    copy = "memory/log/2026-03-02.personal.old-pc (conflicted copy 2026-03-02 120400).jsonl"
+    write(folder, copy, f'{{"t":1772442000000,"text":"{SAID}","id":"5d1c0a7be3f2')
+    request = {"t": 1, "kind": "forget", "target": "5d1c0a7be3f24968a0b1", "purge": True}
+    write(folder, "memory/log/1970-01-01.personal.old-pc.jsonl", jsonl(request))
+    memory.index()
+    memory.upkeep()
+    assert holders(SECRET, memory) == []
+
+
+def test_every_key_of_a_long_session_is_cut(memory):
+    keys = [f"kelp{number}gull9rope" for number in range(60)]
+    for key in keys:
+        say(memory, f"Edited {key}", kind="action")
+    memory.crystals.add(f"We touched {' and '.join(keys)}.")
+    memory.forget(session="s", purge=True)
+    assert holders("gull9rope", memory) == []
+
+
+def test_a_summary_from_a_slow_clock_does_not_make_a_key_an_older_word(memory):
+    id = say(memory, SAID, t=memory._store.clock() + DAY)
+    say(memory, OTHER)
+    memory.reflect()
+    memory.crystals.add(f"Bram was given {SECRET}.")
+    memory.forget(id, purge=True)
+    assert holders(SECRET, memory) == []
