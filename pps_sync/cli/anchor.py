@@ -5,8 +5,8 @@ import click
 from pps_sync.cli.common import (
     count,
     json_option,
-    local_time,
     namespace_option,
+    note_time,
     open_memory,
     print_json,
     print_result,
@@ -48,7 +48,7 @@ def search(query: tuple[str, ...], limit: int, ns: str, as_json: bool) -> None:
         return
     for hit in hits:
         say(hit.title, bold=True)
-        say(f"{local_time(hit.t)}  {hit.filename}".strip(), dim=True)
+        say(f"{note_time(hit.t)}  {hit.filename}".strip(), dim=True)
         say(f"{hit.content}\n")
 
 
@@ -64,7 +64,7 @@ def list_anchors(limit: int | None, ns: str, as_json: bool) -> None:
         print_json(anchors)
         return
     for found in anchors:
-        say(f"{local_time(found.t):16}  {found.title}  ({found.filename})")
+        say(f"{note_time(found.t):16}  {found.title}  ({found.filename})")
 
 
 @anchor.command()

@@ -129,5 +129,14 @@ def local_time(t: int | None) -> str:
         return str(t)
 
 
+def note_time(t: int | None, is_zoneless: bool = False) -> str:
+    """A note's day, or its time without a zone, shows as it was typed in any time zone."""
+    from pps_sync.formats.times import DAY_MS, iso
+
+    if t is None or (t % DAY_MS and not is_zoneless):
+        return local_time(t)
+    return iso(t)[: 16 if t % DAY_MS else 10].replace("T", " ")
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -5,8 +5,8 @@ import click
 from pps_sync.cli.common import (
     count,
     json_option,
-    local_time,
     namespace_option,
+    note_time,
     open_memory,
     print_json,
     print_result,
@@ -45,7 +45,7 @@ def show(newest: int, ns: str, as_json: bool) -> None:
         print_json(crystals)
         return
     for found in crystals:
-        say(f"{found.filename}  {local_time(found.t)}", bold=True)
+        say(f"{found.filename}  {note_time(found.t)}", bold=True)
         say(f"{found.content.rstrip()}\n")
     if newest and not crystals:
         say("No crystals yet.")
@@ -65,7 +65,7 @@ def list_crystals(ns: str, as_json: bool) -> None:
         return
     for found in crystals:
         place, size = "archived" if found.archived else "current", count(found.tokens, "token")
-        say(f"{place:8}  {local_time(found.t):16}  {size:>13}  {found.filename}")
+        say(f"{place:8}  {note_time(found.t):16}  {size:>13}  {found.filename}")
     if not crystals:
         say("No crystals yet.")
 

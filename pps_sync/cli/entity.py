@@ -5,8 +5,8 @@ import click
 from pps_sync.cli.common import (
     count,
     json_option,
-    local_time,
     namespace_option,
+    note_time,
     open_memory,
     print_json,
     print_result,
@@ -100,5 +100,5 @@ def journal(
         print_json(entries)
         return
     for entry in entries:
-        say(f"{local_time(entry.t)}  {entry.path}".strip(), dim=True)
+        say(f"{note_time(entry.t)}  {entry.path}".strip(), dim=True)
         say(f"{entry.text}\n")

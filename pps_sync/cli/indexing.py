@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _no_vectors_option = click.option("--no-vectors", is_flag=True, help="Keywords and links only.")
 
-_PROBLEMS_SHOWN = 20
+_PROBLEMS_SHOWN, _REASONS_SHOWN = 20, 6
 
 
 @click.command()
@@ -109,6 +109,7 @@ def status(as_json: bool) -> None:
         "Folder": found.folder,
         "Device": found.device,
         "Holds": f"{', '.join(held)} in {count(found.files, 'file')}",
+        "Not read": _unread(found.unread),
         "Namespaces": ", ".join(found.namespaces) or "none yet",
         "Vectors": f"{vectors} ({found.model_problem or f'model: {found.model}'})",
         "Reflection": _reflection(found.reflection),
@@ -122,6 +123,12 @@ def status(as_json: bool) -> None:
         say(f"  {problem.path}{f':{problem.line}' if problem.line else ''}: {problem.message}")
     if len(found.problems) > _PROBLEMS_SHOWN:
         say(f"  and {len(found.problems) - _PROBLEMS_SHOWN} more: see `pps status --json`")
+
+
+def _unread(counts: dict[str, int]) -> str:
+    parts = [f"{why}: {number:,}" for why, number in counts.items()]
+    listed = ", ".join(parts[:_REASONS_SHOWN]) + ", …" * (len(parts) > _REASONS_SHOWN)
+    return f"{count(sum(counts.values()), 'file')} ({listed})" if counts else "none"
 
 
 def _reflection(found: ReflectionStatus) -> str:

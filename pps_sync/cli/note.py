@@ -14,7 +14,7 @@ from pps_sync.cli.free_text import FreeTextCommand
 
 @click.group()
 def note() -> None:
-    """Read and change notes. A bare name means a note in knowledge/."""
+    """Read and change notes. A new note with a bare name goes into knowledge/."""
 
 
 @note.command()
@@ -66,7 +66,10 @@ def write(
 @namespace_option
 @json_option
 def append(path: str, text: str, ns: str, as_json: bool) -> None:
-    """Add a paragraph to a note. With - as TEXT, it is read from stdin."""
+    """Add a paragraph to a note. With - as TEXT, it is read from stdin.
+
+    PATH may be the name, alias or title of a note anywhere, or `today` for the daily note.
+    """
     with open_memory() as memory:
         saved = memory.notes.append(path, text_or_stdin(text), ns=ns)
     print_result(saved, saved.path, as_json)

@@ -12,6 +12,7 @@ from pps_sync.cli.common import (
     any_namespace_option,
     json_option,
     local_time,
+    note_time,
     open_memory,
     print_json,
     say,
@@ -148,13 +149,11 @@ def _excerpt(text: str, query: str, width: int = 280) -> str:
 
 
 def _when(item: Item) -> str:
-    """A note that is dated by a day shows that day, in any time zone."""
     from pps_sync.folder.layout import is_note
-    from pps_sync.formats.times import DAY_MS, iso
+    from pps_sync.formats.records import ZONELESS
 
-    if item.t is not None and item.t % DAY_MS == 0 and is_note(item.path):
-        return iso(item.t).partition("T")[0]
-    return local_time(item.t)
+    is_zoneless = getattr(item, ZONELESS, ZONELESS in getattr(item, "fields", ()))
+    return note_time(item.t, is_zoneless) if is_note(item.path) else local_time(item.t)
 
 
 def _heading(item: Item) -> None:

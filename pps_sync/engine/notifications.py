@@ -12,7 +12,7 @@ from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
 from pps_sync.engine.dirty import EVERYTHING
-from pps_sync.folder.ignore import IGNORE_FILE, is_litter
+from pps_sync.folder.ignore import RULE_FILES, is_litter
 from pps_sync.folder.placeholders import stands_for
 from pps_sync.folder.root import MARKER
 from pps_sync.formats.text import scrub
@@ -37,7 +37,7 @@ def hinted_path(root: str, reported: str) -> str | None:
         return EVERYTHING if reported == root else None
     *parents, name = reported[len(root) + 1 :].split(os.sep)
     name = stands_for(name) or name
-    if not parents and name in (IGNORE_FILE, MARKER):
+    if "/".join([*parents, name]) in (*RULE_FILES, MARKER):
         return EVERYTHING
     if any(map(is_litter, (*parents, name))):
         return None

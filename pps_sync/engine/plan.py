@@ -4,12 +4,12 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from pps_sync.engine.scan import Observation, Present, Unreadable
-from pps_sync.folder.layout import classify
+from pps_sync.folder.layout import classify, is_pdf
 from pps_sync.index.catalog.updates import FileState
 
 
 class Plan(NamedTuple):
-    look_at: list[str]  # notes first, then the newest logs
+    look_at: list[str]  # notes first, then the newest logs, then PDFs
     drop: list[str]
 
 
@@ -33,13 +33,14 @@ def plan(
     machine_written = {path for path in changed if is_json(path)}
     look_at = sorted(set(changed) - machine_written)
     look_at += sorted(machine_written, key=lambda path: path.rpartition("/")[2], reverse=True)
+    look_at.sort(key=is_pdf)
     absent = () if hold_removals else known.keys() - seen.keys()
     return Plan(look_at, sorted(path for path in absent if not is_out_of_sight(path, seen)))
 
 
 def is_json(path: str) -> bool:
     place = classify(path)
-    return place is not None and place.reader != "note"
+    return place is not None and place.reader not in ("note", "pdf")
 
 
 def _may_differ(observation: Observation, state: FileState | None) -> bool:

@@ -20,7 +20,7 @@ from pps_sync.index.catalog.updates import FileState, Update
 
 LOG_CHUNK = 8 << 20  # bytes of a log read in one step; a log itself has no size limit
 _LONG_LINE = 17 << 20  # just over the parser's limit, so that it refuses the line
-_MAX_WHOLE_BYTES = 256 << 20  # facts, sessions, snapshots and UTF-16 logs are read in one piece
+_MAX_WHOLE_BYTES = 256 << 20  # of what is read in one piece, but a note
 
 Fits = Callable[[str], bool]
 
@@ -93,6 +93,10 @@ def _parse(data: bytes, path: str, place: Place, fits: Fits | None) -> Parsed:
         from pps_sync.formats.projects.encoding import parse_snapshot
 
         return parse_snapshot(data, path=path, original=place.original)
+    if place.reader == "pdf":
+        from pps_sync.formats.pdf import parse_pdf
+
+        return parse_pdf(data, path=path, original=place.original, ns=place.ns)
     from pps_sync.formats.machine_text import without_machine_text
     from pps_sync.formats.notes import parse_note
 

@@ -7,10 +7,11 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from pps_sync.engine.copies import dependent_on
-from pps_sync.engine.plan import is_json, is_out_of_sight, plan
+from pps_sync.engine.plan import is_out_of_sight, plan
 from pps_sync.engine.reading import Fits, read_to_end, read_update, without_purged
 from pps_sync.engine.scan import Observation, Present, locate, scan
-from pps_sync.folder.ignore import IGNORE_FILE
+from pps_sync.folder.ignore import RULE_FILES
+from pps_sync.folder.layout import is_note
 from pps_sync.folder.root import Folder
 from pps_sync.home.name_lists import read_names
 from pps_sync.index.catalog.updates import FileState, Update
@@ -49,13 +50,13 @@ class Reconciliation:
         self._must_recut = bool(cutter) and catalog.meta("cutter") != self._cutter_key
         self._is_first = not catalog.meta("complete")
         self._distrusted = set(paths or ())
-        concerns_all = not self._distrusted.isdisjoint(("", IGNORE_FILE))
+        concerns_all = not self._distrusted.isdisjoint(("", *RULE_FILES))
         under = None if self._is_first or self._must_recut or concerns_all else paths
         self._known = catalog.files(under)
         self._seen: dict[str, Observation] = scan(folder, under)
         self.absence = folder.absence()
         if self._must_recut:
-            self._distrusted |= {path for path in self._seen if not is_json(path)}
+            self._distrusted |= {path for path in self._seen if is_note(path)}
         todo = plan(
             self._seen, self._known, distrusted=self._distrusted, hold_removals=bool(self.absence)
         )
@@ -140,7 +141,7 @@ class Reconciliation:
             for path in self._still_absent():
                 batch.apply(Update.removal(path))
                 self.changed.append(path)
-                if not is_json(path):
+                if is_note(path):
                     versions.append((path, None))
             if self._is_first:
                 batch.set_meta("complete", 1)

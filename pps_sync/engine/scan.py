@@ -55,9 +55,9 @@ def scan(folder: Folder, under: Iterable[str] | None = None) -> dict[str, Observ
     if under is None:
         scanner.walk("")
         scanner.walk(f"{WAITING}/")
-        if problem := scanner.ignores.problem:
+        for problem in scanner.ignores.problems.values():
             where = f"line {problem.line}: " if problem.line else ""
-            scanner.seen[IGNORE_FILE] = Unreadable(where + problem.message, True)
+            scanner.seen[problem.path] = Unreadable(where + problem.message, True)
     else:
         for path in under:
             scanner.descend_to(path)

@@ -1,24 +1,32 @@
-"""Which paths are never looked at: editor and sync litter, and the folder's .ppsignore."""
+"""Which paths are never looked at: editor and sync litter, .ppsignore, and editors' lists."""
 
 import errno
 import re
 import unicodedata
-from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from pps_sync.errors import InvalidInput
+from pps_sync.folder import editors
 from pps_sync.folder.durable import is_evicted
-from pps_sync.folder.layout import is_left_alone
+from pps_sync.folder.layout import KNOWLEDGE_DIR, classify, is_left_alone
 from pps_sync.formats.records import Problem
 from pps_sync.formats.text import decode_text
 
 IGNORE_FILE = ".ppsignore"
+RULE_FILES = (IGNORE_FILE, editors.OBSIDIAN, editors.LOGSEQ)
+BACKUP = "an editor's backup"
 
 # Tools' temporary files that have an extension we read. Most (`n.md~`, `4913`) have none.
 _LITTER = re.compile(
     r"\.|~\$|~syncthing~|\(A Document Being Saved|.*\.sb-\w+-\w+$"
     r"|(node_modules|__pycache__|__MACOSX|\$RECYCLE\.BIN|@eaDir|lost\+found)$"
     r"|.*_(BASE|LOCAL|REMOTE|BACKUP)_\d+\.md$"  # git mergetool
+)
+_BACKUPS = re.compile(r"(?:^|/)logseq/(?:bak|version-files)/")
+_EDITORS = (
+    ("excluded in Obsidian", editors.OBSIDIAN, editors.excluded_in_obsidian),
+    ("hidden in Logseq", editors.LOGSEQ, editors.hidden_in_logseq),
 )
 
 
@@ -30,8 +38,17 @@ class Ignores:
     """The rules as they stand on disk now. Raises OSError if .ppsignore cannot be read."""
 
     def __init__(self, root: Path) -> None:
-        self.problem: Problem | None = None
-        self._matches: Callable[[str], bool] | None = None
+        self.problems: dict[str, Problem] = {}  # by the file of rules
+        self._listed: Any = None
+        self._set_aside = [(BACKUP, _BACKUPS)]
+        for reason, file, read in _EDITORS:
+            try:
+                # Hiding our own folder in the editor is tidying, not a wish to lose the memory.
+                patterns = [p for p in read(root) if not p.search(f"{KNOWLEDGE_DIR}/")]
+                self._set_aside += [(reason, pattern) for pattern in patterns]
+            except InvalidInput as error:
+                message = f"{error}, so the files that it excludes are read; correct it"
+                self.problems[file] = Problem(file, None, message.removeprefix(f"{file} "))
         if is_evicted(root / IGNORE_FILE):
             raise OSError(errno.EAGAIN, f"{IGNORE_FILE} is only in the cloud")
         try:
@@ -39,7 +56,8 @@ class Ignores:
         except (FileNotFoundError, NotADirectoryError):
             return
         except InvalidInput:
-            self.problem = Problem(IGNORE_FILE, None, "not text, so not applied; save it as UTF-8")
+            message = "not text, so not applied; save it as UTF-8"
+            self.problems[IGNORE_FILE] = Problem(IGNORE_FILE, None, message)
             return
         self._compile([unicodedata.normalize("NFC", line) for line in lines])
 
@@ -52,15 +70,27 @@ class Ignores:
                 GitIgnoreSpec.from_lines([line])
             except (ValueError, re.error):
                 message = "not a valid pattern, skipped; write it as in a .gitignore"
-                self.problem = Problem(IGNORE_FILE, number, message)
+                self.problems[IGNORE_FILE] = Problem(IGNORE_FILE, number, message)
             else:
                 usable.append(line)
-        self._matches = GitIgnoreSpec.from_lines(usable).match_file
+        self._listed = GitIgnoreSpec.from_lines(usable)
 
     def excludes(self, path: str, *, is_dir: bool = False) -> bool:
         """Judge the last part of `path`; the caller has already let its parents through."""
+        return self.lists(path, is_dir=is_dir) or not (is_dir or self.sets_aside(path) is None)
+
+    def sets_aside(self, path: str) -> str | None:
+        """Why an editor has this file left out, unless a `!` in .ppsignore brings it back."""
+        path = unicodedata.normalize("NFC", path)
+        reason = next((why for why, pattern in self._set_aside if pattern.search(path)), None)
+        place = classify(path) if reason else None
+        if place is None or place.kind != "note" or (place.ns and reason != BACKUP):
+            return None
+        return None if self._listed and self._listed.check_file(path).include is False else reason
+
+    def lists(self, path: str, *, is_dir: bool = False) -> bool:
+        """As `excludes`, but for what editors set aside."""
         if is_litter(path.rpartition("/")[2]) or (is_dir and is_left_alone(path)):
             return True
-        if self._matches is None:
-            return False
-        return self._matches(unicodedata.normalize("NFC", path) + ("/" if is_dir else ""))
+        name = unicodedata.normalize("NFC", path) + ("/" if is_dir else "")
+        return self._listed is not None and bool(self._listed.match_file(name))

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from pps_sync.folder.copy_names import certain_original, possible_originals
 from pps_sync.formats.kinds import KINDS, kind_at
 
-Reader = Literal["note", "log", "facts", "session", "snapshot"]
+Reader = Literal["note", "log", "facts", "session", "snapshot", "pdf"]
 
 WAITING = "(waiting)"  # stands for the home's events that wait for the folder to come back
 MARKDOWN = (".md", ".markdown")
@@ -41,7 +41,7 @@ def classify(path: str) -> Place | None:
     place = _classify(certain_original(path))
     if place is None:
         return None
-    if place.reader != "note" and not _is_generated(place.original):
+    if place.reader not in ("note", "pdf") and not _is_generated(place.original):
         # No person names a log `<day> 2.jsonl`, so here an ambiguous name needs no evidence.
         candidates = possible_originals(place.original, any_host=True)
         place = place._replace(original=next(filter(_is_generated, candidates), place.original))
@@ -72,6 +72,11 @@ def is_note(path: str) -> bool:
     return place is not None and place.reader == "note"
 
 
+def is_pdf(path: str) -> bool:
+    place = classify(path)
+    return place is not None and place.reader == "pdf"
+
+
 def _classify(original: str) -> Place | None:
     lower = original.lower()
     parts = lower.split("/")
@@ -90,6 +95,9 @@ def _classify(original: str) -> Place | None:
             ns = parts[1] if parts[0] == "entities" else None
             return Place("note", kind_at(parts[0], "/".join(parts[2:])), ns, original)
         return Place("note", "note", None, original)
+    elif lower.endswith(".pdf"):
+        ns = parts[1] if len(parts) > 2 and parts[0] == "entities" else None
+        return Place("pdf", "note", ns, original)
     elif lower.endswith(".txt") and parts[0] == "knowledge":
         return Place("note", "note", None, original)
     return None

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from pps_sync.formats.placeholders import as_if_filled
 from pps_sync.formats.text import scrub
 
 MAX_HEADER_CHARS = 256 * 1024
@@ -103,6 +104,8 @@ def _read_header(header: str) -> tuple[dict[str, Any] | None, str | None]:
         fault = "is not valid YAML"
     if not _looks_like_header(header):
         return None, None
+    if (filled := as_if_filled(header)) != header and _read_header(filled)[1] is None:
+        return _read_pairs(header), None  # a template, which will be valid once it is used
     return _read_pairs(header), (
         f"the header {fault}, so it was read as plain `key: value` lines; "
         "simplify it, and put quotes around values that hold punctuation"

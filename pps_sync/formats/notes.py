@@ -5,13 +5,15 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from typing import Any
 
 from msgspec.structs import replace
 
 from pps_sync.errors import InvalidInput
+from pps_sync.formats import logseq
+from pps_sync.formats.checksum import FIRST_CHECKSUM, checksum_of
+from pps_sync.formats.embedded_data import without_embedded_data
 from pps_sync.formats.front_matter import FrontMatter, split_front_matter
 from pps_sync.formats.git_markers import blanked, first_marker
 from pps_sync.formats.links import (
@@ -23,6 +25,7 @@ from pps_sync.formats.links import (
     stated_project,
 )
 from pps_sync.formats.machine_text import worded_header, worded_name
+from pps_sync.formats.note_dates import date_as_first_read, date_of
 from pps_sync.formats.passages import (
     MAX_HEADING_CHARS,
     Block,
@@ -31,15 +34,13 @@ from pps_sync.formats.passages import (
     markdown_blocks,
     plain_blocks,
 )
-from pps_sync.formats.records import Parsed, Problem, Record
+from pps_sync.formats.placeholders import has_placeholder
+from pps_sync.formats.records import ZONELESS, Parsed, Problem, Record
 from pps_sync.formats.text import MAX_NOTE_BYTES, decode_text, scrub
 from pps_sync.formats.times import DAY_MS
+from pps_sync.formats.typed_dates import day_named
 
-_DAY = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
-_DATE_LINE = re.compile(r"^[-*_> ]{0,6}date[*_]{0,2}:[*_ \t]*(.+)", re.IGNORECASE | re.MULTILINE)
 _HAS_MARKERS = "git left conflict markers here; keep the text you want and delete the markers"
-_DATE_LINES = 12
-_WRITTEN_DATES = ("%Y/%m/%d", "%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y")
 
 
 def parse_note(
@@ -66,7 +67,8 @@ def parse_note(
     identity = unicodedata.normalize("NFC", scrub(original))
     stem = PurePosixPath(identity).stem
     text = decoded.text
-    if identity.lower().endswith(".txt"):
+    is_plain = identity.lower().endswith(".txt")
+    if is_plain:
         front, blocks, marks = FrontMatter({}, text), plain_blocks(text), Marks([], [], {})
     else:
         front = split_front_matter(text)
@@ -74,24 +76,36 @@ def parse_note(
         marks = find_marks(front.body, blocks, front.body_line)
     meta = {key.lower(): value for key, value in front.meta.items()}
     given_title = _title(meta, front.body, blocks)
-    t = _date(meta, front.body, stem)
+    t = date_as_first_read(meta, front.body, stem)
     fields = _document_fields(text, front, meta, blocks, marks)
     if markers := first_marker(text):
         fields["conflict_markers"] = markers
-    records = [
-        Record(document_id(path), "document", kind, ns, t, given_title or stem, text, fields)
-    ]
+    first = Record(document_id(path), "document", kind, ns, t, given_title or stem, text, fields)
+
+    # That is the document as version 0.1 read it. The rest is read besides.
+    if not is_plain:
+        fields = fields | _with_properties(fields, front, blocks)
+        meta = {key.lower(): value for key, value in fields["meta"].items()}
+        given_title = _title(meta, front.body, blocks)
+    if not given_title or (has_placeholder(given_title) and kind == "note"):
+        given_title = logseq.page_name(identity) or ""
+    dated, date_fault = date_of(meta, front.body, stem)
+    t, on_the_clock = dated and dated.t, {ZONELESS: True} if dated and dated.is_zoneless else {}
+    document = replace(first, t=t, title=given_title or stem, fields=fields | on_the_clock)
+    if document != first:
+        document.fields[FIRST_CHECKSUM] = checksum_of(first)
+    records = [document]
 
     name = worded_name(stem, kind)
     feature = " ".join(scalars(meta.get("feature"))) if kind == "work" else ""
     title = given_title or name or feature[:MAX_HEADING_CHARS]
-    if t is not None and t % DAY_MS and _DAY.fullmatch(stem):
-        t = _date({}, "", stem) or t  # a daily note is of its day, at whatever hour it was begun
+    if t is not None and t % DAY_MS and (day := day_named(stem)) is not None:
+        t, on_the_clock = day, {}  # a daily note is of its day, at whatever hour it was begun
 
-    body = front.body
-    if markers:
-        body = blanked(body)
-        blocks = (plain_blocks if identity.lower().endswith(".txt") else markdown_blocks)(body)
+    body = blanked(front.body) if markers else front.body
+    body = without_embedded_data(body, is_drawing="excalidraw-plugin" in meta)
+    if body != front.body:
+        blocks = (plain_blocks if is_plain else markdown_blocks)(body)
     passages = list(cut_passages(body, blocks, fits))
     if not passages and front.meta:
         passages = _header_passage(text, front, fits)
@@ -101,7 +115,7 @@ def parse_note(
         occurrences[key] += 1
         passage_id = "p" + _digest(identity, *key, str(occurrences[key]))
         heading = " > ".join(_distinct([title, *map(_readable, passage.trail)]))
-        own: dict[str, Any] = {"trail": list(passage.trail)}
+        own: dict[str, Any] = {"trail": list(passage.trail), **on_the_clock}
         if passage is passages[0]:
             own["keywords"] = _keywords(name, title, worded_header(meta, kind), fields["tags"])
         if project := stated_project(meta):
@@ -111,6 +125,7 @@ def parse_note(
     warnings = [
         (None, decoded.warning),
         (1, front.warning),
+        (None, date_fault),
         (markers, _HAS_MARKERS if markers else None),
     ]
     return Parsed(records, [Problem(path, at, warning) for at, warning in warnings if warning])
@@ -153,6 +168,21 @@ def _document_fields(
     }
 
 
+def _with_properties(
+    fields: dict[str, Any], front: FrontMatter, blocks: list[Block]
+) -> dict[str, Any]:
+    """The header, aliases and tags with those in Logseq's syntax, and without a template's."""
+    stated = {key.lower() for key in front.meta}
+    properties = logseq.page_properties(front.body)
+    aliases = [*fields["aliases"], *properties.get("alias", ()), *properties.get("aliases", ())]
+    tags = [*fields["tags"], *logseq.tags_in(front.body, blocks)]
+    return {
+        "meta": front.meta | {k: value for k, value in properties.items() if k not in stated},
+        "aliases": _distinct(alias for alias in aliases if not has_placeholder(alias)),
+        "tags": _distinct(tag for tag in tags if not has_placeholder(tag)),
+    }
+
+
 def _header_passage(
     text: str, front: FrontMatter, fits: Callable[[str], bool] | None
 ) -> list[Passage]:
@@ -162,7 +192,7 @@ def _header_passage(
     """
     header = text[: len(text) - len(front.body)]
     inside = header.strip().partition("\n")[2].rpartition("\n")[0]
-    first = next(cut_passages(inside, [], fits))
+    first = next(cut_passages(without_embedded_data(inside), [], fits), Passage(0, "", ()))
     opening_line = header.count("\n", 0, header.index("---")) + 1
     return [first._replace(line=opening_line + 1 + first.line - front.body_line)]
 
@@ -182,31 +212,7 @@ def _readable(heading: str) -> str:
 def _keywords(stem: str, title: str, meta: dict[str, Any], tags: list[str]) -> str:
     name = "" if stem.casefold() in title.casefold() else stem
     others = [value for key, value in meta.items() if key not in ("title", "tags", "tag")]
-    return " ".join(_distinct([name, *tags, *scalars(others)]))
-
-
-def _date(meta: dict[str, Any], body: str, stem: str) -> int | None:
-    top = "\n".join(body[:2000].split("\n")[:_DATE_LINES])
-    written = [*scalars([meta.get("created"), meta.get("date")]), *_DATE_LINE.findall(top)]
-    for candidate in (*written, *_DAY.findall(stem)):
-        if moment := _moment(candidate[:100].strip("*_[] \t")):
-            return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)
-    return None
-
-
-def _moment(text: str) -> datetime | None:
-    """Parse a note's date. One without a zone is taken as UTC, so that every device agrees."""
-    for candidate in (text, *_DAY.findall(text)):
-        try:
-            return datetime.fromisoformat(candidate)
-        except ValueError:
-            continue
-    for pattern in _WRITTEN_DATES:
-        try:
-            return datetime.strptime(text, pattern).replace(tzinfo=UTC)
-        except ValueError:
-            continue
-    return None
+    return without_embedded_data(" ".join(_distinct([name, *tags, *scalars(others)])))
 
 
 def _distinct(names: Iterable[str]) -> list[str]:

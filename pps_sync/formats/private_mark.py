@@ -15,6 +15,7 @@ _PAIR = re.compile(r"""["']?[\w-]+["']?\s*[:：=]""")
 _MARK = re.compile(
     r"""(?:^[-\s]*|[{,]\s*)["']?private["']?\s*[:：=]+\s*["'\[]*([^\s"',}\]#]*)""", re.IGNORECASE
 )
+_PROPERTY = re.compile(r"^[ \t]*(?:- )?private:: (.*)", re.IGNORECASE | re.MULTILINE)  # Logseq's
 _YES = frozenset({"true", "yes", "y", "on", "1"})
 _LATE_OPENING = 5  # lines that may have slipped in above a header
 
@@ -24,7 +25,8 @@ def is_marked_private(text: str) -> bool:
     if "private" not in text.lower():
         return False
     meta = split_front_matter(text).meta
-    if any(k.lower() == "private" and str(v).strip().lower() not in _NO for k, v in meta.items()):
+    values = [value for key, value in meta.items() if key.lower() == "private"]
+    if any(str(value).strip().lower() not in _NO for value in values + _PROPERTY.findall(text)):
         return True
     for line, is_surely_header in _header_lines(text):
         for value in (found.lower().rstrip(".;") for found in _MARK.findall(line)):

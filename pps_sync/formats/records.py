@@ -7,6 +7,8 @@ import msgspec
 
 Family = Literal["event", "transcript", "fact", "document", "passage"]
 
+ZONELESS = "zoneless"  # the field of a note whose time names an hour and no zone
+
 
 class Record(msgspec.Struct, gc=False):
     """One thing that a file says. Records with equal ids are one, whichever files hold them.

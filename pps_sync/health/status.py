@@ -1,5 +1,7 @@
 """What the folder holds, and what could not be read."""
 
+from collections import Counter
+
 import msgspec
 
 from pps_sync.engine.scan import EVICTED
@@ -24,6 +26,7 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     conflicts: int
     reflection: ReflectionStatus
     problems: list[Problem]
+    unread: dict[str, int]  # the files that are not read, by extension or reason; the most first
     digest: str  # equal wherever the merged content is equal
     partial: bool = False  # another process is still indexing, so the counts may be too low
 
@@ -59,6 +62,7 @@ def read_status(store: Store) -> Status:
         conflicts=len({note.original for note in in_conflict}),
         reflection=read_backlog(store),
         problems=problems,
+        unread=dict(Counter(sorted(file.why for file in store.files.unread())).most_common()),
         digest=census.digest(),
         partial=census.is_partial(),
     )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from pps_sync.formats.records import Record, project_key
 from pps_sync.formats.times import MAX_TIME, MIN_TIME, wall_clock
 from pps_sync.index.catalog.reader import Catalog
-from pps_sync.index.catalog.rows import is_dated_by_day, project_of
+from pps_sync.index.catalog.rows import is_on_the_wall_clock, project_of
 from pps_sync.index.filters import Filters, Selection, select
 
 
@@ -31,9 +31,9 @@ class Scope(NamedTuple):
 
     @property
     def day_span(self) -> tuple[int, int]:
-        """The span for notes dated by a day alone, which is stored as midnight in UTC.
+        """The span for notes whose date or time has no zone, and is stored as if in UTC.
 
-        Such a note counts from midnight here, so that it lies in its day in any time zone.
+        Such a note counts by the clocks here, so that it lies in its day in any time zone.
         """
         first, last = self.span
         return wall_clock(first), wall_clock(last)
@@ -63,5 +63,5 @@ class Scope(NamedTuple):
             return False
         if record.t is None or not self.is_timed:
             return not self.is_timed
-        first, last = self.day_span if is_dated_by_day(record.family, record.t) else self.span
+        first, last = self.day_span if is_on_the_wall_clock(record) else self.span
         return first <= record.t <= last

@@ -14,6 +14,8 @@ from pps_sync.formats.front_matter import split_front_matter
 from pps_sync.formats.records import Record
 from pps_sync.formats.templates import entity_files
 from pps_sync.formats.times import MIN_TIME, iso, local_day, stored_time
+from pps_sync.index.catalog.rows import is_on_the_wall_clock
+from pps_sync.index.scope import Scope
 from pps_sync.layers.notes.notes import Notes, SavedNote
 from pps_sync.store.paths import note_path
 from pps_sync.store.search import Moment
@@ -131,15 +133,13 @@ class Entities:
         if limit is not None and limit < 0:
             raise InvalidInput(f"the number of entries must be 0 or more, not {limit}")
         scope = self._store.search.scope(check_namespace(ns), None, since, until)
-        first, last = scope.span
         entries: builtins.list[JournalEntry] = []
         for versions in self._store.documents.versions("journal", ns):
             seen: set[tuple[int | None, str]] = set()
             for file in versions:  # a conflict copy adds the entries that only it holds
-                entries += (own := [e for e in _entries(file) if (e.t, e.text) not in seen])
+                own = [e for e in _entries(file) if (e.t, e.text) not in seen]
+                entries += [entry for entry in own if _is_within(scope, entry, file)]
                 seen.update((entry.t, entry.text) for entry in own)
-        if scope.is_timed:
-            entries = [e for e in entries if e.t is not None and first <= e.t <= last]
         entries.sort(key=lambda entry: MIN_TIME if entry.t is None else entry.t)
         return entries[::-1][:limit]
 
@@ -152,6 +152,14 @@ def _path(part: Part, ns: str) -> str:
     if part not in _FILES:
         raise InvalidInput(f"an entity has no {part!r}; use one of {', '.join(_FILES)}")
     return entity_path(check_namespace(ns), _FILES[part])
+
+
+def _is_within(scope: Scope, entry: JournalEntry, file: Record) -> bool:
+    if entry.t is None or not scope.is_timed:
+        return not scope.is_timed
+    is_by_clock = entry.t == file.t and is_on_the_wall_clock(file)
+    first, last = scope.day_span if is_by_clock else scope.span
+    return first <= entry.t <= last
 
 
 def _entries(document: Record) -> list[JournalEntry]:

@@ -4,8 +4,8 @@ import re
 from typing import NamedTuple
 
 from pps_sync.formats.records import Record, project_key
-from pps_sync.formats.times import local_day, stored_time
-from pps_sync.index.catalog.rows import project_of
+from pps_sync.formats.times import stored_time
+from pps_sync.index.catalog.rows import day_of, project_of
 
 _DECORATION = re.compile(r"\*\*|^\s*(?:#+ |```\w*|[-|: ]{4,}$)", re.MULTILINE)
 _NARRATION = re.compile(
@@ -43,7 +43,7 @@ class Excerpt(NamedTuple):
     def line(self, project: str | None) -> str:
         """`- [day, who, id] text`, for an agent that works in `project`."""
         record = self.record
-        day = "" if stored_time(record.t) is None else local_day(record.t or 0)
+        day = "" if stored_time(record.t) is None else day_of(record)
         where = "" if is_at_home(record, project) else f"in {project_of(record, record.original)}"
         label = ", ".join(filter(None, [day, _source(record), where, self.mark, record.id]))
         before = "…" * bool(self.start)

@@ -10,7 +10,7 @@ A file with git's markers is served without them, and takes no edit until it is 
 import json
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -109,6 +109,11 @@ class Documents:
         """A file's first passages."""
         found = self._engine.read(lambda indices: indices.catalog.in_file(path))
         return [record for record in found if record.family == "passage"][:limit]
+
+    def pdf_passages_holding(self, needles: Collection[str]) -> list[Record]:
+        in_pdfs = "file IN (SELECT id FROM files WHERE path LIKE '%.pdf')"
+        found = (self._engine.select(f"{in_pdfs} AND instr(text, ?)", [one]) for one in needles)
+        return [passage for passages in found for passage in passages]
 
     def served_at(self, path: str) -> Record | None:
         """As `at`, without git's markers."""

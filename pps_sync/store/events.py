@@ -10,9 +10,9 @@ from pps_sync.errors import FolderUnavailable
 from pps_sync.folder.layout import FACTS_DIR, LOG_DIR, WAITING
 from pps_sync.folder.log.writer import LogWriter
 from pps_sync.formats.kinds import SESSION_ORIGIN
-from pps_sync.formats.records import Record, project_key
+from pps_sync.formats.records import ZONELESS, Record, project_key
 from pps_sync.formats.text import scrub
-from pps_sync.formats.times import MAX_TIME, MIN_TIME
+from pps_sync.formats.times import DAY_MS, MAX_TIME, MIN_TIME, wall_clock
 from pps_sync.home.name_lists import read_names
 from pps_sync.index.catalog.reader import Catalog
 from pps_sync.index.catalog.rows import key_of
@@ -137,9 +137,16 @@ class Events:
     ) -> list[Record]:
         """Events, facts and dated notes of these kinds and namespaces, nearest to `place` first."""
         sign, order = (">", "ASC") if later else ("<", "DESC")
+        by_clock = wall_clock(span[0]), wall_clock(span[1])  # for notes whose time has no zone
+        within = (
+            f"CASE WHEN family = 'document' AND (t % {DAY_MS} = 0 OR"
+            f" json_extract(fields, '$.{ZONELESS}')) THEN +t BETWEEN {by_clock[0]:d} AND"
+            f" {by_clock[1]:d} ELSE +t BETWEEN {span[0]:d} AND {span[1]:d} END"
+        )
+        span = min(span[0], by_clock[0]), max(span[1], by_clock[1])
         span = (max(span[0], place[0]), span[1]) if later else (span[0], min(span[1], place[0]))
         where = (
-            "kind = ? AND ns IS ? AND t BETWEEN ? AND ? AND +family != 'passage'"
+            f"kind = ? AND ns IS ? AND t BETWEEN ? AND ? AND +family != 'passage' AND {within}"
             f" AND (+t, id) {sign} (?, ?) ORDER BY t {order}, id {order} LIMIT ?"
         )
         found = [r for s in shelves for r in self._engine.select(where, [*s, *span, *place, limit])]

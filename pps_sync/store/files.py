@@ -8,6 +8,7 @@ from pps_sync.engine.scan import scan
 from pps_sync.errors import PpsError
 from pps_sync.folder.copy_names import certain_original
 from pps_sync.folder.layout import WAITING, is_note, is_written_by
+from pps_sync.folder.unread import Unread, unread_files
 from pps_sync.formats.private_mark import is_private_file
 from pps_sync.formats.records import Problem
 from pps_sync.home.name_lists import read_names, write_names
@@ -87,6 +88,15 @@ class Files:
     def below(self, directory: str) -> list[str]:
         """The memory files that are there now, whether or not they can be read."""
         return sorted(scan(self._folder, [directory]))
+
+    def unread(self) -> list[Unread]:
+        """The files that are no memory or are set aside, and the PDFs without text."""
+        blank = self._engine.query(
+            "SELECT path FROM files WHERE path LIKE '%.pdf' AND digest NOT NULL"
+            " AND NOT EXISTS (SELECT 1 FROM records WHERE file = files.id)"
+        )
+        scans = (Unread(path, ".pdf without readable text") for (path,) in blank)
+        return [*unread_files(self._folder.root), *scans]
 
     def privacy(self) -> dict[str, bool]:
         """For each note on disk, whether it is private. One that cannot be read counts as that."""

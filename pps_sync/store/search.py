@@ -12,7 +12,9 @@ import msgspec
 
 from pps_sync.engine.engine import Engine
 from pps_sync.errors import InvalidInput, ModelUnavailable, NotFound
-from pps_sync.formats.records import Record
+from pps_sync.folder.layout import is_pdf
+from pps_sync.formats.checksum import FIRST_CHECKSUM
+from pps_sync.formats.records import ZONELESS, Record
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import parse_time
 from pps_sync.index.catalog.rows import project_of
@@ -59,6 +61,7 @@ class Hit(Item, frozen=True, omit_defaults=True):
     excerpt: str  # the part of `text` that matched, under 1,000 characters
     project: str | None
     explain: dict[str, float] | None = None  # the parts that add up to the score, on request
+    zoneless: bool = False  # a note gave this time without a zone, so show it as in UTC
 
 
 class Detail(Item, frozen=True):
@@ -275,6 +278,7 @@ class Search:
                 hit.excerpt,
                 project_of(hit.record, hit.record.original),
                 {name: round(part, 4) for name, part in hit.signals.items()} if explain else None,
+                ZONELESS in hit.record.fields and hit.record.family == "passage",
             )
             for hit in ranked
         ]
@@ -287,6 +291,8 @@ class Search:
         def answer(indices: Generation) -> Detail:
             catalog = indices.catalog
             record = catalog.get(id) or catalog.document(id)
+            if record is None and is_pdf(id):
+                record = next(iter(catalog.in_file(id)), None)
             if record is None or not Scope(ns).admits(record):
                 raise NotFound(f"nothing has the id or path {id!r}; search again for its new id")
             if record.family == "fact":
@@ -294,7 +300,7 @@ class Search:
             before, after = catalog.around(record, context)
             return Detail(
                 *_item_fields(record),
-                record.fields,
+                {key: value for key, value in record.fields.items() if key != FIRST_CHECKSUM},
                 [Item(*_item_fields(r)) for r in before],
                 [Item(*_item_fields(r)) for r in after],
             )

@@ -18,7 +18,8 @@ def check(store: Store, plan: Plan, still_held: list[str]) -> Iterator[Leftover]
     explained = {*still_held, *(leftover.path for leftover in plan.leftovers)}
     troubled = {problem.path for problem in store.files.problems()}
     touched = {record.path for record in plan.records} | {cut.path for _, cut in plan.cuts}
-    for path in sorted((touched | troubled) - explained):
+    set_aside = {file.path for file in store.files.unread() if file.is_set_aside and needles}
+    for path in sorted((touched | troubled | set_aside) - explained):
         with suppress(PpsError):  # no file: a problem of the whole folder, or waiting events
             if is_evicted(store.folder.locate(path)):
                 remedy = "download it, then purge again"

@@ -99,6 +99,11 @@ def plan_purge(
         elif provenance.covers(file) & targets.keys() and not is_offline(file):
             kept.append(_in_document(file, "was written from it, and may say it in other words"))
     kept += _in_events([r for r in others if r.id not in targets], holders.keys())
+    pdfs = {page.path: page for page in store.documents.pdf_passages_holding(holders)}
+    for path, page in pdfs.items():
+        if ns is None or page.ns in (None, ns):
+            why = f"page {page.line} holds some of the text"
+            kept.append(Leftover(path, None, why, "remove the PDF, or list it in .ppsignore"))
     return Plan(targets, [*records, *made], cuts, kept, traces, list(holders), exact, notes)
 
 

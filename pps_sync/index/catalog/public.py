@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from pps_sync.folder.layout import is_note
+from pps_sync.folder.layout import is_note, is_pdf
 from pps_sync.folder.private_list import Patterns, folded
 from pps_sync.formats.private_mark import is_marked_private
 from pps_sync.formats.records import Problem, Record
@@ -60,7 +60,7 @@ class PublicCatalog(Catalog):
         )
         if patterns.texts:
             listed = (p for p, of in originals.items() if patterns.match(p) or patterns.match(of))
-            marked.update(filter(is_note, listed))
+            marked.update(path for path in listed if is_note(path) or is_pdf(path))
         private = {folded(originals[path]) for path in marked}
         return frozenset(path for path, of in originals.items() if folded(of) in private)
 
@@ -82,5 +82,5 @@ class PublicCatalog(Catalog):
             " SELECT id FROM files WHERE trouble NOT NULL) AND NOT EXISTS"
             " (SELECT 1 FROM records WHERE file = files.id)"
         )
-        withheld = self.hidden | {path for (path,) in unread if is_note(path)}
+        withheld = self.hidden | {path for (path,) in unread if is_note(path) or is_pdf(path)}
         return [problem for problem in super().problems() if problem.path not in withheld]

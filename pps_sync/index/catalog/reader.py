@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from pps_sync.errors import IndexDamaged
+from pps_sync.formats.checksum import FIRST_CHECKSUM, checksum_of
 from pps_sync.formats.facts import merge_facts
 from pps_sync.formats.json_lines import MAX_PROBLEMS
 from pps_sync.formats.records import Problem, Record
@@ -20,7 +21,6 @@ from pps_sync.index.catalog.merging import ECHO_MS
 from pps_sync.index.catalog.rows import (
     SELECTED,
     Row,
-    checksum_of,
     key_of,
     seal_of,
     thread_of,
@@ -236,6 +236,11 @@ class Catalog:
                 " FROM items WHERE family != 'passage'"
             )[0]
             total = ((high or 0) << 32) + (low or 0)
+            for first, own in self.query(
+                f"SELECT json_extract(fields, '$.{FIRST_CHECKSUM}'), checksum FROM items"
+                f" WHERE family = 'document' AND instr(fields, '{FIRST_CHECKSUM}')"
+            ):
+                total += 0 if first is None else first - own
             repeated = "key IN (SELECT key FROM records WHERE kind = 'fact' AND NOT live)"
             for fact in self.select(f"{repeated} AND family = 'fact'"):
                 total += checksum_of(self.merged_fact(fact)) - checksum_of(fact)

@@ -7,10 +7,12 @@ from xxhash import xxh3_64_intdigest
 
 from pps_sync.errors import IndexDamaged
 from pps_sync.folder.layout import project_at
+from pps_sync.formats.checksum import checksum, encode_sorted
 from pps_sync.formats.kinds import SYMBOL, kind_of
 from pps_sync.formats.links import stated_project
 from pps_sync.formats.pieces import count_pieces, pieces_of
-from pps_sync.formats.records import Record, project_key
+from pps_sync.formats.records import ZONELESS, Record, project_key
+from pps_sync.formats.times import iso, local_day
 
 Row = tuple[Any, ...]
 
@@ -26,22 +28,12 @@ SELECTED = (
 )
 
 _DAY_MS = 86_400_000
-_encode = msgspec.json.Encoder(order="sorted").encode
 _decode = msgspec.json.Decoder().decode
 
 
 def key_of(text: str) -> int:
     """Hash text to fit an SQLite integer, since integers index far faster than text."""
     return xxh3_64_intdigest(text.encode(errors="replace")) >> 1
-
-
-def checksum_of(record: Record) -> int:
-    r = record
-    return _checksum(r.id, r.family, r.kind, r.ns, r.t, r.title, r.text, _encode(r.fields).decode())
-
-
-def _checksum(*content: object) -> int:
-    return xxh3_64_intdigest(_encode(content)) >> 1
 
 
 def seal_of(line: int | None, message: str) -> int:
@@ -104,8 +96,20 @@ def is_dated_by_day(family: str, t: int) -> bool:
     return family in ("document", "passage") and t % _DAY_MS == 0
 
 
+def is_on_the_wall_clock(record: Record) -> bool:
+    """Whether this is a note whose time has no zone: stored as if in UTC, and meant as local."""
+    is_note = record.family in ("document", "passage") and record.t is not None
+    return is_note and ((record.t or 0) % _DAY_MS == 0 or ZONELESS in record.fields)
+
+
+def day_of(record: Record) -> str:
+    """The day of a dated record on this device's calendar."""
+    t = record.t or 0
+    return iso(t).partition("T")[0] if is_on_the_wall_clock(record) else local_day(t)
+
+
 def to_row(file: int, original: str, r: Record) -> Row:
-    fields = _encode(r.fields).decode()
+    fields = encode_sorted(r.fields).decode()
     target = r.fields.get("target") if r.kind in ("forget", "restore") else None
     return (
         file,
@@ -119,7 +123,7 @@ def to_row(file: int, original: str, r: Record) -> Row:
         r.title,
         r.text,
         fields,
-        _checksum(r.id, r.family, r.kind, r.ns, r.t, r.title, r.text, fields),
+        checksum(r.id, r.family, r.kind, r.ns, r.t, r.title, r.text, fields),
         vector_key_of(r),
         thread_of(r),
         key_of(target) if isinstance(target, str) else None,
@@ -134,9 +138,9 @@ def to_record(row: Row) -> Record:
 
     It checks them too, since SQLite does not notice damage inside a value.
     """
-    id, family, kind, ns, t, title, text, fields, checksum, line, anonymous, *rest = row
+    id, family, kind, ns, t, title, text, fields, stored, line, anonymous, *rest = row
     path, copy_of, project = rest
-    if _checksum(id, family, kind, ns, t, title, text, fields) != checksum or path is None:
+    if checksum(id, family, kind, ns, t, title, text, fields) != stored or path is None:
         raise IndexDamaged("a row of the catalog fails its checksum")
     where = line, anonymous == 1, path, copy_of
     record = Record(id, family, kind, ns, t, title, text, _decode(fields), *where)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pps_sync.errors import IndexDamaged, InvalidInput, PpsError
 
-VERSION = 11
+VERSION = 12
 
 # The notes whose headers are worth a closer look.
 MAY_BE_PRIVATE = "family = 'document' AND instr(lower(text), 'private') > 0"

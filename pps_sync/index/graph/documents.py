@@ -9,7 +9,7 @@ from pps_sync.formats.kinds import kind_of
 from pps_sync.formats.links import scalars
 from pps_sync.formats.records import Record
 from pps_sync.formats.triplets import name_key, sentence
-from pps_sync.index.graph.links import LinkGraph
+from pps_sync.index.graph.links import LinkGraph, permalinks_of
 from pps_sync.index.graph.statements import Statement
 
 NOTE = "\n"  # starts a note's node, before its path; no name's key can
@@ -32,6 +32,7 @@ class Outline(NamedTuple):
     title: str
     t: int | None
     aliases: tuple[str, ...]
+    permalinks: tuple[str, ...]
     relations: tuple[Relation, ...]
 
 
@@ -68,17 +69,14 @@ def outline_of(document: Record) -> Outline:
     item = read_item(document) if document.kind == "inventory" else None
     title, t = (item.name, item.t) if item else (document.title, document.t)
     aliases = tuple(document.fields.get("aliases", ()))
-    path = document.path
-    return Outline(path, title or _stem(path), t, aliases, tuple(sorted(relations)))
+    path, permalinks = document.path, tuple(permalinks_of(document))
+    return Outline(path, title or _stem(path), t, aliases, permalinks, tuple(sorted(relations)))
 
 
 def connect(outlines: Iterable[Outline]) -> tuple[dict[str, str], set[Statement]]:
     """The note that each name means, and the edges. A name means one note at most."""
     notes = {note.path: note for note in sorted(outlines, key=lambda note: note.path)}
-    resolver = LinkGraph(
-        Record("", "document", "", None, None, "", "", {"aliases": note.aliases}, path=path)
-        for path, note in notes.items()
-    )
+    resolver = LinkGraph(map(_named, notes.values()))
     owners: dict[str, str] = {}
     for path, note in notes.items():
         for name in (path, posixpath.splitext(path)[0], _stem(path), *note.aliases):
@@ -99,6 +97,12 @@ def connect(outlines: Iterable[Outline]) -> tuple[dict[str, str], set[Statement]
             text = sentence(note.title, predicate, name)
             statements[edge] = Statement(edge, path, kind, note.title, name, text, note.t, path)
     return owners, {*statements.values(), *_from_blueprints(notes.values())}
+
+
+def _named(note: Outline) -> Record:
+    """A document with only what a link may call it by."""
+    fields = {"aliases": note.aliases, "meta": {"permalink": list(note.permalinks)}}
+    return Record("", "document", "", None, None, note.title, "", fields, path=note.path)
 
 
 def _from_blueprints(notes: Iterable[Outline]) -> Iterable[Statement]:

@@ -9,7 +9,11 @@ from typing import Any
 
 import msgspec
 
+from pps_sync.formats.links import scalars
+from pps_sync.formats.logseq import page_name
+from pps_sync.formats.placeholders import has_placeholder
 from pps_sync.formats.records import Record
+from pps_sync.formats.typed_dates import day_named
 
 _ATTACHMENT = re.compile(
     r"\.(?:png|jpe?g|gif|svg|webp|avif|bmp|heic|tiff?|ico|pdf|epub|canvas|base|excalidraw"
@@ -36,19 +40,25 @@ class LinkGraph:
     """Built from `document` records. Asking about an unknown note gives an empty answer.
 
     The nodes of `graph` have a `type`: note (a path), tag (`#name`), attachment or unresolved.
+    A template's `[[{{date}}]]` counts as an attachment, since it is not judged either.
     """
 
     def __init__(self, documents: Iterable[Record]) -> None:
         import networkx
 
         self.graph: Any = networkx.MultiDiGraph()
-        self._notes = {d.path: d.fields for d in sorted(documents, key=lambda d: d.path)}
+        documents = sorted(documents, key=lambda d: d.path)
+        self._notes = {d.path: d.fields for d in documents}
+        self._plain = {d.path for d in documents if d.kind == "note" and d.copy_of is None}
+        self._by_title: dict[str, list[str]] = defaultdict(list)  # and by permalink
+        self._by_day: dict[int | None, list[str]] = defaultdict(list)
         self._by_ending: dict[str, list[str]] = defaultdict(list)
         self._by_alias: dict[str, list[str]] = defaultdict(list)
         self._anchors: dict[str, dict[str, list[int]]] = {}
         self._resolved: dict[tuple[str, str], str | None] = {}
-        for path, fields in self._notes.items():
-            self._add_note(path, fields)
+        for document in documents:
+            self._add_note(document.path, document.fields)
+            self._add_names(document)
         for path, fields in self._notes.items():
             for written in fields.get("links", ()):
                 self._add_link(path, written)
@@ -59,6 +69,17 @@ class LinkGraph:
         if key not in self._resolved:
             self._resolved[key] = self._find(name.strip().replace("\\", "/"), key[1])
         return self._resolved[key]
+
+    def notes(self) -> list[str]:
+        """The paths of the plain notes: no conflict copies, and none of the other kinds."""
+        return sorted(self._plain)
+
+    def notes_named(self, name: str) -> list[str]:
+        """All the plain notes with this file name; or else this alias; or else this title."""
+        for paths in (self._by_ending, self._by_alias, self._by_title):
+            if found := sorted(self._plain.intersection(paths.get(_fold(name), ()))):
+                return found
+        return []
 
     def links(self, path: str) -> list[Link]:
         """The links written in a note, by line."""
@@ -101,14 +122,21 @@ class LinkGraph:
             self.graph.add_node("#" + _fold(tag), type="tag")
             self.graph.add_edge(path, "#" + _fold(tag), type="tag")
 
+    def _add_names(self, document: Record) -> None:
+        path = document.path
+        names = [document.title, page_name(path), *permalinks_of(document)]
+        for name in {_fold(name).strip("/") for name in names if name}:
+            self._by_title[name].append(path)
+        if (day := day_named(posixpath.splitext(posixpath.basename(path))[0])) is not None:
+            self._by_day[day].append(path)
+
     def _add_link(self, source: str, written: dict[str, Any]) -> None:
         target, anchor = written["target"], written["anchor"]
         path = self.resolve(target, source) if target else source
         node = path or _fold(target).replace("#", "%23")  # never mistaken for a tag
         if node not in self.graph:
-            self.graph.add_node(
-                node, type="attachment" if _ATTACHMENT.search(node) else "unresolved"
-            )
+            is_judged = not (_ATTACHMENT.search(node) or has_placeholder(target))
+            self.graph.add_node(node, type="unresolved" if is_judged else "attachment")
         anchor_line = self._anchor_line(path, anchor) if path and anchor else None
         link = Link(source=source, path=path, anchor_line=anchor_line, **written)
         self.graph.add_edge(source, node, type="link", link=link)
@@ -125,7 +153,11 @@ class LinkGraph:
         for ending in endings:
             if paths := self._by_ending.get(_fold(ending)):
                 return _nearest(paths, name, folder)
-        paths = self._by_alias.get(_fold(name))
+        paths = (
+            self._by_alias.get(_fold(name))
+            or self._by_title.get(_fold(name).removeprefix("memory://").strip("/"))
+            or self._by_day.get(day_named(name))  # as Logseq links to a journal
+        )
         return _nearest(paths, name, folder) if paths else None
 
     def _anchor_line(self, path: str, anchor: str) -> int | None:
@@ -140,6 +172,11 @@ class LinkGraph:
             if not line:
                 return anchors.get(_heading_key(anchor), [None])[0]
         return line or None
+
+
+def permalinks_of(document: Record) -> list[str]:
+    meta = document.fields.get("meta", {})
+    return list(scalars([value for key, value in meta.items() if key.lower() == "permalink"]))
 
 
 def _anchors_of(fields: dict[str, Any]) -> dict[str, list[int]]:

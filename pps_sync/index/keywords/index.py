@@ -224,8 +224,10 @@ class Keywords:
             if field != _CODE:
                 document.add_text("language", language)
             document.add_text(field, prepare(keyword_text(title, text, extra), language))
-            if t is not None:
-                document.add_integer("day" if is_dated_by_day(family, t) else "t", t)
+            if t is not None and not is_dated_by_day(family, t):
+                document.add_integer("t", t)
+            if t is not None and family == "passage":  # it may have no zone; the scope will judge
+                document.add_integer("day", t)
             writer.add_document(document)
 
     def count(self, term: str | None, ns: str | None) -> int:

@@ -10,7 +10,7 @@ from pps_sync.formats.query_dates import DAY_MS, Period
 from pps_sync.formats.records import Record
 from pps_sync.formats.times import wall_clock
 from pps_sync.index.catalog.reader import Catalog
-from pps_sync.index.catalog.rows import is_dated_by_day
+from pps_sync.index.catalog.rows import is_dated_by_day, is_on_the_wall_clock
 from pps_sync.index.scope import Scope
 
 _DAYS_AFTER, _DAYS_BEFORE = 7, 1  # people tell of a thing in the days after it
@@ -22,7 +22,8 @@ def nearness(period: Period, record: Record) -> float:
     """1 for a record of the period by this device's calendar, falling to 0 away from it."""
     if (t := record.t) is None:
         return 0.0
-    days = period.days_from(t + DAY_MS // 2 if is_dated_by_day(record.family, t) else wall_clock(t))
+    shown = t if is_on_the_wall_clock(record) else wall_clock(t)
+    days = period.days_from(shown + DAY_MS // 2 * is_dated_by_day(record.family, t))
     near = math.exp(-days / _DAYS_AFTER if days > 0 else days / _DAYS_BEFORE)
     return near if near > 0.01 else 0.0
 

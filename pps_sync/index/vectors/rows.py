@@ -70,11 +70,10 @@ class VectorRows:
             mask &= np.isin(self._table[_KIND], [_code(kind) for kind in scope.kinds])
         if scope.is_timed:
             times, (first, last), (first_day, last_day) = self.times, scope.span, scope.day_span
-            mask &= np.where(
-                (self._table[_RANK] == _PASSAGE) & (times % DAY_MS == 0),  # dated by day
-                (times >= first_day) & (times <= last_day),
-                (times >= first) & (times <= last),
-            )
+            is_passage = self._table[_RANK] == _PASSAGE  # it may have no zone; the scope will judge
+            by_clock = is_passage & (times >= first_day) & (times <= last_day)
+            is_day = is_passage & (times % DAY_MS == 0)
+            mask &= by_clock | (~is_day & (times >= first) & (times <= last))
         if scope.projects:
             mask &= np.isin(self._table[_PROJECT], [_code(name) for name in scope.projects])
         if scope.selection is not None:

@@ -6,8 +6,10 @@ from contextlib import suppress
 import msgspec
 
 from pps_sync.errors import InvalidInput, NotFound
+from pps_sync.folder.ignore import BACKUP
+from pps_sync.formats.records import Record
 from pps_sync.formats.text import scrub
-from pps_sync.index.graph.links import Link
+from pps_sync.index.graph.links import Link, LinkGraph
 from pps_sync.store.paths import relative_path
 from pps_sync.store.store import Store
 
@@ -26,7 +28,7 @@ class Links:
         self._store = store
 
     def of(self, note: str, *, ns: str | None = None) -> NoteLinks:
-        """The links, backlinks and tags of `note`: a path, a name or an alias, as in a wikilink."""
+        """The links, backlinks and tags of `note`: a path, name, alias or title, as in a link."""
         graph = self._store.documents.links(ns)
         path = graph.resolve(scrub(note))
         if path is None and os.path.isfile(note):  # as a shell completes it
@@ -42,4 +44,11 @@ class Links:
 
     def unresolved(self, *, ns: str | None = None) -> list[Link]:
         """Links to notes that do not exist."""
-        return self._store.documents.links(ns).unresolved()
+        missing = self._store.documents.links(ns).unresolved()
+        unread = self._store.files.unread() if missing else []
+        excluded = LinkGraph(
+            Record("", "document", "", None, None, "", "", {}, path=file.path)
+            for file in unread
+            if file.is_set_aside and file.why != BACKUP
+        )
+        return [link for link in missing if excluded.resolve(link.target, link.source) is None]

@@ -7,6 +7,7 @@ import msgspec
 
 from pps_sync.errors import FileChanged, InvalidInput, NotFound
 from pps_sync.formats.text import MAX_NOTE_BYTES, Decoded, decode_text, encode_like, encode_raw
+from pps_sync.layers.notes.naming import note_meant, opening_of
 from pps_sync.store.paths import check_new_path, note_path
 from pps_sync.store.store import Store
 
@@ -28,7 +29,11 @@ class SavedNote(msgspec.Struct, frozen=True):
 
 
 class Notes:
-    """Reads and changes notes. A `path` is relative to the folder; a bare name is in knowledge/."""
+    """Reads and changes notes. A `path` is relative to the folder; a bare name is in knowledge/.
+
+    To read, to append, or to write with a version, a bare name may also be that of a note anywhere,
+    or "today" for the daily note.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -52,7 +57,7 @@ class Notes:
             raise InvalidInput("line, lines and characters must be 1 or more, and offset 0 or more")
         if offset and line > 1:
             raise InvalidInput("give either line or offset, not both")
-        path = note_path(self._store.folder, path, ns)
+        path = note_meant(self._store, path, ns, to_write=False).path
         data = self._existing(path)
         text = _decoded(path, data).text
         start = min(offset, len(text)) or _after_lines(text, 0, line - 1)
@@ -77,6 +82,8 @@ class Notes:
         To replace one, give the `version` that `read` returned, so that an edit made since is not
         lost; or `overwrite`, to replace whatever it holds.
         """
+        if version is not None:
+            path = f"./{note_meant(self._store, path, ns).path}"
         with self._lock():
             path = note_path(self._store.folder, path, ns)
             old = self._store.folder.read(path)
@@ -92,12 +99,18 @@ class Notes:
         """Add `text` as a paragraph at the end of a note. A new note starts with `opening`."""
         if not text.strip():
             raise InvalidInput("the text is blank; give something to append")
+        meant = note_meant(self._store, path, ns)
+        is_outline = meant.daily is not None and meant.daily.is_outline
+        if is_outline and not text.startswith("- "):
+            text = "- " + text.strip().replace("\n", "\n  ")
         with self._lock():
-            path = note_path(self._store.folder, path, ns)
+            path = note_path(self._store.folder, f"./{meant.path}", ns)
             old = self._store.folder.read(path)
+            opening = opening or ("" if old else opening_of(self._store, meant))
             style = _decoded(path, old)
             ending = style.text[-2:]
-            gap = "\n" * (2 - len(ending) + len(ending.rstrip("\n"))) if ending else opening
+            missing = 2 - is_outline - len(ending) + len(ending.rstrip("\n"))
+            gap = "\n" * missing if ending else opening
             added = (gap + _ended(text)).replace("\r\n", "\n").replace("\n", style.newline)
             return self._save(path, encode_raw(style.raw + added, style), old)
 

@@ -148,7 +148,7 @@ def note_write(
 
 @tool()
 def note_append(c: Context, path: str, content: str) -> object:
-    """Add a paragraph to a note, creating it if need be."""
+    """Add a paragraph to a note, by path, name or `today`, creating it if need be."""
     return c.memory.notes.append(path, content, ns=c.ns)
 
 

@@ -50,7 +50,7 @@ def read(path: Path, context: Context) -> Found:
     for done, file in enumerate(files, 1):
         where = file.relative_to(path).as_posix()
         place = classify(where)
-        if place is None or obstacle(file):
+        if place is None or place.reader == "pdf" or obstacle(file):
             yield leave(file, where, "not memory")
         elif place.reader == "log":
             yield from _events(file, where, context.chosen_ns)

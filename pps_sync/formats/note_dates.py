@@ -1,0 +1,55 @@
+"""Where a note says when it was written."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from pps_sync.errors import InvalidInput
+from pps_sync.formats.links import scalars
+from pps_sync.formats.placeholders import has_placeholder
+from pps_sync.formats.typed_dates import Typed, read_date, read_name
+
+_DATE_LINE = re.compile(r"^[-*_> ]{0,6}date[*_]{0,2}:[*_ \t]*(.+)", re.IGNORECASE | re.MULTILINE)
+_DATE_LINES = 12
+_PLUGINS_KEYS = ("date created", "date_created", "created_at", "created-at", "creation date")
+
+_FIRST_DAY = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
+_FIRST_FORMS = ("%Y/%m/%d", "%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y")
+
+
+def date_of(meta: dict[str, Any], body: str, stem: str) -> tuple[Typed | None, str | None]:
+    """The first date that can be read or, if there is none, what is wrong with the first given."""
+    faults = []
+    readings = [(read_date, text) for text in _stated(meta, body)] + [(read_name, stem)]
+    readings += [(read_date, text) for text in scalars([meta.get(key) for key in _PLUGINS_KEYS])]
+    for read, text in readings:
+        try:
+            if not has_placeholder(text) and (typed := read(text)):
+                return typed, None
+        except InvalidInput as error:
+            faults.append(f"{error}, or the note has no date")
+    return None, next(iter(faults), None)
+
+
+def date_as_first_read(meta: dict[str, Any], body: str, stem: str) -> int | None:
+    """The date that version 0.1 gave the note, on which the folder's digest rests."""
+    for candidate in (*_stated(meta, body), *_FIRST_DAY.findall(stem)):
+        for moment in _first_moments(candidate[:100].strip("*_[] \t")):
+            return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)
+    return None
+
+
+def _stated(meta: dict[str, Any], body: str) -> list[str]:
+    top = "\n".join(body[:2000].split("\n")[:_DATE_LINES])
+    return [*scalars([meta.get("created"), meta.get("date")]), *_DATE_LINE.findall(top)]
+
+
+def _first_moments(text: str) -> Iterator[datetime]:
+    for candidate in (text, *_FIRST_DAY.findall(text)):
+        with suppress(ValueError):
+            yield datetime.fromisoformat(candidate)
+    for form in _FIRST_FORMS:
+        with suppress(ValueError):
+            yield datetime.strptime(text, form).replace(tzinfo=UTC)

@@ -1,0 +1,55 @@
+"""A PDF's text as passages, each with its page's number as its line.
+
+A PDF has no `document` record, so what a version of the library reads cannot change the digest.
+"""
+
+import re
+import threading
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import PurePosixPath
+
+from pps_sync.formats.events import derived_id
+from pps_sync.formats.passages import cut_passages, plain_blocks
+from pps_sync.formats.records import Parsed, Problem, Record
+from pps_sync.formats.text import MAX_NOTE_BYTES, scrub
+
+_NOT_TEXT = re.compile("[\0-\x08\x0b-\x1f\xad\ufffe\uffff]")  # among them, a broken word's hyphen
+_ONE_AT_A_TIME = threading.Lock()  # PDFium is not safe in two threads, even on two files
+_OR_IGNORE = "or list it in .ppsignore"
+
+
+def parse_pdf(data: bytes, *, path: str, original: str, ns: str | None) -> Parsed:
+    """A damaged file gives a problem, and the pages before the damage. A scan gives nothing."""
+    import pypdfium2
+
+    pages, problem, size = [], None, 0
+    try:
+        with _ONE_AT_A_TIME, closing(pypdfium2.PdfDocument(data)) as document:
+            for page in document:
+                with closing(page), closing(page.get_textpage()) as text:
+                    pages.append(_NOT_TEXT.sub("", scrub(text.get_text_range())))
+                if (size := size + len(pages[-1])) > MAX_NOTE_BYTES:
+                    problem = f"has too much text to read past page {len(pages):,}; split it"
+                    break
+    except pypdfium2.PdfiumError as error:
+        if "password" in str(error).lower():
+            problem = f"needs a password, so is not read; save it without one, {_OR_IGNORE}"
+        else:
+            problem = f"is damaged from page {len(pages) + 1:,} on; get it again, {_OR_IGNORE}"
+    identity = unicodedata.normalize("NFC", scrub(original))
+    problems = [Problem(path, None, problem)] if problem else []
+    return Parsed(list(_passages(pages, identity, ns)), problems)
+
+
+def _passages(pages: list[str], identity: str, ns: str | None) -> Iterator[Record]:
+    occurrences: Counter[str] = Counter()
+    for number, text in enumerate(pages, 1):
+        title = f"{PurePosixPath(identity).stem} > page {number}"
+        for passage in cut_passages(text, plain_blocks(text)):
+            occurrences[passage.text] += 1
+            id = "p" + derived_id("", identity, passage.text, str(occurrences[passage.text]))[:16]
+            fields = {"trail": [], "page": number}
+            yield Record(id, "passage", "note", ns, None, title, passage.text, fields, number)

@@ -1,0 +1,91 @@
+"""Which note a bare name means: one that exists anywhere, or today's."""
+
+import posixpath
+import re
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from pps_sync.errors import InvalidInput
+from pps_sync.folder.editors import Daily, daily_notes
+from pps_sync.folder.layout import KNOWLEDGE_DIR, MARKDOWN
+from pps_sync.formats.moment import written
+from pps_sync.formats.text import decode_text
+from pps_sync.formats.times import wall_clock
+from pps_sync.store.paths import note_path
+from pps_sync.store.store import Store
+
+_TODAY = "today"
+_DAY = re.compile(r"(?:(.*)/)?(\d{4})([-_])(\d\d)\3\d\d\.md")
+_PLACEHOLDER = re.compile(r"\{\{ *(title|date|time)(?::([^{}]+))? *\}\}", re.IGNORECASE)
+
+
+class Meant(NamedTuple):
+    path: str  # of a note that may not exist yet
+    daily: Daily | None = None  # set for today's note
+
+
+def note_meant(store: Store, given: str, ns: str, *, to_write: bool = True) -> Meant:
+    """A path is taken as it is, and so is a name that a note in knowledge/ has."""
+    path, name = note_path(store.folder, given, ns), given.strip()
+    if "/" in name or store.folder.exists(path):
+        return Meant(path)
+    if to_write:
+        store.files.reconcile()  # a note that the index lacks would be made a second time
+    if name.lower() == _TODAY:
+        return _today(store, ns)
+    found = store.documents.links(ns).notes_named(name)
+    if len(found) > 1:
+        listed = ", ".join(found[:5]) + ", …" * (len(found) > 5)
+        raise InvalidInput(f"{len(found)} notes are called {name!r} ({listed}); give one's path")
+    return Meant(note_path(store.folder, f"./{found[0]}", ns) if found else path)
+
+
+def opening_of(store: Store, meant: Meant) -> str:
+    """What a new daily note starts with: its template, filled in."""
+    if meant.daily is None or not (name := meant.daily.template):
+        return ""
+    path = name if name.lower().endswith(MARKDOWN) else f"{name}.md"
+    if (data := store.folder.read(path)) is None:
+        if store.folder.exists(path):  # without its mark, the day's note would not be private
+            raise InvalidInput("today's note is not open to agents; use another note")
+        return ""
+
+    def filled(found: re.Match[str]) -> str:
+        if found[1].lower() == "title":
+            return posixpath.basename(meant.path).removesuffix(".md")
+        usual = "HH:mm" if found[1].lower() == "time" else "YYYY-MM-DD"
+        with suppress(InvalidInput):
+            return written(found[2] or usual, _now(store))
+        return found[0]
+
+    text = _PLACEHOLDER.sub(filled, decode_text(data).text).rstrip()
+    return text and f"{text}\n\n"
+
+
+def _today(store: Store, ns: str) -> Meant:
+    try:
+        daily = daily_notes(store.folder.root) or _as_kept_so_far(store, ns)
+        name = written(daily.form, _now(store))
+    except InvalidInput as error:
+        raise InvalidInput(f"cannot tell today's note: {error}; give its path") from None
+    return Meant(
+        note_path(store.folder, "./" + posixpath.join(daily.folder, f"{name}.md"), ns), daily
+    )
+
+
+def _as_kept_so_far(store: Store, ns: str) -> Daily:
+    """Beside the latest daily note, and named as it is."""
+    days = filter(None, map(_DAY.fullmatch, store.documents.links(ns).notes()))
+    latest = max(days, key=lambda day: re.sub(r"\D", "", day[0][-13:]), default=None)
+    if latest is None:
+        is_vault = (store.folder.root / ".obsidian").is_dir()  # whose default is its top
+        return Daily("" if is_vault else KNOWLEDGE_DIR, "YYYY-MM-DD")
+    folder, year, dash, month = latest.groups("")
+    tokens = {year: "YYYY", month: "MM", f"{year}{dash}{month}": f"YYYY{dash}MM"}
+    above = [f"{tokens.get(part, f'[{part}]')}/" for part in folder.split("/") if part]
+    return Daily("", f"{''.join(above)}YYYY{dash}MM{dash}DD")
+
+
+def _now(store: Store) -> datetime:
+    return datetime.fromtimestamp(wall_clock(store.clock()) / 1000, UTC)
