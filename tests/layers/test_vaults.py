@@ -83,9 +83,11 @@ LOGSEQ = {
     "logseq/version-files/local/pages/Berth/1.md": "- Diesel at berth nine",
     "old/Berth.md": "- Diesel at berth two",
     "journals/2026_03_02.md": "- Varnished the oars #[[spring work]]\n  collapsed:: true",
-    "pages/Boat___Engine%3F.md": "alias:: Motor, [[Iron sail]]\ntags:: upkeep\nmake:: Volvo\n- Diesel",
+    "pages/Boat___Engine%3F.md": "alias:: Motor, [[Iron sail]]\ntags:: upkeep\n"
+    "make:: Volvo\n- Diesel",
     "pages/x.md": "- title:: Tide: tables\n- Six\n  id:: 65f0c1d2-0000-4000-8000-000000000000",
-    "pages/Index.md": "- [[Boat/Engine?]] [[Motor]] [[iron sail]] [[Tide: tables]] [[Mar 2nd, 2026]]",
+    "pages/Index.md": "- [[Boat/Engine?]] [[Motor]] [[iron sail]] "
+    "[[Tide: tables]] [[Mar 2nd, 2026]]",
 }
 
 
@@ -135,7 +137,8 @@ def test_a_link_by_title_or_permalink_yields_to_a_file_of_that_name(vault):
 def test_templates_are_no_problem(vault):
     memory = vault(
         {
-            "T/Trip.md": "---\ncreated: {{date}} {{time}}\ntags: [trips]\n---\n# {{title}}\n[[{{date}}]]",
+            "T/Trip.md": "---\ncreated: {{date}} {{time}}\ntags: [trips]\n---\n"
+            "# {{title}}\n[[{{date}}]]",
             "T/Day.md": "---\n<%* let a = {b: 1} %>\nup: <% x ? 'a': 'b' %>\n---\n[[<% y %>]]",
             "Bad.md": "---\na: {{date}}\nb: [unclosed\n---\n",
         }
