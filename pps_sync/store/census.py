@@ -29,10 +29,9 @@ class Census:
 
     def totals(self) -> Counter[str]:
         """How many of each family there are."""
-        rows = self._engine.query("SELECT family, count(*) FROM items GROUP BY 1")
-        return Counter[str](dict(rows)) - Counter[str](
-            c.family for c in self._documents.spare_copies()
-        )
+        tallies = self._engine.read(lambda indices: indices.catalog.tallies())
+        held = Counter({family: tally.records for family, tally in tallies.items()})
+        return held - Counter(c.family for c in self._documents.spare_copies())
 
     def notes_of(self, ns: str) -> int:
         sql = "SELECT count(*) FROM items WHERE family = 'document' AND ns = ?"

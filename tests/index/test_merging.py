@@ -84,6 +84,7 @@ def test_every_arrival_order_gives_one_outcome(catalog, case):
         for each in order:
             commit(catalog, each)
         assert live(catalog) == expected
+        catalog.verify()  # counts the records, and compares that with the running tallies
         digests.add(catalog.digest())
         commit(catalog, *(Update.removal(each.state.path) for each in order))
     assert len(digests) == 1
@@ -116,3 +117,10 @@ def test_a_changed_letter_in_a_stored_text_is_noticed(catalog):
     catalog.query("UPDATE records SET text = 'help'")
     with pytest.raises(IndexDamaged):
         live(catalog)
+
+
+def test_tallies_that_differ_from_the_records_are_damage(catalog):
+    commit(catalog, update("1.jsonl", said("a")))
+    catalog.query("UPDATE tallies SET count = 2")
+    with pytest.raises(IndexDamaged):
+        catalog.verify()

@@ -26,6 +26,7 @@ from pps_sync.index.catalog.rows import (
     thread_of,
     to_record,
 )
+from pps_sync.index.catalog.tallies import KEPT, Tally, counting
 from pps_sync.index.catalog.updates import FileState, Update
 
 _CHECKED_WHOLE_BELOW = 6_000_000  # bytes; above this, damage is found where it is touched
@@ -97,6 +98,10 @@ class Catalog:
         verdict = self.query("PRAGMA main.integrity_check(1)")[0][0]
         if verdict != "ok":
             raise IndexDamaged(f"the catalog: {verdict}")
+        with self.consistent():
+            counted = self.query(counting("records WHERE live"))
+            if set(counted) != set(self.query(KEPT)):
+                raise IndexDamaged("the catalog's tallies differ from its records")
 
     def show_uncommitted(self, updates: list[Update]) -> None:
         """Let this process see changes that it cannot commit while another one is indexing."""
@@ -228,14 +233,27 @@ class Catalog:
         rows = self.query("SELECT value FROM meta WHERE name = ?", [name])
         return rows[0][0] if rows else None
 
+    def tallies(self) -> dict[str, Tally]:
+        """What `items` holds of each family."""
+        parts = [(1, KEPT)]
+        if self.overlay:
+            parts = [(1, counting("items"))]
+        elif self.hidden:
+            parts.append((-1, counting("records WHERE live AND file IN hidden_files")))
+        found: dict[str, Tally] = {}
+        with self.consistent():
+            for sign, sql in parts:
+                for family, count, high, low in self.query(sql):
+                    records, checksums = found.get(family, Tally())
+                    checksums += sign * ((high << 32) + low)
+                    found[family] = Tally(records + sign * count, checksums)
+        return found
+
     def digest(self) -> str:
         """A hash of the merged content, the same however that content is spread over log files."""
         with self.consistent():
-            count, high, low = self.query(
-                "SELECT count(*), sum(checksum >> 32), sum(checksum & 0xFFFFFFFF)"
-                " FROM items WHERE family != 'passage'"
-            )[0]
-            total = ((high or 0) << 32) + (low or 0)
+            whole = [tally for family, tally in self.tallies().items() if family != "passage"]
+            count, total = sum(t.records for t in whole), sum(t.checksums for t in whole)
             for first, own in self.query(
                 f"SELECT json_extract(fields, '$.{FIRST_CHECKSUM}'), checksum FROM items"
                 f" WHERE family = 'document' AND instr(fields, '{FIRST_CHECKSUM}')"

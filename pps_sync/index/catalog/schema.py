@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pps_sync.errors import IndexDamaged, InvalidInput, PpsError
 
-VERSION = 12
+VERSION = 13
 
 # The notes whose headers are worth a closer look.
 MAY_BE_PRIVATE = "family = 'document' AND instr(lower(text), 'private') > 0"
@@ -55,6 +55,9 @@ CREATE INDEX maybe_private ON records (family) WHERE {MAY_BE_PRIVATE};
 CREATE INDEX turns_by_thread ON records (thread, t, line) WHERE thread IS NOT NULL;
 CREATE INDEX removals_by_target ON records (target) WHERE target IS NOT NULL;
 CREATE INDEX anonymous_by_time ON records (t) WHERE anonymous;
+
+-- See tallies.py.
+CREATE TABLE tallies (family TEXT PRIMARY KEY, count INTEGER, high INTEGER, low INTEGER);
 
 -- Old rows that were deleted or whose `live` changed, for the indices that follow the catalog.
 CREATE TABLE changes (seq INTEGER PRIMARY KEY AUTOINCREMENT, row INTEGER NOT NULL);

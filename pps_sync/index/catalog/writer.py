@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from pps_sync.formats.records import Parsed, Record
-from pps_sync.index.catalog import merging, schema, session_projects
+from pps_sync.index.catalog import merging, schema, session_projects, tallies
 from pps_sync.index.catalog.rows import (
     CHECKSUM,
     KEY,
@@ -68,6 +68,7 @@ class Batch:
         self._last_old_row: int = reached[0] if reached else 0
         self._unsettled: set[int] = set()
         self._changed: set[int] = set()
+        tallies.follow_old_rows(db, self._last_old_row)
 
     def set_meta(self, name: str, value: str | int) -> None:
         self._db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", [name, value])
@@ -164,6 +165,7 @@ class Batch:
         self._unsettled |= merging.affected_by_new_rows(db, self._last_old_row)
         self._changed |= merging.settle(db, self._unsettled)
         self._changed |= session_projects.assign(db, self._last_old_row)
+        tallies.add_new_rows(db, self._last_old_row)
         changed = [(row,) for row in sorted(self._changed) if row <= self._last_old_row]
         if changed:
             db.executemany("INSERT INTO changes (row) VALUES (?)", changed)

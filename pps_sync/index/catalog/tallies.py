@@ -1,0 +1,40 @@
+"""Running counts and checksum sums of the live records, so that `status` reads none of them."""
+
+import sqlite3
+from typing import NamedTuple
+
+# A checksum is summed in halves, since the sum of whole ones would overflow.
+_SUMS = "count(*), sum(checksum >> 32), sum(checksum & 0xFFFFFFFF)"
+_OR_ADD = """ON CONFLICT DO UPDATE SET
+    count = count + excluded.count, high = high + excluded.high, low = low + excluded.low"""
+
+KEPT = "SELECT family, count, high, low FROM tallies WHERE count"
+
+
+class Tally(NamedTuple):
+    records: int = 0
+    checksums: int = 0
+
+
+def counting(rows: str) -> str:
+    """SQL that gives what `KEPT` does, by reading `rows`: a table, and perhaps a condition."""
+    return f"SELECT family, {_SUMS} FROM {rows} GROUP BY +family"
+
+
+def follow_old_rows(db: sqlite3.Connection, last: int) -> None:
+    """Have this connection keep the tallies as rows up to `last` are deleted, hidden or shown."""
+    for name, event, sign in (
+        ("deleted", "DELETE", "-old.live"),
+        ("flipped", "UPDATE OF live", "(new.live - old.live)"),
+    ):
+        db.execute(
+            f"CREATE TEMP TRIGGER {name} AFTER {event} ON records WHEN old.row <= {last:d} BEGIN"
+            f" INSERT INTO tallies VALUES (old.family, {sign}, {sign} * (old.checksum >> 32),"
+            f" {sign} * (old.checksum & 0xFFFFFFFF)) {_OR_ADD}; END"
+        )
+
+
+def add_new_rows(db: sqlite3.Connection, after: int) -> None:
+    """In one pass at the end of a batch, which is far quicker than a trigger for each."""
+    new = counting("records WHERE live AND row > ?")
+    db.execute(f"INSERT INTO tallies {new} {_OR_ADD}", [after])
