@@ -135,7 +135,7 @@ def _run() -> int:
     is_debugging = bool(os.environ.get("PPS_DEBUG"))
     logger.setLevel(logging.DEBUG if is_debugging else logging.WARNING)
     try:
-        pps(prog_name="pps")
+        pps(prog_name="pps", windows_expand_args=False)  # or `$TOKEN` in a text becomes its value
     except SystemExit as stop:
         return stop.code if isinstance(stop.code, int) else int(stop.code is not None)
     except KeyboardInterrupt:

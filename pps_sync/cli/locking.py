@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import signal
 import sys
 from contextlib import suppress
@@ -134,7 +135,7 @@ def _run_to_its_end(command: tuple[str, ...]) -> int:
         if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, pass_on)
     try:
-        child = subprocess.Popen(command, close_fds=False)
+        child = subprocess.Popen(_startable(command), close_fds=False)
     except OSError as error:
         warn(f"cannot run {command[0]!r} ({error.strerror}); check its name and rights", "error")
         return 127 if isinstance(error, FileNotFoundError) else 126
@@ -142,6 +143,18 @@ def _run_to_its_end(command: tuple[str, ...]) -> int:
         child.send_signal(number)
     code = child.wait()
     return code if code >= 0 else 128 - code
+
+
+def _startable(command: tuple[str, ...]) -> tuple[str, ...] | str:
+    """Windows finds only an .exe by its bare name, and has its shell read a .cmd's arguments."""
+    if sys.platform == "win32":
+        import shutil
+
+        program = shutil.which(command[0]) or command[0]
+        if program.lower().endswith((".cmd", ".bat")):
+            words = (word.replace('"', '""') for word in (program, *command[1:]))
+            return " ".join(w if re.fullmatch(r"[\w./\\:@+-]+", w) else f'"{w}"' for w in words)
+    return command
 
 
 def _shares_the_keyboard() -> bool:

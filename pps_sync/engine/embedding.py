@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, cast
 from pps_sync.engine.reading import Fits
 from pps_sync.engine.reconcile import Progress
 from pps_sync.errors import InvalidInput, ModelUnavailable
+from pps_sync.home.files import remove_when_free
 from pps_sync.home.settings import Settings
 from pps_sync.home.state import os_lock
 from pps_sync.index.embedders import Embedder, make_embedder
@@ -260,4 +261,4 @@ class Model:
         """Delete every model's cached vectors."""
         for path in self._root.glob("*/*"):
             if path.suffix != ".lock" and path.parent.name != but:
-                path.unlink(missing_ok=True)
+                remove_when_free(path)

@@ -5,11 +5,12 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import product
 from typing import Any, TypeVar
 
 from pps_sync.engine.embedding import Model
+from pps_sync.engine.fetching import Fetcher
 from pps_sync.engine.reconcile import Progress, Reconciliation
 from pps_sync.errors import IndexDamaged, PpsError
 from pps_sync.folder.layout import LOG_DIR, WAITING
@@ -21,7 +22,7 @@ from pps_sync.home.clock import Clock
 from pps_sync.home.state import MODELS
 from pps_sync.home.versions import VersionStore
 from pps_sync.index.catalog.rows import Row
-from pps_sync.index.generation import Generation, current_name, start_generation
+from pps_sync.index.generation import Generation, current_name, remove_replaced, start_generation
 
 T = TypeVar("T")
 
@@ -47,12 +48,14 @@ class Engine:
             state.history, days=settings.history_days, megabytes=settings.history_megabytes
         )
         self.private_list = PrivateList(folder)
+        self.fetcher = Fetcher(folder, clock)
         self.progress: Progress | None = None
         self.before_indexing: Callable[[], bool] = lambda: False  # True if it changed any file
         self.is_partial = False  # the last read lacked files that another process is indexing
         self._root = state.index
         self._indices: Generation | None = None
         self._readers: Counter[Generation] = Counter()
+        self._retired: set[Generation] = set()  # replaced, and closed by their last reader
         self._opening = threading.Condition()
         self._catching_up = threading.RLock()
         self._needs_full_pass = True
@@ -125,7 +128,14 @@ class Engine:
         is_done = self._healing(apply)
         if any(self.folder.state.vectors.glob("*/*")):
             self.read(self.model.drop_unused)
-        return is_done
+        return not remove_replaced(self._root, patient=True) and is_done
+
+    def let_go(self) -> None:
+        """Close indices that another process has replaced: Windows cannot delete them till then."""
+        with self._opening:
+            indices = self._indices
+            if indices is not None and indices.directory.name != current_name(self._root):
+                self._retire()
 
     def start_over(self) -> None:
         """Replace the indices with empty ones, which the next read fills."""
@@ -143,10 +153,9 @@ class Engine:
                 log.warning("saved, but not indexed yet: %s", error)
         self.model.wait_until_loaded()
         with self._opening:
-            indices, self._indices, self._needs_full_pass = self._indices, None, True
-            if indices is not None:
-                self._opening.wait_for(lambda: indices not in self._readers)
-                indices.close()
+            self._needs_full_pass = True
+            self._retire()
+            self._opening.wait_for(lambda: not self._retired)
 
     def _begin(self, indices: Generation, paths: Collection[str] | None) -> Reconciliation:
         if self.before_indexing():
@@ -156,6 +165,7 @@ class Engine:
         if work.absence and work.absence != self._absence:
             log.warning("%s. Until then nothing is removed from the index.", work.absence)
         self._absence = work.absence
+        self.fetcher.request(work.in_cloud)
         return work
 
     def _remember(self, changes: list[tuple[str, bytes | None]]) -> None:
@@ -168,6 +178,8 @@ class Engine:
         temporary tables that only this process sees (a preview).
         """
         with self._catching_up:
+            if self.fetcher.has_news():
+                self._needs_full_pass = True
             is_old = time.monotonic() - self._previewed_at > _PREVIEW_SECONDS
             is_retry = is_old and bool(self._previewed or self.is_partial)
             if not (self._needs_full_pass or self._touched or is_retry):
@@ -220,7 +232,7 @@ class Engine:
         """Open the current indices and count us as a reader, so that `close` waits for us."""
         with self._opening:
             if self._indices is None or not self._indices.is_current():
-                self._indices = None
+                self._retire()
                 name = name or start_generation(self._root, replacing=None)
                 self._indices, self._needs_full_pass = Generation(self._root / name), True
             indices = self._indices
@@ -230,8 +242,23 @@ class Engine:
         finally:
             with self._opening:
                 self._readers -= Counter([indices])
+                if indices in self._retired:
+                    self._close_if_unread(indices)
                 self._opening.notify_all()
 
     def _replace(self, name: str | None) -> None:
-        self._indices = None
+        self._retire()
         start_generation(self._root, replacing=name)
+
+    def _retire(self) -> None:
+        indices, self._indices = self._indices, None
+        if indices is not None:
+            self._retired.add(indices)
+            self._close_if_unread(indices)
+
+    def _close_if_unread(self, indices: Generation) -> None:
+        if indices not in self._readers:
+            self._retired.remove(indices)
+            indices.close()
+            with suppress(OSError):
+                remove_replaced(self._root)

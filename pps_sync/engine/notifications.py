@@ -15,6 +15,7 @@ from pps_sync.engine.dirty import EVERYTHING
 from pps_sync.folder.ignore import RULE_FILES, is_litter
 from pps_sync.folder.placeholders import stands_for
 from pps_sync.folder.root import MARKER
+from pps_sync.folder.spelling import Spellings
 from pps_sync.formats.text import scrub
 
 # Not opened or closed: reading a file must not wake us.
@@ -33,9 +34,10 @@ _WANTED: list[type[events.FileSystemEvent]] = [
 
 def hinted_path(root: str, reported: str) -> str | None:
     """The path to look at again after a notification, if any."""
-    if not reported.startswith(root + os.sep):
-        return EVERYTHING if reported == root else None
-    *parents, name = reported[len(root) + 1 :].split(os.sep)
+    prefix = os.path.join(root, "")  # a drive's root ends in the separator already
+    if not reported.startswith(prefix):
+        return EVERYTHING if reported else None  # the root itself, or spelled in another way
+    *parents, name = reported[len(prefix) :].split(os.sep)
     name = stands_for(name) or name
     if "/".join([*parents, name]) in (*RULE_FILES, MARKER):
         return EVERYTHING
@@ -48,6 +50,7 @@ def hinted_path(root: str, reported: str) -> str | None:
 class Notifications(events.FileSystemEventHandler):
     def __init__(self, root: Path, on_change: Callable[[list[str]], None]) -> None:
         self._root, self._on_change = root, on_change
+        self._reported_root = str(root)
         self._observer: BaseObserver | None = None
         self._watched: tuple[int, int] | None = None
 
@@ -56,7 +59,7 @@ class Notifications(events.FileSystemEventHandler):
             self._on_change([EVERYTHING])
         elif not isinstance(event, events.DirModifiedEvent):
             reported = (os.fsdecode(path) for path in (event.src_path, event.dest_path))
-            hints = (hinted_path(str(self._root), path) for path in reported)
+            hints = (hinted_path(self._reported_root, path) for path in reported)
             if paths := [path for path in hints if path is not None]:
                 self._on_change(paths)
 
@@ -67,8 +70,10 @@ class Notifications(events.FileSystemEventHandler):
         """
         self.stop()
         watched = self._identity()
+        # macOS reports paths as the disk spells them, however the root was typed.
+        self._reported_root = str(Spellings().of(self._root))
         observer = Observer()
-        observer.schedule(self, str(self._root), recursive=True, event_filter=_WANTED)
+        observer.schedule(self, self._reported_root, recursive=True, event_filter=_WANTED)
         self._observer, self._watched = observer, watched
         try:
             observer.start()

@@ -7,8 +7,8 @@ from pps_sync.engine.engine import Engine
 from pps_sync.errors import InvalidInput
 from pps_sync.folder.copy_names import certain_original
 from pps_sync.folder.layout import is_note
-from pps_sync.folder.private_list import folded
 from pps_sync.folder.root import Folder
+from pps_sync.folder.spelling import folded
 from pps_sync.formats.private_mark import is_private_file
 from pps_sync.formats.records import Record
 from pps_sync.index.catalog.rows import Row

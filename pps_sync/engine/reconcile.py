@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from pps_sync.engine.copies import dependent_on
+from pps_sync.engine.fetching import lacking
 from pps_sync.engine.plan import is_out_of_sight, plan
 from pps_sync.engine.reading import Fits, read_to_end, read_update, without_purged
 from pps_sync.engine.scan import Observation, Present, locate, scan
@@ -66,6 +67,7 @@ class Reconciliation:
             self._known |= catalog.files(copies)
             self._distrusted |= copies
             self._queue += sorted(copies.intersection(self._seen).difference(self._queue))
+        self.in_cloud = list(lacking(self._seen, self._known))
         self.changed: list[str] = []
         self._troubled: list[str] = []
 

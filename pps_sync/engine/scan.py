@@ -2,14 +2,17 @@
 
 import os
 import stat
+import sys
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 from pps_sync.folder.ignore import IGNORE_FILE, Ignores
 from pps_sync.folder.layout import WAITING, classify
 from pps_sync.folder.placeholders import is_evicted, placeholder_names, stands_for
-from pps_sync.folder.root import Folder
+from pps_sync.folder.root import Folder, macos_remedy
+from pps_sync.folder.spelling import Spellings
 from pps_sync.formats.text import scrub
 
 EVICTED = "is only in the cloud, so what was indexed is kept; mark the folder to stay downloaded"
@@ -23,6 +26,13 @@ class Present(NamedTuple):
     size: int
 
 
+class InCloud(NamedTuple):
+    """What a placeholder that we can have downloaded tells of its file."""
+
+    size: int | None
+    modified: int
+
+
 class Unreadable(NamedTuple):
     """A path that exists or may exist, but cannot be read.
 
@@ -31,14 +41,15 @@ class Unreadable(NamedTuple):
 
     reason: str
     is_skipped: bool = False
+    in_cloud: InCloud | None = None
 
 
 Observation = Present | Unreadable
 
 
 def unreadable(error: OSError) -> Unreadable:
-    cause = error.strerror or error
-    return Unreadable(f"cannot be read ({cause}), so what was indexed is kept; check its access")
+    cause, remedy = error.strerror or error, macos_remedy(error) or "check its access"
+    return Unreadable(f"cannot be read ({cause}), so what was indexed is kept; {remedy}")
 
 
 def locate(folder: Folder, path: str) -> str:
@@ -69,6 +80,7 @@ class _Scanner:
         self._folder = folder
         self._now = time.time_ns()
         self._open_parents = {"": True, WAITING: True}
+        self._spellings = Spellings()
         self.ignores = ignores
         self.seen: dict[str, Observation] = {}
 
@@ -86,6 +98,8 @@ class _Scanner:
                 self._visit(prefix, entry.name, entry)
 
     def descend_to(self, path: str) -> None:
+        # After a rename by case alone, the old name may still open the file.
+        path = self._spellings.below(self._folder.root, path)
         parent, _, name = path.rpartition("/")
         if path == WAITING:
             self.walk(f"{WAITING}/")
@@ -111,7 +125,7 @@ class _Scanner:
             real = scrub(prefix + real_name)
             is_there = entry is not None or os.path.lexists(locate(self._folder, path))
             if is_there and classify(real) and not self.ignores.excludes(real):
-                self.seen.setdefault(real, Unreadable(EVICTED))
+                self.seen.setdefault(real, Unreadable(EVICTED, in_cloud=self._behind_stub(path)))
             return
         try:
             info = (
@@ -136,13 +150,20 @@ class _Scanner:
         elif is_link:
             self.seen[path] = Unreadable(_SYMLINK, True)
         elif is_evicted(info):
-            self.seen[path] = Unreadable(EVICTED)
+            self.seen[path] = Unreadable(EVICTED, in_cloud=InCloud(info.st_size, info.st_mtime_ns))
         elif is_dir and path.count("/") >= 100:
             self.seen[path] = Unreadable(_TOO_DEEP, True)
         elif is_dir:
             self.walk(f"{path}/")
         elif stat.S_ISREG(info.st_mode):
             self.seen[path] = Present(self._signature(info), info.st_size)
+
+    def _behind_stub(self, path: str) -> InCloud | None:
+        """Only iCloud's own stubs can be fetched without changing the folder, and only on a Mac."""
+        if sys.platform == "darwin" and path.endswith(".icloud"):
+            with suppress(OSError):
+                return InCloud(None, os.lstat(locate(self._folder, path)).st_mtime_ns)
+        return None
 
     def _signature(self, info: os.stat_result) -> str | None:
         # A second write within one tick of the file system's clock would look like no change.

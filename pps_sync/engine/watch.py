@@ -100,7 +100,10 @@ class Watcher:
     def _step(self) -> None:
         now = time.monotonic()
         self._supervise(now)
+        self._engine.let_go()
         fresh, paths = self._dirty.take_due(now)
+        if self._engine.fetcher.has_news():  # a download need not be notified
+            paths.add(EVERYTHING)
         for path in fresh:
             if path != EVERYTHING and self._may_be_mid_save(path):
                 self._dirty.postpone(path, now + _SAVE_SECONDS)

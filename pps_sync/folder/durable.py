@@ -25,7 +25,8 @@ def append_lines(
     if not data:
         return
     flags = os.O_RDWR | os.O_APPEND | getattr(os, "O_BINARY", 0) | getattr(os, "O_NOFOLLOW", 0)
-    descriptor = os.open(path, flags | (os.O_CREAT if create else 0), 0o666)
+    flags |= os.O_CREAT if create else 0
+    descriptor = retry_while_busy(lambda: os.open(path, flags, 0o666))
     with open(descriptor, "r+b", buffering=0) as file:
         size, before = file.seek(0, os.SEEK_END), os.fstat(descriptor)
         if size:

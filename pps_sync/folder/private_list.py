@@ -3,7 +3,6 @@
 import os
 import re
 import time
-import unicodedata
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
@@ -16,6 +15,7 @@ from pps_sync.folder.copy_names import certain_original
 from pps_sync.folder.durable import is_evicted
 from pps_sync.folder.placeholders import stands_for
 from pps_sync.folder.root import Folder
+from pps_sync.folder.spelling import folded
 from pps_sync.formats.records import Problem
 from pps_sync.formats.text import decode_text
 from pps_sync.home.files import write_atomically
@@ -27,10 +27,6 @@ _UNREADABLE = "so agents see no note at all; download it, or save it as readable
 _SETTLED_NS = 3_000_000_000  # some disks keep times too coarsely to show a change made sooner
 
 Texts = dict[str, str | None]  # by file name; None if it cannot be read
-
-
-def folded(path: str) -> str:
-    return unicodedata.normalize("NFC", path.casefold())
 
 
 class Patterns:

@@ -1,7 +1,9 @@
 """The synced folder as a whole: whether it is there, and safe access to paths below it."""
 
+import errno
 import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path, PurePath
@@ -24,6 +26,16 @@ _SYSTEM_LITTER = ("lost+found", "desktop.ini", "Thumbs.db")
 
 class _Marker(msgspec.Struct):
     format: float
+
+
+def macos_remedy(error: OSError) -> str | None:
+    """What to do if macOS's privacy rules refused, and not the file's mode."""
+    if error.errno == errno.EPERM and sys.platform == "darwin":
+        return (
+            f"allow your terminal, your agent or {os.path.realpath(sys.executable)} "
+            "to use the folder, under Privacy & Security in System Settings"
+        )
+    return None
 
 
 class Folder:
@@ -59,6 +71,9 @@ class Folder:
                 return None
         except (FileNotFoundError, NotADirectoryError):
             reason = "is missing"
+        except PermissionError as error:
+            remedy = macos_remedy(error) or "check its access"
+            return f"{self.root} cannot be read ({error.strerror}); {remedy}"
         except OSError as error:
             reason = f"cannot be read ({error.strerror})"
         return (
@@ -152,9 +167,10 @@ class Folder:
         try:
             yield
         except OSError as error:
+            remedy = macos_remedy(error) or "check the path, its permissions and the free space"
             raise FolderUnavailable(
                 f"cannot {verb} {self.root / rel} ({error.strerror or error}); "
-                "check the path, its permissions and the free space, then try again"
+                f"{remedy}, then try again"
             ) from error
         except UnicodeEncodeError:
             raise InvalidInput(f"{rel!r} cannot be a file name here; choose another") from None

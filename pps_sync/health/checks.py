@@ -157,6 +157,25 @@ def check_vectors(store: Store) -> Iterator[Finding]:
         yield Finding("indices", "note", None, message, "run `pps index`")
 
 
+def check_graph(store: Store) -> Iterator[Finding]:
+    from pps_sync.index.vectors.hnsw import obstacle
+    from pps_sync.index.vectors.index import EXACT_UP_TO
+
+    if store.model.embedder is not None and (reason := obstacle(store.state.vectors)):
+        cost = (
+            f"each search compares every vector, which loses no hit and costs nothing up to "
+            f"{EXACT_UP_TO:,} vectors, then about 25 ms for each 100,000"
+        )
+        yield from_message("indices", "note", None, f"{cost}: {reason}")
+
+
+def check_home(store: Store) -> Iterator[Finding]:
+    for copy in store.home.redirected_copies():
+        message = f"Windows keeps what a packaged app writes to {store.home.path} apart, in {copy}"
+        remedy = "close your agents, then move the home to .pps-sync in your user folder"
+        yield Finding("indices", "warning", None, message, remedy)
+
+
 def check_log(store: Store) -> Iterator[Finding]:
     if missing := recovery.missing_events(store):
         message = f"lacks {len(missing):,} of the events that this device wrote lately"

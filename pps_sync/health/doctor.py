@@ -22,6 +22,8 @@ _CHECKS: list[tuple[Area, Callable[[Store], Iterator[Finding]]]] = [
     ("folder", checks.check_crystals),
     ("log", checks.check_log),
     ("indices", checks.check_vectors),
+    ("indices", checks.check_graph),
+    ("indices", checks.check_home),
     ("locks", checks.check_locks),
     ("clock", checks.check_event_times),
     ("conflicts", checks.check_conflicts),

@@ -7,9 +7,13 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePath
+from typing import TypeVar
 
-_RETRY_PAUSES = (0.01, 0.05, 0.1, 0.25, 0.5)
+T = TypeVar("T")
+
+# Many short ones first: our own readers hold a file often, but very briefly.
+_RETRY_PAUSES = (0.001, 0.002, 0.003, 0.005, 0.01, 0.01, 0.02, 0.05, 0.1, 0.1, 0.2, 0.2, 0.3)
 _BUSY = (errno.EACCES, errno.EPERM, errno.EBUSY, errno.ETXTBSY)
 
 
@@ -47,20 +51,31 @@ def keep_private(directory: Path) -> None:
             directory.chmod(stat.S_IMODE(mode) & ~0o077)
 
 
-def retry_while_busy(action: Callable[[], object]) -> None:
+def sqlite_uri(path: PurePath) -> str:
+    """SQLite refuses a URI with a host, so a Windows share's server goes into the path."""
+    rest = path.as_uri().removeprefix("file://")
+    return f"file://{rest}" if rest.startswith("/") else f"file:////{rest}"
+
+
+def retry_while_busy(action: Callable[[], T]) -> T:
     """Run `action`, and retry while the file is busy.
 
-    Sync clients and virus scanners hold a file for a moment after it changes.
+    Sync clients and virus scanners hold a file for a moment after it changes. On Windows, any
+    reader also stops a file from being replaced, and a file being replaced cannot be opened.
     """
     for pause in _RETRY_PAUSES:
         try:
-            action()
-            return
+            return action()
         except OSError as error:
             if error.errno not in _BUSY:
                 raise
         time.sleep(pause)
-    action()
+    return action()
+
+
+def remove_when_free(path: Path) -> None:
+    """Delete a file that another process may be reading. One already gone is no error."""
+    retry_while_busy(lambda: path.unlink(missing_ok=True))
 
 
 def write_atomically(

@@ -1,9 +1,11 @@
 """The directory that holds what is local to one device."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from glob import escape
 from hashlib import sha256
 from pathlib import Path
 
@@ -21,16 +23,23 @@ def real_path(path: Path | str) -> Path:
         raise InvalidInput(f"{str(path)!r} is not a path ({error}); give another") from None
 
 
+def default_home() -> Path:
+    from platformdirs import user_data_path
+
+    usual = user_data_path("pps-sync", appauthor=False)
+    if sys.platform != "win32":
+        return usual
+    # Windows gives a packaged app's children, such as Claude Desktop's, an AppData of their own.
+    # So only a home that the first release made stays there.
+    outside = Path.home() / ".pps-sync"
+    return usual if usual.is_dir() and not outside.is_dir() else outside
+
+
 class Home:
     """Nothing is created until something must be stored."""
 
     def __init__(self, path: Path | str | None = None) -> None:
-        chosen = path or os.environ.get("PPS_HOME")
-        if not chosen:
-            from platformdirs import user_data_dir
-
-            chosen = user_data_dir("pps-sync", appauthor=False)
-        self.path = real_path(chosen)
+        self.path = real_path(path or os.environ.get("PPS_HOME") or default_home())
         self._settings_file = self.path / SETTINGS
 
     @cached_property
@@ -70,6 +79,12 @@ class Home:
     def state_dirs(self) -> list[Path]:
         """One for each folder that this device has opened."""
         return sorted((self.path / FOLDERS).glob("*"))
+
+    def redirected_copies(self) -> list[Path]:
+        """Where Windows has put what packaged apps wrote to a home in AppData."""
+        return sorted(
+            self.path.parent.glob(f"Packages/*/LocalCache/Local/{escape(self.path.name)}")
+        )
 
     def state_path(self, folder: Path) -> Path:
         """As `state_dir`, but nothing is created."""

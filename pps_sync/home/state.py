@@ -17,6 +17,7 @@ Lock = Literal[
     "index",  # committing to the catalog and the keyword index
     "facts",  # merging into this device's facts files
     "capture",  # deciding which of a client's messages are new
+    "fetch",  # deciding which online-only files to ask for
     "import",
     "learn",
     "upkeep",
@@ -50,6 +51,7 @@ class State:
         self.vectors = directory / "vectors"
         self.stamps = directory / "stamps.json"  # the times last given to events
         self.claims = directory / "locks"  # what was seen of the folder's lock files
+        self.fetches = directory / "fetches.json"  # the online-only files that were asked for
         self.reflection = directory / "reflect.json"
         self.purges_followed = directory / "purges-followed.txt"
         self.purges_cleaned = directory / "purges-cleaned.txt"

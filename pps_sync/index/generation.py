@@ -4,13 +4,15 @@ import os
 import secrets
 import shutil
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
 from pps_sync.errors import IndexDamaged
 from pps_sync.folder.private_list import Patterns
+from pps_sync.home.files import retry_while_busy
 from pps_sync.home.state import os_lock
 from pps_sync.index.catalog import schema
 from pps_sync.index.catalog.reader import Catalog
@@ -19,6 +21,7 @@ from pps_sync.index.keywords.index import Keywords
 from pps_sync.index.keywords.verify import _MEMO, verify_segments
 
 _PREFIX = f"v{schema.VERSION}-"
+_LETTING_GO_SECONDS = 3
 
 
 class Generation:
@@ -47,6 +50,7 @@ class Generation:
         if self._public is not None:
             self._public.catalog.close()
         self.catalog.close()
+        self.keywords.close()
 
     @cached_property
     def analyses(self) -> Analyses:
@@ -80,7 +84,7 @@ def _identity(directory: Path) -> int:
 
 def current_name(root: Path) -> str | None:
     try:
-        name = (root / "current").read_bytes().decode("ascii")
+        name = retry_while_busy((root / "current").read_bytes).decode("ascii")
     except (OSError, ValueError):
         return None
     return name if name.startswith(_PREFIX) and name[len(_PREFIX) :].isalnum() else None
@@ -98,12 +102,29 @@ def start_generation(root: Path, *, replacing: str | None) -> str:
         schema.create(root / name / "catalog.sqlite")
         Keywords.create(root / name / "keywords")
         (root / "next").write_text(name, encoding="ascii")
-        os.replace(root / "next", root / "current")
-        for old in root.iterdir():
-            if old.is_dir() and old.name != name:
-                with suppress(OSError):  # on Windows, still open elsewhere; it goes next time
-                    shutil.rmtree(old)
+        retry_while_busy(lambda: os.replace(root / "next", root / "current"))
+    remove_replaced(root)
     return name
+
+
+def replaced(root: Path) -> list[Path]:
+    """Earlier indices that are still on disk. Windows keeps them while a process has them open."""
+    name = current_name(root)
+    return [old for old in root.iterdir() if old.name != name and old.is_dir()] if name else []
+
+
+def remove_replaced(root: Path, *, patient: bool = False) -> list[Path]:
+    """Delete earlier indices, and list those that stay. `patient` lets a watcher close them."""
+    deadline = time.monotonic() + _LETTING_GO_SECONDS * patient
+    while replaced(root):
+        with os_lock(root / "generation.lock"):  # without it, one may be in the making
+            for old in replaced(root):
+                shutil.rmtree(old, ignore_errors=True)
+            left = replaced(root)
+        if not left or time.monotonic() >= deadline:
+            return left
+        time.sleep(0.1)
+    return []
 
 
 _ROWS_AT_ONCE = 5_000

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from pps_sync.engine.engine import Engine
+from pps_sync.engine.scan import EVICTED
 from pps_sync.index.catalog.rows import key_of
 from pps_sync.index.generation import Generation, current_name, verify_fully
 from pps_sync.store.documents import Documents
@@ -121,6 +122,11 @@ class Census:
     def is_partial(self) -> bool:
         """Whether the last read lacked files that another process had yet to index."""
         return self._engine.is_partial
+
+    def awaits_logs(self) -> bool:
+        """Whether any log or facts file is only in the cloud, and has never been read."""
+        sql = "SELECT 1 FROM files WHERE trouble = ? AND digest IS NULL AND path LIKE 'memory%'"
+        return bool(self._engine.query(f"{sql} AND path NOT LIKE '%.md' LIMIT 1", [EVICTED]))
 
     def verify(self) -> bool:
         """Check every page and record. False if they were damaged, and so have been rebuilt."""

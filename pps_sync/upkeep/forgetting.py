@@ -110,11 +110,10 @@ def purge(
     if confirm and not confirm(shown):
         return shown
     store.folder.check_writable()
-    purging.apply(store, plan, remake)
+    is_index_clean = purging.apply(store, plan, remake)
     held = purging.still_held(store)
-    return Forgotten(
-        ids, True, held, cuts=cuts, leftovers=[*plan.leftovers, *check(store, plan, held)]
-    )
+    leftovers = [*plan.leftovers, *check(store, plan, held, is_index_clean)]
+    return Forgotten(ids, True, held, cuts=cuts, leftovers=leftovers)
 
 
 def _planned(records: list[Record]) -> list[Planned]:

@@ -11,7 +11,9 @@ from pps_sync.store.store import Store
 from pps_sync.upkeep.purge_plan import Leftover, Plan
 
 
-def check(store: Store, plan: Plan, still_held: list[str]) -> Iterator[Leftover]:
+def check(
+    store: Store, plan: Plan, still_held: list[str], is_index_clean: bool
+) -> Iterator[Leftover]:
     """What holds the text though the plan did not say so: a torn line, or a file out of reach."""
     forms = {form for n in plan.needles for form in (n, json.dumps(n, ensure_ascii=False)[1:-1])}
     needles = [form.encode(errors="replace") for form in forms]
@@ -31,5 +33,9 @@ def check(store: Store, plan: Plan, still_held: list[str]) -> Iterator[Leftover]
         data = b"" if copy.name in names else copy.read_bytes()
         if any(needle in data for needle in needles):
             yield Leftover(str(copy), None, "this copy of a log holds some of it", "delete it")
+    if not is_index_clean:
+        reason = "has old files that another pps process holds open, so they may hold it"
+        remedy = "close that process or its agent, then run `pps index`"
+        yield Leftover(str(store.state.index), None, reason, remedy)
     for aside in sorted(store.state.history.parent.glob(f"{store.state.history.name}.damaged-*")):
         yield Leftover(str(aside), None, "is a damaged history, so was not checked", "delete it")

@@ -93,14 +93,17 @@ def keep_traces(store: "Store", planned: Traces) -> Traces:
 
 def clean(
     store: "Store", *, needles: Sequence[str] = (), exact: str = "", again: bool = False
-) -> None:
-    """The caller holds the upkeep lock. With `again`, what seems done is done once more."""
+) -> bool:
+    """False if it must be repeated. The caller holds the upkeep lock.
+
+    With `again`, what seems done is done once more.
+    """
     state, requests = store.state, standing(store)
     ids, traces = targets_of(requests), learn_traces(store, requests)
     now, done = situation(store, requests), read_names(state.purges_cleaned)
     now.add(store.files.history.deletions())  # a file may have come and gone since the last pass
     if now <= done and not again:
-        return
+        return True
     # A file that was cut may arrive long after its request, and its old text is then in the index.
     files = written_from_turns(store)
     marked = {f"{file.path} {file.text.count(MARK)}" for file in files if MARK in file.text}
@@ -114,10 +117,11 @@ def clean(
     provenance = Provenance(store, traces, ids)
     was_in_history = _clean_history(store, requests, provenance, exact)
     if (is_new or was_in_history) and not store.files.scrub_indices(ids, needles):
-        return
+        return False
     if provenance.is_waiting:
         now = {request.id for request in requests}
     write_names(state.purges_cleaned, now | marked)
+    return True
 
 
 def _clean_history(

@@ -31,8 +31,11 @@ _ON_ITS_WAY_MS = 86_400_000  # for this long, a file that the requester rewrote 
 _LATE_STATEMENTS = 200  # the newest before a purge, in each namespace
 
 
-def apply(store: "Store", plan: "Plan", remake: Callable[[list[str]], None]) -> None:
-    """Carry out a plan. The request comes first, so that upkeep can finish an interrupted purge."""
+def apply(store: "Store", plan: "Plan", remake: Callable[[list[str]], None]) -> bool:
+    """Carry out a plan. The request comes first, so that upkeep can finish an interrupted purge.
+
+    False if another process keeps old files of the indices in use.
+    """
     with store.folder.reporting_home(), store.state.lock("upkeep"):
         recovery.recover(store, only_accidents=True)  # rewriting a log would hide its rollback
         store.files.reconcile(_derived_files(plan))  # reflection may have saved one meanwhile
@@ -53,7 +56,7 @@ def apply(store: "Store", plan: "Plan", remake: Callable[[list[str]], None]) -> 
                 _save(store, now, text)
         _follow(store, standing(store), traces, also_shared=True)
         remake(derived)
-        purge_home.clean(store, needles=plan.needles, exact=plan.exact, again=True)
+        return purge_home.clean(store, needles=plan.needles, exact=plan.exact, again=True)
 
 
 def _derived_files(plan: "Plan") -> list[str]:

@@ -17,6 +17,7 @@ from pps_sync import Memory
 from pps_sync.errors import InvalidInput, ModelUnavailable
 from pps_sync.home.settings import Settings, save_setting
 from pps_sync.index.embedders import hub, make_embedder
+from pps_sync.index.embedders.onnx_files import DEFAULT
 from pps_sync.index.embedders.rows import unit_rows
 from pps_sync.index.embedders.tokens import TokenLimit
 
@@ -50,14 +51,17 @@ def embedder(request):
 
 def snapshot_of(repo):
     folder = hub.repo_folder(repo)
-    return folder / "snapshots" / (folder / "refs/main").read_text("ascii")
+    revision = (
+        DEFAULT.revision if repo == DEFAULT.name else (folder / "refs/main").read_text("ascii")
+    )
+    return folder / "snapshots" / revision
 
 
 @pytest.fixture
 def copied(default, tmp_path, monkeypatch):
     """The default model's snapshot, in a Hugging Face cache that the test may harm."""
     source = hub.repo_folder(default.name)
-    for part in ("blobs", "refs", "snapshots"):
+    for part in ("blobs", "trees", "snapshots"):
         target = tmp_path / "hub" / source.name / part
         shutil.copytree(source / part, target, symlinks=part == "snapshots")
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
@@ -209,21 +213,33 @@ def test_the_cache_is_found_where_hugging_face_keeps_it(tmp_path, monkeypatch):
         assert hub.cache_root() == tmp_path / name / below
 
 
-def test_a_new_revision_counts_only_once_it_is_complete(copied, tmp_path):
+def test_another_revision_serves_only_without_the_pinned_one(copied, tmp_path):
     def fingerprint():
         return make_embedder("default", tmp_path).fingerprint(download=False)
 
     before = fingerprint()
     newer = copied.with_name("f" * 40)
-    newer.mkdir()
-    (copied.parent.parent / "refs/main").write_text(newer.name, "ascii")
+    shutil.copytree(copied, newer, symlinks=True)
+    write(copied.parent.parent, "refs/main", newer.name)
     assert fingerprint() == before
-    shutil.copytree(copied, newer, symlinks=True, dirs_exist_ok=True)
+    (copied / WEIGHTS).unlink()
     assert fingerprint() != before
 
 
+def test_a_missing_windows_runtime_is_named(default, tmp_path, monkeypatch):
+    failing = "raise ImportError('DLL load failed while importing onnxruntime_pybind11_state')"
+    monkeypatch.syspath_prepend(write(tmp_path, "path/onnxruntime.py", failing).parent)
+    monkeypatch.delitem(sys.modules, "onnxruntime", raising=False)
+    with pytest.raises(ModelUnavailable, match=r"install Microsoft's Visual C\+\+"):
+        make_embedder("default", tmp_path).embed(TEXTS)
+
+
+@pytest.mark.parametrize("has_links", [True, False])
 @pytest.mark.parametrize("name", [WEIGHTS, "tokenizer.json"])
-def test_a_damaged_model_file_names_the_folder_to_delete(name, copied, tmp_path):
+def test_a_damaged_model_file_names_the_folder_to_delete(name, has_links, copied, tmp_path):
+    if not has_links:
+        (copied / name).resolve().replace(copied / name)
+        assert hub.intact(copied / name)
     overwrite_middle(copied / name)
     with pytest.raises(ModelUnavailable, match=r"damaged.*delete .*models--Xenova"):
         make_embedder("default", tmp_path / "cache").embed(TEXTS)

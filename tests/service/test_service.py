@@ -152,7 +152,8 @@ def test_the_agent_runs_at_login_in_the_background_and_restarts(user, folder, ho
     installed = Service(folder, home, platform="darwin").install()
     agent = plistlib.loads((user / f"Library/LaunchAgents/{installed.name}.plist").read_bytes())
     assert (agent["Label"], agent["KeepAlive"]) == (installed.name, {"SuccessfulExit": False})
-    assert agent["RunAtLoad"] and agent["LowPriorityIO"] and agent["Nice"] > 0
+    assert agent["RunAtLoad"] and agent["MaterializeDatalessFiles"] and agent["Nice"] > 0
+    assert agent["ProcessType"] == "Standard" and "LowPriorityIO" not in agent
     assert calls(user)[-1] == f"bootstrap gui/{os.getuid()} {installed.file}"
 
 

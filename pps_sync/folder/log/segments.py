@@ -17,7 +17,7 @@ from pps_sync.folder.durable import append_lines, is_evicted
 from pps_sync.folder.layout import LOG_DIR
 from pps_sync.folder.log.local_copy import copied_size, keeping_copy
 from pps_sync.folder.root import Folder
-from pps_sync.home.files import make_directory, write_atomically
+from pps_sync.home.files import make_directory, retry_while_busy, write_atomically
 
 _TAIL_BYTES = 4096
 
@@ -40,6 +40,7 @@ def append_to_segment(folder: Folder, series: str, data: bytes) -> str:
         directory = folder.locate(LOG_DIR)
         path = directory / _file_name(stem, left.number)
         resumed = left.number > 0 and _is_intact(path, left, copied_size(folder, path))
+        resumed = resumed and _is_free(path)
         if not resumed:
             folder.make_parents(path)
             left = _Left(max([left.number, *_numbers_in_use(directory, stem)]) + 1)
@@ -78,10 +79,19 @@ def _is_intact(path: Path, left: _Left, least: int) -> bool:
             stat.S_ISREG(status.st_mode)
             and status.st_size >= max(left.size, least)
             and not is_evicted(path)
-            and _tail_hash(path, left.size) == left.tail
+            and retry_while_busy(lambda: _tail_hash(path, left.size)) == left.tail
         )
     except OSError:
         return False
+
+
+def _is_free(path: Path) -> bool:
+    """False if a sync client keeps writers out for longer than a moment, as in a slow upload."""
+    try:
+        retry_while_busy(lambda: os.close(os.open(path, os.O_RDWR)))
+    except PermissionError:
+        return False
+    return True
 
 
 def _tail_hash(path: Path, size: int) -> str:

@@ -27,9 +27,10 @@ class Launchd:
             "RunAtLoad": True,
             "KeepAlive": {"SuccessfulExit": False},
             "ThrottleInterval": RESTART_SECONDS,
-            "ProcessType": "Background",
+            # Not "Background", nor low-priority I/O: a starved watcher would keep the index lock.
+            "ProcessType": "Standard",
             "Nice": NICENESS,
-            "LowPriorityIO": True,
+            "MaterializeDatalessFiles": True,  # or opening an online-only log fails
         }
         return plistlib.dumps(agent, sort_keys=False).decode()
 

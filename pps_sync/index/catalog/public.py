@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from pps_sync.folder.layout import is_note, is_pdf
-from pps_sync.folder.private_list import Patterns, folded
+from pps_sync.folder.private_list import Patterns
+from pps_sync.folder.spelling import folded
 from pps_sync.formats.private_mark import is_marked_private
 from pps_sync.formats.records import Problem, Record
 from pps_sync.index.catalog import schema, uncommitted

@@ -9,6 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 from pps_sync.errors import IndexDamaged, InvalidInput, PpsError
+from pps_sync.home.files import sqlite_uri
 
 VERSION = 13
 
@@ -89,7 +90,7 @@ def scratch() -> sqlite3.Connection:
 
 def connect(path: Path) -> sqlite3.Connection:
     connection = sqlite3.connect(
-        f"{path.as_uri()}?mode=rw",
+        f"{sqlite_uri(path)}?mode=rw",
         uri=True,
         timeout=30,
         isolation_level=None,

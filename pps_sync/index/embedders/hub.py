@@ -1,9 +1,11 @@
 """Models in the Hugging Face cache. Looking needs neither the network nor huggingface_hub."""
 
+import json
 import os
 import re
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from pps_sync.errors import ModelUnavailable
@@ -35,19 +37,21 @@ def obtain(
     *,
     download: bool,
     optional: Sequence[str] = (),
+    revision: str | None = None,
 ) -> Path:
     """A snapshot of `repo` that is `complete`, named by its revision.
 
     A download takes the files that `choose` picks, and records which `optional` ones do not exist.
+    It is of `revision` if that is given, else of the newest.
     """
-    if snapshot := _find(repo, complete):
+    if snapshot := _find(repo, complete, revision):
         return snapshot
     if not download:
         raise ModelUnavailable(
             f"the model {repo} is not downloaded yet; run `pps index` once while online"
         )
-    _download(repo, choose, optional)
-    if snapshot := _find(repo, complete):
+    _download(repo, choose, optional, revision)
+    if snapshot := _find(repo, complete, revision):
         return snapshot
     raise ModelUnavailable(f"{repo} lacks files that an embedding model needs; choose another")
 
@@ -58,11 +62,11 @@ def settled(snapshot: Path, name: str) -> bool:
 
 
 def intact(file: Path) -> bool:
-    """Whether a cached file matches the hash that names it. A plain copy has none to fail."""
+    """Whether a cached file matches its hash on the hub. A file of the user's has none to fail."""
     import hashlib
 
     # One step only: the blob may link on to a shared store, which names files by another hash.
-    expected = file.readlink().name if file.is_symlink() else ""
+    expected = file.readlink().name if file.is_symlink() else _listed_hash(file)
     with file.open("rb") as stream:
         if len(expected) == 64:
             return hashlib.file_digest(stream, "sha256").hexdigest() == expected
@@ -70,6 +74,19 @@ def intact(file: Path) -> bool:
             blob = b"blob %d\0" % file.stat().st_size + stream.read()
             return hashlib.sha1(blob, usedforsecurity=False).hexdigest() == expected
     return True
+
+
+def _listed_hash(file: Path) -> str:
+    """For a cache without links, as on Windows: from the hub client's list of the files."""
+    for snapshot in file.parents:
+        if snapshot.parent.name == "snapshots":
+            with suppress(OSError, ValueError, LookupError, TypeError):
+                tree = snapshot.parent.parent / "trees" / f"{snapshot.name}.json"
+                entry = json.loads(tree.read_bytes())["files"][
+                    file.relative_to(snapshot).as_posix()
+                ]
+                return str(entry.get("lfs_sha256") or entry["blob_id"])
+    return ""
 
 
 def damaged(repo: str, reason: object) -> ModelUnavailable:
@@ -91,7 +108,7 @@ def _absence_marker(snapshot: Path, name: str) -> Path:
     return snapshot.parent.parent / ".no_exist" / snapshot.name / name
 
 
-def _find(repo: str, complete: Callable[[Path], bool]) -> Path | None:
+def _find(repo: str, complete: Callable[[Path], bool], revision: str | None) -> Path | None:
     folder = repo_folder(repo)
     try:
         main = (folder / "refs" / "main").read_text("ascii").strip()
@@ -99,13 +116,21 @@ def _find(repo: str, complete: Callable[[Path], bool]) -> Path | None:
         main = ""
     try:
         # Another program may have moved `main` on without fetching the files that we use.
-        snapshots = sorted((folder / "snapshots").iterdir(), key=lambda s: (s.name != main, s.name))
+        snapshots = sorted(
+            (folder / "snapshots").iterdir(),
+            key=lambda s: (s.name != revision, s.name != main, s.name),
+        )
         return next(filter(complete, snapshots), None)
     except OSError:
         return None
 
 
-def _download(repo: str, choose: Callable[[list[str]], list[str]], optional: Sequence[str]) -> None:
+def _download(
+    repo: str,
+    choose: Callable[[list[str]], list[str]],
+    optional: Sequence[str],
+    revision: str | None,
+) -> None:
     for switch in ("HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"):
         if os.environ.get(switch, "").upper() in {"1", "ON", "YES", "TRUE"}:
             raise ModelUnavailable(
@@ -119,10 +144,12 @@ def _download(repo: str, choose: Callable[[list[str]], list[str]], optional: Seq
         from huggingface_hub import HfApi, snapshot_download
 
         # Asked first because this fails at once when offline, where a download keeps retrying.
-        listing = HfApi().model_info(repo, timeout=_ANSWER_WITHIN_SECONDS)
+        listing = HfApi().model_info(repo, revision=revision, timeout=_ANSWER_WITHIN_SECONDS)
         names = [file.rfilename for file in listing.siblings or []]
         snapshot = Path(
-            snapshot_download(repo, allow_patterns=choose(names), cache_dir=cache_root())
+            snapshot_download(
+                repo, revision=revision, allow_patterns=choose(names), cache_dir=cache_root()
+            )
         )
         for name in set(optional).difference(names):
             marker = _absence_marker(snapshot, name)

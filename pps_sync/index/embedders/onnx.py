@@ -194,9 +194,11 @@ class OnnxEmbedder:
         except ModelUnavailable:
             raise
         except ImportError as error:
+            remedy = "run `pip install --force-reinstall onnxruntime`"
+            if "DLL load failed" in str(error):  # MSVCP140.dll, which no wheel brings
+                remedy = "install Microsoft's Visual C++ Redistributable, or update it"
             raise ModelUnavailable(
-                f"ONNX Runtime cannot be loaded ({hub.first_line(error)}); "
-                "run `pip install --force-reinstall onnxruntime`"
+                f"ONNX Runtime cannot be loaded ({hub.first_line(error)}); {remedy}"
             ) from error
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise self._files.damaged(error) from error

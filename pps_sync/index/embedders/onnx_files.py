@@ -42,6 +42,7 @@ class Preset:
     """A model on the hub whose recipe is known, so that only two of its files are needed."""
 
     name: str
+    revision: str  # pinned, so that devices set up at different times rank alike
     label: str
     known_recipe: Recipe
     weights_name: str = WEIGHTS[0]
@@ -52,7 +53,9 @@ class Preset:
         def complete(snapshot: Path) -> bool:
             return all((snapshot / file).is_file() for file in files)
 
-        return hub.obtain(self.name, complete, lambda _: files, download=download)
+        return hub.obtain(
+            self.name, complete, lambda _: files, download=download, revision=self.revision
+        )
 
     def weights(self, folder: Path) -> Path:
         return folder / self.weights_name
@@ -67,9 +70,15 @@ class Preset:
         return hub.damaged(self.name, reason)
 
 
-DEFAULT = Preset("Xenova/all-MiniLM-L6-v2", "minilm-l6-int8", Recipe(limit=256))
+DEFAULT = Preset(
+    "Xenova/all-MiniLM-L6-v2",
+    "751bff37182d3f1213fa05d7196b954e230abad9",
+    "minilm-l6-int8",
+    Recipe(limit=256),
+)
 MULTILINGUAL = Preset(
     "ibm-granite/granite-embedding-107m-multilingual",
+    "d6cffd338414d6a1c1f5decfad5fec62eebc90d5",
     "granite-107m",
     Recipe(limit=512, pooling="cls"),
     "model.onnx",

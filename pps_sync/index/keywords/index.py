@@ -19,6 +19,7 @@ from tantivy import DocAddress, Document, FieldType, Occur, Query
 from pps_sync.errors import IndexDamaged, PpsError
 from pps_sync.formats.kinds import SYMBOL
 from pps_sync.formats.records import Record
+from pps_sync.home.files import retry_while_busy
 from pps_sync.index.catalog.learned import IS_SYMBOL, answering
 from pps_sync.index.catalog.reader import Catalog, Position
 from pps_sync.index.catalog.rows import Row, is_dated_by_day, key_of
@@ -33,9 +34,10 @@ _ROWS_AT_ONCE = 10_000
 # What tantivy says of files that are missing or garbled. Any other error leaves the index alone.
 _DAMAGE = re.compile(
     r"^PanicException|corrupt|incompatible|does ?not ?exist|schema does not match|deserializ"
-    r"|UnexpectedEof|InvalidData|Failed to open file for read|\(os error 2\)",
+    r"|UnexpectedEof|InvalidData|Failed to open file for read",
     re.IGNORECASE,
 )
+_SYSTEM_ERROR = re.compile(r"(?:os error|Os \{ code:) (\d+)")
 _NO_NAMESPACE = "/"
 _NO_PROJECT = 0
 _CODE, _CODE_OWNER = "code", "/code"
@@ -98,11 +100,18 @@ class Keywords:
         self.position = Position()
         self._snapshots: list[int] = []  # a hash of the files whose symbols are indexed, if any
         verify_segments(directory)
+        retry_while_busy(self._open)
+        self.refresh()
+
+    def _open(self) -> None:
         with self._guard():
-            self._index = tantivy.Index(self._schema, str(directory))
+            self._index = tantivy.Index(self._schema, str(self._directory))
             self._index.register_tokenizer("pps", new_analyzer())
             self._index.config_reader("manual")
-        self.refresh()
+
+    def close(self) -> None:
+        """Unmap the files, which tantivy does when its objects go."""
+        del self._index, self._searcher
 
     @staticmethod
     def create(directory: Path) -> None:
@@ -117,14 +126,20 @@ class Keywords:
         try:
             yield
         except BaseException as error:  # a Rust panic is not an Exception
-            if re.search(f"os error {errno.ENOSPC}|StorageFull", str(error)):
+            code = _errno_of(error)
+            if code == errno.ENOSPC or "StorageFull" in str(error):
                 raise PpsError(f"{self._directory}: the disk is full; free some space") from error
-            if isinstance(error, FileNotFoundError) or _DAMAGE.search(repr(error)):
+            if code == errno.EACCES:  # on Windows, while another process replaces or reads a file
+                raise PermissionError(code, str(error)) from error
+            if code == errno.ENOENT or _DAMAGE.search(repr(error)):
                 raise IndexDamaged(f"the keyword index: {error}") from error
             raise
 
     def refresh(self) -> None:
         """See what any process has committed."""
+        retry_while_busy(self._refresh)
+
+    def _refresh(self) -> None:
         with self._guard():
             committed = (self._directory / "meta.json").read_bytes()
             if committed == self._committed:
@@ -160,7 +175,10 @@ class Keywords:
 
     def follow(self, catalog: Catalog, again: Sequence[int] = ()) -> None:
         """Catch up, and index some rows `again`. The caller holds the index lock."""
-        self.refresh()
+        retry_while_busy(lambda: self._follow(catalog, again))
+
+    def _follow(self, catalog: Catalog, again: Sequence[int]) -> None:
+        self._refresh()
         with catalog.consistent():  # what is committed after this is in the next call's changes
             goal, changed = catalog.position(), catalog.changed_since(self.position)
             if self.position == goal and not again:
@@ -373,6 +391,14 @@ class Keywords:
     def _any_of(self, field: str, values: Iterable[str | int]) -> tuple[Occur, Query]:
         options = [(Occur.Should, self._term(field, value)) for value in values]
         return _unscored(Query.boolean_query(options))
+
+
+def _errno_of(error: BaseException) -> int | None:
+    """tantivy only quotes the system's own number, which on Windows is not an errno."""
+    if isinstance(error, OSError):
+        return error.errno
+    found = _SYSTEM_ERROR.search(str(error))
+    return OSError(int(found[1]), "", None, int(found[1])).errno if found else None
 
 
 def _symbols(catalog: Catalog, path: str, changed: list[int], after: int, last: int) -> list[Row]:

@@ -1,23 +1,25 @@
 """Checks tantivy's files before it opens them: it trusts them, and damage gives wrong answers."""
 
 import json
+import re
 import struct
 import zlib
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from pps_sync.errors import IndexDamaged
+from pps_sync.home.files import remove_when_free, retry_while_busy
 
 _ALWAYS_CHECKED_BELOW = 2_000_000  # bytes; a larger file is checked once, and if it changes
 _MEMO = "checked.json"
+_SEGMENT_FILE = re.compile(r"[0-9a-f]{32}\.")
 
 
 def verify_segments(directory: Path, *, remember: bool = False) -> None:
     """Compare each committed file with the CRC that tantivy wrote at its end."""
-    try:
-        meta = json.loads((directory / "meta.json").read_bytes())
-        segments = {segment["segment_id"].replace("-", "") for segment in meta["segments"]}
-    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-        raise IndexDamaged(f"the keyword index's meta.json: {error}") from error
+    meta, segments = _read_meta(directory)
     known, checked = _read_memo(directory), []
     for file in directory.iterdir():
         # Another process may be writing the files that are not committed yet.
@@ -26,7 +28,7 @@ def verify_segments(directory: Path, *, remember: bool = False) -> None:
         try:
             info = file.stat()
             stamp = f"{file.name}:{info.st_size}:{info.st_mtime_ns}"
-            if stamp not in known and not _is_intact(file, info.st_size):
+            if stamp not in known and not retry_while_busy(partial(_is_intact, file, info.st_size)):
                 raise IndexDamaged(f"the keyword index's {file.name} fails its checksum")
         except FileNotFoundError:
             continue  # merged away meanwhile
@@ -34,6 +36,33 @@ def verify_segments(directory: Path, *, remember: bool = False) -> None:
             checked.append(stamp)
     if remember and set(checked) != known:
         (directory / _MEMO).write_text(json.dumps(checked), encoding="utf-8")
+
+
+def remove_unused(directory: Path) -> list[Path]:
+    """Delete the files of segments that are gone, and list those that stay.
+
+    tantivy does so itself, but on Windows not while any process maps them. The caller holds the
+    index lock.
+    """
+    with suppress(OSError):
+        for file in unused(directory):
+            remove_when_free(file)
+    return unused(directory)
+
+
+def unused(directory: Path) -> list[Path]:
+    segments = _read_meta(directory)[1]
+    ours = (file for file in directory.iterdir() if _SEGMENT_FILE.match(file.name))
+    return [file for file in ours if file.name.partition(".")[0] not in segments]
+
+
+def _read_meta(directory: Path) -> tuple[Any, set[str]]:
+    """meta.json, and the names of the segments that it commits."""
+    try:
+        meta = json.loads(retry_while_busy((directory / "meta.json").read_bytes))
+        return meta, {segment["segment_id"].replace("-", "") for segment in meta["segments"]}
+    except (FileNotFoundError, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise IndexDamaged(f"the keyword index's meta.json: {error}") from error
 
 
 def _is_uncommitted(name: str, meta: dict[str, list[dict[str, object]]]) -> bool:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from xxhash import xxh3_64
 
+from pps_sync.home.files import remove_when_free, retry_while_busy
+
 
 def save_sealed(directory: Path, name: str, write: Callable[[Path], object]) -> None:
     """Keep what `write` makes as `<name>.<checksum>`, in place of earlier versions."""
@@ -14,7 +16,7 @@ def save_sealed(directory: Path, name: str, write: Callable[[Path], object]) -> 
     try:
         write(draft)
         final = directory / f"{name}.{_checksum(draft)}"
-        os.replace(draft, final)
+        retry_while_busy(lambda: os.replace(draft, final))
     finally:
         draft.unlink(missing_ok=True)
     discard_sealed(directory, name, but=final)
@@ -35,7 +37,7 @@ def is_intact(path: Path) -> bool:
 def discard_sealed(directory: Path, name: str, but: Path | None = None) -> None:
     for path in directory.glob(f"{name}.*"):
         if path != but:
-            path.unlink(missing_ok=True)
+            remove_when_free(path)
 
 
 def _checksum(path: Path) -> str:

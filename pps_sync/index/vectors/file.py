@@ -6,10 +6,12 @@ import secrets
 import struct
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pps_sync.home.files import retry_while_busy
 from pps_sync.home.state import os_lock
 
 Vectors = NDArray[np.float32]
@@ -19,6 +21,8 @@ _HEADER = struct.Struct("<4sIII16s")  # magic, dimensions twice, spare, epoch
 _MAGIC = b"ppsv"
 _LEAD = 4  # 32-bit words before each vector: two of key, a checksum and a spare
 _SALT = 0x9E3779B9  # so that zeroed bytes fail the check
+# Windows would let no process replace or delete a mapped file, so there each keeps a copy.
+_IS_MAPPED = os.name != "nt"
 
 
 class _SortedKeys:
@@ -54,6 +58,7 @@ class VectorFile:
         self.keys: Integers = np.zeros(0, np.int64)  # by slot
         self.vectors: Vectors = np.zeros((0, 0), np.float32)
         self._map: mmap.mmap | None = None
+        self._copy = np.zeros((0, 0), np.uint32)  # with room to grow
         self._old = self._recent = _NO_KEYS
 
     def __len__(self) -> int:
@@ -62,7 +67,7 @@ class VectorFile:
     def refresh(self) -> None:
         """See what any process has added."""
         try:
-            with self.path.open("rb") as stream:
+            with retry_while_busy(lambda: self.path.open("rb")) as stream:
                 dimensions, epoch = _read_header(stream.read(_HEADER.size))
                 width = _LEAD + dimensions
                 count = (os.fstat(stream.fileno()).st_size - _HEADER.size) // (4 * width)
@@ -70,11 +75,10 @@ class VectorFile:
                     self._forget()
                 if not epoch or count == len(self):
                     return
-                self._map = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+                words = (self._mapped if _IS_MAPPED else self._copied)(stream, count, width)
         except FileNotFoundError:
             self._forget()
             return
-        words = np.frombuffer(self._map, np.uint32, count * width, _HEADER.size).reshape(-1, width)
         new = words[len(self) :]
         sound = np.flatnonzero(new.sum(axis=1, dtype=np.uint32) == _SALT)
         keys = np.ascontiguousarray(new[:, :2]).view(np.int64).ravel()
@@ -86,6 +90,21 @@ class VectorFile:
             )
         self.keys = words[:, :2].view(np.int64)[:, 0]
         self.epoch, self.vectors = epoch, words[:, _LEAD:].view(np.float32)
+
+    def _mapped(self, stream: BinaryIO, count: int, width: int) -> NDArray[np.uint32]:
+        self._map = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+        return np.frombuffer(self._map, np.uint32, count * width, _HEADER.size).reshape(-1, width)
+
+    def _copied(self, stream: BinaryIO, count: int, width: int) -> NDArray[np.uint32]:
+        """Reads only what is new."""
+        held = len(self)
+        if count > len(self._copy):
+            larger = np.zeros((count + count // 4, width), np.uint32)
+            larger[:held] = self._copy[:held].reshape(held, width)
+            self._copy = larger
+        stream.seek(_HEADER.size + 4 * width * held)
+        stream.readinto(self._copy[held:count].data)  # type: ignore[attr-defined]
+        return self._copy[:count]
 
     def slots(self, keys: Integers) -> Integers:
         """Each key's slot, or -1."""
@@ -132,7 +151,7 @@ class VectorFile:
             stream.write(_HEADER.pack(_MAGIC, dimensions, dimensions, 0, secrets.token_bytes(16)))
             entries.tofile(stream)
         self._forget()
-        os.replace(draft, self.path)
+        retry_while_busy(lambda: os.replace(draft, self.path))
 
 
 def _read_header(data: bytes) -> tuple[int, str]:

@@ -4,6 +4,8 @@ Nothing is ever deleted from it. Searches skip slots that are no longer wanted a
 slots that it lacks directly, until there are enough of either to be worth a rewrite.
 """
 
+import os
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +18,33 @@ from pps_sync.index.vectors.file import Integers, VectorFile, Vectors
 
 _LINKS, _BUILD_EFFORT = 24, 160
 _ADDED_AT_ONCE = 4_000
+
+
+def obstacle(directory: Path) -> str | None:
+    """Why no graph can be kept below this directory, and the remedy. Exact search then serves."""
+    try:
+        import hnswlib  # noqa: F401
+
+        _c_path(directory)
+    except ImportError:
+        return (
+            "hnswlib is not installed; install pps-sync's `hnsw` extra, which needs a C++ compiler"
+        )
+    except UnicodeEncodeError:
+        return f"hnswlib cannot open files in {directory}; set PPS_HOME to a path in plain letters"
+    return None
+
+
+def _c_path(path: Path) -> bytes:
+    """The path for C's `fopen`, which on Windows knows only the letters of the system's locale."""
+    if sys.platform == "win32":
+        import ctypes
+
+        existing = next(above for above in (path, *path.parents) if above.exists())
+        short = ctypes.create_unicode_buffer(32_768)  # such as JOSE~1, where the disk keeps those
+        ctypes.windll.kernel32.GetShortPathNameW(str(existing), short, len(short))
+        return str(Path(short.value or existing, path.relative_to(existing))).encode("mbcs")
+    return os.fsencode(path)
 
 
 class Graph:
@@ -55,7 +84,7 @@ class Graph:
             return None
         index = self._new()
         try:
-            index.load_index(str(saved))
+            index.load_index(_c_path(saved))
         except RuntimeError:  # cut short by a full disk, which hnswlib does not report
             return None
         return index
@@ -94,7 +123,7 @@ class Graph:
             if not keep_going():
                 break
         directory, epoch = self._file.path.parent, self._file.epoch
-        save_sealed(directory, f"graph-{epoch}", lambda path: index.save_index(str(path)))
+        save_sealed(directory, f"graph-{epoch}", lambda path: index.save_index(_c_path(path)))
         save_sealed(
             directory, f"graph-keys-{epoch}", np.stack([held, self._file.keys[held]]).tofile
         )

@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from pps_sync.index.catalog.reader import Catalog
 from pps_sync.index.scope import Scope
 from pps_sync.index.vectors.file import Integers, VectorFile, Vectors
-from pps_sync.index.vectors.hnsw import Graph
+from pps_sync.index.vectors.hnsw import Graph, obstacle
 from pps_sync.index.vectors.rows import VectorRows
 
 EXACT_UP_TO = 12_000  # vectors in scope
@@ -140,7 +141,7 @@ class VectorIndex:
     def _through_graph(self, query: Vectors, slots: Integers, limit: int) -> Integers | None:
         """Positions in `slots` of the likely best, and of all that the graph lacks."""
         graph = self._graph
-        if not graph.load():
+        if not (self._may_use_graph and graph.load()):
             return None
         effort = int(max(_GRAPH_EFFORT, 2 * limit) * len(graph.slots) / len(slots))
         worth_comparing = np.ones(len(self.file), bool)
@@ -151,6 +152,10 @@ class VectorIndex:
         # Too few if the filter keeps little of what is near.
         return likely if np.isin(slots[likely], found).sum() >= limit else None
 
+    @cached_property
+    def _may_use_graph(self) -> bool:
+        return obstacle(self.directory) is None
+
     def is_large(self) -> bool:
         return len(self.file) > EXACT_UP_TO
 
@@ -158,7 +163,7 @@ class VectorIndex:
         """Extend or rebuild the saved graph if enough has changed. Searches go on meanwhile."""
         with self.lock:
             slots = self._in_scope(Scope())[1]
-        if len(slots) <= EXACT_UP_TO:
+        if len(slots) <= EXACT_UP_TO or not self._may_use_graph:
             return
         # Checking the graph touches every vector, which one change does not deserve.
         situation = (self._graph.version(), len(self.file) // _RECHECKED, len(slots) // _RECHECKED)

@@ -15,6 +15,7 @@ from typing import Any
 from pps_sync.errors import PpsError
 from pps_sync.formats.json_lines import as_text, scrubbed
 from pps_sync.formats.times import stored_time
+from pps_sync.home.files import sqlite_uri
 from pps_sync.transfer.importing.entries import Skip
 
 _MAGIC = b"SQLite format 3\0"
@@ -38,7 +39,7 @@ def _header(path: Path) -> bytes:
 def table_names(path: Path) -> list[str]:
     """A quick look that makes no file, and so misses tables that only the WAL holds."""
     try:
-        with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as connection:
+        with closing(sqlite3.connect(f"{sqlite_uri(path)}?immutable=1", uri=True)) as connection:
             return [name for (name,) in connection.execute("SELECT name FROM sqlite_master")]
     except sqlite3.DatabaseError:  # reading it properly names the damage
         return []

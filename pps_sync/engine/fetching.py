@@ -1,0 +1,138 @@
+"""Has the cloud client download the logs and facts that arrived as placeholders.
+
+Opening such a file fetches it, and may block for ever. So a process of its own opens them, which
+nothing waits for and which outlives a short command. Notes are left as their owner set them.
+"""
+
+import os
+import re
+import sys
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+
+import msgspec
+
+from pps_sync.engine.scan import InCloud, Observation, Unreadable, locate
+from pps_sync.folder.durable import is_evicted
+from pps_sync.folder.layout import classify
+from pps_sync.folder.root import Folder
+from pps_sync.home.clock import Clock
+from pps_sync.home.files import write_atomically
+from pps_sync.index.catalog.updates import FileState
+
+ROUND_FILES, ROUND_SECONDS = 100, 120
+DAILY_BYTES = 512 << 20
+_RETRY_MS, _DAY_MS = 600_000, 86_400_000
+_LOOK_SECONDS = 1.0
+_HOLDS_LOGS_OR_FACTS = re.compile(r"memory(/log|/facts(/[^/]+)?)?", re.IGNORECASE)
+
+
+class _Request(msgspec.Struct, array_like=True):
+    t: int
+    size: int
+    modified: int
+
+
+def lacking(
+    seen: Mapping[str, Observation], known: Mapping[str, FileState]
+) -> Iterator[tuple[str, InCloud, bool]]:
+    """The logs, facts and their folders that are in the cloud; True where the index is behind."""
+    for path, observation in seen.items():
+        if isinstance(observation, Unreadable) and (remote := observation.in_cloud):
+            place, state = classify(path), known.get(path, FileState(path))
+            if _HOLDS_LOGS_OR_FACTS.fullmatch(path):
+                yield path, remote, True
+            elif place is not None and place.reader in ("log", "facts"):
+                yield path, remote, state.digest is None or remote.size not in (None, state.offset)
+
+
+class Fetcher:
+    """Asks for a round of files at a time, and tells when they have come. Safe between threads."""
+
+    def __init__(self, folder: Folder, clock: Clock) -> None:
+        self._folder, self._clock = folder, clock
+        self._awaited: dict[str, int] = {}  # when each was asked for, by any process
+        self._looked_at = 0.0
+        self._lock = threading.Lock()
+
+    def request(self, files: list[tuple[str, InCloud, bool]]) -> None:
+        """Start fetching those of `lacking` that are due, the newest first. It never waits."""
+        if not files:
+            return
+        state = self._folder.state
+        with suppress(OSError), state.lock("fetch").acquire(blocking=False):  # or the next scan
+            now, asked = self._clock(), self._asked()
+            is_busy = any(
+                path in asked and 0 <= now - asked[path].t < 1000 * ROUND_SECONDS and is_behind
+                for path, _, is_behind in files
+            )
+            if not is_busy and (due := _due(files, asked, now)):
+                asked |= due
+                write_atomically(state.fetches, msgspec.json.encode(asked), durable=False)
+                _start([locate(self._folder, path) for path in due])
+            with self._lock:
+                self._awaited |= {
+                    path: asked[path].t
+                    for path, _, _ in files
+                    if path in asked and 0 <= now - asked[path].t < 1000 * ROUND_SECONDS
+                }
+
+    def has_news(self) -> bool:
+        """True once when a file has arrived or a round is over, so that a scan is worthwhile."""
+        with self._lock:
+            if not self._awaited or time.monotonic() - self._looked_at < _LOOK_SECONDS:
+                return False
+            self._looked_at, before = time.monotonic(), len(self._awaited)
+            oldest = self._clock() - 1000 * ROUND_SECONDS
+            self._awaited = {
+                path: t for path, t in self._awaited.items() if t > oldest and self._is_away(path)
+            }
+            return len(self._awaited) < before
+
+    def _is_away(self, path: str) -> bool:
+        try:
+            return is_evicted(self._folder.root / path)
+        except OSError:
+            return True
+
+    def _asked(self) -> dict[str, _Request]:
+        try:
+            data = self._folder.state.fetches.read_bytes()
+            return msgspec.json.decode(data, type=dict[str, _Request])
+        except (FileNotFoundError, ValueError, msgspec.DecodeError):
+            return {}
+
+
+def _due(
+    files: list[tuple[str, InCloud, bool]], asked: dict[str, _Request], now: int
+) -> dict[str, _Request]:
+    """The next round. What has failed before goes last, so that it holds nothing else up."""
+    room = DAILY_BYTES - sum(one.size for one in asked.values() if 0 <= now - one.t < _DAY_MS)
+    due: dict[str, _Request] = {}
+    by_name = sorted(files, key=lambda file: file[0].rpartition("/")[2], reverse=True)
+    for path, remote, is_behind in sorted(by_name, key=lambda file: file[0] in asked):
+        last, request = asked.get(path), _Request(now, remote.size or 0, remote.modified)
+        age = _DAY_MS if last is None or last.t > now else now - last.t
+        is_changed = last is not None and last.modified != remote.modified
+        cost = request.size - (last.size if last is not None and age < _DAY_MS else 0)
+        is_wanted = is_changed or (is_behind and age >= _RETRY_MS)
+        if is_wanted and cost <= room and len(due) < ROUND_FILES:
+            due[path], room = request, room - cost
+    return due
+
+
+def _start(paths: list[str]) -> None:
+    import subprocess
+
+    worker = os.path.join(os.path.dirname(__file__), "fetch_worker.py")
+    process = subprocess.Popen(
+        [sys.executable or "", "-I", "-S", worker, str(ROUND_SECONDS), *paths],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,  # a client would wait for a hook's pipes to close
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
+    threading.Thread(target=process.wait, name="pps-fetch", daemon=True).start()
