@@ -5,7 +5,7 @@ BIN := .venv/bin
 # and pip's cache may carry it there.
 export HNSWLIB_NO_NATIVE := 1
 
-.PHONY: demo test clients test-clients lint reference simulate
+.PHONY: demo test clients test-clients test-install lint reference simulate
 
 demo: .venv/.base
 	PATH="$(CURDIR)/$(BIN):$$PATH" sh fixtures/demo.sh
@@ -18,6 +18,11 @@ clients: .venv/clients/package.json
 
 test-clients: .venv/.dev clients
 	PPS_CLIENTS=.venv/clients/node_modules $(BIN)/pytest -n 2 -rsfE tests/clients
+
+# The README's quick start, from a wheel and from a git URL.
+test-install: .venv/.dev clients
+	$(BIN)/pip install --quiet uv
+	PPS_CLIENTS=.venv/clients/node_modules PPS_UV=$(BIN)/uv $(BIN)/pytest tests/clients/test_quick_start.py
 
 .venv/clients/package.json: tests/clients/package.json | $(BIN)/pip
 	mkdir -p $(@D) && cp $< $@

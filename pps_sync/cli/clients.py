@@ -41,6 +41,7 @@ class _Client:
     entries: dict[Path, Json] = field(default_factory=dict)
     edits: list[Edit] = field(default_factory=list)
     has_plugin: bool = False
+    leaves: str | None = None  # another folder, which it is connected to so far
     history: Path | None = None
     error: str | None = None
     written: dict[Path, str | None] = field(default_factory=dict)  # each with its backup
@@ -49,6 +50,10 @@ class _Client:
     @property
     def title(self) -> str:
         return connectable(self.name).CLIENT.title
+
+    @property
+    def heading(self) -> str:
+        return f"{self.title}, in the namespace {self.ns}" if self.ns else self.title
 
     @property
     def changes(self) -> list[Edit]:
@@ -86,7 +91,7 @@ def setup(
     """Connect a client to this folder, or with no name every client that is found.
 
     Without --write it shows what would change. A connected client keeps its namespace unless
-    --ns is given.
+    --ns is given. With no name, new clients join the namespace that the connected ones share.
     """
     from pps_sync.clients.launch import Machine
     from pps_sync.clients.setup import installed
@@ -129,19 +134,26 @@ def setup(
 
 def _plan(clients: list[_Client], machine: Machine, ns: str | None, tools: str | None) -> None:
     from pps_sync.clients.connections import connection
-    from pps_sync.clients.setup import connecting, history, launch_for
+    from pps_sync.clients.setup import connecting, history, launch_for, shared_namespace
+    from pps_sync.formats.events import DEFAULT_NAMESPACE
+    from pps_sync.home.home import real_path
     from pps_sync.transfer.importing.sources import holds_conversations
 
     with open_memory() as memory:
         folder, home = memory.folder, memory.home
+    shared = shared_namespace([one.name for one in clients], machine)
     for one in clients:
-        launch = launch_for(one.name, machine, folder=folder, home=home, ns=ns, tools=tools)
-        one.ns, one.entries = launch.ns, connectable(one.name).settings(machine, launch)
-        one.has_plugin = connection(one.name, machine).how == "plugin"
+        earlier = connection(one.name, machine)
+        one.has_plugin = earlier.how == "plugin"
+        one.ns = DEFAULT_NAMESPACE if one.has_plugin else ns or earlier.ns or shared
+        if (other := earlier.env.get("PPS_DIR")) and real_path(other) != folder:
+            one.leaves = other
+        launch = launch_for(one.name, machine, folder=folder, home=home, ns=one.ns, tools=tools)
+        one.entries = connectable(one.name).settings(machine, launch)
         try:
             if (path := history(one.name, machine)) and holds_conversations(one.name, path):
                 one.history = path
-            one.edits = [] if one.has_plugin else connecting(one.entries)
+            one.edits = [] if one.has_plugin else connecting(one.name, one.entries)
         except (PpsError, OSError) as error:
             one.error = str(error)
 
@@ -203,12 +215,14 @@ def _import(clients: list[_Client], *, is_quiet: bool) -> None:
 
 def _show_plan(clients: list[_Client], *, with_entries: bool) -> None:
     for one in clients:
-        say(one.title, bold=True)
+        say(one.heading, bold=True)
         for path, entries in one.entries.items() if with_entries else ():
             say(f"For {path}:", bold=True)
             _show_entries(path, entries)
         for edit in one.changes:
             say(f"  {_PLANNED[edit.change]} {edit.path}")
+        if one.leaves:
+            say(f"  It would no longer use the folder {one.leaves}")
         if one.error:
             say(f"  Cannot be set up: {one.error}")
         elif one.changes:
@@ -216,7 +230,7 @@ def _show_plan(clients: list[_Client], *, with_entries: bool) -> None:
         else:
             say("  Connected through the plugin." if one.has_plugin else "  Set up already.")
         if one.history:
-            say(f"  Its earlier conversations can be imported, from {one.history}")
+            say(f"  Its earlier conversations can be imported from {one.history}, with --import")
 
 
 def _show_entries(path: Path, entries: Json) -> None:
@@ -230,7 +244,7 @@ def _show_entries(path: Path, entries: Json) -> None:
 
 def _show_outcome(clients: list[_Client], *, is_removal: bool) -> None:
     for one in (one for one in clients if one.written or not one.error):
-        say(one.title, bold=True)
+        say(one.heading, bold=True)
         for edit in (edit for edit in one.changes if edit.path in one.written):
             backup = one.written[edit.path]
             say(f"  {_DONE[edit.change]} {edit.path}" + f"; the old one is {backup}" * bool(backup))
@@ -239,6 +253,8 @@ def _show_outcome(clients: list[_Client], *, is_removal: bool) -> None:
         elif not one.changes:
             say("  Was not connected." if is_removal else "  Set up already.")
         elif not (is_removal or one.error):
+            if one.leaves:
+                say(f"  It no longer uses the folder {one.leaves}")
             say(f"  Next: {connectable(one.name).NEEDS}")
 
 
@@ -252,6 +268,7 @@ def _files(one: _Client, *, is_removal: bool) -> list[dict[str, Any]]:
             "written": path in one.written,
             "backup": one.written.get(path),
             "client": one.name,
+            "ns": one.ns,
             "change": changes.get(path, "none"),
             "needs": connectable(one.name).NEEDS if one.changes and not is_removal else None,
             "history": one.history and str(one.history),

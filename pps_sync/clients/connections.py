@@ -34,7 +34,7 @@ def connection(client: str, machine: Machine) -> Connection:
     for path, ours in connectable(client).settings(machine, _ANY_LAUNCH).items():
         found: Json = {}
         with suppress(OSError, InvalidInput):
-            found = parse(path.read_bytes(), path)
+            found = parse(connectable(client).CLIENT, path.read_bytes(), path)
         server = server or our_server(found)
         hooks += [found] if found and path.suffix == ".js" else our_hooks(found).values()
         is_whole &= bool(found) and (bool(our_server(found)) or not our_server(ours))

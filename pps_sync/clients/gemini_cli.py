@@ -12,7 +12,14 @@ from pps_sync.formats.loose_json import at, list_at, object_at, objects, text_at
 from pps_sync.formats.times import stored_time
 
 # Headless, it puts a start's context into the first prompt, and on resume drops that prompt.
-CLIENT = Client("gemini-cli", "Gemini", "Gemini CLI", joins_replies=True, briefs_with_prompt=True)
+CLIENT = Client(
+    "gemini-cli",
+    "Gemini",
+    "Gemini CLI",
+    joins_replies=True,
+    briefs_with_prompt=True,
+    reads_comments=True,
+)
 NEEDS = "Restart Gemini CLI, in a folder that it trusts."
 
 _EVENTS: dict[str, Moment] = {

@@ -18,7 +18,7 @@ from pps_sync.formats.events import derived_id
 from pps_sync.formats.loose_json import at, object_at, objects, text_at
 from pps_sync.formats.times import stored_time
 
-CLIENT = Client("opencode", "OpenCode", "OpenCode")
+CLIENT = Client("opencode", "OpenCode", "OpenCode", reads_comments=True)
 NEEDS = "Restart OpenCode."
 
 _EVENTS: dict[str, Moment] = {moment: moment for moment in get_args(Moment)}

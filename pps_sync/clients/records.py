@@ -21,6 +21,7 @@ class Client(NamedTuple):
     title: str
     joins_replies: bool = False  # its hook is told of a turn's replies as one text
     briefs_with_prompt: bool = False  # it takes the start-up context with the first prompt
+    reads_comments: bool = False  # in its JSON settings
 
 
 class Call(NamedTuple):

@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from pps_sync.clients.launch import Json
+from pps_sync.clients.records import Client
 from pps_sync.errors import InvalidInput
+from pps_sync.formats import commented_json
 from pps_sync.formats.loose_json import at, decoded, list_at, object_at
 from pps_sync.formats.text import decode_text
 
@@ -22,7 +24,7 @@ _OUR_HOOK = re.compile(
 _PLUGIN_MARK, _PLUGIN_SETTINGS = "// Written by `pps setup", "const pps = "
 
 
-def parse(data: bytes | None, path: Path) -> Json:
+def parse(client: Client, data: bytes | None, path: Path) -> Json:
     """A file's settings. Those of our own plugin are what it was written with."""
     try:
         text = decode_text(data or b"").text
@@ -34,7 +36,8 @@ def parse(data: bytes | None, path: Path) -> Json:
             if not text.startswith(_PLUGIN_MARK):
                 raise ValueError("it is another plugin of that name")
             return object_at(decoded(text.partition(_PLUGIN_SETTINGS)[2].split("\n")[0]))
-        return dict(_shaped(json.loads(text.strip() or "{}"), dict, "the file"))
+        text = commented_json.plain(text) if client.reads_comments else text
+        return dict(_shaped(json.loads(text if text.strip() else "{}"), dict, "the file"))
     except (ValueError, RecursionError, InvalidInput) as error:
         raise _unreadable(path, error) from None
 
@@ -60,39 +63,41 @@ def variables_in(server: Json) -> dict[str, str]:
     return {str(n): str(v) for key in _VARIABLES for n, v in object_at(server, key).items()}
 
 
-def with_ours(data: bytes | None, ours: Json, path: Path) -> bytes | None:
+def with_ours(client: Client, data: bytes | None, ours: Json, path: Path) -> bytes | None:
     """The file with our entries in it. `data` itself if it has them already."""
     if path.suffix == ".js":
-        parse(data, path)
+        parse(client, data, path)
         plugin = files(__package__).joinpath("opencode.js").read_text("utf-8")
         filled = f"{_PLUGIN_SETTINGS}{json.dumps(ours)}"
         return plugin.replace(f"{_PLUGIN_SETTINGS}{{}}", filled).encode()
-    return _edited(data, path, lambda settings: _add(settings, ours))
+    return _edited(client, data, path, lambda settings: _add(settings, ours))
 
 
-def without_ours(data: bytes | None, path: Path) -> bytes | None:
+def without_ours(client: Client, data: bytes | None, path: Path) -> bytes | None:
     """The file without our entries. None if that leaves nothing in it."""
     if data is None or path.suffix == ".js":
         return None if decode_text(data or b"").text.startswith(_PLUGIN_MARK) else data
-    left = _edited(data, path, _remove)
+    left = _edited(client, data, path, _remove)
     is_empty = re.fullmatch(rb'\s*(\{\s*("version": 1\s*)?\}\s*)?', left or b"")
     return None if is_empty and left != data else left
 
 
-def _edited(data: bytes | None, path: Path, edit: Callable[[Json], None]) -> bytes | None:
-    settings = parse(data, path)
+def _edited(
+    client: Client, data: bytes | None, path: Path, edit: Callable[[Json], None]
+) -> bytes | None:
+    settings = parse(client, data, path)
     try:
         edit(settings)
     except ValueError as error:
         raise _unreadable(path, error) from None
-    if settings == parse(data, path):
+    if settings == parse(client, data, path):
         return data
     if path.suffix == ".toml":
-        text = _as_toml(settings, path)
+        text = _as_toml(settings, path) + "\n"
     else:
-        indent = re.search(r"\n([ \t]+)", decode_text(data or b"").text)
-        text = json.dumps(settings, indent=indent[1] if indent else 2, ensure_ascii=False)
-    text = f"{text}\n".replace("\n", "\r\n" if b"\r\n" in (data or b"") else "\n")
+        old = decode_text(data or b"").text.replace("\r\n", "\n")
+        text = commented_json.rewritten(old if old.strip() else "{}\n", settings)
+    text = text.replace("\n", "\r\n" if b"\r\n" in (data or b"") else "\n")
     return text.encode(errors="backslashreplace")  # half a surrogate pair is a JSON escape again
 
 
@@ -182,7 +187,7 @@ def _shaped(value: Any, shape: type, name: str) -> Any:
 def _unreadable(path: Path, error: Exception) -> InvalidInput:
     cause = str(error)
     if isinstance(error, json.JSONDecodeError) and error.doc.startswith(("//", "/*"), error.pos):
-        cause = f"line {error.lineno} has a comment, which would be lost"
+        cause = f"line {error.lineno} has a comment, which this client does not allow"
     return InvalidInput(
         f"{path} cannot be read as settings ({cause}), so nothing was changed; "
         "correct it, or add by hand what `pps setup` shows with the client's name"

@@ -39,8 +39,15 @@ def history(client: str, machine: Machine) -> Path | None:
     return hooked(client).history(machine) if client in HOOKED else None
 
 
+def shared_namespace(clients: list[str], machine: Machine) -> str:
+    """The one that all the connected clients use, so that others join them; else the default."""
+    found = (connection(client, machine) for client in clients)
+    used = {one.ns or DEFAULT_NAMESPACE for one in found if one.how != "none"}
+    return used.pop() if len(used) == 1 else DEFAULT_NAMESPACE
+
+
 def launch_for(
-    client: str, machine: Machine, *, folder: Path, home: Path, ns: str | None, tools: str | None
+    client: str, machine: Machine, *, folder: Path, home: Path, ns: str, tools: str | None
 ) -> Launch:
     """What is not asked for stays as the client has it. A new client gets the core tools."""
     earlier = connection(client, machine)
@@ -53,20 +60,22 @@ def launch_for(
     if tools:
         pairs = zip(["", *options], options, strict=False)
         options = ["--tools", tools, *(b for a, b in pairs if "--tools" not in (a, b[:7]))]
-    ns = ns or earlier.ns or DEFAULT_NAMESPACE
     return Launch(_this_program(), env, ns, options, machine.platform == "win32")
 
 
-def connecting(entries: dict[Path, Json]) -> list[Edit]:
+def connecting(client: str, entries: dict[Path, Json]) -> list[Edit]:
     """Raises InvalidInput if one of the files cannot be understood."""
-    read = {path: _read(path) for path in entries}
-    return [Edit(path, old, with_ours(old, entries[path], path)) for path, old in read.items()]
+    edits = []
+    for path, ours in entries.items():
+        new = with_ours(connectable(client).CLIENT, old := _read(path), ours, path)
+        edits.append(Edit(path, old, new))
+    return edits
 
 
 def disconnecting(client: str, machine: Machine) -> list[Edit]:
     edits = []
     for path in settings_files(client, machine):
-        new = without_ours(old := _read(path), path)
+        new = without_ours(connectable(client).CLIENT, old := _read(path), path)
         if old and new is None and path.is_symlink():  # its target is not ours to delete
             new = b"{}\n" if path.suffix == ".json" else b""
         edits.append(Edit(path, old, new))

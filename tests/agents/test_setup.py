@@ -22,8 +22,8 @@ THEIR_FILES = {
     ".claude.json": {"mcpServers": {"maps": {"command": "maps"}}},
     ".claude/settings.json": {"hooks": {"Stop": [{"hooks": [THEIRS]}]}, "theme": "dark"},
     ".codex/config.toml": 'model = "é"  # best\r\n\r\n[mcp_servers.maps]\r\ncommand = "m"\r\n',
-    ".gemini/settings.json": {"ui": {"theme": "dark"}},
-    ".config/opencode/opencode.json": {"mcp": {"maps": {"enabled": False}}},
+    ".gemini/settings.json": '{\r\n\t"ui": {"theme": "dark"} // for the night\r\n}',
+    ".config/opencode/opencode.json": '/* mine */ {\n "mcp": {\n  "maps": {},\n },\n}\n',
     ".cursor/hooks.json": {"version": 1, "hooks": {"stop": [{"command": "apps hook"}]}},
 }
 
@@ -122,7 +122,9 @@ def test_every_client_that_is_found_is_connected_and_left_as_it_was(setup, pps, 
     assert "No client was found" in setup("--write").stdout
     for name, content in THEIR_FILES.items():
         write(
-            user, name, content if name.endswith("toml") else json.dumps(content, indent=4) + "\n"
+            user,
+            name,
+            content if isinstance(content, str) else json.dumps(content, indent=4) + "\n",
         )
     before = tree(user)
     plan = setup().stdout
@@ -155,7 +157,7 @@ def test_codex_settings_in_any_style_keep_their_meaning(user, toml):
     launch = Launch(["pps"], {"PPS_DIR": "C:\\it's", "PPS_HOME": "h"}, "work", [])
     old = tomllib.loads(toml.lstrip("\ufeff"))
     old["mcp_servers"].pop("pps", None)
-    for edit in connecting(connectable("codex").settings(machine, launch)):
+    for edit in connecting("codex", connectable("codex").settings(machine, launch)):
         apply(edit)
     new = tomllib.loads(path.read_text("utf-8"))
     assert new["mcp_servers"].pop("pps")["env"]["PPS_DIR"] == "C:\\it's"
@@ -192,8 +194,27 @@ def test_what_the_first_release_wrote_is_upgraded_in_its_own_namespace(setup, pp
     assert b"kept" in (user / ".cursor/mcp.json").read_bytes()
 
 
+def test_new_clients_join_the_namespace_that_the_connected_ones_share(setup, pps, user, tmp_path):
+    (other := tmp_path / "other").mkdir()
+    pps("--dir", other, "setup", "cursor", "--write", "--ns", "work")
+    (user / ".codex").mkdir()
+    plan = setup().stdout
+    assert "Codex, in the namespace work" in plan
+    assert f"would no longer use the folder {other}" in plan
+    setup("--write")
+    assert b'"work"' in (user / ".codex/config.toml").read_bytes()
+    assert "in the namespace personal" in setup("claude-code", "--write").stdout
+    (user / ".config/opencode").mkdir(parents=True)
+    assert {file["client"]: file["ns"] for file in json.loads(setup("--json").stdout)} == {
+        "claude-code": "personal",
+        "codex": "work",
+        "opencode": "personal",
+        "cursor": "work",
+    }
+
+
 def test_a_client_that_cannot_be_set_up_does_not_stop_the_others(setup, pps, user):
-    write(user, ".gemini/settings.json", '{\n  // dark\n  "ui": {}\n}')
+    write(user, ".claude/settings.json", '{\n  // dark\n  "ui": {}\n}')
     write(user, ".config/opencode/plugins/pps.js", "export const Mine = 1")
     write(user, ".cursor/mcp.json", "")
     done = setup("--write", check=False)
@@ -232,7 +253,7 @@ def test_on_windows_the_shell_form_is_replaced_and_ours_is_known_again(user, cli
     trees = []
     for is_for_windows in (False, True, True):
         launch = Launch([r"C:\Program Files\pps.exe"], env, "work", [], is_for_windows)
-        for edit in connecting(connectable(client).settings(machine, launch)):
+        for edit in connecting(client, connectable(client).settings(machine, launch)):
             apply(edit)
         trees.append(tree(user))
     assert trees[1] == trees[2]
