@@ -17,6 +17,9 @@ MAX_VALUES = 50_000  # counted after aliases are expanded
 _OPENING = re.compile(r"\n*---[ \t]*\n")
 _CLOSING = re.compile(r"^(?:-{3,}|\.\.\.)[ \t]*$\n?", re.MULTILINE)
 _PAIR = re.compile(r"""(["']?\w[\w ./"'-]{0,80}):(?:[ \t]+(.*))?$""")
+_MISTYPED = re.compile(  # two rules, and between them a first line that is meant as `key: value`
+    r"\s*+---[^\S\n]*+\n\s*+[^\W\d][\w-]{0,80}:(?![/:\\]).*\n(?:.+\n){0,200}?---[^\S\n]*+(?:\n|\Z)"
+)
 _CONTINUATION = re.compile(r"\s|- |#|<{7}|={7}|>{7}")
 _NUMBER = re.compile(r"-?\d{1,16}(\.\d{1,16})?")
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
@@ -46,7 +49,7 @@ def split_front_matter(text: str) -> FrontMatter:
     """Separate the header from the body. What is not a header stays in the body."""
     opening = _OPENING.match(text)
     if not opening:
-        return FrontMatter({}, text)
+        return _without_header(text)
     closing = _CLOSING.search(text, opening.end())
     if not closing:
         if _PAIR.match(text[opening.end() : opening.end() + 200].partition("\n")[0]):
@@ -58,7 +61,7 @@ def split_front_matter(text: str) -> FrontMatter:
         return FrontMatter({}, text, 1, too_long if _looks_like_header(header) else None)
     meta, warning = _read_header(header)
     if meta is None:
-        return FrontMatter({}, text)
+        return _without_header(text)
     body_line = text.count("\n", 0, closing.start()) + 2
     return FrontMatter(meta, text[closing.end() :], body_line, warning)
 
@@ -69,6 +72,14 @@ def render_front_matter(meta: dict[str, Any], body: str) -> str:
         return f"---\n---\n{body}" if _OPENING.match(body) else body
     lines = (f"{_render(str(key))}: {_render(value)}\n" for key, value in meta.items())
     return f"---\n{''.join(lines)}---\n{body}"
+
+
+def _without_header(text: str) -> FrontMatter:
+    warning = (
+        "the header was read as text; put a plain space after each colon, "
+        "and nothing around the opening ---, not even a no-break space"
+    )
+    return FrontMatter({}, text, 1, warning if _MISTYPED.match(text) else None)
 
 
 def _render(value: Any) -> str:

@@ -7,8 +7,8 @@ from urllib.parse import unquote
 
 from pps_sync.formats.passages import Block
 
-_PROPERTY = re.compile(r"[ \t]*(?:- )?([^\W\d][\w.-]{0,80})::(?: (.*))?(?:\n|\Z)")
-_TAGS = re.compile(r"^[ \t]*(?:- )?tags:: (.+)|(?<!\S)#\[\[([^\[\]\n]+)\]\]", re.I | re.M)
+_PROPERTY = re.compile(r"[ \t]*(?:- )?([^\W\d][\w.-]{0,80})::(?:[^\S\n](.*))?(?:\n|\Z)")
+_TAGS = re.compile(r"^[ \t]*(?:- )?tags::[^\S\n](.+)|(?<!\S)#\[\[([^\[\]\n]+)\]\]", re.I | re.M)
 _ITEM = re.compile(r"#?\[\[([^\[\]]+)\]\]|#([^\s,#]+)|([^,，\s][^,，]*)")
 _LISTS = ("alias", "aliases", "tags")
 

@@ -15,7 +15,9 @@ _PAIR = re.compile(r"""["']?[\w-]+["']?\s*[:：=]""")
 _MARK = re.compile(
     r"""(?:^[-\s]*|[{,]\s*)["']?private["']?\s*[:：=]+\s*["'\[]*([^\s"',}\]#]*)""", re.IGNORECASE
 )
-_PROPERTY = re.compile(r"^[ \t]*(?:- )?private:: (.*)", re.IGNORECASE | re.MULTILINE)  # Logseq's
+_PROPERTY = re.compile(  # Logseq's; `private::Item` is code
+    r"^[^\S\n]*+(?:-[^\S\n]++)?private::(?=[^\S\n]|(?:true|yes)\b)(.*)", re.I | re.M
+)
 _YES = frozenset({"true", "yes", "y", "on", "1"})
 _LATE_OPENING = 5  # lines that may have slipped in above a header
 

@@ -105,6 +105,11 @@ def encode_raw(raw: str, original: Decoded) -> bytes:
     return raw.encode(original.encoding)
 
 
+def with_plain_spaces(text: str) -> str:
+    """For comparing names: one that was pasted from a web page often has no-break spaces."""
+    return text.replace("\xa0", " ").replace("\u202f", " ")
+
+
 def scrub(text: str) -> str:
     """Replace lone surrogates, which no encoder, tokenizer or database accepts, with U+FFFD."""
     if text.isascii() or not _SURROGATE.search(text):

@@ -24,12 +24,25 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _CLOCK = (
-    r"(?P<clock>\d\d?(?:[:.]\d\d(?::\d\d)?)? ?[ap]\.?m\b\.?|\d\d?:\d\d(?::\d\d(?:\.\d+)?)?)"
-    r"(?: ?(?:(?:UTC|GMT)?(?P<offset>(?:\+|-(?!\d\d?:\d\d ?[ap]m))\d\d?(?::?\d\d)?)\b"
+    r"(?P<clock>\d\d?(?:[:.]\d\d(?::\d\d)?)? ?[ap]\.?m\b\.?|\d\d?:\d\d(?::\d\d(?:\.\d+)?)?"
+    r"|\d\d?[.h]\d\d(?![.\d])|(?<=[_T ])\d\d-\d\d(?:-\d\d)?$)"
+    r"(?: ?(?:(?:UTC|GMT)?(?P<offset>[-+]\d\d?(?::?\d\d)?)\b"
     r"|(?P<zone>(?-i:Z|[A-Z]{3,4}))\b))?"
 )
-_TIME_AFTER = re.compile(rf"[\]., ]*{_WEEKDAY}?[-–T,@ ]*(?:at )?{_CLOCK}", re.IGNORECASE)
+_TIME_AFTER = re.compile(rf"[\]., ]*{_WEEKDAY}?[-–T_,@ ]*(?:at )?{_CLOCK}", re.IGNORECASE)
 _TIME_BEFORE = re.compile(rf"{_CLOCK}[-–, ]*(?:on )?{_WEEKDAY}?[, ]*$", re.IGNORECASE)
+_ISO = re.compile(r"[\dW-]+(?:[T ](?:\d\d|\d{4}.*|\d\d[:Z+].*))?")  # Python reads more, wrongly
+_HOURS = re.compile(
+    r"(?<= )(?P<start>(\d\d?)(?::\d\d)?)(?:-| - | to )(\d\d?)(?::\d\d(?! ?[ap]\.?m\b)"
+    r"|(?::\d\d)? ?(?P<half>[ap])\.?m\b\.?)",
+    re.IGNORECASE,
+)
+_YEAR_LAST = re.compile(rf"({_MONTH} \d\d?) (\d\d:\d\d:\d\d(?: [A-Z]+)?) (\d{{4}})", re.IGNORECASE)
+_NO_YEAR = re.compile(
+    rf"{_WEEKDAY}?[, ]*(?:{_MONTH}[ -]{_NTH}|{_NTH}(?: of)?[ -]{_MONTH}|\d\d?/\d\d?|\d\d?\.\d\d?\.)"
+    r"(?!\w)",
+    re.IGNORECASE,
+)
 _ONLY_WEEKDAY = re.compile(rf"[-_,( ]*{_WEEKDAY}?[-_,) ]*", re.IGNORECASE)
 _STAMP = re.compile(r"((?:19|20)\d{6})(\d{4}(?:\d\d)?)?(?![\da-z])", re.IGNORECASE)
 _NUMBERS = re.compile(r"\d+")
@@ -52,9 +65,12 @@ def read_date(text: str) -> Typed | None:
     text = " ".join(unicodedata.normalize("NFKC", text[:100]).split()).strip("*_[]<> ")
     if re.fullmatch(r"1\d{9}(?:\d{3})?", text):
         return Typed(int(text.ljust(13, "0")))  # epoch seconds or milliseconds
+    text = _HOURS.sub(_first_hour, text.replace("–", "-").replace("‐", "-"))
+    text = _YEAR_LAST.sub(r"\1 \3 \2", text)  # as `date` and git write it
     with suppress(ValueError):
-        return _typed(datetime.fromisoformat(text))
-    if found := _DATE.search(text := text.replace("–", "-").replace("‐", "-")):
+        if _ISO.fullmatch(text):
+            return _typed(datetime.fromisoformat(text))
+    if found := _DATE.search(text):
         day = _day(found)
         time = _TIME_AFTER.match(text, found.end()) or _TIME_BEFORE.match(text[: found.start()])
         return _typed(_at(day, time) if time else day)
@@ -66,6 +82,8 @@ def read_date(text: str) -> Typed | None:
         and max(map(len, numbers)) == 4
     ):
         raise InvalidInput(f"the date {text!r} was not understood; {_REMEDY}")
+    if _NO_YEAR.match(text):
+        raise InvalidInput(f"the date {text!r} has no full year; {_REMEDY}")
     return None
 
 
@@ -99,6 +117,15 @@ def _is_only_a_date(name: str) -> bool:
     return bool(found) and all(map(_ONLY_WEEKDAY.fullmatch, around))
 
 
+def _first_hour(found: re.Match[str]) -> str:
+    """The start of `14:00-15:00` or `9-10:30 pm`. What does not end later is a zone, and stays."""
+    first, last, half = int(found[2]), int(found[3]), (found["half"] or "").lower()
+    if not half:
+        return found["start"] if first <= last and ":" in found["start"] else found[0]
+    is_morning = (half == "a") == (first % 12 <= last % 12)
+    return found["start"] + ("" if first > 12 else " am" if is_morning else " pm")
+
+
 def _day(found: re.Match[str]) -> datetime:
     numbers = _NUMBERS.findall(found[0])
     try:
@@ -124,7 +151,7 @@ def _midnight(year: int, month: int, day: int) -> datetime:
 def _at(day: datetime, time: re.Match[str]) -> datetime:
     from dateutil.parser import parse
 
-    clock = re.sub(r"^(\d+)\.(?=\d)", r"\1:", time["clock"])
+    clock = re.sub(r"^(\d+)[.hH](?=\d)", r"\1:", time["clock"]).replace("-", ":")
     hours, offset = _HOURS_EAST.get(time["zone"]), time["offset"] or ""
     try:
         moment = parse(f"{clock} {offset if hours is None else f'{hours:+03}'}", default=day)

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from pps_sync.formats.records import Record
+from pps_sync.formats.text import with_plain_spaces
 from pps_sync.index.catalog.reader import Catalog
 
 _LISTED = "(SELECT value FROM json_each(?))"
@@ -131,7 +132,7 @@ def _texts(value: Any) -> Iterator[str]:
 
 
 def _fold(text: str) -> str:
-    return _composed(text.strip().casefold())
+    return _composed(with_plain_spaces(text.strip().casefold()))
 
 
 def _composed(text: str) -> str:

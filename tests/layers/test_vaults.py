@@ -111,6 +111,26 @@ def test_logseqs_property_marks_a_page_private(vault, agent):
     assert paths(agent, "fog") == ["b.md"]
 
 
+def test_no_break_spaces_from_a_web_page_change_no_name_property_or_mark(vault, agent):
+    pasted = {
+        "a.md": "alias:: Iron sail\ntags:: spring work\n\nFog, [[Tide tables]]",
+        "c.md": "- Fog\n" + "- More\n" * 9 + "  private:: true",
+    }
+    memory = vault(
+        {path: text.replace(" ", "\xa0") for path, text in pasted.items()}
+        | {"Tide tables.md": "[[Iron sail]]", "d.md": "Fog\n" * 9 + "private::Sealed"}
+    )
+    assert (broken(memory), paths(memory, "fog", tag="spring work")) == ([], ["a.md"])
+    assert paths(agent, "fog") == ["a.md", "d.md"]
+
+
+def test_a_header_that_is_read_as_text_is_reported_and_prose_between_rules_is_not(vault):
+    mistyped = ["---\ntitle:\xa0Fog\ntags: a", "---\ntitle:Fog", "---\xa0\ntitle: Fog"]
+    prose = ["---\nhttps://example.org", "---\n12:30 lunch", "---\nFog lifted."]
+    memory = vault({f"{n}.md": f"{top}\n---\nRain." for n, top in enumerate(mistyped + prose)})
+    assert [problem.path for problem in memory.status().problems] == ["0.md", "1.md", "2.md"]
+
+
 def test_a_purge_names_the_backups_and_pdfs_that_still_hold_the_text(vault):
     memory = vault(LOGSEQ | {"Bill.pdf": pdf("Dues", "Pay for berth nine")})
     done = memory.forget(text="berth nine", purge=True)

@@ -13,6 +13,7 @@ from pps_sync.formats.links import scalars
 from pps_sync.formats.logseq import page_name
 from pps_sync.formats.placeholders import has_placeholder
 from pps_sync.formats.records import Record
+from pps_sync.formats.text import with_plain_spaces
 from pps_sync.formats.typed_dates import day_named
 
 _ATTACHMENT = re.compile(
@@ -213,4 +214,4 @@ def _heading_key(heading: str) -> str:
 
 
 def _fold(name: str) -> str:
-    return unicodedata.normalize("NFC", name.casefold())
+    return with_plain_spaces(unicodedata.normalize("NFC", name.casefold()))
