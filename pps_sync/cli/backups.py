@@ -126,7 +126,7 @@ def _list(found: list[Conversation], as_json: bool) -> None:
     for one in found:
         about = f"{one.ns}  {one.channel}  {count(one.turns, 'turn')}"
         say(f"{local_time(one.start)}  {about}  {one.id}", dim=True)
-        say(f"  {one.opening}")
+        say(f"  {' '.join(one.title.split()) or one.opening}")
     if not found:
         say("No conversations.")
 

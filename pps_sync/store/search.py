@@ -12,7 +12,6 @@ import msgspec
 
 from pps_sync.engine.engine import Engine
 from pps_sync.errors import InvalidInput, ModelUnavailable, NotFound
-from pps_sync.folder.layout import is_pdf
 from pps_sync.formats.checksum import FIRST_CHECKSUM
 from pps_sync.formats.records import ZONELESS, Record
 from pps_sync.formats.text import scrub
@@ -41,6 +40,8 @@ _MAX_QUERY = 4_000  # characters; the rest of a pasted page adds only time
 _SAID_ENGLISH_ONLY = "said-english-only"
 
 log = logging.getLogger("pps_sync")
+
+_PDF_PAGE = re.compile(r"(.+\.pdf)(?::(\d{1,9}))?", re.IGNORECASE)
 
 
 class Item(msgspec.Struct, frozen=True):
@@ -291,8 +292,9 @@ class Search:
         def answer(indices: Generation) -> Detail:
             catalog = indices.catalog
             record = catalog.get(id) or catalog.document(id)
-            if record is None and is_pdf(id):
-                record = next(iter(catalog.in_file(id)), None)
+            if record is None and (pdf := _PDF_PAGE.fullmatch(id)):
+                page = int(pdf[2] or 1)
+                record = next((r for r in catalog.in_file(pdf[1]) if r.line >= page), None)
             if record is None or not Scope(ns).admits(record):
                 raise NotFound(f"nothing has the id or path {id!r}; search again for its new id")
             if record.family == "fact":

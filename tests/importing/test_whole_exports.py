@@ -108,6 +108,10 @@ def test_a_branch_in_a_new_chat_repeats_nothing_and_is_found_by_its_title(import
     assert messages(memory, "sessionId") == [("g1",), ("g1",), ("g2",)]
     for word, text in (("anchorage", "How much rope?"), ("tackle", "And chain?")):
         assert [hit.text for hit in memory.search(word, mode="keyword")] == [text]
+    assert [one.title for one in memory.turns.conversations()] == [
+        *("Ground tackle", "Anchorage planning")
+    ]
+    assert memory.turns.export("g2").markdown.startswith("# Ground tackle\n")
 
 
 def test_spoken_passwords_and_their_echoes_reach_no_file(memory, tmp_path):

@@ -200,6 +200,10 @@ def test_a_pdf_is_searched_by_page(vault):
     assert (hit.path, hit.line, hit.title) == ("boat/Manual.pdf", 3, "Manual > page 3")
     assert [item.text for item in memory.show(hit.id).before] == ["Safety first"]
     assert memory.show("boat/Manual.pdf").text == "Safety first"
+    assert memory.show("boat/Manual.pdf:3").id == hit.id
+    assert call(memory, "read", id=hit.path, line=3)["text"] == "Bleed the fuel pump"
+    with pytest.raises(NotFound):
+        memory.show("boat/Manual.pdf:4")
     (memory.folder / hit.path).unlink()
     assert paths(vault({}), "pump") == []
     assert memory.history.deleted() == []
@@ -225,7 +229,7 @@ def test_a_listed_pdf_or_another_namespaces_is_not_an_agents(vault, agent):
     assert paths(agent, "fog", ns="personal") == ["Open.pdf", "n.md"]
     told = call(agent, "note_related", path="n"), call(agent, "pps_health"), agent.recall("fog")
     assert "Diary" not in str(told)
-    for id in (memory.search("letter", mode="keyword")[0].id, "Diary/Letter.pdf"):
+    for id in (memory.search("letter", mode="keyword")[0].id, "Diary/Letter.pdf:1"):
         with pytest.raises(NotFound):
             agent.show(id)
 

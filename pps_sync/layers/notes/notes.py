@@ -132,7 +132,9 @@ class Notes:
     def _existing(self, path: str) -> bytes:
         data = self._store.folder.read(path)
         if data is None:
-            raise NotFound(f"there is no note {path}; search for its path")
+            is_pdf = path.lower().endswith(".pdf.md")
+            remedy = "read a PDF with `pps show FILE:PAGE`" if is_pdf else "search for its path"
+            raise NotFound(f"there is no note {path}; {remedy}")
         return data
 
     def _save(self, path: str, data: bytes, old: bytes | None) -> SavedNote:

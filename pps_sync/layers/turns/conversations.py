@@ -24,6 +24,7 @@ class Conversation(msgspec.Struct, frozen=True):
     end: int
     turns: int
     opening: str
+    title: str = ""  # as the service that exported it named it
 
 
 class Export(msgspec.Struct, frozen=True):
@@ -57,6 +58,7 @@ class Conversations:
                 end,
                 turns,
                 " ".join(first.text.split())[:_OPENING_LENGTH],
+                _field(first, "title"),
             )
             for first, end, turns in self._threads.newest(limit)
         ]
@@ -102,4 +104,7 @@ def _markdown(records: list[Record]) -> str:
         Said(r.t or 0, _field(r, "author") or (_field(r, "role") or r.kind).capitalize(), r.text)
         for r in records
     ]
-    return render_conversation(title, [first.ns or "", _channel(first)], turns)
+    facts = [first.ns or "", _channel(first)]
+    if named := _field(first, "title"):
+        title, facts = named, [*facts, title]
+    return render_conversation(title, facts, turns)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from msgspec import Meta
 
 from pps_sync.errors import InvalidInput, NotFound
+from pps_sync.folder.layout import is_pdf
 from pps_sync.formats.times import iso, stored_time
 from pps_sync.mcp.tool import Context, Limit, Offset, page, page_ahead, tool
 
@@ -94,11 +95,12 @@ def read(
     lines: Limit | None = None,
 ) -> object:
     """Read a hit with its surroundings, or a note given its path as id; go on at next_offset."""
+    named = f"{id.strip()}:{line}" if is_pdf(id.strip()) else id  # its line is its page
     try:
-        found = c.memory.show(id, context=0 if offset else context, ns=c.ns)
+        found = c.memory.show(named, context=0 if offset else context, ns=c.ns)
     except NotFound:
         found = None
-    if found is None or found.id != id.strip():
+    if found is None or (found.id != id.strip() and not is_pdf(found.path)):
         try:
             return c.memory.notes.read(
                 id, ns=c.ns, line=line, lines=lines, offset=offset, characters=_PAGE_CHARACTERS
