@@ -5,7 +5,7 @@ BIN := .venv/bin
 # and pip's cache may carry it there.
 export HNSWLIB_NO_NATIVE := 1
 
-.PHONY: demo test clients test-clients test-install lint reference simulate
+.PHONY: demo test clients test-clients test-install test-windows check-wheels lint reference simulate
 
 demo: .venv/.base
 	PATH="$(CURDIR)/$(BIN):$$PATH" sh fixtures/demo.sh
@@ -27,6 +27,13 @@ test-install: .venv/.dev clients
 .venv/clients/package.json: tests/clients/package.json | $(BIN)/pip
 	mkdir -p $(@D) && cp $< $@
 	npm install --prefix $(@D) --ignore-scripts --no-package-lock --no-audit --no-fund || (rm $@; exit 1)
+
+# Windows' Python under wine. docs/systems.md says what these two need.
+test-windows: .venv/.base
+	PATH="$(CURDIR)/$(BIN):$$PATH" tests/systems/wine.sh -m pytest -rsfE @tests/systems/portable.txt
+
+check-wheels:
+	tests/systems/wheels.sh
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

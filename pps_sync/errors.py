@@ -1,6 +1,12 @@
 """Failures that a user can act on. Each message names the place and the remedy."""
 
 
+def adding_extra(name: str) -> str:
+    """The remedy for a missing extra. `pip install` would miss a tool's own environment."""
+    command = f"uv tool install --python 3.13 '.[{name}]'"
+    return f"install pps-sync again with its `{name}` extra, as with `{command}` in its clone"
+
+
 class PpsError(Exception):
     """The base of every error that pps-sync raises on purpose."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import signal
 import sys
 from contextlib import suppress
@@ -121,6 +120,8 @@ def _headline(holder: LockClaim) -> str:
 def _run_to_its_end(command: tuple[str, ...]) -> int:
     import subprocess
 
+    from pps_sync.home.programs import startable
+
     child: subprocess.Popen[bytes] | None = None
     early: list[int] = []
 
@@ -135,7 +136,7 @@ def _run_to_its_end(command: tuple[str, ...]) -> int:
         if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, pass_on)
     try:
-        child = subprocess.Popen(_startable(command), close_fds=False)
+        child = subprocess.Popen(startable(command), close_fds=False)
     except OSError as error:
         warn(f"cannot run {command[0]!r} ({error.strerror}); check its name and rights", "error")
         return 127 if isinstance(error, FileNotFoundError) else 126
@@ -143,18 +144,6 @@ def _run_to_its_end(command: tuple[str, ...]) -> int:
         child.send_signal(number)
     code = child.wait()
     return code if code >= 0 else 128 - code
-
-
-def _startable(command: tuple[str, ...]) -> tuple[str, ...] | str:
-    """Windows finds only an .exe by its bare name, and has its shell read a .cmd's arguments."""
-    if sys.platform == "win32":
-        import shutil
-
-        program = shutil.which(command[0]) or command[0]
-        if program.lower().endswith((".cmd", ".bat")):
-            words = (word.replace('"', '""') for word in (program, *command[1:]))
-            return " ".join(w if re.fullmatch(r"[\w./\\:@+-]+", w) else f'"{w}"' for w in words)
-    return command
 
 
 def _shares_the_keyboard() -> bool:

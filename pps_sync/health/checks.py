@@ -164,7 +164,7 @@ def check_graph(store: Store) -> Iterator[Finding]:
     if store.model.embedder is not None and (reason := obstacle(store.state.vectors)):
         cost = (
             f"each search compares every vector, which loses no hit and costs nothing up to "
-            f"{EXACT_UP_TO:,} vectors, then about 25 ms for each 100,000"
+            f"{EXACT_UP_TO:,} vectors, then about 10 ms for each 100,000"
         )
         yield from_message("indices", "note", None, f"{cost}: {reason}")
 

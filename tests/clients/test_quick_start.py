@@ -50,7 +50,8 @@ def test_four_commands_reach_an_agent_that_recalls_its_history(source, tmp_path,
 
     install, init, setup, agent = quick_start()
     install = install.removesuffix(".") + shlex.quote(source(tmp_path / "source"))
-    env = {"UV_CACHE_DIR": str(tmp_path_factory.getbasetemp() / "uv"), "UV_PYTHON": sys.executable}
+    install = re.sub(r"(?<=--python )\S+", shlex.quote(sys.executable), install)  # no download
+    env = {"UV_CACHE_DIR": str(tmp_path_factory.getbasetemp() / "uv")}
     env |= {name: value for name, value in os.environ.items() if _FOR_DOWNLOADS.fullmatch(name)}
     how = {"cwd": user.cwd, "env": env | user.env, "stdin": subprocess.DEVNULL, "timeout": 900}
     subprocess.run(install, shell=True, check=True, **how)

@@ -314,7 +314,7 @@ def test_a_damaged_or_missing_local_folder_is_named(local_model, tmp_path):
 
 def test_without_the_extra_the_message_says_how_to_install_it(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
-    with pytest.raises(ModelUnavailable, match=r"pip install 'pps-sync\[st\]'"):
+    with pytest.raises(ModelUnavailable, match="its `st` extra"):
         make_embedder(ST, tmp_path).fingerprint(download=True)
 
 

@@ -90,7 +90,7 @@ def test_a_missing_repository_is_named(tmp_path):
 
 def test_without_the_extra_the_message_says_how_to_install_it(repo, monkeypatch):
     monkeypatch.setitem(sys.modules, "tree_sitter_go", None)
-    with pytest.raises(PpsError, match=r"pip install 'pps-sync\[code\]'"):
+    with pytest.raises(PpsError, match="its `code` extra"):
         repo.learn(TWO_FILES)
 
 

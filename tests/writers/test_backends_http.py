@@ -68,7 +68,7 @@ def test_a_server_that_is_not_running(settings):
 
 def test_the_extra_is_not_installed(settings, monkeypatch):
     monkeypatch.setitem(sys.modules, settings.writer.partition(":")[0], None)
-    with pytest.raises(WriterUnavailable, match=r"pps-sync\[llm\]"):
+    with pytest.raises(WriterUnavailable, match="its `llm` extra"):
         llm_writer(settings).summarise(TURNS)
 
 

@@ -194,7 +194,7 @@ class OnnxEmbedder:
         except ModelUnavailable:
             raise
         except ImportError as error:
-            remedy = "run `pip install --force-reinstall onnxruntime`"
+            remedy = "install pps-sync again, as with `uv tool upgrade --reinstall pps-sync`"
             if "DLL load failed" in str(error):  # MSVCP140.dll, which no wheel brings
                 remedy = "install Microsoft's Visual C++ Redistributable, or update it"
             raise ModelUnavailable(

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import xxhash
 
-from pps_sync.errors import ModelUnavailable
+from pps_sync.errors import ModelUnavailable, adding_extra
 from pps_sync.index.embedders import hub, st_files
 from pps_sync.index.embedders.tokens import TokenLimit, readable
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
     from pps_sync.index.embedders import TokenVectors
 
-_INSTALL = "install it with `pip install 'pps-sync[st]'`, or use the model 'default'"
+_INSTALL = f"{adding_extra('st')}, or use the model 'default'"
 _TEXTS_PER_TURN = 128  # a query waits for at most this many
 
 

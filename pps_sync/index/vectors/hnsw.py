@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from pps_sync.errors import adding_extra
 from pps_sync.index.vectors.checksummed import discard_sealed, find_sealed, is_intact, save_sealed
 from pps_sync.index.vectors.file import Integers, VectorFile, Vectors
 
@@ -27,9 +28,7 @@ def obstacle(directory: Path) -> str | None:
 
         _c_path(directory)
     except ImportError:
-        return (
-            "hnswlib is not installed; install pps-sync's `hnsw` extra, which needs a C++ compiler"
-        )
+        return f"hnswlib is not installed; with a C++ compiler, {adding_extra('hnsw')}"
     except UnicodeEncodeError:
         return f"hnswlib cannot open files in {directory}; set PPS_HOME to a path in plain letters"
     return None

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 import xxhash
 
-from pps_sync.errors import PpsError
+from pps_sync.errors import PpsError, adding_extra
 from pps_sync.home.files import write_atomically
 from pps_sync.projects.learning.outline import PARSER_PACKAGES, Outline
 
@@ -17,7 +17,7 @@ MAX_BYTES = 2**20
 _CACHE_FILE = "outlines.msgpack"
 _COARSEST_TICK_NS = 2 * 10**9
 _MINIFIED_LINE = 1_000
-_INSTALL = "install them with `pip install 'pps-sync[code]'`"
+_INSTALL = adding_extra("code")
 
 
 class Source(msgspec.Struct, frozen=True, array_like=True):

@@ -14,6 +14,7 @@ from typing import IO
 
 from pps_sync.errors import InvalidInput, WriterUnavailable
 from pps_sync.home.keys import keys_in_command, quotable, without_keys, without_values
+from pps_sync.home.programs import startable
 from pps_sync.home.settings import Settings
 from pps_sync.reflect.writers.backends.base import BadReply, Prompt, TooLong, says_too_long
 
@@ -66,13 +67,14 @@ class Command:
             given.write(prompt.encode(errors="replace"))
             given.seek(0)
             process = subprocess.Popen(
-                [os.path.abspath(program), *self._words[1:]],
+                startable([os.path.abspath(program), *self._words[1:]]),
                 stdin=given,
                 stdout=output,
                 stderr=errors,
                 cwd=directory,
                 env={**os.environ, "PPS_INTERNAL": "1"},
                 start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),  # under the service
             )
             try:
                 status = self._wait(process, output, errors)

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from pps_sync.errors import WriterFailed, WriterUnavailable
+from pps_sync.errors import WriterFailed, WriterUnavailable, adding_extra
 from pps_sync.home.addresses import checked_host, is_loopback
 from pps_sync.home.keys import find_key, key_remedy, quotable, without_values
 from pps_sync.home.settings import Settings
@@ -64,8 +64,7 @@ class Endpoint:
             sdk = import_module(self._provider.package)
         except ImportError:
             raise WriterUnavailable(
-                f"this writer needs the {self._provider.package} package; "
-                "run `pip install 'pps-sync[llm]'`"
+                f"this writer needs the {self._provider.package} package; {adding_extra('llm')}"
             ) from None
         self._key = self._key or find_key(self.key_name)
         if self.is_providers_own and not self._key:
