@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from pps_sync.formats.crystals import file_name, time_reached
+from pps_sync.formats.kinds import KINDS
 from pps_sync.formats.records import Record
 from pps_sync.upkeep.purge_requests import listed
 from pps_sync.upkeep.quotations import (
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 Name = tuple[str | None, str]  # of a document, whichever folder it has moved to or was copied in
 
 WRITTEN_FROM_TURNS = ("summary", "crystal")
+OTHER_DOCUMENTS = tuple(k for k, row in KINDS.items() if row.home and k not in WRITTEN_FROM_TURNS)
 STATEMENTS = ("fact", "triplet")
 OFFLINE_WRITER = "extractive"
 OFFLINE_QUOTE = re.compile(r"- .*?: “(?P<quote>.*)”(?P<carried> \(carried over(?: twice)?\))?\r?")
@@ -190,7 +192,8 @@ class Provenance:
 
         Unless it is `asked` for by name, that is nothing in a person's note or an older file.
         """
-        covers, is_derived = self.covers(document), document.kind in WRITTEN_FROM_TURNS
+        is_derived = document.kind in WRITTEN_FROM_TURNS
+        covers = self.covers(document) if is_derived else set()
         is_datable = is_derived or (document.kind != "note" and document.t is not None)
         ids = self._ids if asked else covers | (self._before(document) if is_datable else set())
         lines = document.text.split("\n")

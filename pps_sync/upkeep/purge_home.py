@@ -45,9 +45,9 @@ def clean_home(store: "Store") -> None:
             clean(store)
 
 
-def situation(store: "Store", requests: list[Record]) -> set[str]:
+def situation(store: "Store", requests: list[Record], more_kinds: Sequence[str] = ()) -> set[str]:
     """Changes whenever something has come or gone that a purge may concern."""
-    kinds = {*WRITTEN_FROM_TURNS, *STATEMENTS, "covered"}
+    kinds = {*WRITTEN_FROM_TURNS, *STATEMENTS, "covered", *more_kinds}
     paths = {path for request in requests for path in listed(request, "cut")}
     return {request.id for request in requests} | {store.files.version_of(kinds, paths)}
 

@@ -8,14 +8,13 @@ import msgspec
 
 from pps_sync.errors import NotFound
 from pps_sync.formats.events import new_id
-from pps_sync.formats.kinds import KINDS
 from pps_sync.formats.records import Record
 from pps_sync.formats.times import MAX_TIME
 from pps_sync.store.store import Store
 from pps_sync.upkeep import purge_requests
 from pps_sync.upkeep.provenance import (
+    OTHER_DOCUMENTS,
     STATEMENTS,
-    WRITTEN_FROM_TURNS,
     Provenance,
     is_offline,
     learn,
@@ -78,9 +77,8 @@ def plan_purge(
     targets |= {record.id: record.ns for record in made}
 
     documents = {file.path: file for file in written_from_turns(store)}
-    for kind in (name for name, row in KINDS.items() if row.home):
-        if kind not in WRITTEN_FROM_TURNS:
-            documents |= {file.path: file for file in store.documents.as_written(kind, ns)}
+    for kind in OTHER_DOCUMENTS:
+        documents |= {file.path: file for file in store.documents.as_written(kind, ns)}
     documents |= {record.path: record for record in others if record.family == "document"}
     for path in notes:
         if note := store.documents.at(path):

@@ -14,6 +14,7 @@ from pps_sync.home.name_lists import read_names, write_names
 from pps_sync.upkeep import purge_home, recovery
 from pps_sync.upkeep.provenance import (
     OFFLINE_WRITER,
+    OTHER_DOCUMENTS,
     STATEMENTS,
     WRITTEN_FROM_TURNS,
     Provenance,
@@ -80,9 +81,11 @@ def carry_out(store: "Store") -> int:
 
 
 def _follow(store: "Store", requests: list[Record], traces: Traces, *, also_shared: bool) -> int:
-    changed = 0
-    if purge_home.situation(store, requests) != read_names(store.state.purges_followed):
-        changed += _follow_what_was_made(store, requests, traces)
+    changed, situation = 0, purge_home.situation(store, requests, OTHER_DOCUMENTS)
+    if situation != read_names(store.state.purges_followed):
+        changed, is_done = _follow_what_was_made(store, requests, traces)
+        if is_done:
+            write_names(store.state.purges_followed, situation)
     ids = targets_of(standing(store))
     torn = {p.path for p in store.files.problems() if p.line and p.path.startswith(LOG_DIR)}
     for path in sorted(torn.union(_holders(store, ids))):
@@ -95,30 +98,63 @@ def _follow(store: "Store", requests: list[Record], traces: Traces, *, also_shar
     return changed
 
 
-def _follow_what_was_made(store: "Store", requests: list[Record], traces: Traces) -> int:
-    """What the requester could not see: made on a device that was apart, moved, or copied."""
-    situation, ids = purge_home.situation(store, requests), targets_of(requests)
+def _follow_what_was_made(
+    store: "Store", requests: list[Record], traces: Traces
+) -> tuple[int, bool]:
+    """Purge what the requester could not see: made on a device that was apart, moved, or copied.
+
+    Returns how many files changed, and whether nothing is left for a later pass.
+    """
+    ids = targets_of(requests)
     provenance = Provenance(store, traces, ids)
     made = provenance.statements(_made_before_the_purge(store, traces))
     send(store, {record.id: record.ns for record in made})
     _distil_again(store, made, ids)
     changed, is_done = 0, True
     for file in written_from_turns(store):
-        awaited = {
-            request.fields["target"]
-            for request in requests
-            if file.path in listed(request, "notes")
-            and not store.files.is_ours(request.path)
-            and 0 <= store.clock() - (request.t or 0) < _ON_ITS_WAY_MS
-        }
         if (text := provenance.text_without(file)) != file.text:
-            if awaited:  # cutting it here as well would only make a conflict
+            if awaited := targets_of(_on_their_way(store, requests, "notes", file)):
                 text = Provenance(store, traces, ids - awaited).text_without(file)
             is_saved = _save(store, file, text)
             changed, is_done = changed + is_saved, is_done and is_saved and not awaited
-    if is_done and not provenance.is_waiting:
-        write_names(store.state.purges_followed, situation)
-    return changed
+    named = {path for request in requests for path in listed(request, "cut")}
+    for file, text in _other_quotations(store, traces, ids):
+        if _on_their_way(store, requests, "cut", file):
+            is_done = False
+            continue
+        if file.original not in named:  # so that every device cuts it from its history
+            send(store, {requests[0].fields["target"]: requests[0].ns}, cut=[file.original])
+            named.add(file.original)
+        is_saved = _save(store, file, text)
+        changed, is_done = changed + is_saved, is_done and is_saved
+    return changed, is_done and not provenance.is_waiting
+
+
+def _on_their_way(store: "Store", requests: list[Record], field: str, file: Record) -> list[Record]:
+    """The requests whose device has just cut this file. Cutting it here would make a conflict."""
+    return [
+        request
+        for request in requests
+        if file.path in listed(request, field)
+        and not store.files.is_ours(request.path)
+        and 0 <= store.clock() - (request.t or 0) < _ON_ITS_WAY_MS
+    ]
+
+
+def _other_quotations(
+    store: "Store", traces: Traces, ids: set[str]
+) -> Iterator[tuple[Record, str]]:
+    """The anchors, decisions and other dated files that quote an event, each with its text cut.
+
+    Only those from before this device heard of the purge: a later one may mean to say it again.
+    """
+    heard = {id: trace.made for id, trace in traces.events.items() if id in ids}
+    for kind in OTHER_DOCUMENTS if heard else ():
+        for file in store.documents.as_written(kind, None):
+            purged_since = [id for id, t in heard.items() if (file.t or 0) <= t]
+            text = Provenance(store, traces, purged_since).text_without(file)
+            if text != file.text:
+                yield file, text
 
 
 def _made_before_the_purge(store: "Store", traces: Traces) -> Iterator[Record]:

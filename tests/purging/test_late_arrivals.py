@@ -176,3 +176,33 @@ def test_a_summary_from_a_slow_clock_does_not_make_a_key_an_older_word(memory):
     memory.crystals.add(f"Bram was given {SECRET}.")
     memory.forget(id, purge=True)
     assert holders(SECRET, memory) == []
+
+
+QUOTING = {
+    "anchor": lambda memory: memory.anchors.save("Dawn", f"A calm day.\n{SAID}"),
+    "decision": lambda memory: memory.projects.decide("router", f"A calm day. {SAID}", project="p"),
+}
+
+
+@pytest.mark.parametrize("kind", QUOTING)
+@pytest.mark.parametrize("first", ["request", "file"])
+def test_a_dated_file_written_while_apart_loses_its_quotation(memory, peer, kind, first):
+    id = say(memory, SAID)
+    deliver(memory, peer)
+    QUOTING[kind](peer)
+    memory.forget(id, purge=True)
+    one, other = (memory, peer) if first == "request" else (peer, memory)
+    deliver(one, other)
+    deliver(other, one)
+    deliver(one, other)
+    assert holders(SECRET, memory, peer) == []
+    assert holders("A calm day.", memory) and holders("A calm day.", peer)
+
+
+def test_an_anchor_written_after_the_purge_may_say_the_words_again(memory, peer):
+    memory.forget(say(memory, SAID), purge=True)
+    later = memory._store.clock() + DAY
+    peer._store.clock = lambda: later
+    path = peer.anchors.save("Dawn", SAID).path
+    deliver(peer, memory)
+    assert SAID in (memory.folder / path).read_text()
