@@ -18,7 +18,8 @@ _OPENING = re.compile(r"\n*---[ \t]*\n")
 _CLOSING = re.compile(r"^(?:-{3,}|\.\.\.)[ \t]*$\n?", re.MULTILINE)
 _PAIR = re.compile(r"""(["']?\w[\w ./"'-]{0,80}):(?:[ \t]+(.*))?$""")
 _MISTYPED = re.compile(  # two rules, and between them a first line that is meant as `key: value`
-    r"\s*+---[^\S\n]*+\n\s*+[^\W\d][\w-]{0,80}:(?![/:\\]).*\n(?:.+\n){0,200}?---[^\S\n]*+(?:\n|\Z)"
+    r"\s*+---[^\S\n]*+\n(?:---\n|```(?:ya?ml)?\n)?\s*+[^\W\d][\w-]{0,80}:(?![/:\\]).*\n"
+    r"(?:(?>[^\S\n].*|-[^\S\n].*|\w[\w -]*:.*|```|)\n){0,200}?---[^\S\n]*+(?:\n|\Z)"
 )
 _CONTINUATION = re.compile(r"\s|- |#|<{7}|={7}|>{7}")
 _NUMBER = re.compile(r"-?\d{1,16}(\.\d{1,16})?")
@@ -63,6 +64,8 @@ def split_front_matter(text: str) -> FrontMatter:
     if meta is None:
         return _without_header(text)
     body_line = text.count("\n", 0, closing.start()) + 2
+    if not header:  # the opening may be doubled
+        warning = _without_header(text).warning
     return FrontMatter(meta, text[closing.end() :], body_line, warning)
 
 
@@ -76,8 +79,8 @@ def render_front_matter(meta: dict[str, Any], body: str) -> str:
 
 def _without_header(text: str) -> FrontMatter:
     warning = (
-        "the header was read as text; put a plain space after each colon, "
-        "and nothing around the opening ---, not even a no-break space"
+        "the header was read as text; open it with one line of just ---, and put a plain "
+        "space after each colon, not a no-break space"
     )
     return FrontMatter({}, text, 1, warning if _MISTYPED.match(text) else None)
 

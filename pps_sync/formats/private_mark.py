@@ -58,6 +58,8 @@ def _header_lines(text: str) -> Iterator[tuple[str, bool]]:
     else:
         return
     is_inside = at == 0
+    if lines[at + 1 : at + 2] == ["---"] and any(map(_PAIR.match, lines[at + 2 : at + 3])):
+        at, is_inside = at + 1, False  # the opening may be doubled
     for line in lines[at + 1 :]:
         if _RULE.fullmatch(line):
             if not has_markers:  # else the other side's header may follow

@@ -124,11 +124,19 @@ def test_no_break_spaces_from_a_web_page_change_no_name_property_or_mark(vault, 
     assert paths(agent, "fog") == ["a.md", "d.md"]
 
 
-def test_a_header_that_is_read_as_text_is_reported_and_prose_between_rules_is_not(vault):
+def test_a_header_that_is_read_as_text_is_reported_and_prose_between_rules_is_not(vault, agent):
     mistyped = ["---\ntitle:\xa0Fog\ntags: a", "---\ntitle:Fog", "---\xa0\ntitle: Fog"]
-    prose = ["---\nhttps://example.org", "---\n12:30 lunch", "---\nFog lifted."]
+    mistyped += ["---\ntitle:Fog\n", "---\n---\nprivate: true", "---\n```yaml\ntitle: Fog\n```"]
+    prose = [
+        "---\nNote:x\n\nSo we left.",
+        "---\n---\nFog lifted.",
+        "---\nhttps://example.org",
+        "---\n12:30 lunch",
+        "---\nFog lifted.",
+    ]
     memory = vault({f"{n}.md": f"{top}\n---\nRain." for n, top in enumerate(mistyped + prose)})
-    assert [problem.path for problem in memory.status().problems] == ["0.md", "1.md", "2.md"]
+    assert [problem.path for problem in memory.status().problems] == [f"{n}.md" for n in range(6)]
+    assert "4.md" in set(paths(memory, "rain")) - set(paths(agent, "rain"))
 
 
 def test_a_purge_names_the_backups_and_pdfs_that_still_hold_the_text(vault):
