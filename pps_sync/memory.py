@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from pps_sync.clients.capture import Capture
     from pps_sync.engine.watch import Watcher
     from pps_sync.folder.locks.holding import Locks
+    from pps_sync.handover.errand import Write
     from pps_sync.health.checks import Finding
     from pps_sync.health.clients import ClientStatus
     from pps_sync.health.devices import Devices
@@ -89,16 +90,18 @@ class Memory:
         if not root.is_dir() and not device_home.knows(root):
             raise NotFound(f"{root} is not a folder; check the path, or create it with `pps init`")
         whole = Store(moving.open_folder(device_home, root), device_home, clock)
-        self._store = whole.public if for_agent else whole
-        self._engine, self._search = whole.engine, self._store.search
-        self._watchers: list[Watcher] = []
-        self._engine.progress = progress
-        self.folder: Path = root
-        self.home: Path = device_home.path
-        self.device: str = device_home.device
-        self.log = Log(self._store)
+        whole.engine.progress = progress
+        self._attach(whole.public if for_agent else whole)
         if catch_up:
             self._store.files.catch_up()
+
+    def _attach(self, store: Store) -> None:
+        self._store, self._engine, self._search = store, store.whole.engine, store.search
+        self._watchers: list[Watcher] = []
+        self.folder: Path = store.folder.root
+        self.home: Path = store.home.path
+        self.device: str = store.home.device
+        self.log = Log(store)
 
     @staticmethod
     def init(
@@ -137,6 +140,36 @@ class Memory:
     def is_partial(self) -> bool:
         """True while reads lack files that another process is still indexing; `index` waits."""
         return self._store.census.is_partial()
+
+    @property
+    def is_away(self) -> bool:
+        """True while the folder seems unmounted. Reads then answer from the indices."""
+        return self._engine.folder.absence() is not None
+
+    @property
+    def is_without_model(self) -> bool:
+        """True for some minutes after the model failed. Searches then go by keyword."""
+        return self._engine.model.is_resting()
+
+    def for_agent(self) -> Memory:
+        """As if opened with `for_agent`, but sharing this one's indices and model."""
+        return self._agents
+
+    @cached_property
+    def _agents(self) -> Memory:
+        view = Memory.__new__(Memory)
+        view._attach(self._store.public)
+        return view
+
+    def look_again(self) -> None:
+        """Have the next read scan the folder first, as the first read does."""
+        self._store.files.look_again()
+
+    def writes_made(self, announced: Sequence[Write]) -> list[Write]:
+        """Those that were made, of the writes that a resident announced before it fell silent."""
+        from pps_sync.store.settling import writes_made
+
+        return writes_made(self._store, announced)
 
     def _persons_store(self, what: str) -> Store:
         """For what must see every file, or reads them past the index."""

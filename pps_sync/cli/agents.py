@@ -1,7 +1,6 @@
 """pps mcp and pps recall."""
 
 import signal
-from typing import TYPE_CHECKING
 
 import click
 
@@ -15,9 +14,6 @@ from pps_sync.cli.common import (
 )
 from pps_sync.cli.free_text import FreeTextCommand
 from pps_sync.mcp.tools import GROUPS, TOOL_SETS
-
-if TYPE_CHECKING:
-    from pps_sync.memory import Memory
 
 
 @click.command()
@@ -40,15 +36,10 @@ def mcp(ns: str, tools: str, without: str | None) -> None:
     from pps_sync.home import Home
     from pps_sync.mcp.server import serve
 
-    def open_folder() -> "Memory":
-        from pps_sync.memory import Memory
-
-        return Memory(folder_path(), catch_up=False, for_agent=True)
-
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # a thread reading stdin would hold up the exit
     off = Home().settings.mcp_groups_off if without is None else without
     serve(
-        open_folder,
+        folder_path,
         check_namespace(ns),
         (off or "").replace(",", " ").split(),
         core=tools == "core",

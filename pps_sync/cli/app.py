@@ -1,6 +1,5 @@
 """Assembles the commands, and turns every failure into a message and an exit status."""
 
-import io
 import logging
 import os
 import sys
@@ -10,6 +9,7 @@ from pathlib import Path
 import click
 
 from pps_sync.cli import common
+from pps_sync.cli.handing import use_utf8
 from pps_sync.errors import InvalidInput, LockHeld, PpsError
 
 # Commands by their heading in `--help`, then by module. Only the module of the command being run
@@ -126,9 +126,7 @@ def _is_meant_as_hook(args: list[str]) -> bool:
 
 
 def _run() -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # whatever the locale, JSON is UTF-8
-            stream.reconfigure(encoding="utf-8", errors="replace")
+    use_utf8()
     logger = logging.getLogger("pps_sync")
     logger.addHandler(_Warnings())
     logger.propagate = False

@@ -6,17 +6,20 @@ import os
 import re
 import signal
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 import click
 
 from pps_sync.errors import InvalidInput
+from pps_sync.handover.errand import environment
 
 if TYPE_CHECKING:
     from pps_sync.memory import Memory
+    from pps_sync.resident.residence import Residence
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 any_namespace_option = click.option("--ns", help="Only this namespace.")
@@ -24,6 +27,26 @@ namespace_option = click.option("--ns", default="personal", show_default=True, h
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _chosen_folder: Path | None = None
+
+
+class Guest(NamedTuple):
+    """Another process, whose command this thread of the resident is running."""
+
+    memory: Memory
+    streams: dict[str, IO[str]]
+    once_delivered: list[Callable[[], None]]
+
+
+guest: ContextVar[Guest | None] = ContextVar("guest", default=None)
+
+
+def once_delivered(action: Callable[[], None]) -> None:
+    """Run `action` when what was printed so far has reached the process that was asked for it."""
+    if hosted := guest.get():
+        hosted.once_delivered.append(action)
+    else:
+        sys.stdout.flush()
+        action()
 
 
 def choose_folder(folder: Path | None) -> None:
@@ -46,6 +69,9 @@ def open_memory(*, for_agent: bool = False, home: Path | None = None) -> Iterato
     from pps_sync.cli.progress import ProgressDisplay
     from pps_sync.memory import Memory
 
+    if hosted := guest.get():
+        yield hosted.memory.for_agent() if for_agent else hosted.memory
+        return
     with (
         ProgressDisplay() as progress,
         Memory(
@@ -53,6 +79,28 @@ def open_memory(*, for_agent: bool = False, home: Path | None = None) -> Iterato
         ) as memory,
     ):
         yield memory
+
+
+@contextmanager
+def residing(
+    *,
+    poll: bool = False,
+    vectors: bool = True,
+    on_change: Callable[[list[str]], None] | None = None,
+) -> Iterator[Residence]:
+    """For a command that stays: the chosen folder is watched, by this process or the resident."""
+    from pps_sync.cli.progress import ProgressDisplay
+    from pps_sync.home import Home
+    from pps_sync.resident.residence import Residence
+
+    _ = Home().settings  # a fault in them ends the command now; later ones are only reported
+    with (
+        ProgressDisplay() as progress,
+        Residence(
+            folder_path(), poll=poll, vectors=vectors, on_change=on_change, progress=progress
+        ) as residence,
+    ):
+        yield residence
 
 
 def catch_stop_signals() -> list[int]:
@@ -84,7 +132,7 @@ def text_or_stdin(text: str) -> str:
 def say(text: str = "", *, bold: bool = False, dim: bool = False) -> None:
     """Print for people. Text from a memory never gets to control the terminal."""
     text = _CONTROL.sub("\ufffd", text)
-    if (bold or dim) and sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
+    if (bold or dim) and sys.stdout.isatty() and not environment().get("NO_COLOR"):
         text = click.style(text, bold=bold or None, dim=dim or None)
     print(text)
 

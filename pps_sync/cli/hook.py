@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,9 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pps_sync.cli.common import namespace_option, open_memory
+from pps_sync.cli.common import namespace_option, once_delivered, open_memory
 from pps_sync.clients.known import DEFAULT, HOOKED, Hooked, hooked
 from pps_sync.errors import InvalidInput, PpsError
+from pps_sync.handover.errand import environment
 
 if TYPE_CHECKING:
     from pps_sync.clients.records import Call
@@ -54,15 +54,16 @@ class _NeverBlocking(click.Command):
 )
 def hook(name: str, ns: str, home: Path | None) -> None:
     """Capture and recall for an agent's client, which runs this with a hook's JSON on stdin."""
-    if os.environ.get("PPS_INTERNAL") == "1":
+    if environment().get("PPS_INTERNAL") == "1":
         return
     client = hooked(name)
     if (call := client.read_call(_fields_on_stdin())) is None:
         return
     with open_memory(for_agent=True, home=home) as memory:
         memory.capture.notes.note_run(name)
-        context = getattr(_Handler(memory, client, call, ns), call.moment)()
-        print(client.answer(call, context), end="", flush=True)
+        handler = _Handler(memory, client, call, ns)
+        print(client.answer(call, getattr(handler, call.moment)()), end="")
+        once_delivered(handler.note_told)
 
 
 def _fields_on_stdin() -> dict[str, Any]:
@@ -81,7 +82,7 @@ class _Handler:
     """A method for each moment, which gives the context for the agent."""
 
     def __init__(self, memory: Memory, client: Hooked, call: Call, ns: str) -> None:
-        self._memory, self._capture = memory, memory.capture
+        self._capture, self._telling = memory.capture, memory.telling.drafting()
         self._client, self._call, self._ns = client, call, ns
         self._where: dict[str, Any] = {"session": call.session, "ns": ns, "cwd": call.cwd}
         self._where["client"] = client.CLIENT.name
@@ -100,12 +101,12 @@ class _Handler:
         from pps_sync.formats.text import scrub
 
         call, own_ids = self._call, []
-        source = self._capture.notes.take_start(call.session)
+        source = self._capture.notes.deferred_start(call.session)
         briefing = "" if source is None else self._briefing(source)
         with _even_if_unsaved():
             own_ids = self._capture.prompt(call.text, **self._turn, **self._where)
         said = self._client.read_prompt(scrub(call.text), call.session)
-        recalled = self._memory.telling.with_prompt(
+        recalled = self._telling.with_prompt(
             said.text if said.role == "user" else "",
             session=call.session,
             project=self._capture.project(call.cwd),
@@ -116,19 +117,24 @@ class _Handler:
 
     def reply(self) -> str:
         self._capture.replies(self._call.text, **self._turn, **self._where)
-        self._memory.telling.prepare()
+        self._telling.prepare()
         return ""  # any context would make the agent go on
 
     def end(self) -> str:
         # No hook follows an interrupted reply.
         self._capture.replies(self._call.text, **self._turn, **self._where)
         self._capture.session_event("session_end", {"reason": self._call.cause}, **self._where)
-        self._capture.notes.take_start(self._call.session)
         return ""
+
+    def note_told(self) -> None:
+        """Only now, so that a call that is lost on its way can be made again."""
+        self._telling.note_drafts()
+        if self._call.moment in ("prompt", "end"):
+            self._capture.notes.drop_start(self._call.session)
 
     def _briefing(self, source: str) -> str:
         project = self._capture.project(self._call.cwd)
-        return self._memory.telling.at_start(
+        return self._telling.at_start(
             session=self._call.session, project=project, source=source, ns=self._ns
         )
 

@@ -17,6 +17,7 @@ from pps_sync.cli.common import (
     local_time,
     open_memory,
     print_json,
+    residing,
     say,
 )
 
@@ -83,15 +84,15 @@ def watch(poll: bool, no_vectors: bool, log_file: Path | None) -> None:
         what = repr(paths[0]) if len(paths) == 1 else count(len(paths), "file")
         print(f"{when}indexed {what}", file=sys.stderr, flush=True)
 
-    with (
-        open_memory() as memory,
-        memory.watch(poll=poll, vectors=not no_vectors, on_change=tell) as watcher,
-    ):
-        while not signals and not watcher.ready.wait(0.2):
-            pass
-        print(f"Watching {memory.folder}", file=sys.stderr, flush=True)
+    with residing(poll=poll, vectors=not no_vectors, on_change=tell) as residence:
+        said = ""
         while not signals:
-            time.sleep(0.3)
+            card = residence.followed
+            through = f" through process {card.pid}, until that ends" if card else ""
+            line = f"Watching {residence.folder}{through}"
+            if line != said and residence.is_watched():
+                print(said := line, file=sys.stderr, flush=True)
+            time.sleep(0.3 if said else 0.02)
 
 
 @click.command()

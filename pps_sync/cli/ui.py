@@ -7,7 +7,7 @@ import time
 
 import click
 
-from pps_sync.cli.common import catch_stop_signals, json_option, open_memory, say
+from pps_sync.cli.common import catch_stop_signals, json_option, residing, say
 
 
 @click.command()
@@ -31,9 +31,9 @@ def ui(port: int, no_open: bool, no_vectors: bool, as_json: bool) -> None:
 
     is_indexed = threading.Event()
     with (
-        open_memory() as memory,
+        residing(vectors=not no_vectors) as residence,
+        residence.memory() as memory,
         serving(memory, port, is_indexed.is_set) as address,
-        memory.watch(vectors=not no_vectors) as watcher,
     ):
         # One line either way, so that a script can read it while we run on.
         say(json.dumps(address._asdict()) if as_json else address.url)
@@ -41,8 +41,8 @@ def ui(port: int, no_open: bool, no_vectors: bool, as_json: bool) -> None:
         print(f"Showing {memory.folder}; Ctrl-C stops it.", file=sys.stderr, flush=True)
         if not (no_open or as_json) and sys.stdout.isatty():
             _open_in_browser(address.url)
-        while not signals and not watcher.ready.wait(0.2):
-            pass
+        while not signals and not residence.is_watched():
+            time.sleep(0.02)
         is_indexed.set()
         while not signals:
             time.sleep(0.2)

@@ -19,6 +19,7 @@ from pps_sync.folder.names import check_namespace
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.privacy import Passwords
 from pps_sync.formats.text import scrub
+from pps_sync.handover.errand import as_meant
 from pps_sync.store.store import Store
 
 log = logging.getLogger("pps_sync")
@@ -168,7 +169,7 @@ class Capture:
 
 
 def _absolute(directory: Path | str) -> str:
-    return os.path.abspath(directory) if directory else ""
+    return os.path.abspath(as_meant(directory)) if directory else ""
 
 
 def _read(client: Hooked, file: Path | None, session: str, cwd: Path | str) -> Transcript:

@@ -1,7 +1,6 @@
 """Hooks as commands with JSON on stdin and stdout: what the clients' versions of that share."""
 
 import json
-import os
 from bisect import bisect_left
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 from pps_sync.clients.launch import Json
 from pps_sync.clients.records import Call, Moment
 from pps_sync.formats.loose_json import text_at
+from pps_sync.handover.errand import as_meant
 
 SECONDS: dict[Moment, int] = {"start": 60, "prompt": 30, "reply": 60, "end": 10}
 
@@ -33,7 +33,7 @@ def read_call(
     event, path = text_at(fields, "hook_event_name"), text_at(fields, "transcript_path")
     if (moment := events.get(event)) is None:
         return None
-    transcript = Path(os.path.expanduser(path)) if path and "\0" not in path else None
+    transcript = Path(as_meant(path)) if path and "\0" not in path else None
     return Call(
         moment,
         event,

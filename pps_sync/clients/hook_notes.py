@@ -24,13 +24,15 @@ class HookNotes:
         """Note that a session has started and is still to be briefed."""
         self._write(self._start(session), source)
 
-    def take_start(self, session: str) -> str | None:
-        """How the session started, if that was deferred. It is given once."""
+    def deferred_start(self, session: str) -> str | None:
+        """How the session started, if it is still to be briefed."""
         with suppress(OSError):
-            source = self._start(session).read_text("utf-8", "replace")
-            self._start(session).unlink()
-            return source
+            return self._start(session).read_text("utf-8", "replace")
         return None
+
+    def drop_start(self, session: str) -> None:
+        with suppress(OSError):
+            self._start(session).unlink()
 
     def _start(self, session: str) -> Path:
         name = sha256(session.encode(errors="replace")).hexdigest()[:20]

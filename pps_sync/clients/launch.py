@@ -9,6 +9,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pps_sync.handover import errand
+
 Json = dict[str, Any]
 
 
@@ -19,7 +21,7 @@ class Machine(NamedTuple):
 
     @classmethod
     def this(cls) -> "Machine":
-        return cls(sys.platform, Path.home(), os.environ)
+        return cls(sys.platform, Path.home(), errand.environment())
 
     def place(self, variable: str, below_home: str) -> Path:
         """The directory that a variable names, or its usual place."""

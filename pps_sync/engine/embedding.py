@@ -75,6 +75,9 @@ class Model:
     def _is_resting(self) -> bool:
         return time.monotonic() - self._failed_at < _RETRY_SECONDS
 
+    def is_resting(self) -> bool:
+        return self._is_resting()
+
     def fail(self, reason: object) -> None:
         """Warn once that search is by keyword only, and do not try the model for a while."""
         if not self._is_resting():

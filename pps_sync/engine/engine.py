@@ -58,7 +58,7 @@ class Engine:
         self._retired: set[Generation] = set()  # replaced, and closed by their last reader
         self._opening = threading.Condition()
         self._catching_up = threading.RLock()
-        self._needs_full_pass = True
+        self._looks_asked, self._looks_done = 1, 0  # a scan serves only what was asked before it
         self._touched: set[tuple[str, bytes]] = set()
         self._previewed: set[str] = set()
         self._previewed_at = 0.0
@@ -86,7 +86,8 @@ class Engine:
 
     def look_again(self) -> None:
         """Have the next read scan the whole folder first."""
-        self._needs_full_pass = True
+        with self._opening:
+            self._looks_asked += 1
 
     def touch(self, paths: Iterable[str], mentioning: Sequence[bytes] = (b"",)) -> None:
         """Have the next read see all files at or below `paths`, even while another process indexes.
@@ -103,10 +104,11 @@ class Engine:
         """Bring the keyword index up to date, waiting for the lock; returns what changed."""
 
         def apply(indices: Generation) -> list[str]:
+            asked = self._looks_asked
             work = self._begin(indices, paths)
             work.run(wait=True, progress=self.progress)
             if paths is None:
-                self._needs_full_pass = False
+                self._looks_done = asked
             self._previewed_at = 0.0
             return work.changed
 
@@ -147,13 +149,12 @@ class Engine:
         if self._touched and current_name(self._root) is not None:
             try:
                 if self._healing(lambda indices: indices.catalog.meta("complete")):
-                    self._needs_full_pass = False
+                    self._looks_done = self._looks_asked
                     self.read(lambda indices: None)
             except PpsError as error:  # the write itself is safe, and must not seem to have failed
                 log.warning("saved, but not indexed yet: %s", error)
         self.model.wait_until_loaded()
         with self._opening:
-            self._needs_full_pass = True
             self._retire()
             self._opening.wait_for(lambda: not self._retired)
 
@@ -179,16 +180,17 @@ class Engine:
         """
         with self._catching_up:
             if self.fetcher.has_news():
-                self._needs_full_pass = True
+                self.look_again()
             is_old = time.monotonic() - self._previewed_at > _PREVIEW_SECONDS
             is_retry = is_old and bool(self._previewed or self.is_partial)
-            if not (self._needs_full_pass or self._touched or is_retry):
+            asked = self._looks_asked
+            if not (asked > self._looks_done or self._touched or is_retry):
                 indices.keywords.refresh()
                 return
             with self._opening:
                 touched, self._touched = self._touched, set()
             needed = touched | {(path, b"") for path in self._previewed}
-            is_full = self._needs_full_pass or self.is_partial
+            is_full = asked > self._looks_done or self.is_partial
             try:
                 work = self._begin(indices, None if is_full else {path for path, _ in needed})
                 is_done = work.run(wait=False, progress=self.progress)
@@ -202,7 +204,7 @@ class Engine:
             if is_partial and not self.is_partial:
                 log.warning(PARTIAL)
             self._previewed, self.is_partial = {u.state.path for u in updates}, is_partial
-            self._previewed_at, self._needs_full_pass = time.monotonic(), False
+            self._previewed_at, self._looks_done = time.monotonic(), asked
 
     def _healing(self, action: Callable[[Generation], T]) -> T:
         """Run `action` on the indices; if they are damaged, start new ones and run it again."""
@@ -234,7 +236,8 @@ class Engine:
             if self._indices is None or not self._indices.is_current():
                 self._retire()
                 name = name or start_generation(self._root, replacing=None)
-                self._indices, self._needs_full_pass = Generation(self._root / name), True
+                self._indices = Generation(self._root / name)
+                self.look_again()
             indices = self._indices
             self._readers[indices] += 1
         try:

@@ -1,7 +1,6 @@
 """The directory that holds what is local to one device."""
 
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -10,6 +9,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from pps_sync.errors import InvalidInput
+from pps_sync.handover.card import chosen_home
 from pps_sync.home.device import device_tag
 from pps_sync.home.files import keep_private, make_directory
 from pps_sync.home.settings import Settings, load_settings, save_setting
@@ -23,23 +23,11 @@ def real_path(path: Path | str) -> Path:
         raise InvalidInput(f"{str(path)!r} is not a path ({error}); give another") from None
 
 
-def default_home() -> Path:
-    from platformdirs import user_data_path
-
-    usual = user_data_path("pps-sync", appauthor=False)
-    if sys.platform != "win32":
-        return usual
-    # Windows gives a packaged app's children, such as Claude Desktop's, an AppData of their own.
-    # So only a home that the first release made stays there.
-    outside = Path.home() / ".pps-sync"
-    return usual if usual.is_dir() and not outside.is_dir() else outside
-
-
 class Home:
     """Nothing is created until something must be stored."""
 
     def __init__(self, path: Path | str | None = None) -> None:
-        self.path = real_path(path or os.environ.get("PPS_HOME") or default_home())
+        self.path = real_path(path or chosen_home())
         self._settings_file = self.path / SETTINGS
 
     @cached_property
@@ -50,6 +38,13 @@ class Home:
     @cached_property
     def settings(self) -> Settings:
         return load_settings(self._settings_file)
+
+    def settings_as_saved(self) -> bytes:
+        """The file as it is now, to tell whether `settings` still holds."""
+        try:
+            return self._settings_file.read_bytes()
+        except OSError:
+            return b""
 
     def change_setting(self, key: str, text_value: str | None) -> None:
         """Set a value as a user typed it, or with None restore the default."""

@@ -3,13 +3,15 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from pps_sync.handover import card
+
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 # At the top of the home. The two files have a lock each, of the same name with `.lock`.
 SETTINGS, DEVICE = "settings.toml", "device.json"
 MODELS, SERVICE_LOGS = "models", "logs"
-FOLDERS = "folders"  # holds one `State` for each synced folder
+FOLDERS = card.FOLDERS  # holds one `State` for each synced folder
 
 Lock = Literal[
     "write",  # checking a file in the folder and replacing it
@@ -24,7 +26,10 @@ Lock = Literal[
     "recovery",  # deciding which lost events to write again
     "reflect",  # a pass of reflection
     "due",  # deciding whether the watcher's pass is due
+    "resident",  # being the resident
 ]
+
+_silent_resident: int | None = None
 
 
 class State:
@@ -49,6 +54,7 @@ class State:
         # Losing these only costs work.
         self.index = directory / "index"
         self.vectors = directory / "vectors"
+        self.resident = directory / card.CARD  # where it listens: often resident.sock, beside this
         self.stamps = directory / "stamps.json"  # the times last given to events
         self.claims = directory / "locks"  # what was seen of the folder's lock files
         self.fetches = directory / "fetches.json"  # the online-only files that were asked for
@@ -69,10 +75,20 @@ class State:
         return os_lock(self.directory / f"kind-{kind}.lock")
 
 
+def note_silent_resident(pid: int | None) -> None:
+    """While this process does not answer, it may hold any lock, so none is waited for long."""
+    global _silent_resident
+    _silent_resident = pid
+
+
 def os_lock(path: Path) -> "BaseFileLock":
     """A lock between this device's threads and processes. Never delete or replace its file."""
     from filelock import FileLock
 
     path.parent.mkdir(parents=True, exist_ok=True)
+    if _silent_resident is not None:
+        from pps_sync.home.impatient_lock import ImpatientLock
+
+        return ImpatientLock.beside(_silent_resident, path)
     # Each thread opens the file itself, so threads exclude each other as processes do.
     return FileLock(path, thread_local=True, is_singleton=False)

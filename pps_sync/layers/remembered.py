@@ -1,6 +1,7 @@
 """What someone asked to have remembered, and the corrections that replace earlier records."""
 
 import builtins
+import os
 from collections import defaultdict
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from pps_sync.formats.kinds import kind_of
 from pps_sync.formats.privacy import Passwords, without_private
 from pps_sync.formats.records import Record, project_key
 from pps_sync.formats.text import scrub
+from pps_sync.handover.errand import as_meant
 from pps_sync.index.catalog.rows import project_of
 from pps_sync.projects.identity import checkout_of, identify
 from pps_sync.store.store import Store
@@ -45,7 +47,7 @@ class Kept(msgspec.Struct, frozen=True):
 def project_at(directory: Path | str) -> str | None:
     """The project whose checkout holds this directory, if any does."""
     try:
-        top = checkout_of(Path(directory).resolve())
+        top = checkout_of(Path(as_meant(directory)).resolve())
     except (OSError, RuntimeError, ValueError):  # such as a working directory that was deleted
         return None
     return identify(top).name if top else None
@@ -120,7 +122,7 @@ class Remembered:
         from pps_sync.projects.naming import project_meant
 
         is_path = isinstance(project, Path) or project.startswith((".", "/", "\\"))
-        if is_path and Path(project).is_dir() and (name := project_at(project)):
+        if is_path and os.path.isdir(as_meant(project)) and (name := project_at(project)):
             return name
         return project_meant(self._store, project)
 

@@ -9,6 +9,7 @@ from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.folder.names import MAX_NAMESPACE_LENGTH, is_namespace, slug
 from pps_sync.folder.portability import refusal
 from pps_sync.formats.text import scrub
+from pps_sync.handover.errand import as_meant
 
 JOINER = "--"  # between an owner and a repository
 
@@ -71,7 +72,7 @@ def name_for_missing(folder: str, known: Callable[[], Collection[str]]) -> str:
 
 def existing_folder(path: Path | str) -> Path:
     try:
-        found = Path(path).expanduser().resolve()
+        found = Path(as_meant(path)).resolve()
         if found.is_dir():
             return found
     except (OSError, RuntimeError, ValueError):

@@ -8,6 +8,7 @@ from pathlib import Path, PureWindowsPath
 
 from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.formats.text import scrub
+from pps_sync.handover.errand import as_meant
 from pps_sync.projects.identity import JOINER, checkout_of, identify, safe_name
 from pps_sync.projects.snapshots import Snapshots
 
@@ -108,6 +109,6 @@ def _new_name(where: Where) -> str | None:
 def _folder_of(where: Where) -> Path | None:
     """The directory at this path, or the one that holds this file."""
     with suppress(OSError, RuntimeError, ValueError):
-        path = Path(where or ".").expanduser().resolve(strict=True)
+        path = Path(as_meant(where or ".")).resolve(strict=True)
         return path if path.is_dir() else path.parent
     return None

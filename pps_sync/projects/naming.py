@@ -6,6 +6,7 @@ from pathlib import Path
 from pps_sync.errors import InvalidInput
 from pps_sync.formats.records import project_key
 from pps_sync.formats.text import scrub
+from pps_sync.handover.errand import as_meant
 from pps_sync.projects.identity import JOINER
 from pps_sync.projects.lookup import Lookup
 from pps_sync.projects.snapshots import Snapshots
@@ -29,6 +30,6 @@ def project_meant(store: Store, given: str | Path) -> str:
             raise InvalidInput(f"{given!r:.80} may be {' or '.join(ending)}; give the whole name")
         if ending:
             return ending[0]
-        if not ({"/", "\\"} & set(given) or os.path.exists(os.path.expanduser(given))):
+        if not ({"/", "\\"} & set(given) or os.path.exists(as_meant(given))):
             return name
     return Lookup(Snapshots(store)).find(Path(given), create=True, or_only=False)

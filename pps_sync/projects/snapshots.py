@@ -13,6 +13,7 @@ from pps_sync.formats.projects.blueprint import render_blueprint
 from pps_sync.formats.projects.encoding import NewerSnapshot, decode_snapshot, encode_snapshot
 from pps_sync.formats.projects.snapshot import Snapshot
 from pps_sync.formats.times import MAX_TIME
+from pps_sync.handover.errand import as_meant
 from pps_sync.projects.identity import JOINER, Identity, checkout_of, identify, safe_name
 from pps_sync.projects.places import Places
 from pps_sync.store import learned as stored
@@ -139,7 +140,7 @@ class Snapshots:
 
     def _at(self, given: str, names: list[str]) -> str | None:
         try:
-            path = Path(given).expanduser().resolve(strict=True)
+            path = Path(as_meant(given)).resolve(strict=True)
         except (OSError, RuntimeError, ValueError):
             return None
         start = path if path.is_dir() else path.parent

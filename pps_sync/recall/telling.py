@@ -57,6 +57,17 @@ class Telling:
 
     def __init__(self, store: Store) -> None:
         self._store, self._ledger = store, Ledger(store.state.told)
+        self._drafts: list[Entry] | None = None
+
+    def drafting(self) -> "Telling":
+        """One for a single hook call. What it gives counts as told only after `note_drafts`."""
+        telling = Telling(self._store)
+        telling._drafts = []
+        return telling
+
+    def note_drafts(self) -> None:
+        while self._drafts:
+            self._ledger.add(self._drafts.pop(0))
 
     def at_start(
         self, *, session: str, project: str | None, source: str = "startup", ns: str = "personal"
@@ -149,7 +160,7 @@ class Telling:
         """
         told: set[tuple[str, int | None]] = set()
         since = 0
-        for entry in self._ledger.entries(session):
+        for entry in (*self._ledger.entries(session), *(self._drafts or ())):
             if entry.occasion in _FORGETTING:
                 told, since = set(), entry.t
             for part in entry.parts:
@@ -160,7 +171,7 @@ class Telling:
 
     def _tell(self, entry: Entry) -> str:
         if entry.parts or entry.occasion in _FORGETTING:
-            self._ledger.add(entry)
+            (self._ledger.add if self._drafts is None else self._drafts.append)(entry)
         return _joined(entry, [self._text_of(part, entry.project) for part in entry.parts])
 
     def _text_of(self, part: Part, project: str | None) -> str | None:

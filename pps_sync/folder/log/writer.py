@@ -26,6 +26,7 @@ from pps_sync.formats.events import (
 )
 from pps_sync.formats.json_lines import Problems, read_objects
 from pps_sync.formats.times import local_day, stored_time
+from pps_sync.handover import errand
 from pps_sync.home.clock import Clock
 from pps_sync.home.files import make_directory
 
@@ -69,8 +70,9 @@ class LogWriter:
                 self._folder.check_writable()
                 self._deliver(touched)
                 store = self._write
-            for series, lines in lines_by_series.items():
-                store(series, b"".join(lines), touched)
+            with errand.writing(lambda: {"ids": [e["id"] for e in written if e.get("id")]}):
+                for series, lines in lines_by_series.items():
+                    store(series, b"".join(lines), touched)
         return written
 
     def deliver_waiting(self) -> int:

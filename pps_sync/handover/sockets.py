@@ -1,0 +1,66 @@
+"""The channel's bytes on Linux and macOS: a Unix socket in a directory of this user's."""
+
+import os
+import socket
+import sys
+
+assert sys.platform != "win32"
+
+_NAME = "resident.sock"
+_LONGEST_PATH = 100  # bytes; the system's limit is 104 on macOS
+
+
+class Stream:
+    def __init__(self, connected: socket.socket) -> None:
+        self._socket = connected
+        self.close = connected.close
+
+    def read(self, seconds: float) -> bytes:
+        self._socket.settimeout(seconds)
+        return self._socket.recv(1 << 16)
+
+    def write(self, data: bytes, seconds: float) -> None:
+        self._socket.settimeout(seconds)
+        self._socket.sendall(data)
+
+
+def connect(address: str, seconds: float) -> Stream:
+    caller = socket.socket(socket.AF_UNIX)
+    try:
+        caller.settimeout(seconds)
+        caller.connect(address)
+    except OSError:
+        caller.close()
+        raise
+    return Stream(caller)
+
+
+class Listener:
+    """`directory` is closed to other users, and nobody else listens there."""
+
+    def __init__(self, directory: str) -> None:
+        self._temporary = None
+        if len(os.fsencode(os.path.join(directory, _NAME))) > _LONGEST_PATH:
+            import tempfile
+
+            self._temporary = tempfile.TemporaryDirectory(prefix="pps-")
+            directory = self._temporary.name
+        self.address = os.path.join(directory, _NAME)
+        if os.path.lexists(self.address):  # of a resident that was killed
+            os.unlink(self.address)
+        self._socket = socket.socket(socket.AF_UNIX)
+        self._socket.bind(self.address)
+        os.chmod(self.address, 0o600)
+        self._socket.listen()
+
+    def accept(self, seconds: float) -> Stream:
+        self._socket.settimeout(seconds)
+        return Stream(self._socket.accept()[0])
+
+    def is_reachable(self) -> bool:
+        return os.path.exists(self.address)
+
+    def close(self) -> None:
+        self._socket.close()
+        if self._temporary is not None:
+            self._temporary.cleanup()
