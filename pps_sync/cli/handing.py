@@ -17,7 +17,7 @@ _READING = {
     ("texture", "explore"),
     ("texture", "timeline"),
 }
-_HOOK_SECONDS = 3.0
+_PATIENCE, _LONGEST_HOOK, _LONGEST_COMMAND = 1.0, 5.0, 30.0  # seconds; see `ask`
 
 
 def main() -> None:
@@ -51,7 +51,7 @@ def _is_answered_by_resident(words: list[str]) -> bool:
     if not cards or (is_hook and (sys.stdin is None or sys.stdin.isatty())):
         return False
 
-    from pps_sync.handover.asking import ANSWER_SECONDS, Unanswered, ask
+    from pps_sync.handover.asking import Unanswered, ask
 
     request = {"kind": "command", "words": words, "is_terminal": sys.stdout.isatty()}
     request["is_for_default_folder"] = not folder  # the resident has read the settings; we have not
@@ -59,14 +59,15 @@ def _is_answered_by_resident(words: list[str]) -> bool:
         given = sys.stdin.buffer.read()
         sys.stdin = io.TextIOWrapper(io.BytesIO(given))  # in case we need it ourselves
         request["stdin"] = given.decode("latin-1")
+    longest = _LONGEST_HOOK if is_hook else _LONGEST_COMMAND
     for card in cards:
         try:
-            printed = ask(card, request, _HOOK_SECONDS if is_hook else ANSWER_SECONDS)
+            printed = ask(card, request, patience=_PATIENCE, longest=longest)
         except Unanswered as failure:
             if failure.is_silence:
                 from pps_sync.home.state import note_silent_resident
 
-                note_silent_resident(card.pid)
+                note_silent_resident(card, _PATIENCE)
         else:
             _print(**printed)
             return True

@@ -9,6 +9,7 @@ or a refusal.
 from __future__ import annotations
 
 import os
+import time
 
 from pps_sync.handover.card import Card, circumstances
 from pps_sync.handover.channel import Channel, connect
@@ -16,9 +17,6 @@ from pps_sync.handover.channel import Channel, connect
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-GREETING_SECONDS = 1.0
-ANSWER_SECONDS = 10.0
 
 
 class Unanswered(Exception):
@@ -32,31 +30,54 @@ class Unanswered(Exception):
         self.is_silence = isinstance(reason, TimeoutError | BlockingIOError)
 
 
-def ask(card: Card, request: dict[str, Any], seconds: float = ANSWER_SECONDS) -> Any:
-    """The resident's answer. Raises Unanswered, at the latest `seconds` after its greeting."""
+def ask(card: Card, request: dict[str, Any], *, patience: float, longest: float) -> Any:
+    """The resident's answer, else Unanswered.
+
+    It must greet within `patience` seconds, and again after each such wait, to show that it is
+    only busy. After `longest` seconds it is given up in any case.
+    """
     consented: list[dict[str, Any]] = []
+    deadline = time.monotonic() + longest
+
+    def next_message() -> Any:
+        while True:
+            channel.allow(patience)
+            try:
+                return channel.receive()
+            except TimeoutError:
+                if time.monotonic() > deadline or not greets(card, patience):
+                    raise
+
     try:
-        with Channel(connect(card.address, GREETING_SECONDS), GREETING_SECONDS) as channel:
+        with Channel(connect(card.address, patience), patience) as channel:
             caller = {"directory": os.getcwd(), "environment": dict(os.environ)}
             request = request | caller | {"circumstances": circumstances()}
             if channel.receive() != card.secret:
                 raise ConnectionRefusedError("another program listens there")
-            channel.allow(seconds)
+            channel.allow(patience)
             channel.send(request)
-            while "write" in (message := channel.receive()):
+            while "write" in (message := next_message()):
                 consented.append(message["write"])
                 channel.send(True)
             if "answer" not in message:
                 raise Unanswered(str(message.get("refusal")), consented)
-            _confirm(channel)
+            _confirm(channel, patience)
             return message["answer"]
     except OSError as error:
         raise Unanswered(error, consented) from None
 
 
-def _confirm(channel: Channel) -> None:
-    """Wait a moment, while the resident notes what was delivered."""
-    channel.allow(GREETING_SECONDS)
+def greets(card: Card, patience: float) -> bool:
+    try:
+        with Channel(connect(card.address, patience), patience) as channel:
+            return bool(channel.receive() == card.secret)
+    except OSError:
+        return False
+
+
+def _confirm(channel: Channel, patience: float) -> None:
+    """Wait until the resident has noted what was delivered, and closes the channel."""
+    channel.allow(patience)
     try:
         channel.send(True)
         channel.receive()

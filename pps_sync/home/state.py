@@ -29,7 +29,7 @@ Lock = Literal[
     "resident",  # being the resident
 ]
 
-_silent_resident: int | None = None
+_silence: tuple[card.Card, float] | None = None
 
 
 class State:
@@ -75,10 +75,10 @@ class State:
         return os_lock(self.directory / f"kind-{kind}.lock")
 
 
-def note_silent_resident(pid: int | None) -> None:
-    """While this process does not answer, it may hold any lock, so none is waited for long."""
-    global _silent_resident
-    _silent_resident = pid
+def note_silent_resident(resident: card.Card | None, patience: float) -> None:
+    """It may be stopped while it holds any lock, so none is waited for without end any more."""
+    global _silence
+    _silence = resident and (resident, patience)
 
 
 def os_lock(path: Path) -> "BaseFileLock":
@@ -86,9 +86,9 @@ def os_lock(path: Path) -> "BaseFileLock":
     from filelock import FileLock
 
     path.parent.mkdir(parents=True, exist_ok=True)
-    if _silent_resident is not None:
+    if _silence is not None:
         from pps_sync.home.impatient_lock import ImpatientLock
 
-        return ImpatientLock.beside(_silent_resident, path)
+        return ImpatientLock.beside(*_silence, path)
     # Each thread opens the file itself, so threads exclude each other as processes do.
     return FileLock(path, thread_local=True, is_singleton=False)

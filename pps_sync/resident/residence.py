@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pps_sync.errors import PpsError
-from pps_sync.handover.asking import GREETING_SECONDS, Unanswered, ask
+from pps_sync.handover.asking import Unanswered, ask
 from pps_sync.handover.card import Card, installed_version, read_card, version_at_start
 from pps_sync.handover.errand import Write
 from pps_sync.home import Home
@@ -25,8 +25,10 @@ if TYPE_CHECKING:
     from pps_sync.engine.watch import Watcher
     from pps_sync.memory import Memory
 
+_PATIENCE, _LONGEST = 3.0, 60.0  # seconds; see `ask`. Working alone costs this process a model.
 _REVIEW_SECONDS = 2.0
 _LAST_SECONDS = 5.0  # for the requests that have begun when this process is to end
+_REQUESTS_AT_ONCE = 4  # more only contend for the interpreter, and delay the resident's greetings
 _SILENCES = 2  # in a row, before this process watches for itself
 
 log = logging.getLogger("pps_sync")
@@ -76,6 +78,7 @@ class Residence:
         self._seat: Seat | None = None
         self._is_outdated = self._is_closed = False
         self._silences = 0
+        self._free_turns = threading.Semaphore(_REQUESTS_AT_ONCE)
         self._wake = threading.Event()
         self._reviewed = threading.Condition()
         self._reviews = 0
@@ -102,18 +105,21 @@ class Residence:
 
     def run(self, request: Request) -> Any:
         """The answer: the resident's if it gives one, else this process's own."""
+        with self._free_turns:
+            return self._run(request)
+
+    def _run(self, request: Request) -> Any:
         self._await_reviews(1)
-        consented: list[Write] = []
         for _ in range(2):
             if (card := self.followed) is None:
                 break
             try:
-                return ask(card, request)
+                return ask(card, request, patience=_PATIENCE, longest=_LONGEST)
             except Unanswered as failure:
                 consented, reviews = failure.consented, self._reviews
                 self._wake.set()
                 if failure.is_silence:
-                    note_silent_resident(card.pid)
+                    note_silent_resident(card, _PATIENCE)
                 if consented:
                     self._refuse_to_repeat(consented)
                 if failure.is_silence or failure.is_refusal:
@@ -218,7 +224,7 @@ class Residence:
 
     def _await_reviews(self, count: int) -> None:
         with self._reviewed:
-            self._reviewed.wait_for(lambda: self._reviews >= count, 3 * GREETING_SECONDS)
+            self._reviewed.wait_for(lambda: self._reviews >= count, 2 * _PATIENCE)
 
     def _choose_part(self) -> bool:
         """Take the seat or follow its holder; True if this process must watch."""
@@ -230,7 +236,7 @@ class Residence:
             self._leave_seat()
         if self._seat or self._is_outdated:
             return True
-        deadline = time.monotonic() + GREETING_SECONDS
+        deadline = time.monotonic() + _PATIENCE
         while (must_watch := self._approach_resident()) is None:
             try:
                 self._seat = Seat(self._state, str(self.folder), self._answer_caller)
@@ -250,7 +256,7 @@ class Residence:
         try:
             if card is not None:
                 request = {"kind": "follow", "poll": self._poll, "vectors": self._vectors}
-                ask(card, request, GREETING_SECONDS)
+                ask(card, request, patience=_PATIENCE, longest=0)
             self.followed = card
             return None if card is None else False
         except Unanswered as failure:
@@ -264,7 +270,7 @@ class Residence:
             self.followed = None
             return True
         finally:
-            note_silent_resident(card.pid if card and self._silences else None)
+            note_silent_resident(card if self._silences else None, _PATIENCE)
 
     def _leave_seat(self) -> None:
         seat, self._seat = self._seat, None

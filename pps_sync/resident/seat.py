@@ -10,12 +10,14 @@ from contextlib import ExitStack, suppress
 from functools import partial
 
 from pps_sync.handover import errand
-from pps_sync.handover.asking import ANSWER_SECONDS, GREETING_SECONDS
 from pps_sync.handover.card import Card, circumstances, read_card
 from pps_sync.handover.channel import Channel, Listener, connect
 from pps_sync.home.files import write_atomically
 from pps_sync.home.state import State
 from pps_sync.resident.answers import Answer, Refusal, Request
+
+_CALLER_SECONDS = 5.0  # for each of its messages
+_LEAVING_SECONDS = 1.0
 
 log = logging.getLogger("pps_sync")
 
@@ -49,14 +51,14 @@ class Seat:
             if read_card(self._state.resident) == self._card:
                 self._state.resident.unlink()
         with suppress(OSError):
-            connect(self._card.address, GREETING_SECONDS).close()  # wakes the acceptor
-            self._acceptor.join(GREETING_SECONDS)
+            connect(self._card.address, _LEAVING_SECONDS).close()  # wakes the acceptor
+            self._acceptor.join(_LEAVING_SECONDS)
         self._held.close()
 
     def _accept(self) -> None:
         while not self._is_left:
             try:
-                channel = Channel(self._listener.accept(60), ANSWER_SECONDS)
+                channel = Channel(self._listener.accept(60), _CALLER_SECONDS)
             except OSError:  # nobody called, or this process is out of files
                 time.sleep(0.01)
                 continue
@@ -70,10 +72,10 @@ class Seat:
                 answer = self._work(request, channel)
             except Exception as error:  # the caller meets it again, and reports it in its own way
                 log.debug("left a request to its caller", exc_info=True)
-                channel.allow(ANSWER_SECONDS)
+                channel.allow(_CALLER_SECONDS)
                 channel.send({"refusal": str(error)})
                 return
-            channel.allow(ANSWER_SECONDS)
+            channel.allow(_CALLER_SECONDS)
             channel.send({"answer": answer.value})
             channel.receive()
             answer.once_delivered()
@@ -89,7 +91,7 @@ class Seat:
 
 
 def _ask_consent(channel: Channel, write: errand.Write) -> bool:
-    channel.allow(ANSWER_SECONDS)
+    channel.allow(_CALLER_SECONDS)
     try:
         channel.send({"write": write})
         return channel.receive() is True
