@@ -9,6 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
+from xxhash import xxh3_64_digest
+
 from pps_sync.engine.reading import Fits
 from pps_sync.engine.reconcile import Progress
 from pps_sync.errors import InvalidInput, ModelUnavailable
@@ -26,9 +28,13 @@ if TYPE_CHECKING:
 SHORT_BACKLOG = 200  # a search first makes the missing vectors if they are at most this many
 _BATCH_SECONDS, _LONGEST_BATCH_SECONDS = 1.0, 6.0  # at most this much work is lost to Ctrl-C
 _RETRY_SECONDS = 300
-_COMPLETE = "vectors-complete"
+_COMPLETE, _PENDING = "vectors-complete", "vectors-pending"
 
 log = logging.getLogger("pps_sync")
+
+
+def _sealed(count: bytes, stamp: bytes) -> bytes:
+    return xxh3_64_digest(count + stamp)
 
 
 class Model:
@@ -131,9 +137,18 @@ class Model:
             self._loader.join()
 
     def count_pending(self, indices: Generation) -> int:
+        """Counted anew only after a change, as that takes a look at every row's key."""
         if self._is_known_complete(indices):
             return 0
-        return self._open(indices, download=False)[0].count_pending()
+        memo, stamp = indices.directory / _PENDING, self._stamp(indices)
+        with suppress(OSError, ValueError):
+            count, _, then = memo.read_bytes().partition(b" ")
+            if then == _sealed(count, stamp):
+                return int(count)
+        pending = self._open(indices, download=False)[0].count_pending()
+        with suppress(OSError):
+            memo.write_bytes(b"%d %s" % (pending, _sealed(b"%d" % pending, stamp)))
+        return pending
 
     def _stamp(self, indices: Generation) -> bytes:
         """A value that changes with the catalog, the model, the vector limit or their files."""
@@ -190,10 +205,17 @@ class Model:
         indices: Generation,
         progress: Progress | None = None,
         keep_going: Callable[[], bool] = lambda: True,
+        *,
+        gently: bool = False,
     ) -> int:
-        """Make the missing vectors, and return how many texts went to the model."""
+        """Make the missing vectors, and return how many texts went to the model.
+
+        With `gently`, a long backlog is worked off at low priority.
+        """
         if self._is_known_complete(indices):
             return 0
+        from pps_sync.index.embedders.cores import low_priority
+
         self._set_hurried(False)
         index, embedding = self._open(indices, download=False)
         if index.count_pending() and not self._is_resting():
@@ -208,10 +230,11 @@ class Model:
             if progress:
                 progress("Embedding", max(total - pending, 0), max(total, pending))
             try:
-                with turn.acquire(timeout=0.3):
+                with turn.acquire(timeout=0.3), low_priority(gently and pending > SHORT_BACKLOG):
                     index.refresh()
                     started = time.monotonic()
                     sent += embedding.embed_rows(index.pending(size))
+                    index.update_sketches()
                     took = max(time.monotonic() - started, 1e-3)
                     # Choosing a batch costs in proportion to the backlog, so batches grow too.
                     seconds = min(_BATCH_SECONDS + pending / 15_000, _LONGEST_BATCH_SECONDS)
@@ -245,6 +268,7 @@ class Model:
                 with os_lock(self._root / "tidying.lock").acquire(blocking=False):
                     if is_bloated:
                         embedding.drop_unused()
+                    index.update_sketches()
                     index.update_graph(keep_going)
             except TimeoutError:
                 pass  # another process is doing it

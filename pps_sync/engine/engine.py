@@ -62,6 +62,7 @@ class Engine:
         self._touched: set[tuple[str, bytes]] = set()
         self._previewed: set[str] = set()
         self._previewed_at = 0.0
+        self._putting_off: set[int] = set()  # the threads inside `keywords_later`
         self._absence: str | None = None
 
     # Reading
@@ -114,9 +115,21 @@ class Engine:
 
         return self._healing(apply)
 
-    def embed(self, keep_going: Callable[[], bool] = lambda: True) -> int:
+    @contextmanager
+    def keywords_later(self) -> Iterator[None]:
+        """For a thread that writes much and searches nothing: one keyword commit, at the end."""
+        self._putting_off.add(threading.get_ident())
+        try:
+            yield
+        finally:
+            self._putting_off.remove(threading.get_ident())
+        self.reconcile(())
+
+    def embed(self, keep_going: Callable[[], bool] = lambda: True, *, gently: bool = False) -> int:
         """Make the missing vectors, and return how many texts went to the model."""
-        return self.read(lambda indices: self.model.fill(indices, self.progress, keep_going))
+        return self.read(
+            lambda indices: self.model.fill(indices, self.progress, keep_going, gently=gently)
+        )
 
     def scrub(self, ids: Collection[str], needles: Sequence[str]) -> bool:
         """Remove every trace of purged records from the indices; False if that must be repeated."""
@@ -162,7 +175,14 @@ class Engine:
         if self.before_indexing():
             paths = None if paths is None else {*paths, LOG_DIR, WAITING}
         self.private_list.current()  # so that it is known if the folder goes away
-        work = Reconciliation(self.folder, indices, self.model.cutter(), paths, self._remember)
+        work = Reconciliation(
+            self.folder,
+            indices,
+            self.model.cutter(),
+            paths,
+            self._remember,
+            with_keywords=threading.get_ident() not in self._putting_off,
+        )
         if work.absence and work.absence != self._absence:
             log.warning("%s. Until then nothing is removed from the index.", work.absence)
         self._absence = work.absence

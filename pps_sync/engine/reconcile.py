@@ -42,8 +42,10 @@ class Reconciliation:
         cutter: tuple[str, Fits] | None,
         paths: Collection[str] | None,
         remember: Callable[[list[tuple[str, bytes | None]]], None],
+        *,
+        with_keywords: bool = True,
     ) -> None:
-        self._remember = remember
+        self._remember, self._with_keywords = remember, with_keywords
         self._folder, self._indices = folder, indices
         catalog = indices.catalog
         self._cutter_key = cutter[0] if cutter else ""
@@ -74,7 +76,8 @@ class Reconciliation:
     def _has_work(self) -> bool:
         if self._queue or self._drop or self._is_first or self._must_recut:
             return True
-        return self._indices.keywords.position != self._indices.catalog.position()
+        keywords, catalog = self._indices.keywords, self._indices.catalog
+        return self._with_keywords and keywords.position != catalog.position()
 
     def run(self, *, wait: bool, progress: Progress | None = None) -> bool:
         """Index the changes. False if another process holds the lock and `wait` is not set."""
@@ -87,7 +90,7 @@ class Reconciliation:
                     if not is_held:
                         return False
                     self._commit_batch(budget, worker)
-                if budget == _FIRST_BATCH and self._is_long():
+                if budget == _FIRST_BATCH and self._with_keywords and self._is_long():
                     from pps_sync.engine.keyword_worker import KeywordWorker
 
                     worker = cleanup.enter_context(closing(KeywordWorker(self._indices.directory)))
@@ -105,7 +108,7 @@ class Reconciliation:
 
     def _commit_batch(self, budget: int, worker: "KeywordWorker | None") -> None:
         catalog, keywords = self._indices.catalog, self._indices.keywords
-        if worker is None or not worker.begin():
+        if self._with_keywords and (worker is None or not worker.begin()):
             worker = None
             keywords.follow(catalog)  # catch up first: a crash may have left it behind
         try:
@@ -117,7 +120,7 @@ class Reconciliation:
             if worker is not None:
                 worker.close()  # it must not outlast our lock
             raise
-        if worker is None or not self._queue:
+        if self._with_keywords and (worker is None or not self._queue):
             keywords.follow(catalog)
 
     def _fill(self, batch: Batch, budget: int) -> None:

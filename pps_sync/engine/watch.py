@@ -156,7 +156,7 @@ class Watcher:
             nudge.clear()
 
     def _embed(self) -> None:
-        self._engine.embed(lambda: not self._stopping.is_set())
+        self._engine.embed(lambda: not self._stopping.is_set(), gently=True)
         self._engine.model.release_memory()
 
     def _attempt(self, action: Callable[[], object]) -> None:

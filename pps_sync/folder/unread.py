@@ -1,7 +1,7 @@
 """The files in the folder that are not read as memory, though .ppsignore does not list them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -16,8 +16,8 @@ class Unread(NamedTuple):
     is_set_aside: bool = False  # else it would have been read
 
 
-def unread_files(root: Path) -> Iterator[Unread]:
-    """What cannot be listed is passed over, since the index reports that."""
+def unread_files(root: Path, indexed: Container[str] = ()) -> Iterator[Unread]:
+    """It passes over what is `indexed`, and what cannot be listed, which the index reports."""
     try:
         ignores = Ignores(root)
     except OSError:
@@ -26,7 +26,7 @@ def unread_files(root: Path) -> Iterator[Unread]:
         prefix = f"{Path(directory).relative_to(root).as_posix()}/".removeprefix("./")
         folders[:] = [name for name in folders if not ignores.excludes(prefix + name, is_dir=True)]
         for path in (prefix + name for name in names):
-            if ignores.lists(path) or path == MARKER or path.endswith(".lock"):
+            if path in indexed or ignores.lists(path) or path == MARKER or path.endswith(".lock"):
                 continue
             if classify(path) is None:
                 yield Unread(path, PurePosixPath(path).suffix.lower() or "no extension")

@@ -159,12 +159,12 @@ def check_vectors(store: Store) -> Iterator[Finding]:
 
 def check_graph(store: Store) -> Iterator[Finding]:
     from pps_sync.index.vectors.hnsw import obstacle
-    from pps_sync.index.vectors.index import EXACT_UP_TO
+    from pps_sync.index.vectors.index import EXACT_UP_TO, GRAPH_UP_TO
 
     if store.model.embedder is not None and (reason := obstacle(store.state.vectors)):
         cost = (
-            f"each search compares every vector, which loses no hit and costs nothing up to "
-            f"{EXACT_UP_TO:,} vectors, then about 10 ms for each 100,000"
+            f"search by meaning works, but without the graph that helps it from {EXACT_UP_TO:,} to "
+            f"{GRAPH_UP_TO:,} vectors"
         )
         yield from_message("indices", "note", None, f"{cost}: {reason}")
 

@@ -37,8 +37,14 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         str | None, Meta(description="Put before each text that such a model indexes.")
     ] = None
     vector_events: Annotated[
-        int, Meta(ge=0, le=100_000_000, description="How many of the newest events get a vector.")
-    ] = 50_000
+        int,
+        Meta(
+            ge=0,
+            le=100_000_000,
+            description="The most events that get a vector, newest first. "
+            "Each takes about 1.7 kB on disk, and 100 bytes in a process that searches.",
+        ),
+    ] = 100_000_000
     shared_log: Annotated[
         bool, Meta(description="Also write dictations, meetings and notes to Unseen's daily log.")
     ] = False

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import AbstractContextManager
 
 from pps_sync.engine.engine import Engine
 from pps_sync.engine.scan import scan
@@ -64,6 +65,10 @@ class Files:
         """Wait until the index holds all of the folder, or of these paths."""
         self._engine.reconcile(paths)
 
+    def keywords_later(self) -> AbstractContextManager[None]:
+        """Inside, what this thread writes can be read at once, but not yet searched well."""
+        return self._engine.keywords_later()
+
     def scrub_indices(self, ids: Collection[str], needles: Sequence[str] = ()) -> bool:
         """Leave no byte or vector of these records, nor of any that is gone. False to try again.
 
@@ -96,7 +101,8 @@ class Files:
             " AND NOT EXISTS (SELECT 1 FROM records WHERE file = files.id)"
         )
         scans = (Unread(path, ".pdf without readable text") for (path,) in blank)
-        return [*unread_files(self._folder.root), *scans]
+        indexed = self._engine.query("SELECT path FROM files WHERE digest NOT NULL")
+        return [*unread_files(self._folder.root, {path for (path,) in indexed}), *scans]
 
     def privacy(self) -> dict[str, bool]:
         """For each note on disk, whether it is private. One that cannot be read counts as that."""

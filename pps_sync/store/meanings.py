@@ -51,8 +51,9 @@ class Meanings:
             if (index := self._index(indices)) is None or not records:
                 return [None] * len(records)
             with index.lock:
-                slots = np.split(index.file.slots(np.array(keys, np.int64)), np.cumsum(counts)[:-1])
-                return [None if some.min() < 0 else index.file.vectors[some] for some in slots]
+                vectors = index.file.read(index.file.slots(np.array(keys, np.int64)))
+            each = np.split(vectors, np.cumsum(counts)[:-1])
+            return [some if some.size and not np.isnan(some).any() else None for some in each]
 
         return self._engine.read(answer)
 
@@ -79,7 +80,7 @@ class Meanings:
         file.refresh()
         keys = np.array([key_of(text) for text in texts], np.int64)
         if (slots := file.slots(keys)).min() >= 0:
-            return file.vectors[slots]
+            return file.read(slots)
         if (vectors := self.of_texts(texts)) is not None:
             with suppress(OSError):
                 file.add(keys, vectors)

@@ -124,6 +124,7 @@ def indexed(fake_model, sample, home, monkeypatch):
     for name in ("EXACT_UP_TO", "_OUTSIDE_GRAPH", "_SEARCHES_BEFORE_GRAPH"):
         monkeypatch.setattr(vectors, name, 0)
     monkeypatch.setattr("pps_sync.index.vectors.rows._SAVED_AFTER", 0)
+    monkeypatch.setattr("pps_sync.index.vectors.file._SAVED_AFTER", 0)
     shutil.rmtree(sample / "entities")
     return Indexed(sample, home)
 
@@ -134,7 +135,8 @@ def test_each_damaged_index_file_heals(indexed, damage):
         path.suffix if len(path.name.partition(".")[0]) == 32 else path.name: path
         for path in indexed.files
     }
-    for expected in ("catalog.sqlite", "meta.json", ".idx", ".del", "graph-", "rows.", "records."):
+    of_vectors = "graph-", "rows.", "records.", "records-keys.", "records-sketches."
+    for expected in ("catalog.sqlite", "meta.json", ".idx", ".del", *of_vectors):
         assert any(kind.startswith(expected) for kind in one_of_each_kind), expected
     for path in one_of_each_kind.values():
         indexed.check_after(DAMAGE[damage], path)

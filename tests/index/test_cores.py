@@ -1,6 +1,8 @@
 """Jobs spread over the cores: all are done, and an error or Ctrl-C ends them cleanly."""
 
+import os
 import signal
+import sys
 import threading
 import time
 
@@ -30,6 +32,15 @@ def test_every_core_works_at_once():
 
     cores.on_all_cores(job, 4)
     assert len(threads) == 4
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads a thread's nice value")
+def test_at_low_priority_the_jobs_give_way_and_their_caller_does_not():
+    usual, seen = os.nice(0), []
+    with cores.low_priority(True):
+        cores.on_all_cores(lambda _: seen.append(os.nice(0)), 50)
+    cores.on_all_cores(lambda _: seen.append(os.nice(0)), 50)
+    assert seen == [min(usual + 10, 19)] * 50 + [usual] * 50
 
 
 def test_an_error_in_another_thread_reaches_the_caller():

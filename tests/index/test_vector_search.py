@@ -116,7 +116,7 @@ def test_a_torn_vector_is_missing_and_later_ones_are_sound(tmp_path):
     file.add(np.array([3]), rows[2:])
     first, torn, last = file.slots(np.array([1, 2, 3]))
     assert torn == -1
-    assert (file.vectors[[first, last]] == rows[[0, 2]]).all()
+    assert (file.read(np.array([first, last])) == rows[[0, 2]]).all()
 
 
 def test_no_passage_exceeds_the_real_models_limit(folder, home):

@@ -174,4 +174,4 @@ def test_a_large_memory_is_searched_with_or_without_the_graph(
             )
         notes = [finding for finding in memory.doctor() if "hnswlib" in finding.message]
     assert bool(list(tmp_path.glob("José/**/graph-*"))) == has_hnswlib
-    assert ["10 ms" in note.message for note in notes] == ([] if has_hnswlib else [True])
+    assert len(notes) == (not has_hnswlib)

@@ -119,18 +119,19 @@ def test_a_busy_reader_and_a_writer_see_no_damage(folder, home, tmp_path, caplog
     assert "damaged" not in said + caplog.text
 
 
-@pytest.mark.parametrize("is_mapped", {False, vector_file._IS_MAPPED})
-def test_a_vector_file_grows_and_is_replaced_under_its_reader(tmp_path, monkeypatch, is_mapped):
-    monkeypatch.setattr(vector_file, "_IS_MAPPED", is_mapped)
+def test_a_vector_file_grows_and_is_replaced_under_its_reader(tmp_path):
     writer, reader = (vector_file.VectorFile(tmp_path / "a.vectors") for _ in range(2))
     rows = np.eye(30, dtype=np.float32)
     for key in range(30):
         writer.add(np.array([key]), rows[key : key + 1])
         reader.refresh()
-        assert (reader.vectors[reader.slots(np.arange(key + 1))] == rows[: key + 1]).all()
+        assert (reader.read(reader.slots(np.arange(key + 1))) == rows[: key + 1]).all()
     writer.keep_only(np.array([7]))
+    assert np.isnan(reader.read(np.array([0]))).all()  # not the vector that has that slot now
     reader.refresh()
-    assert reader.keys.tolist() == [7] and (reader.vectors == rows[7:8]).all()
+    assert (
+        reader.slots(np.array([7, 8])).tolist() == [0, -1] and (reader.whole() == rows[7:8]).all()
+    )
 
 
 @contextmanager

@@ -1,10 +1,27 @@
 """Running many small jobs on every core, so that Ctrl-C ends them cleanly."""
 
 import os
+import sys
 import threading
 from collections import deque
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+
+_is_low: ContextVar[bool] = ContextVar("is_low", default=False)
+
+
+@contextmanager
+def low_priority(is_wanted: bool) -> Iterator[None]:
+    """Jobs that this thread starts inside give way to other programs.
+
+    The thread itself does not, since it holds locks that a search waits for.
+    """
+    token = _is_low.set(is_wanted)
+    try:
+        yield
+    finally:
+        _is_low.reset(token)
 
 
 def on_all_cores(job: Callable[[int], None], count: int) -> None:
@@ -14,7 +31,7 @@ def on_all_cores(job: Callable[[int], None], count: int) -> None:
     """
     waiting: deque[int] = deque()
     failures: list[BaseException] = []
-    gate = threading.Lock()
+    gate, is_low = threading.Lock(), _is_low.get()
 
     def work() -> None:
         while (number := _take(waiting)) is not None:
@@ -24,6 +41,8 @@ def on_all_cores(job: Callable[[int], None], count: int) -> None:
         with gate:
             pass
         try:
+            if is_low:
+                _give_way()
             work()
         except BaseException as error:
             failures.append(error)
@@ -32,11 +51,14 @@ def on_all_cores(job: Callable[[int], None], count: int) -> None:
     helpers: list[threading.Thread] = []
     try:
         with gate:  # no job runs until every thread has started
-            for _ in range(min(_cores(), count) - 1):
+            for _ in range(min(_cores(), count) - (not is_low)):
                 helper = threading.Thread(target=assist, name="pps-embed")
                 helper.start()
                 helpers.append(helper)
             waiting.extend(range(count))
+        if is_low:
+            for helper in helpers:
+                helper.join()
         work()
     finally:
         waiting.clear()
@@ -50,6 +72,20 @@ def _take(waiting: deque[int]) -> int | None:
     with suppress(IndexError):
         return waiting.popleft()
     return None
+
+
+def _give_way() -> None:
+    """Lower this thread's priority, for good. Where that is refused, the work goes on as it is."""
+    with suppress(OSError):
+        if sys.platform == "win32":
+            import ctypes
+
+            kernel, this_thread, lowest = ctypes.windll.kernel32, ctypes.c_void_p(-2), -2
+            kernel.SetThreadPriority(this_thread, lowest)
+        elif sys.platform == "darwin":
+            os.setpriority(3, 0, 0x1000)  # PRIO_DARWIN_THREAD and PRIO_DARWIN_BG, named from 3.12
+        elif sys.platform == "linux":
+            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), min(os.nice(0) + 10, 19))
 
 
 def _cores() -> int:

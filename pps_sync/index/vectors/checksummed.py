@@ -2,9 +2,13 @@
 
 import os
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from xxhash import xxh3_64
 
 from pps_sync.home.files import remove_when_free, retry_while_busy
@@ -20,6 +24,27 @@ def save_sealed(directory: Path, name: str, write: Callable[[Path], object]) -> 
     finally:
         draft.unlink(missing_ok=True)
     discard_sealed(directory, name, but=final)
+
+
+def save_arrays(directory: Path, name: str, arrays: Sequence[NDArray[Any]]) -> None:
+    def write(path: Path) -> None:
+        with path.open("wb") as stream:
+            for array in arrays:
+                np.save(stream, np.ascontiguousarray(array))
+
+    save_sealed(directory, name, write)
+
+
+def load_arrays(directory: Path, name: str) -> list[NDArray[Any]]:
+    """What `save_arrays` was given; nothing if that is gone or damaged."""
+    path = find_sealed(directory, name)
+    if path is not None and is_intact(path):
+        with suppress(OSError, ValueError), path.open("rb") as stream:
+            arrays = []
+            while stream.peek(1):
+                arrays.append(np.load(stream))
+            return arrays
+    return []
 
 
 def find_sealed(directory: Path, name: str) -> Path | None:

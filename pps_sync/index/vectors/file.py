@@ -1,47 +1,62 @@
-"""An append-only file of vectors by key. A torn or damaged entry simply counts as missing."""
+"""An append-only file of vectors by key. A torn or damaged entry simply counts as missing.
 
-import mmap
+Only the keys are kept in memory, and the vectors of a small file. It is never mapped: mapped
+pages would count as the process's memory, and Windows could not replace the file.
+"""
+
 import os
 import secrets
 import struct
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from io import FileIO
+from itertools import pairwise
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pps_sync.home.files import retry_while_busy
 from pps_sync.home.state import os_lock
+from pps_sync.index.vectors.checksummed import discard_sealed, load_arrays, save_arrays
 
 Vectors = NDArray[np.float32]
-Integers = NDArray[np.int64]
+Integers = NDArray[np.signedinteger[Any]]
+Mask = NDArray[np.bool_]
+_Entries = NDArray[np.uint32]
 
 _HEADER = struct.Struct("<4sIII16s")  # magic, dimensions twice, spare, epoch
 _MAGIC = b"ppsv"
 _LEAD = 4  # 32-bit words before each vector: two of key, a checksum and a spare
 _SALT = 0x9E3779B9  # so that zeroed bytes fail the check
-# Windows would let no process replace or delete a mapped file, so there each keeps a copy.
-_IS_MAPPED = os.name != "nt"
+_READ_AT_ONCE = 1_024  # entries
+_FOUND_AT_ONCE = 1 << 18  # keys
+_SAVED_AFTER = 12_000  # entries; below this, reading them again is as quick
 
 
 class _SortedKeys:
     def __init__(self, keys: Integers, slots: Integers) -> None:
-        order = np.argsort(keys, kind="stable")
-        self.keys, self.slots = keys[order], slots[order]
+        self.keys, self.slots = keys, slots
 
     def find(self, wanted: Integers) -> Integers:
-        if not len(self.keys):
-            return np.full(len(wanted), -1)
-        order, at = np.argsort(wanted), np.empty(len(wanted), np.int64)  # in order, it is quicker
-        at[order] = np.searchsorted(self.keys, wanted[order]).clip(max=len(self.keys) - 1)
-        return np.where(self.keys[at] == wanted, self.slots[at], -1)
+        found = np.full(len(wanted), -1, np.int32)
+        for start in range(0, len(wanted) if len(self.keys) else 0, _FOUND_AT_ONCE):
+            some = wanted[start : start + _FOUND_AT_ONCE]
+            order = np.argsort(some)  # in order, it is quicker
+            some = some[order]
+            at = np.searchsorted(self.keys, some).clip(max=len(self.keys) - 1)
+            found[start + order] = np.where(self.keys[at] == some, self.slots[at], -1)
+        return found
 
     def plus(self, keys: Integers, slots: Integers) -> "_SortedKeys":
-        return _SortedKeys(np.concatenate([self.keys, keys]), np.concatenate([self.slots, slots]))
+        order = np.argsort(keys, kind="stable")
+        keys, slots = keys[order], slots[order]
+        at = np.searchsorted(self.keys, keys, "right")
+        return _SortedKeys(np.insert(self.keys, at, keys), np.insert(self.slots, at, slots))
 
 
-_NO_KEYS = _SortedKeys(np.zeros(0, np.int64), np.zeros(0, np.int64))
+_NO_KEYS = _SortedKeys(np.zeros(0, np.int64), np.zeros(0, np.int32))
 
 
 class VectorFile:
@@ -50,66 +65,175 @@ class VectorFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.resets = 0  # how often the slots known so far have lost their meaning
+        self._is_suspect = False
         self._forget()
 
     def _forget(self) -> None:
-        self.epoch = ""
+        self.epoch, self.dimensions = "", 0
         self.resets += 1
-        self.keys: Integers = np.zeros(0, np.int64)  # by slot
-        self.vectors: Vectors = np.zeros((0, 0), np.float32)
-        self._map: mmap.mmap | None = None
-        self._copy = np.zeros((0, 0), np.uint32)  # with room to grow
+        self._count = self._saved = 0
         self._old = self._recent = _NO_KEYS
+        self.release_memory()
+
+    def release_memory(self) -> None:
+        self._held: Vectors = np.zeros((0, 0), np.float32)  # with room to grow
+        self._count_held = 0
 
     def __len__(self) -> int:
-        return len(self.vectors)
+        return self._count
+
+    # Keys
 
     def refresh(self) -> None:
         """See what any process has added."""
-        try:
-            with retry_while_busy(lambda: self.path.open("rb")) as stream:
-                dimensions, epoch = _read_header(stream.read(_HEADER.size))
-                width = _LEAD + dimensions
-                count = (os.fstat(stream.fileno()).st_size - _HEADER.size) // (4 * width)
-                if epoch != self.epoch or count < len(self):
-                    self._forget()
-                if not epoch or count == len(self):
-                    return
-                words = (self._mapped if _IS_MAPPED else self._copied)(stream, count, width)
-        except FileNotFoundError:
+        if self._is_suspect:  # check every entry again, so that the damaged ones are made anew
+            self._is_suspect = False
             self._forget()
-            return
-        new = words[len(self) :]
-        sound = np.flatnonzero(new.sum(axis=1, dtype=np.uint32) == _SALT)
-        keys = np.ascontiguousarray(new[:, :2]).view(np.int64).ravel()
-        self._recent = self._recent.plus(keys[sound], sound + len(self))
-        if len(self._recent.keys) > 4096:  # two levels keep one append from sorting everything
-            self._old, self._recent = (
-                self._old.plus(self._recent.keys, self._recent.slots),
-                _NO_KEYS,
-            )
-        self.keys = words[:, :2].view(np.int64)[:, 0]
-        self.epoch, self.vectors = epoch, words[:, _LEAD:].view(np.float32)
+            self._discard_derived()
+        try:
+            with retry_while_busy(lambda: FileIO(self.path)) as stream:
+                dimensions, epoch = _read_header(stream)
+                if epoch != self.epoch or self._count_in(stream) < len(self):
+                    self._forget()
+                    self.epoch, self.dimensions = epoch, dimensions
+                    self._load_keys(stream)
+                if (count := self._count_in(stream)) > len(self):
+                    self._read_keys(stream, count)
+        except FileNotFoundError:
+            if self.epoch:
+                self._forget()
+        if self.is_worth_saving(self._saved):
+            self._old, self._recent = self._all_keys(), _NO_KEYS
+            self._saved = len(self)
+            self.save_derived("keys", [self._old.keys, self._old.slots])
 
-    def _mapped(self, stream: BinaryIO, count: int, width: int) -> NDArray[np.uint32]:
-        self._map = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
-        return np.frombuffer(self._map, np.uint32, count * width, _HEADER.size).reshape(-1, width)
+    def _load_keys(self, stream: FileIO) -> None:
+        if saved := self.load_derived("keys"):
+            if saved[0] > self._count_in(stream):  # cut short: other vectors will get those slots
+                self._discard_derived()
+            else:
+                self._count = self._saved = saved[0]
+                self._old = _SortedKeys(*saved[1])
 
-    def _copied(self, stream: BinaryIO, count: int, width: int) -> NDArray[np.uint32]:
-        """Reads only what is new."""
-        held = len(self)
-        if count > len(self._copy):
-            larger = np.zeros((count + count // 4, width), np.uint32)
-            larger[:held] = self._copy[:held].reshape(held, width)
-            self._copy = larger
-        stream.seek(_HEADER.size + 4 * width * held)
-        stream.readinto(self._copy[held:count].data)  # type: ignore[attr-defined]
-        return self._copy[:count]
+    def _count_in(self, stream: FileIO) -> int:
+        size = os.fstat(stream.fileno()).st_size - _HEADER.size
+        return size // (4 * (_LEAD + self.dimensions)) if self.epoch else 0
+
+    def _read_keys(self, stream: FileIO, count: int) -> None:
+        keys, slots = [], []
+        for start in range(len(self), count, _READ_AT_ONCE):
+            wanted = np.arange(start, min(start + _READ_AT_ONCE, count), dtype=np.int32)
+            entries = self._entries_at(stream, wanted)
+            is_sound = _is_sound(entries)
+            keys.append(_keys_of(entries)[is_sound])
+            slots.append(wanted[is_sound])
+        self._recent = self._recent.plus(np.concatenate(keys), np.concatenate(slots))
+        self._count = count
+
+    def _all_keys(self) -> _SortedKeys:
+        """They are kept in two parts, so that one append does not move them all."""
+        return self._old.plus(self._recent.keys, self._recent.slots)
 
     def slots(self, keys: Integers) -> Integers:
         """Each key's slot, or -1."""
-        old = self._old.find(keys)
-        return np.where(old >= 0, old, self._recent.find(keys))
+        found = self._old.find(keys)
+        missing = found < 0
+        found[missing] = self._recent.find(keys[missing])
+        return found
+
+    # Vectors
+
+    def read(self, slots: Integers) -> Vectors:
+        """The vectors in these slots. NaN for slot -1, or if damaged or replaced meanwhile."""
+        if len(slots) and 0 <= slots.min() <= slots.max() < self._count_held:
+            return self._held[slots]
+        entries = self._read_entries(slots.clip(0))
+        vectors = entries[:, _LEAD:].view(np.float32)
+        is_wrong = ~_is_sound(entries) | (self.slots(_keys_of(entries)) != slots)
+        self._is_suspect |= bool(is_wrong[slots >= 0].any())
+        vectors[is_wrong] = np.nan
+        return vectors
+
+    def keys_in(self, slots: Integers) -> Integers:
+        keys = self._all_keys()
+        by_slot = np.zeros(len(self), np.int64)
+        by_slot[keys.slots] = keys.keys
+        return by_slot[slots]
+
+    def blocks(self, start: int = 0, step: int = 1) -> Iterator[Vectors]:
+        """The vectors from `start` on, a few at a time. Damaged ones are zero."""
+        for first in range(start, len(self), _READ_AT_ONCE * step):
+            last = min(first + _READ_AT_ONCE * step, len(self))
+            entries = self._read_entries(np.arange(first, last, step))
+            entries[~_is_sound(entries)] = 0
+            yield entries[:, _LEAD:].view(np.float32)
+
+    def whole(self) -> Vectors:
+        """Every vector by slot, which stays in memory until `release_memory`."""
+        held = self._count_held
+        if len(self) > len(self._held):
+            larger = np.empty((len(self) + len(self) // 4, self.dimensions), np.float32)
+            larger[:held] = self._held[:held].reshape(held, self.dimensions)
+            self._held = larger
+        for block in self.blocks(held):
+            self._held[held : held + len(block)] = block
+            held += len(block)
+        self._count_held = held
+        return self._held[:held]
+
+    @contextmanager
+    def _opened(self) -> Iterator[FileIO | None]:
+        """The file, unless another has taken its place."""
+        try:
+            stream = retry_while_busy(lambda: FileIO(self.path))
+        except FileNotFoundError:
+            yield None
+            return
+        with stream:
+            yield stream if _read_header(stream)[1] == self.epoch else None
+
+    def _read_entries(self, slots: Integers) -> _Entries:
+        with self._opened() as stream:
+            return self._entries_at(stream, slots)
+
+    def _entries_at(self, stream: FileIO | None, slots: Integers) -> _Entries:
+        """One read for each run of neighbouring slots. What cannot be read stays zero."""
+        entries = np.zeros((len(slots), _LEAD + self.dimensions), np.uint32)
+        if stream is not None and len(slots):
+            size, target = entries[0].nbytes, entries.data.cast("B")
+            starts = np.flatnonzero(np.diff(slots, prepend=-2) != 1)
+            runs = pairwise([*starts.tolist(), len(slots)])
+            for slot, (start, end) in zip(slots[starts].tolist(), runs, strict=True):
+                stream.seek(_HEADER.size + size * slot)
+                stream.readinto(target[size * start : size * end])
+        return entries
+
+    # Arrays that are derived from the file's first entries, saved for the next process
+
+    def is_worth_saving(self, saved: int) -> bool:
+        """Whether enough has been added since arrays were saved for `saved` entries."""
+        return len(self) - saved > _SAVED_AFTER + saved // 64
+
+    def save_derived(self, name: str, arrays: Sequence[NDArray[Any]]) -> None:
+        label = np.array([self.epoch, str(len(self))])
+        with suppress(OSError):  # only a short cut
+            save_arrays(self.path.parent, f"{self.path.stem}-{name}", [label, *arrays])
+            with self._opened() as stream:
+                if stream is None:  # a purge has just dropped some of what this was made from
+                    self._discard_derived()
+
+    def load_derived(self, name: str) -> tuple[int, list[NDArray[Any]]] | None:
+        """How many entries they cover, which may be more than we know of yet, and the arrays."""
+        if arrays := load_arrays(self.path.parent, f"{self.path.stem}-{name}"):
+            epoch, count = arrays[0].tolist()
+            if epoch == self.epoch:
+                return int(count), arrays[1:]
+        return None
+
+    def _discard_derived(self) -> None:
+        discard_sealed(self.path.parent, f"{self.path.stem}-*")
+
+    # Writing
 
     def add(self, keys: Integers, vectors: Vectors) -> None:
         if not len(keys):
@@ -117,8 +241,8 @@ class VectorFile:
         entries = _entries(keys, vectors)
         with self._lock():
             self.refresh()
-            if not self.epoch or self.vectors.shape[1] != vectors.shape[1]:
-                self._rewrite(entries)
+            if not self.epoch or self.dimensions != vectors.shape[1]:
+                self._rewrite(vectors.shape[1], [entries])
             else:
                 with self.path.open("ab") as stream:
                     torn = (stream.tell() - _HEADER.size) % entries[0].nbytes
@@ -130,42 +254,47 @@ class VectorFile:
         with self._lock():
             self.refresh()
             if self.epoch:
-                keys = np.unique(keys)
                 slots = self.slots(keys)
-                self._rewrite(_entries(keys[slots >= 0], self.vectors[slots[slots >= 0]]))
+                slots = np.unique(slots[slots >= 0])
+                parts = np.array_split(slots, len(slots) // _READ_AT_ONCE + 1)
+                self._rewrite(self.dimensions, map(self._read_entries, parts))
         self.refresh()
-
-    def release_memory(self) -> None:
-        """Hand the mapped pages back to the system's file cache."""
-        if self._map is not None and hasattr(mmap, "MADV_DONTNEED"):
-            self._map.madvise(mmap.MADV_DONTNEED)
 
     def _lock(self) -> AbstractContextManager[object]:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         return os_lock(self.path.with_suffix(".lock"))
 
-    def _rewrite(self, entries: NDArray[np.uint32]) -> None:
-        dimensions = entries.shape[1] - _LEAD
+    def _rewrite(self, dimensions: int, parts: Iterable[_Entries]) -> None:
         draft = self.path.with_suffix(".draft")
         with draft.open("wb") as stream:
             stream.write(_HEADER.pack(_MAGIC, dimensions, dimensions, 0, secrets.token_bytes(16)))
-            entries.tofile(stream)
+            for entries in parts:
+                stream.write(entries.tobytes())
         self._forget()
         retry_while_busy(lambda: os.replace(draft, self.path))
+        self._discard_derived()
 
 
-def _read_header(data: bytes) -> tuple[int, str]:
-    if len(data) == _HEADER.size:
+def _read_header(stream: FileIO) -> tuple[int, str]:
+    if len(data := stream.read(_HEADER.size)) == _HEADER.size:
         magic, dimensions, again, _, epoch = _HEADER.unpack(data)
         if magic == _MAGIC and dimensions == again > 0:
             return dimensions, epoch.hex()
     return 0, ""
 
 
-def _entries(keys: Integers, vectors: Vectors) -> NDArray[np.uint32]:
+def _entries(keys: Integers, vectors: Vectors) -> _Entries:
     """Rows whose words add up to the salt."""
     entries = np.zeros((len(keys), _LEAD + vectors.shape[1]), np.uint32)
     entries[:, :2] = np.ascontiguousarray(keys, np.int64).view(np.uint32).reshape(-1, 2)
     entries[:, _LEAD:] = np.ascontiguousarray(vectors, np.float32).view(np.uint32)
     entries[:, 2] = np.uint32(_SALT) - entries.sum(axis=1, dtype=np.uint32)
     return entries
+
+
+def _is_sound(entries: _Entries) -> Mask:
+    return entries.sum(axis=1, dtype=np.uint32) == _SALT  # type: ignore[no-any-return]
+
+
+def _keys_of(entries: _Entries) -> Integers:
+    return np.ascontiguousarray(entries[:, :2]).view(np.int64).ravel()

@@ -55,10 +55,11 @@ class Embedding:
             with self._index.lock:
                 for key, texts in list(passages.items()):
                     slots = self._paragraphs.slots(_keys(texts))
-                    if (slots < 0).any():  # another process has just tidied the cache
+                    parts = self._paragraphs.read(slots)
+                    if np.isnan(parts).any():  # another process has just tidied the cache
                         del passages[key]
                         continue
-                    mean = np.sqrt([len(text) for text in texts]) @ self._paragraphs.vectors[slots]
+                    mean = np.sqrt([len(text) for text in texts]) @ parts
                     vectors.append(mean / (np.linalg.norm(mean) or 1))
         if others:
             vectors.extend(self._embedder.embed(list(others.values())))
@@ -80,7 +81,7 @@ class Embedding:
         return len(missing)
 
     def is_bloated(self) -> bool:
-        return len(self._index.file) > 2 * len(self._index.wanted_keys()) + _UNUSED_KEPT
+        return len(self._index.file) > 2 * self._index.count_wanted() + _UNUSED_KEPT
 
     def drop_unused(self) -> None:
         """Forget the vectors of text that is no longer in the folder."""
@@ -92,5 +93,4 @@ class Embedding:
 
     def release_memory(self) -> None:
         with self._index.lock:
-            self._paragraphs.release_memory()
             self._index.file.release_memory()

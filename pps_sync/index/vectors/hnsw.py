@@ -1,4 +1,4 @@
-"""The hnswlib graph over a vector file's slots: a disposable short cut for large memories.
+"""The hnswlib graph over a vector file's slots: a disposable short cut, up to a middling size.
 
 Nothing is ever deleted from it. Searches skip slots that are no longer wanted and compare
 slots that it lacks directly, until there are enough of either to be worth a rewrite.
@@ -22,7 +22,7 @@ _ADDED_AT_ONCE = 4_000
 
 
 def obstacle(directory: Path) -> str | None:
-    """Why no graph can be kept below this directory, and the remedy. Exact search then serves."""
+    """Why no graph can be kept below this directory, and the remedy. The sketches then serve."""
     try:
         import hnswlib  # noqa: F401
 
@@ -52,7 +52,6 @@ class Graph:
         self._index: Any = None
         self._loaded: object = None
         self.slots: Integers = np.zeros(0, np.int64)
-        self.holds = np.zeros(0, bool)  # by slot
 
     def _saved(self) -> Path | None:
         return find_sealed(self._file.path.parent, f"graph-{self._file.epoch}")
@@ -69,7 +68,6 @@ class Graph:
         if version != self._loaded:
             saved = self._saved()
             self._index, self._loaded, self.slots = None, None, self.saved_slots()
-            self.holds = np.bincount(self.slots) > 0
             if saved is not None and len(self.slots):
                 self._index, self._loaded = self._read(saved), version
                 if self._index is None:
@@ -91,7 +89,7 @@ class Graph:
     def _new(self) -> Any:
         import hnswlib
 
-        return hnswlib.Index(space="ip", dim=self._file.vectors.shape[1])
+        return hnswlib.Index(space="ip", dim=self._file.dimensions)
 
     def saved_slots(self) -> Integers:
         """The slots in the saved graph, without loading it."""
@@ -101,7 +99,7 @@ class Graph:
                 slots: Integers
                 slots, keys = np.fromfile(listed, np.int64).reshape(2, -1)
                 # A vector file that was cut short fills the same slots with other vectors.
-                if (slots < len(self._file)).all() and (self._file.keys[slots] == keys).all():
+                if (self._file.slots(keys) == slots).all():
                     return slots
         return np.zeros(0, np.int64)
 
@@ -117,14 +115,14 @@ class Graph:
         index.resize_index(len(held) + len(missing))
         for start in range(0, len(missing), _ADDED_AT_ONCE):
             batch = missing[start : start + _ADDED_AT_ONCE]
-            index.add_items(self._file.vectors[batch], batch)
+            index.add_items(np.nan_to_num(self._file.read(batch)), batch)
             held = np.concatenate([held, batch])
             if not keep_going():
                 break
         directory, epoch = self._file.path.parent, self._file.epoch
         save_sealed(directory, f"graph-{epoch}", lambda path: index.save_index(_c_path(path)))
         save_sealed(
-            directory, f"graph-keys-{epoch}", np.stack([held, self._file.keys[held]]).tofile
+            directory, f"graph-keys-{epoch}", np.stack([held, self._file.keys_in(held)]).tofile
         )
 
     def discard(self) -> None:

@@ -1,24 +1,39 @@
-"""Vector search for one model: exact for small sets, through the hnswlib graph for large ones."""
+"""Vector search for one model. A small set is compared whole; a large one is first narrowed down.
+
+Up to `EXACT_UP_TO` vectors are all compared. Beyond that their sketches choose those to compare,
+helped by the hnswlib graph while it is small enough to hold, which is up to `GRAPH_UP_TO`.
+"""
 
 import math
 import threading
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from pps_sync.index.catalog.reader import Catalog
 from pps_sync.index.scope import Scope
-from pps_sync.index.vectors.file import Integers, VectorFile, Vectors
+from pps_sync.index.vectors.file import Integers, Mask, VectorFile, Vectors
 from pps_sync.index.vectors.hnsw import Graph, obstacle
-from pps_sync.index.vectors.rows import VectorRows
+from pps_sync.index.vectors.rows import VectorRows, looked_up
+from pps_sync.index.vectors.sketches import Sketches
 
-EXACT_UP_TO = 12_000  # vectors in scope
-_OUTSIDE_GRAPH = 4_000  # compared one by one before the graph is extended
+EXACT_UP_TO = 12_000
+GRAPH_UP_TO = 30_000  # it holds every vector whole, at 1.7 kB each for the default model
+_COMPARED, _COMPARED_A_HIT = 250, 5  # vectors that the sketches choose
+_OUTSIDE_GRAPH = 4_000  # left to the sketches before the graph is extended
 _RECHECKED = 100  # vectors that may come or go before the graph is checked again
 _GRAPH_EFFORT, _MOST_GRAPH_EFFORT = 300, 4_000
-_SEARCHES_BEFORE_GRAPH = 2  # loading it costs more than one exact search
+_SEARCHES_BEFORE_GRAPH = 2  # loading it costs more than one search without it
+
+
+class _Chosen(NamedTuple):
+    """What a scope holds that has a vector."""
+
+    places: Mask
+    slots: Mask
 
 
 class VectorIndex:
@@ -30,10 +45,10 @@ class VectorIndex:
         self.file = VectorFile(directory / "records.vectors")
         self._catalog = catalog
         self._table = VectorRows(catalog.path.parent, bound)
-        self._graph = Graph(self.file)
-        self._seen = ("", 0)
-        self._chosen: dict[Scope, tuple[Integers, Integers]] = {}
-        self._searches = 0
+        self._sketches, self._graph = Sketches(self.file), Graph(self.file)
+        self._seen = (0, 0)
+        self._chosen: dict[Scope, _Chosen] = {}
+        self._pending = self._searches = 0
         self._graph_sufficed: object = None
 
     def refresh(self) -> None:
@@ -42,78 +57,98 @@ class VectorIndex:
             table = self._table
             moved = table.follow(self._catalog)
             self.file.refresh()
-            seen = (self.file.epoch, len(self.file))
+            seen = (self.file.resets, len(self.file))
             if not moved and seen == self._seen:
                 return
-            if seen[0] != self._seen[0] or seen[1] < self._seen[1]:
+            if seen[0] != self._seen[0]:
                 table.slots[:] = -1
-            unknown = np.flatnonzero(table.slots < 0)
+            unknown = table.slots < 0
             table.slots[unknown] = self.file.slots(table.keys[unknown])
+            self._pending = table.count_rows(self._lacking())
             self._seen, self._chosen = seen, {}
 
+    def _lacking(self) -> Mask:
+        return self._table.wanted & (self._table.slots < 0)
+
     def count_pending(self) -> int:
-        with self.lock:
-            return len(np.unique(self._table.rows[self._table.wanted & (self._table.slots < 0)]))
+        return self._pending
 
     def pending(self, limit: int) -> list[int]:
         """The rows that most need a vector, with about `limit` pieces among them."""
         with self.lock:
-            table = self._table
-            places = table.by_urgency(np.flatnonzero(table.wanted & (table.slots < 0)))
-            return list(dict.fromkeys(table.rows[places[:limit]].tolist()))
+            places = self._table.most_urgent(self._lacking(), limit)
+            return list(dict.fromkeys(self._table.rows[places].tolist()))
 
-    def wanted_keys(self) -> Integers:
-        with self.lock:
-            return self._table.keys[self._table.wanted]
+    def count_wanted(self) -> int:
+        return int(np.count_nonzero(self._table.wanted))
 
     def cosines(self, rows: Sequence[int], query: Vectors) -> list[list[float]]:
         """For each row, how like `query` each of its pieces is; none until all have a vector."""
         with self.lock:
-            table, asked = self._table, np.array(rows, np.int64)
-            starts = np.searchsorted(table.rows, asked)
-            counts = np.searchsorted(table.rows, asked, "right") - starts
-            ends = np.cumsum(counts)
-            places = np.repeat(starts - ends + counts, counts) + np.arange(counts.sum())
+            table = self._table
+            places, counts = table.places_of(rows)
             known = table.wanted[places] & (table.slots[places] >= 0)
             found = np.full(len(places), np.nan)
             if known.any():  # in double precision and rounded, so that every device agrees
-                vectors = self.file.vectors[table.slots[places[known]]].astype(float)
+                vectors = self.file.read(table.slots[places[known]]).astype(float)
                 found[known] = np.einsum("ij,j->i", vectors, query.astype(float)).round(5)
-        flat = found.tolist()
-        each = (flat[end - n : end] for end, n in zip(ends.tolist(), counts.tolist(), strict=True))
+        flat, ends = found.tolist(), np.cumsum(counts).tolist()
+        each = (flat[end - n : end] for end, n in zip(ends, counts.tolist(), strict=True))
         return [[] if math.isnan(sum(pieces)) else pieces for pieces in each]
 
-    def _in_scope(self, scope: Scope) -> tuple[Integers, Integers]:
+    def _in_scope(self, scope: Scope) -> _Chosen:
         if scope not in self._chosen:
-            if len(self._chosen) > 8:
-                self._chosen.clear()
-            places = np.flatnonzero(self._table.within(scope) & (self._table.slots >= 0))
-            self._chosen[scope] = places, self._table.slots[places]
+            if len(self._chosen) > 4:
+                del self._chosen[next(iter(self._chosen))]
+            places = self._table.within(scope) & (self._table.slots >= 0)
+            slots = np.zeros(len(self.file), bool)
+            slots[self._table.slots[places]] = True
+            self._chosen[scope] = _Chosen(places, slots)
         return self._chosen[scope]
 
     def has_any(self, scope: Scope) -> bool:
         with self.lock:
-            return len(self._in_scope(scope)[0]) > 0
+            return bool(self._in_scope(scope).places.any())
 
     def nearest(self, query: Vectors, scope: Scope, limit: int, exact: bool = False) -> list[int]:
         """The rows with a piece most like `query`, best first."""
         with self.lock:
-            places, slots = self._in_scope(scope)
-            if not len(places):
+            chosen = self._in_scope(scope)
+            if not chosen.places.any():
                 return []
             self._searches += 1
-            if len(slots) > EXACT_UP_TO and not exact and self._searches > _SEARCHES_BEFORE_GRAPH:
-                likely = self._through_graph(query, slots, limit)
-                if likely is not None:
-                    places, slots = places[likely], slots[likely]
-            similarity, rows = self._compare(query, slots).round(5), self._table.rows[places]
-            if len(starts := np.flatnonzero(np.diff(rows, prepend=0))) < len(rows):
-                places, similarity = places[starts], np.fmax.reduceat(similarity, starts)
-            return self._best(places, similarity, limit)
+            if exact or not self.is_large():
+                places = np.flatnonzero(chosen.places)
+                similarity = self._compare_all(query)[self._table.slots[places]]
+                return self._best(places, similarity, limit)
+            allowed, count = self._through_graph(query, chosen.slots, limit), _COMPARED
+            while True:
+                wanted = count + _COMPARED_A_HIT * limit
+                slots = self._sketches.likely(query, allowed, wanted)
+                found = self._best(*self._compare(query, slots, chosen.places), limit)
+                if len(found) == limit or (allowed is chosen.slots and len(slots) < wanted):
+                    return found
+                allowed, count = chosen.slots, 4 * count + 1  # pieces of a few rows took the room
+
+    def _compare_all(self, query: Vectors) -> Vectors:
+        blocks = self.file.blocks() if self.is_large() else [self.file.whole()]
+        # Not BLAS: its threads cost more to wake than they save, and spin afterwards.
+        return np.concatenate([np.einsum("ij,j->i", block, query) for block in blocks])
+
+    def _compare(self, query: Vectors, slots: Integers, among: Mask) -> tuple[Integers, Vectors]:
+        """The places whose vectors are in `slots`, and how like `query` each is."""
+        similarity = np.einsum("ij,j->i", self.file.read(slots), query)
+        is_compared = np.zeros(len(self.file), bool)
+        is_compared[slots] = True
+        places = np.flatnonzero(looked_up(is_compared, self._table.slots) & among)
+        return places, similarity[np.searchsorted(slots, self._table.slots[places])]
 
     def _best(self, places: Integers, similarity: Vectors, limit: int) -> list[int]:
         """Equal texts tie, and the same ones must win on every device: the newest, then by key."""
-        best = np.flatnonzero(similarity > -2)
+        similarity, rows = similarity.round(5), self._table.rows[places]
+        if len(starts := np.flatnonzero(np.diff(rows, prepend=0))) < len(rows):
+            places, similarity = places[starts], np.fmax.reduceat(similarity, starts)
+        best = np.flatnonzero(similarity > -2)  # not NaN
         if len(best) > limit:
             best = best[similarity[best] >= np.partition(similarity[best], -limit)[-limit]]
         best = best[np.lexsort((-self._table.times[places[best]], -similarity[best]))]
@@ -129,58 +164,66 @@ class VectorIndex:
         )
         return [*ahead, *(row for (row,) in tied)]
 
-    def _compare(self, query: Vectors, slots: Integers) -> Vectors:
-        vectors = self.file.vectors
-        with np.errstate(all="ignore"):  # a damaged entry may hold anything, and is not chosen
-            if 3 * len(slots) > len(vectors):
-                # Not BLAS: its threads cost more to wake than they save, and spin afterwards.
-                return np.einsum("ij,j->i", vectors, query)[slots]  # type: ignore[no-any-return]
-            pieces = np.array_split(slots, len(slots) // 256 + 1)  # each fits the CPU's cache
-            return np.concatenate([vectors[piece] @ query for piece in pieces])
-
-    def _through_graph(self, query: Vectors, slots: Integers, limit: int) -> Integers | None:
-        """Positions in `slots` of the likely best, and of all that the graph lacks."""
-        graph = self._graph
-        if not (self._may_use_graph and graph.load()):
-            return None
-        effort = int(max(_GRAPH_EFFORT, 2 * limit) * len(graph.slots) / len(slots))
-        worth_comparing = np.ones(len(self.file), bool)
-        worth_comparing[: len(graph.holds)] = ~graph.holds
+    def _through_graph(self, query: Vectors, allowed: Mask, limit: int) -> Mask:
+        """Of the allowed slots, the likely best and all that the graph lacks."""
+        graph, count = self._graph, np.count_nonzero(allowed)
+        is_worth_it = self._searches > _SEARCHES_BEFORE_GRAPH and count > EXACT_UP_TO
+        if not (is_worth_it and self._may_use_graph() and graph.load()):
+            return allowed
+        effort = int(max(_GRAPH_EFFORT, 2 * limit) * len(graph.slots) / count)
         found = graph.nearest(query, min(effort, _MOST_GRAPH_EFFORT))
-        worth_comparing[found] = True
-        likely = np.flatnonzero(worth_comparing[slots])
-        # Too few if the filter keeps little of what is near.
-        return likely if np.isin(slots[likely], found).sum() >= limit else None
+        if allowed[found].sum() < limit:  # the filter keeps little of what is near
+            return allowed
+        likely = allowed.copy()
+        likely[graph.slots] = False
+        likely[found] = allowed[found]
+        return likely
+
+    def _may_use_graph(self) -> bool:
+        if len(self.file) > GRAPH_UP_TO:
+            self._graph = Graph(self.file)  # lets go of one that we have outgrown
+            return False
+        return self._obstacle is None
 
     @cached_property
-    def _may_use_graph(self) -> bool:
-        return obstacle(self.directory) is None
+    def _obstacle(self) -> str | None:
+        return obstacle(self.directory)
 
     def is_large(self) -> bool:
         return len(self.file) > EXACT_UP_TO
 
+    def update_sketches(self) -> None:
+        """Whoever makes vectors calls this, so that no search has to sketch many."""
+        with self.lock:
+            if self.is_large():
+                self.file.release_memory()
+                self._sketches.follow()
+
     def update_graph(self, keep_going: Callable[[], bool]) -> None:
         """Extend or rebuild the saved graph if enough has changed. Searches go on meanwhile."""
         with self.lock:
-            slots = self._in_scope(Scope())[1]
-        if len(slots) <= EXACT_UP_TO or not self._may_use_graph:
-            return
-        # Checking the graph touches every vector, which one change does not deserve.
-        situation = (self._graph.version(), len(self.file) // _RECHECKED, len(slots) // _RECHECKED)
-        if situation == self._graph_sufficed:
-            return
-        held = self._graph.saved_slots()
+            if not self._may_use_graph():
+                self._graph.discard()
+                return
+            slots, epoch = np.flatnonzero(self._in_scope(Scope()).slots), self.file.epoch
+            # Checking the graph touches every key, which one change does not deserve.
+            sizes = len(self.file) // _RECHECKED, len(slots) // _RECHECKED
+            situation = (self._graph.version(), sizes)
+            if len(slots) <= EXACT_UP_TO or situation == self._graph_sufficed:
+                return
+            held = self._graph.saved_slots()
         is_stale = 3 * np.isin(held, slots).sum() < 2 * len(held)
         if is_stale or np.isin(slots, held, invert=True).sum() > _OUTSIDE_GRAPH:
             file = VectorFile(self.file.path)  # our own view, since others refresh the shared one
             file.refresh()
-            if file.epoch == self._seen[0]:
-                Graph(file).write(np.unique(slots), anew=bool(is_stale), keep_going=keep_going)
+            if file.epoch == epoch:
+                Graph(file).write(slots, anew=bool(is_stale), keep_going=keep_going)
         else:
             self._graph_sufficed = situation
 
     def keep_only_wanted(self) -> None:
         with self.lock:
-            self.file.keep_only(self.wanted_keys())
+            self.file.keep_only(self._table.keys[self._table.wanted])
             self._graph.discard()
             self.refresh()
+            self.update_sketches()

@@ -1,8 +1,10 @@
 """The catalog's rows that should have a vector, as arrays that a filter can scan at once."""
 
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,15 +13,17 @@ from pps_sync.formats.times import DAY_MS
 from pps_sync.index.catalog.reader import Catalog, Position
 from pps_sync.index.catalog.rows import Row, key_of
 from pps_sync.index.scope import Scope
-from pps_sync.index.vectors.checksummed import find_sealed, is_intact, save_sealed
-from pps_sync.index.vectors.file import Integers
+from pps_sync.index.vectors.checksummed import load_arrays, save_arrays
+from pps_sync.index.vectors.file import Integers, Mask
 
 NO_TIME = np.iinfo(np.int64).min + 1
-_COLUMNS = 7
-_ROW, _KEY, _TIME, _NS, _KIND, _PROJECT, _RANK = range(_COLUMNS)
+_TYPES = (np.int64, np.int64, np.int64, np.int32)
+_ROW, _KEY, _TIME, _SHELF = range(4)  # the columns
+_NS, _KIND, _PROJECT, _RANK = range(4)  # what the entries of one shelf have in common
 _PASSAGE, _OTHER, _RAW = range(3)  # the order in which vectors are made; only _RAW is bounded
 _SAVED_AFTER = 2_000  # rows read from the catalog; below this, reading them again is as quick
-_RELOADED_AFTER = 50_000
+_READ_AT_ONCE = 10_000  # rows
+_LOOKED_UP_AT_ONCE = 1 << 16
 
 _IS_RAW = "family IN ('event', 'transcript') AND kind != 'triplet'"
 _SELECT = f"""
@@ -34,52 +38,104 @@ def _code(name: str | None) -> int:
     return 0 if name is None else key_of(name)
 
 
+def looked_up(flags: Mask, places: Integers) -> Mask:
+    """`flags[places]`, in pieces, since numpy would first widen all of `places` to 64 bits."""
+    found = np.empty(len(places), bool)
+    for start in range(0, len(places), _LOOKED_UP_AT_ONCE):
+        part = slice(start, start + _LOOKED_UP_AT_ONCE)
+        flags.take(places[part], out=found[part], mode="wrap")
+    return found
+
+
 class VectorRows:
     """Notes, facts and the newest `bound` raw events, in row order. Each piece has an entry."""
 
     def __init__(self, directory: Path, bound: int) -> None:
         self._directory, self._bound = directory, bound
-        self._table: Integers = np.zeros((_COLUMNS, 0), np.int64)
         self._position: Position | None = None
         self._floor = NO_TIME  # raw events before this are not even listed
         self._unsaved = 0
-        self.slots: Integers = np.zeros(0, np.int64)  # kept aligned here, filled in by the owner
-        self.wanted: NDArray[np.bool_] = np.zeros(0, bool)
+        self.wanted: Mask = np.zeros(0, bool)
+        self._empty()
+
+    def _empty(self) -> None:
+        self._columns: list[Integers] = [np.zeros(0, type) for type in _TYPES]
+        self._shelves: Integers = np.zeros((0, 4), np.int64)
+        self.slots: Integers = np.zeros(0, np.int32)  # kept aligned here, filled in by the owner
 
     @property
     def rows(self) -> Integers:
-        return self._table[_ROW]  # type: ignore[no-any-return]
+        return self._columns[_ROW]
 
     @property
     def keys(self) -> Integers:
-        return self._table[_KEY]  # type: ignore[no-any-return]
+        return self._columns[_KEY]
 
     @property
     def times(self) -> Integers:
-        return self._table[_TIME]  # type: ignore[no-any-return]
+        return self._columns[_TIME]
 
-    def by_urgency(self, places: Integers) -> Integers:
-        """Notes first, then the newest."""
-        return places[np.lexsort((-self.times[places], self._table[_RANK, places]))]
+    def _on(self, shelves: Mask) -> Mask:
+        if shelves.all():
+            return np.ones(len(self.rows), bool)
+        return looked_up(shelves, self._columns[_SHELF])
 
-    def within(self, scope: Scope) -> NDArray[np.bool_]:
-        mask = self.wanted.copy()
+    def _of_rank(self, rank: int) -> Mask:
+        return self._on(self._shelves[:, _RANK] == rank)
+
+    def count_rows(self, among: Mask) -> int:
+        rows = self.rows[among]
+        return int(np.count_nonzero(rows[1:] != rows[:-1])) + bool(len(rows))
+
+    def most_urgent(self, among: Mask, limit: int) -> Integers:
+        """The places of the first `limit`: notes, then facts, then events, each newest first."""
+        found = []
+        for rank in (_PASSAGE, _OTHER, _RAW):
+            ranked = among & self._of_rank(rank)
+            if len(times := self.times[ranked]) > limit > 0:
+                times.partition(-limit)
+                ranked &= self.times >= times[-limit]
+            places = np.flatnonzero(ranked)
+            found.append(places[np.argsort(-self.times[places], kind="stable")[:limit]])
+            limit -= len(found[-1])
+            if not limit:
+                break
+        return np.concatenate(found)
+
+    def within(self, scope: Scope) -> Mask:
+        shelves, is_open = self._shelves, np.ones(len(self._shelves), bool)
         if scope.ns is not None:
-            mask &= (self._table[_NS] == 0) | (self._table[_NS] == _code(scope.ns))
+            is_open &= np.isin(shelves[:, _NS], [0, _code(scope.ns)])
         if scope.kinds:
-            mask &= np.isin(self._table[_KIND], [_code(kind) for kind in scope.kinds])
-        if scope.is_timed:
-            times, (first, last), (first_day, last_day) = self.times, scope.span, scope.day_span
-            is_passage = self._table[_RANK] == _PASSAGE  # it may have no zone; the scope will judge
-            by_clock = is_passage & (times >= first_day) & (times <= last_day)
-            is_day = is_passage & (times % DAY_MS == 0)
-            mask &= by_clock | (~is_day & (times >= first) & (times <= last))
+            is_open &= np.isin(shelves[:, _KIND], [_code(kind) for kind in scope.kinds])
         if scope.projects:
-            mask &= np.isin(self._table[_PROJECT], [_code(name) for name in scope.projects])
+            is_open &= np.isin(shelves[:, _PROJECT], [_code(name) for name in scope.projects])
+        mask = self.wanted & self._on(is_open)
+        if scope.is_timed:
+            (first, last), (first_day, last_day) = scope.span, scope.day_span
+            in_span = (self.times >= first) & (self.times <= last)
+            passages = np.flatnonzero(self._of_rank(_PASSAGE))
+            times = self.times[passages]  # they may have no zone; the scope will judge
+            by_clock = (times >= first_day) & (times <= last_day)
+            in_span[passages] = by_clock | (in_span[passages] & (times % DAY_MS != 0))
+            mask &= in_span
         if scope.selection is not None:
-            mask &= np.isin(self.rows, scope.selection.rows)
+            mask &= self._of_rows(scope.selection.rows)
         if scope.hidden:
-            mask &= ~np.isin(self.rows, scope.hidden)
+            mask &= ~self._of_rows(scope.hidden)
+        return mask
+
+    def places_of(self, rows: Iterable[int]) -> tuple[Integers, Integers]:
+        """The places of these rows' pieces, and how many each row has."""
+        asked = np.fromiter(rows, np.int64)
+        starts = np.searchsorted(self.rows, asked)
+        counts = np.searchsorted(self.rows, asked, "right") - starts
+        places = np.repeat(starts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+        return places, counts
+
+    def _of_rows(self, rows: Iterable[int]) -> Mask:
+        mask = np.zeros(len(self.rows), bool)
+        mask[self.places_of(rows)[0]] = True
         return mask
 
     def follow(self, catalog: Catalog) -> bool:
@@ -88,86 +144,107 @@ class VectorRows:
             goal = catalog.position()
             if goal == self._position:
                 return False
-            start = self._position or self._load()
+            start, self._position = self._position or self._load(), None  # in case this fails
             changed = None if start is None else catalog.changed_since(start)
-            if start is None or changed is None or goal.row - start.row > _RELOADED_AFTER:
-                self._reload(catalog)
+            if (
+                start is None
+                or changed is None
+                or goal.row - start.row > self._bound + _READ_AT_ONCE
+            ):
+                self._reload(catalog, goal)
             else:
-                self._advance(catalog, start.row, changed)
-                raw = len(self._raw_times())
-                if (self._floor != NO_TIME and raw < self._bound) or raw > 2 * self._bound + 1000:
-                    self._reload(catalog)
+                self._advance(catalog, start.row, goal.row, changed)
+                if self._floor != NO_TIME or len(self.rows) > self._bound:
+                    raw = len(self._raw_times())
+                    is_short = self._floor != NO_TIME and raw < self._bound
+                    if is_short or raw > 2 * self._bound + 1000:
+                        self._reload(catalog, goal)
         self._position = goal
         self._choose()
         if self._unsaved > _SAVED_AFTER:
             self._save(goal)
         return True
 
-    def _reload(self, catalog: Catalog) -> None:
-        spare = self._bound // 10 + 100  # so that a few deletions need no reload
-        oldest = catalog.query(
-            "SELECT t FROM records INDEXED BY events_by_time WHERE family = 'event' AND live"
-            f" AND vector_key IS NOT NULL AND {_IS_RAW} ORDER BY t DESC LIMIT 1 OFFSET ?",
-            [self._bound + spare],
-        )
+    def _reload(self, catalog: Catalog, goal: Position) -> None:
+        listed = self._bound + self._bound // 10 + 100  # so that a few deletions need no reload
+        oldest = []
+        if goal.row > listed:
+            oldest = catalog.query(
+                "SELECT t FROM records INDEXED BY events_by_time WHERE family = 'event' AND live"
+                f" AND vector_key IS NOT NULL AND {_IS_RAW} ORDER BY t DESC LIMIT 1 OFFSET ?",
+                [listed],
+            )
         self._floor = oldest[0][0] if oldest else NO_TIME
-        self._table = _as_table(catalog.query(f"{_SELECT} 1 ORDER BY row", [self._floor]))
-        self.slots = np.full(len(self.rows), -1)
-        self._unsaved = len(self.rows)
+        self._empty()
+        self._append(self._between(catalog, 0, goal.row))
 
-    def _advance(self, catalog: Catalog, after: int, changed: list[int]) -> None:
-        found = catalog.query(f"{_SELECT} row > ?2 ORDER BY row", [self._floor, after])
-        revived = []
+    def _advance(self, catalog: Catalog, after: int, last: int, changed: list[int]) -> None:
         if changed:
-            kept = ~np.isin(self.rows, changed)
-            self._table, self.slots = self._table[:, kept], self.slots[kept]
+            self._take(~self._of_rows(changed))
             chosen = f"{_SELECT} row IN (SELECT value FROM json_each(?2))"
-            revived = catalog.query(chosen, [self._floor, str(changed)])
-        new = _as_table(revived + found)
-        self._table = np.concatenate([self._table, new], axis=1)
-        self.slots = np.concatenate([self.slots, np.full(new.shape[1], -1)])
-        if revived:
-            order = np.argsort(self.rows, kind="stable")
-            self._table, self.slots = self._table[:, order], self.slots[order]
-        self._unsaved += len(found) + len(changed)
+            if revived := catalog.query(chosen, [self._floor, str(changed)]):
+                self._append([revived])
+                self._take(np.argsort(self.rows, kind="stable"))
+            self._unsaved += len(changed)
+        self._append(self._between(catalog, after, last))
+
+    def _between(self, catalog: Catalog, after: int, last: int) -> Iterator[list[Row]]:
+        sql = f"{_SELECT} row > ?2 AND row <= ?3 ORDER BY row"
+        for first in range(after, last, _READ_AT_ONCE):
+            yield catalog.query(sql, [self._floor, first, first + _READ_AT_ONCE])
+
+    def _take(self, which: NDArray[Any]) -> None:
+        for number, column in enumerate(self._columns):
+            self._columns[number] = column[which]
+        self.slots = self.slots[which]
+
+    def _append(self, batches: Iterable[list[Row]]) -> None:
+        numbers = {tuple(shelf): number for number, shelf in enumerate(self._shelves.tolist())}
+
+        @cache
+        def shelf_of(ns: str | None, kind: str, project: str | None, rank: int) -> int:
+            return numbers.setdefault((_code(ns), _code(kind), _code(project), rank), len(numbers))
+
+        parts = [[column] for column in self._columns]
+        for batch in filter(None, batches):
+            counts, rows, keys, times, *shelved = zip(*batch, strict=True)
+            columns = (rows, keys, times, list(map(shelf_of, *shelved)))
+            pieces = np.array(counts)
+            for part, values, type in zip(parts, columns, _TYPES, strict=True):
+                part.append(np.array(values, type).repeat(pieces))
+            parts[_KEY][-1] += np.arange(pieces.sum()) - (pieces.cumsum() - pieces).repeat(pieces)
+            self._unsaved += len(batch)
+        if len(parts[_ROW]) > 1:
+            for number, part in enumerate(parts):  # one by one, so that few are held twice
+                self._columns[number] = np.concatenate(part)
+                part.clear()
+            self._shelves = np.array(list(numbers), np.int64)
+            added = np.full(len(self.rows) - len(self.slots), -1, np.int32)
+            self.slots = np.concatenate([self.slots, added])
 
     def _raw_times(self) -> Integers:
         """One for each raw event, however many pieces it has."""
-        is_first = np.diff(self.rows, prepend=0) != 0
-        return self.times[is_first & (self._table[_RANK] == _RAW)]  # type: ignore[no-any-return]
+        is_first: Mask = np.diff(self.rows, prepend=0) != 0
+        return self.times[is_first & self._of_rank(_RAW)]
 
     def _choose(self) -> None:
-        raw = self._table[_RANK] == _RAW
-        times = self._raw_times()
-        self.wanted = np.ones(len(raw), bool)
-        if self._bound == 0:
-            self.wanted = ~raw
-        elif len(times) > self._bound:
-            self.wanted = ~raw | (self.times >= np.partition(times, -self._bound)[-self._bound])
+        self.wanted = np.ones(len(self.rows), bool)
+        if len(self.rows) > self._bound and len(times := self._raw_times()) > self._bound:
+            self.wanted = ~self._of_rank(_RAW)
+            if self._bound:
+                self.wanted |= self.times >= np.partition(times, -self._bound)[-self._bound]
 
     def _save(self, position: Position) -> None:
-        lead = np.array([[*position, self._floor, self._bound, 0, 0, 0]], np.int64).T
+        lead = np.array([*position, self._floor, self._bound], np.int64)
         with suppress(OSError):  # only a short cut for the next process
-            save_sealed(self._directory, "rows", np.concatenate([lead, self._table], 1).tofile)
+            save_arrays(self._directory, "rows", [lead, self._shelves, *self._columns])
         self._unsaved = 0
 
     def _load(self) -> Position | None:
-        path = find_sealed(self._directory, "rows")
-        if path is None or not is_intact(path):
+        saved = load_arrays(self._directory, "rows")
+        if not saved or saved[0][3] != self._bound:
             return None
-        try:
-            saved = np.fromfile(path, np.int64).reshape(_COLUMNS, -1)
-        except OSError:
-            return None
-        row, seq, self._floor, bound = saved[:4, 0].tolist()
-        self._table, self.slots = saved[:, 1:], np.full(saved.shape[1] - 1, -1)
-        return Position(row, seq) if bound == self._bound else None
-
-
-def _as_table(rows: list[Row]) -> Integers:
-    coded = [
-        (row, key + piece, t, _code(ns), _code(kind), _code(project), rank)
-        for pieces, row, key, t, ns, kind, project, rank in rows
-        for piece in range(pieces)
-    ]
-    return np.ascontiguousarray(np.array(coded, np.int64).reshape(-1, _COLUMNS).T)
+        lead, self._shelves, *self._columns = saved
+        row, seq, self._floor, _ = lead.tolist()
+        self.slots = np.full(len(self.rows), -1, np.int32)
+        return Position(row, seq)
