@@ -1,9 +1,13 @@
 """Sizes of text as an LLM would count them, roughly and alike on every device."""
 
+import re
+
+_WIDE = re.compile("[^\0-\u2e7f]")
+
 
 def count_tokens(text: str) -> int:
     """Estimate tokens as one for four bytes of UTF-8: close for English, never far too few."""
-    wide = 0 if text.isascii() else sum(character > "\u2e7f" for character in text)
+    wide = 0 if text.isascii() else len(_WIDE.findall(text))
     return (len(text.encode(errors="replace")) + wide + 3) // 4
 
 

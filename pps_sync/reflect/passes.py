@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from typing import Literal
 
 import msgspec
@@ -86,9 +86,12 @@ class Pass:
         self._store, self._keep_going = store, keep_going
         self._since = now - HORIZON_MS if since is None else parse_time(since, now_ms=now)
         self._writer = make_writer(store)
-        is_local = self._writer.destination is None
-        self._bound = calls or (_MOST_OFFLINE_STEPS if is_local else store.settings.reflect_calls)
+        self._is_local = self._writer.destination is None
+        usual = _MOST_OFFLINE_STEPS if self._is_local else store.settings.reflect_calls
+        self._bound = calls or usual
         self._locks = Locks(store.folder, store.settings, store.clock)
+        self._keeping = ExitStack()
+        self._kept: Held | None = None
         self._distillers: dict[str, Distiller] = {}
         self._work: list[Work] = []
         self._spent = self._remaining = 0
@@ -108,7 +111,9 @@ class Pass:
                 with store.state.lock("upkeep"):
                     carry_out(store.whole)  # or a writer could be given purged text in a crystal
                     remake(store.whole)
-                self._each_step(names, jobs, self._attempt)
+                # An LLM is slow anyway, and is shown earlier facts that a search finds.
+                with store.files.keywords_later() if self._is_local else nullcontext():
+                    self._each_step(names, jobs, self._attempt)
                 self._record(names, jobs, is_whole=ns is None and jobs == JOBS)
         distilling = [coverage_of(store, name, "distil") for name in names]
         older = sum(c.count_due() - c.count_due(since=self._since) for c in distilling)
@@ -135,18 +140,23 @@ class Pass:
     ) -> None:
         for job in jobs:
             for ns in names:
-                is_blocked = False
-                for step in due_steps(self._store, ns, job, self._since, self._writer.capacity):
-                    if is_blocked or self._must_stop(job):
-                        self._remaining += 1
-                    elif work := do(step):
-                        self._work.append(work)
-                        # Crystals build on each other, and all jobs but distilling share one lock.
-                        is_blocked = (job, work.outcome) in (
-                            ("crystal", "failed"),
-                            ("crystal", "held"),
-                            ("summary", "held"),
-                        )
+                with self._keeping:
+                    self._kept = None
+                    self._do_job(job, ns, do)
+
+    def _do_job(self, job: Job, ns: str, do: Callable[[Step], Work | None]) -> None:
+        is_blocked = False
+        for step in due_steps(self._store, ns, job, self._since, self._writer.capacity):
+            if is_blocked or self._must_stop(job):
+                self._remaining += 1
+            elif work := do(step):
+                self._work.append(work)
+                # Crystals build on each other, and all jobs but distilling share one lock.
+                is_blocked = (job, work.outcome) in (
+                    ("crystal", "failed"),
+                    ("crystal", "held"),
+                    ("summary", "held"),
+                )
 
     def _must_stop(self, job: Job) -> bool:
         # Counted by job: one turn that a model refuses fails all three, and must not stop the rest.
@@ -160,14 +170,10 @@ class Pass:
 
     def _attempt(self, step: Step) -> Work | None:
         before = self._writer.calls
-        lock = (
-            self._locks.hold_day(step.ns, step.day)
-            if step.job == "distil"
-            else self._locks.hold(step.ns, f"writing a {step.job}")
-        )
         try:
-            with lock as held:
-                if not self._is_still_due(step):
+            with self._lock_for(step) as held:
+                # Another device's work, or a request to forget, may have arrived meanwhile.
+                if not coverage_of(self._store, step.ns, step.job).are_due(step.events):
                     return None
                 try:
                     return _work(step, "done", *self._write(step, held))
@@ -183,15 +189,16 @@ class Pass:
             self._has_given_up = isinstance(error, WriterUnavailable)
             return _work(step, "failed", detail=str(error))
 
-    def _is_still_due(self, step: Step) -> bool:
-        """Whether all of a step's events still need the work.
-
-        Another device's work, or a request to forget, may have arrived since it was planned.
-        """
-        due = coverage_of(self._store, step.ns, step.job).due(
-            since=step.events[0].t, limit=2 * len(step.events) + 1000
-        )
-        return {event.id for event in due}.issuperset(event.id for event in step.events)
+    def _lock_for(self, step: Step) -> AbstractContextManager[Held]:
+        """The offline writer is quicker than taking a lock, so it keeps one for all of a job."""
+        if step.job == "distil":
+            return self._locks.hold_day(step.ns, step.day)
+        if self._kept is None:
+            lock = self._locks.hold(step.ns, f"writing a {step.job}")
+            if not self._is_local:
+                return lock
+            self._kept = self._keeping.enter_context(lock)
+        return nullcontext(self._kept)
 
     def _write(self, step: Step, held: Held) -> tuple[str, str | None]:
         store, writer, ns = self._store, self._writer, step.ns
@@ -234,7 +241,7 @@ class Pass:
         with store.state.lock("upkeep"):
             if self._writer.destination is not None:  # a call is slow: a peer's request may be in
                 store.files.reconcile([LOG_DIR])
-            if not all(store.events.get(event.id) for event in step.events):
+            if not store.events.has_all([event.id for event in step.events]):
                 raise _Outdated
             yield
 

@@ -62,6 +62,15 @@ class Coverage:
         parameters = [*self._scope, _or_earliest(since), scrub(channel)]
         return int(self._store.engine.query(sql, parameters)[0][0])
 
+    def are_due(self, events: Sequence[Record]) -> bool:
+        """Whether all of these are still there, and not covered."""
+        ids, since = {event.id for event in events}, min(event.t or 0 for event in events)
+        found = self._store.engine.query(
+            f"SELECT id FROM items WHERE {_DUE} AND t <= ?6",
+            [*self._scope, since, "", max(event.t or 0 for event in events)],
+        )
+        return ids.issubset(id for (id,) in found)
+
     def mark(self, output: str, events: Sequence[Record]) -> None:
         """Log that `output`, a path, was made from these events. Call it once that is durable."""
         self._store.events.append(self.as_events(output, [(r.id, r.t or 0) for r in events]))

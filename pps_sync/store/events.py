@@ -64,6 +64,9 @@ class Events:
     def get(self, id: str) -> Record | None:
         return self._engine.read(lambda indices: indices.catalog.get(id))
 
+    def has_all(self, ids: Collection[str]) -> bool:
+        return self._among(ids, "SELECT key FROM items WHERE key IN").issuperset(ids)
+
     def copies(self, id: str) -> list[Record]:
         """Every indexed line with this id, forgotten or not."""
         return self._engine.read(lambda indices: indices.catalog.copies(id))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby, takewhile
 
+from pps_sync.reflect.writers.extractive.memos import memoised
 from pps_sync.reflect.writers.extractive.sentences import Sentence
 
 _LONGEST_TYPED = 4000  # characters; a longer message from a person is taken to be pasted
@@ -28,6 +29,16 @@ _PASTE = re.compile(
 _SHORT = 40  # characters; so short a "just kidding" is about the sentence before
 
 
+@memoised
+def _is_make_believe(text: str) -> bool:
+    return _MAKE_BELIEVE.match(text) is not None
+
+
+@memoised
+def _is_joke(text: str) -> bool:
+    return _JOKE.search(text) is not None
+
+
 def in_earnest(sentences: Sequence[Sentence]) -> list[Sentence]:
     turns = groupby(sentences, lambda sentence: sentence.turn)
     return [sentence for _, turn in turns for sentence in _of_turn(list(turn))]
@@ -43,10 +54,10 @@ def _of_turn(turn: list[Sentence]) -> Iterator[Sentence]:
             return
     for sentence, after in zip(turn, [*(s.plain for s in turn[1:]), ""], strict=True):
         text = sentence.plain[:400]
-        if _MAKE_BELIEVE.match(text):
+        if _is_make_believe(text):
             return
         is_taken_back = len(after) < _SHORT and (_JOKE.search(after) or _TAKES_BACK.match(after))
-        if not is_taken_back and not _JOKE.search(text):
+        if not is_taken_back and not _is_joke(text):
             yield sentence
         if not sentence.is_assistants and _PASTE.search(text):
             return

@@ -7,15 +7,19 @@ from itertools import groupby
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import local_day
 from pps_sync.formats.tokens import cut_to_tokens
+from pps_sync.reflect.writers.extractive.memos import memoised
 from pps_sync.reflect.writers.extractive.sentences import Sentence
 
 _MOST_TOKENS = 80
+_CONTROL = re.compile(r"[\0-\x1f]")
 _ACTIVE = re.compile(r"(?<!`)(`[^`]+`)(?!`)|[\\`*<\[]|(?<!\S)[#_]|~(?=~)|%(?=%)")
+_day_at = memoised(local_day)
 
 
+@memoised
 def escaped(text: str) -> str:
     """On one line, and opening no comment, link, tag or emphasis. Code spans stay."""
-    line = "".join(c for c in " ".join(scrub(text).split()) if c >= " ")
+    line = _CONTROL.sub("", " ".join(scrub(text).split()))
     return _ACTIVE.sub(lambda found: found[1] or f"\\{found[0]}", line)
 
 
@@ -24,7 +28,7 @@ def name_of(sentence: Sentence) -> str:
 
 
 def day_of(sentence: Sentence) -> str:
-    return local_day(sentence.said.t)
+    return _day_at(sentence.said.t)
 
 
 def bullet(sentence: Sentence, *, dated: bool = False) -> str:

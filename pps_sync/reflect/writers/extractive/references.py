@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from pps_sync.reflect.writers.extractive.memos import memoised
 from pps_sync.reflect.writers.extractive.sentences import Sentence
 from pps_sync.reflect.writers.extractive.words import EMPTY, PAST, PET, RELATIVE, WHEN
 from pps_sync.reflect.writers.extractive.worth import worth_of
@@ -53,6 +54,7 @@ def opens_with_pointer(text: str) -> bool:
     return _OPENING_POINTER.match(text) is not None
 
 
+@memoised
 def dangles(text: str) -> bool:
     text = _WHEN.sub("then", text[:400])
     return any(not _is_explained(found, text[: found.start()]) for found in _POINTER.finditer(text))

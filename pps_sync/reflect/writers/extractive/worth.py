@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from pps_sync.formats.query_dates import tells_when
+from pps_sync.reflect.writers.extractive.memos import memoised
 from pps_sync.reflect.writers.extractive.sentences import Sentence
 from pps_sync.reflect.writers.extractive.words import EMPTY, FUNCTION_WORDS, PAST, SMALL_TALK, VAGUE
 
@@ -32,6 +33,7 @@ _SIGNS = [
 ]
 
 
+@memoised
 def content_words(text: str) -> frozenset[str]:
     return frozenset(_WORD.findall(text[:400].lower())) - FUNCTION_WORDS - SMALL_TALK
 
@@ -54,17 +56,21 @@ def _substance(words: frozenset[str], counts: Counter[str]) -> float:
 
 
 def _manner(sentence: Sentence, speakers: set[str]) -> float:
-    text = sentence.plain[:400]
-    factor = math.prod(weight for pattern, weight in _SIGNS if pattern.search(text))
-    names = _NAME.findall(text)
+    factor, names = _wording(sentence.plain[:400])
     if any(not any(speaker.startswith(name) for speaker in speakers) for name in names):
         factor *= 1.4
+    return factor * 0.3 if sentence.is_question else factor
+
+
+@memoised
+def _wording(text: str) -> tuple[float, list[str]]:
+    """How much its words alone raise or lower a sentence's worth, and the names in it."""
+    factor = math.prod(weight for pattern, weight in _SIGNS if pattern.search(text))
+    words = _WORD.findall(text.lower())
     if tells_when(_SINCE_WE_MET.sub("", text)):
         factor *= 1.5
     if not _OWN.search(text):  # uplift that is about nobody is a platitude
-        factor *= 0.75 ** sum(word in VAGUE for word in _WORD.findall(text.lower()))
-    if sentence.is_question:
-        factor *= 0.3
+        factor *= 0.75 ** sum(map(VAGUE.__contains__, words))
     if len(_CODE.findall(text)) > 3 + len(text) / 25:
         factor *= 0.2
-    return factor * 0.85 ** sum(word in SMALL_TALK for word in _WORD.findall(text.lower()))
+    return factor * 0.85 ** sum(map(SMALL_TALK.__contains__, words)), _NAME.findall(text)

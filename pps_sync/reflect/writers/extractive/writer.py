@@ -1,6 +1,7 @@
 """The writer that needs no LLM: it quotes, and never invents."""
 
 import re
+import weakref
 from collections import Counter
 from collections.abc import Sequence
 
@@ -11,6 +12,7 @@ from pps_sync.reflect.writers.extractive.choosing import choose
 from pps_sync.reflect.writers.extractive.earnest import in_earnest
 from pps_sync.reflect.writers.extractive.findings import find
 from pps_sync.reflect.writers.extractive.lasting import Judge, lasting
+from pps_sync.reflect.writers.extractive.memos import clear_memos
 from pps_sync.reflect.writers.extractive.quotes import bullet, by_day, day_of, escaped
 from pps_sync.reflect.writers.extractive.references import self_contained
 from pps_sync.reflect.writers.extractive.seeds import carried, is_seed
@@ -39,6 +41,7 @@ class ExtractiveWriter:
         self.capacity = 1_000_000
         self.calls = 0
         self._embedder, self._judge = embedder, judge
+        weakref.finalize(self, clear_memos)  # a watcher must not keep them between passes
 
     def distil(self, events: Sequence[Said], earlier: Earlier | None = None) -> Findings:
         return find(events, self._judge)
