@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from pps_sync.folder.ignore import IGNORE_FILE, Ignores
-from pps_sync.folder.layout import WAITING, classify
+from pps_sync.folder.layout import LOG_DIR, WAITING, classify
 from pps_sync.folder.placeholders import is_evicted, placeholder_names, stands_for
 from pps_sync.folder.root import Folder, macos_remedy
 from pps_sync.folder.spelling import Spellings
@@ -19,6 +19,7 @@ EVICTED = "is only in the cloud, so what was indexed is kept; mark the folder to
 _SYMLINK = "is a symbolic link, which is not followed; move the real thing into the folder"
 _BAD_NAME = "has a name that is not valid UTF-8, so it is skipped; rename it"
 _TOO_DEEP = "lies over 100 folders deep, so it is skipped; move it up"
+_LOGS = f"{LOG_DIR}/"
 
 
 class Present(NamedTuple):
@@ -141,9 +142,8 @@ class _Scanner:
         is_dir = (
             os.path.isdir(locate(self._folder, path)) if is_link else stat.S_ISDIR(info.st_mode)
         )
-        if not (is_dir or name.endswith(".md") or classify(path)) or self.ignores.excludes(
-            path, is_dir=is_dir
-        ):
+        is_usual = name.endswith(".jsonl" if prefix == _LOGS else ".md")  # spares `classify`
+        if not (is_dir or is_usual or classify(path)) or self.ignores.excludes(path, is_dir=is_dir):
             return
         if not path.isascii() and scrub(path) != path:
             self.seen[scrub(path)] = Unreadable(_BAD_NAME, True)

@@ -23,7 +23,7 @@ _LITTER = re.compile(
     r"|(node_modules|__pycache__|__MACOSX|\$RECYCLE\.BIN|@eaDir|lost\+found)$"
     r"|.*_(BASE|LOCAL|REMOTE|BACKUP)_\d+\.md$"  # git mergetool
 )
-_BACKUPS = re.compile(r"(?:^|/)logseq/(?:bak|version-files)/")
+_BACKUPS = re.compile(r"logseq/(?<![^/]logseq/)(?:bak|version-files)/")  # a fixed start is quick
 _EDITORS = (
     ("excluded in Obsidian", editors.OBSIDIAN, editors.excluded_in_obsidian),
     ("hidden in Logseq", editors.LOGSEQ, editors.hidden_in_logseq),
@@ -82,8 +82,12 @@ class Ignores:
     def sets_aside(self, path: str) -> str | None:
         """Why an editor has this file left out, unless a `!` in .ppsignore brings it back."""
         path = unicodedata.normalize("NFC", path)
-        reason = next((why for why, pattern in self._set_aside if pattern.search(path)), None)
-        place = classify(path) if reason else None
+        for reason, pattern in self._set_aside:  # noqa: B007
+            if pattern.search(path):
+                break
+        else:
+            return None
+        place = classify(path)
         if place is None or place.kind != "note" or (place.ns and reason != BACKUP):
             return None
         return None if self._listed and self._listed.check_file(path).include is False else reason
@@ -92,5 +96,6 @@ class Ignores:
         """As `excludes`, but for what editors set aside."""
         if is_litter(path.rpartition("/")[2]) or (is_dir and is_left_alone(path)):
             return True
-        name = unicodedata.normalize("NFC", path) + ("/" if is_dir else "")
-        return self._listed is not None and bool(self._listed.match_file(name))
+        if self._listed is None:
+            return False
+        return bool(self._listed.match_file(unicodedata.normalize("NFC", path) + "/" * is_dir))
