@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from benchmarks import first_import as first_import_benchmark
 from benchmarks import importing as importing_benchmark
 from benchmarks import learning as learning_benchmark
 from benchmarks import purging as purging_benchmark
@@ -42,14 +43,19 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.option(
     "--scale",
     type=click.Path(file_okay=False, path_type=Path),
-    help="Where generated folders and their indices are kept between runs; about 3 GB.",
+    help="Where generated folders and their indices are kept between runs; about 20 GB.",
 )
 @click.option(
     "--stages",
-    type=click.Choice(list(scale_benchmark.STAGES)),
+    type=click.Choice(scale_benchmark.STAGES),
     multiple=True,
-    default=list(scale_benchmark.STAGES),
+    default=scale_benchmark.STAGES,
     help="With --scale: only this stage; may be repeated.",
+)
+@click.option(
+    "--first-import",
+    type=_FOLDER,
+    help="With --release: one scenario of --told, to import and reflect on.",
 )
 @click.option("--learn", is_flag=True, help="Learn the installed networkx; needs the code extra.")
 @click.option("--import", "importing", is_flag=True, help="Import a generated export of 1 GB.")
@@ -64,6 +70,7 @@ def main(
     reflect: Path | None,
     scale: Path | None,
     stages: tuple[str, ...],
+    first_import: Path | None,
     learn: bool,
     importing: bool,
     purge: bool,
@@ -84,7 +91,13 @@ def main(
     if reflect:
         suites["reflect"] = lambda scratch: reflection_benchmark.measure(reflect, scratch)
     if scale:
-        suites["scale"] = lambda _: scale_benchmark.measure(scale, stages)
+        if stages == ("release",) and not release:
+            raise click.UsageError("that stage needs --release")
+        suites["scale"] = lambda _: scale_benchmark.measure(scale, stages, release)
+    if first_import:
+        if not release:
+            raise click.UsageError("--first-import needs --release")
+        suites["first import"] = lambda s: first_import_benchmark.measure(first_import, s, release)
     if learn:
         suites["learn"] = learning_benchmark.measure
     if importing:

@@ -26,7 +26,7 @@ import os, sys, time
 started = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
 with open(sys.argv[1], "w") as report:
-    print(time.perf_counter() - started, usage.ru_maxrss, file=report)
+    print(time.perf_counter() - started, usage.ru_maxrss, sum(usage[:2]), file=report)
 sys.exit(os.waitstatus_to_exitcode(status) != 0)
 """
 
@@ -51,6 +51,7 @@ class Run:
     seconds: float
     peak_mb: float
     stdout: str
+    cpu_seconds: float  # of all its threads and children; it moves less on a busy machine
 
 
 def machine() -> dict[str, object]:
@@ -89,13 +90,36 @@ def run(command: Sequence[str], env: Mapping[str, str], stdin: str = "") -> Run:
         done = subprocess.run(launch, env=env, input=stdin.encode(), capture_output=True)
         if done.returncode:
             raise RuntimeError(f"{command} failed:\n{done.stderr.decode(errors='replace')[-2000:]}")
-        seconds, peak = map(float, report.read().split())
+        seconds, peak, cpu_seconds = map(float, report.read().split())
     peak *= (1 if sys.platform == "darwin" else 1024) / 1e6
-    return Run(seconds, peak, done.stdout.decode(errors="replace"))
+    return Run(seconds, peak, done.stdout.decode(errors="replace"), cpu_seconds)
 
 
 def median_seconds(commands: Sequence[Sequence[str]], env: Mapping[str, str]) -> float:
     return statistics.median(run(command, env).seconds for command in commands)
+
+
+def medians(runs: Sequence[Run]) -> tuple[float, float]:
+    """Seconds on the clock, and of the processor."""
+    clock, cpu = zip(*((done.seconds, done.cpu_seconds) for done in runs), strict=True)
+    return statistics.median(clock), statistics.median(cpu)
+
+
+def compared(
+    name: str,
+    sides: Mapping[str, tuple[float, float]],
+    unit: str = "s",
+    *,
+    at_most: float | None = None,
+    at_least: float | None = None,
+) -> Iterator[Figure]:
+    """Two sides' times on the clock and of the processor, and the first's over the second's."""
+    for at, measure in enumerate(("clock", "processor")):
+        for side, times in sides.items():
+            yield Figure(f"{name}, {side}, {measure}", times[at], unit)
+        first, second = (times[at] for times in sides.values())
+        label = f"{name}, {' over '.join(sides)}, {measure}"
+        yield Figure(label, first / second, "times", at_most, at_least)
 
 
 def timed(action: Callable[[], object]) -> float:

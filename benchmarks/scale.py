@@ -1,10 +1,17 @@
-"""Speed and memory on generated folders of 100,000 and 1,000,000 events, in stages."""
+"""Speed and memory on generated folders of 100,000 to 10,000,000 events, in stages."""
 
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from benchmarks import scale_indexing, scale_page, scale_searching
+from benchmarks import (
+    blended_vectors,
+    scale_growth,
+    scale_history,
+    scale_indexing,
+    scale_page,
+    scale_searching,
+)
 from benchmarks.generated import EVENTS_A_DAY, write_day, write_facts
 from benchmarks.generated_words import Words
 from benchmarks.measuring import Figure
@@ -21,19 +28,19 @@ def _vectors(directory: Path) -> Iterator[Figure]:
 
 def _search(directory: Path) -> Iterator[Figure]:
     small, large, largest = (Site(directory, name) for name in ("small", "100k", "1m"))
-    largest.take_vectors(large)
-    large.pps("index")
+    for site in (large, largest):
+        blended_vectors.fill(site)
     small.pps("index")
     baseline = scale_searching.changes_to_found(small)
     for change, seconds in baseline.items():
         yield Figure(f"small: {change} to found", seconds, "s")
     for site in (large, largest):
         yield from scale_searching.warm_search(site)
+        yield from scale_searching.recall(site)
         yield from scale_searching.commands(site)
         for change, seconds in scale_searching.changes_to_found(site).items():
             limit = round(2 * baseline[change], 3)
             yield Figure(f"{site.name}: {change} to found", seconds, "s", at_most=limit)
-    yield from scale_searching.graph_recall(largest)  # both have the same vectors and facts
     yield from scale_searching.explore(largest)
     yield from scale_searching.idle(largest)
 
@@ -43,33 +50,50 @@ def _page(directory: Path) -> Iterator[Figure]:
 
 
 def _replace(directory: Path) -> Iterator[Figure]:
-    """Gives other text to every event that has a vector, and to facts until half are new."""
+    """Gives other text to every event, and to facts until half of all vectors are new."""
     shutil.rmtree(directory / "replaced", ignore_errors=True)
     site, words = Site(directory, "replaced"), Words()
     site.take_vectors(Site(directory, "100k"))
-    with site.open() as memory:
-        events = min(site.size.events, memory._engine.settings.vector_events)
+    events = site.size.events
     half = (events + site.size.notes + site.size.facts) // 2
     for age in range(events // EVENTS_A_DAY):
         write_day(site.folder, words, age, edition=1)
     for age in range((half - events) // EVENTS_A_DAY):
         write_facts(site.folder, words, age, edition=1)
     yield from scale_indexing.embedding(site, "replaced")
-    yield from scale_searching.graph_recall(site)
+    yield from scale_searching.recall(site)
     yield from scale_searching.warm_search(site)
 
 
-STAGES: dict[str, Callable[[Path], Iterator[Figure]]] = {
+def _growth(directory: Path) -> Iterator[Figure]:
+    sites = Site(directory, "1m", tag="keyword"), Site(directory, "10m", tag="keyword")
+    yield from scale_growth.indexing(*sites)
+    yield from scale_growth.reading(*sites)
+
+
+def _beside_release(directory: Path, release: Path) -> Iterator[Figure]:
+    ours, theirs = Site(directory, "1m"), Site(directory, "1m", tag="release", code=release)
+    blended_vectors.fill(ours)
+    scale_history.prepare(ours, theirs)
+    yield from scale_history.status(ours, theirs)
+    yield from scale_history.search(ours, theirs)
+
+
+_ALONE: dict[str, Callable[[Path], Iterator[Figure]]] = {
     "keywords": _keywords,
     "vectors": _vectors,
     "search": _search,
     "page": _page,
     "replace": _replace,
+    "ten-million": _growth,
 }
+STAGES = [*_ALONE, "release"]
 
 
-def measure(directory: Path, stages: Sequence[str]) -> Iterator[Figure]:
-    """`search` and `replace` need what `vectors` left in `directory`, in this run or before."""
-    for name, stage in STAGES.items():
+def measure(directory: Path, stages: Sequence[str], release: Path | None) -> Iterator[Figure]:
+    """`replace` needs what `vectors` left in `directory`, in this run or before."""
+    for name, stage in _ALONE.items():
         if name in stages:
             yield from stage(directory)
+    if release and "release" in stages:
+        yield from _beside_release(directory, release)

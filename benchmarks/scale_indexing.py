@@ -25,8 +25,7 @@ _BARE_BATCH = 512
 def keywords(sites: Sequence[Site]) -> Iterator[Figure]:
     seconds = []
     for site in sites:
-        shutil.rmtree(site.state / "index", ignore_errors=True)
-        (site.state / "history.sqlite").unlink(missing_ok=True)
+        site.forget_indices()
         ours, bare = site.pps("index", "--no-vectors"), _bare_tantivy(site)
         seconds.append(ours.seconds)
         name = f"{site.name}: keyword index"

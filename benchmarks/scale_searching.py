@@ -26,6 +26,7 @@ FILTERS: dict[str, dict[str, Any]] = {
     "narrow time range": {"ns": None, "since": END_MS - 9 * DAY_MS, "until": END_MS - 7 * DAY_MS},
 }
 _QUERIES = 100  # for each filter
+_RECALL_QUERIES = 40  # for each filter; an exact search reads every vector
 _WARM_UP = 5
 _CHANGES = 9
 
@@ -45,7 +46,7 @@ def warm_search(site: Site) -> Iterator[Figure]:
             yield Figure(f"{site.name}: warm search p95, {name}", p95, "ms", at_most=25)
 
 
-def graph_recall(site: Site) -> Iterator[Figure]:
+def recall(site: Site) -> Iterator[Figure]:
     asked = _questions(seed=2)
     with site.open() as memory:
         model = memory._engine.model
@@ -60,12 +61,10 @@ def graph_recall(site: Site) -> Iterator[Figure]:
             exact = set(index.nearest(vector, scope, 10, exact=True))
             return len(exact.intersection(index.nearest(vector, scope, 10))) / len(exact)
 
-        for _ in range(_WARM_UP):  # a process's first searches are exact
-            memory.search(next(asked))
         for name, options in FILTERS.items():
             recall = statistics.mean(
                 memory._engine.read(partial(shared, text=next(asked), options=options))
-                for _ in range(_QUERIES)
+                for _ in range(_RECALL_QUERIES)
             )
             yield Figure(f"{site.name}: recall@10 against exact, {name}", recall, at_least=0.98)
 

@@ -12,20 +12,29 @@ SIZES = {
     "small": Size(1_000, notes=100, facts=1_000),
     "100k": Size(100_000),
     "1m": Size(1_000_000),
+    "10m": Size(10_000_000),
     "replaced": Size(100_000),
 }
 
 
 class Site:
-    def __init__(self, directory: Path, name: str) -> None:
+    def __init__(self, directory: Path, name: str, tag: str = "", code: Path | None = None) -> None:
+        """Each `tag` has a home of its own. With `code`, a checkout, commands run that version."""
         self.name, self.size = name, SIZES[name]
-        self.folder, self.home = directory.resolve() / name, directory.resolve() / f"{name}-home"
+        self.folder = directory.resolve() / name
+        self.home = self.folder.with_name(f"{name}-{tag}-home" if tag else f"{name}-home")
         self.env = device(self.folder, self.home)
+        if code:
+            self.env["PYTHONPATH"] = str(code.resolve())
         generate(self.folder, self.size)
 
     @property
     def state(self) -> Path:
         return Home(self.home).state_dir(self.folder)
+
+    def forget_indices(self) -> None:
+        shutil.rmtree(self.state / "index", ignore_errors=True)
+        (self.state / "history.sqlite").unlink(missing_ok=True)
 
     def pps(self, *arguments: str, stdin: str = "") -> Run:
         return run([PPS, *arguments], self.env, stdin)
