@@ -202,7 +202,7 @@ def _import(clients: list[_Client], *, is_quiet: bool) -> None:
         for one in clients:
             try:
                 one.imported = report = memory.import_from(one.history or "", ns=one.ns)
-            except PpsError as error:
+            except (PpsError, OSError) as error:
                 one.error = str(error)
                 warn(f"{one.title}: {error}", label="error")
                 continue
@@ -210,6 +210,8 @@ def _import(clients: list[_Client], *, is_quiet: bool) -> None:
             if not is_quiet:
                 messages, actions = (count(new.get(f"{k}s", 0), k) for k in ("message", "action"))
                 say(f"Imported {messages} and {actions} from {one.title}.")
+        if not is_quiet:
+            say("Making the vectors. If you stop this with Ctrl-C, `pps index` does the rest.")
         memory.index()  # a prompt is answered by meaning, which needs the model and the vectors
 
 

@@ -20,6 +20,8 @@ class Connection(NamedTuple):
     ns: str | None
     tools: list[str] | None  # the options that choose the server's tools; None without a server
     env: dict[str, str]
+    has_plugin: bool  # even beside settings of ours
+    hooks_written: int  # when the file that lists our hooks last changed; else 0
 
 
 def settings_files(client: str, machine: Machine) -> list[Path]:
@@ -30,11 +32,13 @@ def connection(client: str, machine: Machine) -> Connection:
     """A file that cannot be read counts as empty."""
     server: Json = {}
     hooks: list[Json] = []
-    is_whole, has_plugin = True, False
+    is_whole, has_plugin, hooks_written = True, False, 0
     for path, ours in connectable(client).settings(machine, _ANY_LAUNCH).items():
         found: Json = {}
         with suppress(OSError, InvalidInput):
             found = parse(connectable(client).CLIENT, path.read_bytes(), path)
+            if our_hooks(found):
+                hooks_written = path.stat().st_mtime_ns // 1_000_000
         server = server or our_server(found)
         hooks += [found] if found and path.suffix == ".js" else our_hooks(found).values()
         is_whole &= bool(found) and (bool(our_server(found)) or not our_server(ours))
@@ -50,6 +54,8 @@ def connection(client: str, machine: Machine) -> Connection:
         ns[1] if ns else None,
         _tool_options(words) if server else None,
         variables_in(server),
+        has_plugin,
+        hooks_written,
     )
 
 

@@ -40,12 +40,22 @@ def check_clients(store: Store) -> Iterator[Finding]:
         if status.state == "broken":
             message = f"{title} is set to run {found.program}, which is gone"
             yield Finding("clients", "warning", None, message, again)
+        elif found.has_plugin:
+            message = f"{title} is connected twice, by its settings and by the plugin"
+            remedy = f"run `pps setup {status.client} --remove`, or uninstall the plugin"
+            yield Finding("clients", "warning", None, message, remedy)
         elif status.state == "partly connected":
             message = f"{title} lacks some of the settings that connect it"
             yield Finding("clients", "note", None, message, again)
-        elif status.state == "connected" and status.has_hooks and not status.hook_last_ran:
-            message = f"{title} is connected, but its hook has not run yet"
+        elif status.state == "connected" and status.has_hooks and _is_untried(status, found):
+            since = "since its settings changed" if status.hook_last_ran else "yet"
+            message = f"{title} is connected, but its hook has not run {since}"
             yield Finding("clients", "note", None, message, client.NEEDS)
+
+
+def _is_untried(status: ClientStatus, found: Connection) -> bool:
+    """A change counts too, since Codex stops running a changed hook until it is trusted again."""
+    return not status.hook_last_ran or status.hook_last_ran < found.hooks_written
 
 
 def _examine(store: Store, machine: Machine) -> Iterator[tuple[ClientStatus, Connection]]:

@@ -242,9 +242,21 @@ def test_the_doctor_tells_when_a_hook_last_ran_and_for_which_folder(setup, pps, 
     pps("hook", "--client", "cursor", input='{"hook_event_name": "sessionEnd"}')
     report = pps("doctor").stdout
     assert "connected         20" in report
-    assert "not run yet" not in report
+    assert "not run" not in report
+    setup("cursor", "--write", "--ns", "work")
+    assert "not run since its settings changed" in pps("doctor").stdout
     (tmp_path / "other").mkdir()
     assert "another folder" in pps("--dir", tmp_path / "other", "doctor", "--clients").stdout
+
+
+def test_the_doctor_sees_the_plugin_beside_our_settings(setup, pps, user):
+    setup("codex", "--write")
+    with (user / ".codex/config.toml").open("a") as config:
+        config.write('[plugins."pps@pps-sync"]\nenabled = true\n')
+    assert "connected twice" in pps("doctor").stdout
+    setup("codex", "--remove")
+    assert "Connected through the plugin" in setup("--write").stdout
+    assert states(pps) == {"codex": "connected"}
 
 
 @pytest.mark.parametrize("client", NAMES)

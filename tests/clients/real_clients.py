@@ -11,6 +11,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -68,6 +69,26 @@ class User:
         requests = self._run(client, args, env, prompt, reply, call)["requests"]
         return json.dumps([body for body in requests if body.get("tools")], ensure_ascii=False)
 
+    def trust_codex_hooks(self):
+        """Saves what "Trust all and continue" does, with the hashes that Codex itself gives."""
+        calls = [
+            {
+                "id": 1,
+                "method": "initialize",
+                "params": {"clientInfo": {"name": "t", "version": "1"}},
+            },
+            {"method": "initialized"},
+            {"id": 2, "method": "hooks/list", "params": {"cwds": [str(self.cwd)]}},
+        ]
+        stdin, answer = "".join(f"{json.dumps(call)}\n" for call in calls), '{"id":2,'
+        args = ["app-server", "-canalytics.enabled=false"]
+        lines = self._run("codex", args, stdin=stdin, until=answer)["output"].splitlines()
+        (listed,) = (json.loads(line)["result"]["data"] for line in lines if answer in line)
+        with (self.home / ".codex/config.toml").open("a") as config:
+            for hook in listed[0]["hooks"]:
+                key, digest = json.dumps(hook["key"]), hook["currentHash"]
+                config.write(f'\n[hooks.state.{key}]\ntrusted_hash = "{digest}"\n')
+
     def configure_gemini(self, **sections):
         file = self.home / ".gemini/settings.json"
         file.parent.mkdir(exist_ok=True)
@@ -114,11 +135,13 @@ class User:
             "OPENCODE_CONFIG_CONTENT": json.dumps(config)
         }
 
-    def _run(self, client, args, env=(), stdin="", reply="", call=None):
+    def _run(self, client, args, env=(), stdin="", reply="", call=None, until=""):
+        """Its stdin stays open until it has printed `until`."""
         program = min(Path(os.environ["PPS_CLIENTS"]).resolve().glob(PROGRAMS[client]))
         argv = ["node"] * (client == "gemini-cli") + [str(program), *args]
         env = self.env | _QUIET | {"PWD": str(self.cwd)} | dict(env)
         job = {"argv": argv, "env": env, "stdin": stdin, "reply": reply, "call": call}
+        job["until"] = until
         done = subprocess.run(
             [*_jail(), sys.executable, __file__],
             input=json.dumps(job),
@@ -142,7 +165,7 @@ def _jail():
     ]
 
 
-def _in_the_namespace(argv, env, stdin, reply, call):
+def _in_the_namespace(argv, env, stdin, reply, call, until):
     assert socket.if_nameindex() == [(1, "lo")], "the network can be reached"
     # Output goes to a file, as a pipe would wait for whatever a hook left running.
     with (
@@ -155,7 +178,14 @@ def _in_the_namespace(argv, env, stdin, reply, call):
         how = {"stdin": subprocess.PIPE, "stdout": out, "stderr": out, "process_group": 0}
         client = subprocess.Popen(argv, env=env, **how)
         try:
-            client.communicate(stdin.encode(), 180)
+            client.stdin.write(stdin.encode())
+            client.stdin.flush()
+            deadline = time.monotonic() + 180
+            while until.encode() not in os.pread(out.fileno(), 1 << 20, 0):
+                assert client.poll() is None, "it ended early"
+                assert time.monotonic() < deadline, "it did not answer"
+                time.sleep(0.05)
+            client.communicate(timeout=180)
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(client.pid, signal.SIGKILL)

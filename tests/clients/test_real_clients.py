@@ -61,8 +61,9 @@ def said(user):
 def test_what_one_client_hears_is_stored_once_and_the_next_is_told(user):
     user.ask("codex", THINGS[0][0], "Heard before set-up.")
     expected = [("User", THINGS[0][0]), ("Codex", "Heard before set-up.")]
-    for folder in (".claude", ".gemini/tmp", ".config/opencode"):
+    for folder in (".claude", ".gemini/tmp"):
         (user.home / folder).mkdir(parents=True)
+    write(user.home, ".config/opencode/opencode.json", '{\n  "share": "disabled", // mine\n}\n')
     assert "Imported 2 messages" in user.pps("setup", "--write", "--import")
 
     turns = [(client, session) for session in (None, "resume", "fork") for client in PROGRAMS]
@@ -105,10 +106,21 @@ def test_a_program_that_is_gone_blocks_no_prompt(user):
     assert user.pps("doctor").count("which is gone") == 4
 
 
-def test_codex_runs_no_hook_before_it_is_trusted_and_the_doctor_says_so(user):
+def test_codex_runs_only_hooks_that_it_trusts_and_the_doctor_says_so(user):
     user.pps("setup", "codex", "--write")
     user.ask("codex", "Hello", trusts=False)
     assert said(user) == []
+    assert "Trust all and continue" in user.pps("doctor")
+
+    user.trust_codex_hooks()
+    user.pps("setup", "codex", "--write", "--tools", "all")
+    user.ask("codex", "Trusted", trusts=False)
+    assert said(user) == [("User", "Trusted"), ("Codex", "Noted.")]
+    assert "Trust all and continue" not in user.pps("doctor")
+
+    user.pps("setup", "codex", "--write", "--ns", "work")
+    user.ask("codex", "Changed", trusts=False)
+    assert len(said(user)) == 2
     assert "Trust all and continue" in user.pps("doctor")
 
 
