@@ -59,7 +59,7 @@ def test_a_rename_by_case_leaves_one_name(
 ):
     write(folder, "Trips/a.md", "kelp")
     memory.index()
-    (folder / old).rename(folder / new)
+    (folder / old).rename(folder / "between").rename(folder / new)  # wine 8 needs two steps
     memory._engine.reconcile([old, new])
     assert [note.path for note in memory._engine.select("family = 'document'")] == [path]
     assert memory.status().problems == []
@@ -119,8 +119,9 @@ def test_a_full_or_busy_disk_is_no_damage(
     write(folder, "a.md", "kelp")
     with monkeypatch.context() as failing:
         failing.setattr("pps_sync.index.keywords.index.Keywords._write", fail)
-        with pytest.raises(PpsError, match=said):
+        with pytest.raises(PpsError) as failure:  # kept, with all that its traceback holds
             memory.index()
+    failure.match(said)
     assert memory.search("kelp") and memory._engine._indices.directory == before
 
 

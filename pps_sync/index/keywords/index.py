@@ -9,7 +9,7 @@ import json
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import accumulate
 from pathlib import Path
 
@@ -194,7 +194,10 @@ class Keywords:
                 self._write(writer, catalog, changed, goal, snapshots)
                 writer.commit()
             except BaseException:
-                del writer  # frees tantivy's own lock now, not when the traceback goes
+                # Frees tantivy's own lock for a retry, though the traceback still holds the writer.
+                with suppress(ValueError):
+                    writer.rollback()
+                    writer.wait_merging_threads()
                 raise
             writer.wait_merging_threads()
         verify_segments(self._directory, remember=True)
