@@ -21,13 +21,14 @@ def call(memory, tool, /, ns="personal", **arguments):
     return parsed(load_tools()[tool].call(Context(memory, ns), arguments))
 
 
-def connect(folder, home, *options, env=None):
+def connect(folder, home, *options, env=None, mode="auto"):
     """A real client of a real `pps mcp`, for `async with`."""
     from mcp import Client, StdioServerParameters
 
     arguments = ["-m", "pps_sync", "mcp", *options]
     environment = pps_env(folder, home, env)
-    return Client(StdioServerParameters(command=sys.executable, args=arguments, env=environment))
+    server = StdioServerParameters(command=sys.executable, args=arguments, env=environment)
+    return Client(server, mode=mode)
 
 
 async def ask(client, tool, /, **arguments):
