@@ -1,6 +1,5 @@
 """pps ui."""
 
-import os
 import sys
 import threading
 import time
@@ -22,9 +21,10 @@ from pps_sync.cli.common import catch_stop_signals, json_option, residing, say
 @click.option("--no-vectors", is_flag=True, help="Index keywords and links only.")
 @json_option
 def ui(port: int, no_open: bool, no_vectors: bool, as_json: bool) -> None:
-    """Browse the memory in a local page, until Ctrl-C or SIGTERM."""
+    """Read and correct the memory in a local page, until Ctrl-C or SIGTERM."""
     import json
 
+    from pps_sync.web.desktop import open_in_browser
     from pps_sync.web.server import serving
 
     signals = catch_stop_signals()
@@ -40,18 +40,9 @@ def ui(port: int, no_open: bool, no_vectors: bool, as_json: bool) -> None:
         sys.stdout.flush()
         print(f"Showing {memory.folder}; Ctrl-C stops it.", file=sys.stderr, flush=True)
         if not (no_open or as_json) and sys.stdout.isatty():
-            _open_in_browser(address.url)
+            open_in_browser(address.url)
         while not signals and not residence.is_watched():
             time.sleep(0.02)
         is_indexed.set()
         while not signals:
             time.sleep(0.2)
-
-
-def _open_in_browser(url: str) -> None:
-    import webbrowser
-
-    # With no desktop, Python would start a text browser in this very terminal.
-    has_desktop = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
-    if has_desktop or sys.platform in ("darwin", "win32"):
-        threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()

@@ -10,25 +10,25 @@ from urllib.parse import unquote
 
 from pps_sync.formats.passages import Block
 
-_WIKILINK = r"(?P<wiki_embed>!)?\[\[(?P<wiki>(?:[^\[\]\n]|\[[^\[\]\n]*+\]){1,1000}+)\]\]"
+WIKILINK = r"(?P<wiki_embed>!)?\[\[(?P<wiki>(?:[^\[\]\n]|\[[^\[\]\n]*+\]){1,1000}+)\]\]"
+TAG = r"(?P<tag>[^\s\0-,.:-@\[-^`{-\x9f\u2000-\u200c\u200e-\u206f\u3000-\u3003\uff01-\uff20]++)"
 _LABEL = r"(?:[^\[\]]|\[[^\[\]]*+\]){0,1000}+"
 _ADDRESS = r"<[^<>\n]*+>|(?:[^()\n]|\([^()\n]*+\)){0,2000}+"
 _INLINE = re.compile(
     r"(?=[\\`!\[#^])(?:\\[^\w\s]"
     r"|(?P<ticks>`++)(?:[\s\S]{1,2000}?(?<!`)(?P=ticks)(?!`))?"
-    rf"|{_WIKILINK}"
+    rf"|{WIKILINK}"
     rf"|(?P<embed>!)?\[(?P<label>{_LABEL})\]"
     rf"(?:\((?P<address>{_ADDRESS})(?: +\"[^\"\n]*+\")?\)|\[(?P<reference>[^\[\]]*+)\])"
     r"|\[(?P<shortcut>[^\[\]\n]++)\](?!:)"
-    r"|(?<!\S)#(?P<tag>[^\s\0-,.:-@\[-^`{-\x9f"
-    r"\u2000-\u200c\u200e-\u206f\u3000-\u3003\uff01-\uff20]++)"
+    rf"|(?<!\S)#{TAG}"
     r"|(?<![^\s\]])\^(?P<block>[A-Za-z0-9-]++)[ \t]*+$)",
     re.MULTILINE,
 )
 _DEFINITION = re.compile(r"^ {0,3}\[([^\[\]\n^][^\[\]\n]*+)\]: *(<[^<>\n]*+>|\S+)", re.MULTILINE)
 _TITLE = re.compile(r""" (?:"[^"]*"|'[^']*')$""")
 _REMOTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//|www\.")
-_HEADER_LINK = re.compile(_WIKILINK)
+_HEADER_LINK = re.compile(WIKILINK)
 
 _CLEAN_UP = [
     (re.compile(pattern, re.MULTILINE), replacement)

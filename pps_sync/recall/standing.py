@@ -33,7 +33,7 @@ class Standing(msgspec.Struct, frozen=True):
     project: str | None  # None if it holds everywhere
     replaced: list[Earlier] = []
     rivals: list[str] = []  # other corrections of the same record
-    is_note: bool = False
+    key: str | None = None  # of a recorded decision
 
 
 def what_stands(store: Store, ns: str, project: str | None) -> list[Standing]:
@@ -58,12 +58,11 @@ def _stated(store: Store, ns: str, project: str | None) -> list[Standing]:
     found: dict[str, Standing] = {}
     for _, is_rule, first, later in stated:
         last = later or first
-        record, sort = last.record, ("rule" if is_rule else "decision")
+        record = last.record
+        sort: Sort = "rule" if is_rule else "decision"
         why = "a proposal that you approved" if "approved" in last.mark else f"stated as a {sort}"
         its = project_of(record, record.original) if is_at_home(record, project) else None
-        fresh = Standing(
-            record.id, "rule" if is_rule else "decision", why, record.t, last.text, its
-        )
+        fresh = Standing(record.id, sort, why, record.t, last.text, its)
         standing = found.setdefault(record.id, fresh)
         if later:
             standing.replaced.append(Earlier(first.record.id, first.record.t, first.text, False))
@@ -90,4 +89,4 @@ def _recorded(store: Store, project: str) -> Iterator[Standing]:
         if project_key(d.project) == project_key(project):
             earlier = [Earlier(None, old.made, f"{d.key}: {old.value}") for old in d.earlier]
             text, why = f"{d.key}: {d.value}", "recorded for the project"
-            yield Standing(file.path, "decision", why, d.made, text, project, earlier, is_note=True)
+            yield Standing(file.path, "decision", why, d.made, text, project, earlier, key=d.key)

@@ -30,7 +30,7 @@ def note_path(folder: Folder, given: str, ns: str) -> str:
         path = f"{KNOWLEDGE_DIR}/{slug(name) + '.md' if refusal(path) else path}"
     _check_reach(path, ns)  # before the disk is asked, so that no error tells what exists
     path = _as_on_disk(folder.root, path)
-    _check_not_ignored(folder, path)
+    check_not_ignored(folder, path)
     with folder.reporting("read", path):
         folder.locate(path)
     return path
@@ -70,7 +70,7 @@ def _check_reach(path: str, ns: str) -> None:
         )
 
 
-def _check_not_ignored(folder: Folder, path: str) -> None:
+def check_not_ignored(folder: Folder, path: str) -> None:
     with folder.reporting("read", ".ppsignore"):
         ignores = Ignores(folder.root)
     parts = path.split("/")

@@ -153,12 +153,12 @@ class Threads:
         self._where = " AND ".join(["thread IS NOT NULL AND vector_key IS NOT NULL", *filters])
         self._values = list(filters.values())
 
-    def newest(self, limit: int) -> list[tuple[Record, int, int]]:
+    def newest(self, limit: int, offset: int = 0) -> list[tuple[Record, int, int]]:
         """For each: its first turn, the time of its last, and how many it has."""
         spans = self._engine.query(
             f"SELECT thread, min(t), max(t), count(*) FROM items WHERE {self._where}"
-            " GROUP BY thread ORDER BY 3 DESC, 1 LIMIT ?",
-            [*self._values, limit],
+            " GROUP BY thread ORDER BY 3 DESC, 1 LIMIT ? OFFSET ?",
+            [*self._values, limit, offset],
         )
         return [
             (first, end, turns)

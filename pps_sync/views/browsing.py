@@ -3,21 +3,26 @@
 import posixpath
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from pps_sync.errors import InvalidInput
 from pps_sync.folder.names import check_namespace
 from pps_sync.formats.kinds import kind_of
-from pps_sync.formats.records import Record
+from pps_sync.formats.records import ZONELESS, Record
 from pps_sync.formats.times import MAX_TIME
 from pps_sync.formats.triplets import name_key
 from pps_sync.index.graph.graph import TextureGraph
 from pps_sync.layers.texture.results import Fact, fact_of_edge
 from pps_sync.store.search import Moment
 from pps_sync.store.store import Store
+
+if TYPE_CHECKING:
+    from pps_sync.views.contents import Contents
+    from pps_sync.views.files import Files
 
 _SUGGESTIONS = 16
 
@@ -40,6 +45,7 @@ class Entry(msgspec.Struct, frozen=True):
     t: int | None
     title: str
     text: str
+    zoneless: bool = False  # a note gave this time without a zone, so show it as in UTC
 
 
 class TimelinePage(msgspec.Struct, frozen=True):
@@ -74,6 +80,18 @@ class Browsing:
 
     def __init__(self, store: Store) -> None:
         self._store = store
+
+    @cached_property
+    def contents(self) -> "Contents":
+        from pps_sync.views.contents import Contents
+
+        return Contents(self._store)
+
+    @cached_property
+    def files(self) -> "Files":
+        from pps_sync.views.files import Files
+
+        return Files(self._store)
 
     def revision(self) -> str:
         """A value that changes once any process indexes a change. Cheap to ask every second."""
@@ -119,19 +137,21 @@ class Browsing:
                 past if past and not newer else (MAX_TIME + 1, ""), later=False, limit=limit
             )
         return TimelinePage(
-            [_entry(record) for record in page],
+            [entry_of(record) for record in page],
             has_newer=bool(page and beyond(_place(page[0]), later=True, limit=1)),
             has_older=bool(page and beyond(_place(page[-1]), later=False, limit=1)),
         )
 
     def entries(self, ids: Iterable[str]) -> list[Entry]:
         """The entries with these `ids`, leaving out the unknown and the forgotten."""
-        return [_entry(record) for record in map(self._store.events.get, ids) if record]
+        return [entry_of(record) for record in map(self._store.events.get, ids) if record]
 
     def lines(self, places: Iterable[tuple[str, int]]) -> list[Entry]:
         """For each path and line number in `places`, that line of the note."""
         return [
-            _entry(note, line) for path, line in places if (note := self._store.documents.at(path))
+            entry_of(note, line)
+            for path, line in places
+            if (note := self._store.documents.at(path))
         ]
 
     def citing(self, ids: Sequence[str], *, ns: str | None, limit: int = 100) -> list[Entry]:
@@ -146,7 +166,7 @@ class Browsing:
             self._store.documents.at(path) or self._store.documents.at(_archived(path))
             for path in outputs
         )
-        return [_entry(record) for record in (*filter(None, notes), *stated)][:limit]
+        return [entry_of(record) for record in (*filter(None, notes), *stated)][:limit]
 
     def around(
         self, name: str, *, ns: str = "personal", depth: int = 1, limit: int = 20
@@ -199,7 +219,7 @@ def _neighbourhood(graph: TextureGraph, centre: str, depth: int, limit: int) -> 
     return Neighbourhood(nodes, edges, has_more=len(walked) > limit)
 
 
-def _entry(record: Record, line: int | None = None) -> Entry:
+def entry_of(record: Record, line: int | None = None) -> Entry:
     text, author = record.text, record.fields.get("author")
     if line is not None:
         text = "".join(text.split("\n", line)[line - 1 : line])
@@ -210,7 +230,7 @@ def _entry(record: Record, line: int | None = None) -> Entry:
         text = str(record.fields.get("event_type", "")).replace("_", " ")
     title = record.title or (author if isinstance(author, str) else "")
     r = record
-    return Entry(r.id, r.kind, r.ns, r.path, line or r.line, r.t, title, text)
+    return Entry(r.id, r.kind, r.ns, r.path, line or r.line, r.t, title, text, ZONELESS in r.fields)
 
 
 def _place(record: Record) -> tuple[int, str]:

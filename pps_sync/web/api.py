@@ -12,17 +12,39 @@ from starlette.routing import Route
 
 from pps_sync.errors import FileChanged, InvalidInput, NotFound, PpsError
 from pps_sync.memory import Memory
-from pps_sync.web.answers import finding, reading, syncing
+from pps_sync.web.answers import browsing, correcting, finding, reading, syncing
 
 _READS = (
     finding.search,
     finding.timeline,
     finding.graph,
     reading.item,
+    reading.related,
+    reading.attachment,
     reading.crystals,
+    browsing.start,
+    browsing.projects,
+    browsing.notes,
+    browsing.conversations,
+    correcting.standing,
+    correcting.told,
+    correcting.wording,
     syncing.overview,
     syncing.health,
     syncing.locks,
+)
+_POSTED = (
+    syncing.preview,
+    syncing.resolve,
+    syncing.separate,
+    correcting.remember,
+    correcting.decide,
+    correcting.forget,
+    correcting.unforget,
+    correcting.uncorrect,
+    correcting.plan,
+    correcting.purge,
+    reading.edit,
 )
 _STATUS = {InvalidInput: 400, NotFound: 404, FileChanged: 409}
 
@@ -32,8 +54,7 @@ def api_routes(memory: Memory, is_ready: Callable[[], bool]) -> list[Route]:
         return memory.browsing.revision() if is_ready() else None
 
     reads = [_route(memory, answer, "GET") for answer in (revision, *_READS)]
-    posted = (syncing.preview, syncing.resolve, syncing.separate)
-    return [*reads, *(_route(memory, answer, "POST") for answer in posted)]
+    return [*reads, *(_route(memory, answer, "POST") for answer in _POSTED)]
 
 
 def _route(memory: Memory, answer: Callable[..., object], method: str) -> Route:
@@ -54,9 +75,10 @@ def _route(memory: Memory, answer: Callable[..., object], method: str) -> Route:
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             return _json({"error": f"this request cannot be read ({error}); correct it"}, 400)
         try:
-            return _json(await run_in_threadpool(answer, memory, **msgspec.structs.asdict(given)))
+            found = await run_in_threadpool(answer, memory, **msgspec.structs.asdict(given))
         except PpsError as error:
             return _json({"error": str(error)}, _STATUS.get(type(error), 503))
+        return found if isinstance(found, Response) else _json(found)
 
     return Route(f"/api/{answer.__name__}", endpoint, methods=[method])
 

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from pps_sync.index.keywords.analysis import WORD, content_terms, terms_of, word_terms
 from pps_sync.index.keywords.languages import language_of
+from pps_sync.web.markdown import Element, Node, words_of
 
 # Plain and marked stretches by turns, a plain one first. Offsets would differ in JavaScript.
 Marked = list[str]
@@ -51,6 +52,45 @@ class Marker:
             end = max(text.rfind(" ", end - 20, end), 0) or end
         shown = "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
         return marked(shown, self._spans(shown, language))
+
+    def mark(self, tree: list[Node], near: int | None = None) -> None:
+        """Set the matches in a tree apart. With `near`, also the one that a reader is taken to.
+
+        That is where most of the query's words stand together, and of such places the nearest
+        to that offset. If no word matches, it is the offset itself.
+        """
+        root: Element = {"tag": "", "children": tree}
+        language = language_of(words_of(tree)) if self._terms else ""
+        found: list[tuple[int, Element]] = []
+        offset = 0
+
+        def split(node: Node) -> list[Node]:
+            nonlocal offset
+            if not isinstance(node, str):
+                node["children"][:] = [new for old in node["children"] for new in split(old)]
+                return [node]
+            spans = self._spans(node, language) if self._terms else []
+            if near and not self._terms and offset <= near < offset + len(node):
+                spans = [(near - offset, near - offset)]
+            pieces: list[Node] = []
+            for at, piece in enumerate(marked(node, spans)):
+                if at % 2:
+                    found.append((offset, {"tag": "found", "children": [piece]}))
+                pieces += [found[-1][1]] if at % 2 else [piece] * bool(piece)
+                offset += len(piece)
+            return pieces
+
+        def worth(place: int) -> tuple[int, int]:
+            start = found[place][0]
+            close = (mark for at, mark in found[place : place + 20] if at < start + _WIDTH)
+            words = {tuple(_terms_of(mark["children"][0], language)) for mark in close}
+            return len(words), -abs(start - (near or 0))
+
+        split(root)
+        if near is not None and found:
+            found[max(range(len(found)), key=worth)][1]["is_best"] = True
+        elif near and self._terms:
+            Marker("").mark(tree, near)
 
     def _spans(self, text: str, language: str) -> list[tuple[int, int]]:
         spans, wanted = [], self._terms_in(language)

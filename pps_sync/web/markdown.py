@@ -1,47 +1,71 @@
 """Markdown as a tree of plain values, from which the page builds elements. No HTML is made."""
 
 import re
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, Protocol
 from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
-from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-Node = str | dict[str, Any]  # text, or a `tag` with `children` and perhaps `line`, `url` or `to`
-Locate = Callable[[str, str], dict[str, Any] | None]  # a link's target and anchor, to its note
+from pps_sync.web import syntax
 
-_WIKILINK = re.compile(r"!?\[\[((?:[^\[\]\n]|\[[^\[\]\n]*+\]){1,1000}+)\]\]")
+Element = dict[str, Any]  # a `tag` with `children`, and perhaps `line`, `url`, `to` and the like
+Node = str | Element
+
 _OUTSIDE = re.compile(r"https?://|mailto:", re.IGNORECASE)
-_TASK = re.compile(r"\[([ xX])\] ")
 _DEEPEST = 40  # emphasis can nest without end
+_CONTAINERS = {"footnote_block_open": "footnotes", "footnote_open": "li"}
+_IN_A_LINE = {"a", "em", "strong", "s", "u", "code", "mark", "sub", "sup", "kbd", "small", "span"}
+
+
+class Reference(NamedTuple):
+    """A link or an embed that stays in the folder, as it is written."""
+
+    target: str
+    anchor: str
+    label: str
+    is_embed: bool
+
+
+class Resolve(Protocol):
+    def __call__(self, reference: Reference, children: list[Node], /) -> Node:
+        """What to show for it. `children` is its text."""
+
+
+def unlinked(_: Reference, children: list[Node]) -> Node:
+    return {"tag": "span", "children": children}
 
 
 def markdown_tree(
-    text: str, locate: Locate, first_line: int = 1, *, breaks: bool = False
+    text: str, resolve: Resolve = unlinked, first_line: int = 1, parser: MarkdownIt = syntax.NOTE
 ) -> list[Node]:
-    """With `breaks`, each line end stays one, as people mean it in a chat."""
-    return _Builder(locate, first_line, breaks).build(_PARSER.parse(text))
+    return _Builder(resolve, first_line).build(parser.parse(text))
 
 
-def _wikilink(state: StateInline, silent: bool) -> bool:
-    found = _WIKILINK.match(state.src, state.pos, state.posMax)
-    if found is None:
-        return False
-    if not silent:
-        state.push("wikilink", "", 0).content = found[1]
-    state.pos = found.end()
-    return True
+def elements(nodes: Iterable[Node]) -> Iterator[Element]:
+    """Each of them and all below, in reading order."""
+    for node in nodes:
+        if isinstance(node, dict):
+            yield node
+            yield from elements(node["children"])
 
 
-_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
-_PARSER.inline.ruler.before("link", "wikilink", _wikilink)
+def words_of(nodes: Iterable[Node]) -> str:
+    """What a reader sees, on one line."""
+
+    def text(node: Node) -> str:
+        if isinstance(node, str):
+            return node
+        inside = "".join(map(text, node["children"]))
+        return inside if node["tag"] in _IN_A_LINE else f" {inside} "
+
+    return " ".join("".join(map(text, nodes)).split())
 
 
 class _Builder:
-    def __init__(self, locate: Locate, first_line: int, breaks: bool) -> None:
-        self._locate, self._first_line, self._breaks = locate, first_line, breaks
+    def __init__(self, resolve: Resolve, first_line: int) -> None:
+        self._resolve, self._first_line = resolve, first_line
 
     def build(self, tokens: Iterable[Token]) -> list[Node]:
         open_lists: list[list[Node]] = [[]]
@@ -49,6 +73,8 @@ class _Builder:
             children = open_lists[-1]
             if token.nesting < 0:
                 open_lists.pop()
+                if token.tag == "p" and not children and children is not open_lists[-1]:
+                    open_lists[-1].pop()  # it held only a comment, a block's id or a title
             elif token.nesting == 0:
                 children += self._leaves(token)
             elif token.hidden or len(open_lists) > _DEEPEST:
@@ -60,53 +86,52 @@ class _Builder:
 
     def _element(self, token: Token, children: list[Node]) -> Node:
         if token.type == "link_open":
-            return self._link(str(token.attrs["href"]), children)
-        element: dict[str, Any] = {"tag": token.tag, "children": children}
+            return self._link(str(token.attrs["href"]), "", children, is_embed=False)
+        element: Element = {"tag": _CONTAINERS.get(token.type, token.tag), "children": children}
         if token.map:
             element["line"] = self._first_line + token.map[0]
         if "start" in token.attrs:
             element["start"] = token.attrs["start"]
-        return element
+        if token.type == "footnote_open":
+            element["footnote"] = token.meta["id"] + 1
+        if align := str(token.attrs.get("style", "")).removeprefix("text-align:"):
+            element["align"] = align
+        known = ("callout", "fold", "block", "checked")
+        return element | {key: token.meta[key] for key in known if key in token.meta}
 
     def _leaves(self, token: Token) -> list[Node]:
         match token.type:
             case "inline":
-                return _with_checkbox(self.build(token.children or ()), token)
-            case "fence" | "code_block":
-                return [self._element(token.copy(tag="pre"), [token.content])]
-            case "code_inline":
-                return [self._element(token, [token.content])]
-            case "softbreak" if not self._breaks:
-                return ["\n"]
-            case "softbreak" | "hardbreak" | "hr":
+                return self.build(token.children or ())
+            case "fence" | "code_block" | "math_block" | "math_block_label":
+                return [self._element(token.copy(tag="pre"), [token.content.strip("\n")])]
+            case "code_inline" | "math_inline" | "math_inline_double":
+                return [self._element(token.copy(tag="code"), [token.content])]
+            case "softbreak" | "hardbreak":
+                return [{"tag": "br", "children": []}]
+            case "hr":
                 return [self._element(token, [])]
-            case "image":  # never loaded: fetching it would tell its host what is being read
-                address = str(token.attrs["src"])
-                return [self._link(address, [f"Image: {token.content or unquote(address)[:80]}"])]
+            case "comment":
+                return []
+            case "footnote_ref" | "footnote_anchor":
+                return [{"tag": token.type, "number": token.meta["id"] + 1, "children": []}]
+            case "tag":
+                name = token.meta["words"] or token.meta["tag"]
+                return [{"tag": "a", "tagged": name.rstrip("/"), "children": [f"#{name}"]}]
+            case "image":
+                return [self._link(str(token.attrs["src"]), token.content, [], is_embed=True)]
             case "wikilink":
-                address, _, label = token.content.replace("\\|", "|").partition("|")
-                target, _, anchor = address.partition("#")
-                shown = label.strip() or " › ".join(filter(None, (target, anchor)))
-                return [self._to_note(target, anchor, [shown])]
+                address, _, label = token.meta["wiki"].replace("\\|", "|").partition("|")
+                target, _, anchor = (part.strip() for part in address.partition("#"))
+                shown = label.strip() or " › ".join(filter(None, (target, *anchor.split("#"))))
+                is_embed = bool(token.meta["wiki_embed"])
+                return [self._resolve(Reference(target, anchor, label.strip(), is_embed), [shown])]
         return [token.content] if token.content else []
 
-    def _link(self, address: str, children: list[Node]) -> Node:
-        if _OUTSIDE.match(address):
+    def _link(self, address: str, label: str, children: list[Node], *, is_embed: bool) -> Node:
+        if is_embed:
+            children = [f"Image: {label or unquote(address)[:80]}"]
+        if _OUTSIDE.match(address):  # never loaded: that would tell its host what is being read
             return {"tag": "a", "url": address, "children": children}
-        target, _, anchor = address.partition("#")
-        return self._to_note(unquote(target), unquote(anchor), children)
-
-    def _to_note(self, target: str, anchor: str, children: list[Node]) -> Node:
-        return {
-            "tag": "a",
-            "to": self._locate(target.strip(), anchor.strip()),
-            "children": children,
-        }
-
-
-def _with_checkbox(nodes: list[Node], inline: Token) -> list[Node]:
-    is_in_block = inline.level >= 3  # a list, its item and a paragraph
-    if is_in_block and nodes and isinstance(nodes[0], str) and (task := _TASK.match(nodes[0])):
-        box: Node = {"tag": "input", "checked": task[1] != " ", "children": []}
-        return [box, nodes[0][task.end() :], *nodes[1:]]
-    return nodes
+        target, _, anchor = (unquote(part).strip() for part in address.partition("#"))
+        return self._resolve(Reference(target, anchor, label, is_embed), children)

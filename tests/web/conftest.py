@@ -1,5 +1,6 @@
 import os
 import shutil
+import time
 
 import pytest
 from sync_harness import require_tool
@@ -40,9 +41,22 @@ def address(memory):
 
 
 @pytest.fixture
-def tab(browser):
+def zone(request, monkeypatch):
+    """Of the browser and the server: UTC, unless the test is marked with `west_of_utc`."""
+    name = getattr(request, "param", "UTC")
+    if not hasattr(time, "tzset"):
+        pytest.skip("needs to set the time zone")
+    with monkeypatch.context() as patched:
+        patched.setenv("TZ", name)
+        time.tzset()
+        yield name
+    time.tzset()
+
+
+@pytest.fixture
+def tab(browser, zone):
     """Every test that uses it also proves that no error was logged and no request left."""
-    visit = Visit(browser)
+    visit = Visit(browser, zone)
     yield visit
     visit.close()
 

@@ -50,7 +50,7 @@ def test_long_versions_are_folded_or_cut():
 
 
 def test_endlessly_nested_markdown_keeps_its_text():
-    tree = markdown_tree("*" * 4_000 + "core" + "*" * 4_000, lambda *_: None)
+    tree = markdown_tree("*" * 4_000 + "core" + "*" * 4_000)
     assert '"core"' in json.dumps(tree)
 
 

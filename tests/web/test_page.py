@@ -1,15 +1,16 @@
-"""The page in Chromium. One module, so that the browser starts once."""
+"""The page in Chromium: finding, moving about, and the health of the sync."""
 
 import re
+import shutil
 import threading
 
 from playwright.sync_api import expect
 from support import eventually, jsonl, run_pps, tree, write
 
+from pps_sync import Memory
 from pps_sync.web.server import serving
+from web.visiting import COPY, NOON, button, link, west_of_utc
 
-NOON = 1_773_144_000_000
-COPY = "{}.sync-conflict-20260305-101500-ABCDEFG.md"
 IMAGE = "<img src=x onerror=window.ran=1>"
 MARKUP = f"<script>window.ran=1</script>{IMAGE}"
 
@@ -21,10 +22,6 @@ def messages(count):
             for n in range(count)
         )
     )
-
-
-def link(page, name):
-    return page.get_by_role("link", name=name, exact=True)
 
 
 def test_search_marks_matches_and_filters(sample_site):
@@ -97,7 +94,8 @@ def test_wikilinks_and_backlinks_lead_to_their_lines(sample_site):
     link(page, "telescope").click()
     expect(page.locator(".target")).to_have_text("Opening the dome")
     expect(page.locator("pre")).to_have_text("domectl open --slit full")
-    page.locator("aside a.row", has_text="studies variable stars").click()
+    backlinks = page.locator("[data-key=Backlinks]")
+    backlinks.locator("a.row", has_text="studies variable stars").click()
     expect(page.locator(".target")).to_contain_text("Ana directs the observatory")
     sample_site.allow_error("404")
     sample_site.open("item", id="Atlantis.md")
@@ -154,6 +152,10 @@ def test_the_crystal_chain_and_sync_health(sample_site, sample, home):
 
 def test_every_view_says_when_it_is_empty(site):
     for view, words in {
+        "start": "Nothing is remembered yet",
+        "remembered": "Nothing stands for every project yet.",
+        "conversations": "No conversations here yet",
+        "notes": "No notes yet",
         "search": "Nothing is remembered yet",
         "graph": "The graph is empty",
         "timeline": "Nothing has happened yet",
@@ -178,6 +180,8 @@ def test_markup_in_memories_stays_text_in_every_view(site, memory, folder):
     memory.log.add("odd kind", kind=IMAGE)
     memory.texture.add_triplet(MARKUP, "is", IMAGE + " too")
     memory.crystals.add(body)
+    memory.remember(MARKUP, project="<img src=x>")
+    memory.telling.at_start(session=IMAGE, project="<img src=x>")
     memory.locks.acquire("personal", MARKUP)
     memory.index()
     for view, params, place in [
@@ -185,6 +189,11 @@ def test_markup_in_memories_stays_text_in_every_view(site, memory, folder):
         ("item", {"id": turn["id"]}, ".turns"),
         ("graph", {"name": MARKUP}, ".facts"),
         ("timeline", {}, ".rows"),
+        ("start", {}, "section:last-child .rows"),
+        ("remembered", {}, ".rows"),
+        ("told", {"session": IMAGE}, ".rows"),
+        ("conversations", {}, "section:last-child .rows"),
+        ("notes", {}, ".rows"),
         ("crystals", {}, ".chain"),
         ("sync", {}, ".versions"),
         ("item", {"id": f"{IMAGE}.md"}, ".item .prose"),
@@ -256,14 +265,14 @@ def test_conflicts_are_compared_and_resolved_in_a_click(site, memory, folder):
     trip.get_by_role("button", name="Merge").click()
     expect(trip.locator(".result")).to_have_text("Ferry at ten Bring the post Back by noon")
     assert "dusk" in (folder / "trip.md").read_text()
-    for card, button in [
+    for card, label in [
         (fuel, "Save the result"),
         (letter, "These are different notes"),
         (hens, "Keep every line"),
         (lost, "Keep this"),
         (trip, "Save the result"),
     ]:
-        card.get_by_role("button", name=button).press("Enter")
+        card.get_by_role("button", name=label).press("Enter")
         expect(card).to_have_count(0)
     expect(page.get_by_text("All is well")).to_be_visible()
     assert {path: data.decode() for path, data in tree(folder).items() if ".md" in path} == {
@@ -324,7 +333,11 @@ def test_every_view_fits_a_phone_in_the_dark(sample_site):
     page.set_viewport_size({"width": 360, "height": 700})
     page.emulate_media(color_scheme="dark")
     for view, params, place in [
-        ("search", {"q": "shutter"}, "mark"),
+        ("start", {}, ".tile"),
+        ("remembered", {}, "textarea"),
+        ("conversations", {}, ".row"),
+        ("notes", {"folder": "knowledge"}, ".row"),
+        ("search", {"q": "shutter", "path": "knowledge"}, "mark"),
         ("item", {"id": "knowledge/Telescope.md"}, "pre"),
         ("graph", {"name": "Ana"}, "canvas"),
         ("timeline", {}, "time"),
@@ -335,3 +348,236 @@ def test_every_view_fits_a_phone_in_the_dark(sample_site):
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, view
     background = page.evaluate("getComputedStyle(document.documentElement).backgroundColor")
     assert max(map(int, re.findall(r"\d+", background))) < 50
+
+
+def test_the_start_page_leads_to_notes_and_conversations(site, memory, folder):
+    write(folder, "Garden/Beds/Beans.md", "Sown in May. #crop/legume\n")
+    write(folder, "Garden/Shed.md", "The key hangs inside.\n")
+    for project, text in (("orrery", "Mend the gears"), ("lantern", "Trim the wick")):
+        memory.log.add(text, kind="message", session_id=project, project=project)
+    memory.index()
+    page = site.page
+    page.goto(site.address.url)
+    tiles = ["2 notes", "2 conversations", "0 remembered things", "0 facts"]
+    expect(page.locator(".tile")).to_have_text(tiles)
+    link(page, "Garden 2").click()
+    expect(page.locator("a.row")).to_have_text([re.compile("Shed")])
+    link(page, "Beds 1").click()
+    page.locator("a.row", has_text="Beans").click()
+    link(page.locator(".prose"), "#crop/legume").click()
+    expect(page.locator("a.row")).to_contain_text(["Garden/Beds/Beans.md"])
+    expect(site.open("notes", tag="crop").locator("a.row")).to_have_count(1)
+    link(page, "Start").click()
+    link(page, "orrery").click()
+    expect(page.locator("a.row")).to_have_text([re.compile("Mend the gears")])
+    link(page, "Start").click()
+    expect(page.locator(".tile")).to_have_count(4)
+    page.keyboard.type("wick")
+    expect(page.locator("mark")).to_have_text(["wick"])
+
+
+def test_search_narrows_by_project_tag_path_author_and_property(site, memory, folder):
+    write(folder, "a/one.md", "---\nstatus: open\n---\nKelp one\n")
+    write(folder, "b/two.md", "Kelp two #sea\n")
+    memory.log.add("Kelp three", kind="message", author="Ana")
+    memory.remember("Kelp four", project="orrery")
+    memory.index()
+    page = site.open(q="kelp")
+    expect(page.locator("a.row")).to_have_count(4)
+    page.get_by_text("More filters").click()
+    for label, value, found in [
+        ("Property", "status=open", "one"),
+        ("Tag", "sea", "two"),
+        ("Author", "Ana", "three"),
+        ("Project", "orrery", "four"),
+        ("Path", "a/", "one"),
+    ]:
+        page.get_by_label(label).fill(value)
+        page.get_by_label(label).blur()
+        expect(page.locator("a.row p")).to_have_text([re.compile(f"Kelp {found}")])
+        page.go_back()
+        expect(page.locator("a.row")).to_have_count(4)
+
+
+@west_of_utc
+def test_a_day_is_the_same_day_west_of_utc(site, memory, folder):
+    for day in (14, 15, 16):
+        write(folder, f"2026-01-{day}.md", f"Kelp on day {day}\n")
+    write(folder, "call.md", "---\ndate: 2026-01-15 01:30\n---\nKelp by night\n")
+    memory.log.add("Kelp at dusk", t="2026-01-15T18:00-08:00")
+    memory.index()
+    for view, params in (("search", {"q": "kelp"}), ("timeline", {})):
+        page = site.open(view, **params)
+        expect(page.locator("a.row")).to_have_count(5)
+        if view == "timeline":
+            days = [re.compile(f"{day} January") for day in (16, 15, 14)]
+            expect(page.locator("h2.label")).to_have_text(days)
+        page.get_by_label("From").fill("2026-01-15")
+        page.get_by_label("To", exact=True).fill("2026-01-15")
+        expect(page.locator("a.row")).to_have_count(3)
+        expect(page.locator("a.row", has_text="day 15")).to_be_visible()
+        expect(page.locator("a.row", has_text="by night")).to_contain_text("01:30")
+        expect(page.locator("a.row", has_text="at dusk")).to_contain_text("18:00")
+
+
+def test_a_hit_in_a_long_turn_opens_at_its_words(site, memory):
+    filler = "\n\n".join(f"Gull number {n} flew past the rock." for n in range(150))
+    for role in ("user", "assistant"):
+        text = f"The {role} saw a puffin.\n\n{filler}\n\nA puffin dug a burrow.\n\n{filler[:900]}"
+        memory.log.add(text, kind="message", role=role, session_id=role)
+    memory.index()
+    for number in range(2):
+        page = site.open(q="puffin burrow", mode="keyword")
+        page.locator("a.row").nth(number).click()
+        expect(page.locator(".target mark")).to_have_text(["puffin", "puffin", "burrow"])
+        expect(page.locator(".target mark").last).to_be_in_viewport()
+
+
+def test_turns_read_as_typed(site, memory):
+    typed = r"rename __init__.py and multiply 2*3*4 in C:\*.md &amp; src/**/a or lib/**/b"
+    turn = memory.log.add(f"# {typed} **now**", kind="message", role="user", session_id="s")
+    memory.log.add(f"{typed} **now**", kind="message", role="assistant", session_id="s")
+    memory.crystals.add(typed)
+    memory.index()
+    page = site.open("item", id=turn["id"])
+    expect(page.locator(".turn .prose")).to_have_text([f"# {typed} **now**", f"{typed} now"])
+    expect(page.locator("aside a.row p")).to_have_text(typed)
+    expect(site.open("crystals").locator(".prose")).to_have_text(typed)
+
+
+def test_search_says_when_no_word_matched(site, memory):
+    memory.log.add("The goat is back")
+    memory.index()
+    page = site.open(q="zzqqxx")
+    expect(page.get_by_text("No word matched")).to_be_visible()
+    expect(page.get_by_text(re.compile(r"\d results?"))).to_have_count(0)
+    page.get_by_role("searchbox").fill("goat")
+    expect(page.get_by_text("1 result")).to_be_visible()
+    expect(page.get_by_text("No word matched")).to_have_count(0)
+
+
+def test_focus_and_scroll_are_where_they_were_left_or_sent(site, memory, folder):
+    filler = "\n\n".join(f"Line {n}." for n in range(80))
+    for number in range(20):
+        write(folder, f"{number}.md", f"Kelp [[#End]]\n\n{filler}\n\n## End\n\n{filler}\n")
+    memory.index()
+    page = site.open(q="kelp", mode="keyword")
+    twelfth = page.locator("a.row").nth(11)
+    twelfth.scroll_into_view_if_needed()
+    place = twelfth.bounding_box()["y"]
+    twelfth.click()
+    for _ in range(3):
+        expect(link(page.locator(".prose"), "End")).to_be_visible()
+        page.evaluate("scrollTo(0, 0)")
+        link(page.locator(".prose"), "End").click()
+        expect(page.get_by_role("heading", name="End")).to_be_in_viewport()
+    page.go_back()
+    expect(link(page.locator(".prose"), "End")).to_be_focused()
+    page.go_back()
+    expect(twelfth).to_be_focused()
+    assert abs(twelfth.bounding_box()["y"] - place) < 2
+    page.evaluate("scrollTo(0, 300); location.hash = '#/notes'")
+    expect(page.get_by_text("20 notes")).to_be_visible()
+    assert page.evaluate("scrollY") == 0
+    page.go_back()
+    expect(page.get_by_text("20 results")).to_be_attached()
+    assert page.evaluate("scrollY") == 300
+
+
+def conflict(folder, name, theirs="400"):
+    write(folder, f"{name}.md", "Order 300 litres\n")
+    write(folder, COPY.format(name), f"Order {theirs} litres\n")
+
+
+def test_a_resting_pointer_resolves_nothing_unread(site, memory, folder):
+    conflict(folder, "milk")
+    memory.index()
+    page = site.open("sync")
+    button(page, "Keep this: milk.md").hover()
+    conflict(folder, "fuel")
+    memory.index()
+    expect(page.locator(".conflict h3")).to_have_text(["milk.md", "fuel.md"])
+    memory.conflicts.resolve(memory.conflicts.get("milk.md"), keep=1)  # so the other moves up
+    expect(page.locator(".conflict h3")).to_have_text(["fuel.md"])
+    page.mouse.down()
+    page.mouse.up()
+    expect(page.locator("#toast")).to_contain_text("nothing was done")
+    assert (folder / COPY.format("fuel")).exists()
+    page.mouse.down()
+    page.mouse.up()
+    expect(page.get_by_text("All is well")).to_be_visible()
+
+
+def test_a_refusal_goes_with_its_conflict(site, memory, folder):
+    conflict(folder, "fuel")
+    memory.index()
+    page = site.open("sync")
+    button(page, "Merge").click()
+    expect(page.locator(".refusal")).to_contain_text("Not merged")
+    expect(button(page, "Save the result")).to_be_disabled()
+    conflict(folder, "fuel", "500")
+    memory.index()
+    expect(page.locator("mark")).to_have_text(["300", "500"])
+    expect(page.locator(".refusal, .draft")).to_have_count(0)
+
+
+def test_each_hunk_takes_its_own_side(site, memory, folder):
+    write(folder, "trip.md", "Ferry at nine\n\nBring the post\n\nBack by dusk\n")
+    write(folder, COPY.format("trip"), "Ferry at ten\n\nBring the post\n\nBack by noon\n")
+    memory.index()
+    page = site.open("sync")
+    button(page, "Merge").press("Enter")
+    for hunk, name in ((0, "trip.md"), (1, COPY.format("trip"))):
+        take = button(page.locator(".hunk").nth(hunk), f"Take {name}")
+        take.press("Enter")
+        expect(take).to_have_attribute("aria-pressed", "true")
+    button(page, "Save the result").press("Enter")
+    expect(page.get_by_text("All is well")).to_be_visible()
+    assert (folder / "trip.md").read_text() == "Ferry at nine\n\nBring the post\n\nBack by noon\n"
+
+
+@west_of_utc
+def test_sync_shows_one_holder_and_when_a_device_wrote(site, memory, folder, tmp_path):
+    apart = shutil.copytree(folder, tmp_path / "apart")
+    memory.locks.acquire("personal")
+    with Memory(apart, home=tmp_path / "other-home") as other:
+        other.locks.acquire("personal")
+    shutil.copytree(apart / "locks", folder / "locks", dirs_exist_ok=True)
+    memory.log.add("The next eclipse", t="2999-06-01")
+    page = site.open("sync")
+    states = page.locator("[data-key=Locks] td:last-child")
+    expect(states).to_have_count(2)
+    assert sorted(states.all_inner_texts()) == ["Held", f"Lost: {memory.device} claimed it first"]
+    device = page.locator("[data-key=Devices] tr", has_text="this device")
+    expect(device).to_contain_text(re.compile(r"\w 20\d\d, "))
+
+
+def test_a_broken_chain_and_a_lost_folder_show_in_every_view_they_affect(site, memory, folder):
+    _, second, third = (memory.crystals.add(f"Stretch {n}") for n in range(3))
+    (folder / second.path).unlink()
+    memory.index()
+    for view, params in [
+        ("start", {}),
+        ("sync", {}),
+        ("crystals", {}),
+        ("item", {"id": third.path}),
+    ]:
+        page = site.open(view, **params)
+        expect(page.locator("main")).to_contain_text(re.compile("chain.* is broken"))
+        expect(page.get_by_text("All is well")).to_have_count(0)
+    away = folder.rename(folder.with_name("away"))
+    for view in ("start", "search", "notes", "timeline", "graph", "remembered", "sync"):
+        expect(site.open(view).locator("#banner")).to_contain_text("is missing; mount")
+        expect(page.locator(".loading")).to_have_count(0)
+    away.rename(folder)
+    expect(page.locator("#banner")).to_be_hidden()
+
+
+def test_the_graph_gives_sentences(site, memory, folder):
+    memory.texture.add_triplet("Ana", "plays", "cello", text="Ana has played since she was six")
+    fact = '[{"type": "preference", "subject": "Ana", "value": "prefers green tea"}]'
+    write(folder, "memory/facts/personal/2026-03-01.json", fact)
+    memory.index()
+    expect(site.open("graph", name="Ana").locator(".facts p")).to_have_text(
+        ["Ana has played since she was six", "Ana plays cello", "Ana: prefers green tea"]
+    )

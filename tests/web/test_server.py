@@ -78,6 +78,32 @@ def test_only_a_post_from_our_own_page_writes(memory, folder, address):
     assert (folder / "a.md").read_text() == "two\n"
 
 
+def test_no_write_is_taken_from_another_site(memory, folder, address):
+    kept = memory.remember("Use tabs", everywhere=True)
+    before, body = tree(folder), json.dumps({"id": kept.id})
+    for route in api_routes(memory, lambda: True):
+        if "POST" in route.methods:
+            post = {"method": "POST", "body": body, "Origin": "http://pages.test"}
+            assert request(address, route.path, **post)[0] == 403
+            assert request(address, f"{route.path}?id={kept.id}")[0] == 405
+    assert tree(folder) == before
+
+
+def test_attachments_come_only_from_inside_the_folder(memory, folder, address):
+    outside = write(folder.parent, "outside.png", "not memory")
+    write(folder, ".ppsignore", "hidden/\n")
+    for name in ("in.png", "hidden/a.png", ".git/a.png", "page.html", "note.md"):
+        write(folder, name, "bytes")
+    (folder / "link.png").symlink_to(outside)
+    (folder / "up").symlink_to(folder.parent)
+    status, headers, body = request(address, "/api/attachment?path=in.png")
+    assert (status, headers["Content-Type"], body) == (200, "image/png", b"bytes")
+    assert request(address, "/api/attachment?path=absent.png")[0] == 404
+    refused = ("../outside.png", outside, "link.png", "up/outside.png", "hidden/a.png")
+    for name in (*refused, ".git/a.png", "page.html", "note.md"):
+        assert request(address, f"/api/attachment?path={name}")[0] == 400, name
+
+
 def test_bad_requests_are_explained(address):
     for query, words in {
         "search?q=a&mode=psychic": "mode",

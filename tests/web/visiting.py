@@ -5,10 +5,17 @@ import json
 from contextlib import closing
 from urllib.parse import urlencode
 
+import pytest
+
+NOON = 1_773_144_000_000  # on 10 March 2026, in UTC
+COPY = "{}.sync-conflict-20260305-101500-ABCDEFG.md"
+
+west_of_utc = pytest.mark.parametrize("zone", ["America/Los_Angeles"], indirect=True)
+
 
 class Visit:
-    def __init__(self, browser):
-        self.context = browser.new_context(locale="en-GB", timezone_id="UTC")
+    def __init__(self, browser, zone):
+        self.context = browser.new_context(locale="en-GB", timezone_id=zone)
         self.page = self.context.new_page()
         self.address = None
         self.errors, self.requests = [], []
@@ -40,8 +47,16 @@ class Visit:
         errors = [e for e in self.errors if not any(words in e for words in self._allowed)]
         assert not errors, errors
         for url in self.requests:
-            assert url.startswith(f"{self.origin}/"), url
+            assert url.removeprefix("blob:").startswith(f"{self.origin}/"), url
             assert self.address.token not in url.partition("#")[0], url
+
+
+def link(within, name):
+    return within.get_by_role("link", name=name, exact=True)
+
+
+def button(within, name):
+    return within.get_by_role("button", name=name, exact=True)
 
 
 def request(address, path, *, method="GET", body=None, **headers):

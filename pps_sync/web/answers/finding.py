@@ -1,24 +1,29 @@
 """Search, the timeline and the graph."""
 
 import re
+from functools import partial
 from typing import Annotated, Any
 
 import msgspec
 
-from pps_sync.folder.layout import is_note
-from pps_sync.formats.links import plain_text
+from pps_sync.folder.layout import is_note, is_pdf
+from pps_sync.formats.embedded_data import without_embedded_data
 from pps_sync.formats.times import MAX_TIME, MIN_TIME
 from pps_sync.memory import Memory
-from pps_sync.store.search import Hit, Item, Mode
+from pps_sync.store.search import Hit, Mode
 from pps_sync.views.browsing import Entry
+from pps_sync.views.files import media_type
 from pps_sync.web.excerpts import Marker
+from pps_sync.web.markdown import Node, Reference, markdown_tree, unlinked, words_of
+from pps_sync.web.notes import parser_for
 
 _MOST_HITS = 200
 _MOST_EDGES = 160
-_EXCERPTED = 20_000  # characters
+_EXCERPTED = 1_000  # characters
 _NAMED_BY_MACHINE = ("insight", "work", "summary")
 _OPENING_HEADING = re.compile(r"\A#{1,6} .*\n")  # the title shows it already
-_LIST_MARK = re.compile(r"^(?:[-+] +)?(?:\[[ xX]\] +)?", re.MULTILINE)
+_STRAY_MARKS = re.compile(r"^[ \t]+|\[\^[^\[\]\s]+\]:?", re.MULTILINE)  # indents and footnotes
+_TABLE_MARKS = re.compile(r"^\|[-|: ]+$|^\| *|(?<= )\|(?= |$)", re.MULTILINE)
 
 
 def search(
@@ -30,18 +35,32 @@ def search(
     until: str | None = None,
     mode: Mode = "hybrid",
     limit: Annotated[int, msgspec.Meta(ge=1, le=_MOST_HITS)] = 25,
+    project: str | None = None,
+    tag: str = "",
+    path: str | None = None,
+    author: str | None = None,
+    where: str = "",
 ) -> object:
-    """With no query, the latest entries."""
+    """With no query, the latest entries. Commas part several tags or properties."""
+    tags, properties = re.findall(r"[^,\s][^,]*", tag), re.findall(r"[^,\s][^,]*", where)
     if not q.strip():
+        if project or tags or path or author or properties:
+            return {"rows": [], "more": None}
         latest = memory.browsing.timeline(ns=ns, kind=kind, since=since, until=until, limit=8)
         return {"rows": [row(entry, Marker("")) for entry in latest.entries], "more": None}
     if mode != "vector":
         q = memory.browsing.completed(q)
-    hits = memory.search(q, limit + 1, ns, mode, kind=kind, since=since, until=until)
+    find = partial(memory.search, q, ns=ns, kind=kind, since=since, until=until, project=project)
+    find = partial(find, tag=[t.strip() for t in tags], path=path, author=author, where=properties)
+    hits = find(limit=limit + 1, mode=mode)
     marker, has_more = Marker(q), len(hits) > limit and limit < _MOST_HITS
+    rows = [row(hit, marker) for hit in hits[:limit]]
+    is_marked = any(len(each["text"]) > 1 or len(each["title"]) > 1 for each in rows)
     return {
-        "rows": [row(hit, marker) for hit in hits[:limit]],
+        "rows": rows,
         "more": min(2 * limit, _MOST_HITS) if has_more else None,
+        "query": q,
+        "has_words": is_marked or bool(rows and find(limit=1, mode="keyword")),
     }
 
 
@@ -75,12 +94,12 @@ def graph(
     return msgspec.structs.asdict(found) | {"more": more}
 
 
-def row(item: Item | Entry, marker: Marker) -> dict[str, Any]:
+def row(item: Hit | Entry, marker: Marker) -> dict[str, Any]:
     """One line of a list. A note is opened by its path, which outlives an edit as no id does."""
-    title, text = item.title, item.excerpt if isinstance(item, Hit) else item.text[:_EXCERPTED]
+    title, text = item.title, item.excerpt if isinstance(item, Hit) else item.text
+    at = max(0, item.text.find(text.strip("…"))) if isinstance(item, Hit) else 0
     if is_note(item.path):
-        plain = plain_text(_OPENING_HEADING.sub("", text)) or plain_text(text) or text
-        text = re.sub(r" (?=[.,;](?:\s|$))", "", _LIST_MARK.sub("", plain))
+        text = _readable(text, item.kind)
         if item.kind in _NAMED_BY_MACHINE and item.path.endswith(f"/{title}.md"):
             title = ""
     elif item.kind == "fact":
@@ -92,7 +111,28 @@ def row(item: Item | Entry, marker: Marker) -> dict[str, Any]:
         "t": item.t,
         "path": item.path,
         "line": item.line,
-        "is_note": is_note(item.path),
+        "at": at,
+        "zoneless": item.zoneless,
+        "project": item.project if isinstance(item, Hit) else None,
+        "is_note": is_note(item.path) or is_pdf(item.path),
         "title": marker.excerpt(title),
-        "text": marker.excerpt(text),
+        "text": marker.excerpt(text[:_EXCERPTED]),
     }
+
+
+def _readable(markdown: str, kind: str) -> str:
+    """The words of a stretch of a note, which may begin inside a list or a table."""
+
+    def shown(reference: Reference, children: list[Node]) -> Node:
+        return (
+            ""
+            if reference.is_embed and media_type(reference.target)
+            else unlinked(reference, children)
+        )
+
+    markdown = without_embedded_data(markdown)[:_EXCERPTED]
+    for text in (_OPENING_HEADING.sub("", markdown), markdown):
+        text = _TABLE_MARKS.sub(" ", _STRAY_MARKS.sub("", text))
+        if words := words_of(markdown_tree(text, shown, parser=parser_for(kind))):
+            return words
+    return ""

@@ -1,56 +1,96 @@
-"""A note, a conversation or a single record, and the crystal chain."""
+"""A note, a PDF, a conversation or a single record, and the crystal chain."""
 
+import re
 from bisect import bisect
-from functools import cache
+from contextlib import suppress
 from typing import Annotated, Any
+from urllib.parse import quote
 
 import msgspec
+from starlette.responses import Response
 
 from pps_sync.errors import NotFound
-from pps_sync.folder.layout import is_note
+from pps_sync.folder.layout import is_note, is_pdf
+from pps_sync.formats.kinds import kind_of
 from pps_sync.formats.links import scalars
-from pps_sync.index.graph.links import Link
+from pps_sync.formats.records import ZONELESS
 from pps_sync.memory import Memory
 from pps_sync.store.search import Detail, Item
+from pps_sync.views.files import media_type
+from pps_sync.web import desktop, syntax
+from pps_sync.web.answers.correcting import told
 from pps_sync.web.answers.finding import row
 from pps_sync.web.excerpts import Marker
-from pps_sync.web.markdown import Locate, Node, markdown_tree
+from pps_sync.web.markdown import Node, markdown_tree
+from pps_sync.web.notes import NoteReader, parser_for
 
 _TURNS = 40  # on each side of the one asked for
 _PART = 100_000  # characters of a note that are rendered at once
 _GLIMPSE = 10_000  # of a neighbouring turn or a crystal, which a click opens whole
-_BACKLINKS = 100
+_BACKLINKS, _RELATED, _PAGES = 100, 5, 20
+_DEFINITION = re.compile(r"^\[[^\[\]\n]+\]: .*(?:\n {4}.*)*", re.MULTILINE)
+_FATES = {
+    "forgotten": "this was forgotten; it can be brought back under Remembered",
+    "corrected": "this was corrected; what replaced it is under Remembered",
+    "purged": "this was purged, so its text is gone",
+}
 
 
-def item(memory: Memory, id: str, line: int = 1, part: int | None = None) -> object:
-    """`id` may also be a note's path or name. A long text comes as the part that holds `line`."""
-    try:
-        found = memory.show(id, context=_TURNS + 1)
-    except NotFound:
-        try:
-            found = memory.show(memory.links.of(id).path)
-        except NotFound:
-            raise NotFound(
-                f"nothing is called {id!r:.200}; it may have been renamed, deleted or forgotten"
-            ) from None
+def item(
+    memory: Memory,
+    id: str,
+    line: int = 1,
+    part: int | None = None,
+    q: str = "",
+    at: Annotated[int, msgspec.Meta(ge=0)] = 0,
+) -> object:
+    """`id` may also be a note's path or name. A long text comes as the part that holds `line`.
+
+    The words of `q` are marked. `at` is where they were found in the text of a record.
+    """
+    marker = Marker(q)
+    if (pages := memory.browsing.files.pages(id)) is not None:
+        return _pdf(id, pages, line, part, marker)
+    found = _find(memory, id)
+    if is_pdf(found.path):
+        return item(memory, found.path, found.line, part, q)
     if "trail" in found.fields and is_note(found.path):
         found, line = memory.show(found.path), found.line
     about = {name: getattr(found, name) for name in ("id", "kind", "ns", "t", "path", "title")}
     if is_note(found.path):
-        return about | _note(memory, found, line, part)
-    return about | _record(memory, found, part)
+        return about | _note(memory, found, line, part, marker)
+    return about | _record(memory, found, at, part, marker)
+
+
+def related(memory: Memory, path: str) -> object:
+    """Asked for apart from the note, which need not wait for it."""
+    with suppress(NotFound):
+        hits = memory.related(f"/{path}", _RELATED)
+        return [row(hit, Marker("")) for hit in hits]
+    return []
+
+
+def attachment(memory: Memory, path: str) -> object:
+    data = memory.browsing.files.attachment(path)
+    return Response(data, 200, {"Content-Disposition": "attachment"}, media_type(path))
+
+
+def edit(memory: Memory, path: str) -> object:
+    """Only a note is opened, since the system would run some other files."""
+    if not is_note((note := memory.show(path)).path):
+        raise NotFound(f"{path!r:.200} is no note; give a note's path")
+    desktop.open_file(memory.folder / note.path)
+    return None
 
 
 def crystals(
     memory: Memory, ns: str, count: Annotated[int, msgspec.Meta(ge=1, le=100_000)] = 10
 ) -> object:
-    chain = memory.crystals.recent(ns=ns, count=count + 1)
+    chain, reader = memory.crystals.recent(ns=ns, count=count + 1), NoteReader(memory)
     shown = [
         msgspec.structs.asdict(crystal)
         | {
-            "content": markdown_tree(
-                crystal.content[:_GLIMPSE], _links_in(memory, crystal.path), breaks=True
-            ),
+            "content": reader.tree(crystal.content[:_GLIMPSE], crystal.path, 1, syntax.QUOTING),
             "is_cut": len(crystal.content) > _GLIMPSE,
         }
         for crystal in reversed(chain[-count:])
@@ -62,50 +102,99 @@ def crystals(
     }
 
 
-def _note(memory: Memory, note: Detail, line: int, part: int | None) -> dict[str, Any]:
-    first_line = note.fields.get("body_line", 1)
-    body = "".join(note.text.split("\n", first_line - 1)[first_line - 1 :])
-    text, start, paging = _part(body, line - first_line, part)
-    if note.path.lower().endswith(".txt"):
-        tree: list[Node] = [{"tag": "pre", "children": [text]}]
-    else:
-        tree = markdown_tree(
-            text, _links_in(memory, note.path), first_line + start, breaks=note.kind == "crystal"
+def _find(memory: Memory, id: str) -> Detail:
+    """A path never stands for a note of the same name in another folder."""
+    with suppress(NotFound):
+        return memory.show(id, context=_TURNS + 1)
+    if is_note(id) or is_pdf(id):
+        if moved := memory.browsing.files.renamed(id):
+            return memory.show(moved)
+        raise NotFound(
+            f"nothing is called {id!r:.200} now; if it was deleted, `pps history` can restore it"
         )
+    if fate := memory.browsing.contents.fate(id):
+        raise NotFound(_FATES[fate])
+    with suppress(NotFound):
+        return memory.show(memory.links.of(id).path)
+    raise NotFound(f"nothing is called {id!r:.200}; it may have been renamed, deleted or edited")
+
+
+def _note(
+    memory: Memory, note: Detail, line: int, part: int | None, marker: Marker
+) -> dict[str, Any]:
+    reader = NoteReader(memory)
+    body, first_line = reader.body(note)
+    text, start, _, paging = _part(body, part, line=line - first_line)
+    if note.path.lower().endswith(".txt"):
+        tree: list[Node] = [{"tag": "pre", "line": first_line + start, "children": [text]}]
+    else:
+        if paging["parts"] > 1:  # its footnotes may be defined in another part
+            text = "\n\n".join([text, *_DEFINITION.findall(body)])[: 2 * _PART]
+        tree = reader.tree(text, note.path, first_line + start, parser_for(note.kind))
+    marker.mark(tree)
     sources: dict[str, int] = {}
     for link in memory.links.of(f"/{note.path}").backlinks:
         sources.setdefault(link.source, link.line)
     mentions = memory.browsing.lines(list(sources.items())[:_BACKLINKS])
     header = {k: v for k, v in note.fields.get("meta", {}).items() if k not in ("title", "tags")}
+    is_vault = (memory.folder / ".obsidian").is_dir()
     return paging | {
         "shape": "note",
+        "zoneless": ZONELESS in note.fields,
         "body": tree,
         "tags": note.fields.get("tags", []),
         "fields": _as_text(header),
+        "properties": reader.value(header, note.path) if header else None,
         "backlinks": [row(entry, Marker("")) for entry in mentions],
         "more_backlinks": len(sources) > _BACKLINKS,
+        "in_obsidian": quote(str(memory.folder / note.path), safe="") if is_vault else None,
     }
 
 
-def _record(memory: Memory, found: Detail, part: int | None) -> dict[str, Any]:
-    text, _, paging = _part(found.text, 0, part)
+def _pdf(
+    path: str, pages: dict[int, str], page: int, part: int | None, marker: Marker
+) -> dict[str, Any]:
+    numbers = sorted(pages)
+    parts = max(1, -(-len(numbers) // _PAGES))
+    part = min(max(part or (bisect(numbers, page) - 1) // _PAGES + 1, 1), parts)
+    tree: list[Node] = []
+    for number in numbers[(part - 1) * _PAGES : part * _PAGES]:
+        heading = {"tag": "h2", "line": number, "children": [f"Page {number}"]}
+        tree += [heading, {"tag": "typed", "children": [pages[number]]}]
+    marker.mark(tree)
+    about = {"id": path, "path": path, "kind": "pdf", "title": path.rpartition("/")[2]}
+    return about | {"shape": "pdf", "body": tree, "part": part, "parts": parts}
+
+
+def _record(
+    memory: Memory, found: Detail, at: int, part: int | None, marker: Marker
+) -> dict[str, Any]:
+    text, _, offset, paging = _part(found.text, part, offset=at)
 
     def turn(said: Item) -> dict[str, Any]:
         shown = text if said is found else said.text[:_GLIMPSE]
+        body: list[Node] = [{"tag": "typed", "children": [shown]}]
+        if said.id in replies:
+            body = markdown_tree(shown, parser=syntax.REPLY)
+        if said is found:
+            marker.mark(body, max(0, at - offset))
         return {
             "id": said.id,
             "t": said.t,
             "author": said.title,
-            "body": markdown_tree(shown, lambda name, _: {"id": name}, breaks=True),
+            "is_reply": said.id in replies,
+            "body": body,
             "is_cut": said is not found and len(shown) < len(said.text),
         }
 
     turns = [*found.before[-_TURNS:], found, *found.after[:_TURNS]]
+    replies = memory.browsing.contents.replies([said.id for said in turns])
     citing = memory.browsing.citing([t.id for t in turns], ns=found.ns, limit=_BACKLINKS + 1)
     sources = memory.browsing.entries(list(scalars(found.fields.get("events")))[:_BACKLINKS])
+    session = next(scalars(found.fields.get("sessionId")), None)
     hidden = ("id", "events", "author")
     return paging | {
-        "shape": "conversation" if len(turns) > 1 else "record",
+        "shape": "conversation" if kind_of(found.kind).is_turn else "record",
         "turns": [turn(said) for said in turns],
         "earlier": found.before[0].id if len(found.before) > _TURNS else None,
         "later": found.after[-1].id if len(found.after) > _TURNS else None,
@@ -113,36 +202,32 @@ def _record(memory: Memory, found: Detail, part: int | None) -> dict[str, Any]:
         "sources": [row(entry, Marker("")) for entry in sources],
         "backlinks": [row(entry, Marker("")) for entry in citing[:_BACKLINKS]],
         "more_backlinks": len(citing) > _BACKLINKS,
+        "session": session,
+        "told": told(memory, session) if session else [],
     }
 
 
-def _part(text: str, line: int, part: int | None) -> tuple[str, int, dict[str, Any]]:
-    """The part asked for, or else the one that holds `line`, and its first line; both from 0."""
+def _part(
+    text: str, part: int | None, *, line: int = 0, offset: int = 0
+) -> tuple[str, int, int, dict[str, Any]]:
+    """The part asked for, or else the one that holds `line` or `offset`; and its own first ones."""
     starts, lines = [0], [0]
     while len(text) - starts[-1] > _PART:
         half, limit = starts[-1] + _PART // 2, starts[-1] + _PART
         end = text.rfind("\n\n", half, limit) + 1 or text.rfind("\n", half, limit) + 1 or limit
         lines.append(lines[-1] + text.count("\n", starts[-1], end))
         starts.append(end)
-    if part is None:
+    if part is None and offset:
+        part = bisect(starts, offset)
+    elif part is None:
         part = lines.index(line) + 1 if line in lines else bisect(lines, line)
     at = min(max(part, 1), len(starts)) - 1
     shown = text[starts[at] : [*starts, len(text)][at + 1]]
-    return shown, lines[at], {"part": at + 1, "parts": len(starts)}
-
-
-def _links_in(memory: Memory, path: str) -> Locate:
-    @cache  # so that a text with no links never has the link graph built
-    def written() -> dict[tuple[str, str], Link]:
-        return {(x.target, x.anchor or ""): x for x in memory.links.of(f"/{path}").links}
-
-    def locate(target: str, anchor: str) -> dict[str, Any] | None:
-        link = written().get((target, anchor))
-        return {"id": link.path, "line": link.anchor_line} if link and link.path else None
-
-    return locate
+    return shown, lines[at], starts[at], {"part": at + 1, "parts": len(starts)}
 
 
 def _as_text(fields: dict[str, Any]) -> list[tuple[str, str]]:
-    shown = ((name, ", ".join(scalars(value))[:500]) for name, value in fields.items())
-    return [(name, value) for name, value in shown if value][:50]
+    def text(value: object) -> str:
+        return str(value).lower() if isinstance(value, bool) else ", ".join(scalars(value))[:500]
+
+    return [(name, text(value)) for name, value in fields.items() if text(value)][:50]

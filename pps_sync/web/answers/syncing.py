@@ -18,6 +18,8 @@ def overview(memory: Memory) -> object:
         "name": memory.folder.name,
         "shelves": memory.browsing.shelves(),
         "conflicts": len(memory.conflicts.list()),
+        "trouble": memory.browsing.contents.trouble(),
+        "is_partial": memory.is_partial,
     }
 
 

@@ -1,6 +1,7 @@
 // Requests to our server, and the token that they need.
 
 export class Unreachable extends Error {}
+export class Changed extends Error {} // what the person saw is no longer so, and nothing was written
 
 let offered = null; // from the address, and saved only once it has worked
 
@@ -9,7 +10,7 @@ export function takeToken() {
   const found = location.hash.match(/^#token=([\w-]*)/);
   if (!found) return;
   offered = found[1];
-  history.replaceState(null, "", "#/search");
+  history.replaceState(null, "", "#/start");
 }
 
 function storage(use) {
@@ -25,7 +26,7 @@ async function request(path, options) {
   let response, body;
   try {
     response = await fetch(`api/${path}`, { ...options, headers: { Authorization: `Bearer ${token}` } });
-    body = await response.text();
+    body = await response.blob();
   } catch {
     throw new Unreachable("The server is gone. Run “pps ui” again and open the address that it prints.");
   }
@@ -42,11 +43,13 @@ async function request(path, options) {
       offered = null;
     });
   }
+  if (response.headers.get("Content-Disposition") === "attachment") return body;
   if (response.headers.get("Content-Type") !== "application/json") {
     throw new Error(`the server failed (${response.status}); see the terminal where “pps ui” runs`);
   }
-  if (!response.ok) throw new Error(JSON.parse(body).error);
-  return JSON.parse(body);
+  const answer = JSON.parse(await body.text());
+  if (!response.ok) throw new (response.status === 409 ? Changed : Error)(answer.error);
+  return answer;
 }
 
 export function queryString(params) {

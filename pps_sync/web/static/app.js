@@ -1,20 +1,29 @@
 // Shows the view that the address names, and keeps it current.
 //
 // A view exports `load(params, overview)`, `title(params, data)` and `content(data, params, overview)`,
-// and may export `controls(params, overview)`, `drawn(data)`, `leave()` and `POLLED`.
+// and may export `controls(params, overview)`, `drawn(data, params)`, `leave()` and `POLLED`.
 
 import { get, takeToken, Unreachable } from "./api.js";
 import { h, patch } from "./dom.js";
 import { empty, sentence } from "./parts.js";
+import * as places from "./places.js";
 import { currentRoute } from "./route.js";
+import { unasked } from "./steady.js";
+import * as conversations from "./views/conversations.js";
 import * as crystals from "./views/crystals.js";
 import * as graph from "./views/graph.js";
 import * as item from "./views/item.js";
+import * as notes from "./views/notes.js";
+import * as remembered from "./views/remembered.js";
 import * as search from "./views/search.js";
+import * as start from "./views/start.js";
 import * as sync from "./views/sync.js";
 import * as timeline from "./views/timeline.js";
+import * as told from "./views/told.js";
 
-const VIEWS = new Map(Object.entries({ search, item, graph, timeline, crystals, sync }));
+const VIEWS = new Map(
+  Object.entries({ start, search, remembered, conversations, told, notes, item, graph, timeline, crystals, sync }),
+);
 const POLL_MS = 700;
 const TYPING_MS = 90;
 
@@ -27,14 +36,15 @@ let overview = null;
 let revision = null;
 let latest = 0; // only the newest request's reply is drawn
 let isArriving = false; // the scroll position and the focus are still to be set
-let typing, saving;
+let typing;
 
 async function show({ isQuiet = false } = {}) {
   const turn = ++latest;
   if (!overview) return;
-  const { params } = currentRoute();
-  patch(controls, view.controls?.(params, overview));
+  const draw = isQuiet ? unasked : (change) => change();
+  patch(controls, view.controls?.(currentRoute().params, overview));
   if (!isQuiet) content.ariaBusy = "true";
+  const { params } = currentRoute();
   let data = null;
   let body;
   try {
@@ -48,34 +58,43 @@ async function show({ isQuiet = false } = {}) {
     body = empty("This cannot be shown", sentence(error.message));
   }
   const focused = document.activeElement;
-  patch(content, body);
+  draw(() => patch(content, body));
   content.ariaBusy = null;
   document.title = `${view.title(params, data)} · pps-sync`;
-  if (isArriving) arrive();
-  else if (document.activeElement !== focused) (focused.isConnected ? focused : main).focus({ preventScroll: true });
-  view.drawn?.(data);
+  if (isArriving) {
+    isArriving = false;
+    if (!places.enter({ restore: true })) goToTarget();
+  } else if (document.activeElement !== focused) (focused.isConnected ? focused : main).focus({ preventScroll: true });
+  view.drawn?.(data, params);
 }
 
-function arrive() {
-  isArriving = false;
+/** To what the address points at: the words that were searched for, else a block or turn, else the top. */
+function goToTarget() {
   const target = content.querySelector(".target");
-  if (history.state?.scroll != null) scrollTo(0, history.state.scroll);
-  else if (target) target.scrollIntoView({ block: "center" });
-  else scrollTo(0, 0);
+  const isAfterTarget = (mark) => !target || target.compareDocumentPosition(mark) & Node.DOCUMENT_POSITION_FOLLOWING;
+  const words = content.querySelector(".best") ?? [...content.querySelectorAll(".found")].find(isAfterTarget);
+  for (const element of [target, words]) {
+    for (let at = element; at; at = at.parentElement) if (at.tagName === "DETAILS") at.open = true;
+  }
+  scrollTo(0, 0);
+  target?.scrollIntoView({ block: target.offsetHeight > innerHeight / 2 ? "start" : "center" });
+  const distance = words?.getBoundingClientRect().bottom / innerHeight;
+  if (distance > 0.9 && (distance < 3 || words.matches(".best"))) words.scrollIntoView({ block: "center" });
   if (!controls.contains(document.activeElement)) (target ?? main).focus({ preventScroll: true });
 }
 
 function navigate() {
-  clearTimeout(saving);
+  places.leave();
   takeToken();
   const named = currentRoute().view;
-  const name = VIEWS.has(named) ? named : "search";
-  if (view !== VIEWS.get(name) || name === "item") {
+  const name = VIEWS.has(named) ? named : "start";
+  const next = VIEWS.get(name);
+  if (view !== next || next === item) {
     view?.leave?.();
-    controls.replaceChildren();
+    if (view !== start || next !== search) controls.replaceChildren(); // these share the search box
     content.replaceChildren(h("p.loading", "Loading…"));
   }
-  view = VIEWS.get(name);
+  view = next;
   main.className = name;
   for (const link of document.querySelectorAll("#top nav a")) {
     link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
@@ -87,9 +106,15 @@ function navigate() {
 
 const focusQuery = () => controls.querySelector("#query")?.focus({ preventScroll: true });
 
+function announce(message) {
+  unasked(() => {
+    if (banner.textContent !== message) banner.textContent = message;
+    banner.hidden = !message;
+  });
+}
+
 function lose(error) {
-  if (banner.textContent !== error.message) banner.textContent = sentence(error.message);
-  banner.hidden = false;
+  announce(sentence(error.message));
   content.ariaBusy = null;
   content.querySelector(".loading")?.remove();
   revision = null;
@@ -106,31 +131,36 @@ async function poll(count = 0) {
 
 async function catchUp(count) {
   const now = await get("revision");
-  banner.hidden = true;
-  if (now === null) return patch(content, h("p.loading", "Indexing the folder… The terminal shows how far it is."));
-  if (now === revision) {
+  if (now === null) {
+    announce("");
+    return patch(content, h("p.loading", "Indexing the folder… The terminal shows how far it is."));
+  }
+  if (now === revision && !overview.is_partial) {
     if (view.POLLED && count % 4 === 0) await show({ isQuiet: true });
     return;
   }
   const isFirst = !overview;
   overview = { ...(await get("overview")), revision: now };
   revision = now;
-  document.querySelector("#folder").textContent = overview.name;
-  const badge = document.querySelector("#conflicts");
-  Object.assign(badge, { textContent: overview.conflicts, title: "Conflicts", hidden: !overview.conflicts });
+  drawFrame(overview);
   const shown = show({ isQuiet: !isFirst });
   if (isFirst) focusQuery();
   await shown;
 }
 
-function saveScroll() {
-  if (!isArriving) history.replaceState({ scroll: scrollY }, "");
+/** What every view says. */
+function drawFrame({ name, conflicts, trouble, is_partial }) {
+  document.querySelector("#folder").textContent = name;
+  const waiting = conflicts + trouble.breaks.length + Boolean(trouble.absence);
+  Object.assign(document.querySelector("#conflicts"), { textContent: waiting, title: "To look at", hidden: !waiting });
+  if (trouble.absence) announce(`This is the memory as it was last read. ${sentence(trouble.absence)}`);
+  else announce(is_partial ? "Files are still being indexed, so this may not be all." : "");
 }
 
 // "/" goes to the search box, and the arrow keys step from there through a list.
 function onKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  if (event.key === "/" && !event.target.matches("input, select")) {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || event.target.closest("dialog")) return;
+  if (event.key === "/" && !event.target.matches("input, select, textarea")) {
     event.preventDefault();
     if (view === search) controls.querySelector("#query")?.select();
     else location.hash = "#/search";
@@ -144,18 +174,20 @@ function onKey(event) {
   }
 }
 
-history.scrollRestoration = "manual";
+// A link to the address that is open changes nothing that the browser would report.
+function onClick(event) {
+  if (event.ctrlKey || event.metaKey || event.shiftKey || event.target.closest("a")?.href !== location.href) return;
+  event.preventDefault();
+  goToTarget();
+}
+
 addEventListener("hashchange", navigate);
 addEventListener("keydown", onKey);
-addEventListener("click", saveScroll, true);
-addEventListener("scroll", () => {
-  clearTimeout(saving);
-  saving = setTimeout(saveScroll, 150);
-});
-addEventListener("adjusted", (event) => {
+addEventListener("click", onClick);
+addEventListener("adjusted", ({ detail }) => {
   latest++;
   clearTimeout(typing);
-  typing = setTimeout(show, event.detail?.isTyping ? TYPING_MS : 0);
+  typing = setTimeout(show, detail.isTyping ? TYPING_MS : 0, detail);
 });
 document.querySelector("#skip").onclick = () => main.focus();
 navigate();

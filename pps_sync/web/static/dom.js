@@ -55,9 +55,10 @@ function update(old, fresh) {
   const value = fresh.value;
   const isNewValue = old.getAttribute("value") !== fresh.getAttribute("value");
   for (const name of old.getAttributeNames()) {
-    if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+    if (!fresh.hasAttribute(name) && name !== "open") old.removeAttribute(name);
   }
   for (const attribute of fresh.attributes) {
+    if (attribute.name === "open") continue; // what someone folded stays so
     if (old.getAttribute(attribute.name) !== attribute.value) old.setAttribute(attribute.name, attribute.value);
   }
   for (const name of HANDLERS) old[name] = fresh[name];

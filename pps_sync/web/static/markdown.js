@@ -1,37 +1,83 @@
 // Elements from the server's tree of a Markdown text. Only the tags named here can come of it.
 
+import { fileButton, missing, picture } from "./attachments.js";
 import { h } from "./dom.js";
 import { href } from "./route.js";
 
-const TAGS = new Set("p ul ol li blockquote pre code em strong s br hr table thead tbody tr th td".split(" "));
+const TAGS = new Set(
+  "p ul ol li dl dt dd blockquote summary pre code em strong s u sub sup kbd mark small br hr table thead tbody tr th td".split(" "),
+);
+const TONES = {
+  good: "tip hint important success check done",
+  wary: "question help faq warning caution attention",
+  bad: "failure fail missing danger error bug",
+  plain: "example quote cite",
+};
+
+const SPECIAL = new Map(Object.entries({
+  a: link,
+  img: picture,
+  file: fileButton,
+  missing: (node, children) => missing(children),
+  typed: (node, children) => h("div.typed", { dir: "auto" }, children),
+  found: ({ is_best }, children) => h(is_best ? "mark.found.best" : "mark.found", children),
+  embed: ({ to, title }, children) => h("div.embed", h("a.source", { href: href("item", to) }, title), children),
+  footnotes: (node, children) => h("ol.footnotes", children),
+  footnote_ref: ({ number }) => h("sup", jump(number, `Footnote ${number}`, `li[value="${number}"]`, { "data-cites": number })),
+  footnote_anchor: ({ number }) => jump("↩", "Back to the text", `[data-cites="${number}"]`),
+}));
 
 /** The block that holds `line` becomes the target. Headings are lowered by `demote` levels. */
 export function prose(tree, { line = null, demote = 0 } = {}) {
-  let target = null;
+  let [target, targetLine] = [null, 0];
 
   function build(node) {
     if (typeof node === "string") return node;
-    if (node.tag === "input") return h("input", { type: "checkbox", disabled: true, checked: node.checked });
-    if (node.tag === "a") return link(node, node.children.map(build));
-    const level = node.tag.match(/^h([1-6])$/)?.[1];
-    const tag = level ? `h${Math.min(6, Number(level) + demote)}` : TAGS.has(node.tag) ? node.tag : "span";
-    const element = h(tag, { start: node.start, dir: node.line && "auto" });
-    if (node.line <= line) target = element;
-    for (const child of node.children) element.append(build(child));
+    const children = node.children.map(build);
+    if (SPECIAL.has(node.tag)) return SPECIAL.get(node.tag)(node, children);
+    const element = node.callout ? callout(node, children) : block(node, children, demote);
+    if (node.line <= line && node.line > targetLine) [target, targetLine] = [element, node.line];
     // Keyed by its opening, a block keeps its element when others are added above it.
     if (node.line) element.dataset.key = element.textContent.slice(0, 24);
     return element;
   }
 
   const body = h("div.prose", tree.map(build));
-  if (target) Object.assign(target, { className: "target", tabIndex: -1 });
+  target?.classList.add("target");
+  target?.setAttribute("tabindex", -1);
   return body;
 }
 
-function link({ url, to }, children) {
+function block({ tag, start, line, align, footnote, checked }, children, demote) {
+  const level = tag.match(/^h([1-6])$/)?.[1];
+  const name = level ? `h${Math.min(6, Number(level) + demote)}` : TAGS.has(tag) ? tag : "span";
+  return h(name, { start, dir: line && "auto", "data-align": align, value: footnote, tabindex: footnote && -1 },
+    checked != null && h("input", { type: "checkbox", disabled: true, checked }), children);
+}
+
+function callout({ callout, fold }, [title, ...body]) {
+  const tone = Object.keys(TONES).find((name) => TONES[name].split(" ").includes(callout));
+  const attributes = { "data-tone": tone, dir: "auto" };
+  if (fold) return h("details.callout", { ...attributes, open: fold === "+" }, title, body);
+  return h("div.callout", { ...attributes, role: "note" }, h("p.title", [...title.childNodes]), body);
+}
+
+function link({ url, to, tagged }, children) {
   if (/^(https?:\/\/|mailto:)/i.test(url)) {
     return h("a.outside", { href: url, title: url, target: "_blank", rel: "noopener noreferrer" }, children);
   }
+  if (tagged) return h("a.tag", { href: href("notes", { tag: tagged }) }, children);
   if (to) return h("a", { href: href("item", to) }, children);
   return h("span.unresolved", { title: "No note has this name" }, children);
+}
+
+/** Between a footnote and its place. An embedded note has its own. */
+function jump(text, label, selector, attributes = {}) {
+  function onclick({ target }) {
+    const scopeOf = (element) => element.closest(".embed, .prose");
+    const there = [...scopeOf(target).querySelectorAll(selector)].find((each) => scopeOf(each) === scopeOf(target));
+    there?.scrollIntoView({ block: "center" });
+    there?.focus({ preventScroll: true });
+  }
+  return h("button.link", { ...attributes, "aria-label": label, onclick }, text);
 }

@@ -9,12 +9,20 @@ const formatter = (options) => {
 };
 export const dateAndTime = formatter({ dateStyle: "medium", timeStyle: "short" });
 export const timeOfDay = formatter({ timeStyle: "short" });
-const utcDate = formatter({ dateStyle: "medium", timeZone: "UTC" });
+export const date = formatter({ dateStyle: "medium" });
 
-/** A note dated by its day alone is stored as midnight UTC, and is that day in every zone. */
 export const isWholeDay = (t) => t % 86_400_000 === 0;
-export const noteDate = (t) => (isWholeDay(t) ? utcDate(t) : dateAndTime(t));
-export const when = (t, isNote = false) => (t == null ? null : (isNote ? noteDate : dateAndTime)(t));
+
+/** A note's date or time with no zone is stored as if in UTC, and reads the same in every zone. */
+export function onTheClock(t, isNote, isZoneless) {
+  if (!isZoneless && !(isNote && isWholeDay(t))) return new Date(t);
+  return new Date(new Date(t).toISOString().slice(0, -1));
+}
+
+export function when(t, isNote = false, isZoneless = false) {
+  if (t == null) return null;
+  return (isNote && isWholeDay(t) ? date : dateAndTime)(onTheClock(t, isNote, isZoneless));
+}
 
 export const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 export const words = (name) => name.toLowerCase().replaceAll("_", " ");
@@ -35,17 +43,43 @@ export const problemList = (problems) =>
   h("ul.problems.card", problems.map(({ path, line, message }) =>
     h("li", h("code", line ? `${path}:${line}` : path), h("span", sentence(message)))));
 
-export const rowAddress = (row) =>
-  href("item", row.is_note ? { id: row.path, line: row.line > 1 ? row.line : null } : { id: row.id });
+/** With `q`, the item opens at those words, and marks them. */
+export const rowAddress = (row, q = null) =>
+  href("item", row.is_note ? { id: row.path, line: row.line > 1 ? row.line : null, q } : { id: row.id, q, at: row.at || null });
 
-export function rowList(rows) {
+export function rowList(rows, { q = null, about = rowDetails } = {}) {
   return h("ol.rows.card", rows.map((row) =>
     h("li", { "data-key": row.id },
-      h("a.row", { href: rowAddress(row) },
+      h("a.row", { href: rowAddress(row, q) },
         row.title.join("") && h("strong", { dir: "auto" }, marked(row.title)),
         h("p", { dir: "auto" }, marked(row.text)),
-        details(chip(row.kind), row.ns, when(row.t, row.is_note), row.is_note && row.path)))));
+        about(row)))));
 }
+
+const rowDetails = (row) =>
+  details(chip(row.kind), row.ns, row.project, when(row.t, row.is_note, row.zoneless), row.is_note && row.path);
+
+/** Links that each have a number. `groups` have a `name` and a `count`. */
+export const pills = (groups, address, label = (name) => name) =>
+  h("p.names", groups.map(({ name, count }) =>
+    h("a", { href: address(name), dir: "auto" }, label(name), " ", h("small", count.toLocaleString()))));
+
+export const tagPills = (tags, folder = null) => pills(tags, (tag) => href("notes", { folder, tag }), (tag) => `#${tag}`);
+
+/** Links to the pages before and after, for a view whose address has `page`. */
+export function pager(view, params, hasNext) {
+  const page = Number(params.page ?? 1);
+  const go = (label, to) => h("a.button", { href: href(view, { ...params, page: to > 1 ? to : null }) }, label);
+  return (page > 1 || hasNext) &&
+    h("nav.more", { "aria-label": "Pages" }, page > 1 && go("Previous", page - 1), h("span.quiet", `Page ${page}`), hasNext && go("Next", page + 1));
+}
+
+/**
+ * A button that writes. `does` names exactly what it would do, so that a click meant for another
+ * button can be told apart. A double click's second half would land on whatever moved up.
+ */
+export const action = (selector, label, does, run, attributes = {}) =>
+  h(selector, { type: "button", "data-does": does, ...attributes, onclick: (event) => event.detail < 2 && run() }, label);
 
 const distinct = (names) => [...new Set(names)].filter((name) => name != null).sort();
 export const namespaces = (overview, kind) =>
@@ -64,7 +98,7 @@ export function menu(label, name, value, options, reset = {}) {
 /** Namespace, kind and dates. A change also applies `reset`, such as going back to the first page. */
 export function filters(params, overview, reset) {
   const kinds = distinct(overview.shelves.map((shelf) => shelf.kind)).map((kind) => [kind, words(kind)]);
-  const date = (label, name) => {
+  const day = (label, name) => {
     const onchange = ({ target }) => {
       if (!target.value.startsWith("0")) adjust({ ...reset, [name]: target.value }); // else half a year is typed
     };
@@ -74,18 +108,27 @@ export function filters(params, overview, reset) {
   return [
     menu("Namespace", "ns", params.ns ?? "", [["", "All"], ...namespaces(overview)], reset),
     menu("Kind", "kind", params.kind ?? "", [["", "All"], ...kinds], reset),
-    date("From", "since"),
-    date("To", "until"),
+    day("From", "since"),
+    day("To", "until"),
   ];
 }
+
+export const usualNamespace = (overview) =>
+  namespaces(overview).find((ns) => ns === "personal") ?? namespaces(overview)[0] ?? "personal";
 
 export const isFiltered = (params) => ["ns", "kind", "since", "until"].some((name) => params[name]);
 
 let fading;
 
-export function toast(message) {
+/** With `undo`, it has a button for that, and stays longer. */
+export function toast(message, undo = null) {
   const element = document.querySelector("#toast");
-  element.textContent = message;
+  const close = () => element.replaceChildren();
+  const onclick = () => {
+    close();
+    undo();
+  };
+  element.replaceChildren(h("span", message), undo ? h("button", { onclick }, "Undo") : "");
   clearTimeout(fading);
-  fading = setTimeout(() => element.replaceChildren(), 8000);
+  fading = setTimeout(close, undo ? 20_000 : 8000);
 }

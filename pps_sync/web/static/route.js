@@ -1,18 +1,30 @@
 // The address holds all that a view shows, so back, forward and reload need nothing else.
 
 import { queryString } from "./api.js";
+import { enter, leave } from "./places.js";
 
 export const href = (view, params = {}) => `#/${view}${queryString(params)}`;
 
 export function currentRoute() {
-  const [, view = "search", query] = location.hash.match(/^#\/(\w+)\??(.*)/) ?? [];
+  const [, view = "start", query] = location.hash.match(/^#\/(\w+)\??(.*)/) ?? [];
   return { view, params: Object.fromEntries(new URLSearchParams(query)) };
 }
+
+/** Load and draw this view again. */
+export const redraw = (detail = {}) => dispatchEvent(new CustomEvent("adjusted", { detail }));
+
+/** Give this step of the history another address, and draw nothing. */
+export const readdress = (address) => history.replaceState(history.state, "", address);
 
 /** Change some of this view's parameters in place. Typing adds no step to the history. */
 export function adjust(changes, { isTyping = false } = {}) {
   const { view, params } = currentRoute();
-  const method = isTyping ? "replaceState" : "pushState";
-  history[method]({ scroll: scrollY }, "", href(view, { ...params, ...changes }));
-  dispatchEvent(new CustomEvent("adjusted", { detail: { isTyping } }));
+  const address = href(view, { ...params, ...changes });
+  if (isTyping || address === location.hash) readdress(address);
+  else {
+    leave();
+    history.pushState(null, "", address);
+    enter();
+  }
+  redraw({ isTyping });
 }

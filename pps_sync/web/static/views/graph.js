@@ -2,17 +2,14 @@
 
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { chip, count, details, empty, menu, more, namespaces, when, words } from "../parts.js";
+import { chip, count, details, empty, menu, more, namespaces, usualNamespace, when, words } from "../parts.js";
 import { adjust, currentRoute, href } from "../route.js";
 import * as drawing from "./graph-drawing.js";
 
 const DEPTHS = [["", "1 step"], ["2", "2 steps"], ["3", "3 steps"]];
 const FROM_RECORDS = ["fact", "triplet"];
 
-function chosen(params, overview) {
-  const all = namespaces(overview);
-  return params.ns ?? (all.includes("personal") || !all.length ? "personal" : all[0]);
-}
+const chosen = (params, overview) => params.ns ?? usualNamespace(overview);
 
 function around(name) {
   const { ns, depth } = currentRoute().params;
@@ -72,9 +69,14 @@ export function content(data, params, overview) {
 
 function connection({ source, target, fact }, nodes) {
   const end = (at, text) => (at ? h("a", { href: around(nodes[at].name) }, text) : h("strong", text));
+  const [subject, object, relation] = [end(source, fact.subject), end(target, fact.object), words(fact.predicate)];
   const others = fact.sources.length - 1;
+  // A fact's middle part is its type, which is no verb. A triplet may have a sentence of its own.
+  const isFact = fact.kind === "fact";
+  const hasSentence = fact.kind === "triplet" && fact.text && fact.text !== `${fact.subject} ${relation} ${fact.object}`;
   return h("li", { "data-key": `${fact.id} ${fact.predicate} ${fact.object}` },
-    h("p", { dir: "auto" }, end(source, fact.subject), " ", h("span.quiet", words(fact.predicate)), " ", end(target, fact.object)),
-    details(chip(fact.kind), when(fact.t, !FROM_RECORDS.includes(fact.kind)),
+    hasSentence && h("p", { dir: "auto" }, fact.text),
+    h(hasSentence ? "p.triple" : "p", { dir: "auto" }, subject, isFact ? ": " : [" ", h("span.quiet", relation), " "], object),
+    details(chip(isFact ? relation : fact.kind), when(fact.t, !FROM_RECORDS.includes(fact.kind)),
       h("a", { href: href("item", { id: fact.id }) }, fact.path), others > 0 && `and ${count(others, "more source")}`));
 }

@@ -1,15 +1,49 @@
-// A note, a conversation or a single record, with what points to it.
+// A note, a PDF, a conversation or a single record, with what points to it.
 
-import { get } from "../api.js";
+import { get, post } from "../api.js";
+import { dropAttachments, saveButton } from "../attachments.js";
+import { forgetButton, purgeButton, recordActions } from "../correcting.js";
 import { h } from "../dom.js";
 import { prose } from "../markdown.js";
-import { chip, dateAndTime, details, rowList, section, when, words } from "../parts.js";
-import { href } from "../route.js";
+import { chip, dateAndTime, details, rowList, section, sentence, toast, when, words } from "../parts.js";
+import { href, readdress, redraw } from "../route.js";
+import { trail } from "./notes.js";
+import { occasion } from "./told.js";
 
 const TIMES = ["firstSeen", "lastSeen"];
+const BOOKKEEPING = ["forget", "restore", "covered"];
+const KEPT_RELATED = 30;
 
-export const load = (params) => get("item", params);
+const related = new Map(); // by path: the `rows`, and the `revision` at which they were asked for
+
 export const title = (params, item) => (item ? heading(item) : "Not found");
+export const leave = dropAttachments;
+
+export async function load(params, { revision }) {
+  return { ...(await get("item", params)), revision };
+}
+
+export function drawn(item, params) {
+  if (item?.shape !== "note") return;
+  // Held by its path from now on, it cannot turn into another note of the same name.
+  if (params.id !== item.path) {
+    if (/\.(md|markdown|txt)$/i.test(params.id) && params.id.normalize() !== item.path.normalize()) toast(`${params.id} is now ${item.path}.`);
+    if (!/^p[\da-f]{16}$/.test(params.id)) readdress(href("item", { ...params, id: item.path }));
+  }
+  findRelated(item);
+}
+
+async function findRelated({ path, revision }) {
+  const before = related.get(path);
+  if (before?.revision === revision) return;
+  related.delete(path);
+  related.set(path, { rows: before?.rows, revision });
+  if (related.size > KEPT_RELATED) related.delete(related.keys().next().value);
+  const rows = await get("related", { path }).catch(() => []); // the note itself says if the server is gone
+  if (related.get(path)?.revision !== revision) return;
+  related.set(path, { rows, revision });
+  if (JSON.stringify(rows) !== JSON.stringify(before?.rows ?? []) && location.hash.startsWith("#/item")) redraw({ isQuiet: true });
+}
 
 function heading(item) {
   if (item.shape !== "conversation") return item.title || words(item.kind).replace(/^./, (c) => c.toUpperCase());
@@ -17,27 +51,58 @@ function heading(item) {
   return authors.length ? `Conversation: ${authors.slice(0, 4).join(", ")}` : "Conversation";
 }
 
-export function content(item, params) {
-  const isNote = item.shape === "note";
-  const subject = isNote ? item.path : item.fields.find(([name]) => name === "subject")?.[1];
-  const inGraph = (name) => href("graph", { name, ns: item.ns });
+export function content(item, params, overview) {
+  const isFile = item.shape === "note" || item.shape === "pdf";
+  const breaks = overview.trouble.breaks.filter(({ path }) => item.kind === "crystal" && path.startsWith(`entities/${item.ns}/`));
   return h("div.columns",
     h("article",
+      isFile && h("p.trail.quiet", trail(item.path.split("/").slice(0, -1).join("/"))),
       h("h1", { dir: "auto" }, heading(item)),
-      details(chip(item.kind), item.ns, when(item.t, isNote), item.path),
-      isNote ? note(item, params) : item.shape === "record" ? prose(item.turns[0].body) : conversation(item),
+      details(chip(item.kind), item.ns, when(item.t, isFile, item.zoneless), isFile ? item.path.split("/").at(-1) : item.path),
+      breaks.map(({ message }) => h("p.notice", sentence(message))),
+      isFile ? note(item, params) : item.shape === "record" ? prose(item.turns[0].body) : conversation(item),
       item.parts > 1 && parts(item, params)),
-    h("aside",
-      subject && h("a.button", { href: inGraph(subject) }, "Show in the graph"),
-      item.tags?.length > 0 &&
-        section("Tags", h("p.names", item.tags.map((tag) => h("a", { href: inGraph(`#${tag}`) }, `#${tag}`)))),
-      item.fields.length > 0 && section("Properties", h("dl", item.fields.map(property))),
-      item.sources?.length > 0 && section("Made from", rowList(item.sources)),
-      section("Backlinks",
-        item.backlinks.length
-          ? rowList(item.backlinks)
-          : h("p.quiet", isNote ? "No note links here." : "No summary, crystal or fact cites this."),
-        item.more_backlinks && h("p.quiet", `Only the first ${item.backlinks.length} are listed.`))));
+    h("aside", item.shape === "pdf" ? h("p.actions", saveButton(item.path, "Save a copy")) : isFile ? besideNote(item) : besideRecord(item)));
+}
+
+const graphButton = (name, { ns }) => h("a.button", { href: href("graph", { name, ns }) }, "Show in the graph");
+
+const backlinks = (item, otherwise) =>
+  section("Backlinks",
+    item.backlinks.length ? rowList(item.backlinks, item.shape === "note" ? { about: () => null } : {}) : h("p.quiet", otherwise),
+    item.more_backlinks && h("p.quiet", `Only the first ${item.backlinks.length} are listed.`));
+
+function besideNote(item) {
+  const edit = () => post("edit", { path: item.path }).then(() => toast(`Asked the desktop to open ${item.path}.`), (error) => toast(sentence(error.message)));
+  const alike = related.get(item.path)?.rows;
+  return [
+    h("p.actions",
+      h("button", { onclick: edit }, "Open in an editor"),
+      item.in_obsidian && h("a.button", { href: `obsidian://open?path=${item.in_obsidian}` }, "Open in Obsidian"),
+      graphButton(item.path, item)),
+    item.tags.length > 0 && section("Tags", h("p.names", item.tags.map((tag) => h("a", { href: href("notes", { tag }) }, `#${tag}`)))),
+    item.properties && section("Properties", h("div.properties", prose([item.properties]))),
+    backlinks(item, "No note links here."),
+    alike?.length > 0 && section("Related notes", rowList(alike, { about: () => null })),
+  ];
+}
+
+function besideRecord(item) {
+  const subject = item.fields.find(([name]) => name === "subject")?.[1];
+  const gone = (id) => (location.hash = id ? href("item", { id }) : href("remembered", { ns: item.ns }));
+  const whole = { session: item.session };
+  const isConversation = item.shape === "conversation";
+  return [
+    !isConversation && !BOOKKEEPING.includes(item.kind) && recordActions(item.id, { gone, selector: "button" }),
+    h("p.actions",
+      subject && graphButton(subject, item),
+      item.told.length > 0 && h("a.button", { href: href("told", whole) }, "What the agent was told")),
+    item.fields.length > 0 && section("Properties", h("dl", item.fields.map(property))),
+    item.sources.length > 0 && section("Made from", rowList(item.sources)),
+    backlinks(item, "No summary, crystal or fact cites this."),
+    isConversation && item.session && section("The whole conversation",
+      h("p.actions", forgetButton(whole, gone, "Forget all of it", "button"), purgeButton(whole, gone, "Purge all of it…", "button"))),
+  ];
 }
 
 function property([name, value]) {
@@ -45,25 +110,39 @@ function property([name, value]) {
   return [h("dt", name), h("dd", { dir: "auto" }, isTime ? dateAndTime(Number(value)) : value)];
 }
 
+const textOf = (node) => (typeof node === "string" ? node : node.children.map(textOf).join(""));
+
 function note(item, params) {
   const [first, ...rest] = item.body;
-  const repeatsTitle = first?.tag === "h1" && first.children.join("") === item.title;
-  const body = repeatsTitle ? rest : item.body;
-  return body.length ? prose(body, { line: Number(params.line ?? 0) }) : h("p.quiet", "This note has no text.");
+  const body = first?.tag === "h1" && textOf(first) === item.title ? rest : item.body;
+  if (body.length) return prose(body, { line: Number(params.line ?? 0) });
+  return h("p.quiet", item.shape === "pdf" ? "No text could be read from this PDF." : "This note has no text.");
 }
 
 function conversation(item) {
+  const { turns, earlier, later } = item;
   const jump = (id, label) => id && h("p.more", { "data-key": label }, h("a.button", { href: href("item", { id }) }, label));
-  const turn = ({ id, t, author, body, is_cut }) =>
-    h(id === item.id ? "li.target" : "li", { "data-key": id, tabindex: id === item.id && -1 },
-      details(author && h("strong", { dir: "auto" }, author), when(t)),
+
+  function turn({ id, t, author, is_reply, body, is_cut }, at) {
+    const neighbour = (turns[at + 1] ?? turns[at - 1])?.id;
+    const gone = () => id === item.id && neighbour && readdress(href("item", { id: neighbour }));
+    return h(`li.turn${is_reply ? ".reply" : ""}${id === item.id ? ".target" : ""}`, { "data-key": id, tabindex: id === item.id && -1 },
+      details(author && h("strong", { dir: "auto" }, author), h("a", { href: href("item", { id }) }, when(t)), recordActions(id, { gone })),
       prose(body, { demote: 2 }),
       is_cut && h("a", { href: href("item", { id }) }, "Read all of this turn"));
-  return [jump(item.earlier, "Earlier turns"), h("ol.turns", item.turns.map(turn)), jump(item.later, "Later turns")];
+  }
+
+  const told = item.told.filter(({ t }) => (!earlier || t >= turns[0].t) && (!later || t <= turns.at(-1).t));
+  const timed = [
+    ...told.map((each) => [each.t, h("li", { "data-key": each.t }, occasion(each))]),
+    ...turns.map((each, at) => [each.t, turn(each, at)]),
+  ];
+  const inOrder = timed.toSorted(([a], [b]) => a - b).map(([, element]) => element);
+  return [jump(earlier, "Earlier turns"), h("ol.turns", inOrder), jump(later, "Later turns")];
 }
 
-function parts({ part, parts }, { id }) {
-  const go = (label, to) => h("a.button", { href: href("item", { id, part: to }) }, label);
+function parts({ part, parts }, { id, q }) {
+  const go = (label, to) => h("a.button", { href: href("item", { id, q, part: to }) }, label);
   return h("nav.more", { "aria-label": "Parts" },
     part > 1 && go("Previous", part - 1), h("span.quiet", `Part ${part} of ${parts}`), part < parts && go("Next", part + 1));
 }

@@ -1,44 +1,66 @@
-// One conflict: its versions side by side, and the ways to resolve it.
+// The conflicts: their versions side by side, and the ways to resolve each.
 
-import { post } from "../api.js";
+import { Changed, post } from "../api.js";
 import { h } from "../dom.js";
-import { count, marked, sentence, toast } from "../parts.js";
+import { action, count, marked, sentence, toast } from "../parts.js";
+import { redraw } from "../route.js";
 
-const refusals = new Map(); // by path: why the last try left it open
-const drafts = new Map(); // by seal: the merge being looked over, and the choices made in it
-const STATES = { open: "Choose what stays", unsure: "Merged, but history does not prove who changed this", merged: "Merged", chosen: "Your choice" };
+const STATES = {
+  open: "choose what stays",
+  unsure: "merged, but history does not prove who changed this",
+  merged: "merged",
+  chosen: "your choice",
+};
+
+// By path, in the order that they appeared: the `seal` of the versions shown, and what belongs to
+// just those, a `refusal` and a `draft` of the merge. A `notice` is for the versions shown next.
+let seen = new Map();
 let isBusy = false;
 
-export function conflictCard(conflict, forgetShown) {
+export const forgetConflicts = () => seen.clear();
+
+/** A new conflict goes last, so that nothing moves away from under the pointer. */
+export function conflictCards(conflicts, forgetShown) {
+  const now = new Map(conflicts.map((conflict) => [conflict.path, conflict]));
+  for (const [path, { notice }] of seen) if (notice && !now.has(path)) toast(notice);
+  const paths = [...new Set([...seen.keys(), ...now.keys()])].filter((path) => now.has(path));
+  seen = new Map(paths.map((path) => {
+    const [state, { seal }] = [seen.get(path), now.get(path)];
+    return [path, state?.seal === seal && !state.notice ? state : { seal, refusal: state?.notice }];
+  }));
+  return paths.map((path) => conflictCard(now.get(path), seen.get(path), forgetShown));
+}
+
+function conflictCard(conflict, state, forgetShown) {
   const { path, kind, seal, is_guess, versions, comparisons } = conflict;
   const ask = (route, more) => post(route, { path, shown: seal, ...more });
   const nameOf = (version) => kind === "git" ? ["Ours", "Theirs"][version.number - 1] : version.path.split("/").at(-1);
 
-  async function attempt(action) {
+  async function attempt(run) {
     if (isBusy) return;
     isBusy = true;
-    refusals.delete(path);
+    state.refusal = null;
     try {
-      await action();
+      await run();
     } catch (error) {
-      refusals.set(path, sentence(error.message));
+      if (!seen.has(path)) toast(sentence(error.message));
+      else seen.get(path)[error instanceof Changed ? "notice" : "refusal"] = sentence(error.message);
     }
     isBusy = false;
     forgetShown();
-    dispatchEvent(new CustomEvent("adjusted"));
+    redraw();
   }
 
   const resolve = (choice) => async () => {
     const { resolved, reason } = await ask("resolve", choice);
-    drafts.delete(seal);
+    state.draft = null;
     if (resolved) toast(`Resolved ${path}. “pps history” keeps every version.`);
-    else refusals.set(path, `Not merged: ${reason}.`);
+    else state.refusal = `Not merged: ${reason}.`;
   };
 
   const preview = (choices) => async () => {
-    const draft = await ask("preview", { choices });
-    drafts.set(seal, { ...draft, choices });
-    if (draft.reason) refusals.set(path, `Not merged: ${draft.reason}. Choose below, or keep one version.`);
+    state.draft = { ...(await ask("preview", { choices })), choices };
+    if (state.draft.reason) state.refusal = `Not merged: ${state.draft.reason}. Choose below, or keep one version.`;
   };
 
   async function separate() {
@@ -46,23 +68,28 @@ export function conflictCard(conflict, forgetShown) {
     toast("They are different notes now: each has its own id in its header.");
   }
 
-  // A double click's second half would land on whichever conflict moved up.
-  const button = (selector, label, action, attributes = {}) =>
-    h(selector, { ...attributes, onclick: (event) => event.detail < 2 && attempt(action) }, label);
+  const button = (selector, label, run, attributes = {}) =>
+    action(selector, label, `${seal} ${attributes["aria-label"] ?? label}`, () => attempt(run), attributes);
 
   function draftOf({ text, hunks, reason, choices }) {
-    const option = ({ number }, choice, label) =>
-      button("button", label, preview({ ...choices, [number]: choice }), { "aria-pressed": String(choices[number] === choice) });
+    const option = ({ number }, choice, label, name = label) =>
+      button("button", label, preview({ ...choices, [number]: choice }),
+        { "aria-pressed": String(choices[number] === choice), "aria-label": name });
+    const offer = (hunk, lines, at) =>
+      h(at % 2 ? "div.offer.right" : "div.offer.left",
+        h("header", h("span.quiet", nameOf(versions[at])), option(hunk, at + 1, "Take this", `Take ${nameOf(versions[at])}`)),
+        lines.length ? h("pre", { dir: "auto" }, lines.join("\n")) : h("p.quiet", "Nothing here"));
     return h("section.draft", { "aria-label": "The merge" },
       hunks.map((hunk) =>
         h("div.hunk", { role: "group", "aria-label": `Line ${hunk.line}` },
-          h("p.quiet", `Line ${hunk.line}: ${STATES[hunk.state]}`),
-          hunk.versions.map((lines, at) =>
-            h("div", h("pre", { dir: "auto" }, lines.join("\n") || "(nothing)"), option(hunk, at + 1, `Take ${nameOf(versions[at])}`))),
-          option(hunk, "both", "Take all"))),
-      h("h4", "Result"),
+          h("header", h(hunk.state === "open" ? "strong" : "span.quiet", `Line ${hunk.line}: ${STATES[hunk.state]}`),
+            option(hunk, "both", "Take all")),
+          h("div.offers", hunk.versions.map((lines, at) => offer(hunk, lines, at))))),
+      h("h4", "The note would read"),
       h("pre.result", { dir: "auto", tabindex: 0 }, text),
-      !reason && button("button.primary", "Save the result", resolve({ choices })));
+      h("div.actions",
+        button("button.primary", "Save the result", resolve({ choices }), { disabled: Boolean(reason) }),
+        button("button", "Cancel", () => (state.draft = null))));
   }
 
   function side(version) {
@@ -73,14 +100,14 @@ export function conflictCard(conflict, forgetShown) {
   }
 
   const hasOthers = versions.length > 1;
-  return h("article.conflict.card", { "data-key": path, "aria-label": path },
+  return h("article.conflict.card", { "data-key": seal, "aria-label": path },
     h("header", h("h3", path),
       hasOthers && h("div.actions",
         button("button.primary", "Merge", preview({}), { title: "Show the edits combined, before saving" }),
         button("button", "Keep every line", resolve({ keep_both: true }), { title: "Put the lines of all versions in one note" }),
         is_guess && button("button", "These are different notes", separate, { title: "Give each its own id in its header" }))),
-    refusals.has(path) && h("p.refusal", { role: "alert" }, refusals.get(path)),
-    drafts.has(seal) && draftOf(drafts.get(seal)),
+    state.refusal && h("p.refusal", { role: "alert" }, state.refusal),
+    state.draft && draftOf(state.draft),
     comparisons.map(({ rows, is_cut }, at) =>
       h("table.versions",
         h("colgroup", h("col.number"), h("col"), h("col.number"), h("col")),

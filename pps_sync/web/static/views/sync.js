@@ -3,7 +3,7 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { chip, count, problemList, section, when } from "../parts.js";
-import { conflictCard } from "./sync-conflict.js";
+import { conflictCards, forgetConflicts } from "./sync-conflict.js";
 
 export const POLLED = true; // locks and vectors change while the index does not
 
@@ -21,7 +21,10 @@ let known = null; // health takes a pass over the whole index, so is asked for s
 
 export const title = () => "Sync health";
 export const controls = () => h("div.heading", h("h1", "Sync health"));
-export const leave = () => (known = null);
+export function leave() {
+  known = null;
+  forgetConflicts();
+}
 
 export async function load(params, { revision }) {
   const isOld = known?.health.status.vectors_pending && performance.now() - known.at > VECTORS_MS;
@@ -32,10 +35,11 @@ export async function load(params, { revision }) {
 
 export function content({ status, problem_count, devices, conflicts, conflict_count, locks }) {
   const unlisted = (total, listed, advice) => total > listed.length && h("p.quiet", `${total - listed.length} more: `, advice);
+  const cards = conflictCards(conflicts, () => (known = null));
   return [
     summary(status, conflict_count, problem_count),
     section("Conflicts",
-      conflicts.length ? conflicts.map((conflict) => conflictCard(conflict, leave)) : h("p.quiet", "No note has a conflict."),
+      cards.length ? cards : h("p.quiet", "No note has a conflict."),
       unlisted(conflict_count, conflicts, "they appear as these are resolved.")),
     section("Problems",
       problem_count ? problemList(status.problems) : h("p.quiet", "Every file was read."),
@@ -50,11 +54,13 @@ function summary(status, conflicts, problems) {
   const troubles = [conflicts && count(conflicts, "conflict"), problems && count(problems, "problem")].filter(Boolean);
   const pending = status.vectors_pending ? `${status.vectors_pending.toLocaleString()} to make` : "Current";
   const failure = status.reflection.last_failure;
+  const unread = Object.entries(status.unread).slice(0, 8);
   const facts = [
     ["Holds", `${count(status.notes, "note")}, ${count(status.events, "event")} and ${count(status.facts, "fact")}`],
     ["Folder", status.folder],
     ["Digest", [h("code", status.digest), h("span.quiet", " is equal on devices that hold the same")]],
     ["Vectors", status.model_problem ? `${pending} (${status.model_problem})` : pending],
+    unread.length > 0 && ["Not read", unread.map(([why, files]) => `${count(files, "file")} (${why})`).join(", ")],
     failure && ["Reflection", `Failed on ${when(failure.t)}: ${failure.message}`],
   ];
   return h("div.summary.card",
@@ -69,12 +75,12 @@ const device = ({ tag, last_seen, events, files, is_this_device, is_taken_over }
   files.toLocaleString(),
 ];
 
-const lock = ({ ns, day, device, since, context, live, why }) => [
+const lock = ({ ns, day, device, since, context, live, why, lost_to }) => [
   day ? `${ns}, ${day}` : ns,
   device ?? "Unknown",
   when(since),
   context,
-  live ? "Held" : `Stale: ${STALE[why] ?? why}`,
+  lost_to ? `Lost: ${lost_to} claimed it first` : live ? "Held" : `Stale: ${STALE[why] ?? why}`,
 ];
 
 const table = (headings, rows) =>

@@ -1,11 +1,11 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { chip, details, empty, filters, isFiltered, isWholeDay, marked, rowAddress, timeOfDay } from "../parts.js";
+import { chip, details, empty, filters, isFiltered, isWholeDay, marked, onTheClock, rowAddress, timeOfDay } from "../parts.js";
 import { href } from "../route.js";
 
 const NEWEST = { t: null, id: null, newer: null };
 const localDay = new Intl.DateTimeFormat(undefined, { dateStyle: "full" });
-const utcDay = new Intl.DateTimeFormat(undefined, { dateStyle: "full", timeZone: "UTC" });
+const timeOf = (row) => onTheClock(row.t, row.is_note, row.zoneless);
 const hasNoTime = (row) => row.is_note && isWholeDay(row.t);
 
 export const load = (params) => get("timeline", params);
@@ -21,8 +21,8 @@ export function content({ rows, has_newer, has_older }, params) {
     return empty("Nothing has happened yet", "Messages, facts and dated notes appear here, newest first.");
   }
   const days = new Map();
-  for (const row of rows) {
-    const day = (hasNoTime(row) ? utcDay : localDay).format(row.t);
+  for (const row of rows.toSorted((a, b) => timeOf(b) - timeOf(a))) {
+    const day = localDay.format(timeOf(row));
     days.set(day, [...(days.get(day) ?? []), row]);
   }
   const page = (label, place) => h("a.button", { href: href("timeline", { ...params, ...NEWEST, ...place }) }, label);
@@ -38,6 +38,6 @@ export function content({ rows, has_newer, has_older }, params) {
 const entry = (row) =>
   h("li", { "data-key": row.id },
     h("a.row.timed", { href: rowAddress(row) },
-      h("time", !hasNoTime(row) && timeOfDay(row.t)),
+      h("time", !hasNoTime(row) && timeOfDay(timeOf(row))),
       h("p", { dir: "auto" }, row.title.join("") && [h("strong", marked(row.title)), " "], marked(row.text)),
       details(row.ns, chip(row.kind))));

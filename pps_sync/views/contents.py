@@ -1,0 +1,170 @@
+"""What the memory holds, sorted for browsing: notes by folder and tag, conversations by project."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import msgspec
+
+from pps_sync.folder.layout import is_pdf
+from pps_sync.formats.kinds import kind_of
+from pps_sync.formats.records import Problem, Record
+from pps_sync.index.catalog.rows import project_of
+from pps_sync.layers.crystals import chain_breaks
+from pps_sync.store.store import Store
+from pps_sync.upkeep.forgetting import is_replacement
+from pps_sync.views.browsing import Entry, entry_of
+
+_REMOVALS_READ = 2_000
+
+
+class Group(msgspec.Struct, frozen=True):
+    name: str | None  # None for the conversations of no project
+    count: int
+    t: int | None = None  # the latest
+
+
+class NotesPage(msgspec.Struct, frozen=True):
+    folders: list[Group]
+    tags: list[Group]  # of all the notes that were asked for, the commonest first
+    notes: list[Entry]
+    total: int  # of which `notes` is a page
+
+
+class Thread(msgspec.Struct, frozen=True):
+    first: Entry
+    session: str | None
+    end: int
+    turns: int
+
+
+class Hidden(msgspec.Struct, frozen=True):
+    """A record that was forgotten and not purged, or several of one conversation."""
+
+    first: Entry
+    ids: list[str]
+    session: str | None
+    t: int | None  # when
+
+
+class Trouble(msgspec.Struct, frozen=True):
+    """Why what is shown may not be the whole truth."""
+
+    absence: str | None  # of the folder
+    breaks: list[Problem]  # in chains of crystals
+
+
+class Contents:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def totals(self) -> dict[str, int]:
+        """How many notes, facts and remembered things there are."""
+        census = self._store.census
+        totals, kinds = census.totals(), ["remembered"]
+        remembered = sum(census.count(kinds, ns).total() for ns in census.namespaces(kinds))
+        return {"notes": totals["document"], "facts": totals["fact"], "remembered": remembered}
+
+    def trouble(self) -> Trouble:
+        """An unmounted folder, and the breaks in every chain of crystals."""
+        return Trouble(self._store.folder.absence(), chain_breaks(self._store))
+
+    def notes(
+        self, folder: str = "", tag: str = "", *, offset: int = 0, limit: int = 100
+    ) -> NotesPage:
+        """The notes and PDFs in a `folder`, by name; with a `tag`, those at any depth that have it.
+
+        `offset` and `limit` choose the page.
+        """
+        documents, prefix = self._store.documents, f"{folder.strip('/')}/".lstrip("/")
+        pdfs: dict[str, list[str]] = {p: [] for p in self._store.census.paths() if is_pdf(p)}
+        wanted = tag.casefold().strip("#/") + "/"
+        below = {
+            path.removeprefix(prefix): tags
+            for path, tags in (documents.tags_by_path() | pdfs).items()
+            if path.startswith(prefix)
+            and (not tag or any(f"{its.casefold()}/".startswith(wanted) for its in tags))
+        }
+        folders = Counter(name.partition("/")[0] for name in below if "/" in name and not tag)
+        tags = Counter(its.casefold() for tags in below.values() for its in tags)
+        listed = sorted((name for name in below if tag or "/" not in name), key=str.casefold)
+        return NotesPage(
+            [Group(name, folders[name]) for name in sorted(folders, key=str.casefold)],
+            [Group(*pair) for pair in sorted(tags.items(), key=lambda pair: (-pair[1], pair[0]))],
+            [self._note(prefix + name) for name in listed[offset : offset + limit]],
+            len(listed),
+        )
+
+    def _note(self, path: str) -> Entry:
+        if note := self._store.documents.at(path):
+            return entry_of(note)
+        opening = "".join(page.text for page in self._store.documents.passages(path, 1))
+        return Entry(path, "note", None, path, 1, None, path.rpartition("/")[2], opening)
+
+    def projects(self) -> list[Group]:
+        """Every project with its number of conversations, the latest first."""
+        talked = [Group(*row) for row in self._store.turns.by_project()]
+        others = set(self._store.census.projects()) - {group.name for group in talked}
+        return talked + [Group(name, 0) for name in sorted(others)]
+
+    def conversations(
+        self, project: str | None = None, *, offset: int = 0, limit: int = 50
+    ) -> list[Thread]:
+        """Those of a `project`, the latest first. "" means those of none, and None means all.
+
+        `offset` and `limit` choose the page.
+        """
+        turns = self._store.turns
+        every = project is None
+        chosen = (
+            turns.threads(None, None, None, None) if every else turns.threads_of(project or None)
+        )
+        return [
+            Thread(entry_of(first), _session_of(first), end, count)
+            for first, end, count in chosen.newest(limit, offset)
+        ]
+
+    def forgotten(self, ns: str, limit: int = 20) -> list[Hidden]:
+        """Up to `limit` things that were forgotten in `ns` and can come back, the latest first."""
+        events = self._store.events
+        removals = [r for r in events.removals() if r.ns == ns]
+        purged = {r.fields["target"] for r in removals if r.fields.get("purge")}
+        removals = [r for r in removals if not is_replacement(r)]
+        removals = sorted(removals, key=lambda r: r.t or 0)[-_REMOVALS_READ:]
+        when = {r.fields["target"]: r.t for r in removals if r.fields["target"] not in purged}
+        records = {r.id: r for r in events.with_ids(when) if r.text and kind_of(r.kind).is_listed}
+        found: dict[str, Hidden] = {}
+        for record in sorted(records.values(), key=lambda r: r.t or 0):
+            if when.keys() & map(str, _listed(record.fields.get("events"))):
+                continue  # it was made from another of these, and comes back with that
+            session = _session_of(record)
+            fresh = Hidden(entry_of(record), [], session, when[record.id])
+            found.setdefault(session or record.id, fresh).ids.append(record.id)
+        return sorted(found.values(), key=lambda hidden: -(hidden.t or 0))[:limit]
+
+    def replies(self, ids: Iterable[str]) -> set[str]:
+        """Those of these `ids` that are an assistant's turns."""
+        turns = self._store.events.with_ids(list(ids))
+        return {r.id for r in turns if r.fields.get("role") == "assistant" or r.kind == "answer"}
+
+    def project_of(self, id: str) -> str | None:
+        """The project of the record with this `id`."""
+        record = self._store.events.get(id)
+        return project_of(record, record.original) if record else None
+
+    def fate(self, id: str) -> str | None:
+        """Whether the record with this `id` was "purged", "corrected" or "forgotten"."""
+        removals = self._store.events.removals_of(id)
+        if any(removal.fields.get("purge") for removal in removals):
+            return "purged"
+        if not removals:
+            return None
+        return "corrected" if all(map(is_replacement, removals)) else "forgotten"
+
+
+def _session_of(record: Record) -> str | None:
+    session = record.fields.get("sessionId")
+    return None if session is None else str(session)
+
+
+def _listed(value: object) -> list[object]:
+    return value if isinstance(value, list) else []

@@ -1,0 +1,49 @@
+// Pictures, recordings and PDFs. They need the token, so they are fetched and not linked to.
+
+import { get } from "./api.js";
+import { h } from "./dom.js";
+import { sentence, toast } from "./parts.js";
+
+const addresses = new Map(); // by path, while its note is open
+
+/** A drawing gets a data address: opened by itself, it then has no origin in which to run a script. */
+function addressOf(path) {
+  const asAddress = (blob) =>
+    blob.type !== "image/svg+xml"
+      ? URL.createObjectURL(blob)
+      : new Promise((done) => Object.assign(new FileReader(), { onload: (event) => done(event.target.result) }).readAsDataURL(blob));
+  if (!addresses.has(path)) addresses.set(path, get("attachment", { path }).then(asAddress));
+  return addresses.get(path).catch((error) => {
+    addresses.delete(path);
+    throw error;
+  });
+}
+
+export function dropAttachments() {
+  for (const address of addresses.values()) address.then(URL.revokeObjectURL, () => {});
+  addresses.clear();
+}
+
+export const missing = (name, why = "This file is not in the folder") => h("span.missing", { title: why }, name);
+
+export function picture({ file, data, alt, width }) {
+  const image = h("img", { alt, width, src: data });
+  const frame = h("span.picture", { "data-own": true, "data-key": `${file ?? data.length + data.slice(-40)} ${width}` }, image);
+  const fail = (why) => frame.replaceChildren(missing(alt, why));
+  image.onerror = () => fail("This picture cannot be read");
+  if (file) addressOf(file).then((address) => (image.src = address), (error) => fail(sentence(error.message)));
+  return frame;
+}
+
+const withFile = (path, use) => () => addressOf(path).then(use, (error) => toast(sentence(error.message)));
+
+export const saveButton = (path, label) =>
+  h("button", { onclick: withFile(path, (href) => h("a", { href, download: path.split("/").at(-1) }).click()) }, label);
+
+/** It is fetched only once someone asks for it. */
+export function fileButton({ file, sort }, label) {
+  const frame = h("span.file", { "data-own": true, "data-key": file });
+  const open = (src) => frame.replaceChildren(sort === "image" ? h("img", { src, alt: file }) : h(sort, { src, controls: true, autoplay: true }));
+  frame.append(h("button", { title: file, onclick: withFile(file, open) }, sort === "image" ? "Show " : "Play ", label));
+  return frame;
+}
