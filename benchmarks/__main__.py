@@ -8,12 +8,12 @@ from pathlib import Path
 
 import click
 
-from benchmarks import first_import as first_import_benchmark
 from benchmarks import importing as importing_benchmark
 from benchmarks import learning as learning_benchmark
 from benchmarks import purging as purging_benchmark
 from benchmarks import recall as recall_benchmark
 from benchmarks import reflection as reflection_benchmark
+from benchmarks import resident as resident_benchmark
 from benchmarks import scale as scale_benchmark
 from benchmarks import told as told_benchmark
 from benchmarks import vault as vault_benchmark
@@ -53,9 +53,9 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
     help="With --scale: only this stage; may be repeated.",
 )
 @click.option(
-    "--first-import",
+    "--resident",
     type=_FOLDER,
-    help="With --release: one scenario of --told, to import and reflect on.",
+    help="With --release: one scenario of --told, to import, and to time hooks and servers on.",
 )
 @click.option("--learn", is_flag=True, help="Learn the installed networkx; needs the code extra.")
 @click.option("--import", "importing", is_flag=True, help="Import a generated export of 1 GB.")
@@ -70,7 +70,7 @@ def main(
     reflect: Path | None,
     scale: Path | None,
     stages: tuple[str, ...],
-    first_import: Path | None,
+    resident: Path | None,
     learn: bool,
     importing: bool,
     purge: bool,
@@ -94,10 +94,10 @@ def main(
         if stages == ("release",) and not release:
             raise click.UsageError("that stage needs --release")
         suites["scale"] = lambda _: scale_benchmark.measure(scale, stages, release)
-    if first_import:
+    if resident:
         if not release:
-            raise click.UsageError("--first-import needs --release")
-        suites["first import"] = lambda s: first_import_benchmark.measure(first_import, s, release)
+            raise click.UsageError("--resident needs --release")
+        suites["resident"] = lambda scratch: resident_benchmark.measure(resident, scratch, release)
     if learn:
         suites["learn"] = learning_benchmark.measure
     if importing:
@@ -106,7 +106,7 @@ def main(
         suites["purge"] = purging_benchmark.measure
     if not suites:
         raise click.UsageError("give at least one input")
-    compile_bytecode()
+    compile_bytecode(release)
     results: dict[str, object] = {"machine": machine()}
     for name, measure in suites.items():
         print(f"\n| {name} | Measured | Target | |\n|---|---|---|---|")

@@ -8,17 +8,21 @@ from benchmarks.measuring import PPS, Figure, compared, device, medians, run
 from benchmarks.told_history import lay_out
 
 
-def measure(scenario: Path, scratch: Path, release: Path) -> Iterator[Figure]:
-    scratch = scratch.resolve()
+def devices(scratch: Path, release: Path) -> dict[str, dict[str, str]]:
+    """The environment of each side's commands."""
+    clients = {"CLAUDE_CONFIG_DIR": str(scratch / "claude")}
+    sides = {"the release": {"PYTHONPATH": str(release.resolve())}, "ours": {}}
+    return {
+        side: device(scratch / side / "memory", scratch / side / "home") | clients | code
+        for side, code in sides.items()
+    }
+
+
+def measure(scenario: Path, scratch: Path, sides: dict[str, dict[str, str]]) -> Iterator[Figure]:
     lay_out(scenario, scratch)
     imports, reflections = {}, {}
-    for side in ("the release", "ours"):
-        folder = scratch / side / "memory"
-        env = device(folder, scratch / side / "home")
-        env["CLAUDE_CONFIG_DIR"] = str(scratch / "claude")
-        if side != "ours":
-            env["PYTHONPATH"] = str(release.resolve())
-        run([PPS, "init", str(folder)], env)
+    for side, env in sides.items():
+        run([PPS, "init", env["PPS_DIR"]], env)
         imports[side] = run([PPS, "import", str(scratch / "claude" / "projects")], env)
         reflections[side] = run([PPS, "reflect", "--json"], env)
         outcomes = [work["outcome"] for work in json.loads(reflections[side].stdout)["work"]]

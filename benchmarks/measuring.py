@@ -67,9 +67,11 @@ def machine() -> dict[str, object]:
     }
 
 
-def compile_bytecode() -> None:
+def compile_bytecode(release: Path | None = None) -> None:
     """As an install does; without it, start-up takes twice as long."""
     compileall.compile_dir(Path(pps_sync.__file__).parent, quiet=1)
+    if release:
+        compileall.compile_dir(release / "pps_sync", quiet=1)
 
 
 def writable_copy(source: Path, target: Path) -> Path:

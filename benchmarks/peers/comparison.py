@@ -16,9 +16,11 @@ _TIMES_BETTER = {
     trials.FIRST_INDEX: 5,
     trials.UNCHANGED: 5,
     trials.ONE_SHOT: 3,
+    trials.ONE_SHOT + trials.BESIDE_RESIDENT: 20,
     trials.MCP_START: None,
+    trials.MCP_START + trials.BESIDE_RESIDENT: 5,
     trials.WARM_MCP: 3,
-    trials.WARM_LIBRARY: 3,
+    trials.WARM_LIBRARY: 4.5,
     trials.SAVE_TO_FOUND: 2,
     trials.PEAK_MEMORY: 1,
     trials.IDLE_MEMORY: 1,
@@ -46,7 +48,8 @@ def measure(vault: Path, installs: Path, scratch: Path) -> Iterator[Figure]:
 
 def ratios(ours: Mapping[str, float], peers: Mapping[str, Mapping[str, float]]) -> Iterable[Figure]:
     for line, target in _TIMES_BETTER.items():
-        measured = [(values[line], name) for name, values in peers.items() if line in values]
+        theirs = line.removesuffix(trials.BESIDE_RESIDENT)
+        measured = [(values[theirs], name) for name, values in peers.items() if theirs in values]
         if measured and line in ours:
             best, name = min(measured)
             yield Figure(f"{line}: {name} over ours", best / ours[line], "times", at_least=target)

@@ -22,6 +22,7 @@ class Session:
     ask: Callable[..., tuple[float, str]]  # a query gives the seconds taken and the answer
     resident_mb: Callable[[], float]
     seconds_to_tool_list: float = 0
+    call: Callable[..., tuple[float, str]] | None = None  # any tool, with its arguments
 
 
 def _started_since(before: Sequence[psutil.Process]) -> list[psutil.Process]:
@@ -66,17 +67,18 @@ def mcp_session(command: Sequence[str], env: Mapping[str, str], tool: str) -> It
             portal.call(client.list_tools)
             listed = time.perf_counter() - started
 
-            async def ask(
-                query: str, options: Mapping[str, str] | None = None
-            ) -> tuple[float, str]:
+            async def call(name: str, arguments: dict[str, object]) -> tuple[float, str]:
                 asked = time.perf_counter()
-                result = await client.call_tool(tool, {"query": query, **(options or {})})
+                result = await client.call_tool(name, arguments)
                 seconds = time.perf_counter() - asked
                 if result.is_error:
-                    raise RuntimeError(f"{tool} failed: {result.content}")
+                    raise RuntimeError(f"{name} failed: {result.content}")
                 return seconds, "\n".join(getattr(part, "text", "") for part in result.content)
 
-            yield Session(partial(portal.call, ask), partial(_resident_mb, before), listed)
+            def ask(query: str, options: Mapping[str, str] | None = None) -> tuple[float, str]:
+                return portal.call(call, tool, {"query": query, **(options or {})})
+
+            yield Session(ask, partial(_resident_mb, before), listed, partial(portal.call, call))
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import json
 import statistics
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.measuring import PPS, Figure, device, median_seconds, run, timed, until
@@ -17,6 +18,7 @@ PEAK_MEMORY = "First index, peak memory"
 UNCHANGED = "Index with nothing changed"
 ONE_SHOT = "One-shot search"
 MCP_START = "MCP start to tool list"
+BESIDE_RESIDENT = " beside a resident"
 WARM_MCP = "Warm search through MCP"
 WARM_LIBRARY = "Warm search through the library"
 SAVE_TO_FOUND = "Save to found"
@@ -86,13 +88,17 @@ def _has_hit(answer: str, word: str, note: Path) -> bool:
     return word in answer and note.stem in answer
 
 
-def _through_server(server: Server, env: Mapping[str, str], notes: Path) -> Iterator[Figure]:
+def _tool_list(command: Sequence[str], env: Mapping[str, str]) -> Figure:
     starts = []
-    for _ in range(_REPEATS - 1):
-        with mcp_session(server.command, env, server.tool) as session:
+    for _ in range(_REPEATS):
+        with mcp_session(command, env, "") as session:
             starts.append(session.seconds_to_tool_list)
+    return Figure(MCP_START, statistics.median(starts), "s")
+
+
+def _through_server(server: Server, env: Mapping[str, str], notes: Path) -> Iterator[Figure]:
+    yield _tool_list(server.command, env)
     with mcp_session(server.command, env, server.tool) as session:
-        yield Figure(MCP_START, statistics.median([*starts, session.seconds_to_tool_list]), "s")
         time.sleep(5)  # a server may scan the notes as it starts
         yield Figure(WARM_MCP, _warm_ms(session.ask, notes), "ms")
         yield _idle_memory(session)
@@ -149,3 +155,5 @@ def of_ours(notes: Path, home: Path) -> Iterator[Figure]:
     with mcp_session([PPS, "mcp"], env, "search") as session:
         _warm_ms(session.ask, notes)
         yield _idle_memory(session)
+        for figure in (_one_shot([PPS, "search"], env), _tool_list([PPS, "mcp"], env)):
+            yield replace(figure, name=figure.name + BESIDE_RESIDENT)
