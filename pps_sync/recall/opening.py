@@ -15,7 +15,7 @@ from pps_sync.recall.briefing import share_out
 from pps_sync.recall.excerpts import Excerpt, is_at_home, is_by_user, quote
 from pps_sync.recall.ledger import Part
 from pps_sync.recall.recall import written_identity
-from pps_sync.recall.subjects import OLDER, PROPOSING, Subjects, statement_in
+from pps_sync.recall.subjects import OLDER, PROPOSING, Subjects, proposal_in, statement_in
 from pps_sync.recall.telling import PROJECT, project_page
 from pps_sync.store.store import Store
 
@@ -160,7 +160,7 @@ def statements(store: Store, ns: str, project: str | None) -> Iterator[Stated]:
             found.append((float(margin), bool(is_rule), turn, span))
     for proposal in store.turns.replies_saying(ns, project, PROPOSING, _MOST_FOLLOWED):
         if subjects.is_approved(proposal):
-            found.append((bar, False, proposal, (0, len(proposal.text))))
+            found.append((bar, False, proposal, proposal_in(proposal.text)))
     found.sort(key=lambda each: -each[0])
     for margin, is_rule, turn, span in found[:_MOST_FOLLOWED]:
         later = next((r for r in subjects.later_on(turn)[:1] if r.kind == "message"), None)

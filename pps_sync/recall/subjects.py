@@ -31,7 +31,9 @@ _SENTENCE = re.compile(r"\S.*?(?:[.!?]+(?=\s|$)|$)", re.MULTILINE)
 _PASSING = re.compile(
     r"(?i)\?$|\b(?:yet|for now|today|tonight|this time|right now)\b|```|https?://"
     r"|\w(?:Error|Exception)\b|\.\w+:\d"  # a pasted failure
+    r"|^(?:can|could|would) you\b(?!.*\b(?:always|never|whenever|from now|future|remember)\b)"
 )
+_LASTING = re.compile(r"(?i)(?:^|[.!?:] )(?:and |also,? |please )*(?:always|never|from now on)\b")
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z]\w\w+")
 _UNIT = re.compile(r"\b\d[\d.,]* ?([^\W\d]{2,}|%)")
 _LONGEST_CHAT = 14  # words
@@ -41,6 +43,13 @@ _REFUSES = re.compile(r"\b(?:no|nope|not|don't|wait|but|instead|rather)\b", re.I
 def is_proposal(turn: Record) -> bool:
     is_short_reply = turn.fields.get("role") == "assistant" and len(turn.text) <= _SHORT
     return is_short_reply and any(words in turn.text for words in PROPOSING)
+
+
+def proposal_in(text: str) -> tuple[int, int]:
+    """The paragraph of a reply that makes its proposal."""
+    at = min(text.find(words) for words in PROPOSING if words in text)
+    before, after = text[:at].rpartition("\n\n")[2], text[at:].partition("\n\n")[0]
+    return at - len(before), at + len(after)
 
 
 def _is_report(turn: Record) -> bool:
@@ -61,7 +70,7 @@ class Subjects:
     def kinds_of(self, turns: list[Record]) -> np.ndarray:
         """For each short turn, its scores as a rule, a fact, a task and chat."""
         vectors = [None if v is None else v[0] for v in self._store.meanings.of_records(turns)]
-        return self.speech.of([turn.text for turn in turns], vectors)
+        return self.speech.of([_cued(turn.text) for turn in turns], vectors)
 
     def settles(self, record: Record) -> bool:
         """Whether it may say how things are: the user stated it, or approved its proposal."""
@@ -143,6 +152,12 @@ def statement_in(text: str) -> tuple[int, int] | None:
     sentences = (m for m in _SENTENCE.finditer(text) if m[0].count(" ") >= 4)
     lasting = [m for m in sentences if not _PASSING.search(m[0])]
     return (lasting[0].start(), lasting[-1].end()) if lasting else None
+
+
+def _cued(text: str) -> str:
+    """A request beside a plain rule must not make the whole turn a task."""
+    stated = text[slice(*span)] if _LASTING.search(text) and (span := statement_in(text)) else ""
+    return stated if _LASTING.search(stated) else text
 
 
 def _is_statement(scores: np.ndarray) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_core import StateCore
-from markdown_it.rules_inline import StateInline
+from markdown_it.rules_inline import StateInline, escape
 from markdown_it.token import Token
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.footnote import footnote_plugin
@@ -154,8 +154,14 @@ def _reply_parser() -> MarkdownIt:
     return parser.use(gfm_autolink_plugin)
 
 
+def _escape_in_quotation(state: StateInline, silent: bool) -> bool:
+    """The offline writer escapes what it quotes, in items such as `Ana: “2\\*3”`."""
+    return ": “" in state.src[: min(state.pos, 200)] and escape(state, silent)
+
+
 NOTE = _note_parser()
 REPLY = _reply_parser()
 QUOTING = _reply_parser()  # for a note that quotes turns, such as a crystal
 QUOTING.inline.ruler.before("link", "wikilink", _atom("wikilink", WIKILINK))
+QUOTING.inline.ruler.before("backticks", "quoted_escape", _escape_in_quotation)
 VALUE = _with_links(MarkdownIt("zero").enable(["link", "newline"]))

@@ -161,6 +161,18 @@ def test_a_refused_proposal_replaces_nothing(work):
     assert "outdated" not in work.ask(ASKS_PORT)
 
 
+def test_the_briefing_leaves_out_what_surrounds_a_proposal_or_a_rule(work):
+    proposal = (
+        "The build is green again.\n\nI suggest storing the tides in SQLite.\n\nAnything else?"
+    )
+    work.talk("Where should the tides go?", proposal, "yes, do that")
+    work.talk("can you sort the imports first. Never add a dependency without asking me.", "Done.")
+    work.talk("Rename the tide table to something that says what it holds", "Renamed.")
+    told = work.start()
+    assert "in SQLite" in told and "Never add a dependency" in told
+    assert "green again" not in told and "Anything else" not in told and "imports" not in told
+
+
 def test_a_correction_is_told_in_place_of_what_it_corrects(work):
     work.talk(PORT, "Noted.")
     (old,) = [event for event in work.memory.log.show() if event["text"] == PORT]

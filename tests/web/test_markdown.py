@@ -1,6 +1,7 @@
 import pytest
 from support import write
 
+from pps_sync.reflect.writers.extractive.quotes import escaped
 from pps_sync.web import syntax
 from pps_sync.web.answers import finding, reading
 from pps_sync.web.markdown import elements, markdown_tree, words_of
@@ -69,3 +70,9 @@ def test_a_list_shows_a_notes_words_without_its_marks(fake_model, memory, folder
     memory.index(vectors=False)
     (row,) = finding.search(memory, "kelp", mode="keyword")["rows"]
     assert "".join(row["text"]) == "Kelp Run __init__.py."
+
+
+def test_the_offline_writers_quotation_reads_as_it_was_said():
+    said = r"**Tar** C:\*.md, [x] and __init__ <b>"
+    tree = markdown_tree(f"- Ana: “{escaped(said)}”", parser=syntax.QUOTING)
+    assert words_of(tree) == f"Ana: “{said}”"
