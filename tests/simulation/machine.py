@@ -36,6 +36,9 @@ class NoKeywords:
     def create(directory):
         pass
 
+    def close(self):
+        pass
+
     def refresh(self):
         pass
 
