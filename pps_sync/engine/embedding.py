@@ -62,7 +62,7 @@ class Model:
 
     def fetch(self) -> None:
         """Download the model even if no text needs a vector: the next search may be offline."""
-        if self._cutter is not None and not self._is_resting():
+        if self._cutter is not None and not self.is_resting():
             self._identify(download=True)
 
     def _set_hurried(self, is_hurried: bool) -> None:
@@ -78,15 +78,12 @@ class Model:
             except ModelUnavailable as error:
                 self.problem = str(error)
 
-    def _is_resting(self) -> bool:
-        return time.monotonic() - self._failed_at < _RETRY_SECONDS
-
     def is_resting(self) -> bool:
-        return self._is_resting()
+        return time.monotonic() - self._failed_at < _RETRY_SECONDS
 
     def fail(self, reason: object) -> None:
         """Warn once that search is by keyword only, and do not try the model for a while."""
-        if not self._is_resting():
+        if not self.is_resting():
             log.warning("searching by keyword only: %s", reason)
             self._failed_at = time.monotonic()
         self.problem = str(reason)
@@ -177,7 +174,7 @@ class Model:
         Without `may_work`, as in a hook, no vector is made and a server gets only a moment.
         """
         self._set_hurried(not may_work)
-        if self._is_resting():
+        if self.is_resting():
             return None
         index, embedding = self._open(indices, download=False)
         pending = index.count_pending()
@@ -191,7 +188,7 @@ class Model:
 
     def fill_newest(self, indices: Generation, most: int) -> None:
         """Make a few of the missing vectors, if the model is at hand and nobody else is at it."""
-        if self._is_resting() or self._is_known_complete(indices):
+        if self.is_resting() or self._is_known_complete(indices):
             return
         self._set_hurried(True)
         index, embedding = self._open(indices, download=False)
@@ -218,11 +215,11 @@ class Model:
 
         self._set_hurried(False)
         index, embedding = self._open(indices, download=False)
-        if index.count_pending() and not self._is_resting():
+        if index.count_pending() and not self.is_resting():
             index, embedding = self._open(indices, download=True)
             if embedding is None:
                 self.fail(self.problem)
-        if embedding is None or self._is_resting():
+        if embedding is None or self.is_resting():
             return 0
         sent, total, size = 0, index.count_pending(), 16
         turn = os_lock(self._root / "embedding.lock")  # so that two processes do not both do it

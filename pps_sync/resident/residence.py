@@ -18,6 +18,7 @@ from pps_sync.handover.errand import Write
 from pps_sync.home import Home
 from pps_sync.home.home import real_path
 from pps_sync.home.state import State, note_silent_resident
+from pps_sync.resident.allocator import Allocator
 from pps_sync.resident.answers import Answer, Refusal, Request, answer
 from pps_sync.resident.seat import Seat
 
@@ -189,7 +190,7 @@ class Residence:
     # Which part this process has. All of this runs on the keeper's thread.
 
     def _keep(self) -> None:
-        last_failure = ""
+        last_failure, allocator = "", Allocator()
         while not self._is_closed:
             self._wake.clear()
             try:
@@ -200,6 +201,7 @@ class Residence:
                     log.warning("%s", error)
                     log.debug("details", exc_info=True)
                 last_failure = str(error)
+            allocator.trim_after_work()
             self._wake.wait(_REVIEW_SECONDS * (not self._is_closed))
         self._leave_seat()
         with self._opening:

@@ -34,7 +34,8 @@ class NoKeywords:
 
     @staticmethod
     def create(directory):
-        pass
+        directory.mkdir()
+        (directory / "meta.json").write_text('{"segments": []}')
 
     def close(self):
         pass

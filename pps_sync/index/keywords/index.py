@@ -188,8 +188,9 @@ class Keywords:
             snapshots = sorted(s.path for s in answering(catalog, committed=True).values())
         if self.position.row > goal.row or self.position.seq > goal.seq:
             raise IndexDamaged("the catalog has lost its last changes")
-        with self._guard():
-            writer = self._index.writer(heap_size=128_000_000, num_threads=1)
+        is_little = changed is not None and len(changed) + goal.row - self.position.row < 1_000
+        with self._guard():  # a writer begins by clearing a table in proportion to its heap
+            writer = self._index.writer(heap_size=(16 if is_little else 128) * 10**6, num_threads=1)
             try:
                 self._write(writer, catalog, changed, goal, snapshots)
                 writer.commit()
