@@ -169,7 +169,9 @@ def statements(store: Store, ns: str, project: str | None) -> Iterator[Stated]:
             margin,
             is_rule,
             subjects.marked(Excerpt(turn, why, *span, mark=OLDER * bool(later))),
-            later and subjects.marked(Excerpt(later, f"said later on the subject of {turn.id}")),
+            subjects.marked(Excerpt(later, f"said later on the subject of {turn.id}"))
+            if later
+            else None,
         )
 
 
