@@ -82,7 +82,8 @@ class Events:
     def ever_held(self, ids: Collection[str]) -> set[str]:
         """Those of the ids that must not be stored again: they are here, forgotten or purged."""
         tests = (f"SELECT {column} FROM items WHERE {column} IN" for column in ("key", "target"))
-        return self.in_files(ids).union(*(self._among(ids, test) for test in tests))
+        purged = self.purged_ids().intersection(ids)  # its request may be out of the folder for now
+        return self.in_files(ids).union(purged, *(self._among(ids, test) for test in tests))
 
     def removed(self, ids: Collection[str]) -> set[str]:
         """Those of the ids that are forgotten or purged."""

@@ -138,7 +138,7 @@ def _clean_history(
             for stored in history.of(path):
                 for document in _as_document(path, stored.data):
                     versions[name_of(document)].append((stored.data, document))
-    changes: dict[tuple[str, bytes], bytes] = {}
+    cut: list[tuple[bytes, Record, str]] = []
     for group in sorted(versions.values(), key=lambda group: group[0][1].t or 0):
         # A mark shows a device that never had the text where it stood. Offline quotes need none.
         models = {file.text for _, file in group if MARK in file.text and not is_offline(file)}
@@ -150,10 +150,23 @@ def _clean_history(
                 text = cut_like(text, model)
             if is_remade and (present := provenance.present(file)):
                 text = _without_carried(text, present)
-            if text != file.text:
-                changes[file.path, data] = encode_like(text, decode_text(data))
+            cut.append((data, file, text))
+    # A file that was deleted before its cut arrived shows no mark, but others may show its line.
+    lines = dict(pair for _, file, text in cut for pair in _cut_lines(file.text, text))
+    changes: dict[tuple[str, bytes], bytes] = {}
+    for data, file, text in cut:
+        if file.original in remade and MARK not in text and not is_offline(file):
+            text = "\n".join(lines.get(line, line) for line in text.split("\n"))
+        if text != file.text:
+            changes[file.path, data] = encode_like(text, decode_text(data))
     history.rewrite(changes)
     return bool(changes)
+
+
+def _cut_lines(before: str, after: str) -> list[tuple[str, str]]:
+    old, new = before.split("\n"), after.split("\n")
+    pairs = zip(old, new, strict=True) if len(old) == len(new) else ()
+    return [(was, now) for was, now in pairs if was != now and MARK in now]
 
 
 def _without_carried(text: str, present: list[Record]) -> str:

@@ -69,3 +69,8 @@ def test_a_watcher_an_indexer_and_writers_overlap(seed):
     outcome = run_history(seed, "threads")
     assert outcome.failures == []
     assert outcome.acknowledged and outcome.lines
+
+
+@pytest.mark.parametrize("seed", [165, 946])
+def test_histories_that_once_left_purged_text(seed):
+    assert run_history(seed).failures == []
