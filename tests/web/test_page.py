@@ -9,7 +9,7 @@ from support import eventually, jsonl, run_pps, tree, write
 
 from pps_sync import Memory
 from pps_sync.web.server import serving
-from web.visiting import COPY, NOON, button, link, west_of_utc
+from web.visiting import COPY, NOON, button, link, say, west_of_utc
 
 IMAGE = "<img src=x onerror=window.ran=1>"
 MARKUP = f"<script>window.ran=1</script>{IMAGE}"
@@ -354,7 +354,7 @@ def test_the_start_page_leads_to_notes_and_conversations(site, memory, folder):
     write(folder, "Garden/Beds/Beans.md", "Sown in May. #crop/legume\n")
     write(folder, "Garden/Shed.md", "The key hangs inside.\n")
     for project, text in (("orrery", "Mend the gears"), ("lantern", "Trim the wick")):
-        memory.log.add(text, kind="message", session_id=project, project=project)
+        say(memory, text, project, project)
     memory.index()
     page = site.page
     page.goto(site.address.url)

@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 from support import tree
 
-from web.visiting import button, link, west_of_utc
+from web.visiting import button, link, say, west_of_utc
 
 pytestmark = west_of_utc
 
@@ -19,7 +19,7 @@ def held(folder):
 
 
 def test_remember_correct_and_undo(site, memory):
-    memory.log.add("Mend the gears", kind="message", session_id="s", project="orrery")
+    say(memory, "Mend the gears", "s", "orrery")
     page = site.open("remembered")
     here, everywhere = (page.locator(f"[data-key='{key}']") for key in ("For orrery", "Everywhere"))
     for text, holds, place in (
@@ -124,7 +124,7 @@ def test_a_whole_conversation_is_forgotten_brought_back_and_purged(site, memory,
 def test_a_conversation_shows_what_was_told_and_why(site, memory):
     memory.remember("Ship on Monday", project="orrery")
     memory.telling.at_start(session="s", project="orrery")
-    memory.log.add("When do we ship?", kind="message", session_id="s", project="orrery")
+    say(memory, "When do we ship?", "s", "orrery")
     page = site.open("conversations")
     page.locator("a.row", has_text="was told things").click()
     page.get_by_text("Told 1 thing at start-up").click()

@@ -26,7 +26,7 @@ class Visit:
 
     def _on_console(self, message):
         if message.type in ("error", "warning"):
-            self.errors.append(message.text)
+            self.errors.append(f"{message.text} {message.location.get('url')}")
 
     @property
     def origin(self):
@@ -72,3 +72,8 @@ def ask(address, name, /, **params):
     status, _, body = request(address, f"/api/{name}?{urlencode(params)}")
     assert status == 200, body
     return json.loads(body)
+
+
+def say(memory, text, session, project):
+    turn = {"kind": "message", "ns": "personal", "text": text}
+    memory._store.events.append([turn | {"sessionId": session, "project": project}])

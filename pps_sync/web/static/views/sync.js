@@ -26,11 +26,11 @@ export function leave() {
   forgetConflicts();
 }
 
-export async function load(params, { revision }) {
+export async function load(params, { revision, trouble }) {
   const isOld = known?.health.status.vectors_pending && performance.now() - known.at > VECTORS_MS;
   const fresh = known?.revision === revision && !isOld ? known : { health: await get("health"), revision, at: performance.now() };
   known = fresh;
-  return { ...fresh.health, locks: await get("locks") };
+  return { ...fresh.health, locks: trouble.absence ? null : await get("locks") };
 }
 
 export function content({ status, problem_count, devices, conflicts, conflict_count, locks }) {
@@ -46,7 +46,7 @@ export function content({ status, problem_count, devices, conflicts, conflict_co
       unlisted(problem_count, status.problems, ["see ", h("code", "pps status --json")])),
     section("Devices", table(["Device", "Last wrote", "Events", "Files"], devices.map(device))),
     section("Locks",
-      locks.length ? table(["Namespace", "Device", "Since", "For", "State"], locks.map(lock)) : h("p.quiet", "No lock is held.")),
+      locks?.length ? table(["Namespace", "Device", "Since", "For", "State"], locks.map(lock)) : h("p.quiet", locks ? "No lock is held." : "Locks cannot be read while the folder is away.")),
   ];
 }
 
