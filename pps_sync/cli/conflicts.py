@@ -34,7 +34,8 @@ def conflicts(context: click.Context, ns: str | None, as_json: bool) -> None:
         return
     for conflict in found:
         _show(conflict)
-    say("`pps conflicts resolve PATH` merges one." if found else "No note has a conflict.")
+    hint = "`pps conflicts resolve PATH` merges one, and `pps conflicts resolve --all` the rest."
+    say(hint if found else "No note has a conflict.")
 
 
 @conflicts.command()

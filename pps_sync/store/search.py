@@ -159,9 +159,11 @@ class Search:
                 )
                 meaning = self._meaning(indices, within, may_embed) if by_meaning else None
                 is_read = rerank and (by_meaning or mode == "keyword")
-                hits = rank(
-                    *find(meaning=meaning, tokenise=self._tokens if is_read else None), limit
-                )
+                find_all = partial(find, tokenise=self._tokens if is_read else None)
+                found = find_all(meaning=meaning)
+                if meaning and meaning.vectors.file.is_suspect:  # make the damaged vectors anew
+                    found = find_all(meaning=self._meaning(indices, within, may_embed))
+                hits = rank(*found, limit)
             except ModelUnavailable as error:
                 if mode == "vector" or rerank:
                     raise

@@ -41,7 +41,7 @@ def test_vectors_can_be_put_off_and_made_again(folder, home):
 def test_search_gives_hits_best_first(ask, mode):
     hits = ask("search", "Ana avoids peanuts", "-n", 3, "--mode", mode)
     assert [list(hit) for hit in hits] == [
-        ["id", "kind", "ns", "path", "line", "t", "title", "text", "score"]
+        ["id", "kind", "ns", "path", "line", "t", "title", "text", "score", "excerpt", "project"]
     ] * 3
     assert hits == sorted(hits, key=lambda hit: -hit["score"])
     assert "knowledge/people/ana.md" in [hit["path"] for hit in hits]

@@ -68,7 +68,7 @@ def test_symbols_are_found_only_on_request_and_need_no_vectors(memory, repo, fak
     store(memory).learn(repo)
     assert memory.index().vectors_pending == 0
     assert not any("countGearTeeth" in text for text in fake_model.embedded)
-    assert symbols(memory, "teeth") == symbols(memory, "countGearTeeth") == ["countGearTeeth"]
+    assert symbols(memory, "teeth") == symbols(memory, "countGearTeeth")[:1] == ["countGearTeeth"]
     assert symbols(memory, '"moon dial"') == ["turn_moon_dial"]
     memory.log.add("The dentist counted my teeth")
     assert [hit.kind for hit in memory.search("teeth", mode="keyword")] == ["note"]

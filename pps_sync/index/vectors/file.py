@@ -65,7 +65,7 @@ class VectorFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.resets = 0  # how often the slots known so far have lost their meaning
-        self._is_suspect = False
+        self.is_suspect = False  # a read has met damage that `refresh` has yet to find
         self._forget()
 
     def _forget(self) -> None:
@@ -86,8 +86,8 @@ class VectorFile:
 
     def refresh(self) -> None:
         """See what any process has added."""
-        if self._is_suspect:  # check every entry again, so that the damaged ones are made anew
-            self._is_suspect = False
+        if self.is_suspect:  # check every entry again, so that the damaged ones are made anew
+            self.is_suspect = False
             self._forget()
             self._discard_derived()
         try:
@@ -150,7 +150,7 @@ class VectorFile:
         entries = self._read_entries(slots.clip(0))
         vectors = entries[:, _LEAD:].view(np.float32)
         is_wrong = ~_is_sound(entries) | (self.slots(_keys_of(entries)) != slots)
-        self._is_suspect |= bool(is_wrong[slots >= 0].any())
+        self.is_suspect |= bool(is_wrong[slots >= 0].any())
         vectors[is_wrong] = np.nan
         return vectors
 
@@ -164,8 +164,11 @@ class VectorFile:
         """The vectors from `start` on, a few at a time. Damaged ones are zero."""
         for first in range(start, len(self), _READ_AT_ONCE * step):
             last = min(first + _READ_AT_ONCE * step, len(self))
-            entries = self._read_entries(np.arange(first, last, step))
-            entries[~_is_sound(entries)] = 0
+            slots = np.arange(first, last, step)
+            entries = self._read_entries(slots)
+            if (is_damaged := ~_is_sound(entries)).any():
+                self.is_suspect |= bool(np.isin(slots[is_damaged], self._all_keys().slots).any())
+                entries[is_damaged] = 0
             yield entries[:, _LEAD:].view(np.float32)
 
     def whole(self) -> Vectors:
