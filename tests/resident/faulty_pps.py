@@ -19,7 +19,7 @@ answer, writing, due = residence.answer, errand.writing, [moment]
 def reach(place):
     if place in due and errand.current.get():
         due.clear()
-        print("fault", file=sys.stderr, flush=True)
+        print("fault", file=sys.__stderr__, flush=True)
         psutil.Process().kill() if how == "kill" else psutil.Process().suspend()
 
 

@@ -80,9 +80,12 @@ def test_a_tool_that_writes_succeeds_and_stores_once(device, how, moment, tool):
     answer = server.call(tool, **WRITES[tool])
     let_go_on(device, resident, how)
     assert device.lines_with("The lamp was trimmed.") == 1
-    assert "The lamp was trimmed." in str(
-        server.call("read", id=answer.get("id") or answer["path"])
-    )
+    if isinstance(answer.get("id"), int):  # a turn's number, so the call was made again
+        found = server.call("raw_search", query="lamp")["results"]
+        assert [turn["id"] for turn in found] == [answer["id"]]
+    else:
+        read = server.call("read", id=answer.get("id") or answer["path"])
+        assert "The lamp was trimmed." in str(read)
 
 
 def test_a_write_that_is_stopped_halfway_is_reported_and_finished_later(device):

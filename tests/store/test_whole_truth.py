@@ -38,7 +38,8 @@ def test_capture_stores_nothing_again_and_revives_nothing(purge, memory, tmp_pat
     line = {"type": "user", "uuid": "u", "sessionId": "s", "timestamp": "2026-03-10T12:00:00Z"}
     said = json.dumps(line | {"message": {"content": "the vault opens with plum otter"}})
     transcript = write(tmp_path, "s.jsonl", said + "\n")
-    (stored,) = memory.capture.replies(session="s", transcript=transcript)
+    captured = memory.capture.replies(session="s", transcript=transcript)
+    (stored,) = [event for event in captured if event["kind"] == "message"]
     if purge:
         memory.forget(stored["id"], purge=True)
     with rebuilding(memory):

@@ -11,6 +11,7 @@ from starlette.responses import Response
 
 from pps_sync.errors import NotFound
 from pps_sync.folder.layout import is_note, is_pdf
+from pps_sync.formats.front_matter import split_front_matter
 from pps_sync.formats.kinds import kind_of
 from pps_sync.formats.links import scalars
 from pps_sync.formats.records import ZONELESS
@@ -136,7 +137,9 @@ def _note(
     for link in memory.links.of(f"/{note.path}").backlinks:
         sources.setdefault(link.source, link.line)
     mentions = memory.browsing.lines(list(sources.items())[:_BACKLINKS])
-    header = {k: v for k, v in note.fields.get("meta", {}).items() if k not in ("title", "tags")}
+    # The header gives the file's order, which the catalog does not keep.
+    meta = split_front_matter(note.text).meta | note.fields.get("meta", {})
+    header = {k: v for k, v in meta.items() if k not in ("title", "tags")}
     is_vault = (memory.folder / ".obsidian").is_dir()
     return paging | {
         "shape": "note",
