@@ -100,6 +100,7 @@ class _Handler:
     def prompt(self) -> str:
         from pps_sync.formats.text import scrub
 
+        self._telling.expect_prompt()
         call, own_ids = self._call, []
         source = self._capture.notes.deferred_start(call.session)
         briefing = "" if source is None else self._briefing(source)
@@ -117,7 +118,7 @@ class _Handler:
 
     def reply(self) -> str:
         self._capture.replies(self._call.text, **self._turn, **self._where)
-        self._telling.prepare()
+        self._telling.prepare(project=self._capture.project(self._call.cwd), ns=self._ns)
         return ""  # any context would make the agent go on
 
     def end(self) -> str:

@@ -12,6 +12,7 @@ _RULE = re.compile(r"(?:[-+–—]{2,}|[–—]|\.\.\.)")
 _OPENING = re.compile(r"(?:[-+–—]{2,}|[–—])\s*(?:yaml|yml|toml|json)?", re.IGNORECASE)
 _GIT_MARKER = re.compile(r"[<=>|]{7}")
 _PAIR = re.compile(r"""["']?[\w-]+["']?\s*[:：=]""")
+_KEY = re.compile(r"""private["']?\s*:""", re.IGNORECASE)
 _MARK = re.compile(
     r"""(?:^[-\s]*|[{,]\s*)["']?private["']?\s*[:：=]+\s*["'\[]*([^\s"',}\]#]*)""", re.IGNORECASE
 )
@@ -26,7 +27,7 @@ def is_marked_private(text: str) -> bool:
     """True for `private:` with any value but a plain no, even in a header that is damaged."""
     if "private" not in text.lower():
         return False
-    meta = split_front_matter(text).meta
+    meta = split_front_matter(text).meta if _KEY.search(text) else {}  # YAML is slow to load
     values = [value for key, value in meta.items() if key.lower() == "private"]
     if any(str(value).strip().lower() not in _NO for value in values + _PROPERTY.findall(text)):
         return True

@@ -62,6 +62,7 @@ class State:
         self.purges_followed = directory / "purges-followed.txt"
         self.purges_cleaned = directory / "purges-cleaned.txt"
         self.told = directory / "told"  # which records the hooks gave to which conversation
+        self.laid_down = directory / "laid-down"  # which turns state each project's rules
         self.hooks = directory / "hooks"  # when each client's hook last ran, and briefings due
         self.learning = directory / "learning"  # parsed source files
         self.password_hints = directory / "password-hints"  # of sessions that have not ended

@@ -7,6 +7,8 @@ from pps_sync.formats.records import Record, project_key
 from pps_sync.formats.times import stored_time
 from pps_sync.index.catalog.rows import day_of, project_of
 
+OLDER = "may be outdated by the above"
+
 _DECORATION = re.compile(r"\*\*|^\s*(?:#+ |```\w*|[-|: ]{4,}$)", re.MULTILINE)
 _NARRATION = re.compile(
     r"(?:^|(?<=[.!?] ))"

@@ -11,45 +11,21 @@ from pps_sync.formats.records import Record
 from pps_sync.index.scope import Scope
 from pps_sync.layers.turns.speech import CHAT, FACT, RULE, Speech
 from pps_sync.recall.excerpts import Excerpt, is_by_user
+from pps_sync.recall.wording import SHORT, agrees, is_proposal, statement_in
 from pps_sync.store.store import Store
 
 # The cosine of two turns on one subject, by how many other things link them, such as a name.
 _SAME_SUBJECT = (0.48, 0.3, 0.22)
 _RISE, _MOST_RISE = 0.035, 0.16
 _STATING_ENOUGH = 0.3
-OLDER = "may be outdated by the above"
 _STATING = ("message", "remembered")
 _LOOKED_AT = 8
-_SHORT = 600  # characters; a longer turn has many subjects
 _REPLY_MS = 6 * 3_600_000
-PROPOSING = ("I'd ", "I would ", "I suggest", "I propose", "I recommend", "Shall we", "Should we")
-_AGREES = re.compile(
-    r"(?i)\W*(y(es|ep|eah|up)|ok(ay)?|sure|fine|agreed?|good|go |do |sounds|lgtm|let's|please)"
-)
 _ASKS = re.compile(r"(?i)\b(what|wh(ere|o|ich|en|y)|how)\b.*\?")
-_SENTENCE = re.compile(r"\S.*?(?:[.!?]+(?=\s|$)|$)", re.MULTILINE)
-_PASSING = re.compile(
-    r"(?i)\?$|\b(?:yet|for now|today|tonight|this time|right now)\b|```|https?://"
-    r"|\w(?:Error|Exception)\b|\.\w+:\d"  # a pasted failure
-    r"|^(?:can|could|would) you\b(?!.*\b(?:always|never|whenever|from now|future|remember)\b)"
-)
 _LASTING = re.compile(r"(?i)(?:^|[.!?:] )(?:and |also,? |please )*(?:always|never|from now on)\b")
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z]\w\w+")
 _UNIT = re.compile(r"\b\d[\d.,]* ?([^\W\d]{2,}|%)")
 _LONGEST_CHAT = 14  # words
-_REFUSES = re.compile(r"\b(?:no|nope|not|don't|wait|but|instead|rather)\b", re.IGNORECASE)
-
-
-def is_proposal(turn: Record) -> bool:
-    is_short_reply = turn.fields.get("role") == "assistant" and len(turn.text) <= _SHORT
-    return is_short_reply and any(words in turn.text for words in PROPOSING)
-
-
-def proposal_in(text: str) -> tuple[int, int]:
-    """The paragraph of a reply that makes its proposal."""
-    at = min(text.find(words) for words in PROPOSING if words in text)
-    before, after = text[:at].rpartition("\n\n")[2], text[at:].partition("\n\n")[0]
-    return at - len(before), at + len(after)
 
 
 def _is_report(turn: Record) -> bool:
@@ -74,7 +50,7 @@ class Subjects:
 
     def settles(self, record: Record) -> bool:
         """Whether it may say how things are: the user stated it, or approved its proposal."""
-        if record.kind != "message" or len(record.text) > _SHORT:
+        if record.kind != "message" or len(record.text) > SHORT:
             return record.kind == "remembered"
         if not is_by_user(record):
             return self.is_approved(record)
@@ -91,9 +67,7 @@ class Subjects:
         if not is_proposal(proposal):
             return False
         reply = next((r for r in self.following(proposal, 4) if r.kind == "message"), None)
-        if reply is None or not is_by_user(reply) or _REFUSES.search(reply.text):
-            return False
-        return bool(_AGREES.match(reply.text))
+        return reply is not None and agrees(reply)
 
     def marked(self, excerpt: Excerpt) -> Excerpt:
         """With "approved" in its label, if it is a proposal that was."""
@@ -124,7 +98,7 @@ class Subjects:
         Those in `also` are known to be on the subject at hand, so need be less like it.
         """
         (vectors,) = self._store.meanings.of_records([record])
-        if vectors is None or record.t is None or len(record.text) > _SHORT:
+        if vectors is None or record.t is None or len(record.text) > SHORT:
             return []
         # Only what says how things are can go out of date, such as a report of what is in use.
         if not (_NAME.search(record.text) if _is_report(record) else self.settles(record)):
@@ -145,13 +119,6 @@ class Subjects:
             if (its @ vectors.T).max() >= bar and self.settles(other):
                 later.append(other)
         return sorted(later, key=lambda other: -(other.t or 0))[:2]
-
-
-def statement_in(text: str) -> tuple[int, int] | None:
-    """From the first sentence that states something lasting to the last."""
-    sentences = (m for m in _SENTENCE.finditer(text) if m[0].count(" ") >= 4)
-    lasting = [m for m in sentences if not _PASSING.search(m[0])]
-    return (lasting[0].start(), lasting[-1].end()) if lasting else None
 
 
 def _cued(text: str) -> str:

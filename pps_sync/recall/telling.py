@@ -117,9 +117,18 @@ class Telling:
         parts = [Part("", e.record.id, e.why, e.start, e.end, e.mark) for e in chosen]
         return self._tell(Entry(self._store.clock(), session, ns, project, PROMPT, parts))
 
-    def prepare(self) -> None:
-        """Between prompts, give the newest turns their vectors, in case no watcher runs."""
+    def expect_prompt(self) -> None:
+        """Start loading the model on another core."""
+        if self._store.settings.prompt_characters:
+            self._store.model.start_loading()
+
+    def prepare(self, *, project: str | None, ns: str = "personal") -> None:
+        """Between prompts: make the newest turns' vectors, and most of the next briefing."""
+        from pps_sync.recall.laid_down import laid_down
+
         self._store.meanings.make_newest(_EMBEDDED_BETWEEN_PROMPTS)
+        if self._store.settings.startup_characters:
+            laid_down(self._store, check_namespace(ns), project)
 
     def told(self, session: str | None = None) -> list[Told]:
         """What the hooks gave agents on this device, oldest first. Silences are left out."""

@@ -1,6 +1,6 @@
 """Vectors for those who compare records with each other. Nothing here downloads a model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,8 @@ from pps_sync.formats.records import Record
 from pps_sync.index.catalog.rows import key_of, vector_key_of
 from pps_sync.index.generation import Generation
 from pps_sync.index.scope import Scope
-from pps_sync.index.vectors.file import VectorFile, Vectors
+from pps_sync.index.vectors.checksummed import load_arrays, save_arrays
+from pps_sync.index.vectors.file import Vectors
 
 if TYPE_CHECKING:
     from pps_sync.index.vectors.index import VectorIndex
@@ -72,16 +73,26 @@ class Meanings:
                 return embedder.embed(texts)
         return None
 
-    def of_constants(self, texts: Sequence[str]) -> Vectors | None:
-        """As `of_texts`, but kept on disk where no purge looks, so never for users' text."""
+    def are_missing(self) -> bool:
+        index = self._engine.read(self._index)
+        return index is None or index.count_pending() > 0
+
+    def fitted(
+        self, name: str, texts: Sequence[str], fit: Callable[[Vectors], Vectors]
+    ) -> Vectors | None:
+        """What `fit` makes of these texts' vectors. `name` must change whenever that would.
+
+        It is kept on disk where no purge looks, so this is never for users' text.
+        """
         if (index := self._engine.read(self._index)) is None:
             return None
-        file = VectorFile(index.directory / "constants.vectors")
-        file.refresh()
-        keys = np.array([key_of(text) for text in texts], np.int64)
-        if (slots := file.slots(keys)).min() >= 0:
-            return file.read(slots)
-        if (vectors := self.of_texts(texts)) is not None:
-            with suppress(OSError):
-                file.add(keys, vectors)
-        return vectors
+        stem = f"fitted-{key_of(name) % 2**32:08x}"
+        if saved := load_arrays(index.directory, stem):
+            return saved[0]
+        if (vectors := self.of_texts(texts)) is None:
+            return None
+        weights = fit(vectors)
+        with suppress(OSError):
+            index.directory.mkdir(parents=True, exist_ok=True)
+            save_arrays(index.directory, stem, [weights])
+        return weights

@@ -66,6 +66,17 @@ class Turns:
     def arrived(self) -> Arrival:
         return self._engine.read(lambda ix: Arrival(ix.catalog.path, ix.catalog.position().row))
 
+    def progress(self) -> tuple[str, int]:
+        """A name that holds while records are only added, and the row of the last one."""
+        path, at = self._engine.read(lambda ix: (ix.catalog.path, ix.catalog.position()))
+        return f"{path} {at.seq}", at.row
+
+    def said_after(self, row: int, ns: str, limit: int) -> list[Record]:
+        """The messages and remembered things that arrived after that row, or are uncommitted."""
+        said = "+kind IN ('message', 'remembered') AND +ns = ?2 LIMIT ?3"
+        found = self._engine.select(f"row > ?1 AND {said}", [row, ns, limit])
+        return (found + self._engine.select(f"row < ?1 AND {said}", [0, ns, limit]))[:limit]
+
     def with_arrivals(self, ns: str, since: int, until: int) -> list[tuple[Record, Arrival]]:
         where, scope = f"{_MESSAGES} ORDER BY t, path, line", [ns, since, until]
         return self._engine.read(

@@ -1,1 +1,3 @@
 """The vector index, and the filling of it."""
+
+RECORD_VECTORS = "records.vectors"

@@ -15,6 +15,7 @@ import numpy as np
 
 from pps_sync.index.catalog.reader import Catalog
 from pps_sync.index.scope import Scope
+from pps_sync.index.vectors import RECORD_VECTORS
 from pps_sync.index.vectors.file import Integers, Mask, VectorFile, Vectors
 from pps_sync.index.vectors.hnsw import Graph, obstacle
 from pps_sync.index.vectors.rows import VectorRows, looked_up
@@ -42,7 +43,7 @@ class VectorIndex:
     def __init__(self, directory: Path, catalog: Catalog, bound: int) -> None:
         self.directory = directory
         self.lock = threading.RLock()
-        self.file = VectorFile(directory / "records.vectors")
+        self.file = VectorFile(directory / RECORD_VECTORS)
         self._catalog = catalog
         self._table = VectorRows(catalog.path.parent, bound)
         self._sketches, self._graph = Sketches(self.file), Graph(self.file)

@@ -42,24 +42,23 @@ _CUES = [
 
 class Speech:
     def __init__(self, store: Store) -> None:
-        labels, texts = zip(*_examples(), strict=True)
         # As a turn's vector is made. Without a model, the cues alone must do.
-        vectors = store.meanings.of_constants([f"User: {text}" for text in texts])
-        wanted = np.eye(len(LABELS), dtype=np.float32)[list(labels)]
-        self._by_cues = _ridge(_cues(texts), wanted)
-        self._by_both = (
-            None if vectors is None else _ridge(np.hstack([vectors, _cues(texts)]), wanted)
-        )
+        texts = [f"User: {text}" for _, text in _examples()]
+        name = ascii((_examples(), [cue.pattern for cue in _CUES], _CUE_SIZE, _SHRINKAGE))
+        self._weights = store.meanings.fitted(name, texts, _fit)
 
     def of(self, texts: Sequence[str], vectors: Sequence[Vectors | None]) -> Vectors:
         """For each text a score for each label: about 1 if it is that, and 0 if it is not."""
-        cues = _cues(texts)
-        scores = np.einsum("ij,jk->ik", cues, self._by_cues)
-        known = [at for at, vector in enumerate(vectors) if vector is not None]
-        if known and self._by_both is not None:
-            rows = np.hstack([np.array([vectors[at] for at in known]), cues[known]])
-            scores[known] = np.einsum("ij,jk->ik", rows, self._by_both)
-        return scores  # type: ignore[no-any-return]
+        cues, scores = _cues(texts), np.zeros((len(texts), len(LABELS)), np.float32)
+        is_known = np.zeros(len(texts), bool)
+        if self._weights is not None:
+            is_known[[at for at, vector in enumerate(vectors) if vector is not None]] = True
+            if known := [vector for vector in vectors if vector is not None]:
+                rows = np.hstack([np.array(known), cues[is_known]])
+                scores[is_known] = np.einsum("ij,jk->ik", rows, self._weights[len(_CUES) + 1 :])
+        by_cues = _fit_cues() if self._weights is None else self._weights[: len(_CUES) + 1]
+        scores[~is_known] = np.einsum("ij,jk->ik", cues[~is_known], by_cues)
+        return scores
 
 
 @cache
@@ -74,5 +73,17 @@ def _cues(texts: Sequence[str]) -> Vectors:
     return _CUE_SIZE * np.array(found, np.float32).reshape(len(texts), len(_CUES) + 1)
 
 
-def _ridge(x: Vectors, y: Vectors) -> Vectors:
-    return x.T @ np.linalg.solve(x @ x.T + _SHRINKAGE * np.eye(len(x)), y)
+def _fit(vectors: Vectors) -> Vectors:
+    """The weights for cues alone, and below them those for a vector and its cues."""
+    cues = _cues([text for _, text in _examples()])
+    return np.vstack([_ridge(cues), _ridge(np.hstack([vectors, cues]))])
+
+
+@cache
+def _fit_cues() -> Vectors:
+    return _ridge(_cues([text for _, text in _examples()]))
+
+
+def _ridge(x: Vectors) -> Vectors:
+    wanted = np.eye(len(LABELS), dtype=np.float32)[[label for label, _ in _examples()]]
+    return x.T @ np.linalg.solve(x @ x.T + _SHRINKAGE * np.eye(len(x)), wanted)
