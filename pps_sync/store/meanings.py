@@ -28,7 +28,7 @@ class Meanings:
 
     def _index(self, indices: Generation) -> "VectorIndex | None":
         with suppress(ModelUnavailable):
-            return self._engine.model.for_search(indices, may_work=False)
+            return self._engine.model.for_search(indices.whole, may_work=False)
         return None
 
     def catch_up(self) -> None:
@@ -38,7 +38,7 @@ class Meanings:
             self._engine.read(lambda indices: model.for_search(indices.whole, may_work=True))
 
     def make_newest(self, most: int) -> None:
-        self._engine.read(lambda indices: self._engine.model.fill_newest(indices, most))
+        self._engine.read(lambda indices: self._engine.model.fill_newest(indices.whole, most))
 
     def of_records(self, records: Sequence[Record]) -> list[Vectors | None]:
         """For each, a row for each of its pieces; None until they have been made."""
