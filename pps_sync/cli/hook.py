@@ -5,13 +5,13 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from pps_sync.cli.common import namespace_option, once_delivered, open_memory
+from pps_sync.cli.common import guest, namespace_option, once_delivered, open_memory
 from pps_sync.clients.known import DEFAULT, HOOKED, Hooked, hooked
 from pps_sync.errors import InvalidInput, PpsError
 from pps_sync.handover.errand import environment
@@ -62,8 +62,12 @@ def hook(name: str, ns: str, home: Path | None) -> None:
     with open_memory(for_agent=True, home=home) as memory:
         memory.capture.notes.note_run(name)
         handler = _Handler(memory, client, call, ns)
-        print(client.answer(call, getattr(handler, call.moment)()), end="")
+        is_awaited = call.moment in ("start", "prompt")
+        with memory.telling.hurrying() if is_awaited else nullcontext():
+            print(client.answer(call, getattr(handler, call.moment)()), end="")
         once_delivered(handler.note_told)
+        if call.moment == "prompt" and guest.get():  # a resident has the time, once it has answered
+            once_delivered(handler.prepare)
 
 
 def _fields_on_stdin() -> dict[str, Any]:
@@ -118,7 +122,7 @@ class _Handler:
 
     def reply(self) -> str:
         self._capture.replies(self._call.text, **self._turn, **self._where)
-        self._telling.prepare(project=self._capture.project(self._call.cwd), ns=self._ns)
+        self.prepare()
         return ""  # any context would make the agent go on
 
     def end(self) -> str:
@@ -126,6 +130,9 @@ class _Handler:
         self._capture.replies(self._call.text, **self._turn, **self._where)
         self._capture.session_event("session_end", {"reason": self._call.cause}, **self._where)
         return ""
+
+    def prepare(self) -> None:
+        self._telling.prepare(project=self._capture.project(self._call.cwd), ns=self._ns)
 
     def note_told(self) -> None:
         """Only now, so that a call that is lost on its way can be made again."""

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from pps_sync.engine.embedding import Model
 from pps_sync.engine.fetching import Fetcher
-from pps_sync.engine.reconcile import Progress, Reconciliation
+from pps_sync.engine.reconcile import Progress, Reconciliation, WhenKeywords
 from pps_sync.errors import IndexDamaged, PpsError
 from pps_sync.folder.layout import LOG_DIR, WAITING
 from pps_sync.folder.private_list import PrivateList
@@ -62,7 +62,7 @@ class Engine:
         self._touched: set[tuple[str, bytes]] = set()
         self._previewed: set[str] = set()
         self._previewed_at = 0.0
-        self._putting_off: set[int] = set()  # the threads inside `keywords_later`
+        self._putting_off: dict[int, WhenKeywords] = {}  # by thread; see `putting_off_keywords`
         self._absence: str | None = None
 
     # Reading
@@ -116,14 +116,13 @@ class Engine:
         return self._healing(apply)
 
     @contextmanager
-    def keywords_later(self) -> Iterator[None]:
-        """For a thread that writes much and searches nothing: one keyword commit, at the end."""
-        self._putting_off.add(threading.get_ident())
+    def putting_off_keywords(self, when: WhenKeywords) -> Iterator[None]:
+        """Spare this thread's reads the keyword index's commits, which take 20 ms each."""
+        self._putting_off[threading.get_ident()] = when
         try:
             yield
         finally:
-            self._putting_off.remove(threading.get_ident())
-        self.reconcile(())
+            del self._putting_off[threading.get_ident()]
 
     def embed(self, keep_going: Callable[[], bool] = lambda: True, *, gently: bool = False) -> int:
         """Make the missing vectors, and return how many texts went to the model."""
@@ -181,7 +180,7 @@ class Engine:
             self.model.cutter(),
             paths,
             self._remember,
-            with_keywords=threading.get_ident() not in self._putting_off,
+            keywords=self._putting_off.get(threading.get_ident(), "now"),
         )
         if work.absence and work.absence != self._absence:
             log.warning("%s. Until then nothing is removed from the index.", work.absence)

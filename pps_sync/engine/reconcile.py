@@ -4,7 +4,7 @@ import logging
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from pps_sync.engine.copies import dependent_on
 from pps_sync.engine.fetching import lacking
@@ -27,7 +27,10 @@ Progress = Callable[[str, int, int], None]  # stage, done, total
 _FIRST_BATCH, _BATCH = 2 << 20, 12 << 20  # bytes; a small first one makes notes searchable soon
 _NOTE_COST = 4  # a byte of a note takes this many times as long as a byte of a log
 _PREVIEW_BYTES, _PREVIEW_FILES = 2 << 20, 300
+_MOST_BEHIND = 50  # rows that the keyword index may lack, where a search scores them directly
 _WORTH_WAITING = 48 << 20  # bytes; with more to read, waiting for the lock is quicker
+
+WhenKeywords = Literal["now", "if far behind", "later"]
 
 log = logging.getLogger("pps_sync")
 
@@ -43,9 +46,9 @@ class Reconciliation:
         paths: Collection[str] | None,
         remember: Callable[[list[tuple[str, bytes | None]]], None],
         *,
-        with_keywords: bool = True,
+        keywords: WhenKeywords = "now",
     ) -> None:
-        self._remember, self._with_keywords = remember, with_keywords
+        self._remember, self._when_keywords = remember, keywords
         self._folder, self._indices = folder, indices
         catalog = indices.catalog
         self._cutter_key = cutter[0] if cutter else ""
@@ -72,6 +75,15 @@ class Reconciliation:
         self.in_cloud = list(lacking(self._seen, self._known))
         self.changed: list[str] = []
         self._troubled: list[str] = []
+
+    @property
+    def _with_keywords(self) -> bool:
+        if self._when_keywords == "if far behind":
+            goal, reached = self._indices.catalog.position(), self._indices.keywords.position
+            behind = abs(goal.row - reached.row) + abs(goal.seq - reached.seq)
+            if behind > min(1 + goal.row // 100, _MOST_BEHIND):
+                self._when_keywords = "now"
+        return self._when_keywords == "now"
 
     def _has_work(self) -> bool:
         if self._queue or self._drop or self._is_first or self._must_recut:

@@ -1,7 +1,7 @@
 """What a hook tells an agent unasked, and the account of what it has told."""
 
 from collections.abc import Collection, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -116,6 +116,10 @@ class Telling:
         chosen = for_prompt(self._store, prompt, scope, room - len(_WITH_PROMPT), is_known)
         parts = [Part("", e.record.id, e.why, e.start, e.end, e.mark) for e in chosen]
         return self._tell(Entry(self._store.clock(), session, ns, project, PROMPT, parts))
+
+    def hurrying(self) -> AbstractContextManager[None]:
+        """Surrounds a hook call that the user is waiting for."""
+        return self._store.files.hurrying()
 
     def expect_prompt(self) -> None:
         """Start loading the model on another core."""

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
 
+from pps_sync.errors import PpsError
 from pps_sync.handover import errand
 from pps_sync.handover.card import Card, circumstances, read_card
 from pps_sync.handover.channel import Channel, Listener, connect
@@ -78,7 +79,10 @@ class Seat:
             channel.allow(_CALLER_SECONDS)
             channel.send({"answer": answer.value})
             channel.receive()
-            answer.once_delivered()
+            try:
+                answer.once_delivered()
+            except PpsError:  # such as that this process is closing; the caller has its answer
+                log.debug("left some work after an answer", exc_info=True)
 
     def _work(self, request: Request, channel: Channel) -> Answer:
         for name, ours in circumstances().items():

@@ -1,8 +1,8 @@
 """Whole files of the folder: replacing them safely, and what the index knows of them."""
 
 import json
-from collections.abc import Collection, Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 
 from pps_sync.engine.engine import Engine
 from pps_sync.engine.scan import scan
@@ -65,9 +65,16 @@ class Files:
         """Wait until the index holds all of the folder, or of these paths."""
         self._engine.reconcile(paths)
 
-    def keywords_later(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def keywords_later(self) -> Iterator[None]:
         """Inside, what this thread writes can be read at once, but not yet searched well."""
-        return self._engine.keywords_later()
+        with self._engine.putting_off_keywords("later"):
+            yield
+        self._engine.reconcile(())
+
+    def hurrying(self) -> AbstractContextManager[None]:
+        """Inside, a few new records are found without first entering the keyword index."""
+        return self._engine.putting_off_keywords("if far behind")
 
     def scrub_indices(self, ids: Collection[str], needles: Sequence[str] = ()) -> bool:
         """Leave no byte or vector of these records, nor of any that is gone. False to try again.
