@@ -21,7 +21,8 @@ Probe = dict[str, str]
 
 _PROBES, _SERVERS, _WRITES = 25, 5, 1_500
 _SETTLING_SECONDS = 15
-_HOOKS = {"SessionStart": "Start-up hook", "UserPromptSubmit": "Prompt hook"}
+_REPLY = "I have looked into it, and there is nothing more to do."
+_HOOKS = {"SessionStart": "Start-up hook", "UserPromptSubmit": "Prompt hook", "Stop": "Reply hook"}
 
 
 def measure(scenario: Path, scratch: Path, release: Path) -> Iterator[Figure]:
@@ -59,21 +60,22 @@ def _compare_hooks(
     runs: dict[tuple[str, str], list[Run]] = {(e, side): [] for e in _HOOKS for side in sides}
     for probe in probes:
         call = {"session_id": str(uuid.uuid4()), "cwd": str(repository(work, probe["repo"]))}
-        call |= {"source": "startup", "prompt": probe["prompt"]}
+        call |= {"source": "startup", "prompt": probe["prompt"], "last_assistant_message": _REPLY}
         for (event, side), some in runs.items():  # by turns, so that a busy moment falls on both
             stdin = json.dumps(call | {"hook_event_name": event})
             some.append(run([PPS, "hook"], sides[side], stdin))
-            time.sleep(0.5)  # a watcher indexes what the hook has logged
+            time.sleep(0.4)  # a watcher indexes what the hook has logged
     for event, name in _HOOKS.items():
         seconds = {}
         for side in sides:
-            answered = [done for done in runs[event, side] if done.stdout]
+            answered = [done for done in runs[event, side] if done.stdout or event == "Stop"]
             if len(answered) < len(probes) / 2:
                 raise RuntimeError(f"{side}: only {len(answered)} calls of {event} got any text")
             seconds[side] = medians(answered)[0]
             yield Figure(f"{name} {setting}, {side}", 1000 * seconds[side], "ms")
         ratio = seconds["the release"] / seconds["ours"]
-        yield Figure(f"{name} {setting}, the release over ours", ratio, "times", at_least=at_least)
+        least = None if event == "Stop" else at_least
+        yield Figure(f"{name} {setting}, the release over ours", ratio, "times", at_least=least)
 
 
 def _servers(theirs: Env, ours: Env, texts: list[str]) -> Iterator[Figure]:

@@ -30,8 +30,10 @@ def briefing(store: Store, ns: str, project: str | None, session: str, room: int
         r for r in store.events.newest(["remembered"], ns, 1_000) if is_at_home(r, project)
     ]
     stated = sorted(laid_down(store, ns, project), key=lambda each: -each[0])
+    rules = {excerpt.text for _, is_rule, excerpt in stated if is_rule}
+    stopped = where_work_stopped(store, ns, project, session)
     wanted = [  # the most wanted first
-        *((_STOPPED, excerpt) for excerpt in where_work_stopped(store, ns, project, session)),
+        *((_STOPPED, excerpt) for excerpt in stopped if excerpt.text not in rules),
         *((_RULES, Excerpt(r, "asked to be remembered", 0, _cut(r.text, 600))) for r in remembered),
         *((_RULES if is_rule else _DECISIONS, excerpt) for _, is_rule, excerpt in stated),
         *((_DECISIONS, Excerpt(fact, "a fact")) for fact in written_facts(store, ns, project)),

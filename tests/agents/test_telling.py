@@ -300,3 +300,49 @@ def test_told_shows_what_each_conversation_was_given_until_it_is_purged(work, ho
     work.memory.forget(next(i["id"] for i in told["items"] if "6543" in i["text"]), purge=True)
     assert "6543" not in run_pps("told", folder=folder, home=home).stdout
     assert not any(b"port 6543" in data for data in tree(home).values())
+
+
+RULES = [
+    "Never add a dependency without asking me first.",
+    "From now on, always run the linter before you commit anything.",
+]
+
+
+def test_a_start_up_uses_what_was_prepared_until_something_may_have_changed_it(work, monkeypatch):
+    work.talk(RULES[0], "Understood.")
+    work.memory.telling.prepare(project=work.memory.capture.project(work.repo("lantern")))
+    work.talk("Which tests are failing?", "None.")
+    with monkeypatch.context() as patch:
+        patch.delattr("pps_sync.recall.statements.statements")
+        assert RULES[0] in work.start(session="a")
+    work.talk(RULES[1], "Understood.")
+    rules = work.start("clear").partition("## Where")[0]
+    assert RULES[0] in rules and RULES[1] in rules
+    first = work.memory.search(RULES[0], kind="message")[0].id
+    work.memory.forget(first)
+    assert RULES[0] not in work.start("clear")
+    work.memory.unforget(first)
+    assert RULES[0] in work.start("clear")
+
+
+def test_what_was_prepared_holds_no_text_and_may_be_damaged(work):
+    work.talk(RULES[0], "Understood.")
+    expected = work.start("clear")
+    (file,) = work.memory._store.state.laid_down.iterdir()
+    assert b"dependency" not in file.read_bytes()
+    file.write_bytes(file.read_bytes()[:-9])
+    assert work.start("clear") == expected
+
+
+def test_a_prompt_hook_finds_a_backlog_that_nobody_has_indexed(work, hook, memory):
+    for number in range(600):
+        memory.log.add(PORT if number == 0 else f"Tide reading {number}", kind="message")
+    assert "6543" in hook("UserPromptSubmit", prompt=ASKS_PORT)
+
+
+def test_prompts_do_not_load_the_vectors_again(work, monkeypatch):
+    work.talk(PORT, "Noted.")
+    work.memory = work.memory.for_agent()
+    work.ask(ASKS_PORT, session="a")
+    monkeypatch.setattr("pps_sync.index.vectors.index.VectorIndex", None)
+    assert "6543" in work.ask(ASKS_PORT, session="b")
