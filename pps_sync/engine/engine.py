@@ -132,11 +132,12 @@ class Engine:
 
     def scrub(self, ids: Collection[str], needles: Sequence[str]) -> bool:
         """Remove every trace of purged records from the indices; False if that must be repeated."""
-        from pps_sync.engine.scrubbing import scrub
+        from pps_sync.engine.scrubbing import remove_old_segments, scrub
 
         def apply(indices: Generation) -> bool:
-            with self.folder.state.lock("index"):
-                return scrub(indices, ids, needles)
+            with (lock := self.folder.state.lock("index")):
+                is_compact = scrub(indices, ids, needles)
+            return remove_old_segments(indices, lock) and is_compact
 
         self.reconcile({path for path, _ in self._touched.copy()} | self._previewed)
         is_done = self._healing(apply)
@@ -145,11 +146,13 @@ class Engine:
         return not remove_replaced(self._root, patient=True) and is_done
 
     def let_go(self) -> None:
-        """Close indices that another process has replaced: Windows cannot delete them till then."""
+        """Close index files that another process has replaced: Windows keeps them till then."""
         with self._opening:
             indices = self._indices
             if indices is not None and indices.directory.name != current_name(self._root):
                 self._retire()
+        if self._indices is not None:
+            self._healing(lambda indices: indices.keywords.refresh())
 
     def start_over(self) -> None:
         """Replace the indices with empty ones, which the next read fills."""

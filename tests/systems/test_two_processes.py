@@ -1,5 +1,6 @@
 """Windows lets no process replace or delete a file that another holds open."""
 
+import json
 import os
 import subprocess
 import sys
@@ -17,13 +18,13 @@ SECRET = "the safe opens with quillwort marzipan"
 
 
 @contextmanager
-def running(command, folder, home):
+def running(command, folder, home, errors=subprocess.STDOUT):
     process = subprocess.Popen(
         command,
         env=pps_env(folder, home),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
+        stderr=errors,
     )
     with process:
         try:
@@ -33,15 +34,15 @@ def running(command, folder, home):
 
 
 @pytest.fixture
-def watched(memory, folder, home):
+def watched(memory, folder, home, tmp_path):
     """A watcher in a second process, which has made a vector and so has every index open."""
-    with running([*PPS, "watch"], folder, home) as watcher:
+    log = tmp_path / "watch.log"  # under wine, a killed process's pipe may never end
+    with log.open("wb") as errors, running([*PPS, "watch"], folder, home, errors) as watcher:
         write(folder, "ferry.md", "The ferry leaves at noon")
         eventually(lambda: list(home.glob("folders/*/index/*/vectors-complete")), timeout=120)
         yield
         assert watcher.poll() is None
-        watcher.kill()
-        assert b"warning" not in watcher.stdout.read()
+    assert b"warning" not in log.read_bytes()
 
 
 def holders(home, word):
@@ -117,6 +118,20 @@ def test_a_busy_reader_and_a_writer_see_no_damage(folder, home, tmp_path, caplog
         assert reader.wait() == 0, said
         assert len(memory.search("gull", mode="keyword", limit=50)) == 40
     assert "damaged" not in said + caplog.text
+
+
+def test_what_a_failed_keyword_commit_left_does_not_stop_the_next(fake_model, memory, home, caplog):
+    memory.log.add("gull")
+    memory.index()
+    (directory,) = home.glob("folders/*/index/*/keywords")
+    committed = json.loads((directory / "meta.json").read_bytes())
+    for segment in committed["segments"]:
+        for stamp in range(committed["opstamp"] + 1, committed["opstamp"] + 20):
+            (directory / f"{segment['segment_id'].replace('-', '')}.{stamp}.del").write_bytes(b"x")
+    memory.log.add("another gull")
+    memory.index()
+    assert len(memory.search("gull", mode="keyword")) == 2
+    assert "damaged" not in caplog.text
 
 
 def test_a_vector_file_grows_and_is_replaced_under_its_reader(tmp_path):

@@ -26,7 +26,7 @@ from pps_sync.index.catalog.rows import Row, is_dated_by_day, key_of
 from pps_sync.index.keywords.analysis import new_analyzer, phrase_terms, prepare
 from pps_sync.index.keywords.languages import ENGLISH, language_of
 from pps_sync.index.keywords.query import KeywordQuery
-from pps_sync.index.keywords.verify import verify_segments
+from pps_sync.index.keywords.verify import remove_uncommitted_deletions, verify_segments
 from pps_sync.index.scope import Scope
 
 _ROWS_AT_ONCE = 10_000
@@ -189,6 +189,7 @@ class Keywords:
         if self.position.row > goal.row or self.position.seq > goal.seq:
             raise IndexDamaged("the catalog has lost its last changes")
         is_little = changed is not None and len(changed) + goal.row - self.position.row < 1_000
+        remove_uncommitted_deletions(self._directory)
         with self._guard():  # a writer begins by clearing a table in proportion to its heap
             writer = self._index.writer(heap_size=(16 if is_little else 128) * 10**6, num_threads=1)
             try:

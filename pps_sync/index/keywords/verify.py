@@ -50,6 +50,15 @@ def remove_unused(directory: Path) -> list[Path]:
     return unused(directory)
 
 
+def remove_uncommitted_deletions(directory: Path) -> None:
+    """A commit that failed or was killed leaves these, and the next would need their names."""
+    committed = _read_meta(directory)[0].get("opstamp", 0)
+    for file in directory.glob("*.*.del"):
+        stamp = file.name.split(".")[1]
+        if stamp.isdecimal() and int(stamp) > committed:
+            remove_when_free(file)
+
+
 def unused(directory: Path) -> list[Path]:
     segments = _read_meta(directory)[1]
     ours = (file for file in directory.iterdir() if _SEGMENT_FILE.match(file.name))
