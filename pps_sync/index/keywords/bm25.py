@@ -13,7 +13,8 @@ from pps_sync.index.keywords.query import KeywordQuery
 _SATURATION = 1.2
 _LENGTH_EFFECT = 0.6
 _USUAL_PASSAGE, _USUAL_EVENT = 120, 30  # terms
-_CACHED_CHARACTERS = 4_000_000
+_CACHED_CHARACTERS = 10_000_000  # each takes about 3 bytes, with its terms
+_OVERHEAD = 900  # what the objects of one record take, counted in such characters
 
 
 class Analysed:
@@ -78,7 +79,9 @@ class Analyses:
         """Those of the rows that are live."""
         version = self._catalog.version()
         if self._size > _CACHED_CHARACTERS:
-            self._kept, self._size, self._version = {}, 0, None
+            self._kept = dict(list(self._kept.items())[len(self._kept) // 2 :])  # the newer half
+            self._size = sum(len(each.record.text) + _OVERHEAD for each in self._kept.values())
+            self._version = None
         if version != self._version:
             self._current, self._version = {}, version
         kept, current = self._kept, self._current
@@ -88,7 +91,7 @@ class Analyses:
                     kept[row].record = record
                 else:
                     kept[row] = Analysed(record)
-                    self._size += len(record.text) + 300
+                    self._size += len(record.text) + _OVERHEAD
                 current[row] = kept[row]
         return {row: current[row] for row in rows if row in current}
 
