@@ -13,10 +13,10 @@ _RUNS, _WARM_UP = 5, 5
 
 # Run by each version's own code, so it uses only the public API.
 _SEARCHING = """
-import json, sys, time
+import json, os, sys, time
 from pps_sync import Memory
 took = []
-with Memory() as memory:
+with Memory(os.environ["PPS_DIR"]) as memory:
     for query, options in json.load(sys.stdin):
         clock, cpu = time.perf_counter(), time.process_time()
         assert memory.search(query, **options)
