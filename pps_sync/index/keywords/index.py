@@ -151,6 +151,8 @@ class Keywords:
             self.position = Position(*saved.get("position", ()))
             self._snapshots = saved.get("snapshots", [])
             self._languages = None
+            deletions = (segment["deletes"] or {} for segment in json.loads(committed)["segments"])
+            self._deleted = sum(each.get("num_deleted_docs", 0) for each in deletions)
             self._searcher, self._counts, self._committed = searcher, {}, committed
 
     def drop_deleted(self, catalog: Catalog) -> None:
@@ -266,8 +268,12 @@ class Keywords:
     def holds(self, term: str, language: str | None = None) -> bool:
         """Whether any live record, or any of that language, holds the term."""
         with self._guard():
-            if not self._searcher.doc_freq("text", term):
+            if not (held_by := self._searcher.doc_freq("text", term)):
                 return False
+            # tantivy would visit every record that holds it, which is slow for a common term.
+            others = sum(n for code, n in self.languages().items() if language not in (code, None))
+            if held_by > others + self._deleted:
+                return True
             wanted = [Query.term_query(self._schema, "text", term, "basic")]
             wanted += [self._term("language", language)] if language else []
             both = Query.boolean_query([(Occur.Must, query) for query in wanted])
