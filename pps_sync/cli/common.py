@@ -35,6 +35,7 @@ class Guest(NamedTuple):
     memory: Memory
     streams: dict[str, IO[str]]
     once_delivered: list[Callable[[], None]]
+    afterwards: list[Callable[[], None]]  # when the caller has gone
 
 
 guest: ContextVar[Guest | None] = ContextVar("guest", default=None)

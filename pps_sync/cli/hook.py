@@ -6,6 +6,7 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -66,8 +67,13 @@ def hook(name: str, ns: str, home: Path | None) -> None:
         with memory.telling.hurrying() if is_awaited else nullcontext():
             print(client.answer(call, getattr(handler, call.moment)()), end="")
         once_delivered(handler.note_told)
-        if call.moment == "prompt" and guest.get():  # a resident has the time, once it has answered
-            once_delivered(handler.prepare)
+        if call.moment in ("prompt", "reply"):
+            project = memory.capture.project(call.cwd)
+            prepare = partial(memory.telling.prepare, project=project, ns=ns)
+            if hosted := guest.get():
+                hosted.afterwards.append(prepare)
+            elif call.moment == "reply":
+                prepare()
 
 
 def _fields_on_stdin() -> dict[str, Any]:
@@ -122,7 +128,6 @@ class _Handler:
 
     def reply(self) -> str:
         self._capture.replies(self._call.text, **self._turn, **self._where)
-        self.prepare()
         return ""  # any context would make the agent go on
 
     def end(self) -> str:
@@ -130,9 +135,6 @@ class _Handler:
         self._capture.replies(self._call.text, **self._turn, **self._where)
         self._capture.session_event("session_end", {"reason": self._call.cause}, **self._where)
         return ""
-
-    def prepare(self) -> None:
-        self._telling.prepare(project=self._capture.project(self._call.cwd), ns=self._ns)
 
     def note_told(self) -> None:
         """Only now, so that a call that is lost on its way can be made again."""

@@ -3,6 +3,8 @@
 import io
 import sys
 import threading
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import click
@@ -41,7 +43,7 @@ def run_for_caller(memory: Memory, request: Request) -> Answer:
             raise Refusal("it has another folder")
     stdout, stderr = _Terminal() if request["is_terminal"] else io.StringIO(), io.StringIO()
     stdin = io.TextIOWrapper(io.BytesIO(request.get("stdin", "").encode("latin-1")))
-    hosted = Guest(memory, {"stdin": stdin, "stdout": stdout, "stderr": stderr}, [])
+    hosted = Guest(memory, {"stdin": stdin, "stdout": stdout, "stderr": stderr}, [], [])
     with _routing:
         for name in hosted.streams:
             if not isinstance(getattr(sys, name), _Routed):
@@ -57,9 +59,10 @@ def run_for_caller(memory: Memory, request: Request) -> Answer:
         guest.reset(token)
     if memory.is_partial or memory.is_away:  # the caller warns of either; this process did so once
         raise Refusal("it does not see the whole folder")
+    printed = {"stdout": stdout.getvalue(), "stderr": stderr.getvalue()}
+    return Answer(printed, partial(_run, hosted.once_delivered), partial(_run, hosted.afterwards))
 
-    def once_delivered() -> None:
-        for action in hosted.once_delivered:
-            action()
 
-    return Answer({"stdout": stdout.getvalue(), "stderr": stderr.getvalue()}, once_delivered)
+def _run(actions: list[Callable[[], None]]) -> None:
+    for action in actions:
+        action()

@@ -11,7 +11,8 @@ Request = dict[str, Any]
 
 class Answer(NamedTuple):
     value: Any
-    once_delivered: Callable[[], None] = lambda: None
+    once_delivered: Callable[[], None] = lambda: None  # the caller waits for this
+    afterwards: Callable[[], None] = lambda: None  # and not for this
 
 
 class Refusal(Exception):

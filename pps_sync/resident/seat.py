@@ -66,6 +66,15 @@ class Seat:
             threading.Thread(target=self._serve, args=[channel], daemon=True).start()
 
     def _serve(self, channel: Channel) -> None:
+        if answer := self._converse(channel):
+            errand.current.set(None)
+            try:
+                answer.afterwards()
+            except (PpsError, OSError):  # such as that this process is closing
+                log.debug("left some work after an answer", exc_info=True)
+
+    def _converse(self, channel: Channel) -> Answer | None:
+        """The answer, if it was delivered."""
         with channel, suppress(OSError, errand.CallerGone):
             channel.send(self._card.secret)
             request = channel.receive()
@@ -75,14 +84,13 @@ class Seat:
                 log.debug("left a request to its caller", exc_info=True)
                 channel.allow(_CALLER_SECONDS)
                 channel.send({"refusal": str(error)})
-                return
+                return None
             channel.allow(_CALLER_SECONDS)
             channel.send({"answer": answer.value})
             channel.receive()
-            try:
-                answer.once_delivered()
-            except PpsError:  # such as that this process is closing; the caller has its answer
-                log.debug("left some work after an answer", exc_info=True)
+            answer.once_delivered()
+            return answer
+        return None
 
     def _work(self, request: Request, channel: Channel) -> Answer:
         for name, ours in circumstances().items():
