@@ -69,16 +69,16 @@ def _cut(text: str, longest: int) -> int | None:
 
 def written_facts(store: Store, ns: str, project: str | None) -> list[Record]:
     """Those of an LLM or a person. The offline writer's only repeat the turns."""
-    facts = store.events.facts(ns, None, _MOST_FACTS)
-    gone = replaced_ids(store, ns)
-    return [
+    facts = [
         fact
-        for fact in facts
-        if fact.fields.get("writer") != "extractive"
+        for fact in store.events.newest(["fact"], ns, _MOST_FACTS)
+        if fact.family == "fact"
+        and fact.fields.get("writer") != "extractive"
         and fact.fields.get("type") in ("preference", "decision")
-        and fact.id not in gone
         and is_at_home(fact, project)
     ]
+    gone = replaced_ids(store, ns) if facts else set()
+    return [fact for fact in facts if fact.id not in gone]
 
 
 def authored(store: Store, ns: str) -> list[tuple[str, Excerpt]]:

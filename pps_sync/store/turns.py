@@ -21,6 +21,17 @@ _MESSAGES = """family = 'event' AND kind = 'message' AND ns = ?1 AND vector_key 
     AND t BETWEEN ?2 AND ?3"""
 _BY_USER = "coalesce(json_extract(fields, '$.role'), 'user') = 'user'"
 _SESSION = "CAST(json_extract(fields, '$.sessionId') AS TEXT)"
+_NEWER = 20_000  # turns
+
+
+def _messages_of(project: str | None) -> str:
+    """As `_MESSAGES`, in the project ?4. The signs make SQLite use the projects' index."""
+    if project_key(project) is None:
+        return f"{_MESSAGES} AND project IS ?4"
+    return (
+        "project = ?4 AND +family = 'event' AND +kind = 'message' AND +ns = ?1"
+        " AND vector_key IS NOT NULL AND t BETWEEN ?2 AND ?3"
+    )
 
 
 class Arrival(NamedTuple):
@@ -110,12 +121,16 @@ class Turns:
     def replies_saying(
         self, ns: str, project: str | None, phrases: Sequence[str], limit: int
     ) -> list[Record]:
-        """A project's newest short replies that hold one of the phrases."""
+        """Among a project's newer turns, the newest short replies that hold one of the phrases."""
+        among, key = _messages_of(project), project_key(project)
+        oldest = self._engine.query(
+            f"SELECT t FROM items WHERE {among} ORDER BY t DESC LIMIT 1 OFFSET {_NEWER}",
+            [ns, MIN_TIME, MAX_TIME, key],
+        )
         says = "EXISTS (SELECT 1 FROM json_each(?5) WHERE instr(text, value))"
         return self._engine.select(
-            f"{_MESSAGES} AND project IS ?4 AND pieces = 1 AND {says} AND NOT {_BY_USER}"
-            " ORDER BY t DESC, id LIMIT ?6",
-            [ns, MIN_TIME, MAX_TIME, project_key(project), json.dumps(phrases), limit],
+            f"{among} AND pieces = 1 AND {says} AND NOT {_BY_USER} ORDER BY t DESC, id LIMIT ?6",
+            [ns, oldest[0][0] if oldest else MIN_TIME, MAX_TIME, key, json.dumps(phrases), limit],
         )
 
     def last_conversation(self, ns: str, project: str | None, but: str, limit: int) -> list[Record]:
@@ -123,7 +138,7 @@ class Turns:
 
         One that got no reply, such as a prompt that was cancelled, counts only if all are such.
         """
-        others = f"{_MESSAGES} AND project IS ?4 AND thread != ?5"
+        others = f"{_messages_of(project)} AND thread != ?5"
         values = [ns, MIN_TIME, MAX_TIME, project_key(project), key_of(f"{ns}\0{but}")]
         latest, is_reply = (
             "ORDER BY t DESC, id LIMIT 1",
