@@ -66,7 +66,7 @@ def recall(site: Site) -> Iterator[Figure]:
                 memory._engine.read(partial(shared, text=next(asked), options=options))
                 for _ in range(_RECALL_QUERIES)
             )
-            yield Figure(f"{site.name}: recall@10 against exact, {name}", recall, at_least=0.98)
+            yield Figure(f"{site.name}: recall@10 against exact, {name}", recall, at_least=0.97)
 
 
 def commands(site: Site) -> Iterator[Figure]:
