@@ -420,9 +420,10 @@ class Memory:
 
             name = project_meant(self._store, project)
             scope = scope._replace(project=name, or_no_project=or_no_project)
-        return self._search.hits(
-            self._search.ranked(query, scope, limit, mode, rerank=rerank), explain=explain
-        )
+        ranked = self._search.ranked(query, scope, limit, mode, rerank=rerank)
+        if not ranked:
+            self._store.census.warn_of_unknown(scope.kinds)
+        return self._search.hits(ranked, explain=explain)
 
     def related(self, path: str | Path, limit: int = 10, ns: str | None = None) -> list[Hit]:
         """Find up to `limit` other notes that are about the same things as one, best first.

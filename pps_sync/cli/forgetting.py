@@ -11,6 +11,7 @@ from pps_sync.errors import InvalidInput
 if TYPE_CHECKING:
     from pps_sync.upkeep.forgetting import Forgotten
 
+_NOT_FOUND = "Nothing on this device holds that text. It must be exact, in its case too."
 _OUT_OF_REACH = (
     "A purge cannot reach backups, the sync provider's earlier versions and trash, git history, "
     "or devices that never run pps again. If it was a secret, change it."
@@ -95,12 +96,19 @@ def _ask(plan: "Forgotten", purge: bool) -> bool:
 
 
 def _plan(plan: "Forgotten", purge: bool) -> list[str]:
+    if _found_nothing(plan):
+        return [_NOT_FOUND]
     lines = [f"Would {'purge' if purge else 'hide'} {count(len(plan.records), 'record')}:"]
     lines += [f"  {record.id}  {record.kind}  {record.start}" for record in plan.records]
     for cut in plan.cuts:
         where = f"line{'s' * (len(cut.lines) > 1)} {', '.join(map(str, cut.lines))}"
+        where = where if cut.lines else "its history"
         lines.append(f"Would {'remake' if cut.remade else 'cut from'} {cut.path} ({where})")
     return lines + _leftovers(plan)
+
+
+def _found_nothing(done: "Forgotten") -> bool:
+    return not (done.ids or done.cuts or done.leftovers)
 
 
 def _leftovers(done: "Forgotten") -> list[str]:
@@ -109,9 +117,11 @@ def _leftovers(done: "Forgotten") -> list[str]:
 
 
 def _report_purge(done: "Forgotten") -> None:
-    say(f"Purged {count(len(done.ids), 'record')} on this device.")
+    purged = f"Purged {count(len(done.ids), 'record')} on this device."
+    say(_NOT_FOUND if _found_nothing(done) else purged)
     for cut in done.cuts:
-        say(f"  {'remade' if cut.remade else 'cut from'} {cut.path}")
+        where = "" if cut.lines else " (its history)"
+        say(f"  {'remade' if cut.remade else 'cut from'} {cut.path}{where}")
     for path in done.still_held:
         say(f"  still in {path}, until its device runs `pps watch` or `pps doctor --fix`")
     for line in _leftovers(done):

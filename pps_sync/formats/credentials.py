@@ -51,6 +51,11 @@ _IN_COMMAND = re.compile(
     )("[^"\n]++"|'[^'\n]++'|[^\s"';&|-][^\s"';&|]*+)""",
     re.VERBOSE,
 )
+_COMMAND_SIGNS = (
+    *("TOKEN=", "SECRET=", "PASS=", "KEY=", "PWD=", " --"),
+    *("mysql", "mariadb", "sshpass", "docker login", "redis-cli", "curl "),
+)
+_KEY_LIKE = re.compile(r"(?![~./])(?=.*\d)(?=.*[A-Za-z]).{8}")
 _ASSIGNED_SIGNS = ("pass", "secret", "key", "token")
 _NOT_A_VALUE = re.compile(r"[$<{*%]|\[masked\]|(?:none|null|true|false)\b", re.IGNORECASE)
 _CODE = re.compile(r"[A-Za-z_][\w.]*+[(\[]|[A-Za-z_.]++[,)]")
@@ -82,6 +87,13 @@ def mask_command(command: str) -> str:
     return _IN_COMMAND.sub(
         lambda m: m[0] if _NOT_A_VALUE.match(m[2].lstrip("\"'")) else m[1] + MASK, command
     )
+
+
+def secrets_in_commands(text: str) -> list[str]:
+    """What `mask_command` would hide in prose, if it has letters and digits as a key does."""
+    found = _IN_COMMAND.finditer(text) if any(sign in text for sign in _COMMAND_SIGNS) else ()
+    values = (match[2].strip("\"'`").rstrip(".,)`") for match in found)
+    return [value for value in values if _KEY_LIKE.match(value) and not _NOT_A_VALUE.match(value)]
 
 
 def _mask_value(match: re.Match[str]) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from pps_sync.formats.credentials import MASK, assigned_passwords
+from pps_sync.formats.credentials import MASK, assigned_passwords, secrets_in_commands
 
 _PRIVATE_TAG = re.compile(r"(?<!`)<(/?)private>|<(/?)private>(?!`)", re.IGNORECASE)
 _SAID = re.compile(
@@ -42,7 +42,7 @@ def without_private(text: str) -> str:
 
 
 class Passwords:
-    """Masks "the password is X", and from then on X wherever the conversation repeats it."""
+    """Masks "the password is X" and `DB_PASS=X`, and then X wherever it is repeated."""
 
     def __init__(self, known: Iterable[str] = ()) -> None:
         self.known = set(known)
@@ -55,6 +55,7 @@ class Passwords:
     def mask(self, text: str) -> str:
         if "pass" in text.lower():
             text = _SAID.sub(self._learn, text)
+        self.known.update(secrets_in_commands(text))
         return self.mask_echoes(text)
 
     def mask_echoes(self, text: str) -> str:

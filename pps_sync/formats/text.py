@@ -88,6 +88,14 @@ def decode_text(data: bytes) -> Decoded:
     return Decoded(text, raw, encoding, bom, newline, warning)
 
 
+def text_of(data: bytes) -> str:
+    """Empty for a binary version of a note, which can be restored but not shown."""
+    try:
+        return decode_text(data).text
+    except InvalidInput:
+        return ""
+
+
 def encode_like(text: str, original: Decoded) -> bytes:
     """Encode with the original's line ends, as `encode_raw` does."""
     return encode_raw(text.replace("\r\n", "\n").replace("\n", original.newline), original)

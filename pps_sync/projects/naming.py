@@ -1,5 +1,6 @@
 """Which project a search is to keep to. Any record may name one, learned or not."""
 
+import logging
 import os
 from pathlib import Path
 
@@ -12,11 +13,13 @@ from pps_sync.projects.lookup import Lookup
 from pps_sync.projects.snapshots import Snapshots
 from pps_sync.store.store import Store
 
+log = logging.getLogger("pps_sync")
+
 
 def project_meant(store: Store, given: str | Path) -> str:
     """The project with this name, with this ending of a name, or whose repository has this path.
 
-    A name that no record has is given back, and a search for it finds nothing.
+    A name that no record has is given back with a warning, since it may be mistyped.
     """
     name = project_key(scrub(str(given)).strip())
     if not name:
@@ -31,5 +34,7 @@ def project_meant(store: Store, given: str | Path) -> str:
         if ending:
             return ending[0]
         if not ({"/", "\\"} & set(given) or os.path.exists(as_meant(given))):
+            known = f"; there are {', '.join(names):.300}" if names else ""
+            log.warning("nothing belongs to a project %.80r so far%s", given, known)
             return name
     return Lookup(Snapshots(store)).find(Path(given), create=True, or_only=False)

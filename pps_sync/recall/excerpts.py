@@ -7,6 +7,7 @@ from pps_sync.formats.records import Record, project_key
 from pps_sync.formats.times import stored_time
 from pps_sync.index.catalog.rows import day_of, project_of
 
+LATER = "said later on the subject of"  # and an id
 OLDER = "may be outdated by the above"
 
 _DECORATION = re.compile(r"\*\*|^\s*(?:#+ |```\w*|[-|: ]{4,}$)", re.MULTILINE)

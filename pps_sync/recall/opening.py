@@ -7,7 +7,7 @@ from pps_sync.formats.pieces import pieces_of
 from pps_sync.formats.records import Record
 from pps_sync.layers.facts import replaced_ids
 from pps_sync.recall.briefing import share_out
-from pps_sync.recall.excerpts import OLDER, Excerpt, is_at_home, is_by_user, quote
+from pps_sync.recall.excerpts import LATER, OLDER, Excerpt, is_at_home, is_by_user, quote
 from pps_sync.recall.laid_down import laid_down
 from pps_sync.recall.ledger import Part
 from pps_sync.recall.recall import written_identity
@@ -31,7 +31,11 @@ def briefing(store: Store, ns: str, project: str | None, session: str, room: int
     ]
     stated = sorted(laid_down(store, ns, project), key=lambda each: -each[0])
     rules = {excerpt.text for _, is_rule, excerpt in stated if is_rule}
-    stopped = where_work_stopped(store, ns, project, session)
+    changes = {excerpt.record.id for _, _, excerpt in stated if excerpt.why.startswith(LATER)}
+    # A change belongs above what it outdates, even if it was the last thing said.
+    stopped = [
+        e for e in where_work_stopped(store, ns, project, session) if e.record.id not in changes
+    ]
     wanted = [  # the most wanted first
         *((_STOPPED, excerpt) for excerpt in stopped if excerpt.text not in rules),
         *((_RULES, Excerpt(r, "asked to be remembered", 0, _cut(r.text, 600))) for r in remembered),

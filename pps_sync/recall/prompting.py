@@ -68,7 +68,14 @@ def for_prompt(
                     break
                 if each.wording and all(each.wording != e.wording for e in chosen.values()):
                     chosen[each.record.id, each.start], room = each, room - size
+    if all(map(_only_asks, chosen.values())) and not _ASKS_OF_SELF.search(prompt):
+        return []  # that it was asked before is no answer
     return sorted(chosen.values(), key=lambda e: (-(e.record.t or 0), e.record.id, e.start))
+
+
+def _only_asks(excerpt: Excerpt) -> bool:
+    text = excerpt.record.text.strip()
+    return is_by_user(excerpt.record) and len(text) < _BRIEF and text.endswith("?")
 
 
 def _may_tell(piece: Piece, prompt: str) -> bool:

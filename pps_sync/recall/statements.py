@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pps_sync.index.scope import Scope
 from pps_sync.layers.turns.speech import CHAT, FACT, RULE, TASK
-from pps_sync.recall.excerpts import OLDER, Excerpt, is_at_home
+from pps_sync.recall.excerpts import LATER, OLDER, Excerpt, is_at_home
 from pps_sync.recall.subjects import Subjects
 from pps_sync.recall.wording import PROPOSING, proposal_in, statement_in
 from pps_sync.store.store import Store
@@ -72,7 +72,5 @@ def statements(store: Store, ns: str, project: str | None) -> Iterator[Stated]:
             margin,
             is_rule,
             subjects.marked(Excerpt(turn, why, *span, mark=OLDER * bool(later))),
-            subjects.marked(Excerpt(later, f"said later on the subject of {turn.id}"))
-            if later
-            else None,
+            subjects.marked(Excerpt(later, f"{LATER} {turn.id}")) if later else None,
         )

@@ -25,6 +25,10 @@ _ASKS = re.compile(r"(?i)\b(what|wh(ere|o|ich|en|y)|how)\b.*\?")
 _LASTING = re.compile(r"(?i)(?:^|[.!?:] )(?:and |also,? |please )*(?:always|never|from now on)\b")
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z]\w\w+")
 _UNIT = re.compile(r"\b\d[\d.,]* ?([^\W\d]{2,}|%)")
+_NUMBERED = re.compile(  # "port 6543", "version 3.11"
+    r"(?i)\b(?!(?:and|the|for|from|with|than|about|are|was|were|has|have|all|only|line|step)\b)"
+    r"([^\W\d]{3,}) (\d+(?:\.\d+)*)\b(?![-/:])"
+)
 _LONGEST_CHAT = 14  # words
 
 
@@ -93,15 +97,17 @@ class Subjects:
         return [r for r in found if session and r.fields.get("sessionId") == session][:limit]
 
     def later_on(self, record: Record, also: Sequence[Record] = ()) -> list[Record]:
-        """What was settled on its subject in later conversations, the latest first.
+        """What was settled on its subject later, the latest first.
 
+        In its own conversation, where most turns share the subject, only a changed number counts.
         Those in `also` are known to be on the subject at hand, so need be less like it.
         """
         (vectors,) = self._store.meanings.of_records([record])
         if vectors is None or record.t is None or len(record.text) > SHORT:
             return []
         # Only what says how things are can go out of date, such as a report of what is in use.
-        if not (_NAME.search(record.text) if _is_report(record) else self.settles(record)):
+        is_particular = _NAME.search(record.text) or _NUMBERED.search(record.text)
+        if not (is_particular if _is_report(record) else self.settles(record)):
             return []
         scope = self._scope._replace(kinds=_STATING, since=record.t + 1)
         near = self._store.meanings.nearest(vectors.mean(axis=0), scope, _LOOKED_AT)
@@ -110,10 +116,14 @@ class Subjects:
         for other, its in zip(
             others.values(), self._store.meanings.of_records([*others.values()]), strict=True
         ):
-            if its is None or other.fields.get("sessionId", 0) == record.fields.get("sessionId"):
+            is_renumbered = _changes_a_number(record.text, other.text)
+            is_beside = other.fields.get("sessionId", 0) == record.fields.get("sessionId")
+            if its is None or (is_beside and not is_renumbered):
+                continue
+            if _is_report(record) and not (is_renumbered or _NAME.search(record.text)):
                 continue
             is_near = other in also or is_proposal(other)
-            is_named = _share_a_term(record.text, other.text)
+            is_named = is_renumbered or _share_a_term(record.text, other.text)
             links = is_near + is_named + (is_named and is_proposal(other))
             bar = _SAME_SUBJECT[min(links, 2)] + self.chance
             if (its @ vectors.T).max() >= bar and self.settles(other):
@@ -129,6 +139,11 @@ def _cued(text: str) -> str:
 
 def _is_statement(scores: np.ndarray) -> bool:
     return bool(scores[RULE] + scores[FACT] > _STATING_ENOUGH and scores.argmax() != CHAT)
+
+
+def _changes_a_number(earlier: str, later: str) -> bool:
+    was, now = (set(_NUMBERED.findall(text.lower())) for text in (earlier, later))
+    return bool({name for name, _ in was - now} & {name for name, _ in now - was})
 
 
 def _share_a_term(earlier: str, later: str) -> bool:

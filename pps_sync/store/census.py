@@ -1,14 +1,18 @@
 """What the index holds as a whole: counts, namespaces, its digest and its soundness."""
 
 import json
+import logging
 from collections import Counter
 from collections.abc import Iterable
 
 from pps_sync.engine.engine import Engine
 from pps_sync.engine.scan import EVICTED
+from pps_sync.formats.kinds import KINDS
 from pps_sync.index.catalog.rows import key_of
 from pps_sync.index.generation import Generation, current_name, verify_fully
 from pps_sync.store.documents import Documents
+
+log = logging.getLogger("pps_sync")
 
 Shelf = tuple[str, str | None]  # a kind, and a namespace that holds it
 
@@ -57,6 +61,12 @@ class Census:
             return self._shelves[1]
 
         return self._engine.read(answer)
+
+    def warn_of_unknown(self, kinds: Iterable[str]) -> None:
+        """Any word can be a kind, so a mistyped one is no error."""
+        for kind in (kind for kind in kinds if kind not in KINDS):
+            if kind not in (held := sorted({kind for kind, _ in self.shelves()})):
+                log.warning("nothing has the kind %.80r; there are %s", kind, ", ".join(held))
 
     def namespaces(self, kinds: Iterable[str] | None = None) -> list[str]:
         """Those that hold anything, or one of these kinds."""

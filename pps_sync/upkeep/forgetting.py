@@ -107,7 +107,8 @@ def purge(
     """Plan, show, apply, then check the bytes. `remake` is given the files that were cut."""
     store.files.reconcile()
     plan = plan_purge(store, records, exact=scrub(text or ""), notes=notes, ns=ns)
-    ids, cuts = [record.id for record in plan.records], [cut for _, cut in plan.cuts]
+    ids = [record.id for record in plan.records]
+    cuts = [*(cut for _, cut in plan.cuts), *plan.history_cuts]
     shown = Forgotten(ids, False, [], True, _planned(plan.records), cuts, plan.leftovers)
     if confirm and not confirm(shown):
         return shown

@@ -136,7 +136,7 @@ def _clean_history(
         place = classify(path) if named or path.lower().startswith(_HOMES) else None
         if place and (place.kind in WRITTEN_FROM_TURNS or place.original in named or path in named):
             for stored in history.of(path):
-                for document in _as_document(path, stored.data):
+                for document in as_document(path, stored.data):
                     versions[name_of(document)].append((stored.data, document))
     cut: list[tuple[bytes, Record, str]] = []
     for group in sorted(versions.values(), key=lambda group: group[0][1].t or 0):
@@ -179,7 +179,7 @@ def _without_carried(text: str, present: list[Record]) -> str:
     return "\n".join(lines)
 
 
-def _as_document(path: str, data: bytes) -> list[Record]:
+def as_document(path: str, data: bytes) -> list[Record]:
     from pps_sync.formats.notes import parse_note
 
     place = classify(path)

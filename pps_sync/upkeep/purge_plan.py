@@ -7,19 +7,23 @@ from typing import NamedTuple
 import msgspec
 
 from pps_sync.errors import NotFound
+from pps_sync.folder.layout import classify
 from pps_sync.formats.events import new_id
 from pps_sync.formats.records import Record
+from pps_sync.formats.text import text_of
 from pps_sync.formats.times import MAX_TIME
 from pps_sync.store.store import Store
 from pps_sync.upkeep import purge_requests
 from pps_sync.upkeep.provenance import (
     OTHER_DOCUMENTS,
     STATEMENTS,
+    WRITTEN_FROM_TURNS,
     Provenance,
     is_offline,
     learn,
     written_from_turns,
 )
+from pps_sync.upkeep.purge_home import as_document
 from pps_sync.upkeep.quotations import Trace, Traces, as_phrases, texts_of
 
 _NEAREST_STATEMENTS = 1_000  # after an event, checked for a quotation of only part of a sentence
@@ -29,7 +33,7 @@ class Cut(msgspec.Struct, frozen=True):
     """A file that loses a quotation, or that the offline writer makes again."""
 
     path: str
-    lines: list[int]
+    lines: list[int]  # none if only its history loses something
     remade: bool
 
 
@@ -46,6 +50,7 @@ class Plan(NamedTuple):
     targets: dict[str, str | None]  # each id with its namespace; those asked for come first
     records: list[Record]
     cuts: list[tuple[Record, Cut]]
+    history_cuts: list[Cut]
     leftovers: list[Leftover]
     traces: Traces
     needles: list[str]  # what the bytes are searched for afterwards
@@ -96,13 +101,37 @@ def plan_purge(
             kept.append(_in_document(file, "holds some of the text"))
         elif provenance.covers(file) & targets.keys() and not is_offline(file):
             kept.append(_in_document(file, "was written from it, and may say it in other words"))
+    cut_paths, listed, history_cuts = {cut.path for _, cut in cuts}, {k.path for k in kept}, {}
+    for old in _past_versions_holding(store, holders, ns):
+        after = old.text
+        if old.kind in WRITTEN_FROM_TURNS or {old.path, old.original} & {*cut_paths, *notes}:
+            asked_for = old.kind not in WRITTEN_FROM_TURNS or old.path in notes
+            after = provenance.text_without(old, asked=asked_for, exact=exact)
+        if after != old.text and old.path not in cut_paths and not is_offline(old):
+            history_cuts[old.path] = Cut(old.path, [], False)
+        if old.path not in listed and any(needle in after for needle in holders):
+            listed.add(old.path)
+            kept.append(_in_document(old, "an earlier version, in history, holds some of it"))
     kept += _in_events([r for r in others if r.id not in targets], holders.keys())
     pdfs = {page.path: page for page in store.documents.pdf_passages_holding(holders)}
     for path, page in pdfs.items():
         if ns is None or page.ns in (None, ns):
             why = f"page {page.line} holds some of the text"
             kept.append(Leftover(path, None, why, "remove the PDF, or list it in .ppsignore"))
-    return Plan(targets, [*records, *made], cuts, kept, traces, list(holders), exact, notes)
+    going, in_history = [*records, *made], [*history_cuts.values()]
+    return Plan(targets, going, cuts, in_history, kept, traces, list(holders), exact, notes)
+
+
+def _past_versions_holding(
+    store: Store, needles: Collection[str], ns: str | None
+) -> Iterator[Record]:
+    history = store.files.history
+    for path in history.replaced_since(0) if needles else ():
+        if (place := classify(path)) and (ns is None or place.ns in (None, ns)):
+            for stored in history.of(path):
+                text = "" if stored.replaced is None else text_of(stored.data)
+                if any(needle in text for needle in needles):
+                    yield from as_document(path, stored.data)
 
 
 def _in_document(file: Record, why: str) -> Leftover:

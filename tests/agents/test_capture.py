@@ -387,3 +387,15 @@ def test_where_names_the_files_edited_for_like_tasks_without_learning(memory, re
     shutil.rmtree(repo)
     assert [f.file for f in memory.projects.where("banner", project="tides")] == ["web/site.css"]
     assert memory.projects.where("submarine", project="tides") == []
+
+
+@pytest.mark.parametrize(
+    "around",
+    ["DB_PASS={}", 'export SMTP_KEY="{}"', "I ran `mysql -uroot -p{}`.", "deploy --token {} fails"],
+)
+def test_a_secret_in_a_pasted_command_or_env_file_is_masked_with_its_echo(around):
+    passwords = Passwords()
+    assert passwords.mask(around.format("kelp7gull9")) == around.format("[masked]")
+    assert passwords.mask("I tried kelp7gull9.") == "I tried [masked]."
+    for harmless in ("user_id", "1", "$SECRET_2024", "./keys/id_ed25519"):
+        assert Passwords().mask(around.format(harmless)) == around.format(harmless)

@@ -346,3 +346,25 @@ def test_prompts_do_not_load_the_vectors_again(work, monkeypatch):
     work.ask(ASKS_PORT, session="a")
     monkeypatch.setattr("pps_sync.index.vectors.index.VectorIndex", None)
     assert "6543" in work.ask(ASKS_PORT, session="b")
+
+
+def test_an_answer_that_its_own_conversation_outdated_is_never_told_alone(work):
+    move = "Let's move the staging database to port 7001."
+    work.talk(PORT, "Noted.")
+    work.talk("which port does the staging database use?", "Port 6543.", move, "Done.")
+    for session, briefing in [("unbriefed", ""), ("briefed", work.start(session="briefed"))]:
+        told = briefing + work.ask("what port is staging db on?", session=session)
+        assert told.index("7001") < told.index("6543")
+        assert all("outdated" in line for line in told.splitlines() if "6543" in line)
+
+
+def test_a_change_stands_above_what_it_outdates_though_it_was_said_last(work):
+    work.talk(PORT, "Noted.")
+    work.talk("Let's move the staging database to port 7001.", "Done.")
+    told = work.start()
+    assert told.index("7001") < told.index("may be outdated by the above")
+
+
+def test_an_unanswered_question_is_no_answer(work):
+    work.talk("what port is the staging database on?")
+    assert work.ask(ASKS_PORT) == ""

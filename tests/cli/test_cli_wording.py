@@ -58,3 +58,17 @@ def test_a_mistyped_command_gets_a_suggestion(pps):
     done = pps("serach", "key", check=False)
     assert done.returncode == 2
     assert "Did you mean 'search'?" in done.stderr
+
+
+def test_history_and_conflicts_take_a_note_by_its_name_as_other_commands_do(pps, folder):
+    write(folder, "trips/Kayak.md", "On 14 June\n")
+    write(folder, "trips/Kayak.sync-conflict-20260310-120000-ABCDEFG.md", "On 21 June\n")
+    assert "current" in pps("history", "kayak").stdout
+    assert "Resolved" in pps("conflicts", "resolve", "kayak.md", "--keep", "2").stdout
+
+
+def test_a_mistyped_project_or_kind_is_pointed_out(pps):
+    pps("remember", "Use tabs", "--project", "lantern")
+    assert "there are lantern" in pps("remember", "Use oil", "--project", "lantren").stderr
+    done = pps("search", "tabs", "--kind", "remembred", "--mode", "keyword")
+    assert "there are remembered" in done.stderr

@@ -331,3 +331,24 @@ def test_a_conflict_copy_of_another_devices_log_is_purged_where_it_lies(memory, 
     write(folder, copy, jsonl({"t": 1_772_442_000_000, "text": SAID, "id": "s"}))
     assert memory.forget("s", purge=True).still_held == []
     assert holders(SECRET, memory) == []
+
+
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_text_that_only_history_holds_is_listed_and_then_cut(memory, folder, home, is_deleted):
+    def purge(*more):
+        return run_pps(
+            "forget", "--text", SECRET, "--purge", *more, folder=folder, home=home
+        ).stdout
+
+    write(folder, "Wifi.md", f"The code is {SECRET}\n\nThe router is upstairs.\n")
+    memory.index(vectors=False)
+    write(folder, "Wifi.md", "The router is upstairs.\n")
+    if is_deleted:
+        (folder / "Wifi.md").unlink()
+    assert "Wifi.md: an earlier version" in purge()
+    assert "Would cut from Wifi.md (its history)" in purge("--in", "Wifi.md", "--dry-run")
+    done = purge("--in", "Wifi.md")
+    assert "cut from Wifi.md (its history)" in done
+    assert "may still hold" not in done
+    assert memory.history.versions("Wifi.md")[0].text.startswith("The code is [purged]")
+    assert "Nothing on this device holds that text" in purge()

@@ -12,16 +12,18 @@ from pps_sync.cli.common import (
 from pps_sync.cli.free_text import TextCommand
 from pps_sync.cli.projects.options import print_either, project_option
 
+_NONE = "No project has been learned; run `pps learn REPO`. Capture and recall need none."
+
 
 @click.command("list")
 @json_option
 def list_projects(as_json: bool) -> None:
-    """List the projects."""
+    """List the projects that were learned, or have decisions or work sessions."""
     with open_memory() as memory:
         found = [memory.projects.show(name) for name in memory.projects.names()]
     rows = [{"name": p.name, "learned": p.learned, "remote": p.remote} for p in found]
     lines = (f"{local_time(p.learned) or 'never learned':16}  {p.name}" for p in found)
-    print_either(as_json, rows, lines, "No projects yet; run `pps learn REPO`.")
+    print_either(as_json, rows, lines, _NONE)
 
 
 @click.command(cls=TextCommand)

@@ -20,6 +20,7 @@ from pps_sync.formats.text import decode_text, encode_like
 from pps_sync.layers.notes import history
 from pps_sync.layers.notes.differences import unified_diff
 from pps_sync.layers.notes.merge import Choices, Hunk, Preview, apply_choices
+from pps_sync.layers.notes.naming import paths_meant
 from pps_sync.store.paths import is_visible_note, meant_paths, relative_path, spellings
 from pps_sync.store.store import Store
 
@@ -72,7 +73,7 @@ class Conflicts:
     def get(self, path: str | Path, *, ns: str | None = None) -> Conflict:
         """The conflict of a note, named by its own path or by a copy's."""
         conflicts = self.list(ns=ns)
-        for name in meant_paths(self._store.folder, path):
+        for name in paths_meant(self._store, path, ns):
             for conflict in conflicts:
                 if name in (conflict.path, *(side.path for side in conflict.versions)):
                     return conflict

@@ -8,14 +8,15 @@ from pathlib import Path
 
 import msgspec
 
-from pps_sync.errors import InvalidInput, NotFound
+from pps_sync.errors import NotFound
 from pps_sync.folder.layout import classify
-from pps_sync.formats.text import decode_text, encode_like
+from pps_sync.formats.text import decode_text, encode_like, text_of
 from pps_sync.formats.times import parse_time
 from pps_sync.home.versions import Stored
 from pps_sync.layers.notes.differences import unified_diff
 from pps_sync.layers.notes.dropped import Corpus, find_dropped, put_back
-from pps_sync.store.paths import is_visible_note, meant_paths
+from pps_sync.layers.notes.naming import paths_meant
+from pps_sync.store.paths import is_visible_note
 from pps_sync.store.store import Store
 
 
@@ -129,7 +130,7 @@ class History:
 
     def _stored(self, given: str | Path, ns: str | None) -> list[Stored]:
         self._catch_up()
-        for path in meant_paths(self._store.folder, given):
+        for path in paths_meant(self._store, given, ns):
             if is_visible_note(path, ns) and (found := self._store.files.history.of(path)):
                 return found
         raise NotFound(
@@ -143,13 +144,6 @@ class History:
 
 def _version(s: Stored) -> Version:
     return Version(s.path, s.number, s.seen, s.replaced, s.deleted, text_of(s.data))
-
-
-def text_of(data: bytes) -> str:
-    try:
-        return decode_text(data).text
-    except InvalidInput:  # binary: it can be restored, but not shown
-        return ""
 
 
 def _tag(text: str) -> str:

@@ -2,8 +2,10 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import NamedTuple
 
 from pps_sync.errors import InvalidInput
@@ -12,7 +14,7 @@ from pps_sync.folder.layout import KNOWLEDGE_DIR, MARKDOWN
 from pps_sync.formats.moment import written
 from pps_sync.formats.text import decode_text
 from pps_sync.formats.times import wall_clock
-from pps_sync.store.paths import note_path
+from pps_sync.store.paths import meant_paths, note_path
 from pps_sync.store.store import Store
 
 _TODAY = "today"
@@ -39,6 +41,13 @@ def note_meant(store: Store, given: str, ns: str, *, to_write: bool = True) -> M
         listed = ", ".join(found[:5]) + ", …" * (len(found) > 5)
         raise InvalidInput(f"{len(found)} notes are called {name!r} ({listed}); give one's path")
     return Meant(note_path(store.folder, f"./{found[0]}", ns) if found else path)
+
+
+def paths_meant(store: Store, given: str | Path, ns: str | None) -> Iterator[str]:
+    """For looking a note up: the path as given, then the one note that has this name."""
+    yield from meant_paths(store.folder, given)
+    if len(found := store.documents.links(ns).notes_named(str(given).strip())) == 1:
+        yield found[0]
 
 
 def opening_of(store: Store, meant: Meant) -> str:

@@ -114,7 +114,7 @@ async function purge(what, gone) {
     h("p.quiet", "This removes the text from the files, on every device. It cannot be undone."),
     listOf(`${count(records.length, "record")} would go`, records, ({ kind, start }) => [chip(kind), " ", start]),
     listOf("These would lose what they quote", cuts, ({ path, lines, remade }) =>
-      `${path} (${remade ? "made again" : `${lines.length > 1 ? "lines" : "line"} ${lines.join(", ")}`})`),
+      `${path} (${remade ? "made again" : !lines.length ? "its history" : `${lines.length > 1 ? "lines" : "line"} ${lines.join(", ")}`})`),
     leftoverList(leftovers),
   ];
   ask("Purge for good?", body, h("button.danger", "Purge"), async () => {
