@@ -101,6 +101,13 @@ def encode_like(text: str, original: Decoded) -> bytes:
     return encode_raw(text.replace("\r\n", "\n").replace("\n", original.newline), original)
 
 
+def encode_line_for_line(text: str, original: Decoded) -> bytes:
+    """For a text with as many lines as the original, each of which keeps its own line end."""
+    ends = [*re.findall(r"\r\n?|\n", original.raw), ""]
+    lines = zip(text.split("\n"), ends, strict=True)
+    return encode_raw("".join(line + end for line, end in lines), original)
+
+
 def encode_raw(raw: str, original: Decoded) -> bytes:
     """Encode as the original was or, if the text would not read back from that, all as UTF-8."""
     raw = "\ufeff" * original.bom + scrub(raw)

@@ -75,9 +75,8 @@ def written_facts(store: Store, ns: str, project: str | None) -> list[Record]:
     """Those of an LLM or a person. The offline writer's only repeat the turns."""
     facts = [
         fact
-        for fact in store.events.newest(["fact"], ns, _MOST_FACTS)
-        if fact.family == "fact"
-        and fact.fields.get("writer") != "extractive"
+        for fact in store.events.newest_facts(ns, _MOST_FACTS)
+        if fact.fields.get("writer") != "extractive"
         and fact.fields.get("type") in ("preference", "decision")
         and is_at_home(fact, project)
     ]

@@ -6,8 +6,9 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -185,7 +186,15 @@ class Residence:
                 raise Refusal("it watches with other options")
             return Answer(True)
         with self.memory() as memory:
-            return answer(memory, request)
+            given = answer(memory, request)
+        return given._replace(afterwards=partial(self._if_still_open, memory, given.afterwards))
+
+    def _if_still_open(self, memory: Memory, work: Callable[[], None]) -> None:
+        with ExitStack() as held:
+            with self._opening:
+                if self._is_closed or held.enter_context(self._using()).memory is not memory:
+                    return
+            work()
 
     # Which part this process has. All of this runs on the keeper's thread.
 

@@ -124,6 +124,10 @@ class Events:
         found = [r for kind in kinds for r in self._engine.select(where, [kind, ns, limit])]
         return sorted(found, key=lambda r: (r.t is not None, r.t or 0, r.id), reverse=True)[:limit]
 
+    def newest_facts(self, ns: str, limit: int) -> list[Record]:
+        where = "kind = 'fact' AND ns = ? AND +family = 'fact' ORDER BY t DESC, id DESC LIMIT ?"
+        return self._engine.select(where, [ns, limit])
+
     def last_said(self, ns: str, span: tuple[int, int]) -> int | None:
         """The latest time within `span` of an event that has text, forgotten or not."""
         said = "family = 'event' AND +ns = ? AND t BETWEEN ? AND ? AND text != ''"

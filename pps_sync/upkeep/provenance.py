@@ -12,6 +12,7 @@ from pps_sync.formats.records import Record
 from pps_sync.upkeep.purge_requests import listed
 from pps_sync.upkeep.quotations import (
     MARK,
+    Span,
     Trace,
     Traces,
     as_phrases,
@@ -94,6 +95,10 @@ def is_offline(document: Record) -> bool:
 def _in_header(document: Record, key: str) -> list[str]:
     value = document.fields.get("meta", {}).get(key)
     return [str(item) for item in value] if isinstance(value, list) else []
+
+
+def _places_of(exact: str, text: str) -> list[Span]:
+    return [found.span() for found in re.finditer(re.escape(exact), text)] if exact else []
 
 
 def _squashed(text: str) -> str:
@@ -187,15 +192,23 @@ class Provenance:
             self._turns[key] = self._fetch({i for m in marks for i in listed(m, "ids")} - self._ids)
         return self._turns[key]
 
-    def text_without(self, document: Record, *, asked: bool = False, exact: str = "") -> str:
+    def until_purged(self, document: Record) -> "Provenance":
+        """For the purges since it was written. A later file may mean to say the words again."""
+        since = [id for id, one in self._traces.events.items() if (document.t or 0) <= one.made]
+        return Provenance(self._store, self._traces, self._ids.intersection(since))
+
+    def text_without(
+        self, document: Record, *, asked: Collection[str] = (), exact: str = ""
+    ) -> str:
         """A document's text less what it took from the events, and less the text `exact`.
 
-        Unless it is `asked` for by name, that is nothing in a person's note or an older file.
+        That is nothing in a person's note, an older file or a header, except for the events in
+        `asked`, whose purge named the file.
         """
         is_derived = document.kind in WRITTEN_FROM_TURNS
         covers = self.covers(document) if is_derived else set()
         is_datable = is_derived or (document.kind != "note" and document.t is not None)
-        ids = self._ids if asked else covers | (self._before(document) if is_datable else set())
+        ids = {*asked, *covers, *(self._before(document) if is_datable else ())}
         lines = document.text.split("\n")
         start = document.fields.get("body_line", 1) - 1
         head, body = lines[:start], lines[start:]
@@ -211,9 +224,11 @@ class Provenance:
                 turns = self.other_turns(document) or []
                 spans = unshared(text, spans, [said for turn in turns for said in texts_of(turn)])
             text = cut(text, spans)
-        if exact and ids:
-            text = cut(text, [found.span() for found in re.finditer(re.escape(exact), text)])
-        return "\n".join([*head, text]) if body else document.text
+        if ids:
+            text = cut(text, _places_of(exact, text))
+        if asked:
+            head = [cut(line, _places_of(exact, line)) for line in head]
+        return "\n".join([*head, text] if body else head)
 
     def _last_offline_line(self, document: Record, line: str, ids: set[str]) -> str:
         """A file that was seen half delivered can stop in the middle of a quote."""

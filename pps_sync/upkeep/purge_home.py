@@ -1,40 +1,29 @@
 """Rids this device's home of purged text: indices, history and the copies of its logs."""
 
 import os
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
-from pps_sync.folder.layout import classify
 from pps_sync.folder.log.local_copy import local_copies
 from pps_sync.formats.events import parse_log
-from pps_sync.formats.kinds import KINDS
 from pps_sync.formats.records import Record
-from pps_sync.formats.text import decode_text, encode_like
 from pps_sync.home.files import write_atomically
 from pps_sync.home.name_lists import read_names, write_names
 from pps_sync.upkeep.provenance import (
-    OFFLINE_QUOTE,
     STATEMENTS,
-    WRITTEN_FROM_TURNS,
-    Name,
     Provenance,
-    is_offline,
     learn,
-    name_of,
     written_from_turns,
 )
-from pps_sync.upkeep.purge_requests import listed, standing, targets_of
-from pps_sync.upkeep.quotations import MARK, Traces, cut_like, texts_of
+from pps_sync.upkeep.purge_history import CUT_UNASKED, clean_history
+from pps_sync.upkeep.purge_requests import by_path_cut, standing, targets_of
+from pps_sync.upkeep.quotations import MARK, Traces, texts_of
 from pps_sync.upkeep.redaction import log_without
 
 if TYPE_CHECKING:
     from pps_sync.store.store import Store
 
-_HOMES = tuple({f"{KINDS[kind].home}/" for kind in WRITTEN_FROM_TURNS})
 _TRACES_KEPT_MS = 90 * 86_400_000
 
 
@@ -45,10 +34,10 @@ def clean_home(store: "Store") -> None:
             clean(store)
 
 
-def situation(store: "Store", requests: list[Record], more_kinds: Sequence[str] = ()) -> set[str]:
+def situation(store: "Store", requests: list[Record]) -> set[str]:
     """Changes whenever something has come or gone that a purge may concern."""
-    kinds = {*WRITTEN_FROM_TURNS, *STATEMENTS, "covered", *more_kinds}
-    paths = {path for request in requests for path in listed(request, "cut")}
+    kinds = {*CUT_UNASKED, *STATEMENTS, "covered"}
+    paths = set(by_path_cut(store, requests))
     return {request.id for request in requests} | {store.files.version_of(kinds, paths)}
 
 
@@ -115,78 +104,13 @@ def clean(
             for copy in local_copies(store.folder):
                 remove_from_log(copy, ids)
     provenance = Provenance(store, traces, ids)
-    was_in_history = _clean_history(store, requests, provenance, exact)
+    was_in_history = clean_history(store, requests, provenance, traces, exact)
     if (is_new or was_in_history) and not store.files.scrub_indices(ids, needles):
         return False
     if provenance.is_waiting:
         now = {request.id for request in requests}
     write_names(state.purges_cleaned, now | marked)
     return True
-
-
-def _clean_history(
-    store: "Store", requests: list[Record], provenance: Provenance, exact: str
-) -> bool:
-    """Cut each version as its file was cut, or would be. True if any changed."""
-    named = {path for request in requests for path in listed(request, "cut")}
-    remade = {path for request in requests for path in listed(request, "notes")}
-    history = store.files.history
-    versions: dict[Name, list[tuple[bytes, Record]]] = defaultdict(list)
-    for path in history.paths():
-        place = classify(path) if named or path.lower().startswith(_HOMES) else None
-        if place and (place.kind in WRITTEN_FROM_TURNS or place.original in named or path in named):
-            for stored in history.of(path):
-                for document in as_document(path, stored.data):
-                    versions[name_of(document)].append((stored.data, document))
-    cut: list[tuple[bytes, Record, str]] = []
-    for group in sorted(versions.values(), key=lambda group: group[0][1].t or 0):
-        # A mark shows a device that never had the text where it stood. Offline quotes need none.
-        models = {file.text for _, file in group if MARK in file.text and not is_offline(file)}
-        is_remade = any(file.original in remade and is_offline(file) for _, file in group)
-        for data, file in group:
-            text = provenance.text_without(file, asked=file.original in named, exact=exact)
-            current = store.documents.at(file.path) if models else None
-            for model in sorted(models) if current is None or current.text != file.text else ():
-                text = cut_like(text, model)
-            if is_remade and (present := provenance.present(file)):
-                text = _without_carried(text, present)
-            cut.append((data, file, text))
-    # A file that was deleted before its cut arrived shows no mark, but others may show its line.
-    lines = dict(pair for _, file, text in cut for pair in _cut_lines(file.text, text))
-    changes: dict[tuple[str, bytes], bytes] = {}
-    for data, file, text in cut:
-        if file.original in remade and MARK not in text and not is_offline(file):
-            text = "\n".join(lines.get(line, line) for line in text.split("\n"))
-        if text != file.text:
-            changes[file.path, data] = encode_like(text, decode_text(data))
-    history.rewrite(changes)
-    return bool(changes)
-
-
-def _cut_lines(before: str, after: str) -> list[tuple[str, str]]:
-    old, new = before.split("\n"), after.split("\n")
-    pairs = zip(old, new, strict=True) if len(old) == len(new) else ()
-    return [(was, now) for was, now in pairs if was != now and MARK in now]
-
-
-def _without_carried(text: str, present: list[Record]) -> str:
-    """Less the carried-over quotes that a purge took from the file. They name no source."""
-    lines = text.split("\n")
-    for at, line in enumerate(lines):
-        found = OFFLINE_QUOTE.fullmatch(line)
-        if found and found["carried"] and not any(found["quote"] in f.text for f in present):
-            lines[at] = f"- {MARK}"
-    return "\n".join(lines)
-
-
-def as_document(path: str, data: bytes) -> list[Record]:
-    from pps_sync.formats.notes import parse_note
-
-    place = classify(path)
-    assert place is not None
-    parsed = parse_note(data, path=path, original=place.original, kind=place.kind, ns=place.ns)
-    copy_of = place.original if place.is_copy else None
-    return [replace(record, path=path, copy_of=copy_of) for record in parsed.records[:1]]
 
 
 def remove_from_log(path: Path, ids: Collection[str]) -> bool:

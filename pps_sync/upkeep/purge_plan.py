@@ -17,13 +17,12 @@ from pps_sync.upkeep import purge_requests
 from pps_sync.upkeep.provenance import (
     OTHER_DOCUMENTS,
     STATEMENTS,
-    WRITTEN_FROM_TURNS,
     Provenance,
     is_offline,
     learn,
     written_from_turns,
 )
-from pps_sync.upkeep.purge_home import as_document
+from pps_sync.upkeep.purge_history import CUT_UNASKED, as_document
 from pps_sync.upkeep.quotations import Trace, Traces, as_phrases, texts_of
 
 _NEAREST_STATEMENTS = 1_000  # after an event, checked for a quotation of only part of a sentence
@@ -85,6 +84,7 @@ def plan_purge(
     for kind in OTHER_DOCUMENTS:
         documents |= {file.path: file for file in store.documents.as_written(kind, ns)}
     documents |= {record.path: record for record in others if record.family == "document"}
+    notes = [*notes, *_earlier_names(store, notes)]
     for path in notes:
         if note := store.documents.at(path):
             documents[path] = note
@@ -92,11 +92,13 @@ def plan_purge(
             raise NotFound(f"no note is at {path!r}; give its path inside the folder")
     cuts, kept = [], []
     for path, file in documents.items():
-        after = provenance.text_without(file, asked=path in notes, exact=exact)
+        after = provenance.text_without(file, asked=targets if path in notes else (), exact=exact)
         if after != file.text:
             pairs = enumerate(zip(file.text.split("\n"), after.split("\n"), strict=True), 1)
             lines = [number for number, (old, new) in pairs if old != new]
             cuts.append((file, Cut(path, lines, is_offline(file))))
+        if (after != file.text or path in notes) and traces.name_without(path, targets) != path:
+            kept.append(Leftover(path, None, "its name holds some of it", "rename the file"))
         if any(needle in after for needle in holders):
             kept.append(_in_document(file, "holds some of the text"))
         elif provenance.covers(file) & targets.keys() and not is_offline(file):
@@ -104,9 +106,9 @@ def plan_purge(
     cut_paths, listed, history_cuts = {cut.path for _, cut in cuts}, {k.path for k in kept}, {}
     for old in _past_versions_holding(store, holders, ns):
         after = old.text
-        if old.kind in WRITTEN_FROM_TURNS or {old.path, old.original} & {*cut_paths, *notes}:
-            asked_for = old.kind not in WRITTEN_FROM_TURNS or old.path in notes
-            after = provenance.text_without(old, asked=asked_for, exact=exact)
+        is_named = old.path in notes or old.original in notes
+        if is_named or old.kind in CUT_UNASKED:
+            after = provenance.text_without(old, asked=targets if is_named else (), exact=exact)
         if after != old.text and old.path not in cut_paths and not is_offline(old):
             history_cuts[old.path] = Cut(old.path, [], False)
         if old.path not in listed and any(needle in after for needle in holders):
@@ -120,6 +122,17 @@ def plan_purge(
             kept.append(Leftover(path, None, why, "remove the PDF, or list it in .ppsignore"))
     going, in_history = [*records, *made], [*history_cuts.values()]
     return Plan(targets, going, cuts, in_history, kept, traces, list(holders), exact, notes)
+
+
+def _earlier_names(store: Store, notes: Collection[str]) -> list[str]:
+    """History keeps a renamed note's old versions under its old name."""
+    history = store.files.history
+    renames = {old.path: history.renamed_to(old.path) for old in history.deleted()} if notes else {}
+    names: list[str] = []
+    while more := [old for old, new in renames.items() if new in (*notes, *names)]:
+        names += more
+        renames = {old: new for old, new in renames.items() if old not in more}
+    return [name for name in names if name not in notes]
 
 
 def _past_versions_holding(

@@ -1,11 +1,13 @@
 """The events that ask every device to purge: reading those that stand, and writing new ones."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
 from pps_sync.folder.names import namespace_or_default
 from pps_sync.formats.records import Record
+from pps_sync.upkeep.quotations import MARK
 
 if TYPE_CHECKING:
     from pps_sync.store.store import Store
@@ -24,8 +26,36 @@ def listed(record: Record, field: str) -> list[str]:
     return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
 
 
-def send(store: "Store", targets: Mapping[str, str | None], **paths: Collection[str]) -> None:
-    """Ask for these ids, each with its namespace, to be purged. `paths` go with the first."""
+def names_file(request: Record, field: str, path: str) -> bool:
+    """A mark in a listed path stands for purged words of the file's name."""
+    shapes = ("[^/]+".join(map(re.escape, one.split(MARK))) for one in listed(request, field))
+    return any(re.fullmatch(shape, path) for shape in shapes)
+
+
+def by_path_cut(store: "Store", requests: list[Record]) -> dict[str, list[Record]]:
+    """The files that requests say were cut, each with those requests."""
+    naming = defaultdict(list)
+    for request in requests:
+        paths = listed(request, "cut")
+        if any(MARK in path for path in paths):
+            paths = [p for p in store.files.history.paths() if names_file(request, "cut", p)]
+        for path in paths:
+            naming[path].append(request)
+    return dict(naming)
+
+
+def send(
+    store: "Store",
+    targets: Mapping[str, str | None],
+    *,
+    notes: Collection[str] = (),
+    cut: Collection[str] = (),
+    asked: Collection[str] = (),
+) -> None:
+    """Ask for these ids, each with its namespace, to be purged.
+
+    `notes` and `cut` go with the first. The files that were `asked` for by name go with each.
+    """
     # The first release blanks a file of its own that covers the target, unless `outputs` names it.
     outputs = defaultdict(set)
     for mark in store.events.covering(sorted(targets)) if targets else ():
@@ -33,7 +63,9 @@ def send(store: "Store", targets: Mapping[str, str | None], **paths: Collection[
             outputs[id].add(str(mark.fields.get("output")))
     events: list[dict[str, object]] = []
     for id, ns in targets.items():
-        lists = {"outputs": outputs[id], **({} if events else paths)}
+        lists = {"outputs": outputs[id], "cut": set(asked)}
+        if not events:
+            lists |= {"notes": set(notes), "cut": {*cut, *asked}}
         event: dict[str, object] = {
             "kind": "forget",
             "ns": namespace_or_default(ns),

@@ -9,7 +9,7 @@ from pps_sync.folder.durable import is_evicted
 from pps_sync.folder.layout import FACTS_DIR, LOG_DIR, WAITING, classify, device_of, path_of
 from pps_sync.folder.names import is_namespace, namespace_or_default
 from pps_sync.formats.records import Record
-from pps_sync.formats.text import decode_text, encode_like
+from pps_sync.formats.text import decode_text, encode_line_for_line
 from pps_sync.home.name_lists import read_names, write_names
 from pps_sync.upkeep import purge_home, recovery
 from pps_sync.upkeep.provenance import (
@@ -20,7 +20,14 @@ from pps_sync.upkeep.provenance import (
     Provenance,
     written_from_turns,
 )
-from pps_sync.upkeep.purge_requests import listed, send, standing, targets_of
+from pps_sync.upkeep.purge_requests import (
+    by_path_cut,
+    listed,
+    names_file,
+    send,
+    standing,
+    targets_of,
+)
 from pps_sync.upkeep.quotations import Traces
 from pps_sync.upkeep.redaction import file_without, torn_lines_without
 
@@ -45,16 +52,21 @@ def apply(store: "Store", plan: "Plan", remake: Callable[[list[str]], None]) -> 
         new = {id: ns for id, ns in plan.targets.items() if id not in requested}
         derived = [file.path for file, _ in plan.cuts if file.kind in WRITTEN_FROM_TURNS]
         others = [file.path for file, _ in plan.cuts if file.kind not in WRITTEN_FROM_TURNS]
-        others += [path for path in plan.notes if path not in (*others, *derived)]
-        again = dict(list(plan.targets.items())[: bool(derived or others)])
-        if plan.records or derived or others:
-            send(store, new or again, notes=derived, cut=others)
+        again = dict(list(plan.targets.items())[: bool(derived or others or plan.history_cuts)])
+        if plan.records or plan.notes or again:
+            send(
+                store,
+                plan.targets if plan.notes else new or again,
+                notes=derived,
+                cut=[traces.name_without(path, plan.targets) for path in others],
+                asked=[traces.name_without(path, plan.targets) for path in plan.notes],
+            )
         _distil_again(store, plan.records, requested | plan.targets.keys())
         provenance = Provenance(store, traces, requested | plan.targets.keys())
         for file, _ in plan.cuts:
             if (now := store.documents.at(file.path)) is not None:
-                text = provenance.text_without(now, asked=now.path in plan.notes, exact=plan.exact)
-                _save(store, now, text)
+                asked = plan.targets if now.path in plan.notes else ()
+                _save(store, now, provenance.text_without(now, asked=asked, exact=plan.exact))
         _follow(store, standing(store), traces, also_shared=True)
         remake(derived)
         return purge_home.clean(store, needles=plan.needles, exact=plan.exact, again=True)
@@ -81,7 +93,7 @@ def carry_out(store: "Store") -> int:
 
 
 def _follow(store: "Store", requests: list[Record], traces: Traces, *, also_shared: bool) -> int:
-    changed, situation = 0, purge_home.situation(store, requests, OTHER_DOCUMENTS)
+    changed, situation = 0, purge_home.situation(store, requests)
     if situation != read_names(store.state.purges_followed):
         changed, is_done = _follow_what_was_made(store, requests, traces)
         if is_done:
@@ -117,13 +129,15 @@ def _follow_what_was_made(
                 text = Provenance(store, traces, ids - awaited).text_without(file)
             is_saved = _save(store, file, text)
             changed, is_done = changed + is_saved, is_done and is_saved and not awaited
-    named = {path for request in requests for path in listed(request, "cut")}
-    for file, text in _other_quotations(store, traces, ids):
+    named = set(by_path_cut(store, requests))
+    for file, text in _other_quotations(store, provenance) if traces.events else ():
         if _on_their_way(store, requests, "cut", file):
             is_done = False
             continue
         if file.original not in named:  # so that every device cuts it from its history
-            send(store, {requests[0].fields["target"]: requests[0].ns}, cut=[file.original])
+            its = next(r for r in requests if traces.spans(file.text, [r.fields["target"]]))
+            path = traces.name_without(file.original, ids)
+            send(store, {its.fields["target"]: its.ns}, cut=[path])
             named.add(file.original)
         is_saved = _save(store, file, text)
         changed, is_done = changed + is_saved, is_done and is_saved
@@ -135,25 +149,17 @@ def _on_their_way(store: "Store", requests: list[Record], field: str, file: Reco
     return [
         request
         for request in requests
-        if file.path in listed(request, field)
+        if names_file(request, field, file.path)
         and not store.files.is_ours(request.path)
         and 0 <= store.clock() - (request.t or 0) < _ON_ITS_WAY_MS
     ]
 
 
-def _other_quotations(
-    store: "Store", traces: Traces, ids: set[str]
-) -> Iterator[tuple[Record, str]]:
-    """The anchors, decisions and other dated files that quote an event, each with its text cut.
-
-    Only those from before this device heard of the purge: a later one may mean to say it again.
-    """
-    heard = {id: trace.made for id, trace in traces.events.items() if id in ids}
-    for kind in OTHER_DOCUMENTS if heard else ():
+def _other_quotations(store: "Store", provenance: Provenance) -> Iterator[tuple[Record, str]]:
+    """The anchors, decisions and other dated files that quote an event, each with its text cut."""
+    for kind in OTHER_DOCUMENTS:
         for file in store.documents.as_written(kind, None):
-            purged_since = [id for id, t in heard.items() if (file.t or 0) <= t]
-            text = Provenance(store, traces, purged_since).text_without(file)
-            if text != file.text:
+            if (text := provenance.until_purged(file).text_without(file)) != file.text:
                 yield file, text
 
 
@@ -190,7 +196,8 @@ def _save(store: "Store", file: Record, text: str) -> bool:
         return False
     try:
         before = store.documents.bytes_of(file)
-        store.files.write(file.path, encode_like(text, decode_text(before)), expected=before)
+        after = encode_line_for_line(text, decode_text(before))
+        store.files.write(file.path, after, expected=before)
     except (FileChanged, FolderUnavailable):
         return False
     return True

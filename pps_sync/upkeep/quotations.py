@@ -165,6 +165,11 @@ class Traces:
                 phrase += b" "
         return spans
 
+    def name_without(self, path: str, ids: Collection[str]) -> str:
+        """A path that is fit for a synced request, though the file is named after the text."""
+        folder, slash, name = path.rpartition("/")
+        return folder + slash + cut(name, self.spans(name.rpartition(".")[0], ids))
+
     def quoted_in(self, record: Record, ids: Collection[str]) -> bool:
         return any(self.spans(text, ids) for text in texts_of(record))
 
@@ -210,14 +215,17 @@ def cut(text: str, spans: Iterable[Span]) -> str:
     return text
 
 
-def cut_like(text: str, model: str) -> str:
-    """Cut from one version of a file what a mark stands for in another, with no need of a trace."""
+def cut_like(text: str, model: str, *, only: Collection[str] | None = None) -> str:
+    """Cut from one version of a file what a mark stands for in another, with no need of a trace.
+
+    `only` names the lines of `model` to follow.
+    """
     from difflib import SequenceMatcher
 
     lines, marked = text.split("\n"), model.split("\n")
     for tag, start, end, first, last in SequenceMatcher(None, lines, marked, False).get_opcodes():
         for place, line in enumerate(marked[first:last] if tag == "replace" else ()):
-            if MARK not in line:
+            if MARK not in line or (only is not None and line not in only):
                 continue
             shape = re.compile(".+".join(map(re.escape, line.split(MARK))))
             is_one_for_one = end - start == last - first

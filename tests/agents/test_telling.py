@@ -368,3 +368,11 @@ def test_a_change_stands_above_what_it_outdates_though_it_was_said_last(work):
 def test_an_unanswered_question_is_no_answer(work):
     work.talk("what port is the staging database on?")
     assert work.ask(ASKS_PORT) == ""
+
+
+def test_events_of_the_kind_fact_do_not_crowd_facts_out_of_the_briefing(work, folder):
+    fact = {"type": "preference", "subject": "user", "value": "prefers tabs", "lastSeen": 1000}
+    write(folder, "memory/facts/personal/2024-01-01.json", json.dumps([{"id": "tabs"} | fact]))
+    work.memory._store.events.append([{"kind": "fact", "text": f"No. {n}"} for n in range(250)])
+    work.memory.index(vectors=False)
+    assert "prefers tabs" in work.start()

@@ -16,7 +16,7 @@ from pps_sync.folder.layout import classify
 from pps_sync.formats.git_markers import git_sides
 from pps_sync.formats.likeness import told_apart
 from pps_sync.formats.merging.plan import Plan
-from pps_sync.formats.text import decode_text, encode_like
+from pps_sync.formats.text import decode_text, encode_like, text_of
 from pps_sync.layers.notes import history
 from pps_sync.layers.notes.differences import unified_diff
 from pps_sync.layers.notes.merge import Choices, Hunk, Preview, apply_choices
