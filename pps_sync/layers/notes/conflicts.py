@@ -17,7 +17,6 @@ from pps_sync.formats.git_markers import git_sides
 from pps_sync.formats.likeness import told_apart
 from pps_sync.formats.merging.plan import Plan
 from pps_sync.formats.text import decode_text, encode_like, text_of
-from pps_sync.layers.notes import history
 from pps_sync.layers.notes.differences import unified_diff
 from pps_sync.layers.notes.merge import Choices, Hunk, Preview, apply_choices
 from pps_sync.layers.notes.naming import paths_meant
@@ -100,7 +99,7 @@ class Conflicts:
         conflict = self._current(path, ns)
         files = self._files(conflict)
         result, hunks, reason = self._outcome(conflict, files, keep, keep_both, choices or {})
-        now, text = history.text_of(files.get(conflict.path, b"")), history.text_of(result)
+        now, text = text_of(files.get(conflict.path, b"")), text_of(result)
         diff = unified_diff(now, text, f"{conflict.path} (now)", f"{conflict.path} (result)")
         return Preview(conflict.path, text, diff, hunks, reason)
 
@@ -210,7 +209,7 @@ class Conflicts:
         except InvalidInput:
             return sides[0], [], "a version is not text"
         result, hunks = apply_choices(plan, choices, keep_both)
-        is_early = not has_winner and history.text_of(result) in map(history.text_of, copies)
+        is_early = not has_winner and text_of(result) in map(text_of, copies)
         # Left as it is, the note would give way to the winner without a new conflict.
         if is_early and not choices and (result == current or not keep_both):
             return result, hunks, _EARLY
@@ -264,7 +263,7 @@ class Conflicts:
         data = self._store.folder.read(path)
         shown = [side.text for side in conflict.versions if side.path == path]
         if data is not None:
-            text = history.text_of(data)
+            text = text_of(data)
             if shown == (list(git_sides(text, conflict.line)) if conflict.line else [text]):
                 return data
         self._store.files.touch([path])
