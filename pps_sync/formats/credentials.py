@@ -52,7 +52,8 @@ _IN_COMMAND = re.compile(
     re.VERBOSE,
 )
 _COMMAND_SIGNS = (
-    *("TOKEN=", "SECRET=", "PASS=", "KEY=", "PWD=", " --"),
+    *("TOKEN=", "SECRET=", "PASS=", "KEY=", "PWD="),
+    *("-pass", "-token", "-secret", "-apikey", "-api-key"),
     *("mysql", "mariadb", "sshpass", "docker login", "redis-cli", "curl "),
 )
 _KEY_LIKE = re.compile(r"(?![~./])(?=.*\d)(?=.*[A-Za-z]).{8}")
@@ -91,7 +92,9 @@ def mask_command(command: str) -> str:
 
 def secrets_in_commands(text: str) -> list[str]:
     """What `mask_command` would hide in prose, if it has letters and digits as a key does."""
-    found = _IN_COMMAND.finditer(text) if any(sign in text for sign in _COMMAND_SIGNS) else ()
+    signs = [sign for sign in _COMMAND_SIGNS if sign in text]
+    lines = [line for line in text.split("\n") if any(s in line for s in signs)] if signs else []
+    found = (match for line in lines for match in _IN_COMMAND.finditer(line))
     values = (match[2].strip("\"'`").rstrip(".,)`") for match in found)
     return [value for value in values if _KEY_LIKE.match(value) and not _NOT_A_VALUE.match(value)]
 
