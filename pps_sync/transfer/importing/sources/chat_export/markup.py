@@ -10,6 +10,7 @@ _CITATION = re.compile(
     r" ?(?:【\d+(?::\d+)?†[^【】\n]*】|(?:&#8203;)?:contentReference\[oaicite:\d+\]\{index=\d+\}"
     rf"|(?:file)?cite(?:{_SOURCE})+)|[\ue203-\ue206]"
 )
+_CITATION_SIGNS = ("†", "oaicite", "citeturn", *"\ue203\ue204\ue205\ue206")
 _WRITING = re.compile(r"^:::writing\{([^\n]*)\}[ \t]*\n(.*?)(?:\n:::[ \t]*$|\Z)", re.M | re.S)
 _THINKING = re.compile(r"<antThinking>.*?(?:</antThinking>\s*|\Z)", re.S)
 _ARTIFACT = re.compile(r"<antArtifact\b([^<>]*)>\n?(.*?)\n?(?:</antArtifact>|\Z)", re.S)
@@ -18,8 +19,12 @@ _PLACEHOLDER = re.compile(r"```\nThis block is not supported on your current dev
 
 
 def as_shown_by_chatgpt(text: str) -> str:
-    text = _CITATION.sub("", _WIDGET.sub(_widget, text))
-    return _WRITING.sub(_card, text)
+    # Most replies hold no code, and a plain look is far quicker than these patterns.
+    if "\ue200" in text:
+        text = _WIDGET.sub(_widget, text)
+    if any(sign in text for sign in _CITATION_SIGNS):
+        text = _CITATION.sub("", text)
+    return _WRITING.sub(_card, text) if ":::writing" in text else text
 
 
 def as_shown_by_claude(text: str) -> str:
