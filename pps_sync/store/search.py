@@ -2,11 +2,11 @@
 
 import logging
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args
 
 import msgspec
 
@@ -36,6 +36,9 @@ Properties = Mapping[str, object] | str | Sequence[str]  # the texts are KEY=VAL
 
 MAX_HITS = 10_000
 _WARMED = 4_000  # passages; about what the cache of analyses holds
+T = TypeVar("T")
+
+_MOST_SEARCHES = 3
 _MAX_QUERY = 4_000  # characters; the rest of a pasted page adds only time
 _SAID_ENGLISH_ONLY = "said-english-only"
 
@@ -75,6 +78,16 @@ def _item_fields(r: Record) -> tuple[str, str, str | None, str, int, int | None,
     author = r.fields.get("author")
     title = r.title or (author if isinstance(author, str) else "")
     return r.id, r.kind, r.ns, r.path, r.line, r.t, title, r.text
+
+
+def _undisturbed(answer: Callable[[Generation], list[T]], indices: Generation) -> list[T]:
+    """Search again if a commit came between: it gives previewed records other row numbers."""
+    for _ in range(_MOST_SEARCHES):
+        previewed_in = indices.catalog.overlay and indices.catalog.version()
+        found = answer(indices)
+        if not previewed_in or previewed_in == indices.catalog.version():
+            break
+    return found
 
 
 def _listed(given: str | Sequence[str] | None) -> tuple[str, ...]:
@@ -175,7 +188,7 @@ class Search:
 
         if text and mode != "keyword":
             self._engine.model.start_loading()
-        return self._engine.read(answer) if text else []
+        return self._engine.read(partial(_undisturbed, answer)) if text else []
 
     def pieces(self, query: str, scope: Scope, depth: int) -> "list[Piece]":
         """The pieces of records that match best. Nothing is downloaded, and no vectors are made."""
@@ -197,7 +210,7 @@ class Search:
                 return best_pieces(*find(by_context=True, meaning=None))
 
         self._engine.model.start_loading()
-        return self._engine.read(answer) if text else []
+        return self._engine.read(partial(_undisturbed, answer)) if text else []
 
     def count(self, ns: str | None) -> int:
         """How many records a search in that namespace chooses from."""

@@ -108,3 +108,23 @@ def test_close_waits_for_a_reader_and_ends_the_watcher(memory, caplog):
     finish.set(), reader.join(), closer.join()
     assert (answers, caplog.text) == ([[("tea",)]], "")
     assert [t.name for t in threading.enumerate() if t.name.startswith("pps")] == []
+
+
+def test_a_search_keeps_a_previewed_note_that_is_committed_midway(memory, folder, home):
+    memory.index(vectors=False)
+    catalog, other = memory._engine._indices.catalog, Memory(folder, home=home)
+    with indexing_elsewhere(memory):
+        write(folder, "ferry.md", "The ferry leaves at noon")
+        memory._engine.look_again()
+        assert memory.search("ferry", mode="keyword")
+    memory._engine._previewed_at = float("inf")  # so that it does not index the note itself
+    unindexed = catalog.unindexed
+
+    def then_commit(*arguments):
+        rows = unindexed(*arguments)
+        other.index(vectors=False)
+        return rows
+
+    catalog.unindexed = then_commit
+    with other:
+        assert memory.search("ferry", mode="keyword")

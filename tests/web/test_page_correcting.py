@@ -105,6 +105,7 @@ def test_a_purge_does_only_the_plan_that_was_shown(site, memory, folder):
 
 
 def test_a_whole_conversation_is_forgotten_brought_back_and_purged(site, memory, folder):
+    site.allow_error("404")  # the open view may ask for its turn once more as that goes
     texts = ("The otter is back", "It was a mink", "Shut the hen house")
     first, second, _ = (memory.log.add(t, kind="message", session_id="s") for t in texts)
     memory.forget(second["id"])
