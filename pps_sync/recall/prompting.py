@@ -29,6 +29,7 @@ _FINDING = re.compile(
     r"|that's why|due to)\b"
 )
 _PARTICULAR = re.compile(r"[\d`/_\"]|\w\.\w|[a-z,] ?[A-Z]\w")  # a number, code or a name
+_BARE_QUESTION = re.compile(r"(?i)(what|wh(ere|o|ich|en|y)|how)\b[^.,;!?\n]*\?")
 _ASKS_WHY = re.compile(r"(?i)\b(why|caus\w+|reason|what (was|happen\w*)|turn\w* out)\b")
 _ASKS_OF_SELF = re.compile(r"\b(I|me|[Mm]y)\b")
 _ASKS_OF_WORK = re.compile(r"(?i)\b(commands?|flags?|ran|run|files?|errors?|where)\b")
@@ -75,7 +76,7 @@ def for_prompt(
 
 def _only_asks(excerpt: Excerpt) -> bool:
     text = excerpt.record.text.strip()
-    return is_by_user(excerpt.record) and len(text) < _BRIEF and text.endswith("?")
+    return is_by_user(excerpt.record) and bool(_BARE_QUESTION.fullmatch(text))
 
 
 def _may_tell(piece: Piece, prompt: str) -> bool:

@@ -25,10 +25,8 @@ _ASKS = re.compile(r"(?i)\b(what|wh(ere|o|ich|en|y)|how)\b.*\?")
 _LASTING = re.compile(r"(?i)(?:^|[.!?:] )(?:and |also,? |please )*(?:always|never|from now on)\b")
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z]\w\w+")
 _UNIT = re.compile(r"\b\d[\d.,]* ?([^\W\d]{2,}|%)")
-_NUMBERED = re.compile(  # "port 6543", "version 3.11"
-    r"(?i)\b(?!(?:and|the|for|from|with|than|about|are|was|were|has|have|all|only|line|step)\b)"
-    r"([^\W\d]{3,}) (\d+(?:\.\d+)*)\b(?![-/:])"
-)
+# A value ends its clause, as in "it is on port 6543". In "ticket 412 is open", it is a name.
+_NUMBERED = re.compile(r"\b([^\W\d]{3,}) (\d+(?:\.\d+)*)(?=[.,;!]?$|[.,;!]\s)", re.MULTILINE)
 _LONGEST_CHAT = 14  # words
 
 

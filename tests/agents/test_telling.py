@@ -376,3 +376,46 @@ def test_events_of_the_kind_fact_do_not_crowd_facts_out_of_the_briefing(work, fo
     work.memory._store.events.append([{"kind": "fact", "text": f"No. {n}"} for n in range(250)])
     work.memory.index(vectors=False)
     assert "prefers tabs" in work.start()
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "prompt", "is_changed"),
+    [
+        (
+            "Ticket 412 belongs to billing.",
+            "Ticket 530 belongs to billing too.",
+            "Whose is ticket 412?",
+            False,
+        ),
+        (
+            "Sensor 3 is on the north mast.",
+            "Sensor 4 is on the south mast.",
+            "Where is sensor 3?",
+            False,
+        ),
+        (
+            "Our weekly meeting is in room 12, upstairs.",
+            "From now on the weekly meeting is in room 30.",
+            "Which room is the weekly meeting in?",
+            True,
+        ),
+    ],
+)
+def test_a_number_that_names_another_thing_outdates_nothing(
+    work, earlier, later, prompt, is_changed
+):
+    work.talk(earlier, "Noted.", later, "Noted.")
+    (line,) = [line for line in work.ask(prompt).splitlines() if earlier in line]
+    assert ("outdated" in line) == is_changed
+
+
+@pytest.mark.parametrize(
+    ("said", "prompt"),
+    [
+        ("We deploy with Ansible here, remember?", "How do we deploy?"),
+        ("The cache lives in Redis. Is that slow?", "Where does the cache live?"),
+    ],
+)
+def test_a_turn_that_states_something_is_told_though_it_ends_in_a_question(work, said, prompt):
+    work.talk(said)
+    assert said in work.ask(prompt)
