@@ -67,12 +67,13 @@ def hook(name: str, ns: str, home: Path | None) -> None:
         with memory.telling.hurrying() if is_awaited else nullcontext():
             print(client.answer(call, getattr(handler, call.moment)()), end="")
         once_delivered(handler.note_told)
-        if call.moment in ("prompt", "reply"):
+        hosted = guest.get()  # a resident has the time after a prompt too, once it has answered
+        if call.moment == "reply" or (hosted and call.moment == "prompt"):
             project = memory.capture.project(call.cwd)
             prepare = partial(memory.telling.prepare, project=project, ns=ns)
-            if hosted := guest.get():
+            if hosted:
                 hosted.afterwards.append(prepare)
-            elif call.moment == "reply":
+            else:
                 prepare()
 
 
