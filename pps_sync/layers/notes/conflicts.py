@@ -19,7 +19,7 @@ from pps_sync.formats.merging.plan import Plan
 from pps_sync.formats.text import decode_text, encode_like, text_of
 from pps_sync.layers.notes.differences import unified_diff
 from pps_sync.layers.notes.merge import Choices, Hunk, Preview, apply_choices
-from pps_sync.layers.notes.naming import paths_meant
+from pps_sync.layers.notes.naming import paths_to_try
 from pps_sync.store.paths import is_visible_note, meant_paths, relative_path, spellings
 from pps_sync.store.store import Store
 
@@ -72,7 +72,7 @@ class Conflicts:
     def get(self, path: str | Path, *, ns: str | None = None) -> Conflict:
         """The conflict of a note, named by its own path or by a copy's."""
         conflicts = self.list(ns=ns)
-        for name in paths_meant(self._store, path, ns):
+        for name in paths_to_try(self._store, path, ns):
             for conflict in conflicts:
                 if name in (conflict.path, *(side.path for side in conflict.versions)):
                     return conflict

@@ -15,7 +15,7 @@ from pps_sync.formats.times import parse_time
 from pps_sync.home.versions import Stored
 from pps_sync.layers.notes.differences import unified_diff
 from pps_sync.layers.notes.dropped import Corpus, find_dropped, put_back
-from pps_sync.layers.notes.naming import paths_meant
+from pps_sync.layers.notes.naming import paths_to_try
 from pps_sync.store.paths import is_visible_note
 from pps_sync.store.store import Store
 
@@ -130,7 +130,7 @@ class History:
 
     def _stored(self, given: str | Path, ns: str | None) -> list[Stored]:
         self._catch_up()
-        for path in paths_meant(self._store, given, ns):
+        for path in paths_to_try(self._store, given, ns):
             if is_visible_note(path, ns) and (found := self._store.files.history.of(path)):
                 return found
         raise NotFound(

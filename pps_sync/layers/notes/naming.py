@@ -43,7 +43,7 @@ def note_meant(store: Store, given: str, ns: str, *, to_write: bool = True) -> M
     return Meant(note_path(store.folder, f"./{found[0]}", ns) if found else path)
 
 
-def paths_meant(store: Store, given: str | Path, ns: str | None) -> Iterator[str]:
+def paths_to_try(store: Store, given: str | Path, ns: str | None) -> Iterator[str]:
     """For looking a note up: the path as given, then the one note that has this name."""
     yield from meant_paths(store.folder, given)
     if len(found := store.documents.links(ns).notes_named(str(given).strip())) == 1:
