@@ -1,5 +1,6 @@
 """Plans a purge without changing anything: what goes, what is cut, and what is only listed."""
 
+import re
 import shlex
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
@@ -139,12 +140,15 @@ def _past_versions_holding(
     store: Store, needles: Collection[str], ns: str | None
 ) -> Iterator[Record]:
     history = store.files.history
+    # Decoding is slow, and a needle's ASCII shows in any encoding once the NULs are out.
+    signs = [max(re.split("[^ -~]", needle), key=len).encode() for needle in needles]
     for path in history.replaced_since(0) if needles else ():
         if (place := classify(path)) and (ns is None or place.ns in (None, ns)):
-            for stored in history.of(path):
-                text = "" if stored.replaced is None else text_of(stored.data)
+            for data in (old.data for old in history.of(path) if old.replaced is not None):
+                plain = data.replace(b"\0", b"")
+                text = text_of(data) if any(sign in plain for sign in signs) else ""
                 if any(needle in text for needle in needles):
-                    yield from as_document(path, stored.data)
+                    yield from as_document(path, data)
 
 
 def _in_document(file: Record, why: str) -> Leftover:

@@ -85,3 +85,10 @@ def test_a_file_that_is_named_after_the_text_does_not_bring_it_into_the_log(memo
     assert "rename the file" in [leftover.remedy for leftover in done.leftovers]
     deliver(memory, peer)
     assert not any("#" in held or held.endswith(".jsonl") for held in holders(SECRET, memory, peer))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("secret", [SECRET, "пароль-от-сарая"])
+def test_an_earlier_version_is_listed_in_any_encoding(memory, secret, encoding):
+    save(memory, f"Password: {secret}\n".encode(encoding), "Gone.\n")
+    assert [left.path for left in memory.forget(text=secret, purge=True).leftovers] == ["Router.md"]
