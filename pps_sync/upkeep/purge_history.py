@@ -21,8 +21,8 @@ from pps_sync.upkeep.provenance import (
     is_offline,
     name_of,
 )
-from pps_sync.upkeep.purge_requests import by_path_cut, listed, targets_of
-from pps_sync.upkeep.quotations import MARK, Traces, cut, cut_like
+from pps_sync.upkeep.purge_requests import by_path_cut, lengths_cut, listed, targets_of
+from pps_sync.upkeep.quotations import MARK, Traces, cut, cut_like, replaced_by_marks
 
 if TYPE_CHECKING:
     from pps_sync.store.store import Store
@@ -62,7 +62,7 @@ def clean_history(
         if kind in WRITTEN_FROM_TURNS or (naming and kind in _WRITTEN_ONCE):
             after = _like_any_version(store, group, after)
         elif not is_own:  # the device that asked knew the text, and need not guess
-            after = _like_the_next_version(group, after, cut_before)
+            after = _like_the_next_version(group, after, cut_before, lengths_cut(naming))
         if any(file.original in remade and is_offline(file) for _, file in group):
             after = [
                 _without_carried(text, present) if (present := provenance.present(file)) else text
@@ -111,13 +111,27 @@ def _like_any_version(store: "Store", group: list[_Version], texts: list[str]) -
 
 
 def _like_the_next_version(
-    group: list[_Version], texts: list[str], cut_before: set[str]
+    group: list[_Version], texts: list[str], cut_before: set[str], lengths: set[int] | None
 ) -> list[str]:
     """In a file that is edited, other text may have stood in a mark's place at other times.
 
     So only a mark's arrival tells what it replaced, and only those words go from other versions.
+    Words that have none of the requests' `lengths` are other words.
     """
     after = list(texts)
+
+    def follow(i: int, model: str, only: set[str] | None = None) -> None:
+        is_checked = lengths is not None and not _is_torn(group[i].file.text, group)
+        lines = zip(
+            after[i].split("\n"), cut_like(after[i], model, only=only).split("\n"), strict=True
+        )
+        after[i] = "\n".join(
+            was
+            if is_checked and {*map(len, replaced_by_marks(was, now))} - (lengths or set())
+            else now
+            for was, now in lines
+        )
+
     for at, version in enumerate(group):
         model = version.file.text
         earlier = [i for i in range(at) if group[i].file.path == version.file.path][::-1]
@@ -128,17 +142,17 @@ def _like_the_next_version(
         unexplained = {line for line in model.split("\n") if MARK in line}
         for i in (*earlier, *beside):
             if unexplained - set(after[i].split("\n")):
-                after[i] = cut_like(after[i], model, only=unexplained)
+                follow(i, model, unexplained)
             if not _is_torn(group[i].file.text, group):
                 unexplained -= set(after[i].split("\n"))
         if at == max(i for i, v in enumerate(group) if v.file.path == version.file.path):
             for i in beside:  # a conflict copy that came late
-                after[i] = cut_like(after[i], model)
+                follow(i, model)
     learned = {
         words
         for before, text in zip(texts, after, strict=True)
-        for was, now in _cut_lines(before, text)
-        for words in _replaced_by_marks(was, now)
+        for words in replaced_by_marks(before, text)
+        if len(words) >= _SHORTEST_LEARNED and MARK not in words
     }
     return [
         cut(text, [at.span() for words in learned for at in re.finditer(re.escape(words), text)])
@@ -150,12 +164,6 @@ def _is_torn(text: str, group: list[_Version]) -> bool:
     """Whether it was seen half delivered."""
     longer = (file.text for _, file in group if len(file.text) > len(text))
     return not text.endswith("\n") and any(other.startswith(text) for other in longer)
-
-
-def _replaced_by_marks(was: str, now: str) -> list[str]:
-    found = re.fullmatch("(.+)".join(map(re.escape, now.split(MARK))), was)
-    replaced = found.groups() if found else ()
-    return [words for words in replaced if len(words) >= _SHORTEST_LEARNED and MARK not in words]
 
 
 def _cut_lines(before: str, after: str) -> list[tuple[str, str]]:

@@ -24,7 +24,7 @@ from pps_sync.upkeep.provenance import (
     written_from_turns,
 )
 from pps_sync.upkeep.purge_history import CUT_UNASKED, as_document
-from pps_sync.upkeep.quotations import Trace, Traces, as_phrases, texts_of
+from pps_sync.upkeep.quotations import Trace, Traces, as_phrases, replaced_by_marks, texts_of
 
 _NEAREST_STATEMENTS = 1_000  # after an event, checked for a quotation of only part of a sentence
 
@@ -56,6 +56,7 @@ class Plan(NamedTuple):
     needles: list[str]  # what the bytes are searched for afterwards
     exact: str
     notes: Collection[str]
+    lengths: set[int]  # of the pieces that `notes` lose
 
 
 def plan_purge(
@@ -91,13 +92,14 @@ def plan_purge(
             documents[path] = note
         elif not store.files.history.of(path):  # a deleted note is still cut from history
             raise NotFound(f"no note is at {path!r}; give its path inside the folder")
-    cuts, kept = [], []
+    cuts, kept, lengths = [], [], set[int]()
     for path, file in documents.items():
         after = provenance.text_without(file, asked=targets if path in notes else (), exact=exact)
         if after != file.text:
             pairs = enumerate(zip(file.text.split("\n"), after.split("\n"), strict=True), 1)
             lines = [number for number, (old, new) in pairs if old != new]
             cuts.append((file, Cut(path, lines, is_offline(file))))
+            lengths.update(map(len, replaced_by_marks(file.text, after)) if path in notes else ())
         if (after != file.text or path in notes) and traces.name_without(path, targets) != path:
             kept.append(Leftover(path, None, "its name holds some of it", "rename the file"))
         if any(needle in after for needle in holders):
@@ -122,7 +124,9 @@ def plan_purge(
             why = f"page {page.line} holds some of the text"
             kept.append(Leftover(path, None, why, "remove the PDF, or list it in .ppsignore"))
     going, in_history = [*records, *made], [*history_cuts.values()]
-    return Plan(targets, going, cuts, in_history, kept, traces, list(holders), exact, notes)
+    return Plan(
+        targets, going, cuts, in_history, kept, traces, list(holders), exact, notes, lengths
+    )
 
 
 def _earlier_names(store: Store, notes: Collection[str]) -> list[str]:

@@ -44,6 +44,12 @@ def by_path_cut(store: "Store", requests: list[Record]) -> dict[str, list[Record
     return dict(naming)
 
 
+def lengths_cut(requests: list[Record]) -> set[int] | None:
+    """Of the pieces that were cut from files asked for by name; None if no request says."""
+    given = [value for r in requests if isinstance(value := r.fields.get("lengths"), list)]
+    return {n for some in given for n in some if isinstance(n, int)} if given else None
+
+
 def send(
     store: "Store",
     targets: Mapping[str, str | None],
@@ -51,10 +57,12 @@ def send(
     notes: Collection[str] = (),
     cut: Collection[str] = (),
     asked: Collection[str] = (),
+    lengths: Collection[int] = (),
 ) -> None:
     """Ask for these ids, each with its namespace, to be purged.
 
-    `notes` and `cut` go with the first. The files that were `asked` for by name go with each.
+    `notes` and `cut` go with the first. The files that were `asked` for by name go with each,
+    as do the `lengths` of the pieces cut from them.
     """
     # The first release blanks a file of its own that covers the target, unless `outputs` names it.
     outputs = defaultdict(set)
@@ -72,5 +80,7 @@ def send(
             "text": "",
             "target": id,
         }
+        if asked:
+            event["lengths"] = sorted(lengths)
         events.append(event | {"purge": True} | {k: sorted(v) for k, v in lists.items() if v})
     store.events.append(events)

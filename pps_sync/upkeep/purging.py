@@ -60,6 +60,7 @@ def apply(store: "Store", plan: "Plan", remake: Callable[[list[str]], None]) -> 
                 notes=derived,
                 cut=[traces.name_without(path, plan.targets) for path in others],
                 asked=[traces.name_without(path, plan.targets) for path in plan.notes],
+                lengths=plan.lengths,
             )
         _distil_again(store, plan.records, requested | plan.targets.keys())
         provenance = Provenance(store, traces, requested | plan.targets.keys())

@@ -242,6 +242,15 @@ def cut_like(text: str, model: str, *, only: Collection[str] | None = None) -> s
     return "\n".join(lines)
 
 
+def replaced_by_marks(before: str, after: str) -> list[str]:
+    """What stood where `after` has its new marks. Both have the same lines."""
+    replaced: list[str] = []
+    for was, now in zip(before.split("\n"), after.split("\n"), strict=True):
+        found = was != now and re.fullmatch("(.+)".join(map(re.escape, now.split(MARK))), was)
+        replaced += [words for words in found.groups() if words != MARK] if found else []
+    return replaced
+
+
 def _torn_like(torn: str, line: str) -> str:
     """The last line of a version that was seen half delivered, up to where `line` has a mark."""
     opening, mark, _ = line.partition(MARK)

@@ -92,3 +92,15 @@ def test_a_file_that_is_named_after_the_text_does_not_bring_it_into_the_log(memo
 def test_an_earlier_version_is_listed_in_any_encoding(memory, secret, encoding):
     save(memory, f"Password: {secret}\n".encode(encoding), "Gone.\n")
     assert [left.path for left in memory.forget(text=secret, purge=True).leftovers] == ["Router.md"]
+
+
+@pytest.mark.parametrize("line", ["{}", "Password: {}"])
+def test_a_device_that_missed_the_text_keeps_what_it_saw_in_its_place(memory, peer, line):
+    seen, missed, marked = (
+        f"# Router\n\n{line.format(v)}\n" for v in ("on the box", SECRET, "[purged]")
+    )
+    save(memory, seen, peer=peer)
+    save(memory, missed)
+    cut_secret(memory)
+    deliver(memory, peer)
+    assert history(peer) == [seen, marked]
