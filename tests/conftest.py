@@ -8,7 +8,8 @@ from pps_sync import Memory
 
 @pytest.fixture(autouse=True)
 def isolated_device(tmp_path_factory, monkeypatch):
-    """No test sees the developer's own home, folder, model or agents."""
+    """No test sees the developer's own home, folder, model, agents or checkout."""
+    monkeypatch.chdir(tmp_path_factory.mktemp("working"))
     for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"):
         monkeypatch.setenv(name, str(tmp_path_factory.getbasetemp() / "no-client"))
     monkeypatch.setenv("PPS_HOME", str(tmp_path_factory.mktemp("default-home")))

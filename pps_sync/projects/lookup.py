@@ -57,8 +57,8 @@ class Lookup:
         raise NotFound(f"{asked} is no repository on this device; give the path of one")
 
     def repository(self, project: str, *hints: Where) -> Path | None:
-        """The project's top directory, if a hint or the working directory is inside it."""
-        for start in filter(None, map(_folder_of, [*hints, None])):
+        """The project's top directory, if a hint, or else the working directory, is inside it."""
+        for start in filter(None, map(_folder_of, [*filter(None, hints), None])):
             root, top = None, checkout_of(start)
             for folder in (start, *start.parents):
                 if not self._holds(project, folder):

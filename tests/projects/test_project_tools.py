@@ -199,3 +199,16 @@ def test_a_task_belongs_to_the_feature_of_its_first_file(memory, name):
     assert memory.projects.where("main", project=name)[0].features == ["cli"]
     with pytest.raises(InvalidInput, match="it has class, function"):
         call(memory, "get_semantic_insights", conceptType="clas")
+
+
+@pytest.mark.parametrize("argument", ["project", "repo"])
+def test_a_given_checkout_is_read_and_not_the_working_one(
+    memory, repo, name, tmp_path, monkeypatch, argument
+):
+    other = shutil.copytree(repo, tmp_path / "elsewhere" / repo.name)
+    write(other, "orrery/gears.py", "# only here\n")
+    monkeypatch.chdir(other)
+    assert memory.projects.search("only here").total == 1
+    assert memory.projects.is_stale()
+    assert memory.projects.search("only here", **{argument: repo}).total == 0
+    assert not memory.projects.is_stale(**{argument: repo})
