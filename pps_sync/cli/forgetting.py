@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from pps_sync.upkeep.forgetting import Forgotten
 
 _NOT_FOUND = "Nothing on this device holds that text. It must be exact, in its case too."
+_ONLY_IN_HISTORY = (
+    "Each device has its own history. Where only that held the text, purge on the others too."
+)
 _OUT_OF_REACH = (
     "A purge cannot reach backups, the sync provider's earlier versions and trash, git history, "
     "or devices that never run pps again. If it was a secret, change it."
@@ -126,4 +129,6 @@ def _report_purge(done: "Forgotten") -> None:
         say(f"  still in {path}, until its device runs `pps watch` or `pps doctor --fix`")
     for line in _leftovers(done):
         say(line)
+    if not all(cut.lines for cut in done.cuts):
+        say(_ONLY_IN_HISTORY)
     say(_OUT_OF_REACH)

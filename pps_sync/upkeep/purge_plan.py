@@ -18,13 +18,15 @@ from pps_sync.upkeep import purge_requests
 from pps_sync.upkeep.provenance import (
     OTHER_DOCUMENTS,
     STATEMENTS,
+    WRITTEN_FROM_TURNS,
     Provenance,
     is_offline,
     learn,
     written_from_turns,
 )
 from pps_sync.upkeep.purge_history import CUT_UNASKED, as_document
-from pps_sync.upkeep.quotations import Trace, Traces, as_phrases, replaced_by_marks, texts_of
+from pps_sync.upkeep.purge_marks import describe_pieces
+from pps_sync.upkeep.quotations import Trace, Traces, as_phrases, texts_of
 
 _NEAREST_STATEMENTS = 1_000  # after an event, checked for a quotation of only part of a sentence
 
@@ -56,7 +58,7 @@ class Plan(NamedTuple):
     needles: list[str]  # what the bytes are searched for afterwards
     exact: str
     notes: Collection[str]
-    lengths: set[int]  # of the pieces that `notes` lose
+    pieces: purge_requests.Pieces
 
 
 def plan_purge(
@@ -92,14 +94,15 @@ def plan_purge(
             documents[path] = note
         elif not store.files.history.of(path):  # a deleted note is still cut from history
             raise NotFound(f"no note is at {path!r}; give its path inside the folder")
-    cuts, kept, lengths = [], [], set[int]()
+    cuts, kept, edited = [], [], []
     for path, file in documents.items():
         after = provenance.text_without(file, asked=targets if path in notes else (), exact=exact)
         if after != file.text:
             pairs = enumerate(zip(file.text.split("\n"), after.split("\n"), strict=True), 1)
             lines = [number for number, (old, new) in pairs if old != new]
             cuts.append((file, Cut(path, lines, is_offline(file))))
-            lengths.update(map(len, replaced_by_marks(file.text, after)) if path in notes else ())
+            if path in notes or file.kind not in WRITTEN_FROM_TURNS:
+                edited.append((file, after))
         if (after != file.text or path in notes) and traces.name_without(path, targets) != path:
             kept.append(Leftover(path, None, "its name holds some of it", "rename the file"))
         if any(needle in after for needle in holders):
@@ -124,9 +127,8 @@ def plan_purge(
             why = f"page {page.line} holds some of the text"
             kept.append(Leftover(path, None, why, "remove the PDF, or list it in .ppsignore"))
     going, in_history = [*records, *made], [*history_cuts.values()]
-    return Plan(
-        targets, going, cuts, in_history, kept, traces, list(holders), exact, notes, lengths
-    )
+    pieces = describe_pieces(store, edited)
+    return Plan(targets, going, cuts, in_history, kept, traces, list(holders), exact, notes, pieces)
 
 
 def _earlier_names(store: Store, notes: Collection[str]) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from pps_sync.folder.names import namespace_or_default
 from pps_sync.formats.records import Record
@@ -11,6 +11,13 @@ from pps_sync.upkeep.quotations import MARK
 
 if TYPE_CHECKING:
     from pps_sync.store.store import Store
+
+
+class Pieces(NamedTuple):
+    """All that a request tells of the words that the files in its `cut` lost."""
+
+    lengths: set[int]
+    lookalikes: int  # the most other words, as long, that once stood in the place of one
 
 
 def standing(store: "Store") -> list[Record]:
@@ -44,25 +51,25 @@ def by_path_cut(store: "Store", requests: list[Record]) -> dict[str, list[Record
     return dict(naming)
 
 
-def lengths_cut(requests: list[Record]) -> set[int] | None:
-    """Of the pieces that were cut from files asked for by name; None if no request says."""
+def pieces_of(requests: list[Record]) -> Pieces:
     given = [value for r in requests if isinstance(value := r.fields.get("lengths"), list)]
-    return {n for some in given for n in some if isinstance(n, int)} if given else None
+    counts = [n for r in requests if isinstance(n := r.fields.get("lookalikes"), int)]
+    lengths = {n for some in given for n in some if isinstance(n, int)}
+    return Pieces(lengths, max(counts, default=0))
 
 
 def send(
     store: "Store",
     targets: Mapping[str, str | None],
     *,
+    pieces: Pieces | None = None,
     notes: Collection[str] = (),
     cut: Collection[str] = (),
     asked: Collection[str] = (),
-    lengths: Collection[int] = (),
 ) -> None:
     """Ask for these ids, each with its namespace, to be purged.
 
-    `notes` and `cut` go with the first. The files that were `asked` for by name go with each,
-    as do the `lengths` of the pieces cut from them.
+    `notes` and `cut` go with the first. The files that were `asked` for by name go with each.
     """
     # The first release blanks a file of its own that covers the target, unless `outputs` names it.
     outputs = defaultdict(set)
@@ -80,7 +87,7 @@ def send(
             "text": "",
             "target": id,
         }
-        if asked:
-            event["lengths"] = sorted(lengths)
+        if pieces and lists["cut"]:
+            event |= {"lengths": sorted(pieces.lengths), "lookalikes": pieces.lookalikes}
         events.append(event | {"purge": True} | {k: sorted(v) for k, v in lists.items() if v})
     store.events.append(events)

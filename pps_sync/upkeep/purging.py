@@ -20,10 +20,12 @@ from pps_sync.upkeep.provenance import (
     Provenance,
     written_from_turns,
 )
+from pps_sync.upkeep.purge_marks import describe_pieces
 from pps_sync.upkeep.purge_requests import (
     by_path_cut,
     listed,
     names_file,
+    pieces_of,
     send,
     standing,
     targets_of,
@@ -60,7 +62,7 @@ def apply(store: "Store", plan: "Plan", remake: Callable[[list[str]], None]) -> 
                 notes=derived,
                 cut=[traces.name_without(path, plan.targets) for path in others],
                 asked=[traces.name_without(path, plan.targets) for path in plan.notes],
-                lengths=plan.lengths,
+                pieces=plan.pieces,
             )
         _distil_again(store, plan.records, requested | plan.targets.keys())
         provenance = Provenance(store, traces, requested | plan.targets.keys())
@@ -130,16 +132,16 @@ def _follow_what_was_made(
                 text = Provenance(store, traces, ids - awaited).text_without(file)
             is_saved = _save(store, file, text)
             changed, is_done = changed + is_saved, is_done and is_saved and not awaited
-    named = set(by_path_cut(store, requests))
     for file, text in _other_quotations(store, provenance) if traces.events else ():
         if _on_their_way(store, requests, "cut", file):
             is_done = False
             continue
-        if file.original not in named:  # so that every device cuts it from its history
+        pieces = describe_pieces(store, [(file, text)])
+        naming = by_path_cut(store, standing(store)).get(file.original, [])
+        if not pieces.lengths <= pieces_of(naming).lengths:  # so every device cuts its history
             its = next(r for r in requests if traces.spans(file.text, [r.fields["target"]]))
             path = traces.name_without(file.original, ids)
-            send(store, {its.fields["target"]: its.ns}, cut=[path])
-            named.add(file.original)
+            send(store, {its.fields["target"]: its.ns}, cut=[path], pieces=pieces)
         is_saved = _save(store, file, text)
         changed, is_done = changed + is_saved, is_done and is_saved
     return changed, is_done and not provenance.is_waiting
@@ -185,6 +187,20 @@ def _distil_again(store: "Store", purged: list[Record], ids: set[str]) -> None:
 def still_held(store: "Store") -> list[str]:
     """The files that still hold purged records: other devices', until the request reaches them."""
     return _holders(store, targets_of(standing(store)))
+
+
+def back_in_notes(store: "Store") -> Iterator[str]:
+    """The notes that a purge named, and their conflict copies, that hold its words all the same.
+
+    An edit from a device that was apart brings them back, but so may a person who means to.
+    """
+    named, traces = by_path_cut(store, standing(store)), Traces(store.state.purge_traces)
+    files = (*filter(None, map(store.documents.at, named)), *store.documents.copies())
+    for file in {file.path: file for file in files}.values():
+        naming = named.get(file.original, []) if file.kind == "note" else []
+        awaited = targets_of(_on_their_way(store, naming, "cut", file))
+        if traces.spans(file.text, targets_of(naming) - awaited):
+            yield file.path
 
 
 def _holders(store: "Store", ids: Collection[str]) -> list[str]:

@@ -1,8 +1,13 @@
 """In a note's history, a purge takes all of the text and none of what else stood in its place."""
 
+import os
+import random
+
 import pytest
 from purge_support import SAID, SECRET, deliver, holders, say
 from support import write
+
+from pps_sync.formats.times import iso
 
 pytestmark = pytest.mark.usefixtures("fake_model")
 
@@ -104,3 +109,90 @@ def test_a_device_that_missed_the_text_keeps_what_it_saw_in_its_place(memory, pe
     cut_secret(memory)
     deliver(memory, peer)
     assert history(peer) == [seen, marked]
+
+
+def doubts(memory):
+    return [one.path for one in memory.doctor() if "history here may still hold" in one.message]
+
+
+@pytest.mark.parametrize(("seen", "kept"), [("ab", "a"), ("a", "a"), ("b", "b")])
+def test_words_as_long_as_the_text_go_only_where_they_can_be_told_from_it(memory, peer, seen, kept):
+    versions = {"a": "Password: moth3wren8sail\n", "b": f"Password: {SECRET}\n"}
+    for name, text in versions.items():
+        save(memory, text, peer=peer if name in seen else None)
+    cut_secret(memory)
+    deliver(memory, peer)
+    assert set(history(peer)) == {versions[kept], "Password: [purged]\n"}
+    assert doubts(peer) == ([] if seen == "ab" else ["Router.md"])
+
+
+def test_a_device_that_cannot_find_the_text_says_so_until_it_is_purged_there(memory, peer):
+    save(memory, f"It is {SECRET}, I think.\n", peer=peer)
+    save(memory, f"Password: {SECRET}\n")
+    cut_secret(memory)
+    deliver(memory, peer)
+    assert (doubts(memory), doubts(peer)) == ([], ["Router.md"])
+    cut_secret(peer)
+    deliver(peer, memory)
+    assert holders(SECRET, memory, peer) == doubts(memory) == doubts(peer) == []
+
+
+def test_another_device_cuts_a_note_under_its_earlier_name(memory, peer):
+    save(memory, f"It is {SECRET}.\n", f"Password: {SECRET}\n", path="Untitled.md", peer=peer)
+    for device in (memory, peer):
+        (device.folder / "Untitled.md").rename(device.folder / "Router.md")
+        device.index(vectors=False)
+    cut_secret(memory)
+    deliver(memory, peer)
+    assert holders(SECRET, memory, peer) == doubts(peer) == []
+
+
+@pytest.mark.parametrize("place", ["memories/word_photos/Dawn.md", "journals/Dawn.md"])
+@pytest.mark.parametrize("seen", ["A calm day on the water.", SAID])
+def test_a_dated_file_loses_only_its_quotation_on_a_device_that_slept(memory, peer, place, seen):
+    path, id = f"entities/personal/{place}", say(memory, SAID)
+    created = iso(memory.show(id).t)
+    first, second = (f"---\ncreated: {created}\n---\n{text}\n" for text in (seen, SAID))
+    save(memory, first, path=path)
+    deliver(memory, peer, path)
+    save(memory, second, path=path)
+    assert [cut.path for cut in memory.forget(id, purge=True).cuts] == [path]
+    deliver(memory, peer)
+    assert holders(SECRET, peer) == []
+    assert (first in history(peer, path)) == (seen != SAID)
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("PPS_TEST_HISTORIES", "12"))))
+def test_a_device_that_missed_versions_loses_no_other_word_and_hides_no_leftover(
+    memory, peer, seed
+):
+    rng = random.Random(seed)
+    shapes = ["{}", "Password: {}", "It is {}, I think.", "- {} (hall)"]
+    lines = [(rng.choice(shapes), f"first{at}") for at in range(3)]
+    for step in range(rng.randint(2, 7)):
+        at, word = rng.randrange(len(lines)), f"moth{step}wren8sail" + "s" * rng.randrange(2)
+        shape, word = rng.choice([(lines[at][0], word)] * 3 + [(rng.choice(shapes), lines[at][1])])
+        lines[at : at + rng.choice((0, 1, 1, 1))] = [(shape, word)]
+        text = "".join(f"{shape.format(word)}\n" for shape, word in lines)
+        save(memory, text, peer=peer if rng.random() < 0.6 else None)
+    secret = rng.choice([word for _, word in lines if word.startswith("moth")] or [lines[0][1]])
+    before = history(peer) if peer._store.files.history.of("Router.md") else []
+    memory.forget(text=secret, purge=True, notes=["Router.md"])
+    deliver(memory, peer)
+    for was, now in zip(before, history(peer), strict=False):
+        assert now in (was, was.replace(secret, "[purged]"))
+    assert not holders(secret, peer) or doubts(peer) == ["Router.md"]
+
+
+@pytest.mark.parametrize("path", ["Router.md", "Router.sync-conflict-20260101-101010-ABCDEFG.md"])
+def test_an_edit_made_while_apart_that_brings_the_text_back_is_reported(memory, path):
+    def reported():
+        return [one.path for one in memory.doctor() if "was purged from it" in one.message]
+
+    save(memory, f"Password: {SECRET}\n")
+    cut_secret(memory)
+    assert reported() == []
+    save(memory, f"Password: {SECRET}\nIn the hall.\n", path=path)
+    assert reported() == [path]
+    memory.forget(text=SECRET, purge=True, notes=[path])
+    assert reported() == holders(SECRET, memory) == []
