@@ -130,13 +130,13 @@ class Engine:
             lambda indices: self.model.fill(indices, self.progress, keep_going, gently=gently)
         )
 
-    def scrub(self, ids: Collection[str], needles: Sequence[str]) -> bool:
+    def scrub(self, ids: Collection[str]) -> bool:
         """Remove every trace of purged records from the indices; False if that must be repeated."""
         from pps_sync.engine.scrubbing import remove_old_segments, scrub
 
         def apply(indices: Generation) -> bool:
             with (lock := self.folder.state.lock("index")):
-                is_compact = scrub(indices, ids, needles)
+                is_compact = scrub(indices, ids)
             return remove_old_segments(indices, lock) and is_compact
 
         self.reconcile({path for path, _ in self._touched.copy()} | self._previewed)

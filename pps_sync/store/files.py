@@ -1,7 +1,7 @@
 """Whole files of the folder: replacing them safely, and what the index knows of them."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from pps_sync.engine.engine import Engine
@@ -76,12 +76,9 @@ class Files:
         """Inside, a few new records are found without first entering the keyword index."""
         return self._engine.putting_off_keywords("if far behind")
 
-    def scrub_indices(self, ids: Collection[str], needles: Sequence[str] = ()) -> bool:
-        """Leave no byte or vector of these records, nor of any that is gone. False to try again.
-
-        The catalog's file is searched for `needles` afterwards, and rewritten if it has any left.
-        """
-        return self._engine.scrub(ids, needles)
+    def scrub_indices(self, ids: Collection[str]) -> bool:
+        """Leave no byte or vector of these records, or of any deleted one. False to try again."""
+        return self._engine.scrub(ids)
 
     def version_of(self, kinds: Iterable[str], paths: Iterable[str]) -> str:
         """Differs once a record of these kinds, or in these files, has come or gone."""

@@ -1,7 +1,7 @@
 """Rids this device's home of purged text: indices, history and the copies of its logs."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -80,9 +80,7 @@ def keep_traces(store: "Store", planned: Traces) -> Traces:
     return planned
 
 
-def clean(
-    store: "Store", *, needles: Sequence[str] = (), exact: str = "", again: bool = False
-) -> bool:
+def clean(store: "Store", *, exact: str = "", again: bool = False) -> bool:
     """False if it must be repeated. The caller holds the upkeep lock.
 
     With `again`, what seems done is done once more.
@@ -105,7 +103,7 @@ def clean(
                 remove_from_log(copy, ids)
     provenance = Provenance(store, traces, ids)
     was_in_history = clean_history(store, requests, provenance, traces, exact)
-    if (is_new or was_in_history) and not store.files.scrub_indices(ids, needles):
+    if (is_new or was_in_history) and not store.files.scrub_indices(ids):
         return False
     if provenance.is_waiting:
         now = {request.id for request in requests}

@@ -72,7 +72,7 @@ def apply(store: "Store", plan: "Plan", remake: Callable[[list[str]], None]) -> 
                 _save(store, now, provenance.text_without(now, asked=asked, exact=plan.exact))
         _follow(store, standing(store), traces, also_shared=True)
         remake(derived)
-        return purge_home.clean(store, needles=plan.needles, exact=plan.exact, again=True)
+        return purge_home.clean(store, exact=plan.exact, again=True)
 
 
 def _derived_files(plan: "Plan") -> list[str]:

@@ -21,7 +21,7 @@ class Ancestry:
     """Sides go by their position. The `watched` were the note itself before any copy appeared."""
 
     def __init__(self, sides: list[Lines], past: Sequence[Lines], watched: Collection[int]) -> None:
-        self.watched, self._past = watched, past
+        self.watched, self._past, self._sides = watched, past, sides
         self._counts = [Counter(side) for side in sides]
         self._held = [set(version) for version in past]
         self._arrival: dict[str, int] = {}
@@ -114,8 +114,11 @@ class Ancestry:
         """What a line took the place of; None if it was there when history begins."""
         if not (at := self._arrival[line]):
             return None
+        previous = self._past[at - 1]
+        if previous in self._sides or _is_anew(Counter(self._past[at]), previous):
+            return []  # a rival took the note's place, so it is no edit of what stood there
         if at not in self._aligned:
-            self._aligned[at] = align(self._past[at], self._past[at - 1])
+            self._aligned[at] = align(self._past[at], previous)
         return self._aligned[at][2 * self._past[at].index(line) + 1]
 
     def may_be_undone(self, old: Lines, new: Lines) -> bool:

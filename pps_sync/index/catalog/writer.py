@@ -50,12 +50,15 @@ def transaction(path: Path) -> Iterator["Batch"]:
         raise schema.explain(error, path) from error
 
 
-def compact(path: Path, *, vacuum: bool = False) -> bool:
-    """Empty the journal, which holds old pages; False if a reader is still using it."""
+def compact(path: Path) -> bool:
+    """Leave no old bytes in the file or its journal; False if a reader is still using that.
+
+    SQLite zeroes what is deleted, but not the copy that stays behind when it moves a row.
+    """
     try:
         with closing(schema.connect(path)) as db:
-            if vacuum:
-                db.execute("VACUUM")
+            # The new copy is made in memory, up to 128 MB of it.
+            db.executescript("PRAGMA temp_store = FILE; PRAGMA cache_size = -128000; VACUUM")
             return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
     except sqlite3.DatabaseError as error:
         raise schema.explain(error, path) from error
