@@ -59,6 +59,15 @@ def test_a_note_begun_anew_takes_no_line_away(count):
         assert set(text.split("\n")) >= set((base + anew).split("\n"))
 
 
+@pytest.mark.parametrize("kept", ["", "Think of oil.\nThink of hens.\n"])
+def test_a_rival_that_took_the_place_of_a_side_is_no_edit_of_it(kept):
+    side = "# Plan\nThink of oil.\nThink of hens.\nThink of flour.\n"
+    rival = f"# Plan\n{kept}Think of rope.\n"
+    later = rival + "Think of tar.\n"
+    text, _ = merged([later, side], [side, rival, later])
+    assert set(text.split("\n")) == set((side + later).split("\n"))
+
+
 def test_a_paragraph_kept_in_doubt_keeps_its_spacing():
     base = "One.\n\nTwo.\n\nThree.\n"
     assert merged([base + "Four.\n", "One.\n\nThree.\n"], [base])[0] == base + "Four.\n"

@@ -1,6 +1,8 @@
 """Wrong clocks, torn files and late news, each of which once left purged text behind."""
 
 import os
+import sqlite3
+from contextlib import closing
 
 import pytest
 from purge_support import OTHER, SAID, SECRET, deliver, holders, say
@@ -206,3 +208,16 @@ def test_an_anchor_written_after_the_purge_may_say_the_words_again(memory, peer)
     path = peer.anchors.save("Dawn", SAID).path
     deliver(peer, memory)
     assert SAID in (memory.folder / path).read_text()
+
+
+def test_no_copy_of_a_moved_row_stays_in_the_catalog_of_another_device(memory, peer):
+    id = say(memory, SAID)
+    deliver(memory, peer)
+    (catalog,) = peer.home.rglob("catalog.sqlite")
+    with closing(sqlite3.connect(catalog, isolation_level=None)) as db:  # as a move leaves it
+        db.execute("PRAGMA secure_delete = OFF")
+        db.execute("INSERT INTO problems VALUES (0, 0, ?, 0)", [SAID])
+        db.execute("DELETE FROM problems WHERE file = 0")
+    memory.forget(id, purge=True)
+    deliver(memory, peer)
+    assert holders(SECRET, memory, peer) == []
