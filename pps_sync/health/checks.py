@@ -20,7 +20,7 @@ from pps_sync.formats.times import iso
 from pps_sync.layers.crystals import chain_breaks
 from pps_sync.layers.notes.conflicts import Conflicts
 from pps_sync.store.store import Store
-from pps_sync.upkeep import purge_history, purging, recovery, rescue
+from pps_sync.upkeep import purge_check, purge_history, purging, recovery, rescue
 
 Area = Literal["folder", "log", "indices", "locks", "clock", "names", "conflicts", "clients"]
 Severity = Literal["error", "warning", "note"]
@@ -192,9 +192,9 @@ def check_log(store: Store) -> Iterator[Finding]:
         else:
             remedy = "no device owns this file, so repeat `pps forget ID --purge`, or edit it"
         yield Finding("log", "warning", path, "still holds purged text", remedy, fixable=is_ours)
-    for path in purging.back_in_notes(store):
+    for path, line in purge_check.back_in_notes(store):
         remedy = f"unless you meant it to, run `{_purge_in(path)}`"
-        yield Finding("log", "warning", path, "holds text that was purged from it", remedy)
+        yield Finding("log", "warning", path, f"line {line} holds purged text again", remedy)
     for path in purge_history.in_doubt(store):
         message = "another device purged text from it, which its history here may still hold"
         yield Finding("log", "note", path, message, f"to be sure, run `{_purge_in(path)}` here")

@@ -7,8 +7,11 @@ from contextlib import suppress
 from pps_sync.errors import PpsError
 from pps_sync.folder.durable import is_evicted
 from pps_sync.folder.log.local_copy import local_copies
+from pps_sync.formats.text import text_of
 from pps_sync.store.store import Store
 from pps_sync.upkeep.purge_plan import Leftover, Plan
+from pps_sync.upkeep.purge_requests import by_path_cut, on_their_way, standing, targets_of
+from pps_sync.upkeep.quotations import MARK, Traces, under_marks
 
 
 def check(
@@ -39,3 +42,30 @@ def check(
         yield Leftover(str(store.state.index), None, reason, remedy)
     for aside in sorted(store.state.history.parent.glob(f"{store.state.history.name}.damaged-*")):
         yield Leftover(str(aside), None, "is a damaged history, so was not checked", "delete it")
+
+
+def back_in_notes(store: Store) -> Iterator[tuple[str, int]]:
+    """The path and line where a note has words again that a purge cut from it.
+
+    An edit or a rename on a device that was apart brings them back, but so may a person.
+    """
+    traces = Traces(store.state.purge_traces)
+    named = by_path_cut(store, [r for r in standing(store) if r.fields["target"] in traces.events])
+    marked = {
+        line: targets_of(naming)
+        for path, naming in named.items()
+        for version in store.files.history.of(path)
+        for line in text_of(version.data).split("\n")
+        if MARK in line
+    }
+    for file in store.documents.visible(None) if marked else ():
+        naming = named.get(file.original, [])
+        if file.kind != "note" or on_their_way(store, naming, "cut", file):
+            continue
+        for number, line in enumerate(file.text.split("\n"), 1):
+            # In a header, or in a file with another name, only the very line that was cut counts.
+            ids = {id for now, its in marked.items() if under_marks(line, now) for id in its}
+            ids |= targets_of(naming) if number >= file.fields.get("body_line", 1) else set()
+            if MARK not in line and traces.spans(line, ids):
+                yield file.path, number
+                break

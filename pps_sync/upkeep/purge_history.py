@@ -2,16 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from pps_sync.folder.layout import classify
 from pps_sync.formats.records import Record
-from pps_sync.formats.text import decode_text, encode_line_for_line, text_of
+from pps_sync.formats.text import decode_text, encode_line_for_line
 from pps_sync.home.name_lists import read_names, write_names
-from pps_sync.index.catalog.rows import key_of
 from pps_sync.upkeep.provenance import (
     OFFLINE_QUOTE,
     OTHER_DOCUMENTS,
@@ -21,9 +20,16 @@ from pps_sync.upkeep.provenance import (
     is_offline,
     name_of,
 )
-from pps_sync.upkeep.purge_marks import Version, cut_lines, like_any_version, like_the_next_version
+from pps_sync.upkeep.purge_marks import (
+    Version,
+    cut_lines,
+    is_unexplained,
+    like_any_version,
+    like_the_next_version,
+    new_marks,
+)
 from pps_sync.upkeep.purge_requests import by_path_cut, listed, pieces_of, standing, targets_of
-from pps_sync.upkeep.quotations import MARK, Traces, cut, replaced_by_marks
+from pps_sync.upkeep.quotations import MARK, Trace, Traces, as_phrases, cut, replaced_by_marks
 
 if TYPE_CHECKING:
     from pps_sync.store.store import Store
@@ -31,7 +37,6 @@ if TYPE_CHECKING:
 CUT_UNASKED = (*WRITTEN_FROM_TURNS, *OTHER_DOCUMENTS)
 
 _LEAST_LEARNED = 4  # characters, of words that are cut wherever they stand
-_DELIVERY_MS = 86_400_000  # a version from before a purge may arrive this long after it
 
 
 def clean_history(
@@ -39,13 +44,14 @@ def clean_history(
 ) -> bool:
     """Cut each version as its file was cut, or would be. True if any changed."""
     named = by_path_cut(store, requests)
+    named |= {old: named[note] for old, note in earlier_names(store, named).items()}
     remade = {path for request in requests for path in listed(request, "notes")}
     cut_before = read_names(store.state.history_cut)
     texts: list[tuple[Version, str, list[Record]]] = []
     learned: dict[str, set[str]] = defaultdict(set)  # by request
-    for group in _documents(store, set(named), has_traces=bool(traces.events)):
-        paths = {path for _, file in group for path in (file.path, file.original)}
-        naming = [request for path in paths for request in named.get(path, ())]
+    arrived: set[str] = set()  # versions with marks that were made elsewhere
+    for group in _documents(store, named, CUT_UNASKED if traces.events else WRITTEN_FROM_TURNS):
+        naming = _naming(group, named)
         kind, asked = group[0].file.kind, targets_of(naming)
         if naming or kind in WRITTEN_FROM_TURNS:
             after = [provenance.text_without(file, asked=asked, exact=exact) for _, file in group]
@@ -57,12 +63,13 @@ def clean_history(
         elif naming and kind == "anchor":
             after = like_any_version(store, group, after, pieces_of(naming).lengths)
         elif not is_own:  # the device that asked knew the text, and need not guess
-            due = _unfollowed(store, naming, cut_before, group[0].file.original)
-            known = after
-            after = like_the_next_version(group, known, cut_before, pieces_of(due or naming))
-            for request in due or naming:
-                learned[request.id] |= _words_cut(known, after, request)
-        if any(file.original in remade and is_offline(file) for _, file in group):
+            arrived |= {group[at].key for _, at in new_marks(group, cut_before)}
+            known, after = after, like_the_next_version(group, after, cut_before, naming)
+            words = {w for pair in zip(known, after, strict=True) for w in replaced_by_marks(*pair)}
+            for request in naming:
+                lengths = pieces_of([request]).lengths
+                learned[request.id] |= {w for w in words if len(w) in lengths and MARK not in w}
+        if any(is_offline(f) and (f.original in remade or MARK in f.text) for _, f in group):
             after = [
                 _without_carried(text, present) if (present := provenance.present(file)) else text
                 for (_, file), text in zip(group, after, strict=True)
@@ -76,11 +83,11 @@ def clean_history(
         if file.original in remade and MARK not in text and not is_offline(file):
             text = "\n".join(lines.get(line, line) for line in text.split("\n"))
         words = {w for request in naming for w in learned[request.id] if len(w) >= _LEAST_LEARNED}
-        text = cut(text, [at.span() for w in words for at in re.finditer(re.escape(w), text)])
+        if words:
+            text = _without_learned(store, file, text, words)
         if text != file.text:
             changes[file.path, stored.data] = encode_line_for_line(text, decode_text(stored.data))
-            followed = [request for request in naming if _words_cut([file.text], [text], request)]
-            cut_before |= {version.key, *(_followed_key(r, file.original) for r in followed)}
+            cut_before |= {version.key} - arrived
     if changes:
         write_names(store.state.history_cut, cut_before)
     store.files.history.rewrite(changes)
@@ -89,39 +96,49 @@ def clean_history(
 
 def in_doubt(store: "Store") -> Iterator[str]:
     """The files whose history here may hold words that another device cut from them."""
-    cut_before = read_names(store.state.history_cut)
-    for path, naming in sorted(by_path_cut(store, standing(store)).items()):
-        purged_here = max((r.t or 0 for r in naming if store.files.is_ours(r.path)), default=0)
-        asked = [request.t or 0 for request in _unfollowed(store, naming, cut_before, path)]
-        versions = store.files.history.of(path) if max(asked, default=0) > purged_here else []
-        now = {line for v in versions if v.replaced is None for line in text_of(v.data).split("\n")}
-        before = (text_of(v.data) for v in versions if v.seen <= max(asked) + _DELIVERY_MS)
-        if any(line.strip() and line not in now for text in before for line in text.split("\n")):
-            yield path
+    named, cut_before = by_path_cut(store, standing(store)), read_names(store.state.history_cut)
+    for group in _documents(store, named, kinds=()) if named else ():
+        naming = _naming(group, named)
+        own = [request for request in naming if store.files.is_ours(request.path)]
+        # A purge here that found the file already cut was the check that this asks for.
+        checked = max((r.t or 0 for r in own if not pieces_of([r]).lengths), default=0)
+        if is_unexplained(group, cut_before, [r for r in naming if r not in own], checked):
+            yield group[0].file.original
 
 
-def _unfollowed(
-    store: "Store", naming: list[Record], cut_before: set[str], path: str
-) -> list[Record]:
-    """Other devices' requests that left a mark in a file, but cut nothing from its history here."""
-    others = (r for r in naming if pieces_of([r]).lengths and not store.files.is_ours(r.path))
-    return [request for request in others if _followed_key(request, path) not in cut_before]
+def earlier_names(store: "Store", notes: Collection[str]) -> dict[str, str]:
+    """History keeps a renamed note's old versions under its old name. Each has the note's."""
+    history = store.files.history
+    renames = {old.path: history.renamed_to(old.path) for old in history.deleted()} if notes else {}
+    names = {note: note for note in notes}
+    while more := {old: names[new] for old, new in renames.items() if new and new in names}:
+        names = more | names
+        renames = {old: new for old, new in renames.items() if old not in more}
+    return {name: note for name, note in names.items() if name not in notes}
 
 
-def _followed_key(request: Record, path: str) -> str:
-    return f"{key_of(path):x} {request.id}"
+def _naming(group: list[Version], named: dict[str, list[Record]]) -> list[Record]:
+    paths = {path for _, file in group for path in (file.path, file.original)}
+    return [request for path in paths for request in named.get(path, ())]
 
 
-def _words_cut(before: list[str], after: list[str], request: Record) -> set[str]:
-    """Those that a request could have meant."""
-    lengths = pieces_of([request]).lengths
-    words = (w for old, new in zip(before, after, strict=True) for w in replaced_by_marks(old, new))
-    return {w for w in words if len(w) in lengths and MARK not in w}
+def _without_learned(store: "Store", file: Record, text: str, learned: set[str]) -> str:
+    """As the device that knew the words cut them: in any case or markup, but a header exactly."""
+    traces = Traces(store.state.purge_traces)  # never saved, so a mistake cannot reach the folder
+    traces.add("", Trace(None, None, 0, []), [p for words in learned for p in as_phrases(words)])
+    head = "".join(text.splitlines(keepends=True)[: file.fields.get("body_line", 1) - 1])
+    spans = [at.span() for words in learned for at in re.finditer(re.escape(words), text)]
+    for start, end in traces.spans(text, [""]):
+        if start >= len(head) or any(text[start:end] in words for words in learned):
+            spans.append((start, end))
+    return cut(text, spans)
 
 
-def _documents(store: "Store", named: set[str], *, has_traces: bool) -> list[list[Version]]:
-    """The versions of each document that a purge may reach, with its copies'; oldest first."""
-    history, kinds = store.files.history, CUT_UNASKED if has_traces else WRITTEN_FROM_TURNS
+def _documents(
+    store: "Store", named: Collection[str], kinds: Collection[str]
+) -> list[list[Version]]:
+    """The versions of each document at these paths or of these kinds, with its copies'."""
+    history = store.files.history
     versions: dict[Name, list[Version]] = defaultdict(list)
     for path in history.paths():
         place = classify(path)
@@ -129,7 +146,7 @@ def _documents(store: "Store", named: set[str], *, has_traces: bool) -> list[lis
             for stored in history.of(path):
                 for file in as_document(path, stored.data):
                     versions[name_of(file)].append(Version(stored, file))
-    return sorted(versions.values(), key=lambda group: group[0].file.t or 0)
+    return sorted(versions.values(), key=lambda group: group[0].file.t or 0)  # oldest first
 
 
 def _without_carried(text: str, present: list[Record]) -> str:

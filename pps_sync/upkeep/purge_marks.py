@@ -1,6 +1,7 @@
 """How a device that never had a purged text tells, from the marks, which words of a file it was."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
 
 from pps_sync.formats.records import Record
@@ -8,11 +9,13 @@ from pps_sync.formats.text import text_of
 from pps_sync.home.versions import Stored
 from pps_sync.index.catalog.rows import key_of
 from pps_sync.upkeep.provenance import is_offline
-from pps_sync.upkeep.purge_requests import Pieces
+from pps_sync.upkeep.purge_requests import Pieces, pieces_of
 from pps_sync.upkeep.quotations import MARK, cut_like, replaced_by_marks
 
 if TYPE_CHECKING:
     from pps_sync.store.store import Store
+
+_DELIVERY_MS = 86_400_000  # a version from before a purge may arrive this long after it
 
 
 class Version(NamedTuple):
@@ -50,36 +53,72 @@ def like_any_version(
 
 
 def like_the_next_version(
-    group: list[Version], texts: list[str], cut_before: set[str], pieces: Pieces
+    group: list[Version], texts: list[str], cut_before: set[str], naming: list[Record]
 ) -> list[str]:
     """In a file that is edited, other text may have stood in a mark's place at other times.
 
-    So only a mark's arrival tells what it replaced: the latest words there that are as long as the
-    requests say, if this device saw as many such words as the one that cut them.
+    So only a mark's arrival tells what it replaced: the words there just before, if they are as
+    long as a request says, and this device saw as many such words as the one that cut them.
     """
     after = list(texts)
-    is_torn = [_is_torn(file.text, group) for _, file in group]
-    for at, version in enumerate(group):
-        model = version.file.text
-        earlier = [i for i in range(at) if group[i].file.path == version.file.path][::-1]
-        marks_before = group[earlier[0]].file.text.count(MARK) if earlier else 0
-        if version.key in cut_before or model.count(MARK) <= marks_before:
+    for before, at in new_marks(group, cut_before):
+        old, model = group[before].file, group[at].file
+        # A version that was in a conflict may have words of its own, which the other never saw.
+        is_rival = any(f.text == old.text and f.path != model.path for _, f in group)
+        if is_rival or model.text.count(MARK) <= after[before].count(MARK):
             continue
-        beside = [i for i in range(len(group)) if group[i].file.path != version.file.path]
-        seen = [after[i] for i in (*earlier, *beside) if not is_torn[i]]
-        unexplained = {
-            line
-            for line in model.split("\n")
-            if MARK in line
-            and len(_in_place_of(line, model, seen, pieces.lengths)) == pieces.lookalikes + 1
-        }
-        for i in (*earlier, *beside):
-            if unexplained - set(after[i].split("\n")):
-                lengths = None if is_torn[i] else pieces.lengths
-                after[i] = _cut_if_as_long(after[i], model, lengths, unexplained)
-            if not is_torn[i]:
-                unexplained -= set(after[i].split("\n"))
+        due = _due(naming, group[before])
+        lengths, cuts = pieces_of(due).lengths, {}
+        for was, now in cut_lines(
+            after[before], _cut_if_as_long(after[before], model.text, lengths)
+        ):
+            found = {len(words) for words in replaced_by_marks(was, now)}
+            lookalikes = pieces_of([r for r in due if pieces_of([r]).lengths & found]).lookalikes
+            if len(_in_place_of(now, model.text, after[:at], lengths)) == lookalikes + 1:
+                cuts[was] = now
+        after = ["\n".join(cuts.get(line, line) for line in text.split("\n")) for text in after]
+    for torn, whole in product(range(len(group)), repeat=2) if after != texts else ():
+        if after[whole] != texts[whole] and _is_torn(group[torn].file.text, [group[whole]]):
+            after[torn] = cut_like(after[torn], after[whole])
     return after
+
+
+def is_unexplained(
+    group: list[Version], cut_before: set[str], naming: list[Record], t: int
+) -> bool:
+    """Whether a cut that came after `t` left a line in history which may hold the text."""
+    for before, at in new_marks(group, cut_before):
+        stored = group[at].stored
+        lines = {line for old in group if old.stored.seen <= stored.seen for line in _lines(old)}
+        if stored.seen > t and lines - _lines(group[at]) and _due(naming, group[before]):
+            return True
+    # It was renamed or deleted before its cut arrived.
+    last = max(group, key=lambda version: version.stored.seen)
+    is_gone = last.stored.deleted and not any(MARK in file.text for _, file in group)
+    return is_gone and last.stored.seen > t and bool(_due(naming, last))
+
+
+def new_marks(group: list[Version], cut_before: set[str]) -> Iterator[tuple[int, int]]:
+    """The position of each version that came with more marks, after that of the one before it."""
+    whole = [at for at, (_, file) in enumerate(group) if not _is_torn(file.text, group)]
+    for at in whole:
+        stored, file = version = group[at]
+        if MARK in file.text and version.key not in cut_before:
+            earlier = [i for i in whole if i < at and group[i].file.path == file.path]
+            beside = [i for i in whole if group[i].file.path != file.path]
+            before = earlier or [i for i in beside if group[i].stored.seen <= stored.seen]
+            if before and file.text.count(MARK) > group[before[-1]].file.text.count(MARK):
+                yield before[-1], at
+
+
+def _lines(version: Version) -> set[str]:
+    return set(version.file.text.split("\n"))
+
+
+def _due(naming: list[Record], version: Version) -> list[Record]:
+    """The requests that left a mark, and are recent enough to mean words of this version."""
+    marking = (request for request in naming if pieces_of([request]).lengths)
+    return [r for r in marking if (r.t or 0) >= version.stored.seen - _DELIVERY_MS]
 
 
 def cut_lines(before: str, after: str) -> list[tuple[str, str]]:

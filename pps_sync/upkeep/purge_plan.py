@@ -24,7 +24,7 @@ from pps_sync.upkeep.provenance import (
     learn,
     written_from_turns,
 )
-from pps_sync.upkeep.purge_history import CUT_UNASKED, as_document
+from pps_sync.upkeep.purge_history import CUT_UNASKED, as_document, earlier_names
 from pps_sync.upkeep.purge_marks import describe_pieces
 from pps_sync.upkeep.quotations import Trace, Traces, as_phrases, texts_of
 
@@ -88,7 +88,7 @@ def plan_purge(
     for kind in OTHER_DOCUMENTS:
         documents |= {file.path: file for file in store.documents.as_written(kind, ns)}
     documents |= {record.path: record for record in others if record.family == "document"}
-    notes = [*notes, *_earlier_names(store, notes)]
+    notes = [*notes, *earlier_names(store, notes)]
     for path in notes:
         if note := store.documents.at(path):
             documents[path] = note
@@ -129,17 +129,6 @@ def plan_purge(
     going, in_history = [*records, *made], [*history_cuts.values()]
     pieces = describe_pieces(store, edited)
     return Plan(targets, going, cuts, in_history, kept, traces, list(holders), exact, notes, pieces)
-
-
-def _earlier_names(store: Store, notes: Collection[str]) -> list[str]:
-    """History keeps a renamed note's old versions under its old name."""
-    history = store.files.history
-    renames = {old.path: history.renamed_to(old.path) for old in history.deleted()} if notes else {}
-    names: list[str] = []
-    while more := [old for old, new in renames.items() if new in (*notes, *names)]:
-        names += more
-        renames = {old: new for old, new in renames.items() if old not in more}
-    return [name for name in names if name not in notes]
 
 
 def _past_versions_holding(

@@ -12,6 +12,8 @@ from pps_sync.upkeep.quotations import MARK
 if TYPE_CHECKING:
     from pps_sync.store.store import Store
 
+_ON_ITS_WAY_MS = 86_400_000  # for this long, a file that the requester rewrote is not cut here too
+
 
 class Pieces(NamedTuple):
     """All that a request tells of the words that the files in its `cut` lost."""
@@ -37,6 +39,17 @@ def names_file(request: Record, field: str, path: str) -> bool:
     """A mark in a listed path stands for purged words of the file's name."""
     shapes = ("[^/]+".join(map(re.escape, one.split(MARK))) for one in listed(request, field))
     return any(re.fullmatch(shape, path) for shape in shapes)
+
+
+def on_their_way(store: "Store", requests: list[Record], field: str, file: Record) -> list[Record]:
+    """The requests whose device has just cut this file. Cutting it here would make a conflict."""
+    return [
+        request
+        for request in requests
+        if names_file(request, field, file.path)
+        and not store.files.is_ours(request.path)
+        and 0 <= store.clock() - (request.t or 0) < _ON_ITS_WAY_MS
+    ]
 
 
 def by_path_cut(store: "Store", requests: list[Record]) -> dict[str, list[Record]]:

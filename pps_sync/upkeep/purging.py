@@ -24,7 +24,7 @@ from pps_sync.upkeep.purge_marks import describe_pieces
 from pps_sync.upkeep.purge_requests import (
     by_path_cut,
     listed,
-    names_file,
+    on_their_way,
     pieces_of,
     send,
     standing,
@@ -37,7 +37,6 @@ if TYPE_CHECKING:
     from pps_sync.store.store import Store
     from pps_sync.upkeep.purge_plan import Plan
 
-_ON_ITS_WAY_MS = 86_400_000  # for this long, a file that the requester rewrote is not cut here too
 _LATE_STATEMENTS = 200  # the newest before a purge, in each namespace
 
 
@@ -128,12 +127,12 @@ def _follow_what_was_made(
     changed, is_done = 0, True
     for file in written_from_turns(store):
         if (text := provenance.text_without(file)) != file.text:
-            if awaited := targets_of(_on_their_way(store, requests, "notes", file)):
+            if awaited := targets_of(on_their_way(store, requests, "notes", file)):
                 text = Provenance(store, traces, ids - awaited).text_without(file)
             is_saved = _save(store, file, text)
             changed, is_done = changed + is_saved, is_done and is_saved and not awaited
     for file, text in _other_quotations(store, provenance) if traces.events else ():
-        if _on_their_way(store, requests, "cut", file):
+        if on_their_way(store, requests, "cut", file):
             is_done = False
             continue
         pieces = describe_pieces(store, [(file, text)])
@@ -145,17 +144,6 @@ def _follow_what_was_made(
         is_saved = _save(store, file, text)
         changed, is_done = changed + is_saved, is_done and is_saved
     return changed, is_done and not provenance.is_waiting
-
-
-def _on_their_way(store: "Store", requests: list[Record], field: str, file: Record) -> list[Record]:
-    """The requests whose device has just cut this file. Cutting it here would make a conflict."""
-    return [
-        request
-        for request in requests
-        if names_file(request, field, file.path)
-        and not store.files.is_ours(request.path)
-        and 0 <= store.clock() - (request.t or 0) < _ON_ITS_WAY_MS
-    ]
 
 
 def _other_quotations(store: "Store", provenance: Provenance) -> Iterator[tuple[Record, str]]:
@@ -187,20 +175,6 @@ def _distil_again(store: "Store", purged: list[Record], ids: set[str]) -> None:
 def still_held(store: "Store") -> list[str]:
     """The files that still hold purged records: other devices', until the request reaches them."""
     return _holders(store, targets_of(standing(store)))
-
-
-def back_in_notes(store: "Store") -> Iterator[str]:
-    """The notes that a purge named, and their conflict copies, that hold its words all the same.
-
-    An edit from a device that was apart brings them back, but so may a person who means to.
-    """
-    named, traces = by_path_cut(store, standing(store)), Traces(store.state.purge_traces)
-    files = (*filter(None, map(store.documents.at, named)), *store.documents.copies())
-    for file in {file.path: file for file in files}.values():
-        naming = named.get(file.original, []) if file.kind == "note" else []
-        awaited = targets_of(_on_their_way(store, naming, "cut", file))
-        if traces.spans(file.text, targets_of(naming) - awaited):
-            yield file.path
 
 
 def _holders(store: "Store", ids: Collection[str]) -> list[str]:

@@ -227,14 +227,13 @@ def cut_like(text: str, model: str, *, only: Collection[str] | None = None) -> s
         for place, line in enumerate(marked[first:last] if tag == "replace" else ()):
             if MARK not in line or (only is not None and line not in only):
                 continue
-            shape = re.compile(".+".join(map(re.escape, line.split(MARK))))
             is_one_for_one = end - start == last - first
             near = [start + place] if is_one_for_one else range(start, end)
-            fitting = [at for at in near if shape.fullmatch(lines[at])]
+            fitting = [at for at in near if under_marks(lines[at], line)]
             if len(fitting) > 1 and not _WORD.search(line.replace(MARK, "")):
                 continue  # a mark alone fits any line
             for at in fitting:
-                if MARK not in lines[at] or len(lines[at]) > len(line):
+                if lines[at].count(MARK) < line.count(MARK) or len(lines[at]) > len(line):
                     lines[at] = line
     *whole, torn = lines
     if torn and whole == marked[: len(whole)] and len(marked) > len(whole):
@@ -244,11 +243,22 @@ def cut_like(text: str, model: str, *, only: Collection[str] | None = None) -> s
 
 def replaced_by_marks(before: str, after: str) -> list[str]:
     """What stood where `after` has its new marks. Both have the same lines."""
-    replaced: list[str] = []
-    for was, now in zip(before.split("\n"), after.split("\n"), strict=True):
-        found = was != now and re.fullmatch("(.+)".join(map(re.escape, now.split(MARK))), was)
-        replaced += [words for words in found.groups() if words != MARK] if found else []
-    return replaced
+    pairs = zip(before.split("\n"), after.split("\n"), strict=True)
+    return [words for was, now in pairs for words in under_marks(was, now) if words != MARK]
+
+
+def under_marks(line: str, marked: str) -> list[str]:
+    """What a line has in the place of each mark; nothing unless the rest of it is the same."""
+    opening, *rest = marked.split(MARK)
+    if not (rest and line.startswith(opening) and line.endswith(rest[-1])):
+        return []
+    found, start, end = [], len(opening), len(line) - len(rest[-1])
+    for between in rest[:-1]:
+        if (at := line.find(between, start + 1, end)) < 0:
+            return []
+        found.append(line[start:at])
+        start = at + len(between)
+    return [*found, line[start:end]] if start < end else []
 
 
 def _torn_like(torn: str, line: str) -> str:

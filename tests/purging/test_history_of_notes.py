@@ -11,6 +11,8 @@ from pps_sync.formats.times import iso
 
 pytestmark = pytest.mark.usefixtures("fake_model")
 
+COPY = "Router.sync-conflict-20260101-101010-ABCDEFG.md"
+LOOKALIKE = "moth3wren8sail"
 FERRY = "The ferry leaves the north pier at seven every morning."
 
 
@@ -111,13 +113,17 @@ def test_a_device_that_missed_the_text_keeps_what_it_saw_in_its_place(memory, pe
     assert history(peer) == [seen, marked]
 
 
+def back(memory):
+    return [one.path for one in memory.doctor() if "holds purged text again" in one.message]
+
+
 def doubts(memory):
     return [one.path for one in memory.doctor() if "history here may still hold" in one.message]
 
 
 @pytest.mark.parametrize(("seen", "kept"), [("ab", "a"), ("a", "a"), ("b", "b")])
 def test_words_as_long_as_the_text_go_only_where_they_can_be_told_from_it(memory, peer, seen, kept):
-    versions = {"a": "Password: moth3wren8sail\n", "b": f"Password: {SECRET}\n"}
+    versions = {"a": f"Password: {LOOKALIKE}\n", "b": f"Password: {SECRET}\n"}
     for name, text in versions.items():
         save(memory, text, peer=peer if name in seen else None)
     cut_secret(memory)
@@ -184,15 +190,106 @@ def test_a_device_that_missed_versions_loses_no_other_word_and_hides_no_leftover
     assert not holders(secret, peer) or doubts(peer) == ["Router.md"]
 
 
-@pytest.mark.parametrize("path", ["Router.md", "Router.sync-conflict-20260101-101010-ABCDEFG.md"])
+@pytest.mark.parametrize("path", ["Router.md", COPY, "Wifi.md"])
 def test_an_edit_made_while_apart_that_brings_the_text_back_is_reported(memory, path):
-    def reported():
-        return [one.path for one in memory.doctor() if "was purged from it" in one.message]
-
     save(memory, f"Password: {SECRET}\n")
     cut_secret(memory)
-    assert reported() == []
+    assert back(memory) == []
     save(memory, f"Password: {SECRET}\nIn the hall.\n", path=path)
-    assert reported() == [path]
+    assert back(memory) == [path]
     memory.forget(text=SECRET, purge=True, notes=[path])
-    assert reported() == holders(SECRET, memory) == []
+    assert back(memory) == holders(SECRET, memory) == []
+
+
+def test_a_tag_that_differs_from_the_text_in_case_stays_and_is_not_reported(memory, peer):
+    note = "---\ntags: [lighthouse]\n---\nPassword: {}\n"
+    save(memory, note.format("Lighthouse"), peer=peer)
+    memory.forget(text="Lighthouse", purge=True, notes=["Router.md"])
+    deliver(memory, peer)
+    assert set(history(memory)) == set(history(peer)) == {note.format("[purged]")}
+    assert back(memory) == []
+
+
+def test_words_that_the_other_device_never_saw_stay(memory, peer):
+    save(peer, "Door: 1984\nBuilt in 1984.\n")
+    save(peer, "Door: on the card\nBuilt in 1984.\n", peer=memory)
+    before = history(peer)
+    save(memory, "Door: 7731\nBuilt in 1984.\n")
+    memory.forget(text="7731", purge=True, notes=["Router.md"])
+    deliver(memory, peer)
+    assert history(peer) == [*before, "Door: [purged]\nBuilt in 1984.\n"]
+
+
+def test_words_that_lost_a_conflict_with_the_text_stay(memory, peer):
+    save(memory, "Password: none\n", peer=peer)
+    save(memory, f"Password: {SECRET}\n")
+    save(peer, rival := f"Password: {LOOKALIKE}\n")
+    cut_secret(memory)
+    (peer.folder / "Router.md").rename(peer.folder / COPY)
+    deliver(memory, peer)
+    assert rival in history(peer)
+    assert history(peer, COPY) == [rival]
+    assert doubts(peer) == ["Router.md"]
+
+
+@pytest.mark.parametrize(("first", "last"), [(SECRET, f"`{SECRET}`"), (SECRET.upper(), SECRET)])
+def test_another_device_cuts_the_text_in_any_case_or_markup(memory, peer, first, last):
+    save(memory, f"Password: {first}\n", f"Password: {last}\n", peer=peer)
+    cut_secret(memory)
+    deliver(memory, peer)
+    assert holders(SECRET, memory, peer) == doubts(peer) == []
+
+
+def test_a_name_that_only_the_other_device_knew_is_cut_too(memory, peer):
+    save(peer, f"Password: {SECRET}\n", path="Untitled.md")
+    (peer.folder / "Untitled.md").rename(peer.folder / "Router.md")
+    peer.index(vectors=False)
+    deliver(peer, memory)
+    cut_secret(memory)
+    deliver(memory, peer)
+    assert holders(SECRET, memory, peer) == []
+
+
+def test_no_other_purge_ends_a_doubt(memory, peer):
+    save(memory, f"Wifi: {LOOKALIKE}\nIt is {SECRET}\nPin: 998877\n", peer=peer)
+    save(memory, f"Wifi: {LOOKALIKE}\nAdmin: {SECRET}\nPin: 998877\n")
+    for text in (LOOKALIKE, SECRET):
+        memory.forget(text=text, purge=True, notes=["Router.md"])
+    deliver(memory, peer)
+    assert (holders(LOOKALIKE, peer), doubts(peer)) == ([], ["Router.md"])
+    peer.forget(text="998877", purge=True, notes=["Router.md"])
+    assert doubts(peer) == ["Router.md"]
+
+
+def test_a_note_that_was_renamed_before_its_cut_arrived_is_in_doubt(memory, peer):
+    save(memory, f"Password: {SECRET}\n", peer=peer)
+    cut_secret(memory)
+    (memory.folder / "Router.md").rename(memory.folder / "Wifi.md")
+    (peer.folder / "Router.md").unlink()
+    deliver(memory, peer)
+    assert doubts(peer) == ["Router.md"]
+    cut_secret(peer)
+    assert holders(SECRET, peer) == doubts(peer) == []
+
+
+def test_a_device_that_first_saw_the_note_cut_has_no_doubt(memory, peer):
+    save(memory, f"Password: {SECRET}\n- [ ] Buy a cable\n")
+    cut_secret(memory)
+    deliver(memory, peer)
+    save(peer, "Password: [purged]\n- [x] Buy a cable\n")
+    assert doubts(peer) == []
+
+
+def test_two_purges_from_one_line_are_both_followed(memory, peer):
+    save(memory, f"admin {SECRET} pin 99887766\n", peer=peer)
+    for text in (SECRET, "99887766"):
+        memory.forget(text=text, purge=True, notes=["Router.md"])
+        deliver(memory, peer)
+    assert set(history(peer)) == {"admin [purged] pin [purged]\n"}
+
+
+def test_a_table_row_that_is_full_of_the_text_is_cut(memory, peer):
+    save(memory, f"| {SECRET} " * 30 + "|\n" + "| cell " * 60 + "| and so on\n", peer=peer)
+    cut_secret(memory)
+    deliver(memory, peer)
+    assert holders(SECRET, memory, peer) == []
