@@ -102,7 +102,8 @@ def in_doubt(store: "Store") -> Iterator[str]:
         own = [request for request in naming if store.files.is_ours(request.path)]
         # A purge here that found the file already cut was the check that this asks for.
         checked = max((r.t or 0 for r in own if not pieces_of([r]).lengths), default=0)
-        if is_unexplained(group, cut_before, [r for r in naming if r not in own], checked):
+        is_marked = bool(pieces_of([r for r in naming if r not in own]).lengths)
+        if is_marked and is_unexplained(group, cut_before, checked):
             yield group[0].file.original
 
 

@@ -67,11 +67,9 @@ def like_the_next_version(
         is_rival = any(f.text == old.text and f.path != model.path for _, f in group)
         if is_rival or model.text.count(MARK) <= after[before].count(MARK):
             continue
-        due = _due(naming, group[before])
-        lengths, cuts = pieces_of(due).lengths, {}
-        for was, now in cut_lines(
-            after[before], _cut_if_as_long(after[before], model.text, lengths)
-        ):
+        due = [r for r in naming if (r.t or 0) >= group[before].stored.seen - _DELIVERY_MS]
+        lengths, text, cuts = pieces_of(due).lengths, after[before], {}
+        for was, now in cut_lines(text, _cut_if_as_long(text, model.text, lengths)):
             found = {len(words) for words in replaced_by_marks(was, now)}
             lookalikes = pieces_of([r for r in due if pieces_of([r]).lengths & found]).lookalikes
             if len(_in_place_of(now, model.text, after[:at], lengths)) == lookalikes + 1:
@@ -83,19 +81,17 @@ def like_the_next_version(
     return after
 
 
-def is_unexplained(
-    group: list[Version], cut_before: set[str], naming: list[Record], t: int
-) -> bool:
+def is_unexplained(group: list[Version], cut_before: set[str], t: int) -> bool:
     """Whether a cut that came after `t` left a line in history which may hold the text."""
-    for before, at in new_marks(group, cut_before):
+    for _, at in new_marks(group, cut_before):
         stored = group[at].stored
         lines = {line for old in group if old.stored.seen <= stored.seen for line in _lines(old)}
-        if stored.seen > t and lines - _lines(group[at]) and _due(naming, group[before]):
+        if stored.seen > t and lines - _lines(group[at]):
             return True
     # It was renamed or deleted before its cut arrived.
     last = max(group, key=lambda version: version.stored.seen)
     is_gone = last.stored.deleted and not any(MARK in file.text for _, file in group)
-    return is_gone and last.stored.seen > t and bool(_due(naming, last))
+    return is_gone and last.stored.seen > t
 
 
 def new_marks(group: list[Version], cut_before: set[str]) -> Iterator[tuple[int, int]]:
@@ -113,12 +109,6 @@ def new_marks(group: list[Version], cut_before: set[str]) -> Iterator[tuple[int,
 
 def _lines(version: Version) -> set[str]:
     return set(version.file.text.split("\n"))
-
-
-def _due(naming: list[Record], version: Version) -> list[Record]:
-    """The requests that left a mark, and are recent enough to mean words of this version."""
-    marking = (request for request in naming if pieces_of([request]).lengths)
-    return [r for r in marking if (r.t or 0) >= version.stored.seen - _DELIVERY_MS]
 
 
 def cut_lines(before: str, after: str) -> list[tuple[str, str]]:

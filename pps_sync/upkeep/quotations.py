@@ -201,9 +201,12 @@ def cut(text: str, spans: Iterable[Span]) -> str:
     for start, end in sorted(spans):
         if any(left <= start and end <= right for left, right in marks):
             continue
-        while start and text[start - 1] in _SYMBOLS:
+        # An earlier mark stays whole, or goes whole: its brackets are no symbols of the text.
+        start = next((left for left, right in marks if left < start < right), start)
+        end = next((right for left, right in marks if left < end < right), end)
+        while start and text[start - 1] in _SYMBOLS and not text.endswith(MARK, 0, start):
             start -= 1
-        while end < len(text) and text[end] in _SYMBOLS:
+        while end < len(text) and text[end] in _SYMBOLS and not text.startswith(MARK, end):
             end += 1
         if merged and start <= merged[-1][1] + 1 and "\n" not in text[merged[-1][1] : start]:
             merged[-1][1] = max(merged[-1][1], end)

@@ -8,7 +8,7 @@ import pytest
 from purge_support import OTHER, SAID, SECRET, deliver, holders, say
 from support import jsonl, write
 
-from pps_sync.upkeep.quotations import cut_like
+from pps_sync.upkeep.quotations import cut, cut_like
 
 pytestmark = pytest.mark.usefixtures("fake_model")
 
@@ -221,3 +221,16 @@ def test_no_copy_of_a_moved_row_stays_in_the_catalog_of_another_device(memory, p
     memory.forget(id, purge=True)
     deliver(memory, peer)
     assert holders(SECRET, memory, peer) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "left"),
+    [
+        ("[purged]*key b", "key", "[purged][purged] b"),
+        ("a key*[purged]", "key", "a [purged][purged]"),
+        ("a [purged] key", "purged] key", "a [purged]"),
+        ("key [purged] b", "key [purged", "[purged] b"),
+    ],
+)
+def test_a_cut_beside_an_earlier_mark_leaves_no_part_of_one(text, words, left):
+    assert cut(text, [(text.index(words), text.index(words) + len(words))]) == left
