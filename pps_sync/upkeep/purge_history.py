@@ -75,13 +75,17 @@ def clean_history(
                 for (_, file), text in zip(group, after, strict=True)
             ]
         texts += [(version, text, naming) for version, text in zip(group, after, strict=True)]
-    # A file that was deleted before its cut arrived shows no mark, but others may show its line.
-    lines = dict(pair for version, text, _ in texts for pair in cut_lines(version.file.text, text))
+    # A file that was deleted or replaced before it was cut shows no mark, but others show its line.
+    lines: dict[str, list[tuple[str, Record]]] = defaultdict(list)
+    for (_, file), text, _ in texts:
+        for was, now in cut_lines(file.text, text) if file.kind in WRITTEN_FROM_TURNS else ():
+            lines[was].append((now, file))
+    last_purge = max((request.t or 0 for request in requests), default=0)
     changes: dict[tuple[str, bytes], bytes] = {}
     for version, text, naming in texts:
         stored, file = version
-        if file.original in remade and MARK not in text and not is_offline(file):
-            text = "\n".join(lines.get(line, line) for line in text.split("\n"))
+        if file.kind in WRITTEN_FROM_TURNS and not is_offline(file):
+            text = _like_other_files(file, text, lines, file.original in remade, last_purge)
         words = {w for request in naming for w in learned[request.id] if len(w) >= _LEAST_LEARNED}
         if words:
             text = _without_learned(store, file, text, words)
@@ -121,6 +125,19 @@ def earlier_names(store: "Store", notes: Collection[str]) -> dict[str, str]:
 def _naming(group: list[Version], named: dict[str, list[Record]]) -> list[Record]:
     paths = {path for _, file in group for path in (file.path, file.original)}
     return [request for path in paths for request in named.get(path, ())]
+
+
+def _like_other_files(
+    file: Record, text: str, lines: dict[str, list[tuple[str, Record]]], is_named: bool, until: int
+) -> str:
+    """Cut a line as other files lost it, if a request names this file, or it is no older."""
+
+    def like_others(line: str) -> str:
+        cuts = [(now, other) for now, other in lines.get(line, ()) if other.ns == file.ns]
+        later = (now for now, other in cuts if is_named or (other.t or 0) <= (file.t or 0) <= until)
+        return next(later, line)
+
+    return "\n".join(map(like_others, text.split("\n")))
 
 
 def _without_learned(store: "Store", file: Record, text: str, learned: set[str]) -> str:

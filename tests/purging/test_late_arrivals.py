@@ -234,3 +234,16 @@ def test_no_copy_of_a_moved_row_stays_in_the_catalog_of_another_device(memory, p
 )
 def test_a_cut_beside_an_earlier_mark_leaves_no_part_of_one(text, words, left):
     assert cut(text, [(text.index(words), text.index(words) + len(words))]) == left
+
+
+def test_a_crystal_that_the_purge_never_saw_loses_the_line_that_another_lost(memory, peer):
+    id = say(memory, SAID)
+    memory.crystals.add(f"The fence is done.\n\nAna said: {SAID}\n")
+    deliver(memory, peer, "entities/**/*")
+    unseen = peer.crystals.add(f"The gate is done.\n\nAna said: {SAID}\n")
+    peer.index(vectors=False)
+    (peer.folder / unseen.path).unlink()
+    memory.forget(id, purge=True)
+    deliver(memory, peer)
+    assert holders(SECRET, peer) == []
+    assert holders("The gate is done.", peer)
