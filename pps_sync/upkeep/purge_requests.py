@@ -42,14 +42,16 @@ def names_file(request: Record, field: str, path: str) -> bool:
 
 
 def on_their_way(store: "Store", requests: list[Record], field: str, file: Record) -> list[Record]:
-    """The requests whose device has just cut this file. Cutting it here would make a conflict."""
-    return [
-        request
-        for request in requests
-        if names_file(request, field, file.path)
-        and not store.files.is_ours(request.path)
-        and 0 <= store.clock() - (request.t or 0) < _ON_ITS_WAY_MS
-    ]
+    """The requests whose device has just cut this file. Cutting it here would make a conflict.
+
+    None if this device has just cut it too, or each would wait for the other.
+    """
+    now = store.clock()
+    near = [r for r in requests if abs(now - (r.t or 0)) < _ON_ITS_WAY_MS]
+    naming = [request for request in near if names_file(request, field, file.path)]
+    if any(store.files.is_ours(request.path) for request in naming):
+        return []
+    return [request for request in naming if (request.t or 0) <= now]
 
 
 def by_path_cut(store: "Store", requests: list[Record]) -> dict[str, list[Record]]:

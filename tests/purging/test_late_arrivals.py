@@ -247,3 +247,21 @@ def test_a_crystal_that_the_purge_never_saw_loses_the_line_that_another_lost(mem
     deliver(memory, peer)
     assert holders(SECRET, peer) == []
     assert holders("The gate is done.", peer)
+
+
+@pytest.mark.parametrize("kind", ["crystal", "anchor"])
+def test_two_devices_that_both_cut_a_file_do_not_wait_for_each_other(memory, peer, kind):
+    id = say(memory, SAID)
+    text = f"Ana said: {SAID}"
+    saved = memory.crystals.add(text) if kind == "crystal" else memory.anchors.save("Dawn", text)
+    path = saved.path
+    stale = (memory.folder / path).read_bytes()
+    deliver(memory, peer)
+    for device in (memory, peer):
+        device.forget(id, purge=True)
+    for source, target in ((memory, peer), (peer, memory)):
+        deliver(source, target, f"memory/log/*{source.device}*")
+    write(memory.folder, path, stale)  # an older version won the conflict
+    memory.index()
+    memory.upkeep()
+    assert SECRET not in (memory.folder / path).read_text()
