@@ -23,11 +23,14 @@ from pps_sync.upkeep.provenance import (
 from pps_sync.upkeep.purge_marks import (
     Version,
     cut_lines,
+    is_current,
     is_unexplained,
     like_any_version,
     like_the_next_version,
     new_marks,
+    torn_like_whole,
 )
+from pps_sync.upkeep.purge_places import Places
 from pps_sync.upkeep.purge_requests import by_path_cut, listed, pieces_of, standing, targets_of
 from pps_sync.upkeep.quotations import MARK, Trace, Traces, as_phrases, cut, replaced_by_marks
 
@@ -46,7 +49,7 @@ def clean_history(
     named = by_path_cut(store, requests)
     named |= {old: named[note] for old, note in earlier_names(store, named).items()}
     remade = {path for request in requests for path in listed(request, "notes")}
-    cut_before = read_names(store.state.history_cut)
+    places, cut_before = Places(requests), read_names(store.state.history_cut)
     texts: list[tuple[Version, str, list[Record]]] = []
     learned: dict[str, set[str]] = defaultdict(set)  # by request
     arrived: set[str] = set()  # versions with marks that were made elsewhere
@@ -60,6 +63,7 @@ def clean_history(
         is_own = asked <= traces.events.keys() and all(store.files.is_ours(r.path) for r in naming)
         if kind in WRITTEN_FROM_TURNS:
             after = like_any_version(store, group, after, None)
+            after = torn_like_whole(group, after, _at_places(store, group, after, places))
         elif naming and kind == "anchor":
             after = like_any_version(store, group, after, pieces_of(naming).lengths)
         elif not is_own:  # the device that asked knew the text, and need not guess
@@ -85,7 +89,7 @@ def clean_history(
     for version, text, naming in texts:
         stored, file = version
         if file.kind in WRITTEN_FROM_TURNS and not is_offline(file):
-            text = _like_other_files(file, text, lines, file.original in remade, last_purge)
+            text = _like_other_files(file, text, lines, last_purge)
         words = {w for request in naming for w in learned[request.id] if len(w) >= _LEAST_LEARNED}
         if words:
             text = _without_learned(store, file, text, words)
@@ -127,14 +131,22 @@ def _naming(group: list[Version], named: dict[str, list[Record]]) -> list[Record
     return [request for path in paths for request in named.get(path, ())]
 
 
+def _at_places(store: "Store", group: list[Version], texts: list[str], places: Places) -> list[str]:
+    after = []
+    for (_, file), text in zip(group, texts, strict=True):
+        less = places.cut_from(file, text)
+        after.append(less if less != text and not is_current(store, file) else text)
+    return after
+
+
 def _like_other_files(
-    file: Record, text: str, lines: dict[str, list[tuple[str, Record]]], is_named: bool, until: int
+    file: Record, text: str, lines: dict[str, list[tuple[str, Record]]], until: int
 ) -> str:
-    """Cut a line as other files lost it, if a request names this file, or it is no older."""
+    """Cut a line as other files lost it, unless this file is older than they are."""
 
     def like_others(line: str) -> str:
         cuts = [(now, other) for now, other in lines.get(line, ()) if other.ns == file.ns]
-        later = (now for now, other in cuts if is_named or (other.t or 0) <= (file.t or 0) <= until)
+        later = (now for now, other in cuts if (other.t or 0) <= (file.t or 0) <= until)
         return next(later, line)
 
     return "\n".join(map(like_others, text.split("\n")))

@@ -45,11 +45,15 @@ def like_any_version(
     models = sorted({file.text for _, file in group if MARK in file.text and not is_offline(file)})
     after = []
     for (_, file), text in zip(group, texts, strict=True):
-        current = store.documents.at(file.path) if models else None
-        for model in models if current is None or current.text != file.text else ():
+        for model in models if models and not is_current(store, file) else ():
             text = _cut_if_as_long(text, model, None if _is_torn(file.text, group) else lengths)
         after.append(text)
     return after
+
+
+def is_current(store: "Store", version: Record) -> bool:
+    current = store.documents.at(version.path)
+    return current is not None and current.text == version.text
 
 
 def like_the_next_version(
@@ -75,6 +79,12 @@ def like_the_next_version(
             if len(_in_place_of(now, model.text, after[:at], lengths)) == lookalikes + 1:
                 cuts[was] = now
         after = ["\n".join(cuts.get(line, line) for line in text.split("\n")) for text in after]
+    return torn_like_whole(group, texts, after)
+
+
+def torn_like_whole(group: list[Version], texts: list[str], after: list[str]) -> list[str]:
+    """Cut each version that was seen half delivered as its whole one has just been cut."""
+    after = list(after)
     for torn, whole in product(range(len(group)), repeat=2) if after != texts else ():
         if after[whole] != texts[whole] and _is_torn(group[torn].file.text, [group[whole]]):
             after[torn] = cut_like(after[torn], after[whole])

@@ -26,6 +26,7 @@ from pps_sync.upkeep.provenance import (
 )
 from pps_sync.upkeep.purge_history import CUT_UNASKED, as_document, earlier_names
 from pps_sync.upkeep.purge_marks import describe_pieces
+from pps_sync.upkeep.purge_places import describe_places
 from pps_sync.upkeep.quotations import Trace, Traces, as_phrases, texts_of
 
 _NEAREST_STATEMENTS = 1_000  # after an event, checked for a quotation of only part of a sentence
@@ -59,6 +60,7 @@ class Plan(NamedTuple):
     exact: str
     notes: Collection[str]
     pieces: purge_requests.Pieces
+    places: list[dict[str, object]]
 
 
 def plan_purge(
@@ -95,6 +97,7 @@ def plan_purge(
         elif not store.files.history.of(path):  # a deleted note is still cut from history
             raise NotFound(f"no note is at {path!r}; give its path inside the folder")
     cuts, kept, edited = [], [], []
+    places: list[dict[str, object]] = []
     for path, file in documents.items():
         after = provenance.text_without(file, asked=targets if path in notes else (), exact=exact)
         if after != file.text:
@@ -103,6 +106,8 @@ def plan_purge(
             cuts.append((file, Cut(path, lines, is_offline(file))))
             if path in notes or file.kind not in WRITTEN_FROM_TURNS:
                 edited.append((file, after))
+            if file.kind in WRITTEN_FROM_TURNS and not is_offline(file):
+                places += describe_places(file, after)
         if (after != file.text or path in notes) and traces.name_without(path, targets) != path:
             kept.append(Leftover(path, None, "its name holds some of it", "rename the file"))
         if any(needle in after for needle in holders):
@@ -128,7 +133,9 @@ def plan_purge(
             kept.append(Leftover(path, None, why, "remove the PDF, or list it in .ppsignore"))
     going, in_history = [*records, *made], [*history_cuts.values()]
     pieces = describe_pieces(store, edited)
-    return Plan(targets, going, cuts, in_history, kept, traces, list(holders), exact, notes, pieces)
+    return Plan(
+        targets, going, cuts, in_history, kept, traces, list(holders), exact, notes, pieces, places
+    )
 
 
 def _past_versions_holding(

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from pps_sync.folder.names import namespace_or_default
@@ -78,13 +78,14 @@ def send(
     targets: Mapping[str, str | None],
     *,
     pieces: Pieces | None = None,
+    places: Sequence[Mapping[str, object]] = (),
     notes: Collection[str] = (),
     cut: Collection[str] = (),
     asked: Collection[str] = (),
 ) -> None:
     """Ask for these ids, each with its namespace, to be purged.
 
-    `notes` and `cut` go with the first. The files that were `asked` for by name go with each.
+    `places`, `notes` and `cut` go with the first. Files that were `asked` for by name go with each.
     """
     # The first release blanks a file of its own that covers the target, unless `outputs` names it.
     outputs = defaultdict(set)
@@ -102,6 +103,8 @@ def send(
             "text": "",
             "target": id,
         }
+        if places and not events:
+            event["places"] = list(places)
         if pieces and lists["cut"]:
             event |= {"lengths": sorted(pieces.lengths), "lookalikes": pieces.lookalikes}
         events.append(event | {"purge": True} | {k: sorted(v) for k, v in lists.items() if v})

@@ -62,6 +62,7 @@ def apply(store: "Store", plan: "Plan", remake: Callable[[list[str]], None]) -> 
                 cut=[traces.name_without(path, plan.targets) for path in others],
                 asked=[traces.name_without(path, plan.targets) for path in plan.notes],
                 pieces=plan.pieces,
+                places=plan.places,
             )
         _distil_again(store, plan.records, requested | plan.targets.keys())
         provenance = Provenance(store, traces, requested | plan.targets.keys())

@@ -265,3 +265,44 @@ def test_two_devices_that_both_cut_a_file_do_not_wait_for_each_other(memory, pee
     memory.index()
     memory.upkeep()
     assert SECRET not in (memory.folder / path).read_text()
+
+
+@pytest.mark.parametrize("fate", ["deleted", "replaced"])
+def test_history_loses_the_text_though_the_cut_crystal_never_arrives(memory, peer, fate):
+    ids = say(memory, SAID), say(memory, OTHER)
+    path = memory.crystals.add(f"The fence is done.\nAna: {SAID} Bram: {OTHER} Ring the bell.").path
+    whole = (memory.folder / path).read_text()
+    for text in (whole[: whole.index(" for the office")], whole):
+        copy = write(peer.folder, path, text)
+        peer.index()
+    copy.unlink() if fate == "deleted" else copy.write_text("Another crystal.\n")
+    peer.index()
+    for id in ids:
+        memory.forget(id, purge=True)
+    deliver(memory, peer, "memory/log/*")
+    assert holders(SECRET, peer) == holders("lighthouse", peer) == []
+    assert (memory.folder / path).read_bytes() in [
+        v.data for v in peer._store.files.history.of(path)
+    ]
+
+
+def test_a_line_that_was_edited_is_not_cut_at_the_place_that_a_request_gives(memory, peer):
+    id = say(memory, SAID)
+    path = memory.crystals.add(f"Ana said: {SAID}").path
+    edited = (memory.folder / path).read_text().replace(SAID, OTHER)
+    for text in (edited, "Another crystal.\n"):
+        write(peer.folder, path, text)
+        peer.index()
+    memory.forget(id, purge=True)
+    deliver(memory, peer, "memory/log/*")
+    assert holders(OTHER, peer)
+
+
+@pytest.mark.parametrize("places", [7, [{}], [{"file": "crystal_1.md", "spans": "all"}]])
+def test_a_request_with_malformed_places_is_still_followed(memory, folder, places):
+    id = say(memory, SAID)
+    request = {"t": 1, "kind": "forget", "target": id, "purge": True, "places": places}
+    write(folder, "memory/log/1970-01-01.personal.old-pc.jsonl", jsonl(request))
+    memory.index()
+    memory.upkeep()
+    assert holders(SECRET, memory) == []
