@@ -59,6 +59,21 @@ def test_a_note_begun_anew_takes_no_line_away(count):
         assert set(text.split("\n")) >= set((base + anew).split("\n"))
 
 
+def test_a_short_rival_that_was_merged_in_is_no_proof_that_it_saw_another():
+    ours, theirs = "# Plan\nThink of tar.\n", "# Plan\nThink of some rope.\n"
+    both = "# Plan\nThink of oil.\nThink of hens.\nThink of some rope.\nThink of tar.\nThe end.\n"
+    text, _ = merged([both + "More.\n", theirs + "Less.\n"], [ours, both])
+    assert "Think of tar." in text
+
+
+@pytest.mark.parametrize("count", range(1, 5))
+def test_the_new_lines_of_a_side_that_half_arrived_are_no_edits_of_its_lost_end(count):
+    base = "# Plan\n" + "".join(f"- Think of old{number}.\n" for number in range(6))
+    torn = "# Plan\n- Think of old0.\n" + "- Think of new.\n" * count + "- Think of ne"
+    text, _ = merged([torn, "Top.\n" + base], [base, torn])
+    assert set(text.split("\n")) >= set(base.split("\n"))
+
+
 @pytest.mark.parametrize("kept", ["", "Think of oil.\nThink of hens.\n"])
 def test_a_rival_that_took_the_place_of_a_side_is_no_edit_of_it(kept):
     side = "# Plan\nThink of oil.\nThink of hens.\nThink of flour.\n"

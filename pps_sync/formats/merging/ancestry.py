@@ -6,7 +6,7 @@ known to have had a line only if it holds text that was written later, beside th
 """
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise
 
 from pps_sync.formats.merging.alignment import align
@@ -82,7 +82,8 @@ class Ancestry:
         for at in range(1, len(self._past)):
             came = self._held[at] - self._held[at - 1]
             lines = [line for line in came if self._arrival[line] == at and side[line]]
-            if lines and not _is_anew(side, self._past[at - 1]):  # else it only got merged in
+            around = self._held[at - 1], self._held[at].difference(lines)
+            if lines and not any(_is_anew(side, one) for one in around):  # else it was merged in
                 went = self._held[at - 1] - self._held[at]
                 found[at] = (words_of(lines) - words_of(went)).total()
         return found
@@ -136,7 +137,7 @@ class Ancestry:
         return not is_blank(line) and (is_old or any(count[line] for count in others))
 
 
-def _is_anew(side: Counter[str], version: Lines) -> bool:
+def _is_anew(side: Counter[str], version: Iterable[str]) -> bool:
     """Whether it shares at most one line, such as a heading, with a version of several."""
     lines = {line for line in version if not is_blank(line)}
     shared = sum(1 for line in lines if side[line])

@@ -1,6 +1,6 @@
 """Merges lines: each line of the base, and each gap between two, is decided by itself."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import groupby
 
 from pps_sync.formats.merging.alignment import align
@@ -11,10 +11,14 @@ from pps_sync.formats.merging.words import extends, likeness, merge_words, words
 Combine = Callable[[Iterable[Lines]], Lines]
 
 
-def merge_body(base: Lines, sides: list[Lines], ancestry: Ancestry, both: Combine) -> list[Piece]:
+def merge_body(
+    base: Lines, sides: list[Lines], ancestry: Ancestry, both: Combine, unended: Collection[int]
+) -> list[Piece]:
+    """The `unended` sides lack the last line break that others have, so may still be arriving."""
     aligned = [align(base, side) for side in sides]
     ends = [max((at for at, lines in enumerate(a) if lines), default=-1) for a in aligned]
     torn = [end for side, end in zip(sides, ends, strict=True) if _is_torn(side, base)]
+    guessed = [_beside_a_loss(a, base, side in unended) for side, a in enumerate(aligned)]
     pieces = []
     for at, places in enumerate(zip(*aligned, strict=True)):
         options = list(places)
@@ -24,7 +28,7 @@ def merge_body(base: Lines, sides: list[Lines], ancestry: Ancestry, both: Combin
                 pieces.append(Piece("open", options, both(options)))
             else:
                 ended = [side for side, end in enumerate(ends) if end < at]
-                adrift = [side for side, a in enumerate(aligned) if _is_beside_a_loss(a, base, at)]
+                adrift = [side for side, its in enumerate(guessed) if at in its]
                 pieces.append(_merge_place(old, options, ended, adrift, ancestry, both))
         elif options[0]:
             pieces.append(Piece("same", options, options[0]))
@@ -49,14 +53,16 @@ def _is_torn(side: Lines, base: Lines) -> bool:
     return any(all(is_blank(line) or line not in held for line in base[at:]) for at in cut)
 
 
-def _is_beside_a_loss(aligned: list[Lines], base: Lines, place: int) -> bool:
-    """Whether the side lacks a neighbouring line too, so that which line it edited is a guess."""
-    for step in (-1, 1):
-        near = range(place // 2 + step, -1 if step < 0 else len(base), step)
-        at = next((at for at in near if not is_blank(base[at])), None)
-        if at is not None and not aligned[2 * at + 1]:
-            return True
-    return False
+def _beside_a_loss(aligned: list[Lines], base: Lines, is_unended: bool) -> set[int]:
+    """The places in each run of changed lines that lacks one, where what it edited is a guess."""
+    places = [2 * at + 1 for at, line in enumerate(base) if not is_blank(line)]
+    found: set[int] = set()
+    for is_kept, group in groupby(places, key=lambda at: aligned[at] == [base[at // 2]]):
+        run = list(group)
+        lacks_one = not all(aligned[at] for at in run) or (is_unended and run[-1] == places[-1])
+        if lacks_one and not is_kept:
+            found.update(run)
+    return found
 
 
 def _merge_place(

@@ -49,7 +49,8 @@ class Plan:
             header, body = None, compare_bodies(bodies, both)
         else:
             header, base = split_header(ancestry.base)
-            body = merge_body(base, bodies, ancestry, both)
+            unended = [at for at, d in enumerate(decoded) if not d.text.endswith(self._end)]
+            body = merge_body(base, bodies, ancestry, both, unended)
         self._both = both
         self._headers = merge_headers(header, headers, ancestry)
         self.pieces = self._headers + body
