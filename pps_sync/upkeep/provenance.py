@@ -118,16 +118,19 @@ class Provenance:
     # Facts and triplets
 
     def statements(self, others: Iterable[Record] = ()) -> list[Record]:
-        """Those made from the events, and those of `others` that quote one and name no source."""
+        """Those made from the events, and those of `others` that cite one, or only quote one."""
+        others = [record for record in others if record.kind in STATEMENTS]
         citing = self._store.events.made_from(sorted(self._ids), hidden=True)
+        known = {record.id for record in citing}
+        citing += [r for r in others if r.id not in known and self._ids & {*listed(r, "events")}]
         found = [record for record in citing if self._falls_with_its_source(record)]
         for record in others:
-            if record.kind in STATEMENTS and not listed(record, "events"):
+            if not listed(record, "events"):
                 found += [record] * self._traces.quoted_in(record, self._before(record))
         return list({r.id: r for r in found if r.id not in self._ids}.values())
 
     def _falls_with_its_source(self, record: Record) -> bool:
-        copies = self._store.events.copies(record.id)
+        copies = self._store.events.copies(record.id) or [record]
         sources = {id for copy in copies for id in listed(copy, "events")}
         if not (rest := sources - self._ids):
             return True
@@ -252,7 +255,9 @@ class Provenance:
         if found["carried"]:
             goes = quote in self._dropped or bool(self._traces.spans(found["quote"], ids))
         elif not self.covers(document):
-            goes = False
+            goes = bool(self._traces.spans(found["quote"], ids)) and self._is_orphan(
+                document, found["quote"]
+            )
         elif (turns := self.other_turns(document)) is None:
             goes = bool(self._traces.spans(found["quote"], ids))
         else:
@@ -261,6 +266,17 @@ class Provenance:
             return line
         self._dropped.add(quote)
         return f"- {MARK}" + "\r" * line.endswith("\r")
+
+    def _is_orphan(self, document: Record, quote: str) -> bool:
+        """Whether our log has lost the list of a file's turns, and no other turn has the quote."""
+        events = self._store.events
+        if not self._store.files.is_ours(document.path) or events.covered_by(*name_of(document)):
+            return False
+        plain, words = _squashed(quote).removesuffix("…"), max(re.split(r"\W", quote), key=len)
+        turns = (
+            r for r in events.holding([words]) if r.kind == "message" and r.id not in self._ids
+        )
+        return not any(plain in _squashed(turn.text) for turn in turns)
 
 
 def written_from_turns(store: "Store") -> list[Record]:

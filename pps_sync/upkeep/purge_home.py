@@ -2,9 +2,12 @@
 
 import os
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pps_sync.errors import FolderUnavailable
+from pps_sync.folder.layout import LOG_DIR
 from pps_sync.folder.log.local_copy import local_copies
 from pps_sync.formats.events import parse_log
 from pps_sync.formats.records import Record
@@ -64,6 +67,18 @@ def _in_local_copies(store: "Store", ids: set[str]) -> Iterator[Record]:
     for copy in local_copies(store.folder):
         if _may_hold(data := copy.read_bytes(), ids):
             yield from (r for r in parse_log(data, path=copy.name).records if r.id in ids)
+
+
+def lost_statements(store: "Store") -> list[Record]:
+    """The facts and triplets that the logs have lost, and only this device's copies still hold."""
+    found = []
+    for copy in local_copies(store.folder):
+        with suppress(FolderUnavailable, FileNotFoundError):  # evicted, or pruned just now
+            ours, there = copy.read_bytes(), store.folder.read(f"{LOG_DIR}/{copy.name}") or b""
+            if not there.startswith(ours):
+                lost = b"\n".join(sorted({*ours.split(b"\n")} - {*there.split(b"\n")}))
+                found += parse_log(lost, path=copy.name).records
+    return [record for record in found if record.kind in STATEMENTS]
 
 
 def _may_hold(log: bytes, ids: Collection[str]) -> bool:

@@ -122,7 +122,9 @@ def _follow_what_was_made(
     """
     ids = targets_of(requests)
     provenance = Provenance(store, traces, ids)
-    made = provenance.statements(_made_before_the_purge(store, traces))
+    made = provenance.statements(
+        [*_made_before_the_purge(store, traces), *purge_home.lost_statements(store)]
+    )
     send(store, {record.id: record.ns for record in made})
     _distil_again(store, made, ids)
     changed, is_done = 0, True

@@ -85,18 +85,28 @@ def _not_in(segment: Path, copy: Path, only_accidents: bool, intact: set[object]
 
 
 def _has_twin(segment: Path, copy: Path) -> bool:
-    """Whether a machine with a copy of this home wrote under our device tag that day.
+    """Whether a machine with a copy of this home wrote under our device tag that day or since.
 
     Its log can replace ours, which would otherwise look like a person's edit.
     """
-    day, _, tag, _ = copy.name.split(".", 3)
+    first, _, tag, _ = copy.name.split(".", 3)
+    days = {file.name.partition(".")[0] for file in segment.parent.glob(f"*.*.{tag}*")}
+    return any(_has_twin_on(day, tag, segment.parent, copy.parent) for day in days if day >= first)
+
+
+def _has_twin_on(day: str, tag: str, logs: Path, copies: Path) -> bool:
     of_the_day = f"{day}.*.{tag}*"
     # The folder is read first: whatever we wrote there is in the home's copy by then.
-    found = {f.name: _ids_in(f) for f in segment.parent.glob(of_the_day) if not is_evicted(f)}
-    written = {file.name: _ids_in(file) for file in copy.parent.glob(of_the_day)}
+    files = (file for file in logs.glob(of_the_day) if not is_evicted(file))
+    found = {f.name: _ids_in(f) for f in files if not _is_same(f, copies / f.name)}
+    written = {file.name: _ids_in(file) for file in copies.glob(of_the_day)} if found else {}
     # The home has no file of a conflict copy's name, so compare that with all that we wrote.
     anywhere = set[str]().union(*written.values())
     return any(ids - written.get(name, anywhere) for name, ids in found.items())
+
+
+def _is_same(segment: Path, copy: Path) -> bool:
+    return copy.exists() and segment.read_bytes() == copy.read_bytes()
 
 
 def _ids_in(file: Path) -> set[str]:

@@ -306,3 +306,34 @@ def test_a_request_with_malformed_places_is_still_followed(memory, folder, place
     memory.index()
     memory.upkeep()
     assert holders(SECRET, memory) == []
+
+
+def delete_from_the_log(memory, kind):
+    for log in memory.folder.glob("memory/log/*"):
+        lines = log.read_text().splitlines(keepends=True)
+        log.write_text("".join(line for line in lines if f'"kind":"{kind}"' not in line))
+    memory.index()
+
+
+def test_a_triplet_that_only_the_homes_copy_of_a_log_still_holds_goes_too(memory):
+    id = say(memory, f'I prefer the key "{SECRET}" for Postgres, because the old one leaked.')
+    say(memory, OTHER)
+    memory.reflect()
+    assert any('"kind":"triplet"' in log.read_text() for log in memory.folder.glob("memory/log/*"))
+    delete_from_the_log(memory, "triplet")
+    memory.forget(id, purge=True)
+    assert holders(SECRET, memory) == []
+
+
+@pytest.mark.parametrize("is_said_again", [False, True])
+def test_an_offline_quote_goes_though_the_log_has_lost_the_list_of_its_turns(memory, is_said_again):
+    id = say(memory, SAID)
+    say(memory, OTHER)
+    if is_said_again:
+        say(memory, SAID, session="later", author="Bram")
+    memory.reflect()
+    delete_from_the_log(memory, "covered")
+    memory.forget(id, purge=True)
+    written = memory.crystals.recent()[0].content
+    assert (SECRET in written, OTHER in written) == (is_said_again, True)
+    assert is_said_again or holders(SECRET, memory) == []

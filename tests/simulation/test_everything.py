@@ -71,6 +71,8 @@ def test_a_watcher_an_indexer_and_writers_overlap(seed):
     assert outcome.acknowledged and outcome.lines
 
 
-@pytest.mark.parametrize("seed", [165, 946, 2350, 2633, 3650, 5809, 7742, 8530, 11144, 13221])
+@pytest.mark.parametrize(
+    "seed", [165, 946, 2350, 2633, 3650, 5809, 7742, 8530, 11144, 13221, 13387, 15065, 15200, 16535]
+)
 def test_histories_that_once_lost_a_line_or_left_purged_text(seed):
     assert run_history(seed).failures == []
