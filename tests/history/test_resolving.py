@@ -62,6 +62,21 @@ def test_a_deletion_that_this_device_saw_is_kept(memory, folder):
     assert notes(folder) == {"a.md": ours.replace("07:40", "08:10")}
 
 
+def test_an_old_version_that_came_with_the_copy_is_no_deletion(memory, folder):
+    added = NOTE.replace("Dogs", "Mind the gap.\nDogs")
+    later = added.replace("three", "four")
+    save(memory, {"a.md": NOTE}, {"a.md": added}, {"a.md": NOTE, COPY: later})
+    memory.conflicts.resolve("a.md")
+    assert any("Mind the gap." in text for text in notes(folder).values())
+
+
+def test_a_note_that_is_kept_over_its_own_copy_is_saved_again(memory, folder):
+    save(memory, {"a.md": NOTE}, {COPY: NOTE})
+    os.utime(folder / "a.md", (1, 1))
+    assert memory.conflicts.resolve("a.md", keep=1).resolved
+    assert notes(folder) == {"a.md": NOTE} and (folder / "a.md").stat().st_mtime > 1
+
+
 @pytest.mark.parametrize("stale", [NOTE, NOTE + "Loser's.\n", None])
 def test_a_copy_that_arrives_before_the_winner_waits_for_it(memory, folder, stale):
     save(memory, {"a.md": NOTE}, {"a.md": stale or NOTE})

@@ -107,3 +107,4 @@ def rclone_new(clash):
 
 
 PROVIDERS = (syncthing, dropbox, icloud, onedrive, google_drive, nextcloud, rclone_old, rclone_new)
+GO_BY_TIME = (syncthing, rclone_old, rclone_new)  # to them a file saved unchanged is an edit too

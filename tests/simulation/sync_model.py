@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple
 
 from simulation.oracles import marks_in
-from simulation.providers import Clash, Content, is_never_uploaded
+from simulation.providers import GO_BY_TIME, Clash, Content, is_never_uploaded
 
 
 class Version(NamedTuple):
@@ -49,7 +49,8 @@ class Replica:
                 continue
             self._forget_transfers(path)
             known = self.versions.get(path, NEVER_SEEN)
-            if data != known.data:
+            is_saved_again = self.provider in GO_BY_TIME and content != known.content
+            if data != known.data or is_saved_again:
                 self.versions[path] = Version(self._next(known.vector), content)
                 self.changes += 1
 

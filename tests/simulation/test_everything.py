@@ -11,6 +11,10 @@ from simulation.oracles import Ledger
 from simulation.running import run_history
 
 FEWEST_SEEDS, MOST_SEEDS = 24, 100
+ONCE_FAILED = (
+    *(165, 946, 2350, 2633, 3650, 5809, 7742, 8530, 11144, 13221, 13387, 15065, 15200, 16535),
+    *(16959, 16999, 17192),
+)
 
 
 @pytest.fixture(scope="module")
@@ -71,8 +75,6 @@ def test_a_watcher_an_indexer_and_writers_overlap(seed):
     assert outcome.acknowledged and outcome.lines
 
 
-@pytest.mark.parametrize(
-    "seed", [165, 946, 2350, 2633, 3650, 5809, 7742, 8530, 11144, 13221, 13387, 15065, 15200, 16535]
-)
+@pytest.mark.parametrize("seed", ONCE_FAILED)
 def test_histories_that_once_lost_a_line_or_left_purged_text(seed):
     assert run_history(seed).failures == []

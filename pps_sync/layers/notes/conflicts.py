@@ -227,7 +227,9 @@ class Conflicts:
         past = remembered(conflict.path)
         copies = [side.path for side in conflict.versions if side.path != conflict.path]
         appeared = [stored.seen for copy in copies for stored in remembered(copy)[-1:]]
-        earlier = {stored.data for stored in past if stored.seen < min(appeared, default=0)}
+        # By its last sighting: an old version that the sync tool has put back is no edit here.
+        last_seen = {stored.data: stored.seen for stored in past}
+        earlier = {data for data, seen in last_seen.items() if seen < min(appeared, default=0)}
         watched = [at for at, side in enumerate(sides) if side in earlier]
         if len(copies) == len(sides):  # rclone renames both sides
             has_winner = len(set(sides)) > 1
@@ -249,7 +251,8 @@ class Conflicts:
         current = files.pop(path, None)
         others = sorted(set(files.values()) - {current})
         store.files.history.keep([(path, data) for data in (*others, current)], store.clock())
-        if result != current:
+        # A note that has been copied may be about to be replaced or removed, unless it is saved.
+        if result != current or current in files.values():
             store.files.write(path, result, expected=current)
         elif store.folder.read(path) != current:
             raise _changed(path)
