@@ -227,6 +227,14 @@ class Events:
         where = f"key IN {_LISTED} AND {_IS_LINE} ORDER BY t, path, line"
         return self._occurrences(where, [str([key_of(id) for id in ids])])
 
+    def departed(self) -> list[Record]:
+        """The purged events that this device had, and that a rewritten log has just taken away."""
+        rows = self._engine.query("SELECT id, kind, ns, t, text, fields FROM departed")
+        return [
+            Record(id, "event", kind, ns, t, "", text, json.loads(fields))
+            for id, kind, ns, t, text, fields in rows
+        ]
+
     def in_session(self, session: str) -> list[Record]:
         is_in = "instr(fields, '\"sessionId\"') AND json_extract(fields, '$.sessionId') = ?"
         return self._occurrences(f"{_IS_LINE} AND {is_in} ORDER BY t, path, line", [session])

@@ -48,6 +48,7 @@ def learn_traces(store: "Store", requests: list[Record]) -> Traces:
     """Take the traces of purged events whose text is still here, and drop those that are old."""
     traces = Traces(store.state.purge_traces)
     unknown = store.events.with_ids(wanted := targets_of(requests) - traces.events.keys())
+    unknown += [record for record in store.events.departed() if record.id in wanted]
     if only_in_home := wanted - {record.id for record in unknown} - store.events.purged_ids():
         unknown += _in_local_copies(store, only_in_home)
     # A statement may be purged only for what it quotes, so its own words are not looked for.

@@ -337,3 +337,20 @@ def test_an_offline_quote_goes_though_the_log_has_lost_the_list_of_its_turns(mem
     written = memory.crystals.recent()[0].content
     assert (SECRET in written, OTHER in written) == (is_said_again, True)
     assert is_said_again or holders(SECRET, memory) == []
+
+
+def test_a_device_that_gets_the_request_with_the_rewritten_log_still_knows_the_text(memory, peer):
+    id = say(memory, SAID)
+    deliver(memory, peer)
+    path = peer.crystals.add(f"The gate is done.\n\nAna said: {SAID}\n").path
+    memory.forget(id, purge=True)
+    deliver(memory, peer)
+    assert holders(SECRET, peer) == []
+    assert "The gate is done." in (peer.folder / path).read_text()
+
+
+def test_a_line_that_is_only_deleted_from_a_log_is_not_kept_for_its_traces(memory):
+    memory.forget(say(memory, SAID))
+    memory.index()
+    delete_from_the_log(memory, "message")
+    assert memory._store.events.departed() == []

@@ -122,7 +122,7 @@ def test_a_text_reaches_every_kind_and_field_and_the_request_holds_none_of_it(me
     assert holders("hunter2", memory) == []
     assert memory.show(kept).text == "The hunter is back."
     requests = [event for event in memory.log.show() if event.get("purge")]
-    known = {"t", "kind", "ns", "text", "id", "target", "purge", "notes", "outputs"}
+    known = {"t", "kind", "ns", "text", "id", "target", "purge", "notes", "outputs", "places"}
     assert {key for request in requests for key in request} == known
     crystal = memory.crystals.recent()[0].path
     assert [request["outputs"] for request in requests if "outputs" in request] == [[crystal]] * 2

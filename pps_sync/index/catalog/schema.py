@@ -11,7 +11,7 @@ from pathlib import Path
 from pps_sync.errors import IndexDamaged, InvalidInput, PpsError
 from pps_sync.home.files import sqlite_uri
 
-VERSION = 13
+VERSION = 14
 
 # The notes whose headers are worth a closer look.
 MAY_BE_PRIVATE = "family = 'document' AND instr(lower(text), 'private') > 0"
@@ -56,6 +56,9 @@ CREATE INDEX maybe_private ON records (family) WHERE {MAY_BE_PRIVATE};
 CREATE INDEX turns_by_thread ON records (thread, t, line) WHERE thread IS NOT NULL;
 CREATE INDEX removals_by_target ON records (target) WHERE target IS NOT NULL;
 CREATE INDEX anonymous_by_time ON records (t) WHERE anonymous;
+
+-- Purged events that left their log before this device had taken their traces, until it has.
+CREATE TABLE departed (id TEXT PRIMARY KEY, kind TEXT, ns TEXT, t INTEGER, text TEXT, fields TEXT);
 
 -- See tallies.py.
 CREATE TABLE tallies (family TEXT PRIMARY KEY, count INTEGER, high INTEGER, low INTEGER);

@@ -34,6 +34,14 @@ _INSERTS = {
     size: f"INSERT OR FAIL INTO records ({STORED}) VALUES " + ", ".join([f"({SLOTS})"] * size)
     for size in (48, 8, 2, 1)
 }
+_SAYING_SOMETHING = (
+    "SELECT id, kind, ns, t, text, fields, key FROM records"
+    " WHERE row IN (SELECT value FROM json_each(?)) AND +family = 'event' AND text != ''"
+)
+_KEEP_IF_PURGED = (
+    "INSERT OR IGNORE INTO departed SELECT ?, ?, ?, ?, ?, ? WHERE EXISTS"
+    " (SELECT 1 FROM records WHERE target = ? AND json_extract(fields, '$.purge'))"
+)
 
 
 @contextmanager
@@ -71,6 +79,7 @@ class Batch:
         self._last_old_row: int = reached[0] if reached else 0
         self._unsettled: set[int] = set()
         self._changed: set[int] = set()
+        self._departed: list[Row] = []
         tallies.follow_old_rows(db, self._last_old_row)
 
     def set_meta(self, name: str, value: str | int) -> None:
@@ -89,6 +98,7 @@ class Batch:
 
     def blank(self, ids: Collection[str]) -> None:
         """Keep of these events and facts only where they are, even if their file is unreadable."""
+        self._db.executemany("DELETE FROM departed WHERE id = ?", [(id,) for id in ids])
         found = self._db.execute(
             "SELECT row, file, line, id, family, kind, ns, t FROM records"
             " WHERE key IN (SELECT value FROM json_each(?))"
@@ -110,13 +120,13 @@ class Batch:
         (file,) = db.execute("SELECT id FROM files WHERE path = ?", [update.state.path]).fetchone()
         parsed = update.parsed
         original = update.state.original or update.state.path
-        differs = parsed is not None and self._replace(file, original, update.from_line, parsed)
+        differs = parsed is not None and self._replace(file, original, update, parsed)
         if update.gone:
             db.execute("DELETE FROM files WHERE id = ?", [file])
         return differs
 
-    def _replace(self, file: int, original: str, from_line: int, parsed: Parsed) -> bool:
-        db = self._db
+    def _replace(self, file: int, original: str, update: Update, parsed: Parsed) -> bool:
+        db, from_line = self._db, update.from_line
         old: dict[int, list[Row]] = defaultdict(list)
         for checksum, *rest in db.execute(
             "SELECT checksum, row, line, anonymous FROM records"
@@ -127,7 +137,10 @@ class Batch:
         new = [to_row(file, original, record) for record in parsed.records]
         if old:
             new = [row for row in new if not self._keep(row, old)]
-            self._delete([row for rows in old.values() for row, _, _ in rows])
+            lost = [row for rows in old.values() for row, _, _ in rows]
+            if lost and not update.gone:
+                self._departed += db.execute(_SAYING_SOMETHING, [str(lost)])
+            self._delete(lost)
         self._insert(new)
         db.execute(
             "DELETE FROM problems WHERE file = ? AND coalesce(line, 1) >= ?", [file, from_line]
@@ -165,6 +178,7 @@ class Batch:
 
     def finish(self) -> None:
         db = self._db
+        db.executemany(_KEEP_IF_PURGED, self._departed)
         self._unsettled |= merging.affected_by_new_rows(db, self._last_old_row)
         self._changed |= merging.settle(db, self._unsettled)
         self._changed |= session_projects.assign(db, self._last_old_row)
