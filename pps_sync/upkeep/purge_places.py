@@ -16,6 +16,7 @@ class CutLine(msgspec.Struct, frozen=True):
     ns: str | None
     file: str
     created: int | None
+    size: int
     line: int
     length: int
     spans: list[Span]
@@ -25,7 +26,9 @@ def describe_places(file: Record, after: str) -> Iterator[dict[str, object]]:
     pairs = zip(file.text.split("\n"), after.split("\n"), strict=True)
     for number, (was, now) in enumerate(pairs, 1):
         if was != now:
-            place = CutLine(*name_of(file), file.t, number, len(was), list(_spans(was, now)))
+            place = CutLine(
+                *name_of(file), file.t, len(file.text), number, len(was), list(_spans(was, now))
+            )
             yield msgspec.to_builtins(place)
 
 
@@ -49,13 +52,14 @@ class Places:
                 self._by_file[place.ns, place.file, place.created].append(place)
 
     def cut_from(self, file: Record, text: str) -> str:
-        """Cut each line that is as long as it was then."""
-        lines = text.split("\n")
+        """Cut each line that is as long as it was then, in a file that is so too."""
+        lines, sizes = text.split("\n"), {len(file.text), len(text)}
         for place in self._by_file.get((*name_of(file), file.t), ()):
             at = place.line - 1
-            if 0 <= at < len(lines) and len(lines[at]) == place.length:
+            if place.size in sizes and 0 <= at < len(lines) and len(lines[at]) == place.length:
                 spans = [
                     (start, end) for start, end in place.spans if 0 <= start < end <= place.length
                 ]
                 lines[at] = cut(lines[at], spans)
+                sizes.add(len("\n".join(lines)))  # as the next purge found it
         return "\n".join(lines)

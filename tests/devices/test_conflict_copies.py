@@ -187,7 +187,7 @@ def test_a_copy_that_was_never_uploaded_reaches_the_other_device(memory, folder,
 
 def two_events_with_the_first_saved(memory, folder):
     memory.log.add("first")
-    (log,) = folder.glob("memory/log/*")
+    (log,) = folder.glob("memory/log/*.personal.*")
     saved = log.read_bytes(), log.stat().st_mtime_ns - 10**9
     memory.log.add("second")
     return log, *saved
@@ -209,8 +209,20 @@ def test_a_log_overwritten_by_a_twin_gets_its_events_back(memory, folder):
     assert set(texts(memory)) == {"first", "second", "the twin's"}
 
 
-@pytest.mark.parametrize(("day", "recovered"), [("2999-01-01", 1), ("2001-01-01", 0)])
-def test_a_twin_is_known_by_its_log_of_a_later_day(memory, folder, day, recovered):
+@pytest.mark.parametrize(
+    ("day", "has_purged", "recovered"),
+    [
+        ("2999-01-01", True, 1),
+        ("2999-01-01", False, 0),
+        ("2001-01-01", True, 0),
+        ("Copy of 2001-01-01", True, 0),
+    ],
+)
+def test_a_twin_that_purged_is_known_by_its_log_of_a_later_day(
+    memory, folder, day, has_purged, recovered
+):
+    if has_purged:
+        memory.forget(memory.log.add("secret", ns="work")["id"], purge=True)
     log, data, _ = two_events_with_the_first_saved(memory, folder)
     log.write_bytes(data)
     other = (

@@ -74,6 +74,12 @@ def test_the_new_lines_of_a_side_that_half_arrived_are_no_edits_of_its_lost_end(
     assert set(text.split("\n")) >= set(base.split("\n"))
 
 
+def test_the_last_line_of_a_note_that_never_had_a_final_break_can_be_edited():
+    base = "# Trip\nBring bags.\nThe ferry is at 07:40"
+    text, _ = merged([base.replace("07:40", "08:10"), base + "\nDogs ride free.\n"], [base])
+    assert text == "# Trip\nBring bags.\nThe ferry is at 08:10\nDogs ride free.\n"
+
+
 @pytest.mark.parametrize("kept", ["", "Think of oil.\nThink of hens.\n"])
 def test_a_rival_that_took_the_place_of_a_side_is_no_edit_of_it(kept):
     side = "# Plan\nThink of oil.\nThink of hens.\nThink of flour.\n"

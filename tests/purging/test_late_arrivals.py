@@ -354,3 +354,38 @@ def test_a_line_that_is_only_deleted_from_a_log_is_not_kept_for_its_traces(memor
     memory.index()
     delete_from_the_log(memory, "message")
     assert memory._store.events.departed() == []
+
+
+def test_a_line_as_long_that_later_stands_in_a_cut_lines_place_stays_in_history(memory):
+    id, quoting = say(memory, SAID), f"Ana said: {SAID}"
+    path = memory.crystals.add(quoting).path
+    memory.forget(id, purge=True)
+    file, other = memory.folder / path, OTHER.ljust(len(quoting), "!")
+    for old, new in (("Ana said:", f"{other}\nAna said:"), ("Ana said:", "Ana wrote:")):
+        file.write_text(file.read_text().replace(old, new))
+        memory.index()
+        memory.upkeep()
+    assert sum(other.encode() in old.data for old in memory._store.files.history.of(path)) == 2
+
+
+def test_a_text_in_a_field_is_known_too_when_the_rewritten_log_comes_with_the_request(memory, peer):
+    (event,) = memory._store.events.append([{"kind": "action", "text": "", "input": SECRET}])
+    deliver(memory, peer)
+    peer.crystals.add(f"Used {SECRET} to log in.\n")
+    memory.forget(event["id"], purge=True)
+    deliver(memory, peer)
+    assert holders(SECRET, peer) == []
+
+
+def test_a_purge_from_elsewhere_brings_back_no_line_that_was_deleted_on_an_earlier_day(
+    memory, peer
+):
+    earlier = memory._store.clock() - 5 * DAY
+    say(memory, "Good morning.", t=earlier)
+    say(memory, OTHER, t=earlier + 1, kind="note")
+    delete_from_the_log(memory, "note")
+    id = say(memory, SAID)
+    deliver(memory, peer)
+    peer.forget(id, purge=True)
+    deliver(peer, memory, f"memory/log/*{peer.device}*")
+    assert not any(OTHER in log.read_text() for log in memory.folder.glob("memory/log/*"))

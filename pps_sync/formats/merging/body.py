@@ -14,7 +14,7 @@ Combine = Callable[[Iterable[Lines]], Lines]
 def merge_body(
     base: Lines, sides: list[Lines], ancestry: Ancestry, both: Combine, unended: Collection[int]
 ) -> list[Piece]:
-    """The `unended` sides lack the last line break that others have, so may still be arriving."""
+    """The `unended` sides lack the last line break that the base has, so may still be arriving."""
     aligned = [align(base, side) for side in sides]
     ends = [max((at for at, lines in enumerate(a) if lines), default=-1) for a in aligned]
     torn = [end for side, end in zip(sides, ends, strict=True) if _is_torn(side, base)]

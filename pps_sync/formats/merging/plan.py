@@ -33,10 +33,11 @@ class Plan:
         # Mixed line ends survive only as part of their lines.
         self._is_raw = any(d.raw != d.text.replace("\n", d.newline) for d in decoded)
         self._end = "\n" * any(d.text.endswith("\n") for d in decoded)
-        past = []
+        earlier = []
         for data in history:
             with suppress(InvalidInput):
-                past.append(self._lines(decode_text(data)))
+                earlier.append(decode_text(data))
+        past = [self._lines(version) for version in earlier]
 
         def both(options: Iterable[Lines]) -> Lines:
             return together(options if in_order else sorted(options))
@@ -49,7 +50,8 @@ class Plan:
             header, body = None, compare_bodies(bodies, both)
         else:
             header, base = split_header(ancestry.base)
-            unended = [at for at, d in enumerate(decoded) if not d.text.endswith(self._end)]
+            end = "\n" * earlier[past.index(ancestry.base)].text.endswith("\n")
+            unended = [at for at, d in enumerate(decoded) if not d.text.endswith(end)]
             body = merge_body(base, bodies, ancestry, both, unended)
         self._both = both
         self._headers = merge_headers(header, headers, ancestry)

@@ -36,7 +36,8 @@ _INSERTS = {
 }
 _SAYING_SOMETHING = (
     "SELECT id, kind, ns, t, text, fields, key FROM records"
-    " WHERE row IN (SELECT value FROM json_each(?)) AND +family = 'event' AND text != ''"
+    " WHERE row IN (SELECT value FROM json_each(?)) AND +family = 'event'"
+    " AND (text != '' OR fields != '{}')"
 )
 _KEEP_IF_PURGED = (
     "INSERT OR IGNORE INTO departed SELECT ?, ?, ?, ?, ?, ? WHERE EXISTS"
