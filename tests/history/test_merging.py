@@ -80,6 +80,14 @@ def test_the_last_line_of_a_note_that_never_had_a_final_break_can_be_edited():
     assert text == "# Trip\nBring bags.\nThe ferry is at 08:10\nDogs ride free.\n"
 
 
+def test_a_line_that_went_and_came_back_was_not_seen_to_go():
+    base = "# Plan\nThink of oil.\nThink of hens.\nThink of flour.\nThink of salt.\n"
+    anew = "# Plan\nRope.\n"
+    history = [base, base.replace("Think of hens.\n", ""), base, anew]
+    text, _ = merged([anew, "Top.\n" + base, base + "End.\n"], history, watched=[0])
+    assert "Think of hens." in text
+
+
 @pytest.mark.parametrize("kept", ["", "Think of oil.\nThink of hens.\n"])
 def test_a_rival_that_took_the_place_of_a_side_is_no_edit_of_it(kept):
     side = "# Plan\nThink of oil.\nThink of hens.\nThink of flour.\n"

@@ -70,6 +70,7 @@ class Ancestry:
             head = _shared_opening(old, new)
             tail = _shared_opening(old[head:][::-1], new[head:][::-1])
             went, came = old[head : len(old) - tail], new[head : len(new) - tail]
+            removed.difference_update(came)  # it is back, so that save is not why the side lacks it
             if 2 * len(went) > len(old):
                 continue  # a note begun anew, or half delivered
             if not came or (tail and all(map(is_blank, set(went) & set(came)))):
