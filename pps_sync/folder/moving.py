@@ -114,7 +114,7 @@ def _holds_events_of(folder: Folder, former: Folder) -> bool:
         with suppress(OSError):
             if not is_evicted(segment):
                 with copy.open("rb") as ours, segment.open("rb") as theirs:
-                    if (line := ours.readline()).strip() and line == theirs.readline():
+                    if (line := ours.readline().strip()) and line == theirs.readline().strip():
                         return True
     return False
 
@@ -130,7 +130,7 @@ def _follow(home: Home, former: Folder, folder: Folder) -> None:
             make_directory(new.waiting)
             append_lines(new.waiting / file.name, file.read_bytes(), sole_writer=True)
             remove_file(file)
-        for file in old.written.glob("*.jsonl"):
+        for file in old.written.glob("*.jsonl*"):
             make_directory(new.written)
             _move(file, new.written / file.name)
         for source, target in ((old.purged, new.purged), (old.taken_over, new.taken_over)):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from pps_sync.errors import FolderUnavailable
 from pps_sync.folder.layout import LOG_DIR
 from pps_sync.folder.log.local_copy import local_copies
+from pps_sync.folder.log.seals import note_as_ours, seals_in
 from pps_sync.formats.events import parse_log
 from pps_sync.formats.records import Record
 from pps_sync.home.files import write_atomically
@@ -77,9 +78,13 @@ def lost_statements(store: "Store") -> list[Record]:
         with suppress(FolderUnavailable, FileNotFoundError):  # evicted, or pruned just now
             ours, there = copy.read_bytes(), store.folder.read(f"{LOG_DIR}/{copy.name}") or b""
             if not there.startswith(ours):
-                lost = b"\n".join(sorted({*ours.split(b"\n")} - {*there.split(b"\n")}))
+                lost = b"\n".join(sorted(_lines_of(ours) - _lines_of(there)))
                 found += parse_log(lost, path=copy.name).records
     return [record for record in found if record.kind in STATEMENTS]
+
+
+def _lines_of(log: bytes) -> set[bytes]:
+    return {line.rstrip() for line in log.split(b"\n")}  # without their seals
 
 
 def _may_hold(log: bytes, ids: Collection[str]) -> bool:
@@ -116,7 +121,7 @@ def clean(store: "Store", *, exact: str = "", again: bool = False) -> bool:
         write_names(state.purged, ids | store.events.purged_ids())
         with state.lock("log"):
             for copy in local_copies(store.folder):
-                remove_from_log(copy, ids)
+                _remove_from_copy(store, copy, ids)
     provenance = Provenance(store, traces, ids)
     was_in_history = clean_history(store, requests, provenance, traces, exact)
     if (is_new or was_in_history) and not store.files.scrub_indices(ids):
@@ -125,6 +130,15 @@ def clean(store: "Store", *, exact: str = "", again: bool = False) -> bool:
         now = {request.id for request in requests}
     write_names(state.purges_cleaned, now | marked)
     return True
+
+
+def _remove_from_copy(store: "Store", copy: Path, ids: set[str]) -> None:
+    """The folder's log may lose these lines only later. Until then they must not seem a twin's."""
+    if _may_hold(data := copy.read_bytes(), ids):
+        held = {record.id for record in parse_log(data, path=copy.name).records}
+        if gone := held & ids:
+            note_as_ours(store.state, copy.name, gone | seals_in(data))
+            remove_from_log(copy, gone)
 
 
 def remove_from_log(path: Path, ids: Collection[str]) -> bool:

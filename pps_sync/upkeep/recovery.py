@@ -10,14 +10,13 @@ from typing import TYPE_CHECKING, Any
 from pps_sync.folder.durable import is_evicted
 from pps_sync.folder.layout import LOG_DIR
 from pps_sync.folder.log.local_copy import local_copies
+from pps_sync.folder.log.seals import new_seal, note_as_ours, noted_as_ours, sealed, seals_in
 from pps_sync.formats.events import as_written, parse_log
 from pps_sync.formats.records import Record
 from pps_sync.upkeep.purge_requests import standing, targets_of
 
 if TYPE_CHECKING:
     from pps_sync.store.store import Store
-
-_CLOCKS_APART_MS = 86_400_000
 
 
 def missing_events(store: "Store") -> list[dict[str, Any]]:
@@ -38,15 +37,14 @@ def _missing(store: "Store", only_accidents: bool) -> list[dict[str, Any]]:
     if store.folder.absence():
         return []
     wanted: dict[str, Record] = {}
-    twins = _Twins(store) if only_accidents else None
     for copy in local_copies(store.folder):
-        segment, intact = store.folder.root / LOG_DIR / copy.name, store.events.intact_logs
+        segment = store.folder.root / LOG_DIR / copy.name
         with suppress(OSError):  # a file went or was replaced meanwhile; the next pass looks again
-            if _not_in(segment, copy, twins, intact):
+            if _not_in(store, segment, copy, only_accidents):
                 # A writer adds a line to the copy first, so a line that is on its way looks lost.
                 # Under the writers' lock none is on its way. Most passes never need the lock.
                 with store.state.lock("log"):
-                    wanted |= {r.id: r for r in _not_in(segment, copy, twins, intact)}
+                    wanted |= {r.id: r for r in _not_in(store, segment, copy, only_accidents)}
     if not wanted:
         return []
     store.files.reconcile([LOG_DIR])
@@ -56,19 +54,16 @@ def _missing(store: "Store", only_accidents: bool) -> list[dict[str, Any]]:
     return [as_written(record) for id, record in wanted.items() if id not in skipped]
 
 
-def _not_in(segment: Path, copy: Path, twins: "_Twins | None", intact: set[object]) -> list[Record]:
-    """The events in `copy` that `segment` lacks; with `twins`, only if that was an accident.
-
-    `intact` remembers the pairs that lack none.
-    """
+def _not_in(store: "Store", segment: Path, copy: Path, only_accidents: bool) -> list[Record]:
+    """The events in `copy` that `segment` lacks."""
     if is_evicted(segment):
         return []
     if not segment.exists():
         # In a conflict rclone renames the file, and may later overwrite the renamed one.
         was_renamed = any(segment.parent.glob(f"{segment.name}.*"))
-        is_wanted = was_renamed or twins is None
+        is_wanted = was_renamed or not only_accidents
         return parse_log(copy.read_bytes(), path=copy.name).records if is_wanted else []
-    there, ours = segment.stat(), copy.stat()
+    there, ours, intact = segment.stat(), copy.stat(), store.events.intact_logs
     stamp = (copy.name, there.st_size, there.st_ctime_ns, there.st_ino, ours.st_size)
     if stamp in intact:
         return []
@@ -82,54 +77,22 @@ def _not_in(segment: Path, copy: Path, twins: "_Twins | None", intact: set[objec
         intact.add(stamp)
         return []
     # Tell an accident from a person's edit. An edited file is newer than our last write, ends in
-    # a whole line, and holds no event that we did not write.
+    # a whole line, and holds no id or seal from a machine with a copy of this home.
     was_rolled_back = there.st_mtime_ns < ours.st_mtime_ns
     is_torn = not found or (bool(parsed.problems) and not found.endswith(b"\n"))
-    if twins and not (was_rolled_back or is_torn or twins.may_have_replaced(copy)):
+    signs = {record.id for record in parsed.records if not record.anonymous} | seals_in(found)
+    our_signs = {record.id for record in records} | seals_in(written)
+    is_foreign = not signs <= our_signs | noted_as_ours(store.state, copy.name)
+    if only_accidents and not (was_rolled_back or is_torn or is_foreign):
         return []
     return [record for record in records if record.id not in held]
 
 
-class _Twins:
-    """Tells whether a machine with a copy of this home has written under our device tag.
-
-    Its log can replace ours, which would otherwise look like a person's edit.
-    """
-
-    def __init__(self, store: "Store") -> None:
-        self._logs, self._copies = store.folder.root / LOG_DIR, store.state.written
-        self._purged = store.events.purged_ids()
-        self._last_purge = max((request.t or 0 for request in standing(store)), default=0)
-        self._found: dict[tuple[str, str], set[str]] = {}
-
-    def may_have_replaced(self, copy: Path) -> bool:
-        first, _, tag, _ = copy.name.split(".", 3)
-        if self._foreign_ids(first, tag):
-            return True
-        # It rewrites the log of an earlier day only for a purge, which reaches our copies first.
-        if self._last_purge < copy.stat().st_mtime_ns // 10**6 - _CLOCKS_APART_MS:
-            return False
-        days = {file.name.partition(".")[0] for file in self._logs.glob(f"????-??-??.*.{tag}*")}
-        return any(self._foreign_ids(day, tag) - self._purged for day in days if day > first)
-
-    def _foreign_ids(self, day: str, tag: str) -> set[str]:
-        if (day, tag) not in self._found:
-            of_the_day, copies = f"{day}.*.{tag}*", self._copies
-            # The folder is read first: whatever we wrote there is in the home's copy by then.
-            files = (file for file in self._logs.glob(of_the_day) if not is_evicted(file))
-            found = {f.name: _ids_in(f) for f in files if not _is_same(f, copies / f.name)}
-            written = {f.name: _ids_in(f) for f in copies.glob(of_the_day)} if found else {}
-            # The home has no file of a conflict copy's name, so compare that with all of ours.
-            anywhere = set[str]().union(*written.values())
-            foreign = (ids - written.get(name, anywhere) for name, ids in found.items())
-            self._found[day, tag] = set[str]().union(*foreign)
-        return self._found[day, tag]
-
-
-def _is_same(segment: Path, copy: Path) -> bool:
-    return copy.exists() and segment.read_bytes() == copy.read_bytes()
-
-
-def _ids_in(file: Path) -> set[str]:
-    records = parse_log(file.read_bytes(), path=file.name).records
-    return {record.id for record in records if not record.anonymous}
+def resealed(store: "Store", path: str, after: bytes) -> bytes:
+    """What to save when a purge turns a log with our tag into `after`. Needs the log's lock."""
+    segment, seal = store.folder.locate(path), new_seal()
+    copy = store.state.written / segment.name
+    # Saving wipes out the signs of an accident. A seal that is not ours stays as one.
+    if not (copy.exists() and _not_in(store, segment, copy, only_accidents=True)):
+        note_as_ours(store.state, segment.name, [seal])
+    return sealed(after, seal)

@@ -209,29 +209,6 @@ def test_a_log_overwritten_by_a_twin_gets_its_events_back(memory, folder):
     assert set(texts(memory)) == {"first", "second", "the twin's"}
 
 
-@pytest.mark.parametrize(
-    ("day", "has_purged", "recovered"),
-    [
-        ("2999-01-01", True, 1),
-        ("2999-01-01", False, 0),
-        ("2001-01-01", True, 0),
-        ("Copy of 2001-01-01", True, 0),
-    ],
-)
-def test_a_twin_that_purged_is_known_by_its_log_of_a_later_day(
-    memory, folder, day, has_purged, recovered
-):
-    if has_purged:
-        memory.forget(memory.log.add("secret", ns="work")["id"], purge=True)
-    log, data, _ = two_events_with_the_first_saved(memory, folder)
-    log.write_bytes(data)
-    other = (
-        f"memory/log/{day}.personal.{memory.device}.jsonl"  # an earlier one's copy may be pruned
-    )
-    write(folder, other, jsonl(event("the twin's", id="twin")))
-    assert memory.upkeep().recovered == recovered
-
-
 def test_a_line_deleted_in_an_editor_stays_deleted_until_asked_for(memory, folder):
     log, data, _ = two_events_with_the_first_saved(memory, folder)
     log.write_bytes(data)

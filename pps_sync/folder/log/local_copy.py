@@ -58,7 +58,7 @@ def keeping_copy(folder: Folder, segment: Path, data: bytes) -> Iterator[None]:
 def _prune(folder: Folder) -> None:
     """Delete old copies, going by the days in their names, so a wrong clock deletes nothing."""
     room, days = _KEPT_BYTES, set()
-    for path in reversed(local_copies(folder)):
+    for path in sorted(folder.state.written.glob("*.jsonl*"), reverse=True):
         room -= path.stat().st_size
         days.add(path.name.partition(".")[0])
         if room < 0 or len(days) > _KEPT_DAYS:

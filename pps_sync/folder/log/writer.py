@@ -12,6 +12,7 @@ import msgspec
 from pps_sync.errors import FolderUnavailable, InvalidInput, PpsError
 from pps_sync.folder.durable import append_lines, is_evicted, remove_file
 from pps_sync.folder.layout import LOG_DIR, WAITING
+from pps_sync.folder.log.seals import new_seal, sealed
 from pps_sync.folder.log.segments import append_to_segment
 from pps_sync.folder.log.stamps import Stamps
 from pps_sync.folder.names import check_namespace, is_namespace
@@ -57,22 +58,24 @@ class LogWriter:
             stamps_file = self._folder.state.stamps
             stamps = Stamps.load(stamps_file)
             written = []
-            lines_by_series = defaultdict(list)
+            lines_by_series, with_new_ids = defaultdict(list), set()
             for event in events:
                 complete = self._complete(event, stamps, verbatim)
                 series, line = _series(complete), encode_event(complete)
                 lines_by_series[series].append(line)
                 written.append(msgspec.json.decode(line))
+                if complete.get("id") != event.get("id"):
+                    with_new_ids.add(series)
             stamps.save(stamps_file)
-            if self._folder.absence():
-                store = self._keep_waiting
-            else:
+            if not (is_away := self._folder.absence()):
                 self._folder.check_writable()
                 self._deliver(touched)
-                store = self._write
             with errand.writing(lambda: {"ids": [e["id"] for e in written if e.get("id")]}):
                 for series, lines in lines_by_series.items():
-                    store(series, b"".join(lines), touched)
+                    if is_away:
+                        self._keep_waiting(series, b"".join(lines), touched)
+                    else:
+                        self._write(series, b"".join(lines), touched, series in with_new_ids)
         return written
 
     def deliver_waiting(self) -> int:
@@ -132,14 +135,15 @@ class LogWriter:
             if not _SERIES.fullmatch(series):
                 series = f"{local_day(self._clock())}.{_ODD_NAMESPACES}"
             if data := path.read_bytes():
-                self._write(series, data, touched)
+                self._write(series, data, touched, has_new_id=False)
             remove_file(path)
             touched.add(f"{WAITING}/{name}")
             delivered += sum(1 for _ in read_objects(data, Problems(name)))
         return delivered
 
-    def _write(self, series: str, data: bytes, touched: set[str]) -> None:
-        touched.add(append_to_segment(self._folder, series, data))
+    def _write(self, series: str, data: bytes, touched: set[str], has_new_id: bool) -> None:
+        lines = data if has_new_id else sealed(data, new_seal())
+        touched.add(append_to_segment(self._folder, series, lines))
         if self._shared_log:
             with suppress(OSError, PpsError):  # our own file already holds the events
                 self._mirror(f"{LOG_DIR}/{series.partition('.')[0]}.jsonl", data, touched)
