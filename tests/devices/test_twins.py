@@ -5,7 +5,7 @@ import os
 import shutil
 
 import pytest
-from support import tree
+from support import tree, write
 
 from pps_sync import Memory
 from pps_sync.home import Home
@@ -125,6 +125,29 @@ def test_our_own_purge_leaves_the_sign_of_a_twin_that_came_just_before(ours, mon
     assert texts(ours) == {"before"}
     ours.upkeep()
     assert texts(ours) == {"before", "two"}
+
+
+def test_twins_stop_choosing_one_name_after_a_conflict(ours):
+    """As rclone does it: both sides are renamed, so both twins save the lines again."""
+    ours.log.add("before")
+    with twin_of(ours) as twin:
+        ours.log.add("mine")
+        twin.log.add("the twin's")
+        both, conflicts = (ours, twin), []
+        for _ in range(5):
+            mine, theirs = (tree(memory.folder / "memory/log") for memory in both)
+            conflicts = [name for name in mine if theirs.get(name, mine[name]) != mine[name]]
+            files = {name: data for name, data in (mine | theirs).items() if name not in conflicts}
+            for name in conflicts:
+                files |= {f"{name}.conflict1": mine[name], f"{name}.conflict2": theirs[name]}
+            for memory in both:
+                shutil.rmtree(memory.folder / "memory/log")
+                for name, data in files.items():
+                    write(memory.folder, f"memory/log/{name}", data)
+                memory.index()
+                memory.upkeep()
+        assert conflicts == []
+        assert texts(ours) == texts(twin) == {"before", "mine", "the twin's"}
 
 
 @pytest.mark.parametrize("editor", EDITORS)

@@ -20,6 +20,7 @@ from pps_sync.folder.root import Folder
 from pps_sync.home.files import make_directory, retry_while_busy, write_atomically
 
 _TAIL_BYTES = 4096
+_LONGEST_JUMP = 256
 
 
 class _Left(msgspec.Struct):
@@ -43,7 +44,7 @@ def append_to_segment(folder: Folder, series: str, data: bytes) -> str:
         resumed = resumed and _is_free(path)
         if not resumed:
             folder.make_parents(path)
-            left = _Left(max([left.number, *_numbers_in_use(directory, stem)]) + 1)
+            left = _Left(_next_number(directory, stem, left.number))
             path = directory / _file_name(stem, left.number)
     if not resumed:
         make_directory(memo.parent)
@@ -101,7 +102,13 @@ def _tail_hash(path: Path, size: int) -> str:
         return sha256(file.read(size - start)).hexdigest()
 
 
-def _numbers_in_use(directory: Path, stem: str) -> list[int]:
-    """The file numbers taken for `stem`, counting cloud placeholders and conflict copies."""
+def _next_number(directory: Path, stem: str, last: int) -> int:
+    """Above every number taken for `stem`, counting cloud placeholders and conflict copies."""
     pattern = re.compile(rf"\.?{re.escape(stem)}(?:\.(\d{{1,9}}))?(?![a-z0-9])")
-    return [int(found[1] or 1) for name in os.listdir(directory) if (found := pattern.match(name))]
+    found = filter(None, map(pattern.match, os.listdir(directory)))
+    numbers = {match.string: int(match[1] or 1) for match in found}
+    namesakes = {name for name, number in numbers.items() if number == last and name[0] != "."}
+    # A conflict copy of our last file shows a twin, which would choose the very next number too.
+    has_twin = bool(namesakes - {_file_name(stem, last)})
+    jump = int.from_bytes(os.urandom(2)) % _LONGEST_JUMP if has_twin else 0
+    return max([last, *numbers.values()]) + 1 + jump
