@@ -38,11 +38,13 @@ class Events:
         self._writer = LogWriter(engine.folder, engine.clock, shared_log=engine.settings.shared_log)
         self.intact_logs: set[object] = set()  # spares recovery from reading them again
 
-    def append(self, events: list[Event], *, verbatim: bool = False) -> list[Event]:
+    def append(
+        self, events: list[Event], *, verbatim: bool = False, seal: bool = True
+    ) -> list[Event]:
         """Store events durably, and give them back as written. `verbatim` keeps times and ids."""
         touched: set[str] = set()
         try:
-            return self._writer.append(events, verbatim=verbatim, touched=touched)
+            return self._writer.append(events, verbatim=verbatim, seal=seal, touched=touched)
         finally:
             self._engine.touch(touched)
 

@@ -212,6 +212,6 @@ def _remove_from(store: "Store", path: str, ids: set[str], traces: Traces | None
             after = torn_lines_without(after, traces, ids)
         if after != before:
             if place.reader == "log" and not place.is_copy and device_of(path) == folder.device:
-                after = recovery.resealed(store, path, after)
+                after = recovery.resealed(store, path, before, after, ids)
             store.files.write(path, after, expected=before)
     return after != before

@@ -10,7 +10,14 @@ from typing import TYPE_CHECKING, Any
 from pps_sync.folder.durable import is_evicted
 from pps_sync.folder.layout import LOG_DIR
 from pps_sync.folder.log.local_copy import local_copies
-from pps_sync.folder.log.seals import new_seal, note_as_ours, noted_as_ours, sealed, seals_in
+from pps_sync.folder.log.seals import (
+    new_seal,
+    not_ours,
+    note_as_ours,
+    note_as_removed,
+    sealed,
+    seals_in,
+)
 from pps_sync.formats.events import as_written, parse_log
 from pps_sync.formats.records import Record
 from pps_sync.upkeep.purge_requests import standing, targets_of
@@ -79,20 +86,42 @@ def _not_in(store: "Store", segment: Path, copy: Path, only_accidents: bool) -> 
     # Tell an accident from a person's edit. An edited file is newer than our last write, ends in
     # a whole line, and holds no id or seal from a machine with a copy of this home.
     was_rolled_back = there.st_mtime_ns < ours.st_mtime_ns
-    is_torn = not found or (bool(parsed.problems) and not found.endswith(b"\n"))
-    signs = {record.id for record in parsed.records if not record.anonymous} | seals_in(found)
-    our_signs = {record.id for record in records} | seals_in(written)
-    is_foreign = not signs <= our_signs | noted_as_ours(store.state, copy.name)
+    is_torn = bool(parsed.problems) and not found.endswith(b"\n")
+    in_copy = {record.id for record in records} | seals_in(written)
+    is_foreign = not_ours(store.state, copy.name, _signs(found, parsed.records), in_copy)
     if only_accidents and not (was_rolled_back or is_torn or is_foreign):
         return []
     return [record for record in records if record.id not in held]
 
 
-def resealed(store: "Store", path: str, after: bytes) -> bytes:
+def _signs(log: bytes, records: list[Record]) -> set[str]:
+    """What shows who wrote a log. An empty one is an accident, unless our own purge left it so."""
+    if not log:
+        return {"emptied"}
+    return {record.id for record in records if not record.anonymous} | seals_in(log)
+
+
+def _signs_in(log: bytes) -> set[str]:
+    return _signs(log, parse_log(log, path="").records)
+
+
+def resealed(store: "Store", path: str, before: bytes, after: bytes, purged: set[str]) -> bytes:
     """What to save when a purge turns a log with our tag into `after`. Needs the log's lock."""
-    segment, seal = store.folder.locate(path), new_seal()
+    segment, result = store.folder.locate(path), sealed(after, new_seal())
+    old, new = _signs_in(before), _signs_in(result)
+    # Saving wipes out the signs of an accident. So while lost lines are not yet written again, the
+    # new seal is left out of our notes, and the next recovery takes the file for a twin's.
+    if not _has_unrecovered_lines(store, segment, purged):
+        note_as_ours(store.state, segment.name, new - old)
+    note_as_removed(store.state, segment.name, old - new)
+    return result
+
+
+def _has_unrecovered_lines(store: "Store", segment: Path, purged: set[str]) -> bool:
     copy = store.state.written / segment.name
-    # Saving wipes out the signs of an accident. A seal that is not ours stays as one.
-    if not (copy.exists() and _not_in(store, segment, copy, only_accidents=True)):
-        note_as_ours(store.state, segment.name, [seal])
-    return sealed(after, seal)
+    lost = _not_in(store, segment, copy, only_accidents=True) if copy.exists() else []
+    ids = {record.id for record in lost} - purged
+    for other in copy.parent.glob(f"{copy.name.partition('.')[0]}.*.jsonl") if ids else ():
+        if other != copy:
+            ids -= {record.id for record in parse_log(other.read_bytes(), path="").records}
+    return bool(ids)

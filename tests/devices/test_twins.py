@@ -8,6 +8,9 @@ import pytest
 from support import tree, write
 
 from pps_sync import Memory
+from pps_sync.folder.log.seals import new_seal, sealed, seals_in
+from pps_sync.formats.events import parse_log
+from pps_sync.formats.json_lines import MAX_LINE_BYTES
 from pps_sync.home import Home
 
 pytestmark = pytest.mark.usefixtures("fake_model")
@@ -167,6 +170,61 @@ def test_a_line_deleted_by_hand_stays_deleted(ours, tmp_path, editor, purge):
     assert ours.upkeep().recovered == ours.upkeep().recovered == 0
     assert "deleted" not in texts(ours)
     assert ours.log.recover() == 1
+
+
+def test_a_line_deleted_by_hand_stays_deleted_after_a_rollback_and_a_purge(ours, tmp_path):
+    ours.log.add("deleted")
+    secret = ours.log.add(SECRET)["id"]
+    ours.log.add("kept")
+    backup = shutil.copy2(first_log(ours), tmp_path)
+    ours.log.add("mislaid")
+    shutil.copy2(backup, first_log(ours))
+    ours.index()
+    assert ours.upkeep().recovered == 1
+    ours.forget(secret, purge=True)
+    delete_by_hand(ours, "deleted")
+    ours.upkeep()
+    assert texts(ours) == {"kept", "mislaid"}
+
+
+def test_a_log_that_our_purge_emptied_is_no_accident(ours):
+    ours.log.add("deleted")
+    secret = ours.log.add(SECRET)["id"]
+    delete_by_hand(ours, "deleted")
+    ours.forget(secret, purge=True)
+    assert first_log(ours).read_bytes() == b""
+    assert (ours.upkeep().recovered, ours.log.recover()) == (0, 1)
+
+
+def test_a_version_from_before_a_purge_is_an_accident_even_with_a_new_time(ours):
+    secret = ours.log.add(SECRET)["id"]
+    stale = first_log(ours).read_bytes()
+    ours.log.add("mislaid")
+    ours.forget(secret, purge=True)
+    save(first_log(ours), stale)
+    ours.index()
+    ours.upkeep()
+    assert texts(ours) == {"mislaid"}
+    assert b"plum42otter" not in b"".join(tree(ours.folder).values())
+
+
+@pytest.mark.parametrize("codec", ["utf-16", "utf-16-be", "utf-32", "utf-8-sig"])
+def test_a_purge_keeps_the_other_lines_of_a_log_in_any_encoding(ours, codec):
+    secret = ours.log.add(SECRET)["id"]
+    kept = {
+        ours.log.add(text)["text"] for text in ("線上會議 紊", "after")
+    }  # bytes `}` and newline
+    save(first_log(ours), first_log(ours).read_text("utf-8").encode(codec))
+    ours.index()
+    ours.forget(secret, purge=True)
+    lines = first_log(ours).read_text(codec).strip().splitlines()
+    assert {json.loads(line)["text"] for line in lines} - {""} == kept
+
+
+def test_a_seal_never_makes_a_line_too_long_to_read():
+    longest = b'{"t":1,"text":"%b"}\n' % (b"x" * (MAX_LINE_BYTES - 20))
+    log = sealed(b'{"t":0,"text":""}\n' + longest, seal := new_seal())
+    assert (len(parse_log(log, path="").records), seals_in(log)) == (2, {seal})
 
 
 def test_a_moved_folder_still_knows_its_own_seals(ours, tmp_path):

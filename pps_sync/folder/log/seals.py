@@ -10,12 +10,14 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from pps_sync.formats.json_lines import MAX_LINE_BYTES, wide_encoding
 from pps_sync.home.files import make_directory
 from pps_sync.home.name_lists import read_names
 from pps_sync.home.state import State
 
 _SEAL = re.compile(rb"\}\t([ \t]{24})\r?$", re.MULTILINE)
 _TO_BLANKS, _TO_DIGITS = bytes.maketrans(b"01", b" \t"), bytes.maketrans(b" \t", b"01")
+_REMOVED = "removed "
 
 
 def new_seal() -> str:
@@ -24,11 +26,13 @@ def new_seal() -> str:
 
 def sealed(log: bytes, seal: str) -> bytes:
     """The log with `seal` after its last whole line, in the place of any that was there."""
-    lines = log.split(b"\n")
+    if wide_encoding(log):  # saved so by an editor; its bytes cannot be split into lines
+        return log
+    lines, blanks = log.split(b"\n"), b"\t" + seal.encode().translate(_TO_BLANKS)
     for at in reversed(range(len(lines) - 1)):
-        if (line := lines[at].rstrip()).endswith(b"}"):
-            line_end = b"\r" if lines[at].endswith(b"\r") else b""
-            lines[at] = line + b"\t" + seal.encode().translate(_TO_BLANKS) + line_end
+        line = lines[at].rstrip()
+        if line.endswith(b"}") and len(line) + len(blanks) < MAX_LINE_BYTES:
+            lines[at] = line + blanks + (b"\r" if lines[at].endswith(b"\r") else b"")
             break
     return b"\n".join(lines)
 
@@ -44,8 +48,15 @@ def note_as_ours(state: State, log_name: str, signs: Iterable[str]) -> None:
         file.write("".join(f"\n{sign}" for sign in signs).encode())
 
 
-def noted_as_ours(state: State, log_name: str) -> set[str]:
-    return read_names(_notes(state, log_name))
+def note_as_removed(state: State, log_name: str, signs: Iterable[str]) -> None:
+    """Remember those that it took out. A file that has them again is a stale version."""
+    note_as_ours(state, log_name, (_REMOVED + sign for sign in signs))
+
+
+def not_ours(state: State, log_name: str, signs: set[str], in_copy: set[str]) -> set[str]:
+    """Those of a log's seals and ids that this home did not leave there."""
+    noted = read_names(_notes(state, log_name))
+    return (signs - in_copy - noted) | {sign for sign in signs if _REMOVED + sign in noted}
 
 
 def _notes(state: State, log_name: str) -> Path:

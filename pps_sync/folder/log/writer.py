@@ -44,11 +44,17 @@ class LogWriter:
         self._shared_log = shared_log
 
     def append(
-        self, events: list[Event], *, verbatim: bool = False, touched: set[str] | None = None
+        self,
+        events: list[Event],
+        *,
+        verbatim: bool = False,
+        seal: bool = True,
+        touched: set[str] | None = None,
     ) -> list[Event]:
         """Store events durably and give them back as written. One bad event refuses them all.
 
         `verbatim` keeps `t` and `id` as they are, so a line without an id stays without.
+        With `seal`, a write that brings no new id is sealed (seals.py).
         Each file written or emptied is added to `touched`.
         """
         if not events:
@@ -75,7 +81,8 @@ class LogWriter:
                     if is_away:
                         self._keep_waiting(series, b"".join(lines), touched)
                     else:
-                        self._write(series, b"".join(lines), touched, series in with_new_ids)
+                        needs_seal = seal and series not in with_new_ids
+                        self._write(series, b"".join(lines), touched, needs_seal)
         return written
 
     def deliver_waiting(self) -> int:
@@ -135,14 +142,14 @@ class LogWriter:
             if not _SERIES.fullmatch(series):
                 series = f"{local_day(self._clock())}.{_ODD_NAMESPACES}"
             if data := path.read_bytes():
-                self._write(series, data, touched, has_new_id=False)
+                self._write(series, data, touched, needs_seal=True)
             remove_file(path)
             touched.add(f"{WAITING}/{name}")
             delivered += sum(1 for _ in read_objects(data, Problems(name)))
         return delivered
 
-    def _write(self, series: str, data: bytes, touched: set[str], has_new_id: bool) -> None:
-        lines = data if has_new_id else sealed(data, new_seal())
+    def _write(self, series: str, data: bytes, touched: set[str], needs_seal: bool) -> None:
+        lines = sealed(data, new_seal()) if needs_seal else data
         touched.add(append_to_segment(self._folder, series, lines))
         if self._shared_log:
             with suppress(OSError, PpsError):  # our own file already holds the events

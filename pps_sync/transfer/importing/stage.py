@@ -145,7 +145,8 @@ class Stage:
                 merge_into_own_file(self._store, ns, day, facts)
                 yield (done := done + len(facts)), total
         for events in self._event_batches():
-            self._store.events.append(events, verbatim=True)
+            # Unsealed, so that one source always gives the same bytes.
+            self._store.events.append(events, verbatim=True, seal=False)
             yield (done := done + len(events)), total
 
     def _event_batches(self) -> Iterator[list[dict[str, Any]]]:
