@@ -3,6 +3,7 @@
 Run as `faulty_pps.py kill|stop MOMENT ARGUMENTS...`.
 """
 
+import signal
 import sys
 from contextlib import contextmanager
 
@@ -20,7 +21,14 @@ def reach(place):
     if place in due and errand.current.get():
         due.clear()
         print("fault", file=sys.__stderr__, flush=True)
-        psutil.Process().kill() if how == "kill" else psutil.Process().suspend()
+        psutil.Process().kill() if how == "kill" else stop()
+
+
+def stop():
+    if sys.platform == "win32":
+        psutil.Process().suspend()
+    else:  # to this thread, or on a busy machine it may answer before another takes the signal
+        signal.raise_signal(signal.SIGSTOP)
 
 
 def faulty_answer(memory, request):
