@@ -89,9 +89,11 @@ def _not_in(store: "Store", segment: Path, copy: Path, only_accidents: bool) -> 
     is_torn = bool(parsed.problems) and not found.endswith(b"\n")
     in_copy = {record.id for record in records} | seals_in(written)
     is_foreign = not_ours(store.state, copy.name, _signs(found, parsed.records), in_copy)
+    lost = [record for record in records if record.id not in held]
     if only_accidents and not (was_rolled_back or is_torn or is_foreign):
-        return []
-    return [record for record in records if record.id not in held]
+        # This home has carried its purges out for good, so the other devices must hear of them.
+        return [record for record in lost if record.kind == "forget" and record.fields.get("purge")]
+    return lost
 
 
 def _signs(log: bytes, records: list[Record]) -> set[str]:

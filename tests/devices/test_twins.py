@@ -208,6 +208,21 @@ def test_a_version_from_before_a_purge_is_an_accident_even_with_a_new_time(ours)
     assert b"plum42otter" not in b"".join(tree(ours.folder).values())
 
 
+def test_a_purge_request_comes_back_however_it_was_lost(ours, tmp_path):
+    with Memory(ours.folder, home=tmp_path / "another") as another:
+        secret = another.log.add(SECRET)["id"]
+        ours.log.add("before")
+        earlier = first_log(ours).read_bytes()
+        ours.index()
+        ours.forget(secret, purge=True)
+        save(first_log(ours), earlier)  # no sign of an accident
+        ours.index()
+        assert (ours.upkeep().recovered, ours.upkeep().recovered) == (1, 0)
+        another.index()
+        another.upkeep()
+    assert b"plum42otter" not in b"".join(tree(ours.folder).values())
+
+
 @pytest.mark.parametrize("codec", ["utf-16", "utf-16-be", "utf-32", "utf-8-sig"])
 def test_a_purge_keeps_the_other_lines_of_a_log_in_any_encoding(ours, codec):
     secret = ours.log.add(SECRET)["id"]
