@@ -1,6 +1,9 @@
+import random
+
 import pytest
 
 from pps_sync.formats.front_matter import split_front_matter
+from pps_sync.formats.merging.blocks import as_blocks
 from pps_sync.formats.merging.plan import Plan
 
 FIRST = "Ferry at 07:40 from the north pier.\nBring bags.\nDogs ride free.\n"
@@ -166,3 +169,41 @@ def test_marks_encodings_and_line_ends_stay(saved):
     ours, theirs = BASE.replace("north", "south"), BASE.replace("free", "cheaply")
     plan = Plan([saved(ours), saved(theirs)], [saved(BASE)])
     assert plan.result() == saved(ours.replace("free", "cheaply"))
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "\n## {}\nStatus: paid in full\n",
+        "\n## Met {0}\n\n### Actions\n\n- Call {0}\n- File the papers\n",
+        "\n{}\nStatus: paid\n",
+        "- {}\n  - paid\n",
+        "\n{} came by.\n",
+    ],
+)
+def test_entries_added_at_one_place_stay_whole_though_they_share_lines(entry):
+    ana, bo = entry.format("Ana"), entry.format("Bo")
+    assert merged([BASE + ana, BASE + bo])[0] == BASE + ana + bo
+    assert merged([BASE + ana + bo, BASE + bo])[0] == BASE + ana + bo  # a copy that comes late
+
+
+def test_entries_added_at_the_top_stay_whole():
+    ana, bo = (f"{name}\nStatus: paid\n\n" for name in ("Ana", "Bo"))
+    assert merged([ana + BASE, bo + BASE])[0] == ana + bo + BASE
+
+
+def test_what_both_sides_added_to_one_list_comes_once():
+    sides = [f"{BASE}\n## Buy\n- {item}\n- milk\n" for item in ("eggs", "tea")]
+    assert merged(sides)[0] == f"{BASE}\n## Buy\n- eggs\n- tea\n- milk\n"
+
+
+def test_putting_lines_together_keeps_each_side_whole_and_in_order():
+    def is_within(lines, whole):
+        rest = iter(whole)
+        return all(line in rest for line in lines)
+
+    rng, kinds = random.Random(7), ["", "", "# A", "## B", "## C", "- x", "  - y", "z", "w"]
+    for _ in range(3_000):
+        sides = [rng.choices(kinds, k=rng.randrange(9)) for _ in range(rng.choice((2, 3)))]
+        assert all(is_within(side, as_blocks(sides)) for side in sides), sides
+        assert as_blocks([sides[0], sides[0]]) == sides[0]

@@ -5,9 +5,10 @@ from contextlib import suppress
 
 from pps_sync.errors import InvalidInput
 from pps_sync.formats.merging.ancestry import Ancestry
+from pps_sync.formats.merging.blocks import as_blocks
 from pps_sync.formats.merging.body import compare_bodies, merge_body
 from pps_sync.formats.merging.header import merge_headers, split_header
-from pps_sync.formats.merging.hunks import Lines, together
+from pps_sync.formats.merging.hunks import Lines
 from pps_sync.formats.text import Decoded, decode_text, encode_like, encode_raw
 
 
@@ -40,7 +41,7 @@ class Plan:
         past = [self._lines(version) for version in earlier]
 
         def both(options: Iterable[Lines]) -> Lines:
-            return together(options if in_order else sorted(options))
+            return as_blocks(options if in_order else sorted(options))
 
         versions = [self._lines(side) for side in decoded]
         ancestry = Ancestry(versions, past, watched)

@@ -1,0 +1,85 @@
+"""Puts together what several sides have at one place in a note's body."""
+
+import re
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from difflib import Match, SequenceMatcher
+from operator import eq
+from typing import NamedTuple
+
+from pps_sync.formats.merging.hunks import Lines, is_blank
+
+_HEADING = re.compile(r"(#{1,6})\s")
+_ITEM = re.compile(r"(?:[-*+]|\d+[.)])\s")
+_PARAGRAPH_RANK = 7  # below every heading, and above every indented line
+
+
+class _Line(NamedTuple):
+    at: int
+    text: str
+    owners: tuple[str, ...]  # the headings, the paragraph's first line and the items above it
+
+
+def as_blocks(options: Iterable[Lines]) -> Lines:
+    """Every line of every option. What they share comes once, unless it is part of two entries."""
+    merged: Lines = []
+    for lines in options:
+        whole: Lines = []
+        i = j = 0
+        for at, to in _shared(merged, lines):
+            whole += [*_in_turn(merged[i:at], lines[j:to]), merged[at]]
+            i, j = at + 1, to + 1
+        merged = whole + _in_turn(merged[i:], lines[j:])
+    return merged
+
+
+def _shared(ours: Lines, theirs: Lines) -> Iterator[tuple[int, int]]:
+    """`Status: paid` under `## Ana` is another line than the same words under `## Bo`."""
+    left, right = _placed(ours), _placed(theirs)
+    i = j = 0
+    for start, first, size in _alike(left, right, lambda line: (line.text, line.owners)):
+        # What a line is under may have begun above one of the options.
+        ones, others = left[i:start], right[j:first]
+        for at, to, count in _alike(ones, others, lambda line: line.text):
+            for one, other in zip(ones[at : at + count], others[to : to + count], strict=True):
+                if all(map(eq, one.owners, other.owners)):
+                    yield one.at, other.at
+        i, j = start + size, first + size
+        yield from ((left[start + n].at, right[first + n].at) for n in range(size))
+
+
+def _alike(ours: list[_Line], theirs: list[_Line], key: Callable[[_Line], Hashable]) -> list[Match]:
+    return SequenceMatcher(None, [*map(key, ours)], [*map(key, theirs)]).get_matching_blocks()
+
+
+def _placed(lines: Lines) -> list[_Line]:
+    """Those that are not blank."""
+    found = []
+    above: list[tuple[int, str]] = []  # each after its rank
+    for at, line in enumerate(lines):
+        if is_blank(line):
+            above = [(rank, owner) for rank, owner in above if rank != _PARAGRAPH_RANK]
+            continue
+        indent = len(line) - len(line.lstrip())
+        if heading := _HEADING.match(line):
+            rank = len(heading[1])
+        # Entries that are added at the top of a note have their blank line after them.
+        elif is_blank(lines[at - 1]) and not indent and not _ITEM.match(line):
+            rank = _PARAGRAPH_RANK
+        else:
+            rank = _PARAGRAPH_RANK + 1 + indent
+        above = [owner for owner in above if owner[0] < rank]
+        found.append(_Line(at, line, tuple(owner for _, owner in above)))
+        above.append((rank, line))
+    return found
+
+
+def _in_turn(first: Lines, second: Lines) -> Lines:
+    """One run of lines after another. Where they meet, one blank line serves both."""
+    if all(map(is_blank, first)) and all(map(is_blank, second)):
+        return max(first, second, key=len)
+    if all(map(is_blank, second)) and len(first) > len(second) and first[: len(second)] == second:
+        return first
+    if all(map(is_blank, first)) and second[: len(first)] == first:
+        return second
+    is_doubled = bool(first and second) and is_blank(first[-1]) and is_blank(second[0])
+    return first + second[is_doubled:]
