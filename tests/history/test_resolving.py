@@ -191,3 +191,8 @@ def test_the_work_of_finding_dropped_text_grows_with_a_notes_length(monkeypatch)
     runs = list(dropped.find_dropped(*texts, dropped.Corpus([texts[1]], old)))
     assert runs == [(0, 0, 500), (0, 501, 1000)]
     assert len(calls) < 10 * len(old)
+
+
+def test_gits_markers_are_no_dropped_text(memory):
+    save(memory, {"a.md": marked("On the pier.", "In the shed.")}, {"a.md": "In the shed.\n"})
+    assert [lost.text for lost in memory.history.dropped()] == ["On the pier."]

@@ -10,6 +10,7 @@ import msgspec
 
 from pps_sync.errors import NotFound
 from pps_sync.folder.layout import classify
+from pps_sync.formats.git_markers import blanked, first_marker
 from pps_sync.formats.text import decode_text, encode_like, text_of
 from pps_sync.formats.times import parse_time
 from pps_sync.home.versions import Stored
@@ -110,7 +111,7 @@ class History:
         corpus = Corpus(list(notes.values()), chain.from_iterable(asked))
         for path in paths:
             past = past_of(path)
-            texts = [text_of(stored.data) for stored in past]
+            texts = [_without_markers(text_of(stored.data)) for stored in past]
             lines = [text.split("\n") for text in texts]
             for at, start, end in find_dropped(texts, notes.get(path, ""), corpus):
                 source, text = past[at], "\n".join(lines[at][start:end])
@@ -148,3 +149,7 @@ def _version(s: Stored) -> Version:
 
 def _tag(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:6]
+
+
+def _without_markers(text: str) -> str:
+    return blanked(text) if first_marker(text) else text
