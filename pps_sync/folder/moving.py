@@ -72,6 +72,12 @@ def check_known(home: Home, moved_from: Path) -> None:
         raise NotFound(f"this device has never used {moved_from}; give the folder's former path")
 
 
+def missing_folders(home: Home, folder: Folder) -> list[Folder]:
+    """The other folders that this device has used, and that are gone or unmounted."""
+    others = _others(home, folder)
+    return [former for former, place in others if not place.moved_to and former.absence()]
+
+
 def _others(home: Home, folder: Folder) -> list[tuple[Folder, _Place]]:
     """The other folders that this device has used."""
     found = []
@@ -130,14 +136,15 @@ def _follow(home: Home, former: Folder, folder: Folder) -> None:
             make_directory(new.waiting)
             append_lines(new.waiting / file.name, file.read_bytes(), sole_writer=True)
             remove_file(file)
-        for file in old.written.glob("*.jsonl*"):
+        copies = list(old.written.glob("*.jsonl*"))
+        if copies or old.history.exists():  # they have not seen the purges at the new path
+            new.purges_cleaned.unlink(missing_ok=True)
+        for file in copies:
             make_directory(new.written)
             _move(file, new.written / file.name)
         for source, target in ((old.purged, new.purged), (old.taken_over, new.taken_over)):
             if names := read_names(source):
                 write_names(target, names | read_names(target))
-        if old.history.exists():  # it has not seen the purges that were done at the new path
-            new.purges_cleaned.unlink(missing_ok=True)
         join_histories(old.history, new.history)
         # The flags stay, so that nothing is written into an empty directory at the old path.
         staying = (old.place, old.saw_marker, old.saw_files, old.history)

@@ -1,13 +1,19 @@
-"""The files in the folder that are not read as memory, though .ppsignore does not list them."""
+"""The files in the folder that are not read as memory."""
 
+import mimetypes
 import os
+import stat
 from collections.abc import Container, Iterator
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from pps_sync.folder.ignore import Ignores
+from pps_sync.folder.ignore import Ignores, is_litter
 from pps_sync.folder.layout import classify
 from pps_sync.folder.root import MARKER
+
+_NOT_TEXT = ("image/", "audio/", "video/", "font/", "application/pdf", "application/zip")
+_LARGEST_TEXT = 64 << 20
 
 
 class Unread(NamedTuple):
@@ -17,7 +23,7 @@ class Unread(NamedTuple):
 
 
 def unread_files(root: Path, indexed: Container[str] = ()) -> Iterator[Unread]:
-    """It passes over what is `indexed`, and what cannot be listed, which the index reports."""
+    """Not those that are `indexed` or in .ppsignore, nor what cannot be listed."""
     try:
         ignores = Ignores(root)
     except OSError:
@@ -32,3 +38,16 @@ def unread_files(root: Path, indexed: Container[str] = ()) -> Iterator[Unread]:
                 yield Unread(path, PurePosixPath(path).suffix.lower() or "no extension")
             elif reason := ignores.sets_aside(path):
                 yield Unread(path, reason, True)
+
+
+def unread_texts(root: Path, indexed: Container[str]) -> Iterator[str]:
+    """Every file that may be text and is not `indexed`, even if ignored, outside tools' folders."""
+    for directory, folders, names in os.walk(root):
+        prefix = f"{Path(directory).relative_to(root).as_posix()}/".removeprefix("./")
+        folders[:] = [name for name in folders if not is_litter(name)]
+        for path in (prefix + name for name in names if prefix + name not in indexed):
+            if not (mimetypes.guess_type(path)[0] or "").startswith(_NOT_TEXT):
+                with suppress(OSError):
+                    info = os.lstat(root / path)
+                    if stat.S_ISREG(info.st_mode) and info.st_size <= _LARGEST_TEXT:
+                        yield path

@@ -9,7 +9,7 @@ from pps_sync.engine.scan import scan
 from pps_sync.errors import PpsError
 from pps_sync.folder.copy_names import certain_original
 from pps_sync.folder.layout import WAITING, is_note, is_written_by
-from pps_sync.folder.unread import Unread, unread_files
+from pps_sync.folder.unread import Unread, unread_files, unread_texts
 from pps_sync.formats.private_mark import is_private_file
 from pps_sync.formats.records import Problem
 from pps_sync.home.name_lists import read_names, write_names
@@ -105,8 +105,14 @@ class Files:
             " AND NOT EXISTS (SELECT 1 FROM records WHERE file = files.id)"
         )
         scans = (Unread(path, ".pdf without readable text") for (path,) in blank)
-        indexed = self._engine.query("SELECT path FROM files WHERE digest NOT NULL")
-        return [*unread_files(self._folder.root, {path for (path,) in indexed}), *scans]
+        return [*unread_files(self._folder.root, self._indexed()), *scans]
+
+    def unread_texts(self) -> list[str]:
+        """The files that may hold text that the index does not, ignored ones included."""
+        return list(unread_texts(self._folder.root, self._indexed()))
+
+    def _indexed(self) -> set[str]:
+        return {p for (p,) in self._engine.query("SELECT path FROM files WHERE digest NOT NULL")}
 
     def privacy(self) -> dict[str, bool]:
         """For each note on disk, whether it is private. One that cannot be read counts as that."""

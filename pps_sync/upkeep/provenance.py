@@ -98,7 +98,9 @@ def _in_header(document: Record, key: str) -> list[str]:
 
 
 def _places_of(exact: str, text: str) -> list[Span]:
-    return [found.span() for found in re.finditer(re.escape(exact), text)] if exact else []
+    """However its lines are wrapped, indented or escaped, as YAML does to a long value."""
+    pattern = r"(?:\s|\\[rn])+".join(map(re.escape, re.split(r"(?<=\S)\s+(?=\S)", exact)))
+    return [found.span() for found in re.finditer(pattern, text)] if exact else []
 
 
 def _squashed(text: str) -> str:
@@ -227,10 +229,11 @@ class Provenance:
                 turns = self.other_turns(document) or []
                 spans = unshared(text, spans, [said for turn in turns for said in texts_of(turn)])
             text = cut(text, spans)
-        if ids:
+        if asked or ids & self._traces.purged_by(exact):
             text = cut(text, _places_of(exact, text))
-        if asked:
-            head = [cut(line, _places_of(exact, line)) for line in head]
+        if asked and head:
+            header = "\n".join(head)
+            head = [cut(header, _places_of(exact, header))]
         return "\n".join([*head, text] if body else head)
 
     def _last_offline_line(self, document: Record, line: str, ids: set[str]) -> str:

@@ -1,12 +1,16 @@
 """After a purge, looks for the text in the bytes of the files that held it or could hide it."""
 
 import json
+import mmap
+import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 
 from pps_sync.errors import PpsError
+from pps_sync.folder import moving
 from pps_sync.folder.durable import is_evicted
 from pps_sync.folder.log.local_copy import local_copies
+from pps_sync.folder.root import Folder
 from pps_sync.formats.text import text_of
 from pps_sync.store.store import Store
 from pps_sync.upkeep.purge_plan import Leftover, Plan
@@ -23,25 +27,49 @@ def check(
     explained = {*still_held, *(leftover.path for leftover in plan.leftovers)}
     troubled = {problem.path for problem in store.files.problems()}
     touched = {record.path for record in plan.records} | {cut.path for _, cut in plan.cuts}
-    set_aside = {file.path for file in store.files.unread() if file.is_set_aside and needles}
-    for path in sorted((touched | troubled | set_aside) - explained):
+    unread = set(store.files.unread_texts() if needles else ())
+    for path in sorted((touched | troubled | unread) - explained):
         with suppress(PpsError):  # no file: a problem of the whole folder, or waiting events
             if is_evicted(store.folder.locate(path)):
                 remedy = "download it, then purge again"
                 yield Leftover(path, None, "is only in the cloud, so was not checked", remedy)
-            elif (data := store.folder.read(path)) and any(n in data for n in needles):
+            elif _holds(store.folder.read(path) or b"", needles):
                 yield Leftover(path, None, "still holds some of it", "edit the file")
     names = {path.rpartition("/")[2] for path in explained}
     for copy in local_copies(store.folder):
         data = b"" if copy.name in names else copy.read_bytes()
         if any(needle in data for needle in needles):
             yield Leftover(str(copy), None, "this copy of a log holds some of it", "delete it")
+    for former in moving.missing_folders(store.home, store.folder):
+        if _is_in_the_home(former, needles):
+            reason = f"was kept for {former.root}, and holds some of it"
+            paths = shlex.join([str(store.folder.root), "--moved-from", str(former.root)])
+            remedy = f"if that was this folder, run `pps init {paths}`, then purge again"
+            yield Leftover(str(former.state.directory), None, reason, remedy)
     if not is_index_clean:
         reason = "has old files that another pps process holds open, so they may hold it"
         remedy = "close that process or its agent, then run `pps index`"
         yield Leftover(str(store.state.index), None, reason, remedy)
     for aside in sorted(store.state.history.parent.glob(f"{store.state.history.name}.damaged-*")):
         yield Leftover(str(aside), None, "is a damaged history, so was not checked", "delete it")
+
+
+def _holds(data: bytes, needles: list[bytes]) -> bool:
+    plain = data.replace(b"\0", b"")  # which shows the ASCII of UTF-16
+    return any(needle in plain for needle in needles)
+
+
+def _is_in_the_home(folder: Folder, needles: list[bytes]) -> bool:
+    """In its copies of logs, its waiting events or its catalog."""
+    for path in folder.state.directory.rglob("*") if needles else ():
+        with (
+            suppress(OSError, ValueError),  # a directory, or empty
+            path.open("rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
+        ):
+            if any(data.find(needle) >= 0 for needle in needles):
+                return True
+    return False
 
 
 def back_in_notes(store: Store) -> Iterator[tuple[str, int]]:

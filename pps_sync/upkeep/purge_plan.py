@@ -27,9 +27,11 @@ from pps_sync.upkeep.provenance import (
 from pps_sync.upkeep.purge_history import CUT_UNASKED, as_document, earlier_names
 from pps_sync.upkeep.purge_marks import describe_pieces
 from pps_sync.upkeep.purge_places import describe_places
-from pps_sync.upkeep.quotations import Trace, Traces, as_phrases, texts_of
+from pps_sync.upkeep.quotations import Trace, Traces, has_a_run, phrases_of, texts_of
 
 _NEAREST_STATEMENTS = 1_000  # after an event, checked for a quotation of only part of a sentence
+_NEAREST_ECHOES = 1_000  # the same, for events that are only listed
+_ECHOING = ("message", "action", "remembered")
 
 
 class Cut(msgspec.Struct, frozen=True):
@@ -74,8 +76,9 @@ def plan_purge(
     if exact:
         holders[exact] = events.holding([exact])
         targets = targets or {new_id(): ns}  # only files hold it, but a request needs a target
-        for id in targets:
-            traces.add(id, Trace(None, ns, store.clock(), []), as_phrases(exact))
+        since = MAX_TIME if notes else _first_said(traces, exact)
+        for id in targets:  # an event keeps its own time
+            traces.add_exact(id, Trace(since, ns, store.clock(), []), exact)
     others = list({(r.id, r.path): r for found in holders.values() for r in found}.values())
 
     span = (min((record.t or 0 for record in records), default=MAX_TIME), MAX_TIME)
@@ -96,6 +99,11 @@ def plan_purge(
             documents[path] = note
         elif not store.files.history.of(path):  # a deleted note is still cut from history
             raise NotFound(f"no note is at {path!r}; give its path inside the folder")
+    said = [exact, *(text for record in records for text in texts_of(record))]
+    phrases = {phrase for text in said for phrase in phrases_of(text)}
+    for note in store.documents.visible(ns) if phrases else ():
+        if note.kind == "note" and has_a_run(note.text, phrases):
+            documents.setdefault(note.path, note)
     cuts, kept, edited = [], [], []
     places: list[dict[str, object]] = []
     for path, file in documents.items():
@@ -110,7 +118,8 @@ def plan_purge(
                 places += describe_places(file, after)
         if (after != file.text or path in notes) and traces.name_without(path, targets) != path:
             kept.append(Leftover(path, None, "its name holds some of it", "rename the file"))
-        if any(needle in after for needle in holders):
+        is_quoting = file.kind == "note" and has_a_run(after, phrases)
+        if is_quoting or any(needle in after for needle in holders):
             kept.append(_in_document(file, "holds some of the text"))
         elif provenance.covers(file) & targets.keys() and not is_offline(file):
             kept.append(_in_document(file, "was written from it, and may say it in other words"))
@@ -125,7 +134,11 @@ def plan_purge(
         if old.path not in listed and any(needle in after for needle in holders):
             listed.add(old.path)
             kept.append(_in_document(old, "an earlier version, in history, holds some of it"))
-    kept += _in_events([r for r in others if r.id not in targets], holders.keys())
+    holding = [r for r in others if any(n in text for text in texts_of(r) for n in holders)]
+    holding += [
+        r for r in _soon_after(store, records) if has_a_run("\n".join(texts_of(r)), phrases)
+    ]
+    kept += _in_events([r for r in holding if r.id not in targets])
     pdfs = {page.path: page for page in store.documents.pdf_passages_holding(holders)}
     for path, page in pdfs.items():
         if ns is None or page.ns in (None, ns):
@@ -136,6 +149,19 @@ def plan_purge(
     return Plan(
         targets, going, cuts, in_history, kept, traces, list(holders), exact, notes, pieces, places
     )
+
+
+def _first_said(traces: Traces, exact: str) -> int | None:
+    """When an earlier purge's events held the text, so that purging again spares the same files."""
+    times = (traces.events[id].t for id in traces.purged_by(exact))
+    return min((t for t in times if t not in (None, MAX_TIME)), default=None)
+
+
+def _soon_after(store: Store, records: list[Record]) -> Iterator[Record]:
+    shelves = {(kind, record.ns) for record in records for kind in (record.kind, *_ECHOING)}
+    times = [record.t for record in records if record.t is not None]
+    for t in sorted({min(times), max(times)}) if times else ():
+        yield from store.events.beyond((t - 1, ""), shelves, later=True, limit=_NEAREST_ECHOES)
 
 
 def _past_versions_holding(
@@ -158,8 +184,8 @@ def _in_document(file: Record, why: str) -> Leftover:
     return Leftover(file.path, None, why, remedy)
 
 
-def _in_events(records: list[Record], needles: Collection[str]) -> Iterator[Leftover]:
+def _in_events(records: list[Record]) -> Iterator[Leftover]:
     for record in {record.id: record for record in records}.values():
-        if record.family != "document" and any(n in t for t in texts_of(record) for n in needles):
+        if record.family != "document":
             remedy = f"pps forget {shlex.quote(record.id)} --purge"
             yield Leftover(record.path, record.id, f"this {record.kind} holds some of it", remedy)

@@ -6,7 +6,7 @@ Words are compared without case or punctuation, so escaping, emphasis and line b
 import re
 import secrets
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Set
 from itertools import groupby
 from pathlib import Path
 
@@ -29,6 +29,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
 _SYMBOLS = "*<>[]\\`$%^&!#@+~|?"
 _EDGES = ".,;:!?\"'()“”‘’*`[]<>_"
 _LONGEST_KEY = 2_000
+_EXACT = "="  # no word, so a phrase that starts with it matches no quotation
 # Fields that say where an event belongs, and not what it says.
 _LABEL = re.compile(
     r"(?i:id|ids|uuid|events|target|supersedes|replaces|author|role|channel|source|writer|device"
@@ -95,6 +96,12 @@ def phrases_of(text: str) -> Iterator[Phrase]:
         yield from as_phrases(sentence) if len(_WORD.findall(sentence)) < _RUN else ()
 
 
+def has_a_run(text: str, phrases: Set[Phrase]) -> bool:
+    """Whether five of its words in a row are one of the phrases. Quick enough for every note."""
+    words = _WORD.findall(text.casefold()) if phrases else []
+    return not phrases.isdisjoint(zip(*(words[at:] for at in range(_RUN)), strict=False))
+
+
 def as_phrases(text: str) -> list[Phrase]:
     """Phrases that cover all of a text, however short it is."""
     words = tuple(word.casefold() for word in _WORD.findall(text))
@@ -138,6 +145,13 @@ class Traces:
         trace.hashes = sorted({*trace.hashes, *map(self._hash, phrases)})
         for hash in trace.hashes:
             self._owners[hash].add(id)
+
+    def add_exact(self, id: str, trace: Trace, text: str) -> None:
+        self.add(id, trace, [*as_phrases(text), (_EXACT, text)])
+
+    def purged_by(self, text: str) -> set[str]:
+        """The events that were purged for holding this exact text."""
+        return set(self._owners.get(self._hash((_EXACT, text)), ()))
 
     def take_in(self, other: "Traces") -> None:
         """Add the traces that only `other` has, if they share a salt."""
