@@ -337,7 +337,7 @@ class Memory:
         if notes and (text is None or not purge):
             raise InvalidInput("only a purge of a text cuts from a note; give both")
         store, confirm = self._store, (lambda plan: False) if dry_run else confirm
-        records = forgetting.choose(store, id, text=text, session=session, ns=ns)
+        records = forgetting.choose(store, id, text=text, session=session, ns=ns, for_purge=purge)
         if not purge:
             return forgetting.hide(store, records, confirm)
         return forgetting.purge(

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 
 from filelock import BaseFileLock
 
@@ -17,9 +18,11 @@ def scrub(indices: Generation, ids: Collection[str]) -> bool:
     catalog = indices.catalog
     with transaction(catalog.path) as batch:
         batch.blank(ids)
-    indices.keywords.follow(catalog)
-    indices.keywords.drop_deleted(catalog)
-    return compact(catalog.path)
+    with ThreadPoolExecutor(1) as pool:  # the keyword index only reads the catalog
+        compacting = pool.submit(compact, catalog.path)
+        indices.keywords.follow(catalog)
+        indices.keywords.drop_deleted(catalog)
+        return compacting.result()
 
 
 def remove_old_segments(indices: Generation, lock: BaseFileLock) -> bool:

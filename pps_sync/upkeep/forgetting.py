@@ -45,14 +45,16 @@ def choose(
     text: str | None = None,
     session: str | None = None,
     ns: str | None = None,
+    for_purge: bool = False,
 ) -> list[Record]:
     """The records that an id, an exact text or a conversation names, hidden or not."""
     if [id, text, session].count(None) != 2:
         raise InvalidInput("give just one of an id, a text and a session")
+    if for_purge or id is None:
+        store.files.reconcile()
     if id is not None:
         store.events.require_whole()  # which does not wait for another process's indexing
         return [_find(store, id, ns)]
-    store.files.reconcile()
     if text is None:
         found = store.events.in_session(scrub(session or ""))
     elif len((text := scrub(text)).strip()) < _SHORTEST_TEXT:
@@ -105,7 +107,6 @@ def purge(
     remake: Callable[[list[str]], None],
 ) -> Forgotten:
     """Plan, show, apply, then check the bytes. `remake` is given the files that were cut."""
-    store.files.reconcile()
     plan = plan_purge(store, records, exact=scrub(text or ""), notes=notes, ns=ns)
     ids = [record.id for record in plan.records]
     cuts = [*(cut for _, cut in plan.cuts), *plan.history_cuts]

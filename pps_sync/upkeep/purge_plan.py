@@ -27,10 +27,11 @@ from pps_sync.upkeep.provenance import (
 from pps_sync.upkeep.purge_history import CUT_UNASKED, as_document, earlier_names
 from pps_sync.upkeep.purge_marks import describe_pieces
 from pps_sync.upkeep.purge_places import describe_places
-from pps_sync.upkeep.quotations import Trace, Traces, has_a_run, phrases_of, texts_of
+from pps_sync.upkeep.quotations import Phrase, Trace, Traces, has_a_run, phrases_of, texts_of
 
 _NEAREST_STATEMENTS = 1_000  # after an event, checked for a quotation of only part of a sentence
 _NEAREST_ECHOES = 1_000  # the same, for events that are only listed
+_MOST_SIGNS = 50  # looking for more words one by one is slower than splitting a note
 _ECHOING = ("message", "action", "remembered")
 
 
@@ -101,9 +102,7 @@ def plan_purge(
             raise NotFound(f"no note is at {path!r}; give its path inside the folder")
     said = [exact, *(text for record in records for text in texts_of(record))]
     phrases = {phrase for text in said for phrase in phrases_of(text)}
-    for note in store.documents.visible(ns) if phrases else ():
-        if note.kind == "note" and has_a_run(note.text, phrases):
-            documents.setdefault(note.path, note)
+    documents = {note.path: note for note in _notes_quoting(store, phrases, ns)} | documents
     cuts, kept, edited = [], [], []
     places: list[dict[str, object]] = []
     for path, file in documents.items():
@@ -155,6 +154,14 @@ def _first_said(traces: Traces, exact: str) -> int | None:
     """When an earlier purge's events held the text, so that purging again spares the same files."""
     times = (traces.events[id].t for id in traces.purged_by(exact))
     return min((t for t in times if t not in (None, MAX_TIME)), default=None)
+
+
+def _notes_quoting(store: Store, phrases: set[Phrase], ns: str | None) -> Iterator[Record]:
+    signs = {max(phrase, key=len) for phrase in phrases}
+    for note in store.documents.visible(ns) if phrases else ():
+        may = len(signs) > _MOST_SIGNS or any(map(note.text.casefold().__contains__, signs))
+        if may and note.kind == "note" and has_a_run(note.text, phrases):
+            yield note
 
 
 def _soon_after(store: Store, records: list[Record]) -> Iterator[Record]:

@@ -23,6 +23,7 @@ from pps_sync.index.catalog.rows import (
 from pps_sync.index.catalog.updates import FileState, Update
 
 _CHANGES_KEPT = 200_000  # an index further behind than this starts over
+_COPIED_IN_MEMORY = 256 << 20  # bytes; a larger catalog is compacted through a temporary file
 
 _SAVE_FILE = (
     f"INSERT INTO files ({', '.join(FileState._fields)})"
@@ -66,8 +67,8 @@ def compact(path: Path) -> bool:
     """
     try:
         with closing(schema.connect(path)) as db:
-            # The new copy is made in memory, up to 128 MB of it.
-            db.executescript("PRAGMA temp_store = FILE; PRAGMA cache_size = -128000; VACUUM")
+            place = "MEMORY" if path.stat().st_size <= _COPIED_IN_MEMORY else "FILE"
+            db.executescript(f"PRAGMA temp_store = {place}; PRAGMA cache_size = -8000; VACUUM")
             return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
     except sqlite3.DatabaseError as error:
         raise schema.explain(error, path) from error
