@@ -1,6 +1,7 @@
 """The conflict markers that git leaves in a file."""
 
 import re
+from collections.abc import Sequence
 
 from pps_sync.formats.front_matter import split_front_matter
 
@@ -25,6 +26,21 @@ def first_marker(text: str) -> int | None:
             is_divided = True
         elif opened is not None and is_divided:
             return text.count("\n", 0, opened) + 1
+    return None
+
+
+def grown_from(text: str, earlier: Sequence[str]) -> int | None:
+    """The line of markers that stand where an earlier version had just one of their sides.
+
+    That tells a conflict inside a code fence from an example of one.
+    """
+    for hunk in _HUNK.finditer(text):
+        start, end = hunk.span()
+        line_before = text[text.rfind("\n", 0, max(start - 1, 0)) + 1 : start]
+        line_after = text[end : text.find("\n", end) + 1]
+        places = [line_before + side + line_after for side in hunk.groups() if side]
+        if any(place in old for old in earlier if "<<<<<<<" not in old for place in places):
+            return text.count("\n", 0, start) + 1
     return None
 
 

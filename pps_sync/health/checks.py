@@ -15,7 +15,8 @@ from pps_sync.folder.ignore import Ignores
 from pps_sync.folder.layout import LOG_DIR, WAITING, classify, device_of
 from pps_sync.folder.locks.holding import Locks
 from pps_sync.folder.root import MARKER, Folder
-from pps_sync.formats.text import scrub
+from pps_sync.formats.git_markers import grown_from
+from pps_sync.formats.text import scrub, text_of
 from pps_sync.formats.times import iso
 from pps_sync.layers.crystals import chain_breaks
 from pps_sync.layers.notes.conflicts import Conflicts
@@ -250,3 +251,10 @@ def check_conflicts(store: Store) -> Iterator[Finding]:
             "holds git's conflict markers" if conflict.kind == "git" else "has conflict copies"
         )
         yield Finding("conflicts", "warning", conflict.path, message, "see `pps conflicts`")
+    for note in store.documents.visible(None):
+        if "<<<<<<<" in note.text and "conflict_markers" not in note.fields:
+            earlier = [text_of(version.data) for version in store.files.history.of(note.path)]
+            if line := grown_from(note.text, earlier):
+                message = f"line {line} seems to hold git's conflict markers, inside a code fence"
+                remedy = "keep the right lines in an editor; pps reads fenced markers as an example"
+                yield Finding("conflicts", "warning", note.path, message, remedy)
