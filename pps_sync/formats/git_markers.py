@@ -11,6 +11,7 @@ _HUNK = re.compile(
     r"^<{7}(?: [^\n]*)?\n(.*?)(?:^\|{7}(?: [^\n]*)?\n.*?)?^={7}\n(.*?)^>{7}(?: [^\n]*)?(?:\n|\Z)",
     re.MULTILINE | re.DOTALL,
 )
+_LINES_ABOVE = 3
 
 
 def first_marker(text: str) -> int | None:
@@ -30,18 +31,16 @@ def first_marker(text: str) -> int | None:
 
 
 def grown_from(text: str, earlier: Sequence[str]) -> int | None:
-    """The line of markers that stand where an earlier version had just one of their sides.
+    """The line of the first markers, if an earlier version has other lines in their place.
 
-    That tells a conflict inside a code fence from an example of one.
+    That tells a conflict inside a code fence from an example, which comes with its own fence.
     """
-    for hunk in _HUNK.finditer(text):
-        start, end = hunk.span()
-        line_before = text[text.rfind("\n", 0, max(start - 1, 0)) + 1 : start]
-        line_after = text[end : text.find("\n", end) + 1]
-        places = [line_before + side + line_after for side in hunk.groups() if side]
-        if any(place in old for old in earlier if "<<<<<<<" not in old for place in places):
-            return text.count("\n", 0, start) + 1
-    return None
+    if (hunk := _HUNK.search(text)) is None or not hunk.start():
+        return None
+    above = text[: hunk.start()].split("\n")
+    before, after = "\n".join(above[-_LINES_ABOVE - 1 :]), text[hunk.end() :].partition("\n")[0]
+    plain = (old for old in earlier if "<<<<<<<" not in old and before in old)
+    return len(above) if any(after in old.partition(before)[2] for old in plain) else None
 
 
 def git_sides(text: str, first_line: int) -> tuple[str, str]:

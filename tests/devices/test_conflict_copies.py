@@ -132,11 +132,11 @@ def test_git_markers_are_a_conflict_but_an_example_of_them_is_not(memory, folder
 
 def test_the_doctor_tells_a_conflict_in_a_code_fence_from_an_example(memory, folder):
     markers = "<<<<<<< HEAD\nport 3\n=======\nport 2\n>>>>>>> theirs\n"
-    write(folder, "deploy.md", "# Deploy\n```sh\nport 3\n```\n")
-    write(folder, "git.md", "# Git\n")
+    write(folder, "deploy.md", "# Deploy\n```sh\nport 1\n```\n")
+    write(folder, "git.md", guide := "# Git\n```\ngit pull\n```\nThen you see:\n")
     memory.index()
     write(folder, "deploy.md", f"# Deploy\n```sh\n{markers}```\n")
-    write(folder, "git.md", f"# Git\n```\n{markers}```\n")
+    write(folder, "git.md", f"{guide}```\n{markers}```\n")
     memory.index()
     (found,) = [finding for finding in memory.doctor() if finding.area == "conflicts"]
     assert (found.path, found.message.split()[:2]) == ("deploy.md", ["line", "3"])
