@@ -1,6 +1,5 @@
 """The files in the folder that are not read as memory."""
 
-import mimetypes
 import os
 import stat
 from collections.abc import Container, Iterator
@@ -42,6 +41,8 @@ def unread_files(root: Path, indexed: Container[str] = ()) -> Iterator[Unread]:
 
 def unread_texts(root: Path, indexed: Container[str]) -> Iterator[str]:
     """Every file that may be text and is not `indexed`, even if ignored, outside tools' folders."""
+    import mimetypes
+
     for directory, folders, names in os.walk(root):
         prefix = f"{Path(directory).relative_to(root).as_posix()}/".removeprefix("./")
         folders[:] = [name for name in folders if not is_litter(name)]
