@@ -26,14 +26,16 @@ def test_remember_correct_and_undo(site, memory):
         ("Use tabs", "Everywhere", everywhere),
         ("Ship on Monday", "This project", here),
     ):
-        page.get_by_label("Something to remember").fill(text)
+        page.get_by_label("Something to remember").press_sequentially(text)
         page.get_by_label("Holds for").select_option(label=holds)
         button(page, "Remember").click()
         expect(place).to_contain_text(text)
         expect(page.get_by_label("Something to remember")).to_have_value("")
     button(here, "Correct").click()
     expect(page.get_by_label("What is true")).to_have_value("Ship on Monday")
-    page.get_by_label("What is true").fill("Ship on Friday")
+    expect(page.get_by_label("What is true")).to_be_focused()
+    page.keyboard.press("Control+A")
+    page.keyboard.type("Ship on Friday")
     page.keyboard.press("Control+Enter")
     expect(here.locator(".typed")).to_have_text(["Ship on Friday", "Ship on Monday"])
     assert standing(memory) == [("Ship on Friday", "orrery"), ("Use tabs", None)]
@@ -133,7 +135,9 @@ def test_a_conversation_shows_what_was_told_and_why(site, memory):
     link(page, "What the agent was told").click()
     expect(page.get_by_role("heading", name="What the agent was told")).to_be_visible()
     button(page.locator(".entry"), "Correct").click()
-    page.get_by_label("What is true").fill("Ship on Friday")
+    expect(page.get_by_label("What is true")).to_be_focused()
+    page.keyboard.press("Control+A")
+    page.keyboard.type("Ship on Friday")
     button(page, "Save").click()
     expect(page.locator(".entry")).to_contain_text("since been forgotten or changed")
     assert "Ship on Friday" in memory.telling.at_start(session="next", project="orrery")

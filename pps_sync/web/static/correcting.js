@@ -27,7 +27,10 @@ export async function attempt(write, refuse = toast) {
 
 /** Ctrl-Enter sends it, and Enter starts a new line. */
 export function textBox(attributes, text = "") {
-  const onkeydown = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.target.form.requestSubmit();
+  function onkeydown(event) {
+    // A handler that returns false cancels the key, so this one returns nothing.
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form.requestSubmit();
+  }
   return h("textarea", { name: "text", required: true, dir: "auto", spellcheck: "false", onkeydown, ...attributes }, text);
 }
 
