@@ -7,8 +7,9 @@ from pps_sync.recall.excerpts import is_by_user
 
 SHORT = 600  # characters; a longer turn has many subjects
 PROPOSING = ("I'd ", "I would ", "I suggest", "I propose", "I recommend", "Shall we", "Should we")
-_AGREES = re.compile(
-    r"(?i)\W*(y(es|ep|eah|up)|ok(ay)?|sure|fine|agreed?|good|go |do |sounds|lgtm|let's|please)"
+_ASSENT = re.compile(
+    r"(?i)(?:[\s,.!]*\b(?:y(?:es|ep|eah|up)|ok(?:ay)?|sure|fine|agreed|good|great|lgtm|please"
+    r"|thanks|sounds good|go(?: ahead| for it)?|(?:let's )?do(?: it| that)?)\b)+[\s.!]*"
 )
 _SENTENCE = re.compile(r"\S.*?(?:[.!?]+(?=\s|$)|$)", re.MULTILINE)
 _PASSING = re.compile(
@@ -16,7 +17,6 @@ _PASSING = re.compile(
     r"|\w(?:Error|Exception)\b|\.\w+:\d"  # a pasted failure
     r"|^(?:can|could|would) you\b(?!.*\b(?:always|never|whenever|from now|future|remember)\b)"
 )
-_REFUSES = re.compile(r"\b(?:no|nope|not|don't|wait|but|instead|rather)\b", re.IGNORECASE)
 
 
 def is_proposal(turn: Record) -> bool:
@@ -32,7 +32,8 @@ def proposal_in(text: str) -> tuple[int, int]:
 
 
 def agrees(turn: Record) -> bool:
-    return is_by_user(turn) and bool(_AGREES.match(turn.text)) and not _REFUSES.search(turn.text)
+    """Whether the user's whole reply is an assent. Any other word may qualify or refuse."""
+    return is_by_user(turn) and len(turn.text) < 60 and bool(_ASSENT.fullmatch(turn.text))
 
 
 def statement_in(text: str) -> tuple[int, int] | None:
