@@ -21,7 +21,9 @@ from pps_sync.store.search import Detail, Hit, Mode, Moment, Properties
 from pps_sync.store.store import Store
 
 if TYPE_CHECKING:
-    from pps_sync.clients.capture import Capture
+    from pps_sync.agents.capture.capture import Capture
+    from pps_sync.agents.recall.briefing import Recall
+    from pps_sync.agents.recall.telling import Telling
     from pps_sync.engine.watch import Watcher
     from pps_sync.folder.locks.holding import Locks
     from pps_sync.handover.errand import Write
@@ -44,8 +46,6 @@ if TYPE_CHECKING:
     from pps_sync.layers.texture.texture import Texture
     from pps_sync.layers.turns.turns import Turns
     from pps_sync.projects.projects import Projects
-    from pps_sync.recall.briefing import Recall
-    from pps_sync.recall.telling import Telling
     from pps_sync.reflect.passes import Reflection
     from pps_sync.transfer.backup import BackupReport
     from pps_sync.transfer.importing.report import ImportReport
@@ -460,7 +460,7 @@ class Memory:
         and `quick` neither downloads the model nor makes vectors. Given a `project` (its whole
         name), a query finds nothing of other projects, and start-up labels what is theirs.
         """
-        from pps_sync.recall import recall
+        from pps_sync.agents.recall import recall
 
         check_namespace(ns)
         if query is None:
@@ -509,14 +509,14 @@ class Memory:
 
     @cached_property
     def capture(self) -> Capture:
-        from pps_sync.clients.capture import Capture
+        from pps_sync.agents.capture.capture import Capture
         from pps_sync.projects import identity
 
         return Capture(self._store, identity)
 
     @cached_property
     def telling(self) -> Telling:
-        from pps_sync.recall.telling import Telling
+        from pps_sync.agents.recall.telling import Telling
 
         return Telling(self._store)
 
@@ -604,7 +604,7 @@ class Memory:
 
     def clients(self) -> list[ClientStatus]:
         """Whether each agent client on this device is connected, and when its hook last ran."""
-        from pps_sync.clients.launch import Machine
+        from pps_sync.agents.clients.launch import Machine
         from pps_sync.health.clients import client_statuses
 
         return client_statuses(self._persons_store("clients"), Machine.this())

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
+from pps_sync.agents.clients.known import NAMES, connectable
 from pps_sync.cli.common import (
     count,
     json_option,
@@ -19,13 +20,12 @@ from pps_sync.cli.common import (
     say,
     warn,
 )
-from pps_sync.clients.known import NAMES, connectable
 from pps_sync.errors import InvalidInput, PpsError
 from pps_sync.mcp.tools import TOOL_SETS
 
 if TYPE_CHECKING:
-    from pps_sync.clients.launch import Json, Machine
-    from pps_sync.clients.setup import Edit
+    from pps_sync.agents.clients.launch import Json, Machine
+    from pps_sync.agents.clients.setup import Edit
     from pps_sync.transfer.importing.report import ImportReport
 
 _PLANNED = {"create": "Would create", "update": "Would change", "delete": "Would delete"}
@@ -93,8 +93,8 @@ def setup(
     Without --write it shows what would change. A connected client keeps its namespace unless
     --ns is given. With no name, new clients join the namespace that the connected ones share.
     """
-    from pps_sync.clients.launch import Machine
-    from pps_sync.clients.setup import installed
+    from pps_sync.agents.clients.launch import Machine
+    from pps_sync.agents.clients.setup import installed
     from pps_sync.folder.names import check_namespace
 
     if write and remove:
@@ -133,8 +133,8 @@ def setup(
 
 
 def _plan(clients: list[_Client], machine: Machine, ns: str | None, tools: str | None) -> None:
-    from pps_sync.clients.connections import connection
-    from pps_sync.clients.setup import connecting, history, launch_for, shared_namespace
+    from pps_sync.agents.clients.connections import connection
+    from pps_sync.agents.clients.setup import connecting, history, launch_for, shared_namespace
     from pps_sync.formats.events import DEFAULT_NAMESPACE
     from pps_sync.home.home import real_path
     from pps_sync.transfer.importing.sources import holds_conversations
@@ -159,8 +159,8 @@ def _plan(clients: list[_Client], machine: Machine, ns: str | None, tools: str |
 
 
 def _plan_removal(clients: list[_Client], machine: Machine) -> None:
-    from pps_sync.clients.connections import connection
-    from pps_sync.clients.setup import disconnecting
+    from pps_sync.agents.clients.connections import connection
+    from pps_sync.agents.clients.setup import disconnecting
 
     for one in clients:
         one.has_plugin = connection(one.name, machine).how == "plugin"
@@ -172,7 +172,7 @@ def _plan_removal(clients: list[_Client], machine: Machine) -> None:
 
 def _apply(clients: list[_Client]) -> None:
     """Trouble with one client does not stop the others."""
-    from pps_sync.clients.setup import apply
+    from pps_sync.agents.clients.setup import apply
 
     for one in clients:
         try:

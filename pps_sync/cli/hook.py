@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pps_sync.agents.clients.known import DEFAULT, HOOKED, Hooked, hooked
 from pps_sync.cli.common import guest, namespace_option, once_delivered, open_memory
-from pps_sync.clients.known import DEFAULT, HOOKED, Hooked, hooked
 from pps_sync.errors import InvalidInput, PpsError
 from pps_sync.handover.errand import environment
 
 if TYPE_CHECKING:
-    from pps_sync.clients.records import Call
+    from pps_sync.agents.clients.records import Call
     from pps_sync.memory import Memory
 
 

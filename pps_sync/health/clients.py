@@ -6,10 +6,10 @@ from typing import Literal
 
 import msgspec
 
-from pps_sync.clients.connections import Connection, connection
-from pps_sync.clients.hook_notes import HookNotes
-from pps_sync.clients.known import HOOKED, NAMES, connectable
-from pps_sync.clients.launch import Machine
+from pps_sync.agents.capture.hook_notes import HookNotes
+from pps_sync.agents.clients.connections import Connection, connection
+from pps_sync.agents.clients.known import HOOKED, NAMES, connectable
+from pps_sync.agents.clients.launch import Machine
 from pps_sync.health.checks import Finding
 from pps_sync.home.home import real_path
 from pps_sync.store.store import Store

@@ -1,7 +1,7 @@
 import pytest
 
+from pps_sync.agents.recall.wording import agrees
 from pps_sync.formats.records import Record
-from pps_sync.recall.wording import agrees
 
 
 def reply(text):

@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 from support import jsonl, run_pps, tree, write
 
-from pps_sync.clients import claude_desktop
-from pps_sync.clients.connections import connection
-from pps_sync.clients.known import HOOKED, NAMES, connectable
-from pps_sync.clients.launch import Launch, Machine
-from pps_sync.clients.setup import apply, connecting, disconnecting
+from pps_sync.agents.clients import claude_desktop
+from pps_sync.agents.clients.connections import connection
+from pps_sync.agents.clients.known import HOOKED, NAMES, connectable
+from pps_sync.agents.clients.launch import Launch, Machine
+from pps_sync.agents.clients.setup import apply, connecting, disconnecting
 from pps_sync.index.embedders.hub import cache_root
 
 THEIRS = {"type": "command", "command": "apps hook"}

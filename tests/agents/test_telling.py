@@ -313,7 +313,7 @@ def test_a_start_up_uses_what_was_prepared_until_something_may_have_changed_it(w
     work.memory.telling.prepare(project=work.memory.capture.project(work.repo("lantern")))
     work.talk("Which tests are failing?", "None.")
     with monkeypatch.context() as patch:
-        patch.delattr("pps_sync.recall.statements.statements")
+        patch.delattr("pps_sync.agents.recall.statements.statements")
         assert RULES[0] in work.start(session="a")
     work.talk(RULES[1], "Understood.")
     rules = work.start("clear").partition("## Where")[0]

@@ -5,8 +5,8 @@ import json
 import pytest
 from support import run_pps, tree, write
 
-from pps_sync.clients.known import hooked
-from pps_sync.clients.records import Call
+from pps_sync.agents.clients.known import hooked
+from pps_sync.agents.clients.records import Call
 
 CURSOR = {"conversation_id": "c", "generation_id": "g", "cursor_version": "3.20.17"}
 

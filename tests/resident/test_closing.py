@@ -6,7 +6,7 @@ import time
 
 from support import eventually, run_pps
 
-from pps_sync.recall.telling import Telling
+from pps_sync.agents.recall.telling import Telling
 from pps_sync.resident.residence import Residence
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
-from pps_sync.clients.claude_code import Neighbours, read_transcript
-from pps_sync.clients.records import Transcript
+from pps_sync.agents.clients.claude_code import Neighbours, read_transcript
+from pps_sync.agents.clients.records import Transcript
 from pps_sync.transfer.importing.entries import Context, Found
 from pps_sync.transfer.importing.reading.files import head, leave, obstacle, walk
 from pps_sync.transfer.importing.sources.transcripts import from_file, recorder_for

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pps_sync.clients import codex, cursor, gemini_cli
+from pps_sync.agents.clients import codex, cursor, gemini_cli
 from pps_sync.transfer.importing.entries import Context, Found
 from pps_sync.transfer.importing.reading.files import head, leave, obstacle
 from pps_sync.transfer.importing.sources.transcripts import Read, from_file, recorder_for

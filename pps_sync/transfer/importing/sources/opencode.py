@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pps_sync.clients import opencode
+from pps_sync.agents.clients import opencode
 from pps_sync.errors import PpsError
 from pps_sync.transfer.importing.entries import Context, Found
 from pps_sync.transfer.importing.reading.database import is_database, open_copy, table_names

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import msgspec
 
-from pps_sync.clients.recording import Recorder
-from pps_sync.clients.records import Transcript
+from pps_sync.agents.capture.recording import Recorder
+from pps_sync.agents.clients.records import Transcript
 from pps_sync.formats.json_lines import mended
 from pps_sync.formats.kinds import SESSION_ORIGIN, SESSION_PROJECT
 from pps_sync.projects import identity

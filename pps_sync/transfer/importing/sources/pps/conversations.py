@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cache
 
-from pps_sync.clients.claude_code import CLIENT
-from pps_sync.clients.records import turn_id, words_of
+from pps_sync.agents.clients.claude_code import CLIENT
+from pps_sync.agents.clients.records import turn_id, words_of
 from pps_sync.folder.layout import path_of
 from pps_sync.formats.credentials import mask_credentials
 from pps_sync.formats.events import derived_id, turn_number

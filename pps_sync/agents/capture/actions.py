@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable
 
-from pps_sync.clients.records import Action, Event
+from pps_sync.agents.clients.records import Action, Event
 
 _COMMAND_CHARACTERS, _ERROR_CHARACTERS, _LINE_CHARACTERS = 700, 700, 240
 _FIRST_LINES, _ERROR_LINES = 4, 8

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import msgspec
 
+from pps_sync.agents.recall.excerpts import one_line, quote
 from pps_sync.formats.times import iso
 from pps_sync.formats.tokens import count_tokens, cut_to_tokens
-from pps_sync.recall.excerpts import one_line, quote
 
 LEAST_BUDGET = 200
 

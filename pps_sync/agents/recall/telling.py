@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from pps_sync.agents.recall.excerpts import Excerpt, one_line, quote
+from pps_sync.agents.recall.ledger import Entry, Ledger, Part
 from pps_sync.errors import PpsError
 from pps_sync.folder.names import check_namespace
 from pps_sync.formats.privacy import without_private
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import scrub
 from pps_sync.index.scope import Scope
-from pps_sync.recall.excerpts import Excerpt, one_line, quote
-from pps_sync.recall.ledger import Entry, Ledger, Part
 from pps_sync.store.store import Store
 
 if TYPE_CHECKING:
-    from pps_sync.recall.standing import Standing
+    from pps_sync.agents.recall.standing import Standing
 
 PROMPT = "prompt"
 PROJECT = "project:"  # and a name: stands for that project's page, which is no record
@@ -73,7 +73,7 @@ class Telling:
         self, *, session: str, project: str | None, source: str = "startup", ns: str = "personal"
     ) -> str:
         """The briefing, less what a resumed conversation still has. `source` is the client's."""
-        from pps_sync.recall.opening import briefing
+        from pps_sync.agents.recall.opening import briefing
 
         session, room = scrub(session), self._store.settings.startup_characters
         parts = []
@@ -97,7 +97,7 @@ class Telling:
         ns: str = "personal",
     ) -> str:
         """The passages that answer a prompt and that the agent does not have; often nothing."""
-        from pps_sync.recall.prompting import for_prompt
+        from pps_sync.agents.recall.prompting import for_prompt
 
         prompt = without_private(scrub(prompt)).strip()
         if not prompt or not (room := self._store.settings.prompt_characters):
@@ -128,7 +128,7 @@ class Telling:
 
     def prepare(self, *, project: str | None, ns: str = "personal") -> None:
         """Between prompts: make the newest turns' vectors, and most of the next briefing."""
-        from pps_sync.recall.laid_down import laid_down
+        from pps_sync.agents.recall.laid_down import laid_down
 
         self._store.meanings.make_newest(_EMBEDDED_BETWEEN_PROMPTS)
         if self._store.settings.startup_characters:
@@ -162,7 +162,7 @@ class Telling:
 
         That includes what holds everywhere. Each comes with what it replaced.
         """
-        from pps_sync.recall.standing import what_stands
+        from pps_sync.agents.recall.standing import what_stands
 
         return what_stands(self._store, check_namespace(ns), project and scrub(project))
 

@@ -5,8 +5,8 @@ from bisect import bisect_left
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from pps_sync.clients.launch import Json
-from pps_sync.clients.records import Call, Moment
+from pps_sync.agents.clients.launch import Json
+from pps_sync.agents.clients.records import Call, Moment
 from pps_sync.formats.loose_json import text_at
 from pps_sync.handover.errand import as_meant
 

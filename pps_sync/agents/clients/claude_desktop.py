@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from pps_sync.clients.launch import Json, Launch, Machine
-from pps_sync.clients.records import Client
+from pps_sync.agents.clients.launch import Json, Launch, Machine
+from pps_sync.agents.clients.records import Client
 
 CLIENT = Client("claude-desktop", "Claude", "Claude Desktop")
 NEEDS = "Quit and restart Claude Desktop. It gets the tools only: it has no hooks."

@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable
 from itertools import takewhile
 
+from pps_sync.agents.recall.excerpts import OLDER, Excerpt, is_by_user
+from pps_sync.agents.recall.subjects import Subjects
 from pps_sync.formats.records import Record
 from pps_sync.index.ranking.best_pieces import Piece
 from pps_sync.index.scope import Scope
 from pps_sync.layers.turns.speech import CHAT, TASK
-from pps_sync.recall.excerpts import OLDER, Excerpt, is_by_user
-from pps_sync.recall.subjects import Subjects
 from pps_sync.store.store import Store
 
 IsKnown = Callable[[Record, int], bool]  # whether the agent has the part that starts there

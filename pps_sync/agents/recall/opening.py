@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
+from pps_sync.agents.recall.briefing import share_out
+from pps_sync.agents.recall.excerpts import LATER, OLDER, Excerpt, is_at_home, is_by_user, quote
+from pps_sync.agents.recall.laid_down import laid_down
+from pps_sync.agents.recall.ledger import Part
+from pps_sync.agents.recall.recall import written_identity
+from pps_sync.agents.recall.telling import PROJECT, project_page
 from pps_sync.formats.crystals import build_chain
 from pps_sync.formats.pieces import pieces_of
 from pps_sync.formats.records import Record
 from pps_sync.layers.facts import replaced_ids
-from pps_sync.recall.briefing import share_out
-from pps_sync.recall.excerpts import LATER, OLDER, Excerpt, is_at_home, is_by_user, quote
-from pps_sync.recall.laid_down import laid_down
-from pps_sync.recall.ledger import Part
-from pps_sync.recall.recall import written_identity
-from pps_sync.recall.telling import PROJECT, project_page
 from pps_sync.store.store import Store
 
 _RULES, _DECISIONS = "Rules and preferences", "Decisions, latest first"

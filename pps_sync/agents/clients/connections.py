@@ -5,9 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from pps_sync.clients.known import connectable
-from pps_sync.clients.launch import Json, Launch, Machine
-from pps_sync.clients.settings import our_hooks, our_server, parse, variables_in, words_in
+from pps_sync.agents.clients.known import connectable
+from pps_sync.agents.clients.launch import Json, Launch, Machine
+from pps_sync.agents.clients.settings import our_hooks, our_server, parse, variables_in, words_in
 from pps_sync.errors import InvalidInput
 from pps_sync.formats.loose_json import at, object_at
 

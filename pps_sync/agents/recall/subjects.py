@@ -7,11 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
+from pps_sync.agents.recall.excerpts import Excerpt, is_by_user
+from pps_sync.agents.recall.wording import SHORT, agrees, is_proposal, statement_in
 from pps_sync.formats.records import Record
 from pps_sync.index.scope import Scope
 from pps_sync.layers.turns.speech import CHAT, FACT, RULE, Speech
-from pps_sync.recall.excerpts import Excerpt, is_by_user
-from pps_sync.recall.wording import SHORT, agrees, is_proposal, statement_in
 from pps_sync.store.store import Store
 
 # The cosine of two turns on one subject, by how many other things link them, such as a name.

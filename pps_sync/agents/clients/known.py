@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Protocol, cast
 from pps_sync.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from pps_sync.clients.launch import Json, Launch, Machine
-    from pps_sync.clients.records import Call, Client, Said, Transcript
+    from pps_sync.agents.clients.launch import Json, Launch, Machine
+    from pps_sync.agents.clients.records import Call, Client, Said, Transcript
 
 DEFAULT = "claude-code"
 HOOKED = (DEFAULT, "codex", "gemini-cli", "opencode", "cursor")
@@ -55,4 +55,4 @@ def hooked(name: str) -> Hooked:
 def _module(name: str, among: tuple[str, ...]) -> object:
     if name not in among:
         raise InvalidInput(f"{name!r} is not a known client; give one of {', '.join(among)}")
-    return import_module(f"pps_sync.clients.{name.replace('-', '_')}")
+    return import_module(f"pps_sync.agents.clients.{name.replace('-', '_')}")

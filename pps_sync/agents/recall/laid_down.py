@@ -9,11 +9,11 @@ from pathlib import Path
 
 import msgspec
 
+from pps_sync.agents.recall.excerpts import Excerpt
+from pps_sync.agents.recall.ledger import Part
+from pps_sync.agents.recall.wording import may_settle
 from pps_sync.handover.card import version_at_start
 from pps_sync.home.files import write_atomically
-from pps_sync.recall.excerpts import Excerpt
-from pps_sync.recall.ledger import Part
-from pps_sync.recall.wording import may_settle
 from pps_sync.store.store import Store
 
 LaidDown = list[tuple[float, bool, Excerpt]]  # how surely, whether as a rule, and what
@@ -39,7 +39,7 @@ def laid_down(store: Store, ns: str, project: str | None) -> LaidDown:
         if is_alike and (found := _if_current(store, ns, kept)) is not None:
             return found
 
-    from pps_sync.recall.statements import unchanged
+    from pps_sync.agents.recall.statements import unchanged
 
     lacking = vectors if store.meanings.are_missing() else None
     found = unchanged(store, ns, project)

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from pps_sync.clients import command_hooks
-from pps_sync.clients.launch import Json, Launch, Machine
-from pps_sync.clients.records import Action, Call, Client, Moment, Said, Transcript
+from pps_sync.agents.clients import command_hooks
+from pps_sync.agents.clients.launch import Json, Launch, Machine
+from pps_sync.agents.clients.records import Action, Call, Client, Moment, Said, Transcript
 from pps_sync.formats.loose_json import at, list_at, object_at, objects, text_at, texts_at
 from pps_sync.formats.times import stored_time
 

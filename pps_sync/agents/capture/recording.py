@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from pps_sync.clients.actions import describe
-from pps_sync.clients.places import Naming, Place, Places
-from pps_sync.clients.records import (
+from pps_sync.agents.capture.actions import describe
+from pps_sync.agents.capture.places import Naming, Place, Places
+from pps_sync.agents.clients.records import (
     Action,
     Client,
     Event,

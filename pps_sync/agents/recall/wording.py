@@ -2,8 +2,8 @@
 
 import re
 
+from pps_sync.agents.recall.excerpts import is_by_user
 from pps_sync.formats.records import Record
-from pps_sync.recall.excerpts import is_by_user
 
 SHORT = 600  # characters; a longer turn has many subjects
 PROPOSING = ("I'd ", "I would ", "I suggest", "I propose", "I recommend", "Shall we", "Should we")

@@ -5,14 +5,14 @@ from typing import Literal
 
 import msgspec
 
+from pps_sync.agents.recall.excerpts import is_at_home
+from pps_sync.agents.recall.opening import written_facts
+from pps_sync.agents.recall.statements import statements
 from pps_sync.formats.records import Record, project_key
 from pps_sync.index.catalog.rows import project_of
 from pps_sync.index.graph.statements import statement_of
 from pps_sync.layers.remembered import Remembered
 from pps_sync.projects.decisions import current_decisions
-from pps_sync.recall.excerpts import is_at_home
-from pps_sync.recall.opening import written_facts
-from pps_sync.recall.statements import statements
 from pps_sync.store.store import Store
 
 Sort = Literal["remembered", "rule", "decision"]

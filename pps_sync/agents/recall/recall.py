@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Collection
 
+from pps_sync.agents.recall.briefing import LEAST_BUDGET, Recall, Recalled, Section, brief
+from pps_sync.agents.recall.excerpts import is_at_home, without_comments
 from pps_sync.errors import InvalidInput
 from pps_sync.formats.records import Record
 from pps_sync.index.catalog.rows import project_of
 from pps_sync.index.scope import Scope
 from pps_sync.layers.facts import replaced_ids
-from pps_sync.recall.briefing import LEAST_BUDGET, Recall, Recalled, Section, brief
-from pps_sync.recall.excerpts import is_at_home, without_comments
 from pps_sync.store.coverage import Coverage
 from pps_sync.store.store import Store
 

@@ -11,9 +11,9 @@ from typing import Any, Literal
 
 import msgspec
 
-from pps_sync.clients import command_hooks
-from pps_sync.clients.launch import Json, Launch, Machine
-from pps_sync.clients.records import Action, Call, Client, Moment, Said, Transcript
+from pps_sync.agents.clients import command_hooks
+from pps_sync.agents.clients.launch import Json, Launch, Machine
+from pps_sync.agents.clients.records import Action, Call, Client, Moment, Said, Transcript
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.json_lines import mended, scrubbed
 from pps_sync.formats.times import stored_time

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from pps_sync.agents.recall.excerpts import LATER, OLDER, Excerpt, is_at_home
+from pps_sync.agents.recall.subjects import Subjects
+from pps_sync.agents.recall.wording import PROPOSING, proposal_in, statement_in
 from pps_sync.index.scope import Scope
 from pps_sync.layers.turns.speech import CHAT, FACT, RULE, TASK
-from pps_sync.recall.excerpts import LATER, OLDER, Excerpt, is_at_home
-from pps_sync.recall.subjects import Subjects
-from pps_sync.recall.wording import PROPOSING, proposal_in, statement_in
 from pps_sync.store.store import Store
 
 _TURNS_CONSIDERED = 1_500  # the user's newest; older rules are still found with a prompt

@@ -6,10 +6,10 @@ from itertools import count
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from pps_sync.clients.connections import connection, settings_files
-from pps_sync.clients.known import HOOKED, NAMES, connectable, hooked
-from pps_sync.clients.launch import Json, Launch, Machine
-from pps_sync.clients.settings import with_ours, without_ours
+from pps_sync.agents.clients.connections import connection, settings_files
+from pps_sync.agents.clients.known import HOOKED, NAMES, connectable, hooked
+from pps_sync.agents.clients.launch import Json, Launch, Machine
+from pps_sync.agents.clients.settings import with_ours, without_ours
 from pps_sync.errors import FileChanged
 from pps_sync.formats.events import DEFAULT_NAMESPACE
 from pps_sync.home.files import sync_file, write_atomically

@@ -10,10 +10,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import get_args
 
-from pps_sync.clients import command_hooks
-from pps_sync.clients.actions import patched_files
-from pps_sync.clients.launch import Json, Launch, Machine
-from pps_sync.clients.records import Action, Call, Client, Moment, Said, Transcript
+from pps_sync.agents.capture.actions import patched_files
+from pps_sync.agents.clients import command_hooks
+from pps_sync.agents.clients.launch import Json, Launch, Machine
+from pps_sync.agents.clients.records import Action, Call, Client, Moment, Said, Transcript
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.loose_json import at, object_at, objects, text_at
 from pps_sync.formats.times import stored_time

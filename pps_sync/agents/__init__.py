@@ -1,0 +1,1 @@
+"""What happens between memory and an agent's client: capture, recall and set-up."""

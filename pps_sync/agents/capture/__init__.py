@@ -1,0 +1,1 @@
+"""Turns a client's transcripts and hook calls into events."""
