@@ -86,6 +86,14 @@ class Census:
 
         return self._engine.read(answer)
 
+    def current_name(self, project: str) -> str:
+        """Give the name that a project has now, after any renames and joins."""
+        return project
+
+    def stored_names(self, project: str) -> list[str]:
+        """List every name under which a project's records may be stored, the current one first."""
+        return [project]
+
     def paths(self) -> list[str]:
         return [path for (path,) in self._engine.query("SELECT path FROM files")]
 

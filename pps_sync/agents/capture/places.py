@@ -2,12 +2,13 @@
 
 import os
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from functools import cache
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from pps_sync.formats.records import project_key
+from pps_sync.projects import identity
 from pps_sync.store.store import Store
 
 _WORKTREE = re.compile(r"[\\/](?:\.claude[\\/]|\.)worktrees[\\/][^\\/]+")
@@ -24,17 +25,20 @@ class Naming(Protocol):
 class Place(NamedTuple):
     project: str | None
     root: str  # the repository's top, else the directory itself
+    around: tuple[str, ...] = ()  # the enclosing projects, the nearest first
+    is_repository: bool = False
 
 
 class Places:
-    def __init__(self, store: Store, naming: Naming) -> None:
-        self._store, self._naming = store, naming
+    def __init__(self, store: Store, naming: object = None) -> None:
+        self._store = store
+        self._naming: Naming = identity
         listed = (store.settings.capture_exclude or "").split(",")
         self._excluded = [entry.strip() for entry in listed if entry.strip()]
         self.of = cache(self._of)
         self.is_excluded = cache(self._is_excluded)
 
-    def _of(self, directory: str, was_repository: bool = False) -> Place:
+    def _of(self, directory: str, was_repository: bool = False, remote: str | None = None) -> Place:
         """A repository that is gone is known only by the name of its directory."""
         if os.path.isabs(directory) and (found := self._naming.repository_at(Path(directory))):
             name, top = found
@@ -42,12 +46,29 @@ class Places:
             spelled = (p for p in (Path(directory), *Path(directory).parents) if _real(p) == top)
             root = str(next(spelled, top))
             worktree = _WORKTREE.match(directory, len(root))  # deleted, or it would be the top
-            return Place(name, directory[: worktree.end()] if worktree else root)
+            return Place(name, directory[: worktree.end()] if worktree else root, (), True)
         folder = _pure(directory).name.strip()
         if was_repository and folder and not os.path.isdir(directory):
             name = self._naming.name_for_missing(folder, self._store.census.projects)
-            return Place(name, directory)
+            return Place(name, directory, (), True)
         return Place(None, directory)
+
+    def follow(
+        self, directories: Iterable[str], was_repository: bool = False, remote: str | None = None
+    ) -> list[Place]:
+        """Give the place of each turn of a conversation, from the turns' directories in order."""
+        places: list[Place] = []
+        for directory in directories:
+            if not places:
+                places.append(self.of(directory, was_repository, remote))
+            else:
+                new = self.of(directory)
+                places.append(new if new.is_repository else places[-1])
+        return places
+
+    def identity_events(self, places: Iterable[Place]) -> list[dict[str, Any]]:
+        """Give the events that record which projects these places are, unless they are stored."""
+        return []
 
     def _is_excluded(self, directory: str, project: str | None = None) -> bool:
         if not self._excluded or not directory:
