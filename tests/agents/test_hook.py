@@ -5,8 +5,8 @@ import pytest
 from support import jsonl, run_pps, tree, write
 
 from pps_sync import Memory
+from pps_sync.agents.capture.turn_ids import name_turns, turn_id
 from pps_sync.agents.clients.claude_code import CLIENT, read_transcript
-from pps_sync.agents.clients.records import name_turns, turn_id
 from pps_sync.formats.privacy import Passwords
 
 KEY = "ghp_" + "a1B2" * 9

@@ -13,15 +13,13 @@ from pps_sync.agents.capture.hook_notes import HookNotes
 from pps_sync.agents.capture.passwords import PasswordHints
 from pps_sync.agents.capture.places import Naming, Places
 from pps_sync.agents.capture.recording import Recorder
+from pps_sync.agents.capture.turn_ids import Named, name_turns, turn_id
 from pps_sync.agents.clients.known import DEFAULT, Hooked, hooked
 from pps_sync.agents.clients.records import (
     Client,
     Event,
-    Named,
     Said,
     Transcript,
-    name_turns,
-    turn_id,
 )
 from pps_sync.folder.names import check_namespace
 from pps_sync.formats.events import derived_id

@@ -6,17 +6,13 @@ from typing import NamedTuple
 
 from pps_sync.agents.capture.actions import describe
 from pps_sync.agents.capture.places import Naming, Place, Places
+from pps_sync.agents.capture.turn_ids import Name, Named, name_turns, turn_id, words_of
 from pps_sync.agents.clients.records import (
     Action,
     Client,
     Event,
-    Name,
-    Named,
     Said,
     Transcript,
-    name_turns,
-    turn_id,
-    words_of,
 )
 from pps_sync.formats.credentials import mask_command, mask_credentials
 from pps_sync.formats.events import derived_id
@@ -212,7 +208,7 @@ def _joined_names(turns: list[Named]) -> dict[Name, Name]:
     names: dict[Name, Name] = {}
     for role, run in groupby(turns, lambda turn: turn.said.role):
         if role == "assistant" and len(parts := list(run)) > 1:
-            whole = role, words_of(" ".join(part.masked for part in parts)), 1
+            whole = role, words_of(" ".join(part.name[1] for part in parts)), 1
             names |= {part.name: whole for part in parts}
     return names
 

@@ -1,17 +1,11 @@
 """What any client's hook calls and transcripts are read into, and the ids on which they agree."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from pps_sync.formats.credentials import mask_credentials
-from pps_sync.formats.events import derived_id
-from pps_sync.formats.privacy import Passwords, without_private
-
 Event = dict[str, Any]
-Name = tuple[str, str, int]  # of a turn: role, words, and which occurrence of them in the session
 Moment = Literal["start", "prompt", "reply", "end"]
 
 
@@ -80,53 +74,3 @@ class Transcript:
         """Take back the records from `start` on. Turns still count in the numbering of repeats."""
         turns = (record for record in self.records[start:] if isinstance(record, Said))
         self.records[start:] = [turn._replace(text="") for turn in turns]
-
-
-class Named(NamedTuple):
-    """A turn as it may be stored, and the parts of its id."""
-
-    said: Said  # without its private spans
-    masked: str
-    name: Name
-    first_name: Name | None  # the same, as version 0.1 had it
-
-
-def words_of(masked: str) -> str:
-    return " ".join(masked.split())
-
-
-def turn_id(client: Client, ns: str, session: str, name: Name) -> str:
-    role, words, occurrence = name
-    return derived_id(ns, client.name, session, role, words, str(occurrence))
-
-
-def name_turns(turns: Sequence[Said], passwords: Passwords) -> list[Named]:
-    """Number a conversation's turns, from its start. `passwords` learns those that are said.
-
-    Names are made of masked text whatever the setting, so that devices agree and no id is a hash
-    of a secret. A turn that version 0.1 read alike keeps its name, and others count on from those.
-    """
-    counts: Counter[tuple[str, str, str]] = Counter()
-
-    def next_name(session: str, role: str, words: str) -> Name:
-        counts[session, role, words] += 1
-        return role, words, counts[session, role, words]
-
-    read = []
-    for turn in turns:
-        text = without_private(turn.text)
-        plain = mask_credentials(text)
-        if plain != text and turn.role == "user":
-            passwords.note_assigned(text)
-        first_name = None
-        if turn.first_read:
-            role, then = turn.first_read
-            words = words_of(plain if then == text else mask_credentials(then))
-            first_name = next_name(turn.session, role, words)
-        read.append((turn._replace(text=text), passwords.mask(plain), first_name))
-    named = []
-    for turn, masked, first_name in read:
-        key = turn.role, words_of(masked)
-        name = first_name if first_name and first_name[:2] == key else next_name(turn.session, *key)
-        named.append(Named(turn, masked, name, first_name))
-    return named

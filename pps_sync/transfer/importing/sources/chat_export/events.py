@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from pps_sync.agents.capture import frozen
+from pps_sync.agents.capture.frozen import both_ids
+from pps_sync.agents.capture.turn_ids import concealed
 from pps_sync.formats.credentials import mask_credentials
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.privacy import Passwords
 from pps_sync.formats.times import stored_time
 from pps_sync.transfer.importing.entries import NO_TEXT, NO_TIME, Context, Entry, Found, Skip
-from pps_sync.transfer.importing.revised import both_ids, concealed
 from pps_sync.transfer.importing.sources.chat_export.conversation import Conversation, Message
 from pps_sync.transfer.importing.stage import ALREADY_THERE
 
@@ -78,13 +80,13 @@ def _after(last: int | None, t: int | None, start: int | None) -> int | None:
 
 def _as_first_read(conversation: Conversation) -> Iterator[tuple[str, _Form]]:
     """What version 0.1 stored of each message, by the message's id."""
-    last, title = None, mask_credentials(conversation.title)
+    last, title = None, frozen.mask_credentials(conversation.title)
     for message in conversation.messages:
         stamp = stored_time(message.t)
         is_far_back = last is not None and stamp is not None and stamp <= last - _SECOND
         t = stamp if is_far_back else _after(last, stamp, stored_time(conversation.t))
         if message.role and message.exported.strip() and t is not None:
-            yield message.id, _Form(t, mask_credentials(message.exported), title)
+            yield message.id, _Form(t, frozen.mask_credentials(message.exported), title)
             last, title = t, ""
 
 

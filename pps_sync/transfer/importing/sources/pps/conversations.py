@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cache
 
+from pps_sync.agents.capture import frozen
+from pps_sync.agents.capture.frozen import both_ids
+from pps_sync.agents.capture.turn_ids import concealed, turn_id, words_of
 from pps_sync.agents.clients.claude_code import CLIENT
-from pps_sync.agents.clients.records import turn_id, words_of
 from pps_sync.folder.layout import path_of
-from pps_sync.formats.credentials import mask_credentials
 from pps_sync.formats.events import derived_id, turn_number
 from pps_sync.formats.privacy import Passwords, without_private
 from pps_sync.formats.summaries import render_summary
@@ -15,7 +16,6 @@ from pps_sync.index.catalog.rows import key_of
 from pps_sync.store.coverage import Coverage
 from pps_sync.transfer.importing.entries import NO_TEXT, NO_TIME, Context, Entry, File, Found, Skip
 from pps_sync.transfer.importing.reading.database import Database, Row
-from pps_sync.transfer.importing.revised import both_ids, concealed
 from pps_sync.transfer.importing.sources.pps.crystals import Stretch
 from pps_sync.transfer.importing.sources.pps.install import Owners
 from pps_sync.transfer.importing.stage import ALREADY_THERE
@@ -85,7 +85,7 @@ class Conversations:
         if stamp is None or not text.strip():
             return Skip("messages", NO_TIME if stamp is None else NO_TEXT, where)
         author = row.text("author_name") or ("User" if role == "user" else "Claude")
-        plain, first_role = mask_credentials(text), role
+        plain, first_role = frozen.mask_credentials(text), role
         if channel.startswith("haven") and self._is_entity(author):
             role = "assistant"  # Haven sets `is_lyra` only for the entity that is called Lyra
         session = channel.removeprefix("terminal:") if channel.startswith("terminal:") else ""
@@ -136,7 +136,7 @@ class Conversations:
         if created is None or not text.strip():
             return Skip("summaries", NO_TIME if created is None else NO_TEXT, where)
         numbers = [turn_number(t, id) for id, t in turns]
-        plain, masked = mask_credentials(text), concealed(text, "assistant", passwords)
+        plain, masked = frozen.mask_credentials(text), concealed(text, "assistant", passwords)
         rendered = render_summary(
             masked if self._context.store.settings.mask_credentials else text,
             created=self._in_order(created),

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
+from pps_sync.agents.capture import frozen
+from pps_sync.agents.capture.frozen import both_ids
+from pps_sync.agents.capture.turn_ids import concealed
 from pps_sync.folder.layout import MARKDOWN, classify, entity_path, is_left_alone
-from pps_sync.formats.credentials import mask_credentials
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.json_lines import as_text
 from pps_sync.formats.privacy import Passwords
@@ -13,7 +15,6 @@ from pps_sync.formats.times import stored_time
 from pps_sync.transfer.importing.entries import NO_TEXT, NO_TIME, Context, Entry, Found, Skip
 from pps_sync.transfer.importing.reading.files import as_markdown, copy_text, leave, obstacle, walk
 from pps_sync.transfer.importing.reading.lines import NOT_JSON, objects_in
-from pps_sync.transfer.importing.revised import both_ids, concealed
 from pps_sync.transfer.importing.sources.pps import edges
 from pps_sync.transfer.importing.sources.pps.install import DATABASES
 from pps_sync.transfer.importing.sources.pps.inventory import Shelves
@@ -75,7 +76,7 @@ def _journal(file: Path, where: str, ns: str, context: Context) -> Found:
         if t is None or not text:
             yield Skip(kind, NO_TIME if t is None else NO_TEXT, f"{where}:{number}")
             continue
-        plain, masked = mask_credentials(text), concealed(text, "assistant", passwords)
+        plain, masked = frozen.mask_credentials(text), concealed(text, "assistant", passwords)
         key = str(t), plain  # each daemon has a file of this name
         occurrences[key] += 1
         ids = both_ids(ns, derived_id(ns, "pps", "journal", *key, str(occurrences[key])))

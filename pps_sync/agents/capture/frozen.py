@@ -1,0 +1,182 @@
+"""Reproduces the text that stored ids were hashed from. Nothing here may ever change.
+
+An id that is already in a folder is a hash of text as these rules masked it. An import that could
+not compute that id again would store the turn twice, or bring back one that was purged. These rules
+serve only that purpose. What is stored is masked by formats/credentials.py, which may change.
+"""
+
+import re
+from collections.abc import Iterable
+
+from pps_sync.formats.events import derived_id
+
+MASK = "[masked]"
+
+_TOKEN = re.compile(
+    r"""(?<![\w-])(?:
+        sk-(?=[\w-]{0,200}\d)[\w-]{20,}+
+      | [sr]k_(?:live|test)_\w{16,}+
+      | (?:gh[pousr]|hf|npm)_[A-Za-z0-9]{30,}+
+      | github_pat_\w{30,}+
+      | glpat-[\w-]{20,}+
+      | xox[abeprs]-[\w-]{16,}+
+      | (?:AKIA|ASIA)[A-Z0-9]{16}\b
+      | AIza[\w-]{35,}+
+      | pypi-AgE[\w-]{40,}+
+      | eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*+
+    )""",
+    re.VERBOSE | re.ASCII,
+)
+_TOKEN_SIGNS = ("_", "sk-", "glpat-", "xox", "AKIA", "ASIA", "AIza", "pypi-", "eyJ")
+# A block that was pasted without its end line is masked as far as it looks like a key.
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+    r"(?:(?:(?!-----).)*+-----END [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+    r"|(?:(?:\s|\\n)*+[A-Za-z0-9+/=]{16,}+)++)",
+    re.DOTALL,
+)
+_IN_URL = re.compile(r"(://[^\s:/@]*+:)[^\s/@]++(?=@)")
+_HEADER = re.compile(r"(?i)(authorization[\"']?: ?[\"']?(?:bearer|basic) )[\w.~+/=-]{12,}+")
+_ASSIGNED = re.compile(
+    r"(?i)((?:password|passwd|passphrase|secret|(?:api|access|secret)[_-]?key"
+    r"|(?:access|auth|api|refresh)[_-]?token)[\"']?( ?[=:] ?))"
+    r"(\"[^\"\n]{1,200}+\"|'[^'\n]{1,200}+'|[^\s\"'&=]++=*+)"
+)
+_IN_COMMAND = re.compile(
+    r"""(
+        \s--(?:[a-z]++-){0,3}(?:password|passwd|pass|token|secret|api-?key)[ =]
+      | \b(?:[A-Z0-9]++_){0,6}(?:TOKEN|SECRET|PASS|(?<=_)(?:KEY|PWD))=
+      | \b(?:mysql\w*+|mariadb)\b[^\n|;&]{0,200}?\s-p
+      | \b(?:sshpass|docker\ login[^\n|;&]{0,200}?)\ -p\ ?
+      | \bredis-cli\b[^\n|;&]{0,200}?\s-a[ ]
+      | \bcurl\b[^\n|;&]{0,400}?\s(?:-u|--user)\ ?["']?[^\s:"']*+:
+      | (?i:\b(?:x-[\w-]{0,30}(?:key|token)|private-token|cookie):\ ?)
+      | (?i:authorization:\ (?:token|bearer)\ )
+    )("[^"\n]++"|'[^'\n]++'|[^\s"';&|-][^\s"';&|]*+)""",
+    re.VERBOSE,
+)
+_COMMAND_SIGNS = (
+    *("TOKEN=", "SECRET=", "PASS=", "KEY=", "PWD="),
+    *("-pass", "-token", "-secret", "-apikey", "-api-key"),
+    *("mysql", "mariadb", "sshpass", "docker login", "redis-cli", "curl "),
+)
+_KEY_LIKE = re.compile(r"(?![~./])(?=.*\d)(?=.*[A-Za-z]).{8}")
+_ASSIGNED_SIGNS = ("pass", "secret", "key", "token")
+_NOT_A_VALUE = re.compile(r"[$<{*%]|\[masked\]|(?:none|null|true|false)\b", re.IGNORECASE)
+_CODE = re.compile(r"[A-Za-z_][\w.]*+[(\[]|[A-Za-z_.]++[,)]")
+_SAID = re.compile(
+    r"\b(?:password|passphrase|passcode|passwd)"
+    r"(?: (?:for|to|of|on|at|in)(?: [^\s,;]{1,60}+){1,5}?)?"
+    r"(?:['’]s| is| was| will be| (?:has been |was |is )?(?:changed|set|reset) to|(?P<to> to))"
+    r"(?: now| still| just| currently| actually)?:?\s{1,3}+\*{0,2}+"
+    r"(?:(?P<quote>[`\"'])(?P<quoted>[^\n]{1,200}?)(?P=quote)|“(?P<curly>[^\n”]{1,200}+)”"
+    r"|(?P<bare>\S{1,200}+)(?P<more> (?!(?:and|but|so|if|for|on)\b)\w)?)",
+    re.IGNORECASE,
+)
+_PLACE = re.compile(r"[$<{%~/]|\[masked\]|\w+://|\.\w|[A-Z]+(?:_[A-Z]+)+$|[\w.]+\(")
+_WORD = re.compile(r"[^\W\d_][a-zà-ÿ]*+(?:['’-][a-z]++)?")
+# What is said about a password, where a password could stand.
+_DESCRIPTION = re.compile(
+    r"\w+(?:ed|ing|ble|ly|ive|less|al)|(?:in|un|non-?)?(?:correct|valid|secure|safe|set|known)"
+    r"|wrong|right|empty|blank|weak|strong|short|long|fine|ok|okay|good|bad|secret|hidden|gone"
+    r"|null|none|nil|true|false|there|here|what|this|that|not|no|same|different|old|new|stale"
+    r"|private|public|mandatory|necessary|plain|plaintext|random|shown|sent|lost|reset|broken"
+    r"|forgotten|present|absent|below|above|case-\w+|\w+n['’]t|it|me|you|them|now|too|also|out",
+    re.IGNORECASE,
+)
+
+
+def mask_credentials(text: str) -> str:
+    # Looking for a pattern's fixed part first is many times quicker, which a large import feels.
+    lowered = text.lower()
+    text = _IN_URL.sub(rf"\1{MASK}", _PRIVATE_KEY.sub(MASK, text))
+    if any(sign in text for sign in _TOKEN_SIGNS):
+        text = _TOKEN.sub(MASK, text)
+    if "authorization" in lowered:
+        text = _HEADER.sub(rf"\1{MASK}", text)
+    if any(sign in lowered for sign in _ASSIGNED_SIGNS):
+        text = _ASSIGNED.sub(_mask_value, text)
+    return text
+
+
+def _assigned_passwords(text: str) -> list[str]:
+    """Find the values that `mask_credentials` hides after "password=" and the like."""
+    found = (match for match in _ASSIGNED.finditer(text) if match[1].lower().startswith("pass"))
+    return [
+        match[3].strip("\"'`").rstrip(".,") for match in found if _mask_value(match) != match[0]
+    ]
+
+
+def _secrets_in_commands(text: str) -> list[str]:
+    """Find the secrets in options, variables and headers that have both letters and digits."""
+    signs = [sign for sign in _COMMAND_SIGNS if sign in text]
+    lines = [line for line in text.split("\n") if any(s in line for s in signs)] if signs else []
+    found = (match for line in lines for match in _IN_COMMAND.finditer(line))
+    values = (match[2].strip("\"'`").rstrip(".,)`") for match in found)
+    return [value for value in values if _KEY_LIKE.match(value) and not _NOT_A_VALUE.match(value)]
+
+
+def _mask_value(match: re.Match[str]) -> str:
+    name, sign, value = match.groups()
+    quote = value[0] if value[0] in "\"'" else ""
+    if _NOT_A_VALUE.match(value, len(quote)):
+        return match[0]
+    # "password: required" is prose and "password = given" is code; "password=tulip" is neither.
+    is_a_word = sign != "=" and not any(character.isdigit() for character in value)
+    if not quote and (is_a_word or _CODE.match(value)):
+        return match[0]
+    return f"{name}{quote}{MASK}{quote}"
+
+
+class Passwords:
+    """Masks "the password is X" and `DB_PASS=X`, and then X wherever it is repeated."""
+
+    def __init__(self, known: Iterable[str] = ()) -> None:
+        self.known = set(known)
+
+    def note_assigned(self, text: str) -> None:
+        """Learn X from `password=X`, unless it is a plain word, as sample passwords are."""
+        found = _assigned_passwords(text)
+        self.known.update(one for one in found if len(one) >= 6 and not _WORD.fullmatch(one))
+
+    def mask(self, text: str) -> str:
+        if "pass" in text.lower():
+            text = _SAID.sub(self._learn, text)
+        self.known.update(_secrets_in_commands(text))
+        return self.mask_echoes(text)
+
+    def mask_echoes(self, text: str) -> str:
+        for password in sorted(self.known, key=lambda known: (-len(known), known)):
+            if password in text:
+                # After a short option, as in `mysql -pX`, it follows a letter.
+                echo = rf"(?:(?<![^\W_])|(?<= -\w)){re.escape(password)}(?![^\W_])"
+                text = re.sub(echo, MASK, text)
+        return text
+
+    def _learn(self, match: re.Match[str]) -> str:
+        group = next(name for name in ("quoted", "curly", "bare") if match[name])
+        value = match[group].rstrip(".,;:)*?") if group == "bare" else match[group]
+        if len(value) < 4 or _PLACE.match(value):
+            return match[0]
+        word = value.rstrip("!")
+        is_word = group == "bare" and _WORD.fullmatch(word)
+        if is_word and (match["more"] or match["to"] or _DESCRIPTION.fullmatch(word)):
+            return match[0]
+        self.known.update({value, word} if len(word) >= 4 else {value})
+        start = match.start(group) - match.start()
+        return match[0][:start] + MASK + match[0][start + len(value) :]
+
+    def mask_turn(self, text: str, role: str) -> str:
+        """Mask a conversation's next turn, and learn the passwords that it says."""
+        plain = mask_credentials(text)
+        if plain != text and role == "user":
+            self.note_assigned(text)
+        return self.mask(plain)
+
+
+def both_ids(ns: str, id: str) -> tuple[str, str]:
+    """Return an imported event's id, and the second id that it has if it is read in another way.
+
+    One id never names two contents. Whichever of the two is in the folder first stays.
+    """
+    return id, derived_id(ns, id, "revised")
