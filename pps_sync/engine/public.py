@@ -1,4 +1,4 @@
-"""The folder and its indices as an agent sees them: private notes are not there."""
+"""The folder and its indices as an agent sees them: what is hidden from it is not there."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -11,6 +11,7 @@ from pps_sync.folder.root import Folder
 from pps_sync.folder.spelling import folded
 from pps_sync.formats.private_mark import is_private_file
 from pps_sync.formats.records import Record
+from pps_sync.index.catalog.public import ANY_AGENT, Viewer
 from pps_sync.index.catalog.rows import Row
 from pps_sync.index.generation import Generation
 
@@ -20,8 +21,8 @@ T = TypeVar("T")
 class PublicEngine:
     """Stands in for an engine. It answers reads itself; indexing stays the engine's, and whole."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, viewer: Viewer = ANY_AGENT) -> None:
+        self._engine, self._viewer = engine, viewer
         self.folder = _PublicFolder(engine.folder, self)
 
     def __getattr__(self, name: str) -> Any:
@@ -29,7 +30,7 @@ class PublicEngine:
 
     def read(self, question: Callable[[Generation], T]) -> T:
         def answer(indices: Generation) -> T:
-            with indices.public(self._engine.private_list.current()) as public:
+            with indices.public(self._engine.private_list.current(), self._viewer) as public:
                 return question(public)
 
         return self._engine.read(answer)

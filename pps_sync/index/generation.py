@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pps_sync.errors import IndexDamaged
 from pps_sync.folder.private_list import Patterns
@@ -20,6 +21,9 @@ from pps_sync.index.keywords.bm25 import Analyses
 from pps_sync.index.keywords.index import Keywords
 from pps_sync.index.keywords.verify import _MEMO, verify_segments
 
+if TYPE_CHECKING:
+    from pps_sync.index.catalog.public import Viewer
+
 _PREFIX = f"v{schema.VERSION}-"
 _LETTING_GO_SECONDS = 3
 
@@ -30,7 +34,7 @@ class Generation:
         self._identity = _identity(directory)
         self.keywords = Keywords(directory / "keywords")
         self.catalog = Catalog(directory / "catalog.sqlite")
-        self._public: _Public | None = None
+        self._public: dict[Viewer, _Public] = {}
         self._opening = threading.Lock()
 
     @property
@@ -39,16 +43,16 @@ class Generation:
         return self
 
     @contextmanager
-    def public(self, patterns: Patterns) -> Iterator["Generation"]:
-        """The same indices, with a catalog that has no private note."""
+    def public(self, patterns: Patterns, viewer: "Viewer") -> Iterator["Generation"]:
+        """Yield the same indices, with a catalog that lacks what is hidden from `viewer`."""
         with self._opening:
-            public = self._public = self._public or _Public(self)
+            public = self._public[viewer] = self._public.get(viewer) or _Public(self, viewer)
         with public.screened(patterns):
             yield public
 
     def close(self) -> None:
-        if self._public is not None:
-            self._public.catalog.close()
+        for public in list(self._public.values()):
+            public.catalog.close()
         self.catalog.close()
         self.keywords.close()
 
@@ -63,11 +67,11 @@ class Generation:
 
 
 class _Public(Generation):
-    def __init__(self, whole: Generation) -> None:
+    def __init__(self, whole: Generation, viewer: "Viewer") -> None:
         from pps_sync.index.catalog.public import PublicCatalog
 
         self.directory, self.keywords, self._whole = whole.directory, whole.keywords, whole
-        self.catalog = catalog = PublicCatalog(whole.catalog)
+        self.catalog = catalog = PublicCatalog(whole.catalog, viewer)
         self.screened = catalog.screened
 
     @property

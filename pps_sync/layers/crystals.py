@@ -65,11 +65,11 @@ class Crystals:
 
     def next_number(self, *, ns: str = "personal") -> int:
         """The number that the next crystal will get."""
-        return self._next_number(self._chain(ns), ns)
+        return self._next_number(self._whole_chain(ns), ns)
 
     def chain_problems(self, *, ns: str = "personal") -> builtins.list[Problem]:
         """One problem for each crystal that is missing from the chain."""
-        return chains.breaks(self._chain(ns))
+        return chains.breaks(self._whole_chain(ns))
 
     def add(
         self,
@@ -78,22 +78,26 @@ class Crystals:
         ns: str = "personal",
         turns: Sequence[Record] | None = None,
         writer: str = "agent",
+        project: str | None = None,
     ) -> Crystal:
         """Save `content` as the next crystal, and archive those that are no longer recent.
 
         It covers `turns`: by default, all that no crystal covers yet. `writer` says who wrote it.
+        One that is written in a `project` stays there, and covers no turns by default.
         """
         if not content.strip():
             raise InvalidInput("the crystal is empty; give its text")
         store = self._store
         with store.documents.changing("crystal", check_namespace(ns)):
-            chain = self._chain(ns)
+            chain = self._whole_chain(ns)
             number, previous = self._next_number(chain, ns), chains.heads(chain)
             t, device = store.clock(), store.folder.device
             name = chains.file_name(number, device)
             path = path_of("crystal", ns, f"current/{name}")
             header = {"number": number, "created": iso(t), "previous": previous}
             header |= {"writer": writer, "device": device}
+            if project:
+                header["project"], turns = project, turns or ()
             if ahead := self._time_ahead(t, chain, ns):
                 header["after"] = iso(ahead)
             data = new_note(header, content)
@@ -112,7 +116,8 @@ class Crystals:
             highest = max((versions[0].number or 0 for versions in chain), default=0)
             if self._next_number(chain, ns) > max(highest, 0) + 1:
                 raise FolderUnavailable(
-                    "the newest crystal cannot be read on this device; download it, then try again"
+                    "the newest crystal cannot be read on this device, or is hidden from this "
+                    "agent; download it, then run `pps crystal delete`"
                 )
             if not chain:
                 raise NotFound("there is no crystal to delete")
@@ -126,6 +131,10 @@ class Crystals:
     def _chain(self, ns: str) -> builtins.list[Versions]:
         documents = self._store.documents.versions("crystal", check_namespace(ns))
         return chains.build_chain(file for versions in documents for file in versions)
+
+    def _whole_chain(self, ns: str) -> builtins.list[Versions]:
+        """Return the chain with the crystals that are hidden from agents, for its numbering."""
+        return Crystals(self._store.whole)._chain(ns)
 
     def _read(self, chain: Sequence[Versions], start: int) -> builtins.list[Crystal]:
         crystals = []
@@ -176,7 +185,7 @@ class Crystals:
 
     def _archive(self, versions: Versions, ns: str) -> None:
         """Move a crystal's files to archive/. Which are recent does not depend on this."""
-        store = self._store
+        store = self._store.whole
         sources = [file for file in versions if file.is_in_current]
         try:
             if len(sources) == len(versions):

@@ -11,6 +11,7 @@ from pps_sync.folder.names import check_namespace
 from pps_sync.formats.records import Record
 from pps_sync.formats.summaries import Summary, read_summary, render_summary
 from pps_sync.formats.text import scrub
+from pps_sync.index.catalog.rows import project_of
 from pps_sync.layers.turns.turns import (
     MAX_COUNT,
     Turn,
@@ -117,11 +118,13 @@ class Summaries:
         found = self._store.turns.with_arrivals(
             check_namespace(ns), start_id // 1000, end_id // 1000
         )
+        if not self._store.turns.are_one_chain(ns):
+            found = [(turn, at) for turn, at in found if not project_of(turn, turn.original)]
         rows = [(turn, at) for turn, at in found if start_id <= as_turn(turn).id <= end_id]
         if not rows:
             raise NotFound(
-                f"no turn has an id from {start_id} to {end_id}; take start_id and end_id "
-                "from summarize_messages or `pps summary due`"
+                f"no turn to summarise has an id from {start_id} to {end_id}; take start_id and "
+                "end_id from summarize_messages or `pps summary due`"
             )
         turns = self._seen_by_writer(rows)
         return self.add(text, turns, ns=ns, summary_type=summary_type, channels=channels)
@@ -217,7 +220,8 @@ class Summaries:
     def context(self, turns: int, *, ns: str = "personal") -> Conversation:
         """About the last `turns` turns: uncovered ones in full, then summaries for the rest."""
         coverage = self._coverage(ns)
-        raw = coverage.due(limit=check_count("turns", turns, least=1), newest=True)
+        uncovered = self._coverage(ns, with_projects=True)
+        raw = uncovered.due(limit=check_count("turns", turns, least=1), newest=True)
         missing = turns - len(raw)
         summaries = []
         for summary in self.recent(ns=ns, limit=missing):
@@ -233,7 +237,7 @@ class Summaries:
 
         Of those turns, it skips `offset` and gives at most `limit`.
         """
-        coverage, t = self._coverage(ns), self._turns.time_of(moment)
+        coverage, t = self._coverage(ns, with_projects=True), self._turns.time_of(moment)
         raw = coverage.due(
             since=t, limit=check_count("limit", limit), offset=check_count("offset", offset)
         )
@@ -243,5 +247,5 @@ class Summaries:
     def _all(self, ns: str) -> list[Summary]:
         return self.recent(ns=ns, limit=MAX_COUNT)
 
-    def _coverage(self, ns: str) -> Coverage:
-        return Coverage(self._store, check_namespace(ns), "summary")
+    def _coverage(self, ns: str, *, with_projects: bool = False) -> Coverage:
+        return Coverage(self._store, check_namespace(ns), "summary", with_projects=with_projects)

@@ -35,6 +35,7 @@ from pps_sync.reflect.steps import (
 )
 from pps_sync.reflect.writers.base import CRYSTAL_SECTIONS
 from pps_sync.reflect.writers.choice import make_writer
+from pps_sync.store.project_view import ProjectView
 from pps_sync.store.search import Moment
 from pps_sync.store.store import Store
 from pps_sync.upkeep.purging import carry_out
@@ -82,7 +83,8 @@ class Pass:
     ) -> None:
         if calls is not None and calls < 1:
             raise InvalidInput(f"a pass needs at least 1 call, not {calls}")
-        store, now = store.public, store.clock()  # what a writer makes is given to agents
+        # What a writer makes is given to agents in any project, so it is shown no project's words.
+        store, now = ProjectView(store, None), store.clock()
         self._store, self._keep_going = store, keep_going
         self._since = now - HORIZON_MS if since is None else parse_time(since, now_ms=now)
         self._writer = make_writer(store)

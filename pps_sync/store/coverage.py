@@ -6,6 +6,7 @@ from typing import Any
 
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import scrub
+from pps_sync.index.catalog.provenance import ENTITIES
 from pps_sync.store.store import Store
 from pps_sync.store.turns import CHANNEL
 
@@ -30,12 +31,26 @@ _DUE = f"""
         WHERE covered.type IN ('text', 'integer'))
     AND (?5 = '' OR instr(lower({CHANNEL}), lower(?5)))
 """
+# What is said in a project stays there, so it is not mixed into a namespace's summaries.
+_OUTSIDE_PROJECTS = f"(project IS NULL OR kind = 'episode' OR ?1 IN ({ENTITIES}))"
 
 
 class Coverage:
-    """One job's progress in one namespace. The jobs are "summary", "crystal" and "distil"."""
+    """One job's progress in one namespace. The jobs are "summary", "crystal" and "distil".
 
-    def __init__(self, store: Store, ns: str, job: str, kinds: Sequence[str] = TURNS) -> None:
+    A project's turns are due only in an entity's own namespace, or if `with_projects` is set.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        ns: str,
+        job: str,
+        kinds: Sequence[str] = TURNS,
+        *,
+        with_projects: bool = False,
+    ) -> None:
+        self._due = _DUE if with_projects else f"{_DUE} AND {_OUTSIDE_PROJECTS}"
         self._store, self._ns, self._job = store, ns, job
         self._scope = [ns, job, json.dumps(list(kinds))]
 
@@ -52,13 +67,13 @@ class Coverage:
         way = "DESC" if newest else "ASC"
         window = [_MOST if limit is None else min(limit, _MOST), min(offset, _MOST)]
         found = self._store.engine.select(
-            f"{_DUE} ORDER BY t {way}, path {way}, line {way} LIMIT ?6 OFFSET ?7",
+            f"{self._due} ORDER BY t {way}, path {way}, line {way} LIMIT ?6 OFFSET ?7",
             [*self._scope, _or_earliest(since), scrub(channel), *window],
         )
         return found[::-1] if newest else found
 
     def count_due(self, *, since: int | None = None, channel: str = "") -> int:
-        sql = f"SELECT count(*) FROM items WHERE {_DUE}"
+        sql = f"SELECT count(*) FROM items WHERE {self._due}"
         parameters = [*self._scope, _or_earliest(since), scrub(channel)]
         return int(self._store.engine.query(sql, parameters)[0][0])
 
@@ -66,7 +81,7 @@ class Coverage:
         """Whether all of these are still there, and not covered."""
         ids, since = {event.id for event in events}, min(event.t or 0 for event in events)
         found = self._store.engine.query(
-            f"SELECT id FROM items WHERE {_DUE} AND t <= ?6",
+            f"SELECT id FROM items WHERE {self._due} AND t <= ?6",
             [*self._scope, since, "", max(event.t or 0 for event in events)],
         )
         return ids.issubset(id for (id,) in found)

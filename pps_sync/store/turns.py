@@ -9,6 +9,7 @@ from pps_sync.engine.engine import Engine
 from pps_sync.formats.records import Record, project_key
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import MAX_TIME, MIN_TIME
+from pps_sync.index.catalog.provenance import ENTITIES
 from pps_sync.index.catalog.rows import key_of, thread_of
 
 # As `pps turns` shows it: <channel>, or <channel>:<session>.
@@ -69,6 +70,10 @@ class Turns:
             [ns, since, until, scrub(channel), limit, offset],
         )
         return found[::-1] if newest else found
+
+    def are_one_chain(self, ns: str) -> bool:
+        """Tell whether `ns` is an entity's own, whose turns are one history across projects."""
+        return bool(self._engine.query(f"SELECT 1 WHERE ? IN ({ENTITIES})", [ns]))
 
     def count(self, ns: str, since: int) -> int:
         sql = f"SELECT count(*) FROM items WHERE {_MESSAGES}"

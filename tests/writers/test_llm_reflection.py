@@ -215,6 +215,7 @@ def test_a_new_fact_replaces_the_old_until_the_old_is_said_again(caught_up, serv
 
 
 def test_a_fact_replaces_none_of_another_project(caught_up, server):
+    caught_up.entities.create("personal")  # only an entity reflects on talk in projects
     memory, old, new = caught_up, "keeps tables in Postgres", "keeps tables in SQLite"
     tells(memory, server, "Keep tables in Postgres.", old, project="tides")
     shown = tells(memory, server, "Keep tables in SQLite.", new, replaces=[old], project="buoys")

@@ -1,34 +1,91 @@
-"""The catalog as an agent sees it: without the private notes."""
+"""The catalog as an agent sees it: without what is private, forgotten or another project's."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from pps_sync.folder.layout import is_note, is_pdf
 from pps_sync.folder.private_list import Patterns
 from pps_sync.folder.spelling import folded
 from pps_sync.formats.private_mark import is_marked_private
-from pps_sync.formats.records import Problem, Record
+from pps_sync.formats.records import Problem, Record, project_key
 from pps_sync.index.catalog import schema, uncommitted
+from pps_sync.index.catalog.provenance import ENTITIES, IS_OUTSIDE, OUTSIDE, Made, Provenance
 from pps_sync.index.catalog.reader import Catalog
+from pps_sync.index.catalog.rows import Row, key_of
+from pps_sync.index.catalog.updates import Update
+
+Reach = Literal["unasked", "asked", "everywhere", "unplaced"]
+
+
+class Viewer(NamedTuple):
+    """Says where an agent works, and how far beyond that project it may see.
+
+    - "asked": the project's records, and those of no project.
+    - "unasked": the same, but for conversations outside the project and what was made from them.
+    - "everywhere": every project's own records, but no summary or the like that mixes them in.
+    - "unplaced": projects play no part.
+
+    An entity's own namespace is seen whole with any reach.
+    """
+
+    project: str | None
+    reach: Reach
+
+
+ANY_AGENT = Viewer(None, "unplaced")
+
+_AT_HOME = """(project IS NULL OR project = (SELECT project FROM viewer) OR ns IN entities
+    OR (kind = 'note' AND family != 'event'))"""
 
 
 class PublicCatalog(Catalog):
-    """A connection of its own, whose view `items` leaves out private notes and their copies.
+    """A connection of its own, whose view `items` leaves out what is hidden from one viewer.
 
-    Query it only inside `screened`.
+    That is private notes and their copies, whatever quotes a forgotten event, and the words of
+    other projects. Query it only inside `screened`.
     """
 
-    def __init__(self, whole: Catalog) -> None:
-        self._whole = whole
+    def __init__(self, whole: Catalog, viewer: Viewer) -> None:
+        self._whole, self._viewer = whole, viewer
         self._judged: tuple[object, Patterns] | None = None
         self._marks: dict[int, bool] = {}  # by a document's checksum
-        self._changes = 0
+        self._provenance = Provenance(self)
+        self._hidden_ids: frozenset[str] = frozenset()  # of facts and triplets
+        self._entities: list[Row] = []
+        self.screenings = 0  # how often what is hidden has changed
         super().__init__(whole.path, hiding=True)
+        with self._guard():
+            self._db.executescript(
+                "CREATE TEMP TABLE hidden_keys (key INTEGER PRIMARY KEY);"
+                "CREATE TEMP TABLE entities (ns TEXT PRIMARY KEY);"
+                "CREATE TEMP TABLE viewer (project TEXT)"
+            )
+            self._db.execute("INSERT INTO viewer VALUES (?)", [project_key(viewer.project)])
+            self._narrow_items()
+
+    def show_uncommitted(self, updates: list[Update]) -> None:
+        with self._guard():
+            super().show_uncommitted(updates)
+            self._narrow_items()
+
+    def _narrow_items(self) -> None:
+        """Add this viewer's conditions to `items`, which so far lacks only the hidden files."""
+        shown = ["file NOT IN hidden_files", "key NOT IN hidden_keys"]
+        if self.overlay:  # their rows have no file yet
+            shown.append("path NOT IN hidden_paths")
+        if self._viewer.reach in ("asked", "unasked"):
+            shown.append(_AT_HOME)
+        if self._viewer.reach == "unasked" and self._viewer.project:
+            shown.append(f"(ns IN entities OR NOT ({IS_OUTSIDE}))")
+        self._db.executescript(
+            "DROP VIEW temp.items;"
+            f"CREATE TEMP VIEW items AS SELECT * FROM every_item WHERE {' AND '.join(shown)}"
+        )
 
     @contextmanager
     def screened(self, patterns: Patterns) -> Iterator[None]:
-        """Hide what is private now. Nothing that is committed meanwhile is seen inside."""
+        """Bring what is hidden up to date. Nothing that is committed meanwhile is seen inside."""
         with self._guard():
             if self._db.in_transaction:
                 yield
@@ -37,7 +94,8 @@ class PublicCatalog(Catalog):
                 self.show_uncommitted(self._whole.overlay)
             with self.consistent():
                 if self._judged != (state := (super().version(), patterns)):
-                    self._hide(self._private_paths(patterns))
+                    made = self._provenance.forgotten() | self._from_elsewhere()
+                    self._hide(self._private_paths(patterns), made)
                     self._judged = state
                 yield
 
@@ -65,13 +123,35 @@ class PublicCatalog(Catalog):
         private = {folded(originals[path]) for path in marked}
         return frozenset(path for path, of in originals.items() if folded(of) in private)
 
-    def _hide(self, paths: frozenset[str]) -> None:
+    def _from_elsewhere(self) -> set[Made]:
+        """Find what was made from turns that this viewer may not see."""
+        project, reach = self._viewer
+        if reach == "unplaced":
+            return set()
+        allowed = {project_key(project)}
+        if reach != "unasked" or project is None:
+            allowed.add(OUTSIDE)
+        return {made for made, origins in self._provenance.origins().items() if origins - allowed}
+
+    def _hide(self, private: frozenset[str], made: set[Made]) -> None:
+        paths = private | {one.path for one in made if one.path}
+        ids = frozenset(one.id for one in made if not one.path)
+        entities = self.query(ENTITIES)
         uncommitted.hide(self._db, paths)
-        if paths != self.hidden:
-            self.hidden, self._changes = paths, self._changes + 1
+        self._db.execute("DELETE FROM hidden_keys")
+        self._db.executemany("INSERT INTO hidden_keys VALUES (?)", [(key_of(id),) for id in ids])
+        self._db.execute("DELETE FROM entities")
+        self._db.executemany("INSERT INTO entities VALUES (?)", entities)
+        if (paths, ids, entities) != (self.hidden, self._hidden_ids, self._entities):
+            self.hidden, self._hidden_ids, self._entities = paths, ids, entities
+            self.screenings += 1
+
+    def hidden_rows(self) -> tuple[int, ...]:
+        facts = self.query("SELECT row FROM records WHERE key IN hidden_keys")
+        return (*super().hidden_rows(), *(row for (row,) in facts))
 
     def version(self) -> tuple[object, ...]:
-        return (*super().version(), "public", self._changes)
+        return (*super().version(), self._viewer, self.screenings)
 
     def occurrences(self, where: str, parameters: Sequence[Any] = ()) -> list[Record]:
         return [r for r in super().occurrences(where, parameters) if r.path not in self.hidden]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pps_sync.formats.records import Record
+from pps_sync.index.catalog.public import PublicCatalog
 from pps_sync.index.catalog.reader import Catalog, Position
 from pps_sync.index.graph.documents import Outline, outline_of
 from pps_sync.index.graph.graph import TextureGraph
@@ -24,7 +25,7 @@ class Follower:
         self._ns = ns
         self._catalog: Catalog | None = None
         self._version: object = None
-        self._hidden: frozenset[str] = frozenset()
+        self._hidden: object = None
         self._position = Position()
         self._provisional: set[int] = set()
         self._start_over()
@@ -40,7 +41,8 @@ class Follower:
             version = position, catalog.version()
             if catalog is self._catalog and version == self._version:
                 return self._graph
-            is_same = catalog is self._catalog and catalog.hidden == self._hidden
+            hidden = catalog.screenings if isinstance(catalog, PublicCatalog) else None
+            is_same = catalog is self._catalog and hidden == self._hidden
             changed = catalog.changed_since(self._position) if is_same else None
             provisional = _provisional_rows(catalog)
             stale = {*(changed or ()), *provisional, *self._provisional}
@@ -54,7 +56,7 @@ class Follower:
                 listed = f"row IN (SELECT value FROM json_each(?2)) AND {_WANTED}"
                 records |= catalog.numbered(listed, [self._ns, str(list(stale))])
         self._apply(stale, records)
-        self._catalog, self._version, self._hidden = catalog, version, catalog.hidden
+        self._catalog, self._version, self._hidden = catalog, version, hidden
         self._position, self._provisional = position, provisional
         return self._graph
 

@@ -1,9 +1,9 @@
 """Facts and relations, by meaning and by patterns for English. When in doubt, it finds nothing."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from pps_sync.formats.everywhere import EVERYWHERE
 from pps_sync.formats.times import local_day
 from pps_sync.formats.triplets import name_key
 from pps_sync.reflect.writers.base import Findings, FoundFact, FoundRelation, Said
@@ -14,12 +14,6 @@ from pps_sync.reflect.writers.extractive.statements import Statement, statements
 
 _MOST_CHARACTERS = 100_000  # of one event
 _REPLY_MS = 30 * 60_000
-_EVERYWHERE = re.compile(
-    r"\b(?:(?:all|any|every|each|whichever|whatever)(?: of)?(?: my| our| the)?(?: other)?"
-    r"|across(?: my| our)?|no matter (?:which|what|the)) (?:projects?|repos?|repositor(?:y|ies)"
-    r"|codebases?)\b|\b(?:wherever|whatever) (?:we|i|you) (?:work|are working)\b",
-    re.IGNORECASE,
-)
 
 
 def find(events: Sequence[Said], judge: Judge | None = None) -> Findings:
@@ -42,7 +36,7 @@ def find(events: Sequence[Said], judge: Judge | None = None) -> Findings:
         near = [s for s in sentences[max(at - 1, 0) : at + 2] if s.turn == sentence.turn]
         # A neighbour that is a fact of its own speaks only for itself.
         is_everywhere = bool(statements) and any(
-            _EVERYWHERE.search(s.plain)
+            EVERYWHERE.search(s.plain)
             for s in near
             if s is sentence or s not in remarks or len(s.text) < 60
         )

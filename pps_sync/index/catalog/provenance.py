@@ -1,0 +1,271 @@
+"""Traces summaries, crystals, facts and the like to the events that they were made from.
+
+A summary or crystal has its sources in `covered` events, a fact or triplet in its field `events`,
+and a document of a kind in `CITING` in the list `from` of its header.
+"""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from pps_sync.formats.crystals import file_name
+from pps_sync.formats.everywhere import EVERYWHERE
+from pps_sync.index.catalog.reader import Catalog, Position
+from pps_sync.index.catalog.rows import key_of
+
+CITING = ("summary", "crystal", "lesson")
+
+# Selects the namespaces that are an entity's own: those that have an identity.
+ENTITIES = """SELECT DISTINCT ns FROM main.records JOIN main.files ON files.id = file
+    WHERE kind = 'identity' AND family = 'document' AND live
+    AND lower(coalesce(original, path)) = lower('entities/' || ns || '/identity.md')"""
+# Holds for a line of a conversation that took place in no project, such as an imported chat.
+IS_OUTSIDE = "project IS NULL AND thread NOT NULL AND json_type(fields, '$.sessionId') NOT NULL"
+
+# Origins that are not projects. No project's name has a slash.
+OUTSIDE, _UNKNOWN = "/outside", "/unknown"
+
+_LISTED = "(SELECT value FROM json_each(?))"
+_STATED = "kind IN ('fact', 'triplet')"
+_OFFLINE_WRITER = "extractive"
+_BUILDS_ON = "This builds on Crystal "
+_QUOTED_WORDS = 4
+_TELLING = 10  # bytes; a shorter phrase, such as "ok", is in too much
+
+Name = tuple[str | None, str]  # a document's namespace, and the file name that it was made with
+
+
+class Made(NamedTuple):
+    """Names a document by its id and path, or a fact or triplet by its id alone."""
+
+    id: str
+    path: str = ""
+
+
+class _Document(NamedTuple):
+    made: Made
+    row: int
+    kind: str
+    name: Name
+    project: str | None
+    meta: dict[str, Any]
+    builds_on: int  # the number of the crystal that its writer was shown, or 0
+
+    @property
+    def number(self) -> int:
+        number = self.meta.get("number")
+        return number if type(number) is int else 0
+
+    @property
+    def is_by_reflection(self) -> bool:
+        return self.meta.get("writer") not in (None, "agent", "pps")
+
+
+class Provenance:
+    """Reads the view `every_item` of one catalog, inside a transaction that the caller holds."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._position = Position()
+        self._origins: dict[int, frozenset[str]] = {}  # by the checksum of the citing record
+        self._missing: set[int] = set()  # the keys of cited events that had not arrived
+        self._parsed: dict[tuple[int, str], _Document] = {}
+
+    def forgotten(self) -> set[Made]:
+        """Find what holds the words of a forgotten event. With none forgotten, it reads nothing.
+
+        A correction does not count as forgetting, and a purge deals with its own traces.
+        """
+        texts: dict[str, str] = dict(
+            self._catalog.query(
+                "SELECT id, text FROM records WHERE family IN ('event', 'transcript')"
+                " AND text != '' AND key IN (SELECT target FROM every_item WHERE kind = 'forget'"
+                " AND json_type(fields, '$.by') IS NULL)"
+            )
+        )
+        return {*self._quoting(texts), *self._resting_only_on(texts)} if texts else set()
+
+    def _resting_only_on(self, texts: dict[str, str]) -> Iterator[Made]:
+        """Yield the facts with no other source. `forget` hides those that it knew of by itself."""
+        for id, _ in self._citing(_STATED, "id", "events", texts):
+            lists = self._catalog.query(
+                "SELECT json_extract(fields, '$.events') FROM records WHERE key = ?", [key_of(id)]
+            )
+            if all(source in texts for (listed,) in lists for source in _ids(listed)):
+                yield Made(id)
+
+    def _quoting(self, texts: dict[str, str]) -> Iterator[Made]:
+        """Yield the documents that were written from these events, or that repeat their words."""
+        covers: dict[Name, set[str]] = defaultdict(set)
+        output = "json_array(ns, json_extract(fields, '$.output'))"
+        chosen = "kind = 'covered' AND json_extract(fields, '$.job') IN ('summary', 'crystal')"
+        for place, id in self._citing(chosen, output, "ids", texts):
+            covers[_name(*json.loads(place))].add(id)
+        carried: dict[tuple[str | None, int], set[str]] = defaultdict(set)
+        for document in self._documents():
+            ns, listed = document.name[0], document.meta.get("from")
+            cited = texts.keys() & map(str, listed if isinstance(listed, list) else [listed])
+            covered = covers.get(document.name, set())
+            suspects = covered | carried[ns, document.builds_on or document.number - 1]
+            if document.project and document.kind == "crystal":  # an agent's, which covers nothing
+                suspects |= texts.keys()
+            # The offline writer only quotes. Any other may have put a turn in its own words.
+            may_reword = covered and document.meta.get("writer") != _OFFLINE_WRITER
+            if cited or may_reword or self._repeats(document, [texts[id] for id in suspects]):
+                if document.number:
+                    carried[ns, document.number] |= suspects
+                yield document.made
+
+    def _citing(
+        self, chosen: str, column: str, field: str, ids: Iterable[str]
+    ) -> list[tuple[str, str]]:
+        """Pair `column` of each chosen record with each of `ids` that its `field` lists."""
+        return self._catalog.query(
+            f"SELECT citing.name, cited.value FROM (SELECT {column} AS name, fields FROM every_item"
+            f" WHERE {chosen}) AS citing, json_each(citing.fields, '$.{field}') AS cited"
+            f" WHERE cited.value IN {_LISTED}",
+            [json.dumps(list(ids))],
+        )
+
+    def _repeats(self, document: _Document, texts: list[str]) -> bool:
+        if not texts:
+            return False
+        own = f" {' '.join(_words(self._text_of(document)))} "
+        return any(f" {phrase} " in own for text in texts for phrase in _phrases(text))
+
+    def origins(self) -> dict[Made, frozenset[str]]:
+        """Find the projects whose words each summary, crystal and fact of no project holds.
+
+        An entity's own namespace is left out, as is what the user said holds everywhere.
+        """
+        self._drop_outdated()
+        shared = f"ns NOT IN ({ENTITIES})"
+        found = {
+            Made(id): self._traced(row, checksum, "events")
+            for id, row, checksum in self._catalog.query(
+                f"SELECT id, row, checksum FROM every_item WHERE {_STATED} AND {shared}"
+                " AND +project IS NULL"
+            )
+        }
+        covers: dict[Name, frozenset[str]] = {}
+        for ns, output, row, checksum in self._catalog.query(
+            "SELECT ns, json_extract(fields, '$.output'), row, checksum FROM every_item"
+            f" WHERE kind = 'covered' AND {shared}"
+            " AND json_extract(fields, '$.job') IN ('summary', 'crystal')"
+        ):
+            name = _name(ns, output)
+            covers[name] = self._traced(row, checksum, "ids").union(covers.get(name, ()))
+        entities = {ns for (ns,) in self._catalog.query(ENTITIES)}
+        chain: dict[tuple[str | None, int], frozenset[str]] = defaultdict(frozenset)
+        for document in self._documents():
+            if (ns := document.name[0]) in entities or document.kind not in ("summary", "crystal"):
+                continue
+            # A file can arrive before the log that says what it covers.
+            unknown = frozenset([_UNKNOWN] * document.is_by_reflection)
+            origins = covers.get(document.name, unknown).union(filter(None, [document.project]))
+            if document.builds_on and self._may_carry_over(document):
+                origins |= chain[ns, document.builds_on]
+            chain[ns, document.number] |= origins
+            found[document.made] = origins
+        return found
+
+    def _may_carry_over(self, crystal: _Document) -> bool:
+        is_offline = crystal.meta.get("writer") == _OFFLINE_WRITER
+        return not is_offline or "(carried over" in self._text_of(crystal)
+
+    def _traced(self, row: int, checksum: int, field: str) -> frozenset[str]:
+        """Return the origins of the events that a record's `field` lists."""
+        if checksum not in self._origins:
+            query = self._catalog.query
+            ((listed,),) = query(
+                f"SELECT json_extract(fields, '$.{field}') FROM every_item WHERE row = ?", [row]
+            )
+            keys = set(map(key_of, _ids(listed)))
+            users_words = "iif(json_extract(fields, '$.role') = 'user', text, '')"
+            sources = query(
+                f"SELECT key, iif({IS_OUTSIDE}, '{OUTSIDE}', project),"
+                f" {users_words if field == 'events' else 'NULL'}"
+                f" FROM records WHERE key IN {_LISTED}",
+                [str(list(keys))],
+            )
+            self._missing |= keys - {key for key, _, _ in sources}
+            self._origins[checksum] = frozenset(
+                origin
+                for _, origin, said in sources
+                if origin and not EVERYWHERE.search(said or "")
+            )
+        return self._origins[checksum]
+
+    def _drop_outdated(self) -> None:
+        """Empty the cache if a cited event has arrived, or an event may have changed project."""
+        catalog = self._catalog
+        changed = catalog.changed_since(self._position) if self._origins else []
+        if changed is None or catalog.query(
+            f"SELECT 1 FROM records WHERE row IN {_LISTED} AND +family = 'event'"
+            f" UNION ALL SELECT 1 FROM records WHERE key IN {_LISTED} LIMIT 1",
+            [str(changed), str(list(self._missing))],
+        ):
+            self._origins, self._missing = {}, set()
+        self._position = catalog.position()
+
+    def _documents(self) -> list[_Document]:
+        """Return every file that may have sources, with crystals in the order of their chain."""
+        rows = self._catalog.query(
+            "SELECT row, checksum, path, project FROM every_item"
+            f" WHERE family = 'document' AND kind IN {_LISTED}",
+            [json.dumps(CITING)],
+        )
+        self._parsed = {
+            (checksum, path): (self._parsed.get((checksum, path)) or self._read(row))._replace(
+                row=row, project=project
+            )
+            for row, checksum, path, project in rows
+        }
+        return sorted(self._parsed.values(), key=lambda document: document.number)
+
+    def _read(self, row: int) -> _Document:
+        ((id, path, original, kind, ns, header, builds_on),) = self._catalog.query(
+            "SELECT id, path, coalesce(copy_of, path), kind, ns, json_extract(fields, '$.meta'),"
+            " iif(instr(text, ?1), CAST(substr(text, instr(text, ?1) + length(?1), 15) AS INT), 0)"
+            " FROM every_item WHERE row = ?2",
+            [_BUILDS_ON, row],
+        )
+        meta = json.loads(header or "{}")
+        if kind == "crystal" and type(meta.get("number")) is int and meta.get("device"):
+            original = file_name(meta["number"], meta["device"])
+        return _Document(Made(id, path), row, kind, _name(ns, original), None, meta, builds_on)
+
+    def _text_of(self, document: _Document) -> str:
+        ((text,),) = self._catalog.query(
+            "SELECT text FROM every_item WHERE row = ?", [document.row]
+        )
+        return str(text)
+
+
+def _name(ns: str | None, path: object) -> Name:
+    """A summary goes by the time in its name, since a copy may add ` 2` or `-HOST` to the rest."""
+    name = str(path).rpartition("/")[2]
+    return ns, time[0] if (time := re.match(r"\d{13}\.[a-z0-9_-]*?-[0-9a-f]{6}", name)) else name
+
+
+def _ids(listed: object) -> list[str]:
+    """Read a list of ids as `json_extract` gives it. A hand-written line may hold anything."""
+    try:
+        ids = json.loads(str(listed))
+    except ValueError:
+        ids = None
+    return [str(id) for id in (ids if isinstance(ids, list) else filter(None, [listed]))]
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", text.casefold())
+
+
+def _phrases(text: str) -> Iterator[str]:
+    """Yield each run of a few words in a sentence, or the whole sentence if it is shorter."""
+    for words in filter(None, map(_words, re.split(r"[.!?]\s|[\n。！？]", text))):
+        for start in range(max(len(words) - _QUOTED_WORDS, 0) + 1):
+            if len((phrase := " ".join(words[start : start + _QUOTED_WORDS])).encode()) >= _TELLING:
+                yield phrase
