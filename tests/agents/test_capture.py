@@ -179,7 +179,7 @@ def test_actions_hold_no_output_contents_secret_or_path_of_the_machine(both_ways
     )
     assert [(e["text"], e.get("failed"), e.get("files")) for e in events] == [
         ("Ran: cd . && make src/a.o", None, None),
-        ("Ran: pytest\nFailed: ok 0\nok 1\nok 2\nok 3\nFAIL: a.py", True, None),
+        ("Ran: pytest\nFailed: FAIL: a.py", True, None),
         ("Ran: cat > a.py <<END … END\necho … >> a.py", None, None),
         ("Ran: GH_TOKEN=[masked] mysql -u kim -p[masked] --token [masked]", None, None),
         ("Edited src/a.py", None, ["src/a.py"]),

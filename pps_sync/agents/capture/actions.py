@@ -4,10 +4,11 @@ import os
 import re
 from collections.abc import Callable
 
+from pps_sync.agents.capture.failures import error_lines
 from pps_sync.agents.clients.records import Action, Event
 
 _COMMAND_CHARACTERS, _ERROR_CHARACTERS, _LINE_CHARACTERS = 700, 700, 240
-_FIRST_LINES, _ERROR_LINES = 4, 8
+_FIRST_LINES = 4
 _HEREDOC = re.compile(
     r"(?<!<)<<-? ?\\?(['\"]?)([A-Za-z_][\w-]*+)\1([^\n]*+)\n(.*?)(?:^\s*\2\b|\Z)",
     re.DOTALL | re.MULTILINE,
@@ -17,9 +18,6 @@ _WRITTEN = re.compile(
     r"""\b(echo|printf)(?: -\w+)*+(?: ++(?:'[^']*+'|"(?:[^"\\]|\\.)*+"))++"""
     r"(?= *+(?:>(?!&)|\| *+(?:sudo )?tee\b))",
     re.DOTALL,
-)
-_TROUBLE = re.compile(
-    r"error|fail|fatal|panic|exception|denied|conflict|cannot|not found|\.\w+:\d+:", re.IGNORECASE
 )
 
 
@@ -40,8 +38,7 @@ def describe(action: Action, root: str, file: str | None, conceal: Callable[[str
     else:
         text = f"Used {_cut(shown(action.subject), _LINE_CHARACTERS)}"
     if action.error is not None:
-        # After its first line, an editor's error quotes the file.
-        lines = _first_lines(shown(action.error))[: 1 if action.tool == "edit" else None]
+        lines = [_cut(line, _LINE_CHARACTERS) for line in _error(action, shown(action.error))]
         text += "\nFailed: " + _cut("\n".join(lines) or "no message", _ERROR_CHARACTERS)
         fields["failed"] = True
     return {"text": text, **fields}
@@ -67,14 +64,11 @@ def _without_places(text: str, root: str) -> str:
     return text
 
 
-def _first_lines(error: str) -> list[str]:
-    """The opening lines, then the next that speak of trouble, since a test run opens with none."""
-    lines = [line.strip() for line in re.sub(r"\x1b\[[\d;]*m", "", error).splitlines()]
-    lines = list(dict.fromkeys(_cut(line, _LINE_CHARACTERS) for line in lines if line))
-    if len(lines) > 1 and re.fullmatch(r"Exit code \d+", lines[0]):
-        del lines[0]
-    later = filter(_TROUBLE.search, lines[_FIRST_LINES:])
-    return [*lines[:_FIRST_LINES], *later][:_ERROR_LINES]
+def _error(action: Action, output: str) -> list[str]:
+    if action.tool == "command":
+        return error_lines(action.subject, output)
+    lines = [*dict.fromkeys(filter(None, map(str.strip, output.splitlines())))]
+    return lines[: 1 if action.tool == "edit" else _FIRST_LINES]  # an editor then quotes the file
 
 
 def _cut(text: str, most: int) -> str:

@@ -1,0 +1,114 @@
+"""Picks the error out of a failed command's output.
+
+Clients mix standard output with errors, and a command may print a whole file before it fails.
+So a line is kept only if it reads as an error, and the more the command is known to print files,
+the more exactly it must.
+"""
+
+import re
+
+_MOST_LINES, _LINE_CHARACTERS = 8, 1_000
+
+# How a command is made up.
+_QUOTED = re.compile(
+    r"""((?<!\S)\S*sh -l?c |\bssh \S+ )?('[^']*+'|"(?:[^"\\]|\\.)*+")""", re.DOTALL
+)
+_SEPARATOR = re.compile(r"(&&|\|\|?|[;\n])")
+_PRINTS_FILES = re.compile(
+    r"""(?<![^\s/('"`])(?:
+        (?:z|bz|xz)?cat(?!\ *[<>]) | tac | bat | head | tail | less | more | nl | [efz]?grep | rg
+      | ag | sed | g?awk | cut | sort | uniq | paste | column | comm | (?:color|s)?diff3? | [jy]q
+      | xxd | od | hexdump | strings | base64 | printenv | env$ | pdftotext | ^type
+      | (?i:get-content|select-string)
+      | git(?:\ -[Cc]\ \S+|\ --no-pager)*\ (?:show|blame|cat-file|log)
+    )(?![^\s'"])""",
+    re.VERBOSE,
+)
+_SCRIPT_READS = re.compile(r"\bopen\(|\bread_?(?:text|file)|\bFile\.read", re.IGNORECASE)
+_QUIET = re.compile(r"(?:cd|echo|printf|ls|wc|test|\[|true|false|exit|for|done|fi|find|pwd|)(?!\S)")
+
+# What a line of output is.
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_TASK_LABEL = re.compile(r"^\[[\w:.-]+\] ")
+_SIGNED = re.compile(r"(?:\S*/)?(\(eval\)|[\w.+-]+?)(?:\.exe)?(?::cd)?(?::\d+)? ?: \S")
+_SHELLS = frozenset({"(eval)", "sh", "bash", "-bash", "zsh", "dash", "fish"})
+_BAD_USAGE = re.compile(r"unknown (?:flag|option|command)\b|usage: ")
+_DIAGNOSTIC = re.compile(
+    r"""(?:\w+\ )?(?i:error|fatal|panic)(?:\[\w+\]|\ [A-Z]+\d+)?:\ | (?:npm\ )?(?:ERR!|ERROR\b)
+      | npm\ error\  | [\w.]*(?:Error|Exception)(?:\ \[\w+\])?(?::|$) | E\ {3}\s*+(?![-+?]\ )\S
+      | (?:---\ )?FAIL(?:ED)?:?\s+\S | \(fail\)\  | CONFLICT\ \( | [✗✕✖×●]\ | !\ \[
+      | \S+\.\w+(?::\d+:\d+|\(\d+,\d+\))(?::|\ -)\ \S | \d+:\d+\s+error\s""",
+    re.VERBOSE,
+)
+_AT_A_LINE = re.compile(r"\S+\.\w+:\d+: \S")  # as grep's matches are, too
+_TROUBLE = re.compile(
+    r"""\b(?:errors?|fail(?:s|ed|ure|ures|ing)?|fatal|panic\w*|exception|denied|conflicts?|refused
+      | rejected|abort\w*|cannot|can't|could\ ?n[o']t|unable|invalid|illegal|unknown|unrecogni[sz]ed
+      | unexpected|unsupported|undefined|missing|expected|forbidden|unauthori[sz]ed|timed\ out
+      | timeout|killed|segmentation|already\ (?:exists|in\ use)|no\ (?:such|space|module)
+      | must|required|mismatch|bad|please|no\ (?:\w+\ ){1,3}found|(?-i:EOF|ECONN\w+|ENO\w+)
+      | ignored\ by|not\ (?:found|defined|allowed|permitted|installed|recogni[sz]ed|exist|logged)
+    )\b""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_QUOTED_SOURCE = re.compile(r"\s.*[(){};=]|\s+(?:raise|return|throw|#|//)")
+_NO_ERROR = re.compile(
+    r"""\s*+(?:>?\s*\d+\s*[|│→\t]                          # a numbered line of source
+      | (?:===\ |---\ (?:PASS|SKIP)|\(pass\)|[✓✔]|ok\s|\$\ |[\d/-]+\ [\d:]+\ (?:INFO|DEBUG|WARN)\b)
+      | FAIL$ | [A-Z][A-Z\d_]*+=)
+      | [-+<>](?!--\ FAIL) | @@                            # a diff, or pytest's quotation""",
+    re.VERBOSE,
+)
+
+
+def error_lines(command: str, output: str) -> list[str]:
+    """Give the lines of a failed command's output that state its error, in their order."""
+    every = (line[:_LINE_CHARACTERS].rstrip() for line in _COLOUR.sub("", output).splitlines())
+    lines = [line for line in dict.fromkeys(every) if line]
+    status = [lines.pop(0)] if lines and re.fullmatch(r"Exit code -?\d+", lines[0]) else []
+    prints_files, runs_others = _parts(command)
+    signers = _SHELLS | _programs(command)
+
+    def certainty(line: str) -> int:
+        """Give 2 for the form of an error message, 1 for a line that speaks of one, or else 0."""
+        if _NO_ERROR.match(line := _TASK_LABEL.sub("", line)):
+            return 0
+        if _BAD_USAGE.match(line) or ((signed := _SIGNED.match(line)) and signed[1] in signers):
+            return 2
+        if runs_others and _DIAGNOSTIC.match(line.lstrip()):
+            return 2
+        if prints_files:
+            return 0
+        if _AT_A_LINE.match(line.lstrip()):
+            return 1
+        is_source = _QUOTED_SOURCE.match(line)
+        return int(len(lines) == 1 or (not is_source and bool(_TROUBLE.search(line))))
+
+    ranked = sorted((-rank, n) for n, line in enumerate(lines) if (rank := certainty(line)))
+    return [lines[n].strip() for n in sorted(n for _, n in ranked[:_MOST_LINES])] or status
+
+
+def _steps(command: str) -> list[tuple[str, str]]:
+    """Split a command line into its commands, each after the operator that precedes it."""
+    bare = _QUOTED.sub(lambda m: f"; {m[2][1:-1]}" if m[1] else "''", command.replace("\\\n", " "))
+    parts = [";", *_SEPARATOR.split(bare)]
+    return [(before, step.strip()) for before, step in zip(parts[::2], parts[1::2], strict=True)]
+
+
+def _programs(command: str) -> set[str]:
+    """Give the names with which the command's programs would sign an error."""
+    steps = [step for _, step in _steps(command) if step]
+    printers = {found[0] for step in steps for found in _PRINTS_FILES.finditer(step)}
+    names = printers | {step.split()[0].rpartition("/")[2] for step in steps}
+    return names | {"fatal", "error"} if "git" in names else names
+
+
+def _parts(command: str) -> tuple[bool, bool]:
+    """Tell whether the command prints files, and whether it also runs anything else."""
+    prints_files, runs_others = bool(_SCRIPT_READS.search(command)), False
+    for before, step in _steps(command):
+        if _PRINTS_FILES.search(step):
+            prints_files |= before != "|" or step.startswith("xargs")  # else it only filters
+        elif not _QUIET.match(step):
+            runs_others = True
+    return prints_files, runs_others
