@@ -1,5 +1,6 @@
-"""With the home's disk full, a command does its job or changes nothing, and names that disk."""
+"""On a full or read-only home, a command does its job or changes nothing, and names that disk."""
 
+import json
 import subprocess
 from contextlib import suppress
 
@@ -43,3 +44,23 @@ def test_every_kind_of_write(disk, folder):
         assert (tree(folder) != before) == (done.returncode == 0), (command, done.stderr)
         assert done.returncode == 0 or str(disk) in done.stderr, (command, done.stderr)
     assert (folder / "knowledge/only.md").exists()
+
+
+def test_a_read_only_home_is_named_as_the_cause(disk, folder):
+    device = {"folder": folder, "home": disk / "home"}
+    run_pps("init", folder, **device)
+    run_pps("note", "write", "kept", "one", **device)
+    run_pps("index", "--no-vectors", **device)
+    subprocess.run(["mount", "-o", "remount,ro", disk], check=True)
+    before = tree(folder)
+    calls = [
+        (["hook"], json.dumps({"hook_event_name": event, "session_id": "s", "prompt": "Moor it"}))
+        for event in ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd")
+    ]
+    commands = ("search one", "status", "doctor", "rebuild", "log add two", "note write new three")
+    for command, given in [*calls, *((command.split(), "") for command in commands)]:
+        done = run_pps(*command, input=given, check=False, **device)
+        assert done.returncode == 1, (command, done.stderr)  # to a client, 2 erases the prompt
+        assert str(disk) in done.stderr and "Read-only file system" in done.stderr, done.stderr
+        assert "unexpected" not in done.stderr
+    assert tree(folder) == before

@@ -7,6 +7,7 @@ that does not ask for them, and the others need no filter to leave them out.
 import errno
 import json
 import math
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -133,6 +134,8 @@ class Keywords:
                 raise PermissionError(code, str(error)) from error
             if code == errno.ENOENT or _DAMAGE.search(repr(error)):
                 raise IndexDamaged(f"the keyword index: {error}") from error
+            if code:  # such as a read-only disk: even a reader takes a lock
+                raise OSError(code, os.strerror(code)) from error
             raise
 
     def refresh(self) -> None:
