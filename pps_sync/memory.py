@@ -510,9 +510,8 @@ class Memory:
     @cached_property
     def capture(self) -> Capture:
         from pps_sync.agents.capture.capture import Capture
-        from pps_sync.projects import identity
 
-        return Capture(self._store, identity)
+        return Capture(self._store)
 
     @cached_property
     def telling(self) -> Telling:

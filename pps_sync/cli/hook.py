@@ -69,7 +69,7 @@ def hook(name: str, ns: str, home: Path | None) -> None:
         once_delivered(handler.note_told)
         hosted = guest.get()  # a resident has the time after a prompt too, once it has answered
         if call.moment == "reply" or (hosted and call.moment == "prompt"):
-            project = memory.capture.project(call.cwd)
+            project = handler.project()
             prepare = partial(memory.telling.prepare, project=project, ns=ns)
             if hosted:
                 hosted.afterwards.append(prepare)
@@ -121,7 +121,7 @@ class _Handler:
         recalled = self._telling.with_prompt(
             said.text if said.role == "user" else "",
             session=call.session,
-            project=self._capture.project(call.cwd),
+            project=self.project(),
             exclude=own_ids,
             ns=self._ns,
         )
@@ -137,6 +137,9 @@ class _Handler:
         self._capture.session_event("session_end", {"reason": self._call.cause}, **self._where)
         return ""
 
+    def project(self) -> str | None:
+        return self._capture.project(self._call.cwd, session=self._call.session, ns=self._ns)
+
     def note_told(self) -> None:
         """Only now, so that a call that is lost on its way can be made again."""
         self._telling.note_drafts()
@@ -144,9 +147,8 @@ class _Handler:
             self._capture.notes.drop_start(self._call.session)
 
     def _briefing(self, source: str) -> str:
-        project = self._capture.project(self._call.cwd)
         return self._telling.at_start(
-            session=self._call.session, project=project, source=source, ns=self._ns
+            session=self._call.session, project=self.project(), source=source, ns=self._ns
         )
 
 

@@ -5,9 +5,8 @@ import pytest
 from support import jsonl, run_pps, tree, write
 
 from pps_sync import Memory
-from pps_sync.agents.capture.turn_ids import name_turns, turn_id
+from pps_sync.agents.capture.turn_ids import Namer, turn_id
 from pps_sync.agents.clients.claude_code import CLIENT, read_transcript
-from pps_sync.formats.privacy import Passwords
 
 KEY = "ghp_" + "a1B2" * 9
 
@@ -18,7 +17,7 @@ def line(role, content, **fields):
 
 def imported(*lines):
     data = jsonl(*lines).encode().splitlines()
-    turns = name_turns(read_transcript(data, "s").records, Passwords())
+    turns = Namer().name(read_transcript(data, "s").records)
     return [{"id": turn_id(CLIENT, "personal", "s", t.name), "text": t.masked} for t in turns]
 
 

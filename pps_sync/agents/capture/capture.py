@@ -11,9 +11,9 @@ from pathlib import Path
 
 from pps_sync.agents.capture.hook_notes import HookNotes
 from pps_sync.agents.capture.passwords import PasswordHints
-from pps_sync.agents.capture.places import Naming, Places
+from pps_sync.agents.capture.places import Places
 from pps_sync.agents.capture.recording import Recorder
-from pps_sync.agents.capture.turn_ids import Named, name_turns, turn_id
+from pps_sync.agents.capture.turn_ids import Named, Namer, could_be, outline_key, turn_id, words_of
 from pps_sync.agents.clients.known import DEFAULT, Hooked, hooked
 from pps_sync.agents.clients.records import (
     Client,
@@ -23,9 +23,10 @@ from pps_sync.agents.clients.records import (
 )
 from pps_sync.folder.names import check_namespace
 from pps_sync.formats.events import derived_id
-from pps_sync.formats.privacy import Passwords
+from pps_sync.formats.records import Record
 from pps_sync.formats.text import scrub
 from pps_sync.handover.errand import as_meant
+from pps_sync.index.catalog.rows import project_of
 from pps_sync.store.store import Store
 
 log = logging.getLogger("pps_sync")
@@ -34,17 +35,26 @@ log = logging.getLogger("pps_sync")
 class Capture:
     """`cwd` is the client's directory. It serves until the transcript says where the talk began."""
 
-    def __init__(self, store: Store, naming: Naming) -> None:
-        self._store, self._naming = store, naming
+    def __init__(self, store: Store) -> None:
+        self._store = store
         self.notes = HookNotes(store.state.hooks, store.clock)
 
-    def project(self, directory: Path | str) -> str | None:
-        """The project that a directory lies in; None outside a repository."""
-        return Places(self._store, self._naming).of(_absolute(directory)).project
+    def project(
+        self, directory: Path | str, *, session: str = "", ns: str = "personal"
+    ) -> str | None:
+        """Give the project that a directory lies in.
+
+        Outside a repository, a `session` that has stored turns stays where its last one was.
+        """
+        place = Places(self._store).of(_absolute(directory))
+        if place.is_repository or not session:
+            return place.project
+        last = self._store.turns.last_of_session(ns, scrub(session))
+        return (project_of(last, last.original) if last else None) or place.project
 
     def is_excluded(self, directory: Path | str) -> bool:
         """Whether the setting `capture_exclude` keeps what is said in a directory out."""
-        return Places(self._store, self._naming).is_excluded(_absolute(directory))
+        return Places(self._store).is_excluded(_absolute(directory))
 
     def prompt(
         self,
@@ -61,20 +71,20 @@ class Capture:
 
         Gives none, and stores nothing, if the person typed none of it or the project is excluded.
         """
-        recorder = Recorder(self._store, self._naming, check_namespace(ns))
+        recorder = Recorder(self._store, check_namespace(ns))
         said = hooked(client).read_prompt(scrub(text), scrub(session), prompt_id)
         if said.role != "user" or not said.text:
             return []
         read = _read(hooked(client), transcript, said.session, cwd)
         hints = self._hints(said.session)
-        passwords = Passwords(hints.found_in(said.text))
-        turns, turn = _name(read, said, passwords)
+        namer = Namer()
+        turns, turn = _name(read, said, namer, hints)
         if not turn.said.text or recorder.is_excluded(read, _absolute(cwd)):
             return []
         with self._current_log(said.session):
-            hints.keep(passwords.known)
+            hints.keep(namer.passwords.known)
             ids = self._occurrences(read.client, turn, turns, ns)
-            self._add([recorder.message(read.client, turn, ids[-1], recorder.place(read).project)])
+            self._add(_live_turn(recorder, read, turn, ids[-1], cwd))
         return ids
 
     def replies(
@@ -89,18 +99,17 @@ class Capture:
         client: str = DEFAULT,
     ) -> list[Event]:
         """Store the last reply and whatever else of the transcript is new; gives what was added."""
-        recorder = Recorder(self._store, self._naming, check_namespace(ns))
+        recorder = Recorder(self._store, check_namespace(ns))
         said = Said(scrub(session), "assistant", scrub(last).strip(), None, prompt_id)
         read = _read(hooked(client), transcript, said.session, cwd)
-        turns, turn = _name(read, said, Passwords(self._hints(said.session).found_in(said.text)))
+        turns, turn = _name(read, said, Namer(), self._hints(said.session))
         with self._current_log(said.session):
             events = recorder.record(read).new
             is_due = turn.said.text and not recorder.is_excluded(read, _absolute(cwd))
             if is_due and not _ends_in_parts(turns, turn.said.text):
                 id = self._occurrences(read.client, turn, turns, ns)[-1]
-                if id not in _ids(read.client, turns, ns):
-                    project = recorder.place(read).project
-                    events.append(recorder.message(read.client, turn, id, project))
+                if id not in _ids(read.client, turns, ns, turn):
+                    events += _live_turn(recorder, read, turn, id, cwd)
             return self._add(events)
 
     def session_event(
@@ -115,18 +124,22 @@ class Capture:
     ) -> None:
         """Log a start or an end. The same again, with nothing said in between, is a repeat."""
         session = scrub(session)
-        event = {"kind": "system", "ns": check_namespace(ns), "text": "", "sessionId": session}
+        event: Event = {"kind": "system", "ns": check_namespace(ns), "text": ""}
+        event["sessionId"] = session
         if event_type == "session_end":
             self._hints(session).drop()
         if self.is_excluded(cwd):
             return
-        if project := self.project(cwd):
-            event["project"] = project
+        places = Places(self._store)
+        place = places.of(_absolute(cwd))
+        if place.project:
+            event["project"] = place.project
         with self._current_log(scrub(session)):
             newest = self._store.turns.last_of_session(ns, session)
             key = [event_type, *details.values(), newest.id if newest else ""]
             id = derived_id(ns, hooked(client).CLIENT.name, session, *key)
-            self._add([event | {"id": id, "event_type": event_type, "details": details}])
+            event |= {"id": id, "event_type": event_type, "details": details}
+            self._add([event, *places.identity_events([place])])
 
     def _hints(self, session: str) -> PasswordHints:
         return PasswordHints(self._store.state.password_hints, session)
@@ -138,9 +151,10 @@ class Capture:
             yield
 
     def _occurrences(self, client: Client, turn: Named, turns: list[Named], ns: str) -> list[str]:
-        """The ids of this text in the session, up to and including the one that `turn` is."""
-        said, known = turn.said, _ids(client, turns, ns)
-        known_ids = set(known)
+        """Give the ids of the session's turns that are named alike, ending with that of `turn`."""
+        said, known = turn.said, _ids(client, turns, ns, turn)
+        known_ids = set(known) | {turn_id(client, ns, t.said.session, t.name) for t in turns}
+        is_outline = turn.name == turn.by_outline
         ids: list[str] = []
 
         def next_id() -> str:
@@ -149,7 +163,8 @@ class Capture:
         while (id := next_id()) in known_ids:
             ids.append(id)
         newest = self._store.turns.last_of_session(ns, said.session)
-        if ids and known[-1] in ids:
+        is_last = ids and known[-1] in ids
+        if is_last and (not is_outline or words_of(said.text) == words_of(turns[-1].said.text)):
             last = turns[-1].said
             is_new = not self._store.events.ever_held(ids[-1:])
             if said.prompt_id and last.prompt_id:
@@ -158,20 +173,44 @@ class Capture:
                 is_it = is_new or newest is None or newest.id in known_ids
             if is_it:
                 return ids
+        unseen = 0
+        if is_outline and newest:
+            unseen = self._count_unseen(client, turn, newest, known_ids, ns)
         while True:  # on through those that only the log holds so far
             ids.append(id := next_id())
             if not self._store.events.ever_held([id]):
-                return ids
+                if not unseen:
+                    return ids
+                unseen -= 1
+                continue
             stored = self._store.events.get(id) or next(iter(self._store.events.copies(id)), None)
+            if is_outline and stored and not could_be(stored.text, said.text):
+                continue
             if stored and said.prompt_id and stored.fields.get("promptId"):
                 if stored.fields["promptId"] == said.prompt_id:
                     return ids
             elif newest is None or (stored and (stored.t or 0) >= (newest.t or 0)):
                 return ids
 
+    def _count_unseen(
+        self, client: Client, turn: Named, newest: Record, known: set[str], ns: str
+    ) -> int:
+        """Count the turns with this outline that the transcript lacks and the log has by words."""
+        threads = self._store.turns.threads(ns, None, None, None).with_turn(newest)
+        stored = [record for thread in threads for record in thread]
+        key, session = turn.by_outline[:2], turn.said.session
+        numbers = range(1, len(stored) + len(known) + 1)
+        counted = known | {turn_id(client, ns, session, (*key, n)) for n in numbers}
+        return sum(
+            outline_key(str(record.fields.get("role")), record.text) == key
+            for record in stored
+            if record.id not in counted
+        )
+
     def _add(self, events: list[Event]) -> list[Event]:
         held = self._store.events.ever_held([event["id"] for event in events])
-        return self._store.events.append([event for event in events if event["id"] not in held])
+        new = {event["id"]: event for event in events if event["id"] not in held}
+        return self._store.events.append([*new.values()])
 
 
 def _absolute(directory: Path | str) -> str:
@@ -189,16 +228,31 @@ def _read(client: Hooked, file: Path | None, session: str, cwd: Path | str) -> T
     return read
 
 
-def _name(transcript: Transcript, latest: Said, passwords: Passwords) -> tuple[list[Named], Named]:
-    """The transcript's turns, and the one that a hook is told of, which `passwords` masks."""
-    earlier = Passwords()
-    turns = name_turns([r for r in transcript.records if isinstance(r, Said)], earlier)
-    passwords.known |= earlier.known
-    return turns, name_turns([latest], passwords)[0]
+def _name(
+    transcript: Transcript, latest: Said, namer: Namer, hints: PasswordHints
+) -> tuple[list[Named], Named]:
+    """Name the transcript's turns, and the one that a hook is told of."""
+    turns = namer.name([r for r in transcript.records if isinstance(r, Said)])
+    namer.passwords.known |= hints.found_in(latest.text)
+    return turns, namer.name([latest])[0]
 
 
-def _ids(client: Client, turns: list[Named], ns: str) -> list[str]:
-    return [turn_id(client, ns, turn.said.session, turn.name) for turn in turns]
+def _ids(client: Client, turns: list[Named], ns: str, like: Named) -> list[str]:
+    """Give each turn's id by outline if `like` is named so, and otherwise its id by words."""
+    is_outline = like.name == like.by_outline
+    return [
+        turn_id(client, ns, turn.said.session, turn.by_outline if is_outline else turn.by_words)
+        for turn in turns
+    ]
+
+
+def _live_turn(
+    recorder: Recorder, transcript: Transcript, turn: Named, id: str, cwd: Path | str
+) -> list[Event]:
+    """Give the events for the turn that a hook is told of."""
+    place = recorder.follow(transcript, _absolute(cwd))[-1]
+    message = recorder.message(transcript.client, turn, id, place.project)
+    return [message, *recorder.places.identity_events([place])]
 
 
 def _ends_in_parts(turns: list[Named], reply: str) -> bool:

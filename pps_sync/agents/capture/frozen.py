@@ -84,6 +84,20 @@ _DESCRIPTION = re.compile(
     r"|forgotten|present|absent|below|above|case-\w+|\w+n['’]t|it|me|you|them|now|too|also|out",
     re.IGNORECASE,
 )
+_COMMON_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """a about add after all also an and are as at be been but by can check could did do does
+        fix for from get go has have here how i if in into is it its just let make me my new no not
+        now of ok on or our out please run see set should so that the then there these they this to
+        try up use was we what when where which why will with would yes you your""",
+    )
+)
+
+
+def outline(text: str) -> str:
+    """Reduce a text to its commonest words, with "_" for each other word. No secret is left."""
+    return " ".join(word if word in _COMMON_WORDS else "_" for word in text.lower().split())
 
 
 def mask_credentials(text: str) -> str:

@@ -1,25 +1,31 @@
 """Turns a transcript into the events that the folder lacks. Hooks and imports share it."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
 from pps_sync.agents.capture.actions import describe
-from pps_sync.agents.capture.places import Naming, Place, Places
-from pps_sync.agents.capture.turn_ids import Name, Named, name_turns, turn_id, words_of
-from pps_sync.agents.clients.records import (
-    Action,
-    Client,
-    Event,
-    Said,
-    Transcript,
+from pps_sync.agents.capture.places import Place, Places
+from pps_sync.agents.capture.turn_ids import (
+    Name,
+    Named,
+    Namer,
+    could_be,
+    outline_key,
+    turn_ids,
+    words_of,
 )
+from pps_sync.agents.clients.records import Action, Client, Event, Said, Transcript
 from pps_sync.formats.credentials import mask_command, mask_credentials
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.kinds import SESSION_ORIGIN, SESSION_PROJECT
 from pps_sync.formats.privacy import Passwords, without_private
+from pps_sync.formats.records import Record
 from pps_sync.store.store import Store
 
+SESSION_CONTEXT = "session_context"
 _MOST_CHARACTERS = 1_000_000  # of one message; a longer one could be refused, with its whole batch
 
 
@@ -31,7 +37,10 @@ class Recorded(NamedTuple):
 
 class _Candidate(NamedTuple):
     record: Named | Action
+    place: Place
+    ids_in: Callable[[str], list[str]]  # gives `ids` for any namespace
     ids: list[str]  # its own, then each under which it may have been stored
+    outlines: dict[str, Said]  # those of `ids` that hash an outline, each with what was outlined
 
 
 class Recorder:
@@ -40,19 +49,22 @@ class Recorder:
     `is_whole` says that the caller has just brought the index up to date with the whole folder.
     """
 
-    def __init__(self, store: Store, naming: Naming, ns: str, *, is_whole: bool = False) -> None:
+    def __init__(self, store: Store, ns: str, *, is_whole: bool = False) -> None:
         self._store, self._ns, self._is_whole = store, ns, is_whole
-        self.places = Places(store, naming)
+        self.places = Places(store)
         self._given: set[str] = set()
         self._noted: dict[str, set[str]] = {}  # sessions, by origin
 
-    def place(self, transcript: Transcript) -> Place:
-        return self.places.of(transcript.cwd, transcript.in_repository)
+    def follow(self, transcript: Transcript, cwd: str = "") -> list[Place]:
+        """Give the place of each record, and last that of a further turn in the directory `cwd`."""
+        directories = [transcript.cwd, *(record.cwd for record in transcript.records), cwd]
+        return self.places.follow(directories, transcript.in_repository, transcript.remote)[1:]
 
     def is_excluded(self, transcript: Transcript, cwd: str = "") -> bool:
-        """Whether the conversation began in an excluded project, or `cwd` is in one."""
-        project = self.place(transcript).project
-        return self.places.is_excluded(transcript.cwd, project) or self.places.is_excluded(cwd)
+        """Tell whether a further turn in the directory `cwd` is kept out of the folder."""
+        return self._began_excluded(transcript) or self._is_excluded(
+            self.follow(transcript, cwd)[-1], cwd
+        )
 
     def message(self, client: Client, turn: Named, id: str, project: str | None) -> Event:
         said = turn.said
@@ -72,64 +84,111 @@ class Recorder:
         )
 
     def record(self, transcript: Transcript) -> Recorded:
-        if self.is_excluded(transcript):
+        """Give the events that the folder lacks, and count the records that are left out."""
+        if self._began_excluded(transcript):
             return Recorded([], [], len(transcript.records))
-        place, passwords = self.place(transcript), Passwords()
-        turns = name_turns([r for r in transcript.records if isinstance(r, Said)], passwords)
+        namer = Namer()
+        turns = namer.name([r for r in transcript.records if isinstance(r, Said)])
         relatives, origins = self._relatives(transcript)
-        every = list(self._candidates(transcript, turns, relatives))
-        allowed = [c for c in every if not self._is_in_excluded(c.record)]
+        every = list(self._candidates(transcript, turns, relatives, namer.passwords))
+        allowed = [c for c in every if not self._is_excluded(c.place, *_paths(c.record))]
         ids = {id for candidate in allowed for id in candidate.ids}
-        held = self._store.events.ever_held(ids) | (ids & self._given)
-        held |= self._forgotten_with_session(allowed, held)
+        held = self._store.events.ever_held(ids)
+        allowed = [self._without_ids_of_others(candidate, held) for candidate in allowed]
+        removed = self._removed(allowed, held)
+        held |= removed | (ids & self._given)
         new, old = [], []
-        for record, (id, *others) in allowed:
-            if id in held or not held.isdisjoint(others):
+        for candidate in allowed:
+            record, place, id = candidate.record, candidate.place, candidate.ids[0]
+            if not held.isdisjoint(candidate.ids):
                 old.append("action" if isinstance(record, Action) else "message")
             elif isinstance(record, Action):
-                new.append(self._action(record, id, place, passwords))
+                new.append(self._action(record, id, place, namer.passwords))
             else:
                 new.append(self.message(transcript.client, record, id, place.project))
-        if t := next((r.t for r in transcript.records if r.t), None):
-            marks = [*origins, *self._projects(turns, place.project)] if allowed else []
-            new += [{"t": t, "ns": self._ns, "text": "", **mark} for mark in marks]
+        if allowed and (t := next((r.t for r in transcript.records if r.t), None)):
+            kept = [c for c in allowed if removed.isdisjoint(c.ids)]
+            marks = [*origins, *self._projects(kept, held), *self._contexts(transcript, kept)]
+            marks += self.places.identity_events({candidate.place for candidate in kept})
+            unique = (mark for mark in marks if mark["id"] not in self._given)
+            new += [{"t": t, "ns": self._ns, "text": "", **mark} for mark in unique]
         self._given |= {event["id"] for event in new}
         return Recorded(new, old, len(every) - len(allowed))
 
-    def _is_in_excluded(self, record: Named | Action) -> bool:
-        if isinstance(record, Named):
-            return self.places.is_excluded(record.said.cwd)
-        file = record.subject if record.tool == "edit" else ""
-        return self.places.is_excluded(record.cwd) or self.places.is_excluded(file)
+    def context(
+        self, client: Client, session: str, branch: str, project: str | None, occurrence: int = 1
+    ) -> Event:
+        """Give the event which says in which client, and on which branch, a session goes on."""
+        id = derived_id(self._ns, SESSION_CONTEXT, client.name, session, branch, str(occurrence))
+        fields = _present(client=client.name, branch=branch or None, project=project)
+        return {
+            "kind": SESSION_CONTEXT,
+            "ns": self._ns,
+            "text": "",
+            "id": id,
+            "sessionId": session,
+            **fields,
+        }
+
+    def _began_excluded(self, transcript: Transcript) -> bool:
+        place = self.places.of(transcript.cwd, transcript.in_repository, transcript.remote)
+        return self.places.is_excluded(transcript.cwd, place.project)
+
+    def _is_excluded(self, place: Place, *paths: str) -> bool:
+        is_excluded = self.places.is_excluded
+        return is_excluded(place.root, place.project) or any(map(is_excluded, paths))
 
     def _candidates(
-        self, transcript: Transcript, turns: list[Named], relatives: set[str]
+        self, transcript: Transcript, turns: list[Named], relatives: set[str], passwords: Passwords
     ) -> Iterator[_Candidate]:
-        client, named = transcript.client, iter(turns)
+        """Give each record that is worth storing, with its place and its ids."""
+        client, ns, named = transcript.client, self._ns, iter(turns)
         names_its_copies = any(turn.said.copied_from for turn in turns)
-        joined = _joined_names(turns) if client.joins_replies else {}
+        joined = _joined_replies(turns) if client.joins_replies else {}
         edited: set[str] = set()  # since the person last spoke
-        for record in transcript.records:
+        outlined: Counter[tuple[str, str]] = Counter()
+        for record, place in zip(transcript.records, self.follow(transcript), strict=False):
             if isinstance(record, Action):
+                keys = _action_keys(record, outlined, passwords)
                 is_edit = record.tool == "edit" and record.error is None
-                if self._store.settings.capture_actions and not (
-                    is_edit and record.subject in edited
-                ):
-                    yield _Candidate(record, [derived_id(self._ns, client.name, *record.key)])
+                is_repeat = is_edit and record.subject in edited
+                if self._store.settings.capture_actions and not is_repeat:
+                    ids_in = partial(_action_ids, client, keys)
+                    yield _Candidate(record, place, ids_in, ids_in(ns), {})
                 edited.update([record.subject] * is_edit)
             elif (turn := next(named)).said.text:
                 sessions = [record.copied_from or record.session, record.session]
                 if record.copied_from or not names_its_copies:
                     sessions += relatives
-                names = [turn.name, turn.first_name, joined.get(turn.name)]
-                ids = [
-                    turn_id(client, self._ns, session, name)
-                    for session in dict.fromkeys(sessions)
-                    for name in dict.fromkeys(filter(None, names))
-                ]
-                yield _Candidate(turn, ids)
+                readings = [turn, *joined.get(turn.by_words, ())]
+                yield _turn_candidate(client, ns, [*dict.fromkeys(sessions)], readings, place)
                 if record.role == "user":
                     edited.clear()
+
+    def _without_ids_of_others(self, candidate: _Candidate, held: set[str]) -> _Candidate:
+        """Drop the ids that another turn with the same outline holds, as in a fork."""
+        taken = {
+            id
+            for id in held & candidate.outlines.keys()
+            for stored in self._store.events.copies(id)[:1]
+            if not _could_be_it(stored, candidate.outlines[id])
+        }
+        return candidate._replace(ids=[id for id in candidate.ids if id not in taken])
+
+    def _removed(self, candidates: list[_Candidate], held: set[str]) -> set[str]:
+        """Give an id of each record that was forgotten or purged, in this namespace or another."""
+        events, found = self._store.events, set()
+        for ns in {self._ns, *self._store.census.namespaces(["forget"])}:
+            ids = [c.ids if ns == self._ns else c.ids_in(ns) for c in candidates]
+            there = held if ns == self._ns else events.ever_held({i for some in ids for i in some})
+            removed = events.removed(there)
+            end = _end_of_forgotten_part(candidates, ids, there, removed)
+            found |= {
+                candidate.ids[0]
+                for n, candidate in enumerate(candidates)
+                if n < end or not removed.isdisjoint(ids[n])
+            }
+        return found
 
     def _relatives(self, transcript: Transcript) -> tuple[set[str], list[Event]]:
         """The sessions that share a beginning with this one, and events for those not yet noted.
@@ -140,7 +199,9 @@ class Recorder:
         said = [record for record in transcript.records if isinstance(record, Said)]
         own = said[-1].session if said else transcript.session
         relatives = transcript.relatives | {turn.copied_from for turn in said if turn.copied_from}
-        self._require(own, *transcript.origins)
+        self._require(own, *transcript.origins, *transcript.former_origins)
+        for origin in transcript.former_origins:
+            relatives |= events.sessions_from(self._ns, origin)
         for origin in transcript.origins:
             noted = self._noted.setdefault(origin, events.sessions_from(self._ns, origin))
             unnoted = set() if own in noted else ({own} | transcript.neighbours(origin)) - noted
@@ -159,34 +220,41 @@ class Recorder:
         if not self._is_whole:
             self._store.events.require_whole(*words, "forget")
 
-    def _projects(self, turns: list[Named], project: str | None) -> Iterator[Event]:
-        """An event for each session that has turns stored without a project."""
-        for session in dict.fromkeys(turn.said.session for turn in turns) if project else ():
+    def _projects(self, candidates: list[_Candidate], held: set[str]) -> Iterator[Event]:
+        """Give an event for each session whose turns have a project, but were stored without.
+
+        One event serves the whole session, so the first repository that it entered is named.
+        """
+        by_session: dict[str, list[_Candidate]] = {}
+        for candidate in candidates:
+            if isinstance(candidate.record, Named) and candidate.place.project:
+                by_session.setdefault(candidate.record.said.session, []).append(candidate)
+        events = self._store.events
+        for session, turns in by_session.items():
+            project = min(turns, key=lambda turn: not turn.place.is_repository).place.project
             id = derived_id(self._ns, SESSION_PROJECT, session, project or "")
-            is_due = id not in self._given and self._store.turns.lack_project(self._ns, session)
-            if is_due and not self._store.events.ever_held([id]):
+            if not self._store.turns.lack_project(self._ns, session) or events.ever_held([id]):
+                continue
+            stored = events.with_ids(held & {one for turn in turns for one in turn.ids})
+            if any("project" not in turn.fields for turn in stored):
                 yield {"kind": SESSION_PROJECT, "id": id, "sessionId": session, "project": project}
 
-    def _forgotten_with_session(self, candidates: list[_Candidate], held: set[str]) -> set[str]:
-        """If all that was stored of a conversation is forgotten, the ids of the rest of that part.
-
-        Otherwise its actions, or turns that an earlier version missed, would appear afterwards.
-        """
-        stored = [n for n, c in enumerate(candidates) if not held.isdisjoint(c.ids)]
-        removed = self._store.events.removed(held)
-        if len(stored) < 2 or any(removed.isdisjoint(candidates[n].ids) for n in stored):
-            return set()
-        end = stored[-1] + 1
-        while end < len(candidates) and isinstance(candidates[end].record, Action):
-            end += 1
-        return {candidate.ids[0] for candidate in candidates[:end]}
+    def _contexts(self, transcript: Transcript, candidates: list[_Candidate]) -> list[Event]:
+        """Give an event for each session's start and each change of branch, unless it is stored."""
+        turns = [(c.record.said, c.place) for c in candidates if isinstance(c.record, Named)]
+        counts: Counter[tuple[str, str]] = Counter()
+        found: list[Event] = []
+        for key, run in groupby(turns, lambda two: (two[0].session, two[0].branch, two[1].project)):
+            counts[key[:2]] += 1
+            if t := next(run)[0].t:
+                found.append(self.context(transcript.client, *key, counts[key[:2]]) | {"t": t})
+        held = self._store.events.ever_held([event["id"] for event in found])
+        return [event for event in found if event["id"] not in held]
 
     def _action(self, action: Action, id: str, place: Place, passwords: Passwords) -> Event:
         def conceal(text: str) -> str:
             text = without_private(text)
-            if not self._store.settings.mask_credentials:
-                return text
-            return passwords.mask_echoes(Passwords().mask(mask_command(mask_credentials(text))))
+            return _masked(text, passwords) if self._store.settings.mask_credentials else text
 
         is_edit = action.tool == "edit"
         file = self.places.inside(action.subject, action.cwd, place) if is_edit else None
@@ -203,14 +271,83 @@ class Recorder:
         )
 
 
-def _joined_names(turns: list[Named]) -> dict[Name, Name]:
-    """For each reply that is one of several to a prompt, the name of them all as one text."""
-    names: dict[Name, Name] = {}
+def _masked(text: str, passwords: Passwords) -> str:
+    """Mask a command or its error. `passwords` are those that were said in the conversation."""
+    return passwords.mask_echoes(Passwords().mask(mask_command(mask_credentials(text))))
+
+
+def _paths(record: Named | Action) -> list[str]:
+    if isinstance(record, Named):
+        return [record.said.cwd]
+    return [record.cwd, record.subject] if record.tool == "edit" else [record.cwd]
+
+
+def _action_keys(
+    action: Action, outlined: Counter[tuple[str, str]], passwords: Passwords
+) -> list[tuple[str, ...]]:
+    """Give an action's own key, then any other. Without a call's id, it is named as a turn is."""
+    if action.has_call_id:
+        return [action.key]
+    key = outline_key(action.tool, action.subject)
+    outlined[key] += 1
+    keys = [action.key, (action.session, *key, str(outlined[key]))]
+    return keys if _masked(action.subject, passwords) == action.subject else keys[::-1]
+
+
+def _action_ids(client: Client, keys: Sequence[tuple[str, ...]], ns: str) -> list[str]:
+    return [derived_id(ns, client.name, *key) for key in keys]
+
+
+def _turn_candidate(
+    client: Client, ns: str, sessions: list[str], readings: list[Named], place: Place
+) -> _Candidate:
+    """`readings` are the turn, and the joined reply that it may have been stored as a part of."""
+    turn = readings[0]
+    names = [turn.name]
+    if turn.name == turn.by_outline:  # a spare name, in case another turn has taken this one
+        names.append((f"{turn.said.role} masked", words_of(turn.masked), turn.name[2]))
+    for one in readings:
+        names += filter(None, (one.by_words, one.by_outline, one.as_first_read))
+    ids_in = partial(turn_ids, client, sessions=sessions, names=[*dict.fromkeys(names)])
+    outlines = {
+        id: one.said for one in readings for id in turn_ids(client, ns, sessions, [one.by_outline])
+    }
+    return _Candidate(turn, place, ids_in, ids_in(ns), outlines)
+
+
+def _could_be_it(stored: Record, said: Said) -> bool:
+    """Tell whether a stored turn could be this one, under any masking rules."""
+    prompts = {stored.fields.get("promptId"), said.prompt_id} - {None}
+    has_diverged = len(prompts) == 2 and stored.fields.get("sessionId") != said.session
+    return not has_diverged and could_be(stored.text, said.text)
+
+
+def _joined_replies(turns: list[Named]) -> dict[Name, list[Named]]:
+    """For each reply that is one of several to a prompt, give them all as one turn."""
+    joined: dict[Name, list[Named]] = {}
     for role, run in groupby(turns, lambda turn: turn.said.role):
         if role == "assistant" and len(parts := list(run)) > 1:
-            whole = role, words_of(" ".join(part.name[1] for part in parts)), 1
-            names |= {part.name: whole for part in parts}
-    return names
+            said = parts[0].said._replace(text=" ".join(part.said.text for part in parts))
+            by_words = role, words_of(" ".join(part.by_words[1] for part in parts)), 1
+            whole = Named(said, "", by_words, (*outline_key(role, said.text), 1), None)
+            joined |= {part.by_words: [whole] for part in parts}
+    return joined
+
+
+def _end_of_forgotten_part(
+    candidates: list[_Candidate], ids: list[list[str]], held: set[str], removed: set[str]
+) -> int:
+    """If all that was stored of a conversation is forgotten, give where that part ends; else 0.
+
+    Its actions, and turns that were missed then, must not appear afterwards.
+    """
+    stored = [n for n, some in enumerate(ids) if not held.isdisjoint(some)]
+    if len(stored) < 2 or any(removed.isdisjoint(ids[n]) for n in stored):
+        return 0
+    end = stored[-1] + 1
+    while end < len(candidates) and isinstance(candidates[end].record, Action):
+        end += 1
+    return end
 
 
 def _present(**fields: object) -> Event:

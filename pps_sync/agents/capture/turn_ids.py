@@ -1,7 +1,15 @@
-"""Gives a conversation's turns the ids on which hooks and imports agree."""
+"""Gives a conversation's turns the ids on which hooks and imports agree.
 
+A turn has two possible ids, and neither depends on today's masking rules. One hashes its words as
+frozen.py masks them. The other hashes its outline, which holds no word that could be a secret.
+A turn is stored under the first only if those words are exactly what is stored, so an id cannot
+confirm a guess at what was masked. It counts as stored if the folder knows either id, so a change
+of the rules neither doubles it nor brings it back after a purge.
+"""
+
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from pps_sync.agents.capture import frozen
@@ -10,7 +18,59 @@ from pps_sync.formats.credentials import mask_credentials
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.privacy import Passwords, without_private
 
-Name = tuple[str, str, int]  # of a turn: role, words, and which occurrence of them in the session
+Name = tuple[str, str, int]  # a role, words, and which occurrence of them in the session
+
+_LEFT_OUT = re.compile(r"\[(?:masked|purged)\]")
+
+
+class Named(NamedTuple):
+    """A turn as it may be stored, and the names that its ids are made of."""
+
+    said: Said  # without its private spans
+    masked: str
+    by_words: Name
+    by_outline: Name
+    as_first_read: Name | None  # from `Said.first_read`
+
+    @property
+    def name(self) -> Name:
+        """The name under which the turn is stored, if it is new."""
+        return self.by_words if self.by_words[1] == words_of(self.masked) else self.by_outline
+
+
+class Namer:
+    """Masks and names the turns of one conversation, and remembers the passwords said in it."""
+
+    def __init__(self) -> None:
+        self.passwords, self._frozen = Passwords(), frozen.Passwords()
+
+    def name(self, turns: Sequence[Said]) -> list[Named]:
+        """Name these turns, numbering repeats from the first of them.
+
+        The setting `mask_credentials` plays no part, so that devices agree. First readings are
+        numbered first, and other turns with the same words count on from them.
+        """
+        counts: Counter[tuple[str, str, str]] = Counter()
+
+        def numbered(session: str, role: str, words: str) -> Name:
+            counts[session, role, words] += 1
+            return role, words, counts[session, role, words]
+
+        def as_first_read(turn: Said) -> Name | None:
+            if not turn.first_read:
+                return None
+            role, text = turn.first_read
+            return numbered(turn.session, role, words_of(frozen.mask_credentials(text)))
+
+        named = []
+        for turn, first in zip(turns, [as_first_read(turn) for turn in turns], strict=True):
+            text = without_private(turn.text)
+            key = turn.role, words_of(self._frozen.mask_turn(text, turn.role))
+            by_words = first if first and first[:2] == key else numbered(turn.session, *key)
+            by_outline = numbered(turn.session, *outline_key(turn.role, text))
+            masked = concealed(text, turn.role, self.passwords)
+            named.append(Named(turn._replace(text=text), masked, by_words, by_outline, first))
+        return named
 
 
 def concealed(text: str, role: str, passwords: Passwords) -> str:
@@ -21,17 +81,13 @@ def concealed(text: str, role: str, passwords: Passwords) -> str:
     return passwords.mask(plain)
 
 
-class Named(NamedTuple):
-    """A turn as it may be stored, and the parts of its id."""
-
-    said: Said  # without its private spans
-    masked: str
-    name: Name
-    first_name: Name | None  # the same, as version 0.1 had it
+def words_of(text: str) -> str:
+    return " ".join(text.split())
 
 
-def words_of(masked: str) -> str:
-    return " ".join(masked.split())
+def outline_key(role: str, text: str) -> tuple[str, str]:
+    """Return the first two parts of a turn's name by outline."""
+    return f"{role} outline", frozen.outline(text)
 
 
 def turn_id(client: Client, ns: str, session: str, name: Name) -> str:
@@ -39,30 +95,11 @@ def turn_id(client: Client, ns: str, session: str, name: Name) -> str:
     return derived_id(ns, client.name, session, role, words, str(occurrence))
 
 
-def name_turns(turns: Sequence[Said], passwords: Passwords) -> list[Named]:
-    """Number a conversation's turns, from its start. `passwords` learns those that are said.
+def turn_ids(client: Client, ns: str, sessions: Iterable[str], names: Sequence[Name]) -> list[str]:
+    return [turn_id(client, ns, session, name) for session in sessions for name in names]
 
-    Names are made of masked text whatever the setting, so that devices agree and no id is a hash
-    of a secret. A turn that version 0.1 read alike keeps its name, and others count on from those.
-    """
-    counts: Counter[tuple[str, str, str]] = Counter()
 
-    def next_name(session: str, role: str, words: str) -> Name:
-        counts[session, role, words] += 1
-        return role, words, counts[session, role, words]
-
-    read, old = [], frozen.Passwords(passwords.known)
-    for turn in turns:
-        text = without_private(turn.text)
-        first_name = None
-        if turn.first_read:
-            role, then = turn.first_read
-            words = words_of(frozen.mask_credentials(then))
-            first_name = next_name(turn.session, role, words)
-        read.append((turn._replace(text=text), concealed(text, turn.role, passwords), first_name))
-    named = []
-    for turn, masked, first_name in read:
-        key = turn.role, words_of(old.mask_turn(turn.text, turn.role))
-        name = first_name if first_name and first_name[:2] == key else next_name(turn.session, *key)
-        named.append(Named(turn, masked, name, first_name))
-    return named
+def could_be(stored: str, said: str) -> bool:
+    """Tell whether a stored text could be `said`, under any masking rules."""
+    words = words_of(said)
+    return all(piece in words for piece in _LEFT_OUT.split(words_of(stored)))

@@ -267,7 +267,7 @@ class _Reader:
         self._last: str | None = None
         self._prompt_id: str | None = None
         self._t: int | None = None
-        self._cwd = ""
+        self._cwd = self._branch = ""
 
     def take(self, line: _Line) -> None:
         is_repeat = line.uuid in self._parents
@@ -275,9 +275,11 @@ class _Reader:
             self._parents[line.uuid] = _string(line.parent_uuid) or None
             self._last = line.uuid
         self._cwd = _string(line.cwd) or self._cwd
+        if isinstance(line.git_branch, str):
+            self._branch = "" if line.git_branch == "HEAD" else line.git_branch
         if self._cwd and not self._transcript.cwd:
             self._transcript.cwd = self._cwd
-            self._transcript.in_repository = _string(line.git_branch) not in ("", "HEAD")
+            self._transcript.in_repository = bool(self._branch)
         if line.type in ("user", "assistant") and line.message:
             if line.type == "user":  # replies name no prompt, and belong to the one before them
                 self._prompt_id = line.prompt_id or self._prompt_id
@@ -402,7 +404,7 @@ class _Reader:
         asked = line.prompt_id if line.type == "user" else self._prompt_id
         source = line.forked_from.get("sessionId") if isinstance(line.forked_from, dict) else None
         session = line.session_id or self._transcript.session
-        rest = author, self._cwd, _string(source) or None, first_read
+        rest = author, self._cwd, _string(source) or None, first_read, self._branch
         said = Said(session, role, text, self._t, asked, *rest)
         self._found.append((line.uuid or self._last, said))
         return [said]

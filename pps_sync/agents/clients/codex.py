@@ -105,7 +105,7 @@ class _Reader:
         self._prompts: list[int] = []  # where each stands among the records
         self._t: int | None = None
         self._turn: str | None = None
-        self._cwd = ""
+        self._cwd = self._branch = ""
 
     def take(self, line: Json) -> None:
         payload, kind = object_at(line, "payload"), text_at(line, "payload", "type")
@@ -136,6 +136,8 @@ class _Reader:
         transcript.session = id or transcript.session
         transcript.cwd = self._cwd = text_at(meta, "cwd")
         transcript.in_repository = isinstance(meta.get("git"), dict)
+        transcript.remote = text_at(meta, "git", "repository_url") or None
+        self._branch = text_at(meta, "git", "branch")
         source = object_at(meta, "source")
         self.is_sub_agent = meta.get("thread_source") == "subagent" or "subagent" in source
 
@@ -184,7 +186,8 @@ class _Reader:
         self._prompts += [len(records)] * (role == "user")
         if text:
             session = self.transcript.session
-            records.append(Said(session, role, text, self._t, self._turn, cwd=self._cwd))
+            said = Said(session, role, text, self._t, self._turn, cwd=self._cwd)
+            records.append(said._replace(branch=self._branch))
 
     def _act(
         self,

@@ -109,9 +109,8 @@ def _records(lines: Iterable[bytes], session: str, t: int) -> Iterator[Said | Ac
                 tool, subjects = _used(block)
                 for subject in filter(None, subjects):
                     counts[subject] += 1  # a call has no id, and no result
-                    yield Action(
-                        session, (session, subject, str(counts[subject])), tool, subject, t=t
-                    )
+                    key = session, subject, str(counts[subject])
+                    yield Action(session, key, tool, subject, t=t, has_call_id=False)
 
 
 def _used(block: object) -> tuple[Literal["command", "edit"], list[str]]:

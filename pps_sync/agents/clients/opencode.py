@@ -93,7 +93,9 @@ def read_session(database: sqlite3.Connection, session: str) -> Transcript:
         if message.get("role") == "user":
             text, asked = "\n".join(filter(None, map(_text, parts))).strip(), id
             # A fork's copies have new ids, and the same times.
-            transcript.origins = transcript.origins or [derived_id(CLIENT.name, str(t), text)]
+            if not transcript.origins:
+                transcript.origins = [derived_id(CLIENT.name, str(t), str(len(text.split())))]
+                transcript.former_origins = [derived_id(CLIENT.name, str(t), text)]
             if text:
                 transcript.records.append(Said(session, "user", text, t, id, cwd=transcript.cwd))
         elif not message.get("summary"):

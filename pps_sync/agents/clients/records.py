@@ -1,4 +1,4 @@
-"""What any client's hook calls and transcripts are read into, and the ids on which they agree."""
+"""What any client's hook calls and transcripts are read into."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -42,8 +42,9 @@ class Said(NamedTuple):
     author: str | None = None  # if neither the user nor the client's assistant
     cwd: str = ""
     copied_from: str | None = None  # the session in which it was said, if a fork names that
-    # The role and text that version 0.1 read here, if it read any. Its ids are made of these.
+    # The role and text of the line as it stands, of which some stored ids were made.
     first_read: tuple[str, str] | None = None
+    branch: str = ""  # of git, if the transcript names it
 
 
 class Action(NamedTuple):
@@ -56,6 +57,7 @@ class Action(NamedTuple):
     error: str | None = None  # None unless it failed
     t: int | None = None
     cwd: str = ""
+    has_call_id: bool = True  # otherwise `key` holds nothing that a reader could not guess
 
 
 @dataclass
@@ -65,7 +67,9 @@ class Transcript:
     records: list[Said | Action] = field(default_factory=list)
     cwd: str = ""  # where the conversation began
     in_repository: bool = False  # by the client's word, which outlasts the directory
+    remote: str | None = None  # the repository's URL, if the transcript names it
     origins: list[str] = field(default_factory=list)  # marks that only its forks share
+    former_origins: list[str] = field(default_factory=list)  # looked up, but never stored
     relatives: set[str] = field(default_factory=set)  # sessions known to share its beginning
     # Gives the sessions on this device that have an origin.
     neighbours: Callable[[str], set[str]] = lambda _: set()

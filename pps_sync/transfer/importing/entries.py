@@ -1,6 +1,6 @@
 """What a source is, and what it gives the stage."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -39,6 +39,7 @@ class Entry(NamedTuple):
     where: str = ""  # in the source
     rows: Mapping[str, int] | None = None  # by kind, unless it stands for just one thing
     aliases: Sequence[str] = ()  # other ids of its event, under which it must not come again
+    elsewhere: Sequence[str] = ()  # its ids in other namespaces, where it may have been forgotten
 
 
 class Skip(NamedTuple):
@@ -56,10 +57,15 @@ class Context(NamedTuple):
     chosen_ns: str | None
     scratch: Path
     progress: Callable[[int, int], None]  # done, total
+    removing: Sequence[str]  # the namespaces in which something was forgotten or purged
 
     @property
     def ns(self) -> str:
         return self.chosen_ns or DEFAULT_NAMESPACE
+
+    def elsewhere(self, ids_in: Callable[[str], Iterable[str]]) -> list[str]:
+        """Give `Entry.elsewhere`, from a function that gives an event's ids in a namespace."""
+        return [id for ns in self.removing for id in ids_in(ns)]
 
 
 class Source(Protocol):

@@ -4,6 +4,7 @@ import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 from pps_sync.errors import FolderUnavailable, PpsError
@@ -24,10 +25,11 @@ def import_from(store: Store, path: Path | str, ns: str | None, dry_run: bool) -
     path = real_path(path)
     progress = store.progress
     with _scratch(store) as scratch, closing(Stage(store)) as stage:
-        context = Context(store, ns, scratch, lambda *counts: progress("Reading", *counts))
         with _changing_nothing(path):
             source = recognise(path)
             store.files.reconcile()
+            removing = store.census.namespaces(["forget"])
+            context = Context(store, ns, scratch, partial(progress, "Reading"), removing)
             stage.fill(source.read(path, context))
         if not dry_run:
             for done, total in stage.write():

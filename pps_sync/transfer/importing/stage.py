@@ -80,13 +80,14 @@ class Stage:
         ids = [part.key for _, parts in batch for part in parts if part.type != "file"]
         aliases = (id for entry, _ in batch for id in entry.aliases)
         held = self._store.events.ever_held({*ids, *aliases})
+        removed = self._store.events.removed({id for entry, _ in batch for id in entry.elsewhere})
         for entry, parts in batch:
             files = {file.path: self._obstacle(file) for file in entry.files}
             if refusal := next((why for why in files.values() if why not in _NO_REFUSAL), None):
                 self._count(entry, refusal)
                 continue
             self.tally.namespaces.update(filter(None, map(_namespace_of, parts)))
-            if not held.isdisjoint(entry.aliases):
+            if not (held.isdisjoint(entry.aliases) and removed.isdisjoint(entry.elsewhere)):
                 self._count(entry, ALREADY_THERE)
                 continue
             if self._is_staged(entry.aliases):

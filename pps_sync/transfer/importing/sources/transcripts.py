@@ -8,8 +8,7 @@ import msgspec
 from pps_sync.agents.capture.recording import Recorder
 from pps_sync.agents.clients.records import Transcript
 from pps_sync.formats.json_lines import mended
-from pps_sync.formats.kinds import SESSION_ORIGIN, SESSION_PROJECT
-from pps_sync.projects import identity
+from pps_sync.formats.kinds import SESSION_PROJECT
 from pps_sync.transfer.importing.entries import NO_TIME, Context, Entry, Found, Skip
 from pps_sync.transfer.importing.reading.lines import NOT_JSON, lines_of
 from pps_sync.transfer.importing.stage import ALREADY_THERE
@@ -29,7 +28,7 @@ class _AnyObject(msgspec.Struct):
 
 
 def recorder_for(context: Context) -> Recorder:
-    return Recorder(context.store, identity, context.ns, is_whole=True)
+    return Recorder(context.store, context.ns, is_whole=True)
 
 
 def from_file(file: Path, where: str, read: Read, recorder: Recorder) -> Found:
@@ -55,8 +54,8 @@ def entries(transcript: Transcript, where: str, recorder: Recorder, lines: int) 
     """`lines` says how many lines or rows the transcript was read from."""
     new, held, excluded = recorder.record(transcript)
     for event in new:
-        if event["kind"] == SESSION_ORIGIN:  # our own note, not a thing of the source
-            yield Entry(SESSION_ORIGIN, [event], rows={})
+        if event["kind"] not in _COUNTED_AS:  # our own note, not a thing of the source
+            yield Entry(event["kind"], [event], rows={})
             continue
         kind = _COUNTED_AS[event["kind"]]
         yield (

@@ -1,6 +1,7 @@
 """Turns a conversation into events, in the thread's order."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from pps_sync.agents.capture import frozen
@@ -48,7 +49,8 @@ def entries(conversation: Conversation, where: str, context: Context) -> Found:
             named, title = (title, "") if is_own else ("", title)
             masked = concealed(message.text, message.role, passwords)
             form = _Form(t, masked, passwords.mask(mask_credentials(named)))
-            plain, revised = both_ids(ns, derived_id(ns, channel, session, message.id))
+            ids_in = partial(_ids, conversation, message)
+            plain, revised, *_ = aliases = ids_in(ns)
             event = {
                 "t": t,
                 "kind": "message",
@@ -62,13 +64,18 @@ def entries(conversation: Conversation, where: str, context: Context) -> Found:
             }
             if named:
                 event["title"] = form.title if is_masking else named
-            aliases, last = [plain, revised], t
-            for origin in conversation.branched_from:
-                aliases += both_ids(ns, derived_id(ns, channel, origin, message.id))
+            last, elsewhere = t, context.elsewhere(ids_in)
             if reason := dropped.get(message.id):
                 yield Skip("messages", reason)
             else:
-                yield Entry("messages", [event], where=where, aliases=aliases)
+                yield Entry("messages", [event], where=where, aliases=aliases, elsewhere=elsewhere)
+
+
+def _ids(conversation: Conversation, message: Message, ns: str) -> list[str]:
+    """Give a message's two ids, then those that it has in the conversations it branched from."""
+    sessions = conversation.id, *conversation.branched_from
+    firsts = (derived_id(ns, conversation.channel, session, message.id) for session in sessions)
+    return [id for first in firsts for id in both_ids(ns, first)]
 
 
 def _after(last: int | None, t: int | None, start: int | None) -> int | None:

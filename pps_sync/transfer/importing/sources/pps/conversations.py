@@ -1,12 +1,18 @@
 """PPS's messages, and the summaries and crystals that cover them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 
 from pps_sync.agents.capture import frozen
 from pps_sync.agents.capture.frozen import both_ids
-from pps_sync.agents.capture.turn_ids import concealed, turn_id, words_of
+from pps_sync.agents.capture.turn_ids import (
+    Name,
+    concealed,
+    outline_key,
+    turn_ids,
+    words_of,
+)
 from pps_sync.agents.clients.claude_code import CLIENT
 from pps_sync.folder.layout import path_of
 from pps_sync.formats.events import derived_id, turn_number
@@ -44,6 +50,7 @@ class Conversations:
         self._db, self._ns, self._context = db, ns, context
         self._is_entity = cache(owners.is_entity)
         self._passwords: defaultdict[str, Passwords] = defaultdict(Passwords)  # by channel
+        self._frozen: defaultdict[str, frozen.Passwords] = defaultdict(frozen.Passwords)
         self._occurrences: Counter[int] = Counter()
         self._stamp = self._sharing_stamp = 0
 
@@ -51,6 +58,7 @@ class Conversations:
         self._db.connection.executescript(_TURNS)
         yield from self._messages()
         said, self._passwords = self._passwords, defaultdict(Passwords)
+        self._frozen.clear()
         self._occurrences.clear()  # a turn that both tables hold is one
         yield from self._interactions()
         self._stamp = 0
@@ -93,33 +101,42 @@ class Conversations:
         kept = text if public == text.strip() else public
         masked = concealed(kept, role, self._passwords[channel])
         is_revised = (role, masked) != (first_role, plain)
+        ids_in: Callable[[str], list[str]]
         if session:
             # PPS's hooks read the same sessions as ours, and as an import of the transcripts.
-            first = self._hooks_id(session, role, plain)
-            ids = first, self._hooks_id(session, role, masked, "revised") if is_revised else first
+            then = self._frozen[channel].mask_turn(kept, role)
+            first = self._name(session, role, plain)
+            by_words = first if then == plain else self._name(session, role, then, "revised")
+            names = [first, by_words, self._name(session, *outline_key(role, kept))]
+            ids_in = partial(turn_ids, CLIENT, sessions=[session], names=names)
+            own = 1 if words_of(masked) == by_words[1] else 2
             place = {"channel": "terminal", "sessionId": session}
         else:  # row ids alone would mix up two databases
-            own = str(row["id"]), str(stamp), channel, plain
-            ids, place = both_ids(ns, derived_id(ns, "pps", table, *own)), {"channel": channel}
-        if is_revised and self._context.store.events.ever_held(ids[:1]):
-            is_revised = False  # what covers it must name the one that is there
+            ids_in = partial(_ids, (table, str(row["id"]), str(stamp), channel), plain)
+            own, place = 2 if masked != plain else int(is_revised), {"channel": channel}
+        ids = ids_in(ns)
+        id = ids[own]
+        if id != ids[0] and (held := self._context.store.events.ever_held(ids)):
+            id = min(held, key=ids.index)  # what covers it must name the one that is there
+        is_revised = id != ids[0]
         t = self._in_order(stamp)
         if not kept:
             return Skip("messages", NO_TEXT)
         shown = masked if self._context.store.settings.mask_credentials else kept
         event = {"t": t, "kind": "message", "ns": ns, "text": shown, "author": author, "role": role}
-        event |= {"id": ids[is_revised], **place}
+        event |= {"id": id, **place}
         number = row["id"] if table == "messages" else None  # summaries name only those
         turn = [number, row.get("summary_id"), event["id"], t, is_revised]
         self._db.connection.execute("INSERT INTO temp.turns VALUES (?, ?, ?, ?, ?)", turn)
-        return Entry("messages", [event], where=where, aliases=ids)
+        elsewhere = self._context.elsewhere(ids_in)
+        return Entry("messages", [event], where=where, aliases=ids, elsewhere=elsewhere)
 
-    def _hooks_id(self, session: str, role: str, masked: str, series: str = "") -> str:
-        """The id of the next turn with these words. Each `series` is counted apart."""
-        words = words_of(masked)
+    def _name(self, session: str, role: str, text: str, series: str = "") -> Name:
+        """Name the next turn with these words. Each `series` is counted apart."""
+        words = words_of(text)
         key = key_of("\0".join([series, session, role, words]))
         self._occurrences[key] += 1
-        return turn_id(CLIENT, self._ns, session, (role, words, self._occurrences[key]))
+        return role, words, self._occurrences[key]
 
     def _in_order(self, stamp: int) -> int:
         """Rows of one whole second take its milliseconds in turn, and never leave it."""
@@ -149,12 +166,12 @@ class Conversations:
             channels=[name[:_LONGEST_LABEL] for name in row.strings("channels")[:_MOST_CHANNELS]],
             writer="pps",
         )
-        keys = both_ids(ns, derived_id(ns, "pps", "summary", str(row["id"]), str(created), plain))
+        keys = _ids(("summary", str(row["id"]), str(created)), plain, ns)
         paths = [path_of("summary", ns, f"{created}_pps_{key[:10]}.md") for key in keys]
-        is_revised = masked != plain or any(is_revised for _, _, is_revised in covered)
-        if (self._context.store.folder.root / paths[not is_revised]).exists():
+        own = 2 if masked != plain else int(any(is_revised for _, _, is_revised in covered))
+        key, path = keys[own], paths.pop(own)
+        if any((self._context.store.folder.root / other).exists() for other in paths):
             return Skip("summaries", ALREADY_THERE)
-        key, path = keys[is_revised], paths[is_revised]
         marks = Coverage(self._context.store, ns, "summary").as_events(path, turns)
         events = [m | {"t": created, "id": derived_id(ns, key, *m["ids"])} for m in marks]
         return Entry("summaries", events, [File(path, rendered.encode())], where=where)
@@ -169,6 +186,11 @@ class Conversations:
             marks = coverage.as_events(path, turns)
             events = [m | {"t": last, "id": derived_id(ns, name, *m["ids"])} for m in marks]
             yield Entry("crystals", events, rows={"crystals": 0})
+
+
+def _ids(row: tuple[str, ...], plain: str, ns: str) -> list[str]:
+    """Give the ids that a row may be stored under. Only the last hashes none of its text."""
+    return [*both_ids(ns, derived_id(ns, "pps", *row, plain)), derived_id(ns, "pps", *row)]
 
 
 def _unnamed_channel(row: Row) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from pps_sync.agents.capture import frozen
@@ -79,7 +80,19 @@ def _journal(file: Path, where: str, ns: str, context: Context) -> Found:
         plain, masked = frozen.mask_credentials(text), concealed(text, "assistant", passwords)
         key = str(t), plain  # each daemon has a file of this name
         occurrences[key] += 1
-        ids = both_ids(ns, derived_id(ns, "pps", "journal", *key, str(occurrences[key])))
-        id, text = ids[masked != plain], masked if context.store.settings.mask_credentials else text
+        outlined = str(t), f"outline {frozen.outline(text)}"
+        occurrences[outlined] += 1
+        keys = [(*one, str(occurrences[one])) for one in (key, outlined)]
+        ids_in = partial(_journal_ids, keys[0], keys[1])
+        ids = ids_in(ns)
+        id = ids[0] if masked == plain else ids[-1]
+        text = masked if context.store.settings.mask_credentials else text
         event = {"t": t, "kind": "note", "ns": ns, "text": text, "id": id, "channel": "journal"}
-        yield Entry(kind, [event], where=f"{where}:{number}", aliases=ids)
+        elsewhere = context.elsewhere(ids_in)
+        yield Entry(kind, [event], where=f"{where}:{number}", aliases=ids, elsewhere=elsewhere)
+
+
+def _journal_ids(by_words: tuple[str, ...], by_outline: tuple[str, ...], ns: str) -> list[str]:
+    """Give the ids that an entry may be stored under. Only the last hashes none of its secrets."""
+    first, last = (derived_id(ns, "pps", "journal", *key) for key in (by_words, by_outline))
+    return [*both_ids(ns, first), last]
