@@ -16,7 +16,7 @@ from release import tour
 HERE = Path(__file__).resolve().parent
 WRITTEN = HERE / "written"
 SCRATCH = "/scratch"  # stands for the directory that held the folder and the home
-_REBUILT = ("index", "vectors", "models", "learning", "*.lock", "device.json")
+REBUILT = ("index", "vectors", "models", "learning", "*.lock", "device.json")
 
 
 def keep_what_was_written(scratch, run):
@@ -29,7 +29,7 @@ def keep_what_was_written(scratch, run):
 
     shutil.rmtree(WRITTEN, ignore_errors=True)
     shutil.copytree(folder, WRITTEN / "folder")
-    shutil.copytree(scratch / "home", WRITTEN / "home", ignore=shutil.ignore_patterns(*_REBUILT))
+    shutil.copytree(scratch / "home", WRITTEN / "home", ignore=shutil.ignore_patterns(*REBUILT))
     shutil.copy(scratch / "backup.zip", WRITTEN)
     [state] = (WRITTEN / "home/folders").iterdir()
     state = state.rename(state.with_name("state"))

@@ -48,10 +48,10 @@ READINGS = {
 }
 
 
-def unpack(scratch):
+def unpack(scratch, written=WRITTEN):
     """Put the folder and the home in `scratch`, as if the release had written them there."""
-    folder = shutil.copytree(WRITTEN / "folder", scratch / "folder")
-    home = shutil.copytree(WRITTEN / "home", scratch / "home")
+    folder = shutil.copytree(written / "folder", scratch / "folder")
+    home = shutil.copytree(written / "home", scratch / "home")
     state = home / "folders" / sha256(os.fsencode(folder)).hexdigest()[:16]
     (home / "folders/state").rename(state)
     for file in (home / "settings.toml", state / "projects.json"):
