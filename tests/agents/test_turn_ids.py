@@ -5,7 +5,7 @@ from support import jsonl, write
 from test_capture import call, claude, stored, texts, user
 
 from pps_sync import Memory
-from pps_sync.agents.capture import recording, turn_ids
+from pps_sync.agents.capture import candidates, recording, turn_ids
 from pps_sync.agents.clients.records import Action, Client, Transcript
 from pps_sync.formats.credentials import MASK
 
@@ -23,7 +23,8 @@ def rules(monkeypatch):
             return text
 
         monkeypatch.setattr(turn_ids, "concealed", mask)
-        monkeypatch.setattr(recording, "_masked", mask)
+        for module in (recording, candidates):
+            monkeypatch.setattr(module, "masked_command", mask)
 
     return use
 

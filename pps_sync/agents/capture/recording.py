@@ -1,24 +1,19 @@
 """Turns a transcript into the events that the folder lacks. Hooks and imports share it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from pps_sync.agents.capture.actions import describe
+from pps_sync.agents.capture.actions import describe, masked_command
+from pps_sync.agents.capture.candidates import Candidate, candidates_in
 from pps_sync.agents.capture.places import Place, Places
 from pps_sync.agents.capture.turn_ids import (
-    Name,
     Named,
     Namer,
     could_be,
-    outline_key,
-    turn_ids,
-    words_of,
 )
 from pps_sync.agents.clients.records import Action, Client, Event, Said, Transcript
-from pps_sync.formats.credentials import mask_command, mask_credentials
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.kinds import SESSION_ORIGIN, SESSION_PROJECT
 from pps_sync.formats.privacy import Passwords, without_private
@@ -33,14 +28,6 @@ class Recorded(NamedTuple):
     new: list[Event]
     held: list[str]  # the kind of each record that is stored already, or was and is forgotten
     excluded: int
-
-
-class _Candidate(NamedTuple):
-    record: Named | Action
-    place: Place
-    ids_in: Callable[[str], list[str]]  # gives `ids` for any namespace
-    ids: list[str]  # its own, then each under which it may have been stored
-    outlines: dict[str, Said]  # those of `ids` that hash an outline, each with what was outlined
 
 
 class Recorder:
@@ -87,10 +74,11 @@ class Recorder:
         """Give the events that the folder lacks, and count the records that are left out."""
         if self._began_excluded(transcript):
             return Recorded([], [], len(transcript.records))
-        namer = Namer()
-        turns = namer.name([r for r in transcript.records if isinstance(r, Said)])
+        namer, places = Namer(), self.follow(transcript)[:-1]
         relatives, origins = self._relatives(transcript)
-        every = list(self._candidates(transcript, turns, relatives, namer.passwords))
+        every = list(candidates_in(transcript, places, self._ns, relatives, namer))
+        if not self._store.settings.capture_actions:
+            every = [candidate for candidate in every if isinstance(candidate.record, Named)]
         allowed = [c for c in every if not self._is_excluded(c.place, *_paths(c.record))]
         ids = {id for candidate in allowed for id in candidate.ids}
         held = self._store.events.ever_held(ids)
@@ -138,34 +126,7 @@ class Recorder:
         is_excluded = self.places.is_excluded
         return is_excluded(place.root, place.project) or any(map(is_excluded, paths))
 
-    def _candidates(
-        self, transcript: Transcript, turns: list[Named], relatives: set[str], passwords: Passwords
-    ) -> Iterator[_Candidate]:
-        """Give each record that is worth storing, with its place and its ids."""
-        client, ns, named = transcript.client, self._ns, iter(turns)
-        names_its_copies = any(turn.said.copied_from for turn in turns)
-        joined = _joined_replies(turns) if client.joins_replies else {}
-        edited: set[str] = set()  # since the person last spoke
-        outlined: Counter[tuple[str, str]] = Counter()
-        for record, place in zip(transcript.records, self.follow(transcript), strict=False):
-            if isinstance(record, Action):
-                keys = _action_keys(record, outlined, passwords)
-                is_edit = record.tool == "edit" and record.error is None
-                is_repeat = is_edit and record.subject in edited
-                if self._store.settings.capture_actions and not is_repeat:
-                    ids_in = partial(_action_ids, client, keys)
-                    yield _Candidate(record, place, ids_in, ids_in(ns), {})
-                edited.update([record.subject] * is_edit)
-            elif (turn := next(named)).said.text:
-                sessions = [record.copied_from or record.session, record.session]
-                if record.copied_from or not names_its_copies:
-                    sessions += relatives
-                readings = [turn, *joined.get(turn.by_words, ())]
-                yield _turn_candidate(client, ns, [*dict.fromkeys(sessions)], readings, place)
-                if record.role == "user":
-                    edited.clear()
-
-    def _without_ids_of_others(self, candidate: _Candidate, held: set[str]) -> _Candidate:
+    def _without_ids_of_others(self, candidate: Candidate, held: set[str]) -> Candidate:
         """Drop the ids that another turn with the same outline holds, as in a fork."""
         taken = {
             id
@@ -175,7 +136,7 @@ class Recorder:
         }
         return candidate._replace(ids=[id for id in candidate.ids if id not in taken])
 
-    def _removed(self, candidates: list[_Candidate], held: set[str]) -> set[str]:
+    def _removed(self, candidates: list[Candidate], held: set[str]) -> set[str]:
         """Give an id of each record that was forgotten or purged, in this namespace or another."""
         events, found = self._store.events, set()
         for ns in {self._ns, *self._store.census.namespaces(["forget"])}:
@@ -220,12 +181,12 @@ class Recorder:
         if not self._is_whole:
             self._store.events.require_whole(*words, "forget")
 
-    def _projects(self, candidates: list[_Candidate], held: set[str]) -> Iterator[Event]:
+    def _projects(self, candidates: list[Candidate], held: set[str]) -> Iterator[Event]:
         """Give an event for each session whose turns have a project, but were stored without.
 
         One event serves the whole session, so the first repository that it entered is named.
         """
-        by_session: dict[str, list[_Candidate]] = {}
+        by_session: dict[str, list[Candidate]] = {}
         for candidate in candidates:
             if isinstance(candidate.record, Named) and candidate.place.project:
                 by_session.setdefault(candidate.record.said.session, []).append(candidate)
@@ -239,7 +200,7 @@ class Recorder:
             if any("project" not in turn.fields for turn in stored):
                 yield {"kind": SESSION_PROJECT, "id": id, "sessionId": session, "project": project}
 
-    def _contexts(self, transcript: Transcript, candidates: list[_Candidate]) -> list[Event]:
+    def _contexts(self, transcript: Transcript, candidates: list[Candidate]) -> list[Event]:
         """Give an event for each session's start and each change of branch, unless it is stored."""
         turns = [(c.record.said, c.place) for c in candidates if isinstance(c.record, Named)]
         counts: Counter[tuple[str, str]] = Counter()
@@ -254,7 +215,9 @@ class Recorder:
     def _action(self, action: Action, id: str, place: Place, passwords: Passwords) -> Event:
         def conceal(text: str) -> str:
             text = without_private(text)
-            return _masked(text, passwords) if self._store.settings.mask_credentials else text
+            return (
+                masked_command(text, passwords) if self._store.settings.mask_credentials else text
+            )
 
         is_edit = action.tool == "edit"
         file = self.places.inside(action.subject, action.cwd, place) if is_edit else None
@@ -271,48 +234,10 @@ class Recorder:
         )
 
 
-def _masked(text: str, passwords: Passwords) -> str:
-    """Mask a command or its error. `passwords` are those that were said in the conversation."""
-    return passwords.mask_echoes(Passwords().mask(mask_command(mask_credentials(text))))
-
-
 def _paths(record: Named | Action) -> list[str]:
     if isinstance(record, Named):
         return [record.said.cwd]
     return [record.cwd, record.subject] if record.tool == "edit" else [record.cwd]
-
-
-def _action_keys(
-    action: Action, outlined: Counter[tuple[str, str]], passwords: Passwords
-) -> list[tuple[str, ...]]:
-    """Give an action's own key, then any other. Without a call's id, it is named as a turn is."""
-    if action.has_call_id:
-        return [action.key]
-    key = outline_key(action.tool, action.subject)
-    outlined[key] += 1
-    keys = [action.key, (action.session, *key, str(outlined[key]))]
-    return keys if _masked(action.subject, passwords) == action.subject else keys[::-1]
-
-
-def _action_ids(client: Client, keys: Sequence[tuple[str, ...]], ns: str) -> list[str]:
-    return [derived_id(ns, client.name, *key) for key in keys]
-
-
-def _turn_candidate(
-    client: Client, ns: str, sessions: list[str], readings: list[Named], place: Place
-) -> _Candidate:
-    """`readings` are the turn, and the joined reply that it may have been stored as a part of."""
-    turn = readings[0]
-    names = [turn.name]
-    if turn.name == turn.by_outline:  # a spare name, in case another turn has taken this one
-        names.append((f"{turn.said.role} masked", words_of(turn.masked), turn.name[2]))
-    for one in readings:
-        names += filter(None, (one.by_words, one.by_outline, one.as_first_read))
-    ids_in = partial(turn_ids, client, sessions=sessions, names=[*dict.fromkeys(names)])
-    outlines = {
-        id: one.said for one in readings for id in turn_ids(client, ns, sessions, [one.by_outline])
-    }
-    return _Candidate(turn, place, ids_in, ids_in(ns), outlines)
 
 
 def _could_be_it(stored: Record, said: Said) -> bool:
@@ -322,20 +247,8 @@ def _could_be_it(stored: Record, said: Said) -> bool:
     return not has_diverged and could_be(stored.text, said.text)
 
 
-def _joined_replies(turns: list[Named]) -> dict[Name, list[Named]]:
-    """For each reply that is one of several to a prompt, give them all as one turn."""
-    joined: dict[Name, list[Named]] = {}
-    for role, run in groupby(turns, lambda turn: turn.said.role):
-        if role == "assistant" and len(parts := list(run)) > 1:
-            said = parts[0].said._replace(text=" ".join(part.said.text for part in parts))
-            by_words = role, words_of(" ".join(part.by_words[1] for part in parts)), 1
-            whole = Named(said, "", by_words, (*outline_key(role, said.text), 1), None)
-            joined |= {part.by_words: [whole] for part in parts}
-    return joined
-
-
 def _end_of_forgotten_part(
-    candidates: list[_Candidate], ids: list[list[str]], held: set[str], removed: set[str]
+    candidates: list[Candidate], ids: list[list[str]], held: set[str], removed: set[str]
 ) -> int:
     """If all that was stored of a conversation is forgotten, give where that part ends; else 0.
 

@@ -1,0 +1,103 @@
+"""Lists the turns and actions of a transcript, each with every id that it may be stored under."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import groupby
+from typing import NamedTuple
+
+from pps_sync.agents.capture.actions import masked_command
+from pps_sync.agents.capture.places import Place
+from pps_sync.agents.capture.turn_ids import (
+    Name,
+    Named,
+    Namer,
+    outline_key,
+    turn_ids,
+    words_of,
+)
+from pps_sync.agents.clients.records import Action, Client, Said, Transcript
+from pps_sync.formats.events import derived_id
+from pps_sync.formats.privacy import Passwords
+
+
+class Candidate(NamedTuple):
+    record: Named | Action
+    place: Place
+    ids_in: Callable[[str], list[str]]  # gives `ids` for any namespace
+    ids: list[str]  # its own, then each under which it may have been stored
+    outlines: dict[str, Said]  # those of `ids` that hash an outline, each with what was outlined
+
+
+def candidates_in(
+    transcript: Transcript, places: list[Place], ns: str, relatives: set[str], namer: Namer
+) -> Iterator[Candidate]:
+    """Give each record that is worth storing, with its place and its ids."""
+    turns = namer.name([r for r in transcript.records if isinstance(r, Said)])
+    client, named = transcript.client, iter(turns)
+    names_its_copies = any(turn.said.copied_from for turn in turns)
+    joined = _joined_replies(turns) if client.joins_replies else {}
+    edited: set[str] = set()  # since the person last spoke
+    outlined: Counter[tuple[str, str]] = Counter()
+    for record, place in zip(transcript.records, places, strict=True):
+        if isinstance(record, Action):
+            keys = _action_keys(record, outlined, namer.passwords)
+            is_edit = record.tool == "edit" and record.error is None
+            is_repeat = is_edit and record.subject in edited
+            if not is_repeat:
+                ids_in = partial(_action_ids, client, keys)
+                yield Candidate(record, place, ids_in, ids_in(ns), {})
+            edited.update([record.subject] * is_edit)
+        elif (turn := next(named)).said.text:
+            sessions = [record.copied_from or record.session, record.session]
+            if record.copied_from or not names_its_copies:
+                sessions += relatives
+            readings = [turn, *joined.get(turn.by_words, ())]
+            yield _turn_candidate(client, ns, [*dict.fromkeys(sessions)], readings, place)
+            if record.role == "user":
+                edited.clear()
+
+
+def _action_keys(
+    action: Action, outlined: Counter[tuple[str, str]], passwords: Passwords
+) -> list[tuple[str, ...]]:
+    """Give an action's own key, then any other. Without a call's id, it is named as a turn is."""
+    if action.has_call_id:
+        return [action.key]
+    key = outline_key(action.tool, action.subject)
+    outlined[key] += 1
+    keys = [action.key, (action.session, *key, str(outlined[key]))]
+    return keys if masked_command(action.subject, passwords) == action.subject else keys[::-1]
+
+
+def _action_ids(client: Client, keys: Sequence[tuple[str, ...]], ns: str) -> list[str]:
+    return [derived_id(ns, client.name, *key) for key in keys]
+
+
+def _turn_candidate(
+    client: Client, ns: str, sessions: list[str], readings: list[Named], place: Place
+) -> Candidate:
+    """`readings` are the turn, and the joined reply that it may have been stored as a part of."""
+    turn = readings[0]
+    names = [turn.name]
+    if turn.name == turn.by_outline:  # a spare name, in case another turn has taken this one
+        names.append((f"{turn.said.role} masked", words_of(turn.masked), turn.name[2]))
+    for one in readings:
+        names += filter(None, (one.by_words, one.by_outline, one.as_first_read))
+    ids_in = partial(turn_ids, client, sessions=sessions, names=[*dict.fromkeys(names)])
+    outlines = {
+        id: one.said for one in readings for id in turn_ids(client, ns, sessions, [one.by_outline])
+    }
+    return Candidate(turn, place, ids_in, ids_in(ns), outlines)
+
+
+def _joined_replies(turns: list[Named]) -> dict[Name, list[Named]]:
+    """For each reply that is one of several to a prompt, give them all as one turn."""
+    joined: dict[Name, list[Named]] = {}
+    for role, run in groupby(turns, lambda turn: turn.said.role):
+        if role == "assistant" and len(parts := list(run)) > 1:
+            said = parts[0].said._replace(text=" ".join(part.said.text for part in parts))
+            by_words = role, words_of(" ".join(part.by_words[1] for part in parts)), 1
+            whole = Named(said, "", by_words, (*outline_key(role, said.text), 1), None)
+            joined |= {part.by_words: [whole] for part in parts}
+    return joined
