@@ -9,6 +9,9 @@ from typing import Literal, NamedTuple
 SNAPSHOT, SYMBOL = "snapshot", "symbol"  # the records of what was learned from a project's code
 # What is known of a captured session: its project, and which sessions begin as it does.
 SESSION_PROJECT, SESSION_ORIGIN = "session_project", "session_origin"
+SESSION_CONTEXT = "session_context"  # its client and branch
+# Which directories are a project, and which of its names is the current one.
+PROJECT_IDENTITY, PROJECT_RENAME = "project_identity", "project_rename"
 
 
 class Kind(NamedTuple):
@@ -52,6 +55,9 @@ KINDS = {
     "restore": Kind(is_listed=False),
     SESSION_PROJECT: Kind(is_listed=False),
     SESSION_ORIGIN: Kind(is_listed=False),
+    SESSION_CONTEXT: Kind(is_listed=False),
+    PROJECT_IDENTITY: Kind(is_listed=False),
+    PROJECT_RENAME: Kind(is_listed=False),
     SNAPSHOT: Kind(),
     SYMBOL: Kind(is_listed=False),
 }

@@ -29,11 +29,15 @@ class Record(msgspec.Struct, gc=False):
     anonymous: bool = False  # the line has no id of its own, so it may repeat another's
     path: str = ""  # filled in by the catalog, like the next
     copy_of: str | None = None  # if its file is a conflict copy, the path that it is a copy of
-    session_project: str | None = None  # from the catalog, for a turn that names no project
+    project: str | None = None  # from the catalog: its project's current name, in lower case
 
     @property
     def original(self) -> str:
         return self.copy_of or self.path
+
+    def project_now(self, stored: str) -> str:
+        """Give the current name of the project that this was `stored` under."""
+        return self.project if self.project and self.project != project_key(stored) else stored
 
 
 def project_key(name: str | None) -> str | None:

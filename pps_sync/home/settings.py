@@ -62,7 +62,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     ] = True
     capture_exclude: Annotated[
         str | None,
-        Meta(description="Projects or directories never to capture, separated by commas."),
+        Meta(
+            description="Names, paths or patterns of what is never captured, with commas between."
+        ),
     ] = None
     startup_characters: Annotated[
         int, Meta(ge=0, le=9_000, description="The size of an agent's briefing. 0 gives none.")
@@ -177,6 +179,10 @@ def save_setting(path: Path, key: str, text: str | None) -> None:
         stored[key] = _checked(fields[key], text)
         if key in _SHAPES and not re.fullmatch(_SHAPES[key][0], stored[key].strip(), re.DOTALL):
             raise InvalidInput(f"{key} must be {_SHAPES[key][1]}; nothing was changed")
+        if key == "capture_exclude":
+            from pps_sync.home.exclusions import checked_entries
+
+            stored[key] = checked_entries(stored[key])
         if key == "model":
             stored[key] = _with_absolute_folder(stored[key].strip())
         if key == "model_url":

@@ -65,6 +65,7 @@ class State:
         self.told = directory / "told"  # which records the hooks gave to which conversation
         self.laid_down = directory / "laid-down"  # which turns state each project's rules
         self.hooks = directory / "hooks"  # when each client's hook last ran, and briefings due
+        self.first_commits = directory / "first-commits"  # of checkouts, so git is asked once
         self.learning = directory / "learning"  # parsed source files
         self.password_hints = directory / "password-hints"  # of sessions that have not ended
         self.importing = directory / "importing"  # scratch copies of databases

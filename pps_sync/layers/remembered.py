@@ -17,7 +17,7 @@ from pps_sync.formats.records import Record, project_key
 from pps_sync.formats.text import scrub
 from pps_sync.handover.errand import as_meant
 from pps_sync.index.catalog.rows import project_of
-from pps_sync.projects.identity import checkout_of, identify
+from pps_sync.projects.identity import Identities
 from pps_sync.store.store import Store
 from pps_sync.upkeep import forgetting
 
@@ -44,15 +44,6 @@ class Kept(msgspec.Struct, frozen=True):
     rivals: list[str] = []  # other corrections of the same record, made on other devices
 
 
-def project_at(directory: Path | str) -> str | None:
-    """The project whose checkout holds this directory, if any does."""
-    try:
-        top = checkout_of(Path(as_meant(directory)).resolve())
-    except (OSError, RuntimeError, ValueError):  # such as a working directory that was deleted
-        return None
-    return identify(top).name if top else None
-
-
 class Remembered:
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -62,6 +53,7 @@ class Remembered:
     ) -> builtins.list[Kept]:
         """What stands for `project` (its whole name) and for everywhere, newest first."""
         standing = self._standing(ns)
+        project = project and self._store.census.current_name(project)
         corrections = defaultdict(builtins.list)
         for record in standing:
             corrections[_replaces(record)].append(record.id)
@@ -99,7 +91,7 @@ class Remembered:
         elif old is not None and (_project(old) or not kind_of(old.kind).is_turn):
             name = _project(old)
         else:
-            name = project_at(directory)
+            name = Identities(store).working_in(directory).project
 
         store.events.require_whole(KIND)
         standing = self._standing(ns)
@@ -108,12 +100,13 @@ class Remembered:
             is_same = (record.text, project_key(_project(record))) == (text, project_key(name))
             if is_same and (old is None or [r.id for r in outdated] == [record.id]):
                 return self._kept(record, [])
-        id = new_id()
+        id, claims = new_id(), Identities(store).events_for(name, [project, directory], ns)
         optional = {"project": name, "replaces": old and old.id}
         event = {"kind": KIND, "ns": ns, "id": id, "text": text}
         event |= {key: value for key, value in optional.items() if isinstance(value, str)}
         # The correction is first, so that a log cut short loses neither text.
-        written, *_ = store.events.append([event, *forgetting.replacing(store, outdated, by=id)])
+        removals = forgetting.replacing(store, outdated, by=id)
+        written = store.events.append([*claims, event, *removals])[len(claims)]
         replaced = self._replaced(old.id) if old else None
         return Kept(id, ns, written["t"], text, name, old.id if old else None, replaced)
 
@@ -122,8 +115,10 @@ class Remembered:
         from pps_sync.projects.naming import project_meant
 
         is_path = isinstance(project, Path) or project.startswith((".", "/", "\\"))
-        if is_path and os.path.isdir(as_meant(project)) and (name := project_at(project)):
-            return name
+        if is_path and os.path.isdir(as_meant(project)):
+            return Identities(self._store).working_in(Path(project)).project or project_meant(
+                self._store, project
+            )
         return project_meant(self._store, project)
 
     def _standing(self, ns: str) -> builtins.list[Record]:

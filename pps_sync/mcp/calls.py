@@ -1,8 +1,9 @@
 """One call of a tool, in the process that holds the memory."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pps_sync.errors import PpsError
+from pps_sync.errors import InvalidInput, PpsError
 from pps_sync.formats.json_lines import scrubbed
 from pps_sync.formats.text import scrub
 from pps_sync.handover.errand import environment
@@ -13,6 +14,16 @@ if TYPE_CHECKING:
     from pps_sync.memory import Memory
 
 _PARTIAL = "This answer is partial: the memory is still being indexed. Ask again in a moment."
+# These store nothing that was said, so they also work in an excluded project.
+_ONLY_REMOVE = (
+    "forget",
+    "anchor_delete",
+    "crystal_delete",
+    "texture_delete",
+    "inventory_delete",
+    "delete_space",
+)
+_BY_PATH = ("learn_codebase_intelligence", "contribute_insights")  # their `path` names a project
 
 
 def call_tool(memory: "Memory", call: dict[str, Any]) -> tuple[list[str], bool]:
@@ -20,9 +31,24 @@ def call_tool(memory: "Memory", call: dict[str, Any]) -> tuple[list[str], bool]:
     tool = load_tools(core=call["core"])[call["name"]]
     context = Context(memory, call["ns"], environment().get("CLAUDE_PROJECT_DIR") or ".")
     try:
-        text, is_error = tool.call(context, scrubbed(call["arguments"])), False
+        arguments = scrubbed(call["arguments"])
+        if not tool.read_only and tool.name not in _ONLY_REMOVE:
+            _check_not_excluded(
+                context, arguments.get("path" if tool.name in _BY_PATH else "project")
+            )
+        text, is_error = tool.call(context, arguments), False
     except PpsError as error:
         text, is_error = scrub(str(error)), True
     except Exception as error:
         return [unexpected(tool.name, error)], True
     return [text, *[_PARTIAL] * memory.is_partial], is_error
+
+
+def _check_not_excluded(context: Context, project: object) -> None:
+    """Refuse a write that is made in an excluded directory, or for an excluded `project`."""
+    named: list[Path | str] = [project] if isinstance(project, str) and project.strip() else []
+    if any(context.memory.projects.is_excluded(one) for one in [Path(context.directory), *named]):
+        raise InvalidInput(
+            "Nothing was saved: the user keeps this project out of the memory, with the setting "
+            "capture_exclude or a .ppsexclude file. Do not save it in another way."
+        )

@@ -34,9 +34,7 @@ class Context(NamedTuple):
 
     @property
     def project(self) -> str | None:
-        from pps_sync.layers.remembered import project_at
-
-        return project_at(self.directory)
+        return self.memory.projects.at(self.directory)
 
 
 Function = Callable[..., object]

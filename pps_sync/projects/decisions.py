@@ -16,7 +16,7 @@ from pps_sync.formats.projects.decisions import (
     read_decision,
     render_decision,
 )
-from pps_sync.formats.projects.notes import one_line, project_of
+from pps_sync.formats.projects.notes import one_line
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import scrub
 from pps_sync.store.store import Store
@@ -29,7 +29,7 @@ def current_decisions(store: Store, project: str | None) -> list[tuple[Decision,
     rivals: dict[tuple[str, str], list[tuple[Decision, Record]]] = defaultdict(list)
     files = chain.from_iterable(store.documents.versions("decision", project))
     for file in chain.from_iterable(map(store.documents.sides, files)):
-        decision = replace(read_decision(file), project=project_of(file.original))
+        decision = read_decision(file)
         rivals[decision.project, name_key(decision.key)].append((decision, file))
     merged = [_merged(versions) for _, versions in sorted(rivals.items())]
     return sorted(merged, key=lambda pair: -(pair[0].made or 0))

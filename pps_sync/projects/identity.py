@@ -1,28 +1,58 @@
-"""What a repository is called on every device. Git's files are read, and git is never run."""
+"""Decides which project a directory is. Nothing else does.
 
+A directory is recognised by its marks (formats/projects/registry.py). One that is new takes the
+name of its remote or folder, with a suffix if another project has claimed that name. The claim is
+logged with the first thing that is stored for the project, so asking never writes to the folder.
+"""
+
+import os
 import re
-from collections.abc import Callable, Collection
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
+from typing import Any, NamedTuple
 
 from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.folder.names import MAX_NAMESPACE_LENGTH, is_namespace, slug
 from pps_sync.folder.portability import refusal
+from pps_sync.formats.events import DEFAULT_NAMESPACE, derived_id, new_id
+from pps_sync.formats.kinds import PROJECT_IDENTITY
+from pps_sync.formats.projects.registry import Claim, Marks, Registry, claim_fields
 from pps_sync.formats.text import scrub
 from pps_sync.handover.errand import as_meant
+from pps_sync.home.files import make_directory, write_atomically
+from pps_sync.projects.git import Checkout, checkout_of, home_directory, normal_remote
+from pps_sync.store.store import Store
 
 JOINER = "--"  # between an owner and a repository
 
 _LONGEST_NAME = 120
 _PLAIN = re.compile(rf"[a-z0-9][a-z0-9_-]{{0,{_LONGEST_NAME - 1}}}")
 _INSTALLED = frozenset({"site-packages", "dist-packages", "node_modules"})
-_SECTION = re.compile(r'\s*\[\s*(?:remote\s+"(.*?)"\s*\])?', re.IGNORECASE)
-_URL = re.compile(r'\s*url\s*=\s*(?:"(.*?)"|(.*?))\s*(?:\s[#;].*)?', re.IGNORECASE)
-_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
-_LOCAL = re.compile(r"file:|[A-Za-z]:[\\/]|[^:]*[\\/]|[^:]*$")
+_WORKTREE = re.compile(r"[\\/](?:\.claude[\\/]|\.)worktrees[\\/][^\\/]+")
+# Where apps start a server: any system's home directories, and Windows' own and its programs'.
+_NO_PROJECT = re.compile(
+    r"(?i)(?:[a-z]:)?/(?:users|home)(?:/[^/]+)?"
+    r"|[a-z]:/(?:windows|program files[^/]*|users/[^/]+/appdata/local/(?!temp/)[^/]+)(?:/.*)?"
+)
+_CATCH_ALLS = frozenset({"desktop", "documents", "downloads", "tmp", "temp"})
+
+
+class Place(NamedTuple):
+    """The project that a directory lies in."""
+
+    project: str | None
+    root: str  # the project's top directory, spelled as the directory was
+    around: tuple[str, ...] = ()  # the enclosing projects, whose rules hold too; the nearest first
+    is_repository: bool = False
+    claim: Claim | None = None  # what `Identities.events` logs for it
 
 
 class Identity(NamedTuple):
+    """A directory of code, as it is learned."""
+
     name: str
     root: Path
     remote: str | None  # host/owner/name, and then the way to `root` if it is a part of that
@@ -30,44 +60,210 @@ class Identity(NamedTuple):
     commit: str | None
 
 
+class Identities:
+    """Answers for one command, hook call or import. It remembers its answers, so do not keep it."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._places: dict[tuple[str, bool, str | None], Place] = {}
+        self._unlogged = Registry()  # keeps the directories of one import apart
+
+    @cached_property
+    def _registry(self) -> Registry:
+        return self._store.census.registry()
+
+    def of(
+        self, directory: Path | str, was_repository: bool = False, remote: str | None = None
+    ) -> Place:
+        """Give the place of an absolute path, which may be gone or be another system's.
+
+        `was_repository` and the URL `remote` are what a transcript says of a directory.
+        """
+        key = str(directory), was_repository, remote
+        if key not in self._places:
+            self._places[key] = self._place(*key)
+        return self._places[key]
+
+    def working_in(self, directory: Path | str = ".") -> Place:
+        """Give the place of a command's or a tool's directory.
+
+        A command may be run from anywhere. So a plain folder that is merely the working directory
+        counts only once it is a known project, or lies in one.
+        """
+        try:
+            place = self.of(os.path.abspath(as_meant(directory)))
+        except OSError:  # the working directory was deleted
+            return Place(None, "")
+        is_known = place.around or self._registry.claims(place.project or "")
+        is_meant = place.is_repository or is_known or directory != "."
+        return place if is_meant else Place(None, place.root)
+
+    def code_at(self, repo: Path | str) -> tuple[Identity, Place]:
+        """Identify a directory whose code is learned, and give the place that it lies in."""
+        identity = identify(repo)
+        top = _repository_of(identity.root)
+        if top is None:
+            marks = Marks(_folder_mark(identity.root), history=_digest(identity.name))
+            place = self._claimed(identity.name, marks, str(identity.root))
+        else:
+            place = self._in_checkout(Checkout(top), str(top))
+        inside = identity.root.relative_to(top or identity.root).parts
+        # A part of a repository keeps the name that it was learned under.
+        names = [
+            safe_name("/".join([n, *inside])) for n in self._registry.names(place.project or "")
+        ]
+        known = self._store.census.projects() if len(names) > 1 else ()
+        name = next((now for now in map(self._registry.current, names) if now in known), names[0])
+        return identity._replace(name=name), place
+
+    def events(self, places: Iterable[Place], ns: str = DEFAULT_NAMESPACE) -> list[dict[str, Any]]:
+        """Give the events that claim these places' names, unless the log has them already."""
+        claims = dict.fromkeys(place.claim for place in places if place.claim)
+        logged = self._store.census.registry()
+        events = []
+        for fields in (claim_fields(claim) for claim in claims if not logged.has(claim)):
+            id = derived_id(ns, PROJECT_IDENTITY, repr(fields))
+            if self._store.events.ever_held([id]):  # it was forgotten
+                id = new_id()
+            events.append({"kind": PROJECT_IDENTITY, "ns": ns, "id": id, "text": "", **fields})
+        return events
+
+    def events_for(
+        self, project: str | None, hints: Iterable[Path | str | None], ns: str = DEFAULT_NAMESPACE
+    ) -> list[dict[str, Any]]:
+        """Give the events that claim `project` for whichever of the paths `hints` lie in it."""
+        places = (self.working_in(hint) for hint in hints if hint and os.path.isdir(as_meant(hint)))
+        return self.events([place for place in places if place.project == project], ns)
+
+    def claim(self, directory: Path | str, ns: str = DEFAULT_NAMESPACE) -> str | None:
+        """Give the project of `working_in(directory)`, and log its claim. Call this to write."""
+        place = self.working_in(directory)
+        self._store.events.append(self.events([place], ns))
+        return place.project
+
+    def _place(self, directory: str, was_repository: bool, url: str | None) -> Place:
+        if "\0" in directory or not pure_path(directory).anchor:
+            return Place(None, directory)
+        is_local = os.path.isabs(directory)
+        path = Path(os.path.realpath(directory)) if is_local else pure_path(directory)
+        if self._is_no_project(path):
+            return Place(None, directory)
+        folder, is_gone = _folder_mark(path), not os.path.isdir(directory)
+        if is_gone and url and (remote := normal_remote(url)):
+            name = safe_name(remote.partition("/")[2])
+            return self._claimed(name, Marks(folder, remote=remote), directory)
+        if is_gone and (earlier := self._registry.at(folder)):
+            name = self._registry.current(earlier[-1].project)
+            return Place(name, directory, is_repository=earlier[-1].marks.is_repository)
+        if isinstance(path, Path) and (top := checkout_of(path)):
+            root = _as_spelled(top, directory)
+            worktree = _WORKTREE.match(directory, len(root))  # deleted, or it would be the top
+            return self._in_checkout(
+                Checkout(top), directory[: worktree.end()] if worktree else root
+            )
+        if is_gone and was_repository:
+            return self._gone(path, directory)._replace(is_repository=True)
+        return self._in_folder(path, directory)
+
+    def _is_no_project(self, path: PurePath) -> bool:
+        ours = self._store.folder.root
+        if path == path.parent or home_directory().is_relative_to(path):
+            return True
+        if isinstance(path, Path) and path.is_relative_to(os.path.realpath(ours)):
+            return checkout_of(path) is None
+        return bool(_NO_PROJECT.fullmatch(path.as_posix())) and not os.path.exists(path / ".git")
+
+    def _in_checkout(self, checkout: Checkout, root: str) -> Place:
+        own = _checkout_marks(checkout.shared)
+        source = checkout.source()
+        marks = Marks(
+            _folder_mark(checkout.top),
+            own + (_checkout_marks(source) if source else ()),
+            checkout.remote,
+            self._first_commit(checkout, own[0]),
+        )
+        place = self._claimed(safe_name(checkout.name), marks, root)
+        if outer := checkout.superproject():
+            holder = self.of(outer.top)
+            return place._replace(around=tuple(filter(None, (holder.project, *holder.around))))
+        return place
+
+    def _in_folder(self, path: PurePath, directory: str) -> Place:
+        """Place a folder without git. It is a project of its own, unless it is in learned code."""
+        around = []
+        for above in (path, *path.parents):
+            claims = [
+                c for c in self._registry.at(_folder_mark(above)) if not c.marks.is_repository
+            ]
+            if any(claim.marks.history for claim in claims):
+                return Place(
+                    self._registry.current(claims[0].project), _as_spelled(above, directory)
+                )
+            if claims and above != path and above.name.lower() not in _CATCH_ALLS:
+                around.append(self._registry.current(claims[0].project))
+        name, marks = _name_of(path), Marks(_folder_mark(path))
+        # Conversations under a name that nothing has claimed were held in a repository.
+        is_taken = not self._registry.claims(name) and self._store.census.has_turns(name)
+        return self._claimed(name, marks, directory, is_taken)._replace(around=tuple(around))
+
+    def _gone(self, path: PurePath, directory: str) -> Place:
+        """Place a repository of which only the path is known."""
+        name = _name_of(path)
+        known = [one for one in self._store.census.projects() if one != name]
+        if len(alike := projects_called(self._store, name, known)) == 1:
+            return Place(alike[0], directory)
+        return self._claimed(name, Marks(_folder_mark(path)), directory)
+
+    def _claimed(self, name: str, marks: Marks, root: str, is_taken: bool = False) -> Place:
+        """Give the project that has these marks, or else a new one called `name` or like it."""
+        device, logged, unlogged = self._store.folder.device, self._registry, self._unlogged
+        project = logged.current(name)
+        if found := logged.find(marks, device) or unlogged.find(marks, device):
+            project = found[0]
+        elif is_taken or logged.claims(project) or unlogged.claims(project):
+            project = logged.unclaimed(name, marks)
+        alias = name if marks.remote and name != project else None
+        unlogged.add(claim := Claim(project, marks, device, alias=alias))
+        return Place(project, root, (), marks.is_repository, claim)
+
+    def _first_commit(self, checkout: Checkout, mark: str) -> str | None:
+        file = self._store.state.first_commits / mark
+        with suppress(OSError, ValueError):
+            return file.read_text("ascii") or None
+        if (commit := checkout.first_commit()) is not None:
+            with suppress(OSError):
+                make_directory(file.parent)
+                write_atomically(file, commit.encode(), durable=False)
+        return commit or None
+
+
 def identify(repo: Path | str, name: str | None = None) -> Identity:
-    """Work out which project the directory `repo` is.
+    """Describe a directory of code, under `name` or else the name of its remote or folder.
 
     A directory below the top of a checkout is a project of its own, as in a monorepo.
     """
     root = existing_folder(repo)
-    top = checkout_of(root)
-    if top is None or any(map(_is_foreign, root.relative_to(top).parts)):
-        default = root.name or "root"
-        return Identity(safe_name(default if name is None else name), root, None, None, None)
+    top = _repository_of(root)
+    if top is None:
+        return Identity(_name_of(root) if name is None else safe_name(name), root, None, None, None)
     inside = [scrub(part).lower() for part in root.relative_to(top).parts]
-    own, shared = _git_directories(top)
-    url = _remote_url(_text(shared / "config"))
-    remote = normal_remote(url) if url else None
-    if remote:
-        parts = remote.split("/")[1:]
-        remote = "/".join([remote, *inside])
-    else:  # a worktree, or a clone of a local folder, is called after where it comes from
-        parts = [_folder_name(url or "") or (_folder_name(str(shared)) if own != shared else "")]
-        parts = [parts[0] or top.name or "root"]
-    chosen = safe_name("/".join(parts + inside) if name is None else name)
-    return Identity(chosen, root, remote, *_head(own, shared))
+    checkout = Checkout(top)
+    remote = checkout.remote and "/".join([checkout.remote, *inside])
+    chosen = safe_name("/".join([checkout.name, *inside]) if name is None else name)
+    return Identity(chosen, root, remote, *checkout.head())
 
 
-def repository_at(directory: Path) -> tuple[str, Path] | None:
-    """The name and top of the repository that a directory lies in, or lay in until deleted."""
-    try:
-        top = checkout_of(directory.resolve())
-    except (OSError, RuntimeError, ValueError):
-        return None
-    return (identify(top).name, top) if top else None
+def projects_called(store: Store, name: str, known: Collection[str]) -> list[str]:
+    """List the `known` projects that have or had this name, else those whose names end in it."""
+    registry, joined = store.census.registry(), name.replace("/", JOINER)
+    if exact := [now for now in map(registry.current, (name, joined)) if now in known]:
+        return exact[:1]
+    return [now for now in known if any(n.endswith(JOINER + joined) for n in registry.names(now))]
 
 
-def name_for_missing(folder: str, known: Callable[[], Collection[str]]) -> str:
-    """Name a repository that is gone: the one known project called like its folder, else that."""
-    name = safe_name(folder)
-    alike = [one for one in known() if one.endswith(JOINER + name)]
-    return alike[0] if len(alike) == 1 else name
+def pure_path(path: str) -> PurePath:
+    """Read a path of this system or of another, since transcripts travel."""
+    return PureWindowsPath(path) if re.match(r"[A-Za-z]:[\\/]|\\\\", path) else PurePosixPath(path)
 
 
 def existing_folder(path: Path | str) -> Path:
@@ -78,14 +274,6 @@ def existing_folder(path: Path | str) -> Path:
     except (OSError, RuntimeError, ValueError):
         pass
     raise NotFound(f"{str(path)!r:.200} is not a folder; give the top folder of a repository")
-
-
-def checkout_of(folder: Path) -> Path | None:
-    """The top of the git checkout that an absolute path lies in."""
-    for above in (folder, *folder.parents):
-        if _text(above / ".git" / "HEAD") or _text(above / ".git").startswith("gitdir:"):
-            return above
-    return None
 
 
 def safe_name(name: str) -> str:
@@ -100,65 +288,44 @@ def safe_name(name: str) -> str:
     return slug(joined)
 
 
-def normal_remote(url: str) -> str | None:
-    """The same for a repository's ssh and https addresses. None for a path on this device."""
-    if _LOCAL.match(url):
-        return None
-    _, scheme, rest = url.partition("://")
-    address = re.split("[?#]", (rest if scheme else url).rpartition("@")[2])[0].lower()
-    host, _, path = address.partition("/" if scheme else ":")
-    host = re.sub(r"^(?:ssh|altssh|www)\.|:\d*$", "", host)
-    # Azure DevOps and Bitbucket Server add parts to only one of the two forms.
-    path = re.sub(r"^(?:v3|scm)/(?=.+/)|(?<=/)_git/", "", path.strip("/"))
-    parts = [part for part in path.removesuffix(".git").split("/") if part.strip()]
-    return "/".join([host, *parts]) if host and parts else None
-
-
 def _is_foreign(folder: str) -> bool:
     """Whether a directory is hidden or holds installed packages, and so is not our code."""
     return folder in _INSTALLED or folder.startswith(".")
 
 
-def _folder_name(path: str) -> str:
-    names = (part.removesuffix(".git") for part in reversed(re.split(r"[\\/]", path)))
-    return next((name for name in names if name.strip(". ")), "") if _LOCAL.match(path) else ""
+def _repository_of(code: Path) -> Path | None:
+    top = checkout_of(code)
+    return None if top is None or any(map(_is_foreign, code.relative_to(top).parts)) else top
 
 
-def _git_directories(top: Path) -> tuple[Path, Path]:
-    """The checkout's own, and the one that it shares with other worktrees."""
-    own = top / ".git"
-    if pointer := _text(own).removeprefix("gitdir:").strip():
-        own = top / pointer
-    common = _text(own / "commondir")
-    return own, (own / common).resolve() if common else own
+def _name_of(folder: PurePath) -> str:
+    return safe_name(folder.name.strip() or "root")
 
 
-def _remote_url(config: str) -> str | None:
-    urls: dict[str, str] = {}
-    remote = None
-    for line in config.splitlines():
-        if section := _SECTION.match(line):
-            remote, line = section[1], line[section.end() :]
-        if remote is not None and (url := _URL.fullmatch(line)):
-            urls.setdefault(remote, url[1] or url[2] or "")
-    return urls.get("origin") or (urls[min(urls)] if urls else None)
+def _as_spelled(top: PurePath, directory: str) -> str:
+    """Spell a directory above `directory` as the client does, which may be through a link."""
+    above = (Path(directory), *Path(directory).parents)
+    return str(next((path for path in above if Path(os.path.realpath(path)) == top), top))
 
 
-def _head(own: Path, shared: Path) -> tuple[str | None, str | None]:
-    commit, branch = _text(own / "HEAD"), None
-    if commit.startswith("ref:"):
-        ref = commit.removeprefix("ref:").strip()
-        if "/." in ref:  # a placeholder: the references are in a reftable, which we do not read
-            return None, None
-        packed = (line.partition(" ") for line in _text(shared / "packed-refs").splitlines())
-        commit = _text(shared / ref) or next((id for id, _, its in packed if its == ref), "")
-        branch = ref.removeprefix("refs/heads/")
-    return branch, commit if _COMMIT.fullmatch(commit) else None
+def _folder_mark(path: PurePath) -> str:
+    """Digest a path, so that `~/taxes` is the same on every device."""
+    home = home_directory()
+    return _digest((path.relative_to(home) if path.is_relative_to(home) else path).as_posix())
 
 
-def _text(path: Path) -> str:
+def _checkout_marks(git_directory: Path) -> tuple[str, ...]:
+    """Mark a git directory by its path and by its inode, so that either may change.
+
+    Git writes `description` once. Its time tells a repository from a later one in the same place.
+    """
+    path = _folder_mark(git_directory)
     try:
-        data = path.read_bytes() if path.is_file() else b""
-    except (OSError, ValueError):
-        return ""
-    return data.decode(errors="replace").replace("\0", "").strip()
+        created = (git_directory / "description").stat().st_mtime_ns
+        return _digest(f"{created} {path}"), _digest(f"{created} {git_directory.stat().st_ino}")
+    except OSError:
+        return (_digest(path),)
+
+
+def _digest(text: str) -> str:
+    return sha256(os.fsencode(scrub(text))).hexdigest()[:16]

@@ -2,43 +2,44 @@
 
 import os
 import posixpath
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
 from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.formats.text import scrub
 from pps_sync.handover.errand import as_meant
-from pps_sync.projects.identity import JOINER, checkout_of, identify, safe_name
+from pps_sync.projects.git import checkout_of
+from pps_sync.projects.identity import Identities, safe_name
 from pps_sync.projects.snapshots import Snapshots
+from pps_sync.store.store import Store
 
 Where = str | Path | None  # a project's name, a path in its repository, or the working directory
 
 
 class Lookup:
-    def __init__(self, snapshots: Snapshots) -> None:
-        self._snapshots = snapshots
+    def __init__(self, store: Store, snapshots: Snapshots) -> None:
+        self._store, self._snapshots = store, snapshots
 
     def find(self, where: Where, *, create: bool, or_only: bool) -> str:
         try:
-            return self._snapshots.find(where)
+            name = self._snapshots.find(where)
         except NotFound:
-            if not where and or_only and len(names := self._snapshots.names()) == 1:
+            if not where and or_only and len(names := self._snapshots.documented()) == 1:
                 return names[0]
-            if create and (name := _new_name(where)):
-                return name
+            if create and (new := self._new_name(where)):
+                return new
             raise
+        # A note or an event may name its project in a way that no folder can be called.
+        return safe_name(name) if create and name not in self._snapshots.documented() else name
 
-    def captured_as(self, where: Where, known: Collection[str]) -> str | None:
-        """Which of the `known` names the project's conversations have. It need not be learned."""
-        if where in known:
-            return str(where)
-        if folder := _folder_of(where):
-            top = checkout_of(folder)
-            return name if top and (name := identify(top).name) in known else None
-        ending = _new_name(where)
-        alike = [one for one in known if f"{JOINER}{one}".endswith(f"{JOINER}{ending}")]
-        return alike[0] if ending and len(alike) == 1 else None
+    def captured_as(self, where: Where) -> str | None:
+        """Give the project of the conversations at `where`, which need not have been learned."""
+        if where not in self._snapshots.names() and (folder := _folder_of(where)):
+            return Identities(self._store).of(folder).project
+        with suppress(NotFound):
+            return self._snapshots.find(where)
+        return None
 
     def to_learn(self, where: Where) -> tuple[Path, str | None]:
         """The repository, and its project if that was asked for by name."""
@@ -93,17 +94,14 @@ class Lookup:
         try:
             return self._snapshots.find(folder) == project
         except NotFound:  # its first file may be about to be written
-            return _new_name(folder) == project
+            return self._new_name(folder) == project
 
-
-def _new_name(where: Where) -> str | None:
-    folder = _folder_of(where)
-    if folder is None:
-        is_name = isinstance(where, str) and where.strip() and not {"/", "\\"} & set(where)
-        return safe_name(str(where)) if is_name else None
-    if top := checkout_of(folder):
-        return identify(top).name
-    return identify(folder).name if where else None
+    def _new_name(self, where: Where) -> str | None:
+        folder = _folder_of(where)
+        if folder is None:
+            is_name = isinstance(where, str) and where.strip() and not {"/", "\\"} & set(where)
+            return self._store.census.current_name(safe_name(str(where))) if is_name else None
+        return Identities(self._store).working_in(folder if where else ".").project
 
 
 def _folder_of(where: Where) -> Path | None:

@@ -8,7 +8,7 @@ from pps_sync.errors import InvalidInput
 from pps_sync.formats.records import project_key
 from pps_sync.formats.text import scrub
 from pps_sync.handover.errand import as_meant
-from pps_sync.projects.identity import JOINER
+from pps_sync.projects.identity import projects_called
 from pps_sync.projects.lookup import Lookup
 from pps_sync.projects.snapshots import Snapshots
 from pps_sync.store.store import Store
@@ -25,10 +25,8 @@ def project_meant(store: Store, given: str | Path) -> str:
     if not name:
         raise InvalidInput("the project's name is blank; give one, or leave it out")
     if isinstance(given, str):
-        names, joined = store.census.projects(), name.replace("/", JOINER)
-        if exact := [known for known in (name, joined) if known in names]:
-            return exact[0]
-        ending = [known for known in names if known.endswith(JOINER + joined)]
+        names = store.census.projects()
+        ending = projects_called(store, name, names)
         if len(ending) > 1:
             raise InvalidInput(f"{given!r:.80} may be {' or '.join(ending)}; give the whole name")
         if ending:
@@ -37,4 +35,4 @@ def project_meant(store: Store, given: str | Path) -> str:
             known = f"; there are {', '.join(names):.300}" if names else ""
             log.warning("nothing belongs to a project %.80r so far%s", given, known)
             return name
-    return Lookup(Snapshots(store)).find(Path(given), create=True, or_only=False)
+    return Lookup(store, Snapshots(store)).find(Path(given), create=True, or_only=False)

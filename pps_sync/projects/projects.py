@@ -1,8 +1,9 @@
 """Project memory: what was learned from code, and what people and agents wrote about it."""
 
 import os
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -12,6 +13,7 @@ from pps_sync.formats.projects.decisions import Decision
 from pps_sync.formats.projects.insights import STATUSES, Insight
 from pps_sync.formats.projects.sessions import WorkSession
 from pps_sync.formats.projects.snapshot import Blueprint, Pattern, Snapshot
+from pps_sync.handover.errand import as_meant
 from pps_sync.projects.answers.advice import Advice, advise
 from pps_sync.projects.answers.briefing import brief
 from pps_sync.projects.answers.conventions import strongest_patterns
@@ -20,9 +22,12 @@ from pps_sync.projects.answers.ranking import StartingFile, starting_files, with
 from pps_sync.projects.answers.search import CodeHits, search_code
 from pps_sync.projects.answers.symbols import Symbols, find_symbols
 from pps_sync.projects.decisions import current_decisions, decide
+from pps_sync.projects.exclusion import Exclusion
+from pps_sync.projects.identity import Identities
 from pps_sync.projects.insights import Insights
 from pps_sync.projects.lookup import Lookup, Where
 from pps_sync.projects.off_limits import check_is_code
+from pps_sync.projects.renaming import Renamed, rename
 from pps_sync.projects.sessions import Sessions
 from pps_sync.projects.snapshots import LearnReport, Snapshots
 from pps_sync.store.store import Store
@@ -49,10 +54,10 @@ class Projects:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._snapshots = Snapshots(store)
-        self._lookup = Lookup(self._snapshots)
+        self._lookup = Lookup(store, self._snapshots)
 
     def names(self) -> list[str]:
-        """The names of the known projects."""
+        """The names of all projects, those known only from conversations included."""
         return self._snapshots.names()
 
     def find(self, project: Where = None, *, create: bool = False, or_only: bool = False) -> str:
@@ -62,6 +67,37 @@ class Projects:
         project, if there is just one.
         """
         return self._lookup.find(project, create=create, or_only=or_only)
+
+    def at(self, directory: Path | str = ".") -> str | None:
+        """The project that `directory` lies in, known or not. The home directory has none."""
+        return Identities(self._store).working_in(directory).project
+
+    def is_excluded(self, project: Where = None) -> bool:
+        """Whether `capture_exclude` or a `.ppsexclude` file keeps `project` out of the memory."""
+        exclusion = Exclusion(self._store, Identities(self._store))
+        path = as_meant(project or ".")
+        if os.path.exists(path):
+            return exclusion.covers(os.path.abspath(path))
+        with suppress(NotFound):
+            return exclusion.covers("", self.find(project, create=True))
+        return False
+
+    def rename(self, old: str | Path, new: str) -> Renamed:
+        """Give the project `old` the name `new`. If `new` is a project already, the two become one.
+
+        Nothing that is stored is rewritten, and the old name keeps working.
+        """
+        if not str(old).strip():
+            raise InvalidInput("the project's name is blank; `pps project list` gives the names")
+        return rename(self._store, self.find(old), new)
+
+    @contextmanager
+    def _writing(self, project: Where) -> Iterator[str]:
+        """Give the name to write under. Once that has worked, claim it for the directory."""
+        name = self.find(project, create=True)
+        claims = Identities(self._store).events_for(name, [project, "."])
+        yield name
+        self._store.events.append(claims)
 
     def show(self, project: Where = None) -> Overview:
         """A project's blueprint, open work session and decisions."""
@@ -127,8 +163,10 @@ class Projects:
         They come from what was learned of the code, and from what was edited for like tasks.
         """
         task, limit = _described(task), _checked(limit)
-        captured = self._lookup.captured_as(project, self._store.census.projects())
-        if captured is None or not self._store.events.edits(captured):
+        captured = self._lookup.captured_as(project)
+        if not captured or not (
+            self._store.census.has_turns(captured) or self._store.events.edits(captured)
+        ):
             return starting_files(self.snapshot(project), task, limit)
         learned: list[StartingFile] = []
         with suppress(NotFound):
@@ -189,9 +227,9 @@ class Projects:
         project: Where = None,
     ) -> WorkSession:
         """End the open work session, and start one on `feature` with these `files` and `tasks`."""
-        name = self.find(project, create=True)
-        paths = self._lookup.relative(name, files)
-        return Sessions(self._store, name).start(feature, paths, tasks)
+        with self._writing(project) as name:
+            paths = self._lookup.relative(name, files)
+            return Sessions(self._store, name).start(feature, paths, tasks)
 
     def update_session(
         self,
@@ -208,10 +246,10 @@ class Projects:
         `feature`, `files` and `tasks` replace what it has. `add` lists further tasks, and `done`
         those that are finished.
         """
-        name = self.find(project, create=True)
-        paths = None if files is None else self._lookup.relative(name, files)
-        sessions = Sessions(self._store, name)
-        return sessions.update(feature=feature, files=paths, tasks=tasks, add=add, done=done)
+        with self._writing(project) as name:
+            paths = None if files is None else self._lookup.relative(name, files)
+            sessions = Sessions(self._store, name)
+            return sessions.update(feature=feature, files=paths, tasks=tasks, add=add, done=done)
 
     def end_session(self, *, project: Where = None) -> WorkSession:
         """End the open work session."""
@@ -230,7 +268,8 @@ class Projects:
 
         An earlier value for that key stays in the note, below the new one.
         """
-        return decide(self._store, self.find(project, create=True), key, value, reasoning)
+        with self._writing(project) as name:
+            return decide(self._store, name, key, value, reasoning)
 
     def insights(self, *, status: str | None = None, project: Where = None) -> list[Insight]:
         """A project's insights, newest first.
@@ -258,8 +297,8 @@ class Projects:
         from 0 to 1, `agent` says who found it, and `impact` what it is expected to affect.
         """
         details = {"description": content} if isinstance(content, str) else content
-        insights = Insights(self._store, self.find(project, create=True))
-        return insights.add(type, details, confidence, agent, impact)
+        with self._writing(project) as name:
+            return Insights(self._store, name).add(type, details, confidence, agent, impact)
 
     def validate_insight(self, id: str, *, project: Where = None) -> Insight:
         """Accept the insight with this `id`, and copy it, once, to a note in knowledge/."""

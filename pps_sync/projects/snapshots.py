@@ -12,9 +12,11 @@ from pps_sync.folder.layout import PROJECTS_DIR, path_of, snapshot_path
 from pps_sync.formats.projects.blueprint import render_blueprint
 from pps_sync.formats.projects.encoding import NewerSnapshot, decode_snapshot, encode_snapshot
 from pps_sync.formats.projects.snapshot import Snapshot
+from pps_sync.formats.records import project_key
 from pps_sync.formats.times import MAX_TIME
 from pps_sync.handover.errand import as_meant
-from pps_sync.projects.identity import JOINER, Identity, checkout_of, identify, safe_name
+from pps_sync.projects.git import checkout_of
+from pps_sync.projects.identity import Identities, Identity, projects_called, safe_name
 from pps_sync.projects.places import Places
 from pps_sync.store import learned as stored
 from pps_sync.store.store import Store
@@ -47,13 +49,14 @@ class Snapshots:
 
         With `force`, every file is parsed again, and this snapshot becomes the one in use.
         """
-        identity, folder = identify(repo, name), self._store.folder
+        identities, folder = Identities(self._store), self._store.folder
+        identity, place = identities.code_at(repo)
+        chosen = None if name is None else self._store.census.current_name(safe_name(name))
         from pps_sync.projects.learning.learn import learn_repository
 
         with self._store.state.lock("learn"):
             self._store.files.touch([PROJECTS_DIR])
-            known = self._known_as(identity) if name is None else None
-            project = known or identity.name
+            project = chosen or self._known_as(identity) or identity.name
             newest = stored.answering(self._store).get(project)
             data = folder.read(self._own_path(project))
             own = self._own(project, data)
@@ -84,6 +87,8 @@ class Snapshots:
                 self._write(snapshot)
             elif own and not folder.exists(self._blueprint_path(project)):
                 self._write_blueprint(own)
+            if project == identity.name:
+                self._store.events.append(identities.events([place]))
             self._remember(identity, project)
         return LearnReport(
             project=project,
@@ -98,7 +103,12 @@ class Snapshots:
         )
 
     def names(self) -> list[str]:
-        """The projects that have a snapshot, a decision, a work session or an insight."""
+        """List every project, those that only conversations or notes belong to included."""
+        documented = {project_key(name): name for name in self.documented()}
+        return sorted(documented.get(name, name) for name in self._store.census.projects())
+
+    def documented(self) -> list[str]:
+        """List the projects that have a snapshot, a decision, a work session or an insight."""
         return stored.project_names(self._store)
 
     def current(self, name: str) -> Snapshot | None:
@@ -126,11 +136,12 @@ class Snapshots:
     def find(self, path_or_name: str | Path | None = None) -> str:
         """The project with that name, or that a path, by default the working directory, is in."""
         names, given = self.names(), str(path_or_name or "").strip()
-        if given in names:
-            return given
+        if (name := self._store.census.current_name(given)) in names:
+            return name
         found = self._at(given or ".", names)
         if found is None and given.strip("/. ") and not os.path.isabs(given):
-            found = _called(safe_name(given), names)
+            alike = projects_called(self._store, safe_name(given), names)
+            found = alike[0] if len(alike) == 1 else None
         if found is not None:
             return found
         asked = f"is called or holds {given!r:.200}" if given else "holds the working directory"
@@ -144,9 +155,9 @@ class Snapshots:
         except (OSError, RuntimeError, ValueError):
             return None
         start = path if path.is_dir() else path.parent
-        top = checkout_of(start)
+        top, identities = checkout_of(start), Identities(self._store)
         for folder in (start, *start.parents):
-            identity = identify(folder)
+            identity, _ = identities.code_at(folder)
             if (known := self._known_as(identity)) in names:
                 return known
             # Outside git, a folder far above may share a project's name by chance.
@@ -159,7 +170,7 @@ class Snapshots:
     def _known_as(self, identity: Identity) -> str | None:
         """The name that it was last learned under, on this device or else on any."""
         if name := self._places.name_at(identity):
-            return name
+            return self._store.census.current_name(name)
         if identity.remote is None:
             return None
         listed = stored.snapshots(self._store)
@@ -212,11 +223,3 @@ class Snapshots:
 
     def _blueprint_path(self, project: str) -> str:
         return path_of("blueprint", project, f"{self._store.folder.device}.md")
-
-
-def _called(name: str, names: list[str]) -> str | None:
-    """The one of `names` that `name` means: `atlas` finds `wick--atlas`, if no other fits."""
-    if name in names:
-        return name
-    endings = [other for other in names if other.endswith(JOINER + name)]
-    return endings[0] if len(endings) == 1 else None

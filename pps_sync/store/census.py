@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from pps_sync.engine.engine import Engine
 from pps_sync.engine.scan import EVICTED
 from pps_sync.formats.kinds import KINDS
+from pps_sync.formats.projects.registry import Registry
+from pps_sync.index.catalog.project_names import IS_ABOUT_NAMES, registry_of
 from pps_sync.index.catalog.rows import key_of
 from pps_sync.index.generation import Generation, current_name, verify_fully
 from pps_sync.store.documents import Documents
@@ -21,6 +23,7 @@ class Census:
     def __init__(self, engine: Engine, documents: Documents) -> None:
         self._engine, self._documents = engine, documents
         self._shelves: tuple[object, list[Shelf]] = None, []
+        self._registry: tuple[object, Registry] = None, Registry()
 
     def count(self, kinds: Iterable[str], ns: str) -> Counter[str]:
         """How many of each kind a namespace sees. A document and its copies count once."""
@@ -88,11 +91,26 @@ class Census:
 
     def current_name(self, project: str) -> str:
         """Give the name that a project has now, after any renames and joins."""
-        return project
+        return self.registry().current(project)
 
     def stored_names(self, project: str) -> list[str]:
         """List every name under which a project's records may be stored, the current one first."""
-        return [project]
+        return self.registry().names(project)
+
+    def registry(self) -> Registry:
+        """Give what the log says of projects' names and directories. Callers must not change it."""
+
+        def answer(indices: Generation) -> Registry:
+            if self._registry[0] != (version := indices.catalog.version_of(IS_ABOUT_NAMES)):
+                self._registry = version, registry_of(indices.catalog.select(IS_ABOUT_NAMES))
+            return self._registry[1]
+
+        return self._engine.read(answer)
+
+    def has_turns(self, project: str) -> bool:
+        """Tell whether a conversation was captured in a project."""
+        sql = "SELECT 1 FROM items WHERE project = ? AND +kind = 'message' LIMIT 1"
+        return bool(self._engine.query(sql, [project]))
 
     def paths(self) -> list[str]:
         return [path for (path,) in self._engine.query("SELECT path FROM files")]

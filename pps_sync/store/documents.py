@@ -18,10 +18,10 @@ from msgspec.structs import replace
 
 from pps_sync.engine.engine import Engine
 from pps_sync.errors import FileChanged, InvalidInput
-from pps_sync.folder.layout import classify, owner_of, path_of
+from pps_sync.folder.layout import classify, owner_of, path_of, project_at
 from pps_sync.formats.git_markers import blanked, git_sides, unmarked
 from pps_sync.formats.kinds import kind_of
-from pps_sync.formats.records import Record
+from pps_sync.formats.records import Record, project_key
 from pps_sync.formats.text import decode_text, encode_like
 from pps_sync.index.generation import Generation
 from pps_sync.store.files import Files
@@ -69,7 +69,11 @@ class Documents:
         found = self._engine.select(
             f"{_VISIBLE} AND kind = ?2", [None if is_project else owner, kind]
         )
-        files = (f for f in found if not is_project or owner in (None, owner_of(f.original)))
+        files = (
+            f
+            for f in found
+            if not is_project or owner in (None, f.project_now(owner_of(f.original)))
+        )
         return [file for versions in as_documents(files) for file in versions]
 
     def all(self, kind: str, owner: str | None) -> list[Record]:
@@ -156,7 +160,12 @@ class Documents:
     def changing(self, kind: str, owner: str) -> Iterator[None]:
         """Inside, reads show all of these files as on disk, and no other process changes them."""
         with self._engine.folder.state.kind_lock(kind):
-            self._files.touch([path_of(kind, owner)])
+            # A project that was renamed also has files under its former names.
+            is_project = kind_of(kind).home == "projects"
+            former = (
+                {owner_of(f.original) for f in self.as_written(kind, owner)} if is_project else ()
+            )
+            self._files.touch([path_of(kind, name) for name in {owner, *former}])
             yield
 
     def create(self, paths: Iterable[str], data: bytes) -> Record:
@@ -212,4 +221,4 @@ class Documents:
         if not parsed.records:
             raise InvalidInput(f"the text for {path} {parsed.problems[0].message}")
         self._files.write(path, data, expected=expected)
-        return replace(parsed.records[0], path=path)
+        return replace(parsed.records[0], path=path, project=project_key(project_at(path)))

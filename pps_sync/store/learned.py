@@ -2,7 +2,7 @@
 
 from pps_sync.folder.layout import owner_of
 from pps_sync.formats.kinds import KINDS
-from pps_sync.formats.records import Record
+from pps_sync.formats.records import Record, project_key
 from pps_sync.index.catalog import learned
 from pps_sync.index.catalog.learned import IS_SYMBOL
 from pps_sync.index.catalog.learned import Listed as Listed
@@ -33,7 +33,8 @@ def with_symbol(store: Store, name: str) -> set[str]:
 
 def project_names(store: Store) -> list[str]:
     """The projects that have a snapshot or a document."""
-    sql = "SELECT path FROM items WHERE family = 'document' AND ns IS NULL AND kind = ?"
+    sql = "SELECT path, project FROM items WHERE family = 'document' AND ns IS NULL AND kind = ?"
     kinds = (name for name, kind in KINDS.items() if kind.home == "projects")
-    paths = (path for kind in kinds for (path,) in store.engine.query(sql, [kind]))
-    return sorted({*answering(store), *map(owner_of, paths)})
+    found = ((owner_of(path), now) for k in kinds for path, now in store.engine.query(sql, [k]))
+    names = (stored if project_key(stored) == now else now for stored, now in found)
+    return sorted({*answering(store), *names})

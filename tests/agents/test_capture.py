@@ -212,7 +212,7 @@ def test_one_project_across_subfolders_worktrees_and_clones(memory, repo, tmp_pa
     assert [event["project"] for event in stored(memory)] == ["pier--tides"] * 10
     assert texts(memory, "action") == ["Edited src/a.py"] * 5
     assert memory.capture.project(repo / "src") == "pier--tides"
-    memory.capture.prompt("No repository", session="x", cwd=tmp_path)
+    memory.capture.prompt("No project", session="x", cwd="~")
     assert "project" not in stored(memory)[-1]
 
 

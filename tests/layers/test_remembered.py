@@ -96,4 +96,4 @@ def test_bad_input_stores_nothing(memory):
     for id in ("nothing", elsewhere.id):
         with pytest.raises(NotFound):
             memory.remember("a", replaces=id)
-    assert len(memory.log.show()) == 1
+    assert [event["kind"] for event in memory.log.show()] == ["project_identity", "remembered"]

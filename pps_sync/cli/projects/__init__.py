@@ -11,6 +11,7 @@ project = click.Group(
     commands=[
         overview.list_projects,
         overview.show,
+        overview.rename,
         code.symbols,
         code.patterns,
         code.where,

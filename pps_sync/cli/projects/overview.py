@@ -1,4 +1,4 @@
-"""pps project list and show."""
+"""pps project list, show and rename."""
 
 from __future__ import annotations
 
@@ -12,13 +12,13 @@ from pps_sync.cli.common import (
 from pps_sync.cli.free_text import TextCommand
 from pps_sync.cli.projects.options import print_either, project_option
 
-_NONE = "No project has been learned; run `pps learn REPO`. Capture and recall need none."
+_NONE = "There is no project yet. One appears with its first conversation, or with `pps learn`."
 
 
 @click.command("list")
 @json_option
 def list_projects(as_json: bool) -> None:
-    """List the projects that were learned, or have decisions or work sessions."""
+    """List every project, those known only from conversations included."""
     with open_memory() as memory:
         found = [memory.projects.show(name) for name in memory.projects.names()]
     rows = [{"name": p.name, "learned": p.learned, "remote": p.remote} for p in found]
@@ -35,3 +35,21 @@ def show(which: str | None, name: str | None, as_json: bool) -> None:
     with open_memory() as memory:
         found = memory.projects.show(which or name)
         print_either(as_json, found, [] if as_json else [memory.projects.briefing(found.name)])
+
+
+@click.command()
+@click.argument("old")
+@click.argument("new")
+@json_option
+def rename(old: str, new: str, as_json: bool) -> None:
+    """Rename the project OLD. If NEW exists, the two become one."""
+    with open_memory() as memory:
+        done = memory.projects.rename(old, new)
+    said = (
+        f"Joined {done.old} into {done.new}."
+        if done.joined
+        else f"Renamed {done.old} to {done.new}."
+    )
+    print_either(
+        as_json, done, [said if done.old != done.new else f"It is called {done.new} already."]
+    )

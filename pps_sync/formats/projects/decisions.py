@@ -62,7 +62,7 @@ def read_decision(record: Record) -> Decision:
         re.sub(rf"(?im)^\\{_HEADING}", "", part) for part in _split(_REASONING, current)
     )
     return Decision(
-        project=project_of(record.path),
+        project=project_of(record),
         key=key or record.title,
         value=value,
         reasoning=reasoning,

@@ -59,7 +59,7 @@ def read_insight(record: Record) -> Insight:
         confidence = min(1.0, max(0.0, float(header_text(meta.get("confidence")))))
     return Insight(
         id=stem_of(record.original),
-        project=project_of(record.original),
+        project=project_of(record),
         type=header_text(meta.get("type")) or "note",
         content=({"description": description} if description else {}) | (details or {}),
         confidence=confidence,

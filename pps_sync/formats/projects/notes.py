@@ -9,8 +9,9 @@ from pps_sync.formats.text import decode_text
 from pps_sync.formats.times import iso
 
 
-def project_of(path: str) -> str:
-    return path.split("/")[1]
+def project_of(record: Record) -> str:
+    """Give the current name of the project in whose folder a document lies."""
+    return record.project_now(record.original.split("/")[1])
 
 
 def one_line(text: str) -> str:

@@ -68,7 +68,7 @@ def read_session(record: Record) -> WorkSession:
     tasks = [(one_line(task[4]), task[2] != " ") for _, task in lines if task]
     return WorkSession(
         id=_DEVICE.sub("", stem_of(record.original)),
-        project=project_of(record.original),
+        project=project_of(record),
         feature=header_text(meta.get("feature")),
         files=list(scalars(meta.get("files"))),
         pending=[text for text, is_done in tasks if not is_done],

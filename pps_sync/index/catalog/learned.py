@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from pps_sync.formats.kinds import SNAPSHOT, SYMBOL
+from pps_sync.formats.records import project_key
 from pps_sync.index.catalog.reader import Catalog
 
 # A snapshot's records are passages, so a logged event of the same kind is never taken for one.
@@ -26,10 +27,13 @@ def list_snapshots(catalog: Catalog, *, committed: bool = False) -> list[Listed]
     """Every device's snapshot of every project, oldest first."""
     rows = catalog.query(
         "SELECT t, json_extract(fields, '$.device'), path, title,"
-        " json_extract(fields, '$.remote'), id"
+        " json_extract(fields, '$.remote'), id, project"
         f" FROM {_COMMITTED if committed else 'items'} WHERE {IS_SNAPSHOT}"
     )
-    return sorted(map(Listed._make, rows))
+    return sorted(
+        Listed(t, device, path, name if project_key(name) == now else now, remote, id)
+        for t, device, path, name, remote, id, now in rows
+    )
 
 
 def answering(catalog: Catalog, *, committed: bool = False) -> dict[str, Listed]:

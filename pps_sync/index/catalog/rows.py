@@ -18,7 +18,7 @@ Row = tuple[Any, ...]
 
 STORED = (
     "file, line, key, id, family, kind, ns, t, title, text, fields, checksum,"
-    " vector_key, thread, target, pieces, project, anonymous"
+    " vector_key, thread, target, pieces, stored_project, project, anonymous"
 )
 SLOTS = ", ".join("?" * len(STORED.split(",")))
 LINE, KEY, CHECKSUM = 1, 2, 11  # positions in STORED
@@ -82,13 +82,19 @@ def thread_of(record: Record) -> int | None:
 
 
 def project_of(record: Record, original: str) -> str | None:
-    """The project in whose folder its file, `original`, lies; else its own or its session's."""
+    """Give the current name of a record's project. `original` is the path of its file."""
+    stored = _stored_project(record, original)
+    return record.project_now(stored) if stored else record.project
+
+
+def _stored_project(record: Record, original: str) -> str | None:
+    """Give the project in whose folder its file lies, or else the one that it names."""
     if record.family in ("document", "passage") and (owner := project_at(original)):
         return owner
     if record.family == "document":
         return stated_project(record.fields.get("meta", {}))
     named = record.fields.get("project")
-    return (named.strip() or None) if isinstance(named, str) else record.session_project
+    return (named.strip() or None) if isinstance(named, str) else None
 
 
 def is_dated_by_day(family: str, t: int) -> bool:
@@ -110,6 +116,7 @@ def day_of(record: Record) -> str:
 
 def to_row(file: int, original: str, r: Record) -> Row:
     fields = encode_sorted(r.fields).decode()
+    project = project_key(_stored_project(r, original))
     target = r.fields.get("target") if r.kind in ("forget", "restore") else None
     return (
         file,
@@ -128,7 +135,8 @@ def to_row(file: int, original: str, r: Record) -> Row:
         thread_of(r),
         key_of(target) if isinstance(target, str) else None,
         1 if r.family == "passage" else count_pieces(r.text),
-        project_key(project_of(r, original)),
+        project,
+        project,
         int(r.anonymous),
     )
 
@@ -143,7 +151,4 @@ def to_record(row: Row) -> Record:
     if checksum(id, family, kind, ns, t, title, text, fields) != stored or path is None:
         raise IndexDamaged("a row of the catalog fails its checksum")
     where = line, anonymous == 1, path, copy_of
-    record = Record(id, family, kind, ns, t, title, text, _decode(fields), *where)
-    if project and kind_of(kind).is_turn and "project" not in record.fields:
-        record.session_project = project
-    return record
+    return Record(id, family, kind, ns, t, title, text, _decode(fields), *where, project)

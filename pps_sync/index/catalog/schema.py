@@ -11,7 +11,7 @@ from pathlib import Path
 from pps_sync.errors import IndexDamaged, InvalidInput, PpsError
 from pps_sync.home.files import sqlite_uri
 
-VERSION = 14
+VERSION = 15
 
 # The notes whose headers are worth a closer look.
 MAY_BE_PRIVATE = "family = 'document' AND instr(lower(text), 'private') > 0"
@@ -34,14 +34,15 @@ CREATE INDEX copies ON files (original) WHERE original IS NOT NULL;
 CREATE TABLE problems (file INTEGER NOT NULL, line INTEGER, message TEXT NOT NULL, seal INTEGER);
 CREATE INDEX problems_by_file ON problems (file);
 
--- Every occurrence of every record. Only `line`, `live` and `project` change; no row is reused.
+-- Every occurrence of every record. Only `line`, `live` and its project change; no row is reused.
 CREATE TABLE records (
     row INTEGER PRIMARY KEY AUTOINCREMENT,
     live INTEGER NOT NULL DEFAULT 1,    -- 0 for a duplicate, or for what was forgotten
     file INTEGER, line INTEGER, key INTEGER, family TEXT, kind TEXT, ns TEXT, t INTEGER,
     checksum INTEGER, vector_key INTEGER, thread INTEGER, target INTEGER, anonymous INTEGER,
     pieces INTEGER,                     -- how many vectors it has, from `vector_key` up
-    project TEXT,                       -- in lower case
+    stored_project TEXT,                -- the name that it was stored under, in lower case
+    project TEXT,                       -- that project's current name
     id TEXT, title TEXT, fields TEXT, text TEXT
 );
 CREATE INDEX records_by_key ON records (key);

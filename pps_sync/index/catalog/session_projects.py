@@ -12,7 +12,8 @@ _STATED = """
     FROM records WHERE kind = ? AND live AND json_valid(fields) ORDER BY t, id
 """
 _ASSIGN = """
-    UPDATE records SET project = ?1 WHERE thread = ?2 AND project IS NOT ?1
+    UPDATE records SET stored_project = ?1, project = ?1
+    WHERE thread = ?2 AND stored_project IS NOT ?1
     AND json_valid(fields) AND json_type(fields, '$.project') IS NULL RETURNING row
 """
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from pps_sync.formats.inventory import read_item
 from pps_sync.formats.kinds import kind_of
 from pps_sync.formats.links import scalars
+from pps_sync.formats.projects.notes import project_of
 from pps_sync.formats.records import Record
 from pps_sync.formats.triplets import name_key, sentence
 from pps_sync.index.graph.links import LinkGraph, permalinks_of
@@ -53,7 +54,7 @@ def _inventory(document: Record) -> Iterator[Relation]:
 
 def _project(document: Record) -> Iterator[Relation]:
     if kind_of(document.kind).home == "projects":
-        yield Relation("project", f"{document.kind.upper()}_OF", _project_of(document.path))
+        yield Relation("project", f"{document.kind.upper()}_OF", project_of(document))
     if document.kind == "blueprint":
         for key, predicate in _BLUEPRINT_LISTS.items():
             for name in scalars(document.fields["meta"].get(key)):
@@ -110,7 +111,7 @@ def _from_blueprints(notes: Iterable[Outline]) -> Iterable[Statement]:
     blueprints = [note for note in notes if any(r.kind == "blueprint" for r in note.relations)]
     blueprints.sort(key=lambda note: (note.t or 0, _stem(note.path)))
     statements = {}
-    for project, note in {_project_of(note.path): note for note in blueprints}.items():
+    for project, note in {_project_in(note): note for note in blueprints}.items():
         for kind, predicate, name in note.relations:
             edge = name_key(project), name_key(name), predicate
             if kind == "blueprint" and edge[0] != edge[1]:
@@ -119,8 +120,8 @@ def _from_blueprints(notes: Iterable[Outline]) -> Iterable[Statement]:
     return statements.values()
 
 
-def _project_of(path: str) -> str:
-    return path.split("/")[1]
+def _project_in(blueprint: Outline) -> str:
+    return next(relation.object for relation in blueprint.relations if relation.kind == "project")
 
 
 def _stem(path: str) -> str:

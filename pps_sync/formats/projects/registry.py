@@ -1,0 +1,202 @@
+"""Works out which names and checkouts are one project, from the identity and rename events.
+
+The events are replayed in order of time, so devices that hold the same files agree.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+import msgspec
+
+from pps_sync.formats.kinds import PROJECT_RENAME
+from pps_sync.formats.records import Record, project_key
+from pps_sync.formats.times import MAX_TIME
+
+
+class Marks(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a directory is recognised by. Paths appear only as digests."""
+
+    folder: str  # its path, from the home directory if it is in that
+    checkout: tuple[str, ...] = ()  # its git directory; a plain folder has none
+    remote: str | None = None  # host/owner/name
+    history: str | None = None  # its first commit, or the name of a plain folder that was learned
+
+    @property
+    def is_repository(self) -> bool:
+        return bool(self.checkout or self.remote)
+
+
+class Claim(NamedTuple):
+    """A device's statement that the directory with these marks is this project."""
+
+    project: str
+    marks: Marks
+    device: str | None
+    t: int = MAX_TIME
+    alias: str | None = None  # the name that its remote gives, if that is another
+
+
+class Split(NamedTuple):
+    """What `device` stored under `name` before `until` belongs to `project`.
+
+    It arises when two devices, while apart, gave one name to unrelated directories.
+    """
+
+    name: str
+    device: str | None
+    project: str
+    until: int
+
+
+class Registry:
+    """The projects' names, and the marks by which each project is recognised."""
+
+    def __init__(self, events: Iterable[tuple[Record, str | None]] = ()) -> None:
+        """`events` pairs each identity or rename event with the device that wrote it."""
+        self.splits: list[Split] = []
+        self.last_rename = 0
+        self._current: dict[str, str] = {}
+        self._names: dict[str, list[str]] = {}  # by current name
+        self._claims: dict[str, list[Claim]] = defaultdict(list)  # by current name
+        self._by_mark: dict[str, list[Claim]] = defaultdict(list)
+        self._stated: set[tuple[str, Marks]] = set()
+        for event, device in sorted(events, key=lambda pair: (pair[0].t or 0, pair[0].id)):
+            self._replay(event, device)
+
+    def current(self, name: str) -> str:
+        """Give the name that a project has now."""
+        return self._current.get(project_key(name) or "", name)
+
+    def names(self, name: str) -> list[str]:
+        """List every name that a project has had, the current one first."""
+        now = self.current(name)
+        return [now, *(other for other in self._names.get(now, ()) if other != now)]
+
+    def renamed(self) -> dict[str, str]:
+        """Map each name that is no longer current to the one that is."""
+        return {name: now for name, now in self._current.items() if name != now}
+
+    def claims(self, name: str) -> list[Claim]:
+        """List the claims on a project, under any of its names."""
+        return self._claims.get(self.current(name), [])
+
+    def at(self, folder: str) -> list[Claim]:
+        """List the claims that were made at a path, the oldest first."""
+        return self._by_mark.get(folder, [])
+
+    def has(self, claim: Claim) -> bool:
+        """Tell whether an event already says this."""
+        return (claim.project, claim.marks) in self._stated
+
+    def find(self, marks: Marks, device: str | None) -> list[str]:
+        """List the projects that a directory on `device` is known as. Several are to be joined."""
+        found = self._certain(marks) or self._likely(marks, device)
+        oldest_first = sorted(found, key=lambda claim: claim.t)
+        return list(dict.fromkeys(self.current(claim.project) for claim in oldest_first))
+
+    def unclaimed(self, name: str, marks: Marks) -> str:
+        """Give `name` with a suffix that sets it apart, the same on every device."""
+        seed = marks.remote or (marks.checkout and marks.history) or marks.folder
+        while True:
+            seed = sha256(seed.encode()).hexdigest()
+            if not self.claims(free := f"{name[:113]}-{seed[:6]}"):
+                return free
+
+    def add(self, claim: Claim) -> None:
+        """Take in a claim, joining the projects that it shows to be one."""
+        self._stated.add((claim.project, claim.marks))
+        found, holders = self.find(claim.marks, claim.device), self.claims(claim.project)
+        if holders and self.current(claim.project) not in found:
+            own = found[0] if found else self.unclaimed(claim.project, claim.marks)
+            if all(holder.device != claim.device for holder in holders):
+                self.splits.append(Split(claim.project, claim.device, own, MAX_TIME))
+            claim = claim._replace(project=own)
+        else:
+            self._end_splits(claim)
+        first, *others = [*found, claim.project]
+        if claim.alias and not self.claims(claim.alias):
+            others.append(claim.alias)
+        for other in others:
+            self._join(other, self.current(first))
+        self._claims[self.current(first)].append(claim)
+        marks = claim.marks
+        for mark in filter(None, (marks.folder, *marks.checkout, marks.remote, marks.history)):
+            self._by_mark[mark].append(claim)
+
+    def _certain(self, marks: Marks) -> list[Claim]:
+        """Find the claims on the same plain folder, checkout or remote."""
+        if not marks.is_repository:
+            return [claim for claim in self.at(marks.folder) if not claim.marks.is_repository]
+        own = [claim for mark in marks.checkout for claim in self._by_mark.get(mark, ())]
+        clones = self._by_mark.get(marks.remote or "", [])
+        if own and marks.history:  # a remote that was set by mistake must join nothing
+            clones = [claim for claim in clones if claim.marks.history in (None, marks.history)]
+        # One history under one owner and name, on two hosts, is a mirror or an ssh alias.
+        mirrors = [
+            claim
+            for claim in self._by_mark.get(marks.history or "", ())
+            if marks.remote and _without_host(claim.marks.remote) == _without_host(marks.remote)
+        ]
+        return own + clones + mirrors
+
+    def _likely(self, marks: Marks, device: str | None) -> list[Claim]:
+        """Find the folder that this was before `git init`, or its copy on another device.
+
+        Repositories made from one template share a first commit. So that counts only if it points
+        to one project, which this device does not have yet, and no two remotes disagree.
+        """
+        for claim in self.at(marks.folder):
+            if not any(other.marks.is_repository for other in self.claims(claim.project)):
+                return [claim]
+        alike = self._by_mark.get(marks.history or "", [])
+        if len({self.current(claim.project) for claim in alike}) != 1:
+            return []
+        known = self.claims(alike[0].project)
+        is_other = any(c.device == device or (marks.remote and c.marks.remote) for c in known)
+        return [] if is_other else alike
+
+    def _end_splits(self, claim: Claim) -> None:
+        """Note that a device has learned of a clash, since it now uses either name rightly."""
+        for at, split in enumerate(self.splits):
+            names = self.current(split.name), self.current(split.project)
+            if split.device == claim.device and self.current(claim.project) in names:
+                self.splits[at] = split._replace(until=min(split.until, claim.t))
+
+    def _join(self, old: str, new: str) -> None:
+        """Make one project of two, and call it `new`."""
+        parts = dict.fromkeys([self.current(new), self.current(old)])
+        names = [name for part in parts for name in self._names.pop(part, [part])]
+        self._claims[new] = [claim for part in parts for claim in self._claims.pop(part, [])]
+        self._names[new] = names
+        self._current.update(dict.fromkeys(names, new))
+
+    def _replay(self, event: Record, device: str | None) -> None:
+        project, t = _name(event.fields.get("project")), event.t or 0
+        if project is None:
+            return
+        if event.kind == PROJECT_RENAME:
+            if old := _name(event.fields.get("was")):
+                self._join(old, project)
+                self.last_rename = t
+            return
+        try:
+            marks = msgspec.convert(event.fields, Marks)
+        except msgspec.ValidationError:
+            return
+        self.add(Claim(project, marks, device, t, _name(event.fields.get("alias"))))
+
+
+def claim_fields(claim: Claim) -> dict[str, Any]:
+    """Give the fields of the event that states a claim."""
+    alias = {"alias": claim.alias} if claim.alias else {}
+    return {"project": claim.project, **alias, **msgspec.to_builtins(claim.marks)}
+
+
+def _name(value: object) -> str | None:
+    return (project_key(value.strip()) or None) if isinstance(value, str) else None
+
+
+def _without_host(remote: str | None) -> str:
+    return (remote or "").partition("/")[2]

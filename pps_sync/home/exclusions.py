@@ -1,0 +1,52 @@
+"""Reads the setting `capture_exclude`: names, paths and patterns, separated by commas."""
+
+import os
+import re
+
+from pps_sync.errors import InvalidInput
+
+# Besides commas, semicolons and line ends, a space separates where a path plainly begins.
+_ENTRY = re.compile(r"""\s*("[^"]*"|'[^']*'|(?:(?!\s+(?:~|\.{0,2}/|\$|[A-Za-z]:[\\/]))[^,;\n])+)""")
+_REFUSALS = {
+    r"^!": "cannot be an exception; list only what is to be kept out",
+    r"^\^|\$$|\||\w\.[*+]|[{}]": "is no pattern; use * and ?, and commas between entries",
+    r"^\[.*['\"]|^\[[^\]]*$": "is not an entry; leave out the brackets",
+    r"^(?:~|\$|%\w+%)": "names a user or a variable that is unknown; give the whole path",
+    r"^[^/\\]*\s[^/\\]*$": "may be one name or several; put commas between, or quotes around it",
+}
+
+
+def read_entries(setting: str | None) -> list[str]:
+    """Split the setting into entries, without their quotes and with `~` and variables expanded."""
+    return [_expanded(entry) for entry in _typed(setting or "")]
+
+
+def checked_entries(setting: str) -> str:
+    """Give the setting as it is to be saved, or refuse an entry that would not work as meant."""
+    typed = _typed(setting)
+    if not typed:
+        raise InvalidInput("capture_exclude has no entry; give names, paths or patterns")
+    saved = []
+    for entry in typed:
+        meant = _expanded(entry)
+        for shape, reason in () if _is_quoted(entry) else _REFUSALS.items():
+            if re.search(shape, meant) and not os.path.isdir(meant):
+                raise InvalidInput(f"capture_exclude: {entry!r:.80} {reason}. Nothing was changed")
+        if re.match(r"\.\.?(?:[/\\]|$)", meant):  # hooks run from other directories
+            entry = os.path.abspath(meant)
+            entry = entry if _typed(entry) == [entry] else f'"{entry}"'
+        saved.append(entry)
+    return setting if saved == typed else ", ".join(saved)
+
+
+def _typed(setting: str) -> list[str]:
+    return [entry.strip() for entry in _ENTRY.findall(setting) if entry.strip("\"' \t\r")]
+
+
+def _is_quoted(entry: str) -> bool:
+    return entry[0] == entry[-1] and entry[0] in "\"'"
+
+
+def _expanded(entry: str) -> str:
+    bare = entry[1:-1] if _is_quoted(entry) else entry.replace("\\ ", " ")
+    return os.path.expanduser(os.path.expandvars(bare))

@@ -1,0 +1,68 @@
+"""Keeps each record's `project` at the current name of the project that it was stored under."""
+
+import json
+import sqlite3
+from collections.abc import Collection, Iterable
+
+from pps_sync.folder.layout import device_of
+from pps_sync.formats.kinds import PROJECT_IDENTITY, PROJECT_RENAME
+from pps_sync.formats.projects.registry import Registry, Split
+from pps_sync.formats.records import Record
+from pps_sync.index.catalog.rows import SELECTED, to_record
+
+IS_ABOUT_NAMES = f"kind IN ('{PROJECT_IDENTITY}', '{PROJECT_RENAME}') AND +family = 'event'"
+
+_WITH_PATHS = "records JOIN (SELECT id AS file, path, original AS copy_of FROM files) USING (file)"
+_LISTED = "(SELECT value FROM json_each(?))"
+
+
+def registry_of(events: Iterable[Record]) -> Registry:
+    """Replay the events that `IS_ABOUT_NAMES` selects."""
+    listed = list(events)
+    devices = {path: device_of(path) for path in {event.path for event in listed}}
+    return Registry((event, devices[event.path]) for event in listed)
+
+
+def assign(db: sqlite3.Connection, after: int, changed: Collection[int]) -> set[int]:
+    """Update `project` in rows that are new since `after`, were `changed`, or have been renamed.
+
+    Gives the rows that it changed.
+    """
+    saved = db.execute("SELECT value FROM meta WHERE name = 'project_names'").fetchone()
+    version, renamed, splits = json.loads(saved[0] if saved else "[[0, null], {}, []]")
+    stale: set[str] = set()
+    events = f"{_WITH_PATHS} WHERE live AND {IS_ABOUT_NAMES}"
+    if (now := list(db.execute(f"SELECT count(*), sum(row) FROM {events}").fetchone())) != version:
+        registry = registry_of(map(to_record, db.execute(f"SELECT {SELECTED} FROM {events}")))
+        before = _destinations(renamed, splits)
+        renamed, splits = registry.renamed(), registry.splits
+        # The rows of a name whose destinations differ are under that name, or a former destination.
+        for name, *_ in before ^ _destinations(renamed, splits):
+            stale |= {name, *(project for stored, project, *_ in before if stored == name)}
+        state = json.dumps([now, renamed, splits])
+        db.execute("INSERT OR REPLACE INTO meta VALUES ('project_names', ?)", [state])
+    clashes = [Split(*split) for split in splits]
+    moved = json.dumps([*renamed, *(split.name for split in clashes)])
+    select = f"SELECT row, stored_project, project, t, path FROM {_WITH_PATHS} WHERE"
+    rows = db.execute(f"{select} project IN {_LISTED}", [json.dumps([*stale])]).fetchall()
+    if renamed or clashes:
+        select += f" stored_project IN {_LISTED} AND"
+        rows += db.execute(f"{select} row > ?", [moved, after])
+        rows += db.execute(f"{select} row IN {_LISTED}", [moved, json.dumps([*changed])])
+    updates = {}
+    for row, name, project, t, path in rows:
+        for split in clashes:
+            if name == split.name and (t or 0) < split.until and device_of(path) == split.device:
+                name = split.project
+        if (name := renamed.get(name, name)) != project:
+            updates[row] = name
+    db.executemany("UPDATE records SET project = ?2 WHERE row = ?1", updates.items())
+    return set(updates)
+
+
+def _destinations(renamed: dict[str, str], splits: Iterable[Split]) -> set[tuple[str, str, str]]:
+    """List each stored name with a project that its records go to, and on what condition."""
+    return {(name, now, "") for name, now in renamed.items()} | {
+        (name, renamed.get(project, project), f"{device} {until}")
+        for name, device, project, until in splits
+    }
