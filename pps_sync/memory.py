@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from pps_sync.health.devices import Devices
     from pps_sync.health.layers import LayerHealth
     from pps_sync.health.status import Status
+    from pps_sync.index.catalog.public import Reach
     from pps_sync.layers.anchors import Anchors
     from pps_sync.layers.crystals import Crystals
     from pps_sync.layers.entities import Entities
@@ -98,6 +99,7 @@ class Memory:
     def _attach(self, store: Store) -> None:
         self._store, self._engine, self._search = store, store.whole.engine, store.search
         self._watchers: list[Watcher] = []
+        self._views: dict[tuple[str | None, str], Memory] = {}
         self.folder: Path = store.folder.root
         self.home: Path = store.home.path
         self.device: str = store.home.device
@@ -161,6 +163,16 @@ class Memory:
         view._attach(self._store.public)
         return view
 
+    def within(self, project: str | None, reach: Reach = "asked") -> Memory:
+        """Return the memory as an agent in `project` sees it, without other projects' words."""
+        from pps_sync.store.project_view import ProjectView
+
+        if (project, reach) not in self._views:
+            view = Memory.__new__(Memory)
+            view._attach(ProjectView(self._store, project, reach))
+            self._views[project, reach] = view
+        return self._views[project, reach]
+
     def look_again(self) -> None:
         """Have the next read scan the folder first, as the first read does."""
         self._store.files.look_again()
@@ -190,9 +202,9 @@ class Memory:
         engine.model.cutter(download=vectors)
         changed = engine.reconcile()
         if self._store.events.removals():
-            from pps_sync.upkeep.purge_home import clean_home
+            from pps_sync.upkeep.purge.apply import follow_in_home
 
-            clean_home(self._store.whole)
+            follow_in_home(self._store.whole)
         embedded = 0
         if vectors:
             embedded = engine.embed()
@@ -331,7 +343,6 @@ class Memory:
         In place of an id, give an exact `text` or a `session`. A purge also cuts `text` from
         the `notes` at these paths. `confirm` is shown the plan, and may refuse it.
         """
-        from pps_sync.reflect.remaking import remake
         from pps_sync.upkeep import forgetting
 
         if notes and (text is None or not purge):
@@ -339,22 +350,26 @@ class Memory:
         store, confirm = self._store, (lambda plan: False) if dry_run else confirm
         records = forgetting.choose(store, id, text=text, session=session, ns=ns, for_purge=purge)
         if not purge:
-            return forgetting.hide(store, records, confirm)
-        return forgetting.purge(
-            self._persons_store("forget --purge"),
-            records,
-            text=text,
-            notes=notes,
-            ns=ns,
-            confirm=confirm,
-            remake=lambda paths: remake(store, paths),
-        )
+            via = "id" if id is not None else "session" if text is None else "text"
+            return forgetting.hide(store, records, via, confirm)
+        whole = self._persons_store("forget --purge")
+        return forgetting.purge(whole, records, text or "", notes, ns, confirm)
 
-    def unforget(self, id: str, *, ns: str | None = None) -> None:
-        """Bring back the event or fact with this `id`, if it was hidden and not purged."""
+    def unforget(
+        self,
+        id: str | None = None,
+        *,
+        text: str | None = None,
+        session: str | None = None,
+        ns: str | None = None,
+    ) -> list[str]:
+        """Bring back what `forget` hid for this `id`, `text` or `session`, and return the ids.
+
+        What another call hid stays hidden, and what was purged is gone.
+        """
         from pps_sync.upkeep.forgetting import unforget
 
-        unforget(self._store, id, ns=ns)
+        return unforget(self._store, id, text=text, session=session, ns=ns)
 
     def import_from(
         self, path: Path | str, *, ns: str | None = None, dry_run: bool = False
@@ -458,7 +473,7 @@ class Memory:
 
         With a query, `per_layer` is the most hits of each kind, `exclude` lists ids to leave out,
         and `quick` neither downloads the model nor makes vectors. Given a `project` (its whole
-        name), a query finds nothing of other projects, and start-up labels what is theirs.
+        name), it gives nothing of other projects.
         """
         from pps_sync.agents.recall import recall
 

@@ -12,9 +12,6 @@ if TYPE_CHECKING:
     from pps_sync.upkeep.forgetting import Forgotten
 
 _NOT_FOUND = "Nothing on this device holds that text. It must be exact, in its case too."
-_ONLY_IN_HISTORY = (
-    "Each device has its own history. Where only that held the text, purge on the others too."
-)
 _OUT_OF_REACH = (
     "A purge cannot reach backups, the sync provider's earlier versions and trash, git history, "
     "or devices that never run pps again. If it was a secret, change it."
@@ -34,7 +31,7 @@ _OUT_OF_REACH = (
     help="With --text and --purge: cut it from this note and its history too; may be repeated.",
 )
 @click.option("--dry-run", is_flag=True, help="Show the plan, and change nothing.")
-@click.option("--undo", is_flag=True, help="Show it again.")
+@click.option("--undo", is_flag=True, help="Show again what the same id, text or session hid.")
 @json_option
 def forget(
     id: str | None,
@@ -52,18 +49,18 @@ def forget(
     """
     if purge and undo:
         raise InvalidInput("give --purge or --undo, not both")
-    if undo:
-        if id is None or text is not None or session is not None or notes or dry_run:
-            raise InvalidInput("--undo takes one id, and nothing else")
-        with open_memory() as memory:
-            memory.unforget(id)
-        if as_json:
-            print_json({"ids": [id]})
-        else:
-            say(f"{id} is back.")
-        return
     if text == "-":
         text = text_or_stdin(text).rstrip("\r\n")
+    if undo:
+        if notes or dry_run:
+            raise InvalidInput("--undo takes an id, --text or --session, and nothing else")
+        with open_memory() as memory:
+            ids = memory.unforget(id, text=text, session=session)
+        if as_json:
+            print_json({"ids": ids if id is None else list(dict.fromkeys([id, *ids]))})
+        else:
+            say(f"{id} is back." if id else f"Brought back {count(len(ids), 'record')}.")
+        return
     asks = (purge or id is None) and sys.stdin.isatty() and sys.stderr.isatty()
     with open_memory() as memory:
         done = memory.forget(
@@ -85,7 +82,7 @@ def forget(
         _report_purge(done)
     elif id is None:
         say(f"Hid {count(len(done.ids), 'record')}; the lines are still in the folder.")
-        say(f"`pps forget ID --undo` brings one back: {' '.join(done.ids)}")
+        say("The same command with `--undo` brings them back.")
     else:
         say(f"{id} is hidden; its line is still in the folder. `--undo` brings it back.")
         if made := len(done.ids) - 1:
@@ -106,7 +103,7 @@ def _plan(plan: "Forgotten", purge: bool) -> list[str]:
     for cut in plan.cuts:
         where = f"line{'s' * (len(cut.lines) > 1)} {', '.join(map(str, cut.lines))}"
         where = where if cut.lines else "its history"
-        lines.append(f"Would {'remake' if cut.remade else 'cut from'} {cut.path} ({where})")
+        lines.append(f"Would cut from {cut.path} ({where})")
     return lines + _leftovers(plan)
 
 
@@ -124,11 +121,9 @@ def _report_purge(done: "Forgotten") -> None:
     say(_NOT_FOUND if _found_nothing(done) else purged)
     for cut in done.cuts:
         where = "" if cut.lines else " (its history)"
-        say(f"  {'remade' if cut.remade else 'cut from'} {cut.path}{where}")
+        say(f"  cut from {cut.path}{where}")
     for path in done.still_held:
         say(f"  still in {path}, until its device runs `pps watch` or `pps doctor --fix`")
     for line in _leftovers(done):
         say(line)
-    if not all(cut.lines for cut in done.cuts):
-        say(_ONLY_IN_HISTORY)
     say(_OUT_OF_REACH)

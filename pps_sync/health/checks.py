@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal
@@ -21,7 +20,8 @@ from pps_sync.formats.times import iso
 from pps_sync.layers.crystals import chain_breaks
 from pps_sync.layers.notes.conflicts import Conflicts
 from pps_sync.store.store import Store
-from pps_sync.upkeep import purge_check, purge_history, purging, recovery, rescue
+from pps_sync.upkeep import recovery, rescue
+from pps_sync.upkeep.purge import check as purge_check
 
 Area = Literal["folder", "log", "indices", "locks", "clock", "names", "conflicts", "clients"]
 Severity = Literal["error", "warning", "note"]
@@ -183,7 +183,7 @@ def check_log(store: Store) -> Iterator[Finding]:
         message = f"lacks {len(missing):,} of the events that this device wrote lately"
         remedy = "run `pps log recover`, unless you deleted them on purpose"
         yield Finding("log", "warning", LOG_DIR, message, remedy)
-    for path in purging.still_held(store):
+    for path in purge_check.still_held(store):
         device = device_of(path)
         is_ours = store.files.is_ours(path)
         if is_ours:
@@ -193,16 +193,11 @@ def check_log(store: Store) -> Iterator[Finding]:
         else:
             remedy = "no device owns this file, so repeat `pps forget ID --purge`, or edit it"
         yield Finding("log", "warning", path, "still holds purged text", remedy, fixable=is_ours)
-    for path, line in purge_check.back_in_notes(store):
-        remedy = f"unless you meant it to, run `{_purge_in(path)}`"
-        yield Finding("log", "warning", path, f"line {line} holds purged text again", remedy)
-    for path in purge_history.in_doubt(store):
-        message = "another device purged text from it, which its history here may still hold"
-        yield Finding("log", "note", path, message, f"to be sure, run `{_purge_in(path)}` here")
-
-
-def _purge_in(path: str) -> str:
-    return f"pps forget --purge --in {shlex.quote(path)} --text -"
+    for one in purge_check.back_in_notes(store):
+        remedy = f"unless you meant it to, run `{one.remedy}`"
+        yield Finding("log", "warning", one.path, one.why, remedy)
+    for one in purge_check.unfinished(store):
+        yield Finding("log", "warning", one.path, one.why, f"run `{one.remedy}` here")
 
 
 def check_locks(store: Store) -> Iterator[Finding]:

@@ -10,6 +10,7 @@ from pps_sync.formats.records import Problem
 from pps_sync.layers.crystals import chain_breaks
 from pps_sync.reflect.record import ReflectionStatus, read_backlog
 from pps_sync.store.store import Store
+from pps_sync.upkeep.purge.check import unfinished
 
 
 class Status(msgspec.Struct, frozen=True, kw_only=True):
@@ -42,6 +43,8 @@ def _with_evicted_as_one(problems: list[Problem]) -> list[Problem]:
 def read_status(store: Store) -> Status:
     census, folder, totals = store.census, store.folder, store.census.totals()
     problems = chain_breaks(store) + _with_evicted_as_one(store.files.problems())
+    for note in unfinished(store) if store is store.whole else ():  # a note may be private
+        problems.append(Problem(note.path, None, f"{note.why}; run `{note.remedy}` here"))
     for path, message in ((".", folder.absence()), (MARKER, folder.format_problem())):
         if message:
             problems.insert(0, Problem(path, None, message))

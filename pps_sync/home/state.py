@@ -44,7 +44,7 @@ class State:
         self.taken_over = directory / "taken-over.txt"  # retired devices whose files are ours
         self.purged = directory / "purged.txt"  # ids, so that no old copy brings their text back
         self.purge_traces = directory / "purge-traces.json"  # finds quotations that arrive late
-        self.history_cut = directory / "history-cut.txt"  # versions whose marks were made here
+        self.purges_finished = directory / "purges-finished.txt"  # by hand, in notes' history
         self.created_here = directory / "created-here"  # this device made the folder
         self.saw_marker = directory / "saw-marker"  # so a folder without one is unmounted
         self.saw_files = directory / "saw-files"  # so an empty folder is unmounted

@@ -82,7 +82,7 @@ class VersionStore:
             self._complaint = str(error)
 
     def rewrite(self, changes: Mapping[tuple[str, bytes], bytes]) -> None:
-        """Give other bytes to the versions with these paths and bytes, and destroy the old ones."""
+        """Give other bytes to the past versions with these paths and bytes; destroy the old."""
 
         def change(db: sqlite3.Connection) -> None:
             db.execute("BEGIN IMMEDIATE")
@@ -91,13 +91,24 @@ class VersionStore:
                 packed = zlib.compress(new, 1)
                 db.execute("INSERT OR REPLACE INTO contents VALUES (?, ?)", [after, packed])
                 sql = "UPDATE versions SET digest = ?, size = ? WHERE path = ? AND digest = ?"
+                sql += " AND replaced NOT NULL"
                 db.execute(sql, [after, len(packed), scrub(path), before])
-            db.execute("DELETE FROM contents WHERE digest NOT IN (SELECT digest FROM versions)")
-            db.execute("COMMIT")
-            db.execute("VACUUM")
+            _destroy_unused(db)
 
         if changes:
             self._use(change)
+
+    def discard(self, versions: Sequence[Stored]) -> None:
+        """Destroy these versions."""
+
+        def delete(db: sqlite3.Connection) -> None:
+            db.execute("BEGIN IMMEDIATE")
+            sql = "DELETE FROM versions WHERE path = ? AND number = ?"
+            db.executemany(sql, [(version.path, version.number) for version in versions])
+            _destroy_unused(db)
+
+        if versions:
+            self._use(delete)
 
     def paths(self) -> list[str]:
         sql = "SELECT DISTINCT path FROM versions ORDER BY path"
@@ -107,18 +118,18 @@ class VersionStore:
         """Oldest first."""
         return self._select("path = ?", [scrub(path)])
 
-    def renamed_to(self, path: str) -> str | None:
-        """The file that gained the last bytes of a deleted one, as that went."""
+    def renames(self) -> dict[str, str]:
+        """Map each deleted file to the one that gained its last bytes as it went."""
         sql = (
-            "SELECT new.path FROM (SELECT * FROM versions WHERE path = ? ORDER BY number DESC"
-            " LIMIT 1) AS old JOIN versions AS new USING (digest) WHERE old.deleted"
+            "SELECT old.path, new.path FROM versions AS old JOIN versions AS new USING (digest)"
+            " WHERE old.deleted AND old.replaced NOT NULL"
+            " AND old.number = (SELECT max(number) FROM versions WHERE path = old.path)"
             " AND new.path != old.path AND new.seen > old.seen AND abs(new.seen - old.replaced) < ?"
-            " ORDER BY abs(new.seen - old.replaced), new.path"
+            " ORDER BY abs(new.seen - old.replaced) DESC, new.path DESC"  # the last one counts
         )
         if not self.path.exists():
-            return None
-        found = self._use(lambda db: db.execute(sql, [scrub(path), _RENAMING_MS]).fetchall())
-        return next((path for (path,) in found), None)
+            return {}
+        return self._use(lambda db: dict(db.execute(sql, [_RENAMING_MS])))
 
     def replaced_since(self, t: int) -> list[str]:
         """The paths that were edited or deleted at or after `t`."""
@@ -277,6 +288,13 @@ def _discard(db: sqlite3.Connection, rows: list[tuple[int, bytes]]) -> None:
         " AND NOT EXISTS (SELECT 1 FROM versions WHERE digest = :d)",
         [{"d": digest} for _, digest in rows],
     )
+
+
+def _destroy_unused(db: sqlite3.Connection) -> None:
+    """Commit, and leave in the file no byte of a content that no version has any more."""
+    db.execute("DELETE FROM contents WHERE digest NOT IN (SELECT digest FROM versions)")
+    db.execute("COMMIT")
+    db.execute("VACUUM")
 
 
 def _content(db: sqlite3.Connection, digest: bytes) -> bytes | None:

@@ -12,10 +12,9 @@ def relate(store: Store, episode: Record) -> None:
     from pps_sync.reflect.distilling import Distiller
     from pps_sync.reflect.steps import as_said
     from pps_sync.reflect.writers.extractive.findings import find
-    from pps_sync.upkeep.provenance import OFFLINE_WRITER
 
     said = as_said(episode)
-    distiller = Distiller(store, episode.ns or "personal", OFFLINE_WRITER)
+    distiller = Distiller(store, episode.ns or "personal", "extractive")
     if triplets := distiller.triplets(find([said]).relations, {said.id: said}):
         with suppress(FolderUnavailable):
             store.events.append(triplets, verbatim=True)

@@ -21,7 +21,6 @@ from pps_sync.reflect import record
 from pps_sync.reflect.distilling import Distiller
 from pps_sync.reflect.earlier import earlier_in
 from pps_sync.reflect.record import Failure
-from pps_sync.reflect.remaking import remake
 from pps_sync.reflect.steps import (
     HORIZON_MS,
     JOBS,
@@ -38,7 +37,7 @@ from pps_sync.reflect.writers.choice import make_writer
 from pps_sync.store.project_view import ProjectView
 from pps_sync.store.search import Moment
 from pps_sync.store.store import Store
-from pps_sync.upkeep.purging import carry_out
+from pps_sync.upkeep.purge.apply import follow
 
 _MOST_OFFLINE_STEPS = 500
 _MOST_FAILURES = 3  # of one job in one pass, before it is left for the next
@@ -111,8 +110,7 @@ class Pass:
             with store.folder.reporting_home(), store.state.lock("reflect"):
                 store.files.reconcile()
                 with store.state.lock("upkeep"):
-                    carry_out(store.whole)  # or a writer could be given purged text in a crystal
-                    remake(store.whole)
+                    follow(store.whole)  # or a writer could be given purged text in a crystal
                 # An LLM is slow anyway, and is shown earlier facts that a search finds.
                 with store.files.keywords_later() if self._is_local else nullcontext():
                     self._each_step(names, jobs, self._attempt)

@@ -1,18 +1,25 @@
 """Hiding an event or fact on every device, undoing that, and purging it for good."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection
 
 import msgspec
 
 from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.folder.names import namespace_or_default
+from pps_sync.formats.events import new_id
+from pps_sync.formats.readable import readable
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import scrub
+from pps_sync.formats.times import MAX_TIME
+from pps_sync.home.name_lists import read_names, write_names
 from pps_sync.store.store import Store
-from pps_sync.upkeep import purging
-from pps_sync.upkeep.purge_check import check
-from pps_sync.upkeep.purge_plan import Cut, Leftover, plan_purge
-from pps_sync.upkeep.quotations import Trace, Traces, phrases_of, strings_in
+from pps_sync.upkeep.purge.apply import apply
+from pps_sync.upkeep.purge.check import Leftover, check_bytes, left_by, still_held
+from pps_sync.upkeep.purge.plan import Plan, plan_purge, sources_of
+from pps_sync.upkeep.purge.redaction import find
+from pps_sync.upkeep.purge.requests import Requests
+from pps_sync.upkeep.purge.traces import Source, Traces
 
 _BOOKKEEPING = ("forget", "restore", "covered")
 _SHORTEST_TEXT = 4
@@ -23,6 +30,11 @@ class Planned(msgspec.Struct, frozen=True):
     id: str
     kind: str
     start: str  # of its text
+
+
+class Cut(msgspec.Struct, frozen=True):
+    path: str
+    lines: list[int]  # none if only its history loses something
 
 
 class Forgotten(msgspec.Struct, frozen=True):
@@ -61,14 +73,15 @@ def choose(
         raise InvalidInput(f"so short a text is in too much; give {_SHORTEST_TEXT} characters")
     else:
         found = [r for r in store.events.holding([text]) if r.family != "document"]
-        found = [r for r in found if any(text in s for s in strings_in([r.text, r.fields]))]
+        found = [r for r in found if any(text in said for said in readable(r))]
     found = [r for r in found if r.kind not in _BOOKKEEPING and (ns is None or r.ns in (ns, None))]
     if session is not None and not found:
         raise NotFound(f"no event is in the session {session!r}; `pps log show --json` shows them")
     return list({record.id: record for record in found}.values())
 
 
-def hide(store: Store, records: list[Record], confirm: Confirm | None = None) -> Forgotten:
+def hide(store: Store, records: list[Record], via: str, confirm: Confirm | None) -> Forgotten:
+    """Hide records that were chosen `via` an id, a text or a session, and what rests on them."""
     if not records:
         raise NotFound("no event or fact matches; a text must be exact, in its case too")
     asked = {record.id: record for record in records}
@@ -77,8 +90,14 @@ def hide(store: Store, records: list[Record], confirm: Confirm | None = None) ->
     if confirm and not confirm(plan):
         return plan
     # What was only replaced is still quoted beside its correction, until it is forgotten too.
-    shown = [one for one in every if all(map(is_replacement, store.events.removals_of(one.id)))]
-    store.events.append([_removal("forget", one) for one in shown])
+    removals = [store.events.removals_of(one.id) for one in every]
+    hidden = [[r for r in some if not is_replacement(r)] for some in removals]
+    if not all(any(r.fields.get("via") in (via, None) for r in some) for some in hidden):
+        batch = {"batch": new_id()}  # what is hidden already is in it too, so each undo is exact
+        events = [
+            _removal("forget", r) | batch | ({"via": via} if r.id in asked else {}) for r in every
+        ]
+        store.events.append(events)
     return Forgotten(plan.ids)
 
 
@@ -93,71 +112,95 @@ def is_replacement(removal: Record) -> bool:
 
 
 def forget(store: Store, id: str, *, ns: str | None = None) -> Forgotten:
-    return hide(store, choose(store, id, ns=ns))
+    return hide(store, choose(store, id, ns=ns), "id", None)
 
 
 def purge(
     store: Store,
     records: list[Record],
-    *,
-    text: str | None,
+    text: str,
     notes: Collection[str],
     ns: str | None,
     confirm: Confirm | None,
-    remake: Callable[[list[str]], None],
 ) -> Forgotten:
-    """Plan, show, apply, then check the bytes. `remake` is given the files that were cut."""
-    plan = plan_purge(store, records, exact=scrub(text or ""), notes=notes, ns=ns)
-    ids = [record.id for record in plan.records]
-    cuts = [*(cut for _, cut in plan.cuts), *plan.history_cuts]
-    shown = Forgotten(ids, False, [], True, _planned(plan.records), cuts, plan.leftovers)
+    """Make a plan, show it, run that plan, and check the bytes."""
+    plan = plan_purge(store, records, scrub(text), notes, ns)
+    ids, cuts, left = [record.id for record in plan.records], _cuts(plan), left_by(store, plan, ns)
+    shown = Forgotten(ids, dry_run=True, records=_planned(plan.records), cuts=cuts, leftovers=left)
     if confirm and not confirm(shown):
         return shown
     store.folder.check_writable()
-    is_index_clean = purging.apply(store, plan, remake)
-    held = purging.still_held(store)
-    leftovers = [*plan.leftovers, *check(store, plan, held, is_index_clean)]
-    return Forgotten(ids, True, held, cuts=cuts, leftovers=leftovers)
+    requests = Requests(store)
+    if (ids or cuts) and not apply(store, plan):
+        remedy = "close the other pps process or its agent, then run `pps index`"
+        left.append(Leftover(str(store.state.index), None, "has old files in use", remedy))
+    # Naming a note that is cut already is the command that finishes another device's purge.
+    checked = {requests.document(path) for path in notes} - {cut.path for cut in cuts if cut.lines}
+    if finished := {f"{one.id} {note}" for note in checked for one in requests.naming[note]}:
+        write_names(store.state.purges_finished, finished | read_names(store.state.purges_finished))
+    held = still_held(store)
+    left += check_bytes(store, plan, {*held, *(one.path for one in left)})
+    return Forgotten(ids, True, held, cuts=cuts, leftovers=left)
+
+
+def _cuts(plan: Plan) -> list[Cut]:
+    lines: dict[str, list[int]] = {one.file.path: [] for one in plan.redactions}
+    for file, text, past in plan.redactions:
+        if past is None:
+            pairs = enumerate(zip(file.text.split("\n"), text.split("\n"), strict=True), 1)
+            lines[file.path] = [number for number, (old, new) in pairs if old != new]
+    return [Cut(path, numbers) for path, numbers in lines.items()]
 
 
 def _planned(records: list[Record]) -> list[Planned]:
     return [Planned(r.id, r.kind, " ".join(r.text[:_SHOWN].split())) for r in records]
 
 
-def unforget(store: Store, id: str, *, ns: str | None = None) -> None:
-    store.events.require_whole()
-    requests = store.events.removals_of(scrub(id))
-    if any(request.fields.get("purge") for request in requests):
+def unforget(
+    store: Store, id: str | None, *, text: str | None, session: str | None, ns: str | None
+) -> list[str]:
+    """Undo every hiding of one id, or one hiding of a text or session. Return what is back."""
+    ids = {record.id for record in choose(store, id, text=text, session=session, ns=ns)}
+    standing = store.events.removals()
+    undone = [r for r in standing if r.fields["target"] in ids]
+    if id is None:
+        undone = _batch(standing, ids, "session" if text is None else "text")
+    elif any(r.fields.get("purge") for r in undone):
         raise InvalidInput(f"{id} was purged, so its text is gone; add it again if you have it")
-    record = _find(store, id, ns)
-    requests += _hidden_with(store, record, requests)
-    store.events.append([_removal("restore", request) for request in requests])
+    # A removal of what was made from them has no `via`. An earlier one was for its own sake.
+    since = {r.fields.get("batch"): r.t or 0 for r in sorted(undone, key=lambda r: -(r.t or 0))}
+    for one in standing:
+        is_with = (one.t or 0) >= since.get(one.fields.get("batch"), MAX_TIME)
+        is_derived = is_with and not one.fields.keys() & {"via", "purge"} and one not in undone
+        if is_derived and ids & sources_of(store, one.fields["target"]):
+            undone.append(one)
+    store.events.append([_removal("restore", removal) for removal in undone])
+    targets = [removal.fields["target"] for removal in undone]
+    return sorted(set(targets) - store.events.removed(targets))
+
+
+def _batch(standing: list[Record], ids: set[str], via: str) -> list[Record]:
+    """Find the removals of the widest, then the latest, call that hid only these ids."""
+    batches = defaultdict(list)
+    for removal in standing:
+        if removal.fields.get("via") == via:
+            batches[str(removal.fields.get("batch"))].append(removal)
+    fitting = [some for some in batches.values() if all(r.fields["target"] in ids for r in some)]
+    if not fitting:
+        raise NotFound(f"nothing is hidden by this {via}; `pps forget ID --undo` takes any record")
+    return max(fitting, key=lambda some: (len(some), some[0].t or 0))
 
 
 def _made_from(store: Store, records: list[Record]) -> list[Record]:
     """What reflection made of events, unless it rests on another too and quotes none of these."""
-    ids, traces, made = {record.id for record in records}, Traces(store.state.purge_traces), []
-    for record in records:  # these traces are not saved
-        traces.add(record.id, Trace(record.t, record.ns, 0, []), phrases_of(record.text))
+    ids, made = {record.id for record in records}, []
+    sources = [Source(r.id, r.t, r.ns, [r.text], ()) for r in records]
+    needles = Traces(0, {}).update(sources, 0).needles(ids)
     for one in store.events.made_from(sorted(ids)):
-        has_other = any(store.events.get(id) for id in _sources(store, one.id) - ids)
-        if not has_other or traces.quoted_in(one, ids):
+        has_other = any(store.events.get(id) for id in sources_of(store, one.id) - ids)
+        if not has_other or any(find("\n".join(readable(one)), needles)):
             made.append(one)
     return made
-
-
-def _hidden_with(store: Store, record: Record, requests: list[Record]) -> list[Record]:
-    """The removals of what was made from it. One that came earlier was meant for its own sake."""
-    if not requests:
-        return []
-    since = min(request.t or 0 for request in requests)
-    later = [r for r in store.events.removals() if (r.t or 0) > since and "purge" not in r.fields]
-    return [r for r in later if record.id in _sources(store, r.fields["target"])]
-
-
-def _sources(store: Store, id: str) -> set[str]:
-    lists = (copy.fields.get("events") for copy in store.events.copies(id))
-    return {id for ids in lists if isinstance(ids, list) for id in ids if isinstance(id, str)}
 
 
 def _removal(kind: str, record: Record) -> dict[str, object]:

@@ -3,7 +3,8 @@
 import msgspec
 
 from pps_sync.store.store import Store
-from pps_sync.upkeep import purge_home, purging, recovery, rescue
+from pps_sync.upkeep import recovery, rescue
+from pps_sync.upkeep.purge.apply import follow, follow_in_home
 
 
 class Upkeep(msgspec.Struct, frozen=True):
@@ -14,12 +15,12 @@ class Upkeep(msgspec.Struct, frozen=True):
 
 def run_upkeep(store: Store) -> Upkeep:
     if store.folder.absence() or store.folder.format_problem():
-        purge_home.clean_home(store)
+        follow_in_home(store)
         return Upkeep()
     with store.folder.reporting_home(), store.state.lock("upkeep"):
         store.files.catch_up()
         if store.census.is_partial():
             store.files.reconcile()
         recovered = recovery.recover(store, only_accidents=True)
-        purged = purging.carry_out(store)  # before adopting, so that nothing purged is copied
+        purged = follow(store)  # before adopting, so that nothing purged is copied
         return Upkeep(rescue.adopt(store), recovered, purged)

@@ -79,8 +79,9 @@ class Files:
 
     def renamed(self, path: str) -> str | None:
         """Where the note that was at `path` is now, if this device saw it move."""
+        renames = self._store.files.history.renames()
         for _ in range(_MOST_RENAMES):
-            if (moved := self._store.files.history.renamed_to(path)) is None:
+            if (moved := renames.get(path)) is None:
                 break
             if self._store.documents.at(path := moved):
                 return path

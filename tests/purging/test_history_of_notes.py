@@ -32,6 +32,29 @@ def cut_secret(memory):
     return memory.forget(text=SECRET, purge=True, notes=["Router.md"])
 
 
+def back(memory):
+    return [one.path for one in memory.doctor() if "holds purged text again" in one.message]
+
+
+def doubts(memory):
+    found = [
+        [one.path for one in report if "history here may still hold" in one.message]
+        for report in (memory.doctor(), memory.status().problems)
+    ]
+    assert found[0] == found[1]
+    return found[0]
+
+
+def finish(memory, peer, path="Router.md"):
+    """The peer never had the text, so it keeps its history and asks for the command."""
+    deliver(memory, peer)
+    assert holders(SECRET, peer)
+    assert doubts(peer) == [path]
+    peer.forget(text=SECRET, purge=True, notes=[path])
+    deliver(peer, memory)
+    assert doubts(memory) == doubts(peer) == []
+
+
 @pytest.mark.parametrize("line", ["{}", "Password: {}"])
 def test_what_stood_in_its_place_before_and_after_stays_on_every_device(memory, peer, line):
     def versions(*values):
@@ -40,7 +63,7 @@ def test_what_stood_in_its_place_before_and_after_stays_on_every_device(memory, 
     first = f"It is {SECRET}, I think.\n"
     save(memory, first, *versions("on the box", SECRET), peer=peer)
     cut_secret(memory)
-    deliver(memory, peer)
+    finish(memory, peer)
     save(memory, *versions("ask Ana"), "Gone.\n", peer=peer)
     memory.forget(say(memory, "Another matter entirely."), purge=True)  # one more pass
     deliver(memory, peer)
@@ -80,8 +103,8 @@ def test_a_header_is_cut_when_asked_and_every_line_keeps_its_end(memory, peer, f
     note = "---\r\npassword: {}\r\n---\r\nIn the hall.\nBy the door.\r\n"
     save(memory, note.format(SECRET).encode(), peer=peer)
     assert cut_secret(memory).leftovers == []
-    assert (folder / "Router.md").read_bytes() == note.format("[purged]").encode()
-    deliver(memory, peer)
+    assert (folder / "Router.md").read_bytes() == note.format('"[purged]"').encode()
+    finish(memory, peer)
     assert holders(SECRET, memory, peer) == []
 
 
@@ -90,7 +113,7 @@ def test_a_file_that_is_named_after_the_text_does_not_bring_it_into_the_log(memo
     deliver(memory, peer)
     done = memory.forget(text=SECRET, purge=True, notes=[path])
     assert "rename the file" in [leftover.remedy for leftover in done.leftovers]
-    deliver(memory, peer)
+    finish(memory, peer, path)
     assert not any("#" in held or held.endswith(".jsonl") for held in holders(SECRET, memory, peer))
 
 
@@ -113,23 +136,23 @@ def test_a_device_that_missed_the_text_keeps_what_it_saw_in_its_place(memory, pe
     assert history(peer) == [seen, marked]
 
 
-def back(memory):
-    return [one.path for one in memory.doctor() if "holds purged text again" in one.message]
-
-
-def doubts(memory):
-    return [one.path for one in memory.doctor() if "history here may still hold" in one.message]
-
-
-@pytest.mark.parametrize(("seen", "kept"), [("ab", "a"), ("a", "a"), ("b", "b")])
-def test_words_as_long_as_the_text_go_only_where_they_can_be_told_from_it(memory, peer, seen, kept):
+@pytest.mark.parametrize("seen", ["ab", "a", "b"])
+def test_a_device_that_never_had_the_text_guesses_nothing(memory, peer, seen):
     versions = {"a": f"Password: {LOOKALIKE}\n", "b": f"Password: {SECRET}\n"}
     for name, text in versions.items():
         save(memory, text, peer=peer if name in seen else None)
     cut_secret(memory)
     deliver(memory, peer)
-    assert set(history(peer)) == {versions[kept], "Password: [purged]\n"}
-    assert doubts(peer) == ([] if seen == "ab" else ["Router.md"])
+    assert history(peer) == [*(versions[name] for name in seen), "Password: [purged]\n"]
+    assert doubts(peer) == ["Router.md"]
+
+
+def test_a_device_that_has_the_event_cuts_the_notes_history_itself(memory, peer):
+    say(memory, SAID)
+    save(memory, f"Password: {SECRET}\n", peer=peer)
+    cut_secret(memory)
+    deliver(memory, peer)
+    assert holders(SECRET, memory, peer) == doubts(peer) == []
 
 
 def test_a_device_that_cannot_find_the_text_says_so_until_it_is_purged_there(memory, peer):
@@ -149,13 +172,15 @@ def test_another_device_cuts_a_note_under_its_earlier_name(memory, peer):
         (device.folder / "Untitled.md").rename(device.folder / "Router.md")
         device.index(vectors=False)
     cut_secret(memory)
-    deliver(memory, peer)
+    finish(memory, peer)
     assert holders(SECRET, memory, peer) == doubts(peer) == []
 
 
 @pytest.mark.parametrize("place", ["memories/word_photos/Dawn.md", "journals/Dawn.md"])
 @pytest.mark.parametrize("seen", ["A calm day on the water.", SAID])
-def test_a_dated_file_loses_only_its_quotation_on_a_device_that_slept(memory, peer, place, seen):
+def test_a_dated_file_keeps_its_history_and_is_reported_on_a_device_that_slept(
+    memory, peer, place, seen
+):
     path, id = f"entities/personal/{place}", say(memory, SAID)
     created = iso(memory.show(id).t)
     first, second = (f"---\ncreated: {created}\n---\n{text}\n" for text in (seen, SAID))
@@ -164,8 +189,8 @@ def test_a_dated_file_loses_only_its_quotation_on_a_device_that_slept(memory, pe
     save(memory, second, path=path)
     assert [cut.path for cut in memory.forget(id, purge=True).cuts] == [path]
     deliver(memory, peer)
-    assert holders(SECRET, peer) == []
-    assert (first in history(peer, path)) == (seen != SAID)
+    assert first in history(peer, path)
+    assert doubts(peer) == [path]
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("PPS_TEST_HISTORIES", "12"))))
@@ -185,12 +210,11 @@ def test_a_device_that_missed_versions_loses_no_other_word_and_hides_no_leftover
     before = history(peer) if peer._store.files.history.of("Router.md") else []
     memory.forget(text=secret, purge=True, notes=["Router.md"])
     deliver(memory, peer)
-    for was, now in zip(before, history(peer), strict=False):
-        assert now in (was, was.replace(secret, "[purged]"))
+    assert history(peer)[: len(before)] == before
     assert not holders(secret, peer) or doubts(peer) == ["Router.md"]
 
 
-@pytest.mark.parametrize("path", ["Router.md", COPY, "Wifi.md"])
+@pytest.mark.parametrize("path", ["Router.md", COPY])
 def test_an_edit_made_while_apart_that_brings_the_text_back_is_reported(memory, path):
     save(memory, f"Password: {SECRET}\n")
     cut_secret(memory)
@@ -201,12 +225,11 @@ def test_an_edit_made_while_apart_that_brings_the_text_back_is_reported(memory, 
     assert back(memory) == holders(SECRET, memory) == []
 
 
-def test_a_tag_that_differs_from_the_text_in_case_stays_and_is_not_reported(memory, peer):
+def test_a_tag_that_differs_from_the_text_in_case_stays_and_is_not_reported(memory):
     note = "---\ntags: [lighthouse]\n---\nPassword: {}\n"
-    save(memory, note.format("Lighthouse"), peer=peer)
+    save(memory, note.format("Lighthouse"))
     memory.forget(text="Lighthouse", purge=True, notes=["Router.md"])
-    deliver(memory, peer)
-    assert set(history(memory)) == set(history(peer)) == {note.format("[purged]")}
+    assert set(history(memory)) == {note.format("[purged]")}
     assert back(memory) == []
 
 
@@ -236,7 +259,7 @@ def test_words_that_lost_a_conflict_with_the_text_stay(memory, peer):
 def test_another_device_cuts_the_text_in_any_case_or_markup(memory, peer, first, last):
     save(memory, f"Password: {first}\n", f"Password: {last}\n", peer=peer)
     cut_secret(memory)
-    deliver(memory, peer)
+    finish(memory, peer)
     assert holders(SECRET, memory, peer) == doubts(peer) == []
 
 
@@ -246,7 +269,7 @@ def test_a_name_that_only_the_other_device_knew_is_cut_too(memory, peer):
     peer.index(vectors=False)
     deliver(peer, memory)
     cut_secret(memory)
-    deliver(memory, peer)
+    finish(memory, peer)
     assert holders(SECRET, memory, peer) == []
 
 
@@ -256,7 +279,7 @@ def test_no_other_purge_ends_a_doubt(memory, peer):
     for text in (LOOKALIKE, SECRET):
         memory.forget(text=text, purge=True, notes=["Router.md"])
     deliver(memory, peer)
-    assert (holders(LOOKALIKE, peer), doubts(peer)) == ([], ["Router.md"])
+    assert doubts(peer) == ["Router.md"]
     peer.forget(text="998877", purge=True, notes=["Router.md"])
     assert doubts(peer) == ["Router.md"]
 
@@ -278,18 +301,3 @@ def test_a_device_that_first_saw_the_note_cut_has_no_doubt(memory, peer):
     deliver(memory, peer)
     save(peer, "Password: [purged]\n- [x] Buy a cable\n")
     assert doubts(peer) == []
-
-
-def test_two_purges_from_one_line_are_both_followed(memory, peer):
-    save(memory, f"admin {SECRET} pin 99887766\n", peer=peer)
-    for text in (SECRET, "99887766"):
-        memory.forget(text=text, purge=True, notes=["Router.md"])
-        deliver(memory, peer)
-    assert set(history(peer)) == {"admin [purged] pin [purged]\n"}
-
-
-def test_a_table_row_that_is_full_of_the_text_is_cut(memory, peer):
-    save(memory, f"| {SECRET} " * 30 + "|\n" + "| cell " * 60 + "| and so on\n", peer=peer)
-    cut_secret(memory)
-    deliver(memory, peer)
-    assert holders(SECRET, memory, peer) == []

@@ -8,8 +8,6 @@ import pytest
 from purge_support import OTHER, SAID, SECRET, deliver, holders, say
 from support import jsonl, write
 
-from pps_sync.upkeep.quotations import cut, cut_like
-
 pytestmark = pytest.mark.usefixtures("fake_model")
 
 DAY = 86_400_000
@@ -84,11 +82,6 @@ def test_a_copy_that_came_and_went_between_two_passes_is_cut_from_history(memory
     assert holders(SECRET, memory) == []
 
 
-def test_a_mark_alone_is_not_taken_for_one_of_several_lines():
-    text = "Top\nThe ferry is late.\nBring bags.\nEnd"
-    assert cut_like(text, "Top\n[purged]\nEnd") == text
-
-
 @pytest.mark.parametrize("end", [f"{SECRET} for the", SECRET[:-2], '"sessionId"'])
 @pytest.mark.parametrize("is_recovered", [True, False])
 def test_a_line_that_a_crash_tore_loses_the_text_too(memory, peer, end, is_recovered):
@@ -112,10 +105,7 @@ def test_a_slow_clock_that_never_saw_the_event_does_not_spare_a_carried_quote(me
     say(memory, "ok", t=later + 1)
     memory.reflect()
     deliver(memory, peer, "entities/**/*")
-    say(peer, OTHER)
-    say(peer, "ok")
-    peer.reflect()
-    assert SECRET in peer.crystals.recent()[-1].content
+    peer.crystals.add(f"Still open: we plan to bury the {SECRET} tomorrow.")
     memory.forget(id, purge=True)
     for source, target in ((memory, peer), (peer, memory), (memory, peer)):
         deliver(source, target)
@@ -223,32 +213,6 @@ def test_no_copy_of_a_moved_row_stays_in_the_catalog_of_another_device(memory, p
     assert holders(SECRET, memory, peer) == []
 
 
-@pytest.mark.parametrize(
-    ("text", "words", "left"),
-    [
-        ("[purged]*key b", "key", "[purged][purged] b"),
-        ("a key*[purged]", "key", "a [purged][purged]"),
-        ("a [purged] key", "purged] key", "a [purged]"),
-        ("key [purged] b", "key [purged", "[purged] b"),
-    ],
-)
-def test_a_cut_beside_an_earlier_mark_leaves_no_part_of_one(text, words, left):
-    assert cut(text, [(text.index(words), text.index(words) + len(words))]) == left
-
-
-def test_a_crystal_that_the_purge_never_saw_loses_the_line_that_another_lost(memory, peer):
-    id = say(memory, SAID)
-    memory.crystals.add(f"The fence is done.\n\nAna said: {SAID}\n")
-    deliver(memory, peer, "entities/**/*")
-    unseen = peer.crystals.add(f"The gate is done.\n\nAna said: {SAID}\n")
-    peer.index(vectors=False)
-    (peer.folder / unseen.path).unlink()
-    memory.forget(id, purge=True)
-    deliver(memory, peer)
-    assert holders(SECRET, peer) == []
-    assert holders("The gate is done.", peer)
-
-
 @pytest.mark.parametrize("kind", ["crystal", "anchor"])
 def test_two_devices_that_both_cut_a_file_do_not_wait_for_each_other(memory, peer, kind):
     id = say(memory, SAID)
@@ -281,21 +245,7 @@ def test_history_loses_the_text_though_the_cut_crystal_never_arrives(memory, pee
         memory.forget(id, purge=True)
     deliver(memory, peer, "memory/log/*")
     assert holders(SECRET, peer) == holders("lighthouse", peer) == []
-    assert (memory.folder / path).read_bytes() in [
-        v.data for v in peer._store.files.history.of(path)
-    ]
-
-
-def test_a_line_that_was_edited_is_not_cut_at_the_place_that_a_request_gives(memory, peer):
-    id = say(memory, SAID)
-    path = memory.crystals.add(f"Ana said: {SAID}").path
-    edited = (memory.folder / path).read_text().replace(SAID, OTHER)
-    for text in (edited, "Another crystal.\n"):
-        write(peer.folder, path, text)
-        peer.index()
-    memory.forget(id, purge=True)
-    deliver(memory, peer, "memory/log/*")
-    assert holders(OTHER, peer)
+    assert bool(holders("Another crystal.", peer)) == (fate == "replaced")
 
 
 @pytest.mark.parametrize("places", [7, [{}], [{"file": "crystal_1.md", "spans": "all"}]])
@@ -335,7 +285,7 @@ def test_an_offline_quote_goes_though_the_log_has_lost_the_list_of_its_turns(mem
     delete_from_the_log(memory, "covered")
     memory.forget(id, purge=True)
     written = memory.crystals.recent()[0].content
-    assert (SECRET in written, OTHER in written) == (is_said_again, True)
+    assert (SECRET in written, OTHER in written) == (False, True)
     assert is_said_again or holders(SECRET, memory) == []
 
 

@@ -17,17 +17,16 @@ pytestmark = pytest.mark.usefixtures("fake_model")
 
 
 @pytest.mark.parametrize("symbol", [*"*[<\\`_#", "~~", "%%", " ", "é", '"'])
-def test_what_the_offline_writer_made_is_made_again_however_it_was_escaped(memory, symbol):
+def test_the_offline_writers_quote_goes_however_it_was_escaped(memory, symbol):
     id = say(memory, SAID.replace(SECRET, f"Zq{symbol}plumtree"))
     say(memory, OTHER)
     memory.reflect()
     done = memory.forget(id, purge=True)
-    assert [cut.remade for cut in done.cuts] == [True, True]
+    assert len(done.cuts) == 2
     assert (holders("plumtree", memory), done.leftovers) == ([], [])
     for text in (memory.summaries.recent()[0].text, memory.crystals.recent()[0].content):
-        assert "lighthouse" in text
-        assert "[purged]" not in text
-    assert "**Turns summarized**: 1" in text
+        assert OTHER in text
+        assert "“[purged]”" in text
 
 
 def test_a_quote_that_was_cut_short_or_carried_over_goes_too(memory):
@@ -104,7 +103,7 @@ def test_what_is_older_or_a_persons_is_listed_with_a_command_that_removes_it(mem
     assert len(remedies) == 3
     assert {
         f"pps forget {older} --purge",
-        "pps forget --purge --in Router.md --text TEXT",
+        "pps forget --purge --in Router.md --text -",
     } < remedies
     memory.forget(text=SECRET, purge=True, notes=["Router.md"])
     assert holders(SECRET, memory) == []
@@ -122,10 +121,9 @@ def test_a_text_reaches_every_kind_and_field_and_the_request_holds_none_of_it(me
     assert holders("hunter2", memory) == []
     assert memory.show(kept).text == "The hunter is back."
     requests = [event for event in memory.log.show() if event.get("purge")]
-    known = {"t", "kind", "ns", "text", "id", "target", "purge", "notes", "outputs", "places"}
+    known = {"t", "kind", "ns", "text", "id", "target", "purge", "notes"}
     assert {key for request in requests for key in request} == known
-    crystal = memory.crystals.recent()[0].path
-    assert [request["outputs"] for request in requests if "outputs" in request] == [[crystal]] * 2
+    assert [r["notes"] for r in requests if "notes" in r] == [[memory.crystals.recent()[0].path]]
 
 
 def test_a_session_is_planned_hidden_and_purged(memory, folder, home):
@@ -147,7 +145,11 @@ def test_a_session_is_planned_hidden_and_purged(memory, folder, home):
 def test_what_agents_leave_is_purged_on_every_device(memory, peer, by):
     events = [
         {"kind": "action", "text": f"Edited {SECRET}", "files": [SECRET], "sessionId": "s"},
-        {"kind": "session_project", "project": SECRET, "sessionId": "s"},
+        {
+            "kind": "session_project",
+            "project": "pier" if by == "text" else SECRET,
+            "sessionId": "s",
+        },
     ]
     ids = [event["id"] for event in memory._store.events.append(events)]
     if by != "session":  # what is remembered belongs to no conversation

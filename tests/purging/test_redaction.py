@@ -7,7 +7,7 @@ import pytest
 from pps_sync.folder.layout import classify
 from pps_sync.formats.events import parse_log
 from pps_sync.formats.facts import parse_facts
-from pps_sync.upkeep.redaction import file_without, log_without
+from pps_sync.upkeep.purge.dropping import file_without, log_without
 
 EVENTS = [{"t": 1_772_442_000_000, "id": id, "text": f"é {{{id}}}", "x": {"y": 1}} for id in "abc"]
 LINES = [json.dumps(event, ensure_ascii=False) for event in EVENTS]

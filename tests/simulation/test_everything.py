@@ -4,7 +4,7 @@ import pytest
 
 from pps_sync.home.versions import VersionStore
 from pps_sync.layers.notes.conflicts import Conflicts
-from pps_sync.upkeep import purge_home
+from pps_sync.upkeep.purge import apply
 from simulation.agents import AGENT_ACTIONS
 from simulation.everything import ACTIONS
 from simulation.oracles import Ledger
@@ -52,7 +52,7 @@ def test_a_merge_that_only_keeps_the_first_version_is_caught(outcomes, monkeypat
 
 
 def test_a_purge_that_skips_the_home_is_caught(outcomes, monkeypatch):
-    monkeypatch.setattr(purge_home, "clean", lambda *_, **__: None)
+    monkeypatch.setattr(apply, "_change_home", lambda *_, **__: None)
     failure = first_failure(outcomes, "purge")
     assert failure.startswith("purged text left") and "/home/" in failure
 

@@ -116,8 +116,8 @@ async function purge(what, gone) {
   const body = [
     h("p.quiet", "This removes the text from the files, on every device. It cannot be undone."),
     listOf(`${count(records.length, "record")} would go`, records, ({ kind, start }) => [chip(kind), " ", start]),
-    listOf("These would lose what they quote", cuts, ({ path, lines, remade }) =>
-      `${path} (${remade ? "made again" : !lines.length ? "its history" : `${lines.length > 1 ? "lines" : "line"} ${lines.join(", ")}`})`),
+    listOf("These would lose what they quote", cuts, ({ path, lines }) =>
+      `${path} (${!lines.length ? "its history" : `${lines.length > 1 ? "lines" : "line"} ${lines.join(", ")}`})`),
     leftoverList(leftovers),
   ];
   ask("Purge for good?", body, h("button.danger", "Purge"), async () => {

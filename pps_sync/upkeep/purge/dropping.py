@@ -10,12 +10,12 @@ from pps_sync.formats.facts import encode_facts, parse_facts
 from pps_sync.formats.json_lines import object_at, wide_encoding
 from pps_sync.formats.records import Parsed
 from pps_sync.formats.sessions import parse_session
-from pps_sync.upkeep.quotations import MARK, Traces, cut
+from pps_sync.upkeep.purge.redaction import MARK, redact_plain
+from pps_sync.upkeep.purge.traces import Traces
 
 Parser = Callable[[bytes], Parsed]
 
 _OBJECT_START = re.compile(r'\{\s*"')
-_ESCAPED_SPACE = re.compile(r"\\[nrt]")
 _OUR_OPENING = re.compile(rb'\{"t":(\d{1,18}),')
 _TORN_ID = re.compile(r'","id":"(\w{6,})')
 _RESTAMPED_MS = 1_000  # a line that is written again may get a slightly later time
@@ -51,15 +51,13 @@ def torn_lines_without(log: bytes, traces: Traces, ids: Collection[str]) -> byte
         if at + 1 not in whole and (opening := _OUR_OPENING.match(line)):
             t = int(opening[1]) + _RESTAMPED_MS
             earlier = {id for id, one in traces.events.items() if id in ids and (one.t or 0) <= t}
-            text = line.decode(errors="surrogateescape")
+            text = re.sub(r"\\[nrt]", " ", line.decode(errors="surrogateescape"))
             named = _TORN_ID.search(text)
             if named and any(id.startswith(named[1]) for id in ids):
                 lines[at] = opening[0] + MARK.encode()
-            elif spans := traces.spans(_ESCAPED_SPACE.sub("  ", text), earlier):
-                end = max(end for _, end in spans)
-                if len(text[end:].split()) == 1:  # the word that was torn matches nothing
-                    spans.append((end, len(text)))
-                lines[at] = cut(text, spans).encode(errors="surrogateescape")
+            elif (less := redact_plain(text, traces.needles(earlier))) != text:
+                less = re.sub(rf"(?<={re.escape(MARK)}) ?\S+$", "", less)  # the word that was torn
+                lines[at] = less.encode(errors="surrogateescape")
     return b"\n".join(lines)
 
 

@@ -1,0 +1,1 @@
+"""A purge has two operations: it drops records by id, and redacts their words from Markdown."""

@@ -1,0 +1,171 @@
+"""Runs a purge's plan, and follows the requests of every device."""
+
+import os
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from pps_sync.errors import FileChanged, FolderUnavailable
+from pps_sync.folder.durable import is_evicted
+from pps_sync.folder.layout import LOG_DIR, WAITING, classify, device_of
+from pps_sync.folder.log.local_copy import local_copies
+from pps_sync.folder.log.seals import note_as_ours, seals_in
+from pps_sync.formats.events import parse_log
+from pps_sync.formats.records import Record
+from pps_sync.formats.text import decode_text, encode_line_for_line
+from pps_sync.home.files import write_atomically
+from pps_sync.home.name_lists import read_names, write_names
+from pps_sync.store.store import Store
+from pps_sync.upkeep import recovery
+from pps_sync.upkeep.purge.check import still_held, unchecked_versions
+from pps_sync.upkeep.purge.dropping import file_without, log_without, torn_lines_without
+from pps_sync.upkeep.purge.plan import CUT_UNASKED, STATEMENTS, Plan, plan_following
+from pps_sync.upkeep.purge.requests import Requests, is_generated, listed
+from pps_sync.upkeep.purge.traces import Traces
+
+
+def apply(store: Store, plan: Plan) -> bool:
+    """Run a plan that a person has seen. Return False if old index files are still in use.
+
+    The traces and the requests are saved first, so that upkeep can finish after a crash.
+    """
+    with store.folder.reporting_home(), store.state.lock("upkeep"):
+        recovery.recover(store, only_accidents=True)  # rewriting a log would hide its rollback
+        _save_traces(store, plan)
+        _change_folder(store, plan)
+        _drop_records(store, also_shared=True)
+        return _change_home(store, plan, is_new=True)
+
+
+def follow(store: Store, *, in_folder: bool = True) -> int:
+    """Do what the standing requests ask of this device, and count the files that changed.
+
+    The caller holds the upkeep lock.
+    """
+    if not (requests := Requests(store)).all:
+        return 0
+    state, changed = store.state, 0
+    with store.folder.reporting_home():
+        if in_folder:
+            recovery.recover(store, only_accidents=True)
+        situation = _situation(store, requests)
+        record = state.purges_followed if in_folder else state.purges_cleaned
+        if situation != read_names(record) or not state.purges_cleaned.exists():
+            _save_traces(store, plan := plan_following(store))
+            changed = _change_folder(store, plan) if in_folder else 0
+            is_new = not {request.id for request in requests.all} <= read_names(record)
+            is_clean = _change_home(store, plan, is_new=is_new)
+            is_left = plan.is_waiting or changed < sum(r.past is None for r in plan.redactions)
+            if is_clean:
+                write_names(state.purges_cleaned, situation)
+                write_names(record, situation | {"unfinished"} if is_left else situation)
+        return changed + (_drop_records(store, also_shared=False) if in_folder else 0)
+
+
+def follow_in_home(store: Store) -> None:
+    """Do the part that lies in the home, and write nothing in the folder."""
+    with store.folder.reporting_home(), store.state.lock("upkeep"):
+        follow(store, in_folder=False)
+
+
+def _situation(store: Store, requests: Requests) -> set[str]:
+    """Describe the folder in a way that changes when anything of concern comes or goes."""
+    versions = store.files.version_of({*CUT_UNASKED, *STATEMENTS, "covered"}, requests.naming)
+    return {versions, store.files.history.deletions(), *(request.id for request in requests.all)}
+
+
+def _save_traces(store: Store, plan: Plan) -> None:
+    Traces.load(store.state).update(plan.sources, store.clock()).save(store.state)
+
+
+def _change_folder(store: Store, plan: Plan) -> int:
+    """Send the requests and redact the files. One that changed since the plan is left alone."""
+    store.events.append([*plan.requests, *_due_again(store, plan.records)])
+    changed = 0
+    for file, text, past in plan.redactions:
+        if past is None:
+            with suppress(FileChanged, FolderUnavailable):
+                before = store.documents.bytes_of(file)
+                store.files.write(file.path, after := _encoded(text, before), expected=before)
+                store.files.history.rewrite({(file.path, before): after})
+                changed += 1
+    return changed
+
+
+def _encoded(text: str, like: bytes) -> bytes:
+    return encode_line_for_line(text, decode_text(like))
+
+
+def _due_again(store: Store, dropped: list[Record]) -> Iterator[dict[str, object]]:
+    """Yield the events that have a dropped statement made again from its other sources."""
+    sources = {id for record in dropped for id in listed(record.fields.get("events"))}
+    sources -= {record.id for record in dropped} | store.events.removed(sources)
+    for mark in store.events.covering(sorted(sources)) if sources else ():
+        if mark.fields.get("job") == "distil":
+            rest = [id for id in listed(mark.fields.get("ids")) if id not in sources]
+            yield mark.fields | {"kind": "covered", "ns": mark.ns, "ids": rest}
+            yield {"kind": "forget", "ns": mark.ns, "target": mark.id}
+
+
+def _change_home(store: Store, plan: Plan, *, is_new: bool) -> bool:
+    """Clean the copies of our logs, the history and the indices. Return False to try again."""
+    state, history, requests = store.state, store.files.history, Requests(store)
+    is_new = is_new or bool(plan.requests) or not state.purges_cleaned.exists()
+    state.purges_cleaned.unlink(missing_ok=True)  # so that a crash is followed by a whole pass
+    if is_new:
+        write_names(state.purged, requests.targets.keys() | store.events.purged_ids())
+        with state.lock("log"):
+            for copy in local_copies(store.folder):
+                data = copy.read_bytes()
+                held = {record.id for record in parse_log(data, path="").records}
+                if gone := held & requests.targets.keys():
+                    # The folder's log loses them later. Until then they must not seem a twin's.
+                    note_as_ours(state, copy.name, gone | seals_in(data))
+                    _drop_in_home(copy, gone)
+    history.rewrite({(f.path, old): _encoded(text, old) for f, text, old in plan.redactions if old})
+    unchecked = [old for old, _ in unchecked_versions(store, requests) if is_generated(old.path)]
+    history.discard(unchecked)
+    if is_new or plan.redactions or unchecked:
+        return store.files.scrub_indices(requests.targets.keys())
+    return True
+
+
+def _drop_records(store: Store, *, also_shared: bool) -> int:
+    """Drop every purged record from the files that this device may write, and count those."""
+    ids, changed = set(Requests(store).targets), 0
+    torn = {p.path for p in store.files.problems() if p.line and p.path.startswith(LOG_DIR)}
+    for path in sorted(torn.union(still_held(store))):
+        # Nobody appends to a conflict copy, and some tools never send it to the file's owner.
+        is_copy = (place := classify(path)) is not None and place.is_copy
+        if store.files.is_ours(path) or is_copy or (also_shared and device_of(path) is None):
+            with suppress(FileChanged):  # written to just now; the next pass tries again
+                changed += _drop_from(store, path, ids, is_torn=path in torn)
+    return changed
+
+
+def _drop_from(store: Store, path: str, ids: set[str], *, is_torn: bool) -> bool:
+    folder, place = store.folder, classify(path)
+    with store.state.lock("facts" if place and place.reader == "facts" else "log"):
+        if path.startswith(WAITING):
+            store.files.touch([path])
+            return _drop_in_home(store.state.waiting / path.partition("/")[2], ids)
+        before = None if is_evicted(folder.locate(path)) else folder.read(path)
+        if before is None or place is None:
+            return False
+        after = file_without(before, place, ids)
+        if is_torn:
+            after = torn_lines_without(after, Traces.load(store.state), ids)
+        if after != before:
+            if place.reader == "log" and not place.is_copy and device_of(path) == folder.device:
+                after = recovery.resealed(store, path, before, after, ids)
+            store.files.write(path, after, expected=before)
+    return after != before
+
+
+def _drop_in_home(log: Path, ids: Collection[str]) -> bool:
+    """Rewrite a log in the home. Its time stays, since recovery compares it with the folder's."""
+    before, info = log.read_bytes(), log.stat()
+    if (after := log_without(before, ids)) != before:
+        write_atomically(log, after)
+        os.utime(log, ns=(info.st_atime_ns, info.st_mtime_ns))
+    return after != before

@@ -1,0 +1,168 @@
+"""Finds what may still hold purged text, and gives a remedy for each."""
+
+import json
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+
+import msgspec
+
+from pps_sync.errors import PpsError
+from pps_sync.folder import moving
+from pps_sync.folder.durable import is_evicted
+from pps_sync.folder.layout import classify
+from pps_sync.folder.log.local_copy import local_copies
+from pps_sync.formats.readable import readable, without_ids
+from pps_sync.formats.records import Record
+from pps_sync.formats.text import text_of
+from pps_sync.home.name_lists import read_names
+from pps_sync.home.versions import Stored
+from pps_sync.store.store import Store
+from pps_sync.upkeep.purge.plan import Plan, Planner, holding, rests_on
+from pps_sync.upkeep.purge.redaction import MARK, is_distinctive, redact, runs_in, sentences_in
+from pps_sync.upkeep.purge.requests import Requests, is_generated
+from pps_sync.upkeep.purge.traces import Traces
+
+_SENTENCES = 24  # that are looked for everywhere; each costs a pass over the catalog
+_NEAREST = 1_000  # events after a purged one, which are checked for five words in a row
+
+
+class Leftover(msgspec.Struct, frozen=True):
+    """Something that may hold the text, and that the purge leaves alone."""
+
+    path: str
+    id: str | None
+    why: str
+    remedy: str
+
+
+def left_by(store: Store, plan: Plan, ns: str | None) -> list[Leftover]:
+    """List the events, files and past versions that hold some of the text after this plan."""
+    strings, going = _strings(plan), {record.id: record.ns for record in plan.records}
+    said = [run for source in plan.sources for text in source.texts for run in runs_in(text)]
+    runs, planner = set(filter(is_distinctive, said)), Planner(store, going)
+    cut = {(one.file.path, one.past): one.text for one in plan.redactions}
+
+    def holds(text: str) -> bool:
+        return any(one in text for one in strings) or not runs.isdisjoint(runs_in(text))
+
+    events = holding(store, strings)
+    shelves = {(kind, r.ns) for r in plan.records for kind in ("message", "action", "remembered")}
+    if times := [source.t for source in plan.sources if source.t]:
+        events += store.events.beyond((min(times) - 1, ""), shelves, later=True, limit=_NEAREST)
+    found = {}
+    for one in events:
+        if one.family != "document" and one.id not in going and any(map(holds, readable(one))):
+            remedy = f"pps forget {shlex.quote(one.id)} --purge"
+            found[one.id] = Leftover(one.path, one.id, f"this {one.kind} holds some of it", remedy)
+    for file in store.documents.visible(ns):
+        covered = (
+            planner.covered[planner.requests.document(file.path)] if is_generated(file.path) else ()
+        )
+        is_paraphrase = file.fields.get("meta", {}).get("writer") != "extractive"
+        if holds(without_ids(cut.get((file.path, None), file.text))):
+            found[file.path] = _in_file(file.path, "holds some of the text")
+        elif (file.path, None) in cut and any(one in file.path for one in strings):
+            found[file.path] = Leftover(file.path, None, "its name holds it", "rename the file")
+        elif is_paraphrase and rests_on(file, covered) & going.keys():
+            found[file.path] = _in_file(file.path, "was written from it, maybe in other words")
+    for path in store.files.history.replaced_since(0):
+        past = [old.data for old in store.files.history.of(path) if old.replaced is not None]
+        is_seen = (place := classify(path)) and (ns is None or place.ns in (None, ns))
+        if is_seen and any(
+            holds(without_ids(cut.get((path, old)) or text_of(old))) for old in past
+        ):
+            found.setdefault(path, _in_file(path, "an earlier version, in history, holds some"))
+    for page in store.documents.pdf_passages_holding(strings):
+        if ns is None or page.ns in (None, ns):
+            why, remedy = f"page {page.line} holds some of it", "remove the PDF"
+            found[page.path] = Leftover(page.path, None, why, remedy)
+    return list(found.values())
+
+
+def check_bytes(store: Store, plan: Plan, explained: set[str]) -> Iterator[Leftover]:
+    """After a purge, search the files that held the text or that the index does not cover."""
+    forms = {f for one in _strings(plan) for f in (one, json.dumps(one, ensure_ascii=False)[1:-1])}
+
+    def holds(data: bytes) -> bool:
+        text = data.replace(b"\0", b"").decode(errors="replace")  # shows the ASCII of UTF-16
+        return any(form in text and form in without_ids(text) for form in forms)
+
+    paths = {record.path for record in (*plan.records, *holding(store, _strings(plan)))}
+    paths |= {problem.path for problem in store.files.problems()}
+    for path in sorted(paths.union(store.files.unread_texts() if forms else ()) - explained):
+        with suppress(PpsError):  # no file: a problem of the whole folder, or waiting events
+            if is_evicted(store.folder.locate(path)):
+                yield Leftover(path, None, "is only in the cloud", "download it, then purge again")
+            elif holds(store.folder.read(path) or b""):
+                yield Leftover(path, None, "still holds some of it", "purge again, or edit it")
+    names = {path.rpartition("/")[2] for path in explained}
+    for copy in local_copies(store.folder):
+        if copy.name not in names and holds(copy.read_bytes()):
+            yield Leftover(str(copy), None, "this copy of a log holds some of it", "delete it")
+    for former in moving.missing_folders(store.home, store.folder):
+        command = shlex.join(["init", str(store.folder.root), "--moved-from", str(former.root)])
+        why = f"was kept for {former.root}, and was not checked"
+        remedy = f"if that was this folder, run `pps {command}`, then purge again"
+        yield Leftover(str(former.state.directory), None, why, remedy)
+    for aside in sorted(store.state.directory.glob(f"{store.state.history.name}.damaged-*")):
+        yield Leftover(str(aside), None, "is a damaged history, so was not checked", "delete it")
+
+
+def _strings(plan: Plan) -> set[str]:
+    """Give the exact strings that betray the text: its keys and its first sentences."""
+    sentences = [s for source in plan.sources for text in source.texts for s in sentences_in(text)]
+    keys = {key for source in plan.sources for key in (*source.keys, source.exact) if key}
+    return keys.union([*filter(is_distinctive, sentences)][:_SENTENCES])
+
+
+def _in_file(path: str, why: str) -> Leftover:
+    return Leftover(path, None, why, f"pps forget --purge --in {shlex.quote(path)} --text -")
+
+
+def still_held(store: Store) -> list[str]:
+    """List the files that hold purged records, as other devices' do until they hear of it."""
+    return sorted({copy.path for copy in store.events.with_ids(Requests(store).targets)})
+
+
+def unchecked_versions(store: Store, requests: Requests) -> Iterator[tuple[Stored, list[Record]]]:
+    """Yield each past version that may hold a text which this device never had, with the requests.
+
+    A version is clean if the present file has all its lines, or if it came with the cuts made.
+    """
+    had, history = Traces.load(store.state).events, store.files.history
+    documents: dict[str, list[tuple[Stored, str]]] = defaultdict(list)
+    for path in history.paths() if requests.naming else ():
+        if requests.named_for(path) - had.keys():
+            documents[requests.document(path)] += [(v, text_of(v.data)) for v in history.of(path)]
+    for document, versions in documents.items():
+        unknown = [one for one in requests.naming[document] if one.fields["target"] not in had]
+        asked_at = max(one.t or 0 for one in unknown)
+        present = {line for v, text in versions if v.replaced is None for line in text.split("\n")}
+        marks = max([1, *(text.count(MARK) for _, text in versions)])
+        for version, text in versions:
+            came_cut = version.seen >= asked_at and text.count(MARK) == marks
+            if not (came_cut or present.issuperset(text.split("\n"))):
+                yield version, unknown
+
+
+def unfinished(store: Store) -> list[Leftover]:
+    """List the notes whose history here only a person, who knows the text, can purge."""
+    requests, finished = Requests(store), read_names(store.state.purges_finished)
+    notes = set()
+    for version, unknown in unchecked_versions(store, requests):
+        note = requests.document(version.path)
+        if not is_generated(version.path) and {f"{one.id} {note}" for one in unknown} - finished:
+            notes.add(note)
+    why = "another device purged text from it, which its history here may still hold"
+    return [_in_file(note, why) for note in sorted(notes)]
+
+
+def back_in_notes(store: Store) -> Iterator[Leftover]:
+    """Yield the notes that have purged words again, as an edit made while apart brings about."""
+    requests, traces = Requests(store), Traces.load(store.state)
+    for file in store.documents.visible(None) if requests.naming else ():
+        ids = requests.named_for(file.path) - requests.awaited(file.path)
+        if file.kind == "note" and ids and redact(file.text, traces.needles(ids)) != file.text:
+            yield _in_file(file.path, "holds purged text again")

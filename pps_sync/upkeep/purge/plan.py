@@ -1,0 +1,243 @@
+"""Plans a purge without changing anything: the records to drop, and the files to redact."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from pps_sync.errors import NotFound
+from pps_sync.folder.layout import classify
+from pps_sync.folder.log.local_copy import local_copies
+from pps_sync.folder.names import namespace_or_default
+from pps_sync.formats.crystals import time_reached
+from pps_sync.formats.events import new_id, parse_log
+from pps_sync.formats.kinds import KINDS
+from pps_sync.formats.notes import parse_note
+from pps_sync.formats.readable import readable
+from pps_sync.formats.records import Record
+from pps_sync.formats.times import DAY_MS, MAX_TIME
+from pps_sync.store.store import Store
+from pps_sync.upkeep.purge.redaction import find, keys_in, quotations, redact, redact_plain
+from pps_sync.upkeep.purge.requests import GENERATED, Requests, is_generated, listed, request
+from pps_sync.upkeep.purge.traces import Source, Traces
+
+STATEMENTS = ("fact", "triplet")
+CUT_UNASKED = tuple(kind for kind, row in KINDS.items() if row.home)  # all but people's notes
+
+_NEAREST = 1_000  # statements after an event that are checked, if they name no source
+_ECHO_MS = 30 * DAY_MS  # for this long after a purge, a writer may still have the text in mind
+
+
+class Redaction(NamedTuple):
+    file: Record
+    text: str  # as it will be
+    past: bytes | None  # the version in history, unless it is the file in the folder
+
+
+class Plan(NamedTuple):
+    """All that a purge will do, in order."""
+
+    sources: list[Source]  # whose traces are saved
+    requests: list[dict[str, object]]
+    records: list[Record]  # dropped, with all that earlier requests name
+    redactions: list[Redaction]
+    is_waiting: bool  # for another device's version of a file
+
+
+def rests_on(file: Record, covered: Collection[str]) -> set[str]:
+    """Give the events that a machine-written file was made from.
+
+    A summary or crystal has them in `covered` events; another kind lists them as `from`.
+    """
+    cited = listed(file.fields.get("meta", {}).get("from"))
+    return {*covered, *cited} if file.kind in GENERATED else set()
+
+
+def plan_purge(
+    store: Store, asked: Sequence[Record], text: str, notes: Collection[str], ns: str | None
+) -> Plan:
+    """Plan to purge these records, and to cut an exact `text` from `notes` and dated files."""
+    echoes = [echo for record in asked if record.text for echo in store.events.echoes(record)]
+    records = list({record.id: record for record in (*asked, *echoes)}.values())
+    planner = Planner(store, {record.id: record.ns for record in records})
+    sources = planner.sources(store.events.with_ids(planner.targets))
+    if text:  # it gets an id of its own, so other devices know that they do not have it
+        earlier = find(text, planner.traces.needles(planner.traces.events))
+        times = [r.t for r in records] or [planner.traces.events[m.source].t for m in earlier]
+        since = min((t for t in times if t not in (None, MAX_TIME)), default=None)
+        since = MAX_TIME if notes and not records else since  # then only `notes` are cut
+        sources.append(Source(new_id(), since, ns, [text], keys_in(text) & {text}, text))
+        planner.targets[sources[-1].id] = ns
+    for path in notes:
+        if not (store.documents.at(path) or store.files.history.of(path)):
+            raise NotFound(f"no note is at {path!r}; give its path inside the folder")
+    return planner.plan(sources, records, notes, is_asked=True)
+
+
+def plan_following(store: Store) -> Plan:
+    """Plan what the standing requests still ask of this device, as files come and go."""
+    planner = Planner(store, Requests(store).targets)
+    wanted = planner.targets.keys() - planner.traces.events.keys()
+    held = [*store.events.with_ids(wanted), *store.events.departed(), *planner.written_here]
+    # A statement may be purged only for what it quotes, so its own words are not looked for.
+    had = [record for record in held if record.id in wanted and record.kind not in STATEMENTS]
+    return planner.plan(planner.sources(had), [], (), is_asked=False)
+
+
+class Planner:
+    """Decides what came from the `targets`, which are ids with their namespaces."""
+
+    def __init__(self, store: Store, targets: dict[str, str | None]) -> None:
+        self._store, self.targets, self.requests = store, targets, Requests(store)
+        self._gone = targets.keys() | self.requests.targets.keys()
+        self.traces = Traces.load(store.state)
+        self._needles = cache(self.traces.needles)
+        self.covered: dict[str, set[str]] = defaultdict(set)  # by document
+        for mark in store.events.covering(sorted(targets), hidden=True):
+            document = self.requests.document(str(mark.fields.get("output")))
+            self.covered[document].update(listed(mark.fields.get("ids")))
+
+    @property
+    def written_here(self) -> Iterator[Record]:
+        """Yield this device's recent events from its own copy, since a log may have lost some."""
+        for copy in local_copies(self._store.folder):
+            yield from parse_log(copy.read_bytes(), path=copy.name).records
+
+    def sources(self, records: Iterable[Record]) -> list[Source]:
+        """Take the records' words. A key that an older record has too is not their own."""
+        said = [(record, texts) for record in records if (texts := readable(record))]
+        keys = [keys_in("\n".join(texts)) for _, texts in said]
+        others = [r for r in holding(self._store, set().union(*keys)) if r.id not in self._gone]
+        sources = []
+        for (record, texts), its in zip(said, keys, strict=True):
+            older = "\n".join(t for r in others if _is_older(r, record.t) for t in readable(r))
+            own = {key for key in its if key not in older}
+            sources.append(Source(record.id, record.t, record.ns, texts, own))
+        return sources
+
+    def plan(
+        self, sources: list[Source], asked: list[Record], notes: Collection[str], *, is_asked: bool
+    ) -> Plan:
+        self.traces.update(sources, self._store.clock())
+        requests, named = self.requests, {self.requests.document(path) for path in notes}
+        records = [*asked, *self._statements(sources)]
+        paths: dict[str, set[str]] = {record.id: set() for record in records}
+        redactions, is_waiting = [], False
+        for file, past in self._files(named):
+            is_named = requests.document(file.path) in named
+            ids = set(self.targets) if is_named else self._ids_for(file)
+            awaited = ids & requests.awaited(file.path) if past is None and not is_asked else set()
+            is_waiting |= self._redacted(file.text, awaited)[0] != file.text
+            text, found = self._redacted(file.text, ids - awaited)
+            if text == file.text:
+                continue
+            redactions.append(Redaction(file, text, past))
+            known = requests.named_for(file.path)
+            if not (is_named and past and known):  # else this only finishes another's purge
+                for id in (ids if is_named else found) - known:
+                    paths.setdefault(id, set()).add(self._fit_to_sync(file.original))
+        if records or redactions:
+            paths = {id: set() for id in self.targets} | paths
+        spaces = self.targets | {record.id: record.ns for record in records}
+        new = [id for id in paths if paths[id] or id not in requests.targets]
+        sent = [request(id, spaces[id], paths[id]) for id in new]
+        return Plan(sources, sent, records, redactions, is_waiting)
+
+    def _statements(self, sources: list[Source]) -> list[Record]:
+        """List the facts and triplets that rest on purged events alone, or that quote one."""
+        events, traces = self._store.events, self.traces.events
+        candidates = events.made_from(sorted(self.targets), hidden=True)
+        for ns in {self.targets[id] for id in self.targets if id in traces}:
+            own = [traces[id].t or 0 for id in self.targets.keys() & traces.keys()]
+            shelves = [(kind, namespace_or_default(ns)) for kind in STATEMENTS]
+            for t in {min(own), max(own)}:
+                candidates += events.beyond((t - 1, ""), shelves, later=True, limit=_NEAREST)
+        candidates += holding(self._store, {key for source in sources for key in source.keys})
+        going = {}
+        for record in (*candidates, *self.written_here):
+            if record.kind not in STATEMENTS or record.id in self._gone:
+                continue
+            cited = set(listed(record.fields.get("events")))
+            if cited & self.targets.keys():
+                cited |= sources_of(self._store, record.id)
+            ids = cited & self.targets.keys() if cited else self._ids_for(record)
+            # The offline writer's triplet is a speaker, a colon and a whole sentence.
+            text = "\n".join([*readable(record), f"“{record.text.partition(': ')[2]}”"])
+            if ids and ((cited and cited <= self._gone) or self._redacted(text, ids)[0] != text):
+                going[record.id] = record
+        return list(going.values())
+
+    def _files(self, named: set[str]) -> Iterator[tuple[Record, bytes | None]]:
+        """Yield each file and each past version that a purge may cut."""
+        store, history = self._store, self._store.files.history
+        for kind in CUT_UNASKED:
+            yield from ((file, None) for file in store.documents.as_written(kind, None))
+        for path in (*named, *store.files.copies()):
+            file = store.documents.at(path) if self.requests.document(path) in named else None
+            if file and file.kind not in CUT_UNASKED:
+                yield file, None
+        wanted = named | self.requests.naming.keys()
+        for path in history.replaced_since(0):
+            place = classify(path)
+            if place and (place.kind in CUT_UNASKED or self.requests.document(path) in wanted):
+                _, kind, ns, original, _ = place
+                for data in {old.data for old in history.of(path) if old.replaced is not None}:
+                    parsed = parse_note(data, path=path, original=original, kind=kind, ns=ns)
+                    yield from ((replace(file, path=path), data) for file in parsed.records[:1])
+
+    def _ids_for(self, file: Record) -> set[str]:
+        """Give the purged ids that a file or statement can have quoted."""
+        ids = set()
+        if file.family == "document":
+            ids = rests_on(file, self.covered[self.requests.document(file.path)])
+            ids |= self.requests.named_for(file.path)
+        echo = _ECHO_MS if file.kind in (*GENERATED, *STATEMENTS) else 0
+        if echo or (file.kind != "note" and file.t is not None):
+            for id, trace in self.traces.events.items():
+                is_near = file.ns is None or trace.ns in (None, file.ns)
+                if is_near and not _is_older(file, trace.t) and (file.t or 0) <= trace.made + echo:
+                    ids.add(id)
+        return ids & self.targets.keys()
+
+    def _redacted(self, text: str, ids: set[str]) -> tuple[str, set[str]]:
+        """Give the text less these records' words, and the ids that it quoted.
+
+        A quotation that another event holds in full may be that event's, so it stays.
+        """
+        if not ids:
+            return text, ids
+        needles = self._needles(frozenset(ids))
+        matches = list(find(text, needles))
+        quotes = set(quotations(text, [m for m in matches if not m.is_key]).values())
+        others = [r for r in holding(self._store, quotes) if r.id not in self._gone]
+        said = [r.text for r in others if r.family != "document" and r.kind not in STATEMENTS]
+        spared = {quote for quote in quotes if any(quote in other for other in said)}
+        return redact(text, needles._replace(spared=spared)), {m.source for m in matches} or ids
+
+    def _fit_to_sync(self, path: str) -> str:
+        """Keep the text out of a request, though a note may be named after it."""
+        folder, name, extension = re.findall(r"(.*/|)(.*)(\..*)", path)[0]
+        less = redact_plain(name, self._needles(frozenset(self.targets)))
+        return path if is_generated(path) else folder + less + extension
+
+
+def holding(store: Store, strings: Collection[str]) -> list[Record]:
+    """Find the records and documents that hold one of any number of strings."""
+    some = sorted(filter(None, strings))
+    return [r for at in range(0, len(some), 100) for r in store.events.holding(some[at : at + 100])]
+
+
+def sources_of(store: Store, id: str) -> set[str]:
+    """Give the events that any copy of a fact or triplet says it was made from."""
+    return {one for copy in store.events.copies(id) for one in listed(copy.fields.get("events"))}
+
+
+def _is_older(record: Record, t: int | None) -> bool:
+    """Tell whether it was written before `t`. A slow clock's crystal notes the time it knew of."""
+    if record.t is None or t is None:
+        return False
+    written = time_reached(record) if record.kind in GENERATED else record.t
+    return written < (t if written % 1000 else t - t % 1000)  # a header may give only seconds

@@ -1,0 +1,170 @@
+"""Finds the words of a purged text in another text, and puts a mark in their place. Pure."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Set
+from itertools import groupby, pairwise
+from typing import Any, NamedTuple
+
+from xxhash import xxh3_64_intdigest
+
+from pps_sync.formats.readable import is_fixed
+
+MARK = "[purged]"
+
+_RUN = 5  # words in a row
+_LEAST_CHARACTERS = 16  # fewer, as in "Done." or "and so on to the", anyone might write
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # scripts with no space between words
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
+_QUOTED = re.compile(r"“([^“”\n]+)”")
+_HEADER = re.compile(r"---[ \t]*\n.*?\n(?=(?:---|\.\.\.)[ \t]*$)", re.DOTALL | re.MULTILINE)
+_SYMBOLS = "*<>[]\\`$%^&!#@+~|?"
+_EDGES = ".,;:!?\"'()“”‘’*`[]<>_"
+
+
+class Needles(NamedTuple):
+    """What to look for, as salted hashes. Each hash leads to the id of the purged record."""
+
+    salt: int
+    phrases: Mapping[int, str]
+    keys: Mapping[int, str]  # of key-like words and exact texts, which are never spared
+    sizes: Set[int]  # of the exact texts
+    spared: Set[str] = frozenset()  # quotations that a record which stays also holds
+
+
+class Match(NamedTuple):
+    start: int
+    end: int
+    source: str
+    is_key: bool = False
+
+
+def hash_of(needle: str, salt: int) -> int:
+    return xxh3_64_intdigest(needle.encode(errors="replace"), salt) >> 1
+
+
+def words_of(text: str) -> list[str]:
+    """Split a text so that case, punctuation, escapes and line breaks make no difference."""
+    return [word.casefold() for word in _WORD.findall(text)]
+
+
+def runs_in(text: str) -> list[str]:
+    """List every five words in a row, or all the words of a shorter text."""
+    words = words_of(text)
+    return [" ".join(words[at : at + _RUN]) for at in range(max(len(words) - _RUN, 0) + 1) if words]
+
+
+def phrases_in(text: str) -> Iterator[str]:
+    """Yield what quotes a text: five words in a row, a short sentence, or any sentence in “ ”."""
+    found = list(_WORD.finditer(text))
+    for first, last in zip(found, found[_RUN - 1 :], strict=False):
+        if is_distinctive(run := text[first.start() : last.end()]):
+            yield from runs_in(run)
+    for sentence in sentences_in(text):
+        yield "“" + " ".join(words := words_of(sentence))
+        if len(words) < _RUN and is_distinctive(sentence):
+            yield " ".join(words)
+
+
+def sentences_in(text: str) -> list[str]:
+    return [part.strip().strip(_EDGES) for part in _SENTENCE_END.split(text) if _WORD.search(part)]
+
+
+def is_distinctive(text: str) -> bool:
+    """Tell whether a text is long enough, and prose. A path is many words with no space."""
+    if re.search(f"[{_UNSPACED}]", text):
+        return len(words_of(text)) >= _RUN
+    return len(text) >= _LEAST_CHARACTERS and len(text.split()) >= 3
+
+
+def keys_in(text: str) -> set[str]:
+    """Find the words that mix letters, digits and symbols more than `sha256sum` does."""
+    words = {part.strip(_EDGES) for word in text.split() for part in (word, *word.split("="))}
+    return {word for word in words.union(_WORD.findall(text)) if _is_key(word)}
+
+
+def _is_key(word: str) -> bool:
+    classes = [(c.isalpha(), c.isdigit()) for c in word if c.isalnum() or c in _SYMBOLS]
+    stretches = len(list(groupby(classes)))
+    is_mixed = (stretches > 3 and len(word) >= 8) or (stretches == 3 and len(word) >= 10)
+    return is_mixed and len(word) <= 2_000 and any(map(str.isalpha, word))
+
+
+def find(text: str, needles: Needles) -> Iterator[Match]:
+    """Yield every place where the text holds a needle. Nothing matches inside a mark."""
+    text, salt = text.replace(MARK, "\0" * len(MARK)), needles.salt
+    for size in needles.sizes:
+        for at in range(len(text) - size + 1):
+            if source := needles.keys.get(hash_of("=" + text[at : at + size], salt)):
+                yield Match(at, at + size, source, is_key=True)
+    for quote in _QUOTED.finditer(text):
+        if source := needles.phrases.get(hash_of("“" + " ".join(words_of(quote[1])), salt)):
+            yield Match(*quote.span(1), source)
+    found = list(_WORD.finditer(text)) if needles.keys or needles.phrases else []
+    words = words_of(text)
+    for at, first in enumerate(found):
+        for count, last in enumerate(found[at : at + _RUN], 1):
+            hash = hash_of(" ".join(words[at : at + count]), salt)
+            if source := needles.keys.get(hash) or needles.phrases.get(hash):
+                start, end = first.start(), last.end()
+                while start and text[start - 1] in _SYMBOLS:  # they may be part of a password
+                    start -= 1
+                while end < len(text) and text[end] in _SYMBOLS:
+                    end += 1
+                yield Match(start, end, source, hash in needles.keys)
+
+
+def quotations(text: str, matches: Iterable[Match]) -> dict[tuple[int, int], str]:
+    """Join overlapping matches, and give the words at each span without Markdown's escapes."""
+    spans: list[tuple[int, int]] = []
+    for start, end, *_ in sorted(matches):
+        if spans and start <= spans[-1][1]:
+            spans[-1] = spans[-1][0], max(spans[-1][1], end)
+        else:
+            spans.append((start, end))
+    return {(start, end): text[start:end].replace("\\", "").strip(_EDGES) for start, end in spans}
+
+
+def redact(text: str, needles: Needles) -> str:
+    """Replace the needles in a Markdown file. Every line stays, and a header stays valid YAML."""
+    header = found[0] if (found := _HEADER.match(text)) else ""
+    return (header and _redact_header(header, needles)) + redact_plain(text[len(header) :], needles)
+
+
+def redact_plain(text: str, needles: Needles) -> str:
+    """Replace the needles in a text that has no header. Doing it again changes nothing."""
+    matches = list(find(text, needles))
+    cuts = [match for match in matches if match.is_key]
+    for span, words in quotations(text, matches).items():
+        if not any(words in other for other in needles.spared):
+            cuts.append(Match(*span, ""))
+    for start, end in reversed(quotations(text, cuts)):
+        text = text[:start] + re.sub(r"\S(?:.*\S)?", MARK, text[start:end]) + text[end:]
+    return redact_plain(text, needles) if cuts else text
+
+
+def _redact_header(header: str, needles: Needles) -> str:
+    """Redact values and comments, but no key, id or date. A changed value is written in quotes."""
+    import yaml
+
+    try:
+        tokens: list[Any] = list(yaml.scan(header))
+    except yaml.YAMLError:
+        return redact_plain(header, needles)
+    result, position, key = "", 0, ""
+    for previous, token in pairwise(tokens):
+        if token.id != "<scalar>":
+            continue
+        start, end, value = token.start_mark.index, token.end_mark.index, token.value
+        result += redact_plain(header[position:start], needles)
+        if isinstance(previous, yaml.KeyToken):
+            key = value
+        elif key == "quote":
+            value = redact_plain(f"“{value}”", needles).removeprefix("“").removesuffix("”")
+        elif not is_fixed(key, value):
+            value = redact_plain(value, needles)
+        rewritten = json.dumps(value, ensure_ascii=False) + "\n" * header.count("\n", start, end)
+        result += header[start:end] if value == token.value else rewritten
+        position = end
+    return result + redact_plain(header[position:], needles)

@@ -1,0 +1,80 @@
+"""Keeps salted hashes of purged words, which find a quotation in a file that arrives later.
+
+They stay in this device's home, because a short text could be guessed from them.
+"""
+
+import re
+import secrets
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+import msgspec
+
+from pps_sync.formats.times import DAY_MS
+from pps_sync.home.files import write_atomically
+from pps_sync.home.state import State
+from pps_sync.upkeep.purge.redaction import Needles, hash_of, phrases_in, redact_plain, runs_in
+
+_KEPT_MS = 90 * DAY_MS
+
+
+class Source(NamedTuple):
+    """The words of one purged record, or a text that was given to `--text`."""
+
+    id: str
+    t: int | None  # None if it may have been said at any time
+    ns: str | None
+    texts: list[str]
+    keys: Collection[str]
+    exact: str = ""
+
+
+class Trace(msgspec.Struct):
+    t: int | None
+    ns: str | None
+    made: int  # when this device heard of the purge
+    hashes: set[int] = set()  # of phrases
+    keys: set[int] = set()
+    sizes: set[int] = set()
+
+
+class Traces(msgspec.Struct):
+    salt: int
+    events: dict[str, Trace]
+
+    @staticmethod
+    def load(state: State) -> "Traces":
+        try:
+            return msgspec.json.decode(state.purge_traces.read_bytes(), type=Traces)
+        except (FileNotFoundError, msgspec.DecodeError):
+            return Traces(secrets.randbits(63), {})
+
+    def save(self, state: State) -> None:
+        write_atomically(state.purge_traces, msgspec.json.encode(self, order="deterministic"))
+
+    def update(self, sources: Iterable[Source], now: int) -> "Traces":
+        """Add these sources, and empty the old traces. An empty one shows that we had the text."""
+        for id, trace in self.events.items():
+            if trace.made < now - _KEPT_MS:
+                self.events[id] = Trace(trace.t, trace.ns, trace.made)
+        for id, t, ns, texts, keys, exact in sources:
+            trace = self.events.setdefault(id, Trace(t, ns, now))
+            forms = {exact, re.sub(r"[\\`*<\[]", r"\\\g<0>", exact)} - {""}  # also as Markdown
+            needles = [run for key in keys for run in runs_in(key)] + [f"={f}" for f in forms]
+            trace.hashes |= {hash_of(p, self.salt) for text in texts for p in phrases_in(text)}
+            trace.keys |= {hash_of(needle, self.salt) for needle in needles}
+            trace.sizes |= {len(form) for form in forms}
+        return self
+
+    def needles(self, ids: Iterable[str]) -> Needles:
+        chosen = {id: self.events[id] for id in sorted(ids) if id in self.events}
+        phrases = {hash: id for id, trace in chosen.items() for hash in trace.hashes}
+        keys = {hash: id for id, trace in chosen.items() for hash in trace.keys}
+        return Needles(self.salt, phrases, keys, {n for t in chosen.values() for n in t.sizes})
+
+    def without_purged(self, text: str, t: int) -> str:
+        """Redact a new text that was said at `t`. Phrases count only between event and purge."""
+        since = [id for id, one in self.events.items() if (one.t or 0) - DAY_MS <= t <= one.made]
+        keyed = self.needles(id for id, trace in self.events.items() if trace.keys)
+        needles = keyed._replace(phrases=self.needles(since).phrases)
+        return redact_plain(text, needles) if needles.keys or needles.phrases else text
