@@ -11,6 +11,7 @@ from import_support import counts
 from support import FakeClock, pps_env, pps_json, run_pps, tree, write
 
 from pps_sync import Memory
+from pps_sync.formats.privacy import Passwords
 
 pytestmark = pytest.mark.usefixtures("fake_model")
 
@@ -92,6 +93,8 @@ def test_after_a_kill_importing_again_completes_it(writes, memory, tmp_path):
     script = """
 import os, sys
 from pps_sync import Memory
+from pps_sync.agents.capture import turn_ids
+from pps_sync.formats.privacy import Passwords
 from pps_sync.folder.log import writer as log_writer
 from pps_sync.folder import root
 left = int(sys.argv[3])
@@ -148,3 +151,32 @@ def test_the_command_reports_for_people_and_scripts(folder, home, tmp_path):
     failed = run_pps("import", write(tmp_path, "a.csv", "a,b"), check=False, **device)
     assert (failed.returncode, failed.stdout) == (1, "")
     assert "a.csv is not recognised" in failed.stderr
+
+
+WITH_EVENTS = [make for make, name, _ in SOURCES if name not in ("in-memoria", "markdown")]
+
+
+def said(memory):
+    return [event for event in memory.log.show() if event["text"]]
+
+
+@pytest.mark.parametrize("make", WITH_EVENTS)
+def test_what_was_forgotten_does_not_return_in_another_namespace(make, memory, tmp_path):
+    memory.import_from(source := make(tmp_path / "source"), ns="work")
+    assert said(memory)
+    while events := said(memory):
+        memory.forget(events[0]["id"])
+    memory.import_from(source, ns="home")
+    assert said(memory) == []
+
+
+@pytest.mark.parametrize("make", [build.pps_spec, build.pps_install, build.chatgpt_export])
+@pytest.mark.parametrize("is_stricter", [False, True])
+def test_other_masking_rules_add_nothing(make, is_stricter, memory, tmp_path, monkeypatch):
+    source = make(tmp_path / "source")
+    rules = [Passwords.mask, lambda _, text: text.replace("e", "[masked]")]
+    for mask, is_first in zip(rules if is_stricter else rules[::-1], (True, False), strict=True):
+        monkeypatch.setattr(Passwords, "mask", mask)
+        before = tree(memory.folder)
+        memory.import_from(source)
+        assert (tree(memory.folder) != before) == is_first

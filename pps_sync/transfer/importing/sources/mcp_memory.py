@@ -56,7 +56,8 @@ def read(path: Path, context: Context) -> Found:
             )
         except InvalidInput:
             return Skip(kind, _NAMELESS, where)
-        return Entry(kind, [event], where=where)
+        elsewhere = context.elsewhere(lambda ns: [derived_id(ns, NAME, subject, predicate, object)])
+        return Entry(kind, [event], where=where, elsewhere=elsewhere)
 
     for number, line in lines:
         where = f"{file.name}:{number}"

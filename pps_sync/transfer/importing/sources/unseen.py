@@ -53,7 +53,7 @@ def read(path: Path, context: Context) -> Found:
         if place is None or place.reader == "pdf" or obstacle(file):
             yield leave(file, where, "not memory")
         elif place.reader == "log":
-            yield from _events(file, where, context.chosen_ns)
+            yield from _events(file, where, context)
         elif place.reader == "facts":
             ns = context.chosen_ns or namespace_or_default(place.ns)
             parsed = parse_facts(file.read_bytes(), path=where, ns=ns)
@@ -79,14 +79,15 @@ def read(path: Path, context: Context) -> Found:
         )
 
 
-def _events(file: Path, where: str, chosen_ns: str | None) -> Found:
+def _events(file: Path, where: str, context: Context) -> Found:
     """Each keeps the id that it has in place, so the same lines arriving by sync add nothing."""
-    records = parse_log(file.read_bytes(), path=where).records
+    records, chosen_ns = parse_log(file.read_bytes(), path=where).records, context.chosen_ns
     for record in records:
         event = as_event(record)
         if chosen_ns not in (None, record.ns):
             event |= {"ns": chosen_ns, "id": derived_id(chosen_ns, NAME, record.id)}
-        yield Entry("events", [event], where=f"{where}:{record.line}")
+        elsewhere = [record.id, *(derived_id(ns, NAME, record.id) for ns in context.removing)]
+        yield Entry("events", [event], where=f"{where}:{record.line}", elsewhere=elsewhere)
     taken = {record.line for record in records}
     for line, found in objects_in(file):
         if line not in taken:

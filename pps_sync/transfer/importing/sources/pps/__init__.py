@@ -47,7 +47,7 @@ def read(path: Path, context: Context) -> Found:
         yield from entity_files.read(top, parts, owners.of_file(top), context, shelves)
     yield from shelves.entries()
     for file in install.edge_exports:
-        yield from edges.read(file, owners.of_file(file))
+        yield from edges.read(file, owners.of_file(file), context)
 
 
 def _check_shape(db: Database) -> None:

@@ -11,7 +11,7 @@ from pps_sync.formats.events import derived_id
 from pps_sync.formats.loose_json import list_at, object_at, text_at
 from pps_sync.formats.times import stored_time
 from pps_sync.formats.triplets import triplet_event
-from pps_sync.transfer.importing.entries import Entry, Found, Skip
+from pps_sync.transfer.importing.entries import Context, Entry, Found, Skip
 from pps_sync.transfer.importing.reading.files import head, modified
 
 _MARKS = re.compile(
@@ -36,7 +36,7 @@ def is_export(file: Path) -> bool:
     return is_named_so(file) or (file.suffix == ".json" and bool(_MARKS.match(head(file))))
 
 
-def read(file: Path, ns: str) -> Found:
+def read(file: Path, ns: str, context: Context) -> Found:
     try:
         export = json.loads(file.read_bytes())
     except (ValueError, RecursionError) as error:
@@ -61,7 +61,8 @@ def read(file: Path, ns: str) -> Found:
         except InvalidInput:
             yield Skip("relations", "does not name both its ends", where)
         else:
-            yield Entry("relations", [event], where=where)
+            elsewhere = [derived_id(other, "pps", "edge", *edge[:4]) for other in context.removing]
+            yield Entry("relations", [event], where=where, elsewhere=elsewhere)
 
 
 def _edges(export: dict[str, Any]) -> Iterator[_Edge]:
