@@ -1,5 +1,7 @@
 """Each turn has the project that its conversation was in, and the session its client and branch."""
 
+from pathlib import Path
+
 import pytest
 from support import jsonl, write
 from test_capture import call, claude, repository, stored, user
@@ -72,4 +74,13 @@ def test_each_change_of_branch_is_noted_once(memory, transcript, places):
     memory.import_from(path)
     assert [(e["client"], e.get("branch")) for e in stored(memory, "session_context")] == [
         ("claude-code", branch) for branch in ("main", "neap", None, "main")
+    ]
+
+
+def test_the_checkout_gives_the_branch_that_a_transcript_lacks(memory, places):
+    for n, branch in enumerate(["main", "main", "neap", "main"]):
+        write(Path(places[1]), ".git/HEAD", f"ref: refs/heads/{branch}\n")
+        memory.capture.prompt(f"{n}", session="s", cwd=places[1], client="gemini-cli")
+    assert [(e["client"], e["branch"]) for e in stored(memory, "session_context")] == [
+        ("gemini-cli", branch) for branch in ("main", "neap", "main")
     ]

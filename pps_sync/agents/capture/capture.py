@@ -84,7 +84,8 @@ class Capture:
         with self._current_log(said.session):
             hints.keep(namer.passwords.known)
             ids = self._occurrences(read.client, turn, turns, ns)
-            self._add(_live_turn(recorder, read, turn, ids[-1], cwd))
+            context = recorder.checkout_context(read, said.session, _absolute(cwd))
+            self._add([*context, *_live_turn(recorder, read, turn, ids[-1], cwd)])
         return ids
 
     def replies(
@@ -139,7 +140,7 @@ class Capture:
             key = [event_type, *details.values(), newest.id if newest else ""]
             id = derived_id(ns, hooked(client).CLIENT.name, session, *key)
             event |= {"id": id, "event_type": event_type, "details": details}
-            self._add([event, *places.identity_events([place])])
+            self._add([*places.identity_events([place], ns), event])
 
     def _hints(self, session: str) -> PasswordHints:
         return PasswordHints(self._store.state.password_hints, session)
@@ -252,7 +253,7 @@ def _live_turn(
     """Give the events for the turn that a hook is told of."""
     place = recorder.follow(transcript, _absolute(cwd))[-1]
     message = recorder.message(transcript.client, turn, id, place.project)
-    return [message, *recorder.places.identity_events([place])]
+    return [*recorder.places.identity_events([place], message["ns"]), message]
 
 
 def _ends_in_parts(turns: list[Named], reply: str) -> bool:

@@ -15,12 +15,13 @@ from pps_sync.agents.capture.turn_ids import (
 )
 from pps_sync.agents.clients.records import Action, Client, Event, Said, Transcript
 from pps_sync.formats.events import derived_id
-from pps_sync.formats.kinds import SESSION_ORIGIN, SESSION_PROJECT
+from pps_sync.formats.kinds import SESSION_CONTEXT, SESSION_ORIGIN, SESSION_PROJECT
 from pps_sync.formats.privacy import Passwords, without_private
 from pps_sync.formats.records import Record
+from pps_sync.projects.git import branch_at
 from pps_sync.store.store import Store
 
-SESSION_CONTEXT = "session_context"
+_RECENT_CONTEXTS = 200
 _MOST_CHARACTERS = 1_000_000  # of one message; a longer one could be refused, with its whole batch
 
 
@@ -96,15 +97,29 @@ class Recorder:
                 new.append(self.message(transcript.client, record, id, place.project))
         if allowed and (t := next((r.t for r in transcript.records if r.t), None)):
             kept = [c for c in allowed if removed.isdisjoint(c.ids)]
-            marks = [*origins, *self._projects(kept, held), *self._contexts(transcript, kept)]
-            marks += self.places.identity_events({candidate.place for candidate in kept})
-            unique = (mark for mark in marks if mark["id"] not in self._given)
-            new += [{"t": t, "ns": self._ns, "text": "", **mark} for mark in unique]
+            places = [*dict.fromkeys(candidate.place for candidate in kept)]
+            opening = self.places.identity_events(places, self._ns)
+            opening += self._contexts(transcript, kept)
+            closing = [*origins, *self._projects(kept, held)]
+            new = [*self._marks(opening, t - 1), *new, *self._marks(closing, t)]
         self._given |= {event["id"] for event in new}
         return Recorded(new, old, len(every) - len(allowed))
 
-    def context(
-        self, client: Client, session: str, branch: str, project: str | None, occurrence: int = 1
+    def checkout_context(self, transcript: Transcript, session: str, cwd: str) -> list[Event]:
+        """Give an event if the checkout's branch is news, and the transcript names no branch."""
+        is_named = any(isinstance(r, Said) and r.branch for r in transcript.records)
+        if is_named or not cwd or not (branch := branch_at(cwd)):
+            return []
+        recent = self._store.events.newest([SESSION_CONTEXT], self._ns, _RECENT_CONTEXTS)
+        own = (event.fields for event in recent if event.fields.get("sessionId") == session)
+        noted = [fields["branch"] for fields in own if "branch" in fields]
+        if noted[:1] == [branch]:
+            return []
+        project, occurrence = self.places.of(cwd).project, noted.count(branch) + 1
+        return [self._context(transcript.client, session, branch, project, occurrence)]
+
+    def _context(
+        self, client: Client, session: str, branch: str, project: str | None, occurrence: int
     ) -> Event:
         """Give the event which says in which client, and on which branch, a session goes on."""
         id = derived_id(self._ns, SESSION_CONTEXT, client.name, session, branch, str(occurrence))
@@ -117,6 +132,11 @@ class Recorder:
             "sessionId": session,
             **fields,
         }
+
+    def _marks(self, marks: list[Event], t: int) -> list[Event]:
+        """Complete the events that have no text, and drop those that were given already."""
+        due = (mark for mark in marks if mark["id"] not in self._given)
+        return [{"t": t, "ns": self._ns, "text": "", **mark} for mark in due]
 
     def _began_excluded(self, transcript: Transcript) -> bool:
         place = self.places.of(transcript.cwd, transcript.in_repository, transcript.remote)
@@ -208,7 +228,7 @@ class Recorder:
         for key, run in groupby(turns, lambda two: (two[0].session, two[0].branch, two[1].project)):
             counts[key[:2]] += 1
             if t := next(run)[0].t:
-                found.append(self.context(transcript.client, *key, counts[key[:2]]) | {"t": t})
+                found.append(self._context(transcript.client, *key, counts[key[:2]]) | {"t": t - 1})
         held = self._store.events.ever_held([event["id"] for event in found])
         return [event for event in found if event["id"] not in held]
 
