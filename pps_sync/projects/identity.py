@@ -203,7 +203,7 @@ class Identities:
                 around.append(self._registry.current(claims[0].project))
         name, marks = _name_of(path), Marks(_folder_mark(path))
         # Conversations under a name that nothing has claimed were held in a repository.
-        is_taken = not self._registry.claims(name) and self._store.census.has_turns(name)
+        is_taken = self._store.census.has_turns(self._registry.current(name))
         return self._claimed(name, marks, directory, is_taken)._replace(around=tuple(around))
 
     def _gone(self, path: PurePath, directory: str) -> Place:
@@ -217,14 +217,14 @@ class Identities:
     def _claimed(self, name: str, marks: Marks, root: str, is_taken: bool = False) -> Place:
         """Give the project that has these marks, or else a new one called `name` or like it."""
         device, logged, unlogged = self._store.folder.device, self._registry, self._unlogged
-        project = logged.current(name)
+        project = name
         if found := logged.find(marks, device) or unlogged.find(marks, device):
             project = found[0]
-        elif is_taken or logged.claims(project) or unlogged.claims(project):
+        elif is_taken or not logged.is_free(name) or not unlogged.is_free(name):
             project = logged.unclaimed(name, marks)
         alias = name if marks.remote and name != project else None
         unlogged.add(claim := Claim(project, marks, device, alias=alias))
-        return Place(project, root, (), marks.is_repository, claim)
+        return Place(logged.current(project), root, (), marks.is_repository, claim)
 
     def _first_commit(self, checkout: Checkout, mark: str) -> str | None:
         file = self._store.state.first_commits / mark

@@ -105,7 +105,9 @@ class Projects:
         learned = self._snapshots.summary(name)
         work, decisions = self.session(project=name), self.decisions(project=name)
         if learned is None:
-            return Overview(name, None, None, None, work, decisions)
+            claims = reversed(self._store.census.registry().claims(name))
+            remote = next((claim.marks.remote for claim in claims if claim.marks.remote), None)
+            return Overview(name, None, remote, None, work, decisions)
         return Overview(name, learned.learned, learned.remote, learned.blueprint, work, decisions)
 
     def briefing(self, project: Where = None) -> str:

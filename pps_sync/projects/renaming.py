@@ -31,8 +31,10 @@ def rename(store: Store, old: str, new: str) -> Renamed:
         raise InvalidInput(
             f"{new} is a former name of {holder}; give {holder} to join the two, or another name"
         )
+    done = Renamed(old, new, new != old and new in known)
     if new != old:
         # It must follow earlier renames, even if they came from a device whose clock is ahead.
         when = {"t": registry.last_rename + 1} if registry.last_rename >= store.clock() else {}
-        store.events.append([{"kind": PROJECT_RENAME, "project": new, "was": old, **when}])
-    return Renamed(old, new, new != old and new in known)
+        event = {"kind": PROJECT_RENAME, "project": new, "was": old, "joined": done.joined}
+        store.events.append([event | when])
+    return done

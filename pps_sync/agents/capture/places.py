@@ -11,13 +11,11 @@ from pps_sync.projects.identity import Identities, pure_path
 from pps_sync.projects.identity import Place as Place
 from pps_sync.store.store import Store
 
-Naming = object
-
 
 class Places:
     """Answers for one hook call or import. It remembers its answers, so do not keep it."""
 
-    def __init__(self, store: Store, naming: Naming = None) -> None:
+    def __init__(self, store: Store) -> None:
         self._identities = Identities(store)
         self.of = self._identities.of
         self.is_excluded = cache(Exclusion(store, self._identities).covers)

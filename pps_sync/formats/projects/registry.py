@@ -61,6 +61,7 @@ class Registry:
         self._names: dict[str, list[str]] = {}  # by current name
         self._claims: dict[str, list[Claim]] = defaultdict(list)  # by current name
         self._by_mark: dict[str, list[Claim]] = defaultdict(list)
+        self._vacant: set[str] = set()  # names that were renamed or joined before any claim
         self._stated: set[tuple[str, Marks]] = set()
         for event, device in sorted(events, key=lambda pair: (pair[0].t or 0, pair[0].id)):
             self._replay(event, device)
@@ -81,6 +82,10 @@ class Registry:
     def claims(self, name: str) -> list[Claim]:
         """List the claims on a project, under any of its names."""
         return self._claims.get(self.current(name), [])
+
+    def is_free(self, name: str) -> bool:
+        """Tell whether the first directory that is called `name` may have that project."""
+        return name in self._vacant or not self.claims(name)
 
     def at(self, folder: str) -> list[Claim]:
         """List the claims that were made at a path, the oldest first."""
@@ -108,7 +113,9 @@ class Registry:
         """Take in a claim, joining the projects that it shows to be one."""
         self._stated.add((claim.project, claim.marks))
         found, holders = self.find(claim.marks, claim.device), self.claims(claim.project)
-        if holders and self.current(claim.project) not in found:
+        if claim.project in self._vacant and not found:
+            self._vacant.remove(claim.project)
+        elif holders and self.current(claim.project) not in found:
             own = found[0] if found else self.unclaimed(claim.project, claim.marks)
             if all(holder.device != claim.device for holder in holders):
                 self.splits.append(Split(claim.project, claim.device, own, MAX_TIME))
@@ -178,6 +185,8 @@ class Registry:
             return
         if event.kind == PROJECT_RENAME:
             if old := _name(event.fields.get("was")):
+                existing = [old, project] if event.fields.get("joined") else [old]
+                self._vacant.update(name for name in existing if not self.claims(name))
                 self._join(old, project)
                 self.last_rename = t
             return
