@@ -13,6 +13,7 @@ from pps_sync.cli.common import (
     text_or_stdin,
 )
 from pps_sync.cli.free_text import FreeTextCommand
+from pps_sync.handover.errand import as_meant
 from pps_sync.mcp.tools import GROUPS, TOOL_SETS
 
 
@@ -52,7 +53,9 @@ def mcp(ns: str, tools: str, without: str | None) -> None:
 @click.option("--budget", type=int, help="The most tokens to print.")
 @json_option
 def recall(query: tuple[str, ...], ns: str, budget: int | None, as_json: bool) -> None:
-    """Print what an agent is given: at start-up or, with QUERY, about that."""
+    """Print what an agent here is given: at start-up or, with QUERY, about that."""
+    asked = text_or_stdin(" ".join(query)) or None
     with open_memory(for_agent=True) as memory:
-        found = memory.recall(text_or_stdin(" ".join(query)) or None, ns=ns, budget=budget)
+        project = memory.capture.project(as_meant("."))
+        found = memory.recall(asked, ns=ns, budget=budget, project=project)
     print_result(found, found.text, as_json)

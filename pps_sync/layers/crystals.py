@@ -20,6 +20,7 @@ from pps_sync.formats.text import scrub
 from pps_sync.formats.times import iso
 from pps_sync.formats.tokens import count_tokens
 from pps_sync.store.coverage import Coverage
+from pps_sync.store.project_view import project_for
 from pps_sync.store.store import Store
 
 WINDOW = 4
@@ -78,12 +79,11 @@ class Crystals:
         ns: str = "personal",
         turns: Sequence[Record] | None = None,
         writer: str = "agent",
-        project: str | None = None,
     ) -> Crystal:
         """Save `content` as the next crystal, and archive those that are no longer recent.
 
         It covers `turns`: by default, all that no crystal covers yet. `writer` says who wrote it.
-        One that is written in a `project` stays there, and covers no turns by default.
+        One that an agent writes in a project stays there.
         """
         if not content.strip():
             raise InvalidInput("the crystal is empty; give its text")
@@ -96,8 +96,8 @@ class Crystals:
             path = path_of("crystal", ns, f"current/{name}")
             header = {"number": number, "created": iso(t), "previous": previous}
             header |= {"writer": writer, "device": device}
-            if project:
-                header["project"], turns = project, turns or ()
+            if project := project_for(store, ns):
+                header["project"] = project
             if ahead := self._time_ahead(t, chain, ns):
                 header["after"] = iso(ahead)
             data = new_note(header, content)
@@ -172,7 +172,8 @@ class Crystals:
         return max((time for time in times if t < time <= t + _MOST_BEHIND_MS), default=None)
 
     def _cover(self, ns: str, path: str, turns: Sequence[Record] | None) -> None:
-        coverage = Coverage(self._store, ns, "crystal")
+        is_projects = project_for(self._store, ns) is not None
+        coverage = Coverage(self._store, ns, "crystal", with_projects=is_projects)
         if turns is not None:
             coverage.mark(path, turns)
             return

@@ -5,6 +5,7 @@ from typing import cast
 from pps_sync.engine.engine import Engine
 from pps_sync.engine.public import PublicEngine
 from pps_sync.index.catalog.public import Reach, Viewer
+from pps_sync.index.scope import Scope
 from pps_sync.store.store import Store
 
 
@@ -12,5 +13,18 @@ class ProjectView(Store):
     """Hides all that `Store.public` does, and other projects' words. `Viewer` explains `reach`."""
 
     def __init__(self, store: Store, project: str | None, reach: Reach = "asked") -> None:
+        project = project and store.census.current_name(project)
         engine = PublicEngine(store.whole.engine, Viewer(project, reach))
         self._attach(cast(Engine, engine), whole=store.whole)
+        self.project = project
+
+
+def project_for(store: Store, ns: str) -> str | None:
+    """Return the project to which this store keeps what is read and written in `ns`, if any."""
+    is_kept = isinstance(store, ProjectView) and not store.turns.are_one_chain(ns)
+    return cast(ProjectView, store).project if is_kept else None
+
+
+def narrowed(store: Store, scope: Scope) -> Scope:
+    """Keep a search to the store's project, so that other projects' records crowd out no hits."""
+    return scope._replace(project=project_for(store, scope.ns or ""), or_no_project=True)

@@ -75,6 +75,17 @@ def is_at_home(record: Record, project: str | None) -> bool:
     return project_key(project_of(record, record.original)) in (None, project_key(project))
 
 
+def belongs_in(record: Record, project: str | None) -> bool:
+    """Tell whether an agent in `project` may be told this unasked, outside an entity's namespace.
+
+    What was said, or made from what was said, must be that project's own. What was written to be
+    known, such as a note, may also belong to no project.
+    """
+    if record.kind != "remembered" and record.family not in ("document", "passage"):
+        return project_key(project_of(record, record.original)) == project_key(project)
+    return is_at_home(record, project)
+
+
 def is_by_user(record: Record) -> bool:
     """A turn that names no role was logged by a person, or is one between people."""
     return record.kind == "message" and record.fields.get("role") in (None, "user")

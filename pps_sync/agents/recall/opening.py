@@ -11,7 +11,9 @@ from pps_sync.agents.recall.telling import PROJECT, project_page
 from pps_sync.formats.crystals import build_chain
 from pps_sync.formats.pieces import pieces_of
 from pps_sync.formats.records import Record
+from pps_sync.index.catalog.rows import project_of
 from pps_sync.layers.facts import replaced_ids
+from pps_sync.store.project_view import ProjectView
 from pps_sync.store.store import Store
 
 _RULES, _DECISIONS = "Rules and preferences", "Decisions, latest first"
@@ -56,7 +58,7 @@ def briefing(store: Store, ns: str, project: str | None, session: str, room: int
     return (
         [
             Part(section, e.record.id, e.why, e.start, e.end, e.mark)
-            for section, e in authored(store, ns)
+            for section, e in authored(store, ns, project)
         ]
         + parts
         + [Part(section, e.record.id, e.why, e.start, e.end, e.mark) for section, e in listed]
@@ -80,15 +82,22 @@ def written_facts(store: Store, ns: str, project: str | None) -> list[Record]:
         and fact.fields.get("type") in ("preference", "decision")
         and is_at_home(fact, project)
     ]
+    if not all(project_of(fact, fact.original) for fact in facts):
+        view = ProjectView(store, project, "unasked")
+        facts = [fact for fact in facts if view.events.get(fact.id)]
     gone = replaced_ids(store, ns) if facts else set()
     return [fact for fact in facts if fact.id not in gone]
 
 
-def authored(store: Store, ns: str) -> list[tuple[str, Excerpt]]:
+def authored(store: Store, ns: str, project: str | None) -> list[tuple[str, Excerpt]]:
     """Identity, scene, crystals and word-photos. They share the room; each keeps its start."""
     documents = store.documents
     chain = build_chain(file for versions in documents.versions("crystal", ns) for file in versions)
     crystals = [v[0].record for v in chain if v[0].meta.get("writer") != "extractive"]
+    if crystals:
+        seen = ProjectView(store, project, "unasked").documents.as_written("crystal", ns)
+        paths = {file.path for file in seen}
+        crystals = [file for file in crystals if file.path in paths]
     files = [
         *(("Identity and scene", file) for file in written_identity(store, ns)),
         *(("Crystals", file) for file in crystals[-_CRYSTALS:]),

@@ -44,7 +44,9 @@ def for_prompt(
     if subjects.is_chat(prompt):
         return []
     found = [
-        piece for piece in store.search.pieces(prompt, scope, _DEPTH) if _may_tell(piece, prompt)
+        piece
+        for piece in store.search.pieces(prompt, scope, _DEPTH)
+        if _may_tell(piece, prompt) and subjects.belongs(piece.record)
     ]
     bar = _BAR + subjects.chance
     pieces = _without_chat(found[:_CONSIDERED], subjects, bar)

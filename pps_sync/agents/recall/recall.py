@@ -12,6 +12,7 @@ from pps_sync.index.catalog.rows import project_of
 from pps_sync.index.scope import Scope
 from pps_sync.layers.facts import replaced_ids
 from pps_sync.store.coverage import Coverage
+from pps_sync.store.project_view import ProjectView
 from pps_sync.store.store import Store
 
 START_UP_BUDGET, QUERY_BUDGET = 12_000, 2_000  # tokens
@@ -38,6 +39,7 @@ def at_start_up(store: Store, ns: str, budget: int, project: str | None) -> Reca
     from pps_sync.layers.crystals import Crystals
     from pps_sync.layers.texture.texture import Texture
 
+    store = ProjectView(store, project, "unasked")
     crystals = Crystals(store).recent(ns=ns, count=_CRYSTALS)[::-1]
     photos = Anchors(store).list(ns=ns)
     # Several triplets may quote one sentence, which is worth saying once.
@@ -91,6 +93,10 @@ def about(
     if not 1 <= per_layer <= 100:
         raise InvalidInput(f"the limit for each layer must be from 1 to 100, not {per_layer}")
     ns = scope.ns or ""
+    if store.turns.are_one_chain(ns):
+        scope = scope._replace(project=None)
+    elif scope.project:
+        store = ProjectView(store, scope.project)
     ranked = store.search.ranked(query, scope, 6 * per_layer + 10, may_embed=not quick)
     best = [hit.record for hit in ranked if hit.strength >= _LEAST_STRENGTH]
     skipped = {*exclude, *replaced_ids(store, ns)}
@@ -145,7 +151,7 @@ def _identity(store: Store, ns: str) -> list[Recalled]:
 def _turns(store: Store, ns: str, project: str | None) -> Section:
     horizon = store.turns.messages(ns, limit=1, offset=_TURNS_CONSIDERED, newest=True)
     since = horizon[0].t if horizon else None
-    coverage = Coverage(store, ns, "crystal")
+    coverage = Coverage(store, ns, "crystal", with_projects=True)
     turns = coverage.due(since=since, limit=_TURNS, newest=True)
     return Section(
         "Turns since the last crystal",

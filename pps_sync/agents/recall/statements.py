@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pps_sync.agents.recall.excerpts import LATER, OLDER, Excerpt, is_at_home
+from pps_sync.agents.recall.excerpts import LATER, OLDER, Excerpt
 from pps_sync.agents.recall.subjects import Subjects
 from pps_sync.agents.recall.wording import PROPOSING, proposal_in, statement_in
 from pps_sync.index.scope import Scope
@@ -51,7 +51,7 @@ def statements(store: Store, ns: str, project: str | None) -> Iterator[Stated]:
     turns = [
         turn
         for turn in store.turns.by_user(ns, _LONGEST_STATEMENT, _TURNS_CONSIDERED)
-        if is_at_home(turn, project) or _EVERYWHERE.search(turn.text)
+        if subjects.belongs(turn) or _EVERYWHERE.search(turn.text)
     ]
     found, bar = [], _SURE + _SURE_RISE * math.log2(max(len(turns) / 50, 1))
     for turn, scores in zip(turns, subjects.kinds_of(turns), strict=True):

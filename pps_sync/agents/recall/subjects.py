@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pps_sync.agents.recall.excerpts import Excerpt, is_by_user
+from pps_sync.agents.recall.excerpts import Excerpt, belongs_in, is_by_user
 from pps_sync.agents.recall.wording import SHORT, agrees, is_proposal, statement_in
 from pps_sync.formats.records import Record
 from pps_sync.index.scope import Scope
@@ -44,6 +44,16 @@ class Subjects:
         """What to add to a bar: the best of many unrelated texts matches better than of a few."""
         size = self._store.search.count(self._scope.ns)
         return min(_RISE * math.log(max(size / 300, 1)), _MOST_RISE)
+
+    @cached_property
+    def _is_one_chain(self) -> bool:
+        return self._store.turns.are_one_chain(self._scope.ns or "")
+
+    def belongs(self, record: Record) -> bool:
+        """Tell whether it may be told unasked in this scope's project."""
+        if self._is_one_chain:
+            return self._scope.admits(record)
+        return belongs_in(record, self._scope.project)
 
     def kinds_of(self, turns: list[Record]) -> np.ndarray:
         """For each short turn, its scores as a rule, a fact, a task and chat."""
@@ -92,7 +102,8 @@ class Subjects:
         found = self._store.events.beyond(
             (t, record.id), shelves, (t, t + _REPLY_MS), later=True, limit=4 * limit
         )
-        return [r for r in found if session and r.fields.get("sessionId") == session][:limit]
+        own = (r for r in found if session and r.fields.get("sessionId") == session)
+        return list(filter(self.belongs, own))[:limit]
 
     def later_on(self, record: Record, also: Sequence[Record] = ()) -> list[Record]:
         """What was settled on its subject later, the latest first.
@@ -109,7 +120,7 @@ class Subjects:
             return []
         scope = self._scope._replace(kinds=_STATING, since=record.t + 1)
         near = self._store.meanings.nearest(vectors.mean(axis=0), scope, _LOOKED_AT)
-        others = {r.id: r for r in (*near, *also) if (r.t or 0) > record.t}
+        others = {r.id: r for r in (*near, *also) if (r.t or 0) > record.t and self.belongs(r)}
         later = []
         for other, its in zip(
             others.values(), self._store.meanings.of_records([*others.values()]), strict=True

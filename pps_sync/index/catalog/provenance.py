@@ -109,8 +109,6 @@ class Provenance:
             cited = texts.keys() & map(str, listed if isinstance(listed, list) else [listed])
             covered = covers.get(document.name, set())
             suspects = covered | carried[ns, document.builds_on or document.number - 1]
-            if document.project and document.kind == "crystal":  # an agent's, which covers nothing
-                suspects |= texts.keys()
             # The offline writer only quotes. Any other may have put a turn in its own words.
             may_reword = covered and document.meta.get("writer") != _OFFLINE_WRITER
             if cited or may_reword or self._repeats(document, [texts[id] for id in suspects]):

@@ -15,9 +15,10 @@ from pps_sync.formats.text import scrub
 from pps_sync.formats.triplets import name_key, triplet_event
 from pps_sync.index.graph.graph import TextureGraph
 from pps_sync.index.graph.statements import Ledger, statement_of
-from pps_sync.layers.log import Event, Log
+from pps_sync.layers.log import Event
 from pps_sync.layers.texture.export import as_graphml, node_link
 from pps_sync.layers.texture.results import Fact, fact_of_edge, fact_of_record
+from pps_sync.store.project_view import narrowed, project_for
 from pps_sync.store.search import MAX_HITS, Mode, Moment
 from pps_sync.store.store import Store
 from pps_sync.upkeep.forgetting import forget
@@ -42,7 +43,10 @@ class Texture:
 
         What it states plainly, as in "Ana lives in Wick", is in the graph at once too.
         """
-        event = Log(self._store).add(content, kind="episode", ns=ns, channel=channel)
+        if not content.strip():
+            raise InvalidInput("the text is blank; give something to remember")
+        said = {"kind": "episode", "ns": check_namespace(ns), "text": content, "channel": channel}
+        event = self._append(said)
         if self._relate and (episode := self._store.events.get(event["id"])):
             self._relate(self._store, episode)
         return event
@@ -76,7 +80,12 @@ class Texture:
             object_type=object_type,
             supersedes=[self._find(id, _STATED, ns).id for id in named],
         )
-        return self._store.events.append([event])[0]
+        return self._append(event)
+
+    def _append(self, event: Event) -> Event:
+        """Log an event. What an agent states in a project stays there."""
+        project = project_for(self._store, event["ns"])
+        return self._store.events.append([event | ({"project": project} if project else {})])[0]
 
     def delete(self, id: str, *, ns: str = "personal") -> list[str]:
         """Forget the episode or fact with this `id`, with all its repeats; returns their ids."""
@@ -99,7 +108,7 @@ class Texture:
 
         A name is also sought under its aliases. `mode` is as for `Memory.search`.
         """
-        scope = self._search.scope(check_namespace(ns), _KINDS)
+        scope = narrowed(self._store, self._search.scope(check_namespace(ns), _KINDS))
         text = " ".join([query, *self._store.graph(ns, lambda graph: _other_names(graph, query))])
 
         def best(count: int) -> tuple[list[Fact], bool]:

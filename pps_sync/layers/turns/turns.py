@@ -12,6 +12,7 @@ from pps_sync.formats.records import Record
 from pps_sync.formats.times import iso, parse_time
 from pps_sync.layers.log import Event, Log
 from pps_sync.layers.turns.conversations import Conversation, Conversations, Export
+from pps_sync.store.project_view import narrowed
 from pps_sync.store.search import Moment
 from pps_sync.store.store import Store
 
@@ -110,7 +111,7 @@ class Turns:
     def search(self, query: str, *, ns: str = "personal", limit: int = 20) -> list[TurnHit]:
         """Up to `limit` turns that match the keywords of `query`, best first."""
         search = self._store.search
-        scope = search.scope(check_namespace(ns), "message")
+        scope = narrowed(self._store, search.scope(check_namespace(ns), "message"))
         return [
             TurnHit(
                 **msgspec.structs.asdict(as_turn(hit.record)), score=hit.score, excerpt=hit.excerpt
@@ -174,6 +175,10 @@ class Turns:
         `since`, `until` and `channel` choose them, as for `conversations`.
         """
         return Conversations(self._store, ns, since, until, channel).export(id)
+
+    def are_one_chain(self, *, ns: str = "personal") -> bool:
+        """Tell whether `ns` has an identity, which makes its turns one history across projects."""
+        return self._store.turns.are_one_chain(check_namespace(ns))
 
     def time_of(self, moment: Moment) -> int:
         """A time as people give it, in epoch milliseconds."""

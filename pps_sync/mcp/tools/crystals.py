@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from pps_sync.formats.times import iso
 from pps_sync.mcp.tool import Context, Limit, Offset, page, tool
+from pps_sync.mcp.tools.views import here
 
 if TYPE_CHECKING:
     from pps_sync.layers.crystals import Crystal
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
 @tool()
 def crystallize(c: Context, content: str) -> dict[str, Any]:
     """Save your summary of the turns since the last crystal as the next one."""
-    crystal = c.memory.crystals.add(content, ns=c.ns)
+    crystal = here(c, "unasked").crystals.add(content, ns=c.ns)
     return {"success": True, "message": f"Saved crystal {crystal.number}"} | _about(crystal)
 
 
@@ -22,7 +23,7 @@ def get_crystals(c: Context, count: Limit = 4, offset: Offset = 0) -> dict[str, 
     rows = [
         _about(crystal)
         | {"content": crystal.content, "relevance_score": (crystal.number or 0) / 1000}
-        for crystal in c.memory.crystals.recent(ns=c.ns, count=count)
+        for crystal in here(c).crystals.recent(ns=c.ns, count=count)
     ]
     return page("crystals", rows, offset) | ({} if rows else {"message": "No crystals yet"})
 
@@ -30,19 +31,19 @@ def get_crystals(c: Context, count: Limit = 4, offset: Offset = 0) -> dict[str, 
 @tool(read_only=True)
 def crystal_list(c: Context, offset: Offset = 0) -> dict[str, Any]:
     """List current and archived crystals with token counts, and any break in the chain."""
-    crystals = c.memory.crystals.list(ns=c.ns)
+    crystals = here(c).crystals.list(ns=c.ns)
     return {
         "current": [_listed(crystal) for crystal in crystals if not crystal.archived],
         **page("archived", [_listed(crystal) for crystal in crystals if crystal.archived], offset),
         "total": len(crystals),
-        "chain_problems": c.memory.crystals.chain_problems(ns=c.ns),
+        "chain_problems": here(c).crystals.chain_problems(ns=c.ns),
     }
 
 
 @tool(destructive=True)
 def crystal_delete(c: Context) -> dict[str, Any]:
     """Delete the newest crystal, if it was made in error."""
-    crystal = c.memory.crystals.delete_newest(ns=c.ns)
+    crystal = here(c).crystals.delete_newest(ns=c.ns)
     return {
         "success": True,
         "message": f"Deleted; `pps history {crystal.path}` still has it",

@@ -1,14 +1,17 @@
 """Search over everything, notes, remembering and forgetting."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta
 
 from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.folder.layout import is_pdf
+from pps_sync.formats.records import project_key
 from pps_sync.formats.times import iso, stored_time
 from pps_sync.mcp.tool import Context, Limit, Offset, page, page_ahead, tool
+from pps_sync.mcp.tools.views import here
 
 if TYPE_CHECKING:
     from pps_sync.store.search import Hit, Item
@@ -48,6 +51,30 @@ def hit_row(hit: "Hit") -> dict[str, Any]:
     return brief | excerpt | {"project": hit.project}
 
 
+def hits_page(
+    c: Context,
+    find: Callable[..., Sequence["Hit"]],
+    project: str | None,
+    everywhere: bool,
+    limit: int,
+    offset: int,
+) -> dict[str, Any]:
+    """Run a search in the agent's project, unless it names another or asks for `everywhere`."""
+    if project and everywhere:
+        raise InvalidInput("give a project or everywhere, not both")
+    own = c.project
+    within = project or (None if everywhere else own)
+
+    def best(count: int) -> Sequence["Hit"]:
+        return find(limit=count, project=within, or_no_project=not project)
+
+    def row(hit: "Hit") -> dict[str, Any]:
+        is_foreign = own is not None and project_key(hit.project) not in (None, own)
+        return hit_row(hit) | ({"from_another_project": True} if is_foreign else {})
+
+    return page_ahead("results", best, row, limit, offset) | {"searched": within or "everywhere"}
+
+
 @tool(read_only=True)
 def search(
     c: Context,
@@ -63,26 +90,25 @@ def search(
     where: Annotated[str | None, Meta(description="KEY=VALUE")] = None,
     project: str | None = None,
     author: str | None = None,
+    everywhere: bool = False,
 ) -> object:
-    """Search all memory; kind may be note, message, fact, anchor, crystal, journal and so on."""
-
-    def best(count: int) -> Sequence["Hit"]:
-        return c.memory.search(
-            query,
-            count,
-            c.ns,
-            mode,
-            kind=kind or None,
-            since=since,
-            until=until,
-            tag=tag or None,
-            path=path,
-            where=where or None,
-            project=project or None,
-            author=author,
-        )
-
-    return page_ahead("results", best, hit_row, limit, offset)
+    """Search memory, but other projects only on request; kind may be note, message, fact, anchor,
+    crystal, journal and so on."""
+    find = partial(
+        here(c, "everywhere").search,
+        query,
+        ns=c.ns,
+        mode=mode,
+        kind=kind or None,
+        since=since,
+        until=until,
+        tag=tag or None,
+        path=path,
+        where=where or None,
+        author=author,
+    )
+    everywhere = everywhere or (not project and c.memory.turns.are_one_chain(ns=c.ns))
+    return hits_page(c, find, project, everywhere, limit, offset)
 
 
 @tool(read_only=True)
@@ -96,13 +122,14 @@ def read(
 ) -> object:
     """Read a hit with its surroundings, or a note given its path as id; go on at next_offset."""
     named = f"{id.strip()}:{line}" if is_pdf(id.strip()) else id  # its line is its page
+    memory = here(c, "everywhere")
     try:
-        found = c.memory.show(named, context=0 if offset else context, ns=c.ns)
+        found = memory.show(named, context=0 if offset else context, ns=c.ns)
     except NotFound:
         found = None
     if found is None or (found.id != id.strip() and not is_pdf(found.path)):
         try:
-            return c.memory.notes.read(
+            return memory.notes.read(
                 id, ns=c.ns, line=line, lines=lines, offset=offset, characters=_PAGE_CHARACTERS
             )
         except NotFound:
@@ -157,7 +184,7 @@ def note_append(c: Context, path: str, content: str) -> object:
 @tool(read_only=True)
 def note_links(c: Context, path: str, offset: Offset = 0) -> object:
     """List a note's links, backlinks and tags."""
-    found = c.memory.links.of(path, ns=c.ns)
+    found = here(c, "everywhere").links.of(path, ns=c.ns)
     links, backlinks = page("rows", found.links, offset), page("rows", found.backlinks, offset)
     longer = max(links, backlinks, key=lambda part: part["total_count"])
     paging = {key: value for key, value in longer.items() if key != "rows"}
@@ -168,7 +195,7 @@ def note_links(c: Context, path: str, offset: Offset = 0) -> object:
 @tool(read_only=True)
 def note_related(c: Context, path: str, limit: Limit = 5) -> object:
     """Find the notes that are about the same things as this one."""
-    return {"results": [hit_row(hit) for hit in c.memory.related(path, min(limit, 20), c.ns)]}
+    return {"results": [hit_row(hit) for hit in here(c).related(path, min(limit, 20), c.ns)]}
 
 
 @tool(destructive=True)

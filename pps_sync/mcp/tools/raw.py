@@ -8,6 +8,7 @@ from pps_sync.formats.times import iso
 from pps_sync.mcp.tool import MAX_ROWS, Context, Limit, Offset, page, page_ahead, tool
 from pps_sync.mcp.tools.knowledge import excerpt_if_long
 from pps_sync.mcp.tools.summaries import message_row, optional_time, summary_row
+from pps_sync.mcp.tools.views import here
 
 if TYPE_CHECKING:
     from pps_sync.layers.turns.turns import Turn, TurnHit
@@ -56,7 +57,7 @@ def raw_search(c: Context, query: str, limit: Limit = 20, offset: Offset = 0) ->
     """Find turns of past conversations by keyword."""
     return page_ahead(
         "results",
-        lambda count: c.memory.turns.search(query, ns=c.ns, limit=count),
+        lambda count: here(c).turns.search(query, ns=c.ns, limit=count),
         _hit_row,
         limit,
         offset,
@@ -86,14 +87,14 @@ def get_turns_since_summary(
         result = page("turns", rows, offset, total=total)
     else:
         result = _page_from_newest("turns", rows, offset, total)
-    newest = c.memory.summaries.recent(ns=c.ns, limit=1)
+    newest = here(c).summaries.recent(ns=c.ns, limit=1)
     last = optional_time(newest[0].span_end or newest[0].created) if newest else None
     return result | {"unsummarized_count": due.total, "last_summary_time": last}
 
 
 def _topped_up(c: Context, wanted: int, channel: str) -> list[dict[str, Any]]:
     due = c.memory.summaries.unsummarized(ns=c.ns, limit=wanted, channel=channel).turns
-    latest = c.memory.turns.latest(ns=c.ns, limit=wanted, channel=channel)
+    latest = here(c).turns.latest(ns=c.ns, limit=wanted, channel=channel)
     covered = [turn for turn in reversed(latest) if turn not in due][: wanted - len(due)]
     rows = [_turn_row(turn) | {"summarized": True} for turn in covered]
     return sorted([*rows, *map(_turn_row, due)], key=lambda row: row["id"])
@@ -109,10 +110,10 @@ def get_turns_since(
 ) -> object:
     """Read what was said since a time; summaries stand in for the turns that they cover."""
     start, limit = c.memory.turns.time_of(timestamp), min(limit, MAX_ROWS)
-    everything = c.memory.turns.since(start, ns=c.ns, limit=limit, offset=offset)
+    everything = here(c).turns.since(start, ns=c.ns, limit=limit, offset=offset)
     turns, total, summaries = everything.turns, everything.total, []
     if include_summaries:
-        found = c.memory.summaries.since(start, ns=c.ns, limit=limit, offset=offset)
+        found = here(c).summaries.since(start, ns=c.ns, limit=limit, offset=offset)
         turns, total, summaries = found.turns, found.unsummarized, found.summaries
     result = page("messages", [message_row(turn) for turn in turns], offset, total=total)
     shown = [] if offset else summaries[-_MAX_SUMMARIES:]
@@ -134,7 +135,7 @@ def get_turns_around(
     c: Context, timestamp: str, count: Limit = 40, before_ratio: float = 0.5, offset: Offset = 0
 ) -> object:
     """Read the turns before and after a time."""
-    found = c.memory.turns.around(timestamp, ns=c.ns, count=count, before_ratio=before_ratio)
+    found = here(c).turns.around(timestamp, ns=c.ns, count=count, before_ratio=before_ratio)
     return page("messages", [message_row(t) for t in found.before + found.after], offset) | {
         "success": True,
         "center_timestamp": found.centre,
@@ -146,7 +147,7 @@ def get_turns_around(
 @tool(read_only=True)
 def get_conversation_context(c: Context, turns: Limit, offset: Offset = 0) -> object:
     """Catch up on about this many recent turns, as raw turns and summaries."""
-    found = c.memory.summaries.context(turns, ns=c.ns)
+    found = here(c).summaries.context(turns, ns=c.ns)
     total = len(found.turns)
     rows = [message_row(turn) for turn in found.turns[: max(0, total - offset)]]
     result = _page_from_newest("raw_turns", rows, offset, total)

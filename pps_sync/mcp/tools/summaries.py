@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from pps_sync.formats.times import iso
 from pps_sync.mcp.tool import MAX_ROWS, Context, Limit, Offset, page, page_ahead, tool
+from pps_sync.mcp.tools.views import here
 
 if TYPE_CHECKING:
     from pps_sync.formats.summaries import Summary
@@ -98,7 +99,7 @@ def store_summary(
 @tool(read_only=True)
 def get_recent_summaries(c: Context, limit: Limit = 5, offset: Offset = 0) -> object:
     """Read the newest summaries."""
-    recent = c.memory.summaries.recent
+    recent = here(c).summaries.recent
     found = page_ahead("summaries", lambda n: recent(ns=c.ns, limit=n), summary_row, limit, offset)
     hint = {"message": "There are no summaries yet; call summarize_messages."}
     return found if found["total_count"] else found | hint
@@ -120,14 +121,14 @@ def search_summaries(c: Context, query: str, limit: Limit = 10, offset: Offset =
             "metadata": about | {"start_msg_id": summary.start_id, "end_msg_id": summary.end_id},
         }
 
-    search = c.memory.summaries.search
+    search = here(c).summaries.search
     return page_ahead("results", lambda n: search(query, ns=c.ns, limit=n), row, limit, offset)
 
 
 @tool(read_only=True)
 def summary_stats(c: Context) -> object:
     """Count the summaries, and the turns that still need one."""
-    stats = c.memory.summaries.stats(ns=c.ns)
+    stats = here(c).summaries.stats(ns=c.ns)
     return {
         "unsummarized_messages": stats.unsummarized_messages,
         "recent_summaries": min(stats.summaries, 3),

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from pps_sync.formats.times import iso
 from pps_sync.mcp.tool import MAX_ROWS, Context, Limit, Offset, page_ahead, tool
+from pps_sync.mcp.tools.views import here
 
 if TYPE_CHECKING:
     from pps_sync.layers.texture.results import Fact
@@ -17,7 +18,7 @@ def texture_search(
     c: Context, query: str, limit: Limit = 10, offset: Offset = 0, include_superseded: bool = False
 ) -> dict[str, Any]:
     """Search facts and episodes; a result's `source` is its id."""
-    search = c.memory.texture.search
+    search = here(c).texture.search
     return _page(
         lambda n: search(query, limit=n, superseded=include_superseded, ns=c.ns), limit, offset
     )
@@ -35,7 +36,7 @@ def texture_explore(
     """List the facts within `depth` hops of a name, nearest and newest first."""
 
     def fetch(count: int) -> "list[Fact]":
-        return c.memory.texture.explore(
+        return here(c).texture.explore(
             entity_name, depth=depth, limit=count, superseded=include_superseded, ns=c.ns
         )
 
@@ -48,13 +49,13 @@ def texture_timeline(
 ) -> dict[str, Any]:
     """List the facts and episodes of a time range (ISO, 24h, 7d), newest first."""
     end = None if until == "now" else until  # another device's clock may be ahead
-    return _page(lambda n: c.memory.texture.timeline(since, end, limit=n, ns=c.ns), limit, offset)
+    return _page(lambda n: here(c).texture.timeline(since, end, limit=n, ns=c.ns), limit, offset)
 
 
 @tool()
 def texture_add(c: Context, content: str, channel: str = "manual") -> dict[str, Any]:
     """Store free text as an episode."""
-    event = c.memory.texture.add(content, channel=channel, ns=c.ns)
+    event = here(c).texture.add(content, channel=channel, ns=c.ns)
     return {"success": True, "message": "Episode stored.", "uuid": event["id"]}
 
 
@@ -70,7 +71,7 @@ def texture_add_triplet(
     supersedes: list[str] | None = None,
 ) -> dict[str, Any]:
     """Store a fact such as Ana LIVES_IN Wick; `supersedes` lists ids of facts it replaces."""
-    event = c.memory.texture.add_triplet(
+    event = here(c).texture.add_triplet(
         source,
         relationship,
         target,
@@ -93,7 +94,7 @@ def texture_add_triplet(
 @tool(destructive=True)
 def texture_delete(c: Context, uuid: str) -> dict[str, Any]:
     """Forget a fact with all its repeats, or an episode."""
-    ids = c.memory.texture.delete(uuid, ns=c.ns)
+    ids = here(c).texture.delete(uuid, ns=c.ns)
     return {"success": True, "message": "Forgotten.", "uuid": uuid, "forgotten": ids}
 
 

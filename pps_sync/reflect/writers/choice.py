@@ -14,7 +14,6 @@ def make_writer(store: Store) -> Writer:
 
 
 def offline_writer(store: Store) -> Writer:
-    from pps_sync.reflect.writers.extractive.judging import judge_for
     from pps_sync.reflect.writers.extractive.writer import ExtractiveWriter
 
-    return ExtractiveWriter(store.model.embedder, judge_for(store))
+    return ExtractiveWriter(store.model.embedder)

@@ -32,9 +32,7 @@ def choose(
     candidates = [s for s in distinct[:_MOST_CANDIDATES] if worth[s] >= least and worth[s] > 0]
     if not candidates:
         return []
-    # Talk about code repeats its terms, so shared words serve there, at a fraction of the cost.
-    is_work = 2 * sum(bool(s.said.project) for s in candidates) > len(candidates)
-    vectors = _vectors([s.text[:400] for s in candidates], None if is_work else embedder)
+    vectors = _vectors([s.text[:400] for s in candidates], embedder)
     likeness = vectors @ vectors.T
     centrality = likeness.mean(axis=1).clip(1e-6)
     merit = np.array([worth[s] / (cost(s, []) + 1) ** 0.25 for s in candidates]) * (

@@ -72,7 +72,6 @@ class Statement(NamedTuple):
     object_type: str | None = None
     type: str = ""
     value: str = ""
-    is_passing: bool = False  # it was so on the day
 
 
 def states_decision(sentence: Sentence) -> bool:
@@ -148,9 +147,7 @@ def _by_rule(
                 is_edge = rule.predicate and not verb.endswith("that")
                 objects = short_names(rest)[: 1 if rule.is_dated else None] if is_edge else []
                 predicate = upper_snake(rule.predicate.format(verb=verb))
-                yield Statement(
-                    subject, predicate, objects, rule.object_type, rule.type, value, rule.is_dated
-                )
+                yield Statement(subject, predicate, objects, rule.object_type, rule.type, value)
             return
 
 

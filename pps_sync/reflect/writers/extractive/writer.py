@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from pps_sync.formats.tokens import count_tokens
 from pps_sync.index.embedders import Embedder
 from pps_sync.reflect.writers.base import CRYSTAL_SECTIONS, Earlier, Findings, Said
+from pps_sync.reflect.writers.extractive.asked import asked_to_keep
 from pps_sync.reflect.writers.extractive.choosing import choose
 from pps_sync.reflect.writers.extractive.earnest import in_earnest
 from pps_sync.reflect.writers.extractive.findings import find
-from pps_sync.reflect.writers.extractive.lasting import Judge, lasting
 from pps_sync.reflect.writers.extractive.memos import clear_memos
 from pps_sync.reflect.writers.extractive.quotes import bullet, by_day, day_of, escaped
 from pps_sync.reflect.writers.extractive.references import self_contained
@@ -33,18 +33,18 @@ _STATE = re.compile(r"\b(?:i'm|i am|i feel|i've been|now|currently|lately|so far
 
 
 class ExtractiveWriter:
-    """Without a model, it compares sentences by shared words and knows a rule by its wording."""
+    """Without a model, it compares sentences by shared words."""
 
-    def __init__(self, embedder: Embedder | None, judge: Judge | None = None) -> None:
+    def __init__(self, embedder: Embedder | None) -> None:
         self.name = "extractive"
         self.destination: str | None = None
         self.capacity = 1_000_000
         self.calls = 0
-        self._embedder, self._judge = embedder, judge
+        self._embedder = embedder
         weakref.finalize(self, clear_memos)  # a watcher must not keep them between passes
 
     def distil(self, events: Sequence[Said], earlier: Earlier | None = None) -> Findings:
-        return find(events, self._judge)
+        return find(events)
 
     def summarise(self, turns: Sequence[Said]) -> str:
         worth, decisions = self._quotable(turns)
@@ -95,27 +95,16 @@ class ExtractiveWriter:
 
     def _quotable(self, turns: Sequence[Said]) -> tuple[dict[Sentence, float], set[Sentence]]:
         """The worth of each sentence that can be read alone, and those that decide something."""
-        sentences = in_earnest(sentences_of(_without_narration(turns), _MOST_CHARACTERS))
+        sentences = in_earnest(sentences_of(turns, _MOST_CHARACTERS))
         remarks = {
-            sentence.place: sentence._replace(text=remark.text)
-            for sentence, remark in lasting(sentences, self._judge).items()
+            sentence.place: sentence._replace(text=remark)
+            for sentence, remark in asked_to_keep(sentences).items()
         }
         others = [quote for quote in self_contained(sentences) if quote.place not in remarks]
         quotes = sorted([*remarks.values(), *others])
-        worded = [s for s in others if not (self._judge and s.said.project) and states_decision(s)]
+        worded = [s for s in others if states_decision(s)]
         settled = [s for s in remarks.values() if states_decision(s) or not is_seed(s, len(turns))]
         return dict(zip(quotes, worth_of(quotes), strict=True)), {*settled, *worded}
-
-
-def _without_narration(turns: Sequence[Said]) -> list[Said]:
-    """An agent at work reports each step, then sums up. All but its last word are left blank."""
-    kept: list[Said] = []
-    next_role: dict[str | None, str | None] = {}
-    for said in reversed(turns):
-        is_step = said.project and said.role == next_role.get(said.session) == "assistant"
-        kept.append(said._replace(text="") if is_step else said)
-        next_role[said.session] = said.role
-    return kept[::-1]
 
 
 def _budget(turns: Sequence[Said], share: int, bounds: tuple[int, int]) -> int:
