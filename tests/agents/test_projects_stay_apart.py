@@ -12,7 +12,7 @@ from pps_sync.formats.facts import fact_record_id
 from pps_sync.mcp.server import load_tools
 from pps_sync.mcp.tool import Context
 
-SUPPLIER = "We decided to drop the Zephyr supplier because their audit failed."
+SUPPLIER = "We decided to drop the Zephyr supplier after a failed audit."
 LETTER = "I owe the harbour office 8,400, so draft a letter asking to pay in instalments."
 ASKED = "supplier audit instalments"
 READS = {
@@ -58,6 +58,7 @@ def talk(memory, session, *texts, project=None, ns="personal"):
 def reflect_on_everything(memory):
     """Leave summaries, crystals and facts of projects' turns in a namespace with no identity."""
     identity = write(memory.folder, "entities/personal/identity.md", "I am Wren.\n")
+    memory.index()
     memory.reflect()
     identity.unlink()
     memory.index()

@@ -336,7 +336,9 @@ def test_what_was_prepared_holds_no_text_and_may_be_damaged(work):
 
 def test_a_prompt_hook_finds_a_backlog_that_nobody_has_indexed(work, hook, memory):
     for number in range(600):
-        memory.log.add(PORT if number == 0 else f"Tide reading {number}", kind="message")
+        text = PORT if number == 0 else f"Tide reading {number}"
+        turn = {"kind": "message", "ns": "personal", "text": text, "project": "lantern"}
+        memory._store.events.append([turn])
     assert "6543" in hook("UserPromptSubmit", prompt=ASKS_PORT)
 
 

@@ -1,13 +1,13 @@
 """Finds the rules and decisions among a user's turns, each with what was said on it later."""
 
 import math
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from pps_sync.agents.recall.excerpts import LATER, OLDER, Excerpt
 from pps_sync.agents.recall.subjects import Subjects
 from pps_sync.agents.recall.wording import PROPOSING, proposal_in, statement_in
+from pps_sync.formats.everywhere import EVERYWHERE
 from pps_sync.index.scope import Scope
 from pps_sync.layers.turns.speech import CHAT, FACT, RULE, TASK
 from pps_sync.store.store import Store
@@ -18,11 +18,6 @@ _LONGEST_STATEMENT = 500  # characters; a longer turn is a brief for one task, o
 # chance, so it rises for each doubling beyond fifty.
 _SURE, _SURE_RISE = 0.05, 0.08
 _MOST_FOLLOWED = 20
-_EVERYWHERE = re.compile(
-    r"(?i)\b(?:all|any|every|whichever|whatever)(?: of)?(?: my| our| the)?"
-    r" (?:project|repo|codebase)"
-    r"|\b(?:wherever|globally|across (?:projects|repos))"
-)
 
 
 class Stated(NamedTuple):
@@ -51,13 +46,13 @@ def statements(store: Store, ns: str, project: str | None) -> Iterator[Stated]:
     turns = [
         turn
         for turn in store.turns.by_user(ns, _LONGEST_STATEMENT, _TURNS_CONSIDERED)
-        if subjects.belongs(turn) or _EVERYWHERE.search(turn.text)
+        if subjects.belongs(turn) or EVERYWHERE.search(turn.text)
     ]
     found, bar = [], _SURE + _SURE_RISE * math.log2(max(len(turns) / 50, 1))
     for turn, scores in zip(turns, subjects.kinds_of(turns), strict=True):
         margin = max(scores[RULE], scores[FACT]) - max(scores[TASK], scores[CHAT])
         is_rule = scores[RULE] >= scores[FACT]
-        if _EVERYWHERE.search(turn.text) and scores[CHAT] < 0.5:
+        if EVERYWHERE.search(turn.text) and scores[CHAT] < 0.5:
             margin, is_rule = margin + 1, True
         if margin >= bar and (span := statement_in(turn.text)):
             found.append((float(margin), bool(is_rule), turn, span))
