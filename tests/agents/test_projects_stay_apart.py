@@ -29,6 +29,7 @@ READS = {
     "get_turns_around": {"timestamp": "30d", "before_ratio": 0},
     "get_conversation_context": {"turns": 200},
     "summarize_messages": {},
+    "forget": {"text": "supplier", "dry_run": True},
     "ambient_recall": {"context": "drop the supplier after the audit"},
 }
 

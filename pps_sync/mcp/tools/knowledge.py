@@ -5,6 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.folder.layout import is_pdf
@@ -15,6 +16,7 @@ from pps_sync.mcp.tools.views import here
 
 if TYPE_CHECKING:
     from pps_sync.store.search import Hit, Item
+    from pps_sync.upkeep.forgetting import Planned
 
 _PAGE_CHARACTERS = 12_000
 _EXCERPT_CHARACTERS = 1_000
@@ -218,6 +220,18 @@ def forget(
         c.memory.unforget(id, ns=c.ns)
         return {"success": True, "id": id, "hidden": False}
     done = c.memory.forget(id, text=text, session=session, ns=c.ns, dry_run=dry_run)
-    plan = {"records": done.records[:_MOST_LISTED]} if dry_run else {}
+    plan = {"records": _shown(c, done.records[:_MOST_LISTED])} if dry_run else {}
     listed = {"count": len(done.ids), "ids": done.ids[:_MOST_LISTED], **plan}
     return {"success": True, "id": id, "hidden": not dry_run, **listed}
+
+
+def _shown(c: Context, planned: Sequence["Planned"]) -> list["Planned"]:
+    """Blank the words of each record that this agent may not read, such as another project's."""
+    memory, shown = here(c), []
+    for record in planned:
+        try:
+            memory.show(record.id, context=0)
+            shown.append(record)
+        except NotFound:
+            shown.append(replace(record, start=""))
+    return shown
