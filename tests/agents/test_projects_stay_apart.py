@@ -194,7 +194,7 @@ def test_talk_outside_projects_is_found_but_not_told(memory, places):
 def test_a_forgotten_turn_is_hidden_where_it_is_quoted_until_undone(memory, places, is_entity):
     if is_entity:
         memory.entities.create("personal")
-    turn = talk(memory, "a", "We still need to drop the Zephyr supplier.", "Yes.", SUPPLIER)
+    talk(memory, "a", "We still need to drop the Zephyr supplier.", "Yes.", SUPPLIER)
     memory.reflect()
     talk(memory, "b", "My sister Ines lives in Porto.")
     memory.reflect()
@@ -202,13 +202,11 @@ def test_a_forgotten_turn_is_hidden_where_it_is_quoted_until_undone(memory, plac
     assert "Zephyr" in memory.crystals.recent()[-1].content
     before = tools_that_say("Zephyr", memory, places[1])
     assert before >= {"get_crystals", "get_recent_summaries", "search", "read"}
-    for id in (turn, "a-2"):
-        memory.forget(id)
+    ask(memory, places[1], "forget", text="Zephyr")
     assert tools_that_say("Zephyr", memory, places[1]) == set()
     assert "Porto" in ask(memory, places[1], "get_recent_summaries")
     assert "Zephyr" in memory.crystals.list()[0].content  # the person still has it
-    for id in (turn, "a-2"):
-        memory.unforget(id)
+    ask(memory, places[1], "forget", text="Zephyr", undo=True)
     assert tools_that_say("Zephyr", memory, places[1]) == before
 
 
@@ -226,3 +224,13 @@ def test_a_late_fact_and_a_citing_document_fall_with_their_source(memory):
         agent.unforget(turn)
         assert "Zephyr" in agent.show(fact_record_id("personal", "late")).text
         assert "vendor" in agent.show(path).text
+
+
+def test_a_purged_quote_is_not_carried_into_the_next_crystal(memory):
+    turn = talk(memory, "a", "We still need to drop the Zephyr supplier.")
+    memory.reflect()
+    memory.forget(turn, purge=True)
+    talk(memory, "b", "My sister Ines lives in Porto.")
+    memory.reflect()
+    _, second = memory.for_agent().crystals.list()
+    assert "Porto" in second.content and "carried over" not in second.content

@@ -215,10 +215,11 @@ def forget(
     erase a secret, with `pps forget ID --purge`.
     """
     if undo:
-        if id is None or text is not None or session is not None or dry_run:
-            raise InvalidInput("undo takes one id, and nothing else")
-        c.memory.unforget(id, ns=c.ns)
-        return {"success": True, "id": id, "hidden": False}
+        if dry_run:
+            raise InvalidInput("undo has no dry run; give the id, text or session that was hidden")
+        ids = c.memory.unforget(id, text=text, session=session, ns=c.ns)
+        listed = {"count": len(ids), "ids": ids[:_MOST_LISTED]}
+        return {"success": True, "id": id, "hidden": False, **listed}
     done = c.memory.forget(id, text=text, session=session, ns=c.ns, dry_run=dry_run)
     plan = {"records": _shown(c, done.records[:_MOST_LISTED])} if dry_run else {}
     listed = {"count": len(done.ids), "ids": done.ids[:_MOST_LISTED], **plan}

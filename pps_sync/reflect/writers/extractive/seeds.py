@@ -7,6 +7,7 @@ from pps_sync.formats.times import local_day
 from pps_sync.formats.tokens import count_tokens
 from pps_sync.reflect.writers.extractive.sentences import Sentence
 from pps_sync.reflect.writers.extractive.worth import content_words
+from pps_sync.upkeep.purge.redaction import MARK
 
 _MOST_CARRIED = 3
 _MOST_TOKENS = 100
@@ -40,6 +41,8 @@ def carried(previous: str, sentences: Sequence[Sentence], now: int, budget: int)
     kept: list[str] = []
     for item in _BULLET.findall(section[1] if section else ""):
         seed = " ".join(item.split())
+        if MARK in seed:
+            continue
         day, words = _DAY.search(seed), content_words(seed.removesuffix(_ONCE).split("): ", 1)[-1])
         is_old = seed.endswith(_TWICE) or (day and day[1] < local_day(now - _MOST_AGE_MS))
         is_taken_up = any(2 * len(words & some) >= len(words) for some in spoken)
