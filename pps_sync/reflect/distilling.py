@@ -78,7 +78,7 @@ class Distiller:
             theirs = as_text(twin.get("project") or "") or None
             if theirs is None:
                 project = None
-            elif project_key(theirs) != project_key(project):
+            elif project_key(self._store.census.current_name(theirs)) != project_key(project):
                 value += f" (in {project or 'every project'})"
                 id = fact_id(one.type, subject, value)
         fact = {"id": id, "type": one.type, "subject": subject, "value": value}

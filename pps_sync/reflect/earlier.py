@@ -5,6 +5,7 @@ from functools import cache
 
 from pps_sync.formats.records import Record, project_key
 from pps_sync.formats.triplets import name_key
+from pps_sync.index.catalog.rows import project_of
 from pps_sync.index.scope import Scope
 from pps_sync.layers.facts import replaced_ids
 from pps_sync.layers.turns.turns import label
@@ -24,7 +25,7 @@ def earlier_in(store: Store, ns: str) -> Earlier:
             return []
         hits = store.search.ranked(query, scope, 3 * _MOST_HITS, may_embed=False)
         return [
-            Known(record.id, record.t or 0, record.text, label(record, "project") or None)
+            Known(record.id, record.t or 0, record.text, project_of(record, record.original))
             for record in (hit.record for hit in hits)
             if (record.t or 0) < said.t
             and record.id not in replaced()
@@ -42,7 +43,7 @@ def superseded(store: Store, named: Sequence[str], text: str, project: str | Non
 
 def _may_replace(old: Record, project: str | None) -> bool:
     """What is said in one project changes no other's facts, nor a rule for all of them."""
-    if theirs := project_key(label(old, "project") or None):
+    if theirs := project_key(project_of(old, old.original)):
         return project_key(project) in (None, theirs)
     return project is None or old.fields.get("type") != "preference"
 

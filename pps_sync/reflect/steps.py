@@ -8,6 +8,7 @@ from pps_sync.folder.names import is_namespace
 from pps_sync.formats.kinds import KINDS
 from pps_sync.formats.records import Record
 from pps_sync.formats.times import local_day
+from pps_sync.index.catalog.rows import project_of
 from pps_sync.layers.crystals import Crystals
 from pps_sync.layers.turns.turns import label
 from pps_sync.reflect.writers.base import Said
@@ -47,7 +48,7 @@ def coverage_of(store: Store, ns: str, job: Job) -> Coverage:
 
 def as_said(event: Record) -> Said:
     author, role, session = (label(event, name) or None for name in ("author", "role", "sessionId"))
-    project = label(event, "project") or None
+    project = project_of(event, event.original)
     return Said(event.id, event.t or 0, author, role, event.text, session, event.kind, project)
 
 

@@ -234,3 +234,21 @@ def test_a_purged_quote_is_not_carried_into_the_next_crystal(memory):
     memory.reflect()
     _, second = memory.for_agent().crystals.list()
     assert "Porto" in second.content and "carried over" not in second.content
+
+
+def test_joined_projects_share_what_was_made_from_either(memory, places):
+    talk(memory, "a", SUPPLIER, project="acme")
+    talk(memory, "b", "We decided to use Postgres.", project="bolt")
+    reflect_on_everything(memory)
+    assert tools_that_say("Zephyr", memory, places[1]) == set()
+    run_pps("project", "rename", "acme", "bolt", folder=memory.folder, home=memory.home)
+    memory.index()
+    assert {"get_crystals", "texture_explore"} <= tools_that_say("Zephyr", memory, places[1])
+
+
+def test_a_folder_gets_the_rules_of_the_project_around_it_but_not_its_work(memory, tmp_path):
+    (inner := tmp_path / "thesis/figures").mkdir(parents=True)
+    memory.capture.prompt(SUPPLIER, session="a", cwd=inner.parent)
+    memory.remember("Never use the passive voice", project=inner.parent)
+    told = memory.telling.at_start(session="b", project="figures", directory=str(inner))
+    assert "passive" in told and "Zephyr" not in told

@@ -1,6 +1,6 @@
 """The briefing at start-up: what stands in a project, and where its work stopped."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from pps_sync.agents.recall.briefing import share_out
 from pps_sync.agents.recall.excerpts import LATER, OLDER, Excerpt, is_at_home, is_by_user, quote
@@ -23,15 +23,20 @@ _AUTHORED_CHARACTERS = 5_500  # with the rest at its usual size, this fits a cli
 _CRYSTALS, _WORD_PHOTOS, _MOST_FACTS = 2, 3, 200
 
 
-def briefing(store: Store, ns: str, project: str | None, session: str, room: int) -> list[Part]:
+def briefing(
+    store: Store, ns: str, project: str | None, session: str, room: int, around: Sequence[str]
+) -> list[Part]:
     """Within `room` characters, and beyond that what was written to be read at start-up."""
     page = project_page(store, project) if project else None
     parts = [Part("Project", PROJECT + (project or ""), "this project's page")] if page else []
     room -= len(page or "") + _HEADINGS
     remembered = [
-        r for r in store.events.newest(["remembered"], ns, 1_000) if is_at_home(r, project)
+        r
+        for r in store.events.newest(["remembered"], ns, 1_000)
+        if any(is_at_home(r, one) for one in (project, *around))
     ]
     stated = sorted(laid_down(store, ns, project), key=lambda each: -each[0])
+    stated += [each for outer in around for each in laid_down(store, ns, outer) if each[1]]
     rules = {excerpt.text for _, is_rule, excerpt in stated if is_rule}
     changes = {excerpt.record.id for _, _, excerpt in stated if excerpt.why.startswith(LATER)}
     # A change belongs above what it outdates, even if it was the last thing said.

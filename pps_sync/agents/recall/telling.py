@@ -70,17 +70,28 @@ class Telling:
             self._ledger.add(self._drafts.pop(0))
 
     def at_start(
-        self, *, session: str, project: str | None, source: str = "startup", ns: str = "personal"
+        self,
+        *,
+        session: str,
+        project: str | None,
+        source: str = "startup",
+        ns: str = "personal",
+        directory: str = "",
     ) -> str:
-        """The briefing, less what a resumed conversation still has. `source` is the client's."""
+        """Give the briefing, less what a resumed conversation still has. `source` is the client's.
+
+        Given the agent's `directory`, it also has the rules of the projects around that.
+        """
         from pps_sync.agents.recall.opening import briefing
+        from pps_sync.projects.identity import Identities
 
         session, room = scrub(session), self._store.settings.startup_characters
         parts = []
         if room and source != "fork":  # a fork begins with all that its parent was told
             told = set() if source in _FORGETTING else self._in_context(session)[0]
+            around = Identities(self._store).of(directory).around if directory else ()
             parts = briefing(
-                self._store, check_namespace(ns), project, session, room - len(_OPENING)
+                self._store, check_namespace(ns), project, session, room - len(_OPENING), around
             )
             parts = [part for part in parts if (part.id, part.start) not in told]
         return self._tell(
