@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,8 @@ from pps_sync.cli.common import count, json_option, local_time, open_memory, pri
 if TYPE_CHECKING:
     from pps_sync.health.checks import Finding
     from pps_sync.health.clients import ClientStatus
+    from pps_sync.health.secrets import Occurrence
+    from pps_sync.upkeep.forgetting import Forgotten
 
 _SHOWN_OF_AN_AREA = 20
 
@@ -63,14 +66,25 @@ def take_over(context: click.Context, tag: str, yes: bool, as_json: bool) -> Non
 
 @click.command()
 @click.option("--fix", is_flag=True, help="Repair what is safe to repair.")
+@click.option(
+    "--purge-secrets",
+    is_flag=True,
+    help="Purge the events and facts that hold a secret. Cannot be undone.",
+)
 @click.option("--clients", "only_clients", is_flag=True, help="Only list the agents' clients.")
 @json_option
 @click.pass_context
-def doctor(context: click.Context, fix: bool, only_clients: bool, as_json: bool) -> None:
-    """Check the folder, indices, locks, clocks, names and clients.
+def doctor(
+    context: click.Context, fix: bool, purge_secrets: bool, only_clients: bool, as_json: bool
+) -> None:
+    """Check the folder, indices, locks, clocks, names and clients, and look for stored secrets.
 
-    Without --fix nothing is written to the folder. Exits with 1 only if an error remains.
+    Without --fix nothing is written to the folder, unless you have secrets purged. On a
+    terminal, it offers that, and asks about each one. Exits with 1 only if an error remains.
     """
+    asks = sys.stdin.isatty() and sys.stderr.isatty()
+    if purge_secrets:
+        _purge_secrets(asks=asks)
     with open_memory() as memory:
         clients, findings = memory.clients(), [] if only_clients else memory.doctor(fix=fix)
     if as_json:
@@ -80,8 +94,43 @@ def doctor(context: click.Context, fix: bool, only_clients: bool, as_json: bool)
     else:
         _show_clients(clients)
         _show(findings)
+        is_logged = any(one.area == "secrets" and one.severity == "warning" for one in findings)
+        offers = is_logged and asks and not purge_secrets
+        if offers and click.confirm("Go through the secrets, to purge them?", err=True):
+            _purge_secrets(asks=True)
     if any(finding.severity == "error" and not finding.fixed for finding in findings):
         context.exit(1)
+
+
+def _purge_secrets(*, asks: bool) -> None:
+    """Purge the records that hold each secret. Notes that a person may have written are left."""
+    from pps_sync.health.secrets import stored_secrets
+
+    purged: set[str] = set()
+    with open_memory() as memory:
+        for secret in stored_secrets(memory._store):
+            logged = [one for one in secret.occurrences if one.id and one.id not in purged]
+            if not logged:
+                continue
+            confirm = partial(_confirm_purge, logged[0]) if asks else None
+            forget = partial(memory.forget, purge=True, confirm=confirm)
+            if secret.is_distinctive:
+                results = [forget(text=secret.value)]
+            else:  # a plain word, which other records may hold in its ordinary sense
+                results = [forget(id) for id in dict.fromkeys(one.id for one in logged)]
+            purged.update(id for done in results if not done.dry_run for id in done.ids)
+    advice = " Change each secret where it is used: backups may still hold it." * bool(purged)
+    click.echo(f"Purged {count(len(purged), 'record')}.{advice}", err=True)
+
+
+def _confirm_purge(first: Occurrence, plan: Forgotten) -> bool:
+    """Show a plan by ids and paths alone, since its texts hold the secret."""
+    lines = [f"A secret is in {first.path}, line {first.line}. `pps show ID` shows a record."]
+    lines += [f"  would purge {record.id} ({record.kind})" for record in plan.records]
+    lines += [f"  would change {cut.path}" for cut in plan.cuts]
+    for line in lines:
+        click.echo("".join(filter(str.isprintable, line)), err=True)
+    return click.confirm("Purge for good?", err=True)
 
 
 def _show_clients(clients: list[ClientStatus]) -> None:

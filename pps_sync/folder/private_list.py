@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -14,6 +15,7 @@ from pps_sync.errors import InvalidInput
 from pps_sync.folder.copy_names import certain_original
 from pps_sync.folder.durable import is_evicted
 from pps_sync.folder.placeholders import stands_for
+from pps_sync.folder.private_lines import readings
 from pps_sync.folder.root import Folder
 from pps_sync.folder.spelling import folded
 from pps_sync.formats.records import Problem
@@ -24,6 +26,9 @@ PRIVATE_LIST = ".ppsprivate"
 
 _TEMPORARY = re.compile(r"^\.?#|^\._|(?:~|\.sw\w|\.tmp|\.partial)$")
 _UNREADABLE = "so agents see no note at all; download it, or save it as readable UTF-8 text"
+_UNMATCHED = (
+    "matches no note, so it has no effect; give a path from the top of the folder, or remove it"
+)
 _SETTLED_NS = 3_000_000_000  # some disks keep times too coarsely to show a change made sooner
 
 Texts = dict[str, str | None]  # by file name; None if it cannot be read
@@ -32,15 +37,15 @@ Texts = dict[str, str | None]  # by file name; None if it cannot be read
 class Patterns:
     """The list and its conflict copies. A note is private if any one of them matches it."""
 
-    def __init__(self, texts: Texts) -> None:
-        self.texts = texts
+    def __init__(self, texts: Texts, root: Path | None = None) -> None:
+        self.texts, self._root = texts, root
         self._verdicts: dict[str, bool] = {}
 
     def match(self, path: str) -> bool:
         if path not in self._verdicts:
             names = {folded(path), folded(certain_original(path))}
             self._verdicts[path] = None in self.texts.values() or any(
-                matches(name) for matches in self._compiled[0] for name in names
+                matches(name) for matches in self._matchers for name in names
             )
         return self._verdicts[path]
 
@@ -48,32 +53,59 @@ class Patterns:
     def problems(self) -> list[Problem]:
         unread = [name for name, text in self.texts.items() if text is None]
         whole = [Problem(name, None, f"cannot be read, {_UNREADABLE}") for name in unread]
-        return whole + self._compiled[1]
+        return whole + [
+            Problem(name, number, "not a valid pattern; write it as in a .gitignore")
+            for name, lines in self._lines.items()
+            for number, patterns in lines.items()
+            if not patterns
+        ]
+
+    def unmatched(self, paths: Iterable[str]) -> list[Problem]:
+        """Report each line that matches none of these paths."""
+        from pathspec import GitIgnoreSpec
+
+        names = {name for path in paths for name in (folded(path), folded(certain_original(path)))}
+        problems = []
+        for name, lines in self._lines.items():
+            for number, patterns in lines.items():
+                spec = GitIgnoreSpec.from_lines(one.removeprefix("!") for one in patterns)
+                if patterns and not any(map(spec.match_file, names)):
+                    problems.append(Problem(name, number, _UNMATCHED))
+        return problems
 
     @cached_property
-    def _compiled(self) -> tuple[list[Callable[[str], bool]], list[Problem]]:
-        matchers: list[Callable[[str], bool]] = []
-        problems = []
+    def _lines(self) -> dict[str, dict[int, list[str]]]:
+        """For each list and line number, the valid patterns that the line may stand for."""
+        lists: dict[str, dict[int, list[str]]] = {}
         for name, text in self.texts.items():
-            from pathspec import GitIgnoreSpec
-
-            lines, has_two_sides = [], "<<<<<<<" in (text or "")
+            lists[name], has_two_sides = {}, "<<<<<<<" in (text or "")
             for number, typed in enumerate(folded(text or "").split("\n"), 1):
-                line = re.sub(r"^(!?)\./", r"\1/", typed.strip())
-                if has_two_sides and line.startswith("!"):  # it would overrule the other side
+                line = typed.strip()
+                # With git's markers, an exception of one side would overrule the other side.
+                if has_two_sides and line.startswith(("!", "<<<<<<<", "=======", ">>>>>>>")):
                     continue
-                try:
-                    GitIgnoreSpec.from_lines([line])
-                    lines.append(line)
-                except (ValueError, re.error):
-                    message = "not a valid pattern; write it as in a .gitignore"
-                    problems.append(Problem(name, number, message))
-                if re.search(r"\\\w|\\$", line):  # a path as Windows writes it
-                    with suppress(ValueError, re.error):
-                        GitIgnoreSpec.from_lines([slashed := line.replace("\\", "/")])
-                        lines.append(slashed)
-            matchers.append(GitIgnoreSpec.from_lines(lines).match_file)
-        return matchers, problems
+                if meant := readings(line, self._root):
+                    lists[name][number] = [*filter(_is_valid, meant)]
+        return lists
+
+    @cached_property
+    def _matchers(self) -> list[Callable[[str], bool]]:
+        if not self.texts:
+            return []
+        from pathspec import GitIgnoreSpec
+
+        lists = (chain.from_iterable(lines.values()) for lines in self._lines.values())
+        return [GitIgnoreSpec.from_lines(patterns).match_file for patterns in lists]
+
+
+def _is_valid(pattern: str) -> bool:
+    from pathspec import GitIgnoreSpec
+
+    try:
+        GitIgnoreSpec.from_lines([pattern])
+    except (ValueError, re.error):
+        return False
+    return True
 
 
 def read_lists(directory: Path, names: Iterable[str]) -> Texts:
@@ -106,7 +138,7 @@ class PrivateList:
         if now is not None and now == stamp:
             return known
         texts = self._read()
-        patterns = known if texts == known.texts else Patterns(texts)
+        patterns = known if texts == known.texts else Patterns(texts, self._folder.root)
         self._seen = now, patterns
         return patterns
 

@@ -1,111 +1,57 @@
-"""Masks evident credentials. Every pattern takes linear time, and masking twice changes nothing.
+"""Finds and masks secrets. It takes linear time, and masking twice changes nothing more.
 
-The ids of captured messages hash what `mask_credentials` gives: a change there changes the id of
-any message that it masks differently, which an import would then add again. Add rules elsewhere.
+The rules are in `formats/secrets/`: by a key's own format, by its label, and by its position.
 """
 
-import re
+from collections.abc import Iterable
 
-MASK = "[masked]"
+from pps_sync.formats.secrets.keys import find_keys
+from pps_sync.formats.secrets.labels import find_labelled
+from pps_sync.formats.secrets.positions import find_positioned
+from pps_sync.formats.secrets.values import MASK, Secret, is_distinctive
 
-_TOKEN = re.compile(
-    r"""(?<![\w-])(?:
-        sk-(?=[\w-]{0,200}\d)[\w-]{20,}+
-      | [sr]k_(?:live|test)_\w{16,}+
-      | (?:gh[pousr]|hf|npm)_[A-Za-z0-9]{30,}+
-      | github_pat_\w{30,}+
-      | glpat-[\w-]{20,}+
-      | xox[abeprs]-[\w-]{16,}+
-      | (?:AKIA|ASIA)[A-Z0-9]{16}\b
-      | AIza[\w-]{35,}+
-      | pypi-AgE[\w-]{40,}+
-      | eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*+
-    )""",
-    re.VERBOSE | re.ASCII,
-)
-_TOKEN_SIGNS = ("_", "sk-", "glpat-", "xox", "AKIA", "ASIA", "AIza", "pypi-", "eyJ")
-# A block that was pasted without its end line is masked as far as it looks like a key.
-_PRIVATE_KEY = re.compile(
-    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-    r"(?:(?:(?!-----).)*+-----END [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-    r"|(?:(?:\s|\\n)*+[A-Za-z0-9+/=]{16,}+)++)",
-    re.DOTALL,
-)
-_IN_URL = re.compile(r"(://[^\s:/@]*+:)[^\s/@]++(?=@)")
-_HEADER = re.compile(r"(?i)(authorization[\"']?: ?[\"']?(?:bearer|basic) )[\w.~+/=-]{12,}+")
-_ASSIGNED = re.compile(
-    r"(?i)((?:password|passwd|passphrase|secret|(?:api|access|secret)[_-]?key"
-    r"|(?:access|auth|api|refresh)[_-]?token)[\"']?( ?[=:] ?))"
-    r"(\"[^\"\n]{1,200}+\"|'[^'\n]{1,200}+'|[^\s\"'&=]++=*+)"
-)
-_IN_COMMAND = re.compile(
-    r"""(
-        \s--(?:[a-z]++-){0,3}(?:password|passwd|pass|token|secret|api-?key)[ =]
-      | \b(?:[A-Z0-9]++_){0,6}(?:TOKEN|SECRET|PASS|(?<=_)(?:KEY|PWD))=
-      | \b(?:mysql\w*+|mariadb)\b[^\n|;&]{0,200}?\s-p
-      | \b(?:sshpass|docker\ login[^\n|;&]{0,200}?)\ -p\ ?
-      | \bredis-cli\b[^\n|;&]{0,200}?\s-a[ ]
-      | \bcurl\b[^\n|;&]{0,400}?\s(?:-u|--user)\ ?["']?[^\s:"']*+:
-      | (?i:\b(?:x-[\w-]{0,30}(?:key|token)|private-token|cookie):\ ?)
-      | (?i:authorization:\ (?:token|bearer)\ )
-    )("[^"\n]++"|'[^'\n]++'|[^\s"';&|-][^\s"';&|]*+)""",
-    re.VERBOSE,
-)
-_COMMAND_SIGNS = (
-    *("TOKEN=", "SECRET=", "PASS=", "KEY=", "PWD="),
-    *("-pass", "-token", "-secret", "-apikey", "-api-key"),
-    *("mysql", "mariadb", "sshpass", "docker login", "redis-cli", "curl "),
-)
-_KEY_LIKE = re.compile(r"(?![~./])(?=.*\d)(?=.*[A-Za-z]).{8}")
-_ASSIGNED_SIGNS = ("pass", "secret", "key", "token")
-_NOT_A_VALUE = re.compile(r"[$<{*%]|\[masked\]|(?:none|null|true|false)\b", re.IGNORECASE)
-_CODE = re.compile(r"[A-Za-z_][\w.]*+[(\[]|[A-Za-z_.]++[,)]")
+__all__ = [
+    "MASK",
+    "Secret",
+    "find_secrets",
+    "is_distinctive",
+    "mask_command",
+    "mask_credentials",
+    "mask_places",
+]
+
+
+def find_secrets(text: str, *, is_command: bool = False) -> list[Secret]:
+    """Find the places of the secrets in a text, in order. No two overlap."""
+    lowered = text.replace("İ", "I").lower()  # the one letter that grows in lower case
+    labelled = find_labelled(text, lowered, is_command=is_command)
+    return _joined([*find_keys(text), *labelled, *find_positioned(text, lowered)])
 
 
 def mask_credentials(text: str) -> str:
-    # Looking for a pattern's fixed part first is many times quicker, which a large import feels.
-    lowered = text.lower()
-    text = _IN_URL.sub(rf"\1{MASK}", _PRIVATE_KEY.sub(MASK, text))
-    if any(sign in text for sign in _TOKEN_SIGNS):
-        text = _TOKEN.sub(MASK, text)
-    if "authorization" in lowered:
-        text = _HEADER.sub(rf"\1{MASK}", text)
-    if any(sign in lowered for sign in _ASSIGNED_SIGNS):
-        text = _ASSIGNED.sub(_mask_value, text)
-    return text
-
-
-def assigned_passwords(text: str) -> list[str]:
-    """The values that `mask_credentials` hides after "password=" and the like."""
-    found = (match for match in _ASSIGNED.finditer(text) if match[1].lower().startswith("pass"))
-    return [
-        match[3].strip("\"'`").rstrip(".,") for match in found if _mask_value(match) != match[0]
-    ]
+    """Put `[masked]` in the place of each secret."""
+    return mask_places(text, find_secrets(text))
 
 
 def mask_command(command: str) -> str:
-    """Mask what only a command line gives away: secrets in options, variables and headers."""
-    return _IN_COMMAND.sub(
-        lambda m: m[0] if _NOT_A_VALUE.match(m[2].lstrip("\"'")) else m[1] + MASK, command
-    )
+    """Mask a command line, in which even a plain word after `--password` is a secret."""
+    return mask_places(command, find_secrets(command, is_command=True))
 
 
-def secrets_in_commands(text: str) -> list[str]:
-    """What `mask_command` would hide in prose, if it has letters and digits as a key does."""
-    signs = [sign for sign in _COMMAND_SIGNS if sign in text]
-    lines = [line for line in text.split("\n") if any(s in line for s in signs)] if signs else []
-    found = (match for line in lines for match in _IN_COMMAND.finditer(line))
-    values = (match[2].strip("\"'`").rstrip(".,)`") for match in found)
-    return [value for value in values if _KEY_LIKE.match(value) and not _NOT_A_VALUE.match(value)]
+def mask_places(text: str, places: Iterable[Secret]) -> str:
+    """Put `[masked]` in each of these places."""
+    kept, position = [], 0
+    for start, end in _joined(places):
+        kept.append(text[position:start])
+        position = end
+    return MASK.join([*kept, text[position:]])
 
 
-def _mask_value(match: re.Match[str]) -> str:
-    name, sign, value = match.groups()
-    quote = value[0] if value[0] in "\"'" else ""
-    if _NOT_A_VALUE.match(value, len(quote)):
-        return match[0]
-    # "password: required" is prose and "password = given" is code; "password=tulip" is neither.
-    is_a_word = sign != "=" and not any(character.isdigit() for character in value)
-    if not quote and (is_a_word or _CODE.match(value)):
-        return match[0]
-    return f"{name}{quote}{MASK}{quote}"
+def _joined(places: Iterable[Secret]) -> list[Secret]:
+    joined: list[Secret] = []
+    for place in sorted(places):
+        if joined and place.start < joined[-1].end:
+            joined[-1] = Secret(joined[-1].start, max(joined[-1].end, place.end))
+        else:
+            joined.append(place)
+    return joined

@@ -1,31 +1,21 @@
-"""What is kept out of a conversation: `<private>` spans, and passwords that are said in words."""
+"""Keeps `<private>` spans, and secrets with their repeats, out of turns, events and notes."""
 
+import json
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
 
-from pps_sync.formats.credentials import MASK, assigned_passwords, secrets_in_commands
+from pps_sync.formats.credentials import Secret, find_secrets, is_distinctive, mask_places
+from pps_sync.formats.text import decode_text, encode_raw
 
 _PRIVATE_TAG = re.compile(r"(?<!`)<(/?)private>|<(/?)private>(?!`)", re.IGNORECASE)
-_SAID = re.compile(
-    r"\b(?:password|passphrase|passcode|passwd)"
-    r"(?: (?:for|to|of|on|at|in)(?: [^\s,;]{1,60}+){1,5}?)?"
-    r"(?:['’]s| is| was| will be| (?:has been |was |is )?(?:changed|set|reset) to|(?P<to> to))"
-    r"(?: now| still| just| currently| actually)?:?\s{1,3}+\*{0,2}+"
-    r"(?:(?P<quote>[`\"'])(?P<quoted>[^\n]{1,200}?)(?P=quote)|“(?P<curly>[^\n”]{1,200}+)”"
-    r"|(?P<bare>\S{1,200}+)(?P<more> (?!(?:and|but|so|if|for|on)\b)\w)?)",
-    re.IGNORECASE,
-)
-_PLACE = re.compile(r"[$<{%~/]|\[masked\]|\w+://|\.\w|[A-Z]+(?:_[A-Z]+)+$|[\w.]+\(")
-_WORD = re.compile(r"[^\W\d_][a-zà-ÿ]*+(?:['’-][a-z]++)?")
-# What is said about a password, where a password could stand.
-_DESCRIPTION = re.compile(
-    r"\w+(?:ed|ing|ble|ly|ive|less|al)|(?:in|un|non-?)?(?:correct|valid|secure|safe|set|known)"
-    r"|wrong|right|empty|blank|weak|strong|short|long|fine|ok|okay|good|bad|secret|hidden|gone"
-    r"|null|none|nil|true|false|there|here|what|this|that|not|no|same|different|old|new|stale"
-    r"|private|public|mandatory|necessary|plain|plaintext|random|shown|sent|lost|reset|broken"
-    r"|forgotten|present|absent|below|above|case-\w+|\w+n['’]t|it|me|you|them|now|too|also|out",
-    re.IGNORECASE,
-)
+# After a short option, as in `mysql -pX`, a secret follows a letter.
+WORD_START = re.compile(r"(?<![A-Za-z0-9])\S|(?<= -[A-Za-z])\S")
+_HEADER = re.compile(r"\A\s*---[ \t]*\r?\n.*?^---", re.DOTALL | re.MULTILINE)
+_OPENS_WITH_MASK = re.compile(r"^( *(?:- |\w[^:\n]{0,80}: +))(\[masked\][^\r\n]*)", re.MULTILINE)
+_PREFIX = 5  # no distinctive secret is shorter
+_IDENTIFYING = {"id", "ids", "kind", "ns", "target", "events", "sessionId", "project"}
 
 
 def without_private(text: str) -> str:
@@ -42,39 +32,83 @@ def without_private(text: str) -> str:
 
 
 class Passwords:
-    """Masks "the password is X" and `DB_PASS=X`, and then X wherever it is repeated."""
+    """Masks the texts of one conversation, and remembers their secrets to mask each repeat.
+
+    A secret that could be an ordinary word is masked only where it is labelled.
+    """
 
     def __init__(self, known: Iterable[str] = ()) -> None:
         self.known = set(known)
+        self._indexed: set[str] = set()
+        self._lengths: defaultdict[str, set[int]] = defaultdict(set)  # by a secret's prefix
 
     def note_assigned(self, text: str) -> None:
-        """Learn X from `password=X`, unless it is a plain word, as sample passwords are."""
-        found = assigned_passwords(text)
-        self.known.update(one for one in found if len(one) >= 6 and not _WORD.fullmatch(one))
+        self.find(text)
 
     def mask(self, text: str) -> str:
-        if "pass" in text.lower():
-            text = _SAID.sub(self._learn, text)
-        self.known.update(secrets_in_commands(text))
-        return self.mask_echoes(text)
+        """Mask the secrets of this text, and those of the earlier ones."""
+        return mask_places(text, self.find(text))
 
     def mask_echoes(self, text: str) -> str:
-        for password in sorted(self.known, key=lambda known: (-len(known), known)):
-            if password in text:
-                # After a short option, as in `mysql -pX`, it follows a letter.
-                echo = rf"(?:(?<![^\W_])|(?<= -\w)){re.escape(password)}(?![^\W_])"
-                text = re.sub(echo, MASK, text)
-        return text
+        """Mask only the secrets that are already known."""
+        return mask_places(text, self._echoes(text))
 
-    def _learn(self, match: re.Match[str]) -> str:
-        group = next(name for name in ("quoted", "curly", "bare") if match[name])
-        value = match[group].rstrip(".,;:)*?") if group == "bare" else match[group]
-        if len(value) < 4 or _PLACE.match(value):
-            return match[0]
-        word = value.rstrip("!")
-        is_word = group == "bare" and _WORD.fullmatch(word)
-        if is_word and (match["more"] or match["to"] or _DESCRIPTION.fullmatch(word)):
-            return match[0]
-        self.known.update({value, word} if len(word) >= 4 else {value})
-        start = match.start(group) - match.start()
-        return match[0][:start] + MASK + match[0][start + len(value) :]
+    def find(self, text: str) -> list[Secret]:
+        """Learn the secrets of this text, and give the places that `mask` would mask."""
+        found = find_secrets(text)
+        values = {text[start:end] for start, end in found}
+        values |= {value.rstrip("!") for value in values}  # it may only end the sentence
+        self.known.update(filter(is_distinctive, values - self.known))
+        return [*found, *self._echoes(text)]
+
+    def _echoes(self, text: str) -> Iterator[Secret]:
+        if len(self._indexed) != len(self.known):
+            for secret in self.known - self._indexed:
+                self._lengths[secret[:_PREFIX]].add(len(secret))
+                self._indexed.add(secret)
+        for word in WORD_START.finditer(text) if self.known else ():
+            start = word.start()
+            for length in self._lengths.get(text[start : start + _PREFIX], ()):
+                following = text[start + length : start + length + 1]
+                is_whole = not (following.isascii() and following.isalnum())
+                if is_whole and (repeat := text[start : start + length]) in self.known:
+                    yield Secret(start, start + len(repeat))
+
+
+def mask_note(data: bytes, before: bytes) -> bytes:
+    """Mask a note's new secrets. One that the note held before stays wherever it is."""
+    note = decode_text(data)
+    if not (found := Passwords().find(note.raw)):
+        return data
+    old = decode_text(before).raw
+    held = {old[start:end] for start, end in find_secrets(old)}
+    values = {note.raw[start:end] for start, end in found} - held
+    new = {value for value in values if value not in old}
+    places = [place for place in found if note.raw[place.start : place.end] in new]
+    if not places:
+        return data
+    return encode_raw(_HEADER.sub(_quote_masks, mask_places(note.raw, places)), note)
+
+
+def _quote_masks(header: re.Match[str]) -> str:
+    """Quote the values that begin with a mask, which YAML would read as the start of a list."""
+    return _OPENS_WITH_MASK.sub(lambda m: m[1] + json.dumps(m[2], ensure_ascii=False), header[0])
+
+
+def mask_fields(record: dict[str, Any]) -> dict[str, Any]:
+    """Mask every string of an event or a fact. A secret in its text is masked in the others too."""
+    passwords = Passwords()
+
+    def masked(value: Any, name: str = "") -> Any:
+        if isinstance(value, dict):
+            return {key: masked(one, str(key)) for key, one in value.items()}
+        if isinstance(value, list | tuple):
+            return [masked(one, name) for one in value]
+        if not isinstance(value, str):
+            return value
+        if name:  # it may be a label, as in {"password": ...}
+            passwords.find(f"{name}: {value}")
+        return passwords.mask(value)
+
+    names = sorted(record.keys() - _IDENTIFYING, key=lambda name: (name != "text", name))
+    return record | {name: masked(record[name]) for name in names}

@@ -23,7 +23,9 @@ from pps_sync.store.store import Store
 from pps_sync.upkeep import recovery, rescue
 from pps_sync.upkeep.purge import check as purge_check
 
-Area = Literal["folder", "log", "indices", "locks", "clock", "names", "conflicts", "clients"]
+Area = Literal[
+    "folder", "log", "indices", "locks", "clock", "names", "conflicts", "secrets", "clients"
+]
 Severity = Literal["error", "warning", "note"]
 
 FIX = "run `pps doctor --fix`"
@@ -75,7 +77,7 @@ def check_waiting(store: Store) -> Iterator[Finding]:
 
 
 def check_problems(store: Store) -> Iterator[Finding]:
-    problems = store.files.problems()
+    problems = store.files.problems() + store.files.idle_private_lines()
     if evicted := [problem.path for problem in problems if problem.message == EVICTED]:
         others = f", like {len(evicted) - 1:,} more" if len(evicted) > 1 else ""
         message = f"is only in the cloud{others}; what was indexed is kept"

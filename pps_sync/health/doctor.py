@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from pps_sync.errors import PpsError
 from pps_sync.folder.locks.holding import Locks
-from pps_sync.health import checks, clients
+from pps_sync.health import checks, clients, secrets
 from pps_sync.health.checks import Area, Finding, from_message
 from pps_sync.store.store import Store
 from pps_sync.upkeep import rescue
@@ -46,6 +46,8 @@ def run_doctor(store: Store, *, fix: bool) -> list[Finding]:
             failures = _repair(store)
             left = _examine(observer)
             findings = failures + left + _put_right(findings, left)
+        if not any(finding.severity == "error" for finding in findings):
+            findings += secrets.check_secrets(observer)  # once, since it reads every record
     return sorted(damage + findings, key=lambda finding: get_args(Area).index(finding.area))
 
 

@@ -45,6 +45,7 @@ def read_status(store: Store) -> Status:
     problems = chain_breaks(store) + _with_evicted_as_one(store.files.problems())
     for note in unfinished(store) if store is store.whole else ():  # a note may be private
         problems.append(Problem(note.path, None, f"{note.why}; run `{note.remedy}` here"))
+    problems += store.files.idle_private_lines()
     for path, message in ((".", folder.absence()), (MARKER, folder.format_problem())):
         if message:
             problems.insert(0, Problem(path, None, message))

@@ -174,7 +174,7 @@ class Documents:
         path = next((path for path in paths if not folder.exists(path)), None)
         if path is None:
             raise FileChanged("a file of that name already exists and was left alone; try again")
-        return self._save(path, data, None)
+        return self._save(path, self._files.masked_note(data, None), None)
 
     def edit(self, file: Record, change: Callable[[bytes], bytes], path: str = "") -> Record:
         """Save `change` of a file's bytes: under its original's name, or else under `path`."""
@@ -184,7 +184,7 @@ class Documents:
                 "settle it with `pps conflicts resolve`, then try again"
             )
         data, path = self.bytes_of(file), path or (file.copy_of or file.path)
-        if (edited := change(data)) == data:
+        if (edited := self._files.masked_note(change(data), data)) == data:
             return file
         is_own = path == file.path
         return self._save(path, edited, data if is_own else self._engine.folder.read(path))
@@ -194,7 +194,8 @@ class Documents:
         if not (line := file.fields.get("conflict_markers")):
             return self.edit(file, change)
         note = decode_text(data := self.bytes_of(file))
-        return self._save(file.path, change(encode_like(unmarked(note.text, line), note)), data)
+        edited = change(encode_like(unmarked(note.text, line), note))
+        return self._save(file.path, self._files.masked_note(edited, data), data)
 
     def delete(self, versions: Versions) -> None:
         for path, data in [(file.path, self.bytes_of(file)) for file in versions]:

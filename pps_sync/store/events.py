@@ -10,6 +10,7 @@ from pps_sync.errors import FolderUnavailable
 from pps_sync.folder.layout import FACTS_DIR, LOG_DIR, WAITING
 from pps_sync.folder.log.writer import LogWriter
 from pps_sync.formats.kinds import SESSION_ORIGIN
+from pps_sync.formats.privacy import mask_fields
 from pps_sync.formats.records import ZONELESS, Record, project_key
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import DAY_MS, MAX_TIME, MIN_TIME, wall_clock
@@ -33,15 +34,20 @@ log = logging.getLogger("pps_sync")
 class Events:
     """Unless a question says otherwise, it sees each id once, and nothing that was forgotten."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, *, is_masking: bool = False) -> None:
+        self._engine, self._is_masking = engine, is_masking
         self._writer = LogWriter(engine.folder, engine.clock, shared_log=engine.settings.shared_log)
         self.intact_logs: set[object] = set()  # spares recovery from reading them again
 
     def append(
         self, events: list[Event], *, verbatim: bool = False, seal: bool = True
     ) -> list[Event]:
-        """Store events durably, and give them back as written. `verbatim` keeps times and ids."""
+        """Store events durably, and give them back as written. `verbatim` keeps times and ids.
+
+        In an agent's events, secrets are masked.
+        """
+        if self._is_masking:
+            events = [mask_fields(event) for event in events]
         touched: set[str] = set()
         try:
             return self._writer.append(events, verbatim=verbatim, seal=seal, touched=touched)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from pps_sync.folder.durable import is_evicted
 from pps_sync.folder.layout import FACTS_DIR
 from pps_sync.formats.facts import Fact, encode_facts, merge_facts, parse_facts
+from pps_sync.formats.privacy import mask_fields
 
 if TYPE_CHECKING:
     from pps_sync.store.store import Store
@@ -18,6 +19,8 @@ def merge_into_own_file(store: "Store", ns: str, day: str, facts: list[Fact]) ->
     If that file is damaged or evicted, they go to `<day>.<device>.2.json`, and so on.
     """
     folder = store.folder
+    if store.files.is_masking:
+        facts = [mask_fields(fact) for fact in facts]
     with folder.state.lock("facts"):
         for number in count(1):
             path = f"{FACTS_DIR}/{ns}/{day}.{folder.device}{f'.{number}' * (number > 1)}.json"

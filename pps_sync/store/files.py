@@ -8,18 +8,29 @@ from pps_sync.engine.engine import Engine
 from pps_sync.engine.scan import scan
 from pps_sync.errors import PpsError
 from pps_sync.folder.copy_names import certain_original
-from pps_sync.folder.layout import WAITING, is_note, is_written_by
+from pps_sync.folder.layout import WAITING, is_note, is_pdf, is_written_by
 from pps_sync.folder.unread import Unread, unread_files, unread_texts
+from pps_sync.formats.credentials import mask_credentials
+from pps_sync.formats.privacy import mask_note
 from pps_sync.formats.private_mark import is_private_file
-from pps_sync.formats.records import Problem
+from pps_sync.formats.records import Problem, Record
 from pps_sync.home.name_lists import read_names, write_names
 from pps_sync.home.versions import VersionStore
 
 
 class Files:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, *, is_masking: bool = False) -> None:
         self._engine, self._folder = engine, engine.folder
         self.history: VersionStore = engine.versions
+        self.is_masking = is_masking
+
+    def masked(self, text: str) -> str:
+        """Mask the secrets of a text if an agent is asking, as for the name of a new file."""
+        return mask_credentials(text) if self.is_masking else text
+
+    def masked_note(self, data: bytes, before: bytes | None) -> bytes:
+        """Mask the secrets that an agent adds to a note. Those that `before` held are left."""
+        return mask_note(data, before or b"") if self.is_masking else data
 
     def write(self, path: str, data: bytes, *, expected: bytes | None) -> None:
         """Save a file if it still holds `expected`; None means that it must not exist.
@@ -138,6 +149,15 @@ class Files:
         except OSError:
             return None
 
+    def every_record(self) -> Iterator[Record]:
+        """Give every event, fact and whole note, forgotten or not, one file at a time."""
+        for (file,) in self._engine.query("SELECT id FROM files ORDER BY path"):
+            yield from self._records_of(file)
+
+    def _records_of(self, file: int) -> list[Record]:
+        where = "file = ? AND +family != 'passage' ORDER BY line"
+        return self._engine.read(lambda indices: indices.catalog.occurrences(where, [file]))
+
     def is_known(self, path: str) -> bool:
         return bool(self._engine.query("SELECT 1 FROM files WHERE path = ?", [path]))
 
@@ -149,6 +169,14 @@ class Files:
     def problems(self) -> list[Problem]:
         found = self._engine.read(lambda indices: indices.catalog.problems())
         return self._engine.private_list.current().problems + found
+
+    def idle_private_lines(self) -> list[Problem]:
+        """Report the lines of .ppsprivate that match no note, and so hide nothing."""
+        listed = self._engine.private_list.current()
+        if not listed.texts:
+            return []
+        paths = (path for (path,) in self._engine.query("SELECT path FROM files"))
+        return listed.unmatched([path for path in paths if is_note(path) or is_pdf(path)])
 
     def own_tags(self) -> set[str]:
         """This device, and the retired ones whose files it has taken over."""

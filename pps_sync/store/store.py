@@ -36,9 +36,10 @@ class Store:
         self.engine, self.home, self.clock = engine, engine.home, engine.clock
         self.folder, self.settings, self.state = engine.folder, engine.settings, engine.folder.state
         self.model = engine.model
-        self.files = Files(engine)
+        is_masking = self is not whole and self.settings.mask_credentials  # an agent is asking
+        self.files = Files(engine, is_masking=is_masking)
         self.documents = Documents(engine, self.files)
-        self.events = Events(engine)
+        self.events = Events(engine, is_masking=is_masking)
         self.turns = Turns(engine)
         self.search = Search(engine)
         self.census = Census(engine, self.documents)

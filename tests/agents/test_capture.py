@@ -8,7 +8,7 @@ from support import jsonl, tree, write
 
 from pps_sync import Memory
 from pps_sync.formats.events import derived_id
-from pps_sync.formats.privacy import Passwords, without_private
+from pps_sync.formats.privacy import without_private
 from pps_sync.home.settings import save_setting
 from pps_sync.home.state import SETTINGS
 
@@ -317,37 +317,6 @@ def test_an_echo_is_masked_before_the_transcript_has_the_prompt(memory, home, tr
     assert not list(home.rglob("password-hints/*"))
 
 
-@pytest.mark.parametrize(
-    ("around", "password"),
-    [
-        ("My password is {}", "swordfish"),
-        ("the password for the harbour db is {}, try it", "x7!kq"),
-        ('The passphrase is "{}".', "correct horse battery"),
-        ("I changed the password to `{}`", "tulip"),
-        ("password is now {} and the user is kim", "tulip"),
-        ("The password is {} so be careful", "S3cret-pier"),
-    ],
-)
-def test_a_password_in_words_is_masked(around, password):
-    assert Passwords().mask(around.format(password)) == around.format("[masked]")
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "The password is wrong.",
-        "the password is stored in the vault",
-        "if the password is empty, fail",
-        "The password is `DB_PASSWORD` from the environment",
-        "send the password to Ana",
-        "the password is 12 characters long",
-        "Wrap it in `<private>` tags",
-    ],
-)
-def test_talk_about_secrets_stays(text):
-    assert Passwords().mask(without_private(text)) == text
-
-
 def test_a_private_span_nests_and_needs_no_end():
     assert without_private("a<private>b<private>c</private>d</private>e<private>f") == "ae"
 
@@ -387,15 +356,3 @@ def test_where_names_the_files_edited_for_like_tasks_without_learning(memory, re
     shutil.rmtree(repo)
     assert [f.file for f in memory.projects.where("banner", project="tides")] == ["web/site.css"]
     assert memory.projects.where("submarine", project="tides") == []
-
-
-@pytest.mark.parametrize(
-    "around",
-    ["DB_PASS={}", 'export SMTP_KEY="{}"', "I ran `mysql -uroot -p{}`.", "deploy --token {} fails"],
-)
-def test_a_secret_in_a_pasted_command_or_env_file_is_masked_with_its_echo(around):
-    passwords = Passwords()
-    assert passwords.mask(around.format("kelp7gull9")) == around.format("[masked]")
-    assert passwords.mask("I tried kelp7gull9.") == "I tried [masked]."
-    for harmless in ("user_id", "1", "$SECRET_2024", "./keys/id_ed25519"):
-        assert Passwords().mask(around.format(harmless)) == around.format(harmless)

@@ -3,11 +3,11 @@
 The home keeps a short, salted hash of each password until the session ends.
 """
 
-import re
 from collections.abc import Collection
 from hashlib import sha256
 from pathlib import Path
 
+from pps_sync.formats.privacy import WORD_START
 from pps_sync.home.name_lists import read_names, write_names
 
 
@@ -24,7 +24,7 @@ class PasswordHints:
     def found_in(self, text: str) -> set[str]:
         hints = read_names(self._file)
         lengths = {int(length) for hint in hints if (length := hint.split(":")[0]).isdecimal()}
-        starts = re.finditer(r"(?<![^\W_])\S|(?<= -\w)\S", text) if hints else ()
+        starts = WORD_START.finditer(text) if hints else ()
         parts = {text[at.start() : at.start() + length] for at in starts for length in lengths}
         return {part for part in parts if self._hint(part) in hints}
 

@@ -143,6 +143,7 @@ class Notes:
         if len(data) > MAX_NOTE_BYTES:  # it could not be found again
             raise InvalidInput(f"{path} would be over {MAX_NOTE_BYTES >> 20} MiB; split the text")
         _decoded(path, data)
+        data = self._store.files.masked_note(data, old)
         if data != old:
             self._store.files.write(path, data, expected=old)
         return SavedNote(path, _version(data), old is None)

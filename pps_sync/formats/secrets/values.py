@@ -1,0 +1,146 @@
+"""Judges how much a value looks like a secret, whatever stands around it."""
+
+import re
+from enum import IntEnum
+from functools import cache
+from typing import NamedTuple
+
+MASK = "[masked]"
+
+
+class Secret(NamedTuple):
+    """The place of a secret in a text."""
+
+    start: int
+    end: int
+
+
+class Strength(IntEnum):
+    """What a value looks like. Each rule names the least strength that it masks."""
+
+    NONE = 0  # a placeholder, a path, code, or a word that describes a password
+    WORDS = 1  # tulip, my_dog
+    MIXED = 2  # tulip42, x7!kq, 447190
+    RANDOM = 3  # twelve characters or more that spell nothing
+
+
+@cache
+def regex(pattern: str) -> re.Pattern[str]:
+    """Compile a pattern at its first use, so that a hook pays only for the rules that it needs."""
+    return re.compile(pattern, re.VERBOSE)
+
+
+def word_set(words: str) -> frozenset[str]:
+    """Split a list of words at its spaces."""
+    return frozenset(words.split())
+
+
+_PLACEHOLDER = r"""(?i)
+    \[masked\] | \$[{(] | \{\{ | \#\{ | <% | %\(                    # a template
+  | \.\.\.$ | … | x{5} | [-_]x{3,4}$ | \*{3} | •{3} | ^[a-z]+[-_=]$  # left out
+  | example(?:key)?$ | ^\^.*\$$ | \{[a-z_.]+\}
+  | ^(?:<.*> | \{.*\} | \[.*\] | %\w+% | __\w+__ | %[sdvq] | \$\d | (.)\1* | \W+)$
+  | ^(?:your|my|some|the|insert|enter|replace|change|fake|dummy|sample|placeholder|redacted)
+     [-_\ ](?:[a-z]+[-_\ ]){0,4}(?:key|token|secret|password|here|me|this|value)$
+"""
+_PLACE = r"""
+    (?:~|\.\.?|[A-Z]:)[/\\] | /[a-z.][\w.-]*/[a-z.]{3} | /(?:home|Users|tmp|app|root)\b
+  | \w+:// | arn: | \.[a-z]+(?:\.[a-z]+)?$ | --?[a-z][a-z-]*$
+  | [\w.+-]+@[a-z-]+(?:\.[a-z]+)*\.(?:com|org|net|io|example)$
+  | [\w./-]+\.(?:md|txt|json|ya?ml|toml|env|pem|key|pub|crt|p12|[jt]sx?|py|go|rs|rb|sh|html|png)
+    (?::[\d:-]+)?$
+"""
+_CODE = r"""
+    [$@&*:!]?(?P<name>[A-Za-z_]\w*(?:(?:\??\.|->|::)[A-Za-z_]\w*)*)(?P<call>!?[(\[<].*)?
+"""
+# Names of algorithms, versions, amounts and dates: they mix letters and digits, yet are no secret.
+_TERM = r"""(?i)
+    (?:^|[-_./])
+    (?: base-?(?:32|58|64) | sha-?\d | md5 | aes-?\d | rsa-?\d | [hre]s(?:256|384|512) | utf-?\d
+      | argon2 | pbkdf2 | pkcs | x\.?509 | ed(?:25519|448) | oauth2 | [12m]fa\b | fido2 | i18n
+      | ipv[46] | u?int\d | float\d | k8s | auth0 | 1password | latin-?1 | iso-?\d
+      | (?:python|sqlite|http|tls|ec|s|win|log)v?\d[\d.j]*$ )
+  | ^(?: v?\d+(?:\.\d+)+\w{0,3} | \d{4}-\d\d-\d\d.* | \#\d+ | \d{1,3}-\d{1,3}
+       | \d{1,4}(?:[-+][a-z]+|[a-z]{1,3}|bits?|bytes?|chars?) | [$€£][\d,.]+(?:/\w+)? )$
+"""
+_DESCRIPTION = r"""(?i)
+    [\w-]+(?:[^e]ed|ing|ble|ly|ive|less|al|ent|ous|ory|ary|ic|ful|tion|n['’]t)
+  | (?:in|un|non-?)?(?:correct|valid|secure|safe|set|known|empty|null|clear|sure) | case-\w+
+"""
+_ORDINARY = word_set(
+    """wrong right blank weak strong short long fine ok okay good bad hidden gone none nil true
+    false yes no on off there here what this that not same old new stale private public plain text
+    plaintext cleartext random shown sent lost reset broken forgotten below above it me you them
+    now too also out up in mine yours ours theirs easy hard simple complex unique important enough
+    something nothing anything everything whatever key done ready next first last one both again
+    kept read written given taken chosen stolen built left put held dead live due over down back
+    string str int bool boolean bytes number any object varchar char value input field data hash
+    undefined default auto prompt ask env file stdin keychain vault n/a na todo tbd foo bar baz
+    test demo dev local example sample dummy fake mock changeme changeit admin root user username
+    guest postgres mysql redis mongo minio minioadmin write include omit await self"""
+)
+_NAMES_A_SECRET = r"(?i)pass(?:w|ph|\b|_)|pwd|\bpw\b|secret|token|(?:api|_|-|\b)key|credential"
+# The pairs of consonants that words and abbreviations commonly hold.
+_CLUSTERS = word_set(
+    """bb bj bl br bs cc ch ck cl cr cs ct db dd dg dl dm dr ds ff fl fr fs ft gg gh gl gn gr gs gt
+    hr ht kn ks lc ld lf lk ll lm lp ls lt lv mb ml mm mp ms nc nd nf ng nk nl nm nn np ns nt nv ph
+    pl pp pr ps pt rb rc rd rf rg rk rl rm rn rp rr rs rt rv sc sh sk sl sm sn sp sq ss st sw tc
+    th tl tm tp tr ts tt tw wd wh wl wn wr ws xc xp xt"""
+)
+_RANDOM_SHARE = 0.3  # of surprising pairs; names in code have about 0.1, and hexadecimal 0.5
+
+
+def is_random(value: str, shortest: int = 12) -> bool:
+    """Whether a value has high entropy: many neighbouring characters would not be so in a name."""
+    if len(value) < shortest or not value.isascii():
+        return False
+    sample = value[:80] if len(value) < 120 else value[-80:]  # a long key may have a fixed start
+    if regex(r"(?i)(?=.*\d)(?=.*[a-f])[\da-f]{8}[\da-f-]{8,}").fullmatch(sample):
+        return True
+    pairs = surprises = 0
+    for run in regex(r"[A-Za-z\d]+").findall(sample):
+        parts = regex(r"[A-Z]?[a-z]{3,}|[a-z]+|[A-Z]+?(?=[A-Z][a-z]{3})|[A-Z]+|\d+").findall(run)
+        pairs += len(run) - 1
+        surprises += sum(len(part) < 4 or not part.istitle() for part in parts[1:])
+        for part in parts:
+            found = regex(r"(?=([^aeiouy\d]{2}))").findall(part.lower())
+            surprises += sum(pair not in _CLUSTERS for pair in found)
+    return surprises >= max(4, _RANDOM_SHARE * pairs)
+
+
+def strength(value: str, *, is_quoted: bool = False) -> Strength:
+    """Judge a value. One that is not quoted may also be a variable or an expression."""
+    if len(value) < 3 or regex(_PLACEHOLDER).search(value[:300]):
+        return Strength.NONE
+    if " " not in value and regex(_PLACE).match(value):
+        return Strength.NONE
+    if regex(r"\$(?:[A-Z_][A-Z\d_]*|[a-z_]+|env:\w+) | [A-Z]+(?:_[A-Z\d]+)+").fullmatch(value):
+        return Strength.NONE
+    code = None if is_quoted else regex(_CODE).fullmatch(value)
+    if code and not is_random(code["name"], 8):
+        is_path = regex(r"[A-Za-z_]+\d?(?:(?:\??\.|->|::)[A-Za-z_]+\d?)+").fullmatch(code["name"])
+        is_call = code["call"] and not regex(r"\d.*\d|[^\W\d]\d+[a-zA-Z]").search(code["name"])
+        if is_path or is_call or (value[0] in "$@&*:!" and not regex(r"\d").search(value)):
+            return Strength.NONE
+    if " " not in value and is_random(value) and not regex(_TERM).match(value):
+        return Strength.RANDOM
+    if regex(_TERM).search(value):
+        return Strength.NONE
+    if not regex(r"[^\W\d]+(?:[-'’ ./,:]+[^\W\d]+)*[.!?:]*").fullmatch(value):
+        return Strength.MIXED if len(value) >= 4 else Strength.NONE
+    if len(value) >= 8 and " " not in value and is_random(value, 8):
+        return Strength.MIXED
+    word = value.lower().rstrip(".!?:")
+    if word in _ORDINARY or regex(_DESCRIPTION).fullmatch(word):
+        return Strength.NONE
+    return Strength.NONE if regex(_NAMES_A_SECRET).search(value) else Strength.WORDS
+
+
+def is_distinctive(value: str) -> bool:
+    """Whether a secret is unlike any ordinary word or number, so that its repeats are secret."""
+    if value.isdecimal():
+        return len(value) >= 6 and len(set(value)) > 3 and value not in "01234567890"
+    found = strength(value, is_quoted=True)
+    if found is Strength.WORDS:
+        return len(regex(r"[- ]").findall(value)) >= 2 and len(value) >= 20  # a passphrase
+    return found > Strength.WORDS and len(value) >= 5

@@ -1,0 +1,75 @@
+"""The words that label a secret, in lower case.
+
+They cover the languages that search stems, and Chinese, Japanese, Korean and a few more. Outside
+English, a word also matches with an ending and inside a compound.
+"""
+
+from pps_sync.formats.secrets.values import word_set
+
+ENGLISH_PASSWORDS = ("password", "passwd", "passphrase", "passcode", "pass", "pwd", "pw", "psk")
+ENGLISH_CODES = ("pin", "cvv", "cvc", "code")
+ENGLISH_KEYS = ("secret", "token", "apikey", "key", "credential", "creds", "auth", "bearer")
+# These also name harmless things, so only a random value that is assigned to them counts.
+ENGLISH_HINTS = ("authorization", "sig", "signature", "salt", "pepper")
+ENGLISH_HINTS_ALONE = ("pat", "api", "jwt", "license", "licence", "hmac")
+
+PASSWORDS = (
+    *("passwort", "kennwort", "wachtwoord", "adgangskode", "kodeord", "passord"),
+    *("lösenord", "losenord", "salasan", "jelszó", "jelszo", "jelszav", "mot de passe", "mdp"),
+    *("contraseña", "contrasena", "clave", "senha", "palavra-passe", "palavra passe"),
+    *("parola", "parolă", "parolei", "şifre", "sifre", "hasło", "haslo", "heslo"),
+    *("пароль", "пароля", "паролем", "κωδικ", "συνθηματικ", "mật khẩu", "kata sandi"),
+    *("كلمة المرور", "كلمة مرور", "كلمة السر", "كلمة سر", "الرقم السري", "رمز عبور"),
+    *("סיסמ", "पासवर्ड", "கடவுச்சொல்", "รหัสผ่าน"),
+    *(
+        "密码",
+        "密碼",
+        "口令",
+        "パスワード",
+        "パスフレーズ",
+        "暗証番号",
+        "비밀번호",
+        "비번",
+        "암호",
+        "패스워드",
+    ),
+)
+KEYS = (
+    *("schlüssel", "schluessel", "geheimnis", "sleutel", "nøgle", "nøkkel", "nyckel", "avain"),
+    *("kulcs", "clé", "clef", "jeton", "llave", "secreto", "chave", "segredo", "chiave", "segreto"),
+    *("cheie", "cheia", "anahtar", "klucz", "ключ", "токен", "секрет", "κλειδ", "khóa"),
+    *("مفتاح", "رمز", "מפתח", "טוקן", "कुंजी", "टोकन", "சாவி", "விசை", "திறவுகோல்"),
+    *("密钥", "秘钥", "密鑰", "金鑰", "私钥", "令牌", "キー", "鍵", "トークン", "シークレット"),
+    *("키", "토큰", "시크릿"),
+)
+# Before "key" or "token", these say that it is no secret.
+HARMLESS = word_set(
+    """public pub publishable primary foreign unique sort partition cache idempotency row object s3
+    map hash index lookup dedupe dedup storage page next continuation cursor sync host site gpg
+    commit"""
+)
+# Before "key", these say that it is one.
+SECRET_KEYS = word_set(
+    """api access refresh secret private auth app application master encryption signing license
+    licence account client consumer subscription shared preshared admin service deploy wifi
+    wpa"""
+)
+# Before "code", these say that it opens something.
+LOCKS = word_set("door gate alarm access entry safe lock lockbox unlock garage security pin")
+# These are joined to a short label in lower case, as in "dbpass" and "bindpw".
+JOINED = SECRET_KEYS | {"db", "ssh", "require", "store", "key", "bind", "root", "user", "smtp"}
+# After a label, these leave it the name of the secret itself, as in SECRET_KEY_BASE.
+SUFFIXES = word_set(
+    """base value data prod production dev staging test live old new confirmation confirm plain
+    b64 base64 string"""
+)
+# At the end of a name, these say that its value is only about a secret.
+ABOUT_A_SECRET = word_set("id ids name file path url hash sha fingerprint")
+# In English, these may stand between "password" and "is", and those between "is" and the value.
+LINKS = word_set("for of on at in will has set changed :")
+ADVERBS = word_set("now still just currently actually simply")
+# Words for "is", between a label and its value.
+COPULAS = word_set(
+    """is was be to c'est ist lautet war est es era é è e este er är on luidt wordt jest je là
+    adalah это είναι هي هو היא הוא"""
+)

@@ -1,0 +1,89 @@
+"""Finds the secrets that the folder already holds. No finding ever quotes one."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pps_sync.formats.credentials import find_secrets, is_distinctive, mask_credentials
+from pps_sync.formats.records import Record
+from pps_sync.health.checks import Finding
+from pps_sync.store.store import Store
+
+_LINES_SHOWN = 8
+
+
+class Occurrence(NamedTuple):
+    path: str
+    line: int
+    id: str | None  # of an event or a fact; None in a note
+
+
+@dataclass
+class StoredSecret:
+    value: str = field(repr=False)
+    occurrences: list[Occurrence]
+
+    @property
+    def is_distinctive(self) -> bool:
+        """Whether it can be purged by its text, without taking ordinary words along."""
+        return is_distinctive(self.value)
+
+
+def stored_secrets(store: Store) -> list[StoredSecret]:
+    """Find what masking would hide in events and facts, forgotten or not, and in notes.
+
+    Private notes are passed over, since they are where a secret may be kept.
+    """
+    found: dict[str, list[Occurrence]] = defaultdict(list)
+    for record in store.files.every_record():
+        for value, occurrence in _secrets_in(record):
+            found[value].append(occurrence)
+    is_in_notes = any(one.id is None for places in found.values() for one in places)
+    private = store.files.privacy() if is_in_notes else {}
+    return [
+        StoredSecret(value, kept)
+        for value, places in found.items()
+        if (kept := [one for one in dict.fromkeys(places) if not private.get(one.path)])
+    ]
+
+
+def _secrets_in(record: Record) -> Iterator[tuple[str, Occurrence]]:
+    if record.family == "document":
+        line, position = 1, 0
+        for start, end in find_secrets(record.text):
+            line, position = line + record.text.count("\n", position, start), start
+            yield record.text[start:end], Occurrence(record.path, line, None)
+        return
+    for text in {record.text, *_phrases(record.fields)}:
+        for start, end in find_secrets(text, is_command=record.kind == "action"):
+            yield text[start:end], Occurrence(record.path, record.line, record.id)
+
+
+def _phrases(value: object) -> Iterator[str]:
+    """Give the strings of several words among a record's fields, such as a command's error."""
+    if isinstance(value, dict | list):
+        for one in value.values() if isinstance(value, dict) else value:
+            yield from _phrases(one)
+    elif isinstance(value, str) and " " in value:
+        yield value
+
+
+def check_secrets(store: Store) -> Iterator[Finding]:
+    """Report each file that holds a secret, with its lines."""
+    lines: dict[tuple[str, bool], set[int]] = defaultdict(set)
+    for secret in stored_secrets(store):
+        for one in secret.occurrences:
+            lines[one.path, one.id is None].add(one.line)
+    for (path, is_note), numbers in sorted(lines.items()):
+        shown = ", ".join(map(str, sorted(numbers)[:_LINES_SHOWN]))
+        more = f" and {len(numbers) - _LINES_SHOWN:,} more" * (len(numbers) > _LINES_SHOWN)
+        message = f"a password or key seems to be in line{'s' * (len(numbers) > 1)} {shown}{more}"
+        path = mask_credentials(path)
+        if is_note:
+            command = f"pps forget --text - --purge --in {shlex.quote(path)}"
+            remedy = f"mark the note private, or run `{command}` and paste the secret"
+        else:
+            remedy = "run `pps doctor --purge-secrets`, and change the secret where it is used"
+        yield Finding("secrets", "note" if is_note else "warning", path, message, remedy)

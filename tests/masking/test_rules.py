@@ -1,0 +1,147 @@
+import pytest
+from secret_shapes import SHAPES, filled, made_up
+
+from pps_sync.formats.credentials import MASK, mask_command, mask_credentials
+from pps_sync.formats.privacy import Passwords
+
+FILLER = "a1B2c3D4" * 5
+BEGIN, END = (f"-----{edge} RSA PRIVATE" + " KEY-----" for edge in ("BEGIN", "END"))
+
+
+@pytest.mark.parametrize(
+    ("around", "secret"),
+    [
+        *(("use {} now", start + FILLER) for start in ("sk-ant-", "ghp_", "xoxb-", "hf_", "AIza")),
+        *(("use {} now", start + FILLER) for start in ("glpat-", "pypi-AgE" + FILLER, "sk_live_")),
+        *(("id {}.", start + "A1" * 8) for start in ("AKIA", "ASIA")),
+        *((name + "={}", "tulip") for name in ("Secret", "API-KEY", "auth_token", "passphrase")),
+        ("token {} ok", ".".join(["eyJ" + FILLER] * 3)),
+        ("key:\n{}\nthanks", f"{BEGIN}\n{FILLER}\nab==\n{END}"),
+        ("cut off: {} and so on", f"{BEGIN}\n{FILLER}"),
+        ("postgres://wick:{}@db.example/x", "tulip"),
+        ("DB_PASSWORD={} make", "tulip"),
+        ('"password": "{}",', "two words"),
+        ("password: {}", "tulip42"),
+        ("Authorization: Bearer {}", FILLER),
+        ("My password is {}", "swordfish"),
+        ("the password for the harbour db is {}, try it", "x7!kq"),
+        ('The passphrase is "{}".', "correct horse battery"),
+        ("I changed the password to `{}`", "tulip"),
+        ("password is now {} and the user is kim", "tulip"),
+        ("The password is {} so be careful", "S3cret-pier"),
+        ("try {} now", "sk-" + f"sp-{FILLER}.{FILLER}"),
+        ("mongodb://kim:{}@db.example.net/x?by=kim@example.org", "P4ss@w/rd"),
+        ("DB_PASSWORD={}\nDEBUG=1", "Tr0ub&dor3"),
+        ("DB_PASSWORD='{}'", "$" + FILLER),
+        ("env:\n- name: DB_PASSWORD\n  value: {}", "kelp7gull9"),
+        ("Cookie: theme=dark; sessionid={}; lang=en", FILLER),
+        ("User,Secret access key\nkim,{}", FILLER),
+    ],
+)
+def test_a_pasted_credential_is_masked_and_the_rest_stays(around, secret):
+    masked = mask_credentials(around.format(secret))
+    assert masked == around.format(MASK) == mask_credentials(masked)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The password: required, they said",
+        "password = read_password()",
+        "connect(password=password, api_key=os.environ['KEY'])",
+        "PASSWORD=$FROM_VAULT",
+        "if password == other",
+        "https://db.example:8080/a@b and sk-learn-is-a-library-for-models",
+        "commit " + "0123abcd" * 5,
+        "The password is wrong.",
+        "the password is stored in the vault",
+        "if the password is empty, fail",
+        "The password is `DB_PASSWORD` from the environment",
+        "send the password to Ana",
+        "the password is 12 characters long",
+        "The password is bcrypt-hashed, and the token is base64url.",
+        "The password is SHA-512 hashed",
+        'It says that the password is "incorrect".',
+        "Use the --password option, or --token FILE",
+        "Password: [Your Password]",
+        'Password: <input type="password">',
+        '"password": "Enter your password"',
+        "  password: string;",
+        "api_key: ${{ secrets.API_KEY }}",
+        "API_KEY=your-api-key-here",
+        "max_tokens=4096, SORT_KEY=user_id",
+        "KEY_FILE=./keys/id_ed25519",
+        "All tests pass: `make check`",
+        "--- PASS: TestTides/Spring_(<_100_points) (0.00s)",
+        '"sessionId": "' + made_up("u") + '"',
+        "The public key is " + made_up("k"),
+        "I fixed the token refresh in commit " + made_up("h"),
+        "docker run -u root -p 8080:80 pier",
+        "Das Passwort ist falsch. La clave es practicar. 密码是错误的。",
+    ],
+)
+def test_prose_and_code_are_left_alone(text):
+    assert mask_credentials(text) == text
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "eyJ",
+        "sk-",
+        "://a:",
+        BEGIN + " ",
+        "secret ",
+        "a",
+        "key=",
+        "password ",
+        "curl ",
+        "mysql -",
+        "a.",
+        "密码",
+        "cookie: a",
+        "key,b\n",
+        " ",
+        "echo sudo ",
+    ],
+)
+def test_a_huge_paste_of_near_misses_comes_back_whole(unit):
+    text = unit * (100_000 // len(unit))
+    assert mask_credentials(text) == text
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_an_everyday_shape_loses_its_secret_and_nothing_else(shape):
+    for seed in range(5):
+        text, stored = filled(shape, seed)
+        assert mask_credentials(text) == stored == mask_credentials(stored)
+
+
+def test_in_a_command_even_a_plain_word_is_a_password():
+    assert mask_command("deploy --password tulip -v") == f"deploy --password {MASK} -v"
+
+
+@pytest.mark.parametrize(
+    "around",
+    ["DB_PASS={}", 'export SMTP_KEY="{}"', "I ran `mysql -uroot -p{}`.", "deploy --token {} fails"],
+)
+def test_a_secret_is_masked_wherever_it_is_repeated(around):
+    passwords = Passwords()
+    assert passwords.mask(around.format("kelp7gull9")) == around.format(MASK)
+    assert passwords.mask("I tried kelp7gull9. 用kelp7gull9吧") == f"I tried {MASK}. 用{MASK}吧"
+    for harmless in ("1", "$SECRET_2024", "./keys/id_ed25519"):
+        assert Passwords().mask(around.format(harmless)) == around.format(harmless)
+
+
+@pytest.mark.parametrize("word", ["harbour", "Tuesday", "read-write", "utf8mb4", "2024", "123456"])
+@pytest.mark.parametrize("around", ["The password is {}.", "PASSWORD={}", 'password: "{}"'])
+def test_an_ordinary_word_never_spreads(around, word):
+    passwords = Passwords()
+    passwords.mask(around.format(word))
+    assert passwords.mask(f"Then try {word} again.") == f"Then try {word} again."
+
+
+def test_thousands_of_secrets_in_one_paste_are_all_masked_with_their_repeats():
+    passwords, keys = Passwords(), [made_up("k", seed) for seed in range(3000)]
+    assert passwords.mask("".join(f"run --token {key}\n" for key in keys)).count(MASK) == 3000
+    assert passwords.mask(" ".join(keys)) == " ".join([MASK] * 3000)

@@ -1,0 +1,70 @@
+"""An agent's writes are masked, a person's are not, and the doctor finds what is stored."""
+
+import pytest
+from secret_shapes import made_up
+from support import run_pps, tree
+
+from pps_sync.formats.front_matter import split_front_matter
+
+KEY = "ghp_" + made_up("k")
+SAID = f"Deploy with {KEY} today"
+
+
+def held(folder):
+    return b"".join(path.encode() + data for path, data in tree(folder).items()).lower()
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda memory: memory.notes.write("deploy.md", SAID),
+        lambda memory: memory.notes.append("deploy.md", SAID),
+        lambda memory: memory.anchors.save("Launch", SAID),
+        lambda memory: memory.log.add(SAID),
+        lambda memory: memory.remember(SAID, everywhere=True),
+        lambda memory: memory.inventory.add("Launch", "things", description=SAID),
+    ],
+)
+def test_what_an_agent_writes_is_masked(memory, folder, write):
+    write(memory.for_agent())
+    assert b"deploy with [masked] today" in held(folder)
+    assert KEY.lower().encode() not in held(folder)
+
+
+def test_an_agent_leaves_the_secrets_that_a_person_had_in_a_note(memory):
+    memory.notes.write("router.md", "Password: Kelp7gull9\n")
+    notes = memory.for_agent().notes
+    saved = notes.write("router.md", f"# Router\nPassword: Kelp7gull9\n{SAID}", overwrite=True)
+    page = notes.read("router.md")
+    assert page.text == "# Router\nPassword: Kelp7gull9\nDeploy with [masked] today\n"
+    assert page.version == saved.version
+
+
+def test_a_masked_header_is_still_valid_yaml(memory):
+    notes = memory.for_agent().notes
+    notes.write("deploy.md", f"---\ntitle: {KEY} is new\npassword: Kelp7gull9\n---\nText")
+    header = split_front_matter(notes.read("deploy.md").text)
+    assert header.meta == {"title": "[masked] is new", "password": "[masked]"}
+
+
+def test_the_doctor_finds_stored_secrets_and_purges_them_without_printing_one(memory, folder, home):
+    memory.forget(memory.log.add(SAID)["id"])
+    for text in (f"Again: {KEY}", "My password is swordfish", "We grilled swordfish"):
+        memory.log.add(text)
+    memory.notes.write("router.md", "# Router\n\nPassword: Kelp7gull9")
+    memory.notes.write("safe.md", "---\nprivate: true\n---\nPassword: Tern4reef8")
+    found = [one for one in memory.doctor() if one.area == "secrets"]
+    assert [one.message.partition(" in ")[2] for one in found] == ["line 3", "lines 1, 3, 4"]
+    assert found[0].path == "knowledge/router.md"
+
+    before = tree(folder)
+    shown = run_pps("doctor", "--fix", folder=folder, home=home)
+    assert "pps doctor --purge-secrets" in shown.stdout
+    assert tree(folder) == before
+    purged = run_pps("doctor", "--purge-secrets", folder=folder, home=home)
+    printed = shown.stdout + shown.stderr + purged.stdout + purged.stderr
+    assert not any(secret in printed for secret in (KEY, "swordfish", "Kelp7gull9"))
+    assert KEY.lower().encode() not in held(folder)
+    assert b"password is swordfish" not in held(folder)
+    assert b"grilled swordfish" in held(folder)
+    assert b"kelp7gull9" in held(folder)
