@@ -57,6 +57,7 @@ def check_decision(key: str, value: str) -> None:
 
 def decide(store: Store, project: str, key: str, value: str, reasoning: str) -> Decision:
     check_decision(key, value)
+    key, value, reasoning = map(store.files.masked, (key, value, reasoning))
     key, value, reasoning = one_line(scrub(key)), _tidy(value), _tidy(reasoning)
     new = Decision(project=project, key=key, value=value, reasoning=reasoning, made=store.clock())
     with store.documents.changing("decision", project):

@@ -32,6 +32,7 @@ BEGIN, END = (f"-----{edge} RSA PRIVATE" + " KEY-----" for edge in ("BEGIN", "EN
         ("try {} now", "sk-" + f"sp-{FILLER}.{FILLER}"),
         ("mongodb://kim:{}@db.example.net/x?by=kim@example.org", "P4ss@w/rd"),
         ("DB_PASSWORD={}\nDEBUG=1", "Tr0ub&dor3"),
+        ("APP_KEY={}", f"base64:{FILLER}="),
         ("DB_PASSWORD='{}'", "$" + FILLER),
         ("env:\n- name: DB_PASSWORD\n  value: {}", "kelp7gull9"),
         ("Cookie: theme=dark; sessionid={}; lang=en", FILLER),

@@ -189,6 +189,8 @@ def _values_of(text: str, label: Label, is_command: bool) -> list[Value]:
     if text[label.start] == "-" and label.kind != "hint":
         value = read_value(text, label.end + 1) if text[label.end : label.end + 1] == " " else None
         least = _least_assigned(label, is_literal=is_command or bool(value and value.is_quoted))
+        if is_command and label.word == "token":
+            least = Strength.WORDS
         return [value] if value and _is_enough(value, label, least) else []
     if label.kind == "hint":
         return [*_keys_nearby(text, label)] if label.word in ("jwt", "key", "token") else []

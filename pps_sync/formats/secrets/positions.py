@@ -95,8 +95,8 @@ _IN_URL = r"""://(?:
 _COOKIES = (
     r"""(?i)(?:cookies?["']?\ ?[:=]|\s-b|\s--cookie)\ ?["']?(?=[\w.-]{1,80}=)(?P<all>[^\n"']++)"""
 )
-_SEED_PHRASE = r"""(?i)(?:(?:seed|recovery|backup)[\ _](?:phrase|words)|mnemonic)(?:\ is)?[\s:="']{1,6}
-    (?P<words>(?-i:[a-z]{3,8}(?:\ [a-z]{3,8}){11,23}))(?![\w\ ])"""
+_SEED_PHRASE = r"""(?i)(?:(?:seed|recovery|backup)[\ _](?:phrase|words)|mnemonic)
+    (?:\ is)?[\s:="']{1,6}(?P<words>(?-i:[a-z]{3,8}(?:\ [a-z]{3,8}){11,23}))(?![\w\ ])"""
 _RECOVERY_CODES = r"""(?i)(?:recovery|backup)\ codes?(?:\ are|\ is)?:?
     (?P<codes>(?:[\s,]{1,4}(?=[a-z-]{0,12}\d)[a-z\d][a-z\d-]{7,40}+){1,20})"""
 

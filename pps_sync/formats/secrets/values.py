@@ -122,7 +122,8 @@ def strength(value: str, *, is_quoted: bool = False) -> Strength:
         is_call = code["call"] and not regex(r"\d.*\d|[^\W\d]\d+[a-zA-Z]").search(code["name"])
         if is_path or is_call or (value[0] in "$@&*:!" and not regex(r"\d").search(value)):
             return Strength.NONE
-    if " " not in value and is_random(value) and not regex(_TERM).match(value):
+    is_term = len(value) < 24 and regex(_TERM).match(value)
+    if " " not in value and not is_term and is_random(value):
         return Strength.RANDOM
     if regex(_TERM).search(value):
         return Strength.NONE
