@@ -142,3 +142,26 @@ def test_what_was_forgotten_stays_out_of_other_namespaces(memory, transcript, pu
         ("personal", "hello"),
         ("work", "hello"),
     ]
+
+
+@pytest.mark.parametrize("device", ["the purging one", "a new one"])
+@pytest.mark.parametrize("ns", ["personal", "work"])
+def test_a_purged_key_does_not_return_in_an_action(memory, transcript, tmp_path, device, ns):
+    key = "skerry" + "7Kp2w9"
+    rows = [user("hello"), claude("Hello."), user(f"use {key} please")]
+    memory.import_from(transcript(rows))
+    memory.forget(stored(memory)[2]["id"], purge=True)
+    rows += call("Bash", f"Error: {key} is refused", True, command=f"./moor {key}")
+    with Memory(memory.folder, home=tmp_path / "new-home") as new:
+        reader = new if device == "a new one" else memory
+        reader.import_from(transcript(rows), ns=ns)
+        assert texts(reader, "action") == [
+            "Ran: ./moor [purged]\nFailed: Error: [purged] is refused"
+        ]
+
+
+def test_nor_does_a_purged_text_in_another_conversation(memory, transcript):
+    memory.log.add("The door code is 4471.")
+    memory.forget(text="4471", purge=True)
+    memory.import_from(transcript([user("open up"), *call("Bash", command="./door 4471")]))
+    assert texts(memory, "action") == ["Ran: ./door [purged]"]

@@ -161,10 +161,7 @@ class Passwords:
 
     def mask_echoes(self, text: str) -> str:
         for password in sorted(self.known, key=lambda known: (-len(known), known)):
-            if password in text:
-                # After a short option, as in `mysql -pX`, it follows a letter.
-                echo = rf"(?:(?<![^\W_])|(?<= -\w)){re.escape(password)}(?![^\W_])"
-                text = re.sub(echo, MASK, text)
+            text = _mask_echo(text, password)
         return text
 
     def _learn(self, match: re.Match[str]) -> str:
@@ -186,6 +183,18 @@ class Passwords:
         if plain != text and role == "user":
             self.note_assigned(text)
         return self.mask(plain)
+
+
+def _mask_echo(text: str, password: str) -> str:
+    """Mask the password where it stands apart, or follows a short option as in `mysql -pX`."""
+    kept, start, at = [], 0, text.find(password)
+    while at >= 0:
+        end, before = at + len(password), text[max(at - 3, 0) : at]
+        if (not before[-1:].isalnum() or before[:-1] == " -") and not text[end : end + 1].isalnum():
+            kept.append(text[start:at])
+            start = end
+        at = text.find(password, max(at + 1, start))
+    return MASK.join([*kept, text[start:]])
 
 
 def both_ids(ns: str, id: str) -> tuple[str, str]:

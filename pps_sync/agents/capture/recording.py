@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache, cached_property, partial
 from itertools import groupby
 from typing import NamedTuple
 
@@ -20,6 +21,8 @@ from pps_sync.formats.privacy import Passwords, without_private
 from pps_sync.formats.records import Record
 from pps_sync.projects.git import branch_at
 from pps_sync.store.store import Store
+from pps_sync.upkeep.purge.redaction import keys_in
+from pps_sync.upkeep.purge.traces import Source, Traces
 
 _RECENT_CONTEXTS = 200
 _MOST_CHARACTERS = 1_000_000  # of one message; a longer one could be refused, with its whole batch
@@ -85,18 +88,19 @@ class Recorder:
         held = self._store.events.ever_held(ids)
         allowed = [self._without_ids_of_others(candidate, held) for candidate in allowed]
         removed = self._removed(allowed, held)
-        held |= removed | (ids & self._given)
+        held |= removed.keys() | (ids & self._given)
+        traces = cache(partial(self._traces, allowed, removed))
         new, old = [], []
         for candidate in allowed:
             record, place, id = candidate.record, candidate.place, candidate.ids[0]
             if not held.isdisjoint(candidate.ids):
                 old.append("action" if isinstance(record, Action) else "message")
             elif isinstance(record, Action):
-                new.append(self._action(record, id, place, namer.passwords))
+                new.append(self._action(record, id, place, namer.passwords, traces()))
             else:
                 new.append(self.message(transcript.client, record, id, place.project))
         if allowed and (t := next((r.t for r in transcript.records if r.t), None)):
-            kept = [c for c in allowed if removed.isdisjoint(c.ids)]
+            kept = [c for c in allowed if c.ids[0] not in removed]
             places = [*dict.fromkeys(candidate.place for candidate in kept)]
             opening = self.places.identity_events(places, self._ns)
             opening += self._contexts(transcript, kept)
@@ -156,20 +160,43 @@ class Recorder:
         }
         return candidate._replace(ids=[id for id in candidate.ids if id not in taken])
 
-    def _removed(self, candidates: list[Candidate], held: set[str]) -> set[str]:
-        """Give an id of each record that was forgotten or purged, in this namespace or another."""
-        events, found = self._store.events, set()
+    def _removed(self, candidates: list[Candidate], held: set[str]) -> dict[str, set[str]]:
+        """Find the records that were forgotten or purged, in this namespace or another.
+
+        Gives the own id of each, with the ids under which it was removed.
+        """
+        events = self._store.events
+        found: dict[str, set[str]] = {}
         for ns in {self._ns, *self._store.census.namespaces(["forget"])}:
             ids = [c.ids if ns == self._ns else c.ids_in(ns) for c in candidates]
             there = held if ns == self._ns else events.ever_held({i for some in ids for i in some})
             removed = events.removed(there)
             end = _end_of_forgotten_part(candidates, ids, there, removed)
-            found |= {
-                candidate.ids[0]
-                for n, candidate in enumerate(candidates)
-                if n < end or not removed.isdisjoint(ids[n])
-            }
+            for n, candidate in enumerate(candidates):
+                if (gone := removed.intersection(ids[n])) or n < end:
+                    found.setdefault(candidate.ids[0], set()).update(gone)
         return found
+
+    def _traces(self, candidates: list[Candidate], removed: dict[str, set[str]]) -> Traces:
+        """Give what this device knows of purged text, and the keys in these purged turns.
+
+        The latter serve a device that never had those turns. They are not saved.
+        """
+        sources = []
+        for candidate in candidates:
+            ids = removed.get(candidate.ids[0], ())
+            removals = (removal for id in ids for removal in self._store.events.removals_of(id))
+            if isinstance(turn := candidate.record, Named) and any(
+                removal.fields.get("purge") for removal in removals
+            ):
+                sources.append(
+                    Source(candidate.ids[0], turn.said.t, None, [], keys_in(turn.said.text))
+                )
+        return self._saved_traces.update(sources, self._store.clock())
+
+    @cached_property
+    def _saved_traces(self) -> Traces:
+        return Traces.load(self._store.state)
 
     def _relatives(self, transcript: Transcript) -> tuple[set[str], list[Event]]:
         """The sessions that share a beginning with this one, and events for those not yet noted.
@@ -232,12 +259,14 @@ class Recorder:
         held = self._store.events.ever_held([event["id"] for event in found])
         return [event for event in found if event["id"] not in held]
 
-    def _action(self, action: Action, id: str, place: Place, passwords: Passwords) -> Event:
+    def _action(
+        self, action: Action, id: str, place: Place, passwords: Passwords, traces: Traces
+    ) -> Event:
         def conceal(text: str) -> str:
             text = without_private(text)
-            return (
-                masked_command(text, passwords) if self._store.settings.mask_credentials else text
-            )
+            if self._store.settings.mask_credentials:
+                text = masked_command(text, passwords)
+            return traces.without_purged(text, action.t or self._store.clock())
 
         is_edit = action.tool == "edit"
         file = self.places.inside(action.subject, action.cwd, place) if is_edit else None
