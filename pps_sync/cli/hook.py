@@ -148,7 +148,11 @@ class _Handler:
 
     def _briefing(self, source: str) -> str:
         return self._telling.at_start(
-            session=self._call.session, project=self.project(), source=source, ns=self._ns
+            session=self._call.session,
+            project=self.project(),
+            source=source,
+            ns=self._ns,
+            directory=self._call.cwd,
         )
 
 

@@ -42,9 +42,6 @@ class Passwords:
         self._indexed: set[str] = set()
         self._lengths: defaultdict[str, set[int]] = defaultdict(set)  # by a secret's prefix
 
-    def note_assigned(self, text: str) -> None:
-        self.find(text)
-
     def mask(self, text: str) -> str:
         """Mask the secrets of this text, and those of the earlier ones."""
         return mask_places(text, self.find(text))

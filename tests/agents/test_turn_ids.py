@@ -5,9 +5,12 @@ from support import jsonl, write
 from test_capture import call, claude, stored, texts, user
 
 from pps_sync import Memory
-from pps_sync.agents.capture import candidates, recording, turn_ids
+from pps_sync.agents.capture import candidates, recording
 from pps_sync.agents.clients.records import Action, Client, Transcript
 from pps_sync.formats.credentials import MASK
+from pps_sync.formats.privacy import Passwords
+
+pytestmark = pytest.mark.usefixtures("fake_model")
 
 SECRET, OTHER = "marmot", "wombat"  # words that no real rule masks
 
@@ -22,7 +25,7 @@ def rules(monkeypatch):
                 text = text.replace(word, MASK)
             return text
 
-        monkeypatch.setattr(turn_ids, "concealed", mask)
+        monkeypatch.setattr(Passwords, "mask", lambda _, text: mask(text))
         for module in (recording, candidates):
             monkeypatch.setattr(module, "masked_command", mask)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from pps_sync.agents.capture.failures import error_lines
 from pps_sync.agents.clients.records import Action, Event
-from pps_sync.formats.credentials import mask_command, mask_credentials
+from pps_sync.formats.credentials import mask_command
 from pps_sync.formats.privacy import Passwords
 
 _COMMAND_CHARACTERS, _ERROR_CHARACTERS, _LINE_CHARACTERS = 700, 700, 240
@@ -48,7 +48,7 @@ def describe(action: Action, root: str, file: str | None, conceal: Callable[[str
 
 def masked_command(text: str, passwords: Passwords) -> str:
     """Mask a command or its error. `passwords` are those that were said in the conversation."""
-    return passwords.mask_echoes(Passwords().mask(mask_command(mask_credentials(text))))
+    return passwords.mask_echoes(mask_command(text))
 
 
 def _without_contents(command: str) -> str:

@@ -14,7 +14,6 @@ from typing import NamedTuple
 
 from pps_sync.agents.capture import frozen
 from pps_sync.agents.clients.records import Client, Said
-from pps_sync.formats.credentials import mask_credentials
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.privacy import Passwords, without_private
 
@@ -68,17 +67,9 @@ class Namer:
             key = turn.role, words_of(self._frozen.mask_turn(text, turn.role))
             by_words = first if first and first[:2] == key else numbered(turn.session, *key)
             by_outline = numbered(turn.session, *outline_key(turn.role, text))
-            masked = concealed(text, turn.role, self.passwords)
+            masked = self.passwords.mask(text)
             named.append(Named(turn._replace(text=text), masked, by_words, by_outline, first))
         return named
-
-
-def concealed(text: str, role: str, passwords: Passwords) -> str:
-    """Mask a conversation's next turn for storing. `passwords` learns those that it says."""
-    plain = mask_credentials(text)
-    if plain != text and role == "user":
-        passwords.note_assigned(text)
-    return passwords.mask(plain)
 
 
 def words_of(text: str) -> str:

@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 from pps_sync.agents.capture import frozen
 from pps_sync.agents.capture.frozen import both_ids
-from pps_sync.agents.capture.turn_ids import concealed
-from pps_sync.formats.credentials import mask_credentials
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.privacy import Passwords
 from pps_sync.formats.times import stored_time
@@ -47,8 +45,8 @@ def entries(conversation: Conversation, where: str, context: Context) -> Found:
             yield Skip("messages", NO_TIME, where)
         else:
             named, title = (title, "") if is_own else ("", title)
-            masked = concealed(message.text, message.role, passwords)
-            form = _Form(t, masked, passwords.mask(mask_credentials(named)))
+            masked = passwords.mask(message.text)
+            form = _Form(t, masked, passwords.mask(named))
             ids_in = partial(_ids, conversation, message)
             plain, revised, *_ = aliases = ids_in(ns)
             event = {

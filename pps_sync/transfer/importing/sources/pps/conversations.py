@@ -8,7 +8,6 @@ from pps_sync.agents.capture import frozen
 from pps_sync.agents.capture.frozen import both_ids
 from pps_sync.agents.capture.turn_ids import (
     Name,
-    concealed,
     outline_key,
     turn_ids,
     words_of,
@@ -99,7 +98,7 @@ class Conversations:
         session = channel.removeprefix("terminal:") if channel.startswith("terminal:") else ""
         public = without_private(text) if session else text
         kept = text if public == text.strip() else public
-        masked = concealed(kept, role, self._passwords[channel])
+        masked = self._passwords[channel].mask(kept)
         is_revised = (role, masked) != (first_role, plain)
         ids_in: Callable[[str], list[str]]
         if session:
@@ -153,7 +152,7 @@ class Conversations:
         if created is None or not text.strip():
             return Skip("summaries", NO_TIME if created is None else NO_TEXT, where)
         numbers = [turn_number(t, id) for id, t in turns]
-        plain, masked = frozen.mask_credentials(text), concealed(text, "assistant", passwords)
+        plain, masked = frozen.mask_credentials(text), passwords.mask(text)
         rendered = render_summary(
             masked if self._context.store.settings.mask_credentials else text,
             created=self._in_order(created),

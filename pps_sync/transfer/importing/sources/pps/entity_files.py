@@ -7,7 +7,6 @@ from pathlib import Path
 
 from pps_sync.agents.capture import frozen
 from pps_sync.agents.capture.frozen import both_ids
-from pps_sync.agents.capture.turn_ids import concealed
 from pps_sync.folder.layout import MARKDOWN, classify, entity_path, is_left_alone
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.json_lines import as_text
@@ -77,7 +76,7 @@ def _journal(file: Path, where: str, ns: str, context: Context) -> Found:
         if t is None or not text:
             yield Skip(kind, NO_TIME if t is None else NO_TEXT, f"{where}:{number}")
             continue
-        plain, masked = frozen.mask_credentials(text), concealed(text, "assistant", passwords)
+        plain, masked = frozen.mask_credentials(text), passwords.mask(text)
         key = str(t), plain  # each daemon has a file of this name
         occurrences[key] += 1
         outlined = str(t), f"outline {frozen.outline(text)}"
