@@ -202,7 +202,7 @@ class Memory:
         engine.model.cutter(download=vectors)
         changed = engine.reconcile()
         if self._store.events.removals():
-            from pps_sync.upkeep.purge.apply import follow_in_home
+            from pps_sync.upkeep.run import follow_in_home
 
             follow_in_home(self._store.whole)
         embedded = 0

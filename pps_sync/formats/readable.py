@@ -32,7 +32,8 @@ def without_ids(text: str) -> str:
     """Take the fixed fields out of the raw text of a log, or of a file with a header."""
 
     def unless_fixed(field: re.Match[str]) -> str:
-        return "" if is_fixed(field[1], field[2]) else field[0]
+        is_number = field.re is _PAIR and field[2].isdigit()  # as `readable` skips them
+        return "" if is_number or is_fixed(field[1], field[2]) else field[0]
 
     header, end, body = text.partition("\n---\n") if text.startswith("---\n") else ("", "", text)
     return _HEADER_LINE.sub(unless_fixed, header) + end + _PAIR.sub(unless_fixed, body)

@@ -60,7 +60,6 @@ class State:
         self.claims = directory / "locks"  # what was seen of the folder's lock files
         self.fetches = directory / "fetches.json"  # the online-only files that were asked for
         self.reflection = directory / "reflect.json"
-        self.purges_followed = directory / "purges-followed.txt"
         self.purges_cleaned = directory / "purges-cleaned.txt"
         self.told = directory / "told"  # which records the hooks gave to which conversation
         self.laid_down = directory / "laid-down"  # which turns state each project's rules

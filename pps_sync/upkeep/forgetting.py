@@ -125,7 +125,7 @@ def purge(
 ) -> Forgotten:
     """Make a plan, show it, run that plan, and check the bytes."""
     plan = plan_purge(store, records, scrub(text), notes, ns)
-    ids, cuts, left = [record.id for record in plan.records], _cuts(plan), left_by(store, plan, ns)
+    ids, cuts, left = [record.id for record in plan.records], _cuts(plan), left_by(store, plan)
     shown = Forgotten(ids, dry_run=True, records=_planned(plan.records), cuts=cuts, leftovers=left)
     if confirm and not confirm(shown):
         return shown
@@ -164,7 +164,7 @@ def unforget(
     standing = store.events.removals()
     undone = [r for r in standing if r.fields["target"] in ids]
     if id is None:
-        undone = _batch(standing, ids, "session" if text is None else "text")
+        undone = _batch(store, ids, "session" if text is None else "text")
     elif any(r.fields.get("purge") for r in undone):
         raise InvalidInput(f"{id} was purged, so its text is gone; add it again if you have it")
     # A removal of what was made from them has no `via`. An earlier one was for its own sake.
@@ -179,13 +179,17 @@ def unforget(
     return sorted(set(targets) - store.events.removed(targets))
 
 
-def _batch(standing: list[Record], ids: set[str], via: str) -> list[Record]:
-    """Find the removals of the widest, then the latest, call that hid only these ids."""
-    batches = defaultdict(list)
-    for removal in standing:
-        if removal.fields.get("via") == via:
+def _batch(store: Store, ids: set[str], via: str) -> list[Record]:
+    """Find the removals of the widest, then the latest, call that hid these ids and no other."""
+    batches, purged = defaultdict(list), Requests(store).targets
+    for removal in store.events.removals():
+        if removal.fields.get("via") == via and removal.fields["target"] not in purged:
             batches[str(removal.fields.get("batch"))].append(removal)
-    fitting = [some for some in batches.values() if all(r.fields["target"] in ids for r in some)]
+    fitting = []
+    for removals in batches.values():
+        targets = {removal.fields["target"] for removal in removals}
+        if targets & ids and not store.events.in_files(targets - ids):
+            fitting.append(removals)
     if not fitting:
         raise NotFound(f"nothing is hidden by this {via}; `pps forget ID --undo` takes any record")
     return max(fitting, key=lambda some: (len(some), some[0].t or 0))

@@ -4,13 +4,19 @@ import msgspec
 
 from pps_sync.store.store import Store
 from pps_sync.upkeep import recovery, rescue
-from pps_sync.upkeep.purge.apply import follow, follow_in_home
+from pps_sync.upkeep.purge.apply import follow
 
 
 class Upkeep(msgspec.Struct, frozen=True):
     adopted: int = 0  # events and facts that only a conflict copy held
     recovered: int = 0  # events that a rolled-back or overwritten log had lost
     purged_files: int = 0
+
+
+def follow_in_home(store: Store) -> None:
+    """Do the part of each purge that lies in the home, and write nothing in the folder."""
+    with store.folder.reporting_home(), store.state.lock("upkeep"):
+        follow(store, in_folder=False)
 
 
 def run_upkeep(store: Store) -> Upkeep:

@@ -223,7 +223,7 @@ def test_the_indices_lose_the_words_and_vector_and_keep_an_evicted_file(memory, 
 
 
 def test_a_torn_line_that_holds_the_text_is_reported(memory, folder):
-    torn = "memory/log/2026-03-02.jsonl"
+    torn = "memory/log/2026-03-02.personal.old-pc.jsonl"
     write(folder, torn, f'{{"t":1772442000000,"text":"{SAID}')
     assert [one.path for one in memory.forget(say(memory, SAID), purge=True).leftovers] == [torn]
 

@@ -23,6 +23,8 @@ from pps_sync.upkeep.purge.plan import CUT_UNASKED, STATEMENTS, Plan, plan_follo
 from pps_sync.upkeep.purge.requests import Requests, is_generated, listed
 from pps_sync.upkeep.purge.traces import Traces
 
+_FOLDER_TOO = "folder"  # in the record of the last pass, if it left nothing to do in the folder
+
 
 def apply(store: Store, plan: Plan) -> bool:
     """Run a plan that a person has seen. Return False if old index files are still in use.
@@ -31,7 +33,7 @@ def apply(store: Store, plan: Plan) -> bool:
     """
     with store.folder.reporting_home(), store.state.lock("upkeep"):
         recovery.recover(store, only_accidents=True)  # rewriting a log would hide its rollback
-        _save_traces(store, plan)
+        Traces.load(store.state).update(plan.sources, store.clock()).save(store.state)
         _change_folder(store, plan)
         _drop_records(store, also_shared=True)
         return _change_home(store, plan, is_new=True)
@@ -40,42 +42,26 @@ def apply(store: Store, plan: Plan) -> bool:
 def follow(store: Store, *, in_folder: bool = True) -> int:
     """Do what the standing requests ask of this device, and count the files that changed.
 
-    The caller holds the upkeep lock.
+    The caller holds the upkeep lock. Without `in_folder`, only the home is written to.
     """
     if not (requests := Requests(store)).all:
         return 0
-    state, changed = store.state, 0
     with store.folder.reporting_home():
         if in_folder:
             recovery.recover(store, only_accidents=True)
-        situation = _situation(store, requests)
-        record = state.purges_followed if in_folder else state.purges_cleaned
-        if situation != read_names(record) or not state.purges_cleaned.exists():
-            _save_traces(store, plan := plan_following(store))
+        # Planning is slow, so it is repeated only when something of concern has come or gone.
+        files = store.files.version_of({*CUT_UNASKED, *STATEMENTS, "covered"}, requests.naming)
+        ids, done = {one.id for one in requests.all}, read_names(store.state.purges_cleaned)
+        situation, changed = {*ids, files, store.files.history.deletions()}, 0
+        if not situation <= done or (in_folder and _FOLDER_TOO not in done):
+            plan = plan_following(store)
+            Traces.load(store.state).update(plan.sources, store.clock()).save(store.state)
             changed = _change_folder(store, plan) if in_folder else 0
-            is_new = not {request.id for request in requests.all} <= read_names(record)
-            is_clean = _change_home(store, plan, is_new=is_new)
             is_left = plan.is_waiting or changed < sum(r.past is None for r in plan.redactions)
-            if is_clean:
-                write_names(state.purges_cleaned, situation)
-                write_names(record, situation | {"unfinished"} if is_left else situation)
+            situation |= {_FOLDER_TOO} if in_folder and not is_left else set()
+            if _change_home(store, plan, is_new=bool(ids - done or changed or plan.requests)):
+                write_names(store.state.purges_cleaned, situation)
         return changed + (_drop_records(store, also_shared=False) if in_folder else 0)
-
-
-def follow_in_home(store: Store) -> None:
-    """Do the part that lies in the home, and write nothing in the folder."""
-    with store.folder.reporting_home(), store.state.lock("upkeep"):
-        follow(store, in_folder=False)
-
-
-def _situation(store: Store, requests: Requests) -> set[str]:
-    """Describe the folder in a way that changes when anything of concern comes or goes."""
-    versions = store.files.version_of({*CUT_UNASKED, *STATEMENTS, "covered"}, requests.naming)
-    return {versions, store.files.history.deletions(), *(request.id for request in requests.all)}
-
-
-def _save_traces(store: Store, plan: Plan) -> None:
-    Traces.load(store.state).update(plan.sources, store.clock()).save(store.state)
 
 
 def _change_folder(store: Store, plan: Plan) -> int:
@@ -110,7 +96,6 @@ def _due_again(store: Store, dropped: list[Record]) -> Iterator[dict[str, object
 def _change_home(store: Store, plan: Plan, *, is_new: bool) -> bool:
     """Clean the copies of our logs, the history and the indices. Return False to try again."""
     state, history, requests = store.state, store.files.history, Requests(store)
-    is_new = is_new or bool(plan.requests) or not state.purges_cleaned.exists()
     state.purges_cleaned.unlink(missing_ok=True)  # so that a crash is followed by a whole pass
     if is_new:
         write_names(state.purged, requests.targets.keys() | store.events.purged_ids())
@@ -125,8 +110,10 @@ def _change_home(store: Store, plan: Plan, *, is_new: bool) -> bool:
     history.rewrite({(f.path, old): _encoded(text, old) for f, text, old in plan.redactions if old})
     unchecked = [old for old, _ in unchecked_versions(store, requests) if is_generated(old.path)]
     history.discard(unchecked)
-    if is_new or plan.redactions or unchecked:
-        return store.files.scrub_indices(requests.targets.keys())
+    is_due = is_new or unchecked or any(one.past for one in plan.redactions)
+    if is_due and not store.files.scrub_indices(requests.targets.keys()):
+        return False
+    write_names(state.purges_cleaned, [one.id for one in requests.all])
     return True
 
 
@@ -154,7 +141,7 @@ def _drop_from(store: Store, path: str, ids: set[str], *, is_torn: bool) -> bool
             return False
         after = file_without(before, place, ids)
         if is_torn:
-            after = torn_lines_without(after, Traces.load(store.state), ids)
+            after = torn_lines_without(after, Traces.load(store.state).needles(ids), ids)
         if after != before:
             if place.reader == "log" and not place.is_copy and device_of(path) == folder.device:
                 after = recovery.resealed(store, path, before, after, ids)

@@ -11,7 +11,6 @@ import msgspec
 from pps_sync.errors import PpsError
 from pps_sync.folder import moving
 from pps_sync.folder.durable import is_evicted
-from pps_sync.folder.layout import classify
 from pps_sync.folder.log.local_copy import local_copies
 from pps_sync.formats.readable import readable, without_ids
 from pps_sync.formats.records import Record
@@ -19,7 +18,7 @@ from pps_sync.formats.text import text_of
 from pps_sync.home.name_lists import read_names
 from pps_sync.home.versions import Stored
 from pps_sync.store.store import Store
-from pps_sync.upkeep.purge.plan import Plan, Planner, holding, rests_on
+from pps_sync.upkeep.purge.plan import Plan, Planner, holding
 from pps_sync.upkeep.purge.redaction import MARK, is_distinctive, redact, runs_in, sentences_in
 from pps_sync.upkeep.purge.requests import Requests, is_generated
 from pps_sync.upkeep.purge.traces import Traces
@@ -37,7 +36,7 @@ class Leftover(msgspec.Struct, frozen=True):
     remedy: str
 
 
-def left_by(store: Store, plan: Plan, ns: str | None) -> list[Leftover]:
+def left_by(store: Store, plan: Plan) -> list[Leftover]:
     """List the events, files and past versions that hold some of the text after this plan."""
     strings, going = _strings(plan), {record.id: record.ns for record in plan.records}
     said = [run for source in plan.sources for text in source.texts for run in runs_in(text)]
@@ -56,28 +55,21 @@ def left_by(store: Store, plan: Plan, ns: str | None) -> list[Leftover]:
         if one.family != "document" and one.id not in going and any(map(holds, readable(one))):
             remedy = f"pps forget {shlex.quote(one.id)} --purge"
             found[one.id] = Leftover(one.path, one.id, f"this {one.kind} holds some of it", remedy)
-    for file in store.documents.visible(ns):
-        covered = (
-            planner.covered[planner.requests.document(file.path)] if is_generated(file.path) else ()
-        )
+    for file in store.documents.visible(None):
         is_paraphrase = file.fields.get("meta", {}).get("writer") != "extractive"
         if holds(without_ids(cut.get((file.path, None), file.text))):
             found[file.path] = _in_file(file.path, "holds some of the text")
         elif (file.path, None) in cut and any(one in file.path for one in strings):
             found[file.path] = Leftover(file.path, None, "its name holds it", "rename the file")
-        elif is_paraphrase and rests_on(file, covered) & going.keys():
+        elif is_paraphrase and planner.rests_on(file) & going.keys():
             found[file.path] = _in_file(file.path, "was written from it, maybe in other words")
     for path in store.files.history.replaced_since(0):
-        past = [old.data for old in store.files.history.of(path) if old.replaced is not None]
-        is_seen = (place := classify(path)) and (ns is None or place.ns in (None, ns))
-        if is_seen and any(
-            holds(without_ids(cut.get((path, old)) or text_of(old))) for old in past
-        ):
+        past = {old.data for old in store.files.history.of(path) if old.replaced is not None}
+        texts = (without_ids(cut.get((path, data)) or text_of(data)) for data in past)
+        if any(map(holds, texts)):
             found.setdefault(path, _in_file(path, "an earlier version, in history, holds some"))
     for page in store.documents.pdf_passages_holding(strings):
-        if ns is None or page.ns in (None, ns):
-            why, remedy = f"page {page.line} holds some of it", "remove the PDF"
-            found[page.path] = Leftover(page.path, None, why, remedy)
+        found[page.path] = Leftover(page.path, None, f"page {page.line} holds it", "remove the PDF")
     return list(found.values())
 
 

@@ -1,4 +1,4 @@
-"""Takes records out of the bytes of a log, a transcript or a facts file. All else stays."""
+"""Drops records by id from the bytes of a log, a transcript or a facts file. All else stays."""
 
 import re
 from collections.abc import Callable, Collection
@@ -6,19 +6,17 @@ from pathlib import PurePosixPath
 
 from pps_sync.folder.layout import Place
 from pps_sync.formats.events import is_line_oriented, parse_log
-from pps_sync.formats.facts import encode_facts, parse_facts
+from pps_sync.formats.facts import parse_facts
 from pps_sync.formats.json_lines import object_at, wide_encoding
 from pps_sync.formats.records import Parsed
 from pps_sync.formats.sessions import parse_session
-from pps_sync.upkeep.purge.redaction import MARK, redact_plain
-from pps_sync.upkeep.purge.traces import Traces
+from pps_sync.upkeep.purge.redaction import MARK, Needles, redact_plain
 
 Parser = Callable[[bytes], Parsed]
 
 _OBJECT_START = re.compile(r'\{\s*"')
-_OUR_OPENING = re.compile(rb'\{"t":(\d{1,18}),')
+_OUR_OPENING = re.compile(rb'\{"t":\d{1,18},')
 _TORN_ID = re.compile(r'","id":"(\w{6,})')
-_RESTAMPED_MS = 1_000  # a line that is written again may get a slightly later time
 _SEPARATOR = re.compile(r"[ \t]*,?[ \t]*(?:\r?\n[ \t]*)?")
 
 
@@ -31,31 +29,24 @@ def file_without(data: bytes, place: Place, ids: Collection[str]) -> bytes:
     if place.reader != "facts":
         return data
     ns = place.ns or ""
-    parsed = parse_facts(data, path="", ns=ns)
-    if not any(record.id in ids for record in parsed.records):
-        return data
-    if parsed.problems:  # encoding it anew would lose what cannot be read
-        return _objects_without(data, lambda part: parse_facts(b"[%b]" % part, path="", ns=ns), ids)
-    return encode_facts([record.fields for record in parsed.records if record.id not in ids])
+    return _objects_without(data, lambda part: parse_facts(b"[%b]" % part, path="", ns=ns), ids)
 
 
 def log_without(data: bytes, ids: Collection[str]) -> bytes:
     return _lines_without(data, lambda part: parse_log(part, path=""), ids)
 
 
-def torn_lines_without(log: bytes, traces: Traces, ids: Collection[str]) -> bytes:
+def torn_lines_without(log: bytes, needles: Needles, ids: Collection[str]) -> bytes:
     """Cut quotations from the lines that a crash left unfinished, which no reader gives an id."""
     whole = {record.line for record in parse_log(log, path="").records}
     lines = log.split(b"\n")
     for at, line in enumerate(lines):
         if at + 1 not in whole and (opening := _OUR_OPENING.match(line)):
-            t = int(opening[1]) + _RESTAMPED_MS
-            earlier = {id for id, one in traces.events.items() if id in ids and (one.t or 0) <= t}
             text = re.sub(r"\\[nrt]", " ", line.decode(errors="surrogateescape"))
             named = _TORN_ID.search(text)
             if named and any(id.startswith(named[1]) for id in ids):
                 lines[at] = opening[0] + MARK.encode()
-            elif (less := redact_plain(text, traces.needles(earlier))) != text:
+            elif (less := redact_plain(text, needles)) != text:
                 less = re.sub(rf"(?<={re.escape(MARK)}) ?\S+$", "", less)  # the word that was torn
                 lines[at] = less.encode(errors="surrogateescape")
     return b"\n".join(lines)

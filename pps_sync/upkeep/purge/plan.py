@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import cache
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -47,15 +46,6 @@ class Plan(NamedTuple):
     is_waiting: bool  # for another device's version of a file
 
 
-def rests_on(file: Record, covered: Collection[str]) -> set[str]:
-    """Give the events that a machine-written file was made from.
-
-    A summary or crystal has them in `covered` events; another kind lists them as `from`.
-    """
-    cited = listed(file.fields.get("meta", {}).get("from"))
-    return {*covered, *cited} if file.kind in GENERATED else set()
-
-
 def plan_purge(
     store: Store, asked: Sequence[Record], text: str, notes: Collection[str], ns: str | None
 ) -> Plan:
@@ -94,11 +84,10 @@ class Planner:
         self._store, self.targets, self.requests = store, targets, Requests(store)
         self._gone = targets.keys() | self.requests.targets.keys()
         self.traces = Traces.load(store.state)
-        self._needles = cache(self.traces.needles)
-        self.covered: dict[str, set[str]] = defaultdict(set)  # by document
+        self._covered: dict[str, set[str]] = defaultdict(set)  # by document
         for mark in store.events.covering(sorted(targets), hidden=True):
             document = self.requests.document(str(mark.fields.get("output")))
-            self.covered[document].update(listed(mark.fields.get("ids")))
+            self._covered[document].update(listed(mark.fields.get("ids")))
 
     @property
     def written_here(self) -> Iterator[Record]:
@@ -108,15 +97,16 @@ class Planner:
 
     def sources(self, records: Iterable[Record]) -> list[Source]:
         """Take the records' words. A key that an older record has too is not their own."""
-        said = [(record, texts) for record in records if (texts := readable(record))]
-        keys = [keys_in("\n".join(texts)) for _, texts in said]
-        others = [r for r in holding(self._store, set().union(*keys)) if r.id not in self._gone]
-        sources = []
-        for (record, texts), its in zip(said, keys, strict=True):
-            older = "\n".join(t for r in others if _is_older(r, record.t) for t in readable(r))
-            own = {key for key in its if key not in older}
-            sources.append(Source(record.id, record.t, record.ns, texts, own))
-        return sources
+        said = [(r, texts, keys_in("\n".join(texts))) for r in records if (texts := readable(r))]
+        first_use = {key: MAX_TIME for _, _, keys in said for key in keys}
+        for other in holding(self._store, first_use):
+            for key in keys_in("\n".join(readable(other))) & first_use.keys():
+                if other.id not in self._gone and other.t is not None:
+                    first_use[key] = min(first_use[key], _written(other))
+        return [
+            Source(r.id, r.t, r.ns, texts, {key for key in keys if first_use[key] >= (r.t or 0)})
+            for r, texts, keys in said
+        ]
 
     def plan(
         self, sources: list[Source], asked: list[Record], notes: Collection[str], *, is_asked: bool
@@ -136,7 +126,8 @@ class Planner:
                 continue
             redactions.append(Redaction(file, text, past))
             known = requests.named_for(file.path)
-            if not (is_named and past and known):  # else this only finishes another's purge
+            is_finishing = is_named and past and known - self.traces.events.keys()
+            if not is_finishing:  # that device's purge, which has named the note already
                 for id in (ids if is_named else found) - known:
                     paths.setdefault(id, set()).add(self._fit_to_sync(file.original))
         if records or redactions:
@@ -150,10 +141,10 @@ class Planner:
         """List the facts and triplets that rest on purged events alone, or that quote one."""
         events, traces = self._store.events, self.traces.events
         candidates = events.made_from(sorted(self.targets), hidden=True)
-        for ns in {self.targets[id] for id in self.targets if id in traces}:
-            own = [traces[id].t or 0 for id in self.targets.keys() & traces.keys()]
+        for ns in {self.targets[id] for id in self.targets.keys() & traces.keys()}:
+            times = [traces[id].t or 0 for id in self.targets.keys() & traces.keys()]
             shelves = [(kind, namespace_or_default(ns)) for kind in STATEMENTS]
-            for t in {min(own), max(own)}:
+            for t in {min(times), max(times)}:
                 candidates += events.beyond((t - 1, ""), shelves, later=True, limit=_NEAREST)
         candidates += holding(self._store, {key for source in sources for key in source.keys})
         going = {}
@@ -188,17 +179,24 @@ class Planner:
                     parsed = parse_note(data, path=path, original=original, kind=kind, ns=ns)
                     yield from ((replace(file, path=path), data) for file in parsed.records[:1])
 
+    def rests_on(self, file: Record) -> set[str]:
+        """Give the events that a machine-written file was made from.
+
+        A summary or crystal has them in `covered` events; another kind lists them as `from`.
+        """
+        if file.kind not in GENERATED:
+            return set()
+        cited = listed(file.fields.get("meta", {}).get("from"))
+        return self._covered[self.requests.document(file.path)].union(cited)
+
     def _ids_for(self, file: Record) -> set[str]:
         """Give the purged ids that a file or statement can have quoted."""
-        ids = set()
-        if file.family == "document":
-            ids = rests_on(file, self.covered[self.requests.document(file.path)])
-            ids |= self.requests.named_for(file.path)
-        echo = _ECHO_MS if file.kind in (*GENERATED, *STATEMENTS) else 0
-        if echo or (file.kind != "note" and file.t is not None):
+        ids = self.rests_on(file) | self.requests.named_for(file.path)
+        if file.kind in (*GENERATED, *STATEMENTS) or (file.kind != "note" and file.t is not None):
+            written, echo = _written(file), _ECHO_MS if file.kind in GENERATED else 0
             for id, trace in self.traces.events.items():
                 is_near = file.ns is None or trace.ns in (None, file.ns)
-                if is_near and not _is_older(file, trace.t) and (file.t or 0) <= trace.made + echo:
+                if is_near and (trace.t or 0) <= written and (file.t or 0) <= trace.made + echo:
                     ids.add(id)
         return ids & self.targets.keys()
 
@@ -209,7 +207,7 @@ class Planner:
         """
         if not ids:
             return text, ids
-        needles = self._needles(frozenset(ids))
+        needles = self.traces.needles(ids)
         matches = list(find(text, needles))
         quotes = set(quotations(text, [m for m in matches if not m.is_key]).values())
         others = [r for r in holding(self._store, quotes) if r.id not in self._gone]
@@ -220,7 +218,7 @@ class Planner:
     def _fit_to_sync(self, path: str) -> str:
         """Keep the text out of a request, though a note may be named after it."""
         folder, name, extension = re.findall(r"(.*/|)(.*)(\..*)", path)[0]
-        less = redact_plain(name, self._needles(frozenset(self.targets)))
+        less = redact_plain(name, self.traces.needles(self.targets))
         return path if is_generated(path) else folder + less + extension
 
 
@@ -235,9 +233,9 @@ def sources_of(store: Store, id: str) -> set[str]:
     return {one for copy in store.events.copies(id) for one in listed(copy.fields.get("events"))}
 
 
-def _is_older(record: Record, t: int | None) -> bool:
-    """Tell whether it was written before `t`. A slow clock's crystal notes the time it knew of."""
-    if record.t is None or t is None:
-        return False
-    written = time_reached(record) if record.kind in GENERATED else record.t
-    return written < (t if written % 1000 else t - t % 1000)  # a header may give only seconds
+def _written(record: Record) -> int:
+    """Give the latest time at which it can have been written. A header may give only seconds."""
+    if record.t is None:
+        return MAX_TIME - 1
+    t = time_reached(record) if record.kind in GENERATED else record.t  # its clock may be slow
+    return t if t % 1000 or record.family != "document" else t + 999

@@ -12,7 +12,7 @@ from pps_sync.formats.times import DAY_MS
 from pps_sync.store.store import Store
 from pps_sync.upkeep.purge.redaction import MARK
 
-# The kinds of file that a machine writes from events. `plan.rests_on` says from which.
+# The kinds of file that a machine writes from events. `Planner.rests_on` says from which.
 GENERATED = ("summary", "crystal")
 
 _OWN_NAME = re.compile(r"\d{13}\.|crystal_\d+\.[a-z0-9-]+-[0-9a-f]{6}\b")

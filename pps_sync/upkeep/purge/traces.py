@@ -6,6 +6,7 @@ They stay in this device's home, because a short text could be guessed from them
 import re
 import secrets
 from collections.abc import Collection, Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
@@ -38,7 +39,7 @@ class Trace(msgspec.Struct):
     sizes: set[int] = set()
 
 
-class Traces(msgspec.Struct):
+class Traces(msgspec.Struct, dict=True):
     salt: int
     events: dict[str, Trace]
 
@@ -66,15 +67,22 @@ class Traces(msgspec.Struct):
             trace.sizes |= {len(form) for form in forms}
         return self
 
+    @cached_property
+    def _built(self) -> dict[frozenset[str], Needles]:
+        return {}
+
     def needles(self, ids: Iterable[str]) -> Needles:
-        chosen = {id: self.events[id] for id in sorted(ids) if id in self.events}
-        phrases = {hash: id for id, trace in chosen.items() for hash in trace.hashes}
-        keys = {hash: id for id, trace in chosen.items() for hash in trace.keys}
-        return Needles(self.salt, phrases, keys, {n for t in chosen.values() for n in t.sizes})
+        """Give the needles of these records. They are kept, so call `update` first."""
+        if (wanted := frozenset(ids)) not in self._built:
+            chosen = [(id, self.events[id]) for id in sorted(wanted & self.events.keys())]
+            phrases = {hash: id for id, trace in chosen for hash in trace.hashes}
+            keys = {hash: id for id, trace in chosen for hash in trace.keys}
+            sizes = {size for _, trace in chosen for size in trace.sizes}
+            self._built[wanted] = Needles(self.salt, phrases, keys, sizes)
+        return self._built[wanted]
 
     def without_purged(self, text: str, t: int) -> str:
         """Redact a new text that was said at `t`. Phrases count only between event and purge."""
         since = [id for id, one in self.events.items() if (one.t or 0) - DAY_MS <= t <= one.made]
-        keyed = self.needles(id for id, trace in self.events.items() if trace.keys)
-        needles = keyed._replace(phrases=self.needles(since).phrases)
+        needles = self.needles(self.events)._replace(phrases=self.needles(since).phrases)
         return redact_plain(text, needles) if needles.keys or needles.phrases else text
