@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from pps_sync.formats.kinds import kind_of
 from pps_sync.formats.records import Record
 
 _ID = re.compile(r"(?i:ids?|uuid)|.*(?:Ids?|_ids?|_type|_at)")
@@ -24,6 +25,8 @@ def is_fixed(name: str, value: object) -> bool:
 
 def readable(record: Record) -> list[str]:
     """List a record's text, and the strings in those of its fields that are not fixed."""
+    if not kind_of(record.kind).is_listed:  # bookkeeping, which nobody is shown
+        return [record.text] if record.text else []
     said = [value for name, value in record.fields.items() if not is_fixed(name, value)]
     return [text for text in _strings([record.text, *said]) if text]
 
@@ -33,7 +36,7 @@ def without_ids(text: str) -> str:
 
     def unless_fixed(field: re.Match[str]) -> str:
         is_number = field.re is _PAIR and field[2].isdigit()  # as `readable` skips them
-        return "" if is_number or is_fixed(field[1], field[2]) else field[0]
+        return "" if is_number or is_fixed(field[1], field[2].strip('"')) else field[0]
 
     header, end, body = text.partition("\n---\n") if text.startswith("---\n") else ("", "", text)
     return _HEADER_LINE.sub(unless_fixed, header) + end + _PAIR.sub(unless_fixed, body)

@@ -21,7 +21,6 @@ from pps_sync.upkeep.purge.redaction import find
 from pps_sync.upkeep.purge.requests import Requests
 from pps_sync.upkeep.purge.traces import Source, Traces
 
-_BOOKKEEPING = ("forget", "restore", "covered")
 _SHORTEST_TEXT = 4
 _SHOWN = 70  # characters
 
@@ -74,7 +73,7 @@ def choose(
     else:
         found = [r for r in store.events.holding([text]) if r.family != "document"]
         found = [r for r in found if any(text in said for said in readable(r))]
-    found = [r for r in found if r.kind not in _BOOKKEEPING and (ns is None or r.ns in (ns, None))]
+    found = [r for r in found if ns is None or r.ns in (ns, None)]
     if session is not None and not found:
         raise NotFound(f"no event is in the session {session!r}; `pps log show --json` shows them")
     return list({record.id: record for record in found}.values())

@@ -35,6 +35,11 @@ def test_a_text_matches_no_id_or_fixed_field(memory, folder, fields, purge):
     assert (done.ids, done.leftovers, shown(memory)) == ([id], [], {other["id"]})
 
 
+def test_a_text_matches_nothing_in_an_event_that_only_keeps_the_books(memory):
+    memory._store.events.append([{"kind": "covered", "job": "summary", "output": "4471.md"}])
+    assert memory.forget(text="4471", purge=True).ids == []
+
+
 def test_what_appears_after_the_plan_was_shown_is_left_and_listed(memory, folder):
     say(memory, SAID)
     edited = folder / memory.crystals.add(f"Ana gave {SECRET} to Bram.").path
@@ -100,6 +105,18 @@ def test_only_a_device_that_never_had_the_event_drops_versions_and_only_those_na
     deliver(memory, peer)
     assert holders(SECRET, peer) == []
     assert (bool(holders("Draft one", peer)), bool(holders("Draft two", peer))) == (had_it, True)
+
+
+def test_a_purge_here_does_not_lose_the_words_of_one_that_has_just_arrived(memory, peer):
+    id = say(memory, SAID)
+    deliver(memory, peer)
+    peer.crystals.add(f"Ana said: {SAID}")
+    memory.forget(id, purge=True)
+    for log in memory.folder.glob("memory/log/*"):
+        write(peer.folder, log.relative_to(memory.folder), log.read_bytes())
+    peer.forget(say(peer, OTHER), purge=True)
+    peer.upkeep()
+    assert holders(SECRET, peer) == []
 
 
 def test_an_ordinary_word_leaves_the_history_of_a_device_that_knows_only_the_event(memory, peer):

@@ -9,9 +9,9 @@ from simulation.everything import SECRETS, SESSIONS, WholeWorld
 from simulation.history import STEPS
 
 AGENT_ACTIONS = (
-    *("captured message", "captured action", "captured session_project", "captured session_origin"),
+    *("captured message", "captured action", "captured session_context", "captured session_origin"),
     *("remembered", "corrected", "purge of a text", "purge of a session"),
-    *("purged message", "purged action", "purged remembered", "purged session_project"),
+    *("purged message", "purged action", "purged remembered", "purged session_context"),
 )
 
 _CHECKOUT = "/gone/pier"
@@ -55,6 +55,8 @@ class AgentsWorld(WholeWorld):
         """Each device that captures a line gives it its own next free millisecond."""
         if told["id"] in self._captured and abs(shown["t"] - told["t"]) < STEPS:
             shown = shown | {"t": told["t"]}
+        if told["kind"] == "project_identity" and shown["t"] < told["t"]:
+            shown = shown | {"t": told["t"]}  # each conversation may write it; the first counts
         return shown == told
 
     def _converse(self, session, lines):

@@ -19,7 +19,7 @@ from pps_sync.store.store import Store
 from pps_sync.upkeep import recovery
 from pps_sync.upkeep.purge.check import still_held, unchecked_versions
 from pps_sync.upkeep.purge.dropping import file_without, log_without, torn_lines_without
-from pps_sync.upkeep.purge.plan import CUT_UNASKED, STATEMENTS, Plan, plan_following
+from pps_sync.upkeep.purge.plan import CUT_UNASKED, STATEMENTS, Plan, Planner, plan_following
 from pps_sync.upkeep.purge.requests import Requests, is_generated, listed
 from pps_sync.upkeep.purge.traces import Traces
 
@@ -33,7 +33,8 @@ def apply(store: Store, plan: Plan) -> bool:
     """
     with store.folder.reporting_home(), store.state.lock("upkeep"):
         recovery.recover(store, only_accidents=True)  # rewriting a log would hide its rollback
-        Traces.load(store.state).update(plan.sources, store.clock()).save(store.state)
+        sources = plan.sources + Planner(store, {}).unlearned()  # those records are dropped too
+        Traces.load(store.state).update(sources, store.clock()).save(store.state)
         _change_folder(store, plan)
         _drop_records(store, also_shared=True)
         return _change_home(store, plan, is_new=True)

@@ -70,11 +70,7 @@ def plan_purge(
 def plan_following(store: Store) -> Plan:
     """Plan what the standing requests still ask of this device, as files come and go."""
     planner = Planner(store, Requests(store).targets)
-    wanted = planner.targets.keys() - planner.traces.events.keys()
-    held = [*store.events.with_ids(wanted), *store.events.departed(), *planner.written_here]
-    # A statement may be purged only for what it quotes, so its own words are not looked for.
-    had = [record for record in held if record.id in wanted and record.kind not in STATEMENTS]
-    return planner.plan(planner.sources(had), [], (), is_asked=False)
+    return planner.plan(planner.unlearned(), [], (), is_asked=False)
 
 
 class Planner:
@@ -94,6 +90,16 @@ class Planner:
         """Yield this device's recent events from its own copy, since a log may have lost some."""
         for copy in local_copies(self._store.folder):
             yield from parse_log(copy.read_bytes(), path=copy.name).records
+
+    def unlearned(self) -> list[Source]:
+        """Take the words of each record that another device purged, while they are still here."""
+        events, wanted = (
+            self._store.events,
+            self.requests.targets.keys() - self.traces.events.keys(),
+        )
+        held = [*events.with_ids(wanted), *events.departed(), *self.written_here] if wanted else []
+        # A statement may be purged only for what it quotes, so its own words are not looked for.
+        return self.sources(r for r in held if r.id in wanted and r.kind not in STATEMENTS)
 
     def sources(self, records: Iterable[Record]) -> list[Source]:
         """Take the records' words. A key that an older record has too is not their own."""
