@@ -52,6 +52,7 @@ class Anchors:
         if max(len(title), len(location)) > _MAX_LABEL:
             raise InvalidInput(f"keep the title and the location within {_MAX_LABEL} characters")
         store, t = self._store, self._store.clock()
+        title = store.files.masked(title)  # it names the file
         stem = path_of("anchor", check_namespace(ns), f"{local_day(t)}_{slug(title)}")
         names = (f"{stem}{f'_{n}' * (n > 1)}.{store.folder.device}.md" for n in count(1))
         with store.documents.changing("anchor", ns):

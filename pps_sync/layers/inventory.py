@@ -91,6 +91,7 @@ class Inventory:
             "emotional_quality": emotional_quality,
         }
         values = {field: value for field, value in given.items() if value is not None}
+        name, category = map(self._store.files.masked, (name, category))  # they name the file
         key, now = _key(name, category), self._store.clock()
         t = now if created is None else parse_time(created, now_ms=now)
         with self._changing(ns):

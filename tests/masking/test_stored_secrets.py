@@ -1,10 +1,15 @@
 """An agent's writes are masked, a person's are not, and the doctor finds what is stored."""
 
+from contextlib import suppress
+
 import pytest
 from secret_shapes import made_up
 from support import run_pps, tree
 
+from pps_sync.errors import PpsError
 from pps_sync.formats.front_matter import split_front_matter
+from pps_sync.mcp.server import load_tools
+from pps_sync.mcp.tool import Context
 
 KEY = "ghp_" + made_up("k")
 SAID = f"Deploy with {KEY} today"
@@ -29,6 +34,29 @@ def test_what_an_agent_writes_is_masked(memory, folder, write):
     write(memory.for_agent())
     assert b"deploy with [masked] today" in held(folder)
     assert KEY.lower().encode() not in held(folder)
+
+
+def test_no_tool_stores_a_secret_from_any_of_its_arguments(memory, folder, tmp_path, monkeypatch):
+    (tmp_path / "harbour" / ".git").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "harbour")
+    agent, leaks = Context(memory.for_agent(), "personal"), []
+    usual = {"string": "harbour", "integer": 1, "number": 0.5, "object": {}, "array": ["harbour"]}
+    for tool in (tool for tool in load_tools().values() if not tool.read_only):
+        known = tool.schema["properties"]
+        needed = {
+            name: known[name].get("enum", [usual.get(known[name].get("type"))])[0]
+            for name in tool.schema["required"]
+        }
+        for name in known.keys() - {"project", "session_id"}:  # those identify, and are kept
+            secret = made_up("k", tool.name + name)
+            said = f"Deploy with ghp_{secret}"
+            value = {"object": {"note": said}, "array": [said]}.get(known[name].get("type"), said)
+            with suppress(PpsError):
+                tool.call(agent, needed | {name: value})
+            if secret[:12].lower().encode() in held(folder):
+                leaks.append((tool.name, name))
+    assert leaks == []
+    assert held(folder).count(b"deploy with [masked]") > 20
 
 
 def test_an_agent_leaves_the_secrets_that_a_person_had_in_a_note(memory):

@@ -164,7 +164,7 @@ def _kind_of(spelled: str, word: str, qualifier: str) -> Kind | None:
 def _is_verb(text: str, at: int, previous: str) -> bool:
     """Whether "pass" is used as in "tests pass: 12", "PASS: TestLogin" or "pass it on"."""
     if text.startswith("PASS:", at) or regex(
-        r"tests?|checks|all|should|must|first|second"
+        r"tests?|checks|boarding|all|should|must|first|second"
     ).fullmatch(previous):
         return True
     return not regex(r"""["']?\ *[=:]""").match(text, at + 4)
@@ -212,7 +212,9 @@ def _is_enough(value: Value, label: Label, least: Strength) -> bool:
         )
     if " " in value.text and (label.kind != "password" or regex(r"[.:!?]$").search(value.text)):
         return False  # a message, such as "Enter it again."
-    if label.kind == "key" and label.word != "key" and _has_letters_and_digits(value):
+    if value.text.isdecimal() and len(value.text) < 8 and label.kind != "password":
+        return False  # a limit or a size
+    if label.kind == "key" and label.word not in ("key", "auth") and _has_letters_and_digits(value):
         least = Strength.MIXED
     return value.strength >= least
 
@@ -299,8 +301,11 @@ def _said_after(text: str, label: Label) -> Iterator[Value]:
                 return
             previous = "is" if said == "'s" else said
             continue
-        is_given = previous.endswith((":", "：", "=")) or previous in words.COPULAS
+        is_given = previous.endswith((":", "：", "=")) or _is_copula(previous, label)
         is_next = not count or is_given or previous in tuple('|-/"') or not previous.isascii()
+        if not count and said in words.HARMLESS:
+            return
+        is_next &= not (is_aside and previous == "to")
         value = read_value(text, at + (said[0] in "(:="))
         if label.kind == "password" and (spaced := _in_groups(text, at)):
             yield spaced
@@ -318,6 +323,10 @@ def _said_after(text: str, label: Label) -> Iterator[Value]:
             is_first = not count and said not in words.COPULAS
             is_aside |= said not in words.LINKS and (is_given or is_first)
             previous = said
+
+
+def _is_copula(word: str, label: Label) -> bool:
+    return word in words.COPULAS and not (word == "on" and label.word in _ENGLISH)  # Finnish "is"
 
 
 def _on_next_line(text: str, at: int, label: Label, *, is_announced: bool) -> Iterator[Value]:
@@ -345,6 +354,8 @@ def _stands_out(value: Value, label: Label, previous: str = "") -> bool:
         return False
     if regex(r"[(\[<{\"]|=[^=]|^[\w.-]+/[a-z]{3,}\b").search(text):
         return False
+    if label.word in _ENGLISH and previous in ("on", "for", "in", "at", "of"):
+        return len(text) >= 20 and value.strength is Strength.RANDOM  # else the name of a thing
     if label.kind != "password":
         shortest = 12 if previous in words.COPULAS or previous.endswith(":") else 16
         return len(text) >= shortest and value.strength is Strength.RANDOM

@@ -57,8 +57,8 @@ _BEFORE_A_MIXED_PASSWORD = {
     "/p:": r"\s/u:\S{1,80}\ /p:",
     "snmp": rf"\bsnmp(?:-server\ community|[a-z]+{_ARGUMENTS}-c)\ ",
     "auth": r"(?m:^|>\ )(?-i:AUTH)\ (?=\S{0,60}\d)",
-    "log sign cred account user zugang": (
-        r"\b(?:(?:log|sign)\ ?in|credentials|creds|account|zugangsdaten|user\w*[/:]pass\w*)"
+    "log sign cred user zugang": (
+        r"\b(?:(?:log|sign)\ ?in|credentials|creds|zugangsdaten|user\w*[/:]pass\w*)"
         r"(?:\ (?:is|are|with|as)|:)\ [\w.@+-]{2,60}(?:\ /\ |[/:])(?=\S{0,60}[a-z]\S{0,60}\d)"
     ),
     "pass": r"\b(?:user(?:name)?|login):?\ \S{1,60}\ (?:and\ |/\ )?pass\ ",

@@ -38,7 +38,7 @@ def word_set(words: str) -> frozenset[str]:
 _PLACEHOLDER = r"""(?i)
     \[masked\] | \$[{(] | \{\{ | \#\{ | <% | %\(                    # a template
   | \.\.\.$ | … | x{5} | [-_]x{3,4}$ | \*{3} | •{3} | ^[a-z]+[-_=]$  # left out
-  | example(?:key)?$ | ^\^.*\$$ | \{[a-z_.]+\}
+  | ^sha(?:256|384|512)[-:] | example(?:key)?$ | ^\^.*\$$ | \{[a-z_.]+\}
   | ^(?:<.*> | \{.*\} | \[.*\] | %\w+% | __\w+__ | %[sdvq] | \$\d | (.)\1* | \W+)$
   | ^(?:your|my|some|the|insert|enter|replace|change|fake|dummy|sample|placeholder|redacted)
      [-_\ ](?:[a-z]+[-_\ ]){0,4}(?:key|token|secret|password|here|me|this|value)$
@@ -61,6 +61,7 @@ _TERM = r"""(?i)
       | ipv[46] | u?int\d | float\d | k8s | auth0 | 1password | latin-?1 | iso-?\d
       | (?:python|sqlite|http|tls|ec|s|win|log)v?\d[\d.j]*$ )
   | ^(?: v?\d+(?:\.\d+)+\w{0,3} | \d{4}-\d\d-\d\d.* | \#\d+ | \d{1,3}-\d{1,3}
+       | \d\d?/\d\d?/\d{2,4}
        | \d{1,4}(?:[-+][a-z]+|[a-z]{1,3}|bits?|bytes?|chars?) | [$€£][\d,.]+(?:/\w+)? )$
 """
 _DESCRIPTION = r"""(?i)
@@ -77,7 +78,8 @@ _ORDINARY = word_set(
     string str int bool boolean bytes number any object varchar char value input field data hash
     undefined default auto prompt ask env file stdin keychain vault n/a na todo tbd foo bar baz
     test demo dev local example sample dummy fake mock changeme changeit admin root user username
-    guest postgres mysql redis mongo minio minioadmin write include omit await self"""
+    guest postgres mysql redis mongo minio minioadmin write include omit await self bcrypt scrypt hex
+    lowercase uppercase unicode ascii json xml yaml garbage gibberish overkill enforced"""
 )
 _NAMES_A_SECRET = r"(?i)pass(?:w|ph|\b|_)|pwd|\bpw\b|secret|token|(?:api|_|-|\b)key|credential"
 # The pairs of consonants that words and abbreviations commonly hold.

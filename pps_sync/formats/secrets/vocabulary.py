@@ -42,11 +42,11 @@ KEYS = (
     *("密钥", "秘钥", "密鑰", "金鑰", "私钥", "令牌", "キー", "鍵", "トークン", "シークレット"),
     *("키", "토큰", "시크릿"),
 )
-# Before "key" or "token", these say that it is no secret.
+# Beside "key" or "token", these say that it is no secret.
 HARMLESS = word_set(
     """public pub publishable primary foreign unique sort partition cache idempotency row object s3
     map hash index lookup dedupe dedup storage page next continuation cursor sync host site gpg
-    commit"""
+    commit primaria primária primaire"""
 )
 # Before "key", these say that it is one.
 SECRET_KEYS = word_set(

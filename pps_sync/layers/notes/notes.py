@@ -140,6 +140,8 @@ class Notes:
     def _save(self, path: str, data: bytes, old: bytes | None) -> SavedNote:
         if old is None:
             check_new_path(self._store.folder, path)
+            if self._store.files.masked(path.removesuffix(".md")) != path.removesuffix(".md"):
+                raise InvalidInput("the note's name seems to hold a secret; choose another name")
         if len(data) > MAX_NOTE_BYTES:  # it could not be found again
             raise InvalidInput(f"{path} would be over {MAX_NOTE_BYTES >> 20} MiB; split the text")
         _decoded(path, data)
