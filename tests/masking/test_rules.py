@@ -24,6 +24,7 @@ BEGIN, END = (f"-----{edge} RSA PRIVATE" + " KEY-----" for edge in ("BEGIN", "EN
         ("password: {}", "tulip42"),
         ("Authorization: Bearer {}", FILLER),
         ("My password is {}", "swordfish"),
+        ("My passcode is {}", "41-skua"),
         ("the password for the harbour db is {}, try it", "x7!kq"),
         ('The passphrase is "{}".', "correct horse battery"),
         ("I changed the password to `{}`", "tulip"),

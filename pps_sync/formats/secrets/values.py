@@ -62,7 +62,8 @@ _TERM = r"""(?i)
       | (?:python|sqlite|http|tls|ec|s|win|log)v?\d[\d.j]*$ )
   | ^(?: v?\d+(?:\.\d+)+\w{0,3} | \d{4}-\d\d-\d\d.* | \#\d+ | \d{1,3}-\d{1,3}
        | \d\d?/\d\d?/\d{2,4}
-       | \d{1,4}(?:[-+][a-z]+|[a-z]{1,3}|bits?|bytes?|chars?) | [$€£][\d,.]+(?:/\w+)? )$
+       | \d{1,4}(?:[a-z]{1,2}|[-+]?(?:bit|byte|char|digit|letter|word|day|hour|min|factor)\w*)
+       | [$€£][\d,.]+(?:/\w+)? )$
 """
 _DESCRIPTION = r"""(?i)
     [\w-]+(?:[^e]ed|ing|ble|ly|ive|less|al|ent|ous|ory|ary|ic|ful|tion|n['’]t)
@@ -78,8 +79,8 @@ _ORDINARY = word_set(
     string str int bool boolean bytes number any object varchar char value input field data hash
     undefined default auto prompt ask env file stdin keychain vault n/a na todo tbd foo bar baz
     test demo dev local example sample dummy fake mock changeme changeit admin root user username
-    guest postgres mysql redis mongo minio minioadmin write include omit await self bcrypt scrypt hex
-    lowercase uppercase unicode ascii json xml yaml garbage gibberish overkill enforced"""
+    guest postgres mysql redis mongo minio minioadmin write include omit await self bcrypt scrypt
+    hex lowercase uppercase unicode ascii json xml yaml garbage gibberish overkill enforced"""
 )
 _NAMES_A_SECRET = r"(?i)pass(?:w|ph|\b|_)|pwd|\bpw\b|secret|token|(?:api|_|-|\b)key|credential"
 # The pairs of consonants that words and abbreviations commonly hold.
