@@ -33,7 +33,8 @@ _QUIET = {"DISABLE_AUTOUPDATER": "1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"
 _QUIET |= {f"OPENCODE_DISABLE_{x}": "1" for x in ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD")}
 _QUIET |= {"GEMINI_TELEMETRY_ENABLED": "false", "npm_config_offline": "true"}
 _QUIET |= {"GEMINI_CLI_NO_RELAUNCH": "true"}  # it would start twice, for a larger heap
-_URL = "MODEL_URL"  # stands for the model's address, which only the namespace knows
+_PORT = 8399  # the model's; each run has a network of its own
+_URL = f"http://127.0.0.1:{_PORT}"
 
 
 class User:
@@ -68,6 +69,30 @@ class User:
         args = [arg for arg in args if arg != "-"] + ["-"] * ("-" in args)
         requests = self._run(client, args, env, prompt, reply, call)["requests"]
         return json.dumps([body for body in requests if body.get("tools")], ensure_ascii=False)
+
+    def sign_in(self, client):
+        """Puts a client first on the PATH, and the model's address and key in its own files."""
+        programs = self.home / "bin"
+        programs.mkdir(exist_ok=True)
+        (programs / _program(client).stem).symlink_to(_program(client))
+        self.env["PATH"] = f"{programs}{os.pathsep}{self.env['PATH']}"
+        _, env = getattr(self, f"_{client.replace('-', '_')}")(None, False)
+        if client == "claude-code":
+            files = {".claude/settings.json": json.dumps({"env": env})}
+        elif client == "codex":
+            provider = f'name="stand-in"\nbase_url="{_URL}/v1"\nrequires_openai_auth=true\n'
+            config = 'model_provider="standin"\ncheck_for_update_on_startup=false\n'
+            config += f"[analytics]\nenabled=false\n[model_providers.standin]\n{provider}"
+            files = {".codex/config.toml": config, ".codex/auth.json": '{"OPENAI_API_KEY":"dummy"}'}
+        elif client == "gemini-cli":
+            self.configure_gemini(model={"name": "gemini-2.5-flash"})
+            files = {".gemini/.env": "".join(f"{name}={value}\n" for name, value in env.items())}
+        else:
+            config = json.loads(env["OPENCODE_CONFIG_CONTENT"]) | {"model": "standin/model"}
+            files = {".config/opencode/opencode.json": json.dumps(config)}
+        for name, text in files.items():
+            (self.home / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.home / name).write_text(text)
 
     def trust_codex_hooks(self):
         """Saves what "Trust all and continue" does, with the hashes that Codex itself gives."""
@@ -137,8 +162,11 @@ class User:
 
     def _run(self, client, args, env=(), stdin="", reply="", call=None, until=""):
         """Its stdin stays open until it has printed `until`."""
-        program = min(Path(os.environ["PPS_CLIENTS"]).resolve().glob(PROGRAMS[client]))
-        argv = ["node"] * (client == "gemini-cli") + [str(program), *args]
+        argv = ["node"] * (client == "gemini-cli") + [str(_program(client)), *args]
+        return self.offline(argv, env, stdin, reply, call, until)
+
+    def offline(self, argv, env=(), stdin="", reply="", call=None, until=""):
+        """Runs any command beside the model. Gives its `output` and the model's `requests`."""
         env = self.env | _QUIET | {"PWD": str(self.cwd)} | dict(env)
         job = {"argv": argv, "env": env, "stdin": stdin, "reply": reply, "call": call}
         job["until"] = until
@@ -152,6 +180,10 @@ class User:
         )
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout)
+
+
+def _program(client):
+    return min(Path(os.environ["PPS_CLIENTS"]).resolve().glob(PROGRAMS[client]))
 
 
 def _jail():
@@ -169,12 +201,11 @@ def _in_the_namespace(argv, env, stdin, reply, call, until):
     assert socket.if_nameindex() == [(1, "lo")], "the network can be reached"
     # Output goes to a file, as a pipe would wait for whatever a hook left running.
     with (
-        Model(reply, call) as model,
+        Model(reply, call, _PORT) as model,
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
         tempfile.TemporaryFile("w+") as out,
     ):
-        argv, env = json.loads(json.dumps([argv, env]).replace(_URL, model.url))
-        env |= dict.fromkeys(("TMPDIR", "XDG_RUNTIME_DIR", "CLAUDE_CODE_TMPDIR"), scratch)
+        env = dict.fromkeys(("TMPDIR", "XDG_RUNTIME_DIR", "CLAUDE_CODE_TMPDIR"), scratch) | env
         how = {"stdin": subprocess.PIPE, "stdout": out, "stderr": out, "process_group": 0}
         client = subprocess.Popen(argv, env=env, **how)
         try:

@@ -5,6 +5,12 @@ import json
 import threading
 import uuid
 
+REFUSALS = {
+    400: ("invalid_request_error", "The prompt is too long for the model's context window."),
+    401: ("authentication_error", "That key is not one of ours."),
+    429: ("rate_limit_error", "Rate limit reached. Come back tomorrow."),
+}
+
 
 def anthropic(text, call, uid):
     block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": text}
@@ -50,10 +56,13 @@ def gemini(text, call, uid):
 
 
 class Model(http.server.ThreadingHTTPServer):
-    """Answers `reply`, after making `call` once if given. `requests` holds every body."""
+    """Answers `reply`, after making `call` once if given. `requests` holds every body.
 
-    def __init__(self, reply, call=None):
-        super().__init__(("127.0.0.1", 0), Handler)
+    A `reply` that is one of the statuses in REFUSALS is answered to every request.
+    """
+
+    def __init__(self, reply, call=None, port=0):
+        super().__init__(("127.0.0.1", port), Handler)
         self.reply, self.call, self.requests = reply, call, []
         self.url = f"http://127.0.0.1:{self.server_port}"
 
@@ -73,6 +82,13 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
+    def refuse(self, status, kind, message):
+        self.send_response(status)
+        self.send_header("content-type", "application/json")
+        self.end_headers()
+        error = {"type": kind, "code": status, "message": message}
+        self.wfile.write(json.dumps({"type": "error", "error": error}).encode())
+
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         model, path, call = self.server, self.path.split("?")[0], None
@@ -80,6 +96,12 @@ class Handler(http.server.BaseHTTPRequestHandler):
         speak = next((f for end, f in self.PROTOCOLS.items() if path.endswith(end)), None)
         if not speak:
             self.send_error(404)
+            return
+        if model.reply in REFUSALS:
+            self.refuse(model.reply, *REFUSALS[model.reply])
+            return
+        if body.get("tools") == [{"functionDeclarations": []}]:  # as Google's servers do
+            self.refuse(400, "INVALID_ARGUMENT", "tools[0].tool_type: must have one field")
             return
         if body.get("tools"):  # side requests, such as for a title, offer none
             call, model.call = model.call, None

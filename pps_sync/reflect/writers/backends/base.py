@@ -5,6 +5,8 @@ from typing import Any, NamedTuple, Protocol
 
 from pps_sync.errors import WriterFailed
 
+DIRECTORY_PREFIX = "pps-writer-"  # of the directory that a program runs in
+
 _TOO_LONG = re.compile(
     r"context[ _](?:length|size|window|limit)|(?:prompt|input) is too long", re.IGNORECASE
 )

@@ -1,0 +1,260 @@
+"""How each agent client is made to answer one prompt, with no tools and leaving nothing behind.
+
+Each function takes a `Call`, and gives the model's reply or raises `ClientFailed`.
+"""
+
+import json
+import os
+import re
+import shutil
+import tomllib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from pps_sync.formats.loose_json import at, list_at, object_at, text_at
+from pps_sync.reflect.writers.backends.base import Prompt
+from pps_sync.reflect.writers.backends.process import Finished
+
+_CODEX_FEATURES_OFF = (
+    *("hooks", "plugins", "apps", "memories", "shell_tool", "unified_exec", "shell_snapshot"),
+    *("view_image", "image_generation", "browser_use", "computer_use", "multi_agent", "goals"),
+    *("multi_agent_v2", "sleep_tool", "tool_suggest", "code_mode", "unbounded_connection_retries"),
+)
+_CODEX_SETTINGS = (
+    *(f"features.{feature}=false" for feature in _CODEX_FEATURES_OFF),
+    "features.incremental_tools=false",  # with it, the instructions are sent twice
+    "agents.enabled=false",
+    "web_search=disabled",
+    "tools.experimental_request_user_input.enabled=false",
+    "tools.update_plan.enabled=false",
+    "skills.include_instructions=false",
+    "skills.bundled.enabled=false",
+    "include_permissions_instructions=false",
+    "include_apps_instructions=false",
+    "include_collaboration_mode_instructions=false",
+    "include_environment_context=false",
+    "developer_instructions=''",
+    "project_doc_max_bytes=0",
+    "history.persistence=none",
+    "notify=[]",
+)
+_CODEX_MODEL_WITHOUT_TOOLS: dict[str, object] = {
+    "tool_mode": None,
+    "apply_patch_tool_type": None,
+    "multi_agent_version": None,
+    "experimental_supported_tools": [],
+    "supports_search_tool": False,
+}
+_GEMINI_SIGN_IN = ("oauth_creds.json", "google_accounts.json", "gemini-credentials.json")
+_GEMINI_SETTINGS: dict[str, object] = {
+    "hooksConfig": {"enabled": False},
+    "skills": {"enabled": False},
+    "experimental": {"enableAgents": False, "autoMemory": False},
+    "context": {"includeDirectoryTree": False, "loadMemoryFromIncludeDirectories": False},
+    "general": {"maxAttempts": 2, "enableAutoUpdate": False},
+    "ide": {"enabled": False},
+}
+_OPENCODE_REFUSAL = re.compile(r'message="stream error".* error[.\w]*=(.+)')
+
+
+class ClientFailed(Exception):
+    """The client gave no reply. The message is its own complaint, with nothing masked yet."""
+
+    def __init__(self, *parts: object) -> None:
+        super().__init__(" ".join(str(part) for part in parts if part))
+
+
+class Run(Protocol):
+    def __call__(
+        self,
+        arguments: Sequence[str],
+        stdin: str,
+        variables: Mapping[str, str],
+        is_hopeless: Callable[[str], object] = ...,
+    ) -> Finished:
+        """Run the client in the call's directory, with these variables added."""
+
+
+class Call(NamedTuple):
+    prompt: Prompt
+    model: str | None
+    directory: Path  # empty, and deleted afterwards
+    run: Run
+
+    def model_option(self) -> list[str]:
+        return [f"--model={self.model}"] if self.model else []
+
+    def write(self, name: str, text: str) -> Path:
+        path = self.directory / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, "utf-8")
+        return path
+
+
+def ask_claude_code(call: Call) -> str:
+    """Ask Claude Code. `--bare` would not do, since it ignores a subscription's sign-in."""
+    instructions = call.write("instructions.md", call.prompt.instructions)
+    arguments = ["--print", "--safe-mode", "--tools=", "--strict-mcp-config"]
+    arguments += ["--disable-slash-commands", "--no-session-persistence", "--output-format=json"]
+    arguments += ["--system-prompt-file", str(instructions), *call.model_option()]
+    variables = {
+        "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # or "@path" in the text would send that file
+        "CLAUDE_CODE_DISABLE_FILE_MENTIONS": "1",
+        "CLAUDE_CODE_MAX_RETRIES": "2",
+    }
+    done = call.run(arguments, call.prompt.material, variables)
+    result = _last(done, "result")
+    if done.status or not result or result.get("is_error"):
+        said = text_at(result, "result") or done.last_lines()
+        raise ClientFailed(result.get("api_error_status"), said)
+    return text_at(result, "result")
+
+
+def ask_codex(call: Call) -> str:
+    """Ask Codex. It keeps its own home, because its sign-in is renewed there."""
+    instructions = call.write("instructions.md", call.prompt.instructions)
+    settings = [*_CODEX_SETTINGS, f"model_instructions_file={instructions}"]
+    settings += [f"model_catalog_json={call.write('models.json', _codex_catalog(call))}"]
+    settings += [f"mcp_servers.{name}.enabled=false" for name in _codex_servers()]
+    arguments = ["exec", "--ephemeral", "--skip-git-repo-check", "--sandbox=read-only", "--json"]
+    arguments += [*(f"--config={one}" for one in settings), *call.model_option(), "-"]
+    done = call.run(arguments, call.prompt.material, {})
+    if done.status or not _last(done, "turn.completed"):
+        complaint = text_at(_last(done, "turn.failed"), "error", "message")
+        raise ClientFailed(complaint or done.last_lines())
+    items = (object_at(event, "item") for event in _events(done, "item.completed"))
+    return ["", *(text_at(i, "text") for i in items if i.get("type") == "agent_message")][-1]
+
+
+def _codex_catalog(call: Call) -> str:
+    """Give Codex's list of models without the tools that it names, which no setting removes."""
+    models = list_at(_printed_json(call.run(["debug", "models"], "", {})), "models")
+    return json.dumps({"models": [model | _CODEX_MODEL_WITHOUT_TOOLS for model in models]})
+
+
+def _codex_servers() -> list[str]:
+    home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+    with suppress(OSError, ValueError):  # Codex itself complains of a file that it cannot read
+        config = tomllib.loads((home / "config.toml").read_text("utf-8-sig"))
+        return list(object_at(config, "mcp_servers"))
+    return []
+
+
+def ask_gemini_cli(call: Call) -> str:
+    """Ask Gemini CLI, with no tool if the server allows that.
+
+    With no tools the client sends an empty declaration, which Google's servers reject. A setting
+    removes that for an API key, but not for a Google account. Then the request is made again with
+    one tool that lists the temporary directory, and with calling switched off.
+    """
+    variables = _gemini_home(call)
+    try:
+        return _ask_gemini(call, variables, [], {"httpOptions": {"extraBody": {"tools": []}}})
+    except ClientFailed as error:
+        if "tool_type" not in str(error):
+            raise
+    never_called = {"toolConfig": {"functionCallingConfig": {"mode": "NONE"}}}
+    return _ask_gemini(call, variables, ["list_directory"], never_called)
+
+
+def _gemini_home(call: Call) -> dict[str, str]:
+    """Make a temporary home with the user's sign-in, because Gemini CLI always saves a chat.
+
+    Gives the variables that make the client use it.
+    """
+    user = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
+    home = call.directory / "home"
+    (home / ".gemini").mkdir(parents=True)
+    for name in ("settings.json", "installation_id", *_GEMINI_SIGN_IN):
+        with suppress(FileNotFoundError):
+            shutil.copy(user / ".gemini" / name, home / ".gemini")
+    dotenv = call.write(".gemini/.env", "")  # the first that the client looks for
+    if found := next(filter(Path.is_file, [user / ".gemini/.env", user / ".env"]), None):
+        shutil.copy(found, dotenv)
+    return {
+        "GEMINI_CLI_HOME": str(home),
+        "GEMINI_CLI_TRUST_WORKSPACE": "true",
+        "GEMINI_SYSTEM_MD": str(call.write("instructions.md", call.prompt.instructions)),
+        "GEMINI_SANDBOX": "false",
+        "GEMINI_TELEMETRY_ENABLED": "false",  # it can be set to log prompts
+        "GEMINI_CLI_NO_RELAUNCH": "true",
+        "NO_BROWSER": "true",
+        **dict.fromkeys(("TMPDIR", "TEMP"), str(home)),  # an error's report holds the prompt
+    }
+
+
+def _ask_gemini(
+    call: Call, variables: Mapping[str, str], tools: list[str], request: Mapping[str, object]
+) -> str:
+    """Run Gemini CLI once. The settings in its working directory override the user's."""
+    override = {"match": {"overrideScope": "core"}, "modelConfig": {"generateContentConfig": request}}
+    settings = _GEMINI_SETTINGS | {
+        "tools": {"core": tools, "discoveryCommand": ""},
+        "modelConfigs": {"customOverrides": [override]},
+    }
+    call.write(".gemini/settings.json", json.dumps(settings))
+    arguments = ["--output-format=stream-json", "--extensions=none", *call.model_option()]
+    arguments += [f"--allowed-mcp-server-names={call.directory.name}"]  # no server has that name
+    # Unless it is escaped, "@path" in the text would send that file.
+    done = call.run(arguments, call.prompt.material.replace("@", r"\@"), variables)
+    result = _last(done, "result")
+    if done.status or result.get("status") != "success":
+        statuses = re.findall(r"^  status: (\d+)", done.errors, re.MULTILINE)[-1:]
+        # Its stdout is left out, since it repeats the prompt.
+        said = text_at(result, "error", "message") or done._replace(output="").last_lines()
+        raise ClientFailed(*statuses, said)
+    parts = (one for one in _events(done, "message") if one.get("role") == "assistant")
+    return re.sub(r"\\{1,2}@", "@", "".join(text_at(one, "content") for one in parts))
+
+
+def ask_opencode(call: Call) -> str:
+    """Ask OpenCode, as an agent of ours that is denied every tool, with its database in memory."""
+    variables = {"OPENCODE_DB": ":memory:"}
+    for part in ("PROJECT_CONFIG", "CLAUDE_CODE", "EXTERNAL_SKILLS", "AUTOUPDATE", "AUTOCOMPACT"):
+        variables[f"OPENCODE_DISABLE_{part}"] = "1"
+    theirs = _printed_json(call.run(["debug", "config", "--pure"], "", variables))
+    call.write("instructions.md", call.prompt.instructions)
+    agent = {"mode": "primary", "prompt": "{file:../instructions.md}", "permission": {"*": "deny"}}
+    config = {
+        "agent": {"pps-writer": agent},
+        "mcp": {name: {"enabled": False} for name in object_at(theirs, "mcp")},
+        "share": "disabled",
+        "snapshot": False,
+    }
+    # This file is read after the user's, and its directory's AGENTS.md in place of theirs.
+    ours = call.write("config/opencode.json", json.dumps(config)).parent
+    ours.chmod(0o500)  # if it could, it would install packages there
+    variables["OPENCODE_CONFIG_DIR"] = str(ours)
+    arguments = ["run", "--pure", "--agent=pps-writer", "--title=pps", "--format=json"]
+    arguments += ["--print-logs", "--log-level=ERROR", *call.model_option()]
+    # After a rate limit it would try again for ever, and say so only in its log.
+    done = call.run(arguments, call.prompt.material, variables, _OPENCODE_REFUSAL.search)
+    if error := object_at(_last(done, "error"), "error", "data"):
+        raise ClientFailed(error.get("statusCode"), error.get("message"))
+    if done.status:
+        refusal = _OPENCODE_REFUSAL.search(done.errors)
+        raise ClientFailed(refusal[1] if refusal else done.last_lines())
+    return "".join(text_at(event, "part", "text") for event in _events(done, "text"))
+
+
+def _printed_json(done: Finished) -> object:
+    try:
+        return json.loads(done.output)
+    except ValueError:
+        raise ClientFailed(done.last_lines()) from None
+
+
+def _events(done: Finished, kind: str) -> Iterator[dict[str, Any]]:
+    """Give the events of one type from output that has JSON on each line."""
+    for line in done.output.split("\n"):
+        with suppress(ValueError):
+            parsed = json.loads(line)
+            for event in parsed if isinstance(parsed, list) else [parsed]:
+                if at(event, "type") == kind:
+                    yield event
+
+
+def _last(done: Finished, kind: str) -> dict[str, Any]:
+    return [{}, *_events(done, kind)][-1]

@@ -1,0 +1,108 @@
+"""Runs a program that answers a prompt: in an empty directory, with a time limit."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import IO, NamedTuple
+
+from pps_sync.errors import WriterUnavailable
+from pps_sync.home.programs import startable
+from pps_sync.reflect.writers.backends.base import DIRECTORY_PREFIX, BadReply
+
+_MOST_OUTPUT_BYTES = 4_000_000
+
+
+class Finished(NamedTuple):
+    status: int
+    output: str
+    errors: str
+
+    def last_lines(self) -> str:
+        """Give the end of what it printed, which is where programs say why they failed."""
+        return "\n".join([*self.errors.splitlines()[-3:], *self.output.splitlines()[-3:]])
+
+
+@contextmanager
+def empty_directory() -> Iterator[Path]:
+    """Make a temporary directory, in which an agent finds no project's files or instructions."""
+    with TemporaryDirectory(prefix=DIRECTORY_PREFIX, ignore_cleanup_errors=True) as directory:
+        yield Path(directory).resolve()
+
+
+def run(
+    command: Sequence[str],
+    stdin: str,
+    *,
+    name: str,
+    directory: Path,
+    environment: Mapping[str, str],
+    timeout: float,
+    is_hopeless: Callable[[str], object] = lambda errors: False,
+) -> Finished:
+    """Run a command until it exits, or until `is_hopeless` says so of its stderr.
+
+    `name` is what messages call the program. Our hooks ignore whatever it does.
+    """
+    # Files, not pipes: a server that it leaves running would hold a pipe open for ever.
+    with TemporaryFile() as given, TemporaryFile("a+b") as output, TemporaryFile("a+b") as errors:
+        given.write(stdin.encode(errors="replace"))
+        given.seek(0)
+        try:
+            process = subprocess.Popen(
+                startable(command),
+                stdin=given,
+                stdout=output,
+                stderr=errors,
+                cwd=directory,
+                env={**environment, "PWD": str(directory), "PPS_INTERNAL": "1"},
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),  # under the service
+            )
+        except OSError as error:
+            raise WriterUnavailable(
+                f"cannot run {name} ({error.strerror}); check the writer setting"
+            ) from None
+        deadline = time.monotonic() + timeout
+        try:
+            while not _exits_within(process, 0.1):
+                if is_hopeless(_text(errors)):
+                    _exits_within(process, 1)  # it may be about to say more
+                    break
+                if max(os.fstat(f.fileno()).st_size for f in (output, errors)) > _MOST_OUTPUT_BYTES:
+                    raise BadReply("the command kept on printing")
+                if time.monotonic() > deadline:
+                    raise WriterUnavailable(
+                        f"{name} did not answer in {timeout} s; "
+                        "try later, or raise writer_timeout_seconds"
+                    )
+        finally:
+            if process.returncode is None:
+                _end_with_children(process)
+        return Finished(process.returncode, _text(output), _text(errors))
+
+
+def _exits_within(process: "subprocess.Popen[bytes]", seconds: float) -> bool:
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(seconds)
+    return process.returncode is not None
+
+
+def _end_with_children(process: "subprocess.Popen[bytes]") -> None:
+    with suppress(OSError):
+        if sys.platform == "win32":
+            subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
+        else:
+            os.killpg(process.pid, signal.SIGKILL)
+    process.kill()
+    process.wait()
+
+
+def _text(file: IO[bytes]) -> str:
+    file.seek(0)
+    return file.read(_MOST_OUTPUT_BYTES).decode("utf-8-sig", "replace")
