@@ -181,6 +181,7 @@ def _gemini_home(call: Call) -> dict[str, str]:
         "GEMINI_TELEMETRY_ENABLED": "false",  # it can be set to log prompts
         "GEMINI_CLI_NO_RELAUNCH": "true",
         "NO_BROWSER": "true",
+        "NO_COLOR": "1",
         **dict.fromkeys(("TMPDIR", "TEMP"), str(home)),  # an error's report holds the prompt
     }
 
@@ -189,7 +190,10 @@ def _ask_gemini(
     call: Call, variables: Mapping[str, str], tools: list[str], request: Mapping[str, object]
 ) -> str:
     """Run Gemini CLI once. The settings in its working directory override the user's."""
-    override = {"match": {"overrideScope": "core"}, "modelConfig": {"generateContentConfig": request}}
+    override = {
+        "match": {"overrideScope": "core"},
+        "modelConfig": {"generateContentConfig": request},
+    }
     settings = _GEMINI_SETTINGS | {
         "tools": {"core": tools, "discoveryCommand": ""},
         "modelConfigs": {"customOverrides": [override]},

@@ -1,7 +1,7 @@
 """What the importers of agents' transcripts share. Ids are the hook's, so it is never doubled."""
 
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import msgspec
 
@@ -9,6 +9,7 @@ from pps_sync.agents.capture.recording import Recorder
 from pps_sync.agents.clients.records import Transcript
 from pps_sync.formats.json_lines import mended
 from pps_sync.formats.kinds import SESSION_PROJECT
+from pps_sync.reflect.writers.backends.base import DIRECTORY_PREFIX
 from pps_sync.transfer.importing.entries import NO_TIME, Context, Entry, Found, Skip
 from pps_sync.transfer.importing.reading.lines import NOT_JSON, lines_of
 from pps_sync.transfer.importing.stage import ALREADY_THERE
@@ -16,6 +17,7 @@ from pps_sync.transfer.importing.stage import ALREADY_THERE
 Read = Callable[[Iterable[bytes], Path], Transcript]
 
 _EXCLUDED = "in a project that `capture_exclude` names"
+_OUR_OWN = f"a writer's own call, made in a directory {DIRECTORY_PREFIX}*"
 _COUNTED_AS = {
     "message": "messages",
     "action": "actions",
@@ -52,6 +54,9 @@ def from_file(file: Path, where: str, read: Read, recorder: Recorder) -> Found:
 
 def entries(transcript: Transcript, where: str, recorder: Recorder, lines: int) -> Found:
     """`lines` says how many lines or rows the transcript was read from."""
+    if PureWindowsPath(transcript.cwd).name.startswith(DIRECTORY_PREFIX):  # takes either slash
+        yield Skip("other lines", _OUR_OWN, rows=lines)
+        return
     new, held, excluded = recorder.record(transcript)
     for event in new:
         if event["kind"] not in _COUNTED_AS:  # our own note, not a thing of the source
