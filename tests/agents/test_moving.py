@@ -81,6 +81,7 @@ def test_the_checkout_gives_the_branch_that_a_transcript_lacks(memory, places):
     for n, branch in enumerate(["main", "main", "neap", "main"]):
         write(Path(places[1]), ".git/HEAD", f"ref: refs/heads/{branch}\n")
         memory.capture.prompt(f"{n}", session="s", cwd=places[1], client="gemini-cli")
+        memory.capture.replies("Done.", session="s", cwd=places[1], client="gemini-cli")
     assert [(e["client"], e["branch"]) for e in stored(memory, "session_context")] == [
         ("gemini-cli", branch) for branch in ("main", "neap", "main")
     ]

@@ -204,7 +204,7 @@ def test_cursor_gets_its_time_from_the_prompt_and_its_project_from_the_folders_n
 ):
     found = imported(memory, tmp_path / ".cursor", "cursor")
     assert found == ["Moor it", "Ran: make", "Edited src/a.py", "Moored."]
-    first = next(event for event in memory.log.show() if event["text"])
+    first = memory.log.show()[0]
     assert (first["t"], first["project"]) == (1772446260000, memory.capture.project(repo))
 
 

@@ -84,8 +84,7 @@ class Capture:
         with self._current_log(said.session):
             hints.keep(namer.passwords.known)
             ids = self._occurrences(read.client, turn, turns, ns)
-            context = recorder.checkout_context(read, said.session, _absolute(cwd))
-            self._add([*context, *_live_turn(recorder, read, turn, ids[-1], cwd)])
+            self._add(_live_turn(recorder, read, turn, ids[-1], cwd))
         return ids
 
     def replies(
@@ -106,8 +105,10 @@ class Capture:
         turns, turn = _name(read, said, Namer(), self._hints(said.session))
         with self._current_log(said.session):
             events = recorder.record(read).new
-            is_due = turn.said.text and not recorder.is_excluded(read, _absolute(cwd))
-            if is_due and not _ends_in_parts(turns, turn.said.text):
+            if recorder.is_excluded(read, _absolute(cwd)):
+                return self._add(events)
+            events[:0] = recorder.checkout_context(read, said.session, _absolute(cwd))
+            if turn.said.text and not _ends_in_parts(turns, turn.said.text):
                 id = self._occurrences(read.client, turn, turns, ns)[-1]
                 if id not in _ids(read.client, turns, ns, turn):
                     events += _live_turn(recorder, read, turn, id, cwd)

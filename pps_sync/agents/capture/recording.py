@@ -105,7 +105,8 @@ class Recorder:
             opening = self.places.identity_events(places, self._ns)
             opening += self._contexts(transcript, kept)
             closing = [*origins, *self._projects(kept, held)]
-            new = [*self._marks(opening, t - 1), *new, *self._marks(closing, t)]
+            # The log of a conversation opens with its first turn, which scripts rely on.
+            new = [*self._marks(opening, t + 1), *new, *self._marks(closing, t)]
         self._given |= {event["id"] for event in new}
         return Recorded(new, old, len(every) - len(allowed))
 
@@ -117,10 +118,12 @@ class Recorder:
         recent = self._store.events.newest([SESSION_CONTEXT], self._ns, _RECENT_CONTEXTS)
         own = (event.fields for event in recent if event.fields.get("sessionId") == session)
         noted = [fields["branch"] for fields in own if "branch" in fields]
-        if noted[:1] == [branch]:
+        prompted = self._store.turns.prompt_times(self._ns, session)
+        if noted[:1] == [branch] or not prompted:
             return []
         project, occurrence = self.places.of(cwd).project, noted.count(branch) + 1
-        return [self._context(transcript.client, session, branch, project, occurrence)]
+        event = self._context(transcript.client, session, branch, project, occurrence)
+        return [event | {"t": prompted[-1] + 1}]
 
     def _context(
         self, client: Client, session: str, branch: str, project: str | None, occurrence: int
@@ -255,7 +258,7 @@ class Recorder:
         for key, run in groupby(turns, lambda two: (two[0].session, two[0].branch, two[1].project)):
             counts[key[:2]] += 1
             if t := next(run)[0].t:
-                found.append(self._context(transcript.client, *key, counts[key[:2]]) | {"t": t - 1})
+                found.append(self._context(transcript.client, *key, counts[key[:2]]) | {"t": t + 1})
         held = self._store.events.ever_held([event["id"] for event in found])
         return [event for event in found if event["id"] not in held]
 
