@@ -25,6 +25,7 @@ BEGIN, END = (f"-----{edge} RSA PRIVATE" + " KEY-----" for edge in ("BEGIN", "EN
         ("Authorization: Bearer {}", FILLER),
         ("My password is {}", "swordfish"),
         ("My passcode is {}", "41-skua"),
+        *(("DB_PASSWORD={}", one) for one in ("Spring", "topsecret", "1990-05-17", "sha1low9")),
         ("the password for the harbour db is {}, try it", "x7!kq"),
         ('The passphrase is "{}".', "correct horse battery"),
         ("I changed the password to `{}`", "tulip"),

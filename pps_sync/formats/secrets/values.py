@@ -38,7 +38,7 @@ def word_set(words: str) -> frozenset[str]:
 _PLACEHOLDER = r"""(?i)
     \[masked\] | \$[{(] | \{\{ | \#\{ | <% | %\(                    # a template
   | \.\.\.$ | … | x{5} | [-_]x{3,4}$ | \*{3} | •{3} | ^[a-z]+[-_=]$  # left out
-  | ^sha(?:256|384|512)[-:] | example(?:key)?$ | ^\^.*\$$ | \{[a-z_.]+\}
+  | ^sha(?:256|384|512)[-:] | example(?:key)?$ | ^\^[\[\\(].*\$$ | \{[a-z_.]+\}
   | ^(?:<.*> | \{.*\} | \[.*\] | %\w+% | __\w+__ | %[sdvq] | \$\d | (.)\1* | \W+)$
   | ^(?:your|my|some|the|insert|enter|replace|change|fake|dummy|sample|placeholder|redacted)
      [-_\ ](?:[a-z]+[-_\ ]){0,4}(?:key|token|secret|password|here|me|this|value)$
@@ -56,12 +56,12 @@ _CODE = r"""
 # Names of algorithms, versions, amounts and dates: they mix letters and digits, yet are no secret.
 _TERM = r"""(?i)
     (?:^|[-_./])
-    (?: base-?(?:32|58|64) | sha-?\d | md5 | aes-?\d | rsa-?\d | [hre]s(?:256|384|512) | utf-?\d
+    (?: base-?(?:32|58|64) | sha-?(?:1|2|3|224|256|384|512)\b | md5 | aes-?\d | rsa-?\d
+      | [hre]s(?:256|384|512) | utf-?\d
       | argon2 | pbkdf2 | pkcs | x\.?509 | ed(?:25519|448) | oauth2 | [12m]fa\b | fido2 | i18n
       | ipv[46] | u?int\d | float\d | k8s | auth0 | 1password | latin-?1 | iso-?\d
       | (?:python|sqlite|http|tls|ec|s|win|log)v?\d[\d.j]*$ )
-  | ^(?: v?\d+(?:\.\d+)+\w{0,3} | \d{4}-\d\d-\d\d.* | \#\d+ | \d{1,3}-\d{1,3}
-       | \d\d?/\d\d?/\d{2,4}
+  | ^(?: v?\d+(?:\.\d+)+ | \d{4}-\d\d-\d\dT.* | \#\d+ | \d{1,3}-\d{1,3}
        | \d{1,4}(?:[a-z]{1,2}|[-+]?(?:bit|byte|char|digit|letter|word|day|hour|min|factor)\w*)
        | [$€£][\d,.]+(?:/\w+)? )$
 """
@@ -82,7 +82,9 @@ _ORDINARY = word_set(
     guest postgres mysql redis mongo minio minioadmin write include omit await self bcrypt scrypt
     hex lowercase uppercase unicode ascii json xml yaml garbage gibberish overkill enforced"""
 )
-_NAMES_A_SECRET = r"(?i)pass(?:w|ph|\b|_)|pwd|\bpw\b|secret|token|(?:api|_|-|\b)key|credential"
+_NAMES_A_SECRET = r"""
+    (?:(?<![A-Za-z])|(?=[A-Z]))(?i:pass(?:w|ph|e?\b|_)|pwd|pw\b|secret|token|(?:api)?key|credential)
+"""
 # The pairs of consonants that words and abbreviations commonly hold.
 _CLUSTERS = word_set(
     """bb bj bl br bs cc ch ck cl cr cs ct db dd dg dl dm dr ds ff fl fr fs ft gg gh gl gn gr gs gt
@@ -135,7 +137,8 @@ def strength(value: str, *, is_quoted: bool = False) -> Strength:
     if len(value) >= 8 and " " not in value and is_random(value, 8):
         return Strength.MIXED
     word = value.lower().rstrip(".!?:")
-    if word in _ORDINARY or regex(_DESCRIPTION).fullmatch(word):
+    could_be_a_name = value.istitle() and len(word) < 8 and not word.endswith(("ed", "valid"))
+    if word in _ORDINARY or (regex(_DESCRIPTION).fullmatch(word) and not could_be_a_name):
         return Strength.NONE
     return Strength.NONE if regex(_NAMES_A_SECRET).search(value) else Strength.WORDS
 
