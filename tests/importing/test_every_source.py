@@ -8,10 +8,11 @@ import sys
 import import_sources as build
 import pytest
 from import_support import counts
-from support import FakeClock, pps_env, pps_json, run_pps, tree, write
+from support import FakeClock, jsonl, pps_env, pps_json, run_pps, tree, write
 
 from pps_sync import Memory
 from pps_sync.formats.privacy import Passwords
+from pps_sync.home import Home
 
 pytestmark = pytest.mark.usefixtures("fake_model")
 
@@ -95,6 +96,7 @@ import os, sys
 from pps_sync import Memory
 from pps_sync.agents.capture import turn_ids
 from pps_sync.formats.privacy import Passwords
+from pps_sync.home import Home
 from pps_sync.folder.log import writer as log_writer
 from pps_sync.folder import root
 left = int(sys.argv[3])
@@ -156,6 +158,10 @@ def test_the_command_reports_for_people_and_scripts(folder, home, tmp_path):
 WITH_EVENTS = [make for make, name, _ in SOURCES if name not in ("in-memoria", "markdown")]
 
 
+def turns_and_files(memory):
+    return [e for e in said(memory) if e["kind"] != "triplet"], tree(memory.folder).keys()
+
+
 def said(memory):
     return [event for event in memory.log.show() if event["text"]]
 
@@ -172,11 +178,54 @@ def test_what_was_forgotten_does_not_return_in_another_namespace(make, memory, t
 
 @pytest.mark.parametrize("make", [build.pps_spec, build.pps_install, build.chatgpt_export])
 @pytest.mark.parametrize("is_stricter", [False, True])
-def test_other_masking_rules_add_nothing(make, is_stricter, memory, tmp_path, monkeypatch):
+def test_other_masking_rules_add_no_turn_or_file(make, is_stricter, memory, tmp_path, monkeypatch):
     source = make(tmp_path / "source")
     rules = [Passwords.mask, lambda _, text: text.replace("e", "[masked]")]
     for mask, is_first in zip(rules if is_stricter else rules[::-1], (True, False), strict=True):
         monkeypatch.setattr(Passwords, "mask", mask)
-        before = tree(memory.folder)
+        before = turns_and_files(memory)
         memory.import_from(source)
-        assert (tree(memory.folder) != before) == is_first
+        assert (turns_and_files(memory) != before) == is_first
+
+
+def with_a_password(top, source, password):
+    text, t = f"The wifi password is {password}", 1750000000000
+    if source == "markdown":
+        write(top, "Wifi.md", f"# Wifi\n\n{text}\n")
+    elif source == "mcp-memory":
+        entity = {"type": "entity", "name": "Dome", "entityType": "place", "observations": [text]}
+        relation = {"type": "relation", "from": "Dome", "to": text, "relationType": "notes"}
+        os.utime(write(top, "memory.jsonl", jsonl(entity, relation)), (t // 1000,) * 2)
+    else:
+        write(top, "memory/log/2025-06-15.jsonl", jsonl({"t": t, "kind": "note", "text": text}))
+        write(
+            top,
+            "sessions/2025-06-15T15-00-00.jsonl",
+            jsonl({"t": t, "type": "final", "text": text}),
+        )
+    return top
+
+
+@pytest.mark.parametrize("source", ["markdown", "mcp-memory", "unseen"])
+def test_a_secret_shows_in_no_text_and_no_id(source, tmp_path):
+    written = []
+    for password in ("heron42", "gull77"):
+        folder, home = tmp_path / password / "folder", tmp_path / password / "home"
+        Memory.init(folder, home=home)
+        with Memory(folder, home=home) as memory:
+            top = with_a_password(tmp_path / password / "source", source, password)
+            assert memory.import_from(top).written
+            assert memory.import_from(top).written == 0
+        written.append(sorted(tree(folder).values()))
+    assert written[0] == written[1]
+    assert b"password is [masked]" in b"".join(written[0])
+
+
+@pytest.mark.parametrize("source", ["markdown", "mcp-memory", "unseen"])
+def test_what_was_imported_unmasked_is_not_imported_again(source, folder, home, tmp_path):
+    Memory.init(folder, home=home)
+    top = with_a_password(tmp_path / "source", source, "heron42")
+    for setting in ("off", "on"):
+        Home(home).change_setting("mask_credentials", setting)
+        with Memory(folder, home=home) as memory:
+            assert bool(memory.import_from(top).written) == (setting == "off")

@@ -40,6 +40,7 @@ class Entry(NamedTuple):
     rows: Mapping[str, int] | None = None  # by kind, unless it stands for just one thing
     aliases: Sequence[str] = ()  # other ids of its event, under which it must not come again
     elsewhere: Sequence[str] = ()  # its ids in other namespaces, where it may have been forgotten
+    is_masked: bool = False  # by the source, which knows what the conversation said earlier
 
 
 class Skip(NamedTuple):

@@ -19,6 +19,7 @@ from pps_sync.formats.times import local_day
 from pps_sync.store.facts_file import merge_into_own_file
 from pps_sync.store.store import Store
 from pps_sync.transfer.importing.entries import REPEATED, Entry, File, Found, Skip
+from pps_sync.transfer.importing.masking import masked
 from pps_sync.transfer.importing.report import Tally
 
 ALREADY_THERE = "already in the folder"
@@ -64,6 +65,7 @@ class Stage:
             if isinstance(entry, Skip):
                 self.tally.skip(*entry)
                 continue
+            entry = masked(entry, self._store)
             try:
                 parts = list(_parts_of(entry))
             except InvalidInput:

@@ -64,7 +64,9 @@ def entries(transcript: Transcript, where: str, recorder: Recorder, lines: int) 
             continue
         kind = _COUNTED_AS[event["kind"]]
         yield (
-            Skip(kind, NO_TIME, where) if event["t"] is None else Entry(kind, [event], where=where)
+            Skip(kind, NO_TIME, where)
+            if event["t"] is None
+            else Entry(kind, [event], where=where, is_masked=True)
         )
     yield from (Skip(_COUNTED_AS[kind], ALREADY_THERE) for kind in held)
     yield Skip("other lines", _EXCLUDED, rows=excluded)

@@ -66,7 +66,14 @@ def entries(conversation: Conversation, where: str, context: Context) -> Found:
             if reason := dropped.get(message.id):
                 yield Skip("messages", reason)
             else:
-                yield Entry("messages", [event], where=where, aliases=aliases, elsewhere=elsewhere)
+                yield Entry(
+                    "messages",
+                    [event],
+                    where=where,
+                    aliases=aliases,
+                    elsewhere=elsewhere,
+                    is_masked=True,
+                )
 
 
 def _ids(conversation: Conversation, message: Message, ns: str) -> list[str]:

@@ -128,7 +128,9 @@ class Conversations:
         turn = [number, row.get("summary_id"), event["id"], t, is_revised]
         self._db.connection.execute("INSERT INTO temp.turns VALUES (?, ?, ?, ?, ?)", turn)
         elsewhere = self._context.elsewhere(ids_in)
-        return Entry("messages", [event], where=where, aliases=ids, elsewhere=elsewhere)
+        return Entry(
+            "messages", [event], where=where, aliases=ids, elsewhere=elsewhere, is_masked=True
+        )
 
     def _name(self, session: str, role: str, text: str, series: str = "") -> Name:
         """Name the next turn with these words. Each `series` is counted apart."""
@@ -173,7 +175,9 @@ class Conversations:
             return Skip("summaries", ALREADY_THERE)
         marks = Coverage(self._context.store, ns, "summary").as_events(path, turns)
         events = [m | {"t": created, "id": derived_id(ns, key, *m["ids"])} for m in marks]
-        return Entry("summaries", events, [File(path, rendered.encode())], where=where)
+        return Entry(
+            "summaries", events, [File(path, rendered.encode())], where=where, is_masked=True
+        )
 
     def _crystal(self, stretch: Stretch) -> Found:
         """Only its coverage. The file is copied, and counted, with the entity's other notes."""

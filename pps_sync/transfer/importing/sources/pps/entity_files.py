@@ -88,7 +88,14 @@ def _journal(file: Path, where: str, ns: str, context: Context) -> Found:
         text = masked if context.store.settings.mask_credentials else text
         event = {"t": t, "kind": "note", "ns": ns, "text": text, "id": id, "channel": "journal"}
         elsewhere = context.elsewhere(ids_in)
-        yield Entry(kind, [event], where=f"{where}:{number}", aliases=ids, elsewhere=elsewhere)
+        yield Entry(
+            kind,
+            [event],
+            where=f"{where}:{number}",
+            aliases=ids,
+            elsewhere=elsewhere,
+            is_masked=True,
+        )
 
 
 def _journal_ids(by_words: tuple[str, ...], by_outline: tuple[str, ...], ns: str) -> list[str]:
