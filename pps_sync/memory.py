@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from pps_sync.health.clients import ClientStatus
     from pps_sync.health.devices import Devices
     from pps_sync.health.layers import LayerHealth
+    from pps_sync.health.secrets import StoredSecret
     from pps_sync.health.status import Status
     from pps_sync.index.catalog.public import Reach
     from pps_sync.layers.anchors import Anchors
@@ -615,6 +616,12 @@ class Memory:
         from pps_sync.health.doctor import run_doctor
 
         return run_doctor(self._persons_store("doctor"), fix=fix)
+
+    def stored_secrets(self) -> list[StoredSecret]:
+        """Find the passwords and keys that the folder holds, for `pps doctor` to purge."""
+        from pps_sync.health.secrets import stored_secrets
+
+        return stored_secrets(self._persons_store("doctor --purge-secrets"))
 
     def clients(self) -> list[ClientStatus]:
         """Whether each agent client on this device is connected, and when its hook last ran."""

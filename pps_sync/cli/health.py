@@ -104,11 +104,9 @@ def doctor(
 
 def _purge_secrets(*, asks: bool) -> None:
     """Purge the records that hold each secret. Notes that a person may have written are left."""
-    from pps_sync.health.secrets import stored_secrets
-
     purged: set[str] = set()
     with open_memory() as memory:
-        for secret in stored_secrets(memory._store):
+        for secret in memory.stored_secrets():
             logged = [one for one in secret.occurrences if one.id and one.id not in purged]
             if not logged:
                 continue

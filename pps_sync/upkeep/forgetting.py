@@ -12,11 +12,10 @@ from pps_sync.formats.readable import readable
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import MAX_TIME
-from pps_sync.home.name_lists import read_names, write_names
 from pps_sync.store.store import Store
 from pps_sync.upkeep.purge.apply import apply
 from pps_sync.upkeep.purge.check import Leftover, check_bytes, left_by, still_held
-from pps_sync.upkeep.purge.plan import Plan, plan_purge, sources_of
+from pps_sync.upkeep.purge.plan import Cut, plan_purge, sources_of
 from pps_sync.upkeep.purge.redaction import find
 from pps_sync.upkeep.purge.requests import Requests
 from pps_sync.upkeep.purge.traces import Source, Traces
@@ -29,11 +28,6 @@ class Planned(msgspec.Struct, frozen=True):
     id: str
     kind: str
     start: str  # of its text
-
-
-class Cut(msgspec.Struct, frozen=True):
-    path: str
-    lines: list[int]  # none if only its history loses something
 
 
 class Forgotten(msgspec.Struct, frozen=True):
@@ -88,15 +82,11 @@ def hide(store: Store, records: list[Record], via: str, confirm: Confirm | None)
     plan = Forgotten([one.id for one in every], dry_run=True, records=_planned(every))
     if confirm and not confirm(plan):
         return plan
-    # What was only replaced is still quoted beside its correction, until it is forgotten too.
-    removals = [store.events.removals_of(one.id) for one in every]
-    hidden = [[r for r in some if not is_replacement(r)] for some in removals]
-    if not all(any(r.fields.get("via") in (via, None) for r in some) for some in hidden):
-        batch = {"batch": new_id()}  # what is hidden already is in it too, so each undo is exact
-        events = [
-            _removal("forget", r) | batch | ({"via": via} if r.id in asked else {}) for r in every
-        ]
-        store.events.append(events)
+    earlier = (r for one in records for r in store.events.removals_of(one.id))
+    if via != "id" or not any(r.fields.get("via") == "id" or "purge" in r.fields for r in earlier):
+        batch = new_id()  # what is hidden already is in it too, so that each undo is exact
+        events = [_removal("forget", one) | {"batch": batch} for one in every]
+        store.events.append([e | {"via": via} if e["target"] in asked else e for e in events])
     return Forgotten(plan.ids)
 
 
@@ -124,31 +114,14 @@ def purge(
 ) -> Forgotten:
     """Make a plan, show it, run that plan, and check the bytes."""
     plan = plan_purge(store, records, scrub(text), notes, ns)
-    ids, cuts, left = [record.id for record in plan.records], _cuts(plan), left_by(store, plan)
+    ids, cuts, left = [record.id for record in plan.records], plan.cuts(), left_by(store, plan)
     shown = Forgotten(ids, dry_run=True, records=_planned(plan.records), cuts=cuts, leftovers=left)
     if confirm and not confirm(shown):
         return shown
-    store.folder.check_writable()
-    requests = Requests(store)
-    if (ids or cuts) and not apply(store, plan):
-        remedy = "close the other pps process or its agent, then run `pps index`"
-        left.append(Leftover(str(store.state.index), None, "has old files in use", remedy))
-    # Naming a note that is cut already is the command that finishes another device's purge.
-    checked = {requests.document(path) for path in notes} - {cut.path for cut in cuts if cut.lines}
-    if finished := {f"{one.id} {note}" for note in checked for one in requests.naming[note]}:
-        write_names(store.state.purges_finished, finished | read_names(store.state.purges_finished))
+    left += apply(store, plan)
     held = still_held(store)
     left += check_bytes(store, plan, {*held, *(one.path for one in left)})
     return Forgotten(ids, True, held, cuts=cuts, leftovers=left)
-
-
-def _cuts(plan: Plan) -> list[Cut]:
-    lines: dict[str, list[int]] = {one.file.path: [] for one in plan.redactions}
-    for file, text, past in plan.redactions:
-        if past is None:
-            pairs = enumerate(zip(file.text.split("\n"), text.split("\n"), strict=True), 1)
-            lines[file.path] = [number for number, (old, new) in pairs if old != new]
-    return [Cut(path, numbers) for path, numbers in lines.items()]
 
 
 def _planned(records: list[Record]) -> list[Planned]:
@@ -163,7 +136,7 @@ def unforget(
     standing = store.events.removals()
     undone = [r for r in standing if r.fields["target"] in ids]
     if id is None:
-        undone = _batch(store, ids, "session" if text is None else "text")
+        undone = _hidden_by(store, ids, "session" if text is None else "text")
     elif any(r.fields.get("purge") for r in undone):
         raise InvalidInput(f"{id} was purged, so its text is gone; add it again if you have it")
     # A removal of what was made from them has no `via`. An earlier one was for its own sake.
@@ -178,20 +151,23 @@ def unforget(
     return sorted(set(targets) - store.events.removed(targets))
 
 
-def _batch(store: Store, ids: set[str], via: str) -> list[Record]:
-    """Find the removals of the widest, then the latest, call that hid these ids and no other."""
-    batches, purged = defaultdict(list), Requests(store).targets
+def _hidden_by(store: Store, ids: set[str], via: str) -> list[Record]:
+    """Find the removals that `forget` wrote for the text or session which gives these ids.
+
+    No removal holds the text, so it is known by what it hid: the most of these ids, and no other.
+    """
+    purged = Requests(store).targets
+    batches: dict[str, dict[str, Record]] = defaultdict(dict)
     for removal in store.events.removals():
         if removal.fields.get("via") == via and removal.fields["target"] not in purged:
-            batches[str(removal.fields.get("batch"))].append(removal)
-    fitting = []
-    for removals in batches.values():
-        targets = {removal.fields["target"] for removal in removals}
-        if targets & ids and not store.events.in_files(targets - ids):
-            fitting.append(removals)
+            batches[str(removal.fields.get("batch"))][removal.fields["target"]] = removal
+    touching = (batch for batch in batches.values() if ids & batch.keys())
+    fitting = [batch for batch in touching if not store.events.in_files(batch.keys() - ids)]
     if not fitting:
         raise NotFound(f"nothing is hidden by this {via}; `pps forget ID --undo` takes any record")
-    return max(fitting, key=lambda some: (len(some), some[0].t or 0))
+    widest = max(fitting, key=len).keys()
+    same = [batch for batch in fitting if via == "session" or batch.keys() == widest]
+    return [removal for batch in same for removal in batch.values()]
 
 
 def _made_from(store: Store, records: list[Record]) -> list[Record]:

@@ -178,6 +178,13 @@ def test_undo_of_one_text_leaves_hidden_what_another_text_hid(memory):
     assert set(memory.unforget(text="beta")) == set(ids[1:3])
 
 
+def test_a_text_that_was_hidden_twice_or_within_another_is_undone_by_itself(memory):
+    both, one = say(memory, "alpha beta"), say(memory, "alpha")
+    for text in ("alpha", "beta", "alpha"):
+        memory.forget(text=text)
+    assert (memory.unforget(text="alpha"), memory.unforget(text="beta")) == ([one], [both])
+
+
 def test_the_command_undoes_a_text_from_stdin(memory, folder, home):
     id, where = say(memory, SAID), {"folder": folder, "home": home, "input": f"{SECRET}\n"}
     pps_json("forget", "--text", "-", **where)

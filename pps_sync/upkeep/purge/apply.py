@@ -17,7 +17,7 @@ from pps_sync.home.files import write_atomically
 from pps_sync.home.name_lists import read_names, write_names
 from pps_sync.store.store import Store
 from pps_sync.upkeep import recovery
-from pps_sync.upkeep.purge.check import still_held, unchecked_versions
+from pps_sync.upkeep.purge.check import Leftover, still_held, unchecked_versions
 from pps_sync.upkeep.purge.dropping import file_without, log_without, torn_lines_without
 from pps_sync.upkeep.purge.plan import CUT_UNASKED, STATEMENTS, Plan, Planner, plan_following
 from pps_sync.upkeep.purge.requests import Requests, is_generated, listed
@@ -26,18 +26,26 @@ from pps_sync.upkeep.purge.traces import Traces
 _FOLDER_TOO = "folder"  # in the record of the last pass, if it left nothing to do in the folder
 
 
-def apply(store: Store, plan: Plan) -> bool:
-    """Run a plan that a person has seen. Return False if old index files are still in use.
+def apply(store: Store, plan: Plan) -> list[Leftover]:
+    """Run a plan that a person has seen, and list what could not be done.
 
     The traces and the requests are saved first, so that upkeep can finish after a crash.
     """
+    store.folder.check_writable()
     with store.folder.reporting_home(), store.state.lock("upkeep"):
+        # Naming a note that is cut already is the command that finishes another device's purge.
+        checked = set(plan.notes) - {cut.path for cut in plan.cuts() if cut.lines}
+        done = {f"{one.id} {note}" for note in checked for one in Requests(store).naming[note]}
         recovery.recover(store, only_accidents=True)  # rewriting a log would hide its rollback
-        sources = plan.sources + Planner(store, {}).unlearned()  # those records are dropped too
+        sources = Planner(store, {}).unlearned()  # those records are dropped too
+        sources += plan.sources if plan.records or plan.redactions else []
         Traces.load(store.state).update(sources, store.clock()).save(store.state)
         _change_folder(store, plan)
         _drop_records(store, also_shared=True)
-        return _change_home(store, plan, is_new=True)
+        is_clean = _change_home(store, plan, is_new=True)
+        write_names(store.state.purges_finished, done | read_names(store.state.purges_finished))
+    remedy = "close the other pps process or its agent, then run `pps index`"
+    return [] if is_clean else [Leftover(str(store.state.index), None, "is in use", remedy)]
 
 
 def follow(store: Store, *, in_folder: bool = True) -> int:

@@ -24,6 +24,7 @@ from pps_sync.upkeep.purge.requests import Requests, is_generated
 from pps_sync.upkeep.purge.traces import Traces
 
 _SENTENCES = 24  # that are looked for everywhere; each costs a pass over the catalog
+_MOST_SIGNS = 50  # looking for more words one by one is slower than splitting a note
 _NEAREST = 1_000  # events after a purged one, which are checked for five words in a row
 
 
@@ -42,9 +43,13 @@ def left_by(store: Store, plan: Plan) -> list[Leftover]:
     said = [run for source in plan.sources for text in source.texts for run in runs_in(text)]
     runs, planner = set(filter(is_distinctive, said)), Planner(store, going)
     cut = {(one.file.path, one.past): one.text for one in plan.redactions}
+    signs = {max(run.split(), key=len) for run in runs}  # splitting every note into words is slow
 
     def holds(text: str) -> bool:
-        return any(one in text for one in strings) or not runs.isdisjoint(runs_in(text))
+        if any(one in text and one in without_ids(text) for one in strings):
+            return True
+        may = len(signs) > _MOST_SIGNS or any(map(text.casefold().__contains__, signs))
+        return may and not runs.isdisjoint(runs_in(text))
 
     events = holding(store, strings)
     shelves = {(kind, r.ns) for r in plan.records for kind in ("message", "action", "remembered")}
@@ -57,7 +62,7 @@ def left_by(store: Store, plan: Plan) -> list[Leftover]:
             found[one.id] = Leftover(one.path, one.id, f"this {one.kind} holds some of it", remedy)
     for file in store.documents.visible(None):
         is_paraphrase = file.fields.get("meta", {}).get("writer") != "extractive"
-        if holds(without_ids(cut.get((file.path, None), file.text))):
+        if holds(cut.get((file.path, None), file.text)):
             found[file.path] = _in_file(file.path, "holds some of the text")
         elif (file.path, None) in cut and any(one in file.path for one in strings):
             found[file.path] = Leftover(file.path, None, "its name holds it", "rename the file")
@@ -65,7 +70,7 @@ def left_by(store: Store, plan: Plan) -> list[Leftover]:
             found[file.path] = _in_file(file.path, "was written from it, maybe in other words")
     for path in store.files.history.replaced_since(0):
         past = {old.data for old in store.files.history.of(path) if old.replaced is not None}
-        texts = (without_ids(cut.get((path, data)) or text_of(data)) for data in past)
+        texts = (cut.get((path, data)) or text_of(data) for data in past)
         if any(map(holds, texts)):
             found.setdefault(path, _in_file(path, "an earlier version, in history, holds some"))
     for page in store.documents.pdf_passages_holding(strings):

@@ -21,13 +21,12 @@ _SEPARATOR = re.compile(r"[ \t]*,?[ \t]*(?:\r?\n[ \t]*)?")
 
 
 def file_without(data: bytes, place: Place, ids: Collection[str]) -> bytes:
+    """Drop these ids from a file that holds records: a log, a transcript, or else facts."""
     if place.reader == "log":
         return log_without(data, ids)
     if place.reader == "session":
         session = PurePosixPath(place.original).stem
         return _lines_without(data, lambda part: parse_session(part, path="", session=session), ids)
-    if place.reader != "facts":
-        return data
     ns = place.ns or ""
     return _objects_without(data, lambda part: parse_facts(b"[%b]" % part, path="", ns=ns), ids)
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from msgspec.structs import replace
+from msgspec import Struct, structs
 
 from pps_sync.errors import NotFound
 from pps_sync.folder.layout import classify
@@ -36,6 +36,11 @@ class Redaction(NamedTuple):
     past: bytes | None  # the version in history, unless it is the file in the folder
 
 
+class Cut(Struct, frozen=True):
+    path: str
+    lines: list[int]  # none if only its history loses something
+
+
 class Plan(NamedTuple):
     """All that a purge will do, in order."""
 
@@ -44,6 +49,15 @@ class Plan(NamedTuple):
     records: list[Record]  # dropped, with all that earlier requests name
     redactions: list[Redaction]
     is_waiting: bool  # for another device's version of a file
+    notes: Collection[str]  # that a person named
+
+    def cuts(self) -> list[Cut]:
+        """Describe the redactions for a person, without their text."""
+        lines: dict[str, list[int]] = {one.file.path: [] for one in self.redactions}
+        for file, text, _ in (one for one in self.redactions if one.past is None):
+            pairs = enumerate(zip(file.text.split("\n"), text.split("\n"), strict=True), 1)
+            lines[file.path] = [number for number, (old, new) in pairs if old != new]
+        return [Cut(path, numbers) for path, numbers in lines.items()]
 
 
 def plan_purge(
@@ -85,19 +99,16 @@ class Planner:
             document = self.requests.document(str(mark.fields.get("output")))
             self._covered[document].update(listed(mark.fields.get("ids")))
 
-    @property
-    def written_here(self) -> Iterator[Record]:
+    def _written_here(self) -> Iterator[Record]:
         """Yield this device's recent events from its own copy, since a log may have lost some."""
         for copy in local_copies(self._store.folder):
             yield from parse_log(copy.read_bytes(), path=copy.name).records
 
     def unlearned(self) -> list[Source]:
         """Take the words of each record that another device purged, while they are still here."""
-        events, wanted = (
-            self._store.events,
-            self.requests.targets.keys() - self.traces.events.keys(),
-        )
-        held = [*events.with_ids(wanted), *events.departed(), *self.written_here] if wanted else []
+        events = self._store.events
+        wanted = self.requests.targets.keys() - self.traces.events.keys()
+        held = [*events.with_ids(wanted), *events.departed(), *self._written_here()]
         # A statement may be purged only for what it quotes, so its own words are not looked for.
         return self.sources(r for r in held if r.id in wanted and r.kind not in STATEMENTS)
 
@@ -117,6 +128,7 @@ class Planner:
     def plan(
         self, sources: list[Source], asked: list[Record], notes: Collection[str], *, is_asked: bool
     ) -> Plan:
+        """List the actions. Each request names the files that lose its record's words."""
         self.traces.update(sources, self._store.clock())
         requests, named = self.requests, {self.requests.document(path) for path in notes}
         records = [*asked, *self._statements(sources)]
@@ -141,7 +153,7 @@ class Planner:
         spaces = self.targets | {record.id: record.ns for record in records}
         new = [id for id in paths if paths[id] or id not in requests.targets]
         sent = [request(id, spaces[id], paths[id]) for id in new]
-        return Plan(sources, sent, records, redactions, is_waiting)
+        return Plan(sources, sent, records, redactions, is_waiting, named)
 
     def _statements(self, sources: list[Source]) -> list[Record]:
         """List the facts and triplets that rest on purged events alone, or that quote one."""
@@ -154,7 +166,7 @@ class Planner:
                 candidates += events.beyond((t - 1, ""), shelves, later=True, limit=_NEAREST)
         candidates += holding(self._store, {key for source in sources for key in source.keys})
         going = {}
-        for record in (*candidates, *self.written_here):
+        for record in (*candidates, *self._written_here()):
             if record.kind not in STATEMENTS or record.id in self._gone:
                 continue
             cited = set(listed(record.fields.get("events")))
@@ -183,7 +195,9 @@ class Planner:
                 _, kind, ns, original, _ = place
                 for data in {old.data for old in history.of(path) if old.replaced is not None}:
                     parsed = parse_note(data, path=path, original=original, kind=kind, ns=ns)
-                    yield from ((replace(file, path=path), data) for file in parsed.records[:1])
+                    yield from (
+                        (structs.replace(file, path=path), data) for file in parsed.records[:1]
+                    )
 
     def rests_on(self, file: Record) -> set[str]:
         """Give the events that a machine-written file was made from.
@@ -211,10 +225,10 @@ class Planner:
 
         A quotation that another event holds in full may be that event's, so it stays.
         """
-        if not ids:
-            return text, ids
         needles = self.traces.needles(ids)
         matches = list(find(text, needles))
+        if not (matches or (ids and text.startswith("---"))):  # YAML's escapes may hide a match
+            return text, set()
         quotes = set(quotations(text, [m for m in matches if not m.is_key]).values())
         others = [r for r in holding(self._store, quotes) if r.id not in self._gone]
         said = [r.text for r in others if r.family != "document" and r.kind not in STATEMENTS]

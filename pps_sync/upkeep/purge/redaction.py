@@ -98,11 +98,11 @@ def find(text: str, needles: Needles) -> Iterator[Match]:
         for at in range(len(text) - size + 1):
             if source := needles.keys.get(hash_of("=" + text[at : at + size], salt)):
                 yield Match(at, at + size, source, is_key=True)
-    for quote in _QUOTED.finditer(text):
+    for quote in _QUOTED.finditer(text) if needles.phrases else ():
         if source := needles.phrases.get(hash_of("“" + " ".join(words_of(quote[1])), salt)):
             yield Match(*quote.span(1), source)
     found = list(_WORD.finditer(text)) if needles.keys or needles.phrases else []
-    words = words_of(text)
+    words = [word[0].casefold() for word in found]
     for at, first in enumerate(found):
         for count, last in enumerate(found[at : at + _RUN], 1):
             hash = hash_of(" ".join(words[at : at + count]), salt)
