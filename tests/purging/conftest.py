@@ -8,7 +8,9 @@ from pps_sync import Memory
 
 @pytest.fixture
 def home(tmp_path):
-    write(tmp_path / "home", "settings.toml", "crystal_turns = 1\nsummary_turns = 2\n")
+    """Masking is off, or it would leave a purge nothing to find."""
+    settings = "crystal_turns = 1\nsummary_turns = 2\nmask_credentials = false\n"
+    write(tmp_path / "home", "settings.toml", settings)
     return tmp_path / "home"
 
 

@@ -11,7 +11,8 @@ ACTIONS = (
     *("inventory", "decision", "line added", "line changed", "line deleted"),
     *("merged", "kept both", "kept one", "purge", "purge of a short message"),
 )
-SETTINGS = "crystal_turns = 1\nsummary_turns = 2\n"  # so that a few turns make reflection due
+# A few turns make reflection due, and no masking spares a purge its work.
+SETTINGS = "crystal_turns = 1\nsummary_turns = 2\nmask_credentials = false\n"
 SECRETS = (
     "We decided to use {} as the password of the Harbour server.",
     "Remember that my door code is Zq*{}_x and I never change it.",

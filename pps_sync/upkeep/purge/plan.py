@@ -24,7 +24,7 @@ from pps_sync.upkeep.purge.requests import GENERATED, Requests, is_generated, li
 from pps_sync.upkeep.purge.traces import Source, Traces
 
 STATEMENTS = ("fact", "triplet")
-CUT_UNASKED = tuple(kind for kind, row in KINDS.items() if row.home)  # all but people's notes
+CUT_UNASKED = [kind for kind, row in KINDS.items() if row.home or kind in GENERATED]  # no "note"
 
 _NEAREST = 1_000  # statements after an event that are checked, if they name no source
 _ECHO_MS = 30 * DAY_MS  # for this long after a purge, a writer may still have the text in mind

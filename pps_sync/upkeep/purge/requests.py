@@ -57,8 +57,8 @@ class Requests:
         """Give the name that a file shares with its conflict copies and its earlier names."""
         place = classify(path)
         if place and place.kind in GENERATED:  # it may have been moved to the archive
-            name = place.original.rpartition("/")[2]
-            return f"{place.ns} {found[0] if (found := _OWN_NAME.match(name)) else name}"
+            folder, _, name = place.original.rpartition("/")
+            return f"{place.ns or folder} {found[0] if (found := _OWN_NAME.match(name)) else name}"
         path, seen = place.original if place else path, set()
         while path not in seen:
             seen.add(path)
