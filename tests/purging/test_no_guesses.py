@@ -107,6 +107,19 @@ def test_only_a_device_that_never_had_the_event_drops_versions_and_only_those_na
     assert (bool(holders("Draft one", peer)), bool(holders("Draft two", peer))) == (had_it, True)
 
 
+def test_a_mark_for_one_text_does_not_clear_a_late_version_that_holds_another(memory, peer):
+    known = say(memory, SAID.replace(SECRET, "plumtree"))
+    deliver(memory, peer)
+    say(memory, SAID)
+    path = memory.crystals.add(SAID).path
+    stale = (memory.folder / path).read_bytes()
+    assert known in memory.forget(session="s", purge=True).ids
+    write(peer.folder, path, stale)
+    peer.index()
+    deliver(memory, peer)
+    assert holders(SECRET, peer) == []
+
+
 def test_a_purge_here_does_not_lose_the_words_of_one_that_has_just_arrived(memory, peer):
     id = say(memory, SAID)
     deliver(memory, peer)

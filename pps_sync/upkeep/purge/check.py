@@ -137,10 +137,11 @@ def unchecked_versions(store: Store, requests: Requests) -> Iterator[tuple[Store
         unknown = [one for one in requests.naming[document] if one.fields["target"] not in had]
         asked_at = max(one.t or 0 for one in unknown)
         present = {line for v, text in versions if v.replaced is None for line in text.split("\n")}
-        marks = max([1, *(text.count(MARK) for _, text in versions)])
+        cuts = {line for line in present if MARK in line}
         for version, text in versions:
-            came_cut = version.seen >= asked_at and text.count(MARK) == marks
-            if not (came_cut or present.issuperset(text.split("\n"))):
+            lines = set(text.split("\n"))
+            came_cut = version.seen >= asked_at and cuts and cuts <= lines
+            if not (came_cut or lines <= present):
                 yield version, unknown
 
 
