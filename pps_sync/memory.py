@@ -39,11 +39,12 @@ if TYPE_CHECKING:
     from pps_sync.layers.entities import Entities
     from pps_sync.layers.facts import Facts
     from pps_sync.layers.inventory import Inventory
+    from pps_sync.layers.lessons.lessons import Lessons
+    from pps_sync.layers.lessons.remembered import Kept, Remembered
     from pps_sync.layers.notes.conflicts import Conflicts
     from pps_sync.layers.notes.history import History
     from pps_sync.layers.notes.links import Links
     from pps_sync.layers.notes.notes import Notes
-    from pps_sync.layers.remembered import Kept, Remembered
     from pps_sync.layers.summaries import Summaries
     from pps_sync.layers.texture.texture import Texture
     from pps_sync.layers.turns.turns import Turns
@@ -284,11 +285,11 @@ class Memory:
         since: Moment | None = None,
         calls: int | None = None,
     ) -> Reflection:
-        """Distil facts and write the summaries and crystals that are due, in one bounded pass.
+        """Write the lessons, facts, summaries and crystals that are due, in one bounded pass.
 
-        It covers the last 30 days unless `since` says otherwise. `calls` bounds the calls to the
-        writer, and `dry_run` only lists what is due. A writer's failure is reported in the result,
-        and leaves its events due.
+        It covers the last 30 days, and for lessons all history, unless `since` says otherwise.
+        `calls` bounds the calls to the writer in place of the day's cap, and `dry_run` only lists
+        what is due. A writer's failure is reported in the result, and leaves its events due.
         """
         from pps_sync.reflect.passes import Pass
 
@@ -298,7 +299,7 @@ class Memory:
         """Have the configured LLM write the summaries that are due; None if there is no LLM."""
         from pps_sync.reflect.passes import Pass
 
-        if self._engine.settings.writer == "extractive":
+        if self._engine.settings.writer.partition(":")[0] in ("extractive", "agent"):
             return None
         return Pass(self._store).run(ns, jobs=("summary",))
 
@@ -311,19 +312,28 @@ class Memory:
         replaces: str | None = None,
         ns: str = "personal",
     ) -> Kept:
-        """Save `text` as something that agents should know, for a `project` or `everywhere`.
+        """Save `text` as a lesson, in a Markdown file of its own, for a `project` or `everywhere`.
 
         The default is the working directory's project, else everywhere. `replaces` is the id of
-        an event or fact that this corrects: it is hidden on every device, and this takes its
+        a lesson, event or fact that this corrects: it is hidden on every device, and this takes its
         project. Saying again what already stands stores nothing.
         """
-        return self.remembered.add(
+        from pps_sync.layers.lessons.remembered import as_kept
+
+        saved = self.lessons.add(
             text, project=project, everywhere=everywhere, replaces=replaces, ns=ns
         )
+        return as_kept(saved, [])
+
+    @cached_property
+    def lessons(self) -> Lessons:
+        from pps_sync.layers.lessons.lessons import Lessons
+
+        return Lessons(self._store)
 
     @cached_property
     def remembered(self) -> Remembered:
-        from pps_sync.layers.remembered import Remembered
+        from pps_sync.layers.lessons.remembered import Remembered
 
         return Remembered(self._store)
 

@@ -22,7 +22,7 @@ _SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
         "importing": ("import",),
     },
     "Write and find": {
-        "remembering": ("remember", "remembered", "told"),
+        "remembering": ("remember", "lessons", "remembered", "told"),
         "log": ("log",),
         "note": ("note",),
         "searching": ("search", "related", "show", "links"),

@@ -12,7 +12,7 @@ import sys
 _HOOK = ("hook",)
 _READING = {
     *[(name,) for name in ("search", "related", "show", "links", "recall", "status")],
-    *[(name,) for name in ("facts", "remembered", "told")],
+    *[(name,) for name in ("facts", "lessons", "remembered", "told")],
     *[(layer, "search") for layer in ("anchor", "summary", "texture", "turns")],
     ("texture", "explore"),
     ("texture", "timeline"),

@@ -113,6 +113,7 @@ def status(as_json: bool) -> None:
         "Not read": _unread(found.unread),
         "Namespaces": ", ".join(found.namespaces) or "none yet",
         "Vectors": f"{vectors} ({found.model_problem or f'model: {found.model}'})",
+        "Learning": _learning(found.reflection),
         "Reflection": _reflection(found.reflection),
         "Conflicts": f"{found.conflicts}{'; see `pps conflicts`' * bool(found.conflicts)}",
         "Digest": found.digest,
@@ -138,4 +139,17 @@ def _reflection(found: ReflectionStatus) -> str:
         line += f"; events waiting: {', '.join(waiting)}"
     if failure := found.last_failure:
         line += f"\n  failed at {local_time(failure.t)}: {failure.message}"
+    if found.paused_until and found.in_watcher:
+        line += f"\n  paused until {local_time(found.paused_until)}; `pps reflect` tries now"
     return line
+
+
+def _learning(found: ReflectionStatus) -> str:
+    waiting = f"{count(found.conversations, 'conversation')} to learn from"
+    if found.writer == "extractive":
+        return f"off, with {waiting}; `pps setup --learn` turns it on"
+    today, in_all = found.spent_today, found.spent_in_all
+    return (
+        f"{waiting}; today {today.calls} of {found.daily_calls} calls and about {today.tokens:,} "
+        f"tokens; in all {count(in_all.calls, 'call')} and about {in_all.tokens:,} tokens"
+    )

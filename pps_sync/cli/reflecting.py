@@ -27,13 +27,15 @@ _SHOWN_TO_PEOPLE = 50
 @click.command()
 @any_namespace_option
 @click.option("--dry-run", is_flag=True, help="Say what is due and where it would be sent.")
-@click.option("--since", help="Go back to this date instead of 30 days. With an LLM, that costs.")
-@click.option("--calls", type=int, help="This pass's bound, instead of the reflect_calls setting.")
+@click.option("--since", help="Go back to this date: else 30 days, or for lessons all history.")
+@click.option(
+    "--calls", type=int, help="This pass's bound, instead of the settings' and the day's cap."
+)
 @json_option
 def reflect(
     ns: str | None, dry_run: bool, since: str | None, calls: int | None, as_json: bool
 ) -> None:
-    """Write the crystals, summaries, facts and relations that are due."""
+    """Write the lessons, facts, summaries and crystals that are due."""
     with open_memory() as memory:
         done = memory.reflect(ns=ns, dry_run=dry_run, since=since, calls=calls)
     if as_json:
@@ -52,10 +54,16 @@ def _report(done: Reflection, dry_run: bool) -> None:
         size = f"{count(work.events, 'event')}, {count(work.characters, 'character')}"
         result = "; ".join(filter(None, (work.output, work.detail)))
         say(f"{work.outcome:<7}{work.job:<8}{work.ns}  {work.day}  {size}  {result}".rstrip())
-    if not done.work:
+    if not (done.work or done.remaining or done.unlearned):
         say("Nothing is due.")
     if done.remaining:
-        say(f"{count(done.remaining, 'more step')} due; run it again.")
+        how = "today's cap is reached, and `--calls N` goes past it" if done.is_capped else ""
+        say(f"{count(done.remaining, 'more step')} due; {how or 'run it again'}.")
+    if done.unlearned:
+        say(
+            f"{count(done.unlearned, 'conversation')} took place in a client that cannot be run "
+            "here; `pps config writer agent:CLIENT` has another learn from them."
+        )
     if done.older:
         say(f"{count(done.older, 'older event')} left alone; `--since DATE` goes back to them.")
 

@@ -1,10 +1,11 @@
-"""pps remember, pps remembered and pps told."""
+"""pps remember, pps lessons, pps remembered and pps told."""
 
 from typing import TYPE_CHECKING
 
 import click
 
 from pps_sync.cli.common import (
+    count,
     json_option,
     local_time,
     namespace_option,
@@ -17,7 +18,8 @@ from pps_sync.cli.common import (
 from pps_sync.cli.free_text import FreeTextCommand
 
 if TYPE_CHECKING:
-    from pps_sync.layers.remembered import Kept
+    from pps_sync.layers.lessons.lesson import Lesson
+    from pps_sync.layers.lessons.remembered import Kept
 
 _SHOWN = 100  # characters of what was replaced
 _LAST_TOLD = 10
@@ -27,7 +29,7 @@ _LAST_TOLD = 10
 @click.argument("text", nargs=-1, required=True)
 @click.option("--project", help="For this project, if not the working directory's.")
 @click.option("--everywhere", is_flag=True, help="For every project.")
-@click.option("--replaces", metavar="ID", help="The event or fact that this corrects.")
+@click.option("--replaces", metavar="ID", help="The lesson, event or fact that this corrects.")
 @namespace_option
 @json_option
 def remember(
@@ -44,8 +46,45 @@ def remember(
         kept = memory.remember(
             said, project=project, everywhere=everywhere, replaces=replaces, ns=ns
         )
-    lines = [f"Remembered {_where(kept)}, as {kept.id}.", *_replaced(kept)]
+    lines = [f"Remembered {_where(kept)}, as {kept.id}, in {kept.path}.", *_replaced(kept)]
     print_result(kept, "\n".join(lines), as_json)
+
+
+@click.command()
+@click.option("--project", help="Only those that hold in this project: a name, or a path such as .")
+@click.option("--everywhere", is_flag=True, help="Only those that hold in every project.")
+@click.option("--markdown", is_flag=True, help="Print them for a CLAUDE.md or an AGENTS.md.")
+@namespace_option
+@json_option
+def lessons(project: str | None, everywhere: bool, markdown: bool, ns: str, as_json: bool) -> None:
+    """List the lessons that stand, with their evidence and what they replaced."""
+    with open_memory(for_agent=markdown) as memory:
+        if markdown:  # for one repository's file, so nothing of other projects and nothing private
+            project = project or (None if everywhere else memory.projects.at("."))
+            text = memory.lessons.markdown(
+                project=project, everywhere=everywhere or not project, ns=ns
+            )
+            print_result(text, text, as_json)
+            return
+        found = memory.lessons.list(project=project, everywhere=everywhere, ns=ns)
+    if as_json:
+        print_json(found)
+        return
+    for lesson in sorted(found, key=lambda lesson: lesson.project or ""):
+        _show(lesson)
+    if not found:
+        say('Nothing yet. Try `pps remember "Use tabs in Makefiles"`, or `pps setup --learn`.')
+
+
+def _show(lesson: "Lesson") -> None:
+    say(lesson.text)
+    seen = f"seen in {count(lesson.times, 'conversation')}" * bool(lesson.times)
+    about = [lesson.id, f"{lesson.kind} {_where(lesson)}", seen, f"{lesson.path}:{lesson.line}"]
+    say("  " + "  ".join(filter(None, about)), dim=True)
+    if lesson.quote and lesson.from_:
+        say(f'  From {lesson.from_[0]}: "{_start(lesson.quote)}"', dim=True)
+    for old in lesson.replaced:
+        say(f"  It replaces {old.id}: {_start(old.text)}", dim=True)
 
 
 @click.command()
@@ -55,7 +94,7 @@ def remember(
 def remembered(project: str | None, ns: str, as_json: bool) -> None:
     """List what was remembered and still stands, newest first."""
     with open_memory() as memory:
-        name = None if project is None else memory.remembered.project_named(project)
+        name = None if project is None else memory.lessons.project_named(project)
         found = memory.remembered.list(ns=ns, project=name, every_project=project is None)
     if as_json:
         print_json(found)
@@ -97,12 +136,14 @@ def told(session: str | None, why: bool, as_json: bool) -> None:
         say("Nothing yet. `pps setup` connects an agent.")
 
 
-def _where(kept: "Kept") -> str:
+def _where(kept: "Kept | Lesson") -> str:
     return f"for {kept.project}" if kept.project else "everywhere"
 
 
 def _replaced(kept: "Kept") -> list[str]:
-    if kept.replaced is None:
-        return []
-    text = " ".join(kept.replaced.text.split())
-    return [f"It replaces {kept.replaced.id}: {text[:_SHOWN]}{'…' * (len(text) > _SHOWN)}"]
+    return [f"It replaces {old.id}: {_start(old.text)}" for old in filter(None, [kept.replaced])]
+
+
+def _start(text: str) -> str:
+    text = " ".join(text.split())
+    return f"{text[:_SHOWN]}{'…' * (len(text) > _SHOWN)}"

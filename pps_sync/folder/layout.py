@@ -5,7 +5,7 @@ import unicodedata
 from typing import Literal, NamedTuple
 
 from pps_sync.folder.copy_names import certain_original, possible_originals
-from pps_sync.formats.kinds import KINDS, kind_at
+from pps_sync.formats.kinds import KINDS, LESSON, kind_at
 
 Reader = Literal["note", "log", "facts", "session", "snapshot", "pdf"]
 
@@ -20,6 +20,7 @@ _DEVICE = re.compile(
     r"memory/log/[\d-]+\.[^./]+\.([a-z0-9_-]+)(?:\.\d+)?\.jsonl"
     r"|memory/facts/[^/]+/[\d-]+\.([a-z0-9_-]+)(?:\.\d+)?\.json"
     r"|entities/.+\.([a-z0-9_-]+)\.md"
+    r"|(?:memory|projects/[^/]+)/lessons/.+\.([a-z0-9_-]+)\.md"
     r"|projects/[^/]+/learned/([a-z0-9_-]+)\.json"
     r"|projects/[^/]+/blueprint\.([a-z0-9_-]+)\.md"
 )
@@ -94,7 +95,8 @@ def _classify(original: str) -> Place | None:
         if len(parts) > 2 and parts[0] in ("entities", "projects"):
             ns = parts[1] if parts[0] == "entities" else None
             return Place("note", kind_at(parts[0], "/".join(parts[2:])), ns, original)
-        return Place("note", "note", None, original)
+        is_lesson = parts[0] == "memory" and kind_at("projects", "/".join(parts[1:])) == LESSON
+        return Place("note", LESSON if is_lesson else "note", None, original)
     elif lower.endswith(".pdf"):
         ns = parts[1] if len(parts) > 2 and parts[0] == "entities" else None
         return Place("pdf", "note", ns, original)
@@ -114,6 +116,11 @@ def path_of(kind: str, owner: str, name: str = "") -> str:
     row = KINDS[kind]
     place = row.places[0] if row.places[0].endswith(("/", ".") if name else "/") else ""
     return f"{row.home}/{owner}/{place}{name}".rstrip("/")
+
+
+def lesson_path(project: str | None, name: str = "") -> str:
+    """The path of a lesson of a project or, with None, of one that holds everywhere."""
+    return path_of(LESSON, project, name) if project else f"memory/lessons/{name}".rstrip("/")
 
 
 def entity_path(ns: str, inside: str = "") -> str:

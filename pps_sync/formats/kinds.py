@@ -12,6 +12,8 @@ SESSION_PROJECT, SESSION_ORIGIN = "session_project", "session_origin"
 SESSION_CONTEXT = "session_context"  # its client and branch
 # Which directories are a project, and which of its names is the current one.
 PROJECT_IDENTITY, PROJECT_RENAME = "project_identity", "project_rename"
+# A lesson; an event that counts as one; that a lesson was shown again; how a conversation ended.
+LESSON, REMEMBERED, CONFIRMED, OUTCOME = "lesson", "remembered", "confirmed", "outcome"
 
 
 class Kind(NamedTuple):
@@ -37,7 +39,10 @@ KINDS = {
     "summary": Kind("crystallization", "entities", ("summaries/",)),
     "inventory": Kind("inventory", "entities", ("inventory/",)),
     "note": Kind("knowledge", is_distilled=True),  # an event, or Markdown in any other place
-    "remembered": Kind("knowledge"),
+    LESSON: Kind("knowledge", "projects", ("lessons/", "rules.md")),  # and the same in memory/
+    REMEMBERED: Kind("knowledge"),
+    CONFIRMED: Kind(is_listed=False),
+    OUTCOME: Kind(),
     "identity": Kind(None, "entities", _IDENTITY_FILES),
     "scene": Kind(None, "entities", ("current_scene.md",)),
     "journal": Kind(None, "entities", ("journals/",)),

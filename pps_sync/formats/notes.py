@@ -11,11 +11,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from pps_sync.errors import InvalidInput
-from pps_sync.formats import logseq
+from pps_sync.formats import lessons, logseq
 from pps_sync.formats.checksum import FIRST_CHECKSUM, checksum_of
 from pps_sync.formats.embedded_data import without_embedded_data
 from pps_sync.formats.front_matter import FrontMatter, split_front_matter
 from pps_sync.formats.git_markers import blanked, first_marker
+from pps_sync.formats.kinds import LESSON
 from pps_sync.formats.links import (
     Marks,
     find_marks,
@@ -75,6 +76,8 @@ def parse_note(
         blocks = markdown_blocks(front.body)
         marks = find_marks(front.body, blocks, front.body_line)
     meta = {key.lower(): value for key, value in front.meta.items()}
+    if kind == LESSON:
+        ns = lessons.namespace_in(meta)
     given_title = _title(meta, front.body, blocks)
     t = date_as_first_read(meta, front.body, stem)
     fields = _document_fields(text, front, meta, blocks, marks)
@@ -107,7 +110,10 @@ def parse_note(
     if body != front.body:
         blocks = (plain_blocks if is_plain else markdown_blocks)(body)
     passages = list(cut_passages(body, blocks, fits))
-    if not passages and front.meta:
+    if kind == LESSON:
+        records += lessons.lesson_records(document, identity, body, blocks)
+        passages, kind = lessons.remainder(passages, records[1:]), "note"
+    elif not passages and front.meta:
         passages = _header_passage(text, front, fits)
     occurrences: Counter[tuple[str, ...]] = Counter()
     for passage in passages:
@@ -126,6 +132,7 @@ def parse_note(
         (None, decoded.warning),
         (1, front.warning),
         (None, date_fault),
+        (None, lessons.fault_in(identity, records) if document.kind == LESSON else None),
         (markers, _HAS_MARKERS if markers else None),
     ]
     return Parsed(records, [Problem(path, at, warning) for at, warning in warnings if warning])

@@ -1,6 +1,7 @@
 """Sizes of text as an LLM would count them, roughly and alike on every device."""
 
 import re
+from collections.abc import Sequence
 
 _WIDE = re.compile("[^\0-\u2e7f]")
 
@@ -20,3 +21,12 @@ def cut_to_tokens(text: str, limit: int) -> str:
         start = start[: len(start) * 19 // 20]
     end = max(start.rfind("\n"), start.rfind(" "))
     return f"{start[:end] if end > len(start) // 2 else start}…"
+
+
+def share_out(room: int, needs: Sequence[int], shares: Sequence[float]) -> list[int]:
+    """Divide `room` by `shares`. What one does not need goes to the others."""
+    given, left = [0] * len(needs), sum(shares)
+    for i in sorted(range(len(needs)), key=lambda i: needs[i] / shares[i]):
+        given[i] = min(needs[i], int(room * shares[i] / left + 0.5))
+        room, left = room - given[i], left - shares[i]
+    return given

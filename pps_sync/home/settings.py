@@ -82,6 +82,10 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     reflect_calls: Annotated[
         int, Meta(ge=1, le=10_000, description="A pass starts no step after this many LLM calls.")
     ] = 20
+    reflect_daily_calls: Annotated[
+        int,
+        Meta(ge=0, le=100_000, description="No step starts after this many LLM calls in a day."),
+    ] = 50
     summary_turns: Annotated[int, Meta(ge=2, le=1_000, description="Turns in a summary.")] = 50
     crystal_turns: Annotated[
         int, Meta(ge=1, le=10_000, description="A crystal is due after more turns than this.")
@@ -93,10 +97,14 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         str,
         Meta(
             min_length=1,
-            description='Who reflects: "extractive", "openai:<model>", "anthropic:<model>" '
-            'or "command:<command line>".',
+            description='Who reflects: "extractive", "agent", "agent:<client>", "openai:<model>", '
+            '"anthropic:<model>" or "command:<command line>".',
         ),
     ] = "extractive"
+    writer_model: Annotated[
+        str | None,
+        Meta(description="The model that the writer `agent` asks for, if not the client's own."),
+    ] = None
     writer_url: Annotated[
         str | None, Meta(description="The LLM's base address, if it is not the provider's own.")
     ] = None
@@ -139,8 +147,9 @@ _SWITCH_WORDS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
 _SHAPES = {
     "model": (r"default|multilingual|(onnx|st|openai):.+", MODEL_CHOICES),
     "writer": (
-        r"extractive|(openai|anthropic|command):.+",
-        '"extractive", "openai:<model>", "anthropic:<model>" or "command:<command line>"',
+        r"extractive|agent(:(claude-code|codex|gemini-cli|opencode))?|(openai|anthropic|command):.+",
+        '"extractive", "agent", "agent:<client>" (claude-code, codex, gemini-cli or opencode), '
+        '"openai:<model>", "anthropic:<model>" or "command:<command line>"',
     ),
 }
 

@@ -51,6 +51,7 @@ class State:
         self.place = directory / "place.json"  # where the folder is, to know it after a move
         self.segments = directory / "segments"  # how each of our log files was left
         self.repositories = directory / "projects.json"  # where each project was learned
+        self.spending = directory / "spending.json"  # calls to an LLM, by day
         self.private_list = directory / "private-list.json"  # as last seen; holds while it is away
         # Losing these only costs work.
         self.index = directory / "index"

@@ -6,6 +6,8 @@ import msgspec
 
 from pps_sync.home.files import write_atomically
 from pps_sync.home.keys import keys_in_command, without_keys
+from pps_sync.reflect.lessons.due import due_conversations
+from pps_sync.reflect.spending import Spent, spent_in_all, spent_today
 from pps_sync.reflect.steps import HORIZON_MS, JOBS, coverage_of, namespaces
 from pps_sync.store.store import Store
 
@@ -25,12 +27,18 @@ class ReflectionStatus(msgspec.Struct, frozen=True):
     writer: str
     backlog: dict[str, int]  # events of the last 30 days that each job has not covered
     last_failure: Failure | None  # None again after a pass with no failure
+    paused_until: int | None  # after a failure, when the watcher tries again
+    conversations: int  # that have ended, and wait for an LLM to learn from them
+    spent_today: Spent
+    spent_in_all: Spent
+    daily_calls: int  # the cap
 
 
 class PassRecord(msgspec.Struct, frozen=True):
     last_pass: int | None = None
     failed_passes: int = 0  # in a row
     last_failure: Failure | None = None
+    failed_conversations: dict[str, int] = {}  # how often each session got only bad replies
 
 
 def read_record(store: Store) -> PassRecord:
@@ -40,8 +48,17 @@ def read_record(store: Store) -> PassRecord:
 
 
 def note_pass(store: Store, failure: Failure | None) -> None:
-    failed = read_record(store).failed_passes + 1 if failure else 0
-    _save(store, PassRecord(store.clock(), failed, failure))
+    earlier = read_record(store)
+    failed = earlier.failed_passes + 1 if failure else 0
+    _save(store, PassRecord(store.clock(), failed, failure, earlier.failed_conversations))
+
+
+def note_failed_conversation(store: Store, session: str) -> None:
+    """Count a failure, so that what a model always refuses does not cost for ever."""
+    earlier = read_record(store)
+    failed = earlier.failed_conversations
+    failed = failed | {session: failed.get(session, 0) + 1}
+    _save(store, msgspec.structs.replace(earlier, failed_conversations=failed))
 
 
 def note_failure(store: Store, failure: Failure | None) -> None:
@@ -71,17 +88,32 @@ def is_pass_due(store: Store) -> bool:
     if record.last_pass is None:
         note_pass(store, None)  # starts the clock
         return False
+    return not 0 <= store.clock() - record.last_pass < _pause(store, record)
+
+
+def _pause(store: Store, record: PassRecord) -> int:
     usual = store.settings.reflect_minutes * _MINUTE_MS
-    pause = min(usual * 2 ** min(record.failed_passes, 20), max(usual, _LONGEST_PAUSE_MS))
-    return not 0 <= store.clock() - record.last_pass < pause
+    return min(usual << min(record.failed_passes, 20), max(usual, _LONGEST_PAUSE_MS))
 
 
 def read_backlog(store: Store) -> ReflectionStatus:
+    """Say what waits for reflection, what it has cost, and whether it is paused."""
     since, names = store.clock() - HORIZON_MS, namespaces(store)
     backlog = {
         str(job): sum(coverage_of(store, ns, job).count_due(since=since) for ns in names)
         for job in JOBS
+        if job != "lessons"
     }
-    failure = read_record(store).last_failure
-    writer = without_keys(store.settings.writer, *keys_in_command(store.settings.writer))
-    return ReflectionStatus(is_switched_on(store), writer, backlog, failure)
+    record = read_record(store)
+    resumes = (record.last_pass or 0) + _pause(store, record)
+    return ReflectionStatus(
+        in_watcher=is_switched_on(store),
+        writer=without_keys(store.settings.writer, *keys_in_command(store.settings.writer)),
+        backlog=backlog,
+        last_failure=record.last_failure,
+        paused_until=resumes if record.failed_passes and resumes > store.clock() else None,
+        conversations=len(due_conversations(store, names)),
+        spent_today=spent_today(store),
+        spent_in_all=spent_in_all(store),
+        daily_calls=store.settings.reflect_daily_calls,
+    )

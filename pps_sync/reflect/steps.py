@@ -15,9 +15,10 @@ from pps_sync.reflect.writers.base import Said
 from pps_sync.store.coverage import TURNS, Coverage
 from pps_sync.store.store import Store
 
-Job = Literal["crystal", "summary", "distil"]
+Job = Literal["crystal", "summary", "distil", "lessons"]
 
-JOBS: tuple[Job, ...] = ("crystal", "summary", "distil")  # what a session starts from comes first
+# What a session starts from comes first, and what may have years of backlog last.
+JOBS: tuple[Job, ...] = ("crystal", "summary", "distil", "lessons")
 MOST_TURNS_A_CRYSTAL = 300
 HORIZON_MS = 30 * 86_400_000  # older events are taken only with `since`
 
@@ -32,6 +33,7 @@ class Step(NamedTuple):
     job: Job
     ns: str
     events: list[Record]
+    context: Sequence[Record] = ()  # for lessons: the events, with the actions between them
 
     @property
     def day(self) -> str:
@@ -43,7 +45,8 @@ def namespaces(store: Store) -> list[str]:
 
 
 def coverage_of(store: Store, ns: str, job: Job) -> Coverage:
-    return Coverage(store, ns, job, _DISTILLED if job == "distil" else TURNS)
+    kinds = _DISTILLED if job == "distil" else TURNS
+    return Coverage(store, ns, job, kinds, with_projects=job == "lessons")
 
 
 def as_said(event: Record) -> Said:

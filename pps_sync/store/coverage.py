@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import scrub
 from pps_sync.index.catalog.provenance import ENTITIES
 from pps_sync.store.store import Store
-from pps_sync.store.turns import CHANNEL
+from pps_sync.store.turns import CHANNEL, SESSION
 
 TURNS = ("message",)
 
@@ -35,8 +35,19 @@ _DUE = f"""
 _OUTSIDE_PROJECTS = f"(project IS NULL OR kind = 'episode' OR ?1 IN ({ENTITIES}))"
 
 
+class DueConversation(NamedTuple):
+    """The turns of one agent's conversation, in one project, that a job has not covered."""
+
+    ns: str
+    session: str
+    project: str | None
+    last: int  # the time of the last of them
+    turns: int
+    characters: int
+
+
 class Coverage:
-    """One job's progress in one namespace. The jobs are "summary", "crystal" and "distil".
+    """One job's progress in one namespace. The jobs are "summary", "crystal", "distil", "lessons".
 
     A project's turns are due only in an entity's own namespace, or if `with_projects` is set.
     """
@@ -77,14 +88,33 @@ class Coverage:
         parameters = [*self._scope, _or_earliest(since), scrub(channel)]
         return int(self._store.engine.query(sql, parameters)[0][0])
 
+    def due_conversations(self, since: int | None) -> list[DueConversation]:
+        """Group the due turns of agents' conversations. Chats from elsewhere are left out."""
+        captured = f"SELECT {SESSION} FROM items WHERE kind = 'session_context' AND ns = ?1"
+        rows = self._store.engine.query(
+            f"SELECT {SESSION}, project, max(t), count(*), sum(length(text)) FROM items"
+            f" WHERE {self._due} AND {SESSION} NOT NULL"
+            f" AND (project NOT NULL OR {SESSION} IN ({captured})) GROUP BY thread, project",
+            [*self._scope, _EARLIEST, ""],
+        )
+        due = (DueConversation(self._ns, *row) for row in rows)
+        return [one for one in due if one.last >= _or_earliest(since)]
+
+    def due_in(self, conversation: DueConversation) -> list[Record]:
+        """List the turns of one conversation that are due, oldest first."""
+        turns = self._store.turns.of_session(self._ns, conversation.session, conversation.project)
+        due = self._due_between(turns) if turns else set()
+        return [turn for turn in turns if turn.id in due]
+
     def are_due(self, events: Sequence[Record]) -> bool:
         """Whether all of these are still there, and not covered."""
-        ids, since = {event.id for event in events}, min(event.t or 0 for event in events)
-        found = self._store.engine.query(
-            f"SELECT id FROM items WHERE {self._due} AND t <= ?6",
-            [*self._scope, since, "", max(event.t or 0 for event in events)],
-        )
-        return ids.issubset(id for (id,) in found)
+        return self._due_between(events).issuperset(event.id for event in events)
+
+    def _due_between(self, events: Sequence[Record]) -> set[str]:
+        times = [event.t or 0 for event in events]
+        sql = f"SELECT id FROM items WHERE {self._due} AND t <= ?6"
+        found = self._store.engine.query(sql, [*self._scope, min(times), "", max(times)])
+        return {id for (id,) in found}
 
     def mark(self, output: str, events: Sequence[Record]) -> None:
         """Log that `output`, a path, was made from these events. Call it once that is durable."""
@@ -97,7 +127,8 @@ class Coverage:
         for start in range(0, len(ids_and_times), _IDS_A_LINE):
             part = ids_and_times[start : start + _IDS_A_LINE]
             line = {"kind": "covered", "ns": self._ns, "text": "", "job": self._job}
-            about = {"output": output, "until": max(t for _, t in part)}
+            about: dict[str, Any] = {"output": output} if output else {}
+            about |= {"until": max(t for _, t in part)}
             lines.append(line | about | {"ids": [id for id, _ in part]})
         return lines
 

@@ -72,6 +72,10 @@ class Events:
     def get(self, id: str) -> Record | None:
         return self._engine.read(lambda indices: indices.catalog.get(id))
 
+    def whole_id(self, id: str) -> str:
+        """Complete the start of an id, as hooks tell it. Any other text is given back as it is."""
+        return self._engine.read(lambda indices: indices.catalog.whole_id(id))
+
     def has_all(self, ids: Collection[str]) -> bool:
         return self._among(ids, "SELECT key FROM items WHERE key IN").issuperset(ids)
 

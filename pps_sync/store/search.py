@@ -13,6 +13,7 @@ import msgspec
 from pps_sync.engine.engine import Engine
 from pps_sync.errors import InvalidInput, ModelUnavailable, NotFound
 from pps_sync.formats.checksum import FIRST_CHECKSUM
+from pps_sync.formats.kinds import LESSON, REMEMBERED
 from pps_sync.formats.records import ZONELESS, Record
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import parse_time
@@ -119,10 +120,12 @@ class Search:
         since: Moment | None = None,
         until: Moment | None = None,
     ) -> Scope:
-        now = self._engine.clock()
+        now, kinds = self._engine.clock(), _listed(kind)
+        if LESSON in kinds or REMEMBERED in kinds:  # what is remembered is stored as either
+            kinds = tuple(dict.fromkeys([*kinds, LESSON, REMEMBERED]))
         return Scope(
             None if ns is None else scrub(ns),
-            _listed(kind),
+            kinds,
             None if since is None else parse_time(since, now_ms=now),
             None if until is None else parse_time(until, now_ms=now, end=True),
         )
@@ -306,7 +309,7 @@ class Search:
 
         def answer(indices: Generation) -> Detail:
             catalog = indices.catalog
-            record = catalog.get(id) or catalog.document(id)
+            record = catalog.get(catalog.whole_id(id)) or catalog.document(id)
             if record is None and (pdf := _PDF_PAGE.fullmatch(id)):
                 page = int(pdf[2] or 1)
                 record = next((r for r in catalog.in_file(pdf[1]) if r.line >= page), None)

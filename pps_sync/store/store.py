@@ -12,6 +12,7 @@ from pps_sync.store.census import Census
 from pps_sync.store.documents import Documents
 from pps_sync.store.events import Events
 from pps_sync.store.files import Files
+from pps_sync.store.lessons import LessonRecords
 from pps_sync.store.search import Search
 from pps_sync.store.turns import Turns
 
@@ -41,6 +42,7 @@ class Store:
         self.documents = Documents(engine, self.files)
         self.events = Events(engine, is_masking=is_masking)
         self.turns = Turns(engine)
+        self.lessons = LessonRecords(engine)
         self.search = Search(engine)
         self.census = Census(engine, self.documents)
 

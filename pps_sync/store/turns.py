@@ -21,7 +21,7 @@ CHANNEL = (
 _MESSAGES = """family = 'event' AND kind = 'message' AND ns = ?1 AND vector_key IS NOT NULL
     AND t BETWEEN ?2 AND ?3"""
 _BY_USER = "coalesce(json_extract(fields, '$.role'), 'user') = 'user'"
-_SESSION = "CAST(json_extract(fields, '$.sessionId') AS TEXT)"
+SESSION = "CAST(json_extract(fields, '$.sessionId') AS TEXT)"
 _NEWER = 20_000  # turns
 
 
@@ -105,6 +105,31 @@ class Turns:
     def last_of_session(self, ns: str, session: str) -> Record | None:
         where = "thread = ? ORDER BY t DESC, line DESC LIMIT 1"
         return next(iter(self._engine.select(where, [key_of(f"{ns}\0{session}")])), None)
+
+    def of_session(self, ns: str, session: str, project: str | None) -> list[Record]:
+        """List the turns that a session had in one project, or in none, oldest first."""
+        where = "thread = ? AND +project IS ? AND vector_key IS NOT NULL ORDER BY t, path, line"
+        return self._engine.select(where, [key_of(f"{ns}\0{session}"), project_key(project)])
+
+    def actions_of(self, ns: str, session: str, span: tuple[int, int]) -> list[Record]:
+        """List what the agent of a session ran and edited within a span of time, oldest first."""
+        where = f"kind = 'action' AND ns = ? AND t BETWEEN ? AND ? AND {SESSION} = ?"
+        return self._engine.select(f"{where} ORDER BY t, path, line", [ns, *span, session])
+
+    def has_ended(self, ns: str, session: str, since: int) -> bool:
+        """Whether the client has said, at or after that time, that the session ended."""
+        where = f"kind = 'system' AND ns = ? AND t >= ? AND {SESSION} = ? ORDER BY t DESC LIMIT 1"
+        last = self._engine.select(where, [ns, since, session])
+        return any(event.fields.get("event_type") == "session_end" for event in last)
+
+    def contexts(self, ns: str, sessions: Sequence[str]) -> dict[str, dict[str, Any]]:
+        """Give the `client` and last `branch` of each of these sessions, where they are known."""
+        listed = f"{SESSION} IN (SELECT value FROM json_each(?))"
+        found = self._engine.select(
+            f"kind = 'session_context' AND ns = ? AND {listed} ORDER BY t, id",
+            [ns, json.dumps(list(sessions))],
+        )
+        return {str(event.fields["sessionId"]): event.fields for event in found}
 
     def prompt_times(self, ns: str, session: str) -> list[int]:
         """When the user spoke in a session, in order."""
@@ -205,9 +230,7 @@ class Threads:
 
     def of_session(self, name: str) -> list[list[Record]]:
         """`name` is a session's id, alone or after its channel."""
-        return _by_thread(
-            self._select(f"{_SESSION} NOT NULL AND ? IN ({_SESSION}, {CHANNEL})", name)
-        )
+        return _by_thread(self._select(f"{SESSION} NOT NULL AND ? IN ({SESSION}, {CHANNEL})", name))
 
     def _select(self, where: str, *values: Any) -> list[Record]:
         sql = f"{self._where} AND {where} ORDER BY t, path, line"

@@ -8,6 +8,7 @@ import msgspec
 from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.folder.names import namespace_or_default
 from pps_sync.formats.events import new_id
+from pps_sync.formats.kinds import LESSON
 from pps_sync.formats.readable import readable
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import scrub
@@ -188,14 +189,14 @@ def _removal(kind: str, record: Record) -> dict[str, object]:
 
 def _find(store: Store, id: str, ns: str | None) -> Record:
     """The record, even if it is hidden already."""
-    id = scrub(id).strip()
+    id = store.events.whole_id(scrub(id).strip())
     record = store.events.get(id) or next(iter(store.events.copies(id)), None)
     if record is None:  # it may have been purged, which can always be done again
         purges = [r for r in store.events.removals_of(id) if r.fields.get("purge")]
         record = Record(id, "event", "purged", purges[0].ns, None, "", "", {}) if purges else None
     if record is None or (ns is not None and record.ns not in (ns, None)):
         raise NotFound(f"no event or fact has the id {id!r}; `pps search` shows ids")
-    if record.family in ("passage", "document"):
+    if record.family == "document" or (record.family == "passage" and record.kind != LESSON):
         raise InvalidInput(f"{id} is part of a note; edit or delete {record.path} instead")
     if record.kind in ("forget", "restore"):
         raise InvalidInput(f"{id} is itself a removal; give the id of what it names")

@@ -7,7 +7,7 @@ import msgspec
 
 from pps_sync.agents.recall.excerpts import one_line, quote
 from pps_sync.formats.times import iso
-from pps_sync.formats.tokens import count_tokens, cut_to_tokens
+from pps_sync.formats.tokens import count_tokens, cut_to_tokens, share_out
 
 LEAST_BUDGET = 200
 
@@ -77,15 +77,6 @@ def _compose(opening: str, sections: Sequence[Section], room: int) -> Recall:
         parts.append("## Left out\n" + "\n".join(notes))
     text = "\n\n".join(parts)
     return Recall(text, items, left_out, count_tokens(text))
-
-
-def share_out(room: int, needs: Sequence[int], shares: Sequence[float]) -> list[int]:
-    """By share; what one does not need goes to the others."""
-    given, left = [0] * len(needs), sum(shares)
-    for i in sorted(range(len(needs)), key=lambda i: needs[i] / shares[i]):
-        given[i] = min(needs[i], int(room * shares[i] / left + 0.5))
-        room, left = room - given[i], left - shares[i]
-    return given
 
 
 def _fit(section: Section, room: int) -> list[Recalled]:

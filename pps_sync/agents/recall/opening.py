@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from pps_sync.agents.recall.briefing import share_out
 from pps_sync.agents.recall.excerpts import LATER, OLDER, Excerpt, is_at_home, is_by_user, quote
 from pps_sync.agents.recall.laid_down import laid_down
 from pps_sync.agents.recall.ledger import Part
@@ -11,6 +10,7 @@ from pps_sync.agents.recall.telling import PROJECT, project_page
 from pps_sync.formats.crystals import build_chain
 from pps_sync.formats.pieces import pieces_of
 from pps_sync.formats.records import Record
+from pps_sync.formats.tokens import share_out
 from pps_sync.index.catalog.rows import project_of
 from pps_sync.layers.facts import replaced_ids
 from pps_sync.store.project_view import ProjectView

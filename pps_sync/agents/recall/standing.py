@@ -11,7 +11,7 @@ from pps_sync.agents.recall.statements import statements
 from pps_sync.formats.records import Record, project_key
 from pps_sync.index.catalog.rows import project_of
 from pps_sync.index.graph.statements import statement_of
-from pps_sync.layers.remembered import Remembered
+from pps_sync.layers.lessons.remembered import Remembered
 from pps_sync.projects.decisions import current_decisions
 from pps_sync.store.store import Store
 

@@ -1,5 +1,6 @@
 """Reads the catalog: the merged records of the folder, as last committed by any process."""
 
+import re
 import sqlite3
 import threading
 import unicodedata
@@ -30,6 +31,7 @@ from pps_sync.index.catalog.tallies import KEPT, Tally, counting
 from pps_sync.index.catalog.updates import FileState, Update
 
 _CHECKED_WHOLE_BELOW = 6_000_000  # bytes; above this, damage is found where it is touched
+_SHORT_ID = re.compile(r"[0-9a-z][0-9a-f]{5,9}")
 _MORE_PROBLEMS = "more problems in this file; correct those listed to see them"
 _EVERY_COPY = (
     "records LEFT JOIN (SELECT id AS file, path, original AS copy_of FROM files) USING (file)"
@@ -174,6 +176,18 @@ class Catalog:
     def get(self, id: str) -> Record | None:
         found = self.select("key = ? AND id = ?", [key_of(id), id])
         return found[0] if found else None
+
+    def whole_id(self, start: str) -> str:
+        """Give the one id that begins so: a lesson's, else any. With none or several, `start`."""
+        is_held = "SELECT 1 FROM records WHERE key = ?1 OR target = ?1"
+        if not _SHORT_ID.fullmatch(start) or self.query(is_held, [key_of(start)]):
+            return start
+        lessons = "kind IN ('lesson', 'remembered', 'decision', 'insight', 'outcome')"
+        for among in (lessons, "1"):  # the second reads every row
+            sql = f"SELECT DISTINCT id FROM records WHERE {among} AND id GLOB ? LIMIT 2"
+            if found := self.query(sql, [f"{start}*"]):
+                return str(found[0][0]) if len(found) == 1 else start
+        return start
 
     def copies(self, id: str) -> list[Record]:
         """Every committed occurrence of an id: duplicates and forgotten ones too."""

@@ -8,9 +8,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from pps_sync.errors import InvalidInput
+from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.folder.editors import Daily, daily_notes
-from pps_sync.folder.layout import KNOWLEDGE_DIR, MARKDOWN
+from pps_sync.folder.layout import KNOWLEDGE_DIR, MARKDOWN, classify
+from pps_sync.formats.kinds import LESSON
 from pps_sync.formats.moment import written
 from pps_sync.formats.text import decode_text
 from pps_sync.formats.times import wall_clock
@@ -28,7 +29,17 @@ class Meant(NamedTuple):
 
 
 def note_meant(store: Store, given: str, ns: str, *, to_write: bool = True) -> Meant:
-    """A path is taken as it is, and so is a name that a note in knowledge/ has."""
+    """Find the note that is meant. A lesson is found only in its own namespace."""
+    meant = _by_path_or_name(store, given, ns, to_write)
+    place = classify(meant.path)
+    file = store.whole.documents.at(meant.path) if place and place.kind == LESSON else None
+    if file and file.ns not in (None, ns):
+        raise NotFound(f"{meant.path} is not a note of {ns}; `pps lessons` lists its lessons")
+    return meant
+
+
+def _by_path_or_name(store: Store, given: str, ns: str, to_write: bool) -> Meant:
+    """Take a path as it is, and so a name that a note in knowledge/ has."""
     path, name = note_path(store.folder, given, ns), given.strip()
     if "/" in name or store.folder.exists(path):
         return Meant(path)

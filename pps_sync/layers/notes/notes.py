@@ -6,6 +6,8 @@ from hashlib import sha256
 import msgspec
 
 from pps_sync.errors import FileChanged, InvalidInput, NotFound
+from pps_sync.folder.layout import classify
+from pps_sync.formats.kinds import LESSON
 from pps_sync.formats.text import MAX_NOTE_BYTES, Decoded, decode_text, encode_like, encode_raw
 from pps_sync.layers.notes.naming import note_meant, opening_of
 from pps_sync.store.paths import check_new_path, note_path
@@ -145,6 +147,11 @@ class Notes:
         if len(data) > MAX_NOTE_BYTES:  # it could not be found again
             raise InvalidInput(f"{path} would be over {MAX_NOTE_BYTES >> 20} MiB; split the text")
         _decoded(path, data)
+        place = classify(path)
+        if place and place.kind == LESSON and self._store is not self._store.whole:
+            raise InvalidInput(
+                f"only the user edits {path}; save or correct a rule with `remember`"
+            )
         data = self._store.files.masked_note(data, old)
         if data != old:
             self._store.files.write(path, data, expected=old)

@@ -157,7 +157,7 @@ def remember(
 
     It is for this project unless everywhere is set.
     """
-    kept = c.memory.remembered.add(
+    kept = c.memory.lessons.add(
         text,
         project=project or None,
         everywhere=everywhere,
@@ -166,7 +166,7 @@ def remember(
         directory=c.directory,
     )
     saved = {"id": kept.id, "text": kept.text, "project": kept.project}
-    return saved | ({"replaces": kept.replaces} if kept.replaces else {})
+    return saved | ({"replaces": kept.corrects} if kept.corrects else {})
 
 
 @tool(destructive=True)

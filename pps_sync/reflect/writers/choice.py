@@ -1,16 +1,41 @@
-"""The writer that this device's settings name."""
+"""Makes the writer, and the LLM for lessons, that this device's settings name."""
 
+from pps_sync.reflect.spending import Metered
+from pps_sync.reflect.writers.backends.base import Backend
 from pps_sync.reflect.writers.base import Writer
 from pps_sync.store.store import Store
 
 
-def make_writer(store: Store) -> Writer:
-    """The writer that the settings name. It loads and connects only at its first call."""
-    if store.settings.writer == "extractive":
-        return offline_writer(store)
-    from pps_sync.reflect.writers.llm import llm_writer
+def is_agent(writer: str) -> bool:
+    """Whether a value of the setting `writer` names the user's own agent clients."""
+    return writer.strip().partition(":")[0] == "agent"
 
-    return llm_writer(store.settings)
+
+def make_writer(store: Store) -> Writer:
+    """Make the writer of facts, summaries and crystals. It connects only at its first call.
+
+    An agent client writes lessons alone: it is shown no notes, and no chats from elsewhere.
+    """
+    if store.settings.writer == "extractive" or is_agent(store.settings.writer):
+        return offline_writer(store)
+    import time
+
+    from pps_sync.reflect.writers.llm import LlmWriter, context_of, named_backend
+
+    backend = Metered(named_backend(store.settings), store)
+    return LlmWriter(backend, context_of(backend, store.settings), time.sleep)
+
+
+def lessons_backend(store: Store, client: str) -> Backend | None:
+    """Make the LLM for a conversation that took place in `client`. None if it cannot be run."""
+    if not is_agent(store.settings.writer):
+        from pps_sync.reflect.writers.llm import named_backend
+
+        return Metered(named_backend(store.settings), store)
+    from pps_sync.reflect.writers.backends.agent import AgentClient, can_run
+
+    chosen = store.settings.writer.strip().partition(":")[2] or client
+    return Metered(AgentClient(chosen, store.settings), store) if can_run(chosen) else None
 
 
 def offline_writer(store: Store) -> Writer:

@@ -38,22 +38,32 @@ class _Request(NamedTuple):
 
 
 def llm_writer(settings: Settings, *, sleep: Callable[[float], None] | None = None) -> Writer:
-    """The LLM writer that the settings name. It needs a key only at its first call."""
+    """Make the LLM writer that the settings name. It needs a key only at its first call."""
+    backend = named_backend(settings)
+    return LlmWriter(backend, context_of(backend, settings), sleep or time.sleep)
+
+
+def named_backend(settings: Settings) -> Backend:
+    """Make the back end for a provider or a command, as the setting `writer` names it."""
     kind, _, rest = settings.writer.strip().partition(":")
     if kind not in _BACKENDS or not rest.strip() or not (kind == "command" or rest.isprintable()):
         raise InvalidInput(
-            'writer must be "extractive", "openai:<model>", "anthropic:<model>" or '
+            'writer must be "extractive", "agent", "openai:<model>", "anthropic:<model>" or '
             f'"command:<command line>", not "{quotable(settings.writer)[:60]}"; '
             "change it with `pps config writer VALUE`"
         )
-    backend = _BACKENDS[kind](rest.strip(), settings)
+    return _BACKENDS[kind](rest.strip(), settings)
+
+
+def context_of(backend: Backend, settings: Settings) -> int:
+    """Give the tokens that a prompt and its reply may take together."""
     context = settings.writer_context_tokens or backend.usual_context_tokens
     if context < _LEAST_CONTEXT:
         raise InvalidInput(
             f"writer_context_tokens is {context}, too few for a prompt and its reply; "
             f"set it to {_LEAST_CONTEXT} or more, or to 0 for the usual size"
         )
-    return LlmWriter(backend, context, sleep or time.sleep)
+    return context
 
 
 def _best(rankings: Sequence[Sequence[Known]]) -> list[Known]:

@@ -76,7 +76,7 @@ def read_findings(reply: str, lines: Sequence[Line], earlier: Sequence[Line] = (
 
     A bad item is left out, so that it cannot hold a day back for ever. Many make a bad reply.
     """
-    given, source = _checked(_json_object(reply), _Findings), Source(lines)
+    given, source = _checked(json_object(reply), _Findings), Source(lines)
     faults: list[BadReply] = []
 
     def sound(
@@ -101,13 +101,13 @@ def read_findings(reply: str, lines: Sequence[Line], earlier: Sequence[Line] = (
 
 
 def read_summary(reply: str, lines: Sequence[Line], earlier: Sequence[Line] = ()) -> str:
-    if summary := _prose(_json_object(reply).get("summary")):
+    if summary := _prose(json_object(reply).get("summary")):
         return _grounded(summary, Source([*earlier, *lines]))
     raise BadReply('the reply has no "summary"')
 
 
 def read_crystal(reply: str, lines: Sequence[Line], earlier: Sequence[Line] = ()) -> dict[str, str]:
-    given = {key.replace("_", " ").title(): text for key, text in _json_object(reply).items()}
+    given = {key.replace("_", " ").title(): text for key, text in json_object(reply).items()}
     sections = {title: text for title in CRYSTAL_SECTIONS if (text := _prose(given.get(title)))}
     if not sections:
         raise BadReply("the reply has none of a crystal's sections")
@@ -122,7 +122,8 @@ def _grounded(prose: str, source: Source) -> str:
     return prose
 
 
-def _json_object(reply: str) -> dict[str, Any]:
+def json_object(reply: str) -> dict[str, Any]:
+    """Read the JSON object that a reply is, or that it has in a code fence."""
     if len(reply) > _MOST_CHARACTERS:
         raise BadReply("the reply is far longer than was asked for")
     text = reply.strip()
@@ -154,7 +155,7 @@ def _fact(
     kind = fact.type.strip().lower()
     if kind not in FACT_TYPES:
         raise BadReply(f"a fact's type is not one of {', '.join(FACT_TYPES)}")
-    subject, value, cited = _flat(fact.subject), _flat(fact.value), _cited(fact.lines, lines)
+    subject, value, cited = flat(fact.subject), flat(fact.value), _cited(fact.lines, lines)
     old = _replaced(fact.replaces, earlier)
     # A change seldom repeats its subject: "make that 8 minutes".
     if not source.supports_fact(subject, value, cited, [line.text for line in old]):
@@ -173,14 +174,14 @@ def _relation(
     item: object, lines: Sequence[Line], source: Source, earlier: Sequence[Line]
 ) -> FoundRelation:
     one = _checked(item, _Relation)
-    subject, predicate, target = _flat(one.subject), _flat(one.predicate), _flat(one.object)
+    subject, predicate, target = flat(one.subject), flat(one.predicate), flat(one.object)
     plain = f"{subject} {predicate.replace('_', ' ').lower()} {target}"
-    text, cited = _flat(one.text), _cited(one.lines, lines)
+    text, cited = flat(one.text), _cited(one.lines, lines)
     if not source.supports_relation(subject, predicate, target, cited):
         raise _Unsupported(f"a relation is not in the lines that it cites ({quotable(plain)[:80]})")
     if not source.supports_fact(subject, text, cited):
         text = plain
-    kinds = _flat(one.subject_type).lower() or None, _flat(one.object_type).lower() or None
+    kinds = flat(one.subject_type).lower() or None, flat(one.object_type).lower() or None
     old = tuple(line.event for line in _replaced(one.replaces, earlier))
     events, is_everywhere = _events(cited, lines), bool(one.everywhere)
     return FoundRelation(subject, predicate, target, text, events, *kinds, old, is_everywhere)
@@ -202,14 +203,15 @@ def _events(positions: list[int], lines: Sequence[Line]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(lines[n].event for n in positions))
 
 
-def _flat(text: str | None) -> str:
+def flat(text: str | None) -> str:
+    """Put a text on one line, without control characters."""
     return " ".join(_CONTROLS.sub(" ", text or "").split())
 
 
 def _prose(value: object) -> str:
     """Markdown that stays inside its section; nothing, if it has no word in it."""
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
-        value = "\n".join(f"- {_flat(item).removeprefix('- ')}" for item in value if item.strip())
+        value = "\n".join(f"- {flat(item).removeprefix('- ')}" for item in value if item.strip())
     if value is None:
         return ""
     if not isinstance(value, str):

@@ -1,0 +1,1 @@
+"""Lessons: what was learned, from whichever source, as one type of record."""

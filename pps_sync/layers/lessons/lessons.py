@@ -1,0 +1,197 @@
+"""What people and agents do with lessons: list, remember, correct and confirm them."""
+
+import builtins
+import os
+from pathlib import Path
+
+from pps_sync.errors import FolderUnavailable, InvalidInput, NotFound
+from pps_sync.folder.layout import lesson_path
+from pps_sync.folder.names import check_namespace
+from pps_sync.formats.credentials import mask_credentials
+from pps_sync.formats.events import new_id
+from pps_sync.formats.kinds import CONFIRMED, LESSON, REMEMBERED, kind_of
+from pps_sync.formats.lessons import AGENT, LESSON_KINDS, PERSON, Header, header_of
+from pps_sync.formats.pasting import is_by_user
+from pps_sync.formats.privacy import Passwords, without_private
+from pps_sync.formats.records import Record, project_key
+from pps_sync.formats.text import scrub
+from pps_sync.handover.errand import as_meant
+from pps_sync.index.catalog.rows import project_of
+from pps_sync.index.scope import Scope
+from pps_sync.layers.lessons.lesson import Lesson
+from pps_sync.layers.lessons.likeness import wording_of, words_of
+from pps_sync.layers.lessons.saving import Event, confirming, replacing, save_lesson
+from pps_sync.layers.lessons.standing import standing_lessons
+from pps_sync.projects.identity import Identities
+from pps_sync.projects.naming import project_meant
+from pps_sync.store.store import Store
+from pps_sync.upkeep import forgetting
+
+_LONGEST_SOURCE = 600  # characters; a longer turn is about more than one lesson
+_HEADINGS = {"rule": "Rules", "decision": "Decisions", "cause": "Causes", "howto": "How to"}
+
+
+class Lessons:
+    """A `project` is given by its name, the end of its name, or a path in it."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def list(
+        self, *, project: str | Path | None = None, everywhere: bool = False, ns: str = "personal"
+    ) -> builtins.list[Lesson]:
+        """List the lessons that stand, the most important first.
+
+        With `project`, those that hold there, which includes those for everywhere. With
+        `everywhere`, only those. With neither, every project's.
+        """
+        _check_place(project, everywhere)
+        names = None if project is None else [self.project_named(project)]
+        return standing_lessons(self._store, check_namespace(ns), [] if everywhere else names)
+
+    def markdown(
+        self, *, project: str | Path | None = None, everywhere: bool = False, ns: str = "personal"
+    ) -> str:
+        """Give the same lessons as lists under headings, for a CLAUDE.md or an AGENTS.md."""
+        lessons, sections = self.list(project=project, everywhere=everywhere, ns=ns), []
+        for kind in LESSON_KINDS:
+            if items := [f"- {' '.join(one.text.split())}" for one in lessons if one.kind == kind]:
+                sections.append("\n".join([f"## {_HEADINGS.get(kind, 'Facts')}\n", *items]))
+        return "\n\n".join(sections)
+
+    def confirm(self, id: str, *, ns: str = "personal") -> str:
+        """Vouch for a lesson, so that it comes first. Forgetting the id given back undoes that."""
+        lesson = self._find(self._store.events.whole_id(scrub(id).strip()), ns)
+        return str(self._store.events.append([confirming(lesson, ns, by=PERSON)])[0]["id"])
+
+    def add(
+        self,
+        text: str,
+        *,
+        project: str | Path | None = None,
+        everywhere: bool = False,
+        replaces: str | None = None,
+        ns: str = "personal",
+        directory: Path | str = ".",
+    ) -> Lesson:
+        """Save a lesson, as `Memory.remember` describes. `directory` is the working directory."""
+        store, text = self._store, without_private(scrub(text)).strip()
+        is_agents = store is not store.whole
+        if is_agents and store.settings.mask_credentials:
+            text = Passwords().mask(mask_credentials(text))
+        if not text:
+            raise InvalidInput("the text is blank or all private; give something to remember")
+        _check_place(project, everywhere)
+        old = None if replaces is None else forgetting.choose(store, replaces, ns=ns)[0]
+        if project is not None:
+            name: str | None = self.project_named(project)
+        elif everywhere:
+            name = None
+        elif old and (project_of(old, old.original) or not kind_of(old.kind).is_turn):
+            name = project_of(old, old.original)
+        else:
+            name = Identities(store).working_in(directory).project
+
+        with store.state.kind_lock(LESSON):
+            store.files.touch([lesson_path(name)])
+            store.events.require_whole(REMEMBERED, "forget")
+            standing = standing_lessons(store, check_namespace(ns), None)
+            outdated = self._in_place_of(old, standing) if old else []
+            said = project_key(name), wording_of(text)
+            same = [o for o in standing if (project_key(o.project), wording_of(o.text)) == said]
+            if same and (old is None or outdated == same):
+                if not same[0].is_confirmed:
+                    self.confirm(same[0].id, ns=ns)
+                return self._find(same[0].id, ns)
+            store.events.append(Identities(store).events_for(name, [project, directory], ns))
+            header = header_of(old) if old and old.kind == LESSON else Header()
+            id = self._save(
+                text, header, name, ns, old.id if old else None, AGENT if is_agents else PERSON
+            )
+            events = self._corrections(old, outdated, ns, by=id) if old else []
+            if is_agents and (turns := self._turns_saying(text, name, ns)):
+                where = {"project": name} if name else {}
+                cited = {"lesson": id, "events": turns, **where}
+                events.append({"kind": CONFIRMED, "ns": ns, "text": "", **cited})
+            store.events.append(events)
+        return self._find(id, ns)
+
+    def project_named(self, project: str | Path) -> str:
+        """Give the whole name of a `project`."""
+        is_path = isinstance(project, Path) or project.startswith((".", "/", "\\"))
+        is_folder = is_path and os.path.isdir(as_meant(project))
+        found = Identities(self._store).working_in(Path(project)).project if is_folder else None
+        return found or project_meant(self._store, project)
+
+    def _save(
+        self,
+        text: str,
+        old: Header,
+        project: str | None,
+        ns: str,
+        replaces: str | None,
+        writer: str,
+    ) -> str:
+        """Write the lesson's file, with the kind and triggers of what it corrects. Gives its id."""
+        store = self._store
+        header = Header(
+            kind=old.kind,
+            weight=old.weight,
+            files=old.files,
+            commands=old.commands,
+            error=old.error,
+            replaces=[replaces] if replaces else [],
+            writer=writer,
+        )
+        try:
+            return save_lesson(store, text, header, project=project, ns=ns, t=store.clock())[0]
+        except FolderUnavailable:
+            if not store.folder.absence():
+                raise
+        # A file cannot wait in the home until the folder is mounted again, but an event can.
+        event = {"kind": REMEMBERED, "ns": ns, "id": new_id(), "text": text}
+        optional = {"project": project, "replaces": replaces}
+        store.events.append([event | {key: value for key, value in optional.items() if value}])
+        return event["id"]
+
+    def _corrections(
+        self, old: Record, outdated: builtins.list[Lesson], ns: str, *, by: str
+    ) -> builtins.list[Event]:
+        """Make the events that hide what is corrected, and silence the turns that it rested on."""
+        events = []
+        for lesson in outdated:
+            turns = [*lesson.from_, *self._turns_saying(lesson.text, lesson.project, ns)]
+            events += replacing(lesson, ns, by=by, silences=builtins.list(dict.fromkeys(turns)))
+        if old.kind not in (LESSON, REMEMBERED) and not self._store.events.removals_of(old.id):
+            events += forgetting.replacing(self._store, [old], by=by)
+        return events
+
+    def _in_place_of(self, old: Record, standing: builtins.list[Lesson]) -> builtins.list[Lesson]:
+        """Find what stands for a record now: itself, or what has replaced it, at any remove."""
+        ids = {old.id}
+        for removal in self._store.lessons.replacements(old.ns or "personal"):  # oldest first
+            if removal.fields.get("target") in ids:
+                ids.add(str(removal.fields["by"]))
+        return [lesson for lesson in standing if not ids.isdisjoint([lesson.id, *lesson.twins])]
+
+    def _turns_saying(self, text: str, project: str | None, ns: str) -> builtins.list[str]:
+        """Find the user's short turns that have most of a statement's words."""
+        words, scope = words_of(text), Scope(ns, ("message",), project=project)
+        hits = self._store.search.ranked(text.replace('"', " "), scope, 10, "keyword")
+        turns = (hit.record for hit in hits if len(hit.record.text) <= _LONGEST_SOURCE)
+        return [
+            turn.id
+            for turn in turns
+            if is_by_user(turn) and 3 * len(words & words_of(turn.text)) >= 2 * max(len(words), 3)
+        ]
+
+    def _find(self, id: str, ns: str) -> Lesson:
+        for lesson in standing_lessons(self._store, check_namespace(ns), None):
+            if id in (lesson.id, *lesson.twins):
+                return lesson
+        raise NotFound(f"no lesson with the id {id!r:.80} stands; `pps lessons` lists them")
+
+
+def _check_place(project: str | Path | None, everywhere: bool) -> None:
+    if project is not None and everywhere:
+        raise InvalidInput("give a project or everywhere, not both")

@@ -1,0 +1,47 @@
+"""Compares short statements by their words. It needs no model, so every device agrees."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+_ALIKE = 0.6  # the share of their words that two statements must have in common
+
+
+def wording_of(text: str) -> str:
+    """Reduce a statement to what must be equal for two to count as the same one."""
+    return " ".join(text.casefold().split()).rstrip(".!。")
+
+
+def words_of(text: str) -> set[str]:
+    """Give the stems that say what a text is about; in a script without spaces, pairs of signs."""
+    from pps_sync.index.keywords.analysis import content_terms
+
+    return set(content_terms(text))
+
+
+def rarities(texts: Sequence[set[str]]) -> dict[str, float]:
+    """Weigh each word by its inverse document frequency among these texts."""
+    counts = Counter(word for words in texts for word in words)
+    return {word: math.log(1 + len(texts) / count) for word, count in counts.items()}
+
+
+def alike_pairs(texts: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """Find the positions of every two texts that have most words, and all numbers, in common."""
+    words = [words_of(text) for text in texts]
+    rarity = rarities(words)
+    holders: dict[str, list[int]] = defaultdict(list)
+    for at, own in enumerate(words):
+        # Two texts that are alike must share one of the rarest few words of each.
+        rarest = sorted(own, key=lambda word: (-rarity[word], word))
+        rarest = rarest[: len(own) - math.ceil(_ALIKE * len(own)) + 1]
+        for other in sorted({other for word in rarest for other in holders[word]}):
+            is_alike = len(own & words[other]) >= _ALIKE * len(own | words[other])
+            if is_alike and _numbers(texts[at]) == _numbers(texts[other]):
+                yield other, at
+        for word in rarest:
+            holders[word].append(at)
+
+
+def _numbers(text: str) -> set[str]:
+    return set(re.findall(r"\d+", text))

@@ -1,0 +1,44 @@
+"""Adds lessons, and the records that confirm or replace them. No file is ever rewritten."""
+
+import secrets
+from collections.abc import Sequence
+from typing import Any
+
+from pps_sync.folder.layout import lesson_path
+from pps_sync.folder.names import slug
+from pps_sync.formats.kinds import CONFIRMED
+from pps_sync.formats.lessons import ID_DIGITS, Header, render_lesson
+from pps_sync.layers.lessons.lesson import Lesson
+from pps_sync.projects.identity import safe_name
+from pps_sync.store.store import Store
+
+Event = dict[str, Any]
+
+_WORDS_IN_NAME, _LONGEST_NAME = 6, 40
+
+
+def save_lesson(
+    store: Store, text: str, header: Header, *, project: str | None, ns: str, t: int
+) -> tuple[str, str]:
+    """Write a new lesson's file, named after its first words. Gives its id and its path."""
+    id = secrets.token_hex(ID_DIGITS // 2)
+    words = slug(" ".join(text.split()[:_WORDS_IN_NAME])).partition("--")[0]
+    if words == "untitled":  # it has no Latin letter, so the name keeps its own
+        words = "".join(filter(str.isalnum, text))[: _LONGEST_NAME // 2] or header.kind
+    project = project and safe_name(project)
+    path = lesson_path(project, f"{words[:_LONGEST_NAME].strip('-_')}.{id}.{store.home.device}.md")
+    store.documents.create([path], render_lesson(text, header, created=t, ns=ns))
+    return id, path
+
+
+def confirming(lesson: Lesson, ns: str, **fields: Any) -> Event:
+    """Make the event that says that a lesson was shown again, or that a person vouches for it."""
+    where = {"project": lesson.project} if lesson.project else {}
+    return {"kind": CONFIRMED, "ns": ns, "text": "", "lesson": lesson.id, **where, **fields}
+
+
+def replacing(old: Lesson, ns: str, *, by: str, silences: Sequence[str] = ()) -> list[Event]:
+    """Make the events that hide a lesson for another. Hooks no longer quote the `silences`."""
+    removal: Event = {"kind": "forget", "ns": ns, "text": "", "by": by}
+    silenced = {"silences": list(silences)} if silences else {}
+    return [removal | silenced | {"target": id} for id in (old.id, *old.twins)]

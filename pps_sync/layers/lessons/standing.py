@@ -1,0 +1,200 @@
+"""Works out which lessons stand, from the files and events of every source.
+
+The answer depends only on what the folder holds, so devices with the same files agree.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from pps_sync.folder.layout import device_of
+from pps_sync.formats.lessons import AGENT, PERSON, checksum_of, header_of
+from pps_sync.formats.records import Record
+from pps_sync.index.catalog.rows import project_of
+from pps_sync.layers.lessons.lesson import Lesson, Replaced, Source, by_importance
+from pps_sync.layers.lessons.likeness import alike_pairs, wording_of
+from pps_sync.store.lessons import Projects, Reading
+from pps_sync.store.store import Store
+
+
+def standing_lessons(store: Store, ns: str, projects: Projects) -> list[Lesson]:
+    """List what stands in these projects and everywhere, the most important first."""
+    files = store.lessons.in_files(ns, projects)
+    originals = {record.path for record in files if record.copy_of is None}
+    lessons = [
+        *(from_file(record) for record in files if record.copy_of not in originals),
+        *map(from_event, store.lessons.remembered(ns, projects)),
+        *_recorded(store, projects),
+    ]
+    # Forgetting a turn also hides what was learned from it.
+    forgotten = store.events.removed({id for lesson in lessons for id in lesson.from_})
+    lessons = [lesson for lesson in lessons if forgotten.isdisjoint(lesson.from_)]
+    confirmations = _grouped(store.lessons.confirmations(ns, projects), "lesson")
+    replacements = _grouped(store.lessons.replacements(ns), "by")
+    lessons = [
+        _with_records(store, lesson, confirmations[lesson.id], replacements[lesson.id])
+        for lesson in lessons
+    ]
+    if len({device_of(lesson.path) for lesson in lessons if lesson.source == "learned"}) > 1:
+        lessons = _without_twins(_read_once(store, ns, projects, lessons))
+    first_of_each: dict[tuple[str | None, str], Lesson] = {}
+    for lesson in sorted(lessons, key=by_importance):
+        key = lesson.project, wording_of(lesson.text)
+        first_of_each[key] = _joined(first_of_each[key], lesson) if key in first_of_each else lesson
+    return list(first_of_each.values())
+
+
+def from_file(record: Record) -> Lesson:
+    """Read the record of a lesson's file, or of a bullet in a `rules.md`."""
+    header = header_of(record)
+    writers: dict[str, Source] = {PERSON: "person", AGENT: "agent"}
+    source = "client" if header.client else writers.get(header.writer, "learned")
+    is_edited = source == "learned" and header.checksum != checksum_of(record.text)
+    return replace(
+        from_event(record),
+        kind=header.kind,
+        source=source,
+        client=header.client,
+        is_confirmed=is_edited or source in ("person", "agent"),
+        from_=header.evidence,
+        quote=header.quote,
+        times=header.times or int(bool(header.evidence)),
+        weight=header.weight,
+        when=header.when,
+        files=header.files,
+        commands=header.commands,
+        error=header.error,
+        corrects=next(iter(header.replaces), None),
+    )
+
+
+def from_event(record: Record) -> Lesson:
+    """Read a `remembered` event."""
+    return Lesson(
+        id=record.id,
+        kind="rule",
+        text=record.text,
+        project=project_of(record, record.original),
+        path=record.path,
+        line=record.line,
+        ns=record.ns,
+        t=record.t,
+        is_confirmed=True,
+        corrects=next(iter(ids_in([record.fields.get("replaces")])), None),
+    )
+
+
+def ids_in(value: Any) -> list[str]:
+    """Read a field that should be a list of ids. A line may have been typed by hand."""
+    return [id for id in value if isinstance(id, str)] if isinstance(value, list) else []
+
+
+def _recorded(store: Store, projects: Projects) -> Iterator[Lesson]:
+    """Read projects' decisions and validated insights, where they are."""
+    owners: Iterable[str | None] = [None] if projects is None else projects
+    for owner in owners:
+        if store.documents.as_written("decision", owner):
+            from pps_sync.projects.decisions import current_decisions
+
+            for one, file in current_decisions(store, owner):
+                text = f"{one.key}: {one.value}" + f" ({one.reasoning})" * bool(one.reasoning)
+                earlier = [
+                    Replaced(file.id, "decision", old.made, old.value) for old in one.earlier
+                ]
+                yield replace(_of_project(file, "decision", text), t=one.made, replaced=earlier)
+        if store.documents.as_written("insight", owner):
+            from pps_sync.projects.insights import current_insights
+
+            for insight, file in current_insights(store, owner):
+                if insight.status == "validated":
+                    yield _of_project(file, "fact", insight.text)
+
+
+def _of_project(file: Record, kind: str, text: str) -> Lesson:
+    return replace(from_event(file), kind=kind, text=text, source="project", is_confirmed=False)
+
+
+def _grouped(events: list[Record], field: str) -> dict[str, list[Record]]:
+    groups = defaultdict(list)
+    for event in events:
+        groups[str(event.fields.get(field))].append(event)
+    return groups
+
+
+def _with_records(
+    store: Store, lesson: Lesson, confirmations: list[Record], replacements: list[Record]
+) -> Lesson:
+    """Add to a lesson what later events say: who confirmed it, and what it replaced."""
+    if not confirmations and not replacements:
+        return lesson
+    cited = [ids_in(event.fields.get("events")) for event in confirmations]
+    quoted = [*lesson.from_[:1], *(ids[0] for ids in cited if ids)]
+    evidence = [*quoted, *lesson.from_, *(id for ids in cited for id in ids)]
+    sessions = {str(e.fields["sessionId"]) for e in confirmations if "sessionId" in e.fields}
+    return replace(
+        lesson,
+        from_=list(dict.fromkeys(evidence)),
+        times=lesson.times + len(sessions),
+        is_confirmed=lesson.is_confirmed
+        or any(e.fields.get("by") == PERSON for e in confirmations),
+        replaced=list(filter(None, (_replaced(store, event) for event in replacements))),
+    )
+
+
+def _replaced(store: Store, removal: Record) -> Replaced | None:
+    """Give the record that a `forget` replaced, unless it has since been forgotten for itself."""
+    id = str(removal.fields.get("target"))
+    if any("by" not in other.fields for other in store.events.removals_of(id)):
+        return None
+    old = next((record for record in store.events.copies(id) if record.text), None)
+    if old is None or store.events.removed(ids_in(old.fields.get("from"))):
+        return None
+    return Replaced(old.id, old.kind, old.t, old.text)
+
+
+def _read_once(store: Store, ns: str, projects: Projects, lessons: list[Lesson]) -> list[Lesson]:
+    """Where two devices learned from the same turns while apart, keep the first one's lessons.
+
+    So deleting a lesson also holds against its twin, whenever that arrives. A twin that replaced
+    something stays if the first device's lessons did not, or neither would be left.
+    """
+    by_id = {lesson.id: lesson for lesson in lessons}
+    earlier: dict[str, list[Reading]] = defaultdict(list)
+    for reading in store.lessons.readings(ns, projects):
+        for first in earlier[reading.session]:
+            kept = (by_id[id] for id in ids_in(first.lessons) if id in by_id)
+            settled = {old.id for lesson in kept for old in lesson.replaced}
+            for twin in filter(None, map(by_id.get, ids_in(reading.lessons))):
+                is_repeat = twin.is_learned and first.since <= (twin.t or 0) <= first.until
+                if is_repeat and settled.issuperset(old.id for old in twin.replaced):
+                    del by_id[twin.id]
+        earlier[reading.session].append(reading)
+    return list(by_id.values())
+
+
+def _without_twins(lessons: list[Lesson]) -> list[Lesson]:
+    """Join the lessons that different devices learned in nearly the same words. The later stays."""
+    learned = sorted((one for one in lessons if one.is_learned), key=lambda o: (o.t or 0, o.id))
+    by_id = {lesson.id: lesson for lesson in lessons}
+    for at, later_at in alike_pairs([lesson.text for lesson in learned]):
+        old, new = by_id.get(learned[at].id), by_id.get(learned[later_at].id)
+        if (
+            old
+            and new
+            and old.project == new.project
+            and device_of(old.path) != device_of(new.path)
+        ):
+            by_id[new.id] = _joined(new, by_id.pop(old.id))
+    return list(by_id.values())
+
+
+def _joined(kept: Lesson, twin: Lesson) -> Lesson:
+    is_new = not set(kept.from_) & set(twin.from_)
+    return replace(
+        kept,
+        from_=list(dict.fromkeys([*kept.from_[:1], *twin.from_[:1], *kept.from_, *twin.from_])),
+        times=kept.times + twin.times * is_new,
+        twins=[*kept.twins, twin.id, *twin.twins],
+    )

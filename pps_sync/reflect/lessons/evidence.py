@@ -1,0 +1,189 @@
+"""Checks an LLM's reply against the conversation, and keeps only what that shows.
+
+The LLM is not trusted to quote truly, to know who spoke, or to know which statement is the newer.
+"""
+
+import logging
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from pps_sync.formats.credentials import mask_credentials
+from pps_sync.formats.lessons import LESSON_KINDS, Header
+from pps_sync.formats.pasting import is_by_user, typed_spans
+from pps_sync.formats.records import Record
+from pps_sync.formats.tokens import count_tokens, cut_to_tokens
+from pps_sync.home.keys import quotable
+from pps_sync.layers.lessons.lesson import Lesson
+from pps_sync.reflect.lessons.condensing import Line
+from pps_sync.reflect.lessons.prompt import Cited, Proposal, Reply
+from pps_sync.reflect.writers.backends.base import BadReply
+from pps_sync.reflect.writers.replies import flat, json_object
+
+_MOST_LESSONS, _MOST_CITED, _MOST_TRIGGERS = 20, 4, 6
+_LONGEST_LESSON = 1_000  # characters
+_SHORTEST_QUOTE = 3  # tokens, unless the quote is the whole turn
+
+log = logging.getLogger("pps_sync")
+
+
+class Evidence(NamedTuple):
+    records: list[Record]  # the first holds the quote
+    quote: str
+
+    @property
+    def ids(self) -> list[str]:
+        return [record.id for record in self.records]
+
+    @property
+    def t(self) -> int:
+        return max(record.t or 0 for record in self.records)
+
+    @property
+    def is_typed(self) -> bool:
+        """Whether the quote is the user's own words."""
+        return is_by_user(self.records[0])
+
+
+class Draft(NamedTuple):
+    """A checked lesson that is ready to be saved."""
+
+    text: str
+    header: Header
+    t: int
+    is_everywhere: bool
+    replaces: list[Lesson]  # these are no longer true
+    absorbs: list[Lesson]  # these are part of it
+
+
+class Learned(NamedTuple):
+    title: str
+    outcome: str
+    state: str
+    drafts: list[Draft]
+    confirmed: list[tuple[Lesson, Evidence]]
+    duplicates: list[tuple[Lesson, Lesson]]  # the first of each gives way to the second
+
+
+class _Unfounded(Exception):
+    """One item of a reply is not borne out. The message says why."""
+
+
+def read_reply(text: str, lines: Sequence[Line], standing: Sequence[Lesson]) -> Learned:
+    """Read a reply. Raises BadReply if it is malformed, or if most of its lessons are unfounded."""
+    try:
+        reply = msgspec.convert(_without_nulls(json_object(text)), Reply, strict=False)
+    except msgspec.ValidationError as error:
+        raise BadReply(f"the reply is not in the form asked for: {error}") from None
+    drafts, confirmed, faults = [], [], []
+    for proposal in reply.lessons[:_MOST_LESSONS]:
+        try:
+            drafts += _drafts(proposal, lines, standing)
+        except _Unfounded as fault:
+            faults.append(str(fault))
+    for confirmation in reply.confirms:
+        for lesson in _numbered(confirmation.lesson, standing):
+            try:
+                confirmed.append((lesson, _evidence(confirmation, lines, lesson.kind)))
+            except _Unfounded as fault:
+                faults.append(str(fault))
+    if 2 * len(faults) > len(reply.lessons) + len(reply.confirms):
+        raise BadReply(faults[0])
+    if faults:
+        log.warning("left out %d of the writer's lessons: %s", len(faults), faults[0])
+    pairs = (_numbered(pair, standing) for pair in reply.duplicates)
+    duplicates = [_older_first(*pair) for pair in pairs if len(pair) == 2 and _may_merge(*pair)]
+    title, outcome = cut_to_tokens(_clean(reply.title), 30), _clean(reply.outcome)
+    return Learned(title, cut_to_tokens(outcome, 90), reply.state, drafts, confirmed, duplicates)
+
+
+def _drafts(proposal: Proposal, lines: Sequence[Line], standing: Sequence[Lesson]) -> list[Draft]:
+    """Check a lesson. Gives nothing if a later conversation has already overruled it."""
+    kind, text = proposal.kind.strip().lower(), _clean(proposal.text)
+    if kind not in LESSON_KINDS or not 0 < len(text) <= _LONGEST_LESSON:
+        raise _Unfounded("a lesson has an unknown kind, or its text is empty or too long")
+    evidence = _evidence(proposal, lines, kind)
+    is_everywhere = proposal.everywhere and evidence.is_typed
+    outdated = _numbered(proposal.replaces, standing)
+    if any((old.t or 0) > evidence.t for old in outdated):
+        return []
+
+    def may_change(old: Lesson) -> bool:
+        """One project cannot end a lesson of all, and only the user can end the user's word."""
+        is_users = old.kind == "rule" or old.is_confirmed
+        return (is_everywhere or old.project is not None) and (evidence.is_typed or not is_users)
+
+    replaces = list(filter(may_change, outdated))
+    absorbs = [
+        old
+        for old in _numbered(proposal.absorbs, standing)
+        if old.is_learned and old not in outdated and may_change(old)
+        if (old.project is None) == is_everywhere  # or a project's words would hold everywhere
+    ]
+    error = _clean(proposal.error)
+    is_seen = any(error.casefold() in line.text.casefold() for line in lines)
+    when = proposal.when if isinstance(proposal.when, str) else "; ".join(proposal.when)
+    header = Header(
+        kind=kind,
+        weight=min(max(proposal.weight, 1), 3),
+        when=cut_to_tokens(_clean(when), 80),
+        files=_triggers(proposal.files, *(old.files for old in absorbs)),
+        commands=_triggers(proposal.commands, *(old.commands for old in absorbs)),
+        error=error if error and is_seen else next((o.error for o in absorbs if o.error), ""),
+        quote=evidence.quote,
+        evidence=evidence.ids,
+    )
+    t = max([evidence.t, *(old.t or 0 for old in absorbs)])
+    return [Draft(text, header, t, is_everywhere, replaces, absorbs)]
+
+
+def _evidence(item: Cited, lines: Sequence[Line], kind: str) -> Evidence:
+    """Find the cited turn that holds the quote. Pasted text is evidence of nothing."""
+    cited = [line.record for line in _numbered(item.lines, lines) if line.record]
+    words = item.quote.strip(" …").split()
+    quote = re.compile(r"\s+".join(map(re.escape, words)))
+    for record in sorted(cited, key=lambda record: not is_by_user(record)) if words else ():
+        own = typed_spans(record) if is_by_user(record) else [(0, len(record.text))]
+        found = next(filter(None, (quote.search(record.text, *span) for span in own)), None)
+        if found and (is_by_user(record) or kind != "rule"):
+            is_telling = (
+                count_tokens(found[0]) >= _SHORTEST_QUOTE or found[0] == record.text.strip()
+            )
+            if is_telling:
+                others = [other for other in cited if other is not record]
+                return Evidence([record, *others][:_MOST_CITED], found[0])
+    whose = "words that the user typed in" if kind == "rule" else "exact words of"
+    raise _Unfounded(f'"{quotable(item.quote)[:80]}" is not {whose} a line that is cited')
+
+
+def _numbered(numbers: list[int] | int, items: Sequence[Any]) -> list[Any]:
+    given = [numbers] if isinstance(numbers, int) else dict.fromkeys(numbers)
+    return [items[number - 1] for number in given if 1 <= number <= len(items)]
+
+
+def _may_merge(one: Lesson, other: Lesson) -> bool:
+    return one.is_learned and other.is_learned and one.project == other.project
+
+
+def _older_first(one: Lesson, other: Lesson) -> tuple[Lesson, Lesson]:
+    """Order two lessons alike on every device, so that they never give way to each other."""
+    first, second = sorted((one, other), key=lambda lesson: (lesson.t or 0, lesson.id))
+    return first, second
+
+
+def _triggers(*lists: list[str]) -> list[str]:
+    given = (_clean(trigger) for triggers in lists for trigger in triggers)
+    return list(dict.fromkeys(one for one in given if 0 < len(one) <= 200))[:_MOST_TRIGGERS]
+
+
+def _clean(text: str) -> str:
+    """Make one line of the LLM's text, with no secret and no image for a viewer to fetch."""
+    return mask_credentials(flat(text)).replace("![", "! [").replace("<img", "< img")
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nulls(part) for key, part in value.items() if part is not None}
+    return [_without_nulls(part) for part in value] if isinstance(value, list) else value

@@ -1,0 +1,151 @@
+"""Asks an LLM what one stretch of a conversation teaches, and saves the answer."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from pps_sync.errors import WriterFailed
+from pps_sync.formats.kinds import OUTCOME
+from pps_sync.formats.lessons import checksum_of
+from pps_sync.formats.times import local_day
+from pps_sync.index.catalog.rows import project_of
+from pps_sync.layers.lessons.lesson import Lesson
+from pps_sync.layers.lessons.likeness import wording_of
+from pps_sync.layers.lessons.saving import Event, confirming, replacing, save_lesson
+from pps_sync.layers.lessons.standing import standing_lessons
+from pps_sync.reflect.lessons import prompt
+from pps_sync.reflect.lessons.condensing import condense
+from pps_sync.reflect.lessons.evidence import Draft, Learned, read_reply
+from pps_sync.reflect.lessons.related import related_lessons
+from pps_sync.reflect.steps import Step, coverage_of
+from pps_sync.reflect.writers.backends.base import Backend, BadReply, TooLong
+from pps_sync.store.store import Store
+
+MOST_TOKENS_A_CALL = 12_000  # of the prompt, however large the model's context is
+
+_STANDING_TOKENS, _REPLY_TOKENS = 1_300, 8_000  # a reasoning model thinks within the second
+_MOST_EVIDENCE = 10
+
+
+class Learner:
+    """The lessons job, with one LLM. `context` is the tokens for a prompt and its reply."""
+
+    def __init__(self, store: Store, backend: Backend, context: int) -> None:
+        self._store, self._backend = store, backend
+        self._reply_tokens = min(context // 4, _REPLY_TOKENS)
+        # Our count of tokens is an estimate, and runs low on code.
+        free = min((context - self._reply_tokens) * 4 // 5, MOST_TOKENS_A_CALL)
+        free -= prompt.INSTRUCTION_TOKENS
+        self._standing_room = min(free // 4, _STANDING_TOKENS)
+        self.room = free - self._standing_room  # for the conversation
+        self.destination = backend.destination
+        self.calls = 0
+
+    def ask(self, step: Step) -> Learned:
+        """Send a step to the LLM, and check its reply. A bad reply is asked for once more."""
+        standing, day = self._standing(step), local_day(step.events[-1].t or 0)
+        earlier = self._store.lessons.outcomes(step.ns, [_session(step)]).get(_session(step))
+        is_same_project = earlier and project_of(earlier, earlier.original) == _project(step)
+        so_far = (
+            f"{earlier.fields.get('title')}: {earlier.text}" if earlier and is_same_project else ""
+        )
+        room, fault = self.room, ""
+        for _ in range(2):
+            lines = condense(step.context, room)
+            shown = related_lessons(standing, lines, self._standing_room)
+            self.calls += 1
+            try:
+                asked = prompt.build(lines, shown, day, so_far, fault)
+                return read_reply(self._backend.complete(asked, self._reply_tokens), lines, shown)
+            except BadReply as error:
+                room, fault = room // 2 if isinstance(error, TooLong) else room, str(error)
+        raise WriterFailed(
+            f"{self._backend.name} failed twice: {fault}; try later, or use a better model"
+        )
+
+    def save(self, step: Step, learned: Learned) -> str:
+        """Write the new lessons' files, then the events that rest on them. Says what was added."""
+        store, project = self._store, _project(step)
+        # Private lessons too, so that none is written again where agents would see it.
+        stands = standing_lessons(store.whole, step.ns, [project] if project else [])
+        known = {(one.project, wording_of(one.text)): one for one in stands}
+        by_id = {one.id: one for one in stands}
+        repeated = {one.id: evidence.ids for one, evidence in learned.confirmed if one.id in by_id}
+        events: list[Event] = []
+        written: dict[tuple[str | None, str], str] = {}
+        for draft in learned.drafts:
+            key = None if draft.is_everywhere else project, wording_of(draft.text)
+            if twin := known.get(key) or known.get((None, key[1])):
+                repeated[twin.id] = draft.header.evidence
+            elif key not in written and (project or draft.is_everywhere):
+                written[key] = id = self._write(draft, step.ns, key[0])
+                events += _replacements(draft, step.ns, id)
+        for old, kept in learned.duplicates:
+            gone = {event["target"] for event in events}
+            if gone.isdisjoint((old.id, kept.id)):
+                events += replacing(old, step.ns, by=kept.id)
+        said = {"sessionId": _session(step)}
+        events += [
+            confirming(by_id[id], step.ns, events=ids, **said) for id, ids in repeated.items()
+        ]
+        events.append(self._outcome(step, learned, list(written.values())))
+        covered = [(turn.id, turn.t or 0) for turn in step.events]
+        store.events.append(events + coverage_of(store, step.ns, "lessons").as_events("", covered))
+        return f"{learned.title}; lessons: {len(written)} new, {len(repeated)} confirmed"
+
+    def _standing(self, step: Step) -> list[Lesson]:
+        """List what stands. What a person typed or edited is as new as its file."""
+        store, project = self._store, _project(step)
+
+        def dated(lesson: Lesson) -> Lesson:
+            is_typed = lesson.t is None or (lesson.source == "learned" and lesson.is_confirmed)
+            return replace(lesson, t=store.files.saved_at(lesson.path)) if is_typed else lesson
+
+        stands = standing_lessons(store, step.ns, [project] if project else [])
+        return [dated(lesson) for lesson in stands if lesson.source != "project"]
+
+    def _write(self, draft: Draft, ns: str, project: str | None) -> str:
+        """Save a lesson, with the evidence and the count of those that it absorbs."""
+        cited = [draft.header.evidence, *(old.from_ for old in draft.absorbs)]
+        evidence = [*(ids[0] for ids in cited if ids), *(id for ids in cited for id in ids)]
+        header = replace(
+            draft.header,
+            evidence=list(dict.fromkeys(evidence))[:_MOST_EVIDENCE],
+            times=1 + sum(old.times for old in draft.absorbs),
+            replaces=[old.id for old in (*draft.replaces, *draft.absorbs)],
+            writer=self._backend.name,
+            checksum=checksum_of(draft.text),
+        )
+        return save_lesson(self._store, draft.text, header, project=project, ns=ns, t=draft.t)[0]
+
+    def _outcome(self, step: Step, learned: Learned, lessons: list[str]) -> Event:
+        fields: dict[str, Any] = {
+            "title": learned.title,
+            "state": learned.state,
+            "sessionId": _session(step),
+            "project": _project(step),
+            "since": step.context[0].t,
+            "until": step.context[-1].t,
+            "lessons": lessons,
+            "writer": self._backend.name,
+            "events": [line.record.id for line in condense(step.context, self.room) if line.record],
+        }
+        given = {key: value for key, value in fields.items() if value is not None}
+        return {"kind": OUTCOME, "ns": step.ns, "text": learned.outcome, **given}
+
+
+def _replacements(draft: Draft, ns: str, id: str) -> Iterator[Event]:
+    for old in draft.replaces:
+        outdated = [turn for turn in old.from_ if turn not in draft.header.evidence]
+        yield from replacing(old, ns, by=id, silences=outdated)
+    for old in draft.absorbs:
+        yield from replacing(old, ns, by=id)
+
+
+def _session(step: Step) -> str:
+    return str(step.events[0].fields.get("sessionId"))
+
+
+def _project(step: Step) -> str | None:
+    return project_of(step.events[0], step.events[0].original)

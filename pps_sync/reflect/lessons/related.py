@@ -1,0 +1,39 @@
+"""Chooses the standing lessons that the LLM is shown with a conversation."""
+
+import math
+from collections.abc import Sequence
+
+from pps_sync.formats.tokens import count_tokens
+from pps_sync.layers.lessons.lesson import Lesson
+from pps_sync.layers.lessons.likeness import rarities, words_of
+from pps_sync.reflect.lessons.condensing import Line
+from pps_sync.reflect.lessons.prompt import standing_line
+
+_RULES_SHARE = 0.5
+
+
+def related_lessons(standing: Sequence[Lesson], lines: Sequence[Line], room: int) -> list[Lesson]:
+    """Fill `room` tokens with the main rules, then with the lessons nearest to the conversation.
+
+    Rules come regardless of their words, since a user who asks for a step again seldom uses them.
+    `standing` has the most important first.
+    """
+    said = words_of(" ".join(line.text for line in lines))
+    words = {one.id: words_of(f"{one.text} {one.when} {one.error}") for one in standing}
+    rarity = rarities(list(words.values()))
+
+    def nearness(lesson: Lesson) -> float:
+        own = words[lesson.id]
+        shared, whole = (math.fsum(rarity[word] for word in some) for some in (own & said, own))
+        return shared / (whole + 1)
+
+    rules = [lesson for lesson in standing if lesson.kind == "rule"]
+    nearest = sorted(standing, key=lambda lesson: -nearness(lesson))
+    chosen: dict[str, Lesson] = {}
+    used = 0
+    for candidates, limit in ((rules, room * _RULES_SHARE), (nearest, room)):
+        for lesson in candidates:
+            size = count_tokens(standing_line(len(chosen), lesson))
+            if lesson.id not in chosen and used + size <= limit:
+                chosen[lesson.id], used = lesson, used + size
+    return sorted(chosen.values(), key=lambda lesson: (lesson.t or 0, lesson.text))

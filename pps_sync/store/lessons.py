@@ -1,0 +1,77 @@
+"""The questions that are asked of the records behind lessons, and of conversations' outcomes."""
+
+import json
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pps_sync.engine.engine import Engine
+from pps_sync.formats.kinds import CONFIRMED, LESSON, OUTCOME, REMEMBERED
+from pps_sync.formats.records import Record, project_key
+
+Projects = Sequence[str] | None  # these and what belongs to none; or with None, all
+
+# The sign keeps SQLite to the index of kinds: a project has far more records than lessons.
+_IN_SCOPE = """(ns = ?2 OR ns IS NULL)
+    AND (?3 IS NULL OR +project IS NULL OR +project IN (SELECT value FROM json_each(?3)))"""
+
+
+class Reading(NamedTuple):
+    """One run of the lessons job over a stretch of a conversation."""
+
+    session: str
+    since: int
+    until: int
+    lessons: list[str]  # the ids of those that it wrote
+
+
+class LessonRecords:
+    """Reads from the catalog what layers/lessons/ makes lessons of."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def in_files(self, ns: str, projects: Projects) -> list[Record]:
+        """List the lessons of lesson files and `rules.md` files that nothing has hidden."""
+        return self._select(LESSON, ns, projects, "+family = 'passage'")
+
+    def remembered(self, ns: str, projects: Projects) -> list[Record]:
+        """List the `remembered` events."""
+        return self._select(REMEMBERED, ns, projects, "text != ''")
+
+    def confirmations(self, ns: str, projects: Projects) -> list[Record]:
+        """List the `confirmed` events, oldest first."""
+        return self._select(CONFIRMED, ns, projects, "1 ORDER BY t, id")
+
+    def replacements(self, ns: str) -> list[Record]:
+        """List the `forget` events by which something took another record's place."""
+        where = "kind = 'forget' AND ns = ? AND instr(fields, '\"by\"') ORDER BY t, id"
+        return self._engine.select(where, [ns])
+
+    def readings(self, ns: str, projects: Projects) -> list[Reading]:
+        """List the runs of the lessons job, in the order in which they were made."""
+        fields = "'$.sessionId', '$.since', '$.until', '$.lessons'"
+        rows = self._engine.query(
+            f"SELECT json_extract(fields, {fields}) FROM items WHERE kind = ?1 AND {_IN_SCOPE}"
+            " ORDER BY t, id",
+            [OUTCOME, ns, _listed(projects)],
+        )
+        found = (Reading(*json.loads(row)) for (row,) in rows)
+        return [r for r in found if list(map(type, r)) == [str, int, int, list]]
+
+    def outcomes(self, ns: str, sessions: Sequence[str]) -> dict[str, Record]:
+        """Find the last `outcome` event of each of these conversations."""
+        found = self._engine.select(
+            "kind = ? AND ns = ? AND json_extract(fields, '$.sessionId') IN"
+            " (SELECT value FROM json_each(?))"
+            " ORDER BY json_extract(fields, '$.until'), t DESC, id",
+            [OUTCOME, ns, json.dumps(list(sessions))],
+        )
+        return {record.fields["sessionId"]: record for record in found}
+
+    def _select(self, kind: str, ns: str, projects: Projects, rest: str) -> list[Record]:
+        where = f"kind = ?1 AND {_IN_SCOPE} AND {rest}"
+        return self._engine.select(where, [kind, ns, _listed(projects)])
+
+
+def _listed(projects: Projects) -> str | None:
+    return None if projects is None else json.dumps([project_key(name) for name in projects])
