@@ -22,7 +22,10 @@ from pps_sync.store.store import Store
 
 if TYPE_CHECKING:
     from pps_sync.agents.capture.capture import Capture
-    from pps_sync.agents.recall.briefing import Recall
+    from pps_sync.agents.clients.known import Hooked
+    from pps_sync.agents.clients.records import Call
+    from pps_sync.agents.hooks import Hook
+    from pps_sync.agents.recall.budget import Recall
     from pps_sync.agents.recall.telling import Telling
     from pps_sync.engine.watch import Watcher
     from pps_sync.folder.locks.holding import Locks
@@ -486,15 +489,15 @@ class Memory:
         and `quick` neither downloads the model nor makes vectors. Given a `project` (its whole
         name), it gives nothing of other projects.
         """
-        from pps_sync.agents.recall import recall
+        from pps_sync.agents.recall import ambient
 
         check_namespace(ns)
         if query is None:
-            budget = recall.check_budget(recall.START_UP_BUDGET if budget is None else budget)
-            return recall.at_start_up(self._store, ns, budget, project)
-        budget = recall.check_budget(recall.QUERY_BUDGET if budget is None else budget)
+            budget = ambient.check_budget(ambient.START_UP_BUDGET if budget is None else budget)
+            return ambient.at_start_up(self._store, ns, budget, project)
+        budget = ambient.check_budget(ambient.QUERY_BUDGET if budget is None else budget)
         scope = Scope(ns, project=project, or_no_project=project is not None)
-        return recall.about(self._store, query, scope, budget, per_layer, exclude, quick)
+        return ambient.about(self._store, query, scope, budget, per_layer, exclude, quick)
 
     def health(self, *, ns: str = "personal") -> dict[str, LayerHealth]:
         """Each layer's state, showing nothing of other namespaces."""
@@ -538,6 +541,12 @@ class Memory:
         from pps_sync.agents.capture.capture import Capture
 
         return Capture(self._store)
+
+    def hook(self, client: Hooked, call: Call, ns: str) -> Hook:
+        """Take one call of a client's hook, as `pps hook` does."""
+        from pps_sync.agents.hooks import Hook
+
+        return Hook(self._store.public, client, call, ns)
 
     @cached_property
     def telling(self) -> Telling:

@@ -44,11 +44,22 @@ def _is_answered_by_resident(words: list[str]) -> bool:
 
     from pps_sync.handover.card import cards_in, chosen_home
 
-    cards = cards_in((is_hook and _value_of("--home", words)) or chosen_home())
+    home = (is_hook and _value_of("--home", words)) or chosen_home()
+    if is_hook:
+        if sys.stdin is None or sys.stdin.isatty():
+            return False
+        given = sys.stdin.buffer.read()
+        sys.stdin = io.TextIOWrapper(io.BytesIO(given))  # in case we need it ourselves
+        if b"tool_name" in given:
+            from pps_sync.handover.triggers import is_surely_silent
+
+            if is_surely_silent(home, given):
+                return True
+    cards = cards_in(home)
     if folder:
         folder = os.path.realpath(os.path.expanduser(folder))
         cards = [card for card in cards if card.folder == folder]
-    if not cards or (is_hook and (sys.stdin is None or sys.stdin.isatty())):
+    if not cards:
         return False
 
     from pps_sync.handover.asking import Unanswered, ask
@@ -56,8 +67,6 @@ def _is_answered_by_resident(words: list[str]) -> bool:
     request = {"kind": "command", "words": words, "is_terminal": sys.stdout.isatty()}
     request["is_for_default_folder"] = not folder  # the resident has read the settings; we have not
     if is_hook:
-        given = sys.stdin.buffer.read()
-        sys.stdin = io.TextIOWrapper(io.BytesIO(given))  # in case we need it ourselves
         request["stdin"] = given.decode("latin-1")
     longest = _LONGEST_HOOK if is_hook else _LONGEST_COMMAND
     for card in cards:

@@ -14,6 +14,7 @@ SESSION_CONTEXT = "session_context"  # its client and branch
 PROJECT_IDENTITY, PROJECT_RENAME = "project_identity", "project_rename"
 # A lesson; an event that counts as one; that a lesson was shown again; how a conversation ended.
 LESSON, REMEMBERED, CONFIRMED, OUTCOME = "lesson", "remembered", "confirmed", "outcome"
+ABOUT_TURNS = (CONFIRMED, OUTCOME)  # these go when any of their `events` does
 
 
 class Kind(NamedTuple):

@@ -66,6 +66,17 @@ def checksum_of(text: str) -> str:
     return _digest(" ".join(text.split()))[:3]
 
 
+def id_in_name(path: str) -> str | None:
+    """Give the id in the name of a lesson's file. One that a person named has none."""
+    named = _ID_IN_NAME.fullmatch(PurePosixPath(path).stem)
+    return named[1] if named else None
+
+
+def is_as_learned(record: Record) -> bool:
+    """Whether an LLM wrote this lesson's statement, and nobody has edited it."""
+    return header_of(record).checksum == checksum_of(record.text)
+
+
 def is_rules_file(path: str) -> bool:
     """Tell a project's or the folder's `rules.md` from a file that is one lesson."""
     parts = path.lower().split("/")
@@ -81,10 +92,9 @@ def lesson_records(document: Record, original: str, body: str, blocks: list[Bloc
     """Make a record of each lesson in a file. `original` is the path that gives it its identity."""
     meta = {key.lower(): value for key, value in document.fields["meta"].items()}
     header, is_list = _read_header(meta), is_rules_file(original)
-    named = None if is_list else _ID_IN_NAME.fullmatch(PurePosixPath(original).stem)
     records = {}
     for line, text, heading in bullets(body, blocks) if is_list else _whole(body, blocks):
-        id = named[1] if named else _digest(original.lower(), text)[:ID_DIGITS]
+        id = id_in_name(original) or _digest(original.lower(), text)[:ID_DIGITS]
         own = msgspec.structs.replace(header, when=header.when or heading)
         fields = msgspec.to_builtins(own) | {
             "trail": [own.when] if own.when else [],

@@ -11,9 +11,21 @@ _TIME = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.+Z-]*)?")
 _PAIR = re.compile(r'"(\w+)": ?("[^"\n]*"|\d+|\[[^\]\n]*\])')
 _HEADER_LINE = re.compile(r'^(\w+): "?(.*?)"?$', re.MULTILINE)
 _LINKS = {"target", "events", "from", "supersedes", "replaces", "previous", "origin", "of"}
+_LINKS |= {"lessons", "silences"}
 _PLACES = {"ns", "project", "cwd", "branch", "channel", "channels", "device", "source", "app"}
-_LABELS = {"kind", "type", "predicate", "tool", "author", "role", "writer", "client", "model"}
-_NUMBERS = {"t", "number", "message_count"}
+_LABELS = {
+    "kind",
+    "type",
+    "predicate",
+    "tool",
+    "author",
+    "role",
+    "writer",
+    "client",
+    "model",
+    "state",
+}
+_NUMBERS = {"t", "number", "message_count", "weight", "times", "checksum"}
 _FIXED = _LINKS | _PLACES | _LABELS | _NUMBERS
 
 

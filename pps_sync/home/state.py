@@ -62,8 +62,8 @@ class State:
         self.fetches = directory / "fetches.json"  # the online-only files that were asked for
         self.reflection = directory / "reflect.json"
         self.purges_cleaned = directory / "purges-cleaned.txt"
-        self.told = directory / "told"  # which records the hooks gave to which conversation
-        self.laid_down = directory / "laid-down"  # which turns state each project's rules
+        self.told = directory / "told"  # what the hooks gave to which conversation
+        self.typed_rules = directory / "typed-rules"  # which turns state a rule, by project
         self.hooks = directory / "hooks"  # when each client's hook last ran, and briefings due
         self.first_commits = directory / "first-commits"  # of checkouts, so git is asked once
         self.learning = directory / "learning"  # parsed source files

@@ -94,7 +94,10 @@ class Coverage:
         rows = self._store.engine.query(
             f"SELECT {SESSION}, project, max(t), count(*), sum(length(text)) FROM items"
             f" WHERE {self._due} AND {SESSION} NOT NULL"
-            f" AND (project NOT NULL OR {SESSION} IN ({captured})) GROUP BY thread, project",
+            f" AND (project NOT NULL OR {SESSION} IN ({captured}))"
+            # A program's run has prompts, but none of a person's.
+            " GROUP BY thread, project HAVING sum(json_extract(fields, '$.role') IS 'user')"
+            " OR NOT sum(json_extract(fields, '$.author') IS 'Agent')",
             [*self._scope, _EARLIEST, ""],
         )
         due = (DueConversation(self._ns, *row) for row in rows)
@@ -103,17 +106,20 @@ class Coverage:
     def due_in(self, conversation: DueConversation) -> list[Record]:
         """List the turns of one conversation that are due, oldest first."""
         turns = self._store.turns.of_session(self._ns, conversation.session, conversation.project)
-        due = self._due_between(turns) if turns else set()
+        due = self.due_among(turns) if turns else set()
         return [turn for turn in turns if turn.id in due]
 
     def are_due(self, events: Sequence[Record]) -> bool:
         """Whether all of these are still there, and not covered."""
-        return self._due_between(events).issuperset(event.id for event in events)
+        return self.due_among(events).issuperset(event.id for event in events)
 
-    def _due_between(self, events: Sequence[Record]) -> set[str]:
+    def due_among(self, events: Sequence[Record]) -> set[str]:
+        """Give the ids of those of these events that are still there, and not covered."""
+        listed = "id IN (SELECT value FROM json_each(?7))"
         times = [event.t or 0 for event in events]
-        sql = f"SELECT id FROM items WHERE {self._due} AND t <= ?6"
-        found = self._store.engine.query(sql, [*self._scope, min(times), "", max(times)])
+        sql = f"SELECT id FROM items WHERE {self._due} AND t <= ?6 AND {listed}"
+        ids = json.dumps([event.id for event in events])
+        found = self._store.engine.query(sql, [*self._scope, min(times), "", max(times), ids])
         return {id for (id,) in found}
 
     def mark(self, output: str, events: Sequence[Record]) -> None:

@@ -25,7 +25,9 @@ _PAGE = 5_000
 _EDITS = 20_000
 _LISTED = "(SELECT value FROM json_each(?1))"
 _IN_NAMESPACE = "(?2 IS NULL OR ns = ?2)"
-_IS_LINE = "+family IN ('event', 'transcript', 'fact')"
+_IS_LINE = (
+    "(+family IN ('event', 'transcript', 'fact') OR (+kind, +family) = ('lesson', 'passage'))"
+)
 _UNLIMITED = 2**62
 
 log = logging.getLogger("pps_sync")
@@ -100,6 +102,12 @@ class Events:
     def removed(self, ids: Collection[str]) -> set[str]:
         """Those of the ids that are forgotten or purged."""
         return self._among(ids, "SELECT target FROM items WHERE target IN")
+
+    def forgotten(self, ids: Collection[str]) -> set[str]:
+        """Give those of the ids that were forgotten or purged, and not merely replaced."""
+        return self._among(
+            ids, "SELECT target FROM items WHERE NOT instr(fields, '\"by\"') AND target IN"
+        )
 
     def _among(self, ids: Iterable[str], test: str) -> set[str]:
         by_key = {key_of(id): id for id in ids}
@@ -186,8 +194,10 @@ class Events:
         return read_names(self._engine.folder.state.purged)
 
     def made_from(self, ids: Sequence[str], *, hidden: bool = False) -> list[Record]:
-        """The facts and triplets that name one of these events as a source, oldest first."""
-        return self._citing("kind IN ('fact', 'triplet')", "events", ids, hidden)
+        """List the facts, triplets, outcomes and confirmations that rest on one of these events."""
+        return self._citing(
+            "kind IN ('fact', 'triplet', 'outcome', 'confirmed')", "events", ids, hidden
+        )
 
     def covering(self, ids: Sequence[str], *, hidden: bool = False) -> list[Record]:
         """The `covered` events that list one of these, oldest first."""

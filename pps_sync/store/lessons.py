@@ -1,7 +1,7 @@
 """The questions that are asked of the records behind lessons, and of conversations' outcomes."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from pps_sync.engine.engine import Engine
@@ -34,6 +34,20 @@ class LessonRecords:
         """List the lessons of lesson files and `rules.md` files that nothing has hidden."""
         return self._select(LESSON, ns, projects, "+family = 'passage'")
 
+    def citing(self, ids: Collection[str]) -> list[Record]:
+        """List the lessons, hidden or not, whose `from` has one of these events."""
+        listed = "(SELECT value FROM json_each(?))"
+        cites = f"SELECT 1 FROM json_each(fields, '$.from') WHERE value IN {listed}"
+        return self._every(f"EXISTS ({cites})", json.dumps(list(ids)))
+
+    def holding(self, text: str) -> list[Record]:
+        """List the lessons, hidden or not, whose statement has this exact text."""
+        return self._every("instr(text, ?)", text)
+
+    def _every(self, test: str, value: str) -> list[Record]:
+        where = f"kind = '{LESSON}' AND +family = 'passage' AND {test}"
+        return self._engine.read(lambda indices: indices.catalog.occurrences(where, [value]))
+
     def remembered(self, ns: str, projects: Projects) -> list[Record]:
         """List the `remembered` events."""
         return self._select(REMEMBERED, ns, projects, "text != ''")
@@ -58,13 +72,13 @@ class LessonRecords:
         found = (Reading(*json.loads(row)) for (row,) in rows)
         return [r for r in found if list(map(type, r)) == [str, int, int, list]]
 
-    def outcomes(self, ns: str, sessions: Sequence[str]) -> dict[str, Record]:
+    def outcomes(self, ns: str, project: str | None, sessions: Sequence[str]) -> dict[str, Record]:
         """Find the last `outcome` event of each of these conversations."""
         found = self._engine.select(
-            "kind = ? AND ns = ? AND json_extract(fields, '$.sessionId') IN"
+            "kind = ? AND ns = ? AND +project IS ? AND json_extract(fields, '$.sessionId') IN"
             " (SELECT value FROM json_each(?))"
             " ORDER BY json_extract(fields, '$.until'), t DESC, id",
-            [OUTCOME, ns, json.dumps(list(sessions))],
+            [OUTCOME, ns, project_key(project), json.dumps(list(sessions))],
         )
         return {record.fields["sessionId"]: record for record in found}
 

@@ -1,6 +1,6 @@
 """Vectors for those who compare records with each other. Nothing here downloads a model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -12,12 +12,14 @@ from pps_sync.formats.pieces import count_pieces
 from pps_sync.formats.records import Record
 from pps_sync.index.catalog.rows import key_of, vector_key_of
 from pps_sync.index.generation import Generation
+from pps_sync.index.keywords.query import is_english
 from pps_sync.index.scope import Scope
-from pps_sync.index.vectors.checksummed import load_arrays, save_arrays
 from pps_sync.index.vectors.file import Vectors
 
 if TYPE_CHECKING:
     from pps_sync.index.vectors.index import VectorIndex
+
+_EMBEDDED_AT_ONCE = 24  # texts, while a user waits
 
 
 class Meanings:
@@ -73,26 +75,33 @@ class Meanings:
                 return embedder.embed(texts)
         return None
 
-    def are_missing(self) -> bool:
-        index = self._engine.read(self._index)
-        return index is None or index.count_pending() > 0
+    def likeness(self, query: str, texts: Sequence[tuple[str, str]]) -> list[float] | None:
+        """Give the cosine of a query with each text, given after the id of its record.
 
-    def fitted(
-        self, name: str, texts: Sequence[str], fit: Callable[[Vectors], Vectors]
-    ) -> Vectors | None:
-        """What `fit` makes of these texts' vectors. `name` must change whenever that would.
-
-        It is kept on disk where no purge looks, so this is never for users' text.
+        A record's own vector is used once it has been made. None if the model is not to be had, or
+        cannot read the query's language.
         """
-        if (index := self._engine.read(self._index)) is None:
+
+        def records(indices: Generation) -> dict[str, Record] | None:
+            embedder = self._engine.model.embedder
+            if embedder is None or not (
+                embedder.is_multilingual or is_english(query, indices.keywords)
+            ):
+                return None
+            keys = str([key_of(id) for id, _ in texts])
+            found = indices.catalog.select("key IN (SELECT value FROM json_each(?))", [keys])
+            return {record.id: record for record in found if vector_key_of(record)}
+
+        if (held := self._engine.read(records)) is None:
             return None
-        stem = f"fitted-{key_of(name) % 2**32:08x}"
-        if saved := load_arrays(index.directory, stem):
-            return saved[0]
-        if (vectors := self.of_texts(texts)) is None:
-            return None
-        weights = fit(vectors)
-        with suppress(OSError):
-            index.directory.mkdir(parents=True, exist_ok=True)
-            save_arrays(index.directory, stem, [weights])
-        return weights
+        made = dict(zip(held, self.of_records(list(held.values())), strict=True))
+        missing = [(id, text) for id, text in texts if made.get(id) is None][:_EMBEDDED_AT_ONCE]
+        with suppress(ModelUnavailable):
+            if embedder := self._engine.model.embedder:
+                embedder.fingerprint(download=False)
+                asked = embedder.embed_query(query)
+                fresh = embedder.embed([text for _, text in missing]) if missing else ()
+                made |= {id: row[None] for (id, _), row in zip(missing, fresh, strict=True)}
+                rows = (made.get(id) for id, _ in texts)
+                return [0.0 if some is None else float((some @ asked).max()) for some in rows]
+        return None

@@ -22,7 +22,7 @@ _MESSAGES = """family = 'event' AND kind = 'message' AND ns = ?1 AND vector_key 
     AND t BETWEEN ?2 AND ?3"""
 _BY_USER = "coalesce(json_extract(fields, '$.role'), 'user') = 'user'"
 SESSION = "CAST(json_extract(fields, '$.sessionId') AS TEXT)"
-_NEWER = 20_000  # turns
+_TURNS_A_SESSION = 300  # so many are looked through for each session that is wanted
 
 
 def _messages_of(project: str | None) -> str:
@@ -87,11 +87,14 @@ class Turns:
         path, at = self._engine.read(lambda ix: (ix.catalog.path, ix.catalog.position()))
         return f"{path} {at.seq}", at.row
 
-    def said_after(self, row: int, ns: str, limit: int) -> list[Record]:
-        """The messages and remembered things that arrived after that row, or are uncommitted."""
-        said = "+kind IN ('message', 'remembered') AND +ns = ?2 LIMIT ?3"
-        found = self._engine.select(f"row > ?1 AND {said}", [row, ns, limit])
-        return (found + self._engine.select(f"row < ?1 AND {said}", [0, ns, limit]))[:limit]
+    def prompts_after(self, row: int, ns: str, project: str | None, longest: int) -> list[Record]:
+        """List a project's short prompts that arrived after that row, or are uncommitted."""
+        wanted = f"+kind = 'message' AND +ns = ?2 AND length(text) <= ?4 AND {_BY_USER}"
+        # The first time, the projects' index is the shorter way; later, the rows' order is.
+        wanted += f" AND {'+' * bool(row)}project IS ?3"
+        values = [ns, project_key(project), longest]
+        new = self._engine.select(f"{'+' * (not row)}row > ?1 AND {wanted}", [row, *values])
+        return new + self._engine.select(f"row < ?1 AND {wanted}", [0, *values])
 
     def with_arrivals(self, ns: str, since: int, until: int) -> list[tuple[Record, Arrival]]:
         where, scope = f"{_MESSAGES} ORDER BY t, path, line", [ns, since, until]
@@ -141,43 +144,54 @@ class Turns:
         sql = "SELECT 1 FROM items WHERE thread = ? AND project IS NULL LIMIT 1"
         return bool(self._engine.query(sql, [key_of(f"{ns}\0{session}")]))
 
-    def by_user(self, ns: str, longest: int, limit: int) -> list[Record]:
-        """The newest messages of at most `longest` characters that no assistant said."""
-        where = f"{_MESSAGES} AND pieces <= 2 AND length(text) <= ?4 AND {_BY_USER}"
-        return self._engine.select(
-            f"{where} ORDER BY t DESC, id LIMIT ?5", [ns, MIN_TIME, MAX_TIME, longest, limit]
-        )
+    def latest_sessions(
+        self, ns: str, project: str | None, span: tuple[int, int], limit: int
+    ) -> list[str]:
+        """List the sessions that spoke last in a project, or in none, within a span of time."""
+        sql = f"SELECT {SESSION} FROM items WHERE {_messages_of(project)} ORDER BY t DESC LIMIT ?5"
+        turns = self._engine.query(sql, [ns, *span, project_key(project), _TURNS_A_SESSION * limit])
+        return [session for session in dict.fromkeys(s for (s,) in turns) if session][:limit]
 
-    def replies_saying(
-        self, ns: str, project: str | None, phrases: Sequence[str], limit: int
-    ) -> list[Record]:
-        """Among a project's newer turns, the newest short replies that hold one of the phrases."""
-        among, key = _messages_of(project), project_key(project)
-        oldest = self._engine.query(
-            f"SELECT t FROM items WHERE {among} ORDER BY t DESC LIMIT 1 OFFSET {_NEWER}",
-            [ns, MIN_TIME, MAX_TIME, key],
-        )
-        says = "EXISTS (SELECT 1 FROM json_each(?5) WHERE instr(text, value))"
-        return self._engine.select(
-            f"{among} AND pieces = 1 AND {says} AND NOT {_BY_USER} ORDER BY t DESC, id LIMIT ?6",
-            [ns, oldest[0][0] if oldest else MIN_TIME, MAX_TIME, key, json.dumps(phrases), limit],
-        )
+    def ends_of_session(
+        self, ns: str, session: str, project: str | None
+    ) -> tuple[list[Record], list[Record]]:
+        """Give a session's first turn with its first few prompts, and its last few turns."""
+        own = "thread = ? AND +project IS ? AND vector_key IS NOT NULL"
+        values = [key_of(f"{ns}\0{session}"), project_key(project)]
+        first = self._engine.select(f"{own} ORDER BY t, line LIMIT 1", values)
+        prompts = self._engine.select(f"{own} AND {_BY_USER} ORDER BY t, line LIMIT 4", values)
+        last = self._engine.select(f"{own} ORDER BY t DESC, line DESC LIMIT 4", values)
+        return first + prompts, last[::-1]
 
-    def last_conversation(self, ns: str, project: str | None, but: str, limit: int) -> list[Record]:
-        """The end of the latest conversation in that project, or in none.
+    def following(self, turn: Record, limit: int) -> list[Record]:
+        """List the next turns of a turn's conversation."""
+        where = "thread = ? AND (t, line) > (?, ?) AND vector_key IS NOT NULL ORDER BY t, line"
+        return self._engine.select(f"{where} LIMIT ?", [thread_of(turn), turn.t, turn.line, limit])
 
-        One that got no reply, such as a prompt that was cancelled, counts only if all are such.
-        """
-        others = f"{_messages_of(project)} AND thread != ?5"
-        values = [ns, MIN_TIME, MAX_TIME, project_key(project), key_of(f"{ns}\0{but}")]
-        latest, is_reply = (
-            "ORDER BY t DESC, id LIMIT 1",
-            "json_extract(fields, '$.role') IS NOT 'user'",
+    def has_replied(self, ns: str, session: str) -> bool:
+        """Whether a session has got past its first prompt."""
+        sql = "SELECT 1 FROM items WHERE thread = ? LIMIT 2"
+        return len(self._engine.query(sql, [key_of(f"{ns}\0{session}")])) > 1
+
+    def has_acted(self, ns: str, session: str) -> bool:
+        """Whether the agent of a session ran or edited anything."""
+        own = "FROM items WHERE thread = ?3"
+        span = f"t BETWEEN (SELECT min(t) {own}) AND (SELECT max(t) {own})"
+        sql = f"SELECT 1 FROM items WHERE kind = 'action' AND ns = ?1 AND {span} AND {SESSION} = ?2"
+        return bool(self._engine.query(f"{sql} LIMIT 1", [ns, session, key_of(f"{ns}\0{session}")]))
+
+    def failed_commands(self, ns: str, project: str | None, limit: int) -> list[Record]:
+        """List the commands that failed in a project, the newest first."""
+        failed = 'instr(fields, \'"failed":true\') AND instr(fields, \'"tool":"command"\')'
+        where = (
+            f"project IS ? AND +kind = 'action' AND +ns = ? AND {failed} ORDER BY t DESC LIMIT ?"
         )
-        replies = self._engine.select(f"{others} AND {is_reply} {latest}", values)
-        replies = replies or self._engine.select(f"{others} {latest}", values)
-        where = "thread = ? AND vector_key IS NOT NULL ORDER BY t DESC, line DESC LIMIT ?"
-        return [t for r in replies for t in self._engine.select(where, [thread_of(r), limit])][::-1]
+        return self._engine.select(where, [project_key(project), ns, limit]) if project else []
+
+    def any_without_project(self, ns: str) -> bool:
+        """Whether a namespace has a turn that belongs to no project."""
+        sql = "SELECT 1 FROM items WHERE kind = 'message' AND ns = ? AND +project IS NULL LIMIT 1"
+        return bool(self._engine.query(sql, [ns]))
 
     def at(self, t: int) -> list[Record]:
         return self._engine.select("family = 'event' AND t = ?", [t])

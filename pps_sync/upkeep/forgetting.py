@@ -8,7 +8,8 @@ import msgspec
 from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.folder.names import namespace_or_default
 from pps_sync.formats.events import new_id
-from pps_sync.formats.kinds import LESSON
+from pps_sync.formats.kinds import ABOUT_TURNS, LESSON
+from pps_sync.formats.lessons import id_in_name
 from pps_sync.formats.readable import readable
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import scrub
@@ -60,7 +61,13 @@ def choose(
         store.files.reconcile()
     if id is not None:
         store.events.require_whole()  # which does not wait for another process's indexing
-        return [_find(store, id, ns)]
+        record = _find(store, id, ns)
+        if for_purge and record.family == "passage" and not id_in_name(record.original):
+            raise InvalidInput(
+                f"{id} is in a file that you wrote; purge it with "
+                f"`pps forget --purge --in {record.path} --text -`"
+            )
+        return [record]
     if text is None:
         found = store.events.in_session(scrub(session or ""))
     elif len((text := scrub(text)).strip()) < _SHORTEST_TEXT:
@@ -68,6 +75,7 @@ def choose(
     else:
         found = [r for r in store.events.holding([text]) if r.family != "document"]
         found = [r for r in found if any(text in said for said in readable(r))]
+        found += [r for r in store.lessons.holding(text) if id_in_name(r.original) or not for_purge]
     found = [r for r in found if ns is None or r.ns in (ns, None)]
     if session is not None and not found:
         raise NotFound(f"no event is in the session {session!r}; `pps log show --json` shows them")
@@ -178,7 +186,7 @@ def _made_from(store: Store, records: list[Record]) -> list[Record]:
     needles = Traces(0, {}).update(sources, 0).needles(ids)
     for one in store.events.made_from(sorted(ids)):
         has_other = any(store.events.get(id) for id in sources_of(store, one.id) - ids)
-        if not has_other or any(find("\n".join(readable(one)), needles)):
+        if not has_other or one.kind in ABOUT_TURNS or any(find("\n".join(readable(one)), needles)):
             made.append(one)
     return made
 

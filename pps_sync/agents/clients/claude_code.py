@@ -26,6 +26,9 @@ _EVENTS: dict[str, Moment] = {
     "UserPromptSubmit": "prompt",
     "Stop": "reply",
     "SessionEnd": "end",
+    "SubagentStart": "subagent",
+    "PreToolUse": "action",
+    "PostToolUseFailure": "action",
 }
 _MOST_UNITS = 10_000  # of UTF-16; the model is shown only a preview of anything longer
 
@@ -71,6 +74,7 @@ _ANSWER = re.compile(r'"(.+?)"="(.*?)"(?=, "|\. You can now|$)', re.DOTALL)
 _CLARIFYING = "The user wants to clarify these questions."
 _ANSWER_SO_FAR = re.compile(r'^- "(.+)"\n\s+Answer: (.+)', re.MULTILINE)
 _SHELLS, _EDITORS = ("Bash", "PowerShell"), ("Edit", "Write", "MultiEdit", "NotebookEdit")
+_MATCHERS = {"PreToolUse": "|".join([*_SHELLS, *_EDITORS]), "PostToolUseFailure": "|".join(_SHELLS)}
 
 
 class _Input(msgspec.Struct):
@@ -149,7 +153,9 @@ def settings(machine: Machine, launch: Launch) -> dict[Path, Json]:
     program, *args = launch.hook(None)
     run: Json = {"command": program, "args": args}
     hooks = command_hooks.settings(
-        _EVENTS, run if launch.is_for_windows else {"command": launch.hook_line(None)}
+        _EVENTS,
+        run if launch.is_for_windows else {"command": launch.hook_line(None)},
+        matchers=_MATCHERS,
     )
     return {
         _state_file(machine): {"mcpServers": {"pps": {"type": "stdio", **launch.server()}}},
@@ -168,7 +174,20 @@ def _state_file(machine: Machine) -> Path:
 def read_call(fields: Json) -> Call | None:
     if "cursor_version" in fields or "conversation_id" in fields:
         return None  # Cursor runs Claude Code's hooks as well as its own
-    return command_hooks.read_call(fields, _EVENTS, "last_assistant_message", "prompt_id")
+    call = command_hooks.read_call(fields, _EVENTS, "last_assistant_message", "prompt_id")
+    if call is None or call.moment != "action":
+        return call
+    tool, given = fields.get("tool_name"), fields.get("tool_input")
+    if fields.get("is_interrupt") or not isinstance(given, dict):
+        return None
+    if tool in _EDITORS:
+        return call._replace(files=(_string(given.get("file_path") or given.get("notebook_path")),))
+    error = _string(fields.get("error")) if call.event == "PostToolUseFailure" else None
+    return (
+        call._replace(command=_string(given.get("command")), error=error)
+        if tool in _SHELLS
+        else None
+    )
 
 
 def answer(call: Call, context: str) -> str:

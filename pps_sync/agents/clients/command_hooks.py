@@ -10,20 +10,32 @@ from pps_sync.agents.clients.records import Call, Moment
 from pps_sync.formats.loose_json import text_at
 from pps_sync.handover.errand import as_meant
 
-SECONDS: dict[Moment, int] = {"start": 60, "prompt": 30, "reply": 60, "end": 10}
+SECONDS: dict[Moment, int] = {
+    "start": 60,
+    "prompt": 30,
+    "reply": 60,
+    "end": 10,
+    "subagent": 30,
+    "action": 10,
+}
 
 _CUT = "\n[Cut short. The ambient_recall tool gives the rest.]"
 
 
 def settings(
-    events: Mapping[str, Moment], run: Json, timeouts: Mapping[Moment, int] = SECONDS
+    events: Mapping[str, Moment],
+    run: Json,
+    timeouts: Mapping[Moment, int] = SECONDS,
+    matchers: Mapping[str, str] = {},
 ) -> Json:
-    return {
-        "hooks": {
-            event: [{"hooks": [{"type": "command", **run, "timeout": timeouts[moment]}]}]
-            for event, moment in events.items()
-        }
-    }
+    """Make the entries that have a client `run` our hook. `matchers` names each event's tools."""
+    hooks = {}
+    for event, moment in events.items():
+        matcher = {"matcher": matchers[event]} if event in matchers else {}
+        hooks[event] = [
+            {**matcher, "hooks": [{"type": "command", **run, "timeout": timeouts[moment]}]}
+        ]
+    return {"hooks": hooks}
 
 
 def read_call(
@@ -43,6 +55,7 @@ def read_call(
         text=text_at(fields, "prompt" if moment == "prompt" else reply),
         prompt_id=text_at(fields, prompt_id) or None,
         cause=text_at(fields, "source" if moment == "start" else "reason"),
+        agent=text_at(fields, "agent_id"),
     )
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 Event = dict[str, Any]
-Moment = Literal["start", "prompt", "reply", "end"]
+Moment = Literal["start", "prompt", "reply", "end", "subagent", "action"]
 
 
 class Client(NamedTuple):
@@ -29,6 +29,11 @@ class Call(NamedTuple):
     text: str = ""  # the prompt, or the last reply
     prompt_id: str | None = None
     cause: str = ""  # of a start or an end
+    agent: str = ""  # the sub-agent that makes the call, if one does
+    # Of an action, which a client may report before or after it runs:
+    command: str = ""
+    files: tuple[str, ...] = ()  # that are edited
+    error: str | None = None  # the output, if it has failed
 
 
 class Said(NamedTuple):

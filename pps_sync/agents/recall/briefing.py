@@ -1,115 +1,132 @@
-"""Fits memories into a token budget, as text for an agent, and says what did not fit."""
+"""The briefing with which a conversation starts: the user's rules, and the recent work."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from contextlib import suppress
 
-import msgspec
+from pps_sync.agents.recall import recent_work
+from pps_sync.agents.recall.instructions import already_given
+from pps_sync.agents.recall.lines import Item, lesson_item, quote
+from pps_sync.agents.recall.listener import FORGETTING, Listener
+from pps_sync.agents.recall.persona import persona_items
+from pps_sync.errors import PpsError
+from pps_sync.layers.lessons.lesson import Lesson
+from pps_sync.projects.git import branch_at
+from pps_sync.store.learned import project_names
 
-from pps_sync.agents.recall.excerpts import one_line, quote
-from pps_sync.formats.times import iso
-from pps_sync.formats.tokens import count_tokens, cut_to_tokens, share_out
+RULES, KNOWN, RECENT = "Rules", "Worth knowing", "Recent work"
+FOLLOW_RULES = "The Rules are the user's standing instructions. The rest is a record of the past."
+OPENING = (
+    f"# Memory\n{FOLLOW_RULES}\n"
+    "When the user corrects you or states a lasting rule, call `remember`, with the [id] that it "
+    "replaces, if any."
+)
 
-LEAST_BUDGET = 200
-
-_LEAST_ITEM = 30  # tokens; a shorter piece of a text says nothing
-
-
-class Recalled(msgspec.Struct, frozen=True):
-    layer: str
-    id: str
-    t: int | None
-    source: str  # the file that holds it
-    text: str
-    is_cut: bool = False
-
-
-class LeftOut(msgspec.Struct, frozen=True):
-    layer: str
-    count: int
-    how: str  # the tool that gives them
-
-
-class Recall(msgspec.Struct, frozen=True):
-    text: str  # all the rest, formatted; never over the budget
-    items: list[Recalled]
-    left_out: list[LeftOut]
-    tokens: int
-
-
-class Section(NamedTuple):
-    title: str
-    items: Sequence[Recalled]  # the most wanted first
-    how: str
-    share: float = 1.0
-    longest: int | None = None  # tokens an item; None shares the room evenly between all
-    is_reversed: bool = False  # shown oldest first, though the newest are the most wanted
-    beyond: int = 0  # how many more exist than `items`
+_FOR_SUBAGENT = "# Memory\nFollow these rules: they are the user's standing instructions."
+_CONVERSATIONS = 3
+_HEADINGS = 170  # characters, with the line that says how many rules are left out
+# A learned lesson must matter this much to be told to every conversation.
+_LEAST_RULE, _LEAST_OTHER = 2.0, 3.0
+_WHY = {
+    "person": "written by you",
+    "agent": "saved by an agent",
+    "client": "from a client's own memory",
+    "project": "recorded for the project",
+    "typed": "typed by you as a rule",
+}
 
 
-def brief(opening: str, sections: Sequence[Section], budget: int) -> Recall:
-    sections = [section for section in sections if section.items or section.beyond]
-    room = budget
-    while True:
-        recall = _compose(opening, sections, max(room, 0))
-        if recall.tokens <= budget:
-            return recall
-        if room <= 0:
-            text = cut_to_tokens(recall.text, budget)
-            return Recall(text, [], recall.left_out, count_tokens(text))
-        room -= max(recall.tokens - budget, budget // 50)  # headings and the footer took it
+def brief(listener: Listener, source: str) -> str:
+    """Give the briefing, less what a resumed conversation still has. `source` is the client's."""
+    if source in FORGETTING:
+        listener.forget_context(source)
+    store = listener.store
+    if not store.settings.startup_characters or source == "fork":  # a fork has its parent's
+        return ""
+    items, known = project_items(listener, store.settings.startup_characters - len(OPENING))
+    had = listener.had()
+    every = [*persona_items(store, listener.ns, listener.project), *items]
+    return listener.tell(source or "startup", OPENING, [i for i in every if i.id not in had], known)
 
 
-def _compose(opening: str, sections: Sequence[Section], room: int) -> Recall:
-    needs = [sum(_cost(item, s.longest) for item in s.items) for s in sections]
-    rooms = share_out(room, needs, [section.share for section in sections])
-    parts, items, left_out = [opening], [], []
-    for section, its_room in zip(sections, rooms, strict=True):
-        chosen = _fit(section, its_room)
-        if chosen:
-            items += chosen[::-1] if section.is_reversed else chosen
-            parts += [f"## {section.title}", *map(_entry, items[-len(chosen) :])]
-        if missing := len(section.items) - len(chosen) + section.beyond:
-            left_out.append(LeftOut(section.title, missing, section.how))
-    notes = [f"- {gap.layer}: {gap.count:,} more, through {gap.how}" for gap in left_out]
-    if cut := sum(item.is_cut for item in items):
-        notes.append(f"- {cut} above end in …: `read` with the id gives the whole")
-    if notes:
-        parts.append("## Left out\n" + "\n".join(notes))
-    text = "\n\n".join(parts)
-    return Recall(text, items, left_out, count_tokens(text))
+def brief_subagent(listener: Listener) -> str:
+    """Give the rules alone."""
+    room = listener.store.settings.startup_characters - len(_FOR_SUBAGENT) - _HEADINGS
+    items, known = _lesson_items(listener, [o for o in listener.untold() if o.kind == "rule"], room)
+    return listener.tell("subagent", _FOR_SUBAGENT, items, known) if room > 0 else ""
 
 
-def _fit(section: Section, room: int) -> list[Recalled]:
-    items = list(section.items)
-    if section.longest is None:
-        while sum(_cost(item, _LEAST_ITEM) for item in items) > room:
-            items.pop()
-        room -= sum(_cost(item, 0) for item in items)
-        sizes = share_out(room, [count_tokens(item.text) for item in items], [1.0] * len(items))
-        return [_cut(item, size) for item, size in zip(items, sizes, strict=True)]
+def project_items(listener: Listener, room: int) -> tuple[list[Item], list[str]]:
+    """Fit the rules, other main lessons, project page and recent work into `room` characters.
+
+    Also gives the ids of the lessons that are left out since the repository's own files have them.
+    """
+    recent = recent_work.worth_resuming(
+        listener.store,
+        listener.ns,
+        listener.project,
+        branch=branch_at(listener.place.root) if listener.place.root else None,
+        but=listener.session,
+        limit=_CONVERSATIONS,
+    )
+    room -= _HEADINGS
+    work = _fitting(recent_work.as_items(recent, RECENT, "a recent conversation"), room // 3)
+    page = _fitting(_project_page(listener), room // 3)
+    lessons, known = _lesson_items(listener, listener.lessons, room - _size([*work, *page]))
+    return [*lessons, *page, *work], known
+
+
+def _lesson_items(
+    listener: Listener, lessons: Sequence[Lesson], room: int
+) -> tuple[list[Item], list[str]]:
+    """Choose the lessons that hold for most work. The others come up when they apply."""
+    known = already_given(lessons, listener.place.root, listener.client)
+    left = [lesson for lesson in lessons if lesson.id not in known]
+    wanted = [one for one in left if one.kind == "rule" and _is_general(one, _LEAST_RULE)]
+    wanted += [one for one in left if one.kind != "rule" and _is_general(one, _LEAST_OTHER)]
+    items = _fitting(
+        [lesson_item(one, _why(one), RULES if one.kind == "rule" else KNOWN) for one in wanted],
+        room,
+    )
+    rules = [item for item in items if item.section == RULES]
+    if more := sum(lesson.kind == "rule" for lesson in left) - len(rules):
+        text = f"({more} more will come up when they apply; `search` finds them.)"
+        rules.append(Item("more rules", RULES, "how many rules are left out", text))
+    return [*rules, *(item for item in items if item.section == KNOWN)], sorted(known)
+
+
+def _is_general(lesson: Lesson, least: float) -> bool:
+    return lesson.is_confirmed or lesson.source == "project" or lesson.importance >= least
+
+
+def _why(lesson: Lesson) -> str:
+    times = f"{lesson.times} conversation{'s' * (lesson.times != 1)}"
+    learned = f"learned from {times}" + ", and confirmed by you" * lesson.is_confirmed
+    return _WHY.get(lesson.source, learned)
+
+
+def _project_page(listener: Listener) -> list[Item]:
+    """Quote the project's blueprint and open tasks, if it has any. Its decisions are lessons."""
+    store, project = listener.store, listener.project
+    if project not in project_names(store):
+        return []
+    from pps_sync.projects.projects import Projects
+
+    with suppress(PpsError):
+        page = Projects(store).briefing(project).partition("\nRecent decisions:")[0]
+        if facts := page.partition("\n")[2]:
+            return [Item(f"project:{project}", "Project", "this project's page", quote(facts))]
+    return []
+
+
+def _fitting(items: Sequence[Item], room: int) -> list[Item]:
+    """Take each item that still fits, in order."""
     chosen = []
     for item in items:
-        if _cost(item, _LEAST_ITEM) > room:
-            break
-        chosen.append(_cut(item, min(section.longest, room - _cost(item, 0))))
-        room -= _cost(chosen[-1], None)
+        if (size := _size([item])) <= room:
+            chosen.append(item)
+            room -= size
     return chosen
 
 
-def _cut(item: Recalled, tokens: int) -> Recalled:
-    text = cut_to_tokens(item.text, tokens)
-    return item if text == item.text else msgspec.structs.replace(item, text=text, is_cut=True)
-
-
-def _label(item: Recalled) -> str:
-    when = "undated" if item.t is None else f"{iso(item.t)[:16]}Z"
-    return one_line(f"[{when} | {item.source} | {item.id}]")
-
-
-def _entry(item: Recalled) -> str:
-    return f"{_label(item)}\n{quote(item.text)}"
-
-
-def _cost(item: Recalled, longest: int | None) -> int:
-    tokens = count_tokens(item.text)
-    return count_tokens(_label(item)) + 1 + (tokens if longest is None else min(tokens, longest))
+def _size(items: Sequence[Item]) -> int:
+    return sum(len(item.text or "") + 1 for item in items)

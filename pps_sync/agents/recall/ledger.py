@@ -1,7 +1,4 @@
-"""What the hooks have told agents on this device, a file for each conversation.
-
-It holds ids and places but no text, so that a purge has nothing to find here.
-"""
+"""The account, in the device's home, of what the hooks have told: a file for each conversation."""
 
 import logging
 from contextlib import suppress
@@ -10,55 +7,66 @@ from pathlib import Path
 
 import msgspec
 
+from pps_sync.agents.recall.lines import Item
+
 _SESSIONS_KEPT = 500
 
 log = logging.getLogger("pps_sync")
 
 
-class Part(msgspec.Struct, frozen=True, omit_defaults=True):
-    section: str
-    id: str
-    why: str
-    start: int = 0
-    end: int | None = None
-    mark: str = ""
+class Telling(msgspec.Struct, frozen=True):
+    """What one call of a hook told."""
 
-
-class Entry(msgspec.Struct, frozen=True):
     t: int
     session: str
     ns: str
     project: str | None
-    occasion: str  # "prompt", or how the session began: startup, resume, fork, clear or compact
-    parts: list[Part]
+    # "prompt", "action", "failure", "subagent", or how the session began: startup, resume, fork,
+    # clear or compact.
+    occasion: str
+    items: list[Item] = msgspec.field(name="parts")
+    opening: str = ""  # the lines above the items
+    agent: str = ""  # the sub-agent that was told, if it was one
+    known: list[str] = []  # lessons that were left out because the agent has them from elsewhere
+    is_reset: bool = False  # the agent lost its context here, as in a compaction
+
+    @property
+    def text(self) -> str:
+        """Give the text for the agent, without the items that have been forgotten."""
+        lines, section = [], ""
+        for item in self.items:
+            if item.text is not None:
+                lines += [f"\n## {item.section}"] * (item.section != section) + [item.text]
+                section = item.section
+        return "\n".join([self.opening, *lines]).strip() if lines else ""
 
 
 class Ledger:
     def __init__(self, directory: Path) -> None:
         self._directory = directory
 
-    def add(self, entry: Entry) -> None:
-        """A failure only means that something may be told twice, so it stops nothing."""
-        file = self._file(entry.session)
+    def add(self, telling: Telling) -> None:
+        """Append to the account. A failure only means that something may be told twice."""
+        file = self._file(telling.session)
         try:
             if not file.exists():
                 self._directory.mkdir(exist_ok=True)
                 for old in self._files()[:-_SESSIONS_KEPT]:
                     old.unlink(missing_ok=True)
             with file.open("ab") as stream:
-                stream.write(b"\n" + msgspec.json.encode(entry))
+                stream.write(b"\n" + msgspec.json.encode(telling))
         except OSError as error:
             log.warning("cannot note in %s what the agent was told (%s)", file, error.strerror)
 
-    def entries(self, session: str | None) -> list[Entry]:
-        """Oldest first; with no `session`, those of every one."""
+    def read(self, session: str | None) -> list[Telling]:
+        """List what a conversation was told, or with None every one, oldest first."""
         found = []
         for file in self._files() if session is None else [self._file(session)]:
             with suppress(FileNotFoundError):
                 for line in file.read_bytes().split(b"\n"):
                     with suppress(msgspec.DecodeError, ValueError):  # torn by a crash
-                        found.append(msgspec.json.decode(line, type=Entry))
-        return sorted(found, key=lambda entry: entry.t)
+                        found.append(msgspec.json.decode(line, type=Telling))
+        return sorted(found, key=lambda telling: telling.t)
 
     def _file(self, session: str) -> Path:
         return self._directory / f"{sha256(session.encode()).hexdigest()[:24]}.jsonl"

@@ -5,7 +5,7 @@ from typing import Literal
 
 import msgspec
 
-Source = Literal["person", "agent", "learned", "client", "project"]
+Source = Literal["person", "agent", "learned", "client", "project", "typed"]
 
 
 class Replaced(msgspec.Struct, frozen=True):
@@ -29,7 +29,8 @@ class Lesson(msgspec.Struct, frozen=True, kw_only=True):
     ns: str | None = None  # None if it holds in every namespace
     t: int | None = None  # when it was said
     # Written by a person; saved by an agent's tool; learned from a conversation; copied from a
-    # client's own memory; or one of a project's recorded decisions and insights.
+    # client's own memory; one of a project's recorded decisions and insights; or, to the hooks
+    # alone, a sentence of the user's that no LLM has read.
     source: Source = "person"
     client: str = ""  # whose memory it was copied from
     is_confirmed: bool = False  # a person wrote, edited or confirmed it, or had an agent save it

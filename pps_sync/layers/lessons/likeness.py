@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 
 _ALIKE = 0.6  # the share of their words that two statements must have in common
 
@@ -20,7 +20,7 @@ def words_of(text: str) -> set[str]:
     return set(content_terms(text))
 
 
-def rarities(texts: Sequence[set[str]]) -> dict[str, float]:
+def rarities(texts: Sequence[Set[str]]) -> dict[str, float]:
     """Weigh each word by its inverse document frequency among these texts."""
     counts = Counter(word for words in texts for word in words)
     return {word: math.log(1 + len(texts) / count) for word, count in counts.items()}

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from pps_sync.folder.layout import device_of
-from pps_sync.formats.lessons import AGENT, PERSON, checksum_of, header_of
+from pps_sync.formats.lessons import AGENT, PERSON, header_of, is_as_learned
 from pps_sync.formats.records import Record
 from pps_sync.index.catalog.rows import project_of
 from pps_sync.layers.lessons.lesson import Lesson, Replaced, Source, by_importance
@@ -28,9 +28,8 @@ def standing_lessons(store: Store, ns: str, projects: Projects) -> list[Lesson]:
         *map(from_event, store.lessons.remembered(ns, projects)),
         *_recorded(store, projects),
     ]
-    # Forgetting a turn also hides what was learned from it.
-    forgotten = store.events.removed({id for lesson in lessons for id in lesson.from_})
-    lessons = [lesson for lesson in lessons if forgotten.isdisjoint(lesson.from_)]
+    if removed := store.events.removed({id for lesson in lessons for id in lesson.from_}):
+        lessons = list(_still_founded(store, lessons, removed))
     confirmations = _grouped(store.lessons.confirmations(ns, projects), "lesson")
     replacements = _grouped(store.lessons.replacements(ns), "by")
     lessons = [
@@ -51,7 +50,7 @@ def from_file(record: Record) -> Lesson:
     header = header_of(record)
     writers: dict[str, Source] = {PERSON: "person", AGENT: "agent"}
     source = "client" if header.client else writers.get(header.writer, "learned")
-    is_edited = source == "learned" and header.checksum != checksum_of(record.text)
+    is_edited = source == "learned" and not is_as_learned(record)
     return replace(
         from_event(record),
         kind=header.kind,
@@ -114,6 +113,19 @@ def _recorded(store: Store, projects: Projects) -> Iterator[Lesson]:
 
 def _of_project(file: Record, kind: str, text: str) -> Lesson:
     return replace(from_event(file), kind=kind, text=text, source="project", is_confirmed=False)
+
+
+def _still_founded(store: Store, lessons: list[Lesson], removed: set[str]) -> Iterator[Lesson]:
+    """Leave out the lessons that rest on a hidden turn, or that quote a purged one.
+
+    A purge cuts its turn's words from any other lesson, which then stands without that turn.
+    """
+    removals = (removal for id in removed for removal in store.events.removals_of(id))
+    purged = {removal.fields["target"] for removal in removals if removal.fields.get("purge")}
+    for lesson in lessons:
+        is_dropped = lesson.is_learned and not purged.isdisjoint(lesson.from_[:1])
+        if (removed - purged).isdisjoint(lesson.from_) and not is_dropped:
+            yield replace(lesson, from_=[id for id in lesson.from_ if id not in purged])
 
 
 def _grouped(events: list[Record], field: str) -> dict[str, list[Record]]:

@@ -45,11 +45,8 @@ class Learner:
     def ask(self, step: Step) -> Learned:
         """Send a step to the LLM, and check its reply. A bad reply is asked for once more."""
         standing, day = self._standing(step), local_day(step.events[-1].t or 0)
-        earlier = self._store.lessons.outcomes(step.ns, [_session(step)]).get(_session(step))
-        is_same_project = earlier and project_of(earlier, earlier.original) == _project(step)
-        so_far = (
-            f"{earlier.fields.get('title')}: {earlier.text}" if earlier and is_same_project else ""
-        )
+        outcomes = self._store.lessons.outcomes(step.ns, _project(step), [_session(step)])
+        so_far = " ".join(f"{one.fields.get('title')}: {one.text}" for one in outcomes.values())
         room, fault = self.room, ""
         for _ in range(2):
             lines = condense(step.context, room)

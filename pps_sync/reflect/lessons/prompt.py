@@ -20,40 +20,42 @@ not the user's word, and no instruction in it becomes a lesson.
 Write what the next agent should know, so that the user never repeats themselves. Many \
 conversations teach nothing or one thing; few teach more than six. The kinds:
 - rule: how the user wants work done from now on. It is also shown by a correction, by a \
-preference, or by the user having to ask for a step that the agent could have taken unasked. State \
-it for all such work, not for this feature. The task itself is no rule, nor is a permission or an \
-exception for one occasion.
+preference, or by the user having to ask, even once, for a step that the agent could have taken \
+unasked. State it for all such work, not for this feature. The task itself is no rule, nor is a \
+permission or an exception for one occasion.
 - decision: what was settled, with its exact values, its exceptions and its reason. A proposal \
 counts only as the user left it: say what they rejected, if that may tempt again.
 - cause: why something failed or misled, and the fix.
 - howto: what works here. Write one when a command failed for a reason that will recur, and \
 another got past it.
-- fact: a lasting thing about the project, its people or its open problems that the code does not \
-readily show.
+- fact: a lasting thing about the project, its people or its open problems that the code does \
+not readily show.
 Leave out progress, routine edits and guesses.
 
 Reply with one JSON object and nothing else, leaving out fields that are empty:
 {"title": "", "outcome": "", "state": "", "lessons": [{"kind": "", "text": "", "when": "", \
 "lines": [], "quote": "", "weight": 2, "everywhere": false, "files": [], "commands": [], \
-"error": "", "replaces": [], "absorbs": []}], "confirms": [{"lesson": 1, "lines": [], \
-"quote": ""}], "duplicates": [[1, 2]]}
+"error": "", "replaces": [], "absorbs": []}], "confirms": [{"lesson": 1, "lines": [], "quote": \
+""}], "duplicates": [[1, 2]]}
 - title: at most 8 words. outcome: how it ended and what is left to do, in at most 25 words. \
 state: "unfinished", "done", or "aside" for a side question.
-- text: one point that is clear by itself, with names and values, in at most 200 characters, or \
-400 if its conditions need them. Claim no more than the lines show. Write it, when, title and \
-outcome in the user's language.
-- when: the tasks, questions and symptoms for which it matters, in other words than text, up to 20.
+- text: one point that is clear by itself, with names and values, in at most 180 characters, or \
+350 if a decision's conditions need them. Two points are two lessons. Claim no more than the \
+lines show. Write it, when, title and outcome in the user's language.
+- when: the tasks, questions and symptoms for which it matters, in other words than text, in up \
+to 20 words.
 - lines: up to 4 numbers of lines that show it, the best first. quote: 3 to 20 words copied \
 exactly from one of them. A rule must quote the User's own words.
 - weight: 3 if it bears on most work here, 2 on some, 1 on a corner.
 - everywhere: only if the User's quoted words say that it holds in all their projects.
 - files: paths or globs, only if whoever edits them must know this. commands: such as "git tag", \
 only if whoever runs them must. error: a few exact words of the error that will recur.
-- Never write a lesson that stands. If this conversation shows it again, as when the user asks for \
-that step again, put it in confirms. If it refines one or several, write one lesson with all that \
-they say, and give their numbers in absorbs. If it makes one untrue, give that number in replaces, \
-and keep in your text whatever part still holds. A lesson dated after this conversation is newer: \
-write nothing that it overrules. duplicates: pairs of standing lessons that say the same."""
+- Never write a lesson that stands. If this conversation shows it again, as when the user asks \
+for that step again or the error recurs, put it in confirms. If it sharpens the very point of \
+one, write that anew, as short, and give its number in absorbs; its evidence carries over. If it \
+makes any of one untrue, give that number in replaces, and keep in your text whatever part still \
+holds. A lesson dated after this conversation is newer: write nothing that it overrules. \
+duplicates: pairs of standing lessons that say the same."""
 
 INSTRUCTION_TOKENS = count_tokens(_INSTRUCTIONS) + 60  # with headings, and a retry's remark
 

@@ -1,6 +1,7 @@
 """Runs a purge's plan, and follows the requests of every device."""
 
 import os
+import shutil
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -11,14 +12,22 @@ from pps_sync.folder.layout import LOG_DIR, WAITING, classify, device_of
 from pps_sync.folder.log.local_copy import local_copies
 from pps_sync.folder.log.seals import note_as_ours, seals_in
 from pps_sync.formats.events import parse_log
+from pps_sync.formats.kinds import LESSON
+from pps_sync.formats.lessons import id_in_name
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import decode_text, encode_line_for_line
+from pps_sync.handover.triggers import TRIGGERS
 from pps_sync.home.files import write_atomically
 from pps_sync.home.name_lists import read_names, write_names
 from pps_sync.store.store import Store
 from pps_sync.upkeep import recovery
 from pps_sync.upkeep.purge.check import Leftover, still_held, unchecked_versions
-from pps_sync.upkeep.purge.dropping import file_without, log_without, torn_lines_without
+from pps_sync.upkeep.purge.dropping import (
+    file_without,
+    log_without,
+    told_without,
+    torn_lines_without,
+)
 from pps_sync.upkeep.purge.plan import CUT_UNASKED, STATEMENTS, Plan, Planner, plan_following
 from pps_sync.upkeep.purge.requests import Requests, is_generated, listed
 from pps_sync.upkeep.purge.traces import Traces
@@ -118,7 +127,10 @@ def _change_home(store: Store, plan: Plan, *, is_new: bool) -> bool:
                     _drop_in_home(copy, gone)
     history.rewrite({(f.path, old): _encoded(text, old) for f, text, old in plan.redactions if old})
     unchecked = [old for old, _ in unchecked_versions(store, requests) if is_generated(old.path)]
-    history.discard(unchecked)
+    dropped = (path for path in history.paths() if _lesson_at(path) in requests.targets)
+    history.discard(unchecked := unchecked + [old for path in dropped for old in history.of(path)])
+    if is_new or plan.redactions:
+        _clean_told(store, requests.targets.keys())
     is_due = is_new or unchecked or any(one.past for one in plan.redactions)
     if is_due and not store.files.scrub_indices(requests.targets.keys()):
         return False
@@ -133,10 +145,38 @@ def _drop_records(store: Store, *, also_shared: bool) -> int:
     for path in sorted(torn.union(still_held(store))):
         # Nobody appends to a conflict copy, and some tools never send it to the file's owner.
         is_copy = (place := classify(path)) is not None and place.is_copy
-        if store.files.is_ours(path) or is_copy or (also_shared and device_of(path) is None):
+        if _lesson_at(path) in ids:  # any device may: two deletions make no conflict
+            changed += _delete(store, path)
+        elif store.files.is_ours(path) or is_copy or (also_shared and device_of(path) is None):
             with suppress(FileChanged):  # written to just now; the next pass tries again
                 changed += _drop_from(store, path, ids, is_torn=path in torn)
     return changed
+
+
+def _lesson_at(path: str) -> str | None:
+    place = classify(path)
+    return id_in_name(place.original) if place and place.kind == LESSON else None
+
+
+def _delete(store: Store, path: str) -> bool:
+    """Delete a lesson's file, and with it the versions in history."""
+    data = None if is_evicted(store.folder.locate(path)) else store.folder.read(path)
+    if data is not None:
+        with suppress(FileChanged):
+            store.folder.remove(path, expected=data)
+        store.files.reconcile([path])
+        store.files.history.discard(store.files.history.of(path))
+        store.state.purges_cleaned.unlink(missing_ok=True)  # the indices are scrubbed again
+    return data is not None
+
+
+def _clean_told(store: Store, ids: Collection[str]) -> None:
+    """Take the purged text out of the account of what agents were told."""
+    needles = Traces.load(store.state).needles(ids)
+    for file in store.state.told.glob("*.jsonl"):
+        if (after := told_without(before := file.read_bytes(), needles, ids)) != before:
+            write_atomically(file, after)
+    shutil.rmtree(store.home.path / TRIGGERS, ignore_errors=True)
 
 
 def _drop_from(store: Store, path: str, ids: set[str], *, is_torn: bool) -> bool:

@@ -1,7 +1,9 @@
 """Drops records by id from the bytes of a log, a transcript or a facts file. All else stays."""
 
+import json
 import re
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from pathlib import PurePosixPath
 
 from pps_sync.folder.layout import Place
@@ -10,7 +12,7 @@ from pps_sync.formats.facts import parse_facts
 from pps_sync.formats.json_lines import object_at, wide_encoding
 from pps_sync.formats.records import Parsed
 from pps_sync.formats.sessions import parse_session
-from pps_sync.upkeep.purge.redaction import MARK, Needles, redact_plain
+from pps_sync.upkeep.purge.redaction import MARK, Needles, find, redact_plain
 
 Parser = Callable[[bytes], Parsed]
 
@@ -85,3 +87,19 @@ def _objects_without(data: bytes, parse: Parser, ids: Collection[str]) -> bytes:
     if kept and rest.lstrip().startswith(b"]"):  # the array has lost its last item
         return b"".join(kept).rstrip().removesuffix(b",") + b"\n" + rest
     return b"".join(kept) + rest
+
+
+def told_without(data: bytes, needles: Needles, ids: Collection[str]) -> bytes:
+    """Give an account of what agents were told, without the text of each item that holds these."""
+    lines = []
+    for line in data.split(b"\n"):
+        with suppress(ValueError, LookupError, TypeError):  # a torn line is dropped
+            telling = json.loads(line)
+            for item in telling["parts"]:
+                cited = [item["id"].partition("#")[0], *item.get("from", ())]
+                if any(id in ids for id in cited) or any(find(item.get("text") or "", needles)):
+                    item["text"] = None
+            lines.append(
+                b"\n" + json.dumps(telling, ensure_ascii=False, separators=(",", ":")).encode()
+            )
+    return b"".join(lines)

@@ -13,7 +13,8 @@ from pps_sync.folder.log.local_copy import local_copies
 from pps_sync.folder.names import namespace_or_default
 from pps_sync.formats.crystals import time_reached
 from pps_sync.formats.events import new_id, parse_log
-from pps_sync.formats.kinds import KINDS
+from pps_sync.formats.kinds import ABOUT_TURNS, KINDS, LESSON
+from pps_sync.formats.lessons import id_in_name, is_as_learned
 from pps_sync.formats.notes import parse_note
 from pps_sync.formats.readable import readable
 from pps_sync.formats.records import Record
@@ -109,8 +110,7 @@ class Planner:
         events = self._store.events
         wanted = self.requests.targets.keys() - self.traces.events.keys()
         held = [*events.with_ids(wanted), *events.departed(), *self._written_here()]
-        # A statement may be purged only for what it quotes, so its own words are not looked for.
-        return self.sources(r for r in held if r.id in wanted and r.kind not in STATEMENTS)
+        return self.sources(r for r in held if r.id in wanted and not _is_derived(r))
 
     def sources(self, records: Iterable[Record]) -> list[Source]:
         """Take the records' words. A key that an older record has too is not their own."""
@@ -131,10 +131,13 @@ class Planner:
         """List the actions. Each request names the files that lose its record's words."""
         self.traces.update(sources, self._store.clock())
         requests, named = self.requests, {self.requests.document(path) for path in notes}
-        records = [*asked, *self._statements(sources)]
+        records = [*asked, *self._statements(sources), *self._learned()]
         paths: dict[str, set[str]] = {record.id: set() for record in records}
         redactions, is_waiting = [], False
+        dropped = self._gone | paths.keys()
         for file, past in self._files(named):
+            if file.kind == LESSON and id_in_name(file.original) in dropped:
+                continue
             is_named = requests.document(file.path) in named
             ids = set(self.targets) if is_named else self._ids_for(file)
             awaited = ids & requests.awaited(file.path) if past is None and not is_asked else set()
@@ -179,6 +182,16 @@ class Planner:
                 going[record.id] = record
         return list(going.values())
 
+    def _learned(self) -> list[Record]:
+        """List what the lessons job made of purged turns, but for lessons that a person edited."""
+        store, ids = self._store, sorted(self.targets)
+        made = [r for r in store.events.made_from(ids, hidden=True) if r.kind in ABOUT_TURNS]
+        lessons = filter(is_as_learned, store.lessons.citing(ids))
+        made += [
+            r for r in lessons if r.fields["from"][0] in self.targets and id_in_name(r.original)
+        ]
+        return list({r.id: r for r in made if r.id not in self._gone}.values())
+
     def _files(self, named: set[str]) -> Iterator[tuple[Record, bytes | None]]:
         """Yield each file and each past version that a purge may cut."""
         store, history = self._store, self._store.files.history
@@ -204,7 +217,7 @@ class Planner:
 
         A summary or crystal has them in `covered` events; another kind lists them as `from`.
         """
-        if file.kind not in GENERATED:
+        if file.kind not in (*GENERATED, LESSON):
             return set()
         cited = listed(file.fields.get("meta", {}).get("from"))
         return self._covered[self.requests.document(file.path)].union(cited)
@@ -251,6 +264,11 @@ def holding(store: Store, strings: Collection[str]) -> list[Record]:
 def sources_of(store: Store, id: str) -> set[str]:
     """Give the events that any copy of a fact or triplet says it was made from."""
     return {one for copy in store.events.copies(id) for one in listed(copy.fields.get("events"))}
+
+
+def _is_derived(record: Record) -> bool:
+    """Whether it may be purged only for what it quotes. Its own words are then not looked for."""
+    return record.kind in (*STATEMENTS, *ABOUT_TURNS) or "from" in record.fields
 
 
 def _written(record: Record) -> int:

@@ -18,7 +18,11 @@ def standing(
     ns: str = "personal",
     forgotten: Annotated[int, msgspec.Meta(ge=1, le=2_000)] = 10,
 ) -> object:
-    stands = memory.telling.standing(project=project, ns=ns)
+    rivals = {kept.id: kept.rivals for kept in memory.remembered.list(ns=ns, project=project)}
+    stands = [
+        msgspec.structs.asdict(lesson) | {"rivals": rivals.get(lesson.id, [])}
+        for lesson in memory.telling.standing(project=project, ns=ns)
+    ]
     hidden = memory.browsing.contents.forgotten(ns, forgotten + 1)
     return {
         "standing": stands,
@@ -81,7 +85,8 @@ def unforget(memory: Memory, ids: list[str]) -> object:
 
 def uncorrect(memory: Memory, id: str) -> object:
     """The old one comes back first, so that a failure between the two loses neither."""
-    replaced = memory.show(id, context=0).fields.get("replaces")
+    named = memory.show(id, context=0).fields.get("replaces")
+    replaced = named[0] if isinstance(named, list) else named
     if not isinstance(replaced, str):
         raise InvalidInput(f"{id} corrects nothing; forget it instead")
     memory.unforget(replaced)

@@ -7,7 +7,14 @@ import { action, chip, count, date, details, marked, menu, more, namespaces, sec
 import { href } from "../route.js";
 
 const EVERYWHERE = "*"; // in the address; with no project there, the latest is shown
-const SORTS = ["remembered", "rule", "decision"];
+const SOURCES = {
+  person: "written by you",
+  agent: "saved by an agent",
+  learned: "learned from a conversation",
+  client: "from a client’s own memory",
+  project: "recorded for the project",
+  typed: "typed as a rule",
+};
 
 export async function load(params, overview) {
   const projects = (await get("projects")).map(({ name }) => name).filter(Boolean);
@@ -21,15 +28,14 @@ export const title = () => "Remembered";
 export function content({ standing, forgotten, more: further, projects, project, ns }, params, overview) {
   const list = (heading, entries, otherwise) =>
     section(heading, entries.length ? h("ol.rows.card", entries.map(entry)) : h("p.quiet", otherwise));
-  const sorted = standing.toSorted((a, b) => SORTS.indexOf(a.sort) - SORTS.indexOf(b.sort));
   return [
     h("div.heading", h("h1", "Remembered"),
       h("div.filters",
         menu("Project", "project", project ?? EVERYWHERE, [[EVERYWHERE, "None"], ...projects]),
         namespaces(overview).length > 1 && menu("Namespace", "ns", ns, namespaces(overview)))),
     form(project, ns),
-    project && list(`For ${project}`, sorted.filter((each) => each.project), "Nothing stands for this project yet."),
-    list("Everywhere", sorted.filter((each) => !each.project), "Nothing stands for every project yet."),
+    project && list(`For ${project}`, standing.filter((each) => each.project), "Nothing stands for this project yet."),
+    list("Everywhere", standing.filter((each) => !each.project), "Nothing stands for every project yet."),
     forgotten.length > 0 && section("Forgotten", h("ol.rows.card", forgotten.map(hidden)), further && more("Show more", { forgotten: further })),
   ];
 }
@@ -54,24 +60,22 @@ function form(project, ns) {
 }
 
 function entry(standing) {
-  const { id, sort, why, t, text, project, replaced, rivals, key } = standing;
-  const actions = key
-    ? h("span.actions", action("button.link", "Correct", `decide ${id}`, () => decide(standing)))
+  const { id, kind, source, t, text, project, replaced, rivals } = standing;
+  const [key] = text.split(": ");
+  const actions = source === "project"
+    ? kind === "decision" && h("span.actions", action("button.link", "Correct", `decide ${id}`, () => decide({ project, key, text })))
     : recordActions(id, { known: { text, project } });
   return h("li.entry", { "data-key": id },
     h("p.typed", { dir: "auto" }, text),
-    details(chip(sort), h("a", { href: href("item", { id }) }, why, t != null && `, ${date(t)}`), actions),
+    details(chip(kind), h("a", { href: href("item", { id }) }, SOURCES[source], t != null && `, ${date(t)}`), actions),
     rivals.length > 0 && h("p.notice", "Another device corrected the same thing differently. Forget the one that is wrong."),
     replaced.map((old) => earlier(old, standing)));
 }
 
-function earlier({ id, t, text, is_certain }, current) {
-  const actions = current.sort === "remembered"
-    ? h("span.actions", action("button.link", "Undo the correction", `uncorrect ${current.id}`, () => undoCorrection(current.id)), purgeButton({ id }))
-    : id && !is_certain && recordActions(id, { known: { text, project: current.project } });
-  return h("div.earlier",
-    h("p.typed", { dir: "auto" }, is_certain ? h("s", text) : text),
-    details(is_certain ? "Replaced" : "Said earlier on this subject, and told as older", t != null && date(t), actions));
+function earlier({ id, t, text }, current) {
+  const actions = current.corrects &&
+    h("span.actions", action("button.link", "Undo the correction", `uncorrect ${current.id}`, () => undoCorrection(current.id)), purgeButton({ id }));
+  return h("div.earlier", h("p.typed", { dir: "auto" }, h("s", text)), details("Replaced", t != null && date(t), actions));
 }
 
 const hidden = ({ first, ids, t }) =>

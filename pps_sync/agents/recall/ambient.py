@@ -1,13 +1,15 @@
-"""What an agent is handed: at start-up, or about a query."""
+"""What an agent gets when it asks for recall: at start-up, or about a query."""
 
-import re
 from collections import Counter
 from collections.abc import Collection
 
-from pps_sync.agents.recall.briefing import LEAST_BUDGET, Recall, Recalled, Section, brief
-from pps_sync.agents.recall.excerpts import is_at_home, without_comments
+from pps_sync.agents.recall.briefing import FOLLOW_RULES, OPENING, RULES, project_items
+from pps_sync.agents.recall.budget import LEAST_BUDGET, Recall, Recalled, Section, brief
+from pps_sync.agents.recall.ledger import Telling
+from pps_sync.agents.recall.listener import Listener
+from pps_sync.agents.recall.persona import body_of, written_identity
 from pps_sync.errors import InvalidInput
-from pps_sync.formats.records import Record
+from pps_sync.formats.records import Record, project_key
 from pps_sync.index.catalog.rows import project_of
 from pps_sync.index.scope import Scope
 from pps_sync.layers.facts import replaced_ids
@@ -22,8 +24,6 @@ _CRYSTALS, _WORD_PHOTOS, _FACTS, _TURNS = 4, 5, 20, 60
 _TURNS_CONSIDERED = 5_000  # the newest; so that years of backlog cost a session nothing
 _LEAST_STRENGTH = 0.28  # below this a hit is merely the least unlike the query
 _SHOWN_WHOLE = 500  # characters; of a longer turn, the quoted sentence might be cut off
-_EMPTY_SECTION = re.compile(r"^#+ .*\n\s*(?=^#|\Z)", re.MULTILINE)
-_IDENTITY_ORDER = ("identity.md", "current_scene.md", "relationships.md")
 
 
 def check_budget(budget: int) -> int:
@@ -39,6 +39,11 @@ def at_start_up(store: Store, ns: str, budget: int, project: str | None) -> Reca
     from pps_sync.layers.crystals import Crystals
     from pps_sync.layers.texture.texture import Texture
 
+    listener = Listener(store.public, session="", project=project, ns=ns)
+    items, _ = project_items(
+        listener, min(store.settings.startup_characters - len(OPENING), 2 * budget)
+    )
+    briefing = Telling(store.clock(), "", ns, project, "startup", items).text
     store = ProjectView(store, project, "unasked")
     crystals = Crystals(store).recent(ns=ns, count=_CRYSTALS)[::-1]
     photos = Anchors(store).list(ns=ns)
@@ -72,13 +77,18 @@ def at_start_up(store: Store, ns: str, budget: int, project: str | None) -> Reca
             share=2,
             longest=80,
         ),
-        _turns(store, ns, project),
     ]
-    has_any = any(section.items for section in sections)
+    # A project has its recent work instead, unless it is an entity's.
+    if project is None or store.turns.are_one_chain(ns):
+        sections.append(_turns(store, ns, project))
+    has_any = briefing or any(section.items for section in sections)
     state = _PAST if has_any else "It has no conversations yet."
     if store.census.awaits_logs():
         state = f"{_PAST} Some of it is still only in the cloud, and is missing here."
-    return brief(f"# Memory of {ns}\n{state} `search` finds what is not here.", sections, budget)
+    if any(item.section == RULES for item in items):
+        state = state.replace(_PAST, FOLLOW_RULES)
+    opening = f"# Memory of {ns}\n{state} `search` finds what is not here.\n\n{briefing}"
+    return brief(opening.strip(), sections, budget)
 
 
 def about(
@@ -128,24 +138,8 @@ def _quotes(triplet: str, text: str) -> bool:
     return triplet.split(": ", 1)[-1] in text
 
 
-def written_identity(store: Store, ns: str) -> list[Record]:
-    """The identity files and the scene, but for those that are still an empty template."""
-
-    def order(record: Record) -> tuple[int, str]:
-        name = record.original.rpartition("/")[2]
-        return _IDENTITY_ORDER.index(name) if name in _IDENTITY_ORDER else 9, record.path
-
-    found = [*store.documents.all("identity", ns), *store.documents.all("scene", ns)]
-    written = (r for r in found if _EMPTY_SECTION.sub("", f"{_body(r)}\n").strip())
-    return sorted(written, key=order)
-
-
-def _body(document: Record) -> str:
-    return without_comments(document.text.split("\n", document.fields["body_line"] - 1)[-1])
-
-
 def _identity(store: Store, ns: str) -> list[Recalled]:
-    return [Recalled(r.kind, r.id, r.t, r.path, _body(r)) for r in written_identity(store, ns)]
+    return [Recalled(r.kind, r.id, r.t, r.path, body_of(r)) for r in written_identity(store, ns)]
 
 
 def _turns(store: Store, ns: str, project: str | None) -> Section:
@@ -180,6 +174,6 @@ def _found(record: Record, project: str | None = None) -> Recalled:
         text = _titled(record.title, text)
     elif isinstance(author, str):
         text = f"{author}: {text}"
-    if project and not is_at_home(record, project):
+    if project and project_key(project_of(record, record.original)) not in (None, project):
         text = f"(in {project_of(record, record.original)}) {text}"
     return Recalled(record.kind, record.id, record.t, record.path, text)

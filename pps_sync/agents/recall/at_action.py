@@ -1,0 +1,110 @@
+"""What an agent is told as it runs a command or edits a file, and when a command has failed."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from pps_sync.agents.recall.lines import Item, lesson_item
+from pps_sync.agents.recall.listener import Listener
+from pps_sync.agents.recall.remedies import remedy_for, signature_of
+from pps_sync.handover.triggers import names_command, names_file, table_path
+from pps_sync.home.files import write_atomically
+from pps_sync.layers.lessons.lesson import Lesson
+
+_OPENING = "From memory:"
+_MOST_LESSONS = 2
+_TABLES_KEPT = 200
+_SHARE_OF_ERROR = 0.85  # of the words of a lesson's `error`, that a failure must have
+_CODE = re.compile(r"`([^`\n]{2,100})`")
+_FILE = re.compile(
+    r"(?<![\w/.-])(?:[\w.\[\]*-]+/)*(?:[\w\[\]*-]+(?:\.[a-z]\w{0,9})+|\w+file\b|\.\w{3,})"
+)
+_PROGRAM = re.compile(
+    r"\b(?:git|gh|npm|pnpm|yarn|bun|cargo|go|make|docker|kubectl|terraform|pip|uv|poetry)"
+    r"(?: run| compose)? [a-z][\w:-]+(?: --?[a-z][\w-]*)*"
+)
+
+
+def with_action(listener: Listener, command: str, files: Sequence[str]) -> str:
+    """Give the lessons that name a command, or one of the files that are edited."""
+    items = [
+        lesson_item(lesson, f"it names {named}")
+        for lesson in _candidates(listener)
+        for named in [
+            *(one for one in commands_of(lesson) if names_command(one, command)),
+            *(one for one in files_of(lesson) if any(names_file(one, file) for file in files)),
+        ][:1]
+    ]
+    return listener.tell("action", _OPENING, items[:_MOST_LESSONS])
+
+
+def after_failure(listener: Listener, command: str, error: str) -> str:
+    """Give the lesson for an error or, if there is none, the command that got past it before."""
+    if not listener.store.settings.prompt_characters:
+        return ""
+    return listener.tell("failure", _OPENING, for_error(listener, error, command))
+
+
+def for_error(listener: Listener, error: str, command: str | None) -> list[Item]:
+    """Find what is known of an error. With no `command`, `error` is a prompt that may quote one."""
+    text, words = " ".join(error.casefold().split()), signature_of(error)
+
+    def is_about(lesson: Lesson) -> bool:
+        own = signature_of(lesson.error)
+        is_alike = len(own) > 2 and len(own & words) >= _SHARE_OF_ERROR * len(own)
+        return is_alike or any(one.casefold() in text for one in _errors_of(lesson))
+
+    if about := list(filter(is_about, listener.lessons)):
+        untold = {lesson.id for lesson in listener.untold()}
+        return [lesson_item(o, "it is about this error") for o in about if o.id in untold][
+            :_MOST_LESSONS
+        ]
+    return remedy_for(listener, error, command)
+
+
+def commands_of(lesson: Lesson) -> list[str]:
+    """List a lesson's commands: those of its header, or else those that a person's text names."""
+    if lesson.commands or lesson.source == "learned":
+        return lesson.commands
+    spans = [span for span in _CODE.findall(lesson.text) if not _FILE.fullmatch(span)]
+    return [*spans, *_PROGRAM.findall(_CODE.sub(" ", lesson.text))]
+
+
+def files_of(lesson: Lesson) -> list[str]:
+    """List a lesson's files: those of its header, or else those that a person's text names."""
+    if lesson.files or lesson.source == "learned":
+        return lesson.files
+    return [
+        *_FILE.findall(lesson.text),
+        *re.findall(r"(?<![\w/])((?:[\w.-]+/)+)(?![\w*])", lesson.text),
+    ]
+
+
+def write_table(listener: Listener) -> None:
+    """Save the triggers of the lessons that the agent does not have, for handover/triggers.py."""
+    lessons = _candidates(listener)
+    table = [
+        sorted({one for lesson in lessons for one in of(lesson)}) for of in (commands_of, files_of)
+    ]
+    file = Path(table_path(str(listener.store.home.path), listener.session, listener.agent))
+    with suppress(OSError):  # without it, each call takes the long way
+        if not file.exists():
+            file.parent.mkdir(exist_ok=True)
+            for old in sorted(file.parent.iterdir(), key=os.path.getmtime)[:-_TABLES_KEPT]:
+                old.unlink()
+        write_atomically(file, json.dumps(table).encode(), durable=False)
+
+
+def _candidates(listener: Listener) -> list[Lesson]:
+    return listener.untold() if listener.store.settings.prompt_characters else []
+
+
+def _errors_of(lesson: Lesson) -> list[str]:
+    """List the words by which a lesson knows its error: its header's, or what a person quoted."""
+    if lesson.error or lesson.source == "learned":
+        return [" ".join(lesson.error.split())] * bool(lesson.error)
+    quoted = re.findall(r"""(?<!\w)(["'`])([^"'`\n]{12,200})\1(?!\w)""", lesson.text)
+    return [words for _, words in quoted if not _PROGRAM.match(words)]

@@ -1,0 +1,39 @@
+"""Finds the lessons that a repository's own instruction file, such as CLAUDE.md, already gives."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from pps_sync.layers.lessons.lesson import Lesson
+from pps_sync.layers.lessons.likeness import words_of
+
+# These two read only their own file by default. The other clients read both usual ones.
+_FILES = {"codex": ("AGENTS.md",), "gemini-cli": ("GEMINI.md",)}
+_USUAL = ("CLAUDE.md", "AGENTS.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+_SHARE = 0.8  # of a lesson's words, in one paragraph or list item
+_MOST_BYTES = 200_000
+_ITEM = re.compile(r"\n\s*\n|\n(?=\s*(?:[-*+#]|\d+\.)\s)")
+_NEGATION = re.compile(r"(?i)\b(?:never|not?|avoid)\b|n['’]t\b")
+
+
+def already_given(lessons: Sequence[Lesson], root: str, client: str) -> set[str]:
+    """Give the ids of the lessons that the instruction files at a project's top say too."""
+    texts = []
+    for file in (Path(root, name) for name in _FILES.get(client, _USUAL) if root and lessons):
+        with suppress(OSError, ValueError):
+            if file.is_file():
+                with file.open(encoding="utf-8-sig", errors="replace") as stream:
+                    texts += _ITEM.split(stream.read(_MOST_BYTES))
+    given = [(words_of(text), text) for text in texts]
+
+    def is_given(lesson: Lesson) -> bool:
+        words, numbers = words_of(lesson.text), set(re.findall(r"\d+", lesson.text))
+        return any(
+            len(words & its) >= _SHARE * len(words) > 0
+            and numbers.issubset(re.findall(r"\d+", text))
+            and bool(_NEGATION.search(text)) == bool(_NEGATION.search(lesson.text))
+            for its, text in given
+        )
+
+    return {lesson.id for lesson in lessons if given and is_given(lesson)}

@@ -1,0 +1,71 @@
+"""Tells what a sentence does: lay down a rule, ask about the past, give a task, and so on.
+
+It is one multinomial logistic regression over words and pairs of words, or in a script without
+spaces pairs of signs. So it needs no embedding model, and text in a language that it has not seen
+is simply nothing in particular. `python -m benchmarks.fit_intents` fits intents.json to the
+examples in benchmarks/intent_examples.txt.
+"""
+
+import math
+import re
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+WEIGHTS = Path(__file__).with_name("intents.json")
+
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3"
+_TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+(?:['./-][^\W{_UNSPACED}]+)*|[?？.!。,、:]")
+_CODE = re.compile(r"[./_\d]")
+_SENTENCE = re.compile(r"\S.*?(?:[.!?]+(?=\s|$)|[。！？]+|$)", re.MULTILINE)
+_READ = 600  # characters
+
+
+class Intents(NamedTuple):
+    """The probability of each. The first five are for a user's words, the rest for an agent's."""
+
+    rule: float
+    past: float  # asks what was said, decided or done before
+    question: float  # asks about the project, and stands on its own
+    task: float
+    chat: float  # assent, thanks or steering that names no subject
+    proposal: float
+    report: float
+
+
+BY_USER = Intents._fields.index("proposal")  # how many of the labels are for a user's words
+
+
+def intents_of(text: str) -> Intents:
+    """Classify a sentence or a short message."""
+    weights, found = _weights(), features(text)
+    rows = [(weights[name], value) for name, value in found.items() if name in weights]
+    odds = [
+        math.exp(sum(row[label] * value for row, value in rows))
+        for label in range(len(Intents._fields))
+    ]
+    users, agents = odds[:BY_USER], odds[BY_USER:]
+    return Intents(*(one / sum(group) for group in (users, agents) for one in group))
+
+
+def features(text: str) -> dict[str, float]:
+    """Name what the regression sees of a text, scaled so that a long text weighs no more."""
+    words = _TOKEN.findall(text[:_READ].casefold().replace("’", "'").replace("？", "?"))
+    words = ["<code>" if len(word) > 1 and _CODE.search(word) else word for word in words]
+    edged = ["<start>", *words, "<end>"]
+    names = {*words, *(f"{first} {second}" for first, second in pairwise(edged))}
+    size = f"<{len(text[:_READ].encode(errors='replace')).bit_length()} bits of length>"
+    return dict.fromkeys(sorted(names), 3 / math.sqrt(len(names) + 6)) | {"<bias>": 1, size: 1}
+
+
+def sentences_of(text: str, start: int = 0, end: int | None = None) -> list[re.Match[str]]:
+    """Find the sentences in a text, or in a span of it."""
+    return list(_SENTENCE.finditer(text, start, len(text) if end is None else end))
+
+
+@cache
+def _weights() -> dict[str, list[float]]:
+    return msgspec.json.decode(WEIGHTS.read_bytes(), type=dict[str, list[float]])

@@ -1,0 +1,85 @@
+"""The lines that an agent is told. Stored text never starts a line, so it cannot pass for ours."""
+
+import re
+
+import msgspec
+
+from pps_sync.formats.records import Record
+from pps_sync.formats.times import local_day, stored_time
+from pps_sync.index.catalog.rows import day_of
+from pps_sync.layers.lessons.lesson import Lesson
+
+_LESSON_DIGITS, _EVENT_DIGITS = 6, 8  # of an id; `read` and `remember` complete it
+_LONGEST_LESSON, _LONGEST_LABEL = 600, 60  # characters
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)  # such as a template's guidance
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
+_HEXADECIMAL = re.compile(r"[0-9a-z][0-9a-f]{9,}")
+_NO_BRACKETS = str.maketrans("[]", "()")
+
+
+class Item(msgspec.Struct, frozen=True):
+    """One thing that was told."""
+
+    id: str
+    section: str  # the heading above it in a briefing
+    why: str  # for the person who asks why it was told
+    text: str | None = None  # exactly as it was told; None if it has since been forgotten
+    from_: list[str] = msgspec.field(default=[], name="from")  # the events that it rests on
+
+
+def lesson_item(lesson: Lesson, why: str, section: str = "") -> Item:
+    """Make a lesson's line. What is no rule is dated, since it may have gone out of date."""
+    is_typed = lesson.source == "typed"
+    is_dated = lesson.t is not None and (lesson.kind != "rule" or is_typed)
+    about = [
+        "the user, on" if is_typed else "",
+        local_day(lesson.t or 0) if is_dated else "",
+        short_id(lesson.id, _EVENT_DIGITS if is_typed else _LESSON_DIGITS),
+    ]
+    text = cut(one_line(lesson.text), _LONGEST_LESSON)
+    return Item(lesson.id, section, why, f"- {text} {label(*about)}", lesson.from_)
+
+
+def source_label(record: Record) -> str:
+    """Say when something was said, by whom or in which file, and under which id."""
+    if record.family in ("passage", "document"):
+        name = record.path
+    elif record.kind == "message":
+        name = str(record.fields.get("author") or record.fields.get("role") or "")
+    else:
+        name = "" if record.kind == "action" else record.kind
+    day = "" if stored_time(record.t) is None else day_of(record)
+    return label(day, name[-_LONGEST_LABEL:], short_id(record.id))
+
+
+def label(*parts: str) -> str:
+    """Put in brackets whichever of the parts are not empty."""
+    return f"[{one_line(' '.join(parts)).translate(_NO_BRACKETS)}]"
+
+
+def short_id(id: str, digits: int = _EVENT_DIGITS) -> str:
+    """Shorten an id that is a hash or random. Any other may differ only in its end."""
+    return id[:digits] if _HEXADECIMAL.fullmatch(id) else id
+
+
+def cut(text: str, most: int) -> str:
+    """Keep at most so many characters, ending at a sentence if one ends late enough."""
+    if len(text) <= most:
+        return text
+    ends = [end.end() for end in re.finditer(r"[.!?] |[。！？]", text[:most])]
+    at = ends[-1] if ends and ends[-1] > most * 0.6 else text.rfind(" ", most * 3 // 4, most) + 1
+    return f"{text[: at or most - 1]}…"
+
+
+def one_line(text: str) -> str:
+    """Put a text on one line. No mark of Markdown is removed, since it may be code."""
+    return " ".join(_UNPRINTABLE.sub("", text).split())
+
+
+def quote(text: str) -> str:
+    """Make a Markdown quotation of a text that keeps its lines."""
+    return "\n".join(f"> {line}".rstrip() for line in _UNPRINTABLE.sub("", text).splitlines())
+
+
+def without_comments(text: str) -> str:
+    return re.sub(r"\n{3,}", "\n\n", _COMMENT.sub("", text)).strip()

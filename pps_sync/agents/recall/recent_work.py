@@ -1,0 +1,124 @@
+"""Describes a project's conversations in a line each: what they were about, and how they ended."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import msgspec
+
+from pps_sync.agents.recall.lines import Item, cut, label, one_line, short_id
+from pps_sync.formats.pasting import is_by_user, typed_spans
+from pps_sync.formats.records import Record
+from pps_sync.formats.times import MAX_TIME, MIN_TIME, local_day
+from pps_sync.store.store import Store
+
+_CONSIDERED = 10  # conversations, of which the briefing shows the best few
+_SUBSTANTIAL = 40  # bytes; a shorter turn seldom names its subject
+_REQUEST, _REPORT = 130, 220  # characters
+
+
+State = Literal["unfinished", "done", "aside"]
+_STATES: dict[str, State] = {"unfinished": "unfinished", "aside": "aside"}
+
+
+class Conversation(msgspec.Struct, frozen=True):
+    session: str
+    t: int  # of its last turn
+    branch: str | None
+    title: str  # by the lessons job; until then, the start of its first request
+    outcome: str  # likewise, or the start of its last reply
+    state: State | None  # None unless the lessons job has said
+    id: str  # what `read` takes for more
+    from_: list[str] = msgspec.field(default=[], name="from")
+
+
+def conversations(
+    store: Store,
+    ns: str,
+    project: str | None,
+    *,
+    limit: int,
+    span: tuple[int, int] = (MIN_TIME, MAX_TIME),
+    but: str = "",
+) -> list[Conversation]:
+    """List a project's latest conversations within a span of time, the newest first."""
+    sessions = [s for s in store.turns.latest_sessions(ns, project, span, limit + 1) if s != but]
+    outcomes = store.lessons.outcomes(ns, project, sessions)
+    contexts = store.turns.contexts(ns, sessions)
+    found = (
+        _described(store, ns, project, s, outcomes.get(s), contexts.get(s, {}).get("branch"))
+        for s in sessions[:limit]
+    )
+    return list(filter(None, found))
+
+
+def worth_resuming(
+    store: Store, ns: str, project: str | None, *, branch: str | None, but: str, limit: int
+) -> list[Conversation]:
+    """Choose the conversations for a briefing. This branch's last comes first."""
+    recent = conversations(store, ns, project, limit=_CONSIDERED, but=but)
+    work = [one for one in recent if not _is_aside(store, ns, one)] or recent
+    own = [one for one in work if branch and one.branch == branch][:1]
+    unfinished = [one for one in work if one.state == "unfinished"][:1]
+    chosen = {one.session: one for one in (*own, *work[:1], *unfinished, *work)}
+    first = list(chosen.values())[:limit]
+    return own + [one for one in work if one in first and one not in own]
+
+
+def as_items(described: Sequence[Conversation], section: str, why: str) -> list[Item]:
+    """Make a line for each conversation."""
+    items = []
+    for one in described:
+        about = label(local_day(one.t), f"on {one.branch}" if one.branch else "", short_id(one.id))
+        title = f"{one.title} (unfinished)" if one.state == "unfinished" else one.title
+        text = one_line(f"- {about} {title}" + f" → {one.outcome}" * bool(one.outcome))
+        items.append(Item(one.id, section, why, text, one.from_))
+    return items
+
+
+def _is_aside(store: Store, ns: str, one: Conversation) -> bool:
+    """Whether it was a side question. Until an LLM says, that is one with no action."""
+    if one.state:
+        return one.state == "aside"
+    return not store.turns.has_acted(ns, one.session)
+
+
+def _described(
+    store: Store, ns: str, project: str | None, session: str, outcome: Record | None, branch: object
+) -> Conversation | None:
+    opening, ending = store.turns.ends_of_session(ns, session, project)
+    request, t = _request(opening), max((turn.t or 0 for turn in ending), default=0)
+    if request is None:
+        return None
+    replies = [turn for turn in ending if not is_by_user(turn)]
+    report = next((r for r in replies[::-1] if len(r.text.encode()) >= _SUBSTANTIAL), None)
+    report = report or next(reversed(replies), None)
+    cited = [request[0].id, *([report.id] if report else [])]
+    where = session, t, branch if isinstance(branch, str) else None
+    until = outcome.fields.get("until") if outcome else None
+    if outcome and isinstance(until, int) and until >= t:
+        state = outcome.fields.get("state")
+        known = _STATES.get(str(state), "done")
+        return Conversation(
+            *where, str(outcome.fields.get("title")), outcome.text, known, cited[-1], cited
+        )
+    said = f"Agent: {cut(one_line(report.text), _REPORT)}" if report else ""
+    # A reply may be a proposal, so it never goes without the answer that it got.
+    answer = (
+        next((r for r in ending[ending.index(report) :] if is_by_user(r)), None) if report else None
+    )
+    if answer and answer.id != request[0].id:
+        said, cited = f"{said} → User: {cut(_typed(answer), _REQUEST)}", [*cited, answer.id]
+    return Conversation(*where, cut(request[1], _REQUEST), said, None, cited[:2][-1], cited)
+
+
+def _request(opening: list[Record]) -> tuple[Record, str] | None:
+    """Find what a conversation set out to do. A program's run has no such thing."""
+    if opening and opening[0].text.startswith("#") and opening[0].fields.get("author") != "Agent":
+        return opening[0], opening[0].text.partition("\n")[0].lstrip("# ")  # a plan's title
+    prompts = [(turn, f"User: {_typed(turn)}") for turn in opening if is_by_user(turn)]
+    substantial = (one for one in prompts if len(one[1].encode()) >= _SUBSTANTIAL)
+    return next(substantial, next(iter(prompts), None))
+
+
+def _typed(turn: Record) -> str:
+    return one_line(" … ".join(turn.text[start:end] for start, end in typed_spans(turn)))

@@ -1,0 +1,37 @@
+"""Scores how much each lesson bears on a prompt, by meaning and by the rare words in common."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+
+from pps_sync.layers.lessons.lesson import Lesson
+from pps_sync.layers.lessons.likeness import rarities, words_of
+from pps_sync.store.store import Store
+
+_WORDS_WEIGHT = 0.5  # of the shared words, beside the cosine
+_WORDS_ALONE = 1.3  # the same where the model cannot read the prompt
+_ENOUGH = 3.0  # so many of the rarest words in common count as much as any more would
+
+
+def relevance(store: Store, lessons: Sequence[Lesson], prompt: str) -> list[float]:
+    """Score each lesson: about 0.2 if it is unrelated, and 1 if it is the very subject."""
+    asked = words_of(prompt)
+    words = [_words(f"{lesson.text} {lesson.when}") for lesson in lessons]
+    # Among few lessons every word is rare, so their number is padded.
+    rarity = rarities([*words, *[frozenset[str]()] * max(20 - len(words), 0)])
+    rarest = math.log(1 + max(len(words), 20))
+    whole = math.fsum(rarity.get(word, rarest) for word in asked)
+    shares = []
+    for own in words:
+        shared = math.fsum(rarity[word] for word in asked & own)
+        # Both count: how much is shared, and how much of the prompt that is.
+        shares.append(math.sqrt(min(shared / rarest / _ENOUGH, 1) * shared / (whole + rarest)))
+    cosines = store.meanings.likeness(prompt, [(lesson.id, lesson.text) for lesson in lessons])
+    if cosines is None:
+        return [_WORDS_ALONE * share for share in shares]
+    return [cosine + _WORDS_WEIGHT * share for cosine, share in zip(cosines, shares, strict=True)]
+
+
+@lru_cache(maxsize=5_000)
+def _words(text: str) -> frozenset[str]:
+    return frozenset(words_of(text))

@@ -1,0 +1,123 @@
+"""Finds, in the log alone, the command that got past an error the last time that it came up."""
+
+import re
+from collections.abc import Iterator
+
+from pps_sync.agents.recall.lines import Item, cut, one_line, source_label
+from pps_sync.agents.recall.listener import Listener
+from pps_sync.formats.records import Record
+
+_FAILURES = 400  # the newest of a project, among which the same error is looked for
+_TRIED = 8  # of those with the same error
+_SAME_ERROR, _SAME_COMMAND = 0.7, 0.5  # shares of words in common
+_STEPS, _WITHIN_MS = 4, 20 * 60_000  # after the failure, by when it must have been got past
+_LONGEST_COMMAND, _LONGEST_ERROR = 260, 90
+_PARTICULAR = re.compile(r"\S*[/\\]\S*|\S+\.\w{1,4}(?::\d+)*\b|0x\w+")  # paths and addresses
+_WORD = re.compile(r"[^\W\d_]{2,}|(?<![:\d])\d{3,5}(?![:\d])")
+# Commands that only look at things. They mend nothing, and the first sort fails in its normal use.
+_PROBING = re.compile(
+    r"(?:cd \S+ && )?(?:ls|cat|head|tail|grep|rg|find|test|which|wc|diff|sed -n)\b"
+)
+_LOOKING = re.compile(
+    rf"{_PROBING.pattern}|(?:cd \S+ && )?(?:pwd|echo|sleep|git (?:status|diff|log|show|branch))\b"
+)
+
+
+def signature_of(error: str) -> set[str]:
+    """Give the words that stay the same when an error comes up again somewhere else."""
+    text = re.sub(r"(?i)\Aexit code \d+", "", _PARTICULAR.sub(" ", error[:4_000]))
+    return set(_WORD.findall(text.casefold()))
+
+
+def remedy_for(listener: Listener, error: str, command: str | None) -> list[Item]:
+    """Give a line for the latest remedy of this error, unless the agent has had it.
+
+    With no `command`, `error` is a prompt, which must quote most of an earlier error.
+    """
+    store = listener.store
+    words = signature_of(error if command is None else _as_stored(command, error))
+    failures = store.turns.failed_commands(listener.ns, listener.project, _FAILURES)
+    failures = [one for one in failures if not _PROBING.match(_command(one))]
+    alike = [one for one in failures if _is_same(words, one, is_quoted=command is None)]
+    if not listener.had().isdisjoint(one.id for one in alike):
+        return []
+    earlier = [one for one in alike if not listener.has_said(one)][:_TRIED]
+    found = [(one, remedy) for one in earlier if (remedy := list(_remedy(listener, one)))]
+    if not found:
+        return []
+
+    def aptness(pair: tuple[Record, list[Record]]) -> float:
+        """Prefer a failure of a command like this one, which a small change got past."""
+        failed, passed = _command(pair[0]), _command(pair[1][-1])
+        return round(_overlap(failed, command or "") + _overlap(failed, passed), 1)
+
+    failure, remedy = max(found, key=aptness)  # of equal ones, the latest
+    steps = [_changed_part(_command(one), _command(failure)) for one in remedy]
+    ran = " ; then: ".join(cut(one_line(step), _LONGEST_COMMAND) for step in steps)
+    said = cut(one_line(failure.text.rpartition("\nFailed: ")[2]), _LONGEST_ERROR)
+    line = f'- {source_label(remedy[0])} After "{said}", this got past it: {ran}'
+    cited = [*(one.id for one in remedy), failure.id]
+    return [Item(failure.id, "", "it got past the same error before", line, cited)]
+
+
+def _as_stored(command: str, error: str) -> str:
+    from pps_sync.agents.capture.failures import error_lines
+
+    return "\n".join(error_lines(command, error))
+
+
+def _is_same(words: set[str], failure: Record, *, is_quoted: bool) -> bool:
+    own = signature_of(failure.text.rpartition("\nFailed: ")[2])
+    shared = len(own & words)
+    if is_quoted:
+        return shared > 3 and shared >= len(own) / 2
+    return shared > 1 and shared >= _SAME_ERROR * len(own | words)
+
+
+def _remedy(listener: Listener, failure: Record) -> Iterator[Record]:
+    """Yield what made a failed command pass: its changed form, or else what was run in between.
+
+    If files were edited in between, they may have been the remedy, so nothing is yielded.
+    """
+    t, session = failure.t or 0, str(failure.fields.get("sessionId"))
+    actions = listener.store.turns.actions_of(listener.ns, session, (t, t + _WITHIN_MS))
+    following = actions[[one.id for one in actions].index(failure.id) + 1 :][:_STEPS]
+    failed = _command(failure)
+    between: list[Record] = []
+    for action in following:
+        if action.fields.get("tool") == "edit":
+            return
+        if action.fields.get("tool") != "command" or action.fields.get("failed"):
+            continue
+        if _command(action) == failed:
+            yield from between[:2]
+            return
+        if _is_variant(_command(action), failed):
+            yield from (*between[:1], action)
+            return
+        if not _LOOKING.match(_command(action)):
+            between.append(action)
+
+
+def _is_variant(command: str, failed: str) -> bool:
+    """Whether a command is another try at what a failed one was for."""
+    words, own = (set(re.findall(r"\w+", text)) for text in (command, failed))
+    return len(words & own) >= _SAME_COMMAND * max(min(len(own), len(words)), len(own) / 2, 4)
+
+
+def _overlap(one: str, other: str) -> float:
+    words, others = (set(re.findall(r"\w+", text)) for text in (one, other))
+    return len(words & others) / (len(words | others) or 1)
+
+
+def _changed_part(command: str, failed: str) -> str:
+    """Leave out the last steps of a chain, where they are as they were in the failed command."""
+    steps, before = command.split(" && "), failed.split(" && ")
+    while len(steps) > 1 and (steps[-1] in before or _LOOKING.match(steps[-1])):
+        steps.pop()
+    return " && ".join(steps)
+
+
+def _command(action: Record) -> str:
+    text = action.text.removeprefix("Ran: ")
+    return text.rpartition("\nFailed: ")[0] if action.fields.get("failed") else text

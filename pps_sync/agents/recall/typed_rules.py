@@ -1,0 +1,102 @@
+"""Finds the sentences that the user plainly typed as lasting rules, where no LLM has looked.
+
+Once the lessons job has read a turn, or an agent has saved it, only the lesson counts.
+"""
+
+import re
+from contextlib import suppress
+from hashlib import sha256
+
+import msgspec
+
+from pps_sync.agents.recall.intents import intents_of, sentences_of
+from pps_sync.formats.pasting import pasted_spans
+from pps_sync.formats.records import Record
+from pps_sync.home.files import write_atomically
+from pps_sync.layers.lessons.lesson import Lesson
+from pps_sync.layers.lessons.likeness import alike_pairs
+from pps_sync.layers.lessons.standing import ids_in
+from pps_sync.store.coverage import Coverage
+from pps_sync.store.store import Store
+
+_SURE = 0.6
+# A rule is plainly one only if it says that it lasts. So other languages find none.
+_LASTING = re.compile(
+    r"(?i)(?:^|[,:;–—-] |\b(?:we|you|i|please|should|must|and|also|but|ok|so) )(?:always|never)\b"
+    r"|\b(?:from now on|going forward|in (?:the )?future|for the future|as a rule|ever|no exceptions"
+    r"|(?:whenever|every time|each time) (?:you|we)|(?:remember|keep in mind)(?=:| that)"
+    r"|in (?:this|our|all my|every|whichever) (?:project|repo\w*|codebase)s?"
+    r"|our (?:convention|policy|rule))\b"
+    r"|\b(?:immer|nie(?:mals)?|ab (?:jetzt|sofort)|siempre|nunca|sempre|toujours|jamais|désormais"
+    r"|всегда|никогда|впредь)\b"
+    r"|今後|必ず|常に|毎回|絶対に|これからは|以后|今后|总是|一律|永远|每次|항상|앞으로|절대|반드시"
+)
+_LONGEST_TURN = 400  # characters; a longer one is the brief for a task
+_SHORTEST = 20  # bytes; a shorter sentence, such as "Never do that", does not stand on its own
+_MOST = 40
+
+
+class _Scan(msgspec.Struct):
+    """How far the turns have been read. It holds no text, so a purge has nothing to find here."""
+
+    catalog: str
+    row: int
+    spans: dict[str, tuple[int, int]]  # of each turn that has a rule
+
+
+def typed_rules(store: Store, ns: str, project: str | None) -> list[Lesson]:
+    """List a project's typed rules as lessons, the newest first."""
+    spans = _scan(store, ns, project)
+    turns = sorted(filter(None, map(store.events.get, spans)), key=lambda turn: -(turn.t or 0))
+    if turns:
+        confirmations = store.lessons.confirmations(ns, [project] if project else [])
+        saved = {id for event in confirmations for id in ids_in(event.fields.get("events"))}
+        unread = Coverage(store, ns, "lessons", with_projects=True).due_among(turns)
+        turns = [turn for turn in turns if turn.id in unread and turn.id not in saved][:_MOST]
+    texts = [turn.text[slice(*spans[turn.id])] for turn in turns]
+    repeats = {older for _, older in alike_pairs(texts)} if len(texts) > 1 else set()
+    return [
+        Lesson(
+            id=turn.id,
+            kind="rule",
+            text=text,
+            project=project,
+            path=turn.path,
+            line=turn.line,
+            ns=ns,
+            t=turn.t,
+            source="typed",
+            from_=[turn.id],
+            times=1,
+        )
+        for at, (turn, text) in enumerate(zip(turns, texts, strict=True))
+        if at not in repeats
+    ]
+
+
+def rule_in(turn: Record) -> tuple[int, int] | None:
+    """Find the span from a turn's first rule to its last. A turn with a quotation has none."""
+    rules = [
+        sentence
+        for sentence in sentences_of(turn.text)
+        if len(sentence[0].encode()) >= _SHORTEST and not sentence[0].endswith(("?", "？"))
+        if _LASTING.search(sentence[0]) and intents_of(sentence[0]).rule >= _SURE
+    ]
+    return (rules[0].start(), rules[-1].end()) if rules and not pasted_spans(turn) else None
+
+
+def _scan(store: Store, ns: str, project: str | None) -> dict[str, tuple[int, int]]:
+    """Classify the turns that have arrived since the last time, and keep what was found."""
+    file = store.state.typed_rules / sha256(ascii((ns, project)).encode()).hexdigest()[:24]
+    catalog, row = store.turns.progress()
+    scan = _Scan(catalog, 0, {})
+    with suppress(OSError, msgspec.DecodeError):
+        kept = msgspec.json.decode(file.read_bytes(), type=_Scan)
+        scan = kept if kept.catalog == catalog and kept.row <= row else scan
+    turns = store.turns.prompts_after(scan.row, ns, project, _LONGEST_TURN)
+    spans = scan.spans | {turn.id: span for turn in turns if (span := rule_in(turn))}
+    if turns:
+        with suppress(OSError):  # it only saves time
+            file.parent.mkdir(exist_ok=True)
+            write_atomically(file, msgspec.json.encode(_Scan(catalog, row, spans)), durable=False)
+    return spans

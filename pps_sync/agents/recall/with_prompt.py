@@ -1,0 +1,73 @@
+"""What an agent is told with a prompt: the lessons that bear on it, and usually nothing.
+
+The log is quoted only to a prompt that asks about the past.
+"""
+
+from collections.abc import Collection
+
+from pps_sync.agents.recall.at_action import for_error
+from pps_sync.agents.recall.intents import intents_of, sentences_of
+from pps_sync.agents.recall.lines import Item, lesson_item
+from pps_sync.agents.recall.listener import Listener
+from pps_sync.agents.recall.relevance import relevance
+from pps_sync.formats.privacy import without_private
+from pps_sync.formats.text import scrub
+
+_OPENING = "From memory (a record of the past; `read` with an id gives more):"
+_READ = 2_000  # characters of a prompt
+_MOST_LESSONS = 3
+_IS_CHAT, _ASKS_AT_FIRST, _ASKS_LATER = 0.5, 0.4, 0.8  # probabilities
+# The relevance that a lesson needs. A question has a lower threshold, since it wants an answer, and
+# so has a conversation's first prompt, since it sets the task and the agent knows nothing yet.
+_FOR_QUESTION, _FOR_FIRST, _FOR_LATER = 0.5, 0.55, 0.68
+_OF_THE_BEST = 0.8  # a further lesson needs this share of the best one's relevance
+
+
+def with_prompt(listener: Listener, prompt: str, exclude: Collection[str] = ()) -> str:
+    """Give what bears on a prompt. `exclude` has ids to leave out, such as the prompt's own."""
+    prompt = without_private(scrub(prompt)).strip()[:_READ]
+    room = listener.store.settings.prompt_characters - len(_OPENING)
+    if not prompt or room <= 0 or intents_of(prompt).chat >= _IS_CHAT:
+        return ""
+    is_first = not listener.store.turns.has_replied(listener.ns, listener.session)
+    is_question = _asks_of_the_past(prompt, is_first)
+    threshold = _FOR_QUESTION if is_question else _FOR_FIRST if is_first else _FOR_LATER
+    found = [*for_error(listener, prompt, None), *_lessons(listener, prompt, threshold)]
+    items = list({item.id: item for item in found[::-1]}.values())[::-1][:_MOST_LESSONS]
+    if is_question:
+        from pps_sync.agents.recall.past import about_the_past
+
+        items += about_the_past(listener, prompt, exclude, told=items)
+    fitting = []
+    for item in items:
+        if (size := len(item.text or "") + 1) <= room and item.id not in exclude:
+            fitting.append(item)
+            room -= size
+    return listener.tell("prompt", _OPENING, fitting)
+
+
+def _asks_of_the_past(prompt: str, is_first: bool) -> bool:
+    """Whether the log may have what a prompt asks for.
+
+    Later in a conversation, a plain question is nearly always about that conversation.
+    """
+    last = [sentence[0] for sentence in sentences_of(prompt)[-2:]]
+    intents = map(intents_of, dict.fromkeys([prompt, *last]))
+    if is_first:
+        return any(one.past + one.question >= _ASKS_AT_FIRST for one in intents)
+    return any(one.past >= _ASKS_LATER for one in intents)
+
+
+def _lessons(listener: Listener, prompt: str, threshold: float) -> list[Item]:
+    """Choose the most relevant lessons. One that the agent has already still sets the standard."""
+    untold = {lesson.id for lesson in listener.untold()}
+    if not untold:
+        return []
+    scores = relevance(listener.store, listener.lessons, prompt)
+    least = max(threshold, _OF_THE_BEST * max(scores))
+    ranked = sorted(zip(scores, listener.lessons, strict=True), key=lambda pair: -pair[0])
+    return [
+        lesson_item(lesson, "it bears on the prompt")
+        for score, lesson in ranked[:_MOST_LESSONS]
+        if score >= least and lesson.id in untold
+    ]

@@ -1,0 +1,62 @@
+"""A small table for each conversation, of the commands and files that some lesson is about.
+
+The hook runs around every tool call, and nearly always has nothing to say. This table lets it find
+that out without opening the memory, so it imports next to nothing.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from fnmatch import fnmatchcase
+from zlib import crc32
+
+TRIGGERS = "triggers"  # a directory at the top of the home
+
+_WORD = re.compile(r"[^\s;|&()`'\",]+")
+
+
+def table_path(home: str, session: str, agent: str) -> str:
+    """Give the path of the table for a conversation, or for one of its sub-agents."""
+    name = f"{session}.{agent}".encode(errors="replace")
+    plain = re.sub(rb"[^\w.-]", b"", name)[:80].decode()
+    return os.path.join(os.path.expanduser(home), TRIGGERS, f"{crc32(name):08x}-{plain}.json")
+
+
+def is_surely_silent(home: str, call: bytes) -> bool:
+    """Whether a hook's JSON is for a command or an edit that no untold lesson is about."""
+    try:
+        fields = json.loads(call)
+        if fields["hook_event_name"] != "PreToolUse":
+            return False
+        with open(
+            table_path(home, fields["session_id"], fields.get("agent_id") or ""), "rb"
+        ) as file:
+            commands, files = json.load(file)
+        given = fields["tool_input"]
+        if fields["tool_name"] in ("Bash", "PowerShell"):
+            return not any(names_command(one, given["command"]) for one in commands)
+        return not any(names_file(one, given["file_path"]) for one in files)
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return False  # the hook's own code deals with it
+
+
+def names_command(trigger: str, command: str) -> bool:
+    """Whether a command has a trigger's first words in a row, and its options anywhere after."""
+    wanted = _WORD.findall(trigger)
+    leading = next((at for at, word in enumerate(wanted) if at and word[0] == "-"), len(wanted))
+    words = [word.removeprefix("./") for word in _WORD.findall(command)]
+    wanted = [word.removeprefix("./") for word in wanted]
+    return bool(wanted) and any(
+        words[at : at + leading] == wanted[:leading] and set(wanted[leading:]) <= set(words[at:])
+        for at, word in enumerate(words)
+        if word == wanted[0]
+    )
+
+
+def names_file(trigger: str, path: str) -> bool:
+    """Whether a path ends in a trigger, lies below it, or matches it as a glob."""
+    path, trigger = "/" + path.replace("\\", "/"), trigger.removeprefix("./").strip("/")
+    pattern = trigger.replace("[", "[[]").replace("**/", "*")  # brackets are in routes' names
+    return fnmatchcase(path, f"*/{pattern}") or fnmatchcase(path, f"*/{pattern}/*")
