@@ -86,4 +86,4 @@ def test_a_new_text_loses_keys_at_any_time_and_phrases_only_until_the_purge():
     assert traces.without_purged(SAID, 6 * DAY) == "[purged]."
     for t in (DAY, 10 * DAY):
         assert traces.without_purged(SAID, t) == SAID.replace(SECRET, "[purged]")
-    assert traces.update([], 100 * DAY).events["id"].keys == set()
+    assert traces.update([], 100 * DAY).without_purged(SAID, 6 * DAY) == SAID

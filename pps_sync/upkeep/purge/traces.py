@@ -65,6 +65,7 @@ class Traces(msgspec.Struct, dict=True):
             trace.hashes |= {hash_of(p, self.salt) for text in texts for p in phrases_in(text)}
             trace.keys |= {hash_of(needle, self.salt) for needle in needles}
             trace.sizes |= {len(form) for form in forms}
+        self._built.clear()
         return self
 
     @cached_property
@@ -72,7 +73,7 @@ class Traces(msgspec.Struct, dict=True):
         return {}
 
     def needles(self, ids: Iterable[str]) -> Needles:
-        """Give the needles of these records. They are kept, so call `update` first."""
+        """Give the needles of these records. They are cached, since many files need the same."""
         if (wanted := frozenset(ids)) not in self._built:
             chosen = [(id, self.events[id]) for id in sorted(wanted & self.events.keys())]
             phrases = {hash: id for id, trace in chosen for hash in trace.hashes}
