@@ -26,10 +26,16 @@ from pps_sync.mcp.tools import TOOL_SETS
 if TYPE_CHECKING:
     from pps_sync.agents.clients.launch import Json, Machine
     from pps_sync.agents.clients.setup import Edit
+    from pps_sync.memory import Memory
     from pps_sync.transfer.importing.report import ImportReport
 
 _PLANNED = {"create": "Would create", "update": "Would change", "delete": "Would delete"}
 _DONE = {"create": "Created", "update": "Updated", "delete": "Deleted"}
+_LEARNING_IS_ON = (
+    "Learning is on while a client is open. `pps reflect` starts now, `pps status` shows the cost, "
+    "and `pps setup --no-learn` turns it off."
+)
+_LEARNING_IS_OFF = "Learning is off, and nothing is sent. `pps setup --learn` turns it on."
 
 
 @dataclass
@@ -76,6 +82,11 @@ class _Client:
     default=None,
     help="With --write, import the client's earlier conversations. Else a terminal asks.",
 )
+@click.option(
+    "--learn/--no-learn",
+    default=None,
+    help="Have your own client's model write lessons from conversations. Else a terminal asks.",
+)
 @json_option
 @click.pass_context
 def setup(
@@ -86,6 +97,7 @@ def setup(
     write: bool,
     remove: bool,
     imports: bool | None,
+    learn: bool | None,
     as_json: bool,
 ) -> None:
     """Connect a client to this folder, or with no name every client that is found.
@@ -101,6 +113,8 @@ def setup(
         raise InvalidInput("give --write or --remove, not both")
     if imports and not write:
         raise InvalidInput("--import goes with --write; `pps import` imports by itself")
+    if learn and remove:
+        raise InvalidInput("give --learn or --remove, not both")
     machine = Machine.this()
     clients = [_Client(name) for name in ([client] if client else installed(machine))]
     may_ask = not as_json and sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
@@ -113,19 +127,24 @@ def setup(
         raise InvalidInput(clients[0].error)
     if not clients and not as_json:
         say(f"No client was found. To set one up anyway, name it: {', '.join(NAMES)}.")
-        return
-    if not (write or remove or as_json):
+    is_due = any(one.changes for one in clients)
+    if clients and not (write or remove or as_json):
         _show_plan(clients, with_entries=bool(client))
-        is_due = any(one.changes for one in clients)
         write = may_ask and is_due and not client and click.confirm("\nMake these changes?")
         if not write:
-            say("\nNothing was changed." + " Add --write to do this, with a backup." * is_due)
+            unchanged = "Nothing was changed." if learn is None else "No client was changed."
+            say(f"\n{unchanged}" + " Add --write to do this, with a backup." * is_due)
     if write or remove:
         _apply(clients)
         if not as_json:
             _show_outcome(clients, is_removal=remove)
     if write:
         _offer_import(clients, imports, may_ask=may_ask, is_quiet=as_json)
+    is_connected = bool(clients) and not remove and (write or not is_due)
+    if learn is None and is_connected and not as_json:
+        _offer_learning(may_ask=may_ask)
+    elif learn is not None:
+        _choose_learning(learn, is_quiet=as_json)
     if as_json:
         print_json([file for one in clients for file in _files(one, is_removal=remove)])
     if (write or remove) and any(one.error for one in clients):
@@ -213,6 +232,57 @@ def _import(clients: list[_Client], *, is_quiet: bool) -> None:
         if not is_quiet:
             say("Making the vectors. If you stop this with Ctrl-C, `pps index` does the rest.")
         memory.index()  # a prompt is answered by meaning, which needs the model and the vectors
+
+
+def _offer_learning(*, may_ask: bool) -> None:
+    """Ask whether to learn lessons, unless the user has answered or no client could write them."""
+    with open_memory() as memory:
+        if not memory.consent.is_to_be_asked():
+            return
+        if not may_ask:
+            say("\nTo have your client's model write lessons from conversations, add --learn.")
+            return
+        say(f"\nA model can write down what your conversations teach.\n{_terms(memory)}")
+        if click.confirm("Learn from conversations?", default=None):
+            memory.consent.give()
+            say(_LEARNING_IS_ON)
+        else:
+            memory.consent.refuse()
+            say(_LEARNING_IS_OFF)
+
+
+def _choose_learning(learn: bool, *, is_quiet: bool) -> None:
+    with open_memory() as memory:
+        if learn:
+            lines = [_terms(memory), _LEARNING_IS_ON]
+            memory.consent.give()
+        else:
+            earlier = memory.consent.refuse()
+            lines = [f"The setting `writer` was {earlier}."] * bool(earlier) + [_LEARNING_IS_OFF]
+    if not is_quiet:
+        say("\n" + "\n".join(lines))
+
+
+def _terms(memory: Memory) -> str:
+    """Say what is sent where, and what that costs."""
+    terms = memory.consent.terms()
+    waiting = terms.history.conversations
+    history = (
+        f"Your history of {count(waiting, 'conversation')} would take about "
+        f"{count(waiting, 'call')} and {round(terms.history.tokens, -3):,} tokens, newest first."
+    )
+    lines = [
+        "When a conversation ends, a shortened copy and its project's lessons are sent to:",
+        *(f"  {destination}" for destination in terms.destinations),
+        *["  nowhere yet, since no client that can write lessons was found"]
+        * (not terms.destinations),
+        *["Each conversation goes only through the client in which it took place."]
+        * terms.is_by_own_client,
+        "That is one call for a conversation, and it counts against your plan or bill.",
+        f"It stops at {count(terms.daily_calls, 'call')} a day (the setting reflect_daily_calls).",
+        history if waiting else "No earlier conversation waits.",
+    ]
+    return "\n".join(f"  {line}" for line in lines)
 
 
 def _show_plan(clients: list[_Client], *, with_entries: bool) -> None:

@@ -47,8 +47,8 @@ class User:
         self.env = {"HOME": home, "PATH": os.pathsep.join(map(str, path)), "LANG": "C.UTF-8"}
         self.env = {name: str(value) for name, value in (self.env | env).items()}
 
-    def pps(self, *args):
-        how = {"env": self.env, "cwd": self.cwd, "stdin": subprocess.DEVNULL, "timeout": 300}
+    def pps(self, *args, stdin=""):
+        how = {"env": self.env, "cwd": self.cwd, "input": stdin, "timeout": 300}
         done = subprocess.run(["pps", *map(str, args)], capture_output=True, text=True, **how)
         assert done.returncode == 0, done.stderr
         return done.stdout

@@ -1,10 +1,11 @@
+import os
 import shlex
 import sys
 
 import psutil
 import pytest
 from llm_server import GOOD
-from support import PPS, eventually, pps_json, run_pps
+from support import PPS, eventually, pps_json, run_pps, write
 
 from pps_sync.errors import WriterFailed, WriterUnavailable
 from pps_sync.home.settings import Settings
@@ -79,6 +80,17 @@ def test_a_time_out_ends_the_commands_children_too(tmp_path):
     with pytest.raises(WriterUnavailable, match="writer_timeout_seconds"):
         writer_of(f"command:{line}", writer_timeout_seconds=1).summarise(TURNS)
     assert eventually(lambda: has_ended(int(pid.read_text())))
+
+
+def test_the_directory_of_a_call_that_was_killed_is_deleted_later(script, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    names = ["pps-writer-call-abcd1234", "pps-writer-notes", "pps-writer-call-running_"]
+    for name in names:
+        write(tmp_path / name, "chat.jsonl", "I avoid peanuts.")
+    for name in names[:2]:
+        os.utime(tmp_path / name, (0, 0))
+    writer_of(script("print(GOOD)")).summarise(TURNS)
+    assert {path.name for path in tmp_path.glob("pps-writer-*")} == set(names[1:])
 
 
 def test_a_server_that_the_command_leaves_running_holds_nothing_up(script):

@@ -58,7 +58,7 @@ class AgentClient:
 
     def __init__(self, client: str, settings: Settings) -> None:
         self._key, self._client = client, CLIENTS[client]
-        self._model: str | None = getattr(settings, "writer_model", None) or None
+        self._model = settings.writer_model or None
         self._timeout = settings.writer_timeout_seconds
         self.name = f"agent:{client}" + (f":{self._model}" if self._model else "")
         self.destination = f"the provider that your {self._client.title} is signed in to"

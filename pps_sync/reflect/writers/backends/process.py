@@ -1,6 +1,7 @@
 """Runs a program that answers a prompt: in an empty directory, with a time limit."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -8,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryDirectory, TemporaryFile, gettempdir
 from typing import IO, NamedTuple
 
 from pps_sync.errors import WriterUnavailable
@@ -16,6 +17,7 @@ from pps_sync.home.programs import startable
 from pps_sync.reflect.writers.backends.base import DIRECTORY_PREFIX, BadReply
 
 _MOST_OUTPUT_BYTES = 4_000_000
+_ABANDONED_SECONDS = 24 * 3600
 
 
 class Finished(NamedTuple):
@@ -30,8 +32,16 @@ class Finished(NamedTuple):
 
 @contextmanager
 def empty_directory() -> Iterator[Path]:
-    """Make a temporary directory, in which an agent finds no project's files or instructions."""
-    with TemporaryDirectory(prefix=DIRECTORY_PREFIX, ignore_cleanup_errors=True) as directory:
+    """Make a temporary directory, in which an agent finds no project's files or instructions.
+
+    Also deletes those of earlier calls that were killed, since they may hold a prompt.
+    """
+    prefix = f"{DIRECTORY_PREFIX}call-"
+    for left in Path(gettempdir()).glob(prefix + "?" * 8):
+        with suppress(OSError):
+            if time.time() - left.stat().st_mtime > _ABANDONED_SECONDS:
+                shutil.rmtree(left, ignore_errors=True)
+    with TemporaryDirectory(prefix=prefix, ignore_cleanup_errors=True) as directory:
         yield Path(directory).resolve()
 
 

@@ -1,0 +1,57 @@
+"""The user's choice of whether an LLM learns from their conversations, and what they are told."""
+
+from typing import NamedTuple
+
+from pps_sync.home.keys import keys_in_command, without_keys
+from pps_sync.reflect import record
+from pps_sync.reflect.lessons.due import Estimate, due_conversations, estimate
+from pps_sync.reflect.steps import namespaces
+from pps_sync.reflect.writers.backends.agent import CLIENTS, AgentClient, can_run
+from pps_sync.reflect.writers.choice import lessons_backend
+from pps_sync.store.store import Store
+
+_OFFLINE = "extractive"
+
+
+class Terms(NamedTuple):
+    destinations: list[str]  # where text would be sent
+    is_by_own_client: bool  # each conversation goes only to the client in which it took place
+    daily_calls: int
+    history: Estimate
+
+
+class Consent:
+    """The choice belongs to one device. It takes effect when the folder is next opened."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._writer = store, store.settings.writer.strip()
+
+    def is_to_be_asked(self) -> bool:
+        """Whether the user has yet to choose, and has a client that could be the writer."""
+        has_chosen = self._writer != _OFFLINE or record.read_record(self._store).has_answered
+        return not has_chosen and any(map(can_run, CLIENTS))
+
+    def terms(self) -> Terms:
+        """Say what would be sent where if the user agreed, and about what it would cost."""
+        store = self._store
+        if is_by_own_client := self._writer in (_OFFLINE, "agent"):
+            sent_to = [AgentClient(one, store.settings).destination for one in CLIENTS if can_run(one)]
+        else:
+            sent_to = [backend.destination] if (backend := lessons_backend(store, "")) else []
+        history = estimate(due_conversations(store.public, namespaces(store)))
+        return Terms(sent_to, is_by_own_client, store.settings.reflect_daily_calls, history)
+
+    def give(self) -> None:
+        """Turn learning on, with the writer `agent` unless the user has chosen another LLM."""
+        if self._writer == _OFFLINE:
+            self._store.home.change_setting("writer", "agent")
+        self._store.home.change_setting("reflect", "true")
+        record.note_answer(self._store)
+
+    def refuse(self) -> str | None:
+        """Turn learning off. Gives the LLM writer that was set until now, with keys masked."""
+        record.note_answer(self._store)
+        if self._writer == _OFFLINE:
+            return None
+        self._store.home.change_setting("writer", None)
+        return without_keys(self._writer, *keys_in_command(self._writer))
