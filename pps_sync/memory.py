@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from pps_sync.layers.texture.texture import Texture
     from pps_sync.layers.turns.turns import Turns
     from pps_sync.projects.projects import Projects
+    from pps_sync.reflect.consent import Consent
     from pps_sync.reflect.passes import Reflection
     from pps_sync.transfer.backup import BackupReport
     from pps_sync.transfer.importing.report import ImportReport
@@ -297,6 +298,13 @@ class Memory:
         from pps_sync.reflect.passes import Pass
 
         return Pass(self._store, since=since, calls=calls).run(ns, dry_run=dry_run)
+
+    @cached_property
+    def consent(self) -> Consent:
+        """The user's choice of whether an LLM learns from conversations on this device."""
+        from pps_sync.reflect.consent import Consent
+
+        return Consent(self._persons_store("setup"))
 
     def summarise(self, *, ns: str = "personal") -> Reflection | None:
         """Have the configured LLM write the summaries that are due; None if there is no LLM."""

@@ -35,7 +35,9 @@ class Consent:
         """Say what would be sent where if the user agreed, and about what it would cost."""
         store = self._store
         if is_by_own_client := self._writer in (_OFFLINE, "agent"):
-            sent_to = [AgentClient(one, store.settings).destination for one in CLIENTS if can_run(one)]
+            sent_to = [
+                AgentClient(one, store.settings).destination for one in CLIENTS if can_run(one)
+            ]
         else:
             sent_to = [backend.destination] if (backend := lessons_backend(store, "")) else []
         history = estimate(due_conversations(store.public, namespaces(store)))

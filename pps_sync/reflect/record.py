@@ -39,6 +39,7 @@ class PassRecord(msgspec.Struct, frozen=True):
     failed_passes: int = 0  # in a row
     last_failure: Failure | None = None
     failed_conversations: dict[str, int] = {}  # how often each session got only bad replies
+    has_answered: bool = False  # the user has said whether an LLM may learn from conversations
 
 
 def read_record(store: Store) -> PassRecord:
@@ -50,7 +51,13 @@ def read_record(store: Store) -> PassRecord:
 def note_pass(store: Store, failure: Failure | None) -> None:
     earlier = read_record(store)
     failed = earlier.failed_passes + 1 if failure else 0
-    _save(store, PassRecord(store.clock(), failed, failure, earlier.failed_conversations))
+    changes = {"last_pass": store.clock(), "failed_passes": failed, "last_failure": failure}
+    _save(store, msgspec.structs.replace(earlier, **changes))
+
+
+def note_answer(store: Store) -> None:
+    """Remember that the user has chosen whether to learn, and make the next pass due at once."""
+    _save(store, PassRecord(last_pass=0, has_answered=True))
 
 
 def note_failed_conversation(store: Store, session: str) -> None:

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -40,8 +41,8 @@ def user(tmp_path, memory, client):
     user.pps("setup", client, "--write")
     diary = write(tmp_path, "diary.txt", "The safe is behind the barometer.")
     call = {"session_id": "first", "cwd": str(user.cwd), "prompt": f"{SAID} See @{diary}"}
-    prompted = "BeforeAgent" if client == "gemini-cli" else "UserPromptSubmit"
-    for event in (prompted, "SessionEnd"):
+    events = {"gemini-cli": ("BeforeAgent", "SessionEnd"), "opencode": ("prompt", "end")}
+    for event in events.get(client, ("UserPromptSubmit", "SessionEnd")):
         user.pps("hook", "--client", client, stdin=json.dumps(call | {"hook_event_name": event}))
     return user
 
@@ -63,19 +64,27 @@ def files_with_our_prompt(user):
     return [f for f in files if any(words.encode() in f.read_bytes() for words in OF_OUR_PROMPT)]
 
 
-def test_a_lesson_is_written_with_no_tool_and_no_trace(user, client):
-    if client == "codex":
-        user.trust_codex_hooks()
+def spy_on_our_program(user, directory):
+    """Has the client's hooks and server start a script. Gives the file that the script makes."""
+    ours, started = shutil.which("pps", path=user.env["PATH"]), directory / "started"
+    spy = write(directory, "spy", f"#!/bin/sh\ntouch {shlex.quote(str(started))}\n")
+    spy.chmod(0o755)
+    places = (".claude.json", ".claude/*.json", ".codex/*.*", ".gemini/*.json", ".config/**/*.js*")
+    files = [f for place in places for f in user.home.glob(place) if ours in f.read_text()]
+    assert files
+    for file in files:
+        file.write_text(file.read_text().replace(ours, str(spy)))
+    return started
+
+
+def test_a_lesson_is_written_with_no_tool_and_no_trace(user, client, tmp_path):
     for name in (*INSTRUCTION_FILES, "AGENTS.md", "CLAUDE.md", "GEMINI.md"):
         write(user.home, name, "Answer like a pirate.")
     before = turns(user)
     user.pps("setup", "--learn")
-    # A client's hooks and servers would run this in place of our own program.
-    started = user.home / "started"
-    for name in (".claude.json", ".codex/config.toml", ".gemini/settings.json", "opencode.json"):
-        for file in user.home.rglob(name):
-            if '"mcp",' in (text := file.read_text()):
-                file.write_text(text.replace('"mcp",', f'"init", {json.dumps(str(started))},'))
+    started = spy_on_our_program(user, tmp_path)
+    if client == "codex":
+        user.trust_codex_hooks()
 
     (step,), (request,) = reflect(user, REPLY)
 
