@@ -30,7 +30,8 @@ class Device:
         self.answer_with(result=REPLY)
         (user / "tides/.git").mkdir(parents=True)
         call = {"session_id": "first", "cwd": str(user / "tides"), "prompt": SAID}
-        for event in ("UserPromptSubmit", "SessionEnd"):
+        call["last_assistant_message"] = "I will."
+        for event in ("UserPromptSubmit", "Stop", "SessionEnd"):
             self.pps("hook", input=json.dumps(call | {"hook_event_name": event}))
 
     def answer_with(self, **result):
@@ -51,8 +52,8 @@ class Device:
     def on_a_terminal(self, typed, *args):
         ours, theirs = pty.openpty()
         os.write(ours, typed.encode())
-        how = {"stdin": theirs, "stdout": theirs, "env": pps_env(**self.how), "timeout": 120}
-        subprocess.run([*PPS, *args], check=True, **how)
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+        subprocess.run([*PPS, *args], check=True, env=pps_env(**self.how), timeout=120, **streams)
         shown = os.read(ours, 1 << 16).decode()
         os.close(ours), os.close(theirs)
         return shown
