@@ -254,7 +254,7 @@ def _offer_learning(*, may_ask: bool) -> None:
 def _choose_learning(learn: bool, *, is_quiet: bool) -> None:
     with open_memory() as memory:
         if learn:
-            lines = [_terms(memory), _LEARNING_IS_ON]
+            lines = ["Learning from conversations", _terms(memory), _LEARNING_IS_ON]
             memory.consent.give()
         else:
             earlier = memory.consent.refuse()
