@@ -158,13 +158,11 @@ def test_a_purged_key_does_not_return_in_an_action(memory, transcript, tmp_path,
     with Memory(memory.folder, home=tmp_path / "new-home") as new:
         reader = new if device == "a new one" else memory
         reader.import_from(transcript(rows), ns=ns)
-        assert texts(reader, "action") == [
-            "Ran: ./moor [purged]\nFailed: Error: [purged] is refused"
-        ]
+        assert texts(reader, "action") == []
 
 
 def test_nor_does_a_purged_text_in_another_conversation(memory, transcript):
     memory.log.add("The door code is 4471.")
     memory.forget(text="4471", purge=True)
     memory.import_from(transcript([user("open up"), *call("Bash", command="./door 4471")]))
-    assert texts(memory, "action") == ["Ran: ./door [purged]"]
+    assert texts(memory, "action") == []

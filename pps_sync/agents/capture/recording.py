@@ -21,7 +21,7 @@ from pps_sync.formats.privacy import Passwords, without_private
 from pps_sync.formats.records import Record
 from pps_sync.projects.git import branch_at
 from pps_sync.store.store import Store
-from pps_sync.upkeep.purge.redaction import keys_in
+from pps_sync.upkeep.purge.redaction import MARK, keys_in
 from pps_sync.upkeep.purge.traces import Source, Traces
 
 _RECENT_CONTEXTS = 200
@@ -96,7 +96,10 @@ class Recorder:
             if not held.isdisjoint(candidate.ids):
                 old.append("action" if isinstance(record, Action) else "message")
             elif isinstance(record, Action):
-                new.append(self._action(record, id, place, namer.passwords, traces()))
+                action = self._action(record, id, place, namer.passwords, traces())
+                # Another device may store it whole, and one id must not have two contents.
+                if MARK not in action["text"]:
+                    new.append(action)
             else:
                 new.append(self.message(transcript.client, record, id, place.project))
         if allowed and (t := next((r.t for r in transcript.records if r.t), None)):
