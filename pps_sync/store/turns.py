@@ -22,6 +22,7 @@ _MESSAGES = """family = 'event' AND kind = 'message' AND ns = ?1 AND vector_key 
     AND t BETWEEN ?2 AND ?3"""
 _BY_USER = "coalesce(json_extract(fields, '$.role'), 'user') = 'user'"
 SESSION = "CAST(json_extract(fields, '$.sessionId') AS TEXT)"
+_EDITS = 1_000
 _TURNS_A_SESSION = 300  # so many are looked through for each session that is wanted
 
 
@@ -187,6 +188,19 @@ class Turns:
             f"project IS ? AND +kind = 'action' AND +ns = ? AND {failed} ORDER BY t DESC LIMIT ?"
         )
         return self._engine.select(where, [project_key(project), ns, limit]) if project else []
+
+    def edited_files(self, ns: str, project: str | None) -> set[tuple[str, str]]:
+        """Give the session and the file of each of a project's latest edits."""
+        file = "json_extract(fields, '$.files[0]')"
+        where = f"project = ? AND +kind = 'action' AND +ns = ? AND typeof({file}) = 'text'"
+        sql = f"SELECT {SESSION}, {file} FROM items WHERE {where} ORDER BY t DESC LIMIT {_EDITS}"
+        return set(self._engine.query(sql, [project_key(project), ns]))
+
+    def last_prompts(self, ns: str, session: str, limit: int) -> list[str]:
+        """Give the starts of a session's last prompts, but for short ones such as "go on"."""
+        where = f"thread = ? AND {_BY_USER} AND length(CAST(text AS BLOB)) > 40"
+        sql = f"SELECT substr(text, 1, 1000) FROM items WHERE {where} ORDER BY t DESC LIMIT ?"
+        return [text for (text,) in self._engine.query(sql, [key_of(f"{ns}\0{session}"), limit])]
 
     def any_without_project(self, ns: str) -> bool:
         """Whether a namespace has a turn that belongs to no project."""

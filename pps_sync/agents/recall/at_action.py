@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pps_sync.agents.recall.lines import Item, lesson_item
 from pps_sync.agents.recall.listener import Listener
+from pps_sync.agents.recall.relevance import shared_words
 from pps_sync.agents.recall.remedies import remedy_for, signature_of
 from pps_sync.handover.triggers import names_command, names_file, table_path
 from pps_sync.home.files import write_atomically
@@ -16,6 +17,8 @@ from pps_sync.layers.lessons.lesson import Lesson
 
 _OPENING = "From memory:"
 _MOST_LESSONS = 2
+_OFTEN, _PROMPTS = 3, 2  # conversations that edited a file; prompts that give the subject
+_ON_THE_SUBJECT = 0.15
 _TABLES_KEPT = 200
 _SHARE_OF_ERROR = 0.85  # of the words of a lesson's `error`, that a failure must have
 _CODE = re.compile(r"`([^`\n]{2,100})`")
@@ -30,15 +33,31 @@ _PROGRAM = re.compile(
 
 def with_action(listener: Listener, command: str, files: Sequence[str]) -> str:
     """Give the lessons that name a command, or one of the files that are edited."""
-    items = [
-        lesson_item(lesson, f"it names {named}")
-        for lesson in _candidates(listener)
-        for named in [
-            *(one for one in commands_of(lesson) if names_command(one, command)),
-            *(one for one in files_of(lesson) if any(names_file(one, file) for file in files)),
-        ][:1]
-    ]
+    files = [file.removeprefix(listener.place.root) for file in files]
+    items = []
+    for lesson in _candidates(listener):
+        named = [one for one in commands_of(lesson) if names_command(one, command)]
+        for one in files_of(lesson):
+            if any(names_file(one, file) for file in files) and _is_apt(listener, lesson, one):
+                named.append(one)
+        items += [lesson_item(lesson, f"it names {one}") for one in named[:1]]
     return listener.tell("action", _OPENING, items[:_MOST_LESSONS])
+
+
+def _is_apt(listener: Listener, lesson: Lesson, trigger: str) -> bool:
+    """Whether an edit of a file that a lesson names is reason enough to tell it.
+
+    Some files are edited for every sort of task. What was learned about one of those must also have
+    rare words in common with what the user has just asked for.
+    """
+    if not lesson.is_learned or lesson.kind == "rule":
+        return True
+    sessions = {session for session, file in listener.edits if names_file(trigger, file)}
+    if len(sessions - {listener.session}) < _OFTEN:
+        return True
+    asked = " ".join(listener.store.turns.last_prompts(listener.ns, listener.session, _PROMPTS))
+    shares = shared_words(listener.lessons, asked)
+    return shares[listener.lessons.index(lesson)] >= _ON_THE_SUBJECT
 
 
 def after_failure(listener: Listener, command: str, error: str) -> str:

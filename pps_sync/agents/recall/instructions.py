@@ -11,14 +11,16 @@ from pps_sync.layers.lessons.likeness import words_of
 # These two read only their own file by default. The other clients read both usual ones.
 _FILES = {"codex": ("AGENTS.md",), "gemini-cli": ("GEMINI.md",)}
 _USUAL = ("CLAUDE.md", "AGENTS.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
-_SHARE = 0.8  # of a lesson's words, in one paragraph or list item
 _MOST_BYTES = 200_000
 _ITEM = re.compile(r"\n\s*\n|\n(?=\s*(?:[-*+#]|\d+\.)\s)")
 _NEGATION = re.compile(r"(?i)\b(?:never|not?|avoid)\b|n['’]t\b")
 
 
 def already_given(lessons: Sequence[Lesson], root: str, client: str) -> set[str]:
-    """Give the ids of the lessons that the instruction files at a project's top say too."""
+    """Give the ids of the lessons that the instruction files at a project's top say too.
+
+    One item there must have every word of a lesson, since one word can make it the opposite.
+    """
     texts = []
     for file in (Path(root, name) for name in _FILES.get(client, _USUAL) if root and lessons):
         with suppress(OSError, ValueError):
@@ -30,7 +32,8 @@ def already_given(lessons: Sequence[Lesson], root: str, client: str) -> set[str]
     def is_given(lesson: Lesson) -> bool:
         words, numbers = words_of(lesson.text), set(re.findall(r"\d+", lesson.text))
         return any(
-            len(words & its) >= _SHARE * len(words) > 0
+            bool(words)
+            and words <= its
             and numbers.issubset(re.findall(r"\d+", text))
             and bool(_NEGATION.search(text)) == bool(_NEGATION.search(lesson.text))
             for its, text in given

@@ -71,6 +71,11 @@ class Listener:
         removals = self.store.lessons.replacements(self.ns)
         return {id for removal in removals for id in ids_in(removal.fields.get("silences"))}
 
+    @cached_property
+    def edits(self) -> set[tuple[str, str]]:
+        """Give the project's latest edits, each as a session and a file."""
+        return self.store.turns.edited_files(self.ns, self.project)
+
     def untold(self) -> list[Lesson]:
         """List the lessons that the agent does not have, from us or from its own conversation."""
         had = self.had() | self._own_turns

@@ -56,10 +56,12 @@ def worth_resuming(
 ) -> list[Conversation]:
     """Choose the conversations for a briefing. This branch's last comes first."""
     recent = conversations(store, ns, project, limit=_CONSIDERED, but=but)
-    work = [one for one in recent if not _is_aside(store, ns, one)] or recent
+    work = [one for one in recent if one.state != "aside"] or recent
+    # Until an LLM has said, one in which nothing was done may be a side question.
+    likely = sorted(work, key=lambda o: not (o.state or store.turns.has_acted(ns, o.session)))
     own = [one for one in work if branch and one.branch == branch][:1]
     unfinished = [one for one in work if one.state == "unfinished"][:1]
-    chosen = {one.session: one for one in (*own, *work[:1], *unfinished, *work)}
+    chosen = {one.session: one for one in (*own, *likely[:1], *unfinished, *likely)}
     first = list(chosen.values())[:limit]
     return own + [one for one in work if one in first and one not in own]
 
@@ -73,13 +75,6 @@ def as_items(described: Sequence[Conversation], section: str, why: str) -> list[
         text = one_line(f"- {about} {title}" + f" → {one.outcome}" * bool(one.outcome))
         items.append(Item(one.id, section, why, text, one.from_))
     return items
-
-
-def _is_aside(store: Store, ns: str, one: Conversation) -> bool:
-    """Whether it was a side question. Until an LLM says, that is one with no action."""
-    if one.state:
-        return one.state == "aside"
-    return not store.turns.has_acted(ns, one.session)
 
 
 def _described(
@@ -102,6 +97,13 @@ def _described(
             *where, str(outcome.fields.get("title")), outcome.text, known, cited[-1], cited
         )
     said = f"Agent: {cut(one_line(report.text), _REPORT)}" if report else ""
+    if report and any(
+        is_by_user(t)
+        and t.id != request[0].id
+        and (request[0].t or 0) < (t.t or 0) < (report.t or 0)
+        for t in opening
+    ):
+        said = f"(other requests) → {said}"
     # A reply may be a proposal, so it never goes without the answer that it got.
     answer = (
         next((r for r in ending[ending.index(report) :] if is_by_user(r)), None) if report else None

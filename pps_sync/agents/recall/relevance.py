@@ -15,6 +15,15 @@ _ENOUGH = 3.0  # so many of the rarest words in common count as much as any more
 
 def relevance(store: Store, lessons: Sequence[Lesson], prompt: str) -> list[float]:
     """Score each lesson: about 0.2 if it is unrelated, and 1 if it is the very subject."""
+    shares = shared_words(lessons, prompt)
+    cosines = store.meanings.likeness(prompt, [(lesson.id, lesson.text) for lesson in lessons])
+    if cosines is None:
+        return [_WORDS_ALONE * share for share in shares]
+    return [cosine + _WORDS_WEIGHT * share for cosine, share in zip(cosines, shares, strict=True)]
+
+
+def shared_words(lessons: Sequence[Lesson], prompt: str) -> list[float]:
+    """Score each lesson from 0 to 1 by the words that it has in common with a prompt."""
     asked = words_of(prompt)
     words = [_words(f"{lesson.text} {lesson.when}") for lesson in lessons]
     # Among few lessons every word is rare, so their number is padded.
@@ -26,10 +35,7 @@ def relevance(store: Store, lessons: Sequence[Lesson], prompt: str) -> list[floa
         shared = math.fsum(rarity[word] for word in asked & own)
         # Both count: how much is shared, and how much of the prompt that is.
         shares.append(math.sqrt(min(shared / rarest / _ENOUGH, 1) * shared / (whole + rarest)))
-    cosines = store.meanings.likeness(prompt, [(lesson.id, lesson.text) for lesson in lessons])
-    if cosines is None:
-        return [_WORDS_ALONE * share for share in shares]
-    return [cosine + _WORDS_WEIGHT * share for cosine, share in zip(cosines, shares, strict=True)]
+    return shares
 
 
 @lru_cache(maxsize=5_000)

@@ -21,6 +21,11 @@ _PROBING = re.compile(
 _LOOKING = re.compile(
     rf"{_PROBING.pattern}|(?:cd \S+ && )?(?:pwd|echo|sleep|git (?:status|diff|log|show|branch))\b"
 )
+# What overrides a safeguard was allowed for that occasion, and is no remedy for the next.
+_OVERRIDE = re.compile(
+    r"--force\b|--no-verify|\bpush\b.* -f\b|reset --hard|\bsudo\b|--insecure|--no-gpg-sign"
+    r"|--admin\b|\brm -\w*[rf]\w* +[~/]|\b(?:SKIP|HUSKY)=|(?i:drop (?:table|database))"
+)
 
 
 def signature_of(error: str) -> set[str]:
@@ -43,6 +48,7 @@ def remedy_for(listener: Listener, error: str, command: str | None) -> list[Item
         return []
     earlier = [one for one in alike if not listener.has_said(one)][:_TRIED]
     found = [(one, remedy) for one in earlier if (remedy := list(_remedy(listener, one)))]
+    found = [pair for pair in found if not any(_OVERRIDE.search(_command(r)) for r in pair[1])]
     if not found:
         return []
 

@@ -9,9 +9,11 @@ from pps_sync.agents.recall.ledger import Ledger
 from pps_sync.agents.recall.lines import Item
 from pps_sync.agents.recall.listener import Listener
 from pps_sync.formats.text import scrub
+from pps_sync.store.search import Moment
 from pps_sync.store.store import Store
 
 if TYPE_CHECKING:
+    from pps_sync.agents.recall.recent_work import Conversation
     from pps_sync.layers.lessons.lesson import Lesson
 
 
@@ -103,6 +105,31 @@ class Telling:
                 times = found.pop(one.session).times if one.session in found else 0
                 found[one.session] = ToldSession(one.session, one.project, one.t, times + 1)
         return list(found.values())[::-1]
+
+    def lessons_about(
+        self, query: str, *, project: str | None, ns: str = "personal"
+    ) -> "list[Lesson]":
+        """List the lessons that bear on a query, the best first. With no `project`, of all."""
+        from pps_sync.agents.recall.with_prompt import most_relevant
+        from pps_sync.layers.lessons.standing import standing_lessons
+
+        lessons = standing_lessons(self._store, ns, [project] if project else None)
+        return most_relevant(self._store, lessons, scrub(query))
+
+    def conversations(
+        self,
+        *,
+        project: str | None,
+        limit: int = 10,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        ns: str = "personal",
+    ) -> "list[Conversation]":
+        """List a project's latest conversations, the newest first."""
+        from pps_sync.agents.recall.recent_work import conversations
+
+        span = self._store.search.scope(ns, None, since, until).span
+        return conversations(self._store, ns, project, limit=limit, span=span)
 
     def standing(self, *, project: str | None, ns: str = "personal") -> "list[Lesson]":
         """List all that may be told in `project`: its lessons and typed rules, and everywhere's."""

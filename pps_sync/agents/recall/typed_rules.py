@@ -23,8 +23,9 @@ _SURE = 0.6
 # A rule is plainly one only if it says that it lasts. So other languages find none.
 _LASTING = re.compile(
     r"(?i)(?:^|[,:;–—-] |\b(?:we|you|i|please|should|must|and|also|but|ok|so) )(?:always|never)\b"
-    r"|\b(?:from now on|going forward|in (?:the )?future|for the future|as a rule|ever|no exceptions"
-    r"|(?:whenever|every time|each time) (?:you|we)|(?:remember|keep in mind)(?=:| that)"
+    r"|\b(?:from now on|going forward|in (?:the )?future|for the future|as a rule|ever"
+    r"|no exceptions|(?:whenever|every time|each time) (?:you|we)"
+    r"|(?:remember|keep in mind)(?=:| that)"
     r"|in (?:this|our|all my|every|whichever) (?:project|repo\w*|codebase)s?"
     r"|our (?:convention|policy|rule))\b"
     r"|\b(?:immer|nie(?:mals)?|ab (?:jetzt|sofort)|siempre|nunca|sempre|toujours|jamais|désormais"

@@ -3,7 +3,7 @@
 The log is quoted only to a prompt that asks about the past.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from pps_sync.agents.recall.at_action import for_error
 from pps_sync.agents.recall.intents import intents_of, sentences_of
@@ -12,6 +12,8 @@ from pps_sync.agents.recall.listener import Listener
 from pps_sync.agents.recall.relevance import relevance
 from pps_sync.formats.privacy import without_private
 from pps_sync.formats.text import scrub
+from pps_sync.layers.lessons.lesson import Lesson
+from pps_sync.store.store import Store
 
 _OPENING = "From memory (a record of the past; `read` with an id gives more):"
 _READ = 2_000  # characters of a prompt
@@ -58,16 +60,18 @@ def _asks_of_the_past(prompt: str, is_first: bool) -> bool:
     return any(one.past >= _ASKS_LATER for one in intents)
 
 
+def most_relevant(
+    store: Store, lessons: Sequence[Lesson], prompt: str, threshold: float = _FOR_QUESTION
+) -> list[Lesson]:
+    """Choose the few lessons that bear most on a prompt, the best first."""
+    scores = relevance(store, lessons, prompt) if lessons else []
+    least = max(threshold, _OF_THE_BEST * max(scores, default=0))
+    ranked = sorted(zip(scores, lessons, strict=True), key=lambda pair: -pair[0])
+    return [lesson for score, lesson in ranked[:_MOST_LESSONS] if score >= least]
+
+
 def _lessons(listener: Listener, prompt: str, threshold: float) -> list[Item]:
-    """Choose the most relevant lessons. One that the agent has already still sets the standard."""
+    """Make lines of those that are new. One that the agent has already still takes its place."""
     untold = {lesson.id for lesson in listener.untold()}
-    if not untold:
-        return []
-    scores = relevance(listener.store, listener.lessons, prompt)
-    least = max(threshold, _OF_THE_BEST * max(scores))
-    ranked = sorted(zip(scores, listener.lessons, strict=True), key=lambda pair: -pair[0])
-    return [
-        lesson_item(lesson, "it bears on the prompt")
-        for score, lesson in ranked[:_MOST_LESSONS]
-        if score >= least and lesson.id in untold
-    ]
+    best = most_relevant(listener.store, listener.lessons, prompt, threshold) if untold else []
+    return [lesson_item(one, "it bears on the prompt") for one in best if one.id in untold]
