@@ -14,6 +14,7 @@ from zlib import crc32
 
 TRIGGERS = "triggers"  # a directory at the top of the home
 
+_ROLLOUT_TAIL = 4 << 20  # bytes; the record of a command holds up to 1 MiB of its output
 _WORD = re.compile(r"[^\s;|&()`'\",]+")
 
 
@@ -25,9 +26,11 @@ def table_path(home: str, session: str, agent: str) -> str:
 
 
 def is_surely_silent(home: str, call: bytes) -> bool:
-    """Whether a hook's JSON is for a command or an edit that no untold lesson is about."""
+    """Whether a hook's JSON is for a command that passed, or one that no untold lesson is about."""
     try:
         fields = json.loads(call)
+        if fields["hook_event_name"] == "PostToolUse":
+            return codex_exit_code(fields["transcript_path"], fields["tool_use_id"]) == 0
         if fields["hook_event_name"] != "PreToolUse":
             return False
         with open(
@@ -37,9 +40,29 @@ def is_surely_silent(home: str, call: bytes) -> bool:
         given = fields["tool_input"]
         if fields["tool_name"] in ("Bash", "PowerShell"):
             return not any(names_command(one, given["command"]) for one in commands)
-        return not any(names_file(one, given["file_path"]) for one in files)
+        if fields["tool_name"] == "apply_patch":
+            headers = (line for line in given["command"].splitlines() if line.startswith("*** "))
+            paths = [header.partition(":")[2].strip() for header in headers]
+        else:
+            paths = [given["file_path"]]
+        return not any(names_file(one, path) for one in files for path in paths)
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return False  # the hook's own code deals with it
+
+
+def codex_exit_code(rollout: str | os.PathLike[str], call_id: str) -> int | None:
+    """Look up how a command ended, which Codex writes to its rollout but does not tell a hook."""
+    try:
+        with open(rollout, "rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - _ROLLOUT_TAIL))
+            lines = file.read().split(b"\n")
+        for line in reversed(lines):
+            if b'"exit_code"' in line and json.dumps(call_id).encode() in line:
+                payload = json.loads(line)["payload"]
+                return int(payload.get("item", payload)["exit_code"])
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        pass
+    return None
 
 
 def names_command(trigger: str, command: str) -> bool:

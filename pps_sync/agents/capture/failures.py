@@ -63,6 +63,18 @@ _NO_ERROR = re.compile(
 
 def error_lines(command: str, output: str) -> list[str]:
     """Give the lines of a failed command's output that state its error, in their order."""
+    lines, status = _rated_lines(command, output)
+    ranked = sorted((-rank, n) for n, (_, rank) in enumerate(lines) if rank)
+    return [lines[n][0].strip() for n in sorted(n for _, n in ranked[:_MOST_LINES])] or status
+
+
+def looks_failed(command: str, output: str) -> bool:
+    """Tell, where the exit code is unknown, whether some output has the form of an error."""
+    return any(rank == 2 for _, rank in _rated_lines(command, output)[0])
+
+
+def _rated_lines(command: str, output: str) -> tuple[list[tuple[str, int]], list[str]]:
+    """Give each line with how surely it is an error, and apart from them the exit code's line."""
     every = (line[:_LINE_CHARACTERS].rstrip() for line in _COLOUR.sub("", output).splitlines())
     lines = [line for line in dict.fromkeys(every) if line]
     status = [lines.pop(0)] if lines and re.fullmatch(r"Exit code -?\d+", lines[0]) else []
@@ -84,8 +96,7 @@ def error_lines(command: str, output: str) -> list[str]:
         is_source = _QUOTED_SOURCE.match(line)
         return int(len(lines) == 1 or (not is_source and bool(_TROUBLE.search(line))))
 
-    ranked = sorted((-rank, n) for n, line in enumerate(lines) if (rank := certainty(line)))
-    return [lines[n].strip() for n in sorted(n for _, n in ranked[:_MOST_LINES])] or status
+    return [(line, certainty(line)) for line in lines], status
 
 
 def _steps(command: str) -> list[tuple[str, str]]:

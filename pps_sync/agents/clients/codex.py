@@ -8,11 +8,13 @@ from typing import Literal
 from urllib.parse import unquote
 
 from pps_sync.agents.capture.actions import patched_files
+from pps_sync.agents.capture.failures import looks_failed
 from pps_sync.agents.clients import command_hooks
 from pps_sync.agents.clients.launch import Json, Launch, Machine
 from pps_sync.agents.clients.records import Action, Call, Client, Moment, Said, Transcript
 from pps_sync.formats.loose_json import at, decoded, list_at, object_at, objects, text_at, texts_at
 from pps_sync.formats.times import stored_time
+from pps_sync.handover.triggers import codex_exit_code
 
 CLIENT = Client("codex", "Codex", "Codex")
 NEEDS = (
@@ -25,7 +27,11 @@ _EVENTS: dict[str, Moment] = {
     "UserPromptSubmit": "prompt",
     "Stop": "reply",
     "SessionEnd": "end",
+    "SubagentStart": "subagent",
+    "PreToolUse": "action",
+    "PostToolUse": "action",
 }
+_MATCHERS = {"PreToolUse": "Bash|apply_patch", "PostToolUse": "Bash"}
 _SECONDS: dict[Moment, int] = {**command_hooks.SECONDS, "end": 3}  # it allows no more
 _MOST_BYTES = 10_000  # a longer context loses its middle
 
@@ -51,14 +57,32 @@ def settings(machine: Machine, launch: Launch) -> dict[Path, Json]:
     run = {"command": launch.hook_line(CLIENT.name)}
     return {
         history(machine) / "config.toml": {"mcp_servers": {"pps": launch.server()}},
-        history(machine) / "hooks.json": command_hooks.settings(_EVENTS, run, _SECONDS),
+        history(machine) / "hooks.json": command_hooks.settings(_EVENTS, run, _SECONDS, _MATCHERS),
     }
 
 
 def read_call(fields: Json) -> Call | None:
-    if fields.get("agent_id"):  # a sub-agent's task arrives as a prompt
+    call = command_hooks.read_call(fields, _EVENTS, "last_assistant_message", "turn_id")
+    if call is None or call.moment == "subagent":
+        return call
+    if call.moment == "action":
+        return _read_action(call, fields)
+    return None if call.agent else call  # a sub-agent's task arrives as a prompt
+
+
+def _read_action(call: Call, fields: Json) -> Call | None:
+    """Read a call before a command or a patch, or after a command that has failed."""
+    tool, given = fields.get("tool_name"), text_at(fields, "tool_input", "command")
+    if call.event == "PreToolUse" and tool == "apply_patch":
+        return call._replace(files=tuple(patched_files(given)))
+    if tool != "Bash":
         return None
-    return command_hooks.read_call(fields, _EVENTS, "last_assistant_message", "turn_id")
+    if call.event == "PreToolUse":
+        return call._replace(command=given)
+    output, id = text_at(fields, "tool_response"), text_at(fields, "tool_use_id")
+    code = codex_exit_code(call.transcript, id) if call.transcript else None
+    has_failed = looks_failed(given, output) if code is None else code != 0
+    return call._replace(command=given, error=output) if has_failed else None
 
 
 def answer(call: Call, context: str) -> str:
