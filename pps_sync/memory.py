@@ -12,6 +12,7 @@ import msgspec
 from pps_sync.errors import FolderUnavailable, InvalidInput, NotFound
 from pps_sync.folder import moving
 from pps_sync.folder.names import check_namespace
+from pps_sync.formats.kinds import LESSON, REMEMBERED
 from pps_sync.home import Home
 from pps_sync.home.clock import system_clock
 from pps_sync.home.home import real_path
@@ -297,7 +298,7 @@ class Memory:
         """
         from pps_sync.reflect.passes import Pass
 
-        return Pass(self._store, since=since, calls=calls).run(ns, dry_run=dry_run)
+        return Pass(self._store, since=since, calls=calls, dry_run=dry_run).run(ns)
 
     @cached_property
     def consent(self) -> Consent:
@@ -371,6 +372,8 @@ class Memory:
             raise InvalidInput("only a purge of a text cuts from a note; give both")
         store, confirm = self._store, (lambda plan: False) if dry_run else confirm
         records = forgetting.choose(store, id, text=text, session=session, ns=ns, for_purge=purge)
+        if id is not None and records[0].kind in (LESSON, REMEMBERED):
+            records += self.lessons.twins_of(records[0], for_purge=purge)
         if not purge:
             via = "id" if id is not None else "session" if text is None else "text"
             return forgetting.hide(store, records, via, confirm)

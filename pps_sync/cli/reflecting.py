@@ -61,8 +61,8 @@ def _report(done: Reflection, dry_run: bool) -> None:
         say(f"{count(done.remaining, 'more step')} due; {how or 'run it again'}.")
     if done.unlearned:
         say(
-            f"{count(done.unlearned, 'conversation')} took place in a client that cannot be run "
-            "here; `pps config writer agent:CLIENT` has another learn from them."
+            f"{count(done.unlearned, 'conversation')} took place in a client that is not known or "
+            "cannot be run here; `pps config writer agent:CLIENT` has another learn from them."
         )
     if done.older:
         say(f"{count(done.older, 'older event')} left alone; `--since DATE` goes back to them.")

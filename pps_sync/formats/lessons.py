@@ -28,7 +28,7 @@ _ID_IN_NAME = re.compile(rf".+\.([0-9a-f]{{{ID_DIGITS}}})\.[a-z0-9_-]+")
 _BULLET = re.compile(r"(\s*)(?:[-*+]\s+|[-•–・]\s*(?=\w)|•\s+|\d{1,3}[.)]\s+)(?:\[.\]\s+)?")
 _WORD = re.compile(r"[^\W\d]{2,}")
 _READ_WHOLE = 1_000  # characters; the model reads only the start of a longer lesson
-_COMMENT = re.compile(r"<!--.*?-->|%%.*?%%", re.DOTALL)
+_COMMENT = re.compile(r"(?P<code>`[^`\n]+`)|<!--.*?-->|%%.*?%%", re.DOTALL)
 
 
 class Header(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -46,7 +46,7 @@ class Header(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     replaces: list[str] = []
     writer: str = PERSON
     client: str = ""  # the agent client of whose own memory this is a copy
-    checksum: str = ""  # of a learned statement, to tell that a person has edited it
+    checksum: str = ""  # of the statement as it was written, to tell that a person has edited it
 
 
 class Statement(NamedTuple):
@@ -57,6 +57,7 @@ class Statement(NamedTuple):
 
 def render_lesson(text: str, header: Header, *, created: int, ns: str) -> bytes:
     """Make the bytes of a new lesson's file."""
+    header = msgspec.structs.replace(header, checksum=checksum_of(text))
     fields = {"kind": header.kind, **msgspec.to_builtins(header), "writer": header.writer}
     return new_note(fields | {"created": iso(created), "ns": ns}, f"{text}\n")
 
@@ -74,7 +75,8 @@ def id_in_name(path: str) -> str | None:
 
 def is_as_learned(record: Record) -> bool:
     """Whether an LLM wrote this lesson's statement, and nobody has edited it."""
-    return header_of(record).checksum == checksum_of(record.text)
+    header = header_of(record)
+    return header.writer not in (PERSON, AGENT) and header.checksum == checksum_of(record.text)
 
 
 def is_rules_file(path: str) -> bool:
@@ -93,7 +95,7 @@ def lesson_records(document: Record, original: str, body: str, blocks: list[Bloc
     meta = {key.lower(): value for key, value in document.fields["meta"].items()}
     header, is_list = _read_header(meta), is_rules_file(original)
     records = {}
-    for line, text, heading in bullets(body, blocks) if is_list else _whole(body, blocks):
+    for line, text, heading in bullets(body, blocks) if is_list else _whole(body, blocks, header):
         id = id_in_name(original) or _digest(original.lower(), text)[:ID_DIGITS]
         own = msgspec.structs.replace(header, when=header.when or heading)
         fields = msgspec.to_builtins(own) | {
@@ -155,8 +157,14 @@ def bullets(body: str, blocks: list[Block]) -> Iterator[Statement]:
             yield item._replace(text=" ".join([*(text for _, text in above), item.text]))
 
 
-def _whole(body: str, blocks: list[Block]) -> Iterator[Statement]:
-    """Take a file's body as one statement. A title above it says when it matters."""
+def _whole(body: str, blocks: list[Block], header: Header) -> Iterator[Statement]:
+    """Take a file's body as one statement. A title above it says when it matters.
+
+    A body that pps wrote and nobody has edited is plain text, whatever marks it has.
+    """
+    if body.strip() and header.checksum == checksum_of(body):
+        yield Statement(0, body.strip())
+        return
     has_title = len(blocks) > 1 and blocks[0].level == 1 and not body[: blocks[0].start].strip()
     first = blocks[has_title] if blocks else Block("prose", 0, 0, 0)
     text = _without_comments(body)[first.start if has_title else 0 :].strip()
@@ -168,7 +176,7 @@ def _whole(body: str, blocks: list[Block]) -> Iterator[Statement]:
 
 def _without_comments(body: str) -> str:
     """Blank out comments, leaving every other character in its place."""
-    return _COMMENT.sub(lambda comment: re.sub(r"[^\n]", " ", comment[0]), body)
+    return _COMMENT.sub(lambda found: found["code"] or re.sub(r"[^\n]", " ", found[0]), body)
 
 
 def _read_header(meta: dict[str, Any]) -> Header:

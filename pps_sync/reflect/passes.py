@@ -1,8 +1,12 @@
-"""One bounded pass over the due jobs."""
+"""Runs one bounded pass over the due jobs.
+
+Every step goes the same way: take its lock, ask its worker, check that nothing was forgotten
+meanwhile, and save.
+"""
 
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from typing import Literal
 
@@ -12,45 +16,37 @@ from pps_sync.errors import FileChanged, InvalidInput, LockHeld, WriterFailed, W
 from pps_sync.folder.layout import LOG_DIR
 from pps_sync.folder.locks.holding import Held, Locks
 from pps_sync.folder.names import check_namespace
-from pps_sync.formats.crystals import render_crystal
 from pps_sync.formats.times import parse_time
-from pps_sync.formats.tokens import count_tokens
-from pps_sync.layers.crystals import Crystals
-from pps_sync.layers.summaries import Summaries
 from pps_sync.reflect import record
-from pps_sync.reflect.distilling import Distiller
-from pps_sync.reflect.earlier import earlier_in
 from pps_sync.reflect.lessons.due import client_of, due_conversations, steps_of
-from pps_sync.reflect.lessons.learner import Learner
+from pps_sync.reflect.lessons.learner import Learner, make_learner
 from pps_sync.reflect.record import Failure
-from pps_sync.reflect.spending import calls_left_today
+from pps_sync.reflect.spending import Budget
 from pps_sync.reflect.steps import (
     HORIZON_MS,
     JOBS,
     Job,
+    Outdated,
     Step,
-    as_said,
-    channels_of,
+    Worker,
     coverage_of,
     due_steps,
     namespaces,
 )
-from pps_sync.reflect.writers.base import CRYSTAL_SECTIONS
-from pps_sync.reflect.writers.choice import is_agent, lessons_backend, make_writer
+from pps_sync.reflect.summarising import Summariser
+from pps_sync.reflect.writers.choice import is_agent, make_writer
+from pps_sync.store.coverage import DueConversation
 from pps_sync.store.project_view import ProjectView
 from pps_sync.store.search import Moment
 from pps_sync.store.store import Store
 from pps_sync.upkeep.purge.apply import follow
 
-_MOST_OFFLINE_STEPS = 500
-_MOST_FAILURES = 3  # of one job in one pass, before it is left for the next
+Outcome = Literal["done", "due", "held", "failed"]
+
+_MOST_FAILURES = 3  # of one job in a pass, or of one conversation in the watcher
 _WRITING = {"crystal": "a crystal", "summary": "a summary", "lessons": "lessons"}
 
 log = logging.getLogger("pps_sync")
-
-
-class _Outdated(Exception):
-    """What a writer was given was forgotten or changed while it wrote, so its answer is dropped."""
 
 
 class Work(msgspec.Struct, frozen=True):
@@ -61,7 +57,7 @@ class Work(msgspec.Struct, frozen=True):
     day: str
     events: int
     characters: int
-    outcome: Literal["done", "due", "held", "failed"]
+    outcome: Outcome
     output: str | None = None
     detail: str | None = None
 
@@ -74,256 +70,213 @@ class Reflection(msgspec.Struct, frozen=True):
     remaining: int  # steps that are due, but beyond this pass's bound
     older: int  # events that have not been distilled and lie before the horizon
     is_capped: bool = False  # it stopped at the day's cap
-    unlearned: int = 0  # conversations whose client cannot be run here
+    unlearned: int = 0  # conversations whose client is not known, or cannot be run here
 
 
 class Pass:
+    """One pass. With `is_unattended`, it leaves out what has failed too often or is paused."""
+
     def __init__(
         self,
         store: Store,
         *,
         since: Moment | None = None,
         calls: int | None = None,
+        dry_run: bool = False,
         keep_going: Callable[[], bool] = lambda: True,
         is_unattended: bool = False,
     ) -> None:
-        if calls is not None and calls < 1:
-            raise InvalidInput(f"a pass needs at least 1 call, not {calls}")
-        # What a writer makes is given to agents in any project, so it is shown no project's words.
+        self._budget = Budget(store, calls)
+        # Summaries are given to agents in any project, so their writer is shown no project's words.
         store, now = ProjectView(store, None), store.clock()
         self._store, self._keep_going = store, keep_going
-        self._since = now - HORIZON_MS if since is None else parse_time(since, now_ms=now)
-        self._lessons_since = None if since is None else self._since
-        self._writer = make_writer(store)
+        self._is_dry, self._is_unattended = dry_run, is_unattended
+        self._since = None if since is None else parse_time(since, now_ms=now)
+        self._horizon = now - HORIZON_MS if self._since is None else self._since
+        self._summariser = Summariser(store, make_writer(store))
         self._learners: dict[str, Learner | None] = {}  # by client
-        self._is_local = self._writer.destination is None
-        self._calls, self._is_unattended, self._is_capped = calls, is_unattended, False
-        self._unlearned = 0
         self._locks = Locks(store.folder, store.settings, store.clock)
         self._keeping = ExitStack()
         self._kept: Held | None = None
-        self._distillers: dict[str, Distiller] = {}
         self._work: list[Work] = []
-        self._spent = self._remaining = 0
         self._failures: list[Failure] = []
-        self._has_given_up = False
+        self._unavailable: dict[str | None, Failure] = {}  # by destination
+        self._remaining = self._unlearned = 0
 
-    def run(
-        self, ns: str | None = None, *, dry_run: bool = False, jobs: tuple[Job, ...] = JOBS
-    ) -> Reflection:
+    def run(self, ns: str | None = None, *, jobs: tuple[Job, ...] = JOBS) -> Reflection:
+        """Do these jobs in one namespace, or in all."""
         store = self._store
-        names = namespaces(store) if ns is None else [check_namespace(ns)]
-        self._ns_wanted = ns
-        if dry_run:
-            self._each_step(names, jobs, self._describe)
-        else:
-            with store.folder.reporting_home(), store.state.lock("reflect"):
-                store.files.reconcile()
-                with store.state.lock("upkeep"):
-                    follow(store.whole)  # or a writer could be given purged text in a crystal
-                # An LLM is slow anyway, and is shown earlier facts that a search finds.
-                is_offline = store.settings.writer == "extractive"
-                with store.files.keywords_later() if is_offline else nullcontext():
-                    self._each_step(names, jobs, self._attempt)
+        with nullcontext() if self._is_dry else self._reflecting():
+            names = namespaces(store.whole.public) if ns is None else [check_namespace(ns)]
+            for job in jobs:
+                if job != "lessons":
+                    for name in names:
+                        self._summarise(job, name)
+                elif store.settings.writer != "extractive":
+                    self._learn(names)
+            if not self._is_dry:
                 self._record(names, jobs, is_whole=ns is None and jobs == JOBS)
-        distilling = [coverage_of(store, name, "distil") for name in names]
-        older = sum(c.count_due() - c.count_due(since=self._since) for c in distilling)
-        learners = list(filter(None, self._learners.values()))
-        destinations = [self._writer.destination, *(one.destination for one in learners)]
-        return Reflection(
-            store.settings.writer if is_agent(store.settings.writer) else self._writer.name,
-            ", ".join(dict.fromkeys(filter(None, destinations))) or None,
-            self._work,
-            self._calls_made(),
-            self._remaining,
-            older,
-            self._is_capped,
-            self._unlearned,
-        )
+        return self._report(names)
 
-    def _calls_made(self) -> int:
-        return self._writer.calls + sum(one.calls for one in self._learners.values() if one)
+    @contextmanager
+    def _reflecting(self) -> Iterator[None]:
+        """Keep this device's other passes out, and bring the indices up to date."""
+        store = self._store
+        with store.folder.reporting_home(), store.state.lock("reflect"):
+            store.files.reconcile()
+            with store.state.lock("upkeep"):
+                follow(store.whole)  # or a writer could be given purged text in a crystal
+            # An LLM is slow anyway, and is shown earlier facts that a search finds.
+            is_offline = store.settings.writer == "extractive"
+            with store.files.keywords_later() if is_offline else nullcontext():
+                yield
+
+    # The jobs
+
+    def _summarise(self, job: Job, ns: str) -> None:
+        """Write one namespace's crystals, summaries or facts, the oldest first."""
+        worker, is_blocked = self._summariser, False
+        with self._keeping:
+            self._kept = None
+            for step in due_steps(self._store, ns, job, self._horizon, worker.capacity):
+                if is_blocked or not self._may_start(job, worker):
+                    self._remaining += 1
+                else:
+                    # Crystals build on each other, and all jobs but distilling share one lock.
+                    is_blocked = (job, self._do(step, worker)) in (
+                        ("crystal", "failed"),
+                        ("crystal", "held"),
+                        ("summary", "held"),
+                    )
+
+    def _learn(self, names: list[str]) -> None:
+        """Learn from conversations, the newest first, but last from those that have failed."""
+        store, held = self._store.whole.public, set()
+        past = record.read_record(store)
+        due = due_conversations(store, names, self._since)
+        for conversation in sorted(due, key=past.failures_of):
+            if self._is_unattended and past.failures_of(conversation) >= _MOST_FAILURES:
+                continue
+            if conversation.ns in held or self._must_stop("lessons", is_offline=False):
+                self._remaining += 1
+            elif not (learner := self._learner_for(client_of(store, conversation))):
+                self._unlearned += 1
+            elif self._is_unattended and past.is_paused(learner.destination, store.clock()):
+                self._remaining += 1
+            elif self._learn_from(conversation, learner) == "held":
+                held.add(conversation.ns)
+
+    def _learn_from(self, conversation: DueConversation, learner: Learner) -> Outcome | None:
+        """Do a conversation's steps. Each builds on the last, so one that is not done ends them."""
+        for step in steps_of(learner.store, conversation, learner.room):
+            if not self._may_start("lessons", learner):
+                self._remaining += 1
+                break
+            if (outcome := self._do(step, learner)) not in ("done", "due"):
+                if outcome == "failed" and learner.destination not in self._unavailable:
+                    record.note_failed_conversation(self._store, conversation)
+                return outcome
+        return None
+
+    def _learner_for(self, client: str) -> Learner | None:
+        if client not in self._learners:
+            self._learners[client] = make_learner(self._store.whole.public, client)
+        return self._learners[client]
+
+    # One step
+
+    def _may_start(self, job: Job, worker: Worker) -> bool:
+        is_available = worker.destination not in self._unavailable
+        return is_available and not self._must_stop(job, is_offline=worker.destination is None)
+
+    def _must_stop(self, job: Job, *, is_offline: bool) -> bool:
+        # Counted by job: one turn that a model refuses fails all three, and must not stop the rest.
+        failures = sum(failure.job == job for failure in self._failures)
+        is_spent = self._budget.is_spent(is_offline=is_offline)
+        return failures >= _MOST_FAILURES or is_spent or not self._keep_going()
+
+    def _do(self, step: Step, worker: Worker) -> Outcome | None:
+        """Do a step and note how it went. Gives None if what it rests on has changed."""
+        try:
+            work = self._attempt(step, worker)
+        except Outdated:
+            self._remaining += 1
+            return None
+        except LockHeld as error:
+            work = _work(step, "held", detail=str(error))
+        except (WriterFailed, FileChanged, InvalidInput) as error:
+            self._failures.append(Failure(self._store.clock(), step.job, step.ns, str(error)))
+            if isinstance(error, WriterUnavailable):
+                self._unavailable[worker.destination] = self._failures[-1]
+            work = _work(step, "failed", detail=str(error))
+        self._work += filter(None, [work])
+        return work.outcome if work else None
+
+    def _attempt(self, step: Step, worker: Worker) -> Work | None:
+        store, calls, is_offline = worker.store, worker.calls, worker.destination is None
+        if self._is_dry:
+            self._budget.spend(1, is_offline=is_offline)
+            return _work(step, "due")
+        with self._lock_for(step, is_offline=is_offline) as held:
+            # Another device's work, or a request to forget, may have arrived meanwhile.
+            if not coverage_of(store, step.ns, step.job).are_due(step.events):
+                return None
+            try:
+                save = worker.prepare(step, held)
+            finally:
+                self._budget.spend(max(1, worker.calls - calls), is_offline=is_offline)
+            with store.state.lock("upkeep"):  # so no purge here runs between the check and the save
+                if not is_offline:  # a call is slow: a peer's request may be in
+                    store.files.reconcile([LOG_DIR])
+                if not store.events.has_all([event.id for event in step.context or step.events]):
+                    raise Outdated
+                return _work(step, "done", *save())
+
+    def _lock_for(self, step: Step, *, is_offline: bool) -> AbstractContextManager[Held]:
+        """Take a step's lock. The offline writer is quicker than that, so it keeps it for a job."""
+        if step.job == "distil":
+            return self._locks.hold_day(step.ns, step.day)
+        if not is_offline or self._kept is None:
+            lock = self._locks.hold(step.ns, f"writing {_WRITING[step.job]}")
+            if not is_offline:
+                return lock
+            self._kept = self._keeping.enter_context(lock)
+        return nullcontext(self._kept)
+
+    # The end
+
+    def _workers(self) -> list[Worker]:
+        return [self._summariser, *filter(None, self._learners.values())]
 
     def _record(self, names: list[str], jobs: tuple[Job, ...], *, is_whole: bool) -> None:
         """Save the outcome of this pass for `pps status` and the watcher.
 
         A pass over only some jobs or namespaces does not delay the watcher's next pass, and does
-        not clear a failure of the others.
+        not clear a failure of the others. An agent client that is unavailable pauses only itself.
         """
-        failure = self._failures[-1] if self._failures else None
-        earlier = record.read_record(self._store).last_failure
+        store, failure = self._store, self._failures[-1] if self._failures else None
+        paused = self._unavailable if is_agent(store.settings.writer) else {}
+        for client in _destinations(one for one in self._workers() if one.calls):
+            record.note_client(store, client, paused.get(client))
+        earlier = record.read_record(store).last_failure
         if is_whole:
-            record.note_pass(self._store, failure)
-        elif failure or (
-            earlier and (earlier.ns in names or earlier.job == "lessons") and earlier.job in jobs
-        ):
-            record.note_failure(self._store, failure)
+            record.note_pass(store, failure, is_pausing=len(self._failures) > len(paused))
+        elif failure or (earlier and earlier.ns in names and earlier.job in jobs):
+            record.note_failure(store, failure)
 
-    def _each_step(
-        self, names: list[str], jobs: tuple[Job, ...], do: Callable[[Step], Work | None]
-    ) -> None:
-        for job in jobs:
-            for ns in names if job != "lessons" else ():
-                with self._keeping:
-                    self._kept = None
-                    self._do_job(job, ns, do)
-        if "lessons" in jobs and self._store.settings.writer != "extractive":
-            if self._is_local:  # what follows is slow and costs, so it has the LLM's bounds
-                self._is_local, self._spent, self._kept = False, 0, None
-            self._learn(do)
-
-    def _learn(self, do: Callable[[Step], Work | None]) -> None:
-        """Do the lessons job, newest conversation first, but those that have failed before last."""
-        store, ns_wanted = self._store.whole.public, self._ns_wanted
-        failed = record.read_record(store).failed_conversations
-        names = namespaces(store) if ns_wanted is None else [ns_wanted]
-        due = due_conversations(store, names, self._lessons_since)
-        for conversation in sorted(due, key=lambda one: failed.get(one.session, 0)):
-            if self._is_unattended and failed.get(conversation.session, 0) >= _MOST_FAILURES:
-                continue
-            if self._must_stop("lessons"):
-                self._remaining += 1
-            elif learner := self._learner_for(client_of(store, conversation)):
-                self._learner = learner
-                for step in steps_of(store, conversation, learner.room):
-                    if self._must_stop("lessons"):
-                        self._remaining += 1
-                        break
-                    work = do(step)
-                    self._work += filter(None, [work])
-                    if work is None or work.outcome not in ("done", "due"):
-                        if work and work.outcome == "failed" and not self._has_given_up:
-                            record.note_failed_conversation(store, conversation.session)
-                        break  # a later part builds on this one
-            else:
-                self._unlearned += 1
-
-    def _learner_for(self, client: str) -> Learner | None:
-        from pps_sync.reflect.writers.llm import context_of
-
-        if client not in self._learners:
-            store = self._store.whole.public
-            self._learners[client] = None
-            if backend := lessons_backend(store, client):
-                context = context_of(backend, store.settings)
-                self._learners[client] = Learner(store, backend, context)
-        return self._learners[client]
-
-    def _do_job(self, job: Job, ns: str, do: Callable[[Step], Work | None]) -> None:
-        is_blocked = False
-        for step in due_steps(self._store, ns, job, self._since, self._writer.capacity):
-            if is_blocked or self._must_stop(job):
-                self._remaining += 1
-            elif work := do(step):
-                self._work.append(work)
-                # Crystals build on each other, and all jobs but distilling share one lock.
-                is_blocked = (job, work.outcome) in (
-                    ("crystal", "failed"),
-                    ("crystal", "held"),
-                    ("summary", "held"),
-                )
-
-    def _must_stop(self, job: Job) -> bool:
-        # Counted by job: one turn that a model refuses fails all three, and must not stop the rest.
-        if sum(failure.job == job for failure in self._failures) >= _MOST_FAILURES:
-            return True
-        return self._has_given_up or self._is_at_bound() or not self._keep_going()
-
-    def _is_at_bound(self) -> bool:
-        """Whether the pass has had its calls. A number that the user gave lifts the day's cap."""
-        if self._calls or self._is_local:
-            return self._spent >= (self._calls or _MOST_OFFLINE_STEPS)
-        self._is_capped = calls_left_today(self._store) == 0
-        return self._is_capped or self._spent >= self._store.settings.reflect_calls
-
-    def _describe(self, step: Step) -> Work:
-        self._spent += 1
-        return _work(step, "due")
-
-    def _attempt(self, step: Step) -> Work | None:
-        before = self._calls_made()
-        try:
-            with self._lock_for(step) as held:
-                # Another device's work, or a request to forget, may have arrived meanwhile.
-                if not coverage_of(self._store_for(step), step.ns, step.job).are_due(step.events):
-                    return None
-                try:
-                    return _work(step, "done", *self._write(step, held))
-                finally:
-                    self._spent += max(1, self._calls_made() - before)
-        except _Outdated:
-            self._remaining += 1
-            return None
-        except LockHeld as error:
-            return _work(step, "held", detail=str(error))
-        except (WriterFailed, FileChanged, InvalidInput) as error:
-            self._failures.append(Failure(self._store.clock(), step.job, step.ns, str(error)))
-            self._has_given_up = isinstance(error, WriterUnavailable)
-            return _work(step, "failed", detail=str(error))
-
-    def _lock_for(self, step: Step) -> AbstractContextManager[Held]:
-        """The offline writer is quicker than taking a lock, so it keeps one for all of a job."""
-        if step.job == "distil":
-            return self._locks.hold_day(step.ns, step.day)
-        if self._kept is None:
-            lock = self._locks.hold(step.ns, f"writing {_WRITING[step.job]}")
-            if not self._is_local:
-                return lock
-            self._kept = self._keeping.enter_context(lock)
-        return nullcontext(self._kept)
-
-    def _store_for(self, step: Step) -> Store:
-        """Give the view that a step reads. Only lessons are made of projects' turns."""
-        return self._store.whole.public if step.job == "lessons" else self._store
-
-    def _write(self, step: Step, held: Held) -> tuple[str | None, str | None]:
-        store, writer, ns = self._store, self._writer, step.ns
-        if step.job == "lessons":
-            learned = self._learner.ask(step)
-            with self._unless_forgotten(step):
-                return None, self._learner.save(step, learned)
-        said = [as_said(event) for event in step.events]
-        if step.job == "distil":
-            distiller = self._distillers.setdefault(ns, Distiller(store, ns, writer.name))
-            findings = writer.distil(said, earlier_in(store, ns))
-            with self._unless_forgotten(step):
-                path, facts, triplets = distiller.store(step, findings)
-            return path, f"facts: {facts}, relations: {triplets}"
-        if step.job == "summary":
-            text = writer.summarise(said)
-            with self._unless_forgotten(step):
-                return Summaries(store).add(text, step.events, ns=ns, writer=writer.name).path, None
-        crystals = Crystals(store)
-        previous = next(iter(crystals.recent(ns=ns, count=1)), None)
-        sections = writer.crystallise(said, previous.content if previous else None)
-        held.check()  # a peer that has taken over is writing the same crystal
-        text = render_crystal(
-            {title: sections[title] for title in CRYSTAL_SECTIONS if sections.get(title)},
-            number=crystals.next_number(ns=ns),
-            previous=previous.number if previous else None,
-            created=store.clock(),
-            span=(said[0].t, said[-1].t),
-            turns=len(said),
-            raw_tokens=sum(count_tokens(turn.text) for turn in said),
-            channels=channels_of(step.events),
-            writer=writer.name,
+    def _report(self, names: list[str]) -> Reflection:
+        store, setting = self._store, self._store.settings.writer
+        distilling = [coverage_of(store, name, "distil") for name in names]
+        return Reflection(
+            writer=setting if is_agent(setting) else self._summariser.name,
+            destination=", ".join(_destinations(self._workers())) or None,
+            work=self._work,
+            calls=sum(worker.calls for worker in self._workers()),
+            remaining=self._remaining,
+            older=sum(one.count_due() - one.count_due(since=self._horizon) for one in distilling),
+            is_capped=self._budget.is_capped,
+            unlearned=self._unlearned,
         )
-        with self._unless_forgotten(step):
-            now = store.documents.at(previous.path) if previous else None
-            if previous and now and previous.content not in now.text:
-                raise _Outdated
-            return crystals.add(text, ns=ns, turns=step.events, writer=writer.name).path, None
-
-    @contextmanager
-    def _unless_forgotten(self, step: Step) -> Iterator[None]:
-        """Wraps saving a writer's answer. No purge on this device runs between check and save."""
-        store = self._store_for(step)
-        with store.state.lock("upkeep"):
-            if not self._is_local:  # a call is slow: a peer's request may be in
-                store.files.reconcile([LOG_DIR])
-            if not store.events.has_all([event.id for event in step.context or step.events]):
-                raise _Outdated
-            yield
 
 
 def reflect_if_due(store: Store, keep_going: Callable[[], bool]) -> None:
@@ -343,11 +296,12 @@ def reflect_if_due(store: Store, keep_going: Callable[[], bool]) -> None:
                     log.warning("the %s of %s failed: %s", work.job, work.ns, work.detail)
 
 
+def _destinations(workers: Iterable[Worker]) -> list[str]:
+    return list(dict.fromkeys(one.destination for one in workers if one.destination))
+
+
 def _work(
-    step: Step,
-    outcome: Literal["done", "due", "held", "failed"],
-    output: str | None = None,
-    detail: str | None = None,
+    step: Step, outcome: Outcome, output: str | None = None, detail: str | None = None
 ) -> Work:
     characters = sum(len(event.text) for event in step.events)
     return Work(step.job, step.ns, step.day, len(step.events), characters, outcome, output, detail)

@@ -9,6 +9,7 @@ from pps_sync.home.keys import keys_in_command, without_keys
 from pps_sync.reflect.lessons.due import due_conversations
 from pps_sync.reflect.spending import Spent, spent_in_all, spent_today
 from pps_sync.reflect.steps import HORIZON_MS, JOBS, coverage_of, namespaces
+from pps_sync.store.coverage import DueConversation
 from pps_sync.store.store import Store
 
 _MINUTE_MS = 60_000
@@ -34,12 +35,33 @@ class ReflectionStatus(msgspec.Struct, frozen=True):
     daily_calls: int  # the cap
 
 
+class Pause(msgspec.Struct, frozen=True):
+    """How long the watcher leaves alone an agent client that was unavailable."""
+
+    until: int
+    failures: int  # in a row
+    cause: Failure
+
+
 class PassRecord(msgspec.Struct, frozen=True):
     last_pass: int | None = None
     failed_passes: int = 0  # in a row
     last_failure: Failure | None = None
-    failed_conversations: dict[str, int] = {}  # how often each session got only bad replies
+    failed_conversations: dict[str, int] = {}  # how often each got only bad replies
+    paused_clients: dict[str, Pause] = {}  # by destination
     has_answered: bool = False  # the user has said whether an LLM may learn from conversations
+
+    def failures_of(self, conversation: DueConversation) -> int:
+        """Count a conversation's failures since it last went on."""
+        return self.failed_conversations.get(_key(conversation), 0)
+
+    def is_paused(self, destination: str, now: int) -> bool:
+        """Say whether the watcher is to leave this agent client alone."""
+        return destination in self.paused_clients and now < self.paused_clients[destination].until
+
+
+def _key(conversation: DueConversation) -> str:
+    return f"{conversation.session} {conversation.last}"
 
 
 def read_record(store: Store) -> PassRecord:
@@ -48,9 +70,10 @@ def read_record(store: Store) -> PassRecord:
     return PassRecord()
 
 
-def note_pass(store: Store, failure: Failure | None) -> None:
+def note_pass(store: Store, failure: Failure | None, *, is_pausing: bool = True) -> None:
+    """Note that a pass has ended. A failure that `is_pausing` lengthens the wait for the next."""
     earlier = read_record(store)
-    failed = earlier.failed_passes + 1 if failure else 0
+    failed = earlier.failed_passes + 1 if failure and is_pausing else 0
     changes = {"last_pass": store.clock(), "failed_passes": failed, "last_failure": failure}
     _save(store, msgspec.structs.replace(earlier, **changes))
 
@@ -60,11 +83,24 @@ def note_answer(store: Store) -> None:
     _save(store, PassRecord(last_pass=0, has_answered=True))
 
 
-def note_failed_conversation(store: Store, session: str) -> None:
+def note_client(store: Store, destination: str, failure: Failure | None) -> None:
+    """Pause an agent client after a `failure` to reach it, or without one end its pause."""
+    earlier = read_record(store)
+    paused = dict(earlier.paused_clients)
+    last = paused.pop(destination, None)
+    if failure:
+        failures = last.failures + 1 if last else 1
+        paused[destination] = Pause(store.clock() + _pause(store, failures), failures, failure)
+    if paused != earlier.paused_clients:
+        _save(store, msgspec.structs.replace(earlier, paused_clients=paused))
+
+
+def note_failed_conversation(store: Store, conversation: DueConversation) -> None:
     """Count a failure, so that what a model always refuses does not cost for ever."""
     earlier = read_record(store)
-    failed = earlier.failed_conversations
-    failed = failed | {session: failed.get(session, 0) + 1}
+    failed = earlier.failed_conversations | {
+        _key(conversation): earlier.failures_of(conversation) + 1
+    }
     _save(store, msgspec.structs.replace(earlier, failed_conversations=failed))
 
 
@@ -95,12 +131,12 @@ def is_pass_due(store: Store) -> bool:
     if record.last_pass is None:
         note_pass(store, None)  # starts the clock
         return False
-    return not 0 <= store.clock() - record.last_pass < _pause(store, record)
+    return not 0 <= store.clock() - record.last_pass < _pause(store, record.failed_passes)
 
 
-def _pause(store: Store, record: PassRecord) -> int:
+def _pause(store: Store, failures: int) -> int:
     usual = store.settings.reflect_minutes * _MINUTE_MS
-    return min(usual << min(record.failed_passes, 20), max(usual, _LONGEST_PAUSE_MS))
+    return min(usual << min(failures, 20), max(usual, _LONGEST_PAUSE_MS))
 
 
 def read_backlog(store: Store) -> ReflectionStatus:
@@ -112,13 +148,16 @@ def read_backlog(store: Store) -> ReflectionStatus:
         if job != "lessons"
     }
     record = read_record(store)
-    resumes = (record.last_pass or 0) + _pause(store, record)
+    clients = [pause for pause in record.paused_clients.values() if pause.until > store.clock()]
+    resumes = max((pause.until for pause in clients), default=0)
+    if record.failed_passes:
+        resumes = (record.last_pass or 0) + _pause(store, record.failed_passes)
     return ReflectionStatus(
         in_watcher=is_switched_on(store),
         writer=without_keys(store.settings.writer, *keys_in_command(store.settings.writer)),
         backlog=backlog,
-        last_failure=record.last_failure,
-        paused_until=resumes if record.failed_passes and resumes > store.clock() else None,
+        last_failure=record.last_failure or next((pause.cause for pause in clients), None),
+        paused_until=resumes if resumes > store.clock() else None,
         conversations=len(due_conversations(store, names)),
         spent_today=spent_today(store),
         spent_in_all=spent_in_all(store),

@@ -1,14 +1,18 @@
 """Counts what reflection has sent to an LLM from this device, so that a day's cap can hold."""
 
 from contextlib import suppress
+from functools import cached_property
 
 import msgspec
 
+from pps_sync.errors import InvalidInput
 from pps_sync.formats.times import local_day
 from pps_sync.formats.tokens import count_tokens
 from pps_sync.home.files import write_atomically
 from pps_sync.reflect.writers.backends.base import Backend, Prompt
 from pps_sync.store.store import Store
+
+_MOST_OFFLINE_STEPS = 500  # in a pass
 
 
 class Spent(msgspec.Struct, frozen=True):
@@ -30,6 +34,41 @@ def spent_in_all(store: Store) -> Spent:
 def calls_left_today(store: Store) -> int:
     """Count the calls that the day's cap still allows."""
     return max(store.settings.reflect_daily_calls - spent_today(store).calls, 0)
+
+
+class Budget:
+    """Bounds one pass. A number of `calls` from the user lifts the day's cap.
+
+    The offline writer's steps are counted apart, since they cost nothing.
+    """
+
+    def __init__(self, store: Store, calls: int | None) -> None:
+        if calls is not None and calls < 1:
+            raise InvalidInput(f"a pass needs at least 1 call, not {calls}")
+        self._store, self._given = store, calls
+        self._calls = self._offline_steps = 0
+        self.is_capped = False  # the day's cap has refused a step
+
+    @cached_property
+    def _left_today(self) -> int:
+        """Read this at the first step, when no other pass can be spending."""
+        return calls_left_today(self._store)
+
+    def spend(self, calls: int, *, is_offline: bool) -> None:
+        """Count the calls of one step."""
+        if is_offline:
+            self._offline_steps += calls
+        else:
+            self._calls += calls
+
+    def is_spent(self, *, is_offline: bool) -> bool:
+        """Say whether another step would be too many."""
+        if is_offline:
+            return self._offline_steps >= (self._given or _MOST_OFFLINE_STEPS)
+        if self._given:
+            return self._calls >= self._given
+        self.is_capped = self._calls >= self._left_today
+        return self.is_capped or self._calls >= self._store.settings.reflect_calls
 
 
 class Metered:

@@ -1,9 +1,10 @@
 """Decides what is due in a namespace, as steps that each succeed or fail whole."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
+from pps_sync.folder.locks.holding import Held
 from pps_sync.folder.names import is_namespace
 from pps_sync.formats.kinds import KINDS
 from pps_sync.formats.records import Record
@@ -38,6 +39,35 @@ class Step(NamedTuple):
     @property
     def day(self) -> str:
         return local_day(self.events[0].t or 0)
+
+
+class Saved(NamedTuple):
+    output: str | None  # a path
+    detail: str | None = None
+
+
+Save = Callable[[], Saved]
+
+
+class Outdated(Exception):
+    """What a writer was given was forgotten or changed while it wrote, so its answer is dropped."""
+
+
+class Worker(Protocol):
+    """Does the steps of a job."""
+
+    store: Store  # the view that it may read
+
+    @property
+    def destination(self) -> str | None:
+        """Say where text is sent. None if it stays on this device."""
+
+    @property
+    def calls(self) -> int:
+        """Count its calls so far."""
+
+    def prepare(self, step: Step, held: Held) -> Save:
+        """Do the slow part, which writes nothing, and give the function that saves the result."""
 
 
 def namespaces(store: Store) -> list[str]:

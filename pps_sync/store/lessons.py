@@ -19,8 +19,7 @@ class Reading(NamedTuple):
     """One run of the lessons job over a stretch of a conversation."""
 
     session: str
-    since: int
-    until: int
+    turns: list[str]  # the ids of those that it was shown
     lessons: list[str]  # the ids of those that it wrote
 
 
@@ -33,6 +32,16 @@ class LessonRecords:
     def in_files(self, ns: str, projects: Projects) -> list[Record]:
         """List the lessons of lesson files and `rules.md` files that nothing has hidden."""
         return self._select(LESSON, ns, projects, "+family = 'passage'")
+
+    def duplicated(self, ns: str, projects: Projects) -> list[Record]:
+        """List the copies that people made of a lesson's file under its id, such as for another
+        project. The catalog shows only one record for each id."""
+        where = (
+            f"kind = ?1 AND {_IN_SCOPE} AND NOT +live AND copy_of IS NULL"
+            " AND NOT EXISTS (SELECT 1 FROM items WHERE target = records.key)"
+        )
+        values = [LESSON, ns, _listed(projects)]
+        return self._engine.read(lambda indices: indices.catalog.occurrences(where, values))
 
     def citing(self, ids: Collection[str]) -> list[Record]:
         """List the lessons, hidden or not, whose `from` has one of these events."""
@@ -61,16 +70,17 @@ class LessonRecords:
         where = "kind = 'forget' AND ns = ? AND instr(fields, '\"by\"') ORDER BY t, id"
         return self._engine.select(where, [ns])
 
-    def readings(self, ns: str, projects: Projects) -> list[Reading]:
-        """List the runs of the lessons job, in the order in which they were made."""
-        fields = "'$.sessionId', '$.since', '$.until', '$.lessons'"
+    def repeated_readings(self, ns: str, projects: Projects) -> list[Reading]:
+        """List the runs over conversations that were read more than once, the earliest first."""
+        outcomes, session = f"items WHERE kind = ?1 AND {_IN_SCOPE}", "'$.sessionId'"
         rows = self._engine.query(
-            f"SELECT json_extract(fields, {fields}) FROM items WHERE kind = ?1 AND {_IN_SCOPE}"
-            " ORDER BY t, id",
+            f"SELECT json_extract(fields, {session}, '$.events', '$.lessons') FROM {outcomes}"
+            f" AND json_extract(fields, {session}) IN (SELECT json_extract(fields, {session})"
+            f" FROM {outcomes} GROUP BY 1 HAVING count(*) > 1) ORDER BY t, id",
             [OUTCOME, ns, _listed(projects)],
         )
         found = (Reading(*json.loads(row)) for (row,) in rows)
-        return [r for r in found if list(map(type, r)) == [str, int, int, list]]
+        return [r for r in found if list(map(type, r)) == [str, list, list]]
 
     def outcomes(self, ns: str, project: str | None, sessions: Sequence[str]) -> dict[str, Record]:
         """Find the last `outcome` event of each of these conversations."""

@@ -153,7 +153,7 @@ def unforget(
     for one in standing:
         is_with = (one.t or 0) >= since.get(one.fields.get("batch"), MAX_TIME)
         is_derived = is_with and not one.fields.keys() & {"via", "purge"} and one not in undone
-        if is_derived and ids & sources_of(store, one.fields["target"]):
+        if is_derived and ids & sources_of(store.whole, one.fields["target"]):
             undone.append(one)
     store.events.append([_removal("restore", removal) for removal in undone])
     targets = [removal.fields["target"] for removal in undone]
@@ -180,7 +180,7 @@ def _hidden_by(store: Store, ids: set[str], via: str) -> list[Record]:
 
 
 def _made_from(store: Store, records: list[Record]) -> list[Record]:
-    """What reflection made of events, unless it rests on another too and quotes none of these."""
+    """Find what was made of events. A fact stays if it has another source and quotes none."""
     ids, made = {record.id for record in records}, []
     sources = [Source(r.id, r.t, r.ns, [r.text], ()) for r in records]
     needles = Traces(0, {}).update(sources, 0).needles(ids)
@@ -188,7 +188,7 @@ def _made_from(store: Store, records: list[Record]) -> list[Record]:
         has_other = any(store.events.get(id) for id in sources_of(store, one.id) - ids)
         if not has_other or one.kind in ABOUT_TURNS or any(find("\n".join(readable(one)), needles)):
             made.append(one)
-    return made
+    return made + store.lessons.citing(ids)
 
 
 def _removal(kind: str, record: Record) -> dict[str, object]:

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from mcp_support import call
 from support import pps_json, write
 
-from pps_sync.agents.recall.briefing import Recalled, Section, brief
+from pps_sync.agents.recall.budget import Recalled, Section, brief
 from pps_sync.errors import InvalidInput
 from pps_sync.formats.tokens import count_tokens
 

@@ -69,7 +69,7 @@ def test_forgotten_text_is_not_quoted_beside_its_correction(memory, folder, purg
     memory.forget(old.id, purge=purge)
     (kept,) = memory.remembered.list(project="lantern")
     assert kept.replaced is None
-    assert any(b"heron-41" in f.read_bytes() for f in folder.rglob("*.jsonl")) != purge
+    assert any(b"heron-41" in f.read_bytes() for f in folder.rglob("*.*")) != purge
 
 
 def test_two_devices_correct_one_thing(memory, folder, tmp_path):
@@ -78,8 +78,8 @@ def test_two_devices_correct_one_thing(memory, folder, tmp_path):
     with Memory(there, home=tmp_path / "other") as other:
         theirs = other.remember("Deploy on Friday", replaces=old.id)
     ours = memory.remember("Deploy on Tuesday", replaces=old.id)
-    for log in there.rglob(f"*{other.device}*.jsonl"):
-        shutil.copy(log, folder / log.relative_to(there))
+    for file in there.rglob(f"*{other.device}*"):
+        shutil.copy(file, folder / file.relative_to(there))
     memory.index()
     both = memory.remembered.list(project="lantern")
     assert [(k.id, k.rivals) for k in both] == [(ours.id, [theirs.id]), (theirs.id, [ours.id])]
@@ -96,4 +96,5 @@ def test_bad_input_stores_nothing(memory):
     for id in ("nothing", elsewhere.id):
         with pytest.raises(NotFound):
             memory.remember("a", replaces=id)
-    assert [event["kind"] for event in memory.log.show()] == ["project_identity", "remembered"]
+    assert standing(memory) == []
+    assert list(memory.folder.rglob("*.md")) == [memory.folder / elsewhere.path]

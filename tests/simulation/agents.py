@@ -1,4 +1,4 @@
-"""Histories that add what agents leave: captured conversations, rules and their corrections."""
+"""Histories that add what agents leave: captured conversations."""
 
 import json
 from contextlib import suppress
@@ -10,8 +10,8 @@ from simulation.history import STEPS
 
 AGENT_ACTIONS = (
     *("captured message", "captured action", "captured session_context", "captured session_origin"),
-    *("remembered", "corrected", "purge of a text", "purge of a session"),
-    *("purged message", "purged action", "purged remembered", "purged session_context"),
+    *("purge of a text", "purge of a session"),
+    *("purged message", "purged action", "purged session_context"),
 )
 
 _CHECKOUT = "/gone/pier"
@@ -22,15 +22,13 @@ class AgentsWorld(WholeWorld):
         super().__init__(*arguments)
         self._transcripts = {session: [] for session in SESSIONS}
         self._captured = set()  # ids
-        self._corrects = {}  # id -> the first record of its chain of corrections
 
     def themes(self):
         notes, purges, documents = super().themes()
-        purges |= {self.purge_text: 2, self.purge_session: 1, self.capture: 3, self.remember: 3}
+        purges |= {self.purge_text: 2, self.purge_session: 1, self.capture: 3}
         forgetting = {self.purge: 7, self.purge_text: 3, self.add_crystals: 6}
         captures = {self.capture: 16, self.say: 7, self.reflect: 6, self.purge_session: 6}
-        corrections = {self.remember: 25, self.say: 3, self.reflect: 3}
-        return notes, purges, documents, forgetting | captures, forgetting | corrections
+        return notes, purges, documents, forgetting | captures
 
     def capture(self, device):
         """Any device may read a transcript, as an import does, and again after a purge."""
@@ -91,25 +89,6 @@ class AgentsWorld(WholeWorld):
         holds(second, uuid, call["id"], subject)
         speak("assistant", "I plan to try {} on the harbour door tomorrow.", third)
 
-    def remember(self, device):
-        known = self._within_reach(device)
-        old = self.rng.choice(known) if known and self.rng.random() < 0.6 else None
-        word = self._new_secret()
-        text, first = f"The gate opens with {word}.", self._corrects.get(old, old)
-        if old:  # it also outdates the corrections that stand in its place
-            self.unwanted |= {old, *(id for id, of in self._corrects.items() if of == first)}
-        how = {"everywhere": True, "replaces": old}
-        if kept := self._attempt(device, lambda memory: memory.remember(text, **how)):
-            self.acknowledged[kept.id] = {
-                **{"t": kept.t, "kind": "remembered", "ns": kept.ns, "text": text, "id": kept.id},
-                **({"replaces": old} if old else {}),
-            }
-            self._corrects[kept.id] = first or kept.id
-            self._messages[kept.id], self.ledger.secrets[kept.id] = text, word
-            self.fired["corrected" if old else "remembered"] += 1
-        if device.is_mounted:
-            device.back_up()
-
     def purge_text(self, device):
         if known := [id for id in self._within_reach(device) if id in self.ledger.secrets]:
             word = self.ledger.secrets[self.rng.choice(known)]
@@ -123,14 +102,14 @@ class AgentsWorld(WholeWorld):
         """It must reach every such event in this folder, and may reach those held elsewhere."""
         self.trace(f"    {value}")
         self.unwanted |= {id for id, event in self.acknowledged.items() if is_meant(event)}
-        meant = {event["id"]: event["kind"] for event in _logged(device.folder) if is_meant(event)}
+        meant = {event["id"]: event["kind"] for event in logged(device.folder) if is_meant(event)}
         self.unwanted |= meant.keys()  # a crash may have kept one from being acknowledged so far
         if self._attempt(device, lambda memory: memory.forget(**{by: value}, purge=True)):
             self.ledger.purged |= meant.keys()
             self.fired.update([f"purge of a {by}", *(f"purged {kind}" for kind in meant.values())])
 
 
-def _logged(folder):
+def logged(folder):
     """The whole lines of a folder's logs, read without the product."""
     for path in sorted(folder.glob("memory/log/[0-9]*.jsonl")):
         for line in path.read_bytes().splitlines():

@@ -7,13 +7,13 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from simulation.agents import AgentsWorld
 from simulation.history import World
+from simulation.lessons import LessonsWorld
 from simulation.machine import Machine, without_disk_and_model
 from simulation.threads import ThreadedWorld
 
 MODES = {
-    "all": AgentsWorld,
+    "all": LessonsWorld,
     "log": World,
     "naive": World,
     "threads": ThreadedWorld,

@@ -7,6 +7,7 @@ from pps_sync.layers.notes.conflicts import Conflicts
 from pps_sync.upkeep.purge import apply
 from simulation.agents import AGENT_ACTIONS
 from simulation.everything import ACTIONS
+from simulation.lessons import LESSON_ACTIONS
 from simulation.oracles import Ledger
 from simulation.running import run_history
 
@@ -26,7 +27,8 @@ def outcomes():
 
 
 def not_yet_done(outcomes):
-    return {*ACTIONS, *AGENT_ACTIONS}.difference(*(outcome.fired for outcome in outcomes.values()))
+    every = {*ACTIONS, *AGENT_ACTIONS, *LESSON_ACTIONS}
+    return every.difference(*(outcome.fired for outcome in outcomes.values()))
 
 
 def first_failure(outcomes, action):

@@ -54,7 +54,9 @@ def changes(monkeypatch, pauses):
     values = {}
     monkeypatch.setattr(
         "pps_sync.reflect.writers.llm.llm_writer",
-        lambda given: llm_writer(msgspec.structs.replace(given, **values), sleep=pauses.append),
+        lambda given, wrap: llm_writer(
+            msgspec.structs.replace(given, **values), sleep=pauses.append, wrap=wrap
+        ),
     )
     return values
 

@@ -74,7 +74,7 @@ class Provenance:
         self._parsed: dict[tuple[int, str], _Document] = {}
 
     def forgotten(self) -> set[Made]:
-        """Find what holds the words of a forgotten event. With none forgotten, it reads nothing.
+        """Find what holds the words of a forgotten event.
 
         A correction does not count as forgetting, and a purge deals with its own traces.
         """
@@ -85,7 +85,18 @@ class Provenance:
                 " AND json_type(fields, '$.by') IS NULL)"
             )
         )
-        return {*self._quoting(texts), *self._resting_only_on(texts)} if texts else set()
+        made = {*self._quoting(texts), *self._resting_only_on(texts)} if texts else set()
+        return made | self._around_hidden_lessons()
+
+    def _around_hidden_lessons(self) -> set[Made]:
+        """Find the document and the other passages of each file that is one hidden lesson."""
+        rows = self._catalog.query(
+            "SELECT other.id FROM records AS lesson JOIN files ON files.id = lesson.file"
+            " JOIN records AS other ON other.file = lesson.file"
+            " WHERE lesson.kind = 'lesson' AND NOT +lesson.live AND instr(path, lesson.id)"
+            " AND EXISTS (SELECT 1 FROM every_item WHERE target = lesson.key)"
+        )
+        return {Made(id) for (id,) in rows}
 
     def _resting_only_on(self, texts: dict[str, str]) -> Iterator[Made]:
         """Yield the facts with no other source. `forget` hides those that it knew of by itself."""

@@ -10,7 +10,7 @@ from pps_sync.folder.names import check_namespace
 from pps_sync.formats.credentials import mask_credentials
 from pps_sync.formats.events import new_id
 from pps_sync.formats.kinds import CONFIRMED, LESSON, REMEMBERED, kind_of
-from pps_sync.formats.lessons import AGENT, LESSON_KINDS, PERSON, Header, header_of
+from pps_sync.formats.lessons import AGENT, LESSON_KINDS, PERSON, Header, header_of, id_in_name
 from pps_sync.formats.pasting import is_by_user
 from pps_sync.formats.privacy import Passwords, without_private
 from pps_sync.formats.records import Record, project_key
@@ -115,6 +115,16 @@ class Lessons:
                 events.append({"kind": CONFIRMED, "ns": ns, "text": "", **cited})
             store.events.append(events)
         return self._find(id, ns)
+
+    def twins_of(self, record: Record, *, for_purge: bool) -> builtins.list[Record]:
+        """Find the lessons that say the same as this one, and would stand once it is forgotten.
+
+        A purge by id takes nothing from a file that a person named.
+        """
+        stands = standing_lessons(self._store, record.ns or "personal", None)
+        ids = [id for lesson in stands if lesson.id == record.id for id in lesson.twins]
+        twins = filter(None, map(self._store.events.get, ids))
+        return [r for r in twins if not for_purge or r.kind != LESSON or id_in_name(r.original)]
 
     def project_named(self, project: str | Path) -> str:
         """Give the whole name of a `project`."""

@@ -11,6 +11,7 @@ from pps_sync.formats.lessons import ID_DIGITS, Header, render_lesson
 from pps_sync.layers.lessons.lesson import Lesson
 from pps_sync.projects.identity import safe_name
 from pps_sync.store.store import Store
+from pps_sync.upkeep.purge.redaction import keys_in
 
 Event = dict[str, Any]
 
@@ -22,9 +23,11 @@ def save_lesson(
 ) -> tuple[str, str]:
     """Write a new lesson's file, named after its first words. Gives its id and its path."""
     id = secrets.token_hex(ID_DIGITS // 2)
-    words = slug(" ".join(text.split()[:_WORDS_IN_NAME])).partition("--")[0]
+    # A purge cannot cut from a name, so no word that looks like a key goes into one.
+    first = [word for word in text.split()[:_WORDS_IN_NAME] if not keys_in(word)]
+    words = slug(" ".join(first)).partition("--")[0]
     if words == "untitled":  # it has no Latin letter, so the name keeps its own
-        words = "".join(filter(str.isalnum, text))[: _LONGEST_NAME // 2] or header.kind
+        words = "".join(filter(str.isalnum, "".join(first)))[: _LONGEST_NAME // 2] or header.kind
     project = project and safe_name(project)
     path = lesson_path(project, f"{words[:_LONGEST_NAME].strip('-_')}.{id}.{store.home.device}.md")
     store.documents.create([path], render_lesson(text, header, created=t, ns=ns))

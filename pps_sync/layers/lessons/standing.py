@@ -22,6 +22,8 @@ from pps_sync.store.store import Store
 def standing_lessons(store: Store, ns: str, projects: Projects) -> list[Lesson]:
     """List what stands in these projects and everywhere, the most important first."""
     files = store.lessons.in_files(ns, projects)
+    if projects is not None or store is store.whole:  # or an agent would see other projects'
+        files += store.lessons.duplicated(ns, projects)
     originals = {record.path for record in files if record.copy_of is None}
     lessons = [
         *(from_file(record) for record in files if record.copy_of not in originals),
@@ -36,8 +38,9 @@ def standing_lessons(store: Store, ns: str, projects: Projects) -> list[Lesson]:
         _with_records(store, lesson, confirmations[lesson.id], replacements[lesson.id])
         for lesson in lessons
     ]
+    lessons = _read_once(lessons, store.lessons.repeated_readings(ns, projects), replacements)
     if len({device_of(lesson.path) for lesson in lessons if lesson.source == "learned"}) > 1:
-        lessons = _without_twins(_read_once(store, ns, projects, lessons))
+        lessons = _without_twins(lessons)
     first_of_each: dict[tuple[str | None, str], Lesson] = {}
     for lesson in sorted(lessons, key=by_importance):
         key = lesson.project, wording_of(lesson.text)
@@ -166,40 +169,45 @@ def _replaced(store: Store, removal: Record) -> Replaced | None:
     return Replaced(old.id, old.kind, old.t, old.text)
 
 
-def _read_once(store: Store, ns: str, projects: Projects, lessons: list[Lesson]) -> list[Lesson]:
+def _read_once(
+    lessons: list[Lesson], readings: list[Reading], replacements: dict[str, list[Record]]
+) -> list[Lesson]:
     """Where two devices learned from the same turns while apart, keep the first one's lessons.
 
     So deleting a lesson also holds against its twin, whenever that arrives. A twin that replaced
     something stays if the first device's lessons did not, or neither would be left.
     """
-    by_id = {lesson.id: lesson for lesson in lessons}
+
+    def replaced_by(*ids: str) -> set[str]:
+        return {str(one.fields.get("target")) for id in ids for one in replacements.get(id, ())}
+
+    quoted = {one.id: one.from_[0] for one in lessons if one.is_learned and one.from_}
     earlier: dict[str, list[Reading]] = defaultdict(list)
-    for reading in store.lessons.readings(ns, projects):
+    repeats = set()
+    for reading in readings:
         for first in earlier[reading.session]:
-            kept = (by_id[id] for id in ids_in(first.lessons) if id in by_id)
-            settled = {old.id for lesson in kept for old in lesson.replaced}
-            for twin in filter(None, map(by_id.get, ids_in(reading.lessons))):
-                is_repeat = twin.is_learned and first.since <= (twin.t or 0) <= first.until
-                if is_repeat and settled.issuperset(old.id for old in twin.replaced):
-                    del by_id[twin.id]
+            settled = replaced_by(*ids_in(first.lessons))
+            for id in quoted.keys() & ids_in(reading.lessons):
+                if quoted[id] in first.turns and replaced_by(id) <= settled:
+                    repeats.add(id)
         earlier[reading.session].append(reading)
-    return list(by_id.values())
+    return [lesson for lesson in lessons if not (lesson.is_learned and lesson.id in repeats)]
 
 
 def _without_twins(lessons: list[Lesson]) -> list[Lesson]:
     """Join the lessons that different devices learned in nearly the same words. The later stays."""
     learned = sorted((one for one in lessons if one.is_learned), key=lambda o: (o.t or 0, o.id))
-    by_id = {lesson.id: lesson for lesson in lessons}
+    kept = dict(enumerate(learned))
     for at, later_at in alike_pairs([lesson.text for lesson in learned]):
-        old, new = by_id.get(learned[at].id), by_id.get(learned[later_at].id)
+        old, new = kept.get(at), kept.get(later_at)
         if (
             old
             and new
             and old.project == new.project
             and device_of(old.path) != device_of(new.path)
         ):
-            by_id[new.id] = _joined(new, by_id.pop(old.id))
-    return list(by_id.values())
+            kept[later_at] = _joined(new, kept.pop(at))
+    return [*(lesson for lesson in lessons if not lesson.is_learned), *kept.values()]
 
 
 def _joined(kept: Lesson, twin: Lesson) -> Lesson:
@@ -208,5 +216,5 @@ def _joined(kept: Lesson, twin: Lesson) -> Lesson:
         kept,
         from_=list(dict.fromkeys([*kept.from_[:1], *twin.from_[:1], *kept.from_, *twin.from_])),
         times=kept.times + twin.times * is_new,
-        twins=[*kept.twins, twin.id, *twin.twins],
+        twins=[id for id in (*kept.twins, twin.id, *twin.twins) if id != kept.id],
     )

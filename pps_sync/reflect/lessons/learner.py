@@ -1,13 +1,14 @@
 """Asks an LLM what one stretch of a conversation teaches, and saves the answer."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
 
 from pps_sync.errors import WriterFailed
+from pps_sync.folder.locks.holding import Held
 from pps_sync.formats.kinds import OUTCOME
-from pps_sync.formats.lessons import checksum_of
 from pps_sync.formats.times import local_day
 from pps_sync.index.catalog.rows import project_of
 from pps_sync.layers.lessons.lesson import Lesson
@@ -18,8 +19,9 @@ from pps_sync.reflect.lessons import prompt
 from pps_sync.reflect.lessons.condensing import condense
 from pps_sync.reflect.lessons.evidence import Draft, Learned, read_reply
 from pps_sync.reflect.lessons.related import related_lessons
-from pps_sync.reflect.steps import Step, coverage_of
+from pps_sync.reflect.steps import Outdated, Save, Saved, Step, coverage_of
 from pps_sync.reflect.writers.backends.base import Backend, BadReply, TooLong
+from pps_sync.reflect.writers.choice import lessons_backend
 from pps_sync.store.store import Store
 
 MOST_TOKENS_A_CALL = 12_000  # of the prompt, however large the model's context is
@@ -32,7 +34,7 @@ class Learner:
     """The lessons job, with one LLM. `context` is the tokens for a prompt and its reply."""
 
     def __init__(self, store: Store, backend: Backend, context: int) -> None:
-        self._store, self._backend = store, backend
+        self.store, self._backend = store, backend
         self._reply_tokens = min(context // 4, _REPLY_TOKENS)
         # Our count of tokens is an estimate, and runs low on code.
         free = min((context - self._reply_tokens) * 4 // 5, MOST_TOKENS_A_CALL)
@@ -42,10 +44,10 @@ class Learner:
         self.destination = backend.destination
         self.calls = 0
 
-    def ask(self, step: Step) -> Learned:
+    def prepare(self, step: Step, held: Held) -> Save:
         """Send a step to the LLM, and check its reply. A bad reply is asked for once more."""
         standing, day = self._standing(step), local_day(step.events[-1].t or 0)
-        outcomes = self._store.lessons.outcomes(step.ns, _project(step), [_session(step)])
+        outcomes = self.store.lessons.outcomes(step.ns, _project(step), [_session(step)])
         so_far = " ".join(f"{one.fields.get('title')}: {one.text}" for one in outcomes.values())
         room, fault = self.room, ""
         for _ in range(2):
@@ -54,16 +56,20 @@ class Learner:
             self.calls += 1
             try:
                 asked = prompt.build(lines, shown, day, so_far, fault)
-                return read_reply(self._backend.complete(asked, self._reply_tokens), lines, shown)
+                reply = self._backend.complete(asked, self._reply_tokens)
+                return partial(self._save, step, read_reply(reply, lines, shown), shown)
             except BadReply as error:
                 room, fault = room // 2 if isinstance(error, TooLong) else room, str(error)
         raise WriterFailed(
             f"{self._backend.name} failed twice: {fault}; try later, or use a better model"
         )
 
-    def save(self, step: Step, learned: Learned) -> str:
-        """Write the new lessons' files, then the events that rest on them. Says what was added."""
-        store, project = self._store, _project(step)
+    def _save(self, step: Step, learned: Learned, shown: list[Lesson]) -> Saved:
+        """Write the new lessons' files, then the events that rest on them."""
+        store, project = self.store, _project(step)
+        store.files.reconcile([lesson.path for lesson in shown])
+        if not _statements(shown) <= _statements(self._standing(step)):
+            raise Outdated  # the reply may carry on what was dropped or corrected during the call
         # Private lessons too, so that none is written again where agents would see it.
         stands = standing_lessons(store.whole, step.ns, [project] if project else [])
         known = {(one.project, wording_of(one.text)): one for one in stands}
@@ -89,11 +95,12 @@ class Learner:
         events.append(self._outcome(step, learned, list(written.values())))
         covered = [(turn.id, turn.t or 0) for turn in step.events]
         store.events.append(events + coverage_of(store, step.ns, "lessons").as_events("", covered))
-        return f"{learned.title}; lessons: {len(written)} new, {len(repeated)} confirmed"
+        added = f"lessons: {len(written)} new, {len(repeated)} confirmed"
+        return Saved(None, f"{learned.title}; {added}")
 
     def _standing(self, step: Step) -> list[Lesson]:
         """List what stands. What a person typed or edited is as new as its file."""
-        store, project = self._store, _project(step)
+        store, project = self.store, _project(step)
 
         def dated(lesson: Lesson) -> Lesson:
             is_typed = lesson.t is None or (lesson.source == "learned" and lesson.is_confirmed)
@@ -112,9 +119,8 @@ class Learner:
             times=1 + sum(old.times for old in draft.absorbs),
             replaces=[old.id for old in (*draft.replaces, *draft.absorbs)],
             writer=self._backend.name,
-            checksum=checksum_of(draft.text),
         )
-        return save_lesson(self._store, draft.text, header, project=project, ns=ns, t=draft.t)[0]
+        return save_lesson(self.store, draft.text, header, project=project, ns=ns, t=draft.t)[0]
 
     def _outcome(self, step: Step, learned: Learned, lessons: list[str]) -> Event:
         fields: dict[str, Any] = {
@@ -130,6 +136,18 @@ class Learner:
         }
         given = {key: value for key, value in fields.items() if value is not None}
         return {"kind": OUTCOME, "ns": step.ns, "text": learned.outcome, **given}
+
+
+def make_learner(store: Store, client: str) -> Learner | None:
+    """Make the learner for conversations that took place in `client`. None if it cannot be run."""
+    from pps_sync.reflect.writers.llm import context_of
+
+    backend = lessons_backend(store, client)
+    return Learner(store, backend, context_of(backend, store.settings)) if backend else None
+
+
+def _statements(lessons: list[Lesson]) -> set[tuple[str, str]]:
+    return {(lesson.id, lesson.text) for lesson in lessons}
 
 
 def _replacements(draft: Draft, ns: str, id: str) -> Iterator[Event]:

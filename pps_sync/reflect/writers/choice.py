@@ -18,12 +18,9 @@ def make_writer(store: Store) -> Writer:
     """
     if store.settings.writer == "extractive" or is_agent(store.settings.writer):
         return offline_writer(store)
-    import time
+    from pps_sync.reflect.writers.llm import llm_writer
 
-    from pps_sync.reflect.writers.llm import LlmWriter, context_of, named_backend
-
-    backend = Metered(named_backend(store.settings), store)
-    return LlmWriter(backend, context_of(backend, store.settings), time.sleep)
+    return llm_writer(store.settings, wrap=lambda backend: Metered(backend, store))
 
 
 def lessons_backend(store: Store, client: str) -> Backend | None:

@@ -37,9 +37,14 @@ class _Request(NamedTuple):
     earlier: Sequence[Line] = ()
 
 
-def llm_writer(settings: Settings, *, sleep: Callable[[float], None] | None = None) -> Writer:
+def llm_writer(
+    settings: Settings,
+    *,
+    sleep: Callable[[float], None] | None = None,
+    wrap: Callable[[Backend], Backend] = lambda backend: backend,
+) -> Writer:
     """Make the LLM writer that the settings name. It needs a key only at its first call."""
-    backend = named_backend(settings)
+    backend = wrap(named_backend(settings))
     return LlmWriter(backend, context_of(backend, settings), sleep or time.sleep)
 
 

@@ -12,6 +12,8 @@ from pps_sync.errors import PpsError
 from pps_sync.folder import moving
 from pps_sync.folder.durable import is_evicted
 from pps_sync.folder.log.local_copy import local_copies
+from pps_sync.formats.kinds import LESSON
+from pps_sync.formats.lessons import id_in_name
 from pps_sync.formats.readable import readable, without_ids
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import text_of
@@ -61,10 +63,12 @@ def left_by(store: Store, plan: Plan) -> list[Leftover]:
             remedy = f"pps forget {shlex.quote(one.id)} --purge"
             found[one.id] = Leftover(one.path, one.id, f"this {one.kind} holds some of it", remedy)
     for file in store.documents.visible(None):
+        if file.kind == LESSON and id_in_name(file.original) in going:
+            continue
         is_paraphrase = file.fields.get("meta", {}).get("writer") != "extractive"
         if holds(cut.get((file.path, None), file.text)):
             found[file.path] = _in_file(file.path, "holds some of the text")
-        elif (file.path, None) in cut and any(one in file.path for one in strings):
+        elif (file.path, None) in cut and holds(file.path):
             found[file.path] = Leftover(file.path, None, "its name holds it", "rename the file")
         elif is_paraphrase and planner.rests_on(file) & going.keys():
             found[file.path] = _in_file(file.path, "was written from it, maybe in other words")

@@ -145,6 +145,11 @@ class Planner:
             text, found = self._redacted(file.text, ids - awaited)
             if text == file.text:
                 continue
+            if not (past or is_named) and (lesson := self._learned_and_cut(file, text)):
+                records.append(lesson)
+                paths[lesson.id] = set()
+                dropped.add(lesson.id)
+                continue
             redactions.append(Redaction(file, text, past))
             known = requests.named_for(file.path)
             is_finishing = is_named and past and known - self.traces.events.keys()
@@ -191,6 +196,13 @@ class Planner:
             r for r in lessons if r.fields["from"][0] in self.targets and id_in_name(r.original)
         ]
         return list({r.id: r for r in made if r.id not in self._gone}.values())
+
+    def _learned_and_cut(self, file: Record, redacted: str) -> Record | None:
+        """Give the file's lesson if an LLM wrote it and it would lose words. It then goes whole."""
+        id = id_in_name(file.original) if file.kind == LESSON else None
+        copies = self._store.events.copies(id) if id else []
+        is_cut = copies and all(is_as_learned(r) and r.text not in redacted for r in copies)
+        return copies[0] if is_cut else None
 
     def _files(self, named: set[str]) -> Iterator[tuple[Record, bytes | None]]:
         """Yield each file and each past version that a purge may cut."""
@@ -262,8 +274,10 @@ def holding(store: Store, strings: Collection[str]) -> list[Record]:
 
 
 def sources_of(store: Store, id: str) -> set[str]:
-    """Give the events that any copy of a fact or triplet says it was made from."""
-    return {one for copy in store.events.copies(id) for one in listed(copy.fields.get("events"))}
+    """Give the events that any copy of a fact, triplet or lesson says it was made from."""
+    copies = store.events.copies(id)
+    lists = (copy.fields.get("from" if copy.kind == LESSON else "events") for copy in copies)
+    return {one for cited in lists for one in listed(cited)}
 
 
 def _is_derived(record: Record) -> bool:
