@@ -35,6 +35,7 @@ class Hook:
         self._capture.notes.note_run(self._client.CLIENT.name)
         if call.moment in ("reply", "end"):
             self._store_replies()
+            self._follow_memories()
             return self._client.answer(call, "")  # any context would make the agent go on
         tellers = {"start": self._start, "prompt": self._prompt, "subagent": self._subagent}
         with self._store.files.hurrying():
@@ -114,6 +115,12 @@ class Hook:
         self._capture.replies(self._call.text, **self._turn, **self._where)
         if self._call.moment == "end":
             self._capture.session_event("session_end", {"reason": self._call.cause}, **self._where)
+
+    def _follow_memories(self) -> None:
+        from pps_sync.agents.memories.following import follow_memories
+
+        with _even_if_unsaved():
+            follow_memories(self._store, self._client.CLIENT.name, self._call, self._ns)
 
 
 @contextmanager

@@ -229,6 +229,11 @@ def _import(clients: list[_Client], *, is_quiet: bool) -> None:
             if not is_quiet:
                 messages, actions = (count(new.get(f"{k}s", 0), k) for k in ("message", "action"))
                 say(f"Imported {messages} and {actions} from {one.title}.")
+                if memories := report.kinds.get("memories"):
+                    say(
+                        f"Copied {memories.written:,} of the {memories.read:,} notes in its own "
+                        "memory files as lessons, which are kept current. `pps lessons` lists them."
+                    )
         if not is_quiet:
             say("Making the vectors. If you stop this with Ctrl-C, `pps index` does the rest.")
         memory.index()  # a prompt is answered by meaning, which needs the model and the vectors

@@ -14,6 +14,7 @@ SESSION_CONTEXT = "session_context"  # its client and branch
 PROJECT_IDENTITY, PROJECT_RENAME = "project_identity", "project_rename"
 # A lesson; an event that counts as one; that a lesson was shown again; how a conversation ended.
 LESSON, REMEMBERED, CONFIRMED, OUTCOME = "lesson", "remembered", "confirmed", "outcome"
+CLIENT_MEMORY = "client_memory"  # that a client's own memory holds a lesson, or has dropped it
 ABOUT_TURNS = (CONFIRMED, OUTCOME)  # these go when any of their `events` does
 
 
@@ -43,6 +44,7 @@ KINDS = {
     LESSON: Kind("knowledge", "projects", ("lessons/", "rules.md")),  # and the same in memory/
     REMEMBERED: Kind("knowledge"),
     CONFIRMED: Kind(is_listed=False),
+    CLIENT_MEMORY: Kind(is_listed=False),
     OUTCOME: Kind(),
     "identity": Kind(None, "entities", _IDENTITY_FILES),
     "scene": Kind(None, "entities", ("current_scene.md",)),

@@ -34,11 +34,27 @@ class HookNotes:
         with suppress(OSError):
             self._start(session).unlink()
 
+    def note_memory_stamp(self, key: str, stamp: str) -> None:
+        """Note the stats that a client's memory files had when they were copied."""
+        self._write(self._named("memory", key), _digest(stamp))
+
+    def has_memory_stamp(self, key: str, stamp: str) -> bool:
+        """Whether a client's memory files had these stats when they were last copied."""
+        with suppress(OSError):
+            return self._named("memory", key).read_bytes() == _digest(stamp).encode()
+        return False
+
     def _start(self, session: str) -> Path:
-        name = sha256(session.encode(errors="replace")).hexdigest()[:20]
-        return self._directory / f"start-{name}"
+        return self._named("start", session)
+
+    def _named(self, prefix: str, key: str) -> Path:
+        return self._directory / f"{prefix}-{_digest(key)}"
 
     def _write(self, file: Path, text: str) -> None:
         with suppress(OSError):
             self._directory.mkdir(exist_ok=True)
             write_atomically(file, text.encode(errors="replace"), durable=False)
+
+
+def _digest(text: str) -> str:
+    return sha256(text.encode(errors="replace")).hexdigest()[:20]

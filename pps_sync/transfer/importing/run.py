@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 
+from pps_sync.agents.memories.following import import_memories
 from pps_sync.errors import FolderUnavailable, PpsError
 from pps_sync.folder.names import check_namespace
 from pps_sync.home.home import real_path
@@ -14,7 +15,7 @@ from pps_sync.store.store import Store
 from pps_sync.transfer.importing.entries import Context
 from pps_sync.transfer.importing.report import ImportReport
 from pps_sync.transfer.importing.sources import recognise
-from pps_sync.transfer.importing.stage import Stage
+from pps_sync.transfer.importing.stage import ALREADY_THERE, Stage
 
 
 def import_from(store: Store, path: Path | str, ns: str | None, dry_run: bool) -> ImportReport:
@@ -34,6 +35,14 @@ def import_from(store: Store, path: Path | str, ns: str | None, dry_run: bool) -
         if not dry_run:
             for done, total in stage.write():
                 progress("Writing", done, total)
+        # After the conversations, which tell the project of a directory that is gone.
+        for file, reason in import_memories(store, source.NAME, path, context.ns, dry_run=dry_run):
+            if reason is None:
+                stage.tally.namespaces.add(context.ns)
+                stage.tally.write("memories", 1)
+            else:
+                where = "" if reason == ALREADY_THERE else file.relative_to(path).as_posix()
+                stage.tally.skip("memories", reason, where, 1)
     if not dry_run:
         store.files.reconcile()
     return stage.tally.report(source.NAME, dry_run=dry_run)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pps_sync.agents.clients.claude_code import Neighbours, read_transcript
 from pps_sync.agents.clients.records import Transcript
+from pps_sync.agents.memories.following import memory_folders
 from pps_sync.transfer.importing.entries import Context, Found
 from pps_sync.transfer.importing.reading.files import head, leave, obstacle, walk
 from pps_sync.transfer.importing.sources.transcripts import from_file, recorder_for
@@ -22,6 +23,8 @@ _MARKS = re.compile(
 def recognises(path: Path) -> bool:
     if not path.is_dir():
         return head(path).lstrip().startswith(b"{") and _is_transcript(path)
+    if memory_folders(NAME, path):
+        return True
     top = _top(path)
     # A vault or repository that happens to hold a transcript is not a folder of them.
     return not any(top.glob("*.md")) and any(
@@ -32,7 +35,8 @@ def recognises(path: Path) -> bool:
 
 def read(path: Path, context: Context) -> Found:
     top = _top(path) if path.is_dir() else path.parent
-    files = list(walk(top)) if path.is_dir() else [path]
+    memories = {file for folder in memory_folders(NAME, path) for file in folder.files()}
+    files = [file for file in walk(top) if file not in memories] if path.is_dir() else [path]
     recorder, neighbours = recorder_for(context), Neighbours()
 
     def read_saved(lines: Iterable[bytes], file: Path) -> Transcript:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pps_sync.agents.clients import codex, cursor, gemini_cli
+from pps_sync.agents.memories.following import memory_folders
 from pps_sync.transfer.importing.entries import Context, Found
 from pps_sync.transfer.importing.reading.files import head, leave, obstacle
 from pps_sync.transfer.importing.sources.transcripts import Read, from_file, recorder_for
@@ -21,6 +22,8 @@ class _Transcripts:
     def recognises(self, path: Path) -> bool:
         if not path.is_dir():
             return self._is_transcript(path)
+        if memory_folders(self.NAME, path):
+            return True
         return any(not obstacle(file) and self._is_transcript(file) for file in self._files(path))
 
     def read(self, path: Path, context: Context) -> Found:

@@ -1,0 +1,142 @@
+"""Reads Claude Code's memory, which lies in `projects/<directory>/memory/` beside the transcripts.
+
+A topic file has a header and is one note. MEMORY.md is an index of links to those, or holds
+lists itself, as topic files without a header do.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from pps_sync.agents.clients.claude_code import CLIENT, read_transcript
+from pps_sync.agents.clients.records import Call
+from pps_sync.agents.memories.files import Directory, Note, sections
+from pps_sync.formats.front_matter import split_front_matter
+from pps_sync.formats.lessons import bullets
+from pps_sync.formats.links import scalars
+from pps_sync.formats.passages import markdown_blocks
+from pps_sync.projects.git import Checkout, checkout_of
+
+_TOLD = 600  # characters of a lesson that an agent is told
+_OPENING_LINES = 50  # of a transcript, among which one names its directory
+_ENCODED_PATH = re.compile(r"-|([A-Za-z])--")  # how it starts
+_INDEX_LINE = re.compile(
+    r"^[ \t]*(?:[-*+]|\d+\.)?[ \t*]*(?:See )?\[[^\]\n]*\]\((?![a-z]+:)[^)\n]*\.md\).*\n?", re.M
+)
+_ITEM = re.compile(r"(?:[-*+]|\d{1,3}[.)])\s")
+_ABOUT_RULES = re.compile(r"(?i)\b(?:preference|feedback|rule|convention)s?\b")
+
+
+class ProjectMemory:
+    """The memory folder of one working directory."""
+
+    client = CLIENT.name
+    has_many_projects = False
+
+    def __init__(self, path: Path, directory: str = "") -> None:
+        self.path, self._directory = path, directory
+
+    def files(self) -> list[Path]:
+        return sorted(file for file in self.path.glob("*.md") if not file.name.startswith("."))
+
+    def notes(self, file: Path, text: str) -> Iterator[Note]:
+        split = split_front_matter(text)
+        if split.meta and file.name != "MEMORY.md":
+            nested = split.meta.get("metadata")
+            meta = split.meta | (nested if isinstance(nested, dict) else {})
+            kind, when = (" ".join(scalars(meta.get(key))) for key in ("type", "description"))
+            kind = "rule" if kind.lower() in ("feedback", "user") else "fact"
+            if statement := _standing_alone(split.body.strip(), when):
+                yield Note(statement, kind, self._directories, when, is_whole_file=True)
+            return
+        for level, heading, section in sections(_INDEX_LINE.sub("", split.body)):
+            kind = "rule" if _ABOUT_RULES.search(heading) else "fact"
+            is_title = level == 1 and file.name == "MEMORY.md" and "memory" in heading.lower()
+            lead = f"{heading.rstrip(':')}: " if heading and not is_title else ""
+            yield from (Note(one, kind, self._directories, lead=lead) for one in _parts(section))
+
+    @cached_property
+    def _directories(self) -> tuple[Directory, ...]:
+        """Find the working directory. The folder's name spells it with `-` for every sign."""
+        name = self.path.parent.name
+        if self._directory:
+            return (Directory(self._directory),)
+        begun = set(_beginnings(self.path.parent))
+        found = [one for one in begun if _encoded(one.path) == name]
+        if not found and (start := _ENCODED_PATH.match(name)):  # old transcripts are deleted
+            root = f"{start[1]}:\\" if start[1] else "/"
+            found = [Directory(path) for path in _decoded(root, name)]
+        return tuple(sorted(found or begun))
+
+
+def folders_in(path: Path) -> list[ProjectMemory]:
+    """Find the memory folders in Claude Code's folder, or in any part of it."""
+    found = [path, path / "memory", *path.glob("*/memory"), *path.glob("projects/*/memory")]
+    return [
+        ProjectMemory(folder)
+        for folder in sorted(found)
+        if folder.name == "memory" and _ENCODED_PATH.match(folder.parent.name)
+    ]
+
+
+def folders_for(call: Call) -> list[ProjectMemory]:
+    """Give the memory folders of a conversation. A repository's worktrees share the main one's."""
+    if call.transcript is None:
+        return []
+    folders = [ProjectMemory(call.transcript.parent / "memory")]
+    if call.cwd and (top := checkout_of(Path(call.cwd))):
+        main = str(Checkout(top).main)
+        if (name := _encoded(main)) != call.transcript.parent.name:
+            folders.append(ProjectMemory(call.transcript.parent.parent / name / "memory", main))
+    return folders
+
+
+def _standing_alone(body: str, description: str) -> str:
+    """Put a topic's description first, unless its body is plain prose that is told whole."""
+    is_enough = 0 < len(body) <= _TOLD and not _ITEM.match(body) and not body.startswith("#")
+    if is_enough or not description or body.startswith(description):
+        return body
+    stop = "." * description[-1].isalnum()
+    return f"{description}{stop}\n\n{body}".strip()
+
+
+def _parts(section: str) -> list[str]:
+    """Split a section into its list's items. One that has other text stays whole if it is short."""
+    rest, is_in_item = [], False
+    for line in section.splitlines():
+        is_in_item = bool(_ITEM.match(line)) or (is_in_item and not line[:1].strip())
+        if not is_in_item and line.strip(" -*_"):
+            rest.append(line)
+    if rest and len(section) <= _TOLD:
+        return [section.strip()]
+    items = [item.text for item in bullets(section, markdown_blocks(section))]
+    prose = "\n".join(rest).strip()
+    return items + [prose] * bool(prose and not prose.endswith(":"))
+
+
+def _beginnings(folder: Path) -> Iterator[Directory]:
+    """Yield the directory in which each of a folder's conversations began."""
+    for file in filter(os.path.isfile, folder.glob("*.jsonl")):
+        with suppress(OSError), file.open("rb") as lines:
+            transcript = read_transcript(islice(lines, _OPENING_LINES), file.stem)
+            if transcript.cwd:
+                yield Directory(transcript.cwd, transcript.in_repository)
+
+
+def _encoded(path: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]", "-", path)
+
+
+def _decoded(directory: str, name: str) -> Iterator[str]:
+    """Yield the directories on this machine, from `directory` down, that are encoded as `name`."""
+    if _encoded(directory) == name:
+        yield directory
+        return
+    with suppress(OSError):
+        for child in (os.path.join(directory, entry) for entry in os.listdir(directory)):
+            if f"{name}-".startswith(f"{_encoded(child)}-") and os.path.isdir(child):
+                yield from _decoded(child, name)

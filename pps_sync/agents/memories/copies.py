@@ -1,0 +1,245 @@
+"""Keeps the folder's copies of a client's memory equal to the client's files.
+
+Each note becomes a lesson's file. A `client_memory` event says that a device's client holds the
+note, or has dropped it. So a note is copied once however many devices hold it, a copy that the
+user removed is known to have been there, and a copy goes only when no client holds its note.
+"""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+import msgspec
+
+from pps_sync.agents.capture.places import Place, Places
+from pps_sync.agents.memories.files import MemoryFolder, Note, read_text
+from pps_sync.errors import PpsError
+from pps_sync.folder.layout import lesson_path
+from pps_sync.folder.names import slug
+from pps_sync.formats.kinds import CLIENT_MEMORY, LESSON
+from pps_sync.formats.lessons import ID_DIGITS, Header, checksum_of, is_as_learned, render_lesson
+from pps_sync.formats.notes import parse_note
+from pps_sync.formats.privacy import Passwords, without_private
+from pps_sync.formats.private_mark import is_marked_private, is_private_file
+from pps_sync.formats.records import Record
+from pps_sync.formats.text import scrub
+from pps_sync.store.store import Store
+from pps_sync.upkeep.purge.redaction import redact_plain
+from pps_sync.upkeep.purge.traces import Traces
+
+ALREADY_THERE = "already in the folder"
+UNREADABLE = "cannot be read as text"
+_PRIVATE = "marked as private"
+_EXCLUDED = "in a project that `capture_exclude` names"
+_NO_PROJECT = "its project cannot be told, and it must not hold everywhere"
+_OTHER_PROJECT = "of a project whose memory is not kept here"
+_OVERRULED = "you deleted, forgot or changed its copy"
+_WORDS_IN_NAME, _LONGEST_NAME, _LONGEST_WHEN = 6, 40, 600
+
+
+class Holding(msgspec.Struct, frozen=True):
+    """A `client_memory` event. It has digests, and none of the client's words or paths."""
+
+    ns: str
+    project: str
+    lesson: str  # the copy's id
+    device: str
+    folder: str
+    file: str
+    note: str
+    dropped: bool = False
+
+
+class Outcome(NamedTuple):
+    """What came of one note, or of a file that gave none."""
+
+    file: str
+    reason: str | None  # why it was not copied
+
+
+class _Found(NamedTuple):
+    note: Note
+    file: str
+    digest: str
+    t: int
+    passwords: Passwords  # of its whole file, since a secret may be labelled only once
+
+
+class Copier:
+    """Serves one hook call or import. With `dry_run` it decides as usual, and writes nothing."""
+
+    def __init__(self, store: Store, ns: str, *, dry_run: bool = False) -> None:
+        self._store, self._ns, self._dry_run = store, ns, dry_run
+        self._places, self._tags = Places(store), store.files.own_tags()
+        traces = Traces.load(store.state)
+        self._purged = traces.needles(traces.events)
+        self._copied_to: set[Place] = set()
+        self._made: set[str] = set()  # the ids of the copies that this has written
+        store.events.require_whole(CLIENT_MEMORY, "forget")
+        self._by_note: dict[tuple[str, str], list[Holding]] = defaultdict(list)
+        for holding in _holdings(store):
+            self._by_note[holding.project, holding.note].append(holding)
+        store.files.touch({lesson_path(project) for project, _ in self._by_note})
+
+    def copy(self, folder: MemoryFolder, only: set[str | None] | None = None) -> list[Outcome]:
+        """Copy what is new in a memory folder, then remove the copies of what has left it.
+
+        With `only`, a project is copied if it is one of those, or was copied from here before.
+        """
+        source = _digest(folder.client, os.path.realpath(folder.path))
+        every = (holding for holdings in self._by_note.values() for holding in holdings)
+        own = [h for h in every if h.folder == source and h.device in self._tags]
+        found, outcomes = _read(folder)
+        unread = {_digest(one.file) for one in outcomes if one.reason == UNREADABLE}
+        is_there = bool(folder.files())  # an empty or missing folder may be merely unmounted
+        digests = {one.digest for one in found}
+        gone = [h for h in own if is_there and h.note not in digests and h.file not in unread]
+        overruled = {holding for holding in gone if self._is_overruled(holding)}
+        closed_files = {holding.file for holding in overruled}
+        own = [holding for holding in own if holding.ns == self._ns]
+        wanted = only and only | {holding.project for holding in own}
+
+        events: list[dict[str, Any]] = []
+        for one in found:
+            place, reason = self._place_of(one.note)
+            if place and wanted and place.project not in wanted:
+                reason = _OTHER_PROJECT
+            elif one.note.is_whole_file and _digest(one.file) in closed_files:
+                reason = _OVERRULED
+            elif place:
+                reason = self._add(one, folder.client, source, place, events)
+            outcomes.append(Outcome(one.file, reason))
+        if not self._dry_run:
+            claims = self._places.identity_events(self._copied_to, self._ns)
+            self._store.events.append([*claims, *events])
+            self._drop([h for h in gone if h.ns == self._ns and h not in overruled])
+            self._remove_doubles(own)
+        return outcomes
+
+    def _place_of(self, note: Note) -> tuple[Place | None, str | None]:
+        """Give a note's one project, or else the reason for which it is left out."""
+        if any(self._places.is_excluded(directory.path) for directory in note.directories):
+            return None, _EXCLUDED
+        places = (self._places.of(*directory) for directory in note.directories)
+        by_project = {place.project: place for place in places if place.project}
+        if len(by_project) != 1:
+            return None, _NO_PROJECT
+        ((project, place),) = by_project.items()
+        is_excluded = self._places.is_excluded("", project)
+        return (None, _EXCLUDED) if is_excluded else (place, None)
+
+    def _add(
+        self, one: _Found, client: str, source: str, place: Place, events: list[dict[str, Any]]
+    ) -> str | None:
+        """Copy a note unless it has been, and add the events that say that this device holds it."""
+        store, project = self._store, str(place.project)
+        earlier = self._by_note[project, one.digest]
+        here = [holding for holding in earlier if holding.ns == self._ns]
+        is_overruled = any(map(self._is_overruled, earlier))
+        id = (here or earlier)[0].lesson if here or is_overruled else ""
+        id = id or _digest(self._ns, project, one.digest)[:ID_DIGITS]
+        is_new = not (here or is_overruled or store.events.ever_held([id]))
+        if is_new and not self._dry_run:
+            self._write(one, client, project, id)
+        if not any(h.folder == source and h.device in self._tags for h in here):
+            where = store.home.device, source, _digest(one.file)
+            earlier.append(holding := Holding(self._ns, project, id, *where, one.digest))
+            events.append(_event(holding))
+            self._copied_to.add(place)
+        if is_new:
+            self._made.add(id)
+        return None if is_new else _OVERRULED if is_overruled else ALREADY_THERE
+
+    def _write(self, one: _Found, client: str, project: str, id: str) -> None:
+        store, note = self._store, one.note
+        text, when = note.lead + note.text, note.when
+        if store.settings.mask_credentials:
+            text, when = one.passwords.mask(text), one.passwords.mask(when)
+        text, when = redact_plain(text, self._purged), redact_plain(when, self._purged)
+        words = slug(" ".join(text.split()[:_WORDS_IN_NAME])).partition("--")[0]
+        name = f"{words[:_LONGEST_NAME].strip('-_')}.{id}.{store.home.device}.md"
+        path, ns = lesson_path(project, name), self._ns
+        header = Header(kind=note.kind, when=when[:_LONGEST_WHEN], writer=client, client=client)
+        # The checksum is of the statement as it is read back, without a title or comments.
+        draft = render_lesson(text, header, created=one.t, ns=ns)
+        records = parse_note(draft, path=path, original=path, kind=LESSON, ns=None).records
+        stated = next((record.text for record in records if record.id == id), text)
+        header = msgspec.structs.replace(header, checksum=checksum_of(stated))
+        store.documents.create([path], render_lesson(text, header, created=one.t, ns=ns))
+
+    def _is_overruled(self, holding: Holding) -> bool:
+        """Whether the user has deleted, forgotten, purged, edited or made private a note's copy."""
+        if holding.lesson in self._made:
+            return False
+        copies = self._store.events.copies(holding.lesson)
+        is_forgotten = self._store.events.forgotten([holding.lesson])
+        return bool(is_forgotten or not copies or not all(map(self._is_untouched, copies)))
+
+    def _is_untouched(self, copy: Record) -> bool:
+        with suppress(PpsError):  # one that is only in the cloud may have been edited
+            data = self._store.folder.read(copy.path)
+            return data is not None and is_as_learned(copy) and not is_private_file(data)
+        return False
+
+    def _drop(self, gone: list[Holding]) -> None:
+        """Log that the client dropped these notes, and delete the copies that no other holds."""
+        self._store.events.append([_event(msgspec.structs.replace(h, dropped=True)) for h in gone])
+        for holding in gone:
+            others = self._by_note[holding.project, holding.note]
+            others.remove(holding)
+            if all(other.lesson != holding.lesson for other in others):
+                for copy in self._store.events.copies(holding.lesson):
+                    self._delete(copy)
+
+    def _remove_doubles(self, own: list[Holding]) -> None:
+        """Where devices copied one note while apart, leave only the first file."""
+        for holding in own:
+            for copy in self._store.events.copies(holding.lesson)[1:]:
+                if self._store.files.is_ours(copy.path) and self._is_untouched(copy):
+                    self._delete(copy)
+
+    def _delete(self, copy: Record) -> None:
+        if (data := self._store.folder.read(copy.path)) is not None:
+            self._store.files.remove(copy.path, expected=data)
+
+
+def _read(folder: MemoryFolder) -> tuple[list[_Found], list[Outcome]]:
+    """Give the notes of a folder's files, and the files that were passed over."""
+    found, passed = [], []
+    for file in folder.files():
+        text = read_text(file)
+        if text is None or is_marked_private(text):
+            passed.append(Outcome(file.name, UNREADABLE if text is None else _PRIVATE))
+            continue
+        text, passwords = without_private(scrub(text)), Passwords()
+        passwords.find(text)
+        t = file.stat().st_mtime_ns // 1_000_000
+        for note in folder.notes(file, text):
+            said = passwords.mask(f"{note.text} {note.when * note.is_whole_file}").split()
+            found.append(_Found(note, file.name, _digest(folder.client, *said), t, passwords))
+    return found, passed
+
+
+def _holdings(store: Store) -> Iterator[Holding]:
+    """Yield what every device's clients hold now, under the projects' current names."""
+    latest: dict[tuple[str, ...], Holding] = {}
+    for ns in store.census.namespaces([CLIENT_MEMORY]):
+        for event in store.events.newest([CLIENT_MEMORY], ns, 2**62):
+            with suppress(msgspec.ValidationError):  # a line that was changed by hand
+                one = msgspec.convert(event.fields | {"ns": ns}, Holding)
+                latest.setdefault((ns, one.lesson, one.device, one.folder), one)
+    current = store.census.registry().current
+    for one in latest.values():
+        if not one.dropped:
+            yield msgspec.structs.replace(one, project=current(one.project))
+
+
+def _event(holding: Holding) -> dict[str, Any]:
+    return {"kind": CLIENT_MEMORY, "text": "", **msgspec.structs.asdict(holding)}
+
+
+def _digest(*parts: str) -> str:
+    return sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:16]
