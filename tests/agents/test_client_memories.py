@@ -140,11 +140,35 @@ def test_the_project_is_found_after_its_transcripts_have_expired(memory, claude)
     assert [one.project for one in memory.lessons.list()] == ["ferry"]
 
 
+def test_a_copied_folder_of_any_name_is_placed_by_its_transcripts(memory, claude):
+    memory.import_from(claude.own.rename(claude.own.with_name("saved")))
+    assert [one.project for one in memory.lessons.list()] == ["ferry"]
+
+
 def test_a_memory_without_a_project_never_holds_everywhere(memory, claude, tmp_path):
     Claude(claude.top, tmp_path.parents[-1]).save("bell.md", topic(OTHER))
-    write(claude.top, "projects/-long-gone/memory/bell.md", topic(OTHER))
-    assert memory.import_from(claude.top).kinds["memories"].skipped == 2
+    assert memory.import_from(claude.top).kinds["memories"].skipped == 1
     assert texts(memory) == [RULE]
+
+
+def test_the_memory_of_an_unknown_directory_is_a_project_of_its_own(memory, claude):
+    write(claude.top, "projects/-long-gone/memory/bell.md", topic(OTHER))
+    where = {"folder": memory.folder, "home": memory.home}
+    run_pps("config", "capture_exclude", "payroll", **where)
+    run_pps("import", claude.top, **where)
+    assert texts(memory) == [RULE]
+    run_pps("config", "capture_exclude", "", **where)
+    run_pps("import", claude.top, **where)
+    assert texts(memory) == [OTHER, RULE]
+    assert [one.text for one in memory.lessons.list(project="long-gone")] == [OTHER]
+
+
+def test_a_forgotten_copy_stays_away_when_its_directory_is_lost(memory, claude, ferry):
+    memory.import_from(claude.top)
+    memory.forget(memory.lessons.list()[0].id)
+    claude.transcript.unlink()
+    ferry.rename(ferry.with_name("moved"))
+    assert imported(memory, claude) == []
 
 
 def test_excluded_private_and_secret_text_stays_out(memory, claude, tmp_path):

@@ -70,7 +70,9 @@ class ProjectMemory:
         if not found and (start := _ENCODED_PATH.match(name)):  # old transcripts are deleted
             root = f"{start[1]}:\\" if start[1] else "/"
             found = [Directory(path) for path in _decoded(root, name)]
-        return tuple(sorted(found or begun))
+        return tuple(sorted(found or begun)) or (
+            Directory(f"/{name.strip('-')}", is_stand_in=True),
+        )
 
 
 def folders_in(path: Path) -> list[ProjectMemory]:
@@ -79,7 +81,8 @@ def folders_in(path: Path) -> list[ProjectMemory]:
     return [
         ProjectMemory(folder)
         for folder in sorted(found)
-        if folder.name == "memory" and _ENCODED_PATH.match(folder.parent.name)
+        if folder.name == "memory" and folder.is_dir()
+        if _ENCODED_PATH.match(folder.parent.name) or any(_beginnings(folder.parent))
     ]
 
 

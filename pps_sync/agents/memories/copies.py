@@ -34,6 +34,7 @@ ALREADY_THERE = "already in the folder"
 UNREADABLE = "cannot be read as text"
 _PRIVATE = "marked as private"
 _EXCLUDED = "in a project that `capture_exclude` names"
+_MAYBE_EXCLUDED = "its directory is not known, and `capture_exclude` may name it"
 _NO_PROJECT = "its project cannot be told, and it must not hold everywhere"
 _OTHER_PROJECT = "of a project whose memory is not kept here"
 _OVERRULED = "you deleted, forgot or changed its copy"
@@ -99,6 +100,8 @@ class Copier:
         gone = [h for h in own if is_there and h.note not in digests and h.file not in unread]
         overruled = {holding for holding in gone if self._is_overruled(holding)}
         closed_files = {holding.file for holding in overruled}
+        # A directory that goes or returns may become another project. Its notes stay in the first.
+        placed = {} if folder.has_many_projects else {h.note: h.project for h in own}
         own = [holding for holding in own if holding.ns == self._ns]
         wanted = only and only | {holding.project for holding in own}
 
@@ -109,6 +112,8 @@ class Copier:
                 reason = _OTHER_PROJECT
             elif one.note.is_whole_file and _digest(one.file) in closed_files:
                 reason = _OVERRULED
+            elif place and placed.get(one.digest, place.project) != place.project:
+                reason = ALREADY_THERE
             elif place:
                 reason = self._add(one, folder.client, source, place, events)
             outcomes.append(Outcome(one.file, reason))
@@ -123,7 +128,9 @@ class Copier:
         """Give a note's one project, or else the reason for which it is left out."""
         if any(self._places.is_excluded(directory.path) for directory in note.directories):
             return None, _EXCLUDED
-        places = (self._places.of(*directory) for directory in note.directories)
+        if self._store.settings.capture_exclude and any(d.is_stand_in for d in note.directories):
+            return None, _MAYBE_EXCLUDED
+        places = (self._places.of(one.path, one.was_repository) for one in note.directories)
         by_project = {place.project: place for place in places if place.project}
         if len(by_project) != 1:
             return None, _NO_PROJECT

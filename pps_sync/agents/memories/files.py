@@ -14,6 +14,7 @@ class Directory(NamedTuple):
 
     path: str
     was_repository: bool = False
+    is_stand_in: bool = False  # its path is lost, and this one only names a project of its own
 
 
 class Note(NamedTuple):
