@@ -157,7 +157,7 @@ def test_the_memory_of_an_unknown_directory_is_a_project_of_its_own(memory, clau
     run_pps("config", "capture_exclude", "payroll", **where)
     run_pps("import", claude.top, **where)
     assert texts(memory) == [RULE]
-    run_pps("config", "capture_exclude", "", **where)
+    run_pps("config", "capture_exclude", "--unset", **where)
     run_pps("import", claude.top, **where)
     assert texts(memory) == [OTHER, RULE]
     assert [one.text for one in memory.lessons.list(project="long-gone")] == [OTHER]
@@ -224,6 +224,20 @@ def test_two_devices_that_copied_while_apart_end_with_one_lesson(memory, claude,
         assert imported(memory, claude) == [RULE]  # the second device's client still has it
         shutil.copytree(memory.folder, apart, dirs_exist_ok=True)
         assert imported(second, claude) == []
+
+
+def test_of_two_devices_files_for_one_note_one_is_left(memory, claude, tmp_path):
+    apart = shutil.copytree(memory.folder, tmp_path / "apart")
+    with Memory(apart, home=tmp_path / "second") as second:
+        for device in (memory, second):
+            device.import_from(claude.top)
+        shutil.copytree(apart, memory.folder, dirs_exist_ok=True)
+        shutil.copytree(memory.folder, apart, dirs_exist_ok=True)
+        left = []
+        for device in (memory, second):
+            device.import_from(claude.top)
+            left.append({file.name for file in device.folder.glob("projects/ferry/lessons/*")})
+    assert len(left[0] & left[1]) == 1
 
 
 @pytest.mark.parametrize("trouble", ["gone", "empty", "binary"])

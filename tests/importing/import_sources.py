@@ -296,7 +296,7 @@ def claude_code(top):
     write(project, "s1.jsonl", jsonl(*lines) + '{"type": "assis')
     aside = transcript_line(7, "user", "Look for the timetable", isSidechain=True)
     write(project, "s1/subagents/agent-1.jsonl", jsonl(aside))
-    write(project, "memory/MEMORY.md", "A note.")
+    write(project, "s1/tool-results/a.txt", "A note.")
     return top / "projects"
 
 

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.usefixtures("fake_model")
 
 def test_transcripts_line_by_line(memory, tmp_path):
     report = memory.import_from(build.claude_code(tmp_path / ".claude").parent)
-    assert counts(report) == {"messages": (5, 5), "other lines": (5, 0), "memories": (1, 1)}
+    assert counts(report) == {"messages": (5, 5), "other lines": (5, 0), "other files": (1, 0)}
     assert report.kinds["other lines"].reasons[1].examples == ["-srv-dome/s1.jsonl:9"]
     t = ms("2025-03-01 23:30:00.500")
     assert messages(memory, "t", "role", "text") == [
