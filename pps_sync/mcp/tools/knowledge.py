@@ -1,6 +1,7 @@
 """Search over everything, notes, remembering and forgetting."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 
 from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.folder.layout import is_pdf
+from pps_sync.formats.kinds import LESSON
 from pps_sync.formats.records import project_key
 from pps_sync.formats.times import iso, stored_time
 from pps_sync.mcp.tool import Context, Limit, Offset, page, page_ahead, tool
@@ -22,6 +24,7 @@ _PAGE_CHARACTERS = 12_000
 _EXCERPT_CHARACTERS = 1_000
 _OPENING_CHARACTERS = 100
 _MOST_LISTED = 100
+_MOST_EVIDENCE = 5  # turns
 
 
 def date_of(t: int | None) -> str | None:
@@ -122,14 +125,15 @@ def read(
     line: Annotated[int, Meta(ge=1)] = 1,
     lines: Limit | None = None,
 ) -> object:
-    """Read a hit with its surroundings, or a note given its path as id; go on at next_offset."""
+    """Read a hit or told [id] with its surroundings or evidence, or a note given its path as id;
+    go on at next_offset."""
     named = f"{id.strip()}:{line}" if is_pdf(id.strip()) else id  # its line is its page
     memory = here(c, "everywhere")
     try:
         found = memory.show(named, context=0 if offset else context, ns=c.ns)
     except NotFound:
         found = None
-    if found is None or (found.id != id.strip() and not is_pdf(found.path)):
+    if found is None or not (found.id.startswith(id.strip()) or is_pdf(found.path)):
         try:
             return memory.notes.read(
                 id, ns=c.ns, line=line, lines=lines, offset=offset, characters=_PAGE_CHARACTERS
@@ -137,12 +141,29 @@ def read(
         except NotFound:
             raise NotFound(f"nothing has the id or path {id!r:.120}; search for it") from None
     end = offset + _PAGE_CHARACTERS
+    around = {"before": found.before, "after": found.after}
+    if found.kind == LESSON and not offset:
+        around["evidence"] = _evidence(c, found.id)
     return _brief(found) | {
         "text": found.text[offset:end],
         "next_offset": end if end < len(found.text) else None,
-        "before": [_brief(item) for item in found.before],
-        "after": [_brief(item) for item in found.after],
+        **{name: [_brief(item) for item in items] for name, items in around.items()},
     }
+
+
+def _evidence(c: Context, id: str) -> list["Item"]:
+    """Give the best of the turns that a lesson rests on.
+
+    A lesson that holds everywhere does not bring the words of the project where it was learned.
+    """
+    turns: list[Item] = []
+    for lesson in c.memory.lessons.list(ns=c.ns):
+        if id in (lesson.id, *lesson.twins):
+            memory = here(c, "everywhere" if lesson.project else "asked")
+            for turn in lesson.from_[:_MOST_EVIDENCE]:
+                with suppress(NotFound):
+                    turns.append(memory.show(turn, context=0, ns=c.ns))
+    return turns
 
 
 @tool()
