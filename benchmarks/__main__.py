@@ -34,6 +34,9 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
     "--recall", type=_FOLDER, help="A folder with locomo, realtalk, beam and xquad.jsonl.gz."
 )
 @click.option("--told", type=_FOLDER, help="A folder of scenarios, to score what the hooks tell.")
+@click.option(
+    "--writer", help="With --told: the LLM that writes lessons, as for `pps config writer`."
+)
 @click.option("--release", type=_FOLDER, help="A checkout of an earlier version, to compare with.")
 @click.option(
     "--reflect",
@@ -66,6 +69,7 @@ def main(
     peers: Path | None,
     recall: Path | None,
     told: Path | None,
+    writer: str | None,
     release: Path | None,
     reflect: Path | None,
     scale: Path | None,
@@ -87,7 +91,7 @@ def main(
     if recall:
         suites["recall"] = lambda scratch: recall_benchmark.measure(recall, scratch, release)
     if told:
-        suites["told"] = lambda scratch: told_benchmark.measure(told, scratch, vault)
+        suites["told"] = lambda _: told_benchmark.measure(told, vault, writer)
     if reflect:
         suites["reflect"] = lambda scratch: reflection_benchmark.measure(reflect, scratch)
     if scale:

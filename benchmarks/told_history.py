@@ -7,6 +7,7 @@ import subprocess
 import uuid
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +16,15 @@ Rows = list[dict[str, Any]]
 _CODE = "/code"  # where a scenario's repositories are said to be
 
 
-def lay_out(scenario: Path, work: Path) -> list[tuple[Path, Path]]:
-    """Each transcript with its repository, oldest first, dated so that the last ends yesterday."""
+def lay_out(scenario: Path, work: Path, *, keep_dates: bool = False) -> list[tuple[Path, Path]]:
+    """Write the transcripts, and give each with its repository, oldest first.
+
+    Unless `keep_dates` is set, they are moved in time so that the last ends yesterday.
+    """
     sessions = _sessions(scenario)
     times = [row["timestamp"] for rows in sessions for row in rows if "timestamp" in row]
-    shift = timedelta(days=(datetime.now(UTC) - max(map(datetime.fromisoformat, times))).days - 1)
+    age = datetime.now(UTC) - max(map(datetime.fromisoformat, times))
+    shift = timedelta(days=0 if keep_dates else age.days - 1)
     laid = []
     for rows in sorted(sessions, key=lambda rows: max(row.get("timestamp", "") for row in rows)):
         first = next(row for row in rows if "cwd" in row)
@@ -29,7 +34,7 @@ def lay_out(scenario: Path, work: Path) -> list[tuple[Path, Path]]:
             for row in rows:
                 if "timestamp" in row:
                     moved = datetime.fromisoformat(row["timestamp"]) + shift
-                    row = row | {"timestamp": moved.isoformat(timespec="milliseconds")}
+                    row = row | {"timestamp": f"{moved:%Y-%m-%dT%H:%M:%S.%f}"[:-3] + "Z"}
                 file.write(json.dumps(row).replace(f"{_CODE}/{repo.name}", repo.as_posix()) + "\n")
         laid.append((path, repo))
     return laid
@@ -53,27 +58,28 @@ def transcript_path(work: Path, repo: Path, session: str) -> Path:
 def _sessions(scenario: Path) -> list[Rows]:
     if (script := scenario / "sessions.txt").exists():
         blocks = re.split(r"^@@ ", script.read_text("utf-8"), flags=re.MULTILINE)[1:]
-        return [_recorded(block) for block in blocks]
+        ids = (str(uuid.uuid5(uuid.NAMESPACE_OID, str(number))) for number in count())
+        return [_recorded(block, ids) for block in blocks]
     with gzip.open(scenario / "transcripts.jsonl.gz") as lines:
         return [json.loads(line) for line in lines]
 
 
-def _recorded(block: str) -> Rows:
+def _recorded(block: str, ids: Iterator[str]) -> Rows:
     """A scripted session as the client would have recorded it."""
     head, body = block.split("\n", 1)
     day, hour, _, repo = head.split()
     now = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(days=int(day), hours=int(hour))
-    common = {"cwd": f"{_CODE}/{repo}", "sessionId": str(uuid.uuid4()), "isSidechain": False}
+    common = {"cwd": f"{_CODE}/{repo}", "sessionId": next(ids), "gitBranch": "main"}
     rows: Rows = []
-    for role, content in _messages(body, f"{_CODE}/{repo}"):
+    for role, content in _messages(body, f"{_CODE}/{repo}", ids):
         now += timedelta(seconds=40)
-        row = {"parentUuid": rows[-1]["uuid"] if rows else None, "uuid": str(uuid.uuid4())}
+        row = {"parentUuid": rows[-1]["uuid"] if rows else None, "uuid": next(ids)}
         row |= {"type": role, "message": {"role": role, "content": content}}
         rows.append(common | row | {"timestamp": now.isoformat()})
     return rows
 
 
-def _messages(body: str, cwd: str) -> Iterator[tuple[str, object]]:
+def _messages(body: str, cwd: str, ids: Iterator[str]) -> Iterator[tuple[str, object]]:
     """Lines begin with U: for the user, A: for the assistant, and `T: Tool argument => error`."""
     parts = re.split(r"^([UAT]): ", body, flags=re.MULTILINE)[1:]
     for kind, said in zip(parts[::2], map(str.strip, parts[1::2]), strict=True):
@@ -85,7 +91,7 @@ def _messages(body: str, cwd: str) -> Iterator[tuple[str, object]]:
             name, _, rest = said.partition(" ")
             argument, _, error = rest.partition(" => ")
             given = {"command": argument} if name == "Bash" else {"file_path": f"{cwd}/{argument}"}
-            id = f"toolu_{uuid.uuid4().hex}"
+            id = f"toolu_{next(ids)}"
             yield "assistant", [{"type": "tool_use", "id": id, "name": name, "input": given}]
             result = {"type": "tool_result", "tool_use_id": id, "is_error": bool(error)}
             yield "user", [result | {"content": f"Exit code 1\n{error}" if error else "ok"}]
