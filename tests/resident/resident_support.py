@@ -23,11 +23,13 @@ class Device(ExitStack):
     def __init__(self, folder, home, scratch):
         super().__init__()
         self.folder, self.home, self.scratch = folder, home, scratch
+        self.project = scratch / "ferry"
+        self.project.mkdir()
         Memory.init(folder, home=home)
         write(folder, "knowledge/Tides.md", "# Tides\n\nHigh water floods the south pier.\n")
         write(home, "settings.toml", "reflect = false\n")
         with Memory(folder, home=home) as memory:
-            memory.turns.add(RULE, author="User", role="user", session_id="earlier")
+            memory.capture.prompt(RULE, session="earlier", cwd=self.project)
             memory.index()
 
     def start(self, *words, program=PPS, env=None, cwd=None):
@@ -72,7 +74,7 @@ class Device(ExitStack):
         return done
 
     def hook(self, event, *words, session="now", env=None, **fields):
-        call = {"hook_event_name": event, "session_id": session, "cwd": str(self.scratch)}
+        call = {"hook_event_name": event, "session_id": session, "cwd": str(self.project)}
         return self.run("hook", *words, input=jsonl(call | fields), env=env)
 
     def lines_with(self, text):

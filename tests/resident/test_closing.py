@@ -6,11 +6,11 @@ import time
 
 from support import eventually, run_pps
 
-from pps_sync.agents.recall.telling import Telling
+from pps_sync.agents.hooks import Hook
 from pps_sync.resident.residence import Residence
 
 
-def test_closing_waits_for_the_next_briefing(memory, folder, home, monkeypatch):
+def test_closing_waits_for_the_work_between_prompts(memory, folder, home, monkeypatch):
     begun, ended = threading.Event(), threading.Event()
 
     def prepare(self, **options):
@@ -18,7 +18,7 @@ def test_closing_waits_for_the_next_briefing(memory, folder, home, monkeypatch):
         time.sleep(0.5)
         ended.set()
 
-    monkeypatch.setattr(Telling, "prepare", prepare)
+    monkeypatch.setattr(Hook, "prepare", prepare)
     monkeypatch.setenv("PPS_HOME", str(home))
     call = {"hook_event_name": "Stop", "session_id": "s", "last_assistant_message": "Done."}
     with Residence(folder, vectors=False) as residence:

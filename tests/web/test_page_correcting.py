@@ -75,7 +75,7 @@ def test_a_recorded_decision_is_changed_and_keeps_its_past(site, memory):
     page.get_by_role("dialog").get_by_role("textbox").fill("radians")
     button(page, "Save").click()
     expect(page.locator(".entry .typed")).to_have_text(
-        ["angle unit: radians", "angle unit: degrees"]
+        ["angle unit: radians", re.compile("degrees$")]
     )
     assert [each.value for each in memory.projects.decisions(project="orrery")] == ["radians"]
 
@@ -131,7 +131,9 @@ def test_a_conversation_shows_what_was_told_and_why(site, memory):
     page = site.open("conversations")
     page.locator("a.row", has_text="was told things").click()
     page.get_by_text("Told 1 thing at start-up").click()
-    expect(page.locator(".entry")).to_contain_text(re.compile("Ship on Monday.*Why: asked to be"))
+    expect(page.locator(".entry")).to_contain_text(
+        re.compile("Ship on Monday.*Why: written by you")
+    )
     link(page, "What the agent was told").click()
     expect(page.get_by_role("heading", name="What the agent was told")).to_be_visible()
     button(page.locator(".entry"), "Correct").click()
