@@ -111,7 +111,9 @@ def test_servers_keep_their_own_directory_and_go_on_when_the_resident_ends(devic
         servers.remove(ending)
         end(ending.process)
         ending.process.wait(60)
-        assert all(RULE in str(server.call("search", query="ferry")) for server in servers)
+        assert all(
+            RULE in str(server.call("search", query="ferry", everywhere=True)) for server in servers
+        )
         assert device.resident() in [server.process.pid for server in servers]
     write(device.folder, "Birds.md", "A kittiwake nests on the pier.")
     eventually(lambda: "Birds.md" in str(servers[0].call("search", query="kittiwake")))

@@ -141,5 +141,6 @@ def test_a_conversation_shows_what_was_told_and_why(site, memory):
     page.keyboard.press("Control+A")
     page.keyboard.type("Ship on Friday")
     button(page, "Save").click()
-    expect(page.locator(".entry")).to_contain_text("since been forgotten or changed")
+    expect(button(page.locator(".entry"), "Correct")).to_have_count(0)
+    expect(page.locator(".entry")).to_contain_text("Ship on Monday")  # it was told all the same
     assert "Ship on Friday" in memory.telling.at_start(session="next", project="orrery")

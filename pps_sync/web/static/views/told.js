@@ -5,7 +5,7 @@ import { recordActions } from "../correcting.js";
 import { h } from "../dom.js";
 import { count, details, empty, rowAddress, when } from "../parts.js";
 
-const OCCASIONS = { prompt: "with a prompt", resume: "on resuming", compact: "after compacting", clear: "after clearing" };
+const OCCASIONS = { prompt: "with a prompt", action: "at an action", failure: "after a failure", subagent: "to a sub-agent", resume: "on resuming", compact: "after compacting", clear: "after clearing" };
 const LABEL = /^- \[[^\]]*\] /; // the day, the speaker and the id, which are shown below the text
 
 export const load = ({ session }) => get("told", { session });
@@ -24,9 +24,9 @@ export const occasion = ({ t, occasion, project, items, text }, open = false) =>
     text && h("details.verbatim", h("summary", "As the agent read it"), h("pre", text)));
 
 function item({ id, section, why, text, row }) {
-  if (text === null) return h("li.entry", h("p.quiet", "This has since been forgotten or changed."), details(section, `Why: ${why}`));
+  if (text === null) return h("li.entry", h("p.quiet", "This has since been forgotten."), details(section, `Why: ${why}`));
   const source = row && h("a", { href: rowAddress(row) }, row.is_note ? row.path : row.title.join("") || row.kind, row.t != null && `, ${when(row.t, row.is_note)}`);
   return h("li.entry", { "data-key": id },
     h("p.typed", { dir: "auto" }, text.replace(LABEL, "")),
-    details(section, `Why: ${why}`, source, row && !row.is_note && recordActions(id)));
+    details(section, `Why: ${why}`, source, row && (!row.is_note || row.kind === "lesson") && recordActions(id)));
 }
