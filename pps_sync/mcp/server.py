@@ -30,6 +30,7 @@ _INSTRUCTIONS = (
 )
 # These may take minutes, and the second needs this process's keys for an LLM.
 _NEVER_HANDED_OVER = ("learn_codebase_intelligence", "summarize_messages")
+_MAY_CALL_AN_LLM = ("summarize_messages",)
 _WATCH_AFTER_SECONDS = 0.2  # the client is waiting for the tool list until about then
 
 log = logging.getLogger("pps_sync")
@@ -129,7 +130,11 @@ def serve(
             "name": tool.name,
             "description": tool.description,
             "inputSchema": tool.schema,
-            "annotations": {"readOnlyHint": tool.read_only, "destructiveHint": tool.destructive},
+            "annotations": {
+                "readOnlyHint": tool.read_only,
+                "destructiveHint": tool.destructive,
+                "openWorldHint": tool.name in _MAY_CALL_AN_LLM,  # left out, it counts as true
+            },
         }
         for tool in tools.values()
     ]

@@ -28,6 +28,7 @@ _SHELLS = {
     "codex": ("exec_command", "cmd"),
     "gemini-cli": ("run_shell_command", "command"),
     "opencode": ("bash", "command"),
+    "opencode-2": ("shell", "command"),
 }
 _QUIET = {"DISABLE_AUTOUPDATER": "1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
 _QUIET |= {f"OPENCODE_DISABLE_{x}": "1" for x in ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD")}
@@ -57,13 +58,18 @@ class User:
         """Any command of a client. Gives its output."""
         return self._run(client, list(map(str, args)))["output"]
 
-    def ask(self, client, prompt, reply="Noted.", *, session=None, shell=None, trusts=True):
+    def ask(
+        self, client, prompt, reply="Noted.", *, session=None, shell=None, trusts=True, calls=()
+    ):
         """One turn. Gives all that the model was sent, as JSON text.
 
-        `session` is "resume" or "fork", of the latest one. The model first runs `shell`.
+        `session` is "resume" or "fork", of the latest one. The model first runs `shell`, which is
+        a command or a list of them, and then makes `calls`, each a tool's name and its arguments.
         """
         tool, argument = _SHELLS[client]
-        call = shell and {"name": tool, "arguments": json.dumps({argument: shell})}
+        commands = [shell] if isinstance(shell, str) else shell or []
+        calls = [*((tool, {argument: command}) for command in commands), *calls]
+        call = [{"name": name, "arguments": json.dumps(given)} for name, given in calls]
         args, env = getattr(self, f"_{client.replace('-', '_')}")(session, bool(shell))
         args += ["--dangerously-bypass-hook-trust"] * (client == "codex" and trusts)
         args = [arg for arg in args if arg != "-"] + ["-"] * ("-" in args)
@@ -159,6 +165,10 @@ class User:
         return ["run", "-m", "standin/model", *args], {
             "OPENCODE_CONFIG_CONTENT": json.dumps(config)
         }
+
+    def _opencode_2(self, session, uses_shell):
+        args, env = self._opencode(session, uses_shell)
+        return [*args, "--standalone"], env
 
     def _run(self, client, args, env=(), stdin="", reply="", call=None, until=""):
         """Its stdin stays open until it has printed `until`."""

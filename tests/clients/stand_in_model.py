@@ -1,4 +1,4 @@
-"""A model that gives one fixed reply, in the protocols that the four clients speak."""
+"""A model that gives one fixed reply, in the protocols that the clients speak."""
 
 import http.server
 import json
@@ -56,14 +56,16 @@ def gemini(text, call, uid):
 
 
 class Model(http.server.ThreadingHTTPServer):
-    """Answers `reply`, after making `call` once if given. `requests` holds every body.
+    """Answers `reply`, after making `call`, or each of a list of calls.
 
+    `requests` holds every body.
     A `reply` that is one of the statuses in REFUSALS is answered to every request.
     """
 
     def __init__(self, reply, call=None, port=0):
         super().__init__(("127.0.0.1", port), Handler)
-        self.reply, self.call, self.requests = reply, call, []
+        self.reply, self.requests = reply, []
+        self.calls = list(call) if isinstance(call, list) else [call]
         self.url = f"http://127.0.0.1:{self.server_port}"
 
     def __enter__(self):
@@ -103,8 +105,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         if body.get("tools") == [{"functionDeclarations": []}]:  # as Google's servers do
             self.refuse(400, "INVALID_ARGUMENT", "tools[0].tool_type: must have one field")
             return
-        if body.get("tools"):  # side requests, such as for a title, offer none
-            call, model.call = model.call, None
+        if body.get("tools") and model.calls:  # side requests, such as for a title, offer none
+            call = model.calls.pop(0)
         stream = not path.endswith(":generateContent")
         self.send_response(200)
         self.send_header("content-type", "text/event-stream" if stream else "application/json")

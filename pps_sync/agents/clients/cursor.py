@@ -14,7 +14,7 @@ from pps_sync.agents.capture.actions import patched_files
 from pps_sync.agents.clients import command_hooks
 from pps_sync.agents.clients.launch import Json, Launch, Machine
 from pps_sync.agents.clients.records import Action, Call, Client, Moment, Said, Transcript
-from pps_sync.formats.loose_json import at, list_at, objects, text_at, texts_at
+from pps_sync.formats.loose_json import at, decoded, list_at, objects, text_at, texts_at
 
 CLIENT = Client("cursor", "Cursor", "Cursor", joins_replies=True)
 NEEDS = "Restart Cursor."
@@ -25,6 +25,7 @@ _EVENTS: dict[str, Moment] = {
     "afterAgentResponse": "reply",
     "stop": "reply",
     "sessionEnd": "end",
+    "postToolUse": "action",  # the only hook of a tool that can give the model text
 }
 _MOST_UNITS = 10_000  # of UTF-16
 
@@ -45,6 +46,7 @@ def history(machine: Machine) -> Path:
 def settings(machine: Machine, launch: Launch) -> dict[Path, Json]:
     command, seconds = launch.hook_line(CLIENT.name), command_hooks.SECONDS
     hooks = {name: [{"command": command, "timeout": seconds[at]}] for name, at in _EVENTS.items()}
+    hooks["postToolUse"][0]["matcher"] = f"^({'|'.join(['Shell', *_EDITORS])})$"
     server = {"type": "stdio", **launch.server()}
     return {
         history(machine) / "mcp.json": {"mcpServers": {"pps": server}},
@@ -56,10 +58,20 @@ def read_call(fields: Json) -> Call | None:
     if (call := command_hooks.read_call(fields, _EVENTS, "text", "generation_id")) is None:
         return None
     root = text_at(next(iter(list_at(fields, "workspace_roots")), None))
-    return call._replace(
+    call = call._replace(
         session=text_at(fields, "conversation_id") or call.session,
         cwd=re.sub(r"^/(?=[A-Za-z]:)", "", root) or call.cwd,
     )
+    return _read_action(call, fields) if call.moment == "action" else call
+
+
+def _read_action(call: Call, fields: Json) -> Call | None:
+    tool, subjects = _used({"name": fields.get("tool_name"), "input": fields.get("tool_input")})
+    if tool == "edit":
+        return call._replace(files=tuple(subjects)) if subjects else None
+    result = decoded(text_at(fields, "tool_output"))
+    output = "\n".join(filter(None, (text_at(result, n) for n in ("output", "stdout", "stderr"))))
+    return call._replace(command=subjects[0], error=output if at(result, "exitCode") else None)
 
 
 def answer(call: Call, context: str) -> str:

@@ -27,7 +27,9 @@ _EVENTS: dict[str, Moment] = {
     "BeforeAgent": "prompt",
     "AfterAgent": "reply",
     "SessionEnd": "end",
+    "AfterTool": "action",  # what BeforeTool adds does not reach the model
 }
+_SHELL, _EDITORS = "run_shell_command", ("write_file", "replace")
 _NO_REPLY = "[no response text]"
 _ROLES = {"user": "user", "gemini": "assistant"}
 _HOOK_CONTEXT = re.compile(r"<hook_context>[^<]*</hook_context>")  # inside, `<` is escaped
@@ -56,15 +58,28 @@ def settings(machine: Machine, launch: Launch) -> dict[Path, Json]:
     ending = "; exit 0" if launch.is_for_windows else " || exit 1"
     milliseconds = {moment: 1000 * seconds for moment, seconds in command_hooks.SECONDS.items()}
     run = {"command": launch.hook_line(CLIENT.name) + ending}
-    hooks = command_hooks.settings(_EVENTS, run, milliseconds)
+    matchers = {"AfterTool": f"^({'|'.join([_SHELL, *_EDITORS])})$"}
+    hooks = command_hooks.settings(_EVENTS, run, milliseconds, matchers)
     return {history(machine) / "settings.json": {"mcpServers": {"pps": launch.server()}, **hooks}}
 
 
 def read_call(fields: Json) -> Call | None:
     call = command_hooks.read_call(fields, _EVENTS, "prompt_response")
+    if call and call.moment == "action":
+        return _read_action(call, fields)
     if call and call.moment == "reply" and call.transcript and call.transcript.exists():
         return call._replace(text="")  # the chat is saved by now, with each reply by itself
     return call._replace(text="") if call and call.text == _NO_REPLY else call
+
+
+def _read_action(call: Call, fields: Json) -> Call | None:
+    tool, given = fields.get("tool_name"), object_at(fields, "tool_input")
+    if at(fields, "tool_response", "error"):
+        return None  # after a tool's own error, it drops what we add
+    if tool == _SHELL:
+        failure = _FAILED_COMMAND.search("".join(texts_at(fields, "tool_response", "llmContent")))
+        return call._replace(command=text_at(given, "command"), error=failure and failure[1])
+    return call._replace(files=(text_at(given, "file_path"),)) if tool in _EDITORS else None
 
 
 def answer(call: Call, context: str) -> str:
@@ -170,15 +185,16 @@ def _actions(message: Json, transcript: Transcript, t: int | None) -> Iterator[A
         result = object_at(
             next(iter(list_at(call, "result")), None), "functionResponse", "response"
         )
-        error = text_at(result, "error") if call["status"] == "error" else None
+        output, complaint = (_HOOK_CONTEXT.sub("", text_at(result, n)) for n in ("output", "error"))
+        error = complaint if call["status"] == "error" else None
         path = text_at(given, "file_path") or text_at(given, "dir_path")
         when = stored_time(call.get("timestamp")) or t
         action = Action(transcript.session, (), "other", "", error, when, transcript.cwd)
-        if name == "run_shell_command":
-            failure = _FAILED_COMMAND.search(text_at(result, "output"))
+        if name == _SHELL:
+            failure = _FAILED_COMMAND.search(output)
             action = action._replace(tool="command", subject=text_at(given, "command"))
             action = action._replace(error=failure[1]) if failure else action
-        elif name in ("write_file", "replace"):
+        elif name in _EDITORS:
             action = action._replace(tool="edit", subject=path)
         elif error is not None:
             action = action._replace(subject=f"{name} {path}".strip())

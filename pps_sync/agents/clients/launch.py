@@ -13,6 +13,9 @@ from pps_sync.handover import errand
 
 Json = dict[str, Any]
 
+# The tools that set-up lets a client call without approval.
+UNASKED = ("search", "read", "remember", "ambient_recall")
+
 
 class Machine(NamedTuple):
     platform: str

@@ -3,6 +3,8 @@ import { execFile } from "node:child_process"
 
 const pps = {}
 
+const ACTIONS = /^(bash|shell|write|edit|multiedit|patch|apply_patch)$/
+
 // Gives what the hook printed. It never throws, since that would fail the person's turn.
 const hook = (moment, fields) =>
   new Promise((resolve) => {
@@ -14,51 +16,79 @@ const hook = (moment, fields) =>
     child.stdin.end(JSON.stringify({ hook_event_name: moment, ...fields }))
   }).catch(() => "")
 
-export const Pps = async ({ client, directory }) => {
-  const created = new Set()
-  const starts = new Map() // of each session that has had a prompt: how it starts anew, or null
+// Follows the conversations of one directory. `describe` gives a session's `parent`, if it is a
+// sub-agent's, and its `source`: startup, resume or fork.
+const follow = (cwd, describe) => {
+  const sessions = new Map() // `source` is set while a briefing is due
   let captured = Promise.resolve()
 
-  const call = (moment, session, fields) =>
-    hook(moment, { session_id: session, cwd: directory, ...fields })
-
-  // Null for a sub-agent's session.
-  const howItStarts = async (id) => {
-    const { data } = await client.session.get({ path: { id } })
-    if (data?.parentID) return null
-    if (!created.has(id)) return "resume"
-    return /\(fork #\d+\)$/.test(data?.title) ? "fork" : "startup"
+  const session = async (id) => {
+    if (!sessions.has(id)) sessions.set(id, await describe(id))
+    return sessions.get(id)
   }
-
-  const tell = async (session, { message, parts }) => {
-    const source = starts.has(session) ? starts.get(session) : await howItStarts(session)
-    if (!source && !starts.has(session)) return
-    starts.set(session, null)
-    await captured
-    const typed = parts.filter((p) => p.type === "text" && p.text && !p.synthetic && !p.ignored)
-    const prompt = typed.map((part) => part.text).join("\n")
-    const opening = source && (await call("start", session, { source }))
-    const recalled = await call("prompt", session, { prompt, message_id: message.id })
-    const text = [opening, recalled].filter(Boolean).join("\n\n")
-    if (text) {
-      const place = { id: `${parts.at(-1).id}pps`, sessionID: session, messageID: message.id }
-      parts.push({ ...place, type: "text", text, synthetic: true })
-    }
+  const call = async (moment, id, fields) => {
+    const { parent } = await session(id)
+    return hook(moment, { session_id: parent ?? id, agent_id: parent && id, cwd, ...fields })
   }
+  const isPersons = (id) => sessions.has(id) && !sessions.get(id).parent
 
   return {
-    "chat.message": (input, output) => tell(input.sessionID, output).catch(() => {}),
-    event: async ({ event }) => {
-      const session = event.properties?.sessionID
-      if (event.type === "session.created") created.add(event.properties.info.id)
-      if (!starts.has(session)) return
-      if (event.type === "session.compacted") starts.set(session, "compact")
-      if (event.type === "session.idle") captured = captured.then(() => call("reply", session))
+    // Gives the briefing if it is due, and the hook's answer to the prompt.
+    prompt: async (id, fields) => {
+      const { parent, source } = await session(id)
+      sessions.get(id).source = null
+      await captured
+      const opening = source && (await call(parent ? "subagent" : "start", id, { source }))
+      return [opening, parent ? "" : await call("prompt", id, fields)]
+    },
+    // Gives the text to add to a tool's output. Capture leaves it out by its tag.
+    action: async (id, tool_name, tool_input, error) => {
+      const told = ACTIONS.test(tool_name) && (await call("action", id, { tool_name, tool_input, error }))
+      return told ? `\n\n<pps-memory>\n${told}\n</pps-memory>` : ""
+    },
+    compacted: (id) => {
+      if (sessions.has(id)) sessions.get(id).source = "compact"
+    },
+    idle: (id) => {
+      if (isPersons(id)) captured = captured.then(() => call("reply", id))
     },
     // Events are not awaited, so without this `opencode run` would exit before the reply is stored.
-    dispose: async () => {
+    end: async () => {
       await captured
-      for (const session of starts.keys()) await call("end", session, { reason: "exit" })
+      for (const id of [...sessions.keys()].filter(isPersons)) await call("end", id, { reason: "exit" })
     },
+  }
+}
+
+const joined = (texts) => texts.filter(Boolean).join("\n\n")
+const quietly = (callback) => (...args) => callback(...args).catch(() => {})
+
+export const Pps = async ({ client, directory }) => {
+  const created = new Set()
+  const memory = follow(directory, async (id) => {
+    const { data } = await client.session.get({ path: { id } })
+    const source = /\(fork #\d+\)$/.test(data?.title) ? "fork" : "startup"
+    return { parent: data?.parentID, source: created.has(id) ? source : "resume" }
+  })
+
+  return {
+    "chat.message": quietly(async ({ sessionID }, { message, parts }) => {
+      const said = parts.filter((p) => p.type === "text" && p.text && !p.synthetic && !p.ignored)
+      const prompt = said.map((part) => part.text).join("\n")
+      const text = joined(await memory.prompt(sessionID, { prompt, message_id: message.id }))
+      const place = { id: `${parts.at(-1).id}pps`, sessionID, messageID: message.id }
+      if (text) parts.push({ ...place, type: "text", text, synthetic: true })
+    }),
+    "tool.execute.after": quietly(async ({ sessionID, tool, args }, result) => {
+      const error = result.metadata?.exit ? result.output : undefined
+      const told = await memory.action(sessionID, tool, args, error)
+      if (told) result.output += told
+    }),
+    event: async ({ event }) => {
+      if (event.type === "session.created") created.add(event.properties.info.id)
+      if (event.type === "session.compacted") memory.compacted(event.properties.sessionID)
+      if (event.type === "session.idle") memory.idle(event.properties.sessionID)
+    },
+    dispose: memory.end,
   }
 }

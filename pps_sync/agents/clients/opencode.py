@@ -22,6 +22,8 @@ CLIENT = Client("opencode", "OpenCode", "OpenCode", reads_comments=True)
 NEEDS = "Restart OpenCode."
 
 _EVENTS: dict[str, Moment] = {moment: moment for moment in get_args(Moment)}
+_SHELLS, _EDITORS = ("bash", "shell"), ("write", "edit", "multiedit", "patch", "apply_patch")
+_TOLD = re.compile(r"^<pps-memory>$.*", re.DOTALL | re.MULTILINE)  # what the plugin has added
 _REFUSAL = re.compile(
     r"(?:Error: )?(?:The user (?:rejected|dismissed|has specified a rule)|Tool execution aborted)"
 )
@@ -57,7 +59,18 @@ def _directory(machine: Machine) -> Path:
 
 def read_call(fields: Json) -> Call | None:
     call = command_hooks.read_call(fields, _EVENTS, prompt_id="message_id")
-    return call and call._replace(transcript=history(Machine.this()))
+    if call is None or call.moment != "action":
+        return call and call._replace(transcript=history(Machine.this()))
+    given = object_at(fields, "tool_input")
+    if fields.get("tool_name") not in _SHELLS:
+        return call._replace(files=_edited_files(given))
+    error = text_at(fields, "error") if "error" in fields else None
+    return call._replace(command=text_at(given, "command"), error=error)
+
+
+def _edited_files(given: Json) -> tuple[str, ...]:
+    path = text_at(given, "filePath") or text_at(given, "path")
+    return tuple(filter(None, [path, *patched_files(text_at(given, "patchText"))]))
 
 
 def answer(call: Call, context: str) -> str:
@@ -140,11 +153,12 @@ def _actions(part: Json, transcript: Transcript, t: int | None) -> Iterator[Acti
     given, when = object_at(state, "input"), stored_time(at(state, "time", "start")) or t
     path = text_at(given, "filePath")
     action = Action(transcript.session, (), "other", "", error, when, transcript.cwd)
-    if name == "bash":
-        failure = text_at(state, "output") if at(state, "metadata", "exit") else error
+    if name in _SHELLS:
+        output = _TOLD.sub("", text_at(state, "output"))
+        failure = output if at(state, "metadata", "exit") else error
         action, subjects = action._replace(tool="command", error=failure), [given.get("command")]
-    elif name in ("write", "edit", "multiedit", "patch", "apply_patch"):
-        subjects = [path, *patched_files(text_at(given, "patchText"))]
+    elif name in _EDITORS:
+        subjects = [*_edited_files(given)]
         action = action._replace(tool="edit")
     else:
         subjects = [f"{name} {path}".strip()] * (error is not None)

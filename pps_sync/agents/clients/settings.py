@@ -16,6 +16,8 @@ from pps_sync.formats.loose_json import at, decoded, list_at, object_at
 from pps_sync.formats.text import decode_text
 
 _SERVERS = ("mcpServers", "mcp_servers", "mcp")
+_ALLOW_LISTS = {"permissions": "allow", "tools": "allowed"}  # Claude Code's, and Gemini CLI's
+_OUR_TOOL = re.compile(r"mcp_(?:_pps_|pps)_")
 _VARIABLES = ("env", "environment")
 _OUR_HOOK = re.compile(
     r"""(?:(?:^|[\s/\\'"])pps(?:\.exe)?['"]?|-m pps_sync)"""
@@ -118,6 +120,10 @@ def _add(settings: Json, ours: Json) -> None:
         if section == "hooks":
             for event, (entry,) in entries.items():
                 _add_hook(settings, event, entry)
+        elif name := _ALLOW_LISTS.get(section):
+            holder = _shaped(settings.setdefault(section, {}), dict, section)
+            listed = _shaped(holder.setdefault(name, []), list, name)
+            listed += [tool for tool in entries[name] if tool not in listed]
         elif section not in _SERVERS:
             settings.setdefault(section, entries)
         elif "pps" not in _shaped(settings.get(section, {}), dict, section):
@@ -151,6 +157,12 @@ def _remove(settings: Json) -> None:
     for section in _SERVERS:
         if "pps" in object_at(settings, section):
             del settings[section]["pps"]
+            _drop_if_empty(settings, section)
+    for section, name in _ALLOW_LISTS.items():
+        listed = list_at(settings, section, name)
+        if (others := [tool for tool in listed if not _OUR_TOOL.match(str(tool))]) != listed:
+            listed[:] = others
+            _drop_if_empty(settings[section], name)
             _drop_if_empty(settings, section)
     for event in our_hooks(settings):
         listed = settings["hooks"][event]
