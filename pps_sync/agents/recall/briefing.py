@@ -24,8 +24,7 @@ OPENING = (
 _FOR_SUBAGENT = "# Memory\nFollow these rules: they are the user's standing instructions."
 _CONVERSATIONS = 3
 _HEADINGS = 170  # characters, with the line that says how many rules are left out
-# A learned lesson must matter this much to be told to every conversation.
-_LEAST_RULE, _LEAST_OTHER = 2.0, 3.0
+_USUAL, _RECURRING = 2, 3  # the importance of a lesson on some work; and if it came up twice
 _WHY = {
     "person": "written by you",
     "agent": "saved by an agent",
@@ -81,12 +80,13 @@ def _lesson_items(
     """Choose the lessons that hold for most work. The others come up when they apply."""
     known = already_given(lessons, listener.place.root, listener.client)
     left = [lesson for lesson in lessons if lesson.id not in known]
-    wanted = [one for one in left if one.kind == "rule" and _is_general(one, _LEAST_RULE)]
-    wanted += [one for one in left if one.kind != "rule" and _is_general(one, _LEAST_OTHER)]
-    items = _fitting(
-        [lesson_item(one, _why(one), RULES if one.kind == "rule" else KNOWN) for one in wanted],
-        room,
-    )
+    weighty = [one for one in left if _is_vouched_for(one) or one.importance >= _USUAL]
+    items = [lesson_item(o, _why(o), RULES) for o in weighty if o.kind == "rule"]
+    others = [o for o in weighty if o.kind != "rule" and (_is_vouched_for(o) or o.weight >= _USUAL)]
+    # While a project has learned little, all of that is told. Later, only what keeps mattering.
+    if _size([*items, *(lesson_item(one, "") for one in others)]) > room:
+        others = [one for one in others if _is_vouched_for(one) or one.importance >= _RECURRING]
+    items = _fitting([*items, *(lesson_item(one, _why(one), KNOWN) for one in others)], room)
     rules = [item for item in items if item.section == RULES]
     if more := sum(lesson.kind == "rule" for lesson in left) - len(rules):
         text = f"({more} more will come up when they apply; `search` finds them.)"
@@ -94,8 +94,8 @@ def _lesson_items(
     return [*rules, *(item for item in items if item.section == KNOWN)], sorted(known)
 
 
-def _is_general(lesson: Lesson, least: float) -> bool:
-    return lesson.is_confirmed or lesson.source == "project" or lesson.importance >= least
+def _is_vouched_for(lesson: Lesson) -> bool:
+    return lesson.is_confirmed or lesson.source == "project"
 
 
 def _why(lesson: Lesson) -> str:

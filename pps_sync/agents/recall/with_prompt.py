@@ -21,8 +21,8 @@ _MOST_LESSONS = 3
 _IS_CHAT, _ASKS_AT_FIRST, _ASKS_LATER = 0.5, 0.4, 0.8  # probabilities
 # The relevance that a lesson needs. A question has a lower threshold, since it wants an answer, and
 # so has a conversation's first prompt, since it sets the task and the agent knows nothing yet.
-_FOR_QUESTION, _FOR_FIRST, _FOR_LATER = 0.5, 0.55, 0.68
-_OF_THE_BEST = 0.8  # a further lesson needs this share of the best one's relevance
+_FOR_QUESTION, _FOR_FIRST, _FOR_LATER = 0.45, 0.47, 0.6
+_MORE, _OF_THE_BEST = 0.08, 0.8  # a further lesson needs so much more, and this share of the best
 
 
 def with_prompt(listener: Listener, prompt: str, exclude: Collection[str] = ()) -> str:
@@ -65,8 +65,10 @@ def most_relevant(
 ) -> list[Lesson]:
     """Choose the few lessons that bear most on a prompt, the best first."""
     scores = relevance(store, lessons, prompt) if lessons else []
-    least = max(threshold, _OF_THE_BEST * max(scores, default=0))
     ranked = sorted(zip(scores, lessons, strict=True), key=lambda pair: -pair[0])
+    if not ranked or ranked[0][0] < threshold:
+        return []
+    least = min(max(threshold + _MORE, _OF_THE_BEST * ranked[0][0]), ranked[0][0])
     return [lesson for score, lesson in ranked[:_MOST_LESSONS] if score >= least]
 
 
