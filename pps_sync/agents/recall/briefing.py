@@ -91,7 +91,9 @@ def _lesson_items(
     if more := sum(lesson.kind == "rule" for lesson in left) - len(rules):
         text = f"({more} more will come up when they apply; `search` finds them.)"
         rules.append(Item("more rules", RULES, "how many rules are left out", text))
-    return [*rules, *(item for item in items if item.section == KNOWN)], sorted(known)
+    times = {one.id: one.t or 0 for one in others}  # the latest first, since it may overrule
+    records = sorted((i for i in items if i.section == KNOWN), key=lambda item: -times[item.id])
+    return [*rules, *records], sorted(known)
 
 
 def _is_vouched_for(lesson: Lesson) -> bool:

@@ -6,6 +6,8 @@ from pps_sync.agents.recall import recent_work
 from pps_sync.agents.recall.intents import intents_of, sentences_of
 from pps_sync.agents.recall.lines import Item, cut, one_line, source_label
 from pps_sync.agents.recall.listener import Listener
+from pps_sync.agents.recall.passage_ranking import best_first
+from pps_sync.agents.recall.relevance import relevance
 from pps_sync.formats.pasting import is_by_user
 from pps_sync.formats.query_dates import asks_only_for_period, named_period
 from pps_sync.formats.records import Record
@@ -15,10 +17,11 @@ from pps_sync.index.scope import Scope
 from pps_sync.layers.lessons.likeness import wording_of
 
 _KINDS = ("message", "action", "note", "meeting", "dictation", "journal", "anchor", "work")
-_DEPTH = 40  # records from each index
-_MOST_PASSAGES, _MOST_CONVERSATIONS = 4, 6
+_DEPTH, _CONSIDERED, _FIRST_FEW = 60, 70, 15  # records from each index; pieces; the best of those
+_MOST_PASSAGES, _MOST_CONVERSATIONS = 7, 6
+_MARGIN = 100  # characters, for the opening line
 _SURE = 0.55  # how surely the best passage must be about the question; see `_evidence`
-_OF_THE_BEST = 0.75  # a further passage needs this share of that
+_SAME_SUBJECT, _ONE_SUBJECT, _LATER_MS = 0.6, 300, 6 * 3_600_000  # relevance; characters; time
 _SURE_OF_NOTE = 0.8  # a large vault has a page near any subject
 _SUBSTANTIAL = 60  # bytes; a shorter reply only says what the agent does next
 _NARRATION = 160  # bytes; so does any shorter one in mid-turn
@@ -47,38 +50,43 @@ def about_the_past(
         )
         lines = recent_work.as_items(work, "", "it was on a day that the prompt asks about")
         return [item for item in lines if item.id not in had]
-    # Turns of no project are never told here, and must not take the candidates' places.
-    scope = Scope(listener.ns, _KINDS, project=listener.project, or_no_project=True)
-    scopes = [scope]
-    if listener.project and store.turns.any_without_project(listener.ns):
-        scopes.append(scope._replace(or_no_project=False))
-    found = (
-        [p for p in store.search.pieces(prompt, one, _DEPTH) if _may_quote(listener, p, prompt)]
-        for one in scopes
-    )
-    pieces = max(found, key=len)
-    best = max(map(_evidence, pieces[:15]), default=0)
-    chosen: dict[str, Piece] = {}
-    for piece in pieces if best >= _SURE else ():
-        if _evidence(piece) >= _OF_THE_BEST * best and piece.record.id not in exclude:
-            chosen.setdefault(wording_of(_text(piece)), piece)
-    said = {id for item in told for id in item.from_[:1]}
-    passages = (_passage(listener, piece) for piece in chosen.values())
-    items: list[tuple[Piece, Item]] = []
-    room = store.settings.prompt_characters - 100 - sum(len(i.text or "") for i in told)
-    for piece, item in zip(chosen.values(), passages, strict=True):
-        if len(items) == _MOST_PASSAGES - len(told) // 2:
-            break
-        is_new = (
-            item
-            and item.id not in had
-            and not (is_by_user(piece.record) and piece.record.id in said)
-        )
-        if item and is_new and len(item.text or "") < room:
-            items.append((piece, item))
+    pieces = [p for p in candidates(listener, prompt) if p.record.id not in exclude]
+    if max(map(_evidence, pieces[:_FIRST_FEW]), default=0) < _SURE:
+        return []
+    room = store.settings.prompt_characters - _MARGIN - sum(len(item.text or "") for item in told)
+    seen = {id for item in told for id in item.from_[:1]}  # what the lessons already quote
+    chosen: dict[str, tuple[Piece, Item]] = {}
+    for piece in best_first(pieces, prompt)[:_MOST_PASSAGES]:
+        if is_by_user(piece.record) and piece.record.id in seen:
+            continue
+        item = _passage(listener, piece)
+        is_new = item and item.id not in had and wording_of(_text(piece)) not in chosen
+        if item and is_new and len(item.text or "") < room and not _is_overruled(listener, piece):
+            chosen[wording_of(_text(piece))] = piece, item
             room -= len(item.text or "") + 1
-    items.sort(key=lambda pair: (-(pair[0].record.t or 0), pair[0].start))
-    return [item for _, item in items]
+    latest = sorted(chosen.values(), key=lambda pair: (-(pair[0].record.t or 0), pair[0].start))
+    return [item for _, item in latest]
+
+
+def candidates(listener: Listener, prompt: str) -> list[Piece]:
+    """Search for the pieces that may be quoted, in the order of the search."""
+    store = listener.store
+    scopes = [Scope(listener.ns, _KINDS, project=listener.project, or_no_project=True)]
+    # Turns of no project are never told here, and must not take the candidates' places.
+    if listener.project and store.turns.any_without_project(listener.ns):
+        scopes.append(scopes[0]._replace(or_no_project=False))
+    found = (store.search.pieces(prompt, scope, _DEPTH) for scope in scopes)
+    allowed = ([p for p in pieces if _may_quote(listener, p, prompt)] for pieces in found)
+    return max(allowed, key=len)[:_CONSIDERED]
+
+
+def _is_overruled(listener: Listener, piece: Piece) -> bool:
+    """Whether a later conversation gave a lesson on the same subject, which then speaks for it."""
+    t = (piece.record.t or 0) + _LATER_MS
+    later = [o for o in listener.lessons if (o.t or 0) > t and piece.record.id not in o.from_]
+    text = _text(piece)
+    is_short = bool(later) and len(piece.record.text) < _ONE_SUBJECT
+    return is_short and max(relevance(listener.store, later, text)) >= _SAME_SUBJECT
 
 
 def _may_quote(listener: Listener, piece: Piece, prompt: str) -> bool:
