@@ -98,7 +98,7 @@ def files_of(lesson: Lesson) -> list[str]:
         return lesson.files
     return [
         *_FILE.findall(lesson.text),
-        *re.findall(r"(?<![\w/])((?:[\w.-]+/)+)(?![\w*])", lesson.text),
+        *re.findall(r"(?<![\w/])((?:[\w.-]+/)+)(?![\w*\[])", lesson.text),
     ]
 
 

@@ -83,6 +83,7 @@ def _lesson_items(
     weighty = [one for one in left if _is_vouched_for(one) or one.importance >= _USUAL]
     items = [lesson_item(o, _why(o), RULES) for o in weighty if o.kind == "rule"]
     others = [o for o in weighty if o.kind != "rule" and (_is_vouched_for(o) or o.weight >= _USUAL)]
+    others = [one for one in others if not _waits_for_its_trigger(one)]
     # While a project has learned little, all of that is told. Later, only what keeps mattering.
     if _size([*items, *(lesson_item(one, "") for one in others)]) > room:
         others = [one for one in others if _is_vouched_for(one) or one.importance >= _RECURRING]
@@ -94,6 +95,12 @@ def _lesson_items(
     times = {one.id: one.t or 0 for one in others}  # the latest first, since it may overrule
     records = sorted((i for i in items if i.section == KNOWN), key=lambda item: -times[item.id])
     return [*rules, *records], sorted(known)
+
+
+def _waits_for_its_trigger(lesson: Lesson) -> bool:
+    """Whether a lesson will come up by itself in time. An LLM's files are too unsure for that."""
+    has_trigger = lesson.commands or lesson.error or (lesson.files and not lesson.is_learned)
+    return bool(has_trigger) and lesson.importance < _RECURRING
 
 
 def _is_vouched_for(lesson: Lesson) -> bool:

@@ -16,12 +16,13 @@ from pps_sync.index.ranking.best_pieces import Piece
 from pps_sync.index.scope import Scope
 from pps_sync.layers.lessons.likeness import wording_of
 
-_KINDS = ("message", "action", "note", "meeting", "dictation", "journal", "anchor", "work")
+_KINDS = ("message", "action", "note", "fact", "meeting", "dictation", "journal", "anchor", "work")
 _DEPTH, _CONSIDERED, _FIRST_FEW = 60, 70, 15  # records from each index; pieces; the best of those
 _MOST_PASSAGES, _MOST_CONVERSATIONS = 7, 6
 _MARGIN = 100  # characters, for the opening line
 _SURE = 0.55  # how surely the best passage must be about the question; see `_evidence`
 _SAME_SUBJECT, _ONE_SUBJECT, _LATER_MS = 0.6, 300, 6 * 3_600_000  # relevance; characters; time
+_VERY_SURE = 0.9
 _SURE_OF_NOTE = 0.8  # a large vault has a page near any subject
 _SUBSTANTIAL = 60  # bytes; a shorter reply only says what the agent does next
 _NARRATION = 160  # bytes; so does any shorter one in mid-turn
@@ -56,7 +57,10 @@ def about_the_past(
     room = store.settings.prompt_characters - _MARGIN - sum(len(item.text or "") for item in told)
     seen = {id for item in told for id in item.from_[:1]}  # what the lessons already quote
     chosen: dict[str, tuple[Piece, Item]] = {}
-    for piece in best_first(pieces, prompt)[:_MOST_PASSAGES]:
+    best, *others = best_first(pieces, prompt)
+    # A later change seldom has the question's own words, so the latest passage has a place.
+    later = [p for p in pieces if _evidence(p) >= _VERY_SURE and _time(p) > _time(best) + _LATER_MS]
+    for piece in [best, *sorted(later, key=_time)[-1:], *others][:_MOST_PASSAGES]:
         if is_by_user(piece.record) and piece.record.id in seen:
             continue
         item = _passage(listener, piece)
@@ -64,7 +68,7 @@ def about_the_past(
         if item and is_new and len(item.text or "") < room and not _is_overruled(listener, piece):
             chosen[wording_of(_text(piece))] = piece, item
             room -= len(item.text or "") + 1
-    latest = sorted(chosen.values(), key=lambda pair: (-(pair[0].record.t or 0), pair[0].start))
+    latest = sorted(chosen.values(), key=lambda pair: (-_time(pair[0]), pair[0].start))
     return [item for _, item in latest]
 
 
@@ -82,7 +86,7 @@ def candidates(listener: Listener, prompt: str) -> list[Piece]:
 
 def _is_overruled(listener: Listener, piece: Piece) -> bool:
     """Whether a later conversation gave a lesson on the same subject, which then speaks for it."""
-    t = (piece.record.t or 0) + _LATER_MS
+    t = _time(piece) + _LATER_MS
     later = [o for o in listener.lessons if (o.t or 0) > t and piece.record.id not in o.from_]
     text = _text(piece)
     is_short = bool(later) and len(piece.record.text) < _ONE_SUBJECT
@@ -129,16 +133,22 @@ def _answers(listener: Listener, piece: Piece) -> list[Record] | None:
     next_prompt = next((at for at, turn in enumerate(later) if is_by_user(turn)), len(later))
     if is_by_user(record):
         replies = [r for r in later[:next_prompt] if len(r.text.encode()) >= _SUBSTANTIAL]
-        is_question = record.text.rstrip().endswith(("?", "？"))
+        is_question = all(s[0].endswith(("?", "？")) for s in sentences_of(record.text))
         return replies[-1:] or (None if is_question else [])
+    answer = later[next_prompt : next_prompt + 1]
     if next_prompt and len(record.text.encode()) < _NARRATION:
         return None
     if any(
         intents_of(s[0]).proposal >= _PROPOSES
         for s in sentences_of(piece.record.text, piece.start, piece.end)
     ):
-        return later[next_prompt : next_prompt + 1] or None
-    return []
+        return answer or None
+    # The classifier misses some proposals, so a short reply that ends a turn always has its answer.
+    return answer if not next_prompt and len(record.text) <= _ANSWER else []
+
+
+def _time(piece: Piece) -> int:
+    return piece.record.t or 0
 
 
 def _text(piece: Piece) -> str:
