@@ -10,6 +10,7 @@ import click
 
 from benchmarks import importing as importing_benchmark
 from benchmarks import learning as learning_benchmark
+from benchmarks import lessons as lessons_benchmark
 from benchmarks import purging as purging_benchmark
 from benchmarks import recall as recall_benchmark
 from benchmarks import reflection as reflection_benchmark
@@ -37,6 +38,7 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.option(
     "--writer", help="With --told: the LLM that writes lessons, as for `pps config writer`."
 )
+@click.option("--lessons", type=_FOLDER, help="A replay set, to count what learning from it costs.")
 @click.option("--release", type=_FOLDER, help="A checkout of an earlier version, to compare with.")
 @click.option(
     "--reflect",
@@ -70,6 +72,7 @@ def main(
     recall: Path | None,
     told: Path | None,
     writer: str | None,
+    lessons: Path | None,
     release: Path | None,
     reflect: Path | None,
     scale: Path | None,
@@ -92,6 +95,9 @@ def main(
         suites["recall"] = lambda scratch: recall_benchmark.measure(recall, scratch, release)
     if told:
         suites["told"] = lambda _: told_benchmark.measure(told, vault, writer)
+        suites["told"] = lambda scratch: told_benchmark.measure(told, scratch, vault)
+    if lessons:
+        suites["lessons"] = lambda scratch: lessons_benchmark.measure(lessons, scratch)
     if reflect:
         suites["reflect"] = lambda scratch: reflection_benchmark.measure(reflect, scratch)
     if scale:

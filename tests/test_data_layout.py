@@ -79,9 +79,20 @@ def test_the_values_to_check_a_client_against(examples):
         found(examples, '"mirror ships"')[0].id,
         derived_id("work", "chat", "42"),
         str(turn_number(peanuts.t, peanuts.id)),
+        found(examples, '"British English"')[0].id,
         found(examples, "recoat")[0].id,
         found(examples, '"leaves at nine"')[0].id,
     }
+
+
+def test_the_lessons_that_stand(examples):
+    *typed, learned = (one for one in examples.lessons.list() if one.source != "project")
+    assert [one.text for one in typed] == [
+        "Answer in British English.",
+        "Before a release: sign the tag",
+    ]
+    assert (learned.id, learned.project, learned.is_learned) == ("4be1a07c92", "orrery", True)
+    assert (learned.times, learned.from_) == (2, ["70c5d1e2a98b4f36c0d1", "1be84a53d70f4c29e6a8"])
 
 
 def test_the_table_of_note_kinds():

@@ -5,7 +5,8 @@ from lesson_support import ASKED, PROJECT, RULE, converse, learn, proposal, repl
 from support import tree, write
 from writers.llm_server import says, status
 
-from pps_sync.errors import FolderUnavailable
+from pps_sync import Memory
+from pps_sync.errors import FolderUnavailable, WriterUnavailable
 from pps_sync.formats.tokens import count_tokens
 from pps_sync.reflect.lessons.learner import MOST_TOKENS_A_CALL
 from pps_sync.reflect.passes import reflect_if_due
@@ -264,6 +265,41 @@ def test_a_quota_or_sign_in_error_pauses_the_job(memory, llm, clock, code):
     assert memory.status().reflection.paused_until > clock.now
     llm.answer = reply()
     assert watch(30) == 4
+
+
+def test_a_client_that_is_signed_out_pauses_only_itself(device, folder, home, clock, monkeypatch):
+    asked = []
+
+    class Client:
+        usual_context_tokens = 32_000
+
+        def __init__(self, store, name):
+            self.name = self.destination = name
+
+        def complete(self, prompt, most_tokens):
+            asked.append(self.name)
+            if self.name == "codex":
+                raise WriterUnavailable("sign in to Codex")
+            return '{"title": "Tidy the wick", "outcome": "It is trimmed."}'
+
+    def talk_and_watch(client):
+        session = f"at-{clock.now}"
+        converse(memory, ASKED, session=session)
+        context = {"kind": "session_context", "text": "", "sessionId": session, "client": client}
+        memory._store.events.append([context])
+        clock.advance(seconds=1800)
+        reflect_if_due(memory._store, lambda: True)
+
+    monkeypatch.setattr("pps_sync.reflect.lessons.learner.lessons_backend", Client)
+    device(folder, home).close()
+    write(home, "settings.toml", 'writer = "agent"')
+    with Memory(folder, home=home, clock=clock) as memory:
+        for client in ("claude-code", "codex", "claude-code"):
+            talk_and_watch(client)
+        assert asked == ["codex", "claude-code", "claude-code"]
+        assert memory.status().reflection.last_failure.message == "sign in to Codex"
+        talk_and_watch("claude-code")
+    assert asked[3:] == ["claude-code", "codex"]
 
 
 def test_the_watcher_gives_up_on_a_conversation_until_it_goes_on(memory, llm, clock):
