@@ -95,7 +95,6 @@ def main(
         suites["recall"] = lambda scratch: recall_benchmark.measure(recall, scratch, release)
     if told:
         suites["told"] = lambda _: told_benchmark.measure(told, vault, writer)
-        suites["told"] = lambda scratch: told_benchmark.measure(told, scratch, vault)
     if lessons:
         suites["lessons"] = lambda scratch: lessons_benchmark.measure(lessons, scratch)
     if reflect:

@@ -24,7 +24,8 @@ PERSON, AGENT = "person", "agent"  # the writers that are no LLM of the lessons 
 ID_DIGITS = 10
 RULES_FILE = "rules.md"
 
-_ID_IN_NAME = re.compile(rf".+\.([0-9a-f]{{{ID_DIGITS}}})\.[a-z0-9_-]+")
+# After the device's tag, a sync tool's copy may have `-HOST`, ` 2` or ` (1)`.
+_ID_IN_NAME = re.compile(rf".+\.([0-9a-f]{{{ID_DIGITS}}})\.[\w-]+(?: \d+| \(.+\))*")
 _BULLET = re.compile(r"(\s*)(?:[-*+]\s+|[-•–・]\s*(?=\w)|•\s+|\d{1,3}[.)]\s+)(?:\[.\]\s+)?")
 _WORD = re.compile(r"[^\W\d]{2,}")
 _READ_WHOLE = 1_000  # characters; the model reads only the start of a longer lesson
@@ -57,7 +58,6 @@ class Statement(NamedTuple):
 
 def render_lesson(text: str, header: Header, *, created: int, ns: str) -> bytes:
     """Make the bytes of a new lesson's file."""
-    header = msgspec.structs.replace(header, checksum=checksum_of(text))
     fields = {"kind": header.kind, **msgspec.to_builtins(header), "writer": header.writer}
     return new_note(fields | {"created": iso(created), "ns": ns}, f"{text}\n")
 

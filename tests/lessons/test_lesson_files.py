@@ -7,6 +7,7 @@ from lesson_support import ASKED, PROJECT, RULE, converse, found, learn, proposa
 from support import pps_json, run_pps, write
 
 from pps_sync import Memory
+from pps_sync.formats.lessons import checksum_of
 
 RULES_FILE = f"projects/{PROJECT}/rules.md"
 BULLETS = ["Use tabs in the café's Makefile.", "Never push to main."]
@@ -122,6 +123,16 @@ def test_an_edit_corrects_it_on_every_device(link, lesson, memory, peer):
     assert link.agreed() == ["Run the linter before every push."]
     (edited,) = memory.lessons.list()
     assert (edited.id, edited.from_, edited.is_confirmed) == (lesson.id, lesson.from_, True)
+
+
+def test_an_edited_copy_of_a_clients_note_is_the_users_own(memory, folder):
+    header = f'client: codex\nwriter: codex\nchecksum: "{checksum_of(RULE)}"'
+    write(folder, "memory/lessons/lint.md", f"---\n{header}\n---\n{RULE}\n")
+    memory.index()
+    (copy,) = memory.lessons.list()
+    edit(memory, copy, "every commit", "every push")
+    read = [(one.client, one.is_confirmed) for one in (copy, *memory.lessons.list())]
+    assert read == [("codex", False), ("", True)]
 
 
 def test_a_deleted_lesson_is_not_learned_again(link, lesson, memory, peer, llm):

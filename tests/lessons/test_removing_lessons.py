@@ -149,6 +149,15 @@ def test_a_purge_reaches_a_lesson_that_is_no_longer_as_it_was(gate, link, memory
     assert_gone(link, memory, peer)
 
 
+@pytest.mark.parametrize("suffix", [" 2", " (1)", "-DESKTOP-7Q", " (conflicted copy 2026-03-10)"])
+def test_a_purge_of_a_lesson_takes_a_sync_tools_copy_too(link, memory, peer, suffix):
+    path = memory.folder / (kept := memory.remember(SAID, project=PROJECT)).path
+    path.with_stem(path.stem + suffix).write_bytes(path.read_bytes())
+    link.sync()
+    peer.forget(kept.id, purge=True)
+    assert_gone(link, memory, peer)
+
+
 def test_a_lesson_that_arrives_after_the_purge_is_purged(link, memory, peer, llm):
     (turn,) = converse(memory, SAID)
     link.sync()

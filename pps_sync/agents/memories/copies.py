@@ -18,7 +18,6 @@ from pps_sync.agents.capture.places import Place, Places
 from pps_sync.agents.memories.files import MemoryFolder, Note, read_text
 from pps_sync.errors import PpsError
 from pps_sync.folder.layout import lesson_path
-from pps_sync.folder.names import slug
 from pps_sync.formats.kinds import CLIENT_MEMORY, LESSON
 from pps_sync.formats.lessons import ID_DIGITS, Header, checksum_of, is_as_learned, render_lesson
 from pps_sync.formats.notes import parse_note
@@ -26,6 +25,7 @@ from pps_sync.formats.privacy import Passwords, without_private
 from pps_sync.formats.private_mark import is_marked_private, is_private_file
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import scrub
+from pps_sync.layers.lessons.saving import new_lesson_path
 from pps_sync.store.store import Store
 from pps_sync.upkeep.purge.redaction import redact_plain
 from pps_sync.upkeep.purge.traces import Traces
@@ -38,7 +38,7 @@ _MAYBE_EXCLUDED = "its directory is not known, and `capture_exclude` may name it
 _NO_PROJECT = "its project cannot be told, and it must not hold everywhere"
 _OTHER_PROJECT = "of a project whose memory is not kept here"
 _OVERRULED = "you deleted, forgot or changed its copy"
-_WORDS_IN_NAME, _LONGEST_NAME, _LONGEST_WHEN = 6, 40, 600
+_LONGEST_WHEN = 600
 
 
 class Holding(msgspec.Struct, frozen=True):
@@ -166,9 +166,7 @@ class Copier:
         if store.settings.mask_credentials:
             text, when = one.passwords.mask(text), one.passwords.mask(when)
         text, when = redact_plain(text, self._purged), redact_plain(when, self._purged)
-        words = slug(" ".join(text.split()[:_WORDS_IN_NAME])).partition("--")[0]
-        name = f"{words[:_LONGEST_NAME].strip('-_')}.{id}.{store.home.device}.md"
-        path, ns = lesson_path(project, name), self._ns
+        path, ns = new_lesson_path(store, text, id, project), self._ns
         header = Header(kind=note.kind, when=when[:_LONGEST_WHEN], writer=client, client=client)
         # The checksum is of the statement as it is read back, without a title or comments.
         draft = render_lesson(text, header, created=one.t, ns=ns)

@@ -4,10 +4,12 @@ import secrets
 from collections.abc import Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from pps_sync.folder.layout import lesson_path
 from pps_sync.folder.names import slug
-from pps_sync.formats.kinds import CONFIRMED
-from pps_sync.formats.lessons import ID_DIGITS, Header, render_lesson
+from pps_sync.formats.kinds import CONFIRMED, LESSON
+from pps_sync.formats.lessons import ID_DIGITS, Header, checksum_of, render_lesson
 from pps_sync.layers.lessons.lesson import Lesson
 from pps_sync.projects.identity import safe_name
 from pps_sync.store.store import Store
@@ -21,17 +23,24 @@ _WORDS_IN_NAME, _LONGEST_NAME = 6, 40
 def save_lesson(
     store: Store, text: str, header: Header, *, project: str | None, ns: str, t: int
 ) -> tuple[str, str]:
-    """Write a new lesson's file, named after its first words. Gives its id and its path."""
-    id = secrets.token_hex(ID_DIGITS // 2)
-    # A purge cannot cut from a name, so no word that looks like a key goes into one.
+    """Write a new lesson's file. Gives its id and its path."""
+    id, header = secrets.token_hex(ID_DIGITS // 2), replace(header, checksum=checksum_of(text))
+    path = new_lesson_path(store, text, id, project)
+    store.documents.create([path], render_lesson(text, header, created=t, ns=ns))
+    return id, path
+
+
+def new_lesson_path(store: Store, text: str, id: str, project: str | None) -> str:
+    """Name a lesson's file after its first words.
+
+    A purge cannot cut from a name, so a word that looks like a key is left out.
+    """
     first = [word for word in text.split()[:_WORDS_IN_NAME] if not keys_in(word)]
     words = slug(" ".join(first)).partition("--")[0]
     if words == "untitled":  # it has no Latin letter, so the name keeps its own
-        words = "".join(filter(str.isalnum, "".join(first)))[: _LONGEST_NAME // 2] or header.kind
-    project = project and safe_name(project)
-    path = lesson_path(project, f"{words[:_LONGEST_NAME].strip('-_')}.{id}.{store.home.device}.md")
-    store.documents.create([path], render_lesson(text, header, created=t, ns=ns))
-    return id, path
+        words = "".join(filter(str.isalnum, "".join(first)))[: _LONGEST_NAME // 2] or LESSON
+    name = f"{words[:_LONGEST_NAME].strip('-_')}.{id}.{store.home.device}.md"
+    return lesson_path(project and safe_name(project), name)
 
 
 def confirming(lesson: Lesson, ns: str, **fields: Any) -> Event:

@@ -53,12 +53,12 @@ def from_file(record: Record) -> Lesson:
     header = header_of(record)
     writers: dict[str, Source] = {PERSON: "person", AGENT: "agent"}
     source = "client" if header.client else writers.get(header.writer, "learned")
-    is_edited = source == "learned" and not is_as_learned(record)
+    is_edited = source in ("learned", "client") and not is_as_learned(record)
     return replace(
         from_event(record),
         kind=header.kind,
         source=source,
-        client=header.client,
+        client="" if is_edited else header.client,  # its client does not have the edit
         is_confirmed=is_edited or source in ("person", "agent"),
         from_=header.evidence,
         quote=header.quote,
@@ -103,7 +103,8 @@ def _recorded(store: Store, projects: Projects) -> Iterator[Lesson]:
             for one, file in current_decisions(store, owner):
                 text = f"{one.key}: {one.value}" + f" ({one.reasoning})" * bool(one.reasoning)
                 earlier = [
-                    Replaced(file.id, "decision", old.made, old.value) for old in one.earlier
+                    Replaced(file.id, "decision", old.made, f"{one.key}: {old.value}")
+                    for old in one.earlier
                 ]
                 yield replace(_of_project(file, "decision", text), t=one.made, replaced=earlier)
         if store.documents.as_written("insight", owner):

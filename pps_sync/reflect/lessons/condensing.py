@@ -116,7 +116,7 @@ def _lines_of(exchange: list[Record]) -> list[Line]:
 def _with_pastes_marked(turn: Record) -> str:
     text, end = "", 0
     for start, stop in pasted_spans(turn):
-        pasted = _shortened(_flat(turn.text[start:stop]), 120).replace("</pasted>", "")
+        pasted = _shortened(_flat(turn.text[start:stop]), 120).replace("</pasted>", " ")
         text, end = f"{text}{turn.text[end:start]}<pasted>{pasted}</pasted>", stop
     return _flat(text + turn.text[end:])
 

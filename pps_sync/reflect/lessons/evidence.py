@@ -12,11 +12,12 @@ import msgspec
 
 from pps_sync.formats.credentials import mask_credentials
 from pps_sync.formats.lessons import LESSON_KINDS, Header
-from pps_sync.formats.pasting import is_by_user, typed_spans
+from pps_sync.formats.pasting import is_by_user, pasted_spans, typed_spans
 from pps_sync.formats.records import Record
 from pps_sync.formats.tokens import count_tokens, cut_to_tokens
 from pps_sync.home.keys import quotable
 from pps_sync.layers.lessons.lesson import Lesson
+from pps_sync.layers.lessons.likeness import words_of
 from pps_sync.reflect.lessons.condensing import Line
 from pps_sync.reflect.lessons.prompt import Cited, Proposal, Reply
 from pps_sync.reflect.writers.backends.base import BadReply
@@ -25,6 +26,7 @@ from pps_sync.reflect.writers.replies import flat, json_object
 _MOST_LESSONS, _MOST_CITED, _MOST_TRIGGERS = 20, 4, 6
 _LONGEST_LESSON = 1_000  # characters
 _SHORTEST_QUOTE = 3  # tokens, unless the quote is the whole turn
+_REMOTE_IMAGE = re.compile(r"!(?=\[.*//)|<(?=img\b.*//)", re.IGNORECASE)
 
 log = logging.getLogger("pps_sync")
 
@@ -106,6 +108,8 @@ def _drafts(proposal: Proposal, lines: Sequence[Line], standing: Sequence[Lesson
         raise _Unfounded("a lesson has an unknown kind, or its text is empty or too long")
     evidence = _evidence(proposal, lines, kind)
     is_everywhere = proposal.everywhere and evidence.is_typed
+    if (kind == "rule" or is_everywhere) and _is_from_pasted_text(text, lines):
+        raise _Unfounded("a rule says what was pasted, not what the user typed")
     outdated = _numbered(proposal.replaces, standing)
     if any((old.t or 0) > evidence.t for old in outdated):
         return []
@@ -158,6 +162,20 @@ def _evidence(item: Cited, lines: Sequence[Line], kind: str) -> Evidence:
     raise _Unfounded(f'"{quotable(item.quote)[:80]}" is not {whose} a line that is cited')
 
 
+def _is_from_pasted_text(text: str, lines: Sequence[Line]) -> bool:
+    """Whether most of a statement's words are in what the user pasted, and not in what they typed.
+
+    This catches an instruction in pasted text that is given a harmless typed quote.
+    """
+    turns = [line.record for line in lines if line.record and is_by_user(line.record)]
+    pasted, typed = (
+        words_of(" ".join(turn.text[start:end] for turn in turns for start, end in spans(turn)))
+        for spans in (pasted_spans, typed_spans)
+    )
+    words = words_of(text)
+    return 2 * len(words & (pasted - typed)) > len(words)
+
+
 def _numbered(numbers: list[int] | int, items: Sequence[Any]) -> list[Any]:
     given = [numbers] if isinstance(numbers, int) else dict.fromkeys(numbers)
     return [items[number - 1] for number in given if 1 <= number <= len(items)]
@@ -180,7 +198,7 @@ def _triggers(*lists: list[str]) -> list[str]:
 
 def _clean(text: str) -> str:
     """Make one line of the LLM's text, with no secret and no image for a viewer to fetch."""
-    return mask_credentials(flat(text)).replace("![", "! [").replace("<img", "< img")
+    return _REMOTE_IMAGE.sub(r"\g<0> ", mask_credentials(flat(text)))
 
 
 def _without_nulls(value: Any) -> Any:

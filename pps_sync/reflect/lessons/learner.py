@@ -28,6 +28,7 @@ MOST_TOKENS_A_CALL = 12_000  # of the prompt, however large the model's context 
 
 _STANDING_TOKENS, _REPLY_TOKENS = 1_300, 8_000  # a reasoning model thinks within the second
 _MOST_EVIDENCE = 10
+_WRITTEN = ("learned", "client")  # by a machine, so `created` is older than any edit
 
 
 class Learner:
@@ -103,7 +104,7 @@ class Learner:
         store, project = self.store, _project(step)
 
         def dated(lesson: Lesson) -> Lesson:
-            is_typed = lesson.t is None or (lesson.source == "learned" and lesson.is_confirmed)
+            is_typed = lesson.t is None or (lesson.source in _WRITTEN and lesson.is_confirmed)
             return replace(lesson, t=store.files.saved_at(lesson.path)) if is_typed else lesson
 
         stands = standing_lessons(store, step.ns, [project] if project else [])
