@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from pps_sync.health.status import Status
     from pps_sync.index.catalog.public import Reach
     from pps_sync.layers.anchors import Anchors
+    from pps_sync.layers.browsing.browsing import Browsing
     from pps_sync.layers.crystals import Crystals
     from pps_sync.layers.entities import Entities
     from pps_sync.layers.facts import Facts
@@ -60,7 +61,6 @@ if TYPE_CHECKING:
     from pps_sync.transfer.restore import RestoreReport
     from pps_sync.upkeep.forgetting import Forgotten
     from pps_sync.upkeep.run import Upkeep
-    from pps_sync.views.browsing import Browsing
 
 
 class IndexReport(msgspec.Struct, frozen=True):
@@ -543,7 +543,7 @@ class Memory:
 
     @cached_property
     def browsing(self) -> Browsing:
-        from pps_sync.views.browsing import Browsing
+        from pps_sync.layers.browsing.browsing import Browsing
 
         return Browsing(self._store)
 
@@ -634,7 +634,7 @@ class Memory:
 
     def sql(self, query: str, *, ns: str | None = None) -> list[dict[str, Any]]:
         """Run one read-only SQL `query`, and return its rows, each keyed by column."""
-        from pps_sync.views.sql import run_query
+        from pps_sync.layers.sql import run_query
 
         return run_query(self._store, query, ns)
 

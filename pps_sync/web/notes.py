@@ -9,9 +9,9 @@ from markdown_it import MarkdownIt
 from pps_sync.errors import NotFound
 from pps_sync.formats.embedded_data import without_embedded_data
 from pps_sync.index.graph.links import Link
+from pps_sync.layers.browsing.files import media_type
 from pps_sync.memory import Memory
 from pps_sync.store.search import Detail
-from pps_sync.views.files import media_type
 from pps_sync.web import syntax
 from pps_sync.web.markdown import Element, Node, Reference, elements, markdown_tree
 

@@ -9,10 +9,10 @@ import msgspec
 from pps_sync.folder.layout import is_note, is_pdf
 from pps_sync.formats.embedded_data import without_embedded_data
 from pps_sync.formats.times import MAX_TIME, MIN_TIME
+from pps_sync.layers.browsing.browsing import Entry
+from pps_sync.layers.browsing.files import media_type
 from pps_sync.memory import Memory
 from pps_sync.store.search import Hit, Mode
-from pps_sync.views.browsing import Entry
-from pps_sync.views.files import media_type
 from pps_sync.web.excerpts import Marker
 from pps_sync.web.markdown import Node, Reference, markdown_tree, unlinked, words_of
 from pps_sync.web.notes import parser_for

@@ -15,9 +15,9 @@ from pps_sync.formats.front_matter import split_front_matter
 from pps_sync.formats.kinds import kind_of
 from pps_sync.formats.links import scalars
 from pps_sync.formats.records import ZONELESS
+from pps_sync.layers.browsing.files import media_type
 from pps_sync.memory import Memory
 from pps_sync.store.search import Detail, Item
-from pps_sync.views.files import media_type
 from pps_sync.web import desktop, syntax
 from pps_sync.web.answers.correcting import told
 from pps_sync.web.answers.finding import row

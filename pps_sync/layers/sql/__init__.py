@@ -1,5 +1,5 @@
 """Read-only SQL over the memory, with the tables of the Pattern Persistence System."""
 
-from pps_sync.views.sql.query import run_query
+from pps_sync.layers.sql.query import run_query
 
 __all__ = ["run_query"]

@@ -8,9 +8,9 @@ from typing import Any
 from pps_sync.errors import InvalidInput, PpsError
 from pps_sync.folder.names import check_namespace
 from pps_sync.formats.text import scrub
+from pps_sync.layers.sql.table import Table
+from pps_sync.layers.sql.tables import TABLES
 from pps_sync.store.store import Store
-from pps_sync.views.sql.table import Table
-from pps_sync.views.sql.tables import TABLES
 
 _READING = (
     sqlite3.SQLITE_SELECT,

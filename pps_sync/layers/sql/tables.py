@@ -8,10 +8,10 @@ from pps_sync.formats.events import turn_number
 from pps_sync.formats.inventory import read_item
 from pps_sync.formats.records import Record
 from pps_sync.formats.summaries import document_number, read_summary
+from pps_sync.layers.sql.project_tables import LEARNED_TABLES
+from pps_sync.layers.sql.table import Table, as_json, documents, events, timestamp
+from pps_sync.layers.sql.work_tables import WORK_TABLES
 from pps_sync.layers.turns.turns import as_turn, label
-from pps_sync.views.sql.project_tables import LEARNED_TABLES
-from pps_sync.views.sql.table import Table, as_json, documents, events, timestamp
-from pps_sync.views.sql.work_tables import WORK_TABLES
 
 
 def _message(record: Record) -> Sequence[object]:

@@ -21,8 +21,8 @@ from pps_sync.store.search import Moment
 from pps_sync.store.store import Store
 
 if TYPE_CHECKING:
-    from pps_sync.views.contents import Contents
-    from pps_sync.views.files import Files
+    from pps_sync.layers.browsing.contents import Contents
+    from pps_sync.layers.browsing.files import Files
 
 _SUGGESTIONS = 16
 
@@ -83,13 +83,13 @@ class Browsing:
 
     @cached_property
     def contents(self) -> "Contents":
-        from pps_sync.views.contents import Contents
+        from pps_sync.layers.browsing.contents import Contents
 
         return Contents(self._store)
 
     @cached_property
     def files(self) -> "Files":
-        from pps_sync.views.files import Files
+        from pps_sync.layers.browsing.files import Files
 
         return Files(self._store)
 

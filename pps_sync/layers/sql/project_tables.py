@@ -7,9 +7,9 @@ from hashlib import sha256
 from pps_sync.errors import FolderUnavailable
 from pps_sync.formats.projects.snapshot import Snapshot
 from pps_sync.formats.records import Record
+from pps_sync.layers.sql.table import Table, as_json, timestamp
 from pps_sync.projects.snapshots import Snapshots
 from pps_sync.store.store import Store
-from pps_sync.views.sql.table import Table, as_json, timestamp
 
 Rows = Iterable[Sequence[object]]
 

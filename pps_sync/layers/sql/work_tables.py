@@ -9,11 +9,11 @@ from pps_sync.formats.projects.decisions import Decision
 from pps_sync.formats.projects.insights import Insight
 from pps_sync.formats.projects.sessions import WorkSession
 from pps_sync.formats.records import Record
+from pps_sync.layers.sql.table import Table, as_json, timestamp
 from pps_sync.projects.decisions import current_decisions
 from pps_sync.projects.insights import current_insights
 from pps_sync.projects.sessions import latest_sessions
 from pps_sync.store.store import Store
-from pps_sync.views.sql.table import Table, as_json, timestamp
 
 T = TypeVar("T")
 

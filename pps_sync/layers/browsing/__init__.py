@@ -1,0 +1,1 @@
+"""Reads across the kinds of memory, for the page."""

@@ -1,1 +1,0 @@
-"""Reading across kinds: the page's browsing, and `pps sql`."""
