@@ -112,7 +112,9 @@ def test_the_lesson_for_an_error_takes_the_place_of_the_logs_remedy(work):
 
 def test_the_fast_path_is_silent_exactly_where_the_long_one_is(work):
     work.learned(PUBLISH, kind="howto", commands=["npm publish", "git push --tags", "./release.sh"])
-    work.learned("Charts are generated.", kind="fact", files=["charts/**/*.svg", "Makefile"])
+    work.learned(
+        "Charts are generated.", kind="fact", weight=1, files=["charts/**/*.svg", "Makefile"]
+    )
     commands = ["npm publish", "npm run publish", "ls; git push origin --tags", "git push", ""]
     commands += ["sh release.sh", "echo 灯台"]
     files = ["charts/north/a.svg", "charts/a.png", "sub/Makefile", "Makefile.old"]
