@@ -5,24 +5,22 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 from itertools import islice
-from typing import TYPE_CHECKING
 
 import msgspec
 
 from pps_sync.errors import InvalidInput
 from pps_sync.folder.names import check_namespace
 from pps_sync.formats.kinds import kind_of
-from pps_sync.formats.records import ZONELESS, Record
+from pps_sync.formats.records import Record
 from pps_sync.formats.times import MAX_TIME
 from pps_sync.formats.triplets import name_key
 from pps_sync.index.graph.graph import TextureGraph
+from pps_sync.layers.browsing.contents import Contents
+from pps_sync.layers.browsing.entry import Entry, entry_of
+from pps_sync.layers.browsing.files import Files
 from pps_sync.layers.texture.results import Fact, fact_of_edge
 from pps_sync.store.search import Moment
 from pps_sync.store.store import Store
-
-if TYPE_CHECKING:
-    from pps_sync.layers.browsing.contents import Contents
-    from pps_sync.layers.browsing.files import Files
 
 _SUGGESTIONS = 16
 
@@ -32,20 +30,6 @@ class Shelf(msgspec.Struct, frozen=True):
 
     kind: str
     ns: str | None
-
-
-class Entry(msgspec.Struct, frozen=True):
-    """An event or a fact; or a note, by its opening or by one line."""
-
-    id: str
-    kind: str
-    ns: str | None
-    path: str
-    line: int
-    t: int | None
-    title: str
-    text: str
-    zoneless: bool = False  # a note gave this time without a zone, so show it as in UTC
 
 
 class TimelinePage(msgspec.Struct, frozen=True):
@@ -82,15 +66,11 @@ class Browsing:
         self._store = store
 
     @cached_property
-    def contents(self) -> "Contents":
-        from pps_sync.layers.browsing.contents import Contents
-
+    def contents(self) -> Contents:
         return Contents(self._store)
 
     @cached_property
-    def files(self) -> "Files":
-        from pps_sync.layers.browsing.files import Files
-
+    def files(self) -> Files:
         return Files(self._store)
 
     def revision(self) -> str:
@@ -217,20 +197,6 @@ def _neighbourhood(graph: TextureGraph, centre: str, depth: int, limit: int) -> 
         for hops, key in walked[:limit]
     ]
     return Neighbourhood(nodes, edges, has_more=len(walked) > limit)
-
-
-def entry_of(record: Record, line: int | None = None) -> Entry:
-    text, author = record.text, record.fields.get("author")
-    if line is not None:
-        text = "".join(text.split("\n", line)[line - 1 : line])
-    elif record.family == "document":
-        body = text.split("\n", record.fields.get("body_line", 1) - 1)[-1]
-        text = body.lstrip().removeprefix(f"# {record.title}\n")
-    elif record.kind == "system" and not text:
-        text = str(record.fields.get("event_type", "")).replace("_", " ")
-    title = record.title or (author if isinstance(author, str) else "")
-    r = record
-    return Entry(r.id, r.kind, r.ns, r.path, line or r.line, r.t, title, text, ZONELESS in r.fields)
 
 
 def _place(record: Record) -> tuple[int, str]:

@@ -9,7 +9,7 @@ from pps_sync.folder.layout import is_pdf
 from pps_sync.formats.kinds import kind_of
 from pps_sync.formats.records import Problem, Record
 from pps_sync.index.catalog.rows import project_of
-from pps_sync.layers.browsing.browsing import Entry, entry_of
+from pps_sync.layers.browsing.entry import Entry, entry_of
 from pps_sync.layers.crystals import chain_breaks
 from pps_sync.store.store import Store
 from pps_sync.upkeep.forgetting import is_replacement

@@ -9,7 +9,7 @@ import msgspec
 from pps_sync.folder.layout import is_note, is_pdf
 from pps_sync.formats.embedded_data import without_embedded_data
 from pps_sync.formats.times import MAX_TIME, MIN_TIME
-from pps_sync.layers.browsing.browsing import Entry
+from pps_sync.layers.browsing.entry import Entry
 from pps_sync.layers.browsing.files import media_type
 from pps_sync.memory import Memory
 from pps_sync.store.search import Hit, Mode

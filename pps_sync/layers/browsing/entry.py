@@ -1,0 +1,33 @@
+"""Turns a record of any kind into an entry of one of the page's lists."""
+
+import msgspec
+
+from pps_sync.formats.records import ZONELESS, Record
+
+
+class Entry(msgspec.Struct, frozen=True):
+    """An event or a fact; or a note, by its opening or by one line."""
+
+    id: str
+    kind: str
+    ns: str | None
+    path: str
+    line: int
+    t: int | None
+    title: str
+    text: str
+    zoneless: bool = False  # a note gave this time without a zone, so show it as in UTC
+
+
+def entry_of(record: Record, line: int | None = None) -> Entry:
+    text, author = record.text, record.fields.get("author")
+    if line is not None:
+        text = "".join(text.split("\n", line)[line - 1 : line])
+    elif record.family == "document":
+        body = text.split("\n", record.fields.get("body_line", 1) - 1)[-1]
+        text = body.lstrip().removeprefix(f"# {record.title}\n")
+    elif record.kind == "system" and not text:
+        text = str(record.fields.get("event_type", "")).replace("_", " ")
+    title = record.title or (author if isinstance(author, str) else "")
+    r = record
+    return Entry(r.id, r.kind, r.ns, r.path, line or r.line, r.t, title, text, ZONELESS in r.fields)
