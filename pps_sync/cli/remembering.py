@@ -128,7 +128,7 @@ def told(session: str | None, why: bool, as_json: bool) -> None:
     for each in shown:
         heading = [local_time(each.t), each.occasion, each.project, f"session {each.session}"]
         say("  ".join(filter(None, heading)), bold=True)
-        say(each.text or "All of it has since been forgotten.")
+        say(each.text or "Its text was forgotten, or was not kept.")
         for item in each.items if why else ():
             say(f"{item.id}: {item.why}", dim=True)
         say("")

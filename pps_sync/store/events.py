@@ -149,9 +149,13 @@ class Events:
         return self._engine.select(where, [ns, limit])
 
     def last_said(self, ns: str, span: tuple[int, int]) -> int | None:
-        """The latest time within `span` of an event that has text, forgotten or not."""
-        said = "family = 'event' AND +ns = ? AND t BETWEEN ? AND ? AND text != ''"
-        found = self._engine.query(f"SELECT max(t) FROM records WHERE {said}", [ns, *span])
+        """The latest time within `span` of a lesson or an event that has text, forgotten or not."""
+        said = "SELECT max(t) AS t FROM records WHERE t BETWEEN ?2 AND ?3 AND text != ''"
+        found = self._engine.query(
+            f"SELECT max(t) FROM ({said} AND family = 'event' AND +ns = ?1"
+            f" UNION ALL {said} AND kind = 'lesson' AND ns = ?1)",
+            [ns, *span],
+        )
         return next((t for (t,) in found), None)
 
     def beyond(

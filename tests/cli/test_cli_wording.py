@@ -70,5 +70,5 @@ def test_history_and_conflicts_take_a_note_by_its_name_as_other_commands_do(pps,
 def test_a_mistyped_project_or_kind_is_pointed_out(pps):
     pps("remember", "Use tabs", "--project", "lantern")
     assert "there are lantern" in pps("remember", "Use oil", "--project", "lantren").stderr
-    done = pps("search", "tabs", "--kind", "remembred", "--mode", "keyword")
-    assert "there are remembered" in done.stderr
+    done = pps("search", "tabs", "--kind", "leson", "--mode", "keyword")
+    assert "there are lesson" in done.stderr

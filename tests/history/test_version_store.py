@@ -62,7 +62,7 @@ def test_the_oldest_versions_make_room(store):
 
 def test_a_password_that_was_cut_leaves_no_trace(store, tmp_path):
     secret = b"the password is plum-otter-42"
-    store.keep([("a.md", secret), ("a.md", b"clean"), ("b.md", secret)], 0)
+    store.keep([("a.md", secret), ("a.md", b"clean"), ("b.md", secret), ("b.md", b"")], 0)
     assert zlib.compress(secret, 1) in store.path.read_bytes()
     store.rewrite({(path, secret): b"the password is gone" for path in store.paths()})
     assert zlib.compress(secret, 1) not in b"".join(tree(tmp_path).values())

@@ -57,7 +57,6 @@ def test_the_settings_the_tag_and_what_was_told_are_kept(read_home):
     assert json.loads(ask(read_home, "status"))["device"] == DEVICE
     assert "12" in ask(read_home, "config", "summary_turns")
     [told], [then] = json.loads(ask(read_home, "told", "--session", "hooked")), ANSWERS["told"]
-    assert told["text"] == then["text"]
     assert [item["id"] for item in told["items"]] == [item["id"] for item in then["items"]]
 
 

@@ -88,7 +88,7 @@ def test_old_indices_that_stay_open_are_reported_and_go_later(
         held.setattr(generation.shutil, "rmtree", lambda *_, **__: None)
         memory.rebuild()
         (leftover,) = memory.forget(id, purge=True).leftovers
-    assert "another pps process" in leftover.why and holders(home, "marzipan")
+    assert "other pps process" in leftover.remedy and holders(home, "marzipan")
     memory.index()
     assert holders(home, "marzipan") == []
 

@@ -50,6 +50,7 @@ def apply(store: Store, plan: Plan) -> list[Leftover]:
         sources += plan.sources if plan.records or plan.redactions else []
         Traces.load(store.state).update(sources, store.clock()).save(store.state)
         _change_folder(store, plan)
+        _delete_lessons(store)
         _drop_records(store, also_shared=True)
         is_clean = _change_home(store, plan, is_new=True)
         write_names(store.state.purges_finished, done | read_names(store.state.purges_finished))
@@ -76,6 +77,7 @@ def follow(store: Store, *, in_folder: bool = True) -> int:
             Traces.load(store.state).update(plan.sources, store.clock()).save(store.state)
             changed = _change_folder(store, plan) if in_folder else 0
             is_left = plan.is_waiting or changed < sum(r.past is None for r in plan.redactions)
+            changed += _delete_lessons(store) if in_folder else 0
             situation |= {_FOLDER_TOO} if in_folder and not is_left else set()
             if _change_home(store, plan, is_new=bool(ids - done or changed or plan.requests)):
                 write_names(store.state.purges_cleaned, situation)
@@ -145,9 +147,9 @@ def _drop_records(store: Store, *, also_shared: bool) -> int:
     for path in sorted(torn.union(still_held(store))):
         # Nobody appends to a conflict copy, and some tools never send it to the file's owner.
         is_copy = (place := classify(path)) is not None and place.is_copy
-        if _lesson_at(path) in ids:  # any device may: two deletions make no conflict
-            changed += _delete(store, path)
-        elif store.files.is_ours(path) or is_copy or (also_shared and device_of(path) is None):
+        if place and place.kind == LESSON:
+            continue  # its file is deleted whole
+        if store.files.is_ours(path) or is_copy or (also_shared and device_of(path) is None):
             with suppress(FileChanged):  # written to just now; the next pass tries again
                 changed += _drop_from(store, path, ids, is_torn=path in torn)
     return changed
@@ -158,16 +160,18 @@ def _lesson_at(path: str) -> str | None:
     return id_in_name(place.original) if place and place.kind == LESSON else None
 
 
-def _delete(store: Store, path: str) -> bool:
-    """Delete a lesson's file, and with it the versions in history."""
-    data = None if is_evicted(store.folder.locate(path)) else store.folder.read(path)
-    if data is not None:
-        with suppress(FileChanged):
-            store.folder.remove(path, expected=data)
-        store.files.reconcile([path])
-        store.files.history.discard(store.files.history.of(path))
-        store.state.purges_cleaned.unlink(missing_ok=True)  # the indices are scrubbed again
-    return data is not None
+def _delete_lessons(store: Store) -> int:
+    """Delete and count the files of purged lessons. Any device may: that makes no conflict."""
+    ids, deleted = Requests(store).targets, 0
+    for path in still_held(store):
+        if _lesson_at(path) in ids and not is_evicted(store.folder.locate(path)):
+            with suppress(FileChanged):
+                if (data := store.folder.read(path)) is not None:
+                    store.state.purges_cleaned.unlink(missing_ok=True)  # in case of a crash
+                    store.folder.remove(path, expected=data)
+                    deleted += 1
+            store.files.reconcile([path])
+    return deleted
 
 
 def _clean_told(store: Store, ids: Collection[str]) -> None:
