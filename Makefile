@@ -5,13 +5,17 @@ BIN := .venv/bin
 # and pip's cache may carry it there.
 export HNSWLIB_NO_NATIVE := 1
 
-.PHONY: demo test clients test-clients test-install test-windows check-wheels lint reference simulate
+.PHONY: demo test test-st clients test-clients test-install test-windows check-wheels lint reference simulate
 
 demo: .venv/.base
 	PATH="$(CURDIR)/$(BIN):$$PATH" sh fixtures/demo.sh
 
-test: .venv/.st
+test: .venv/.dev
 	$(BIN)/pytest -n 2 -rsfE
+
+# The tests of the `st` extra. This installs PyTorch, which takes 1.4 GB or more.
+test-st: .venv/.st
+	$(BIN)/pytest -rsfE -m st tests/index
 
 # The real agent clients. Their tests need Linux, Node 20 and network namespaces.
 clients: .venv/clients/package.json

@@ -44,7 +44,7 @@ def st(tmp_path_factory):
     return ready(ST, tmp_path_factory.mktemp("cache"))
 
 
-@pytest.fixture(params=["default", "st"])
+@pytest.fixture(params=["default", pytest.param("st", marks=pytest.mark.st)])
 def embedder(request):
     return request.getfixturevalue(request.param)
 
@@ -136,6 +136,7 @@ def test_a_default_vector_does_not_depend_on_its_batch(default):
     assert np.array_equal(default.embed(TEXTS)[1], default.embed_query(TEXTS[1]))
 
 
+@pytest.mark.st
 def test_both_runtimes_agree_but_never_share_vectors(default, st):
     assert (default.embed(TEXTS) * st.embed(TEXTS)).sum(axis=1).min() > 0.97
     prints = {model.fingerprint(download=False) for model in (default, st)}
@@ -148,7 +149,9 @@ def test_an_unknown_model_setting_names_the_choices(spec, tmp_path):
         make_embedder(spec, tmp_path)
 
 
-@pytest.mark.parametrize(("spec", "fixture"), [("default", "default"), (ST, "st")])
+@pytest.mark.parametrize(
+    ("spec", "fixture"), [("default", "default"), pytest.param(ST, "st", marks=pytest.mark.st)]
+)
 def test_once_downloaded_starts_light_and_uses_no_network_or_stdout(
     spec, fixture, request, tmp_path
 ):
@@ -171,7 +174,7 @@ assert not calls, calls
     assert (result.returncode, result.stdout) == (0, ""), result.stderr
 
 
-@pytest.mark.parametrize("spec", ["default", ST])
+@pytest.mark.parametrize("spec", ["default", pytest.param(ST, marks=pytest.mark.st)])
 def test_a_missing_model_says_what_to_do(spec, tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
@@ -192,7 +195,7 @@ def test_an_unreachable_hub_is_reported(tmp_path):
     assert re.search("ModelUnavailable: .* could not be downloaded", result.stderr)
 
 
-@pytest.mark.parametrize("spec", ["default", ST])
+@pytest.mark.parametrize("spec", ["default", pytest.param(ST, marks=pytest.mark.st)])
 def test_the_tokenizer_comes_alone_and_the_rest_later(spec, tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
     embedder = make_embedder(spec, tmp_path / "cache")
@@ -288,6 +291,7 @@ def test_ctrl_c_abandons_the_rest_of_a_backlog(default, monkeypatch):
     assert len(started) < 2500
 
 
+@pytest.mark.st
 def test_a_local_folder_is_known_by_its_content_and_its_prompts_are_used(st, local_model, tmp_path):
     local = make_embedder(f"st:{local_model}", tmp_path / "cache")
     before, (key, _) = local.fingerprint(download=False), local.fits(download=False)
@@ -304,6 +308,7 @@ def test_a_local_folder_is_known_by_its_content_and_its_prompts_are_used(st, loc
     assert new_key != key and fits("tide " * 252) and not fits("tide " * 253)
 
 
+@pytest.mark.st
 def test_a_damaged_or_missing_local_folder_is_named(local_model, tmp_path):
     (local_model / "model.safetensors").write_bytes(b"cut short")
     with pytest.raises(ModelUnavailable, match="my model cannot be loaded"):
@@ -359,6 +364,7 @@ def test_an_onnx_model_from_the_hub_is_known_offline_once_fetched(default, tmp_p
     ],
     ids=str,
 )
+@pytest.mark.st
 def test_an_onnx_folder_is_run_as_sentence_transformers_runs_it(
     pooling, local_model, default, tmp_path
 ):
