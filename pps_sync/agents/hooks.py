@@ -34,7 +34,8 @@ class Hook:
         call = self._call
         self._capture.notes.note_run(self._client.CLIENT.name)
         if call.moment in ("reply", "end"):
-            self._store_replies()
+            if call.is_kept:
+                self._store_replies()
             self._follow_memories()
             return self._client.answer(call, "")  # any context would make the agent go on
         tellers = {"start": self._start, "prompt": self._prompt, "subagent": self._subagent}
@@ -76,8 +77,9 @@ class Hook:
         from pps_sync.agents.recall.briefing import brief
 
         source = self._call.cause
-        with _even_if_unsaved():
-            self._capture.session_event("session_start", {"source": source}, **self._where)
+        if self._call.is_kept:
+            with _even_if_unsaved():
+                self._capture.session_event("session_start", {"source": source}, **self._where)
         if self._client.CLIENT.briefs_with_prompt:
             self._capture.notes.defer_start(self._call.session, source)
             return ""
@@ -92,8 +94,9 @@ class Hook:
         from pps_sync.agents.recall.with_prompt import with_prompt
 
         call, own_ids, briefing = self._call, [], ""
-        with _even_if_unsaved():
-            own_ids = self._capture.prompt(call.text, **self._turn, **self._where)
+        if call.is_kept and not call.is_unattended:
+            with _even_if_unsaved():
+                own_ids = self._capture.prompt(call.text, **self._turn, **self._where)
         if (source := self._capture.notes.deferred_start(call.session)) is not None:
             from pps_sync.agents.recall.briefing import brief
 

@@ -52,7 +52,7 @@ def candidates_in(
             sessions = [record.copied_from or record.session, record.session]
             if record.copied_from or not names_its_copies:
                 sessions += relatives
-            readings = [turn, *joined.get(turn.by_words, ())]
+            readings = [turn, *filter(None, [turn.former]), *joined.get(turn.by_words, ())]
             yield _turn_candidate(client, ns, [*dict.fromkeys(sessions)], readings, place)
             if record.role == "user":
                 edited.clear()
@@ -77,11 +77,12 @@ def _action_ids(client: Client, keys: Sequence[tuple[str, ...]], ns: str) -> lis
 def _turn_candidate(
     client: Client, ns: str, sessions: list[str], readings: list[Named], place: Place
 ) -> Candidate:
-    """`readings` are the turn, and the joined reply that it may have been stored as a part of."""
+    """`readings` are the turn, then its former reading and the joined reply that it is part of."""
     turn = readings[0]
     names = [turn.name]
-    if turn.name == turn.by_outline:  # a spare name, in case another turn has taken this one
-        names.append((f"{turn.said.role} masked", words_of(turn.masked), turn.name[2]))
+    for one in filter(None, [turn, turn.former]):
+        if one.name == one.by_outline:  # a spare name, in case another turn has taken this one
+            names.append((f"{one.by_words[0]} masked", words_of(one.masked), one.name[2]))
     for one in readings:
         names += filter(None, (one.by_words, one.by_outline, one.as_first_read))
     ids_in = partial(turn_ids, client, sessions=sessions, names=[*dict.fromkeys(names)])

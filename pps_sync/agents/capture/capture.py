@@ -70,12 +70,15 @@ class Capture:
         """Store a prompt. Gives the ids of every time it was typed in the session, this last.
 
         Gives none, and stores nothing, if the person typed none of it or the project is excluded.
+        A prompt that a program may have sent is left to `replies`, as only the transcript tells.
         """
         recorder = Recorder(self._store, check_namespace(ns))
         said = hooked(client).read_prompt(scrub(text), scrub(session), prompt_id)
         if said.role != "user" or not said.text:
             return []
         read = _read(hooked(client), transcript, said.session, cwd)
+        if read.is_unattended or text.strip() in read.scheduled:
+            return []
         hints = self._hints(said.session)
         namer = Namer()
         turns, turn = _name(read, said, namer, hints)
@@ -156,6 +159,7 @@ class Capture:
         """Give the ids of the session's turns that are named alike, ending with that of `turn`."""
         said, known = turn.said, _ids(client, turns, ns, turn)
         known_ids = set(known) | {turn_id(client, ns, t.said.session, t.name) for t in turns}
+        known_ids.update(_ids(client, [t.former for t in turns if t.former], ns, turn))
         is_outline = turn.name == turn.by_outline
         ids: list[str] = []
 

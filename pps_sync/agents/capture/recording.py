@@ -1,7 +1,7 @@
 """Turns a transcript into the events that the folder lacks. Hooks and imports share it."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, cached_property, partial
 from itertools import groupby
 from typing import NamedTuple
@@ -59,12 +59,13 @@ class Recorder:
 
     def message(self, client: Client, turn: Named, id: str, project: str | None) -> Event:
         said = turn.said
-        text = turn.masked if self._store.settings.mask_credentials else said.text
+        is_masking = self._store.settings.mask_credentials
+        text = (turn.masked if is_masking else said.text)[:_MOST_CHARACTERS]
         return _present(
             t=said.t,
             kind="message",
             ns=self._ns,
-            text=text[:_MOST_CHARACTERS],
+            text=text,
             id=id,
             author=said.author or ("User" if said.role == "user" else client.assistant),
             channel="terminal",
@@ -72,6 +73,7 @@ class Recorder:
             sessionId=said.copied_from or said.session,
             promptId=said.prompt_id,
             project=project,
+            pasted=_spans(turn.masked_pasted if is_masking else said.pasted, text) or None,
         )
 
     def record(self, transcript: Transcript) -> Recorded:
@@ -287,6 +289,18 @@ class Recorder:
             sessionId=action.session,
             project=place.project,
         )
+
+
+def _spans(pieces: Iterable[str], text: str) -> list[list[int]]:
+    """Find the pasted pieces in a stored text. If one is not found, all of it counts as pasted."""
+    spans = []
+    for piece in set(filter(None, map(str.strip, pieces))):
+        if (start := text.find(piece)) < 0:
+            return [[0, len(text)]]
+        while start >= 0:
+            spans.append([start, start + len(piece)])
+            start = text.find(piece, start + len(piece))
+    return sorted(spans)
 
 
 def _paths(record: Named | Action) -> list[str]:

@@ -5,6 +5,9 @@ frozen.py masks them. The other hashes its outline, which holds no word that cou
 A turn is stored under the first only if those words are exactly what is stored, so an id cannot
 confirm a guess at what was masked. It counts as stored if the folder knows either id, so a change
 of the rules neither doubles it nor brings it back after a purge.
+
+A turn that is read in another way than it once was (`Said.formerly`) has both pairs of ids. The
+new pair is numbered apart, so that no id gets other content and no other turn's id moves.
 """
 
 import re
@@ -30,6 +33,8 @@ class Named(NamedTuple):
     by_words: Name
     by_outline: Name
     as_first_read: Name | None  # from `Said.first_read`
+    former: "Named | None" = None  # from `Said.formerly`
+    masked_pasted: tuple[str, ...] = ()
 
     @property
     def name(self) -> Name:
@@ -61,14 +66,24 @@ class Namer:
             role, text = turn.first_read
             return numbered(turn.session, role, words_of(frozen.mask_credentials(text)))
 
+        def one(turn: Said, role: str, rules: frozen.Passwords, first: Name | None) -> Named:
+            text, pasted = without_private(turn.text), tuple(map(without_private, turn.pasted))
+            key = role, words_of(rules.mask_turn(text, turn.role))
+            by_words = first if first and first[:2] == key else numbered(turn.session, *key)
+            by_outline = numbered(turn.session, *outline_key(role, text))
+            masked, *pieces = map(self.passwords.mask, (text, *pasted))
+            said = turn._replace(text=text, pasted=pasted)
+            return Named(said, masked, by_words, by_outline, first, None, tuple(pieces))
+
         named = []
         for turn, first in zip(turns, [as_first_read(turn) for turn in turns], strict=True):
-            text = without_private(turn.text)
-            key = turn.role, words_of(self._frozen.mask_turn(text, turn.role))
-            by_words = first if first and first[:2] == key else numbered(turn.session, *key)
-            by_outline = numbered(turn.session, *outline_key(turn.role, text))
-            masked = self.passwords.mask(text)
-            named.append(Named(turn._replace(text=text), masked, by_words, by_outline, first))
+            if turn.formerly is None:
+                named.append(one(turn, turn.role, self._frozen, first))
+                continue
+            role, text = turn.formerly
+            former = one(turn._replace(role=role, text=text, pasted=()), role, self._frozen, first)
+            rules = frozen.Passwords(self._frozen.known)  # a copy, or later turns' ids could move
+            named.append(one(turn, f"{turn.role} reread", rules, None)._replace(former=former))
         return named
 
 

@@ -13,13 +13,15 @@ import msgspec
 
 from pps_sync.agents.clients import command_hooks
 from pps_sync.agents.clients.launch import Json, Launch, Machine
-from pps_sync.agents.clients.records import Action, Call, Client, Moment, Said, Transcript
+from pps_sync.agents.clients.records import OTHER_AGENT, Action, Call, Client, Moment, Said, Transcript, by_agent, quoted_answers, retyped
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.json_lines import mended, scrubbed
+from pps_sync.formats.loose_json import at, decoded, text_at
 from pps_sync.formats.times import stored_time
+from pps_sync.handover.errand import environment
 
 CLIENT = Client("claude-code", "Claude", "Claude Code")
-NEEDS = "Restart Claude Code."
+NEEDS = "Restart Claude Code. It may call `search`, `read` and `remember` without asking."
 
 _EVENTS: dict[str, Moment] = {
     "SessionStart": "start",
@@ -32,7 +34,17 @@ _EVENTS: dict[str, Moment] = {
 }
 _MOST_UNITS = 10_000  # of UTF-16; the model is shown only a preview of anything longer
 
-_OTHER_AGENT = "Agent"
+_ALLOWED = [f"mcp__pps__{tool}" for tool in ("search", "read", "remember")]
+# A person can type `claude -p` ("sdk-cli"), but only a program calls these.
+_SDKS = ("sdk-py", "sdk-ts")
+_NO_PERSON = ("scheduled", "peer", "task_notification")  # values of a line's `turnOrigin`
+_TIMERS = ("CronCreate", "ScheduleWakeup")
+_SCHEDULED = re.compile(r"<scheduled-task[\s>]")
+_PASTE = re.compile(
+    r"<pasted_content\b([^<>\n]*)>\n?(.*?)(?:\n?</pasted_content\1>|\n?</pasted_content>|\Z)",
+    re.DOTALL,
+)
+
 # Ids depend on these two, so they never change.
 _LEADING_MARKUP = re.compile(
     r"\s*+<(command-(?:name|message|args)|local-command-(?:stdout|stderr|caveat)"
@@ -83,6 +95,7 @@ class _Input(msgspec.Struct):
     notebook_path: Any = None
     path: Any = None
     url: Any = None
+    prompt: Any = None
 
 
 class _Block(msgspec.Struct):
@@ -126,6 +139,9 @@ class _Line(msgspec.Struct, rename="camel"):
     attachment: _Attachment | str | None = None
     tool_use_result: msgspec.Raw = msgspec.Raw(b"null")
     plan_content: Any = None
+    entrypoint: Any = None
+    origin: Any = None
+    turn_origin: Any = None
     is_sidechain: Any = False
     is_meta: Any = False
     is_compact_summary: Any = False
@@ -157,9 +173,11 @@ def settings(machine: Machine, launch: Launch) -> dict[Path, Json]:
         run if launch.is_for_windows else {"command": launch.hook_line(None)},
         matchers=_MATCHERS,
     )
+    # Without `alwaysLoad`, the model has to search for a server's tools before it sees them.
+    server = {"type": "stdio", **launch.server(), "alwaysLoad": True}
     return {
-        _state_file(machine): {"mcpServers": {"pps": {"type": "stdio", **launch.server()}}},
-        _directory(machine) / "settings.json": hooks,
+        _state_file(machine): {"mcpServers": {"pps": server}},
+        _directory(machine) / "settings.json": {**hooks, "permissions": {"allow": [*_ALLOWED]}},
     }
 
 
@@ -175,8 +193,13 @@ def read_call(fields: Json) -> Call | None:
     if "cursor_version" in fields or "conversation_id" in fields:
         return None  # Cursor runs Claude Code's hooks as well as its own
     call = command_hooks.read_call(fields, _EVENTS, "last_assistant_message", "prompt_id")
-    if call is None or call.moment != "action":
-        return call
+    if call is None or _is_from_codex(call, fields):
+        return None
+    if call.moment != "action":
+        return call._replace(
+            is_kept=environment().get("CLAUDE_CODE_STARTER_SAVES_NOTHING") != "1",
+            is_unattended=environment().get("CLAUDE_CODE_ENTRYPOINT") in _SDKS,
+        )
     tool, given = fields.get("tool_name"), fields.get("tool_input")
     if fields.get("is_interrupt") or not isinstance(given, dict):
         return None
@@ -188,6 +211,13 @@ def read_call(fields: Json) -> Call | None:
         if tool in _SHELLS
         else None
     )
+
+
+def _is_from_codex(call: Call, fields: Json) -> bool:
+    """Whether Codex runs this hook, having copied it with the rest of Claude Code's settings."""
+    if call.transcript:
+        return call.transcript.name.startswith("rollout-")
+    return "turn_id" in fields or fields.get("transcript_path", "") is None
 
 
 def answer(call: Call, context: str) -> str:
@@ -235,7 +265,18 @@ def read_prompt(prompt: str, session: str, prompt_id: str | None = None) -> Said
     """What a prompt hook is told of, as the transcript will give it."""
     role, author, text = _attribute(prompt)
     first = _after_markup(prompt)
-    return Said(session, role, text, None, prompt_id, author, first_read=("user", first))
+    said = Said(session, role, text, None, prompt_id, author, first_read=("user", first))
+    return _reread(said, is_programs=False)
+
+
+def _reread(said: Said, *, is_programs: bool) -> Said:
+    """Attribute a prompt that nobody typed to its sender, and take the tags off what was pasted."""
+    if said.role != "user" or not said.text:
+        return said
+    if is_programs or _SCHEDULED.match(said.text):
+        return by_agent(said)
+    pasted = tuple(paste[2] for paste in _PASTE.finditer(said.text))
+    return retyped(said, _PASTE.sub(r"\2", said.text).strip())._replace(pasted=pasted)
 
 
 def _typed_text(prompt: str) -> str:
@@ -249,12 +290,12 @@ def _attribute(prompt: str) -> tuple[str, str | None, str]:
     text = _after_markup(prompt)
     markup = prompt.rstrip().removesuffix(text)
     if "<task-notification>" in markup or _NOTIFICATION.match(text):
-        return "assistant", _OTHER_AGENT, _inside("result", prompt)
+        return "assistant", OTHER_AGENT, _inside("result", prompt)
     if not text and (arguments := _inside("command-args", markup)):
         return "user", None, f"{_inside('command-name', markup)} {arguments}".strip()
     if _TEAMMATE.match(text):
         said = (message.strip() for _, message in _TEAMMATE.findall(text))
-        return "assistant", _OTHER_AGENT, "\n\n".join(m for m in said if not m.startswith('{"'))
+        return "assistant", OTHER_AGENT, "\n\n".join(m for m in said if not m.startswith('{"'))
     if (plan := _PLAN.fullmatch(text)) and (plan[1].startswith("#") or plan.end(1) < len(text)):
         return "assistant", None, plan[1]
     text = _ADDED_MARKUP.sub("", text).strip()
@@ -287,8 +328,12 @@ class _Reader:
         self._prompt_id: str | None = None
         self._t: int | None = None
         self._cwd = self._branch = ""
+        self._is_driven = False  # by a program, since the last prompt
+        self._by_programs: set[str | None] = set()  # the lines that no person typed
+        self._has_odd_turn = False
 
     def take(self, line: _Line) -> None:
+        self._note_sender(line)
         is_repeat = line.uuid in self._parents
         if line.uuid and not is_repeat:
             self._parents[line.uuid] = _string(line.parent_uuid) or None
@@ -317,11 +362,26 @@ class _Reader:
     def finish(self) -> Transcript:
         rewound = self._rewound()
         for uuid, record in self._found:
-            if uuid not in rewound:
-                self._transcript.records.append(record)
-            elif isinstance(record, Said):  # it still counts in the numbering of repeats
-                self._transcript.records.append(record._replace(text=""))
+            if isinstance(record, Said):
+                if uuid in rewound:  # it still counts in the numbering of repeats
+                    record = record._replace(text="")
+                record = _reread(record, is_programs=uuid in self._by_programs)
+            elif uuid in rewound:
+                continue
+            self._transcript.records.append(record)
+        self._transcript.is_unknown = self._has_odd_turn and not self._found
         return self._transcript
+
+    def _note_sender(self, line: _Line) -> None:
+        self._has_odd_turn |= line.type in ("user", "assistant") and not line.message
+        if line.type == "user" and all(block.type != "tool_result" for block in line.blocks):
+            is_typed = "human" in (line.turn_origin, at(line.origin, "kind"))
+            if not line.is_meta:
+                self._is_driven = line.entrypoint in _SDKS and not is_typed
+            if line.turn_origin == "scheduled":
+                self._transcript.scheduled.update(block.text.strip() for block in line.blocks)
+        if line.uuid and (self._is_driven or line.turn_origin in _NO_PERSON):
+            self._by_programs.add(line.uuid)
 
     def _message(self, line: _Line) -> None:
         texts, has_results = [], False
@@ -330,6 +390,8 @@ class _Reader:
                 texts.append(block.text)
             elif block.type == "tool_use":
                 self._calls[str(block.id)] = line, block
+                if block.name in _TIMERS and isinstance(block.input, _Input):
+                    self._transcript.scheduled.add(_string(block.input.prompt).strip())
             elif block.type == "tool_result":
                 has_results = True
                 if line.uuid not in self._spoken:
@@ -466,9 +528,7 @@ def _answers(line: _Line, result: _Block) -> str:
 
 
 def _with_questions(answers: dict[str, Any]) -> str:
-    """Each answer after its question, which is quoted since the words are not the person's."""
-    given = ((" ".join(asked.split()), _text_in(answer)) for asked, answer in answers.items())
-    return "\n\n".join(f"> {asked}\n{answer}" for asked, answer in given if answer)
+    return quoted_answers((asked, _text_in(answer)) for asked, answer in answers.items())
 
 
 def _lines(lines: Iterable[bytes]) -> Iterator[_Line]:
@@ -479,11 +539,11 @@ def _lines(lines: Iterable[bytes]) -> Iterator[_Line]:
 
 
 def _read_line(data: bytes, *, is_mended: bool = False) -> _Line | None:
-    """None for a line that is torn, or of another shape."""
+    """Decode a line. Of one in another shape only the type is read, and a torn one gives None."""
     try:
         return _decode(data)
     except msgspec.ValidationError:
-        return None
+        return _Line(text_at(decoded(data.decode(errors="replace")), "type"))
     except (ValueError, msgspec.DecodeError, RecursionError):
         strict = None if is_mended else mended(data)
         return _read_line(strict, is_mended=True) if strict else None

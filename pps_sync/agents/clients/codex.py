@@ -2,7 +2,8 @@
 
 import re
 import shlex
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal
 from urllib.parse import unquote
@@ -11,7 +12,8 @@ from pps_sync.agents.capture.actions import patched_files
 from pps_sync.agents.capture.failures import looks_failed
 from pps_sync.agents.clients import command_hooks
 from pps_sync.agents.clients.launch import Json, Launch, Machine
-from pps_sync.agents.clients.records import Action, Call, Client, Moment, Said, Transcript
+from pps_sync.agents.clients.records import Action, Call, Client, Moment, Said, Transcript, by_agent, quoted_answers, retyped
+from pps_sync.home.compressed import lines_unpacked
 from pps_sync.formats.loose_json import at, decoded, list_at, object_at, objects, text_at, texts_at
 from pps_sync.formats.times import stored_time
 from pps_sync.handover.triggers import codex_exit_code
@@ -35,7 +37,31 @@ _MATCHERS = {"PreToolUse": "Bash|apply_patch", "PostToolUse": "Bash"}
 _SECONDS: dict[Moment, int] = {**command_hooks.SECONDS, "end": 3}  # it allows no more
 _MOST_BYTES = 10_000  # a longer context loses its middle
 
-_AFTER_EDITOR_CONTEXT = "## My request for Codex:"
+ROLLOUTS = ("sessions/*/*/*/rollout-*", "archived_sessions/rollout-*")
+# The thread's id, and after a rewind the file's own. Both kinds sort by time.
+_ROLLOUT_NAME = re.compile(r"rollout-.*?-([0-9a-f-]{36})(?:_([0-9a-f-]{36}))?\.jsonl(?:\.zst)?")
+_HIDDEN_THREADS = ("subagent", "guardian_review", "memory_consolidation")
+_COPIED_TURN, _END_OF_COPY = "external-import-turn-", "<EXTERNAL SESSION IMPORTED>"
+
+# What the client writes where a prompt stands.
+_APP_CONTEXT = re.compile(r"<[\w-]+[\s>]|# [^\n]*:[ \r]*\n")
+_REQUEST = re.compile(r"^## My request(?: for Codex)?:", re.MULTILINE)
+_LEADING_CONTEXT = re.compile(
+    r"(?:<([\w-]+[_-]context|hook_prompt|turn_aborted)\b[^>]*>.*?</\1>\s*)*", re.DOTALL
+)
+_FROM_A_PROGRAM = re.compile(
+    r"<(?:heartbeat|codex_delegation|subagent_notification)[\s>]|Automation: .*\nAutomation ID: "
+)
+_PLAN = re.compile(r"(?:PLEASE IMPLEMENT THIS PLAN:|A previous agent produced the plan below.*)\s+")
+_INIT = "Generate a file named AGENTS.md that serves as a contributor guide for this repository."
+_REPLY_TAG = "send_user_message_question_reply>"
+_QUIET_BEAT = re.compile(r"<heartbeat\b(?=.*DONT_NOTIFY).*(?:/|</heartbeat)>", re.DOTALL)
+
+_COMMAND_IN_CELL = re.compile(
+    r"""\btools\.(?:exec_command|shell_command)\(\s*\{[^{}]*?\b(?:cmd|command)["']?\s*:\s*"""
+    r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`(?:[^`\\]|\\.)*+`)""",
+    re.DOTALL,
+)
 _ROLES = {"UserMessage": "user", "AgentMessage": "assistant", "Plan": "assistant"}
 _OLDER_ROLES = {"user_message": "user", "agent_message": "assistant"}
 _OLDER_SHELLS = ("shell", "shell_command", "exec_command", "container.exec")
@@ -67,7 +93,12 @@ def read_call(fields: Json) -> Call | None:
         return call
     if call.moment == "action":
         return _read_action(call, fields)
-    return None if call.agent else call  # a sub-agent's task arrives as a prompt
+    if call.agent:  # a sub-agent's task arrives as a prompt
+        return None
+    if call.moment == "reply" and _QUIET_BEAT.fullmatch(call.text.strip()):
+        call = call._replace(text="")
+    # An ephemeral thread has no rollout. The desktop app's hidden threads are such.
+    return call._replace(is_kept=fields.get("transcript_path", "") is not None)
 
 
 def _read_action(call: Call, fields: Json) -> Call | None:
@@ -91,16 +122,39 @@ def answer(call: Call, context: str) -> str:
 
 
 def read_prompt(prompt: str, session: str, prompt_id: str | None = None) -> Said:
-    return Said(session, "user", _typed_text(prompt), None, prompt_id)
+    return _reread(Said(session, "user", _after_editor_context(prompt), None, prompt_id))
 
 
 def read_live(file: Path, session: str) -> Transcript:
-    with file.open("rb", buffering=1 << 20) as lines:
-        return read_transcript(lines, session)
+    def lines() -> Iterator[bytes]:
+        for part in parts_up_to(file):
+            yield from lines_unpacked(part)
+
+    return read_transcript(lines(), session)
 
 
 def read_saved(lines: Iterable[bytes], file: Path) -> Transcript:
-    return read_transcript(lines, file.stem[-36:])
+    return read_transcript(lines, thread_of(file)[0])
+
+
+def thread_of(file: Path) -> tuple[str, str]:
+    """Give the thread that a rollout is named after, and a key that sorts that thread's files."""
+    name = _ROLLOUT_NAME.fullmatch(file.name)
+    return (name[1], name[2] or "") if name else (file.stem[-36:], "")
+
+
+def parts_up_to(file: Path) -> list[Path]:
+    """List a thread's files in order, ending with this one. Each rewind starts another file."""
+    thread, own = thread_of(file)
+    if not own:
+        return [file]
+    found = [*file.parent.glob(f"rollout-*{thread}*")]
+    for top in file.parents:
+        if top.name in ("sessions", "archived_sessions"):
+            found += (f for pattern in ROLLOUTS for f in top.parent.glob(f"{pattern}{thread}*"))
+            break
+    named = {thread_of(f): f for f in sorted(found, reverse=True)}  # a plain file before its .zst
+    return [*(named[key] for key in sorted(named) if key[0] == thread and key[1] < own), file]
 
 
 def read_transcript(lines: Iterable[bytes], session: str) -> Transcript:
@@ -108,21 +162,43 @@ def read_transcript(lines: Iterable[bytes], session: str) -> Transcript:
     reader = _Reader(session)
     for line in objects(lines):
         reader.take(line)
-    return Transcript(CLIENT, session) if reader.is_sub_agent else reader.transcript
+    return reader.finish(session)
 
 
-def _typed_text(prompt: str) -> str:
+def _after_editor_context(prompt: str) -> str:
+    """Give a prompt without an editor's context. Ids depend on this, so it never changes."""
     if prompt.lstrip().startswith(("# Context from my IDE", "# Files mentioned by the user")):
-        prompt = prompt.split(_AFTER_EDITOR_CONTEXT, 1)[-1]
+        prompt = prompt.split("## My request for Codex:", 1)[-1]
     return prompt.strip()
+
+
+def _reread(said: Said) -> Said:
+    """Reduce a prompt to what the person typed, or attribute it to whatever wrote it."""
+    text = said.text
+    if _FROM_A_PROGRAM.match(text):
+        return by_agent(said)
+    if _APP_CONTEXT.match(text) and (heading := _REQUEST.search(text)):
+        text = text[heading.end() :].strip()
+        if not text:  # such as comments on a page, among the app's own words
+            return by_agent(said)
+    text = _LEADING_CONTEXT.sub("", text, count=1)
+    if opening := _PLAN.match(text):
+        return retyped(said, text[opening.end() :], "assistant")
+    if text.startswith(f"<{_REPLY_TAG}"):
+        replies = list_at(decoded(text[len(_REPLY_TAG) + 1 :].removesuffix(f"</{_REPLY_TAG}")))
+        text = quoted_answers((text_at(r, "question"), text_at(r, "answer")) for r in replies) or text
+    return retyped(said, "/init" if text.startswith(_INIT) else text)
 
 
 class _Reader:
     """Reads completed items. Older files have messages as events, and only the model's calls."""
 
     def __init__(self, session: str) -> None:
-        self.transcript, self.is_sub_agent = Transcript(CLIENT, session), False
-        self._has_header = self._is_older = False
+        self.transcript = Transcript(CLIENT, session)
+        self._has_header = self._is_older = self._is_hidden = self._has_replies = False
+        self._has_cells = self._has_command_items = False
+        self._is_driven = self._is_automation = self._is_reviewing = False
+        self._ordinals: list[tuple[int, int]] = []  # each with the count of records before it
         self._calls: dict[str, Json] = {}
         self._acted: set[tuple[str, str]] = set()
         self._last_said: tuple[str, str, bool] | None = None
@@ -135,6 +211,9 @@ class _Reader:
         payload, kind = object_at(line, "payload"), text_at(line, "payload", "type")
         self._t = stored_time(line.get("timestamp")) or self._t
         self._turn = text_at(payload, "turn_id") or self._turn
+        self._has_replies |= payload.get("role") == "assistant"
+        if isinstance(ordinal := line.get("ordinal"), int):
+            self._ordinals.append((ordinal, len(self.transcript.records)))
         if line.get("type") == "session_meta":
             self._header(payload)
         elif line.get("type") == "turn_context":
@@ -146,15 +225,35 @@ class _Reader:
             self._say(_OLDER_ROLES[kind], text_at(payload, "message"), is_item=False)
         elif kind == "thread_rolled_back":
             self._roll_back(payload.get("num_turns"))
-        elif self._is_older and kind in ("function_call", "custom_tool_call"):
+        elif kind in ("entered_review_mode", "exited_review_mode"):
+            self._review(payload, has_begun=kind == "entered_review_mode")
+        elif kind in ("function_call", "custom_tool_call"):
+            self._has_cells |= payload.get("name") == "exec"
             self._calls[text_at(payload, "call_id")] = payload
+        elif kind == "patch_apply_end":
+            if self._has_cells and (id := text_at(payload, "call_id")) not in self._calls:
+                self._item({**payload, "type": "FileChange", "id": id})
         elif call := self._calls.pop(text_at(payload, "call_id") * kind.endswith("_output"), None):
-            self._older_call(call, "\n".join(texts_at(payload, "output")))
+            output = "\n".join(texts_at(payload, "output"))
+            if call.get("name") == "request_user_input":
+                self._answers(call, output)
+            elif self._is_older:
+                self._older_call(call, output)
+
+    def finish(self, session: str) -> Transcript:
+        if self._is_hidden:
+            return Transcript(CLIENT, session, is_unattended=True)
+        self.transcript.is_unattended = self._is_driven or self._is_automation
+        self.transcript.is_unknown = self._has_replies and not self.transcript.records
+        return self.transcript
 
     def _header(self, meta: Json) -> None:
         transcript, id = self.transcript, text_at(meta, "id")
         if self._has_header:  # an older fork goes on with a copy of its parent's file
             transcript.relatives |= {id} - {"", transcript.session}
+            end = at(meta, "history_base", "end_ordinal_exclusive")
+            if id == transcript.session:
+                self._revert(end if isinstance(end, int) else None)
             return
         self._has_header = True
         transcript.session = id or transcript.session
@@ -162,8 +261,25 @@ class _Reader:
         transcript.in_repository = isinstance(meta.get("git"), dict)
         transcript.remote = text_at(meta, "git", "repository_url") or None
         self._branch = text_at(meta, "git", "branch")
-        source = object_at(meta, "source")
-        self.is_sub_agent = meta.get("thread_source") == "subagent" or "subagent" in source
+        source, purpose = object_at(meta, "source"), meta.get("thread_source")
+        self._is_hidden = purpose in _HIDDEN_THREADS or bool({"subagent", "internal"} & {*source})
+        self._is_automation = purpose == "automation"
+        self._is_driven = "sdk" in text_at(meta, "originator")  # a person can type `codex exec`
+
+    def _review(self, mode: Json, *, has_begun: bool) -> None:
+        """Note that the client writes the next prompt, unless the person gave the instructions."""
+        self._is_reviewing = has_begun and at(mode, "target", "type") != "custom"
+
+    def _answers(self, call: Json, output: str) -> None:
+        given = object_at(decoded(output), "answers")
+        text = quoted_answers(
+            (text_at(one, "question"), "\n".join(texts_at(given, text_at(one, "id"), "answers")))
+            for one in list_at(decoded(call.get("arguments")), "questions")
+            if not at(one, "isSecret")
+        )
+        if text:
+            said = retyped(self._said("user", ""), text)
+            self.transcript.records.append(by_agent(said) if self._is_driven else said)
 
     def _item(self, item: Json) -> None:
         kind, id, failed = (
@@ -174,9 +290,12 @@ class _Reader:
         if kind in _ROLES:
             text = "".join(texts_at(item, "content")) or text_at(item, "text")
             self._say(_ROLES[kind], text, is_item=True)
+        elif kind in ("EnteredReviewMode", "ExitedReviewMode"):
+            self._review(item, has_begun=kind == "EnteredReviewMode")
         elif item.get("status") == "declined":
             return
         elif kind == "CommandExecution":
+            self._has_command_items = True
             output = text_at(item, "aggregated_output") if failed or item.get("exit_code") else None
             self._act(id, "command", _script(item.get("command")), output, text_at(item, "cwd"))
         elif kind == "FileChange":
@@ -200,18 +319,39 @@ class _Reader:
                 self._act(id, "edit", path, error)
         elif name in _OLDER_SHELLS:
             self._act(id, "command", command, error)
+        elif name == "exec" and not self._has_command_items:
+            self._cell(id, text_at(call, "input"), output)
+
+    def _cell(self, id: str, script: str, output: str) -> None:
+        """Note the commands that a script cell spells out. Their exit codes are not recorded."""
+        commands = [_unquoted(literal) for literal in _COMMAND_IN_CELL.findall(script)]
+        failed = [command for command in commands if looks_failed(command, output)][-1:]
+        for command in commands:
+            self._act(id, "command", command, output if command in failed else None)
 
     def _say(self, role: str, text: str, *, is_item: bool) -> None:
-        text = _typed_text(text) if role == "user" else text.strip()
+        text = _after_editor_context(text) if role == "user" else text.strip()
         if self._last_said == (role, text, not is_item):  # the file has it in both forms
             self._last_said = None
             return
         self._last_said, records = (role, text, is_item), self.transcript.records
         self._prompts += [len(records)] * (role == "user")
         if text:
-            session = self.transcript.session
-            said = Said(session, role, text, self._t, self._turn, cwd=self._cwd)
-            records.append(said._replace(branch=self._branch))
+            records.append(self._attributed(self._said(role, text)))
+
+    def _said(self, role: str, text: str) -> Said:
+        session = self.transcript.session
+        return Said(session, role, text, self._t, self._turn, cwd=self._cwd, branch=self._branch)
+
+    def _attributed(self, said: Said) -> Said:
+        if (self._turn or "").startswith(_COPIED_TURN) or said.text == _END_OF_COPY:
+            return retyped(said, "")  # it is stored from the client in which it was said
+        if said.role != "user":
+            return retyped(said, "") if _QUIET_BEAT.fullmatch(said.text) else said
+        opens_automation = self._is_automation and len(self._prompts) == 1
+        if self._is_driven or self._is_reviewing or opens_automation:
+            return by_agent(said)
+        return _reread(said)
 
     def _act(
         self,
@@ -226,10 +366,28 @@ class _Reader:
             session, cwd = self.transcript.session, _path(cwd) or self._cwd
             self.transcript.records.append(Action(session, key, tool, subject, error, self._t, cwd))
 
+    def _revert(self, end: int | None) -> None:
+        """Take back the lines from an ordinal on. The header that says so has that ordinal too."""
+        if not self._ordinals:
+            return
+        own = self._ordinals.pop()
+        first = bisect_left(self._ordinals, (own[0] if end is None else end, 0))
+        records = self.transcript.records
+        start = self._ordinals[first][1] if first < len(self._ordinals) else len(records)
+        records[start:] = [retyped(r, "") for r in records[start:] if isinstance(r, Said)]
+        del self._ordinals[first:]
+
     def _roll_back(self, turns: object) -> None:
         if isinstance(turns, int) and turns > 0 and self._prompts:
             self.transcript.rewind(self._prompts[-turns:][0])
             del self._prompts[-turns:]
+
+
+def _unquoted(literal: str) -> str:
+    """Give the value of a string in JavaScript."""
+    controls = {"n": "\n", "t": "\t"}
+    plain = re.sub(r"\\(.)", lambda escape: controls.get(escape[1], escape[1]), literal[1:-1])
+    return text_at(decoded(literal)) or plain
 
 
 def _older_error(output: str) -> str | None:

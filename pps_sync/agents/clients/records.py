@@ -1,12 +1,14 @@
 """What any client's hook calls and transcripts are read into."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 Event = dict[str, Any]
 Moment = Literal["start", "prompt", "reply", "end", "subagent", "action"]
+
+OTHER_AGENT = "Agent"  # the author of words that stand in the user's place, but that nobody typed
 
 
 class Client(NamedTuple):
@@ -34,6 +36,8 @@ class Call(NamedTuple):
     command: str = ""
     files: tuple[str, ...] = ()  # that are edited
     error: str | None = None  # the output, if it has failed
+    is_kept: bool = True  # False if the client was told not to save the conversation
+    is_unattended: bool = False  # a program may have sent the prompt; the transcript will tell
 
 
 class Said(NamedTuple):
@@ -50,6 +54,31 @@ class Said(NamedTuple):
     # The role and text of the line as it stands, of which some stored ids were made.
     first_read: tuple[str, str] | None = None
     branch: str = ""  # of git, if the transcript names it
+    pasted: tuple[str, ...] = ()  # the parts of the text that the client marks as pasted
+    # The role and text under which it may be stored already, if it is now read in another way.
+    formerly: tuple[str, str] | None = None
+
+
+def retyped(said: Said, text: str, role: str = "") -> Said:
+    """Give a turn other words or another role, such that it is still known by its stored ids.
+
+    With no words it is left out, but still counts in the numbering of repeats.
+    """
+    if (role or said.role, text) == (said.role, said.text):
+        return said
+    formerly = said.formerly or (said.role, said.text)
+    return said._replace(role=role or said.role, text=text, formerly=formerly)
+
+
+def by_agent(said: Said) -> Said:
+    """Attribute a prompt to the program, timer or agent that sent it."""
+    return retyped(said, said.text, "assistant")._replace(author=OTHER_AGENT, pasted=())
+
+
+def quoted_answers(answers: Iterable[tuple[str, str]]) -> str:
+    """Put each answer after its question, which is quoted since the words are not the person's."""
+    given = ((" ".join(asked.split()), answer) for asked, answer in answers if answer)
+    return "\n\n".join(f"> {asked}\n{answer}" for asked, answer in given)
 
 
 class Action(NamedTuple):
@@ -78,8 +107,11 @@ class Transcript:
     relatives: set[str] = field(default_factory=set)  # sessions known to share its beginning
     # Gives the sessions on this device that have an origin.
     neighbours: Callable[[str], set[str]] = lambda _: set()
+    is_unattended: bool = False  # a program may send its prompts; their lines will tell
+    scheduled: set[str] = field(default_factory=set)  # prompts that the agent has set a timer for
+    is_unknown: bool = False  # it holds a conversation in a form that the reader does not know
 
     def rewind(self, start: int) -> None:
         """Take back the records from `start` on. Turns still count in the numbering of repeats."""
         turns = (record for record in self.records[start:] if isinstance(record, Said))
-        self.records[start:] = [turn._replace(text="") for turn in turns]
+        self.records[start:] = [turn._replace(text="", formerly=None) for turn in turns]
