@@ -80,7 +80,7 @@ class Hook:
         if self._call.is_kept:
             with _even_if_unsaved():
                 self._capture.session_event("session_start", {"source": source}, **self._where)
-        if self._client.CLIENT.briefs_with_prompt:
+        if self._client.CLIENT.briefs_with_prompt or not self._call.takes_context:
             self._capture.notes.defer_start(self._call.session, source)
             return ""
         return brief(self._listener, source)
@@ -94,10 +94,13 @@ class Hook:
         from pps_sync.agents.recall.with_prompt import with_prompt
 
         call, own_ids, briefing = self._call, [], ""
-        if call.is_kept and not call.is_unattended:
+        if call.is_kept and not call.is_in_transcript_only:
             with _even_if_unsaved():
                 own_ids = self._capture.prompt(call.text, **self._turn, **self._where)
-        if (source := self._capture.notes.deferred_start(call.session)) is not None:
+        source = self._capture.notes.deferred_start(call.session)
+        if source is None and call.cause == "compact":
+            source = call.cause
+        if source is not None:
             from pps_sync.agents.recall.briefing import brief
 
             briefing = brief(self._listener, source)

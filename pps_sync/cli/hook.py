@@ -68,7 +68,7 @@ def _fields_on_stdin() -> dict[str, Any]:
     if sys.stdin is None or sys.stdin.isatty():
         raise InvalidInput("an agent's client runs this command; see `pps setup`")
     try:
-        fields = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
+        fields = json.loads(sys.stdin.buffer.read().decode("utf-8", "replace").lstrip("\ufeff"))
     except (ValueError, RecursionError):
         fields = None
     if not isinstance(fields, dict):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from pps_sync.cli.common import json_option, open_memory, print_json, say
+from pps_sync.errors import PpsError
 
 if TYPE_CHECKING:
     from pps_sync.transfer.importing.report import Counts, ImportReport
@@ -31,6 +32,11 @@ def import_(path: Path, ns: str | None, dry_run: bool, as_json: bool) -> None:
         print_json(report)
     else:
         _show(report)
+    if report.unknown:
+        raise PpsError(
+            f"a part of {path}, such as {report.unknown[0]}, is in a format that this version does "
+            "not know, and was left out; keep it, and import it again after upgrading pps-sync"
+        )
 
 
 def _show(report: ImportReport) -> None:

@@ -12,9 +12,14 @@ import re
 from fnmatch import fnmatchcase
 from zlib import crc32
 
+TYPE_CHECKING = False  # as `typing` is slow to import
+if TYPE_CHECKING:
+    from typing import Any
+
 TRIGGERS = "triggers"  # a directory at the top of the home
 
 _ROLLOUT_TAIL = 4 << 20  # bytes; the record of a command holds up to 1 MiB of its output
+_SHELLS = ("Bash", "PowerShell", "run_shell_command", "Shell", "bash", "shell")
 _WORD = re.compile(r"[^\s;|&()`'\",]+")
 
 
@@ -28,26 +33,38 @@ def table_path(home: str, session: str, agent: str) -> str:
 def is_surely_silent(home: str, call: bytes) -> bool:
     """Whether a hook's JSON is for a command that passed, or one that no untold lesson is about."""
     try:
-        fields = json.loads(call)
-        if fields["hook_event_name"] == "PostToolUse":
+        fields = json.loads(call.decode().lstrip("\ufeff"))
+        if fields["hook_event_name"] == "PostToolUse":  # Codex was told the lessons beforehand
             return codex_exit_code(fields["transcript_path"], fields["tool_use_id"]) == 0
-        if fields["hook_event_name"] != "PreToolUse":
+        if _may_have_failed(fields):
             return False
-        with open(
-            table_path(home, fields["session_id"], fields.get("agent_id") or ""), "rb"
-        ) as file:
+        session = fields.get("conversation_id") or fields["session_id"]
+        with open(table_path(home, session, fields.get("agent_id") or ""), "rb") as file:
             commands, files = json.load(file)
         given = fields["tool_input"]
-        if fields["tool_name"] in ("Bash", "PowerShell"):
+        if fields["tool_name"] in _SHELLS:
             return not any(names_command(one, given["command"]) for one in commands)
         if fields["tool_name"] == "apply_patch":
             headers = (line for line in given["command"].splitlines() if line.startswith("*** "))
             paths = [header.partition(":")[2].strip() for header in headers]
         else:
-            paths = [given["file_path"]]
+            paths = [given.get("file_path") or given.get("filePath") or given["path"]]
         return not any(names_file(one, path) for one in files for path in paths)
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return False  # the hook's own code deals with it
+
+
+def _may_have_failed(fields: dict[str, Any]) -> bool:
+    match fields["hook_event_name"]:
+        case "PreToolUse":
+            return False
+        case "AfterTool":  # Gemini CLI
+            return "Exit Code: " in str(fields["tool_response"]["llmContent"])
+        case "postToolUse":  # Cursor
+            return bool(json.loads(fields["tool_output"]).get("exitCode"))
+        case "action":  # our plugin for OpenCode
+            return "error" in fields
+    return True
 
 
 def codex_exit_code(rollout: str | os.PathLike[str], call_id: str) -> int | None:

@@ -73,6 +73,8 @@ def test_what_one_client_hears_is_stored_once_and_the_next_is_told(user):
     for number, (client, session) in enumerate(turns, 1):
         _, question, answer = THINGS[number - 1]
         prompt, reply = f"{question}\n\n{THINGS[number][0]}", f"Reply {number}."
+        if session:  # in mid-conversation, only a prompt that asks about the past gets the log
+            prompt = f"{THINGS[number][0]}\n\nRemind me what we said last time: {question}"
         shell = f"ls no-{client}" if number <= len(PROGRAMS) else None
         sent = user.ask(client, prompt, reply, session=session, shell=shell)
         assert answer in sent, f"{client} was not told, after {session or 'a start'}"

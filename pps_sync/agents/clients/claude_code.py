@@ -12,8 +12,19 @@ from typing import Any, Literal
 import msgspec
 
 from pps_sync.agents.clients import command_hooks
-from pps_sync.agents.clients.launch import Json, Launch, Machine
-from pps_sync.agents.clients.records import OTHER_AGENT, Action, Call, Client, Moment, Said, Transcript, by_agent, quoted_answers, retyped
+from pps_sync.agents.clients.launch import UNASKED, Json, Launch, Machine
+from pps_sync.agents.clients.records import (
+    OTHER_AGENT,
+    Action,
+    Call,
+    Client,
+    Moment,
+    Said,
+    Transcript,
+    by_agent,
+    quoted_answers,
+    retyped,
+)
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.json_lines import mended, scrubbed
 from pps_sync.formats.loose_json import at, decoded, text_at
@@ -21,7 +32,7 @@ from pps_sync.formats.times import stored_time
 from pps_sync.handover.errand import environment
 
 CLIENT = Client("claude-code", "Claude", "Claude Code")
-NEEDS = "Restart Claude Code. It may call `search`, `read` and `remember` without asking."
+NEEDS = "Restart Claude Code."
 
 _EVENTS: dict[str, Moment] = {
     "SessionStart": "start",
@@ -34,7 +45,6 @@ _EVENTS: dict[str, Moment] = {
 }
 _MOST_UNITS = 10_000  # of UTF-16; the model is shown only a preview of anything longer
 
-_ALLOWED = [f"mcp__pps__{tool}" for tool in ("search", "read", "remember")]
 # A person can type `claude -p` ("sdk-cli"), but only a program calls these.
 _SDKS = ("sdk-py", "sdk-ts")
 _NO_PERSON = ("scheduled", "peer", "task_notification")  # values of a line's `turnOrigin`
@@ -175,9 +185,10 @@ def settings(machine: Machine, launch: Launch) -> dict[Path, Json]:
     )
     # Without `alwaysLoad`, the model has to search for a server's tools before it sees them.
     server = {"type": "stdio", **launch.server(), "alwaysLoad": True}
+    allowed = [f"mcp__pps__{tool}" for tool in UNASKED]
     return {
         _state_file(machine): {"mcpServers": {"pps": server}},
-        _directory(machine) / "settings.json": {**hooks, "permissions": {"allow": [*_ALLOWED]}},
+        _directory(machine) / "settings.json": {**hooks, "permissions": {"allow": allowed}},
     }
 
 
@@ -198,7 +209,7 @@ def read_call(fields: Json) -> Call | None:
     if call.moment != "action":
         return call._replace(
             is_kept=environment().get("CLAUDE_CODE_STARTER_SAVES_NOTHING") != "1",
-            is_unattended=environment().get("CLAUDE_CODE_ENTRYPOINT") in _SDKS,
+            is_in_transcript_only=environment().get("CLAUDE_CODE_ENTRYPOINT") in _SDKS,
         )
     tool, given = fields.get("tool_name"), fields.get("tool_input")
     if fields.get("is_interrupt") or not isinstance(given, dict):

@@ -12,11 +12,21 @@ from pps_sync.agents.capture.actions import patched_files
 from pps_sync.agents.capture.failures import looks_failed
 from pps_sync.agents.clients import command_hooks
 from pps_sync.agents.clients.launch import Json, Launch, Machine
-from pps_sync.agents.clients.records import Action, Call, Client, Moment, Said, Transcript, by_agent, quoted_answers, retyped
-from pps_sync.home.compressed import lines_unpacked
+from pps_sync.agents.clients.records import (
+    Action,
+    Call,
+    Client,
+    Moment,
+    Said,
+    Transcript,
+    by_agent,
+    quoted_answers,
+    retyped,
+)
 from pps_sync.formats.loose_json import at, decoded, list_at, object_at, objects, text_at, texts_at
 from pps_sync.formats.times import stored_time
 from pps_sync.handover.triggers import codex_exit_code
+from pps_sync.home.compressed import lines_unpacked
 
 CLIENT = Client("codex", "Codex", "Codex")
 NEEDS = (
@@ -186,7 +196,9 @@ def _reread(said: Said) -> Said:
         return retyped(said, text[opening.end() :], "assistant")
     if text.startswith(f"<{_REPLY_TAG}"):
         replies = list_at(decoded(text[len(_REPLY_TAG) + 1 :].removesuffix(f"</{_REPLY_TAG}")))
-        text = quoted_answers((text_at(r, "question"), text_at(r, "answer")) for r in replies) or text
+        text = (
+            quoted_answers((text_at(r, "question"), text_at(r, "answer")) for r in replies) or text
+        )
     return retyped(said, "/init" if text.startswith(_INIT) else text)
 
 

@@ -37,7 +37,9 @@ class Call(NamedTuple):
     files: tuple[str, ...] = ()  # that are edited
     error: str | None = None  # the output, if it has failed
     is_kept: bool = True  # False if the client was told not to save the conversation
-    is_unattended: bool = False  # a program may have sent the prompt; the transcript will tell
+    # Nobody may have typed the prompt as it stands, so it is stored later, from the transcript.
+    is_in_transcript_only: bool = False
+    takes_context: bool = True  # otherwise a start's briefing waits for the next prompt
 
 
 class Said(NamedTuple):

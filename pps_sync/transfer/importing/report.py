@@ -6,6 +6,8 @@ import msgspec
 
 from pps_sync.formats.text import scrub
 
+UNKNOWN_FORMAT = "in a format that this version does not know"
+
 _EXAMPLES = 5
 
 
@@ -30,6 +32,12 @@ class ImportReport(msgspec.Struct, frozen=True):
     written: int
     skipped: int
     kinds: dict[str, Counts]
+
+    @property
+    def unknown(self) -> list[str]:
+        """List the first few places that were left out because their format is not known."""
+        reasons = (reason for counts in self.kinds.values() for reason in counts.reasons)
+        return [where for one in reasons if one.reason == UNKNOWN_FORMAT for where in one.examples]
 
 
 class Tally:

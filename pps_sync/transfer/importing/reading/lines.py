@@ -1,12 +1,18 @@
 """The objects of a JSON Lines file, with an account of every line that holds none."""
 
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from pps_sync.formats.json_lines import Problems, read_objects, wide_encoding
+from pps_sync.formats.loose_json import objects
+from pps_sync.home.compressed import lines_unpacked
+from pps_sync.transfer.importing.reading.files import head
 
 NOT_JSON = "not a complete JSON object"
+
+_LARGEST_DOCUMENT = 128 << 20
 
 
 class _Troubled(Problems):
@@ -22,6 +28,9 @@ class _Troubled(Problems):
 
 def lines_of(path: Path) -> Iterator[bytes]:
     """One at a time. Those of a UTF-16 or UTF-32 file are given as UTF-8."""
+    if path.suffix == ".zst":
+        yield from lines_unpacked(path)
+        return
     with path.open("rb", buffering=1 << 20) as stream:
         if not (codec := wide_encoding(stream.read(64))):
             stream.seek(0)
@@ -29,6 +38,16 @@ def lines_of(path: Path) -> Iterator[bytes]:
             return
     with path.open(encoding=codec, errors="replace", newline="\n") as text:
         yield from (line.encode() for line in text)
+
+
+def first_object(path: Path) -> dict[str, Any]:
+    """Give the object with which a file of JSON or JSON Lines begins, or else an empty one."""
+    if path.suffix != ".zst" and not head(path).lstrip().startswith(b"{"):
+        return {}
+    if path.suffix != ".json":
+        return next(objects(islice(lines_of(path), 3)), {})
+    is_small = path.stat().st_size <= _LARGEST_DOCUMENT
+    return next(objects([b"".join(lines_of(path))]), {}) if is_small else {}
 
 
 def objects_in(path: Path) -> Iterator[tuple[int, dict[str, Any] | None]]:

@@ -10,6 +10,7 @@ from pps_sync.agents.clients.records import Transcript
 from pps_sync.agents.memories.following import memory_folders
 from pps_sync.transfer.importing.entries import Context, Found
 from pps_sync.transfer.importing.reading.files import head, leave, obstacle, walk
+from pps_sync.transfer.importing.reading.lines import first_object
 from pps_sync.transfer.importing.sources.transcripts import from_file, recorder_for
 
 NAME = "claude-code"
@@ -58,4 +59,7 @@ def _top(path: Path) -> Path:
 
 
 def _is_transcript(file: Path) -> bool:
-    return _MARKS.search(head(file)) is not None
+    if _MARKS.search(head(file)):
+        return True
+    line = first_object(file) if file.suffix == ".jsonl" else {}
+    return line.get("type") in ("user", "assistant") and isinstance(line.get("message"), dict)

@@ -1,28 +1,35 @@
 """The transcripts of Codex, Gemini CLI and Cursor: the client's folder, a part of it, or a file."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pps_sync.agents.clients import codex, cursor, gemini_cli
+from pps_sync.agents.clients.records import Transcript
 from pps_sync.agents.memories.following import memory_folders
 from pps_sync.transfer.importing.entries import Context, Found
-from pps_sync.transfer.importing.reading.files import head, leave, obstacle
+from pps_sync.transfer.importing.reading.files import leave, obstacle
+from pps_sync.transfer.importing.reading.lines import first_object
 from pps_sync.transfer.importing.sources.transcripts import Read, from_file, recorder_for
+
+_SUFFIXES = (".jsonl", ".json", ".zst")
 
 
 @dataclass
 class _Transcripts:
     NAME: str
     patterns: tuple[str, ...]  # from the client's own folder
-    opening: bytes  # a regular expression for how a transcript begins
+    is_opening: Callable[[dict[str, Any]], bool]  # whether a transcript begins with this object
     read_saved: Read
+    # Lists the files of a conversation, up to and with a given one.
+    parts_up_to: Callable[[Path], list[Path]] = lambda file: [file]
 
     def recognises(self, path: Path) -> bool:
         if not path.is_dir():
             return self._is_transcript(path)
-        if memory_folders(self.NAME, path):
+        # In the client's own folder, a file's place tells what it is even if its form does not.
+        if memory_folders(self.NAME, path) or any(any(path.glob(one)) for one in self.patterns):
             return True
         return any(not obstacle(file) and self._is_transcript(file) for file in self._files(path))
 
@@ -30,13 +37,22 @@ class _Transcripts:
         # Names begin with the time, so a fork follows its source.
         files = sorted({*self._files(path)}, key=lambda f: (f.name, f)) if path.is_dir() else [path]
         recorder = recorder_for(context)
+        readable = [f for f in files if f == path or (f.suffix in _SUFFIXES and not obstacle(f))]
+        earlier = {file: self.parts_up_to(file)[:-1] for file in readable}
+        continued = {part for parts in earlier.values() for part in parts}
         for done, file in enumerate(files, 1):
             where = file.name if file == path else file.relative_to(path).as_posix()
-            if file == path or (file.suffix in (".jsonl", ".json") and not obstacle(file)):
-                yield from from_file(file, where, self.read_saved, recorder)
-            else:
-                yield leave(file, where, "compressed, or not a transcript")
+            if file not in earlier:
+                yield leave(file, where, "not a transcript")
+            elif file not in continued:
+                yield from from_file(file, where, self._read, recorder, earlier[file])
             context.progress(done, len(files))
+
+    def _read(self, lines: Iterable[bytes], file: Path) -> Transcript:
+        transcript = self.read_saved(lines, file)
+        if not transcript.records and (opening := first_object(file)):
+            transcript.is_unknown |= not self.is_opening(opening)
+        return transcript
 
     def _files(self, top: Path) -> Iterator[Path]:
         # A vault or repository that happens to hold a transcript is not a part of the folder.
@@ -48,24 +64,29 @@ class _Transcripts:
                 yield from (f for f in found if f.parent.name != "subagents" and not f.is_dir())
 
     def _is_transcript(self, file: Path) -> bool:
-        return re.match(rb"\s*\{\s*" + self.opening, head(file)) is not None
+        return self.is_opening(first_object(file))
 
 
 CODEX = _Transcripts(
     codex.CLIENT.name,
-    ("sessions/*/*/*/rollout-*", "archived_sessions/rollout-*"),
-    rb'.{0,200}"type": ?"session_meta"',
+    codex.ROLLOUTS,
+    lambda line: line.get("type") == "session_meta",
     codex.read_saved,
+    codex.parts_up_to,
 )
 GEMINI_CLI = _Transcripts(
     gemini_cli.CLIENT.name,
     ("tmp/*/chats/session-*",),
-    rb'"sessionId": ?"[^"]*",\s*"(?:projectHash|startTime)"',
+    lambda line: "sessionId" in line and ("projectHash" in line or "startTime" in line),
     gemini_cli.read_saved,
 )
 CURSOR = _Transcripts(
     cursor.CLIENT.name,
     ("projects/*/agent-transcripts/*/*.jsonl", "projects/*/agent-transcripts/*.jsonl"),
-    rb'"role": ?"(?:user|assistant)", ?"message": ?\{',
+    lambda line: (
+        line.get("role") in ("user", "assistant")
+        and isinstance(line.get("message"), dict)
+        and "type" not in line  # which each of Claude Code's lines has
+    ),
     cursor.read_saved,
 )

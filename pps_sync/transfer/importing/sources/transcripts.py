@@ -1,6 +1,7 @@
 """What the importers of agents' transcripts share. Ids are the hook's, so it is never doubled."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path, PureWindowsPath
 
 import msgspec
@@ -12,6 +13,7 @@ from pps_sync.formats.kinds import SESSION_PROJECT
 from pps_sync.reflect.writers.backends.base import DIRECTORY_PREFIX
 from pps_sync.transfer.importing.entries import NO_TIME, Context, Entry, Found, Skip
 from pps_sync.transfer.importing.reading.lines import NOT_JSON, lines_of
+from pps_sync.transfer.importing.report import UNKNOWN_FORMAT
 from pps_sync.transfer.importing.stage import ALREADY_THERE
 
 Read = Callable[[Iterable[bytes], Path], Transcript]
@@ -33,29 +35,35 @@ def recorder_for(context: Context) -> Recorder:
     return Recorder(context.store, context.ns, is_whole=True)
 
 
-def from_file(file: Path, where: str, read: Read, recorder: Recorder) -> Found:
-    broken: list[int] = []
+def from_file(
+    file: Path, where: str, read: Read, recorder: Recorder, earlier: Sequence[Path] = ()
+) -> Found:
+    """Read one conversation. `earlier` has the files in which it began, if there are any."""
+    broken: list[str] = []
     sound = 0
 
-    def lines() -> Iterator[bytes]:
+    def lines(part: Path) -> Iterator[bytes]:
         nonlocal sound
-        given = [b"".join(lines_of(file))] if file.suffix == ".json" else lines_of(file)
+        given = [b"".join(lines_of(part))] if part.suffix == ".json" else lines_of(part)
         for number, line in enumerate(given, 1):
             if strict := line if _is_object(line) else mended(line):
                 sound += 1
                 yield strict.removeprefix(b"\xef\xbb\xbf")
             elif line.strip():
-                broken.append(number)
+                broken.append(f"{where if part == file else part.name}:{number}")
 
-    transcript = read(lines(), file)
+    transcript = read(chain.from_iterable(map(lines, [*earlier, file])), file)
     yield from entries(transcript, where, recorder, sound)
-    yield from (Skip("other lines", NOT_JSON, f"{where}:{number}") for number in broken)
+    yield from (Skip("other lines", NOT_JSON, place) for place in broken)
 
 
 def entries(transcript: Transcript, where: str, recorder: Recorder, lines: int) -> Found:
     """`lines` says how many lines or rows the transcript was read from."""
     if PureWindowsPath(transcript.cwd).name.startswith(DIRECTORY_PREFIX):  # takes either slash
         yield Skip("other lines", _OUR_OWN, rows=lines)
+        return
+    if transcript.is_unknown:
+        yield Skip("other lines", UNKNOWN_FORMAT, where, rows=max(lines, 1))
         return
     new, held, excluded = recorder.record(transcript)
     for event in new:

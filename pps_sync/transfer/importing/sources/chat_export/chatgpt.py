@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pps_sync.formats.events import derived_id
 from pps_sync.formats.loose_json import decoded, list_at, object_at, text_at
 from pps_sync.formats.times import MAX_TIME, stored_time
 from pps_sync.transfer.importing.sources.chat_export.conversation import (
@@ -35,7 +36,8 @@ def read(value: Any) -> Conversation | None:
     files = sum(len(list_at(object_at(each, "metadata"), "attachments")) for each in raw.values())
     origins = sorted(set(filter(None, map(_origin, raw.values()))))
     left = len(raw) - len(shown)
-    return Conversation("chatgpt", "ChatGPT", id, title, t, messages, left, files, origins)
+    root = next((derived_id("", m.id, str(m.t), m.text) for m in messages if m.role and m.t), "")
+    return Conversation("chatgpt", "ChatGPT", id, title, t, messages, left, files, origins, root)
 
 
 def _message(id: str, raw: dict[str, Any]) -> Message:

@@ -29,6 +29,7 @@ class Conversation(NamedTuple):
     off_branch: int
     attachments: int = 0
     branched_from: Sequence[str] = ()  # the conversations whose beginning it repeats
+    root: str = ""  # a digest of its first turn, which its branches share
 
 
 def path_to(leaf: str, parents: Mapping[str, str]) -> list[str]:
