@@ -17,6 +17,7 @@ class Message(NamedTuple):
         ""  # a turn's text with its codes, as version 0.1 stored it; of a document, none
     )
     opens_branch: bool = False  # what comes before was copied from another conversation
+    also_in: Sequence[str] = ()  # the branches that have this same message
 
 
 class Conversation(NamedTuple):

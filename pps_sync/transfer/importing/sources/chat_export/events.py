@@ -77,8 +77,8 @@ def entries(conversation: Conversation, where: str, context: Context) -> Found:
 
 
 def _ids(conversation: Conversation, message: Message, ns: str) -> list[str]:
-    """Give a message's two ids, then those that it has in the conversations it branched from."""
-    sessions = conversation.id, *conversation.branched_from
+    """Give a message's two ids, then those that it has in the conversations that share it."""
+    sessions = dict.fromkeys([conversation.id, *conversation.branched_from, *message.also_in])
     firsts = (derived_id(ns, conversation.channel, session, message.id) for session in sessions)
     return [id for first in firsts for id in both_ids(ns, first)]
 
