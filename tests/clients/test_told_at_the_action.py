@@ -73,6 +73,31 @@ def test_without_an_exit_code_only_a_programs_own_complaint_is_a_failure(codex):
     assert "Perpetua" in codex("PostToolUse", **shell("./tidegen", tool_response=ERROR))
 
 
+@pytest.mark.parametrize(
+    ("event", "tool", "passed", "failed"),
+    [
+        (
+            *("AfterTool", "run_shell_command"),
+            {"tool_response": {"llmContent": "Output: a"}},
+            {"tool_response": {"llmContent": "Output: a\nExit Code: 2"}},
+        ),
+        ("postToolUse", "Shell", {"tool_output": "{}"}, {"tool_output": '{"exitCode": 2}'}),
+        ("action", "bash", {}, {"error": "a"}),
+    ],
+)
+def test_a_client_that_reports_afterwards_is_quick_unless_it_may_be_told_something(
+    codex, event, tool, passed, failed, home
+):
+    def is_quick(command, ending):
+        fields = {"hook_event_name": event, "session_id": "s", **shell(command, **ending)}
+        return is_surely_silent(str(home), json.dumps(fields | {"tool_name": tool}).encode())
+
+    codex("PreToolUse", **shell("ls"))  # which writes the conversation's table
+    assert is_quick("ls", passed)
+    assert not is_quick("ls", failed)
+    assert not is_quick("make charts", passed)
+
+
 def test_a_codex_sub_agent_gets_the_rules_though_its_parent_has_them(codex):
     assert "low water" in codex("SessionStart", source="startup")
     assert "low water" in codex("SubagentStart", agent_id="a", agent_type="worker")

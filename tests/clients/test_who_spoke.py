@@ -117,9 +117,16 @@ def test_pasted_text_is_found_in_the_masked_turn(memory, tmp_path):
 )
 def test_claude_codes_marks_say_who_sent_a_prompt(fire, memory, tmp_path, marks, author):
     file, env = claude(tmp_path), {"CLAUDE_CODE_ENTRYPOINT": marks["entrypoint"]}
+    env["CLAUDE_CODE_SESSION_ID"] = "s"
     fire("claude-code", "UserPromptSubmit", file, env, prompt="Be brief")
     fire("claude-code", "Stop", claude(tmp_path, line("user", "Be brief", **marks)), env)
     assert turns(memory) == [(author, "Be brief")]
+
+
+def test_the_variables_of_another_session_keep_nothing_out(fire, memory, tmp_path):
+    env = {"CLAUDE_CODE_STARTER_SAVES_NOTHING": "1", "CLAUDE_CODE_SESSION_ID": "other"}
+    fire("claude-code", "UserPromptSubmit", claude(tmp_path), env, prompt="Moor")
+    assert turns(memory) == [("User", "Moor")]
 
 
 def test_a_prompt_that_the_model_scheduled_is_not_stored(fire, memory, tmp_path):

@@ -207,9 +207,11 @@ def read_call(fields: Json) -> Call | None:
     if call is None or _is_from_codex(call, fields):
         return None
     if call.moment != "action":
+        is_own = environment().get("CLAUDE_CODE_SESSION_ID", call.session) == call.session
+        env = environment() if is_own else {}  # else an agent's shell runs us, for another session
         return call._replace(
-            is_kept=environment().get("CLAUDE_CODE_STARTER_SAVES_NOTHING") != "1",
-            is_in_transcript_only=environment().get("CLAUDE_CODE_ENTRYPOINT") in _SDKS,
+            is_kept=env.get("CLAUDE_CODE_STARTER_SAVES_NOTHING") != "1",
+            is_in_transcript_only=env.get("CLAUDE_CODE_ENTRYPOINT") in _SDKS,
         )
     tool, given = fields.get("tool_name"), fields.get("tool_input")
     if fields.get("is_interrupt") or not isinstance(given, dict):
@@ -226,9 +228,7 @@ def read_call(fields: Json) -> Call | None:
 
 def _is_from_codex(call: Call, fields: Json) -> bool:
     """Whether Codex runs this hook, having copied it with the rest of Claude Code's settings."""
-    if call.transcript:
-        return call.transcript.name.startswith("rollout-")
-    return "turn_id" in fields or fields.get("transcript_path", "") is None
+    return call.transcript.name.startswith("rollout-") if call.transcript else "turn_id" in fields
 
 
 def answer(call: Call, context: str) -> str:

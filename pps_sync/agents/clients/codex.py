@@ -196,9 +196,8 @@ def _reread(said: Said) -> Said:
         return retyped(said, text[opening.end() :], "assistant")
     if text.startswith(f"<{_REPLY_TAG}"):
         replies = list_at(decoded(text[len(_REPLY_TAG) + 1 :].removesuffix(f"</{_REPLY_TAG}")))
-        text = (
-            quoted_answers((text_at(r, "question"), text_at(r, "answer")) for r in replies) or text
-        )
+        answers = ((text_at(one, "question"), text_at(one, "answer")) for one in replies)
+        text = quoted_answers(answers) or text
     return retyped(said, "/init" if text.startswith(_INIT) else text)
 
 
