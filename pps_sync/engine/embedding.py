@@ -19,7 +19,6 @@ from pps_sync.home.settings import Settings
 from pps_sync.home.state import os_lock
 from pps_sync.index.embedders import Embedder, make_embedder
 from pps_sync.index.generation import Generation
-from pps_sync.index.vectors import RECORD_VECTORS
 
 if TYPE_CHECKING:
     from pps_sync.index.embedders.endpoint import EndpointEmbedder
@@ -158,14 +157,6 @@ class Model:
                     files.append((entry.name, entry.stat().st_size, entry.stat().st_mtime_ns))
         position = indices.catalog.position()
         return ascii((self._fingerprint, self._bound, position, sorted(files))).encode()
-
-    def vectors_so_far(self) -> tuple[str, int]:
-        """Whose vectors are searched, and the size of their file. This loads nothing."""
-        self._identify(download=False)
-        name, size = self._fingerprint or "none", 0
-        with suppress(OSError):
-            size = (self._root / name / RECORD_VECTORS).stat().st_size
-        return f"{name} {self._bound}", size
 
     def _is_known_complete(self, indices: Generation) -> bool:
         """Whether an earlier run made every vector, and nothing has changed since.

@@ -5,10 +5,6 @@ from xxhash import xxh3_64_intdigest
 
 from pps_sync.formats.records import Record
 
-# The field of a note that version 0.1 read in another way. It holds the checksum of that reading,
-# which counts in the digest, so that both versions reach the same one.
-FIRST_CHECKSUM = "first_checksum"
-
 encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
 

@@ -1,9 +1,6 @@
 """Where a note says when it was written."""
 
 import re
-from collections.abc import Iterator
-from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Any
 
 from pps_sync.errors import InvalidInput
@@ -16,9 +13,6 @@ _DATE_LINE = re.compile(r"^[-*_> ]{0,6}date[*_]{0,2}:[*_ \t]*(.+)", re.IGNORECAS
 _DATE_LINES = 12
 _HOUR = re.compile(r"\d\d?(?::\d\d| ?[ap]\.?m\b)", re.IGNORECASE)
 _PLUGINS_KEYS = ("date created", "date_created", "created_at", "created-at", "creation date")
-
-_FIRST_DAY = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
-_FIRST_FORMS = ("%Y/%m/%d", "%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y")
 
 
 def date_of(meta: dict[str, Any], body: str, stem: str) -> tuple[Typed | None, str | None]:
@@ -37,23 +31,6 @@ def date_of(meta: dict[str, Any], body: str, stem: str) -> tuple[Typed | None, s
     return None, next(iter(faults), None)
 
 
-def date_as_first_read(meta: dict[str, Any], body: str, stem: str) -> int | None:
-    """The date that version 0.1 gave the note, on which the folder's digest rests."""
-    for candidate in (*_stated(meta, body), *_FIRST_DAY.findall(stem)):
-        for moment in _first_moments(candidate[:100].strip("*_[] \t")):
-            return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)
-    return None
-
-
 def _stated(meta: dict[str, Any], body: str) -> list[str]:
     top = "\n".join(body[:2000].split("\n")[:_DATE_LINES])
     return [*scalars([meta.get("created"), meta.get("date")]), *_DATE_LINE.findall(top)]
-
-
-def _first_moments(text: str) -> Iterator[datetime]:
-    for candidate in (text, *_FIRST_DAY.findall(text)):
-        with suppress(ValueError):
-            yield datetime.fromisoformat(candidate)
-    for form in _FIRST_FORMS:
-        with suppress(ValueError):
-            yield datetime.strptime(text, form).replace(tzinfo=UTC)

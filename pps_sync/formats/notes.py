@@ -12,7 +12,6 @@ from msgspec.structs import replace
 
 from pps_sync.errors import InvalidInput
 from pps_sync.formats import lessons, logseq
-from pps_sync.formats.checksum import FIRST_CHECKSUM, checksum_of
 from pps_sync.formats.embedded_data import without_embedded_data
 from pps_sync.formats.front_matter import FrontMatter, split_front_matter
 from pps_sync.formats.git_markers import blanked, first_marker
@@ -26,7 +25,7 @@ from pps_sync.formats.links import (
     stated_project,
 )
 from pps_sync.formats.machine_text import worded_header, worded_name
-from pps_sync.formats.note_dates import date_as_first_read, date_of
+from pps_sync.formats.note_dates import date_of
 from pps_sync.formats.passages import (
     MAX_HEADING_CHARS,
     Block,
@@ -78,25 +77,19 @@ def parse_note(
     meta = {key.lower(): value for key, value in front.meta.items()}
     if kind == LESSON:
         ns = lessons.namespace_in(meta)
-    given_title = _title(meta, front.body, blocks)
-    t = date_as_first_read(meta, front.body, stem)
     fields = _document_fields(text, front, meta, blocks, marks)
     if markers := first_marker(text):
         fields["conflict_markers"] = markers
-    first = Record(document_id(path), "document", kind, ns, t, given_title or stem, text, fields)
-
-    # That is the document as version 0.1 read it. The rest is read besides.
     if not is_plain:
-        fields = fields | _with_properties(fields, front, blocks)
+        fields |= _with_properties(fields, front, blocks)
         meta = {key.lower(): value for key, value in fields["meta"].items()}
-        given_title = _title(meta, front.body, blocks)
+    given_title = _title(meta, front.body, blocks)
     if not given_title or (has_placeholder(given_title) and kind == "note"):
         given_title = logseq.page_name(identity) or ""
     dated, date_fault = date_of(meta, front.body, stem)
     t, on_the_clock = dated and dated.t, {ZONELESS: True} if dated and dated.is_zoneless else {}
-    document = replace(first, t=t, title=given_title or stem, fields=fields | on_the_clock)
-    if document != first:
-        document.fields[FIRST_CHECKSUM] = checksum_of(first)
+    fields |= on_the_clock
+    document = Record(document_id(path), "document", kind, ns, t, given_title or stem, text, fields)
     records = [document]
 
     name = worded_name(stem, kind)

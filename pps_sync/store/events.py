@@ -144,10 +144,6 @@ class Events:
         found = [r for kind in kinds for r in self._engine.select(where, [kind, ns, limit])]
         return sorted(found, key=lambda r: (r.t is not None, r.t or 0, r.id), reverse=True)[:limit]
 
-    def newest_facts(self, ns: str, limit: int) -> list[Record]:
-        where = "kind = 'fact' AND ns = ? AND +family = 'fact' ORDER BY t DESC, id DESC LIMIT ?"
-        return self._engine.select(where, [ns, limit])
-
     def last_said(self, ns: str, span: tuple[int, int]) -> int | None:
         """The latest time within `span` of a lesson or an event that has text, forgotten or not."""
         said = "SELECT max(t) AS t FROM records WHERE t BETWEEN ?2 AND ?3 AND text != ''"
@@ -264,11 +260,6 @@ class Events:
     def in_session(self, session: str) -> list[Record]:
         is_in = "instr(fields, '\"sessionId\"') AND json_extract(fields, '$.sessionId') = ?"
         return self._occurrences(f"{_IS_LINE} AND {is_in} ORDER BY t, path, line", [session])
-
-    def covered_by(self, ns: str | None, name: str) -> list[Record]:
-        """The `covered` events whose output's file name begins with this."""
-        found = self._occurrences("kind = 'covered' AND ns = ? AND instr(fields, ?)", [ns, name])
-        return [r for r in found if str(r.fields.get("output")).rpartition("/")[2].startswith(name)]
 
     def holding(self, needles: Sequence[str]) -> list[Record]:
         """The lines and whole documents that have one of these strings, in text or in a field."""

@@ -69,12 +69,6 @@ class Meanings:
 
         return self._engine.read(answer)
 
-    def of_texts(self, texts: Sequence[str]) -> Vectors | None:
-        with suppress(ModelUnavailable):
-            if (embedder := self._engine.model.embedder) is not None:
-                return embedder.embed(texts)
-        return None
-
     def likeness(self, query: str, texts: Sequence[tuple[str, str]]) -> list[float] | None:
         """Give the cosine of a query with each text, given after the id of its record.
 

@@ -12,7 +12,6 @@ import msgspec
 
 from pps_sync.engine.engine import Engine
 from pps_sync.errors import InvalidInput, ModelUnavailable, NotFound
-from pps_sync.formats.checksum import FIRST_CHECKSUM
 from pps_sync.formats.kinds import LESSON, REMEMBERED
 from pps_sync.formats.records import ZONELESS, Record
 from pps_sync.formats.text import scrub
@@ -320,7 +319,7 @@ class Search:
             before, after = catalog.around(record, context)
             return Detail(
                 *_item_fields(record),
-                {key: value for key, value in record.fields.items() if key != FIRST_CHECKSUM},
+                dict(record.fields),
                 [Item(*_item_fields(r)) for r in before],
                 [Item(*_item_fields(r)) for r in after],
             )

@@ -196,12 +196,6 @@ def test_obsidians_excluded_files_but_never_the_memorys_own(vault):
     assert [problem.path for problem in memory.status().problems] == [".obsidian/app.json"]
 
 
-def test_the_digest_is_the_one_that_the_first_release_reaches(vault):
-    read_by_both = {path: text for path, text in LOGSEQ.items() if path.startswith(("pa", "jo"))}
-    dated = {"a.md": "---\ncreated: 2026-3-4 9:05 PM\ntitle: '{{title}}'\n---\nFog."}
-    assert vault(read_by_both | dated | {"b.pdf": pdf("Fog")}).status().digest == "0f9d378515f756d2"
-
-
 def test_a_pdf_is_searched_by_page(vault):
     memory = vault({"boat/Manual.pdf": pdf("Safety first", "", "Bleed the fuel pump")})
     (hit,) = memory.search("pump", mode="keyword")

@@ -1,1 +1,1 @@
-"""What release f714001 offered and wrote, and tests that today's code still honours it."""
+"""Tests that what the last release documented still works, and that stored data still opens."""

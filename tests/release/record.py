@@ -1,4 +1,4 @@
-"""Writes surface.json and written/ with the release's own code. Run it after extending the tour.
+"""Writes written/ with the code of release f714001.
 
 mkdir ../release && git archive f714001 | tar -x -C ../release
 PYTHONPATH=../release:tests python -P -m release.record
@@ -22,7 +22,8 @@ REBUILT = ("index", "vectors", "models", "learning", "*.lock", "device.json")
 def keep_what_was_written(scratch, run):
     """The home's state for the folder is kept as home/folders/state: its name hashes a path."""
     folder = scratch / "folder"
-    answers = {"digest": run("status")["digest"]}
+    status = run("status")
+    answers = {"counts": {name: status[name] for name in ("files", "notes", "events", "facts")}}
     folder.rename(scratch / "unmounted")
     run("log add", "'The supply boat is late.'")
     (scratch / "unmounted").rename(folder)
@@ -38,7 +39,6 @@ def keep_what_was_written(scratch, run):
 
     with pps_sync.Memory(folder) as memory:
         memory.upkeep()
-        answers["digest_with_waiting"] = memory.status().digest
         answers["events"] = memory.log.show()
     answers["t"] = time.time_ns() // 1_000_000
     (WRITTEN / "answers.json").write_text(json.dumps(answers, indent=1) + "\n")
@@ -49,11 +49,7 @@ def record():
         raise SystemExit("this is today's code; put the release's first on PYTHONPATH")
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name).resolve()
-        begun = tour.begin(scratch)
-        keep_what_was_written(scratch, tour.Tour().run)
-        surface = tour.finish(begun)
-    lines = [f"{json.dumps(subject)}: {json.dumps(said)}" for subject, said in surface.items()]
-    (HERE / "surface.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+        keep_what_was_written(scratch, tour.begin(scratch).run)
 
 
 if __name__ == "__main__":

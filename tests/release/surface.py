@@ -1,6 +1,6 @@
 """Describes the public surface of whichever pps_sync is imported, and compares two of them.
 
-A surface maps each subject (a command, tool, route or method) to short statements about it.
+A surface maps each subject (a command, tool or method) to short statements about it.
 A statement that starts with "!" is a demand on the caller, such as a required argument.
 """
 
@@ -99,12 +99,6 @@ def schema(given):
         if part.get("default") is not None:
             statements.append(f"{name}={json.dumps(part['default'])}")
     return statements
-
-
-def routes(memory):
-    from pps_sync.web.api import api_routes
-
-    return {f"route {r.path}": sorted(r.methods) for r in api_routes(memory, lambda: True)}
 
 
 def python(memory):

@@ -1,4 +1,4 @@
-"""Today's surface holds all of the release's. It may hold more."""
+"""Today's surface holds all that the release's manual showed. It may hold more."""
 
 import json
 import os
@@ -32,7 +32,7 @@ def today(tmp_path_factory):
     return json.loads(python("-m", "release.tour", tmp_path_factory.mktemp("tour")))
 
 
-@pytest.mark.parametrize("part", ["command", "json", "failure", "tool", "route", "python"])
+@pytest.mark.parametrize("part", ["command", "json", "failure", "tool", "python"])
 def test_nothing_released_is_lost(today, part):
     released = {subject: said for subject, said in RELEASED.items() if subject.startswith(part)}
     assert released

@@ -204,7 +204,7 @@ def finish(tour):
     read_everything(tour.run)
     change_and_remove(tour.run)
     with Memory("folder") as memory:
-        offered = surface.routes(memory) | surface.python(memory)
+        offered = surface.python(memory)
     return surface.commands(pps) | tour.found | surface.tools() | offered
 
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from pps_sync.errors import IndexDamaged
-from pps_sync.formats.checksum import FIRST_CHECKSUM, checksum_of
+from pps_sync.formats.checksum import checksum_of
 from pps_sync.formats.facts import merge_facts
 from pps_sync.formats.json_lines import MAX_PROBLEMS
 from pps_sync.formats.records import Problem, Record
@@ -268,11 +268,6 @@ class Catalog:
         with self.consistent():
             whole = [tally for family, tally in self.tallies().items() if family != "passage"]
             count, total = sum(t.records for t in whole), sum(t.checksums for t in whole)
-            for first, own in self.query(
-                f"SELECT json_extract(fields, '$.{FIRST_CHECKSUM}'), checksum FROM items"
-                f" WHERE family = 'document' AND instr(fields, '{FIRST_CHECKSUM}')"
-            ):
-                total += 0 if first is None else first - own
             repeated = "key IN (SELECT key FROM records WHERE kind = 'fact' AND NOT live)"
             for fact in self.select(f"{repeated} AND family = 'fact'"):
                 total += checksum_of(self.merged_fact(fact)) - checksum_of(fact)
