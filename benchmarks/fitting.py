@@ -55,8 +55,9 @@ def examples_of(memory: Memory, questions: Iterable[Question]) -> list[Example]:
             memory.search(question.query, 10, question.ns, rerank=True)
             (found,), (read,) = turns.call_args.args, tokens.call_args.args
             is_evidence = np.array([c.record.id in question.evidence for c in found])
-            matched = np.array([read.get(c, [np.nan] * len(rerank.SIGNALS)) for c in found])
-            features = np.array([*found.values()], float)
+            unread = dict.fromkeys(weights.TOKENS, np.nan)
+            matched = np.array([[read.get(c, unread)[n] for n in weights.TOKENS] for c in found])
+            features = np.array([[row[n] for n in weights.TURNS] for row in found.values()], float)
             examples.append(
                 Example(question, features, is_evidence / len(question.evidence), matched)
             )
@@ -73,8 +74,8 @@ def fit(examples: list[Example]) -> Weights:
         second.append(example._replace(features=features, credit=example.credit[is_read]))
     base, *added = _softmax_regression(second, _SHRINKAGE / 10)
     return Weights(
-        {n: round(float(w), 2) for n, w in zip(conversation.SIGNALS, first, strict=True)},
-        {n: round(float(w / base), 2) for n, w in zip(rerank.SIGNALS, added, strict=True)},
+        {n: round(float(w), 2) for n, w in zip(weights.TURNS, first, strict=True)},
+        {n: round(float(w / base), 2) for n, w in zip(weights.TOKENS, added, strict=True)},
     )
 
 

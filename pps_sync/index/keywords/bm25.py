@@ -32,7 +32,7 @@ class Analysed:
         self.terms = "".join(terms for terms, _ in self._pieces)
         self.title = _joined(terms_of(record.title, language)) if record.family == "passage" else ""
         self.thread = thread_of(record)
-        self.traits: tuple[float, ...] | None = None  # what the ranking has worked out about it
+        self.traits: dict[str, float] | None = None  # what the ranking has worked out about it
         self._damping = _damping(self.length / usual)
 
     @property

@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from itertools import pairwise
-from operator import mul
 
 from pps_sync.formats.query_dates import asks_when, tells_when
 from pps_sync.index.keywords.analysis import content_terms
@@ -13,19 +12,7 @@ from pps_sync.index.keywords.bm25 import Analysed
 from pps_sync.index.ranking import weights
 from pps_sync.index.ranking.pool import Candidate, Pool
 
-# What `features` gives for a turn, in order. docs/search.md says what each means.
-SIGNALS = (
-    *("keywords", "meaning", "opening", "both", "word order", "user's meaning"),
-    *(
-        "nearby words",
-        "nearby coverage",
-        "user's nearby words",
-        "answers a match",
-        "leads to a match",
-    ),
-    *("conversation", "conversation's words", "author", "date", "says when", "not the asker's"),
-    *("length", "pieces", "speaks of self", "asks", "names something"),
-)
+Features = dict[str, float]  # by the names in weights.py; docs/search.md says what each means
 
 _SEEDS = 24  # the best turns, whose neighbours become candidates
 _REACH = 2
@@ -61,7 +48,8 @@ def add_neighbours(pool: Pool, authors: set[str]) -> None:
             pool.previous[later], pool.following[earlier] = earlier, later
 
 
-def features(pool: Pool, authors: set[str], query: str) -> dict[Candidate, tuple[float, ...]]:
+def features(pool: Pool, authors: set[str], query: str) -> dict[Candidate, Features]:
+    """Measure each turn in the pool against the query, alone and with its neighbours."""
     turns = [c for c in pool.members.values() if c.thread is not None]
     wants_time, is_about_self = asks_when(query), _FIRST_PERSON.search(query) is not None
     rarity, whole = pool.weights, sum(pool.weights.values()) or 1.0
@@ -85,43 +73,43 @@ def features(pool: Pool, authors: set[str], query: str) -> dict[Candidate, tuple
                     terms[term] = match
         nearby, is_users = sum(terms.values()) / pool.best_match, turn.role == "user"
         cosines = turn.cosines or [best_cosine * turn.meaning]
-        meaning, (tells_time, *traits) = max(cosines) / best_cosine, _traits(turn.analysed)
+        meaning, traits = max(cosines) / best_cosine, _traits(turn.analysed)
         in_order = len(turn.terms) > 1 and sum(map(turn.analysed.terms.__contains__, pairs))
-        found[turn] = (
-            turn.keywords / best_words[turn.role],
-            meaning,
-            cosines[0] / best_cosine,
-            turn.keywords * turn.meaning,
-            in_order / (len(pairs) or 1),
-            is_users * meaning,
-            nearby,
-            sum(map(rarity.__getitem__, terms)) / whole,
-            is_users * nearby,
-            before.own if before and "?" in before.record.text else 0.0,
-            two_on.own if two_on else 0.0,
-            best_of[turn.thread],
-            covered[turn.thread] / whole,
-            len(authors) == 1 and _is_by(turn, authors),
-            turn.date,
-            wants_time * tells_time,
-            is_about_self and turn.role == "assistant",
-            *traits,
-        )
+        found[turn] = {
+            "keywords": turn.keywords / best_words[turn.role],
+            "meaning": meaning,
+            "opening": cosines[0] / best_cosine,
+            "both": turn.keywords * turn.meaning,
+            "word order": in_order / (len(pairs) or 1),
+            "user's meaning": is_users * meaning,
+            "nearby words": nearby,
+            "nearby coverage": sum(map(rarity.__getitem__, terms)) / whole,
+            "user's nearby words": is_users * nearby,
+            "answers a match": before.own if before and "?" in before.record.text else 0.0,
+            "leads to a match": two_on.own if two_on else 0.0,
+            "conversation": best_of[turn.thread],
+            "conversation's words": covered[turn.thread] / whole,
+            "author": len(authors) == 1 and _is_by(turn, authors),
+            "date": turn.date,
+            "not the asker's": is_about_self and turn.role == "assistant",
+            **traits,
+            "says when": wants_time * traits["says when"],  # it counts only if the query asks when
+        }
     return found
 
 
-def _traits(analysed: Analysed) -> tuple[float, ...]:
+def _traits(analysed: Analysed) -> Features:
     """What a turn is like whatever the query."""
     if analysed.traits is None:
         text = analysed.record.text[:2000]
-        analysed.traits = (
-            tells_when(text),
-            math.log(min(max(analysed.length, 4) / _USUAL_LENGTH, 2)),
-            math.log(analysed.count_pieces),
-            _FIRST_PERSON.search(text) is not None,
-            text.rstrip().endswith("?") and "role" not in analysed.record.fields,
-            _NAME.search(text) is not None,
-        )
+        analysed.traits = {
+            "says when": tells_when(text),
+            "length": math.log(min(max(analysed.length, 4) / _USUAL_LENGTH, 2)),
+            "pieces": math.log(analysed.count_pieces),
+            "speaks of self": _FIRST_PERSON.search(text) is not None,
+            "asks": text.rstrip().endswith("?") and "role" not in analysed.record.fields,
+            "names something": _NAME.search(text) is not None,
+        }
     return analysed.traits
 
 
@@ -129,11 +117,11 @@ def _is_by(turn: Candidate, authors: set[str]) -> bool:
     return bool(authors) and str(turn.record.fields.get("author")) in authors
 
 
-def score_turns(found: dict[Candidate, tuple[float, ...]]) -> None:
+def score_turns(found: dict[Candidate, Features]) -> None:
     """Context reorders turns. It is scaled so as not to lift them all above notes and facts."""
-    fitted = [weights.TURNS[name] for name in SIGNALS]
-    best = max((sum(map(mul, fitted, values)) for values in found.values()), default=0.0)
+    fitted = weights.TURNS.items()
+    totals = (sum(weight * values[name] for name, weight in fitted) for values in found.values())
+    best = max(totals, default=0.0)
     scale = max(turn.plain_score for turn in found) / best if best > 0 else 0.0
-    scaled = [weight * scale for weight in fitted]
     for turn, values in found.items():
-        turn.signals = dict(zip(SIGNALS, map(mul, scaled, values), strict=True))
+        turn.signals = {name: weight * scale * values[name] for name, weight in fitted}

@@ -17,14 +17,13 @@ if TYPE_CHECKING:
 Tokenise = Callable[[Sequence[str]], "list[TokenVectors]"]
 
 DEPTH = 30
-SIGNALS = ("reranker", "reranker nearby")
 
 _COMMON_WORD = 0.3  # the rarity of a word that carries no weight as a keyword
 
 
 def features(
     pool: Pool, best: list[Candidate], query: str, tokenise: Tokenise
-) -> dict[Candidate, tuple[float, float]]:
+) -> dict[Candidate, dict[str, float]]:
     """How well each holds the query's tokens: by itself, and with the turns beside it."""
     (tokens, asked), *read = tokenise([query, *map(pool.best_piece, best)])
     rarity = np.array([_rarity(word, pool) for word in _word_of_each(tokens)])
@@ -36,14 +35,17 @@ def features(
     found = {}
     for candidate, own in likeness.items():
         beside = [likeness[other] for other in pool.neighbours(candidate) if other in likeness]
-        found[candidate] = float(rarity @ own), float(rarity @ np.max([own, *beside], axis=0))
+        found[candidate] = {
+            "reranker": float(rarity @ own),
+            "reranker nearby": float(rarity @ np.max([own, *beside], axis=0)),
+        }
     return found
 
 
-def add_credit(found: dict[Candidate, tuple[float, float]]) -> None:
+def add_credit(found: dict[Candidate, dict[str, float]]) -> None:
     top = max((candidate.score for candidate in found), default=0.0)
     for candidate, values in found.items():
-        for name, value in zip(SIGNALS, values, strict=True):
+        for name, value in values.items():
             candidate.signals[name] = round(top * weights.TOKENS[name] * value, 4)
 
 
