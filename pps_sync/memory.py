@@ -98,13 +98,13 @@ class Memory:
         if not root.is_dir() and not device_home.knows(root):
             raise NotFound(f"{root} is not a folder; check the path, or create it with `pps init`")
         whole = Store(moving.open_folder(device_home, root), device_home, clock)
-        whole.engine.progress = progress
+        whole.indexer.progress = progress
         self._attach(whole.public if for_agent else whole)
         if catch_up:
             self._store.files.catch_up()
 
     def _attach(self, store: Store) -> None:
-        self._store, self._engine, self._search = store, store.whole.engine, store.search
+        self._store, self._engine, self._search = store, store.whole.indexer, store.search
         self._watchers: list[Watcher] = []
         self._views: dict[tuple[str | None, str], Memory] = {}
         self.folder: Path = store.folder.root

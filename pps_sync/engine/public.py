@@ -1,6 +1,6 @@
 """The folder and its indices as an agent sees them: what is hidden from it is not there."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, TypeVar
 
 from pps_sync.engine.engine import Engine
@@ -19,14 +19,29 @@ T = TypeVar("T")
 
 
 class PublicEngine:
-    """Stands in for an engine. It answers reads itself; indexing stays the engine's, and whole."""
+    """Answers an agent's reads from an engine's indices, without what is hidden from that agent.
+
+    It has only the members that are written out here. So a method that is added to `Engine` is
+    closed to agents until someone adds it here too, and mypy reports each use of it in the store.
+    """
 
     def __init__(self, engine: Engine, viewer: Viewer = ANY_AGENT) -> None:
         self._engine, self._viewer = engine, viewer
         self.folder = _PublicFolder(engine.folder, self)
+        self.clock, self.settings, self.model = engine.clock, engine.settings, engine.model
+        # Saving a note needs these two. `Memory` refuses an agent the history itself.
+        self.versions, self.private_list = engine.versions, engine.private_list
+        # These steer the indexing, which covers every file, and return nothing that is stored.
+        self.touch, self.look_again, self.scrub = engine.touch, engine.look_again, engine.scrub
+        self.putting_off_keywords = engine.putting_off_keywords
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._engine, name)
+    @property
+    def is_partial(self) -> bool:
+        return self._engine.is_partial
+
+    def reconcile(self, paths: Collection[str] | None = None) -> None:
+        """Index these paths as the engine does, but do not tell which changed."""
+        self._engine.reconcile(paths)
 
     def read(self, question: Callable[[Generation], T]) -> T:
         def answer(indices: Generation) -> T:
@@ -49,6 +64,9 @@ class PublicEngine:
             return True
         self._engine.touch({path, certain_original(path)})
         return folded(path) in map(folded, self.read(lambda indices: indices.catalog.hidden))
+
+
+AnyEngine = Engine | PublicEngine  # what the store reads from
 
 
 class _PublicFolder(Folder):

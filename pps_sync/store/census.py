@@ -5,7 +5,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterable
 
-from pps_sync.engine.engine import Engine
+from pps_sync.engine.public import AnyEngine
 from pps_sync.engine.scan import EVICTED
 from pps_sync.formats.kinds import KINDS
 from pps_sync.formats.projects.registry import Registry
@@ -20,7 +20,7 @@ Shelf = tuple[str, str | None]  # a kind, and a namespace that holds it
 
 
 class Census:
-    def __init__(self, engine: Engine, documents: Documents) -> None:
+    def __init__(self, engine: AnyEngine, documents: Documents) -> None:
         self._engine, self._documents = engine, documents
         self._shelves: tuple[object, list[Shelf]] = None, []
         self._registry: tuple[object, Registry] = None, Registry()

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from pps_sync.engine.engine import Engine
+from pps_sync.engine.public import AnyEngine
 from pps_sync.errors import FileChanged, InvalidInput
 from pps_sync.folder.layout import classify, owner_of, path_of, project_at
 from pps_sync.formats.git_markers import blanked, git_sides, unmarked
@@ -55,7 +55,7 @@ def _served(file: Record) -> Record:
 class Documents:
     """An `owner` is a namespace or a project, as the kind has it; None means every one."""
 
-    def __init__(self, engine: Engine, files: Files) -> None:
+    def __init__(self, engine: AnyEngine, files: Files) -> None:
         self._engine, self._files = engine, files
         self._link_graphs: dict[str | None, tuple[object, LinkGraph]] = {}
 

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
-from pps_sync.engine.engine import Engine
+from pps_sync.engine.public import AnyEngine
 from pps_sync.errors import FolderUnavailable
 from pps_sync.folder.layout import FACTS_DIR, LOG_DIR, WAITING
 from pps_sync.folder.log.writer import LogWriter
@@ -36,7 +36,7 @@ log = logging.getLogger("pps_sync")
 class Events:
     """Unless a question says otherwise, it sees each id once, and nothing that was forgotten."""
 
-    def __init__(self, engine: Engine, *, is_masking: bool = False) -> None:
+    def __init__(self, engine: AnyEngine, *, is_masking: bool = False) -> None:
         self._engine, self._is_masking = engine, is_masking
         self._writer = LogWriter(engine.folder, engine.clock, shared_log=engine.settings.shared_log)
         self.intact_logs: set[object] = set()  # spares recovery from reading them again

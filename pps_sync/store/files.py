@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-from pps_sync.engine.engine import Engine
+from pps_sync.engine.public import AnyEngine
 from pps_sync.engine.scan import scan
 from pps_sync.errors import PpsError
 from pps_sync.folder.copy_names import certain_original
@@ -19,7 +19,7 @@ from pps_sync.home.versions import VersionStore
 
 
 class Files:
-    def __init__(self, engine: Engine, *, is_masking: bool = False) -> None:
+    def __init__(self, engine: AnyEngine, *, is_masking: bool = False) -> None:
         self._engine, self._folder = engine, engine.folder
         self.history: VersionStore = engine.versions
         self.is_masking = is_masking

@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from pps_sync.engine.engine import Engine
+from pps_sync.engine.public import AnyEngine
 from pps_sync.formats.kinds import CONFIRMED, LESSON, OUTCOME, REMEMBERED
 from pps_sync.formats.records import Record, project_key
 
@@ -26,7 +26,7 @@ class Reading(NamedTuple):
 class LessonRecords:
     """Reads from the catalog what layers/lessons/ makes lessons of."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: AnyEngine) -> None:
         self._engine = engine
 
     def in_files(self, ns: str, projects: Projects) -> list[Record]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pps_sync.engine.engine import Engine
+from pps_sync.engine.public import AnyEngine
 from pps_sync.errors import ModelUnavailable
 from pps_sync.formats.pieces import count_pieces
 from pps_sync.formats.records import Record
@@ -25,7 +25,7 @@ _EMBEDDED_AT_ONCE = 24  # texts, while a user waits
 class Meanings:
     """Where the model is not to be had, every answer is None or empty."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: AnyEngine) -> None:
         self._engine = engine
 
     def _index(self, indices: Generation) -> "VectorIndex | None":

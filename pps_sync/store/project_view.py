@@ -2,20 +2,17 @@
 
 from typing import cast
 
-from pps_sync.engine.engine import Engine
-from pps_sync.engine.public import PublicEngine
 from pps_sync.index.catalog.public import Reach, Viewer
 from pps_sync.index.scope import Scope
-from pps_sync.store.store import Store
+from pps_sync.store.store import AgentStore, Store
 
 
-class ProjectView(Store):
+class ProjectView(AgentStore):
     """Hides all that `Store.public` does, and other projects' words. `Viewer` explains `reach`."""
 
     def __init__(self, store: Store, project: str | None, reach: Reach = "asked") -> None:
         project = project and store.census.current_name(project)
-        engine = PublicEngine(store.whole.engine, Viewer(project, reach))
-        self._attach(cast(Engine, engine), whole=store.whole)
+        super().__init__(store, Viewer(project, reach))
         self.project = project
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args
 
 import msgspec
 
-from pps_sync.engine.engine import Engine
+from pps_sync.engine.public import AnyEngine
 from pps_sync.errors import InvalidInput, ModelUnavailable, NotFound
 from pps_sync.formats.kinds import LESSON, REMEMBERED
 from pps_sync.formats.records import ZONELESS, Record
@@ -109,7 +109,7 @@ def _pairs(where: Properties | None) -> list[tuple[str, str]]:
 
 
 class Search:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: AnyEngine) -> None:
         self._engine = engine
 
     def scope(

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar
 
 from pps_sync.engine.engine import Engine
+from pps_sync.engine.public import AnyEngine, PublicEngine
 from pps_sync.folder.root import Folder
 from pps_sync.home import Home
 from pps_sync.home.clock import Clock
+from pps_sync.index.catalog.public import ANY_AGENT, Viewer
 from pps_sync.store.census import Census
 from pps_sync.store.documents import Documents
 from pps_sync.store.events import Events
@@ -29,12 +31,14 @@ class Store:
     """Safe to share between threads. What is written is seen by the next read."""
 
     def __init__(self, folder: Folder, home: Home, clock: Clock) -> None:
-        self._attach(Engine(folder, home, clock), whole=self)
-        self.engine.before_indexing = self.events.deliver_waiting
+        self.indexer = Engine(folder, home, clock)  # an `AgentStore` has none
+        self.home = home
+        self._attach(self.indexer, whole=self)
+        self.indexer.before_indexing = self.events.deliver_waiting
 
-    def _attach(self, engine: Engine, whole: "Store") -> None:
+    def _attach(self, engine: AnyEngine, whole: "Store") -> None:
         self.whole = whole  # with private notes too: for upkeep, never for an answer
-        self.engine, self.home, self.clock = engine, engine.home, engine.clock
+        self.engine, self.clock = engine, engine.clock
         self.folder, self.settings, self.state = engine.folder, engine.settings, engine.folder.state
         self.model = engine.model
         is_masking = self is not whole and self.settings.mask_credentials  # an agent is asking
@@ -49,26 +53,21 @@ class Store:
     @cached_property
     def public(self) -> "Store":
         """The store that agents and writers are handed, in which private notes do not exist."""
-        from pps_sync.engine.public import PublicEngine
-
-        if self is not self.whole:
-            return self
-        public = Store.__new__(Store)
-        public._attach(cast(Engine, PublicEngine(self.engine)), whole=self)
-        return public
+        return AgentStore(self) if self is self.whole else self
 
     def observer(self) -> "Store":
         """A second store on the same folder, whose reads do not even deliver waiting events."""
         other = Store(self.whole.folder, self.home, self.clock)
-        other.engine.progress, other.engine.before_indexing = self.engine.progress, lambda: False
+        other.indexer.progress = self.whole.indexer.progress
+        other.indexer.before_indexing = lambda: False
         return other if self is self.whole else other.public
 
     def progress(self, stage: str, done: int, total: int) -> None:
-        if self.engine.progress:
-            self.engine.progress(stage, done, total)
+        if report := self.whole.indexer.progress:
+            report(stage, done, total)
 
     def close(self) -> None:
-        self.engine.close()
+        self.whole.indexer.close()
 
     @cached_property
     def meanings(self) -> "Meanings":
@@ -90,3 +89,11 @@ class Store:
                 return question(graph)
 
         return self.engine.read(answer)
+
+
+class AgentStore(Store):
+    """Shares another store's indices, and leaves out of every read what `viewer` may not see."""
+
+    def __init__(self, store: Store, viewer: Viewer = ANY_AGENT) -> None:
+        self.home = store.home
+        self._attach(PublicEngine(store.whole.indexer, viewer), whole=store.whole)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pps_sync.engine.engine import Engine
+from pps_sync.engine.public import AnyEngine
 from pps_sync.formats.records import Record, project_key
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import MAX_TIME, MIN_TIME
@@ -49,7 +49,7 @@ class Arrival(NamedTuple):
 class Turns:
     """A message is a turn of the kind `message` that has text. Both ends of a range count."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: AnyEngine) -> None:
         self._engine = engine
 
     def messages(
@@ -232,7 +232,7 @@ class Turns:
 class Threads:
     """Conversations and meetings, by those of their turns that pass some filters."""
 
-    def __init__(self, engine: Engine, filters: dict[str, Any]) -> None:
+    def __init__(self, engine: AnyEngine, filters: dict[str, Any]) -> None:
         self._engine, self.is_filtered = engine, bool(filters)
         self._where = " AND ".join(["thread IS NOT NULL AND vector_key IS NOT NULL", *filters])
         self._values = list(filters.values())

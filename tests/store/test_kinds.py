@@ -146,7 +146,9 @@ def test_a_new_kind_takes_a_format_a_layer_and_a_row(memory, folder, monkeypatch
 def test_nothing_above_the_store_reaches_the_catalog():
     root = Path(pps_sync.__file__).parent
     at_or_below = ("store", "engine", "index", "folder", "home", "formats", "memory.py")
-    reach = re.compile(r"store\.engine|(?<!index)\.catalog\.|\._engine\b|FROM (items|records)\b")
+    reach = re.compile(
+        r"store\.(engine|indexer)|(?<!index)\.catalog\.|\._engine\b|FROM (items|records)\b"
+    )
     reaching = {
         file.relative_to(root).parts[0]
         for file in root.rglob("*.py")
