@@ -12,14 +12,39 @@ from pps_sync.cli import common
 from pps_sync.cli.handing import use_utf8
 from pps_sync.errors import InvalidInput, LockHeld, PpsError
 
-# Commands by their heading in `--help`, then by module. Only the module of the command being run
-# is imported: start-up time counts.
+# What `pps --help` shows: the commands of everyday use, by what a person wants to do.
+_EVERYDAY = {
+    "Get started": {
+        "init": "Choose the folder that holds your memory.",
+        "setup": "Connect Claude Code, Codex and other agents to it.",
+        "import": "Bring in earlier conversations, notes or another memory.",
+    },
+    "See what your agents know": {
+        "lessons": "List the rules, decisions and facts that they are told.",
+        "search": "Find something in lessons, conversations and notes.",
+        "told": "Show what an agent was told, and why.",
+        "ui": "Browse and correct it all in a local web page.",
+    },
+    "Correct it": {
+        "remember": "Save a rule or a decision, or replace one.",
+        "forget": "Hide something on every device, or erase it for good.",
+    },
+    "Keep it working": {
+        "status": "Show projects, lessons, connected agents and what waits.",
+        "doctor": "Find what is wrong, and say how to fix it.",
+        "backup": "Save the whole folder as one archive.",
+    },
+}
+
+# Every command, by its heading in `pps help --all` and then by its module. Only the module of the
+# command being run is imported, since start-up time counts.
 _SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     "Set up": {
         "setting_up": ("init", "config", "completion"),
         "clients": ("setup",),
         "service": ("service",),
         "importing": ("import",),
+        "app": ("help",),
     },
     "Write and find": {
         "remembering": ("remember", "lessons", "remembered", "told"),
@@ -30,7 +55,7 @@ _SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
         "sql": ("sql",),
         "forgetting": ("forget",),
     },
-    "Keep it sound": {
+    "Keep it working": {
         "indexing": ("index", "rebuild", "watch", "status"),
         "health": ("devices", "doctor"),
         "conflicts": ("conflicts",),
@@ -53,6 +78,7 @@ _SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     },
 }
 COMMANDS = {module: names for section in _SECTIONS.values() for module, names in section.items()}
+_LISTS_ALL = "pps.lists_all"  # a key in click's `Context.meta`
 
 
 class _Commands(click.Group):
@@ -78,6 +104,15 @@ class _Commands(click.Group):
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        if not ctx.meta.get(_LISTS_ALL):
+            for title, summaries in _EVERYDAY.items():
+                with formatter.section(title):
+                    formatter.write_dl([(f"{name:8}", text) for name, text in summaries.items()])
+            formatter.write_paragraph()
+            formatter.write_text(
+                "`pps help COMMAND` explains one. `pps help --all` lists them all."
+            )
+            return
         for title, modules in _SECTIONS.items():
             names = [name for names in modules.values() for name in names]
             commands = filter(None, (self.get_command(ctx, name) for name in names))
@@ -102,6 +137,21 @@ class _Commands(click.Group):
 def pps(folder: Path | None) -> None:
     """Long-term memory for agents and people, as plain files in a synced folder."""
     common.choose_folder(folder)
+
+
+@click.command("help")
+@click.argument("words", metavar="[COMMAND]...", nargs=-1)
+@click.option("--all", "lists_all", is_flag=True, help="List every command.")
+@click.pass_context
+def show_help(context: click.Context, words: tuple[str, ...], lists_all: bool) -> None:
+    """Explain a command, or list the commands."""
+    context = context.find_root()
+    context.meta[_LISTS_ALL] = lists_all
+    for word in words:
+        if isinstance(group := context.command, click.Group):
+            name, command, _ = group.resolve_command(context, [word])
+            context = click.Context(command or group, parent=context, info_name=name)
+    click.echo(context.get_help())
 
 
 class _Warnings(logging.Handler):

@@ -72,7 +72,7 @@ def init(
         result |= {"unseen": is_unseen, "shared_log": home.settings.shared_log}
         print_json(result | {"notes": len(notes), "private": private})
     else:
-        say('Next: `pps remember "something"`, `pps index` or `pps watch`.')
+        say("Next: `pps setup` connects your agents to it.")
 
 
 def _say_what_agents_see(notes: int, private: list[str]) -> None:

@@ -1,10 +1,13 @@
 """What people read: entries can be told apart, and a hint works as printed."""
 
+import re
 import shlex
 from functools import partial
 
 import pytest
 from support import run_pps, write
+
+from pps_sync.cli.app import COMMANDS
 
 
 @pytest.fixture
@@ -72,3 +75,15 @@ def test_a_mistyped_project_or_kind_is_pointed_out(pps):
     assert "there are lantern" in pps("remember", "Use oil", "--project", "lantren").stderr
     done = pps("search", "tabs", "--kind", "leson", "--mode", "keyword")
     assert "there are lesson" in done.stderr
+
+
+def test_help_shows_the_everyday_commands_and_the_rest_are_one_step_away(pps):
+    def listed(*arguments):
+        return set(re.findall(r"(?m)^  ([a-z]+)  ", pps(*arguments).stdout))
+
+    everyday, every = listed("--help"), listed("help", "--all")
+    assert len(everyday) == 12 and {"setup", "lessons", "forget"} < everyday < every
+    assert every == {name for names in COMMANDS.values() for name in names}
+    assert "`pps help --all`" in pps("--help").stdout
+    assert pps("help", "project", "rename").stdout == pps("project", "rename", "--help").stdout
+    assert "Did you mean 'search'?" in pps("help", "serach", check=False).stderr
