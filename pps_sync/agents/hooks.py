@@ -97,13 +97,11 @@ class Hook:
         if call.is_kept and not call.is_in_transcript_only:
             with _even_if_unsaved():
                 own_ids = self._capture.prompt(call.text, **self._turn, **self._where)
-        source = self._capture.notes.deferred_start(call.session)
-        if source is None and call.cause == "compact":
-            source = call.cause
-        if source is not None:
+        deferred = self._capture.notes.deferred_start(call.session)
+        if deferred is not None or call.cause:
             from pps_sync.agents.recall.briefing import brief
 
-            briefing = brief(self._listener, source)
+            briefing = brief(self._listener, deferred or call.cause)
         said = self._client.read_prompt(scrub(call.text), call.session)
         recalled = with_prompt(self._listener, said.text if said.role == "user" else "", own_ids)
         return "\n\n".join(filter(None, [briefing, recalled]))

@@ -30,7 +30,7 @@ class Call(NamedTuple):
     transcript: Path | None = None
     text: str = ""  # the prompt, or the last reply
     prompt_id: str | None = None
-    cause: str = ""  # of a start or an end
+    cause: str = ""  # of a start or an end; with a prompt, of a briefing that is due
     agent: str = ""  # the sub-agent that makes the call, if one does
     # Of an action, which a client may report before or after it runs:
     command: str = ""
