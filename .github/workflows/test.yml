@@ -49,7 +49,9 @@ jobs:
           "$pps" log add "The spare key is under the blue lobster pot"
           "$pps" index
           "$pps" search --mode vector "how do I get into the boathouse?" | grep lobster
-      - run: uv run --python 3.13 --extra dev pytest -rsfE @tests/systems/portable.txt
+      # A lock for all systems at once would choose an onnxruntime with no wheel for Intel Macs.
+      - run: uv venv --python 3.13 && uv pip install --editable '.[dev]'
+      - run: uv run --no-project pytest -rsfE @tests/systems/portable.txt
 
   wheels:
     runs-on: ubuntu-24.04

@@ -101,7 +101,7 @@ class Hook:
         if deferred is not None or call.cause:
             from pps_sync.agents.recall.briefing import brief
 
-            briefing = brief(self._listener, deferred or call.cause)
+            briefing = brief(self._listener, call.cause or deferred or "")
         said = self._client.read_prompt(scrub(call.text), call.session)
         recalled = with_prompt(self._listener, said.text if said.role == "user" else "", own_ids)
         return "\n\n".join(filter(None, [briefing, recalled]))

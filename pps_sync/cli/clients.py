@@ -31,6 +31,12 @@ if TYPE_CHECKING:
 
 _PLANNED = {"create": "Would create", "update": "Would change", "delete": "Would delete"}
 _DONE = {"create": "Created", "update": "Updated", "delete": "Deleted"}
+_APPROVALS = {  # of the clients for which set-up writes no allow rule
+    "codex": "It asks before a tool removes something, and calls the others without asking you.",
+    "opencode": "It calls all our tools without asking you, unless your permissions say otherwise.",
+    "cursor": "It asks before it calls a tool, until you allow search, read and remember there.",
+    "claude-desktop": "It asks before it calls a tool, until you allow that tool there.",
+}
 _LEARNING_IS_ON = (
     "Learning is on while a client is open. `pps reflect` starts now, `pps status` shows the cost, "
     "and `pps setup --no-learn` turns it off."
@@ -62,6 +68,14 @@ class _Client:
         return f"{self.title}, in the namespace {self.ns}" if self.ns else self.title
 
     @property
+    def allowance(self) -> str:
+        """Say which tools the client may call without approval."""
+        from pps_sync.agents.clients.launch import UNASKED
+
+        allowed = f"It may call {', '.join(UNASKED[:-1])} and {UNASKED[-1]} without asking you."
+        return _APPROVALS.get(self.name, allowed)
+
+    @property
     def changes(self) -> list[Edit]:
         return [edit for edit in self.edits if edit.change != "none"]
 
@@ -72,7 +86,7 @@ class _Client:
 @click.option(
     "--tools",
     type=click.Choice(TOOL_SETS),
-    help="The server's tools. A new set-up gets core, and an existing one keeps its own.",
+    help="The server's tools. A new set-up gets core, a persona's all; an old one keeps its own.",
 )
 @click.option("--write", is_flag=True, help="Merge them into the client's files, with a backup.")
 @click.option("--remove", is_flag=True, help="Take our entries out again. Memories stay.")
@@ -167,7 +181,16 @@ def _plan(clients: list[_Client], machine: Machine, ns: str | None, tools: str |
         one.ns = DEFAULT_NAMESPACE if one.has_plugin else ns or earlier.ns or shared
         if (other := earlier.env.get("PPS_DIR")) and real_path(other) != folder:
             one.leaves = other
-        launch = launch_for(one.name, machine, folder=folder, home=home, ns=one.ns, tools=tools)
+        is_persona = _is_persona(one.ns)
+        launch = launch_for(
+            one.name,
+            machine,
+            folder=folder,
+            home=home,
+            ns=one.ns,
+            tools=tools,
+            is_persona=is_persona,
+        )
         one.entries = connectable(one.name).settings(machine, launch)
         try:
             if (path := history(one.name, machine)) and holds_conversations(one.name, path):
@@ -175,6 +198,11 @@ def _plan(clients: list[_Client], machine: Machine, ns: str | None, tools: str |
             one.edits = [] if one.has_plugin else connecting(one.name, one.entries)
         except (PpsError, OSError) as error:
             one.error = str(error)
+
+
+def _is_persona(ns: str) -> bool:
+    with open_memory() as memory:
+        return memory.entities.read("identity", ns=ns) is not None
 
 
 def _plan_removal(clients: list[_Client], machine: Machine) -> None:
@@ -225,6 +253,11 @@ def _import(clients: list[_Client], *, is_quiet: bool) -> None:
                 one.error = str(error)
                 warn(f"{one.title}: {error}", label="error")
                 continue
+            if report.unknown:
+                one.error = (
+                    f"{report.unknown[0]} is in a format that is not known; upgrade pps-sync"
+                )
+                warn(f"{one.title}: {one.error}", label="error")
             new = {kind: counts.written for kind, counts in report.kinds.items()}
             if not is_quiet:
                 messages, actions = (count(new.get(f"{k}s", 0), k) for k in ("message", "action"))
@@ -303,6 +336,7 @@ def _show_plan(clients: list[_Client], *, with_entries: bool) -> None:
         if one.error:
             say(f"  Cannot be set up: {one.error}")
         elif one.changes:
+            say(f"  {one.allowance}")
             say(f"  Then: {connectable(one.name).NEEDS}")
         else:
             say("  Connected through the plugin." if one.has_plugin else "  Set up already.")
@@ -332,6 +366,7 @@ def _show_outcome(clients: list[_Client], *, is_removal: bool) -> None:
         elif not (is_removal or one.error):
             if one.leaves:
                 say(f"  It no longer uses the folder {one.leaves}")
+            say(f"  {one.allowance}")
             say(f"  Next: {connectable(one.name).NEEDS}")
 
 

@@ -9,12 +9,24 @@ import msgspec
 from pps_sync.agents.capture.hook_notes import HookNotes
 from pps_sync.agents.clients.connections import Connection, connection
 from pps_sync.agents.clients.known import HOOKED, NAMES, connectable
+from pps_sync.agents.clients.last_use import last_use, newest_tested_before
 from pps_sync.agents.clients.launch import Machine
 from pps_sync.health.checks import Finding
 from pps_sync.home.home import real_path
 from pps_sync.store.store import Store
 
-State = Literal["connected", "partly connected", "broken", "another folder", "not connected"]
+# Settings alone make a client "set up". It is "connected" once its hook has run with them.
+State = Literal[
+    "connected",
+    "set up",
+    "hook not running",
+    "partly connected",
+    "broken",
+    "another folder",
+    "not connected",
+]
+
+_HOOK_TO_PROMPT_MS = 60_000  # a client may date a prompt after its hook has run
 
 
 class ClientStatus(msgspec.Struct, frozen=True):
@@ -23,6 +35,7 @@ class ClientStatus(msgspec.Struct, frozen=True):
     ns: str | None
     has_hooks: bool
     hook_last_ran: int | None  # for this folder
+    version: str | None = None  # as last used, if the client's files name it
 
 
 def client_statuses(store: Store, machine: Machine) -> list[ClientStatus]:
@@ -47,26 +60,37 @@ def check_clients(store: Store) -> Iterator[Finding]:
         elif status.state == "partly connected":
             message = f"{title} lacks some of the settings that connect it"
             yield Finding("clients", "note", None, message, again)
-        elif status.state == "connected" and status.has_hooks and _is_untried(status, found):
+        elif status.state == "hook not running":
+            message = f"{title} has had a conversation in which its hook did not run"
+            remedy = f"{client.NEEDS} Then {again} with --import, to store what was missed"
+            yield Finding("clients", "warning", None, message, remedy)
+        elif status.state == "set up" and status.has_hooks:
             since = "since its settings changed" if status.hook_last_ran else "yet"
-            message = f"{title} is connected, but its hook has not run {since}"
+            message = f"{title} is set up, but its hook has not run {since}"
             yield Finding("clients", "note", None, message, client.NEEDS)
-
-
-def _is_untried(status: ClientStatus, found: Connection) -> bool:
-    """A change counts too, since Codex stops running a changed hook until it is trusted again."""
-    return not status.hook_last_ran or status.hook_last_ran < found.hooks_written
+        if status.version and (tested := newest_tested_before(status.client, status.version)):
+            message = f"{title} {status.version} is newer than {tested}, which was tested"
+            remedy = "if `pps log show` lacks a conversation, upgrade pps-sync"
+            yield Finding("clients", "note", None, message, remedy)
 
 
 def _examine(store: Store, machine: Machine) -> Iterator[tuple[ClientStatus, Connection]]:
     notes = HookNotes(store.state.hooks, store.clock)
     for name in NAMES:
         if (last_ran := notes.last_run(name)) or connectable(name).is_installed(machine):
-            found = connection(name, machine)
-            yield (
-                ClientStatus(name, _state(store, found), found.ns, name in HOOKED, last_ran),
-                found,
-            )
+            found, version = connection(name, machine), None
+            if (state := _state(store, found)) == "set up":
+                began, version = last_use(name, machine)
+                state = _by_evidence(last_ran or 0, found.hooks_written, began)
+            yield ClientStatus(name, state, found.ns, name in HOOKED, last_ran, version), found
+
+
+def _by_evidence(hook_ran: int, hooks_written: int, conversation_began: int) -> State:
+    """Judge a client that is set up. Codex, for one, skips a changed hook until it is trusted."""
+    since = max(hook_ran and hook_ran + _HOOK_TO_PROMPT_MS, hooks_written)
+    if 0 < since < conversation_began:
+        return "hook not running"
+    return "connected" if hook_ran and hook_ran >= hooks_written else "set up"
 
 
 def _state(store: Store, found: Connection) -> State:
@@ -77,4 +101,4 @@ def _state(store: Store, found: Connection) -> State:
         return "another folder"
     if found.program and not shutil.which(found.program):
         return "broken"
-    return "partly connected" if found.how == "part" else "connected"
+    return "partly connected" if found.how == "part" else "set up"

@@ -123,7 +123,7 @@ def _account_of(interrupted: "Interrupted") -> str:
 def serve(
     find_folder: Callable[[], Path], ns: str, off: Collection[str] = (), *, core: bool = False
 ) -> None:
-    """Answer tool calls on stdio until the client closes stdin."""
+    """Answer tool calls on stdio until the client closes stdin, or ends."""
     tools, session = load_tools(off, core=core), _Session(find_folder)
     listed = [
         {
@@ -140,8 +140,6 @@ def serve(
     ]
 
     def call(name: str, given: dict[str, Any]) -> tuple[list[str], bool]:
-        if name not in tools:
-            return [scrub(f"there is no tool {name!r}, or it is switched off")], True
         return session.answer(
             {"kind": "tool", "name": name, "arguments": given, "ns": ns, "core": core}
         )

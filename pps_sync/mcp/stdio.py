@@ -7,8 +7,10 @@ speak to this module through the SDK's client, in both forms of the protocol.
 import json
 import os
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from itertools import count
 from typing import Any, BinaryIO
 
 Json = dict[str, Any]
@@ -18,12 +20,13 @@ _HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 # A client of these names its version in every request.
 _STATELESS_VERSIONS = ("2026-07-28",)
 _META = "io.modelcontextprotocol/"
-_SERVER = {"name": "pps", "version": ""}
+_JSON_RPC: Json = {"jsonrpc": "2.0"}
 _CAPABILITIES = {"tools": {"listChanged": False}}
 _UNCACHED = {"cacheScope": "private", "ttlMs": 0}
 _UNREADABLE, _INVALID_REQUEST, _NO_METHOD, _INVALID_PARAMS = -32700, -32600, -32601, -32602
 _UNSUPPORTED_VERSION = -32022
 _CALLS_AT_ONCE = 40
+_CLIENT_CHECK_SECONDS, _PROGRESS_SECONDS = 2, 10
 
 
 class _Rejected(Exception):
@@ -42,50 +45,74 @@ class Server:
     ) -> None:
         self._about = {"capabilities": _CAPABILITIES, "instructions": instructions}
         self._tools, self._call = tools, call
+        self._client = os.getppid()
         self._reading, self._writing = _claim_stdio()
         self._sending = threading.Lock()
         self._free_calls = threading.Semaphore(_CALLS_AT_ONCE)
         self._awaited: set[str | int] = set()  # requests that are neither answered nor cancelled
 
     def run(self) -> None:
-        """Answer until the client closes stdin, and then finish the calls that have begun."""
-        for line in self._reading:
-            if line.strip():
-                self._receive(line)
+        """Answer until the client closes stdin or ends, and then finish the calls that have begun.
+
+        Another of the client's children may hold the pipe open after the client has gone.
+        """
+        reader = threading.Thread(target=self._read, name="pps-stdin", daemon=True)
+        reader.start()
+        while reader.is_alive() and os.getppid() == self._client:
+            reader.join(_CLIENT_CHECK_SECONDS)
         for _ in range(_CALLS_AT_ONCE):
             self._free_calls.acquire()
 
+    def _read(self) -> None:
+        for line in self._reading:
+            if line.strip():
+                self._receive(line)
+
     def _receive(self, line: bytes) -> None:
         try:
-            message = json.loads(line.decode("utf-8-sig", "replace"))
+            given = json.loads(line.decode("utf-8-sig", "replace"))
         except (ValueError, RecursionError):
-            return self._send({"id": None, "error": _Rejected(_UNREADABLE, "Parse error").error})
-        if not isinstance(message, dict) or not isinstance(message.get("id", 0), str | int):
-            rejected = _Rejected(_INVALID_REQUEST, "Send one object, with a string or whole id")
-            return self._send({"id": None, "error": rejected.error})
-        method, params = message.get("method"), message.get("params") or {}
-        if method == "notifications/cancelled":
-            with suppress(TypeError, KeyError):
-                self._awaited.remove(params["requestId"])
-        if method is None or "id" not in message:
-            return None
-        self._awaited.add(message["id"])
+            return self._send(_JSON_RPC | {"error": _Rejected(_UNREADABLE, "Parse error").error})
+        is_batch = isinstance(given, list) and bool(given)
+        requests = list(filter(self._admit, given if is_batch else [given]))
         self._free_calls.acquire()
-        if method != "tools/call":
-            return self._answer(message["id"], method, params)
-        return threading.Thread(target=self._answer, args=[message["id"], method, params]).start()
+        if any(isinstance(one, dict) and one.get("method") == "tools/call" for one in requests):
+            return threading.Thread(target=self._answer, args=[requests, is_batch]).start()
+        return self._answer(requests, is_batch)
 
-    def _answer(self, id: str | int, method: str, params: object) -> None:
+    def _admit(self, message: Any) -> bool:
+        """Note a request or a cancellation, and tell whether the message is to be answered."""
+        if not _is_well_formed(message):
+            return True
+        if message.get("method") == "notifications/cancelled":
+            with suppress(TypeError, KeyError):
+                self._awaited.remove(message["params"]["requestId"])
+        if is_request := message.get("method") is not None and "id" in message:
+            self._awaited.add(message["id"])
+        return is_request
+
+    def _answer(self, requests: list[Any], is_batch: bool) -> None:
         try:
-            try:
-                reply = {"result": self._result(method, params)}
-            except _Rejected as rejected:
-                reply = {"error": rejected.error}
-            if id in self._awaited:
-                self._awaited.discard(id)
-                self._send({"id": id} | reply)
+            if replies := [_JSON_RPC | reply for reply in map(self._reply, requests) if reply]:
+                self._send(replies if is_batch else replies[0])
         finally:
             self._free_calls.release()
+
+    def _reply(self, request: Any) -> Json | None:
+        """Give None for a request that was cancelled. Work that has begun is finished."""
+        if not _is_well_formed(request):
+            rejected = _Rejected(_INVALID_REQUEST, "Send an object, with a string or whole id")
+            return {"error": rejected.error}
+        if (id := request["id"]) not in self._awaited:
+            return None
+        try:
+            reply = {"result": self._result(request["method"], request.get("params") or {})}
+        except _Rejected as rejected:
+            reply = {"error": rejected.error}
+        if id not in self._awaited:
+            return None
+        self._awaited.discard(id)
+        return {"id": id} | reply
 
     def _result(self, method: str, params: object) -> Json:
         if not isinstance(params, dict) or not isinstance(meta := params.get("_meta") or {}, dict):
@@ -93,21 +120,21 @@ class Server:
         if method == "initialize":
             asked = params.get("protocolVersion")
             version = asked if asked in _HANDSHAKE_VERSIONS else _HANDSHAKE_VERSIONS[-1]
-            return self._about | {"protocolVersion": version, "serverInfo": _SERVER}
+            return self._about | {"protocolVersion": version, "serverInfo": _server_info()}
         if (named := meta.get(f"{_META}protocolVersion")) is None:
-            return self._result_in_any_version(method, params)
+            return {} if method == "ping" else self._result_in_any_version(method, params)
         if named not in _STATELESS_VERSIONS:
             versions = {"supported": _STATELESS_VERSIONS, "requested": named}
             raise _Rejected(_UNSUPPORTED_VERSION, "Unsupported protocol version", versions)
-        stamp = {"resultType": "complete", "_meta": {f"{_META}serverInfo": _SERVER}}
+        if not isinstance(meta.get(f"{_META}clientCapabilities"), dict):
+            raise _Rejected(_INVALID_PARAMS, f"_meta lacks {_META}clientCapabilities")
+        stamp = {"resultType": "complete", "_meta": {f"{_META}serverInfo": _server_info()}}
         if method == "server/discover":
             return self._about | {"supportedVersions": _STATELESS_VERSIONS} | _UNCACHED | stamp
         caching = _UNCACHED if method == "tools/list" else {}
         return self._result_in_any_version(method, params) | caching | stamp
 
     def _result_in_any_version(self, method: str, params: Json) -> Json:
-        if method == "ping":
-            return {}
         if method == "tools/list":
             return {"tools": self._tools}
         if method != "tools/call":
@@ -115,14 +142,45 @@ class Server:
         name, arguments = params.get("name"), params.get("arguments") or {}
         if not isinstance(name, str) or not isinstance(arguments, dict):
             raise _Rejected(_INVALID_PARAMS, "Give a tool's name, and its arguments as an object")
-        texts, is_error = self._call(name, arguments)
+        if all(tool["name"] != name for tool in self._tools):
+            raise _Rejected(_INVALID_PARAMS, f"there is no tool {name!a}, or it is switched off")
+        with self._reporting_progress((params.get("_meta") or {}).get("progressToken")):
+            texts, is_error = self._call(name, arguments)
         return {"content": [{"type": "text", "text": text} for text in texts], "isError": is_error}
 
-    def _send(self, message: Json) -> None:
-        line = json.dumps({"jsonrpc": "2.0"} | message, separators=(",", ":")).encode() + b"\n"
+    @contextmanager
+    def _reporting_progress(self, token: object) -> Iterator[None]:
+        """Tell a client that asked for it how many seconds a call has taken, so that it waits."""
+        is_done, seconds = threading.Event(), count(_PROGRESS_SECONDS, _PROGRESS_SECONDS)
+
+        def report() -> None:
+            while token is not None and not is_done.wait(_PROGRESS_SECONDS):
+                params = {"progressToken": token, "progress": next(seconds)}
+                self._send(_JSON_RPC | {"method": "notifications/progress", "params": params})
+
+        (reporter := threading.Thread(target=report)).start()
+        try:
+            yield
+        finally:
+            is_done.set()
+            reporter.join()
+
+    def _send(self, message: Json | list[Json]) -> None:
+        line = json.dumps(message, separators=(",", ":")).encode() + b"\n"
         with self._sending, suppress(OSError):  # the client has gone, and stdin ends next
             self._writing.write(line)
             self._writing.flush()
+
+
+@cache
+def _server_info() -> Json:
+    from importlib.metadata import version
+
+    return {"name": "pps", "version": version("pps-sync")}
+
+
+def _is_well_formed(message: object) -> bool:
+    return isinstance(message, dict) and isinstance(message.get("id", 0), str | int)
 
 
 def _claim_stdio() -> tuple[BinaryIO, BinaryIO]:

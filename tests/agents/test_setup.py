@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from support import jsonl, run_pps, tree, write
 from pps_sync.agents.clients import claude_desktop
 from pps_sync.agents.clients.connections import connection
 from pps_sync.agents.clients.known import HOOKED, NAMES, connectable
+from pps_sync.agents.clients.last_use import TESTED, newest_tested_before
 from pps_sync.agents.clients.launch import Launch, Machine
 from pps_sync.agents.clients.setup import apply, connecting, disconnecting
 from pps_sync.index.embedders.hub import cache_root
@@ -134,7 +136,7 @@ def test_every_client_that_is_found_is_connected_and_left_as_it_was(setup, pps, 
     assert states(pps) == dict.fromkeys(HOOKED, "not connected")
 
     setup("--write")
-    assert states(pps) == dict.fromkeys(HOOKED, "connected")
+    assert states(pps) == dict.fromkeys(HOOKED, "set up")
     config = (user / ".codex/config.toml").read_bytes()
     assert config.startswith(before[".codex/config.toml"])
     assert tomllib.loads(config.decode())["mcp_servers"].keys() == {"maps", "pps"}
@@ -185,7 +187,7 @@ def test_what_the_first_release_wrote_is_upgraded_in_its_own_namespace(setup, pp
     )
     assert "/old/bin/pps, which is gone" in pps("doctor").stdout
     setup("--write")
-    assert states(pps) == {"claude-code": "connected", "cursor": "connected"}
+    assert states(pps) == {"claude-code": "set up", "cursor": "set up"}
     ((upgraded,),) = (group["hooks"] for group in json.loads(path.read_bytes())["hooks"]["Stop"])
     assert upgraded["timeout"] == 7
     for data in settings_of(user).values():
@@ -221,7 +223,7 @@ def test_a_client_that_cannot_be_set_up_does_not_stop_the_others(setup, pps, use
     assert done.returncode == 1
     assert "line 2 has a comment" in done.stderr
     assert "another plugin" in done.stderr
-    assert [name for name, state in states(pps).items() if state == "connected"] == ["cursor"]
+    assert [name for name, state in states(pps).items() if state == "set up"] == ["cursor"]
     setup("opencode", "--remove")
     assert (user / ".config/opencode/plugins/pps.js").exists()
 
@@ -249,6 +251,76 @@ def test_the_doctor_tells_when_a_hook_last_ran_and_for_which_folder(setup, pps, 
     assert "another folder" in pps("--dir", tmp_path / "other", "doctor", "--clients").stdout
 
 
+def test_the_doctor_names_a_missed_conversation_and_a_newer_version(setup, pps, user):
+    def converse(when):
+        line = {"type": "user", "message": {"content": "Moor it"}, "version": "2.99.0"}
+        write(user, ".claude/projects/p/s.jsonl", jsonl(line | {"timestamp": when}))
+
+    converse("2026-03-02T10:00:00Z")  # before set-up
+    setup("claude-code", "--write")
+    pps("hook", input='{"hook_event_name": "SessionEnd"}')
+    assert states(pps) == {"claude-code": "connected"}
+    assert "Claude Code 2.99.0 is newer than 2.1." in pps("doctor").stdout
+    converse((datetime.now(UTC) + timedelta(minutes=5)).isoformat())
+    assert states(pps) == {"claude-code": "hook not running"}
+    assert "its hook did not run" in pps("doctor", check=False).stdout
+
+
+@pytest.mark.parametrize(
+    ("version", "tested"),
+    [
+        ("1.19.5", None),
+        ("1.20.0", "1.19.5"),
+        ("2.0.9", None),
+        ("2.10.0", "2.2.5"),
+        ("3.0.0", "2.2.5"),
+    ],
+)
+def test_a_version_is_compared_within_its_own_series(version, tested):
+    assert newest_tested_before("opencode", version) == tested
+
+
+def test_the_tested_versions_are_those_that_the_tests_install():
+    package = json.loads((Path(__file__).parents[1] / "clients/package.json").read_bytes())
+    assert set(package["dependencies"].values()) == {v for some in TESTED.values() for v in some}
+
+
+def test_another_clients_hook_or_an_earlier_plugin_is_no_connection(setup, pps, user):
+    for client, name, ours in (
+        ("codex", ".codex/hooks.json", " --client codex"),
+        ("opencode", ".config/opencode/plugins/pps.js", "export default"),
+    ):
+        setup(client, "--write")
+        write(user, name, (user / name).read_text("utf-8").replace(ours, ""))
+        pps("hook", "--client", client, input='{"hook_event_name": "SessionEnd"}')
+        assert states(pps)[client] == "partly connected"
+        setup(client, "--write")
+        assert states(pps)[client] == "set up"
+
+
+def test_our_allow_rules_join_the_users_and_leave_again(setup, user):
+    theirs = {"tools": {"allowed": ["run_shell_command(git)"]}}
+    path = write(user, ".gemini/settings.json", json.dumps(theirs))
+    assert "remember and ambient_recall without asking" in setup("gemini-cli", "--write").stdout
+    setup("gemini-cli", "--write")
+    first, *ours = json.loads(path.read_bytes())["tools"]["allowed"]
+    assert (first, ours.count("mcp_pps_remember")) == ("run_shell_command(git)", 1)
+    setup("gemini-cli", "--remove")
+    assert json.loads(path.read_bytes()) == theirs
+
+
+def test_a_personas_set_up_gives_all_the_tools(setup, user, folder):
+    def tools(*args):
+        setup("cursor", "--write", *args)
+        server = json.loads((user / ".cursor/mcp.json").read_bytes())["mcpServers"]["pps"]
+        assert server["env"]["PPS_WORKSPACE"] == "${workspaceFolder}"
+        return server["args"][-1]
+
+    write(folder, "entities/wick/identity.md", "I am Wick.")
+    chosen = [tools(), tools("--ns", "wick"), tools("--tools", "core"), tools()]
+    assert chosen == ["core", "all", "core", "core"]
+
+
 def test_the_doctor_sees_the_plugin_beside_our_settings(setup, pps, user):
     setup("codex", "--write")
     with (user / ".codex/config.toml").open("a") as config:
@@ -256,7 +328,7 @@ def test_the_doctor_sees_the_plugin_beside_our_settings(setup, pps, user):
     assert "connected twice" in pps("doctor").stdout
     setup("codex", "--remove")
     assert "Connected through the plugin" in setup("--write").stdout
-    assert states(pps) == {"codex": "connected"}
+    assert states(pps) == {"codex": "set up"}
 
 
 @pytest.mark.parametrize("client", NAMES)

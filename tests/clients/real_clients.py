@@ -23,7 +23,9 @@ PROGRAMS = {
     "gemini-cli": "@google/gemini-cli/bundle/gemini.js",
     "opencode": "opencode-linux-*/bin/opencode",
 }
-_SHELLS = {
+# Two versions share the name "opencode" in set-up, and the files of one user.
+VERSIONS = PROGRAMS | {"opencode-2": "@opencode/cli-linux-*/bin/opencode"}
+SHELLS = {
     "claude-code": ("Bash", "command"),
     "codex": ("exec_command", "cmd"),
     "gemini-cli": ("run_shell_command", "command"),
@@ -59,20 +61,30 @@ class User:
         return self._run(client, list(map(str, args)))["output"]
 
     def ask(
-        self, client, prompt, reply="Noted.", *, session=None, shell=None, trusts=True, calls=()
+        self,
+        client,
+        prompt,
+        reply="Noted.",
+        *,
+        session=None,
+        shell=None,
+        trusts=True,
+        calls=(),
+        more=(),
     ):
         """One turn. Gives all that the model was sent, as JSON text.
 
         `session` is "resume" or "fork", of the latest one. The model first runs `shell`, which is
         a command or a list of them, and then makes `calls`, each a tool's name and its arguments.
+        `more` are further options for the client.
         """
-        tool, argument = _SHELLS[client]
+        tool, argument = SHELLS[client]
         commands = [shell] if isinstance(shell, str) else shell or []
         calls = [*((tool, {argument: command}) for command in commands), *calls]
-        call = [{"name": name, "arguments": json.dumps(given)} for name, given in calls]
+        call = [_call(name, given) for name, given in calls]
         args, env = getattr(self, f"_{client.replace('-', '_')}")(session, bool(shell))
         args += ["--dangerously-bypass-hook-trust"] * (client == "codex" and trusts)
-        args = [arg for arg in args if arg != "-"] + ["-"] * ("-" in args)
+        args = [arg for arg in (*args, *more) if arg != "-"] + ["-"] * ("-" in args)
         requests = self._run(client, args, env, prompt, reply, call)["requests"]
         return json.dumps([body for body in requests if body.get("tools")], ensure_ascii=False)
 
@@ -192,8 +204,15 @@ class User:
         return json.loads(done.stdout)
 
 
+def _call(name, given):
+    """Codex names a server's tool as namespace.name."""
+    namespace, _, name = name.rpartition(".")
+    call = {"name": name, "arguments": json.dumps(given)}
+    return call | {"namespace": namespace} if namespace else call
+
+
 def _program(client):
-    return min(Path(os.environ["PPS_CLIENTS"]).resolve().glob(PROGRAMS[client]))
+    return min(Path(os.environ["PPS_CLIENTS"]).resolve().glob(VERSIONS[client]))
 
 
 def _jail():

@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from real_clients import PROGRAMS, User
+from real_clients import VERSIONS, User
 from support import write
 
 from pps_sync.index.embedders.hub import cache_root
@@ -17,7 +17,7 @@ pytestmark = [
         not os.environ.get("PPS_CLIENTS"),
         reason="needs Linux and the agents' clients (1.2 GB from npm): run `make test-clients`",
     ),
-    pytest.mark.parametrize("client", PROGRAMS),
+    pytest.mark.parametrize("version", VERSIONS),
 ]
 
 SAID = "Always run the tide tests before you commit."
@@ -28,7 +28,12 @@ INSTRUCTION_FILES = (".claude/CLAUDE.md", ".gemini/GEMINI.md", ".config/opencode
 
 
 @pytest.fixture
-def user(tmp_path, memory, client):
+def client(version):
+    return version.removesuffix("-2")
+
+
+@pytest.fixture
+def user(tmp_path, memory, client, version):
     """Someone who is signed in, with our hooks and server, and has ended one conversation."""
     memory.log.add("The clients have no network, so the model is downloaded now.")
     memory.index()
@@ -37,7 +42,7 @@ def user(tmp_path, memory, client):
     user = User(home, PYTHONPATH=root, HF_HUB_CACHE=cache_root(), TMPDIR=temporary)
     temporary.mkdir()
     user.pps("init", home / "Memory")
-    user.sign_in(client)
+    user.sign_in(version)
     user.pps("setup", client, "--write")
     diary = write(tmp_path, "diary.txt", "The safe is behind the barometer.")
     call = {"session_id": "first", "cwd": str(user.cwd), "prompt": f"{SAID} See @{diary}"}
@@ -115,13 +120,14 @@ def test_a_refusal_pauses_the_job_and_loses_nothing(user, status, remedy):
     assert files_with_our_prompt(user) == []
 
 
-def test_the_transcript_that_a_command_leaves_is_not_imported(user, client):
+def test_the_transcript_that_a_command_leaves_is_not_imported(user, client, version):
     line = {
         "claude-code": "claude -p",
         "codex": "codex exec --skip-git-repo-check",
         "gemini-cli": shlex.join(["env", "GEMINI_CLI_TRUST_WORKSPACE=true", "gemini"]),
         "opencode": "opencode run",
-    }[client]
+        "opencode-2": "opencode run --standalone",
+    }[version]
     before = turns(user)
     user.pps("config", "writer", f"command:{line}")
     (step,), _ = reflect(user, REPLY)

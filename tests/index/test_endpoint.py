@@ -33,7 +33,13 @@ class Handler(BaseHTTPRequestHandler):
         status, answer = server.answer or (200, json.dumps({"data": rows[::-1]}))
         if not all(0 < len(text) <= server.longest for text in texts):
             status, answer = 400, "the input length exceeds the context length"
+        if any("squid" in text for text in texts):
+            status, answer = 500, "json: unsupported value: NaN"
+        if server.limits:
+            server.limits -= 1
+            status, answer = 429, "slow down"
         self.send_response(status)
+        self.send_header("Retry-After", "0")
         self.send_header("Location", "/elsewhere")
         self.end_headers()
         self.wfile.write(answer.encode())
@@ -49,6 +55,7 @@ def server(monkeypatch):
         server.url = f"http://127.0.0.1:{server.server_port}/v1"
         server.model, server.requests, server.finished = FakeEmbedder(), [], threading.Event()
         server.answer, server.is_stuck, server.longest = None, False, 10_000
+        server.limits = 0
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.finished.set()
@@ -88,6 +95,22 @@ def test_odd_and_overlong_texts_do_not_stop_the_rest(server, tmp_path):
     assert np.allclose(rows[2:], server.model.embed(["word " * 100, "tea"]))
 
 
+def test_a_text_that_the_server_always_fails_on_stops_no_other(device, server, folder):
+    write(folder, "knowledge/Squid.md", "A squid came up in the net.")
+    write(folder, "knowledge/Tea.md", "Tea is served at four.")
+    with Memory(**device) as memory:
+        memory.index()
+        assert memory.status().model_problem is None
+        assert memory.search("tea at four", mode="vector")[0].path == "knowledge/Tea.md"
+        assert memory.search("squid")[0].path == "knowledge/Squid.md"
+
+
+def test_a_rate_limit_is_waited_out(server, tmp_path):
+    embedder = connect(server, tmp_path)
+    server.limits = 2
+    assert np.allclose(embedder.embed(["tea"]), server.model.embed(["tea"]))
+
+
 def test_openais_key_and_a_proxy_are_not_used_for_a_local_server(server, tmp_path, monkeypatch):
     monkeypatch.delenv("PPS_MODEL_KEY")
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.null.Keyring")
@@ -104,6 +127,8 @@ def test_openais_key_and_a_proxy_are_not_used_for_a_local_server(server, tmp_pat
         (401, f"wrong key {KEY}", "set PPS_MODEL_KEY"),
         (404, "no such model", "that it has tiny"),
         (400, "not for embedding", "is an embedding model"),
+        (500, "broken", "again later"),
+        (429, "slow down", "again later"),
         (503, "busy", "again later"),
         (307, "", "check model_url"),
         (200, f"<html>{KEY}", "a vector for each text"),

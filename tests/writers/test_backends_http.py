@@ -150,6 +150,8 @@ def thinker(needs, *, can_stop=True, knows_effort=True):
         body = handler.body
         if "reasoning_effort" in body and not knows_effort:
             return status(400, "Unrecognized request argument: reasoning_effort")(handler)
+        if "thinking" in body and not knows_effort:
+            return status(400, "thinking.type.disabled is not supported for this model")(handler)
         is_off = body.get("reasoning_effort") == "none" or "thinking" in body
         if (is_off and can_stop) or body["max_tokens"] > needs:
             return says(GOOD)(handler)

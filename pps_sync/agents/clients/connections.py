@@ -5,9 +5,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from pps_sync.agents.clients.known import connectable
+from pps_sync.agents.clients.known import DEFAULT, connectable
 from pps_sync.agents.clients.launch import Json, Launch, Machine
-from pps_sync.agents.clients.settings import our_hooks, our_server, parse, variables_in, words_in
+from pps_sync.agents.clients.settings import (
+    our_hooks,
+    our_server,
+    parse,
+    variables_in,
+    with_ours,
+    words_in,
+)
 from pps_sync.errors import InvalidInput
 from pps_sync.formats.loose_json import at, object_at
 
@@ -36,13 +43,16 @@ def connection(client: str, machine: Machine) -> Connection:
     for path, ours in connectable(client).settings(machine, _ANY_LAUNCH).items():
         found: Json = {}
         with suppress(OSError, InvalidInput):
-            found = parse(connectable(client).CLIENT, path.read_bytes(), path)
-            if our_hooks(found):
+            found = parse(connectable(client).CLIENT, data := path.read_bytes(), path)
+            if found and path.suffix == ".js":  # an earlier plugin does not load in OpenCode 2
+                is_whole &= with_ours(connectable(client).CLIENT, data, found, path) == data
+            if our_hooks(found) or (found and path.suffix == ".js"):
                 hooks_written = path.stat().st_mtime_ns // 1_000_000
         server = server or our_server(found)
         hooks += [found] if found and path.suffix == ".js" else our_hooks(found).values()
         is_whole &= bool(found) and (bool(our_server(found)) or not our_server(ours))
         is_whole &= our_hooks(found).keys() >= our_hooks(ours).keys()
+        is_whole &= all(_client_of(hook) == client for hook in our_hooks(found).values())
         has_plugin |= _has_plugin(found)
     words = words_in(server)
     commands = " ".join(word for entry in (*hooks, server) for word in words_in(entry))
@@ -57,6 +67,12 @@ def connection(client: str, machine: Machine) -> Connection:
         has_plugin,
         hooks_written,
     )
+
+
+def _client_of(hook: Json) -> str:
+    """Give the client that a hook's command names. Codex copies Claude Code's as they are."""
+    named = re.search(r"--client[ =]['\"]?([\w-]+)", " ".join(words_in(hook)))
+    return named[1] if named else DEFAULT
 
 
 def _has_plugin(settings: Json) -> bool:

@@ -25,12 +25,14 @@ _EVENTS: dict[str, Moment] = {
     "afterAgentResponse": "reply",
     "stop": "reply",
     "sessionEnd": "end",
+    "preCompact": "start",  # no start follows a compaction
     "postToolUse": "action",  # the only hook of a tool that can give the model text
 }
 _MOST_UNITS = 10_000  # of UTF-16
 
 _QUERY = re.compile(r"<user_query>(.*)</user_query>", re.DOTALL)
 _TIMESTAMP = re.compile(r"<timestamp>\w+, ([^<(]+) \(UTC(?:([+-])(\d+)(?::(\d\d))?)?\)</timestamp>")
+_AFTER_A_TASK = "Briefly inform the user about the task result"
 _HIDDEN_THOUGHT = "[REDACTED]"
 _EDITORS = ("Write", "StrReplace", "Edit", "MultiEdit", "Delete", "EditNotebook")
 
@@ -47,7 +49,9 @@ def settings(machine: Machine, launch: Launch) -> dict[Path, Json]:
     command, seconds = launch.hook_line(CLIENT.name), command_hooks.SECONDS
     hooks = {name: [{"command": command, "timeout": seconds[at]}] for name, at in _EVENTS.items()}
     hooks["postToolUse"][0]["matcher"] = f"^({'|'.join(['Shell', *_EDITORS])})$"
-    server = {"type": "stdio", **launch.server()}
+    # It starts a global server in the home directory, and fills in this variable itself.
+    env = launch.env | {"PPS_WORKSPACE": "${workspaceFolder}"}
+    server = {"type": "stdio", **launch.server(), "env": env}
     return {
         history(machine) / "mcp.json": {"mcpServers": {"pps": server}},
         history(machine) / "hooks.json": {"version": 1, "hooks": hooks},
@@ -62,6 +66,10 @@ def read_call(fields: Json) -> Call | None:
         session=text_at(fields, "conversation_id") or call.session,
         cwd=re.sub(r"^/(?=[A-Za-z]:)", "", root) or call.cwd,
     )
+    if call.event == "preCompact":
+        return call._replace(cause="compact", takes_context=False)
+    if call.moment == "prompt" and call.transcript and not call.transcript.exists():
+        return call._replace(cause="startup")  # the first prompt does not wait for sessionStart
     return _read_action(call, fields) if call.moment == "action" else call
 
 
@@ -84,7 +92,13 @@ def answer(call: Call, context: str) -> str:
 
 
 def read_prompt(prompt: str, session: str, prompt_id: str | None = None) -> Said:
-    return Said(session, "user", prompt.strip(), None, prompt_id)
+    return Said(session, "user", "" if _is_notice(prompt) else prompt.strip(), None, prompt_id)
+
+
+def _is_notice(prompt: str) -> bool:
+    """Tell whether Cursor wrote a prompt itself, because a background task has ended."""
+    before, _, query = prompt.rpartition("<user_query>")
+    return "<system_notification>" in before or query.lstrip().startswith(_AFTER_A_TASK)
 
 
 def read_live(file: Path, session: str) -> Transcript:
@@ -113,7 +127,7 @@ def _records(lines: Iterable[bytes], session: str, t: int) -> Iterator[Said | Ac
                 t, is_dated = max(stated, t if is_dated else 0), True
             query = _QUERY.search(text)
             if typed := query[1].strip() if query else "" if text.startswith("<") else text:
-                yield Said(session, "user", typed, t)
+                yield Said(session, "user", "" if _is_notice(text) else typed, t)
         elif line.get("role") == "assistant":
             if reply := text.removesuffix(_HIDDEN_THOUGHT).strip():
                 yield Said(session, "assistant", reply, t)

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 
 from pps_sync.agents.clients import command_hooks
-from pps_sync.agents.clients.launch import Json, Launch, Machine
-from pps_sync.agents.clients.records import Action, Call, Client, Moment, Said, Transcript
-from pps_sync.formats.loose_json import at, list_at, object_at, objects, text_at, texts_at
+from pps_sync.agents.clients.launch import UNASKED, Json, Launch, Machine
+from pps_sync.agents.clients.records import Action, Call, Client, Moment, Said, Transcript, retyped
+from pps_sync.formats.loose_json import at, decoded, list_at, object_at, objects, text_at, texts_at
 from pps_sync.formats.times import stored_time
 
 # Headless, it puts a start's context into the first prompt, and on resume drops that prompt.
@@ -39,9 +40,10 @@ _NOTICE = re.compile(
     r"<session_context>|<state_snapshot>|<scratchpad>|Please continue\.$"
     r"|System: (?:Potential loop|You previously|You successfully|Please continue)"
     r"|Here is (?:a summary of changes in )?the user's editor context"
-    r"|This is the Gemini CLI\. We are setting up"
+    r"|This is the Gemini CLI\. We are setting up|I ran the following shell command:\n```"
 )
 _ACKNOWLEDGED = re.compile(r"Got it\. Thanks for the (?:additional )?context!$")
+_COMPRESSED, _BRIEFED = b'"Got it. Thanks for the additional context!"', "<hook_context># Memory"
 _FAILED_COMMAND = re.compile(r"Output: (.*)^Exit Code: -?[1-9]", re.DOTALL | re.MULTILINE)
 
 
@@ -60,16 +62,37 @@ def settings(machine: Machine, launch: Launch) -> dict[Path, Json]:
     run = {"command": launch.hook_line(CLIENT.name) + ending}
     matchers = {"AfterTool": f"^({'|'.join([_SHELL, *_EDITORS])})$"}
     hooks = command_hooks.settings(_EVENTS, run, milliseconds, matchers)
-    return {history(machine) / "settings.json": {"mcpServers": {"pps": launch.server()}, **hooks}}
+    tools = {"allowed": [f"mcp_pps_{tool}" for tool in UNASKED]}
+    ours = {"mcpServers": {"pps": launch.server()}, "tools": tools, **hooks}
+    return {history(machine) / "settings.json": ours}
 
 
 def read_call(fields: Json) -> Call | None:
     call = command_hooks.read_call(fields, _EVENTS, "prompt_response")
     if call and call.moment == "action":
         return _read_action(call, fields)
+    if call and call.moment == "prompt" and call.transcript and call.transcript.is_file():
+        # Only the chat will show whether this was typed, or is a command's expansion.
+        cause = "compact" if _has_lost_briefing(call.transcript) else ""
+        return call._replace(is_in_transcript_only=True, cause=cause)
     if call and call.moment == "reply" and call.transcript and call.transcript.exists():
         return call._replace(text="")  # the chat is saved by now, with each reply by itself
     return call._replace(text="") if call and call.text == _NO_REPLY else call
+
+
+def _has_lost_briefing(chat: Path) -> bool:
+    """Tell whether the history has just been compressed, for which there is no reliable hook.
+
+    The prompt that set off the compression is saved after it, but was answered before it.
+    """
+    with suppress(OSError):
+        _, is_compressed, since = chat.read_bytes().rpartition(_COMPRESSED)
+        if is_compressed:
+            lines = since.partition(b'"removeIds"')[2].split(b"\n")[1:]
+            messages = (one for one in objects(lines) if one.get("type") == "user")
+            prompts = [text for text in map(_content, messages) if _typed_text(text)]
+            return len(prompts) < 2 and not any(_BRIEFED in prompt for prompt in prompts)
+    return False
 
 
 def _read_action(call: Call, fields: Json) -> Call | None:
@@ -105,21 +128,32 @@ def _read(lines: Iterable[bytes], file: Path, session: str) -> Transcript:
     chat = _Chat()
     for line in objects(lines):
         chat.take(line)
-    transcript = Transcript(CLIENT, chat.session or session)
-    with suppress(OSError):
-        transcript.cwd = (
-            (file.parent.parent / ".project_root").read_text("utf-8", "replace").strip()
-        )
+    transcript = Transcript(CLIENT, chat.session or session, cwd=_project_root(file.parent.parent))
     t = None
     for id, message in () if chat.is_sub_agent else chat.messages.items():
         t, start = stored_time(message.get("timestamp")) or t, len(transcript.records)
         role, text = _said(message)
         if text and id not in chat.unsaid:
-            transcript.records.append(Said(transcript.session, role, text, t, cwd=transcript.cwd))
+            said = Said(transcript.session, role, text, t, cwd=transcript.cwd)
+            transcript.records.append(
+                retyped(said, chat.commands[id]) if id in chat.commands else said
+            )
         transcript.records += _actions(message, transcript, t)
         if id in chat.rewound:
             transcript.rewind(start)
     return transcript
+
+
+def _project_root(folder: Path) -> str:
+    """Find the directory whose chats a folder holds. An older folder is named by its hash."""
+    with suppress(OSError):
+        return (folder / ".project_root").read_text("utf-8", "replace").strip()
+    with suppress(OSError):
+        listed = decoded((folder.parent.parent / "projects.json").read_text("utf-8-sig", "replace"))
+        for root, name in object_at(listed, "projects").items():
+            if folder.name in (name, sha256(root.encode(errors="replace")).hexdigest()):
+                return root
+    return ""
 
 
 class _Chat:
@@ -130,6 +164,7 @@ class _Chat:
         self.messages: dict[str, Json] = {}
         self.unsaid: set[str] = set()  # what the client wrote, or wrote again
         self.rewound: set[str] = set()
+        self.commands: dict[str, str] = {}  # the typed line, where the content is its expansion
 
     def take(self, line: Json) -> None:
         self.session = self.session or text_at(line, "sessionId")
@@ -137,7 +172,7 @@ class _Chat:
         if id := text_at(line, "id"):
             if line.get("type") == "gemini" and _ACKNOWLEDGED.match(_content(line)):
                 self.unsaid.update(list(self.messages)[-1:])  # a summary, in the user's role
-            self.messages[id] = line
+            self._add(id, line)
         elif (first := text_at(line, "$rewindTo")) in self.messages:
             ids = list(self.messages)
             self.rewound.update(ids[ids.index(first) :])
@@ -146,8 +181,15 @@ class _Chat:
         elif listed := list_at(line, "messages") or list_at(line, "$set", "messages"):
             whole = {id: message for message in listed if (id := text_at(message, "id"))}
             dropped = self.messages.keys() - whole.keys()
-            self.messages |= {id: whole[id] for id in whole if id not in self.messages}
+            for id in [id for id in whole if id not in self.messages]:
+                self._add(id, whole[id])
             self._find_copies(dropped)
+
+    def _add(self, id: str, message: Json) -> None:
+        self.messages[id] = message
+        shown = _typed_text("".join(texts_at(message, "displayContent")))
+        if shown.startswith("/") and message.get("type") == "user":
+            self.commands[id] = shown
 
     def _find_copies(self, removed: set[str]) -> None:
         """After compressing, it saves the turns that it keeps again, under new ids."""

@@ -60,10 +60,12 @@ const follow = (cwd, describe) => {
   }
 }
 
+const isSaid = (part) => part.type === "text" && part.text && !part.synthetic && !part.ignored
 const joined = (texts) => texts.filter(Boolean).join("\n\n")
 const quietly = (callback) => (...args) => callback(...args).catch(() => {})
 
-export const Pps = async ({ client, directory }) => {
+// OpenCode 1
+const server = async ({ client, directory }) => {
   const created = new Set()
   const memory = follow(directory, async (id) => {
     const { data } = await client.session.get({ path: { id } })
@@ -72,10 +74,15 @@ export const Pps = async ({ client, directory }) => {
   })
 
   return {
+    "command.execute.before": quietly(async ({ command, arguments: given }, { parts }) => {
+      const typed = `/${command} ${given}`.trim()
+      for (const part of parts.filter(isSaid)) part.metadata = { ...part.metadata, pps: { typed } }
+    }),
     "chat.message": quietly(async ({ sessionID }, { message, parts }) => {
-      const said = parts.filter((p) => p.type === "text" && p.text && !p.synthetic && !p.ignored)
+      const said = parts.filter(isSaid)
       const prompt = said.map((part) => part.text).join("\n")
-      const text = joined(await memory.prompt(sessionID, { prompt, message_id: message.id }))
+      const fields = { prompt, message_id: message.id, metadata: said[0]?.metadata }
+      const text = joined(await memory.prompt(sessionID, fields))
       const place = { id: `${parts.at(-1).id}pps`, sessionID, messageID: message.id }
       if (text) parts.push({ ...place, type: "text", text, synthetic: true })
     }),
@@ -92,3 +99,44 @@ export const Pps = async ({ client, directory }) => {
     dispose: memory.end,
   }
 }
+
+// OpenCode 2
+const setup = async (ctx) => {
+  if (!ctx.session) return // OpenCode 1 calls this too
+  const memory = follow(ctx.location.directory, async (sessionID) => {
+    const { parentID, fork, time } = await ctx.session.get({ sessionID })
+    const isOld = (await ctx.session.context({ sessionID })).some(({ type }) => type === "user")
+    return { parent: parentID, source: fork && !time.idle ? "fork" : isOld ? "resume" : "startup" }
+  })
+
+  // What we tell is saved beside the prompt, so the person does not see it and a resume has it.
+  await ctx.session.hook("prompt", quietly(async (event) => {
+    const fields = { prompt: event.prompt.text, message_id: event.messageID, metadata: event.metadata }
+    const [opening, answer] = await memory.prompt(event.sessionID, { hook_event_name: "session.prompt", ...fields })
+    const { context, prompt } = JSON.parse(answer || "{}")
+    const typed = prompt && prompt !== event.prompt.text.trim() ? { typed: prompt } : {}
+    event.metadata = { ...event.metadata, pps: { told: joined([opening, context]), ...typed } }
+  }))
+  await ctx.session.hook("context", quietly(async ({ messages }) => {
+    for (const { metadata, content } of messages) {
+      if (metadata?.pps?.told) content.push({ type: "text", text: `\n\n${metadata.pps.told}` })
+    }
+  }))
+  await ctx.tool.hook("execute.after", quietly(async (event) => {
+    const { sessionID, tool, input, result } = event
+    if (!result) return
+    const error = result.output?.exit ? result.output.output : undefined
+    const text = await memory.action(sessionID, tool, input, error)
+    const content = typeof result.content === "string" ? [{ type: "text", text: result.content }] : result.content
+    if (text) event.result = { ...result, content: [...(content ?? []), { type: "text", text }] }
+  }))
+  quietly(async () => {
+    for await (const { type, data } of ctx.event.subscribe()) {
+      if (type === "session.compaction.ended") memory.compacted(data.sessionID)
+      if (/^session\.execution\.(succeeded|failed|interrupted)$/.test(type)) memory.idle(data.sessionID)
+    }
+  })()
+  return memory.end
+}
+
+export default { id: "pps", server, setup }

@@ -1,5 +1,7 @@
-"""OpenCode: its settings, the calls of our plugin (opencode.js), and its database."""
+"""OpenCode 1 and 2: their settings, the calls of our plugin (opencode.js), and their database."""
 
+import heapq
+import json
 import logging
 import os
 import re
@@ -8,20 +10,25 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from pps_sync.agents.capture.actions import patched_files
 from pps_sync.agents.clients import command_hooks
 from pps_sync.agents.clients.launch import Json, Launch, Machine
-from pps_sync.agents.clients.records import Action, Call, Client, Moment, Said, Transcript
+from pps_sync.agents.clients.opencode_commands import Commands
+from pps_sync.agents.clients.records import Action, Call, Client, Moment, Said, Transcript, retyped
 from pps_sync.formats.events import derived_id
-from pps_sync.formats.loose_json import at, object_at, objects, text_at
+from pps_sync.formats.loose_json import at, list_at, object_at, objects, text_at, texts_at
 from pps_sync.formats.times import stored_time
 
 CLIENT = Client("opencode", "OpenCode", "OpenCode", reads_comments=True)
 NEEDS = "Restart OpenCode."
 
-_EVENTS: dict[str, Moment] = {moment: moment for moment in get_args(Moment)}
+# Version 2 keeps its tables beside those of version 1, and copies the conversations of that.
+TABLES_1, TABLES_2 = {"session", "message", "part"}, {"session_v2", "session_message"}
+
+_PROMPT_2 = "session.prompt"
+_EVENTS: dict[str, Moment] = {moment: moment for moment in get_args(Moment)} | {_PROMPT_2: "prompt"}
 _SHELLS, _EDITORS = ("bash", "shell"), ("write", "edit", "multiedit", "patch", "apply_patch")
 _TOLD = re.compile(r"^<pps-memory>$.*", re.DOTALL | re.MULTILINE)  # what the plugin has added
 _REFUSAL = re.compile(
@@ -45,7 +52,8 @@ def history(machine: Machine) -> Path:
 
 def settings(machine: Machine, launch: Launch) -> dict[Path, Json]:
     server = launch.server()
-    local = {"command": [server["command"], *server["args"]], "environment": launch.env}
+    local: Json = {"command": [server["command"], *server["args"]], "environment": launch.env}
+    local["codemode"] = False  # else version 2 offers the tools only to scripts
     plugin = {"command": launch.hook(CLIENT.name), "env": launch.env}
     return {
         _directory(machine) / "opencode.json": {"mcp": {"pps": {"type": "local", **local}}},
@@ -59,6 +67,9 @@ def _directory(machine: Machine) -> Path:
 
 def read_call(fields: Json) -> Call | None:
     call = command_hooks.read_call(fields, _EVENTS, prompt_id="message_id")
+    if call and call.moment == "prompt":
+        commands = Commands(_directory(Machine.this()), call.cwd)
+        call = call._replace(text=_typed(call.text, object_at(fields, "metadata"), commands))
     if call is None or call.moment != "action":
         return call and call._replace(transcript=history(Machine.this()))
     given = object_at(fields, "tool_input")
@@ -74,6 +85,8 @@ def _edited_files(given: Json) -> tuple[str, ...]:
 
 
 def answer(call: Call, context: str) -> str:
+    if call.event == _PROMPT_2:  # the plugin saves the typed line, since a template may change
+        return json.dumps({"context": context, "prompt": call.text})
     return context
 
 
@@ -93,15 +106,15 @@ def read_live(file: Path, session: str) -> Transcript:
 
 def sessions(database: sqlite3.Connection) -> list[str]:
     """Oldest first, so that a fork follows its source. Those of sub-agents are left out."""
-    sql = "SELECT id FROM session WHERE parent_id IS NULL ORDER BY time_created, id"
-    return [str(id) for (id,) in database.execute(sql)]
+    rows = _session_rows(database, "parent_id IS NULL")
+    return [*dict.fromkeys(str(id) for _, id, _ in sorted(rows))]
 
 
 def read_session(database: sqlite3.Connection, session: str) -> Transcript:
-    sql = "SELECT directory FROM session WHERE id = ? AND parent_id IS NULL"
-    if not (found := database.execute(sql, [session]).fetchone()):
+    if not (rows := _session_rows(database, "id = ? AND parent_id IS NULL", session)):
         return Transcript(CLIENT, session)
-    transcript, asked = Transcript(CLIENT, session, cwd=str(found[0])), None
+    transcript, asked = Transcript(CLIENT, session, cwd=str(rows[0][2])), None
+    commands = Commands(_directory(Machine.this()), transcript.cwd)
     for id, t, message, parts in _messages(database, session):
         if message.get("role") == "user":
             text, asked = "\n".join(filter(None, map(_text, parts))).strip(), id
@@ -110,10 +123,13 @@ def read_session(database: sqlite3.Connection, session: str) -> Transcript:
                 transcript.origins = [derived_id(CLIENT.name, str(t), str(len(text.split())))]
                 transcript.former_origins = [derived_id(CLIENT.name, str(t), text)]
             if text:
-                transcript.records.append(Said(session, "user", text, t, id, cwd=transcript.cwd))
+                said = Said(session, "user", text, t, id, cwd=transcript.cwd)
+                typed = _typed(text, object_at(next(filter(_text, parts)), "metadata"), commands)
+                transcript.records.append(retyped(said, typed))
         elif not message.get("summary"):
             is_over = bool(at(message, "time", "completed"))
             transcript.in_repository |= len(text_at(message, "path", "root")) > 1
+            transcript.in_repository |= bool(at(message, "snapshot", "start"))
             for part in parts:
                 when = stored_time(at(part, "time", "start")) or t
                 if (text := _text(part).strip()) and (is_over or not _is_under_way(part)):
@@ -123,9 +139,45 @@ def read_session(database: sqlite3.Connection, session: str) -> Transcript:
     return transcript
 
 
-def _messages(
-    database: sqlite3.Connection, session: str
-) -> Iterator[tuple[str, int | None, Json, list[Json]]]:
+def _typed(prompt: str, metadata: Json, commands: Commands) -> str:
+    """Give what a person typed of a prompt. Schedules and goals mark the prompts that they send."""
+    if metadata.get("schedule") or metadata.get("source") == "goal":
+        return ""
+    return text_at(metadata, "pps", "typed") or commands.typed_line(prompt.strip())
+
+
+class _Message(NamedTuple):
+    """A message and its parts, in the shapes of version 1."""
+
+    id: str
+    t: int | None
+    fields: Json
+    parts: list[Json]
+
+
+def _tables(database: sqlite3.Connection) -> set[str]:
+    return {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
+
+
+def _session_rows(
+    database: sqlite3.Connection, condition: str, *values: str
+) -> list[tuple[int, str, str]]:
+    sql = "SELECT coalesce(time_created, 0), id, directory FROM {} WHERE " + condition
+    tables = sorted(_tables(database) & {"session", "session_v2"})
+    return [row for table in tables for row in database.execute(sql.format(table), values)]
+
+
+def _messages(database: sqlite3.Connection, session: str) -> list[_Message]:
+    """Give the messages of both versions. A copy loses our marks, so the original is preferred."""
+    tables = _tables(database)
+    old = list(_messages_1(database, session)) if tables >= TABLES_1 else []
+    new = _messages_2(database, session) if tables >= TABLES_2 else ()
+    copied = {message.id for message in old}
+    added = (message for message in new if message.id not in copied)
+    return list(heapq.merge(old, added, key=lambda message: message.t or 0))
+
+
+def _messages_1(database: sqlite3.Connection, session: str) -> Iterator[_Message]:
     parts: dict[str, list[Json]] = defaultdict(list)
     sql = "SELECT message_id, CAST(data AS BLOB) FROM part WHERE session_id = ? ORDER BY id"
     for id, data in database.execute(sql, [session]):
@@ -133,7 +185,36 @@ def _messages(
     sql = "SELECT id, time_created, CAST(data AS BLOB) FROM message WHERE session_id = ?"
     for id, t, data in database.execute(f"{sql} ORDER BY time_created, id", [session]):
         for message in objects([data or b""]):
-            yield id, stored_time(t), message, parts[id]
+            yield _Message(id, stored_time(t), message, parts[id])
+
+
+def _messages_2(database: sqlite3.Connection, session: str) -> Iterator[_Message]:
+    """The other types of message are OpenCode's own: notices, summaries and skills."""
+    sql = """SELECT id, type, time_created, CAST(data AS BLOB) FROM session_message
+        WHERE session_id = ? AND type IN ('user', 'assistant') ORDER BY seq"""
+    for id, role, t, data in database.execute(sql, [session]):
+        for message in objects([data or b""]):
+            if role == "user":
+                parts = [message | {"type": "text"}]
+            elif at(message, "time", "completed"):
+                parts = [_as_part_1(object_at(part)) for part in list_at(message, "content")]
+            else:
+                continue
+            yield _Message(id, stored_time(t), message | {"role": role}, parts)
+
+
+def _as_part_1(part: Json) -> Json:
+    if part.get("type") != "tool":
+        return part
+    state = object_at(part, "state") | {
+        "output": "".join(texts_at(part, "state", "content")[:1]),  # the rest are notices
+        "error": text_at(part, "state", "error", "message"),
+        "time": {"start": at(part, "time", "created")},
+    }
+    is_refused = text_at(part, "state", "error", "type").startswith(("permission", "aborted"))
+    return (
+        {} if is_refused else {"tool": part.get("name"), "callID": part.get("id"), "state": state}
+    )
 
 
 def _text(part: Json) -> str:
@@ -151,7 +232,7 @@ def _actions(part: Json, transcript: Transcript, t: int | None) -> Iterator[Acti
     if state.get("status") not in ("completed", "error") or _REFUSAL.match(error or ""):
         return
     given, when = object_at(state, "input"), stored_time(at(state, "time", "start")) or t
-    path = text_at(given, "filePath")
+    path = text_at(given, "filePath") or text_at(given, "path")
     action = Action(transcript.session, (), "other", "", error, when, transcript.cwd)
     if name in _SHELLS:
         output = _TOLD.sub("", text_at(state, "output"))

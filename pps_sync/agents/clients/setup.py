@@ -47,9 +47,19 @@ def shared_namespace(clients: list[str], machine: Machine) -> str:
 
 
 def launch_for(
-    client: str, machine: Machine, *, folder: Path, home: Path, ns: str, tools: str | None
+    client: str,
+    machine: Machine,
+    *,
+    folder: Path,
+    home: Path,
+    ns: str,
+    tools: str | None,
+    is_persona: bool = False,
 ) -> Launch:
-    """What is not asked for stays as the client has it. A new client gets the core tools."""
+    """What is not asked for stays as the client has it.
+
+    A new client gets the core tools, and one that joins a persona's namespace gets them all.
+    """
     earlier = connection(client, machine)
     # Clients start us with few of the user's variables, and often another PATH.
     env = {"PPS_DIR": str(folder), "PPS_HOME": str(home)}
@@ -57,6 +67,8 @@ def launch_for(
         if value := machine.environment.get(name) or earlier.env.get(name):
             env[name] = value
     options = ["--tools", "core"] if earlier.tools is None else earlier.tools
+    if is_persona and not tools and (earlier.tools is None or earlier.ns != ns):
+        tools = "all"
     if tools:
         pairs = zip(["", *options], options, strict=False)
         options = ["--tools", tools, *(b for a, b in pairs if "--tools" not in (a, b[:7]))]

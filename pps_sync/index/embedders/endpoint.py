@@ -75,13 +75,19 @@ class EndpointEmbedder:
         return np.vstack([self._rows(batch, _BATCH_SECONDS) for batch in batches])
 
     def embed_query(self, text: str) -> NDArray[np.float32]:
-        return self._rows([_sendable(self._query_prompt, text)], _QUERY_SECONDS).reshape(-1)
+        vector = self._rows([_sendable(self._query_prompt, text)], _QUERY_SECONDS).reshape(-1)
+        if not vector.any():
+            raise ModelUnavailable(f"{self._server.url} rejects this query; put it in other words")
+        return vector
 
     def token_vectors(self, texts: Sequence[str]) -> None:
         return None
 
     def _rows(self, texts: list[str], seconds: float) -> NDArray[np.float32]:
-        """Halves a batch, and then a text, that the server finds too large."""
+        """Embed texts. A batch that the server rejects is halved, and then a single text is.
+
+        A text that it takes in no form gets a vector of zeros, which is near to nothing.
+        """
         import numpy as np
 
         self.fingerprint(download=False)
@@ -91,9 +97,10 @@ class EndpointEmbedder:
             if half := len(texts) // 2:
                 parts = texts[:half], texts[half:]
                 return np.vstack([self._rows(part, seconds) for part in parts])
+            witness = self._request([_WITNESS], seconds)  # raises if the text is not to blame
             if len(texts[0]) > _FEWEST_CHARACTERS:
                 return self._rows([texts[0][: len(texts[0]) // 2]], seconds)
-            raise
+            rows = np.vstack([witness, np.zeros_like(witness)])
         is_alike = rows[0].nbytes == len(self._witness)
         if not (is_alike and rows[0] @ np.frombuffer(self._witness, np.float32) > _SAME_MODEL):
             self._save(rows[0])

@@ -1,6 +1,7 @@
 """One request to an OpenAI-compatible /embeddings route, within a time limit."""
 
 import threading
+import time
 from typing import Any
 
 import msgspec
@@ -12,6 +13,7 @@ from pps_sync.home.keys import find_key, key_remedy, quotable
 _ROUTE = "/embeddings"
 _KEY = "PPS_MODEL_KEY"
 _SIZE_COMPLAINTS = ("too large", "too long", "context length", "context size")
+_WAITS = (1, 4, 15)  # seconds after each rate limit, unless the server names them
 
 
 class Rejected(ModelUnavailable):
@@ -45,7 +47,7 @@ class Server:
 
         def ask() -> None:
             try:
-                outcome.append(self._decode(*self._post(texts, seconds + 1), len(texts)))
+                outcome.append(self._decode(*self._post_with_retries(texts, seconds), len(texts)))
             except ModelUnavailable as error:
                 outcome.append(error)
             except WriterUnavailable as error:  # a malformed key
@@ -65,7 +67,20 @@ class Server:
         rows: list[list[float]] = outcome[0]
         return rows
 
-    def _post(self, texts: list[str], seconds: float) -> tuple[int, bytes]:
+    def _post_with_retries(self, texts: list[str], seconds: float) -> tuple[int, bytes]:
+        """Wait out a rate limit, if that leaves at least half of the time for the answer."""
+        latest = time.monotonic() + seconds / 2
+        status, body, asked = self._post(texts, seconds + 1)
+        for usual in _WAITS:
+            wait = int(asked) if asked.isdecimal() else usual
+            if status != 429 or time.monotonic() + wait > latest:
+                break
+            time.sleep(wait)
+            status, body, asked = self._post(texts, seconds + 1)
+        return status, body
+
+    def _post(self, texts: list[str], seconds: float) -> tuple[int, bytes, str]:
+        """Give the answer's status, its body and its Retry-After."""
         from urllib import request
 
         self._key = self._key or find_key(self.key_name)
@@ -79,7 +94,7 @@ class Server:
         opener.add_handler(request.HTTPSHandler())
         body = msgspec.json.encode({"model": self._model, "input": texts})
         with opener.open(request.Request(self.url, body, headers), timeout=seconds) as answer:
-            return answer.status, answer.read()
+            return answer.status, answer.read(), answer.headers.get("Retry-After", "")
 
     def _decode(self, status: int, body: bytes, count: int) -> list[list[float]]:
         if status != 200:
@@ -102,7 +117,9 @@ class Server:
             return ModelUnavailable(f"{said}; {key_remedy(self.key_name)}")
         if status in (400, 413, 422) or any(sign in complaint for sign in _SIZE_COMPLAINTS):
             return Rejected(f"{said}; check that {self._model} is an embedding model")
-        if status >= 500 or status in (402, 408, 429):
+        if status == 500:  # Ollama's answer, each time, to some texts
+            return Rejected(f"{said}; run `pps index` again later")
+        if status > 500 or status in (402, 408, 429):
             return ModelUnavailable(f"{said}; run `pps index` again later")
         return ModelUnavailable(
             f"{said}; check model_url, which usually ends in /v1, and that it has {self._model}"

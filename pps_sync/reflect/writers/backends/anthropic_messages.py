@@ -15,6 +15,7 @@ ANTHROPIC = Provider(
     key_variable="ANTHROPIC_API_KEY",
     key_header=("X-Api-Key", ""),
 )
+_THINKING_TOKENS = 16_000
 
 
 class _Block(msgspec.Struct):
@@ -33,8 +34,29 @@ class AnthropicMessages:
         self.name, self.destination = f"anthropic:{model}", self._endpoint.destination
         self.usual_context_tokens = 32_000 if self._endpoint.is_providers_own else 4_096
         self._may_think = True  # as the server likes, until that has used up a reply
+        self._must_think = False  # some models refuse to have it switched off
 
     def complete(self, prompt: Prompt, most_tokens: int) -> str:
+        allowed = most_tokens + _THINKING_TOKENS * self._must_think
+        try:
+            message = self._ask(prompt, allowed)
+        except BadReply as error:
+            if self._may_think or "thinking" not in str(error):
+                raise
+            self._may_think = self._must_think = True
+            return self.complete(prompt, most_tokens)
+        if message.stop_reason == "refusal":
+            raise BadReply("the model refused")
+        if message.stop_reason == "max_tokens" and _only_thinks(message):
+            if self._must_think or not self._may_think:
+                raise OnlyThought(allowed)
+            self._may_think = False
+            return self.complete(prompt, most_tokens)
+        if message.stop_reason in ("max_tokens", "model_context_window_exceeded"):
+            raise TooLong("the reply was cut off")
+        return "".join(block.text for block in message.content if block.type == "text")
+
+    def _ask(self, prompt: Prompt, most_tokens: int) -> _Message:
         with self._endpoint.client() as client:
             answer = client.messages.with_raw_response.create(
                 model=self._model,
@@ -43,17 +65,7 @@ class AnthropicMessages:
                 messages=[{"role": "user", "content": prompt.material}],
                 **({} if self._may_think else {"thinking": {"type": "disabled"}}),
             )
-            message = self._endpoint.decode(answer.http_response.read(), _Message)
-        if message.stop_reason == "refusal":
-            raise BadReply("the model refused")
-        if message.stop_reason == "max_tokens" and _only_thinks(message):
-            if not self._may_think:
-                raise OnlyThought(most_tokens)
-            self._may_think = False
-            return self.complete(prompt, most_tokens)
-        if message.stop_reason in ("max_tokens", "model_context_window_exceeded"):
-            raise TooLong("the reply was cut off")
-        return "".join(block.text for block in message.content if block.type == "text")
+            return self._endpoint.decode(answer.http_response.read(), _Message)
 
 
 def _only_thinks(message: _Message) -> bool:

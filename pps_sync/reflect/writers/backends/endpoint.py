@@ -1,6 +1,7 @@
 """What the HTTP back ends share: the address, its key, the client, and what its errors mean."""
 
 import os
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ from pps_sync.reflect.writers.backends.base import BadReply, TooLong, says_too_l
 
 _RETRIES = 2  # by the client, which backs off and heeds Retry-After
 _LONGEST_WAIT_SECONDS = 120
+_OUT_OF_FUNDS = re.compile(r"reached your [\w ]*(?:usage|spend) limit|credit balance is too low")
 _NO_KEY = "none"  # the clients insist on one; it is not sent
 _PLAIN_HEADERS = (
     "accept",
@@ -130,7 +132,7 @@ class Endpoint:
         said = f"HTTP {status} ({self.quote(body)})"
         if status in (401, 403):
             remedy = key_remedy(self.key_name)
-        elif status == 429:
+        elif status == 429 or (status == 400 and _OUT_OF_FUNDS.search(body)):
             remedy = "try later, or check the account's limits"
         elif status == 413 or says_too_long(body):
             return TooLong(f"the prompt was too long: {said}")

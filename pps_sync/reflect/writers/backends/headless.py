@@ -6,6 +6,7 @@ Each function takes a `Call`, and gives the model's reply or raises `ClientFaile
 import json
 import os
 import re
+import secrets
 import shutil
 import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -56,6 +57,24 @@ _GEMINI_SETTINGS: dict[str, object] = {
     "general": {"maxAttempts": 2, "enableAutoUpdate": False},
     "ide": {"enabled": False},
 }
+_OPENCODE_2_PLUGIN = """
+export default {
+  id: "pps-writer",
+  setup: async ({ session }) => {
+    await session.hook("context", (request) => {
+      if (request.sessionID !== prompt.session) return
+      request.system = [{ type: "text", text: prompt.system }]
+      request.messages = [{ role: "user", content: [{ type: "text", text: prompt.text }] }]
+      request.tools = {}
+    })
+    await session.hook("retry", (failure) => {
+      if (failure.sessionID === prompt.session && failure.attempt > 2) {
+        failure.decision = { retry: false }
+      }
+    })
+  },
+}
+"""
 _OPENCODE_REFUSAL = re.compile(r'message="stream error".* error[.\w]*=(.+)')
 
 
@@ -214,7 +233,53 @@ def _ask_gemini(
 
 
 def ask_opencode(call: Call) -> str:
-    """Ask OpenCode, as an agent of ours that is denied every tool, with its database in memory."""
+    """Ask OpenCode. Its two versions have one program name, and different options."""
+    version = re.search(r"(\d+)\.\d+\.\d+", call.run(["--version"], "", {}).output)
+    return _ask_opencode_2(call) if version and int(version[1]) > 1 else _ask_opencode_1(call)
+
+
+def _ask_opencode_2(call: Call) -> str:
+    """Ask OpenCode 2, in a session that is deleted afterwards.
+
+    Its sign-in is kept and renewed in its database, so that cannot be replaced. A plugin puts the
+    prompt straight into the request, and so keeps it out of the database.
+    """
+    call.write("plugin/package.json", '{"type": "module"}')
+    session = f"ses_{secrets.token_hex(13)}"
+    prompt = json.dumps(
+        {"session": session, "system": call.prompt.instructions, "text": call.prompt.material}
+    )
+    plugin = call.write("plugin/index.js", f"const prompt = {prompt}\n{_OPENCODE_2_PLUGIN}").parent
+    denied = [{"action": "*", "resource": "*", "effect": "deny"}]
+    config = {
+        "agents": {"pps-writer": {"mode": "primary", "permissions": denied}},
+        "plugins": [
+            "-*",
+            "opencode.*",
+            "-opencode.config.mcp",
+            "-opencode.config.instruction",
+            str(plugin),
+        ],
+        "share": "disabled",
+        "snapshots": False,
+    }
+    variables = {"OPENCODE_CONFIG_CONTENT": json.dumps(config)}
+    for part in ("PROJECT_CONFIG", "CLAUDE_CODE", "AUTOUPDATE"):
+        variables[f"OPENCODE_DISABLE_{part}"] = "1"
+    arguments = ["run", "--standalone", "--agent=pps-writer", "--title=pps", "--format=json"]
+    try:
+        done = call.run([*arguments, f"--session={session}", *call.model_option()], ".", variables)
+    finally:
+        call.run(["session", "delete", "--standalone", session], "", variables)
+    if error := object_at(_last(done, "error"), "error"):
+        raise ClientFailed(error.get("status"), error.get("message"))
+    if done.status:
+        raise ClientFailed(done.last_lines())
+    return "".join(text_at(event, "part", "text") for event in _events(done, "text"))
+
+
+def _ask_opencode_1(call: Call) -> str:
+    """Ask OpenCode 1, as our own agent that is denied every tool, with its database in memory."""
     variables = {"OPENCODE_DB": ":memory:"}
     for part in ("PROJECT_CONFIG", "CLAUDE_CODE", "EXTERNAL_SKILLS", "AUTOUPDATE", "AUTOCOMPACT"):
         variables[f"OPENCODE_DISABLE_{part}"] = "1"
