@@ -36,5 +36,6 @@ def project_names(store: Store) -> list[str]:
     sql = "SELECT path, project FROM items WHERE family = 'document' AND ns IS NULL AND kind = ?"
     kinds = (name for name, kind in KINDS.items() if kind.home == "projects")
     found = ((owner_of(path), now) for k in kinds for path, now in store.engine.query(sql, [k]))
-    names = (stored if project_key(stored) == now else now for stored, now in found)
+    # A lesson that holds everywhere is of such a kind too, but has no project.
+    names = (stored if project_key(stored) == now else now for stored, now in found if now)
     return sorted({*answering(store), *names})

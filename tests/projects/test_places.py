@@ -279,3 +279,9 @@ def test_a_rename_that_is_unclear_changes_nothing(memory, user, folder):
         with pytest.raises(InvalidInput, match="blank"):
             memory.projects.rename(old, new)
     assert tree(folder) == before
+
+
+def test_a_lesson_that_holds_everywhere_is_no_project(memory):
+    memory.lessons.add("Always wear gloves at the kiln.", everywhere=True)
+    memory.projects.decide("glaze", "celadon", project="kiln")
+    assert memory.projects.documented() == memory.projects.names() == ["kiln"]
