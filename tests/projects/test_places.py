@@ -12,6 +12,7 @@ from support import tree
 from pps_sync import Memory
 from pps_sync.agents.capture.places import Places
 from pps_sync.errors import InvalidInput, NotFound
+from pps_sync.store.learned import project_names
 
 pytestmark = pytest.mark.usefixtures("fake_model")
 KILN = "git@git.example:team/kiln.git"
@@ -284,4 +285,4 @@ def test_a_rename_that_is_unclear_changes_nothing(memory, user, folder):
 def test_a_lesson_that_holds_everywhere_is_no_project(memory):
     memory.lessons.add("Always wear gloves at the kiln.", everywhere=True)
     memory.projects.decide("glaze", "celadon", project="kiln")
-    assert memory.projects.documented() == memory.projects.names() == ["kiln"]
+    assert project_names(memory._store) == memory.projects.names() == ["kiln"]
