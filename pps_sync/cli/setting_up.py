@@ -91,7 +91,7 @@ def _say_what_agents_see(notes: int, private: list[str]) -> None:
 
 
 def _in_the_cloud(name: Path | None, *, icloud: bool) -> Path:
-    from pps_sync.folder.portability import refusal
+    from pps_sync.folder.names import refusal
     from pps_sync.folder.unseen import is_unseen_folder
     from pps_sync.home.cloud import dropbox_root, icloud_root
 

@@ -1,7 +1,9 @@
-"""Names that every sync provider and file system accepts."""
+"""Makes and checks names that every sync provider and file system accepts."""
 
 import re
 import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
 from hashlib import sha256
 
 from pps_sync.errors import InvalidInput
@@ -12,6 +14,22 @@ MAX_SLUG_LENGTH = 60
 _NAMESPACE = re.compile(rf"[a-z0-9_-]{{1,{MAX_NAMESPACE_LENGTH}}}")
 _REFUSED = re.compile(r"^(?:tmp|dropbox|onedrive|con|prn|aux|nul|(?:com|lpt)\d)$|_vti_|_conflict-")
 _LOOKS_LIKE_A_COPY = re.compile(r"conflict(?=-|ed)")
+
+_MOST_NAME_BYTES = 200  # of the usual 255, since a conflict copy's name is up to 55 longer
+_MOST_PATH_LENGTH = 380  # of OneDrive's 400, which include the way to the folder
+
+_RULES = [
+    (re.compile(pattern, re.IGNORECASE), reason)
+    for pattern, reason in (
+        (r'[<>:"\\|?*\x00-\x1f]', "holds a character that Windows and OneDrive refuse"),
+        (r"^ |[ .]\Z", "has a space at an end or a final dot, which OneDrive refuses"),
+        (r"^(con|prn|aux|nul|com\d|lpt\d)(\.|\Z)", "is a name that Windows keeps for a device"),
+        (r"_vti_|^\.lock\Z", "is a name that OneDrive refuses"),
+        (r"^(tmp|dropbox|onedrive)\Z|\.tmp\Z|\.nosync", "is a name that iCloud does not sync"),
+        (r"_conflict-", "is a name that Nextcloud does not sync"),
+        (r"[\ud800-\udfff]", "is not valid UTF-8, which Syncthing and macOS refuse"),
+    )
+]
 
 
 def is_namespace(name: object) -> bool:
@@ -49,3 +67,26 @@ def slug(title: str) -> str:
         return words
     digest = sha256(title.encode(errors="surrogatepass")).hexdigest()[:10]
     return f"{words or 'untitled'}--{digest}"
+
+
+def refusal(path: str) -> str | None:
+    """Why some provider would refuse the last part of a relative path, if one would."""
+    parent, _, name = path.rpartition("/")
+    for pattern, reason in _RULES:
+        if pattern.search(name):
+            return reason
+    if len(name.encode()) > _MOST_NAME_BYTES:
+        return "has a name so long that a conflict copy of it may not fit"
+    if len(path) > _MOST_PATH_LENGTH >= len(parent):
+        return "has a path that is near or over OneDrive's limit of 400 characters"
+    return None
+
+
+def collisions(paths: Iterable[str]) -> list[list[str]]:
+    """Groups of siblings that are one name where case or Unicode normalisation is ignored."""
+    groups = defaultdict(list)
+    for path in sorted(paths):
+        parent, _, name = path.rpartition("/")
+        folded = unicodedata.normalize("NFD", name).lower()
+        groups[parent, folded].append(path)
+    return [group for group in groups.values() if len(group) > 1]

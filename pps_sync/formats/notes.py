@@ -25,7 +25,6 @@ from pps_sync.formats.links import (
     stated_project,
 )
 from pps_sync.formats.machine_text import worded_header, worded_name
-from pps_sync.formats.note_dates import date_of
 from pps_sync.formats.passages import (
     MAX_HEADING_CHARS,
     Block,
@@ -37,10 +36,15 @@ from pps_sync.formats.passages import (
 from pps_sync.formats.placeholders import has_placeholder
 from pps_sync.formats.records import ZONELESS, Parsed, Problem, Record
 from pps_sync.formats.text import MAX_NOTE_BYTES, decode_text, scrub
-from pps_sync.formats.times import DAY_MS
-from pps_sync.formats.typed_dates import day_named
+from pps_sync.formats.times import DAY_MS, iso
+from pps_sync.formats.typed_dates import Typed, day_named, read_date, read_name
 
 _HAS_MARKERS = "git left conflict markers here; keep the text you want and delete the markers"
+
+_DATE_LINE = re.compile(r"^[-*_> ]{0,6}date[*_]{0,2}:[*_ \t]*(.+)", re.IGNORECASE | re.MULTILINE)
+_DATE_LINES = 12
+_HOUR = re.compile(r"\d\d?(?::\d\d| ?[ap]\.?m\b)", re.IGNORECASE)
+_PLUGINS_KEYS = ("date created", "date_created", "created_at", "created-at", "creation date")
 
 
 def parse_note(
@@ -86,7 +90,7 @@ def parse_note(
     given_title = _title(meta, front.body, blocks)
     if not given_title or (has_placeholder(given_title) and kind == "note"):
         given_title = logseq.page_name(identity) or ""
-    dated, date_fault = date_of(meta, front.body, stem)
+    dated, date_fault = _date_of(meta, front.body, stem)
     t, on_the_clock = dated and dated.t, {ZONELESS: True} if dated and dated.is_zoneless else {}
     fields |= on_the_clock
     document = Record(document_id(path), "document", kind, ns, t, given_title or stem, text, fields)
@@ -224,3 +228,24 @@ def _distinct(names: Iterable[str]) -> list[str]:
 
 def _digest(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]
+
+
+def _date_of(meta: dict[str, Any], body: str, stem: str) -> tuple[Typed | None, str | None]:
+    """The first date that can be read or, if there is none, what is wrong with the first given."""
+    faults = []
+    hour = next(filter(_HOUR.match, scalars(meta.get("time"))), None)
+    readings = [(read_date, text) for text in _stated(meta, body)] + [(read_name, stem)]
+    readings += [(read_date, text) for text in scalars([meta.get(key) for key in _PLUGINS_KEYS])]
+    for read, text in readings:
+        try:
+            if not has_placeholder(text) and (typed := read(text)):
+                lacks_hour = hour and read is read_date and typed.t % DAY_MS == 0
+                return (lacks_hour and read_date(f"{iso(typed.t)[:10]} {hour}")) or typed, None
+        except InvalidInput as error:
+            faults.append(f"{error}, or the note has no date")
+    return None, next(iter(faults), None)
+
+
+def _stated(meta: dict[str, Any], body: str) -> list[str]:
+    top = "\n".join(body[:2000].split("\n")[:_DATE_LINES])
+    return [*scalars([meta.get("created"), meta.get("date")]), *_DATE_LINE.findall(top)]

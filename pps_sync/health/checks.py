@@ -9,10 +9,11 @@ from typing import Literal
 import msgspec
 
 from pps_sync.engine.scan import EVICTED
-from pps_sync.folder import durable, placeholders, portability
+from pps_sync.folder import durable, placeholders
 from pps_sync.folder.ignore import Ignores
 from pps_sync.folder.layout import LOG_DIR, WAITING, classify, device_of
 from pps_sync.folder.locks.holding import Locks
+from pps_sync.folder.names import collisions, refusal
 from pps_sync.folder.root import MARKER, Folder
 from pps_sync.formats.git_markers import grown_from
 from pps_sync.formats.text import scrub, text_of
@@ -95,9 +96,9 @@ def check_entries(store: Store) -> Iterator[Finding]:
         message = "is a temporary file left by a write that was cut short"
         yield Finding("folder", "note", scrub(path), message, FIX, fixable=True)
     for path in paths:
-        if reason := portability.refusal(path):
+        if reason := refusal(path):
             yield Finding("names", "warning", scrub(path), reason, "rename it")
-    for first, *others in portability.collisions(paths):
+    for first, *others in collisions(paths):
         message = f"is the same name as {', '.join(others)} on macOS, Windows or Dropbox"
         yield Finding("names", "warning", scrub(first), scrub(message), "rename all but one")
 

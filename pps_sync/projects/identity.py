@@ -15,8 +15,7 @@ from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 from typing import Any, NamedTuple
 
 from pps_sync.errors import InvalidInput, NotFound
-from pps_sync.folder.names import MAX_NAMESPACE_LENGTH, is_namespace, slug
-from pps_sync.folder.portability import refusal
+from pps_sync.folder.names import MAX_NAMESPACE_LENGTH, is_namespace, refusal, slug
 from pps_sync.formats.events import DEFAULT_NAMESPACE, derived_id, new_id
 from pps_sync.formats.kinds import PROJECT_IDENTITY
 from pps_sync.formats.projects.registry import Claim, Marks, Registry, claim_fields

@@ -8,8 +8,7 @@ from pathlib import Path
 from pps_sync.errors import InvalidInput
 from pps_sync.folder.ignore import Ignores
 from pps_sync.folder.layout import KNOWLEDGE_DIR, MARKDOWN, classify, is_left_alone
-from pps_sync.folder.names import check_namespace, slug
-from pps_sync.folder.portability import refusal
+from pps_sync.folder.names import check_namespace, refusal, slug
 from pps_sync.folder.root import Folder
 from pps_sync.home.home import real_path
 

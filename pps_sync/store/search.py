@@ -27,7 +27,7 @@ from pps_sync.index.ranking.search import Ranked, rank, search
 from pps_sync.index.scope import Scope
 
 if TYPE_CHECKING:
-    from pps_sync.index.embedders import TokenVectors
+    from pps_sync.index.embedders.rows import TokenVectors
     from pps_sync.index.ranking.best_pieces import Piece
 
 Mode = Literal["hybrid", "keyword", "vector"]

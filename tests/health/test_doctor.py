@@ -7,7 +7,7 @@ import pytest
 from support import jsonl, run_pps, tree, write
 
 from pps_sync import Memory
-from pps_sync.folder.portability import collisions, refusal
+from pps_sync.folder.names import collisions, refusal
 from pps_sync.home.clock import system_clock
 from pps_sync.index.keywords import verify as keyword_files
 

@@ -7,7 +7,7 @@ import pytest
 
 from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.folder.layout import classify
-from pps_sync.folder.portability import refusal
+from pps_sync.folder.names import refusal
 from pps_sync.projects.identity import identify, normal_remote, safe_name
 
 

@@ -9,9 +9,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise
 
-from pps_sync.formats.merging.alignment import align
+from pps_sync.formats.merging.alignment import align, words_of
 from pps_sync.formats.merging.hunks import Lines, is_blank
-from pps_sync.formats.merging.words import words_of
 
 _FEWEST_WORDS = 3  # fewer can be chance: two people tick the same box
 _FEWEST_REPLACED = 3  # lines; fewer can well be edits to a short note

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import groupby
 
-from pps_sync.formats.merging.alignment import align
+from pps_sync.formats.merging.alignment import align, extends, likeness, merge_words, words_of
 from pps_sync.formats.merging.ancestry import Ancestry
 from pps_sync.formats.merging.hunks import Lines, Piece, are_equal, is_blank, joined
-from pps_sync.formats.merging.words import extends, likeness, merge_words, words_of
 
 Combine = Callable[[Iterable[Lines]], Lines]
 

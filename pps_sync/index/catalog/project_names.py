@@ -1,19 +1,29 @@
-"""Keeps each record's `project` at the current name of the project that it was stored under."""
+"""Keeps each record's `project` current, as sessions are given projects and projects renamed."""
 
 import json
 import sqlite3
 from collections.abc import Collection, Iterable
 
 from pps_sync.folder.layout import device_of
-from pps_sync.formats.kinds import PROJECT_IDENTITY, PROJECT_RENAME
+from pps_sync.formats.kinds import PROJECT_IDENTITY, PROJECT_RENAME, SESSION_PROJECT
 from pps_sync.formats.projects.registry import Registry, Split
-from pps_sync.formats.records import Record
-from pps_sync.index.catalog.rows import SELECTED, to_record
+from pps_sync.formats.records import Record, project_key
+from pps_sync.index.catalog.rows import SELECTED, key_of, to_record
 
 IS_ABOUT_NAMES = f"kind IN ('{PROJECT_IDENTITY}', '{PROJECT_RENAME}') AND +family = 'event'"
 
 _WITH_PATHS = "records JOIN (SELECT id AS file, path, original AS copy_of FROM files) USING (file)"
 _LISTED = "(SELECT value FROM json_each(?))"
+
+_STATED = """
+    SELECT ns, json_extract(fields, '$.sessionId'), json_extract(fields, '$.project')
+    FROM records WHERE kind = ? AND live AND json_valid(fields) ORDER BY t, id
+"""
+_ASSIGN = """
+    UPDATE records SET stored_project = ?1, project = ?1
+    WHERE thread = ?2 AND stored_project IS NOT ?1
+    AND json_valid(fields) AND json_type(fields, '$.project') IS NULL RETURNING row
+"""
 
 
 def registry_of(events: Iterable[Record]) -> Registry:
@@ -23,7 +33,13 @@ def registry_of(events: Iterable[Record]) -> Registry:
     return Registry((event, devices[event.path]) for event in listed)
 
 
-def assign(db: sqlite3.Connection, after: int, changed: Collection[int]) -> set[int]:
+def assign(db: sqlite3.Connection, after: int) -> set[int]:
+    """Bring `project` up to date, given the rows added since `after`. Gives the rows changed."""
+    placed = _assign_by_session(db, after)
+    return placed | _assign_current_names(db, after, placed)
+
+
+def _assign_current_names(db: sqlite3.Connection, after: int, changed: Collection[int]) -> set[int]:
     """Update `project` in rows that are new since `after`, were `changed`, or have been renamed.
 
     Gives the rows that it changed.
@@ -65,4 +81,24 @@ def _destinations(renamed: dict[str, str], splits: Iterable[Split]) -> set[tuple
     return {(name, now, "") for name, now in renamed.items()} | {
         (name, renamed.get(project, project), f"{device} {until}")
         for name, device, project, until in splits
+    }
+
+
+def _assign_by_session(db: sqlite3.Connection, after: int) -> set[int]:
+    """Give turns without a project the one that their session's event names; list those rows."""
+    now = {
+        str(key_of(f"{ns}\0{session}")): project_key(project.strip()) or None
+        for ns, session, project in db.execute(_STATED, [SESSION_PROJECT])
+        if isinstance(project, str)
+    }
+    saved = db.execute("SELECT value FROM meta WHERE name = 'session_projects'").fetchone()
+    before = json.loads(saved[0]) if saved else {}
+    threads = {thread for thread in now | before if now.get(thread) != before.get(thread)}
+    if threads:
+        db.execute("INSERT OR REPLACE INTO meta VALUES ('session_projects', ?)", [json.dumps(now)])
+    if now:
+        added = db.execute("SELECT DISTINCT +thread FROM records WHERE row > ?", [after])
+        threads |= {str(thread) for (thread,) in added} & now.keys()
+    return {
+        row for thread in threads for (row,) in db.execute(_ASSIGN, [now.get(thread), int(thread)])
     }

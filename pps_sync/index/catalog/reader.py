@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from pps_sync.errors import IndexDamaged
-from pps_sync.formats.checksum import checksum_of
 from pps_sync.formats.facts import merge_facts
 from pps_sync.formats.json_lines import MAX_PROBLEMS
 from pps_sync.formats.records import Problem, Record
@@ -22,6 +21,7 @@ from pps_sync.index.catalog.merging import ECHO_MS
 from pps_sync.index.catalog.rows import (
     SELECTED,
     Row,
+    checksum_of,
     key_of,
     seal_of,
     thread_of,

@@ -1,4 +1,4 @@
-"""Converts records to catalog rows and back, and derives the keys that are stored with them."""
+"""Converts records to catalog rows and back, and derives their keys and checksums."""
 
 from typing import Any
 
@@ -7,7 +7,6 @@ from xxhash import xxh3_64_intdigest
 
 from pps_sync.errors import IndexDamaged
 from pps_sync.folder.layout import project_at
-from pps_sync.formats.checksum import checksum, encode_sorted
 from pps_sync.formats.kinds import SYMBOL, kind_of
 from pps_sync.formats.links import stated_project
 from pps_sync.formats.pieces import count_pieces, pieces_of
@@ -29,6 +28,8 @@ SELECTED = (
 
 _DAY_MS = 86_400_000
 _decode = msgspec.json.Decoder().decode
+
+encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
 
 def key_of(text: str) -> int:
@@ -152,3 +153,12 @@ def to_record(row: Row) -> Record:
         raise IndexDamaged("a row of the catalog fails its checksum")
     where = line, anonymous == 1, path, copy_of
     return Record(id, family, kind, ns, t, title, text, _decode(fields), *where, project)
+
+
+def checksum_of(record: Record) -> int:
+    r, fields = record, encode_sorted(record.fields).decode()
+    return checksum(r.id, r.family, r.kind, r.ns, r.t, r.title, r.text, fields)
+
+
+def checksum(*content: object) -> int:
+    return xxh3_64_intdigest(encode_sorted(content)) >> 1

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from pps_sync.formats.records import Parsed, Record
-from pps_sync.index.catalog import merging, project_names, schema, session_projects, tallies
+from pps_sync.index.catalog import merging, project_names, schema, tallies
 from pps_sync.index.catalog.rows import (
     CHECKSUM,
     KEY,
@@ -183,8 +183,7 @@ class Batch:
         db.executemany(_KEEP_IF_PURGED, self._departed)
         self._unsettled |= merging.affected_by_new_rows(db, self._last_old_row)
         self._changed |= merging.settle(db, self._unsettled)
-        placed = session_projects.assign(db, self._last_old_row)
-        self._changed |= placed | project_names.assign(db, self._last_old_row, placed)
+        self._changed |= project_names.assign(db, self._last_old_row)
         tallies.add_new_rows(db, self._last_old_row)
         changed = [(row,) for row in sorted(self._changed) if row <= self._last_old_row]
         if changed:

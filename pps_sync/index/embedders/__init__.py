@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    TokenVectors = tuple[list[str], NDArray[np.float32]]
+    from pps_sync.index.embedders.rows import TokenVectors
 
 __all__ = ["Embedder", "make_embedder"]
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from pps_sync.index.embedders import TokenVectors
+    from pps_sync.index.embedders.rows import TokenVectors
 
 _POOLINGS: dict[str, Callable[[Any], Any]] = {
     "mean": lambda states: states.mean(axis=0),

@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+TokenVectors = tuple[list[str], NDArray[np.float32]]  # a text's tokens, and a row for each
+
 
 def unit_rows(raw: NDArray[np.float32]) -> NDArray[np.float32]:
     """Scale rows to length 1. A zero or NaN row would rank first, so it gets a fixed direction."""

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from pps_sync.index.embedders import TokenVectors
+    from pps_sync.index.embedders.rows import TokenVectors
 
 _INSTALL = f"{adding_extra('st')}, or use the model 'default'"
 _TEXTS_PER_TURN = 128  # a query waits for at most this many

@@ -12,7 +12,7 @@ from pps_sync.index.ranking import weights
 from pps_sync.index.ranking.pool import Candidate, Pool
 
 if TYPE_CHECKING:
-    from pps_sync.index.embedders import TokenVectors
+    from pps_sync.index.embedders.rows import TokenVectors
 
 Tokenise = Callable[[Sequence[str]], "list[TokenVectors]"]
 

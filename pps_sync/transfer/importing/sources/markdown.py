@@ -5,8 +5,7 @@ from pathlib import Path
 from pps_sync.errors import InvalidInput
 from pps_sync.folder.ignore import is_litter
 from pps_sync.folder.layout import KNOWLEDGE_DIR, MARKDOWN, entity_path
-from pps_sync.folder.names import slug
-from pps_sync.folder.portability import refusal
+from pps_sync.folder.names import refusal, slug
 from pps_sync.transfer.importing.entries import Context, Found
 from pps_sync.transfer.importing.reading.files import as_markdown, copy_text, leave, walk
 
