@@ -21,7 +21,6 @@ from pps_sync.reflect import record
 from pps_sync.reflect.lessons.due import client_of, due_conversations, steps_of
 from pps_sync.reflect.lessons.learner import Learner, make_learner
 from pps_sync.reflect.record import Failure
-from pps_sync.reflect.spending import Budget
 from pps_sync.reflect.steps import (
     HORIZON_MS,
     JOBS,
@@ -35,6 +34,7 @@ from pps_sync.reflect.steps import (
 )
 from pps_sync.reflect.summarising import Summariser
 from pps_sync.reflect.writers.choice import is_agent, make_writer
+from pps_sync.reflect.writers.spending import Budget
 from pps_sync.store.coverage import DueConversation
 from pps_sync.store.project_view import ProjectView
 from pps_sync.store.search import Moment

@@ -7,8 +7,8 @@ import msgspec
 from pps_sync.home.files import write_atomically
 from pps_sync.home.keys import keys_in_command, without_keys
 from pps_sync.reflect.lessons.due import due_conversations
-from pps_sync.reflect.spending import Spent, spent_in_all, spent_today
 from pps_sync.reflect.steps import HORIZON_MS, JOBS, coverage_of, namespaces
+from pps_sync.reflect.writers.spending import Spent, spent_in_all, spent_today
 from pps_sync.store.coverage import DueConversation
 from pps_sync.store.store import Store
 

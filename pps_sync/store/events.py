@@ -190,6 +190,10 @@ class Events:
         """Every `forget` event that stands."""
         return self._engine.select("kind = 'forget' AND target NOT NULL")
 
+    def purge_requests(self) -> list[Record]:
+        """List the `forget` events that stand and ask every device to purge."""
+        return [removal for removal in self.removals() if removal.fields.get("purge")]
+
     def purged_ids(self) -> set[str]:
         return read_names(self._engine.folder.state.purged)
 

@@ -20,7 +20,6 @@ from pps_sync.folder.log.seals import (
 )
 from pps_sync.formats.events import as_written, parse_log
 from pps_sync.formats.records import Record
-from pps_sync.upkeep.purge.requests import Requests
 
 if TYPE_CHECKING:
     from pps_sync.store.store import Store
@@ -55,9 +54,8 @@ def _missing(store: "Store", only_accidents: bool) -> list[dict[str, Any]]:
     if not wanted:
         return []
     store.files.reconcile([LOG_DIR])
-    skipped = (
-        store.events.in_files(wanted) | store.events.purged_ids() | set(Requests(store).targets)
-    )
+    requested = {request.fields["target"] for request in store.events.purge_requests()}
+    skipped = store.events.in_files(wanted) | store.events.purged_ids() | requested
     return [as_written(record) for id, record in wanted.items() if id not in skipped]
 
 

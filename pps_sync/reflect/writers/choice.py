@@ -1,8 +1,8 @@
 """Makes the writer, and the LLM for lessons, that this device's settings name."""
 
-from pps_sync.reflect.spending import Metered
 from pps_sync.reflect.writers.backends.base import Backend
 from pps_sync.reflect.writers.base import Writer
+from pps_sync.reflect.writers.spending import Metered
 from pps_sync.store.store import Store
 
 

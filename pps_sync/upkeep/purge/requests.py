@@ -39,7 +39,7 @@ class Requests:
 
     def __init__(self, store: Store) -> None:
         self._store, self._history = store, store.files.history
-        self.all = [removal for removal in store.events.removals() if removal.fields.get("purge")]
+        self.all = store.events.purge_requests()
         self.targets: dict[str, str | None] = {r.fields["target"]: r.ns for r in self.all}
         self.naming: dict[str, list[Record]] = defaultdict(list)  # by `document`
         for one in self.all:
