@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from pps_sync.health.clients import ClientStatus
     from pps_sync.health.devices import Devices
     from pps_sync.health.layers import LayerHealth
+    from pps_sync.health.overview import Overview
     from pps_sync.health.secrets import StoredSecret
     from pps_sync.health.status import Status
     from pps_sync.index.catalog.public import Reach
@@ -281,6 +282,12 @@ class Memory:
         from pps_sync.health.status import read_status
 
         return read_status(self._store)
+
+    def overview(self) -> Overview:
+        """Count the lessons and conversations, in all and by project."""
+        from pps_sync.health.overview import read_overview
+
+        return read_overview(self._store)
 
     def reflect(
         self,

@@ -56,7 +56,8 @@ _SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
         "forgetting": ("forget",),
     },
     "Keep it working": {
-        "indexing": ("index", "rebuild", "watch", "status"),
+        "status": ("status",),
+        "indexing": ("index", "rebuild", "watch"),
         "health": ("devices", "doctor"),
         "conflicts": ("conflicts",),
         "history": ("history",),

@@ -1,4 +1,4 @@
-"""pps index, rebuild, watch and status."""
+"""pps index, rebuild and watch."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from pps_sync.cli.common import (
     count,
     folder_path,
     json_option,
-    local_time,
     open_memory,
     print_json,
     residing,
@@ -23,11 +22,8 @@ from pps_sync.cli.common import (
 
 if TYPE_CHECKING:
     from pps_sync.memory import IndexReport
-    from pps_sync.reflect.record import ReflectionStatus
 
 _no_vectors_option = click.option("--no-vectors", is_flag=True, help="Keywords and links only.")
-
-_PROBLEMS_SHOWN, _REASONS_SHOWN = 20, 6
 
 
 @click.command()
@@ -93,63 +89,3 @@ def watch(poll: bool, no_vectors: bool, log_file: Path | None) -> None:
             if line != said and residence.is_watched():
                 print(said := line, file=sys.stderr, flush=True)
             time.sleep(0.3 if said else 0.02)
-
-
-@click.command()
-@json_option
-def status(as_json: bool) -> None:
-    """Show what the folder holds, and every file or line that could not be read."""
-    with open_memory() as memory:
-        found = memory.status()
-    if as_json:
-        print_json(found)
-        return
-    held = [count(found.notes, "note"), count(found.events, "event"), count(found.facts, "fact")]
-    vectors = f"{found.vectors_pending:,} to make" if found.vectors_pending else "current"
-    lines = {
-        "Folder": found.folder,
-        "Device": found.device,
-        "Holds": f"{', '.join(held)} in {count(found.files, 'file')}",
-        "Not read": _unread(found.unread),
-        "Namespaces": ", ".join(found.namespaces) or "none yet",
-        "Vectors": f"{vectors} ({found.model_problem or f'model: {found.model}'})",
-        "Learning": _learning(found.reflection),
-        "Reflection": _reflection(found.reflection),
-        "Conflicts": f"{found.conflicts}{'; see `pps conflicts`' * bool(found.conflicts)}",
-        "Digest": found.digest,
-        "Problems": f"{len(found.problems)}",
-    }
-    for label, value in lines.items():
-        say(f"{label:<12}{value}")
-    for problem in found.problems[:_PROBLEMS_SHOWN]:
-        say(f"  {problem.path}{f':{problem.line}' if problem.line else ''}: {problem.message}")
-    if len(found.problems) > _PROBLEMS_SHOWN:
-        say(f"  and {len(found.problems) - _PROBLEMS_SHOWN} more: see `pps status --json`")
-
-
-def _unread(counts: dict[str, int]) -> str:
-    parts = [f"{why}: {number:,}" for why, number in counts.items()]
-    listed = ", ".join(parts[:_REASONS_SHOWN]) + ", …" * (len(parts) > _REASONS_SHOWN)
-    return f"{count(sum(counts.values()), 'file')} ({listed})" if counts else "none"
-
-
-def _reflection(found: ReflectionStatus) -> str:
-    line = f"{found.writer}, {'in the watcher' if found.in_watcher else 'by `pps reflect`'}"
-    if waiting := [f"{job} {events:,}" for job, events in found.backlog.items() if events]:
-        line += f"; events waiting: {', '.join(waiting)}"
-    if failure := found.last_failure:
-        line += f"\n  failed at {local_time(failure.t)}: {failure.message}"
-    if found.paused_until and found.in_watcher:
-        line += f"\n  paused until {local_time(found.paused_until)}; `pps reflect` tries now"
-    return line
-
-
-def _learning(found: ReflectionStatus) -> str:
-    waiting = f"{count(found.conversations, 'conversation')} to learn from"
-    if found.writer == "extractive":
-        return f"off, with {waiting}; `pps setup --learn` turns it on"
-    today, in_all = found.spent_today, found.spent_in_all
-    return (
-        f"{waiting}; today {today.calls} of {found.daily_calls} calls and about {today.tokens:,} "
-        f"tokens; in all {count(in_all.calls, 'call')} and about {in_all.tokens:,} tokens"
-    )

@@ -1,6 +1,7 @@
 """The questions that are asked of turns, and of the conversations that they make up."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -216,6 +217,21 @@ class Turns:
             "SELECT project, count(DISTINCT thread), max(t) FROM items"
             " WHERE thread IS NOT NULL AND vector_key IS NOT NULL GROUP BY 1 ORDER BY 3 DESC, 1"
         )
+
+    def conversation_counts(self) -> Counter[str | None]:
+        """Count each project's conversations, the project with the latest turn first.
+
+        It reads only the last turn of each, so it is quick however many turns there are.
+        """
+        rows = self._engine.query(
+            "WITH RECURSIVE threads (id) AS (SELECT min(thread) FROM items WHERE thread NOT NULL"
+            " UNION ALL SELECT (SELECT thread FROM items WHERE thread > threads.id"
+            " ORDER BY thread LIMIT 1) FROM threads WHERE id NOT NULL)"
+            " SELECT project, count(*) FROM items WHERE row IN (SELECT (SELECT row FROM items"
+            " WHERE thread = threads.id AND vector_key NOT NULL ORDER BY t DESC LIMIT 1)"
+            " FROM threads) GROUP BY 1 ORDER BY max(t) DESC, 1"
+        )
+        return Counter(dict(rows))
 
     def threads_of(self, project: str | None) -> "Threads":
         """With None, those of no project."""

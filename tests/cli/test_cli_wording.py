@@ -1,5 +1,6 @@
 """What people read: entries can be told apart, and a hint works as printed."""
 
+import json
 import re
 import shlex
 from functools import partial
@@ -48,7 +49,30 @@ def test_an_event_without_text_says_what_it_is(pps, memory):
 
 def test_status_counts_waiting_events_and_not_idle_jobs(pps, memory):
     memory.log.add("Oil the winch")
-    assert "; events waiting: distil 1\n" in pps("status").stdout
+    shown = pps("status").stdout
+    assert "1 logged event to read for facts (`pps reflect`)\n" in shown
+    assert "to summarise" not in shown
+
+
+def test_status_counts_each_projects_lessons_and_conversations(pps, memory, folder):
+    def turn(t, session, **more):
+        event = {"id": f"e{t}", "t": t, "kind": "message", "role": "user", "text": f"Turn {t}"}
+        return json.dumps(event | {"sessionId": session, "ns": "personal", **more}) + "\n"
+
+    turns = [turn(1, "a", project="Tides"), turn(2, "a", project="Tides"), turn(3, "loose")]
+    turns += [turn(4, "b", project="Tides"), turn(5, "c", project="lantern")]
+    turns += [turn(6, "gone", project="lantern")]
+    write(folder, "memory/log/1970-01-01.personal.cellar-3d4e5f.jsonl", "".join(turns))
+    write(folder, "projects/Tides/rules.md", "- Use metres.\n- Round to centimetres.\n")
+    write(folder, "projects/buoys/rules.md", "- Paint them red.\n")
+    write(folder, "memory/rules.md", "- Write British English.\n")
+    pps("forget", "e6")
+    shown = " ".join(pps("status").stdout.split())
+    assert (
+        "Projects lantern: 0 lessons, 1 conversation tides: 2 lessons, 2 conversations"
+        " buoys: 1 lesson, 0 conversations Conversations 4 Lessons 4 (1 for everywhere);"
+    ) in shown
+    assert not re.search(r"(?i)namespace|vector|reflection|extractive", shown)
 
 
 def test_a_hit_does_not_run_its_heading_into_its_text(pps, folder):
