@@ -364,6 +364,7 @@ class Memory:
         session: str | None = None,
         purge: bool = False,
         notes: Collection[str] = (),
+        also: Collection[str] = (),
         ns: str | None = None,
         dry_run: bool = False,
         confirm: Callable[[Forgotten], bool] | None = None,
@@ -371,7 +372,8 @@ class Memory:
         """Hide an event or fact on every device; with `purge`, remove its text for good.
 
         In place of an id, give an exact `text` or a `session`. A purge also cuts `text` from
-        the `notes` at these paths. `confirm` is shown the plan, and may refuse it.
+        the `notes` at these paths. `also` has the ids of further records to take, such as a
+        plan's leftovers. `confirm` is shown the plan, and may refuse it.
         """
         from pps_sync.upkeep import forgetting
 
@@ -379,6 +381,7 @@ class Memory:
             raise InvalidInput("only a purge of a text cuts from a note; give both")
         store, confirm = self._store, (lambda plan: False) if dry_run else confirm
         records = forgetting.choose(store, id, text=text, session=session, ns=ns, for_purge=purge)
+        records += [forgetting.choose(store, one, ns=ns, for_purge=purge)[0] for one in also]
         if id is not None and records[0].kind in (LESSON, REMEMBERED):
             records += self.lessons.twins_of(records[0], for_purge=purge)
         if not purge:

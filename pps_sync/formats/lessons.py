@@ -26,7 +26,7 @@ RULES_FILE = "rules.md"
 
 # After the device's tag, a sync tool's copy may have `-HOST`, ` 2` or ` (1)`.
 _ID_IN_NAME = re.compile(rf".+\.([0-9a-f]{{{ID_DIGITS}}})\.[\w-]+(?: \d+| \(.+\))*")
-_BULLET = re.compile(r"(\s*)(?:[-*+]\s+|[-•–・]\s*(?=\w)|•\s+|\d{1,3}[.)]\s+)(?:\[.\]\s+)?")
+BULLET = re.compile(r"(\s*)(?:[-*+]\s+|[-•–・]\s*(?=\w)|•\s+|\d{1,3}[.)]\s+)(?:\[.\]\s+)?")
 _WORD = re.compile(r"[^\W\d]{2,}")
 _READ_WHOLE = 1_000  # characters; the model reads only the start of a longer lesson
 _COMMENT = re.compile(r"(?P<code>`[^`\n]+`)|<!--.*?-->|%%.*?%%", re.DOTALL)
@@ -140,7 +140,7 @@ def bullets(body: str, blocks: list[Block]) -> Iterator[Statement]:
         lines = body[block.start : block.end].splitlines() if block.kind != "heading" else []
         is_inside = bool(items and lines and lines[0][:1].isspace())
         for number, line in enumerate(lines, block.line):
-            if block.kind == "prose" and (marker := _BULLET.match(line)):
+            if block.kind == "prose" and (marker := BULLET.match(line)):
                 item = Statement(number, line[marker.end() :].strip(), heading)
                 items.append((len(marker[1].expandtabs(4)), item))
                 is_inside = True

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from pps_sync.home.keys import keys_in_command, without_keys
 from pps_sync.reflect import record
 from pps_sync.reflect.lessons.due import Estimate, due_conversations, estimate
+from pps_sync.reflect.spending import spent_in_all, spent_today
 from pps_sync.reflect.steps import namespaces
 from pps_sync.reflect.writers.backends.agent import CLIENTS, AgentClient, can_run
 from pps_sync.reflect.writers.choice import lessons_backend
@@ -42,6 +43,16 @@ class Consent:
             sent_to = [backend.destination] if (backend := lessons_backend(store, "")) else []
         history = estimate(due_conversations(store.public, namespaces(store)))
         return Terms(sent_to, is_by_own_client, store.settings.reflect_daily_calls, history)
+
+    def spending(self) -> dict[str, object]:
+        """Give the writer, what this device has sent to LLMs, and the day's cap."""
+        store = self._store
+        return {
+            "writer": store.settings.writer,
+            "today": spent_today(store),
+            "in_all": spent_in_all(store),
+            "daily_calls": store.settings.reflect_daily_calls,
+        }
 
     def give(self) -> None:
         """Turn learning on, with the writer `agent` unless the user has chosen another LLM."""

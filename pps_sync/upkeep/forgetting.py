@@ -134,7 +134,8 @@ def purge(
 
 
 def _planned(records: list[Record]) -> list[Planned]:
-    return [Planned(r.id, r.kind, " ".join(r.text[:_SHOWN].split())) for r in records]
+    starts = (" ".join(r.text[:_SHOWN].split()) + "…" * (len(r.text) > _SHOWN) for r in records)
+    return [Planned(r.id, r.kind, start) for r, start in zip(records, starts, strict=True)]
 
 
 def unforget(

@@ -12,7 +12,7 @@ from starlette.routing import Route
 
 from pps_sync.errors import FileChanged, InvalidInput, NotFound, PpsError
 from pps_sync.memory import Memory
-from pps_sync.web.answers import browsing, correcting, finding, reading, syncing
+from pps_sync.web.answers import browsing, correcting, finding, lessons, reading, syncing
 
 _READS = (
     finding.search,
@@ -26,7 +26,8 @@ _READS = (
     browsing.projects,
     browsing.notes,
     browsing.conversations,
-    correcting.standing,
+    lessons.lessons,
+    lessons.lesson_ids,
     correcting.told,
     correcting.wording,
     syncing.overview,
@@ -38,10 +39,12 @@ _POSTED = (
     syncing.resolve,
     syncing.separate,
     correcting.remember,
-    correcting.decide,
+    lessons.revise,
+    lessons.correct,
+    lessons.undo,
     correcting.forget,
     correcting.unforget,
-    correcting.uncorrect,
+    lessons.uncorrect,
     correcting.plan,
     correcting.purge,
     reading.edit,

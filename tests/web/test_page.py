@@ -153,7 +153,7 @@ def test_the_crystal_chain_and_sync_health(sample_site, sample, home):
 def test_every_view_says_when_it_is_empty(site):
     for view, words in {
         "start": "Nothing is remembered yet",
-        "remembered": "Nothing stands for every project yet.",
+        "lessons": "No lesson holds everywhere yet.",
         "conversations": "No conversations here yet",
         "notes": "No notes yet",
         "search": "Nothing is remembered yet",
@@ -190,7 +190,7 @@ def test_markup_in_memories_stays_text_in_every_view(site, memory, folder):
         ("graph", {"name": MARKUP}, ".facts"),
         ("timeline", {}, ".rows"),
         ("start", {}, "section:last-child .rows"),
-        ("remembered", {}, ".rows"),
+        ("lessons", {}, ".rows"),
         ("told", {"session": IMAGE}, ".rows"),
         ("conversations", {}, "section:last-child .rows"),
         ("notes", {}, ".rows"),
@@ -334,7 +334,7 @@ def test_every_view_fits_a_phone_in_the_dark(sample_site):
     page.emulate_media(color_scheme="dark")
     for view, params, place in [
         ("start", {}, ".tile"),
-        ("remembered", {}, "textarea"),
+        ("lessons", {}, "textarea"),
         ("conversations", {}, ".row"),
         ("notes", {"folder": "knowledge"}, ".row"),
         ("search", {"q": "shutter", "path": "knowledge"}, "mark"),
@@ -358,7 +358,7 @@ def test_the_start_page_leads_to_notes_and_conversations(site, memory, folder):
     memory.index()
     page = site.page
     page.goto(site.address.url)
-    tiles = ["2 notes", "2 conversations", "0 remembered things", "0 facts"]
+    tiles = ["2 notes", "2 conversations", "0 lessons", "0 facts"]
     expect(page.locator(".tile")).to_have_text(tiles)
     link(page, "Garden 2").click()
     expect(page.locator("a.row")).to_have_text([re.compile("Shed")])
@@ -566,7 +566,7 @@ def test_a_broken_chain_and_a_lost_folder_show_in_every_view_they_affect(site, m
         expect(page.locator("main")).to_contain_text(re.compile("chain.* is broken"))
         expect(page.get_by_text("All is well")).to_have_count(0)
     away = folder.rename(folder.with_name("away"))
-    for view in ("start", "search", "notes", "timeline", "graph", "remembered", "sync"):
+    for view in ("start", "search", "notes", "timeline", "graph", "lessons", "sync"):
         expect(site.open(view).locator("#banner")).to_contain_text("is missing; mount")
         expect(page.locator(".loading")).to_have_count(0)
     away.rename(folder)

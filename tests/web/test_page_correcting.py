@@ -1,83 +1,88 @@
-"""The page in Chromium: what stands, what agents were told, and each way to put it right."""
+"""The page in Chromium: correcting, forgetting and purging what was said."""
 
 import re
 
 from playwright.sync_api import expect
 from support import tree
 
-from web.visiting import button, link, say, west_of_utc
+from web.visiting import button, link, retype, say, west_of_utc
 
 pytestmark = west_of_utc
-
-
-def standing(memory):
-    return [(kept.text, kept.project) for kept in memory.remembered.list(every_project=True)]
 
 
 def held(folder):
     return b"".join(tree(folder).values()).decode()
 
 
-def test_remember_correct_and_undo(site, memory):
-    say(memory, "Mend the gears", "s", "orrery")
-    page = site.open("remembered")
-    here, everywhere = (page.locator(f"[data-key='{key}']") for key in ("For orrery", "Everywhere"))
-    for text, holds, place in (
-        ("Use tabs", "Everywhere", everywhere),
-        ("Ship on Monday", "This project", here),
-    ):
-        page.get_by_label("Something to remember").press_sequentially(text)
-        page.get_by_label("Holds for").select_option(label=holds)
-        button(page, "Remember").click()
-        expect(place).to_contain_text(text)
-        expect(page.get_by_label("Something to remember")).to_have_value("")
-    button(here, "Correct").click()
-    expect(page.get_by_label("What is true")).to_have_value("Ship on Monday")
-    expect(page.get_by_label("What is true")).to_be_focused()
-    page.keyboard.press("Control+A")
-    page.keyboard.type("Ship on Friday")
-    page.keyboard.press("Control+Enter")
-    expect(here.locator(".typed")).to_have_text(["Ship on Friday", "Ship on Monday"])
-    assert standing(memory) == [("Ship on Friday", "orrery"), ("Use tabs", None)]
-    button(here, "Undo the correction").click()
-    expect(here.locator(".typed")).to_have_text(["Ship on Monday"])
-    assert standing(memory) == [("Ship on Monday", "orrery"), ("Use tabs", None)]
+def test_one_passage_of_a_long_reply_is_corrected(site, memory):
+    filler = " ".join(f"Gear number {n} was cleaned and oiled." for n in range(60))
+    reply = f"{filler}\n\nThe coiled mainspring is made of zinc alloy.\n\n{filler}"
+    say(memory, "Please overhaul the whole of the orrery today.", "s", "orrery")
+    id = say(memory, reply, "s", "orrery", role="assistant")
+    memory.index()
+    question = "Which alloy did we say the coiled mainspring is made of?"
+    assert "zinc" in memory.telling.with_prompt(question, session="asks", project="orrery")
+    page = site.open("told", session="asks")
+    button(page.locator(".entry", has_text="zinc"), "Correct").click()
+    passage = page.get_by_label("What is true").input_value()
+    assert "zinc" in passage
+    assert passage in " ".join(reply.split())
+    assert len(passage) < len(reply) / 3
+    page.keyboard.press("Escape")
 
-
-def test_a_refused_correction_keeps_what_was_typed(site, memory):
-    memory.remember("Use tabs", everywhere=True)
-    site.allow_error("400")
-    page = site.open("remembered")
-    button(page, "Correct").click()
-    page.get_by_label("What is true").fill("<private>Use spaces</private>")
-    button(page, "Save").click()
-    expect(page.get_by_role("dialog")).to_contain_text("blank or all private")
-    expect(page.get_by_label("What is true")).to_have_value("<private>Use spaces</private>")
-    assert standing(memory) == [("Use tabs", None)]
-
-
-def test_forget_and_bring_back(site, memory):
-    memory.remember("Use tabs", everywhere=True)
-    page = site.open("remembered")
-    for undo in ("Undo", "Bring back"):
-        button(page, "Forget").press("Enter")
-        expect(page.locator("[data-key=Forgotten]")).to_contain_text("Use tabs")
-        assert standing(memory) == []
-        button(page, undo).press("Enter")
-        expect(page.locator("[data-key=Everywhere]")).to_contain_text("Use tabs")
-        assert standing(memory) == [("Use tabs", None)]
-
-
-def test_a_recorded_decision_is_changed_and_keeps_its_past(site, memory):
-    memory.projects.decide("angle unit", "degrees", project="orrery")
-    page = site.open("remembered", project="orrery")
-    button(page, "Correct").click()
-    page.get_by_role("dialog").get_by_role("textbox").fill("radians")
-    button(page, "Save").click()
-    expect(page.locator(".entry .typed")).to_have_text(
-        ["angle unit: radians", re.compile("degrees$")]
+    site.open("item", id=id).get_by_text("mainspring is made of zinc").first.wait_for(
+        state="attached"
     )
-    assert [each.value for each in memory.projects.decisions(project="orrery")] == ["radians"]
+    page.locator(".target .prose p").nth(1).click(click_count=3)
+    button(page.locator(".target"), "Correct").click()
+    expect(page.get_by_label("What is true")).to_have_value(re.compile("^The coiled.*alloy.$"))
+    retype(page, "The mainspring is made of steel.")
+    expect(page.locator(".target .notice")).to_contain_text(
+        "told instead: The mainspring is made of steel."
+    )
+    told = memory.telling.at_start(session="next", project="orrery")
+    told += memory.telling.with_prompt(question, session="next", project="orrery")
+    assert "steel" in told
+    assert "zinc" not in told
+    button(page, "Undo").click()
+    expect(page.locator(".target .notice")).to_have_count(0)
+    assert "zinc" in memory.telling.with_prompt(question, session="last", project="orrery")
+
+
+def test_turns_that_were_forgotten_apart_come_back_apart(site, memory):
+    texts = ("The otter is back", "It was a mink", "Shut the hen house")
+    ids = [say(memory, text, "s", "orrery") for text in texts]
+    page = site.open("item", id=ids[2])
+    for text in texts[:2]:
+        turn = page.locator(".turn", has_text=text)
+        turn.hover()
+        button(turn, "Forget").click()
+        expect(turn).to_have_count(0)
+    link(page, "Lessons").click()
+    hidden = page.locator("[data-key^=Dropped] .entry")
+    expect(hidden).to_have_count(2)
+    button(hidden.filter(has_text="mink"), "Bring back").press("Enter")
+    expect(hidden).to_have_text([re.compile("otter")])
+    assert [entry.text for entry in memory.browsing.entries(ids)] == list(texts[1:])
+
+
+def test_a_purge_shows_an_echo_and_can_take_it_too(site, memory, folder):
+    site.allow_error("404")  # the open view may ask for its turn once more as that goes
+    key = "heron" + "49-Xq7zK2"
+    turn = say(memory, f"The password of the boathouse is {key} {'and so on ' * 9}", "s", "orrery")
+    say(memory, f"{'Very well. ' * 40}I will use {key} there.", "s", "orrery", role="assistant")
+    say(memory, "Thank you", "s", "orrery")
+    page = site.open("item", id=turn)
+    dialog = page.get_by_role("dialog")
+    button(page.locator(".target"), "Purge…").click()
+    expect(dialog.locator(".plan li")).to_have_text(
+        [re.compile("The password.*…$"), re.compile(f"^….*I will use {key} there")]
+    )
+    button(dialog, "Purge this too").click()
+    expect(dialog).to_contain_text("2 records would go")
+    button(dialog, "Purge").click()
+    expect(dialog).to_contain_text("Purged 2 records")
+    assert key not in held(folder)
 
 
 def test_a_purge_does_only_the_plan_that_was_shown(site, memory, folder):
@@ -113,7 +118,7 @@ def test_a_whole_conversation_is_forgotten_brought_back_and_purged(site, memory,
     memory.forget(second["id"])
     page = site.open("item", id=first["id"])
     button(page, "Forget all of it").click()
-    expect(page.locator("[data-key=Forgotten]")).to_contain_text("2 more records")
+    expect(page.locator("[data-key^=Dropped]")).to_contain_text("1 more record")
     button(page, "Undo").click()
     expect(page.locator("#toast")).to_have_text("It is back.")
     site.open("item", id=first["id"])
@@ -122,25 +127,3 @@ def test_a_whole_conversation_is_forgotten_brought_back_and_purged(site, memory,
     button(page.get_by_role("dialog"), "Purge").click()
     expect(page.get_by_role("dialog")).to_contain_text("Purged 3 records")
     assert not any(text in held(folder) for text in texts)
-
-
-def test_a_conversation_shows_what_was_told_and_why(site, memory):
-    memory.remember("Ship on Monday", project="orrery")
-    memory.telling.at_start(session="s", project="orrery")
-    say(memory, "When do we ship?", "s", "orrery")
-    page = site.open("conversations")
-    page.locator("a.row", has_text="was told things").click()
-    page.get_by_text("Told 1 thing at start-up").click()
-    expect(page.locator(".entry")).to_contain_text(
-        re.compile("Ship on Monday.*Why: written by you")
-    )
-    link(page, "What the agent was told").click()
-    expect(page.get_by_role("heading", name="What the agent was told")).to_be_visible()
-    button(page.locator(".entry"), "Correct").click()
-    expect(page.get_by_label("What is true")).to_be_focused()
-    page.keyboard.press("Control+A")
-    page.keyboard.type("Ship on Friday")
-    button(page, "Save").click()
-    expect(button(page.locator(".entry"), "Correct")).to_have_count(0)
-    expect(page.locator(".entry")).to_contain_text("Ship on Monday")  # it was told all the same
-    assert "Ship on Friday" in memory.telling.at_start(session="next", project="orrery")

@@ -7,6 +7,9 @@ from urllib.parse import urlencode
 
 import pytest
 
+from pps_sync.formats.lessons import Header
+from pps_sync.layers.lessons.saving import save_lesson
+
 NOON = 1_773_144_000_000  # on 10 March 2026, in UTC
 COPY = "{}.sync-conflict-20260305-101500-ABCDEFG.md"
 
@@ -74,6 +77,21 @@ def ask(address, name, /, **params):
     return json.loads(body)
 
 
-def say(memory, text, session, project):
-    turn = {"kind": "message", "ns": "personal", "text": text}
-    memory._store.events.append([turn | {"sessionId": session, "project": project}])
+def say(memory, text, session, project, role="user"):
+    turn = {"kind": "message", "ns": "personal", "text": text, "role": role}
+    return memory._store.events.append([turn | {"sessionId": session, "project": project}])[0]["id"]
+
+
+def learn(memory, text, quote, *, session=None, project="orrery", **header):
+    """Store a turn, and a lesson that rests on it, as the lessons job would."""
+    turn = say(memory, f"Please note that {quote}.", session or text, project)
+    header = Header(quote=quote, evidence=[turn], times=1, writer="command:test", **header)
+    return save_lesson(memory._store, text, header, project=project, ns="personal", t=NOON)[0]
+
+
+def retype(page, text):
+    """Replace the text in the open dialog, and save it, by real key presses."""
+    page.locator("dialog textarea:focus").wait_for()
+    page.keyboard.press("Control+A")
+    page.keyboard.type(text)
+    page.keyboard.press("Control+Enter")

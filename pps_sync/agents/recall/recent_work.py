@@ -42,11 +42,18 @@ def conversations(
 ) -> list[Conversation]:
     """List a project's latest conversations within a span of time, the newest first."""
     sessions = [s for s in store.turns.latest_sessions(ns, project, span, limit + 1) if s != but]
+    return outlines(store, ns, project, sessions[:limit])
+
+
+def outlines(
+    store: Store, ns: str, project: str | None, sessions: Sequence[str]
+) -> list[Conversation]:
+    """Describe these conversations, leaving out any in which nothing was asked."""
     outcomes = store.lessons.outcomes(ns, project, sessions)
     contexts = store.turns.contexts(ns, sessions)
     found = (
         _described(store, ns, project, s, outcomes.get(s), contexts.get(s, {}).get("branch"))
-        for s in sessions[:limit]
+        for s in sessions
     )
     return list(filter(None, found))
 

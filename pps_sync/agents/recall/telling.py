@@ -1,6 +1,6 @@
 """What the hooks tell agents, for Python, and the account of what they have told."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -8,6 +8,7 @@ import msgspec
 from pps_sync.agents.recall.ledger import Ledger
 from pps_sync.agents.recall.lines import Item
 from pps_sync.agents.recall.listener import Listener
+from pps_sync.formats.events import new_id
 from pps_sync.formats.text import scrub
 from pps_sync.store.search import Moment
 from pps_sync.store.store import Store
@@ -62,6 +63,23 @@ class Telling:
         text = brief(listener, source)
         listener.note_delivered()
         return text
+
+    def next_briefing(self, *, project: str | None, ns: str = "personal") -> Told:
+        """Give the briefing with which a new conversation would start. It is not noted as told."""
+        from pps_sync.agents.recall.briefing import brief
+
+        listener = Listener(self._store.public, session=new_id(), project=project, ns=ns)
+        text = brief(listener, "startup")
+        items = [item for telling in listener.pending for item in telling.items]
+        return Told(self._store.clock(), "", ns, project, "startup", text, items)
+
+    def outlines(
+        self, sessions: Sequence[str], *, project: str | None, ns: str
+    ) -> "list[Conversation]":
+        """Give the title and outcome of each of these conversations of a project."""
+        from pps_sync.agents.recall.recent_work import outlines
+
+        return outlines(self._store, ns, project, sessions)
 
     def with_prompt(
         self,

@@ -1,7 +1,7 @@
 """What the memory holds, sorted for browsing: notes by folder and tag, conversations by project."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
 
 import msgspec
 
@@ -35,10 +35,11 @@ class Thread(msgspec.Struct, frozen=True):
     session: str | None
     end: int
     turns: int
+    project: str | None
 
 
 class Hidden(msgspec.Struct, frozen=True):
-    """A record that was forgotten and not purged, or several of one conversation."""
+    """A record that was forgotten and not purged, or several that were forgotten at once."""
 
     first: Entry
     ids: list[str]
@@ -58,11 +59,9 @@ class Contents:
         self._store = store
 
     def totals(self) -> dict[str, int]:
-        """How many notes, facts and remembered things there are."""
-        census = self._store.census
-        totals, kinds = census.totals(), ["remembered"]
-        remembered = sum(census.count(kinds, ns).total() for ns in census.namespaces(kinds))
-        return {"notes": totals["document"], "facts": totals["fact"], "remembered": remembered}
+        """Count the notes and the facts."""
+        totals = self._store.census.totals()
+        return {"notes": totals["document"], "facts": totals["fact"]}
 
     def trouble(self) -> Trouble:
         """An unmounted folder, and the breaks in every chain of crystals."""
@@ -119,7 +118,9 @@ class Contents:
             turns.threads(None, None, None, None) if every else turns.threads_of(project or None)
         )
         return [
-            Thread(entry_of(first), _session_of(first), end, count)
+            Thread(
+                entry_of(first), _session_of(first), end, count, project_of(first, first.original)
+            )
             for first, end, count in chosen.newest(limit, offset)
         ]
 
@@ -130,16 +131,32 @@ class Contents:
         purged = {r.fields["target"] for r in removals if r.fields.get("purge")}
         removals = [r for r in removals if not is_replacement(r)]
         removals = sorted(removals, key=lambda r: r.t or 0)[-_REMOVALS_READ:]
-        when = {r.fields["target"]: r.t for r in removals if r.fields["target"] not in purged}
-        records = {r.id: r for r in events.with_ids(when) if r.text and kind_of(r.kind).is_listed}
-        found: dict[str, Hidden] = {}
+        # What was hidden twice belongs to the first time, so undoing the second leaves it hidden.
+        first = {r.fields["target"]: r for r in removals[::-1] if r.fields["target"] not in purged}
+        records = {r.id: r for r in events.with_ids(first) if r.text and kind_of(r.kind).is_listed}
+        found: dict[object, Hidden] = {}
         for record in sorted(records.values(), key=lambda r: r.t or 0):
-            if when.keys() & map(str, _listed(record.fields.get("events"))):
+            removal, session = first[record.id], _session_of(record)
+            sources = [*_listed(record.fields.get("events")), *_listed(record.fields.get("from"))]
+            if "via" not in removal.fields and first.keys() & map(str, sources):
                 continue  # it was made from another of these, and comes back with that
-            session = _session_of(record)
-            fresh = Hidden(entry_of(record), [], session, when[record.id])
-            found.setdefault(session or record.id, fresh).ids.append(record.id)
+            act = str(removal.fields.get("batch") or (session or record.id, removal.t))
+            fresh = Hidden(entry_of(record), [], session, removal.t)
+            found.setdefault(act, fresh).ids.append(record.id)
         return sorted(found.values(), key=lambda hidden: -(hidden.t or 0))[:limit]
+
+    def sessions_of(self, ids: Collection[str]) -> dict[str, str]:
+        """Give the session of each of these events that has one."""
+        records = self._store.events.with_ids(ids)
+        return {r.id: session for r in records if (session := _session_of(r))}
+
+    def corrections(self, ns: str) -> dict[str, list[str]]:
+        """For each turn that hooks no longer quote, list the lessons that are told instead."""
+        found = defaultdict(list)
+        for removal in self._store.lessons.replacements(ns):
+            for id in _listed(removal.fields.get("silences")):
+                found[str(id)].append(str(removal.fields["by"]))
+        return found
 
     def replies(self, ids: Iterable[str]) -> set[str]:
         """Those of these `ids` that are an assistant's turns."""

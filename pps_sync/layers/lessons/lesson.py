@@ -64,5 +64,5 @@ def by_importance(lesson: Lesson) -> tuple[bool, float, int, str]:
         not lesson.is_confirmed,
         -lesson.importance,
         newest_first,
-        f"{lesson.line:9}{lesson.text}",
+        f"{lesson.line:9}{lesson.text}\0{lesson.id}",
     )

@@ -20,6 +20,7 @@ from pps_sync.index.catalog.rows import project_of
 from pps_sync.index.scope import Scope
 from pps_sync.layers.lessons.lesson import Lesson
 from pps_sync.layers.lessons.likeness import wording_of, words_of
+from pps_sync.layers.lessons.revising import Revising
 from pps_sync.layers.lessons.saving import Event, confirming, replacing, save_lesson
 from pps_sync.layers.lessons.standing import standing_lessons
 from pps_sync.projects.identity import Identities
@@ -36,6 +37,7 @@ class Lessons:
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        self.revising = Revising(store)
 
     def list(
         self, *, project: str | Path | None = None, everywhere: bool = False, ns: str = "personal"

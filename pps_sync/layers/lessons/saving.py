@@ -24,10 +24,14 @@ def save_lesson(
     store: Store, text: str, header: Header, *, project: str | None, ns: str, t: int
 ) -> tuple[str, str]:
     """Write a new lesson's file. Gives its id and its path."""
-    id, header = secrets.token_hex(ID_DIGITS // 2), replace(header, checksum=checksum_of(text))
+    id, header = new_lesson_id(), replace(header, checksum=checksum_of(text))
     path = new_lesson_path(store, text, id, project)
     store.documents.create([path], render_lesson(text, header, created=t, ns=ns))
     return id, path
+
+
+def new_lesson_id() -> str:
+    return secrets.token_hex(ID_DIGITS // 2)
 
 
 def new_lesson_path(store: Store, text: str, id: str, project: str | None) -> str:

@@ -1,5 +1,6 @@
 """The start page, and the lists of notes and conversations."""
 
+from collections import Counter, defaultdict
 from typing import Annotated
 
 import msgspec
@@ -17,7 +18,7 @@ def start(memory: Memory) -> object:
     contents = memory.browsing.contents
     top = contents.notes(limit=0)
     return {
-        "totals": contents.totals(),
+        "totals": contents.totals() | {"lessons": len(memory.lessons.list())},
         "folders": top.folders,
         "loose_notes": top.total,
         "tags": top.tags[:_TAGS],
@@ -49,14 +50,43 @@ def conversations(
         "" if of_none else project, offset=(page - 1) * _CONVERSATIONS, limit=_CONVERSATIONS + 1
     )
     told = {each.session: each for each in memory.telling.sessions()}
+    shown = threads[:_CONVERSATIONS]
+    sessions = defaultdict(list)
+    for thread in shown:
+        if thread.session and thread.first.ns:
+            sessions[thread.first.ns, thread.project].append(thread.session)
+    outlines = {
+        outline.session: outline
+        for (ns, its_project), names in sessions.items()
+        for outline in memory.telling.outlines(names, project=its_project, ns=ns)
+    }
+    taught = _lessons_by_session(memory, {ns for ns, _ in sessions})
     rows = [
         row(thread.first, Marker(""))
-        | {"end": thread.end, "turns": thread.turns, "is_told": thread.session in told}
-        for thread in threads[:_CONVERSATIONS]
+        | {
+            "project": thread.project,
+            "end": thread.end,
+            "turns": thread.turns,
+            "is_told": thread.session in told,
+            "outline": outlines.get(thread.session or ""),
+            "lessons": taught[thread.session or ""],
+        }
+        for thread in shown
     ]
+    # What was told in a conversation that is listed is reached through that.
+    listed, has_next = {thread.session for thread in shown}, len(threads) > _CONVERSATIONS
     here = (
         each
         for each in told.values()
         if (each.project is None if of_none else project in (None, project_key(each.project)))
+        if each.session not in listed and (not has_next or each.t >= shown[-1].end)
     )
-    return {"rows": rows, "has_next": len(threads) > _CONVERSATIONS, "told": list(here)[:_LATEST]}
+    return {"rows": rows, "has_next": has_next, "told": list(here)[:_LATEST]}
+
+
+def _lessons_by_session(memory: Memory, namespaces: set[str]) -> Counter[str]:
+    """Count, for each conversation, the standing lessons that rest on it."""
+    lessons = [lesson for ns in namespaces for lesson in memory.lessons.list(ns=ns)]
+    session_of = memory.browsing.contents.sessions_of({id for one in lessons for id in one.from_})
+    showing = ({session_of[id] for id in one.from_ if id in session_of} for one in lessons)
+    return Counter(session for sessions in showing for session in sessions)

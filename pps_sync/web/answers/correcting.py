@@ -1,68 +1,53 @@
-"""What stands and what agents were told, and putting it right."""
+"""What agents were told; and remembering, forgetting and purging."""
 
 from hashlib import sha256
-from typing import Annotated
+from typing import Any
 
 import msgspec
 
-from pps_sync.errors import FileChanged, InvalidInput
+from pps_sync.agents.recall.briefing import RECENT
+from pps_sync.agents.recall.lines import Item
+from pps_sync.errors import FileChanged
+from pps_sync.layers.lessons.revising import LONGEST_STATEMENT
 from pps_sync.memory import Memory
 from pps_sync.upkeep.forgetting import Forgotten
 from pps_sync.web.answers.finding import row
+from pps_sync.web.answers.lessons import described, forget_revisions
 from pps_sync.web.excerpts import Marker
 
-
-def standing(
-    memory: Memory,
-    project: str | None = None,
-    ns: str = "personal",
-    forgotten: Annotated[int, msgspec.Meta(ge=1, le=2_000)] = 10,
-) -> object:
-    rivals = {kept.id: kept.rivals for kept in memory.remembered.list(ns=ns, project=project)}
-    stands = [
-        msgspec.structs.asdict(lesson) | {"rivals": rivals.get(lesson.id, [])}
-        for lesson in memory.telling.standing(project=project, ns=ns)
-    ]
-    hidden = memory.browsing.contents.forgotten(ns, forgotten + 1)
-    return {
-        "standing": stands,
-        "forgotten": [
-            msgspec.structs.asdict(each) | {"first": row(each.first, Marker(""))}
-            for each in hidden[:forgotten]
-        ],
-        "more": min(4 * forgotten, 2_000) if len(hidden) > forgotten else None,
-    }
+_ECHOES_SHOWN = 200
 
 
-def told(memory: Memory, session: str) -> object:
-    """Each item comes with the record that it quotes, if that still stands."""
+def told(memory: Memory, session: str) -> list[dict[str, Any]]:
+    """List each telling. An item comes with its lesson or its record, if that still stands."""
     occasions = memory.telling.told(session)
-    ids = {item.id for occasion in occasions for item in occasion.items}
+    ids = {item.id.partition("#")[0] for occasion in occasions for item in occasion.items}
     rows = {entry.id: row(entry, Marker("")) for entry in memory.browsing.entries(ids)}
+    lessons: dict[str, object] = {}
+    for project, ns in {(occasion.project, occasion.ns) for occasion in occasions}:
+        standing = [one for one in memory.telling.standing(project=project, ns=ns) if one.id in ids]
+        lessons |= {one["id"]: one for one in described(memory, standing, ns)}
+
+    def linked(item: Item) -> dict[str, Any]:
+        found = {"lesson": lessons.get(item.id), "row": rows.get(item.id.partition("#")[0])}
+        return msgspec.structs.asdict(item) | found | {"is_outline": item.section == RECENT}
+
     return [
-        msgspec.structs.asdict(occasion)
-        | {"items": [msgspec.structs.asdict(i) | {"row": rows.get(i.id)} for i in occasion.items]}
+        msgspec.structs.asdict(occasion) | {"items": list(map(linked, occasion.items))}
         for occasion in occasions
     ]
 
 
 def wording(memory: Memory, id: str) -> object:
-    """What a correction starts from."""
-    found = memory.show(id, context=0)
-    return {"text": found.text, "ns": found.ns, "project": memory.browsing.contents.project_of(id)}
+    """Give what a correction starts from. Nobody means to rewrite all of a long text."""
+    found, project = memory.show(id, context=0), memory.browsing.contents.project_of(id)
+    is_long = len(found.text) > LONGEST_STATEMENT
+    return {"text": "" if is_long else found.text, "is_long": is_long, "project": project}
 
 
-def remember(
-    memory: Memory, text: str, project: str | None, ns: str, replaces: str | None = None
-) -> object:
+def remember(memory: Memory, text: str, project: str | None, ns: str) -> object:
     """With no `project` it holds everywhere, wherever `pps ui` was started."""
-    return memory.remember(
-        text, project=project, everywhere=project is None, replaces=replaces, ns=ns
-    )
-
-
-def decide(memory: Memory, project: str, key: str, value: str) -> object:
-    return memory.projects.decide(key, value, project=project)
+    return memory.remember(text, project=project, everywhere=project is None, ns=ns)
 
 
 def forget(memory: Memory, id: str | None = None, session: str | None = None) -> object:
@@ -83,27 +68,32 @@ def unforget(memory: Memory, ids: list[str]) -> object:
     return None
 
 
-def uncorrect(memory: Memory, id: str) -> object:
-    """The old one comes back first, so that a failure between the two loses neither."""
-    named = memory.show(id, context=0).fields.get("replaces")
-    replaced = named[0] if isinstance(named, list) else named
-    if not isinstance(replaced, str):
-        raise InvalidInput(f"{id} corrects nothing; forget it instead")
-    memory.unforget(replaced)
-    memory.forget(id)
-    return None
+def plan(
+    memory: Memory, id: str | None = None, session: str | None = None, also: tuple[str, ...] = ()
+) -> object:
+    """Give a purge's plan. Each record that repeats some of the text comes with those words."""
+    planned = memory.forget(id, session=session, also=also, purge=True, dry_run=True)
+    going = " ".join(entry.text for entry in memory.browsing.entries(planned.ids[:_ECHOES_SHOWN]))
+    echoes = memory.browsing.entries(one.id for one in planned.leftovers[:_ECHOES_SHOWN] if one.id)
+    marker = Marker(going or " ".join(record.start for record in planned.records))
+    rows = {entry.id: marker.excerpt(entry.text) for entry in echoes}
+    return msgspec.structs.asdict(planned) | {"seal": _seal(planned), "echoes": rows}
 
 
-def plan(memory: Memory, id: str | None = None, session: str | None = None) -> object:
-    planned = memory.forget(id, session=session, purge=True, dry_run=True)
-    return msgspec.structs.asdict(planned) | {"seal": _seal(planned)}
-
-
-def purge(memory: Memory, shown: str, id: str | None = None, session: str | None = None) -> object:
+def purge(
+    memory: Memory,
+    shown: str,
+    id: str | None = None,
+    session: str | None = None,
+    also: tuple[str, ...] = (),
+) -> object:
     """`shown` is the seal of the plan that the person agreed to."""
-    done = memory.forget(id, session=session, purge=True, confirm=lambda now: _seal(now) == shown)
+    done = memory.forget(
+        id, session=session, also=also, purge=True, confirm=lambda now: _seal(now) == shown
+    )
     if done.dry_run:
         raise FileChanged("the plan changed since it was shown, so nothing was purged; look again")
+    forget_revisions()
     return done
 
 

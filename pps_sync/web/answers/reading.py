@@ -3,6 +3,7 @@
 import re
 from bisect import bisect
 from contextlib import suppress
+from itertools import chain
 from typing import Annotated, Any
 from urllib.parse import quote
 
@@ -21,6 +22,7 @@ from pps_sync.store.search import Detail, Item
 from pps_sync.web import desktop, syntax
 from pps_sync.web.answers.correcting import told
 from pps_sync.web.answers.finding import row
+from pps_sync.web.answers.lessons import described
 from pps_sync.web.excerpts import Marker
 from pps_sync.web.markdown import Node, markdown_tree
 from pps_sync.web.notes import NoteReader, parser_for
@@ -31,8 +33,8 @@ _GLIMPSE = 10_000  # of a neighbouring turn or a crystal, which a click opens wh
 _BACKLINKS, _RELATED, _PAGES = 100, 5, 20
 _DEFINITION = re.compile(r"^\[[^\[\]\n]+\]: .*(?:\n {4}.*)*", re.MULTILINE)
 _FATES = {
-    "forgotten": "this was forgotten; it can be brought back under Remembered",
-    "corrected": "this was corrected; what replaced it is under Remembered",
+    "forgotten": "this was forgotten; it can be brought back under Lessons",
+    "corrected": "this was corrected; what replaced it is under Lessons",
     "purged": "this was purged, so its text is gone",
 }
 
@@ -207,6 +209,28 @@ def _record(
         "more_backlinks": len(citing) > _BACKLINKS,
         "session": session,
         "told": told(memory, session) if session else [],
+        **_outcome(memory, found, session),
+    }
+
+
+def _outcome(memory: Memory, found: Detail, session: str | None) -> dict[str, Any]:
+    """Give a conversation's title and outcome, and the lessons that rest on it or correct it."""
+    contents, ns = memory.browsing.contents, found.ns or "personal"
+    project = contents.project_of(found.id)
+    corrections = contents.corrections(ns)
+    standing = memory.telling.standing(project=project, ns=ns)
+    cited = {one.id: [*one.from_, *(old.id for old in one.replaced)] for one in standing}
+    sessions = contents.sessions_of({*corrections, *chain.from_iterable(cited.values())})
+    own = {found.id, *(id for id, its in sessions.items() if its == session)}
+    corrections = {id: by for id, by in corrections.items() if id in own}
+    correcting = set(chain.from_iterable(corrections.values()))
+    lessons = [o for o in standing if o.id in correcting or not own.isdisjoint(cited[o.id])]
+    outlines = memory.telling.outlines([session], project=project, ns=ns) if session else []
+    return {
+        "project": project,
+        "outline": next(iter(outlines), None),
+        "lessons": described(memory, lessons, ns),
+        "corrections": corrections,
     }
 
 

@@ -4,7 +4,9 @@
 // and may export `controls(params, overview)`, `drawn(data, params)`, `leave()` and `POLLED`.
 
 import { get, takeToken, Unreachable } from "./api.js";
+import { undoLatest } from "./correcting.js";
 import { h, patch } from "./dom.js";
+import { refocusLesson } from "./lesson.js";
 import { empty, sentence } from "./parts.js";
 import * as places from "./places.js";
 import { currentRoute } from "./route.js";
@@ -13,8 +15,8 @@ import * as conversations from "./views/conversations.js";
 import * as crystals from "./views/crystals.js";
 import * as graph from "./views/graph.js";
 import * as item from "./views/item.js";
+import * as lessons from "./views/lessons.js";
 import * as notes from "./views/notes.js";
-import * as remembered from "./views/remembered.js";
 import * as search from "./views/search.js";
 import * as start from "./views/start.js";
 import * as sync from "./views/sync.js";
@@ -22,7 +24,7 @@ import * as timeline from "./views/timeline.js";
 import * as told from "./views/told.js";
 
 const VIEWS = new Map(
-  Object.entries({ start, search, remembered, conversations, told, notes, item, graph, timeline, crystals, sync }),
+  Object.entries({ start, search, lessons, conversations, told, notes, item, graph, timeline, crystals, sync }),
 );
 const POLL_MS = 700;
 const TYPING_MS = 90;
@@ -65,6 +67,7 @@ async function show({ isQuiet = false } = {}) {
     isArriving = false;
     if (!places.enter({ restore: true })) goToTarget();
   } else if (document.activeElement !== focused) (focused.isConnected ? focused : main).focus({ preventScroll: true });
+  refocusLesson();
   view.drawn?.(data, params);
 }
 
@@ -157,20 +160,24 @@ function drawFrame({ name, conflicts, trouble, is_partial }) {
   else announce(is_partial ? "Files are still being indexed, so this may not be all." : "");
 }
 
-// "/" goes to the search box, and the arrow keys step from there through a list.
+// "/" goes to the search box, "u" undoes, and the arrow keys step through a list.
 function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || event.target.closest("dialog")) return;
-  if (event.key === "/" && !event.target.matches("input, select, textarea")) {
+  const isTyping = event.target.matches("input, select, textarea");
+  if (event.key === "u" && !isTyping && !event.repeat) undoLatest();
+  if (event.key === "/" && !isTyping) {
     event.preventDefault();
     if (view === search) controls.querySelector("#query")?.select();
     else location.hash = "#/search";
     controls.querySelector("#query")?.focus();
   }
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-  const stops = step ? [...main.querySelectorAll("#query, a.row")] : [];
-  if (stops.includes(event.target)) {
+  const stops = step ? [...main.querySelectorAll("#query, a.row, .lesson")] : [];
+  const from = stops.indexOf(event.target.closest(".lesson") ?? event.target);
+  const isEntering = view === lessons && step > 0 && event.target.matches("main, body") && !scrollY;
+  if (from >= 0 || (isEntering && stops.length)) {
     event.preventDefault();
-    stops[stops.indexOf(event.target) + step]?.focus();
+    stops[from + step]?.focus();
   }
 }
 

@@ -2,8 +2,8 @@
 
 import { Changed, get, post } from "./api.js";
 import { h } from "./dom.js";
-import { action, chip, count, sentence, toast } from "./parts.js";
-import { redraw } from "./route.js";
+import { action, chip, count, marked, sentence, toast } from "./parts.js";
+import { href, redraw } from "./route.js";
 
 const OUT_OF_REACH =
   "A purge cannot reach backups, the sync provider’s earlier versions and trash, git history, or devices that never run pps again. If it was a secret, change it.";
@@ -11,6 +11,7 @@ const LISTED = 200;
 
 const dialog = document.querySelector("dialog");
 let isBusy = false;
+const undos = []; // the latest last
 
 /** Do one write at a time, say so if it fails, and draw what is there afterwards. */
 export async function attempt(write, refuse = toast) {
@@ -34,12 +35,13 @@ export function textBox(attributes, text = "") {
   return h("textarea", { name: "text", required: true, dir: "auto", spellcheck: "false", onkeydown, ...attributes }, text);
 }
 
-function ask(heading, body, confirm, write) {
+/** Open the dialog. `write` is given its fields, and a function that closes it. */
+export function ask(heading, body, confirm, write) {
   const refusal = h("p.refusal", { role: "alert" });
   async function onsubmit(event) {
     event.preventDefault();
     event.target.ariaBusy = "true";
-    await attempt(() => write(event.target.elements), (message) => (refusal.textContent = message));
+    await attempt(() => write(event.target.elements, () => dialog.close()), (message) => (refusal.textContent = message));
     event.target.ariaBusy = null;
   }
   const close = h("button", { type: "button", autofocus: true, onclick: () => dialog.close() }, confirm ? "Cancel" : "Close");
@@ -51,54 +53,63 @@ function ask(heading, body, confirm, write) {
 
 dialog.onclose = () => dialog.open || dialog.replaceChildren(); // it may hold what was just purged
 
-export const undoCorrection = (id) =>
+/** Say what was done, and offer to undo it: by the toast's button, or later by `undoLatest`. */
+export function offerUndo(message, undo) {
+  undos.push(undo);
+  toast(message, undoLatest);
+}
+
+/** One that failed can be tried again, unless what it would undo has changed. */
+export const undoLatest = () =>
   attempt(async () => {
-    await post("uncorrect", { id });
-    toast("The correction is undone.");
+    const undo = undos.pop();
+    if (!undo) return toast("There is nothing to undo.");
+    await undo().catch((error) => {
+      if (!(error instanceof Changed)) undos.push(undo);
+      throw error;
+    });
   });
 
-export const bringBack = (ids) =>
-  attempt(async () => {
-    await post("unforget", { ids });
-    toast("It is back.");
-  });
+export async function undoRevision(key) {
+  await post("undo", { key });
+  toast("Undone.");
+}
 
-/** `known` may give the `text` and `project` to start from, in place of the record's own. */
-async function correct(id, known, gone) {
-  const { text, ns, project } = { ...(await get("wording", { id })), ...known };
+export async function bringBack(ids) {
+  await post("unforget", { ids });
+  toast("It is back.");
+}
+
+/** A correction of a long text starts from the `passage` that is wrong, if that is known. */
+async function correct(id, passage, gone) {
+  const { text, is_long, project } = await get("wording", { id });
   const names = new Set([project, ...(await get("projects")).map(({ name }) => name)].filter(Boolean));
+  const before = text || passage || "";
   const body = [
-    h("p.quiet", "Agents are told this instead. The old record is hidden on every device, and can be brought back."),
-    textBox({ rows: 6, "aria-label": "What is true" }, text),
+    h("p.quiet", is_long
+      ? "Say what is true, so that it stands on its own. Agents are told that, and this long text is no longer quoted to them. It stays here."
+      : "Agents are told this instead. The old record is hidden on every device, and can be brought back."),
+    textBox({ rows: 6, "aria-label": "What is true" }, before),
     h("label.beside", "Holds for",
       h("select", { name: "project" }, h("option", { value: "" }, "Everywhere"),
         [...names].map((name) => h("option", { value: name, selected: name === project }, name)))),
   ];
-  ask("Correct it", body, h("button.primary", "Save"), async (fields) => {
-    const kept = await post("remember", { text: fields.text.value, project: fields.project.value || null, ns: ns ?? "personal", replaces: id });
-    dialog.close();
-    if (kept.id === id) return toast("Nothing was changed.");
-    gone(kept.id);
-    toast("Corrected.", () => undoCorrection(kept.id));
-  });
-}
-
-export function decide({ project, key, text }) {
-  const body = [
-    h("p.quiet", "The earlier value stays in the decision’s note, below the new one."),
-    textBox({ rows: 4, "aria-label": key }, text.slice(`${key}: `.length)),
-  ];
-  ask(`Change “${key}”`, body, h("button.primary", "Save"), async (fields) => {
-    await post("decide", { project, key, value: fields.text.value });
-    dialog.close();
-    toast("The decision is changed.");
+  ask("Correct it", body, h("button.primary", "Save"), async (fields, close) => {
+    const chosen = fields.project.value || null;
+    if (fields.text.value.trim() === before.trim() && chosen === project) toast("Nothing was changed.");
+    else {
+      const done = await post("correct", { id, text: fields.text.value, project: chosen });
+      if (!is_long) gone();
+      offerUndo("Corrected.", () => undoRevision(done.key));
+    }
+    close();
   });
 }
 
 async function forget(what, gone) {
   const ids = await post("forget", what);
   gone();
-  toast(ids.length > 1 ? `Forgot ${count(ids.length, "record")}.` : "Forgotten.", () => bringBack(ids));
+  offerUndo(ids.length > 1 ? `Forgot ${count(ids.length, "record")}.` : "Forgotten.", () => bringBack(ids));
 }
 
 const listOf = (heading, entries, line) =>
@@ -109,16 +120,23 @@ const listOf = (heading, entries, line) =>
   ];
 
 const leftoverList = (leftovers) =>
-  listOf("These may still hold some of it", leftovers, ({ path, why, remedy }) => [`${path}: ${why}`, h("br"), h("code.quiet", remedy)]);
+  listOf("These may still hold some of it", leftovers, ({ path, why, remedy }) => [
+    /\.(md|markdown|txt|pdf)$/i.test(path) ? h("a", { href: href("item", { id: path }), target: "_blank" }, path) : path,
+    `: ${why}`, h("br"), h("code.quiet", remedy)]);
 
 async function purge(what, gone) {
-  const { records, cuts, leftovers, seal } = await post("plan", what);
+  const { records, cuts, leftovers, echoes, seal } = await post("plan", what);
+  const repeating = leftovers.filter(({ id }) => id in echoes).map(({ id }) => id);
+  const alsoButton = (label, ids) =>
+    action("button.link", label, `also ${ids}`, () => attempt(() => purge({ ...what, also: [...(what.also ?? []), ...ids] }, gone)));
   const body = [
     h("p.quiet", "This removes the text from the files, on every device. It cannot be undone."),
     listOf(`${count(records.length, "record")} would go`, records, ({ kind, start }) => [chip(kind), " ", start]),
     listOf("These would lose what they quote", cuts, ({ path, lines }) =>
       `${path} (${!lines.length ? "its history" : `${lines.length > 1 ? "lines" : "line"} ${lines.join(", ")}`})`),
-    leftoverList(leftovers),
+    listOf("These repeat some of it, and would stay", repeating, (id) => [marked(echoes[id]), " ", alsoButton("Purge this too", [id])]),
+    repeating.length > 1 && h("p", alsoButton(`Purge all ${repeating.length} too`, repeating)),
+    leftoverList(leftovers.filter(({ id }) => !(id in echoes))),
   ];
   ask("Purge for good?", body, h("button.danger", "Purge"), async () => {
     let done;
@@ -130,6 +148,7 @@ async function purge(what, gone) {
       dialog.querySelector(".refusal").textContent = sentence(error.message);
       return;
     }
+    undos.length = 0;
     gone();
     ask(`Purged ${count(done.ids.length, "record")}`, [
       listOf("Still in these files, until their devices run “pps watch”", done.still_held, (path) => path),
@@ -148,9 +167,9 @@ export const purgeButton = (what, gone = stay, label = "Purge…", selector = "b
 export const forgetButton = (what, gone = stay, label = "Forget", selector = "button.link") =>
   action(selector, label, `forget ${JSON.stringify(what)}`, () => attempt(() => forget(what, gone)));
 
-/** After a correction, `gone` is given the new record's id. */
-export const recordActions = (id, { known = {}, gone = stay, selector = "button.link" } = {}) =>
+/** `gone` is called once the record is hidden. `passage` gives the words that a correction is about. */
+export const recordActions = (id, { passage = stay, gone = stay, selector = "button.link" } = {}) =>
   h("span.actions",
-    action(selector, "Correct", `correct ${id}`, () => attempt(() => correct(id, known, gone))),
+    action(selector, "Correct", `correct ${id}`, () => attempt(() => correct(id, passage(), gone))),
     forgetButton({ id }, gone, undefined, selector),
     purgeButton({ id }, gone, undefined, selector));

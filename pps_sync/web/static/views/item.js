@@ -4,6 +4,7 @@ import { get, post } from "../api.js";
 import { dropAttachments, saveButton } from "../attachments.js";
 import { forgetButton, purgeButton, recordActions } from "../correcting.js";
 import { h } from "../dom.js";
+import { lessonEntry } from "../lesson.js";
 import { prose } from "../markdown.js";
 import { chip, dateAndTime, details, rowList, section, sentence, toast, when, words } from "../parts.js";
 import { href, readdress, redraw } from "../route.js";
@@ -47,6 +48,7 @@ async function findRelated({ path, revision }) {
 
 function heading(item) {
   if (item.shape !== "conversation") return item.title || words(item.kind).replace(/^./, (c) => c.toUpperCase());
+  if (item.outline?.state) return item.outline.title;
   const authors = [...new Set(item.turns.map((turn) => turn.author).filter(Boolean))];
   return authors.length ? `Conversation: ${authors.slice(0, 4).join(", ")}` : "Conversation";
 }
@@ -58,7 +60,9 @@ export function content(item, params, overview) {
     h("article",
       isFile && h("p.trail.quiet", trail(item.path.split("/").slice(0, -1).join("/"))),
       h("h1", { dir: "auto" }, heading(item)),
-      details(chip(item.kind), item.ns, when(item.t, isFile, item.zoneless), isFile ? item.path.split("/").at(-1) : item.path),
+      details(chip(item.kind), item.ns, when(item.t, isFile, item.zoneless), isFile ? item.path.split("/").at(-1) : item.path,
+        item.project && h("a", { href: href("conversations", { project: item.project }) }, item.project)),
+      item.outline?.state && h("p.outcome", { dir: "auto" }, item.outline.state === "unfinished" && [h("span.chip.wary", "unfinished"), " "], item.outline.outcome),
       breaks.map(({ message }) => h("p.notice", sentence(message))),
       isFile ? note(item, params) : item.shape === "record" ? prose(item.turns[0].body) : conversation(item),
       item.parts > 1 && parts(item, params)),
@@ -89,7 +93,7 @@ function besideNote(item) {
 
 function besideRecord(item) {
   const subject = item.fields.find(([name]) => name === "subject")?.[1];
-  const gone = (id) => (location.hash = id ? href("item", { id }) : href("remembered", { ns: item.ns }));
+  const gone = () => (location.hash = href("lessons", { project: item.project ?? "*", ns: item.ns }));
   const whole = { session: item.session };
   const isConversation = item.shape === "conversation";
   return [
@@ -97,6 +101,7 @@ function besideRecord(item) {
     h("p.actions",
       subject && graphButton(subject, item),
       item.told.length > 0 && h("a.button", { href: href("told", whole) }, "What the agent was told")),
+    item.lessons.length > 0 && section("Lessons", h("ol.rows.card", item.lessons.map((lesson) => lessonEntry(lesson, { here: item.project })))),
     item.fields.length > 0 && section("Properties", h("dl", item.fields.map(property))),
     item.sources.length > 0 && section("Made from", rowList(item.sources)),
     backlinks(item, "No summary, crystal or fact cites this."),
@@ -119,6 +124,12 @@ function note(item, params) {
   return h("p.quiet", item.shape === "pdf" ? "No text could be read from this PDF." : "This note has no text.");
 }
 
+/** Give the words that are selected in a turn. */
+function selectionIn(id) {
+  const selection = getSelection();
+  return selection.anchorNode?.parentElement.closest(".turn")?.dataset.key === id ? selection.toString().trim() : "";
+}
+
 function conversation(item) {
   const { turns, earlier, later } = item;
   const jump = (id, label) => id && h("p.more", { "data-key": label }, h("a.button", { href: href("item", { id }) }, label));
@@ -127,14 +138,16 @@ function conversation(item) {
     const neighbour = (turns[at + 1] ?? turns[at - 1])?.id;
     const gone = () => id === item.id && neighbour && readdress(href("item", { id: neighbour }));
     return h(`li.turn${is_reply ? ".reply" : ""}${id === item.id ? ".target" : ""}`, { "data-key": id, tabindex: id === item.id && -1 },
-      details(author && h("strong", { dir: "auto" }, author), h("a", { href: href("item", { id }) }, when(t)), recordActions(id, { gone })),
+      details(author && h("strong", { dir: "auto" }, author), h("a", { href: href("item", { id }) }, when(t)), recordActions(id, { gone, passage: () => selectionIn(id) })),
+      item.lessons.filter((lesson) => item.corrections[id]?.includes(lesson.id)).map(({ text }) =>
+        h("p.notice", { dir: "auto" }, "Agents are told instead: ", text)),
       prose(body, { demote: 2 }),
       is_cut && h("a", { href: href("item", { id }) }, "Read all of this turn"));
   }
 
   const told = item.told.filter(({ t }) => (!earlier || t >= turns[0].t) && (!later || t <= turns.at(-1).t));
   const timed = [
-    ...told.map((each) => [each.t, h("li", { "data-key": each.t }, occasion(each))]),
+    ...told.map((each) => [each.t, h("li", { "data-key": `${each.t} ${each.occasion}` }, occasion(each))]),
     ...turns.map((each, at) => [each.t, turn(each, at)]),
   ];
   const inOrder = timed.toSorted(([a], [b]) => a - b).map(([, element]) => element);

@@ -24,7 +24,7 @@ export const controls = () =>
 export const nothingYet = () =>
   empty("Nothing is remembered yet", "Put Markdown in the folder, connect an agent with ", h("code", "pps setup"),
     ", or run ", h("code", "pps import"), ". It appears here as it is indexed. You can also ",
-    h("a", { href: href("remembered") }, "write down a rule"), ".");
+    h("a", { href: href("lessons") }, "write down a rule"), ".");
 
 export function content({ totals, folders, loose_notes, tags, latest, projects }, params, overview) {
   if (!overview.shelves.length) return nothingYet();
@@ -37,7 +37,7 @@ export function content({ totals, folders, loose_notes, tags, latest, projects }
     h("div.tiles",
       tile(totals.notes, "note", href("notes")),
       tile(talks, "conversation", href("conversations")),
-      tile(totals.remembered, "remembered thing", href("remembered")),
+      tile(totals.lessons, "lesson", href("lessons")),
       tile(totals.facts, "fact", href("timeline", { kind: "fact" }))),
     projects.length > 0 && section("Conversations by project",
       h("ol.rows.card", projects.slice(0, SHOWN.projects).map(project)),
@@ -63,4 +63,4 @@ const project = ({ name, count: talks, t }) =>
   h("li.project", { "data-key": name },
     h("a", { href: projectAddress(name) }, h("strong", name ?? "In no project")),
     h("span.quiet", count(talks, "conversation"), t != null && `, the last on ${date(t)}`),
-    name && h("a", { href: href("remembered", { project: name }) }, "What stands"));
+    name && h("a", { href: href("lessons", { project: name }) }, "Lessons"));

@@ -1,0 +1,267 @@
+"""What a person does to a lesson that they are looking at: confirm, edit, move or drop it.
+
+A lesson in a file is changed in that file, and history keeps the old text. Any other is replaced by
+a new lesson. Each method gives back a `Revision`, which `undo` takes.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from msgspec.structs import replace
+
+from pps_sync.errors import FileChanged, InvalidInput
+from pps_sync.folder.layout import is_note, lesson_path
+from pps_sync.folder.names import namespace_or_default
+from pps_sync.formats.bullet_edit import edit_bullet
+from pps_sync.formats.header_edit import edit_note, new_note
+from pps_sync.formats.kinds import LESSON
+from pps_sync.formats.lessons import PERSON, Header, id_in_name, is_rules_file
+from pps_sync.formats.links import stated_project
+from pps_sync.formats.privacy import without_private
+from pps_sync.formats.records import Record
+from pps_sync.formats.text import scrub
+from pps_sync.layers.lessons.lesson import Lesson
+from pps_sync.layers.lessons.saving import (
+    Event,
+    confirming,
+    new_lesson_id,
+    new_lesson_path,
+    replacing,
+    save_lesson,
+)
+from pps_sync.projects.identity import safe_name
+from pps_sync.store.store import Store
+from pps_sync.upkeep import forgetting
+
+LONGEST_STATEMENT = 600  # characters; a longer record is about more than one thing
+
+
+@dataclass
+class Revision:
+    """One change that a person made, with all that is needed to undo it."""
+
+    id: str  # of the lesson that stands afterwards
+    # Each path, with its bytes before and after. None means that there is no such file.
+    files: list[tuple[str, bytes | None, bytes | None]] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+
+
+class Revising:
+    """`ns` is the namespace in which the person sees the lesson."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def confirm(self, lesson: Lesson, ns: str) -> Revision:
+        """Vouch for a lesson, so that it comes first. A typed rule becomes a file of its own."""
+        if lesson.source == "typed":
+            return self._save_typed(lesson, lesson.project, ns)
+        return Revision(lesson.id, events=self._append([confirming(lesson, ns, by=PERSON)]))
+
+    def edit(self, lesson: Lesson, text: str, ns: str) -> Revision:
+        """Change a lesson's words. Where it holds, and what it replaced, stay as they are."""
+        if (text := _statement(text)) == lesson.text:
+            return Revision(lesson.id)
+        if lesson.source == "project":
+            return self._edit_decision(lesson, text)
+        if not _has_file(lesson):
+            return self._replace(lesson, text, lesson.project, ns)
+        with self._changing(lesson) as (file, revision):
+            if is_rules_file(lesson.path):
+                self._edit(revision, file, lambda d: edit_bullet(d, lesson.line, lesson.text, text))
+            else:
+                kept = lesson.line - file.fields["body_line"]  # a title above the statement
+                self._edit(revision, file, lambda d: edit_note(d, {}, f"{text}\n", kept_lines=kept))
+            revision.id = self._id_at(lesson.path, lesson.line) or lesson.id
+            revision.events = self._append(replacing(lesson, ns, by=revision.id)[1:])  # its twins
+        return revision
+
+    def move(self, lesson: Lesson, project: str | None, ns: str) -> Revision:
+        """Make a lesson hold in `project`, or with None everywhere."""
+        if lesson.source == "typed":
+            return self._save_typed(lesson, project, ns)
+        if lesson.source == "project":
+            raise InvalidInput("this is recorded for its project; remember it anew for everywhere")
+        if not _has_file(lesson):
+            return self._replace(lesson, lesson.text, project, ns)
+        store = self._store
+        with self._changing(lesson) as (file, revision):
+            if store.public.documents.at(lesson.path) is None:
+                raise InvalidInput(
+                    f"{lesson.path} is private; move it yourself, so that it stays so"
+                )
+            data = store.documents.bytes_of(file)
+            path = new_lesson_path(store, lesson.text, new_lesson_id(), project)
+            if is_rules_file(lesson.path):
+                header = {"kind": lesson.kind, "when": lesson.when, "ns": lesson.ns}
+                moved = new_note({k: v for k, v in header.items() if v}, f"{lesson.text}\n")
+                left = edit_bullet(data, lesson.line, lesson.text, None)
+            else:
+                same = lesson_path(project and safe_name(project), PurePosixPath(file.path).name)
+                path = path if store.folder.exists(same) else same
+                is_stated = stated_project(file.fields["meta"])
+                moved, left = edit_note(data, {"project": ""}) if is_stated else data, None
+            self._write(revision, path, None, moved)
+            try:
+                self._write(revision, lesson.path, data, left)
+            except FileChanged:
+                store.files.remove(path, expected=moved)
+                raise
+            revision.id = self._id_at(path) or lesson.id
+            vouched = confirming(replace(lesson, id=revision.id, project=project), ns, by=PERSON)
+            twins = replacing(lesson, ns, by=revision.id)[1:]
+            revision.events = self._append([vouched, *twins])
+        return revision
+
+    def drop(self, lesson: Lesson) -> Revision:
+        """Stop a lesson being told. A bullet or a project's note is deleted; the rest is hidden."""
+        store, revision = self._store, Revision(lesson.id)
+        hidden = list(lesson.twins)
+        if lesson.source == "project":
+            file = self._file_of(lesson)
+            self._write(revision, file.path, store.documents.bytes_of(file), None)
+        elif is_rules_file(lesson.path):
+            with self._changing(lesson) as (file, revision):
+                self._edit(revision, file, lambda d: edit_bullet(d, lesson.line, lesson.text, None))
+        else:
+            hidden.append(lesson.id)
+        if records := list(filter(None, map(store.events.get, hidden))):
+            earlier = {removal.id for removal in store.events.removals()}
+            ids = forgetting.hide(store, records, "id", None).ids
+            removals = (r for id in ids for r in store.events.removals_of(id))
+            revision.events = [
+                {"kind": r.kind, "id": r.id, "ns": r.ns} for r in removals if r.id not in earlier
+            ]
+        return revision
+
+    def correct(self, id: str, text: str, project: str | None) -> Revision:
+        """Save what is true in place of a turn, another event or a fact, which is hidden.
+
+        Of a long turn only a passage is wrong. So that stays, but hooks no longer quote it.
+        """
+        store, text = self._store, _statement(text)
+        old = forgetting.choose(store, id)[0]
+        ns = namespace_or_default(old.ns)
+        is_long = len(old.text) > LONGEST_STATEMENT
+        header = Header(kind="fact", replaces=[] if is_long else [old.id])
+        revision = self._save(text, header, project, ns)
+        passage = {"kind": "forget", "ns": ns, "text": "", "target": f"{old.id}#passage"}
+        revision.events = self._append(
+            [passage | {"by": revision.id, "silences": [old.id]}]
+            if is_long
+            else forgetting.replacing(store, [old], by=revision.id)
+        )
+        return revision
+
+    def undo(self, revision: Revision) -> None:
+        """Put back what a revision changed, unless one of its files has changed again."""
+        store = self._store
+        with store.state.kind_lock(LESSON):
+            for path, _, after in revision.files:
+                store.folder.check_writable()
+                if store.folder.read(path) != after:
+                    raise FileChanged(
+                        f"{path} has changed since, so nothing was undone; "
+                        "`pps history` has its earlier text"
+                    )
+            for path, before, after in reversed(revision.files):
+                self._write(Revision(revision.id), path, after, before)
+            self._append([_undoing(event) for event in revision.events])
+
+    @contextmanager
+    def _changing(self, lesson: Lesson) -> Iterator[tuple[Record, Revision]]:
+        """Give a lesson's file, if it still has that lesson at that line."""
+        with self._store.state.kind_lock(LESSON):
+            file = self._file_of(lesson)
+            found = self._lessons_in(lesson.path)
+            if not any((one.line, one.text) == (lesson.line, lesson.text) for one in found):
+                raise _changed(lesson)
+            yield file, Revision(lesson.id)
+
+    def _file_of(self, lesson: Lesson) -> Record:
+        store = self._store
+        store.folder.check_writable()
+        store.files.touch([lesson.path])
+        if (file := store.documents.at(lesson.path)) is None:
+            raise _changed(lesson)
+        has_copy = file.copy_of or lesson.path in store.files.copies().values()
+        if has_copy or "conflict_markers" in file.fields:
+            raise InvalidInput(f"{file.original} has a conflict; resolve that first")
+        return file
+
+    def _lessons_in(self, path: str) -> list[Record]:
+        return [record for record in self._store.lessons.holding("") if record.path == path]
+
+    def _id_at(self, path: str, line: int | None = None) -> str | None:
+        found = (one.id for one in self._lessons_in(path) if line in (None, one.line))
+        return id_in_name(path) or next(found, None)
+
+    def _edit_decision(self, lesson: Lesson, text: str) -> Revision:
+        """Give a decision a new value. Its note keeps the earlier ones."""
+        from pps_sync.projects.decisions import current_decisions, decide
+
+        store, revision = self._store, Revision(lesson.id)
+        decisions = current_decisions(store, lesson.project) if lesson.kind == "decision" else []
+        decision = next((one for one, file in decisions if file.path == lesson.path), None)
+        if decision is None or lesson.project is None:
+            raise InvalidInput(f"this is a project's own note; edit {lesson.path}")
+        before = store.documents.bytes_of(self._file_of(lesson))
+        value, reasoning = text.removeprefix(f"{decision.key}: "), decision.reasoning
+        is_kept = reasoning and value.endswith(f" ({reasoning})")
+        value = value.removesuffix(f" ({reasoning})")
+        decide(store, lesson.project, decision.key, value, reasoning if is_kept else "")
+        revision.files.append((lesson.path, before, store.folder.read(lesson.path)))
+        return revision
+
+    def _replace(self, lesson: Lesson, text: str, project: str | None, ns: str) -> Revision:
+        revision = self._save(text, Header(replaces=[lesson.id]), project, ns)
+        revision.events = self._append(replacing(lesson, ns, by=revision.id, silences=lesson.from_))
+        return revision
+
+    def _save_typed(self, rule: Lesson, project: str | None, ns: str) -> Revision:
+        """Save a typed rule as a lesson. The event says that its turn needs no more telling."""
+        revision = self._save(rule.text, Header(quote=rule.text, evidence=rule.from_), project, ns)
+        cited = confirming(replace(rule, id=revision.id), ns, events=rule.from_)
+        revision.events = self._append([cited])
+        return revision
+
+    def _save(self, text: str, header: Header, project: str | None, ns: str) -> Revision:
+        store = self._store
+        id, path = save_lesson(store, text, header, project=project, ns=ns, t=store.clock())
+        return Revision(id, [(path, None, store.folder.read(path))])
+
+    def _edit(self, revision: Revision, file: Record, change: Callable[[bytes], bytes]) -> None:
+        before = self._store.documents.bytes_of(file)
+        self._write(revision, file.path, before, change(before))
+
+    def _write(self, revision: Revision, path: str, old: bytes | None, new: bytes | None) -> None:
+        if new is not None:
+            self._store.files.write(path, new, expected=old)
+        elif old is not None:
+            self._store.files.remove(path, expected=old)
+        revision.files.append((path, old, new))
+
+    def _append(self, events: list[Event]) -> list[Event]:
+        return self._store.events.append(events) if events else []
+
+
+def _has_file(lesson: Lesson) -> bool:
+    """Whether a lesson is Markdown, and not a line of the log."""
+    return is_note(lesson.path)
+
+
+def _statement(text: str) -> str:
+    if not (text := without_private(scrub(text)).strip()):
+        raise InvalidInput("the text is blank or all private; give something to remember")
+    return text
+
+
+def _undoing(event: Event) -> Event:
+    kind = "restore" if event["kind"] == "forget" else "forget"
+    return {"kind": kind, "ns": event["ns"], "text": "", "target": event["id"]}
+
+
+def _changed(lesson: Lesson) -> FileChanged:
+    return FileChanged(f"{lesson.path} changed since it was shown, so nothing was done; look again")

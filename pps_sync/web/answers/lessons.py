@@ -1,0 +1,140 @@
+"""The lessons that stand, the next briefing, and what a person does to a lesson."""
+
+import secrets
+from collections import Counter
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from pps_sync.errors import FileChanged, InvalidInput
+from pps_sync.layers.lessons.lesson import Lesson
+from pps_sync.layers.lessons.revising import Revision
+from pps_sync.memory import Memory
+from pps_sync.web.answers.finding import row
+from pps_sync.web.excerpts import Marker
+
+_UNDOABLE = 100
+_SOURCES_SHOWN = 5
+
+_revisions: dict[str, Revision] = {}  # by a random key, the oldest first
+
+
+def lessons(
+    memory: Memory,
+    project: str | None = None,
+    ns: str = "personal",
+    forgotten: Annotated[int, msgspec.Meta(ge=1, le=2_000)] = 10,
+) -> object:
+    """List what holds in `project`, which includes what holds everywhere."""
+    briefing = memory.telling.next_briefing(project=project, ns=ns)
+    rivals = {kept.id: kept.rivals for kept in memory.remembered.list(ns=ns, project=project)}
+    standing = described(memory, memory.telling.standing(project=project, ns=ns), ns)
+    hidden = memory.browsing.contents.forgotten(ns, forgotten + 1)
+    return {
+        "lessons": [one | {"rivals": rivals.get(one["id"], [])} for one in standing],
+        "briefing": briefing.text,
+        "briefed": [item.id for item in briefing.items],
+        "spending": memory.consent.spending(),
+        "forgotten": [
+            msgspec.structs.asdict(each) | {"first": row(each.first, Marker(""))}
+            for each in hidden[:forgotten]
+        ],
+        "more": min(4 * forgotten, 2_000) if len(hidden) > forgotten else None,
+    }
+
+
+def lesson_ids(memory: Memory, ns: str = "personal") -> object:
+    """List every project's lessons, from which a first visit starts to count new ones."""
+    return [lesson.id for lesson in memory.lessons.list(ns=ns)]
+
+
+def described(memory: Memory, standing: Sequence[Lesson], ns: str) -> list[dict[str, Any]]:
+    """Add to each lesson the turns that it rests on, and how many conversations were told it."""
+    if not standing:
+        return []
+    heard = {(item.id, one.session) for one in memory.telling.told() for item in one.items}
+    told = Counter(id for id, _ in heard)
+    cited = {id for lesson in standing for id in lesson.from_[:_SOURCES_SHOWN]}
+    turns = {entry.id: entry for entry in memory.browsing.entries(cited)}
+    public = {lesson.id for lesson in memory.for_agent().lessons.list(ns=ns)}
+
+    def describe(lesson: Lesson) -> dict[str, Any]:
+        sources = [turns[id] for id in lesson.from_[:_SOURCES_SHOWN] if id in turns]
+        return msgspec.structs.asdict(lesson) | {
+            "seen_in": ns,
+            "told": sum(told[id] for id in (lesson.id, *lesson.twins)),
+            "quote": lesson.quote or (sources[0].text[:300] if sources else ""),
+            "sources": [{"id": turn.id, "t": turn.t, "author": turn.title} for turn in sources],
+            "is_private": lesson.source != "typed" and lesson.id not in public,
+        }
+
+    return list(map(describe, standing))
+
+
+class Shown(msgspec.Struct, frozen=True):
+    """A lesson as the person saw it."""
+
+    id: str
+    text: str
+    project: str | None
+    ns: str
+
+
+def revise(
+    memory: Memory,
+    shown: Shown,
+    how: Literal["confirm", "edit", "move", "drop"],
+    text: str = "",
+    project: str | None = None,
+) -> object:
+    """Change a lesson if it still is as it was `shown`. An edit takes `text`, a move `project`."""
+    standing = memory.telling.standing(project=shown.project, ns=shown.ns)
+    seen = shown.id, shown.text, shown.project
+    lesson = next((one for one in standing if (one.id, one.text, one.project) == seen), None)
+    if lesson is None:
+        raise FileChanged("this lesson changed since it was shown, so nothing was done; look again")
+    revising = memory.lessons.revising
+    match how:
+        case "confirm":
+            return _undoable(revising.confirm(lesson, shown.ns))
+        case "edit":
+            return _undoable(revising.edit(lesson, text, shown.ns))
+        case "move":
+            return _undoable(revising.move(lesson, project, shown.ns))
+        case "drop":
+            return _undoable(revising.drop(lesson))
+
+
+def correct(memory: Memory, id: str, text: str, project: str | None) -> object:
+    """Save a lesson in place of a record that is no lesson."""
+    return _undoable(memory.lessons.revising.correct(id, text, project))
+
+
+def undo(memory: Memory, key: str) -> object:
+    if key not in _revisions:
+        raise FileChanged("this can no longer be undone here; `pps history` has each file's past")
+    memory.lessons.revising.undo(_revisions[key])
+    del _revisions[key]
+    return None
+
+
+def uncorrect(memory: Memory, id: str, replaced: str) -> object:
+    """Bring back what a lesson replaced. That comes first, so that a failure loses neither."""
+    if memory.browsing.contents.fate(replaced) != "corrected":
+        raise InvalidInput(f"{replaced} is not replaced now; look again")
+    memory.unforget(replaced)
+    memory.forget(id)
+    return None
+
+
+def forget_revisions() -> None:
+    """Let go of what could be undone, since an undo could write a purged text again."""
+    _revisions.clear()
+
+
+def _undoable(revision: Revision) -> object:
+    _revisions[key := secrets.token_hex(8)] = revision
+    for old in list(_revisions)[:-_UNDOABLE]:
+        del _revisions[old]
+    return {"id": revision.id, "key": key}

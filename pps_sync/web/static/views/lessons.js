@@ -1,0 +1,123 @@
+// The lessons of a project and of everywhere, the next briefing, and what was forgotten.
+
+import { get, post } from "../api.js";
+import { attempt, bringBack, purgeButton, textBox } from "../correcting.js";
+import { h } from "../dom.js";
+import { lessonEntry } from "../lesson.js";
+import { action, chip, count, details, marked, menu, more, namespaces, section, toast, when } from "../parts.js";
+import { href, readdress, redraw } from "../route.js";
+import { noteSeen, seenBefore } from "../seen.js";
+
+const EVERYWHERE = "*"; // in the address
+const HOOKS_NAMESPACE = "personal";
+const AT_A_TIME = 30;
+const KEYS = [["↓ ↑", "move"], ["c", "confirm"], ["e", "edit"], ["g", "everywhere"], ["d", "drop"], ["u", "undo"]];
+
+let draft = ""; // outlives the form, as when one looks something up meanwhile
+
+export async function load(params, overview) {
+  const projects = (await get("projects")).map(({ name }) => name).filter(Boolean);
+  const named = params.project ?? projects[0] ?? EVERYWHERE;
+  const [project, ns] = [named === EVERYWHERE ? null : named, params.ns ?? HOOKS_NAMESPACE];
+  const [found, seen] = await Promise.all([get("lessons", { project, ns, forgotten: params.forgotten }), seenBefore(overview.name, ns)]);
+  const fresh = found.lessons.filter(({ id, source }) => source !== "person" && !seen.has(id));
+  fresh.sort((a, b) => b.t - a.t || a.id.localeCompare(b.id)); // an order that confirming does not change
+  return { ...found, fresh, projects, project, ns, folder: overview.name };
+}
+
+export const title = () => "Lessons";
+
+export function drawn(data, params) {
+  if (!data) return;
+  // The latest project is only where a visit starts. It must not change under the reader.
+  if (!params.project) readdress(href("lessons", { ...params, project: data.project ?? EVERYWHERE }));
+  noteSeen(data.folder, data.ns, data.fresh.slice(0, Number(params.new ?? AT_A_TIME)).map(({ id }) => id));
+}
+
+export function content(data, params, overview) {
+  const { lessons, fresh, forgotten, projects, project, ns } = data;
+  const briefed = new Set(data.briefed);
+  const known = lessons.filter((lesson) => !fresh.includes(lesson));
+  const inBriefing = data.briefed.flatMap((id) => known.filter((lesson) => lesson.id === id));
+  const spaces = [...new Set([HOOKS_NAMESPACE, ...namespaces(overview)])];
+
+  /** `name` is the parameter that says how many are shown. */
+  function list(heading, name, all, about) {
+    const limit = Number(params[name] ?? AT_A_TIME);
+    const marks = ({ id }) => [name === "new" && briefed.has(id) && chip("in the briefing")];
+    return all.length > 0 && h("section", { "data-key": heading },
+      h("div.over", h("h2.label", `${heading} (${all.length.toLocaleString()})`), about),
+      h("ol.rows.card", all.slice(0, limit).map((lesson) => lessonEntry(lesson, { here: project, marks: marks(lesson) }))),
+      all.length > limit && more("Show more", { [name]: 4 * limit }));
+  }
+
+  function markSeen() {
+    noteSeen(data.folder, ns, fresh.map(({ id }) => id), { isNow: true });
+    redraw();
+  }
+
+  return [
+    h("div.heading", h("h1", "Lessons"),
+      h("div.filters",
+        menu("Project", "project", project ?? EVERYWHERE, [[EVERYWHERE, "Everywhere"], ...projects]),
+        spaces.length > 1 && menu("Namespace", "ns", ns, spaces))),
+    h("div.columns",
+      h("div",
+        form(project, ns),
+        h("p.to-briefing", h("button.link", { onclick: () => document.querySelector("aside").scrollIntoView() }, "See the next briefing, and the cost")),
+        ns !== HOOKS_NAMESPACE && h("p.notice", `These are the lessons of the namespace ${ns}. They reach only agents whose hook runs with `, h("code", `--ns ${ns}`), "."),
+        lessons.length > 0
+          ? h("p.keys.quiet", KEYS.map(([key, does]) => h("span", h("kbd", key), " ", does)))
+          : h("p.quiet.none", project ? "This project has no lessons yet." : "No lesson holds everywhere yet."),
+        list("New since your last visit", "new", fresh, h("button.link", { onclick: markSeen }, "Mark as seen")),
+        list("In the briefing", "first", inBriefing),
+        list("Told when they apply", "rest", known.filter(({ id }) => !briefed.has(id))),
+        forgotten.length > 0 && section("Dropped and forgotten",
+          h("ol.rows.card", forgotten.map(hidden)), data.more && more("Show more", { forgotten: data.more }))),
+      h("aside", briefing(data), cost(data.spending))),
+  ];
+}
+
+const briefing = ({ briefing: text, project }) =>
+  section(project ? "The next agent here starts with" : "The next agent outside any project starts with",
+    text
+      ? [h("pre.briefing.card", { dir: "auto", tabindex: 0 }, text),
+        project && h("p.quiet.small", "It is spared any rule that its CLAUDE.md or AGENTS.md has, and its own branch comes first.")]
+      : h("p.quiet", "Nothing."));
+
+function cost({ writer, today, in_all, daily_calls }) {
+  const spent = ({ calls, tokens }) => (calls ? `${count(calls, "call")}, about ${count(tokens, "token")}` : "Nothing");
+  const isOff = writer === "extractive";
+  return section("What learning has cost on this device",
+    (!isOff || in_all.calls > 0) && h("dl",
+      h("dt", "Today"), h("dd", spent(today)),
+      h("dt", "In all"), h("dd", spent(in_all)),
+      h("dt", "Limit"), h("dd", `${count(daily_calls, "call")} a day`)),
+    isOff && h("p.quiet", "No LLM reads your conversations here. ", h("code", "pps setup --learn"), " has your own agent learn from them."));
+}
+
+function form(project, ns) {
+  function onsubmit(event) {
+    event.preventDefault();
+    const { text, holds } = event.target.elements;
+    attempt(async () => {
+      const kept = await post("remember", { text: text.value, project: holds.value || null, ns });
+      text.value = draft = "";
+      toast(`Remembered ${kept.project ? `for ${kept.project}` : "everywhere"}${ns === HOOKS_NAMESPACE ? "" : `, in the namespace ${ns}`}.`);
+    });
+  }
+  const oninput = (event) => (draft = event.target.value);
+  // Ours alone, so that what arrives meanwhile changes neither the text nor the choice.
+  return h("form.remember.card", { onsubmit, "data-own": true, "data-key": `${ns} ${project}` },
+    textBox({ rows: 2, oninput, "aria-label": "Something to remember", placeholder: "A rule, preference or decision that agents should know" }, draft),
+    h("div.actions",
+      h("label.beside", "Holds for",
+        h("select", { name: "holds" }, project && h("option", { value: project }, "This project"), h("option", { value: "" }, "Everywhere"))),
+      h("button.primary", "Remember")));
+}
+
+const hidden = ({ first, ids, t }) =>
+  h("li.entry", { "data-key": first.id },
+    h("p.quiet", { dir: "auto" }, marked(first.text)),
+    details(chip(first.kind), ids.length > 1 && `and ${count(ids.length - 1, "more record")} forgotten with it`, `hidden on ${when(t)}`,
+      h("span.actions", action("button.link", "Bring back", `unforget ${ids}`, () => attempt(() => bringBack(ids))), ids.length === 1 && purgeButton({ id: first.id }))));
