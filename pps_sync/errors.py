@@ -36,7 +36,11 @@ class IndexDamaged(PpsError):
 
 
 class LockHeld(PpsError):
-    """Another device or process holds the namespace's lock."""
+    """Another device or process holds a lock that the work needs."""
+
+
+class DeadlineExceeded(PpsError):
+    """The process that asked for some work has stopped waiting, and does that work itself."""
 
 
 class WriterFailed(PpsError):

@@ -23,14 +23,12 @@ from pps_sync.store.store import Store
 
 if TYPE_CHECKING:
     from pps_sync.agents.capture.capture import Capture
-    from pps_sync.agents.clients.known import Hooked
     from pps_sync.agents.clients.records import Call
     from pps_sync.agents.hooks import Hook
     from pps_sync.agents.recall.budget import Recall
     from pps_sync.agents.recall.telling import Telling
     from pps_sync.engine.watch import Watcher
     from pps_sync.folder.locks.holding import Locks
-    from pps_sync.handover.errand import Write
     from pps_sync.health.checks import Finding
     from pps_sync.health.clients import ClientStatus
     from pps_sync.health.devices import Devices
@@ -62,6 +60,8 @@ if TYPE_CHECKING:
     from pps_sync.transfer.restore import RestoreReport
     from pps_sync.upkeep.forgetting import Forgotten
     from pps_sync.upkeep.run import Upkeep
+
+_DIRECTORIES_KEPT = 16
 
 
 class IndexReport(msgspec.Struct, frozen=True):
@@ -108,6 +108,7 @@ class Memory:
         self._store, self._engine, self._search = store, store.whole.indexer, store.search
         self._watchers: list[Watcher] = []
         self._views: dict[tuple[str | None, str], Memory] = {}
+        self._directories: dict[str, Memory] = {}
         self.folder: Path = store.folder.root
         self.home: Path = store.home.path
         self.device: str = store.home.device
@@ -181,15 +182,19 @@ class Memory:
             self._views[project, reach] = view
         return self._views[project, reach]
 
+    def in_directory(self, cwd: str) -> Memory:
+        """Return the memory as it serves another process, whose relative paths start at `cwd`."""
+        if (view := self._directories.get(cwd)) is None:
+            if len(self._directories) >= _DIRECTORIES_KEPT:
+                self._directories.clear()
+            view = Memory.__new__(Memory)
+            view._attach(self._store.in_directory(cwd))
+            self._directories[cwd] = view
+        return view
+
     def look_again(self) -> None:
         """Have the next read scan the folder first, as the first read does."""
         self._store.files.look_again()
-
-    def writes_made(self, announced: Sequence[Write]) -> list[Write]:
-        """Those that were made, of the writes that a resident announced before it fell silent."""
-        from pps_sync.store.settling import writes_made
-
-        return writes_made(self._store, announced)
 
     def _persons_store(self, what: str) -> Store:
         """For what must see every file, or reads them past the index."""
@@ -563,11 +568,12 @@ class Memory:
 
         return Capture(self._store)
 
-    def hook(self, client: Hooked, call: Call, ns: str) -> Hook:
-        """Take one call of a client's hook, as `pps hook` does."""
+    def hook(self, client: str, call: Call, ns: str, *, deadline: float | None = None) -> Hook:
+        """Take a call of a client's hook. After `deadline`, a `time.time()`, nothing is kept."""
+        from pps_sync.agents.clients.known import hooked
         from pps_sync.agents.hooks import Hook
 
-        return Hook(self._store.public, client, call, ns)
+        return Hook(self._store.public, hooked(client), call, ns, deadline)
 
     @cached_property
     def telling(self) -> Telling:

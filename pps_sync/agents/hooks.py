@@ -1,6 +1,6 @@
 """What each call of a client's hook does: what it stores, and what it tells the agent."""
 
-import sys
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -9,25 +9,39 @@ from typing import TYPE_CHECKING, Any
 from pps_sync.agents.capture.capture import Capture
 from pps_sync.agents.clients.known import Hooked
 from pps_sync.agents.clients.records import Call
-from pps_sync.errors import InvalidInput, PpsError
+from pps_sync.errors import DeadlineExceeded, InvalidInput, PpsError
 from pps_sync.formats.text import scrub
 from pps_sync.store.store import Store
 
 if TYPE_CHECKING:
     from pps_sync.agents.recall.listener import Listener
 
+_LOCK_TIMEOUT = 1.0  # seconds
 _EMBEDDED_BETWEEN_PROMPTS = 48  # under a second of work
+
+log = logging.getLogger("pps_sync")
 
 
 class Hook:
     """One call. Use `answer`, then `note_delivered` once the client has that, then `prepare`."""
 
-    def __init__(self, store: Store, client: Hooked, call: Call, ns: str) -> None:
+    def __init__(
+        self, store: Store, client: Hooked, call: Call, ns: str, deadline: float | None = None
+    ) -> None:
         self._store, self._client, self._call, self._ns = store, client, call, ns
-        self._capture = Capture(store)
+        self._capture = Capture(store, deadline)
         self._where: dict[str, Any] = {"session": call.session, "ns": ns, "cwd": call.cwd}
         self._where["client"] = client.CLIENT.name
         self._turn: dict[str, Any] = {"transcript": call.transcript, "prompt_id": call.prompt_id}
+
+    def limit_lock_waits(self) -> None:
+        """Have a process that serves only this call give up on a lock soon, if someone is waiting.
+
+        A prompt that is not stored then is taken from the transcript when the reply has ended.
+        """
+        call = self._call
+        if call.moment not in ("reply", "end") and (call.moment != "prompt" or call.transcript):
+            self._store.state.lock_timeout = _LOCK_TIMEOUT
 
     def answer(self) -> str:
         """Do what the moment asks for, and give what the hook prints."""
@@ -132,7 +146,7 @@ def _even_if_unsaved() -> Iterator[None]:
     """Go on after a failure to store. A folder that cannot be written to can still be read."""
     try:
         yield
-    except InvalidInput:
+    except (InvalidInput, DeadlineExceeded):
         raise
     except (PpsError, OSError) as error:
-        print(f"pps: not captured: {error}", file=sys.stderr)
+        log.warning("not captured: %s", error)

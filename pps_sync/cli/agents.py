@@ -8,12 +8,11 @@ from pps_sync.cli.common import (
     folder_path,
     json_option,
     namespace_option,
-    open_memory,
     print_result,
+    read,
     text_or_stdin,
 )
 from pps_sync.cli.free_text import FreeTextCommand
-from pps_sync.handover.errand import as_meant
 from pps_sync.mcp.tools import GROUPS, TOOL_SETS
 
 
@@ -33,6 +32,7 @@ from pps_sync.mcp.tools import GROUPS, TOOL_SETS
 )
 def mcp(ns: str, tools: str, without: str | None) -> None:
     """Serve one namespace to an agent, over MCP on stdio. It also watches the folder."""
+    from pps_sync.cli.handlers import HANDLERS
     from pps_sync.folder.names import check_namespace
     from pps_sync.home import Home
     from pps_sync.mcp.server import serve
@@ -41,6 +41,7 @@ def mcp(ns: str, tools: str, without: str | None) -> None:
     off = Home().settings.mcp_groups_off if without is None else without
     serve(
         folder_path,
+        HANDLERS,
         check_namespace(ns),
         (off or "").replace(",", " ").split(),
         core=tools == "core",
@@ -55,7 +56,5 @@ def mcp(ns: str, tools: str, without: str | None) -> None:
 def recall(query: tuple[str, ...], ns: str, budget: int | None, as_json: bool) -> None:
     """Print what an agent here is given: at start-up or, with QUERY, about that."""
     asked = text_or_stdin(" ".join(query)) or None
-    with open_memory(for_agent=True) as memory:
-        project = memory.capture.project(as_meant("."))
-        found = memory.recall(asked, ns=ns, budget=budget, project=project)
-    print_result(found, found.text, as_json)
+    found = read("recall", query=asked, ns=ns, budget=budget)
+    print_result(found, found["text"], as_json)

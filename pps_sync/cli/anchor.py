@@ -10,6 +10,7 @@ from pps_sync.cli.common import (
     open_memory,
     print_json,
     print_result,
+    read,
     say,
     text_or_stdin,
 )
@@ -41,8 +42,13 @@ def save(title: str, content: str, location: str, ns: str, as_json: bool) -> Non
 @json_option
 def search(query: tuple[str, ...], limit: int, ns: str, as_json: bool) -> None:
     """Print the word-photos that match best, each whole."""
-    with open_memory() as memory:
-        hits = memory.anchors.search(" ".join(query), limit=limit, ns=ns)
+    from msgspec import convert
+
+    from pps_sync.layers.anchors import AnchorHit
+
+    hits = convert(
+        read("anchor search", query=" ".join(query), limit=limit, ns=ns), list[AnchorHit]
+    )
     if as_json:
         print_json(hits)
         return

@@ -1,6 +1,5 @@
-"""Assembles the commands, and turns every failure into a message and an exit status."""
+"""Assembles the commands."""
 
-import logging
 import os
 import sys
 from importlib import import_module
@@ -9,8 +8,7 @@ from pathlib import Path
 import click
 
 from pps_sync.cli import common
-from pps_sync.cli.handing import use_utf8
-from pps_sync.errors import InvalidInput, LockHeld, PpsError
+from pps_sync.cli.reporting import run_reporting
 
 # What `pps --help` shows: the commands of everyday use, by what a person wants to do.
 _EVERYDAY = {
@@ -155,18 +153,11 @@ def show_help(context: click.Context, words: tuple[str, ...], lists_all: bool) -
     click.echo(context.get_help())
 
 
-class _Warnings(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        common.warn(self.format(record))
-
-
-def main() -> None:
-    if os.name == "posix" and sys.getfilesystemencoding() != "utf-8" and not sys.flags.utf8_mode:
-        # Synced names are UTF-8 whatever this device's locale says.
-        os.execv(sys.executable, [sys.executable, "-X", "utf8", "-m", "pps_sync", *sys.argv[1:]])
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # one thread starts sooner than many
-    status = _run()
-    sys.exit(1 if status == 2 and _is_meant_as_hook(sys.argv[1:]) else status)
+def run() -> int:
+    """Run the command line, and give its exit status."""
+    # Expanding arguments on Windows would turn `$TOKEN` in a text into its value.
+    status = run_reporting(lambda: pps(prog_name="pps", windows_expand_args=False))
+    return 1 if status == 2 and _is_meant_as_hook(sys.argv[1:]) else status
 
 
 def _is_meant_as_hook(args: list[str]) -> bool:
@@ -174,36 +165,3 @@ def _is_meant_as_hook(args: list[str]) -> bool:
     if not args:
         return "CLAUDE_PROJECT_DIR" in os.environ
     return "hook" in args[:3] and args[0].startswith("-")
-
-
-def _run() -> int:
-    use_utf8()
-    logger = logging.getLogger("pps_sync")
-    logger.addHandler(_Warnings())
-    logger.propagate = False
-    is_debugging = bool(os.environ.get("PPS_DEBUG"))
-    logger.setLevel(logging.DEBUG if is_debugging else logging.WARNING)
-    try:
-        pps(prog_name="pps", windows_expand_args=False)  # or `$TOKEN` in a text becomes its value
-    except SystemExit as stop:
-        return stop.code if isinstance(stop.code, int) else int(stop.code is not None)
-    except KeyboardInterrupt:
-        return 130
-    except Exception as error:
-        if is_debugging:
-            raise
-        common.warn(_describe(error), label="error")
-        return _exit_status(error)
-    return 0
-
-
-def _describe(error: Exception) -> str:
-    if isinstance(error, PpsError):
-        return str(error)
-    if isinstance(error, OSError):
-        return f"{error}; check the path, its access and the free space"
-    return f"unexpected {type(error).__name__}: {error}; run again with PPS_DEBUG=1 and report it"
-
-
-def _exit_status(error: Exception) -> int:
-    return 2 if isinstance(error, InvalidInput) else 3 if isinstance(error, LockHeld) else 1

@@ -3,51 +3,27 @@
 from __future__ import annotations
 
 import os
-import re
 import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from pps_sync.errors import InvalidInput
-from pps_sync.handover.errand import environment
+from pps_sync.cli.reporting import CONTROL_CHARACTER
+from pps_sync.cli.reporting import warn as warn
 
 if TYPE_CHECKING:
     from pps_sync.memory import Memory
-    from pps_sync.resident.residence import Residence
+    from pps_sync.resident.host import Host
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 any_namespace_option = click.option("--ns", help="Only this namespace.")
 namespace_option = click.option("--ns", default="personal", show_default=True, help="Namespace.")
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _chosen_folder: Path | None = None
-
-
-class Guest(NamedTuple):
-    """Another process, whose command this thread of the resident is running."""
-
-    memory: Memory
-    streams: dict[str, IO[str]]
-    once_delivered: list[Callable[[], None]]
-    afterwards: list[Callable[[], None]]  # when the caller has gone
-
-
-guest: ContextVar[Guest | None] = ContextVar("guest", default=None)
-
-
-def once_delivered(action: Callable[[], None]) -> None:
-    """Run `action` when what was printed so far has reached the process that was asked for it."""
-    if hosted := guest.get():
-        hosted.once_delivered.append(action)
-    else:
-        sys.stdout.flush()
-        action()
 
 
 def choose_folder(folder: Path | None) -> None:
@@ -55,31 +31,45 @@ def choose_folder(folder: Path | None) -> None:
     _chosen_folder = folder
 
 
+def chosen_folder() -> str:
+    """Give the folder that --dir or PPS_DIR names, or an empty string."""
+    return str(_chosen_folder or os.environ.get("PPS_DIR", ""))
+
+
 def folder_path() -> Path:
     from pps_sync.home import Home
 
-    folder = _chosen_folder or os.environ.get("PPS_DIR") or Home().settings.folder
-    if not folder:
-        raise InvalidInput("no folder is chosen; run `pps init DIR`, or give --dir or PPS_DIR")
-    return Path(folder)
+    return Path(chosen_folder() or Home().default_folder())
 
 
 @contextmanager
-def open_memory(*, for_agent: bool = False, home: Path | None = None) -> Iterator[Memory]:
-    """The chosen folder. It catches up at the first read, so a write alone is quick."""
+def open_memory(*, for_agent: bool = False) -> Iterator[Memory]:
+    """Open the chosen folder. It catches up at the first read, so a write alone is quick."""
     from pps_sync.cli.progress import ProgressDisplay
     from pps_sync.memory import Memory
 
-    if hosted := guest.get():
-        yield hosted.memory.for_agent() if for_agent else hosted.memory
-        return
     with (
         ProgressDisplay() as progress,
-        Memory(
-            folder_path(), home=home, catch_up=False, progress=progress, for_agent=for_agent
-        ) as memory,
+        Memory(folder_path(), catch_up=False, progress=progress, for_agent=for_agent) as memory,
     ):
         yield memory
+
+
+def read(op: str, **arguments: object) -> Any:
+    """Run one of the reads in handlers.py, in the resident if there is one. Gives JSON's types."""
+    from pps_sync.home.location import chosen_home
+    from pps_sync.resident.client import READ_TIMEOUT, ask
+
+    if reply := ask(chosen_home(), chosen_folder(), op, arguments, timeout=READ_TIMEOUT):
+        for warning in reply.warnings:
+            warn(warning)
+        return reply.result
+    import msgspec
+
+    from pps_sync.cli.handlers import READS
+
+    with open_memory() as memory:
+        return msgspec.to_builtins(READS[op](memory, **arguments))
 
 
 @contextmanager
@@ -88,20 +78,26 @@ def residing(
     poll: bool = False,
     vectors: bool = True,
     on_change: Callable[[list[str]], None] | None = None,
-) -> Iterator[Residence]:
-    """For a command that stays: the chosen folder is watched, by this process or the resident."""
+) -> Iterator[Host]:
+    """Keep the chosen folder watched, by this process or the resident, while a command stays."""
+    from pps_sync.cli.handlers import HANDLERS
     from pps_sync.cli.progress import ProgressDisplay
     from pps_sync.home import Home
-    from pps_sync.resident.residence import Residence
+    from pps_sync.resident.host import Host
 
     _ = Home().settings  # a fault in them ends the command now; later ones are only reported
     with (
         ProgressDisplay() as progress,
-        Residence(
-            folder_path(), poll=poll, vectors=vectors, on_change=on_change, progress=progress
-        ) as residence,
+        Host(
+            folder_path(),
+            HANDLERS,
+            poll=poll,
+            vectors=vectors,
+            on_change=on_change,
+            progress=progress,
+        ) as host,
     ):
-        yield residence
+        yield host
 
 
 def catch_stop_signals() -> list[int]:
@@ -132,14 +128,10 @@ def text_or_stdin(text: str) -> str:
 
 def say(text: str = "", *, bold: bool = False, dim: bool = False) -> None:
     """Print for people. Text from a memory never gets to control the terminal."""
-    text = _CONTROL.sub("\ufffd", text)
-    if (bold or dim) and sys.stdout.isatty() and not environment().get("NO_COLOR"):
+    text = CONTROL_CHARACTER.sub("\ufffd", text)
+    if (bold or dim) and sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
         text = click.style(text, bold=bold or None, dim=dim or None)
     print(text)
-
-
-def warn(message: str, label: str = "warning") -> None:
-    print(f"pps: {label}: {_CONTROL.sub(' ', message)}", file=sys.stderr, flush=True)
 
 
 def print_json(value: object) -> None:

@@ -80,12 +80,12 @@ def watch(poll: bool, no_vectors: bool, log_file: Path | None) -> None:
         what = repr(paths[0]) if len(paths) == 1 else count(len(paths), "file")
         print(f"{when}indexed {what}", file=sys.stderr, flush=True)
 
-    with residing(poll=poll, vectors=not no_vectors, on_change=tell) as residence:
+    with residing(poll=poll, vectors=not no_vectors, on_change=tell) as host:
         said = ""
         while not signals:
-            card = residence.followed
-            through = f" through process {card.pid}, until that ends" if card else ""
-            line = f"Watching {residence.folder}{through}"
-            if line != said and residence.is_watched():
+            resident = host.followed
+            through = f" through process {resident.pid}, until that ends" if resident else ""
+            line = f"Watching {host.folder}{through}"
+            if line != said and host.is_watched():
                 print(said := line, file=sys.stderr, flush=True)
             time.sleep(0.3 if said else 0.02)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import sys
 import textwrap
-from typing import TYPE_CHECKING
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 
@@ -15,6 +16,7 @@ from pps_sync.cli.common import (
     note_time,
     open_memory,
     print_json,
+    read,
     say,
     text_or_stdin,
 )
@@ -78,23 +80,23 @@ def search(
     if len(query) > 1 and (stray := [word for word in query if word.startswith("--")]):
         raise InvalidInput(f"there is no option {stray[0]}; quote the query if it is part of it")
     text = text_or_stdin(" ".join(query))
-    with open_memory() as memory:
-        hits = memory.search(
-            text,
-            limit,
-            ns,
-            mode,
-            kind=kind,
-            since=since,
-            until=until,
-            tag=tag,
-            path=path,
-            where=where,
-            project=project,
-            author=author,
-            rerank=rerank,
-            explain=explain,
-        )
+    hits = read(
+        "search",
+        query=text,
+        limit=limit,
+        ns=ns,
+        mode=mode,
+        kind=kind,
+        since=since,
+        until=until,
+        tag=tag,
+        path=path,
+        where=where,
+        project=project,
+        author=author,
+        rerank=rerank,
+        explain=explain,
+    )
     _print_hits(hits, text, as_json)
 
 
@@ -108,16 +110,15 @@ def related(path: str, limit: int, ns: str | None, as_json: bool) -> None:
 
     PATH is a note's path, name or alias.
     """
-    with open_memory() as memory:
-        hits = memory.related(path, limit, ns)
-    _print_hits(hits, "", as_json)
+    _print_hits(read("related", path=path, limit=limit, ns=ns), "", as_json)
 
 
-def _print_hits(hits: list[Hit], query: str, as_json: bool) -> None:
+def _print_hits(hits: list[dict[str, Any]], query: str, as_json: bool) -> None:
     if as_json:
         print_json(hits)
         return
-    for hit in hits:
+    for fields in hits:  # importing Hit itself would take longer than the search
+        hit = cast("Hit", SimpleNamespace(**{"explain": None} | fields))
         _heading(hit)
         excerpt = _excerpt(_below_heading(hit), query)
         say(textwrap.fill(excerpt, 100, initial_indent="  ", subsequent_indent="  "))

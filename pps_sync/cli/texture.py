@@ -15,6 +15,7 @@ from pps_sync.cli.common import (
     open_memory,
     print_json,
     print_result,
+    read,
     say,
     text_or_stdin,
 )
@@ -88,9 +89,12 @@ def triplet(
 @json_option
 def search(query: str, limit: int, superseded: bool, ns: str, as_json: bool) -> None:
     """Search triplets, distilled facts and episodes."""
-    with open_memory() as memory:
-        facts = memory.texture.search(query, limit=limit, superseded=superseded, ns=ns)
-    _show(facts, as_json)
+    from msgspec import convert
+
+    from pps_sync.layers.texture.results import Fact
+
+    facts = read("texture search", query=query, limit=limit, superseded=superseded, ns=ns)
+    _show(convert(facts, list[Fact]), as_json)
 
 
 @texture.command()

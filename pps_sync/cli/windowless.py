@@ -4,7 +4,7 @@ import json
 import os
 import sys
 
-from pps_sync.cli.app import main
+from pps_sync.cli.entry import main
 
 if __name__ == "__main__":
     launch = json.loads(sys.argv[1])

@@ -16,7 +16,7 @@ from pps_sync.engine.reconcile import Progress
 from pps_sync.errors import InvalidInput, ModelUnavailable
 from pps_sync.home.files import remove_when_free
 from pps_sync.home.settings import Settings
-from pps_sync.home.state import os_lock
+from pps_sync.home.state import OsLock
 from pps_sync.index.embedders import Embedder, make_embedder
 from pps_sync.index.generation import Generation
 
@@ -193,7 +193,7 @@ class Model:
         self._set_hurried(True)
         index, embedding = self._open(indices, download=False)
         if embedding is not None and index.count_pending():
-            turn = os_lock(self._root / "embedding.lock")
+            turn = OsLock(self._root / "embedding.lock")
             with suppress(TimeoutError, ModelUnavailable), turn.acquire(timeout=0):
                 embedding.embed_rows(index.pending(most))
 
@@ -222,7 +222,7 @@ class Model:
         if embedding is None or self.is_resting():
             return 0
         sent, total, size = 0, index.count_pending(), 16
-        turn = os_lock(self._root / "embedding.lock")  # so that two processes do not both do it
+        turn = OsLock(self._root / "embedding.lock")  # so that two processes do not both do it
         while (pending := index.count_pending()) and keep_going():
             if progress:
                 progress("Embedding", max(total - pending, 0), max(total, pending))
@@ -262,7 +262,7 @@ class Model:
         is_bloated = embedding.is_bloated() and indices.catalog.meta("complete")
         if is_bloated or index.is_large():
             try:
-                with os_lock(self._root / "tidying.lock").acquire(blocking=False):
+                with OsLock(self._root / "tidying.lock").acquire(blocking=False):
                     if is_bloated:
                         embedding.drop_unused()
                     index.update_sketches()

@@ -237,13 +237,12 @@ class Reconciliation:
 
 @contextmanager
 def _index_lock(folder: Folder, wait: bool) -> Iterator[bool]:
+    """Hold the index lock and yield True; or, if it is taken and `wait` is not set, yield False."""
     lock = folder.state.lock("index")
-    try:
-        lock.acquire(blocking=wait, poll_interval=0.01)
-    except TimeoutError:
-        yield False
-        return
-    try:
-        yield True
-    finally:
-        lock.release()
+    with ExitStack() as held:
+        try:
+            held.enter_context(lock if wait else lock.acquire(blocking=False))
+        except TimeoutError:
+            yield False
+        else:
+            yield True

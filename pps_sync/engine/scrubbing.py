@@ -4,8 +4,7 @@ import time
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 
-from filelock import BaseFileLock
-
+from pps_sync.home.state import OsLock
 from pps_sync.index.catalog.writer import compact, transaction
 from pps_sync.index.generation import Generation
 from pps_sync.index.keywords.verify import remove_unused
@@ -25,7 +24,7 @@ def scrub(indices: Generation, ids: Collection[str]) -> bool:
         return compacting.result()
 
 
-def remove_old_segments(indices: Generation, lock: BaseFileLock) -> bool:
+def remove_old_segments(indices: Generation, lock: OsLock) -> bool:
     """Windows keeps them while they are mapped, so a watcher gets a moment to let go."""
     deadline = time.monotonic() + _LETTING_GO_SECONDS
     while True:

@@ -5,15 +5,13 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
-from hashlib import sha256
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath
 
 import msgspec
 
 from pps_sync.errors import FileChanged, FolderUnavailable, InvalidInput
 from pps_sync.folder import durable
-from pps_sync.handover import errand
 from pps_sync.home.files import make_directory, write_atomically
 from pps_sync.home.home import real_path
 from pps_sync.home.state import State
@@ -123,7 +121,7 @@ class Folder:
             path = self.locate(rel)
             self.check_writable()
             self.make_parents(path)
-            with self._changing(rel, expected, data):
+            with self.state.lock("write"):
                 durable.replace_file(path, data, expected=expected)
 
     def remove(self, rel: str, *, expected: bytes | None) -> None:
@@ -131,7 +129,7 @@ class Folder:
         with self.reporting("remove", rel):
             path = self.locate(rel)
             self.check_writable()
-            with self._changing(rel, expected, None):
+            with self.state.lock("write"):
                 durable.remove_file(path, expected=expected)
 
     def move(self, src: str, dst: str) -> None:
@@ -139,7 +137,7 @@ class Folder:
             source, target = self.locate(src), self.locate(dst)
             self.check_writable()
             self.make_parents(target)
-            with self._changing(src, None, None):
+            with self.state.lock("write"):
                 durable.move_file(source, target)
 
     def locate(self, rel: str) -> Path:
@@ -187,17 +185,6 @@ class Folder:
                 f"cannot write to {self.state.directory} ({error.strerror or error}); "
                 "check its permissions and the free space, then try again"
             ) from error
-
-    @contextmanager
-    def _changing(self, rel: str, before: bytes | None, after: bytes | None) -> Iterator[None]:
-        """Checking a file and changing it are one step among this device's processes."""
-
-        def describe() -> errand.Write:
-            return {"path": rel, "before": outline(before), "after": outline(after)}
-
-        is_claim = rel.startswith("locks/")  # taking one twice stores nothing twice
-        with self.state.lock("write"), nullcontext() if is_claim else errand.writing(describe):
-            yield
 
     def _has_marker(self) -> bool:
         return os.path.lexists(self.root / MARKER) or bool(self._marker_names())
@@ -248,11 +235,6 @@ class Folder:
             if not flag.exists():
                 self.state.directory.mkdir(parents=True, exist_ok=True)
                 write_atomically(flag, b"")
-
-
-def outline(data: bytes | None) -> list[int | str] | None:
-    """Its size and hash: enough for another process to know a file's content again."""
-    return None if data is None else [len(data), sha256(data).hexdigest()]
 
 
 def _read_format(path: Path) -> float | None:

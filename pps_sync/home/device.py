@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from pps_sync.home.files import write_atomically
-from pps_sync.home.state import DEVICE, os_lock
+from pps_sync.home.state import DEVICE, OsLock
 
 
 class _Identity(msgspec.Struct):
@@ -23,7 +23,7 @@ def device_tag(home: Path) -> str:
     place = sha256(os.fsencode(f"{machine_id()}\0{home}")).hexdigest()[:32]
     if tag := _saved_tag(path, place):
         return tag
-    with os_lock(path.with_suffix(".lock")):
+    with OsLock(path.with_suffix(".lock")):
         if tag := _saved_tag(path, place):
             return tag
         host = re.sub(r"[^a-z0-9]+", "-", _host_name().partition(".")[0].lower())[:12].strip("-")

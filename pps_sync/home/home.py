@@ -9,11 +9,11 @@ from hashlib import sha256
 from pathlib import Path
 
 from pps_sync.errors import InvalidInput
-from pps_sync.handover.card import chosen_home
 from pps_sync.home.device import device_tag
 from pps_sync.home.files import keep_private, make_directory
+from pps_sync.home.location import chosen_home
 from pps_sync.home.settings import Settings, load_settings, save_setting
-from pps_sync.home.state import FOLDERS, SETTINGS, os_lock
+from pps_sync.home.state import FOLDERS, SETTINGS, OsLock
 
 
 def real_path(path: Path | str) -> Path:
@@ -39,6 +39,12 @@ class Home:
     def settings(self) -> Settings:
         return load_settings(self._settings_file)
 
+    def default_folder(self) -> str:
+        """Give the folder that the settings name, or raise an error with the remedy."""
+        if not (folder := self.settings.folder):
+            raise InvalidInput("no folder is chosen; run `pps init DIR`, or give --dir or PPS_DIR")
+        return folder
+
     def settings_as_saved(self) -> bytes:
         """The file as it is now, to tell whether `settings` still holds."""
         try:
@@ -48,7 +54,7 @@ class Home:
 
     def change_setting(self, key: str, text_value: str | None) -> None:
         """Set a value as a user typed it, or with None restore the default."""
-        with self._storing(), os_lock(self._settings_file.with_suffix(".lock")):
+        with self._storing(), OsLock(self._settings_file.with_suffix(".lock")):
             save_setting(self._settings_file, key, text_value)
         vars(self).pop("settings", None)
 

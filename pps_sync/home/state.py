@@ -1,17 +1,16 @@
 """The name of every file and lock in a device's home."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from pps_sync.handover import card
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
+from pps_sync.errors import LockHeld
+from pps_sync.home import location
 
 # At the top of the home. The two files have a lock each, of the same name with `.lock`.
 SETTINGS, DEVICE = "settings.toml", "device.json"
 MODELS, SERVICE_LOGS = "models", "logs"
-FOLDERS = card.FOLDERS  # holds one `State` for each synced folder
+FOLDERS = location.FOLDERS  # holds one `State` for each synced folder
 
 Lock = Literal[
     "write",  # checking a file in the folder and replacing it
@@ -29,7 +28,9 @@ Lock = Literal[
     "resident",  # being the resident
 ]
 
-_silence: tuple[card.Card, float] | None = None
+LOCK_TIMEOUT = 60.0  # seconds
+_JOB_TIMEOUT = 6 * 3600.0  # for the locks that are held for a whole job, which may be a long one
+_JOB_LOCKS = ("index", "import", "learn", "upkeep", "recovery", "reflect")
 
 
 class State:
@@ -37,6 +38,7 @@ class State:
 
     def __init__(self, directory: Path) -> None:
         self.directory = directory
+        self.lock_timeout = LOCK_TIMEOUT  # a process that serves one hook call shortens it
         # These cannot be made again from the folder.
         self.waiting = directory / "waiting"  # events logged while the folder was away
         self.written = directory / "written"  # a copy of the events logged here lately
@@ -56,7 +58,7 @@ class State:
         # Losing these only costs work.
         self.index = directory / "index"
         self.vectors = directory / "vectors"
-        self.resident = directory / card.CARD  # where it listens: often resident.sock, beside this
+        self.resident = directory / location.ADDRESS_FILE  # where it listens
         self.stamps = directory / "stamps.json"  # the times last given to events
         self.claims = directory / "locks"  # what was seen of the folder's lock files
         self.fetches = directory / "fetches.json"  # the online-only files that were asked for
@@ -70,28 +72,46 @@ class State:
         self.password_hints = directory / "password-hints"  # of sessions that have not ended
         self.importing = directory / "importing"  # scratch copies of databases
 
-    def lock(self, name: Lock) -> "BaseFileLock":
-        return os_lock(self.directory / f"{name}.lock")
+    def lock(self, name: Lock) -> "OsLock":
+        timeout = _JOB_TIMEOUT if name in _JOB_LOCKS else self.lock_timeout
+        return OsLock(self.directory / f"{name}.lock", timeout)
 
-    def kind_lock(self, kind: str) -> "BaseFileLock":
-        """Held while a document of this kind is numbered, named or changed."""
-        return os_lock(self.directory / f"kind-{kind}.lock")
-
-
-def note_silent_resident(resident: card.Card | None, patience: float) -> None:
-    """It may be stopped while it holds any lock, so none is waited for without end any more."""
-    global _silence
-    _silence = resident and (resident, patience)
+    def kind_lock(self, kind: str) -> "OsLock":
+        """Give the lock to hold while a document of this kind is numbered, named or changed."""
+        return OsLock(self.directory / f"kind-{kind}.lock", self.lock_timeout)
 
 
-def os_lock(path: Path) -> "BaseFileLock":
-    """A lock between this device's threads and processes. Never delete or replace its file."""
-    from filelock import FileLock
+class OsLock:
+    """A lock between this device's threads and processes. Never delete or replace its file.
 
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if _silence is not None:
-        from pps_sync.home.impatient_lock import ImpatientLock
+    A `with` statement waits up to `timeout` seconds for it, and then raises LockHeld.
+    """
 
-        return ImpatientLock.beside(*_silence, path)
-    # Each thread opens the file itself, so threads exclude each other as processes do.
-    return FileLock(path, thread_local=True, is_singleton=False)
+    def __init__(self, path: Path, timeout: float = LOCK_TIMEOUT) -> None:
+        from filelock import FileLock
+
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._path, self._timeout = path, timeout
+        # Each thread opens the file itself, so threads exclude each other as processes do.
+        self._lock = FileLock(path, timeout=timeout, thread_local=True, is_singleton=False)
+
+    def acquire(
+        self, timeout: float | None = None, *, blocking: bool = True
+    ) -> AbstractContextManager[object]:
+        """Take the lock or raise TimeoutError, for a caller that can go on without it."""
+        return self._lock.acquire(timeout=timeout, blocking=blocking, poll_interval=0.01)
+
+    def release(self) -> None:
+        self._lock.release()
+
+    def __enter__(self) -> None:
+        try:
+            self.acquire()
+        except TimeoutError:
+            raise LockHeld(
+                f"another pps process has held {self._path} for {self._timeout:g} s; if one is "
+                "stopped, as by Ctrl-Z, let it go on or end it, then try again"
+            ) from None
+
+    def __exit__(self, *_: object) -> None:
+        self.release()

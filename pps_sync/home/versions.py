@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from pps_sync.errors import PpsError
 from pps_sync.formats.text import scrub
-from pps_sync.home.state import os_lock
+from pps_sync.home.state import OsLock
 
 T = TypeVar("T")
 
@@ -251,7 +251,7 @@ def _signature(path: Path) -> tuple[int, int] | None:
 
 
 def _lock(path: Path) -> AbstractContextManager[object]:
-    return os_lock(path.with_name(f"{path.name}.lock"))
+    return OsLock(path.with_name(f"{path.name}.lock"))
 
 
 def _count_day(db: sqlite3.Connection, now: int) -> None:

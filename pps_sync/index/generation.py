@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from pps_sync.errors import IndexDamaged
 from pps_sync.folder.private_list import Patterns
 from pps_sync.home.files import retry_while_busy
-from pps_sync.home.state import os_lock
+from pps_sync.home.state import OsLock
 from pps_sync.index.catalog import schema
 from pps_sync.index.catalog.reader import Catalog
 from pps_sync.index.keywords.bm25 import Analyses
@@ -97,7 +97,7 @@ def current_name(root: Path) -> str | None:
 def start_generation(root: Path, *, replacing: str | None) -> str:
     """Start empty indices, unless another process has already replaced `replacing`."""
     root.mkdir(parents=True, exist_ok=True)
-    with os_lock(root / "generation.lock"):
+    with OsLock(root / "generation.lock"):
         name = current_name(root)
         if name is not None and name != replacing:
             return name
@@ -121,7 +121,7 @@ def remove_replaced(root: Path, *, patient: bool = False) -> list[Path]:
     """Delete earlier indices, and list those that stay. `patient` lets a watcher close them."""
     deadline = time.monotonic() + _LETTING_GO_SECONDS * patient
     while replaced(root):
-        with os_lock(root / "generation.lock"):  # without it, one may be in the making
+        with OsLock(root / "generation.lock"):  # without it, one may be in the making
             for old in replaced(root):
                 shutil.rmtree(old, ignore_errors=True)
             left = replaced(root)

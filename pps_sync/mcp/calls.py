@@ -1,13 +1,11 @@
 """One call of a tool, in the process that holds the memory."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pps_sync.errors import InvalidInput, PpsError
 from pps_sync.formats.json_lines import scrubbed
 from pps_sync.formats.text import scrub
-from pps_sync.handover.errand import environment
 from pps_sync.mcp.server import load_tools, unexpected
 from pps_sync.mcp.tool import Context
 
@@ -30,7 +28,7 @@ _BY_PATH = ("learn_codebase_intelligence", "contribute_insights")  # their `path
 def call_tool(memory: "Memory", call: dict[str, Any]) -> tuple[list[str], bool]:
     """The answer and any caveat, as texts for the model, and whether it is an error."""
     tool = load_tools(core=call["core"])[call["name"]]
-    context = Context(memory, call["ns"], _directory())
+    context = Context(memory, call["ns"], call["directory"])
     try:
         arguments = scrubbed(call["arguments"])
         if not tool.read_only and tool.name not in _ONLY_REMOVE:
@@ -43,12 +41,6 @@ def call_tool(memory: "Memory", call: dict[str, Any]) -> tuple[list[str], bool]:
     except Exception as error:
         return [unexpected(tool.name, error)], True
     return [text, *[_PARTIAL] * memory.is_partial], is_error
-
-
-def _directory() -> str:
-    """Give the directory that the agent works in. With no folder open, Cursor fills in nothing."""
-    named = (environment().get(name, "") for name in ("PPS_WORKSPACE", "CLAUDE_PROJECT_DIR"))
-    return os.path.expanduser(next((one for one in named if one and "${" not in one), "."))
 
 
 def _check_not_excluded(context: Context, project: object) -> None:

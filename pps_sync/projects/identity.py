@@ -20,7 +20,6 @@ from pps_sync.formats.events import DEFAULT_NAMESPACE, derived_id, new_id
 from pps_sync.formats.kinds import PROJECT_IDENTITY
 from pps_sync.formats.projects.registry import Claim, Marks, Registry, claim_fields
 from pps_sync.formats.text import scrub
-from pps_sync.handover.errand import as_meant
 from pps_sync.home.files import make_directory, write_atomically
 from pps_sync.projects.git import Checkout, checkout_of, home_directory, normal_remote
 from pps_sync.store.store import Store
@@ -90,7 +89,7 @@ class Identities:
         counts only once it is a known project, or lies in one.
         """
         try:
-            place = self.of(os.path.abspath(as_meant(directory)))
+            place = self.of(os.path.abspath(self._store.absolute(directory)))
         except OSError:  # the working directory was deleted
             return Place(None, "")
         is_known = place.around or self._registry.claims(place.project or "")
@@ -99,7 +98,7 @@ class Identities:
 
     def code_at(self, repo: Path | str) -> tuple[Identity, Place]:
         """Identify a directory whose code is learned, and give the place that it lies in."""
-        identity = identify(repo)
+        identity = identify(self._store.absolute(repo))
         top = _repository_of(identity.root)
         if top is None:
             marks = Marks(_folder_mark(identity.root), history=_digest(identity.name))
@@ -131,7 +130,11 @@ class Identities:
         self, project: str | None, hints: Iterable[Path | str | None], ns: str = DEFAULT_NAMESPACE
     ) -> list[dict[str, Any]]:
         """Give the events that claim `project` for whichever of the paths `hints` lie in it."""
-        places = (self.working_in(hint) for hint in hints if hint and os.path.isdir(as_meant(hint)))
+        places = (
+            self.working_in(hint)
+            for hint in hints
+            if hint and os.path.isdir(self._store.absolute(hint))
+        )
         return self.events([place for place in places if place.project == project], ns)
 
     def claim(self, directory: Path | str, ns: str = DEFAULT_NAMESPACE) -> str | None:
@@ -267,7 +270,7 @@ def pure_path(path: str) -> PurePath:
 
 def existing_folder(path: Path | str) -> Path:
     try:
-        found = Path(as_meant(path)).resolve()
+        found = Path(os.path.expanduser(path)).resolve()
         if found.is_dir():
             return found
     except (OSError, RuntimeError, ValueError):

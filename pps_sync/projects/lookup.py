@@ -8,7 +8,6 @@ from pathlib import Path, PureWindowsPath
 
 from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.formats.text import scrub
-from pps_sync.handover.errand import as_meant
 from pps_sync.projects.git import checkout_of
 from pps_sync.projects.identity import Identities, safe_name
 from pps_sync.projects.snapshots import Snapshots
@@ -35,7 +34,7 @@ class Lookup:
 
     def captured_as(self, where: Where) -> str | None:
         """Give the project of the conversations at `where`, which need not have been learned."""
-        if where not in self._snapshots.names() and (folder := _folder_of(where)):
+        if where not in self._snapshots.names() and (folder := self._folder_of(where)):
             return Identities(self._store).of(folder).project
         with suppress(NotFound):
             return self._snapshots.find(where)
@@ -44,7 +43,7 @@ class Lookup:
     def to_learn(self, where: Where) -> tuple[Path, str | None]:
         """The repository, and its project if that was asked for by name."""
         names = self._snapshots.names()
-        folder = None if where in names else _folder_of(where)
+        folder = None if where in names else self._folder_of(where)
         if where and folder:
             return folder, None
         with suppress(NotFound):
@@ -59,7 +58,7 @@ class Lookup:
 
     def repository(self, project: str, *hints: Where) -> Path | None:
         """The project's top directory, if a hint, or else the working directory, is inside it."""
-        for start in filter(None, map(_folder_of, [*filter(None, hints), None])):
+        for start in filter(None, map(self._folder_of, [*filter(None, hints), None])):
             root, top = None, checkout_of(start)
             for folder in (start, *start.parents):
                 if not self._holds(project, folder):
@@ -97,16 +96,15 @@ class Lookup:
             return self._new_name(folder) == project
 
     def _new_name(self, where: Where) -> str | None:
-        folder = _folder_of(where)
+        folder = self._folder_of(where)
         if folder is None:
             is_name = isinstance(where, str) and where.strip() and not {"/", "\\"} & set(where)
             return self._store.census.current_name(safe_name(str(where))) if is_name else None
         return Identities(self._store).working_in(folder if where else ".").project
 
-
-def _folder_of(where: Where) -> Path | None:
-    """The directory at this path, or the one that holds this file."""
-    with suppress(OSError, RuntimeError, ValueError):
-        path = Path(as_meant(where or ".")).resolve(strict=True)
-        return path if path.is_dir() else path.parent
-    return None
+    def _folder_of(self, where: Where) -> Path | None:
+        """Give the directory at this path, or the one that holds this file."""
+        with suppress(OSError, RuntimeError, ValueError):
+            path = Path(self._store.absolute(where or ".")).resolve(strict=True)
+            return path if path.is_dir() else path.parent
+        return None

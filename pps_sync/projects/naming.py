@@ -7,7 +7,6 @@ from pathlib import Path
 from pps_sync.errors import InvalidInput
 from pps_sync.formats.records import project_key
 from pps_sync.formats.text import scrub
-from pps_sync.handover.errand import as_meant
 from pps_sync.projects.identity import projects_called
 from pps_sync.projects.lookup import Lookup
 from pps_sync.projects.snapshots import Snapshots
@@ -31,7 +30,7 @@ def project_meant(store: Store, given: str | Path) -> str:
             raise InvalidInput(f"{given!r:.80} may be {' or '.join(ending)}; give the whole name")
         if ending:
             return ending[0]
-        if not ({"/", "\\"} & set(given) or os.path.exists(as_meant(given))):
+        if not ({"/", "\\"} & set(given) or os.path.exists(store.absolute(given))):
             known = f"; there are {', '.join(names):.300}" if names else ""
             log.warning("nothing belongs to a project %.80r so far%s", given, known)
             return name

@@ -13,7 +13,6 @@ from pps_sync.formats.projects.decisions import Decision
 from pps_sync.formats.projects.insights import STATUSES, Insight
 from pps_sync.formats.projects.sessions import WorkSession
 from pps_sync.formats.projects.snapshot import Blueprint, Pattern, Snapshot
-from pps_sync.handover.errand import as_meant
 from pps_sync.projects.answers.advice import Advice, advise
 from pps_sync.projects.answers.briefing import brief
 from pps_sync.projects.answers.conventions import strongest_patterns
@@ -75,7 +74,7 @@ class Projects:
     def is_excluded(self, project: Where = None) -> bool:
         """Whether `capture_exclude` or a `.ppsexclude` file keeps `project` out of the memory."""
         exclusion = Exclusion(self._store, Identities(self._store))
-        path = as_meant(project or ".")
+        path = self._store.absolute(project or ".")
         if os.path.exists(path):
             return exclusion.covers(os.path.abspath(path))
         with suppress(NotFound):

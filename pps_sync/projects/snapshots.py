@@ -14,7 +14,6 @@ from pps_sync.formats.projects.encoding import NewerSnapshot, decode_snapshot, e
 from pps_sync.formats.projects.snapshot import Snapshot
 from pps_sync.formats.records import project_key
 from pps_sync.formats.times import MAX_TIME
-from pps_sync.handover.errand import as_meant
 from pps_sync.projects.git import checkout_of
 from pps_sync.projects.identity import Identities, Identity, projects_called, safe_name
 from pps_sync.projects.places import Places
@@ -151,7 +150,7 @@ class Snapshots:
 
     def _at(self, given: str, names: list[str]) -> str | None:
         try:
-            path = Path(as_meant(given)).resolve(strict=True)
+            path = Path(self._store.absolute(given)).resolve(strict=True)
         except (OSError, RuntimeError, ValueError):
             return None
         start = path if path.is_dir() else path.parent

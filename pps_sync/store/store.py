@@ -1,6 +1,8 @@
 """The store of one folder: what every layer is handed."""
 
+import os
 from collections.abc import Callable
+from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
@@ -30,6 +32,8 @@ T = TypeVar("T")
 class Store:
     """Safe to share between threads. What is written is seen by the next read."""
 
+    cwd = ""  # where a user's relative paths start; empty for this process's working directory
+
     def __init__(self, folder: Folder, home: Home, clock: Clock) -> None:
         self.indexer = Engine(folder, home, clock)  # an `AgentStore` has none
         self.home = home
@@ -54,6 +58,19 @@ class Store:
     def public(self) -> "Store":
         """The store that agents and writers are handed, in which private notes do not exist."""
         return AgentStore(self) if self is self.whole else self
+
+    def in_directory(self, cwd: str) -> "Store":
+        """Give the same store as it serves a process whose working directory is `cwd`."""
+        view = copy(self)
+        view.cwd = cwd
+        if self is self.whole:
+            view.whole = view
+            vars(view).pop("public", None)
+        return view
+
+    def absolute(self, path: str | os.PathLike[str]) -> str:
+        """Expand `~` in a path that a user gave, and start a relative one from `cwd`."""
+        return os.path.join(self.cwd, os.path.expanduser(path))
 
     def observer(self) -> "Store":
         """A second store on the same folder, whose reads do not even deliver waiting events."""
@@ -95,5 +112,6 @@ class AgentStore(Store):
     """Shares another store's indices, and leaves out of every read what `viewer` may not see."""
 
     def __init__(self, store: Store, viewer: Viewer = ANY_AGENT) -> None:
+        self.cwd = store.cwd
         self.home = store.home
         self._attach(PublicEngine(store.whole.indexer, viewer), whole=store.whole)

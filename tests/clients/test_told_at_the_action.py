@@ -11,7 +11,7 @@ from support import run_pps, write
 
 from pps_sync.agents.clients.known import hooked
 from pps_sync.agents.clients.launch import Launch, Machine
-from pps_sync.handover.triggers import is_surely_silent
+from pps_sync.home.triggers import is_surely_silent
 from pps_sync.index.embedders.hub import cache_root
 
 ROOT = Path(__file__).parents[2]

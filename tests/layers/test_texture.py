@@ -10,7 +10,7 @@ from support import jsonl, pps_json, run_pps, tree, write
 from pps_sync import Memory
 from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.formats.triplets import triplet_event
-from pps_sync.home.state import os_lock
+from pps_sync.home.state import OsLock
 from pps_sync.layers.texture.texture import Texture
 from pps_sync.store.store import Store
 
@@ -167,7 +167,7 @@ def test_followed_graph_equals_one_built_afresh(memory, folder, tmp_path, seed):
         a, b, c = rng.choices(names, k=3)
         ids = [fact.id for fact in texture.timeline()]
         action = rng.randrange(7)
-        someone_is_indexing = os_lock(engine.folder.state.directory / "index.lock")
+        someone_is_indexing = OsLock(engine.folder.state.directory / "index.lock")
         with ThreadPoolExecutor(1) as other:
             held = rng.random() < 0.4 and other.submit(someone_is_indexing.acquire).result()
             if action == 0 and ids:

@@ -8,7 +8,7 @@ from pps_sync.errors import InvalidInput
 from pps_sync.home.home import SETTINGS
 from pps_sync.home.settings import save_setting
 from pps_sync.mcp.calls import call_tool
-from pps_sync.mcp.server import load_tools
+from pps_sync.mcp.server import agent_directory, load_tools
 
 pytestmark = pytest.mark.usefixtures("fake_model")
 
@@ -90,7 +90,7 @@ def test_a_rename_lifts_no_exclusion(user, folder, home):
 def test_no_tool_saves_in_or_for_an_excluded_project(user, folder, home, monkeypatch):
     def call(name, **arguments):
         given = {"name": name, "arguments": arguments, "ns": "personal", "core": False}
-        return call_tool(memory, given)
+        return call_tool(memory, given | {"directory": agent_directory()})
 
     save_setting(home / SETTINGS, "capture_exclude", "people")
     with Memory(folder, home=home) as memory:

@@ -5,20 +5,20 @@ Run as `faulty_pps.py kill|stop MOMENT ARGUMENTS...`.
 
 import signal
 import sys
-from contextlib import contextmanager
+from functools import partial
 
 import psutil
 
 from pps_sync.cli import main
-from pps_sync.handover import errand
-from pps_sync.resident import residence
+from pps_sync.cli.handlers import HANDLERS
+from pps_sync.folder.log.writer import LogWriter
 
 _, how, moment, *sys.argv[1:] = sys.argv
-answer, writing, due = residence.answer, errand.writing, [moment]
+write, due = LogWriter._write, [moment]
 
 
 def reach(place):
-    if place in due and errand.current.get():
+    if place in due:
         due.clear()
         print("fault", file=sys.__stderr__, flush=True)
         psutil.Process().kill() if how == "kill" else stop()
@@ -31,19 +31,18 @@ def stop():
         signal.raise_signal(signal.SIGSTOP)
 
 
-def faulty_answer(memory, request):
+def faulty_handler(handler, memory, request):
     reach("begun")
-    found = answer(memory, request)
+    response = handler(memory, request)
     reach("done")
-    return found
+    return response
 
 
-@contextmanager
-def faulty_writing(describe):
-    with writing(describe):
-        reach("writing")  # with the caller's consent, and holding the write's lock
-        yield
+def faulty_write(*arguments):
+    reach("writing")  # while it holds the locks of capture and of the log
+    write(*arguments)
 
 
-residence.answer, errand.writing = faulty_answer, faulty_writing
+HANDLERS.update({op: partial(faulty_handler, handler) for op, handler in HANDLERS.items()})
+LogWriter._write = faulty_write
 main()

@@ -11,7 +11,7 @@ from mcp_support import parsed
 from support import PPS, eventually, jsonl, pps_env, run_pps, write
 
 from pps_sync import Memory
-from pps_sync.handover.card import cards_in
+from pps_sync.resident.client import addresses_in
 
 RULE = "We always moor the ferry at the north pier because the south one floods."
 QUESTION = "At which pier do we moor the ferry, and why?"
@@ -61,16 +61,16 @@ class Device(ExitStack):
         return Server(self.start("mcp", **options))
 
     def resident(self):
-        """The process id on the card."""
-        return next((card.pid for card in cards_in(str(self.home))), None)
+        """Give the process id in the address file."""
+        return next((one.pid for one in addresses_in(str(self.home))), None)
 
     def run(self, *words, env=None, **options):
-        """`was_handed_over` tells whether the command could do without its own modules."""
+        """`was_handed_over` tells whether the command could do without opening the memory."""
         env = {"PYTHONPROFILEIMPORTTIME": "1", **(env or {})}
         done = run_pps(*words, folder=self.folder, home=self.home, env=env, **options)
         done.imported = set(re.findall(r"^import time:.*\| +(\S+)$", done.stderr, re.MULTILINE))
         done.stderr = re.sub(r"import time:.*\n", "", done.stderr)
-        done.was_handed_over = "click" not in done.imported
+        done.was_handed_over = "pps_sync.memory" not in done.imported
         return done
 
     def hook(self, event, *words, session="now", env=None, **fields):

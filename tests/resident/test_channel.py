@@ -7,9 +7,8 @@ from contextlib import closing, suppress
 
 import pytest
 
-from pps_sync.handover.asking import Unanswered, ask
-from pps_sync.handover.card import Card, read_card
-from pps_sync.handover.channel import Channel, Listener, connect
+from pps_sync.resident.channel import Channel, Listener, connect
+from pps_sync.resident.client import Address, NoReply, TimedOut, read_address, send
 
 
 @pytest.fixture
@@ -47,31 +46,37 @@ def test_a_program_that_does_not_know_the_secret_is_sent_nothing(listener):
 
     with ThreadPoolExecutor() as threads:
         heard = threads.submit(impostor)
-        with pytest.raises(Unanswered, match="another program"):
-            ask(Card("", listener.address, "secret", 1), {"kind": "tool"}, patience=30, longest=30)
+        with pytest.raises(NoReply, match="another program"):
+            send(
+                Address("", listener.address, "secret", 1),
+                "tool",
+                {},
+                timeout=30,
+                connect_timeout=30,
+            )
         assert heard.result() is None
 
 
 def test_a_resident_that_greets_but_never_answers_is_given_up(listener):
     def greet():
-        greeted = []
-        with suppress(TimeoutError):
-            while True:
-                greeted.append(Channel(listener.accept(1.5), 30))
-                greeted[-1].send("secret")
-        return len(greeted)
+        channel = Channel(listener.accept(30), 30)
+        channel.send("secret")
+        return channel, channel.receive()
 
     with ThreadPoolExecutor() as threads:
-        greetings = threads.submit(greet)
-        with pytest.raises(Unanswered) as failure:
-            ask(Card("", listener.address, "secret", 1), {}, patience=0.5, longest=1.2)
-        assert failure.value.is_silence and greetings.result() > 1
+        greeted = threads.submit(greet)
+        with pytest.raises(TimedOut):
+            address = Address("", listener.address, "secret", 1)
+            send(address, "search", {"query": "pier"}, timeout=0.2, connect_timeout=30)
+    channel, request = greeted.result()
+    with channel:
+        assert (request["op"], request["arguments"]) == ("search", {"query": "pier"})
 
 
 @pytest.mark.parametrize("text", ["", "[]", '{"address": "x"}', '{"folder": "a", "address": 1}'])
-def test_a_damaged_card_is_no_card(tmp_path, text):
-    (tmp_path / "card").write_text(text)
-    assert read_card(tmp_path / "card") is None
+def test_a_damaged_address_file_is_ignored(tmp_path, text):
+    (tmp_path / "file").write_text(text)
+    assert read_address(tmp_path / "file") is None
 
 
 @pytest.mark.skipif(sys.platform != "win32", reason="needs Windows")

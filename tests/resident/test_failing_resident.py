@@ -5,11 +5,10 @@ import pytest
 from resident_support import QUESTION, RULE
 from support import eventually, jsonl, write
 
+from pps_sync.errors import LockHeld
+from pps_sync.home.state import OsLock
+
 FAULTS = ["kill", "stop"]
-WRITES = {
-    "store_message": {"content": "The lamp was trimmed."},
-    "note_append": {"path": "knowledge/Tides.md", "content": "The lamp was trimmed."},
-}
 
 
 def let_go_on(device, resident, how):
@@ -17,24 +16,26 @@ def let_go_on(device, resident, how):
     assert "fault" in resident.errors()
     if how == "stop":
         psutil.Process(resident.pid).resume()
-        assert eventually(lambda: device.run("status").was_handed_over)
+        assert eventually(lambda: device.run("search", "ferry").was_handed_over)
 
 
-@pytest.mark.parametrize("how", FAULTS)
-def test_a_reading_command_answers_by_itself(device, how):
+def test_a_reading_command_answers_by_itself(device):
     alone = device.run("search", "ferry", "--json").stdout
-    resident = device.faulty_resident(how, "done")
+    resident = device.faulty_resident("kill", "done")
     done = device.run("search", "ferry", "--json")
     assert (done.stdout, done.stderr, done.was_handed_over) == (alone, "", False)
-    assert device.run("search", "ferry", "--json").stdout == alone  # past the card that is left
-    let_go_on(device, resident, how)
+    assert device.run("search", "ferry", "--json").stdout == alone  # past the address that is left
+    let_go_on(device, resident, "kill")
 
 
 @pytest.mark.parametrize("moment", ["begun", "writing", "done"])
 @pytest.mark.parametrize("how", FAULTS)
 def test_a_prompt_is_answered_and_stored_once(device, how, moment):
     resident = device.faulty_resident(how, moment)
-    assert RULE in device.hook("UserPromptSubmit", prompt=QUESTION).stdout
+    transcript = str(device.scratch / "now.jsonl")
+    assert (
+        RULE in device.hook("UserPromptSubmit", prompt=QUESTION, transcript_path=transcript).stdout
+    )
     if (how, moment) == ("stop", "begun"):  # then the log goes on, and it would seem a repeat
         device.hook("Stop", last_assistant_message="At the north pier.")
     let_go_on(device, resident, how)
@@ -61,37 +62,32 @@ def test_a_transcript_is_stored_once(device, how):
     assert (device.lines_with(QUESTION), device.lines_with("At the north one.")) == (1, 1)
 
 
-@pytest.mark.parametrize("how", FAULTS)
-def test_a_tool_that_reads_answers_the_same(device, how):
-    resident, server = device.faulty_resident(how, "done"), device.server()
+def test_a_tool_that_reads_answers_the_same(device):
+    resident, server = device.faulty_resident("kill", "done"), device.server()
     during = server.call("search", query="ferry")
-    let_go_on(device, resident, how)
+    let_go_on(device, resident, "kill")
     assert RULE in str(during)
     assert during == server.call("search", query="ferry")
 
 
-@pytest.mark.parametrize("tool", WRITES)
-@pytest.mark.parametrize(
-    ("how", "moment"),
-    [("kill", "writing"), ("kill", "done"), ("stop", "begun"), ("stop", "done")],
-)
-def test_a_tool_that_writes_succeeds_and_stores_once(device, how, moment, tool):
-    resident, server = device.faulty_resident(how, moment), device.server()
-    answer = server.call(tool, **WRITES[tool])
-    let_go_on(device, resident, how)
+def test_callers_read_and_write_beside_a_stopped_resident(device):
+    resident, server = device.watch(), device.server()
+    psutil.Process(resident.pid).suspend()
+    server.call("store_message", content="The lamp was trimmed.")
+    assert "The lamp was trimmed." in str(server.call("search", query="lamp"))
+    assert "north pier" in device.run("search", "ferry").stdout
+    psutil.Process(resident.pid).resume()
+    assert eventually(lambda: device.run("search", "ferry").was_handed_over)
     assert device.lines_with("The lamp was trimmed.") == 1
-    if isinstance(answer.get("id"), int):  # a turn's number, so the call was made again
-        found = server.call("raw_search", query="lamp")["results"]
-        assert [turn["id"] for turn in found] == [answer["id"]]
-    else:
-        read = server.call("read", id=answer.get("id") or answer["path"])
-        assert "The lamp was trimmed." in str(read)
 
 
-def test_a_write_that_is_stopped_halfway_is_reported_and_finished_later(device):
-    resident, server = device.faulty_resident("stop", "writing"), device.server()
-    refusal = server.call("note_append", is_error=True, **WRITES["note_append"])
-    assert "knowledge/Tides.md" in refusal and "before you repeat" in refusal
-    assert RULE in str(server.call("search", query="ferry"))
-    let_go_on(device, resident, "stop")
-    assert eventually(lambda: device.lines_with("The lamp was trimmed.")) == 1
+def test_a_write_never_goes_to_the_resident(device):
+    resident, server = device.faulty_resident("kill", "begun"), device.server()
+    server.call("note_append", path="knowledge/Tides.md", content="The lamp was trimmed.")
+    assert (device.lines_with("The lamp was trimmed."), resident.poll()) == (1, None)
+
+
+def test_a_lock_that_stays_held_gives_an_error_with_the_remedy(tmp_path):
+    path = tmp_path / "log.lock"
+    with OsLock(path), pytest.raises(LockHeld, match="let it go on or end it"), OsLock(path, 0.05):
+        pass

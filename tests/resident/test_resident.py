@@ -12,7 +12,7 @@ from resident_support import QUESTION, RULE
 from support import eventually, write
 
 import pps_sync
-from pps_sync.handover.card import cards_in
+from pps_sync.resident.client import addresses_in
 
 
 def printed(done):
@@ -27,18 +27,22 @@ def test_commands_print_the_same_and_import_next_to_nothing(device, monkeypatch)
         ("search", "ferry"),
         ("--dir", device.folder, "search", "pier", "--json"),
         ("search", '"no such words"'),
-        ("links", os.path.join("..", "knowledge", "Tides.md")),
+        ("search", "ferry", "--project", os.path.join("..", "..", device.project.name)),
+        ("search", "ferry", "--project", "mistyped"),
+        ("related", "Tides"),
+        ("anchor", "search", "ferry"),
+        ("texture", "search", "ferry"),
         ("recall", "ferry"),
-        ("status",),
     ]
-    failing = [("show", "nothing"), ("search", "--limit", "many")]
+    failing = [("related", "nothing"), ("search", "--limit", "many")]
     alone = [printed(device.run(*words, check=False)) for words in handed + failing]
-    assert "bores me" in alone[0][1] and "bores me" not in alone[4][1]
+    assert "bores me" in alone[0][1] and "bores me" not in alone[8][1]
     device.watch()
     beside = [device.run(*words, check=False) for words in handed + failing]
     assert [printed(done) for done in beside] == alone
     for done in beside[: len(handed)]:
-        assert not done.imported & {"click", "msgspec", "pps_sync.home", "sqlite3"}
+        assert done.was_handed_over
+    assert not beside[0].imported & {"numpy", "sqlite3"}
 
 
 def test_a_hook_is_answered_stored_and_not_told_twice(device):
@@ -48,6 +52,7 @@ def test_a_hook_is_answered_stored_and_not_told_twice(device):
     again = device.hook("UserPromptSubmit", prompt=f"{QUESTION} Say it again.")
     inner = device.hook("UserPromptSubmit", prompt="A writer's prompt", env={"PPS_INTERNAL": "1"})
     assert first.was_handed_over and again.was_handed_over and inner.was_handed_over
+    assert not again.imported & {"click", "typing", "pathlib", "logging"}
     assert RULE in first.stdout and RULE not in again.stdout
     assert (device.lines_with(QUESTION), device.lines_with("A writer's prompt")) == (2, 0)
 
@@ -104,6 +109,7 @@ def test_servers_keep_their_own_directory_and_go_on_when_the_resident_ends(devic
     eventually(device.resident)
     servers += [device.server(cwd=repository), device.server()]
     assert servers[1].call("remember", text="Tar the hull in May.")["project"] == "harbour"
+    assert "Tar the hull" in str(servers[1].call("search", query="hull"))
     assert "Tar the hull" in str(servers[1].call("search", query="hull", project="."))
     assert servers[2].call("remember", text="Oil the winch.")["project"] is None
     for end in (lambda process: process.stdin.close(), lambda process: process.kill()):
@@ -145,7 +151,7 @@ def test_no_command_starts_a_resident(device):
     assert device.resident() is None
 
 
-def test_a_deleted_card_is_written_again(device):
+def test_a_deleted_address_file_is_written_again(device):
     resident = device.watch("--no-vectors")
     next(device.home.rglob("resident.json")).unlink()
     eventually(lambda: device.resident() == resident.pid)
@@ -154,6 +160,6 @@ def test_a_deleted_card_is_written_again(device):
 @pytest.mark.skipif(sys.platform == "win32", reason="test_channel.py reads the pipe's rights")
 def test_the_socket_is_closed_to_other_users(device):
     device.watch("--no-vectors")
-    (card,) = cards_in(str(device.home))
-    assert stat.S_IMODE(os.stat(card.address).st_mode) == 0o600
-    assert any(not path.stat().st_mode & 0o077 for path in Path(card.address).parents)
+    (resident,) = addresses_in(str(device.home))
+    assert stat.S_IMODE(os.stat(resident.address).st_mode) == 0o600
+    assert any(not path.stat().st_mode & 0o077 for path in Path(resident.address).parents)

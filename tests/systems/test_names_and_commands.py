@@ -15,7 +15,7 @@ from pps_sync import Memory, PpsError
 from pps_sync.engine.notifications import hinted_path
 from pps_sync.folder import root
 from pps_sync.folder.spelling import Spellings, folded
-from pps_sync.handover import card
+from pps_sync.home import location
 from pps_sync.home.files import sqlite_uri
 from pps_sync.index.vectors import index as vector_index
 
@@ -137,16 +137,16 @@ def test_a_refusal_by_macos_is_not_called_an_unmounted_folder(fake_model, memory
 
 def test_a_new_home_on_windows_is_outside_appdata_and_an_old_one_stays(tmp_path, monkeypatch):
     old = tmp_path / "AppData/Local/pps-sync"
-    as_on("win32", card, monkeypatch)
+    as_on("win32", location, monkeypatch)
     monkeypatch.setattr("platformdirs.user_data_dir", lambda *_, **__: str(old))
     monkeypatch.delenv("PPS_HOME")
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(tmp_path))
-    assert Path(card.chosen_home()) == tmp_path / ".pps-sync"
+    assert Path(location.chosen_home()) == tmp_path / ".pps-sync"
     old.mkdir(parents=True)
-    assert Path(card.chosen_home()) == old
+    assert Path(location.chosen_home()) == old
     (tmp_path / ".pps-sync").mkdir()
-    assert Path(card.chosen_home()) == tmp_path / ".pps-sync"
+    assert Path(location.chosen_home()) == tmp_path / ".pps-sync"
 
 
 def test_the_doctor_finds_a_home_that_windows_has_split(fake_model, memory, home):

@@ -34,7 +34,7 @@ class Work:
         self.clock.advance(seconds=1)
         client = hooked("claude-code")
         called = self.memory.hook(
-            client, client.read_call(self.fields(event, **fields)), "personal"
+            "claude-code", client.read_call(self.fields(event, **fields)), "personal"
         )
         output = called.answer()
         called.note_delivered()

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from pps_sync.handover.triggers import is_surely_silent
+from pps_sync.home.triggers import is_surely_silent
 
 REFUSED = "OperationalError: could not connect to server: connection refused on port 6543"
 MENDED = (

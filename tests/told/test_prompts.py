@@ -1,7 +1,5 @@
 """What an agent is told with a prompt."""
 
-import json
-
 import pytest
 from support import write
 
@@ -243,21 +241,14 @@ def test_no_hook_tells_a_private_note_or_lesson(work, folder):
     assert "6543" in told and "port 700" not in told
 
 
-def test_a_folder_that_cannot_be_written_still_gives_context(work, folder, home, monkeypatch):
-    from click.testing import CliRunner
-
-    from pps_sync.cli.hook import hook
-
+def test_a_folder_that_cannot_be_written_still_gives_context(work, monkeypatch, caplog):
     def refuse(*_, **__):
         raise FolderUnavailable("the folder is read-only")
 
     work.talk(PORT, "Noted.")
     monkeypatch.setattr("pps_sync.store.events.Events.append", refuse)
-    given = json.dumps(work.fields("UserPromptSubmit", prompt=ASKS_PORT))
-    env = {"PPS_DIR": str(folder), "PPS_HOME": str(home)}
-    result = CliRunner().invoke(hook, input=given, env=env)
-    assert (result.exit_code, "6543" in result.stdout) == (0, True)
-    assert "not captured" in result.stderr
+    assert "6543" in work.ask(ASKS_PORT)
+    assert "not captured" in caplog.text
 
 
 def test_a_prompt_hook_finds_a_backlog_that_nobody_has_indexed(work, memory):

@@ -5,6 +5,7 @@ The transcript is written late, so it may or may not hold the message that a hoo
 
 import logging
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,11 +22,11 @@ from pps_sync.agents.clients.records import (
     Said,
     Transcript,
 )
+from pps_sync.errors import DeadlineExceeded
 from pps_sync.folder.names import check_namespace
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import scrub
-from pps_sync.handover.errand import as_meant
 from pps_sync.index.catalog.rows import project_of
 from pps_sync.store.store import Store
 
@@ -33,10 +34,15 @@ log = logging.getLogger("pps_sync")
 
 
 class Capture:
-    """`cwd` is the client's directory. It serves until the transcript says where the talk began."""
+    """Stores what a hook is told of.
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    Each method's `cwd` is the client's directory, which serves until the transcript says where the
+    conversation began. After `deadline`, a `time.time()`, nothing more is stored: the caller has
+    stored it by then, and a prompt stored again would look as if it had been typed twice.
+    """
+
+    def __init__(self, store: Store, deadline: float | None = None) -> None:
+        self._store, self._deadline = store, deadline
         self.notes = HookNotes(store.state.hooks, store.clock)
 
     def project(
@@ -46,7 +52,7 @@ class Capture:
 
         Outside a repository, a `session` that has stored turns stays where its last one was.
         """
-        place = Places(self._store).of(_absolute(directory))
+        place = Places(self._store).of(self._absolute(directory))
         if place.is_repository or not session:
             return place.project
         last = self._store.turns.last_of_session(ns, scrub(session))
@@ -54,7 +60,7 @@ class Capture:
 
     def is_excluded(self, directory: Path | str) -> bool:
         """Whether the setting `capture_exclude` keeps what is said in a directory out."""
-        return Places(self._store).is_excluded(_absolute(directory))
+        return Places(self._store).is_excluded(self._absolute(directory))
 
     def prompt(
         self,
@@ -76,18 +82,18 @@ class Capture:
         said = hooked(client).read_prompt(scrub(text), scrub(session), prompt_id)
         if said.role != "user" or not said.text:
             return []
-        read = _read(hooked(client), transcript, said.session, cwd)
+        read = _read(hooked(client), transcript, said.session, self._absolute(cwd))
         if read.is_unattended or text.strip() in read.scheduled:
             return []
         hints = self._hints(said.session)
         namer = Namer()
         turns, turn = _name(read, said, namer, hints)
-        if not turn.said.text or recorder.is_excluded(read, _absolute(cwd)):
+        if not turn.said.text or recorder.is_excluded(read, self._absolute(cwd)):
             return []
         with self._current_log(said.session):
             hints.keep(namer.passwords.known)
             ids = self._occurrences(read.client, turn, turns, ns)
-            self._add(_live_turn(recorder, read, turn, ids[-1], cwd))
+            self._add(_live_turn(recorder, read, turn, ids[-1], self._absolute(cwd)))
         return ids
 
     def replies(
@@ -104,17 +110,17 @@ class Capture:
         """Store the last reply and whatever else of the transcript is new; gives what was added."""
         recorder = Recorder(self._store, check_namespace(ns))
         said = Said(scrub(session), "assistant", scrub(last).strip(), None, prompt_id)
-        read = _read(hooked(client), transcript, said.session, cwd)
+        read = _read(hooked(client), transcript, said.session, self._absolute(cwd))
         turns, turn = _name(read, said, Namer(), self._hints(said.session))
         with self._current_log(said.session):
             events = recorder.record(read).new
-            if recorder.is_excluded(read, _absolute(cwd)):
+            if recorder.is_excluded(read, self._absolute(cwd)):
                 return self._add(events)
-            events[:0] = recorder.checkout_context(read, said.session, _absolute(cwd))
+            events[:0] = recorder.checkout_context(read, said.session, self._absolute(cwd))
             if turn.said.text and not _ends_in_parts(turns, turn.said.text):
                 id = self._occurrences(read.client, turn, turns, ns)[-1]
                 if id not in _ids(read.client, turns, ns, turn):
-                    events += _live_turn(recorder, read, turn, id, cwd)
+                    events += _live_turn(recorder, read, turn, id, self._absolute(cwd))
             return self._add(events)
 
     def session_event(
@@ -136,7 +142,7 @@ class Capture:
         if self.is_excluded(cwd):
             return
         places = Places(self._store)
-        place = places.of(_absolute(cwd))
+        place = places.of(self._absolute(cwd))
         if place.project:
             event["project"] = place.project
         with self._current_log(scrub(session)):
@@ -146,12 +152,17 @@ class Capture:
             event |= {"id": id, "event_type": event_type, "details": details}
             self._add([*places.identity_events([place], ns), event])
 
+    def _absolute(self, directory: Path | str) -> str:
+        return os.path.abspath(self._store.absolute(directory)) if directory else ""
+
     def _hints(self, session: str) -> PasswordHints:
         return PasswordHints(self._store.state.password_hints, session)
 
     @contextmanager
     def _current_log(self, session: str) -> Iterator[None]:
         with self._store.state.lock("capture"):
+            if self._deadline is not None and time.time() > self._deadline:
+                raise DeadlineExceeded("the hook's caller has stopped waiting")
             self._store.events.require_whole(session, "forget")
             yield
 
@@ -219,18 +230,14 @@ class Capture:
         return self._store.events.append([*new.values()])
 
 
-def _absolute(directory: Path | str) -> str:
-    return os.path.abspath(as_meant(directory)) if directory else ""
-
-
-def _read(client: Hooked, file: Path | None, session: str, cwd: Path | str) -> Transcript:
+def _read(client: Hooked, file: Path | None, session: str, cwd: str) -> Transcript:
     read = Transcript(client.CLIENT, session)
     try:
         if file is not None and file.is_file():
             read = client.read_live(file, session)
     except OSError as error:
         log.warning("cannot read %s (%s); check its rights", file, error.strerror)
-    read.cwd = read.cwd or _absolute(cwd)
+    read.cwd = read.cwd or cwd
     return read
 
 
@@ -253,10 +260,10 @@ def _ids(client: Client, turns: list[Named], ns: str, like: Named) -> list[str]:
 
 
 def _live_turn(
-    recorder: Recorder, transcript: Transcript, turn: Named, id: str, cwd: Path | str
+    recorder: Recorder, transcript: Transcript, turn: Named, id: str, cwd: str
 ) -> list[Event]:
     """Give the events for the turn that a hook is told of."""
-    place = recorder.follow(transcript, _absolute(cwd))[-1]
+    place = recorder.follow(transcript, cwd)[-1]
     message = recorder.message(transcript.client, turn, id, place.project)
     return [*recorder.places.identity_events([place], message["ns"]), message]
 

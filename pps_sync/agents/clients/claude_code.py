@@ -29,7 +29,6 @@ from pps_sync.formats.events import derived_id
 from pps_sync.formats.json_lines import mended, scrubbed
 from pps_sync.formats.loose_json import at, decoded, text_at
 from pps_sync.formats.times import stored_time
-from pps_sync.handover.errand import environment
 
 CLIENT = Client("claude-code", "Claude", "Claude Code")
 NEEDS = "Restart Claude Code."
@@ -207,8 +206,9 @@ def read_call(fields: Json) -> Call | None:
     if call is None or _is_from_codex(call, fields):
         return None
     if call.moment != "action":
-        is_own = environment().get("CLAUDE_CODE_SESSION_ID", call.session) == call.session
-        env = environment() if is_own else {}  # else an agent's shell runs us, for another session
+        env = fields.get("hook_environment", {})
+        if env.get("CLAUDE_CODE_SESSION_ID", call.session) != call.session:
+            env = {}  # an agent's shell runs us, for another session
         return call._replace(
             is_kept=env.get("CLAUDE_CODE_STARTER_SAVES_NOTHING") != "1",
             is_in_transcript_only=env.get("CLAUDE_CODE_ENTRYPOINT") in _SDKS,

@@ -25,8 +25,8 @@ from pps_sync.agents.clients.records import (
 )
 from pps_sync.formats.loose_json import at, decoded, list_at, object_at, objects, text_at, texts_at
 from pps_sync.formats.times import stored_time
-from pps_sync.handover.triggers import codex_exit_code
 from pps_sync.home.compressed import lines_unpacked
+from pps_sync.home.triggers import codex_exit_code
 
 CLIENT = Client("codex", "Codex", "Codex")
 NEEDS = (

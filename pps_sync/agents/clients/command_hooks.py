@@ -1,6 +1,7 @@
 """Hooks as commands with JSON on stdin and stdout: what the clients' versions of that share."""
 
 import json
+import os
 from bisect import bisect_left
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -8,7 +9,6 @@ from pathlib import Path
 from pps_sync.agents.clients.launch import Json
 from pps_sync.agents.clients.records import Call, Moment
 from pps_sync.formats.loose_json import text_at
-from pps_sync.handover.errand import as_meant
 
 SECONDS: dict[Moment, int] = {
     "start": 60,
@@ -45,7 +45,7 @@ def read_call(
     event, path = text_at(fields, "hook_event_name"), text_at(fields, "transcript_path")
     if (moment := events.get(event)) is None:
         return None
-    transcript = Path(as_meant(path)) if path and "\0" not in path else None
+    transcript = Path(os.path.expanduser(path)) if path and "\0" not in path else None
     return Call(
         moment,
         event,

@@ -32,7 +32,10 @@ class Hooked(Connectable, Protocol):
         """Where its conversations are, as `pps import` takes them."""
 
     def read_call(self, fields: Json) -> Call | None:
-        """None for a call that is not to be answered."""
+        """Read a hook's JSON; None for a call that is not to be answered.
+
+        `pps hook` adds the field `hook_environment`, with the variables in cli/hook_call.py.
+        """
 
     def answer(self, call: Call, context: str) -> str:
         """What the hook prints, within the client's limit. `context` may be empty."""

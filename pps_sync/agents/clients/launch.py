@@ -9,8 +9,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pps_sync.handover import errand
-
 Json = dict[str, Any]
 
 # The tools that set-up lets a client call without approval.
@@ -24,7 +22,7 @@ class Machine(NamedTuple):
 
     @classmethod
     def this(cls) -> "Machine":
-        return cls(sys.platform, Path.home(), errand.environment())
+        return cls(sys.platform, Path.home(), os.environ)
 
     def place(self, variable: str, below_home: str) -> Path:
         """The directory that a variable names, or its usual place."""

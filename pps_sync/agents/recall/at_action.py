@@ -11,8 +11,8 @@ from pps_sync.agents.recall.lines import Item, lesson_item
 from pps_sync.agents.recall.listener import Listener
 from pps_sync.agents.recall.relevance import shared_words
 from pps_sync.agents.recall.remedies import remedy_for, signature_of
-from pps_sync.handover.triggers import names_command, names_file, table_path
 from pps_sync.home.files import write_atomically
+from pps_sync.home.triggers import names_command, names_file, table_path
 from pps_sync.layers.lessons.lesson import Lesson
 
 _OPENING = "From memory:"
@@ -103,7 +103,7 @@ def files_of(lesson: Lesson) -> list[str]:
 
 
 def write_table(listener: Listener) -> None:
-    """Save the triggers of the lessons that the agent does not have, for handover/triggers.py."""
+    """Save the triggers of the lessons that the agent does not have, for home/triggers.py."""
     lessons = _candidates(listener)
     table = [
         sorted({one for lesson in lessons for one in of(lesson)}) for of in (commands_of, files_of)

@@ -4,16 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 
 from pps_sync.errors import PpsError
 from pps_sync.home.files import write_atomically
-from pps_sync.home.state import os_lock
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
+from pps_sync.home.state import OsLock
 
 _MOST_REMEMBERED = 2000
 
@@ -64,11 +60,11 @@ class Ledger:
     def wrote_day_lock(self, path: str, data: bytes) -> bool:
         return fingerprint(path, data) in self._stored.day_locks
 
-    def take_os_lock(self, path: str) -> "BaseFileLock | None":
+    def take_os_lock(self, path: str) -> OsLock | None:
         """The kernel lock that goes with a lock file, or None while it is held."""
         from filelock import Timeout
 
-        lock = os_lock(self._directory / f"{fingerprint(path, b'')}.lock")
+        lock = OsLock(self._directory / f"{fingerprint(path, b'')}.lock")
         try:
             lock.acquire(timeout=0)
         except Timeout:
@@ -94,7 +90,7 @@ class Ledger:
 @contextmanager
 def open_ledger(directory: Path) -> Iterator[Ledger]:
     try:
-        with os_lock(directory / "ledger.lock"):
+        with OsLock(directory / "ledger.lock"):
             ledger = Ledger(directory)
             try:
                 yield ledger

@@ -27,7 +27,6 @@ from pps_sync.formats.events import (
 )
 from pps_sync.formats.json_lines import Problems, read_objects
 from pps_sync.formats.times import local_day, stored_time
-from pps_sync.handover import errand
 from pps_sync.home.clock import Clock
 from pps_sync.home.files import make_directory
 
@@ -76,13 +75,12 @@ class LogWriter:
             if not (is_away := self._folder.absence()):
                 self._folder.check_writable()
                 self._deliver(touched)
-            with errand.writing(lambda: {"ids": [e["id"] for e in written if e.get("id")]}):
-                for series, lines in lines_by_series.items():
-                    if is_away:
-                        self._keep_waiting(series, b"".join(lines), touched)
-                    else:
-                        needs_seal = seal and series not in with_new_ids
-                        self._write(series, b"".join(lines), touched, needs_seal)
+            for series, lines in lines_by_series.items():
+                if is_away:
+                    self._keep_waiting(series, b"".join(lines), touched)
+                else:
+                    needs_seal = seal and series not in with_new_ids
+                    self._write(series, b"".join(lines), touched, needs_seal)
         return written
 
     def deliver_waiting(self) -> int:

@@ -11,7 +11,7 @@ from filelock import Timeout
 
 from pps_sync.errors import InvalidInput, PpsError
 from pps_sync.home.home import real_path
-from pps_sync.home.state import os_lock
+from pps_sync.home.state import OsLock
 
 MOST_BYTES = 1_000_000
 OLD_FILES = 3
@@ -31,7 +31,7 @@ class LogFile(io.TextIOBase):
         path = real_path(path)
         if path.is_relative_to(real_path(outside)):
             raise InvalidInput(f"{path} lies in the folder, and would sync; name a file outside it")
-        self._lock = os_lock(_lock_path(path))
+        self._lock = OsLock(_lock_path(path))
         try:
             self._lock.acquire(timeout=_WAIT_SECONDS)
         except Timeout:
@@ -56,7 +56,7 @@ def is_in_use(path: Path) -> bool:
     if not _lock_path(path).exists():
         return False
     try:
-        with os_lock(_lock_path(path)).acquire(timeout=0.1):
+        with OsLock(_lock_path(path)).acquire(timeout=0.1):
             return False
     except Timeout:
         return True

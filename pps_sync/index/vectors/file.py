@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pps_sync.home.files import retry_while_busy
-from pps_sync.home.state import os_lock
+from pps_sync.home.state import OsLock
 from pps_sync.index.vectors.checksummed import discard_sealed, load_arrays, save_arrays
 
 Vectors = NDArray[np.float32]
@@ -265,7 +265,7 @@ class VectorFile:
 
     def _lock(self) -> AbstractContextManager[object]:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        return os_lock(self.path.with_suffix(".lock"))
+        return OsLock(self.path.with_suffix(".lock"))
 
     def _rewrite(self, dimensions: int, parts: Iterable[_Entries]) -> None:
         draft = self.path.with_suffix(".draft")

@@ -15,7 +15,6 @@ from pps_sync.formats.pasting import is_by_user
 from pps_sync.formats.privacy import Passwords, without_private
 from pps_sync.formats.records import Record, project_key
 from pps_sync.formats.text import scrub
-from pps_sync.handover.errand import as_meant
 from pps_sync.index.catalog.rows import project_of
 from pps_sync.index.scope import Scope
 from pps_sync.layers.lessons.lesson import Lesson
@@ -131,7 +130,7 @@ class Lessons:
     def project_named(self, project: str | Path) -> str:
         """Give the whole name of a `project`."""
         is_path = isinstance(project, Path) or project.startswith((".", "/", "\\"))
-        is_folder = is_path and os.path.isdir(as_meant(project))
+        is_folder = is_path and os.path.isdir(self._store.absolute(project))
         found = Identities(self._store).working_in(Path(project)).project if is_folder else None
         return found or project_meant(self._store, project)
 

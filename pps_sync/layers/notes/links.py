@@ -9,7 +9,6 @@ from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.folder.ignore import BACKUP
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import scrub
-from pps_sync.handover.errand import as_meant
 from pps_sync.index.graph.links import Link, LinkGraph
 from pps_sync.store.paths import relative_path
 from pps_sync.store.store import Store
@@ -32,7 +31,8 @@ class Links:
         """The links, backlinks and tags of `note`: a path, name, alias or title, as in a link."""
         graph = self._store.documents.links(ns)
         path = graph.resolve(scrub(note))
-        if path is None and os.path.isfile(file := as_meant(note)):  # as a shell completes it
+        file = self._store.absolute(note)  # as a shell completes it
+        if path is None and os.path.isfile(file):
             with suppress(InvalidInput):
                 path = graph.resolve("/" + relative_path(self._store.folder, os.path.abspath(file)))
         if path is None:

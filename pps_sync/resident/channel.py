@@ -7,9 +7,9 @@ import sys
 import time
 
 if sys.platform == "win32":
-    from pps_sync.handover.pipes import Listener, Stream, connect
+    from pps_sync.resident.pipes import Listener, Stream, connect
 else:
-    from pps_sync.handover.sockets import Listener, Stream, connect
+    from pps_sync.resident.sockets import Listener, Stream, connect
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,13 +19,13 @@ __all__ = ["Channel", "Listener", "connect"]
 
 
 class Channel:
-    """Every failure is an OSError, and no call outlasts the time last given to `allow`."""
+    """Every failure is an OSError, and no call outlasts the time last given to `set_timeout`."""
 
     def __init__(self, stream: Stream, seconds: float) -> None:
         self._stream, self._unread = stream, bytearray()
-        self.allow(seconds)
+        self.set_timeout(seconds)
 
-    def allow(self, seconds: float) -> None:
+    def set_timeout(self, seconds: float) -> None:
         self._deadline = time.monotonic() + seconds
 
     def send(self, message: object) -> None:

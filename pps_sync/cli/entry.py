@@ -1,0 +1,31 @@
+"""Where `pps` starts. A hook's call skips click, whose import takes longer than its answer."""
+
+import os
+import sys
+
+_HOOK_OPTIONS = ("--client", "--ns", "--home")
+
+
+def main() -> None:
+    if os.name == "posix" and sys.getfilesystemencoding() != "utf-8" and not sys.flags.utf8_mode:
+        # Synced names are UTF-8 whatever this device's locale says.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", "-m", "pps_sync", *sys.argv[1:]])
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # one thread starts sooner than many
+    if (options := _hook_options(sys.argv[1:])) is None:
+        from pps_sync.cli import app
+
+        sys.exit(app.run())
+    from pps_sync.cli.hook_call import run_hook
+
+    sys.exit(run_hook(**options))
+
+
+def _hook_options(words: list[str]) -> dict[str, str] | None:
+    """Read a hook's command as `pps setup` writes it. Any other command line gives None."""
+    options = {}
+    if len(words) > 2 and words[0] == "--dir":
+        options["folder"], words = words[1], words[2:]
+    names, values = words[1::2], words[2::2]
+    if words[:1] != ["hook"] or len(names) != len(values) or set(names).difference(_HOOK_OPTIONS):
+        return None
+    return options | {name[2:]: value for name, value in zip(names, values, strict=True)}

@@ -1,0 +1,55 @@
+"""The requests that a resident serves: the reads that need the model, hooks, and MCP tools."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from pps_sync.cli.hook_call import serve_hook
+from pps_sync.resident.client import Refused
+
+if TYPE_CHECKING:
+    from pps_sync.memory import Memory
+    from pps_sync.resident.host import Handler
+    from pps_sync.resident.server import Request, Response
+
+
+def _recall(memory: Memory, **arguments: Any) -> object:
+    agents = memory.for_agent()
+    return agents.recall(project=agents.capture.project("."), **arguments)
+
+
+# Each takes the Memory and a command's arguments.
+READS: dict[str, Callable[..., object]] = {
+    "search": lambda memory, **given: memory.search(**given),
+    "related": lambda memory, **given: memory.related(**given),
+    "anchor search": lambda memory, **given: memory.anchors.search(**given),
+    "texture search": lambda memory, **given: memory.texture.search(**given),
+    "recall": _recall,
+}
+
+
+def _serve_read(memory: Memory, request: Request) -> Response:
+    import msgspec
+
+    from pps_sync.resident.server import Response
+
+    memory.look_again()  # the watcher may not have heard of a change yet
+    found = READS[request.op](memory, **request.arguments)
+    if memory.is_partial or memory.is_away:  # the resident warns only once, and the caller must too
+        raise Refused("it does not see the whole folder")
+    return Response(msgspec.to_builtins(found))
+
+
+def _serve_tool(memory: Memory, request: Request) -> Response:
+    from pps_sync.mcp.calls import call_tool
+    from pps_sync.resident.server import Response
+
+    return Response(call_tool(memory.for_agent(), request.arguments))
+
+
+HANDLERS: dict[str, Handler] = {
+    "hook": serve_hook,
+    "tool": _serve_tool,
+    **dict.fromkeys(READS, _serve_read),
+}

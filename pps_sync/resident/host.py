@@ -1,0 +1,349 @@
+"""Makes a long-lived process the resident, or has it follow the one that already is.
+
+The process that holds the resident's lock watches the folder and serves requests. The others are
+followers: they send it their reads, make their own writes, and take its place when it ends.
+"""
+
+from __future__ import annotations
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pps_sync.errors import PpsError
+from pps_sync.home.home import Home, real_path
+from pps_sync.home.state import State
+from pps_sync.resident.allocator import Allocator
+from pps_sync.resident.client import (
+    PACKAGE,
+    READ_TIMEOUT,
+    Address,
+    NoReply,
+    Refused,
+    TimedOut,
+    read_address,
+    send,
+)
+from pps_sync.resident.server import Request, Response, Server
+
+if TYPE_CHECKING:
+    from pps_sync.engine.watch import Watcher
+    from pps_sync.memory import Memory
+
+Handler = Callable[["Memory", Request], Response]
+
+_CONNECT_TIMEOUT = 3.0  # seconds. It is long, because working alone costs this process a model.
+_CLOSE_TIMEOUT = 5.0  # for the requests that have begun when this process is to end
+_ELECTION_INTERVAL = 2.0
+_MOST_TIMEOUTS = 2  # in a row, before a follower watches for itself
+_MOST_REQUESTS = 4  # at once; more would only contend for the interpreter
+
+log = logging.getLogger("pps_sync")
+
+
+@dataclass
+class _Opened:
+    """An open Memory, and how many threads are using it."""
+
+    memory: Memory
+    settings: bytes  # the file, as it was when `memory` read it
+    watcher: Watcher | None = None
+    users: int = 0
+
+
+class Host:
+    """Keeps a folder watched until `close`, by this process or by the resident that it follows.
+
+    `handlers` has the function for each request's `op`. `poll`, `vectors` and `on_change` are as
+    for `Memory.watch`.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        handlers: Mapping[str, Handler],
+        *,
+        poll: bool = False,
+        vectors: bool = True,
+        on_change: Callable[[list[str]], None] | None = None,
+        progress: Callable[[str, int, int], None] | None = None,
+    ) -> None:
+        self.folder, self._home, self._handlers = real_path(folder), Home(), handlers
+        self.followed: Address | None = None  # the resident, while this process is a follower
+        self._poll, self._vectors = poll, vectors
+        self._on_change, self._progress = on_change, progress
+        self._opening = threading.Condition()
+        self._opened: _Opened | None = None
+        self._retired: list[_Opened] = []
+        if not self.folder.is_dir() and not self._home.knows(self.folder):
+            self._open()  # raises the error that says what is wrong
+        self._state = State(self._home.state_dir(self.folder))
+        self._server: Server | None = None
+        self._source_at_start = _source_stamp()
+        self._is_outdated = self._is_closed = False
+        self._timeouts = self._elections = 0
+        self._request_slots = threading.Semaphore(_MOST_REQUESTS)
+        self._wake = threading.Event()
+        self._elected = threading.Condition()
+        self._supervisor = threading.Thread(target=self._supervise, name="pps-host", daemon=True)
+        self._supervisor.start()
+
+    def __enter__(self) -> Host:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._wake.set()
+        self._supervisor.join()
+
+    def is_watched(self) -> bool:
+        """Tell whether the resident, or this process after its first scan, is watching."""
+        opened = self._opened
+        return bool(self.followed or (opened and opened.watcher and opened.watcher.ready.is_set()))
+
+    # This process's own requests
+
+    def read(self, op: str, arguments: dict[str, Any]) -> Any:
+        """Run a request that is safe to repeat: in the resident if it replies, and else here."""
+        with self._request_slots:
+            self._await_elections(1)
+            for _ in range(2):
+                if (resident := self.followed) is None:
+                    break
+                try:
+                    return self._send(resident, op, arguments, READ_TIMEOUT)
+                except (Refused, TimedOut):
+                    self._wake.set()
+                    break
+                except NoReply:  # it has ended, and one of its followers takes over
+                    elections = self._elections
+                    self._wake.set()
+                    self._await_elections(elections + 1)
+            return self._run_here(op, arguments)
+
+    def write(self, op: str, arguments: dict[str, Any]) -> Any:
+        """Run a request in this process, and have the resident's next read see what it wrote."""
+        self._await_elections(1)
+        try:
+            return self._run_here(op, arguments)
+        finally:
+            if resident := self.followed:
+                with suppress(NoReply):  # then its watcher finds the change a moment later
+                    self._send(resident, "rescan", {}, _CONNECT_TIMEOUT)
+
+    def _run_here(self, op: str, arguments: dict[str, Any]) -> Any:
+        with self.memory() as memory:
+            return self._handlers[op](memory, Request(op, arguments)).result
+
+    def _send(self, resident: Address, op: str, arguments: dict[str, Any], timeout: float) -> Any:
+        reply = send(resident, op, arguments, timeout=timeout, connect_timeout=_CONNECT_TIMEOUT)
+        for warning in reply.warnings:
+            log.warning("%s", warning)
+        return reply.result
+
+    @contextmanager
+    def memory(self) -> Iterator[Memory]:
+        """Lend this process's own Memory, with the current settings. A follower closes it later."""
+        with self._using() as opened:
+            if opened.watcher is None:
+                opened.memory.look_again()
+            yield opened.memory
+
+    @contextmanager
+    def _using(self) -> Iterator[_Opened]:
+        with self._opening:
+            opened = self._open()
+            opened.users += 1
+        try:
+            yield opened
+        finally:
+            with self._opening:
+                opened.users -= 1
+                self._opening.notify_all()
+
+    def _open(self) -> _Opened:
+        from pps_sync.memory import Memory
+
+        settings = self._home.settings_as_saved()
+        if self._opened is None or self._opened.settings != settings:
+            memory = Memory(self.folder, catch_up=False, progress=self._progress)
+            self._retire()
+            self._opened = _Opened(memory, settings)
+        return self._opened
+
+    def _retire(self) -> None:
+        if self._opened is not None:
+            self._retired.append(self._opened)
+        self._opened = None
+
+    # Other processes' requests
+
+    def _handle(self, request: Request) -> Response:
+        opened = self._opened
+        if opened and opened.memory.is_without_model:
+            raise Refused("it cannot load the model")
+        if request.only_if_default and not self._has_default_folder():
+            raise Refused("it has another folder")
+        if request.op == "follow":
+            wanted = request.arguments
+            if (wanted["poll"] and not self._poll) or (wanted["vectors"] and not self._vectors):
+                raise Refused("it watches with other options")
+            return Response(None)
+        with self.memory() as memory:
+            if request.op == "rescan":
+                memory.look_again()
+                return Response(None)
+            response = self._handlers[request.op](memory.in_directory(request.cwd), request)
+        return response._replace(afterwards=partial(self._if_open, memory, response.afterwards))
+
+    def _has_default_folder(self) -> bool:
+        default = Home().settings.folder
+        return bool(default and real_path(default) == self.folder)
+
+    def _if_open(self, memory: Memory, work: Callable[[], None]) -> None:
+        """Do `work` unless `memory` was closed meanwhile, and keep it open until that is done."""
+        with ExitStack() as held:
+            with self._opening:
+                if self._is_closed or held.enter_context(self._using()).memory is not memory:
+                    return
+            work()
+
+    # Deciding who is the resident. All of this runs on the supervisor's thread.
+
+    def _supervise(self) -> None:
+        last_failure, allocator = "", Allocator()
+        while not self._is_closed:
+            self._wake.clear()
+            try:
+                self._take_role()
+                last_failure = ""
+            except Exception as error:
+                if str(error) != last_failure:
+                    log.warning("%s", error)
+                    log.debug("details", exc_info=True)
+                last_failure = str(error)
+            allocator.trim_after_work()
+            self._wake.wait(_ELECTION_INTERVAL * (not self._is_closed))
+        self._stop_serving()
+        with self._opening:
+            self._opening.wait_for(
+                lambda: not (self._opened and self._opened.users), _CLOSE_TIMEOUT
+            )
+            self._retire()
+        self._close_retired(even_in_use=True)
+
+    def _take_role(self) -> None:
+        """Hold an election, then start watching, or as a follower let go of an idle Memory."""
+        try:
+            self._elect()
+        finally:
+            with self._elected:
+                self._elections += 1
+                self._elected.notify_all()
+        if self.followed is None:
+            self._watch()
+        else:
+            with self._opening:
+                if self._opened and (self._opened.watcher or not self._opened.users):
+                    self._retire()
+        self._close_retired()
+
+    def _await_elections(self, count: int) -> None:
+        with self._elected:
+            self._elected.wait_for(lambda: self._elections >= count, 2 * _CONNECT_TIMEOUT)
+
+    def _elect(self) -> None:
+        """Stay the resident, follow it, or become it. If none is possible, work alone."""
+        if self._server and self._server.was_called:
+            # Once its code has been upgraded, it is of no use to new processes, so it makes way.
+            self._server.was_called = False
+            self._is_outdated = _source_stamp() != self._source_at_start
+        if self._server and (self._is_outdated or not self._server.is_reachable()):
+            self._stop_serving()
+        if self._server or self._is_outdated:
+            return
+        deadline = time.monotonic() + _CONNECT_TIMEOUT
+        while not self._finds_resident():
+            try:
+                self._server = Server(self._state, str(self.folder), self._handle)
+            except OSError as error:
+                if isinstance(error, TimeoutError) and time.monotonic() < deadline:
+                    time.sleep(0.02)  # the winner is about to listen
+                    continue
+                log.debug("cannot be the resident", exc_info=True)
+            self.followed = None
+            return
+
+    def _finds_resident(self) -> bool:
+        """Tell whether there is a resident, and if so set whether this process follows it."""
+        timeouts, self._timeouts = self._timeouts, 0
+        if (resident := read_address(self._state.resident)) is None:
+            return False
+        try:
+            options = {"poll": self._poll, "vectors": self._vectors}
+            self._send(resident, "follow", options, _CONNECT_TIMEOUT)
+            self.followed = resident
+        except TimedOut:
+            self._timeouts = timeouts + 1
+            self.followed = resident if self._timeouts < _MOST_TIMEOUTS else None
+        except Refused as refusal:
+            log.debug("not following the resident: %s", refusal)
+            self.followed = None
+        except NoReply:
+            return False
+        return True
+
+    def _stop_serving(self) -> None:
+        server, self._server = self._server, None
+        if server is not None:
+            server.close()
+
+    def _watch(self) -> None:
+        with self._using() as opened:
+            if opened.watcher is None and not self._is_closed:
+                opened.watcher = opened.memory.watch(
+                    poll=self._poll, vectors=self._vectors, on_change=self._on_change
+                )
+                if self._vectors:
+                    threading.Thread(
+                        target=self._warm_up, args=[opened.watcher], daemon=True
+                    ).start()
+
+    def _warm_up(self, watcher: Watcher) -> None:
+        watcher.ready.wait()
+        try:
+            if watcher.is_running():
+                with self._using() as opened:
+                    opened.memory.warm_up()
+        except PpsError:  # the watcher reports it
+            log.debug("not warmed up", exc_info=True)
+
+    def _close_retired(self, *, even_in_use: bool = False) -> None:
+        for opened in self._retired.copy():
+            if opened.watcher is not None:
+                opened.watcher.stop()
+            if even_in_use or not opened.users:
+                self._retired.remove(opened)
+                opened.memory.close()
+
+
+def _source_stamp() -> int:
+    """Give a number that changes when any source file of this installation is replaced."""
+    total, directories = 0, [PACKAGE]
+    for directory in directories:
+        for entry in os.scandir(directory):
+            if entry.name.endswith(".py"):
+                total += entry.stat().st_mtime_ns
+            elif entry.name != "__pycache__" and entry.is_dir():
+                directories.append(entry.path)
+    return total
