@@ -55,9 +55,9 @@ if TYPE_CHECKING:
     from pps_sync.projects.projects import Projects
     from pps_sync.reflect.consent import Consent
     from pps_sync.reflect.passes import Reflection
-    from pps_sync.transfer.backup import BackupReport
-    from pps_sync.transfer.importing.report import ImportReport
-    from pps_sync.transfer.restore import RestoreReport
+    from pps_sync.transfer.backup.restore import RestoreReport
+    from pps_sync.transfer.backup.writing import BackupReport
+    from pps_sync.transfer.importers.report import ImportReport
     from pps_sync.upkeep.forgetting import Forgotten
     from pps_sync.upkeep.run import Upkeep
 
@@ -419,20 +419,20 @@ class Memory:
         It goes into `ns`; by default, the namespace that the source names, else "personal".
         `dry_run` reports what would come, and writes nothing.
         """
-        from pps_sync.transfer.importing.run import import_from
+        from pps_sync.transfer.importers.run import import_from
 
         return import_from(self._persons_store("import"), path, ns, dry_run)
 
     def backup(self, file: Path | str) -> BackupReport:
         """Write the whole folder to `file`, a checksummed archive. Writers may go on meanwhile."""
-        from pps_sync.transfer.backup import write_backup
+        from pps_sync.transfer.backup.writing import write_backup
 
         return write_backup(self._persons_store("backup"), Path(file))
 
     @staticmethod
     def restore(file: Path | str, folder: Path | str) -> RestoreReport:
         """Verify the backup in `file` and unpack it into `folder`, overwriting nothing."""
-        from pps_sync.transfer.restore import restore_backup
+        from pps_sync.transfer.backup.restore import restore_backup
 
         return restore_backup(Path(file), Path(folder))
 

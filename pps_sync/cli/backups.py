@@ -24,7 +24,7 @@ from pps_sync.errors import FileChanged, InvalidInput
 
 if TYPE_CHECKING:
     from pps_sync.layers.turns.conversations import Conversation
-    from pps_sync.transfer.archive import Omission
+    from pps_sync.transfer.backup.archive import Omission
 
 _PROBLEMS_SHOWN = 20
 _PATH = click.Path(path_type=Path)

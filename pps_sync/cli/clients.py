@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from pps_sync.agents.clients.launch import Json, Machine
     from pps_sync.agents.clients.setup import Edit
     from pps_sync.memory import Memory
-    from pps_sync.transfer.importing.report import ImportReport
+    from pps_sync.transfer.importers.report import ImportReport
 
 _PLANNED = {"create": "Would create", "update": "Would change", "delete": "Would delete"}
 _DONE = {"create": "Created", "update": "Updated", "delete": "Deleted"}
@@ -170,7 +170,7 @@ def _plan(clients: list[_Client], machine: Machine, ns: str | None, tools: str |
     from pps_sync.agents.clients.setup import connecting, history, launch_for, shared_namespace
     from pps_sync.formats.events import DEFAULT_NAMESPACE
     from pps_sync.home.home import real_path
-    from pps_sync.transfer.importing.sources import holds_conversations
+    from pps_sync.transfer.importers.sources import holds_conversations
 
     with open_memory() as memory:
         folder, home = memory.folder, memory.home

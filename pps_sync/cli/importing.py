@@ -11,7 +11,7 @@ from pps_sync.cli.common import json_option, open_memory, print_json, say
 from pps_sync.errors import PpsError
 
 if TYPE_CHECKING:
-    from pps_sync.transfer.importing.report import Counts, ImportReport
+    from pps_sync.transfer.importers.report import Counts, ImportReport
 
 
 @click.command("import")

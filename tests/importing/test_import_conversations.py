@@ -11,7 +11,7 @@ from support import run_pps, write
 
 from pps_sync import Memory
 from pps_sync.errors import PpsError
-from pps_sync.transfer.importing.reading.json_array import JsonArray
+from pps_sync.transfer.importers.reading.json_array import JsonArray
 
 pytestmark = pytest.mark.usefixtures("fake_model")
 

@@ -13,7 +13,7 @@ from support import PPS, eventually, pps_env, pps_json, run_pps, tree, write
 
 from pps_sync import Memory
 from pps_sync.errors import FileChanged, FolderUnavailable, InvalidInput, PpsError
-from pps_sync.transfer import archive, backup, collecting
+from pps_sync.transfer.backup import archive, collecting, writing
 
 pytestmark = pytest.mark.usefixtures("fake_model")
 linux_names = pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse these names")
@@ -246,7 +246,7 @@ def test_a_full_disk_leaves_nothing_behind(memory, file, monkeypatch):
     def full(_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(backup, "sync_file", full)
+    monkeypatch.setattr(writing, "sync_file", full)
     with pytest.raises(PpsError, match=r"No space left.*there is no backup"):
         memory.backup(file)
     assert sorted(os.listdir(file.parent)) == ["folder", "home"]

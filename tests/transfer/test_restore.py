@@ -13,7 +13,7 @@ from support import run_pps, tree, write
 
 from pps_sync import Memory
 from pps_sync.errors import FileChanged, PpsError
-from pps_sync.transfer import archive, restore
+from pps_sync.transfer.backup import archive, restore
 
 FIRST_FORMAT = Path(__file__).with_name("backup-format-1.zip")  # never to be written again
 NOTES = {"folder/a.md": b"alpha " * 50, "folder/sub/b.md": b"beta"}

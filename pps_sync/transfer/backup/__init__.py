@@ -1,0 +1,1 @@
+"""Writes the folder to one checksummed archive, and restores it from one."""

@@ -1,0 +1,73 @@
+"""Which project a database is about. In Memoria knows it only by paths on one machine.
+
+One server may have worked on several, and then its database holds the rows of them all.
+"""
+
+import posixpath
+from pathlib import Path, PureWindowsPath
+
+from pps_sync.projects.identity import identify, safe_name
+from pps_sync.transfer.importers.reading.database import Database
+
+
+class Project:
+    def __init__(self, db: Database) -> None:
+        tables = sorted(db.tables, key=lambda table: table != "project_metadata")
+        paths = (
+            row.text("project_path")
+            for table in tables
+            if "project_path" in db.columns(table)
+            for row in db.rows(table)
+        )
+        self._roots = [root for root in dict.fromkeys(map(_normal, paths)) if _is_absolute(root)]
+        # The database normally lies in its repository, but may have been copied out.
+        beside = db.path.parent
+        named = [root for root in self._roots if _last_part(root) == beside.name.lower()]
+        present = [root for root in self._roots if Path(root).is_dir()]
+        main = next(iter([*named, *present, *self._roots]), "")
+        is_at_home = not main or named or (beside / ".git").exists()
+        self.repository = beside if is_at_home else Path(main) if present else None
+        self.name = identify(self.repository).name if self.repository else _name_of(main)
+        own = [root for root in self._roots if _last_part(root) == _last_part(main)]
+        self._others: dict[str, str | None] = {}  # the deepest first; None for this project's own
+        for root in sorted(self._roots, key=len, reverse=True):
+            is_own = any(_is_within(root, each) for each in own) or _name_of(root) == self.name
+            self._others[root] = None if is_own else _name_of(root)
+
+    def name_at(self, path: str) -> str:
+        """The project that holds this path. Checkouts with one folder name, or remote, are one."""
+        names = (name for root, name in self._others.items() if _is_within(_normal(path), root))
+        return next(names, None) or self.name
+
+    def relative(self, file: str) -> str:
+        """From the repository's root, with `/`. Of a path outside it, only the name is kept."""
+        path = _normal(file)
+        if not _is_absolute(path):
+            return path
+        here = [self.repository.as_posix()] if self.repository else []
+        for root in sorted([*self._roots, *here], key=len):
+            if path.lower().startswith(prefix := root.rstrip("/").lower() + "/"):
+                return path[len(prefix) :]
+        return posixpath.basename(path)
+
+
+def _name_of(root: str) -> str:
+    if Path(root).is_dir():
+        return identify(Path(root)).name
+    return safe_name(PureWindowsPath(root).name or "root")
+
+
+def _last_part(root: str) -> str:
+    return PureWindowsPath(root).name.lower()
+
+
+def _is_within(path: str, root: str) -> bool:
+    return f"{path.lower()}/".startswith(root.rstrip("/").lower() + "/")
+
+
+def _normal(path: str) -> str:
+    return posixpath.normpath(path.replace("\\", "/")) if path else ""
+
+
+def _is_absolute(path: str) -> bool:
+    return bool(PureWindowsPath(path).anchor)

@@ -1,0 +1,71 @@
+"""Masks the secrets in imported events, facts and files, and keeps them out of ids too."""
+
+import json
+import logging
+import re
+from contextlib import suppress
+
+from pps_sync.agents.capture.frozen import outline
+from pps_sync.errors import PpsError
+from pps_sync.formats.events import derived_id
+from pps_sync.formats.facts import fact_id, fact_record_id
+from pps_sync.formats.privacy import mask_fields, mask_note
+from pps_sync.store.store import Store
+from pps_sync.transfer.importers.entries import Entry, Event, File
+
+_HASH_OF_TEXT = re.compile(r"e[0-9a-f]{20}")  # the id of a line that had none of its own
+
+log = logging.getLogger("pps_sync")
+
+
+def masked(entry: Entry, store: Store) -> Entry:
+    """Give the entry as it may be stored. An id that masking replaces becomes an alias."""
+    if entry.is_masked:
+        return entry
+    is_on = store.settings.mask_credentials
+    aliases, events, facts = [*entry.aliases], [], []
+    for event in entry.events:
+        clean = mask_fields(event) if is_on else event
+        if other := _id_without_secrets(clean):
+            aliases += [event["id"], other]
+        events.append(clean | {"id": other} if other and clean != event else clean)
+    for dated in entry.facts:
+        fact = mask_fields(dated.fact) if is_on else dated.fact
+        if fact != dated.fact:  # a fact's id is its text
+            aliases.append(fact_record_id(dated.ns, fact["id"]))
+            fact["id"] = fact_id(*(str(fact.get(key)) for key in ("type", "subject", "value")))
+        facts.append(dated._replace(fact=fact))
+    files = [_masked_file(file, store) if is_on else file for file in entry.files]
+    return entry._replace(events=events, facts=facts, files=files, aliases=aliases)
+
+
+def _id_without_secrets(event: Event) -> str | None:
+    """Give a second id to a masked event whose own id hashes its text as it was."""
+    if event["kind"] == "triplet":
+        parts = (str(event.get(key)) for key in ("subject", "predicate", "object", "text"))
+        return derived_id(event["ns"], "masked", *parts)
+    if _HASH_OF_TEXT.fullmatch(event["id"]):
+        key = str(event["t"]), event["kind"], outline(event["text"])
+        return derived_id(event["ns"], "outline", *key)
+    return None
+
+
+def _masked_file(file: File, store: Store) -> File:
+    if file.path.endswith(".jsonl"):
+        data = b"\n".join(map(_masked_line, file.data.split(b"\n")))
+    elif file.path.lower().endswith((".md", ".markdown", ".txt")):
+        data = mask_note(file.data, b"")
+    else:
+        return file
+    with suppress(PpsError, UnicodeEncodeError):  # the stage reports a path that cannot be used
+        if data == file.data or store.folder.read(file.path) == file.data:
+            return file
+    log.warning("secrets are masked in the copy %s; the original is unchanged", file.path)
+    return File(file.path, data)
+
+
+def _masked_line(line: bytes) -> bytes:
+    with suppress(ValueError, RecursionError):
+        if isinstance(record := json.loads(line), dict) and (new := mask_fields(record)) != record:
+            return json.dumps(new, separators=(",", ":")).encode()
+    return line

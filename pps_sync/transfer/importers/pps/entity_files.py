@@ -1,0 +1,104 @@
+"""An entity's folder. Notes are copied as they are; nothing else is, so no token can be."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+
+from pps_sync.agents.capture import frozen
+from pps_sync.agents.capture.frozen import both_ids
+from pps_sync.folder.layout import MARKDOWN, classify, entity_path, is_left_alone
+from pps_sync.formats.events import derived_id
+from pps_sync.formats.json_lines import as_text
+from pps_sync.formats.privacy import Passwords
+from pps_sync.formats.times import stored_time
+from pps_sync.transfer.importers.entries import NO_TEXT, NO_TIME, Context, Entry, Found, Skip
+from pps_sync.transfer.importers.pps import edges
+from pps_sync.transfer.importers.pps.install import DATABASES
+from pps_sync.transfer.importers.pps.inventory import Shelves
+from pps_sync.transfer.importers.reading.files import as_markdown, copy_text, leave, obstacle, walk
+from pps_sync.transfer.importers.reading.lines import NOT_JSON, objects_in
+
+_KINDS = {
+    "anchor": "word-photos",
+    "crystal": "crystals",
+    "journal": "journals",
+    "inventory": "inventory items",
+}
+_MIRROR = "inventory_mirror/"
+
+
+def read(entity: Path, parts: Iterable[str], ns: str, context: Context, shelves: Shelves) -> Found:
+    store = context.store
+    ours = store.folder.root, store.home.path
+    for file in (file for part in parts for file in walk(entity / part, avoid=ours)):
+        inside = file.relative_to(entity).as_posix()
+        where, target = f"{entity.name}/{inside}", entity_path(ns, inside)
+        is_journal = inside.startswith("journals/") and not file.name.startswith("diagnostic_")
+        if _is_read_elsewhere(file, inside):
+            continue
+        if file.name.endswith("_token"):
+            yield Skip("other files", "a token, which is never copied", where)
+        elif is_left_alone(target):
+            yield leave(file, where, "PPS's settings or cache")
+        elif is_journal and file.suffix == ".jsonl" and not obstacle(file):
+            yield from _journal(file, where, ns, context)
+        elif file.suffix.lower() not in MARKDOWN and not (is_journal and file.suffix == ".txt"):
+            yield leave(file, where, "not a note")
+        elif inside.startswith(_MIRROR):
+            yield from shelves.take_mirror(file, where, ns)
+        else:
+            if inside.startswith("crystals/current/"):
+                # Later crystals move it there.
+                archived = target.replace("/crystals/current/", "/crystals/archived/", 1)
+                target = archived if (store.folder.root / archived).exists() else target
+            place = classify(target := as_markdown(target))
+            yield copy_text(_KINDS.get(place.kind if place else "", "notes"), file, target, where)
+
+
+def _is_read_elsewhere(file: Path, inside: str) -> bool:
+    name = inside.removeprefix("data/").removesuffix("-wal").removesuffix("-shm")
+    return name in DATABASES or edges.is_named_so(file)
+
+
+def _journal(file: Path, where: str, ns: str, context: Context) -> Found:
+    """A daemon's journal. As events, those added since an earlier import can follow."""
+    kind = "journal entries"
+    occurrences: Counter[tuple[str, str]] = Counter()
+    passwords = Passwords()
+    for number, line in objects_in(file):
+        if line is None:
+            yield Skip(kind, NOT_JSON, f"{where}:{number}")
+            continue
+        t = stored_time(line.get("timestamp"))
+        parts = (as_text(line.get(key) or "").strip() for key in ("context", "response"))
+        text = "\n\n".join(filter(None, parts))
+        if t is None or not text:
+            yield Skip(kind, NO_TIME if t is None else NO_TEXT, f"{where}:{number}")
+            continue
+        plain, masked = frozen.mask_credentials(text), passwords.mask(text)
+        key = str(t), plain  # each daemon has a file of this name
+        occurrences[key] += 1
+        outlined = str(t), f"outline {frozen.outline(text)}"
+        occurrences[outlined] += 1
+        keys = [(*one, str(occurrences[one])) for one in (key, outlined)]
+        ids_in = partial(_journal_ids, keys[0], keys[1])
+        ids = ids_in(ns)
+        id = ids[0] if masked == plain else ids[-1]
+        text = masked if context.store.settings.mask_credentials else text
+        event = {"t": t, "kind": "note", "ns": ns, "text": text, "id": id, "channel": "journal"}
+        elsewhere = context.elsewhere(ids_in)
+        yield Entry(
+            kind,
+            [event],
+            where=f"{where}:{number}",
+            aliases=ids,
+            elsewhere=elsewhere,
+            is_masked=True,
+        )
+
+
+def _journal_ids(by_words: tuple[str, ...], by_outline: tuple[str, ...], ns: str) -> list[str]:
+    """Give the ids that an entry may be stored under. Only the last hashes none of its secrets."""
+    first, last = (derived_id(ns, "pps", "journal", *key) for key in (by_words, by_outline))
+    return [*both_ids(ns, first), last]

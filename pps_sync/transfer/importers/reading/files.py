@@ -1,0 +1,81 @@
+"""Finding a source's files, and carrying notes over as they are."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from pps_sync.errors import InvalidInput
+from pps_sync.folder.durable import is_evicted
+from pps_sync.folder.ignore import is_litter
+from pps_sync.folder.placeholders import stands_for
+from pps_sync.formats.json_lines import wide_encoding
+from pps_sync.formats.text import MAX_NOTE_BYTES, decode_text
+from pps_sync.transfer.importers.entries import Entry, File, Skip
+
+_HEAD_BYTES = 1 << 16
+_DEEPEST = 90
+
+
+def walk(top: Path, *, depth: int = _DEEPEST, avoid: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """All below `top`, in order. A link, or a hidden or unreadable folder, is given unopened."""
+    for path in sorted(top.iterdir()) if top.is_dir() else ():
+        if path in avoid:
+            continue
+        is_closed = path.is_symlink() or is_litter(path.name) or depth == 0
+        if is_closed or not path.is_dir() or not os.access(path, os.R_OK | os.X_OK):
+            yield path
+        else:
+            yield from walk(path, depth=depth - 1, avoid=avoid)
+
+
+def head(path: Path) -> bytes:
+    """The start of a file, as UTF-8 without a byte order mark; nothing of anything else."""
+    if not path.is_file():
+        return b""
+    with path.open("rb") as stream:
+        start = stream.read(_HEAD_BYTES)
+    if codec := wide_encoding(start):
+        start = start.decode(codec, "replace").encode()
+    return start.removeprefix(b"\xef\xbb\xbf")
+
+
+def modified(path: Path) -> int:
+    """The date of what has none of its own. Of two devices' dates, merging keeps the earlier."""
+    return path.stat().st_mtime_ns // 1_000_000
+
+
+def obstacle(path: Path) -> str | None:
+    """Why a file that `walk` gave is not to be opened."""
+    if path.is_symlink():
+        return "a symbolic link, which is not followed"
+    if stands_for(path.name) or is_evicted(path):
+        return "only in the cloud; download it and import again"
+    if is_litter(path.name):
+        return "hidden or temporary"
+    if not path.is_file() or not os.access(path, os.R_OK):
+        return "cannot be read; check its access"
+    return None
+
+
+def copy_text(
+    kind: str, path: Path, target: str, where: str, limit: int = MAX_NOTE_BYTES
+) -> Entry | Skip:
+    if reason := obstacle(path):
+        return Skip(kind, reason, where)
+    if path.stat().st_size > limit:
+        return Skip(kind, f"over {limit >> 20} MiB", where)
+    data = path.read_bytes()
+    try:
+        decode_text(data)
+    except InvalidInput:
+        return Skip(kind, "not text", where)
+    return Entry(kind, files=[File(target, data)], where=where)
+
+
+def leave(path: Path, where: str, reason: str) -> Skip:
+    return Skip("other files", obstacle(path) or reason, where)
+
+
+def as_markdown(name: str) -> str:
+    """Only below knowledge/ is a `.txt` file read as a note."""
+    return f"{name[:-4]}_txt.md" if name.lower().endswith(".txt") else name

@@ -1,0 +1,91 @@
+"""What the importers of agents' transcripts share. Ids are the hook's, so it is never doubled."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path, PureWindowsPath
+
+import msgspec
+
+from pps_sync.agents.capture.recording import Recorder
+from pps_sync.agents.clients.records import Transcript
+from pps_sync.formats.json_lines import mended
+from pps_sync.formats.kinds import SESSION_PROJECT
+from pps_sync.reflect.writers.backends.base import DIRECTORY_PREFIX
+from pps_sync.transfer.importers.entries import NO_TIME, Context, Entry, Found, Skip
+from pps_sync.transfer.importers.reading.lines import NOT_JSON, lines_of
+from pps_sync.transfer.importers.report import UNKNOWN_FORMAT
+from pps_sync.transfer.importers.stage import ALREADY_THERE
+
+Read = Callable[[Iterable[bytes], Path], Transcript]
+
+_EXCLUDED = "in a project that `capture_exclude` names"
+_OUR_OWN = f"a writer's own call, made in a directory {DIRECTORY_PREFIX}*"
+_COUNTED_AS = {
+    "message": "messages",
+    "action": "actions",
+    SESSION_PROJECT: "projects of earlier sessions",
+}
+
+
+class _AnyObject(msgspec.Struct):
+    pass
+
+
+def recorder_for(context: Context) -> Recorder:
+    return Recorder(context.store, context.ns, is_whole=True)
+
+
+def from_file(
+    file: Path, where: str, read: Read, recorder: Recorder, earlier: Sequence[Path] = ()
+) -> Found:
+    """Read one conversation. `earlier` has the files in which it began, if there are any."""
+    broken: list[str] = []
+    sound = 0
+
+    def lines(part: Path) -> Iterator[bytes]:
+        nonlocal sound
+        given = [b"".join(lines_of(part))] if part.suffix == ".json" else lines_of(part)
+        for number, line in enumerate(given, 1):
+            if strict := line if _is_object(line) else mended(line):
+                sound += 1
+                yield strict.removeprefix(b"\xef\xbb\xbf")
+            elif line.strip():
+                broken.append(f"{where if part == file else part.name}:{number}")
+
+    transcript = read(chain.from_iterable(map(lines, [*earlier, file])), file)
+    yield from entries(transcript, where, recorder, sound)
+    yield from (Skip("other lines", NOT_JSON, place) for place in broken)
+
+
+def entries(transcript: Transcript, where: str, recorder: Recorder, lines: int) -> Found:
+    """`lines` says how many lines or rows the transcript was read from."""
+    if PureWindowsPath(transcript.cwd).name.startswith(DIRECTORY_PREFIX):  # takes either slash
+        yield Skip("other lines", _OUR_OWN, rows=lines)
+        return
+    if transcript.is_unknown:
+        yield Skip("other lines", UNKNOWN_FORMAT, where, rows=max(lines, 1))
+        return
+    new, held, excluded = recorder.record(transcript)
+    for event in new:
+        if event["kind"] not in _COUNTED_AS:  # our own note, not a thing of the source
+            yield Entry(event["kind"], [event], rows={})
+            continue
+        kind = _COUNTED_AS[event["kind"]]
+        yield (
+            Skip(kind, NO_TIME, where)
+            if event["t"] is None
+            else Entry(kind, [event], where=where, is_masked=True)
+        )
+    yield from (Skip(_COUNTED_AS[kind], ALREADY_THERE) for kind in held)
+    yield Skip("other lines", _EXCLUDED, rows=excluded)
+    used = sum(event["kind"] in ("message", "action") for event in new) + len(held) + excluded
+    not_said = f"tool use, thinking, a sub-agent or {transcript.client.title}'s own records"
+    yield Skip("other lines", not_said, rows=max(0, lines - used))
+
+
+def _is_object(line: bytes) -> bool:
+    try:
+        msgspec.json.decode(line.decode("utf-8-sig"), type=_AnyObject)
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        return False
+    return True
