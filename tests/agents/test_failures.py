@@ -2,7 +2,7 @@
 
 import pytest
 
-from pps_sync.agents.capture.failures import error_lines
+from pps_sync.agents.clients.failures import error_lines
 
 CONTENTS = [
     "MAIL_LOGIN=keeper:tulip",

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable
 
-from pps_sync.agents.capture.failures import error_lines
+from pps_sync.agents.clients.failures import error_lines
 from pps_sync.agents.clients.records import Action, Event
 from pps_sync.formats.credentials import mask_command
 from pps_sync.formats.privacy import Passwords
@@ -80,8 +80,3 @@ def _error(action: Action, output: str) -> list[str]:
 
 def _cut(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
-
-
-def patched_files(patch: str) -> list[str]:
-    """The files that a patch in the `apply_patch` format names."""
-    return re.findall(r"^\*\*\* (?:Add|Update|Delete) File: *(.*\S)", patch, re.MULTILINE)

@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import unquote
 
-from pps_sync.agents.capture.actions import patched_files
-from pps_sync.agents.capture.failures import looks_failed
 from pps_sync.agents.clients import command_hooks
+from pps_sync.agents.clients.failures import looks_failed
 from pps_sync.agents.clients.launch import Json, Launch, Machine
 from pps_sync.agents.clients.records import (
     Action,
@@ -20,6 +19,7 @@ from pps_sync.agents.clients.records import (
     Said,
     Transcript,
     by_agent,
+    patched_files,
     quoted_answers,
     retyped,
 )

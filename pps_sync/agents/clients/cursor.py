@@ -10,10 +10,17 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from pps_sync.agents.capture.actions import patched_files
 from pps_sync.agents.clients import command_hooks
 from pps_sync.agents.clients.launch import Json, Launch, Machine
-from pps_sync.agents.clients.records import Action, Call, Client, Moment, Said, Transcript
+from pps_sync.agents.clients.records import (
+    Action,
+    Call,
+    Client,
+    Moment,
+    Said,
+    Transcript,
+    patched_files,
+)
 from pps_sync.formats.loose_json import at, decoded, list_at, objects, text_at, texts_at
 
 CLIENT = Client("cursor", "Cursor", "Cursor", joins_replies=True)

@@ -12,11 +12,19 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple, get_args
 
-from pps_sync.agents.capture.actions import patched_files
 from pps_sync.agents.clients import command_hooks
 from pps_sync.agents.clients.launch import Json, Launch, Machine
 from pps_sync.agents.clients.opencode_commands import Commands
-from pps_sync.agents.clients.records import Action, Call, Client, Moment, Said, Transcript, retyped
+from pps_sync.agents.clients.records import (
+    Action,
+    Call,
+    Client,
+    Moment,
+    Said,
+    Transcript,
+    patched_files,
+    retyped,
+)
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.loose_json import at, list_at, object_at, objects, text_at, texts_at
 from pps_sync.formats.times import stored_time

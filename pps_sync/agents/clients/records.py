@@ -1,5 +1,6 @@
 """What any client's hook calls and transcripts are read into."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -117,3 +118,8 @@ class Transcript:
         """Take back the records from `start` on. Turns still count in the numbering of repeats."""
         turns = (record for record in self.records[start:] if isinstance(record, Said))
         self.records[start:] = [turn._replace(text="", formerly=None) for turn in turns]
+
+
+def patched_files(patch: str) -> list[str]:
+    """The files that a patch in the `apply_patch` format names."""
+    return re.findall(r"^\*\*\* (?:Add|Update|Delete) File: *(.*\S)", patch, re.MULTILINE)

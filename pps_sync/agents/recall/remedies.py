@@ -67,7 +67,7 @@ def remedy_for(listener: Listener, error: str, command: str | None) -> list[Item
 
 
 def _as_stored(command: str, error: str) -> str:
-    from pps_sync.agents.capture.failures import error_lines
+    from pps_sync.agents.clients.failures import error_lines
 
     return "\n".join(error_lines(command, error))
 
