@@ -5,10 +5,10 @@ from typing import NamedTuple
 from pps_sync.home.keys import keys_in_command, without_keys
 from pps_sync.reflect import record
 from pps_sync.reflect.lessons.due import Estimate, due_conversations, estimate
-from pps_sync.reflect.spending import spent_in_all, spent_today
 from pps_sync.reflect.steps import namespaces
 from pps_sync.reflect.writers.backends.agent import CLIENTS, AgentClient, can_run
 from pps_sync.reflect.writers.choice import lessons_backend
+from pps_sync.reflect.writers.spending import spent_in_all, spent_today
 from pps_sync.store.store import Store
 
 _OFFLINE = "extractive"
