@@ -108,8 +108,10 @@ def _drafts(proposal: Proposal, lines: Sequence[Line], standing: Sequence[Lesson
         raise _Unfounded("a lesson has an unknown kind, or its text is empty or too long")
     evidence = _evidence(proposal, lines, kind)
     is_everywhere = proposal.everywhere and evidence.is_typed
-    if (kind == "rule" or is_everywhere) and _is_from_pasted_text(text, lines):
-        raise _Unfounded("a rule says what was pasted, not what the user typed")
+    # A cause repeats the error that was pasted. An agent's echo of a paste is no better evidence.
+    is_suspect = kind == "rule" or is_everywhere or (kind != "cause" and not evidence.is_typed)
+    if is_suspect and _is_from_pasted_text(text, lines):
+        raise _Unfounded("a lesson says what was pasted, not what the user typed")
     outdated = _numbered(proposal.replaces, standing)
     if any((old.t or 0) > evidence.t for old in outdated):
         return []
