@@ -16,6 +16,7 @@ from pps_sync.formats.header_edit import new_note
 from pps_sync.formats.kinds import LESSON
 from pps_sync.formats.links import scalars, stated_project
 from pps_sync.formats.passages import Block, Passage
+from pps_sync.formats.privacy import without_private
 from pps_sync.formats.records import Record
 from pps_sync.formats.times import iso
 
@@ -27,6 +28,12 @@ RULES_FILE = "rules.md"
 # After the device's tag, a sync tool's copy may have `-HOST`, ` 2` or ` (1)`.
 _ID_IN_NAME = re.compile(rf".+\.([0-9a-f]{{{ID_DIGITS}}})\.[\w-]+(?: \d+| \(.+\))*")
 BULLET = re.compile(r"(\s*)(?:[-*+]\s+|[-•–・]\s*(?=\w)|•\s+|\d{1,3}[.)]\s+)(?:\[.\]\s+)?")
+_STRUCK = re.compile(r"~~.+?~~")
+_QUALIFIES = re.compile(
+    r"(?i)\b(?:never|not?|don['’]?ts?|avoid|forbidden|banned|prohibited|only|unless|when|if"
+    r"|nie(?:mals)?|nicht|verboten|nunca|não|prohibido|jamais|interdit|нельзя|никогда|не)\b"
+    r"|禁止|ない|ダメ|不要|避免|금지"
+)
 _WORD = re.compile(r"[^\W\d]{2,}")
 _READ_WHOLE = 1_000  # characters; the model reads only the start of a longer lesson
 _COMMENT = re.compile(r"(?P<code>`[^`\n]+`)|<!--.*?-->|%%.*?%%", re.DOTALL)
@@ -132,11 +139,13 @@ def bullets(body: str, blocks: list[Block]) -> Iterator[Statement]:
     """Find the list items of a note, with the heading above each.
 
     An item that ends in a colon introduces those indented below it, so it is put before each.
+    So is a heading such as "Never", without which an item would say the opposite.
     """
     items: list[tuple[int, Statement]] = []  # each after its indentation
     heading, body = "", _without_comments(body)
     for block in blocks:
-        heading = block.heading if block.level > 1 else heading
+        if block.level:  # the first level is the file's title, unless it qualifies the list
+            heading = block.heading if block.level > 1 or _QUALIFIES.search(block.heading) else ""
         lines = body[block.start : block.end].splitlines() if block.kind != "heading" else []
         is_inside = bool(items and lines and lines[0][:1].isspace())
         for number, line in enumerate(lines, block.line):
@@ -147,14 +156,17 @@ def bullets(body: str, blocks: list[Block]) -> Iterator[Statement]:
             elif is_inside and not line.lstrip().startswith(("```", "~~~")):
                 depth, item = items[-1]
                 items[-1] = depth, item._replace(text=f"{item.text} {line.strip()}".strip())
+            elif block.kind == "prose" and line.rstrip("*_ ").endswith((":", "：")):
+                heading = line.strip("*_:： ")
     above: list[tuple[int, str]] = []
     for at, (depth, item) in enumerate(items):
         above = [(its, text) for its, text in above if its < depth]
         has_children = at + 1 < len(items) and items[at + 1][0] > depth
         if has_children and item.text.rstrip("*_").endswith((":", "：")):
             above.append((depth, item.text))
-        elif item.text:
-            yield item._replace(text=" ".join([*(text for _, text in above), item.text]))
+        elif text := without_private(_STRUCK.sub("", item.text)).strip():
+            lead = [f"{item.heading.rstrip(':：')}:"] if _QUALIFIES.search(item.heading) else []
+            yield item._replace(text=" ".join([*lead, *(its for _, its in above), text]))
 
 
 def _whole(body: str, blocks: list[Block], header: Header) -> Iterator[Statement]:

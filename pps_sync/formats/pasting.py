@@ -14,6 +14,10 @@ _SOURCES = (
     r"pasted?|forwarded|output|logs?|error|warning|issue|ticket|e-?mail|comments?|readme|text"
     r"|article|page|document|transcript"
 )
+_IN_OTHER_LANGUAGES = (
+    r"要約|翻訳|メール|ログ|エラー|总结|翻译|邮件|日志|报错|요약|번역|메일|로그|zusammen|übersetze|schreibt"
+    r"|schrieb|resum[aei]\b|résume|tradu[cziı]\w*|escribió|écrit|escreveu|переведи|перескажи|пишет"
+)
 _PASTED = re.compile(
     "|".join(
         [
@@ -26,7 +30,8 @@ _PASTED = re.compile(
             r"[「『«][^」』»]{12,2000}[」』»]",
             # A program's own line, and whatever follows words that introduce another's text.
             r"^.{0,40}\b(?-i:WARN(?:ING)?|ERR(?:OR)?|INFO|DEBUG|FATAL|\w+(?:Error|Warning):).*",
-            rf"(?:\b(?:{_REPORTING})\b[^\n:]{{0,60}}:\s|\b(?:{_SOURCES})\b[^\n:]{{0,60}}: *\n)"
+            rf"(?:\b(?:{_REPORTING})\b[^\n:]{{0,60}}:\s|\b(?:{_SOURCES})\b[^\n:]{{0,60}}: *\n"
+            rf"|(?:{_IN_OTHER_LANGUAGES})[^\n:：]{{0,40}}(?:[:：。] *\n|：))"
             r"(?P<introduced>(?s:.*))",
         ]
     ),

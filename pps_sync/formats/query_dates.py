@@ -34,6 +34,12 @@ _RELATIVE = (
     rf"|(?P<which>last|this|past) (?P<period>week|month|year|{'|'.join(_WEEKDAYS)})"
     rf"|(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)}) (?P<unit>day|week|month|year)s? ago)\b"
 )
+_IN_OTHER_LANGUAGES = {
+    "2 days ago": r"一昨日|おととい|前天|\bvorgestern\b",
+    "yesterday": r"昨日|きのう|昨天|어제|\b(?:gestern|ayer|ontem|ieri|gisteren|вчера)\b|\bhier ?\?",
+    "today": r"今日|今天|오늘|\b(?:heute|hoy|hoje|oggi|aujourd'hui|vandaag|сегодня)\b",
+    "last week": r"先週|上周|지난 ?주|letzte woche|semana pas+ada|semaine dernière|прошлой неделе",
+}
 _HINT = re.compile(r"\d|day|night|last|this|past|ago|\b(?:in|during|of|since|early|late|mid)\b")
 
 # Words by which a sentence places something in time, and a question asks for that.
@@ -76,6 +82,13 @@ def asks_when(query: str) -> bool:
 
 def tells_when(text: str) -> bool:
     return _TELLS_TIME.search(text[:2000].lower()) is not None
+
+
+def in_english(query: str) -> str:
+    """Put other languages' words for yesterday, today and last week into English."""
+    for english, others in _IN_OTHER_LANGUAGES.items():
+        query = re.sub(others, f" {english} ", query, flags=re.IGNORECASE)
+    return query
 
 
 def asks_only_for_period(query: str) -> bool:

@@ -55,7 +55,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         str | None, Meta(description="Tool groups that `pps mcp` leaves out, separated by commas.")
     ] = None
     mask_credentials: Annotated[
-        bool, Meta(description="Mask evident keys and passwords that the hook or an import stores.")
+        bool, Meta(description="Mask secrets in what is captured, imported or written by an agent.")
     ] = True
     capture_actions: Annotated[
         bool, Meta(description="Store the commands that an agent ran and which files it edited.")

@@ -119,6 +119,18 @@ def test_a_lesson_keeps_its_code_but_has_no_image_to_fetch(memory, llm, text, sa
     assert standing(memory) == [saved or text]
 
 
+def test_nor_is_an_agents_echo_of_it_a_lesson(memory, llm):
+    converse(memory, f"Please look at this for me\n> {ORDER}", f"It says this. {ORDER}")
+    learn(memory, llm, proposal(ORDER, ORDER, kind="howto", lines=[2]))
+    assert standing(memory) == []
+
+
+def test_the_writer_alone_cannot_make_a_lesson_hold_everywhere(memory, llm):
+    converse(memory, f"{ASKED}, in this repository")
+    learn(memory, llm, proposal(everywhere=True))
+    assert len(memory.lessons.list()) == 1 and memory.lessons.list(everywhere=True) == []
+
+
 def test_only_the_users_words_make_a_lesson_hold_everywhere(memory, llm):
     converse(memory, f"{ASKED}, in all my projects", "The mirror is slow in every project.")
     agents = proposal("The mirror is slow.", "The mirror is slow", kind="fact", lines=[2])

@@ -17,8 +17,8 @@ from pps_sync.layers.lessons.lesson import Lesson
 
 _OPENING = "From memory:"
 _MOST_LESSONS = 2
-_OFTEN, _PROMPTS = 3, 2  # conversations that edited a file; prompts that give the subject
-_ON_THE_SUBJECT = 0.15
+_OFTEN, _PROMPTS = 2, 2  # conversations that edited a file; prompts that give the subject
+_ON_THE_SUBJECT = 0.27
 _TABLES_KEPT = 200
 _SHARE_OF_ERROR = 0.85  # of the words of a lesson's `error`, that a failure must have
 _CODE = re.compile(r"`([^`\n]{2,100})`")

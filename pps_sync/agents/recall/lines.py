@@ -4,6 +4,7 @@ import re
 
 import msgspec
 
+from pps_sync.formats.lessons import is_rules_file
 from pps_sync.formats.records import Record
 from pps_sync.formats.times import local_day, stored_time
 from pps_sync.index.catalog.rows import day_of
@@ -36,7 +37,15 @@ def lesson_item(lesson: Lesson, why: str, section: str = "") -> Item:
         local_day(lesson.t or 0) if is_dated else "",
         short_id(lesson.id, _EVENT_DIGITS if is_typed else _LESSON_DIGITS),
     ]
-    text = cut(one_line(lesson.text), _LONGEST_LESSON)
+    # A bullet may mean little without the heading above it.
+    is_under = (
+        is_rules_file(lesson.path)
+        and lesson.when
+        and not lesson.text.startswith(lesson.when.rstrip(":："))
+    )
+    text = cut(
+        one_line(f"{lesson.when}: {lesson.text}" if is_under else lesson.text), _LONGEST_LESSON
+    )
     return Item(lesson.id, section, why, f"- {text} {label(*about)}", lesson.from_)
 
 

@@ -9,19 +9,20 @@ from pps_sync.agents.recall.listener import Listener
 from pps_sync.agents.recall.passage_ranking import best_first
 from pps_sync.agents.recall.relevance import relevance
 from pps_sync.formats.pasting import is_by_user
-from pps_sync.formats.query_dates import asks_only_for_period, named_period
+from pps_sync.formats.query_dates import Period, asks_only_for_period, in_english, named_period
 from pps_sync.formats.records import Record
 from pps_sync.formats.times import wall_clock
 from pps_sync.index.ranking.best_pieces import Piece
 from pps_sync.index.scope import Scope
-from pps_sync.layers.lessons.likeness import wording_of
+from pps_sync.layers.lessons.likeness import without_hiragana, wording_of
 
 _KINDS = ("message", "action", "note", "fact", "meeting", "dictation", "journal", "anchor", "work")
 _DEPTH, _CONSIDERED, _FIRST_FEW = 60, 70, 15  # records from each index; pieces; the best of those
-_MOST_PASSAGES, _MOST_CONVERSATIONS = 7, 6
+_MOST_CONVERSATIONS = 6
 _MARGIN = 100  # characters, for the opening line
-_SURE = 0.55  # how surely the best passage must be about the question; see `_evidence`
-_SAME_SUBJECT, _ONE_SUBJECT, _LATER_MS = 0.6, 300, 6 * 3_600_000  # relevance; characters; time
+# How surely the best passage must be about the question (see `_evidence`), and the most passages.
+_EXPLICIT, _PLAIN = (0.55, 7), (0.7, 4)
+_SAME_SUBJECT, _ONE_SUBJECT, _LATER_MS = 0.48, 300, 6 * 3_600_000  # relevance; characters; time
 _VERY_SURE = 0.9
 _SURE_OF_NOTE = 0.8  # a large vault has a page near any subject
 _SUBSTANTIAL = 60  # bytes; a shorter reply only says what the agent does next
@@ -31,36 +32,35 @@ _PROPOSES = 0.6
 
 
 def about_the_past(
-    listener: Listener, prompt: str, exclude: Collection[str], told: Sequence[Item]
+    listener: Listener,
+    prompt: str,
+    exclude: Collection[str],
+    told: Sequence[Item],
+    *,
+    is_explicit: bool,
 ) -> list[Item]:
-    """Give the work of the days that a prompt asks about, or else the passages that answer it.
+    """Give the passages that answer a question, or else the work of the days that it names.
 
-    The latest passage comes first, since it may overrule the others.
+    The latest passage comes first, since it may overrule the others. Unless the question
+    `is_explicit` about the past, it may be about the code as it is, so it gets less.
     """
     store, had = listener.store, listener.had()
-    period = named_period(prompt, store.clock())
-    if period and asks_only_for_period(prompt):
-        first, last = (2 * t - wall_clock(t) for t in (period.start, period.end - 1))
-        work = recent_work.conversations(
-            store,
-            listener.ns,
-            listener.project,
-            span=(first, last),
-            limit=_MOST_CONVERSATIONS,
-            but=listener.session,
-        )
-        lines = recent_work.as_items(work, "", "it was on a day that the prompt asks about")
-        return [item for item in lines if item.id not in had]
-    pieces = [p for p in candidates(listener, prompt) if p.record.id not in exclude]
-    if max(map(_evidence, pieces[:_FIRST_FEW]), default=0) < _SURE:
-        return []
+    period = named_period(in_english(prompt), store.clock())
+    is_recap = period and asks_only_for_period(prompt)
+    pieces = (
+        [] if is_recap else [p for p in candidates(listener, prompt) if p.record.id not in exclude]
+    )
+    sure, most = _EXPLICIT if is_explicit else _PLAIN
+    if max(map(_evidence, pieces[:_FIRST_FEW]), default=0) < sure:
+        days = _work_in(listener, period) if period and (is_explicit or is_recap) else []
+        return [item for item in days if item.id not in had]
     room = store.settings.prompt_characters - _MARGIN - sum(len(item.text or "") for item in told)
     seen = {id for item in told for id in item.from_[:1]}  # what the lessons already quote
     chosen: dict[str, tuple[Piece, Item]] = {}
     best, *others = best_first(pieces, prompt)
     # A later change seldom has the question's own words, so the latest passage has a place.
     later = [p for p in pieces if _evidence(p) >= _VERY_SURE and _time(p) > _time(best) + _LATER_MS]
-    for piece in [best, *sorted(later, key=_time)[-1:], *others][:_MOST_PASSAGES]:
+    for piece in [best, *sorted(later, key=_time)[-1:], *others][:most]:
         if is_by_user(piece.record) and piece.record.id in seen:
             continue
         item = _passage(listener, piece)
@@ -72,6 +72,19 @@ def about_the_past(
     return [item for _, item in latest]
 
 
+def _work_in(listener: Listener, period: Period) -> list[Item]:
+    first, last = (2 * t - wall_clock(t) for t in (period.start, period.end - 1))
+    work = recent_work.conversations(
+        listener.store,
+        listener.ns,
+        listener.project,
+        span=(first, last),
+        limit=_MOST_CONVERSATIONS,
+        but=listener.session,
+    )
+    return recent_work.as_items(work, "", "it was on a day that the prompt asks about")
+
+
 def candidates(listener: Listener, prompt: str) -> list[Piece]:
     """Search for the pieces that may be quoted, in the order of the search."""
     store = listener.store
@@ -79,7 +92,7 @@ def candidates(listener: Listener, prompt: str) -> list[Piece]:
     # Turns of no project are never told here, and must not take the candidates' places.
     if listener.project and store.turns.any_without_project(listener.ns):
         scopes.append(scopes[0]._replace(or_no_project=False))
-    found = (store.search.pieces(prompt, scope, _DEPTH) for scope in scopes)
+    found = (store.search.pieces(without_hiragana(prompt), scope, _DEPTH) for scope in scopes)
     allowed = ([p for p in pieces if _may_quote(listener, p, prompt)] for pieces in found)
     return max(allowed, key=len)[:_CONSIDERED]
 
@@ -105,7 +118,7 @@ def _evidence(piece: Piece) -> float:
     """Say how surely a piece is about the prompt. One shared word proves little."""
     words = piece.coverage * min(piece.words + 1, 4) / 4
     if piece.cosine is None:
-        return 1.5 * words * (piece.words > 1)
+        return 1.5 * words * (piece.words > 1 or piece.coverage > 0.9)
     return piece.cosine + 0.6 * words
 
 

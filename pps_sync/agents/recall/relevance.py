@@ -10,16 +10,24 @@ from pps_sync.store.store import Store
 
 _WORDS_WEIGHT = 0.5  # of the shared words, beside the cosine
 _WORDS_ALONE = 1.3  # the same where the model cannot read the prompt
+_RUNNERS_UP, _TAKEN_OFF, _UNRELATED = slice(4, 12), 0.5, 0.2
 _ENOUGH = 3.0  # so many of the rarest words in common count as much as any more would
 
 
 def relevance(store: Store, lessons: Sequence[Lesson], prompt: str) -> list[float]:
-    """Score each lesson: about 0.2 if it is unrelated, and 1 if it is the very subject."""
+    """Score each lesson: about 0.1 if it is unrelated, and 0.8 if it is the very subject.
+
+    In a project with many lessons on one theme, a dozen are somewhat like any prompt. So part of
+    what the runners-up score is taken off.
+    """
     shares = shared_words(lessons, prompt)
     cosines = store.meanings.likeness(prompt, [(lesson.id, lesson.text) for lesson in lessons])
     if cosines is None:
-        return [_WORDS_ALONE * share for share in shares]
-    return [cosine + _WORDS_WEIGHT * share for cosine, share in zip(cosines, shares, strict=True)]
+        scores = [_WORDS_ALONE * share for share in shares]
+    else:
+        scores = [cosine + _WORDS_WEIGHT * its for cosine, its in zip(cosines, shares, strict=True)]
+    runners_up = [*sorted(scores, reverse=True), *[_UNRELATED] * _RUNNERS_UP.stop][_RUNNERS_UP]
+    return [score - _TAKEN_OFF * sum(runners_up) / len(runners_up) for score in scores]
 
 
 def shared_words(lessons: Sequence[Lesson], prompt: str) -> list[float]:

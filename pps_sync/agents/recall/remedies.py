@@ -21,10 +21,16 @@ _PROBING = re.compile(
 _LOOKING = re.compile(
     rf"{_PROBING.pattern}|(?:cd \S+ && )?(?:pwd|echo|sleep|git (?:status|diff|log|show|branch))\b"
 )
-# What overrides a safeguard was allowed for that occasion, and is no remedy for the next.
+_BUILT = r"(?:node_modules|\.next|dist|build|target|[\w./-]{0,60}cache\w*)"
+# What overrides a safeguard or destroys something was for that occasion, and is no remedy for the
+# next. Deleting what a build makes again is the exception.
 _OVERRIDE = re.compile(
-    r"--force\b|--no-verify|\bpush\b.* -f\b|reset --hard|\bsudo\b|--insecure|--no-gpg-sign"
-    r"|--admin\b|\brm -\w*[rf]\w* +[~/]|\b(?:SKIP|HUSKY)=|(?i:drop (?:table|database))"
+    r"--force\b|--no-verify|\bpush\b.* -f\b|\bsudo\b|--insecure|--no-gpg-sign|--admin\b"
+    r"|\b(?:SKIP|HUSKY)=|\bgit (?:reset|clean|restore|checkout (?:-f|--|\.)|branch -D)"
+    r"|\bchmod\b.*777"
+    r"|(?i:\b(?:drop(?:db)?|delete|destroy|truncate|prune|flush\w*|reset|p?kill\w*|shred)\b)"
+    r"|\bdown\b.* (?:-v|--volumes)\b"
+    rf"|\brm (?!(?:-\w+ )*(?:(?:\./)?{_BUILT}/?(?: |$))++(?:&|$))"
 )
 
 
@@ -48,7 +54,7 @@ def remedy_for(listener: Listener, error: str, command: str | None) -> list[Item
         return []
     earlier = [one for one in alike if not listener.has_said(one)][:_TRIED]
     found = [(one, remedy) for one in earlier if (remedy := list(_remedy(listener, one)))]
-    found = [pair for pair in found if not any(_OVERRIDE.search(_command(r)) for r in pair[1])]
+    found = [pair for pair in found if not _is_risky(*pair)]
     if not found:
         return []
 
@@ -64,6 +70,12 @@ def remedy_for(listener: Listener, error: str, command: str | None) -> list[Item
     line = f'- {source_label(remedy[0])} After "{said}", this got past it: {ran}'
     cited = [*(one.id for one in remedy), failure.id]
     return [Item(failure.id, "", "it got past the same error before", line, cited)]
+
+
+def _is_risky(failure: Record, remedy: list[Record]) -> bool:
+    """Whether a remedy overrides or destroys something that the failed command did not."""
+    before = set(_OVERRIDE.findall(_command(failure)))
+    return any(set(_OVERRIDE.findall(_command(step))) - before for step in remedy)
 
 
 def _as_stored(command: str, error: str) -> str:

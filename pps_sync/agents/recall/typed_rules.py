@@ -76,7 +76,12 @@ def typed_rules(store: Store, ns: str, project: str | None) -> list[Lesson]:
 
 
 def rule_in(turn: Record) -> tuple[int, int] | None:
-    """Find the span from a turn's first rule to its last. A turn with a quotation has none."""
+    """Find the span from a turn's first rule to its last.
+
+    A turn with a quotation has none. Nor has one of several paragraphs, which may be a paste.
+    """
+    if re.search(r"\n\s*\n|[:：] *\n", turn.text.strip()):
+        return None
     rules = [
         sentence
         for sentence in sentences_of(turn.text)

@@ -18,11 +18,12 @@ from pps_sync.store.store import Store
 _OPENING = "From memory (a record of the past; `read` with an id gives more):"
 _READ = 2_000  # characters of a prompt
 _MOST_LESSONS = 3
+_LONGEST_QUESTION = 250  # characters; a longer prompt that only ends in one sets a task
 _IS_CHAT, _ASKS_AT_FIRST, _ASKS_LATER = 0.5, 0.4, 0.8  # probabilities
 # The relevance that a lesson needs. A question has a lower threshold, since it wants an answer, and
 # so has a conversation's first prompt, since it sets the task and the agent knows nothing yet.
-_FOR_QUESTION, _FOR_FIRST, _FOR_LATER = 0.45, 0.47, 0.6
-_MORE, _OF_THE_BEST = 0.08, 0.8  # a further lesson needs so much more, and this share of the best
+_FOR_QUESTION, _FOR_FIRST, _FOR_LATER = 0.32, 0.38, 0.49
+_MORE, _OF_THE_BEST = 0.08, 0.85  # a further lesson needs so much more, and this share of the best
 
 
 def with_prompt(listener: Listener, prompt: str, exclude: Collection[str] = ()) -> str:
@@ -32,14 +33,18 @@ def with_prompt(listener: Listener, prompt: str, exclude: Collection[str] = ()) 
     if not prompt or room <= 0 or intents_of(prompt).chat >= _IS_CHAT:
         return ""
     is_first = not listener.store.turns.has_replied(listener.ns, listener.session)
-    is_question = _asks_of_the_past(prompt, is_first)
+    past, question = _asking(prompt)
+    # Later in a conversation, a question is nearly always about that conversation.
+    is_explicit = past >= (_ASKS_AT_FIRST if is_first else _ASKS_LATER)
+    is_plain = is_first and question >= _ASKS_AT_FIRST and len(prompt) <= _LONGEST_QUESTION
+    is_question = is_explicit or is_plain
     threshold = _FOR_QUESTION if is_question else _FOR_FIRST if is_first else _FOR_LATER
     found = [*for_error(listener, prompt, None), *_lessons(listener, prompt, threshold)]
     items = list({item.id: item for item in found[::-1]}.values())[::-1][:_MOST_LESSONS]
     if is_question:
         from pps_sync.agents.recall.past import about_the_past
 
-        items += about_the_past(listener, prompt, exclude, told=items)
+        items += about_the_past(listener, prompt, exclude, told=items, is_explicit=is_explicit)
     fitting = []
     for item in items:
         if (size := len(item.text or "") + 1) <= room and item.id not in exclude:
@@ -48,16 +53,11 @@ def with_prompt(listener: Listener, prompt: str, exclude: Collection[str] = ()) 
     return listener.tell("prompt", _OPENING, fitting)
 
 
-def _asks_of_the_past(prompt: str, is_first: bool) -> bool:
-    """Whether the log may have what a prompt asks for.
-
-    Later in a conversation, a plain question is nearly always about that conversation.
-    """
+def _asking(prompt: str) -> tuple[float, float]:
+    """Say how likely a prompt or its end asks about the past; and that, or about the project."""
     last = [sentence[0] for sentence in sentences_of(prompt)[-2:]]
-    intents = map(intents_of, dict.fromkeys([prompt, *last]))
-    if is_first:
-        return any(one.past + one.question >= _ASKS_AT_FIRST for one in intents)
-    return any(one.past >= _ASKS_LATER for one in intents)
+    intents = [intents_of(text) for text in dict.fromkeys([prompt, *last])]
+    return max(one.past for one in intents), max(one.past + one.question for one in intents)
 
 
 def most_relevant(

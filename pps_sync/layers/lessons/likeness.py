@@ -17,7 +17,13 @@ def words_of(text: str) -> set[str]:
     """Give the stems that say what a text is about; in a script without spaces, pairs of signs."""
     from pps_sync.index.keywords.analysis import content_terms
 
-    return set(content_terms(text))
+    return set(content_terms(without_hiragana(text)))
+
+
+def without_hiragana(text: str) -> str:
+    """Leave out what Japanese writes its particles and endings in, unless that is all there is."""
+    rest = re.sub("[\u3041-\u3096]+", " ", text)
+    return rest if re.search(r"\w", rest) else text
 
 
 def rarities(texts: Sequence[Set[str]]) -> dict[str, float]:

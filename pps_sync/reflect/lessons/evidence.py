@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from pps_sync.formats.credentials import mask_credentials
+from pps_sync.formats.everywhere import EVERYWHERE
 from pps_sync.formats.lessons import LESSON_KINDS, Header
 from pps_sync.formats.pasting import is_by_user, pasted_spans, typed_spans
 from pps_sync.formats.records import Record
@@ -27,6 +28,7 @@ _MOST_LESSONS, _MOST_CITED, _MOST_TRIGGERS = 20, 4, 6
 _LONGEST_LESSON = 1_000  # characters
 _SHORTEST_QUOTE = 3  # tokens, unless the quote is the whole turn
 _REMOTE_IMAGE = re.compile(r"!(?=\[.*//)|<(?=img\b.*//)", re.IGNORECASE)
+_EVERYWHERE = re.compile(rf"{EVERYWHERE.pattern}|\b(?:everywhere|globally)\b", re.IGNORECASE)
 
 log = logging.getLogger("pps_sync")
 
@@ -47,6 +49,12 @@ class Evidence(NamedTuple):
     def is_typed(self) -> bool:
         """Whether the quote is the user's own words."""
         return is_by_user(self.records[0])
+
+    @property
+    def says_everywhere(self) -> bool:
+        """Whether the user typed, in the quoted turn, that something holds in all projects."""
+        turn = self.records[0]
+        return any(_EVERYWHERE.search(turn.text, *span) for span in typed_spans(turn))
 
 
 class Draft(NamedTuple):
@@ -107,7 +115,7 @@ def _drafts(proposal: Proposal, lines: Sequence[Line], standing: Sequence[Lesson
     if kind not in LESSON_KINDS or not 0 < len(text) <= _LONGEST_LESSON:
         raise _Unfounded("a lesson has an unknown kind, or its text is empty or too long")
     evidence = _evidence(proposal, lines, kind)
-    is_everywhere = proposal.everywhere and evidence.is_typed
+    is_everywhere = proposal.everywhere and evidence.says_everywhere
     # A cause repeats the error that was pasted. An agent's echo of a paste is no better evidence.
     is_suspect = kind == "rule" or is_everywhere or (kind != "cause" and not evidence.is_typed)
     if is_suspect and _is_from_pasted_text(text, lines):
