@@ -20,6 +20,7 @@ from pps_sync.cli.common import (
     say,
     warn,
 )
+from pps_sync.cli.status import show_findings
 from pps_sync.errors import InvalidInput, PpsError
 from pps_sync.mcp.tools import TOOL_SETS
 
@@ -159,6 +160,8 @@ def setup(
         _offer_learning(may_ask=may_ask)
     elif learn is not None:
         _choose_learning(learn, is_quiet=as_json)
+    if is_connected and not as_json and not all(one.error for one in clients):
+        show_findings(clients[0].ns or ns)
     if as_json:
         print_json([file for one in clients for file in _files(one, is_removal=remove)])
     if (write or remove) and any(one.error for one in clients):
@@ -268,7 +271,7 @@ def _import(clients: list[_Client], *, is_quiet: bool) -> None:
                         "memory files as lessons, which are kept current. `pps lessons` lists them."
                     )
         if not is_quiet:
-            say("Making the vectors. If you stop this with Ctrl-C, `pps index` does the rest.")
+            say("Indexing for search by meaning. After Ctrl-C, `pps index` does the rest.")
         memory.index()  # a prompt is answered by meaning, which needs the model and the vectors
 
 

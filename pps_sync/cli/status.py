@@ -66,15 +66,15 @@ def status(as_json: bool) -> None:
         say(f"  and {len(found.problems) - _PROBLEMS_SHOWN} more: see `pps status --json`")
 
 
-def show_findings() -> None:
+def show_findings(ns: str) -> None:
     """End a set-up by showing what the folder now holds, and what a new user can try."""
     with open_memory() as memory:
-        overview, lessons = memory.overview(), memory.lessons.list()
+        overview, lessons = memory.overview(), memory.lessons.list(ns=ns)
     say("\nIn your memory now", bold=True)
     rows = _overview_rows(overview)
     rows["Lessons"] += [f"- {shorten(one.text, 80)}" for one in lessons[:_LESSONS_SHOWN]]
     _show_rows(rows)
-    tries = {'pps remember "Use pnpm, never npm"': "saves a rule for the project that you are in"}
+    tries = {'pps remember "Ask before you push"': "saves a rule for the project that you are in"}
     if overview.conversations:
         tries['pps search "failing test"'] = "searches your earlier conversations"
     tries["pps told"] = "shows what an agent was told, once you have started one"

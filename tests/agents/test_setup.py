@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -378,3 +379,16 @@ def test_claude_desktop_from_msix_gets_the_file_that_it_reads(user, there, chose
         write(user, paths[name], "{}")
     files = claude_desktop.settings(Machine("win32", user, {}), Launch(["pps"], {}, "work", []))
     assert list(files) == [user / paths[name] for name in chosen]
+
+
+def test_setup_ends_with_what_the_folder_holds_and_what_to_try(setup, pps, folder):
+    write(folder, "projects/tides/rules.md", "- Round heights to centimetres.\n")
+    assert "Try this" not in setup("cursor").stdout
+    found, _, tries = setup("cursor", "--write").stdout.partition("Try this\n")
+    assert "tides: 1 lesson, 0 conversations" in found
+    assert "- Round heights to centimetres." in found
+    commands = [shlex.split(line.strip().split("  ")[0]) for line in tries.splitlines()]
+    assert [command[:2] for command in commands] == [["pps", "remember"], ["pps", "told"]]
+    for command in commands:
+        pps(*command[1:])
+    assert "Try this" not in setup("cursor", "--remove").stdout
