@@ -14,7 +14,7 @@ from pps_sync.engine.scan import Observation, Present, locate, scan
 from pps_sync.folder.ignore import RULE_FILES
 from pps_sync.folder.layout import is_note
 from pps_sync.folder.root import Folder
-from pps_sync.home.name_lists import read_names
+from pps_sync.home.files import read_names
 from pps_sync.index.catalog.updates import FileState, Update
 from pps_sync.index.catalog.writer import Batch, transaction
 from pps_sync.index.generation import Generation

@@ -17,8 +17,7 @@ from pps_sync.folder.durable import append_lines, is_evicted, remove_file
 from pps_sync.folder.layout import LOG_DIR
 from pps_sync.folder.root import MARKER, Folder
 from pps_sync.home import Home
-from pps_sync.home.files import make_directory, sync_directory
-from pps_sync.home.name_lists import read_names, write_names
+from pps_sync.home.files import make_directory, read_names, sync_directory, write_names
 from pps_sync.home.state import State
 from pps_sync.home.versions import join_histories
 

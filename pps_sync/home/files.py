@@ -1,11 +1,11 @@
-"""Steps that make a write survive a crash, for the home and the folder alike."""
+"""Writes small files so that they survive a crash, for the home and the folder alike."""
 
 import errno
 import os
 import stat
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import TypeVar
@@ -104,3 +104,14 @@ def write_atomically(
         raise
     if durable:
         sync_directory(path.parent)
+
+
+def read_names(path: Path) -> set[str]:
+    try:
+        return set(filter(None, path.read_bytes().decode(errors="replace").split("\n")))
+    except FileNotFoundError:
+        return set()
+
+
+def write_names(path: Path, names: Iterable[str]) -> None:
+    write_atomically(path, "".join(f"{name}\n" for name in sorted(names)).encode())

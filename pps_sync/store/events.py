@@ -14,7 +14,7 @@ from pps_sync.formats.privacy import mask_fields
 from pps_sync.formats.records import ZONELESS, Record, project_key
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import DAY_MS, MAX_TIME, MIN_TIME, wall_clock
-from pps_sync.home.name_lists import read_names
+from pps_sync.home.files import read_names
 from pps_sync.index.catalog.reader import Catalog
 from pps_sync.index.catalog.rows import key_of
 

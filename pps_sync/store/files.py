@@ -14,7 +14,7 @@ from pps_sync.formats.credentials import mask_credentials
 from pps_sync.formats.privacy import mask_note
 from pps_sync.formats.private_mark import is_private_file
 from pps_sync.formats.records import Problem, Record
-from pps_sync.home.name_lists import read_names, write_names
+from pps_sync.home.files import read_names, write_names
 from pps_sync.home.versions import VersionStore
 
 

@@ -8,6 +8,7 @@ import pytest
 from support import indexing_elsewhere, jsonl, write
 
 import pps_sync
+from pps_sync.engine.engine import Engine
 from pps_sync.errors import FileChanged
 from pps_sync.folder.layout import path_of
 from pps_sync.formats.header_edit import new_note
@@ -156,3 +157,11 @@ def test_nothing_above_the_store_reaches_the_catalog():
     }
     assert "store" in reaching
     assert reaching <= set(at_or_below)
+
+
+def test_a_new_method_of_the_engine_is_closed_to_agents(memory, monkeypatch):
+    monkeypatch.setattr(Engine, "every_text", lambda self: ["private"], raising=False)
+    assert memory._store.engine.every_text() == ["private"]
+    for view in (memory.for_agent(), memory.within("tides")):
+        assert not hasattr(view._store.engine, "every_text")
+        assert not hasattr(view._store, "indexer")

@@ -8,7 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from pps_sync.formats.privacy import WORD_START
-from pps_sync.home.name_lists import read_names, write_names
+from pps_sync.home.files import read_names, write_names
 
 
 class PasswordHints:

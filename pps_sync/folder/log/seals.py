@@ -11,8 +11,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pps_sync.formats.json_lines import MAX_LINE_BYTES, wide_encoding
-from pps_sync.home.files import make_directory
-from pps_sync.home.name_lists import read_names
+from pps_sync.home.files import make_directory, read_names
 from pps_sync.home.state import State
 
 _SEAL = re.compile(rb"\}\t([ \t]{24})\r?$", re.MULTILINE)

@@ -16,8 +16,7 @@ from pps_sync.formats.kinds import LESSON
 from pps_sync.formats.lessons import id_in_name
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import decode_text, encode_line_for_line
-from pps_sync.home.files import write_atomically
-from pps_sync.home.name_lists import read_names, write_names
+from pps_sync.home.files import read_names, write_atomically, write_names
 from pps_sync.home.triggers import TRIGGERS
 from pps_sync.store.store import Store
 from pps_sync.upkeep import recovery

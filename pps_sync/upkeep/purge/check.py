@@ -17,7 +17,7 @@ from pps_sync.formats.lessons import id_in_name
 from pps_sync.formats.readable import readable, without_ids
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import text_of
-from pps_sync.home.name_lists import read_names
+from pps_sync.home.files import read_names
 from pps_sync.home.versions import Stored
 from pps_sync.store.store import Store
 from pps_sync.upkeep.purge.plan import Plan, Planner, holding
