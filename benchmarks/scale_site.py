@@ -7,6 +7,7 @@ from benchmarks.generated import Size, generate
 from benchmarks.measuring import PPS, Run, device, run
 from pps_sync import Memory
 from pps_sync.home import Home
+from pps_sync.home.state import State
 
 SIZES = {
     "small": Size(1_000, notes=100, facts=1_000),
@@ -33,7 +34,7 @@ class Site:
         return Home(self.home).state_dir(self.folder)
 
     def forget_indices(self) -> None:
-        shutil.rmtree(self.state / "index", ignore_errors=True)
+        shutil.rmtree(State(self.state).index, ignore_errors=True)
         (self.state / "history.sqlite").unlink(missing_ok=True)
 
     def pps(self, *arguments: str, stdin: str = "") -> Run:

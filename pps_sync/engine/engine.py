@@ -22,7 +22,14 @@ from pps_sync.home.clock import Clock
 from pps_sync.home.state import MODELS
 from pps_sync.home.versions import VersionStore
 from pps_sync.index.catalog.rows import Row
-from pps_sync.index.generation import Generation, current_name, remove_replaced, start_generation
+from pps_sync.index.generation import (
+    Generation,
+    current_name,
+    remove_other_versions,
+    remove_replaced,
+    remove_unused_versions,
+    start_generation,
+)
 
 T = TypeVar("T")
 
@@ -110,6 +117,7 @@ class Engine:
             work.run(wait=True, progress=self.progress)
             if paths is None:
                 self._looks_done = asked
+                remove_unused_versions(self.folder.state, self.clock())
             self._previewed_at = 0.0
             return work.changed
 
@@ -143,6 +151,7 @@ class Engine:
         is_done = self._healing(apply)
         if any(self.folder.state.vectors.glob("*/*")):
             self.read(self.model.drop_unused)
+        is_done &= remove_other_versions(self.folder.state)
         return not remove_replaced(self._root, patient=True) and is_done
 
     def let_go(self) -> None:

@@ -56,7 +56,8 @@ class State:
         self.spending = directory / "spending.json"  # calls to an LLM, by day
         self.private_list = directory / "private-list.json"  # as last seen; holds while it is away
         # Losing these only costs work.
-        self.index = directory / "index"
+        self.index = directory / "indices"  # of each version of pps-sync that uses this home
+        self.earlier_index = directory / "index"  # of versions that delete any other found there
         self.vectors = directory / "vectors"
         self.resident = directory / location.ADDRESS_FILE  # where it listens
         self.stamps = directory / "stamps.json"  # the times last given to events

@@ -1,4 +1,7 @@
-"""One complete set of indices. Rebuilding starts a new one, so no open file is pulled away."""
+"""One complete set of indices. Rebuilding starts a new one, so no open file is pulled away.
+
+Each version of the catalog has its own set, so two installations can share one home.
+"""
 
 import os
 import secrets
@@ -6,15 +9,16 @@ import shutil
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pps_sync.errors import IndexDamaged
 from pps_sync.folder.private_list import Patterns
+from pps_sync.formats.times import DAY_MS
 from pps_sync.home.files import retry_while_busy
-from pps_sync.home.state import OsLock
+from pps_sync.home.state import OsLock, State
 from pps_sync.index.catalog import schema
 from pps_sync.index.catalog.reader import Catalog
 from pps_sync.index.keywords.bm25 import Analyses
@@ -25,7 +29,9 @@ if TYPE_CHECKING:
     from pps_sync.index.catalog.public import Viewer
 
 _PREFIX = f"v{schema.VERSION}-"
+_CURRENT = f"{_PREFIX}current"  # the file that names this version's indices
 _LETTING_GO_SECONDS = 3
+_KEPT_UNUSED_MS = 7 * DAY_MS  # another version's indices
 
 
 class Generation:
@@ -88,7 +94,7 @@ def _identity(directory: Path) -> int:
 
 def current_name(root: Path) -> str | None:
     try:
-        name = retry_while_busy((root / "current").read_bytes).decode("ascii")
+        name = retry_while_busy((root / _CURRENT).read_bytes).decode("ascii")
     except (OSError, ValueError):
         return None
     return name if name.startswith(_PREFIX) and name[len(_PREFIX) :].isalnum() else None
@@ -106,15 +112,16 @@ def start_generation(root: Path, *, replacing: str | None) -> str:
         schema.create(root / name / "catalog.sqlite")
         Keywords.create(root / name / "keywords")
         (root / "next").write_text(name, encoding="ascii")
-        retry_while_busy(lambda: os.replace(root / "next", root / "current"))
+        retry_while_busy(lambda: os.replace(root / "next", root / _CURRENT))
     remove_replaced(root)
     return name
 
 
 def replaced(root: Path) -> list[Path]:
-    """Earlier indices that are still on disk. Windows keeps them while a process has them open."""
+    """List this version's earlier indices. Windows keeps them while a process has them open."""
     name = current_name(root)
-    return [old for old in root.iterdir() if old.name != name and old.is_dir()] if name else []
+    own = root.glob(f"{_PREFIX}*") if name else ()
+    return [old for old in own if old.name != name and old.is_dir()]
 
 
 def remove_replaced(root: Path, *, patient: bool = False) -> list[Path]:
@@ -129,6 +136,28 @@ def remove_replaced(root: Path, *, patient: bool = False) -> list[Path]:
             return left
         time.sleep(0.1)
     return []
+
+
+def remove_other_versions(state: State) -> bool:
+    """Delete the indices of every other version, which a purge cannot clean. False if any stay."""
+    for directory in _other_versions(state):
+        shutil.rmtree(directory, ignore_errors=True)
+    return not _other_versions(state)
+
+
+def remove_unused_versions(state: State, now: int) -> None:
+    """Delete the indices of other versions that have not been opened or written for a week."""
+    for directory in _other_versions(state):
+        with suppress(OSError):  # its version is replacing it
+            # Even a reader makes SQLite's journal files there.
+            used = max(path.stat().st_mtime for path in (directory, *directory.iterdir()))
+            if now - 1000 * used > _KEPT_UNUSED_MS:
+                shutil.rmtree(directory)
+
+
+def _other_versions(state: State) -> list[Path]:
+    others = (path for path in state.index.glob("*") if not path.name.startswith(_PREFIX))
+    return [path for path in (*others, *state.earlier_index.glob("*")) if path.is_dir()]
 
 
 _ROWS_AT_ONCE = 5_000

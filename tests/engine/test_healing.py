@@ -105,7 +105,7 @@ class Indexed:
         shutil.copytree(self.state, self._saved)
         self.files = [
             path
-            for part in ("index", "vectors")
+            for part in ("indices", "vectors")
             for path in sorted((self.state / part).rglob("*"))
             if path.is_file() and path.suffix != ".lock"
         ]
@@ -156,6 +156,6 @@ def test_damage_inside_a_value_of_the_catalog_heals(indexed, stored):
 def test_indices_deleted_under_an_open_memory_come_back(fake_model, sample, home):
     with Memory(sample, home=home) as memory:
         before = answers(memory, QUERIES)
-        for part in ("index", "vectors"):
+        for part in ("indices", "vectors"):
             shutil.rmtree(memory._engine.folder.state.directory / part)
         assert answers(memory, QUERIES) == before

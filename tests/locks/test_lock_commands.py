@@ -31,7 +31,7 @@ def test_a_claim_outlives_its_command_and_nothing_is_indexed(here, folder, home,
     assert pps_json("lock", "status", "work", **other)["holder"]["context"] == "maps"
     assert pps_json("lock", "release", "work", **here)["released"]
     assert list(folder.glob("locks/*")) == []
-    assert list(home.glob("folders/*/index")) == []
+    assert list(home.glob("folders/*/indices")) == []
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from release import tour
 HERE = Path(__file__).resolve().parent
 WRITTEN = HERE / "written"
 SCRATCH = "/scratch"  # stands for the directory that held the folder and the home
-REBUILT = ("index", "vectors", "models", "learning", "*.lock", "device.json")
+REBUILT = ("index", "indices", "vectors", "models", "learning", "*.lock", "device.json")
 
 
 def keep_what_was_written(scratch, run):

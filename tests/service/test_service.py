@@ -119,7 +119,7 @@ def test_the_generated_command_watches_indexes_and_logs(user, folder, home, plat
         finally:
             watcher.terminate()
     assert watcher.returncode == 0
-    assert list(home.glob("folders/*/index"))
+    assert list(home.glob("folders/*/indices"))
     assert not service.status().running
     assert sorted(os.listdir(folder)) == ["first.md", "second.md"]
 

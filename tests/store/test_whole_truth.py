@@ -9,6 +9,7 @@ from mcp_support import connect
 from support import indexing_elsewhere, run_pps, write
 
 from pps_sync import Memory
+from pps_sync.index.generation import current_name
 
 pytestmark = pytest.mark.usefixtures("fake_model")
 
@@ -79,7 +80,7 @@ def test_an_event_is_shown_once_when_another_process_commits_what_we_previewed(
 def test_a_bad_argument_leaves_the_index_alone(memory):
     memory.log.add("tea")
     memory.index()
-    generation = (memory._store.state.index / "current").read_text()
+    generation = current_name(memory._store.state.index)
     for ask in (
         lambda: memory.log.show(limit=2.5),
         lambda: memory.turns.latest(limit=2.5),
@@ -88,7 +89,7 @@ def test_a_bad_argument_leaves_the_index_alone(memory):
     ):
         with pytest.raises((ValueError, TypeError)):
             ask()
-    assert (memory._store.state.index / "current").read_text() == generation
+    assert current_name(memory._store.state.index) == generation
 
 
 def test_close_waits_for_a_reader_and_ends_the_watcher(memory, caplog):

@@ -39,7 +39,7 @@ def watched(memory, folder, home, tmp_path):
     log = tmp_path / "watch.log"  # under wine, a killed process's pipe may never end
     with log.open("wb") as errors, running([*PPS, "watch"], folder, home, errors) as watcher:
         write(folder, "ferry.md", "The ferry leaves at noon")
-        eventually(lambda: list(home.glob("folders/*/index/*/vectors-complete")), timeout=120)
+        eventually(lambda: list(home.glob("folders/*/indices/*/vectors-complete")), timeout=120)
         yield
         assert watcher.poll() is None
     assert b"warning" not in log.read_bytes()
@@ -66,7 +66,7 @@ def test_a_purge_beside_a_watcher_leaves_no_byte_even_after_a_rebuild(
     memory.close()
     assert pps_json("forget", id, "--purge", **device)["leftovers"] == []
     assert holders(home, "marzipan") == []
-    assert len(list(home.glob("folders/*/index/*/catalog.sqlite"))) == 1
+    assert len(list(home.glob("folders/*/indices/*/catalog.sqlite"))) == 1
     assert [hit.path for hit in memory.search("boat", mode="vector")] == ["ferry.md"]
 
 
@@ -123,7 +123,7 @@ def test_a_busy_reader_and_a_writer_see_no_damage(folder, home, tmp_path, caplog
 def test_what_a_failed_keyword_commit_left_does_not_stop_the_next(fake_model, memory, home, caplog):
     memory.log.add("gull")
     memory.index()
-    (directory,) = home.glob("folders/*/index/*/keywords")
+    (directory,) = home.glob("folders/*/indices/*/keywords")
     committed = json.loads((directory / "meta.json").read_bytes())
     for segment in committed["segments"]:
         for stamp in range(committed["opstamp"] + 1, committed["opstamp"] + 20):
