@@ -3,6 +3,7 @@
 import sys
 import threading
 import time
+from contextlib import ExitStack
 
 import click
 
@@ -24,7 +25,7 @@ def ui(port: int, no_open: bool, no_vectors: bool, as_json: bool) -> None:
     """Read and correct the memory in a local page, until Ctrl-C or SIGTERM."""
     import json
 
-    from pps_sync.web.desktop import open_in_browser
+    from pps_sync.web.desktop import opened_in_browser
     from pps_sync.web.server import serving
 
     signals = catch_stop_signals()
@@ -34,13 +35,14 @@ def ui(port: int, no_open: bool, no_vectors: bool, as_json: bool) -> None:
         residing(vectors=not no_vectors) as residence,
         residence.memory() as memory,
         serving(memory, port, is_indexed.is_set) as address,
+        ExitStack() as until_the_end,
     ):
         # One line either way, so that a script can read it while we run on.
         say(json.dumps(address._asdict()) if as_json else address.url)
         sys.stdout.flush()
         print(f"Showing {memory.folder}; Ctrl-C stops it.", file=sys.stderr, flush=True)
         if not (no_open or as_json) and sys.stdout.isatty():
-            open_in_browser(address.url)
+            until_the_end.enter_context(opened_in_browser(address.url))
         while not signals and not residence.is_watched():
             time.sleep(0.02)
         is_indexed.set()

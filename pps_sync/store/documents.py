@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from pps_sync.engine.public import AnyEngine
-from pps_sync.errors import FileChanged, InvalidInput
+from pps_sync.errors import FileChanged, FolderUnavailable, InvalidInput
 from pps_sync.folder.layout import classify, owner_of, path_of, project_at
 from pps_sync.formats.git_markers import blanked, git_sides, unmarked
 from pps_sync.formats.kinds import kind_of
@@ -207,6 +207,8 @@ class Documents:
         readings = (
             (text, unmarked(text, line), *map(blanked, git_sides(text, line))) if line else [text]
         )
+        if data is None and (absence := self._engine.folder.absence()):
+            raise FolderUnavailable(absence)
         if data is None or file.text not in readings:
             self._files.touch([file.path])
             raise FileChanged(f"{file.path} was just changed, moved or removed; try again")

@@ -1,13 +1,21 @@
 """Hands an address or a file to the desktop's own program for it."""
 
+import html
 import os
 import sys
+import tempfile
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
 from pps_sync.errors import PpsError
+
+_LEADING_ON = """<!doctype html><meta charset="utf-8"><title>pps-sync</title>
+<meta http-equiv="refresh" content="0; url={0}"><a href="{0}">Open pps-sync</a>
+"""
 
 
 def _has_desktop() -> bool:
@@ -16,11 +24,18 @@ def _has_desktop() -> bool:
     return sys.platform in ("darwin", "win32") or any(map(os.environ.get, names))
 
 
-def open_in_browser(url: str) -> None:
+@contextmanager
+def opened_in_browser(url: str) -> Iterator[None]:
+    """Open an address that holds a secret. Other accounts can list command lines, so the browser
+    is given a file that only we can read, and that leads on to the address."""
     import webbrowser
 
-    if _has_desktop():
-        threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+    with tempfile.TemporaryDirectory(prefix="pps-ui-") as directory:
+        file = Path(directory, "open.html")
+        file.write_text(_LEADING_ON.format(html.escape(url)), encoding="utf-8")
+        if _has_desktop():
+            threading.Thread(target=webbrowser.open, args=[file.as_uri()], daemon=True).start()
+        yield
 
 
 def open_file(file: Path) -> None:

@@ -40,12 +40,17 @@ class Marker:
         return self._terms | {stem for term, stem in pairs if term in self._terms}
 
     def excerpt(self, text: str) -> Marked:
-        """The stretch that holds most matches."""
+        """Give the stretch that holds most of the words, and of those the most matches."""
         text = " ".join(text.split())
         start, language = 0, language_of(text)
-        if len(text) > _WIDTH and (found := [at for at, _ in self._spans(text, language)][:200]):
-            openings = [0, *(max(0, at - _LEAD) for at in found)]
-            start = max(openings, key=lambda o: sum(o <= at < o + _WIDTH - 20 for at in found))
+        if len(text) > _WIDTH and (spans := self._spans(text, language)[:200]):
+            found = [(at, text[at:end].casefold()) for at, end in spans]
+
+            def worth(opening: int) -> tuple[int, int]:
+                words = [word for at, word in found if opening <= at < opening + _WIDTH - 20]
+                return len(set(words)), len(words)
+
+            start = max([0, *(max(0, at - _LEAD) for at, _ in found)], key=worth)
             start = start and (text.find(" ", start, start + _LEAD) + 1 or start)
         end = start + _WIDTH
         if end < len(text):

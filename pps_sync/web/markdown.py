@@ -14,9 +14,24 @@ Element = dict[str, Any]  # a `tag` with `children`, and perhaps `line`, `url`, 
 Node = str | Element
 
 _OUTSIDE = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_OF_A_PROGRAM = re.compile(r"[a-z][a-z0-9+.-]+:(?!%20)", re.IGNORECASE)  # such as zotero://
 _DEEPEST = 40  # emphasis can nest without end
 _CONTAINERS = {"footnote_block_open": "footnotes", "footnote_open": "li"}
-_IN_A_LINE = {"a", "em", "strong", "s", "u", "code", "mark", "sub", "sup", "kbd", "small", "span"}
+_IN_A_LINE = {
+    "a",
+    "em",
+    "strong",
+    "s",
+    "u",
+    "code",
+    "mark",
+    "sub",
+    "sup",
+    "kbd",
+    "small",
+    "span",
+    "address",
+}
 
 
 class Reference(NamedTuple):
@@ -96,7 +111,7 @@ class _Builder:
             element["footnote"] = token.meta["id"] + 1
         if align := str(token.attrs.get("style", "")).removeprefix("text-align:"):
             element["align"] = align
-        known = ("callout", "fold", "block", "checked")
+        known = ("callout", "fold", "block", "checked", "status")
         return element | {key: token.meta[key] for key in known if key in token.meta}
 
     def _leaves(self, token: Token) -> list[Node]:
@@ -104,7 +119,10 @@ class _Builder:
             case "inline":
                 return self.build(token.children or ())
             case "fence" | "code_block" | "math_block" | "math_block_label":
-                return [self._element(token.copy(tag="pre"), [token.content.strip("\n")])]
+                block = self._element(token.copy(tag="pre"), [token.content.strip("\n")])
+                assert isinstance(block, dict)
+                blank = len(token.content) - len(token.content.lstrip("\n"))
+                return [block | {"unshown": blank + (token.type == "fence")}]  # lines at its top
             case "code_inline" | "math_inline" | "math_inline_double":
                 return [self._element(token.copy(tag="code"), [token.content])]
             case "softbreak" | "hardbreak":
@@ -133,5 +151,7 @@ class _Builder:
             children = [f"Image: {label or unquote(address)[:80]}"]
         if _OUTSIDE.match(address):  # never loaded: that would tell its host what is being read
             return {"tag": "a", "url": address, "children": children}
+        if _OF_A_PROGRAM.match(address) and not is_embed:  # never opened: it could start anything
+            return {"tag": "address", "url": address, "children": children}
         target, _, anchor = (unquote(part).strip() for part in address.partition("#"))
         return self._resolve(Reference(target, anchor, label, is_embed), children)

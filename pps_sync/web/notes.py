@@ -7,6 +7,7 @@ from typing import Any, TypeGuard
 from markdown_it import MarkdownIt
 
 from pps_sync.errors import NotFound
+from pps_sync.folder.layout import is_note
 from pps_sync.formats.embedded_data import without_embedded_data
 from pps_sync.index.graph.links import Link
 from pps_sync.layers.browsing.files import media_type
@@ -24,6 +25,7 @@ _INLINE_PICTURE = re.compile(
 )
 _STAND_IN = "inline-picture:"
 _SIZE = re.compile(r"(?:(.*)\|)?\s*(\d{1,4})(?:x\d{1,4})?")
+_EXTENSION = re.compile(r"\.\w{1,12}\Z")
 _PAGE = re.compile(r"page=(\d{1,6})")
 
 
@@ -101,16 +103,21 @@ class NoteReader:
             to = {"id": link.path, "line": link.anchor_line}
             found: Element = {"tag": "a", "to": to, "children": children}
             return found | {"embeds": link} if is_embed else found
-        if (sort := media_type(target)) is None:
+        if not _EXTENSION.search(target) or is_note(target):
             return {"tag": "a", "to": None, "children": children}
-        name = target.rpartition("/")[2]
+        name, sort = target.rpartition("/")[2], media_type(target) or ""
         if (file := self._find_file(target, path)) is None:
+            if not sort:  # it may as well be a note with a dot in its name
+                return {"tag": "a", "to": None, "is_awaited": True, "children": children}
             return _holding("missing", *([name] if is_embed else children))
         if sort == "application/pdf":
             to = {"id": file, "line": int(page[1]) if (page := _PAGE.match(anchor)) else None}
             return {"tag": "a", "to": to, "children": [name] if is_embed else children}
         if is_embed and sort.startswith("image/"):
-            return _picture(label, name) | {"file": file}
+            return _picture(label, name) | {
+                "file": file,
+                "t": self._memory.browsing.files.saved_at(file),
+            }
         shown = [name] if is_embed else children
         return {"tag": "file", "file": file, "sort": sort.partition("/")[0], "children": shown}
 

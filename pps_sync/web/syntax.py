@@ -22,6 +22,7 @@ _Rule = Callable[[StateInline, bool], bool]
 
 _COMMENTS = {"%%": "%%", "<!--": "-->"}
 _CALLOUT = re.compile(r"\[!([^\[\]|\n]{1,80})(?:\|[^\[\]\n]*)?\]([+-]?)[ \t]*(.*)\n?")
+_TASK = re.compile(r"\[([^\[\]\s\d])\][ \t]+")
 _BLOCK_ID = re.compile(r"(?:^|(?<=[\s\]]))\^([A-Za-z0-9-]+)\Z")
 _FORMATTING = (  # the only HTML that is not shown as text; its attributes are dropped
     r"<(?P<tag>b|strong|i|em|u|s|del|sub|sup|kbd|mark|small|span|p|h[1-6])(?: [^<>]{0,300})?>"
@@ -101,6 +102,16 @@ def _callouts(state: StateCore) -> None:
     state.tokens = tokens
 
 
+def _other_tasks(state: StateCore) -> None:
+    """Make a task of an item such as `- [/]`. Obsidian takes any sign there as a status."""
+    tokens = state.tokens
+    for item, paragraph, text in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        is_item = (item.type, paragraph.type) == ("list_item_open", "paragraph_open")
+        if is_item and "checked" not in item.meta and (found := _TASK.match(text.content)):
+            item.meta |= {"checked": False, "status": found[1]}
+            text.content = text.content[found.end() :]
+
+
 def _block_ids(state: StateCore) -> None:
     """Take `^id` from the text, and give it to the block that it names."""
     parents: list[Token] = []
@@ -131,6 +142,7 @@ def _note_parser() -> MarkdownIt:
     parser.block.ruler.before("table", "comment", _comment_block, {"alt": ["paragraph"]})
     parser.core.ruler.after("block", "block_ids", _block_ids)
     parser.core.ruler.after("block", "callouts", _callouts)
+    parser.core.ruler.after("block", "other_tasks", _other_tasks)
     for name, rule in {
         "comment": _atom("comment", r"(?s)%%.{0,5000}?%%|<!--.{0,5000}?-->"),
         "tag": _atom("tag", rf"(?<!\S)#(?:\[\[(?P<words>[^\[\]\n]++)\]\]|(?!\d++(?![\w/-])){TAG})"),

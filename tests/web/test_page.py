@@ -1,13 +1,18 @@
 """The page in Chromium: finding, moving about, and the health of the sync."""
 
+import os
 import re
 import shutil
 import threading
+from pathlib import Path
+from urllib.parse import urlparse
+from urllib.request import url2pathname
 
 from playwright.sync_api import expect
 from support import eventually, jsonl, run_pps, tree, write
 
 from pps_sync import Memory
+from pps_sync.web.desktop import opened_in_browser
 from pps_sync.web.server import serving
 from web.visiting import COPY, NOON, button, link, say, west_of_utc
 
@@ -581,3 +586,51 @@ def test_the_graph_gives_sentences(site, memory, folder):
     expect(site.open("graph", name="Ana").locator(".facts p")).to_have_text(
         ["Ana has played since she was six", "Ana plays cello", "Ana: prefers green tea"]
     )
+
+
+def test_a_completion_and_another_namespace_are_named_and_more_rows_get_the_focus(
+    site, memory, folder
+):
+    write(folder, "memory/log/2026-03-10.jsonl", messages(60))
+    memory.log.add("We drove to Sonoma")
+    memory.texture.add_triplet("Ana", "plays", "cello", ns="wick")
+    memory.index()
+    page = site.open(mode="keyword")
+    page.get_by_role("searchbox").press_sequentially("my son")
+    expect(page.locator(".notice")).to_contain_text("“son”, so it was completed to “Sonoma”")
+    button(page, "Search as typed").click()
+    expect(page.get_by_text("Nothing found")).to_be_visible()
+
+    button(site.open(q="turn", mode="keyword"), "Show more").press("Enter")
+    expect(page.locator("a.row").nth(25)).to_be_focused()
+    expect(page.locator("a.row").nth(25)).to_be_in_viewport()
+
+    link(site.open("graph", name="Ana"), "See “Ana” in wick").click()
+    expect(page.locator(".facts")).to_contain_text("Ana plays cello")
+
+
+def test_a_conflict_in_a_folder_that_is_away_says_so(site, memory, folder):
+    conflict(folder, "fuel")
+    memory.index()
+    site.allow_error("503")
+    keep = button(site.open("sync"), "Keep this: fuel.md")
+    expect(keep).to_be_visible()
+    folder.rename(folder.with_name("away"))
+    keep.press("Enter")
+    expect(site.page.locator(".refusal")).to_contain_text("is missing; mount")
+
+
+def test_the_browser_is_started_without_the_token(site, memory, monkeypatch):
+    given = []
+    monkeypatch.setenv("DISPLAY", ":0")
+    monkeypatch.setattr("webbrowser.open", given.append)
+    memory.log.add("The goat is back")
+    with opened_in_browser(site.address.url):
+        eventually(lambda: given)
+        assert site.address.token not in given[0]
+        file = Path(url2pathname(urlparse(given[0]).path))
+        assert os.name == "nt" or not file.parent.stat().st_mode & 0o077
+        site.page.goto(given[0], wait_until="commit")
+        expect(site.page.get_by_text("The goat is back")).to_be_visible()
+    assert not file.exists()
+    site.requests.remove(given[0])

@@ -3,6 +3,8 @@
 import base64
 import os
 import re
+import struct
+import zlib
 
 from layers.pdfs import pdf
 from playwright.sync_api import expect
@@ -129,3 +131,95 @@ def test_a_note_is_handed_to_the_desktops_editor(site, memory, folder, monkeypat
     button(page, "Open in an editor").click()
     expect(page.locator("#toast")).to_contain_text("Asked the desktop")
     assert opened == [os.path.realpath(note)]
+
+
+def photo(width, height):
+    """Make a real PNG of one colour."""
+
+    def chunk(kind, data):
+        return struct.pack(f">I4s{len(data)}sI", len(data), kind, data, zlib.crc32(kind + data))
+
+    pixels = zlib.compress((b"\0" + b"\x80" * width) * height)
+    header = struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0)
+    return (
+        b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", pixels) + chunk(b"IEND", b"")
+    )
+
+
+def test_a_place_below_large_pictures_is_found_and_found_again(site, memory, folder):
+    filler = "\n\n".join(f"Line {n}." for n in range(60))
+    for number in range(3):
+        write(folder, f"{number}.png", photo(700, 900))
+    pictures = "\n\n".join(f"![[{number}.png]]\n\nView {number}." for number in range(3))
+    ending = f"## Puffins\n\nThey nest in burrows. [[Boat]]\n\n## After\n\n{filler}"
+    write(folder, "Album.md", f"{pictures}\n\n{ending}\n")
+    write(folder, "Boat.md", "Back to [[Album#Puffins]].\n")
+    memory.index()
+    page = site.open(mode="keyword")
+    passage = page.get_by_text("They nest in")
+
+    def settled():
+        expect(page.locator(".picture:not([aria-busy]) img")).to_have_count(3)
+        expect(passage).to_be_in_viewport()
+        return passage.bounding_box()["y"]
+
+    page.get_by_role("searchbox").press_sequentially("burrows")
+    page.locator("a.row", has=page.locator("mark", has_text="burrows")).click()
+    first = settled()
+    page.mouse.wheel(0, 120)
+    eventually(lambda: passage.bounding_box()["y"] == first - 120)
+    link(page.locator(".prose"), "Boat").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Boat")
+    for come_back in (page.go_back, page.reload):
+        come_back()
+        assert abs(settled() - (first - 120)) < 2
+    link(site.open("item", id="Boat.md").locator(".prose"), "Album › Puffins").click()
+    settled()
+
+
+def test_a_hit_far_down_a_block_or_a_page_opens_at_its_line(site, memory, folder):
+    def lines(word, count=400):
+        return [
+            *(f"row {n} of the ledger" for n in range(count)),
+            f"the {word} ledger",
+            *["end"] * 60,
+        ]
+
+    write(folder, "knowledge/plain.txt", "\n".join(lines("walrus")))
+    write(folder, "code.md", "\n".join(["Intro", "", "```", *lines("narwhal"), "```"]))
+    write(folder, "poem.md", "\n".join(lines("beluga")))
+    write(folder, "paper.pdf", pdf("Title", ") Tj 0 -4 Td (".join(lines("dugong", 110))))
+    memory.index()
+    for word in ("walrus", "narwhal", "beluga", "dugong"):
+        page = site.open(q=f"{word} ledger", mode="keyword")
+        page.locator("a.row", has_text=word).first.click()
+        expect(page.locator("article mark", has_text=word)).to_be_in_viewport()
+    site.allow_error("404")
+    (folder / "paper.pdf").rename(folder / "article.pdf")
+    memory.index()
+    expect(page.locator(".empty")).to_contain_text(re.compile("under Notes.*pps has no copy"))
+
+
+def test_other_files_addresses_tasks_and_a_picture_that_comes_late(site, memory, folder):
+    sheet, address = write(folder, "files/Budget.xlsx", b"PK\3\4"), "zotero://select/items/AB#1"
+    write(
+        folder, "Plan.md", f"- [/] Half done\n\n[[Budget.xlsx]] [Paper]({address}) ![[late.png]]\n"
+    )
+    for number in (10, 2, 1):
+        write(folder, f"Term/Lecture {number}.md", f"Topic {'abc'[number % 3] * number}\n")
+    memory.index()
+    site.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page = site.open("item", id="Plan.md")
+    expect(page.locator(".prose li").get_by_role("checkbox")).to_have_text("/")
+    with page.expect_download() as saved:
+        button(page, "Save Budget.xlsx").click()
+    assert saved.value.suggested_filename == sheet.name
+    assert saved.value.path().read_bytes() == sheet.read_bytes()
+    button(page, "Copy the address").click()
+    expect(page.locator("#toast")).to_contain_text("Copied")
+    assert page.evaluate("navigator.clipboard.readText()") == address
+    expect(page.locator(".missing")).to_have_text("late.png")
+    write(folder, "late.png", photo(300, 200))
+    expect(page.locator(".prose img")).to_have_js_property("naturalWidth", 300)
+    names = site.open("notes", folder="Term").locator("a.row strong")
+    expect(names).to_have_text(["Lecture 1", "Lecture 2", "Lecture 10"])

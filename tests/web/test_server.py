@@ -99,8 +99,10 @@ def test_attachments_come_only_from_inside_the_folder(memory, folder, address):
     status, headers, body = request(address, "/api/attachment?path=in.png")
     assert (status, headers["Content-Type"], body) == (200, "image/png", b"bytes")
     assert request(address, "/api/attachment?path=absent.png")[0] == 404
+    _, headers, _ = request(address, "/api/attachment?path=page.html")
+    assert headers["Content-Type"] == "application/octet-stream"  # so it is saved, and never run
     refused = ("../outside.png", outside, "link.png", "up/outside.png", "hidden/a.png")
-    for name in (*refused, ".git/a.png", "page.html", "note.md"):
+    for name in (*refused, ".git/a.png", ".ppsignore", "note.md"):
         assert request(address, f"/api/attachment?path={name}")[0] == 400, name
 
 

@@ -57,6 +57,7 @@ class Neighbourhood(msgspec.Struct, frozen=True):
     edges: list[Edge] = []
     has_more: bool = False
     suggestions: list[str] = []  # names to try instead
+    elsewhere: list[str] = []  # the other namespaces that know the name, if this one does not
 
 
 class Browsing:
@@ -164,7 +165,16 @@ class Browsing:
                 return Neighbourhood(suggestions=graph.nearest_names(name))
             return _neighbourhood(graph, name_key(name), depth, limit)
 
-        return self._store.graph(ns, answer)
+        found = self._store.graph(ns, answer)
+        if found.edges:
+            return found
+
+        def connects(graph: TextureGraph) -> bool:
+            return bool(graph.knows(name_key(name)) and answer(graph).edges)
+
+        others = sorted({shelf.ns for shelf in self.shelves() if shelf.ns} - {ns})
+        elsewhere = [other for other in others if self._store.graph(other, connects)]
+        return msgspec.structs.replace(found, elsewhere=elsewhere)
 
     def _starting_points(self, ns: str) -> list[str]:
         """The commonest subjects of late, then the notes with most links."""

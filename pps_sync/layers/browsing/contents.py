@@ -1,5 +1,6 @@
 """What the memory holds, sorted for browsing: notes by folder and tag, conversations by project."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
@@ -85,9 +86,9 @@ class Contents:
         }
         folders = Counter(name.partition("/")[0] for name in below if "/" in name and not tag)
         tags = Counter(its.casefold() for tags in below.values() for its in tags)
-        listed = sorted((name for name in below if tag or "/" not in name), key=str.casefold)
+        listed = sorted((name for name in below if tag or "/" not in name), key=_natural)
         return NotesPage(
-            [Group(name, folders[name]) for name in sorted(folders, key=str.casefold)],
+            [Group(name, folders[name]) for name in sorted(folders, key=_natural)],
             [Group(*pair) for pair in sorted(tags.items(), key=lambda pair: (-pair[1], pair[0]))],
             [self._note(prefix + name) for name in listed[offset : offset + limit]],
             len(listed),
@@ -176,6 +177,12 @@ class Contents:
         if not removals:
             return None
         return "corrected" if all(map(is_replacement, removals)) else "forgotten"
+
+
+def _natural(name: str) -> tuple[list[str | int], str]:
+    """Sort names as people count, so that `Lecture 2` comes before `Lecture 10`."""
+    parts = re.split(r"(\d+)", re.sub(r"\.[a-z]+$", "", name.casefold()))
+    return [int(part) if at % 2 else part for at, part in enumerate(parts)], name
 
 
 def _session_of(record: Record) -> str | None:

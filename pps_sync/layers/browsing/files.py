@@ -5,14 +5,14 @@ from collections.abc import Callable
 from functools import cache
 
 from pps_sync.errors import InvalidInput, NotFound
-from pps_sync.folder.layout import is_pdf
+from pps_sync.folder.layout import is_note, is_pdf
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import scrub
 from pps_sync.index.graph.links import LinkGraph
 from pps_sync.store.paths import check_not_ignored
 from pps_sync.store.store import Store
 
-# Only these are ever read for the page. None is a type that a browser runs.
+# The page shows only these, and none is a type that a browser runs. Other files can be saved.
 _MEDIA_TYPES = {
     **{f".{name}": f"image/{name}" for name in ("png", "jpeg", "gif", "webp", "avif", "bmp")},
     **{f".{name}": f"audio/{name}" for name in ("wav", "ogg", "flac")},
@@ -49,33 +49,43 @@ class Files:
             paths.update(filter(is_pdf, self._store.census.paths()))
             return LinkGraph(
                 Record("", "document", "", None, None, "", "", {}, path=path)
-                for path in filter(media_type, paths)
+                for path in paths
+                if not is_note(path)
             )
 
         return lambda name, note: names().resolve(name, note)
 
     def attachment(self, path: str) -> bytes:
-        """The picture, recording or PDF at `path`, unless it is hidden, ignored or linked to."""
+        """Read the file at `path`, unless it is a note, hidden, ignored or a symbolic link."""
         folder, path = self._store.folder, scrub(path)
         with folder.reporting("read", path):
             file = folder.locate(path)
-            if media_type(path) is None:
-                raise InvalidInput(f"{path!r:.120} is no picture, recording or PDF; name one")
+            if is_note(path):
+                raise InvalidInput(f"{path!r:.120} is a note; name an attachment")
             check_not_ignored(folder, path)
             if file.is_file() and file.stat().st_size > _LARGEST:
                 raise InvalidInput(f"{path} is over {_LARGEST >> 20} MiB; open it from the folder")
         if (data := folder.read(path)) is None:
-            raise NotFound(f"{path!r:.120} is not in the folder; it may not have synced yet")
+            unsynced = f"{path!r:.120} is not in the folder; it may not have synced yet"
+            raise NotFound(folder.absence() or unsynced)
         return data
 
-    def pages(self, path: str) -> dict[int, str] | None:
-        """The text of the PDF at `path`, by page; None if there is none."""
+    def saved_at(self, path: str) -> int | None:
+        """Give the time at which a file was last written."""
+        return self._store.files.saved_at(path)
+
+    def pages(self, path: str) -> dict[int, list[Record]] | None:
+        """Give the passages of the PDF at `path`, by page; None if there is no such PDF."""
         if not (is_pdf(path) and self._store.files.is_known(path)):
             return None
-        pages: dict[int, list[str]] = {}
+        pages: dict[int, list[Record]] = {}
         for passage in self._store.documents.passages(path, _MOST_PASSAGES):
-            pages.setdefault(passage.line, []).append(passage.text)
-        return {number: "\n\n".join(texts) for number, texts in pages.items()}
+            pages.setdefault(passage.line, []).append(passage)
+        return pages
+
+    def is_in_history(self, path: str) -> bool:
+        """Whether this device has kept a version of the note that was at `path`."""
+        return bool(self._store.files.history.of(path))
 
     def renamed(self, path: str) -> str | None:
         """Where the note that was at `path` is now, if this device saw it move."""

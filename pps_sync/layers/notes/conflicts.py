@@ -10,7 +10,7 @@ from typing import Literal
 
 import msgspec
 
-from pps_sync.errors import FileChanged, InvalidInput, NotFound, PpsError
+from pps_sync.errors import FileChanged, FolderUnavailable, InvalidInput, NotFound, PpsError
 from pps_sync.folder.copy_names import is_safe_backup
 from pps_sync.folder.layout import classify
 from pps_sync.formats.git_markers import git_sides
@@ -155,6 +155,8 @@ class Conflicts:
         return paths
 
     def _current(self, path: str | Path | Conflict, ns: str | None) -> Conflict:
+        if absence := self._store.folder.absence():
+            raise FolderUnavailable(absence)
         conflict = self.get(path.path if isinstance(path, Conflict) else path, ns=ns)
         if isinstance(path, Conflict) and path != conflict:
             raise _changed(conflict.path)

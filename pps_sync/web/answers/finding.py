@@ -9,6 +9,7 @@ import msgspec
 from pps_sync.folder.layout import is_note, is_pdf
 from pps_sync.formats.embedded_data import without_embedded_data
 from pps_sync.formats.times import MAX_TIME, MIN_TIME
+from pps_sync.index.keywords.analysis import word_terms
 from pps_sync.layers.browsing.entry import Entry
 from pps_sync.layers.browsing.files import media_type
 from pps_sync.memory import Memory
@@ -48,6 +49,7 @@ def search(
             return {"rows": [], "more": None}
         latest = memory.browsing.timeline(ns=ns, kind=kind, since=since, until=until, limit=8)
         return {"rows": [row(entry, Marker("")) for entry in latest.entries], "more": None}
+    typed = q
     if mode != "vector":
         q = memory.browsing.completed(q)
     find = partial(memory.search, q, ns=ns, kind=kind, since=since, until=until, project=project)
@@ -60,8 +62,19 @@ def search(
         "rows": rows,
         "more": min(2 * limit, _MOST_HITS) if has_more else None,
         "query": q,
+        "completions": _completions(typed, q, rows),
         "has_words": is_marked or bool(rows and find(limit=1, mode="keyword")),
     }
+
+
+def _completions(typed: str, query: str, rows: list[dict[str, Any]]) -> list[str]:
+    """Name the words that stood in for a half-typed one: as hits spell them, else their stems."""
+    if query == typed:
+        return []
+    start = re.sub(r"[^\W_]+\Z", "", typed)
+    marks = [mark for each in rows for mark in (*each["title"][1::2], *each["text"][1::2])]
+    spellings = {tuple(word_terms(mark)): mark for mark in reversed(marks)}
+    return [spellings.get(tuple(word_terms(word)), word) for word in query[len(start) :].split()]
 
 
 def timeline(

@@ -15,7 +15,7 @@ from pps_sync.folder.layout import is_note, is_pdf
 from pps_sync.formats.front_matter import split_front_matter
 from pps_sync.formats.kinds import kind_of
 from pps_sync.formats.links import scalars
-from pps_sync.formats.records import ZONELESS
+from pps_sync.formats.records import ZONELESS, Record
 from pps_sync.layers.browsing.files import media_type
 from pps_sync.memory import Memory
 from pps_sync.store.search import Detail, Item
@@ -32,6 +32,7 @@ _PART = 100_000  # characters of a note that are rendered at once
 _GLIMPSE = 10_000  # of a neighbouring turn or a crystal, which a click opens whole
 _BACKLINKS, _RELATED, _PAGES = 100, 5, 20
 _DEFINITION = re.compile(r"^\[[^\[\]\n]+\]: .*(?:\n {4}.*)*", re.MULTILINE)
+_ANY_FILE = "application/octet-stream"
 _FATES = {
     "forgotten": "this was forgotten; it can be brought back under Lessons",
     "corrected": "this was corrected; what replaced it is under Lessons",
@@ -46,17 +47,19 @@ def item(
     part: int | None = None,
     q: str = "",
     at: Annotated[int, msgspec.Meta(ge=0)] = 0,
+    passage: str = "",
 ) -> object:
     """`id` may also be a note's path or name. A long text comes as the part that holds `line`.
 
-    The words of `q` are marked. `at` is where they were found in the text of a record.
+    The words of `q` are marked. `at` is where they were found in the text of a record, and
+    `passage` is the id of the hit in a PDF.
     """
     marker = Marker(q)
     if (pages := memory.browsing.files.pages(id)) is not None:
-        return _pdf(id, pages, line, part, marker)
+        return _pdf(id, pages, line, passage, part, marker)
     found = _find(memory, id)
     if is_pdf(found.path):
-        return item(memory, found.path, found.line, part, q)
+        return item(memory, found.path, found.line, part, q, passage=found.id)
     if "trail" in found.fields and is_note(found.path):
         found, line = memory.show(found.path), found.line
     about = {name: getattr(found, name) for name in ("id", "kind", "ns", "t", "path", "title")}
@@ -75,7 +78,7 @@ def related(memory: Memory, path: str) -> object:
 
 def attachment(memory: Memory, path: str) -> object:
     data = memory.browsing.files.attachment(path)
-    return Response(data, 200, {"Content-Disposition": "attachment"}, media_type(path))
+    return Response(data, 200, {"Content-Disposition": "attachment"}, media_type(path) or _ANY_FILE)
 
 
 def edit(memory: Memory, path: str) -> object:
@@ -112,9 +115,10 @@ def _find(memory: Memory, id: str) -> Detail:
     if is_note(id) or is_pdf(id):
         if moved := memory.browsing.files.renamed(id):
             return memory.show(moved)
-        raise NotFound(
-            f"nothing is called {id!r:.200} now; if it was deleted, `pps history` can restore it"
-        )
+        remedy = "look for it under Notes, or in your sync tool's trash: pps has no copy"
+        if memory.browsing.files.is_in_history(id):
+            remedy = "if it was deleted, `pps history` can restore it"
+        raise NotFound(f"nothing is called {id!r:.200} now; {remedy}")
     if fate := memory.browsing.contents.fate(id):
         raise NotFound(_FATES[fate])
     with suppress(NotFound):
@@ -157,7 +161,7 @@ def _note(
 
 
 def _pdf(
-    path: str, pages: dict[int, str], page: int, part: int | None, marker: Marker
+    path: str, pages: dict[int, list[Record]], page: int, hit: str, part: int | None, marker: Marker
 ) -> dict[str, Any]:
     numbers = sorted(pages)
     parts = max(1, -(-len(numbers) // _PAGES))
@@ -165,7 +169,10 @@ def _pdf(
     tree: list[Node] = []
     for number in numbers[(part - 1) * _PAGES : part * _PAGES]:
         heading = {"tag": "h2", "line": number, "children": [f"Page {number}"]}
-        tree += [heading, {"tag": "typed", "children": [pages[number]]}]
+        tree.append(heading)
+        for at, passage in enumerate(pages[number]):  # the first is reached by its heading
+            is_target = at > 0 and passage.id == hit
+            tree.append({"tag": "typed", "is_target": is_target, "children": [passage.text]})
     marker.mark(tree)
     about = {"id": path, "path": path, "kind": "pdf", "title": path.rpartition("/")[2]}
     return about | {"shape": "pdf", "body": tree, "part": part, "parts": parts}

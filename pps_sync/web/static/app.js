@@ -1,13 +1,13 @@
 // Shows the view that the address names, and keeps it current.
 //
 // A view exports `load(params, overview)`, `title(params, data)` and `content(data, params, overview)`,
-// and may export `controls(params, overview)`, `drawn(data, params)`, `leave()` and `POLLED`.
+// and may export `controls(params, overview)`, `drawn(data, params)`, `leave()` and `isPolled()`.
 
 import { get, takeToken, Unreachable } from "./api.js";
 import { undoLatest } from "./correcting.js";
 import { h, patch } from "./dom.js";
 import { refocusLesson } from "./lesson.js";
-import { empty, sentence } from "./parts.js";
+import { empty, focusNewRows, sentence } from "./parts.js";
 import * as places from "./places.js";
 import { currentRoute } from "./route.js";
 import { unasked } from "./steady.js";
@@ -28,6 +28,7 @@ const VIEWS = new Map(
 );
 const POLL_MS = 700;
 const TYPING_MS = 90;
+const PASSAGE = 1500; // characters that a hit may have
 
 const [main, controls, content, banner] = ["main", "#controls", "#content", "#banner"].map((selector) =>
   document.querySelector(selector),
@@ -38,6 +39,7 @@ let overview = null;
 let revision = null;
 let latest = 0; // only the newest request's reply is drawn
 let isArriving = false; // the scroll position and the focus are still to be set
+let land = null; // sets them, and again as each picture takes its room, until the person moves
 let typing;
 
 async function show({ isQuiet = false } = {}) {
@@ -65,28 +67,49 @@ async function show({ isQuiet = false } = {}) {
   document.title = `${view.title(params, data)} · pps-sync`;
   if (isArriving) {
     isArriving = false;
-    if (!places.enter({ restore: true })) goToTarget();
+    land = places.enter() ?? goToTarget;
+    landAgain();
   } else if (document.activeElement !== focused) (focused.isConnected ? focused : main).focus({ preventScroll: true });
   refocusLesson();
+  focusNewRows();
   view.drawn?.(data, params);
+}
+
+function landAgain() {
+  land?.();
+  if (!content.querySelector(".picture[aria-busy]")) land = null;
+}
+
+/** Find where most of the searched words stand together, in the passage that starts at `target`. */
+function wordsFrom(target) {
+  const between = document.createRange();
+  between.setStartBefore(target ?? content);
+  const marks = [];
+  for (const mark of content.querySelectorAll(".found")) {
+    if (between.comparePoint(mark, 0) < 0) continue;
+    between.setEndBefore(mark);
+    if (between.toString().length > PASSAGE) break;
+    marks.push({ mark, top: mark.getBoundingClientRect().top });
+  }
+  const worth = ({ top }) => new Set(marks.filter((other) => other.top >= top && other.top < top + 60).map(({ mark }) => mark.textContent.toLowerCase())).size;
+  return marks.toSorted((a, b) => worth(b) - worth(a))[0]?.mark;
 }
 
 /** To what the address points at: the words that were searched for, else a block or turn, else the top. */
 function goToTarget() {
   const target = content.querySelector(".target");
-  const isAfterTarget = (mark) => !target || target.compareDocumentPosition(mark) & Node.DOCUMENT_POSITION_FOLLOWING;
-  const words = content.querySelector(".best") ?? [...content.querySelectorAll(".found")].find(isAfterTarget);
+  const words = content.querySelector(".best") ?? wordsFrom(target);
   for (const element of [target, words]) {
     for (let at = element; at; at = at.parentElement) if (at.tagName === "DETAILS") at.open = true;
   }
   scrollTo(0, 0);
   target?.scrollIntoView({ block: target.offsetHeight > innerHeight / 2 ? "start" : "center" });
-  const distance = words?.getBoundingClientRect().bottom / innerHeight;
-  if (distance > 0.9 && (distance < 3 || words.matches(".best"))) words.scrollIntoView({ block: "center" });
+  if (words?.getBoundingClientRect().bottom > 0.9 * innerHeight) words.scrollIntoView({ block: "center" });
   if (!controls.contains(document.activeElement)) (target ?? main).focus({ preventScroll: true });
 }
 
 function navigate() {
+  land = null;
   places.leave();
   takeToken();
   const named = currentRoute().view;
@@ -139,7 +162,7 @@ async function catchUp(count) {
     return patch(content, h("p.loading", "Indexing the folder… The terminal shows how far it is."));
   }
   if (now === revision && !overview.is_partial) {
-    if (view.POLLED && count % 4 === 0) await show({ isQuiet: true });
+    if (view.isPolled?.() && count % 4 === 0) await show({ isQuiet: true });
     return;
   }
   const isFirst = !overview;
@@ -189,6 +212,8 @@ function onClick(event) {
 }
 
 addEventListener("hashchange", navigate);
+addEventListener("resized", landAgain);
+for (const type of ["wheel", "keydown", "pointerdown"]) addEventListener(type, () => (land = null), { passive: true });
 addEventListener("keydown", onKey);
 addEventListener("click", onClick);
 addEventListener("adjusted", ({ detail }) => {

@@ -1,20 +1,21 @@
-// Pictures, recordings and PDFs. They need the token, so they are fetched and not linked to.
+// Pictures, recordings and other files. They need the token, so they are fetched and not linked to.
 
 import { get } from "./api.js";
 import { h } from "./dom.js";
 import { sentence, toast } from "./parts.js";
 
-const addresses = new Map(); // by path, while its note is open
+const addresses = new Map(); // by path and time, while its note is open
 
 /** A drawing gets a data address: opened by itself, it then has no origin in which to run a script. */
-function addressOf(path) {
+function addressOf(path, t = null) {
+  const key = `${t} ${path}`;
   const asAddress = (blob) =>
     blob.type !== "image/svg+xml"
       ? URL.createObjectURL(blob)
       : new Promise((done) => Object.assign(new FileReader(), { onload: (event) => done(event.target.result) }).readAsDataURL(blob));
-  if (!addresses.has(path)) addresses.set(path, get("attachment", { path }).then(asAddress));
-  return addresses.get(path).catch((error) => {
-    addresses.delete(path);
+  if (!addresses.has(key)) addresses.set(key, get("attachment", { path }).then(asAddress));
+  return addresses.get(key).catch((error) => {
+    addresses.delete(key);
     throw error;
   });
 }
@@ -26,12 +27,21 @@ export function dropAttachments() {
 
 export const missing = (name, why = "This file is not in the folder") => h("span.missing", { title: why }, name);
 
-export function picture({ file, data, alt, width }) {
+/** It is busy until it has its size, and then sends the event "resized". */
+export function picture({ file, t, data, alt, width }) {
   const image = h("img", { alt, width, src: data });
-  const frame = h("span.picture", { "data-own": true, "data-key": `${file ?? data.length + data.slice(-40)} ${width}` }, image);
-  const fail = (why) => frame.replaceChildren(missing(alt, why));
+  const key = `${file ?? data.length + data.slice(-40)} ${t} ${width}`;
+  const frame = h("span.picture", { "data-own": true, "data-key": key, "aria-busy": "true" }, image);
+  image.onload = () => {
+    frame.ariaBusy = null;
+    frame.dispatchEvent(new Event("resized", { bubbles: true }));
+  };
+  const fail = (why) => {
+    frame.replaceChildren(missing(alt, why));
+    image.onload();
+  };
   image.onerror = () => fail("This picture cannot be read");
-  if (file) addressOf(file).then((address) => (image.src = address), (error) => fail(sentence(error.message)));
+  if (file) addressOf(file, t).then((address) => (image.src = address), (error) => fail(sentence(error.message)));
   return frame;
 }
 
@@ -42,6 +52,7 @@ export const saveButton = (path, label) =>
 
 /** It is fetched only once someone asks for it. */
 export function fileButton({ file, sort }, label) {
+  if (!sort) return h("span.file", saveButton(file, ["Save ", label]));
   const frame = h("span.file", { "data-own": true, "data-key": file });
   const open = (src) => frame.replaceChildren(sort === "image" ? h("img", { src, alt: file }) : h(sort, { src, controls: true, autoplay: true }));
   frame.append(h("button", { title: file, onclick: withFile(file, open) }, sort === "image" ? "Show " : "Play ", label));

@@ -37,7 +37,26 @@ export const details = (...parts) =>
   h("div.details", parts.filter(Boolean).map((part) => (part instanceof Node ? part : h("span", part))));
 
 export const section = (heading, ...body) => h("section", { "data-key": heading }, h("h2.label", heading), body);
-export const more = (label, changes) => h("p.more", h("button", { onclick: () => adjust(changes) }, label));
+export const more = (label, changes) => h("p.more", h("button", { onclick: ({ target }) => showMore(target, changes) }, label));
+
+let growing = null; // the list to which rows are being added, and how many it had
+
+function showMore(button, changes) {
+  const list = [...document.querySelectorAll("#content ol")].findLast((each) =>
+    !each.closest(".prose") && each.compareDocumentPosition(button) & Node.DOCUMENT_POSITION_FOLLOWING);
+  growing = list && { list, had: list.children.length };
+  adjust(changes);
+}
+
+/** Once they are drawn, put the focus on the first of the rows that "Show more" added. */
+export function focusNewRows() {
+  const row = growing?.list.children[growing.had];
+  growing = null;
+  if (!row?.isConnected) return;
+  const stop = row.querySelector("a.row") ?? row;
+  if (stop.tabIndex < 0) stop.tabIndex = -1;
+  stop.focus();
+}
 
 export const problemList = (problems) =>
   h("ul.problems.card", problems.map(({ path, line, message }) =>
@@ -45,7 +64,7 @@ export const problemList = (problems) =>
 
 /** With `q`, the item opens at those words, and marks them. */
 export const rowAddress = (row, q = null) =>
-  href("item", row.is_note ? { id: row.path, line: row.line > 1 ? row.line : null, q } : { id: row.id, q, at: row.at || null });
+  href("item", row.is_note ? { id: row.path, line: row.line > 1 ? row.line : null, q, passage: q && /\.pdf$/i.test(row.path) ? row.id : null } : { id: row.id, q, at: row.at || null });
 
 export function rowList(rows, { q = null, about = rowDetails } = {}) {
   return h("ol.rows.card", rows.map((row) =>

@@ -26,15 +26,16 @@ export function leave() {
   step = null;
 }
 
-/** Begin this step of the history. True if it was visited before, and its place is restored. */
-export function enter({ restore = false } = {}) {
+/** Begin this step of the history. If it was visited before, gives a function that restores its place. */
+export function enter() {
   if (!history.state?.step) history.replaceState({ step: crypto.randomUUID() }, "");
   step = history.state.step;
-  const place = restore && places.get(step);
-  if (!place) return false;
-  scrollTo(0, place.scroll);
-  (stopsNamed(place.name)[place.nth] ?? document.querySelector("main")).focus({ preventScroll: true });
-  return true;
+  const place = places.get(step);
+  if (!place) return null;
+  return () => {
+    scrollTo(0, place.scroll);
+    (stopsNamed(place.name)[place.nth] ?? document.querySelector("main")).focus({ preventScroll: true });
+  };
 }
 
 history.scrollRestoration = "manual";

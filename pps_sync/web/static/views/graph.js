@@ -42,11 +42,13 @@ export function controls(params, overview) {
 }
 
 export function content(data, params, overview) {
-  const { nodes, edges, suggestions } = data;
+  const { nodes, edges, suggestions, elsewhere } = data;
+  const pointers = elsewhere.length > 0 && h("span.names", elsewhere.map((ns) =>
+    h("a", { href: href("graph", { ...params, ns }) }, `See “${params.name}” in ${ns}`)));
   if (!nodes.length) {
     const names = h("span.names", suggestions.map((name) => h("a", { href: around(name) }, name)));
     if (params.name) {
-      const advice = suggestions.length ? names : "Try another name or namespace.";
+      const advice = pointers || (suggestions.length ? names : "No other namespace has it either.");
       return empty(`Nothing in ${chosen(params, overview)} is called “${params.name}”`, advice);
     }
     if (suggestions.length) return empty("Start from a name", names);
@@ -54,7 +56,7 @@ export function content(data, params, overview) {
   }
   const [centre] = nodes;
   const open = centre.path && h("a", { href: href("item", { id: centre.path }) }, "Open the note");
-  if (!edges.length) return empty(`Nothing is connected to ${centre.label} yet`, open);
+  if (!edges.length) return empty(`Nothing is connected to ${centre.label} yet`, open, pointers);
   return h("div.columns",
     h("figure.card",
       h("div", { id: "drawing", "data-own": true, role: "img", "aria-label": "A drawing of the connections in the list" }),

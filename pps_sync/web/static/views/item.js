@@ -19,6 +19,8 @@ const related = new Map(); // by path: the `rows`, and the `revision` at which t
 
 export const title = (params, item) => (item ? heading(item) : "Not found");
 export const leave = dropAttachments;
+// Attachments are not indexed, so nothing else tells that one has arrived.
+export const isPolled = () => Boolean(document.querySelector(".missing, [data-is-awaited]"));
 
 export async function load(params, { revision }) {
   return { ...(await get("item", params)), revision };

@@ -56,6 +56,9 @@ export function content(data, params, overview) {
     if (query && !data.has_words) summary = "Nearest in meaning";
     return [
       query && !data.has_words && h("p.notice", { role: "status" }, `No word matched “${query}”. These may have nothing to do with it.`),
+      data.completions?.length > 0 && h("p.notice", { role: "status" },
+        `Nothing has the word “${query.match(/[\p{L}\p{N}]*$/u)[0]}”, so it was completed to ${data.completions.map((word) => `“${word}”`).join(" or ")}. `,
+        h("button.link", { onclick: () => adjust({ q: `${query} ` }) }, "Search as typed")),
       h("h2.label", { "aria-live": "polite" }, summary),
       rowList(data.rows, { q: data.query }),
       data.more && more("Show more", { limit: data.more }),

@@ -5,7 +5,7 @@ import { h } from "../dom.js";
 import { chip, count, problemList, section, when } from "../parts.js";
 import { conflictCards, forgetConflicts } from "./sync-conflict.js";
 
-export const POLLED = true; // locks and vectors change while the index does not
+export const isPolled = () => true; // locks and vectors change while the index does not
 
 const STALE = {
   expired: "expired",
