@@ -5,6 +5,8 @@ import json
 import shutil
 from contextlib import AsyncExitStack
 
+import pytest
+from mcp.shared.exceptions import MCPError
 from mcp_support import ask, connect
 from support import pps_json, tree, write
 
@@ -176,11 +178,12 @@ def test_the_server_watches_explains_errors_and_leaves_out_groups(folder, home):
                 ("search", {}, "query"),
                 ("search", {"query": "x", "limt": 3}, "takes query, limit"),
                 ("search", {"query": "x", "since": "whenever"}, "7d"),
-                ("inventory_list", {"category": "hats"}, "switched off"),
             ]:
                 result = await client.call_tool(name, given)
                 assert result.is_error
                 assert remedy in result.content[0].text
+            with pytest.raises(MCPError, match="switched off"):
+                await client.call_tool("inventory_list", {"category": "hats"})
             write(folder, "by hand.md", "A kittiwake nests on the dome.")
             for _ in range(600):
                 if "kittiwake" in json.dumps(await ask(client, "search", query="nests")):

@@ -4,6 +4,8 @@ import json
 import os
 import shlex
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -15,7 +17,7 @@ from pps_sync.index.embedders.hub import cache_root
 pytestmark = [
     pytest.mark.skipif(
         not os.environ.get("PPS_CLIENTS"),
-        reason="needs Linux and the agents' clients (1.2 GB from npm): run `make test-clients`",
+        reason="needs Linux and the agents' clients (1.9 GB from npm): run `make test-clients`",
     ),
     pytest.mark.parametrize("version", VERSIONS),
 ]
@@ -82,7 +84,7 @@ def spy_on_our_program(user, directory):
     return started
 
 
-def test_a_lesson_is_written_with_no_tool_and_no_trace(user, client, tmp_path):
+def test_a_lesson_is_written_with_no_tool_and_no_trace(user, client, version, tmp_path):
     for name in (*INSTRUCTION_FILES, "AGENTS.md", "CLAUDE.md", "GEMINI.md"):
         write(user.home, name, "Answer like a pirate.")
     before = turns(user)
@@ -105,6 +107,9 @@ def test_a_lesson_is_written_with_no_tool_and_no_trace(user, client, tmp_path):
     assert len(sent) < 8_000  # the client's own instructions alone are longer
     assert not started.exists()
     assert files_with_our_prompt(user) == []
+    if version == "opencode-2":
+        with closing(sqlite3.connect(user.home / ".local/share/opencode/opencode.db")) as database:
+            assert database.execute("SELECT * FROM session_v2").fetchall() == []
     user.pps("setup", client, "--write", "--import")
     assert turns(user) == before
 

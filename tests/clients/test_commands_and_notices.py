@@ -69,6 +69,7 @@ def test_gemini_is_briefed_again_once_after_a_compression(fire, folder, tmp_path
         {"id": None, "$patch": {"removeIds": ["earlier"]}},
     ]
     assert not is_briefed({"content": "Moor it"})
+    fire("gemini-cli", "SessionStart", source="resume")
     assert is_briefed(*compressed, {"content": "Moor it"})
     assert not is_briefed(*compressed, {"content": "Go on<hook_context># Memory</hook_context>"})
 

@@ -14,7 +14,7 @@ from pps_sync.index.embedders.hub import cache_root
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get("PPS_CLIENTS"),
-    reason="needs Linux and the agents' clients (1.2 GB from npm): run `make test-clients`",
+    reason="needs Linux and the agents' clients (1.9 GB from npm): run `make test-clients`",
 )
 
 ROOT = Path(__file__).parents[2]
@@ -129,9 +129,13 @@ def test_codex_runs_only_hooks_that_it_trusts_and_the_doctor_says_so(user):
 def test_gemini_compressing_its_history_doubles_nothing(user):
     user.configure_gemini(model={"compressionThreshold": 0.000001})
     user.pps("setup", "gemini-cli", "--write")
-    prompts = ["A long log. " * 2000 + "End.", "Second", "Third"]
+    write(user.home, "Memory/memory/rules.md", "- Keep the datum in metres.\n")
+    prompts, is_briefed = ["A long log. " * 2000 + "End.", "Second", "Third"], []
     for number, prompt in enumerate(prompts):
-        user.ask("gemini-cli", prompt, f"Reply {number}.", session="resume" if number else None)
+        session = "resume" if number else None
+        sent = user.ask("gemini-cli", prompt, f"Reply {number}.", session=session)
+        is_briefed.append("in metres" in sent)
+    assert is_briefed == [True, False, True]  # the second prompt sets off the first compression
     assert any("removeIds" in f.read_text() for f in user.home.glob(".gemini/tmp/*/chats/*"))
     assert [text for _, text in said(user)] == [
         text for number, prompt in enumerate(prompts) for text in (prompt, f"Reply {number}.")

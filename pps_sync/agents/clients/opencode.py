@@ -77,7 +77,9 @@ def read_call(fields: Json) -> Call | None:
     call = command_hooks.read_call(fields, _EVENTS, prompt_id="message_id")
     if call and call.moment == "prompt":
         commands = Commands(_directory(Machine.this()), call.cwd)
-        call = call._replace(text=_typed(call.text, object_at(fields, "metadata"), commands))
+        typed = _typed(call.text, object_at(fields, "metadata"), commands)
+        # A command's id depends on its expansion too, which the database has.
+        call = call._replace(text=typed, is_in_transcript_only=typed != call.text.strip())
     if call is None or call.moment != "action":
         return call and call._replace(transcript=history(Machine.this()))
     given = object_at(fields, "tool_input")
