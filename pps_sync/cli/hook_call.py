@@ -106,7 +106,7 @@ def _read_call(arguments: dict[str, Any], cwd: str = "") -> Call | None:
 
     client = hooked(arguments["client"])
     try:
-        fields = json.loads(arguments["input"])
+        fields = json.loads(arguments["input"].lstrip("\ufeff"))  # Cursor may send two marks
     except (ValueError, RecursionError):
         fields = None
     if not isinstance(fields, dict):

@@ -14,7 +14,7 @@ CURSOR = {"conversation_id": "c", "generation_id": "g", "cursor_version": "3.20.
 @pytest.fixture
 def fire(memory, folder, home):
     def run(client, event, **fields):
-        call = "\ufeff" + json.dumps({"hook_event_name": event, "session_id": "s", **fields})
+        call = "\ufeff\ufeff" + json.dumps({"hook_event_name": event, "session_id": "s", **fields})
         flag = ["--client", client] if client else []
         return run_pps("hook", *flag, folder=folder, home=home, input=call).stdout
 

@@ -58,6 +58,8 @@ _GEMINI_SETTINGS: dict[str, object] = {
     "ide": {"enabled": False},
 }
 _OPENCODE_2_PLUGIN = """
+import { readFileSync } from "node:fs"
+const prompt = JSON.parse(readFileSync(new URL("prompt.json", import.meta.url), "utf8"))
 export default {
   id: "pps-writer",
   setup: async ({ session }) => {
@@ -246,10 +248,9 @@ def _ask_opencode_2(call: Call) -> str:
     """
     call.write("plugin/package.json", '{"type": "module"}')
     session = f"ses_{secrets.token_hex(13)}"
-    prompt = json.dumps(
-        {"session": session, "system": call.prompt.instructions, "text": call.prompt.material}
-    )
-    plugin = call.write("plugin/index.js", f"const prompt = {prompt}\n{_OPENCODE_2_PLUGIN}").parent
+    prompt = {"session": session, "system": call.prompt.instructions, "text": call.prompt.material}
+    call.write("plugin/prompt.json", json.dumps(prompt))  # not in the code, which Bun would cache
+    plugin = call.write("plugin/index.js", _OPENCODE_2_PLUGIN).parent
     denied = [{"action": "*", "resource": "*", "effect": "deny"}]
     config = {
         "agents": {"pps-writer": {"mode": "primary", "permissions": denied}},
