@@ -67,5 +67,6 @@ def test_context_is_cut_to_the_clients_limit(client, encoding, limit, letter):
 
 @pytest.mark.parametrize("args", [["hook", "--client", "later"], ["--dir", __file__, "hook"], []])
 def test_a_command_that_a_client_garbles_blocks_no_prompt(folder, home, args):
-    how = {"env": {"CLAUDE_PROJECT_DIR": "."}, "input": "{}", "check": False}
+    call = '{"hook_event_name": "UserPromptSubmit", "prompt": "Hello"}'
+    how = {"env": {"CLAUDE_PROJECT_DIR": "."}, "input": call, "check": False}
     assert run_pps(*args, folder=folder, home=home, **how).returncode == 1
