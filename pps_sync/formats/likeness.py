@@ -3,6 +3,7 @@
 import hashlib
 import re
 import unicodedata
+from collections import defaultdict
 
 from pps_sync.errors import InvalidInput
 from pps_sync.formats.front_matter import split_front_matter
@@ -11,18 +12,30 @@ from pps_sync.formats.text import decode_text, scrub
 
 _LEAST_SHARED = 3  # runs of three words
 _WORD = re.compile(r"[\u3040-\u9fff\u0e00-\u0e7f]|\w+")
+_LABEL = re.compile(r"^[^\n:：]{1,40}[:：]+[*_]{0,2}(?= )", re.MULTILINE)
+# A heading, a comment, a bold line, or a prompt that ends in a colon or a question mark.
+_OF_A_FORM = re.compile(r"^(?:#|<!--|%%|\*\*[^*]+\*\*$)|[:：?？][*_]{0,2}$")
 
 
 def are_versions(one: str, other: str) -> bool:
-    """True for an equal `id` in the header, or when most of the shorter text is in the longer."""
+    """Whether two texts have the same `id` in their headers, or most of one is in the other.
+
+    What notes share because they were made from one template is no evidence.
+    """
     if one == other:
         return bool(one.strip())
     first, second = split_front_matter(one), split_front_matter(other)
     if first.meta.get("id") and second.meta.get("id"):
         return bool(first.meta["id"] == second.meta["id"])
-    shorter, longer = sorted((_runs(first.body), _runs(second.body)), key=len)
+    for key in ("created", "date"):
+        days = [str(note.meta.get(key) or "")[:10] for note in (first, second)]
+        if all(days) and days[0] != days[1]:
+            return False
+    lines = _lines(first.body), _lines(second.body)
+    shorter, longer = sorted(map(_runs, lines), key=len)
     shared = len(shorter & longer)
-    return shared >= _LEAST_SHARED and 5 * shared >= 2 * len(shorter) and 5 * shared >= len(longer)
+    is_alike = shared >= _LEAST_SHARED and 5 * shared >= max(2 * len(shorter), len(longer))
+    return is_alike and not _are_filled_in_differently(*lines)
 
 
 def told_apart(notes: dict[str, bytes]) -> dict[str, bytes]:
@@ -43,8 +56,31 @@ def told_apart(notes: dict[str, bytes]) -> dict[str, bytes]:
     return changed
 
 
-def _runs(body: str) -> set[tuple[str, ...]]:
-    # Notes made from one template share their header and headings, so neither is evidence.
-    prose = (line for line in body[:500_000].lower().split("\n") if not line.startswith("#"))
-    words = _WORD.findall("\n".join(prose))
+def _lines(body: str) -> list[str]:
+    """Split a body into its lines, with a label such as `Blockers:` as a line of its own."""
+    text = _LABEL.sub("\\g<0>\n", body[:500_000].lower())
+    return [line.strip() for line in text.split("\n") if line.strip()]
+
+
+def _runs(lines: list[str]) -> set[tuple[str, ...]]:
+    words = _WORD.findall("\n".join(line for line in lines if not _OF_A_FORM.search(line)))
     return set(zip(words, words[1:], words[2:], strict=False))
+
+
+def _are_filled_in_differently(one: list[str], other: list[str]) -> bool:
+    """Whether each has words of its own in the same several places, as two filled-in forms do."""
+    shared = set(one) & set(other)
+
+    def own_words(lines: list[str]) -> dict[str, set[str]]:
+        words, above = defaultdict(set), ""
+        for line in lines:
+            if line in shared:
+                above = line
+            else:
+                words[above].update(_WORD.findall(line))
+        return words
+
+    ours, theirs = own_words(one), own_words(other)
+    places = [(ours[above], theirs[above]) for above in ours.keys() & theirs.keys()]
+    unlike = [len(a ^ b) for a, b in places if a and b and 2 * len(a & b) < len(a | b)]
+    return len(unlike) > 1 and 5 * sum(unlike) >= len(set(_WORD.findall(" ".join(shared))))

@@ -3,6 +3,7 @@
 import math
 import re
 from datetime import UTC, date, datetime, timedelta
+from typing import NamedTuple
 
 from pps_sync.errors import InvalidInput
 
@@ -20,8 +21,20 @@ _PERIOD = r"(\d{4})(?:-(\d\d?)(?:-(\d\d?))?)?"
 _NUMBER = r"-?\d+(?:\.\d+)?"
 
 
+class Elsewhere(NamedTuple):
+    """A time as someone means it whose clocks may differ from this device's, as a browser's do."""
+
+    t: int
+    offset: int  # of those clocks from UTC, in milliseconds
+
+    @property
+    def shift(self) -> int:
+        """Give how far those clocks are ahead of this device's."""
+        return self.t + self.offset - wall_clock(self.t)
+
+
 def parse_time(
-    value: str | int | float | datetime | date, *, now_ms: int, end: bool = False
+    value: str | int | float | datetime | date | Elsewhere, *, now_ms: int, end: bool = False
 ) -> int:
     """Read a time that a user gave. Without a zone it is local.
 
@@ -91,6 +104,8 @@ def _stored_text(text: str) -> float:
 
 
 def _parse(value: object, now_ms: int, end: bool) -> int | None:
+    if isinstance(value, Elsewhere):
+        return value.t
     if isinstance(value, datetime):
         return _milliseconds(value)
     if isinstance(value, date):

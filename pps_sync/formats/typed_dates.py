@@ -170,4 +170,6 @@ def _stamp(text: str) -> Typed | None:
 
 def _typed(moment: datetime) -> Typed:
     t = round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)
+    if moment.utcoffset() and t % DAY_MS == 0:
+        t += 1  # midnight in UTC means a date with no hour, which is shown alike in every zone
     return Typed(t, moment.tzinfo is None and t % DAY_MS != 0)

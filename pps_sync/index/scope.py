@@ -19,6 +19,7 @@ class Scope(NamedTuple):
     filters: Filters | None = None  # what no index can test; `resolved` turns it into the next
     selection: Selection | None = None
     hidden: tuple[int, ...] = ()  # private notes' rows, which must take no candidate's place
+    shifts: tuple[int, int] = (0, 0)  # of the asker's clocks from this device's, at each end
 
     @property
     def is_timed(self) -> bool:
@@ -33,10 +34,10 @@ class Scope(NamedTuple):
     def day_span(self) -> tuple[int, int]:
         """The span for notes whose date or time has no zone, and is stored as if in UTC.
 
-        Such a note counts by the clocks here, so that it lies in its day in any time zone.
+        Such a note counts by the asker's clocks, so that it lies in its day in any time zone.
         """
         first, last = self.span
-        return wall_clock(first), wall_clock(last)
+        return wall_clock(first) + self.shifts[0], wall_clock(last) + self.shifts[1]
 
     @property
     def projects(self) -> tuple[str | None, ...]:

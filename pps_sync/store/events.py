@@ -13,7 +13,7 @@ from pps_sync.formats.kinds import SESSION_ORIGIN
 from pps_sync.formats.privacy import mask_fields
 from pps_sync.formats.records import ZONELESS, Record, project_key
 from pps_sync.formats.text import scrub
-from pps_sync.formats.times import DAY_MS, MAX_TIME, MIN_TIME, wall_clock
+from pps_sync.formats.times import DAY_MS, MAX_TIME, MIN_TIME
 from pps_sync.home.files import read_names
 from pps_sync.index.catalog.reader import Catalog
 from pps_sync.index.catalog.rows import key_of
@@ -162,10 +162,11 @@ class Events:
         *,
         later: bool,
         limit: int,
+        day_span: tuple[int, int] | None = None,
     ) -> list[Record]:
         """Events, facts and dated notes of these kinds and namespaces, nearest to `place` first."""
         sign, order = (">", "ASC") if later else ("<", "DESC")
-        by_clock = wall_clock(span[0]), wall_clock(span[1])  # for notes whose time has no zone
+        by_clock = day_span or span  # for notes whose time has no zone
         within = (
             f"CASE WHEN family = 'document' AND (t % {DAY_MS} = 0 OR"
             f" json_extract(fields, '$.{ZONELESS}')) THEN +t BETWEEN {by_clock[0]:d} AND"

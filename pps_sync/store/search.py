@@ -15,7 +15,7 @@ from pps_sync.errors import InvalidInput, ModelUnavailable, NotFound
 from pps_sync.formats.kinds import LESSON, REMEMBERED
 from pps_sync.formats.records import ZONELESS, Record
 from pps_sync.formats.text import scrub
-from pps_sync.formats.times import parse_time
+from pps_sync.formats.times import Elsewhere, parse_time
 from pps_sync.index.catalog.rows import project_of
 from pps_sync.index.filters import Filters
 from pps_sync.index.generation import Generation
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from pps_sync.index.ranking.best_pieces import Piece
 
 Mode = Literal["hybrid", "keyword", "vector"]
-Moment = str | int | float | date
+Moment = str | int | float | date | Elsewhere
 Properties = Mapping[str, object] | str | Sequence[str]  # the texts are KEY=VALUE
 
 MAX_HITS = 10_000
@@ -90,6 +90,10 @@ def _undisturbed(answer: Callable[[Generation], list[T]], indices: Generation) -
     return found
 
 
+def _shift(moment: Moment | None) -> int:
+    return moment.shift if isinstance(moment, Elsewhere) else 0
+
+
 def _listed(given: str | Sequence[str] | None) -> tuple[str, ...]:
     return tuple(map(scrub, [given] if isinstance(given, str) else given or ()))
 
@@ -127,6 +131,7 @@ class Search:
             kinds,
             None if since is None else parse_time(since, now_ms=now),
             None if until is None else parse_time(until, now_ms=now, end=True),
+            shifts=(_shift(since), _shift(until)),
         )
 
     def filters(
@@ -166,7 +171,7 @@ class Search:
         def answer(indices: Generation) -> list[Ranked]:
             within = scope.resolved(indices.catalog)
             now = self._engine.clock()
-            asked = partial(search, indices, text, within, limit, now)
+            asked = partial(search, indices, text, within, limit, now, by_wording=True)
             find = partial(asked, by_keyword=mode != "vector", by_context=mode == "hybrid")
             try:
                 by_meaning = mode == "vector" or (

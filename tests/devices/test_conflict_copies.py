@@ -103,6 +103,38 @@ def test_an_honest_name_from_the_same_template_is_no_conflict(memory, folder, na
     assert memory.status().conflicts == 0
 
 
+@pytest.mark.parametrize(
+    "template",
+    [
+        "What did I do yesterday?\n- {0}\n\nWhat will I do today?\n- as before\n",
+        "**Who was there:** Ana, Bram and Cy\n**Done since last time:** {0}\n**Up next:** {1}\n",
+        "Keep it to ten minutes, and update the board first.\n## Done\n{0}\n## Next\n{1}\n",
+        "---\ndate: 2026-03-0{2}\n---\nKeep it to ten minutes, and update the board first.\n{0}\n",
+    ],
+    ids=["questions", "labels", "fixed text", "dates"],
+)
+def test_notes_that_fill_in_one_template_are_each_their_own(memory, folder, template):
+    for day, (name, *answers) in enumerate(
+        [
+            ("Standup", "Oiled the dome", "Order flour"),
+            ("Standup 2", "Painted a shed", "Mend nets"),
+            ("Standup 3", "Counted hens", "Call Bram"),
+        ],
+        1,
+    ):
+        write(folder, f"{name}.md", template.format(*answers, day))
+    memory.index()
+    assert (memory.status().conflicts, memory.status().notes) == (0, 3)
+
+
+def test_a_copy_that_was_edited_in_several_places_is_still_a_copy(memory, folder):
+    note = NOTE + "\nBring the post, and {} litres of milk.\n"
+    write(folder, "Stores.md", note.format("noon", "two") + "Lock the gate.\n")
+    write(folder, "Stores 2.md", note.format("dusk", "six") + "Feed hens.\n")
+    memory.index()
+    assert memory.status().conflicts == 1
+
+
 def test_an_ambiguous_copy_follows_its_original_as_a_rebuild_would(memory, folder):
     write(folder, "Stores 2.md", NOTE.format("dusk"))
     counts = []

@@ -95,3 +95,22 @@ def test_many_equal_passages_are_ranked_alike_after_a_rebuild(memory, folder):
         before = memory.search("kelp", mode=mode)
         memory.rebuild()
         assert memory.search("kelp", mode=mode) == before
+
+
+def test_a_radical_is_found_as_the_character_that_it_looks_like(fake_model, memory, folder):
+    (folder / "quay.md").write_text("\u2ed3度 of the quay at \u2ec4安", encoding="utf-8")
+    memory.index(vectors=False)
+    for query in ('"长度"', '"西安"', '"\u2ec4安"'):
+        assert [hit.path for hit in memory.search(query, mode="keyword")] == ["quay.md"]
+
+
+@pytest.mark.parametrize("mode", ["keyword", "hybrid"])
+def test_words_in_a_row_from_a_long_document_find_their_passage(fake_model, memory, folder, mode):
+    words = "the valve is closed before the pump"
+    others = (
+        f"## Pump valve {n}\n\nBefore: pump closed, valve closed, pump {n}." for n in range(80)
+    )
+    meant = f"## Winter\n\n{'Frost may crack a pipe overnight. ' * 12}See that {words} rests."
+    (folder / "manual.md").write_text("\n\n".join([*others, meant]), encoding="utf-8")
+    memory.index()
+    assert words in memory.search(words, mode=mode)[0].text

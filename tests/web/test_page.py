@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import threading
+import time
 from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
@@ -405,7 +406,10 @@ def test_search_narrows_by_project_tag_path_author_and_property(site, memory, fo
 
 
 @west_of_utc
-def test_a_day_is_the_same_day_west_of_utc(site, memory, folder):
+def test_a_day_is_the_browsers_day_wherever_the_server_is(site, memory, folder):
+    os.environ["TZ"] = "Asia/Tokyo"  # the fixture `zone` sets it back
+    time.tzset()
+    write(folder, "tea.md", "---\ncreated: 2026-01-15T16:00:00-08:00\n---\nKelp for tea\n")
     for day in (14, 15, 16):
         write(folder, f"2026-01-{day}.md", f"Kelp on day {day}\n")
     write(folder, "call.md", "---\ndate: 2026-01-15 01:30\n---\nKelp by night\n")
@@ -413,13 +417,14 @@ def test_a_day_is_the_same_day_west_of_utc(site, memory, folder):
     memory.index()
     for view, params in (("search", {"q": "kelp"}), ("timeline", {})):
         page = site.open(view, **params)
-        expect(page.locator("a.row")).to_have_count(5)
+        expect(page.locator("a.row")).to_have_count(6)
         if view == "timeline":
             days = [re.compile(f"{day} January") for day in (16, 15, 14)]
             expect(page.locator("h2.label")).to_have_text(days)
         page.get_by_label("From").fill("2026-01-15")
         page.get_by_label("To", exact=True).fill("2026-01-15")
-        expect(page.locator("a.row")).to_have_count(3)
+        expect(page.locator("a.row")).to_have_count(4)
+        expect(page.locator("a.row", has_text="for tea")).to_contain_text("16:00")
         expect(page.locator("a.row", has_text="day 15")).to_be_visible()
         expect(page.locator("a.row", has_text="by night")).to_contain_text("01:30")
         expect(page.locator("a.row", has_text="at dusk")).to_contain_text("18:00")

@@ -11,7 +11,7 @@ from pathlib import Path
 from pps_sync.errors import IndexDamaged, InvalidInput, PpsError
 from pps_sync.home.files import sqlite_uri
 
-VERSION = 18
+VERSION = 19
 
 # The notes whose headers are worth a closer look.
 MAY_BE_PRIVATE = "family = 'document' AND instr(lower(text), 'private') > 0"

@@ -40,6 +40,13 @@ _ALPHABETIC = f"(?:[^\\W_\u0e00-\U0010ffff]|[{_INDIC_MARKS}])+"
 _STAND_INS = 0xA000  # Yi syllables, which tantivy takes for letters and leaves alone
 
 # Function words, as stems. They are indexed, for phrases, but carry no weight in a query.
+# PDF writers put a radical for the character that looks the same. Normalising leaves these ones.
+_RADICALS = str.maketrans(
+    "⺁⺂⺃⺄⺅⺆⺉⺊⺎⺏⺐⺒⺓⺔⺕⺖⺘⺙⺛⺜⺝⺞⺠⺡⺢⺣⺤⺦⺧⺨⺩⺫⺬⺭⺮⺯⺰⺱⺲⺶⺹⺺⺻⺼"
+    "⺾⻁⻂⻃⻄⻅⻆⻈⻉⻊⻋⻌⻏⻐⻑⻒⻓⻔⻗⻘⻙⻚⻛⻜⻝⻟⻠⻢⻣⻤⻥⻦⻧⻨⻩⻪⻫⻬⻭⻮⻯⻰⻱⻲",
+    "厂乛乚乙亻冂刂卜兀尣尢巳幺彑彐忄扌攵旡日月歺民氵氺灬爫丬牛犭王目示礻竹糹纟罓罒羊耂肀聿肉"
+    "艹虎衤覀西见角讠贝足车辶阝钅長镸长门雨青韦页风飞食飠饣马骨鬼鱼鸟卤麦黄黾斉齐歯齿竜龙龜亀",
+)
 _FUNCTION_WORDS = """a about after all also am an and any are as at be because been before being
 but by can could did do does doing for from had has have having he her here hers him his how i if
 in into is it its me my of on or our ours she should so some such than that the their theirs them
@@ -99,6 +106,8 @@ def fold(text: str) -> str:
     if not text.isascii():
         bare = re.sub(_OPTIONAL_MARKS, "", unicodedata.normalize("NFKD", text))
         text = unicodedata.normalize("NFC", bare)
+        if re.search("[\u2e80-\u2eff]", text):
+            text = text.translate(_RADICALS)
         if not re.search("[\u0080-\u1fff\u2c00-\U0001efff\U00020000-\U0010ffff]", text):
             text = re.sub("[^\0-\x7f]", " ", text)  # only signs and emoji: spares English the rest
     return spell_symbols(text)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from pps_sync.formats.query_dates import Period, named_period
 from pps_sync.formats.records import Record
 from pps_sync.index.generation import Generation
-from pps_sync.index.keywords.analysis import content_terms
+from pps_sync.index.keywords.analysis import content_terms, word_terms
 from pps_sync.index.keywords.bm25 import padded
 from pps_sync.index.keywords.query import parse_query
 from pps_sync.index.ranking import conversation, periods, repeats
@@ -25,6 +25,9 @@ _RARE = 3  # records that hold a word; no more than this, and it is a name or a 
 _RARE_WORD = 0.5  # the credit if such words are all of the query
 _LONGEST_EXCERPT = 999
 _OF_PERIOD = 10  # candidates that need not match the query's words
+_QUOTATION = range(4, 49)  # words; fewer stand in a row by chance
+_QUOTED = 10  # candidates that have them in a row
+_WORD_FOR_WORD = 1.0  # the credit for that
 
 
 class Ranked(NamedTuple):
@@ -61,14 +64,18 @@ def search(
     by_context: bool,
     meaning: Meaning | None,
     tokenise: "Tokenise | None" = None,
+    by_wording: bool = False,
 ) -> tuple[Pool, list[Candidate]]:
     """The candidates, best first. Without `by_context`, each stands on its own words or meaning.
 
-    With `tokenise`, the best are reranked.
+    With `tokenise`, the best are reranked. With `by_wording`, a passage of a document that has the
+    query word for word comes first.
     """
     query, keywords = parse_query(text, indices.keywords), indices.keywords
     if by_context and text.endswith("?"):  # in a question, quotes mark a title and not a demand
         query = query._replace(phrases=())
+    is_quoted = by_wording and by_keyword and len(word_terms(text)) in _QUOTATION
+    quotation = query._replace(phrases=(text,)) if is_quoted else None
     depth = max(_CANDIDATES, limit)
     period = named_period(text, now) if by_context else None
     within = periods.around(period, scope) if period else None
@@ -80,6 +87,9 @@ def search(
         pool = Pool(indices, query, weights, scope)
         for part, count in searched:
             pool.add(keywords.candidates(weights, query, part, count))
+        if quotation and (not scope.kinds or "note" in scope.kinds):
+            notes = scope._replace(kinds=("note",))
+            pool.add(keywords.candidates(weights, quotation, notes, _QUOTED))
         if period:
             pool.add(periods.records_of(period, scope, indices.catalog, _OF_PERIOD))
         pool.add(indices.catalog.unindexed(keywords.position, _UNINDEXED))
@@ -97,6 +107,9 @@ def search(
         scored = _score_in_context(pool, text, authors, period)
     else:
         scored = _score_alone(pool, by_keyword)
+    for c in scored:
+        if quotation and c.record.family == "passage" and c.analysed.has_phrases(quotation):
+            c.signals["word for word"] = _WORD_FOR_WORD
     scored.sort(key=_order)
     if tokenise is not None and scored:
         from pps_sync.index.ranking import rerank

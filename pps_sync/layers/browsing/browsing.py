@@ -103,7 +103,8 @@ class Browsing:
         `past`: the page then holds older entries or, with `newer`, newer ones. So a page stays as
         it is when entries arrive elsewhere, and a deep one costs no more.
         """
-        span = self._store.search.scope(ns, kind, since, until).span
+        scope = self._store.search.scope(ns, kind, since, until)
+        span = scope.span
         if span[0] > span[1]:
             raise InvalidInput("the first date is later than the last; swap them")
         shelves = [
@@ -111,7 +112,9 @@ class Browsing:
             for shelf in self.shelves()
             if (ns is None or shelf.ns in (None, ns)) and kind in (None, shelf.kind)
         ]
-        beyond = partial(self._store.events.beyond, shelves=shelves, span=span)
+        beyond = partial(
+            self._store.events.beyond, shelves=shelves, span=span, day_span=scope.day_span
+        )
         page = beyond(past, later=True, limit=limit)[::-1] if past and newer else []
         if len(page) < limit:
             page = beyond(

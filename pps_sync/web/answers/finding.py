@@ -8,12 +8,12 @@ import msgspec
 
 from pps_sync.folder.layout import is_note, is_pdf
 from pps_sync.formats.embedded_data import without_embedded_data
-from pps_sync.formats.times import MAX_TIME, MIN_TIME
+from pps_sync.formats.times import MAX_TIME, MIN_TIME, Elsewhere
 from pps_sync.index.keywords.analysis import word_terms
 from pps_sync.layers.browsing.entry import Entry
 from pps_sync.layers.browsing.files import media_type
 from pps_sync.memory import Memory
-from pps_sync.store.search import Hit, Mode
+from pps_sync.store.search import Hit, Mode, Moment
 from pps_sync.web.excerpts import Marker
 from pps_sync.web.markdown import Node, Reference, markdown_tree, unlinked, words_of
 from pps_sync.web.notes import parser_for
@@ -43,16 +43,17 @@ def search(
     where: str = "",
 ) -> object:
     """With no query, the latest entries. Commas part several tags or properties."""
+    first, last = _moment(since), _moment(until)
     tags, properties = re.findall(r"[^,\s][^,]*", tag), re.findall(r"[^,\s][^,]*", where)
     if not q.strip():
         if project or tags or path or author or properties:
             return {"rows": [], "more": None}
-        latest = memory.browsing.timeline(ns=ns, kind=kind, since=since, until=until, limit=8)
+        latest = memory.browsing.timeline(ns=ns, kind=kind, since=first, until=last, limit=8)
         return {"rows": [row(entry, Marker("")) for entry in latest.entries], "more": None}
     typed = q
     if mode != "vector":
         q = memory.browsing.completed(q)
-    find = partial(memory.search, q, ns=ns, kind=kind, since=since, until=until, project=project)
+    find = partial(memory.search, q, ns=ns, kind=kind, since=first, until=last, project=project)
     find = partial(find, tag=[t.strip() for t in tags], path=path, author=author, where=properties)
     hits = find(limit=limit + 1, mode=mode)
     marker, has_more = Marker(q), len(hits) > limit and limit < _MOST_HITS
@@ -65,6 +66,12 @@ def search(
         "completions": _completions(typed, q, rows),
         "has_words": is_marked or bool(rows and find(limit=1, mode="keyword")),
     }
+
+
+def _moment(given: str | None) -> Moment | None:
+    """Read an end of a range. The page sends a day's end as milliseconds, and its zone's offset."""
+    found = re.fullmatch(r"(-?\d{1,15})@(-?\d{1,8})", given or "")
+    return Elsewhere(int(found[1]), int(found[2])) if found else given
 
 
 def _completions(typed: str, query: str, rows: list[dict[str, Any]]) -> list[str]:
@@ -89,7 +96,12 @@ def timeline(
 ) -> object:
     """`t` and `id` name the entry that the page starts beyond."""
     page = memory.browsing.timeline(
-        ns=ns, kind=kind, since=since, until=until, past=None if t is None else (t, id), newer=newer
+        ns=ns,
+        kind=kind,
+        since=_moment(since),
+        until=_moment(until),
+        past=None if t is None else (t, id),
+        newer=newer,
     )
     rows = [row(entry, Marker("")) for entry in page.entries]
     return {"rows": rows, "has_newer": page.has_newer, "has_older": page.has_older}

@@ -132,6 +132,15 @@ export function filters(params, overview, reset) {
   ];
 }
 
+/** Give the parameters with "From" and "To" as this browser's days, in which times are shown too. */
+export function inOwnZone(params) {
+  function end(day, time) {
+    const moment = new Date(`${day}T${time}`);
+    return /^\d{4}-\d\d-\d\d$/.test(day) && !isNaN(moment) ? `${+moment}@${Math.round(-60_000 * moment.getTimezoneOffset())}` : day;
+  }
+  return { ...params, since: end(params.since, "00:00"), until: end(params.until, "23:59:59.999") };
+}
+
 export const usualNamespace = (overview) =>
   namespaces(overview).find((ns) => ns === "personal") ?? namespaces(overview)[0] ?? "personal";
 

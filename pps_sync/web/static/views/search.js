@@ -1,6 +1,6 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { count, empty, filters, isFiltered, menu, more, rowList } from "../parts.js";
+import { count, empty, filters, inOwnZone, isFiltered, menu, more, rowList } from "../parts.js";
 import { adjust } from "../route.js";
 import { nothingYet } from "./start.js";
 
@@ -16,7 +16,7 @@ const NARROWING = [
 
 const isNarrowed = (params) => NARROWING.some(([, name]) => params[name]);
 
-export const load = (params) => get("search", params);
+export const load = (params) => get("search", inOwnZone(params));
 export const title = ({ q }) => q?.trim() || "Search";
 
 export const searchBox = (value, onTyped) =>

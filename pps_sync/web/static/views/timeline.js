@@ -1,6 +1,6 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { chip, details, empty, filters, isFiltered, isWholeDay, marked, onTheClock, rowAddress, timeOfDay } from "../parts.js";
+import { chip, details, empty, filters, inOwnZone, isFiltered, isWholeDay, marked, onTheClock, rowAddress, timeOfDay } from "../parts.js";
 import { href } from "../route.js";
 
 const NEWEST = { t: null, id: null, newer: null };
@@ -8,7 +8,7 @@ const localDay = new Intl.DateTimeFormat(undefined, { dateStyle: "full" });
 const timeOf = (row) => onTheClock(row.t, row.is_note, row.zoneless);
 const hasNoTime = (row) => row.is_note && isWholeDay(row.t);
 
-export const load = (params) => get("timeline", params);
+export const load = (params) => get("timeline", inOwnZone(params));
 export const title = () => "Timeline";
 
 export const controls = (params, overview) =>
