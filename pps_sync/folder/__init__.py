@@ -1,1 +1,1 @@
-"""The synced folder: its layout, and the only code that writes to it."""
+"""Defines the synced folder's layout, and holds the only code that writes to the folder."""

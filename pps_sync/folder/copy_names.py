@@ -1,4 +1,4 @@
-"""The names that sync tools give to the losing side of a conflict."""
+"""Recognises the names that sync tools give to conflict copies."""
 
 import re
 from functools import cache
@@ -37,7 +37,7 @@ def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
 
 
 def certain_original(path: str) -> str:
-    """The path without the markers that only a conflict gives, on the file or its folders."""
+    """Remove unmistakable conflict-copy markers from a path's file and folder names."""
     if not _MAY_BE_MARKED.search(path):
         return path
     after_extension, marker = _patterns()
@@ -46,10 +46,10 @@ def certain_original(path: str) -> str:
 
 
 def possible_originals(path: str, *, any_host: bool = False) -> list[str]:
-    """What `n 2.md`, `n (1).md` or `n-HOST.md` may be a copy of, nearest first.
+    """Return the paths that `n 2.md`, `n (1).md` or `n-HOST.md` may be a copy of, nearest first.
 
-    Honest names look the same, so the caller needs evidence. A host name must have a capital
-    letter, unless `any_host`: `plan-v2.md` is someone's second plan.
+    Ordinary files have such names too, so the caller needs further evidence. Unless `any_host` is
+    set, a host name must have a capital letter, so that `plan-v2.md` is not taken for a copy.
     """
     folder, slash, name = path.rpartition("/")
     stem, dot, extension = name.rpartition(".")

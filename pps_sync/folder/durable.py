@@ -1,4 +1,7 @@
-"""Changes to files that are on disk when the call returns. Failures are OSError or FileChanged."""
+"""Changes files durably: each change is on disk when the call returns.
+
+A failure raises OSError or FileChanged.
+"""
 
 import errno
 import os
@@ -20,7 +23,7 @@ def append_lines(
 ) -> None:
     """Append `data` to a file, on a fresh line if the last one is unfinished.
 
-    With `sole_writer`, an append that fails is cut off again.
+    With `sole_writer`, a failed append is rolled back by truncating the file.
     """
     if not data:
         return
@@ -41,7 +44,8 @@ def append_lines(
         except OSError:
             if sole_writer:
                 file.truncate(size)
-                # With a new time, the sync tool would take the old bytes for the latest version.
+                # Restore the modification time too, or the sync tool would take the old bytes for
+                # the latest version.
                 os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
             raise
     if not size:
@@ -49,7 +53,10 @@ def append_lines(
 
 
 def remove_file(path: Path, *, expected: bytes | None = None) -> None:
-    """Remove a file, if given only while it holds `expected`. One already gone is no error."""
+    """Remove a file, raising FileChanged if `expected` is given and the file differs from it.
+
+    It is not an error if the file is already gone.
+    """
 
     def unlink() -> None:
         if expected is not None and read_file(path) not in (expected, None):
@@ -75,7 +82,7 @@ def move_file(source: Path, target: Path) -> None:
 
 
 def read_file(path: Path) -> bytes | None:
-    """A regular file's bytes, or None if there is no such file."""
+    """Return a regular file's bytes, or None if there is no such file."""
     try:
         if not stat.S_ISREG(path.stat().st_mode):  # opening a pipe would block for ever
             raise OSError(errno.EINVAL, "not a regular file", str(path))
@@ -85,7 +92,7 @@ def read_file(path: Path) -> bytes | None:
 
 
 def is_evicted(path: Path) -> bool:
-    """Whether a cloud client keeps only a placeholder here. Asking fetches nothing."""
+    """Return whether a cloud client has only a placeholder here, without starting a download."""
     try:
         status = path.lstat()
     except (FileNotFoundError, NotADirectoryError):

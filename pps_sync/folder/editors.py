@@ -1,4 +1,4 @@
-"""What Obsidian's and Logseq's settings, at the top of the folder, say about its notes."""
+"""Reads the Obsidian and Logseq settings in the folder: excluded files and daily notes."""
 
 import re
 import unicodedata
@@ -19,16 +19,16 @@ _EDN_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|;.*')
 
 
 class Daily(NamedTuple):
-    """Where a day's note is kept."""
+    """Describes where an editor keeps daily notes, and how it names them."""
 
     folder: str
-    form: str  # of its name, in Moment.js's tokens
+    form: str  # the file name's format, in Moment.js tokens
     template: str = ""
     is_outline: bool = False  # each entry is a bullet
 
 
 def excluded_in_obsidian(root: Path) -> list[re.Pattern[str]]:
-    """Its "Excluded files": each is the start of a path, or a /regular expression/."""
+    """Return patterns for Obsidian's "Excluded files": path prefixes or /regular expressions/."""
     filters = _json(root, OBSIDIAN).get("userIgnoreFilters")
     patterns = []
     for text in filter(None, map(_text, filters)) if isinstance(filters, list) else ():
@@ -49,7 +49,7 @@ def hidden_in_logseq(root: Path) -> list[re.Pattern[str]]:
 
 
 def daily_notes(root: Path) -> Daily | None:
-    """None if neither editor has a setting for them."""
+    """Return the daily-note settings of Obsidian or Logseq, or None if neither has any."""
     periodic = _json(root, _PERIODIC_NOTES).get("daily")
     is_periodic = isinstance(periodic, dict) and periodic.get("enabled")
     if chosen := periodic if is_periodic else _json(root, _DAILY_NOTES):
@@ -86,7 +86,7 @@ def _json(root: Path, path: str) -> dict[str, Any]:
 
 
 def _read(root: Path, path: str) -> str | None:
-    """Raises InvalidInput if the file is there and cannot be read."""
+    """Return a settings file's text, or None if it is missing. Raise InvalidInput if unreadable."""
     try:
         if is_evicted(root / path):
             raise InvalidInput(f"{path} is only in the cloud")

@@ -1,4 +1,4 @@
-"""Which paths are never looked at: editor and sync litter, .ppsignore, and editors' lists."""
+"""Decides which paths are not indexed: temporary files, .ppsignore, and editors' exclusions."""
 
 import errno
 import re
@@ -17,13 +17,15 @@ IGNORE_FILE = ".ppsignore"
 RULE_FILES = (IGNORE_FILE, editors.OBSIDIAN, editors.LOGSEQ)
 BACKUP = "an editor's backup"
 
-# Tools' temporary files that have an extension we read. Most (`n.md~`, `4913`) have none.
+# Hidden files, tools' directories, and temporary files with an extension that we read. Most
+# temporary files (`n.md~`, `4913`) need no rule, since their extension is not one of ours.
 _LITTER = re.compile(
     r"\.|~\$|~syncthing~|\(A Document Being Saved|.*\.sb-\w+-\w+$"
     r"|(node_modules|__pycache__|__MACOSX|\$RECYCLE\.BIN|@eaDir|lost\+found)$"
     r"|.*_(BASE|LOCAL|REMOTE|BACKUP)_\d+\.md$"  # git mergetool
 )
-_BACKUPS = re.compile(r"logseq/(?<![^/]logseq/)(?:bak|version-files)/")  # a fixed start is quick
+# starting with a literal makes the search fast
+_BACKUPS = re.compile(r"logseq/(?<![^/]logseq/)(?:bak|version-files)/")
 _EDITORS = (
     ("excluded in Obsidian", editors.OBSIDIAN, editors.excluded_in_obsidian),
     ("hidden in Logseq", editors.LOGSEQ, editors.hidden_in_logseq),
@@ -35,15 +37,16 @@ def is_litter(name: str) -> bool:
 
 
 class Ignores:
-    """The rules as they stand on disk now. Raises OSError if .ppsignore cannot be read."""
+    """Loads the ignore rules that are on disk now. Raises OSError if .ppsignore cannot be read."""
 
     def __init__(self, root: Path) -> None:
-        self.problems: dict[str, Problem] = {}  # by the file of rules
+        self.problems: dict[str, Problem] = {}  # keyed by the path of the rules file
         self._listed: Any = None
         self._set_aside = [(BACKUP, _BACKUPS)]
         for reason, file, read in _EDITORS:
             try:
-                # Hiding our own folder in the editor is tidying, not a wish to lose the memory.
+                # A user who hides knowledge/ in the editor only wants a tidy view, and does not
+                # mean to drop it from memory. So skip such patterns.
                 patterns = [p for p in read(root) if not p.search(f"{KNOWLEDGE_DIR}/")]
                 self._set_aside += [(reason, pattern) for pattern in patterns]
             except InvalidInput as error:
@@ -76,11 +79,14 @@ class Ignores:
         self._listed = GitIgnoreSpec.from_lines(usable)
 
     def excludes(self, path: str, *, is_dir: bool = False) -> bool:
-        """Judge the last part of `path`; the caller has already let its parents through."""
+        """Return whether a path is ignored. The caller must have checked its parent directories."""
         return self.lists(path, is_dir=is_dir) or not (is_dir or self.sets_aside(path) is None)
 
     def sets_aside(self, path: str) -> str | None:
-        """Why an editor has this file left out, unless a `!` in .ppsignore brings it back."""
+        """Return the reason why an editor's settings exclude this note, or None if they do not.
+
+        A `!` pattern in .ppsignore overrides the editor.
+        """
         path = unicodedata.normalize("NFC", path)
         for reason, pattern in self._set_aside:  # noqa: B007
             if pattern.search(path):
@@ -93,7 +99,9 @@ class Ignores:
         return None if self._listed and self._listed.check_file(path).include is False else reason
 
     def lists(self, path: str, *, is_dir: bool = False) -> bool:
-        """As `excludes`, but for what editors set aside."""
+        """Return whether a path is ignored by the built-in rules or .ppsignore, leaving editors
+        aside.
+        """
         if is_litter(path.rpartition("/")[2]) or (is_dir and is_left_alone(path)):
             return True
         if self._listed is None:

@@ -1,4 +1,4 @@
-"""What a path in the folder means. data-layout.md is the contract that this follows."""
+"""Maps paths in the folder to kinds of memory and back, as data-layout.md specifies."""
 
 import re
 import unicodedata
@@ -9,7 +9,8 @@ from pps_sync.formats.kinds import KINDS, LESSON, kind_at
 
 Reader = Literal["note", "log", "facts", "session", "snapshot", "pdf"]
 
-WAITING = "(waiting)"  # stands for the home's events that wait for the folder to come back
+# a pseudo-directory for events kept in the home while the folder is unavailable
+WAITING = "(waiting)"
 MARKDOWN = (".md", ".markdown")
 
 LOG_DIR, FACTS_DIR = "memory/log", "memory/facts"
@@ -27,30 +28,31 @@ _DEVICE = re.compile(
 
 
 class Place(NamedTuple):
-    """How a file is read, and what its records are."""
+    """Describes how a file is parsed, and the kind and namespace of its records."""
 
     reader: Reader
     kind: str
     ns: str | None
-    original: str  # the path whose identity the file has: its own, unless it is a conflict copy
-    is_copy: bool = False  # as far as its name can tell
+    original: str  # the file's own path or, for a conflict copy, the path of the original
+    is_copy: bool = False  # whether it is a conflict copy, judged by its name alone
 
 
 def classify(path: str) -> Place | None:
-    """The meaning of a relative path, or None for a file that is not memory."""
+    """Return how to read the file at a relative path, or None if it is not a memory file."""
     path = unicodedata.normalize("NFC", path)
     place = _classify(certain_original(path))
     if place is None:
         return None
     if place.reader not in ("note", "pdf") and not _is_generated(place.original):
-        # No person names a log `<day> 2.jsonl`, so here an ambiguous name needs no evidence.
+        # Nobody names a log `<day> 2.jsonl` by hand, so for a generated file even an ambiguous name
+        # counts as a conflict copy.
         candidates = possible_originals(place.original, any_host=True)
         place = place._replace(original=next(filter(_is_generated, candidates), place.original))
     return place if place.original == path else place._replace(is_copy=True)
 
 
 def device_of(path: str) -> str | None:
-    """The tag of the device that writes this file, or that wrote what it is a copy of."""
+    """Return the tag of the device that writes this file or its original, or None."""
     place = classify(path)
     found = _DEVICE.fullmatch(place.original) if place else None
     return found[found.lastindex or 0] if found else None
@@ -60,7 +62,7 @@ def is_written_by(path: str, tags: set[str]) -> bool:
     device, place = device_of(path), classify(path)
     if device is None or place is None:
         return False
-    # OneDrive adds `-<host>` to a copy, and a host's name can pass for more of the tag.
+    # OneDrive adds `-<host>` to a conflict copy's name, which then looks like a longer device tag.
     return device in tags or (place.is_copy and any(device.startswith(f"{t}-") for t in tags))
 
 
@@ -106,20 +108,20 @@ def _classify(original: str) -> Place | None:
 
 
 def is_left_alone(path: str) -> bool:
-    """True for an entity's config/ and cache/, and all below them."""
+    """Return whether a path is in an entity's config/ or cache/ folder, which are never read."""
     parts = path.lower().split("/", 3)
     return len(parts) > 2 and parts[0] == "entities" and parts[2] in ("config", "cache")
 
 
 def path_of(kind: str, owner: str, name: str = "") -> str:
-    """The path of a namespace's or project's document, or with no name the folder of them all."""
+    """Return the path of an owner's document of this kind or, with no name, of their folder."""
     row = KINDS[kind]
     place = row.places[0] if row.places[0].endswith(("/", ".") if name else "/") else ""
     return f"{row.home}/{owner}/{place}{name}".rstrip("/")
 
 
 def lesson_path(project: str | None, name: str = "") -> str:
-    """The path of a lesson of a project or, with None, of one that holds everywhere."""
+    """Return the path of a lesson in a project or, if `project` is None, of a global lesson."""
     return path_of(LESSON, project, name) if project else f"memory/lessons/{name}".rstrip("/")
 
 
@@ -132,11 +134,11 @@ def snapshot_path(project: str, device: str) -> str:
 
 
 def project_at(path: str) -> str | None:
-    """The project whose folder holds this path, if one does."""
+    """Return the name of the project whose folder contains this path, or None."""
     parts = path.split("/", 2)
     return parts[1] if len(parts) == 3 and parts[0].lower() == PROJECTS_DIR else None
 
 
 def owner_of(path: str) -> str:
-    """The namespace or project whose folder holds this path."""
+    """Return the namespace or project whose folder contains this path."""
     return path.split("/")[1]

@@ -1,7 +1,7 @@
-"""When a folder moves, what the home keeps for it follows: waiting events, history and indices.
+"""Moves the home's state for a folder (waiting events, history, indices) when the folder moves.
 
-The home files all that under the folder's path, and a missing folder may only be unmounted. So
-nothing follows without proof that the folder at the new path is the same one.
+The home keys that state by the folder's path, and a missing folder may only be unmounted. So state
+is moved only with proof that the folder at the new path is the same one.
 """
 
 import logging
@@ -26,12 +26,13 @@ log = logging.getLogger("pps_sync")
 
 class _Place(msgspec.Struct):
     path: bytes
-    marker: str | None = None  # its inode and time, which renaming the folder leaves as they are
+    # the marker file's inode and mtime, which survive a rename of the folder
+    marker: str | None = None
     moved_to: bytes | None = None
 
 
 def open_folder(home: Home, root: Path) -> Folder:
-    """The folder, with all that the home kept for it before it was renamed."""
+    """Open the folder at `root`. If it was renamed, first move its state over from the old path."""
     folder = Folder(root, home.state_dir(root), home.device)
     marker = _marker_of(root)
     for former, place in _others(home, folder) if marker else ():
@@ -47,9 +48,11 @@ def open_folder(home: Home, root: Path) -> Folder:
 
 
 def adopt_former(home: Home, folder: Folder, moved_from: Path | None) -> None:
-    """For `init`, which also takes this device's own events as proof, or the user's word.
+    """Move state over from the folder's former paths, on the weaker proof that `init` accepts.
 
-    Merely opening a folder does not: it may be a restored backup that is about to be deleted.
+    That proof is the user's `moved_from`, or this device's own events in the folder's log. Merely
+    opening a folder does not accept it, since the folder may be a restored backup that is about to
+    be deleted.
     """
     with folder.reporting_home():
         _note_place(folder, _Place(os.fsencode(folder.root), _marker_of(folder.root)))
@@ -72,19 +75,20 @@ def check_known(home: Home, moved_from: Path) -> None:
 
 
 def missing_folders(home: Home, folder: Folder) -> list[Folder]:
-    """The other folders that this device has used, and that are gone or unmounted."""
+    """Return the other folders that this device has used and that are now gone or unmounted."""
     others = _others(home, folder)
     return [former for former, place in others if not place.moved_to and former.absence()]
 
 
 def _others(home: Home, folder: Folder) -> list[tuple[Folder, _Place]]:
-    """The other folders that this device has used."""
+    """Return the other folders that this device has used, each with its recorded location."""
     found = []
     for directory in home.state_dirs():
         place = _read_place(State(directory))
         default = home.settings.folder
         if place is None and default and home.state_path(Path(default)) == directory:
-            place = _Place(os.fsencode(default))  # the first release noted no places
+            # older state directories have no recorded location
+            place = _Place(os.fsencode(default))
         if place and directory != folder.state.directory:
             root = Path(os.fsdecode(place.path))
             found.append((Folder(root, directory, home.device), place))
@@ -108,12 +112,12 @@ def _read_place(state: State) -> _Place | None:
 
 def _note_place(folder: Folder, place: _Place) -> None:
     if _read_place(folder.state) != place:
-        with suppress(OSError):  # a full home must not stop reading; the next opening tries again
+        with suppress(OSError):  # a full disk must not stop reading; the next open tries again
             folder.state.place.write_bytes(msgspec.json.encode(place))
 
 
 def _holds_events_of(folder: Folder, former: Folder) -> bool:
-    """Whether a log here starts with the line that this device wrote to it there."""
+    """Return whether a log in `folder` starts with a line that this device wrote in `former`."""
     for copy in former.state.written.glob("*.jsonl"):
         segment = folder.root / LOG_DIR / copy.name
         with suppress(OSError):
@@ -125,7 +129,10 @@ def _holds_events_of(folder: Folder, former: Folder) -> bool:
 
 
 def _follow(home: Home, former: Folder, folder: Folder) -> None:
-    """Safe to repeat, which also fetches what a process on the old path has logged since."""
+    """Move the home's state from `former` to `folder`.
+
+    It is safe to repeat, and a repeat picks up what a process still using the old path has logged.
+    """
     old, new = former.state, folder.state
     _note_place(former, _Place(os.fsencode(former.root), moved_to=os.fsencode(folder.root)))
     with ExitStack() as locks:
@@ -136,7 +143,8 @@ def _follow(home: Home, former: Folder, folder: Folder) -> None:
             append_lines(new.waiting / file.name, file.read_bytes(), sole_writer=True)
             remove_file(file)
         copies = list(old.written.glob("*.jsonl*"))
-        if copies or old.history.exists():  # they have not seen the purges at the new path
+        # purges made at the new path must be applied to these too
+        if copies or old.history.exists():
             new.purges_cleaned.unlink(missing_ok=True)
         for file in copies:
             make_directory(new.written)
@@ -145,7 +153,8 @@ def _follow(home: Home, former: Folder, folder: Folder) -> None:
             if names := read_names(source):
                 write_names(target, names | read_names(target))
         join_histories(old.history, new.history)
-        # The flags stay, so that nothing is written into an empty directory at the old path.
+        # Leave the "saw" flags behind, so that an empty directory at the old path still counts as
+        # unmounted and is not written to.
         staying = (old.place, old.saw_marker, old.saw_files, old.history)
         for entry in old.directory.iterdir():
             if entry not in staying and entry.suffix != ".lock":
@@ -156,7 +165,10 @@ def _follow(home: Home, former: Folder, folder: Folder) -> None:
 
 
 def _move(source: Path, target: Path) -> None:
-    """What the new place has already is newer. The old one goes, or a purge would miss it."""
+    """Move `source` to `target`, or delete it if `target` exists, since that is newer.
+
+    Leaving the source in place would keep text where a purge would not look for it.
+    """
     if not target.exists():
         source.rename(target)
     elif source.is_dir():

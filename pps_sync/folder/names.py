@@ -15,8 +15,9 @@ _NAMESPACE = re.compile(rf"[a-z0-9_-]{{1,{MAX_NAMESPACE_LENGTH}}}")
 _REFUSED = re.compile(r"^(?:tmp|dropbox|onedrive|con|prn|aux|nul|(?:com|lpt)\d)$|_vti_|_conflict-")
 _LOOKS_LIKE_A_COPY = re.compile(r"conflict(?=-|ed)")
 
-_MOST_NAME_BYTES = 200  # of the usual 255, since a conflict copy's name is up to 55 longer
-_MOST_PATH_LENGTH = 380  # of OneDrive's 400, which include the way to the folder
+# less than the usual 255, since a conflict copy's name is up to 55 bytes longer
+_MOST_NAME_BYTES = 200
+_MOST_PATH_LENGTH = 380  # less than OneDrive's 400, which includes the path to the folder itself
 
 _RULES = [
     (re.compile(pattern, re.IGNORECASE), reason)
@@ -37,7 +38,7 @@ def is_namespace(name: object) -> bool:
 
 
 def namespace_or_default(name: str | None) -> str:
-    """`name` if it is a legal namespace, else "personal". A record's own may be neither."""
+    """Return `name` if it is a legal namespace, or "personal" if it is None or illegal."""
     return name if name is not None and is_namespace(name) else "personal"
 
 
@@ -56,7 +57,7 @@ def check_namespace(name: str) -> str:
 
 
 def slug(title: str) -> str:
-    """A file name for a title. It ends in a hash unless the title is plain lower-case words."""
+    """Make a file name from a title, adding a hash unless the title is plain lower-case words."""
     title = unicodedata.normalize("NFC", title)
     letters = unicodedata.normalize("NFKD", title.casefold())
     letters = "".join(letter for letter in letters if not unicodedata.combining(letter))
@@ -70,7 +71,7 @@ def slug(title: str) -> str:
 
 
 def refusal(path: str) -> str | None:
-    """Why some provider would refuse the last part of a relative path, if one would."""
+    """Return the reason why some provider would refuse a path's last component, or None."""
     parent, _, name = path.rpartition("/")
     for pattern, reason in _RULES:
         if pattern.search(name):
@@ -83,7 +84,7 @@ def refusal(path: str) -> str | None:
 
 
 def collisions(paths: Iterable[str]) -> list[list[str]]:
-    """Groups of siblings that are one name where case or Unicode normalisation is ignored."""
+    """Return the groups of sibling paths that differ only in case or Unicode normalisation."""
     groups = defaultdict(list)
     for path in sorted(paths):
         parent, _, name = path.rpartition("/")

@@ -7,7 +7,7 @@ _WINDOWS_RECALL = 0x400000 | 0x40000 | 0x1000  # on data access, on open, offlin
 
 
 def is_evicted(info: os.stat_result) -> bool:
-    """True if the file or folder has its name here but its content only in the cloud."""
+    """Return whether a file or folder is listed here but has its content only in the cloud."""
     return bool(
         getattr(info, "st_flags", 0) & _MACOS_DATALESS
         or getattr(info, "st_file_attributes", 0) & _WINDOWS_RECALL
@@ -15,7 +15,7 @@ def is_evicted(info: os.stat_result) -> bool:
 
 
 def stands_for(name: str) -> str | None:
-    """The name of the evicted file that this placeholder replaces, if it is one."""
+    """Return the name of the evicted file that a placeholder replaces, or None for other names."""
     if name.endswith(".icloud") and name.startswith("."):
         return name[1 : -len(".icloud")]
     if name.endswith((".nextcloud", ".owncloud")):

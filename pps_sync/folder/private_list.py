@@ -1,4 +1,4 @@
-"""The folder's .ppsprivate: patterns, as in a .gitignore, of the notes that agents never see."""
+"""Reads .ppsprivate, which lists gitignore patterns for the notes that agents never see."""
 
 import os
 import re
@@ -29,13 +29,14 @@ _UNREADABLE = "so agents see no note at all; download it, or save it as readable
 _UNMATCHED = (
     "matches no note, so it has no effect; give a path from the top of the folder, or remove it"
 )
-_SETTLED_NS = 3_000_000_000  # some disks keep times too coarsely to show a change made sooner
+# some disks have timestamps too coarse to show a second change within this time
+_SETTLED_NS = 3_000_000_000
 
 Texts = dict[str, str | None]  # by file name; None if it cannot be read
 
 _EXTENSIONS = ("md", "markdown", "txt", "pdf")
 _ABSOLUTE = re.compile(r"~/|\$home/|[a-z]:/|/(?:home|users|volumes|mnt|media|storage)/")
-# What people put around a name: a bullet, quotes, a wikilink, a Markdown link or an address.
+# Markup that people put around a name: a bullet, a comment, quotes, a link or a URL.
 _WRAPPERS = (
     r"[-*+] +(.+)",
     r"(.+?)\s+(?:#|//|<!--).*",
@@ -49,7 +50,7 @@ _WRAPPERS = (
 
 
 class Patterns:
-    """The list and its conflict copies. A note is private if any one of them matches it."""
+    """Matches paths against .ppsprivate and its conflict copies. Any match makes a note private."""
 
     def __init__(self, texts: Texts, root: Path | None = None) -> None:
         self.texts, self._root = texts, root
@@ -89,13 +90,14 @@ class Patterns:
 
     @cached_property
     def _lines(self) -> dict[str, dict[int, list[str]]]:
-        """For each list and line number, the valid patterns that the line may stand for."""
+        """Return the valid patterns that each line may mean, by file name and line number."""
         lists: dict[str, dict[int, list[str]]] = {}
         for name, text in self.texts.items():
             lists[name], has_two_sides = {}, "<<<<<<<" in (text or "")
             for number, typed in enumerate(folded(text or "").split("\n"), 1):
                 line = typed.strip()
-                # With git's markers, an exception of one side would overrule the other side.
+                # With git conflict markers, ignore `!` lines: one side's exception could expose a
+                # note that the other side hides.
                 if has_two_sides and line.startswith(("!", "<<<<<<<", "=======", ">>>>>>>")):
                     continue
                 if meant := readings(line, self._root):
@@ -123,7 +125,7 @@ def _is_valid(pattern: str) -> bool:
 
 
 def read_lists(directory: Path, names: Iterable[str]) -> Texts:
-    """The list and its conflict copies, among these names in a directory."""
+    """Read .ppsprivate and its conflict copies, from among these names in a directory."""
     # Sync tools put a conflict's marker before, inside or after a name that starts with a dot.
     lists = (name for name in names if PRIVATE_LIST in name.lower() and not _TEMPORARY.search(name))
     return {name: _text(directory / name) for name in sorted(lists)}
@@ -139,14 +141,14 @@ def _text(path: Path) -> str | None:
 
 
 class PrivateList:
-    """Follows the list on disk. While the folder is away, the one last seen holds."""
+    """Caches .ppsprivate. While the folder is unavailable, the last version seen applies."""
 
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
         self._seen: tuple[object, Patterns] | None = None
 
     def current(self) -> Patterns:
-        """The same object for as long as the list is unchanged."""
+        """Return the current patterns, as the same object for as long as the list is unchanged."""
         stamp, known = self._seen or (None, Patterns({}))
         now = self._stamp(known)
         if now is not None and now == stamp:
@@ -157,7 +159,7 @@ class PrivateList:
         return patterns
 
     def _stamp(self, known: Patterns) -> object:
-        """What changes when the list does; None if that cannot be told."""
+        """Return timestamps that change when the list does, or None if they cannot be trusted."""
         try:
             found = [os.stat(self._folder.root / name) for name in ("", *known.texts)]
         except OSError:
@@ -175,7 +177,7 @@ class PrivateList:
         if not texts and self._folder.absence():
             return self._last_seen()
         if texts != self._last_seen():
-            with suppress(OSError):  # a full home must not stop reading
+            with suppress(OSError):  # a full disk must not stop reading
                 self._folder.state.directory.mkdir(parents=True, exist_ok=True)
                 write_atomically(self._folder.state.private_list, msgspec.json.encode(texts))
         return texts
@@ -190,9 +192,10 @@ class PrivateList:
 
 
 def readings(line: str, root: Path | None) -> list[str]:
-    """Give the .gitignore patterns that a folded line stands for; none for a comment.
+    """Return every gitignore pattern that a case-folded line may mean, or none for a comment.
 
-    More readings hide more, so an exception, which begins with `!`, is only read as it is written.
+    Extra readings can only hide more notes. An exception (`!`) exposes notes, so it is read only as
+    written.
     """
     is_a_name = re.fullmatch(r"#[^\s#].*\.(?:md|txt|pdf)", line)
     if not line or (line.startswith("#") and not is_a_name):
@@ -215,12 +218,12 @@ def readings(line: str, root: Path | None) -> list[str]:
 
 
 def _with_slashes(name: str) -> list[str]:
-    """Read a path as Windows writes it."""
+    """Return the path with its backslashes turned into slashes, if it has any."""
     return [name.replace("\\", "/")] if "\\" in name else []
 
 
 def _from_the_top(name: str, root: Path | None) -> list[str]:
-    """Read a path that starts above the folder, on this device or on another."""
+    """Convert a path that includes the folder's own location, on any device, to a relative one."""
     if name.startswith("./"):
         return [name[1:]]
     if root is None:
@@ -232,6 +235,6 @@ def _from_the_top(name: str, root: Path | None) -> list[str]:
     is_absolute = _ABSOLUTE.match(name)
     if found and (is_absolute or inside.strip("*")):
         return [f"/{inside}"]
-    # The folder has another name there, so it may end at any part of the path.
+    # The folder has a different name on that device, so try every suffix of the path.
     cuts = re.finditer(r"/(?=[^*/])", name) if is_absolute else ()
     return [name[cut.start() :] for cut in cuts]

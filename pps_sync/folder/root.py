@@ -1,4 +1,4 @@
-"""The synced folder as a whole: whether it is there, and safe access to paths below it."""
+"""Checks that the synced folder is available, and gives safe access to the paths in it."""
 
 import errno
 import os
@@ -29,7 +29,7 @@ class _Marker(msgspec.Struct):
 
 
 def macos_remedy(error: OSError) -> str | None:
-    """What to do if macOS's privacy rules refused, and not the file's mode."""
+    """Return the remedy if the error came from macOS's privacy settings, or else None."""
     if error.errno == errno.EPERM and sys.platform == "darwin":
         return (
             f"allow your terminal, your agent or {os.path.realpath(sys.executable)} "
@@ -39,7 +39,7 @@ def macos_remedy(error: OSError) -> str | None:
 
 
 class Folder:
-    """Paths given to its methods are relative, with `/`."""
+    """Reads and writes files in the synced folder. Its methods take relative paths with `/`."""
 
     def __init__(self, root: Path, state: Path, device: str) -> None:
         self.root = real_path(root)
@@ -47,7 +47,7 @@ class Folder:
         self.device = device
 
     def initialise(self) -> bool:
-        """Create the folder, or start using an existing one. True if it was new or empty."""
+        """Create the folder or start using an existing one. Return whether it was new or empty."""
         with self.reporting("create"):
             if os.path.lexists(self.root) and not self.root.is_dir():
                 raise InvalidInput(f"{self.root} is not a directory; name a folder")
@@ -58,7 +58,7 @@ class Folder:
         return was_empty
 
     def absence(self) -> str | None:
-        """Why the folder seems to be unmounted, if it does."""
+        """Return a message that says why the folder seems unmounted, or None if it is available."""
         try:
             if self._has_marker():
                 self._remember(self.state.saw_marker)
@@ -86,7 +86,7 @@ class Folder:
         self._remember(self.state.saw_files)
 
     def accept_emptiness(self) -> None:
-        """Take an empty folder as meant. A lost marker still stops writes, until `initialise`."""
+        """Accept that the folder is really empty. A lost marker stops writes until `initialise`."""
         self.state.saw_files.unlink(missing_ok=True)
 
     def format_problem(self) -> str | None:
@@ -111,7 +111,7 @@ class Folder:
             return durable.read_file(path)
 
     def exists(self, rel: str) -> bool:
-        """Whether the name is taken, if only by a file that is in the cloud."""
+        """Return whether the path exists, counting a file that is only in the cloud."""
         with self.reporting("read", rel):
             return os.path.lexists(path := self.locate(rel)) or durable.is_evicted(path)
 
@@ -141,7 +141,7 @@ class Folder:
                 durable.move_file(source, target)
 
     def locate(self, rel: str) -> Path:
-        """The full path, once it is certain to lie inside the folder."""
+        """Return the absolute path for `rel`. Raise InvalidInput if it could leave the folder."""
         parts = rel.split("/")
         if {"", ".", ".."} & set(parts) or "\\" in rel or "\0" in rel or PurePath(rel).drive:
             raise InvalidInput(
@@ -157,13 +157,13 @@ class Folder:
         return path
 
     def make_parents(self, path: Path) -> None:
-        """Never the root itself: made anew, it would hide an unmounted disk."""
+        """Create a path's parents, but never the root, which would hide an unmounted disk."""
         for directory in reversed(path.relative_to(self.root).parents[:-1]):
             make_directory(self.root / directory)
 
     @contextmanager
     def reporting(self, verb: str, rel: str = "") -> Iterator[None]:
-        """Turn what the system refuses into an error with the place and the remedy."""
+        """Convert an OSError in the block to FolderUnavailable, with the path and the remedy."""
         try:
             yield
         except OSError as error:
@@ -177,7 +177,7 @@ class Folder:
 
     @contextmanager
     def reporting_home(self) -> Iterator[None]:
-        """As `reporting`, for what the device's home keeps about this folder."""
+        """Convert an OSError in the block to FolderUnavailable, naming the state directory."""
         try:
             yield
         except OSError as error:
@@ -206,7 +206,7 @@ class Folder:
         self._remember(self.state.saw_marker)
 
     def _formats(self) -> dict[str, float | None]:
-        """What the marker says or, when only copies of it are left, what they say."""
+        """Return the format in the marker or, if it is missing, in its conflict copies, by name."""
         names = [MARKER]
         formats: dict[str, float | None] = {}
         with suppress(OSError):
@@ -231,7 +231,7 @@ class Folder:
             raise FolderUnavailable(newer)
 
     def _remember(self, flag: Path) -> None:
-        with suppress(OSError):  # a full home must not stop reading; the next call tries again
+        with suppress(OSError):  # a full disk must not stop reading; the next call tries again
             if not flag.exists():
                 self.state.directory.mkdir(parents=True, exist_ok=True)
                 write_atomically(flag, b"")

@@ -1,4 +1,4 @@
-"""Paths as the disk spells them. On macOS and Windows, `a.md` also opens a file named `A.md`."""
+"""Finds a path's real spelling on disk. On macOS and Windows, `a.md` also opens `A.md`."""
 
 import os
 import unicodedata
@@ -6,20 +6,23 @@ from pathlib import Path
 
 
 class Spellings:
-    """Lists a directory at most once, and only if a name in it answers to another spelling."""
+    """Resolves paths to their spelling on disk, caching the directory listings that it needs.
+
+    A directory is listed only if a name in it also opens under another case or Unicode form.
+    """
 
     def __init__(self) -> None:
         self._listings: dict[str, set[str]] = {}
 
     def below(self, base: Path, path: str) -> str:
-        """A relative path with each name as its directory lists it. Missing names stay."""
+        """Return a relative path with each name spelled as on disk. Missing names are unchanged."""
         names: list[str] = []
         for name in path.split("/"):
             names.append(self._listed(os.path.join(base, *names), name))
         return "/".join(names)
 
     def of(self, path: Path) -> Path:
-        """As `below`, for an absolute path."""
+        """Return an absolute path with each name spelled as on disk."""
         return Path(path.anchor, self.below(Path(path.anchor), "/".join(path.parts[1:])))
 
     def _listed(self, directory: str, name: str) -> str:
@@ -39,5 +42,5 @@ class Spellings:
 
 
 def folded(path: str) -> str:
-    """What all the spellings of a path have in common."""
+    """Normalise a path's case and Unicode form, so that all its spellings compare equal."""
     return unicodedata.normalize("NFC", path.casefold())

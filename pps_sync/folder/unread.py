@@ -1,4 +1,4 @@
-"""The files in the folder that are not read as memory."""
+"""Lists the files in the folder that are not read as memory."""
 
 import os
 import stat
@@ -17,12 +17,15 @@ _LARGEST_TEXT = 64 << 20
 
 class Unread(NamedTuple):
     path: str
-    why: str  # its extension, or why an editor sets it aside
-    is_set_aside: bool = False  # else it would have been read
+    why: str  # its extension, or the reason why an editor excludes it
+    is_set_aside: bool = False  # true if only an editor's exclusion keeps it from being read
 
 
 def unread_files(root: Path, indexed: Container[str] = ()) -> Iterator[Unread]:
-    """Not those that are `indexed` or in .ppsignore, nor what cannot be listed."""
+    """Yield the files skipped for their type or by an editor's settings, with the reason.
+
+    Files that are in `indexed`, in .ppsignore or in an unreadable directory are left out.
+    """
     try:
         ignores = Ignores(root)
     except OSError:
@@ -40,7 +43,10 @@ def unread_files(root: Path, indexed: Container[str] = ()) -> Iterator[Unread]:
 
 
 def unread_texts(root: Path, indexed: Container[str]) -> Iterator[str]:
-    """Every file that may be text and is not `indexed`, even if ignored, outside tools' folders."""
+    """Yield every file that may be text and is not `indexed`, even if .ppsignore lists it.
+
+    Hidden directories and those of tools, such as node_modules, are skipped.
+    """
     import mimetypes
 
     for directory, folders, names in os.walk(root):

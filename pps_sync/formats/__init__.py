@@ -1,1 +1,1 @@
-"""Pure conversions between bytes and records. Nothing here touches a disk or a clock."""
+"""Converts between the bytes of files and records. No code here touches a disk or a clock."""

@@ -1,4 +1,7 @@
-"""A word-photo, written with a YAML header or with plain `Location:` lines under a heading."""
+"""Reads and writes word-photos, the notes that record a single moment.
+
+A word-photo has a YAML header, or plain `Location:` lines under a heading.
+"""
 
 import re
 from pathlib import PurePosixPath
@@ -45,5 +48,5 @@ def _title(document: Record, given: object) -> str:
         return given  # the record's own title is cut short
     if document.title != PurePosixPath(document.path).stem:
         return document.title
-    # PPS keeps the title only in the file's name.
+    # The Pattern Persistence System (PPS) keeps a word-photo's title only in its file name.
     return " ".join(_DAY_PREFIX.sub("", document.title).replace("_", " ").split()) or document.title

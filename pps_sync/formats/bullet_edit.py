@@ -34,7 +34,7 @@ def edit_bullet(data: bytes, line: int, old: str, new: str | None) -> bytes:
 
 
 def _continuation(lines: list[str], first: int, rule: str) -> list[int]:
-    """Find the further lines that hold the rule, with the fences and blank lines among them."""
+    """Return the indices of a bullet's continuation lines, with any fences and blanks between."""
     own: list[int] = []
     is_fenced = False
     for at in range(first + 1, len(lines)):
@@ -53,7 +53,7 @@ def _continuation(lines: list[str], first: int, rule: str) -> list[int]:
 
 
 def _introduction(lines: list[str], first: int, rule: str) -> str:
-    """Give the start of the rule that comes from the items above its own."""
+    """Return the prefix that a rule inherits from its parent items or heading, if it has one."""
     own = _COMMENTS.sub("", BULLET.sub("", lines[first], count=1)).strip()
     before = rule[: max(rule.find(f" {own}") + 1, 0)]
     return "" if rule.startswith(own) else before

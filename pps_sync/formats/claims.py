@@ -1,4 +1,8 @@
-"""What lock files hold: our claim, PPS's text and JSON forms, and Unseen's day lock."""
+"""Reads and writes claims, which record the device that holds a lock in the folder.
+
+It also reads the lock files of the Pattern Persistence System (PPS), in text or JSON, and Unseen's
+day lock.
+"""
 
 import re
 from datetime import datetime
@@ -16,10 +20,10 @@ _PPS_FIELD = re.compile(r"^(started|context):[ \t]*(.*)$", re.IGNORECASE | re.MU
 
 class Claim(msgspec.Struct, frozen=True, omit_defaults=True):
     device: str
-    t: int | None  # the last renewal
+    t: int | None  # when the claim was last renewed
     since: int | None
     context: str
-    id: str = ""  # the same through renewals
+    id: str = ""  # stays the same when the claim is renewed
     pid: int | None = None  # only on a claim that ends with its process
 
 
@@ -32,7 +36,7 @@ def encode_day_lock(host: str, t: int) -> bytes:
 
 
 def read_claim(data: bytes) -> Claim | None:
-    """The claim in a lock file of any form, or None if it holds none."""
+    """Parse a lock file in any supported form. Return None if it holds no claim."""
     try:
         text = decode_text(data).text.strip()
         return _from_json(msgspec.json.decode(text)) if text.startswith("{") else _from_text(text)
@@ -41,7 +45,7 @@ def read_claim(data: bytes) -> Claim | None:
 
 
 def is_fragment(data: bytes) -> bool:
-    """Whether this could be the start of a claim, rather than some other program's file."""
+    """Return whether the bytes could be a half-written claim, and not another program's file."""
     start = data.strip(b"\0 \r\n")
     return not start or (start.startswith(b"{") and not start.endswith(b"}"))
 

@@ -1,4 +1,4 @@
-"""JSON that people edit, perhaps with comments and trailing commas, and changes that keep those."""
+"""Reads and edits JSON that has comments or trailing commas, preserving both."""
 
 import json
 import re
@@ -13,12 +13,12 @@ _decode_at = json.JSONDecoder().raw_decode
 
 
 def plain(text: str) -> str:
-    """As strict JSON, with every character in its place."""
+    """Replace comments and trailing commas with spaces, giving strict JSON at the same offsets."""
     return _blanked(_TRAILING_COMMA, _blanked(_COMMENT, text))
 
 
 def rewritten(text: str, value: Any) -> str:
-    """The text with this value. What is the same stays as it is written, as do comments there."""
+    """Return the JSON text edited to hold `value`. Unchanged parts keep layout and comments."""
     rewriter = _Rewriter(text)
     start = rewriter.next_token(0)
     if start == len(text):  # it holds only comments
@@ -32,7 +32,7 @@ def _blanked(pattern: re.Pattern[str], text: str) -> str:
 
 
 class _Member(NamedTuple):
-    """Of an object, or without a key of a list."""
+    """Holds one member of an object or list, with its offsets. A list's member has no key."""
 
     key: str | None
     value: Any
@@ -62,7 +62,7 @@ class _Rewriter:
     def _container(self, start: int, end: int, new: Any, margin: str) -> str:
         members, inner = list(self._members(start, end)), margin + self._indent
         kept, added = _matched(members, new)
-        items: list[tuple[str, str]] = []  # each after the space and comments before it
+        items: list[tuple[str, str]] = []  # (the space and comments before an item, the item)
         position, gap = start + 1, ""
         for member in members:
             gap, position = _joined(gap, self._gap(position, member.start)), member.end
@@ -97,7 +97,7 @@ class _Rewriter:
             yield _Member(key, value, first, value_start, position)
 
     def _gap(self, start: int, end: int) -> str:
-        """The text between two members, without their comma."""
+        """Return the whitespace and comments between two members, without the comma."""
         comma = self._uncommented.find(",", start, end)
         if comma < 0:
             return self._text[start:end]
@@ -109,7 +109,11 @@ class _Rewriter:
 
 
 def _matched(members: list[_Member], new: Any) -> tuple[dict[int, Any], list[tuple[str, Any]]]:
-    """The new value of each member that stays, by its start; and the names and values to add."""
+    """Match a container's old members with its new contents.
+
+    Return the new value of each member that stays, keyed by its start offset, and the (key prefix,
+    value) pairs to append.
+    """
     if isinstance(new, dict):
         keys = {member.key for member in members}
         added = [(f"{json.dumps(k, ensure_ascii=False)}: ", new[k]) for k in new if k not in keys]
@@ -123,6 +127,6 @@ def _matched(members: list[_Member], new: Any) -> tuple[dict[int, Any], list[tup
 
 
 def _joined(before: str, after: str) -> str:
-    """The gaps around a member that is gone, as one. A `//` comment keeps its line's end."""
+    """Join the text before and after a removed member, keeping the newline that ends a comment."""
     keeps_its_end = before.strip() and not after.startswith("\n")
     return (before if keeps_its_end else before.rstrip()) + after

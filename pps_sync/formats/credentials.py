@@ -23,7 +23,8 @@ __all__ = [
 
 def find_secrets(text: str, *, is_command: bool = False) -> list[Secret]:
     """Find the places of the secrets in a text, in order. No two overlap."""
-    lowered = text.replace("İ", "I").lower()  # the one letter that grows in lower case
+    # İ is the only letter whose lower case is longer, which would shift the offsets
+    lowered = text.replace("İ", "I").lower()
     labelled = find_labelled(text, lowered, is_command=is_command)
     return _joined([*find_keys(text), *labelled, *find_positioned(text, lowered)])
 

@@ -1,4 +1,7 @@
-"""Crystals: their text, their order in a namespace's chain, and where that chain is broken."""
+"""Renders crystals, orders them into a namespace's chain, and finds gaps in that chain.
+
+A crystal is a numbered summary of conversation that builds on the crystal before it.
+"""
 
 import re
 from collections import defaultdict
@@ -18,11 +21,11 @@ _REMEDY = "let the folder sync, or if it was deleted restore it with `pps histor
 
 
 class CrystalFile(NamedTuple):
-    """One file of a crystal, as far as the chain's order needs it."""
+    """Holds the fields of one crystal file that determine its place in the chain."""
 
     record: Record
     path: str
-    original: str  # its own path, unless it is a conflict copy
+    original: str  # the same as `path`, or for a conflict copy the path of the original
     t: int | None
     meta: dict[str, Any]
 
@@ -46,12 +49,15 @@ class CrystalFile(NamedTuple):
 
     @property
     def first_name(self) -> str:
-        """The name that coverage and later crystals know it by, even after a rename."""
+        """Return the file name that the crystal was created with.
+
+        Coverage events and later crystals refer to it by this name, even after a rename.
+        """
         number, device = self.meta.get("number"), self.meta.get("device")
         return file_name(number, device) if type(number) is int and device else self.filename
 
 
-Versions = list[CrystalFile]  # the files of one crystal; the first is the one that counts
+Versions = list[CrystalFile]  # all files of one crystal; the first is the authoritative one
 
 
 def file_name(number: int, device: str) -> str:
@@ -59,7 +65,10 @@ def file_name(number: int, device: str) -> str:
 
 
 def time_reached(file: Record) -> int:
-    """The latest time that a crystal or summary knew of, which a slow clock puts after its own."""
+    """Return the latest timestamp that a crystal or summary records.
+
+    This can be later than the file's own time, if the device that wrote it had a slow clock.
+    """
     meta = file.fields.get("meta", {})
     return max(file.t or 0, *(stored_time(meta.get(key)) or 0 for key in ("after", "span_end")))
 
@@ -74,16 +83,18 @@ def is_in_chain(path: str) -> bool:
 
 
 def build_chain(records: Iterable[Record]) -> list[Versions]:
-    """Every crystal once, oldest first."""
+    """Group crystal files by crystal, and return the crystals oldest first."""
     files = [
         CrystalFile(r, r.path, r.original, r.t, r.fields["meta"])
         for r in records
         if is_in_chain(r.original)
     ]
     by_name: dict[str, Versions] = defaultdict(list)
-    # An edit that raced a move stays in current/, and the archive gets the stale text.
+    # Prefer files in current/. If one device edits a crystal while another archives it, the edited
+    # text stays in current/ and the archive gets the stale text.
     for file in sorted(files, key=lambda f: (not f.is_in_current, f.path != f.original, f.path)):
-        # One device made a tagged name. A copy of a bare `crystal_5.md` is another's crystal.
+        # Only one device writes a name with a device tag, so its conflict copies are versions of
+        # one crystal. A conflict copy of an untagged `crystal_5.md` is another device's crystal.
         is_tagged = _WITH_DEVICE.fullmatch(_name(file.original))
         by_name[_name(file.original) if is_tagged else file.filename].append(file)
     by_number: dict[int | None, list[Versions]] = defaultdict(list)
@@ -98,18 +109,22 @@ def build_chain(records: Iterable[Record]) -> list[Versions]:
 
 
 def heads(chain: list[Versions]) -> list[str]:
-    """What a new crystal follows: all with the highest number, and any unnumbered after them."""
+    """Return the names of the crystals that a new crystal should list as `previous`.
+
+    These are all crystals with the highest number, and any unnumbered ones after them.
+    """
     numbers = [versions[0].number for versions in chain]
     highest = max((number for number in numbers if number is not None), default=None)
     return [file.first_name for file, *_ in chain[numbers.index(highest) if chain else 0 :]]
 
 
 def breaks(chain: list[Versions]) -> list[Problem]:
-    """A problem for each crystal missing from the chain. Those before the oldest do not count."""
+    """Return a problem for each gap in the chain. Crystals before the oldest one are not missed."""
     numbered = [(file.number, file) for file, *_ in chain if file.number is not None]
     numbers = {number for number, _ in numbered}
     names = {name for versions in chain for f in versions for name in (f.filename, f.first_name)}
-    # A file without our header may have been renamed, so there its number must do.
+    # A crystal without our header does not record its original name, and may have been renamed. So
+    # it satisfies any reference to its number.
     renamable = {number for number, file in numbered if "device" not in file.meta}
     problems = []
     for (before, _), (number, file) in pairwise(numbered):
@@ -137,7 +152,10 @@ def _distinct(rivals: list[Versions]) -> list[Versions]:
 
 
 def _position(file: CrystalFile, chain: list[Versions]) -> int:
-    """Where an unnumbered crystal goes: before the first that is newer or names it as previous."""
+    """Return the index in the chain at which to insert an unnumbered crystal.
+
+    It goes before the first crystal that is newer or that names it as `previous`.
+    """
     for at, (other, *_) in enumerate(chain):
         is_later = file.t is not None and other.t is not None and other.t > file.t
         if is_later or file.filename in other.previous:

@@ -1,4 +1,4 @@
-"""Data that editors keep inside a note: pictures, drawings and their own bookkeeping."""
+"""Strips data that editors embed in notes, such as images, drawings and plugin settings."""
 
 import re
 
@@ -25,11 +25,15 @@ _SVG = re.compile(r"<svg\b[^<>]*+>(?:[^<]++|<(?!/?svg\b))*+</svg>")
 _ENCODED = re.compile(
     rf"(?<!{_BASE64}){_BASE64}{{1000,}}+|(?:^[ \t]*+{_BASE64}{{60,}}+\n){{16,}}+", re.MULTILINE
 )
-_LONG_PICTURE = 2_000  # characters; a shorter one may be an example to read
+# characters; a shorter SVG is kept, since it may be an example meant to be read
+_LONG_PICTURE = 2_000
 
 
 def without_embedded_data(text: str, *, is_drawing: bool = False) -> str:
-    """The text without it, and with every line where it was. `is_drawing` means Excalidraw's."""
+    """Remove embedded data from a note, keeping every remaining line at its line number.
+
+    Set `is_drawing` for an Excalidraw note, to remove that plugin's markup too.
+    """
     for mark, pattern in _DATA:
         if mark in text:
             text = pattern.sub(_its_line_ends, text)
@@ -51,7 +55,11 @@ def _labels_of_picture(found: re.Match[str]) -> str:
 
 
 def _unless_text(found: re.Match[str]) -> str:
-    """Base64 has digits and both cases. Hashes on lines of their own may be looked up, and stay."""
+    """Blank out a long match if it is Base64 or one run of hex, and otherwise keep it.
+
+    Base64 is recognised by having digits and both cases. A list of hashes, one to a line, is kept
+    because someone may search for one.
+    """
     is_base64 = all(re.search(kind, found[0]) for kind in ("[0-9]", "[a-z]", "[A-Z]"))
     is_hex = re.fullmatch(r"[\da-fA-F]+", found[0]) and len(set(found[0])) > 10
     return _its_line_ends(found) if is_base64 or is_hex else found[0]

@@ -1,4 +1,4 @@
-"""The log: one JSON event a line."""
+"""Parses and encodes the event log, which holds one JSON event on each line."""
 
 import os
 from hashlib import sha256
@@ -24,9 +24,10 @@ from pps_sync.formats.times import MAX_TIME, stored_time
 DEFAULT_NAMESPACE = "personal"
 DEFAULT_KIND = "note"
 UNSEEN_KINDS = ("dictation", "meeting", "note")
-MAX_LABEL_LENGTH = 256  # of an id, a kind or a namespace
+MAX_LABEL_LENGTH = 256  # characters in an id, a kind or a namespace
 
-# As milliseconds these are the years up to 1973; as seconds, those from then on.
+# A `t` in this range was probably written in seconds: read as milliseconds it falls before 1974,
+# and read as seconds it falls in 1973 or later.
 _SECONDS_FROM, _SECONDS_UNTIL = 10**8, 10**11
 
 
@@ -69,7 +70,7 @@ def is_line_oriented(data: bytes) -> bool:
 
 
 def encode_event(event: dict[str, Any]) -> bytes:
-    """One line of a log, with its newline."""
+    """Encode an event as one log line, with its newline. Raise InvalidInput if that fails."""
     try:
         try:
             line = msgspec.json.encode(event)
@@ -94,12 +95,15 @@ def new_id() -> str:
 
 
 def derived_id(ns: str, *key: str) -> str:
-    """The id that every device gives the same source: a hash of the compact JSON `[ns, *key]`."""
+    """Derive an id from a namespace and key, so that all devices give one source the same id.
+
+    The id is a hash of the compact JSON `[ns, *key]`.
+    """
     return sha256(msgspec.json.encode(scrubbed([ns, *key]))).hexdigest()[:20]
 
 
 def turn_number(t: int, id: str) -> int:
-    """An integer name for an event, ordered by time and the same on every device."""
+    """Return an integer id for an event, which sorts by time and is the same on every device."""
     return t * 1000 + int(sha256(id.encode()).hexdigest()[:8], 16) % 1000
 
 
@@ -110,7 +114,10 @@ def as_event(record: Record) -> dict[str, Any]:
 
 
 def as_written(record: Record) -> dict[str, Any]:
-    """The event to write for a copy of a line. One without an id stays without, if it can."""
+    """Return the event to write when copying a log line elsewhere.
+
+    If the line had no id, the copy has none either, provided that it derives the same id.
+    """
     event = as_event(record)
     if (
         record.anonymous
@@ -121,7 +128,7 @@ def as_written(record: Record) -> dict[str, Any]:
 
 
 def read_time(value: object, line: int, problems: Problems) -> int | None:
-    """The `t` of a line, or None if the line must be skipped."""
+    """Parse a line's `t` and report any problem. Return None if the line must be skipped."""
     t = stored_time(value)
     if t is None:
         problems.add(line, '"t" is missing or not a time, skipped; set it to epoch milliseconds')

@@ -1,4 +1,4 @@
-"""Facts in Unseen's shape: a JSON array of objects."""
+"""Parses, merges and encodes facts files, which are JSON arrays of objects as in Unseen."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -40,17 +40,17 @@ def parse_facts(data: bytes, *, path: str, ns: str) -> Parsed:
 
 
 def fact_id(type: str, subject: str, value: str) -> str:
-    """The id that Unseen gives a fact."""
+    """Return the id that Unseen would give this fact."""
     return f"{type}|{_normalised(subject)}|{_normalised(value)}"
 
 
 def fact_record_id(ns: str, id: str) -> str:
-    """Our id for a fact: a hash, since Unseen's own id repeats the fact's text."""
+    """Return a fact's record id. It is a hash, because Unseen's id contains the fact's text."""
     return "f" + sha256(f"{ns}\0{id}".encode(errors="replace")).hexdigest()[:16]
 
 
 def merge_facts(facts: Iterable[Fact]) -> Fact:
-    """Make one fact of its copies. Neither their order nor repeats change the result."""
+    """Merge several copies of a fact into one. Order and duplicates do not affect the result."""
     copies = list(facts)
     if not copies:
         raise InvalidInput("there are no facts to merge; give at least one")
@@ -70,7 +70,7 @@ def merge_facts(facts: Iterable[Fact]) -> Fact:
 
 
 def encode_facts(facts: list[Fact]) -> bytes:
-    """A file as Unseen writes it: indented by two, with no final newline."""
+    """Encode facts as Unseen does: indented by two spaces, with no final newline."""
     try:
         return msgspec.json.format(msgspec.json.encode(scrubbed(facts)), indent=2)
     except (TypeError, ValueError, RecursionError, msgspec.MsgspecError) as error:

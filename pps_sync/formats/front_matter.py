@@ -1,4 +1,4 @@
-"""A note's YAML header, read as its author meant it."""
+"""Parses and renders a note's YAML header, tolerating the mistakes that people make in one."""
 
 import json
 import re
@@ -17,7 +17,8 @@ MAX_VALUES = 50_000  # counted after aliases are expanded
 _OPENING = re.compile(r"\n*---[ \t]*\n")
 _CLOSING = re.compile(r"^(?:-{3,}|\.\.\.)[ \t]*$\n?", re.MULTILINE)
 _PAIR = re.compile(r"""(["']?\w[\w ./"'-]{0,80}):(?:[ \t]+(.*))?$""")
-_MISTYPED = re.compile(  # two rules, and between them a first line that is meant as `key: value`
+# Matches a header that failed to parse: two `---` lines with `key: value` lines between.
+_MISTYPED = re.compile(
     r"\s*+---[^\S\n]*+\n(?:---\n|```(?:ya?ml)?\n)?\s*+[^\W\d][\w-]{0,80}:(?![/:\\]).*\n"
     r"(?:(?>[^\S\n].*|-[^\S\n].*|\w[\w -]*:.*|```|)\n){0,200}?---[^\S\n]*+(?:\n|\Z)"
 )
@@ -34,7 +35,7 @@ _LIST_PIECE = re.compile(
 
 
 class FrontMatter(msgspec.Struct, frozen=True):
-    """A note's two parts."""
+    """Holds a note's parsed header and its body."""
 
     meta: dict[str, Any]  # JSON values only
     body: str
@@ -43,7 +44,7 @@ class FrontMatter(msgspec.Struct, frozen=True):
 
 
 class _TooLarge(Exception):
-    """The header is past a limit."""
+    """Signals that a header exceeds the limit on nesting or size."""
 
 
 def split_front_matter(text: str) -> FrontMatter:
@@ -64,13 +65,16 @@ def split_front_matter(text: str) -> FrontMatter:
     if meta is None:
         return _without_header(text)
     body_line = text.count("\n", 0, closing.start()) + 2
-    if not header:  # the opening may be doubled
+    if not header:  # an empty header may be a real one whose opening `---` was typed twice
         warning = _without_header(text).warning
     return FrontMatter(meta, text[closing.end() :], body_line, warning)
 
 
 def render_front_matter(meta: dict[str, Any], body: str) -> str:
-    """The text of a generated note. Never pass a person's note through this: comments are lost."""
+    """Render a generated note from its header values and body.
+
+    Do not use this to rewrite a person's note, since the header's comments would be lost.
+    """
     if not meta:
         return f"---\n---\n{body}" if _OPENING.match(body) else body
     lines = (f"{_render(str(key))}: {_render(value)}\n" for key, value in meta.items())
@@ -99,7 +103,10 @@ def _render(value: Any) -> str:
 
 
 def _read_header(header: str) -> tuple[dict[str, Any] | None, str | None]:
-    """The values, or None if this is prose between two rules; and a warning."""
+    """Parse a header, and return its values with any warning.
+
+    The values are None if the text is not a header but prose between two horizontal rules.
+    """
     if not header.strip():
         return {}, None
     if re.match(r"\n+#+ ", header):
@@ -127,7 +134,7 @@ def _read_header(header: str) -> tuple[dict[str, Any] | None, str | None]:
 
 
 def _quote_links_and_tags(header: str) -> str:
-    """Put `[[Note]]` and `#tag` in quotes, which YAML would read as a list and a comment."""
+    """Quote `[[Note]]` and `#tag` values, which YAML would read as a list and a comment."""
     if "[[" not in header and "#" not in header:
         return header
     lines = []

@@ -1,4 +1,4 @@
-"""The conflict markers that git leaves in a file."""
+"""Finds git's conflict markers in a file, and separates the two sides of the conflict."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,10 @@ _LINES_ABOVE = 3
 
 
 def first_marker(text: str) -> int | None:
-    """The line of git's first conflict. One that opens inside a code fence is an example."""
+    """Return the line number of the first conflict, or None.
+
+    Markers that open inside a code fence are taken for an example and ignored.
+    """
     is_fenced, opened, is_divided = False, None, False
     for found in _MARKER.finditer(text) if "<<<<<<<" in text else ():
         sign = found[0][-1]
@@ -31,9 +34,10 @@ def first_marker(text: str) -> int | None:
 
 
 def grown_from(text: str, earlier: Sequence[str]) -> int | None:
-    """The line of the first markers, if an earlier version has other lines in their place.
+    """Return the line number of the first conflict, if the note's history shows it to be real.
 
-    That tells a conflict inside a code fence from an example, which comes with its own fence.
+    It is real if an earlier version without markers has the same surrounding lines. This tells a
+    conflict inside a code fence from an example, which is added together with its fence.
     """
     if (hunk := _HUNK.search(text)) is None or not hunk.start():
         return None
@@ -44,14 +48,14 @@ def grown_from(text: str, earlier: Sequence[str]) -> int | None:
 
 
 def git_sides(text: str, first_line: int) -> tuple[str, str]:
-    """A text with markers from that line on, as ours and as theirs."""
+    """Split a text with conflicts from `first_line` on into git's "ours" and "theirs" versions."""
     *before, rest = text.split("\n", first_line - 1)
     head = "".join(f"{line}\n" for line in before)
     return head + _HUNK.sub(r"\1", rest), head + _HUNK.sub(r"\2", rest)
 
 
 def unmarked(text: str, first_line: int) -> str:
-    """A text with markers as it is served: our header, and the lines of both bodies."""
+    """Return a readable form of a conflicted note: the "ours" header and both bodies' lines."""
     from pps_sync.formats.merging.hunks import together
 
     ours, theirs = git_sides(text, first_line)
@@ -61,5 +65,5 @@ def unmarked(text: str, first_line: int) -> str:
 
 
 def blanked(text: str) -> str:
-    """With empty lines for the markers, so that every other line keeps its number."""
+    """Replace conflict markers with empty lines, so that the other lines keep their numbers."""
     return _MARKER_LINE.sub("", text)

@@ -1,4 +1,4 @@
-"""Writing a note's header and body: a new note, or a change that leaves every other byte alone."""
+"""Creates a note, or edits a note's header and body while leaving all other bytes unchanged."""
 
 import re
 from typing import Any
@@ -14,7 +14,7 @@ _CONTINUES = re.compile(r"[ \t]+\S|-\s|[\]}]")
 
 
 def new_note(meta: dict[str, Any], body: str) -> bytes:
-    """Refuses what could not be read back."""
+    """Encode a new note. Raise InvalidInput if the result could not be read back."""
     data = scrub(render_front_matter(meta, body)).encode()
     _check_readable(data, meta)
     return data
@@ -50,7 +50,7 @@ def _set(header: list[str], key: str, value: Any, newline: str) -> None:
     if not matches:
         header.insert(-1, rendered + newline)
         return
-    at, found = matches[-1]  # of a repeated key, YAML reads the last
+    at, found = matches[-1]  # if a key is repeated, YAML uses the last occurrence
     end = at + 1
     for below in range(at + 1, len(header) - 1):
         if _CONTINUES.match(header[below]):

@@ -1,4 +1,4 @@
-"""An inventory item: one Markdown file, whose body describes it."""
+"""Reads and edits inventory items. Each is one Markdown file whose body describes the item."""
 
 import re
 import unicodedata
@@ -32,13 +32,13 @@ class Item(msgspec.Struct, frozen=True):
 
 
 def name_key(name: str) -> str:
-    """A key to compare names by, ignoring case, spacing and how an accent is stored."""
+    """Normalise a name for comparison, ignoring case, spacing and Unicode normal form."""
     folded = unicodedata.normalize("NFD", name).casefold()
     return " ".join(unicodedata.normalize("NFC", folded).split())
 
 
 def read_item(record: Record) -> Item:
-    """The item that a `document` record of kind `inventory` describes."""
+    """Build an Item from the document record of an inventory file."""
     meta, body = _parts(record)
     folders = record.path.split("/")[3:-1]
     category = _text(meta.get("category")) or (_HASH.sub("", folders[0]) if folders else UNSORTED)
@@ -58,7 +58,7 @@ def read_item(record: Record) -> Item:
 def edit_item(
     data: bytes, record: Record, values: dict[str, Any], description: str | None
 ) -> bytes:
-    """The file with these changes. `record` is what `data` reads as."""
+    """Return an item's file with new header values and description. `record` is `data` parsed."""
     item = read_item(record)
     values = {key: new for key, new in values.items() if (new or None) != getattr(item, key)}
     if description is None or description == item.description:
@@ -66,21 +66,24 @@ def edit_item(
     meta, body = _parts(record)
     kept = _heading(meta, body) or body[: len(body) - len(body.lstrip("\n"))]
     if not kept.strip() and not _text(meta.get("name")):
-        values = {"name": item.name} | values  # or the new text could pass for a title or header
+        # otherwise the new description could be mistaken for a title or header
+        values = {"name": item.name} | values
     kept_lines = kept.count("\n") + (kept[-1:] not in ("", "\n"))
     return edit_note(data, values, f"{description}\n", kept_lines=kept_lines)
 
 
 def _parts(record: Record) -> tuple[dict[str, Any], str]:
     *header, body = record.text.split("\n", record.fields.get("body_line", 1) - 1)
-    if len(header) < record.fields.get("body_line", 1) - 1:  # the file ends on the header's rule
+    # the file ends at the header's closing `---`
+    if len(header) < record.fields.get("body_line", 1) - 1:
         body = ""
     meta = {key.lower(): value for key, value in record.fields.get("meta", {}).items()}
     is_mirror = bool(_MIRROR_KEYS & meta.keys())
     for line in header:
         key, _, value = line.partition(":")
         value = value.strip()
-        # PPS's mirrors are not YAML: a value is the rest of its line, `#` and `:` included.
+        # In item files exported by the Pattern Persistence System, the header is not real YAML: a
+        # value is the whole rest of its line, including any `#` or `:`.
         if is_mirror and value and key in ("name", "category", "subcategory", "emotional_quality"):
             meta[key] = value.strip('"')
             with suppress(msgspec.DecodeError):
@@ -92,7 +95,7 @@ def _parts(record: Record) -> tuple[dict[str, Any], str]:
 
 
 def _heading(meta: dict[str, Any], body: str) -> str:
-    """The start of the body, where that names the item."""
+    """Return the body's opening `# Title` if the header has no name for the item, else ""."""
     found = None if _text(meta.get("name")) else _TITLE.match(body)
     return found[0] if found else ""
 

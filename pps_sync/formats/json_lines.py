@@ -1,4 +1,4 @@
-"""A tolerant JSON reader: quick on sound lines, and it saves what it can of damaged ones."""
+"""Reads JSON Lines quickly, and salvages what it can from damaged lines."""
 
 import json
 import math
@@ -17,20 +17,21 @@ MAX_PROBLEMS = 20
 MAX_SALVAGE_FAILURES = 50
 TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep, skipped; flatten it"
 
-# What JavaScript's trim() and \s take for white space, which differs from Python's.
+# The characters that JavaScript's trim() and \s treat as whitespace. Python's set differs.
 JS_WHITESPACE = (
     "\t\n\v\f\r \xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
     "\u2028\u2029\u202f\u205f\u3000\ufeff"
 )
 
-_BETWEEN_OBJECTS = re.compile(f"[{JS_WHITESPACE}\0\x1a,\\[\\]]*")  # or an array's brackets
+# includes the brackets of an array
+_BETWEEN_OBJECTS = re.compile(f"[{JS_WHITESPACE}\0\x1a,\\[\\]]*")
 _OBJECT_START = re.compile(r'\{\s*"')
 _INDENTED = re.compile(rb'(?:\xef\xbb\xbf)?[\s\[]*\{[ \t\r]*\n\s*"')
 _BEFORE_AN_OBJECT = re.compile(rb'(?=\{\s*")')
 
 
 class Problems:
-    """The first few problems of one file, and a count of the rest."""
+    """Collects the first MAX_PROBLEMS problems of a file, and counts the rest."""
 
     def __init__(self, path: str) -> None:
         self._path = path
@@ -51,7 +52,7 @@ class Problems:
 
 
 def wide_encoding(data: bytes) -> str | None:
-    """The codec of a UTF-16 or UTF-32 file, in which a newline is not one byte."""
+    """Return the codec if the data is UTF-16 or UTF-32, where a newline is not one byte."""
     encoding = encoding_of(data[:32]) or ""
     return encoding if encoding.startswith(("utf-16", "utf-32")) else None
 
@@ -64,7 +65,7 @@ def is_indented(data: bytes) -> bool:
 def read_objects(
     data: bytes, problems: Problems, first_line: int = 1
 ) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each object in JSON Lines data, with its line number."""
+    """Yield the line number and value of each JSON object, adding errors to `problems`."""
     if codec := wide_encoding(data):
         data = data.decode(codec, "replace").encode()
     if first_line == 1 and is_indented(data):
@@ -89,9 +90,9 @@ def read_objects(
 
 
 def mended(line: bytes) -> bytes | None:
-    """Rewrite a complete but invalid line as strict JSON, or return None if it cannot be.
+    """Rewrite a complete but invalid line as strict JSON, or return None if that is impossible.
 
-    JavaScript, for one, writes half an emoji as an escape that strict parsers refuse.
+    For example, JavaScript can write half an emoji as an escape that strict parsers reject.
     """
     try:
         json.loads(line.decode("utf-8-sig", "replace"), strict=False)
@@ -115,7 +116,7 @@ def is_too_deep(value: dict[str, Any] | list[Any]) -> bool:
 
 
 def scrubbed(value: Any) -> Any:
-    """A copy of a JSON value with lone surrogates replaced."""
+    """Return a copy of a JSON value with any lone surrogates in its strings replaced."""
     if isinstance(value, str):
         return scrub(value)
     if isinstance(value, dict):
@@ -126,7 +127,7 @@ def scrubbed(value: Any) -> Any:
 
 
 def as_text(value: object) -> str:
-    """A string as it is; any other JSON value as JSON."""
+    """Return a string unchanged, and any other JSON value encoded as JSON."""
     return value if isinstance(value, str) else msgspec.json.encode(value).decode()
 
 
@@ -136,7 +137,8 @@ def _finite(digits: str) -> float | None:
 
 
 def _integer(digits: str) -> int | str:
-    return int(digits) if len(digits) <= 4000 else digits  # Python refuses much longer ones
+    # int() rejects strings much longer than this
+    return int(digits) if len(digits) <= 4000 else digits
 
 
 _LENIENT = json.JSONDecoder(
@@ -145,7 +147,10 @@ _LENIENT = json.JSONDecoder(
 
 
 def object_at(text: str, start: int) -> tuple[dict[str, Any], int] | None:
-    """The object that starts there, and where it ends. Too deep a one is a RecursionError."""
+    """Parse the JSON object at `start`, and return it with its end offset, or None if invalid.
+
+    Raise RecursionError if it is nested too deeply.
+    """
     try:
         value, end = _LENIENT.raw_decode(text, start)
     except ValueError:
@@ -181,7 +186,7 @@ def _skip_filler(text: str, position: int) -> int:
 
 
 def _salvage(line: bytes, number: int, problems: Problems) -> Iterator[tuple[int, dict[str, Any]]]:
-    # Object by object, so that a character torn in two spoils nothing that follows it.
+    # Decode each object separately, so that a truncated character in one cannot spoil the next.
     parts = [(part, encoding_of(part) or "utf-8") for part in _BEFORE_AN_OBJECT.split(line)]
     text = "".join(part.decode(encoding, "replace") for part, encoding in parts)
     guessed = next((encoding for _, encoding in parts if encoding != "utf-8"), None)
@@ -196,7 +201,9 @@ def _salvage(line: bytes, number: int, problems: Problems) -> Iterator[tuple[int
         if found:
             value, end = found[0], _skip_filler(text, found[1])
             ends_line = "]" not in text[found[1] : end] and text[end : end + 1] in ("", "{")
-            # Past damage, an object that more of its parent follows is a field, not a line.
+            # After damage, an object may be a nested field of the broken event. Accept it as an
+            # event only if it has a `t` and is followed by the end of the line or by another
+            # object.
             if not failures or ("t" in value and ends_line):
                 saved += 1
                 yield number, value

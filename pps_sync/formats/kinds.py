@@ -1,31 +1,35 @@
-"""Every kind of memory, one row each. Indexing, search, health and reflection read this table.
+"""Defines the table of memory kinds, which indexing, search, health and reflection read.
 
-A new kind takes a row here, a format that renders and reads it, and a layer. An event of a kind
-that has no row is still kept and searched.
+A new kind needs a row here, a format that renders and reads it, and a layer. An event whose kind
+has no row is still kept and searched.
 """
 
 from typing import Literal, NamedTuple
 
-SNAPSHOT, SYMBOL = "snapshot", "symbol"  # the records of what was learned from a project's code
-# What is known of a captured session: its project, and which sessions begin as it does.
+SNAPSHOT, SYMBOL = "snapshot", "symbol"  # records of what `pps learn` found in a project's code
+# Events that record a captured session's project, and which sessions share the same beginning.
 SESSION_PROJECT, SESSION_ORIGIN = "session_project", "session_origin"
-SESSION_CONTEXT = "session_context"  # its client and branch
-# Which directories are a project, and which of its names is the current one.
+SESSION_CONTEXT = "session_context"  # records a session's client and branch
+# Events that record which directories belong to a project, and that a project was renamed.
 PROJECT_IDENTITY, PROJECT_RENAME = "project_identity", "project_rename"
-# A lesson; an event that counts as one; that a lesson was shown again; how a conversation ended.
+# In order: a lesson file; an event that counts as a lesson; an event saying that a conversation
+# confirmed a lesson; and an event saying how a conversation ended.
 LESSON, REMEMBERED, CONFIRMED, OUTCOME = "lesson", "remembered", "confirmed", "outcome"
-CLIENT_MEMORY = "client_memory"  # that a client's own memory holds a lesson, or has dropped it
-ABOUT_TURNS = (CONFIRMED, OUTCOME)  # these go when any of their `events` does
+# records that a client's own memory holds a lesson, or has dropped it
+CLIENT_MEMORY = "client_memory"
+# kinds that are removed along with any event listed in their `events` field
+ABOUT_TURNS = (CONFIRMED, OUTCOME)
 
 
 class Kind(NamedTuple):
     layer: str | None = None  # the layer under which `health` counts it
-    # A document lies at <home>/<its namespace or project>/<place>. Other kinds have no home.
+    # A document of this kind is stored at <home>/<namespace or project>/<place>. `home` is None for
+    # kinds that have no such fixed location.
     home: Literal["entities", "projects"] | None = None
-    places: tuple[str, ...] = ()  # folders end in "/", and the starts of names in "."
+    places: tuple[str, ...] = ()  # a folder ends in "/", and a file-name prefix ends in "."
     is_turn: bool = False  # part of a conversation
     is_distilled: bool = False  # reflection looks for facts in it
-    is_listed: bool = True  # on the page's timeline
+    is_listed: bool = True  # shown on the web page's timeline
 
 
 _IDENTITY_FILES = ("identity.md", "relationships.md", "active_agency_framework.md")
@@ -41,7 +45,8 @@ KINDS = {
     "summary": Kind("crystallization", "entities", ("summaries/",)),
     "inventory": Kind("inventory", "entities", ("inventory/",)),
     "note": Kind("knowledge", is_distilled=True),  # an event, or Markdown in any other place
-    LESSON: Kind("knowledge", "projects", ("lessons/", "rules.md")),  # and the same in memory/
+    # the same places under memory/ also hold lessons
+    LESSON: Kind("knowledge", "projects", ("lessons/", "rules.md")),
     REMEMBERED: Kind("knowledge"),
     CONFIRMED: Kind(is_listed=False),
     CLIENT_MEMORY: Kind(is_listed=False),
@@ -78,7 +83,7 @@ def kind_of(name: str) -> Kind:
 
 
 def kind_at(home: str, inside: str) -> str:
-    """The kind of the Markdown file at <home>/<any owner>/<inside>."""
+    """Return the kind of the Markdown file at <home>/<any namespace or project>/<inside>."""
     for name, kind in KINDS.items():
         for place in kind.places if kind.home == home else ():
             is_prefix = place[-1] == "/" or (place[-1] == "." and "/" not in inside)

@@ -21,11 +21,12 @@ from pps_sync.formats.records import Record
 from pps_sync.formats.times import iso
 
 LESSON_KINDS = ("rule", "decision", "cause", "howto", "fact")
-PERSON, AGENT = "person", "agent"  # the writers that are no LLM of the lessons job
+# values of `writer` for lessons that the lessons job did not write
+PERSON, AGENT = "person", "agent"
 ID_DIGITS = 10
 RULES_FILE = "rules.md"
 
-# After the device's tag, a sync tool's copy may have `-HOST`, ` 2` or ` (1)`.
+# Matches `<name>.<id>.<device tag>`. A sync tool's conflict copy may add `-HOST`, ` 2` or ` (1)`.
 _ID_IN_NAME = re.compile(rf".+\.([0-9a-f]{{{ID_DIGITS}}})\.[\w-]+(?: \d+| \(.+\))*")
 BULLET = re.compile(r"(\s*)(?:[-*+]\s+|[-•–・]\s*(?=\w)|•\s+|\d{1,3}[.)]\s+)(?:\[.\]\s+)?")
 _STRUCK = re.compile(r"~~.+?~~")
@@ -40,21 +41,21 @@ _COMMENT = re.compile(r"(?P<code>`[^`\n]+`)|<!--.*?-->|%%.*?%%", re.DOTALL)
 
 
 class Header(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """What a lesson's file says besides its statement. A person may leave out any of it."""
+    """Holds the header fields of a lesson's file. Every field is optional."""
 
     kind: str = "rule"
     weight: int = 2  # from 1, which seldom matters, to 3
     when: str = ""  # the situations in which it matters
-    files: list[str] = []  # an edit of such a path brings it up
-    commands: list[str] = []  # so does a command with these words
-    error: str = ""  # and a failure with these
+    files: list[str] = []  # editing a matching path triggers the lesson
+    commands: list[str] = []  # running a command with these words triggers the lesson
+    error: str = ""  # a failure with these words triggers the lesson
     quote: str = ""  # exact words of the first turn in `evidence`
     evidence: list[str] = msgspec.field(default=[], name="from")
-    times: int = 0  # how many conversations had shown it when it was written
+    times: int = 0  # how many conversations supported the lesson when it was written
     replaces: list[str] = []
     writer: str = PERSON
-    client: str = ""  # the agent client of whose own memory this is a copy
-    checksum: str = ""  # of the statement as it was written, to tell that a person has edited it
+    client: str = ""  # set if the lesson was copied from this agent client's own memory
+    checksum: str = ""  # of the original statement; a mismatch shows that a person edited it
 
 
 class Statement(NamedTuple):
@@ -70,12 +71,12 @@ def render_lesson(text: str, header: Header, *, created: int, ns: str) -> bytes:
 
 
 def checksum_of(text: str) -> str:
-    """Hash a statement. The hash is short so that it is no means to guess the statement."""
+    """Hash a statement. The hash is kept short so that it cannot be used to recover the text."""
     return _digest(" ".join(text.split()))[:3]
 
 
 def id_in_name(path: str) -> str | None:
-    """Give the id in the name of a lesson's file. One that a person named has none."""
+    """Return the lesson id in a file's name, or None, as for a file that a person named."""
     named = _ID_IN_NAME.fullmatch(PurePosixPath(path).stem)
     return named[1] if named else None
 
@@ -87,18 +88,21 @@ def is_as_learned(record: Record) -> bool:
 
 
 def is_rules_file(path: str) -> bool:
-    """Tell a project's or the folder's `rules.md` from a file that is one lesson."""
+    """Return whether a path is a `rules.md` list, as opposed to a file that holds one lesson."""
     parts = path.lower().split("/")
     return parts[-1] == RULES_FILE and "lessons" not in parts[len(parts) - 2 :]
 
 
 def namespace_in(meta: dict[str, Any]) -> str | None:
-    """Read the namespace from a lesson's header. Without one, it holds in all of them."""
+    """Return the namespace in a lesson's header, or None if it applies to all namespaces."""
     return _words(meta.get("ns")).lower() or None
 
 
 def lesson_records(document: Record, original: str, body: str, blocks: list[Block]) -> list[Record]:
-    """Make a record of each lesson in a file. `original` is the path that gives it its identity."""
+    """Make a record for each lesson in a file.
+
+    Ids derive from `original`: the file's path or, for a conflict copy, the original's path.
+    """
     meta = {key.lower(): value for key, value in document.fields["meta"].items()}
     header, is_list = _read_header(meta), is_rules_file(original)
     records = {}
@@ -117,14 +121,14 @@ def lesson_records(document: Record, original: str, body: str, blocks: list[Bloc
 
 
 def remainder(passages: list[Passage], lessons: list[Record]) -> list[Passage]:
-    """Keep those of a file's passages that its lessons leave out, so that search finds them too."""
+    """Return the passages of a file that its lessons do not cover, so they can be indexed too."""
     stated = set(_WORD.findall(" ".join(f"{r.text} {r.fields['keywords']}" for r in lessons)))
     is_long = any(len(record.text) > _READ_WHOLE for record in lessons)
     return [p for p in passages if is_long or not stated.issuperset(_WORD.findall(p.text))]
 
 
 def fault_in(path: str, records: list[Record]) -> str | None:
-    """Say why a `rules.md` that has text gives no rule. `records` begins with its document."""
+    """Return a warning if a `rules.md` has text but no rules. `records[0]` is its document."""
     if is_rules_file(path) and records[1:] and all(r.kind != LESSON for r in records[1:]):
         return 'has no list, so agents are told none of it; start each rule with "- "'
     return None
@@ -136,15 +140,16 @@ def header_of(record: Record) -> Header:
 
 
 def bullets(body: str, blocks: list[Block]) -> Iterator[Statement]:
-    """Find the list items of a note, with the heading above each.
+    """Yield the list items of a note, each with the heading above it.
 
-    An item that ends in a colon introduces those indented below it, so it is put before each.
-    So is a heading such as "Never", without which an item would say the opposite.
+    An item that ends in a colon is prefixed to each item indented below it. A heading such as
+    "Never" is prefixed too, since without it the item would say the opposite.
     """
-    items: list[tuple[int, Statement]] = []  # each after its indentation
+    items: list[tuple[int, Statement]] = []  # (indentation, item)
     heading, body = "", _without_comments(body)
     for block in blocks:
-        if block.level:  # the first level is the file's title, unless it qualifies the list
+        # a level-1 heading is only the file's title, unless it is a word such as "Never"
+        if block.level:
             heading = block.heading if block.level > 1 or _QUALIFIES.search(block.heading) else ""
         lines = body[block.start : block.end].splitlines() if block.kind != "heading" else []
         is_inside = bool(items and lines and lines[0][:1].isspace())
@@ -170,9 +175,10 @@ def bullets(body: str, blocks: list[Block]) -> Iterator[Statement]:
 
 
 def _whole(body: str, blocks: list[Block], header: Header) -> Iterator[Statement]:
-    """Take a file's body as one statement. A title above it says when it matters.
+    """Yield a file's whole body as one statement, with any title as its heading.
 
-    A body that pps wrote and nobody has edited is plain text, whatever marks it has.
+    If the checksum shows that pps wrote the body and nobody edited it, it is taken literally and
+    not parsed as Markdown.
     """
     if body.strip() and header.checksum == checksum_of(body):
         yield Statement(0, body.strip())
@@ -192,7 +198,7 @@ def _without_comments(body: str) -> str:
 
 
 def _read_header(meta: dict[str, Any]) -> Header:
-    """Read a header as people type it: one value for a list, a number in quotes, any case."""
+    """Parse a lesson's header leniently, accepting a single value for a list or a quoted number."""
     kind, weight, times = (_words(meta.get(key)).lower() for key in ("kind", "weight", "times"))
     lists = {key: _listed(meta.get(key)) for key in ("files", "commands", "from", "replaces")}
     texts = {key: _words(meta.get(key)) for key in ("when", "error", "quote", "client", "checksum")}

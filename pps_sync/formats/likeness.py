@@ -1,4 +1,4 @@
-"""Whether two texts are versions of one note, judged by content alone."""
+"""Decides from content alone whether two texts are versions of the same note."""
 
 import hashlib
 import re
@@ -10,7 +10,7 @@ from pps_sync.formats.front_matter import split_front_matter
 from pps_sync.formats.header_edit import edit_note
 from pps_sync.formats.text import decode_text, scrub
 
-_LEAST_SHARED = 3  # runs of three words
+_LEAST_SHARED = 3  # three-word sequences that two versions must have in common
 _WORD = re.compile(r"[\u3040-\u9fff\u0e00-\u0e7f]|\w+")
 _LABEL = re.compile(r"^[^\n:：]{1,40}[:：]+[*_]{0,2}(?= )", re.MULTILINE)
 # A heading, a comment, a bold line, or a prompt that ends in a colon or a question mark.
@@ -20,7 +20,7 @@ _OF_A_FORM = re.compile(r"^(?:#|<!--|%%|\*\*[^*]+\*\*$)|[:：?？][*_]{0,2}$")
 def are_versions(one: str, other: str) -> bool:
     """Whether two texts have the same `id` in their headers, or most of one is in the other.
 
-    What notes share because they were made from one template is no evidence.
+    Text that notes share only because they were made from one template does not count.
     """
     if one == other:
         return bool(one.strip())
@@ -39,9 +39,10 @@ def are_versions(one: str, other: str) -> bool:
 
 
 def told_apart(notes: dict[str, bytes]) -> dict[str, bytes]:
-    """New bytes, by path, for each note that lacks an `id` or shares it with an earlier one.
+    """Give a new `id` to each note that has none or shares one with an earlier note.
 
-    The id comes from the path, so two devices that do this at once write the same.
+    Return the changed notes' bytes by path. The id derives from the path, so two devices that do
+    this at once write the same bytes.
     """
     taken, changed = [], {}
     for path, data in notes.items():

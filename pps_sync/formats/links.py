@@ -1,4 +1,4 @@
-"""The links, tags and block ids written in Markdown, and Markdown without its marks.
+"""Extracts links, tags and block ids from Markdown, and converts Markdown to plain text.
 
 Each pattern is bounded or stops at its own opening mark, so a huge line takes linear time.
 """
@@ -48,11 +48,11 @@ _CLEAN_UP = [
 
 
 class Marks(NamedTuple):
-    """What a body points to, and what can be pointed at in it."""
+    """Holds the links, tags and block ids found in a note's body."""
 
     links: list[dict[str, Any]]  # target, anchor, label, line, embed
     tags: list[str]
-    blocks: dict[str, int]  # a block id, and the line where its block starts
+    blocks: dict[str, int]  # maps a block id to the line where its block starts
 
 
 def find_marks(body: str, blocks: list[Block], first_line: int = 1) -> Marks:
@@ -80,7 +80,7 @@ def find_marks(body: str, blocks: list[Block], first_line: int = 1) -> Marks:
 
 
 def header_links(meta: dict[str, Any], header: str) -> list[dict[str, Any]]:
-    """The wikilinks in a header's values. `header` is their source, for line numbers."""
+    """Return the wikilinks in a header's values. `header` is the raw text, for line numbers."""
     if "[[" not in header:
         return []
     lines: dict[str, int] = {}
@@ -92,7 +92,7 @@ def header_links(meta: dict[str, Any], header: str) -> list[dict[str, Any]]:
 
 
 def scalars(value: Any) -> Iterator[str]:
-    """Every piece of text and every number in a header value."""
+    """Yield every string and number nested in a header value, as text."""
     if isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from scalars(item)
@@ -101,13 +101,13 @@ def scalars(value: Any) -> Iterator[str]:
 
 
 def stated_project(meta: dict[str, Any]) -> str | None:
-    """The project that a note's header names, as plain text or as a `[[link]]`."""
+    """Return the project that a note's header names, whether as plain text or as a `[[link]]`."""
     named = scalars([value for key, value in meta.items() if key.lower() == "project"])
     return next(named, "").strip("[] ") or None
 
 
 def plain_text(markdown: str) -> str:
-    """The words that a reader sees, for embedding. Quick rather than exact."""
+    """Strip Markdown syntax to leave the visible words, for embedding. This is approximate."""
     for pattern, replacement in _CLEAN_UP:
         markdown = pattern.sub(replacement, markdown)
     return "\n".join(filter(None, map(str.strip, markdown.split("\n"))))

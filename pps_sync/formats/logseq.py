@@ -1,4 +1,4 @@
-"""Logseq's properties, `key:: value`, and how it names a page's file."""
+"""Reads Logseq's `key:: value` properties and the page names encoded in its file names."""
 
 import re
 from pathlib import PurePosixPath
@@ -14,7 +14,7 @@ _LISTS = ("alias", "aliases", "tags")
 
 
 def page_properties(body: str) -> dict[str, Any]:
-    """The properties that open a page."""
+    """Return the `key:: value` properties at the top of a Logseq page."""
     found: dict[str, Any] = {}
     at = len(body) - len(body.lstrip("\n"))
     while (line := _PROPERTY.match(body, at)) and not (found and line[0].startswith("- ")):
@@ -24,7 +24,7 @@ def page_properties(body: str) -> dict[str, Any]:
 
 
 def tags_in(body: str, blocks: list[Block]) -> list[str]:
-    """Those of any block's `tags::`, and each `#[[tag of several words]]`."""
+    """Return the tags from every `tags::` property and `#[[tag of several words]]` in a body."""
     if "::" not in body and "#[[" not in body:
         return []
     prose = (body[block.start : block.end] for block in blocks if block.kind != "code")
@@ -33,7 +33,10 @@ def tags_in(body: str, blocks: list[Block]) -> list[str]:
 
 
 def page_name(path: str) -> str | None:
-    """The name of a page whose file's name cannot spell it: `a___b%3F.md` is `a/b?`."""
+    """Decode a page name that Logseq escaped in a file name: `a___b%3F.md` gives `a/b?`.
+
+    Return None if nothing is escaped, or if the file is not under a `pages` folder.
+    """
     file = PurePosixPath(path)
     name = unquote(file.stem.replace("___", "/"))
     return name if "pages" in file.parts[:-1] and name != file.stem else None

@@ -1,4 +1,4 @@
-"""Fields of JSON that has no schema: what is missing, or of another type, is empty."""
+"""Reads fields from JSON that has no schema. A missing or mistyped field reads as empty."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -10,7 +10,7 @@ from pps_sync.formats.json_lines import mended
 
 
 def decoded(value: object) -> Any:
-    """JSON that is kept within a string. None if it is cut short or not JSON."""
+    """Parse a string as JSON, or return None if it is invalid. Other values pass through."""
     try:
         return json.loads(value, strict=False) if isinstance(value, str) else value
     except (ValueError, RecursionError):
@@ -18,7 +18,7 @@ def decoded(value: object) -> Any:
 
 
 def objects(lines: Iterable[bytes]) -> Iterator[dict[str, Any]]:
-    """The JSON object of each line that holds a whole one."""
+    """Yield the JSON object on each line, skipping lines that hold no complete object."""
     for line in lines:
         try:
             value = msgspec.json.decode(line)
@@ -47,6 +47,9 @@ def object_at(holder: object, *keys: str) -> dict[str, Any]:
 
 
 def texts_at(holder: object, *keys: str) -> list[str]:
-    """The texts of content that is a string, or a list of parts. Thoughts are left out."""
+    """Return the texts of message content that is a string or a list of parts.
+
+    Parts that are marked as the model's `thought` are left out.
+    """
     parts = list_at(holder, *keys) or [at(holder, *keys)]
     return [text_at(part) or text_at(part, "text") for part in parts if not at(part, "thought")]

@@ -1,6 +1,7 @@
-"""Tells what a program wrote for its own use from what a search should find.
+"""Removes generated bookkeeping, such as serial numbers and counts, from searchable text.
 
-Only passages lose it. A note's document stays whole, so the digest is the same on every device.
+Only passages are changed. A note's document record stays whole, so that the digest is the same on
+every device.
 """
 
 import re
@@ -33,7 +34,10 @@ RULE_LINE = re.compile(r"^[ \t|:=*_-]{3,}$", re.MULTILINE)
 
 
 def worded_name(stem: str, kind: str) -> str:
-    """A file's name without the device and the serial number. A person's note keeps its own."""
+    """Return the searchable part of a file name, without a device tag or serial number.
+
+    The name of an ordinary note is returned unchanged.
+    """
     if kind_of(kind).home is None:
         return stem
     name = _DEVICE.sub("", stem)
@@ -41,7 +45,7 @@ def worded_name(stem: str, kind: str) -> str:
 
 
 def worded_header(meta: dict[str, Any], kind: str) -> dict[str, Any]:
-    """A header without the times, counts and devices that we keep in our own files."""
+    """Return the searchable part of a header, without the bookkeeping fields of generated files."""
     if kind_of(kind).home is None:
         return meta
     skipped = _BOOKKEEPING | {"type"} if kind == "summary" else _BOOKKEEPING
@@ -49,12 +53,16 @@ def worded_header(meta: dict[str, Any], kind: str) -> dict[str, Any]:
 
 
 def without_machine_text(passages: list[Record]) -> list[Record]:
-    """A note's passages without a crystal's header, and without those that are only rules."""
+    """Strip a crystal's header or an unfilled template from a note's passages.
+
+    Passages that are left empty, or hold only horizontal rules and punctuation, are dropped.
+    """
     if not passages:
         return []
     first, *rest = passages
     if first.kind == "crystal":
-        title = _TITLED_HEADER.match(first.text)  # the passages' titles have it too
+        # the title can go too, since each passage's title repeats it
+        title = _TITLED_HEADER.match(first.text)
         if header := _CRYSTAL_HEADER.match(first.text, title.end() if title else 0):
             line = first.line + first.text.count("\n", 0, header.end())
             first = replace(first, text=first.text[header.end() :], line=line)

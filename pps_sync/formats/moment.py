@@ -1,4 +1,4 @@
-"""Writes a time in the tokens of Moment.js, in which Obsidian names daily notes. In English."""
+"""Formats times with Moment.js tokens, in English, as Obsidian does to name daily notes."""
 
 import re
 from datetime import datetime, timedelta
@@ -11,9 +11,10 @@ _TOKEN = re.compile(r"\[([^\]]*)\]|Do|([YMDdHhmsWwGgQAaLlEeXxZk])\2*")
 
 
 def written(form: str, now: datetime) -> str:
-    """Raises InvalidInput for a token that depends on more than the time."""
+    """Format `now` by a Moment.js format string. Raise InvalidInput for an unsupported token."""
     month, weekday = _MONTHS.split()[now.month - 1], _WEEKDAYS.split()[now.weekday()]
-    saturday = now + timedelta(days=(5 - now.weekday()) % 7)  # an English week ends with it
+    # the last day of the week in Moment's English locale
+    saturday = now + timedelta(days=(5 - now.weekday()) % 7)
     numbers = {"M": now.month, "D": now.day, "H": now.hour, "h": now.hour % 12 or 12}
     numbers |= {"m": now.minute, "s": now.second, "Q": (now.month + 2) // 3}
     numbers |= {"W": now.isocalendar().week, "w": (saturday.timetuple().tm_yday + 6) // 7}

@@ -1,4 +1,4 @@
-"""A Markdown or text file as one document and its passages."""
+"""Parses a Markdown or text file into one document record and its passage records."""
 
 import hashlib
 import re
@@ -56,10 +56,10 @@ def parse_note(
     ns: str | None,
     fits: Callable[[str], bool] | None = None,
 ) -> Parsed:
-    """Read a note. Bad content gives problems, never an exception.
+    """Parse a note into records. Bad content is reported as problems, never as an exception.
 
-    `path` names the file in problems. `original` gives the note its identity, and differs only
-    for a conflict copy. A passage whose text `fits` refuses is cut further.
+    `path` names the file in problems. `original` gives the note its identity, and differs from
+    `path` only for a conflict copy. A passage for which `fits` returns False is cut smaller.
     """
     if len(data) > MAX_NOTE_BYTES:
         message = f"is over {MAX_NOTE_BYTES >> 20} MiB; split it or list it in .ppsignore"
@@ -100,7 +100,8 @@ def parse_note(
     feature = " ".join(scalars(meta.get("feature"))) if kind == "work" else ""
     title = given_title or name or feature[:MAX_HEADING_CHARS]
     if t is not None and t % DAY_MS and (day := day_named(stem)) is not None:
-        t, on_the_clock = day, {}  # a daily note is of its day, at whatever hour it was begun
+        # a daily note is dated by its day, whatever the hour at which it was created
+        t, on_the_clock = day, {}
 
     body = blanked(front.body) if markers else front.body
     body = without_embedded_data(body, is_drawing="excalidraw-plugin" in meta)
@@ -136,7 +137,7 @@ def parse_note(
 
 
 def with_text(file: Record, text: str) -> Record:
-    """A note's document as it would read with this text."""
+    """Return a note's document record as it would be if the file held `text`."""
     parsed = parse_note(
         text.encode(), path=file.path, original=file.original, kind=file.kind, ns=file.ns
     )
@@ -175,7 +176,10 @@ def _document_fields(
 def _with_properties(
     fields: dict[str, Any], front: FrontMatter, blocks: list[Block]
 ) -> dict[str, Any]:
-    """The header, aliases and tags with those in Logseq's syntax, and without a template's."""
+    """Return the header, aliases and tags, with Logseq's `key:: value` properties added.
+
+    Aliases and tags that contain a template placeholder are dropped.
+    """
     stated = {key.lower() for key in front.meta}
     properties = logseq.page_properties(front.body)
     aliases = [*fields["aliases"], *properties.get("alias", ()), *properties.get("aliases", ())]
@@ -231,7 +235,10 @@ def _digest(*parts: str) -> str:
 
 
 def _date_of(meta: dict[str, Any], body: str, stem: str) -> tuple[Typed | None, str | None]:
-    """The first date that can be read or, if there is none, what is wrong with the first given."""
+    """Find a note's date in its header, its first lines or its file name.
+
+    Return (date, None) for the first readable one, or else (None, the first error if any).
+    """
     faults = []
     hour = next(filter(_HOUR.match, scalars(meta.get("time"))), None)
     readings = [(read_date, text) for text in _stated(meta, body)] + [(read_name, stem)]

@@ -1,4 +1,4 @@
-"""Cutting a note's body into passages that an embedding model can read whole."""
+"""Cuts a note's body into passages that are short enough for an embedding model to read whole."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -27,13 +27,14 @@ _LEAVES: dict[str, Literal["prose", "heading", "code"]] = {
 
 
 class Block(NamedTuple):
-    """A paragraph, heading or piece of code, as a range of the body's characters."""
+    """Describes a paragraph, heading or code block as a range of the body's characters."""
 
     kind: Literal["prose", "heading", "code"]
     start: int
     end: int
     line: int  # from 0
-    level: int = 0  # of a heading that opens a section; 0 inside a quotation or list
+    # the heading level; 0 for other blocks, and for a heading inside a quotation or list
+    level: int = 0
     heading: str = ""
 
 
@@ -44,13 +45,13 @@ class Passage(NamedTuple):
 
 
 def estimate_tokens(text: str) -> int:
-    """Roughly a WordPiece count. It uses no model, so that every device cuts alike."""
+    """Estimate a text's WordPiece token count. No model is used, so all devices cut notes alike."""
     count = len(_TOKEN.findall(text))
     return count if text.isascii() else count + 2 * len(_HANGUL.findall(text))
 
 
 def plain_blocks(body: str) -> list[Block]:
-    """The paragraphs of a text file."""
+    """Split plain text into paragraphs at blank lines."""
     blocks = []
     line = seen = 0
     for found in re.finditer(r"^(?:[^\S\n]*+\S.*\n?)++", body, re.MULTILINE):
@@ -61,17 +62,19 @@ def plain_blocks(body: str) -> list[Block]:
 
 
 def markdown_blocks(body: str) -> list[Block]:
-    """The paragraphs, headings and code of Markdown, wherever they are nested."""
+    """Return the paragraphs, headings and code blocks of Markdown, however deeply nested."""
     offsets = [0, *accumulate(len(line) + 1 for line in body.split("\n"))]
     line_count = len(offsets) - 1
     blocks = []
     first, window = 0, _WINDOW_LINES
-    # A window at a time: the parser takes quadratic time on some long runs of quotations.
+    # Parse a window of lines at a time, because the parser takes quadratic time on some long runs
+    # of block quotes.
     while first < line_count:
         last = min(first + window, line_count)
         tokens = _parser().parse(body[offsets[first] : offsets[last]])
         done = last - first
-        if last < line_count:  # the last outer block may go on, so it is read again
+        # the last top-level block may continue past the window, so it is parsed again
+        if last < line_count:
             outer = (t.map[0] for t in reversed(tokens) if t.level == 0 and t.map)
             done = next(outer, done)
         for index, token in enumerate(tokens):
@@ -108,8 +111,9 @@ def _parser() -> Any:
 
 
 class _Section(NamedTuple):
-    edges: list[int]  # its start, where its blocks start, and its end
-    content: int  # the first character after its headings; a cut up to here would strand them
+    edges: list[int]  # offsets of the section's start, its blocks' starts, and its end
+    # offset of the text after the headings; an earlier cut would leave a heading alone
+    content: int
     trail: tuple[str, ...]
 
 
@@ -166,7 +170,10 @@ def _pack(body: str, section: _Section, edges: list[int], budget: int) -> Iterat
 def _pieces(
     body: str, section: _Section, span: tuple[int, int], budget: int, depth: int
 ) -> Iterator[tuple[int, int]]:
-    """The start and cost of the largest natural pieces that are within the budget."""
+    """Split a span by lines, sentences, words, then characters, until each part fits the budget.
+
+    Yield each part's start offset and estimated token count.
+    """
     start, end = span
     cost = estimate_tokens(body[start:end])
     if cost <= budget:
@@ -181,14 +188,14 @@ def _pieces(
 
 
 def _characters(body: str, start: int, end: int, budget: int) -> Iterator[tuple[int, int]]:
-    """Short runs of whole characters as a reader sees them, so that an emoji stays in one piece."""
+    """Yield the start and cost of short runs of graphemes, so that no emoji is cut in two."""
     import regex  # type: ignore[import-untyped, unused-ignore]
 
     run = regex.compile(rf"\X{{1,{max(1, budget // 16)}}}")
     while start < end:
         window = body[start : min(start + 64, end)]
         piece = run.match(window)[0]
-        if len(piece) == len(window) < end - start:  # the window may have ended inside one
+        if len(piece) == len(window) < end - start:  # the window may have ended inside a grapheme
             piece = regex.match(r"\X", window)[0]
         yield start, estimate_tokens(piece)
         start += len(piece)

@@ -21,14 +21,15 @@ _IN_OTHER_LANGUAGES = (
 _PASTED = re.compile(
     "|".join(
         [
-            # A client's wrapper, such as <pasted_content>; a code block; a Markdown quotation.
+            # A client's wrapper tag such as <pasted_content>, a code block, or a Markdown
+            # quotation.
             r"<([a-z][\w-]{0,40}[_-]\w{1,40})\b[^>\n]{0,200}>(?s:.*?)(?:</\1[^>\n]{0,80}>|\Z)",
             r"^ *(```|~~~|\"\"\")(?s:.*?)(?:^ *\2|\Z)",
             r"^ *>.*",
             # Five words or more in quotation marks.
             r"\"(?=\S)(?:[^\s\"]+ ){4,200}[^\s\"]+\"|“(?:[^\s”]+ ){4,200}[^\s”]+”",
             r"[「『«][^」』»]{12,2000}[」』»]",
-            # A program's own line, and whatever follows words that introduce another's text.
+            # A log or error line, or all that follows an introduction such as "she wrote:".
             r"^.{0,40}\b(?-i:WARN(?:ING)?|ERR(?:OR)?|INFO|DEBUG|FATAL|\w+(?:Error|Warning):).*",
             rf"(?:\b(?:{_REPORTING})\b[^\n:]{{0,60}}:\s|\b(?:{_SOURCES})\b[^\n:]{{0,60}}: *\n"
             rf"|(?:{_IN_OTHER_LANGUAGES})[^\n:：]{{0,40}}(?:[:：。] *\n|：))"
@@ -40,7 +41,7 @@ _PASTED = re.compile(
 
 
 def is_by_user(record: Record) -> bool:
-    """Whether a person said this turn. One that names no role was logged by a person."""
+    """Return whether the user said this turn. A message with no role counts as the user's."""
     return record.kind == "message" and record.fields.get("role") in (None, "user")
 
 

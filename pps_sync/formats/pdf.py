@@ -1,6 +1,7 @@
-"""A PDF's text as passages, each with its page's number as its line.
+"""Extracts a PDF's text as passages, using the page number as each passage's line number.
 
-A PDF has no `document` record, so what a version of the library reads cannot change the digest.
+A PDF has no `document` record, so the digest does not depend on which version of the PDF library
+read it.
 """
 
 import re
@@ -16,13 +17,18 @@ from pps_sync.formats.passages import cut_passages, plain_blocks
 from pps_sync.formats.records import Parsed, Problem, Record
 from pps_sync.formats.text import MAX_NOTE_BYTES, scrub
 
-_NOT_TEXT = re.compile("[\0-\x08\x0b-\x1f\xad\ufffe\uffff]")  # among them, a broken word's hyphen
-_ONE_AT_A_TIME = threading.Lock()  # PDFium is not safe in two threads, even on two files
+# control characters, and the hyphens that mark a word broken across lines
+_NOT_TEXT = re.compile("[\0-\x08\x0b-\x1f\xad\ufffe\uffff]")
+_ONE_AT_A_TIME = threading.Lock()  # PDFium is not thread-safe, even on different files
 _OR_IGNORE = "or list it in .ppsignore"
 
 
 def parse_pdf(data: bytes, *, path: str, original: str, ns: str | None) -> Parsed:
-    """A damaged file gives a problem, and the pages before the damage. A scan gives nothing."""
+    """Parse a PDF into passages.
+
+    A damaged file gives a problem and the pages before the damage. A scan with no text layer gives
+    no passages.
+    """
     import pypdfium2
 
     pages, problem, size = [], None, 0

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 def find_phrases(
     phrases: Iterable[str], texts: Iterable[str], *, half_typed: bool = False
 ) -> set[str]:
-    """The phrases whose words stand together in some text.
+    """Return the phrases that occur, as consecutive words, in any of the texts.
 
-    With `half_typed`, a phrase's last word may be the start of a word, but 1 is not that of 12.
+    With `half_typed`, a phrase's last word may match the start of a longer word, unless it ends in
+    a digit: "1" does not match "12".
     """
     steps: dict[tuple[int, str], int] = {}  # a trie of all words but the last; 0 is its root
     endings: dict[int, dict[str, str]] = {}

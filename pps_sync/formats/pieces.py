@@ -3,7 +3,8 @@
 import re
 from itertools import pairwise
 
-PIECE_BYTES = 400  # of UTF-8, which follows a model's tokens in any script better than characters
+# in UTF-8; across scripts, bytes predict a model's token count better than characters do
+PIECE_BYTES = 400
 
 _MOST_PIECES = 256  # a longer text gets longer pieces, of which a model reads only the start
 # Where a piece may end, from the best place to the worst: paragraphs, lines, sentences, words.
@@ -16,7 +17,7 @@ def count_pieces(text: str) -> int:
 
 
 def pieces_of(text: str) -> list[str]:
-    """As many as `count_pieces` gives, of about equal length. Joined, they are the text."""
+    """Cut a text into `count_pieces(text)` pieces of similar length, without losing any of it."""
     count = count_pieces(text)
     step, edges = len(text) / count, [0]
     for number in range(1, count):

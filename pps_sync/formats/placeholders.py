@@ -1,4 +1,4 @@
-"""What a note's template has in place of values: `{{date}}`, Templater's `<% … %>`, `${title}`."""
+"""Recognises template placeholders: `{{date}}`, Templater's `<% … %>` and `${title}`."""
 
 import re
 
@@ -12,5 +12,5 @@ def has_placeholder(text: str) -> bool:
 
 
 def as_if_filled(header: str) -> str:
-    """A template's header with a word for each placeholder. One that fills a line is left out."""
+    """Replace a header's placeholders with "x", emptying any line that holds nothing else."""
     return re.sub(r"(?m)^[ \t]*\0[ \t\0]*$", "", _PLACEHOLDER.sub("\0", header)).replace("\0", "x")

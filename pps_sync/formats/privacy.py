@@ -1,4 +1,4 @@
-"""Keeps `<private>` spans, and secrets with their repeats, out of turns, events and notes."""
+"""Removes `<private>` spans and masks secrets, with their repeats, in turns, events and notes."""
 
 import json
 import re
@@ -10,7 +10,8 @@ from pps_sync.formats.credentials import Secret, find_secrets, is_distinctive, m
 from pps_sync.formats.text import decode_text, encode_raw
 
 _PRIVATE_TAG = re.compile(r"(?<!`)<(/?)private>|<(/?)private>(?!`)", re.IGNORECASE)
-# After a short option, as in `mysql -pX`, a secret follows a letter.
+# Matches where a secret may start: at the start of a word, or straight after a short option as in
+# `mysql -pX`.
 WORD_START = re.compile(r"(?<![A-Za-z0-9])\S|(?<= -[A-Za-z])\S")
 _HEADER = re.compile(r"\A\s*---[ \t]*\r?\n.*?^---", re.DOTALL | re.MULTILINE)
 _OPENS_WITH_MASK = re.compile(r"^( *(?:- |\w[^:\n]{0,80}: +))(\[masked\][^\r\n]*)", re.MULTILINE)
@@ -19,7 +20,7 @@ _IDENTIFYING = {"id", "ids", "kind", "ns", "target", "events", "sessionId", "pro
 
 
 def without_private(text: str) -> str:
-    """The text without its `<private>` spans. One that is never closed runs to the end."""
+    """Remove the `<private>` spans from a text. An unclosed span runs to the end of the text."""
     kept, depth, start = [], 0, 0
     for tag in _PRIVATE_TAG.finditer(text) if "<" in text else ():
         if not (tag[1] or tag[2]):
@@ -40,7 +41,8 @@ class Passwords:
     def __init__(self, known: Iterable[str] = ()) -> None:
         self.known = set(known)
         self._indexed: set[str] = set()
-        self._lengths: defaultdict[str, set[int]] = defaultdict(set)  # by a secret's prefix
+        # maps a prefix to the lengths of the secrets that start with it
+        self._lengths: defaultdict[str, set[int]] = defaultdict(set)
 
     def mask(self, text: str) -> str:
         """Mask the secrets of this text, and those of the earlier ones."""
@@ -51,10 +53,11 @@ class Passwords:
         return mask_places(text, self._echoes(text))
 
     def find(self, text: str) -> list[Secret]:
-        """Learn the secrets of this text, and give the places that `mask` would mask."""
+        """Remember the secrets in this text, and return the spans that `mask` would mask."""
         found = find_secrets(text)
         values = {text[start:end] for start, end in found}
-        values |= {value.rstrip("!") for value in values}  # it may only end the sentence
+        # a final "!" may be punctuation and not part of the secret
+        values |= {value.rstrip("!") for value in values}
         self.known.update(filter(is_distinctive, values - self.known))
         return [*found, *self._echoes(text)]
 
@@ -103,7 +106,7 @@ def mask_fields(record: dict[str, Any]) -> dict[str, Any]:
             return [masked(one, name) for one in value]
         if not isinstance(value, str):
             return value
-        if name:  # it may be a label, as in {"password": ...}
+        if name:  # the key may label its value as a secret, as in {"password": ...}
             passwords.find(f"{name}: {value}")
         return passwords.mask(value)
 

@@ -1,4 +1,4 @@
-"""Whether a note's header marks it as private. In doubt, it does."""
+"""Detects whether a note's header marks it as private. A doubtful mark counts as private."""
 
 import re
 from collections.abc import Iterator
@@ -16,15 +16,16 @@ _KEY = re.compile(r"""private["']?\s*:""", re.IGNORECASE)
 _MARK = re.compile(
     r"""(?:^[-\s]*|[{,]\s*)["']?private["']?\s*[:：=]+\s*["'\[]*([^\s"',}\]#]*)""", re.IGNORECASE
 )
-_PROPERTY = re.compile(  # Logseq's; `private::Item` is code
+# Matches Logseq's `private:: value` property, but not code such as `private::Item`.
+_PROPERTY = re.compile(
     r"^[^\S\n]*+(?:-[^\S\n]++)?private::(?=[^\S\n]|(?:true|yes)\b)(.*)", re.I | re.M
 )
 _YES = frozenset({"true", "yes", "y", "on", "1"})
-_LATE_OPENING = 5  # lines that may have slipped in above a header
+_LATE_OPENING = 5  # how many stray lines may come before a header's opening `---`
 
 
 def is_marked_private(text: str) -> bool:
-    """True for `private:` with any value but a plain no, even in a header that is damaged."""
+    """Return whether a note has `private:` with any value but a clear no, even in a bad header."""
     if "private" not in text.lower():
         return False
     meta = split_front_matter(text).meta if _KEY.search(text) else {}  # YAML is slow to load
@@ -46,7 +47,10 @@ def is_private_file(data: bytes) -> bool:
 
 
 def _header_lines(text: str) -> Iterator[tuple[str, bool]]:
-    """The lines that may be meant as a header, though a rule is missing, mistyped or misplaced."""
+    """Yield the lines that may be meant as a header, even if a `---` is missing or mistyped.
+
+    Each comes with a flag that says whether it is certainly inside the header.
+    """
     lines = [line.strip("\ufeff\u200b").strip() for line in text.splitlines()]
     has_markers = any(line.startswith("<<<<<<<") for line in lines)
     lines = [line for line in lines if line and not _GIT_MARKER.match(line)]
@@ -60,10 +64,11 @@ def _header_lines(text: str) -> Iterator[tuple[str, bool]]:
         return
     is_inside = at == 0
     if lines[at + 1 : at + 2] == ["---"] and any(map(_PAIR.match, lines[at + 2 : at + 3])):
-        at, is_inside = at + 1, False  # the opening may be doubled
+        at, is_inside = at + 1, False  # the opening `---` may have been typed twice
     for line in lines[at + 1 :]:
         if _RULE.fullmatch(line):
-            if not has_markers:  # else the other side's header may follow
+            # with git conflict markers, the other side's header may still follow
+            if not has_markers:
                 return
             is_inside = False
         yield line, is_inside

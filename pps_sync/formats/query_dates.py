@@ -1,4 +1,4 @@
-"""The period that a question names: "in May 2023", "on 3 June", "last week"."""
+"""Finds the period that a search query names, such as "in May 2023" or "last week"."""
 
 import calendar
 import re
@@ -12,7 +12,8 @@ _MONTHS = (
     *("september", "october", "november", "december"),
 )
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}  # northern
+# first month, in the northern hemisphere
+_SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
 _COUNTS = ("a", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
 
@@ -26,7 +27,8 @@ _WRITTEN = (
     rf"\b{_MONTH} {_DAY}(?:,? ?{_YEAR})?",
     rf"\b{_MONTH}(?:,| of)? ?{_YEAR}",
     rf"\b(?P<season>{'|'.join(_SEASONS)})(?: of)? {_YEAR}",
-    rf"\b(?:in|during|of|since|last|this|early|late|mid)[ -]{_MONTH}",  # "may" is also a verb
+    # a leading word is required, because "may" is also a verb
+    rf"\b(?:in|during|of|since|last|this|early|late|mid)[ -]{_MONTH}",
     rf"\b(?:in|during|of|since|year) {_YEAR}",
 )
 _RELATIVE = (
@@ -42,7 +44,7 @@ _IN_OTHER_LANGUAGES = {
 }
 _HINT = re.compile(r"\d|day|night|last|this|past|ago|\b(?:in|during|of|since|early|late|mid)\b")
 
-# Words by which a sentence places something in time, and a question asks for that.
+# Words that show that a text says when something happened, or that a query asks when.
 _TELLS_TIME = re.compile(
     r"\b(?:yesterday|today|tomorrow|tonight|ago|recently|since|(?:19|20)\d\d|\w+day"
     r"|weeks?|weekends?|months?|years?|last (?:night|summer|winter|spring|autumn|fall)"
@@ -50,7 +52,7 @@ _TELLS_TIME = re.compile(
 )
 _ASKS_TIME = re.compile(r"^\W*when\b|\bhow long\b|\b(?:what|which) (?:day|date|week|month|year)\b")
 
-# The words of a question about what went on, which name no subject.
+# Words that name no subject, as in "what did we work on".
 _GENERAL = frozenset(
     """a about accomplish accomplished achieve achieved activity all an and any anything at been
     busy can chat chatted conversation conversations could daily day did discuss discussed do doing
@@ -62,14 +64,14 @@ _GENERAL = frozenset(
 
 
 class Period(NamedTuple):
-    """Days of the calendar. Compare them with a local time, as `times.wall_clock` gives it."""
+    """Holds a range of calendar days, to compare with local times from `times.wall_clock`."""
 
     start: int  # milliseconds from the start of 1970, in no time zone
     end: int  # not included
-    is_yearly: bool = False  # no year was named, so any year's will do
+    is_yearly: bool = False  # no year was named, so the same days of any year match
 
     def days_from(self, t: int) -> float:
-        """How far `t` is after the period, or, negative, before it; 0 inside."""
+        """Return how many days `t` is after the period: negative if before it, and 0 if inside."""
         if self.is_yearly:
             year = 365.2425 * DAY_MS
             t -= round(round((t - (self.start + self.end) / 2) / year) * year)
@@ -108,7 +110,7 @@ def named_period(query: str, now_ms: int) -> Period | None:
         if found := re.search(pattern, text):
             try:
                 return _written(found.groupdict(), today)
-            except ValueError:  # 31 February
+            except ValueError:  # an impossible date, such as 31 February
                 continue
     found = re.search(_RELATIVE, text)
     return _relative(found.groupdict(), today) if found else None

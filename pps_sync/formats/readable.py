@@ -1,4 +1,4 @@
-"""Tells what a record says, which people can read, from its ids and other fixed fields."""
+"""Separates a record's human-readable text from its ids, times and other fixed fields."""
 
 import re
 from collections.abc import Iterator
@@ -47,7 +47,7 @@ def without_ids(text: str) -> str:
     """Take the fixed fields out of the raw text of a log, or of a file with a header."""
 
     def unless_fixed(field: re.Match[str]) -> str:
-        is_number = field.re is _PAIR and field[2].isdigit()  # as `readable` skips them
+        is_number = field.re is _PAIR and field[2].isdigit()  # `readable` skips numbers too
         return "" if is_number or is_fixed(field[1], field[2].strip('"')) else field[0]
 
     header, end, body = text.partition("\n---\n") if text.startswith("---\n") else ("", "", text)

@@ -1,4 +1,4 @@
-"""The one shape that every file is read into."""
+"""Defines the records and problems that every file is parsed into."""
 
 import unicodedata
 from typing import Any, Literal
@@ -7,14 +7,15 @@ import msgspec
 
 Family = Literal["event", "transcript", "fact", "document", "passage"]
 
-ZONELESS = "zoneless"  # the field of a note whose time names an hour and no zone
+ZONELESS = "zoneless"  # the field that is set on a note whose time has an hour but no time zone
 
 
 class Record(msgspec.Struct, gc=False):
-    """One thing that a file says. Records with equal ids are one, whichever files hold them.
+    """Holds one item parsed from a file, such as an event, a fact or a passage.
 
-    A note gives one `document` (its whole text, header and links) and its `passage`s.
-    Nothing in a record may depend on the device, the clock or a file's metadata.
+    Records with equal ids are the same record, whichever files hold them. A note gives one
+    `document` (its whole text, header and links) and its `passage`s. Nothing in a record may depend
+    on the device, the clock or a file's metadata.
     """
 
     id: str
@@ -26,27 +27,27 @@ class Record(msgspec.Struct, gc=False):
     text: str
     fields: dict[str, Any]  # the rest, as JSON values; unknown keys are kept
     line: int = 1
-    anonymous: bool = False  # the line has no id of its own, so it may repeat another's
-    path: str = ""  # filled in by the catalog, like the next
+    anonymous: bool = False  # the line had no id of its own, so it may duplicate another line
+    path: str = ""  # the catalog fills in this field and the two below
     copy_of: str | None = None  # if its file is a conflict copy, the path that it is a copy of
-    project: str | None = None  # from the catalog: its project's current name, in lower case
+    project: str | None = None  # its project's current name, in lower case
 
     @property
     def original(self) -> str:
         return self.copy_of or self.path
 
     def project_now(self, stored: str) -> str:
-        """Give the current name of the project that this was `stored` under."""
+        """Return the current name of this record's project, given its name when `stored`."""
         return self.project if self.project and self.project != project_key(stored) else stored
 
 
 def project_key(name: str | None) -> str | None:
-    """A project's name as the indices hold it: the same however its letters are typed."""
+    """Normalise a project's name as the indices store it: case-folded and in Unicode NFC."""
     return name and unicodedata.normalize("NFC", name.casefold())
 
 
 class Problem(msgspec.Struct, frozen=True):
-    """Something that could not be read as meant. The message ends with the remedy."""
+    """Describes a part of a file that could not be read. The message ends with a remedy."""
 
     path: str
     line: int | None
@@ -54,7 +55,7 @@ class Problem(msgspec.Struct, frozen=True):
 
 
 class Parsed(msgspec.Struct):
-    """What one file, or the new tail of a log, holds."""
+    """Holds the records and problems parsed from one file, or from the new tail of a log."""
 
     records: list[Record] = []
     problems: list[Problem] = []

@@ -1,4 +1,4 @@
-"""Unseen's meeting transcripts, in sessions/."""
+"""Parses the meeting transcripts that Unseen writes to sessions/."""
 
 from pps_sync.formats.events import (
     DEFAULT_NAMESPACE,
@@ -12,7 +12,7 @@ from pps_sync.formats.records import Parsed, Record
 
 
 def parse_session(data: bytes, *, path: str, session: str) -> Parsed:
-    """Read what was said and answered. A line of another type counts if it has text."""
+    """Parse a transcript's speech and answers. Lines of other types are kept if they have text."""
     problems = Problems(path)
     records = []
     for line, fields in read_objects(data, problems):

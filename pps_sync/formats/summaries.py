@@ -1,4 +1,4 @@
-"""A summary: Markdown whose optional header says which turns it was made from."""
+"""Reads and writes summaries: Markdown with an optional header that names the turns covered."""
 
 from collections.abc import Sequence
 from hashlib import sha256
@@ -12,7 +12,7 @@ from pps_sync.formats.times import MAX_TIME, MIN_TIME, iso, stored_time
 
 
 class Summary(msgspec.Struct, frozen=True):
-    """Times are epoch milliseconds. What a hand-written file does not say is None."""
+    """Holds a summary. Times are epoch milliseconds, and fields missing from the file are None."""
 
     id: int
     ns: str | None
@@ -83,11 +83,11 @@ def body_of(document: Record) -> str:
 
 
 def document_number(document: Record) -> int:
-    """An integer name for a note, ordered by its date and the same on every device."""
+    """Return an integer id for a note, which sorts by its date and is the same on every device."""
     digest = int(sha256(document.id.encode()).hexdigest()[:10], 16)
     if document.t is None or not MIN_TIME <= document.t <= MAX_TIME:
         return digest
-    # People write coarse dates, which many notes share, so those get more of the hash.
+    # Many notes share a typed date with no seconds, so use more hash digits to tell those apart.
     return document.t * 1000 + digest % (10**7 if document.t % 60_000 == 0 else 1000)
 
 

@@ -1,4 +1,7 @@
-"""A new entity's files. They depend on its name alone, so every device writes the same bytes."""
+"""Provides the files of a new entity.
+
+They depend only on its name, so every device writes the same bytes.
+"""
 
 _TEMPLATES = {
     "identity.md": """\

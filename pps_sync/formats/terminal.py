@@ -1,4 +1,4 @@
-"""Text that was copied from a terminal, as the terminal showed it."""
+"""Removes terminal escape codes from captured text."""
 
 import re
 
@@ -12,5 +12,5 @@ _CODE = re.compile(
 
 
 def without_terminal_codes(text: str) -> str:
-    """The text without escape sequences and control characters. Tabs and line ends stay."""
+    """Remove escape sequences and control characters from a text, keeping tabs and line ends."""
     return re.sub("[\v\f]", "\n", _CODE.sub("", text))

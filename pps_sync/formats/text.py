@@ -1,4 +1,4 @@
-"""Bytes to text and back, however an editor saved them. Only here is an encoding guessed."""
+"""Decodes and encodes text files however an editor saved them. Only this code guesses encodings."""
 
 import re
 from contextlib import suppress
@@ -9,7 +9,8 @@ from pps_sync.errors import InvalidInput
 
 MAX_NOTE_BYTES = 16 * 1024 * 1024
 
-# Those that editors save in. Escape encodings such as HZ would claim plain text.
+# The encodings that editors save in. Escape-based ones such as HZ are left out, because plain text
+# could be mistaken for them.
 _ENCODINGS = [
     "utf-8",
     "utf-8-sig",
@@ -35,7 +36,8 @@ _ENCODINGS = [
     "big5hkscs",
     "cp949",
 ]
-_TERMINAL_CODES = bytes.maketrans(b"\a\b\f\x1b", b"    ")  # pasted output is text too
+# so that pasted terminal output is not taken for binary data
+_TERMINAL_CODES = bytes.maketrans(b"\a\b\f\x1b", b"    ")
 _PLAIN = re.compile(rb"[\t\n\r -~]*")
 _NOT_TEXT = re.compile("[\x01-\x06\x0e-\x1a\ufffd]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -43,7 +45,7 @@ _NEWLINES = ("\n", "\r\n", "\r")
 
 
 class Decoded(msgspec.Struct, frozen=True):
-    """Text with `\\n` line ends, and what is needed to save it the same way again."""
+    """Holds text with LF line ends, and what is needed to save it in its original form."""
 
     text: str
     raw: str = ""  # with the file's own line ends
@@ -54,9 +56,12 @@ class Decoded(msgspec.Struct, frozen=True):
 
 
 def encoding_of(data: bytes) -> str | None:
-    """The name of a codec that keeps a byte order mark as a character; None if it seems binary."""
+    """Guess the data's codec, or return None if it seems binary.
+
+    The codec that is returned decodes a byte order mark as a character, and does not drop it.
+    """
     if _PLAIN.fullmatch(data := data.translate(_TERMINAL_CODES)):
-        return "utf-8"  # nothing to guess, so a hook need not spend 0.1 s loading the library
+        return "utf-8"  # plain ASCII needs no guess, which saves a hook 0.1 s of importing chardet
     import chardet
 
     found = chardet.detect(
@@ -89,7 +94,7 @@ def decode_text(data: bytes) -> Decoded:
 
 
 def text_of(data: bytes) -> str:
-    """Empty for a binary version of a note, which can be restored but not shown."""
+    """Decode a note's bytes, or return "" if they are binary and so cannot be shown."""
     try:
         return decode_text(data).text
     except InvalidInput:
@@ -97,19 +102,19 @@ def text_of(data: bytes) -> str:
 
 
 def encode_like(text: str, original: Decoded) -> bytes:
-    """Encode with the original's line ends, as `encode_raw` does."""
+    """Encode a text with the line ends, encoding and byte order mark of `original`."""
     return encode_raw(text.replace("\r\n", "\n").replace("\n", original.newline), original)
 
 
 def encode_line_for_line(text: str, original: Decoded) -> bytes:
-    """For a text with as many lines as the original, each of which keeps its own line end."""
+    """Encode a text that has as many lines as `original`, giving each line its original ending."""
     ends = [*re.findall(r"\r\n?|\n", original.raw), ""]
     lines = zip(text.split("\n"), ends, strict=True)
     return encode_raw("".join(line + end for line, end in lines), original)
 
 
 def encode_raw(raw: str, original: Decoded) -> bytes:
-    """Encode as the original was or, if the text would not read back from that, all as UTF-8."""
+    """Encode a text in the original's encoding, or in UTF-8 if it would not read back from that."""
     raw = "\ufeff" * original.bom + scrub(raw)
     if not original.encoding.startswith("utf"):
         with suppress(UnicodeError):
@@ -121,7 +126,7 @@ def encode_raw(raw: str, original: Decoded) -> bytes:
 
 
 def with_plain_spaces(text: str) -> str:
-    """For comparing names: one that was pasted from a web page often has no-break spaces."""
+    """Replace no-break spaces with plain ones, since names pasted from the web often have them."""
     return text.replace("\xa0", " ").replace("\u202f", " ")
 
 

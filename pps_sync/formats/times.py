@@ -1,4 +1,4 @@
-"""Times as people type them and as files hold them. Inside, a time is epoch milliseconds."""
+"""Parses and formats times, typed or stored. Internally, a time is in epoch milliseconds."""
 
 import math
 import re
@@ -68,12 +68,12 @@ def stored_time(value: object) -> int | None:
 
 
 def iso(t: int) -> str:
-    """The time in UTC, such as 2024-05-31T14:00:00.000Z."""
+    """Format a time in UTC, as in 2024-05-31T14:00:00.000Z."""
     return _utc(t).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def local_day(t: int) -> str:
-    """The calendar day on this device, such as 2024-05-31."""
+    """Return the date of `t` in this device's time zone, as in 2024-05-31."""
     try:
         return _utc(t).astimezone().date().isoformat()
     except (OSError, OverflowError, ValueError):  # Windows has no local time before 1970
@@ -81,7 +81,7 @@ def local_day(t: int) -> str:
 
 
 def wall_clock(t: int) -> int:
-    """What this device's clocks show at `t`, as if that were a time in UTC."""
+    """Shift `t` by the local UTC offset, so that reading it as UTC gives the local clock time."""
     try:
         return t + (_utc(t).astimezone().utcoffset() or timedelta()) // _MILLISECOND
     except (OSError, OverflowError, ValueError):
@@ -124,7 +124,8 @@ def _parse(value: object, now_ms: int, end: bool) -> int | None:
         month, day_of_month = (int(part) if part else None for part in period.groups()[1:])
         return _period(int(period[1]), month, day_of_month, end)
     if re.fullmatch(_NUMBER, text):
-        # A short number is a forgotten unit and ten digits are seconds; 1970 is never meant.
+        # Reject small numbers other than 0. They are an age with its unit left out, or epoch
+        # seconds, and as milliseconds they would give a date near 1970.
         return stored_time(text) if abs(float(text)) >= 1e11 or float(text) == 0 else None
     return _milliseconds(datetime.fromisoformat(text.upper()))
 

@@ -1,4 +1,4 @@
-"""Sizes of text as an LLM would count them, roughly and alike on every device."""
+"""Estimates a text's size in LLM tokens, in the same way on every device."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ def count_tokens(text: str) -> int:
 
 
 def cut_to_tokens(text: str, limit: int) -> str:
-    """The text if it fits; else its start, ended at a line or word, with an ellipsis."""
+    """Cut a text to `limit` tokens, preferably at a word boundary, adding an ellipsis if cut."""
     if count_tokens(text[: 4 * limit + 4]) <= limit:
         return text
     start = text[: 4 * limit]
@@ -24,7 +24,7 @@ def cut_to_tokens(text: str, limit: int) -> str:
 
 
 def share_out(room: int, needs: Sequence[int], shares: Sequence[float]) -> list[int]:
-    """Divide `room` by `shares`. What one does not need goes to the others."""
+    """Divide `room` in proportion to `shares`, passing on whatever exceeds an item's need."""
     given, left = [0] * len(needs), sum(shares)
     for i in sorted(range(len(needs)), key=lambda i: needs[i] / shares[i]):
         given[i] = min(needs[i], int(room * shares[i] / left + 0.5))

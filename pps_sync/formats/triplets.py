@@ -1,4 +1,4 @@
-"""Triplets: events that state one relation between two names."""
+"""Builds triplets, which are events that state one relation between two names."""
 
 import re
 import unicodedata
@@ -26,7 +26,7 @@ def triplet_event(
     id: str | None = None,
     t: int | None = None,
 ) -> dict[str, Any]:
-    """The event to append. Without `text`, the three parts make the sentence."""
+    """Build a triplet event. If `text` is not given, it is made from the three parts."""
     subject, object, relation = subject.strip(), object.strip(), upper_snake(predicate)
     if not subject or not object:
         raise InvalidInput("a triplet joins two names, and one is blank; give both")
@@ -59,7 +59,7 @@ def upper_snake(words: str) -> str:
 
 
 def name_key(name: str) -> str:
-    """A key to compare names by, ignoring case, spacing and Unicode form."""
+    """Normalise a name for comparison, ignoring case, spacing and Unicode form."""
     if not name.isascii():
         name = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", scrub(name)).casefold())
     return " ".join(name.lower().split())

@@ -1,4 +1,4 @@
-"""Dates as people type them in notes. Every device must read one alike, so no locale decides."""
+"""Parses dates as people type them in notes. No locale is used, so that all devices agree."""
 
 import re
 import unicodedata
@@ -31,7 +31,8 @@ _CLOCK = (
 )
 _TIME_AFTER = re.compile(rf"[\]., ]*{_WEEKDAY}?[-–T_,@ ]*(?:at )?{_CLOCK}", re.IGNORECASE)
 _TIME_BEFORE = re.compile(rf"{_CLOCK}[-–, ]*(?:on )?{_WEEKDAY}?[, ]*$", re.IGNORECASE)
-_ISO = re.compile(r"[\dW-]+(?:[T ](?:\d\d|\d{4}.*|\d\d[:Z+].*))?")  # Python reads more, wrongly
+# fromisoformat accepts more forms, but misreads them
+_ISO = re.compile(r"[\dW-]+(?:[T ](?:\d\d|\d{4}.*|\d\d[:Z+].*))?")
 _HOURS = re.compile(
     r"(?<= )(?P<start>(\d\d?)(?::\d\d)?)(?:-| - | to )(\d\d?)(?::\d\d(?! ?[ap]\.?m\b)"
     r"|(?::\d\d)? ?(?P<half>[ap])\.?m\b\.?)",
@@ -53,12 +54,12 @@ _REMEDY = "write it as YYYY-MM-DD"
 
 
 class Typed(NamedTuple):
-    t: int  # one without a zone as if it were in UTC
+    t: int  # a time with no zone is read as UTC
     is_zoneless: bool = False  # it has an hour, and no zone
 
 
 def read_date(text: str) -> Typed | None:
-    """The date in a property's value; None if it has none.
+    """Parse the date in a header value, or return None if it has none.
 
     Raises InvalidInput for one that is ambiguous, impossible or in an unknown form.
     """
@@ -88,10 +89,14 @@ def read_date(text: str) -> Typed | None:
 
 
 def read_name(stem: str) -> Typed | None:
-    """The date in a file's name. Raises InvalidInput if that is just an ambiguous date."""
+    """Parse the date in a file's name, or return None if it has none.
+
+    Raises InvalidInput if the whole name is a date that is ambiguous or impossible.
+    """
     is_whole = _is_only_a_date(stem)
     for found in _DATE.finditer(stem):
-        # Within a longer name, these are more often a version, or the subject.
+        # Inside a longer name, a date with a month's name, a short year or a form like 1.2.2024 is
+        # more often a version number or the note's subject than the note's date.
         is_doubtful = found["written"] or not re.search(r"\d{4}", found[0])
         is_doubtful = is_doubtful or re.search(r"\.\d\b|\b\d\.", found[0])
         try:
@@ -104,7 +109,7 @@ def read_name(stem: str) -> Typed | None:
 
 
 def day_named(name: str) -> int | None:
-    """The day of a name that is nothing else, as a daily note's is."""
+    """Return the date if a name is only a date, as a daily note's is, or else None."""
     with suppress(InvalidInput):
         if _is_only_a_date(name) and (typed := read_name(name)):
             return typed.t
@@ -118,7 +123,10 @@ def _is_only_a_date(name: str) -> bool:
 
 
 def _first_hour(found: re.Match[str]) -> str:
-    """The start of `14:00-15:00` or `9-10:30 pm`. What does not end later is a zone, and stays."""
+    """Reduce a range such as `14:00-15:00` or `9-10:30 pm` to its start time.
+
+    A match such as `14:00-05:00`, which does not end later, is a zone offset and is kept.
+    """
     first, last, half = int(found[2]), int(found[3]), (found["half"] or "").lower()
     if not half:
         return found["start"] if first <= last and ":" in found["start"] else found[0]
@@ -136,7 +144,7 @@ def _day(found: re.Match[str]) -> datetime:
         if found["ymd"]:
             return _midnight(*map(int, numbers))
         day, month, year = map(int, numbers)
-        has_dots = "." in found["b"]  # those who write dots put the day first
+        has_dots = "." in found["b"]  # countries that write dates with dots put the day first
         if len(numbers[2]) == 4 and (has_dots or day > 12 or month > 12 or day == month):
             return _midnight(year, day, month) if month > 12 else _midnight(year, month, day)
     except (ValueError, OverflowError):
@@ -161,7 +169,7 @@ def _at(day: datetime, time: re.Match[str]) -> datetime:
 
 
 def _stamp(text: str) -> Typed | None:
-    """`20260304`, or a Zettelkasten's `202603042105`."""
+    """Parse a compact timestamp such as `20260304`, or a Zettelkasten's `202603042105`."""
     with suppress(ValueError):
         if found := _STAMP.match(text):
             return _typed(datetime.fromisoformat(f"{found[1]}T{found[2] or '00'}"))

@@ -1,4 +1,4 @@
-"""What stays on this device: settings, identity and local paths."""
+"""Manages the home: the settings, identity and state that stay on this device."""
 
 TYPE_CHECKING = False  # `typing` is slow to import
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""The addresses of servers that the settings name."""
+"""Validates the server addresses that are given in the settings."""
 
 from ipaddress import ip_address
 from urllib.parse import urlsplit
@@ -7,7 +7,7 @@ from pps_sync.errors import InvalidInput
 
 
 def checked_host(url: str, source: str, key_name: str) -> str:
-    """The host of a usable address. No message repeats a wrong one: it may hold a password."""
+    """Validate a URL and return its host. Errors never quote the URL, which may hold a password."""
     try:
         parts = urlsplit(url)
         host = parts.hostname if parts.scheme in ("http", "https") and parts.port != 0 else None

@@ -1,4 +1,4 @@
-"""The time, as something that can be passed in."""
+"""Defines the clock as a function, so that callers and tests can pass in their own."""
 
 import time
 from collections.abc import Callable
@@ -7,5 +7,5 @@ Clock = Callable[[], int]
 
 
 def system_clock() -> int:
-    """Epoch milliseconds."""
+    """Return the current time in epoch milliseconds."""
     return time.time_ns() // 1_000_000

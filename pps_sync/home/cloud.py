@@ -1,4 +1,4 @@
-"""Where iCloud Drive and Dropbox keep their folders. `platform` is as in `sys.platform`."""
+"""Locates the folders of iCloud Drive and Dropbox. `platform` is a value of `sys.platform`."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -27,10 +27,11 @@ def icloud_root(platform: str, user_home: Path, environment: Mapping[str, str]) 
 
 
 def dropbox_root(platform: str, user_home: Path, environment: Mapping[str, str]) -> Path:
-    """The folder that the client says it syncs: the personal one, if there are two."""
+    """Return the folder that Dropbox syncs, preferring a personal account to a business one."""
     for info in _dropbox_info_files(platform, user_home, environment):
         if declared := _declared_folder(info):
-            # If it is on an unplugged disk, a leftover ~/Dropbox would not be synced.
+            # Do not fall back if the declared folder is missing, as on an unplugged disk: a
+            # leftover ~/Dropbox would not be synced.
             return _first_directory("Dropbox", [declared])
     places = [_profile(platform, user_home, environment) / "Dropbox"]
     if platform == "darwin":

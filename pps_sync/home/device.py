@@ -1,4 +1,4 @@
-"""The tag that names this device in the files it writes."""
+"""Creates and stores the tag that names this device in the files it writes."""
 
 import os
 import re
@@ -15,7 +15,7 @@ from pps_sync.home.state import DEVICE, OsLock
 
 class _Identity(msgspec.Struct):
     tag: str
-    place: str  # a hash of the machine and the home's path, which a copied home fails
+    place: str  # a hash of the machine id and the home's path, so that a copied home gets a new tag
 
 
 def device_tag(home: Path) -> str:
@@ -33,7 +33,7 @@ def device_tag(home: Path) -> str:
 
 
 def machine_id() -> str:
-    """The system's own id where it has one, since host names change with the network."""
+    """Return the system's machine id. The host name is a last resort, since it can change."""
     with suppress(OSError, AttributeError):
         if sys.platform == "win32":
             import winreg

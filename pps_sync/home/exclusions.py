@@ -32,7 +32,8 @@ def checked_entries(setting: str) -> str:
         for shape, reason in () if _is_quoted(entry) else _REFUSALS.items():
             if re.search(shape, meant) and not os.path.isdir(meant):
                 raise InvalidInput(f"capture_exclude: {entry!r:.80} {reason}. Nothing was changed")
-        if re.match(r"\.\.?(?:[/\\]|$)", meant):  # hooks run from other directories
+        # make it absolute, since hooks run from other directories
+        if re.match(r"\.\.?(?:[/\\]|$)", meant):
             entry = os.path.abspath(meant)
             entry = entry if _typed(entry) == [entry] else f'"{entry}"'
         saved.append(entry)

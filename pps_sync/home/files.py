@@ -12,7 +12,7 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-# Many short ones first: our own readers hold a file often, but very briefly.
+# Seconds between retries. They start short, because our own readers hold files often but briefly.
 _RETRY_PAUSES = (0.001, 0.002, 0.003, 0.005, 0.01, 0.01, 0.02, 0.05, 0.1, 0.1, 0.2, 0.2, 0.3)
 _BUSY = (errno.EACCES, errno.EPERM, errno.EBUSY, errno.ETXTBSY)
 
@@ -21,7 +21,8 @@ def sync_file(descriptor: int) -> None:
     if sys.platform == "darwin":
         import fcntl
 
-        with suppress(OSError):  # fsync stops at the drive's cache; some mounts offer no more
+        # on macOS, fsync does not flush the drive's cache; some mounts lack F_FULLFSYNC
+        with suppress(OSError):
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
             return
     os.fsync(descriptor)
@@ -45,14 +46,14 @@ def make_directory(path: Path) -> None:
 
 def keep_private(directory: Path) -> None:
     """Shut other users out of a directory, unless it is one that all share, as /tmp is."""
-    with suppress(OSError):  # someone else's, or on a file system without modes
+    with suppress(OSError):  # it may belong to someone else, or be on a file system without modes
         mode = directory.stat().st_mode
         if os.name != "nt" and mode & 0o077 and not mode & stat.S_ISVTX:
             directory.chmod(stat.S_IMODE(mode) & ~0o077)
 
 
 def sqlite_uri(path: PurePath) -> str:
-    """SQLite refuses a URI with a host, so a Windows share's server goes into the path."""
+    """Return a `file:` URI for SQLite. It rejects hosts, so a Windows server goes in the path."""
     rest = path.as_uri().removeprefix("file://")
     return f"file://{rest}" if rest.startswith("/") else f"file:////{rest}"
 

@@ -1,4 +1,4 @@
-"""The directory that holds what is local to one device."""
+"""Provides the home, the directory that holds everything local to one device."""
 
 import os
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ def real_path(path: Path | str) -> Path:
 
 
 class Home:
-    """Nothing is created until something must be stored."""
+    """Gives access to the device's home. The directory is created only when something is stored."""
 
     def __init__(self, path: Path | str | None = None) -> None:
         self.path = real_path(path or chosen_home())
@@ -46,7 +46,7 @@ class Home:
         return folder
 
     def settings_as_saved(self) -> bytes:
-        """The file as it is now, to tell whether `settings` still holds."""
+        """Return the settings file's current bytes, to check whether `settings` is out of date."""
         try:
             return self._settings_file.read_bytes()
         except OSError:
@@ -59,7 +59,7 @@ class Home:
         vars(self).pop("settings", None)
 
     def state_dir(self, folder: Path) -> Path:
-        """The directory for one folder's indices and waiting events."""
+        """Create and return the directory for one folder's indices and waiting events."""
         folder = real_path(folder)
         if self._lies_inside(folder):
             raise InvalidInput(
@@ -78,17 +78,17 @@ class Home:
         return os.path.isdir(self.state_path(folder))
 
     def state_dirs(self) -> list[Path]:
-        """One for each folder that this device has opened."""
+        """Return the state directory of each folder that this device has opened."""
         return sorted((self.path / FOLDERS).glob("*"))
 
     def redirected_copies(self) -> list[Path]:
-        """Where Windows has put what packaged apps wrote to a home in AppData."""
+        """Return the copies of this home that Windows made for packaged apps writing to AppData."""
         return sorted(
             self.path.parent.glob(f"Packages/*/LocalCache/Local/{escape(self.path.name)}")
         )
 
     def state_path(self, folder: Path) -> Path:
-        """As `state_dir`, but nothing is created."""
+        """Return the path of a folder's state directory, without creating it."""
         return self.path / FOLDERS / sha256(os.fsencode(real_path(folder))).hexdigest()[:16]
 
     def _lies_inside(self, folder: Path) -> bool:

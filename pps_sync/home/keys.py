@@ -1,4 +1,4 @@
-"""API keys: from the environment or the OS keyring, and out of every message."""
+"""Finds API keys in the environment or the OS keyring, and masks them in messages."""
 
 import os
 import re
@@ -18,7 +18,8 @@ _SHORTEST_SECRET = 8  # a shorter value would mask ordinary words
 
 def find_key(name: str) -> str | None:
     key = os.environ.get(name, "").strip() or _from_keyring(name).strip()
-    if not re.fullmatch(r"[!-~]*", key):  # an HTTP library's own complaint would quote it
+    # the HTTP library would reject it with an error that quotes the key
+    if not re.fullmatch(r"[!-~]*", key):
         raise WriterUnavailable(f"{name} has a space or a non-ASCII character in it; set it again")
     return key or None
 
@@ -28,12 +29,12 @@ def key_remedy(name: str) -> str:
 
 
 def keys_in_command(line: str) -> list[str]:
-    """The values of options like `--key`."""
+    """Return the values of options such as `--key` in a command line."""
     return _KEY_OPTION.findall(line)
 
 
 def without_values(text: str, *keys: str | None) -> str:
-    """Mask the given keys and the environment's secrets, and no more: JSON stays valid."""
+    """Mask only the given keys and the environment's secrets, so that JSON stays valid."""
     ours = [value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)]
     for secret in sorted(filter(None, [*keys, *ours]), key=len, reverse=True):
         if len(secret) >= _SHORTEST_SECRET:
@@ -42,7 +43,7 @@ def without_values(text: str, *keys: str | None) -> str:
 
 
 def without_keys(text: str, *keys: str | None) -> str:
-    """For messages: also masks short keys, and whatever looks like a credential."""
+    """Mask a message: the given keys however short, and anything that looks like a credential."""
     text = without_values(text, *keys, *keys_in_command(text))
     for key in filter(None, keys):
         text = re.sub(rf"(?<!\w){re.escape(key)}(?!\w)", MASK, text)
@@ -50,7 +51,7 @@ def without_keys(text: str, *keys: str | None) -> str:
 
 
 def quotable(text: str, *keys: str | None) -> str:
-    """Another program's output as one short line for a message, with keys masked."""
+    """Shorten another program's output to one line for a message, with keys masked."""
     line = " ".join(without_keys(scrub(text), *keys).split())
     return "".join(filter(str.isprintable, line[:300]))
 
@@ -60,5 +61,5 @@ def _from_keyring(name: str) -> str:
         import keyring
 
         return keyring.get_password(KEYRING_SERVICE, name) or ""
-    except Exception:  # absent, locked or without a desktop: each store fails in its own way
+    except Exception:  # each keyring backend raises its own errors when absent, locked or headless
         return ""

@@ -4,7 +4,7 @@ import os
 import sys
 
 FOLDERS = "folders"  # in the home; it holds one `State` for each synced folder
-ADDRESS_FILE = "resident.json"  # in each of those
+ADDRESS_FILE = "resident.json"  # in each folder's state directory
 
 
 def chosen_home() -> str:
@@ -16,7 +16,7 @@ def chosen_home() -> str:
     usual = user_data_dir("pps-sync", appauthor=False)
     if sys.platform != "win32":
         return usual
-    # Windows gives a packaged app's children, such as Claude Desktop's, an AppData of their own.
-    # So a home is in AppData only if it is there already.
+    # Windows redirects AppData for the child processes of a packaged app such as Claude Desktop, so
+    # they would see a different home. Use AppData only if a home already exists there.
     outside = os.path.expanduser("~/.pps-sync")
     return usual if os.path.isdir(usual) and not os.path.isdir(outside) else outside

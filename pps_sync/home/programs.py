@@ -1,4 +1,4 @@
-"""Starting a program that the user names, with its arguments as they were given."""
+"""Prepares a user's command line so that the program receives its arguments unchanged."""
 
 import re
 import shutil
@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 
 def startable(command: Sequence[str]) -> Sequence[str] | str:
-    """What to give `Popen`.
+    """Return the `args` to pass to `Popen` for a command.
 
-    Windows finds only an .exe by its bare name, and has its shell read the arguments of a .cmd,
-    which is what npm installs.
+    On Windows, a bare name finds only an .exe. npm installs a .cmd, whose arguments pass through
+    the shell, so it is looked up here and its arguments are quoted.
     """
     if sys.platform == "win32":
         program = shutil.which(command[0]) or command[0]

@@ -1,4 +1,4 @@
-"""This device's settings. To add one, add a field to `Settings`."""
+"""Defines, loads and saves this device's settings. To add one, add a field to `Settings`."""
 
 import os
 import re
@@ -143,7 +143,8 @@ class SettingInfo(msgspec.Struct, frozen=True):
 
 
 _SWITCH_WORDS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
-# Checked when set, not when read: a wrong one must not stop commands that never use it.
+# These are checked when a value is set and not when it is loaded, so that a wrong value does not
+# stop commands that never use it.
 _SHAPES = {
     "model": (r"default|multilingual|(onnx|st|openai):.+", MODEL_CHOICES),
     "writer": (
@@ -198,7 +199,7 @@ def save_setting(path: Path, key: str, text: str | None) -> None:
             from pps_sync.home.addresses import checked_host
 
             checked_host(stored[key].strip(), key, "PPS_MODEL_KEY")
-        if key == "folder":  # later commands run from other directories
+        if key == "folder":  # make it absolute, since later commands run from other directories
             stored[key] = os.path.abspath(os.path.expanduser(stored[key]))
     try:
         data = tomli_w.dumps(stored).encode()
@@ -231,7 +232,7 @@ def _checked(field: msgspec.structs.FieldInfo, value: object) -> Any:
             value = value.strip().lower()
             value = _SWITCH_WORDS.get(value, value)
         elif isinstance(value, base):
-            return value  # as typed: "null" is a name too
+            return value  # not converted, or the text "null" would become None
     try:
         return msgspec.convert(value, field.type, strict=False)
     except (msgspec.ValidationError, ValueError):

@@ -1,4 +1,4 @@
-"""The name of every file and lock in a device's home."""
+"""Names every file and lock in a device's home."""
 
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -25,7 +25,7 @@ Lock = Literal[
     "recovery",  # deciding which lost events to write again
     "reflect",  # a pass of reflection
     "due",  # deciding whether the watcher's pass is due
-    "resident",  # being the resident
+    "resident",  # held by the resident process for as long as it runs
 ]
 
 LOCK_TIMEOUT = 60.0  # seconds
@@ -34,41 +34,48 @@ _JOB_LOCKS = ("index", "import", "learn", "upkeep", "recovery", "reflect")
 
 
 class State:
-    """What the home keeps for one synced folder."""
+    """Holds the paths of everything that the home keeps for one synced folder."""
 
     def __init__(self, directory: Path) -> None:
         self.directory = directory
         self.lock_timeout = LOCK_TIMEOUT  # a process that serves one hook call shortens it
-        # These cannot be made again from the folder.
+        # These cannot be rebuilt from the folder.
         self.waiting = directory / "waiting"  # events logged while the folder was away
         self.written = directory / "written"  # a copy of the events logged here lately
         self.history = directory / "history.sqlite"
-        self.taken_over = directory / "taken-over.txt"  # retired devices whose files are ours
-        self.purged = directory / "purged.txt"  # ids, so that no old copy brings their text back
-        self.purge_traces = directory / "purge-traces.json"  # finds quotations that arrive late
-        self.purges_finished = directory / "purges-finished.txt"  # by hand, in notes' history
+        # tags of retired devices whose files this one took over
+        self.taken_over = directory / "taken-over.txt"
+        # purged ids, so that no old copy restores their text
+        self.purged = directory / "purged.txt"
+        # used to find late-arriving quotations of purged text
+        self.purge_traces = directory / "purge-traces.json"
+        # purges finished by hand in the history of notes
+        self.purges_finished = directory / "purges-finished.txt"
         self.created_here = directory / "created-here"  # this device made the folder
-        self.saw_marker = directory / "saw-marker"  # so a folder without one is unmounted
-        self.saw_files = directory / "saw-files"  # so an empty folder is unmounted
-        self.place = directory / "place.json"  # where the folder is, to know it after a move
-        self.segments = directory / "segments"  # how each of our log files was left
+        # once set, a folder with no marker counts as unmounted
+        self.saw_marker = directory / "saw-marker"
+        self.saw_files = directory / "saw-files"  # once set, an empty folder counts as unmounted
+        self.place = directory / "place.json"  # the folder's path and identity, to detect a move
+        self.segments = directory / "segments"  # the size and tail hash of each of our log files
         self.repositories = directory / "projects.json"  # where each project was learned
         self.spending = directory / "spending.json"  # calls to an LLM, by day
-        self.private_list = directory / "private-list.json"  # as last seen; holds while it is away
-        # Losing these only costs work.
+        # the last .ppsprivate seen, for use while the folder is unavailable
+        self.private_list = directory / "private-list.json"
+        # These can be rebuilt or done without.
         self.index = directory / "indices"  # of each version of pps-sync that uses this home
         self.earlier_index = directory / "index"  # of versions that delete any other found there
         self.vectors = directory / "vectors"
-        self.resident = directory / location.ADDRESS_FILE  # where it listens
+        self.resident = directory / location.ADDRESS_FILE  # the resident's address
         self.stamps = directory / "stamps.json"  # the times last given to events
-        self.claims = directory / "locks"  # what was seen of the folder's lock files
+        self.claims = directory / "locks"  # this device's record of the folder's lock files
         self.fetches = directory / "fetches.json"  # the online-only files that were asked for
         self.reflection = directory / "reflect.json"
         self.purges_cleaned = directory / "purges-cleaned.txt"
         self.told = directory / "told"  # what the hooks gave to which conversation
         self.typed_rules = directory / "typed-rules"  # which turns state a rule, by project
         self.hooks = directory / "hooks"  # when each client's hook last ran, and briefings due
-        self.first_commits = directory / "first-commits"  # of checkouts, so git is asked once
+        # cached by checkout, so git is asked only once
+        self.first_commits = directory / "first-commits"
         self.learning = directory / "learning"  # parsed source files
         self.password_hints = directory / "password-hints"  # of sessions that have not ended
         self.importing = directory / "importing"  # scratch copies of databases
@@ -83,7 +90,7 @@ class State:
 
 
 class OsLock:
-    """A lock between this device's threads and processes. Never delete or replace its file.
+    """Excludes this device's other threads and processes. Never delete or replace its file.
 
     A `with` statement waits up to `timeout` seconds for it, and then raises LockHeld.
     """

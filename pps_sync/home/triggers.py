@@ -1,7 +1,7 @@
-"""A small table for each conversation, of the commands and files that some lesson is about.
+"""Checks a tool call against a conversation's table of commands and files that trigger lessons.
 
-The hook runs around every tool call, and nearly always has nothing to say. This table lets it find
-that out without opening the memory, so it imports next to nothing.
+The hook runs around every tool call, and nearly always has nothing to say. The table lets it find
+that out without opening the memory, so this module imports next to nothing.
 """
 
 from __future__ import annotations
@@ -31,10 +31,15 @@ def table_path(home: str, session: str, agent: str) -> str:
 
 
 def is_surely_silent(home: str, call: bytes) -> bool:
-    """Whether a hook's JSON is for a command that passed, or one that no untold lesson is about."""
+    """Return whether the hook can certainly skip this tool call, given as JSON.
+
+    It can for a call that succeeded, unless the call matches a trigger in the table. Any doubt
+    gives False.
+    """
     try:
         fields = json.loads(call.decode().lstrip("\ufeff"))
-        if fields["hook_event_name"] == "PostToolUse":  # Codex was told the lessons beforehand
+        # from Codex, whose lessons were told before the call
+        if fields["hook_event_name"] == "PostToolUse":
             return codex_exit_code(fields["transcript_path"], fields["tool_use_id"]) == 0
         if _may_have_failed(fields):
             return False
@@ -51,7 +56,7 @@ def is_surely_silent(home: str, call: bytes) -> bool:
             paths = [given.get("file_path") or given.get("filePath") or given["path"]]
         return not any(names_file(one, path) for one in files for path in paths)
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return False  # the hook's own code deals with it
+        return False  # let the full hook handle it
 
 
 def _may_have_failed(fields: dict[str, Any]) -> bool:
@@ -68,7 +73,7 @@ def _may_have_failed(fields: dict[str, Any]) -> bool:
 
 
 def codex_exit_code(rollout: str | os.PathLike[str], call_id: str) -> int | None:
-    """Look up how a command ended, which Codex writes to its rollout but does not tell a hook."""
+    """Look up a command's exit code in Codex's rollout file, since Codex does not tell the hook."""
     try:
         with open(rollout, "rb") as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - _ROLLOUT_TAIL))
@@ -98,5 +103,6 @@ def names_command(trigger: str, command: str) -> bool:
 def names_file(trigger: str, path: str) -> bool:
     """Whether a path ends in a trigger, lies below it, or matches it as a glob."""
     path, trigger = "/" + path.replace("\\", "/"), trigger.removeprefix("./").strip("/")
-    pattern = trigger.replace("[", "[[]").replace("**/", "*")  # brackets are in routes' names
+    # escape brackets, which occur in route names such as [id].tsx
+    pattern = trigger.replace("[", "[[]").replace("**/", "*")
     return fnmatchcase(path, f"*/{pattern}") or fnmatchcase(path, f"*/{pattern}/*")

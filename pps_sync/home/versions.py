@@ -1,4 +1,4 @@
-"""The versions of notes that this device has seen. Unlike an index, it cannot be rebuilt."""
+"""Stores the versions of notes that this device has seen. Unlike an index, it cannot be rebuilt."""
 
 import hashlib
 import logging
@@ -39,7 +39,7 @@ COMMIT;
 """
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 _DAY = 86_400_000
-_RENAMING_MS = 60_000  # a sync tool may deliver the two halves of a rename apart
+_RENAMING_MS = 60_000  # a sync tool may deliver a rename's deletion and creation this far apart
 
 log = logging.getLogger("pps_sync")
 
@@ -54,14 +54,17 @@ class Stored(NamedTuple):
 
 
 class VersionStore:
-    """Safe across threads and processes. `days` and `megabytes` bound the past versions."""
+    """Keeps versions of notes in SQLite, and is safe across threads and processes.
+
+    `days` and `megabytes` limit how many past versions are kept.
+    """
 
     def __init__(self, path: Path, *, days: int, megabytes: int) -> None:
         self.path, self._days, self._bytes = path, days, megabytes << 20
         self._complaint = ""
 
     def keep(self, changes: Sequence[tuple[str, bytes | None]], now: int) -> None:
-        """Note what files hold now; None is a deletion. Raises PpsError if that cannot be done."""
+        """Record each file's current bytes, or None for a deletion. Raise PpsError on failure."""
 
         def add(db: sqlite3.Connection) -> None:
             db.execute("BEGIN IMMEDIATE")
@@ -73,7 +76,10 @@ class VersionStore:
         self._use(add)
 
     def remember(self, changes: Sequence[tuple[str, bytes | None]], now: int) -> None:
-        """As `keep`, where nothing is about to be overwritten, so a failure is only a warning."""
+        """Record versions as `keep` does, but only warn on failure.
+
+        Use this when nothing is about to be overwritten.
+        """
         try:
             self.keep(changes, now)
         except PpsError as error:
@@ -82,7 +88,9 @@ class VersionStore:
             self._complaint = str(error)
 
     def rewrite(self, changes: Mapping[tuple[str, bytes], bytes]) -> None:
-        """Give other bytes to the past versions with these paths and bytes; destroy the old."""
+        """Replace the content of past versions, keyed by (path, old bytes), and erase the old
+        bytes.
+        """
 
         def change(db: sqlite3.Connection) -> None:
             db.execute("BEGIN IMMEDIATE")
@@ -99,7 +107,7 @@ class VersionStore:
             self._use(change)
 
     def discard(self, versions: Sequence[Stored]) -> None:
-        """Destroy these versions."""
+        """Delete these versions, and erase their bytes from the database file."""
 
         def delete(db: sqlite3.Connection) -> None:
             db.execute("BEGIN IMMEDIATE")
@@ -115,36 +123,37 @@ class VersionStore:
         return self._use(lambda db: [p for (p,) in db.execute(sql)]) if self.path.exists() else []
 
     def of(self, path: str) -> list[Stored]:
-        """Oldest first."""
+        """Return a file's versions, oldest first."""
         return self._select("path = ?", [scrub(path)])
 
     def renames(self) -> dict[str, str]:
-        """Map each deleted file to the one that gained its last bytes as it went."""
+        """Map each deleted file to the file that gained its last content at about the same time."""
         sql = (
             "SELECT old.path, new.path FROM versions AS old JOIN versions AS new USING (digest)"
             " WHERE old.deleted AND old.replaced NOT NULL"
             " AND old.number = (SELECT max(number) FROM versions WHERE path = old.path)"
             " AND new.path != old.path AND new.seen > old.seen AND abs(new.seen - old.replaced) < ?"
-            " ORDER BY abs(new.seen - old.replaced) DESC, new.path DESC"  # the last one counts
+            # the closest match comes last, and so wins in the dict
+            " ORDER BY abs(new.seen - old.replaced) DESC, new.path DESC"
         )
         if not self.path.exists():
             return {}
         return self._use(lambda db: dict(db.execute(sql, [_RENAMING_MS])))
 
     def replaced_since(self, t: int) -> list[str]:
-        """The paths that were edited or deleted at or after `t`."""
+        """Return the paths that were edited or deleted at or after `t`."""
         sql = "SELECT DISTINCT path FROM versions WHERE replaced >= ? ORDER BY path"
         if not self.path.exists():
             return []
         return self._use(lambda db: [path for (path,) in db.execute(sql, [t])])
 
     def deleted(self) -> list[Stored]:
-        """The last version of each file that is gone."""
+        """Return the last version of each deleted file."""
         newest = "SELECT max(number) FROM versions AS v WHERE v.path = versions.path"
         return self._select(f"deleted AND number = ({newest})", [])
 
     def deletions(self) -> str:
-        """Differs once another file has gone."""
+        """Return a fingerprint that changes whenever another file is deleted."""
         sql = "SELECT count(*), total(seen) FROM versions WHERE replaced IS NOT NULL AND deleted"
         return str(self._use(lambda db: db.execute(sql).fetchone()) if self.path.exists() else ())
 
@@ -164,9 +173,10 @@ class VersionStore:
         return self._use(read) if self.path.exists() else []
 
     def _prune(self, db: sqlite3.Connection, now: int) -> None:
-        """A version is old only if the clock says so, and notes changed on as many days since.
+        """Delete past versions that exceed the age or size limit.
 
-        A wrong clock adds one day to that count, however far off it is.
+        A version expires only if the clock says that it is old and notes have also changed on that
+        many days since. A wrong clock adds only one day to that count, however far off it is.
         """
         _count_day(db, now)
         past = "FROM versions WHERE replaced IS NOT NULL"
@@ -186,7 +196,7 @@ class VersionStore:
                     excess -= size
 
     def _use(self, action: Callable[[sqlite3.Connection], T]) -> T:
-        # Under one lock, so that no process has the file open while another sets it aside.
+        # Hold the lock, so that no process has the file open while another renames it as damaged.
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with _lock(self.path):
@@ -221,7 +231,7 @@ class VersionStore:
 
 
 def join_histories(earlier: Path, later: Path) -> None:
-    """Leave at `later` one history with the versions of both, and nothing at `earlier`."""
+    """Merge the history at `earlier` into the one at `later`, leaving no file at `earlier`."""
     if not earlier.exists():
         return
     # Only `keep` prunes, so the bounds play no part here.
@@ -241,7 +251,8 @@ def join_histories(earlier: Path, later: Path) -> None:
         newer = new._select("1", [])
         old._use(add_newer)
         with _lock(earlier), _lock(later):
-            if _signature(later) == before:  # else another process has just added a version
+            # otherwise another process has just added a version, so repeat
+            if _signature(later) == before:
                 earlier.replace(later)
                 return
 
@@ -255,9 +266,10 @@ def _lock(path: Path) -> AbstractContextManager[object]:
 
 
 def _count_day(db: sqlite3.Connection, now: int) -> None:
-    """Keep the days on which notes changed, in the order in which this device last saw them."""
+    """Record today as the most recent day on which a note changed."""
     db.execute("CREATE TABLE IF NOT EXISTS days (position INTEGER PRIMARY KEY, day INTEGER UNIQUE)")
-    if db.execute("SELECT 1 FROM days").fetchone() is None:  # a history from the first release
+    # fill a new table from the versions' own times
+    if db.execute("SELECT 1 FROM days").fetchone() is None:
         known = f"SELECT DISTINCT replaced / {_DAY} FROM versions WHERE replaced NOT NULL"
         db.execute(f"INSERT INTO days (day) {known} ORDER BY 1")
     db.execute(f"INSERT OR REPLACE INTO days (day) VALUES (? / {_DAY})", [now])
@@ -291,7 +303,7 @@ def _discard(db: sqlite3.Connection, rows: list[tuple[int, bytes]]) -> None:
 
 
 def _destroy_unused(db: sqlite3.Connection) -> None:
-    """Commit, and leave in the file no byte of a content that no version has any more."""
+    """Delete contents that no version uses, commit, and vacuum so that their bytes are erased."""
     db.execute("DELETE FROM contents WHERE digest NOT IN (SELECT digest FROM versions)")
     db.execute("COMMIT")
     db.execute("VACUUM")

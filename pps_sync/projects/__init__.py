@@ -1,1 +1,1 @@
-"""Project memory: what is known of a codebase, kept in projects/<name>/."""
+"""Implements project memory: what is known of a codebase, kept in projects/<name>/."""

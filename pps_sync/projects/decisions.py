@@ -1,4 +1,4 @@
-"""Decisions: one value for each key, and the values that it had before."""
+"""Records and reads decisions. Each has a key, a current value and its earlier values."""
 
 from collections import defaultdict
 from itertools import chain, count
@@ -25,7 +25,7 @@ _LONGEST_KEY = 200
 
 
 def current_decisions(store: Store, project: str | None) -> list[tuple[Decision, Record]]:
-    """A project's decisions, newest first, each with the file to edit to change it."""
+    """Return a project's decisions, newest first, each with the file to edit to change it."""
     rivals: dict[tuple[str, str], list[tuple[Decision, Record]]] = defaultdict(list)
     files = chain.from_iterable(store.documents.versions("decision", project))
     for file in chain.from_iterable(map(store.documents.sides, files)):

@@ -25,7 +25,7 @@ class Exclusion:
         self._names = [normal_remote(e) or e for e in entries if not pure_path(e).anchor]
 
     def covers(self, directory: str, project: str | None = None) -> bool:
-        """Tell whether an absolute path, or the `project` that it is known to be, is excluded."""
+        """Return whether an absolute path, or the `project` that it is known to be, is excluded."""
         directory = directory.replace("\0", "")
         paths, checkouts = [directory] if directory else [], []
         if os.path.isabs(directory):
@@ -50,7 +50,8 @@ class Exclusion:
         for entry in self._paths:
             if any(_starts(_parts(form), parts) for form in (entry, os.path.realpath(entry))):
                 return True
-        # A name such as the user's own must not match the home directory, and so everything.
+        # Match only below the home directory, or an entry equal to the user's name would match
+        # everything.
         below = parts[len(home) :] if parts[: len(home)] == home else parts
         return any(_occurs(_parts(name), below) for name in self._names)
 
@@ -60,7 +61,7 @@ class Exclusion:
             for pattern in (JOINER.join(entry), safe_name("/".join(entry))):
                 if any(fnmatchcase(JOINER + name, f"*{JOINER}{pattern}") for name in names):
                     return True
-        # The path of a repository stands for its other clones too.
+        # Excluding a repository by its path also excludes its other clones.
         tops = (entry for entry in self._paths if os.path.exists(os.path.join(entry, ".git")))
         return any(self._identities.of(top).project == names[0] for top in tops)
 
@@ -79,7 +80,7 @@ def _is_marked(path: str) -> bool:
 
 
 def _parts(path: str) -> list[str]:
-    """Split a path or pattern. `clients/*` stands for `clients`, which holds all below it."""
+    """Split a path or pattern into case-folded parts, dropping a final `*` or `**`."""
     parts = re.split(r"[\\/]", unicodedata.normalize("NFC", path.casefold()))
     parts = [part for part in parts if part.strip() not in ("", ".")]
     while len(parts) > 1 and parts[-1] in ("*", "**"):

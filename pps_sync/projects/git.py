@@ -1,4 +1,4 @@
-"""Reads what git's files say of a checkout. Git itself is run only to find the first commit."""
+"""Reads a checkout's details from git's files. Git is run only to find the first commit."""
 
 import os
 import re
@@ -13,7 +13,7 @@ _LOCAL = re.compile(r"file:|[A-Za-z]:[\\/]|[^:]*[\\/]|[^:]*$")
 
 
 class Checkout:
-    """A git working tree, whose top directory is `top`."""
+    """Describes the git working tree whose top directory is `top`."""
 
     def __init__(self, top: Path) -> None:
         self.top = top
@@ -23,7 +23,10 @@ class Checkout:
 
     @property
     def name(self) -> str:
-        """The remote's owner/name, else the name of the folder that this comes from or is."""
+        """Return the remote's owner/name, or else a folder's name.
+
+        That folder is the local source of a clone, the main worktree, or the checkout itself.
+        """
         if self.remote:
             return self.remote.partition("/")[2]
         main = _folder_name(str(self.shared)) if self._own != self.shared else ""
@@ -31,7 +34,7 @@ class Checkout:
 
     @property
     def main(self) -> Path:
-        """The top of the main working tree, if this is a linked one."""
+        """Return the top of the main working tree, which is `top` unless this is a linked one."""
         return self.shared.parent if self.shared.name == ".git" else self.top
 
     def source(self) -> Path | None:
@@ -97,7 +100,7 @@ def home_directory() -> Path:
 
 
 def normal_remote(url: str) -> str | None:
-    """The same for a repository's ssh and https addresses. None for a path on this device."""
+    """Reduce an ssh or https URL to host/owner/name. Return None for a local path."""
     if _LOCAL.match(url):
         return None
     _, scheme, rest = url.partition("://")
@@ -116,7 +119,7 @@ def _folder_name(path: str) -> str:
 
 
 def _git_directories(top: Path) -> tuple[Path, Path]:
-    """The checkout's own, and the one that it shares with other worktrees."""
+    """Return a checkout's own git directory, and the one that it shares with other worktrees."""
     own = top / ".git"
     if pointer := _text(own).removeprefix("gitdir:").strip():
         own = Path(os.path.realpath(top / pointer))

@@ -1,8 +1,8 @@
-"""Decides which project a directory is. Nothing else does.
+"""Decides which project a directory belongs to. No other module makes that decision.
 
-A directory is recognised by its marks (formats/projects/registry.py). One that is new takes the
-name of its remote or folder, with a suffix if another project has claimed that name. The claim is
-logged with the first thing that is stored for the project, so asking never writes to the folder.
+A directory is recognised by its marks (formats/projects/registry.py). A new one takes the name of
+its remote or folder, with a suffix if another project has claimed that name. The claim is logged
+with the first thing that is stored for the project, so a lookup never writes to the folder.
 """
 
 import os
@@ -30,7 +30,8 @@ _LONGEST_NAME = 120
 _PLAIN = re.compile(rf"[a-z0-9][a-z0-9_-]{{0,{_LONGEST_NAME - 1}}}")
 _INSTALLED = frozenset({"site-packages", "dist-packages", "node_modules"})
 _WORKTREE = re.compile(r"[\\/](?:\.claude[\\/]|\.)worktrees[\\/][^\\/]+")
-# Where apps start a server: any system's home directories, and Windows' own and its programs'.
+# Directories in which apps start a server but which are not projects: home directories on any
+# system, and Windows' system and program directories.
 _NO_PROJECT = re.compile(
     r"(?i)(?:[a-z]:)?/(?:users|home)(?:/[^/]+)?"
     r"|[a-z]:/(?:windows|program files[^/]*|users/[^/]+/appdata/local/(?!temp/)[^/]+)(?:/.*)?"
@@ -39,7 +40,7 @@ _CATCH_ALLS = frozenset({"desktop", "documents", "downloads", "tmp", "temp"})
 
 
 class Place(NamedTuple):
-    """The project that a directory lies in."""
+    """Describes the project that a directory belongs to."""
 
     project: str | None
     root: str  # the project's top directory, spelled as the directory was
@@ -49,22 +50,27 @@ class Place(NamedTuple):
 
 
 class Identity(NamedTuple):
-    """A directory of code, as it is learned."""
+    """Identifies a directory of code to be learned."""
 
     name: str
     root: Path
-    remote: str | None  # host/owner/name, and then the way to `root` if it is a part of that
+    # host/owner/name, followed by the subdirectory if `root` is inside the repository
+    remote: str | None
     branch: str | None
     commit: str | None
 
 
 class Identities:
-    """Answers for one command, hook call or import. It remembers its answers, so do not keep it."""
+    """Resolves directories to projects, for one command, hook call or import.
+
+    It caches its answers, so do not keep an instance for longer than that.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._places: dict[tuple[str, bool, str | None], Place] = {}
-        self._unlogged = Registry()  # keeps the directories of one import apart
+        # claims not yet logged, so that the directories of one import get distinct names
+        self._unlogged = Registry()
 
     @cached_property
     def _registry(self) -> Registry:
@@ -73,7 +79,7 @@ class Identities:
     def of(
         self, directory: Path | str, was_repository: bool = False, remote: str | None = None
     ) -> Place:
-        """Give the place of an absolute path, which may be gone or be another system's.
+        """Return the project of an absolute path, which may be deleted or from another system.
 
         `was_repository` and the URL `remote` are what a transcript says of a directory.
         """
@@ -83,7 +89,7 @@ class Identities:
         return self._places[key]
 
     def working_in(self, directory: Path | str = ".") -> Place:
-        """Give the place of a command's or a tool's directory.
+        """Return the project of a command's or a tool's directory.
 
         A command may be run from anywhere. So a plain folder that is merely the working directory
         counts only once it is a known project, or lies in one.
@@ -97,7 +103,7 @@ class Identities:
         return place if is_meant else Place(None, place.root)
 
     def code_at(self, repo: Path | str) -> tuple[Identity, Place]:
-        """Identify a directory whose code is learned, and give the place that it lies in."""
+        """Identify a directory of code to learn, and return it with the project that it is in."""
         identity = identify(self._store.absolute(repo))
         top = _repository_of(identity.root)
         if top is None:
@@ -106,7 +112,7 @@ class Identities:
         else:
             place = self._in_checkout(Checkout(top), str(top))
         inside = identity.root.relative_to(top or identity.root).parts
-        # A part of a repository keeps the name that it was learned under.
+        # After a rename, a subdirectory of a repository keeps the name that it was learned under.
         names = [
             safe_name("/".join([n, *inside])) for n in self._registry.names(place.project or "")
         ]
@@ -121,7 +127,8 @@ class Identities:
         events = []
         for fields in (claim_fields(claim) for claim in claims if not logged.has(claim)):
             id = derived_id(ns, PROJECT_IDENTITY, repr(fields))
-            if self._store.events.ever_held([id]):  # it was forgotten
+            # that event was forgotten, so its id cannot be reused
+            if self._store.events.ever_held([id]):
                 id = new_id()
             events.append({"kind": PROJECT_IDENTITY, "ns": ns, "id": id, "text": "", **fields})
         return events
@@ -129,7 +136,7 @@ class Identities:
     def events_for(
         self, project: str | None, hints: Iterable[Path | str | None], ns: str = DEFAULT_NAMESPACE
     ) -> list[dict[str, Any]]:
-        """Give the events that claim `project` for whichever of the paths `hints` lie in it."""
+        """Return the events that claim `project` for the paths in `hints` that belong to it."""
         places = (
             self.working_in(hint)
             for hint in hints
@@ -138,7 +145,7 @@ class Identities:
         return self.events([place for place in places if place.project == project], ns)
 
     def claim(self, directory: Path | str, ns: str = DEFAULT_NAMESPACE) -> str | None:
-        """Give the project of `working_in(directory)`, and log its claim. Call this to write."""
+        """Return a directory's project and log its claim. Call this before writing to a project."""
         place = self.working_in(directory)
         self._store.events.append(self.events([place], ns))
         return place.project
@@ -159,7 +166,8 @@ class Identities:
             return Place(name, directory, is_repository=earlier[-1].marks.is_repository)
         if isinstance(path, Path) and (top := checkout_of(path)):
             root = _as_spelled(top, directory)
-            worktree = _WORKTREE.match(directory, len(root))  # deleted, or it would be the top
+            # only a deleted worktree matches; an existing one would itself be `top`
+            worktree = _WORKTREE.match(directory, len(root))
             return self._in_checkout(
                 Checkout(top), directory[: worktree.end()] if worktree else root
             )
@@ -191,7 +199,7 @@ class Identities:
         return place
 
     def _in_folder(self, path: PurePath, directory: str) -> Place:
-        """Place a folder without git. It is a project of its own, unless it is in learned code."""
+        """Resolve a folder without git. It is its own project, unless it is inside learned code."""
         around = []
         for above in (path, *path.parents):
             claims = [
@@ -204,12 +212,13 @@ class Identities:
             if claims and above != path and above.name.lower() not in _CATCH_ALLS:
                 around.append(self._registry.current(claims[0].project))
         name, marks = _name_of(path), Marks(_folder_mark(path))
-        # Conversations under a name that nothing has claimed were held in a repository.
+        # If conversations are stored under this name with no claim, they came from a repository. So
+        # this plain folder must not take the name.
         is_taken = self._store.census.has_turns(self._registry.current(name))
         return self._claimed(name, marks, directory, is_taken)._replace(around=tuple(around))
 
     def _gone(self, path: PurePath, directory: str) -> Place:
-        """Place a repository of which only the path is known."""
+        """Resolve a repository that no longer exists, from its path alone."""
         name = _name_of(path)
         known = [one for one in self._store.census.projects() if one != name]
         if len(alike := projects_called(self._store, name, known)) == 1:
@@ -217,7 +226,7 @@ class Identities:
         return self._claimed(name, Marks(_folder_mark(path)), directory)
 
     def _claimed(self, name: str, marks: Marks, root: str, is_taken: bool = False) -> Place:
-        """Give the project that has these marks, or else a new one called `name` or like it."""
+        """Return the project with these marks, or a new one named `name`, suffixed if taken."""
         device, logged, unlogged = self._store.folder.device, self._registry, self._unlogged
         project = name
         if found := logged.find(marks, device) or unlogged.find(marks, device):
@@ -256,7 +265,7 @@ def identify(repo: Path | str, name: str | None = None) -> Identity:
 
 
 def projects_called(store: Store, name: str, known: Collection[str]) -> list[str]:
-    """List the `known` projects that have or had this name, else those whose names end in it."""
+    """Return the `known` projects that have or had this name, or else whose names end in it."""
     registry, joined = store.census.registry(), name.replace("/", JOINER)
     if exact := [now for now in map(registry.current, (name, joined)) if now in known]:
         return exact[:1]
@@ -264,7 +273,7 @@ def projects_called(store: Store, name: str, known: Collection[str]) -> list[str
 
 
 def pure_path(path: str) -> PurePath:
-    """Read a path of this system or of another, since transcripts travel."""
+    """Parse a Windows or POSIX path on any system, since a transcript may come from another."""
     return PureWindowsPath(path) if re.match(r"[A-Za-z]:[\\/]|\\\\", path) else PurePosixPath(path)
 
 
@@ -279,7 +288,7 @@ def existing_folder(path: Path | str) -> Path:
 
 
 def safe_name(name: str) -> str:
-    """A directory name that every provider takes. A safe name stays as it is."""
+    """Turn a name into a directory name that every sync provider accepts, if it is not one."""
     parts = [part for part in map(str.strip, scrub(name).casefold().split("/")) if part]
     if not parts:
         raise InvalidInput("the project's name is blank; give one, or leave it out")
@@ -305,21 +314,22 @@ def _name_of(folder: PurePath) -> str:
 
 
 def _as_spelled(top: PurePath, directory: str) -> str:
-    """Spell a directory above `directory` as the client does, which may be through a link."""
+    """Return the ancestor `top` as it is spelled in `directory`, which may go through a symlink."""
     above = (Path(directory), *Path(directory).parents)
     return str(next((path for path in above if Path(os.path.realpath(path)) == top), top))
 
 
 def _folder_mark(path: PurePath) -> str:
-    """Digest a path, so that `~/taxes` is the same on every device."""
+    """Hash a path relative to the home directory, so that `~/taxes` matches on every device."""
     home = home_directory()
     return _digest((path.relative_to(home) if path.is_relative_to(home) else path).as_posix())
 
 
 def _checkout_marks(git_directory: Path) -> tuple[str, ...]:
-    """Mark a git directory by its path and by its inode, so that either may change.
+    """Return two hashes of a git directory, by path and by inode, so that either may change.
 
-    Git writes `description` once. Its time tells a repository from a later one in the same place.
+    Both include the mtime of `description`, which git writes only once. That tells a repository
+    from a later one in the same place.
     """
     path = _folder_mark(git_directory)
     try:

@@ -1,4 +1,4 @@
-"""Insights: what an agent noticed, until someone validates or rejects it."""
+"""Records, validates and rejects insights, which are an agent's observations about a project."""
 
 import secrets
 from typing import Any
@@ -22,7 +22,7 @@ _IDS_SUGGESTED = 10
 
 
 def current_insights(store: Store, project: str | None) -> list[tuple[Insight, Record]]:
-    """A project's insights, newest first, each with its file."""
+    """Return a project's insights, newest first, each with its file."""
     insights = [(read_insight(file), file) for file in store.documents.all("insight", project)]
     return sorted(insights, key=lambda pair: -(pair[0].created or 0))
 
@@ -72,7 +72,8 @@ class Insights:
         with self._store.documents.changing("insight", self._project):
             insight, file = self._find(id)
             note = insight.promoted or self._note_path(insight)
-            # The note goes first: after a crash between the two, validating again finishes.
+            # Write the note before the status, so that validating again after a crash finishes the
+            # job.
             if not insight.promoted and not self._store.folder.exists(note):
                 self._store.documents.create([note], render_promotion(insight))
             return self._mark(insight, file, "validated", note)

@@ -1,4 +1,4 @@
-"""Which project a name or a path means, and where its repository is on this device."""
+"""Resolves a name or a path to a project, and finds the project's repository on this device."""
 
 import os
 import posixpath
@@ -29,7 +29,7 @@ class Lookup:
             if create and (new := self._new_name(where)):
                 return new
             raise
-        # A note or an event may name its project in a way that no folder can be called.
+        # A note or an event may give its project a name that is not a legal folder name.
         return safe_name(name) if create and name not in self._snapshots.documented() else name
 
     def captured_as(self, where: Where) -> str | None:
@@ -41,7 +41,9 @@ class Lookup:
         return None
 
     def to_learn(self, where: Where) -> tuple[Path, str | None]:
-        """The repository, and its project if that was asked for by name."""
+        """Return the repository to learn, and its project's name if it was found through the
+        project.
+        """
         names = self._snapshots.names()
         folder = None if where in names else self._folder_of(where)
         if where and folder:
@@ -50,14 +52,17 @@ class Lookup:
             name = self._snapshots.find(where)
             if root := self.repository(name, where):
                 return root, name
-        # Any directory may be the working one, so only a checkout is taken as meant.
+        # A command can be run from any directory, so accept the working one only if it is in a
+        # checkout.
         if folder and (top := checkout_of(folder)):
             return top, None
         asked = f"{str(where)!r:.200}" if where else "the working directory"
         raise NotFound(f"{asked} is no repository on this device; give the path of one")
 
     def repository(self, project: str, *hints: Where) -> Path | None:
-        """The project's top directory, if a hint, or else the working directory, is inside it."""
+        """Return the project's top directory if a hint or the working directory is in it, else
+        None.
+        """
         for start in filter(None, map(self._folder_of, [*filter(None, hints), None])):
             root, top = None, checkout_of(start)
             for folder in (start, *start.parents):
@@ -92,7 +97,7 @@ class Lookup:
     def _holds(self, project: str, folder: Path) -> bool:
         try:
             return self._snapshots.find(folder) == project
-        except NotFound:  # its first file may be about to be written
+        except NotFound:  # the project may be new, with its first file about to be written
             return self._new_name(folder) == project
 
     def _new_name(self, where: Where) -> str | None:

@@ -1,4 +1,4 @@
-"""Which project a search is to keep to. Any record may name one, learned or not."""
+"""Resolves the project that a search is limited to, which need not have been learned."""
 
 import logging
 import os
@@ -16,7 +16,7 @@ log = logging.getLogger("pps_sync")
 
 
 def project_meant(store: Store, given: str | Path) -> str:
-    """The project with this name, with this ending of a name, or whose repository has this path.
+    """Return the project with this name, this name suffix, or a repository at this path.
 
     A name that no record has is given back with a warning, since it may be mistyped.
     """

@@ -9,7 +9,11 @@ from pps_sync.folder.root import MARKER
 
 
 def memory_folder_of(directory: Path, ours: Path | None = None) -> Path | None:
-    """The memory folder that this is a part of. A checkout kept in one is not, but in entities/."""
+    """Return the memory folder that contains `directory`, or None.
+
+    A git checkout kept inside a memory folder counts as code and gives None, unless it is under
+    entities/.
+    """
     is_checkout = False
     for above in (directory, *directory.parents):
         if above == ours or os.path.lexists(above / MARKER):

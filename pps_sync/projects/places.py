@@ -1,4 +1,4 @@
-"""Where this device has learned each project. Paths stay in the home, and never sync."""
+"""Records the path at which this device learned each project. Paths stay in the home."""
 
 from pathlib import Path
 
@@ -18,12 +18,12 @@ class Places:
         self._file = file
 
     def name_at(self, identity: Identity) -> str | None:
-        """The project learned at this path; None if none was, or its remote has changed."""
+        """Return the project learned at this path, or None if none was or its remote changed."""
         place = self._load().get(_key(identity))
         return place.name if place and place.remote in (None, identity.remote) else None
 
     def remember(self, identity: Identity, name: str) -> None:
-        """The caller holds the lock on learning."""
+        """Record that this path was learned as `name`. The caller must hold the "learn" lock."""
         places, place = self._load(), _Place(name, identity.remote)
         if places.get(_key(identity)) != place:
             write_atomically(self._file, msgspec.json.encode(places | {_key(identity): place}))

@@ -1,4 +1,4 @@
-"""Project memory: what was learned from code, and what people and agents wrote about it."""
+"""Provides the API of project memory: learned code, work sessions, decisions and insights."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -31,7 +31,7 @@ from pps_sync.projects.sessions import Sessions
 from pps_sync.projects.snapshots import LearnReport, Snapshots
 from pps_sync.store.store import Store
 
-_SPARE_FILES = 30  # that past edits may lift among the best
+_SPARE_FILES = 30  # extra candidates, which past edits may raise into the results
 
 
 class Overview(msgspec.Struct, frozen=True):
@@ -44,7 +44,7 @@ class Overview(msgspec.Struct, frozen=True):
 
 
 class Projects:
-    """What is known about code projects: their code, work sessions, decisions and insights.
+    """Gives access to code projects: their code, work sessions, decisions and insights.
 
     In every method, `project` is a project's name or a path in its repository; by default, the
     working directory.
@@ -56,11 +56,11 @@ class Projects:
         self._lookup = Lookup(store, self._snapshots)
 
     def names(self) -> list[str]:
-        """The names of all projects, those known only from conversations included."""
+        """Return the names of all projects, including those known only from conversations."""
         return self._snapshots.names()
 
     def find(self, project: Where = None, *, create: bool = False, or_only: bool = False) -> str:
-        """The name of `project`.
+        """Return the name of `project`.
 
         `create` accepts a project that is not known yet. `or_only` falls back on the only known
         project, if there is just one.
@@ -68,7 +68,7 @@ class Projects:
         return self._lookup.find(project, create=create, or_only=or_only)
 
     def at(self, directory: Path | str = ".") -> str | None:
-        """The project that `directory` lies in, known or not. The home directory has none."""
+        """Return the project that `directory` is in, known or not. The home directory has none."""
         return Identities(self._store).working_in(directory).project
 
     def is_excluded(self, project: Where = None) -> bool:
@@ -92,14 +92,16 @@ class Projects:
 
     @contextmanager
     def _writing(self, project: Where) -> Iterator[str]:
-        """Give the name to write under. Once that has worked, claim it for the directory."""
+        """Yield the project name to write under, then log the directory's claim if the write
+        worked.
+        """
         name = self.find(project, create=True)
         claims = Identities(self._store).events_for(name, [project, "."])
         yield name
         self._store.events.append(claims)
 
     def show(self, project: Where = None) -> Overview:
-        """A project's blueprint, open work session and decisions."""
+        """Return a project's blueprint, open work session and decisions."""
         name = self.find(project)
         learned = self._snapshots.summary(name)
         work, decisions = self.session(project=name), self.decisions(project=name)
@@ -110,7 +112,7 @@ class Projects:
         return Overview(name, learned.learned, learned.remote, learned.blueprint, work, decisions)
 
     def briefing(self, project: Where = None) -> str:
-        """The blueprint, open tasks and recent decisions, on a page at most."""
+        """Return the blueprint, open tasks and recent decisions, as a page of text at most."""
         name = self.find(project)
         work, decisions = self.session(project=name), self.decisions(project=name)
         return brief(name, self._snapshots.summary(name), work, decisions)
@@ -131,12 +133,12 @@ class Projects:
         return self._snapshots.learn(root, name=known if name is None else name, force=force)
 
     def snapshot(self, project: Where = None) -> Snapshot:
-        """All that was learned from a project's code, as of the newest snapshot."""
+        """Return all that was learned from a project's code, as of the newest snapshot."""
         name = self.find(project)
         return _learned(name, self._snapshots.current(name))
 
     def is_stale(self, project: Where = None, *, repo: Where = None) -> bool:
-        """True if the repository is here, and its code is not what was learned.
+        """Return whether the repository is on this device and differs from what was learned.
 
         `repo` says where the repository is, if not at `project` or the working directory.
         """
@@ -150,18 +152,18 @@ class Projects:
     def symbols(
         self, query: str = "", *, type: str | None = None, limit: int = 10, project: Where = None
     ) -> Symbols:
-        """Up to `limit` symbols that match `query`. `type` keeps one type, such as "class"."""
+        """Find up to `limit` symbols that match `query`. `type` keeps one type, as in "class"."""
         return find_symbols(self.snapshot(project), query, type, _checked(limit))
 
     def patterns(self, *, project: Where = None) -> list[Pattern]:
-        """The conventions found in a project's code, the strongest first."""
+        """Return the conventions found in a project's code, the strongest first."""
         name = self.find(project)
         return strongest_patterns(_learned(name, self._snapshots.summary(name)))
 
     def where(self, task: str, *, limit: int = 10, project: Where = None) -> list[StartingFile]:
-        """Up to `limit` files in which to start on `task`, which is described in plain words.
+        """Suggest up to `limit` files in which to start on `task`, given in plain words.
 
-        They come from what was learned of the code, and from what was edited for like tasks.
+        They come from what was learned of the code, and from what was edited for similar tasks.
         """
         task, limit = _described(task), _checked(limit)
         captured = self._lookup.captured_as(project)
@@ -173,14 +175,15 @@ class Projects:
         with suppress(NotFound):
             learned = starting_files(self.snapshot(project), task, limit + _SPARE_FILES)
         edited = edited_for(self._store, captured, task)
-        if root := self._lookup.repository(captured, project):  # a file may be on another branch
+        # halve the score of a missing file, which may be on another branch
+        if root := self._lookup.repository(captured, project):
             edited = {f: s if os.path.exists(root / f) else s / 2 for f, s in edited.items()}
         return with_history(learned, edited, limit)
 
     def advise(
         self, task: str, *, current_file: str | None = None, project: Where = None
     ) -> Advice:
-        """The files, patterns, decisions and insights that bear on `task`.
+        """Return the files, patterns, decisions and insights that are relevant to `task`.
 
         `current_file` is the file being worked on, if any.
         """
@@ -198,7 +201,7 @@ class Projects:
         project: Where = None,
         repo: Where = None,
     ) -> CodeHits:
-        """Up to `limit` matches for `query` in a project's code. `language` keeps one language.
+        """Find up to `limit` matches for `query` in a project's code, or only in its `language`.
 
         `type` is "text", "semantic" or "pattern". Text is sought in the source files if `project`,
         `repo` or the working directory is in the repository.
@@ -212,11 +215,11 @@ class Projects:
     # Work sessions
 
     def sessions(self, *, project: Where = None) -> list[WorkSession]:
-        """A project's work sessions, the most recently updated first."""
+        """Return a project's work sessions, the most recently updated first."""
         return Sessions(self._store, self.find(project)).all()
 
     def session(self, *, project: Where = None) -> WorkSession | None:
-        """A project's open work session, or None."""
+        """Return a project's open work session, or None."""
         return Sessions(self._store, self.find(project)).open()
 
     def start_session(
@@ -259,7 +262,7 @@ class Projects:
     # Decisions and insights
 
     def decisions(self, *, project: Where = None) -> list[Decision]:
-        """A project's current decisions, newest first."""
+        """Return a project's current decisions, newest first."""
         return [decision for decision, _ in current_decisions(self._store, self.find(project))]
 
     def decide(
@@ -273,7 +276,7 @@ class Projects:
             return decide(self._store, name, key, value, reasoning)
 
     def insights(self, *, status: str | None = None, project: Where = None) -> list[Insight]:
-        """A project's insights, newest first.
+        """Return a project's insights, newest first.
 
         `status` keeps the "pending", "validated" or "rejected" ones; by default, the first two.
         """

@@ -1,4 +1,7 @@
-"""Work sessions. Each device writes its own file of a session, and notes which others it saw."""
+"""Manages work sessions.
+
+Each device writes its own file for a session, and records which other files it has seen.
+"""
 
 import secrets
 from collections import defaultdict
@@ -30,12 +33,12 @@ _Files = list[tuple[WorkSession, Record]]
 
 
 def latest_sessions(store: Store, project: str | None) -> list[tuple[WorkSession, Record]]:
-    """Each session with the file last updated, newest first."""
+    """Return each session, newest first, with its most recently updated file."""
     return [(_current(files), files[0][1]) for files in _files(store, project).values()]
 
 
 def _files(store: Store, project: str | None) -> dict[tuple[str, str], _Files]:
-    """By project and id, the latest first."""
+    """Group the session files by project and session id, with the latest first."""
     files = chain.from_iterable(store.documents.versions("work", project))
     versions = [(read_session(file), file) for file in files]
     versions.sort(key=lambda v: (v[0].updated, not v[1].copy_of, v[0].path), reverse=True)
@@ -46,7 +49,7 @@ def _files(store: Store, project: str | None) -> dict[tuple[str, str], _Files]:
 
 
 def _current(files: _Files) -> WorkSession:
-    """The latest update, and each one that no later writer had seen."""
+    """Merge a session's latest file with any concurrent updates that no other file has seen."""
     seen = _seen(files)
     apart = [s for s, file in files[1:] if s.updated > seen.get(stem_of(file.path), -1)]
     return combined([files[0][0], *apart])
@@ -109,12 +112,12 @@ class Sessions:
             return self._save(self._ended(old), saved)
 
     def _open_ones(self) -> list[tuple[WorkSession, _Files]]:
-        """There are several if devices each started one while apart."""
+        """Return the open sessions. There can be several if devices started them before syncing."""
         found = ((_current(files), files) for files in _files(self._store, self._project).values())
         return [(session, files) for session, files in found if session.ended is None]
 
     def _next_update(self) -> int:
-        """After all that we have seen, so a clock that is behind loses nothing."""
+        """Return a time later than every known update, so that a slow clock loses no change."""
         return max([self._store.clock(), *(session.updated + 1 for session in self.all())])
 
     def _blank(self) -> WorkSession:
@@ -149,7 +152,7 @@ def _tasks(tasks: Iterable[str]) -> list[str]:
 
 
 def _match(given: str, pending: list[str], completed: list[str]) -> str:
-    """The task with this text, or the only pending one that contains it."""
+    """Return the task with this text, or the only pending task that contains it."""
     wanted, pending = _line(given).casefold(), _tasks(pending)
     exact = [task for task in [*pending, *completed] if task.casefold() == wanted]
     found = exact[:1] or [task for task in pending if wanted and wanted in task.casefold()]

@@ -1,4 +1,4 @@
-"""The snapshots in projects/<name>/learned/: writing this device's, and finding the newest."""
+"""Writes this device's snapshots in projects/<name>/learned/, and finds the newest of all."""
 
 import os
 from hashlib import sha256
@@ -28,7 +28,7 @@ class LearnReport(msgspec.Struct, frozen=True, kw_only=True):
     project: str
     is_changed: bool  # whether a snapshot was written
     files: int
-    parsed: int  # of those, by this run
+    parsed: int  # how many of those files this run parsed
     skipped: dict[str, int]  # by reason
     concepts: int
     patterns: int
@@ -59,7 +59,7 @@ class Snapshots:
             newest = stored.answering(self._store).get(project)
             data = folder.read(self._own_path(project))
             own = self._own(project, data)
-            # A first run goes on from another device's snapshot, so that history carries over.
+            # A first run starts from another device's snapshot, so that the history carries over.
             previous = own or self._borrowed(project)
             now = max(self._store.clock(), min(newest.learned + 1, MAX_TIME) if newest else 0)
             learned = learn_repository(
@@ -75,7 +75,7 @@ class Snapshots:
             is_changed = (
                 learned.is_changed
                 or identity.remote not in (None, snapshot.remote)
-                or (own is None and data is not None)  # damaged
+                or (own is None and data is not None)  # our file is damaged
                 or (force and (newest is None or newest.device != folder.device))
             )
             if is_changed:
@@ -102,7 +102,7 @@ class Snapshots:
         )
 
     def names(self) -> list[str]:
-        """List every project, those that only conversations or notes belong to included."""
+        """List every project, including those known only from conversations or notes."""
         documented = {project_key(name): name for name in self.documented()}
         return sorted(documented.get(name, name) for name in self._store.census.projects())
 
@@ -111,7 +111,7 @@ class Snapshots:
         return stored.project_names(self._store)
 
     def current(self, name: str) -> Snapshot | None:
-        """The snapshot that answers, read from its file."""
+        """Read the project's newest snapshot from its file, or return None if it has none."""
         for _ in range(2):
             listed = stored.answering(self._store).get(name)
             if listed is None:
@@ -124,16 +124,16 @@ class Snapshots:
         raise FolderUnavailable(f"the snapshot of {name} cannot be read now; see `pps status`")
 
     def summary(self, name: str) -> Snapshot | None:
-        """As `current` without the concepts, from the index alone."""
+        """Return the project's newest snapshot without its concepts, from the index alone."""
         record = stored.summary(self._store, name)
         return msgspec.convert(record.fields, Snapshot) if record else None
 
     def paths(self) -> dict[str, str]:
-        """The file of each project's answering snapshot."""
+        """Return the path of each project's newest snapshot."""
         return {name: listed.path for name, listed in sorted(stored.answering(self._store).items())}
 
     def find(self, path_or_name: str | Path | None = None) -> str:
-        """The project with that name, or that a path, by default the working directory, is in."""
+        """Return the project with this name, or containing this path or the working directory."""
         names, given = self.names(), str(path_or_name or "").strip()
         if (name := self._store.census.current_name(given)) in names:
             return name
@@ -167,7 +167,7 @@ class Snapshots:
         return None
 
     def _known_as(self, identity: Identity) -> str | None:
-        """The name that it was last learned under, on this device or else on any."""
+        """Return the name that a directory was last learned under, here or else on any device."""
         if name := self._places.name_at(identity):
             return self._store.census.current_name(name)
         if identity.remote is None:
@@ -197,7 +197,7 @@ class Snapshots:
             raise InvalidInput(
                 f"{path} would be over {_LARGEST_SNAPSHOT >> 20} MiB; learn its folders one by one"
             )
-        # The snapshot goes last: after a crash between the two, the next run writes both.
+        # Write the snapshot last, so that after a crash in between, the next run writes both.
         self._write_blueprint(snapshot)
         self._replace(path, data)
 

@@ -1,1 +1,1 @@
-"""Lock files in the folder, by which devices avoid doing one job twice."""
+"""Implements lock files in the folder, which keep devices from doing one job twice."""

@@ -1,4 +1,4 @@
-"""Making, renewing and withdrawing this device's claim on a namespace or a day."""
+"""Creates, renews and withdraws this device's claim on a namespace's lock or a day's lock."""
 
 import os
 from contextlib import suppress
@@ -18,7 +18,7 @@ from pps_sync.formats.times import iso
 
 
 class Stake(Protocol):
-    """This device's claim on one lock. `confirm` and `renew` raise LockHeld once it is lost."""
+    """Manages this device's claim on a lock. `confirm` and `renew` raise LockHeld if it is lost."""
 
     path: str
 
@@ -43,7 +43,7 @@ def held_by(claim: LockClaim) -> LockHeld:
 
 
 def remove_sighted(survey: Survey, seen: Sighting) -> bool:
-    """Remove a stale file, unless it was renewed meanwhile or cannot be removed now."""
+    """Remove a stale lock file and return True, unless it has changed or cannot be removed."""
     with suppress(PpsError):
         survey.folder.remove(seen.claim.path, expected=seen.data)
         return True
@@ -65,12 +65,13 @@ class NamespaceStake:
         survey.ledger.stand(self.path, self._id)
         self._write(survey, survey.now, self._context, survey.folder.read(self.path))
         for seen in survey.claims(self._ns):
-            # Its removal tells a holder with a slow clock that it has lost the lock.
+            # Remove stale claims, so that a holder whose clock is slow sees that it has lost the
+            # lock.
             if seen.claim.why in ("expired", "unchanged"):
                 remove_sighted(survey, seen)
 
     def adopt(self, survey: Survey) -> bool:
-        """Continue the claim that an earlier command left standing, if there is one."""
+        """Take over the live claim that an earlier `acquire` left. Return whether there was one."""
         own = self.own(survey)
         if own is None or not own.claim.live or own.claim.pid:
             return False
@@ -111,7 +112,7 @@ class NamespaceStake:
 
 
 class DayStake:
-    """A claim on Unseen's lock for a day: one file for all devices, which names the host."""
+    """Manages a claim on Unseen's day lock, which is one file shared by all devices."""
 
     def __init__(self, ns: str, day: str, host: str) -> None:
         self.path = day_path(ns, day)
@@ -122,7 +123,8 @@ class DayStake:
         seen = survey.day_lock(self._ns, self._day)
         if seen and seen.claim.live:
             raise held_by(seen.claim)
-        self._data = seen.data if seen else None  # all that `make` may replace
+        # `make` may replace the file only if it still holds these bytes
+        self._data = seen.data if seen else None
 
     def make(self, survey: Survey) -> None:
         data = encode_day_lock(self._host, survey.now)

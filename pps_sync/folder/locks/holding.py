@@ -1,4 +1,7 @@
-"""Locks by namespace. They save duplicate work; over delayed sync they cannot guard data."""
+"""Acquires, holds and releases locks on namespaces.
+
+The locks only avoid duplicate work. Sync is delayed, so they cannot protect data.
+"""
 
 from __future__ import annotations
 
@@ -40,7 +43,7 @@ class LockStatus(msgspec.Struct, frozen=True):
 
 
 class Held:
-    """A lock that this process holds. If it is lost, it is never regained."""
+    """Represents a lock that this process holds, and keeps it renewed. A lost lock stays lost."""
 
     def __init__(self, locks: Locks, stake: Stake) -> None:
         self._survey, self._clock, self._stake = locks._survey, locks._clock, stake
@@ -130,7 +133,7 @@ class Locks:
     ) -> LockClaim:
         """Lock `ns` with a claim that outlives this process, until `release` or it goes stale.
 
-        With `renew`, this device's claim is extended if it still stands.
+        With `renew`, this device's existing claim is extended if it is still live.
         """
         stake = self._stake(ns, context)
 
@@ -148,7 +151,7 @@ class Locks:
         return self._trying(attempt, wait)
 
     def release(self, ns: str) -> bool:
-        """End this device's `acquire`. False if it had no claim; those of others stay."""
+        """Release the claim made by `acquire`. Return False if this device had no claim."""
         stake = self._stake(ns, "")
         with self._survey() as survey:
             own = stake.own(survey)
@@ -157,7 +160,7 @@ class Locks:
             return stake.withdraw(survey)
 
     def status(self, ns: str | None = None) -> LockStatus:
-        """Who holds the lock on `ns`, or on each namespace, and every claim that was found."""
+        """Return the holder of the lock on `ns`, or on each namespace, and every claim found."""
         if ns is not None:
             check_namespace(ns)
         with self._survey() as survey:
@@ -172,12 +175,12 @@ class Locks:
         return LockStatus(ns, holders.get(ns or ""), holders, shown)
 
     def stale_files(self) -> list[str]:
-        """The paths that `remove_stale` would remove."""
+        """Return the paths that `remove_stale` would remove."""
         with self._survey() as survey:
             return [seen.claim.path for seen in _removable(survey)]
 
     def remove_stale(self) -> list[str]:
-        """Remove stale claims and conflict copies of claims; returns the paths that went."""
+        """Remove stale claims and conflict copies of claims, and return the removed paths."""
         with self._survey() as survey:
             return [seen.claim.path for seen in _removable(survey) if remove_sighted(survey, seen)]
 
@@ -196,13 +199,15 @@ class Locks:
             with Held(self, stake)._kept() as held:
                 yield held
         finally:
-            # The kernel lock goes last, or a next holder's claim could be withdrawn as ours.
+            # Release the kernel lock last. Otherwise another local process could make its claim
+            # first, and we would withdraw that claim as if it were ours.
             with running:
                 try:
                     with self._survey() as survey:
                         stake.withdraw(survey)
                         running.close()
-                except PpsError as error:  # the work is done, and must not seem to have failed
+                # the work succeeded, so a failed clean-up only logs a warning
+                except PpsError as error:
                     log.warning("%s stays, and will go stale: %s", stake.path, error)
 
     def _trying(self, attempt: Callable[[Survey], T], wait: float) -> T:

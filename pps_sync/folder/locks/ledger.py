@@ -1,4 +1,4 @@
-"""What this device remembers about locks. It lives in the home and never syncs."""
+"""Stores this device's own record of locks, in the home, where it never syncs."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +17,8 @@ _MOST_REMEMBERED = 2000
 class _Stored(msgspec.Struct):
     first_seen: dict[str, int] = {}
     standing: dict[str, str] = {}  # by path, the id of the claim that we have not released
-    day_locks: list[str] = []  # Unseen's shape has no id, so ours are known by their bytes
+    # fingerprints of the day locks that we wrote, since their format has no id
+    day_locks: list[str] = []
 
 
 def fingerprint(path: str, data: bytes) -> str:
@@ -25,7 +26,7 @@ def fingerprint(path: str, data: bytes) -> str:
 
 
 class Ledger:
-    """This device's notes on locks. Use it only inside `open_ledger`, which serialises access."""
+    """Holds this device's record of locks. Use it only through `open_ledger`, which locks it."""
 
     def __init__(self, directory: Path) -> None:
         self._directory = directory
@@ -37,7 +38,10 @@ class Ledger:
         self._saved = msgspec.json.encode(self._stored)
 
     def unchanged_for(self, version: str, now: int) -> int:
-        """Milliseconds since this version was first seen, also if it was away meanwhile."""
+        """Return the milliseconds since this device first saw this version of a lock file.
+
+        The count carries on even if the file was missing for a while.
+        """
         seen = self._stored.first_seen
         seen[version] = min(seen.get(version, now), now)  # our own clock may have been set back
         return now - seen[version]
@@ -61,7 +65,7 @@ class Ledger:
         return fingerprint(path, data) in self._stored.day_locks
 
     def take_os_lock(self, path: str) -> OsLock | None:
-        """The kernel lock that goes with a lock file, or None while it is held."""
+        """Take and return the kernel lock that goes with a lock file, or None if it is held."""
         from filelock import Timeout
 
         lock = OsLock(self._directory / f"{fingerprint(path, b'')}.lock")
@@ -72,7 +76,7 @@ class Ledger:
         return lock
 
     def is_running(self, path: str) -> bool:
-        """Whether a process here holds it. A pid would not tell, since pids are reused."""
+        """Return whether a local process holds the lock. A pid cannot tell, as pids are reused."""
         lock = self.take_os_lock(path)
         if lock is not None:
             lock.release()

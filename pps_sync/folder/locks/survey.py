@@ -1,4 +1,4 @@
-"""Reads the lock files and judges each: live, or stale and why. Writes nothing in the folder."""
+"""Reads the lock files and decides whether each is live or stale. It never writes to the folder."""
 
 import os
 import re
@@ -34,7 +34,8 @@ class LockClaim(msgspec.Struct, frozen=True):
     ours: bool
     live: bool
     why: Staleness | None  # why it is not live
-    lost_to: str | None = None  # in a status: the holder, if this claim is live but the later one
+    # set in a status, to the holder, if this claim is live but an older one won
+    lost_to: str | None = None
 
 
 class Sighting(NamedTuple):
@@ -53,13 +54,13 @@ def day_path(ns: str, day: str) -> str:
 
 
 def holder_of(sightings: list[Sighting]) -> LockClaim | None:
-    """The oldest live claim. The order depends on the files alone, so devices agree on it."""
+    """Return the oldest live claim. The order depends only on the files, so devices agree on it."""
     live = (seen.claim for seen in sightings if seen.claim.live)
     return min(live, key=lambda claim: (claim.since or 0, claim.path), default=None)
 
 
 class Survey:
-    """The locks at one moment."""
+    """Reads the folder's lock files and judges them as of the time `now`."""
 
     def __init__(self, folder: Folder, ledger: Ledger, now: int, stale_ms: int) -> None:
         if absence := folder.absence():
@@ -105,7 +106,8 @@ class Survey:
                     data, modified = durable.read_file(file), status.st_mtime_ns
         claim = read_claim(data or b"")
         version = fingerprint(path, data or b"")
-        if claim is None or claim.t is None:  # with no time in it, a new lock has the same bytes
+        # without a time, a new lock has the same bytes as an old one, so add the mtime
+        if claim is None or claim.t is None:
             version += f"@{modified}"
         has_stood = self.ledger.unchanged_for(version, self.now) > self._stale_ms
         if day:

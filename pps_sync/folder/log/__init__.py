@@ -1,1 +1,1 @@
-"""Appending events to this device's log files."""
+"""Appends events to this device's log files."""

@@ -1,7 +1,7 @@
-"""A local copy of the events that this device wrote lately, one file for each log segment.
+"""Keeps a local copy of the events that this device wrote recently, one file per log segment.
 
 A restored backup or a cloned home can replace a log, and the sync tool then spreads the loss to
-every device. This copy is what the lines are written again from.
+every device. The lost lines are restored from this copy.
 """
 
 import os
@@ -22,7 +22,7 @@ def local_copies(folder: Folder) -> list[Path]:
 
 
 def copied_size(folder: Folder, segment: Path) -> int:
-    """The size of this device's own copy of a log file. A log that is shorter has lost lines."""
+    """Return the size of the local copy of a segment. A shorter segment has lost lines."""
     try:
         return (folder.state.written / segment.name).stat().st_size
     except FileNotFoundError:
@@ -31,7 +31,10 @@ def copied_size(folder: Folder, segment: Path) -> int:
 
 @contextmanager
 def keeping_copy(folder: Folder, segment: Path, data: bytes) -> Iterator[None]:
-    """Wraps the append of `data` to `segment`. The copy comes first, so it misses nothing."""
+    """Append `data` to the local copy, around a block that appends it to `segment`.
+
+    The copy is written first, so that it never lacks a line, and is rolled back if the block fails.
+    """
     path = folder.state.written / segment.name
     make_directory(path.parent)
     with path.open("a+b", buffering=0) as stream:
@@ -48,7 +51,8 @@ def keeping_copy(folder: Folder, segment: Path, data: bytes) -> Iterator[None]:
             os.utime(path, ns=(before, before))
             raise
     with suppress(OSError):  # the events are safe by now
-        # Newer than every earlier state of the segment, even if the clock has gone back.
+        # Make the copy's mtime at least that of every earlier state of the segment, even if the
+        # clock has gone back.
         written = max(segment.stat().st_mtime_ns, before + 1000)
         os.utime(path, ns=(written, written))
         if not size or size >> 20 != (size + len(data)) >> 20:
@@ -56,7 +60,7 @@ def keeping_copy(folder: Folder, segment: Path, data: bytes) -> Iterator[None]:
 
 
 def _prune(folder: Folder) -> None:
-    """Delete old copies, going by the days in their names, so a wrong clock deletes nothing."""
+    """Delete the oldest copies. Age comes from the names, so a wrong clock deletes nothing."""
     room, days = _KEPT_BYTES, set()
     for path in sorted(folder.state.written.glob("*.jsonl*"), reverse=True):
         room -= path.stat().st_size

@@ -1,8 +1,9 @@
-"""Random blanks at the end of a log's line, which show which machine wrote the file last.
+"""Writes and reads seals: random whitespace after a log line that shows which machine wrote it.
 
-Two machines with copies of one home write under one device tag, and the file of one can replace
-the other's. If it brings no new id, it looks as if a person had deleted lines. So a write that adds
-no new id leaves a seal. To a JSON reader it is white space, and the event stays the same.
+Two machines with copies of one home write under the same device tag, so one machine's log file can
+replace the other's. If the replacement has no unfamiliar event id, it looks as if a person had
+deleted lines. So every write that adds no new id adds a seal instead. A JSON reader sees only
+whitespace, and the event is unchanged.
 """
 
 import os
@@ -24,8 +25,9 @@ def new_seal() -> str:
 
 
 def sealed(log: bytes, seal: str) -> bytes:
-    """The log with `seal` after its last whole line, in the place of any that was there."""
-    if wide_encoding(log):  # saved so by an editor; its bytes cannot be split into lines
+    """Return the log with `seal` at the end of its last complete line, replacing any seal there."""
+    # an editor saved it as UTF-16 or UTF-32, so it cannot be split at newline bytes
+    if wide_encoding(log):
         return log
     lines, blanks = log.split(b"\n"), b"\t" + seal.encode().translate(_TO_BLANKS)
     for at in reversed(range(len(lines) - 1)):
@@ -41,19 +43,19 @@ def seals_in(log: bytes) -> set[str]:
 
 
 def note_as_ours(state: State, log_name: str, signs: Iterable[str]) -> None:
-    """Remember seals and ids that this home put in a log, and that its copy of it does not hold."""
+    """Record seals and ids that this home wrote to a log, but that its local copy lacks."""
     make_directory(state.written)
     with _notes(state, log_name).open("ab") as file:
         file.write("".join(f"\n{sign}" for sign in signs).encode())
 
 
 def note_as_removed(state: State, log_name: str, signs: Iterable[str]) -> None:
-    """Remember those that it took out. A file that has them again is a stale version."""
+    """Record seals and ids that this home removed. A log that has them again is a stale version."""
     note_as_ours(state, log_name, (_REMOVED + sign for sign in signs))
 
 
 def not_ours(state: State, log_name: str, signs: set[str], in_copy: set[str]) -> set[str]:
-    """Those of a log's seals and ids that this home did not leave there."""
+    """Return the seals and ids in a log that this home never wrote, or wrote and then removed."""
     noted = read_names(_notes(state, log_name))
     return (signs - in_copy - noted) | {sign for sign in signs if _REMOVED + sign in noted}
 

@@ -30,9 +30,10 @@ class _Left(msgspec.Struct):
 
 
 def append_to_segment(folder: Folder, series: str, data: bytes) -> str:
-    """Append to this device's file of a `<day>.<ns>` series, and give its relative path.
+    """Append to this device's file of a `<day>.<ns>` series, and return its relative path.
 
-    The caller holds the log's lock. An OSError is the home's; the folder's is FolderUnavailable.
+    The caller must hold the log's lock. A failure in the home raises OSError, and a failure in the
+    folder raises FolderUnavailable.
     """
     stem = f"{series}.{folder.device}"
     memo = folder.state.segments / f"{stem}.json"
@@ -51,7 +52,8 @@ def append_to_segment(folder: Folder, series: str, data: bytes) -> str:
         write_atomically(memo, msgspec.json.encode(left))
     with keeping_copy(folder, path, data), folder.reporting("append to", LOG_DIR):
         append_lines(path, data, create=not resumed, sole_writer=True)
-    # The events are safe now. If the memo is not saved, we find a longer file, as after a crash.
+    # The events are safe now. If saving the position fails, the next append finds a longer file
+    # than expected, which it accepts as it does after a crash.
     with suppress(OSError):
         size = path.stat().st_size
         left = _Left(left.number, size, _tail_hash(path, size))
@@ -69,7 +71,8 @@ def _recall(memo: Path) -> _Left:
     except FileNotFoundError:
         return _Left(0)
     except (msgspec.DecodeError, ValueError):
-        # Segments that are no longer visible may have any low number.
+        # The saved position is damaged, and our segments that are missing from the folder could
+        # have any low number. So continue from a high random number.
         return _Left(1000 + int.from_bytes(os.urandom(2)), tail="")
 
 
@@ -87,7 +90,7 @@ def _is_intact(path: Path, left: _Left, least: int) -> bool:
 
 
 def _is_free(path: Path) -> bool:
-    """False if a sync client keeps writers out for longer than a moment, as in a slow upload."""
+    """Return False if a sync client keeps the file locked beyond a short retry, as in an upload."""
     try:
         retry_while_busy(lambda: os.close(os.open(path, os.O_RDWR)))
     except PermissionError:
@@ -103,12 +106,13 @@ def _tail_hash(path: Path, size: int) -> str:
 
 
 def _next_number(directory: Path, stem: str, last: int) -> int:
-    """Above every number taken for `stem`, counting cloud placeholders and conflict copies."""
+    """Return a segment number above all in use, counting placeholders and conflict copies."""
     pattern = re.compile(rf"\.?{re.escape(stem)}(?:\.(\d{{1,9}}))?(?![a-z0-9])")
     found = filter(None, map(pattern.match, os.listdir(directory)))
     numbers = {match.string: int(match[1] or 1) for match in found}
     namesakes = {name for name, number in numbers.items() if number == last and name[0] != "."}
-    # A conflict copy of our last file shows a twin, which would choose the very next number too.
+    # A conflict copy of our last segment means that another machine has the same device tag. It
+    # would pick the next number too, so skip ahead by a random amount.
     has_twin = bool(namesakes - {_file_name(stem, last)})
     jump = int.from_bytes(os.urandom(2)) % _LONGEST_JUMP if has_twin else 0
     return max([last, *numbers.values()]) + 1 + jump

@@ -1,4 +1,4 @@
-"""Times that keep one writer's events in the order they were given."""
+"""Assigns timestamps that keep one writer's events in the order they were given."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +13,8 @@ _REMEMBERED_TIMES = 256
 
 class Stamps(msgspec.Struct):
     last_live: int | None = None
-    recent: dict[int, int] = {}  # a time asked for -> the last one given for it, oldest first
+    # maps a requested time to the last time assigned for it, oldest first
+    recent: dict[int, int] = {}
 
     @classmethod
     def load(cls, path: Path) -> "Stamps":
@@ -23,11 +24,12 @@ class Stamps(msgspec.Struct):
             return cls()
 
     def save(self, path: Path) -> None:
-        with suppress(OSError):  # only the order within a millisecond is at stake
+        with suppress(OSError):  # a failure only affects the order of events within a millisecond
             write_atomically(path, msgspec.json.encode(self), durable=False)
 
     def live(self, now: int) -> int:
-        """A time for a new event: `now`, or just after the last one if the clock has not passed it.
+        """Return `now` for a new event, or 1 ms after the last event if the clock has not passed
+        that.
 
         A last time that is far ahead came from a wrong clock, and is ignored.
         """
@@ -37,7 +39,7 @@ class Stamps(msgspec.Struct):
         return now
 
     def explicit(self, asked: int) -> int:
-        """The time asked for, or the next free millisecond after it."""
+        """Return the requested time, or the next free millisecond if it was recently assigned."""
         given = asked
         if self.recent:
             last_asked, last_given = next(reversed(self.recent.items()))

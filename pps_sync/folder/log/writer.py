@@ -1,4 +1,4 @@
-"""Appending events to the log, or keeping them in the home while the folder is away."""
+"""Appends events to the log, or queues them in the home while the folder is unavailable."""
 
 import os
 import re
@@ -33,7 +33,8 @@ from pps_sync.home.files import make_directory
 Event = dict[str, Any]
 
 _SERIES = re.compile(r"\d{4}-\d\d-\d\d\.[a-z0-9_-]+")
-_ODD_NAMESPACES = "other"  # names the file for copied lines whose namespace is no legal name
+# used in the file name for copied lines whose namespace is not a legal name
+_ODD_NAMESPACES = "other"
 
 
 class LogWriter:

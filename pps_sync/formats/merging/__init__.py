@@ -1,1 +1,1 @@
-"""Merging the versions of a note. Results depend on content alone."""
+"""Merges conflicting versions of a note, called sides. Results depend on content alone."""

@@ -7,20 +7,26 @@ from difflib import SequenceMatcher
 
 from pps_sync.formats.merging.hunks import Lines, is_blank
 
-_MOST_PAIRS = 10_000  # in a larger block of changed lines, none is looked for among the others
+# in a changed block with more old-by-new line pairs than this, lines are not matched by similarity
+_MOST_PAIRS = 10_000
 
 _UNSPACED = "\u3040-\u9fff\u0e00-\u0e7f"  # scripts without spaces: a character counts as a word
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+(?:[:.,/'-][^\W{_UNSPACED}]+)*")
-_TOKEN = re.compile(rf"{_WORD.pattern}|\s+|.")  # 07:40 is one, so no time is made of two halves
+# "07:40" is one token, so a merge cannot combine halves of two different times
+_TOKEN = re.compile(rf"{_WORD.pattern}|\s+|.")
 _MOST_TOKENS = 4000  # comparing is quadratic at worst
 
 
 def align(old: Lines, new: Lines) -> list[Lines]:
-    """`new`, cut into places: 2n holds what came before old line n, and 2n + 1 what it became."""
+    """Distribute the lines of `new` over slots that correspond to the lines of `old`.
+
+    Slot 2n holds the lines inserted before old line n, and slot 2n + 1 holds what that line became.
+    """
     places: list[Lines] = [[] for _ in range(2 * len(old) + 1)]
     i = j = 0
     for at, to in [*_pairs(old, new), (len(old), len(new))]:
-        # Lines that stand where others stood are their rewrite, however unlike them.
+        # Unmatched new lines in the position of unmatched old lines count as rewrites of them,
+        # however different they are.
         between = new[j:to]
         for step, line in enumerate(between):
             places[2 * min(i + step, at - 1) + 1 if at > i else 2 * at].append(line)
@@ -39,7 +45,7 @@ def _pairs(old: Lines, new: Lines) -> Iterator[tuple[int, int]]:
 
 
 def _alike(old: Lines, new: Lines) -> Iterator[tuple[int, int]]:
-    """The pairs, in order, with the greatest likeness in all."""
+    """Yield the in-order pairs of old and new line indices with the greatest total similarity."""
     before, after = ([words_of([line]) for line in lines] for lines in (old, new))
     best = [[0.0] * (len(new) + 1) for _ in range(len(old) + 1)]
     for i in reversed(range(len(old))):
@@ -62,7 +68,7 @@ def words_of(lines: Iterable[str]) -> Counter[str]:
 
 
 def likeness(one: Counter[str], other: Counter[str]) -> float:
-    """The share of words in common; 0 unless one line can pass for an edit of the other."""
+    """Return the fraction of words that two lines share, or 0 if too few for one to be an edit."""
     shared, longest = (one & other).total(), max(one.total(), other.total())
     is_edit = 2 * shared >= longest or shared == one.total()
     return shared / longest if shared and is_edit else 0
@@ -75,7 +81,10 @@ def extends(new: str, old: str) -> bool:
 
 
 def merge_words(base: str, sides: Iterable[str]) -> str | None:
-    """Every side's changes to a line, or None unless an unchanged word stands between them."""
+    """Merge every side's edits of one line, word by word.
+
+    Return None if two edits overlap or have no unchanged word between them.
+    """
     old = _TOKEN.findall(base)
     edits: set[tuple[int, int, str]] = set()
     for new in map(_TOKEN.findall, sides):
@@ -94,7 +103,7 @@ def merge_words(base: str, sides: Iterable[str]) -> str | None:
 
 
 def _edits(old: list[str], new: list[str]) -> list[tuple[int, int, str]]:
-    """Changes with no word between them count as one."""
+    """Return (start, end, replacement) for each edit, joining edits with no word between them."""
     spans: list[tuple[int, int, int, int]] = []
     steps = SequenceMatcher(str.isspace, old, new, autojunk=False).get_opcodes()
     for tag, start, end, first, last in steps:

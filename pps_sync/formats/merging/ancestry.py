@@ -1,8 +1,9 @@
-"""What a device's history shows of where the sides of a conflict came from.
+"""Infers from a device's history which version each side of a conflict started from.
 
-A history is no family tree. It mixes shared versions with saves that one side never got, and may
-begin after the sides parted. So the nearest version is only the likeliest base, and a side is
-known to have had a line only if it holds text that was written later, beside that line.
+The history is a flat list, not a graph of ancestors. It mixes shared versions with saves that one
+side never received, and it may begin after the sides diverged. So the nearest version is only the
+most likely base. A side is known to have had a line only if it contains text that was written
+later, in a version that had that line.
 """
 
 from collections import Counter
@@ -12,12 +13,16 @@ from itertools import pairwise
 from pps_sync.formats.merging.alignment import align, words_of
 from pps_sync.formats.merging.hunks import Lines, is_blank
 
-_FEWEST_WORDS = 3  # fewer can be chance: two people tick the same box
-_FEWEST_REPLACED = 3  # lines; fewer can well be edits to a short note
+_FEWEST_WORDS = 3  # a match of fewer words can be chance, as when two people tick the same box
+_FEWEST_REPLACED = 3  # lines; replacing fewer may be an ordinary edit of a short note
 
 
 class Ancestry:
-    """Sides go by their position. The `watched` were the note itself before any copy appeared."""
+    """Chooses the merge base, and answers questions about what each side knew of it.
+
+    A side is identified by its index in `sides`. `past` is the history, oldest first. `watched`
+    lists the sides that were the note itself before any conflict copy appeared.
+    """
 
     def __init__(self, sides: list[Lines], past: Sequence[Lines], watched: Collection[int]) -> None:
         self.watched, self._past, self._sides = watched, past, sides
@@ -36,18 +41,26 @@ class Ancestry:
         self._aligned: dict[int, list[Lines]] = {}
 
     def _nearest(self, sides: list[Lines]) -> int:
-        """Of equally near versions the oldest, which reads what is in doubt as an addition."""
+        """Return the index of the past version closest to all the sides, or -1 if there is none.
+
+        A tie goes to the oldest, so that a doubtful line counts as added and not as deleted.
+        """
         distances = []
         for at, version in enumerate(self._past):
             own = Counter(version)
-            # As a base, a side counts as unedited: whatever it added would read as deleted.
+            # Do not use a side as the base unless every side contains all its lines. Otherwise the
+            # lines that it added would look as if the other sides had deleted them.
             if version not in sides or all(own <= count for count in self._counts):
                 apart = sum((own - c).total() + (c - own).total() for c in self._counts)
                 distances.append((apart, at))
         return min(distances, default=(0, -1))[1]
 
     def _before_missed_changes(self, nearest: int, sides: list[Lines]) -> int:
-        """A side that still has a line which went, and nothing that came since, parted earlier."""
+        """Move the base back from `nearest` if a side evidently diverged earlier.
+
+        The evidence is that the side still has a line which a save removed, and has no text that
+        was written since.
+        """
         found = nearest
         for count, witnessed in zip(self._counts, self._witnessed, strict=True):
             got = max((at for at in witnessed if at <= nearest), default=0)
@@ -59,9 +72,10 @@ class Ancestry:
         return found
 
     def _removed_alone(self, side: Lines) -> set[str]:
-        """Lines that went, on the way to this side, in a save that changed only their place.
+        """Return the lines that a single-place edit removed in the history leading to this side.
 
-        A rival version that replaced the note would differ in more places, or in what it appends.
+        Such a save is taken for a deliberate edit. If the sync tool had swapped in a conflicting
+        version, it would differ in several places, or in the lines at its end.
         """
         last = self._past.index(side, self._at) if side in self._past[self._at :] else 0
         removed: set[str] = set()
@@ -69,21 +83,23 @@ class Ancestry:
             head = _shared_opening(old, new)
             tail = _shared_opening(old[head:][::-1], new[head:][::-1])
             went, came = old[head : len(old) - tail], new[head : len(new) - tail]
-            removed.difference_update(came)  # it is back, so that save is not why the side lacks it
+            # a line that was added back no longer counts as removed
+            removed.difference_update(came)
             if 2 * len(went) > len(old):
-                continue  # a note begun anew, or half delivered
+                continue  # most of the note is gone: it was restarted, or only partly synced
             if not came or (tail and all(map(is_blank, set(went) & set(came)))):
                 removed.update(went)
         return removed
 
     def _witnesses(self, side: Counter[str]) -> dict[int, int]:
-        """For each version, how many of the words first written in it the side holds."""
+        """Count, for each past version, the words first written in it that the side contains."""
         found = {}
         for at in range(1, len(self._past)):
             came = self._held[at] - self._held[at - 1]
             lines = [line for line in came if self._arrival[line] == at and side[line]]
             around = self._held[at - 1], self._held[at].difference(lines)
-            if lines and not any(_is_anew(side, one) for one in around):  # else it was merged in
+            # if the side is unrelated to the rest of that version, its lines were merged into it
+            if lines and not any(_is_anew(side, one) for one in around):
                 went = self._held[at - 1] - self._held[at]
                 found[at] = (words_of(lines) - words_of(went)).total()
         return found
@@ -100,30 +116,34 @@ class Ancestry:
         return sum(proofs) >= _FEWEST_WORDS
 
     def is_anew(self, side: int) -> bool:
-        """Whether the side may be a note begun anew, whose lines are no edits of the base's."""
+        """Return whether the side may have been written from scratch, not edited from the base."""
         return _is_anew(self._counts[side], self.base or [])
 
     def saw_go(self, side: int, line: str) -> bool:
         return line in self._seen_going.get(side, ())
 
     def may_be_older(self, side: int) -> bool:
-        """Whether the side may have parted before this device first saw the note."""
+        """Return whether the side may have diverged before this device first saw the note."""
         proofs = (words for at, words in self._witnessed[side].items() if at <= self._at)
         return sum(proofs) < _FEWEST_WORDS
 
     def before(self, line: str) -> Lines | None:
-        """What a line took the place of; None if it was there when history begins."""
+        """Return the lines that `line` replaced, or None if it is in the oldest known version."""
         if not (at := self._arrival[line]):
             return None
         previous = self._past[at - 1]
         if previous in self._sides or _is_anew(Counter(self._past[at]), previous):
-            return []  # a rival took the note's place, so it is no edit of what stood there
+            # an unrelated or conflicting version replaced the note, so the line is not an edit
+            return []
         if at not in self._aligned:
             self._aligned[at] = align(self._past[at], previous)
         return self._aligned[at][2 * self._past[at].index(line) + 1]
 
     def may_be_undone(self, old: Lines, new: Lines) -> bool:
-        """Whether a later version has this change too, so others may have got and undone it."""
+        """Return whether a version after the base has the change from `old` to `new` too.
+
+        If so, the other sides may have received the change and deliberately undone it.
+        """
         came, went = (
             {line for line in a if line not in b and not is_blank(line)}
             for a, b in ((new, old), (old, new))
@@ -131,14 +151,14 @@ class Ancestry:
         return any(came & version or went - version for version in self._later)
 
     def is_elsewhere(self, side: int, line: str) -> bool:
-        """Whether a line that the side brings may be no addition: moved, back or shared."""
+        """Return whether a side's added line may really be moved, restored or in another side."""
         others = (count for at, count in enumerate(self._counts) if at != side)
         is_old = self._arrival.get(line, len(self._past)) <= self._at
         return not is_blank(line) and (is_old or any(count[line] for count in others))
 
 
 def _is_anew(side: Counter[str], version: Iterable[str]) -> bool:
-    """Whether it shares at most one line, such as a heading, with a version of several."""
+    """Return whether a side shares at most one line, such as a heading, with a longer version."""
     lines = {line for line in version if not is_blank(line)}
     shared = sum(1 for line in lines if side[line])
     return shared <= 1 and len(lines) - shared >= _FEWEST_REPLACED

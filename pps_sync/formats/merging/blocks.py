@@ -1,4 +1,4 @@
-"""Puts together what several sides have at one place in a note's body."""
+"""Combines the lines that several sides have at one place, keeping each side's entries whole."""
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -10,17 +10,18 @@ from pps_sync.formats.merging.hunks import Lines, is_blank
 
 _HEADING = re.compile(r"(#{1,6})\s")
 _ITEM = re.compile(r"(?:[-*+]|\d+[.)])\s")
-_PARAGRAPH_RANK = 7  # below every heading, and above every indented line
+_PARAGRAPH_RANK = 7  # nests below every heading (1 to 6), and above list items and other lines
 
 
 class _Line(NamedTuple):
     at: int
     text: str
-    owners: tuple[str, ...]  # the headings, the paragraph's first line and the items above it
+    # the headings, paragraph opening and list items that this line is nested under
+    owners: tuple[str, ...]
 
 
 def as_blocks(options: Iterable[Lines]) -> Lines:
-    """Every line of every option. What they share comes once, unless it is part of two entries."""
+    """Return the lines of all options. A shared line appears once, unless its parents differ."""
     merged: Lines = []
     for lines in options:
         whole: Lines = []
@@ -33,11 +34,15 @@ def as_blocks(options: Iterable[Lines]) -> Lines:
 
 
 def _shared(ours: Lines, theirs: Lines) -> Iterator[tuple[int, int]]:
-    """`Status: paid` under `## Ana` is another line than the same words under `## Bo`."""
+    """Yield the index pairs of lines that are equal and nested under the same parents.
+
+    For example, `Status: paid` under `## Ana` does not match the same words under `## Bo`.
+    """
     left, right = _placed(ours), _placed(theirs)
     i = j = 0
     for start, first, size in _alike(left, right, lambda line: (line.text, line.owners)):
-        # What a line is under may have begun above one of the options.
+        # One option may start in the middle of an entry and so lack some parents. Match the
+        # remaining lines by text, and compare only the parents that both have.
         ones, others = left[i:start], right[j:first]
         for at, to, count in _alike(ones, others, lambda line: line.text):
             for one, other in zip(ones[at : at + count], others[to : to + count], strict=True):
@@ -52,9 +57,9 @@ def _alike(ours: list[_Line], theirs: list[_Line], key: Callable[[_Line], Hashab
 
 
 def _placed(lines: Lines) -> list[_Line]:
-    """Those that are not blank."""
+    """Return the non-blank lines, each with its index and the lines that it is nested under."""
     found = []
-    above: list[tuple[int, str]] = []  # each after its rank
+    above: list[tuple[int, str]] = []  # (rank, text) of each enclosing line
     for at, line in enumerate(lines):
         if is_blank(line):
             above = [(rank, owner) for rank, owner in above if rank != _PARAGRAPH_RANK]
@@ -62,7 +67,8 @@ def _placed(lines: Lines) -> list[_Line]:
         indent = len(line) - len(line.lstrip())
         if heading := _HEADING.match(line):
             rank = len(heading[1])
-        # Entries that are added at the top of a note have their blank line after them.
+        # For the first line, index -1 checks the last line. That is intended: an entry added at the
+        # top of a note has its blank line after it.
         elif is_blank(lines[at - 1]) and not indent and not _ITEM.match(line):
             rank = _PARAGRAPH_RANK
         else:
@@ -74,7 +80,7 @@ def _placed(lines: Lines) -> list[_Line]:
 
 
 def _in_turn(first: Lines, second: Lines) -> Lines:
-    """One run of lines after another. Where they meet, one blank line serves both."""
+    """Concatenate two runs of lines, without doubling the blank line where they meet."""
     if all(map(is_blank, first)) and all(map(is_blank, second)):
         return max(first, second, key=len)
     if all(map(is_blank, second)) and len(first) > len(second) and first[: len(second)] == second:

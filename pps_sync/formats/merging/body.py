@@ -1,4 +1,4 @@
-"""Merges lines: each line of the base, and each gap between two, is decided by itself."""
+"""Merges note bodies, deciding each line of the base and each gap between lines separately."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import groupby
@@ -13,7 +13,11 @@ Combine = Callable[[Iterable[Lines]], Lines]
 def merge_body(
     base: Lines, sides: list[Lines], ancestry: Ancestry, both: Combine, unended: Collection[int]
 ) -> list[Piece]:
-    """The `unended` sides lack the last line break that the base has, so may still be arriving."""
+    """Merge the sides' bodies against their common base, and return the pieces of the result.
+
+    `both` combines lines when all sides must be kept. `unended` lists the sides that lack the
+    base's final newline, and so may be only partly synced.
+    """
     aligned = [align(base, side) for side in sides]
     ends = [max((at for at, lines in enumerate(a) if lines), default=-1) for a in aligned]
     torn = [end for side, end in zip(sides, ends, strict=True) if _is_torn(side, base)]
@@ -35,7 +39,7 @@ def merge_body(
 
 
 def compare_bodies(sides: list[Lines], both: Combine) -> list[Piece]:
-    """With no base, every difference is a person's to decide."""
+    """Compare bodies that have no common base, leaving every difference for a person to decide."""
     first = min(sides)
     places = zip(*(align(first, side) for side in sides), strict=True)
     options = (list(place) for place in places if any(place))
@@ -44,7 +48,7 @@ def compare_bodies(sides: list[Lines], both: Combine) -> list[Piece]:
 
 
 def _is_torn(side: Lines, base: Lines) -> bool:
-    """Whether the side stops in the middle of a line, as a file does that is still arriving."""
+    """Return whether the side stops in the middle of a base line, as a partly synced file does."""
     if not side or is_blank(side[-1]) or side[-1] in base:
         return False
     held = set(side)
@@ -53,7 +57,11 @@ def _is_torn(side: Lines, base: Lines) -> bool:
 
 
 def _beside_a_loss(aligned: list[Lines], base: Lines, is_unended: bool) -> set[int]:
-    """The places in each run of changed lines that lacks one, where what it edited is a guess."""
+    """Return the slots where a side's alignment with the base is only a guess.
+
+    These are the runs of changed lines in which a line was deleted, since it is then unclear which
+    old line each new line is an edit of.
+    """
     places = [2 * at + 1 for at, line in enumerate(base) if not is_blank(line)]
     found: set[int] = set()
     for is_kept, group in groupby(places, key=lambda at: aligned[at] == [base[at // 2]]):
@@ -72,7 +80,11 @@ def _merge_place(
     ancestry: Ancestry,
     both: Combine,
 ) -> Piece:
-    """`old` is a line of the base, or none for a gap. The `ended` sides stop before it."""
+    """Merge what the sides have in one slot of the alignment.
+
+    `old` holds the base's line, or is empty for a gap between lines. `ended` lists the sides that
+    stop before this slot, and `adrift` those whose alignment here is a guess.
+    """
     changes = {side: new for side, new in enumerate(options) if new != old}
     is_sure, results = True, []
     for side, new in changes.items():
@@ -98,7 +110,10 @@ def _merge_place(
 def _change(
     side: int, old: Lines, new: Lines, is_adrift: bool, ancestry: Ancestry
 ) -> tuple[Lines | None, bool]:
-    """What to make of one side's change, or None to ask; and whether that is certain."""
+    """Interpret one side's change from `old` to `new`, in the light of the history.
+
+    Return the lines to keep, or None if a person must decide, and whether the result is certain.
+    """
     if all(ancestry.had(side, line) for line in old):
         brought = [line for line in new if not is_blank(line)]
         is_new = not any(ancestry.is_elsewhere(side, line) for line in brought)
@@ -118,7 +133,8 @@ def _change(
         return new, False
     if not before or not new:
         return [line, *new], False
-    # Either the side changed this line, or it never got it and changed the one before it.
+    # Either the side edited this line, or it never received it and edited the version that the line
+    # replaced.
     merged = merge_words(before[0], [line, new[0]]) if is_edit and len(before) == 1 else None
     if merged is None:
         return (None if is_edit else [line, *new]), False
@@ -126,7 +142,7 @@ def _change(
 
 
 def _with_spacing(pieces: list[Piece]) -> Iterator[Piece]:
-    """A paragraph that stays although a side lacks it keeps the blank lines that went with it."""
+    """Restore the blank lines around a paragraph that is kept although one side lacks it."""
     for _, group in groupby(pieces, key=lambda piece: piece.state == "same"):
         run = list(group)
         doubts = [p.state for p in run if p.state in ("unsure", "open") and p.result]

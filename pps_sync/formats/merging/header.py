@@ -14,12 +14,13 @@ _TAGS = ("tags", "tag")  # may be written as words, without brackets
 
 class Header(NamedTuple):
     opening: Lines
-    entries: dict[str, Lines]  # each key's lines; "" has the comments above the first
+    # maps a key to its lines; "" maps to the comments above the first key
+    entries: dict[str, Lines]
     closing: Lines
 
 
 def split_header(lines: Lines) -> tuple[Header, Lines]:
-    """The header, empty if there is none, and the body."""
+    """Split a note's lines into its header, which is empty if it has none, and its body."""
     end = split_front_matter("\n".join(line.rstrip("\r") for line in lines)).body_line - 1
     if not end:
         return Header([], {}, []), lines
@@ -75,7 +76,8 @@ def _merge_key(key: str, old: Lines | None, options: list[Lines], ancestry: Ance
             if not doubted[side] and item not in (_items(key, lines) or [])
         ]
         return Piece(state, options, _with_items(key, options, gone))
-    # A value that replaced another may be one side's own, which the other side never saw.
+    # If the base's value replaced an earlier one, it may be one side's edit that the other side
+    # never saw. A different value on that other side is then a real conflict.
     is_contested = any(
         ancestry.before(line) is not None and side not in ancestry.watched
         for side, lines in doubted.items()
@@ -96,7 +98,7 @@ def _items(key: str, lines: Lines) -> list[Any] | None:
 
 
 def _with_items(key: str, options: list[Lines], gone: list[Any]) -> Lines:
-    """The list with every side's items, in the style that a side wrote it in."""
+    """Render a list with every side's items except those in `gone`, in one side's YAML style."""
     options = sorted(filter(None, options))
     items: list[Any] = []
     for item in (item for lines in options for item in _items(key, lines) or []):
@@ -119,7 +121,10 @@ def _with_items(key: str, options: list[Lines], gone: list[Any]) -> Lines:
 
 
 def _one_value(key: str, options: list[Lines]) -> Lines:
-    """The greatest value, so the later date and `private: true`; the others become comments."""
+    """Keep the value that sorts last, and turn the other values into comments.
+
+    That order prefers the later date, and `private: true` over `private: false`.
+    """
     kept, *others = sorted(options, key=lambda lines: ("".join(lines).lower(), lines), reverse=True)
     rest = [line for line in together(others) if line not in kept]
     return kept + [

@@ -1,4 +1,4 @@
-"""The pieces that a merge is made of."""
+"""Defines the pieces (hunks) that a merge result consists of, and helpers to combine them."""
 
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
@@ -6,18 +6,19 @@ from typing import Literal, NamedTuple
 
 Lines = list[str]
 
-# "unsure" has a result that a person should hear of; "open" has none until a person chooses.
+# An "unsure" piece is merged, but a person should be told. An "open" piece is a conflict that a
+# person must decide.
 State = Literal["same", "merged", "unsure", "open"]
 
 
 class Piece(NamedTuple):
     state: State
     options: list[Lines]  # what each side has here
-    result: Lines  # if open, every side's lines
+    result: Lines  # for an open piece, the lines of all sides
 
 
 def together(options: Iterable[Lines]) -> Lines:
-    """Every line of every option, in the order given, and what they share once."""
+    """Return the lines of all options in the order given, with shared lines appearing once."""
     merged: Lines = []
     for lines in options:
         steps = SequenceMatcher(is_blank, merged, lines).get_opcodes()
@@ -30,7 +31,7 @@ def together(options: Iterable[Lines]) -> Lines:
 
 
 def joined(pieces: Iterable[Piece]) -> list[Piece]:
-    """Neighbours in one state become one piece, so that a person answers once for them."""
+    """Join adjacent pieces that have the same state, so that a person decides them together."""
     whole: list[Piece] = []
     for state, options, result in pieces:
         if not whole or whole[-1].state != state:

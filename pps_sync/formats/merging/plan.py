@@ -13,10 +13,11 @@ from pps_sync.formats.text import Decoded, decode_text, encode_like, encode_raw
 
 
 class Plan:
-    """`history` is oldest first. Raises InvalidInput if a side is not text.
+    """Splits the merge of a note's versions into pieces, and builds the result from choices.
 
-    `watched` has the positions of the sides that were the note before any copy appeared. Lines
-    that several sides add at one place are sorted, so that devices agree, unless `in_order`.
+    `history` is oldest first. `watched` has the indices of the sides that were the note itself
+    before any conflict copy appeared. Lines that several sides add at one place are sorted, so that
+    devices agree, unless `in_order` is set. Raises InvalidInput if a side is not text.
     """
 
     def __init__(
@@ -31,7 +32,8 @@ class Plan:
         self._style = max(
             decoded, key=lambda d: ("\n" in d.text, d.bom, d.newline != "\n", d.encoding)
         )
-        # Mixed line ends survive only as part of their lines.
+        # If a side mixes line endings, keep each ending as part of its line so that it is
+        # preserved.
         self._is_raw = any(d.raw != d.text.replace("\n", d.newline) for d in decoded)
         self._end = "\n" * any(d.text.endswith("\n") for d in decoded)
         earlier = []
@@ -59,14 +61,17 @@ class Plan:
         self.pieces = self._headers + body
 
     def lines(self, at: int, choice: int | None) -> Lines:
-        """A piece as one side has it, or for None with every side's lines."""
+        """Return piece `at` as side `choice` has it, or with every side's lines if that is None."""
         piece = self.pieces[at]
         if choice is not None:
             return piece.options[choice]
         return piece.result if at < len(self._headers) else self._both(piece.options)
 
     def result(self, choices: Mapping[int, int | None] | None = None) -> bytes:
-        """`choices` goes by a piece's position. An open piece with none keeps every line."""
+        """Return the merged file. `choices` maps a piece's index to a side, or to None for all.
+
+        An open piece that has no choice keeps every side's lines.
+        """
         lines = [
             line
             for at, piece in enumerate(self.pieces)

@@ -1,1 +1,1 @@
-"""The files in projects/<name>/."""
+"""Reads and writes the files in projects/<name>/."""

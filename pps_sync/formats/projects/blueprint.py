@@ -1,4 +1,4 @@
-"""A snapshot's blueprint as a note for people to read."""
+"""Renders a snapshot's blueprint as a Markdown note for people to read."""
 
 from collections.abc import Iterable
 
@@ -10,7 +10,7 @@ _FILES_SHOWN, _STACK_SHOWN = 5, 8
 
 
 def render_blueprint(snapshot: Snapshot, origin: str | None = None) -> str:
-    """The header's three lists are what the graph joins to the project."""
+    """Render the note. The graph links the project to the items of the header's three lists."""
     blueprint = snapshot.blueprint
     header = {
         "created": iso(snapshot.learned),
@@ -43,7 +43,7 @@ def render_blueprint(snapshot: Snapshot, origin: str | None = None) -> str:
 
 
 def _opening(blueprint: Blueprint) -> str:
-    """The first paragraph of a blueprint's note, which is all that a general search finds."""
+    """Return the note's first paragraph, which is the only part that a general search finds."""
     stack = ", ".join(map(_code, blueprint.stack[:_STACK_SHOWN]))
     return f"{blueprint.architecture or 'Code'}." + (f" Built with {stack}." if stack else "")
 
@@ -84,5 +84,5 @@ def _files(count: int) -> str:
 
 
 def _code(name: str) -> str:
-    """In a code span, `[[slug]].tsx` is no link and `#x` no tag."""
+    """Wrap a name in a code span, so that `[[slug]].tsx` is not read as a link or `#x` as a tag."""
     return "`" + " ".join(name.replace("`", "'").split()) + "`"

@@ -1,4 +1,4 @@
-"""A decision's file: its value, its reasoning and the values that it had before."""
+"""Reads and writes a decision's file, which holds its value, reasoning and earlier values."""
 
 import json
 import re
@@ -47,7 +47,7 @@ def render_decision(decision: Decision) -> bytes:
 
 
 def edit_decision(data: bytes, olds: Sequence[Decision], new: Decision) -> bytes:
-    """The values of `olds`, newest first, go to the top of the earlier ones in `data`."""
+    """Write a new value into a decision's file, moving `olds` (newest first) to earlier values."""
     kept = _split(_EARLIER, body_of(data))[1]
     replaced = [EarlierValue(old.value, old.reasoning, old.made) for old in olds if old.value]
     header = {"title": olds[0].key, **dated("date", new.made)}

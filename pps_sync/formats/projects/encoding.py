@@ -1,4 +1,4 @@
-"""A snapshot as the bytes of its file, and as the records that the catalog holds of it."""
+"""Encodes and decodes snapshot files, and turns a snapshot into records for the catalog."""
 
 import re
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ _LARGEST_COUNT = 2**53
 
 
 class NewerSnapshot(InvalidInput):
-    """Written by a later version, so neither read nor replaced."""
+    """Signals a snapshot in a newer format, which this version must neither read nor replace."""
 
 
 class _Version(msgspec.Struct):
@@ -70,7 +70,7 @@ def _checked(snapshot: Snapshot) -> Snapshot:
 
 
 def parse_snapshot(data: bytes, *, path: str, original: str) -> Parsed:
-    """A snapshot's records: one for its summary, without text, then one for each thing learned."""
+    """Parse a snapshot into a summary record with no text, then a record for each thing learned."""
     try:
         snapshot = decode_snapshot(data)
     except InvalidInput as error:
@@ -94,7 +94,7 @@ def parse_snapshot(data: bytes, *, path: str, original: str) -> Parsed:
 
 
 def _parts(snapshot: Snapshot) -> Iterator[tuple[str, str, str]]:
-    """The type, name and description of all else that was learned."""
+    """Yield (type, name, description) for each feature, entry point, directory and pattern."""
     plan = snapshot.blueprint
     yield from (("feature", f.name, ", ".join(f.primary_files)) for f in plan.features)
     yield from (("entry point", e.file, f"{e.type} {e.description}") for e in plan.entry_points)

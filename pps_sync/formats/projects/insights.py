@@ -1,4 +1,4 @@
-"""An insight's file, and the note that validating it makes."""
+"""Reads and writes an insight's file, and the note that is created when it is validated."""
 
 import json
 from contextlib import suppress
@@ -30,7 +30,7 @@ class Insight(msgspec.Struct, frozen=True, kw_only=True):
     impact: dict[str, Any] | None = None
     status: str = "pending"
     created: int | None
-    promoted: str | None = None  # the note that validating made
+    promoted: str | None = None  # the note that was created when the insight was validated
     path: str = ""
 
     @property
@@ -44,7 +44,11 @@ def render_insight(insight: Insight) -> bytes:
 
 
 def render_promotion(insight: Insight) -> bytes:
-    """The same bytes on every device, so two that validate one insight do not conflict."""
+    """Render the note for a validated insight.
+
+    The bytes are the same on every device, so two devices that validate one insight do not
+    conflict.
+    """
     title = f"{insight.project}: {insight.type.replace('_', ' ')}"
     header = {"title": title, "insight": insight.id, **_provenance(insight)}
     return new_note(header, _insight_body(insight.content))
@@ -83,7 +87,7 @@ def _provenance(insight: Insight) -> dict[str, Any]:
 
 
 def _insight_body(content: dict[str, Any]) -> str:
-    """The description as prose, and any other keys as a last block of JSON."""
+    """Render the description as prose, followed by any other keys in a JSON code block."""
     details = dict(content)
     prose = details.pop("description") if isinstance(details.get("description"), str) else ""
     if details or _split_details(prose)[1] is not None:

@@ -1,4 +1,4 @@
-"""What the Markdown files of sessions, decisions and insights have in common."""
+"""Provides helpers shared by the Markdown formats of work sessions, decisions and insights."""
 
 from typing import Any
 

@@ -16,9 +16,9 @@ from pps_sync.formats.times import MAX_TIME
 
 
 class Marks(msgspec.Struct, frozen=True, omit_defaults=True):
-    """What a directory is recognised by. Paths appear only as digests."""
+    """Holds the identifiers by which a directory is recognised. Paths are stored as digests."""
 
-    folder: str  # its path, from the home directory if it is in that
+    folder: str  # its path, relative to the home directory if it is inside it
     checkout: tuple[str, ...] = ()  # its git directory; a plain folder has none
     remote: str | None = None  # host/owner/name
     history: str | None = None  # its first commit, or the name of a plain folder that was learned
@@ -29,19 +29,19 @@ class Marks(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Claim(NamedTuple):
-    """A device's statement that the directory with these marks is this project."""
+    """Records a device's statement that the directory with these marks is this project."""
 
     project: str
     marks: Marks
     device: str | None
     t: int = MAX_TIME
-    alias: str | None = None  # the name that its remote gives, if that is another
+    alias: str | None = None  # the name derived from its remote, if that differs from `project`
 
 
 class Split(NamedTuple):
-    """What `device` stored under `name` before `until` belongs to `project`.
+    """Records that what `device` stored under `name` before `until` belongs to `project`.
 
-    It arises when two devices, while apart, gave one name to unrelated directories.
+    A split arises when two devices, before syncing, gave one name to unrelated directories.
     """
 
     name: str
@@ -51,10 +51,10 @@ class Split(NamedTuple):
 
 
 class Registry:
-    """The projects' names, and the marks by which each project is recognised."""
+    """Tracks the projects' names, and the marks by which each project is recognised."""
 
     def __init__(self, events: Iterable[tuple[Record, str | None]] = ()) -> None:
-        """`events` pairs each identity or rename event with the device that wrote it."""
+        """Replay identity and rename events, each paired with the device that wrote it."""
         self.splits: list[Split] = []
         self.last_rename = 0
         self._current: dict[str, str] = {}
@@ -84,7 +84,7 @@ class Registry:
         return self._claims.get(self.current(name), [])
 
     def is_free(self, name: str) -> bool:
-        """Tell whether the first directory that is called `name` may have that project."""
+        """Return whether a new directory called `name` may take that project name."""
         return name in self._vacant or not self.claims(name)
 
     def at(self, folder: str) -> list[Claim]:
@@ -92,17 +92,20 @@ class Registry:
         return self._by_mark.get(folder, [])
 
     def has(self, claim: Claim) -> bool:
-        """Tell whether an event already says this."""
+        """Return whether this claim is already recorded."""
         return (claim.project, claim.marks) in self._stated
 
     def find(self, marks: Marks, device: str | None) -> list[str]:
-        """List the projects that a directory on `device` is known as. Several are to be joined."""
+        """Return the projects that a directory on `device` matches, oldest first.
+
+        If there are several, they are really one project and should be joined.
+        """
         found = self._certain(marks) or self._likely(marks, device)
         oldest_first = sorted(found, key=lambda claim: claim.t)
         return list(dict.fromkeys(self.current(claim.project) for claim in oldest_first))
 
     def unclaimed(self, name: str, marks: Marks) -> str:
-        """Give `name` with a suffix that sets it apart, the same on every device."""
+        """Return `name` with a hash suffix that makes it unique and is the same on every device."""
         seed = marks.remote or (marks.checkout and marks.history) or marks.folder
         while True:
             seed = sha256(seed.encode()).hexdigest()
@@ -110,7 +113,7 @@ class Registry:
                 return free
 
     def add(self, claim: Claim) -> None:
-        """Take in a claim, joining the projects that it shows to be one."""
+        """Record a claim, and join any projects that it shows to be the same."""
         self._stated.add((claim.project, claim.marks))
         found, holders = self.find(claim.marks, claim.device), self.claims(claim.project)
         if claim.project in self._vacant and not found:
@@ -138,9 +141,10 @@ class Registry:
             return [claim for claim in self.at(marks.folder) if not claim.marks.is_repository]
         own = [claim for mark in marks.checkout for claim in self._by_mark.get(mark, ())]
         clones = self._by_mark.get(marks.remote or "", [])
-        if own and marks.history:  # a remote that was set by mistake must join nothing
+        # a clone with another first commit means the remote was set by mistake
+        if own and marks.history:
             clones = [claim for claim in clones if claim.marks.history in (None, marks.history)]
-        # One history under one owner and name, on two hosts, is a mirror or an ssh alias.
+        # The same first commit and owner/name on another host means a mirror or an ssh alias.
         mirrors = [
             claim
             for claim in self._by_mark.get(marks.history or "", ())
@@ -149,7 +153,7 @@ class Registry:
         return own + clones + mirrors
 
     def _likely(self, marks: Marks, device: str | None) -> list[Claim]:
-        """Find the folder that this was before `git init`, or its copy on another device.
+        """Find claims by weaker evidence: this path before `git init`, or the same first commit.
 
         Repositories made from one template share a first commit. So that counts only if it points
         to one project, which this device does not have yet, and no two remotes disagree.
@@ -165,7 +169,7 @@ class Registry:
         return [] if is_other else alike
 
     def _end_splits(self, claim: Claim) -> None:
-        """Note that a device has learned of a clash, since it now uses either name rightly."""
+        """End a device's splits once a claim shows that it has learned of the name clash."""
         for at, split in enumerate(self.splits):
             names = self.current(split.name), self.current(split.project)
             if split.device == claim.device and self.current(claim.project) in names:

@@ -1,4 +1,4 @@
-"""How much of a project's Markdown search may find."""
+"""Limits which passages of a project's Markdown files are searchable."""
 
 from pps_sync.formats.projects.insights import is_rejected
 from pps_sync.formats.records import Parsed

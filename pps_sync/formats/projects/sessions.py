@@ -1,4 +1,4 @@
-"""A work session's file: a header, a checklist and whatever a person adds."""
+"""Reads and writes a work session's file: a header, a checklist and free-form notes."""
 
 import re
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ class WorkSession(msgspec.Struct, frozen=True, kw_only=True):
     completed: list[str] = []
     notes: str = ""
     started: int | None
-    updated: int  # later than every update that its writer had seen, whatever its clock said
+    updated: int  # later than every update that its writer had seen, even if its clock was behind
     ended: int | None = None
     path: str = ""
 
@@ -47,9 +47,9 @@ def render_session(session: WorkSession) -> bytes:
 
 
 def edit_session(data: bytes, old: WorkSession, new: WorkSession, seen: dict[str, int]) -> bytes:
-    """`data` reads as `old`. Whatever else a person wrote in it stays.
+    """Edit a session's file from `old` to `new`, keeping whatever else a person wrote in it.
 
-    `seen` has the `updated` of each other file of the session that `new` takes into account.
+    `seen` maps each other file of the session that `new` incorporates to its `updated` time.
     """
     before = _session_header(old)
     values = {key: value for key, value in _session_header(new).items() if value != before[key]}
@@ -88,7 +88,10 @@ def read_seen(record: Record) -> dict[str, int]:
 
 
 def combined(sessions: Sequence[WorkSession]) -> WorkSession:
-    """Updates made apart, the latest first: it answers, with the others' tasks, files and notes."""
+    """Merge concurrent versions of a session, which are given latest first.
+
+    The result is the latest version, with the tasks, files and notes of the others added.
+    """
     latest = sessions[0]
     if len(sessions) == 1:
         return latest

@@ -1,4 +1,7 @@
-"""What was learned from a repository. Every path is relative to it, with `/`."""
+"""Defines the snapshot of what was learned from a repository.
+
+Every path in it is relative to the repository and uses `/`.
+"""
 
 from typing import Any
 
@@ -22,7 +25,8 @@ class Concept(msgspec.Struct, omit_defaults=True):
     digest: str  # of its source text, to tell when it changed
     signature: str = ""
     summary: str = ""  # the first line of its documentation
-    # contains, imports, calls and inherits: concept ids, or plain names for what is outside
+    # Maps "contains", "imports", "calls" and "inherits" to concept ids, or to plain names for
+    # targets outside the project.
     relations: dict[str, list[str]] = {}
     history: list[Change] = []  # the first is when it was added
 
@@ -59,7 +63,7 @@ class Feature(msgspec.Struct):
 
 
 class Blueprint(msgspec.Struct):
-    languages: dict[str, int]  # files of each
+    languages: dict[str, int]  # the number of files in each language
     stack: list[str]
     architecture: str
     entry_points: list[EntryPoint]
@@ -76,8 +80,8 @@ class Snapshot(msgspec.Struct, kw_only=True):
     branch: str | None = None
     commit: str | None = None
     files: dict[str, str]  # the digest of each source file
-    skipped: dict[str, int]  # by reason
+    skipped: dict[str, int]  # the number of skipped files, by reason
     blueprint: Blueprint
     patterns: list[Pattern]
     concepts: list[Concept]
-    removed: list[Concept] = []  # lately, each with its last change
+    removed: list[Concept] = []  # recently removed concepts, each with its last change

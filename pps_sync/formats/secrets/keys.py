@@ -1,10 +1,11 @@
-"""Finds the secrets that their own format gives away, with no label beside them."""
+"""Finds secrets that can be recognised by their format alone, with no label beside them."""
 
 from collections.abc import Iterator
 
 from pps_sync.formats.secrets.values import Secret, is_random, regex
 
-# How issuers begin their keys. What follows must be long and random, so a short prefix is safe.
+# The prefixes that providers give their keys. The rest of a key must be long and random, so a short
+# prefix causes no false matches.
 _PREFIXES_BY_TRADE = {
     "models and machine learning": """
         sk- sk_ gsk_ xai- pplx- hf_ api_org_ r8_ nvapi- tvly- pcsk_ lsv2_ fw_ csk- jina_ tgp_""",
@@ -42,13 +43,14 @@ _OTHER_FORMATS = r"""
 """
 _LONG_RUN = r"(?a)[\w.~+/%-]{20,}+=*+"
 _START_IN_RUN = r"(?<![^./+])\w"
-# A block that was pasted without its last line is masked as far as it looks like a key.
+# If a key was pasted without its END line, mask as much as looks like Base64.
 _PRIVATE_KEY = r"""(?s)
     -----BEGIN\ [A-Z\d\ ]{0,30}PRIVATE\ KEY(?:\ BLOCK)?-----
     (?: (?:(?!-----).)*+-----END\ [A-Z\d\ ]{0,30}PRIVATE\ KEY(?:\ BLOCK)?-----
       | (?:(?:\s|\\n)*+[A-Za-z\d+/=]{16,}+)++ )
 """
-# For each format that holds other characters: a fixed part of it, and a pattern for the secret.
+# Formats with characters that _LONG_RUN does not match. Each entry has a literal substring to check
+# first, and a pattern for the secret.
 _MARKED_FORMATS = (
     (":AA", r"(?a)(?<!\d)\d{6,12}:AA[\w-]{30,}+"),  # Telegram
     ("hooks.slack.com/", r"(?a)hooks\.slack\.com/\w++/(?P<secret>[\w/]{24,}+)"),
@@ -78,7 +80,7 @@ def find_keys(text: str) -> Iterator[Secret]:
 
 
 def _length_of_key(run: str) -> int:
-    """The length of the key that begins this run of characters, or 0."""
+    """Return the length of the key at the start of `run`, or 0 if there is none."""
     if len(run) < 20:
         return 0
     if run.startswith(_PREFIXES):

@@ -10,7 +10,8 @@ from typing import Literal, NamedTuple
 from pps_sync.formats.secrets import vocabulary as words
 from pps_sync.formats.secrets.values import Secret, Strength, is_random, regex, strength
 
-# A "secret" is surely one, as an API key is. A "key" may be, and a "hint" seldom is.
+# A "secret" label, such as "API key", always names a secret. A "key" may name one, and a "hint"
+# seldom does.
 Kind = Literal["password", "code", "secret", "key", "hint"]
 
 _ENGLISH: dict[str, Kind] = {
@@ -53,7 +54,7 @@ _VALUE = r"""
       | ["'`]?(?P<bare>[^\s"'`\u2014-\u2026\u3000-\ud7ff\uff00-\uffef]{1,200}+
                 (?a:[\w+/.-]*+=*+)) )
 """
-# What follows a value that is not quoted: an escaped line end, a tag, or the next parameter.
+# What ends an unquoted value: an escaped line end, a tag, or the next parameter.
 _END_OF_BARE = r"\\[nr] | </ | <br | [&;,](?=[A-Za-z_][\w.\ -]{0,30}=(?!=|$)) | &amp; | &&"
 _LONG_WORD = r"""(?a)(?<![^\s"'`(\x80-\U0010ffff])(?=[\w-]{0,40}[a-z])(?=[\w-]{0,40}[A-Z])
     (?![a-z]{2,8}_)[\w-]{24}"""
@@ -122,7 +123,7 @@ def find_labels(text: str, lowered: str) -> list[Label]:
 
 
 def _english_label(text: str, at: int, word: str) -> Label | None:
-    """Read the name around an English word; None if it is no label, as "keyboard" is not."""
+    """Return the label that contains an English word, or None for a word such as "keyboard"."""
     end = at + len(word)
     is_plural = word in _COUNTABLE and text[end : end + 1] in ("s", "S")
     end += is_plural
@@ -150,7 +151,7 @@ def _english_label(text: str, at: int, word: str) -> Label | None:
 
 
 def _kind_of(spelled: str, word: str, qualifier: str) -> Kind | None:
-    """What an English word labels, given the word before it."""
+    """Return the kind of secret that an English word labels, given the word before it, or None."""
     if word == "code":
         return "code" if qualifier in words.LOCKS else None
     if _ENGLISH[word] != "key":
@@ -172,7 +173,7 @@ def _is_verb(text: str, at: int, previous: str) -> bool:
 
 def _other_label(text: str, at: int, word: str) -> Label | None:
     end = at + len(word)
-    if word[-1] < "\u0900":  # written with spaces, so the letters that follow are its ending
+    if word[-1] < "\u0900":  # in scripts that use spaces, the letters that follow are an inflection
         end += len(regex(r"[^\W\d]{0,6}").findall(text[end : end + 6])[0])
         if text[end : end + 1].isalpha():
             return None
@@ -224,7 +225,7 @@ def _has_letters_and_digits(value: Value) -> bool:
 
 
 def _assigned(text: str, label: Label, how: dict[str, str | None], value: Value) -> Value | None:
-    """The secret in `label = value`, or in another way of assigning, if it is one."""
+    """Return the secret in an assignment such as `label = value`, or None if it is not one."""
     name, rest = text[label.start : label.end], text[value.end : value.end + 40]
     if scheme := regex(r"(?i)(?:bearer|basic|token|bot|api-?key|splunk|ssws)\ +").match(
         text, value.start
@@ -236,7 +237,8 @@ def _assigned(text: str, label: Label, how: dict[str, str | None], value: Value)
     if name == "PWD" and value.text.startswith("/"):
         return None
     if how["sign"] == "=" and not how["before"] and not how["after"]:
-        is_literal = name.isupper() or not rest.startswith((",", ")"))  # else f(password=given)
+        # in `f(password=given)` the value is a variable
+        is_literal = name.isupper() or not rest.startswith((",", ")"))
     elif how["sign"] in (":", "："):
         line = text[max(0, label.start - 40) : label.start].rpartition("\n")[2]
         is_alone = regex(r"[ \t]*(?:\r?\n|\#|$)").match(rest) and len(line.split()) <= 2
@@ -319,14 +321,16 @@ def _said_after(text: str, label: Label) -> Iterator[Value]:
         if said[-1] in ".?!;。？！":
             return
         if not (is_given and said in words.ADVERBS):
-            # After "the password is stored in" or "the password field", a word is no password.
+            # After "the password is stored in" or "the password field", the sentence is about the
+            # password, so a plain word that follows is not its value.
             is_first = not count and said not in words.COPULAS
             is_aside |= said not in words.LINKS and (is_given or is_first)
             previous = said
 
 
 def _is_copula(word: str, label: Label) -> bool:
-    return word in words.COPULAS and not (word == "on" and label.word in _ENGLISH)  # Finnish "is"
+    # "on" means "is" only in Finnish
+    return word in words.COPULAS and not (word == "on" and label.word in _ENGLISH)
 
 
 def _on_next_line(text: str, at: int, label: Label, *, is_announced: bool) -> Iterator[Value]:
@@ -355,7 +359,8 @@ def _stands_out(value: Value, label: Label, previous: str = "") -> bool:
     if regex(r"[(\[<{\"]|=[^=]|^[\w.-]+/[a-z]{3,}\b").search(text):
         return False
     if label.word in _ENGLISH and previous in ("on", "for", "in", "at", "of"):
-        return len(text) >= 20 and value.strength is Strength.RANDOM  # else the name of a thing
+        # a weaker value after a preposition is the name of something
+        return len(text) >= 20 and value.strength is Strength.RANDOM
     if label.kind != "password":
         shortest = 12 if previous in words.COPULAS or previous.endswith(":") else 16
         return len(text) >= shortest and value.strength is Strength.RANDOM
@@ -364,7 +369,7 @@ def _stands_out(value: Value, label: Label, previous: str = "") -> bool:
 
 
 def _is_said(text: str, label: Label, value: Value, verb: str) -> bool:
-    """Whether a value that directly follows its label, or "is", is the secret."""
+    """Return whether a value that comes straight after its label, or after "is", is a secret."""
     rest = text[value.end : value.end + 20]
     if label.kind == "code":
         return _is_enough(value, label, Strength.MIXED)

@@ -1,4 +1,4 @@
-"""Finds the secrets that their position gives away: in URLs, cookies, commands, SQL and tables."""
+"""Finds secrets by their position in URLs, cookies, commands, SQL and tables."""
 
 from collections.abc import Iterator
 
@@ -8,8 +8,9 @@ from pps_sync.formats.secrets.values import Secret, Strength, regex, strength
 _ARGUMENTS = r"\b(?:[^\n|;&]|(?<=\\)\n){0,300}?\s"  # between a command and one of its options
 _USER = r"""["']?[^\s:%"']{0,80}+"""
 
-# A rule maps the words of which a text must hold one to the pattern that leads up to the value.
-# In these places any word is a password.
+# Each rule maps trigger words to the pattern that comes before a secret. The pattern is tried only
+# if the text contains one of the words. After the patterns in this first table, any word counts as
+# a password.
 _BEFORE_A_PASSWORD = {
     "-password": rf"\bsecurity\ add-\w+-password{_ARGUMENTS}-w\ ",
     "mysql mariadb": rf"\b(?:mysql\w*|mariadb[\w-]*){_ARGUMENTS}(?-i:-p)(?=\S)",
@@ -40,7 +41,7 @@ _BEFORE_A_PASSWORD = {
     "requirepass masterauth": r"(?:(?m:^)|--)(?:requirepass|masterauth)\ ",
     ":5432:": r"(?m:^)[\w.*-]{1,200}:5432:[\w*-]+:[\w.-]+:",
 }
-# In these, it must also have a digit or a symbol.
+# After these patterns, the value must also have a digit or a symbol.
 _BEFORE_A_MIXED_PASSWORD = {
     "-u": r"\s(?:-u|--user(?:name)?)[\ =][\w.@-]{1,60}\ -p\ (?![\d:./]+(?:\s|$))",
     "7z rar": rf"\b(?:7za?|(?:un)?rar){_ARGUMENTS}-p(?=\S)",
@@ -63,7 +64,7 @@ _BEFORE_A_MIXED_PASSWORD = {
     ),
     "pass": r"\b(?:user(?:name)?|login):?\ \S{1,60}\ (?:and\ |/\ )?pass\ ",
 }
-# In these, it must be random.
+# After these patterns, the value must look random.
 _BEFORE_A_KEY = {
     "curl": rf"""\bcurl{_ARGUMENTS}(?:-u|--user)\ ?["']?(?=[\w-]{{16,200}}:)""",
     "login unseal": r"\b(?:login|operator\ unseal)\ (?=[\w.+/=-]{20})",
@@ -102,7 +103,7 @@ _RECOVERY_CODES = r"""(?i)(?:recovery|backup)\ codes?(?:\ are|\ is)?:?
 
 
 def find_positioned(text: str, lowered: str) -> Iterator[Secret]:
-    """Find secrets by where they stand. `lowered` is the text in lower case."""
+    """Find secrets by their position. `lowered` is the text in lower case."""
     for pattern, least in {(pattern, least) for sign, pattern, least in _RULES if sign in lowered}:
         for match in regex(pattern).finditer(text):
             value = read_value(text, match.end())
@@ -132,7 +133,8 @@ def find_positioned(text: str, lowered: str) -> Iterator[Secret]:
 def _in_urls(text: str) -> Iterator[Secret]:
     for match in regex(_IN_URL).finditer(text):
         group = "password" if match["password"] else "token"
-        # A password may hold an @, but one that follows a host's name and a slash is in the path.
+        # A password may contain an @. But an @ that comes after a host name and a slash is part of
+        # the path, so cut the value where the host begins.
         value = regex(r"@(?=[\w.-]+\.\w+(?::\d+)?[/,]|\w+:\d+[/,])").split(match[group], 1)[0]
         least = Strength.WORDS if match["password"] else Strength.RANDOM
         if strength(value, is_quoted=True) >= least:

@@ -1,4 +1,4 @@
-"""Judges how much a value looks like a secret, whatever stands around it."""
+"""Rates how much a value looks like a secret, without regard to its context."""
 
 import re
 from enum import IntEnum
@@ -9,14 +9,14 @@ MASK = "[masked]"
 
 
 class Secret(NamedTuple):
-    """The place of a secret in a text."""
+    """Holds the start and end offsets of a secret in a text."""
 
     start: int
     end: int
 
 
 class Strength(IntEnum):
-    """What a value looks like. Each rule names the least strength that it masks."""
+    """Rates how secret a value looks. Each rule sets the lowest strength that it masks."""
 
     NONE = 0  # a placeholder, a path, code, or a word that describes a password
     WORDS = 1  # tulip, my_dog
@@ -92,11 +92,12 @@ _CLUSTERS = word_set(
     pl pp pr ps pt rb rc rd rf rg rk rl rm rn rp rr rs rt rv sc sh sk sl sm sn sp sq ss st sw tc
     th tl tm tp tr ts tt tw wd wh wl wn wr ws xc xp xt"""
 )
-_RANDOM_SHARE = 0.3  # of surprising pairs; names in code have about 0.1, and hexadecimal 0.5
+# the share of unusual character pairs; identifiers have about 0.1, and hexadecimal 0.5
+_RANDOM_SHARE = 0.3
 
 
 def is_random(value: str, shortest: int = 12) -> bool:
-    """Whether a value has high entropy: many neighbouring characters would not be so in a name."""
+    """Return whether a value looks random: many adjacent characters would be unusual in a name."""
     if len(value) < shortest or not value.isascii():
         return False
     sample = value[:80] if len(value) < 120 else value[-80:]  # a long key may have a fixed start
@@ -114,7 +115,7 @@ def is_random(value: str, shortest: int = 12) -> bool:
 
 
 def strength(value: str, *, is_quoted: bool = False) -> Strength:
-    """Judge a value. One that is not quoted may also be a variable or an expression."""
+    """Rate how much a value looks like a secret. An unquoted one may be code, which rates NONE."""
     if len(value) < 3 or regex(_PLACEHOLDER).search(value[:300]):
         return Strength.NONE
     if " " not in value and regex(_PLACE).match(value):
@@ -144,7 +145,7 @@ def strength(value: str, *, is_quoted: bool = False) -> Strength:
 
 
 def is_distinctive(value: str) -> bool:
-    """Whether a secret is unlike any ordinary word or number, so that its repeats are secret."""
+    """Return whether a secret is unlike any ordinary word or number, so repeats can be masked."""
     if value.isdecimal():
         return len(value) >= 6 and len(set(value)) > 3 and value not in "01234567890"
     found = strength(value, is_quoted=True)

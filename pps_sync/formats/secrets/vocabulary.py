@@ -1,4 +1,4 @@
-"""The words that label a secret, in lower case.
+"""Lists the words that label a secret, in lower case.
 
 They cover the languages that search stems, and Chinese, Japanese, Korean and a few more. Outside
 English, a word also matches with an ending and inside a compound.
@@ -42,30 +42,30 @@ KEYS = (
     *("密钥", "秘钥", "密鑰", "金鑰", "私钥", "令牌", "キー", "鍵", "トークン", "シークレット"),
     *("키", "토큰", "시크릿"),
 )
-# Beside "key" or "token", these say that it is no secret.
+# Next to "key" or "token", these words show that it is not a secret.
 HARMLESS = word_set(
     """public pub publishable primary foreign unique sort partition cache idempotency row object s3
     map hash index lookup dedupe dedup storage page next continuation cursor sync host site gpg
     commit primaria primária primaire"""
 )
-# Before "key", these say that it is one.
+# Before "key" or "token", these words show that it is a secret.
 SECRET_KEYS = word_set(
     """api access refresh secret private auth app application master encryption signing license
     licence account client consumer subscription shared preshared admin service deploy wifi
     wpa"""
 )
-# Before "code", these say that it opens something.
+# Before "code", these words show that the code unlocks something.
 LOCKS = word_set("door gate alarm access entry safe lock lockbox unlock garage security pin")
-# These are joined to a short label in lower case, as in "dbpass" and "bindpw".
+# Prefixes that may be run together with a short label, as in "dbpass" and "bindpw".
 JOINED = SECRET_KEYS | {"db", "ssh", "require", "store", "key", "bind", "root", "user", "smtp"}
-# After a label, these leave it the name of the secret itself, as in SECRET_KEY_BASE.
+# A name with one of these suffixes still labels the secret itself, as in SECRET_KEY_BASE.
 SUFFIXES = word_set(
     """base value data prod production dev staging test live old new confirmation confirm plain
     b64 base64 string"""
 )
-# At the end of a name, these say that its value is only about a secret.
+# A name that ends in one of these words holds information about a secret, not the secret.
 ABOUT_A_SECRET = word_set("id ids name file path url hash sha fingerprint")
-# In English, these may stand between "password" and "is", and those between "is" and the value.
+# In English, LINKS may come between "password" and "is", and ADVERBS between "is" and the value.
 LINKS = word_set("for of on at in will has set changed :")
 ADVERBS = word_set("now still just currently actually simply")
 # Words for "is", between a label and its value.

@@ -1,4 +1,4 @@
-"""The watcher as a login service: a systemd user unit, a launchd agent or a scheduled task."""
+"""Runs the watcher as a login service: a systemd unit, a launchd agent or a scheduled task."""
 
 from pps_sync.home.service.service import Service
 

@@ -1,4 +1,4 @@
-"""macOS: a launchd agent."""
+"""Installs the watcher as a launchd agent on macOS."""
 
 import os
 import plistlib
@@ -27,7 +27,8 @@ class Launchd:
             "RunAtLoad": True,
             "KeepAlive": {"SuccessfulExit": False},
             "ThrottleInterval": RESTART_SECONDS,
-            # Not "Background", nor low-priority I/O: a starved watcher would keep the index lock.
+            # Avoid "Background" and low-priority I/O: a starved watcher would hold the index lock
+            # for long, and block other processes.
             "ProcessType": "Standard",
             "Nice": NICENESS,
             "MaterializeDatalessFiles": True,  # or opening an online-only log fails
@@ -46,7 +47,7 @@ class Launchd:
         tell("launchctl", "bootstrap", self._domain, str(self.file))
 
     def remove(self) -> None:
-        # bootout may return, even with an error, while the job is still on its way out.
+        # bootout may return, even with an error, before the job has finished stopping.
         ask("launchctl", "bootout", self._target)
         deadline = time.monotonic() + _STOP_SECONDS
         while self.is_registered():

@@ -1,4 +1,4 @@
-"""The watcher's rotating log. Its lock also tells whether the watcher is running."""
+"""Writes the watcher's rotating log. The log's lock also shows whether the watcher is running."""
 
 import io
 import logging
@@ -16,16 +16,19 @@ from pps_sync.home.state import OsLock
 MOST_BYTES = 1_000_000
 OLD_FILES = 3
 
-_WAIT_SECONDS = 2  # outlasts a look by `is_in_use`
+_WAIT_SECONDS = 2  # longer than `is_in_use` holds the lock to test it
 
 
 class _Handler(RotatingFileHandler):
     def handleError(self, record: logging.LogRecord) -> None:
-        """A full disk must not end the watcher, and stderr, where this would report, is us."""
+        """Ignore write errors, so that a full disk does not end the watcher.
+
+        The default handler reports to stderr, which has been redirected to this same log.
+        """
 
 
 class LogFile(io.TextIOBase):
-    """Stands in for stderr, and dates each line."""
+    """Replaces stderr with a stream that writes each line to the log, with a timestamp."""
 
     def __init__(self, path: Path, *, outside: Path) -> None:
         path = real_path(path)
@@ -42,7 +45,8 @@ class LogFile(io.TextIOBase):
         self._handler.setFormatter(
             logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S")
         )
-        self._unfinished: dict[int, str] = defaultdict(str)  # by thread: print writes in pieces
+        # partial lines by thread, since print writes in pieces
+        self._unfinished: dict[int, str] = defaultdict(str)
 
     def write(self, text: str) -> int:
         thread = threading.get_ident()

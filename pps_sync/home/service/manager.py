@@ -1,4 +1,4 @@
-"""What each system's service manager is asked to do."""
+"""Defines the interface to each system's service manager, and runs the manager's commands."""
 
 import subprocess
 from pathlib import Path
@@ -14,7 +14,7 @@ _PATIENCE_SECONDS = 120  # stopping waits for the watcher's last scan
 
 
 class Launch(NamedTuple):
-    """One run of `pps`."""
+    """Describes how to run `pps`: the interpreter, the arguments and the environment."""
 
     python: str
     arguments: list[str]
@@ -32,7 +32,7 @@ class Manager(Protocol):
     def render(self, launch: Launch) -> str: ...
 
     def probe(self) -> None:
-        """Raise unless the manager answers."""
+        """Raise PpsError if the service manager cannot be reached."""
 
     def is_registered(self) -> bool: ...
 

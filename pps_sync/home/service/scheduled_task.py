@@ -1,4 +1,4 @@
-"""Windows: a task for Task Scheduler."""
+"""Installs the watcher as a Task Scheduler task on Windows."""
 
 import getpass
 import json
@@ -73,7 +73,8 @@ class ScheduledTask:
                 f"Task Scheduler cannot run {command}; install pps-sync under a path "
                 f"with no % and fewer than {_LONGEST_COMMAND} characters"
             )
-        # Task Scheduler expands %NAME% and has no escape for it, but JSON has.
+        # Task Scheduler expands %NAME% and has no way to escape it. So pass the arguments as JSON,
+        # in which % can be escaped.
         given = {"arguments": launch.arguments, "environment": launch.environment}
         packed = json.dumps(given, ensure_ascii=False).replace("%", "\\u0025")
         arguments = list2cmdline([*PYTHON_OPTIONS, "pps_sync.cli.windowless", packed])

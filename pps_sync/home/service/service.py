@@ -1,4 +1,4 @@
-"""One folder's service on one device, whatever the system."""
+"""Installs, removes and reports on the watcher service for one folder, on any system."""
 
 import os
 import re
@@ -19,7 +19,8 @@ from pps_sync.home.service.scheduled_task import ScheduledTask
 from pps_sync.home.service.systemd import Systemd
 from pps_sync.home.state import SERVICE_LOGS
 
-# A service gets few of the shell's variables. Keys stay out of its file, which is plain text.
+# A service inherits few of the shell's variables, so these are copied into its file. API keys are
+# not, because the file is plain text.
 _CACHES = ("HF_HOME", "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "XDG_CACHE_HOME")
 _SWITCHES = ("PPS_MODEL", "HF_HUB_OFFLINE")
 _UNWRITABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
@@ -88,7 +89,7 @@ class Service:
         return described
 
     def uninstall(self) -> bool:
-        """False if there was nothing to remove."""
+        """Stop and remove the service. Return False if it was not installed."""
         manager = self._manager
         was_there = manager.file.exists()
         if absence := self._absence():
@@ -129,7 +130,7 @@ class Service:
     def _launch(self) -> Launch:
         environment = {"PPS_HOME": str(self._home)}
         environment |= {n: str(real_path(os.environ[n])) for n in _CACHES if os.environ.get(n)}
-        # PATH finds a `command:` writer. A Windows task has the user's own already.
+        # PATH is needed to find the program of a `command:` writer. A Windows task inherits it.
         copied = _SWITCHES if self._platform == "win32" else (*_SWITCHES, "PATH")
         environment |= {name: os.environ[name] for name in copied if os.environ.get(name)}
         kind, _, model = environment.get("PPS_MODEL", "").partition(":")

@@ -1,4 +1,4 @@
-"""Linux: a systemd user unit."""
+"""Installs the watcher as a systemd user unit on Linux."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from pps_sync.home.service.manager import NICENESS, RESTART_SECONDS, Launch, ask
 
 _SYSTEMCTL = ("systemctl", "--user")
 
-# Not the idle class of I/O: starved, the watcher would keep the index's lock from others.
+# Avoid the idle I/O class: a starved watcher would hold the index lock, and block other processes.
 _UNIT = """\
 # Written by `pps service install`, which replaces any change. Use `systemctl --user edit`.
 [Unit]
@@ -40,7 +40,8 @@ class Systemd:
 
     def render(self, launch: Launch) -> str:
         command = launch.command()
-        if re.search(r"""["'\\$]""", launch.python):  # no escape admits these in a program's path
+        # systemd cannot escape these in a program's path
+        if re.search(r"""["'\\$]""", launch.python):
             command = ["/bin/sh", "-c", 'exec "$0" "$@"', *command]
         variables = (_quoted(f"{name}={value}") for name, value in launch.environment.items())
         return _UNIT.format(

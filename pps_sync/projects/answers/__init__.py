@@ -1,1 +1,1 @@
-"""What a project's snapshot and notes say about a question."""
+"""Answers questions about a project from its snapshot and notes."""

@@ -1,4 +1,4 @@
-"""The files, patterns, decisions and insights that bear on a task."""
+"""Selects the files, patterns, decisions and insights that are relevant to a task."""
 
 from collections.abc import Sequence
 
@@ -25,7 +25,7 @@ _WORK = {
 
 
 class Advice(msgspec.Struct, frozen=True):
-    """What bears on a piece of work, best first."""
+    """Holds what is relevant to a task. Each list has the best match first."""
 
     files: list[StartingFile]
     patterns: list[Pattern]

@@ -1,4 +1,4 @@
-"""A project on one page."""
+"""Summarises a project on one page."""
 
 from collections.abc import Sequence
 
@@ -39,7 +39,7 @@ def brief(
             f"- {d.key}: {d.value}" + (f" ({d.reasoning})" if d.reasoning else "")
             for d in decisions[:_NOTES]
         ]
-    # Long lines give way to each other, so that no part is left out whole.
+    # Shorten the longest lines until the whole fits, so that no section has to be dropped.
     share = _LINE_TOKENS
     while True:
         text = "\n".join(cut_to_tokens(one_line(line[:2000]), share) for line in lines)

@@ -1,4 +1,4 @@
-"""Which of a project's patterns matter most, and to which files."""
+"""Selects the patterns of a project that are most relevant to a file or a question."""
 
 from posixpath import splitext
 
@@ -14,7 +14,7 @@ _PATTERNS = 8
 
 
 def languages(snapshot: Snapshot) -> dict[str, str]:
-    """Of each source file, in lower case."""
+    """Map each source file to its language, in lower case."""
     sources = Sources(list(snapshot.files), snapshot.concepts)
     return {file: language.lower() for file, language in sources.language.items()}
 
@@ -29,7 +29,10 @@ def pattern_words(pattern: Pattern) -> Weights:
 
 
 def fitting_patterns(snapshot: Snapshot, question: str, in_hand: str) -> list[Pattern]:
-    """Of the file's language or none: those that the question names, then the strongest."""
+    """Return the patterns that apply to the language of the file `in_hand`, or to any language.
+
+    Those that match the question come first, then the strongest.
+    """
     suffix = splitext(in_hand)[1]
     written_in = languages(snapshot)
     alike = {its for file, its in written_in.items() if splitext(file)[1] == suffix}

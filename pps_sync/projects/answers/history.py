@@ -9,15 +9,15 @@ from pps_sync.projects.answers.ranking import path_words, rank, weigh
 from pps_sync.store.store import Store
 
 _TURNS_READ = 40
-_TELLING = 1_500  # characters; a longer turn holds many words by chance
-_FADING = 0.5  # for each prompt between a turn and an edit, as after "yes, go on"
+_TELLING = 1_500  # characters of a turn to match; a longer text contains many words by chance
+_FADING = 0.5  # score factor for each prompt between a turn and an edit, such as "yes, go on"
 _REPLY_SHARE = 0.7
-_ONE_SESSION = 0.6  # how sure a single conversation can make us
+_ONE_SESSION = 0.6  # the highest score that a single conversation can give
 _PATH_SHARE = 0.5
 
 
 def edited_for(store: Store, project: str, task: str) -> dict[str, float]:
-    """Each file's score, from 0 to 1."""
+    """Score files from 0 to 1 by whether they were edited for tasks similar to `task`."""
     scope = store.search.scope(None, "message", None, None)._replace(project=project)
     turns = [hit.record for hit in store.search.ranked(task, scope, _TURNS_READ, "keyword")]
     by_session: dict[tuple[str, str], list[tuple[float, Record]]] = defaultdict(list)
@@ -39,7 +39,7 @@ def edited_for(store: Store, project: str, task: str) -> dict[str, float]:
 def _near(
     turns: list[tuple[float, Record]], edits: list[Record], prompts: list[int]
 ) -> dict[str, float]:
-    """Scores the files of one conversation by how soon after a like turn they were edited."""
+    """Score one conversation's files by how soon after a similar turn they were edited."""
     scores: dict[str, float] = {}
     for likeness, turn in turns:
         share = 1 if turn.fields.get("role") == "user" else _REPLY_SHARE

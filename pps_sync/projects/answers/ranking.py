@@ -16,7 +16,7 @@ from pps_sync.projects.learning.blueprint.files import folders_of, is_test
 T = TypeVar("T")
 
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
-# How much a word counts, by where it stands.
+# The weight of a word, by where it occurs.
 _NAME, _FOLDER, _PROSE, _SIGNATURE = 1.0, 0.6, 0.5, 0.3
 _TESTS_SHARE = 0.5  # work seldom starts in a test, unless it is about tests
 _SYMBOLS_SHOWN = 3
@@ -26,13 +26,13 @@ Weights = dict[str, float]
 
 class StartingFile(msgspec.Struct, frozen=True):
     file: str
-    score: float  # from 0 to 1: how well it matches the question, and was edited for the like
-    symbols: list[str]  # those that match best
+    score: float  # from 0 to 1: how well it matches the question, or was edited for similar tasks
+    symbols: list[str]  # the file's symbols that match best
     features: list[str]
 
 
 def words(text: str) -> list[str]:
-    """Stems, with `parseTideTable` and `parse_tide_table` as three words each."""
+    """Split a text into stems. `parseTideTable` and `parse_tide_table` give three words each."""
     return content_terms(_HUMP.sub(" ", text))
 
 
@@ -47,7 +47,7 @@ def weigh(*parts: tuple[str, float]) -> Weights:
 def rank(
     question: str, things: Sequence[T], describe: Callable[[T], Weights]
 ) -> list[tuple[float, T]]:
-    """Rank the things that match `question`. Of two that match alike, the shorter wins."""
+    """Return the things that match `question`, scored and best first. The shorter wins a tie."""
     asked = words(question)
     described = [describe(thing) for thing in things]
     held = Counter(word for weights in described for word in asked if word in weights)
@@ -78,7 +78,7 @@ def path_words(file: str) -> Weights:
 def with_history(
     learned: list[StartingFile], edited: Mapping[str, float], limit: int
 ) -> list[StartingFile]:
-    """Add what past edits suggest to what the code does. Each makes a file more likely."""
+    """Combine the scores from the code with those from past edits, and return the best files."""
     found = {one.file: one for one in learned}
     for file in sorted(edited):
         found.setdefault(file, StartingFile(file, 0, [], []))
@@ -90,7 +90,7 @@ def with_history(
 
 
 def _features_of(file: str, snapshot: Snapshot) -> list[str]:
-    """The features that list `file`, or that are named like one of its directories."""
+    """Return the features that list `file`, or that are named like one of its directories."""
     features, folders = snapshot.blueprint.features, folders_of(file)
     return [f.name for f in features if file in f.primary_files or f.name in folders]
 

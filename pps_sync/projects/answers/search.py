@@ -1,4 +1,4 @@
-"""Searching a project's symbols, source lines and patterns."""
+"""Searches a project's symbols, source lines and patterns."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -34,7 +34,7 @@ class CodeHits(msgspec.Struct, frozen=True):
 def search_code(
     snapshot: Snapshot, root: Path | None, query: str, type: str, language: str | None, limit: int
 ) -> CodeHits:
-    """`root` is the repository, where this device has it."""
+    """Search a project's code. `root` is its repository, or None if this device lacks it."""
     if not query.strip():
         raise InvalidInput("the query is blank; give a word or a name")
     language = language.lower() if language else None
@@ -78,7 +78,7 @@ def _symbol_hit(score: float, concept: Concept) -> CodeHit:
 
 
 def _share(query: str, text: str) -> float:
-    """How much of the text the query is."""
+    """Return the fraction of the text that the query covers, or 0 if it does not occur."""
     return round(min(1, len(query) / len(text)), 4) if query.casefold() in text.casefold() else 0
 
 

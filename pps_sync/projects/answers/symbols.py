@@ -1,4 +1,4 @@
-"""Finding symbols by name."""
+"""Finds a project's symbols by name."""
 
 import msgspec
 
@@ -12,7 +12,7 @@ class Symbols(msgspec.Struct, frozen=True):
 
 
 def find_symbols(snapshot: Snapshot, query: str, type: str | None, limit: int) -> Symbols:
-    """Those whose name holds `query` in any case, the closest first."""
+    """Return the symbols whose name contains `query`, ignoring case, with the shortest first."""
     types = sorted({concept.type for concept in snapshot.concepts})
     if type and types and type.lower() not in types:
         known = ", ".join(types)

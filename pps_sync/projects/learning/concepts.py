@@ -35,7 +35,7 @@ def make_concepts(outlines: Mapping[str, Outline], modules: Modules) -> list[Con
         }
         for relation, found in related.items():
             targets = list(dict.fromkeys(found))
-            # Where a list is cut, what is inside the repository matters more.
+            # List targets inside the repository first, so that they survive if the list is cut.
             inside = [concepts[target].id for target in targets if isinstance(target, Place)]
             if listed := inside + [target for target in targets if isinstance(target, str)]:
                 concept.relations[relation] = listed[: MAX_RELATED[relation]]

@@ -1,4 +1,4 @@
-"""For each language, the syntax nodes that define something and how to read them."""
+"""Lists, for each language, the syntax nodes that define something and how to read them."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -15,7 +15,8 @@ from pps_sync.projects.learning.syntax import (
     type_name,
 )
 
-IMPLEMENTATION = "impl"  # no concept itself: it only gives its methods an owner
+# a Rust `impl` block, which is not a concept but gives its methods an owner
+IMPLEMENTATION = "impl"
 
 _CONSTANT = re.compile(r"_*[A-Z][A-Z0-9_]+")
 _NAME = re.compile(r"[#~$\w][$\w .-]*|operator\b.*")
@@ -76,7 +77,7 @@ def _python_alias(node: Node) -> Found:
 
 
 def _js_binding(node: Node) -> Found | None:
-    """A function or class that takes its name from a variable, field, key or assignment."""
+    """Read a function, class or constant that is named by a variable, field, key or assignment."""
     value = field(node, "value", "right")
     if value is None:
         return None
@@ -136,7 +137,7 @@ def _java_constant(node: Node) -> Found | None:
 
 
 def _c_declared(node: Node) -> tuple[Node | None, bool]:
-    """The name inside any pointers and brackets, and whether parameters follow it."""
+    """Return the name node inside a C declarator, and whether it declares a function."""
     is_function = False
     inner = field(node, "declarator")
     while inner and inner.type.endswith("declarator"):
@@ -198,7 +199,7 @@ _JAVASCRIPT = _table(
     _js_binding,
 )
 
-# By family: a node type that one grammar of the family lacks simply never occurs.
+# Keyed by language family. A node type that one grammar of the family lacks never matches.
 DEFINITIONS: dict[str, dict[str, Reader]] = {
     "python": {
         **_table(function_definition="function", class_definition="class"),

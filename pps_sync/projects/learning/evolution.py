@@ -13,7 +13,7 @@ REMOVED_KEPT_MS = 30 * 86_400_000
 
 _Likeness = Callable[[Concept], Hashable]
 
-# What shows that a new concept is a vanished one in another place, the surest sign first.
+# Keys for matching a new concept with a vanished one to detect a move, most reliable first.
 _LIKENESSES: tuple[_Likeness, ...] = (
     lambda concept: (concept.type, concept.qualified_name, concept.digest),
     lambda concept: (concept.type, concept.digest),
@@ -24,7 +24,7 @@ _LIKENESSES: tuple[_Likeness, ...] = (
 def with_history(
     concepts: Sequence[Concept], before: Sequence[Concept], removed: Sequence[Concept], now: int
 ) -> tuple[list[Concept], list[Concept]]:
-    """The concepts with their histories, and those lately removed, newest first."""
+    """Return the concepts with updated histories, and the recently removed ones, newest first."""
     earlier = {concept.id: concept for concept in before}
     gone = {concept.id: concept for concept in removed}
     present = {concept.id for concept in concepts}

@@ -31,7 +31,7 @@ from pps_sync.projects.learning.sources import (
 
 class Learned(NamedTuple):
     snapshot: Snapshot
-    parsed: int  # files
+    parsed: int  # the number of files parsed
     is_changed: bool
 
 
@@ -45,7 +45,10 @@ def learn_repository(
     now: int,
     force: bool = False,
 ) -> Learned:
-    """`previous` itself is returned if nothing changed. `force` parses every file again."""
+    """Learn a repository. The result holds `previous` itself if nothing has changed.
+
+    `force` parses every file again.
+    """
     known = empty_cache() if force else load_cache(cache)
     listing = list_files(repo)
     sources, parsed = {}, 0
@@ -67,7 +70,9 @@ def learn_repository(
 
 
 def _inputs(project: str, listing: Listing, sources: Mapping[str, Source]) -> str | None:
-    """A digest of all that a snapshot is made from; None while a file's stamp proves nothing."""
+    """Hash all of a snapshot's inputs. Return None if a file is too new for its stamp to be
+    trusted.
+    """
     marks = {
         path: (sources[path].digest or sources[path].skipped)
         if path in sources
@@ -79,7 +84,7 @@ def _inputs(project: str, listing: Listing, sources: Mapping[str, Source]) -> st
 
 
 def _content(snapshot: Snapshot) -> object:
-    """Without what differs by time, device or checkout while the code is the same."""
+    """Return the parts of a snapshot that depend on the code, not on time, device or checkout."""
     patterns = [replace(pattern, created=0, last_seen=0) for pattern in snapshot.patterns]
     return (
         snapshot.project,

@@ -1,4 +1,4 @@
-"""The files of a repository that may be read: not ignored, not secret, not behind a symlink."""
+"""Lists a repository's files that may be read, skipping ignored files, secrets and symlinks."""
 
 import os
 import re
@@ -92,7 +92,10 @@ def list_files(repo: Path) -> Listing:
 
 
 def _private_notes(repo: Path, paths: Iterable[str], lists: dict[str, Patterns]) -> list[str]:
-    """A repository may be, or hold, a folder of notes, and what is learned here goes to agents."""
+    """Return the paths that are private notes, with their conflict copies.
+
+    A repository may contain a folder of notes, and whatever is learned from it reaches agents.
+    """
 
     def is_private(path: str) -> bool:
         if any(path.startswith(at) and its.match(path[len(at) :]) for at, its in lists.items()):
@@ -112,7 +115,7 @@ def _private_notes(repo: Path, paths: Iterable[str], lists: dict[str, Patterns])
 
 
 def read_small_file(path: Path) -> str:
-    """Empty unless it is a readable, regular file."""
+    """Return the first MiB of a file as text, or "" unless it is a readable, regular file."""
     with suppress(OSError, ValueError):
         if stat.S_ISREG(path.lstat().st_mode):
             with path.open("rb") as file:
@@ -130,14 +133,14 @@ def _reason_to_skip(name: str, mode: int) -> str | None:
 
 
 def _git_folder(repo: Path) -> Path:
-    """In a worktree or a submodule, `.git` is a file that points to it."""
+    """Return the shared git directory, following the `.git` file of a worktree or submodule."""
     pointer = read_small_file(repo / ".git").removeprefix("gitdir:").strip()
     folder = repo / (pointer or ".git")
     return folder / read_small_file(folder / "commondir").strip()
 
 
 def _read_rules(file: Path, folder: str) -> list[_Rule]:
-    """The last line comes first, since it wins."""
+    """Parse a gitignore file into rules, last line first, since the last match wins."""
     lines = read_small_file(file).splitlines()
     if not lines:
         return []
@@ -146,11 +149,12 @@ def _read_rules(file: Path, folder: str) -> list[_Rule]:
     rules = []
     for line in reversed(lines):
         line = line if line.endswith("\\ ") else line.rstrip(" ")
-        # pathspec's patterns also match all below a folder, which lets `!src/` bring back
-        # `src/build/`. Git judges each entry alone, so spell a last `*` out and match in full.
+        # pathspec's patterns also match everything below a folder, so `!src/` would bring back
+        # `src/build/`. Git judges each entry by itself. To do the same, make a final `*` or `**`
+        # explicit, and match the whole path.
         glob = re.sub(r"(^!?|/)\*\*$", r"\1**/*", line.removesuffix("/"))
         glob = re.sub(r"(^!?|/)\*$", r"\1?*", glob)
-        with suppress(ValueError, re.error):  # git passes over a bad pattern too
+        with suppress(ValueError, re.error):  # git skips an invalid pattern too
             regex, ignores = GitIgnoreSpecPattern.pattern_to_regex(glob)
             if regex is not None and ignores is not None:
                 rules.append(_Rule(folder, re.compile(regex), ignores, line.endswith("/")))

@@ -13,7 +13,7 @@ _RUST_ROOTS = ("lib.rs", "main.rs", "mod.rs")
 
 class Modules:
     def __init__(self, files: Collection[str], go_modules: Mapping[str, str], project: str) -> None:
-        """`go_modules` gives the folder of each module path that a go.mod declares."""
+        """Index the files. `go_modules` maps each module path in a go.mod to its folder."""
         self._files = files
         self._go_modules = go_modules
         self._project = project
@@ -30,7 +30,7 @@ class Modules:
                     self._java_folders[ending].add(dirname(file))
 
     def find(self, source: str, importer: str) -> list[str]:
-        """One file, those of a Go or Java package, or none for what is outside."""
+        """Return the imported file, all files of a Go or Java package, or [] if it is external."""
         if (source, importer) not in self._found:
             finder = {
                 "python": self._python,
@@ -44,7 +44,7 @@ class Modules:
         return self._found[source, importer]
 
     def package_of(self, file: str) -> list[str]:
-        """The files whose names this one uses without an import."""
+        """Return the files in this file's Go or Java package, whose names need no import."""
         family = family_of(file)
         return self._packages[family, dirname(file)] if family in ("go", "java") else []
 
@@ -122,7 +122,7 @@ def _endings(path: str) -> Iterator[str]:
 
 
 def _nearest(files: list[str], importer: str) -> list[str]:
-    """The one that shares most folders with the importer; none if that is a tie."""
+    """Return the file that shares the longest path with the importer, or [] if there is a tie."""
     shared = [len(posixpath.commonpath([file, importer])) for file in files]
     most = max(shared, default=0)
     return [files[shared.index(most)]] if shared.count(most) == 1 else []

@@ -1,4 +1,4 @@
-"""Looks up the definition that a name stands for, where that is certain enough."""
+"""Resolves a name in code to its definition, where that can be done reliably."""
 
 import re
 from collections import defaultdict
@@ -22,7 +22,7 @@ _MAX_ANCESTORS = 20
 
 class Place(NamedTuple):
     file: str
-    number: int = 0  # in the file's outline; 0 is the module
+    number: int = 0  # the index in the file's outline; 0 is the module
 
 
 class Names:
@@ -52,7 +52,9 @@ class Names:
         self._find_bases()
 
     def resolve(self, dotted: str, user: Place) -> Place | str | None:
-        """A definition, the name of something outside, or None where there is no telling."""
+        """Resolve a dotted name used at `user` to a definition, an external name, or None if
+        unsure.
+        """
         qualifier, _, name = dotted.rpartition(".")
         if not qualifier:
             return self._visible(name, user) or name
@@ -76,7 +78,8 @@ class Names:
         holder = self._visible(first, user)
         for part in filter(None, (*rest.split("."), name)):
             holder = holder and self._member(holder, part)
-        # The receiver's type is unknown. A lone `get` or `append` is likely a library's.
+        # The receiver's type is unknown, so guess from the method's name. Only a name of several
+        # words is distinctive enough: `get` or `append` probably belongs to a library.
         if holder is None and _SEVERAL_WORDS.search(name):
             only = self._only(name, user.file)
             if only and (self._families[user.file] == "c" or self._at(only).type == "method"):
@@ -139,7 +142,7 @@ class Names:
                 return found
             user = Place(file, self._at(user).parent)
         found = self._in_file(file, name) or self._in_package(file, name)
-        if found is None and family == "c":  # the linker joins what no header defines
+        if found is None and family == "c":  # in C, a function may be defined in any file
             candidates = self._everywhere.get((family, name), [])
             free = [place for place in candidates[:50] if self._at(place).type != "method"]
             return free[0] if len(free) == 1 else None
@@ -160,12 +163,12 @@ class Names:
         return self._defined_in(files, name)
 
     def _in_file(self, file: str, name: str, depth: int = 0) -> Place | None:
-        """What the file defines or imports under that name."""
+        """Return the definition that a file makes or imports under `name`, or None."""
         if found := self._members[Place(file)].get(name):
             return found
         if (file, name) in self._exported or depth > _MAX_REEXPORTS:
             return self._exported.get((file, name))
-        self._exported[file, name] = None  # imports may form a circle
+        self._exported[file, name] = None  # guards against circular imports
         if imported := self._aliases[file].get(name):
             files = self._modules.find(imported.source, file)
             found = self._in_files(files, imported.name or name, depth + 1)
@@ -203,7 +206,7 @@ class Names:
 
 
 def _module_path(imported: Import) -> str:
-    """What `from a import b` names if `b` is a module."""
+    """Return the module path that `from a import b` would mean if `b` were a module."""
     if imported.name in ("", "*"):
         return imported.source
     return imported.source + ("" if imported.source.endswith(".") else ".") + imported.name

@@ -1,4 +1,4 @@
-"""What one source file says, before its names are looked up in other files."""
+"""Defines a source file's outline: its definitions and imports, before names are resolved."""
 
 import posixpath
 
@@ -31,14 +31,14 @@ class Import(msgspec.Struct, frozen=True, array_like=True):
 class Definition(msgspec.Struct, array_like=True):
     name: str
     type: str
-    parent: int  # its place in the outline's definitions
+    parent: int  # the parent's index in the outline's definitions
     start: int
     end: int
     digest: str
     confidence: float = 1.0
     signature: str = ""
     summary: str = ""
-    owner: str = ""  # the type of a method that is written outside it
+    owner: str = ""  # the type that owns a method defined outside the type's body
     bases: list[str] = []  # dotted names, as are calls
     calls: list[str] = []
 
@@ -46,7 +46,7 @@ class Definition(msgspec.Struct, array_like=True):
 class Outline(msgspec.Struct, array_like=True):
     definitions: list[Definition]  # the module first, and each parent before its children
     imports: list[Import] = []
-    implements: list[tuple[str, str]] = []  # a type and a trait, joined outside both
+    implements: list[tuple[str, str]] = []  # (type, trait) for each Rust `impl Trait for Type`
 
 
 def language_of(path: str) -> str | None:
@@ -54,7 +54,7 @@ def language_of(path: str) -> str | None:
 
 
 def family_of(path: str) -> str:
-    """Files of one family can use each other's names."""
+    """Return a file's language family. Files of one family can use each other's names."""
     language = language_of(path) or ""
     return _FAMILIES.get(language, language)
 

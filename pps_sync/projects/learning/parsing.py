@@ -22,7 +22,7 @@ from pps_sync.projects.learning.outline import (
 )
 from pps_sync.projects.learning.references import CALLS, IMPORTS
 
-_BESIDE_AN_ERROR = 0.7  # the confidence of a definition that holds an unexpanded macro
+_BESIDE_AN_ERROR = 0.7  # the confidence of a definition with a parse error, probably from a macro
 _MAX_CALLS = 100
 _STANDS_FOR_ITS_FOLDER = ("__init__", "index", "mod")
 
@@ -34,7 +34,7 @@ class _Scope(NamedTuple):
 
 
 def parse_outline(path: str, source: bytes) -> Outline | None:
-    """None for a file with a syntax error."""
+    """Parse a source file into its outline, or return None if it has a syntax error."""
     language, family = language_of(path) or "", family_of(path)
     root = _parse_c(language, source) if family == "c" else _parse(language, source)
     if root.has_error and not (family == "c" and preprocessor.could_be_macros(source)):
@@ -78,7 +78,7 @@ def _digest(data: bytes | memoryview) -> str:
 
 
 class _Walk:
-    """Visits nodes in the order written, from a stack of its own: code may nest to any depth."""
+    """Builds an outline from a syntax tree. It uses an explicit stack, as code may nest deeply."""
 
     def __init__(self, family: str, source: bytes, module: Definition) -> None:
         self._family = family
@@ -122,7 +122,7 @@ class _Walk:
             calls.append(name)
 
     def _define(self, node: Node, found: Found, scope: _Scope) -> _Scope:
-        """The scope of what lies inside the node."""
+        """Add a definition to the outline, and return the scope for the nodes inside it."""
         if found.type == IMPLEMENTATION:
             self._outline.implements += [(found.name, trait) for trait in found.bases if trait]
             return _Scope(scope.definition, owner=found.name)

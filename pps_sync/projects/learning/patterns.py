@@ -1,4 +1,4 @@
-"""Habits counted from the code: naming, how tests are laid out, and structure.
+"""Finds a project's conventions for naming, test layout and structure by counting cases.
 
 A pattern's confidence is the share of cases that follow it, lowered when there are few cases.
 """
@@ -35,20 +35,20 @@ _CASES = {
     "PascalCase": re.compile(r"[A-Z][A-Za-z\d]*"),
 }
 
-Cases = Iterable[tuple[str, str]]  # what was chosen, and an example of it
+Cases = Iterable[tuple[str, str]]  # (the choice made, an example of it)
 
 
 class _Question(NamedTuple):
-    """Something that the code decides many times over."""
+    """Describes a choice that the code makes many times, such as the case of function names."""
 
     type: str
     subject: str
-    key: str  # under which a pattern's content holds the choice
+    key: str  # the key for the choice in a pattern's content
     wording: str  # follows the language's name; {} stands for the choice
 
 
 def find_patterns(files: Sequence[str], concepts: Sequence[Concept]) -> list[Pattern]:
-    """The most frequent first. Their times are left for the caller to fill in."""
+    """Return the code's conventions, most frequent first. The caller fills in their times."""
     sources, found = Sources(files, concepts), []
     for language in sorted(set(sources.language.values())):
         product = [file for file in sources.product if sources.language[file] == language]
@@ -68,11 +68,12 @@ def _naming(language: str, files: list[str], concepts: list[Concept]) -> Iterato
     named["file"] = [(stem_of(file).partition(".")[0], file) for file in files]
     for c in concepts:
         owner = re.split(r"\.|::", c.qualified_name)[-2:-1]
-        if owner != [c.name]:  # the language names a constructor
+        if owner != [c.name]:  # skip constructors, whose names the language dictates
             named[c.type].append((c.name, _shown(c)))
     for kind, names in named.items():
         cases = [(case, example) for name, example in names if (case := _case_of(name))]
-        # One lower-case word fits several conventions, so it counts only where none shows.
+        # A single lower-case word fits snake_case and camelCase alike. So count such names only if
+        # there are no others, or if most others start with a capital.
         telling = [case for case in cases if case[0] != _ONE_WORD]
         if sum(case in ("PascalCase", "UPPER_CASE") for case, _ in telling) * 2 > len(telling):
             telling = cases
@@ -150,7 +151,7 @@ def _structure(language: str, concepts: list[Concept]) -> Iterator[Pattern]:
 
 
 def _families(language: str, concepts: list[Concept], sources: Sources) -> Iterator[Pattern]:
-    """Classes that share a last word, such as Service or Error, or a base."""
+    """Yield patterns for classes that share a base, or a last word such as Service or Error."""
     suffixes: dict[str, list[str]] = defaultdict(list)
     bases: dict[str, list[str]] = defaultdict(list)
     for c in (c for c in concepts if c.type in _CLASSES):

@@ -1,4 +1,7 @@
-"""C and C++ are parsed with their macros unexpanded, so sound files show errors too."""
+"""Blanks out C and C++ macros and conditionals that would cause parse errors.
+
+The parser does not expand macros, so even valid files can fail to parse without this.
+"""
 
 import re
 
@@ -21,13 +24,13 @@ _EXPORTED_CLASS = re.compile(
     rb"\b(?:class|struct)\s++([A-Z][A-Z0-9_]++)\s++(?!final\b)(?=\w++\s*+(?:final\s*+)?(?:\{|:[^:]))"
 )
 _DECORATIONS = (
-    # Alone on a line, unless it is the return type of a function on the next.
+    # A macro alone on a line, unless it is the return type of a function on the next line.
     re.compile(rb"^[ \t]*+(%b)[ \t]*+$(?!\n[ \t]*+[\w:]++ ?\()" % _MACRO, re.M),
-    # Called at the start of a line, with neither a semicolon nor a body.
+    # A macro called at the start of a line, with neither a semicolon nor a body.
     re.compile(rb"^(%b\([^()\n]*+\))[ \t]*+(?://[^\n]*+)?$(?!\s*+[{;:])" % _MACRO, re.M),
-    # Between the parameters and the body.
+    # A macro between a function's parameters and its body.
     re.compile(rb"\)\s++(?:const\s++)?(%b\([^()\n]*+\))\s*+\{" % _MACRO),
-    # Before a return type.
+    # A macro before a return type.
     re.compile(
         rb"^[ \t]*+(?:(?:static|inline|extern|virtual) )*+(%b(?: %b(?= \w++[\s*&]++\w))*+) "
         rb"(?=[\w:<>]++[\s*&]++\w)" % (_MACRO, _MACRO),
@@ -37,12 +40,12 @@ _DECORATIONS = (
 
 
 def is_cpp(source: bytes) -> bool:
-    """For a `.h` file, which may be either."""
+    """Return whether the source has C++-only syntax, since a `.h` file may be C or C++."""
     return bool(_CPP_ONLY.search(source))
 
 
 def without_export_macros(source: bytes) -> bytes:
-    """`class API Name {}` would be read, with no error, as a function."""
+    """Blank the macro in `class API Name {}`, which would otherwise parse as a function."""
     return _EXPORTED_CLASS.sub(_blank_group, source)
 
 
@@ -53,8 +56,10 @@ def without_decorating_macros(source: bytes) -> bytes:
 
 
 def with_one_branch(source: bytes) -> bytes:
-    """Blanks `#if 0` blocks, and in functions, where an `#if` may split a statement, all but
-    its first branch. Elsewhere each branch may define something, so all stay.
+    """Blank out `#if 0` blocks and, inside functions, all but one branch of each `#if`.
+
+    In a function, an `#if` may split a statement. Elsewhere each branch may define something, so
+    all are kept.
     """
     plain = bytearray(source)
     for start, end in _Branches(source).unread:
@@ -63,14 +68,15 @@ def with_one_branch(source: bytes) -> bytes:
 
 
 def could_be_macros(source: bytes) -> bool:
-    """Whether errors may be put down to macros: the file has some, and its brackets pair."""
+    """Return whether macros may explain parse errors: the file has some, and its brackets pair."""
     return _Branches(source).depth == 0 and bool(_USES_MACROS.search(source))
 
 
 class _Conditional(msgspec.Struct):
     is_in_function: bool
     is_off: bool  # `#if 0`
-    left_out_from: int | None  # None in the one branch that counts
+    # where the current skipped branch began; None in the branch that is kept
+    left_out_from: int | None
     is_taken: bool
 
 
@@ -120,6 +126,6 @@ class _Branches:
 
 
 def _blank_group(match: re.Match[bytes]) -> bytes:
-    """Every other byte keeps its place."""
+    """Replace a match's first group with spaces, so that all offsets stay the same."""
     start, end = (place - match.start() for place in match.span(1))
     return match[0][:start] + b" " * (end - start) + match[0][end:]

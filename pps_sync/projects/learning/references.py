@@ -1,4 +1,4 @@
-"""For each language, the syntax nodes that call or import something and how to read them."""
+"""Lists, for each language, the syntax nodes that call or import something and how to read them."""
 
 from collections.abc import Callable, Iterator
 

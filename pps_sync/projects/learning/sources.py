@@ -24,7 +24,7 @@ class Source(msgspec.Struct, frozen=True, array_like=True):
     stamp: str = ""
     digest: str = ""
     skipped: str = ""  # the reason
-    encoded_outline: bytes = b""  # an unchanged run decodes none
+    encoded_outline: bytes = b""  # kept encoded, so that a run with no changes decodes nothing
 
     def outline(self) -> Outline:
         return msgspec.msgpack.decode(self.encoded_outline, type=Outline)
@@ -41,14 +41,17 @@ def digest_of(value: object) -> str:
 
 
 def stamp_of(status: os.stat_result) -> str:
-    """Empty for a file so fresh that another write could leave its times as they are."""
+    """Return a stamp that changes with the file, or "" if the file changed too recently.
+
+    A second write so soon after the first could leave the timestamps the same.
+    """
     if abs(time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns)) < _COARSEST_TICK_NS:
         return ""
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 
 
 def empty_cache() -> Cache:
-    """Marked with the installed parsers and learner, so that an upgrade parses afresh."""
+    """Return an empty cache keyed by the installed code, so that an upgrade parses afresh."""
     files = sorted(Path(__file__).parent.rglob("*.py"))
     for package in PARSER_PACKAGES:
         spec = find_spec(package)
@@ -77,7 +80,7 @@ def save_cache(folder: Path, cache: Cache) -> None:
 
 
 def read_code(file: Path) -> tuple[bytes, str]:
-    """Its bytes and their digest, which are the same in a checkout on Windows."""
+    """Return a file's bytes and digest, without BOM or CRLF so that Windows checkouts match."""
     data = file.read_bytes().removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
     return data, xxhash.xxh3_64_hexdigest(data)
 
@@ -85,7 +88,7 @@ def read_code(file: Path) -> tuple[bytes, str]:
 def read_source(
     repo: Path, path: str, status: os.stat_result, known: Source | None
 ) -> tuple[Source, bool]:
-    """The file as it is now, and whether that took parsing."""
+    """Return a file's up-to-date cache entry, and whether it had to be parsed."""
     stamp = stamp_of(status)
     if known and stamp and stamp == known.stamp:
         return known, False

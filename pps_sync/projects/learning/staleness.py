@@ -1,4 +1,4 @@
-"""Whether a repository's code differs from a snapshot. This needs no parser."""
+"""Checks whether a repository's code differs from a snapshot, without needing a parser."""
 
 from pathlib import Path
 
@@ -11,7 +11,7 @@ _OF_SOURCES = ("huge", "binary", "minified", "syntax_error", "unreadable")
 
 
 def differs(repo: Path, snapshot: Snapshot) -> bool:
-    """True if a learned file was changed or removed, or there are more than were seen."""
+    """Return whether a learned file was changed or removed, or source files were added."""
     sizes = {p: status.st_size for p, status in list_files(repo).files.items() if language_of(p)}
     skipped = sum(snapshot.skipped.get(reason, 0) for reason in _OF_SOURCES)
     if len(sizes) > len(snapshot.files) + skipped:

@@ -35,7 +35,7 @@ def text(node: Node | None) -> str:
 
 
 def field(node: Node | None, *names: str) -> Node | None:
-    """The first of these fields that the node has."""
+    """Return the child in the first of these fields that the node has, or None."""
     for name in names:
         if node and (child := node.child_by_field_name(name)):
             return child
@@ -47,7 +47,10 @@ def children(node: Node | None, *types: str) -> list[Node]:
 
 
 def dotted(node: Node | None) -> str:
-    """`a::b<T>::c` and `a->b.c` are both `a.b.c`; `f().c` is `?.c`; what has no name is empty."""
+    """Return a node's name in dotted form, or "" if it has none.
+
+    `a::b<T>::c` and `a->b.c` both give `a.b.c`, and `f().c` gives `?.c`.
+    """
     if node is None:
         return ""
     if node.end_byte - node.start_byte <= _MAX_NAME:
@@ -63,7 +66,7 @@ def dotted(node: Node | None) -> str:
 
 
 def type_name(node: Node | None) -> str:
-    """Without pointers, references and type arguments."""
+    """Return a type's dotted name, without pointers, references or type arguments."""
     while node and node.type in ("pointer_type", "reference_type", "generic_type", "subscript"):
         node = field(node, "type", "value") or node.named_children[0]
     return dotted(node)
@@ -87,7 +90,7 @@ def lines_of(node: Node) -> tuple[int, int]:
 
 
 def with_prefixes(node: Node) -> Node:
-    """The whole statement: with its decorators, `export`, `template` or `const`."""
+    """Return a node's whole statement, with its decorators, `export`, `template` or `const`."""
     while (parent := node.parent) and (
         parent.type in _PREFIXES
         or (parent.type in _STATEMENTS and parent.start_point[0] == node.start_point[0])
@@ -97,7 +100,7 @@ def with_prefixes(node: Node) -> Node:
 
 
 def signature(node: Node, body: Node | None, source: bytes) -> str:
-    """All before the body or value, which may be a secret and is never stored."""
+    """Return a definition's text up to its body or value. A value may be secret, so is left out."""
     last = body.prev_sibling if body else None
     while last and _is_comment(last):
         last = last.prev_sibling
@@ -119,7 +122,7 @@ def comment_above(node: Node, source: bytes) -> str:
     while (above := node.prev_named_sibling) and lines_of(above)[1] >= lines_of(node)[0] - 1:
         if _is_comment(above):
             if source[above.start_byte - above.start_point[1] : above.start_byte].strip():
-                break  # it ends a line of code
+                break  # this comment trails a line of code, and belongs to that line
             comments.append(text(above))
         elif above.type not in ("attribute_item", "decorator"):
             break
@@ -128,7 +131,10 @@ def comment_above(node: Node, source: bytes) -> str:
 
 
 def opening_comment(root: Node) -> str:
-    """The first comment of a file that is neither its licence nor about the code just below."""
+    """Return the first line of a file's opening comment.
+
+    A licence, or a comment attached to the code just below it, is skipped.
+    """
     return next(
         filter(None, (_first_line(c) for c in _openings(root) if not _LICENCE.search(c))), ""
     )

@@ -1,1 +1,1 @@
-"""A repository's stack, entry points, key directories and features."""
+"""Works out a repository's stack, entry points, key directories and features."""

@@ -1,4 +1,4 @@
-"""Where a repository's programs start: as its manifests say, and as its code shows."""
+"""Finds a repository's entry points, from its manifests and from its code."""
 
 import posixpath
 import re
@@ -20,7 +20,7 @@ _SCRIPT_ENDINGS = (".js", ".ts", ".tsx", ".jsx", ".mjs", ".mts", "/index.js", "/
 def find_entry_points(
     files: Sequence[str], sources: Sources, manifests: Sequence[Manifest]
 ) -> list[EntryPoint]:
-    """One for each file, the declared ones first."""
+    """Return at most one entry point for each file, with those that manifests declare first."""
     found: dict[str, EntryPoint] = {}
     for type, file, description in (*_declared(files, manifests), *_in_code(sources)):
         if file not in found:
@@ -73,7 +73,7 @@ def _ways_to(target: str, language: str) -> list[str]:
         return [top + nested + ending for top in ("", "src/", "lib/") for ending in endings]
     if language == "Java":
         return [f"{top}{nested}.java" for top in ("src/main/java/", "src/", "")]
-    if language == "JavaScript":  # a manifest names what is built, and we look for its source
+    if language == "JavaScript":  # a manifest names the built file, so look for its source too
         bare = re.sub(r"\.[cm]?js$", "", target.rstrip("/"))
         stems = (bare, _BUILT.sub(r"\1src/", bare, count=1), _BUILT.sub(r"\1", bare, count=1))
         return [target, *(stem + ending for stem in stems for ending in _SCRIPT_ENDINGS)]

@@ -1,4 +1,4 @@
-"""The feature map: folders group the files, and imports rank them and relate them to others."""
+"""Groups files into features by folder, and uses imports to rank and relate them."""
 
 import re
 from collections import Counter, defaultdict
@@ -16,7 +16,7 @@ _TEST_AFFIX = re.compile(r"^test_|(?:_test|\.test|\.spec|Tests?)$")
 
 
 def map_features(sources: Sources) -> list[Feature]:
-    """The largest first."""
+    """Group the source files into features, and return them with the largest first."""
     groups: dict[str, list[str]] = defaultdict(list)
     for name, files in _divide(sources.product, 0):
         groups[name] += files
@@ -47,7 +47,10 @@ def map_features(sources: Sources) -> list[Feature]:
 
 
 def _divide(files: list[str], depth: int) -> Iterator[tuple[str, list[str]]]:
-    """A folder is a feature, unless it only wraps others. So is a file that lies beside them."""
+    """Yield (feature name, files) for each folder and each loose file at this depth.
+
+    A folder that only wraps others, such as src/, is divided further.
+    """
     folders: dict[str, list[str]] = defaultdict(list)
     for file in files:
         parts = file.split("/")

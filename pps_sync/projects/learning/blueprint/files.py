@@ -1,4 +1,4 @@
-"""What a file's path says about it, and the source files that the blueprint is drawn from."""
+"""Classifies files by their paths, and collects the source files that a blueprint is made from."""
 
 import posixpath
 import re
@@ -52,13 +52,13 @@ def is_test(path: str) -> bool:
 
 
 def is_product(path: str) -> bool:
-    """Not a test, an example or other people's code."""
+    """Return whether a file is the project's own code: not a test, an example or vendored code."""
     # Below java/ the folders spell a package, and com/example is not an example.
     return not is_test(path) and _ASIDE.isdisjoint(folders_of(path.partition("java/")[0]))
 
 
 class Sources:
-    """The files that gave concepts, with their languages and imports."""
+    """Holds the files in which concepts were found, with their languages and imports."""
 
     def __init__(self, files: Sequence[str], concepts: Iterable[Concept]) -> None:
         self.concepts: dict[str, list[Concept]] = defaultdict(list)
@@ -72,8 +72,8 @@ class Sources:
             self.language |= {path: "C++" for path in self.language if path.endswith(".h")}
         self.product = [path for path in self.language if is_product(path)]
         self.tests = [path for path in self.language if is_test(path)]
-        self.inside: dict[str, set[str]] = {}  # the repository's files that each one imports
-        self.outside: dict[str, set[str]] = {}  # and the other names
+        self.inside: dict[str, set[str]] = {}  # by file: the repository's files that it imports
+        self.outside: dict[str, set[str]] = {}  # by file: the external names that it imports
         for path in self.language:
             imported = self.related(path, "imports")
             self.inside[path] = {self.by_id[id].file for id in imported if id in self.by_id} - {

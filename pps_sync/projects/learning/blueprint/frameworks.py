@@ -1,4 +1,4 @@
-"""Well-known libraries, by the names under which manifests list them and code imports them."""
+"""Recognises well-known libraries by the names that manifests list and code imports."""
 
 import re
 from collections.abc import Iterable
@@ -64,7 +64,7 @@ _BY_PACKAGE = {
 
 @lru_cache(maxsize=4096)
 def framework_of(language: str, package: str) -> Framework | None:
-    """`package` may go on into the library, as `django.db` and `clap::Parser` do."""
+    """Return the known library for a package or a path in it, such as `django.db`, or None."""
     language, package = _SAME_LIBRARIES.get(language, language), package.lower().replace("-", "_")
     ends = (found.start() for found in re.finditer(r"[./:]|$", package))
     return next(filter(None, (_BY_PACKAGE.get((language, package[:end])) for end in ends)), None)

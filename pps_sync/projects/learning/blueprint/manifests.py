@@ -1,4 +1,7 @@
-"""What a repository's manifests declare. One that cannot be read declares nothing."""
+"""Reads the dependencies and entry points in manifests such as package.json.
+
+A manifest that cannot be parsed is skipped with a warning.
+"""
 
 import configparser
 import logging
@@ -42,7 +45,7 @@ class Manifest(msgspec.Struct):
 
 
 def read_manifests(repo: Path, files: Sequence[str]) -> list[Manifest]:
-    """Those nearest the top first. The manifests of examples and fixtures are left out."""
+    """Parse the manifests, shallowest first, skipping those of tests, examples and fixtures."""
     found = []
     for path in sorted(filter(_reader_of, files), key=lambda path: (path.count("/"), path)):
         reader, full = _reader_of(path), repo / path
@@ -50,9 +53,10 @@ def read_manifests(repo: Path, files: Sequence[str]) -> list[Manifest]:
             if reader and is_product(path) and _is_small_file(full):
                 manifest = reader(decode_text(full.read_bytes()).text)
                 found.append(_placed(manifest, path))
-        # A manifest may hold any type of value in any place, and each fails in its own way.
+        # A manifest may hold a value of any type in any place, so a reader can raise anything.
         except Exception as error:
-            reason = type(error).__name__  # its message may quote a line, and so a credential
+            # the error's message may quote a line that holds a credential
+            reason = type(error).__name__
             log.warning("%s cannot be read (%s), so the blueprint does without it", path, reason)
     return found
 
@@ -65,7 +69,7 @@ def _placed(manifest: Manifest, path: str) -> Manifest:
     manifest.path = path
     if _REQUIREMENTS.search(path) and _FOR_DEVELOPMENT.search(posixpath.basename(path)):
         manifest.dependencies, manifest.for_development = [], manifest.dependencies
-    # A dependency or target that is not text is refused here, and not by whoever uses it.
+    # Validate the types now, so that a non-text dependency or target cannot fail later code.
     return msgspec.convert(msgspec.to_builtins(manifest), Manifest)
 
 

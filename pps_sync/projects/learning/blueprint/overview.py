@@ -1,4 +1,4 @@
-"""A repository at a glance, from its manifests, its folders and the concepts of its code."""
+"""Builds a repository's blueprint from its manifests, folders and code concepts."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -57,7 +57,7 @@ _STYLES = {
 
 
 def make_blueprint(repo: Path, files: Sequence[str], concepts: Sequence[Concept]) -> Blueprint:
-    """It depends on neither the order of the arguments' items nor where the repository lies."""
+    """Build the blueprint. It does not depend on the inputs' order or the repository's location."""
     sources, manifests = Sources(files, concepts), read_manifests(repo, files)
     languages = dict(Counter(sorted(sources.language.values())).most_common())
     entry_points = find_entry_points(files, sources, manifests)
@@ -73,7 +73,7 @@ def make_blueprint(repo: Path, files: Sequence[str], concepts: Sequence[Concept]
 
 
 def _stack(languages: list[str], sources: Sources, manifests: list[Manifest]) -> list[str]:
-    """Languages, well-known libraries, build tools, and then the other dependencies."""
+    """List the languages, known libraries, build tools and other dependencies, in that order."""
     known: Counter[str] = Counter()
     for file in sorted({*sources.product, *sources.tests}):
         imported = frameworks_of(sources.language[file], sources.outside[file])
@@ -90,7 +90,7 @@ def _stack(languages: list[str], sources: Sources, manifests: list[Manifest]) ->
 
 
 def _key_directories(files: Sequence[str], sources: Sources) -> list[KeyDirectory]:
-    """Those with a conventional name, and those near the top that hold code."""
+    """Return the directories with a conventional name, and those near the top that hold code."""
     sizes = Counter(folder for file in files for folder in _above(file))
     holds_code = {folder for file in sources.product for folder in _above(file)[:2]}
     found = []
@@ -98,7 +98,7 @@ def _key_directories(files: Sequence[str], sources: Sources) -> list[KeyDirector
         type = _conventional_type(path, sources) or "source" * (path in holds_code)
         if type and not path.startswith(".") and is_product(path):
             found.append(KeyDirectory(path, type, sizes[path]))
-    # Where every package has its tests, listing those would leave room for nothing else.
+    # Limit the test directories, or in a repository with one per package they would fill the list.
     tests = [directory for directory in found if directory.type == "tests"]
     found = [directory for directory in found if directory not in tests[_MOST_OF_TESTS:]]
     return found[:_MOST_DIRECTORIES]
