@@ -39,7 +39,7 @@ def open_folder(home: Home, root: Path) -> Folder:
         is_same = place.moved_to == os.fsencode(root) if place.moved_to else place.marker == marker
         if is_same and former.absence():
             try:
-                _follow(home, former, folder)
+                _move_state(home, former, folder)
             except OSError as error:
                 log.warning("what was kept for %s cannot follow it yet (%s)", former.root, error)
     if marker or not folder.state.place.exists():
@@ -57,10 +57,10 @@ def adopt_former(home: Home, folder: Folder, moved_from: Path | None) -> None:
     with folder.reporting_home():
         _note_place(folder, _Place(os.fsencode(folder.root), _marker_of(folder.root)))
         if moved_from is not None and moved_from != folder.root:
-            _follow(home, Folder(moved_from, home.state_dir(moved_from), home.device), folder)
+            _move_state(home, Folder(moved_from, home.state_dir(moved_from), home.device), folder)
         for former, place in _others(home, folder):
             if not place.moved_to and _holds_events_of(folder, former) and former.absence():
-                _follow(home, former, folder)
+                _move_state(home, former, folder)
             elif any(former.state.waiting.glob("*.jsonl")):
                 log.warning(
                     "events still wait for %s; if this is that folder, run "
@@ -128,7 +128,7 @@ def _holds_events_of(folder: Folder, former: Folder) -> bool:
     return False
 
 
-def _follow(home: Home, former: Folder, folder: Folder) -> None:
+def _move_state(home: Home, former: Folder, folder: Folder) -> None:
     """Move the home's state from `former` to `folder`.
 
     It is safe to repeat, and a repeat picks up what a process still using the old path has logged.

@@ -208,7 +208,7 @@ def readings(line: str, root: Path | None) -> list[str]:
         names += [match[1] for name in names if (match := re.fullmatch(wrapper, name))]
     names += [folded(unquote(name)) for name in names if "%" in name]
     names += [slashed for name in names for slashed in _with_slashes(name)]
-    names += [inside for name in names for inside in _from_the_top(name, root)]
+    names += [inside for name in names for inside in _relative_to_folder(name, root)]
     # A note's bare name, as `pps note` takes it, is in knowledge/.
     names += [f"/knowledge/{name}" for name in names if "/" in name[1:-1] and name[0] not in "/*"]
     names += [re.sub(r"^[#!]|[\[\]]", r"\\\g<0>", name) for name in names]
@@ -222,7 +222,7 @@ def _with_slashes(name: str) -> list[str]:
     return [name.replace("\\", "/")] if "\\" in name else []
 
 
-def _from_the_top(name: str, root: Path | None) -> list[str]:
+def _relative_to_folder(name: str, root: Path | None) -> list[str]:
     """Convert a path that includes the folder's own location, on any device, to a relative one."""
     if name.startswith("./"):
         return [name[1:]]

@@ -63,7 +63,7 @@ def merge_facts(facts: Iterable[Fact]) -> Fact:
             merged[key] = choose(numbers, key=lambda n: (stored_time(n), _canonical(n)))
     if sources := [copy["events"] for copy in copies if isinstance(copy.get("events"), list)]:
         merged["events"] = sorted({as_text(id) for ids in sources for id in ids})
-    earliest = min(copies, key=_seniority)  # like Unseen, keep the first spelling
+    earliest = min(copies, key=_earliest_first)  # like Unseen, keep the first spelling
     merged |= {key: earliest[key] for key in ("subject", "value") if key in earliest}
     usual_order = ("id", "type", "subject", "value", "firstSeen", "lastSeen", "sources")
     return {key: merged[key] for key in usual_order if key in merged} | merged
@@ -85,7 +85,7 @@ def _canonical(value: object) -> bytes:
     return msgspec.json.encode(value, order="sorted")
 
 
-def _seniority(fact: Fact) -> tuple[int, bytes]:
+def _earliest_first(fact: Fact) -> tuple[int, bytes]:
     first_seen = stored_time(fact.get("firstSeen"))
     spelling = _canonical([fact.get("subject"), fact.get("value")])
     return MAX_TIME + 1 if first_seen is None else first_seen, spelling

@@ -33,7 +33,7 @@ def first_marker(text: str) -> int | None:
     return None
 
 
-def grown_from(text: str, earlier: Sequence[str]) -> int | None:
+def conflict_confirmed_by(text: str, earlier: Sequence[str]) -> int | None:
     """Return the line number of the first conflict, if the note's history shows it to be real.
 
     It is real if an earlier version without markers has the same surrounding lines. This tells a

@@ -127,7 +127,7 @@ def remainder(passages: list[Passage], lessons: list[Record]) -> list[Passage]:
     return [p for p in passages if is_long or not stated.issuperset(_WORD.findall(p.text))]
 
 
-def fault_in(path: str, records: list[Record]) -> str | None:
+def rules_warning(path: str, records: list[Record]) -> str | None:
     """Return a warning if a `rules.md` has text but no rules. `records[0]` is its document."""
     if is_rules_file(path) and records[1:] and all(r.kind != LESSON for r in records[1:]):
         return 'has no list, so agents are told none of it; start each rule with "- "'

@@ -14,7 +14,7 @@ _LEAST_SHARED = 3  # three-word sequences that two versions must have in common
 _WORD = re.compile(r"[\u3040-\u9fff\u0e00-\u0e7f]|\w+")
 _LABEL = re.compile(r"^[^\n:：]{1,40}[:：]+[*_]{0,2}(?= )", re.MULTILINE)
 # A heading, a comment, a bold line, or a prompt that ends in a colon or a question mark.
-_OF_A_FORM = re.compile(r"^(?:#|<!--|%%|\*\*[^*]+\*\*$)|[:：?？][*_]{0,2}$")
+_TEMPLATE_LINE = re.compile(r"^(?:#|<!--|%%|\*\*[^*]+\*\*$)|[:：?？][*_]{0,2}$")
 
 
 def are_versions(one: str, other: str) -> bool:
@@ -38,7 +38,7 @@ def are_versions(one: str, other: str) -> bool:
     return is_alike and not _are_filled_in_differently(*lines)
 
 
-def told_apart(notes: dict[str, bytes]) -> dict[str, bytes]:
+def with_distinct_ids(notes: dict[str, bytes]) -> dict[str, bytes]:
     """Give a new `id` to each note that has none or shares one with an earlier note.
 
     Return the changed notes' bytes by path. The id derives from the path, so two devices that do
@@ -64,7 +64,7 @@ def _lines(body: str) -> list[str]:
 
 
 def _runs(lines: list[str]) -> set[tuple[str, ...]]:
-    words = _WORD.findall("\n".join(line for line in lines if not _OF_A_FORM.search(line)))
+    words = _WORD.findall("\n".join(line for line in lines if not _TEMPLATE_LINE.search(line)))
     return set(zip(words, words[1:], words[2:], strict=False))
 
 

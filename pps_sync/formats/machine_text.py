@@ -33,7 +33,7 @@ _UNFILLED = re.compile(r"# .*\n(?:\s*<!--[^>]*-->)+\s*")  # a template that nobo
 RULE_LINE = re.compile(r"^[ \t|:=*_-]{3,}$", re.MULTILINE)
 
 
-def worded_name(stem: str, kind: str) -> str:
+def searchable_name(stem: str, kind: str) -> str:
     """Return the searchable part of a file name, without a device tag or serial number.
 
     The name of an ordinary note is returned unchanged.
@@ -44,7 +44,7 @@ def worded_name(stem: str, kind: str) -> str:
     return "" if _SERIAL.fullmatch(name.partition(".")[0]) else name
 
 
-def worded_header(meta: dict[str, Any], kind: str) -> dict[str, Any]:
+def searchable_header(meta: dict[str, Any], kind: str) -> dict[str, Any]:
     """Return the searchable part of a header, without the bookkeeping fields of generated files."""
     if kind_of(kind).home is None:
         return meta

@@ -24,7 +24,7 @@ from pps_sync.formats.links import (
     scalars,
     stated_project,
 )
-from pps_sync.formats.machine_text import worded_header, worded_name
+from pps_sync.formats.machine_text import searchable_header, searchable_name
 from pps_sync.formats.passages import (
     MAX_HEADING_CHARS,
     Block,
@@ -96,7 +96,7 @@ def parse_note(
     document = Record(document_id(path), "document", kind, ns, t, given_title or stem, text, fields)
     records = [document]
 
-    name = worded_name(stem, kind)
+    name = searchable_name(stem, kind)
     feature = " ".join(scalars(meta.get("feature"))) if kind == "work" else ""
     title = given_title or name or feature[:MAX_HEADING_CHARS]
     if t is not None and t % DAY_MS and (day := day_named(stem)) is not None:
@@ -121,7 +121,7 @@ def parse_note(
         heading = " > ".join(_distinct([title, *map(_readable, passage.trail)]))
         own: dict[str, Any] = {"trail": list(passage.trail), **on_the_clock}
         if passage is passages[0]:
-            own["keywords"] = _keywords(name, title, worded_header(meta, kind), fields["tags"])
+            own["keywords"] = _keywords(name, title, searchable_header(meta, kind), fields["tags"])
         if project := stated_project(meta):
             own["project"] = project
         line = front.body_line + passage.line
@@ -130,7 +130,7 @@ def parse_note(
         (None, decoded.warning),
         (1, front.warning),
         (None, date_fault),
-        (None, lessons.fault_in(identity, records) if document.kind == LESSON else None),
+        (None, lessons.rules_warning(identity, records) if document.kind == LESSON else None),
         (markers, _HAS_MARKERS if markers else None),
     ]
     return Parsed(records, [Problem(path, at, warning) for at, warning in warnings if warning])

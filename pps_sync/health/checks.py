@@ -15,7 +15,7 @@ from pps_sync.folder.layout import LOG_DIR, WAITING, classify, device_of
 from pps_sync.folder.locks.holding import Locks
 from pps_sync.folder.names import collisions, refusal
 from pps_sync.folder.root import MARKER, Folder
-from pps_sync.formats.git_markers import grown_from
+from pps_sync.formats.git_markers import conflict_confirmed_by
 from pps_sync.formats.text import scrub, text_of
 from pps_sync.formats.times import iso
 from pps_sync.layers.crystals import chain_breaks
@@ -252,7 +252,7 @@ def check_conflicts(store: Store) -> Iterator[Finding]:
     for note in store.documents.visible(None):
         if "<<<<<<<" in note.text and "conflict_markers" not in note.fields:
             earlier = [text_of(version.data) for version in store.files.history.of(note.path)]
-            if line := grown_from(note.text, earlier):
+            if line := conflict_confirmed_by(note.text, earlier):
                 message = f"line {line} seems to hold git's conflict markers, inside a code fence"
                 remedy = "keep the right lines in an editor; pps reads fenced markers as an example"
                 yield Finding("conflicts", "warning", note.path, message, remedy)

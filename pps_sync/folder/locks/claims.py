@@ -7,7 +7,7 @@ from typing import Protocol
 from pps_sync.errors import FileChanged, LockHeld, PpsError
 from pps_sync.folder.locks.survey import (
     LockClaim,
-    Sighting,
+    LockFile,
     Survey,
     claim_path,
     day_path,
@@ -17,7 +17,7 @@ from pps_sync.formats.claims import Claim, encode_claim, encode_day_lock
 from pps_sync.formats.times import iso
 
 
-class Stake(Protocol):
+class Lease(Protocol):
     """Manages this device's claim on a lock. `confirm` and `renew` raise LockHeld if it is lost."""
 
     path: str
@@ -42,7 +42,7 @@ def held_by(claim: LockClaim) -> LockHeld:
     return LockHeld(f"{what} is locked by {who}{since}{context} ({claim.path}); {remedy}")
 
 
-def remove_sighted(survey: Survey, seen: Sighting) -> bool:
+def remove_stale_file(survey: Survey, seen: LockFile) -> bool:
     """Remove a stale lock file and return True, unless it has changed or cannot be removed."""
     with suppress(PpsError):
         survey.folder.remove(seen.claim.path, expected=seen.data)
@@ -50,7 +50,7 @@ def remove_sighted(survey: Survey, seen: Sighting) -> bool:
     return False
 
 
-class NamespaceStake:
+class NamespaceLease:
     def __init__(self, ns: str, device: str, context: str = "", pid: int | None = None) -> None:
         self.path = claim_path(ns, device)
         self._ns, self._device, self._context, self._pid = ns, device, context, pid
@@ -62,13 +62,13 @@ class NamespaceStake:
 
     def make(self, survey: Survey) -> None:
         self.withdraw(survey, replacing=True)
-        survey.ledger.stand(self.path, self._id)
+        survey.ledger.record_claim(self.path, self._id)
         self._write(survey, survey.now, self._context, survey.folder.read(self.path))
         for seen in survey.claims(self._ns):
             # Remove stale claims, so that a holder whose clock is slow sees that it has lost the
             # lock.
             if seen.claim.why in ("expired", "unchanged"):
-                remove_sighted(survey, seen)
+                remove_stale_file(survey, seen)
 
     def adopt(self, survey: Survey) -> bool:
         """Take over the live claim that an earlier `acquire` left. Return whether there was one."""
@@ -93,15 +93,15 @@ class NamespaceStake:
             survey.folder.remove(self.path, expected=None)
         return own is not None
 
-    def own(self, survey: Survey) -> Sighting | None:
+    def own(self, survey: Survey) -> LockFile | None:
         return next((seen for seen in survey.claims(self._ns) if seen.claim.ours), None)
 
-    def _confirmed(self, survey: Survey) -> Sighting:
-        sightings = survey.claims(self._ns)
-        holder = holder_of(sightings)
+    def _confirmed(self, survey: Survey) -> LockFile:
+        lock_files = survey.claims(self._ns)
+        holder = holder_of(lock_files)
         if holder and not holder.ours:
             raise held_by(holder)
-        for seen in sightings:
+        for seen in lock_files:
             if seen.claim is holder and seen.id == self._id:
                 return seen
         raise _gone(self.path)
@@ -111,7 +111,7 @@ class NamespaceStake:
         _replace(survey, self.path, encode_claim(claim), old)
 
 
-class DayStake:
+class DayLease:
     """Manages a claim on Unseen's day lock, which is one file shared by all devices."""
 
     def __init__(self, ns: str, day: str, host: str) -> None:
@@ -129,7 +129,7 @@ class DayStake:
     def make(self, survey: Survey) -> None:
         data = encode_day_lock(self._host, survey.now)
         survey.ledger.note_day_lock(self.path, data)
-        survey.ledger.stand(self.path, "")
+        survey.ledger.record_claim(self.path, "")
         _replace(survey, self.path, data, self._data)
         self._data = data
 

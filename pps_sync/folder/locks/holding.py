@@ -17,9 +17,9 @@ from typing import TypeVar
 import msgspec
 
 from pps_sync.errors import InvalidInput, LockHeld, PpsError
-from pps_sync.folder.locks.claims import DayStake, NamespaceStake, Stake, held_by, remove_sighted
+from pps_sync.folder.locks.claims import DayLease, Lease, NamespaceLease, held_by, remove_stale_file
 from pps_sync.folder.locks.ledger import open_ledger
-from pps_sync.folder.locks.survey import LockClaim, Sighting, Survey, holder_of
+from pps_sync.folder.locks.survey import LockClaim, LockFile, Survey, holder_of
 from pps_sync.folder.names import check_namespace
 from pps_sync.folder.root import Folder
 from pps_sync.home.clock import Clock
@@ -28,7 +28,7 @@ from pps_sync.home.settings import Settings
 T = TypeVar("T")
 
 _RETRY_SECONDS = 0.2
-_LOOK_SECONDS = 10.0
+_CHECK_SECONDS = 10.0
 _LONGEST_RENEWAL_MS = 900_000  # other devices may have a shorter limit than ours
 _LONGEST_CONTEXT = 2000
 
@@ -45,22 +45,22 @@ class LockStatus(msgspec.Struct, frozen=True):
 class Held:
     """Represents a lock that this process holds, and keeps it renewed. A lost lock stays lost."""
 
-    def __init__(self, locks: Locks, stake: Stake) -> None:
-        self._survey, self._clock, self._stake = locks._survey, locks._clock, stake
+    def __init__(self, locks: Locks, lease: Lease) -> None:
+        self._survey, self._clock, self._lease = locks._survey, locks._clock, lease
         self._stale_ms = locks._stale_ms
         self._renewal_ms = min(self._stale_ms / 4, _LONGEST_RENEWAL_MS)
         self._renewed = self._clock()
         self._loss: str | None = None
-        self._looking = threading.Lock()
+        self._checking = threading.Lock()
         self._ending = threading.Event()
 
     @property
     def is_lost(self) -> bool:
         """Whether the lock was lost. It reads the folder now, and renews the claim if due."""
-        with self._looking:
+        with self._checking:
             if self._ending.is_set():
                 self._loss = self._loss or "it was released"
-            self._loss = self._loss or self._look()
+            self._loss = self._loss or self._renew_or_confirm()
             return self._loss is not None
 
     def check(self) -> None:
@@ -68,14 +68,14 @@ class Held:
         if self.is_lost:
             raise LockHeld(f"the lock was lost: {self._loss}")
 
-    def _look(self) -> str | None:
+    def _renew_or_confirm(self) -> str | None:
         try:
             with self._survey() as survey:
                 if abs(survey.now - self._renewed) >= self._renewal_ms:
-                    self._stake.renew(survey)
+                    self._lease.renew(survey)
                     self._renewed = survey.now
                 else:
-                    self._stake.confirm(survey)
+                    self._lease.confirm(survey)
         except LockHeld as loss:
             return str(loss)
         except PpsError as error:  # other devices honour the claim until it is stale
@@ -83,15 +83,15 @@ class Held:
                 return f"it could not be renewed: {error}"
         return None
 
-    def _keep(self) -> None:
-        while not self._ending.wait(min(self._renewal_ms / 1000, _LOOK_SECONDS)):
+    def _keep_renewed(self) -> None:
+        while not self._ending.wait(min(self._renewal_ms / 1000, _CHECK_SECONDS)):
             if self.is_lost and not self._ending.is_set():
                 log.warning("the lock was lost: %s", self._loss)
                 return
 
     @contextmanager
-    def _kept(self) -> Iterator[Held]:
-        keeper = threading.Thread(target=self._keep, name="pps-lock", daemon=True)
+    def _renewing(self) -> Iterator[Held]:
+        keeper = threading.Thread(target=self._keep_renewed, name="pps-lock", daemon=True)
         keeper.start()
         try:
             yield self
@@ -113,7 +113,7 @@ class Locks:
 
     def hold(self, ns: str, context: str = "", wait: float = 0) -> AbstractContextManager[Held]:
         """Lock a namespace for a `with` block, against other threads, processes and devices."""
-        return self._hold(self._stake(ns, context, os.getpid()), wait)
+        return self._hold(self._lease(ns, context, os.getpid()), wait)
 
     def hold_day(self, ns: str, day: str | date, wait: float = 0) -> AbstractContextManager[Held]:
         """Take the lock that Unseen takes to distil `day`: a date, or text like "2024-05-31".
@@ -126,7 +126,7 @@ class Locks:
             day = date.fromisoformat(str(day)).isoformat()
         except ValueError:
             raise InvalidInput(f"{day!r:.60} is not a day; use the form 2024-05-31") from None
-        return self._hold(DayStake(check_namespace(ns), day, gethostname()), wait)
+        return self._hold(DayLease(check_namespace(ns), day, gethostname()), wait)
 
     def acquire(
         self, ns: str, context: str = "", *, renew: bool = False, wait: float = 0
@@ -135,29 +135,29 @@ class Locks:
 
         With `renew`, this device's existing claim is extended if it is still live.
         """
-        stake = self._stake(ns, context)
+        lease = self._lease(ns, context)
 
         def attempt(survey: Survey) -> LockClaim:
-            if renew and stake.adopt(survey):
-                stake.renew(survey)
+            if renew and lease.adopt(survey):
+                lease.renew(survey)
             else:
-                with _made(stake, survey):
+                with _take(lease, survey):
                     pass
-            own = stake.own(survey)
+            own = lease.own(survey)
             if own is None:
-                raise LockHeld(f"{stake.path} was removed at once by another program; try again")
+                raise LockHeld(f"{lease.path} was removed at once by another program; try again")
             return own.claim
 
-        return self._trying(attempt, wait)
+        return self._retrying(attempt, wait)
 
     def release(self, ns: str) -> bool:
         """Release the claim made by `acquire`. Return False if this device had no claim."""
-        stake = self._stake(ns, "")
+        lease = self._lease(ns, "")
         with self._survey() as survey:
-            own = stake.own(survey)
+            own = lease.own(survey)
             if own and own.claim.live and own.claim.pid:
                 raise held_by(own.claim)
-            return stake.withdraw(survey)
+            return lease.withdraw(survey)
 
     def status(self, ns: str | None = None) -> LockStatus:
         """Return the holder of the lock on `ns`, or on each namespace, and every claim found."""
@@ -170,7 +170,7 @@ class Locks:
             for name in sorted({seen.claim.ns for seen in claims})
             if (holder := holder_of([seen for seen in claims if seen.claim.ns == name]))
         }
-        shown = [_beside(seen.claim, holders) for seen in claims]
+        shown = [_with_lost_to(seen.claim, holders) for seen in claims]
         shown += [seen.claim for seen in day_locks]
         return LockStatus(ns, holders.get(ns or ""), holders, shown)
 
@@ -182,21 +182,23 @@ class Locks:
     def remove_stale(self) -> list[str]:
         """Remove stale claims and conflict copies of claims, and return the removed paths."""
         with self._survey() as survey:
-            return [seen.claim.path for seen in _removable(survey) if remove_sighted(survey, seen)]
+            return [
+                seen.claim.path for seen in _removable(survey) if remove_stale_file(survey, seen)
+            ]
 
-    def _stake(self, ns: str, context: str, pid: int | None = None) -> NamespaceStake:
+    def _lease(self, ns: str, context: str, pid: int | None = None) -> NamespaceLease:
         if not isinstance(context, str) or len(context) > _LONGEST_CONTEXT:
             raise InvalidInput(
                 f"a lock's context must be text of at most {_LONGEST_CONTEXT} characters"
             )
         context = context.encode(errors="replace").decode()
-        return NamespaceStake(check_namespace(ns), self._folder.device, context, pid)
+        return NamespaceLease(check_namespace(ns), self._folder.device, context, pid)
 
     @contextmanager
-    def _hold(self, stake: Stake, wait: float) -> Iterator[Held]:
-        running = self._trying(lambda survey: _made(stake, survey), wait)
+    def _hold(self, lease: Lease, wait: float) -> Iterator[Held]:
+        running = self._retrying(lambda survey: _take(lease, survey), wait)
         try:
-            with Held(self, stake)._kept() as held:
+            with Held(self, lease)._renewing() as held:
                 yield held
         finally:
             # Release the kernel lock last. Otherwise another local process could make its claim
@@ -204,13 +206,13 @@ class Locks:
             with running:
                 try:
                     with self._survey() as survey:
-                        stake.withdraw(survey)
+                        lease.withdraw(survey)
                         running.close()
                 # the work succeeded, so a failed clean-up only logs a warning
                 except PpsError as error:
-                    log.warning("%s stays, and will go stale: %s", stake.path, error)
+                    log.warning("%s stays, and will go stale: %s", lease.path, error)
 
-    def _trying(self, attempt: Callable[[Survey], T], wait: float) -> T:
+    def _retrying(self, attempt: Callable[[Survey], T], wait: float) -> T:
         if not isinstance(wait, int | float) or not wait >= 0:
             raise InvalidInput(f"cannot wait {wait!r:.60} seconds; give a number from 0 up")
         deadline = time.monotonic() + wait
@@ -229,28 +231,28 @@ class Locks:
             yield Survey(self._folder, ledger, self._clock(), self._stale_ms)
 
 
-def _made(stake: Stake, survey: Survey) -> ExitStack:
+def _take(lease: Lease, survey: Survey) -> ExitStack:
     """Take the kernel lock and make the claim. Closing the result frees the kernel lock."""
-    stake.refuse_if_held(survey)
-    lock = survey.ledger.take_os_lock(stake.path)
+    lease.refuse_if_held(survey)
+    lock = survey.ledger.take_os_lock(lease.path)
     if lock is None:
-        raise LockHeld(f"a process on this device still works under {stake.path}; wait for it")
+        raise LockHeld(f"a process on this device still works under {lease.path}; wait for it")
     with ExitStack() as running:
         running.callback(lock.release)
         try:
-            stake.make(survey)
+            lease.make(survey)
         except BaseException:
             with suppress(PpsError):
-                stake.withdraw(survey)
+                lease.withdraw(survey)
             raise
         return running.pop_all()
 
 
-def _removable(survey: Survey) -> list[Sighting]:
+def _removable(survey: Survey) -> list[LockFile]:
     return [seen for seen in survey.claims(None) + survey.day_locks(None) if seen.is_removable]
 
 
-def _beside(claim: LockClaim, holders: dict[str, LockClaim]) -> LockClaim:
+def _with_lost_to(claim: LockClaim, holders: dict[str, LockClaim]) -> LockClaim:
     if not claim.live or (holder := holders[claim.ns]) is claim:
         return claim
     return msgspec.structs.replace(claim, lost_to=holder.device or holder.path)

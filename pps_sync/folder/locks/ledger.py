@@ -46,10 +46,10 @@ class Ledger:
         seen[version] = min(seen.get(version, now), now)  # our own clock may have been set back
         return now - seen[version]
 
-    def standing(self, path: str) -> str | None:
+    def claim_id(self, path: str) -> str | None:
         return self._stored.standing.get(path)
 
-    def stand(self, path: str, claim_id: str) -> None:
+    def record_claim(self, path: str, claim_id: str) -> None:
         self._stored.standing[path] = claim_id
         self.save()
 

@@ -38,7 +38,7 @@ class LockClaim(msgspec.Struct, frozen=True):
     lost_to: str | None = None
 
 
-class Sighting(NamedTuple):
+class LockFile(NamedTuple):
     claim: LockClaim
     data: bytes | None
     id: str
@@ -53,9 +53,9 @@ def day_path(ns: str, day: str) -> str:
     return f"memory/facts/{ns}/{day}.lock"
 
 
-def holder_of(sightings: list[Sighting]) -> LockClaim | None:
+def holder_of(lock_files: list[LockFile]) -> LockClaim | None:
     """Return the oldest live claim. The order depends only on the files, so devices agree on it."""
-    live = (seen.claim for seen in sightings if seen.claim.live)
+    live = (seen.claim for seen in lock_files if seen.claim.live)
     return min(live, key=lambda claim: (claim.since or 0, claim.path), default=None)
 
 
@@ -67,20 +67,20 @@ class Survey:
             raise FolderUnavailable(absence)
         self.folder, self.ledger, self.now, self._stale_ms = folder, ledger, now, stale_ms
 
-    def claims(self, ns: str | None) -> list[Sighting]:
+    def claims(self, ns: str | None) -> list[LockFile]:
         found = (
-            self._look(f"locks/{name}", stem[1], None)
+            self._inspect(f"locks/{name}", stem[1], None)
             for name in self._names("locks")
             if (stem := _STEM.fullmatch(name)) and ns in (None, stem[1])
         )
         return [seen for seen in found if seen]
 
-    def day_lock(self, ns: str, day: str) -> Sighting | None:
-        return self._look(day_path(ns, day), ns, day)
+    def day_lock(self, ns: str, day: str) -> LockFile | None:
+        return self._inspect(day_path(ns, day), ns, day)
 
-    def day_locks(self, ns: str | None) -> list[Sighting]:
+    def day_locks(self, ns: str | None) -> list[LockFile]:
         found = (
-            self._look(f"memory/facts/{space}/{name}", space, day[0])
+            self._inspect(f"memory/facts/{space}/{name}", space, day[0])
             for space in self._names("memory/facts")
             if is_namespace(space) and ns in (None, space)
             for name in self._names(f"memory/facts/{space}")
@@ -96,7 +96,7 @@ class Survey:
                 return []
         return sorted({placeholders.stands_for(name) or name for name in names})
 
-    def _look(self, path: str, ns: str, day: str | None) -> Sighting | None:
+    def _inspect(self, path: str, ns: str, day: str | None) -> LockFile | None:
         file, data, modified = self.folder.root / path, None, 0
         with suppress(OSError):
             if not durable.is_evicted(file) and not file.is_symlink():
@@ -109,7 +109,7 @@ class Survey:
         # without a time, a new lock has the same bytes as an old one, so add the mtime
         if claim is None or claim.t is None:
             version += f"@{modified}"
-        has_stood = self.ledger.unchanged_for(version, self.now) > self._stale_ms
+        is_unchanged = self.ledger.unchanged_for(version, self.now) > self._stale_ms
         if day:
             ours = self.ledger.wrote_day_lock(path, data or b"")
         else:
@@ -117,9 +117,9 @@ class Survey:
         why: Staleness | None
         if claim is None:
             why, claim = "unreadable", Claim("", None, None, "")
-            is_removable = data is not None and (ours or (has_stood and is_fragment(data)))
+            is_removable = data is not None and (ours or (is_unchanged and is_fragment(data)))
         else:
-            why = self._ended(path, claim, ours, bool(day)) or self._aged(claim, has_stood)
+            why = self._ended(path, claim, ours, bool(day)) or self._aged(claim, is_unchanged)
             is_removable = why is not None
         shown = LockClaim(
             ns=ns,
@@ -134,20 +134,20 @@ class Survey:
             live=why is None,
             why=why,
         )
-        return Sighting(shown, data, claim.id, is_removable)
+        return LockFile(shown, data, claim.id, is_removable)
 
     def _ended(self, path: str, claim: Claim, ours: bool, is_day: bool) -> Staleness | None:
         # Sync tools leave copies behind long after the release, so a copy is never a live lock.
         name = _PROPER_NAME.fullmatch(path.rpartition("/")[2])
         if not name or name[1] not in (None, claim.device):
             return "copy"
-        if ours and self.ledger.standing(path) != ("" if is_day else claim.id):
+        if ours and self.ledger.claim_id(path) != ("" if is_day else claim.id):
             return "released"
         if ours and (is_day or claim.pid) and not self.ledger.is_running(path):
             return "dead"
         return None
 
-    def _aged(self, claim: Claim, has_stood: bool) -> Staleness | None:
+    def _aged(self, claim: Claim, is_unchanged: bool) -> Staleness | None:
         if claim.t is not None and self.now - claim.t > self._stale_ms:
             return "expired"
-        return "unchanged" if has_stood else None
+        return "unchanged" if is_unchanged else None

@@ -23,7 +23,7 @@ _TAIL_BYTES = 4096
 _LONGEST_JUMP = 256
 
 
-class _Left(msgspec.Struct):
+class _Position(msgspec.Struct):
     number: int
     size: int = 0
     tail: str = sha256().hexdigest()
@@ -36,8 +36,8 @@ def append_to_segment(folder: Folder, series: str, data: bytes) -> str:
     folder raises FolderUnavailable.
     """
     stem = f"{series}.{folder.device}"
-    memo = folder.state.segments / f"{stem}.json"
-    left = _recall(memo)
+    position_file = folder.state.segments / f"{stem}.json"
+    left = _load_position(position_file)
     with folder.reporting("append to", LOG_DIR):
         directory = folder.locate(LOG_DIR)
         path = directory / _file_name(stem, left.number)
@@ -45,19 +45,19 @@ def append_to_segment(folder: Folder, series: str, data: bytes) -> str:
         resumed = resumed and _is_free(path)
         if not resumed:
             folder.make_parents(path)
-            left = _Left(_next_number(directory, stem, left.number))
+            left = _Position(_next_number(directory, stem, left.number))
             path = directory / _file_name(stem, left.number)
     if not resumed:
-        make_directory(memo.parent)
-        write_atomically(memo, msgspec.json.encode(left))
+        make_directory(position_file.parent)
+        write_atomically(position_file, msgspec.json.encode(left))
     with keeping_copy(folder, path, data), folder.reporting("append to", LOG_DIR):
         append_lines(path, data, create=not resumed, sole_writer=True)
     # The events are safe now. If saving the position fails, the next append finds a longer file
     # than expected, which it accepts as it does after a crash.
     with suppress(OSError):
         size = path.stat().st_size
-        left = _Left(left.number, size, _tail_hash(path, size))
-        write_atomically(memo, msgspec.json.encode(left), durable=False)
+        left = _Position(left.number, size, _tail_hash(path, size))
+        write_atomically(position_file, msgspec.json.encode(left), durable=False)
     return f"{LOG_DIR}/{path.name}"
 
 
@@ -65,18 +65,18 @@ def _file_name(stem: str, number: int) -> str:
     return f"{stem}.jsonl" if number == 1 else f"{stem}.{number}.jsonl"
 
 
-def _recall(memo: Path) -> _Left:
+def _load_position(position_file: Path) -> _Position:
     try:
-        return msgspec.json.decode(memo.read_bytes(), type=_Left)
+        return msgspec.json.decode(position_file.read_bytes(), type=_Position)
     except FileNotFoundError:
-        return _Left(0)
+        return _Position(0)
     except (msgspec.DecodeError, ValueError):
         # The saved position is damaged, and our segments that are missing from the folder could
         # have any low number. So continue from a high random number.
-        return _Left(1000 + int.from_bytes(os.urandom(2)), tail="")
+        return _Position(1000 + int.from_bytes(os.urandom(2)), tail="")
 
 
-def _is_intact(path: Path, left: _Left, least: int) -> bool:
+def _is_intact(path: Path, left: _Position, least: int) -> bool:
     try:
         status = path.lstat()
         return (
@@ -113,6 +113,6 @@ def _next_number(directory: Path, stem: str, last: int) -> int:
     namesakes = {name for name, number in numbers.items() if number == last and name[0] != "."}
     # A conflict copy of our last segment means that another machine has the same device tag. It
     # would pick the next number too, so skip ahead by a random amount.
-    has_twin = bool(namesakes - {_file_name(stem, last)})
-    jump = int.from_bytes(os.urandom(2)) % _LONGEST_JUMP if has_twin else 0
+    has_clone = bool(namesakes - {_file_name(stem, last)})
+    jump = int.from_bytes(os.urandom(2)) % _LONGEST_JUMP if has_clone else 0
     return max([last, *numbers.values()]) + 1 + jump

@@ -32,12 +32,12 @@ class Ancestry:
         for at, version in enumerate(past):
             for line in version:
                 self._arrival.setdefault(line, at)
-        self._witnessed = [self._witnesses(count) for count in self._counts]
+        self._received = [self._words_received(count) for count in self._counts]
         self._at = at = self._before_missed_changes(self._nearest(sides), sides)
         self.base = past[at] if at >= 0 else None
         self._in_base = Counter(self.base or ())
         self._later = [set(version) for version in past[at + 1 :] if version not in sides]
-        self._seen_going = {side: self._removed_alone(sides[side]) for side in watched}
+        self._deliberate_removals = {side: self._removed_alone(sides[side]) for side in watched}
         self._aligned: dict[int, list[Lines]] = {}
 
     def _nearest(self, sides: list[Lines]) -> int:
@@ -62,8 +62,8 @@ class Ancestry:
         was written since.
         """
         found = nearest
-        for count, witnessed in zip(self._counts, self._witnessed, strict=True):
-            got = max((at for at in witnessed if at <= nearest), default=0)
+        for count, received in zip(self._counts, self._received, strict=True):
+            got = max((at for at in received if at <= nearest), default=0)
             for at in range(got, found):
                 went = self._held[at] - self._held[at + 1] - self._held[nearest]
                 if self._past[at] not in sides and any(count[x] and x.strip() for x in went):
@@ -80,8 +80,8 @@ class Ancestry:
         last = self._past.index(side, self._at) if side in self._past[self._at :] else 0
         removed: set[str] = set()
         for old, new in pairwise(self._past[self._at : last + 1]):
-            head = _shared_opening(old, new)
-            tail = _shared_opening(old[head:][::-1], new[head:][::-1])
+            head = _common_prefix_length(old, new)
+            tail = _common_prefix_length(old[head:][::-1], new[head:][::-1])
             went, came = old[head : len(old) - tail], new[head : len(new) - tail]
             # a line that was added back no longer counts as removed
             removed.difference_update(came)
@@ -91,7 +91,7 @@ class Ancestry:
                 removed.update(went)
         return removed
 
-    def _witnesses(self, side: Counter[str]) -> dict[int, int]:
+    def _words_received(self, side: Counter[str]) -> dict[int, int]:
         """Count, for each past version, the words first written in it that the side contains."""
         found = {}
         for at in range(1, len(self._past)):
@@ -99,7 +99,7 @@ class Ancestry:
             lines = [line for line in came if self._arrival[line] == at and side[line]]
             around = self._held[at - 1], self._held[at].difference(lines)
             # if the side is unrelated to the rest of that version, its lines were merged into it
-            if lines and not any(_is_anew(side, one) for one in around):
+            if lines and not any(_is_rewritten(side, one) for one in around):
                 went = self._held[at - 1] - self._held[at]
                 found[at] = (words_of(lines) - words_of(went)).total()
         return found
@@ -110,21 +110,21 @@ class Ancestry:
             return True
         proofs = (
             words
-            for at, words in self._witnessed[side].items()
+            for at, words in self._received[side].items()
             if line in self._held[at] and self._past[at - 1].count(line) >= self._in_base[line]
         )
         return sum(proofs) >= _FEWEST_WORDS
 
-    def is_anew(self, side: int) -> bool:
+    def is_rewritten(self, side: int) -> bool:
         """Return whether the side may have been written from scratch, not edited from the base."""
-        return _is_anew(self._counts[side], self.base or [])
+        return _is_rewritten(self._counts[side], self.base or [])
 
-    def saw_go(self, side: int, line: str) -> bool:
-        return line in self._seen_going.get(side, ())
+    def removed_on_purpose(self, side: int, line: str) -> bool:
+        return line in self._deliberate_removals.get(side, ())
 
     def may_be_older(self, side: int) -> bool:
         """Return whether the side may have diverged before this device first saw the note."""
-        proofs = (words for at, words in self._witnessed[side].items() if at <= self._at)
+        proofs = (words for at, words in self._received[side].items() if at <= self._at)
         return sum(proofs) < _FEWEST_WORDS
 
     def before(self, line: str) -> Lines | None:
@@ -132,7 +132,7 @@ class Ancestry:
         if not (at := self._arrival[line]):
             return None
         previous = self._past[at - 1]
-        if previous in self._sides or _is_anew(Counter(self._past[at]), previous):
+        if previous in self._sides or _is_rewritten(Counter(self._past[at]), previous):
             # an unrelated or conflicting version replaced the note, so the line is not an edit
             return []
         if at not in self._aligned:
@@ -157,13 +157,13 @@ class Ancestry:
         return not is_blank(line) and (is_old or any(count[line] for count in others))
 
 
-def _is_anew(side: Counter[str], version: Iterable[str]) -> bool:
+def _is_rewritten(side: Counter[str], version: Iterable[str]) -> bool:
     """Return whether a side shares at most one line, such as a heading, with a longer version."""
     lines = {line for line in version if not is_blank(line)}
     shared = sum(1 for line in lines if side[line])
     return shared <= 1 and len(lines) - shared >= _FEWEST_REPLACED
 
 
-def _shared_opening(a: Lines, b: Lines) -> int:
+def _common_prefix_length(a: Lines, b: Lines) -> int:
     unequal = (at for at, (x, y) in enumerate(zip(a, b, strict=False)) if x != y)
     return next(unequal, min(len(a), len(b)))

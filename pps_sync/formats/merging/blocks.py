@@ -27,9 +27,9 @@ def as_blocks(options: Iterable[Lines]) -> Lines:
         whole: Lines = []
         i = j = 0
         for at, to in _shared(merged, lines):
-            whole += [*_in_turn(merged[i:at], lines[j:to]), merged[at]]
+            whole += [*_concatenated(merged[i:at], lines[j:to]), merged[at]]
             i, j = at + 1, to + 1
-        merged = whole + _in_turn(merged[i:], lines[j:])
+        merged = whole + _concatenated(merged[i:], lines[j:])
     return merged
 
 
@@ -79,7 +79,7 @@ def _placed(lines: Lines) -> list[_Line]:
     return found
 
 
-def _in_turn(first: Lines, second: Lines) -> Lines:
+def _concatenated(first: Lines, second: Lines) -> Lines:
     """Concatenate two runs of lines, without doubling the blank line where they meet."""
     if all(map(is_blank, first)) and all(map(is_blank, second)):
         return max(first, second, key=len)

@@ -21,7 +21,7 @@ def merge_body(
     aligned = [align(base, side) for side in sides]
     ends = [max((at for at, lines in enumerate(a) if lines), default=-1) for a in aligned]
     torn = [end for side, end in zip(sides, ends, strict=True) if _is_torn(side, base)]
-    guessed = [_beside_a_loss(a, base, side in unended) for side, a in enumerate(aligned)]
+    guessed = [_uncertain_slots(a, base, side in unended) for side, a in enumerate(aligned)]
     pieces = []
     for at, places in enumerate(zip(*aligned, strict=True)):
         options = list(places)
@@ -31,8 +31,8 @@ def merge_body(
                 pieces.append(Piece("open", options, both(options)))
             else:
                 ended = [side for side, end in enumerate(ends) if end < at]
-                adrift = [side for side, its in enumerate(guessed) if at in its]
-                pieces.append(_merge_place(old, options, ended, adrift, ancestry, both))
+                misaligned = [side for side, its in enumerate(guessed) if at in its]
+                pieces.append(_merge_place(old, options, ended, misaligned, ancestry, both))
         elif options[0]:
             pieces.append(Piece("same", options, options[0]))
     return joined(_with_spacing(pieces))
@@ -56,7 +56,7 @@ def _is_torn(side: Lines, base: Lines) -> bool:
     return any(all(is_blank(line) or line not in held for line in base[at:]) for at in cut)
 
 
-def _beside_a_loss(aligned: list[Lines], base: Lines, is_unended: bool) -> set[int]:
+def _uncertain_slots(aligned: list[Lines], base: Lines, is_unended: bool) -> set[int]:
     """Return the slots where a side's alignment with the base is only a guess.
 
     These are the runs of changed lines in which a line was deleted, since it is then unclear which
@@ -76,20 +76,20 @@ def _merge_place(
     old: Lines,
     options: list[Lines],
     ended: list[int],
-    adrift: list[int],
+    misaligned: list[int],
     ancestry: Ancestry,
     both: Combine,
 ) -> Piece:
     """Merge what the sides have in one slot of the alignment.
 
     `old` holds the base's line, or is empty for a gap between lines. `ended` lists the sides that
-    stop before this slot, and `adrift` those whose alignment here is a guess.
+    stop before this slot, and `misaligned` those whose alignment here is a guess.
     """
     changes = {side: new for side, new in enumerate(options) if new != old}
     is_sure, results = True, []
     for side, new in changes.items():
-        result, is_known = _change(side, old, new, side in adrift, ancestry)
-        if side in ended and not is_blank(old[0]) and not ancestry.saw_go(side, old[0]):
+        result, is_known = _change(side, old, new, side in misaligned, ancestry)
+        if side in ended and not is_blank(old[0]) and not ancestry.removed_on_purpose(side, old[0]):
             result, is_known = old, False  # the rest of the file may not have arrived
         if result is None:
             return Piece("open", options, both(options))
@@ -108,7 +108,7 @@ def _merge_place(
 
 
 def _change(
-    side: int, old: Lines, new: Lines, is_adrift: bool, ancestry: Ancestry
+    side: int, old: Lines, new: Lines, is_misaligned: bool, ancestry: Ancestry
 ) -> tuple[Lines | None, bool]:
     """Interpret one side's change from `old` to `new`, in the light of the history.
 
@@ -122,13 +122,13 @@ def _change(
     before = ancestry.before(line)
     if len(new) == 1 and extends(new[0], line):
         return new, before is not None and not any(extends(was, new[0]) for was in before)
-    is_seen = ancestry.saw_go(side, line)
+    is_seen = ancestry.removed_on_purpose(side, line)
     if new and new == before and is_seen:
         return None, False  # an undo, or an old version that the sync tool put back
     if is_seen:
         return new, False
-    is_adrift |= ancestry.is_anew(side)
-    is_edit = not is_adrift and len(new) == 1 and likeness(words_of(old), words_of(new)) > 0
+    is_misaligned |= ancestry.is_rewritten(side)
+    is_edit = not is_misaligned and len(new) == 1 and likeness(words_of(old), words_of(new)) > 0
     if is_edit and before is None:
         return new, False
     if not before or not new:

@@ -6,7 +6,7 @@ from pps_sync.formats.secrets.values import Secret, is_random, regex
 
 # The prefixes that providers give their keys. The rest of a key must be long and random, so a short
 # prefix causes no false matches.
-_PREFIXES_BY_TRADE = {
+_PREFIXES_BY_SECTOR = {
     "models and machine learning": """
         sk- sk_ gsk_ xai- pplx- hf_ api_org_ r8_ nvapi- tvly- pcsk_ lsv2_ fw_ csk- jina_ tgp_""",
     "code hosts, registries and builds": """
@@ -27,7 +27,7 @@ _PREFIXES_BY_TRADE = {
         glc_ glsa_ eyJrIjoi sntrys_ sntryu_ dt0c01. NRAK- NRII- phx_ lin_api_ ntn_ secret_ figd_
         tfp_ rdme_ fio-u- p8e- CFPAT- pat-na1- pat-eu1- sl.""",
 }
-_PREFIXES = tuple(" ".join(_PREFIXES_BY_TRADE.values()).split())
+_PREFIXES = tuple(" ".join(_PREFIXES_BY_SECTOR.values()).split())
 _OTHER_FORMATS = r"""
     (?:AKIA|ASIA|ABIA|ACCA)[A-Z\d]{16}\b(?<!EXAMPLE)        # AWS
   | eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w.-]*+                     # JSON Web Token

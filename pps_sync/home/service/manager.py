@@ -10,7 +10,7 @@ RESTART_SECONDS = 30
 NICENESS = 10
 PYTHON_OPTIONS = ("-X", "utf8", "-P", "-m")
 
-_PATIENCE_SECONDS = 120  # stopping waits for the watcher's last scan
+_TIMEOUT_SECONDS = 120  # stopping waits for the watcher's last scan
 
 
 class Launch(NamedTuple):
@@ -62,7 +62,7 @@ def _run(command: tuple[str, ...]) -> "subprocess.CompletedProcess[str]":
             capture_output=True,
             text=True,
             errors="replace",
-            timeout=_PATIENCE_SECONDS,
+            timeout=_TIMEOUT_SECONDS,
         )
     except OSError as error:
         raise PpsError(f"{command[0]} cannot be run: {error.strerror}") from error

@@ -14,7 +14,7 @@ from pps_sync.errors import FileChanged, FolderUnavailable, InvalidInput, NotFou
 from pps_sync.folder.copy_names import is_safe_backup
 from pps_sync.folder.layout import classify
 from pps_sync.formats.git_markers import git_sides
-from pps_sync.formats.likeness import told_apart
+from pps_sync.formats.likeness import with_distinct_ids
 from pps_sync.formats.merging.plan import Plan
 from pps_sync.formats.text import decode_text, encode_like, text_of
 from pps_sync.layers.notes.differences import unified_diff
@@ -150,7 +150,7 @@ class Conflicts:
             )
         paths = [conflict.path, *([copy for copy in guessed if copy in named] or guessed)]
         files = {name: self._read(name, conflict) for name in paths}
-        for name, data in told_apart(files).items():
+        for name, data in with_distinct_ids(files).items():
             self._store.files.write(name, data, expected=files[name])
         return paths
 

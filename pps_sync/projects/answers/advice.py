@@ -42,14 +42,14 @@ def advise(
     insights: Sequence[Insight],
 ) -> Advice:
     files = starting_files(snapshot, question, _LISTED) if snapshot else []
-    in_hand = current_file or (files[0].file if files else "")
+    focus_file = current_file or (files[0].file if files else "")
     decided = rank(question, decisions, lambda d: weigh((f"{d.key} {d.value} {d.reasoning}", 1)))
     trusted = [insight for insight in insights if insight.status != "rejected"]
     noticed = rank(question, trusted, lambda insight: weigh((insight.text, 1)))
     asked = set(words(question))
     return Advice(
         files,
-        fitting_patterns(snapshot, question, in_hand) if snapshot else [],
+        fitting_patterns(snapshot, question, focus_file) if snapshot else [],
         [decision for _, decision in decided[:_NOTES]],
         [insight for _, insight in noticed[:_NOTES]],
         next((kind for kind, signs in _WORK.items() if asked & set(words(signs))), "feature"),

@@ -28,12 +28,12 @@ def pattern_words(pattern: Pattern) -> Weights:
     return weigh((about, 1), (" ".join(pattern.examples), 0.3))
 
 
-def fitting_patterns(snapshot: Snapshot, question: str, in_hand: str) -> list[Pattern]:
-    """Return the patterns that apply to the language of the file `in_hand`, or to any language.
+def fitting_patterns(snapshot: Snapshot, question: str, focus_file: str) -> list[Pattern]:
+    """Return the patterns that apply to the language of the file `focus_file`, or to any language.
 
     Those that match the question come first, then the strongest.
     """
-    suffix = splitext(in_hand)[1]
+    suffix = splitext(focus_file)[1]
     written_in = languages(snapshot)
     alike = {its for file, its in written_in.items() if splitext(file)[1] == suffix}
     others = set(written_in.values()) - alike if alike else set()

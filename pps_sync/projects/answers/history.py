@@ -9,10 +9,10 @@ from pps_sync.projects.answers.ranking import path_words, rank, weigh
 from pps_sync.store.store import Store
 
 _TURNS_READ = 40
-_TELLING = 1_500  # characters of a turn to match; a longer text contains many words by chance
-_FADING = 0.5  # score factor for each prompt between a turn and an edit, such as "yes, go on"
+_MATCHED_CHARS = 1_500  # characters of a turn to match; a longer text contains many words by chance
+_DECAY = 0.5  # score factor for each prompt between a turn and an edit, such as "yes, go on"
 _REPLY_SHARE = 0.7
-_ONE_SESSION = 0.6  # the highest score that a single conversation can give
+_SESSION_WEIGHT = 0.6  # the highest score that a single conversation can give
 _PATH_SHARE = 0.5
 
 
@@ -21,7 +21,7 @@ def edited_for(store: Store, project: str, task: str) -> dict[str, float]:
     scope = store.search.scope(None, "message", None, None)._replace(project=project)
     turns = [hit.record for hit in store.search.ranked(task, scope, _TURNS_READ, "keyword")]
     by_session: dict[tuple[str, str], list[tuple[float, Record]]] = defaultdict(list)
-    for likeness, turn in rank(task, turns, lambda turn: weigh((turn.text[:_TELLING], 1))):
+    for likeness, turn in rank(task, turns, lambda turn: weigh((turn.text[:_MATCHED_CHARS], 1))):
         by_session[turn.ns or "", str(turn.fields.get("sessionId"))].append((likeness, turn))
     edits = store.events.edits(project)
     doubt: dict[str, float] = defaultdict(lambda: 1.0)
@@ -29,7 +29,7 @@ def edited_for(store: Store, project: str, task: str) -> dict[str, float]:
         own = [edit for edit in edits if edit.fields.get("sessionId") == session]
         prompts = store.turns.prompt_times(ns, session) if own else []
         for file, score in _near(alike, own, prompts).items():
-            doubt[file] *= 1 - _ONE_SESSION * score
+            doubt[file] *= 1 - _SESSION_WEIGHT * score
     files = sorted({file for edit in edits for file in _files(edit)})
     for score, file in rank(task, files, path_words):
         doubt[file] *= 1 - _PATH_SHARE * score
@@ -46,7 +46,7 @@ def _near(
         exchange = bisect_right(prompts, turn.t or 0)
         for edit in edits:
             if 0 <= (later := bisect_right(prompts, edit.t or 0) - exchange) <= 2:
-                score = likeness**2 * share * _FADING**later
+                score = likeness**2 * share * _DECAY**later
                 scores |= {file: max(score, scores.get(file, 0)) for file in _files(edit)}
     return scores
 

@@ -15,7 +15,7 @@ from pps_sync.projects.learning.blueprint.files import folders_of, is_test
 
 T = TypeVar("T")
 
-_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_CAMEL_BOUNDARY = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 # The weight of a word, by where it occurs.
 _NAME, _FOLDER, _PROSE, _SIGNATURE = 1.0, 0.6, 0.5, 0.3
 _TESTS_SHARE = 0.5  # work seldom starts in a test, unless it is about tests
@@ -33,7 +33,7 @@ class StartingFile(msgspec.Struct, frozen=True):
 
 def words(text: str) -> list[str]:
     """Split a text into stems. `parseTideTable` and `parse_tide_table` give three words each."""
-    return content_terms(_HUMP.sub(" ", text))
+    return content_terms(_CAMEL_BOUNDARY.sub(" ", text))
 
 
 def weigh(*parts: tuple[str, float]) -> Weights:

@@ -17,7 +17,7 @@ from pps_sync.folder.private_list import Patterns, read_lists
 from pps_sync.folder.root import MARKER
 from pps_sync.formats.private_mark import is_private_file
 
-_NEVER_OURS = {".git", ".hg", ".svn", ".jj", "node_modules", "__pycache__", ".DS_Store"}
+_ALWAYS_SKIPPED = {".git", ".hg", ".svn", ".jj", "node_modules", "__pycache__", ".DS_Store"}
 _SECRET = re.compile(
     r"""\.env.* | .*\.env | \.(?:ssh|gnupg|aws|kube|secrets?)
       | [._]netrc | \.(?:npmrc|pypirc|pgpass|htpasswd|git-credentials|dockercfg)
@@ -69,7 +69,7 @@ def list_files(repo: Path) -> Listing:
             lists[folder] = Patterns(texts)
         if ".gitignore" in entries:
             rules = _read_rules(repo / folder / ".gitignore", folder) + rules
-        for name in entries.keys() - _NEVER_OURS:
+        for name in entries.keys() - _ALWAYS_SKIPPED:
             path = folder + name
             try:
                 status = entries[name].stat(follow_symlinks=False)

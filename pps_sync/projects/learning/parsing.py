@@ -22,9 +22,9 @@ from pps_sync.projects.learning.outline import (
 )
 from pps_sync.projects.learning.references import CALLS, IMPORTS
 
-_BESIDE_AN_ERROR = 0.7  # the confidence of a definition with a parse error, probably from a macro
+_ERROR_CONFIDENCE = 0.7  # the confidence of a definition with a parse error, probably from a macro
 _MAX_CALLS = 100
-_STANDS_FOR_ITS_FOLDER = ("__init__", "index", "mod")
+_PACKAGE_STEMS = ("__init__", "index", "mod")
 
 
 class _Scope(NamedTuple):
@@ -41,13 +41,13 @@ def parse_outline(path: str, source: bytes) -> Outline | None:
         return None
     file = PurePosixPath(path)
     module = Definition(
-        name=(file.stem in _STANDS_FOR_ITS_FOLDER and file.parent.name) or file.stem,
+        name=(file.stem in _PACKAGE_STEMS and file.parent.name) or file.stem,
         type="module",
         parent=0,
         start=1,
         end=source.count(b"\n") + (not source.endswith(b"\n")),
         digest=_digest(b"\n".join(line for line in source.split(b"\n") if line.strip())),
-        confidence=_BESIDE_AN_ERROR if root.has_error else 1.0,
+        confidence=_ERROR_CONFIDENCE if root.has_error else 1.0,
         summary=syntax.docstring(root) if family == "python" else syntax.opening_comment(root),
     )
     return _Walk(family, source, module).through(root)
@@ -155,7 +155,7 @@ class _Walk:
                 start=start,
                 end=end,
                 digest=_digest(memoryview(self._source)[whole.start_byte : node.end_byte]),
-                confidence=_BESIDE_AN_ERROR if node.has_error else 1.0,
+                confidence=_ERROR_CONFIDENCE if node.has_error else 1.0,
                 signature=syntax.signature(node, found.body, self._source),
                 summary=(
                     syntax.docstring(found.body)

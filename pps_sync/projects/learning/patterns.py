@@ -78,7 +78,7 @@ def _naming(language: str, files: list[str], concepts: list[Concept]) -> Iterato
         if sum(case in ("PascalCase", "UPPER_CASE") for case, _ in telling) * 2 > len(telling):
             telling = cases
         question = _Question("naming", kind, "case", f"{kind} names are {{}}")
-        yield from _habits(language, question, telling or cases)
+        yield from _conventions(language, question, telling or cases)
 
 
 def _case_of(name: str) -> str | None:
@@ -89,17 +89,17 @@ def _case_of(name: str) -> str | None:
 
 
 def _testing(language: str, tests: list[str], sources: Sources) -> Iterator[Pattern]:
-    yield from _habits(
+    yield from _conventions(
         language,
         _Question("testing", "test layout", "layout", "tests are {}"),
         ((_place_of(file), file) for file in tests),
     )
-    yield from _habits(
+    yield from _conventions(
         language,
         _Question("testing", "test file", "name", "test files are named `{}`"),
         ((name, file) for file in tests if (name := naming_of_test(file))),
     )
-    yield from _habits(
+    yield from _conventions(
         language,
         _Question("testing", "test framework", "framework", "tests use {}"),
         (
@@ -109,7 +109,7 @@ def _testing(language: str, tests: list[str], sources: Sources) -> Iterator[Patt
             if framework.role == "testing"
         ),
     )
-    yield from _habits(
+    yield from _conventions(
         language,
         _Question("testing", "test style", "style", "tests are written as {}s"),
         (
@@ -147,7 +147,7 @@ def _structure(language: str, concepts: list[Concept]) -> Iterator[Pattern]:
         ),
     }
     for question, cases in questions.items():
-        yield from _habits(language, question, cases, least_share=0.5)
+        yield from _conventions(language, question, cases, least_share=0.5)
 
 
 def _families(language: str, concepts: list[Concept], sources: Sources) -> Iterator[Pattern]:
@@ -171,7 +171,7 @@ def _families(language: str, concepts: list[Concept], sources: Sources) -> Itera
                 yield _pattern(language, question, name, groups[name], len(groups[name]))
 
 
-def _habits(
+def _conventions(
     language: str, question: _Question, cases: Cases, least_share: float = _LEAST_SHARE
 ) -> Iterator[Pattern]:
     examples: dict[str, list[str]] = defaultdict(list)

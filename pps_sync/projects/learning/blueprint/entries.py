@@ -60,13 +60,13 @@ def _declared(files: Sequence[str], manifests: Sequence[Manifest]) -> Iterator[t
     for manifest in manifests:
         folder = posixpath.dirname(manifest.path)
         for type, target, description in manifest.entries:
-            ways = _ways_to(target, manifest.language)
+            ways = _candidate_paths(target, manifest.language)
             paths = (posixpath.normpath(posixpath.join(folder, way)) for way in ways)
             if file := next((path for path in paths if path in listed), None):
                 yield type, file, f"{description}, in {posixpath.basename(manifest.path)}"
 
 
-def _ways_to(target: str, language: str) -> list[str]:
+def _candidate_paths(target: str, language: str) -> list[str]:
     nested = target.replace(".", "/")
     if language == "Python":
         endings = (".py", "/__init__.py")

@@ -29,7 +29,7 @@ TEST_NAMES = {
     "*Test": re.compile(r".+Tests?"),
 }
 TEST_FOLDERS = frozenset({"test", "tests", "__tests__", "spec", "e2e"})
-_ASIDE = frozenset(
+_NON_PRODUCT_FOLDERS = frozenset(
     {"example", "examples", "samples", "demo", "demos", "doc", "docs", "benchmarks", "benches"}
     | {"fixtures", "testdata", "vendor", "third_party", "node_modules"}
 )
@@ -54,7 +54,9 @@ def is_test(path: str) -> bool:
 def is_product(path: str) -> bool:
     """Return whether a file is the project's own code: not a test, an example or vendored code."""
     # Below java/ the folders spell a package, and com/example is not an example.
-    return not is_test(path) and _ASIDE.isdisjoint(folders_of(path.partition("java/")[0]))
+    return not is_test(path) and _NON_PRODUCT_FOLDERS.isdisjoint(
+        folders_of(path.partition("java/")[0])
+    )
 
 
 class Sources:
