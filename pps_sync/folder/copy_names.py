@@ -68,7 +68,7 @@ def possible_originals(path: str, *, any_host: bool = False) -> list[str]:
 
 
 def is_safe_backup(path: str) -> bool:
-    """Whether this is a conflict copy made by OneDrive's Linux client.
+    """Return whether this is a conflict copy made by OneDrive's Linux client.
 
     Such a name includes the host's, so it does not show exactly which file was copied.
     """

@@ -193,7 +193,7 @@ class Folder:
         return [name for name in os.listdir(self.root) if _MARKER_OR_COPY.fullmatch(name)]
 
     def _is_empty(self) -> bool:
-        """Whether the root is empty. Hidden files do not count, except iCloud's placeholders."""
+        """Return whether the root is empty, ignoring hidden files but not iCloud's placeholders."""
         return all(
             name in _SYSTEM_LITTER or (name.startswith(".") and not name.endswith(".icloud"))
             for name in os.listdir(self.root)

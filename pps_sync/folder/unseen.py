@@ -10,7 +10,7 @@ _DAILY_FILE = re.compile(r"\d{4}-\d\d-\d\d\.jsonl?")
 
 
 def is_unseen_folder(root: Path) -> bool:
-    """Whether Unseen wrote this folder: its logs and facts have no device in their names."""
+    """Return whether Unseen wrote this folder, whose file names then have no device tag."""
     facts = root / "memory/facts"
     directories = [root / "memory/log", facts / "personal", facts / "work"]
     has_daily_file = any(

@@ -65,7 +65,7 @@ def parse_log(data: bytes, *, path: str, first_line: int = 1) -> Parsed:
 
 
 def is_line_oriented(data: bytes) -> bool:
-    """Whether reading can resume after any newline byte. `data` is the start of the file."""
+    """Return whether a log can be read from any newline byte on, given the file's start."""
     return wide_encoding(data) is None and not is_indented(data)
 
 

@@ -58,7 +58,7 @@ def wide_encoding(data: bytes) -> str | None:
 
 
 def is_indented(data: bytes) -> bool:
-    """Whether a formatter has spread the file's first object over several lines."""
+    """Return whether a formatter has spread the file's first object over several lines."""
     return _INDENTED.match(data) is not None
 
 

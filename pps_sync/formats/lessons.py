@@ -82,7 +82,7 @@ def id_in_name(path: str) -> str | None:
 
 
 def is_as_learned(record: Record) -> bool:
-    """Whether an LLM wrote this lesson's statement, and nobody has edited it."""
+    """Return whether an LLM wrote this lesson's statement and nobody has edited it."""
     header = header_of(record)
     return header.writer not in (PERSON, AGENT) and header.checksum == checksum_of(record.text)
 

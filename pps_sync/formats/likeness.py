@@ -18,7 +18,7 @@ _TEMPLATE_LINE = re.compile(r"^(?:#|<!--|%%|\*\*[^*]+\*\*$)|[:：?？][*_]{0,2}$
 
 
 def are_versions(one: str, other: str) -> bool:
-    """Whether two texts have the same `id` in their headers, or most of one is in the other.
+    """Return whether two texts have the same header `id`, or most of one is in the other.
 
     Text that notes share only because they were made from one template does not count.
     """
@@ -69,7 +69,7 @@ def _runs(lines: list[str]) -> set[tuple[str, ...]]:
 
 
 def _are_filled_in_differently(one: list[str], other: list[str]) -> bool:
-    """Whether each has words of its own in the same several places, as two filled-in forms do."""
+    """Return whether two texts differ in several matching places, as filled-in forms do."""
     shared = set(one) & set(other)
 
     def own_words(lines: list[str]) -> dict[str, set[str]]:

@@ -22,7 +22,7 @@ _NUMBER = r"-?\d+(?:\.\d+)?"
 
 
 class Elsewhere(NamedTuple):
-    """A time as someone means it whose clocks may differ from this device's, as a browser's do."""
+    """Holds a time from a clock in another time zone, such as a browser's, with its offset."""
 
     t: int
     offset: int  # of those clocks from UTC, in milliseconds

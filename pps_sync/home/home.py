@@ -74,7 +74,7 @@ class Home:
         return state
 
     def knows(self, folder: Path) -> bool:
-        """Whether this device has opened the folder before."""
+        """Return whether this device has opened the folder before."""
         return os.path.isdir(self.state_path(folder))
 
     def state_dirs(self) -> list[Path]:

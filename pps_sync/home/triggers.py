@@ -88,7 +88,7 @@ def codex_exit_code(rollout: str | os.PathLike[str], call_id: str) -> int | None
 
 
 def names_command(trigger: str, command: str) -> bool:
-    """Whether a command has a trigger's first words in a row, and its options anywhere after."""
+    """Return whether a command has a trigger's first words in a row, and its options after."""
     wanted = _WORD.findall(trigger)
     leading = next((at for at, word in enumerate(wanted) if at and word[0] == "-"), len(wanted))
     words = [word.removeprefix("./") for word in _WORD.findall(command)]
@@ -101,7 +101,7 @@ def names_command(trigger: str, command: str) -> bool:
 
 
 def names_file(trigger: str, path: str) -> bool:
-    """Whether a path ends in a trigger, lies below it, or matches it as a glob."""
+    """Return whether a path ends in a trigger, lies below it, or matches it as a glob."""
     path, trigger = "/" + path.replace("\\", "/"), trigger.removeprefix("./").strip("/")
     # escape brackets, which occur in route names such as [id].tsx
     pattern = trigger.replace("[", "[[]").replace("**/", "*")

@@ -300,7 +300,7 @@ def safe_name(name: str) -> str:
 
 
 def _is_foreign(folder: str) -> bool:
-    """Whether a directory is hidden or holds installed packages, and so is not our code."""
+    """Return whether a directory is hidden or holds installed packages, and so is not our code."""
     return folder in _INSTALLED or folder.startswith(".")
 
 

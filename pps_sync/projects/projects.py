@@ -72,7 +72,7 @@ class Projects:
         return Identities(self._store).working_in(directory).project
 
     def is_excluded(self, project: Where = None) -> bool:
-        """Whether `capture_exclude` or a `.ppsexclude` file keeps `project` out of the memory."""
+        """Return whether `capture_exclude` or a `.ppsexclude` keeps `project` out of memory."""
         exclusion = Exclusion(self._store, Identities(self._store))
         path = self._store.absolute(project or ".")
         if os.path.exists(path):

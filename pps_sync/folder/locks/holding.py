@@ -56,7 +56,7 @@ class Held:
 
     @property
     def is_lost(self) -> bool:
-        """Whether the lock was lost. It reads the folder now, and renews the claim if due."""
+        """Return whether the lock was lost. This reads the folder, and renews the claim if due."""
         with self._checking:
             if self._ending.is_set():
                 self._loss = self._loss or "it was released"

@@ -75,7 +75,7 @@ def likeness(one: Counter[str], other: Counter[str]) -> float:
 
 
 def extends(new: str, old: str) -> bool:
-    """Whether `new` has every word of `old`, in order."""
+    """Return whether `new` has every word of `old`, in order."""
     words, rest = _WORD.findall(old), iter(_WORD.findall(new))
     return bool(words) and all(word in rest for word in words)
 

@@ -105,7 +105,7 @@ class Ancestry:
         return found
 
     def had(self, side: int, line: str) -> bool:
-        """Whether the side is known to have held this line of the base."""
+        """Return whether the side is known to have held this line of the base."""
         if is_blank(line) or self._counts[side][line] >= self._in_base[line]:
             return True
         proofs = (

@@ -1,1 +1,1 @@
-"""The rules that find secrets in text. Other packages use them through `formats.credentials`."""
+"""Holds the rules that find secrets. Other packages use them through `formats.credentials`."""

@@ -163,7 +163,7 @@ def _kind_of(spelled: str, word: str, qualifier: str) -> Kind | None:
 
 
 def _is_verb(text: str, at: int, previous: str) -> bool:
-    """Whether "pass" is used as in "tests pass: 12", "PASS: TestLogin" or "pass it on"."""
+    """Return whether "pass" is used as in "tests pass: 12", "PASS: TestLogin" or "pass it on"."""
     if text.startswith("PASS:", at) or regex(
         r"tests?|checks|boarding|all|should|must|first|second"
     ).fullmatch(previous):
@@ -348,7 +348,7 @@ def _on_next_line(text: str, at: int, label: Label, *, is_announced: bool) -> It
 
 
 def _stands_out(value: Value, label: Label, previous: str = "") -> bool:
-    """Whether a value looks enough like a secret to count anywhere near its label."""
+    """Return whether a value looks enough like a secret to count anywhere near its label."""
     text = value.text
     if len(text) < 8 or label.kind == "code" or " " in text:
         return False
