@@ -1,1 +1,1 @@
-"""Moving memories in and out: importers, backup and restore."""
+"""Moves memories in and out of the folder, by import, backup and restore."""

@@ -1,4 +1,7 @@
-"""The backup's format, which docs/backup.md describes. Every later version must still read it."""
+"""Defines the backup format, which docs/backup.md describes.
+
+Every later version must still be able to read it.
+"""
 
 import os
 import re
@@ -34,7 +37,7 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
 
 
 class Omission(msgspec.Struct, frozen=True):
-    """A file that a backup lacks, or may not hold whole. The message ends with the remedy."""
+    """Names a file that a backup lacks or may hold only in part. `message` ends with the remedy."""
 
     path: str
     message: str
@@ -58,7 +61,10 @@ def member_name(path: str) -> str:
 
 
 def path_of(member: str) -> str | None:
-    """The relative path that a member stands for; None unless a backup could have that name."""
+    """Return the path in the folder that an archive member unpacks to.
+
+    Return None if the name is unsafe, or is not one that `pps backup` would write.
+    """
     if member.startswith(_ESCAPED):
         path = unquote(member.removeprefix(_ESCAPED), errors="surrogateescape")
     else:
@@ -69,5 +75,8 @@ def path_of(member: str) -> str | None:
 
 
 def fits_system(path: str, system: str = os.name) -> bool:
-    """Whether a path is safe to unpack here. On Windows, some names reach a device."""
+    """Return whether a path is a valid file name on this operating system.
+
+    Windows forbids some characters, and treats names such as `NUL` as devices.
+    """
     return system != "nt" or not any(map(_UNFIT_FOR_WINDOWS.search, path.split("/")))

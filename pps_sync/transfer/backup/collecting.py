@@ -1,4 +1,4 @@
-"""Finds the files that a backup holds, and copies each as it was at one moment."""
+"""Finds the files to back up, and takes a consistent copy of each one."""
 
 import os
 import re
@@ -17,7 +17,8 @@ _EVICTED = "is only in the cloud, so it is left out; download it, then back up a
 _SYMLINK = "is a symbolic link, so it is left out; move the real thing into the folder"
 _SPECIAL = "is not a regular file, so it is left out; move it out of the folder"
 
-# What belongs to git, the sync tool or the system, our temporary files, and claims on locks.
+# Paths that are not backed up: the files of git, the sync tool and the operating system, our own
+# temporary files, and lock claims.
 _NOT_CONTENT = re.compile(
     r"(.*/)?(\.git|\.stfolder|\.stversions|\.dropbox|\.dropbox\.cache|\.DS_Store|\.Trash-\d+"
     r"|\.Trashes|\$RECYCLE\.BIN|lost\+found|(\.~|\.syncthing\.|~syncthing~)[^/]*\.tmp)"
@@ -30,7 +31,7 @@ _TRIES = 8
 
 
 class Unreadable(Exception):
-    """Reading the source failed. An OSError, by contrast, is a failure to write the copy."""
+    """Raised when the source file cannot be read. An OSError means that writing the copy failed."""
 
 
 class Copy(NamedTuple):
@@ -41,7 +42,9 @@ class Copy(NamedTuple):
 
 
 def survey(root: Path) -> tuple[list[str], dict[str, str]]:
-    """The relative paths to copy, and why each other one cannot be."""
+    """Return the relative paths of the files to copy, and a reason for each path that is left
+    out.
+    """
     paths, problems, directories = [], {}, [""]
     while directories:
         prefix = directories.pop()
@@ -80,7 +83,10 @@ def survey(root: Path) -> tuple[list[str], dict[str, str]]:
 
 
 def copy_steadily(source: Path, spool: IO[bytes]) -> Copy | None:
-    """Fill `spool` with the file, again if it changed meanwhile. None if it is gone."""
+    """Copy a file into `spool`, retrying if it changes during the copy.
+
+    Return None if the file no longer exists.
+    """
     for _ in range(_TRIES):
         try:
             descriptor = os.open(source, os.O_RDONLY | _OPEN_FLAGS)
@@ -109,7 +115,8 @@ def _copy_once(descriptor: int, spool: IO[bytes], *, is_log: bool) -> Copy:
         spool.write(chunk)
     size = spool.tell()
     spool.seek(max(size - 1, 0))
-    may_grow = is_log and spool.read(1) == b"\n"  # whole lines stay good when more follow
+    # appending to a log leaves the complete lines that were copied valid
+    may_grow = is_log and spool.read(1) == b"\n"
     age = time.time() - before.st_mtime
     if abs(age) < _SAVE_SECONDS and not may_grow:
         time.sleep(_SAVE_SECONDS - max(age, 0))

@@ -1,4 +1,4 @@
-"""Unpacks a backup: all of it or none, over nothing that is there."""
+"""Unpacks a backup, either completely or not at all, and never overwrites an existing file."""
 
 import hashlib
 import os
@@ -24,8 +24,8 @@ _BLOCK = 4096
 class RestoreReport(msgspec.Struct, frozen=True):
     folder: str
     created: str  # when the backup began, in UTC
-    files: int  # written now
-    unchanged: int  # there already, with the same content
+    files: int  # how many files this restore wrote
+    unchanged: int  # how many files already existed with the same content
     problems: list[Omission]  # as reported when the backup was made
 
 
@@ -51,7 +51,7 @@ def restore_backup(file: Path, folder: Path) -> RestoreReport:
 
 
 def _plan(backup: Backup, root: Path) -> list[str]:
-    """The paths that `root` lacks. Anything in the way of one refuses them all."""
+    """Return the backup's paths that `root` lacks. Raise if any path there has other content."""
     wanted, obstacles = [], set()
     for path, entry in backup.entries.items():
         if not fits_system(path):
@@ -90,7 +90,10 @@ def _obstacle(root: Path, path: str, entry: Entry) -> Path | None:
 
 
 def _is_real_directory(path: Path) -> bool:
-    """Neither a symbolic link nor a Windows junction, given that its parent is real."""
+    """Return whether a path is a directory, and not a symbolic link or a Windows junction.
+
+    The path's parent must already be resolved.
+    """
     return path.is_dir() and not path.is_symlink() and path.resolve().parent == path.parent
 
 
@@ -116,7 +119,8 @@ def _unpack(backup: Backup, paths: list[str], root: Path) -> None:
         undo.callback(shutil.rmtree, staging, ignore_errors=True)
         for path in paths:
             _stage(backup, path, staging)
-        for path in paths:  # after all are written, so that one flush of the disk serves many
+        # Sync only after all files are written, so that one flush of the disk serves many.
+        for path in paths:
             with (staging / path).open("r+b") as file:
                 sync_file(file.fileno())
         for filled, _, _ in os.walk(staging):
@@ -138,7 +142,8 @@ def _stage(backup: Backup, path: str, staging: Path) -> None:
             f"{path!r} and another path in the backup are one name on this disk, so nothing was "
             "restored; restore to a disk that tells upper from lower case and accents apart"
         ) from None
-    # With a new time, the sync tool would take the old bytes for the latest version.
+    # Restore the modification time. With the current time, the sync tool would take the old content
+    # for the latest version.
     with suppress(OSError, OverflowError):
         os.utime(target, ns=(entry.mtime_ns, entry.mtime_ns))
 

@@ -1,4 +1,4 @@
-"""Reads a backup, trusting nothing in it."""
+"""Reads a backup, and checks every name, size and checksum in it."""
 
 import stat
 import struct
@@ -15,7 +15,9 @@ from pps_sync.errors import NotFound, PpsError
 from pps_sync.transfer.backup import archive
 from pps_sync.transfer.backup.archive import MANIFEST, Entry, Manifest
 
-_MANIFEST_SLACK = 16 << 20  # we store it uncompressed; this allows for one that was zipped again
+# The manifest may exceed the archive's size by this much. We store it uncompressed, but someone may
+# have zipped the archive again.
+_MANIFEST_SLACK = 16 << 20
 # zipfile has no one error for bad input. RuntimeError covers encryption and unknown features.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, struct.error, EOFError, OSError, ValueError)
 _DAMAGE_OR_UNSUPPORTED = (*_DAMAGE, OverflowError, RuntimeError)
@@ -41,7 +43,7 @@ def open_backup(file: Path) -> Iterator["Backup"]:
 
 
 class Backup:
-    """Its names and sizes are checked when it is made, and each file's content as it is read."""
+    """Reads an open backup. Names and sizes are checked at once, and content as it is read."""
 
     def __init__(self, file: Path, zipped: zipfile.ZipFile) -> None:
         self._file, self._zipped = file, zipped
@@ -57,7 +59,7 @@ class Backup:
         self.entries = self._match_members()
 
     def read(self, entry: Entry) -> Iterator[bytes]:
-        """The content. It is good only if the iteration ends without an error."""
+        """Yield a file's content in chunks, and raise at the end if its checksum does not match."""
         digest, size = sha256(), 0
         for chunk in self._chunks(entry.name):
             digest.update(chunk)
@@ -68,7 +70,8 @@ class Backup:
 
     def _chunks(self, name: str) -> Iterator[bytes]:
         member = self._zipped.getinfo(name)
-        # zipfile stops these two at the stated size; other methods it expands without bound.
+        # For stored and deflated members, zipfile stops at the declared size. With other methods it
+        # expands without limit, which a zip bomb could exploit.
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise _damaged(self._file, f"{name!r} is compressed by another method than deflate")
         try:

@@ -31,7 +31,9 @@ from pps_sync.transfer.backup.collecting import (
     survey,
 )
 
-_PASSES = 4  # later ones find what was renamed, or was away for a save, during the one before
+# Later passes pick up files that were renamed, or briefly missing during a save, in the previous
+# pass.
+_PASSES = 4
 _SPOOL_BYTES = 16 << 20
 _ZIP_SECONDS = (315_705_600, 4_354_646_400)  # 1980 to 2107, less two days for time zones
 
@@ -101,7 +103,9 @@ class _Packer:
 
     def pack(self) -> Manifest:
         began, root = self._store.clock(), self._store.folder.root
-        self._add_waiting()  # first: an event leaves the home only once it is in the folder
+        # Do this first. A waiting event leaves the home only after it reaches the folder, so in
+        # this order it cannot be missed in both places.
+        self._add_waiting()
         for _ in range(_PASSES):
             paths, left_out = survey(root)
             new = [path for path in paths if path not in self._entries]
@@ -125,7 +129,7 @@ class _Packer:
         return manifest
 
     def _add_waiting(self) -> None:
-        """Add the events that wait in the home, as log files under numbers no real one has."""
+        """Add the events that wait in the home, as log segments with numbers too high to clash."""
         folder = self._store.folder
         for source in sorted(folder.state.waiting.glob("[!.]*.jsonl")):
             if copy := self._copy(source, str(source)):
@@ -147,7 +151,8 @@ class _Packer:
         member = _member(name, copy.status.st_mtime, mode)
         member.file_size = copy.size  # tells zipfile whether it needs ZIP64
         self._expanded += copy.size
-        # Left uncompressed where the archive could otherwise pass the limit that restore sets.
+        # Restore refuses an archive that expands too much. If compressing this file could break
+        # that limit, store it uncompressed.
         if self._expanded <= archive.most_expanded(self._out.tell()):
             member.compress_type = zipfile.ZIP_DEFLATED
         self._spool.seek(0)

@@ -1,1 +1,1 @@
-"""`pps import`: a source is read whole into a stage, and only then written to the folder."""
+"""Implements `pps import`, which stages a whole source before it writes to the folder."""

@@ -1,4 +1,7 @@
-"""Claude Code's transcripts. The ids are the hook's, so what it captured adds nothing."""
+"""Imports Claude Code's transcripts.
+
+Turns get the same ids as the capture hook gives them, so captured turns are not stored twice.
+"""
 
 import re
 from collections.abc import Iterable
@@ -9,7 +12,7 @@ from pps_sync.agents.clients.claude_code import Neighbours, read_transcript
 from pps_sync.agents.clients.records import Transcript
 from pps_sync.agents.memories.following import memory_folders
 from pps_sync.transfer.importers.entries import Context, Found
-from pps_sync.transfer.importers.reading.files import head, leave, obstacle, walk
+from pps_sync.transfer.importers.reading.files import head, obstacle, skip_file, walk
 from pps_sync.transfer.importers.reading.lines import first_object
 from pps_sync.transfer.importers.transcripts import from_file, recorder_for
 
@@ -50,7 +53,7 @@ def read(path: Path, context: Context) -> Found:
         if file == path or (file.suffix == ".jsonl" and not obstacle(file)):
             yield from from_file(file, where, read_saved, recorder)
         else:
-            yield leave(file, where, "not a transcript")
+            yield skip_file(file, where, "not a transcript")
         context.progress(done, len(files))
 
 

@@ -1,4 +1,7 @@
-"""The transcripts of Codex, Gemini CLI and Cursor: the client's folder, a part of it, or a file."""
+"""Imports the transcripts of Codex, Gemini CLI and Cursor.
+
+The path may be the client's folder, a directory inside it, or a single transcript.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -9,7 +12,7 @@ from pps_sync.agents.clients import codex, cursor, gemini_cli
 from pps_sync.agents.clients.records import Transcript
 from pps_sync.agents.memories.following import memory_folders
 from pps_sync.transfer.importers.entries import Context, Found
-from pps_sync.transfer.importers.reading.files import leave, obstacle
+from pps_sync.transfer.importers.reading.files import obstacle, skip_file
 from pps_sync.transfer.importers.reading.lines import first_object
 from pps_sync.transfer.importers.transcripts import Read, from_file, recorder_for
 
@@ -19,22 +22,23 @@ _SUFFIXES = (".jsonl", ".json", ".zst")
 @dataclass
 class _Transcripts:
     NAME: str
-    patterns: tuple[str, ...]  # from the client's own folder
-    is_opening: Callable[[dict[str, Any]], bool]  # whether a transcript begins with this object
+    patterns: tuple[str, ...]  # globs for transcripts, relative to the client's folder
+    # Tests whether a JSON object is the one with which this client's transcripts begin.
+    is_opening: Callable[[dict[str, Any]], bool]
     read_saved: Read
-    # Lists the files of a conversation, up to and with a given one.
+    # Lists the files that a conversation is split over, up to and including the given file.
     parts_up_to: Callable[[Path], list[Path]] = lambda file: [file]
 
     def recognises(self, path: Path) -> bool:
         if not path.is_dir():
             return self._is_transcript(path)
-        # In the client's own folder, a file's place tells what it is even if its form does not.
+        # In the client's own folder, a file's path identifies it even if its format is unknown.
         if memory_folders(self.NAME, path) or any(any(path.glob(one)) for one in self.patterns):
             return True
         return any(not obstacle(file) and self._is_transcript(file) for file in self._files(path))
 
     def read(self, path: Path, context: Context) -> Found:
-        # Names begin with the time, so a fork follows its source.
+        # File names begin with the time, so this order puts a fork after the session it came from.
         files = sorted({*self._files(path)}, key=lambda f: (f.name, f)) if path.is_dir() else [path]
         recorder = recorder_for(context)
         readable = [f for f in files if f == path or (f.suffix in _SUFFIXES and not obstacle(f))]
@@ -43,7 +47,7 @@ class _Transcripts:
         for done, file in enumerate(files, 1):
             where = file.name if file == path else file.relative_to(path).as_posix()
             if file not in earlier:
-                yield leave(file, where, "not a transcript")
+                yield skip_file(file, where, "not a transcript")
             elif file not in continued:
                 yield from from_file(file, where, self._read, recorder, earlier[file])
             context.progress(done, len(files))
@@ -86,7 +90,7 @@ CURSOR = _Transcripts(
     lambda line: (
         line.get("role") in ("user", "assistant")
         and isinstance(line.get("message"), dict)
-        and "type" not in line  # which each of Claude Code's lines has
+        and "type" not in line  # every line of Claude Code's has a type
     ),
     cursor.read_saved,
 )

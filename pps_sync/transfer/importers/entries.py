@@ -1,4 +1,4 @@
-"""What a source is, and what it gives the stage."""
+"""Defines the interface of an import source, and the records that a source yields."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -16,7 +16,7 @@ REPEATED = "repeated in the source"
 
 
 class File(NamedTuple):
-    path: str  # in the folder
+    path: str  # relative to the folder
     data: bytes
 
 
@@ -27,7 +27,7 @@ class DatedFact(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """One thing of the source, as it is to be stored. Its events have a time and a derived id.
+    """Holds one item of the source, ready to store. Its events have a time and a derived id.
 
     Only the source may decide these bytes, never the device, so that two devices agree.
     """
@@ -36,17 +36,21 @@ class Entry(NamedTuple):
     events: Sequence[Event] = ()
     files: Sequence[File] = ()
     facts: Sequence[DatedFact] = ()
-    where: str = ""  # in the source
-    rows: Mapping[str, int] | None = None  # by kind, unless it stands for just one thing
-    aliases: Sequence[str] = ()  # other ids of its event, under which it must not come again
-    elsewhere: Sequence[str] = ()  # its ids in other namespaces, where it may have been forgotten
-    is_masked: bool = False  # by the source, which knows what the conversation said earlier
+    where: str = ""  # its location in the source, for the report
+    # How many items of each kind it counts for in the report. None means one item of `kind`.
+    rows: Mapping[str, int] | None = None
+    # Other ids of its event. The entry is skipped if the folder ever held one of them.
+    aliases: Sequence[str] = ()
+    # Its ids in other namespaces. The entry is skipped if one of them was forgotten.
+    elsewhere: Sequence[str] = ()
+    # True if the source has masked it already, using passwords seen earlier in the conversation.
+    is_masked: bool = False
 
 
 class Skip(NamedTuple):
     kind: str
     reason: str
-    where: str = ""  # given if a person may want to look
+    where: str = ""  # its location in the source, if the user may want to check it
     rows: int = 1
 
 
@@ -65,16 +69,19 @@ class Context(NamedTuple):
         return self.chosen_ns or DEFAULT_NAMESPACE
 
     def elsewhere(self, ids_in: Callable[[str], Iterable[str]]) -> list[str]:
-        """Give `Entry.elsewhere`, from a function that gives an event's ids in a namespace."""
+        """Return the value for `Entry.elsewhere`. `ids_in` gives an event's ids in a namespace."""
         return [id for ns in self.removing for id in ids_in(ns)]
 
 
 class Source(Protocol):
-    """Each module in `sources` is one."""
+    """Describes an importer. `sources.SOURCES` lists them all."""
 
     NAME: str
 
     def recognises(self, path: Path) -> bool: ...
 
     def read(self, path: Path, context: Context) -> Found:
-        """Raises PpsError for damage that would leave an unknown part of the source out."""
+        """Yield an entry or a skip for each item at `path`.
+
+        Raise PpsError for damage that would leave out an unknown part of the source.
+        """

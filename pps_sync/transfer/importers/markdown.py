@@ -1,4 +1,4 @@
-"""A folder of Markdown, such as an Obsidian vault, or one note."""
+"""Imports a folder of Markdown, such as an Obsidian vault, or a single note."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ from pps_sync.folder.ignore import is_litter
 from pps_sync.folder.layout import KNOWLEDGE_DIR, MARKDOWN, entity_path
 from pps_sync.folder.names import refusal, slug
 from pps_sync.transfer.importers.entries import Context, Found
-from pps_sync.transfer.importers.reading.files import as_markdown, copy_text, leave, walk
+from pps_sync.transfer.importers.reading.files import as_markdown, copy_text, skip_file, walk
 
 NAME = "markdown"
 
@@ -33,5 +33,5 @@ def read(path: Path, context: Context) -> Found:
         if file.suffix.lower() in (*MARKDOWN, ".txt"):
             yield copy_text("notes", file, f"{target}/{as_markdown(where) if ns else where}", where)
         else:
-            yield leave(file, where, "neither Markdown nor text")
+            yield skip_file(file, where, "neither Markdown nor text")
         context.progress(done, len(files))

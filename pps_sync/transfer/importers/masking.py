@@ -19,7 +19,7 @@ log = logging.getLogger("pps_sync")
 
 
 def masked(entry: Entry, store: Store) -> Entry:
-    """Give the entry as it may be stored. An id that masking replaces becomes an alias."""
+    """Return the entry with its secrets masked. An id that masking replaces is kept as an alias."""
     if entry.is_masked:
         return entry
     is_on = store.settings.mask_credentials
@@ -31,7 +31,7 @@ def masked(entry: Entry, store: Store) -> Entry:
         events.append(clean | {"id": other} if other and clean != event else clean)
     for dated in entry.facts:
         fact = mask_fields(dated.fact) if is_on else dated.fact
-        if fact != dated.fact:  # a fact's id is its text
+        if fact != dated.fact:  # a fact's id is made from its text, so it must change too
             aliases.append(fact_record_id(dated.ns, fact["id"]))
             fact["id"] = fact_id(*(str(fact.get(key)) for key in ("type", "subject", "value")))
         facts.append(dated._replace(fact=fact))
@@ -40,7 +40,10 @@ def masked(entry: Entry, store: Store) -> Entry:
 
 
 def _id_without_secrets(event: Event) -> str | None:
-    """Give a second id to a masked event whose own id hashes its text as it was."""
+    """Return an id that reveals no secret, for a masked event whose id hashes its unmasked text.
+
+    Return None if the event's id is not derived from its text.
+    """
     if event["kind"] == "triplet":
         parts = (str(event.get(key)) for key in ("subject", "predicate", "object", "text"))
         return derived_id(event["ns"], "masked", *parts)

@@ -1,4 +1,7 @@
-"""The MCP reference memory server's graph: one entity or relation a line, and no times."""
+"""Imports the graph of the MCP reference memory server.
+
+Its file has one entity or relation on each line, and no times.
+"""
 
 import re
 from pathlib import Path
@@ -75,7 +78,7 @@ def read(path: Path, context: Context) -> Found:
 
 
 def _type(line: dict[str, Any]) -> str | None:
-    """Servers derived from it call this field `_type`, or leave it out."""
+    """Return a line's type. Forks of the server call the field `_type`, or leave it out."""
     if stated := _text(line, "type") or _text(line, "_type"):
         return stated
     return "entity" if "entityType" in line else "relation" if "relationType" in line else None

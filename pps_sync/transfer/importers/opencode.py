@@ -1,4 +1,4 @@
-"""OpenCode's database, or the folder that holds it."""
+"""Imports OpenCode's conversations from its database, or from the directory that holds it."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -39,13 +39,18 @@ def read(path: Path, context: Context) -> Found:
 
 
 def _tables_of_turns(tables: Iterable[str]) -> list[str]:
-    """Name the table that holds what was said, for each version that has used the database."""
+    """Return the table that holds the turns, for each OpenCode version that has used the
+    database.
+    """
     versions = {"part": opencode.TABLES_1, "session_message": opencode.TABLES_2}
     return [table for table, needed in versions.items() if needed.issubset(tables)]
 
 
 def _databases(path: Path) -> list[Path]:
-    """A new one has its tables only in the WAL, and is known by its name."""
+    """Return the OpenCode databases at `path`.
+
+    A new database has its tables only in the WAL, so it is recognised by its file name instead.
+    """
     files = sorted(path.glob("opencode*.db")) if path.is_dir() else [path]
     return [
         file

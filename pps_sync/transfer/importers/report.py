@@ -1,4 +1,4 @@
-"""The account of an import. For each kind, read = written + skipped."""
+"""Counts what an import did. For each kind of item, read = written + skipped."""
 
 from collections import Counter, defaultdict
 
@@ -27,7 +27,7 @@ class Counts(msgspec.Struct, frozen=True):
 class ImportReport(msgspec.Struct, frozen=True):
     source: str
     dry_run: bool
-    namespaces: list[str]  # that the source goes to
+    namespaces: list[str]  # the namespaces that the source is imported into
     read: int
     written: int
     skipped: int

@@ -1,4 +1,4 @@
-"""One import, from a path to its report."""
+"""Runs one import, from recognising the path to returning the report."""
 
 import shutil
 import sqlite3
@@ -21,7 +21,8 @@ from pps_sync.transfer.importers.stage import ALREADY_THERE, Stage
 def import_from(store: Store, path: Path | str, ns: str | None, dry_run: bool) -> ImportReport:
     if ns is not None:
         check_namespace(ns)
-    if absence := store.folder.absence():  # we could not tell what it holds already
+    # without the folder, we cannot tell what is already imported
+    if absence := store.folder.absence():
         raise FolderUnavailable(absence)
     path = real_path(path)
     progress = store.progress
@@ -35,7 +36,8 @@ def import_from(store: Store, path: Path | str, ns: str | None, dry_run: bool) -
         if not dry_run:
             for done, total in stage.write():
                 progress("Writing", done, total)
-        # After the conversations, which tell the project of a directory that is gone.
+        # Import a client's memory files after its conversations. If a project's directory no longer
+        # exists, only the conversations can tell which project it was.
         for file, reason in import_memories(store, source.NAME, path, context.ns, dry_run=dry_run):
             if reason is None:
                 stage.tally.namespaces.add(context.ns)
@@ -50,10 +52,10 @@ def import_from(store: Store, path: Path | str, ns: str | None, dry_run: bool) -
 
 @contextmanager
 def _scratch(store: Store) -> Iterator[Path]:
-    """Room in the home for copies of databases. One import at a time has it."""
+    """Provide an empty directory in the home for temporary copies, locked against other imports."""
     scratch = store.state.importing
     with store.state.lock("import"):
-        shutil.rmtree(scratch, ignore_errors=True)  # left by a kill
+        shutil.rmtree(scratch, ignore_errors=True)  # a killed import may have left files
         scratch.mkdir(mode=0o700, exist_ok=True)
         try:
             yield scratch

@@ -1,4 +1,4 @@
-"""The sources, and telling which of them a path is."""
+"""Lists the import sources, and detects which one a path holds."""
 
 import logging
 from pathlib import Path
@@ -18,7 +18,8 @@ from pps_sync.transfer.importers import (
 )
 from pps_sync.transfer.importers.entries import Source
 
-# The first that recognises a path reads it, and nearly any folder holds some Markdown.
+# The first source that recognises a path reads it. Markdown is last because nearly any directory
+# holds some.
 SOURCES: tuple[Source, ...] = (
     opencode,
     in_memoria,

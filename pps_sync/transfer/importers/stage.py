@@ -1,4 +1,4 @@
-"""Decides what is new, and holds it on disk until the whole source has proved sound."""
+"""Decides which entries are new, and holds them on disk until the whole source has been read."""
 
 import os
 import sqlite3
@@ -31,7 +31,7 @@ _NAME_TAKEN = "another file of the source takes the same name"
 _NO_REFUSAL = (None, ALREADY_THERE)
 _BATCH_ENTRIES, _BATCH_BYTES = 2_000, 4 << 20
 _LONGEST_NAME = 255
-# `parts` only grows at its end, which keeps a large import quick.
+# Rows are only ever appended to `parts`, which keeps a large import quick.
 _TABLES = """
     PRAGMA journal_mode = OFF; PRAGMA cache_size = -32000;
     CREATE TABLE parts (type TEXT, place TEXT, t INTEGER, data BLOB);
@@ -51,7 +51,8 @@ class _Part(NamedTuple):
 class Stage:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._db = sqlite3.connect("")  # a file without a name, which not even a kill leaves behind
+        # An empty name gives a temporary file that disappears even if the process is killed.
+        self._db = sqlite3.connect("")
         self._db.executescript(_TABLES)
         self.tally = Tally()
 
@@ -137,7 +138,10 @@ class Stage:
                 self.tally.skip(kind, reason, where, rows)
 
     def write(self) -> Iterator[tuple[int, int]]:
-        """Store what is staged, yielding (done, total). Files go before the events naming them."""
+        """Write what is staged to the folder, yielding (done, total) as progress.
+
+        Files are written before the events that refer to them.
+        """
         done, (total,) = 0, self._db.execute("SELECT count(*) FROM parts").fetchone()
         for path, _, data in self._staged("file"):
             self._store.files.write(path, data, expected=None)
@@ -148,12 +152,14 @@ class Stage:
                 merge_into_own_file(self._store, ns, day, facts)
                 yield (done := done + len(facts)), total
         for events in self._event_batches():
-            # Unsealed, so that one source always gives the same bytes.
+            # Seals are random, so leave them out: the same source must always give the same bytes.
             self._store.events.append(events, verbatim=True, seal=False)
             yield (done := done + len(events)), total
 
     def _event_batches(self) -> Iterator[list[dict[str, Any]]]:
-        """In order of time, so that each day's log is appended to about once."""
+        """Yield the events in batches, in time order, so each day's log is appended to about
+        once.
+        """
         events, size = [], 0
         for _, _, line in self._staged("event"):
             events.append(msgspec.json.decode(line))
@@ -179,7 +185,7 @@ def _parts_of(entry: Entry) -> Iterator[_Part]:
 
 
 def _file_key(path: str) -> str:
-    """Equal for names that are one file on macOS or Windows."""
+    """Return a key that is equal for paths which name the same file on macOS or Windows."""
     return "/" + unicodedata.normalize("NFD", scrub(path)).lower()
 
 

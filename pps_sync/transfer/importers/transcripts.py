@@ -1,4 +1,7 @@
-"""What the importers of agents' transcripts share. Ids are the hook's, so it is never doubled."""
+"""Holds the code shared by the importers of agents' transcripts.
+
+Turns get the same ids as the capture hook gives them, so captured turns are not stored twice.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
@@ -58,8 +61,12 @@ def from_file(
 
 
 def entries(transcript: Transcript, where: str, recorder: Recorder, lines: int) -> Found:
-    """`lines` says how many lines or rows the transcript was read from."""
-    if PureWindowsPath(transcript.cwd).name.startswith(DIRECTORY_PREFIX):  # takes either slash
+    """Yield a transcript's new events, and a skip for everything else in it.
+
+    `lines` is how many lines or rows the transcript was read from.
+    """
+    # PureWindowsPath splits at both kinds of slash.
+    if PureWindowsPath(transcript.cwd).name.startswith(DIRECTORY_PREFIX):
         yield Skip("other lines", _OUR_OWN, rows=lines)
         return
     if transcript.is_unknown:
@@ -67,7 +74,7 @@ def entries(transcript: Transcript, where: str, recorder: Recorder, lines: int) 
         return
     new, held, excluded = recorder.record(transcript)
     for event in new:
-        if event["kind"] not in _COUNTED_AS:  # our own note, not a thing of the source
+        if event["kind"] not in _COUNTED_AS:  # our own bookkeeping, which the report leaves out
             yield Entry(event["kind"], [event], rows={})
             continue
         kind = _COUNTED_AS[event["kind"]]

@@ -1,4 +1,4 @@
-"""Unseen's data folder. Its formats are ours, so the folder's own readers read it."""
+"""Imports Unseen's data folder. It has the same formats as ours, so our own parsers read it."""
 
 import logging
 from collections import defaultdict
@@ -21,7 +21,7 @@ from pps_sync.transfer.importers.entries import (
     Found,
     Skip,
 )
-from pps_sync.transfer.importers.reading.files import copy_text, leave, modified, obstacle, walk
+from pps_sync.transfer.importers.reading.files import copy_text, modified, obstacle, skip_file, walk
 from pps_sync.transfer.importers.reading.lines import NOT_JSON, objects_in
 
 NAME = "unseen"
@@ -33,7 +33,10 @@ log = logging.getLogger("pps_sync")
 
 
 def recognises(path: Path) -> bool:
-    """With its data in iCloud, Unseen still keeps meetings and knowledge beside its settings."""
+    """Return whether `path` is Unseen's data folder, or its local settings folder.
+
+    When its data is in iCloud, Unseen still keeps meetings and knowledge beside its settings.
+    """
     is_local_part = (path / "settings.json").is_file() and any(path.glob("sessions/*T*-*.jsonl"))
     return is_unseen_folder(path) or is_local_part
 
@@ -51,7 +54,7 @@ def read(path: Path, context: Context) -> Found:
         where = file.relative_to(path).as_posix()
         place = classify(where)
         if place is None or place.reader == "pdf" or obstacle(file):
-            yield leave(file, where, "not memory")
+            yield skip_file(file, where, "not memory")
         elif place.reader == "log":
             yield from _events(file, where, context)
         elif place.reader == "facts":
@@ -80,7 +83,11 @@ def read(path: Path, context: Context) -> Found:
 
 
 def _events(file: Path, where: str, context: Context) -> Found:
-    """Each keeps the id that it has in place, so the same lines arriving by sync add nothing."""
+    """Yield a log file's events.
+
+    Unless they move to another namespace they keep their ids, so that the same lines add nothing if
+    they later arrive by sync.
+    """
     records, chosen_ns = parse_log(file.read_bytes(), path=where).records, context.chosen_ns
     for record in records:
         event = as_event(record)

@@ -1,4 +1,4 @@
-"""A Claude or ChatGPT data export: zipped or not, whole or in shards."""
+"""Imports a Claude or ChatGPT data export, zipped or not, in one file or in shards."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -23,7 +23,8 @@ _SKEW = 2_000  # milliseconds by which the clocks of a conversation and its firs
 def read(path: Path, context: Context) -> Found:
     shards = shards_of(path, context.scratch)
     branches: list[tuple[Conversation, str]] = []
-    originals: dict[str, str] = {}  # the id of each conversation that is no branch, by its root
+    # Maps the digest of a first turn to the id of the conversation (not a branch) that it opens.
+    originals: dict[str, str] = {}
     done, total = 0, sum(shard.size for shard in shards)
     for shard in shards:
         known = number = 0
@@ -53,12 +54,15 @@ def read(path: Path, context: Context) -> Found:
 def _branches(
     branches: list[tuple[Conversation, str]], originals: dict[str, str], context: Context
 ) -> Found:
-    """Give the branches' turns, each with the other conversations that may have stored it."""
+    """Yield the branches' turns, telling each which other conversations may have stored it
+    already.
+    """
     holders: dict[tuple[str, str, str], list[str]] = defaultdict(list)
     for branch, _ in branches:
         for message in branch.messages if branch.root else ():
             holders[branch.root, message.id, message.text].append(branch.id)
-    # Last, so that the turns which a branch repeats stay with the conversation that had them first.
+    # Branches are read last and oldest first, so that a turn which a branch repeats stays with the
+    # conversation that had it first.
     for conversation, where in sorted(branches, key=lambda b: (stored_time(b[0].t) or 0, b[0].id)):
         root = conversation.root
         origins = [*conversation.branched_from, *filter(None, [root and originals.get(root)])]
@@ -68,7 +72,10 @@ def _branches(
 
 
 def _is_branch(conversation: Conversation) -> bool:
-    """Whether a conversation is marked or titled as a branch, or is newer than its first turn."""
+    """Return whether a conversation was branched from another.
+
+    It was if it is marked or titled as a branch, or was created after its own first turn.
+    """
     if conversation.branched_from or conversation.title.startswith("Branch · "):
         return True
     first = next((stored_time(m.t) for m in conversation.messages if m.role), None)

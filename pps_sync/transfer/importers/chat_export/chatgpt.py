@@ -1,4 +1,4 @@
-"""A conversation of ChatGPT: a tree of nodes, one of which is current."""
+"""Reads a ChatGPT conversation, which is a tree of nodes with one marked as current."""
 
 from typing import Any
 
@@ -51,7 +51,8 @@ def _message(id: str, raw: dict[str, Any]) -> Message:
     message = Message(id, None, "", _time(raw), opens_branch=bool(_origin(raw)))
     if is_turn and text.strip():
         shown = as_shown_by_chatgpt(text) if role == "assistant" else text
-        if (report := _report(raw)) not in shown:  # the text only announces it
+        # the message's own text only announces the report
+        if (report := _report(raw)) not in shown:
             shown = titled(shown, report)
         return message._replace(role=role, text=shown, exported=text)
     if document := _report(raw) or (role == "assistant" and _written(raw)):
@@ -65,7 +66,7 @@ def _text(raw: dict[str, Any]) -> str:
 
 
 def _report(raw: dict[str, Any]) -> str:
-    """Deep research keeps its report in the state of a widget."""
+    """Return the message's Deep Research report, which ChatGPT keeps in a widget's state."""
     state = object_at(object_at(raw, "metadata"), "chatgpt_sdk").get("widget_state")
     if not state and (text := _text(raw)).startswith(_WIDGET_STATE):
         state = text.removeprefix(_WIDGET_STATE)
@@ -73,7 +74,9 @@ def _report(raw: dict[str, Any]) -> str:
 
 
 def _written(raw: dict[str, Any]) -> str:
-    """What the assistant put into its memory or on a canvas. Of an edit, the new text."""
+    """Return what the assistant wrote to its memory or a canvas. For an edit, return the new
+    text.
+    """
     recipient = text_at(raw, "recipient")
     body = _text(raw) or text_at(object_at(raw, "content"), "text")
     if recipient == "bio":
@@ -81,7 +84,7 @@ def _written(raw: dict[str, Any]) -> str:
     if not recipient.startswith("canmore."):
         return ""
     call = decoded(body)
-    if call is None:  # stopped while it wrote, or not quite JSON
+    if call is None:  # the JSON is cut short because the reply was stopped, or it is malformed
         call = decoded(body + '"}') or {"content": body}
     edits = [text_at(update, "replacement") for update in list_at(call, "updates")]
     remarks = [text_at(comment, "comment") for comment in list_at(call, "comments")]
@@ -94,7 +97,10 @@ def _origin(raw: dict[str, Any]) -> str:
 
 
 def _time(holder: dict[str, Any]) -> int | None:
-    """Epoch seconds, with 0 for none. One too large for seconds is in milliseconds."""
+    """Return `create_time` in epoch milliseconds, or None if it is missing or 0.
+
+    The export gives seconds, but a number too large for seconds is read as milliseconds.
+    """
     value = holder.get("create_time")
     if isinstance(value, str) and value.replace(".", "", 1).isdecimal():
         value = float(value)

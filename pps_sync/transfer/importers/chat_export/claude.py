@@ -1,4 +1,8 @@
-"""A conversation of claude.ai. Its list holds every branch, and names no current one."""
+"""Reads a claude.ai conversation.
+
+The export lists the messages of every branch without marking the current one, so the branch with
+the newest last message is taken.
+"""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +21,7 @@ from pps_sync.transfer.importers.chat_export.markup import as_shown_by_claude, t
 _ROLES = {"human": "user", "assistant": "assistant"}
 _ROOT = "00000000-0000-4000-8000-000000000000"
 _PASTE = re.compile(r"(?:paste(?:d[ _-]?(?:text|content))?[ _\-\d()]*(?:\.txt)?)?", re.IGNORECASE)
-# The tools whose input the person is shown, and the fields of it that hold new text.
+# The tools whose input is shown to the user, each with the input fields that hold new text.
 _WRITTEN = {
     "artifacts": ("content", "new_str"),
     "create_file": ("file_text",),
@@ -59,7 +63,7 @@ def read(value: Any) -> Conversation | None:
 def _message(raw: object, position: str) -> Message:
     blocks = list_at(raw, "content")
     texts = [text_at(block, "text") for block in blocks if text_at(block, "type") == "text"]
-    # `text` has placeholders where the tool blocks were.
+    # Prefer the content blocks, because the `text` field has placeholders for tool blocks.
     text = "\n\n".join(filter(str.strip, texts)) if blocks else text_at(raw, "text")
     if not text and len(texts) == len(blocks):
         text = text_at(raw, "text")
@@ -75,7 +79,9 @@ def _documents(raw: object, turn: Message) -> list[Message]:
 
 
 def _pastes(raw: object) -> list[tuple[str, str]]:
-    """A long paste is kept as an attachment without a name of the person's."""
+    """Return (key, text) for each long paste, which is exported as an attachment with no real
+    name.
+    """
     return [
         (f"paste/{number}", text)
         for number, attachment in enumerate(list_at(raw, "attachments"))
@@ -85,7 +91,10 @@ def _pastes(raw: object) -> list[tuple[str, str]]:
 
 
 def _written(blocks: list[Any]) -> Iterator[tuple[str, str]]:
-    """Artifacts, files, drafts, saved memories and voice notes. Of an edit, the new text."""
+    """Yield (key, text) for each artifact, file, draft, saved memory and voice note.
+
+    For an edit, the text is the replacement.
+    """
     for number, block in enumerate(blocks):
         type, tool, call = text_at(block, "type"), text_at(block, "name"), object_at(block, "input")
         if type == "voice_note":

@@ -1,4 +1,4 @@
-"""One conversation, whichever service exported it."""
+"""Defines the records into which both Claude's and ChatGPT's conversations are read."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -7,17 +7,19 @@ from pps_sync.formats.events import derived_id
 
 
 class Message(NamedTuple):
-    """A turn, or a document that was shown with one: a canvas, an artifact, a long paste."""
+    """Holds a turn, or a document shown with a turn, such as a canvas, an artifact or a long
+    paste.
+    """
 
     id: str
-    role: str | None  # None if it was not shown
-    text: str  # as it was shown
-    t: object  # as `stored_time` reads it
-    exported: str = (
-        ""  # a turn's text with its codes, as version 0.1 stored it; of a document, none
-    )
-    opens_branch: bool = False  # what comes before was copied from another conversation
-    also_in: Sequence[str] = ()  # the branches that have this same message
+    role: str | None  # None if the user was never shown the message
+    text: str  # as the user saw it
+    t: object  # the time, in any form that `stored_time` accepts
+    # A turn's raw text with its markup, which is what version 0.1 stored. Empty for a document.
+    exported: str = ""
+    # true if the messages before it were copied from another conversation
+    opens_branch: bool = False
+    also_in: Sequence[str] = ()  # the ids of the branches that contain this same message
 
 
 class Conversation(NamedTuple):
@@ -26,7 +28,7 @@ class Conversation(NamedTuple):
     id: str
     title: str
     t: object
-    messages: list[Message]  # of the branch last shown, oldest first
+    messages: list[Message]  # those on the branch that was last shown, oldest first
     off_branch: int
     attachments: int = 0
     branched_from: Sequence[str] = ()  # the conversations whose beginning it repeats
@@ -34,7 +36,7 @@ class Conversation(NamedTuple):
 
 
 def path_to(leaf: str, parents: Mapping[str, str]) -> list[str]:
-    """The nodes from the root down to `leaf`."""
+    """Return the ids of the nodes from the root down to `leaf`."""
     path: dict[str, None] = {}
     while leaf in parents and leaf not in path:
         path[leaf] = None
@@ -43,5 +45,8 @@ def path_to(leaf: str, parents: Mapping[str, str]) -> list[str]:
 
 
 def stand_in_id(title: str, t: object, messages: list[Message]) -> str:
-    """For a conversation without an id: how it began, which later exports repeat."""
+    """Derive an id for a conversation that has none, from its title, time and first message.
+
+    Later exports repeat those, and so give the same id.
+    """
     return derived_id("", title, str(t), *(f"{m.id} {m.t}" for m in messages[:1]))

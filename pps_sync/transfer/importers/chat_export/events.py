@@ -17,7 +17,7 @@ _SECOND = 1000
 
 
 class _Form(NamedTuple):
-    """What of an event depends on how the export is read."""
+    """Holds the fields of an event that can differ between versions of this importer."""
 
     t: int
     text: str
@@ -29,7 +29,10 @@ def entries(conversation: Conversation, where: str, context: Context) -> Found:
     yield Skip("attachments", "only pasted text is imported", rows=conversation.attachments)
     ns, channel, session = context.ns, conversation.channel, conversation.id
     is_masking, passwords = context.store.settings.mask_credentials, Passwords()
-    first_forms, dropped = dict(_as_first_read(conversation)), _not_due(conversation, context)
+    first_forms, dropped = (
+        dict(_as_first_read(conversation)),
+        _documents_to_skip(conversation, context),
+    )
     last, title, start = None, conversation.title, stored_time(conversation.t)
     is_own = not any(message.opens_branch for message in conversation.messages)
     at_branch = False
@@ -77,21 +80,27 @@ def entries(conversation: Conversation, where: str, context: Context) -> Found:
 
 
 def _ids(conversation: Conversation, message: Message, ns: str) -> list[str]:
-    """Give a message's two ids, then those that it has in the conversations that share it."""
+    """Return a message's two ids in this conversation, then its ids in the others that share it."""
     sessions = dict.fromkeys([conversation.id, *conversation.branched_from, *message.also_in])
     firsts = (derived_id(ns, conversation.channel, session, message.id) for session in sessions)
     return [id for first in firsts for id in both_ids(ns, first)]
 
 
 def _after(last: int | None, t: int | None, start: int | None) -> int | None:
-    """The services stamp prompts and replies by different clocks, or not at all."""
+    """Return the time for a message, moved if necessary to follow the previous message's, `last`.
+
+    The services time prompts and replies by different clocks, and some messages have no time.
+    """
     if last is None:
         return start if t is None else t
     return last + 1 if t is None or t <= last else t
 
 
 def _as_first_read(conversation: Conversation) -> Iterator[tuple[str, _Form]]:
-    """What version 0.1 stored of each message, by the message's id."""
+    """Yield each message's id with the form in which version 0.1 stored it.
+
+    A message that is now read differently needs another id, because an id never changes content.
+    """
     last, title = None, frozen.mask_credentials(conversation.title)
     for message in conversation.messages:
         stamp = stored_time(message.t)
@@ -102,8 +111,11 @@ def _as_first_read(conversation: Conversation) -> Iterator[tuple[str, _Form]]:
             last, title = t, ""
 
 
-def _not_due(conversation: Conversation, context: Context) -> dict[str, str]:
-    """The documents that repeat a turn, or belong to one that was forgotten; and the reasons."""
+def _documents_to_skip(conversation: Conversation, context: Context) -> dict[str, str]:
+    """Return the reason for skipping each document that is not to be imported, by message id.
+
+    A document is skipped if it repeats earlier text, or if its turn has been forgotten.
+    """
     said = [message for message in conversation.messages if message.role and message.text.strip()]
     if all(message.exported for message in said):
         return {}

@@ -1,4 +1,4 @@
-"""The codes in a reply that the services' own pages draw as chips and cards, or hide."""
+"""Turns a reply's markup codes, which the services draw as cards or hide, into plain text."""
 
 import re
 
@@ -19,7 +19,7 @@ _PLACEHOLDER = re.compile(r"```\nThis block is not supported on your current dev
 
 
 def as_shown_by_chatgpt(text: str) -> str:
-    # Most replies hold no code, and a plain look is far quicker than these patterns.
+    # Most replies have no markup, and a substring test is far quicker than these patterns.
     if "\ue200" in text:
         text = _WIDGET.sub(_widget, text)
     if any(sign in text for sign in _CITATION_SIGNS):
@@ -41,7 +41,7 @@ def _card(match: re.Match[str]) -> str:
 
 
 def _widget(match: re.Match[str]) -> str:
-    """The words that it adds to its sentence. A citation or a row of pictures adds none."""
+    """Return the words that a widget shows in its sentence. Citations and image rows show none."""
     space, kind, (first, *rest) = match[1], match[2], match[3].split("\ue202")
     words = ""
     if kind.endswith("entity"):
@@ -54,6 +54,6 @@ def _widget(match: re.Match[str]) -> str:
 
 
 def _name(entity: object) -> str:
-    """An entity is a list: its type or source, its name, and more."""
+    """Return an entity's name, which is the second element of the list that describes it."""
     name = entity[1] if isinstance(entity, list) and len(entity) > 1 else None
     return name if isinstance(name, str) else ""

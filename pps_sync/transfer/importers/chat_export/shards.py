@@ -20,7 +20,7 @@ UNFINISHED = (".crdownload", ".part", ".partial", ".download")
 MAX_EXPANDED = 20 << 30
 MAX_RATIO, ANY_RATIO_BELOW = 500, 64 << 20
 
-_PART = re.compile(r"Conversations__.*\.zip")  # of what OpenAI's Privacy Portal sends
+_PART = re.compile(r"Conversations__.*\.zip")  # one part of an export from OpenAI's Privacy Portal
 _SHARD = re.compile(
     rf"conversations(?:-\d+)?\.json|conversations-\d+\.zip|data-.*batch-\d+\.zip|{_PART.pattern}"
 )
@@ -46,7 +46,11 @@ class Shard(NamedTuple):
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        """zipfile stops at a member's declared size and checks its CRC, so that size holds."""
+        """Open the shard for reading.
+
+        For a zip member, `size` can be trusted: zipfile stops at the declared size and checks the
+        CRC.
+        """
         if self.member is None:
             with self.file.open("rb") as stream:
                 yield stream
@@ -64,7 +68,7 @@ def recognises(path: Path) -> bool:
 
 
 def shards_of(path: Path, scratch: Path) -> list[Shard]:
-    """A zip within a zip is unpacked into `scratch`."""
+    """Return the shards of the export at `path`. A zip inside a zip is unpacked into `scratch`."""
     if path.is_dir() or _is_download_list(path):
         top = path if path.is_dir() else path.parent
         names = _names_in(top)
@@ -110,7 +114,7 @@ def _members(file: Path, origin: str = "") -> list[Shard]:
 
 
 def _among(place: Path, members: list[Shard]) -> list[Shard]:
-    """The shards among all that one export's zips hold."""
+    """Pick the shards out of an export's zip members, and check that they are safe and complete."""
     shards = [each for each in members if _is_shard(each.name) and each.name.endswith(".json")]
     if not shards:
         raise PpsError(
@@ -135,7 +139,7 @@ def _check_safe(file: Path, shards: list[Shard]) -> None:
             "and give the folder"
         )
     for member in members:
-        # Other methods unpack a block whole, whatever it expands to.
+        # With other compression methods, zipfile expands a whole block without any size limit.
         is_plain = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
         if member.flag_bits & 1 or not is_plain:
             raise PpsError(
@@ -165,11 +169,14 @@ def _check_complete(place: Path, names: list[str], manifests: list[Shard]) -> No
 
 
 def _listed_in(manifest: Shard) -> list[str]:
-    """Claude's lists the zips to download, and ChatGPT's the files in its zip."""
+    """Return the file names in a manifest: Claude's zips to download, or the files in ChatGPT's
+    zip.
+    """
     with manifest.open() as stream:
         try:
             listing = json.loads(stream.read(_LARGEST_MANIFEST))
-        except (ValueError, RecursionError):  # only a cross-check; the shards check themselves
+        # The manifest is only a cross-check, so a damaged one is ignored.
+        except (ValueError, RecursionError):
             return []
     sharded = list_at(object_at(object_at(listing, "logical_files"), "conversations.json"), "files")
     return [*(text_at(f, "filename") for f in list_at(listing, "data_files")), *map(str, sharded)]

@@ -1,4 +1,4 @@
-"""In Memoria's database of one codebase."""
+"""Imports In Memoria's database of a codebase."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -28,8 +28,9 @@ def read(path: Path, context: Context) -> Found:
     with open_copy(file, context.scratch) as db:
         project = Project(db)
         if project.repository:
-            with suppress(NotFound):  # it may have been learned under a name of the user's
+            # Prefer the name under which `pps learn` knows it, which the user may have chosen.
+            with suppress(NotFound):
                 project.name = snapshots.find(project.repository)
         yield from learned.read(db, project, snapshots.paths().get(project.name))
         yield from work.read(db, project)
-        yield from db.leave_all_but((*learned.TABLES, *work.TABLES), "In Memoria's own records")
+        yield from db.skip_other_tables((*learned.TABLES, *work.TABLES), "In Memoria's own records")

@@ -1,6 +1,6 @@
-"""What In Memoria learned from the code, as a snapshot that answers until `pps learn` runs.
+"""Imports what In Memoria learned from the code, as a snapshot used until `pps learn` runs.
 
-Its ids are random and relearning repeats rows, so each thing is known by its content.
+In Memoria's ids are random and relearning repeats rows, so items are identified by content.
 """
 
 from collections import Counter
@@ -28,7 +28,8 @@ from pps_sync.transfer.importers.reading.database import Database, Row
 
 T = TypeVar("T")
 
-WRITER = "in-memoria"  # in the place of a device, so that every device writes the same files
+# Stands in for the device tag in file names, so that every device writes the same files.
+WRITER = "in-memoria"
 
 _ORIGIN = "Written by `pps import` from In Memoria's database. It answers until `pps learn` runs."
 _ELSEWHERE = "of another project; run `pps learn` there"
@@ -43,7 +44,10 @@ TABLES = (*_KINDS, "project_metadata")
 
 
 def read(db: Database, project: Project, answering: str | None) -> Found:
-    """`answering` is the project's snapshot in the folder, if it has one."""
+    """Yield the snapshot and its blueprint, unless `pps learn` has already learned the project.
+
+    `answering` is the path of the project's current snapshot in the folder, if it has one.
+    """
     path = snapshot_path(project.name, WRITER)
     if answering not in (None, path):
         for table, kind in _KINDS.items():
@@ -101,7 +105,7 @@ class _Learner:
     def _distinct(
         self, table: str, make: Callable[[Row], T], key: Callable[[T], Hashable]
     ) -> list[T]:
-        """Of equal ones, the last learned."""
+        """Build an item from each of the project's rows, keeping only the last one for each key."""
         found = {key(thing): thing for thing in map(make, self._dated_rows(table))}
         if found:
             self.kept[_KINDS[table]] = len(found)

@@ -1,6 +1,6 @@
-"""Which project a database is about. In Memoria knows it only by paths on one machine.
+"""Works out which project a database is about, from the paths that In Memoria recorded.
 
-One server may have worked on several, and then its database holds the rows of them all.
+If one In Memoria server worked on several projects, its database holds the rows of them all.
 """
 
 import posixpath
@@ -29,18 +29,24 @@ class Project:
         self.repository = beside if is_at_home else Path(main) if present else None
         self.name = identify(self.repository).name if self.repository else _name_of(main)
         own = [root for root in self._roots if _last_part(root) == _last_part(main)]
-        self._others: dict[str, str | None] = {}  # the deepest first; None for this project's own
+        # Maps each root, deepest first, to its project's name, or to None for this project.
+        self._others: dict[str, str | None] = {}
         for root in sorted(self._roots, key=len, reverse=True):
             is_own = any(_is_within(root, each) for each in own) or _name_of(root) == self.name
             self._others[root] = None if is_own else _name_of(root)
 
     def name_at(self, path: str) -> str:
-        """The project that holds this path. Checkouts with one folder name, or remote, are one."""
+        """Return the name of the project that contains `path`.
+
+        Checkouts with the same directory name or the same remote count as one project.
+        """
         names = (name for root, name in self._others.items() if _is_within(_normal(path), root))
         return next(names, None) or self.name
 
     def relative(self, file: str) -> str:
-        """From the repository's root, with `/`. Of a path outside it, only the name is kept."""
+        """Return a path relative to the repository, with `/`, or its base name if it lies
+        outside.
+        """
         path = _normal(file)
         if not _is_absolute(path):
             return path

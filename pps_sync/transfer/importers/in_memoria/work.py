@@ -1,4 +1,4 @@
-"""Decisions, work sessions and insights: what cannot be learned again from the code."""
+"""Imports decisions, work sessions and insights, which cannot be relearned from the code."""
 
 import re
 from collections import defaultdict
@@ -45,7 +45,11 @@ def read(db: Database, project: Project) -> Found:
 
 
 def _decision(rows: list[Row], project: Project) -> File | None:
-    """Each checkout path has its own value for a key. The latest answers."""
+    """Render one decision from the rows that share its key.
+
+    In Memoria keeps a value for each checkout. The latest becomes the current value, and the others
+    its history.
+    """
     rows = sorted(rows, key=lambda row: -(row.time("made_at") or 0))
     latest, *earlier = (
         EarlierValue(

@@ -1,4 +1,4 @@
-"""A Pattern Persistence System install, or any part of one."""
+"""Imports a Pattern Persistence System (PPS) installation, or any part of one."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -30,22 +30,22 @@ def recognises(path: Path) -> bool:
 def read(path: Path, context: Context) -> Found:
     install = survey(path)
     owners = Owners(install, context.chosen_ns)
-    shelves = inventory.Shelves(context.store)
+    collector = inventory.InventoryCollector(context.store)
     for file in install.databases:
         with open_copy(file, context.scratch) as db:
             _check_shape(db)
             owners.learn(_entity_paths(db))
             ns = owners.of_file(file)
             tops = [top for top in install.tops if owners.of_file(top) == ns]
-            due = crystals.stretches(tops, ns, context.store)
+            due = crystals.unlogged_spans(tops, ns, context.store)
             yield from Conversations(db, ns, owners, context).read(due)
-            yield from shelves.take(db, ns, owners)
+            yield from collector.take(db, ns, owners)
             yield from other_tables.read(db, ns, owners)
-            yield from db.leave_all_but(_TABLES, "PPS's own records and indices")
+            yield from db.skip_other_tables(_TABLES, "PPS's own records and indices")
     for top in install.tops:
         parts = SHARED_PARTS if top in install.shared else (".",)
-        yield from entity_files.read(top, parts, owners.of_file(top), context, shelves)
-    yield from shelves.entries()
+        yield from entity_files.read(top, parts, owners.of_file(top), context, collector)
+    yield from collector.entries()
     for file in install.edge_exports:
         yield from edges.read(file, owners.of_file(file), context)
 

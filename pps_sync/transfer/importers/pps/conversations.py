@@ -1,4 +1,4 @@
-"""PPS's messages, and the summaries and crystals that cover them."""
+"""Imports PPS's messages, and the summaries and crystals that cover them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
@@ -20,14 +20,15 @@ from pps_sync.formats.summaries import render_summary
 from pps_sync.index.catalog.rows import key_of
 from pps_sync.store.coverage import Coverage
 from pps_sync.transfer.importers.entries import NO_TEXT, NO_TIME, Context, Entry, File, Found, Skip
-from pps_sync.transfer.importers.pps.crystals import Stretch
+from pps_sync.transfer.importers.pps.crystals import CrystalSpan
 from pps_sync.transfer.importers.pps.install import Owners
 from pps_sync.transfer.importers.reading.database import Database, Row
 from pps_sync.transfer.importers.stage import ALREADY_THERE
 
 _BY_TIME = "julianday({0}), {0}, id"
 _ROLES = {"user_input": "user", "claude_response": "assistant"}
-_MOST_CHANNELS, _LONGEST_LABEL = 200, 200  # a header has a limit
+# These keep a summary's front matter within its size limit.
+_MOST_CHANNELS, _LONGEST_LABEL = 200, 200
 _TURNS = """
     CREATE TEMP TABLE turns (row INTEGER, summary INTEGER, id TEXT, t INTEGER, is_revised);
     CREATE INDEX temp.turns_by_row ON turns (row);
@@ -53,20 +54,21 @@ class Conversations:
         self._occurrences: Counter[int] = Counter()
         self._stamp = self._sharing_stamp = 0
 
-    def read(self, crystals: Iterable[Stretch]) -> Found:
+    def read(self, crystals: Iterable[CrystalSpan]) -> Found:
         self._db.connection.executescript(_TURNS)
         yield from self._messages()
         said, self._passwords = self._passwords, defaultdict(Passwords)
         self._frozen.clear()
-        self._occurrences.clear()  # a turn that both tables hold is one
+        # Count afresh, so that a turn which both tables hold gets the same id from each.
+        self._occurrences.clear()
         yield from self._interactions()
         self._stamp = 0
         every = (*said.values(), *self._passwords.values())
         passwords = Passwords(known for each in every for known in each.known)
         for table in ("summaries", "message_summaries"):
             yield from (self._summary(table, row, passwords) for row in self._db.rows(table))
-        for stretch in crystals:
-            yield from self._crystal(stretch)
+        for crystal_span in crystals:
+            yield from self._crystal(crystal_span)
 
     def _messages(self) -> Found:
         db, total = self._db, self._db.count("messages")
@@ -102,7 +104,8 @@ class Conversations:
         is_revised = (role, masked) != (first_role, plain)
         ids_in: Callable[[str], list[str]]
         if session:
-            # PPS's hooks read the same sessions as ours, and as an import of the transcripts.
+            # Our hooks, or an import of the transcripts, may have stored the same session. Use
+            # their ids, so that no turn is stored twice.
             then = self._frozen[channel].mask_turn(kept, role)
             first = self._name(session, role, plain)
             by_words = first if then == plain else self._name(session, role, then, "revised")
@@ -110,13 +113,14 @@ class Conversations:
             ids_in = partial(turn_ids, CLIENT, sessions=[session], names=names)
             own = 1 if words_of(masked) == by_words[1] else 2
             place = {"channel": "terminal", "sessionId": session}
-        else:  # row ids alone would mix up two databases
+        else:  # The id needs more than the row id, which repeats across databases.
             ids_in = partial(_ids, (table, str(row["id"]), str(stamp), channel), plain)
             own, place = 2 if masked != plain else int(is_revised), {"channel": channel}
         ids = ids_in(ns)
         id = ids[own]
         if id != ids[0] and (held := self._context.store.events.ever_held(ids)):
-            id = min(held, key=ids.index)  # what covers it must name the one that is there
+            # Summaries and crystals must refer to the id that is already in the folder.
+            id = min(held, key=ids.index)
         is_revised = id != ids[0]
         t = self._in_order(stamp)
         if not kept:
@@ -124,7 +128,7 @@ class Conversations:
         shown = masked if self._context.store.settings.mask_credentials else kept
         event = {"t": t, "kind": "message", "ns": ns, "text": shown, "author": author, "role": role}
         event |= {"id": id, **place}
-        number = row["id"] if table == "messages" else None  # summaries name only those
+        number = row["id"] if table == "messages" else None  # summaries refer only to this table
         turn = [number, row.get("summary_id"), event["id"], t, is_revised]
         self._db.connection.execute("INSERT INTO temp.turns VALUES (?, ?, ?, ?, ?)", turn)
         elsewhere = self._context.elsewhere(ids_in)
@@ -133,14 +137,20 @@ class Conversations:
         )
 
     def _name(self, session: str, role: str, text: str, series: str = "") -> Name:
-        """Name the next turn with these words. Each `series` is counted apart."""
+        """Return (role, words, occurrence number) for the next turn with this text in a session.
+
+        Each `series` has its own count of occurrences.
+        """
         words = words_of(text)
         key = key_of("\0".join([series, session, role, words]))
         self._occurrences[key] += 1
         return role, words, self._occurrences[key]
 
     def _in_order(self, stamp: int) -> int:
-        """Rows of one whole second take its milliseconds in turn, and never leave it."""
+        """Return a time that keeps rows with equal timestamps in order.
+
+        Each such row is put one millisecond after the last, but never into the next second.
+        """
         self._sharing_stamp = self._sharing_stamp + 1 if stamp == self._stamp else 0
         self._stamp = stamp
         return stamp + min(self._sharing_stamp, 999 - stamp % 1000)
@@ -179,9 +189,12 @@ class Conversations:
             "summaries", events, [File(path, rendered.encode())], where=where, is_masked=True
         )
 
-    def _crystal(self, stretch: Stretch) -> Found:
-        """Only its coverage. The file is copied, and counted, with the entity's other notes."""
-        ns, (path, *span), db = self._ns, stretch, self._db.connection
+    def _crystal(self, crystal_span: CrystalSpan) -> Found:
+        """Yield the events that record which turns a crystal covers.
+
+        The crystal's file is copied, and counted in the report, with the entity's other notes.
+        """
+        ns, (path, *span), db = self._ns, crystal_span, self._db.connection
         coverage, name = Coverage(self._context.store, ns, "crystal"), path.rpartition("/")[2]
         (last,) = db.execute(f"SELECT max(t) {_BETWEEN}", span).fetchone()
         cursor = db.execute(f"SELECT id, t {_BETWEEN} ORDER BY t, rowid", span)
@@ -192,11 +205,13 @@ class Conversations:
 
 
 def _ids(row: tuple[str, ...], plain: str, ns: str) -> list[str]:
-    """Give the ids that a row may be stored under. Only the last hashes none of its text."""
+    """Return the ids that a row may be stored under. Only the last does not depend on its text."""
     return [*both_ids(ns, derived_id(ns, "pps", *row, plain)), derived_id(ns, "pps", *row)]
 
 
 def _unnamed_channel(row: Row) -> str:
-    """The oldest rows are Discord's, from before there was a `channel` column."""
+    """Return the channel of a row from before PPS had a `channel` column: Discord or the
+    terminal.
+    """
     number = row.text("channel_id")
     return "terminal" if number in ("", "0") else f"discord:{number}"

@@ -1,4 +1,7 @@
-"""Which turns PPS's crystals cover. It keeps no list: a crystal follows all that came before it."""
+"""Works out which turns each of PPS's crystals covers.
+
+PPS keeps no list, so a crystal is taken to cover the turns between the previous crystal and itself.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -20,14 +23,17 @@ _PHRASE = re.compile(
 _SPAN_END = re.compile(r"^\**Timespan[*:].*(\d{4}-\d\d-\d\d)", re.MULTILINE)
 
 
-class Stretch(NamedTuple):
+class CrystalSpan(NamedTuple):
     crystal: str  # its path in the folder
     after: int
     until: int
 
 
-def stretches(tops: Iterable[Path], ns: str, store: Store) -> Iterator[Stretch]:
-    """Those not logged yet. An earlier import's stand, as a later copy may have other mtimes."""
+def unlogged_spans(tops: Iterable[Path], ns: str, store: Store) -> Iterator[CrystalSpan]:
+    """Yield the time span of each crystal whose coverage is not in the log yet.
+
+    Spans from an earlier import are kept, because another copy of the files may have other mtimes.
+    """
     marks = Coverage(store, ns, "crystal").marks()
     logged = {str(mark.fields.get("output")).rpartition("/")[2]: mark.t for mark in marks}
     files = {
@@ -40,17 +46,20 @@ def stretches(tops: Iterable[Path], ns: str, store: Store) -> Iterator[Stretch]:
     }
     chain = sorted(files, key=lambda path: (number_in(files[path].name) or 0, path))
     ends, latest = {}, MAX_TIME
-    for path in reversed(chain):  # none was made after the next
+    for path in reversed(chain):  # a crystal cannot be newer than the next one in the chain
         ends[path] = latest = min(latest, _stated_time(files[path]) or modified(files[path]))
     after = MIN_TIME
     for path in chain:
         if (until := logged.get(files[path].name)) is None:
-            yield Stretch(path, after, until := ends[path])
+            yield CrystalSpan(path, after, until := ends[path])
         after = max(after, until)
 
 
 def _stated_time(file: Path) -> int | None:
-    """A day counts from its start, so that no later turn is taken to be covered."""
+    """Return the time that a crystal's text gives for itself, if it gives one.
+
+    A date alone means the start of that day, so that no later turn counts as covered.
+    """
     text = head(file).decode(errors="replace")
     if found := _CREATED.search(text):
         return stored_time(found[1])

@@ -1,4 +1,4 @@
-"""What PPS can export of its graph: an entity's edges, a saved search, or the web page's graph."""
+"""Imports PPS's graph exports: an entity's edges, a saved search, or the web page's graph."""
 
 import json
 import re
@@ -28,12 +28,12 @@ class _Edge(NamedTuple):
     time: str = ""
 
 
-def is_named_so(file: Path) -> bool:
+def has_export_name(file: Path) -> bool:
     return file.match("entity_edges_*.json") and file.is_file()
 
 
 def is_export(file: Path) -> bool:
-    return is_named_so(file) or (file.suffix == ".json" and bool(_MARKS.match(head(file))))
+    return has_export_name(file) or (file.suffix == ".json" and bool(_MARKS.match(head(file))))
 
 
 def read(file: Path, ns: str, context: Context) -> Found:

@@ -1,4 +1,4 @@
-"""An entity's folder. Notes are copied as they are; nothing else is, so no token can be."""
+"""Imports a PPS entity's folder. Only notes are copied, so that no access token can be."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -15,8 +15,14 @@ from pps_sync.formats.times import stored_time
 from pps_sync.transfer.importers.entries import NO_TEXT, NO_TIME, Context, Entry, Found, Skip
 from pps_sync.transfer.importers.pps import edges
 from pps_sync.transfer.importers.pps.install import DATABASES
-from pps_sync.transfer.importers.pps.inventory import Shelves
-from pps_sync.transfer.importers.reading.files import as_markdown, copy_text, leave, obstacle, walk
+from pps_sync.transfer.importers.pps.inventory import InventoryCollector
+from pps_sync.transfer.importers.reading.files import (
+    as_markdown,
+    copy_text,
+    obstacle,
+    skip_file,
+    walk,
+)
 from pps_sync.transfer.importers.reading.lines import NOT_JSON, objects_in
 
 _KINDS = {
@@ -28,7 +34,9 @@ _KINDS = {
 _MIRROR = "inventory_mirror/"
 
 
-def read(entity: Path, parts: Iterable[str], ns: str, context: Context, shelves: Shelves) -> Found:
+def read(
+    entity: Path, parts: Iterable[str], ns: str, context: Context, collector: InventoryCollector
+) -> Found:
     store = context.store
     ours = store.folder.root, store.home.path
     for file in (file for part in parts for file in walk(entity / part, avoid=ours)):
@@ -40,16 +48,17 @@ def read(entity: Path, parts: Iterable[str], ns: str, context: Context, shelves:
         if file.name.endswith("_token"):
             yield Skip("other files", "a token, which is never copied", where)
         elif is_left_alone(target):
-            yield leave(file, where, "PPS's settings or cache")
+            yield skip_file(file, where, "PPS's settings or cache")
         elif is_journal and file.suffix == ".jsonl" and not obstacle(file):
             yield from _journal(file, where, ns, context)
         elif file.suffix.lower() not in MARKDOWN and not (is_journal and file.suffix == ".txt"):
-            yield leave(file, where, "not a note")
+            yield skip_file(file, where, "not a note")
         elif inside.startswith(_MIRROR):
-            yield from shelves.take_mirror(file, where, ns)
+            yield from collector.take_mirror(file, where, ns)
         else:
             if inside.startswith("crystals/current/"):
-                # Later crystals move it there.
+                # PPS archives a crystal as newer ones arrive. If the folder has it archived, do not
+                # add it again as current.
                 archived = target.replace("/crystals/current/", "/crystals/archived/", 1)
                 target = archived if (store.folder.root / archived).exists() else target
             place = classify(target := as_markdown(target))
@@ -58,11 +67,11 @@ def read(entity: Path, parts: Iterable[str], ns: str, context: Context, shelves:
 
 def _is_read_elsewhere(file: Path, inside: str) -> bool:
     name = inside.removeprefix("data/").removesuffix("-wal").removesuffix("-shm")
-    return name in DATABASES or edges.is_named_so(file)
+    return name in DATABASES or edges.has_export_name(file)
 
 
 def _journal(file: Path, where: str, ns: str, context: Context) -> Found:
-    """A daemon's journal. As events, those added since an earlier import can follow."""
+    """Import a daemon's journal as events, so that a later import can add just the new entries."""
     kind = "journal entries"
     occurrences: Counter[tuple[str, str]] = Counter()
     passwords = Passwords()
@@ -77,7 +86,7 @@ def _journal(file: Path, where: str, ns: str, context: Context) -> Found:
             yield Skip(kind, NO_TIME if t is None else NO_TEXT, f"{where}:{number}")
             continue
         plain, masked = frozen.mask_credentials(text), passwords.mask(text)
-        key = str(t), plain  # each daemon has a file of this name
+        key = str(t), plain  # not the file's name, which every daemon's journal shares
         occurrences[key] += 1
         outlined = str(t), f"outline {frozen.outline(text)}"
         occurrences[outlined] += 1
@@ -99,6 +108,6 @@ def _journal(file: Path, where: str, ns: str, context: Context) -> Found:
 
 
 def _journal_ids(by_words: tuple[str, ...], by_outline: tuple[str, ...], ns: str) -> list[str]:
-    """Give the ids that an entry may be stored under. Only the last hashes none of its secrets."""
+    """Return the ids that an entry may be stored under. Only the last does not hash its secrets."""
     first, last = (derived_id(ns, "pps", "journal", *key) for key in (by_words, by_outline))
     return [*both_ids(ns, first), last]

@@ -1,4 +1,4 @@
-"""Where an install keeps its parts, and which namespace each belongs to."""
+"""Finds the parts of a PPS installation, and decides which namespace each belongs to."""
 
 import os
 import re
@@ -14,11 +14,13 @@ from pps_sync.transfer.importers.reading.files import head, walk
 
 _CONVERSATIONS = ("conversations.db", "lyra_conversations.db")  # the second in older installs
 DATABASES = ("pps.db", *_CONVERSATIONS, "inventory.db", "friction.db")
-SHARED_PARTS = ("journals", "crystals", "memories/word_photos")  # the rest is Claude Code's
+# the parts of `.claude` that are PPS's; the rest is Claude Code's
+SHARED_PARTS = ("journals", "crystals", "memories/word_photos")
 
 _DATA_DIRECTORIES = (".", "data", ".claude/data")
 _SURE_SIGNS = (".entity_token", ".entity_owner", "memories/word_photos", "crystals/current")
-_BESIDE_IDENTITY = ("current_scene.md", "active_agency_framework.md")  # names that no vault has
+# With identity.md, one of these files marks an entity. An ordinary vault has neither.
+_BESIDE_IDENTITY = ("current_scene.md", "active_agency_framework.md")
 _DAEMONS_JOURNALS = ("journals/reflection", "journals/discord")
 _EDGES_DEPTH = 4
 
@@ -27,7 +29,7 @@ class Install(NamedTuple):
     entities: list[Path]
     databases: list[Path]
     edge_exports: list[Path]
-    shared: Sequence[Path] = ()  # `.claude`, where its daemons and tool server keep notes too
+    shared: Sequence[Path] = ()  # `.claude`, if PPS's daemons and tool server keep notes there
 
     @property
     def tops(self) -> list[Path]:
@@ -43,7 +45,8 @@ def survey(path: Path) -> Install:
         # Copying drops empty folders and hidden files, which may have been an entity's only signs.
         others = (file.parent for file in path.glob("entities/*/identity.md"))
         entities = sorted({*entities, *(other for other in others if other.name != "_template")})
-    if (path / MARKER).exists():  # a memory folder of ours, unless PPS still has databases in it
+    # This is a pps-sync folder. An entity counts only if PPS still has databases in it.
+    if (path / MARKER).exists():
         entities = [entity for entity in entities if any(entity.glob("data/*.db"))]
     directories = [top / name for top in (path, *entities) for name in _DATA_DIRECTORIES]
     databases = [place / name for place in dict.fromkeys(directories) for name in DATABASES]
@@ -51,11 +54,11 @@ def survey(path: Path) -> Install:
     claude = path if path.name == ".claude" else path / ".claude"
     signs = SHARED_PARTS if entities or databases else _DAEMONS_JOURNALS
     shared = [claude] if any(os.path.isdir(claude / sign) for sign in signs) else []
-    # On their own, edge exports do not make a folder an install unless they lie right in it.
+    # Search subdirectories for edge exports only if something else shows that this is PPS.
     nearby = chain(
         walk(path, depth=_EDGES_DEPTH if entities or databases else 0), *map(walk, entities)
     )
-    return Install(entities, databases, sorted(set(filter(edges.is_named_so, nearby))), shared)
+    return Install(entities, databases, sorted(set(filter(edges.has_export_name, nearby))), shared)
 
 
 def _is_entity(path: Path) -> bool:
@@ -68,7 +71,11 @@ def _is_entity(path: Path) -> bool:
 
 
 class Owners:
-    """A lone entity takes the chosen namespace and all that is shared. Several keep their names."""
+    """Decides which namespace each file and row goes to.
+
+    If there is one entity, everything goes to the chosen namespace, or else to the entity's. If
+    there are several, each gets a namespace of its own name.
+    """
 
     def __init__(self, install: Install, chosen_ns: str | None) -> None:
         self._chosen = chosen_ns
@@ -78,7 +85,7 @@ class Owners:
         self._names = set(self._folders.values())
 
     def learn(self, entity_paths: Iterable[str]) -> None:
-        """The spec's shared database names entities in its rows."""
+        """Add the entities that a shared database names in its `entity_path` column."""
         self._names |= {name for path in entity_paths if (name := self._name_in(path))}
 
     def is_entity(self, author: str) -> bool:
@@ -104,7 +111,10 @@ class Owners:
 
 
 def _holds_identity(folder: Path) -> bool:
-    """More than a `data` directory, which a stray copy of a database may lie in too."""
+    """Return whether a directory is an entity's.
+
+    Having a `data` directory is not enough, since a stray copy of a database may lie in one.
+    """
     signs = (*_SURE_SIGNS, "identity.md")
     return folder.parent.name == "entities" or any((folder / name).exists() for name in signs)
 

@@ -1,4 +1,7 @@
-"""PPS's inventory and spaces. It keeps `Robe` and `robe` apart, and spaces in two tables."""
+"""Imports PPS's inventory and spaces.
+
+PPS treats `Robe` and `robe` as two items and keeps spaces in two tables. Such rows are merged.
+"""
 
 from collections import defaultdict
 from pathlib import Path
@@ -17,10 +20,10 @@ from pps_sync.transfer.importers.reading.files import copy_text
 TABLES = ("inventory", "spaces")
 
 _KIND = "inventory items"
-_MOST_VISITS = 100_000  # of one space
+_MOST_VISITS = 100_000  # for one space; a higher count is taken to be wrong
 
 
-class Shelves:
+class InventoryCollector:
     """Gathers the rows of all databases, so that those of one item become one file."""
 
     def __init__(self, store: Store) -> None:
@@ -42,30 +45,34 @@ class Shelves:
                 yield from _visits(row, ns)
 
     def take_mirror(self, file: Path, where: str, ns: str) -> Found:
-        """After the databases. They are the truth, but for a space that they do not describe."""
+        """Read a Markdown file of PPS's inventory mirror. Call this after reading the databases.
+
+        If the namespace has rows from a database, the mirror only supplies a space's missing
+        description.
+        """
         found = copy_text(_KIND, file, "", where)
         if isinstance(found, Skip):
             yield found
             return
         row = _mirrored(decode_text(found.files[0].data).text)
         key = name_key(row.text("category") or file.parent.name), name_key(row.text("name"))
-        shelf = self._rows.setdefault(ns, defaultdict(list))
+        by_key = self._rows.setdefault(ns, defaultdict(list))
         if ns in self._with_database:
-            is_bare = key in shelf and not any(each.text("description") for each in shelf[key])
+            is_bare = key in by_key and not any(each.text("description") for each in by_key[key])
             if key[0] == SPACES and is_bare and row["description"]:
-                shelf[key].append(Row(description=row["description"]))
+                by_key[key].append(Row(description=row["description"]))
             else:
                 yield Skip("other files", "mirrors the inventory's database", where)
         elif key[1]:
-            shelf[key].append(row)
+            by_key[key].append(row)
         else:
             yield Skip(_KIND, "no name", where)
 
     def entries(self) -> Found:
-        for ns, shelf in self._rows.items():
+        for ns, by_key in self._rows.items():
             items = self._inventory.items(ns=ns)
             held = {(item.category, name_key(item.name)): item.path for item in items}
-            for key, rows in shelf.items():
+            for key, rows in by_key.items():
                 where, counts = "/".join(key), {_KIND: len(rows)}
                 try:
                     file = File(held.get(key) or item_path(key, ns), _render(key[0], rows))
@@ -76,7 +83,7 @@ class Shelves:
 
 
 def _mirrored(text: str) -> Row:
-    """Its header is not YAML: a value is the rest of its line."""
+    """Parse a mirror file. Its header is not YAML: each value is simply the rest of its line."""
     header, _, body = text.replace("\r\n", "\n").removeprefix("---\n").partition("\n---")
     pairs = (line.partition(":") for line in header.split("\n"))
     values = {key.strip(): value.strip() for key, _, value in pairs}
@@ -100,7 +107,9 @@ def _render(category: str, rows: list[Row]) -> bytes:
 
 
 def _visits(row: Row, ns: str) -> Found:
-    """Only the last visit's time is known, so all get it."""
+    """Yield an event for each visit to a space, all with the last visit's time, the only one
+    known.
+    """
     name, t, count = row.text("name").strip(), row.time("last_visited"), row.number("visit_count")
     count = max(int(count), 0)
     if t is None or count > _MOST_VISITS:

@@ -1,4 +1,4 @@
-"""PPS's system events, terminal sessions and lessons."""
+"""Imports PPS's system events, terminal sessions and lessons."""
 
 from typing import Any
 

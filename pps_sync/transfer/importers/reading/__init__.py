@@ -1,1 +1,1 @@
-"""Reading what others wrote, in little memory and without changing it."""
+"""Reads other programs' files, in little memory and without changing them."""

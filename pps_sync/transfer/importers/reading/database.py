@@ -1,4 +1,4 @@
-"""Someone else's SQLite database, read through a copy.
+"""Reads another program's SQLite database through a temporary copy.
 
 SQLite makes `-shm` and `-wal` files beside a database even to read it, and its `immutable` mode,
 which does not, misses the rows that only the WAL holds.
@@ -20,7 +20,7 @@ from pps_sync.transfer.importers.entries import Skip
 
 _MAGIC = b"SQLite format 3\0"
 _WAL_MAGIC = b"\x37\x7f\x06"
-_WAL_HEADER = 32  # bytes, which change whenever the WAL starts over
+_WAL_HEADER = 32  # The header's size in bytes. Its content changes whenever the WAL is reset.
 _COPY_TRIES = 5
 
 
@@ -29,7 +29,7 @@ def is_database(path: Path) -> bool:
 
 
 def _header(path: Path) -> bytes:
-    """Its first bytes as they are: read as text, a WAL's pass for UTF-16."""
+    """Return a file's raw first bytes. `head` will not do, as it mistakes a WAL for UTF-16."""
     if not path.is_file():
         return b""
     with path.open("rb") as stream:
@@ -37,19 +37,19 @@ def _header(path: Path) -> bytes:
 
 
 def table_names(path: Path) -> list[str]:
-    """A quick look that makes no file, and so misses tables that only the WAL holds."""
+    """List a database's tables without creating any file. This misses tables only in the WAL."""
     try:
         with closing(sqlite3.connect(f"{sqlite_uri(path)}?immutable=1", uri=True)) as connection:
             return [name for (name,) in connection.execute("SELECT name FROM sqlite_master")]
-    except sqlite3.DatabaseError:  # reading it properly names the damage
+    except sqlite3.DatabaseError:  # `open_copy` reports the damage later
         return []
 
 
 class Row(dict[str, Any]):
-    """Columns come and go between versions, and SQLite lets any of them hold anything."""
+    """Reads a row's values leniently, since a column may be missing or hold any type."""
 
     def text(self, *columns: str) -> str:
-        """The first of these columns that has a value."""
+        """Return as text the first of these columns that is not NULL, or "" if there is none."""
         value = next((self[name] for name in columns if self.get(name) is not None), "")
         return value.decode(errors="replace") if isinstance(value, bytes) else as_text(value)
 
@@ -60,7 +60,10 @@ class Row(dict[str, Any]):
         return 0
 
     def time(self, column: str) -> int | None:
-        """UTC unless it has a zone. A small number is SQLite's other form, epoch seconds."""
+        """Return a column as epoch milliseconds, or None if it holds no time.
+
+        Text without a zone is read as UTC, and a small number as epoch seconds.
+        """
         number = self.number(column)
         return stored_time(number * 1000 if 0 < number < 10**11 else self.text(column))
 
@@ -68,7 +71,9 @@ class Row(dict[str, Any]):
         return self.text(column).lower() in ("1", "true")
 
     def mapping(self, column: str) -> dict[str, Any]:
-        """A JSON object. Any other value is kept under `description`."""
+        """Return a column's JSON object. Any other value is returned under the key
+        `description`.
+        """
         value = self._json(column)
         return value if isinstance(value, dict) else {"description": value} if value else {}
 
@@ -105,7 +110,7 @@ class Database:
         return int(self.connection.execute(f"SELECT count(*) FROM {_quoted(table)}").fetchone()[0])
 
     def rows(self, table: str, order: str = "rowid") -> Iterator[Row]:
-        """None, if there is no such table."""
+        """Yield a table's rows, or nothing if the table does not exist."""
         if table in self.tables:
             cursor = self.connection.execute(f"SELECT * FROM {_quoted(table)} ORDER BY {order}")
             names = [column[0] for column in cursor.description]
@@ -114,7 +119,7 @@ class Database:
     def place(self, table: str, id: object) -> str:
         return f"{self.path.name}: {table} {id}"
 
-    def leave_all_but(self, used: Collection[str], reason: str) -> Iterator[Skip]:
+    def skip_other_tables(self, used: Collection[str], reason: str) -> Iterator[Skip]:
         for table in self.tables:
             if table not in used:
                 yield Skip("other rows", reason, f"{self.path.name}: {table}", self.count(table))
@@ -122,7 +127,7 @@ class Database:
 
 @contextmanager
 def open_copy(path: Path, scratch: Path) -> Iterator[Database]:
-    """The database as it was at one moment, checked for damage."""
+    """Open a consistent copy of a database, after checking it for damage."""
     copy = scratch / "source.db"
     if not is_database(path):
         cause = "is not an SQLite database" if path.stat().st_size else "is empty"
@@ -145,7 +150,11 @@ def open_copy(path: Path, scratch: Path) -> Iterator[Database]:
 
 
 def _copy(path: Path, copy: Path) -> None:
-    """A writer may append to the WAL meanwhile, but if it changes more, the files may not fit."""
+    """Copy a database with its WAL and journal, retrying until the copies are consistent.
+
+    Appends to the WAL during the copy are harmless. If the database file changes or the WAL is
+    reset, the copies may not match each other.
+    """
     wal = Path(f"{path}-wal")
 
     def state() -> object:

@@ -1,4 +1,4 @@
-"""Finding a source's files, and carrying notes over as they are."""
+"""Finds a source's files, and reads its notes for copying unchanged."""
 
 import os
 from collections.abc import Iterator
@@ -17,7 +17,11 @@ _DEEPEST = 90
 
 
 def walk(top: Path, *, depth: int = _DEEPEST, avoid: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """All below `top`, in order. A link, or a hidden or unreadable folder, is given unopened."""
+    """Yield every file below `top`, in sorted order.
+
+    A symbolic link, or a directory that is hidden, unreadable or too deep, is yielded but not
+    entered.
+    """
     for path in sorted(top.iterdir()) if top.is_dir() else ():
         if path in avoid:
             continue
@@ -29,7 +33,7 @@ def walk(top: Path, *, depth: int = _DEEPEST, avoid: tuple[Path, ...] = ()) -> I
 
 
 def head(path: Path) -> bytes:
-    """The start of a file, as UTF-8 without a byte order mark; nothing of anything else."""
+    """Return the start of a file as UTF-8 without a byte order mark, or b"" if it is not a file."""
     if not path.is_file():
         return b""
     with path.open("rb") as stream:
@@ -40,12 +44,15 @@ def head(path: Path) -> bytes:
 
 
 def modified(path: Path) -> int:
-    """The date of what has none of its own. Of two devices' dates, merging keeps the earlier."""
+    """Return a file's modification time in milliseconds, to date items that have no date.
+
+    Two devices may see different times. Merging their records keeps the earlier one.
+    """
     return path.stat().st_mtime_ns // 1_000_000
 
 
 def obstacle(path: Path) -> str | None:
-    """Why a file that `walk` gave is not to be opened."""
+    """Return the reason not to open a path that `walk` yielded, or None if it can be read."""
     if path.is_symlink():
         return "a symbolic link, which is not followed"
     if stands_for(path.name) or is_evicted(path):
@@ -72,10 +79,10 @@ def copy_text(
     return Entry(kind, files=[File(target, data)], where=where)
 
 
-def leave(path: Path, where: str, reason: str) -> Skip:
+def skip_file(path: Path, where: str, reason: str) -> Skip:
     return Skip("other files", obstacle(path) or reason, where)
 
 
 def as_markdown(name: str) -> str:
-    """Only below knowledge/ is a `.txt` file read as a note."""
+    """Rename `x.txt` to `x_txt.md`, because `.txt` files count as notes only below knowledge/."""
     return f"{name[:-4]}_txt.md" if name.lower().endswith(".txt") else name

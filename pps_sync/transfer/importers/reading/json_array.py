@@ -1,7 +1,7 @@
-"""The elements of a JSON array of any size, one at a time.
+"""Streams the elements of a JSON array of any size.
 
-Not ijson: it fails on, or garbles, the halves of surrogate pairs that chat exports hold, and its
-memory grows with the square of the nesting.
+ijson is not used because it fails on, or garbles, the lone surrogates that chat exports contain,
+and its memory grows with the square of the nesting depth.
 """
 
 import codecs
@@ -15,14 +15,19 @@ from pps_sync.formats.json_lines import wide_encoding
 
 MAX_ELEMENT = 128 << 20  # characters
 _CHUNK = 1 << 20
-_LONGEST_TOKEN = 16  # an error this near the end may be only a number, word or escape cut in two
+# An error this close to the buffer's end may only mean that a number, keyword or escape was cut in
+# two.
+_LONGEST_TOKEN = 16
 _NOT_SPACE = re.compile(r"[^ \t\r\n]")
 _HALF_A_NUMBER = re.compile(r"\.|[eE][+-]?")
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
 
 class JsonArray:
-    """The array may also be the value of `key` in an object. `name` is for messages."""
+    """Iterates over a JSON array, which is the whole document or the value of `key` in an object.
+
+    `name` is the file's name in error messages.
+    """
 
     def __init__(self, stream: IO[bytes], name: str, key: str) -> None:
         self._stream, self._name, self._key = stream, name, key
@@ -56,7 +61,9 @@ class JsonArray:
             raise PpsError(f"{self._name} holds no list of {self._key}; give the export as it came")
 
     def _members(self, closing: str) -> Iterator[None]:
-        """Stops before each member, for the caller to read it."""
+        """Yield once before each member of an array or object, for the caller to read that
+        member.
+        """
         if self._peek() == closing:
             self._take(closing)
             return

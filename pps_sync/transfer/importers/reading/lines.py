@@ -1,4 +1,4 @@
-"""The objects of a JSON Lines file, with an account of every line that holds none."""
+"""Reads the objects of a JSON Lines file, and reports every line that is not one."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -15,8 +15,8 @@ NOT_JSON = "not a complete JSON object"
 _LARGEST_DOCUMENT = 128 << 20
 
 
-class _Troubled(Problems):
-    """Which lines a parser had trouble with, however many."""
+class _BadLines(Problems):
+    """Collects the numbers of all the lines that a parser complains about, without a limit."""
 
     def __init__(self) -> None:
         super().__init__("")
@@ -27,7 +27,9 @@ class _Troubled(Problems):
 
 
 def lines_of(path: Path) -> Iterator[bytes]:
-    """One at a time. Those of a UTF-16 or UTF-32 file are given as UTF-8."""
+    """Yield a file's lines one at a time, decompressing `.zst` and converting UTF-16/32 to
+    UTF-8.
+    """
     if path.suffix == ".zst":
         yield from lines_unpacked(path)
         return
@@ -41,7 +43,7 @@ def lines_of(path: Path) -> Iterator[bytes]:
 
 
 def first_object(path: Path) -> dict[str, Any]:
-    """Give the object with which a file of JSON or JSON Lines begins, or else an empty one."""
+    """Return the first object of a JSON or JSON Lines file, or {} if it does not begin with one."""
     if path.suffix != ".zst" and not head(path).lstrip().startswith(b"{"):
         return {}
     if path.suffix != ".json":
@@ -51,8 +53,8 @@ def first_object(path: Path) -> dict[str, Any]:
 
 
 def objects_in(path: Path) -> Iterator[tuple[int, dict[str, Any] | None]]:
-    """Each with its line. A line that cannot be read comes last, with None."""
-    troubled, sound = _Troubled(), set()
+    """Yield (line number, object) for each object, then (line number, None) for each bad line."""
+    troubled, sound = _BadLines(), set()
     for line, value in read_objects(path.read_bytes(), troubled):
         sound.add(line)
         yield line, value
