@@ -84,6 +84,18 @@ def test_only_that_bullet_changes(old, edited, dropped, memory, folder):
     assert file.read_bytes() == dropped.encode()
 
 
+def test_an_edit_stops_the_old_words_being_quoted(memory):
+    turn = memory.log.add("We ship on Monday", kind="message", session_id="s")["id"]
+    header = Header(writer="command:test", evidence=[turn])
+    id, _ = save_lesson(memory._store, "Ship on Monday.", header, project="orrery", ns=NS, t=1)
+    revision = memory.lessons.revising.edit(standing(memory)[0], "Ship on Friday.", NS)
+    assert memory.browsing.contents.corrections(NS) == {turn: [id]}
+    assert [(one.id, one.from_, one.replaced) for one in standing(memory)] == [(id, [turn], [])]
+    assert memory.status().problems == []
+    memory.lessons.revising.undo(revision)
+    assert memory.browsing.contents.corrections(NS) == {}
+
+
 def test_a_decision_keeps_its_past_and_its_reason(memory, folder):
     memory.projects.decide("unit", "degrees", project="orrery", reasoning="the dial")
     revising, before = memory.lessons.revising, state(memory, folder)

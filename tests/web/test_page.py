@@ -15,7 +15,7 @@ from support import eventually, jsonl, run_pps, tree, write
 from pps_sync import Memory
 from pps_sync.web.desktop import opened_in_browser
 from pps_sync.web.server import serving
-from web.visiting import COPY, NOON, button, link, say, west_of_utc
+from web.visiting import COPY, NOON, button, link, say, type_in, west_of_utc
 
 IMAGE = "<img src=x onerror=window.ran=1>"
 MARKUP = f"<script>window.ran=1</script>{IMAGE}"
@@ -52,9 +52,9 @@ def test_search_marks_matches_and_filters(sample_site):
 def test_a_late_reply_does_not_replace_a_newer_one(sample_site):
     page, held = sample_site.open(mode="keyword"), []
     page.route(re.compile(r"api/search.*q=peanuts"), lambda route: held.append(route))
-    page.get_by_role("searchbox").fill("peanuts")
+    type_in(page.get_by_role("searchbox"), "peanuts")
     eventually(lambda: page.evaluate("true") and held)
-    page.get_by_role("searchbox").fill("adrenaline")
+    type_in(page.get_by_role("searchbox"), "adrenaline")
     expect(page.locator("mark")).to_have_text(["adrenaline"])
     with page.expect_event("requestfinished", lambda request: "peanuts" in request.url):
         held[0].continue_()
@@ -110,7 +110,7 @@ def test_wikilinks_and_backlinks_lead_to_their_lines(sample_site):
 
 def test_the_graph_draws_what_it_lists(sample_site):
     page = sample_site.open("graph")
-    page.get_by_label("Around").fill("Anna")
+    type_in(page.get_by_label("Around"), "Anna")
     page.keyboard.press("Enter")
     expect(page.get_by_text("Nothing in personal is called “Anna”")).to_be_visible()
     link(page, "Ana").click()
@@ -235,7 +235,7 @@ def test_what_another_process_indexes_arrives_while_one_types(site, memory, fold
     memory.texture.add_triplet("Ana", "plays", "cello")
     page = site.open("graph", name="Ana")
     expect(page.locator(".facts li")).to_have_count(1)
-    page.get_by_label("Around").fill("half a na")
+    type_in(page.get_by_label("Around"), "half a na")
     triplet = {"kind": "triplet", "subject": "Ana", "predicate": "AVOIDS", "object": "peanuts"}
     write(folder, "memory/log/2026-03-10.jsonl", jsonl(triplet | {"t": NOON, "text": "No nuts"}))
     run_pps("index", "--no-vectors", folder=folder, home=home)
@@ -398,7 +398,7 @@ def test_search_narrows_by_project_tag_path_author_and_property(site, memory, fo
         ("Project", "orrery", "four"),
         ("Path", "a/", "one"),
     ]:
-        page.get_by_label(label).fill(value)
+        type_in(page.get_by_label(label), value)
         page.get_by_label(label).blur()
         expect(page.locator("a.row p")).to_have_text([re.compile(f"Kelp {found}")])
         page.go_back()
@@ -461,7 +461,7 @@ def test_search_says_when_no_word_matched(site, memory):
     page = site.open(q="zzqqxx")
     expect(page.get_by_text("No word matched")).to_be_visible()
     expect(page.get_by_text(re.compile(r"\d results?"))).to_have_count(0)
-    page.get_by_role("searchbox").fill("goat")
+    type_in(page.get_by_role("searchbox"), "goat")
     expect(page.get_by_text("1 result")).to_be_visible()
     expect(page.get_by_text("No word matched")).to_have_count(0)
 

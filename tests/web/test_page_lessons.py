@@ -15,7 +15,9 @@ def standing(memory):
 def test_new_lessons_are_reviewed_by_keyboard_and_each_step_is_undone(site, memory, folder):
     learn(memory, "Oil the gears monthly.", "oil the gears every month", weight=3)
     learn(memory, "The dial is brass.", "that dial is brass", kind="fact", weight=1)
+    memory._store.state.spending.write_text('{"2026-03-10": {"calls": 3, "tokens": 12500}}')
     page = site.open("lessons")
+    expect(page.locator("aside dl")).to_contain_text("In all3 calls, about 12,500 tokens")
     keys, toast = page.keyboard, page.locator("#toast")
     new, briefed, rest = (
         page.locator(f"[data-key^='{key}'] .statement")

@@ -89,9 +89,13 @@ def learn(memory, text, quote, *, session=None, project="orrery", **header):
     return save_lesson(memory._store, text, header, project=project, ns="personal", t=NOON)[0]
 
 
+def type_in(box, text):
+    """Replace what a box holds, by real key presses."""
+    box.press("Control+A")
+    box.press_sequentially(text)
+
+
 def retype(page, text):
     """Replace the text in the open dialog, and save it, by real key presses."""
-    page.locator("dialog textarea:focus").wait_for()
-    page.keyboard.press("Control+A")
-    page.keyboard.type(text)
+    type_in(page.locator("dialog textarea:focus"), text)
     page.keyboard.press("Control+Enter")

@@ -61,7 +61,10 @@ class Revising:
         return Revision(lesson.id, events=self._append([confirming(lesson, ns, by=PERSON)]))
 
     def edit(self, lesson: Lesson, text: str, ns: str) -> Revision:
-        """Change a lesson's words. Where it holds, and what it replaced, stay as they are."""
+        """Change a lesson's words. Where it holds, and what it replaced, stay as they are.
+
+        Hooks no longer quote the turns that it rests on, since those have the old words.
+        """
         if (text := _statement(text)) == lesson.text:
             return Revision(lesson.id)
         if lesson.source == "project":
@@ -75,7 +78,11 @@ class Revising:
                 kept = lesson.line - file.fields["body_line"]  # a title above the statement
                 self._edit(revision, file, lambda d: edit_note(d, {}, f"{text}\n", kept_lines=kept))
             revision.id = self._id_at(lesson.path, lesson.line) or lesson.id
-            revision.events = self._append(replacing(lesson, ns, by=revision.id)[1:])  # its twins
+            twins = replacing(lesson, ns, by=revision.id)[1:]
+            silenced = [_silencing(lesson.id, lesson.from_, ns, by=revision.id)] * bool(
+                lesson.from_
+            )
+            revision.events = self._append([*twins, *silenced])
         return revision
 
     def move(self, lesson: Lesson, project: str | None, ns: str) -> Revision:
@@ -147,9 +154,8 @@ class Revising:
         is_long = len(old.text) > LONGEST_STATEMENT
         header = Header(kind="fact", replaces=[] if is_long else [old.id])
         revision = self._save(text, header, project, ns)
-        passage = {"kind": "forget", "ns": ns, "text": "", "target": f"{old.id}#passage"}
         revision.events = self._append(
-            [passage | {"by": revision.id, "silences": [old.id]}]
+            [_silencing(old.id, [old.id], ns, by=revision.id)]
             if is_long
             else forgetting.replacing(store, [old], by=revision.id)
         )
@@ -256,6 +262,12 @@ def _statement(text: str) -> str:
     if not (text := without_private(scrub(text)).strip()):
         raise InvalidInput("the text is blank or all private; give something to remember")
     return text
+
+
+def _silencing(id: str, turns: list[str], ns: str, *, by: str) -> Event:
+    """Make the event for a correction of part of a record. Its target hides no whole record."""
+    target = f"{id}#passage"
+    return {"kind": "forget", "ns": ns, "text": "", "target": target, "by": by, "silences": turns}
 
 
 def _undoing(event: Event) -> Event:
