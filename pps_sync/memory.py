@@ -1,4 +1,4 @@
-"""Memory, the public entry: opens a folder and hands out the layers."""
+"""Defines `Memory`, the public entry point, which opens a folder and gives access to the layers."""
 
 from __future__ import annotations
 
@@ -73,7 +73,7 @@ class IndexReport(msgspec.Struct, frozen=True):
 
 
 class Memory:
-    """One folder, as seen from one device. Safe to share between threads.
+    """Opens one memory folder on this device. It is safe to share between threads.
 
     `home` is the directory for this device's settings and indices: by default PPS_HOME, else the
     platform's. Opening scans `folder` for changes; with `catch_up=False` the first read does.
@@ -128,7 +128,8 @@ class Memory:
         if former is not None:
             moving.check_known(device_home, former)
         new = moving.open_folder(device_home, root)
-        was_in_use = new.state.saw_marker.exists()  # then an empty folder may be an unmounted one
+        # If so, an empty folder may be an unmounted one and not a new one.
+        was_in_use = new.state.saw_marker.exists()
         created = new.initialise()
         if created and not was_in_use:
             new.state.created_here.touch()
@@ -149,21 +150,21 @@ class Memory:
 
     @property
     def is_partial(self) -> bool:
-        """True while reads lack files that another process is still indexing; `index` waits."""
+        """Tell whether reads lack files that another process is indexing; `index` waits."""
         return self._store.census.is_partial()
 
     @property
     def is_away(self) -> bool:
-        """True while the folder seems unmounted. Reads then answer from the indices."""
+        """Tell whether the folder seems unmounted. Reads then answer from the indices."""
         return self._engine.folder.absence() is not None
 
     @property
     def is_without_model(self) -> bool:
-        """True for some minutes after the model failed. Searches then go by keyword."""
+        """Tell whether the model failed in the last minutes, so that searches go by keyword."""
         return self._engine.model.is_resting()
 
     def for_agent(self) -> Memory:
-        """As if opened with `for_agent`, but sharing this one's indices and model."""
+        """Return this memory as if opened with `for_agent`, sharing its indices and model."""
         return self._agents
 
     @cached_property
@@ -197,7 +198,7 @@ class Memory:
         self._store.files.look_again()
 
     def _persons_store(self, what: str) -> Store:
-        """For what must see every file, or reads them past the index."""
+        """Return the store for a command that sees private notes too, and refuse an agent."""
         if self._store is not self._store.whole:
             raise InvalidInput(f"{what} is not open to agents; the user can run `pps {what}`")
         return self._store
@@ -283,7 +284,7 @@ class Memory:
         return run_upkeep(self._store.whole)
 
     def status(self) -> Status:
-        """What the folder holds, and which files could not be read."""
+        """Report what the folder holds, and which files could not be read."""
         from pps_sync.health.status import read_status
 
         return read_status(self._store)
@@ -314,7 +315,7 @@ class Memory:
 
     @cached_property
     def consent(self) -> Consent:
-        """The user's choice of whether an LLM learns from conversations on this device."""
+        """Read or change whether an LLM may learn from conversations on this device."""
         from pps_sync.reflect.consent import Consent
 
         return Consent(self._persons_store("setup"))
@@ -491,11 +492,11 @@ class Memory:
         return related_notes(self._store, path, limit, ns)
 
     def note_privacy(self) -> dict[str, bool]:
-        """Each note's path, and whether it is private. It reads the files, and needs no index."""
+        """Map each note's path to whether it is private. It reads the files, not the index."""
         return self._persons_store("init").files.privacy()
 
     def warm_up(self) -> None:
-        """Load ahead what searches need, in a process that will make many."""
+        """Preload what searches need, in a process that will make many."""
         self._search.warm_up()
 
     def recall(
@@ -509,7 +510,7 @@ class Memory:
         quick: bool = False,
         project: str | None = None,
     ) -> Recall:
-        """Context for an agent within `budget` tokens: for start-up, or the best about `query`.
+        """Gather context for an agent within `budget` tokens: for start-up, or about `query`.
 
         With a query, `per_layer` is the most hits of each kind, `exclude` lists ids to leave out,
         and `quick` neither downloads the model nor makes vectors. Given a `project` (its whole
@@ -526,13 +527,13 @@ class Memory:
         return ambient.about(self._store, query, scope, budget, per_layer, exclude, quick)
 
     def health(self, *, ns: str = "personal") -> dict[str, LayerHealth]:
-        """Each layer's state, showing nothing of other namespaces."""
+        """Report each layer's state, showing nothing of other namespaces."""
         from pps_sync.health.layers import read_health
 
         return read_health(self._store, check_namespace(ns))
 
     def show(self, id: str, *, context: int = 2, ns: str | None = None) -> Detail:
-        """The record with a hit's `id` or, given a note's path instead, the whole note.
+        """Return the record with a hit's `id` or, given a note's path instead, the whole note.
 
         `context` is how many passages or turns to add on each side.
         """
@@ -569,7 +570,10 @@ class Memory:
         return Capture(self._store)
 
     def hook(self, client: str, call: Call, ns: str, *, deadline: float | None = None) -> Hook:
-        """Take a call of a client's hook. After `deadline`, a `time.time()`, nothing is kept."""
+        """Prepare to handle one call of a client's hook.
+
+        After `deadline`, a `time.time()`, nothing is kept.
+        """
         from pps_sync.agents.clients.known import hooked
         from pps_sync.agents.hooks import Hook
 
@@ -670,7 +674,7 @@ class Memory:
         return stored_secrets(self._persons_store("doctor --purge-secrets"))
 
     def clients(self) -> list[ClientStatus]:
-        """Whether each agent client on this device is connected, and when its hook last ran."""
+        """List whether each agent client here is connected, and when its hook last ran."""
         from pps_sync.agents.clients.launch import Machine
         from pps_sync.health.clients import client_statuses
 

@@ -15,7 +15,7 @@ from pps_sync.index.catalog.updates import FileState
 
 
 def original_of(folder: Folder, state: FileState, place: Place, data: bytes) -> str:
-    """The path of the note that this file is a conflict copy of, or else its own path.
+    """Return the path of the note that this file is a conflict copy of, or else its own path.
 
     An ambiguous name counts as a copy only if the other note exists and `data` resembles it.
     """
@@ -27,7 +27,7 @@ def original_of(folder: Folder, state: FileState, place: Place, data: bytes) -> 
         seen = scan(folder, [path]).get(path)
         name = unicodedata.normalize("NFC", path)
         if isinstance(seen, Unreadable) and not seen.is_skipped and name == state.original:
-            return name  # no new evidence either way
+            return name  # the original cannot be read now, so keep the earlier decision
         is_there = isinstance(seen, Present) and seen.size <= MAX_NOTE_BYTES
         if is_there and (is_safe_backup(state.path) or _is_version_of(folder, path, data)):
             return name
@@ -45,7 +45,7 @@ def _is_version_of(folder: Folder, path: str, data: bytes) -> bool:
 
 
 def dependent_on(catalog: Catalog, changed: Iterable[str]) -> set[str]:
-    """Known notes that may have become copies of the changed ones, or stopped being so."""
+    """Return the indexed notes that may now be, or no longer be, copies of the changed notes."""
     found = set()
     for path in changed:
         place = classify(path)

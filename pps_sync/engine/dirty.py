@@ -1,4 +1,4 @@
-"""Paths that may have changed, held back until a burst of changes is over."""
+"""Debounces changed paths: holds them back until a burst of changes is over."""
 
 import threading
 from collections.abc import Iterable
@@ -41,7 +41,7 @@ class DirtyPaths:
         return [min(self._last + QUIET, self._first + LONGEST_WAIT)] if self._paths else []
 
     def take_due(self, now: float) -> tuple[set[str], set[str]]:
-        """The paths of a finished burst, and the postponed ones whose time has come."""
+        """Remove and return the paths of a finished burst, and the postponed paths that are due."""
         with self._lock:
             fresh: set[str] = set()
             if any(end <= now for end in self._burst_end()):

@@ -38,6 +38,8 @@ def _sealed(count: bytes, stamp: bytes) -> bytes:
 
 
 class Model:
+    """Holds the configured embedding model, and makes and caches a folder's vectors with it."""
+
     def __init__(self, settings: Settings, cache: Path, vectors: Path) -> None:
         self.name = settings.model
         self._is_remote = self.name.startswith("openai:")
@@ -56,6 +58,10 @@ class Model:
             self.problem = str(error)
 
     def cutter(self, *, download: bool = False) -> tuple[str, Fits] | None:
+        """Return a key for the model's tokenizer, and a test of whether a text fits the model.
+
+        Notes are cut into passages with that test. Returns None while it is not available.
+        """
         if self._cutter is None and self.embedder is not None:
             self._cutter = self.embedder.fits(download=download)
         return self._cutter
@@ -120,10 +126,11 @@ class Model:
         if embedder is not None and has_vectors and self._loader is None:
 
             def load() -> None:
-                # onnxruntime imports numpy from its inside, which breaks another thread's import.
+                # Import numpy first: onnxruntime imports it while loading its own extension, and
+                # that breaks an import of numpy that another thread has in progress.
                 import numpy  # noqa: F401
 
-                with suppress(ModelUnavailable):  # the search itself will say so
+                with suppress(ModelUnavailable):  # the search reports this error itself
                     embedder.embed_query("")
 
             self._loader = loader = threading.Thread(target=load, name="pps-load")
@@ -134,7 +141,11 @@ class Model:
             self._loader.join()
 
     def count_pending(self, indices: Generation) -> int:
-        """Counted anew only after a change, as that takes a look at every row's key."""
+        """Count the records that still lack a vector.
+
+        Counting reads every row's key, so the result is cached until the catalog or the vectors
+        change.
+        """
         if self._is_known_complete(indices):
             return 0
         memo, stamp = indices.directory / _PENDING, self._stamp(indices)
@@ -148,7 +159,7 @@ class Model:
         return pending
 
     def _stamp(self, indices: Generation) -> bytes:
-        """A value that changes with the catalog, the model, the vector limit or their files."""
+        """Return a value that changes with the catalog, model, vector limit or vector files."""
         self._identify(download=False)
         files = []
         with suppress(OSError):
@@ -159,7 +170,7 @@ class Model:
         return ascii((self._fingerprint, self._bound, position, sorted(files))).encode()
 
     def _is_known_complete(self, indices: Generation) -> bool:
-        """Whether an earlier run made every vector, and nothing has changed since.
+        """Tell whether an earlier run made every vector, and nothing has changed since.
 
         This spares a command with nothing to do from loading numpy and every vector.
         """
@@ -169,9 +180,10 @@ class Model:
             return False
 
     def for_search(self, indices: Generation, *, may_work: bool) -> "VectorIndex | None":
-        """The vectors to search, or None if the model is not to be had.
+        """Return the vectors to search, or None if the model failed a short while ago.
 
-        Without `may_work`, as in a hook, no vector is made and a server gets only a moment.
+        With `may_work`, a short backlog of vectors is made first. Without it, as in a hook, no
+        vector is made and an embedding server gets a short timeout.
         """
         self._set_hurried(not may_work)
         if self.is_resting():
@@ -187,7 +199,7 @@ class Model:
         return index
 
     def fill_newest(self, indices: Generation, most: int) -> None:
-        """Make a few of the missing vectors, if the model is at hand and nobody else is at it."""
+        """Make a few missing vectors, if the model is here and no other process is embedding."""
         if self.is_resting() or self._is_known_complete(indices):
             return
         self._set_hurried(True)
@@ -258,7 +270,9 @@ class Model:
         embedding: "Embedding",
         keep_going: Callable[[], bool],
     ) -> None:
-        # Halfway through a rebuild, most of the cache only seems to be unused.
+        """Drop unused vectors if there are many, and update the approximate-search structures."""
+        # While a rebuild is incomplete, vectors of files that are not indexed yet look unused, so
+        # none may be dropped.
         is_bloated = embedding.is_bloated() and indices.catalog.meta("complete")
         if is_bloated or index.is_large():
             try:
@@ -282,7 +296,7 @@ class Model:
             self._bound_to[3].release_memory()
 
     def discard_vectors(self, but: str | None = None) -> None:
-        """Delete every model's cached vectors."""
+        """Delete the cached vectors of every model except the one whose fingerprint is `but`."""
         for path in self._root.glob("*/*"):
             if path.suffix != ".lock" and path.parent.name != but:
                 remove_when_free(path)

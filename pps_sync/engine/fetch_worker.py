@@ -22,4 +22,4 @@ def _fetch(path: str) -> None:
 if __name__ == "__main__":
     pool = ThreadPoolExecutor(_AT_ONCE)
     wait([pool.submit(_fetch, path) for path in sys.argv[2:]], timeout=float(sys.argv[1]))
-    os._exit(0)  # whatever is still blocked
+    os._exit(0)  # exit without joining the threads that are still blocked on a download

@@ -1,7 +1,8 @@
 """Has the cloud client download the logs and facts that arrived as placeholders.
 
-Opening such a file fetches it, and may block for ever. So a process of its own opens them, which
-nothing waits for and which outlives a short command. Notes are left as their owner set them.
+Opening a placeholder downloads it, and may block for ever. So a separate process opens the files;
+nothing waits for that process, and it outlives a short command. Notes are not downloaded, since
+their owner may have chosen to keep them in the cloud.
 """
 
 import os
@@ -38,7 +39,10 @@ class _Request(msgspec.Struct, array_like=True):
 def lacking(
     seen: Mapping[str, Observation], known: Mapping[str, FileState]
 ) -> Iterator[tuple[str, InCloud, bool]]:
-    """The logs, facts and their folders that are in the cloud; True where the index is behind."""
+    """Yield the logs, facts files and their directories that are only in the cloud.
+
+    Each comes with its placeholder's details, and whether the index lacks some of its content.
+    """
     for path, observation in seen.items():
         if isinstance(observation, Unreadable) and (remote := observation.in_cloud):
             place, state = classify(path), known.get(path, FileState(path))
@@ -49,7 +53,7 @@ def lacking(
 
 
 class Fetcher:
-    """Asks for a round of files at a time, and tells when they have come. Safe between threads."""
+    """Requests downloads in rounds, and reports when they arrive. Safe to share between threads."""
 
     def __init__(self, folder: Folder, clock: Clock) -> None:
         self._folder, self._clock = folder, clock
@@ -58,11 +62,12 @@ class Fetcher:
         self._lock = threading.Lock()
 
     def request(self, files: list[tuple[str, InCloud, bool]]) -> None:
-        """Start fetching those of `lacking` that are due, the newest first. It never waits."""
+        """Start downloading the files from `lacking` that are due, newest first. Never waits."""
         if not files:
             return
         state = self._folder.state
-        with suppress(OSError), state.lock("fetch").acquire(blocking=False):  # or the next scan
+        # If another process holds the lock, the next scan asks again.
+        with suppress(OSError), state.lock("fetch").acquire(blocking=False):
             now, asked = self._clock(), self._asked()
             is_busy = any(
                 path in asked and 0 <= now - asked[path].t < 1000 * ROUND_SECONDS and is_behind
@@ -80,7 +85,7 @@ class Fetcher:
                 }
 
     def has_news(self) -> bool:
-        """True once when a file has arrived or a round is over, so that a scan is worthwhile."""
+        """Tell whether a file has arrived or timed out since the last call."""
         with self._lock:
             if not self._awaited or time.monotonic() - self._looked_at < _LOOK_SECONDS:
                 return False
@@ -108,7 +113,10 @@ class Fetcher:
 def _due(
     files: list[tuple[str, InCloud, bool]], asked: dict[str, _Request], now: int
 ) -> dict[str, _Request]:
-    """The next round. What has failed before goes last, so that it holds nothing else up."""
+    """Choose the files of the next round, within the daily budget of bytes.
+
+    Files that were requested before go last, so that a failing download holds up no other.
+    """
     room = DAILY_BYTES - sum(one.size for one in asked.values() if 0 <= now - one.t < _DAY_MS)
     due: dict[str, _Request] = {}
     by_name = sorted(files, key=lambda file: file[0].rpartition("/")[2], reverse=True)

@@ -1,4 +1,4 @@
-"""A second process that indexes one batch's keywords while the next batch of files is read.
+"""Runs a second process that indexes one batch's keywords while the next batch of files is read.
 
 Feeding tantivy holds Python's interpreter lock, so a thread would gain nothing.
 """
@@ -10,7 +10,7 @@ from pathlib import Path
 
 
 class KeywordWorker:
-    """Starts and drives that process. If it fails, the caller indexes the keywords itself."""
+    """Starts and drives the keyword process. If that fails, the caller indexes the keywords."""
 
     def __init__(self, generation: Path) -> None:
         self._process: subprocess.Popen[bytes] | None = None

@@ -18,7 +18,7 @@ from pps_sync.folder.root import MARKER
 from pps_sync.folder.spelling import Spellings
 from pps_sync.formats.text import scrub
 
-# Not opened or closed: reading a file must not wake us.
+# Open and close events are left out, so that merely reading a file does not wake the watcher.
 _WANTED: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
     events.FileModifiedEvent,
@@ -33,7 +33,7 @@ _WANTED: list[type[events.FileSystemEvent]] = [
 
 
 def hinted_path(root: str, reported: str) -> str | None:
-    """The path to look at again after a notification, if any."""
+    """Return the path to rescan after a notification: EVERYTHING for all, or None for nothing."""
     prefix = os.path.join(root, "")  # a drive's root ends in the separator already
     if not reported.startswith(prefix):
         return EVERYTHING if reported else None  # the root itself, or spelled in another way
@@ -85,7 +85,7 @@ class Notifications(events.FileSystemEventHandler):
         observer = self._observer
         if observer is None or not observer.is_alive() or not observer.emitters:
             return False
-        try:  # a root that was replaced or mounted over is watched in vain
+        try:  # a watch reports nothing once the root is replaced or mounted over
             return self._identity() == self._watched and all(
                 e.is_alive() for e in observer.emitters
             )

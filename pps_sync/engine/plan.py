@@ -52,7 +52,7 @@ def _may_differ(observation: Observation, state: FileState | None) -> bool:
 
 
 def is_out_of_sight(path: str, seen: Mapping[str, Observation]) -> bool:
-    """Whether `path` is below a directory that could not be listed, and so may still exist."""
+    """Tell whether `path` is below a directory that could not be listed, and so may still exist."""
     while path:
         path = path.rpartition("/")[0]
         above = seen.get(path)

@@ -1,4 +1,4 @@
-"""The folder and its indices as an agent sees them: what is hidden from it is not there."""
+"""Gives an agent a view of the folder and its indices that leaves out what is hidden from it."""
 
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, TypeVar
@@ -57,7 +57,7 @@ class PublicEngine:
         return self.read(lambda indices: indices.catalog.query(sql, parameters))
 
     def is_private(self, path: str, data: bytes) -> bool:
-        """Judge a file by the bytes just read, since the index may be a moment behind."""
+        """Tell from the bytes just read whether a file is private, since the index may lag."""
         if not is_note(path):
             return False
         if self._engine.private_list.current().match(path) or is_private_file(data):
@@ -70,7 +70,10 @@ AnyEngine = Engine | PublicEngine  # what the store reads from
 
 
 class _PublicFolder(Folder):
-    """A private note reads as missing, and cannot be changed. Its name stays taken."""
+    """Shows the folder to an agent: a private note reads as missing and cannot be changed.
+
+    Its name still counts as taken.
+    """
 
     def __init__(self, whole: Folder, engine: PublicEngine) -> None:
         super().__init__(whole.root, whole.state.directory, whole.device)

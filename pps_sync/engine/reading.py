@@ -20,13 +20,13 @@ from pps_sync.index.catalog.updates import FileState, Update
 
 LOG_CHUNK = 8 << 20  # bytes of a log read in one step; a log itself has no size limit
 _LONG_LINE = 17 << 20  # just over the parser's limit, so that it refuses the line
-_MAX_WHOLE_BYTES = 256 << 20  # of what is read in one piece, but a note
+_MAX_WHOLE_BYTES = 256 << 20  # the limit for a file that is read whole and is not a note
 
 Fits = Callable[[str], bool]
 
 
 def read_update(folder: Folder, state: FileState, seen: Observation, fits: Fits | None) -> Update:
-    """What has changed in a file since `state`."""
+    """Read a file, and return the update that brings the catalog from `state` to its content."""
     place = classify(state.path)
     if isinstance(seen, Present) and place is not None:
         try:
@@ -37,7 +37,8 @@ def read_update(folder: Folder, state: FileState, seen: Observation, fits: Fits 
                 if place.reader == "log" and is_line_oriented(stream.peek(4096)[:4096]):
                     return _read_log(stream, fresh)
                 return _read_whole(folder, stream, fresh, place, seen.size, fits)
-        except FileNotFoundError:  # gone since the scan; the next one decides what that means
+        # Deleted since the scan; the next scan decides whether to drop it.
+        except FileNotFoundError:
             return Update(state._replace(signature=None))
         except OSError as error:
             seen = unreadable(error)
@@ -48,7 +49,7 @@ def read_update(folder: Folder, state: FileState, seen: Observation, fits: Fits 
 
 
 def read_to_end(folder: Folder, state: FileState, seen: Observation, fits: Fits | None) -> Update:
-    """As `read_update`, with all the chunks of a long log in one update."""
+    """Read a file as `read_update` does, but put all the chunks of a long log in one update."""
     whole = read_update(folder, state, seen, fits)
     while whole.unfinished and whole.parsed is not None:
         more = read_update(folder, whole.state, seen, fits)
@@ -122,6 +123,7 @@ def _parse_lines(data: bytes, path: str, first_line: int) -> Parsed:
 
 
 def _read_log(stream: BinaryIO, state: FileState) -> Update:
+    """Read the next chunk of a log, resuming at the saved offset if that is still valid."""
     # Sync tools rewrite append-only files, so the saved offset counts only if its bytes match.
     digest, offset, lines = xxh3_128(), state.offset, state.lines
     left = offset
@@ -161,9 +163,9 @@ def _read_log(stream: BinaryIO, state: FileState) -> Update:
 
 
 def without_purged(update: Update, purged: Collection[str]) -> Update:
-    """The update with its purged records blanked.
+    """Return the update with the text and fields of its purged records erased.
 
-    The blanks stay so that we know which files still hold them, but not what they say.
+    The empty records stay, so that the catalog knows which files still have to be purged.
     """
     if not purged or update.parsed is None:
         return update

@@ -23,19 +23,21 @@ _LOGS = f"{LOG_DIR}/"
 
 
 class Present(NamedTuple):
+    """Describes a file that is on disk. Its signature changes whenever the file does."""
+
     signature: str | None  # None if modified so lately that a further write might not show
     size: int
 
 
 class InCloud(NamedTuple):
-    """What a placeholder that we can have downloaded tells of its file."""
+    """Holds the size and time that a downloadable placeholder reports for its file."""
 
     size: int | None
     modified: int
 
 
 class Unreadable(NamedTuple):
-    """A path that exists or may exist, but cannot be read.
+    """Describes a path that exists or may exist, but cannot be read.
 
     What was indexed at or below it stays in the index, unless `is_skipped`.
     """
@@ -59,7 +61,7 @@ def locate(folder: Folder, path: str) -> str:
 
 
 def scan(folder: Folder, under: Iterable[str] | None = None) -> dict[str, Observation]:
-    """Every memory file, or those at or below the given paths. The path "" is the root."""
+    """Observe every memory file, or those at or below the given paths. The path "" is the root."""
     try:
         scanner = _Scanner(folder, Ignores(folder.root))
     except OSError as error:  # without the rules, private notes could be indexed
@@ -110,7 +112,7 @@ class _Scanner:
                     self._visit(f"{parent}/" if parent else "", candidate, None)
 
     def _is_open(self, directory: str) -> bool:
-        """Whether a full walk would enter this directory."""
+        """Tell whether a full walk would enter this directory."""
         if directory not in self._open_parents:
             self._open_parents[directory] = (
                 self._is_open(directory.rpartition("/")[0])
@@ -142,7 +144,8 @@ class _Scanner:
         is_dir = (
             os.path.isdir(locate(self._folder, path)) if is_link else stat.S_ISDIR(info.st_mode)
         )
-        is_usual = name.endswith(".jsonl" if prefix == _LOGS else ".md")  # spares `classify`
+        # The common case, which skips the slower `classify`.
+        is_usual = name.endswith(".jsonl" if prefix == _LOGS else ".md")
         if not (is_dir or is_usual or classify(path)) or self.ignores.excludes(path, is_dir=is_dir):
             return
         if not path.isascii() and scrub(path) != path:
@@ -159,7 +162,10 @@ class _Scanner:
             self.seen[path] = Present(self._signature(info), info.st_size)
 
     def _behind_stub(self, path: str) -> InCloud | None:
-        """Only iCloud's own stubs can be fetched without changing the folder, and only on a Mac."""
+        """Describe the file that a stub stands for, or return None if we cannot download it.
+
+        Only iCloud's stubs can be downloaded without changing the folder, and only on a Mac.
+        """
         if sys.platform == "darwin" and path.endswith(".icloud"):
             with suppress(OSError):
                 return InCloud(None, os.lstat(locate(self._folder, path)).st_mtime_ns)

@@ -13,7 +13,11 @@ _LETTING_GO_SECONDS = 5
 
 
 def scrub(indices: Generation, ids: Collection[str]) -> bool:
-    """The caller holds the index lock. False if a reader kept the journal in use."""
+    """Erase these records from the catalog and the keyword index, and compact both.
+
+    The caller must hold the index lock. Returns False if a reader kept SQLite's journal in use, so
+    that old bytes may remain.
+    """
     catalog = indices.catalog
     with transaction(catalog.path) as batch:
         batch.blank(ids)
@@ -25,7 +29,10 @@ def scrub(indices: Generation, ids: Collection[str]) -> bool:
 
 
 def remove_old_segments(indices: Generation, lock: OsLock) -> bool:
-    """Windows keeps them while they are mapped, so a watcher gets a moment to let go."""
+    """Delete the keyword index's unused segment files, and tell whether all are gone.
+
+    Windows cannot delete a mapped file, so this retries briefly while a watcher closes them.
+    """
     deadline = time.monotonic() + _LETTING_GO_SECONDS
     while True:
         with lock:

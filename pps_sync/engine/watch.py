@@ -21,7 +21,7 @@ log = logging.getLogger("pps_sync")
 
 
 class Job(NamedTuple):
-    """Periodic work for a watcher. It runs on a thread of its own, so it never delays indexing."""
+    """Describes periodic work, which a watcher runs on a separate thread from indexing."""
 
     run: Callable[[], object]
     every_seconds: float
@@ -29,6 +29,8 @@ class Job(NamedTuple):
 
 
 class Watcher:
+    """Indexes a folder's changes on a background thread, prompted by notifications or polling."""
+
     def __init__(
         self,
         engine: Engine,
@@ -102,7 +104,7 @@ class Watcher:
         self._supervise(now)
         self._engine.let_go()
         fresh, paths = self._dirty.take_due(now)
-        if self._engine.fetcher.has_news():  # a download need not be notified
+        if self._engine.fetcher.has_news():  # a finished download may cause no notification
             paths.add(EVERYTHING)
         for path in fresh:
             if path != EVERYTHING and self._may_be_mid_save(path):
@@ -127,6 +129,7 @@ class Watcher:
             return True
 
     def _supervise(self, now: float) -> None:
+        """Restart file notifications if they are not working, and poll while that fails."""
         if self._must_poll or now < self._next_attempt or self._notifications.is_working():
             return
         self._next_scan = now  # changes may have gone unseen

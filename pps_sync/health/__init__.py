@@ -1,1 +1,1 @@
-"""What state the memory is in: status, the doctor and the devices."""
+"""Reports on the state of the memory: its status, the doctor's findings and the devices."""

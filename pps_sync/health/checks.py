@@ -1,4 +1,4 @@
-"""The doctor's checks: of the folder, the log, the indices, locks, clocks and conflicts."""
+"""Holds the doctor's checks of the folder, the log, the indices, locks, clocks and conflicts."""
 
 import os
 import re
@@ -33,7 +33,7 @@ FIX = "run `pps doctor --fix`"
 
 
 class Finding(msgspec.Struct, frozen=True):
-    """One thing that the doctor found. Severity "error" means that the folder cannot be used."""
+    """Describes one thing that the doctor found. An "error" means that the folder is unusable."""
 
     area: Area
     severity: Severity
@@ -45,7 +45,7 @@ class Finding(msgspec.Struct, frozen=True):
 
 
 def from_message(area: Area, severity: Severity, path: str | None, message: str) -> Finding:
-    """A finding from an error's or a problem's message, which ends in "; " and the remedy."""
+    """Make a finding from an error's or problem's message, which ends in "; " and the remedy."""
     trouble, _, remedy = message.rpartition("; ")
     if not trouble:
         trouble, remedy = message, "correct it, then run `pps doctor` again"
@@ -109,7 +109,7 @@ def remove_abandoned(store: Store) -> None:
 
 
 def _survey(store: Store) -> tuple[list[str], list[str]]:
-    """The paths that are not ignored, and our temporary files that no write still needs."""
+    """List the paths that are not ignored, and apart from them our abandoned temporary files."""
     paths, abandoned = [], []
     oldest_in_use = store.clock() - _ABANDONED_AFTER_MS
     for path, info in _walk(store.folder):

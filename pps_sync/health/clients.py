@@ -1,4 +1,4 @@
-"""Whether each client on this device is connected to the folder, and when its hook last ran."""
+"""Checks whether each client on this device is connected, and when its hook last ran."""
 
 import shutil
 from collections.abc import Iterator
@@ -39,12 +39,12 @@ class ClientStatus(msgspec.Struct, frozen=True):
 
 
 def client_statuses(store: Store, machine: Machine) -> list[ClientStatus]:
-    """Of the clients that are installed, or whose hook has run."""
+    """List the status of each client that is installed, or whose hook has run."""
     return [status for status, _ in _examine(store, machine)]
 
 
 def check_clients(store: Store) -> Iterator[Finding]:
-    """Only of clients whose settings name this folder."""
+    """Report the faults in the set-up of each client whose settings name a memory folder."""
     for status, found in _examine(store, Machine.this()):
         client = connectable(status.client)
         title, again = client.CLIENT.title, f"run `pps setup {status.client} --write`"
@@ -86,7 +86,10 @@ def _examine(store: Store, machine: Machine) -> Iterator[tuple[ClientStatus, Con
 
 
 def _by_evidence(hook_ran: int, hooks_written: int, conversation_began: int) -> State:
-    """Judge a client that is set up. Codex, for one, skips a changed hook until it is trusted."""
+    """Tell from when its hook last ran whether a client that is set up really works.
+
+    Settings alone do not prove that: Codex, for one, skips a changed hook until it is trusted.
+    """
     since = max(hook_ran and hook_ran + _HOOK_TO_PROMPT_MS, hooks_written)
     if 0 < since < conversation_began:
         return "hook not running"

@@ -1,4 +1,4 @@
-"""The devices that have written to the folder, as their files' names tell."""
+"""Lists the devices that have written to the folder, going by the tags in file names."""
 
 import builtins
 import re
@@ -28,7 +28,7 @@ class Devices:
         self._store = store
 
     def list(self) -> list[Device]:
-        """This device, then the others, the most recently seen first."""
+        """List this device, then the others, the most recently seen first."""
         this, own = self._store.folder.device, self._store.files.own_tags()
         files_by_tag: dict[str, list[str]] = defaultdict(list, {tag: [] for tag in own})
         copies = self._store.files.copies()
@@ -52,9 +52,10 @@ class Devices:
         return sorted(found, key=lambda d: (not d.is_this_device, -(d.last_seen or 0), d.tag))
 
     def _last_write(self, paths: builtins.list[str], *, is_this_device: bool) -> int | None:
-        """An event may be given any time, so its file's own time bounds it.
+        """Estimate when a device last wrote to any of these files.
 
-        Another device's file may bear the time of its arrival, so there it is only a bound.
+        An event may be given any time, and another device's file may bear the time when it synced.
+        So the earlier of the two times counts. For this device's own log, the file's time is exact.
         """
         now, times = self._store.clock(), []
         for path, stated in self._store.census.last_times(paths).items():
@@ -64,7 +65,7 @@ class Devices:
         return max(times, default=None)
 
     def get(self, tag: str) -> Device:
-        """The device with this `tag`. It must be one that `list` gives."""
+        """Return the device with this `tag`. It must be one that `list` gives."""
         for device in self.list():
             if device.tag == tag:
                 return device
@@ -78,7 +79,7 @@ class Devices:
 
 
 def _writer_of(path: str) -> str | None:
-    """The tag of the device that wrote a file, going by its name, or None.
+    """Return the tag of the device that wrote a file, going by its name, or None.
 
     Outside the logs and facts only a generated tag counts, since people name notes too:
     `plans.final.md` is not from a device called final.

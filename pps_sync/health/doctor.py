@@ -73,7 +73,7 @@ def _repair(store: Store) -> list[Finding]:
 
 
 def _put_right(before: list[Finding], after: list[Finding]) -> list[Finding]:
-    """The findings that were fixed: those that a second examination no longer finds."""
+    """Return the findings that a second examination no longer finds, marked as fixed."""
     remaining = {(finding.area, finding.path) for finding in after}
     gone = (finding for finding in before if (finding.area, finding.path) not in remaining)
     return [replace(finding, fixable=True, fixed=True) for finding in gone]

@@ -1,4 +1,4 @@
-"""One namespace's layers at a glance, under the names that PPS gives them."""
+"""Sums up the state of one namespace's layers, under the names that PPS gives them."""
 
 import msgspec
 
@@ -38,7 +38,7 @@ def read_health(store: Store, ns: str) -> dict[str, LayerHealth]:
 
 
 def _is_visible(problem: Problem, ns: str) -> bool:
-    """Whether a problem may be shown to `ns`: a path can give away another namespace's titles."""
+    """Tell whether `ns` may see a problem, whose path could reveal another namespace's titles."""
     place = classify(problem.path)
     if place is None:
         return False

@@ -27,7 +27,7 @@ class StoredSecret:
 
     @property
     def is_distinctive(self) -> bool:
-        """Whether it can be purged by its text, without taking ordinary words along."""
+        """Tell whether the secret can be purged by its text without removing ordinary words."""
         return is_distinctive(self.value)
 
 

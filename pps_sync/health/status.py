@@ -1,4 +1,4 @@
-"""What the folder holds, and what could not be read."""
+"""Reports what the folder holds, and what could not be read."""
 
 from collections import Counter
 

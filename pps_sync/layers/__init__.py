@@ -1,1 +1,1 @@
-"""One module for each kind of memory."""
+"""Reads and writes each kind of memory, with one module for each kind."""

@@ -1,4 +1,4 @@
-"""Word-photos: moments worth keeping whole, one Markdown file each."""
+"""Stores word-photos (anchors): moments worth keeping whole, one Markdown file each."""
 
 import builtins
 import unicodedata
@@ -18,7 +18,7 @@ from pps_sync.store.paths import note_path
 from pps_sync.store.search import MAX_HITS
 from pps_sync.store.store import Store
 
-_MAX_LABEL = 10_000  # characters; keeps the header well within what is read as one
+_MAX_LABEL = 10_000  # characters; keeps the YAML header well within the size that is parsed
 
 
 class AnchorHit(Anchor, frozen=True):
@@ -35,7 +35,7 @@ class Resynced(msgspec.Struct, frozen=True):
 
 
 class Anchors:
-    """Word-photos: short notes that each keep one moment."""
+    """Saves and finds word-photos, which are short notes that each record one moment."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -61,7 +61,7 @@ class Anchors:
         return read_anchor(saved)
 
     def list(self, *, ns: str = "personal", limit: int | None = None) -> builtins.list[Anchor]:
-        """The newest `limit` word-photos by the date in the file; the undated come last."""
+        """List the newest `limit` word-photos by the date in the file, undated ones last."""
         if limit is not None and limit < 0:
             raise InvalidInput(f"the number of word-photos must be 0 or more, not {limit}")
         newest = self._store.documents.newest("anchor", check_namespace(ns), limit)
@@ -70,7 +70,7 @@ class Anchors:
     def search(
         self, query: str, *, limit: int = 10, ns: str = "personal"
     ) -> builtins.list[AnchorHit]:
-        """Up to `limit` word-photos that match `query`, each scored by its best passage."""
+        """Find up to `limit` word-photos for `query`, each scored by its best passage."""
         scope, wanted = Scope(check_namespace(ns), ("anchor",)), limit
         while True:
             ranked = self._store.search.ranked(query, scope, wanted)

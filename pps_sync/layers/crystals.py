@@ -1,4 +1,4 @@
-"""The crystal chain: a namespace's history, a stretch of turns at a time."""
+"""Keeps a namespace's crystals: a numbered chain of summaries, each of a stretch of turns."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ from pps_sync.store.store import Store
 WINDOW = 4
 
 _TURNS_AT_ONCE = 5_000
-_MOST_BEHIND_MS = 30 * 86_400_000  # what is further ahead is itself misdated
+_MOST_BEHIND_MS = 30 * 86_400_000  # a time further ahead of our clock than this counts as misdated
 
 log = logging.getLogger("pps_sync")
 
@@ -40,11 +40,11 @@ class Crystal(msgspec.Struct, frozen=True):
     tokens: int
     previous: list[str]  # file names
     writer: str | None
-    archived: bool = False  # beyond the window, whichever folder holds the file
+    archived: bool = False  # older than the newest WINDOW, whichever folder holds the file
 
 
 def chain_breaks(store: Store) -> list[Problem]:
-    """Those of every namespace."""
+    """List the gaps in the crystal chains of all namespaces."""
     spaces = filter(is_namespace, store.census.namespaces(["crystal"]))
     return [problem for ns in spaces for problem in Crystals(store).chain_problems(ns=ns)]
 
@@ -54,22 +54,22 @@ class Crystals:
         self._store = store
 
     def recent(self, *, ns: str = "personal", count: int = WINDOW) -> builtins.list[Crystal]:
-        """The newest `count` crystals, oldest first."""
+        """List the newest `count` crystals, oldest first."""
         if count < 0:
             raise InvalidInput(f"count is {count}; give 0 or more")
         chain = self._chain(ns)
         return self._read(chain, max(0, len(chain) - count))
 
     def list(self, *, ns: str = "personal") -> builtins.list[Crystal]:
-        """Every crystal, oldest first."""
+        """List every crystal, oldest first."""
         return self._read(self._chain(ns), 0)
 
     def next_number(self, *, ns: str = "personal") -> int:
-        """The number that the next crystal will get."""
+        """Return the number that the next crystal will get."""
         return self._next_number(self._whole_chain(ns), ns)
 
     def chain_problems(self, *, ns: str = "personal") -> builtins.list[Problem]:
-        """One problem for each crystal that is missing from the chain."""
+        """Report one problem for each crystal that is missing from the chain."""
         return chains.breaks(self._whole_chain(ns))
 
     def add(
@@ -82,8 +82,8 @@ class Crystals:
     ) -> Crystal:
         """Save `content` as the next crystal, and archive those that are no longer recent.
 
-        It covers `turns`: by default, all that no crystal covers yet. `writer` says who wrote it.
-        One that an agent writes in a project stays there.
+        It covers `turns`: by default, all that no crystal covers yet. `writer` says who wrote it. A
+        crystal that an agent writes in a project belongs to that project.
         """
         if not content.strip():
             raise InvalidInput("the crystal is empty; give its text")
@@ -155,7 +155,7 @@ class Crystals:
         return crystals
 
     def _next_number(self, chain: Sequence[Versions], ns: str) -> int:
-        """One more than the highest number in use, counting files that could not be read."""
+        """Return one more than the highest number in use, counting unreadable files too."""
         read = {file.path for versions in chain for file in versions}
         unread = set(self._store.files.below(path_of("crystal", ns))) - read
         numbers = [versions[0].number for versions in chain]
@@ -163,9 +163,10 @@ class Crystals:
         return max([0, *filter(None, numbers)]) + 1
 
     def _time_ahead(self, t: int, chain: Sequence[Versions], ns: str) -> int | None:
-        """The latest time after `t` of what a new crystal may quote, if a clock is wrong.
+        """Return the latest time after `t` of any text that a new crystal may quote, or None.
 
-        Without it the crystal would seem the older of the two, and a purge would spare it.
+        Such a time exists only if some device's clock is wrong. The crystal records it, or it would
+        seem older than the text that it quotes, and a purge of that text would skip it.
         """
         times = [chains.time_reached(versions[0].record) for versions in chain[-WINDOW:]]
         times.append(self._store.events.last_said(ns, (t + 1, t + _MOST_BEHIND_MS)) or t)
@@ -185,7 +186,7 @@ class Crystals:
                 since = batch[-1].t
 
     def _archive(self, versions: Versions, ns: str) -> None:
-        """Move a crystal's files to archive/. Which are recent does not depend on this."""
+        """Move a crystal's files to archived/. This only tidies: reads ignore the directory."""
         store = self._store.whole
         sources = [file for file in versions if file.is_in_current]
         try:

@@ -1,4 +1,4 @@
-"""An entity's own files: who it is, its present scene and its journals."""
+"""Reads and writes an entity's own files: its identity, its current scene and its journals."""
 
 import builtins
 import re
@@ -69,7 +69,7 @@ class Entities:
         return written
 
     def list(self) -> builtins.list[Entity]:
-        """Every namespace that holds an event, a fact or a note."""
+        """List every namespace that holds an event, a fact or a note."""
         store = self._store
         return [
             Entity(name, self._document("identity", name) is not None, store.census.notes_of(name))
@@ -77,13 +77,13 @@ class Entities:
         ]
 
     def read(self, part: Part, *, ns: str = "personal") -> EntityFile | None:
-        """The file for `part` (identity, relationships, agency or scene), or None if missing."""
+        """Read the file for `part` (identity, relationships, agency or scene), or give None."""
         self._store.files.touch([_path(part, ns)])
         document = self._document(part, ns)
         return EntityFile(document.path, document.text) if document else None
 
     def identity(self, *, ns: str = "personal") -> dict[Part, EntityFile]:
-        """The entity's identity, relationships and agency files that exist, keyed by part."""
+        """Read the entity's identity, relationships and agency files that exist, by part."""
         parts = {part: self.read(part, ns=ns) for part in _FILES if part != "scene"}
         return {part: file for part, file in parts.items() if file}
 
@@ -126,7 +126,7 @@ class Entities:
         until: Moment | None = None,
         limit: int | None = None,
     ) -> builtins.list[JournalEntry]:
-        """Every device's journal entries from `since` to `until`: the newest `limit`, newest first.
+        """List the newest `limit` journal entries from `since` to `until`, newest first.
 
         A file written by hand is one entry.
         """

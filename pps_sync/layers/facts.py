@@ -1,4 +1,4 @@
-"""Distilled facts, ours and Unseen's, each merged over all its copies."""
+"""Reads distilled facts, ours and Unseen's, each merged over all its copies."""
 
 import builtins
 from typing import Any
@@ -14,7 +14,7 @@ Fact = dict[str, Any]
 
 
 def replaced_ids(store: Store, ns: str | None) -> set[str]:
-    """The ids of the facts and triplets that later ones have replaced."""
+    """Return the ids of the facts and triplets that later ones have replaced."""
     spaces = store.census.namespaces(["fact", "triplet"]) if ns is None else [scrub(ns)]
     records = [record for name in spaces for record in store.events.superseding(name)]
     return {
@@ -26,7 +26,7 @@ def replaced_ids(store: Store, ns: str | None) -> set[str]:
 
 
 class Facts:
-    """The facts distilled from events, but for those that a later one has replaced.
+    """Reads the facts distilled from events, except those that a later fact has replaced.
 
     Each is a dict as Unseen stores it, plus `ns`, `path` and `record`, which is the id to give to
     `Memory.show` and `Memory.forget`.
@@ -38,7 +38,7 @@ class Facts:
     def list(
         self, *, ns: str | None = None, type: str | None = None, limit: int | None = None
     ) -> builtins.list[Fact]:
-        """Up to `limit` facts, the most recently seen first. `type` keeps one type of fact."""
+        """List up to `limit` facts, most recently seen first. `type` keeps one type of fact."""
         if limit is not None and limit < 0:
             raise InvalidInput(f"the number of facts must be 0 or more, not {limit}")
         replaced = replaced_ids(self._store, ns)
@@ -48,7 +48,7 @@ class Facts:
     def search(
         self, query: str, *, ns: str | None = None, type: str | None = None, limit: int = 10
     ) -> builtins.list[Fact]:
-        """Up to `limit` facts that match `query`, best first. `type` keeps one type of fact."""
+        """Find up to `limit` facts for `query`, best first. `type` keeps one type of fact."""
         replaced = replaced_ids(self._store, ns)
         depth = limit if type is None else min(20 * limit, 10_000)
         if 0 < depth < 10_000:

@@ -1,4 +1,4 @@
-"""Things and places, by name and category. A space is an item of the category `spaces`."""
+"""Keeps things and places by name and category. A space is an item of the category `spaces`."""
 
 from __future__ import annotations
 
@@ -39,19 +39,19 @@ class Space(msgspec.Struct, frozen=True):
 
 
 class Inventory:
-    """Things kept by `name` and `category`. Both match whatever their case and spacing."""
+    """Keeps items by `name` and `category`. Both match whatever their case and spacing."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
 
     def items(self, *, ns: str = "personal") -> builtins.list[Item]:
-        """Every item, sorted by category and name."""
+        """List every item, sorted by category and name."""
         return [read_item(files[0]) for _, files in sorted(self._shelf(ns).items())]
 
     def list(
         self, category: str | None = None, subcategory: str | None = None, *, ns: str = "personal"
     ) -> builtins.list[Item]:
-        """The items in `category` and `subcategory`. Leave either out to get all."""
+        """List the items in `category` and `subcategory`. Leave either out to get all."""
         return [
             item
             for item in self.items(ns=ns)
@@ -60,11 +60,11 @@ class Inventory:
         ]
 
     def categories(self, *, ns: str = "personal") -> dict[str, int]:
-        """How many items each category has, largest first."""
+        """Count the items of each category, the largest category first."""
         return dict(Counter(item.category for item in self.items(ns=ns)).most_common())
 
     def get(self, name: str, category: str, *, ns: str = "personal") -> Item:
-        """The item called `name` in `category`. Raises NotFound if there is none."""
+        """Return the item called `name` in `category`. Raises NotFound if there is none."""
         return read_item(_find(self._shelf(ns), name, category)[0])
 
     def add(
@@ -98,7 +98,7 @@ class Inventory:
             if files := self._shelf(ns).get(key):
                 return self._change(files[0], values, description)
             data = render_item(name, category, values, description, t)
-            # The usual name may be held by an item that a person has since renamed inside.
+            # The usual file name may be taken by an item whose `name` a person has since edited.
             keys = ((key[0], f"{key[1]} ({n})" if n > 1 else key[1]) for n in count(1))
             return read_item(self._store.documents.create((item_path(k, ns) for k in keys), data))
 
@@ -110,7 +110,7 @@ class Inventory:
         return read_item(files[0])
 
     def spaces(self, *, ns: str = "personal") -> builtins.list[Space]:
-        """The spaces with their visit counts, the most visited first."""
+        """List the spaces with their visit counts, the most visited first."""
         visits: dict[str, tuple[int, int | None]] = {}
         for visit in self._store.events.stream(check_namespace(ns), "visit"):
             key = name_key(str(visit.fields.get("space")))

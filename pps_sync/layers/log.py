@@ -1,4 +1,4 @@
-"""The event log: every device's files, merged."""
+"""Appends to the event log, and reads every device's log files as one merged log."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -47,13 +47,13 @@ class Log:
         return self._store.events.append([event])[0]
 
     def recover(self) -> int:
-        """Write again the events that this device wrote lately and no log holds any more."""
+        """Write again this device's recent events that are gone from the log; count them."""
         from pps_sync.upkeep.recovery import recover
 
         return recover(self._store, only_accidents=False)
 
     def show(self, *, ns: str | None = None, limit: int | None = None) -> list[Event]:
-        """The merged events, oldest first: all of them, or the newest `limit`."""
+        """List the merged events, oldest first: all of them, or the newest `limit`."""
         if limit is None:
             return list(self.stream(ns=ns))
         if limit < 0:
@@ -61,5 +61,5 @@ class Log:
         return [as_event(record) for record in self._store.events.latest(ns, limit)]
 
     def stream(self, *, ns: str | None = None) -> Iterator[Event]:
-        """Every event, oldest first, without holding them all in memory."""
+        """Yield every event, oldest first, without holding them all in memory."""
         return map(as_event, self._store.events.stream(ns))

@@ -1,4 +1,4 @@
-"""Summaries of turns, and the turns that no summary covers yet."""
+"""Stores summaries of turns, and finds the turns that no summary covers yet."""
 
 from collections.abc import Sequence
 from itertools import count
@@ -27,12 +27,12 @@ from pps_sync.store.turns import Arrival
 
 TURNS_A_SUMMARY = 50
 
-_MAX_LISTED_CHANNELS = 200  # a header has a limit
+_MAX_LISTED_CHANNELS = 200  # keeps the YAML header within the size that is parsed
 _MAX_LABEL = 200
 
 
 class Batch(msgspec.Struct, frozen=True):
-    """Turns to summarise. The ids are None if there are none."""
+    """Holds the next turns to summarise. Both ids are None if there are no turns."""
 
     turns: list[Turn]
     start_id: int | None
@@ -48,7 +48,7 @@ class SummaryStats(msgspec.Struct, frozen=True):
 
 
 class Conversation(msgspec.Struct, frozen=True):
-    """Summaries, oldest first, and turns that none covers."""
+    """Holds summaries, oldest first, and the turns that no summary covers."""
 
     summaries: list[Summary]
     turns: list[Turn]
@@ -64,7 +64,7 @@ class Summaries:
     # Turns that are due
 
     def due(self, *, ns: str = "personal", limit: int = TURNS_A_SUMMARY) -> Batch:
-        """The oldest `limit` turns that no summary covers, and their range to give to `store`."""
+        """Return the oldest `limit` uncovered turns, and their range of ids for `store`."""
         found = self.unsummarized(ns=ns, limit=limit, oldest_first=True)
         ids = [turn.id for turn in found.turns]
         remaining = found.total - len(ids)
@@ -79,7 +79,7 @@ class Summaries:
         channel: str = "",
         oldest_first: bool = False,
     ) -> TurnPage:
-        """A page of the turns that no summary covers, in order of time.
+        """Return a page of the turns that no summary covers, in order of time.
 
         It skips `offset` turns and gives `limit`, counting from the newest unless `oldest_first`.
         `channel` is any part of a channel's name.
@@ -133,7 +133,8 @@ class Summaries:
         """Leave out the turns that arrived after this process handed the batch out."""
         handed = {turn.id: at for turn, _ in rows if (at := self._handed_out.get(turn.id))}
         moments = set(handed.values())
-        # Within one millisecond ids have no order, so a range may take in a batch's neighbour.
+        # Ids within one millisecond are not in order of arrival. So a turn that shares the batch's
+        # first or last millisecond may be in the range of ids without being in the batch.
         times = [turn.t or 0 for turn, _ in rows if turn.id in handed]
         edges = min(times, default=None), max(times, default=None)
         return [
@@ -193,14 +194,14 @@ class Summaries:
     # Reading
 
     def recent(self, *, ns: str = "personal", limit: int = 5) -> list[Summary]:
-        """The newest `limit` summaries, newest first; those without a date come last."""
+        """List the newest `limit` summaries, newest first; those without a date come last."""
         found = self._store.documents.newest(
             "summary", check_namespace(ns), check_count("limit", limit)
         )
         return [read_summary(record) for record in found]
 
     def search(self, query: str, *, ns: str = "personal", limit: int = 10) -> list[Summary]:
-        """Up to `limit` summaries that hold every word of `query`, newest first.
+        """Find up to `limit` summaries that hold every word of `query`, newest first.
 
         Case is ignored, and part of a word matches too.
         """
@@ -218,7 +219,7 @@ class Summaries:
         return SummaryStats(due, total, last, due >= TURNS_A_SUMMARY)
 
     def context(self, turns: int, *, ns: str = "personal") -> Conversation:
-        """About the last `turns` turns: uncovered ones in full, then summaries for the rest."""
+        """Return about the last `turns` turns: uncovered ones in full, the rest as summaries."""
         coverage = self._coverage(ns)
         uncovered = self._coverage(ns, with_projects=True)
         raw = uncovered.due(limit=check_count("turns", turns, least=1), newest=True)
@@ -233,7 +234,7 @@ class Summaries:
     def since(
         self, moment: Moment, *, ns: str = "personal", limit: int = 1000, offset: int = 0
     ) -> Conversation:
-        """The summaries that reach past `moment`, and the turns since then that none covers.
+        """Return the summaries that reach past `moment`, and the uncovered turns since then.
 
         Of those turns, it skips `offset` and gives at most `limit`.
         """

@@ -1,1 +1,1 @@
-"""The jobs that tend a memory: distil, summarise and crystallise."""
+"""Runs reflection: the jobs that make lessons, facts, summaries and crystals from the log."""

@@ -1,4 +1,4 @@
-"""The user's choice of whether an LLM learns from their conversations, and what they are told."""
+"""Records whether the user lets an LLM learn from conversations, and states the terms."""
 
 from typing import NamedTuple
 
@@ -22,13 +22,13 @@ class Terms(NamedTuple):
 
 
 class Consent:
-    """The choice belongs to one device. It takes effect when the folder is next opened."""
+    """Reads and changes this device's choice. It takes effect when the folder is next opened."""
 
     def __init__(self, store: Store) -> None:
         self._store, self._writer = store, store.settings.writer.strip()
 
     def is_to_be_asked(self) -> bool:
-        """Whether the user has yet to choose, and has a client that could be the writer."""
+        """Tell whether the user has yet to choose, and has a client that could be the writer."""
         has_chosen = self._writer != _OFFLINE or record.read_record(self._store).has_answered
         return not has_chosen and any(map(can_run, CLIENTS))
 
@@ -62,7 +62,7 @@ class Consent:
         record.note_answer(self._store)
 
     def refuse(self) -> str | None:
-        """Turn learning off. Gives the LLM writer that was set until now, with keys masked."""
+        """Turn learning off, and return the LLM writer that was set, with any keys masked."""
         record.note_answer(self._store)
         if self._writer == _OFFLINE:
             return None

@@ -48,7 +48,7 @@ class Distiller:
     def triplets(
         self, found: list[FoundRelation], sources: dict[str, Said]
     ) -> list[dict[str, Any]]:
-        """The events to append for these relations, but for those that the log has had."""
+        """Build the events for these relations, leaving out those that the log already has."""
         made = (
             event
             for relation in found
@@ -70,7 +70,12 @@ class Distiller:
         return [fact for new in by_id.values() for fact in self._dated(new, times)]
 
     def _placed(self, one: FoundFact, project: str | None, made: dict[str, Fact]) -> Fact:
-        """The fact with its project. An id is its words, so a second project's says where."""
+        """Build the fact, with the project that it belongs to.
+
+        A fact's id is derived from its words. So if another project already has the same fact, this
+        one gets "(in PROJECT)" added to its value, to have an id of its own. If the same fact
+        already holds everywhere, it stays so.
+        """
         subject, value = one.subject.strip(JS_WHITESPACE), one.value.strip(JS_WHITESPACE)
         id = fact_id(one.type, subject, value)
         copies = self._store.events.copies(fact_record_id(self._ns, id))
@@ -85,7 +90,7 @@ class Distiller:
         return fact | ({"project": project} if project else {})
 
     def _dated(self, fact: Fact, times: dict[str, int]) -> list[Fact]:
-        """The fact as it should be stored; nothing if someone has corrected or removed it."""
+        """Return the fact with its times and counts, or [] if a person corrected or removed it."""
         name = fact_record_id(self._ns, fact["id"])
         copies = [copy.fields for copy in self._store.events.copies(name)]
         was_forgotten = bool(copies) and self._store.events.get(name) is None
@@ -134,7 +139,7 @@ class Distiller:
 def _by_project(
     found: FoundFact | FoundRelation, sources: dict[str, Said]
 ) -> Iterator[tuple[str | None, tuple[str, ...]]]:
-    """Each project in which it was said, with the events that say it there."""
+    """Yield each project in which a finding was said, with the events that say it there."""
     projects = {id: None if found.is_everywhere else sources[id].project for id in found.events}
     for project in dict.fromkeys(projects.values()):
         yield project, tuple(id for id in found.events if projects[id] == project)

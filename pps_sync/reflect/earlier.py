@@ -36,20 +36,28 @@ def earlier_in(store: Store, ns: str) -> Earlier:
 
 
 def superseded(store: Store, named: Sequence[str], text: str, project: str | None) -> set[str]:
-    """Those of the `named` that a new statement may replace, and the triplets that repeat them."""
+    """Return the `named` ids that a new statement may replace, and triplets that repeat them."""
     old = [r for r in map(store.events.get, named) if r and _may_replace(r, project)]
     return {id for record in old for id in (record.id, *_repeats(store, record, text))}
 
 
 def _may_replace(old: Record, project: str | None) -> bool:
-    """What is said in one project changes no other's facts, nor a rule for all of them."""
+    """Tell whether a statement made in `project` may replace the fact `old`.
+
+    A statement made in one project cannot replace another project's fact, or a preference that
+    holds everywhere.
+    """
     if theirs := project_key(project_of(old, old.original)):
         return project_key(project) in (None, theirs)
     return project is None or old.fields.get("type") != "preference"
 
 
 def _repeats(store: Store, fact: Record, new_text: str) -> Iterator[str]:
-    """Triplets from the fact's own turns with an end that it names and the new text does not."""
+    """Yield the ids of the triplets that say the same as an outdated fact.
+
+    Such a triplet comes from the fact's own turns, and the fact names both its subject and its
+    object. It is kept if the new text names both too.
+    """
     sources = fact.fields.get("events")
     if fact.kind == "fact" and isinstance(sources, list) and sources:
         old, new = name_key(fact.text), name_key(new_text)

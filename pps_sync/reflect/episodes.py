@@ -8,7 +8,10 @@ from pps_sync.store.store import Store
 
 
 def relate(store: Store, episode: Record) -> None:
-    """Needs no model. The episode stays due, so a pass finds its facts and whatever this missed."""
+    """Log the triplets that the offline rules find in an episode. No model is needed.
+
+    The episode stays due, so that a later pass finds its facts and any triplets missed here.
+    """
     from pps_sync.reflect.distilling import Distiller
     from pps_sync.reflect.steps import as_said
     from pps_sync.reflect.writers.extractive.findings import find

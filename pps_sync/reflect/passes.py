@@ -50,7 +50,10 @@ log = logging.getLogger("pps_sync")
 
 
 class Work(msgspec.Struct, frozen=True):
-    """One step of a pass. "due" is for a dry run, and "held" for a lock that someone has."""
+    """Reports one step of a pass.
+
+    The outcome is "due" in a dry run, and "held" if another process or device has the lock.
+    """
 
     job: str
     ns: str
@@ -74,7 +77,11 @@ class Reflection(msgspec.Struct, frozen=True):
 
 
 class Pass:
-    """One pass. With `is_unattended`, it leaves out what has failed too often or is paused."""
+    """Runs the due jobs once.
+
+    With `is_unattended`, it skips conversations that have failed too often, and agent clients that
+    are paused.
+    """
 
     def __init__(
         self,
@@ -125,8 +132,9 @@ class Pass:
         with store.folder.reporting_home(), store.state.lock("reflect"):
             store.files.reconcile()
             with store.state.lock("upkeep"):
-                follow(store.whole)  # or a writer could be given purged text in a crystal
-            # An LLM is slow anyway, and is shown earlier facts that a search finds.
+                follow(store.whole)  # apply purges first, or a writer could be shown purged text
+            # Only the offline writer postpones keyword indexing. An LLM is shown earlier facts,
+            # which are found by search, and its calls take far longer than the indexing.
             is_offline = store.settings.writer == "extractive"
             with store.files.keywords_later() if is_offline else nullcontext():
                 yield
@@ -150,7 +158,7 @@ class Pass:
                     )
 
     def _learn(self, names: list[str]) -> None:
-        """Learn from conversations, the newest first, but last from those that have failed."""
+        """Learn from conversations, newest first, leaving those that failed before until last."""
         store, held = self._store.whole.public, set()
         past = record.read_record(store)
         due = due_conversations(store, names, self._since)
@@ -167,7 +175,7 @@ class Pass:
                 held.add(conversation.ns)
 
     def _learn_from(self, conversation: DueConversation, learner: Learner) -> Outcome | None:
-        """Do a conversation's steps. Each builds on the last, so one that is not done ends them."""
+        """Do a conversation's steps in order, stopping at the first that does not succeed."""
         for step in steps_of(learner.store, conversation, learner.room):
             if not self._may_start("lessons", learner):
                 self._remaining += 1
@@ -190,13 +198,14 @@ class Pass:
         return is_available and not self._must_stop(job, is_offline=worker.destination is None)
 
     def _must_stop(self, job: Job, *, is_offline: bool) -> bool:
-        # Counted by job: one turn that a model refuses fails all three, and must not stop the rest.
+        # Failures are counted per job. A turn that a model refuses fails the crystal, the summary
+        # and the distilling, and those three failures must not end the whole pass.
         failures = sum(failure.job == job for failure in self._failures)
         is_spent = self._budget.is_spent(is_offline=is_offline)
         return failures >= _MOST_FAILURES or is_spent or not self._keep_going()
 
     def _do(self, step: Step, worker: Worker) -> Outcome | None:
-        """Do a step and note how it went. Gives None if what it rests on has changed."""
+        """Do a step and record its outcome. Returns None if its input has changed meanwhile."""
         try:
             work = self._attempt(step, worker)
         except Outdated:
@@ -226,14 +235,17 @@ class Pass:
             finally:
                 self._budget.spend(max(1, worker.calls - calls), is_offline=is_offline)
             with store.state.lock("upkeep"):  # so no purge here runs between the check and the save
-                if not is_offline:  # a call is slow: a peer's request may be in
+                if not is_offline:  # a peer's purge request may have arrived during the slow call
                     store.files.reconcile([LOG_DIR])
                 if not store.events.has_all([event.id for event in step.context or step.events]):
                     raise Outdated
                 return _work(step, "done", *save())
 
     def _lock_for(self, step: Step, *, is_offline: bool) -> AbstractContextManager[Held]:
-        """Take a step's lock. The offline writer is quicker than that, so it keeps it for a job."""
+        """Take a step's lock in the folder.
+
+        The offline writer's steps are quicker than taking a lock, so it keeps one for a whole job.
+        """
         if step.job == "distil":
             return self._locks.hold_day(step.ns, step.day)
         if not is_offline or self._kept is None:
@@ -243,7 +255,7 @@ class Pass:
             self._kept = self._keeping.enter_context(lock)
         return nullcontext(self._kept)
 
-    # The end
+    # Recording and reporting
 
     def _workers(self) -> list[Worker]:
         return [self._summariser, *filter(None, self._learners.values())]
@@ -281,14 +293,15 @@ class Pass:
 
 def reflect_if_due(store: Store, keep_going: Callable[[], bool]) -> None:
     """Run a pass if reflection is switched on and one is due. The watcher calls this."""
-    is_writers_child = os.environ.get("PPS_INTERNAL") == "1"  # an agent's own `pps mcp`
+    # We were started by the agent client that a pass is using as its writer.
+    is_writers_child = os.environ.get("PPS_INTERNAL") == "1"
     if is_writers_child or not record.is_switched_on(store) or store.folder.absence():
         return
     with suppress(TimeoutError), store.state.lock("due").acquire(blocking=False):
         if record.is_pass_due(store):
             try:
                 done = Pass(store, keep_going=keep_going, is_unattended=True).run()
-            except InvalidInput as error:  # the writer's settings
+            except InvalidInput as error:  # the writer's settings are invalid
                 record.note_pass(store, Failure(store.clock(), "", "", str(error)))
                 raise
             for work in done.work:

@@ -1,4 +1,4 @@
-"""Where reflection stands on this device: the backlog, the next pass and the last failure."""
+"""Keeps this device's reflection state: the backlog, the next pass and the last failure."""
 
 from contextlib import suppress
 
@@ -36,7 +36,7 @@ class ReflectionStatus(msgspec.Struct, frozen=True):
 
 
 class Pause(msgspec.Struct, frozen=True):
-    """How long the watcher leaves alone an agent client that was unavailable."""
+    """Records until when the watcher skips an agent client that was unavailable."""
 
     until: int
     failures: int  # in a row
@@ -52,7 +52,7 @@ class PassRecord(msgspec.Struct, frozen=True):
     has_answered: bool = False  # the user has said whether an LLM may learn from conversations
 
     def failures_of(self, conversation: DueConversation) -> int:
-        """Count a conversation's failures since it last went on."""
+        """Count a conversation's failures since it last gained a turn."""
         return self.failed_conversations.get(_key(conversation), 0)
 
     def is_paused(self, destination: str, now: int) -> bool:
@@ -96,7 +96,7 @@ def note_client(store: Store, destination: str, failure: Failure | None) -> None
 
 
 def note_failed_conversation(store: Store, conversation: DueConversation) -> None:
-    """Count a failure, so that what a model always refuses does not cost for ever."""
+    """Count a failure, so that the watcher stops paying for a conversation that always fails."""
     earlier = read_record(store)
     failed = earlier.failed_conversations | {
         _key(conversation): earlier.failures_of(conversation) + 1
@@ -114,7 +114,7 @@ def _save(store: Store, record: PassRecord) -> None:
 
 
 def is_switched_on(store: Store) -> bool:
-    """Whether the watcher on this device reflects by itself.
+    """Tell whether the watcher on this device runs reflection by itself.
 
     Unless a setting says otherwise, only the device that created the folder does.
     """
@@ -123,7 +123,7 @@ def is_switched_on(store: Store) -> bool:
 
 
 def is_pass_due(store: Store) -> bool:
-    """Whether enough time has gone by since the last pass, by any process on this device.
+    """Tell whether enough time has gone by since the last pass by any process on this device.
 
     The pause doubles with each failed pass, and holds across restarts.
     """

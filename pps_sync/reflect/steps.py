@@ -18,7 +18,8 @@ from pps_sync.store.store import Store
 
 Job = Literal["crystal", "summary", "distil", "lessons"]
 
-# What a session starts from comes first, and what may have years of backlog last.
+# Jobs run in this order. Crystals come first because an agent starts from them, and lessons last
+# because they may have years of backlog.
 JOBS: tuple[Job, ...] = ("crystal", "summary", "distil", "lessons")
 MOST_TURNS_A_CRYSTAL = 300
 HORIZON_MS = 30 * 86_400_000  # older events are taken only with `since`
@@ -50,7 +51,7 @@ Save = Callable[[], Saved]
 
 
 class Outdated(Exception):
-    """What a writer was given was forgotten or changed while it wrote, so its answer is dropped."""
+    """Signals that a writer's input was forgotten or changed, so its answer must be dropped."""
 
 
 class Worker(Protocol):
@@ -71,7 +72,8 @@ class Worker(Protocol):
 
 
 def namespaces(store: Store) -> list[str]:
-    return list(filter(is_namespace, store.census.namespaces(_DISTILLED)))  # they become paths
+    # Only valid names, since they are used in paths.
+    return list(filter(is_namespace, store.census.namespaces(_DISTILLED)))
 
 
 def coverage_of(store: Store, ns: str, job: Job) -> Coverage:
@@ -116,7 +118,10 @@ def _is_late(store: Store, ns: str, due: Sequence[Record]) -> bool:
 
 
 def _batches(events: list[Record], most: int, room: int, least: int = 1) -> Iterator[list[Record]]:
-    """Runs of at most `most` events and about `room` characters, while `least` events remain."""
+    """Split events into batches of at most `most` events and about `room` characters.
+
+    It stops when fewer than `least` events remain.
+    """
     start = 0
     while len(events) - start >= least:
         end, left = start, room

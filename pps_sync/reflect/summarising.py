@@ -13,7 +13,7 @@ from pps_sync.store.store import Store
 
 
 class Summariser:
-    """The worker of every job but lessons."""
+    """Does the steps of the crystal, summary and distil jobs."""
 
     def __init__(self, store: Store, writer: Writer) -> None:
         self.store, self._writer = store, writer
@@ -51,7 +51,7 @@ class Summariser:
         store, crystals = self.store, Crystals(self.store)
         previous = next(iter(crystals.recent(ns=step.ns, count=1)), None)
         sections = self._writer.crystallise(said, previous.content if previous else None)
-        held.check()  # a peer that has taken over is writing the same crystal
+        held.check()  # stop if a peer has taken over the lock, as it writes this crystal too
         text = render_crystal(
             {title: sections[title] for title in CRYSTAL_SECTIONS if sections.get(title)},
             number=crystals.next_number(ns=step.ns),

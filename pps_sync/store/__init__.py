@@ -1,1 +1,1 @@
-"""The only door to the catalog: events, documents and search, by kind."""
+"""Reads and writes events and documents by kind, and searches. Higher layers use no other way."""

@@ -1,4 +1,4 @@
-"""What the index holds as a whole: counts, namespaces, its digest and its soundness."""
+"""Reports on the index as a whole: counts, namespaces, projects, the digest and integrity."""
 
 import json
 import logging
@@ -26,7 +26,10 @@ class Census:
         self._registry: tuple[object, Registry] = None, Registry()
 
     def count(self, kinds: Iterable[str], ns: str) -> Counter[str]:
-        """How many of each kind a namespace sees. A document and its copies count once."""
+        """Count the records of each kind that a namespace sees.
+
+        A document's copies do not count.
+        """
         sql = "SELECT count(*) FROM items WHERE kind = ? AND ns IS ? AND +family != 'passage'"
         counts = Counter(
             {k: sum(self._engine.query(sql, [k, n])[0][0] for n in (ns, None)) for k in kinds}
@@ -36,7 +39,7 @@ class Census:
         )
 
     def totals(self) -> Counter[str]:
-        """How many of each family there are."""
+        """Count the records of each family, such as events and documents, without spare copies."""
         tallies = self._engine.read(lambda indices: indices.catalog.tallies())
         held = Counter({family: tally.records for family, tally in tallies.items()})
         return held - Counter(c.family for c in self._documents.spare_copies())
@@ -47,6 +50,8 @@ class Census:
         return int(self._engine.query(sql, [ns])[0][0]) - spare
 
     def shelves(self) -> list[Shelf]:
+        """List every pair of kind and namespace that has a record. None is the shared namespace."""
+
         def answer(indices: Generation) -> list[Shelf]:
             catalog = indices.catalog
             if self._shelves[0] != (version := catalog.version()):
@@ -66,19 +71,22 @@ class Census:
         return self._engine.read(answer)
 
     def warn_of_unknown(self, kinds: Iterable[str]) -> None:
-        """Any word can be a kind, so a mistyped one is no error."""
+        """Warn of each kind that no record has.
+
+        Any word can be a kind, so a mistyped one is not an error.
+        """
         for kind in (kind for kind in kinds if kind not in KINDS):
             if kind not in (held := sorted({kind for kind, _ in self.shelves()})):
                 log.warning("nothing has the kind %.80r; there are %s", kind, ", ".join(held))
 
     def namespaces(self, kinds: Iterable[str] | None = None) -> list[str]:
-        """Those that hold anything, or one of these kinds."""
+        """List the namespaces that hold any record, or a record of one of these `kinds`."""
         wanted = None if kinds is None else set(kinds)
         held = (ns for kind, ns in self.shelves() if wanted is None or kind in wanted)
         return sorted({ns for ns in held if ns is not None})
 
     def projects(self) -> list[str]:
-        """The projects that records belong to, in lower case. It takes one look-up for each."""
+        """List the projects that records belong to, in lower case, with one index look-up each."""
 
         def answer(indices: Generation) -> list[str]:
             step = "SELECT project FROM items WHERE project > ? ORDER BY project LIMIT 1"
@@ -119,7 +127,7 @@ class Census:
         return int(self._engine.query("SELECT count(digest) FROM files")[0][0])
 
     def activity(self, paths: list[str]) -> tuple[int, int | None]:
-        """How many events these files hold, forgotten ones too, and the first time in them."""
+        """Return how many events these files hold, forgotten ones too, and their earliest time."""
         (row,) = self._engine.query(
             "SELECT count(DISTINCT CASE family WHEN 'event' THEN key END), min(t)"
             " FROM records WHERE file IN"
@@ -129,7 +137,7 @@ class Census:
         return row[0], row[1]
 
     def last_times(self, paths: list[str]) -> dict[str, int]:
-        """The latest time in each of these files that has one."""
+        """Return the latest time of a record in each of these files, leaving out undated files."""
         rows = self._engine.query(
             "SELECT path, (SELECT max(t) FROM records WHERE file = files.id) FROM files"
             " WHERE path IN (SELECT value FROM json_each(?))",
@@ -138,7 +146,7 @@ class Census:
         return {path: t for path, t in rows if t is not None}
 
     def dated_after(self, t: int) -> dict[str, int]:
-        """The log files with a later event, each with its latest time, the latest last."""
+        """Map each log file with an event after `t` to its latest time, the latest last."""
         sql = (
             "SELECT path, max(t) FROM items WHERE family = 'event' AND t > ? GROUP BY 1 ORDER BY 2"
         )
@@ -151,21 +159,21 @@ class Census:
         return self._engine.read(lambda indices: indices.catalog.digest())
 
     def revision(self) -> str:
-        """Differs once any process has indexed a change."""
+        """Return a token that changes whenever any process has indexed a change."""
         version = self._engine.read(lambda indices: indices.catalog.version())
         return f"{key_of(repr((version, self._engine.folder.absence()))):x}"
 
     def is_partial(self) -> bool:
-        """Whether the last read lacked files that another process had yet to index."""
+        """Tell whether the last read lacked files that another process had yet to index."""
         return self._engine.is_partial
 
     def awaits_logs(self) -> bool:
-        """Whether any log or facts file is only in the cloud, and has never been read."""
+        """Tell whether any log or facts file is only in the cloud, and has never been read."""
         sql = "SELECT 1 FROM files WHERE trouble = ? AND digest IS NULL AND path LIKE 'memory%'"
         return bool(self._engine.query(f"{sql} AND path NOT LIKE '%.md' LIMIT 1", [EVICTED]))
 
     def verify(self) -> bool:
-        """Check every page and record. False if they were damaged, and so have been rebuilt."""
+        """Check the whole index for damage. Returns False if it was damaged, and so was rebuilt."""
         root = self._engine.folder.state.index
         before = current_name(root)
         self._engine.read(verify_fully)

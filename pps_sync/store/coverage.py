@@ -1,4 +1,7 @@
-"""Which events a job has dealt with. Files arrive late, so this is by id, never by time."""
+"""Tracks which events a job has processed ("covered"), and which are still due.
+
+Files can sync late, so progress is recorded as lists of event ids, never as a time.
+"""
 
 import json
 from collections.abc import Sequence
@@ -16,8 +19,9 @@ _IDS_A_LINE = 1_000
 _MOST = 2**62
 _EARLIEST = -_MOST
 
-# `until` is only a short cut: it spares reading the ids of what ended before `since`.
-# Lines may be hand-written, and one NULL among the ids would make nothing due.
+# Selects the events that no `covered` event of the job lists. The test of `until` only saves time:
+# it skips `covered` events whose turns all precede `since`. The types of the ids are checked
+# because a line may be hand-written, and one NULL in NOT IN would make nothing due.
 _DUE = f"""
     family = 'event' AND kind IN (SELECT value FROM json_each(?3)) AND ns = ?1 AND t >= ?4
     AND vector_key IS NOT NULL AND id NOT IN (
@@ -36,7 +40,7 @@ _OUTSIDE_PROJECTS = f"(project IS NULL OR kind = 'episode' OR ?1 IN ({ENTITIES})
 
 
 class DueConversation(NamedTuple):
-    """The turns of one agent's conversation, in one project, that a job has not covered."""
+    """Sums up the turns of one agent's conversation, in one project, that a job has not covered."""
 
     ns: str
     session: str
@@ -47,7 +51,9 @@ class DueConversation(NamedTuple):
 
 
 class Coverage:
-    """One job's progress in one namespace. The jobs are "summary", "crystal", "distil", "lessons".
+    """Tracks one job's progress in one namespace.
+
+    The jobs are "summary", "crystal", "distil" and "lessons".
 
     A project's turns are due only in an entity's own namespace, or if `with_projects` is set.
     """
@@ -74,7 +80,10 @@ class Coverage:
         newest: bool = False,
         channel: str = "",
     ) -> list[Record]:
-        """Uncovered events, oldest first; `limit` and `offset` count from the `newest` end."""
+        """List uncovered events, oldest first.
+
+        With `newest`, `limit` and `offset` count from the newest end.
+        """
         way = "DESC" if newest else "ASC"
         window = [_MOST if limit is None else min(limit, _MOST), min(offset, _MOST)]
         found = self._store.engine.select(
@@ -95,7 +104,8 @@ class Coverage:
             f"SELECT {SESSION}, project, max(t), count(*), sum(length(text)) FROM items"
             f" WHERE {self._due} AND {SESSION} NOT NULL"
             f" AND (project NOT NULL OR {SESSION} IN ({captured}))"
-            # A program's run has prompts, but none of a person's.
+            # Leave out runs that a program started: their prompts have the author "Agent", and none
+            # has the role "user".
             " GROUP BY thread, project HAVING sum(json_extract(fields, '$.role') IS 'user')"
             " OR NOT sum(json_extract(fields, '$.author') IS 'Agent')",
             [*self._scope, _EARLIEST, ""],
@@ -110,7 +120,7 @@ class Coverage:
         return [turn for turn in turns if turn.id in due]
 
     def are_due(self, events: Sequence[Record]) -> bool:
-        """Whether all of these are still there, and not covered."""
+        """Tell whether all of these events still exist and are not covered."""
         return self.due_among(events).issuperset(event.id for event in events)
 
     def due_among(self, events: Sequence[Record]) -> set[str]:
@@ -129,6 +139,7 @@ class Coverage:
     def as_events(
         self, output: str, ids_and_times: Sequence[tuple[str, int]]
     ) -> list[dict[str, Any]]:
+        """Build the `covered` events that record that `output` was made from these events."""
         lines = []
         for start in range(0, len(ids_and_times), _IDS_A_LINE):
             part = ids_and_times[start : start + _IDS_A_LINE]
@@ -139,7 +150,7 @@ class Coverage:
         return lines
 
     def marks(self, name: str | None = None) -> list[Record]:
-        """The `covered` events, oldest first: all, or those whose output has this file name."""
+        """List the `covered` events, oldest first: all, or those whose output is `name`."""
         found = self._store.engine.select(
             "kind = 'covered' AND ns = ? AND json_extract(fields, '$.job') = ?"
             " AND instr(coalesce(json_extract(fields, '$.output'), ''), ?) ORDER BY t, id",
@@ -148,7 +159,7 @@ class Coverage:
         return [r for r in found if name in (None, str(r.fields.get("output")).rpartition("/")[2])]
 
     def undo(self, name: str) -> None:
-        """Make due again what the output with this file name covered."""
+        """Make the events that were covered by the output with this file name due again."""
         removal = {"kind": "forget", "ns": self._ns, "text": ""}
         self._store.events.append([removal | {"target": mark.id} for mark in self.marks(name)])
 

@@ -1,10 +1,10 @@
-"""Markdown of every kind: one rule for conflict copies, and one way to save a change.
+"""Reads and saves Markdown documents of every kind, with one rule for conflict copies.
 
-The rule: a file and its conflict copies are one document. The original answers for it or, if
-that is gone, the copy whose path sorts first. A change is saved under the original's name, and
-leaves the copies for a person to resolve. Deleting takes the copies too.
+A file and its conflict copies are one document. Reads use the original or, if that is gone, the
+copy whose path sorts first. A change is saved under the original's name, and leaves the copies for
+a person to resolve. Deleting a document deletes its copies too.
 
-A file with git's markers is served without them, and takes no edit until it is resolved.
+A file with git's conflict markers is read without them, and cannot be edited until it is resolved.
 """
 
 import json
@@ -29,7 +29,7 @@ from pps_sync.store.files import Files
 if TYPE_CHECKING:
     from pps_sync.index.graph.links import LinkGraph
 
-Versions = list[Record]  # the files of one document; the first answers for it
+Versions = list[Record]  # the files of one document; reads use the first
 
 _VISIBLE = "family = 'document' AND (?1 IS NULL OR ns IS NULL OR ns = ?1)"
 _COPIES = """family = 'document' AND copy_of NOT NULL
@@ -37,7 +37,7 @@ _COPIES = """family = 'document' AND copy_of NOT NULL
 
 
 def as_documents(files: Iterable[Record]) -> list[Versions]:
-    """Group files by the rule, in the order of their originals' paths."""
+    """Group each file with its conflict copies, in the order of the originals' paths."""
     groups: dict[str, Versions] = defaultdict(list)
     for file in sorted(files, key=lambda file: (file.copy_of is not None, file.path)):
         groups[unicodedata.normalize("NFC", file.original)].append(file)
@@ -45,6 +45,7 @@ def as_documents(files: Iterable[Record]) -> list[Versions]:
 
 
 def _served(file: Record) -> Record:
+    """Return the file with git's conflict markers taken out of its text."""
     if not (line := file.fields.get("conflict_markers")):
         return file
     from pps_sync.formats.notes import with_text
@@ -53,18 +54,21 @@ def _served(file: Record) -> Record:
 
 
 class Documents:
-    """An `owner` is a namespace or a project, as the kind has it; None means every one."""
+    """Reads and changes documents by kind.
+
+    An `owner` is a namespace or a project, depending on the kind. None means every owner.
+    """
 
     def __init__(self, engine: AnyEngine, files: Files) -> None:
         self._engine, self._files = engine, files
         self._link_graphs: dict[str | None, tuple[object, LinkGraph]] = {}
 
     def versions(self, kind: str, owner: str | None) -> list[Versions]:
-        """For a kind that reads its copies too, such as a journal."""
+        """List each document with its conflict copies, which kinds such as journals read too."""
         return as_documents(map(_served, self.as_written(kind, owner)))
 
     def as_written(self, kind: str, owner: str | None) -> list[Record]:
-        """Every file of a kind, copies included, with any markers of git's in its text."""
+        """List every file of a kind, copies included, with git's conflict markers left in."""
         is_project = kind_of(kind).home == "projects"
         found = self._engine.select(
             f"{_VISIBLE} AND kind = ?2", [None if is_project else owner, kind]
@@ -80,7 +84,7 @@ class Documents:
         return [versions[0] for versions in self.versions(kind, owner)]
 
     def newest(self, kind: str, ns: str | None, limit: int | None = None) -> list[Record]:
-        """By the date in the file; the undated come last."""
+        """List documents by the date in the file, newest first. Undated ones come last."""
         spare = {file.path for file in self.spare_copies()}
         most = -1 if limit is None else min(limit, 2**62) + len(spare)
         order = "ORDER BY t DESC, path DESC LIMIT ?3"
@@ -88,7 +92,7 @@ class Documents:
         return [_served(file) for file in found if file.path not in spare][:limit]
 
     def sides(self, file: Record) -> list[Record]:
-        """The file or, if it has git's markers, ours and theirs."""
+        """Return the file alone or, if it has git's conflict markers, a file for each side."""
         from pps_sync.formats.notes import with_text
 
         whole = self.at(file.path) if "conflict_markers" in file.fields else None
@@ -100,7 +104,7 @@ class Documents:
         return self._engine.select(_COPIES)
 
     def spare_copies(self) -> list[Record]:
-        """The conflict copies that do not answer for their document."""
+        """List the conflict copies that reads skip, since the original or another copy is used."""
         copies = self.copies()
         originals = map(self.at, {copy.original for copy in copies})
         files = {file.path: file for file in (*copies, *filter(None, originals))}
@@ -110,7 +114,7 @@ class Documents:
         return self._engine.read(lambda indices: indices.catalog.document(path))
 
     def passages(self, path: str, limit: int) -> list[Record]:
-        """A file's first passages."""
+        """Return the first `limit` passages of a file."""
         found = self._engine.read(lambda indices: indices.catalog.in_file(path))
         return [record for record in found if record.family == "passage"][:limit]
 
@@ -120,15 +124,15 @@ class Documents:
         return [passage for passages in found for passage in passages]
 
     def served_at(self, path: str) -> Record | None:
-        """As `at`, without git's markers."""
+        """Return the document at `path`, with git's conflict markers taken out."""
         return _served(file) if (file := self.at(path)) else None
 
     def visible(self, ns: str | None) -> list[Record]:
-        """Every file that a namespace sees, copies included."""
+        """List every file that a namespace sees, conflict copies included."""
         return self._engine.select(_VISIBLE, [ns])
 
     def tags_by_path(self) -> dict[str, list[str]]:
-        """Every note but the conflict copies."""
+        """Map the path of every note, except conflict copies, to its tags."""
         sql = "SELECT path, json_extract(fields, '$.tags') FROM items WHERE family = 'document'"
         rows = self._engine.query(f"{sql} AND copy_of IS NULL")
         return {path: json.loads(tags or "[]") for path, tags in rows}
@@ -158,7 +162,7 @@ class Documents:
 
     @contextmanager
     def changing(self, kind: str, owner: str) -> Iterator[None]:
-        """Inside, reads show all of these files as on disk, and no other process changes them."""
+        """Lock a kind against other local processes, and have reads show its files as on disk."""
         with self._engine.folder.state.kind_lock(kind):
             # A project that was renamed also has files under its former names.
             is_project = kind_of(kind).home == "projects"
@@ -177,7 +181,7 @@ class Documents:
         return self._save(path, self._files.masked_note(data, None), None)
 
     def edit(self, file: Record, change: Callable[[bytes], bytes], path: str = "") -> Record:
-        """Save `change` of a file's bytes: under its original's name, or else under `path`."""
+        """Apply `change` to a file's bytes, and save them at `path`, by default the original's."""
         if "conflict_markers" in file.fields:
             raise InvalidInput(
                 f"{file.path} holds git's conflict markers, so nothing was changed; "
@@ -190,7 +194,10 @@ class Documents:
         return self._save(path, edited, data if is_own else self._engine.folder.read(path))
 
     def settle(self, file: Record, change: Callable[[bytes], bytes]) -> Record:
-        """As `edit`, for a change that accounts for both sides of git's markers, and ends them."""
+        """Edit a file as `edit` does, and remove any conflict markers.
+
+        `change` must account for both sides of the conflict.
+        """
         if not (line := file.fields.get("conflict_markers")):
             return self.edit(file, change)
         note = decode_text(data := self.bytes_of(file))
@@ -202,6 +209,7 @@ class Documents:
             self._files.remove(path, expected=data)
 
     def bytes_of(self, file: Record) -> bytes:
+        """Read a file's bytes, and raise FileChanged if they no longer match the indexed record."""
         data = self._engine.folder.read(file.path)
         text, line = decode_text(data or b"").text, file.fields.get("conflict_markers")
         readings = (
@@ -215,7 +223,10 @@ class Documents:
         return data
 
     def _save(self, path: str, data: bytes, expected: bytes | None) -> Record:
-        """What is acknowledged must be found again, so it is read back before it is written."""
+        """Write a document and return its record.
+
+        The bytes are parsed first, so that a text that could not be read back is refused.
+        """
         from pps_sync.formats.notes import parse_note
 
         place = classify(path)

@@ -1,4 +1,4 @@
-"""Events and facts: appending them, and the questions that are asked of them."""
+"""Appends events to the log, and queries events and facts."""
 
 import json
 import logging
@@ -19,7 +19,7 @@ from pps_sync.index.catalog.reader import Catalog
 from pps_sync.index.catalog.rows import key_of
 
 Event = dict[str, Any]
-Place = tuple[int, str]  # in a timeline: a time, and an id to order what shares it
+Place = tuple[int, str]  # a position in a timeline: a time, and an id to break ties
 
 _PAGE = 5_000
 _EDITS = 20_000
@@ -34,12 +34,16 @@ log = logging.getLogger("pps_sync")
 
 
 class Events:
-    """Unless a question says otherwise, it sees each id once, and nothing that was forgotten."""
+    """Appends and queries events.
+
+    Unless a method says otherwise, it returns each id once and leaves out what was forgotten.
+    """
 
     def __init__(self, engine: AnyEngine, *, is_masking: bool = False) -> None:
         self._engine, self._is_masking = engine, is_masking
         self._writer = LogWriter(engine.folder, engine.clock, shared_log=engine.settings.shared_log)
-        self.intact_logs: set[object] = set()  # spares recovery from reading them again
+        # The logs that recovery has checked and need not read again.
+        self.intact_logs: set[object] = set()
 
     def append(
         self, events: list[Event], *, verbatim: bool = False, seal: bool = True
@@ -57,7 +61,7 @@ class Events:
             self._engine.touch(touched)
 
     def deliver_waiting(self) -> bool:
-        """Move into the folder what was logged while it was away. True if there was any."""
+        """Move waiting events from the home into the folder, and tell if there were any."""
         try:
             return bool(self._writer.deliver_waiting())
         except FolderUnavailable as error:
@@ -65,7 +69,7 @@ class Events:
             return False
 
     def require_whole(self, *words: str) -> None:
-        """Have the next read see the whole log, or with `words` every line that holds one."""
+        """Have the next read see the whole log, or with `words` every line that has one of them."""
         mentions = [json.dumps(word, ensure_ascii=False).encode() for word in words]
         self._engine.touch([LOG_DIR, FACTS_DIR, WAITING], mentions or [b""])
 
@@ -75,32 +79,36 @@ class Events:
         return self._engine.read(lambda indices: indices.catalog.get(id))
 
     def whole_id(self, id: str) -> str:
-        """Complete the start of an id, as hooks tell it. Any other text is given back as it is."""
+        """Expand an id prefix, as hooks print it, to the full id.
+
+        Other text is returned as it is.
+        """
         return self._engine.read(lambda indices: indices.catalog.whole_id(id))
 
     def has_all(self, ids: Collection[str]) -> bool:
         return self._among(ids, "SELECT key FROM items WHERE key IN").issuperset(ids)
 
     def copies(self, id: str) -> list[Record]:
-        """Every indexed line with this id, forgotten or not."""
+        """List every indexed line with this id, forgotten or not."""
         return self._engine.read(lambda indices: indices.catalog.copies(id))
 
     def echoes(self, record: Record) -> list[Record]:
-        """Lines that repeat it without an id, as Unseen's logs and transcripts do."""
+        """List the lines that repeat this record without an id, as Unseen's files do."""
         return self._engine.read(lambda indices: indices.catalog.echoes(record))
 
     def in_files(self, ids: Iterable[str]) -> set[str]:
-        """Those of the ids that an indexed file holds, forgotten or not."""
+        """Return those of the ids that an indexed file holds, forgotten or not."""
         return self._among(ids, "SELECT key FROM records WHERE key IN")
 
     def ever_held(self, ids: Collection[str]) -> set[str]:
-        """Those of the ids that must not be stored again: they are here, forgotten or purged."""
+        """Return the ids that must not be stored again: those present, forgotten or purged."""
         tests = (f"SELECT {column} FROM items WHERE {column} IN" for column in ("key", "target"))
-        purged = self.purged_ids().intersection(ids)  # its request may be out of the folder for now
+        # Known locally, even while the file with the purge request is missing.
+        purged = self.purged_ids().intersection(ids)
         return self.in_files(ids).union(purged, *(self._among(ids, test) for test in tests))
 
     def removed(self, ids: Collection[str]) -> set[str]:
-        """Those of the ids that are forgotten or purged."""
+        """Return those of the ids that a `forget` event hides: forgotten, purged or replaced."""
         return self._among(ids, "SELECT target FROM items WHERE target IN")
 
     def forgotten(self, ids: Collection[str]) -> set[str]:
@@ -116,13 +124,13 @@ class Events:
     # By time
 
     def latest(self, ns: str | None, limit: int) -> list[Record]:
-        """The newest events of every kind, oldest first."""
+        """List the newest `limit` events of any kind, oldest first."""
         order = "ORDER BY t DESC, path DESC, line DESC, id DESC LIMIT ?1"
         where = f"family = 'event' AND {_IN_NAMESPACE} {order}"
         return self._engine.select(where, [min(limit, _UNLIMITED), ns and scrub(ns)])[::-1]
 
     def stream(self, ns: str | None, kind: str | None = None) -> Iterator[Record]:
-        """Every event, oldest first, a page at a time."""
+        """Yield every event, oldest first, reading a page at a time."""
         chosen = f"family = 'event' AND (?1 IS NULL OR +kind = ?1) AND {_IN_NAMESPACE}"
         if kind and ns:  # then one index gives just these, in order
             chosen = "+family = 'event' AND kind = ?1 AND ns = ?2"
@@ -138,14 +146,14 @@ class Events:
     def newest(
         self, kinds: Iterable[str], ns: str, limit: int, span: tuple[int, int] | None = None
     ) -> list[Record]:
-        """Events or facts of these kinds, newest first."""
+        """List the events or facts of these kinds, newest first."""
         within = f"t BETWEEN {span[0]:d} AND {span[1]:d}" if span else "1"
         where = f"kind = ? AND ns = ? AND {within} ORDER BY t DESC, id DESC LIMIT ?"
         found = [r for kind in kinds for r in self._engine.select(where, [kind, ns, limit])]
         return sorted(found, key=lambda r: (r.t is not None, r.t or 0, r.id), reverse=True)[:limit]
 
     def last_said(self, ns: str, span: tuple[int, int]) -> int | None:
-        """The latest time within `span` of a lesson or an event that has text, forgotten or not."""
+        """Return the latest time in `span` of a lesson or an event with text, forgotten or not."""
         said = "SELECT max(t) AS t FROM records WHERE t BETWEEN ?2 AND ?3 AND text != ''"
         found = self._engine.query(
             f"SELECT max(t) FROM ({said} AND family = 'event' AND +ns = ?1"
@@ -164,7 +172,10 @@ class Events:
         limit: int,
         day_span: tuple[int, int] | None = None,
     ) -> list[Record]:
-        """Events, facts and dated notes of these kinds and namespaces, nearest to `place` first."""
+        """List the events, facts and dated notes before or after `place`, the nearest first.
+
+        `shelves` gives the pairs of kind and namespace to read.
+        """
         sign, order = (">", "ASC") if later else ("<", "DESC")
         by_clock = day_span or span  # for notes whose time has no zone
         within = (
@@ -184,15 +195,15 @@ class Events:
     # What refers to what
 
     def removals_of(self, id: str) -> list[Record]:
-        """The `forget` events that hide it."""
+        """List the `forget` events that hide the record with this id."""
         return self._engine.select("target = ? AND kind = 'forget'", [key_of(id)])
 
     def removals(self) -> list[Record]:
-        """Every `forget` event that stands."""
+        """List every `forget` event that has not itself been forgotten."""
         return self._engine.select("kind = 'forget' AND target NOT NULL")
 
     def purge_requests(self) -> list[Record]:
-        """List the `forget` events that stand and ask every device to purge."""
+        """List the `forget` events in force that ask every device to purge."""
         return [removal for removal in self.removals() if removal.fields.get("purge")]
 
     def purged_ids(self) -> set[str]:
@@ -205,7 +216,7 @@ class Events:
         )
 
     def covering(self, ids: Sequence[str], *, hidden: bool = False) -> list[Record]:
-        """The `covered` events that list one of these, oldest first."""
+        """List the `covered` events that name one of these event ids, oldest first."""
         return self._citing("kind = 'covered'", "ids", ids, hidden)
 
     def _citing(self, chosen: str, field: str, ids: Sequence[str], hidden: bool) -> list[Record]:
@@ -216,25 +227,25 @@ class Events:
         return select(where, [json.dumps(ids), needle])
 
     def sessions_from(self, ns: str, origin: str) -> set[str]:
-        """The captured sessions that have this origin: a conversation and its forks."""
+        """Return the captured sessions that have this origin: a conversation and its forks."""
         where = "kind = ? AND ns = ? AND instr(fields, ?)"
         found = self._engine.select(where, [SESSION_ORIGIN, ns, origin])
         return {str(record.fields.get("of")) for record in found}
 
     def edits(self, project: str) -> list[Record]:
-        """The newest actions that changed a file of the project."""
+        """List the newest actions that changed a file of the project."""
         where = "project = ? AND +kind = 'action' AND instr(fields, '\"files\"')"
         return self._engine.select(
             f"{where} ORDER BY t DESC LIMIT ?", [project_key(project), _EDITS]
         )
 
     def superseding(self, ns: str) -> list[Record]:
-        """The triplets and facts that replace an earlier statement."""
+        """List the triplets and facts that replace an earlier statement."""
         where = "kind IN ('triplet', 'fact') AND ns = ? AND instr(fields, '\"supersedes\"')"
         return self._engine.select(where, [ns])
 
     def only_in_copies(self) -> list[Record]:
-        """The events and facts that no file but a conflict copy holds in just this form."""
+        """List the events and facts whose exact content is found only in conflict copies."""
 
         def answer(catalog: Catalog) -> list[Record]:
             return catalog.occurrences(
@@ -255,7 +266,7 @@ class Events:
         return self._occurrences(where, [str([key_of(id) for id in ids])])
 
     def departed(self) -> list[Record]:
-        """The purged events that this device had, and that a rewritten log has just taken away."""
+        """List the purged events that this device had indexed until their log was rewritten."""
         rows = self._engine.query("SELECT id, kind, ns, t, text, fields FROM departed")
         return [
             Record(id, "event", kind, ns, t, "", text, json.loads(fields))
@@ -267,7 +278,7 @@ class Events:
         return self._occurrences(f"{_IS_LINE} AND {is_in} ORDER BY t, path, line", [session])
 
     def holding(self, needles: Sequence[str]) -> list[Record]:
-        """The lines and whole documents that have one of these strings, in text or in a field."""
+        """List the log lines and documents whose text or fields contain one of these strings."""
         forms = [(n, json.dumps(n, ensure_ascii=False)[1:-1]) for n in needles]
         tests = " OR ".join(["instr(text, ?) OR instr(fields, ?)"] * len(forms))
         where = f"row IN (SELECT row FROM records WHERE ({tests}) AND family != 'passage')"
@@ -283,7 +294,7 @@ class Events:
     # Facts
 
     def facts(self, ns: str | None, type: str | None, limit: int | None) -> list[Record]:
-        """Most lately seen first."""
+        """List facts, the most recently seen first."""
         return self._engine.select(
             f"kind = 'fact' AND family = 'fact' AND {_IN_NAMESPACE}"
             " AND (?1 IS NULL OR json_extract(fields, '$.type') = ?1) ORDER BY t DESC, id LIMIT ?3",
@@ -295,5 +306,5 @@ class Events:
         )
 
     def merged(self, facts: list[Record]) -> list[Record]:
-        """Each with the times and count of all its copies."""
+        """Return each fact with the times and count merged from all its copies."""
         return self._engine.read(lambda indices: [indices.catalog.merged_fact(f) for f in facts])

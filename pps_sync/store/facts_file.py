@@ -1,4 +1,4 @@
-"""Changes to this device's facts files. One that cannot be read whole is never overwritten."""
+"""Writes this device's facts files, and never overwrites one that cannot be read whole."""
 
 from collections import defaultdict
 from itertools import count

@@ -1,4 +1,4 @@
-"""Which file a namespace means by a note's name, and whether it may touch it."""
+"""Resolves a note's name to a path, and checks that a namespace may use that path."""
 
 import os
 import unicodedata
@@ -16,7 +16,7 @@ _MACHINE_FOLDERS = ("memory", "locks")
 
 
 def note_path(folder: Folder, given: str, ns: str) -> str:
-    """The path as it is spelled on disk, whether or not the note exists yet."""
+    """Return the path for a note's name, as spelled on disk. The note need not exist yet."""
     check_namespace(ns)
     name = given.strip()
     if not name:
@@ -51,6 +51,7 @@ def _folded(name: str) -> str:
 
 
 def _check_reach(path: str, ns: str) -> None:
+    """Raise InvalidInput unless `path` is a note that the namespace may read and write."""
     # Some systems ignore case, and a name's final dots and spaces.
     parts = [part.rstrip(". ") for part in _folded(path).split("/")]
     place = classify("/".join(parts))
@@ -79,7 +80,10 @@ def check_not_ignored(folder: Folder, path: str) -> None:
 
 
 def _as_on_disk(root: Path, path: str) -> str:
-    """Two names that differ only in case or accents' form would collide on another device."""
+    """Respell a path to match existing names that differ only in case or Unicode form.
+
+    Creating a second spelling would make two files that collide on another device.
+    """
     parts: list[str] = []
     for part in path.split("/"):
         parent = root.joinpath(*parts)
@@ -92,7 +96,7 @@ def _as_on_disk(root: Path, path: str) -> str:
 
 
 def relative_path(folder: Folder, given: str | Path) -> str:
-    """`given` is relative to the folder, or absolute inside it."""
+    """Return a path relative to the folder, given a relative one or an absolute one inside it."""
     root = folder.root
     if "\0" not in str(given):
         path = Path(os.path.normpath(root / given))
@@ -104,7 +108,7 @@ def relative_path(folder: Folder, given: str | Path) -> str:
 
 
 def meant_paths(folder: Folder, given: str | Path) -> list[str]:
-    """The paths that a person may mean: as given, or by a bare name as `pps note` takes it."""
+    """List the paths that a person may mean: as given, or a bare name as `pps note` takes it."""
     path = relative_path(folder, given)
     named = [path] if path.lower().endswith(MARKDOWN) else [path, f"{path}.md"]
     if "/" not in str(given):
@@ -113,7 +117,7 @@ def meant_paths(folder: Folder, given: str | Path) -> list[str]:
 
 
 def spellings(path: str) -> list[str]:
-    """An accented name looks the same composed or not, and systems differ in which they store."""
+    """Return a path as given and in both Unicode forms, as systems store accents differently."""
     forms = unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path)
     return list(dict.fromkeys([path, *forms]))
 

@@ -1,4 +1,4 @@
-"""The store as an agent in one project sees it."""
+"""Restricts the store to what an agent in one project may see."""
 
 from typing import cast
 
@@ -8,7 +8,10 @@ from pps_sync.store.store import AgentStore, Store
 
 
 class ProjectView(AgentStore):
-    """Hides all that `Store.public` does, and other projects' words. `Viewer` explains `reach`."""
+    """Hides private notes, as `Store.public` does, and also what belongs to other projects.
+
+    See `Viewer` for the meaning of `reach`.
+    """
 
     def __init__(self, store: Store, project: str | None, reach: Reach = "asked") -> None:
         project = project and store.census.current_name(project)
@@ -17,7 +20,7 @@ class ProjectView(AgentStore):
 
 
 def project_for(store: Store, ns: str) -> str | None:
-    """Return the project to which this store keeps what is read and written in `ns`, if any."""
+    """Return the project to which this store restricts reads and writes in `ns`, if any."""
     is_kept = isinstance(store, ProjectView) and not store.turns.are_one_chain(ns)
     return cast(ProjectView, store).project if is_kept else None
 

@@ -1,4 +1,4 @@
-"""Search over everything, and the expansion of one hit."""
+"""Searches all kinds of memory, and expands one hit with its context."""
 
 import logging
 import re
@@ -81,7 +81,7 @@ def _item_fields(r: Record) -> tuple[str, str, str | None, str, int, int | None,
 
 
 def _undisturbed(answer: Callable[[Generation], list[T]], indices: Generation) -> list[T]:
-    """Search again if a commit came between: it gives previewed records other row numbers."""
+    """Run a search, and repeat it if a commit meanwhile renumbered the uncommitted records."""
     for _ in range(_MOST_SEARCHES):
         previewed_in = indices.catalog.overlay and indices.catalog.version()
         found = answer(indices)
@@ -141,7 +141,7 @@ class Search:
         where: Properties | None,
         author: str | None,
     ) -> Filters | None:
-        """What a user asked to filter by; None if nothing."""
+        """Check and parse the filters that a user gave. Returns None if there are none."""
         if not all(name.strip("#/ ") for name in _listed(tag)):
             raise InvalidInput("a tag is blank; give one such as recipes, or leave it out")
         start = scrub(path or "").replace("\\", "/")
@@ -161,7 +161,10 @@ class Search:
         may_embed: bool = True,
         rerank: bool = False,
     ) -> list[Ranked]:
-        """With `may_embed` off, nothing is downloaded and no backlog is worked off."""
+        """Search, and return the best `limit` records with their scores.
+
+        With `may_embed` off, no model is downloaded and no missing vectors are made.
+        """
         if mode not in get_args(Mode):
             raise InvalidInput(f"there is no mode {mode!r}; use hybrid, keyword or vector")
         if not 1 <= limit <= MAX_HITS:
@@ -198,10 +201,10 @@ class Search:
         return self._engine.read(partial(_undisturbed, answer)) if text else []
 
     def pieces(self, query: str, scope: Scope, depth: int) -> "list[Piece]":
-        """The pieces of records that match best. Nothing is downloaded, and no vectors are made."""
+        """Return the pieces of records that match best, without downloading or making vectors."""
         from pps_sync.index.ranking.best_pieces import best_pieces
 
-        # In a prompt, quotes are no demand that a hit hold the phrase.
+        # The query is a prompt, where quotation marks do not ask for an exact phrase.
         text = re.sub('["“”]', " ", scrub(query[:_MAX_QUERY])).strip()
 
         def answer(indices: Generation) -> "list[Piece]":
@@ -220,11 +223,11 @@ class Search:
         return self._engine.read(partial(_undisturbed, answer)) if text else []
 
     def count(self, ns: str | None) -> int:
-        """How many records a search in that namespace chooses from."""
+        """Count the records that a search in this namespace chooses from."""
         return self._engine.read(lambda indices: indices.keywords.count(None, ns))
 
     def rarities(self, words: Iterable[str], ns: str | None) -> dict[str, float]:
-        """How rare each word is, of those that say something and that two records hold."""
+        """Map each word to its rarity, skipping stop words and words in fewer than two records."""
 
         def answer(indices: Generation) -> dict[str, float]:
             terms = {word: word_terms(word) for word in words}
@@ -238,13 +241,13 @@ class Search:
         return self._engine.read(answer)
 
     def completed(self, query: str) -> str:
-        """The query, with a half-typed last word replaced by the commonest that start so."""
+        """Replace the query's half-typed last word with its commonest completions."""
         from pps_sync.index.keywords.completion import completed
 
         return self._engine.read(lambda indices: completed(indices.keywords, scrub(query)))
 
     def warm_up(self) -> None:
-        """For a process that will search often: load the model, and a small folder's passages."""
+        """Preload the model, and a small folder's passages, in a process that searches often."""
 
         def load(indices: Generation) -> None:
             sql = "SELECT row FROM items WHERE kind = 'note' AND ns IS NULL AND family = 'passage'"
@@ -268,7 +271,10 @@ class Search:
         return found
 
     def _reads(self, query: str, indices: Generation, may_say: bool) -> bool:
-        """Whether the model knows the query's language. If not, its vectors are only noise."""
+        """Tell whether the model knows the query's language; if not, its vectors are only noise.
+
+        With `may_say`, the user is warned the first time that it does not.
+        """
         model = self._engine.model
         if model.embedder is None or model.embedder.is_multilingual:
             return True
@@ -276,7 +282,7 @@ class Search:
             return True
         if not may_say:
             return False
-        with suppress(OSError):  # it has been said already
+        with suppress(OSError):  # the marker file exists once the warning has been given
             (indices.directory / _SAID_ENGLISH_ONLY).touch(exist_ok=False)
             log.warning(
                 "the model reads only English, so other languages are searched by keyword; "

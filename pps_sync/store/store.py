@@ -1,4 +1,4 @@
-"""The store of one folder: what every layer is handed."""
+"""Defines the store of one folder, through which every layer reads and writes."""
 
 import os
 from collections.abc import Callable
@@ -30,7 +30,10 @@ T = TypeVar("T")
 
 
 class Store:
-    """Safe to share between threads. What is written is seen by the next read."""
+    """Groups the reads and writes of one folder by subject.
+
+    It is safe to share between threads, and the next read sees what was written.
+    """
 
     cwd = ""  # where a user's relative paths start; empty for this process's working directory
 
@@ -41,7 +44,7 @@ class Store:
         self.indexer.before_indexing = self.events.deliver_waiting
 
     def _attach(self, engine: AnyEngine, whole: "Store") -> None:
-        self.whole = whole  # with private notes too: for upkeep, never for an answer
+        self.whole = whole  # includes private notes: use it for upkeep, never to answer an agent
         self.engine, self.clock = engine, engine.clock
         self.folder, self.settings, self.state = engine.folder, engine.settings, engine.folder.state
         self.model = engine.model
@@ -56,7 +59,7 @@ class Store:
 
     @cached_property
     def public(self) -> "Store":
-        """The store that agents and writers are handed, in which private notes do not exist."""
+        """Return the store that agents and writers use, in which private notes do not exist."""
         return AgentStore(self) if self is self.whole else self
 
     def in_directory(self, cwd: str) -> "Store":
@@ -73,7 +76,7 @@ class Store:
         return os.path.join(self.cwd, os.path.expanduser(path))
 
     def observer(self) -> "Store":
-        """A second store on the same folder, whose reads do not even deliver waiting events."""
+        """Open a second store on the same folder, whose reads never deliver waiting events."""
         other = Store(self.whole.folder, self.home, self.clock)
         other.indexer.progress = self.whole.indexer.progress
         other.indexer.before_indexing = lambda: False
@@ -99,7 +102,7 @@ class Store:
         return Graphs()
 
     def graph(self, ns: str, question: "Callable[[TextureGraph], T]") -> T:
-        """Answer from a namespace's graph of names, which stays still meanwhile."""
+        """Call `question` with a namespace's texture graph, holding off updates meanwhile."""
 
         def answer(indices: "Generation") -> T:
             with self._graphs.current(indices.catalog, ns) as graph:

@@ -1,4 +1,4 @@
-"""The questions that are asked of turns, and of the conversations that they make up."""
+"""Queries turns, and the conversations that they make up."""
 
 import json
 from collections import Counter
@@ -24,11 +24,14 @@ _MESSAGES = """family = 'event' AND kind = 'message' AND ns = ?1 AND vector_key 
 _BY_USER = "coalesce(json_extract(fields, '$.role'), 'user') = 'user'"
 SESSION = "CAST(json_extract(fields, '$.sessionId') AS TEXT)"
 _EDITS = 1_000
-_TURNS_A_SESSION = 300  # so many are looked through for each session that is wanted
+_TURNS_A_SESSION = 300  # how many turns are scanned for each session that is wanted
 
 
 def _messages_of(project: str | None) -> str:
-    """As `_MESSAGES`, in the project ?4. The signs make SQLite use the projects' index."""
+    """Return the SQL of `_MESSAGES`, restricted to the project in parameter ?4.
+
+    The unary + signs make SQLite use the index on project.
+    """
     if project_key(project) is None:
         return f"{_MESSAGES} AND project IS ?4"
     return (
@@ -38,17 +41,21 @@ def _messages_of(project: str | None) -> str:
 
 
 class Arrival(NamedTuple):
-    """How far the catalog had come. Its rows are numbered in order of arrival."""
+    """Marks a position in a catalog, whose rows are numbered in the order they were indexed."""
 
     catalog: Path
     row: int
 
     def is_by(self, other: "Arrival") -> bool:
+        """Tell whether this row had been committed when the same catalog was at `other`."""
         return self.catalog == other.catalog and 0 < self.row <= other.row
 
 
 class Turns:
-    """A message is a turn of the kind `message` that has text. Both ends of a range count."""
+    """Queries turns. A message is a turn of the kind `message` that has text.
+
+    Time ranges include both ends.
+    """
 
     def __init__(self, engine: AnyEngine) -> None:
         self._engine = engine
@@ -64,7 +71,7 @@ class Turns:
         newest: bool = False,
         channel: str = "",
     ) -> list[Record]:
-        """Oldest first. With `newest`, `limit` and `offset` count from the other end."""
+        """List messages, oldest first. With `newest`, `limit` and `offset` count from the end."""
         way = "DESC" if newest else "ASC"
         found = self._engine.select(
             f"{_MESSAGES} AND (?4 = '' OR instr(lower({CHANNEL}), lower(?4)))"
@@ -85,14 +92,15 @@ class Turns:
         return self._engine.read(lambda ix: Arrival(ix.catalog.path, ix.catalog.position().row))
 
     def progress(self) -> tuple[str, int]:
-        """A name that holds while records are only added, and the row of the last one."""
+        """Return a token that stays the same while records are only added, and the last row."""
         path, at = self._engine.read(lambda ix: (ix.catalog.path, ix.catalog.position()))
         return f"{path} {at.seq}", at.row
 
     def prompts_after(self, row: int, ns: str, project: str | None, longest: int) -> list[Record]:
         """List a project's short prompts that arrived after that row, or are uncommitted."""
         wanted = f"+kind = 'message' AND +ns = ?2 AND length(text) <= ?4 AND {_BY_USER}"
-        # The first time, the projects' index is the shorter way; later, the rows' order is.
+        # On the first call (row 0) the index on project is quicker, and later the range of rows is.
+        # A unary + turns the other index off.
         wanted += f" AND {'+' * bool(row)}project IS ?3"
         values = [ns, project_key(project), longest]
         new = self._engine.select(f"{'+' * (not row)}row > ?1 AND {wanted}", [row, *values])
@@ -122,7 +130,7 @@ class Turns:
         return self._engine.select(f"{where} ORDER BY t, path, line", [ns, *span, session])
 
     def has_ended(self, ns: str, session: str, since: int) -> bool:
-        """Whether the client has said, at or after that time, that the session ended."""
+        """Tell whether the client reported, at or after `since`, that the session ended."""
         where = f"kind = 'system' AND ns = ? AND t >= ? AND {SESSION} = ? ORDER BY t DESC LIMIT 1"
         last = self._engine.select(where, [ns, since, session])
         return any(event.fields.get("event_type") == "session_end" for event in last)
@@ -137,19 +145,19 @@ class Turns:
         return {str(event.fields["sessionId"]): event.fields for event in found}
 
     def prompt_times(self, ns: str, session: str) -> list[int]:
-        """When the user spoke in a session, in order."""
+        """List the times of the user's prompts in a session, in order."""
         sql = "SELECT t FROM items WHERE thread = ? AND json_extract(fields, '$.role') = 'user'"
         return sorted(t for (t,) in self._engine.query(sql, [key_of(f"{ns}\0{session}")]))
 
     def lack_project(self, ns: str, session: str) -> bool:
-        """Whether a turn of the session belongs to no project."""
+        """Tell whether any turn of the session belongs to no project."""
         sql = "SELECT 1 FROM items WHERE thread = ? AND project IS NULL LIMIT 1"
         return bool(self._engine.query(sql, [key_of(f"{ns}\0{session}")]))
 
     def latest_sessions(
         self, ns: str, project: str | None, span: tuple[int, int], limit: int
     ) -> list[str]:
-        """List the sessions that spoke last in a project, or in none, within a span of time."""
+        """List the last active sessions of a project, or of none, within a span of time."""
         sql = f"SELECT {SESSION} FROM items WHERE {_messages_of(project)} ORDER BY t DESC LIMIT ?5"
         turns = self._engine.query(sql, [ns, *span, project_key(project), _TURNS_A_SESSION * limit])
         return [session for session in dict.fromkeys(s for (s,) in turns) if session][:limit]
@@ -171,12 +179,12 @@ class Turns:
         return self._engine.select(f"{where} LIMIT ?", [thread_of(turn), turn.t, turn.line, limit])
 
     def has_replied(self, ns: str, session: str) -> bool:
-        """Whether a session has got past its first prompt."""
+        """Tell whether a session has got past its first prompt."""
         sql = "SELECT 1 FROM items WHERE thread = ? LIMIT 2"
         return len(self._engine.query(sql, [key_of(f"{ns}\0{session}")])) > 1
 
     def has_acted(self, ns: str, session: str) -> bool:
-        """Whether the agent of a session ran or edited anything."""
+        """Tell whether the agent of a session ran or edited anything."""
         own = "FROM items WHERE thread = ?3"
         span = f"t BETWEEN (SELECT min(t) {own}) AND (SELECT max(t) {own})"
         sql = f"SELECT 1 FROM items WHERE kind = 'action' AND ns = ?1 AND {span} AND {SESSION} = ?2"
@@ -204,7 +212,7 @@ class Turns:
         return [text for (text,) in self._engine.query(sql, [key_of(f"{ns}\0{session}"), limit])]
 
     def any_without_project(self, ns: str) -> bool:
-        """Whether a namespace has a turn that belongs to no project."""
+        """Tell whether a namespace has a turn that belongs to no project."""
         sql = "SELECT 1 FROM items WHERE kind = 'message' AND ns = ? AND +project IS NULL LIMIT 1"
         return bool(self._engine.query(sql, [ns]))
 
@@ -212,7 +220,7 @@ class Turns:
         return self._engine.select("family = 'event' AND t = ?", [t])
 
     def by_project(self) -> list[tuple[str | None, int, int]]:
-        """Each project, how many conversations it has and their last time; the latest first."""
+        """List each project with its number of conversations and latest time, the latest first."""
         return self._engine.query(
             "SELECT project, count(DISTINCT thread), max(t) FROM items"
             " WHERE thread IS NOT NULL AND vector_key IS NOT NULL GROUP BY 1 ORDER BY 3 DESC, 1"
@@ -234,7 +242,7 @@ class Turns:
         return Counter(dict(rows))
 
     def threads_of(self, project: str | None) -> "Threads":
-        """With None, those of no project."""
+        """Select a project's conversations, or with None the conversations that have no project."""
         return Threads(self._engine, {"project IS ?": project_key(project and scrub(project))})
 
     def threads(
@@ -246,7 +254,7 @@ class Turns:
 
 
 class Threads:
-    """Conversations and meetings, by those of their turns that pass some filters."""
+    """Queries conversations and meetings, seeing only the turns that pass the given filters."""
 
     def __init__(self, engine: AnyEngine, filters: dict[str, Any]) -> None:
         self._engine, self.is_filtered = engine, bool(filters)
@@ -254,7 +262,7 @@ class Threads:
         self._values = list(filters.values())
 
     def newest(self, limit: int, offset: int = 0) -> list[tuple[Record, int, int]]:
-        """For each: its first turn, the time of its last, and how many it has."""
+        """List the latest threads, each as its first turn, last time and number of turns."""
         spans = self._engine.query(
             f"SELECT thread, min(t), max(t), count(*) FROM items WHERE {self._where}"
             " GROUP BY thread ORDER BY 3 DESC, 1 LIMIT ? OFFSET ?",
@@ -273,7 +281,7 @@ class Threads:
         return _by_thread(self._select("thread = ?", thread_of(turn)))
 
     def of_session(self, name: str) -> list[list[Record]]:
-        """`name` is a session's id, alone or after its channel."""
+        """List a session's threads. `name` is its id, alone or as `<channel>:<id>`."""
         return _by_thread(self._select(f"{SESSION} NOT NULL AND ? IN ({SESSION}, {CHANNEL})", name))
 
     def _select(self, where: str, *values: Any) -> list[Record]:

@@ -1,1 +1,1 @@
-"""What a device does to the folder unasked, and forgetting: rescue, recovery and purge."""
+"""Repairs the log after sync accidents, and forgets and purges records."""

@@ -1,4 +1,4 @@
-"""Hiding an event or fact on every device, undoing that, and purging it for good."""
+"""Hides an event or fact on every device, undoes that, or purges it for good."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection
@@ -54,7 +54,7 @@ def choose(
     ns: str | None = None,
     for_purge: bool = False,
 ) -> list[Record]:
-    """The records that an id, an exact text or a conversation names, hidden or not."""
+    """Find the records that an id, an exact text or a session selects, hidden or not."""
     if [id, text, session].count(None) != 2:
         raise InvalidInput("give just one of an id, a text and a session")
     if for_purge or id is None:
@@ -93,14 +93,15 @@ def hide(store: Store, records: list[Record], via: str, confirm: Confirm | None)
         return plan
     earlier = (r for one in records for r in store.events.removals_of(one.id))
     if via != "id" or not any(r.fields.get("via") == "id" or "purge" in r.fields for r in earlier):
-        batch = new_id()  # what is hidden already is in it too, so that each undo is exact
+        # Includes records that are already hidden, so that each call can be undone on its own.
+        batch = new_id()
         events = [_removal("forget", one) | {"batch": batch} for one in every]
         store.events.append([e | {"via": via} if e["target"] in asked else e for e in events])
     return Forgotten(plan.ids)
 
 
 def replacing(store: Store, records: list[Record], *, by: str) -> list[dict[str, object]]:
-    """The events that hide these records, and what was made from them, for a correction."""
+    """Make the events that hide corrected records, and what was made from them."""
     every = {one.id: one for one in (*records, *(_made_from(store, records) if records else ()))}
     return [_removal("forget", one) | {"by": by} for one in every.values()]
 
@@ -149,7 +150,8 @@ def unforget(
         undone = _hidden_by(store, ids, "session" if text is None else "text")
     elif any(r.fields.get("purge") for r in undone):
         raise InvalidInput(f"{id} was purged, so its text is gone; add it again if you have it")
-    # A removal of what was made from them has no `via`. An earlier one was for its own sake.
+    # Also undo the removals of derived records, which have no `via`. A removal that is older than
+    # the one being undone was a separate request, so it stays.
     since = {r.fields.get("batch"): r.t or 0 for r in sorted(undone, key=lambda r: -(r.t or 0))}
     for one in standing:
         is_with = (one.t or 0) >= since.get(one.fields.get("batch"), MAX_TIME)
@@ -164,7 +166,8 @@ def unforget(
 def _hidden_by(store: Store, ids: set[str], via: str) -> list[Record]:
     """Find the removals that `forget` wrote for the text or session which gives these ids.
 
-    No removal holds the text, so it is known by what it hid: the most of these ids, and no other.
+    A removal does not store the text. So its batch is recognised by what it hid: the largest number
+    of these ids, and no other record.
     """
     purged = Requests(store).targets
     batches: dict[str, dict[str, Record]] = defaultdict(dict)
@@ -181,7 +184,10 @@ def _hidden_by(store: Store, ids: set[str], via: str) -> list[Record]:
 
 
 def _made_from(store: Store, records: list[Record]) -> list[Record]:
-    """Find what was made of events. A fact stays if it has another source and quotes none."""
+    """Find the records derived from these events.
+
+    A fact is left out if it has another source and quotes none of these events.
+    """
     ids, made = {record.id for record in records}, []
     sources = [Source(r.id, r.t, r.ns, [r.text], ()) for r in records]
     needles = Traces(0, {}).update(sources, 0).needles(ids)
@@ -197,7 +203,7 @@ def _removal(kind: str, record: Record) -> dict[str, object]:
 
 
 def _find(store: Store, id: str, ns: str | None) -> Record:
-    """The record, even if it is hidden already."""
+    """Find the record with this id, even if it is already hidden."""
     id = store.events.whole_id(scrub(id).strip())
     record = store.events.get(id) or next(iter(store.events.copies(id)), None)
     if record is None:  # it may have been purged, which can always be done again

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 def missing_events(store: "Store") -> list[dict[str, Any]]:
-    """The events that only the home still holds. A person may have deleted them on purpose."""
+    """List the events that only the home still has. A person may have deleted them on purpose."""
     return _missing(store, only_accidents=False)
 
 
@@ -47,8 +47,8 @@ def _missing(store: "Store", only_accidents: bool) -> list[dict[str, Any]]:
         segment = store.folder.root / LOG_DIR / copy.name
         with suppress(OSError):  # a file went or was replaced meanwhile; the next pass looks again
             if _not_in(store, segment, copy, only_accidents):
-                # A writer adds a line to the copy first, so a line that is on its way looks lost.
-                # Under the writers' lock none is on its way. Most passes never need the lock.
+                # A writer appends to the copy before the log, so a line that is being written looks
+                # lost. Check again under the writers' lock, which most passes never need to take.
                 with store.state.lock("log"):
                     wanted |= {r.id: r for r in _not_in(store, segment, copy, only_accidents)}
     if not wanted:
@@ -60,7 +60,7 @@ def _missing(store: "Store", only_accidents: bool) -> list[dict[str, Any]]:
 
 
 def _not_in(store: "Store", segment: Path, copy: Path, only_accidents: bool) -> list[Record]:
-    """The events in `copy` that `segment` lacks."""
+    """List the events that the home's `copy` has and the folder's `segment` lacks."""
     if is_evicted(segment):
         return []
     if not segment.exists():
@@ -89,13 +89,18 @@ def _not_in(store: "Store", segment: Path, copy: Path, only_accidents: bool) -> 
     is_foreign = not_ours(store.state, copy.name, _signs(found, parsed.records), in_copy)
     lost = [record for record in records if record.id not in held]
     if only_accidents and not (was_rolled_back or is_torn or is_foreign):
-        # This home has carried its purges out for good, so the other devices must hear of them.
+        # Restore purge requests even so: this device has purged for good, and the other devices
+        # must do the same.
         return [record for record in lost if record.kind == "forget" and record.fields.get("purge")]
     return lost
 
 
 def _signs(log: bytes, records: list[Record]) -> set[str]:
-    """What shows who wrote a log. An empty one is an accident, unless our own purge left it so."""
+    """Return the ids and seals in a log, which show who wrote it.
+
+    An empty log gives the marker "emptied", so that it counts as an accident unless our own purge
+    emptied it.
+    """
     if not log:
         return {"emptied"}
     return {record.id for record in records if not record.anonymous} | seals_in(log)
@@ -106,11 +111,15 @@ def _signs_in(log: bytes) -> set[str]:
 
 
 def resealed(store: "Store", path: str, before: bytes, after: bytes, purged: set[str]) -> bytes:
-    """What to save when a purge turns a log with our tag into `after`. Needs the log's lock."""
+    """Seal and return the bytes to save when a purge rewrites our own log to `after`.
+
+    The caller must hold the log's lock.
+    """
     segment, result = store.folder.locate(path), sealed(after, new_seal())
     old, new = _signs_in(before), _signs_in(result)
-    # Saving wipes out the signs of an accident. So while lost lines are not yet written again, the
-    # new seal is left out of our notes, and the next recovery takes the file for a twin's.
+    # Saving the log erases the evidence of a rollback. So if lost lines are not yet recovered, do
+    # not record the new seal as ours. The next recovery then takes the file for one that a twin
+    # device overwrote, and restores those lines.
     if not _has_unrecovered_lines(store, segment, purged):
         note_as_ours(store.state, segment.name, new - old)
     note_as_removed(store.state, segment.name, old - new)

@@ -40,7 +40,7 @@ def adopt(store: "Store") -> int:
 
 
 def _stranded(store: "Store") -> list[Record]:
-    """The events and facts that would be lost or changed if the conflict copies were deleted."""
+    """List the events and facts that would be lost or changed by deleting conflict copies."""
     found = store.events.only_in_copies()
     distinct = {(r.id, r.anonymous, r.t, r.text, str(r.fields)): r for r in found}
     return [r for r in distinct.values() if r.family == "event" or _adds_to(store, r)]
@@ -52,7 +52,7 @@ def _adds_to(store: "Store", fact: Record) -> bool:
 
 
 def spent_copies(store: "Store") -> list[str]:
-    """The conflict copies of logs and facts that can go: every line is in another file too."""
+    """List the conflict copies of logs and facts whose every line is in another file too."""
     return list(_spent(store))
 
 

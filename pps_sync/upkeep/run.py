@@ -1,4 +1,7 @@
-"""The writes that keep lines safe and purges done. With nothing due, it writes nothing."""
+"""Runs upkeep: recovers lost events, applies purges and rescues lines from conflict copies.
+
+If nothing is due, it writes nothing.
+"""
 
 import msgspec
 
@@ -14,7 +17,7 @@ class Upkeep(msgspec.Struct, frozen=True):
 
 
 def follow_in_home(store: Store) -> None:
-    """Do the part of each purge that lies in the home, and write nothing in the folder."""
+    """Apply every purge request to this device's home, and write nothing in the folder."""
     with store.folder.reporting_home(), store.state.lock("upkeep"):
         follow(store, in_folder=False)
 

@@ -1,1 +1,1 @@
-"""Reads across the kinds of memory, for the page."""
+"""Reads across the kinds of memory, for the local web page."""

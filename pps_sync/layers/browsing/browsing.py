@@ -1,4 +1,4 @@
-"""What someone looking around asks, and no other layer answers. Nothing here writes."""
+"""Answers the web page's read-only queries: the timeline, citations and the graph."""
 
 import posixpath
 from collections import Counter
@@ -26,7 +26,7 @@ _SUGGESTIONS = 16
 
 
 class Shelf(msgspec.Struct, frozen=True):
-    """A kind that a namespace holds."""
+    """Names a kind of record, and a namespace that holds some."""
 
     kind: str
     ns: str | None
@@ -39,9 +39,9 @@ class TimelinePage(msgspec.Struct, frozen=True):
 
 
 class Node(msgspec.Struct, frozen=True):
-    """One entity, under all its names."""
+    """Represents one entity in the graph, whichever of its aliases was used."""
 
-    name: str  # finds it again
+    name: str  # what to pass to `around` to centre on this node
     label: str
     path: str | None  # of its note
 
@@ -75,15 +75,15 @@ class Browsing:
         return Files(self._store)
 
     def revision(self) -> str:
-        """A value that changes once any process indexes a change. Cheap to ask every second."""
+        """Return a token that changes when any process indexes a change. It is cheap to poll."""
         return self._store.census.revision()
 
     def completed(self, query: str) -> str:
-        """`query`, with a half-typed last word replaced by the commonest words that start so."""
+        """Replace a half-typed last word of `query` with its commonest completions."""
         return self._store.search.completed(query)
 
     def shelves(self) -> list[Shelf]:
-        """The pairs of kind and namespace that hold something to list."""
+        """List the pairs of kind and namespace that hold something to show."""
         return [Shelf(*pair) for pair in self._store.census.shelves() if kind_of(pair[0]).is_listed]
 
     def timeline(
@@ -97,7 +97,7 @@ class Browsing:
         newer: bool = False,
         limit: int = 50,
     ) -> TimelinePage:
-        """A page of up to `limit` events, facts and dated notes, newest first.
+        """Return a page of up to `limit` events, facts and dated notes, newest first.
 
         `kind`, `since` and `until` narrow it. To turn the page, give an entry's time and id as
         `past`: the page then holds older entries or, with `newer`, newer ones. So a page stays as
@@ -127,11 +127,11 @@ class Browsing:
         )
 
     def entries(self, ids: Iterable[str]) -> list[Entry]:
-        """The entries with these `ids`, leaving out the unknown and the forgotten."""
+        """Return the entries with these `ids`, leaving out unknown and forgotten ones."""
         return [entry_of(record) for record in map(self._store.events.get, ids) if record]
 
     def lines(self, places: Iterable[tuple[str, int]]) -> list[Entry]:
-        """For each path and line number in `places`, that line of the note."""
+        """Return that line of the note for each path and line number in `places`."""
         return [
             entry_of(note, line)
             for path, line in places
@@ -139,7 +139,7 @@ class Browsing:
         ]
 
     def citing(self, ids: Sequence[str], *, ns: str | None, limit: int = 100) -> list[Entry]:
-        """Up to `limit` records that were made from the events with these `ids`.
+        """List up to `limit` records that were made from the events with these `ids`.
 
         Summaries and crystals come first, then facts and triplets.
         """
@@ -155,7 +155,7 @@ class Browsing:
     def around(
         self, name: str, *, ns: str = "personal", depth: int = 1, limit: int = 20
     ) -> Neighbourhood:
-        """Up to `limit` relations within `depth` hops of `name`: nearest, then newest, first.
+        """Return up to `limit` relations within `depth` hops of `name`, the nearest first.
 
         A name and its aliases are one node. A blank or unknown name gets suggestions instead.
         """
@@ -180,7 +180,7 @@ class Browsing:
         return msgspec.structs.replace(found, elsewhere=elsewhere)
 
     def _starting_points(self, ns: str) -> list[str]:
-        """The commonest subjects of late, then the notes with most links."""
+        """Suggest names: the commonest recent subjects, then the notes with most links."""
         stated = self._store.events.newest(("triplet", "fact"), ns, 1000)
         subjects = Counter(s for r in stated if isinstance(s := r.fields.get("subject"), str))
         names = [name for name, _ in subjects.most_common(_SUGGESTIONS // 2)]
@@ -217,6 +217,6 @@ def _place(record: Record) -> tuple[int, str]:
 
 
 def _archived(path: str) -> str:
-    """Where a crystal goes after it was logged."""
+    """Return the path that a crystal has once it is moved from current/ to archived/."""
     folder, name = posixpath.split(path)
     return posixpath.join(posixpath.dirname(folder), "archived", name)

@@ -1,4 +1,4 @@
-"""What the memory holds, sorted for browsing: notes by folder and tag, conversations by project."""
+"""Lists the memory for browsing: notes by folder and tag, and conversations by project."""
 
 import re
 from collections import Counter, defaultdict
@@ -40,16 +40,16 @@ class Thread(msgspec.Struct, frozen=True):
 
 
 class Hidden(msgspec.Struct, frozen=True):
-    """A record that was forgotten and not purged, or several that were forgotten at once."""
+    """Describes a record that was forgotten but not purged, or several forgotten at once."""
 
     first: Entry
     ids: list[str]
     session: str | None
-    t: int | None  # when
+    t: int | None  # when it was forgotten
 
 
 class Trouble(msgspec.Struct, frozen=True):
-    """Why what is shown may not be the whole truth."""
+    """Holds the reasons why the page may be showing incomplete data."""
 
     absence: str | None  # of the folder
     breaks: list[Problem]  # in chains of crystals
@@ -65,13 +65,13 @@ class Contents:
         return {"notes": totals["document"], "facts": totals["fact"]}
 
     def trouble(self) -> Trouble:
-        """An unmounted folder, and the breaks in every chain of crystals."""
+        """Report an unmounted folder, and the breaks in every chain of crystals."""
         return Trouble(self._store.folder.absence(), chain_breaks(self._store))
 
     def notes(
         self, folder: str = "", tag: str = "", *, offset: int = 0, limit: int = 100
     ) -> NotesPage:
-        """The notes and PDFs in a `folder`, by name; with a `tag`, those at any depth that have it.
+        """List the notes and PDFs in a `folder` by name; with a `tag`, matches at any depth.
 
         `offset` and `limit` choose the page.
         """
@@ -101,7 +101,7 @@ class Contents:
         return Entry(path, "note", None, path, 1, None, path.rpartition("/")[2], opening)
 
     def projects(self) -> list[Group]:
-        """Every project with its number of conversations, the latest first."""
+        """List every project with its number of conversations, the latest first."""
         talked = [Group(*row) for row in self._store.turns.by_project()]
         others = set(self._store.census.projects()) - {group.name for group in talked}
         return talked + [Group(name, 0) for name in sorted(others)]
@@ -109,7 +109,7 @@ class Contents:
     def conversations(
         self, project: str | None = None, *, offset: int = 0, limit: int = 50
     ) -> list[Thread]:
-        """Those of a `project`, the latest first. "" means those of none, and None means all.
+        """List a `project`'s conversations, latest first. "" means no project, and None all.
 
         `offset` and `limit` choose the page.
         """
@@ -126,13 +126,14 @@ class Contents:
         ]
 
     def forgotten(self, ns: str, limit: int = 20) -> list[Hidden]:
-        """Up to `limit` things that were forgotten in `ns` and can come back, the latest first."""
+        """List up to `limit` forgotten things in `ns` that can be restored, the latest first."""
         events = self._store.events
         removals = [r for r in events.removals() if r.ns == ns]
         purged = {r.fields["target"] for r in removals if r.fields.get("purge")}
         removals = [r for r in removals if not is_replacement(r)]
         removals = sorted(removals, key=lambda r: r.t or 0)[-_REMOVALS_READ:]
-        # What was hidden twice belongs to the first time, so undoing the second leaves it hidden.
+        # A record that was forgotten twice is listed under the first time, so that undoing the
+        # second time leaves it hidden.
         first = {r.fields["target"]: r for r in removals[::-1] if r.fields["target"] not in purged}
         records = {r.id: r for r in events.with_ids(first) if r.text and kind_of(r.kind).is_listed}
         found: dict[object, Hidden] = {}
@@ -160,17 +161,17 @@ class Contents:
         return found
 
     def replies(self, ids: Iterable[str]) -> set[str]:
-        """Those of these `ids` that are an assistant's turns."""
+        """Return those of these `ids` that are an assistant's turns."""
         turns = self._store.events.with_ids(list(ids))
         return {r.id for r in turns if r.fields.get("role") == "assistant" or r.kind == "answer"}
 
     def project_of(self, id: str) -> str | None:
-        """The project of the record with this `id`."""
+        """Return the project of the record with this `id`."""
         record = self._store.events.get(id)
         return project_of(record, record.original) if record else None
 
     def fate(self, id: str) -> str | None:
-        """Whether the record with this `id` was "purged", "corrected" or "forgotten"."""
+        """Return "purged", "corrected" or "forgotten" for the record with this `id`, or None."""
         removals = self._store.events.removals_of(id)
         if any(removal.fields.get("purge") for removal in removals):
             return "purged"

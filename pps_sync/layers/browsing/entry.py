@@ -6,7 +6,7 @@ from pps_sync.formats.records import ZONELESS, Record
 
 
 class Entry(msgspec.Struct, frozen=True):
-    """An event or a fact; or a note, by its opening or by one line."""
+    """Shows one event, fact or note in a list. A note's `text` is its body, or one line."""
 
     id: str
     kind: str

@@ -1,4 +1,4 @@
-"""The folder's files as such: attachments, the pages of PDFs, and where a note has gone."""
+"""Reads attachments and the pages of PDFs, and follows notes that were renamed."""
 
 import posixpath
 from collections.abc import Callable
@@ -38,7 +38,7 @@ class Files:
         self._store = store
 
     def finder(self) -> Callable[[str, str], str | None]:
-        """A function from an attachment's name and the note that names it, to its path.
+        """Return a function that gives an attachment's path from its name and the citing note.
 
         Names resolve as those of notes do. It lists the folder once, when it is first called.
         """
@@ -84,11 +84,11 @@ class Files:
         return pages
 
     def is_in_history(self, path: str) -> bool:
-        """Whether this device has kept a version of the note that was at `path`."""
+        """Tell whether this device has kept a version of the note that was at `path`."""
         return bool(self._store.files.history.of(path))
 
     def renamed(self, path: str) -> str | None:
-        """Where the note that was at `path` is now, if this device saw it move."""
+        """Return the new path of the note that was at `path`, if this device saw it move."""
         renames = self._store.files.history.renames()
         for _ in range(_MOST_RENAMES):
             if (moved := renames.get(path)) is None:

@@ -1,1 +1,1 @@
-"""Lessons: what was learned, from whichever source, as one type of record."""
+"""Reads lessons from every source as one type of record, and saves and revises them."""

@@ -1,4 +1,4 @@
-"""The one record type as which every source of lessons is read."""
+"""Defines `Lesson`, the record type into which every source of lessons is read."""
 
 import math
 from typing import Literal
@@ -9,7 +9,7 @@ Source = Literal["person", "agent", "learned", "client", "project", "typed"]
 
 
 class Replaced(msgspec.Struct, frozen=True):
-    """A lesson, event or fact whose place a lesson has taken."""
+    """Describes a lesson, event or fact that a lesson has replaced."""
 
     id: str
     kind: str
@@ -18,7 +18,7 @@ class Replaced(msgspec.Struct, frozen=True):
 
 
 class Lesson(msgspec.Struct, frozen=True, kw_only=True):
-    """One statement that stands on its own, with the turns that it rests on."""
+    """Holds one self-contained statement, with the turns that are the evidence for it."""
 
     id: str
     kind: str  # rule, decision, cause, howto or fact
@@ -28,14 +28,14 @@ class Lesson(msgspec.Struct, frozen=True, kw_only=True):
     line: int = 1
     ns: str | None = None  # None if it holds in every namespace
     t: int | None = None  # when it was said
-    # Written by a person; saved by an agent's tool; learned from a conversation; copied from a
-    # client's own memory; one of a project's recorded decisions and insights; or, to the hooks
-    # alone, a sentence of the user's that no LLM has read.
+    # "person": written by a person. "agent": saved by an agent's tool. "learned": drawn from a
+    # conversation by an LLM. "client": copied from a client's own memory. "project": a recorded
+    # decision or insight. "typed": a sentence of the user's that no LLM has read yet.
     source: Source = "person"
     client: str = ""  # whose memory it was copied from
     is_confirmed: bool = False  # a person wrote, edited or confirmed it, or had an agent save it
     from_: list[str] = msgspec.field(default=[], name="from")  # event ids, the best evidence first
-    quote: str = ""  # exact words of the first of those
+    quote: str = ""  # exact words from the first event in `from_`
     times: int = 0  # conversations that showed it
     weight: int = 2
     when: str = ""
@@ -44,16 +44,16 @@ class Lesson(msgspec.Struct, frozen=True, kw_only=True):
     error: str = ""
     corrects: str | None = None  # the id that was given for it to replace
     replaced: list[Replaced] = []
-    twins: list[str] = []  # the ids of lessons that say the same, for which this one stands
+    twins: list[str] = []  # the ids of duplicate lessons that were merged into this one
 
     @property
     def is_learned(self) -> bool:
-        """Whether an LLM wrote it, and no person has touched it since."""
+        """Tell whether an LLM wrote the lesson, and no person has edited or confirmed it."""
         return self.source == "learned" and not self.is_confirmed
 
     @property
     def importance(self) -> float:
-        """Rank it by its weight and by how often it recurs."""
+        """Score the lesson by its weight and by how many conversations showed it."""
         return self.weight + math.log2(max(self.times, 1))
 
 

@@ -1,4 +1,4 @@
-"""What people and agents do with lessons: list, remember, correct and confirm them."""
+"""Lists, saves, corrects and confirms lessons, for people and agents."""
 
 import builtins
 import os
@@ -32,7 +32,7 @@ _HEADINGS = {"rule": "Rules", "decision": "Decisions", "cause": "Causes", "howto
 
 
 class Lessons:
-    """A `project` is given by its name, the end of its name, or a path in it."""
+    """Lists and saves lessons. A `project` is a name, the end of a name, or a path in it."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -61,7 +61,7 @@ class Lessons:
         return "\n\n".join(sections)
 
     def confirm(self, id: str, *, ns: str = "personal") -> str:
-        """Vouch for a lesson, so that it comes first. Forgetting the id given back undoes that."""
+        """Confirm a lesson, so that it comes first. To undo that, forget the returned id."""
         lesson = self._find(self._store.events.whole_id(scrub(id).strip()), ns)
         return str(self._store.events.append([confirming(lesson, ns, by=PERSON)])[0]["id"])
 
@@ -118,9 +118,10 @@ class Lessons:
         return self._find(id, ns)
 
     def twins_of(self, record: Record, *, for_purge: bool) -> builtins.list[Record]:
-        """Find the lessons that say the same as this one, and would stand once it is forgotten.
+        """Find a lesson's duplicates, which would take its place once it is forgotten.
 
-        A purge by id takes nothing from a file that a person named.
+        With `for_purge`, those in a file that a person named, such as `rules.md`, are left out,
+        since a purge by id does not edit such files.
         """
         stands = standing_lessons(self._store, record.ns or "personal", None)
         ids = [id for lesson in stands if lesson.id == record.id for id in lesson.twins]
@@ -143,7 +144,7 @@ class Lessons:
         replaces: str | None,
         writer: str,
     ) -> str:
-        """Write the lesson's file, with the kind and triggers of what it corrects. Gives its id."""
+        """Write the lesson's file and return its id. It inherits kind and triggers from `old`."""
         store = self._store
         header = Header(
             kind=old.kind,
@@ -168,7 +169,7 @@ class Lessons:
     def _corrections(
         self, old: Record, outdated: builtins.list[Lesson], ns: str, *, by: str
     ) -> builtins.list[Event]:
-        """Make the events that hide what is corrected, and silence the turns that it rested on."""
+        """Make the events that hide what is corrected, and stop hooks quoting its turns."""
         events = []
         for lesson in outdated:
             turns = [*lesson.from_, *self._turns_saying(lesson.text, lesson.project, ns)]
@@ -178,7 +179,7 @@ class Lessons:
         return events
 
     def _in_place_of(self, old: Record, standing: builtins.list[Lesson]) -> builtins.list[Lesson]:
-        """Find what stands for a record now: itself, or what has replaced it, at any remove."""
+        """Find the current lessons that are this record, or replaced it directly or indirectly."""
         ids = {old.id}
         for removal in self._store.lessons.replacements(old.ns or "personal"):  # oldest first
             if removal.fields.get("target") in ids:

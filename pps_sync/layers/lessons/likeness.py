@@ -9,19 +9,19 @@ _ALIKE = 0.6  # the share of their words that two statements must have in common
 
 
 def wording_of(text: str) -> str:
-    """Reduce a statement to what must be equal for two to count as the same one."""
+    """Normalise a statement's case, spacing and final punctuation, to detect duplicates."""
     return " ".join(text.casefold().split()).rstrip(".!。")
 
 
 def words_of(text: str) -> set[str]:
-    """Give the stems that say what a text is about; in a script without spaces, pairs of signs."""
+    """Return the stems of a text's content words, or character pairs for unspaced scripts."""
     from pps_sync.index.keywords.analysis import content_terms
 
     return set(content_terms(without_hiragana(text)))
 
 
 def without_hiragana(text: str) -> str:
-    """Leave out what Japanese writes its particles and endings in, unless that is all there is."""
+    """Remove hiragana, which spells Japanese particles and endings, unless nothing is left."""
     rest = re.sub("[\u3041-\u3096]+", " ", text)
     return rest if re.search(r"\w", rest) else text
 
@@ -38,7 +38,8 @@ def alike_pairs(texts: Sequence[str]) -> Iterator[tuple[int, int]]:
     rarity = rarities(words)
     holders: dict[str, list[int]] = defaultdict(list)
     for at, own in enumerate(words):
-        # Two texts that are alike must share one of the rarest few words of each.
+        # Prefix filtering: two similar texts must share one of the rarest few words of each, so
+        # only those words are indexed.
         rarest = sorted(own, key=lambda word: (-rarity[word], word))
         rarest = rarest[: len(own) - math.ceil(_ALIKE * len(own)) + 1]
         for other in sorted({other for word in rarest for other in holders[word]}):

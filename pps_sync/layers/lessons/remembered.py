@@ -1,4 +1,4 @@
-"""The lessons that someone asked to have remembered, each with the record that it corrects."""
+"""Lists the lessons that a person or agent saved, each with the record that it corrects."""
 
 import builtins
 from collections import defaultdict
@@ -12,7 +12,7 @@ from pps_sync.store.store import Store
 
 
 class Kept(msgspec.Struct, frozen=True):
-    """One thing that is remembered. With no `project`, it holds everywhere."""
+    """Describes one saved lesson. With no `project`, it holds everywhere."""
 
     id: str
     ns: str | None
@@ -32,7 +32,7 @@ class Remembered:
     def list(
         self, *, ns: str = "personal", project: str | None = None, every_project: bool = False
     ) -> builtins.list[Kept]:
-        """List what stands for `project` (its whole name) and for everywhere, newest first."""
+        """List saved lessons of `project` (its whole name) and of everywhere, newest first."""
         names = [self._store.census.current_name(project)] if project else []
         stands = standing_lessons(
             self._store, check_namespace(ns), None if every_project else names
@@ -49,7 +49,7 @@ class Remembered:
 
 
 def as_kept(one: Lesson, rivals: list[str]) -> Kept:
-    """Describe a lesson as `remember` answers with it."""
+    """Convert a lesson to the form that `remember` returns."""
     old = next((old for old in one.replaced if old.id == one.corrects), None)
     old = old or next(iter(one.replaced), None)
     return Kept(one.id, one.ns, one.t, one.text, one.project, one.path, one.corrects, old, rivals)

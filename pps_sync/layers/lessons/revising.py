@@ -1,4 +1,4 @@
-"""What a person does to a lesson that they are looking at: confirm, edit, move or drop it.
+"""Carries out a person's changes to a lesson: confirming, editing, moving or dropping it.
 
 A lesson in a file is changed in that file, and history keeps the old text. Any other is replaced by
 a new lesson. Each method gives back a `Revision`, which `undo` takes.
@@ -40,22 +40,22 @@ LONGEST_STATEMENT = 600  # characters; a longer record is about more than one th
 
 @dataclass
 class Revision:
-    """One change that a person made, with all that is needed to undo it."""
+    """Records one change that a person made, with all that is needed to undo it."""
 
-    id: str  # of the lesson that stands afterwards
+    id: str  # the id of the lesson after the change
     # Each path, with its bytes before and after. None means that there is no such file.
     files: list[tuple[str, bytes | None, bytes | None]] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
 
 
 class Revising:
-    """`ns` is the namespace in which the person sees the lesson."""
+    """Changes lessons for a person. `ns` is the namespace in which they see the lesson."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
 
     def confirm(self, lesson: Lesson, ns: str) -> Revision:
-        """Vouch for a lesson, so that it comes first. A typed rule becomes a file of its own."""
+        """Confirm a lesson, so that it comes first. A typed rule is saved as a lesson file."""
         if lesson.source == "typed":
             return self._save_typed(lesson, lesson.project, ns)
         return Revision(lesson.id, events=self._append([confirming(lesson, ns, by=PERSON)]))
@@ -144,9 +144,9 @@ class Revising:
         return revision
 
     def correct(self, id: str, text: str, project: str | None) -> Revision:
-        """Save what is true in place of a turn, another event or a fact, which is hidden.
+        """Save a lesson that corrects a turn, another event or a fact, and hide that record.
 
-        Of a long turn only a passage is wrong. So that stays, but hooks no longer quote it.
+        A long turn is not hidden, since only a passage of it is wrong, but hooks stop quoting it.
         """
         store, text = self._store, _statement(text)
         old = forgetting.choose(store, id)[0]
@@ -178,7 +178,7 @@ class Revising:
 
     @contextmanager
     def _changing(self, lesson: Lesson) -> Iterator[tuple[Record, Revision]]:
-        """Give a lesson's file, if it still has that lesson at that line."""
+        """Lock lessons and yield the lesson's file, unless the lesson has changed or moved."""
         with self._store.state.kind_lock(LESSON):
             file = self._file_of(lesson)
             found = self._lessons_in(lesson.path)
@@ -227,7 +227,7 @@ class Revising:
         return revision
 
     def _save_typed(self, rule: Lesson, project: str | None, ns: str) -> Revision:
-        """Save a typed rule as a lesson. The event says that its turn needs no more telling."""
+        """Save a typed rule as a lesson, and log an event so that hooks stop quoting its turn."""
         revision = self._save(rule.text, Header(quote=rule.text, evidence=rule.from_), project, ns)
         cited = confirming(replace(rule, id=revision.id), ns, events=rule.from_)
         revision.events = self._append([cited])
@@ -254,7 +254,7 @@ class Revising:
 
 
 def _has_file(lesson: Lesson) -> bool:
-    """Whether a lesson is Markdown, and not a line of the log."""
+    """Tell whether a lesson is stored as Markdown, and not as a line of the log."""
     return is_note(lesson.path)
 
 

@@ -23,7 +23,7 @@ _WORDS_IN_NAME, _LONGEST_NAME = 6, 40
 def save_lesson(
     store: Store, text: str, header: Header, *, project: str | None, ns: str, t: int
 ) -> tuple[str, str]:
-    """Write a new lesson's file. Gives its id and its path."""
+    """Write a new lesson's file, and return the lesson's id and path."""
     id, header = new_lesson_id(), replace(header, checksum=checksum_of(text))
     path = new_lesson_path(store, text, id, project)
     store.documents.create([path], render_lesson(text, header, created=t, ns=ns))
@@ -35,26 +35,29 @@ def new_lesson_id() -> str:
 
 
 def new_lesson_path(store: Store, text: str, id: str, project: str | None) -> str:
-    """Name a lesson's file after its first words.
+    """Return a path for a new lesson's file, named after its first words.
 
-    A purge cannot cut from a name, so a word that looks like a key is left out.
+    A purge cannot remove text from a file name, so a word that looks like a key is left out.
     """
     first = [word for word in text.split()[:_WORDS_IN_NAME] if not keys_in(word)]
     words = slug(" ".join(first)).partition("--")[0]
-    if words == "untitled":  # it has no Latin letter, so the name keeps its own
+    if words == "untitled":  # the text has no Latin letter, so name the file in its own script
         words = "".join(filter(str.isalnum, "".join(first)))[: _LONGEST_NAME // 2] or LESSON
     name = f"{words[:_LONGEST_NAME].strip('-_')}.{id}.{store.home.device}.md"
     return lesson_path(project and safe_name(project), name)
 
 
 def confirming(lesson: Lesson, ns: str, **fields: Any) -> Event:
-    """Make the event that says that a lesson was shown again, or that a person vouches for it."""
+    """Make the event that records a new sighting of a lesson, or a person's confirmation."""
     where = {"project": lesson.project} if lesson.project else {}
     return {"kind": CONFIRMED, "ns": ns, "text": "", "lesson": lesson.id, **where, **fields}
 
 
 def replacing(old: Lesson, ns: str, *, by: str, silences: Sequence[str] = ()) -> list[Event]:
-    """Make the events that hide a lesson for another. Hooks no longer quote the `silences`."""
+    """Make the events that hide a lesson and its duplicates, in favour of the lesson `by`.
+
+    `silences` has the ids of the turns that hooks must no longer quote.
+    """
     removal: Event = {"kind": "forget", "ns": ns, "text": "", "by": by}
     silenced = {"silences": list(silences)} if silences else {}
     return [removal | silenced | {"target": id} for id in (old.id, *old.twins)]

@@ -1,4 +1,4 @@
-"""Works out which lessons stand, from the files and events of every source.
+"""Works out which lessons are current ("stand"), from the files and events of every source.
 
 The answer depends only on what the folder holds, so devices with the same files agree.
 """
@@ -20,9 +20,10 @@ from pps_sync.store.store import Store
 
 
 def standing_lessons(store: Store, ns: str, projects: Projects) -> list[Lesson]:
-    """List what stands in these projects and everywhere, the most important first."""
+    """List the current lessons of these projects and of everywhere, most important first."""
     files = store.lessons.in_files(ns, projects)
-    if projects is not None or store is store.whole:  # or an agent would see other projects'
+    # `duplicated` is not filtered for agents, so it needs `projects` to keep other projects out.
+    if projects is not None or store is store.whole:
         files += store.lessons.duplicated(ns, projects)
     originals = {record.path for record in files if record.copy_of is None}
     lessons = [
@@ -58,7 +59,8 @@ def from_file(record: Record) -> Lesson:
         from_event(record),
         kind=header.kind,
         source=source,
-        client="" if is_edited else header.client,  # its client does not have the edit
+        # An edited lesson is no longer a copy of the client's memory.
+        client="" if is_edited else header.client,
         is_confirmed=is_edited or source in ("person", "agent"),
         from_=header.evidence,
         quote=header.quote,
@@ -94,7 +96,7 @@ def ids_in(value: Any) -> list[str]:
 
 
 def _recorded(store: Store, projects: Projects) -> Iterator[Lesson]:
-    """Read projects' decisions and validated insights, where they are."""
+    """Yield projects' decisions and validated insights as lessons."""
     owners: Iterable[str | None] = [None] if projects is None else projects
     for owner in owners:
         if store.documents.as_written("decision", owner):
@@ -120,9 +122,9 @@ def _of_project(file: Record, kind: str, text: str) -> Lesson:
 
 
 def _still_founded(store: Store, lessons: list[Lesson], removed: set[str]) -> Iterator[Lesson]:
-    """Leave out the lessons that rest on a hidden turn, or that quote a purged one.
+    """Leave out lessons that cite a forgotten turn, and learned ones that quote a purged turn.
 
-    A purge cuts its turn's words from any other lesson, which then stands without that turn.
+    Any other lesson that cites a purged turn stays, without that turn among its evidence.
     """
     removals = (removal for id in removed for removal in store.events.removals_of(id))
     purged = {removal.fields["target"] for removal in removals if removal.fields.get("purge")}
@@ -160,7 +162,7 @@ def _with_records(
 
 
 def _replaced(store: Store, removal: Record) -> Replaced | None:
-    """Give the record that a `forget` replaced, unless it has since been forgotten for itself."""
+    """Return the record that a `forget` replaced, unless it was later forgotten outright."""
     id = str(removal.fields.get("target"))
     if any("by" not in other.fields for other in store.events.removals_of(id)):
         return None
@@ -173,10 +175,11 @@ def _replaced(store: Store, removal: Record) -> Replaced | None:
 def _read_once(
     lessons: list[Lesson], readings: list[Reading], replacements: dict[str, list[Record]]
 ) -> list[Lesson]:
-    """Where two devices learned from the same turns while apart, keep the first one's lessons.
+    """Keep only the first device's lessons where two devices learned from the same turns.
 
-    So deleting a lesson also holds against its twin, whenever that arrives. A twin that replaced
-    something stays if the first device's lessons did not, or neither would be left.
+    That way a deleted lesson does not return when the other device's duplicate syncs in. The
+    exception is a duplicate that replaced a lesson which the first device's did not: dropping it
+    would leave neither the old lesson nor the new.
     """
 
     def replaced_by(*ids: str) -> set[str]:
@@ -196,7 +199,7 @@ def _read_once(
 
 
 def _without_twins(lessons: list[Lesson]) -> list[Lesson]:
-    """Join the lessons that different devices learned in nearly the same words. The later stays."""
+    """Merge lessons that different devices learned in nearly the same words, into the later."""
     learned = sorted((one for one in lessons if one.is_learned), key=lambda o: (o.t or 0, o.id))
     kept = dict(enumerate(learned))
     for at, later_at in alike_pairs([lesson.text for lesson in learned]):

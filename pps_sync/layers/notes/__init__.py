@@ -1,1 +1,1 @@
-"""Notes: their text, links, history and conflicts."""
+"""Reads and changes notes, with their links, history and conflicts."""

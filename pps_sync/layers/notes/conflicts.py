@@ -1,4 +1,4 @@
-"""Notes that a sync tool or git left in several versions, and resolving them on request."""
+"""Finds notes that a sync tool or git left in several versions, and resolves them on request."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ class Resolution(msgspec.Struct, frozen=True):
 
 
 class Conflicts:
-    """With `ns`, other namespaces' notes are hidden."""
+    """Lists and resolves conflicts. With `ns`, other namespaces' notes are hidden."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -70,7 +70,7 @@ class Conflicts:
         return sorted(found, key=lambda conflict: conflict.path)
 
     def get(self, path: str | Path, *, ns: str | None = None) -> Conflict:
-        """The conflict of a note, named by its own path or by a copy's."""
+        """Return the conflict of a note, given the note's own path or a copy's."""
         conflicts = self.list(ns=ns)
         for name in paths_to_try(self._store, path, ns):
             for conflict in conflicts:
@@ -81,7 +81,7 @@ class Conflicts:
         raise NotFound(f"{str(path)!r} has no conflict; `pps conflicts` lists those that do")
 
     def diff(self, path: str | Path, *, ns: str | None = None) -> str:
-        """Unified diffs from the first version to each of the others."""
+        """Return unified diffs from the first version to each of the others."""
         first, *others = self.get(path, ns=ns).versions
         diffs = (unified_diff(first.text, s.text, _label(first), _label(s)) for s in others)
         return "\n".join(filter(None, diffs))
@@ -95,7 +95,7 @@ class Conflicts:
         choices: Choices | None = None,
         ns: str | None = None,
     ) -> Preview:
-        """What `resolve` would write. Nothing is changed."""
+        """Return what `resolve` would write, without changing anything."""
         conflict = self._current(path, ns)
         files = self._files(conflict)
         result, hunks, reason = self._outcome(conflict, files, keep, keep_both, choices or {})
@@ -120,7 +120,7 @@ class Conflicts:
         return self._resolve(self._current(path, ns), keep, keep_both, choices or {})
 
     def resolve_all(self, *, ns: str | None = None) -> builtins.list[Resolution]:
-        """Merge what needs no choice, and no guessed copy. One failure stops nothing else."""
+        """Merge each conflict that needs no choice, except guessed copies, even if one fails."""
         results = []
         for conflict in self.list(ns=ns):
             certain = [side for side in conflict.versions if not side.guessed]
@@ -137,9 +137,10 @@ class Conflicts:
         return results
 
     def separate(self, path: str | Path | Conflict, *, ns: str | None = None) -> builtins.list[str]:
-        """Say that a guessed copy is a note of its own, or given the original that all are.
+        """Declare that a guessed copy is a note of its own, and return the notes' paths.
 
-        Each gets its own `id` in its header, which every device reads. Returns their paths.
+        Given the original's path, it does so for all its guessed copies. Each note gets its own
+        `id` in its header, so that every device treats them as separate.
         """
         conflict = self._current(path, ns)
         guessed = [side.path for side in conflict.versions if side.guessed]
@@ -194,7 +195,7 @@ class Conflicts:
         keep_both: bool,
         choices: Choices,
     ) -> tuple[bytes, builtins.list[Hunk], str | None]:
-        """The merged note, its hunks, and why it may not be written."""
+        """Return the merged note, its hunks, and the reason if it must not be written."""
         if keep is not None and (keep_both or choices):
             raise InvalidInput("keep one version, or else keep both or choose by hunk")
         sides, current = [files[side.path] for side in conflict.versions], files.get(conflict.path)
@@ -212,7 +213,8 @@ class Conflicts:
             return sides[0], [], "a version is not text"
         result, hunks = apply_choices(plan, choices, keep_both)
         is_early = not has_winner and text_of(result) in map(text_of, copies)
-        # Left as it is, the note would give way to the winner without a new conflict.
+        # The sync tool's winning version may still be on its way. If we resolved now without
+        # changing the note, that version would overwrite it and raise no new conflict.
         if is_early and not choices and (result == current or not keep_both):
             return result, hunks, _EARLY
         if all(hunk.state != "open" for hunk in hunks):
@@ -222,14 +224,16 @@ class Conflicts:
         return result, hunks, "this device remembers no version that all sides descend from"
 
     def _plan(self, conflict: Conflict, sides: builtins.list[bytes]) -> tuple[Plan, bool]:
-        """Also whether the winning version is known to have arrived."""
+        """Plan the merge, and tell whether the sync tool's winning version has arrived."""
         if conflict.kind == "git":  # both sides hold what git merged, so history would mislead
             return Plan(sides, in_order=True), True
         remembered = self._store.files.history.of
         past = remembered(conflict.path)
         copies = [side.path for side in conflict.versions if side.path != conflict.path]
         appeared = [stored.seen for copy in copies for stored in remembered(copy)[-1:]]
-        # By its last sighting: an old version that the sync tool has put back is no edit here.
+        # Find the sides that this device saw before any copy appeared. Each text is dated by when
+        # it was last seen, so that an old version that the sync tool put back is not taken for an
+        # edit on this device.
         last_seen = {stored.data: stored.seen for stored in past}
         earlier = {data for data, seen in last_seen.items() if seen < min(appeared, default=0)}
         watched = [at for at, side in enumerate(sides) if side in earlier]
@@ -253,7 +257,8 @@ class Conflicts:
         current = files.pop(path, None)
         others = sorted(set(files.values()) - {current})
         store.files.history.keep([(path, data) for data in (*others, current)], store.clock())
-        # A note that has been copied may be about to be replaced or removed, unless it is saved.
+        # If a copy equals the note, the sync tool may be about to replace or remove the note.
+        # Saving it, even unchanged, prevents that.
         if result != current or current in files.values():
             store.files.write(path, result, expected=current)
         elif store.folder.read(path) != current:
@@ -264,7 +269,7 @@ class Conflicts:
         return Resolution(path, True, unsure=[hunk for hunk in hunks if hunk.state == "unsure"])
 
     def _read(self, path: str, conflict: Conflict) -> bytes:
-        """The file's bytes, if they are still what the conflict shows."""
+        """Read a file, and raise FileChanged if it no longer holds what the conflict shows."""
         data = self._store.folder.read(path)
         shown = [side.text for side in conflict.versions if side.path == path]
         if data is not None:

@@ -1,4 +1,4 @@
-"""Two texts as a unified diff."""
+"""Compares two texts as a unified diff."""
 
 import difflib
 

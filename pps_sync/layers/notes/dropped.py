@@ -1,4 +1,4 @@
-"""Finds the text that a note has lost, as against moved or corrected, and puts it back."""
+"""Finds text that was removed from a note, rather than moved or corrected, and restores it."""
 
 import re
 from collections import Counter, defaultdict
@@ -18,7 +18,7 @@ _MOST_VOTES, _MOST_CANDIDATES, _MOST_PAIRS = 200, 8, 250_000
 
 
 class Run(NamedTuple):
-    """Lines `start` to `end` of one of the versions."""
+    """Marks the lines `start` to `end` of one version of a note."""
 
     version: int
     start: int
@@ -26,7 +26,7 @@ class Run(NamedTuple):
 
 
 class Corpus:
-    """Which of the `asked` lines are in some note now."""
+    """Tells which of the `asked` lines are still in some note."""
 
     def __init__(self, texts: Sequence[str], asked: Iterable[str]) -> None:
         self._lines = {line.strip() for text in texts for line in text.split("\n")}
@@ -39,7 +39,7 @@ class Corpus:
 
 
 class _Successors:
-    """Lines that may be corrections, found by the rarest things that they share with a line."""
+    """Indexes later lines by their words, to find one that is a correction of a lost line."""
 
     def __init__(self, wordings: Iterable[str]) -> None:
         self._lines = [wording.split() for wording in dict.fromkeys(wordings)]
@@ -59,13 +59,16 @@ class _Successors:
 
 
 def _keys(words: list[str]) -> Iterable[str]:
-    """Words, pairs of them, and the line's two ends, for when a typo leaves no word in common."""
+    """Return the keys under which a line is indexed: its words and its pairs of words.
+
+    Its first and last characters are keys too, in case a typo leaves no word in common.
+    """
     text = "".join(words)
     return dict.fromkeys([*words, *map(" ".join, pairwise(words)), f"<{text[:1]}", f"{text[-1:]}>"])
 
 
 def find_dropped(versions: Sequence[str], current: str, corpus: Corpus) -> Iterator[Run]:
-    """What `versions` (oldest first) held that is now nowhere; each loss once, newest first."""
+    """Yield each run of lines that `versions` (oldest first) had and no note has, newest first."""
     later = current.split("\n")
     judged = set(later)
     for at in reversed(range(len(versions))):
@@ -130,7 +133,7 @@ def _lost(lines: list[str], successors: Iterable[str]) -> set[str]:
 
 
 def _lives_on(old: list[str], new: list[str]) -> bool:
-    """True if `new` has every word of `old`, in order, give or take spelling."""
+    """Tell whether `new` has every word of `old`, in order, allowing for typos."""
     if len(set(old) - set(new)) > 1 + len(old) // 4:
         return False
     if len(old) * len(new) > _MOST_PAIRS:

@@ -1,4 +1,4 @@
-"""Earlier versions of notes, deleted notes, and text that vanished."""
+"""Shows and restores earlier versions of notes, deleted notes, and text that vanished."""
 
 import hashlib
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ class Version(msgspec.Struct, frozen=True):
     number: int
     seen: int  # when this device first read it, in epoch milliseconds
     replaced: int | None  # when it was found edited or deleted; None for the current version
-    deleted: bool  # it ended because the file went
+    deleted: bool  # this version ended because the file was deleted
     text: str
 
 
@@ -40,23 +40,23 @@ class Dropped(msgspec.Struct, frozen=True):
 
 
 class History:
-    """What this device has seen. With `ns`, other namespaces' notes are hidden."""
+    """Reads the versions that this device has seen. With `ns`, other namespaces are hidden."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
 
     def versions(self, path: str | Path, *, ns: str | None = None) -> list[Version]:
-        """Oldest first; the note may be deleted."""
+        """List a note's versions, oldest first. The note may have been deleted."""
         return [_version(stored) for stored in self._stored(path, ns)]
 
     def deleted(self, *, ns: str | None = None) -> list[Version]:
-        """The last version of each deleted note, the latest deletion first."""
+        """List the last version of each deleted note, the latest deletion first."""
         self._catch_up()
         gone = [s for s in self._store.files.history.deleted() if is_visible_note(s.path, ns)]
         return [_version(stored) for stored in sorted(gone, key=lambda s: -(s.replaced or 0))]
 
     def diff(self, path: str | Path, number: int, *, ns: str | None = None) -> str:
-        """A unified diff from a version to the note as it is now."""
+        """Return a unified diff from version `number` to the note as it is now."""
         old = self._numbered(path, number, ns)
         now = self._store.folder.read(old.path) or b""
         names = f"{old.path} (version {number})", f"{old.path} (now)"
@@ -71,7 +71,7 @@ class History:
     def dropped(
         self, since: str | int | datetime | date = "7d", *, ns: str | None = None
     ) -> list[Dropped]:
-        """Text that vanished from a note since then and is now in no note, the latest first."""
+        """List text that left a note after `since` and is now in no note, the latest first."""
         start = parse_time(since, now_ms=self._store.clock())
         return sorted((found for found, _ in self._losses(start, ns)), key=lambda d: -d.t)
 

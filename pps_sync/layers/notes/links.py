@@ -1,4 +1,4 @@
-"""Links, backlinks and tags between notes."""
+"""Reads the links, backlinks and tags of notes."""
 
 import os
 from contextlib import suppress
@@ -22,16 +22,16 @@ class NoteLinks(msgspec.Struct, frozen=True):
 
 
 class Links:
-    """The links and tags of notes. With `ns`, the notes of other namespaces are left out."""
+    """Reads notes' links and tags. With `ns`, the notes of other namespaces are left out."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
 
     def of(self, note: str, *, ns: str | None = None) -> NoteLinks:
-        """The links, backlinks and tags of `note`: a path, name, alias or title, as in a link."""
+        """Return the links, backlinks and tags of `note`: a path, name, alias or title."""
         graph = self._store.documents.links(ns)
         path = graph.resolve(scrub(note))
-        file = self._store.absolute(note)  # as a shell completes it
+        file = self._store.absolute(note)  # it may be a path from the working directory
         if path is None and os.path.isfile(file):
             with suppress(InvalidInput):
                 path = graph.resolve("/" + relative_path(self._store.folder, os.path.abspath(file)))
@@ -40,11 +40,11 @@ class Links:
         return NoteLinks(path, graph.links(path), graph.backlinks(path), graph.tags(path))
 
     def tagged(self, tag: str, *, ns: str | None = None) -> list[str]:
-        """The paths of the notes with `tag`, or a nested tag below it. The "#" is optional."""
+        """List the paths of notes with `tag`, or a nested tag below it. The "#" is optional."""
         return self._store.documents.links(ns).tagged(tag.removeprefix("#"))
 
     def unresolved(self, *, ns: str | None = None) -> list[Link]:
-        """Links to notes that do not exist."""
+        """List the links to notes that do not exist."""
         missing = self._store.documents.links(ns).unresolved()
         unread = self._store.files.unread() if missing else []
         excluded = LinkGraph(

@@ -1,4 +1,4 @@
-"""A conflict's merge as a person sees and steers it: numbered hunks, and the text they give."""
+"""Presents a merge as numbered hunks, and applies a person's choice for each."""
 
 from collections.abc import Mapping
 from typing import Literal
@@ -12,13 +12,13 @@ Choices = Mapping[int, int | str]  # by a hunk's number: a version's number, or 
 
 
 class Hunk(msgspec.Struct, frozen=True):
-    """A place where the versions differ."""
+    """Describes one place where the versions differ."""
 
     number: int
     line: int  # in the result
     state: Literal["merged", "unsure", "open", "chosen"]
     versions: list[list[str]]  # the lines that each has here
-    result: list[str]  # while open, those of all
+    result: list[str]  # the merged lines; for an open hunk, the lines of all versions
 
 
 class Preview(msgspec.Struct, frozen=True):

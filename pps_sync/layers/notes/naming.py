@@ -1,4 +1,4 @@
-"""Which note a bare name means: one that exists anywhere, or today's."""
+"""Resolves a bare name to a note: an existing one in any directory, or today's daily note."""
 
 import posixpath
 import re
@@ -29,7 +29,7 @@ class Meant(NamedTuple):
 
 
 def note_meant(store: Store, given: str, ns: str, *, to_write: bool = True) -> Meant:
-    """Find the note that is meant. A lesson is found only in its own namespace."""
+    """Resolve a path or name to a note. A lesson is found only in its own namespace."""
     meant = _by_path_or_name(store, given, ns, to_write)
     place = classify(meant.path)
     file = store.whole.documents.at(meant.path) if place and place.kind == LESSON else None
@@ -39,7 +39,7 @@ def note_meant(store: Store, given: str, ns: str, *, to_write: bool = True) -> M
 
 
 def _by_path_or_name(store: Store, given: str, ns: str, to_write: bool) -> Meant:
-    """Take a path as it is, and so a name that a note in knowledge/ has."""
+    """Resolve a path, or a name in knowledge/; else "today", or a note's name anywhere."""
     path, name = note_path(store.folder, given, ns), given.strip()
     if "/" in name or store.folder.exists(path):
         return Meant(path)
@@ -55,19 +55,20 @@ def _by_path_or_name(store: Store, given: str, ns: str, to_write: bool) -> Meant
 
 
 def paths_to_try(store: Store, given: str | Path, ns: str | None) -> Iterator[str]:
-    """For looking a note up: the path as given, then the one note that has this name."""
+    """Yield the paths that `given` may mean: as typed, then the only note with that name."""
     yield from meant_paths(store.folder, given)
     if len(found := store.documents.links(ns).notes_named(str(given).strip())) == 1:
         yield found[0]
 
 
 def opening_of(store: Store, meant: Meant) -> str:
-    """What a new daily note starts with: its template, filled in."""
+    """Return the text that a new daily note starts with, which is its template filled in."""
     if meant.daily is None or not (name := meant.daily.template):
         return ""
     path = name if name.lower().endswith(MARKDOWN) else f"{name}.md"
     if (data := store.folder.read(path)) is None:
-        if store.folder.exists(path):  # without its mark, the day's note would not be private
+        # The template is private, and a note made without it would not be private.
+        if store.folder.exists(path):
             raise InvalidInput("today's note is not open to agents; use another note")
         return ""
 
@@ -95,11 +96,12 @@ def _today(store: Store, ns: str) -> Meant:
 
 
 def _as_kept_so_far(store: Store, ns: str) -> Daily:
-    """Beside the latest daily note, and named as it is."""
+    """Infer the directory and date format of daily notes from the latest one."""
     days = filter(None, map(_DAY.fullmatch, store.documents.links(ns).notes()))
     latest = max(days, key=lambda day: re.sub(r"\D", "", day[0][-13:]), default=None)
     if latest is None:
-        is_vault = (store.folder.root / ".obsidian").is_dir()  # whose default is its top
+        # Obsidian puts daily notes in the vault's root by default.
+        is_vault = (store.folder.root / ".obsidian").is_dir()
         return Daily("" if is_vault else KNOWLEDGE_DIR, "YYYY-MM-DD")
     folder, year, dash, month = latest.groups("")
     tokens = {year: "YYYY", month: "MM", f"{year}{dash}{month}": f"YYYY{dash}MM"}

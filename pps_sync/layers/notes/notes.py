@@ -1,4 +1,4 @@
-"""Reading and changing notes, on behalf of one namespace."""
+"""Reads and changes notes on behalf of one namespace."""
 
 from contextlib import AbstractContextManager
 from hashlib import sha256
@@ -144,7 +144,7 @@ class Notes:
             check_new_path(self._store.folder, path)
             if self._store.files.masked(path.removesuffix(".md")) != path.removesuffix(".md"):
                 raise InvalidInput("the note's name seems to hold a secret; choose another name")
-        if len(data) > MAX_NOTE_BYTES:  # it could not be found again
+        if len(data) > MAX_NOTE_BYTES:  # a larger note would not be indexed
             raise InvalidInput(f"{path} would be over {MAX_NOTE_BYTES >> 20} MiB; split the text")
         _decoded(path, data)
         place = classify(path)

@@ -1,4 +1,4 @@
-"""The notes that are about the same things as a given one."""
+"""Finds the notes that are about the same things as a given note."""
 
 import math
 import re
@@ -19,14 +19,14 @@ from pps_sync.store.search import MAX_HITS, Hit
 from pps_sync.store.store import Store
 
 _NOTE_KINDS = ("note", *(name for name, kind in KINDS.items() if kind.home))
-_WORDS, _LINK = 0.25, 0.1  # beside the cosine of the two notes' meanings
+_WORDS, _LINK = 0.25, 0.1  # weights of shared words and of a link, added to the cosine
 _MOST_PASSAGES, _COMMONEST_WORDS, _QUERY_WORDS = 200, 300, 20
 _PASSAGES_PER_NOTE = 12  # candidates, for each note that is asked for
 _LONGEST_EXCERPT = 999
 
 
 def related_notes(store: Store, note: str | Path, limit: int, ns: str | None) -> list[Hit]:
-    """One hit for each note: its passage that is most like `note`."""
+    """Return one hit for each related note, with its passage that is most like `note`."""
     if not 1 <= limit <= MAX_HITS:
         raise InvalidInput(f"the number of hits must be from 1 to {MAX_HITS}, not {limit}")
     links = Links(store).of(str(note), ns=ns)
@@ -70,7 +70,7 @@ def related_notes(store: Store, note: str | Path, limit: int, ns: str | None) ->
 
 
 def _telling_words(store: Store, passages: list[Record], ns: str | None) -> str:
-    """A query of the words that the note uses often, and other notes seldom."""
+    """Build a query from the words that the note uses often, and other notes seldom."""
     text = "\n".join(f"{passage.title}\n{plain_text(passage.text)}" for passage in passages)
     counts = dict(
         Counter(re.findall(r"[^\W\d_]{2,30}", text.lower())).most_common(_COMMONEST_WORDS)
@@ -81,7 +81,7 @@ def _telling_words(store: Store, passages: list[Record], ns: str | None) -> str:
 
 
 def _centre(store: Store, passages: list[Record]) -> Vectors | None:
-    """The direction of a note's passages together; None until they have vectors."""
+    """Return the normalised mean vector of a note's passages, or None if none has a vector."""
     made = [vectors for vectors in store.meanings.of_records(passages) if vectors is not None]
     if not made:
         return None

@@ -1,4 +1,4 @@
-"""Read-only SQL over the memory, with the tables of the Pattern Persistence System."""
+"""Runs read-only SQL over the memory, with the tables of the Pattern Persistence System."""
 
 from pps_sync.layers.sql.query import run_query
 

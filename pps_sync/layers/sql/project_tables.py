@@ -1,4 +1,4 @@
-"""In Memoria's tables of what is learned from code, from each project's answering snapshot."""
+"""Builds In Memoria's tables about code, from each project's newest snapshot."""
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -83,7 +83,7 @@ def _directories(snapshot: Snapshot) -> Rows:
 
 
 def _keyed(snapshot: Snapshot, *key: str) -> tuple[str, ...]:
-    """An id that is the same on every device, the project, and the key itself."""
+    """Return a row's first columns: an id that all devices agree on, the project and `key`."""
     named = snapshot.project, *key
     return sha256("\0".join(named).encode()).hexdigest()[:16], *named
 

@@ -31,7 +31,8 @@ def run_query(store: Store, query: str, ns: str | None) -> list[dict[str, Any]]:
     words = set(re.findall(r"\w+", query.lower()))
     if not words:
         raise InvalidInput("the query is blank; try SELECT * FROM messages LIMIT 10")
-    if words & {"integrity_check", "quick_check"}:  # the private database could only pass
+    # The temporary database would always pass, so check the real index.
+    if words & {"integrity_check", "quick_check"}:
         store.census.verify()
     try:
         with closing(sqlite3.connect("")) as db:  # in memory until it is large; deleted on closing
@@ -60,7 +61,8 @@ def _make_read_only(db: sqlite3.Connection) -> None:
         db.execute(f"SELECT * FROM {function}").fetchall()
     db.execute("PRAGMA query_only = ON")
     db.set_authorizer(_authorize)
-    db.set_progress_handler(lambda: 0, 10_000)  # Python sees Ctrl-C only while it runs
+    # Calling into Python now and then lets Ctrl-C stop a long query.
+    db.set_progress_handler(lambda: 0, 10_000)
 
 
 def _authorize(action: int, name: str | None, *_: str | None) -> int:
@@ -84,7 +86,7 @@ def _explain(error: sqlite3.Error) -> BaseException:
 
 
 def _distinct(names: list[str]) -> list[str]:
-    """A join may give two columns one name, and a row must keep both."""
+    """Number repeated column names, as a join may give, so that a row keeps every column."""
     unique: list[str] = []
     for name in names:
         candidate, number = name, 1

@@ -1,4 +1,4 @@
-"""How a table is declared, and the sources of its rows."""
+"""Defines how an SQL table is declared, and the sources of its rows."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -13,7 +13,7 @@ Source = Callable[[Store, str | None], Iterable[Record]]
 
 
 class Table(NamedTuple):
-    """`row` gives the values of `columns` for one record. Every table also gets `ns` and `path`."""
+    """Declares a table. `row` gives one record's `columns`; `ns` and `path` are added."""
 
     name: str
     columns: str
@@ -34,7 +34,7 @@ def documents(kind: str) -> Source:
 
 
 def timestamp(t: int | None) -> str | None:
-    """The form of SQLite's own `datetime()`, so that the two compare."""
+    """Format a time as SQLite's `datetime()` does, so that queries can compare the two."""
     known = stored_time(t)
     return None if known is None else iso(known)[:19].replace("T", " ")
 

@@ -1,4 +1,4 @@
-"""The tables. To add one, write a function for its row and declare it in TABLES."""
+"""Declares the SQL tables. To add one, write a function for its row and list it in TABLES."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,7 @@
-"""In Memoria's tables of sessions, decisions and insights. `project_path` is a project's name."""
+"""Builds In Memoria's tables of sessions, decisions and insights.
+
+The column `project_path` holds a project's name.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -24,7 +27,10 @@ def _table(
     read: Callable[[Store, None], list[tuple[T, Record]]],
     row: Callable[[T, Record], Sequence[object]],
 ) -> Table:
-    """A row may come from several files, so it is made first and carried in a record."""
+    """Declare a table whose rows may each come from several files.
+
+    `Table` expects one record for each row, so the row is built first and carried in a record.
+    """
 
     def source(store: Store, _: str | None) -> list[Record]:
         oldest_first = reversed(read(store, None))

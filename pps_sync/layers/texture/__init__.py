@@ -1,1 +1,1 @@
-"""Texture: relations between names, as one graph for each namespace."""
+"""Keeps the texture: the relations between names, as one graph for each namespace."""

@@ -1,4 +1,4 @@
-"""The graph for other programs, with one node for each entity whatever its names."""
+"""Exports the graph for other programs, with one node for an entity and all its aliases."""
 
 import io
 import re
@@ -14,7 +14,7 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def node_link(graph: TextureGraph, *, superseded: bool) -> dict[str, Any]:
-    """In the form that `networkx.node_link_graph` reads."""
+    """Return the graph in the form that `networkx.node_link_graph` reads."""
     ledger = graph.ledger
     keys = sorted(key for key in ledger.edges if superseded or ledger.replacement(key) is None)
     nodes: list[dict[str, Any]] = []

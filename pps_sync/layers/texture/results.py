@@ -1,4 +1,4 @@
-"""The shape of the texture's answers."""
+"""Defines the records that the texture's queries return."""
 
 import msgspec
 
@@ -19,7 +19,10 @@ class Replacement(msgspec.Struct, frozen=True):
 
 
 class Fact(msgspec.Struct, frozen=True, omit_defaults=True):
-    """An edge, as its newest source states it; or an episode, which has no three parts."""
+    """Holds an edge as its newest source states it, or an episode.
+
+    An episode has no subject, predicate or object.
+    """
 
     id: str  # for what a note states, the note's path
     kind: str  # triplet, fact, episode, inventory, link, tag, project, blueprint or symbol

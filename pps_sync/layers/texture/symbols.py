@@ -1,4 +1,4 @@
-"""The relations between a project's symbols, as a graph apart from the personal one."""
+"""Builds a graph of the relations between a project's symbols, apart from the personal graph."""
 
 from itertools import islice
 
@@ -27,7 +27,8 @@ class _ProjectGraph:
             self.graph.update((), self._statements(concept, concepts))
 
     def _statements(self, concept: Concept, concepts: dict[str, Concept]) -> set[Statement]:
-        # What lies outside the project gets a node for each use, or `len` would join everything.
+        # A name from outside the project gets a separate node for each use. Otherwise a common one,
+        # such as `len`, would connect everything.
         ends = [("DEFINED_IN", f"{concept.id} file", f"{self.listed.project}/{concept.file}")]
         for relation, targets in concept.relations.items():
             for target in targets:
@@ -57,7 +58,7 @@ class SymbolGraph:
         self._built: dict[str, _ProjectGraph] = {}
 
     def explore(self, name: str, depth: int, limit: int) -> list[Fact]:
-        """The edges around every symbol of that name, nearest first."""
+        """List the edges around every symbol of that name, nearest first."""
         found = [
             fact_of_edge(project.graph.ledger, key, hops)
             for project in self._projects_with(name.strip())

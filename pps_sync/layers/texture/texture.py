@@ -1,4 +1,4 @@
-"""Texture: triplets, distilled facts, inventory and note links, as one graph a namespace."""
+"""Joins triplets, distilled facts, inventory and note links into one graph per namespace."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -32,7 +32,7 @@ _ALIASES_SEARCHED = 8
 
 
 class Texture:
-    """The graph of facts. `superseded=True` includes facts that later ones have replaced."""
+    """Adds to and queries the graph of facts. `superseded=True` includes replaced facts."""
 
     def __init__(self, store: Store, relate: Callable[[Store, Record], None] | None = None) -> None:
         self._store, self._relate = store, relate
@@ -83,7 +83,7 @@ class Texture:
         return self._append(event)
 
     def _append(self, event: Event) -> Event:
-        """Log an event. What an agent states in a project stays there."""
+        """Log an event, tagged with the project if an agent states it in one."""
         project = project_for(self._store, event["ns"])
         return self._store.events.append([event | ({"project": project} if project else {})])[0]
 
@@ -104,7 +104,7 @@ class Texture:
         mode: Mode = "hybrid",
         ns: str = "personal",
     ) -> list[Fact]:
-        """Up to `limit` triplets, facts and episodes that match `query`, best first.
+        """Find up to `limit` triplets, facts and episodes that match `query`, best first.
 
         A name is also sought under its aliases. `mode` is as for `Memory.search`.
         """
@@ -129,7 +129,7 @@ class Texture:
         superseded: bool = False,
         ns: str = "personal",
     ) -> list[Fact]:
-        """Up to `limit` relations within `depth` hops of `name`: nearest, then newest, first.
+        """List up to `limit` relations within `depth` hops of `name`, nearest then newest.
 
         Relations are followed in both directions. A name that the graph lacks is sought among the
         symbols of learned projects.
@@ -167,7 +167,7 @@ class Texture:
         limit: int = 20,
         ns: str = "personal",
     ) -> list[Fact]:
-        """Up to `limit` facts and episodes stated from `since` to `until`, newest first.
+        """List up to `limit` facts and episodes stated from `since` to `until`, newest first.
 
         Those that were later superseded are included, and flagged.
         """
@@ -183,7 +183,7 @@ class Texture:
         return _distinct(newest, limit, superseded=True)
 
     def recent(self, *, ns: str = "personal", limit: int = 10) -> list[Fact]:
-        """The newest `limit` triplets and facts that are not superseded, newest first.
+        """List the newest `limit` triplets and facts that are not superseded, newest first.
 
         It does not build the graph, so a fact's `sources` may be incomplete.
         """
@@ -203,7 +203,7 @@ class Texture:
     def export(
         self, format: str = "json", *, superseded: bool = False, ns: str = "personal"
     ) -> str:
-        """The whole graph as text, in the `format` "json" (node-link) or "graphml"."""
+        """Return the whole graph as text, in the `format` "json" (node-link) or "graphml"."""
         if format not in ("json", "graphml"):
             raise InvalidInput(f"there is no format {format!r:.60}; use json or graphml")
         data = self._store.graph(check_namespace(ns), lambda g: node_link(g, superseded=superseded))
@@ -245,7 +245,7 @@ def _other_names(graph: TextureGraph, name: str) -> list[str]:
 def _distinct(
     fetch: Callable[[int], tuple[list[Fact], bool]], limit: int, superseded: bool
 ) -> list[Fact]:
-    """Up to `limit` facts without repeats, asking `fetch` for more until there are enough."""
+    """Return up to `limit` distinct facts, asking `fetch` for more until there are enough."""
     _check_limit(limit)
     count = limit * 2
     while True:

@@ -1,1 +1,1 @@
-"""Turns, and the conversations that they make up."""
+"""Stores and reads turns, and the conversations that they make up."""

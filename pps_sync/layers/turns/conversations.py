@@ -1,4 +1,4 @@
-"""Whole conversations: listing them, and giving them as Markdown."""
+"""Lists whole conversations, and exports them as Markdown."""
 
 import re
 
@@ -17,7 +17,7 @@ _OPENING_LENGTH = 80
 
 
 class Conversation(msgspec.Struct, frozen=True):
-    id: str  # its session's, or without a session its first turn's
+    id: str  # the session's id or, if it has none, the first turn's id
     ns: str | None
     channel: str
     start: int
@@ -34,7 +34,7 @@ class Export(msgspec.Struct, frozen=True):
 
 
 class Conversations:
-    """Those with turns that pass the filters. Other turns are neither counted nor shown."""
+    """Reads conversations, counting and showing only the turns that pass the filters."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""A conversation as Markdown for people to read."""
+"""Renders a conversation as Markdown for people to read."""
 
 import re
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ class Said(NamedTuple):
 def render_conversation(
     title: str, facts: Sequence[str], turns: Sequence[Said], zone: tzinfo | None = None
 ) -> str:
-    """Times are in `zone`, or else this device's."""
+    """Render turns under a heading for each day, with times in `zone` or else local time."""
     timed = [(_moment(turn.t, zone), turn) for turn in turns]
     about = [*facts, f"{len(turns):,} turn{'s' * (len(turns) != 1)}"]
     blocks = [f"# {_plain(title)}", " · ".join(map(_plain, about))]

@@ -1,4 +1,4 @@
-"""Raw capture: the turns of conversations on every channel, and system events."""
+"""Stores and reads the raw turns of conversations on every channel, and system events."""
 
 from typing import Any
 
@@ -46,7 +46,7 @@ class Around(msgspec.Struct, frozen=True):
 
 
 def label(record: Record, field: str) -> str | None:
-    """A record's field as text, or None. Another client may have written any JSON there."""
+    """Return a record's field as text, or None. Another client may have put any JSON there."""
     value = record.fields.get(field)
     return None if value in (None, "") else as_text(value)
 
@@ -109,7 +109,7 @@ class Turns:
         return self._store.events.append([{**event, "details": details or {}}])[0]
 
     def search(self, query: str, *, ns: str = "personal", limit: int = 20) -> list[TurnHit]:
-        """Up to `limit` turns that match the keywords of `query`, best first."""
+        """Find up to `limit` turns that match the keywords of `query`, best first."""
         search = self._store.search
         scope = narrowed(self._store, search.scope(check_namespace(ns), "message"))
         return [
@@ -122,7 +122,7 @@ class Turns:
     def since(
         self, moment: Moment, *, ns: str = "personal", limit: int = 1000, offset: int = 0
     ) -> TurnPage:
-        """The turns from `moment` on, oldest first: at most `limit`, after skipping `offset`."""
+        """List up to `limit` turns from `moment` on, oldest first, after skipping `offset`."""
         turns, t = self._store.turns, self.time_of(moment)
         limit, offset = check_count("limit", limit), check_count("offset", offset)
         found = turns.messages(check_namespace(ns), t, limit=limit, offset=offset)
@@ -131,7 +131,10 @@ class Turns:
     def around(
         self, moment: Moment, *, ns: str = "personal", count: int = 40, before_ratio: float = 0.5
     ) -> Around:
-        """Up to `count` turns around `moment`. `before_ratio`, 0 to 1, is the share before it."""
+        """List up to `count` turns around `moment`.
+
+        `before_ratio`, 0 to 1, is the share before it.
+        """
         t = self.time_of(moment)
         earlier = int(check_count("count", count) * min(1.0, max(0.0, before_ratio)))
         messages = self._store.turns.messages
@@ -140,7 +143,7 @@ class Turns:
         return Around(iso(t), [as_turn(r) for r in before], [as_turn(r) for r in after])
 
     def latest(self, *, ns: str = "personal", limit: int = 10, channel: str = "") -> list[Turn]:
-        """The newest `limit` turns, oldest first. `channel` is any part of a channel's name."""
+        """List the newest `limit` turns, oldest first. `channel` is any part of its name."""
         ns, limit = check_namespace(ns), check_count("limit", limit)
         found = self._store.turns.messages(ns, limit=limit, newest=True, channel=channel)
         return [as_turn(record) for record in found]
@@ -154,7 +157,7 @@ class Turns:
         channel: str | None = None,
         limit: int = 50,
     ) -> list[Conversation]:
-        """Up to `limit` conversations and meetings, the latest first.
+        """List up to `limit` conversations and meetings, the latest first.
 
         `since` and `until` keep a range of time, and `channel` a channel.
         """
@@ -170,7 +173,7 @@ class Turns:
         until: Moment | None = None,
         channel: str | None = None,
     ) -> Export:
-        """Conversations as Markdown: the one with this session or turn `id`, or else several.
+        """Render conversations as Markdown: the one with this session or turn `id`, or several.
 
         `since`, `until` and `channel` choose them, as for `conversations`.
         """
@@ -181,5 +184,5 @@ class Turns:
         return self._store.turns.are_one_chain(check_namespace(ns))
 
     def time_of(self, moment: Moment) -> int:
-        """A time as people give it, in epoch milliseconds."""
+        """Convert a time, in any form that people give, to epoch milliseconds."""
         return parse_time(moment, now_ms=self._store.clock())

@@ -1,1 +1,1 @@
-"""The job that has an LLM write down what each finished conversation teaches."""
+"""Has an LLM write down the lessons that each finished conversation teaches."""

@@ -16,13 +16,13 @@ from pps_sync.formats.tokens import count_tokens, cut_to_tokens, share_out
 USUAL_TOKENS = 3_800  # a conversation is cut to this, unless that would leave its lines too short
 
 _SUBSTANTIAL = 60  # tokens; a shorter reply in mid-turn only says what the agent will do next
-_AFTER_FAILURE = 2  # commands, among which its remedy usually is
+_AFTER_FAILURE = 2  # commands kept after a failed one; the fix is usually among them
 _MOST_FILES = 12
 _CODE = re.compile(r"^ *```[^\n]*\n((?:[^\n]*\n){3})(?:[^\n]*\n){3,}? *```", re.MULTILINE)
 
 
 class Size(NamedTuple):
-    """The tokens that a sort of line may take, and its share when room is short."""
+    """Sets the least and most tokens for a type of line, and its share of any spare room."""
 
     least: int
     most: int
@@ -58,7 +58,8 @@ def parts_of(records: Sequence[Record], room: int) -> Iterator[list[Record]]:
 def condense(records: Sequence[Record], room: int) -> list[Line]:
     """Choose and shorten the lines of a conversation, to at most `room` tokens."""
     lines = [line for exchange in _exchanges(records) for line in _lines_of(exchange)]
-    # One exchange can be too long by itself. Then its prompt and its end are what stays.
+    # If the lines are too long even at their least size, keep the first and as many of the last as
+    # fit.
     from_the_end = accumulate(map(_least, reversed(lines[1:])))
     fitting = sum(used + _least(lines[0]) <= room for used in from_the_end)
     lines = lines[:1] + lines[len(lines) - fitting :]
@@ -131,5 +132,5 @@ def _shortened(text: str, tokens: int) -> str:
 
 
 def _flat(text: str) -> str:
-    """Put a text on one line, so that it cannot pass for another speaker's."""
+    """Put a text on one line, so that no part of it can pass for another speaker's line."""
     return " ".join(text.split())

@@ -47,25 +47,25 @@ class Evidence(NamedTuple):
 
     @property
     def is_typed(self) -> bool:
-        """Whether the quote is the user's own words."""
+        """Tell whether the quote is the user's own words."""
         return is_by_user(self.records[0])
 
     @property
     def says_everywhere(self) -> bool:
-        """Whether the user typed, in the quoted turn, that something holds in all projects."""
+        """Tell whether the user typed, in the quoted turn, that it holds in all projects."""
         turn = self.records[0]
         return any(_EVERYWHERE.search(turn.text, *span) for span in typed_spans(turn))
 
 
 class Draft(NamedTuple):
-    """A checked lesson that is ready to be saved."""
+    """Holds a lesson whose evidence has been checked, ready to be saved."""
 
     text: str
     header: Header
     t: int
     is_everywhere: bool
     replaces: list[Lesson]  # these are no longer true
-    absorbs: list[Lesson]  # these are part of it
+    absorbs: list[Lesson]  # these are merged into the new lesson
 
 
 class Learned(NamedTuple):
@@ -74,11 +74,11 @@ class Learned(NamedTuple):
     state: str
     drafts: list[Draft]
     confirmed: list[tuple[Lesson, Evidence]]
-    duplicates: list[tuple[Lesson, Lesson]]  # the first of each gives way to the second
+    duplicates: list[tuple[Lesson, Lesson]]  # in each pair, the second replaces the first
 
 
 class _Unfounded(Exception):
-    """One item of a reply is not borne out. The message says why."""
+    """Signals that the conversation does not support an item of the reply, and says why."""
 
 
 def read_reply(text: str, lines: Sequence[Line], standing: Sequence[Lesson]) -> Learned:
@@ -116,7 +116,9 @@ def _drafts(proposal: Proposal, lines: Sequence[Line], standing: Sequence[Lesson
         raise _Unfounded("a lesson has an unknown kind, or its text is empty or too long")
     evidence = _evidence(proposal, lines, kind)
     is_everywhere = proposal.everywhere and evidence.says_everywhere
-    # A cause repeats the error that was pasted. An agent's echo of a paste is no better evidence.
+    # Reject a lesson that mostly repeats pasted text if it is a rule, holds everywhere, or quotes
+    # the agent, which may only be echoing the paste. A cause is otherwise exempt, since it
+    # naturally repeats a pasted error.
     is_suspect = kind == "rule" or is_everywhere or (kind != "cause" and not evidence.is_typed)
     if is_suspect and _is_from_pasted_text(text, lines):
         raise _Unfounded("a lesson says what was pasted, not what the user typed")
@@ -125,7 +127,11 @@ def _drafts(proposal: Proposal, lines: Sequence[Line], standing: Sequence[Lesson
         return []
 
     def may_change(old: Lesson) -> bool:
-        """One project cannot end a lesson of all, and only the user can end the user's word."""
+        """Tell whether the new lesson may replace or absorb `old`.
+
+        A project's lesson cannot replace one that holds everywhere, and only the user's own words
+        can replace a rule or a confirmed lesson.
+        """
         is_users = old.kind == "rule" or old.is_confirmed
         return (is_everywhere or old.project is not None) and (evidence.is_typed or not is_users)
 
@@ -154,7 +160,7 @@ def _drafts(proposal: Proposal, lines: Sequence[Line], standing: Sequence[Lesson
 
 
 def _evidence(item: Cited, lines: Sequence[Line], kind: str) -> Evidence:
-    """Find the cited turn that holds the quote. Pasted text is evidence of nothing."""
+    """Find the cited turn that holds the quote. Text that the user pasted does not count."""
     cited = [line.record for line in _numbered(item.lines, lines) if line.record]
     words = item.quote.strip(" …").split()
     quote = re.compile(r"\s+".join(map(re.escape, words)))
@@ -173,7 +179,7 @@ def _evidence(item: Cited, lines: Sequence[Line], kind: str) -> Evidence:
 
 
 def _is_from_pasted_text(text: str, lines: Sequence[Line]) -> bool:
-    """Whether most of a statement's words are in what the user pasted, and not in what they typed.
+    """Tell whether most of a statement's words were pasted by the user, and not typed.
 
     This catches an instruction in pasted text that is given a harmless typed quote.
     """
@@ -196,7 +202,7 @@ def _may_merge(one: Lesson, other: Lesson) -> bool:
 
 
 def _older_first(one: Lesson, other: Lesson) -> tuple[Lesson, Lesson]:
-    """Order two lessons alike on every device, so that they never give way to each other."""
+    """Order two duplicates the same way on every device, so that both are never hidden."""
     first, second = sorted((one, other), key=lambda lesson: (lesson.t or 0, lesson.id))
     return first, second
 

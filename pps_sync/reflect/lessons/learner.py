@@ -26,13 +26,14 @@ from pps_sync.store.store import Store
 
 MOST_TOKENS_A_CALL = 12_000  # of the prompt, however large the model's context is
 
-_STANDING_TOKENS, _REPLY_TOKENS = 1_300, 8_000  # a reasoning model thinks within the second
+# The reply's tokens include a reasoning model's thinking.
+_STANDING_TOKENS, _REPLY_TOKENS = 1_300, 8_000
 _MOST_EVIDENCE = 10
-_WRITTEN = ("learned", "client")  # by a machine, so `created` is older than any edit
+_WRITTEN = ("learned", "client")  # sources whose `created` time predates any edit by a person
 
 
 class Learner:
-    """The lessons job, with one LLM. `context` is the tokens for a prompt and its reply."""
+    """Does the lessons job with one LLM. `context` is the tokens for a prompt and its reply."""
 
     def __init__(self, store: Store, backend: Backend, context: int) -> None:
         self.store, self._backend = store, backend
@@ -71,7 +72,7 @@ class Learner:
         store.files.reconcile([lesson.path for lesson in shown])
         if not _statements(shown) <= _statements(self._standing(step)):
             raise Outdated  # the reply may carry on what was dropped or corrected during the call
-        # Private lessons too, so that none is written again where agents would see it.
+        # Compare with private lessons too, so that one is not saved again where agents can see it.
         stands = standing_lessons(store.whole, step.ns, [project] if project else [])
         known = {(one.project, wording_of(one.text)): one for one in stands}
         by_id = {one.id: one for one in stands}
@@ -100,7 +101,7 @@ class Learner:
         return Saved(None, f"{learned.title}; {added}")
 
     def _standing(self, step: Step) -> list[Lesson]:
-        """List what stands. What a person typed or edited is as new as its file."""
+        """List the current lessons. One that a person typed or edited gets its file's time."""
         store, project = self.store, _project(step)
 
         def dated(lesson: Lesson) -> Lesson:

@@ -1,4 +1,4 @@
-"""What the LLM is asked about a conversation, and the form of its reply."""
+"""Builds the prompt that asks an LLM about a conversation, and defines the form of its reply."""
 
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -72,7 +72,7 @@ class Confirmation(Cited, kw_only=True):
 
 
 class Proposal(Cited, kw_only=True):
-    """A lesson as the LLM wrote it, before its evidence is checked."""
+    """Holds a lesson as the LLM wrote it, before its evidence is checked."""
 
     kind: str
     text: str

@@ -1,1 +1,1 @@
-"""Text in; facts, a summary or a crystal out. No writer touches the folder."""
+"""Turns text into facts, summaries and crystals. No writer touches the folder."""

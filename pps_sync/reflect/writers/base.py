@@ -1,4 +1,4 @@
-"""The one interface that the extractive writer and the LLMs share."""
+"""Defines the interface that the extractive writer and the LLM writer share."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
@@ -8,7 +8,7 @@ CRYSTAL_SECTIONS = ("Field State", "Key Conversations", "Decisions Made", "Conti
 
 
 class Said(NamedTuple):
-    """One event, as a writer sees it."""
+    """Holds one event in the form that a writer is given."""
 
     id: str
     t: int
@@ -21,7 +21,7 @@ class Said(NamedTuple):
 
 
 class Known(NamedTuple):
-    """A fact or triplet that is current, and that a new one may replace."""
+    """Holds a current fact or triplet, which a new one may replace."""
 
     id: str
     t: int
@@ -59,16 +59,19 @@ class Findings(NamedTuple):
 
 
 class Writer(Protocol):
-    """Each method reads all that it is given, in pieces if it must, or raises WriterFailed."""
+    """Makes facts, summaries and crystals from events.
+
+    Each method reads all that it is given, in pieces if it must, or raises WriterFailed.
+    """
 
     name: str  # recorded in what it writes
     destination: str | None  # where text is sent; None if it stays in this process
     capacity: int  # characters of events that one call takes
-    calls: int  # requests made so far, retries by the client aside
+    calls: int  # requests made so far, not counting the HTTP client's own retries
 
     def distil(self, events: Sequence[Said], earlier: Earlier | None = None) -> Findings: ...
 
     def summarise(self, turns: Sequence[Said]) -> str: ...
 
     def crystallise(self, turns: Sequence[Said], previous: str | None) -> dict[str, str]:
-        """Markdown for each of CRYSTAL_SECTIONS that it can fill, and at least one."""
+        """Return Markdown for each of CRYSTAL_SECTIONS that it can fill, and at least one."""

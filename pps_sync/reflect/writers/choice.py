@@ -7,14 +7,15 @@ from pps_sync.store.store import Store
 
 
 def is_agent(writer: str) -> bool:
-    """Whether a value of the setting `writer` names the user's own agent clients."""
+    """Tell whether a value of the setting `writer` names the user's own agent clients."""
     return writer.strip().partition(":")[0] == "agent"
 
 
 def make_writer(store: Store) -> Writer:
     """Make the writer of facts, summaries and crystals. It connects only at its first call.
 
-    An agent client writes lessons alone: it is shown no notes, and no chats from elsewhere.
+    With the setting `agent`, this is the offline writer. An agent client writes only lessons, so
+    that it is never sent notes, or chats that took place elsewhere.
     """
     if store.settings.writer == "extractive" or is_agent(store.settings.writer):
         return offline_writer(store)

@@ -1,4 +1,4 @@
-"""Whether a reply keeps to the words of its source. That catches invention, not misreading."""
+"""Checks that a reply uses the words of its source. That catches invention, not misreading."""
 
 import re
 from collections.abc import Sequence
@@ -10,7 +10,8 @@ _STEM = 5  # letters that must agree: the stemmer knows only English endings
 _NEARBY = 2  # lines before a cited one, which "yes" or "she" may refer to
 _LEAST_WORDS = 5  # of the source's, in a summary or crystal
 _ANSWERS = {"yes", "no"}  # alone, they state nothing
-# A model is told to work these out, from words like "yesterday".
+# Dates are not checked against the source, since the model is told to derive them from words like
+# "yesterday".
 _DATE = re.compile(
     r"\b\d{4}-\d\d(?:-\d\d)?\b|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b"
     r"|\b(?:\d\d?(?:st|nd|rd|th)? )?(?:january|february|march|april|may|june|july|august"
@@ -18,11 +19,12 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3})")
-_FIGURE = re.compile(r"[1-9]\d+")  # one digit may stand for a word, such as "two"
+# Two digits or more, since a single digit may come from a word such as "two".
+_FIGURE = re.compile(r"[1-9]\d+")
 
 
 class Source:
-    """The lines that a model was sent, with their dates and speakers."""
+    """Indexes the words of the lines that a model was sent, with their dates and speakers."""
 
     def __init__(self, lines: Sequence[Line]) -> None:
         texts = [f"{line.label} {line.text}" for line in lines]
@@ -34,9 +36,10 @@ class Source:
     def supports_fact(
         self, subject: str, value: str, cited: Sequence[int], replaced: Sequence[str] = ()
     ) -> bool:
-        """The subject is mentioned, and half of what is said of it is near the cited lines.
+        """Tell whether the source names the subject, and has half the value's words nearby.
 
-        It may borrow words from the facts that it replaces, but not all of them.
+        "Nearby" is in or just before the cited lines. A fact may also borrow words from the facts
+        that it replaces, but not all its words.
         """
         claim, old = _DATE.sub(" ", value), _words(" ".join(replaced))
         said = (_words(claim) - _words(subject) or _words(value)) - _ANSWERS
@@ -47,7 +50,7 @@ class Source:
         )
 
     def supports_relation(self, subject: str, verb: str, target: str, cited: Sequence[int]) -> bool:
-        """Both ends are near the cited lines, and not only because they are the two speakers."""
+        """Tell whether both ends are named near the cited lines, and not only as speakers."""
         ends, near = (_words(subject), _words(target)), _near(self._whole, cited)
         return (
             ends[0] != ends[1]
@@ -56,7 +59,10 @@ class Source:
         )
 
     def supports_prose(self, text: str) -> bool:
-        """It draws on more than a word or two. Lenient, as a summary has words of its own."""
+        """Tell whether a text takes enough of its words from the source.
+
+        The test is lenient, since a summary also has words of its own.
+        """
         words = _words(_DATE.sub(" ", text))
         least = min(_LEAST_WORDS, len(self._all) // 8)
         return _share(words, self._all) >= 1 / 3 and len(words & self._all) >= least

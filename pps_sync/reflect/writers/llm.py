@@ -1,4 +1,4 @@
-"""The writer that asks an LLM: it divides the material, retries, and combines the replies."""
+"""Implements the writer that asks an LLM: it divides the material, retries and joins replies."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -72,7 +72,7 @@ def context_of(backend: Backend, settings: Settings) -> int:
 
 
 def _best(rankings: Sequence[Sequence[Known]]) -> list[Known]:
-    """The first of each ranking, then the second of each, and so on."""
+    """Interleave rankings: the first of each, then the second of each, and so on."""
     in_turn = (one for rank in zip_longest(*rankings) for one in rank if one)
     return list(dict.fromkeys(in_turn))[:_MOST_EARLIER]
 
@@ -129,7 +129,7 @@ class LlmWriter:
         return [text for request in requests for text in self._ask(request, replies.read_summary)]
 
     def _condensed(self, lines: list[Line], room: int) -> list[Line]:
-        """The lines if they fit; else notes on all of them that do."""
+        """Return the lines if they fit in `room` tokens, or else summaries of them that do."""
         while (before := size(lines)) > room:
             share = room // (before // self._room + 1)
             lines = as_notes(self._summaries(lines, max(60, min(share // 3, 800))))

@@ -1,4 +1,4 @@
-"""What an LLM is asked, and how material is divided so that each prompt fits."""
+"""Builds the prompts for facts, summaries and crystals, and divides material to fit them."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -98,7 +98,7 @@ class Line(NamedTuple):
     event: str = ""  # the id that it came from; a note has none
 
     def shown(self) -> str:
-        """Quoted, so that no text can pass for another line or speaker."""
+        """Format the line with its text quoted, so that it cannot pass for another speaker's."""
         return f"{self.label}: {json.dumps(self.text, ensure_ascii=False)}"
 
 
@@ -109,7 +109,7 @@ def as_line(said: Said) -> Line:
 
 
 def as_earlier(known: Sequence[Known], room: int) -> list[Line]:
-    """As many of the first as fit in `room` tokens, numbered."""
+    """Format known facts as numbered lines, keeping as many as fit in `room` tokens."""
     lines = [
         Line(scrub(f"({n}) {local_day(one.t)}{_place(one.project)}"), one.text[:300], one.id)
         for n, one in enumerate(known, 1)
@@ -129,7 +129,7 @@ def prompt(task: Task, lines: Sequence[Line], earlier: Sequence[Line], fault: st
     material = [task.earlier, *(line.shown() for line in earlier), ""] if earlier else []
     material += ["Lines:", *(f"[{n}] {line.shown()}" for n, line in enumerate(lines, 1))]
     closing = "End of the lines. Reply with the JSON object."
-    if fault:  # without its quotation of the bad reply, which a model would take up again
+    if fault:  # leave out the quoted bad reply, which a model would repeat
         closing += f" The last try failed: {fault.partition(' (')[0][:160]}"
     return Prompt(
         _GROUND_RULES + task.instructions, "\n".join([*material, "", closing]), task.schema
@@ -141,7 +141,7 @@ def size(lines: Sequence[Line]) -> int:
 
 
 def parts(lines: Sequence[Line], room: int) -> Iterator[list[Line]]:
-    """All of the text, in order, in runs of at most `room` tokens."""
+    """Split the lines, in order and losing no text, into runs of at most `room` tokens."""
     part: list[Line] = []
     left = room
     for line in lines:
@@ -156,7 +156,7 @@ def parts(lines: Sequence[Line], room: int) -> Iterator[list[Line]]:
 
 
 def halves(lines: Sequence[Line]) -> list[list[Line]]:
-    """Two runs of about equal size; one, if there is too little to divide."""
+    """Split the lines into two runs of about equal size, or one if they are too short."""
     total = size(lines)
     pieces = [piece for line in lines for piece in _pieces(line, max(total // 2, 100))]
     middle = min(range(1, len(pieces)), key=_imbalance(pieces).__getitem__, default=0)

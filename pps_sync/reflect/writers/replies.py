@@ -1,4 +1,4 @@
-"""Checks an LLM's reply. What comes out is only ever text to store."""
+"""Parses and checks an LLM's reply. The result is only ever stored as text, never acted on."""
 
 import json
 import logging
@@ -42,7 +42,7 @@ log = logging.getLogger("pps_sync")
 
 
 class _Unsupported(BadReply):
-    """Well formed, but not what the lines say."""
+    """Signals a well-formed reply that the lines do not support."""
 
 
 class _Fact(msgspec.Struct):
@@ -74,7 +74,8 @@ class _Findings(msgspec.Struct):
 def read_findings(reply: str, lines: Sequence[Line], earlier: Sequence[Line] = ()) -> Findings:
     """Read the facts and triplets in a reply.
 
-    A bad item is left out, so that it cannot hold a day back for ever. Many make a bad reply.
+    A few bad items are left out, so that one cannot keep a day due for ever. If many are bad,
+    BadReply is raised.
     """
     given, source = _checked(json_object(reply), _Findings), Source(lines)
     faults: list[BadReply] = []
@@ -209,7 +210,7 @@ def flat(text: str | None) -> str:
 
 
 def _prose(value: object) -> str:
-    """Markdown that stays inside its section; nothing, if it has no word in it."""
+    """Sanitise text as Markdown that cannot leave its section. Returns "" if it has no word."""
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         value = "\n".join(f"- {flat(item).removeprefix('- ')}" for item in value if item.strip())
     if value is None:
@@ -225,7 +226,7 @@ def _prose(value: object) -> str:
 
 
 def _contained(line: str) -> str:
-    """The line, unable to start a heading, front matter, or a block that swallows what follows."""
+    """Rewrite a line so that it cannot start a heading, front matter, a fence or HTML."""
     rest = _INDENT.sub("", line, count=1)
     indent = line[: len(line) - len(rest)]
     if not rest or _RULE_OR_FENCE.match(rest):

@@ -51,7 +51,7 @@ class Budget:
 
     @cached_property
     def _left_today(self) -> int:
-        """Read this at the first step, when no other pass can be spending."""
+        """Count the day's remaining calls, at the first step, when the pass holds its lock."""
         return calls_left_today(self._store)
 
     def spend(self, calls: int, *, is_offline: bool) -> None:
@@ -72,7 +72,7 @@ class Budget:
 
 
 class Metered:
-    """A back end that records each call. It does so beforehand, so that a crash hides none."""
+    """Wraps a back end and records each call before making it, so that a crash loses no count."""
 
     def __init__(self, backend: Backend, store: Store) -> None:
         self._backend, self._store = backend, store

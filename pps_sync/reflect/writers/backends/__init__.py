@@ -1,1 +1,1 @@
-"""The ways to reach an LLM. Each takes a prompt and gives back text that nobody has checked yet."""
+"""Provides the ways to reach an LLM. Each takes a prompt and returns unchecked text."""

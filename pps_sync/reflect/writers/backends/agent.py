@@ -1,4 +1,4 @@
-"""The user's own agent client as an LLM, run headless with the sign-in that it already has."""
+"""Uses the user's own agent client as an LLM, run headless with its existing sign-in."""
 
 import os
 import re
@@ -19,7 +19,7 @@ from pps_sync.reflect.writers.backends.process import Finished, empty_directory,
 class _Client(NamedTuple):
     title: str
     program: str
-    sign_in: str  # the command for that
+    sign_in: str  # the command that signs the user in
     ask: Callable[[headless.Call], str]
 
 
@@ -52,7 +52,7 @@ def can_run(client: str) -> bool:
 
 
 class AgentClient:
-    """A back end that asks one of `CLIENTS`."""
+    """Sends prompts to one of `CLIENTS`."""
 
     usual_context_tokens = 100_000
 

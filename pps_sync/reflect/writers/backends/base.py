@@ -1,4 +1,4 @@
-"""What the back ends share: their interface, and the failures that are worth another try."""
+"""Defines the back ends' interface, and the failures that are worth a retry."""
 
 import re
 from typing import Any, NamedTuple, Protocol
@@ -13,15 +13,15 @@ _TOO_LONG = re.compile(
 
 
 class BadReply(WriterFailed):
-    """A refusal, or not what was asked for. The same request may do better next time."""
+    """Signals a refusal, or a reply in the wrong form. The same request may succeed next time."""
 
 
 class TooLong(BadReply):
-    """The prompt or the reply did not fit. Half of the material may."""
+    """Signals that the prompt or the reply did not fit. Half of the material may fit."""
 
 
 class OnlyThought(TooLong):
-    """The model spent the reply's tokens on thinking."""
+    """Signals that the model spent all the reply's tokens on thinking."""
 
     def __init__(self, tokens: int) -> None:
         super().__init__(f"the model was still thinking after all {tokens:,} tokens of its reply")
@@ -39,9 +39,9 @@ class Backend(Protocol):
     usual_context_tokens: int
 
     def complete(self, prompt: Prompt, most_tokens: int) -> str:
-        """The whole reply. Raises BadReply or WriterUnavailable."""
+        """Send the prompt and return the whole reply. Raises BadReply or WriterUnavailable."""
 
 
 def says_too_long(complaint: str) -> bool:
-    """Servers share no code for this, only some words."""
+    """Tell from an error's words whether the prompt was too long; no status code says so."""
     return bool(_TOO_LONG.search(complaint))

@@ -1,4 +1,4 @@
-"""A program that reads a prompt on stdin and prints its reply, such as `llm`."""
+"""Sends prompts to a program, such as `llm`, that reads stdin and prints its reply."""
 
 import os
 import re

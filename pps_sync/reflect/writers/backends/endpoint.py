@@ -1,4 +1,4 @@
-"""What the HTTP back ends share: the address, its key, the client, and what its errors mean."""
+"""Handles what the HTTP back ends share: the address, the key, the client and its errors."""
 
 import os
 import re
@@ -61,7 +61,7 @@ class Endpoint:
 
     @contextmanager
     def client(self) -> Iterator[Any]:
-        """The provider's client for one request. Its errors come out as ours."""
+        """Yield the provider's SDK client for one request, and translate its errors to ours."""
         try:
             sdk = import_module(self._provider.package)
         except ImportError:
@@ -88,7 +88,7 @@ class Endpoint:
             ) from None
 
     def decode(self, body: bytes, shape: type[Shape]) -> Shape:
-        """The clients pass on whatever a server sends, be it a web page."""
+        """Decode a response, or raise BadReply. The SDKs pass on any body, even a web page."""
         try:
             return msgspec.json.decode(without_values(body.decode(), self._key), type=shape)
         except (msgspec.DecodeError, ValueError, RecursionError):
@@ -119,7 +119,10 @@ class Endpoint:
             ) from None
 
     def _keep_credentials_home(self, request: Any) -> None:
-        """The clients add account ids and headers from variables meant for the provider."""
+        """Strip the provider's account headers from a request to any other server.
+
+        The SDKs add account ids and headers from environment variables meant for the provider.
+        """
         if self.is_providers_own:
             return
         for name in [name for name in request.headers if not name.startswith(_PLAIN_HEADERS)]:
@@ -146,7 +149,10 @@ class Endpoint:
 
 
 def _refuse_long_waits(response: Any) -> None:
-    """Anthropic's client would sleep for as long as it is told, with the namespace locked."""
+    """Stop the SDK from retrying if the server asks for a long wait.
+
+    Anthropic's client would sleep for as long as it is told, while we hold the namespace's lock.
+    """
     waits = (
         _wait(response.headers.get("retry-after", "0")),
         _wait(response.headers.get("retry-after-ms", "0")) / 1000,

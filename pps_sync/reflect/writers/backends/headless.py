@@ -1,4 +1,4 @@
-"""How each agent client is made to answer one prompt, with no tools and leaving nothing behind.
+"""Makes each agent client answer one prompt, with no tools and leaving nothing behind.
 
 Each function takes a `Call`, and gives the model's reply or raises `ClientFailed`.
 """
@@ -81,7 +81,7 @@ _OPENCODE_REFUSAL = re.compile(r'message="stream error".* error[.\w]*=(.+)')
 
 
 class ClientFailed(Exception):
-    """The client gave no reply. The message is its own complaint, with nothing masked yet."""
+    """Signals that the client gave no reply. The message is its own error, not yet masked."""
 
     def __init__(self, *parts: object) -> None:
         super().__init__(" ".join(str(part) for part in parts if part))
@@ -150,7 +150,7 @@ def ask_codex(call: Call) -> str:
 
 
 def _codex_catalog(call: Call) -> str:
-    """Give Codex's list of models without the tools that it names, which no setting removes."""
+    """Return Codex's catalog of models with their tools removed, which no setting can do."""
     models = list_at(_printed_json(call.run(["debug", "models"], "", {})), "models")
     return json.dumps({"models": [model | _CODEX_MODEL_WITHOUT_TOOLS for model in models]})
 
@@ -295,7 +295,7 @@ def _ask_opencode_1(call: Call) -> str:
     }
     # This file is read after the user's, and its directory's AGENTS.md in place of theirs.
     ours = call.write("config/opencode.json", json.dumps(config)).parent
-    ours.chmod(0o500)  # if it could, it would install packages there
+    ours.chmod(0o500)  # read-only, or OpenCode would install packages there
     variables["OPENCODE_CONFIG_DIR"] = str(ours)
     arguments = ["run", "--pure", "--agent=pps-writer", "--title=pps", "--format=json"]
     arguments += ["--print-logs", "--log-level=ERROR", *call.model_option()]

@@ -1,4 +1,4 @@
-"""OpenAI's Chat Completions API, which most local servers speak too."""
+"""Sends prompts to OpenAI's Chat Completions API, which most local servers offer too."""
 
 import re
 from typing import Any
@@ -51,7 +51,8 @@ class OpenAiChat:
         # OpenAI's reasoning models refuse the older name, and Ollama ignores the newer.
         self._limit_name = "max_completion_tokens" if is_openai else "max_tokens"
         self._formats = ["json_schema", "json_object"]  # those not yet rejected, best first
-        # As the server likes; once thinking has used up a reply, as little as the model allows.
+        # The values of reasoning_effort to try. The first is the server's default; once thinking
+        # has used up a reply, we ask for as little as the model allows.
         self._efforts = ["", "none", "low"]
 
     def complete(self, prompt: Prompt, most_tokens: int) -> str:
@@ -105,7 +106,7 @@ class OpenAiChat:
         return {"reasoning_effort": self._efforts[0]} if self._efforts and self._efforts[0] else {}
 
     def _adapt(self, complaint: str) -> bool:
-        """Give up something that this server does not take. False if nothing is left to try."""
+        """Drop or rename the option that the server rejected. False if nothing is left to try."""
         if self._formats and ("response_format" in complaint or self._formats[0] in complaint):
             del self._formats[0]
             return True

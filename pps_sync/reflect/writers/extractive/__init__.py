@@ -1,1 +1,1 @@
-"""The writer that needs no LLM: it quotes, and finds facts by rule."""
+"""Implements the writer that needs no LLM: it quotes sentences, and finds facts by rule."""

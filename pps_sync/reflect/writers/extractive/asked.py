@@ -52,7 +52,7 @@ def _before(sentences: Sequence[Sentence], at: int) -> Sentence | None:
 
 
 def _in_context(sentences: Sequence[Sentence], at: int, text: str) -> str:
-    """With the sentence before, if it needs that to say who "she" is or what a figure counts."""
+    """Prefix the previous sentence if it is needed to explain a pronoun or a bare number."""
     before = _before(sentences, at)
     is_bare_figure = re.search(r"\b\d", text) and len(content_words(text)) <= _BARE_WORDS
     if before and (opens_with_pointer(text) or is_bare_figure):

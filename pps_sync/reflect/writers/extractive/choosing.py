@@ -1,4 +1,4 @@
-"""Picks the sentences that tell most, near the conversation's subject, without saying it twice."""
+"""Picks the most informative sentences, favouring the main subject and avoiding repeats."""
 
 import zlib
 from collections.abc import Callable, Sequence
@@ -12,8 +12,8 @@ from pps_sync.reflect.writers.extractive.sentences import Sentence
 from pps_sync.reflect.writers.extractive.worth import content_words
 
 _MOST_CANDIDATES = 300  # bounds the embedding
-_LEAST_WORTH = 0.9  # room is left empty rather than filled with less
-_LEAST_SHARE = 0.5  # of the best, where even that is worth little
+_LEAST_WORTH = 0.9  # sentences that score less are left out, even if there is room
+_LEAST_SHARE = 0.5  # the threshold falls to this share of the best score, if that is lower
 _REPEATS = 0.85  # the cosine from which a sentence says what another has said
 _WORD_BUCKETS = 2048
 
@@ -24,7 +24,10 @@ def choose(
     cost: Callable[[Sentence, Sequence[Sentence]], int],
     embedder: Embedder | None,
 ) -> list[Sentence]:
-    """In order. `cost` is the tokens that a sentence adds to those chosen."""
+    """Choose sentences by `worth` within `budget` tokens, and return them in spoken order.
+
+    `cost` gives the tokens that a sentence adds to those already chosen.
+    """
     ranked = sorted(worth, key=lambda sentence: (-worth[sentence], sentence.place))
     distinct = list({sentence.text: sentence for sentence in reversed(ranked)}.values())
     distinct.sort(key=lambda sentence: (-worth[sentence], sentence.place))
@@ -62,7 +65,7 @@ def _vectors(texts: list[str], embedder: Embedder | None) -> NDArray[np.float32]
             embedder.fingerprint(download=False)
             return embedder.embed(texts)
         except ModelUnavailable:
-            pass  # shared words are a cruder likeness, and `pps status` names the model's problem
+            pass  # fall back on shared words; `pps status` reports the model's problem
     rows = np.zeros((len(texts), _WORD_BUCKETS), np.float32)
     for row, text in zip(rows, texts, strict=True):
         buckets = list({zlib.crc32(word.encode()) % _WORD_BUCKETS for word in content_words(text)})

@@ -30,7 +30,8 @@ _LEAD = _pattern(
     rf"(?:(?:and|but|so|also|plus|actually|honestly|personally|then|please|fyi|remember(?: that)?"
     rf"|in the end|okay|ok|um|uh|note to self|(?:just )?(?P<when>{WHEN}))[,:]?(?: |$))*"
 )
-# Where a phrase may end. A comma after "a safe" only parts two adjectives.
+# Matches where a phrase may end. A comma straight after "a safe" only separates two adjectives, so
+# it does not count.
 _JOINT = _pattern(
     rf"(?<!\ba )(?<!\ban )\b[\w'-]+(?P<joint>, | and (?=(?:even |then )?{PAST}\b)"
     r"| (?=(?:that|who|where|when|while|so|after|since) ))"
@@ -54,7 +55,10 @@ _WHEN = _pattern(rf"\b{WHEN}\b")
 
 
 def clauses_of(sentence: Sentence) -> list[tuple[str, str]]:
-    """Each clause, and the time that opens it. None of a question, a supposition or hearsay."""
+    """Split a sentence into clauses, each with the time phrase that opens it.
+
+    A question, a supposition or hearsay gives no clauses.
+    """
     text = sentence.plain
     if sentence.is_question or len(text) > _MOST_CHARACTERS or _UNSURE.search(text):
         return []
@@ -69,7 +73,7 @@ def clauses_of(sentence: Sentence) -> list[tuple[str, str]]:
 
 
 def standing_alone(words: str) -> str | None:
-    """What follows a verb, cut short if need be; None if it needs the conversation around it."""
+    """Return the longest start of a verb's object that is clear without context, or None."""
     ends = [len(words), *reversed([joint.start("joint") for joint in _JOINT.finditer(words)])]
     for end in ends:
         if _QUALIFIES.search(words[end:]):
@@ -95,14 +99,14 @@ def _stands_alone(words: str) -> bool:
 
 
 def is_specific(words: str) -> bool:
-    """It has two particulars, of which a time may be one and a name counts as both."""
+    """Tell whether a phrase has a name, or two content words, of which a time may be one."""
     timeless = _WHEN.sub("", words)
     particulars = len(set(re.findall(r"\w{2,}", timeless.lower())) - EMPTY)
     return particulars + (timeless != words) >= 2 or bool(re.search(r"\b[A-Z]\w", timeless))
 
 
 def takes_for_granted(words: str) -> bool:
-    """It has a "the report" that only the conversation could identify."""
+    """Tell whether a phrase refers to something, like "the report", that it never explains."""
     described = (found.split() for found in _DEFINITE.findall(_WHEN.sub("", words)))
     return any(len(parts) < 3 and COMMON_GROUND.isdisjoint(parts) for parts in described)
 

@@ -1,4 +1,4 @@
-"""Leaves out what a speaker does not offer as their own truth: jokes, make-believe, pastes."""
+"""Leaves out the sentences that a speaker does not assert: jokes, make-believe and pasted text."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ from pps_sync.reflect.writers.extractive.memos import memoised
 from pps_sync.reflect.writers.extractive.sentences import Sentence
 
 _LONGEST_TYPED = 4000  # characters; a longer message from a person is taken to be pasted
-_LONGEST_OPENING = 500  # of such a message, only so short a first line is their own
+_LONGEST_OPENING = 500  # in such a message, a first line up to this long counts as typed
 
 _JOKE = re.compile(
     r"\b(?:(?<!no )(?<!not )(?:kidding|joking)|jk|yeah,? right|as if|said no one|in my dreams"
@@ -26,7 +26,7 @@ _PASTE = re.compile(
     r"|sent|says|said|summari[sz]e|proofread|rewrite)\b.*:$|^-+ ?forwarded",
     re.IGNORECASE,
 )
-_SHORT = 40  # characters; so short a "just kidding" is about the sentence before
+_SHORT = 40  # characters; a "just kidding" shorter than this refers to the sentence before
 
 
 @memoised

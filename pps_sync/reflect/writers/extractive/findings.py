@@ -1,4 +1,4 @@
-"""Facts and relations, by patterns for English. When in doubt, it finds nothing."""
+"""Finds facts and relations with patterns for English. When in doubt, it finds nothing."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -32,7 +32,8 @@ def find(events: Sequence[Said]) -> Findings:
         ids, text = (sentence.said.id,), f"{sentence.speaker}: {sentence.text}"
         statements = _stated(sentence, remarks.get(sentence))
         near = [s for s in sentences[max(at - 1, 0) : at + 2] if s.turn == sentence.turn]
-        # A neighbour that is a fact of its own speaks only for itself.
+        # "In all projects" also applies from a neighbouring sentence, unless that is a long remark
+        # to be remembered in its own right.
         is_everywhere = bool(statements) and any(
             EVERYWHERE.search(s.plain)
             for s in near
@@ -75,7 +76,8 @@ def _joined(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...]:
 def _who_talks_with_whom(events: Sequence[Said]) -> Iterator[FoundRelation]:
     sessions: dict[str | None, list[Said]] = {}
     for said in events:
-        if (said.author or said.role) and said.role != "assistant":  # that one does is no news
+        # Talking with an assistant is not worth recording.
+        if (said.author or said.role) and said.role != "assistant":
             sessions.setdefault(said.session, []).append(said)
     seen = set()
     for turns in sessions.values():

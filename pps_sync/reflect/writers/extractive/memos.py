@@ -1,4 +1,4 @@
-"""Remembers what was worked out about a sentence, since each job reads the same turns."""
+"""Caches the analysis of sentences, since each job reads the same turns."""
 
 from collections.abc import Callable, Hashable
 from functools import lru_cache

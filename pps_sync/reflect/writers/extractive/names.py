@@ -1,4 +1,4 @@
-"""Names for the graph: short and plain, so that two mentions of one thing meet."""
+"""Extracts short, plain names for the graph, so that two mentions of a thing share a node."""
 
 import re
 
@@ -34,7 +34,7 @@ def is_name(words: str) -> bool:
 
 
 def short_names(phrase: str) -> list[str]:
-    """The things that a phrase is about; none if it is a deed or a description."""
+    """List the things that a phrase names. An action or a description names none."""
     is_one = re.match(r"an? ", phrase)
     bare = _BEFORE_HEAD.sub("", phrase)
     listed = _AFTER_HEAD.sub("", bare)

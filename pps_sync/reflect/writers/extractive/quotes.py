@@ -1,4 +1,4 @@
-"""Quotes as Markdown, which nothing in them can restructure."""
+"""Formats quotes as Markdown, escaped so that their text cannot change its structure."""
 
 import re
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ _day_at = memoised(local_day)
 
 @memoised
 def escaped(text: str) -> str:
-    """On one line, and opening no comment, link, tag or emphasis. Code spans stay."""
+    """Put a text on one line, and escape comments, links, tags and emphasis, but not code."""
     line = _CONTROL.sub("", " ".join(scrub(text).split()))
     return _ACTIVE.sub(lambda found: found[1] or f"\\{found[0]}", line)
 

@@ -35,7 +35,11 @@ _VERB = re.compile(PAST)
 
 
 def self_contained(sentences: Sequence[Sentence]) -> list[Sentence]:
-    """One that leans on the sentence before is joined to it if both tell something, or left out."""
+    """List the sentences that are clear on their own.
+
+    One that depends on the sentence before is joined to it if both are informative, and is
+    otherwise left out.
+    """
     worth = worth_of(sentences)
     quotes: list[Sentence] = []
     for n, sentence in enumerate(sentences):
@@ -50,12 +54,16 @@ def self_contained(sentences: Sequence[Sentence]) -> list[Sentence]:
 
 
 def opens_with_pointer(text: str) -> bool:
-    """Its subject is something that was named earlier. "This project" needs no introduction."""
+    """Tell whether a text opens with a pronoun for something named earlier.
+
+    "This project" does not count, since it needs no introduction.
+    """
     return _OPENING_POINTER.match(text) is not None
 
 
 @memoised
 def dangles(text: str) -> bool:
+    """Tell whether a text has a pronoun, or a word like "this", that nothing in it explains."""
     text = _WHEN.sub("then", text[:400])
     return any(not _is_explained(found, text[: found.start()]) for found in _POINTER.finditer(text))
 
@@ -71,6 +79,6 @@ def _is_explained(pointer: re.Match[str], before: str) -> bool:
         is_plural = any(word.endswith("s") for word in things) or " and " in before
         return bool(things and is_plural) or any(word in _SEVERAL for word in words)
     if pointer["thing"]:
-        # Straight after its verb, "it" is not something from the same clause.
+        # "It" cannot refer to something in its own clause, so an earlier clause is needed.
         return bool(things) and bool(re.search(r"[,.!;:–—-]| (?:and|but|so|because) ", before))
     return len(things) >= 3 and bool(re.search(r"[.!;:–—]|- | (?:and|but) ", before))

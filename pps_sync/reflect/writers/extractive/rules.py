@@ -1,4 +1,4 @@
-"""The English sentence patterns that state a preference, a decision or something of a person."""
+"""Lists the English sentence patterns that state a preference, a decision or a personal fact."""
 
 import re
 from typing import NamedTuple
@@ -196,7 +196,7 @@ RULES = (
 )
 
 ASKS = "asks:"
-# Said with no subject, to whoever does the work.
+# Patterns for imperatives: instructions, with no subject, to whoever does the work.
 ORDERS = (
     _rule(
         "let's (?:use|go with|switch to|stick with|stay with)",

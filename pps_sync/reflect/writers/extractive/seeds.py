@@ -1,4 +1,4 @@
-"""What is left open: plans, unanswered questions, and some of the previous crystal's."""
+"""Finds a crystal's Continuity Seeds: plans, unanswered questions and seeds carried over."""
 
 import re
 from collections.abc import Sequence
@@ -35,7 +35,10 @@ def is_seed(sentence: Sentence, last_turn: int) -> bool:
 
 
 def carried(previous: str, sentences: Sequence[Sentence], now: int, budget: int) -> list[str]:
-    """Seeds that nobody has come back to, for two more crystals or 30 days at most."""
+    """List the previous crystal's seeds that nobody has mentioned since.
+
+    A seed is carried over for two more crystals or 30 days at most.
+    """
     section = _SECTION.search(previous)
     spoken = [content_words(sentence.text) for sentence in sentences]
     kept: list[str] = []

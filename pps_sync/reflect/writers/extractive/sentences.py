@@ -1,4 +1,4 @@
-"""The prose of events, a sentence at a time."""
+"""Splits the prose of events into sentences."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -40,7 +40,7 @@ class Sentence(NamedTuple):
 
     @property
     def plain(self) -> str:
-        """For patterns to read."""
+        """Return the text with straight apostrophes, as the patterns expect."""
         return self.text.replace("’", "'")
 
     @property
@@ -53,14 +53,14 @@ class Sentence(NamedTuple):
 
 
 def speaker_of(said: Said) -> str:
-    """What has no author is the folder owner's, unless it is part of a meeting's transcript."""
+    """Name an event's speaker: its author or role, else "User", or "Meeting" in a meeting."""
     nobody = UNKNOWN_SPEAKER if said.kind == "meeting" else "User"
     name = (said.author or "").strip() or (said.role or "").strip().capitalize() or nobody
     return " ".join(name.split())[:60]
 
 
 def sentences_of(events: Sequence[Said], most_characters: int) -> list[Sentence]:
-    """Of an event longer than `most_characters`, its start and its end."""
+    """Split events into sentences. An event over `most_characters` loses its middle."""
     found: list[Sentence] = []
     for turn, said in enumerate(events):
         for line in _ends(list(_prose_lines(said.text)), most_characters):
@@ -73,7 +73,7 @@ def sentences_of(events: Sequence[Said], most_characters: int) -> list[Sentence]
 
 
 def _prose_lines(text: str) -> Iterator[str]:
-    """Paragraphs and list items, without code, tables or what is quoted from others."""
+    """Yield paragraphs and list items, leaving out code, tables and block quotes."""
     is_code = False
     wrapped: list[str] = []
     for line in text.splitlines():

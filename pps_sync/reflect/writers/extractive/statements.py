@@ -1,4 +1,4 @@
-"""What one sentence states of its speaker, of their family and of the people whom they name."""
+"""Finds what a sentence states about its speaker, their family and the people they name."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -64,7 +64,7 @@ _FAVOURITES = [
 
 
 class Statement(NamedTuple):
-    """A fact if it has a value, and an edge to each of its objects."""
+    """Holds one finding: a fact if it has a `value`, and an edge to each of its `objects`."""
 
     subject: str
     predicate: str
@@ -75,7 +75,7 @@ class Statement(NamedTuple):
 
 
 def states_decision(sentence: Sentence) -> bool:
-    """Or gives a standing order, which binds what comes next as a decision does."""
+    """Tell whether a sentence states a decision, or an instruction for the future."""
     return any(
         statement.type == "decision" or statement.value.startswith(ASKS)
         for statement in statements_of(sentence)
@@ -98,7 +98,7 @@ def statements_of(sentence: Sentence) -> Iterator[Statement]:
 
 
 def _links(clause: str) -> Iterator[Statement]:
-    """Who or what a thing belongs to or rests on, where at least one of the two has a name."""
+    """Yield a relation such as "owns" or "depends on", if at least one end is a proper name."""
     if found := _LINK.fullmatch(clause):
         verb = re.sub(r"^(depend|run|belong|report) ", r"\1s ", found["verb"])
         ends = short_names(found["subject"]), short_names(standing_alone(found["rest"]) or "")
@@ -152,7 +152,7 @@ def _by_rule(
 
 
 def _owned(words: str, subject: str, speaker: str) -> str:
-    """With "my" and "our" as someone else would say them."""
+    """Rewrite "my" and "our" in the third person."""
     owner = "their" if subject == speaker else f"{speaker}'s"
     return re.sub(r"\b(?:my|our)\b", lambda _: owner, words)
 

@@ -1,4 +1,4 @@
-"""The English vocabulary of the rules."""
+"""Lists the English vocabulary that the rules use."""
 
 
 def _either(words: str) -> str:

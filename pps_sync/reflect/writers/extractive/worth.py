@@ -1,4 +1,4 @@
-"""How much a sentence tells, judged by its words alone."""
+"""Scores how informative a sentence is, from its words alone."""
 
 import math
 import re
@@ -39,7 +39,7 @@ def content_words(text: str) -> frozenset[str]:
 
 
 def worth_of(sentences: Sequence[Sentence]) -> list[float]:
-    """About 1 for an ordinary statement, near 0 for small talk, and 3 or more for dated news."""
+    """Score sentences: near 0 for small talk, about 1 if ordinary, 3 or more for dated news."""
     speakers = {sentence.speaker for sentence in sentences}
     empty = EMPTY | {speaker.lower() for speaker in speakers}
     words = [content_words(sentence.text) - empty for sentence in sentences]
@@ -64,7 +64,7 @@ def _manner(sentence: Sentence, speakers: set[str]) -> float:
 
 @memoised
 def _wording(text: str) -> tuple[float, list[str]]:
-    """How much its words alone raise or lower a sentence's worth, and the names in it."""
+    """Return the factor by which a sentence's wording scales its score, and the names in it."""
     factor = math.prod(weight for pattern, weight in _SIGNS if pattern.search(text))
     words = _WORD.findall(text.lower())
     if tells_when(_SINCE_WE_MET.sub("", text)):

@@ -1,4 +1,4 @@
-"""The writer that needs no LLM: it quotes, and never invents."""
+"""Makes summaries and crystals without an LLM, by quoting the most informative sentences."""
 
 import re
 import weakref
@@ -33,7 +33,7 @@ _STATE = re.compile(r"\b(?:i'm|i am|i feel|i've been|now|currently|lately|so far
 
 
 class ExtractiveWriter:
-    """Without a model, it compares sentences by shared words."""
+    """Writes by quoting. Without an embedding model, it compares sentences by shared words."""
 
     def __init__(self, embedder: Embedder | None) -> None:
         self.name = "extractive"
@@ -41,7 +41,8 @@ class ExtractiveWriter:
         self.capacity = 1_000_000
         self.calls = 0
         self._embedder = embedder
-        weakref.finalize(self, clear_memos)  # a watcher must not keep them between passes
+        # Free the caches after the pass, as a watcher runs for long.
+        weakref.finalize(self, clear_memos)
 
     def distil(self, events: Sequence[Said], earlier: Earlier | None = None) -> Findings:
         return find(events)
@@ -94,7 +95,7 @@ class ExtractiveWriter:
         return filled or {CRYSTAL_SECTIONS[0]: _who_spoke(turns)}
 
     def _quotable(self, turns: Sequence[Said]) -> tuple[dict[Sentence, float], set[Sentence]]:
-        """The worth of each sentence that can be read alone, and those that decide something."""
+        """Score each sentence that is clear on its own, and list those that state a decision."""
         sentences = in_earnest(sentences_of(turns, _MOST_CHARACTERS))
         remarks = {
             sentence.place: sentence._replace(text=remark)
@@ -119,7 +120,7 @@ def _cost(sentence: Sentence, others: Sequence[Sentence]) -> int:
 
 
 def _latest_states(worth: dict[Sentence, float], turns: Sequence[Said]) -> set[Sentence]:
-    """For each speaker, the most telling of their last words on how things stand."""
+    """Pick each speaker's most informative recent sentence about how things are now."""
     best: dict[str, Sentence] = {}
     for sentence in sorted(worth, key=lambda sentence: (worth[sentence], sentence.place)):
         is_late = sentence.turn >= len(turns) - _LATEST_TURNS
