@@ -1,1 +1,1 @@
-"""What happens between memory and an agent's client: capture, recall and set-up."""
+"""Connects the memory to agent clients: capture, recall and set-up."""

@@ -1,4 +1,4 @@
-"""What each call of a client's hook does: what it stores, and what it tells the agent."""
+"""Decides what each hook call stores, and what it tells the agent."""
 
 import logging
 from collections.abc import Iterator
@@ -23,7 +23,10 @@ log = logging.getLogger("pps_sync")
 
 
 class Hook:
-    """One call. Use `answer`, then `note_delivered` once the client has that, then `prepare`."""
+    """Handles one hook call.
+
+    Call `answer`, then `note_delivered` once the client has the answer, then `prepare`.
+    """
 
     def __init__(
         self, store: Store, client: Hooked, call: Call, ns: str, deadline: float | None = None
@@ -35,29 +38,30 @@ class Hook:
         self._turn: dict[str, Any] = {"transcript": call.transcript, "prompt_id": call.prompt_id}
 
     def limit_lock_waits(self) -> None:
-        """Have a process that serves only this call give up on a lock soon, if someone is waiting.
+        """Use a short lock timeout if the user is waiting. Only for a process that serves one call.
 
-        A prompt that is not stored then is taken from the transcript when the reply has ended.
+        A prompt that is not stored as a result is taken from the transcript after the reply.
         """
         call = self._call
         if call.moment not in ("reply", "end") and (call.moment != "prompt" or call.transcript):
             self._store.state.lock_timeout = _LOCK_TIMEOUT
 
     def answer(self) -> str:
-        """Do what the moment asks for, and give what the hook prints."""
+        """Capture and recall as this kind of call requires, and return what the hook prints."""
         call = self._call
         self._capture.notes.note_run(self._client.CLIENT.name)
         if call.moment in ("reply", "end"):
             if call.is_kept:
                 self._store_replies()
             self._follow_memories()
-            return self._client.answer(call, "")  # any context would make the agent go on
+            # Any context here would make the agent continue its turn.
+            return self._client.answer(call, "")
         tellers = {"start": self._start, "prompt": self._prompt, "subagent": self._subagent}
         with self._store.files.hurrying():
             return self._client.answer(call, tellers.get(call.moment, self._action)())
 
     def note_delivered(self) -> None:
-        """Put on record what was told. Only now, so that a call that is lost can be made again."""
+        """Record what was told. This waits for delivery so that a lost call can be repeated."""
         call = self._call
         if call.moment in ("prompt", "end"):
             self._capture.notes.drop_start(call.session)
@@ -68,7 +72,7 @@ class Hook:
             write_table(self._listener)
 
     def prepare(self, *, is_resident: bool) -> None:
-        """Make the newest turns' vectors between prompts, when nobody waits for it."""
+        """Embed the newest turns between prompts, while the user is not waiting."""
         if self._call.moment == "reply" or (is_resident and self._call.moment == "prompt"):
             self._store.meanings.make_newest(_EMBEDDED_BETWEEN_PROMPTS)
 
@@ -92,7 +96,7 @@ class Hook:
 
         source = self._call.cause
         if self._call.is_kept:
-            with _even_if_unsaved():
+            with _tolerating_write_errors():
                 self._capture.session_event("session_start", {"source": source}, **self._where)
         if self._client.CLIENT.briefs_with_prompt or not self._call.takes_context:
             self._capture.notes.defer_start(self._call.session, source)
@@ -109,7 +113,7 @@ class Hook:
 
         call, own_ids, briefing = self._call, [], ""
         if call.is_kept and not call.is_in_transcript_only:
-            with _even_if_unsaved():
+            with _tolerating_write_errors():
                 own_ids = self._capture.prompt(call.text, **self._turn, **self._where)
         deferred = self._capture.notes.deferred_start(call.session)
         if deferred is not None or call.cause:
@@ -129,7 +133,10 @@ class Hook:
         return remedy or with_action(listener, command, call.files)
 
     def _store_replies(self) -> None:
-        """Store what the transcript has. At the end too: no hook follows an interrupted reply."""
+        """Store the transcript's new turns.
+
+        This also runs at the session's end, because no hook fires after an interrupted reply.
+        """
         self._capture.replies(self._call.text, **self._turn, **self._where)
         if self._call.moment == "end":
             self._capture.session_event("session_end", {"reason": self._call.cause}, **self._where)
@@ -137,13 +144,13 @@ class Hook:
     def _follow_memories(self) -> None:
         from pps_sync.agents.memories.following import follow_memories
 
-        with _even_if_unsaved():
+        with _tolerating_write_errors():
             follow_memories(self._store, self._client.CLIENT.name, self._call, self._ns)
 
 
 @contextmanager
-def _even_if_unsaved() -> Iterator[None]:
-    """Go on after a failure to store. A folder that cannot be written to can still be read."""
+def _tolerating_write_errors() -> Iterator[None]:
+    """Log a failure to store and carry on, since recall still works on a read-only folder."""
     try:
         yield
     except (InvalidInput, DeadlineExceeded):

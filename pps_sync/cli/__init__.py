@@ -1,4 +1,4 @@
-"""The `pps` command. Its modules parse, call Memory and format; they decide nothing."""
+"""Implements the `pps` command. Its modules parse arguments, call Memory and print the result."""
 
 from pps_sync.cli.entry import main
 

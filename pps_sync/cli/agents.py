@@ -1,4 +1,4 @@
-"""pps mcp and pps recall."""
+"""Defines `pps mcp` and `pps recall`."""
 
 import signal
 
@@ -37,7 +37,8 @@ def mcp(ns: str, tools: str, without: str | None) -> None:
     from pps_sync.home import Home
     from pps_sync.mcp.server import serve
 
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a thread reading stdin would hold up the exit
+    # Let Ctrl-C kill the process outright, since the thread reading stdin would delay an exit.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     off = Home().settings.mcp_groups_off if without is None else without
     serve(
         folder_path,

@@ -1,4 +1,4 @@
-"""pps anchor: save, search, list, delete and resync."""
+"""Defines `pps anchor`, with save, search, list, delete and resync."""
 
 import click
 

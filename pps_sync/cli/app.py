@@ -1,4 +1,4 @@
-"""Assembles the commands."""
+"""Builds the top-level `pps` command, which imports each subcommand only when it is needed."""
 
 import os
 import sys
@@ -154,14 +154,18 @@ def show_help(context: click.Context, words: tuple[str, ...], lists_all: bool) -
 
 
 def run() -> int:
-    """Run the command line, and give its exit status."""
+    """Run the command line, and return its exit status."""
     # Expanding arguments on Windows would turn `$TOKEN` in a text into its value.
     status = run_reporting(lambda: pps(prog_name="pps", windows_expand_args=False))
     return 1 if status == 2 and _is_meant_as_hook(sys.argv[1:]) else status
 
 
 def _is_meant_as_hook(args: list[str]) -> bool:
-    """Whether 2 would erase a prompt: `hook` follows a bad option, or a client dropped `args`."""
+    """Return whether this failed command was probably run as a client's hook.
+
+    A client erases the user's prompt if a hook exits with 2, so the caller must avoid that status.
+    This happens when a bad option comes before `hook`, or when a client drops the hook's `args`.
+    """
     if not args:
         return "CLAUDE_PROJECT_DIR" in os.environ
     return "hook" in args[:3] and args[0].startswith("-")

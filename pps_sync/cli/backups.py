@@ -1,4 +1,4 @@
-"""pps backup, restore and export."""
+"""Defines `pps backup`, `pps restore` and `pps export`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""pps setup."""
+"""Defines `pps setup`, which connects agent clients to the folder."""
 
 from __future__ import annotations
 
@@ -32,7 +32,8 @@ if TYPE_CHECKING:
 
 _PLANNED = {"create": "Would create", "update": "Would change", "delete": "Would delete"}
 _DONE = {"create": "Created", "update": "Updated", "delete": "Deleted"}
-_APPROVALS = {  # of the clients for which set-up writes no allow rule
+# What to tell the user about tool approval, for clients where set-up writes no allow rule.
+_APPROVALS = {
     "codex": "It asks before a tool removes something, and calls the others without asking you.",
     "opencode": "It calls all our tools without asking you, unless your permissions say otherwise.",
     "cursor": "It asks before it calls a tool, until you allow search, read and remember there.",
@@ -47,17 +48,18 @@ _LEARNING_IS_OFF = "Learning is off, and nothing is sent. `pps setup --learn` tu
 
 @dataclass
 class _Client:
-    """What is to be done for one client, and then what came of it."""
+    """Holds the set-up plan for one client, and afterwards its outcome."""
 
     name: str
     ns: str | None = None
     entries: dict[Path, Json] = field(default_factory=dict)
     edits: list[Edit] = field(default_factory=list)
     has_plugin: bool = False
-    leaves: str | None = None  # another folder, which it is connected to so far
+    leaves: str | None = None  # the other folder that the client is connected to now, if any
     history: Path | None = None
     error: str | None = None
-    written: dict[Path, str | None] = field(default_factory=dict)  # each with its backup
+    # Maps each file that was written to its backup, if one was made.
+    written: dict[Path, str | None] = field(default_factory=dict)
     imported: ImportReport | None = None
 
     @property
@@ -71,9 +73,10 @@ class _Client:
     @property
     def allowance(self) -> str:
         """Say which tools the client may call without approval."""
-        from pps_sync.agents.clients.launch import UNASKED
+        from pps_sync.agents.clients.launch import PREAPPROVED_TOOLS
 
-        allowed = f"It may call {', '.join(UNASKED[:-1])} and {UNASKED[-1]} without asking you."
+        *others, last = PREAPPROVED_TOOLS
+        allowed = f"It may call {', '.join(others)} and {last} without asking you."
         return _APPROVALS.get(self.name, allowed)
 
     @property
@@ -221,7 +224,7 @@ def _plan_removal(clients: list[_Client], machine: Machine) -> None:
 
 
 def _apply(clients: list[_Client]) -> None:
-    """Trouble with one client does not stop the others."""
+    """Write each client's changes. An error with one client does not stop the others."""
     from pps_sync.agents.clients.setup import apply
 
     for one in clients:
@@ -272,7 +275,7 @@ def _import(clients: list[_Client], *, is_quiet: bool) -> None:
                     )
         if not is_quiet:
             say("Indexing for search by meaning. After Ctrl-C, `pps index` does the rest.")
-        memory.index()  # a prompt is answered by meaning, which needs the model and the vectors
+        memory.index()  # hooks search by meaning, so they need the model and the vectors
 
 
 def _offer_learning(*, may_ask: bool) -> None:
@@ -374,7 +377,7 @@ def _show_outcome(clients: list[_Client], *, is_removal: bool) -> None:
 
 
 def _files(one: _Client, *, is_removal: bool) -> list[dict[str, Any]]:
-    """One row for each file. What is true of the client is in each of its rows."""
+    """Return the `--json` rows for a client: one for each file, repeating the client's fields."""
     changes = {edit.path: edit.change for edit in one.edits}
     return [
         {

@@ -1,4 +1,4 @@
-"""What the commands share: opening the folder, common options, and printing."""
+"""Holds what the commands share: opening the folder, common options, and printing."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def choose_folder(folder: Path | None) -> None:
 
 
 def chosen_folder() -> str:
-    """Give the folder that --dir or PPS_DIR names, or an empty string."""
+    """Return the folder that --dir or PPS_DIR names, or an empty string."""
     return str(_chosen_folder or os.environ.get("PPS_DIR", ""))
 
 
@@ -44,7 +44,7 @@ def folder_path() -> Path:
 
 @contextmanager
 def open_memory(*, for_agent: bool = False) -> Iterator[Memory]:
-    """Open the chosen folder. It catches up at the first read, so a write alone is quick."""
+    """Open the chosen folder. Indexing waits for the first read, so a plain write is quick."""
     from pps_sync.cli.progress import ProgressDisplay
     from pps_sync.memory import Memory
 
@@ -56,7 +56,10 @@ def open_memory(*, for_agent: bool = False) -> Iterator[Memory]:
 
 
 def read(op: str, **arguments: object) -> Any:
-    """Run one of the reads in handlers.py, in the resident if there is one. Gives JSON's types."""
+    """Run a read from `handlers.READS`, in the resident if there is one and otherwise here.
+
+    Either way the result consists of plain JSON types.
+    """
     from pps_sync.home.location import chosen_home
     from pps_sync.resident.client import READ_TIMEOUT, ask
 
@@ -79,13 +82,17 @@ def residing(
     vectors: bool = True,
     on_change: Callable[[list[str]], None] | None = None,
 ) -> Iterator[Host]:
-    """Keep the chosen folder watched, by this process or the resident, while a command stays."""
+    """Keep the chosen folder watched while a long-running command runs.
+
+    This process does the watching unless another is already the resident.
+    """
     from pps_sync.cli.handlers import HANDLERS
     from pps_sync.cli.progress import ProgressDisplay
     from pps_sync.home import Home
     from pps_sync.resident.host import Host
 
-    _ = Home().settings  # a fault in them ends the command now; later ones are only reported
+    # Invalid settings stop the command now. Once it is running, they are only reported.
+    _ = Home().settings
     with (
         ProgressDisplay() as progress,
         Host(
@@ -101,12 +108,15 @@ def residing(
 
 
 def catch_stop_signals() -> list[int]:
-    """A list that gains the first Ctrl-C or SIGTERM, so that a command can stop in good order."""
+    """Catch Ctrl-C and SIGTERM, and return a list to which the signal's number will be added.
+
+    A command polls the list so that it can shut down cleanly.
+    """
     signals: list[int] = []
 
     def on_signal(number: int, _: object) -> None:
         signals.append(number)
-        signal.signal(number, signal.SIG_DFL)  # a second one ends it at once
+        signal.signal(number, signal.SIG_DFL)  # a second signal ends the process at once
 
     signal.signal(signal.SIGINT, on_signal)
     signal.signal(signal.SIGTERM, on_signal)
@@ -114,7 +124,7 @@ def catch_stop_signals() -> list[int]:
 
 
 def text_or_stdin(text: str) -> str:
-    """The argument, or for "-" what is piped in, whatever the locale says its encoding is."""
+    """Return the argument, or stdin if it is "-". The encoding is detected, ignoring the locale."""
     from pps_sync.formats.text import decode_text
 
     if text == "-":
@@ -127,7 +137,7 @@ def text_or_stdin(text: str) -> str:
 
 
 def say(text: str = "", *, bold: bool = False, dim: bool = False) -> None:
-    """Print for people. Text from a memory never gets to control the terminal."""
+    """Print a line for people, replacing control characters so stored text cannot run escapes."""
     text = CONTROL_CHARACTER.sub("\ufffd", text)
     if (bold or dim) and sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
         text = click.style(text, bold=bold or None, dim=dim or None)
@@ -149,7 +159,7 @@ def print_result(value: object, text: str, as_json: bool) -> None:
 
 
 def print_json_array(values: Iterable[object]) -> None:
-    """One value a line, so that a million of them need no memory."""
+    """Print a JSON array with one value on each line, without holding it all in memory."""
     import msgspec
 
     opening = "["
@@ -171,7 +181,7 @@ def local_time(t: int | None) -> str:
 
 
 def note_time(t: int | None, is_zoneless: bool = False) -> str:
-    """A note's day, or its time without a zone, shows as it was typed in any time zone."""
+    """Format a note's time. A date, or a time without a zone, is shown as it was typed."""
     from pps_sync.formats.times import DAY_MS, iso
 
     if t is None or (t % DAY_MS and not is_zoneless):

@@ -1,4 +1,4 @@
-"""pps conflicts, with diff, resolve and separate."""
+"""Defines `pps conflicts`, with diff, resolve and separate."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from pps_sync.layers.notes.conflicts import Conflict, Conflicts, Resolution
     from pps_sync.layers.notes.merge import Hunk, Preview
 
-_LINES_SHOWN = 20  # of one hunk, after it was merged
+_LINES_SHOWN = 20  # for each side of a hunk that was merged
 
 
 @click.group(invoke_without_command=True)
@@ -141,7 +141,10 @@ def _choice(given: str) -> tuple[int, int | str]:
 
 
 def _ask(layer: Conflicts, conflict: Conflict) -> Resolution | None:
-    """Show the result until it is accepted. None if the notes turn out to be different ones."""
+    """Preview the merge and ask the user what to do, until they decide.
+
+    Return None if they say that the files are different notes.
+    """
     from pps_sync.layers.notes.conflicts import Resolution
 
     _show(conflict)

@@ -1,4 +1,4 @@
-"""pps crystal add, show, list and delete."""
+"""Defines `pps crystal`, with add, show, list and delete."""
 
 import click
 

@@ -1,4 +1,4 @@
-"""pps entity: create, list, show, scene and journal."""
+"""Defines `pps entity`, with create, list, show, scene and journal."""
 
 import click
 

@@ -1,4 +1,7 @@
-"""Where `pps` starts. A hook's call skips click, whose import takes longer than its answer."""
+"""Provides the entry point of `pps`.
+
+Hook calls bypass click, because importing it takes longer than answering the hook.
+"""
 
 import os
 import sys
@@ -8,9 +11,10 @@ _HOOK_OPTIONS = ("--client", "--ns", "--home")
 
 def main() -> None:
     if os.name == "posix" and sys.getfilesystemencoding() != "utf-8" and not sys.flags.utf8_mode:
-        # Synced names are UTF-8 whatever this device's locale says.
+        # File names in the folder are UTF-8 whatever the locale is, so restart in UTF-8 mode.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", "-m", "pps_sync", *sys.argv[1:]])
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # one thread starts sooner than many
+    # OpenBLAS loads faster with one thread than with many.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if (options := _hook_options(sys.argv[1:])) is None:
         from pps_sync.cli import app
 
@@ -21,7 +25,7 @@ def main() -> None:
 
 
 def _hook_options(words: list[str]) -> dict[str, str] | None:
-    """Read a hook's command as `pps setup` writes it. Any other command line gives None."""
+    """Parse a hook's command line as `pps setup` writes it. Return None for any other."""
     options = {}
     if len(words) > 2 and words[0] == "--dir":
         options["folder"], words = words[1], words[2:]

@@ -1,4 +1,4 @@
-"""pps forget."""
+"""Defines `pps forget`."""
 
 import sys
 from typing import TYPE_CHECKING

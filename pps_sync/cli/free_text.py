@@ -1,4 +1,4 @@
-"""Commands whose arguments are text as people type it."""
+"""Provides click command classes for arguments that are free text."""
 
 import os
 from collections.abc import Iterator
@@ -7,17 +7,20 @@ import click
 
 
 class TextCommand(click.Command):
-    """Reads arguments that the locale could not decode as UTF-8."""
+    """Decodes any argument that the locale could not, by detecting its encoding."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         return super().parse_args(ctx, [_readable(word) for word in args])
 
 
 class FreeTextCommand(TextCommand):
-    """Only an exact option is one. click would find -h in "- check the hatch"."""
+    """Treats a word as an option only if it matches one exactly, and all else as text.
+
+    click alone would find the option -h in "- check the hatch".
+    """
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if ctx.resilient_parsing:  # completing
+        if ctx.resilient_parsing:  # during tab completion
             return super().parse_args(ctx, args)
         takes_value = {
             name: not option.is_flag

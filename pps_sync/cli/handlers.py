@@ -1,4 +1,4 @@
-"""The requests that a resident serves: the reads that need the model, hooks, and MCP tools."""
+"""Handles the requests that the resident serves: reads that need the model, hooks and MCP tools."""
 
 from __future__ import annotations
 
@@ -34,9 +34,11 @@ def _serve_read(memory: Memory, request: Request) -> Response:
 
     from pps_sync.resident.server import Response
 
-    memory.look_again()  # the watcher may not have heard of a change yet
+    memory.look_again()  # the watcher may not have noticed a recent change yet
     found = READS[request.op](memory, **request.arguments)
-    if memory.is_partial or memory.is_away:  # the resident warns only once, and the caller must too
+    # The resident logs its warning about this only once. Refusing makes the caller run the read
+    # itself, and so show the warning.
+    if memory.is_partial or memory.is_away:
         raise Refused("it does not see the whole folder")
     return Response(msgspec.to_builtins(found))
 

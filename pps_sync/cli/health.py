@@ -1,4 +1,4 @@
-"""pps devices and pps doctor."""
+"""Defines `pps devices` and `pps doctor`."""
 
 from __future__ import annotations
 
@@ -103,7 +103,7 @@ def doctor(
 
 
 def _purge_secrets(*, asks: bool) -> None:
-    """Purge the records that hold each secret. Notes that a person may have written are left."""
+    """Purge the events and facts that hold each stored secret. People's notes are not changed."""
     purged: set[str] = set()
     with open_memory() as memory:
         for secret in memory.stored_secrets():
@@ -114,7 +114,7 @@ def _purge_secrets(*, asks: bool) -> None:
             forget = partial(memory.forget, purge=True, confirm=confirm)
             if secret.is_distinctive:
                 results = [forget(text=secret.value)]
-            else:  # a plain word, which other records may hold in its ordinary sense
+            else:  # The secret is an ordinary word that other records may use, so purge only by id.
                 results = [forget(id) for id in dict.fromkeys(one.id for one in logged)]
             purged.update(id for done in results if not done.dry_run for id in done.ids)
     advice = " Change each secret where it is used: backups may still hold it." * bool(purged)
@@ -122,7 +122,7 @@ def _purge_secrets(*, asks: bool) -> None:
 
 
 def _confirm_purge(first: Occurrence, plan: Forgotten) -> bool:
-    """Show a plan by ids and paths alone, since its texts hold the secret."""
+    """Ask whether to run a purge. Only ids and paths are shown, since the texts hold the secret."""
     lines = [f"A secret is in {first.path}, line {first.line}. `pps show ID` shows a record."]
     lines += [f"  would purge {record.id} ({record.kind})" for record in plan.records]
     lines += [f"  would change {cut.path}" for cut in plan.cuts]

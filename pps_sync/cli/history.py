@@ -1,4 +1,4 @@
-"""pps history."""
+"""Defines `pps history`."""
 
 from __future__ import annotations
 
@@ -84,7 +84,7 @@ def _version(version: Version, before: Version | None) -> str:
 
 
 def _change(version: Version, before: Version | None) -> str:
-    """The first line that came, or else went: times and sizes alone tell no versions apart."""
+    """Return the first line that a version added, or else removed, to tell it from the others."""
     if before is None:
         return ""
     for sign, one, other in (("+", version, before), ("-", before, version)):

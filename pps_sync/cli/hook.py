@@ -1,4 +1,4 @@
-"""pps hook."""
+"""Defines `pps hook`."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from pps_sync.errors import PpsError
 
 
 class _NeverBlocking(click.Command):
-    """To a client, exit status 2 means "erase the prompt", so usage errors exit with 1."""
+    """Exits with 1 on a usage error, because a client erases the prompt if a hook exits with 2."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         try:

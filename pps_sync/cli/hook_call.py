@@ -25,7 +25,7 @@ _PATH_VARIABLES = {
     "codex": ("CODEX_HOME",),
     "opencode": ("OPENCODE_DB", "XDG_DATA_HOME", "XDG_CONFIG_HOME"),
 }
-# Those that say more of the call itself. They are passed on with its JSON.
+# The variables that describe the call itself. They are sent along with its JSON.
 _CALL_VARIABLES = (
     "CLAUDE_CODE_SESSION_ID",
     "CLAUDE_CODE_ENTRYPOINT",
@@ -37,8 +37,11 @@ _TIMEOUT = 3.0  # seconds for the resident's reply
 def run_hook(
     client: str = "claude-code", ns: str = "personal", home: str = "", folder: str = ""
 ) -> int:
-    """Answer the call on stdin, and give the exit status. It is never 2, which blocks a prompt."""
-    if os.environ.get("PPS_INTERNAL") == "1":  # the client is our own writer
+    """Answer the hook call on stdin, and return the exit status.
+
+    The status is never 2, which would make the client block the prompt.
+    """
+    if os.environ.get("PPS_INTERNAL") == "1":  # we started this client ourselves, as the LLM writer
         return 0
     home, folder = home or chosen_home(), folder or os.environ.get("PPS_DIR", "")
     given = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read()
@@ -80,7 +83,7 @@ def serve_hook(memory: Memory, request: Request) -> Response:
         raise Refused("it would look for the client's files in another place")
     if (call := _read_call(arguments, request.cwd)) is None:
         return Response("")
-    memory.look_again()  # the watcher may not have heard of a change yet
+    memory.look_again()  # the watcher may not have noticed a recent change yet
     hook = memory.hook(arguments["client"], call, arguments["ns"], deadline=request.deadline)
     return Response(hook.answer(), hook.note_delivered, lambda: hook.prepare(is_resident=True))
 
@@ -106,7 +109,8 @@ def _read_call(arguments: dict[str, Any], cwd: str = "") -> Call | None:
 
     client = hooked(arguments["client"])
     try:
-        fields = json.loads(arguments["input"].lstrip("\ufeff"))  # Cursor may send two marks
+        # Cursor may send two byte order marks.
+        fields = json.loads(arguments["input"].lstrip("\ufeff"))
     except (ValueError, RecursionError):
         fields = None
     if not isinstance(fields, dict):

@@ -1,4 +1,4 @@
-"""pps import."""
+"""Defines `pps import`."""
 
 from __future__ import annotations
 

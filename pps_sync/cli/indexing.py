@@ -1,4 +1,4 @@
-"""pps index, rebuild and watch."""
+"""Defines `pps index`, `pps rebuild` and `pps watch`."""
 
 from __future__ import annotations
 
@@ -71,7 +71,7 @@ def watch(poll: bool, no_vectors: bool, log_file: Path | None) -> None:
     if log_file:
         from pps_sync.home.service.log_file import LogFile
 
-        # Never put back, so that the error which ends the command is logged too.
+        # stderr is never restored, so that an error which ends the command is logged too.
         sys.stderr = LogFile(log_file, outside=folder_path())
     signals = catch_stop_signals()
 

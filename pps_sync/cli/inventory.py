@@ -1,4 +1,4 @@
-"""pps inventory and pps space."""
+"""Defines `pps inventory` and `pps space`."""
 
 import json
 from typing import TYPE_CHECKING, Any

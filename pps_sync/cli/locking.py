@@ -1,4 +1,4 @@
-"""pps lock acquire, release, status and run."""
+"""Defines `pps lock`, with acquire, release, status and run."""
 
 from __future__ import annotations
 
@@ -105,7 +105,7 @@ def run(ns: str, command: tuple[str, ...], context: str, wait: float) -> None:
 
     Signals go on to the command, and its exit status comes back.
     """
-    # Only the program's name is synced, since its arguments may hold secrets.
+    # The context goes into a synced file, so leave out the arguments, which may hold secrets.
     context = context or os.path.basename(command[0])
     with open_memory() as memory, memory.locks.hold(ns, context, wait):
         exit_status = _run_to_its_end(command)
@@ -132,7 +132,7 @@ def _run_to_its_end(command: tuple[str, ...]) -> int:
             child.send_signal(number)
 
     for name in _PASSED_ON:
-        # What nohup ignores stays ignored, for the command too.
+        # A signal that is ignored already, as under nohup, stays ignored for the child too.
         if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, pass_on)
     try:
@@ -147,7 +147,7 @@ def _run_to_its_end(command: tuple[str, ...]) -> int:
 
 
 def _shares_the_keyboard() -> bool:
-    """Whether the terminal has already sent Ctrl-C to the command itself."""
+    """Return whether the child gets Ctrl-C straight from the terminal, and so needs no relay."""
     if sys.platform == "win32":
         return True
     with suppress(OSError):

@@ -1,4 +1,4 @@
-"""pps log add and pps log show."""
+"""Defines `pps log`, with add, show and recover."""
 
 import click
 
@@ -17,7 +17,8 @@ from pps_sync.cli.common import (
 from pps_sync.cli.free_text import FreeTextCommand
 
 _SHOWN_TO_PEOPLE = 20
-_SAYS_WHAT = ("event_type", "job", "output", "target")  # of events that have no text
+# The fields to show for an event that has no text.
+_SAYS_WHAT = ("event_type", "job", "output", "target")
 
 
 @click.group()

@@ -1,4 +1,4 @@
-"""pps note: read, write, append and delete."""
+"""Defines `pps note`, with read, write, append and delete."""
 
 import click
 

@@ -1,4 +1,4 @@
-"""Shows long work on stderr: a bar on a terminal, an occasional line elsewhere."""
+"""Shows the progress of long work on stderr: a bar on a terminal, else an occasional line."""
 
 import sys
 import time

@@ -1,4 +1,4 @@
-"""pps reflect and pps facts."""
+"""Defines `pps reflect` and `pps facts`."""
 
 from __future__ import annotations
 

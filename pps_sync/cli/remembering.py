@@ -1,4 +1,4 @@
-"""pps remember, pps lessons, pps remembered and pps told."""
+"""Defines `pps remember`, `pps lessons`, `pps remembered` and `pps told`."""
 
 from typing import TYPE_CHECKING
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from pps_sync.layers.lessons.lesson import Lesson
     from pps_sync.layers.lessons.remembered import Kept
 
-_SHOWN = 100  # characters of what was replaced
+_SHOWN = 100  # how many characters of a quote or a replaced text are shown
 _LAST_TOLD = 10
 
 
@@ -59,7 +59,8 @@ def remember(
 def lessons(project: str | None, everywhere: bool, markdown: bool, ns: str, as_json: bool) -> None:
     """List the lessons that stand, with their evidence and what they replaced."""
     with open_memory(for_agent=markdown) as memory:
-        if markdown:  # for one repository's file, so nothing of other projects and nothing private
+        # This goes into one repository's file, so leave out other projects and private lessons.
+        if markdown:
             project = project or (None if everywhere else memory.projects.at("."))
             text = memory.lessons.markdown(
                 project=project, everywhere=everywhere or not project, ns=ns

@@ -22,7 +22,9 @@ class _Warnings(logging.Handler):
 
 
 def run_reporting(command: Callable[[], object]) -> int:
-    """Run a command with its log on stderr, report its failure, and give the exit status."""
+    """Run a command with warnings logged to stderr, report any error, and return the exit
+    status.
+    """
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # whatever the locale, JSON is UTF-8
             stream.reconfigure(encoding="utf-8", errors="replace")

@@ -1,4 +1,4 @@
-"""pps search, related, show and links."""
+"""Defines `pps search`, `pps related`, `pps show` and `pps links`."""
 
 from __future__ import annotations
 
@@ -117,7 +117,8 @@ def _print_hits(hits: list[dict[str, Any]], query: str, as_json: bool) -> None:
     if as_json:
         print_json(hits)
         return
-    for fields in hits:  # importing Hit itself would take longer than the search
+    # Stand in for Hit with a namespace, because importing it takes longer than the search.
+    for fields in hits:
         hit = cast("Hit", SimpleNamespace(**{"explain": None} | fields))
         _heading(hit)
         excerpt = _excerpt(_below_heading(hit), query)
@@ -131,14 +132,14 @@ def _print_hits(hits: list[dict[str, Any]], query: str, as_json: bool) -> None:
 
 
 def _below_heading(hit: Hit) -> str:
-    """Its excerpt, without a heading that the title has just shown."""
+    """Return a hit's excerpt, without its first line if that is a heading which the title shows."""
     first, _, rest = hit.excerpt.partition("\n")
     is_shown = first.startswith("#") and hit.title.endswith(first.strip("# "))
     return rest if is_shown and rest.strip() else hit.excerpt
 
 
 def _excerpt(text: str, query: str, width: int = 280) -> str:
-    """The stretch that holds most of the query's words."""
+    """Return the `width` characters of `text` that contain the most words of the query."""
     from pps_sync.formats.machine_text import RULE_LINE
 
     text = " ".join(RULE_LINE.sub("", text).split())

@@ -1,4 +1,4 @@
-"""pps service: the watcher, run from login on."""
+"""Defines `pps service`, which runs the watcher in the background from login."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def _chosen() -> Service:
-    """By the paths alone: the folder may be gone."""
+    """Return the chosen folder's service without opening the folder, which may no longer exist."""
     from pps_sync.home import Home
     from pps_sync.home.service import Service
 

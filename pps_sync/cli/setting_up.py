@@ -1,4 +1,4 @@
-"""pps init and pps config."""
+"""Defines `pps init`, `pps config` and `pps completion`."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""pps sql."""
+"""Defines `pps sql`."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""pps status, and the summary with which `pps setup` ends."""
+"""Defines `pps status`, and the summary with which `pps setup` ends."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Rows = dict[str, list[str]]  # the lines under each label; a label with none is left out
 
 _PROJECTS_SHOWN, _LESSONS_SHOWN, _PROBLEMS_SHOWN, _REASONS_SHOWN = 5, 3, 20, 6
-_STATES = {  # of a client; any other is a fault
+_STATES = {  # how to show a client's state; any other state is a fault
     "connected": "connected",
     "set up": "set up",
     "not connected": "not connected; see `pps setup {}`",

@@ -1,4 +1,4 @@
-"""pps summary: storing and reading summaries of turns."""
+"""Defines `pps summary`, which stores and reads summaries of turns."""
 
 import click
 

@@ -1,4 +1,4 @@
-"""pps texture: the graph of facts."""
+"""Defines `pps texture`, which adds to and explores the graph of facts."""
 
 from __future__ import annotations
 
@@ -162,7 +162,8 @@ def _show(facts: list[Fact], as_json: bool) -> None:
             "  ".join(filter(None, [local_time(fact.t), fact.kind, fact.id, hops, sources])),
             dim=True,
         )
-        if fact.kind == "triplet":  # its text may be a sentence that states several
+        # Show the triplet itself, since its sentence may state several facts.
+        if fact.kind == "triplet":
             say(f"  {fact.subject} {fact.predicate} {fact.object}", bold=True)
         say(f"  {fact.text}")
         if later := fact.superseded_by:

@@ -1,4 +1,4 @@
-"""pps turns: reading conversations."""
+"""Defines `pps turns`, which reads conversations."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from pps_sync.formats.summaries import Summary
     from pps_sync.layers.turns.turns import Turn, TurnHit, TurnPage
 
-_SHOWN_WHOLE = 1_000  # characters of a hit
+_SHOWN_WHOLE = 1_000  # a hit of this many characters or more is cut to the part that matched
 
 
 def print_turns(found: Sequence[Turn], as_json: bool = False) -> None:

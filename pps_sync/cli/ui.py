@@ -1,4 +1,4 @@
-"""pps ui."""
+"""Defines `pps ui`."""
 
 import sys
 import threading
@@ -37,7 +37,7 @@ def ui(port: int, no_open: bool, no_vectors: bool, as_json: bool) -> None:
         serving(memory, port, is_indexed.is_set) as address,
         ExitStack() as until_the_end,
     ):
-        # One line either way, so that a script can read it while we run on.
+        # Print a single line even as JSON, so that a script can read it while the server runs.
         say(json.dumps(address._asdict()) if as_json else address.url)
         sys.stdout.flush()
         print(f"Showing {memory.folder}; Ctrl-C stops it.", file=sys.stderr, flush=True)

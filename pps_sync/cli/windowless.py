@@ -1,4 +1,7 @@
-"""What the Windows task runs. A task can set no variables, so they come in its one argument."""
+"""Starts `pps` from the Windows scheduled task.
+
+A task cannot set environment variables, so they arrive with the arguments as one JSON argument.
+"""
 
 import json
 import os

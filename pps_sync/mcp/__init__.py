@@ -1,1 +1,1 @@
-"""The MCP server. Its tools parse, call Memory and format; they decide nothing."""
+"""Implements the MCP server. Its tools parse arguments, call Memory and format the result."""

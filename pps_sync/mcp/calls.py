@@ -1,4 +1,4 @@
-"""One call of a tool, in the process that holds the memory."""
+"""Runs one MCP tool call against an open Memory."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from pps_sync.memory import Memory
 
 _PARTIAL = "This answer is partial: the memory is still being indexed. Ask again in a moment."
-# These store nothing that was said, so they also work in an excluded project.
+# These tools only remove things, so they are allowed even in an excluded project.
 _ONLY_REMOVE = (
     "forget",
     "anchor_delete",
@@ -26,7 +26,7 @@ _BY_PATH = ("learn_codebase_intelligence", "contribute_insights")  # their `path
 
 
 def call_tool(memory: "Memory", call: dict[str, Any]) -> tuple[list[str], bool]:
-    """The answer and any caveat, as texts for the model, and whether it is an error."""
+    """Run a tool, and return the texts for the model and whether the call failed."""
     tool = load_tools(core=call["core"])[call["name"]]
     context = Context(memory, call["ns"], call["directory"])
     try:

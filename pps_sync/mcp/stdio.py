@@ -35,7 +35,11 @@ class _Rejected(Exception):
 
 
 class Server:
-    """`tools` is the list as MCP gives it. `call` gives texts, and whether they are an error."""
+    """Serves tools to one MCP client over stdin and stdout.
+
+    `tools` is the result of `tools/list`. `call` runs a tool, and returns its texts and whether it
+    failed.
+    """
 
     def __init__(
         self,
@@ -99,7 +103,9 @@ class Server:
             self._free_calls.release()
 
     def _reply(self, request: Any) -> Json | None:
-        """Give None for a request that was cancelled. Work that has begun is finished."""
+        """Return the reply to a request, or None if it was cancelled. Started work still
+        finishes.
+        """
         if not _is_well_formed(request):
             rejected = _Rejected(_INVALID_REQUEST, "Send an object, with a string or whole id")
             return {"error": rejected.error}
@@ -184,7 +190,10 @@ def _is_well_formed(message: object) -> bool:
 
 
 def _claim_stdio() -> tuple[BinaryIO, BinaryIO]:
-    """The client's two pipes, out of reach of a stray `print` and of child processes."""
+    """Take over stdin and stdout as private streams, and return them.
+
+    A stray `print` or a child process then writes to stderr, and cannot corrupt the protocol.
+    """
     reading, writing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     with open(os.devnull, "rb") as nothing:
         os.dup2(nothing.fileno(), 0)

@@ -1,4 +1,4 @@
-"""Turns a plain function into a tool: its signature is the schema, its docstring the text."""
+"""Turns a function into an MCP tool, with its signature as schema and docstring as description."""
 
 import inspect
 from collections.abc import Callable, Sequence
@@ -22,11 +22,12 @@ Offset = Annotated[int, Meta(ge=0, le=10**9)]
 MAX_ROWS = 50
 _PAGE_CHARACTERS = 40_000
 _RESULT_CHARACTERS = 60_000  # clients refuse a result much over 25,000 tokens
-_IGNORED = ("token",)  # PPS's; a stdio server has only its own client
+# PPS's clients send an access token. A stdio server has only one client and needs none.
+_IGNORED = ("token",)
 
 
 class Context(NamedTuple):
-    """Every tool's first parameter. No tool may read or write outside `ns`."""
+    """Tells a tool where it runs, as its first argument. No tool may read or write outside `ns`."""
 
     memory: "Memory"
     ns: str
@@ -77,14 +78,15 @@ class Tool:
 
 
 def tool(*, read_only: bool = False, destructive: bool = False) -> Callable[[Function], Tool]:
-    """The function returns text, or anything that msgspec can encode as JSON."""
+    """Make a tool of a function that returns text, or anything msgspec can encode as JSON."""
     return lambda function: Tool(function, read_only=read_only, destructive=destructive)
 
 
 def page(
     key: str, rows: Sequence[object], offset: int = 0, *, total: int | None = None
 ) -> dict[str, Any]:
-    """As many of `rows[offset:]` as fit one answer, under `key`, with PPS's paging fields.
+    """Return as many of `rows[offset:]` as fit in one result, under `key`, with PPS's paging
+    fields.
 
     Given `total`, `rows` already starts at `offset`.
     """
@@ -110,7 +112,7 @@ def page_ahead(
     limit: int,
     offset: int,
 ) -> dict[str, Any]:
-    """A page of `limit` results. It fetches one more, to know of more without counting it all."""
+    """Return a page of results, fetching one extra to learn whether there are more."""
     end = offset + min(limit, MAX_ROWS)
     found = fetch(min(end + 1, _MOST_RESULTS))
     result = page(key, [row(one) for one in found[offset:end]], offset, total=len(found))
@@ -120,7 +122,9 @@ def page_ahead(
 
 
 def _short(schema: dict[str, Any]) -> dict[str, Any]:
-    """Every word of a schema costs the agent context, so nulls and far bounds are left out."""
+    """Shorten an argument's schema by dropping nulls and integer bounds, to save the agent
+    tokens.
+    """
     options = [option for option in schema.get("anyOf", ()) if option != {"type": "null"}]
     if len(options) == 1:
         schema = options[0] | {key: value for key, value in schema.items() if key != "anyOf"}

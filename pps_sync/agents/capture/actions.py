@@ -1,4 +1,4 @@
-"""The text of an action: short, without file contents, and without this machine's paths."""
+"""Writes an action's text: short, without file contents, and without this machine's paths."""
 
 import os
 import re
@@ -24,10 +24,14 @@ _WRITTEN = re.compile(
 
 
 def describe(action: Action, root: str, file: str | None, conceal: Callable[[str], str]) -> Event:
-    """An action's own fields. `file` is an edited file's path in the repository at `root`."""
+    """Return the `text`, `tool` and related fields of an action's event.
+
+    `file` is an edited file's path within the repository at `root`. `conceal` masks secrets.
+    """
 
     def shown(text: str) -> str:
-        return _without_places(conceal(text), root)  # before any cut, which could halve a secret
+        # Mask before shortening, since half a secret would no longer be recognised.
+        return _without_local_paths(conceal(text), root)
 
     fields: Event = {"tool": action.tool}
     if action.tool == "edit":
@@ -52,7 +56,7 @@ def masked_command(text: str, passwords: Passwords) -> str:
 
 
 def _without_contents(command: str) -> str:
-    """Leave out what a command writes to a file. Of a commit's message, the subject stays."""
+    """Remove the text that a command writes to a file. Keep only a commit message's subject."""
 
     def shorten(heredoc: re.Match[str]) -> str:
         before = command[max(0, heredoc.start() - 200) : heredoc.start()]
@@ -62,7 +66,7 @@ def _without_contents(command: str) -> str:
     return _WRITTEN.sub(r"\1 …", _HEREDOC.sub(shorten, command)).strip()
 
 
-def _without_places(text: str, root: str) -> str:
+def _without_local_paths(text: str, root: str) -> str:
     for place, inside, itself in ((root, "", "."), (os.path.expanduser("~"), "~/", "~")):
         if len(place) > 3 and place in text:
             start = rf"(?<![\w.-]){re.escape(place)}"
@@ -75,7 +79,8 @@ def _error(action: Action, output: str) -> list[str]:
     if action.tool == "command":
         return error_lines(action.subject, output)
     lines = [*dict.fromkeys(filter(None, map(str.strip, output.splitlines())))]
-    return lines[: 1 if action.tool == "edit" else _FIRST_LINES]  # an editor then quotes the file
+    # An edit's error goes on to quote the file, so only its first line is kept.
+    return lines[: 1 if action.tool == "edit" else _FIRST_LINES]
 
 
 def _cut(text: str, most: int) -> str:

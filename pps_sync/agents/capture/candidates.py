@@ -24,20 +24,21 @@ from pps_sync.formats.privacy import Passwords
 class Candidate(NamedTuple):
     record: Named | Action
     place: Place
-    ids_in: Callable[[str], list[str]]  # gives `ids` for any namespace
-    ids: list[str]  # its own, then each under which it may have been stored
-    outlines: dict[str, Said]  # those of `ids` that hash an outline, each with what was outlined
+    ids_in: Callable[[str], list[str]]  # returns the record's ids in a given namespace
+    ids: list[str]  # the id to store it under, then every other id that it may already have
+    # Maps each id that hashes an outline to the turn that the outline was made from.
+    outlines: dict[str, Said]
 
 
 def candidates_in(
     transcript: Transcript, places: list[Place], ns: str, relatives: set[str], namer: Namer
 ) -> Iterator[Candidate]:
-    """Give each record that is worth storing, with its place and its ids."""
+    """Yield each record that is worth storing, with its project and its possible ids."""
     turns = namer.name([r for r in transcript.records if isinstance(r, Said)])
     client, named = transcript.client, iter(turns)
     names_its_copies = any(turn.said.copied_from for turn in turns)
     joined = _joined_replies(turns) if client.joins_replies else {}
-    edited: set[str] = set()  # since the person last spoke
+    edited: set[str] = set()  # the files edited since the last prompt
     outlined: Counter[tuple[str, str]] = Counter()
     for record, place in zip(transcript.records, places, strict=True):
         if isinstance(record, Action):
@@ -61,7 +62,11 @@ def candidates_in(
 def _action_keys(
     action: Action, outlined: Counter[tuple[str, str]], passwords: Passwords
 ) -> list[tuple[str, ...]]:
-    """Give an action's own key, then any other. Without a call's id, it is named as a turn is."""
+    """Return the keys from which an action's ids are made, the preferred one first.
+
+    An action without a call id has a key by its words and one by its outline, as a turn does. The
+    outline is preferred if the command contains a secret.
+    """
     if action.has_call_id:
         return [action.key]
     key = outline_key(action.tool, action.subject)
@@ -77,11 +82,15 @@ def _action_ids(client: Client, keys: Sequence[tuple[str, ...]], ns: str) -> lis
 def _turn_candidate(
     client: Client, ns: str, sessions: list[str], readings: list[Named], place: Place
 ) -> Candidate:
-    """`readings` are the turn, then its former reading and the joined reply that it is part of."""
+    """Build a turn's candidate, with the ids of every way in which it may have been stored.
+
+    `readings` holds the turn, then any former reading of it and any joined reply it is part of.
+    """
     turn = readings[0]
     names = [turn.name]
     for one in filter(None, [turn, turn.former]):
-        if one.name == one.by_outline:  # a spare name, in case another turn has taken this one
+        # a fallback name, in case another turn with the same outline has taken this one
+        if one.name == one.by_outline:
             names.append((f"{one.by_words[0]} masked", words_of(one.masked), one.name[2]))
     for one in readings:
         names += filter(None, (one.by_words, one.by_outline, one.as_first_read))
@@ -93,7 +102,10 @@ def _turn_candidate(
 
 
 def _joined_replies(turns: list[Named]) -> dict[Name, list[Named]]:
-    """For each reply that is one of several to a prompt, give them all as one turn."""
+    """Map each of several consecutive replies to a single turn that joins them all.
+
+    Some clients give their hook the replies as one text, so they may be stored that way.
+    """
     joined: dict[Name, list[Named]] = {}
     for role, run in groupby(turns, lambda turn: turn.said.role):
         if role == "assistant" and len(parts := list(run)) > 1:

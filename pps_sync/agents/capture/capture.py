@@ -1,6 +1,7 @@
 """Stores a conversation as it happens, each message once.
 
-The transcript is written late, so it may or may not hold the message that a hook is told of.
+Clients write their transcripts late, so one may or may not yet hold the message that a hook call
+reports.
 """
 
 import logging
@@ -34,11 +35,13 @@ log = logging.getLogger("pps_sync")
 
 
 class Capture:
-    """Stores what a hook is told of.
+    """Stores the prompts, replies and session events that hook calls report.
 
-    Each method's `cwd` is the client's directory, which serves until the transcript says where the
-    conversation began. After `deadline`, a `time.time()`, nothing more is stored: the caller has
-    stored it by then, and a prompt stored again would look as if it had been typed twice.
+    Each method's `cwd` is the client's directory, which is used until the transcript says where the
+    conversation began.
+
+    Nothing is stored after `deadline`, a `time.time()` value. By then the calling process has
+    stopped waiting and stores the prompt itself, and a second copy would look as if typed twice.
     """
 
     def __init__(self, store: Store, deadline: float | None = None) -> None:
@@ -48,9 +51,9 @@ class Capture:
     def project(
         self, directory: Path | str, *, session: str = "", ns: str = "personal"
     ) -> str | None:
-        """Give the project that a directory lies in.
+        """Return the project that a directory belongs to.
 
-        Outside a repository, a `session` that has stored turns stays where its last one was.
+        Outside a repository, a `session` that has stored turns keeps the project of its last turn.
         """
         place = Places(self._store).of(self._absolute(directory))
         if place.is_repository or not session:
@@ -59,7 +62,7 @@ class Capture:
         return (project_of(last, last.original) if last else None) or place.project
 
     def is_excluded(self, directory: Path | str) -> bool:
-        """Whether the setting `capture_exclude` keeps what is said in a directory out."""
+        """Return whether conversations in a directory are excluded from capture."""
         return Places(self._store).is_excluded(self._absolute(directory))
 
     def prompt(
@@ -73,10 +76,11 @@ class Capture:
         cwd: Path | str = "",
         client: str = DEFAULT,
     ) -> list[str]:
-        """Store a prompt. Gives the ids of every time it was typed in the session, this last.
+        """Store a prompt, and return the ids of all its occurrences in the session, this one last.
 
-        Gives none, and stores nothing, if the person typed none of it or the project is excluded.
-        A prompt that a program may have sent is left to `replies`, as only the transcript tells.
+        Nothing is stored or returned if the user typed none of it or the project is excluded. A
+        prompt that a program may have sent is left to `replies`, since only the transcript shows
+        who sent it.
         """
         recorder = Recorder(self._store, check_namespace(ns))
         said = hooked(client).read_prompt(scrub(text), scrub(session), prompt_id)
@@ -107,7 +111,9 @@ class Capture:
         cwd: Path | str = "",
         client: str = DEFAULT,
     ) -> list[Event]:
-        """Store the last reply and whatever else of the transcript is new; gives what was added."""
+        """Store the last reply and all else that is new in the transcript. Return the added
+        events.
+        """
         recorder = Recorder(self._store, check_namespace(ns))
         said = Said(scrub(session), "assistant", scrub(last).strip(), None, prompt_id)
         read = _read(hooked(client), transcript, said.session, self._absolute(cwd))
@@ -133,7 +139,7 @@ class Capture:
         cwd: Path | str = "",
         client: str = DEFAULT,
     ) -> None:
-        """Log a start or an end. The same again, with nothing said in between, is a repeat."""
+        """Log a session's start or end, unless the same was logged and nothing was said since."""
         session = scrub(session)
         event: Event = {"kind": "system", "ns": check_namespace(ns), "text": ""}
         event["sessionId"] = session
@@ -167,7 +173,11 @@ class Capture:
             yield
 
     def _occurrences(self, client: Client, turn: Named, turns: list[Named], ns: str) -> list[str]:
-        """Give the ids of the session's turns that are named alike, ending with that of `turn`."""
+        """Return the ids of the session's turns that have this turn's text, ending with its own.
+
+        Repeats are numbered, so this must decide whether `turn` is the last one in the transcript,
+        is in the log already, or is new.
+        """
         said, known = turn.said, _ids(client, turns, ns, turn)
         known_ids = set(known) | {turn_id(client, ns, t.said.session, t.name) for t in turns}
         known_ids.update(_ids(client, [t.former for t in turns if t.former], ns, turn))
@@ -186,14 +196,17 @@ class Capture:
             is_new = not self._store.events.ever_held(ids[-1:])
             if said.prompt_id and last.prompt_id:
                 is_it = said.prompt_id == last.prompt_id or (is_new and said.role != "user")
-            else:  # unless the log has gone on since, and the transcript has yet to follow
+            # The transcript's last turn is this one, unless the log has newer turns than the
+            # transcript.
+            else:
                 is_it = is_new or newest is None or newest.id in known_ids
             if is_it:
                 return ids
         unseen = 0
         if is_outline and newest:
             unseen = self._count_unseen(client, turn, newest, known_ids, ns)
-        while True:  # on through those that only the log holds so far
+        # Continue through the occurrences that are in the log but not yet in the transcript.
+        while True:
             ids.append(id := next_id())
             if not self._store.events.ever_held([id]):
                 if not unseen:
@@ -212,7 +225,10 @@ class Capture:
     def _count_unseen(
         self, client: Client, turn: Named, newest: Record, known: set[str], ns: str
     ) -> int:
-        """Count the turns with this outline that the transcript lacks and the log has by words."""
+        """Count the turns with this outline that the transcript lacks and the log holds by words.
+
+        They take up occurrence numbers, although no id in the log shows it.
+        """
         threads = self._store.turns.threads(ns, None, None, None).with_turn(newest)
         stored = [record for thread in threads for record in thread]
         key, session = turn.by_outline[:2], turn.said.session
@@ -244,14 +260,14 @@ def _read(client: Hooked, file: Path | None, session: str, cwd: str) -> Transcri
 def _name(
     transcript: Transcript, latest: Said, namer: Namer, hints: PasswordHints
 ) -> tuple[list[Named], Named]:
-    """Name the transcript's turns, and the one that a hook is told of."""
+    """Name the transcript's turns, and the `latest` turn, which the hook call reports."""
     turns = namer.name([r for r in transcript.records if isinstance(r, Said)])
     namer.passwords.known |= hints.found_in(latest.text)
     return turns, namer.name([latest])[0]
 
 
 def _ids(client: Client, turns: list[Named], ns: str, like: Named) -> list[str]:
-    """Give each turn's id by outline if `like` is named so, and otherwise its id by words."""
+    """Return each turn's id of the kind that `like` is stored under: by outline or by words."""
     is_outline = like.name == like.by_outline
     return [
         turn_id(client, ns, turn.said.session, turn.by_outline if is_outline else turn.by_words)
@@ -262,14 +278,14 @@ def _ids(client: Client, turns: list[Named], ns: str, like: Named) -> list[str]:
 def _live_turn(
     recorder: Recorder, transcript: Transcript, turn: Named, id: str, cwd: str
 ) -> list[Event]:
-    """Give the events for the turn that a hook is told of."""
+    """Return the events for the turn that a hook call reports, and for its project if new."""
     place = recorder.follow(transcript, cwd)[-1]
     message = recorder.message(transcript.client, turn, id, place.project)
     return [*recorder.places.identity_events([place], message["ns"]), message]
 
 
 def _ends_in_parts(turns: list[Named], reply: str) -> bool:
-    """Whether the transcript's last lines are this reply, split into several blocks."""
+    """Return whether the transcript's last turns are this reply, split into several blocks."""
     rest = "".join(reply.split())
     for count, turn in enumerate((named.said for named in reversed(turns)), 1):
         part = "".join(turn.text.split())

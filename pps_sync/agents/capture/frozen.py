@@ -75,7 +75,7 @@ _SAID = re.compile(
 )
 _PLACE = re.compile(r"[$<{%~/]|\[masked\]|\w+://|\.\w|[A-Z]+(?:_[A-Z]+)+$|[\w.]+\(")
 _WORD = re.compile(r"[^\W\d_][a-zà-ÿ]*+(?:['’-][a-z]++)?")
-# What is said about a password, where a password could stand.
+# Words that describe a password, as in "the password is wrong", and so are not the password.
 _DESCRIPTION = re.compile(
     r"\w+(?:ed|ing|ble|ly|ive|less|al)|(?:in|un|non-?)?(?:correct|valid|secure|safe|set|known)"
     r"|wrong|right|empty|blank|weak|strong|short|long|fine|ok|okay|good|bad|secret|hidden|gone"
@@ -101,7 +101,8 @@ def outline(text: str) -> str:
 
 
 def mask_credentials(text: str) -> str:
-    # Looking for a pattern's fixed part first is many times quicker, which a large import feels.
+    # Testing for a pattern's fixed part first is many times quicker, which matters in a large
+    # import.
     lowered = text.lower()
     text = _IN_URL.sub(rf"\1{MASK}", _PRIVATE_KEY.sub(MASK, text))
     if any(sign in text for sign in _TOKEN_SIGNS):

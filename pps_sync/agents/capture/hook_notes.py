@@ -1,4 +1,4 @@
-"""What the hook keeps in the home between its calls. Losing it stops nothing."""
+"""Keeps the hooks' state in the home between calls. Losing that state breaks nothing."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -25,7 +25,7 @@ class HookNotes:
         self._write(self._start(session), source)
 
     def deferred_start(self, session: str) -> str | None:
-        """How the session started, if it is still to be briefed."""
+        """Return how the session started, or None if no briefing is waiting for it."""
         with suppress(OSError):
             return self._start(session).read_text("utf-8", "replace")
         return None
@@ -35,11 +35,11 @@ class HookNotes:
             self._start(session).unlink()
 
     def note_memory_stamp(self, key: str, stamp: str) -> None:
-        """Note the stats that a client's memory files had when they were copied."""
+        """Record the sizes and times that a client's memory files had when they were copied."""
         self._write(self._named("memory", key), _digest(stamp))
 
     def has_memory_stamp(self, key: str, stamp: str) -> bool:
-        """Whether a client's memory files had these stats when they were last copied."""
+        """Return whether a client's memory files had this stamp when they were last copied."""
         with suppress(OSError):
             return self._named("memory", key).read_bytes() == _digest(stamp).encode()
         return False

@@ -1,6 +1,7 @@
-"""Lets the hook mask a password's echo while the transcript still lacks the prompt that said it.
+"""Remembers a session's passwords, so that a hook can mask them when a reply repeats them.
 
-The home keeps a short, salted hash of each password until the session ends.
+The transcript may not yet contain the prompt that stated the password. So the home keeps a short,
+salted hash of each one until the session ends.
 """
 
 from collections.abc import Collection

@@ -13,7 +13,9 @@ from pps_sync.store.store import Store
 
 
 class Places:
-    """Answers for one hook call or import. It remembers its answers, so do not keep it."""
+    """Looks up projects for one hook call or import. Results are cached, so do not keep it
+    longer.
+    """
 
     def __init__(self, store: Store) -> None:
         self._identities = Identities(store)
@@ -23,10 +25,11 @@ class Places:
     def follow(
         self, directories: Iterable[str], was_repository: bool = False, remote: str | None = None
     ) -> list[Place]:
-        """Give the place of each turn of a conversation, from the turns' directories in order.
+        """Return the place of each turn of a conversation, given the turns' directories in order.
 
-        A conversation that moves into a repository belongs there from then on. It moves to a plain
-        folder only if it had no project. `was_repository` and `remote` describe where it began.
+        A conversation that moves into a repository belongs there from then on. Moving to a
+        directory outside any repository changes the project only if it had none. `was_repository`
+        and `remote` describe the directory where it began.
         """
         places: list[Place] = []
         first = ""
@@ -41,11 +44,13 @@ class Places:
     def identity_events(
         self, places: Iterable[Place], ns: str = DEFAULT_NAMESPACE
     ) -> list[dict[str, Any]]:
-        """Give the events that record which projects these places are, unless they are stored."""
+        """Return the events, not stored yet, that record which project each place is."""
         return self._identities.events(places, ns)
 
     def inside(self, file: str, cwd: str, place: Place) -> str | None:
-        """Give a file's path from the project's top, in whichever worktree; None if outside."""
+        """Return a file's path relative to the project's root in any worktree, or None if
+        outside.
+        """
         path = pure_path(cwd) / file if cwd else pure_path(file)
         own = self.of(str(path.parent))
         root = own.root if own.project and own.project == place.project else place.root

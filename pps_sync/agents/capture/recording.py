@@ -1,4 +1,4 @@
-"""Turns a transcript into the events that the folder lacks. Hooks and imports share it."""
+"""Turns a transcript into the events that the folder lacks, for both hooks and imports."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -25,17 +25,18 @@ from pps_sync.upkeep.purge.redaction import MARK, keys_in
 from pps_sync.upkeep.purge.traces import Source, Traces
 
 _RECENT_CONTEXTS = 200
-_MOST_CHARACTERS = 1_000_000  # of one message; a longer one could be refused, with its whole batch
+# A message is cut to this length. A longer one could be refused, along with its whole batch.
+_MOST_CHARACTERS = 1_000_000
 
 
 class Recorded(NamedTuple):
     new: list[Event]
-    held: list[str]  # the kind of each record that is stored already, or was and is forgotten
+    held: list[str]  # the kind of each record that is already stored, or has been forgotten
     excluded: int
 
 
 class Recorder:
-    """Serves one hook call or one import, and gives no event twice.
+    """Makes the events for one hook call or one import, and never returns the same event twice.
 
     `is_whole` says that the caller has just brought the index up to date with the whole folder.
     """
@@ -44,10 +45,10 @@ class Recorder:
         self._store, self._ns, self._is_whole = store, ns, is_whole
         self.places = Places(store)
         self._given: set[str] = set()
-        self._noted: dict[str, set[str]] = {}  # sessions, by origin
+        self._noted: dict[str, set[str]] = {}  # maps an origin to the sessions known to have it
 
     def follow(self, transcript: Transcript, cwd: str = "") -> list[Place]:
-        """Give the place of each record, and last that of a further turn in the directory `cwd`."""
+        """Return the place of each record, followed by the place of a further turn in `cwd`."""
         directories = [transcript.cwd, *(record.cwd for record in transcript.records), cwd]
         return self.places.follow(directories, transcript.in_repository, transcript.remote)[1:]
 
@@ -99,7 +100,8 @@ class Recorder:
                 old.append("action" if isinstance(record, Action) else "message")
             elif isinstance(record, Action):
                 action = self._action(record, id, place, namer.passwords, traces())
-                # Another device may store it whole, and one id must not have two contents.
+                # Skip an action from which purged text was cut. Another device may store it uncut,
+                # and one id must not have two contents.
                 if MARK not in action["text"]:
                     new.append(action)
             else:
@@ -110,13 +112,16 @@ class Recorder:
             opening = self.places.identity_events(places, self._ns)
             opening += self._contexts(transcript, kept)
             closing = [*origins, *self._projects(kept, held)]
-            # The log of a conversation opens with its first turn, which scripts rely on.
+            # Date the opening events just after the first turn, because scripts rely on a
+            # conversation's log beginning with that turn.
             new = [*self._marks(opening, t + 1), *new, *self._marks(closing, t)]
         self._given |= {event["id"] for event in new}
         return Recorded(new, old, len(every) - len(allowed))
 
     def checkout_context(self, transcript: Transcript, session: str, cwd: str) -> list[Event]:
-        """Give an event if the checkout's branch is news, and the transcript names no branch."""
+        """Return an event for the checkout's branch if it has changed and the transcript names
+        none.
+        """
         is_named = any(isinstance(r, Said) and r.branch for r in transcript.records)
         if is_named or not cwd or not (branch := branch_at(cwd)):
             return []
@@ -133,7 +138,7 @@ class Recorder:
     def _context(
         self, client: Client, session: str, branch: str, project: str | None, occurrence: int
     ) -> Event:
-        """Give the event which says in which client, and on which branch, a session goes on."""
+        """Build the event that records a session's client and git branch."""
         id = derived_id(self._ns, SESSION_CONTEXT, client.name, session, branch, str(occurrence))
         fields = _present(client=client.name, branch=branch or None, project=project)
         return {
@@ -146,7 +151,9 @@ class Recorder:
         }
 
     def _marks(self, marks: list[Event], t: int) -> list[Event]:
-        """Complete the events that have no text, and drop those that were given already."""
+        """Fill in the common fields of bookkeeping events, dropping any that were already
+        returned.
+        """
         due = (mark for mark in marks if mark["id"] not in self._given)
         return [{"t": t, "ns": self._ns, "text": "", **mark} for mark in due]
 
@@ -159,7 +166,9 @@ class Recorder:
         return is_excluded(place.root, place.project) or any(map(is_excluded, paths))
 
     def _without_ids_of_others(self, candidate: Candidate, held: set[str]) -> Candidate:
-        """Drop the ids that another turn with the same outline holds, as in a fork."""
+        """Drop the ids that belong to another turn with the same outline, as can happen in a
+        fork.
+        """
         taken = {
             id
             for id in held & candidate.outlines.keys()
@@ -171,7 +180,7 @@ class Recorder:
     def _removed(self, candidates: list[Candidate], held: set[str]) -> dict[str, set[str]]:
         """Find the records that were forgotten or purged, in this namespace or another.
 
-        Gives the own id of each, with the ids under which it was removed.
+        The result maps each one's own id to the ids under which it was removed.
         """
         events = self._store.events
         found: dict[str, set[str]] = {}
@@ -186,9 +195,10 @@ class Recorder:
         return found
 
     def _traces(self, candidates: list[Candidate], removed: dict[str, set[str]]) -> Traces:
-        """Give what this device knows of purged text, and the keys in these purged turns.
+        """Return this device's traces of purged text, plus the keys in the transcript's purged
+        turns.
 
-        The latter serve a device that never had those turns. They are not saved.
+        Those keys matter on a device that never held the purged turns. They are not saved.
         """
         sources = []
         for candidate in candidates:
@@ -207,9 +217,9 @@ class Recorder:
         return Traces.load(self._store.state)
 
     def _relatives(self, transcript: Transcript) -> tuple[set[str], list[Event]]:
-        """The sessions that share a beginning with this one, and events for those not yet noted.
+        """Return the sessions that share this one's beginning, and events for those not yet logged.
 
-        The events let a fork be recognised when the transcript that it came from is gone.
+        The events let a fork be recognised after the transcript that it came from is deleted.
         """
         events, marks = self._store.events, []
         said = [record for record in transcript.records if isinstance(record, Said)]
@@ -237,9 +247,10 @@ class Recorder:
             self._store.events.require_whole(*words, "forget")
 
     def _projects(self, candidates: list[Candidate], held: set[str]) -> Iterator[Event]:
-        """Give an event for each session whose turns have a project, but were stored without.
+        """Yield an event naming the project of each session whose turns were stored without one.
 
-        One event serves the whole session, so the first repository that it entered is named.
+        One event serves the whole session, so it names the first repository that the session
+        entered.
         """
         by_session: dict[str, list[Candidate]] = {}
         for candidate in candidates:
@@ -256,7 +267,7 @@ class Recorder:
                 yield {"kind": SESSION_PROJECT, "id": id, "sessionId": session, "project": project}
 
     def _contexts(self, transcript: Transcript, candidates: list[Candidate]) -> list[Event]:
-        """Give an event for each session's start and each change of branch, unless it is stored."""
+        """Return the events, not stored yet, for each session's start and each change of branch."""
         turns = [(c.record.said, c.place) for c in candidates if isinstance(c.record, Named)]
         counts: Counter[tuple[str, str]] = Counter()
         found: list[Event] = []
@@ -319,9 +330,10 @@ def _could_be_it(stored: Record, said: Said) -> bool:
 def _end_of_forgotten_part(
     candidates: list[Candidate], ids: list[list[str]], held: set[str], removed: set[str]
 ) -> int:
-    """If all that was stored of a conversation is forgotten, give where that part ends; else 0.
+    """Return the index at which a conversation's forgotten part ends, or 0 if it has none.
 
-    Its actions, and turns that were missed then, must not appear afterwards.
+    If everything stored of a conversation was forgotten, then its actions, and any turns missed at
+    the time, must not be stored later.
     """
     stored = [n for n, some in enumerate(ids) if not held.isdisjoint(some)]
     if len(stored) < 2 or any(removed.isdisjoint(ids[n]) for n in stored):

@@ -20,13 +20,13 @@ from pps_sync.agents.clients.records import Client, Said
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.privacy import Passwords, without_private
 
-Name = tuple[str, str, int]  # a role, words, and which occurrence of them in the session
+Name = tuple[str, str, int]  # (role, words, occurrence number of those words in the session)
 
 _LEFT_OUT = re.compile(r"\[(?:masked|purged)\]")
 
 
 class Named(NamedTuple):
-    """A turn as it may be stored, and the names that its ids are made of."""
+    """Holds a turn with its masked text, and the names from which its ids are made."""
 
     said: Said  # without its private spans
     masked: str
@@ -38,7 +38,7 @@ class Named(NamedTuple):
 
     @property
     def name(self) -> Name:
-        """The name under which the turn is stored, if it is new."""
+        """Return the name to store a new turn under: by words, unless that would hash a secret."""
         return self.by_words if self.by_words[1] == words_of(self.masked) else self.by_outline
 
 
@@ -82,7 +82,8 @@ class Namer:
                 continue
             role, text = turn.formerly
             former = one(turn._replace(role=role, text=text, pasted=()), role, self._frozen, first)
-            rules = frozen.Passwords(self._frozen.known)  # a copy, or later turns' ids could move
+            # Use a copy, so that passwords learned here cannot change the ids of later turns.
+            rules = frozen.Passwords(self._frozen.known)
             named.append(one(turn, f"{turn.role} reread", rules, None)._replace(former=former))
         return named
 
@@ -92,7 +93,7 @@ def words_of(text: str) -> str:
 
 
 def outline_key(role: str, text: str) -> tuple[str, str]:
-    """Return the first two parts of a turn's name by outline."""
+    """Return the role and words of a turn's name by outline, without the occurrence number."""
     return f"{role} outline", frozen.outline(text)
 
 

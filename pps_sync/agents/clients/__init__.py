@@ -1,1 +1,1 @@
-"""One module for each agent client: its settings, hook calls and transcripts."""
+"""Holds one module for each agent client, covering its settings, hook calls and transcripts."""

@@ -1,4 +1,4 @@
-"""Claude Code: its settings, its hook calls, and who said and ran what in its transcripts."""
+"""Supports Claude Code: writes its settings, and reads its hook calls and transcripts."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from typing import Any, Literal
 import msgspec
 
 from pps_sync.agents.clients import command_hooks
-from pps_sync.agents.clients.launch import UNASKED, Json, Launch, Machine
+from pps_sync.agents.clients.launch import PREAPPROVED_TOOLS, Json, Launch, Machine
 from pps_sync.agents.clients.records import (
     OTHER_AGENT,
     Action,
@@ -42,9 +42,10 @@ _EVENTS: dict[str, Moment] = {
     "PreToolUse": "action",
     "PostToolUseFailure": "action",
 }
-_MOST_UNITS = 10_000  # of UTF-16; the model is shown only a preview of anything longer
+# In UTF-16 code units. The model is shown only a preview of a longer hook output.
+_MOST_UNITS = 10_000
 
-# A person can type `claude -p` ("sdk-cli"), but only a program calls these.
+# Entry points that only programs use. "sdk-cli" is left out, since a person can type `claude -p`.
 _SDKS = ("sdk-py", "sdk-ts")
 _NO_PERSON = ("scheduled", "peer", "task_notification")  # values of a line's `turnOrigin`
 _TIMERS = ("CronCreate", "ScheduleWakeup")
@@ -54,7 +55,7 @@ _PASTE = re.compile(
     re.DOTALL,
 )
 
-# Ids depend on these two, so they never change.
+# Stored ids depend on the next two constants, so they must never change.
 _LEADING_MARKUP = re.compile(
     r"\s*+<(command-(?:name|message|args)|local-command-(?:stdout|stderr|caveat)"
     r"|bash-(?:input|stdout|stderr)|ide_(?:opened_file|selection)|system-reminder"
@@ -131,7 +132,7 @@ class _Attachment(msgspec.Struct, rename="camel"):
 
 
 class _Line(msgspec.Struct, rename="camel"):
-    """Only what is needed, so that the bulk, which is tool output, is never built in memory."""
+    """Declares only the fields that we need, so that bulky tool output is never decoded."""
 
     type: str
     message: _Message | None = None
@@ -174,7 +175,8 @@ def history(machine: Machine) -> Path:
 
 
 def settings(machine: Machine, launch: Launch) -> dict[Path, Json]:
-    # On Windows the shell may be Git Bash or PowerShell. With `args`, none is used.
+    # On Windows the shell may be Git Bash or PowerShell, which quote differently. With `args`,
+    # Claude Code runs the program without a shell.
     program, *args = launch.hook(None)
     run: Json = {"command": program, "args": args}
     hooks = command_hooks.settings(
@@ -184,7 +186,7 @@ def settings(machine: Machine, launch: Launch) -> dict[Path, Json]:
     )
     # Without `alwaysLoad`, the model has to search for a server's tools before it sees them.
     server = {"type": "stdio", **launch.server(), "alwaysLoad": True}
-    allowed = [f"mcp__pps__{tool}" for tool in UNASKED]
+    allowed = [f"mcp__pps__{tool}" for tool in PREAPPROVED_TOOLS]
     return {
         _state_file(machine): {"mcpServers": {"pps": server}},
         _directory(machine) / "settings.json": {**hooks, "permissions": {"allow": allowed}},
@@ -208,7 +210,9 @@ def read_call(fields: Json) -> Call | None:
     if call.moment != "action":
         env = fields.get("hook_environment", {})
         if env.get("CLAUDE_CODE_SESSION_ID", call.session) != call.session:
-            env = {}  # an agent's shell runs us, for another session
+            # The variables were inherited from another session's shell, and do not describe this
+            # call.
+            env = {}
         return call._replace(
             is_kept=env.get("CLAUDE_CODE_STARTER_SAVES_NOTHING") != "1",
             is_in_transcript_only=env.get("CLAUDE_CODE_ENTRYPOINT") in _SDKS,
@@ -227,7 +231,7 @@ def read_call(fields: Json) -> Call | None:
 
 
 def _is_from_codex(call: Call, fields: Json) -> bool:
-    """Whether Codex runs this hook, having copied it with the rest of Claude Code's settings."""
+    """Return whether the caller is Codex, which can copy our hooks from Claude Code's settings."""
     return call.transcript.name.startswith("rollout-") if call.transcript else "turn_id" in fields
 
 
@@ -246,7 +250,7 @@ def read_live(file: Path, session: str) -> Transcript:
 
 
 def read_transcript(lines: Iterable[bytes], session: str) -> Transcript:
-    """`session` serves for lines that name none."""
+    """Read a transcript's lines. `session` is used for lines that name no session."""
     reader = _Reader(session)
     for line in _lines(lines):
         reader.take(line)
@@ -273,7 +277,7 @@ class Neighbours:
 
 
 def read_prompt(prompt: str, session: str, prompt_id: str | None = None) -> Said:
-    """What a prompt hook is told of, as the transcript will give it."""
+    """Read a prompt from a hook call into the same turn that the transcript will later give."""
     role, author, text = _attribute(prompt)
     first = _after_markup(prompt)
     said = Said(session, role, text, None, prompt_id, author, first_read=("user", first))
@@ -281,7 +285,9 @@ def read_prompt(prompt: str, session: str, prompt_id: str | None = None) -> Said
 
 
 def _reread(said: Said, *, is_programs: bool) -> Said:
-    """Attribute a prompt that nobody typed to its sender, and take the tags off what was pasted."""
+    """Attribute a prompt that nobody typed to its sender, and remove the tags around pasted
+    text.
+    """
     if said.role != "user" or not said.text:
         return said
     if is_programs or _SCHEDULED.match(said.text):
@@ -291,13 +297,13 @@ def _reread(said: Said, *, is_programs: bool) -> Said:
 
 
 def _typed_text(prompt: str) -> str:
-    """What the person typed of a prompt; empty if it is all the client's or another agent's."""
+    """Return the part of a prompt that the user typed, or "" if the client or an agent wrote it."""
     role, _, text = _attribute(prompt)
     return text if role == "user" else ""
 
 
 def _attribute(prompt: str) -> tuple[str, str | None, str]:
-    """The role, the author if it is another agent, and the words of what stands as a prompt."""
+    """Return the (role, author, text) of a user line. The author is set only for another agent."""
     text = _after_markup(prompt)
     markup = prompt.rstrip().removesuffix(text)
     if "<task-notification>" in markup or _NOTIFICATION.match(text):
@@ -328,18 +334,19 @@ def _inside(tag: str, text: str) -> str:
 class _Reader:
     def __init__(self, session: str) -> None:
         self._transcript = Transcript(CLIENT, session)
-        self._found: list[tuple[str | None, Said | Action]] = []  # each after its line's uuid
+        self._found: list[tuple[str | None, Said | Action]] = []  # (uuid of the line, record)
         self._parents: dict[str, str | None] = {}
-        self._prompts: dict[str, list[str]] = defaultdict(list)  # by the line that they follow
+        # maps a line's uuid to the prompts that directly follow it
+        self._prompts: dict[str, list[str]] = defaultdict(list)
         self._spoken: set[str] = set()
         self._calls: dict[str, tuple[_Line, _Block]] = {}
         self._queue: list[str] = []
-        self._taken_up: list[Said] = []  # from the queue, since the last reply
+        self._taken_up: list[Said] = []  # queued prompts that were delivered since the last reply
         self._last: str | None = None
         self._prompt_id: str | None = None
         self._t: int | None = None
         self._cwd = self._branch = ""
-        self._is_driven = False  # by a program, since the last prompt
+        self._is_driven = False  # whether a program sent the last prompt
         self._by_programs: set[str | None] = set()  # the lines that no person typed
         self._has_odd_turn = False
 
@@ -374,7 +381,8 @@ class _Reader:
         rewound = self._rewound()
         for uuid, record in self._found:
             if isinstance(record, Said):
-                if uuid in rewound:  # it still counts in the numbering of repeats
+                # Keep it without text, so that it still counts in the numbering of repeats.
+                if uuid in rewound:
                     record = record._replace(text="")
                 record = _reread(record, is_programs=uuid in self._by_programs)
             elif uuid in rewound:
@@ -433,7 +441,7 @@ class _Reader:
         self._say(line, "user", typed, first_read=first_read)
         for role, author, text in parts:
             if role != "user":
-                # With no words of its own, the line's first reading stays with these.
+                # The user typed nothing here, so move `first_read` from the empty turn to this one.
                 if first_read and not typed:
                     self._found.pop()
                 self._say(line, role, text, author, None if typed else first_read)
@@ -442,12 +450,17 @@ class _Reader:
             self._act(line, "", "command", _inside("bash-input", texts[0]), None)
 
     def _queue_operation(self, line: _Line) -> None:
-        """What is removed was taken up in mid-turn. What is dequeued gets a line of its own."""
+        """Follow the queue of prompts that were typed while the agent was busy.
+
+        "remove" means that a prompt was delivered in mid-turn, so it is recorded here. After
+        "dequeue" the prompt gets a line of its own.
+        """
         text = _text_in(line.content)
         if line.operation == "enqueue":
             self._queue.append(text)
-            self._queue.sort(key=lambda queued: not _typed_text(queued))  # the person's first
-        elif line.operation == "popAll":  # back into the input box
+            self._queue.sort(key=lambda queued: not _typed_text(queued))  # typed prompts come first
+        # the user moved the queued prompts back into the input box
+        elif line.operation == "popAll":
             self._queue = [queued for queued in self._queue if _NOTIFICATION.match(queued)]
         elif line.operation in ("dequeue", "remove") and self._queue:
             text = self._queue.pop(self._queue.index(text) if text in self._queue else 0)
@@ -517,7 +530,9 @@ class _Reader:
             self._found.append((line.uuid, Action(session, key, tool, subject, error, t, cwd)))
 
     def _rewound(self) -> set[str]:
-        """The lines from a prompt on, where a later prompt took its place."""
+        """Return the uuids of the lines that a rewind discarded: a replaced prompt and its
+        descendants.
+        """
         replaced = {uuid for prompts in self._prompts.values() for uuid in prompts[:-1]}
         current, uuid = set(), self._last
         while replaced and uuid and uuid not in current:
@@ -550,7 +565,9 @@ def _lines(lines: Iterable[bytes]) -> Iterator[_Line]:
 
 
 def _read_line(data: bytes, *, is_mended: bool = False) -> _Line | None:
-    """Decode a line. Of one in another shape only the type is read, and a torn one gives None."""
+    """Decode a line. Return only its type if its shape is unexpected, and None if it is cut
+    short.
+    """
     try:
         return _decode(data)
     except msgspec.ValidationError:
@@ -576,7 +593,7 @@ def _value(raw: msgspec.Raw) -> Any:
 
 
 def _text_in(content: Any) -> str:
-    """The text of a string, or of a list of strings and blocks."""
+    """Return the text of a string, or of a list of strings and content blocks."""
     parts = content if isinstance(content, list) else [content]
     return _joined(_string(p.get("text") if isinstance(p, dict) else p) for p in parts)
 

@@ -1,4 +1,4 @@
-"""Claude Desktop, which takes MCP servers and has no hooks."""
+"""Supports Claude Desktop, which takes MCP servers and has no hooks."""
 
 from pathlib import Path
 
@@ -16,7 +16,8 @@ def is_installed(machine: Machine) -> bool:
 
 
 def settings(machine: Machine, launch: Launch) -> dict[Path, Json]:
-    # A new file in the package would hide the usual one, and the servers that it lists.
+    # Prefer files that exist. A new file in the MSIX package would hide the usual one, and the
+    # servers that it lists.
     files = [directory / _FILE for directory in (*_packaged(machine), _directory(machine))]
     chosen = [file for file in files if file.exists()] or files[:1]
     return {file: {"mcpServers": {"pps": launch.server()}} for file in chosen}
@@ -31,7 +32,7 @@ def _directory(machine: Machine) -> Path:
 
 
 def _packaged(machine: Machine) -> list[Path]:
-    """Where the MSIX build for Windows keeps what it takes for %APPDATA%."""
+    """Return the directories that Windows substitutes for %APPDATA% in the MSIX build."""
     packages = machine.place("LOCALAPPDATA", "AppData/Local") / "Packages"
     found = sorted(packages.glob("Claude_*")) if machine.platform == "win32" else []
     return [package / "LocalCache/Roaming/Claude" for package in found]

@@ -1,4 +1,4 @@
-"""Codex: its settings, its hook calls, and its transcripts, which it calls rollouts."""
+"""Supports Codex: writes its settings, and reads its hook calls and transcripts ("rollouts")."""
 
 import re
 import shlex
@@ -44,16 +44,17 @@ _EVENTS: dict[str, Moment] = {
     "PostToolUse": "action",
 }
 _MATCHERS = {"PreToolUse": "Bash|apply_patch", "PostToolUse": "Bash"}
-_SECONDS: dict[Moment, int] = {**command_hooks.SECONDS, "end": 3}  # it allows no more
-_MOST_BYTES = 10_000  # a longer context loses its middle
+# Codex allows an end hook no more.
+_SECONDS: dict[Moment, int] = {**command_hooks.SECONDS, "end": 3}
+_MOST_BYTES = 10_000  # Codex cuts the middle out of a longer context.
 
 ROLLOUTS = ("sessions/*/*/*/rollout-*", "archived_sessions/rollout-*")
-# The thread's id, and after a rewind the file's own. Both kinds sort by time.
+# Captures the thread's id and, for a file begun by a rewind, the file's own id. Both sort by time.
 _ROLLOUT_NAME = re.compile(r"rollout-.*?-([0-9a-f-]{36})(?:_([0-9a-f-]{36}))?\.jsonl(?:\.zst)?")
 _HIDDEN_THREADS = ("subagent", "guardian_review", "memory_consolidation")
 _COPIED_TURN, _END_OF_COPY = "external-import-turn-", "<EXTERNAL SESSION IMPORTED>"
 
-# What the client writes where a prompt stands.
+# These patterns match text that Codex itself writes into user messages.
 _APP_CONTEXT = re.compile(r"<[\w-]+[\s>]|# [^\n]*:[ \r]*\n")
 _REQUEST = re.compile(r"^## My request(?: for Codex)?:", re.MULTILINE)
 _LEADING_CONTEXT = re.compile(
@@ -107,7 +108,8 @@ def read_call(fields: Json) -> Call | None:
         return None
     if call.moment == "reply" and _QUIET_BEAT.fullmatch(call.text.strip()):
         call = call._replace(text="")
-    # An ephemeral thread has no rollout. The desktop app's hidden threads are such.
+    # An ephemeral thread, such as the desktop app's hidden ones, has no rollout and is not
+    # captured.
     return call._replace(is_kept=fields.get("transcript_path", "") is not None)
 
 
@@ -148,7 +150,7 @@ def read_saved(lines: Iterable[bytes], file: Path) -> Transcript:
 
 
 def thread_of(file: Path) -> tuple[str, str]:
-    """Give the thread that a rollout is named after, and a key that sorts that thread's files."""
+    """Return the thread id in a rollout's name, and a key that orders that thread's files."""
     name = _ROLLOUT_NAME.fullmatch(file.name)
     return (name[1], name[2] or "") if name else (file.stem[-36:], "")
 
@@ -163,12 +165,13 @@ def parts_up_to(file: Path) -> list[Path]:
         if top.name in ("sessions", "archived_sessions"):
             found += (f for pattern in ROLLOUTS for f in top.parent.glob(f"{pattern}{thread}*"))
             break
-    named = {thread_of(f): f for f in sorted(found, reverse=True)}  # a plain file before its .zst
+    # prefer a plain file to its .zst
+    named = {thread_of(f): f for f in sorted(found, reverse=True)}
     return [*(named[key] for key in sorted(named) if key[0] == thread and key[1] < own), file]
 
 
 def read_transcript(lines: Iterable[bytes], session: str) -> Transcript:
-    """`session` serves if the file names none."""
+    """Read a rollout's lines. `session` is used if the file names no session."""
     reader = _Reader(session)
     for line in objects(lines):
         reader.take(line)
@@ -176,7 +179,7 @@ def read_transcript(lines: Iterable[bytes], session: str) -> Transcript:
 
 
 def _after_editor_context(prompt: str) -> str:
-    """Give a prompt without an editor's context. Ids depend on this, so it never changes."""
+    """Return a prompt without its editor context. Stored ids depend on this, so never change it."""
     if prompt.lstrip().startswith(("# Context from my IDE", "# Files mentioned by the user")):
         prompt = prompt.split("## My request for Codex:", 1)[-1]
     return prompt.strip()
@@ -189,7 +192,8 @@ def _reread(said: Said) -> Said:
         return by_agent(said)
     if _APP_CONTEXT.match(text) and (heading := _REQUEST.search(text)):
         text = text[heading.end() :].strip()
-        if not text:  # such as comments on a page, among the app's own words
+        # Nothing follows the heading, as when page comments are mixed into the app's own text.
+        if not text:
             return by_agent(said)
     text = _LEADING_CONTEXT.sub("", text, count=1)
     if opening := _PLAN.match(text):
@@ -202,18 +206,22 @@ def _reread(said: Said) -> Said:
 
 
 class _Reader:
-    """Reads completed items. Older files have messages as events, and only the model's calls."""
+    """Reads a rollout's completed items.
+
+    Older rollouts have no items. There, messages come from events, and actions from tool calls.
+    """
 
     def __init__(self, session: str) -> None:
         self.transcript = Transcript(CLIENT, session)
         self._has_header = self._is_older = self._is_hidden = self._has_replies = False
         self._has_cells = self._has_command_items = False
         self._is_driven = self._is_automation = self._is_reviewing = False
-        self._ordinals: list[tuple[int, int]] = []  # each with the count of records before it
+        # (a line's ordinal, number of records before it)
+        self._ordinals: list[tuple[int, int]] = []
         self._calls: dict[str, Json] = {}
         self._acted: set[tuple[str, str]] = set()
         self._last_said: tuple[str, str, bool] | None = None
-        self._prompts: list[int] = []  # where each stands among the records
+        self._prompts: list[int] = []  # the index of each prompt among the records
         self._t: int | None = None
         self._turn: str | None = None
         self._cwd = self._branch = ""
@@ -260,7 +268,8 @@ class _Reader:
 
     def _header(self, meta: Json) -> None:
         transcript, id = self.transcript, text_at(meta, "id")
-        if self._has_header:  # an older fork goes on with a copy of its parent's file
+        # In older rollouts, a fork's header is followed by a copy of its parent's file.
+        if self._has_header:
             transcript.relatives |= {id} - {"", transcript.session}
             end = at(meta, "history_base", "end_ordinal_exclusive")
             if id == transcript.session:
@@ -275,10 +284,13 @@ class _Reader:
         source, purpose = object_at(meta, "source"), meta.get("thread_source")
         self._is_hidden = purpose in _HIDDEN_THREADS or bool({"subagent", "internal"} & {*source})
         self._is_automation = purpose == "automation"
-        self._is_driven = "sdk" in text_at(meta, "originator")  # a person can type `codex exec`
+        # `codex exec` does not count, since a person can type it.
+        self._is_driven = "sdk" in text_at(meta, "originator")
 
     def _review(self, mode: Json, *, has_begun: bool) -> None:
-        """Note that the client writes the next prompt, unless the person gave the instructions."""
+        """Note that Codex writes a review's prompt itself, unless the user gave custom
+        instructions.
+        """
         self._is_reviewing = has_begun and at(mode, "target", "type") != "custom"
 
     def _answers(self, call: Json, output: str) -> None:
@@ -334,7 +346,7 @@ class _Reader:
             self._cell(id, text_at(call, "input"), output)
 
     def _cell(self, id: str, script: str, output: str) -> None:
-        """Note the commands that a script cell spells out. Their exit codes are not recorded."""
+        """Record the commands that appear literally in a script cell, which logs no exit codes."""
         commands = [_unquoted(literal) for literal in _COMMAND_IN_CELL.findall(script)]
         failed = [command for command in commands if looks_failed(command, output)][-1:]
         for command in commands:
@@ -342,7 +354,8 @@ class _Reader:
 
     def _say(self, role: str, text: str, *, is_item: bool) -> None:
         text = _after_editor_context(text) if role == "user" else text.strip()
-        if self._last_said == (role, text, not is_item):  # the file has it in both forms
+        # The file has this message both as an event and as an item.
+        if self._last_said == (role, text, not is_item):
             self._last_said = None
             return
         self._last_said, records = (role, text, is_item), self.transcript.records
@@ -356,7 +369,9 @@ class _Reader:
 
     def _attributed(self, said: Said) -> Said:
         if (self._turn or "").startswith(_COPIED_TURN) or said.text == _END_OF_COPY:
-            return retyped(said, "")  # it is stored from the client in which it was said
+            # Codex imported this turn from another client, whose own transcript is captured
+            # instead.
+            return retyped(said, "")
         if said.role != "user":
             return retyped(said, "") if _QUIET_BEAT.fullmatch(said.text) else said
         opens_automation = self._is_automation and len(self._prompts) == 1
@@ -378,7 +393,9 @@ class _Reader:
             self.transcript.records.append(Action(session, key, tool, subject, error, self._t, cwd))
 
     def _revert(self, end: int | None) -> None:
-        """Take back the lines from an ordinal on. The header that says so has that ordinal too."""
+        """Discard the lines from ordinal `end` on, or else from the reverting header's own
+        ordinal.
+        """
         if not self._ordinals:
             return
         own = self._ordinals.pop()
@@ -395,7 +412,7 @@ class _Reader:
 
 
 def _unquoted(literal: str) -> str:
-    """Give the value of a string in JavaScript."""
+    """Return the value of a JavaScript string literal."""
     controls = {"n": "\n", "t": "\t"}
     plain = re.sub(r"\\(.)", lambda escape: controls.get(escape[1], escape[1]), literal[1:-1])
     return text_at(decoded(literal)) or plain
@@ -410,7 +427,7 @@ def _older_error(output: str) -> str | None:
 
 
 def _script(command: object) -> str:
-    """The command as it was given, without the shell that ran it."""
+    """Return a command's text without its shell wrapper, such as `bash -lc`."""
     words = [word for word in list_at(command) if isinstance(word, str)]
     if len(words) > 2 and words[-2].lower() in ("-lc", "-c", "-command", "/c"):
         return words[-1]
@@ -418,7 +435,7 @@ def _script(command: object) -> str:
 
 
 def _path(place: str) -> str:
-    """A path, which may be written as a file URL."""
+    """Return a plain path, converting it from a file URL if necessary."""
     if not place.startswith("file://"):
         return place
     return re.sub(r"^/(?=[A-Za-z]:)", "", unquote(place.removeprefix("file://")))

@@ -1,4 +1,4 @@
-"""Hooks as commands with JSON on stdin and stdout: what the clients' versions of that share."""
+"""Holds the code shared by clients whose hooks are commands with JSON on stdin and stdout."""
 
 import json
 import os
@@ -41,7 +41,11 @@ def settings(
 def read_call(
     fields: Json, events: Mapping[str, Moment], reply: str = "", prompt_id: str = ""
 ) -> Call | None:
-    """`reply` and `prompt_id` name the client's fields. One that is not text counts as missing."""
+    """Read the fields that hook calls have in common. Return None for an event not in `events`.
+
+    `reply` and `prompt_id` are this client's names for those fields. A value that is not text
+    counts as missing.
+    """
     event, path = text_at(fields, "hook_event_name"), text_at(fields, "transcript_path")
     if (moment := events.get(event)) is None:
         return None
@@ -65,7 +69,7 @@ def answer(call: Call, context: str, *, as_ascii: bool = False) -> str:
 
 
 def cut(context: str, fits: Callable[[str], bool]) -> str:
-    """As much of the context as fits, with a note if that is not all."""
+    """Return as much of `context` as `fits` accepts, with a note if it was cut short."""
     if fits(context):
         return context
     too_long = bisect_left(range(len(context)), True, key=lambda n: not fits(context[:n] + _CUT))
@@ -73,5 +77,5 @@ def cut(context: str, fits: Callable[[str], bool]) -> str:
 
 
 def utf16_units(text: str) -> int:
-    """Its length in JavaScript."""
+    """Return a text's length as JavaScript counts it."""
     return len(text.encode("utf-16-le", "replace")) // 2

@@ -1,4 +1,4 @@
-"""What a client's settings say of us: whether it is connected, to which folder, and how."""
+"""Reads from a client's settings whether it is connected to us, to which folder, and how."""
 
 import re
 from contextlib import suppress
@@ -23,12 +23,12 @@ _ANY_LAUNCH = Launch(["pps"], {"PPS_DIR": "", "PPS_HOME": ""}, "", [])
 
 class Connection(NamedTuple):
     how: Literal["none", "part", "settings", "plugin"]
-    program: str  # the server's
+    program: str  # the program that starts the MCP server
     ns: str | None
     tools: list[str] | None  # the options that choose the server's tools; None without a server
     env: dict[str, str]
-    has_plugin: bool  # even beside settings of ours
-    hooks_written: int  # when the file that lists our hooks last changed; else 0
+    has_plugin: bool  # whether the plugin is enabled, even if our settings are there too
+    hooks_written: int  # the modification time of the file that lists our hooks, or 0
 
 
 def settings_files(client: str, machine: Machine) -> list[Path]:
@@ -36,7 +36,7 @@ def settings_files(client: str, machine: Machine) -> list[Path]:
 
 
 def connection(client: str, machine: Machine) -> Connection:
-    """A file that cannot be read counts as empty."""
+    """Return how a client is connected. A settings file that cannot be read counts as empty."""
     server: Json = {}
     hooks: list[Json] = []
     is_whole, has_plugin, hooks_written = True, False, 0
@@ -44,7 +44,8 @@ def connection(client: str, machine: Machine) -> Connection:
         found: Json = {}
         with suppress(OSError, InvalidInput):
             found = parse(connectable(client).CLIENT, data := path.read_bytes(), path)
-            if found and path.suffix == ".js":  # an earlier plugin does not load in OpenCode 2
+            # The plugin must be up to date, since an older one does not load in OpenCode 2.
+            if found and path.suffix == ".js":
                 is_whole &= with_ours(connectable(client).CLIENT, data, found, path) == data
             if our_hooks(found) or (found and path.suffix == ".js"):
                 hooks_written = path.stat().st_mtime_ns // 1_000_000
@@ -70,7 +71,9 @@ def connection(client: str, machine: Machine) -> Connection:
 
 
 def _client_of(hook: Json) -> str:
-    """Give the client that a hook's command names. Codex copies Claude Code's as they are."""
+    """Return the client that a hook's command names. Codex may hold copies of Claude Code's
+    hooks.
+    """
     named = re.search(r"--client[ =]['\"]?([\w-]+)", " ".join(words_in(hook)))
     return named[1] if named else DEFAULT
 

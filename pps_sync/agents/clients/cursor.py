@@ -1,4 +1,7 @@
-"""Cursor: its settings, its hook calls and its agent's transcripts, by published descriptions."""
+"""Supports Cursor: writes its settings, and reads its hook calls and transcripts.
+
+The formats here follow published descriptions.
+"""
 
 import json
 import os
@@ -32,10 +35,10 @@ _EVENTS: dict[str, Moment] = {
     "afterAgentResponse": "reply",
     "stop": "reply",
     "sessionEnd": "end",
-    "preCompact": "start",  # no start follows a compaction
-    "postToolUse": "action",  # the only hook of a tool that can give the model text
+    "preCompact": "start",  # Cursor sends no sessionStart after a compaction.
+    "postToolUse": "action",  # the only tool hook that can give the model text
 }
-_MOST_UNITS = 10_000  # of UTF-16
+_MOST_UNITS = 10_000  # in UTF-16 code units
 
 _QUERY = re.compile(r"<user_query>(.*)</user_query>", re.DOTALL)
 _TIMESTAMP = re.compile(r"<timestamp>\w+, ([^<(]+) \(UTC(?:([+-])(\d+)(?::(\d\d))?)?\)</timestamp>")
@@ -56,7 +59,7 @@ def settings(machine: Machine, launch: Launch) -> dict[Path, Json]:
     command, seconds = launch.hook_line(CLIENT.name), command_hooks.SECONDS
     hooks = {name: [{"command": command, "timeout": seconds[at]}] for name, at in _EVENTS.items()}
     hooks["postToolUse"][0]["matcher"] = f"^({'|'.join(['Shell', *_EDITORS])})$"
-    # It starts a global server in the home directory, and fills in this variable itself.
+    # Cursor starts a global server in the home directory, so have it pass the workspace's path.
     env = launch.env | {"PPS_WORKSPACE": "${workspaceFolder}"}
     server = {"type": "stdio", **launch.server(), "env": env}
     return {
@@ -76,7 +79,8 @@ def read_call(fields: Json) -> Call | None:
     if call.event == "preCompact":
         return call._replace(cause="compact", takes_context=False)
     if call.moment == "prompt" and call.transcript and not call.transcript.exists():
-        return call._replace(cause="startup")  # the first prompt does not wait for sessionStart
+        # Cursor does not wait for sessionStart before the first prompt, so brief with the prompt.
+        return call._replace(cause="startup")
     return _read_action(call, fields) if call.moment == "action" else call
 
 
@@ -109,14 +113,19 @@ def _is_notice(prompt: str) -> bool:
 
 
 def read_live(file: Path, session: str) -> Transcript:
-    """Without times, since the present is nearer the truth than the minute of the last prompt."""
+    """Read a running conversation, leaving its records undated so that they get the current time.
+
+    The transcript dates only prompts, and only to the minute.
+    """
     with file.open("rb", buffering=1 << 20) as lines:
         records = [record._replace(t=None) for record in _records(lines, session, 0)]
     return Transcript(CLIENT, session, records)
 
 
 def read_saved(lines: Iterable[bytes], file: Path) -> Transcript:
-    """What no prompt dates gets the file's time."""
+    """Read a saved conversation. Records before any dated prompt get the file's modification
+    time.
+    """
     records = list(_records(lines, file.stem, file.stat().st_mtime_ns // 1_000_000))
     names = (above.parent.name for above in file.parents if above.name == "agent-transcripts")
     name, root = next(names, ""), Path(file.anchor)
@@ -141,7 +150,8 @@ def _records(lines: Iterable[bytes], session: str, t: int) -> Iterator[Said | Ac
             for block in list_at(line, "message", "content"):
                 tool, subjects = _used(block)
                 for subject in filter(None, subjects):
-                    counts[subject] += 1  # a call has no id, and no result
+                    # Cursor records no id or result for a call, so number the repeats instead.
+                    counts[subject] += 1
                     key = session, subject, str(counts[subject])
                     yield Action(session, key, tool, subject, t=t, has_call_id=False)
 
@@ -165,7 +175,7 @@ def _time_in(prompt: str) -> int | None:
 
 
 def _workspace(directory: Path, rest: str) -> Path | None:
-    """The directory below this one whose path reads as `rest`, with dashes for all punctuation."""
+    """Find the directory below `directory` whose path, with dashes for punctuation, is `rest`."""
     rest = _dashed(rest)
     if not rest:
         return directory

@@ -9,7 +9,7 @@ import re
 
 _MOST_LINES, _LINE_CHARACTERS = 8, 1_000
 
-# How a command is made up.
+# These patterns analyse a command line.
 _QUOTED = re.compile(
     r"""((?<!\S)\S*sh -l?c |\bssh \S+ )?('[^']*+'|"(?:[^"\\]|\\.)*+")""", re.DOTALL
 )
@@ -27,7 +27,7 @@ _PRINTS_FILES = re.compile(
 _SCRIPT_READS = re.compile(r"\bopen\(|\bread_?(?:text|file)|\bFile\.read", re.IGNORECASE)
 _QUIET = re.compile(r"(?:cd|echo|printf|ls|wc|test|\[|true|false|exit|for|done|fi|find|pwd|)(?!\S)")
 
-# What a line of output is.
+# These patterns classify a line of output.
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _TASK_LABEL = re.compile(r"^\[[\w:.-]+\] ")
 _SIGNED = re.compile(r"(?:\S*/)?(\(eval\)|[\w.+-]+?)(?:\.exe)?(?::cd)?(?::\d+)? ?: \S")
@@ -40,7 +40,8 @@ _DIAGNOSTIC = re.compile(
       | \S+\.\w+(?::\d+:\d+|\(\d+,\d+\))(?::|\ -)\ \S | \d+:\d+\s+error\s""",
     re.VERBOSE,
 )
-_AT_A_LINE = re.compile(r"\S+\.\w+:\d+: \S")  # as grep's matches are, too
+# `file:line: text`, which may be an error or just a grep match
+_AT_A_LINE = re.compile(r"\S+\.\w+:\d+: \S")
 _TROUBLE = re.compile(
     r"""\b(?:errors?|fail(?:s|ed|ure|ures|ing)?|fatal|panic\w*|exception|denied|conflicts?|refused
       | rejected|abort\w*|cannot|can't|could\ ?n[o']t|unable|invalid|illegal|unknown|unrecogni[sz]ed
@@ -62,7 +63,7 @@ _NO_ERROR = re.compile(
 
 
 def error_lines(command: str, output: str) -> list[str]:
-    """Give the lines of a failed command's output that state its error, in their order."""
+    """Return the lines of a failed command's output that state its error, in their order."""
     lines, status = _rated_lines(command, output)
     ranked = sorted((-rank, n) for n, (_, rank) in enumerate(lines) if rank)
     return [lines[n][0].strip() for n in sorted(n for _, n in ranked[:_MOST_LINES])] or status
@@ -74,7 +75,7 @@ def looks_failed(command: str, output: str) -> bool:
 
 
 def _rated_lines(command: str, output: str) -> tuple[list[tuple[str, int]], list[str]]:
-    """Give each line with how surely it is an error, and apart from them the exit code's line."""
+    """Return each line with a rating from 0 to 2 as an error, and separately any exit code line."""
     every = (line[:_LINE_CHARACTERS].rstrip() for line in _COLOUR.sub("", output).splitlines())
     lines = [line for line in dict.fromkeys(every) if line]
     status = [lines.pop(0)] if lines and re.fullmatch(r"Exit code -?\d+", lines[0]) else []
@@ -82,7 +83,7 @@ def _rated_lines(command: str, output: str) -> tuple[list[tuple[str, int]], list
     signers = _SHELLS | _programs(command)
 
     def certainty(line: str) -> int:
-        """Give 2 for the form of an error message, 1 for a line that speaks of one, or else 0."""
+        """Return 2 for a line in the form of an error message, 1 if it mentions one, or else 0."""
         if _NO_ERROR.match(line := _TASK_LABEL.sub("", line)):
             return 0
         if _BAD_USAGE.match(line) or ((signed := _SIGNED.match(line)) and signed[1] in signers):
@@ -107,7 +108,7 @@ def _steps(command: str) -> list[tuple[str, str]]:
 
 
 def _programs(command: str) -> set[str]:
-    """Give the names with which the command's programs would sign an error."""
+    """Return the names that the command's programs would put before an error, as in `ls: ...`."""
     steps = [step for _, step in _steps(command) if step]
     printers = {found[0] for step in steps for found in _PRINTS_FILES.finditer(step)}
     names = printers | {step.split()[0].rpartition("/")[2] for step in steps}
@@ -119,7 +120,8 @@ def _parts(command: str) -> tuple[bool, bool]:
     prints_files, runs_others = bool(_SCRIPT_READS.search(command)), False
     for before, step in _steps(command):
         if _PRINTS_FILES.search(step):
-            prints_files |= before != "|" or step.startswith("xargs")  # else it only filters
+            # after a pipe, it only filters another command's output
+            prints_files |= before != "|" or step.startswith("xargs")
         elif not _QUIET.match(step):
             runs_others = True
     return prints_files, runs_others

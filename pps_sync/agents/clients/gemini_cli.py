@@ -1,4 +1,4 @@
-"""Gemini CLI: its settings, its hook calls and its saved chats."""
+"""Supports Gemini CLI: writes its settings, and reads its hook calls and saved chats."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,12 +7,13 @@ from hashlib import sha256
 from pathlib import Path
 
 from pps_sync.agents.clients import command_hooks
-from pps_sync.agents.clients.launch import UNASKED, Json, Launch, Machine
+from pps_sync.agents.clients.launch import PREAPPROVED_TOOLS, Json, Launch, Machine
 from pps_sync.agents.clients.records import Action, Call, Client, Moment, Said, Transcript, retyped
 from pps_sync.formats.loose_json import at, decoded, list_at, object_at, objects, text_at, texts_at
 from pps_sync.formats.times import stored_time
 
-# Headless, it puts a start's context into the first prompt, and on resume drops that prompt.
+# The briefing goes with the first prompt. In headless mode Gemini CLI would merge a start hook's
+# context into that prompt, and then drop the prompt on resume.
 CLIENT = Client(
     "gemini-cli",
     "Gemini",
@@ -33,7 +34,8 @@ _EVENTS: dict[str, Moment] = {
 _SHELL, _EDITORS = "run_shell_command", ("write_file", "replace")
 _NO_REPLY = "[no response text]"
 _ROLES = {"user": "user", "gemini": "assistant"}
-_HOOK_CONTEXT = re.compile(r"<hook_context>[^<]*</hook_context>")  # inside, `<` is escaped
+# Gemini CLI escapes any `<` inside the tag.
+_HOOK_CONTEXT = re.compile(r"<hook_context>[^<]*</hook_context>")
 _ATTACHED_FILES = "--- Content from referenced files ---"
 _STEERING = re.compile(r"User steering update:\s*<user_input>(.*?)</user_input>", re.DOTALL)
 _NOTICE = re.compile(
@@ -62,7 +64,7 @@ def settings(machine: Machine, launch: Launch) -> dict[Path, Json]:
     run = {"command": launch.hook_line(CLIENT.name) + ending}
     matchers = {"AfterTool": f"^({'|'.join([_SHELL, *_EDITORS])})$"}
     hooks = command_hooks.settings(_EVENTS, run, milliseconds, matchers)
-    tools = {"allowed": [f"mcp_pps_{tool}" for tool in UNASKED]}
+    tools = {"allowed": [f"mcp_pps_{tool}" for tool in PREAPPROVED_TOOLS]}
     ours = {"mcpServers": {"pps": launch.server()}, "tools": tools, **hooks}
     return {history(machine) / "settings.json": ours}
 
@@ -76,12 +78,13 @@ def read_call(fields: Json) -> Call | None:
         cause = "compact" if _has_lost_briefing(call.transcript) else ""
         return call._replace(is_in_transcript_only=True, cause=cause)
     if call and call.moment == "reply" and call.transcript and call.transcript.exists():
-        return call._replace(text="")  # the chat is saved by now, with each reply by itself
+        # The chat is saved by now and holds each reply separately, so take the replies from there.
+        return call._replace(text="")
     return call._replace(text="") if call and call.text == _NO_REPLY else call
 
 
 def _has_lost_briefing(chat: Path) -> bool:
-    """Tell whether the history has just been compressed, for which there is no reliable hook.
+    """Return whether the history has just been compressed, for which there is no reliable hook.
 
     The prompt that set off the compression is saved after it, but was answered before it.
     """
@@ -98,7 +101,7 @@ def _has_lost_briefing(chat: Path) -> bool:
 def _read_action(call: Call, fields: Json) -> Call | None:
     tool, given = fields.get("tool_name"), object_at(fields, "tool_input")
     if at(fields, "tool_response", "error"):
-        return None  # after a tool's own error, it drops what we add
+        return None  # When the tool itself fails, Gemini CLI discards any context that we add.
     if tool == _SHELL:
         failure = _FAILED_COMMAND.search("".join(texts_at(fields, "tool_response", "llmContent")))
         return call._replace(command=text_at(given, "command"), error=failure and failure[1])
@@ -106,7 +109,7 @@ def _read_action(call: Call, fields: Json) -> Call | None:
 
 
 def answer(call: Call, context: str) -> str:
-    # It decodes what we print in pieces, which could split a character.
+    # Gemini CLI decodes our output in chunks, which could split a non-ASCII character.
     return command_hooks.answer(call, context, as_ascii=True)
 
 
@@ -120,7 +123,7 @@ def read_live(file: Path, session: str) -> Transcript:
 
 
 def read_saved(lines: Iterable[bytes], file: Path) -> Transcript:
-    """An older chat is one object, which is given as one line."""
+    """Read a saved chat. An older chat is one JSON object, which must be passed as one line."""
     return _read(lines, file, file.stem)
 
 
@@ -157,21 +160,23 @@ def _project_root(folder: Path) -> str:
 
 
 class _Chat:
-    """The messages as they were said. Patches, which shorten the history, are not obeyed."""
+    """Collects a chat's messages as they were said, keeping those that compression removed."""
 
     def __init__(self) -> None:
         self.session, self.is_sub_agent = "", False
         self.messages: dict[str, Json] = {}
-        self.unsaid: set[str] = set()  # what the client wrote, or wrote again
+        self.unsaid: set[str] = set()  # ids of messages that the client wrote or duplicated itself
         self.rewound: set[str] = set()
-        self.commands: dict[str, str] = {}  # the typed line, where the content is its expansion
+        # maps a message's id to the slash command that it was expanded from
+        self.commands: dict[str, str] = {}
 
     def take(self, line: Json) -> None:
         self.session = self.session or text_at(line, "sessionId")
         self.is_sub_agent |= line.get("kind") == "subagent"
         if id := text_at(line, "id"):
             if line.get("type") == "gemini" and _ACKNOWLEDGED.match(_content(line)):
-                self.unsaid.update(list(self.messages)[-1:])  # a summary, in the user's role
+                # The previous message is the client's own summary, although it has the user's role.
+                self.unsaid.update(list(self.messages)[-1:])
             self._add(id, line)
         elif (first := text_at(line, "$rewindTo")) in self.messages:
             ids = list(self.messages)
@@ -192,7 +197,7 @@ class _Chat:
             self.commands[id] = shown
 
     def _find_copies(self, removed: set[str]) -> None:
-        """After compressing, it saves the turns that it keeps again, under new ids."""
+        """Mark the duplicates that compression makes: it saves the turns it keeps under new ids."""
         originals = {_said(self.messages[id]) for id in removed & self.messages.keys()}
         for id, message in reversed(self.messages.items()):
             if id in removed:

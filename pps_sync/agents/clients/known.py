@@ -1,4 +1,4 @@
-"""The clients, and what the module of each one gives. A module is imported when it is needed."""
+"""Lists the supported clients, and the interface of their modules, which are imported on demand."""
 
 from __future__ import annotations
 
@@ -24,12 +24,14 @@ class Connectable(Protocol):
     def is_installed(self, machine: Machine) -> bool: ...
 
     def settings(self, machine: Machine, launch: Launch) -> dict[Path, Json]:
-        """Our entries, by the file that they belong in. The server's file comes first."""
+        """Return our entries, by the settings file that they belong in. The server's file is
+        first.
+        """
 
 
 class Hooked(Connectable, Protocol):
     def history(self, machine: Machine) -> Path:
-        """Where its conversations are, as `pps import` takes them."""
+        """Return the path of the client's conversations, in the form that `pps import` takes."""
 
     def read_call(self, fields: Json) -> Call | None:
         """Read a hook's JSON; None for a call that is not to be answered.
@@ -38,13 +40,13 @@ class Hooked(Connectable, Protocol):
         """
 
     def answer(self, call: Call, context: str) -> str:
-        """What the hook prints, within the client's limit. `context` may be empty."""
+        """Return what the hook prints, cut to the client's limit. `context` may be empty."""
 
     def read_prompt(self, prompt: str, session: str, prompt_id: str | None = None) -> Said:
-        """What a prompt hook is told of, as the transcript will give it."""
+        """Read a prompt from a hook call into the same turn that the transcript will later give."""
 
     def read_live(self, file: Path, session: str) -> Transcript:
-        """The conversation that a hook is called for, as far as it is written."""
+        """Read a running conversation's transcript, as far as it has been written."""
 
 
 def connectable(name: str) -> Connectable:

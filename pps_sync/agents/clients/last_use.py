@@ -24,14 +24,14 @@ TESTED = {
     "gemini-cli": ("0.72.0",),
     "opencode": ("1.19.5", "2.2.5"),
 }
-_TRANSCRIPTS = {  # Cursor's have no exact times
+_TRANSCRIPTS = {  # Cursor is left out, since its transcripts have no exact times.
     "claude-code": "*/*.jsonl",
     "codex": "sessions/*/*/*/*.jsonl",
     "gemini-cli": "tmp/*/chats/session-*",
 }
 _VERSION = re.compile(rb'"(?:cli_)?version": ?"(\d+\.\d+\.\d+)')
 _FILES_READ, _HEAD_BYTES = 3, 1 << 18
-_WRITER = "pps-writer-"  # in the directory of a writer's call, for which no hook runs
+_WRITER = "pps-writer-"  # marks the working directory of our own LLM calls, for which no hook runs
 
 
 class LastUse(NamedTuple):
@@ -40,7 +40,7 @@ class LastUse(NamedTuple):
 
 
 def last_use(client: str, machine: Machine) -> LastUse:
-    """Look at the newest conversations. What cannot be read counts as missing."""
+    """Return when the newest conversation began, and in which version. Read errors are ignored."""
     found: list[LastUse] = []
     with suppress(OSError, sqlite3.Error):
         if client == "opencode":
@@ -54,7 +54,7 @@ def last_use(client: str, machine: Machine) -> LastUse:
 
 
 def newest_tested_before(client: str, version: str) -> str | None:
-    """Give the tested version that this one is newer than, or None if it is not newer."""
+    """Return the newest tested version if `version` is newer than it, and otherwise None."""
 
     def numbers(text: str) -> list[int]:
         return [int(number) for number in re.findall(r"\d+", text)[:3]]
@@ -82,7 +82,7 @@ def _in_database(file: Path) -> list[LastUse]:
                 WHERE parent_id IS NULL AND NOT instr(directory, ?)
                 AND EXISTS (SELECT 1 FROM {messages} WHERE session_id = s.id)
                 ORDER BY time_created DESC LIMIT 1"""
-            with suppress(sqlite3.OperationalError):  # a table of the other version
+            with suppress(sqlite3.OperationalError):  # the database lacks this version's tables
                 found += [LastUse(*row) for row in database.execute(sql, [_WRITER])]
     return found
 

@@ -1,4 +1,4 @@
-"""Where a client is installed, and how it is to start us."""
+"""Describes the machine that a client is installed on, and the commands that start pps there."""
 
 import os
 import re
@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 Json = dict[str, Any]
 
 # The tools that set-up lets a client call without approval.
-UNASKED = ("search", "read", "remember", "ambient_recall")
+PREAPPROVED_TOOLS = ("search", "read", "remember", "ambient_recall")
 
 
 class Machine(NamedTuple):
     platform: str
-    home: Path  # the user's
+    home: Path  # the user's home directory, not the pps home
     environment: Mapping[str, str]
 
     @classmethod
@@ -25,7 +25,9 @@ class Machine(NamedTuple):
         return cls(sys.platform, Path.home(), os.environ)
 
     def place(self, variable: str, below_home: str) -> Path:
-        """The directory that a variable names, or its usual place."""
+        """Return the directory in an environment variable, or else its default below the user's
+        home.
+        """
         return Path(self.environment.get(variable) or self.home / below_home)
 
     def has(self, program: str, *paths: Path) -> bool:
@@ -37,7 +39,7 @@ class Launch(NamedTuple):
     program: list[str]
     env: dict[str, str]  # PPS_DIR and PPS_HOME among them
     ns: str
-    tools: list[str]  # the server's options
+    tools: list[str]  # the options that choose the MCP server's tools
     is_for_windows: bool = False
 
     def server(self) -> Json:
@@ -46,12 +48,12 @@ class Launch(NamedTuple):
         return {"command": program, "args": args, "env": self.env}
 
     def hook(self, client: str | None) -> list[str]:
-        """The hook's command, for where no variable can be set."""
+        """Return the hook's command with the folder and home as options, needing no variables."""
         folder, home = self.env["PPS_DIR"], self.env["PPS_HOME"]
         return [*self.program, "--dir", folder, "hook", "--home", home, *self._options(client)]
 
     def hook_line(self, client: str | None) -> str:
-        """The hook's command for a POSIX shell, or on Windows for PowerShell."""
+        """Return the hook's command line for a POSIX shell, or on Windows for PowerShell."""
         if self.is_for_windows:
             return "& " + " ".join(map(_for_powershell, self.hook(client)))
         variables = " ".join(f"{name}={shlex.quote(value)}" for name, value in self.env.items())
@@ -62,7 +64,7 @@ class Launch(NamedTuple):
 
 
 def _for_powershell(word: str) -> str:
-    """It also takes typographic quotes for quotes."""
+    """Quote a word for PowerShell, which also treats typographic quotes as quotes."""
     if re.fullmatch(r"-*[a-z][a-z_-]*", word):
         return word
     return "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'"

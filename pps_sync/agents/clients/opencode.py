@@ -1,4 +1,4 @@
-"""OpenCode 1 and 2: their settings, the calls of our plugin (opencode.js), and their database."""
+"""Supports OpenCode 1 and 2: writes the settings, and reads the database and our plugin's calls."""
 
 import heapq
 import json
@@ -32,13 +32,14 @@ from pps_sync.formats.times import stored_time
 CLIENT = Client("opencode", "OpenCode", "OpenCode", reads_comments=True)
 NEEDS = "Restart OpenCode."
 
-# Version 2 keeps its tables beside those of version 1, and copies the conversations of that.
+# Version 2 keeps its tables beside those of version 1, and copies version 1's conversations.
 TABLES_1, TABLES_2 = {"session", "message", "part"}, {"session_v2", "session_message"}
 
 _PROMPT_2 = "session.prompt"
 _EVENTS: dict[str, Moment] = {moment: moment for moment in get_args(Moment)} | {_PROMPT_2: "prompt"}
 _SHELLS, _EDITORS = ("bash", "shell"), ("write", "edit", "multiedit", "patch", "apply_patch")
-_TOLD = re.compile(r"^<pps-memory>$.*", re.DOTALL | re.MULTILINE)  # what the plugin has added
+# the text that our plugin appends to a tool's output
+_TOLD = re.compile(r"^<pps-memory>$.*", re.DOTALL | re.MULTILINE)
 _REFUSAL = re.compile(
     r"(?:Error: )?(?:The user (?:rejected|dismissed|has specified a rule)|Tool execution aborted)"
 )
@@ -51,7 +52,7 @@ def is_installed(machine: Machine) -> bool:
 
 
 def history(machine: Machine) -> Path:
-    """Each release channel but the usual ones has a database of its own."""
+    """Return OpenCode's database. If several release channels have one each, return the newest."""
     data = machine.place("XDG_DATA_HOME", ".local/share") / "opencode"
     if chosen := machine.environment.get("OPENCODE_DB"):
         return data / chosen
@@ -78,7 +79,8 @@ def read_call(fields: Json) -> Call | None:
     if call and call.moment == "prompt":
         commands = Commands(_directory(Machine.this()), call.cwd)
         typed = _typed(call.text, object_at(fields, "metadata"), commands)
-        # A command's id depends on its expansion too, which the database has.
+        # A slash command's id also depends on its expansion, so it is stored later from the
+        # database.
         call = call._replace(text=typed, is_in_transcript_only=typed != call.text.strip())
     if call is None or call.moment != "action":
         return call and call._replace(transcript=history(Machine.this()))
@@ -95,7 +97,8 @@ def _edited_files(given: Json) -> tuple[str, ...]:
 
 
 def answer(call: Call, context: str) -> str:
-    if call.event == _PROMPT_2:  # the plugin saves the typed line, since a template may change
+    # Return the typed line too. The plugin saves it, since the command's template may change.
+    if call.event == _PROMPT_2:
         return json.dumps({"context": context, "prompt": call.text})
     return context
 
@@ -115,7 +118,7 @@ def read_live(file: Path, session: str) -> Transcript:
 
 
 def sessions(database: sqlite3.Connection) -> list[str]:
-    """Oldest first, so that a fork follows its source. Those of sub-agents are left out."""
+    """List the sessions, oldest first so that a fork follows its source, without sub-agents'."""
     rows = _session_rows(database, "parent_id IS NULL")
     return [*dict.fromkeys(str(id) for _, id, _ in sorted(rows))]
 
@@ -128,7 +131,8 @@ def read_session(database: sqlite3.Connection, session: str) -> Transcript:
     for id, t, message, parts in _messages(database, session):
         if message.get("role") == "user":
             text, asked = "\n".join(filter(None, map(_text, parts))).strip(), id
-            # A fork's copies have new ids, and the same times.
+            # A fork copies messages with new ids but the same times, so derive the origin from the
+            # time.
             if not transcript.origins:
                 transcript.origins = [derived_id(CLIENT.name, str(t), str(len(text.split())))]
                 transcript.former_origins = [derived_id(CLIENT.name, str(t), text)]
@@ -150,14 +154,14 @@ def read_session(database: sqlite3.Connection, session: str) -> Transcript:
 
 
 def _typed(prompt: str, metadata: Json, commands: Commands) -> str:
-    """Give what a person typed of a prompt. Schedules and goals mark the prompts that they send."""
+    """Return what the user typed of a prompt, or "" if a schedule or a goal sent it."""
     if metadata.get("schedule") or metadata.get("source") == "goal":
         return ""
     return text_at(metadata, "pps", "typed") or commands.typed_line(prompt.strip())
 
 
 class _Message(NamedTuple):
-    """A message and its parts, in the shapes of version 1."""
+    """Holds a message and its parts, in the form that OpenCode 1 uses."""
 
     id: str
     t: int | None
@@ -178,7 +182,10 @@ def _session_rows(
 
 
 def _messages(database: sqlite3.Connection, session: str) -> list[_Message]:
-    """Give the messages of both versions. A copy loses our marks, so the original is preferred."""
+    """Return a session's messages from the tables of both versions.
+
+    Version 2's copy of a message lacks our metadata, so the original is preferred.
+    """
     tables = _tables(database)
     old = list(_messages_1(database, session)) if tables >= TABLES_1 else []
     new = _messages_2(database, session) if tables >= TABLES_2 else ()
@@ -199,7 +206,9 @@ def _messages_1(database: sqlite3.Connection, session: str) -> Iterator[_Message
 
 
 def _messages_2(database: sqlite3.Connection, session: str) -> Iterator[_Message]:
-    """The other types of message are OpenCode's own: notices, summaries and skills."""
+    """Yield version 2's user and assistant messages. Its notices, summaries and skills are
+    skipped.
+    """
     sql = """SELECT id, type, time_created, CAST(data AS BLOB) FROM session_message
         WHERE session_id = ? AND type IN ('user', 'assistant') ORDER BY seq"""
     for id, role, t, data in database.execute(sql, [session]):

@@ -10,7 +10,7 @@ from pps_sync.errors import InvalidInput
 from pps_sync.formats import commented_json
 from pps_sync.formats.loose_json import object_at, text_at
 
-_ANYTHING = "!``"  # a shell part, which a command replaces with its output
+_ANYTHING = "!``"  # In a template this is a shell substitution, so it matches any text.
 _BUILT_IN = {
     "init": f"Create or update `AGENTS.md` for this repository.{_ANYTHING}"
     f"(honor these):$ARGUMENTS## How to investigate{_ANYTHING}",
@@ -19,11 +19,12 @@ _BUILT_IN = {
 }
 _BLANK = re.compile(r"(\$ARGUMENTS|\$[1-9]\d*|!`[^`]*`)")
 _HEADER = re.compile(r"\A---\n.*?^---$", re.DOTALL | re.MULTILINE)
-_FEWEST_WORDS = 4  # a person might well type a shorter template by hand
+# A shorter template is ignored, since the user might well type those words by hand.
+_FEWEST_WORDS = 4
 
 
 class Commands:
-    """The built-in commands, and those defined in the user's settings or above `directory`."""
+    """Knows the slash commands that are built in, in the user's settings, or above `directory`."""
 
     def __init__(self, settings: Path, directory: str) -> None:
         above = [Path(directory), *Path(directory).parents] if directory else []
@@ -32,7 +33,7 @@ class Commands:
         self._templates = sorted(every, key=lambda named: -len(named[1]))
 
     def typed_line(self, prompt: str) -> str:
-        """Give the command and arguments that expand to this prompt, or else the prompt."""
+        """Return the slash command that expands to this prompt, or the prompt if there is none."""
         for name, template in self._templates:
             if (arguments := _arguments(template, prompt)) is not None:
                 return f"/{name} {arguments}".strip()
@@ -55,7 +56,7 @@ def _defined(place: Path, settings: Path) -> Iterator[tuple[str, str]]:
 
 
 def _arguments(template: str, prompt: str) -> str | None:
-    """Give what fills a template's blanks in the prompt. None if the prompt is not made from it."""
+    """Return the arguments that turn a template into this prompt, or None if there are none."""
     first, *rest = (piece.strip() for piece in _BLANK.split(_HEADER.sub("", template)))
     blanks, texts = rest[::2], rest[1::2]
     words = " ".join([first, *texts])
@@ -72,4 +73,5 @@ def _arguments(template: str, prompt: str) -> str | None:
         if blank.startswith("$"):
             filled.setdefault(blank, value.strip().removesuffix("---").strip())
     typed = filled.get("$ARGUMENTS") or " ".join(filled[blank] for blank in sorted(filled))
-    return f"{typed} {left.strip()}".strip()  # with no blank for them, arguments are appended
+    # OpenCode appends the arguments if the template has no placeholder for them.
+    return f"{typed} {left.strip()}".strip()

@@ -1,4 +1,4 @@
-"""What any client's hook calls and transcripts are read into."""
+"""Defines the records into which every client's hook calls and transcripts are read."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -9,20 +9,20 @@ from typing import Any, Literal, NamedTuple
 Event = dict[str, Any]
 Moment = Literal["start", "prompt", "reply", "end", "subagent", "action"]
 
-OTHER_AGENT = "Agent"  # the author of words that stand in the user's place, but that nobody typed
+OTHER_AGENT = "Agent"  # the author of a prompt that no person typed
 
 
 class Client(NamedTuple):
     name: str  # part of every id
     assistant: str  # the author of its replies
     title: str
-    joins_replies: bool = False  # its hook is told of a turn's replies as one text
-    briefs_with_prompt: bool = False  # it takes the start-up context with the first prompt
-    reads_comments: bool = False  # in its JSON settings
+    joins_replies: bool = False  # whether its hook reports all the replies to a prompt as one text
+    briefs_with_prompt: bool = False  # whether the briefing is sent with the first prompt
+    reads_comments: bool = False  # whether its JSON settings may contain comments
 
 
 class Call(NamedTuple):
-    """One call of the hook."""
+    """Describes one hook call, in a form that is the same for every client."""
 
     moment: Moment
     event: str  # the client's name for the moment
@@ -31,20 +31,21 @@ class Call(NamedTuple):
     transcript: Path | None = None
     text: str = ""  # the prompt, or the last reply
     prompt_id: str | None = None
-    cause: str = ""  # of a start or an end; with a prompt, of a briefing that is due
+    cause: str = ""  # Why the session started or ended. With a prompt, why a briefing is due.
     agent: str = ""  # the sub-agent that makes the call, if one does
-    # Of an action, which a client may report before or after it runs:
+    # The next three describe an action, which a client may report before or after it runs.
     command: str = ""
-    files: tuple[str, ...] = ()  # that are edited
+    files: tuple[str, ...] = ()  # the files that it edits
     error: str | None = None  # the output, if it has failed
     is_kept: bool = True  # False if the client was told not to save the conversation
-    # Nobody may have typed the prompt as it stands, so it is stored later, from the transcript.
+    # True if the prompt may not be what a person typed. It is then stored later, from the
+    # transcript.
     is_in_transcript_only: bool = False
-    takes_context: bool = True  # otherwise a start's briefing waits for the next prompt
+    takes_context: bool = True  # if False, a start's briefing waits for the next prompt
 
 
 class Said(NamedTuple):
-    """A prompt, or one block of a reply's text."""
+    """Holds a prompt, or one block of a reply's text."""
 
     session: str
     role: str  # user or assistant
@@ -53,19 +54,20 @@ class Said(NamedTuple):
     prompt_id: str | None = None
     author: str | None = None  # if neither the user nor the client's assistant
     cwd: str = ""
-    copied_from: str | None = None  # the session in which it was said, if a fork names that
-    # The role and text of the line as it stands, of which some stored ids were made.
+    # the session in which it was first said, if a fork's copy names one
+    copied_from: str | None = None
+    # The role and text of the raw transcript line, from which some stored ids were made.
     first_read: tuple[str, str] | None = None
-    branch: str = ""  # of git, if the transcript names it
+    branch: str = ""  # the git branch, if the transcript names it
     pasted: tuple[str, ...] = ()  # the parts of the text that the client marks as pasted
     # The role and text under which it may be stored already, if it is now read in another way.
     formerly: tuple[str, str] | None = None
 
 
 def retyped(said: Said, text: str, role: str = "") -> Said:
-    """Give a turn other words or another role, such that it is still known by its stored ids.
+    """Change a turn's text or role, keeping the old ones so that its stored ids are still found.
 
-    With no words it is left out, but still counts in the numbering of repeats.
+    A turn with empty text is not stored, but still counts in the numbering of repeats.
     """
     if (role or said.role, text) == (said.role, said.text):
         return said
@@ -85,7 +87,7 @@ def quoted_answers(answers: Iterable[tuple[str, str]]) -> str:
 
 
 class Action(NamedTuple):
-    """A tool call that has ended."""
+    """Holds a tool call that has finished."""
 
     session: str
     key: tuple[str, ...]  # the same in every copy of the call, and in no other call
@@ -94,7 +96,8 @@ class Action(NamedTuple):
     error: str | None = None  # None unless it failed
     t: int | None = None
     cwd: str = ""
-    has_call_id: bool = True  # otherwise `key` holds nothing that a reader could not guess
+    # If False, `key` is made only of guessable parts, so its hash could reveal a secret.
+    has_call_id: bool = True
 
 
 @dataclass
@@ -103,23 +106,29 @@ class Transcript:
     session: str
     records: list[Said | Action] = field(default_factory=list)
     cwd: str = ""  # where the conversation began
-    in_repository: bool = False  # by the client's word, which outlasts the directory
+    # as the transcript says, which is known even if the directory is gone
+    in_repository: bool = False
     remote: str | None = None  # the repository's URL, if the transcript names it
-    origins: list[str] = field(default_factory=list)  # marks that only its forks share
-    former_origins: list[str] = field(default_factory=list)  # looked up, but never stored
+    # digests of its beginning, which only its forks share
+    origins: list[str] = field(default_factory=list)
+    # origins in an earlier form, looked up but never stored
+    former_origins: list[str] = field(default_factory=list)
     relatives: set[str] = field(default_factory=set)  # sessions known to share its beginning
-    # Gives the sessions on this device that have an origin.
+    # Returns the sessions on this device that have a given origin.
     neighbours: Callable[[str], set[str]] = lambda _: set()
-    is_unattended: bool = False  # a program may send its prompts; their lines will tell
+    # True if a program may be sending its prompts, which only the transcript can show.
+    is_unattended: bool = False
     scheduled: set[str] = field(default_factory=set)  # prompts that the agent has set a timer for
     is_unknown: bool = False  # it holds a conversation in a form that the reader does not know
 
     def rewind(self, start: int) -> None:
-        """Take back the records from `start` on. Turns still count in the numbering of repeats."""
+        """Discard the records from `start` on. Turns stay, without text, to keep repeats
+        numbered.
+        """
         turns = (record for record in self.records[start:] if isinstance(record, Said))
         self.records[start:] = [turn._replace(text="", formerly=None) for turn in turns]
 
 
 def patched_files(patch: str) -> list[str]:
-    """The files that a patch in the `apply_patch` format names."""
+    """Return the files that a patch in the `apply_patch` format names."""
     return re.findall(r"^\*\*\* (?:Add|Update|Delete) File: *(.*\S)", patch, re.MULTILINE)

@@ -1,4 +1,4 @@
-"""Our entries in a client's settings file: finding, adding and removing them, and nothing else."""
+"""Finds, adds and removes our entries in a client's settings file, leaving the rest unchanged."""
 
 import json
 import re
@@ -27,7 +27,7 @@ _PLUGIN_MARK, _PLUGIN_SETTINGS = "// Written by `pps setup", "const pps = "
 
 
 def parse(client: Client, data: bytes | None, path: Path) -> Json:
-    """A file's settings. Those of our own plugin are what it was written with."""
+    """Parse a settings file. For our OpenCode plugin, return the settings embedded in it."""
     try:
         text = decode_text(data or b"").text
         if path.suffix == ".toml":
@@ -49,14 +49,14 @@ def our_server(settings: Json) -> Json:
 
 
 def our_hooks(settings: Json) -> dict[str, Json]:
-    """By event."""
+    """Return our hook for each event that has one."""
     return {
         event: hook for event in object_at(settings, "hooks") for _, hook in _ours(settings, event)
     }
 
 
 def words_in(entry: Json) -> list[str]:
-    """A server's or a hook's command, and its arguments."""
+    """Return the command and arguments of a server's or a hook's entry, as one list."""
     command = list_at(entry, "command") or [entry.get("command", "")]
     return [str(word) for word in (*command, *list_at(entry, "args"))]
 
@@ -66,7 +66,7 @@ def variables_in(server: Json) -> dict[str, str]:
 
 
 def with_ours(client: Client, data: bytes | None, ours: Json, path: Path) -> bytes | None:
-    """The file with our entries in it. `data` itself if it has them already."""
+    """Return the file's content with our entries added, or `data` if it has them already."""
     if path.suffix == ".js":
         parse(client, data, path)
         plugin = files(__package__).joinpath("opencode.js").read_text("utf-8")
@@ -76,7 +76,7 @@ def with_ours(client: Client, data: bytes | None, ours: Json, path: Path) -> byt
 
 
 def without_ours(client: Client, data: bytes | None, path: Path) -> bytes | None:
-    """The file without our entries. None if that leaves nothing in it."""
+    """Return the file's content without our entries, or None if nothing else is in it."""
     if data is None or path.suffix == ".js":
         return None if decode_text(data or b"").text.startswith(_PLUGIN_MARK) else data
     left = _edited(client, data, path, _remove)
@@ -100,7 +100,8 @@ def _edited(
         old = decode_text(data or b"").text.replace("\r\n", "\n")
         text = commented_json.rewritten(old if old.strip() else "{}\n", settings)
     text = text.replace("\n", "\r\n" if b"\r\n" in (data or b"") else "\n")
-    return text.encode(errors="backslashreplace")  # half a surrogate pair is a JSON escape again
+    # This writes a lone surrogate back as the JSON escape that it came from.
+    return text.encode(errors="backslashreplace")
 
 
 def _as_toml(settings: Json, path: Path) -> str:
@@ -110,7 +111,8 @@ def _as_toml(settings: Json, path: Path) -> str:
 
     text = tomlkit.dumps(settings)
     with suppress(ValueError):
-        if tomllib.loads(text) == settings:  # a table among dotted keys would swallow the next ones
+        # Check the round trip: a table added among dotted keys would capture the keys after it.
+        if tomllib.loads(text) == settings:
             return text.replace("\r\n", "\n").rstrip("\n")
     raise _unreadable(path, ValueError("give each of the mcp_servers a [table] of its own"))
 
@@ -141,7 +143,9 @@ def _add(settings: Json, ours: Json) -> None:
 
 
 def _add_hook(settings: Json, event: str, entry: Json) -> None:
-    """An earlier entry of ours gets the new command, and keeps its place and its timeout."""
+    """Add our hook for an event. An existing one gets the new command but keeps its other
+    fields.
+    """
     hooks = _shaped(settings.setdefault("hooks", {}), dict, "hooks")
     listed = _shaped(hooks.setdefault(event, []), list, event)
     (new,) = entry.get("hooks", [entry])
@@ -174,12 +178,16 @@ def _remove(settings: Json) -> None:
 
 
 def _ours(settings: Json, event: str) -> Iterator[tuple[list[Any], Json]]:
-    """Our hooks, each after the list that holds it. Cursor's stand alone, others' in groups."""
+    """Yield (containing list, hook) for each of our hooks. All clients but Cursor nest them in
+    groups.
+    """
     listed = list_at(settings, "hooks", event)
     for holder in (listed, *(list_at(group, "hooks") for group in listed)):
         for hook in holder:
             words = words_in(hook) if isinstance(hook, dict) else []
-            if "--dir" in words[:-1]:  # an argument by itself is not quoted
+            # A path in `args` is unquoted and may contain spaces, which the pattern would not
+            # match.
+            if "--dir" in words[:-1]:
                 words[words.index("--dir") + 1] = "DIR"
             if _OUR_HOOK.search(" ".join(words)):
                 yield holder, hook

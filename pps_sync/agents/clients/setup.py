@@ -40,7 +40,7 @@ def history(client: str, machine: Machine) -> Path | None:
 
 
 def shared_namespace(clients: list[str], machine: Machine) -> str:
-    """The one that all the connected clients use, so that others join them; else the default."""
+    """Return the namespace that all connected clients share, or the default if there is none."""
     found = (connection(client, machine) for client in clients)
     used = {one.ns or DEFAULT_NAMESPACE for one in found if one.how != "none"}
     return used.pop() if len(used) == 1 else DEFAULT_NAMESPACE
@@ -56,7 +56,7 @@ def launch_for(
     tools: str | None,
     is_persona: bool = False,
 ) -> Launch:
-    """What is not asked for stays as the client has it.
+    """Build a client's launch commands, keeping its current values for whatever is not given.
 
     A new client gets the core tools, and one that joins a persona's namespace gets them all.
     """
@@ -76,7 +76,7 @@ def launch_for(
 
 
 def connecting(client: str, entries: dict[Path, Json]) -> list[Edit]:
-    """Raises InvalidInput if one of the files cannot be understood."""
+    """Plan the edits that connect a client. Raise InvalidInput if a file cannot be parsed."""
     edits = []
     for path, ours in entries.items():
         new = with_ours(connectable(client).CLIENT, old := _read(path), ours, path)
@@ -88,15 +88,17 @@ def disconnecting(client: str, machine: Machine) -> list[Edit]:
     edits = []
     for path in settings_files(client, machine):
         new = without_ours(connectable(client).CLIENT, old := _read(path), path)
-        if old and new is None and path.is_symlink():  # its target is not ours to delete
+        # Empty a linked file instead, since its target is not ours to delete.
+        if old and new is None and path.is_symlink():
             new = b"{}\n" if path.suffix == ".json" else b""
         edits.append(Edit(path, old, new))
     return edits
 
 
 def apply(edit: Edit) -> str | None:
-    """Gives the name of the backup. A file that is deleted held only our entries, and has none."""
-    path = Path(os.path.realpath(edit.path))  # a link into someone's dotfiles stays a link
+    """Make an edit, and return its backup's path. A new or deleted file gets no backup."""
+    # Write to the target, so that a link into the user's dotfiles stays a link.
+    path = Path(os.path.realpath(edit.path))
 
     def check() -> None:
         if _read(path) != edit.old:
@@ -117,7 +119,7 @@ def apply(edit: Edit) -> str | None:
 def _back_up(path: Path, data: bytes) -> str:
     names = (f"{path}.pps-backup-{number}" for number in count(1))
     name = next(name for name in names if not os.path.lexists(name))
-    # Settings often hold keys, so the copy is for its owner alone.
+    # Settings often hold API keys, so only the owner may read the backup.
     with open(name, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as backup:
         backup.write(data)
         backup.flush()

@@ -21,9 +21,9 @@ from pps_sync.formats.links import scalars
 from pps_sync.formats.passages import markdown_blocks
 from pps_sync.projects.git import Checkout, checkout_of
 
-_TOLD = 600  # characters of a lesson that an agent is told
-_OPENING_LINES = 50  # of a transcript, among which one names its directory
-_ENCODED_PATH = re.compile(r"-|([A-Za-z])--")  # how it starts
+_TOLD = 600  # how many characters of a lesson an agent is told
+_OPENING_LINES = 50  # how many lines of a transcript are searched for its directory
+_ENCODED_PATH = re.compile(r"-|([A-Za-z])--")  # the start of an encoded POSIX or Windows path
 _INDEX_LINE = re.compile(
     r"^[ \t]*(?:[-*+]|\d+\.)?[ \t*]*(?:See )?\[[^\]\n]*\]\((?![a-z]+:)[^)\n]*\.md\).*\n?", re.M
 )
@@ -32,7 +32,7 @@ _ABOUT_RULES = re.compile(r"(?i)\b(?:preference|feedback|rule|convention)s?\b")
 
 
 class ProjectMemory:
-    """The memory folder of one working directory."""
+    """Reads Claude Code's memory folder for one working directory."""
 
     client = CLIENT.name
     has_many_projects = False
@@ -61,13 +61,16 @@ class ProjectMemory:
 
     @cached_property
     def _directories(self) -> tuple[Directory, ...]:
-        """Find the working directory. The folder's name spells it with `-` for every sign."""
+        """Find the working directory. The folder is named after it, with `-` for all
+        punctuation.
+        """
         name = self.path.parent.name
         if self._directory:
             return (Directory(self._directory),)
         begun = set(_beginnings(self.path.parent))
         found = [one for one in begun if _encoded(one.path) == name]
-        if not found and (start := _ENCODED_PATH.match(name)):  # old transcripts are deleted
+        # Claude Code deletes old transcripts, so search the disk instead.
+        if not found and (start := _ENCODED_PATH.match(name)):
             root = f"{start[1]}:\\" if start[1] else "/"
             found = [Directory(path) for path in _decoded(root, name)]
         return tuple(sorted(found or begun)) or (
@@ -87,7 +90,7 @@ def folders_in(path: Path) -> list[ProjectMemory]:
 
 
 def folders_for(call: Call) -> list[ProjectMemory]:
-    """Give the memory folders of a conversation. A repository's worktrees share the main one's."""
+    """Return a conversation's memory folders. A worktree shares that of its main checkout."""
     if call.transcript is None:
         return []
     folders = [ProjectMemory(call.transcript.parent / "memory")]
@@ -108,7 +111,7 @@ def _standing_alone(body: str, description: str) -> str:
 
 
 def _parts(section: str) -> list[str]:
-    """Split a section into its list's items. One that has other text stays whole if it is short."""
+    """Split a section into its list items. A short section with prose in it stays whole."""
     rest, is_in_item = [], False
     for line in section.splitlines():
         is_in_item = bool(_ITEM.match(line)) or (is_in_item and not line[:1].strip())

@@ -25,8 +25,8 @@ _TASK_DIRECTORY = re.compile(r"\(cwd=(.+?)(?:, \w+=|\)$)", re.M)
 _CITATION = re.compile(r"\s*\[Tasks? \d[^\]\n]*\]")
 
 
-class Handbook:
-    """Codex's memory folder."""
+class CodexMemory:
+    """Reads Codex's memory folder."""
 
     client = CLIENT.name
     has_many_projects = True
@@ -56,19 +56,22 @@ class Handbook:
                 yield Note(statement, str(kind), _directories(stated, worked_in), subject)
 
 
-def folders_in(path: Path) -> list[Handbook]:
+def folders_in(path: Path) -> list[CodexMemory]:
     """Find the memory folder, given Codex's folder or the memory folder itself."""
     found = (folder for folder in (path, path / "memories") if folder.name == "memories")
-    return [Handbook(one) for one in found if _GROUP in (read_text(one / "MEMORY.md") or "")]
+    return [CodexMemory(one) for one in found if _GROUP in (read_text(one / "MEMORY.md") or "")]
 
 
-def folders_for(call: Call) -> list[Handbook]:
-    """Give the memory folder of the Codex that calls a hook."""
-    return [Handbook(history(Machine.this()) / "memories")]
+def folders_for(call: Call) -> list[CodexMemory]:
+    """Return the memory folder of the Codex that is calling a hook."""
+    return [CodexMemory(history(Machine.this()) / "memories")]
 
 
 def _directories(stated: list[str], worked_in: list[str]) -> tuple[Directory, ...]:
-    """Give where a note's tasks ran, and its group's directory unless that is a description."""
+    """Return the directories of a note's tasks, and its group's directory if that exists.
+
+    The group's `cwd` may be a description instead of a path, so otherwise it is a last resort.
+    """
     stated, worked_in = (
         [os.path.expanduser(path.strip(" `")) for path in paths] for paths in (stated, worked_in)
     )

@@ -42,7 +42,10 @@ _LONGEST_WHEN = 600
 
 
 class Holding(msgspec.Struct, frozen=True):
-    """A `client_memory` event. It has digests, and none of the client's words or paths."""
+    """Records that a device's client holds a note, as a `client_memory` event.
+
+    It contains digests, and none of the client's text or paths.
+    """
 
     ns: str
     project: str
@@ -55,7 +58,7 @@ class Holding(msgspec.Struct, frozen=True):
 
 
 class Outcome(NamedTuple):
-    """What came of one note, or of a file that gave none."""
+    """Reports what happened to one note, or to a file that was skipped."""
 
     file: str
     reason: str | None  # why it was not copied
@@ -66,11 +69,11 @@ class _Found(NamedTuple):
     file: str
     digest: str
     t: int
-    passwords: Passwords  # of its whole file, since a secret may be labelled only once
+    passwords: Passwords  # those found in its whole file, which may label a secret only once
 
 
 class Copier:
-    """Serves one hook call or import. With `dry_run` it decides as usual, and writes nothing."""
+    """Copies clients' notes for one hook call or import. With `dry_run` it writes nothing."""
 
     def __init__(self, store: Store, ns: str, *, dry_run: bool = False) -> None:
         self._store, self._ns, self._dry_run = store, ns, dry_run
@@ -86,9 +89,9 @@ class Copier:
         store.files.touch({lesson_path(project) for project, _ in self._by_note})
 
     def copy(self, folder: MemoryFolder, only: set[str | None] | None = None) -> list[Outcome]:
-        """Copy what is new in a memory folder, then remove the copies of what has left it.
+        """Copy a memory folder's new notes, then remove the copies of notes that have left it.
 
-        With `only`, a project is copied if it is one of those, or was copied from here before.
+        With `only`, notes are copied just for those projects and for any copied from here before.
         """
         source = _digest(folder.client, os.path.realpath(folder.path))
         every = (holding for holdings in self._by_note.values() for holding in holdings)
@@ -100,7 +103,8 @@ class Copier:
         gone = [h for h in own if is_there and h.note not in digests and h.file not in unread]
         overruled = {holding for holding in gone if self._is_overruled(holding)}
         closed_files = {holding.file for holding in overruled}
-        # A directory that goes or returns may become another project. Its notes stay in the first.
+        # A directory that is deleted or restored may resolve to another project. Its notes stay in
+        # the project that they were first copied to.
         placed = {} if folder.has_many_projects else {h.note: h.project for h in own}
         own = [holding for holding in own if holding.ns == self._ns]
         wanted = only and only | {holding.project for holding in own}
@@ -125,7 +129,7 @@ class Copier:
         return outcomes
 
     def _place_of(self, note: Note) -> tuple[Place | None, str | None]:
-        """Give a note's one project, or else the reason for which it is left out."""
+        """Return (place, None) for a note's single project, or (None, reason) if it is left out."""
         if any(self._places.is_excluded(directory.path) for directory in note.directories):
             return None, _EXCLUDED
         if self._store.settings.capture_exclude and any(d.is_stand_in for d in note.directories):
@@ -141,7 +145,10 @@ class Copier:
     def _add(
         self, one: _Found, client: str, source: str, place: Place, events: list[dict[str, Any]]
     ) -> str | None:
-        """Copy a note unless it has been, and add the events that say that this device holds it."""
+        """Copy a note if it is new, and add to `events` that this device holds it.
+
+        Return the reason if it was not copied.
+        """
         store, project = self._store, str(place.project)
         earlier = self._by_note[project, one.digest]
         here = [holding for holding in earlier if holding.ns == self._ns]
@@ -176,7 +183,9 @@ class Copier:
         store.documents.create([path], render_lesson(text, header, created=one.t, ns=ns))
 
     def _is_overruled(self, holding: Holding) -> bool:
-        """Whether the user has deleted, forgotten, purged, edited or made private a note's copy."""
+        """Return whether the user has deleted, forgotten, purged, edited or hidden a note's
+        copy.
+        """
         if holding.lesson in self._made:
             return False
         copies = self._store.events.copies(holding.lesson)
@@ -184,13 +193,14 @@ class Copier:
         return bool(is_forgotten or not copies or not all(map(self._is_untouched, copies)))
 
     def _is_untouched(self, copy: Record) -> bool:
-        with suppress(PpsError):  # one that is only in the cloud may have been edited
+        # A file that is only in the cloud may have been edited, so it does not count as untouched.
+        with suppress(PpsError):
             data = self._store.folder.read(copy.path)
             return data is not None and is_as_learned(copy) and not is_private_file(data)
         return False
 
     def _drop(self, gone: list[Holding]) -> None:
-        """Log that the client dropped these notes, and delete the copies that no other holds."""
+        """Log that the client dropped these notes, and delete copies that no other client holds."""
         self._store.events.append([_event(msgspec.structs.replace(h, dropped=True)) for h in gone])
         for holding in gone:
             others = self._by_note[holding.project, holding.note]
@@ -200,7 +210,9 @@ class Copier:
                     self._delete(copy)
 
     def _remove_doubles(self, own: list[Holding]) -> None:
-        """Where devices copied one note while apart, leave only the first file."""
+        """Delete all but the first copy of a note that several devices copied before they
+        synced.
+        """
         for holding in own:
             for copy in self._store.events.copies(holding.lesson)[1:]:
                 if self._store.files.is_ours(copy.path) and self._is_untouched(copy):
@@ -212,7 +224,7 @@ class Copier:
 
 
 def _read(folder: MemoryFolder) -> tuple[list[_Found], list[Outcome]]:
-    """Give the notes of a folder's files, and the files that were passed over."""
+    """Return the notes in a memory folder's files, and an outcome for each file that is skipped."""
     found, passed = [], []
     for file in folder.files():
         text = read_text(file)
@@ -229,7 +241,7 @@ def _read(folder: MemoryFolder) -> tuple[list[_Found], list[Outcome]]:
 
 
 def _holdings(store: Store) -> Iterator[Holding]:
-    """Yield what every device's clients hold now, under the projects' current names."""
+    """Yield the notes that each device's clients hold now, under the projects' current names."""
     latest: dict[tuple[str, ...], Holding] = {}
     for ns in store.census.namespaces([CLIENT_MEMORY]):
         for event in store.events.newest([CLIENT_MEMORY], ns, 2**62):

@@ -1,4 +1,4 @@
-"""What the readers of clients' memory files share: their records, and how a file is read."""
+"""Holds the records and helpers that the readers of clients' memory files share."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,26 +10,27 @@ from pps_sync.formats.text import MAX_NOTE_BYTES, decode_text
 
 
 class Directory(NamedTuple):
-    """A directory in which a client worked. It may be gone, or be another system's."""
+    """Names a directory in which a client worked. It may be deleted, or on another machine."""
 
     path: str
     was_repository: bool = False
-    is_stand_in: bool = False  # its path is lost, and this one only names a project of its own
+    # True if the real path is unknown, and `path` is made up to give it a project of its own.
+    is_stand_in: bool = False
 
 
 class Note(NamedTuple):
-    """One thing that a client remembers."""
+    """Holds one statement from a client's memory."""
 
     text: str
-    kind: str  # of lesson
-    directories: tuple[Directory, ...]  # that it is about; none if they cannot be told
+    kind: str  # the kind of lesson that it becomes
+    directories: tuple[Directory, ...]  # the directories that it is about; empty if unknown
     when: str = ""
-    lead: str = ""  # goes before the text so that it stands alone, but is no part of its identity
+    lead: str = ""  # A prefix that gives the text context. It is not part of the note's identity.
     is_whole_file: bool = False
 
 
 class MemoryFolder(Protocol):
-    """A folder of one client's memory files."""
+    """Describes a reader for one folder of a client's memory files."""
 
     client: str
     path: Path
@@ -39,7 +40,7 @@ class MemoryFolder(Protocol):
         """List the memory files. A folder that is gone or cannot be read has none."""
 
     def notes(self, file: Path, text: str) -> Iterator[Note]:
-        """Find what the text of one of the files says."""
+        """Yield the notes in one file's text."""
 
 
 def read_text(file: Path) -> str | None:

@@ -10,7 +10,7 @@ from pps_sync.agents.memories.files import MemoryFolder
 from pps_sync.formats.kinds import CLIENT_MEMORY
 from pps_sync.store.store import Store
 
-_READERS = {claude_code.ProjectMemory.client: claude_code, codex.Handbook.client: codex}
+_READERS = {claude_code.ProjectMemory.client: claude_code, codex.CodexMemory.client: codex}
 
 
 def memory_folders(client: str, path: Path) -> Sequence[MemoryFolder]:
@@ -33,7 +33,7 @@ def import_memories(
 
 
 def follow_memories(store: Store, client: str, call: Call, ns: str) -> None:
-    """Bring the copies of a conversation's memory up to date, if its files' stats have changed."""
+    """Update the copies of a conversation's memory files, if the files' sizes or times changed."""
     capture = Capture(store)
     for folder in _READERS[client].folders_for(call) if client in _READERS else []:
         stats = [(file.name, file.stat()) for file in folder.files() if file.exists()]

@@ -1,1 +1,1 @@
-"""What an agent is told, at start-up and with a prompt."""
+"""Chooses what an agent is told: at start-up, with a prompt, and around its actions."""

@@ -1,4 +1,4 @@
-"""What an agent is told as it runs a command or edits a file, and when a command has failed."""
+"""Chooses what to tell an agent when it runs a command, edits a file, or a command fails."""
 
 import json
 import os
@@ -17,10 +17,12 @@ from pps_sync.layers.lessons.lesson import Lesson
 
 _OPENING = "From memory:"
 _MOST_LESSONS = 2
-_OFTEN, _PROMPTS = 2, 2  # conversations that edited a file; prompts that give the subject
+# A file counts as often edited once _OFTEN other conversations have edited it. The current subject
+# is taken from the last _PROMPTS prompts.
+_OFTEN, _PROMPTS = 2, 2
 _ON_THE_SUBJECT = 0.27
 _TABLES_KEPT = 200
-_SHARE_OF_ERROR = 0.85  # of the words of a lesson's `error`, that a failure must have
+_SHARE_OF_ERROR = 0.85  # the share of the words in a lesson's `error` that a failure must contain
 _CODE = re.compile(r"`([^`\n]{2,100})`")
 _FILE = re.compile(
     r"(?<![\w/.-])(?:[\w.\[\]*-]+/)*(?:[\w\[\]*-]+(?:\.[a-z]\w{0,9})+|\w+file\b|\.\w{3,})"
@@ -32,7 +34,7 @@ _PROGRAM = re.compile(
 
 
 def with_action(listener: Listener, command: str, files: Sequence[str]) -> str:
-    """Give the lessons that name a command, or one of the files that are edited."""
+    """Return the text for the lessons that name this command or one of the edited files."""
     files = [file.removeprefix(listener.place.root) for file in files]
     items = []
     for lesson in _candidates(listener):
@@ -45,7 +47,7 @@ def with_action(listener: Listener, command: str, files: Sequence[str]) -> str:
 
 
 def _is_apt(listener: Listener, lesson: Lesson, trigger: str) -> bool:
-    """Whether an edit of a file that a lesson names is reason enough to tell it.
+    """Return whether editing a file that a lesson names is reason enough to tell the lesson.
 
     Some files are edited for every sort of task. What was learned about one of those must also have
     rare words in common with what the user has just asked for.
@@ -61,7 +63,7 @@ def _is_apt(listener: Listener, lesson: Lesson, trigger: str) -> bool:
 
 
 def after_failure(listener: Listener, command: str, error: str) -> str:
-    """Give the lesson for an error or, if there is none, the command that got past it before."""
+    """Return the lesson about an error or, failing that, the command that fixed it before."""
     if not listener.store.settings.prompt_characters:
         return ""
     return listener.tell("failure", _OPENING, for_error(listener, error, command))
@@ -103,13 +105,16 @@ def files_of(lesson: Lesson) -> list[str]:
 
 
 def write_table(listener: Listener) -> None:
-    """Save the triggers of the lessons that the agent does not have, for home/triggers.py."""
+    """Save the commands and files that would trigger an untold lesson.
+
+    home/triggers.py reads this table, so that most tool calls need not open the memory.
+    """
     lessons = _candidates(listener)
     table = [
         sorted({one for lesson in lessons for one in of(lesson)}) for of in (commands_of, files_of)
     ]
     file = Path(table_path(str(listener.store.home.path), listener.session, listener.agent))
-    with suppress(OSError):  # without it, each call takes the long way
+    with suppress(OSError):  # without the table, hook calls are only slower
         if not file.exists():
             file.parent.mkdir(exist_ok=True)
             for old in sorted(file.parent.iterdir(), key=os.path.getmtime)[:-_TABLES_KEPT]:
@@ -122,7 +127,7 @@ def _candidates(listener: Listener) -> list[Lesson]:
 
 
 def _errors_of(lesson: Lesson) -> list[str]:
-    """List the words by which a lesson knows its error: its header's, or what a person quoted."""
+    """List the error texts that trigger a lesson: from its header, or quoted in a person's text."""
     if lesson.error or lesson.source == "learned":
         return [" ".join(lesson.error.split())] * bool(lesson.error)
     quoted = re.findall(r"""(?<!\w)(["'`])([^"'`\n]{12,200})\1(?!\w)""", lesson.text)

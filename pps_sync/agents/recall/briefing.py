@@ -1,4 +1,4 @@
-"""The briefing with which a conversation starts: the user's rules, and the recent work."""
+"""Builds the briefing that starts a conversation, from the user's rules and the recent work."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -6,7 +6,7 @@ from contextlib import suppress
 from pps_sync.agents.recall import recent_work
 from pps_sync.agents.recall.instructions import already_given
 from pps_sync.agents.recall.lines import Item, lesson_item, quote
-from pps_sync.agents.recall.listener import FORGETTING, Listener
+from pps_sync.agents.recall.listener import CONTEXT_RESETS, Listener
 from pps_sync.agents.recall.persona import persona_items
 from pps_sync.errors import PpsError
 from pps_sync.layers.lessons.lesson import Lesson
@@ -23,8 +23,9 @@ OPENING = (
 
 _FOR_SUBAGENT = "# Memory\nFollow these rules: they are the user's standing instructions."
 _CONVERSATIONS = 3
-_HEADINGS = 170  # characters, with the line that says how many rules are left out
-_USUAL, _RECURRING = 2, 3  # the importance of a lesson on some work; and if it came up twice
+_HEADINGS = 170  # characters reserved for headings and the count of omitted rules
+# The importance of a lesson that applies to some of the work, and of one that came up twice.
+_USUAL, _RECURRING = 2, 3
 _WHY = {
     "person": "written by you",
     "agent": "saved by an agent",
@@ -35,20 +36,24 @@ _WHY = {
 
 
 def brief(listener: Listener, source: str) -> str:
-    """Give the briefing, less what a resumed conversation still has. `source` is the client's."""
-    if source in FORGETTING:
+    """Return the briefing, without what a resumed conversation was already told.
+
+    `source` is the client's word for how the session began, such as "startup" or "compact".
+    """
+    if source in CONTEXT_RESETS:
         listener.forget_context(source)
     store = listener.store
-    if not store.settings.startup_characters or source == "fork":  # a fork has its parent's
+    # a fork inherits its parent's briefing
+    if not store.settings.startup_characters or source == "fork":
         return ""
     items, known = project_items(listener, store.settings.startup_characters - len(OPENING))
-    had = listener.had()
+    had = listener.told_ids()
     every = [*persona_items(store, listener.ns, listener.project), *items]
     return listener.tell(source or "startup", OPENING, [i for i in every if i.id not in had], known)
 
 
 def brief_subagent(listener: Listener) -> str:
-    """Give the rules alone."""
+    """Return the briefing for a sub-agent, which has only the rules."""
     room = listener.store.settings.startup_characters - len(_FOR_SUBAGENT) - _HEADINGS
     items, known = _lesson_items(listener, [o for o in listener.untold() if o.kind == "rule"], room)
     return listener.tell("subagent", _FOR_SUBAGENT, items, known) if room > 0 else ""
@@ -57,7 +62,7 @@ def brief_subagent(listener: Listener) -> str:
 def project_items(listener: Listener, room: int) -> tuple[list[Item], list[str]]:
     """Fit the rules, other main lessons, project page and recent work into `room` characters.
 
-    Also gives the ids of the lessons that are left out since the repository's own files have them.
+    Also return the ids of the lessons left out because the repository's instruction files say them.
     """
     recent = recent_work.worth_resuming(
         listener.store,
@@ -80,30 +85,34 @@ def _lesson_items(
     """Choose the lessons that hold for most work. The others come up when they apply."""
     known = already_given(lessons, listener.place.root, listener.client)
     left = [lesson for lesson in lessons if lesson.id not in known]
-    weighty = [one for one in left if _is_vouched_for(one) or one.importance >= _USUAL]
+    weighty = [one for one in left if _is_confirmed(one) or one.importance >= _USUAL]
     items = [lesson_item(o, _why(o), RULES) for o in weighty if o.kind == "rule"]
-    others = [o for o in weighty if o.kind != "rule" and (_is_vouched_for(o) or o.weight >= _USUAL)]
+    others = [o for o in weighty if o.kind != "rule" and (_is_confirmed(o) or o.weight >= _USUAL)]
     others = [one for one in others if not _waits_for_its_trigger(one)]
-    # While a project has learned little, all of that is told. Later, only what keeps mattering.
+    # If all the other lessons fit, tell them all. Otherwise keep only confirmed or recurring ones.
     if _size([*items, *(lesson_item(one, "") for one in others)]) > room:
-        others = [one for one in others if _is_vouched_for(one) or one.importance >= _RECURRING]
+        others = [one for one in others if _is_confirmed(one) or one.importance >= _RECURRING]
     items = _fitting([*items, *(lesson_item(one, _why(one), KNOWN) for one in others)], room)
     rules = [item for item in items if item.section == RULES]
     if more := sum(lesson.kind == "rule" for lesson in left) - len(rules):
         text = f"({more} more will come up when they apply; `search` finds them.)"
         rules.append(Item("more rules", RULES, "how many rules are left out", text))
-    times = {one.id: one.t or 0 for one in others}  # the latest first, since it may overrule
+    # Show the latest first, since it may overrule earlier ones.
+    times = {one.id: one.t or 0 for one in others}
     records = sorted((i for i in items if i.section == KNOWN), key=lambda item: -times[item.id])
     return [*rules, *records], sorted(known)
 
 
 def _waits_for_its_trigger(lesson: Lesson) -> bool:
-    """Whether a lesson will come up by itself in time. An LLM's files are too unsure for that."""
+    """Return whether a lesson can wait until its command, error or file comes up.
+
+    Files that an LLM named are too unreliable to count as triggers.
+    """
     has_trigger = lesson.commands or lesson.error or (lesson.files and not lesson.is_learned)
     return bool(has_trigger) and lesson.importance < _RECURRING
 
 
-def _is_vouched_for(lesson: Lesson) -> bool:
+def _is_confirmed(lesson: Lesson) -> bool:
     return lesson.is_confirmed or lesson.source == "project"
 
 

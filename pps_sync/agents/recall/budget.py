@@ -11,7 +11,7 @@ from pps_sync.formats.tokens import count_tokens, cut_to_tokens, share_out
 
 LEAST_BUDGET = 200
 
-_LEAST_ITEM = 30  # tokens; a shorter piece of a text says nothing
+_LEAST_ITEM = 30  # in tokens; a shorter excerpt would be useless
 
 
 class Recalled(msgspec.Struct, frozen=True):
@@ -26,11 +26,11 @@ class Recalled(msgspec.Struct, frozen=True):
 class LeftOut(msgspec.Struct, frozen=True):
     layer: str
     count: int
-    how: str  # the tool that gives them
+    how: str  # the tool that returns them
 
 
 class Recall(msgspec.Struct, frozen=True):
-    text: str  # all the rest, formatted; never over the budget
+    text: str  # the other fields, formatted for the agent and never over the budget
     items: list[Recalled]
     left_out: list[LeftOut]
     tokens: int
@@ -38,11 +38,11 @@ class Recall(msgspec.Struct, frozen=True):
 
 class Section(NamedTuple):
     title: str
-    items: Sequence[Recalled]  # the most wanted first
+    items: Sequence[Recalled]  # in order of priority
     how: str
     share: float = 1.0
-    longest: int | None = None  # tokens an item; None shares the room evenly between all
-    is_reversed: bool = False  # shown oldest first, though the newest are the most wanted
+    longest: int | None = None  # the most tokens for one item; None shares the room evenly
+    is_reversed: bool = False  # if True, `items` is newest first but is shown oldest first
     beyond: int = 0  # how many more exist than `items`
 
 
@@ -56,7 +56,8 @@ def brief(opening: str, sections: Sequence[Section], budget: int) -> Recall:
         if room <= 0:
             text = cut_to_tokens(recall.text, budget)
             return Recall(text, [], recall.left_out, count_tokens(text))
-        room -= max(recall.tokens - budget, budget // 50)  # headings and the footer took it
+        # The headings and footer overran the budget, so try again with less room.
+        room -= max(recall.tokens - budget, budget // 50)
 
 
 def _compose(opening: str, sections: Sequence[Section], room: int) -> Recall:

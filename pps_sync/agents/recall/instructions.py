@@ -17,9 +17,9 @@ _NEGATION = re.compile(r"(?i)\b(?:never|not?|avoid)\b|n['’]t\b")
 
 
 def already_given(lessons: Sequence[Lesson], root: str, client: str) -> set[str]:
-    """Give the ids of the lessons that the instruction files at a project's top say too.
+    """Return the ids of the lessons that the instruction files in a project's root already state.
 
-    One item there must have every word of a lesson, since one word can make it the opposite.
+    A single item there must contain every word of the lesson, since one word can reverse a meaning.
     """
     texts = []
     for file in (Path(root, name) for name in _FILES.get(client, _USUAL) if root and lessons):

@@ -1,9 +1,9 @@
-"""Tells what a sentence does: lay down a rule, ask about the past, give a task, and so on.
+"""Classifies what a sentence does: state a rule, ask about the past, give a task, and so on.
 
-It is one multinomial logistic regression over words and pairs of words, or in a script without
-spaces pairs of signs. So it needs no embedding model, and text in a language that it has not seen
-is simply nothing in particular. `python -m benchmarks.fit_intents` fits intents.json to the
-examples in benchmarks/intent_examples.txt.
+The classifier is a multinomial logistic regression over words and word pairs, or character pairs in
+scripts without spaces. It needs no embedding model, and gives no strong label to text in a language
+that it has not seen. `python -m benchmarks.fit_intents` fits intents.json to the examples in
+benchmarks/intent_examples.txt.
 """
 
 import math
@@ -25,7 +25,9 @@ _READ = 600  # characters
 
 
 class Intents(NamedTuple):
-    """The probability of each. The first five are for a user's words, the rest for an agent's."""
+    """Holds each intent's probability. The first five are for a user's text, the rest an
+    agent's.
+    """
 
     rule: float
     past: float  # asks what was said, decided or done before
@@ -52,7 +54,7 @@ def intents_of(text: str) -> Intents:
 
 
 def features(text: str) -> dict[str, float]:
-    """Name what the regression sees of a text, scaled so that a long text weighs no more."""
+    """Return a text's features with their values, scaled so that a long text weighs no more."""
     words = _TOKEN.findall(text[:_READ].casefold().replace("’", "'").replace("？", "?"))
     words = ["<code>" if len(word) > 1 and _CODE.search(word) else word for word in words]
     edged = ["<start>", *words, "<end>"]

@@ -1,4 +1,4 @@
-"""The account, in the device's home, of what the hooks have told: a file for each conversation."""
+"""Records what the hooks have told agents, in one file for each conversation in the home."""
 
 import logging
 from contextlib import suppress
@@ -15,7 +15,7 @@ log = logging.getLogger("pps_sync")
 
 
 class Telling(msgspec.Struct, frozen=True):
-    """What one call of a hook told."""
+    """Records what one hook call told an agent."""
 
     t: int
     session: str
@@ -46,7 +46,7 @@ class Ledger:
         self._directory = directory
 
     def add(self, telling: Telling) -> None:
-        """Append to the account. A failure only means that something may be told twice."""
+        """Append a record. If this fails, the only harm is that something may be told twice."""
         file = self._file(telling.session)
         try:
             if not file.exists():

@@ -1,4 +1,7 @@
-"""The lines that an agent is told. Stored text never starts a line, so it cannot pass for ours."""
+"""Formats the lines that an agent is told.
+
+Stored text never starts a line, so it cannot pass for one of our headings or instructions.
+"""
 
 import re
 
@@ -10,7 +13,8 @@ from pps_sync.formats.times import local_day, stored_time
 from pps_sync.index.catalog.rows import day_of
 from pps_sync.layers.lessons.lesson import Lesson
 
-_LESSON_DIGITS, _EVENT_DIGITS = 6, 8  # of an id; `read` and `remember` complete it
+# how much of an id is shown; `read` and `remember` accept a prefix
+_LESSON_DIGITS, _EVENT_DIGITS = 6, 8
 _LONGEST_LESSON, _LONGEST_LABEL = 600, 60  # characters
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)  # such as a template's guidance
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
@@ -19,7 +23,7 @@ _NO_BRACKETS = str.maketrans("[]", "()")
 
 
 class Item(msgspec.Struct, frozen=True):
-    """One thing that was told."""
+    """Holds one item that an agent was told."""
 
     id: str
     section: str  # the heading above it in a briefing
@@ -29,7 +33,7 @@ class Item(msgspec.Struct, frozen=True):
 
 
 def lesson_item(lesson: Lesson, why: str, section: str = "") -> Item:
-    """Make a lesson's line. What is no rule is dated, since it may have gone out of date."""
+    """Format a lesson's line. Anything but a saved rule is dated, since it may be out of date."""
     is_typed = lesson.source == "typed"
     is_dated = lesson.t is not None and (lesson.kind != "rule" or is_typed)
     about = [
@@ -50,7 +54,7 @@ def lesson_item(lesson: Lesson, why: str, section: str = "") -> Item:
 
 
 def source_label(record: Record) -> str:
-    """Say when something was said, by whom or in which file, and under which id."""
+    """Return a record's label: its date, its author or file, and its short id."""
     if record.family in ("passage", "document"):
         name = record.path
     elif record.kind == "message":
@@ -62,17 +66,17 @@ def source_label(record: Record) -> str:
 
 
 def label(*parts: str) -> str:
-    """Put in brackets whichever of the parts are not empty."""
+    """Join the non-empty parts inside square brackets."""
     return f"[{one_line(' '.join(parts)).translate(_NO_BRACKETS)}]"
 
 
 def short_id(id: str, digits: int = _EVENT_DIGITS) -> str:
-    """Shorten an id that is a hash or random. Any other may differ only in its end."""
+    """Shorten a hashed or random id. Other ids stay whole, as they may differ only at the end."""
     return id[:digits] if _HEXADECIMAL.fullmatch(id) else id
 
 
 def cut(text: str, most: int) -> str:
-    """Keep at most so many characters, ending at a sentence if one ends late enough."""
+    """Shorten a text to about `most` characters, at a sentence's end if one is near enough."""
     if len(text) <= most:
         return text
     ends = [end.end() for end in re.finditer(r"[.!?] |[。！？]", text[:most])]
@@ -81,7 +85,7 @@ def cut(text: str, most: int) -> str:
 
 
 def one_line(text: str) -> str:
-    """Put a text on one line. No mark of Markdown is removed, since it may be code."""
+    """Put a text on one line. Markdown syntax is kept, since it may be part of code."""
     return " ".join(_UNPRINTABLE.sub("", text).split())
 
 

@@ -1,4 +1,4 @@
-"""The agent that is to be told something: where it works, and what it has already."""
+"""Models the agent that a hook is answering: where it works, and what it already knows."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -15,11 +15,15 @@ from pps_sync.layers.lessons.standing import ids_in, standing_lessons
 from pps_sync.projects.identity import Identities, Place
 from pps_sync.store.store import Store
 
-FORGETTING = ("compact", "clear")  # after these, an agent has lost what it was told
+# the session starts after which an agent has lost what it was told
+CONTEXT_RESETS = ("compact", "clear")
 
 
 class Listener:
-    """Serves one hook call. `agent` names a sub-agent, which has a context of its own."""
+    """Tracks, for one hook call, what an agent may be told and has been told.
+
+    `agent` names a sub-agent, which has a context of its own.
+    """
 
     def __init__(
         self,
@@ -34,21 +38,21 @@ class Listener:
     ) -> None:
         self.store, self.ns, self.project = store, check_namespace(ns), project and scrub(project)
         self.session, self.client, self.agent = scrub(session), client, scrub(agent)
-        self.pending: list[Telling] = []  # they count as told only once they are delivered
+        self.pending: list[Telling] = []  # not recorded as told until they are delivered
         self._directory, self._ledger = directory, Ledger(store.state.told)
 
     @cached_property
     def place(self) -> Place:
-        """Give the place of the agent's directory, unless that is not in the agent's project."""
+        """Return the place of the agent's directory, without a root if it is in another project."""
         place = Identities(self.store).of(self._directory) if self._directory else None
         return place if place and place.project == self.project else Place(self.project, "")
 
     @cached_property
     def lessons(self) -> list[Lesson]:
-        """List the lessons that hold here, the most important first.
+        """List the lessons that apply here, the most important first.
 
-        Those of the projects around this one count if they are rules. A client is not told its own
-        memory files, which it reads by itself.
+        From enclosing projects, only rules are included. Lessons copied from this client's own
+        memory files are left out, since it reads those itself.
         """
         names = list(filter(None, [self.project, *self.place.around]))
         own = (None, project_key(self.project))
@@ -67,36 +71,40 @@ class Listener:
 
     @cached_property
     def silenced(self) -> set[str]:
-        """Give the ids of the turns on which a lesson rested that has since been corrected."""
+        """Return the ids of the turns that were evidence for a lesson which has since been
+        corrected.
+        """
         removals = self.store.lessons.replacements(self.ns)
         return {id for removal in removals for id in ids_in(removal.fields.get("silences"))}
 
     @cached_property
     def edits(self) -> set[tuple[str, str]]:
-        """Give the project's latest edits, each as a session and a file."""
+        """Return the project's latest edits, as (session, file) pairs."""
         return self.store.turns.edited_files(self.ns, self.project)
 
     def untold(self) -> list[Lesson]:
-        """List the lessons that the agent does not have, from us or from its own conversation."""
-        had = self.had() | self._own_turns
+        """List the lessons that the agent has neither been told nor heard in its own
+        conversation.
+        """
+        had = self.told_ids() | self._own_turns
         return [one for one in self.lessons if had.isdisjoint([one.id, *one.twins])]
 
-    def had(self) -> set[str]:
-        """Give the ids of all that the agent was told and still has."""
+    def told_ids(self) -> set[str]:
+        """Return the ids of everything that the agent was told and still has in its context."""
         return {id for t in self._in_context() for id in (*t.known, *(i.id for i in t.items))}
 
-    def has_said(self, record: Record) -> bool:
-        """Whether a record is part of what the agent still has of its own conversation."""
+    def is_in_own_context(self, record: Record) -> bool:
+        """Return whether a record is from the agent's own conversation and still in its context."""
         first = next(iter(self._in_context()), None)
         since = first.t if first and first.is_reset else 0
         is_own = not self.agent and record.fields.get("sessionId") == self.session
         return is_own and (record.t or 0) >= since
 
-    def may_hear(self, record: Record) -> bool:
-        """Whether a record may be told here unasked.
+    def may_be_told(self, record: Record) -> bool:
+        """Return whether a record may be told to this agent unasked.
 
-        What was said must be this project's own, except in an entity's namespace. What was written
-        to be known, such as a note, may also belong to no project.
+        It must belong to the agent's project. A record with no project is allowed if it is a
+        document, such as a note, or if the namespace is an entity's.
         """
         its = project_key(project_of(record, record.original))
         is_written = record.family in ("document", "passage")
@@ -106,7 +114,7 @@ class Listener:
     def tell(
         self, occasion: str, opening: str, items: list[Item], known: Sequence[str] = ()
     ) -> str:
-        """Give the text for these items, and keep them to be noted when it has been delivered."""
+        """Return the text for these items, and queue them to be recorded once it is delivered."""
         where = self.store.clock(), self.session, self.ns, self.project
         telling = Telling(*where, occasion, items, opening, self.agent, list(known))
         if items or known:
@@ -119,7 +127,7 @@ class Listener:
         self.pending.append(Telling(*where, occasion, [], agent=self.agent, is_reset=True))
 
     def note_delivered(self) -> None:
-        """Put on record what was told. Until then, a call that was lost can be made again."""
+        """Record the pending items as told. Until then, a lost call can safely be repeated."""
         while self.pending:
             self._earlier.append(telling := self.pending.pop(0))
             self._ledger.add(telling)
@@ -134,10 +142,10 @@ class Listener:
 
     @cached_property
     def _own_turns(self) -> set[str]:
-        """Give the ids of the typed rules that the user said in this very conversation."""
+        """Return the ids of the typed rules that the user stated in this same conversation."""
         typed = (one for one in self.lessons if one.source == "typed")
         turns = ((one.id, self.store.events.get(one.id)) for one in typed)
-        return {id for id, turn in turns if turn and self.has_said(turn)}
+        return {id for id, turn in turns if turn and self.is_in_own_context(turn)}
 
     @cached_property
     def _is_entity(self) -> bool:

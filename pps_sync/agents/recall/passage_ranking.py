@@ -1,4 +1,4 @@
-"""Orders passages of the log by how likely each is to answer a question, for the room it takes.
+"""Ranks passages of the log by how likely each is to answer a question, allowing for its length.
 
 The score is linear in named features. `python -m benchmarks.fit_passages` fits the weights.
 """
@@ -23,8 +23,9 @@ WEIGHTS = {
     "finding, asked why": 1.37,
 }
 
-_PER_SIZE = 0.5  # of the logarithm of a passage's length, since a long one crowds others out
-_WITHIN = 3.5  # of the best score
+# A penalty on the logarithm of a passage's length, since a long one crowds others out.
+_PER_SIZE = 0.5
+_WITHIN = 3.5  # a passage is kept if its score is within this much of the best
 _FINDING = re.compile(
     r"(?i)\b(?:because|caus(?:e[ds]?|ing)|(?:issue|problem|bug|reason) (?:is|was)|turns? out"
     r"|the fix|fixed|that's why|due to)\b"
@@ -46,7 +47,7 @@ def best_first(pieces: list[Piece], prompt: str) -> list[Piece]:
 
 
 def features(piece: Piece, prompt: str) -> dict[str, float]:
-    """Describe a piece as an answer to a prompt."""
+    """Return the features that rate a piece as an answer to a prompt."""
     record, text = piece.record, piece.record.text[piece.start : piece.end]
     is_action, is_finding = record.kind == "action", bool(_FINDING.search(text))
     return {

@@ -17,16 +17,21 @@ from pps_sync.index.scope import Scope
 from pps_sync.layers.lessons.likeness import without_hiragana, wording_of
 
 _KINDS = ("message", "action", "note", "fact", "meeting", "dictation", "journal", "anchor", "work")
-_DEPTH, _CONSIDERED, _FIRST_FEW = 60, 70, 15  # records from each index; pieces; the best of those
+# How many records to take from each index, how many pieces to keep, and how many of the best of
+# those to test for relevance.
+_DEPTH, _CONSIDERED, _FIRST_FEW = 60, 70, 15
 _MOST_CONVERSATIONS = 6
 _MARGIN = 100  # characters, for the opening line
-# How surely the best passage must be about the question (see `_evidence`), and the most passages.
+# For an explicit and for a plain question: the `_evidence` score that the best passage needs, and
+# the most passages to tell.
 _EXPLICIT, _PLAIN = (0.55, 7), (0.7, 4)
-_SAME_SUBJECT, _ONE_SUBJECT, _LATER_MS = 0.48, 300, 6 * 3_600_000  # relevance; characters; time
+# A lesson overrules a turn if its relevance is at least _SAME_SUBJECT, the turn is shorter than
+# _ONE_SUBJECT characters, and the lesson is _LATER_MS newer.
+_SAME_SUBJECT, _ONE_SUBJECT, _LATER_MS = 0.48, 300, 6 * 3_600_000
 _VERY_SURE = 0.9
-_SURE_OF_NOTE = 0.8  # a large vault has a page near any subject
+_SURE_OF_NOTE = 0.8  # A note needs a high score, since a large vault has a page near any subject.
 _SUBSTANTIAL = 60  # bytes; a shorter reply only says what the agent does next
-_NARRATION = 160  # bytes; so does any shorter one in mid-turn
+_NARRATION = 160  # in bytes; a shorter reply in mid-turn is only narration
 _ANSWER = 260  # characters
 _PROPOSES = 0.6
 
@@ -39,12 +44,12 @@ def about_the_past(
     *,
     is_explicit: bool,
 ) -> list[Item]:
-    """Give the passages that answer a question, or else the work of the days that it names.
+    """Return the passages that answer a question, or else the work done on the days it names.
 
-    The latest passage comes first, since it may overrule the others. Unless the question
-    `is_explicit` about the past, it may be about the code as it is, so it gets less.
+    The latest passage comes first, since it may overrule the others. A question that is not
+    explicitly about the past may be about the current code, so it gets fewer and surer passages.
     """
-    store, had = listener.store, listener.had()
+    store, had = listener.store, listener.told_ids()
     period = named_period(in_english(prompt), store.clock())
     is_recap = period and asks_only_for_period(prompt)
     pieces = (
@@ -58,7 +63,8 @@ def about_the_past(
     seen = {id for item in told for id in item.from_[:1]}  # what the lessons already quote
     chosen: dict[str, tuple[Piece, Item]] = {}
     best, *others = best_first(pieces, prompt)
-    # A later change seldom has the question's own words, so the latest passage has a place.
+    # A later change of mind seldom uses the question's words, so reserve a place for the latest
+    # passage that is surely relevant.
     later = [p for p in pieces if _evidence(p) >= _VERY_SURE and _time(p) > _time(best) + _LATER_MS]
     for piece in [best, *sorted(later, key=_time)[-1:], *others][:most]:
         if is_by_user(piece.record) and piece.record.id in seen:
@@ -89,7 +95,8 @@ def candidates(listener: Listener, prompt: str) -> list[Piece]:
     """Search for the pieces that may be quoted, in the order of the search."""
     store = listener.store
     scopes = [Scope(listener.ns, _KINDS, project=listener.project, or_no_project=True)]
-    # Turns of no project are never told here, and must not take the candidates' places.
+    # Turns without a project are never told here, and could crowd out the candidates. So also
+    # search in the project alone, and use whichever search finds more.
     if listener.project and store.turns.any_without_project(listener.ns):
         scopes.append(scopes[0]._replace(or_no_project=False))
     found = (store.search.pieces(without_hiragana(prompt), scope, _DEPTH) for scope in scopes)
@@ -98,7 +105,7 @@ def candidates(listener: Listener, prompt: str) -> list[Piece]:
 
 
 def _is_overruled(listener: Listener, piece: Piece) -> bool:
-    """Whether a later conversation gave a lesson on the same subject, which then speaks for it."""
+    """Return whether a later conversation gave a lesson on the same subject as this piece."""
     t = _time(piece) + _LATER_MS
     later = [o for o in listener.lessons if (o.t or 0) > t and piece.record.id not in o.from_]
     text = _text(piece)
@@ -111,11 +118,11 @@ def _may_quote(listener: Listener, piece: Piece, prompt: str) -> bool:
     if record.family == "passage" and _evidence(piece) < _SURE_OF_NOTE:
         return False
     is_echo = wording_of(record.text) == wording_of(prompt)
-    return listener.may_hear(record) and not listener.has_said(record) and not is_echo
+    return listener.may_be_told(record) and not listener.is_in_own_context(record) and not is_echo
 
 
 def _evidence(piece: Piece) -> float:
-    """Say how surely a piece is about the prompt. One shared word proves little."""
+    """Score how surely a piece is about the prompt. A single shared word counts for little."""
     words = piece.coverage * min(piece.words + 1, 4) / 4
     if piece.cosine is None:
         return 1.5 * words * (piece.words > 1 or piece.coverage > 0.9)
@@ -123,7 +130,7 @@ def _evidence(piece: Piece) -> float:
 
 
 def _passage(listener: Listener, piece: Piece) -> Item | None:
-    """Make a piece's line. A request comes with its reply, and a proposal with its answer."""
+    """Format a piece's line, adding the reply to a request or the user's answer to a proposal."""
     record, text = piece.record, _text(piece)
     answers = _answers(listener, piece) if record.kind == "message" else []
     if answers is None:
@@ -140,9 +147,9 @@ def _passage(listener: Listener, piece: Piece) -> Item | None:
 
 
 def _answers(listener: Listener, piece: Piece) -> list[Record] | None:
-    """Find the turns without which a piece would mislead. None if it cannot stand at all."""
+    """Return the turns to quote with a piece so that it does not mislead, or None to drop it."""
     record = piece.record
-    later = [t for t in listener.store.turns.following(record, 60) if listener.may_hear(t)]
+    later = [t for t in listener.store.turns.following(record, 60) if listener.may_be_told(t)]
     next_prompt = next((at for at, turn in enumerate(later) if is_by_user(turn)), len(later))
     if is_by_user(record):
         replies = [r for r in later[:next_prompt] if len(r.text.encode()) >= _SUBSTANTIAL]

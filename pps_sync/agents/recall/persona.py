@@ -1,4 +1,4 @@
-"""What an entity reads about itself at start-up: its identity, scene, crystals and word-photos."""
+"""Builds the part of a briefing in which an entity reads its identity, crystals and anchors."""
 
 import re
 
@@ -8,14 +8,15 @@ from pps_sync.formats.records import Record
 from pps_sync.formats.tokens import share_out
 from pps_sync.store.store import Store
 
-_CHARACTERS = 5_500  # with the rest of a briefing at its usual size, this fits a client's 10,000
+# With a briefing of the usual size, this stays within a client's limit of 10,000 characters.
+_CHARACTERS = 5_500
 _CRYSTALS, _WORD_PHOTOS = 2, 3
 _EMPTY_SECTION = re.compile(r"^#+ .*\n\s*(?=^#|\Z)", re.MULTILINE)
 _IDENTITY_ORDER = ("identity.md", "current_scene.md", "relationships.md")
 
 
 def persona_items(store: Store, ns: str, project: str | None) -> list[Item]:
-    """Quote the files that were written to be read at start-up. Each keeps at least its start."""
+    """Quote the files that an entity reads at start-up, each cut to its share of the room."""
     files = [
         *(("Identity and scene", file) for file in written_identity(store, ns)),
         *(("Crystals", file) for file in _crystals(store, ns, project)[-_CRYSTALS:]),
@@ -56,7 +57,7 @@ def body_of(document: Record) -> str:
 
 
 def _crystals(store: Store, ns: str, project: str | None) -> list[Record]:
-    """List the crystals that an agent or an LLM wrote, if they hold no other project's words."""
+    """List the crystals by an agent or an LLM that contain nothing from another project."""
     files = (file for versions in store.documents.versions("crystal", ns) for file in versions)
     crystals = [v[0].record for v in build_chain(files) if v[0].meta.get("writer") != "extractive"]
     if not crystals:

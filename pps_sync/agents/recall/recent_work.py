@@ -22,12 +22,12 @@ _STATES: dict[str, State] = {"unfinished": "unfinished", "aside": "aside"}
 
 class Conversation(msgspec.Struct, frozen=True):
     session: str
-    t: int  # of its last turn
+    t: int  # the time of its last turn
     branch: str | None
-    title: str  # by the lessons job; until then, the start of its first request
-    outcome: str  # likewise, or the start of its last reply
-    state: State | None  # None unless the lessons job has said
-    id: str  # what `read` takes for more
+    title: str  # from the lessons job; until that runs, the start of the first request
+    outcome: str  # from the lessons job; until that runs, the start of the last reply
+    state: State | None  # None until the lessons job has read it
+    id: str  # the id to pass to `read` for more
     from_: list[str] = msgspec.field(default=[], name="from")
 
 
@@ -61,10 +61,11 @@ def outlines(
 def worth_resuming(
     store: Store, ns: str, project: str | None, *, branch: str | None, but: str, limit: int
 ) -> list[Conversation]:
-    """Choose the conversations for a briefing. This branch's last comes first."""
+    """Choose the conversations for a briefing, starting with the latest on this branch."""
     recent = conversations(store, ns, project, limit=_CONSIDERED, but=but)
     work = [one for one in recent if one.state != "aside"] or recent
-    # Until an LLM has said, one in which nothing was done may be a side question.
+    # Until the lessons job has judged it, a conversation without actions may be a side question, so
+    # it ranks lower.
     likely = sorted(work, key=lambda o: not (o.state or store.turns.has_acted(ns, o.session)))
     own = [one for one in work if branch and one.branch == branch][:1]
     unfinished = [one for one in work if one.state == "unfinished"][:1]
@@ -111,7 +112,7 @@ def _described(
         for t in opening
     ):
         said = f"(other requests) → {said}"
-    # A reply may be a proposal, so it never goes without the answer that it got.
+    # The reply may be a proposal, so always show the user's answer to it.
     answer = (
         next((r for r in ending[ending.index(report) :] if is_by_user(r)), None) if report else None
     )
@@ -121,7 +122,7 @@ def _described(
 
 
 def _request(opening: list[Record]) -> tuple[Record, str] | None:
-    """Find what a conversation set out to do. A program's run has no such thing."""
+    """Return the turn that states a conversation's task, with its text. None if nobody asked."""
     if opening and opening[0].text.startswith("#") and opening[0].fields.get("author") != "Agent":
         return opening[0], opening[0].text.partition("\n")[0].lstrip("# ")  # a plan's title
     prompts = [(turn, f"User: {_typed(turn)}") for turn in opening if is_by_user(turn)]

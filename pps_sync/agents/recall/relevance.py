@@ -8,10 +8,10 @@ from pps_sync.layers.lessons.lesson import Lesson
 from pps_sync.layers.lessons.likeness import rarities, words_of
 from pps_sync.store.store import Store
 
-_WORDS_WEIGHT = 0.5  # of the shared words, beside the cosine
-_WORDS_ALONE = 1.3  # the same where the model cannot read the prompt
+_WORDS_WEIGHT = 0.5  # the weight of shared words, where the cosine has weight 1
+_WORDS_ALONE = 1.3  # the weight of shared words when no cosine is available
 _RUNNERS_UP, _TAKEN_OFF, _UNRELATED = slice(4, 12), 0.5, 0.2
-_ENOUGH = 3.0  # so many of the rarest words in common count as much as any more would
+_ENOUGH = 3.0  # the score for shared words saturates at this many of the rarest words
 
 
 def relevance(store: Store, lessons: Sequence[Lesson], prompt: str) -> list[float]:
@@ -34,14 +34,14 @@ def shared_words(lessons: Sequence[Lesson], prompt: str) -> list[float]:
     """Score each lesson from 0 to 1 by the words that it has in common with a prompt."""
     asked = words_of(prompt)
     words = [_words(f"{lesson.text} {lesson.when}") for lesson in lessons]
-    # Among few lessons every word is rare, so their number is padded.
+    # Among only a few lessons, rarity says little, so pad them with empty ones.
     rarity = rarities([*words, *[frozenset[str]()] * max(20 - len(words), 0)])
     rarest = math.log(1 + max(len(words), 20))
     whole = math.fsum(rarity.get(word, rarest) for word in asked)
     shares = []
     for own in words:
         shared = math.fsum(rarity[word] for word in asked & own)
-        # Both count: how much is shared, and how much of the prompt that is.
+        # Take the geometric mean of how much is shared and what part of the prompt that is.
         shares.append(math.sqrt(min(shared / rarest / _ENOUGH, 1) * shared / (whole + rarest)))
     return shares
 

@@ -1,4 +1,4 @@
-"""Finds, in the log alone, the command that got past an error the last time that it came up."""
+"""Searches the log for the command that fixed an error the last time that it occurred."""
 
 import re
 from collections.abc import Iterator
@@ -7,14 +7,15 @@ from pps_sync.agents.recall.lines import Item, cut, one_line, source_label
 from pps_sync.agents.recall.listener import Listener
 from pps_sync.formats.records import Record
 
-_FAILURES = 400  # the newest of a project, among which the same error is looked for
-_TRIED = 8  # of those with the same error
+_FAILURES = 400  # how many of a project's newest failures are searched for the same error
+_TRIED = 8  # how many failures with the same error are examined for a fix
 _SAME_ERROR, _SAME_COMMAND = 0.7, 0.5  # shares of words in common
-_STEPS, _WITHIN_MS = 4, 20 * 60_000  # after the failure, by when it must have been got past
+# a fix must follow the failure within this many actions and this time
+_STEPS, _WITHIN_MS = 4, 20 * 60_000
 _LONGEST_COMMAND, _LONGEST_ERROR = 260, 90
 _PARTICULAR = re.compile(r"\S*[/\\]\S*|\S+\.\w{1,4}(?::\d+)*\b|0x\w+")  # paths and addresses
 _WORD = re.compile(r"[^\W\d_]{2,}|(?<![:\d])\d{3,5}(?![:\d])")
-# Commands that only look at things. They mend nothing, and the first sort fails in its normal use.
+# Commands that only inspect things, and so fix nothing. The _PROBING ones also fail in normal use.
 _PROBING = re.compile(
     r"(?:cd \S+ && )?(?:ls|cat|head|tail|grep|rg|find|test|which|wc|diff|sed -n)\b"
 )
@@ -22,8 +23,8 @@ _LOOKING = re.compile(
     rf"{_PROBING.pattern}|(?:cd \S+ && )?(?:pwd|echo|sleep|git (?:status|diff|log|show|branch))\b"
 )
 _BUILT = r"(?:node_modules|\.next|dist|build|target|[\w./-]{0,60}cache\w*)"
-# What overrides a safeguard or destroys something was for that occasion, and is no remedy for the
-# next. Deleting what a build makes again is the exception.
+# A command that bypasses a safeguard or destroys something suited that one occasion, and is not
+# offered as a fix. Deleting build output is the exception.
 _OVERRIDE = re.compile(
     r"--force\b|--no-verify|\bpush\b.* -f\b|\bsudo\b|--insecure|--no-gpg-sign|--admin\b"
     r"|\b(?:SKIP|HUSKY)=|\bgit (?:reset|clean|restore|checkout (?:-f|--|\.)|branch -D)"
@@ -35,13 +36,13 @@ _OVERRIDE = re.compile(
 
 
 def signature_of(error: str) -> set[str]:
-    """Give the words that stay the same when an error comes up again somewhere else."""
+    """Return the words of an error that stay the same when it occurs somewhere else."""
     text = re.sub(r"(?i)\Aexit code \d+", "", _PARTICULAR.sub(" ", error[:4_000]))
     return set(_WORD.findall(text.casefold()))
 
 
 def remedy_for(listener: Listener, error: str, command: str | None) -> list[Item]:
-    """Give a line for the latest remedy of this error, unless the agent has had it.
+    """Return a line with the latest fix for this error, unless the agent was already told it.
 
     With no `command`, `error` is a prompt, which must quote most of an earlier error.
     """
@@ -50,20 +51,20 @@ def remedy_for(listener: Listener, error: str, command: str | None) -> list[Item
     failures = store.turns.failed_commands(listener.ns, listener.project, _FAILURES)
     failures = [one for one in failures if not _PROBING.match(_command(one))]
     alike = [one for one in failures if _is_same(words, one, is_quoted=command is None)]
-    if not listener.had().isdisjoint(one.id for one in alike):
+    if not listener.told_ids().isdisjoint(one.id for one in alike):
         return []
-    earlier = [one for one in alike if not listener.has_said(one)][:_TRIED]
+    earlier = [one for one in alike if not listener.is_in_own_context(one)][:_TRIED]
     found = [(one, remedy) for one in earlier if (remedy := list(_remedy(listener, one)))]
     found = [pair for pair in found if not _is_risky(*pair)]
     if not found:
         return []
 
     def aptness(pair: tuple[Record, list[Record]]) -> float:
-        """Prefer a failure of a command like this one, which a small change got past."""
+        """Score a fix higher if the failed command resembles this one, and the change was small."""
         failed, passed = _command(pair[0]), _command(pair[1][-1])
         return round(_overlap(failed, command or "") + _overlap(failed, passed), 1)
 
-    failure, remedy = max(found, key=aptness)  # of equal ones, the latest
+    failure, remedy = max(found, key=aptness)  # in a tie, the latest wins
     steps = [_changed_part(_command(one), _command(failure)) for one in remedy]
     ran = " ; then: ".join(cut(one_line(step), _LONGEST_COMMAND) for step in steps)
     said = cut(one_line(failure.text.rpartition("\nFailed: ")[2]), _LONGEST_ERROR)
@@ -118,7 +119,7 @@ def _remedy(listener: Listener, failure: Record) -> Iterator[Record]:
 
 
 def _is_variant(command: str, failed: str) -> bool:
-    """Whether a command is another try at what a failed one was for."""
+    """Return whether a command shares enough words with a failed one to be a retry of it."""
     words, own = (set(re.findall(r"\w+", text)) for text in (command, failed))
     return len(words & own) >= _SAME_COMMAND * max(min(len(own), len(words)), len(own) / 2, 4)
 
@@ -129,7 +130,7 @@ def _overlap(one: str, other: str) -> float:
 
 
 def _changed_part(command: str, failed: str) -> str:
-    """Leave out the last steps of a chain, where they are as they were in the failed command."""
+    """Drop the last steps of an `&&` chain if they are unchanged or only inspect things."""
     steps, before = command.split(" && "), failed.split(" && ")
     while len(steps) > 1 and (steps[-1] in before or _LOOKING.match(steps[-1])):
         steps.pop()

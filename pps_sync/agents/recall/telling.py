@@ -1,4 +1,4 @@
-"""What the hooks tell agents, for Python, and the account of what they have told."""
+"""Provides the Python API for what hooks tell agents, and for the record of what they told."""
 
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
@@ -24,7 +24,7 @@ class Told(msgspec.Struct, frozen=True):
     ns: str
     project: str | None
     occasion: str  # "prompt", "action", "failure", "subagent", or how the session began
-    text: str  # as the agent read it, but for what has since been forgotten
+    text: str  # as the agent read it, minus anything since forgotten
     items: list[Item]
 
 
@@ -36,7 +36,10 @@ class ToldSession(msgspec.Struct, frozen=True):
 
 
 class Telling:
-    """`project` is a whole name, as `Memory.capture.project` gives it."""
+    """Gives agents' briefings and recall to Python callers, and lists what was told.
+
+    Each `project` argument is a full project name, as `Memory.capture.project` returns it.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store, self._ledger = store, Ledger(store.state.told)
@@ -50,10 +53,10 @@ class Telling:
         ns: str = "personal",
         directory: str = "",
     ) -> str:
-        """Give the briefing, less what a resumed conversation still has. `source` is the client's.
+        """Return the briefing, without what a resumed conversation was already told.
 
-        Given the agent's `directory`, it also has the rules of the projects around that, and lacks
-        what the repository's CLAUDE.md or AGENTS.md says.
+        `source` is the client's word for how the session began. Given the agent's `directory`, the
+        briefing adds the rules of enclosing projects, and omits what CLAUDE.md or AGENTS.md says.
         """
         from pps_sync.agents.recall.briefing import brief
 
@@ -90,7 +93,7 @@ class Telling:
         exclude: Collection[str] = (),
         ns: str = "personal",
     ) -> str:
-        """Give what bears on a prompt and what the agent does not have; usually nothing."""
+        """Return the memories relevant to a prompt that the agent lacks. Usually there are none."""
         from pps_sync.agents.recall.with_prompt import with_prompt
 
         listener = Listener(self._store.public, session=session, project=project, ns=ns)
@@ -150,5 +153,5 @@ class Telling:
         return conversations(self._store, ns, project, limit=limit, span=span)
 
     def standing(self, *, project: str | None, ns: str = "personal") -> "list[Lesson]":
-        """List all that may be told in `project`: its lessons and typed rules, and everywhere's."""
+        """List every lesson that may be told in `project`, with typed rules and global lessons."""
         return Listener(self._store, session="", project=project, ns=ns).lessons

@@ -1,4 +1,4 @@
-"""Finds the sentences that the user plainly typed as lasting rules, where no LLM has looked.
+"""Finds sentences that the user typed as lasting rules, in turns that no LLM has read yet.
 
 Once the lessons job has read a turn, or an agent has saved it, only the lesson counts.
 """
@@ -20,7 +20,7 @@ from pps_sync.store.coverage import Coverage
 from pps_sync.store.store import Store
 
 _SURE = 0.6
-# A rule is plainly one only if it says that it lasts. So other languages find none.
+# A sentence counts only if it says that it lasts. No rule is found in a language not listed here.
 _LASTING = re.compile(
     r"(?i)(?:^|[,:;–—-] |\b(?:we|you|i|please|should|must|and|also|but|ok|so) )(?:always|never)\b"
     r"|\b(?:from now on|going forward|in (?:the )?future|for the future|as a rule|ever"
@@ -38,11 +38,13 @@ _MOST = 40
 
 
 class _Scan(msgspec.Struct):
-    """How far the turns have been read. It holds no text, so a purge has nothing to find here."""
+    """Caches how far the turns have been scanned. It holds no text, so a purge need not touch
+    it.
+    """
 
     catalog: str
     row: int
-    spans: dict[str, tuple[int, int]]  # of each turn that has a rule
+    spans: dict[str, tuple[int, int]]  # maps a turn's id to the span of its rule
 
 
 def typed_rules(store: Store, ns: str, project: str | None) -> list[Lesson]:
@@ -102,7 +104,7 @@ def _scan(store: Store, ns: str, project: str | None) -> dict[str, tuple[int, in
     turns = store.turns.prompts_after(scan.row, ns, project, _LONGEST_TURN)
     spans = scan.spans | {turn.id: span for turn in turns if (span := rule_in(turn))}
     if turns:
-        with suppress(OSError):  # it only saves time
+        with suppress(OSError):  # the cache only saves time
             file.parent.mkdir(exist_ok=True)
             write_atomically(file, msgspec.json.encode(_Scan(catalog, row, spans)), durable=False)
     return spans

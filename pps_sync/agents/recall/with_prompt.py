@@ -1,4 +1,4 @@
-"""What an agent is told with a prompt: the lessons that bear on it, and usually nothing.
+"""Chooses what to tell an agent with a prompt: the relevant lessons, and usually nothing.
 
 The log is quoted only to a prompt that asks about the past.
 """
@@ -16,18 +16,22 @@ from pps_sync.layers.lessons.lesson import Lesson
 from pps_sync.store.store import Store
 
 _OPENING = "From memory (a record of the past; `read` with an id gives more):"
-_READ = 2_000  # characters of a prompt
+_READ = 2_000  # how many characters of a prompt are read
 _MOST_LESSONS = 3
-_LONGEST_QUESTION = 250  # characters; a longer prompt that only ends in one sets a task
+_LONGEST_QUESTION = 250  # in characters; a longer prompt is a task, even if it ends in a question
 _IS_CHAT, _ASKS_AT_FIRST, _ASKS_LATER = 0.5, 0.4, 0.8  # probabilities
 # The relevance that a lesson needs. A question has a lower threshold, since it wants an answer, and
 # so has a conversation's first prompt, since it sets the task and the agent knows nothing yet.
 _FOR_QUESTION, _FOR_FIRST, _FOR_LATER = 0.32, 0.38, 0.49
-_MORE, _OF_THE_BEST = 0.08, 0.85  # a further lesson needs so much more, and this share of the best
+# A lesson after the best must exceed the threshold by _MORE, and reach this share of the best
+# score.
+_MORE, _OF_THE_BEST = 0.08, 0.85
 
 
 def with_prompt(listener: Listener, prompt: str, exclude: Collection[str] = ()) -> str:
-    """Give what bears on a prompt. `exclude` has ids to leave out, such as the prompt's own."""
+    """Return the text to tell with a prompt. `exclude` has ids to omit, such as the prompt's
+    own.
+    """
     prompt = without_private(scrub(prompt)).strip()[:_READ]
     room = listener.store.settings.prompt_characters - len(_OPENING)
     if not prompt or room <= 0 or intents_of(prompt).chat >= _IS_CHAT:
@@ -54,7 +58,10 @@ def with_prompt(listener: Listener, prompt: str, exclude: Collection[str] = ()) 
 
 
 def _asking(prompt: str) -> tuple[float, float]:
-    """Say how likely a prompt or its end asks about the past; and that, or about the project."""
+    """Return the probabilities that a prompt asks about the past, and about the past or project.
+
+    The whole prompt and its last two sentences are each classified, and the highest counts.
+    """
     last = [sentence[0] for sentence in sentences_of(prompt)[-2:]]
     intents = [intents_of(text) for text in dict.fromkeys([prompt, *last])]
     return max(one.past for one in intents), max(one.past + one.question for one in intents)
@@ -73,7 +80,7 @@ def most_relevant(
 
 
 def _lessons(listener: Listener, prompt: str, threshold: float) -> list[Item]:
-    """Make lines of those that are new. One that the agent has already still takes its place."""
+    """Return lines for the best lessons that are untold. Told ones still count among the best."""
     untold = {lesson.id for lesson in listener.untold()}
     best = most_relevant(listener.store, listener.lessons, prompt, threshold) if untold else []
     return [lesson_item(one, "it bears on the prompt") for one in best if one.id in untold]

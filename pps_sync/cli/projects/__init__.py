@@ -1,4 +1,4 @@
-"""pps learn and pps project."""
+"""Defines `pps learn` and `pps project`."""
 
 import click
 

@@ -1,4 +1,4 @@
-"""Learning a repository, and asking about its code."""
+"""Defines `pps learn`, and the `pps project` commands that query a repository's code."""
 
 from __future__ import annotations
 

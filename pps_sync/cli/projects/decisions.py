@@ -1,4 +1,4 @@
-"""pps project decide and decisions."""
+"""Defines `pps project decide` and `pps project decisions`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""pps project insight."""
+"""Defines `pps project insight`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What the project commands share."""
+"""Holds the options and the printing that the project commands share."""
 
 from __future__ import annotations
 

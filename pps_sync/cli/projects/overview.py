@@ -1,4 +1,4 @@
-"""pps project list, show and rename."""
+"""Defines `pps project list`, `show` and `rename`."""
 
 from __future__ import annotations
 

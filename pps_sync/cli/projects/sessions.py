@@ -1,4 +1,4 @@
-"""pps project session."""
+"""Defines `pps project session`."""
 
 from __future__ import annotations
 
@@ -106,5 +106,5 @@ def _session_lines(work: WorkSession) -> list[str]:
 
 
 def _as_typed(files: Words, name: str | None) -> list[str]:
-    """Inside the repository, a file that exists is meant from the working directory."""
+    """Make the paths of existing files absolute, unless --project names the project."""
     return [os.path.abspath(f) if name is None and os.path.exists(f) else f for f in files]

@@ -1,4 +1,4 @@
-"""One module for each group of tools, named as in GROUPS."""
+"""Holds one module for each group of tools, named as in GROUPS."""
 
 GROUPS = (
     "recall",

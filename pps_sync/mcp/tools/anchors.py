@@ -1,4 +1,4 @@
-"""Word-photos."""
+"""Defines the tools for anchors, which PPS calls word-photos."""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,4 @@
-"""The few tools of `pps mcp --tools core`, which stand in for their namesakes."""
+"""Defines the simpler tools that `pps mcp --tools core` uses in place of those of the same name."""
 
 from collections.abc import Sequence
 from functools import partial

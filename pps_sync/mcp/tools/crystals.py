@@ -1,4 +1,4 @@
-"""The crystal chain."""
+"""Defines the tools for the chain of crystals."""
 
 from typing import TYPE_CHECKING, Any
 

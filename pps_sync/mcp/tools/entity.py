@@ -1,4 +1,4 @@
-"""Identity, scene and journal."""
+"""Defines the tools for an entity's identity, scene and journal."""
 
 from pps_sync.mcp.tool import Context, Limit, Offset, page, tool
 from pps_sync.mcp.tools.knowledge import date_of

@@ -1,4 +1,7 @@
-"""Items and spaces. PPS's `file_path` argument is accepted and ignored: the item is its file."""
+"""Defines the tools for inventory items and spaces.
+
+PPS's `file_path` argument is accepted but ignored, because each item is already a file.
+"""
 
 from typing import TYPE_CHECKING, Any
 

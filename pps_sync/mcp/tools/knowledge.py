@@ -1,4 +1,4 @@
-"""Search over everything, notes, remembering and forgetting."""
+"""Defines the tools that search, read, remember, forget and write notes."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -32,7 +32,7 @@ def date_of(t: int | None) -> str | None:
 
 
 def excerpt_if_long(text: str, excerpt: str) -> dict[str, str]:
-    """A short text is its own excerpt, and saying it twice would waste the agent's context."""
+    """Return the `excerpt` field for a long text only. For a short one it would repeat the text."""
     return {"excerpt": excerpt} if len(text) > _EXCERPT_CHARACTERS else {}
 
 
@@ -50,7 +50,7 @@ def _brief(item: "Item", longest: int = _EXCERPT_CHARACTERS) -> dict[str, Any]:
 
 
 def hit_row(hit: "Hit") -> dict[str, Any]:
-    """A short hit is given whole, and a long one as its first words and the part that matched."""
+    """Format a hit: whole if it is short, else its first words and the part that matched."""
     excerpt = excerpt_if_long(hit.text, hit.excerpt)
     brief = _brief(hit, _OPENING_CHARACTERS) if excerpt else _brief(hit)
     return brief | excerpt | {"project": hit.project}
@@ -127,7 +127,7 @@ def read(
 ) -> object:
     """Read a hit or told [id] with its surroundings or evidence, or a note given its path as id;
     go on at next_offset."""
-    named = f"{id.strip()}:{line}" if is_pdf(id.strip()) else id  # its line is its page
+    named = f"{id.strip()}:{line}" if is_pdf(id.strip()) else id  # in a PDF, `line` means the page
     memory = here(c, "everywhere")
     try:
         found = memory.show(named, context=0 if offset else context, ns=c.ns)
@@ -152,9 +152,9 @@ def read(
 
 
 def _evidence(c: Context, id: str) -> list["Item"]:
-    """Give the best of the turns that a lesson rests on.
+    """Return the best of the turns that are evidence for a lesson.
 
-    A lesson that holds everywhere does not bring the words of the project where it was learned.
+    For a lesson that holds everywhere, turns from other projects are left out.
     """
     turns: list[Item] = []
     for lesson in c.memory.lessons.list(ns=c.ns):

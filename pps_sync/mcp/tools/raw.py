@@ -1,4 +1,4 @@
-"""The tools of raw capture."""
+"""Defines the tools that store and read the raw turns of conversations."""
 
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -29,7 +29,7 @@ def _hit_row(hit: "TurnHit") -> dict[str, Any]:
 def _page_from_newest(
     key: str, rows: list[dict[str, Any]], offset: int, total: int
 ) -> dict[str, Any]:
-    """What does not fit is cut from the old end. The rest stays in order of time."""
+    """Return a page of rows in time order, dropping the oldest if they do not all fit."""
     result = page(key, rows[::-1], offset, total=total)
     result[key].reverse()
     return result
@@ -96,7 +96,8 @@ def _topped_up(c: Context, wanted: int, channel: str) -> list[dict[str, Any]]:
     due = c.memory.summaries.unsummarized(ns=c.ns, limit=wanted, channel=channel).turns
     latest = here(c).turns.latest(ns=c.ns, limit=wanted, channel=channel)
     covered = [turn for turn in reversed(latest) if turn not in due][: wanted - len(due)]
-    uncovered = here(c).summaries.context(wanted, ns=c.ns).turns  # a project's, which are not due
+    # A project's turns are never due, but may still lack a summary.
+    uncovered = here(c).summaries.context(wanted, ns=c.ns).turns
     rows = [_turn_row(turn) | {"summarized": turn not in uncovered} for turn in covered]
     return sorted([*rows, *map(_turn_row, due)], key=lambda row: row["id"])
 

@@ -1,4 +1,4 @@
-"""ambient_recall and pps_health."""
+"""Defines the tools `ambient_recall` and `pps_health`."""
 
 from pps_sync.mcp.tool import Context, tool
 

@@ -1,4 +1,4 @@
-"""The tools of summaries."""
+"""Defines the tools that store, read and search summaries."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -58,7 +58,8 @@ def summarize_messages(
             "summaries_created": len(stored),
             "remaining": c.memory.summaries.stats(ns=c.ns).unsummarized_messages,
         }
-    # The range must end where the answer does, or turns that did not fit would count as read.
+    # Take the id range from the turns that fit in the result. Otherwise the summary would be
+    # recorded as covering turns that the agent never saw.
     shown = page("turns", [message_row(turn) for turn in batch.turns])["turns"]
     return {
         "status": "needs_summary",

@@ -1,4 +1,4 @@
-"""The texture tools."""
+"""Defines the tools for the texture, the graph of facts."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -48,7 +48,8 @@ def texture_timeline(
     c: Context, since: str, until: str = "now", limit: Limit = 20, offset: Offset = 0
 ) -> dict[str, Any]:
     """List the facts and episodes of a time range (ISO, 24h, 7d), newest first."""
-    end = None if until == "now" else until  # another device's clock may be ahead
+    # Leave "now" open-ended, because another device's clock may be ahead.
+    end = None if until == "now" else until
     return _page(lambda n: here(c).texture.timeline(since, end, limit=n, ns=c.ns), limit, offset)
 
 

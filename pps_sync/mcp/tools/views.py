@@ -10,5 +10,5 @@ if TYPE_CHECKING:
 
 
 def here(c: Context, reach: "Reach" = "asked") -> "Memory":
-    """Return the memory without other projects' words; whole if the agent is in no project."""
+    """Return the memory with other projects' content hidden, or all of it outside any project."""
     return c.memory.within(project, reach) if (project := c.project) else c.memory

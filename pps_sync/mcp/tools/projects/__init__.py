@@ -1,4 +1,4 @@
-"""Project memory, with In Memoria's names, arguments and result fields."""
+"""Defines the project tools, with In Memoria's names, arguments and result fields."""
 
 from pps_sync.mcp.tools.projects.advising import (
     get_pattern_recommendations,

@@ -1,4 +1,4 @@
-"""Where to start a task, and what to keep to."""
+"""Defines the tools that suggest where to start a task and which conventions to follow."""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,4 @@
-"""What an agent writes: an insight, with its work session and decisions."""
+"""Defines the tool with which an agent records an insight, its work session and decisions."""
 
 from typing import Annotated, Any, Literal
 

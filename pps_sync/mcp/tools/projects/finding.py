@@ -1,4 +1,4 @@
-"""Finding symbols and lines."""
+"""Defines the tools that find symbols and lines in a project's code."""
 
 from typing import TYPE_CHECKING, Annotated, Literal
 

@@ -1,4 +1,4 @@
-"""Learning a project, and what it is like as a whole."""
+"""Defines the tools that learn a project and describe it as a whole."""
 
 import os
 import time
@@ -47,7 +47,7 @@ def get_project_blueprint(c: Context, path: Where = None, includeFeatureMap: boo
     """A project's stack, entry points, key directories and features."""
     from pps_sync.formats.projects.snapshot import Blueprint
 
-    # A repository that is new to us is no error: the answer says to learn it.
+    # An unknown repository is not an error: the answer tells the agent to learn it.
     name = project_at(c, path, create=not path or os.path.isdir(path))
     projects = c.memory.projects
     is_learned = name in projects.names() and projects.show(name).blueprint is not None
@@ -121,7 +121,7 @@ def get_developer_profile(
 
 
 def _blueprint(plan: "Blueprint") -> dict[str, object]:
-    # In Memoria's maps hold one of each type, so the lists beside them give the rest.
+    # In Memoria's maps hold only one entry of each type, so the `all...` lists give the rest.
     return {
         "techStack": plan.stack,
         "entryPoints": {entry.type: entry.file for entry in reversed(plan.entry_points)},

@@ -1,4 +1,4 @@
-"""Arguments and result fields that several project tools have."""
+"""Holds the arguments and result fields that several project tools share."""
 
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 Where = Annotated[str | None, Meta(description="Repository path or project name")]
 Object = dict[str, Any] | None
-SHOWN = 20  # of any list inside a result
+SHOWN = 20  # the most items in any list inside a result
 
 
 def project_at(c: Context, path: str | None, *, create: bool = False) -> str:
