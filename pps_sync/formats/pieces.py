@@ -13,12 +13,13 @@ _BREAKS = [re.compile(end) for end in (r"\n\s*\n", r"\n", r"[.!?]\s|[。！？]"
 
 def count_pieces(text: str) -> int:
     size = len(text) if text.isascii() else len(text.encode(errors="replace"))
-    return max(1, min(_MOST_PIECES, round(size / PIECE_BYTES)))
+    return 1 if size <= PIECE_BYTES else min(_MOST_PIECES, round(size / PIECE_BYTES))
 
 
 def pieces_of(text: str) -> list[str]:
     """Cut a text into `count_pieces(text)` pieces of similar length, without losing any of it."""
-    count = count_pieces(text)
+    if (count := count_pieces(text)) == 1:
+        return [text]
     step, edges = len(text) / count, [0]
     for number in range(1, count):
         aim = round(number * step)

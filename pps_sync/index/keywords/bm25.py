@@ -1,6 +1,10 @@
 """Scores candidates from their own text, so that a score never depends on the index's history."""
 
+import threading
+from collections import OrderedDict
 from collections.abc import Iterable
+
+import msgspec
 
 from pps_sync.formats.pieces import pieces_of
 from pps_sync.formats.records import Record
@@ -17,40 +21,54 @@ _CACHED_CHARACTERS = 10_000_000  # each takes about 3 bytes, with its terms
 _OVERHEAD = 900  # what the objects of one record take, counted in such characters
 
 
-class Analysed:
+class Analysed(msgspec.Struct, gc=False):  # thousands are cached, and would slow each collection
     """A record with its terms as strings, in which " term " can be counted: whole, and by piece."""
 
-    def __init__(self, record: Record) -> None:
-        extra = record.fields.get("author", record.fields.get("keywords"))
-        first, *rest = [record.text] if record.family == "passage" else pieces_of(record.text)
-        self.language = language = record_language(record.kind, record.text)
-        texts = keyword_text(title_of(record), first, extra), *rest
-        pieces = [terms_of(text, language) for text in texts]
-        usual = _USUAL_PASSAGE if record.family == "passage" else _USUAL_EVENT
-        self.record, self.length = record, sum(map(len, pieces))
-        self._pieces = [(_joined(terms), _damping(len(terms) / usual)) for terms in pieces]
-        self.terms = "".join(terms for terms, _ in self._pieces)
-        self.title = _joined(terms_of(record.title, language)) if record.family == "passage" else ""
-        self.thread = thread_of(record)
-        self.traits: dict[str, float] | None = None  # what the ranking has worked out about it
-        self._damping = _damping(self.length / usual)
+    record: Record
+    language: str
+    terms: str
+    length: int  # in terms
+    damping: float  # BM25's allowance for that length
+    pieces: tuple[tuple[str, float], ...]  # the terms and the damping of each
+    title: str  # the terms of a passage's title
+    thread: int | None
+    traits: dict[str, float] | None = None  # what the ranking has worked out about it
+    version: object = None  # of the catalog, when the record was last read from it
 
     @property
     def count_pieces(self) -> int:
-        return len(self._pieces)
+        return len(self.pieces)
 
     def matches(self, weights: dict[str, float]) -> dict[str, float]:
         """BM25's part for each term that it holds. The keys of `weights` come from `padded`."""
-        return _parts(self.terms, self._damping, weights)
+        return _parts(self.terms, self.damping, weights)
 
     def matches_by_piece(self, weights: dict[str, float]) -> list[float]:
-        return [sum(_parts(*piece, weights).values()) for piece in self._pieces]
+        return [sum(_parts(*piece, weights).values()) for piece in self.pieces]
 
     def held_by_piece(self, number: int, terms: Iterable[str]) -> list[str]:
-        return [term for term in terms if term in self._pieces[number][0]]
+        return [term for term in terms if term in self.pieces[number][0]]
 
     def has_phrases(self, query: KeywordQuery) -> bool:
         return all(_joined(phrase) in self.terms for phrase in query.phrases_in(self.language))
+
+
+def analyse(record: Record) -> Analysed:
+    is_passage, fields = record.family == "passage", record.fields
+    texts = [record.text] if is_passage else pieces_of(record.text)
+    extra = fields.get("author", fields.get("keywords"))
+    texts[0] = keyword_text(title_of(record), texts[0], extra)
+    language = record_language(record.kind, record.text)
+    usual = _USUAL_PASSAGE if is_passage else _USUAL_EVENT
+    whole, length, pieces = "", 0, []
+    for text in texts:
+        terms = terms_of(text, language)
+        pieces.append((joined := _joined(terms), _damping(len(terms) / usual)))
+        whole += joined
+        length += len(terms)
+    title = _joined(terms_of(record.title, language)) if is_passage else ""
+    damping, thread = _damping(length / usual), thread_of(record)
+    return Analysed(record, language, whole, length, damping, tuple(pieces), title, thread)
 
 
 def _damping(relative_length: float) -> float:
@@ -70,30 +88,31 @@ class Analyses:
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._kept: dict[int, Analysed] = {}
-        self._current: dict[int, Analysed] = {}  # checked since the catalog last changed
+        self._kept: OrderedDict[int, Analysed] = OrderedDict()  # the oldest first
         self._size = 0
-        self._version: object = None
+        self._lock = threading.Lock()
 
     def fetch(self, rows: list[int]) -> dict[int, Analysed]:
-        """Those of the rows that are live."""
-        version = self._catalog.version()
-        if self._size > _CACHED_CHARACTERS:
-            self._kept = dict(list(self._kept.items())[len(self._kept) // 2 :])  # the newer half
-            self._size = sum(len(each.record.text) + _OVERHEAD for each in self._kept.values())
-            self._version = None
-        if version != self._version:
-            self._current, self._version = {}, version
-        kept, current = self._kept, self._current
-        if missing := [row for row in rows if row not in current]:
-            for row, record in self._catalog.fetch(missing).items():
-                if row > 0 and row in kept:  # the numbers of uncommitted rows are used again
-                    kept[row].record = record
-                else:
-                    kept[row] = Analysed(record)
-                    self._size += len(record.text) + _OVERHEAD
-                current[row] = kept[row]
-        return {row: current[row] for row in rows if row in current}
+        """Give those of the rows that are live, each analysed."""
+        version, kept = self._catalog.version(), self._kept
+        found = {row: old for row in rows if (old := kept.get(row)) and old.version == version}
+        if missing := [row for row in rows if row not in found]:
+            records = self._catalog.fetch(missing)
+            with self._lock:
+                for row, record in records.items():
+                    found[row] = analysed = self._analysed(row, record)
+                    analysed.record, analysed.version = record, version
+                while self._size > _CACHED_CHARACTERS:
+                    self._size -= len(kept.popitem(last=False)[1].record.text) + _OVERHEAD
+        return {row: found[row] for row in rows if row in found}
+
+    def _analysed(self, row: int, record: Record) -> Analysed:
+        old = self._kept.get(row)
+        if old and row > 0:  # the numbers of uncommitted rows are used again
+            return old
+        self._size += len(record.text) - (len(old.record.text) if old else -_OVERHEAD)
+        self._kept[row] = new = analyse(record)
+        return new
 
 
 def padded(term: str) -> str:

@@ -20,6 +20,7 @@ from tantivy import DocAddress, Document, FieldType, Occur, Query
 from pps_sync.errors import IndexDamaged, PpsError
 from pps_sync.formats.kinds import SYMBOL
 from pps_sync.formats.records import Record
+from pps_sync.formats.times import MIN_TIME
 from pps_sync.home.files import retry_while_busy
 from pps_sync.index.catalog.learned import IS_SYMBOL, answering
 from pps_sync.index.catalog.reader import Catalog, Position
@@ -43,6 +44,7 @@ _NO_NAMESPACE = "/"
 _NO_PROJECT = 0
 _CODE, _CODE_OWNER = "code", "/code"
 _POSITION_ROW = 0  # a document of its own holds the position, so that both commit together
+_NO_TIME = MIN_TIME - 1  # a range of times is tested much faster if every document has one
 _COMMON = 10_000  # records that hold a term
 _POSTINGS_READ = 60_000  # by a filtered search, before commoner terms only add to scores
 _MOST_TIED = 4_000
@@ -98,6 +100,7 @@ class Keywords:
         self._committed: bytes | None = None
         self._counts: dict[tuple[str | None, str | None], int] = {}
         self._languages: dict[str, int] | None = None
+        self._held: dict[tuple[str, str | None], bool] = {}
         self.position = Position()
         self._snapshots: list[int] = []  # a hash of the files whose symbols are indexed, if any
         verify_segments(directory)
@@ -156,7 +159,8 @@ class Keywords:
             self._languages = None
             deletions = (segment["deletes"] or {} for segment in json.loads(committed)["segments"])
             self._deleted = sum(each.get("num_deleted_docs", 0) for each in deletions)
-            self._searcher, self._counts, self._committed = searcher, {}, committed
+            self._searcher, self._committed = searcher, committed
+            self._counts, self._held = {}, {}
 
     def drop_deleted(self, catalog: Catalog) -> None:
         """Write anew each segment that has a deleted record, whose words it would otherwise keep.
@@ -235,7 +239,7 @@ class Keywords:
             start = 0
         for path in snapshots:
             self._add(writer, _symbols(catalog, path, changed, start, to.row), _CODE)
-        position = {"row": _POSITION_ROW, "position": list(to), "snapshots": answers}
+        position = {"row": _POSITION_ROW, "t": _NO_TIME, "position": list(to), "snapshots": answers}
         writer.add_document(Document.from_dict(position, self._schema))
 
     @staticmethod
@@ -252,8 +256,7 @@ class Keywords:
             if field != _CODE:
                 document.add_text("language", language)
             document.add_text(field, prepare(keyword_text(title, text, extra), language))
-            if t is not None and not is_dated_by_day(family, t):
-                document.add_integer("t", t)
+            document.add_integer("t", _NO_TIME if t is None or is_dated_by_day(family, t) else t)
             if t is not None and family == "passage":  # it may have no zone; the scope will judge
                 document.add_integer("day", t)
             writer.add_document(document)
@@ -270,6 +273,12 @@ class Keywords:
 
     def holds(self, term: str, language: str | None = None) -> bool:
         """Whether any live record, or any of that language, holds the term."""
+        held = self._held
+        if (term, language) not in held:
+            held[term, language] = self._holds(term, language)
+        return held[term, language]
+
+    def _holds(self, term: str, language: str | None) -> bool:
         with self._guard():
             if not (held_by := self._searcher.doc_freq("text", term)):
                 return False
@@ -359,7 +368,7 @@ class Keywords:
             addresses = [address for _, address in hits]
             rows = searcher.fast_field_values("row", addresses)
             moments, days = (searcher.fast_field_values(name, addresses) for name in ("t", "day"))
-            times = [t or day for t, day in zip(moments, days, strict=True)]
+            times = [day if t == _NO_TIME else t for t, day in zip(moments, days, strict=True)]
             keys = searcher.fast_field_values("key", addresses)
         # tantivy breaks ties by arrival order, which differs between devices; we take the newest.
         order = sorted(range(len(hits)), key=lambda i: (-hits[i][0], -(times[i] or 0), keys[i]))

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from itertools import pairwise
+from operator import itemgetter, mul
 
 from pps_sync.formats.query_dates import asks_when, tells_when
 from pps_sync.index.keywords.analysis import content_terms
@@ -14,11 +15,13 @@ from pps_sync.index.ranking.pool import Candidate, Pool
 
 Features = dict[str, float]  # by the names in weights.py; docs/search.md says what each means
 
+_CONTEXT = "context"
 _SEEDS = 24  # the best turns, whose neighbours become candidates
 _REACH = 2
 _USUAL_LENGTH = 30
-_FIRST_PERSON = re.compile(r"\b(?:I|me|[Mm]y|[Ww]e|[Oo]ur)\b")
-_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]")
+# Each of these starts with the letters that it can start with, which makes the scan quick.
+_FIRST_PERSON = re.compile(r"(?:I(?<!\w.)|(?:me|my|My|we|We)(?<!\w..)|(?:our|Our)(?<!\w...))\b")
+_NAME = re.compile(r"[A-Z](?<=[a-z,] .)[a-z]")
 
 
 def named_authors(candidates: Iterable[Candidate], terms: Collection[str]) -> set[str]:
@@ -54,14 +57,16 @@ def features(pool: Pool, authors: set[str], query: str) -> dict[Candidate, Featu
     wants_time, is_about_self = asks_when(query), _FIRST_PERSON.search(query) is not None
     rarity, whole = pool.weights, sum(pool.weights.values()) or 1.0
     pairs = [first + second for first, second in pairwise(rarity)]
-    best_cosine = max([0.2, *(max(c.cosines) for c in turns if c.cosines)])
+    best_cosine = max([0.2, *(c.cosine for c in turns if c.cosine)])
     best_of: dict[object, float] = defaultdict(float)  # by conversation
     terms_of: dict[object, set[str]] = defaultdict(set)
     best_words: dict[object, float] = defaultdict(lambda: 0.3)  # by role: replies are wordier
     for turn in turns:
-        best_of[turn.thread] = max(best_of[turn.thread], turn.own)
+        if turn.own > best_of[turn.thread]:
+            best_of[turn.thread] = turn.own
         terms_of[turn.thread].update(turn.terms)
-        best_words[turn.role] = max(best_words[turn.role], turn.keywords)
+        if turn.keywords > best_words[turn.role]:
+            best_words[turn.role] = turn.keywords
     covered = {thread: sum(map(rarity.__getitem__, terms)) for thread, terms in terms_of.items()}
     found = {}
     for turn in turns:
@@ -93,7 +98,7 @@ def features(pool: Pool, authors: set[str], query: str) -> dict[Candidate, Featu
             "date": turn.date,
             "not the asker's": is_about_self and turn.role == "assistant",
             **traits,
-            "says when": wants_time * traits["says when"],  # it counts only if the query asks when
+            "says when": wants_time and tells_when(turn.record.text),
         }
     return found
 
@@ -103,7 +108,6 @@ def _traits(analysed: Analysed) -> Features:
     if analysed.traits is None:
         text = analysed.record.text[:2000]
         analysed.traits = {
-            "says when": tells_when(text),
             "length": math.log(min(max(analysed.length, 4) / _USUAL_LENGTH, 2)),
             "pieces": math.log(analysed.count_pieces),
             "speaks of self": _FIRST_PERSON.search(text) is not None,
@@ -119,9 +123,19 @@ def _is_by(turn: Candidate, authors: set[str]) -> bool:
 
 def score_turns(found: dict[Candidate, Features]) -> None:
     """Context reorders turns. It is scaled so as not to lift them all above notes and facts."""
-    fitted = weights.TURNS.items()
-    totals = (sum(weight * values[name] for name, weight in fitted) for values in found.values())
+    fitted, in_order = weights.TURNS.values(), itemgetter(*weights.TURNS)
+    totals = [sum(map(mul, fitted, in_order(values))) for values in found.values()]
     best = max(totals, default=0.0)
     scale = max(turn.plain_score for turn in found) / best if best > 0 else 0.0
-    for turn, values in found.items():
-        turn.signals = {name: weight * scale * values[name] for name, weight in fitted}
+    for (turn, values), total in zip(found.items(), totals, strict=True):
+        turn.signals, turn.features = {_CONTEXT: scale * total}, values
+
+
+def itemised(candidate: Candidate) -> dict[str, float]:
+    """Give the parts of a score, with a turn's signal "context" split into its features."""
+    others = dict(candidate.signals)
+    if not (context := others.pop(_CONTEXT, 0.0)):
+        return others
+    parts = {name: weight * candidate.features[name] for name, weight in weights.TURNS.items()}
+    scale = context / sum(parts.values())
+    return {name: scale * part for name, part in parts.items()} | others

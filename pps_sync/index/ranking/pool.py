@@ -35,20 +35,20 @@ class Candidate:
         self.row, self.analysed, self.record = row, analysed, analysed.record
         self.thread, self.role = analysed.thread, str(self.record.fields.get("role"))
         self.cosines: list[float] = []  # by piece; none without vectors
+        self.cosine: float | None = None  # the best of those
         self.keywords = self.meaning = self.own = 0.0  # 1 for the best of the search
         self.date = 0.0  # how near it is to a period that the query names
         self.signals: dict[str, float] = {}  # the parts of its score
+        self.features: dict[str, float] = {}  # of a turn: what its signal "context" is made of
         self.match(weights)
 
     def match(self, weights: dict[str, float]) -> None:
         self.terms = self.analysed.matches(weights)
-        self.matches = [sum(self.terms.values())]  # by piece
+        self.best_match = sum(self.terms.values())
+        self.matches = [self.best_match]  # by piece
         if self.terms and self.analysed.count_pieces > 1:
             self.matches = self.analysed.matches_by_piece({t: weights[t] for t in self.terms})
-
-    @property
-    def cosine(self) -> float | None:
-        return max(self.cosines, default=None)
+            self.best_match = max(self.matches)
 
     @property
     def plain_score(self) -> float:
@@ -76,15 +76,17 @@ class Pool:
     def neighbours(self, turn: Candidate) -> list[Candidate | None]:
         """The turns one and two before it, then one and two after it, if they are candidates."""
         back, on = self.previous.get(turn.row, 0), self.following.get(turn.row, 0)
-        rows = back, self.previous.get(back, 0), on, self.following.get(on, 0)
-        return list(map(self.members.get, rows))
+        two_back, two_on = self.previous.get(back, 0), self.following.get(on, 0)
+        member = self.members.get
+        return [member(back), member(two_back), member(on), member(two_on)]
 
     def add(self, rows: Iterable[int]) -> None:
         found = self.indices.analyses.fetch([row for row in rows if row not in self.members])
         new = [
             Candidate(row, analysed, self.weights)
             for row, analysed in found.items()
-            if self.scope.admits(analysed.record) and analysed.has_phrases(self.query)
+            if self.scope.admits(analysed.record)
+            and (not self.query.phrases or analysed.has_phrases(self.query))
         ]
         self.members |= {candidate.row: candidate for candidate in new}
         self._ignore_names(new)
@@ -108,24 +110,30 @@ class Pool:
     def _compare(self, candidates: list[Candidate]) -> None:
         if self._meaning is None:
             return
-        index, *queries = self._meaning
-        for is_turn, query in enumerate(queries):
-            if some := [c for c in candidates if (c.thread is not None) == is_turn]:
+        index, for_others, for_turns = self._meaning
+        groups = [(candidates, for_others)]
+        if for_turns is not for_others:
+            groups = [
+                ([c for c in candidates if c.thread is None], for_others),
+                ([c for c in candidates if c.thread is not None], for_turns),
+            ]
+        for some, query in groups:
+            if some:
                 found = index.cosines([candidate.row for candidate in some], query)
                 for candidate, cosines in zip(some, found, strict=True):
-                    candidate.cosines = cosines
+                    candidate.cosines, candidate.cosine = cosines, max(cosines) if cosines else None
 
     def normalise(self) -> None:
         """Scale each candidate's keywords and meaning by the best of the search."""
         members = self.members.values()
-        best_match = max((max(c.matches) for c in members), default=0.0)
+        best_match = max([c.best_match for c in members], default=0.0)
         self.best_match = max(best_match, _LEAST_MATCH * sum(self.weights.values())) or 1.0
-        best = max((max(c.cosines) for c in members if c.cosines), default=0.0)
+        best = max([c.cosine for c in members if c.cosine is not None], default=0.0)
         self._floor = _BACKGROUND * max(best, 0.0)
         self._spread = max(best - self._floor, _LEAST_SPREAD)
         for c in members:
-            c.keywords = max(c.matches) / self.best_match
-            c.meaning = self.scaled(max(c.cosines)) if c.cosines else _UNEMBEDDED * c.keywords
+            c.keywords = c.best_match / self.best_match
+            c.meaning = _UNEMBEDDED * c.keywords if c.cosine is None else self.scaled(c.cosine)
             c.own = (c.keywords + c.meaning) / 2
 
     def scaled(self, cosine: float) -> float:

@@ -45,7 +45,7 @@ def rank(pool: Pool, scored: list[Candidate], limit: int) -> list[Ranked]:
         Ranked(
             c.record,
             c.score,
-            {name: part for name, part in c.signals.items() if part},
+            {name: part for name, part in conversation.itemised(c).items() if part},
             max(c.cosine or 0.0, 0.6 * min(1.0, sum(c.terms.values()) / whole)),
             _excerpt(pool, c),
         )
@@ -80,9 +80,9 @@ def search(
     period = named_period(text, now) if by_context else None
     within = periods.around(period, scope) if period else None
     searched = [(scope, depth)] if within is None else [(scope, depth), (within, depth // 2)]
-    # The model and hnswlib work without the GIL, so the two indices can answer at once.
+    # The model works without the GIL, so the keywords can answer meanwhile.
     with ThreadPoolExecutor(1, "pps-search") as beside:
-        nearest = beside.submit(_nearest, meaning, text, searched) if meaning else None
+        embedding = beside.submit(meaning.embed, text) if meaning else None
         weights = {t: keywords.rarity(t, scope.ns) for t in query.terms} if by_keyword else {}
         pool = Pool(indices, query, weights, scope)
         for part, count in searched:
@@ -96,12 +96,12 @@ def search(
         authors = conversation.named_authors(pool.members.values(), weights if by_context else ())
         pool.use_names({padded(content_terms(author)[0]) for author in authors})
         subject = conversation.without_names(text, authors) if pool.names else text
-        if meaning and nearest:
-            for_turns, rows = (
-                nearest.result() if subject == text else _nearest(meaning, subject, searched)
-            )
-            vector, others = nearest.result()
-            pool.add([*rows, *others[: depth // 4]])
+        if meaning and embedding:
+            for_turns = embedding.result() if subject == text else meaning.embed(subject)
+            vector, rows = embedding.result(), _nearest(meaning, for_turns, searched)
+            if subject != text:
+                rows += _nearest(meaning, vector, searched)[: depth // 4]
+            pool.add(rows)
             pool.use_meaning(meaning.vectors, vector, for_turns)
     if by_context:
         scored = _score_in_context(pool, text, authors, period)
@@ -134,12 +134,9 @@ def _excerpt(pool: Pool, candidate: Candidate) -> str:
     )
 
 
-def _nearest(
-    meaning: Meaning, text: str, searched: list[tuple[Scope, int]]
-) -> tuple["Vectors", list[int]]:
-    vector = meaning.embed(text)
+def _nearest(meaning: Meaning, vector: "Vectors", searched: list[tuple[Scope, int]]) -> list[int]:
     found = (meaning.vectors.nearest(vector, scope, count) for scope, count in searched)
-    return vector, [row for rows in found for row in rows]
+    return [row for rows in found for row in rows]
 
 
 def _score_alone(pool: Pool, by_keyword: bool) -> list[Candidate]:

@@ -23,7 +23,7 @@ from pps_sync.index.vectors.sketches import Sketches
 
 EXACT_UP_TO = 12_000
 GRAPH_UP_TO = 30_000  # it holds every vector whole, at 1.7 kB each for the default model
-_COMPARED, _COMPARED_A_HIT = 250, 5  # vectors that the sketches choose
+_COMPARED, _COMPARED_A_HIT = 300, 7  # the sketches choose so many vectors, whichever is more
 _OUTSIDE_GRAPH = 4_000  # left to the sketches before the graph is extended
 _RECHECKED = 100  # vectors that may come or go before the graph is checked again
 _GRAPH_EFFORT, _MOST_GRAPH_EFFORT = 300, 4_000
@@ -35,6 +35,24 @@ class _Chosen(NamedTuple):
 
     places: Mask
     slots: Mask
+
+
+class _PlacesBySlot:
+    """Finds the places that have a given vector. Equal texts share one, so there may be several."""
+
+    def __init__(self, slots: Integers, count: int) -> None:
+        places = np.arange(len(slots), dtype=np.int32)
+        self._one = np.zeros(count + 1, np.int32)  # the last entry is for slot -1
+        self._one[slots] = places
+        self._others = np.flatnonzero((self._one[slots] != places) & (slots >= 0))
+        self._their_slots = slots[self._others]
+
+    def of(self, slots: Integers) -> Integers:
+        """Give the places of these slots in order. Each slot must be in use."""
+        is_asked = np.zeros(len(self._one), bool)
+        is_asked[slots] = True
+        others = self._others[looked_up(is_asked, self._their_slots)]
+        return np.sort(np.concatenate([self._one[slots], others]))
 
 
 class VectorIndex:
@@ -49,6 +67,7 @@ class VectorIndex:
         self._sketches, self._graph = Sketches(self.file), Graph(self.file)
         self._seen = (0, 0)
         self._chosen: dict[Scope, _Chosen] = {}
+        self._places: _PlacesBySlot | None = None
         self._pending = self._searches = 0
         self._graph_sufficed: object = None
 
@@ -66,7 +85,7 @@ class VectorIndex:
             unknown = table.slots < 0
             table.slots[unknown] = self.file.slots(table.keys[unknown])
             self._pending = table.count_rows(self._lacking())
-            self._seen, self._chosen = seen, {}
+            self._seen, self._chosen, self._places = seen, {}, None
 
     def _lacking(self) -> Mask:
         return self._table.wanted & (self._table.slots < 0)
@@ -122,14 +141,14 @@ class VectorIndex:
                 places = np.flatnonzero(chosen.places)
                 similarity = self._compare_all(query)[self._table.slots[places]]
                 return self._best(places, similarity, limit)
-            allowed, count = self._through_graph(query, chosen.slots, limit), _COMPARED
+            allowed = self._through_graph(query, chosen.slots, limit)
+            wanted = max(_COMPARED, _COMPARED_A_HIT * limit)
             while True:
-                wanted = count + _COMPARED_A_HIT * limit
                 slots = self._sketches.likely(query, allowed, wanted)
                 found = self._best(*self._compare(query, slots, chosen.places), limit)
                 if len(found) == limit or (allowed is chosen.slots and len(slots) < wanted):
                     return found
-                allowed, count = chosen.slots, 4 * count + 1  # pieces of a few rows took the room
+                allowed, wanted = chosen.slots, 4 * wanted  # pieces of a few rows took the room
 
     def _compare_all(self, query: Vectors) -> Vectors:
         blocks = self.file.blocks() if self.is_large() else [self.file.whole()]
@@ -139,9 +158,10 @@ class VectorIndex:
     def _compare(self, query: Vectors, slots: Integers, among: Mask) -> tuple[Integers, Vectors]:
         """The places whose vectors are in `slots`, and how like `query` each is."""
         similarity = np.einsum("ij,j->i", self.file.read(slots), query)
-        is_compared = np.zeros(len(self.file), bool)
-        is_compared[slots] = True
-        places = np.flatnonzero(looked_up(is_compared, self._table.slots) & among)
+        if self._places is None:
+            self._places = _PlacesBySlot(self._table.slots, len(self.file))
+        places = self._places.of(slots)
+        places = places[among[places]]
         return places, similarity[np.searchsorted(slots, self._table.slots[places])]
 
     def _best(self, places: Integers, similarity: Vectors, limit: int) -> list[int]:

@@ -4,6 +4,8 @@ A sketch is a bit for each dimension, set if the vector lies above the centre of
 distance from that centre.
 """
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,7 +18,7 @@ _CENTRE_OF = 4_000  # vectors
 _TELLING = 0.6  # the share of a query's dimensions, its largest, whose bits are counted
 _WEIGHED = 24  # sketches that get a closer look, for each that is chosen
 _SAMPLED = 400  # of those, to guess how many bits they may differ in
-_SIGNS = np.unpackbits(np.arange(256, dtype=np.uint8)[None], axis=0).astype(np.float32) * 2 - 1
+_QUERY_BITS = 4  # to which each dimension of a query is rounded, for the closer look
 
 
 class Sketches:
@@ -60,7 +62,7 @@ class Sketches:
         self._blocks += [bits[:, at : at + _BLOCK] for at in range(0, bits.shape[1], _BLOCK)]
 
     def likely(self, query: Vectors, allowed: Mask, count: int) -> Integers:
-        """The `count` allowed slots whose vectors seem nearest to `query`, in order of slot."""
+        """Give the `count` allowed slots whose vectors seem nearest to `query`, in slot order."""
         held = np.count_nonzero(allowed)
         if held <= count:
             return np.flatnonzero(allowed)
@@ -73,37 +75,55 @@ class Sketches:
         return np.sort(slots[np.argpartition(self._distances(offset, slots), count)[:count]])
 
     def _differing_bits(self, offset: Vectors, allowed: Mask) -> NDArray[np.uint16]:
-        """By slot; left at zero in a block with nothing allowed."""
+        """Count, by slot, the bits unlike the query's. A block with nothing allowed is skipped."""
         sizes = np.abs(offset)
-        is_telling = sizes >= np.quantile(sizes, 1 - _TELLING)
-        bits, telling = _packed(offset[None] > 0), _packed(is_telling[None])
+        is_telling = sizes >= np.sort(sizes)[int(len(sizes) * (1 - _TELLING))]
+        bits, telling = _packed(np.stack([offset > 0, is_telling])).T
         counts = np.zeros(len(self._radii), np.min_scalar_type(np.count_nonzero(is_telling)))
-        room = np.empty_like(self._blocks[0])
+        # One word of each sketch at a time, so that these two stay in the processor's cache.
+        words, ones = np.empty(_BLOCK, np.uint64), np.empty(_BLOCK, np.uint8)
         for start, block in zip(range(0, len(counts), _BLOCK), self._blocks, strict=True):
             if allowed[start : start + _BLOCK].any():
-                differing = np.bitwise_xor(block, bits, out=room[:, : block.shape[1]])
-                differing &= telling
                 part = counts[start : start + _BLOCK]
-                np.bitwise_count(differing).sum(axis=0, dtype=counts.dtype, out=part)
+                differing, counted = words[: len(part)], ones[: len(part)]
+                for row, own, mask in zip(block, bits, telling, strict=True):
+                    np.bitwise_xor(row, own, out=differing)
+                    differing &= mask
+                    part += np.bitwise_count(differing, out=counted)
         return counts[: len(allowed)]
 
     def _distances(self, offset: Vectors, slots: Integers) -> Vectors:
-        """Estimates the squared distances from the query, less a constant."""
-        numbers, columns = np.divmod(slots, _BLOCK)
-        parts = np.split(columns, np.searchsorted(numbers, np.arange(1, len(self._blocks))))
-        chosen = [block.take(part, axis=1) for block, part in zip(self._blocks, parts, strict=True)]
-        octets = np.ascontiguousarray(np.concatenate(chosen, axis=1).T).view(np.uint8)
-        # What each value of each byte of a sketch adds to the product with the query.
-        padded = np.pad(offset, (0, -len(offset) % 64))
-        worth = np.einsum("ij,jk->ik", padded.reshape(-1, 8), _SIGNS)
-        products = worth.take(octets + np.arange(0, worth.size, 256)).sum(axis=1)
+        """Estimate the squared distances from the query, less a constant.
+
+        The size of each of the query's dimensions is rounded to a few bits. Its product with a
+        sketch is then a weighted sum of bit counts, one for each of those bits.
+        """
+        starts = range(0, len(self._radii), _BLOCK)
+        edges = pairwise([*slots.searchsorted(starts).tolist(), len(slots)])
+        chosen = [
+            block.take(slots[first:last] - start, axis=1)
+            for block, start, (first, last) in zip(self._blocks, starts, edges, strict=True)
+        ]
+        sizes = np.abs(offset)
+        unit = float(sizes.max()) / (2**_QUERY_BITS - 1) or 1.0
+        levels = np.rint(sizes / unit).astype(np.uint8)
+        planes = [(levels & 1 << bit) > 0 for bit in range(_QUERY_BITS)]
+        signs, *masks = _packed(np.stack([offset > 0, *planes])).T[:, :, None]
+        differing = np.concatenate(chosen, axis=1)
+        differing ^= signs
+        against = np.zeros(len(slots), np.float32)
+        for bit, mask in enumerate(masks):
+            against += np.bitwise_count(differing & mask).sum(axis=0, dtype=np.uint16) << bit
+        products = unit * (int(levels.sum()) - 2 * against)
         # A bell curve's mean size is 0.8 of its deviation, and so much of a cosine do signs keep.
         radii = self._radii[slots].astype(np.float32)
         return radii * (radii - 2 * products / (0.8 * len(offset) ** 0.5))  # type: ignore[no-any-return]
 
 
 def _packed(flags: Mask) -> _Bits:
-    octets = np.packbits(np.pad(flags, ((0, 0), (0, -flags.shape[1] % 64))), axis=1)
+    count, dimensions = flags.shape
+    octets = np.zeros((count, -(-dimensions // 64) * 8), np.uint8)
+    octets[:, : -(-dimensions // 8)] = np.packbits(flags, axis=1)
     return np.ascontiguousarray(octets.view(np.uint64).T)
 
 
