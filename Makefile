@@ -32,7 +32,7 @@ test-install: .venv/.dev clients
 	mkdir -p $(@D) && cp $< $@
 	npm install --prefix $(@D) --ignore-scripts --no-package-lock --no-audit --no-fund || (rm $@; exit 1)
 
-# Windows' Python under wine. docs/systems.md says what these two need.
+# Windows' Python under wine. CONTRIBUTING.md says what these two need.
 test-windows: .venv/.base
 	PATH="$(CURDIR)/$(BIN):$$PATH" tests/systems/wine.sh -m pytest -rsfE @tests/systems/portable.txt
 

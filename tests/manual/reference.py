@@ -55,8 +55,8 @@ def tools_page():
     lines = [
         "# MCP tools",
         NOTICE,
-        "Each heading is a [group](../agents.md#tools) that can be switched off. Arguments in bold "
-        "are\nrequired. Every tool accepts PPS's `token` and ignores it.",
+        "Each heading is a [group](../guide/agents.md#the-tools) that can be switched off. "
+        "Arguments in bold are\nrequired. Every tool accepts PPS's `token` and ignores it.",
     ]
     for group in GROUPS:
         found = vars(import_module(f"pps_sync.mcp.tools.{group}")).values()

@@ -10,7 +10,9 @@ from pps_sync.home.settings import describe_settings
 from pps_sync.mcp.server import load_tools
 
 ROOT = Path(__file__).parents[2]
-MANUAL = [ROOT / "README.md", ROOT / "data-layout.md", *sorted((ROOT / "docs").rglob("*.md"))]
+DOCS = ROOT / "docs"
+PROSE = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(DOCS.rglob("*.md"))]
+MANUAL = [*PROSE, ROOT / "data-layout.md"]
 COMMANDS = {context.command_path: context.command for context in every_command()}
 each_page = pytest.mark.parametrize("page", MANUAL, ids=lambda page: str(page.relative_to(ROOT)))
 
@@ -89,6 +91,32 @@ def test_every_page_can_be_reached_from_the_readme():
             reached.add(page)
             waiting += [target for target, _ in links(page)]
     assert reached == set(MANUAL)
+
+
+def words(pages):
+    return sum(len(page.read_text(encoding="utf-8").split()) for page in pages)
+
+
+def test_the_manual_is_short_enough_to_finish():
+    """The generated reference and the specification of the folder's format are not counted."""
+    assert words(page for page in PROSE if page.parent != PLACE) < 28_000
+    for_users = [ROOT / "README.md", DOCS / "tutorial.md", DOCS / "when-not-to-use-it.md"]
+    assert words([*for_users, *(DOCS / "guide").glob("*.md")]) <= 12_000
+
+
+def test_source_files_that_a_page_names_exist():
+    named = {
+        path
+        for page in PROSE
+        for token in tokens(page)
+        if token.type == "code_inline"
+        for path in re.findall(r"^\w+/[\w/]+\.py$", token.content)
+        if page.parent.name == "internals" or page.name == "CONTRIBUTING.md"
+    }
+    assert "engine/plan.py" in named
+    assert not [
+        p for p in named if not any((top / p).exists() for top in (ROOT, ROOT / "pps_sync"))
+    ]
 
 
 def test_every_command_and_tool_says_what_it_does():

@@ -1,1 +1,1 @@
-"""Seeded histories of real devices over a modelled sync tool. See docs/sync/simulation.md."""
+"""Seeded histories of real devices over a modelled sync tool. See docs/internals/testing.md."""

@@ -24,7 +24,9 @@ def seed_range(text):
 def parse_options():
     parser = argparse.ArgumentParser(prog="python -m simulation", description=__doc__)
     parser.add_argument("--seeds", type=seed_range, default="0:200", help="N, or A:B without B")
-    parser.add_argument("--mode", choices=MODES, default="all", help="see docs/sync/simulation.md")
+    parser.add_argument(
+        "--mode", choices=MODES, default="all", help="see docs/internals/testing.md"
+    )
     parser.add_argument("--processes", type=int, default=1, help="how many run at once")
     parser.add_argument("--trace", action="store_true", help="print every step")
     parser.add_argument("--keep", metavar="DIR", help="copy each history's files to DIR/SEED")

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Checks that the dependencies resolve to wheels on each system of docs/systems.md. Needs uv.
+# Checks that the dependencies resolve to wheels on each system of docs/guide/install.md. Needs uv.
 set -eu
 cd "$(dirname "$0")/../.."
 export MACOSX_DEPLOYMENT_TARGET=13.0

@@ -8,7 +8,7 @@ place=${PPS_WINE:-$checkout/.wine}
 python=$place/python
 
 for program in wine micromamba uv x86_64-w64-mingw32-ld cc; do
-    command -v $program >/dev/null || { echo "$program is missing; see docs/systems.md" >&2; exit 1; }
+    command -v $program >/dev/null || { echo "$program is missing; see CONTRIBUTING.md" >&2; exit 1; }
 done
 export WINEPREFIX="$place/prefix" WINEDEBUG=-all LANG=C.UTF-8
 # No debugger and no offers to download; numpy needs the ucrtbase that comes with Python.

@@ -13,7 +13,7 @@ from pps_sync.index.keywords.bm25 import Analysed
 from pps_sync.index.ranking import weights
 from pps_sync.index.ranking.pool import Candidate, Pool
 
-Features = dict[str, float]  # by the names in weights.py; docs/search.md says what each means
+Features = dict[str, float]  # by the names in weights.py; see docs/internals/search.md
 
 _CONTEXT = "context"
 _SEEDS = 24  # the best turns, whose neighbours become candidates

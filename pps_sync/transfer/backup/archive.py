@@ -1,4 +1,4 @@
-"""Defines the backup format, which docs/backup.md describes.
+"""Defines the backup format, which docs/internals/backup-format.md describes.
 
 Every later version must still be able to read it.
 """
