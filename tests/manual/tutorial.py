@@ -21,7 +21,7 @@ _VARYING = [
     (r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:[\d.]+Z)?)?", "DATE"),
     (r"(?<=[ .])[a-z0-9-]+-[0-9a-f]{6}\b(?!-)", "DEVICE"),
     (r"\b[0-9a-f]{6,}(-[0-9a-f]{4,})*\b", "ID"),
-    (r'(?<=checksum: )"\w+"', "CHECKSUM"),
+    (r"(?<=\.jsonl:)\d+", "LINE"),
 ]
 
 
