@@ -325,7 +325,7 @@ def _folder_mark(path: PurePath) -> str:
     return _digest((path.relative_to(home) if path.is_relative_to(home) else path).as_posix())
 
 
-def _checkout_marks(git_directory: Path) -> tuple[str, ...]:
+def _checkout_marks(git_directory: Path) -> tuple[str, str]:
     """Return two hashes of a git directory, by path and by inode, so that either may change.
 
     Both include the mtime of `description`, which git writes only once. That tells a repository
@@ -336,7 +336,7 @@ def _checkout_marks(git_directory: Path) -> tuple[str, ...]:
         created = (git_directory / "description").stat().st_mtime_ns
         return _digest(f"{created} {path}"), _digest(f"{created} {git_directory.stat().st_ino}")
     except OSError:
-        return (_digest(path),)
+        return _digest(path), _digest(path)
 
 
 def _digest(text: str) -> str:

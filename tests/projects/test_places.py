@@ -16,6 +16,9 @@ from pps_sync.store.learned import project_names
 
 pytestmark = pytest.mark.usefixtures("fake_model")
 KILN = "git@git.example:team/kiln.git"
+STARTER, ACME, BOLT = (
+    f"git@git.example:{n}.git" for n in ("kit/starter", "acme/site", "bolt/shop")
+)
 sessions = count()
 
 
@@ -66,6 +69,8 @@ def meet(a, b):
     for source, target in ((a, b), (b, a)):
         for file in source.folder.glob(f"memory/log/*.{source.status().device}.jsonl"):
             shutil.copy(file, plain(target.folder / "memory/log"))
+        for file in source.folder.glob("projects/*/lessons/*.md"):
+            shutil.copy(file, plain(target.folder / file.parent.relative_to(source.folder)))
         target.index(vectors=False)
 
 
@@ -129,6 +134,80 @@ def test_unrelated_directories_of_one_name_stay_apart(memory, user):
     assert len(set(names)) == len(alike)
     assert (names[0], names[5]) == ("api", "team--api")
     assert [memory.capture.project(directory) for directory in alike] == names
+
+
+def set_remote(checkout, remote):
+    git(checkout, "remote", *(["set-url", "origin", remote] if remote else ["remove", "origin"]))
+
+
+@pytest.mark.parametrize("is_local", [False, True])
+@pytest.mark.parametrize("is_kept", [False, True])
+@pytest.mark.parametrize("new_remote", [ACME, None])
+def test_a_starter_that_a_project_has_left_brings_it_no_other_clone(
+    devices, user, is_local, is_kept, new_remote
+):
+    a, b = devices
+    starter = repo(user / "starter", STARTER)
+    origin = starter if is_local else STARTER
+    if is_kept:
+        talk(a, starter, "Hello")
+    acme = clone(starter, user / "acme", origin)
+    first = talk(a, acme, "glaze one")
+    set_remote(acme, new_remote)
+    assert talk(a, acme, "glaze for Acme") == first
+    meet(a, b)
+    names = {first}
+    for device, name in ((a, "bolt"), (a if is_local else b, "cog")):
+        later = clone(starter, user / name, origin)
+        assert (project := talk(device, later, f"glaze for {name}")) not in names
+        if is_kept:
+            talk(a, starter, "Hello again")
+        set_remote(later, f"git@git.example:{name}/shop.git")
+        assert talk(device, later, "Hello") == project
+        assert said(device, project) == [f"glaze for {name}"]
+        names.add(project)
+        meet(a, b)
+    assert said(a, first) == said(b, first) == ["glaze for Acme", "glaze one"]
+
+
+@pytest.mark.parametrize("steps", [[BOLT], [None, BOLT]])
+def test_clones_of_a_starter_part_when_they_take_different_remotes(memory, user, steps):
+    starter = repo(user / "starter")
+    acme, bolt = (clone(starter, user / name, STARTER) for name in ("acme", "bolt"))
+    first = talk(memory, acme, "Hello")
+    assert talk(memory, bolt, "Hello") == first
+    set_remote(acme, ACME)
+    talk(memory, acme, "glaze for Acme")
+    for remote in steps:
+        git(bolt, "config", "remote.origin.url", remote or "")
+        talk(memory, bolt, "Hello")
+    assert talk(memory, bolt, "glaze for Bolt") == "bolt--shop"
+    assert talk(memory, acme, "Hello") == first
+    assert said(memory, "bolt--shop") == ["glaze for Bolt"]
+
+
+def test_the_clones_of_a_renamed_repository_stay_one_project(devices, user):
+    a, b = devices
+    here = repo(user / "kiln", KILN)
+    there, renamed = clone(here, user / "there", KILN), "git@git.example:guild/oven.git"
+    talk(a, here), talk(b, there), meet(a, b)
+    set_remote(here, renamed)
+    talk(a, here), meet(a, b)
+    assert talk(b, there) == "team--kiln"
+    unseen = clone(here, user / "unseen", KILN)  # it might be a new clone of a starter
+    assert talk(b, unseen) != "team--kiln"
+    for checkout in (there, unseen):
+        set_remote(checkout, renamed)
+        assert talk(b, checkout) == "team--kiln"
+    assert b.projects.names() == ["team--kiln"]
+
+
+def test_a_remote_that_is_set_back_counts_again(memory, user):
+    kiln = repo(user / "kiln", KILN)
+    for remote in (KILN, ACME, KILN):
+        set_remote(kiln, remote)
+        talk(memory, kiln)
+    assert talk(memory, clone(kiln, user / "second", KILN)) == "team--kiln"
 
 
 def test_one_import_keeps_directories_of_one_name_apart(memory, user):

@@ -19,13 +19,27 @@ class Marks(msgspec.Struct, frozen=True, omit_defaults=True):
     """Holds the identifiers by which a directory is recognised. Paths are stored as digests."""
 
     folder: str  # its path, relative to the home directory if it is inside it
-    checkout: tuple[str, ...] = ()  # its git directory; a plain folder has none
+    checkout: tuple[str, ...] = ()  # two hashes of its git directory, then of a local origin's
     remote: str | None = None  # host/owner/name
     history: str | None = None  # its first commit, or the name of a plain folder that was learned
 
     @property
     def is_repository(self) -> bool:
         return bool(self.checkout or self.remote)
+
+    @property
+    def own(self) -> tuple[str, ...]:
+        """The marks of its own git directory."""
+        return self.checkout[:2]
+
+    @property
+    def origin(self) -> str | None:
+        """What it is a clone of: the remote's owner/name, or the mark of a local repository."""
+        return self.remote.partition("/")[2] if self.remote else next(iter(self.checkout[2:]), None)
+
+    def is_checkout(self, other: "Marks") -> bool:
+        """Tell whether both are marks of one checkout."""
+        return any(mark in other.own for mark in self.own)
 
 
 class Claim(NamedTuple):
@@ -61,6 +75,7 @@ class Registry:
         self._names: dict[str, list[str]] = {}  # by current name
         self._claims: dict[str, list[Claim]] = defaultdict(list)  # by current name
         self._by_mark: dict[str, list[Claim]] = defaultdict(list)
+        self._newest: dict[str, Claim] = {}  # by the marks of a checkout's own git directory
         self._vacant: set[str] = set()  # names that were renamed or joined before any claim
         self._stated: set[tuple[str, Marks]] = set()
         for event, device in sorted(events, key=lambda pair: (pair[0].t or 0, pair[0].id)):
@@ -92,8 +107,10 @@ class Registry:
         return self._by_mark.get(folder, [])
 
     def has(self, claim: Claim) -> bool:
-        """Return whether this claim is already recorded."""
-        return (claim.project, claim.marks) in self._stated
+        """Return whether this claim is recorded, and no later one gives another origin."""
+        last = self._last_claim(claim.marks) or claim
+        is_stated = (claim.project, claim.marks) in self._stated
+        return is_stated and last.marks.origin == claim.marks.origin
 
     def find(self, marks: Marks, device: str | None) -> list[str]:
         """Return the projects that a directory on `device` matches, oldest first.
@@ -132,25 +149,61 @@ class Registry:
             self._join(other, self.current(first))
         self._claims[self.current(first)].append(claim)
         marks = claim.marks
+        self._newest.update(dict.fromkeys(marks.own, claim))
         for mark in filter(None, (marks.folder, *marks.checkout, marks.remote, marks.history)):
             self._by_mark[mark].append(claim)
 
     def _certain(self, marks: Marks) -> list[Claim]:
-        """Find the claims on the same plain folder, checkout or remote."""
+        """Find the claims on the same plain folder, checkout or origin.
+
+        A renamed repository cannot be told from a starter that was cloned and given a new remote.
+        So an origin that a project has left brings it no further checkout. Those that it has stay,
+        unless one goes on to a different remote than the first did.
+        """
         if not marks.is_repository:
             return [claim for claim in self.at(marks.folder) if not claim.marks.is_repository]
-        own = [claim for mark in marks.checkout for claim in self._by_mark.get(mark, ())]
+        own = self._last_claim(marks)
+        if own and marks.origin in self._origins_left(own.project):
+            return [own]
+        related = self._related(marks, is_known=own is not None)
+        left = {name: self._origins_left(name) for name in {claim.project for claim in related}}
+        joining = [
+            c for c in related if not left[c.project].keys() & {c.marks.origin, marks.origin}
+        ]
+        return [own, *joining] if own and not self._parts_from(own.project, marks) else joining
+
+    def _related(self, marks: Marks, *, is_known: bool) -> list[Claim]:
+        """Find the claims of other checkouts that are clones of this one or of its origin."""
+        local = [claim for mark in marks.checkout for claim in self._by_mark.get(mark, ())]
         clones = self._by_mark.get(marks.remote or "", [])
-        # a clone with another first commit means the remote was set by mistake
-        if own and marks.history:
+        if is_known and marks.history:  # a remote that was set by mistake must join nothing
             clones = [claim for claim in clones if claim.marks.history in (None, marks.history)]
         # The same first commit and owner/name on another host means a mirror or an ssh alias.
-        mirrors = [
-            claim
-            for claim in self._by_mark.get(marks.history or "", ())
-            if marks.remote and _without_host(claim.marks.remote) == _without_host(marks.remote)
-        ]
-        return own + clones + mirrors
+        alike = self._by_mark.get(marks.history or "", ())
+        mirrors = [claim for claim in alike if marks.remote and claim.marks.origin == marks.origin]
+        return [claim for claim in local + clones + mirrors if not claim.marks.is_checkout(marks)]
+
+    def _last_claim(self, marks: Marks) -> Claim | None:
+        """Give the newest claim of this very checkout."""
+        claims = (self._newest[mark] for mark in marks.own if mark in self._newest)
+        return max(claims, key=lambda claim: claim.t, default=None)
+
+    def _origins_left(self, project: str) -> dict[str, bool]:
+        """Map each origin that a checkout of the project has left to whether it took a remote."""
+        left: dict[str, bool] = {}
+        for claim in self.claims(project):
+            now = (self._last_claim(claim.marks) or claim).marks
+            if (origin := claim.marks.origin) and origin != now.origin:
+                left[origin] = left.get(origin) or now.remote is not None
+        return left
+
+    def _parts_from(self, project: str, marks: Marks) -> bool:
+        """Tell whether a checkout takes a new remote, where another has taken a different one."""
+        known = [claim.marks for claim in self.claims(project) if claim.marks.origin]
+        if not marks.remote or any(other.origin == marks.origin for other in known):
+            return False
+        own = [other.origin for other in known if other.is_checkout(marks)]
+        return bool(own and self._origins_left(project).get(own[-1] or ""))
 
     def _likely(self, marks: Marks, device: str | None) -> list[Claim]:
         """Find claims by weaker evidence: this path before `git init`, or the same first commit.
@@ -209,7 +262,3 @@ def claim_fields(claim: Claim) -> dict[str, Any]:
 
 def _name(value: object) -> str | None:
     return (project_key(value.strip()) or None) if isinstance(value, str) else None
-
-
-def _without_host(remote: str | None) -> str:
-    return (remote or "").partition("/")[2]
