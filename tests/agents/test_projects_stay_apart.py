@@ -117,6 +117,25 @@ def test_what_is_already_stored_stays_in_its_project(memory, places):
     assert "Zephyr" in ask(memory, bolt, "read", id="a-0")
 
 
+@pytest.mark.parametrize("is_entity", [False, True])
+def test_reading_a_turn_brings_no_neighbour_from_another_project(memory, places, is_entity):
+    said = {"taxes": LETTER, "acme": SUPPLIER, "bolt": "Now fix the footer.", None: "Thanks."}
+    turn = {"kind": "message", "sessionId": "moving"}
+    ids = [
+        memory._store.events.append([turn | {"text": text, "project": project}])[0]["id"]
+        for project, text in said.items()
+    ]
+    if is_entity:
+        write(memory.folder, "entities/personal/identity.md", "I am Wren.\n")
+    memory.index()
+    own, foreign = (json.loads(ask(memory, places[1], "read", id=ids[at])) for at in (2, 1))
+    assert [one["id"] for one in own["before"]] == (ids[:2] if is_entity else [])
+    assert [one["id"] for one in own["after"]] == ids[3:]
+    assert "from_another_project" not in own
+    assert (foreign["project"], foreign["from_another_project"]) == ("acme", True)
+    assert [one["id"] for one in foreign["before"]] == (ids[:1] if is_entity else [])
+
+
 def test_a_crystal_of_two_projects_is_for_neither(memory, places):
     talk(memory, "a", SUPPLIER, project="acme")
     talk(memory, "b", "We decided to use Postgres.", project="bolt")

@@ -56,6 +56,12 @@ def hit_row(hit: "Hit") -> dict[str, Any]:
     return brief | excerpt | {"project": hit.project}
 
 
+def _foreign_mark(project: str | None, own: str | None) -> dict[str, bool]:
+    """Give the field that tells an agent in the project `own` that a record is another's."""
+    is_foreign = own is not None and project_key(project) not in (None, own)
+    return {"from_another_project": True} if is_foreign else {}
+
+
 def hits_page(
     c: Context,
     find: Callable[..., Sequence["Hit"]],
@@ -74,8 +80,7 @@ def hits_page(
         return find(limit=count, project=within, or_no_project=not project)
 
     def row(hit: "Hit") -> dict[str, Any]:
-        is_foreign = own is not None and project_key(hit.project) not in (None, own)
-        return hit_row(hit) | ({"from_another_project": True} if is_foreign else {})
+        return hit_row(hit) | _foreign_mark(hit.project, own)
 
     return page_ahead("results", best, row, limit, offset) | {"searched": within or "everywhere"}
 
@@ -144,9 +149,17 @@ def read(
     around = {"before": found.before, "after": found.after}
     if found.kind == LESSON and not offset:
         around["evidence"] = _evidence(c, found.id)
+    own, project_of = c.project, memory.browsing.contents.project_of
+    project = project_of(found.id)
+    if own and not c.memory.turns.are_one_chain(ns=c.ns):
+        # A conversation may have moved between projects, and only this record was asked for.
+        allowed = {None, own, project_key(project)}
+        for name, items in around.items():
+            around[name] = [item for item in items if project_key(project_of(item.id)) in allowed]
     return _brief(found) | {
         "text": found.text[offset:end],
         "next_offset": end if end < len(found.text) else None,
+        **({"project": project, **mark} if (mark := _foreign_mark(project, own)) else {}),
         **{name: [_brief(item) for item in items] for name, items in around.items()},
     }
 
