@@ -39,6 +39,17 @@ BEGIN, END = (f"-----{edge} RSA PRIVATE" + " KEY-----" for edge in ("BEGIN", "EN
         ("env:\n- name: DB_PASSWORD\n  value: {}", "kelp7gull9"),
         ("Cookie: theme=dark; sessionid={}; lang=en", FILLER),
         ("User,Secret access key\nkim,{}", FILLER),
+        *(("gh secret set DB " + how, "tulip") for how in ("--body {}", '-b"{}"', "<<< {}")),
+        ("gh secret set DB --repo pier/tides --body='{}'", "tulip"),
+        ("echo -n {} | docker secret create db -", "tulip"),
+        ("printf '%s' '{}' | npx wrangler secret put DB", "tulip"),
+        ("az keyvault secret set --name db --value {}", "tulip"),
+        ("aws ssm put-parameter --name db --value {} --type SecureString", "tulip"),
+        ("fly secrets set DB={0} OTHER={0} MODE=fast", "tulip42"),
+        ("kubectl create secret generic db --from-literal=dsn={}", "tulip42"),
+        ("vault kv put kv/db value={}", "tulip42"),
+        ('dotnet user-secrets set "Db:Main" "{}"', "tulip42"),
+        ("pulumi config set db {} --secret", "tulip42"),
     ],
 )
 def test_a_pasted_credential_is_masked_and_the_rest_stays(around, secret):
@@ -47,8 +58,35 @@ def test_a_pasted_credential_is_masked_and_the_rest_stays(around, secret):
 
 
 @pytest.mark.parametrize(
+    ("around", "old", "new"),
+    [
+        ("I changed the password from {} to {}.", "tulip", "daisy"),
+        ('The password for the router was reset from "{}" to "{}" today', "tulip", "daisy"),
+        ("Changed the PIN from {} to {}", "4471", "9902"),
+        ("rotated the API key from {} to {}", FILLER, FILLER[::-1]),
+        ("The password was {}, now it is {}", "tulip42", "daisy77"),
+        ("the password was {} but I changed it to {}", "tulip42", "daisy77"),
+        ("The old password is {} and the new one is {}", "tulip42", "daisy77"),
+        ("The password is {} or {}", "tulip42", "daisy77"),
+        ("password: {} -> {}", "tulip42", "daisy77"),
+        ("Ich habe das Passwort von {} auf {} geändert", "Kelp7gull9", "Moth3wren8"),
+        ("密码从{}改成{}", "Kelp7gull9", "Moth3wren8"),
+    ],
+)
+def test_a_secret_and_the_one_that_replaces_it_are_both_masked(around, old, new):
+    masked = mask_credentials(around.format(old, new))
+    assert masked == around.format(MASK, MASK) == mask_credentials(masked)
+
+
+@pytest.mark.parametrize(
     "text",
     [
+        'gh secret set DB --body "$VALUE"',
+        "gh variable set REGION --body north-1",
+        "run gh secret set NAME to store it",
+        "copy the password from server1 to server2",
+        "I changed the password from 8 to 12 characters",
+        "change the password field from text to textarea",
         "The password: required, they said",
         "password = read_password()",
         "connect(password=password, api_key=os.environ['KEY'])",

@@ -56,6 +56,15 @@ _VALUE = r"""
 """
 # What ends an unquoted value: an escaped line end, a tag, or the next parameter.
 _END_OF_BARE = r"\\[nr] | </ | <br | [&;,](?=[A-Za-z_][\w.\ -]{0,30}=(?!=|$)) | &amp; | &&"
+_CHANGE = r"(?i)\b(?:chang|updat|reset|rotat|switch|went)"
+_FROM = r"""(?i)(?:\ (?:for|of|on)(?:\ \S{1,40}){1,3}?)?
+    (?:\ (?:was|has|been|went|reset|\w+ed)){0,3}\ from\ """
+_LEADS_TO_SUCCESSOR = rf"""(?i)["'`”’»」]?[,;]?
+    (?: \ (?:{"|".join(words.BEFORE_A_SUCCESSOR)})\ +
+      | \ ?(?:->|=>|→|から|에서|[改换換][成为為到])\ ?
+      | (?:\ [a-z']{{1,12}}){{0,4}}?
+        \ (?:now(?:\ it(?:\ is|'s))?|new\ one(?:\ is|:)|(?:changed|reset|set)(?:\ it)?\ to)\ )
+"""
 _LONG_WORD = r"""(?a)(?<![^\s"'`(\x80-\U0010ffff])(?=[\w-]{0,40}[a-z])(?=[\w-]{0,40}[A-Z])
     (?![a-z]{2,8}_)[\w-]{24}"""
 _WORD_IN_PROSE = r"""[!-~\xc0-\u024f]++ | [“‘«„「『] | [^\W!-~\xc0-\u024f]++ | [。？！：]"""
@@ -105,7 +114,10 @@ def find_labelled(text: str, lowered: str, *, is_command: bool) -> Iterator[Secr
     for label in find_labels(text, lowered):
         if label.start < covered:
             continue
-        for value in _values_of(text, label, is_command):
+        values = _changed(text, label) or _values_of(text, label, is_command)
+        while values and (successor := _successor(text, label, values[-1])):
+            values.append(successor)
+        for value in values:
             covered = max(covered, value.end)
             yield Secret(value.start, value.end)
 
@@ -197,6 +209,28 @@ def _values_of(text: str, label: Label, is_command: bool) -> list[Value]:
         return [*_keys_nearby(text, label)] if label.word in ("jwt", "key", "token") else []
     said = [*_said_before(text, label), *_said_after(text, label)]
     return said or [*_keys_nearby(text, label)]
+
+
+def _changed(text: str, label: Label) -> list[Value]:
+    """Find both values in "I changed the password from OLD to NEW", however weak they are."""
+    lead = regex(_FROM).match(text, label.end)
+    if not lead or label.kind == "hint":
+        return []
+    if not regex(_CHANGE).search(text, max(0, label.start - 40), lead.end()):
+        return []
+    old = read_value(text, lead.end())
+    link = regex(r"""["'`”’]?\ to\ """).match(text, old.end) if old else None
+    new = read_value(text, link.end()) if link else None
+    if not (old and new and _is_said(text, label, new, "is")):
+        return []
+    return [old, new] if _is_enough(old, label, Strength.WORDS) else [new]
+
+
+def _successor(text: str, label: Label, value: Value) -> Value | None:
+    """Find the value that replaces a secret or is offered beside it, as in "X, now it is Y"."""
+    link = regex(_LEADS_TO_SUCCESSOR).match(text, value.end)
+    new = read_value(text, link.end()) if link else None
+    return new if new and (_stands_out(new, label) or _is_said(text, label, new, "")) else None
 
 
 def _least_assigned(label: Label, *, is_literal: bool) -> Strength:

@@ -7,6 +7,9 @@ from pps_sync.formats.secrets.values import Secret, Strength, regex, strength
 
 _ARGUMENTS = r"\b(?:[^\n|;&]|(?<=\\)\n){0,300}?\s"  # between a command and one of its options
 _USER = r"""["']?[^\s:%"']{0,80}+"""
+# A command that puts a value in a store of secrets, such as `gh secret set`.
+_STORING = r"""(?:\bsecrets?\ (?:set|put|create|add|update|versions\ add)|\bvault\ kv\ (?:put|patch)
+    |\bcreate\ secret\ generic|\bput-parameter(?=[^\n|;&]{0,300}SecureString))"""
 
 # Each rule maps trigger words to the pattern that comes before a secret. The pattern is tried only
 # if the text contains one of the words. After the patterns in this first table, any word counts as
@@ -34,6 +37,11 @@ _BEFORE_A_PASSWORD = {
         r"\b(?:echo|printf)\ (?:-n\ )?"
         r"(?=[^\n|]{1,500}+\|[^\n|]{0,200}(?:(?:password|token)-stdin|-with-token|sudo\ (?-i:-S)))"
     ),
+    "secret securestring vault": (
+        rf"{_STORING}{_ARGUMENTS}(?:--(?:body|value)[\ =]|(?-i:-b)\ ?|<<<\ ?)"
+        rf"|\b(?:echo|printf)\ (?:-n\ |['\"]?%s['\"]?\ )?+"
+        rf"(?=[^\n|]{{1,500}}+\|[^\n|]{{0,40}}{_STORING})"
+    ),
     "chpasswd": rf"\becho\ {_USER}:(?=[^\n|]{{1,200}}+\|\ ?(?:sudo\ )?chpasswd)",
     "identified": r"\bidentified\ (?:with\ \w+\ )?by\ (?:password\ )?(?='|(?-i:(?<=BY\ )))",
     "password": r"\b(?:user|role|login|with|encrypted)\ (?:\S{1,60}\ )?password\ (?=')",
@@ -54,6 +62,11 @@ _BEFORE_A_MIXED_PASSWORD = {
     "wifi wpa_ ssid": (
         r"""(?:\bwifi\.begin\("[^"\n]{1,40}",\ ?|\bwpa_passphrase\ \S{1,40}\ """
         r"|\bwifi:[^\n]{0,80}?;P:|\bssid\b[^\n]{1,60}?\bkey\ ?[:=]\ ?)"
+    ),
+    "doppler user-secrets --secret --masked": (
+        r"(?:\b(?:doppler\ |user-)secrets\ set|\b(?:config|variable)\ set"
+        r"(?=[^\n|;&]{0,300}\ --(?:secret|masked)\b))"
+        r"(?:\ --(?:secret|masked))?\ [^\s=-][^\s=]{0,80}+\ "
     ),
     "/p:": r"\s/u:\S{1,80}\ /p:",
     "snmp": rf"\bsnmp(?:-server\ community|[a-z]+{_ARGUMENTS}-c)\ ",
@@ -114,6 +127,8 @@ def find_positioned(text: str, lowered: str) -> Iterator[Secret]:
     if "@tcp(" in text:
         found = regex(_IN_GO_DSN).finditer(text)
         yield from (Secret(*m.span(1)) for m in found if strength(m[1], is_quoted=True))
+    if "secret" in lowered or "vault kv" in lowered:
+        yield from _in_stored_pairs(text)
     if "insert into" in lowered:
         yield from _in_inserts(text)
     if "cookie" in lowered or " -b " in text:
@@ -139,6 +154,15 @@ def _in_urls(text: str) -> Iterator[Secret]:
         least = Strength.WORDS if match["password"] else Strength.RANDOM
         if strength(value, is_quoted=True) >= least:
             yield Secret(match.start(group), match.start(group) + len(value))
+
+
+def _in_stored_pairs(text: str) -> Iterator[Secret]:
+    """Find each VALUE in a command such as `fly secrets set NAME=VALUE OTHER=VALUE`."""
+    for command in regex(rf"(?i){_STORING}((?:[^\n|;&]|(?<=\\)\n)*+)").finditer(text):
+        for name in regex(r"(?:\s|--from-literal=)\w[\w.-]*+=").finditer(text, *command.span(1)):
+            value = read_value(text, name.end())
+            if value and value.strength >= Strength.MIXED:
+                yield Secret(value.start, value.end)
 
 
 def _in_cookies(text: str) -> Iterator[Secret]:
