@@ -159,7 +159,8 @@ def test_a_starter_that_a_project_has_left_brings_it_no_other_clone(
     names = {first}
     for device, name in ((a, "bolt"), (a if is_local else b, "cog")):
         later = clone(starter, user / name, origin)
-        assert (project := talk(device, later, f"glaze for {name}")) not in names
+        project = talk(device, later, f"glaze for {name}")
+        assert project not in names
         if is_kept:
             talk(a, starter, "Hello again")
         set_remote(later, f"git@git.example:{name}/shop.git")
