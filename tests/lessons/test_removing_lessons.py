@@ -4,7 +4,7 @@ import json
 
 import pytest
 from lesson_support import ASKED, PROJECT, RULE, converse, found, learn, proposal, standing
-from purging.purge_support import SECRET, holders
+from purging.purge_support import SECRET, deliver, holders
 from support import run_pps, tree, write
 
 from pps_sync.errors import InvalidInput, NotFound
@@ -188,6 +188,20 @@ def test_a_purge_only_cuts_from_a_lesson_that_a_person_edited(gate, link, memory
     link.sync()
     assert link.agreed() == ["Use [purged] for the gate, and shut it."]
     assert holders(SECRET, memory, peer) == []
+
+
+def test_a_deleted_lesson_leaves_the_history_of_a_device_that_never_had_its_turn(memory, peer, llm):
+    converse(memory, SAID, "I will.")
+    learn(memory, llm, GATE)
+    (gate,) = memory.lessons.list()
+    write(peer.folder, gate.path, (memory.folder / gate.path).read_bytes())
+    for device in (memory, peer):
+        device.index()
+        (device.folder / gate.path).unlink()
+        device.index()
+    memory.forget(gate.from_[0], purge=True)
+    deliver(memory, peer)
+    assert holders(SECRET, peer) == peer.status().problems == []
 
 
 def test_a_purge_lists_a_file_whose_name_holds_the_words(memory):

@@ -54,6 +54,35 @@ def test_a_half_delivered_version_is_cut_on_a_device_that_never_had_the_event(me
     assert holders(SECRET, peer) == []
 
 
+def test_a_line_that_one_purge_cut_does_not_vouch_for_a_like_line_of_another(memory, peer):
+    first, second = say(memory, OTHER), say(memory, SAID)
+    path = memory.crystals.add(f"{OTHER}\n{SAID}").path
+    memory.forget(first, purge=True)
+    half_cut = (memory.folder / path).read_bytes()
+    memory.forget(second, purge=True)
+    write(peer.folder, path, half_cut)
+    deliver(memory, peer, "memory/**/*")
+    deliver(memory, peer)
+    assert holders(SECRET, peer) == []
+
+
+@pytest.mark.parametrize("arrives_whole", [False, True])
+def test_a_device_that_purged_a_half_delivered_lesson_does_not_know_its_words(
+    memory, peer, arrives_whole
+):
+    kept = memory.remember(SAID, everywhere=True)
+    whole = (memory.folder / kept.path).read_bytes()
+    (peer if arrives_whole else memory).crystals.add(f"Ana said: {SAID}")
+    write(
+        peer.folder, kept.path, whole[: whole.rindex(b" router" if arrives_whole else b" to set")]
+    )
+    peer.forget(kept.id, purge=True)
+    deliver(memory, peer, "**/*" if arrives_whole else "entities/**/*")
+    deliver(peer, memory, "memory/log/*")
+    deliver(memory, peer)
+    assert holders(SECRET, memory, peer) == []
+
+
 def test_a_carried_quote_leaves_the_history_of_a_device_that_saw_only_that(memory, peer):
     id = say(memory, f"We plan to bury the {SECRET} tomorrow.")
     say(memory, "ok")

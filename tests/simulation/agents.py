@@ -104,7 +104,7 @@ class AgentsWorld(WholeWorld):
         self.unwanted |= {id for id, event in self.acknowledged.items() if is_meant(event)}
         meant = {event["id"]: event["kind"] for event in logged(device.folder) if is_meant(event)}
         self.unwanted |= meant.keys()  # a crash may have kept one from being acknowledged so far
-        if self._attempt(device, lambda memory: memory.forget(**{by: value}, purge=True)):
+        if self._purged(device, **{by: value}):
             self.ledger.purged |= meant.keys()
             self.fired.update([f"purge of a {by}", *(f"purged {kind}" for kind in meant.values())])
 

@@ -7,6 +7,7 @@ from pps_sync import Memory
 from pps_sync.errors import PpsError
 from pps_sync.home import Home
 from simulation.machine import Crash
+from simulation.oracles import secrets_in
 from simulation.sync_model import Replica
 
 
@@ -19,6 +20,7 @@ class Device:
         self.is_mounted = True
         self.backups = []  # (path, content) of its own logs, as they once were
         self.changes_seen = None
+        self.had = set()  # the secret words that were in its folder when it read all of that
         self._away = self.folder.with_name("away")
         self._memory = None
 
@@ -47,8 +49,10 @@ class Device:
 
     def watch_once(self, fault=None):
         def turn(memory):
+            words = secrets_in(self.folder)
             memory._engine.reconcile()
             memory.upkeep()
+            self.had |= words
 
         self.run(turn, fault)
 
@@ -96,5 +100,5 @@ class Device:
             identity.write_text(identity.read_text().replace(new_tag, old_tag))
         for known in ("versions", "evicted", "half_written", "_cut_short"):
             setattr(copy.replica, known, dict(getattr(self.replica, known)))
-        copy.skew = self.skew
+        copy.skew, copy.had = self.skew, set(self.had)
         return copy

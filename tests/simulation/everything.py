@@ -4,7 +4,7 @@ from itertools import count
 
 from pps_sync.errors import FileChanged, FolderUnavailable, InvalidInput, NotFound
 from simulation.history import World
-from simulation.oracles import marks_in
+from simulation.oracles import marks_in, secrets_in
 
 ACTIONS = (
     *("crystal", "crystal rotated", "crystal quotes a secret", "reflection", "anchor"),
@@ -124,11 +124,17 @@ class WholeWorld(World):
         if known := self._within_reach(device):
             self.unwanted.add(id := self.rng.choice(known))
             self.trace(f"    {id}: {self._messages[id]}")
-            if self._attempt(device, lambda memory: memory.forget(id, purge=True)):
+            if self._purged(device, id=id):
                 self.ledger.purged.add(id)
                 self.fired[
                     "purge" if id in self.ledger.secrets else "purge of a short message"
                 ] += 1
+
+    def _purged(self, device, **which):
+        words = secrets_in(device.folder)
+        if done := self._attempt(device, lambda memory: memory.forget(**which, purge=True)):
+            device.had |= words
+        return done
 
     # Documents
 

@@ -254,7 +254,11 @@ class World:
             failures += [f"{what} on {device.name}" for what in self._faults_in(events)]
         folders = [device.folder for device in self.devices]
         failures += sorted({what for folder in folders for what in self.ledger.lost_lines(folder)})
-        failures += self.ledger.leaks(*(self.root / device.name for device in self.devices))
+        for device in self.devices:
+            if any(self.ledger.leaks(root := self.root / device.name)):
+                reported = device.run(_notes_in_doubt)
+                failures += self.ledger.leaks(root, had=device.had, reported=reported)
+                self.fired["history left to a person"] += 1
         if len(set(digests.values())) > 1:
             failures.append(f"digests differ: {digests}")
         self.digest = digests["rebuilt"]
@@ -284,6 +288,11 @@ class World:
                 yield f"changed: {id}"
         said = Counter(e["text"] if e["kind"] == "note" else e.get("id") for e in events)
         yield from (f"doubled: {what!r}" for what, times in said.items() if times > 1)
+
+
+def _notes_in_doubt(memory):
+    problems = memory.status().problems
+    return {problem.path for problem in problems if "pps forget --purge --in" in problem.message}
 
 
 def _contents(memory):

@@ -144,7 +144,7 @@ class LessonsWorld(AgentsWorld):
     def purge_lesson(self, device):
         if id := self._any_lesson(device)[0]:
             self.unwanted.add(id)
-            if self._attempt(device, lambda memory: memory.forget(id, purge=True)):
+            if self._purged(device, id=id):
                 self.ledger.purged.add(id)
                 self.fired["lesson purged"] += 1
 

@@ -90,6 +90,7 @@ class Machine:
 
     def __init__(self, seed):
         self._rng = Random(f"machine {seed}")
+        self._tokens = Random(f"tokens {seed}")
         self._clock = self._fault = None
         self._calls_left = 0
         self._torn = []
@@ -114,6 +115,7 @@ class Machine:
             patch("os.replace", self._replace),
             patch("time.time", self._time),
             patch("os.urandom", self._urandom),
+            patch("secrets.token_hex", lambda size: self._tokens.randbytes(size).hex()),
             patch("filelock.FileLock", partial(TurnLock, set())),
             patch("pps_sync.home.device._host_name", lambda: "sim"),
             patch("pps_sync.index.generation.Keywords", NoKeywords),

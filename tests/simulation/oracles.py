@@ -6,6 +6,17 @@ import zlib
 from contextlib import closing
 
 _MARK = re.compile(rb"kept\d{4}z")
+_SECRET = re.compile(rb"vault\d{4}q")
+_SAID = re.compile(rb'"kind":"(?:message|action|remembered)".*\}')
+_MACHINE_WRITTEN = re.compile(r"/(?:crystals|summaries)/")
+
+
+def secrets_in(folder):
+    """The secret words of what was said, done or remembered in a folder, but no quotation."""
+    lessons = [path.read_bytes() for path in folder.glob("memory/lessons/the-gate*")]
+    logs = [path.read_bytes() for path in folder.glob("memory/log/[0-9]*")]
+    said = [line for log in logs for line in _SAID.findall(log)]
+    return set(_SECRET.findall(b"\n".join(lessons + said)))
 
 
 def marks_in(*contents):
@@ -27,13 +38,17 @@ class Ledger:
         for mark in sorted(self.lines.keys() - self.dropped - held):
             yield f"line gone: {mark} ({self.lines[mark]})"
 
-    def leaks(self, *roots):
+    def leaks(self, *roots, had=(), reported=()):
+        """Find purged words in any file, with one exception.
+
+        A past version of a note that status has `reported` may keep a word which the device never
+        `had`.
+        """
         still_said = {word for id, word in self.secrets.items() if id not in self.purged}
         words = {word.encode() for word in self.secrets.values() if word not in still_said}
         for root in roots if words else ():
             for path in _files(root):
-                data = (path.read_bytes() + _unpacked_history(path)).lower()
-                for word in sorted(word for word in words if word in data):
+                for word in sorted(_words_in(path, words, had, reported)):
                     yield f"purged text left: {word.decode()} in {path.relative_to(root.parent)}"
 
 
@@ -41,9 +56,25 @@ def _files(root):
     return sorted(path for path in root.rglob("*") if path.is_file())
 
 
-def _unpacked_history(path):
-    if path.name != "history.sqlite":
-        return b""
-    with closing(sqlite3.connect(path)) as db:
-        rows = db.execute("SELECT packed FROM contents").fetchall()
-    return b"\n".join(zlib.decompress(packed) for (packed,) in rows)
+def _words_in(file, words, had, reported):
+    data = file.read_bytes().lower()
+    found = {word for word in words if word in data}
+    for path, is_past, content in _history_in(file):
+        is_excused = is_past and path in reported and not _is_machine_written(path, content)
+        found |= {w for w in words if w in content.lower() and (w in had or not is_excused)}
+    return found
+
+
+def _is_machine_written(path, content):
+    """A learned lesson is a person's note once it has a person's line, which carries a mark."""
+    is_as_learned = b"writer: scripted" in content and not marks_in(content)
+    return is_as_learned or bool(_MACHINE_WRITTEN.search(path))
+
+
+def _history_in(file):
+    """Each content with its path, if a version still has it, and whether that has been replaced."""
+    if file.name != "history.sqlite":
+        return []
+    sql = "SELECT path, replaced NOT NULL, packed FROM contents LEFT JOIN versions USING (digest)"
+    with closing(sqlite3.connect(file)) as db:
+        return [(path, is_past, zlib.decompress(data)) for path, is_past, data in db.execute(sql)]

@@ -15,6 +15,8 @@ FEWEST_SEEDS, MOST_SEEDS = 24, 100
 ONCE_FAILED = (
     *(83, 165, 181, 334, 946, 1699, 2350, 2633, 3650, 5809, 7742, 8530, 11144, 13221, 13387, 14338),
     *(15065, 15200, 16535, 16959, 16999, 17192, 19592, 19728, 20590, 21636),
+    *(30159, 30276, 30322, 30382, 30533, 30842, 31282, 31343, 31683),
+    *(31743, 31803, 31851, 32102, 32109),
 )
 
 
@@ -68,6 +70,32 @@ def test_purged_text_is_found_in_compressed_history(tmp_path):
     ledger.purged.add("id")
     assert b"VAULT" not in history.path.read_bytes()
     assert len(list(ledger.leaks(tmp_path))) == 1
+
+
+@pytest.mark.parametrize(
+    ("path", "header", "is_past", "had", "is_reported", "is_leak"),
+    [
+        ("a.md", b"", True, (), True, False),
+        ("a.md", b"", False, (), True, True),
+        ("a.md", b"", True, {b"vault0001q"}, True, True),
+        ("a.md", b"", True, (), False, True),
+        ("entities/personal/summaries/a.md", b"", True, (), True, True),
+        ("memory/lessons/a.md", b"writer: scripted\n", True, (), True, True),
+    ],
+)
+def test_only_the_reported_history_of_a_note_may_keep_a_text_that_the_device_never_had(
+    tmp_path, path, header, is_past, had, is_reported, is_leak
+):
+    history = VersionStore(tmp_path / "history.sqlite", days=1, megabytes=1)
+    history.keep([(path, header + b"The code is vault0001q. " * 20), *[(path, None)] * is_past], 0)
+    ledger = Ledger()
+    ledger.secrets["id"] = "vault0001q"
+    ledger.purged.add("id")
+    assert any(ledger.leaks(tmp_path, had=had, reported=[path] * is_reported)) == is_leak
+
+
+def test_a_seed_fixes_the_ids_of_lessons_too():
+    assert run_history(30382).digest == run_history(30382).digest
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -20,7 +20,7 @@ from pps_sync.home.files import read_names, write_atomically, write_names
 from pps_sync.home.triggers import TRIGGERS
 from pps_sync.store.store import Store
 from pps_sync.upkeep import recovery
-from pps_sync.upkeep.purge.check import Leftover, still_held, unchecked_versions
+from pps_sync.upkeep.purge.check import Leftover, is_machine_written, still_held, unchecked_versions
 from pps_sync.upkeep.purge.dropping import (
     file_without,
     log_without,
@@ -28,7 +28,7 @@ from pps_sync.upkeep.purge.dropping import (
     torn_lines_without,
 )
 from pps_sync.upkeep.purge.plan import CUT_UNASKED, STATEMENTS, Plan, Planner, plan_following
-from pps_sync.upkeep.purge.requests import Requests, is_generated, listed
+from pps_sync.upkeep.purge.requests import Requests, listed
 from pps_sync.upkeep.purge.traces import Traces
 
 _FOLDER_TOO = "folder"  # in the record of the last pass, if it left nothing to do in the folder
@@ -127,7 +127,7 @@ def _change_home(store: Store, plan: Plan, *, is_new: bool) -> bool:
                     note_as_ours(state, copy.name, gone | seals_in(data))
                     _drop_in_home(copy, gone)
     history.rewrite({(f.path, old): _encoded(text, old) for f, text, old in plan.redactions if old})
-    unchecked = [old for old, _ in unchecked_versions(store, requests) if is_generated(old.path)]
+    unchecked = [old for old, _ in unchecked_versions(store, requests) if is_machine_written(old)]
     dropped = (path for path in history.paths() if _lesson_at(path) in requests.targets)
     history.discard(unchecked := unchecked + [old for path in dropped for old in history.of(path)])
     if is_new or plan.redactions:

@@ -2,9 +2,11 @@
 
 import json
 import shlex
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import reduce
+from operator import or_
 
 import msgspec
 
@@ -13,14 +15,14 @@ from pps_sync.folder import moving
 from pps_sync.folder.durable import is_evicted
 from pps_sync.folder.log.local_copy import local_copies
 from pps_sync.formats.kinds import LESSON
-from pps_sync.formats.lessons import id_in_name
+from pps_sync.formats.lessons import id_in_name, is_as_learned
 from pps_sync.formats.readable import readable, without_ids
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import text_of
 from pps_sync.home.files import read_names
 from pps_sync.home.versions import Stored
 from pps_sync.store.store import Store
-from pps_sync.upkeep.purge.plan import Plan, Planner, holding
+from pps_sync.upkeep.purge.plan import Plan, Planner, holding, records_in
 from pps_sync.upkeep.purge.redaction import MARK, is_distinctive, redact, runs_in, sentences_in
 from pps_sync.upkeep.purge.requests import Requests, is_generated
 from pps_sync.upkeep.purge.traces import Traces
@@ -132,21 +134,29 @@ def unchecked_versions(store: Store, requests: Requests) -> Iterator[tuple[Store
 
     A version is clean if the present file has all its lines, or if it came with the cuts made.
     """
-    had, history = Traces.load(store.state).events, store.files.history
-    documents: dict[str, list[tuple[Stored, str]]] = defaultdict(list)
+    traces, history = Traces.load(store.state), store.files.history
+    documents: dict[str, list[tuple[Stored, Counter[str]]]] = defaultdict(list)
     for path in history.paths() if requests.naming else ():
-        if requests.named_for(path) - had.keys():
-            documents[requests.document(path)] += [(v, text_of(v.data)) for v in history.of(path)]
-    for document, versions in documents.items():
-        unknown = [one for one in requests.naming[document] if one.fields["target"] not in had]
+        for version in history.of(path) if requests.unknown(path, traces) else ():
+            lines = Counter(text_of(version.data).split("\n"))  # two cut lines may be alike
+            documents[requests.document(path)].append((version, lines))
+    for versions in documents.values():
+        unknown = requests.unknown(versions[0][0].path, traces)
         asked_at = max(one.t or 0 for one in unknown)
-        present = {line for v, text in versions if v.replaced is None for line in text.split("\n")}
-        cuts = {line for line in present if MARK in line}
-        for version, text in versions:
-            lines = set(text.split("\n"))
+        present = reduce(
+            or_, (lines for v, lines in versions if v.replaced is None), Counter[str]()
+        )
+        cuts = Counter({line: count for line, count in present.items() if MARK in line})
+        for version, lines in versions:
             came_cut = version.seen >= asked_at and cuts and cuts <= lines
-            if not (came_cut or lines <= present):
+            if not (came_cut or lines.keys() <= present.keys()):
                 yield version, unknown
+
+
+def is_machine_written(version: Stored) -> bool:
+    """Tell whether a version is a summary, a crystal, or a learned lesson that nobody edited."""
+    lessons = (r for r in records_in(version.path, version.data)[1:] if r.kind == LESSON)
+    return is_generated(version.path) or any(map(is_as_learned, lessons))
 
 
 def unfinished(store: Store) -> list[Leftover]:
@@ -155,7 +165,7 @@ def unfinished(store: Store) -> list[Leftover]:
     notes = set()
     for version, unknown in unchecked_versions(store, requests):
         note = requests.document(version.path)
-        if not is_generated(version.path) and {f"{one.id} {note}" for one in unknown} - finished:
+        if {f"{one.id} {note}" for one in unknown} - finished and not is_machine_written(version):
             notes.add(note)
     why = "another device purged text from it, which its history here may still hold"
     return [_in_file(note, why) for note in sorted(notes)]

@@ -107,9 +107,12 @@ class Planner:
 
     def unlearned(self) -> list[Source]:
         """Take the words of each record that another device purged, while they are still here."""
-        events = self._store.events
-        wanted = self.requests.targets.keys() - self.traces.events.keys()
+        events, history = self._store.events, self._store.files.history
+        learned = {id for id, trace in self.traces.events.items() if not trace.may_differ}
+        wanted = self.requests.targets.keys() - learned
         held = [*events.with_ids(wanted), *events.departed(), *self._written_here()]
+        for path in (path for path in history.paths() if id_in_name(path) in wanted):
+            held += (lesson for old in history.of(path) for lesson in records_in(path, old.data))
         return self.sources(r for r in held if r.id in wanted and not _is_derived(r))
 
     def sources(self, records: Iterable[Record]) -> list[Source]:
@@ -120,9 +123,12 @@ class Planner:
             for key in keys_in("\n".join(readable(other))) & first_use.keys():
                 if other.id not in self._gone and other.t is not None:
                     first_use[key] = min(first_use[key], _written(other))
+        own = (
+            (r, texts, {k for k in keys if first_use[k] >= (r.t or 0)}) for r, texts, keys in said
+        )
         return [
-            Source(r.id, r.t, r.ns, texts, {key for key in keys if first_use[key] >= (r.t or 0)})
-            for r, texts, keys in said
+            Source(r.id, r.t, r.ns, texts, keys, may_differ=r.kind == LESSON)
+            for r, texts, keys in own
         ]
 
     def plan(
@@ -151,10 +157,9 @@ class Planner:
                 dropped.add(lesson.id)
                 continue
             redactions.append(Redaction(file, text, past))
-            known = requests.named_for(file.path)
-            is_finishing = is_named and past and known - self.traces.events.keys()
+            is_finishing = is_named and past and requests.unknown(file.path, self.traces)
             if not is_finishing:  # that device's purge, which has named the note already
-                for id in (ids if is_named else found) - known:
+                for id in (ids if is_named else found) - requests.named_for(file.path):
                     paths.setdefault(id, set()).add(self._fit_to_sync(file.original))
         if records or redactions:
             paths = {id: set() for id in self.targets} | paths
@@ -217,12 +222,8 @@ class Planner:
         for path in history.replaced_since(0):
             place = classify(path)
             if place and (place.kind in CUT_UNASKED or self.requests.document(path) in wanted):
-                _, kind, ns, original, _ = place
                 for data in {old.data for old in history.of(path) if old.replaced is not None}:
-                    parsed = parse_note(data, path=path, original=original, kind=kind, ns=ns)
-                    yield from (
-                        (structs.replace(file, path=path), data) for file in parsed.records[:1]
-                    )
+                    yield from ((file, data) for file in records_in(path, data)[:1])
 
     def rests_on(self, file: Record) -> set[str]:
         """Give the events that a machine-written file was made from.
@@ -265,6 +266,14 @@ class Planner:
         folder, name, extension = re.findall(r"(.*/|)(.*)(\..*)", path)[0]
         less = redact_plain(name, self.traces.needles(self.targets))
         return path if is_generated(path) else folder + less + extension
+
+
+def records_in(path: str, data: bytes) -> list[Record]:
+    """Read a version from history. The record of the whole document comes first."""
+    if (place := classify(path)) is None:
+        return []
+    parsed = parse_note(data, path=path, original=place.original, kind=place.kind, ns=place.ns)
+    return [structs.replace(record, path=path) for record in parsed.records]
 
 
 def holding(store: Store, strings: Collection[str]) -> list[Record]:

@@ -11,6 +11,7 @@ from pps_sync.formats.records import Record
 from pps_sync.formats.times import DAY_MS
 from pps_sync.store.store import Store
 from pps_sync.upkeep.purge.redaction import MARK
+from pps_sync.upkeep.purge.traces import Traces
 
 # The kinds of file that a machine writes from events. `Planner.rests_on` says from which.
 GENERATED = ("summary", "crystal")
@@ -68,6 +69,19 @@ class Requests:
     def named_for(self, path: str) -> set[str]:
         """Give the ids whose words some device has cut from this file."""
         return {one.fields["target"] for one in self.naming.get(self.document(path), ())}
+
+    def unknown(self, path: str, traces: Traces) -> list[Record]:
+        """List the requests that cut words from this file which this device may never have had.
+
+        A request of our own raises no doubt about a person's note, whose text the person gave.
+        """
+        is_ours = self._store.files.is_ours
+        return [
+            one
+            for one in self.naming.get(self.document(path), ())
+            if (trace := traces.events.get(one.fields["target"])) is None
+            or (trace.may_differ and (is_generated(path) or not is_ours(one.path)))
+        ]
 
     def awaited(self, path: str) -> set[str]:
         """Give the ids that only another device has cut from this file, within the last day.

@@ -28,12 +28,14 @@ class Source(NamedTuple):
     texts: list[str]
     keys: Collection[str]
     exact: str = ""
+    may_differ: bool = False  # on another device, as a lesson that is edited or half delivered does
 
 
 class Trace(msgspec.Struct):
     t: int | None
     ns: str | None
     made: int  # when this device heard of the purge
+    may_differ: bool = False
     hashes: set[int] = set()  # of phrases
     keys: set[int] = set()
     sizes: set[int] = set()
@@ -57,9 +59,9 @@ class Traces(msgspec.Struct, dict=True):
         """Add these sources, and empty the old traces. An empty one shows that we had the text."""
         for id, trace in self.events.items():
             if trace.made < now - _KEPT_MS:
-                self.events[id] = Trace(trace.t, trace.ns, trace.made)
-        for id, t, ns, texts, keys, exact in sources:
-            trace = self.events.setdefault(id, Trace(t, ns, now))
+                self.events[id] = Trace(trace.t, trace.ns, trace.made, trace.may_differ)
+        for id, t, ns, texts, keys, exact, may_differ in sources:
+            trace = self.events.setdefault(id, Trace(t, ns, now, may_differ))
             forms = {exact, re.sub(r"[\\`*<\[]", r"\\\g<0>", exact)} - {""}  # also as Markdown
             needles = [run for key in keys for run in runs_in(key)] + [f"={f}" for f in forms]
             trace.hashes |= {hash_of(p, self.salt) for text in texts for p in phrases_in(text)}
