@@ -83,6 +83,28 @@ def test_a_device_that_purged_a_half_delivered_lesson_does_not_know_its_words(
     assert holders(SECRET, memory, peer) == []
 
 
+def test_a_message_that_arrives_after_its_request_still_gives_its_words(memory, peer):
+    id = say(memory, SAID)
+    stale = (memory.folder / memory.show(id).path).read_bytes()
+    peer.crystals.add(f"Ana said: {SAID}")
+    memory.forget(id, purge=True)
+    deliver(memory, peer)
+    write(peer.folder, f"memory/log/2026-03-02.personal.{memory.device} (1).jsonl", stale)
+    peer.index()
+    peer.upkeep()
+    assert holders(SECRET, peer) == []
+
+
+def test_a_lesson_that_is_deleted_as_its_request_arrives_still_gives_its_words(memory, peer):
+    kept = memory.remember(SAID, everywhere=True)
+    deliver(memory, peer)
+    peer.crystals.add(f"Ana said: {SAID}")
+    memory.forget(kept.id, purge=True)
+    (peer.folder / kept.path).unlink()
+    deliver(memory, peer)
+    assert holders(SECRET, peer) == []
+
+
 def test_a_carried_quote_leaves_the_history_of_a_device_that_saw_only_that(memory, peer):
     id = say(memory, f"We plan to bury the {SECRET} tomorrow.")
     say(memory, "ok")

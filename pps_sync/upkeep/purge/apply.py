@@ -70,7 +70,7 @@ def follow(store: Store, *, in_folder: bool = True) -> int:
         # Planning is slow, so it is repeated only when something of concern has come or gone.
         files = store.files.version_of({*CUT_UNASKED, *STATEMENTS, "covered"}, requests.naming)
         ids, done = {one.id for one in requests.all}, read_names(store.state.purges_cleaned)
-        situation, changed = {*ids, files, store.files.history.deletions()}, 0
+        situation, changed = {*ids, files, store.files.history.deletions(), *still_held(store)}, 0
         if not situation <= done or (in_folder and _FOLDER_TOO not in done):
             plan = plan_following(store)
             Traces.load(store.state).update(plan.sources, store.clock()).save(store.state)

@@ -3,11 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec import Struct, structs
 
-from pps_sync.errors import NotFound
+from pps_sync.errors import NotFound, PpsError
+from pps_sync.folder.durable import is_evicted
 from pps_sync.folder.layout import classify
 from pps_sync.folder.log.local_copy import local_copies
 from pps_sync.folder.names import namespace_or_default
@@ -111,6 +113,11 @@ class Planner:
         learned = {id for id, trace in self.traces.events.items() if not trace.may_differ}
         wanted = self.requests.targets.keys() - learned
         held = [*events.with_ids(wanted), *events.departed(), *self._written_here()]
+        # The index keeps no words of an event that arrives after its request.
+        for path in {r.path for r in held if r.id in wanted and not (r.text or _is_derived(r))}:
+            with suppress(PpsError):
+                if not is_evicted(self._store.folder.locate(path)):
+                    held += parse_log(self._store.folder.read(path) or b"", path=path).records
         for path in (path for path in history.paths() if id_in_name(path) in wanted):
             held += (lesson for old in history.of(path) for lesson in records_in(path, old.data))
         return self.sources(r for r in held if r.id in wanted and not _is_derived(r))
