@@ -22,9 +22,7 @@ from pps_sync import Memory
 from pps_sync.index.ranking import conversation, rerank, weights
 
 _SHRINKAGE = 3e-4
-_HEADER = (
-    '"""The fitted weights of the ranking. `python -m benchmarks.fitting` writes this file."""'
-)
+_HEADER = '"""Holds the fitted ranking weights. `python -m benchmarks.fitting` writes this file."""'
 
 
 class Example(NamedTuple):

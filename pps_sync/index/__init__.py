@@ -1,1 +1,1 @@
-"""The local indices. All of them can be deleted and rebuilt from the folder."""
+"""Holds the local indices, all of which can be deleted and rebuilt from the folder."""

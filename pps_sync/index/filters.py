@@ -16,10 +16,12 @@ _IN_FILES = f"file IN (SELECT id FROM files WHERE path IN {_LISTED})"
 
 
 class Filters(NamedTuple):
-    """A record must pass them all. A passage has the tags and properties of its note."""
+    """Holds the filters that a record must all pass. A passage has its note's tags and
+    properties.
+    """
 
     tags: tuple[str, ...] = ()
-    path: str = ""  # how its path starts
+    path: str = ""  # a prefix of the record's path
     where: tuple[tuple[str, str], ...] = ()  # a note's property or an event's field, and its value
 
     def admit(self, record: Record) -> bool:
@@ -31,7 +33,7 @@ class Filters(NamedTuple):
         )
 
     def tests(self) -> list[tuple[str, bool, Callable[[Any], bool]]]:
-        """For each test: its key, whether a note has that in its header, and the test."""
+        """List each test as (key, whether a note has that key in its header, predicate)."""
         return [
             *(("tags", False, partial(_has_tag, tag)) for tag in self.tags),
             *((key, True, partial(_has_value, value)) for key, value in self.where),
@@ -40,10 +42,10 @@ class Filters(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """What passes the filters in one state of the catalog."""
+    """Holds the records that pass the filters, in one state of the catalog."""
 
     filters: Filters
-    files: frozenset[str]  # whose passages pass
+    files: frozenset[str]  # the files whose passages pass
     rows: list[int]
 
     def holds(self, record: Record) -> bool:
@@ -84,9 +86,10 @@ def _notes(catalog: Catalog, filters: Filters) -> set[str]:
 def _events(
     catalog: Catalog, filters: Filters, kinds: tuple[str, ...], paths: set[str]
 ) -> list[int]:
-    """SQLite groups the events and facts by their values, so each value is judged only once."""
+    """Return the rows of events and facts that pass, testing each distinct value only once."""
     tests = filters.tests()
-    # With two paths or more, json_extract gives a JSON array, in which true is not 1.
+    # Repeat a key: given two or more paths, json_extract returns a JSON array, which keeps true
+    # distinct from 1.
     keys = [f'$."{key}"' for key, _, _ in [*tests, tests[0]]]
     where, values = "+family NOT IN ('document', 'passage') AND instr(fields, ?)", [keys[0][2:]]
     if filters.path:
@@ -113,13 +116,13 @@ def _value(fields: dict[str, Any], key: str, is_note: bool, of_header: bool) -> 
 
 
 def _has_tag(wanted: str, tags: Any) -> bool:
-    """`a` includes `a/b`."""
+    """Return whether `tags` has the wanted tag or one nested in it, as `a/b` is in `a`."""
     start = _fold(wanted).strip("#/") + "/"
     return any(f"{tag.lstrip('#')}/".startswith(start) for tag in _texts(tags))
 
 
 def _has_value(wanted: str, value: Any) -> bool:
-    """A list has each of its items, and a `[[link]]` is its text."""
+    """Return whether a value, or any item of a list, matches. A `[[link]]` matches by its text."""
     return _fold(wanted).strip("[]") in (text.strip("[]") for text in _texts(value))
 
 

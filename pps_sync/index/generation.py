@@ -1,6 +1,7 @@
-"""One complete set of indices. Rebuilding starts a new one, so no open file is pulled away.
+"""Manages generations, each of which is one complete set of indices.
 
-Each version of the catalog has its own set, so two installations can share one home.
+Rebuilding starts a new generation, so that no file is deleted under a reader. Each version of the
+catalog has its own generation, so that two installations can share one home.
 """
 
 import os
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 _PREFIX = f"v{schema.VERSION}-"
 _CURRENT = f"{_PREFIX}current"  # the file that names this version's indices
 _LETTING_GO_SECONDS = 3
-_KEPT_UNUSED_MS = 7 * DAY_MS  # another version's indices
+_KEPT_UNUSED_MS = 7 * DAY_MS  # how long another version's unused indices are kept
 
 
 class Generation:
@@ -45,7 +46,7 @@ class Generation:
 
     @property
     def whole(self) -> "Generation":
-        """The indices with private notes too: for keeping vectors, never for an answer."""
+        """Return the unfiltered indices. Use them to maintain vectors, never to answer an agent."""
         return self
 
     @contextmanager
@@ -125,10 +126,14 @@ def replaced(root: Path) -> list[Path]:
 
 
 def remove_replaced(root: Path, *, patient: bool = False) -> list[Path]:
-    """Delete earlier indices, and list those that stay. `patient` lets a watcher close them."""
+    """Delete replaced generations, and list any that remain.
+
+    With `patient`, retry for a few seconds so that a watcher can close them.
+    """
     deadline = time.monotonic() + _LETTING_GO_SECONDS * patient
     while replaced(root):
-        with OsLock(root / "generation.lock"):  # without it, one may be in the making
+        # The lock keeps us from deleting a generation that is still being created.
+        with OsLock(root / "generation.lock"):
             for old in replaced(root):
                 shutil.rmtree(old, ignore_errors=True)
             left = replaced(root)
@@ -148,8 +153,8 @@ def remove_other_versions(state: State) -> bool:
 def remove_unused_versions(state: State, now: int) -> None:
     """Delete the indices of other versions that have not been opened or written for a week."""
     for directory in _other_versions(state):
-        with suppress(OSError):  # its version is replacing it
-            # Even a reader makes SQLite's journal files there.
+        with suppress(OSError):  # the other version may be replacing it just now
+            # Even reading creates SQLite's journal files, so the times show any use.
             used = max(path.stat().st_mtime for path in (directory, *directory.iterdir()))
             if now - 1000 * used > _KEPT_UNUSED_MS:
                 shutil.rmtree(directory)
@@ -171,5 +176,6 @@ def verify_fully(indices: Generation) -> None:
     while rows := catalog.numbered("row > ? ORDER BY row LIMIT ?", [reached, _ROWS_AT_ONCE]):
         reached = max(rows)
     keywords = indices.directory / "keywords"
-    (keywords / _MEMO).unlink(missing_ok=True)  # it vouches for large files that look unchanged
+    # Without this record of earlier checks, large unchanged files are checked again too.
+    (keywords / _MEMO).unlink(missing_ok=True)
     verify_segments(keywords, remember=True)

@@ -1,4 +1,4 @@
-"""The part of the memory that a search may see."""
+"""Defines the part of the memory that a search may see."""
 
 from typing import NamedTuple
 
@@ -16,10 +16,13 @@ class Scope(NamedTuple):
     until: int | None = None
     project: str | None = None  # only this project's records
     or_no_project: bool = False  # with `project`: also the records that have none
-    filters: Filters | None = None  # what no index can test; `resolved` turns it into the next
+    # conditions that no index can test; `resolved` turns them into `selection`
+    filters: Filters | None = None
     selection: Selection | None = None
-    hidden: tuple[int, ...] = ()  # private notes' rows, which must take no candidate's place
-    shifts: tuple[int, int] = (0, 0)  # of the asker's clocks from this device's, at each end
+    # rows hidden from the viewer, which must not crowd out other candidates
+    hidden: tuple[int, ...] = ()
+    # the offset of the asker's time zone from this device's, at `since` and at `until`
+    shifts: tuple[int, int] = (0, 0)
 
     @property
     def is_timed(self) -> bool:
@@ -32,22 +35,22 @@ class Scope(NamedTuple):
 
     @property
     def day_span(self) -> tuple[int, int]:
-        """The span for notes whose date or time has no zone, and is stored as if in UTC.
+        """Return the span for notes whose date or time has no zone, and is stored as if in UTC.
 
-        Such a note counts by the asker's clocks, so that it lies in its day in any time zone.
+        Such a note is compared with the asker's local time, so it keeps its day in any time zone.
         """
         first, last = self.span
         return wall_clock(first) + self.shifts[0], wall_clock(last) + self.shifts[1]
 
     @property
     def projects(self) -> tuple[str | None, ...]:
-        """The values of the catalog's `project` that are wanted; empty if all are."""
+        """Return the wanted values of the catalog's `project` column, or () if all are wanted."""
         if self.project is None:
             return ()
         return (project_key(self.project), *([None] if self.or_no_project else []))
 
     def resolved(self, catalog: Catalog) -> "Scope":
-        """The scope with its filters looked up, as the indices and `admits` need it."""
+        """Return the scope with its filters looked up, as the indices and `admits` need it."""
         scope = self._replace(hidden=catalog.hidden_rows())
         if self.filters is None:
             return scope

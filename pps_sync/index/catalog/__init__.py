@@ -1,1 +1,1 @@
-"""The SQLite catalog of every record in the folder. The other indices follow it."""
+"""Keeps an SQLite catalog of every record in the folder. The other indices are built from it."""

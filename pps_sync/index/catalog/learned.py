@@ -13,18 +13,18 @@ _COMMITTED = "(SELECT records.*, path FROM records JOIN files ON files.id = file
 
 
 class Listed(NamedTuple):
-    """One device's snapshot of a project. These sort by age, so the newest is the greatest."""
+    """Describes one device's snapshot of a project. These sort by age, with the newest last."""
 
     learned: int
     device: str
     path: str
     project: str
     remote: str | None
-    id: str  # of its summary record
+    id: str  # the id of its summary record
 
 
 def list_snapshots(catalog: Catalog, *, committed: bool = False) -> list[Listed]:
-    """Every device's snapshot of every project, oldest first."""
+    """List every device's snapshot of every project, oldest first."""
     rows = catalog.query(
         "SELECT t, json_extract(fields, '$.device'), path, title,"
         " json_extract(fields, '$.remote'), id, project"
@@ -37,5 +37,7 @@ def list_snapshots(catalog: Catalog, *, committed: bool = False) -> list[Listed]
 
 
 def answering(catalog: Catalog, *, committed: bool = False) -> dict[str, Listed]:
-    """The snapshot to use for each project: the newest; in a tie, the last device tag's."""
+    """Return the snapshot to use for each project: the newest, with ties going to the last
+    device.
+    """
     return {listed.project: listed for listed in list_snapshots(catalog, committed=committed)}

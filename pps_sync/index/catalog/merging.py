@@ -7,12 +7,12 @@ import sqlite3
 from collections.abc import Iterable
 from typing import NamedTuple
 
-# Unseen stamps a session's line and the `meeting` event that repeats it a moment apart.
+# Unseen may give a session's line and the `meeting` event that repeats it times this far apart.
 ECHO_MS = 30_000
 
 
 def _repeats(anonymous: str, other: str) -> str:
-    """An SQL condition: the line `anonymous`, which has no id, repeats the event `other`."""
+    """Return an SQL condition that the id-less line `anonymous` repeats the event `other`."""
     return f"""
         {anonymous}.anonymous AND {other}.family = 'event'
         AND {anonymous}.kind = {other}.kind AND {anonymous}.text = {other}.text
@@ -34,7 +34,8 @@ _REPEATERS = f"""
     SELECT line.key FROM records AS r CROSS JOIN records AS line INDEXED BY anonymous_by_time
     WHERE {_near("line", "r")} AND {_repeats("line", "r")}
 """
-# `forget` hides anything but these two kinds, and `restore` hides only a `forget`: no cycles.
+# `forget` hides any kind but `forget` and `restore`, and `restore` hides only a `forget`. So
+# removals cannot form a cycle.
 _IS_REMOVED = """EXISTS (
     SELECT 1 FROM records AS removal WHERE removal.target = r.key AND removal.live
     AND removal.kind = CASE r.kind WHEN 'forget' THEN 'restore' WHEN 'restore' THEN '' ELSE 'forget' END
@@ -51,7 +52,9 @@ class _Occurrence(NamedTuple):
 
 
 def affected_by_deleting(db: sqlite3.Connection, rows: list[int]) -> set[int]:
-    """The keys whose live row must be chosen again once `rows` are gone. Call before deleting."""
+    """Return the keys whose live row must be chosen again after deleting `rows`. Call this
+    first.
+    """
     chosen = "r.row IN (SELECT value FROM json_each(?1))"
     sql = f"""
         SELECT key FROM records AS r WHERE {chosen} AND EXISTS (
@@ -63,7 +66,7 @@ def affected_by_deleting(db: sqlite3.Connection, rows: list[int]) -> set[int]:
 
 
 def affected_by_new_rows(db: sqlite3.Connection, after: int) -> set[int]:
-    """The keys whose live row must be chosen again, given the rows added since `after`.
+    """Return the keys whose live row must be chosen again, given the rows added since `after`.
 
     New rows are inserted as live, which in a bulk load is right for nearly all of them.
     """
@@ -96,7 +99,8 @@ def settle(db: sqlite3.Connection, keys: Iterable[int]) -> set[int]:
     while queue:
         taken: set[str] = set()
         for found in map(_Occurrence._make, db.execute(sql, [queue.pop()]).fetchall()):
-            # Removal never promotes another copy: one of another kind could undo the removal.
+            # When the best copy is removed, no other takes its place. A copy of another kind could
+            # otherwise escape the removal.
             is_best = not found.is_repeat and found.id not in taken
             if is_best:
                 taken.add(found.id)

@@ -27,7 +27,7 @@ _ASSIGN = """
 
 
 def registry_of(events: Iterable[Record]) -> Registry:
-    """Replay the events that `IS_ABOUT_NAMES` selects."""
+    """Build the registry of project names from the events that `IS_ABOUT_NAMES` selects."""
     listed = list(events)
     devices = {path: device_of(path) for path in {event.path for event in listed}}
     return Registry((event, devices[event.path]) for event in listed)
@@ -52,7 +52,8 @@ def _assign_current_names(db: sqlite3.Connection, after: int, changed: Collectio
         registry = registry_of(map(to_record, db.execute(f"SELECT {SELECTED} FROM {events}")))
         before = _destinations(renamed, splits)
         renamed, splits = registry.renamed(), registry.splits
-        # The rows of a name whose destinations differ are under that name, or a former destination.
+        # If a name now maps to other projects, its rows need updating. They are filed under that
+        # name, or under a project that it used to map to.
         for name, *_ in before ^ _destinations(renamed, splits):
             stale |= {name, *(project for stored, project, *_ in before if stored == name)}
         state = json.dumps([now, renamed, splits])
@@ -77,7 +78,7 @@ def _assign_current_names(db: sqlite3.Connection, after: int, changed: Collectio
 
 
 def _destinations(renamed: dict[str, str], splits: Iterable[Split]) -> set[tuple[str, str, str]]:
-    """List each stored name with a project that its records go to, and on what condition."""
+    """Return (stored name, current project, condition) for every rename and split."""
     return {(name, now, "") for name, now in renamed.items()} | {
         (name, renamed.get(project, project), f"{device} {until}")
         for name, device, project, until in splits
@@ -85,7 +86,7 @@ def _destinations(renamed: dict[str, str], splits: Iterable[Split]) -> set[tuple
 
 
 def _assign_by_session(db: sqlite3.Connection, after: int) -> set[int]:
-    """Give turns without a project the one that their session's event names; list those rows."""
+    """Give turns without a project the one in their session's event. Return the changed rows."""
     now = {
         str(key_of(f"{ns}\0{session}")): project_key(project.strip()) or None
         for ns, session, project in db.execute(_STATED, [SESSION_PROJECT])

@@ -17,7 +17,7 @@ from pps_sync.index.catalog.rows import key_of
 
 CITING = ("summary", "crystal", "lesson")
 
-# Selects the namespaces that are an entity's own: those that have an identity.
+# Selects the entities' namespaces, which are those that have an identity file.
 ENTITIES = """SELECT DISTINCT ns FROM main.records JOIN main.files ON files.id = file
     WHERE kind = 'identity' AND family = 'document' AND live
     AND lower(coalesce(original, path)) = lower('entities/' || ns || '/identity.md')"""
@@ -32,7 +32,9 @@ _STATED = "kind IN ('fact', 'triplet')"
 _OFFLINE_WRITER = "extractive"
 _BUILDS_ON = "This builds on Crystal "
 _QUOTED_WORDS = 4
-_TELLING = 10  # bytes; a shorter phrase, such as "ok", is in too much
+_SHORTEST_PHRASE = (
+    10  # In bytes. A shorter phrase, such as "ok", is too common to count as a quotation.
+)
 
 Name = tuple[str | None, str]  # a document's namespace, and the file name that it was made with
 
@@ -69,14 +71,15 @@ class Provenance:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._position = Position()
-        self._origins: dict[int, frozenset[str]] = {}  # by the checksum of the citing record
+        # a cache, keyed by the checksum of the citing record
+        self._origins: dict[int, frozenset[str]] = {}
         self._missing: set[int] = set()  # the keys of cited events that had not arrived
         self._parsed: dict[tuple[int, str], _Document] = {}
 
     def forgotten(self) -> set[Made]:
-        """Find what holds the words of a forgotten event.
+        """Find the derived records that contain the words of a forgotten event.
 
-        A correction does not count as forgetting, and a purge deals with its own traces.
+        Events that were replaced by a correction do not count, and a purge removes its own traces.
         """
         texts: dict[str, str] = dict(
             self._catalog.query(
@@ -89,7 +92,7 @@ class Provenance:
         return made | self._around_hidden_lessons()
 
     def _around_hidden_lessons(self) -> set[Made]:
-        """Find the document and the other passages of each file that is one hidden lesson."""
+        """Find the other records, document and passages, of each hidden lesson's own file."""
         rows = self._catalog.query(
             "SELECT other.id FROM records AS lesson JOIN files ON files.id = lesson.file"
             " JOIN records AS other ON other.file = lesson.file"
@@ -99,7 +102,10 @@ class Provenance:
         return {Made(id) for (id,) in rows}
 
     def _resting_only_on(self, texts: dict[str, str]) -> Iterator[Made]:
-        """Yield the facts with no other source. `forget` hides those that it knew of by itself."""
+        """Yield the facts whose sources are all forgotten.
+
+        `forget` itself hides only the facts that existed on its device at the time.
+        """
         for id, _ in self._citing(_STATED, "id", "events", texts):
             lists = self._catalog.query(
                 "SELECT json_extract(fields, '$.events') FROM records WHERE key = ?", [key_of(id)]
@@ -120,7 +126,8 @@ class Provenance:
             cited = texts.keys() & map(str, listed if isinstance(listed, list) else [listed])
             covered = covers.get(document.name, set())
             suspects = covered | carried[ns, document.builds_on or document.number - 1]
-            # The offline writer only quotes. Any other may have put a turn in its own words.
+            # The offline writer only quotes, so searching for the words is enough. Any other writer
+            # may have paraphrased a turn.
             may_reword = covered and document.meta.get("writer") != _OFFLINE_WRITER
             if cited or may_reword or self._repeats(document, [texts[id] for id in suspects]):
                 if document.number:
@@ -130,7 +137,9 @@ class Provenance:
     def _citing(
         self, chosen: str, column: str, field: str, ids: Iterable[str]
     ) -> list[tuple[str, str]]:
-        """Pair `column` of each chosen record with each of `ids` that its `field` lists."""
+        """Return (`column`, id) for each record that matches `chosen` and lists that id in
+        `field`.
+        """
         return self._catalog.query(
             f"SELECT citing.name, cited.value FROM (SELECT {column} AS name, fields FROM every_item"
             f" WHERE {chosen}) AS citing, json_each(citing.fields, '$.{field}') AS cited"
@@ -145,9 +154,9 @@ class Provenance:
         return any(f" {phrase} " in own for text in texts for phrase in _phrases(text))
 
     def origins(self) -> dict[Made, frozenset[str]]:
-        """Find the projects whose words each summary, crystal and fact of no project holds.
+        """Map each summary, crystal and project-less fact to the projects whose words it contains.
 
-        An entity's own namespace is left out, as is what the user said holds everywhere.
+        Entities' namespaces are left out, and so are turns that the user said hold everywhere.
         """
         self._drop_outdated()
         shared = f"ns NOT IN ({ENTITIES})"
@@ -254,7 +263,10 @@ class Provenance:
 
 
 def _name(ns: str | None, path: object) -> Name:
-    """A summary goes by the time in its name, since a copy may add ` 2` or `-HOST` to the rest."""
+    """Return a key for a document that its conflict copies share.
+
+    For a summary this is the start of its name, since a sync tool may append ` 2` or `-HOST`.
+    """
     name = str(path).rpartition("/")[2]
     return ns, time[0] if (time := re.match(r"\d{13}\.[a-z0-9_-]*?-[0-9a-f]{6}", name)) else name
 
@@ -276,5 +288,8 @@ def _phrases(text: str) -> Iterator[str]:
     """Yield each run of a few words in a sentence, or the whole sentence if it is shorter."""
     for words in filter(None, map(_words, re.split(r"[.!?]\s|[\n。！？]", text))):
         for start in range(max(len(words) - _QUOTED_WORDS, 0) + 1):
-            if len((phrase := " ".join(words[start : start + _QUOTED_WORDS])).encode()) >= _TELLING:
+            if (
+                len((phrase := " ".join(words[start : start + _QUOTED_WORDS])).encode())
+                >= _SHORTEST_PHRASE
+            ):
                 yield phrase

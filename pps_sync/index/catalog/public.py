@@ -1,4 +1,4 @@
-"""The catalog as an agent sees it: without what is private, forgotten or another project's."""
+"""Filters the catalog for an agent, hiding what is private, forgotten or another project's."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -35,12 +35,12 @@ class Viewer(NamedTuple):
 
 ANY_AGENT = Viewer(None, "unplaced")
 
-_AT_HOME = """(project IS NULL OR project = (SELECT project FROM viewer) OR ns IN entities
+_IN_OWN_PROJECT = """(project IS NULL OR project = (SELECT project FROM viewer) OR ns IN entities
     OR (kind = 'note' AND family != 'event'))"""
 
 
 class PublicCatalog(Catalog):
-    """A connection of its own, whose view `items` leaves out what is hidden from one viewer.
+    """Provides a separate connection, whose view `items` leaves out what one viewer may not see.
 
     That is private notes and their copies, whatever quotes a forgotten event, and the words of
     other projects. Query it only inside `screened`.
@@ -49,11 +49,12 @@ class PublicCatalog(Catalog):
     def __init__(self, whole: Catalog, viewer: Viewer) -> None:
         self._whole, self._viewer = whole, viewer
         self._judged: tuple[object, Patterns] | None = None
-        self._marks: dict[int, bool] = {}  # by a document's checksum
+        # caches whether a document is marked private, by its checksum
+        self._marks: dict[int, bool] = {}
         self._provenance = Provenance(self)
         self._hidden_ids: frozenset[str] = frozenset()  # of facts and triplets
         self._entities: list[Row] = []
-        self.screenings = 0  # how often what is hidden has changed
+        self.screenings = 0  # counts the changes to the set of hidden records
         super().__init__(whole.path, hiding=True)
         with self._guard():
             self._db.executescript(
@@ -70,12 +71,12 @@ class PublicCatalog(Catalog):
             self._narrow_items()
 
     def _narrow_items(self) -> None:
-        """Add this viewer's conditions to `items`, which so far lacks only the hidden files."""
+        """Redefine the view `items` with all of this viewer's conditions."""
         shown = ["file NOT IN hidden_files", "key NOT IN hidden_keys"]
-        if self.overlay:  # their rows have no file yet
+        if self.overlay:  # uncommitted rows have no file id yet, so match them by path
             shown.append("path NOT IN hidden_paths")
         if self._viewer.reach in ("asked", "unasked"):
-            shown.append(_AT_HOME)
+            shown.append(_IN_OWN_PROJECT)
         if self._viewer.reach == "unasked" and self._viewer.project:
             shown.append(f"(ns IN entities OR NOT ({IS_OUTSIDE}))")
         self._db.executescript(
@@ -85,7 +86,9 @@ class PublicCatalog(Catalog):
 
     @contextmanager
     def screened(self, patterns: Patterns) -> Iterator[None]:
-        """Bring what is hidden up to date. Nothing that is committed meanwhile is seen inside."""
+        """Update the set of hidden records, and hold one snapshot of the catalog inside the
+        block.
+        """
         with self._guard():
             if self._db.in_transaction:
                 yield
@@ -157,7 +160,7 @@ class PublicCatalog(Catalog):
         return [r for r in super().occurrences(where, parameters) if r.path not in self.hidden]
 
     def problems(self) -> list[Problem]:
-        # A note that has never been read may have any header, so its name is not given either.
+        # A note that has never been read could be marked private, so withhold its name too.
         unread = self.query(
             "SELECT path FROM files WHERE id IN (SELECT file FROM problems UNION"
             " SELECT id FROM files WHERE trouble NOT NULL) AND NOT EXISTS"

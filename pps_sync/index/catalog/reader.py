@@ -23,24 +23,27 @@ from pps_sync.index.catalog.rows import (
     Row,
     checksum_of,
     key_of,
-    seal_of,
+    problem_checksum,
     thread_of,
     to_record,
 )
 from pps_sync.index.catalog.tallies import KEPT, Tally, counting
 from pps_sync.index.catalog.updates import FileState, Update
 
-_CHECKED_WHOLE_BELOW = 6_000_000  # bytes; above this, damage is found where it is touched
+# A smaller catalog (in bytes) is checked whole on opening. In a larger one, damage is found when it
+# is read.
+_CHECKED_WHOLE_BELOW = 6_000_000
 _SHORT_ID = re.compile(r"[0-9a-z][0-9a-f]{5,9}")
 _MORE_PROBLEMS = "more problems in this file; correct those listed to see them"
 _EVERY_COPY = (
     "records LEFT JOIN (SELECT id AS file, path, original AS copy_of FROM files) USING (file)"
 )
-_IN_FILE = "file IN (0, (SELECT id FROM files WHERE path = ?1)) AND path = ?1"  # 0: uncommitted
+# uncommitted rows have file 0
+_IN_FILE = "file IN (0, (SELECT id FROM files WHERE path = ?1)) AND path = ?1"
 
 
 class Position(NamedTuple):
-    """A point in the catalog's history. Each other index stores the one that it has reached."""
+    """Marks a point in the catalog's history. Each other index stores the one it has reached."""
 
     row: int = 0
     seq: int = 0
@@ -115,12 +118,14 @@ class Catalog:
     # Records
 
     def select(self, where: str, parameters: Sequence[Any] = ()) -> list[Record]:
-        """The live records that match the SQL `where`, which may go on with ORDER BY and LIMIT."""
+        """Return the live records that match the SQL `where`, which may include ORDER BY and
+        LIMIT.
+        """
         rows = self.query(f"SELECT {SELECTED} FROM items WHERE {where}", parameters)
         return [to_record(row) for row in rows]
 
     def numbered(self, where: str, parameters: Sequence[Any] = ()) -> dict[int, Record]:
-        """As `select`, keyed by row number."""
+        """Return the same records as `select`, keyed by row number."""
         rows = self.query(f"SELECT row, {SELECTED} FROM items WHERE {where}", parameters)
         return {row[0]: to_record(row[1:]) for row in rows}
 
@@ -128,18 +133,22 @@ class Catalog:
         return self.numbered("row IN (SELECT value FROM json_each(?))", [str(list(rows))])
 
     def hidden_rows(self) -> tuple[int, ...]:
-        """The committed rows that `items` leaves out."""
+        """Return the committed rows that the view `items` leaves out."""
         sql = "SELECT row FROM records WHERE file IN hidden_files"
         return tuple(row for (row,) in self.query(sql)) if self.hidden else ()
 
     def unindexed(self, position: Position, limit: int) -> list[int]:
-        """Searchable rows that an index at `position` lacks: uncommitted ones, and the newest."""
+        """Return the searchable rows that an index at `position` lacks: the newest, and
+        uncommitted.
+        """
         rows = "SELECT row FROM items WHERE vector_key IS NOT NULL AND"
         newest = self.query(f"{rows} row > ? ORDER BY row DESC LIMIT ?", [position.row, limit])
         return [row for (row,) in newest + self.query(f"{rows} row < 0")]
 
     def runs_around(self, turns: list[tuple[int, Record]], reach: int) -> list[list[int]]:
-        """For each turn, row numbers in order: the turns just before it, itself, those after."""
+        """Return for each turn, in order, the rows of itself and up to `reach` turns on each
+        side.
+        """
         side = (
             "SELECT row FROM items WHERE thread = ? AND (t, line) {0} (?, ?)"
             " AND vector_key IS NOT NULL ORDER BY t {1}, line {1}, key {1} LIMIT ?"
@@ -154,7 +163,7 @@ class Catalog:
         return runs
 
     def around(self, record: Record, count: int) -> tuple[list[Record], list[Record]]:
-        """The passages of its note, or the turns of its conversation, before and after it."""
+        """Return the passages or turns before and after a record, in its note or conversation."""
         if record.family == "passage":
             same = [r for r in self.in_file(record.path) if r.family == "passage"]
             at = next((i for i, other in enumerate(same) if other.id == record.id), 0)
@@ -168,7 +177,7 @@ class Catalog:
         return self.select(f"{_IN_FILE} ORDER BY line, row", [path])
 
     def document(self, path: str) -> Record | None:
-        """The note at a path, however the accents in its name are stored."""
+        """Return the note at a path, in whichever Unicode normal form its name is stored."""
         paths = dict.fromkeys([path, *(unicodedata.normalize(f, path) for f in ("NFC", "NFD"))])
         found = (self.select(f"{_IN_FILE} AND +family = 'document'", [path]) for path in paths)
         return next((records[0] for records in found if records), None)
@@ -178,28 +187,30 @@ class Catalog:
         return found[0] if found else None
 
     def whole_id(self, start: str) -> str:
-        """Give the one id that begins so: a lesson's, else any. With none or several, `start`."""
+        """Expand a short id, preferring a lesson's. Return `start` unless exactly one id
+        matches.
+        """
         is_held = "SELECT 1 FROM records WHERE key = ?1 OR target = ?1"
         if not _SHORT_ID.fullmatch(start) or self.query(is_held, [key_of(start)]):
             return start
         lessons = "kind IN ('lesson', 'remembered', 'decision', 'insight', 'outcome')"
-        for among in (lessons, "1"):  # the second reads every row
+        for among in (lessons, "1"):  # the second query scans every row
             sql = f"SELECT DISTINCT id FROM records WHERE {among} AND id GLOB ? LIMIT 2"
             if found := self.query(sql, [f"{start}*"]):
                 return str(found[0][0]) if len(found) == 1 else start
         return start
 
     def copies(self, id: str) -> list[Record]:
-        """Every committed occurrence of an id: duplicates and forgotten ones too."""
+        """Return every committed occurrence of an id, including duplicates and forgotten ones."""
         return self.occurrences("key = ? AND id = ? ORDER BY path, line", [key_of(id), id])
 
     def occurrences(self, where: str, parameters: Sequence[Any] = ()) -> list[Record]:
-        """As `select`, over committed rows whether live or not."""
+        """Return the committed records that match the SQL `where`, whether live or not."""
         rows = self.query(f"SELECT {SELECTED} FROM {_EVERY_COPY} WHERE {where}", parameters)
         return [to_record(row) for row in rows]
 
     def echoes(self, record: Record) -> list[Record]:
-        """Lines under other ids that say the same: id-less repeats, and a meeting's transcript."""
+        """Return the id-less lines that repeat a record, such as a meeting's transcript lines."""
         slack = ECHO_MS if record.kind == "meeting" else 0
         t = record.t or 0
         found = self.occurrences(
@@ -209,14 +220,14 @@ class Catalog:
         return list({echo.id: echo for echo in found}.values())
 
     def merged_fact(self, fact: Record) -> Record:
-        """A live fact with the times and count of all its copies."""
+        """Return a live fact, with the times and count of all its copies merged in."""
         fields = merge_facts([fact.fields, *(copy.fields for copy in self.copies(fact.id))])
         return replace(fact, fields=fields)
 
     # Files
 
     def files(self, under: Iterable[str] | None = None) -> dict[str, FileState]:
-        """What was last read of every file, or of the given paths and all below them."""
+        """Return the last known state of every file, or of the given paths and all below them."""
         sql = f"SELECT {', '.join(FileState._fields)} FROM files"
         if under is None:
             rows = self.query(sql)
@@ -233,9 +244,10 @@ class Catalog:
             "SELECT path, line, message, seal FROM problems JOIN files ON files.id = file"
             " ORDER BY problems.rowid"
         ):
-            if seal != seal_of(line, message):
+            if seal != problem_checksum(line, message):
                 raise IndexDamaged("a problem in the catalog fails its checksum")
-            # A log is read in pieces, so only here can its list be cut at one and the same place.
+            # Limit each file's problems here, not when parsing. A log is parsed in pieces that
+            # differ between devices, and all must list the same problems.
             listed[path] += line is not None
             if line is None or listed[path] <= MAX_PROBLEMS:
                 problems.append(Problem(path, line, message))
@@ -248,7 +260,7 @@ class Catalog:
         return rows[0][0] if rows else None
 
     def tallies(self) -> dict[str, Tally]:
-        """What `items` holds of each family."""
+        """Return the count and checksum sum of the records in `items`, by family."""
         parts = [(1, KEPT)]
         if self.overlay:
             parts = [(1, counting("items"))]
@@ -264,7 +276,7 @@ class Catalog:
         return found
 
     def digest(self) -> str:
-        """A hash of the merged content, the same however that content is spread over log files."""
+        """Return a hash of the merged content, which does not depend on how logs are split up."""
         with self.consistent():
             whole = [tally for family, tally in self.tallies().items() if family != "passage"]
             count, total = sum(t.records for t in whole), sum(t.checksums for t in whole)
@@ -280,11 +292,13 @@ class Catalog:
         return Position(reached.get("records", 0), reached.get("changes", 0))
 
     def version(self) -> tuple[object, ...]:
-        """A key for caches: it changes whenever the view `items` may have changed."""
+        """Return a cache key that changes whenever the view `items` may have changed."""
         return (self.path, self.query("PRAGMA data_version")[0][0], self._overlays)
 
     def version_of(self, where: str, parameters: Sequence[Any] = ()) -> tuple[object, ...]:
-        """As `version`, for some records only. It takes a pass over them after any commit."""
+        """Return a cache key for the records that match `where`. It scans them after each
+        commit.
+        """
         key, version = (where, *parameters), self.version()
         if self._versions.get(key, (None,))[0] != version:
             sql = f"SELECT count(*), sum(row), sum(checksum >> 32) FROM items WHERE {where}"
@@ -292,7 +306,9 @@ class Catalog:
         return self._versions[key][1]
 
     def changed_since(self, position: Position) -> list[int] | None:
-        """The older rows changed after `position`; None if an index there must be rebuilt."""
+        """Return the older rows that changed after `position`, or None if an index must be
+        rebuilt.
+        """
         now = self.position()
         if position.row > now.row or position.seq > now.seq:
             return None

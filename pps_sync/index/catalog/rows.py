@@ -37,13 +37,13 @@ def key_of(text: str) -> int:
     return xxh3_64_intdigest(text.encode(errors="replace")) >> 1
 
 
-def seal_of(line: int | None, message: str) -> int:
-    """The checksum of a stored problem."""
+def problem_checksum(line: int | None, message: str) -> int:
+    """Return the checksum that is stored with a problem."""
     return key_of(f"{line}:{message}")
 
 
 def embedded_text(record: Record) -> str:
-    """The text that is embedded for a record. It never includes the file's name."""
+    """Return the text that is embedded for a record. It never includes the file's name."""
     if record.family == "passage":
         return "\n\n".join([*record.fields.get("trail", ()), record.text])
     author = record.fields.get("author")
@@ -51,13 +51,13 @@ def embedded_text(record: Record) -> str:
 
 
 def embedded_pieces(event: Record) -> list[str]:
-    """The text of each of an event's or fact's vectors."""
+    """Return the text to embed for each piece of an event or fact."""
     opening = embedded_text(event).removesuffix(event.text)
     return [opening + piece for piece in pieces_of(event.text)]
 
 
 def vector_key_of(record: Record) -> int | None:
-    """The key under which a record's vector is cached, or None if it gets no vector.
+    """Return the key under which a record's vector is cached, or None if it gets no vector.
 
     Whole documents, records without text and code symbols get none.
     """
@@ -65,15 +65,16 @@ def vector_key_of(record: Record) -> int | None:
         return None
     if record.family == "passage" and record.kind == SYMBOL:
         return None
-    # A passage's vector is made another way than an event's with the same words. Piece n of a long
-    # event has this key plus n, so that too must differ from the key of the whole text.
+    # A passage is embedded differently from an event with the same text, so it needs another key.
+    # Piece n of a long event uses its key plus n, so that key must also differ from the whole
+    # text's.
     is_long = record.family != "passage" and count_pieces(record.text) > 1
     key = key_of(embedded_text(record)) ^ (record.family == "passage")
     return key >> 1 if is_long else key
 
 
 def thread_of(record: Record) -> int | None:
-    """The conversation of a turn: its session, else its channel's day."""
+    """Return the key of a turn's conversation: its session, or else its channel and day."""
     if not kind_of(record.kind).is_turn or record.t is None:
         return None
     session = record.fields.get("sessionId")
@@ -99,18 +100,18 @@ def _stored_project(record: Record, original: str) -> str | None:
 
 
 def is_dated_by_day(family: str, t: int) -> bool:
-    """Whether this is a note with a date and no hour. Its day is the same in every time zone."""
+    """Return whether this is a note dated by day only, whose day is the same in every time zone."""
     return family in ("document", "passage") and t % _DAY_MS == 0
 
 
 def is_on_the_wall_clock(record: Record) -> bool:
-    """Whether this is a note whose time has no zone: stored as if in UTC, and meant as local."""
+    """Return whether this is a note whose time has no zone, so is stored as UTC but means local."""
     is_note = record.family in ("document", "passage") and record.t is not None
     return is_note and ((record.t or 0) % _DAY_MS == 0 or ZONELESS in record.fields)
 
 
 def day_of(record: Record) -> str:
-    """The day of a dated record on this device's calendar."""
+    """Return the day of a dated record in this device's time zone."""
     t = record.t or 0
     return iso(t).partition("T")[0] if is_on_the_wall_clock(record) else local_day(t)
 

@@ -1,4 +1,4 @@
-"""The catalog's tables.
+"""Defines the catalog's tables.
 
 Raise VERSION when they change, or when files are read differently: the indices are then rebuilt.
 """
@@ -13,7 +13,7 @@ from pps_sync.home.files import sqlite_uri
 
 VERSION = 19
 
-# The notes whose headers are worth a closer look.
+# Selects the notes that mention "private", whose headers must then be parsed.
 MAY_BE_PRIVATE = "family = 'document' AND instr(lower(text), 'private') > 0"
 
 _TABLES = f"""
@@ -68,8 +68,8 @@ CREATE TABLE tallies (family TEXT PRIMARY KEY, count INTEGER, high INTEGER, low 
 CREATE TABLE changes (seq INTEGER PRIMARY KEY AUTOINCREMENT, row INTEGER NOT NULL);
 """
 
-# All that counts as damage, and so rebuilds the index: SQLite's codes, and what it says of a file
-# that was emptied or whose values were garbled.
+# The errors that count as damage, and so cause a rebuild: SQLite's error codes, and its messages
+# for a file that was emptied or has garbled values.
 _DAMAGE_CODES = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_CANTOPEN", "SQLITE_IOERR_SHORT_READ")
 _DAMAGE_MESSAGES = re.compile(
     "no such (table|column|index)|has no column|malformed|unsupported file format|Could not decode"
@@ -86,7 +86,7 @@ def create(path: Path) -> None:
 
 
 def scratch() -> sqlite3.Connection:
-    """An empty catalog in memory."""
+    """Create an empty catalog in memory."""
     connection = sqlite3.connect(":memory:")
     connection.executescript(_TABLES)
     return connection
@@ -112,7 +112,9 @@ def connect(path: Path) -> sqlite3.Connection:
 
 
 def explain(error: Exception, path: Path) -> PpsError:
-    """Sort an SQLite error: a damaged index, a disk that cannot be written, or a bad argument."""
+    """Translate an SQLite error into ours: a damaged index, an unwritable disk or a bad
+    argument.
+    """
     code = getattr(error, "sqlite_errorname", "")
     is_garbled = isinstance(error, UnicodeDecodeError) or _DAMAGE_MESSAGES.search(str(error))
     if is_garbled or code.startswith(_DAMAGE_CODES):

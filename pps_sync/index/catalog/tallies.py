@@ -1,4 +1,4 @@
-"""Running counts and checksum sums of the live records, so that `status` reads none of them."""
+"""Keeps running counts and checksum sums of live records, so that `status` need not scan them."""
 
 import sqlite3
 from typing import NamedTuple
@@ -17,12 +17,14 @@ class Tally(NamedTuple):
 
 
 def counting(rows: str) -> str:
-    """SQL that gives what `KEPT` does, by reading `rows`: a table, and perhaps a condition."""
+    """Return SQL that computes what `KEPT` reads, from `rows`: a table with an optional WHERE."""
     return f"SELECT family, {_SUMS} FROM {rows} GROUP BY +family"
 
 
 def follow_old_rows(db: sqlite3.Connection, last: int) -> None:
-    """Have this connection keep the tallies as rows up to `last` are deleted, hidden or shown."""
+    """Install triggers that update the tallies as rows up to `last` are deleted, hidden or
+    shown.
+    """
     for name, event, sign in (
         ("deleted", "DELETE", "-old.live"),
         ("flipped", "UPDATE OF live", "(new.live - old.live)"),
@@ -35,6 +37,6 @@ def follow_old_rows(db: sqlite3.Connection, last: int) -> None:
 
 
 def add_new_rows(db: sqlite3.Connection, after: int) -> None:
-    """In one pass at the end of a batch, which is far quicker than a trigger for each."""
+    """Add a batch's new rows to the tallies in one pass, which is far quicker than a trigger."""
     new = counting("records WHERE live AND row > ?")
     db.execute(f"INSERT INTO tallies {new} {_OR_ADD}", [after])

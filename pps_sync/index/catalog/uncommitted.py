@@ -1,4 +1,4 @@
-"""The view `items`, and a private layer over it for changes that are not committed yet.
+"""Defines the view `items`, with a private overlay for changes that are not committed yet.
 
 Readers never wait for the process that is indexing, yet must see their own writes. So they
 read the changed files themselves, into temporary tables that only their connection sees.
@@ -16,7 +16,7 @@ from pps_sync.index.catalog.updates import Update
 _FILES = "(SELECT id AS file, path, original AS copy_of FROM main.files)"
 _RECORDS = f"main.records LEFT JOIN {_FILES} USING (file)"
 _COMMITTED = f"SELECT row, {STORED}, path, copy_of FROM {_RECORDS} WHERE live"
-# Another process may commit the same record at any moment, and its row then takes over.
+# Another process may commit the same record at any moment. Its row then replaces the overlay's.
 _WITH_UNCOMMITTED = f"""
     {_COMMITTED} AND row NOT IN outdated UNION ALL SELECT * FROM uncommitted WHERE NOT EXISTS (
         SELECT 1 FROM main.records AS later WHERE later.key = uncommitted.key AND (
@@ -33,7 +33,10 @@ _ECHOES = """
 
 
 def install(db: sqlite3.Connection, updates: list[Update], *, hiding: bool = False) -> None:
-    """With `hiding`, `items` lacks the files given to `hide`, and `every_item` has them too."""
+    """Create the view `items`, with `updates` overlaid on the committed rows.
+
+    With `hiding`, `items` omits the files passed to `hide`, and the view `every_item` has them all.
+    """
     db.executescript(
         "DROP VIEW IF EXISTS temp.every_item;"
         "DROP VIEW IF EXISTS temp.items; DROP TABLE IF EXISTS temp.uncommitted;"
@@ -49,7 +52,7 @@ def install(db: sqlite3.Connection, updates: list[Update], *, hiding: bool = Fal
         try:
             db.execute("CREATE TEMP TABLE reached AS SELECT max(row) AS row FROM main.records")
             with closing(schema.scratch()) as scratch:
-                _Rehearsal(db, scratch).run(updates)
+                _DryRun(db, scratch).run(updates)
         finally:
             if db.in_transaction:
                 db.execute("RELEASE overlay")
@@ -58,7 +61,7 @@ def install(db: sqlite3.Connection, updates: list[Update], *, hiding: bool = Fal
         db.execute(f"CREATE TEMP VIEW items AS {everything}")
         return
     shown = "file NOT IN hidden_files"
-    if updates:  # their rows have no file yet
+    if updates:  # uncommitted rows have no file id yet, so match them by path
         shown += " AND path NOT IN hidden_paths"
     db.executescript(
         "CREATE TEMP TABLE IF NOT EXISTS hidden_paths (path TEXT PRIMARY KEY);"
@@ -75,8 +78,8 @@ def hide(db: sqlite3.Connection, paths: Iterable[str]) -> None:
     db.execute("INSERT INTO hidden_files SELECT id FROM main.files WHERE path IN hidden_paths")
 
 
-class _Rehearsal:
-    """Works out what committing would do, by merging a copy of the rows that updates can affect."""
+class _DryRun:
+    """Works out what committing updates would do, by merging a copy of the rows they can affect."""
 
     def __init__(self, db: sqlite3.Connection, scratch: sqlite3.Connection) -> None:
         self._db, self._scratch = db, scratch
@@ -96,7 +99,8 @@ class _Rehearsal:
         outdated = self._was_live - {row[0] for row in live}
         self._db.executemany("INSERT INTO outdated VALUES (?)", [(row,) for row in outdated])
         new = [row[2:] for row in live if row[0] not in self._was_live]
-        self._db.executemany(  # negative, so that no committed row has the same number
+        # Row numbers are negative, so that none clashes with a committed row.
+        self._db.executemany(
             f"INSERT INTO uncommitted VALUES (?, {SLOTS}, ?, ?)",
             [(-number, 0, *row) for number, row in enumerate(new, 1)],
         )
@@ -125,7 +129,9 @@ class _Rehearsal:
         self._copy(f"row IN {_LISTED}", deleted)
 
     def _copy_related(self) -> set[int]:
-        """Bring in duplicates, removals and their targets, until no row depends on one outside."""
+        """Copy in related duplicates, removals and their targets, until no row depends on
+        another.
+        """
         keys: set[int] = set()
         visited: set[int] = set()
         sql = "SELECT row, key, target, family, kind, t, text FROM records"

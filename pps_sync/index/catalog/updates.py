@@ -1,4 +1,4 @@
-"""What the engine hands to the catalog after looking at one file."""
+"""Defines what the engine passes to the catalog after reading one file."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ from pps_sync.formats.records import Parsed
 
 
 class FileState(NamedTuple):
-    """What is known of a file. The fields are described in schema.py."""
+    """Holds what is known about a file. The fields are described in schema.py."""
 
     path: str
     original: str | None = None
@@ -18,7 +18,7 @@ class FileState(NamedTuple):
 
 
 class Update(NamedTuple):
-    """A change to one file's records.
+    """Describes a change to one file's records.
 
     `parsed` replaces the records from `from_line` on; if it is None, they all stay.
     """

@@ -17,12 +17,12 @@ from pps_sync.index.catalog.rows import (
     STORED,
     Row,
     key_of,
-    seal_of,
+    problem_checksum,
     to_row,
 )
 from pps_sync.index.catalog.updates import FileState, Update
 
-_CHANGES_KEPT = 200_000  # an index further behind than this starts over
+_CHANGES_KEPT = 200_000  # an index that is more changes behind than this is rebuilt
 _COPIED_IN_MEMORY = 256 << 20  # bytes; a larger catalog is compacted through a temporary file
 
 _SAVE_FILE = (
@@ -30,12 +30,12 @@ _SAVE_FILE = (
     f" VALUES ({', '.join('?' * len(FileState._fields))}) ON CONFLICT (path) DO UPDATE SET "
     + ", ".join(f"{name} = excluded.{name}" for name in FileState._fields[1:])
 )
-# OR FAIL spares a journal for each statement; any error undoes the whole batch anyway.
+# OR FAIL avoids a journal for each statement. Any error rolls back the whole batch anyway.
 _INSERTS = {
     size: f"INSERT OR FAIL INTO records ({STORED}) VALUES " + ", ".join([f"({SLOTS})"] * size)
     for size in (48, 8, 2, 1)
 }
-_SAYING_SOMETHING = (
+_EVENTS_WITH_CONTENT = (
     "SELECT id, kind, ns, t, text, fields, key FROM records"
     " WHERE row IN (SELECT value FROM json_each(?)) AND +family = 'event'"
     " AND (text != '' OR fields != '{}')"
@@ -61,9 +61,10 @@ def transaction(path: Path) -> Iterator["Batch"]:
 
 
 def compact(path: Path) -> bool:
-    """Leave no old bytes in the file or its journal; False if a reader is still using that.
+    """Remove all stale bytes from the file and its WAL. Return False if a reader still uses the
+    WAL.
 
-    SQLite zeroes what is deleted, but not the copy that stays behind when it moves a row.
+    SQLite zeroes deleted rows, but not the copy that it leaves behind when it moves a row.
     """
     try:
         with closing(schema.connect(path)) as db:
@@ -99,7 +100,9 @@ class Batch:
         )
 
     def blank(self, ids: Collection[str]) -> None:
-        """Keep of these events and facts only where they are, even if their file is unreadable."""
+        """Erase the text and fields of these events and facts, even if their file cannot be
+        read.
+        """
         self._db.executemany("DELETE FROM departed WHERE id = ?", [(id,) for id in ids])
         found = self._db.execute(
             "SELECT row, file, line, id, family, kind, ns, t FROM records"
@@ -141,7 +144,7 @@ class Batch:
             new = [row for row in new if not self._keep(row, old)]
             lost = [row for rows in old.values() for row, _, _ in rows]
             if lost and not update.gone:
-                self._departed += db.execute(_SAYING_SOMETHING, [str(lost)])
+                self._departed += db.execute(_EVENTS_WITH_CONTENT, [str(lost)])
             self._delete(lost)
         self._insert(new)
         db.execute(
@@ -149,7 +152,10 @@ class Batch:
         )
         db.executemany(
             "INSERT INTO problems VALUES (?, ?, ?, ?)",
-            [(file, p.line, p.message, seal_of(p.line, p.message)) for p in parsed.problems],
+            [
+                (file, p.line, p.message, problem_checksum(p.line, p.message))
+                for p in parsed.problems
+            ],
         )
         return bool(new) or any(old.values())
 

@@ -1,4 +1,4 @@
-"""Text to vectors. Importing this package and making an embedder load no model and no library."""
+"""Turns text into vectors. Importing this or making an embedder loads no model or library."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ __all__ = ["Embedder", "make_embedder"]
 
 
 class Embedder(Protocol):
-    """An embedding model, safe to share between threads.
+    """Describes an embedding model. Implementations are safe to share between threads.
 
     Only an endpoint, or a call with `download=True`, uses the network. All methods but `fits`
     raise ModelUnavailable.
@@ -29,32 +29,33 @@ class Embedder(Protocol):
 
     @property
     def is_multilingual(self) -> bool:
-        """False if the model is known to read only English. May load the tokenizer."""
+        """Return False if the model is known to read only English. This may load the tokenizer."""
 
     def fingerprint(self, *, download: bool) -> str:
-        """A file-name-safe key that differs whenever the vectors could."""
+        """Return a key, safe in a file name, that changes whenever the vectors could."""
 
     def fits(self, *, download: bool) -> tuple[str, Callable[[str], bool]] | None:
-        """A key of tokenizer and limit, and a check that the model would read all of a text.
+        """Return a key for the tokenizer and its limit, and a test that a text is within the limit.
 
-        None if the tokenizer is not to be had. Never downloads the weights.
+        Return None if the tokenizer is unavailable. This never downloads the weights.
         """
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        """One unit row for each text, which is cut at the model's limit."""
+        """Return a unit vector for each text. A text is cut at the model's limit."""
 
     def embed_query(self, text: str) -> NDArray[np.float32]:
-        """The unit vector to search with."""
+        """Return the unit vector with which to search for a query."""
 
     def token_vectors(self, texts: Sequence[str]) -> list[TokenVectors] | None:
-        """Each text's tokens as the tokenizer spells them, and a unit row for each in its context.
+        """Return each text's tokens, with a contextual unit vector for each token.
 
-        Start and end marks are left out, and no prompt is added. None if the model gives none.
+        Special tokens are left out, and no prompt is added. Return None if the model cannot do
+        this.
         """
 
 
 def make_embedder(spec: str, cache: Path, settings: Settings | None = None) -> Embedder:
-    """The embedder for a value of the setting `model`. `cache` holds disposable files."""
+    """Return the embedder for a value of the setting `model`. `cache` is for disposable files."""
     settings = settings or Settings()
     prompts = settings.model_query_prompt, settings.model_document_prompt
     kind, _, model = (part.strip() for part in spec.partition(":"))

@@ -1,4 +1,4 @@
-"""Running many small jobs on every core, so that Ctrl-C ends them cleanly."""
+"""Runs many small jobs on every core, in a way that Ctrl-C ends cleanly."""
 
 import os
 import sys
@@ -13,9 +13,9 @@ _is_low: ContextVar[bool] = ContextVar("is_low", default=False)
 
 @contextmanager
 def low_priority(is_wanted: bool) -> Iterator[None]:
-    """Jobs that this thread starts inside give way to other programs.
+    """Run the jobs that this thread starts inside the block at low priority.
 
-    The thread itself does not, since it holds locks that a search waits for.
+    The thread itself keeps its priority, since it holds locks that a search may wait for.
     """
     token = _is_low.set(is_wanted)
     try:
@@ -75,7 +75,7 @@ def _take(waiting: deque[int]) -> int | None:
 
 
 def _give_way() -> None:
-    """Lower this thread's priority, for good. Where that is refused, the work goes on as it is."""
+    """Lower this thread's priority permanently. If the system refuses, carry on regardless."""
     with suppress(OSError):
         if sys.platform == "win32":
             import ctypes
@@ -83,7 +83,9 @@ def _give_way() -> None:
             kernel, this_thread, lowest = ctypes.windll.kernel32, ctypes.c_void_p(-2), -2
             kernel.SetThreadPriority(this_thread, lowest)
         elif sys.platform == "darwin":
-            os.setpriority(3, 0, 0x1000)  # PRIO_DARWIN_THREAD and PRIO_DARWIN_BG, named from 3.12
+            # 3 and 0x1000 are PRIO_DARWIN_THREAD and PRIO_DARWIN_BG, which Python names only from
+            # 3.12.
+            os.setpriority(3, 0, 0x1000)
         elif sys.platform == "linux":
             os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), min(os.nice(0) + 10, 19))
 

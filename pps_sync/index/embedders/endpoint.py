@@ -1,7 +1,7 @@
-"""A model behind an OpenAI-compatible server, such as Ollama.
+"""Embeds text through an OpenAI-compatible server, such as Ollama.
 
-A server can swap the model behind a name. So each request also asks for the vector of a fixed
-sentence, the witness, and the first such vector is saved and is part of the fingerprint.
+A server can swap the model behind a name. To detect that, each request also embeds a fixed
+sentence, the witness. Its first vector is saved, and is part of the fingerprint.
 """
 
 from __future__ import annotations
@@ -24,17 +24,19 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _WITNESS = "The ferry leaves at dawn."
-_SAME_MODEL = 0.98  # cosine; a server's vectors vary a little from run to run
+# The least cosine between two witness vectors of one model. They vary a little between runs.
+_SAME_MODEL = 0.98
 _PASSAGE_BYTES = 1_200  # the server's tokenizer is unknown; this is mostly under 512 tokens
 _MOST_CHARACTERS, _FEWEST_CHARACTERS = 4_000, 100
-_TEXTS_PER_REQUEST = 31  # with the witness 32, the default limit of Hugging Face's server
+# With the witness this makes 32, the default limit of Hugging Face's server.
+_TEXTS_PER_REQUEST = 31
 _QUERY_SECONDS, _BATCH_SECONDS = 20.0, 120.0  # the server may have to load the model first
 _HURRIED_SECONDS = 2.0
 _SILENT_SECONDS = 30  # after a request has timed out, others fail at once for this long
 
 
 class EndpointEmbedder:
-    is_multilingual = True  # for all that we can tell
+    is_multilingual = True  # assumed, since the server does not say
 
     def __init__(
         self, model: str, url: str, cache: Path, query_prompt: str, document_prompt: str
@@ -46,7 +48,7 @@ class EndpointEmbedder:
         self._file = cache / f"witness-{xxhash.xxh3_64_hexdigest(self._identity)}.f32"
         self._witness = b""
         self._silent_until = 0.0
-        self.is_hurried = False  # someone's prompt waits, so the server gets only a moment
+        self.is_hurried = False  # set while a user's prompt is waiting, to use a short timeout
 
     def fingerprint(self, *, download: bool) -> str:
         if not self._witness:
@@ -84,9 +86,9 @@ class EndpointEmbedder:
         return None
 
     def _rows(self, texts: list[str], seconds: float) -> NDArray[np.float32]:
-        """Embed texts. A batch that the server rejects is halved, and then a single text is.
+        """Embed texts, splitting a rejected batch in two, and shortening a rejected single text.
 
-        A text that it takes in no form gets a vector of zeros, which is near to nothing.
+        A text that the server always rejects gets a vector of zeros, which matches nothing.
         """
         import numpy as np
 
@@ -141,5 +143,5 @@ class EndpointEmbedder:
 
 
 def _sendable(prompt: str, text: str) -> str:
-    """OpenAI refuses an empty text."""
+    """Return the text to send, cut to length. It is never empty, which OpenAI would refuse."""
     return scrub(prompt + text[:_MOST_CHARACTERS]).strip() or "."

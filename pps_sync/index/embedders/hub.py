@@ -1,4 +1,7 @@
-"""Models in the Hugging Face cache. Looking needs neither the network nor huggingface_hub."""
+"""Finds and downloads models in the Hugging Face cache.
+
+Finding one needs neither the network nor huggingface_hub.
+"""
 
 import json
 import os
@@ -15,7 +18,7 @@ _ANSWER_WITHIN_SECONDS = 10
 
 
 def cache_root() -> Path:
-    """Where huggingface_hub keeps models, by its own order of settings."""
+    """Return huggingface_hub's cache directory, reading its variables in the order that it does."""
     caches = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
     home = os.environ.get("HF_HOME") or os.path.join(caches, "huggingface")
     root = (
@@ -39,7 +42,7 @@ def obtain(
     optional: Sequence[str] = (),
     revision: str | None = None,
 ) -> Path:
-    """A snapshot of `repo` that is `complete`, named by its revision.
+    """Return the directory of a snapshot of `repo` that is `complete`, downloading it if allowed.
 
     A download takes the files that `choose` picks, and records which `optional` ones do not exist.
     It is of `revision` if that is given, else of the newest.
@@ -57,15 +60,17 @@ def obtain(
 
 
 def settled(snapshot: Path, name: str) -> bool:
-    """Whether the file is here, or known not to exist in this revision."""
+    """Return whether a file is in the snapshot, or is known not to exist in this revision."""
     return (snapshot / name).is_file() or _absence_marker(snapshot, name).is_file()
 
 
 def intact(file: Path) -> bool:
-    """Whether a cached file matches its hash on the hub. A file of the user's has none to fail."""
+    """Return whether a cached file matches its hash on the hub. A file with no known hash
+    passes.
+    """
     import hashlib
 
-    # One step only: the blob may link on to a shared store, which names files by another hash.
+    # Follow only one link. The blob may link on to a shared store that uses another hash as name.
     expected = file.readlink().name if file.is_symlink() else _listed_hash(file)
     with file.open("rb") as stream:
         if len(expected) == 64:
@@ -77,7 +82,7 @@ def intact(file: Path) -> bool:
 
 
 def _listed_hash(file: Path) -> str:
-    """For a cache without links, as on Windows: from the hub client's list of the files."""
+    """Look up a file's hash in the hub client's listing, for a cache without links (Windows)."""
     for snapshot in file.parents:
         if snapshot.parent.name == "snapshots":
             with suppress(OSError, ValueError, LookupError, TypeError):

@@ -1,4 +1,4 @@
-"""Embedding models on ONNX Runtime, the default among them."""
+"""Runs embedding models, including the default one, on ONNX Runtime."""
 
 from __future__ import annotations
 
@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 
 _POOLINGS: dict[str, Callable[[Any], Any]] = {
     "mean": lambda states: states.mean(axis=0),
-    "mean_sqrt_len_tokens": lambda states: states.mean(axis=0),  # the same direction
+    # differs from the mean only in length, which is normalised away
+    "mean_sqrt_len_tokens": lambda states: states.mean(axis=0),
     "max": lambda states: states.max(axis=0),
     "cls": lambda states: states[0],
     "lasttoken": lambda states: states[-1],
@@ -131,7 +132,9 @@ class OnnxEmbedder:
         return unit_rows(np.array(rows))
 
     def _run(self, model: _Loaded, output: str, ids: list[int]) -> Any:
-        """One output for one text: in 8 bits, a batch makes each vector depend on the others."""
+        """Run the model on one text. In an 8-bit model, batching makes vectors affect each
+        other.
+        """
         import numpy as np
 
         batch = np.array([_cut(ids, model.recipe.limit) or [0]], dtype=np.int64)
@@ -171,7 +174,8 @@ class OnnxEmbedder:
                 folder = files.folder(download=False, with_weights=True)
                 fingerprint, recipe = files.fingerprint(folder), files.recipe(folder)
                 tokens, weights = self._tokens(folder), files.weights(folder)
-                # A saved graph would look for such parts beside itself.
+                # A model with external weight files is not cached, since the cached graph would
+                # look for them in its own directory.
                 is_split = any(Path(part).exists() for part in weight_parts(str(weights)))
                 # The session loads without the GIL, so the tokenizer can load meanwhile.
                 meanwhile = threading.Thread(target=tokens.fits, args=[" " * recipe.limit])
@@ -195,7 +199,7 @@ class OnnxEmbedder:
             raise
         except ImportError as error:
             remedy = "install pps-sync again, as with `uv tool upgrade --reinstall pps-sync`"
-            if "DLL load failed" in str(error):  # MSVCP140.dll, which no wheel brings
+            if "DLL load failed" in str(error):  # MSVCP140.dll is missing, which no wheel includes.
                 remedy = "install Microsoft's Visual C++ Redistributable, or update it"
             raise ModelUnavailable(
                 f"ONNX Runtime cannot be loaded ({hub.first_line(error)}); {remedy}"
@@ -209,5 +213,5 @@ def _token_output(model: _Loaded) -> str:
 
 
 def _cut(values: list[int], limit: int) -> list[int]:
-    """At most `limit` of them, ending with the last, which stands for the end mark."""
+    """Cut a list to at most `limit` values, keeping the last, which is the end token's."""
     return values[:-1][: limit - 1] + values[-1:]

@@ -1,4 +1,4 @@
-"""Where an ONNX model's files are, and what they say about how to run it."""
+"""Locates an ONNX model's files, and reads from them how to run the model."""
 
 import os
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _SETTINGS = (*st_files.SETTINGS, st_files.POOLING)
 
 @dataclass(frozen=True)
 class Recipe:
-    """How a model reads text, and how its token vectors become one vector."""
+    """Describes how a model reads text, and how its token vectors are pooled into one."""
 
     limit: int
     pooling: str = "mean"
@@ -39,7 +39,7 @@ class ModelFiles(Protocol):
 
 @dataclass(frozen=True)
 class Preset:
-    """A model on the hub whose recipe is known, so that only two of its files are needed."""
+    """Describes a hub model whose recipe is built in, so that only two of its files are needed."""
 
     name: str
     revision: str  # pinned, so that devices set up at different times rank alike
@@ -87,7 +87,10 @@ MULTILINGUAL = Preset(
 
 @dataclass(frozen=True)
 class SelfDescribed:
-    """A model whose recipe is in sentence-transformers' settings files, but for prompts given."""
+    """Describes a model whose recipe is read from sentence-transformers' settings files.
+
+    A prompt that is given here overrides the one in those files.
+    """
 
     name: str
     cache: Path
@@ -158,7 +161,7 @@ class LocalModel(SelfDescribed):
 def named(
     model: str, cache: Path, query_prompt: str | None, document_prompt: str | None
 ) -> ModelFiles:
-    """The model in the folder of that name, else the one on the hub."""
+    """Return the files of the model in the local directory `model`, or else on the hub."""
     folder = os.path.abspath(os.path.expanduser(model))
     is_local = os.path.isfile(os.path.join(folder, TOKENIZER)) or not hub.NAME.fullmatch(model)
     if is_local:
@@ -167,7 +170,7 @@ def named(
 
 
 def weight_parts(name: str) -> tuple[str, str]:
-    """The names that exporters give to weights kept beside the graph."""
+    """Return the names that exporters give to a model's external weight files."""
     return f"{name}_data", f"{name}.data"
 
 

@@ -1,4 +1,4 @@
-"""What every embedder promises about its rows."""
+"""Normalises the vectors that every embedder returns."""
 
 import numpy as np
 from numpy.typing import NDArray

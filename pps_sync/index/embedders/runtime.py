@@ -1,4 +1,4 @@
-"""Opening an ONNX model quickly: its optimised graph is saved, which halves later loads."""
+"""Opens an ONNX model, caching its optimised graph, which halves the time of later loads."""
 
 import contextlib
 import os
@@ -13,7 +13,7 @@ from pps_sync.index.embedders import hub
 
 
 def open_session(model: Path, cache: Path | None, on_loading: Callable[[], None]) -> Any:
-    """A single-threaded session that any number of threads may run at once."""
+    """Open a single-threaded session, which any number of threads may run at once."""
     # Official builds report usage over the network unless this is set before they load.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
@@ -25,7 +25,7 @@ def open_session(model: Path, cache: Path | None, on_loading: Callable[[], None]
     stat = model.stat()
     made_for = (str(model), stat.st_mtime_ns, stat.st_size, onnxruntime.__version__, _processor())
     stem = f"graph-{xxhash.xxh3_64_hexdigest(ascii(made_for).encode())}"
-    # Whatever goes wrong with the cache, the original still serves.
+    # If anything goes wrong with the cache, fall back to the original model.
     with contextlib.suppress(Exception):
         for saved in cache.glob(f"{stem}-*.onnx"):
             if saved.name == _checked_name(stem, saved):
@@ -76,7 +76,7 @@ def _checked_name(stem: str, file: Path) -> str:
 
 
 def _processor() -> str:
-    """An optimised graph may use instructions that only this kind of processor has."""
+    """Identify the processor's features, since an optimised graph may depend on them."""
     features = os.environ.get("PROCESSOR_IDENTIFIER", "")
     with contextlib.suppress(OSError), open("/proc/cpuinfo", encoding="latin-1") as lines:
         features = next((line for line in lines if line.startswith(("flags", "Features"))), "")

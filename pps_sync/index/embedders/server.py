@@ -1,4 +1,4 @@
-"""One request to an OpenAI-compatible /embeddings route, within a time limit."""
+"""Sends requests to an OpenAI-compatible /embeddings route, within a time limit."""
 
 import threading
 import time
@@ -13,11 +13,11 @@ from pps_sync.home.keys import find_key, key_remedy, quotable
 _ROUTE = "/embeddings"
 _KEY = "PPS_MODEL_KEY"
 _SIZE_COMPLAINTS = ("too large", "too long", "context length", "context size")
-_WAITS = (1, 4, 15)  # seconds after each rate limit, unless the server names them
+_WAITS = (1, 4, 15)  # seconds to wait after each rate limit, unless the server sends Retry-After
 
 
 class Rejected(ModelUnavailable):
-    """The server would not take these texts, and may take fewer or shorter ones."""
+    """Raised when the server rejects these texts, but might accept fewer or shorter ones."""
 
 
 class _Row(msgspec.Struct):
@@ -39,9 +39,10 @@ class Server:
         self._key: str | None = None
 
     def vectors(self, texts: list[str], seconds: float) -> list[list[float]]:
-        """A vector for each text. Raises TimeoutError after `seconds` in all.
+        """Return a vector for each text, or raise TimeoutError after `seconds` in total.
 
-        A socket's timeout would not cover the keyring, the name lookup or a trickling answer.
+        The request runs in a thread, because a socket's timeout would not cover the keyring, the
+        DNS lookup or a slowly arriving response.
         """
         outcome: list[Any] = []
 
@@ -68,7 +69,7 @@ class Server:
         return rows
 
     def _post_with_retries(self, texts: list[str], seconds: float) -> tuple[int, bytes]:
-        """Wait out a rate limit, if that leaves at least half of the time for the answer."""
+        """Post the texts, and retry after a rate limit while at least half of the time remains."""
         latest = time.monotonic() + seconds / 2
         status, body, asked = self._post(texts, seconds + 1)
         for usual in _WAITS:
@@ -87,7 +88,8 @@ class Server:
         headers = {"Content-Type": "application/json", "User-Agent": "pps-sync"}
         if self._key:
             headers["Authorization"] = f"Bearer {self._key}"
-        # A redirect, or a proxy in front of a local server, would take the text elsewhere.
+        # Follow no redirect, and use no proxy for a local server. Either would send the text
+        # elsewhere.
         opener = request.OpenerDirector()
         opener.add_handler(request.ProxyHandler({} if is_loopback(self._host) else None))
         opener.add_handler(request.HTTPHandler())
@@ -117,7 +119,7 @@ class Server:
             return ModelUnavailable(f"{said}; {key_remedy(self.key_name)}")
         if status in (400, 413, 422) or any(sign in complaint for sign in _SIZE_COMPLAINTS):
             return Rejected(f"{said}; check that {self._model} is an embedding model")
-        if status == 500:  # Ollama's answer, each time, to some texts
+        if status == 500:  # Ollama answers some texts with 500 every time.
             return Rejected(f"{said}; run `pps index` again later")
         if status > 500 or status in (402, 408, 429):
             return ModelUnavailable(f"{said}; run `pps index` again later")

@@ -1,4 +1,4 @@
-"""Any sentence-transformers model, by name or from a folder, on a GPU if there is one."""
+"""Runs any sentence-transformers model, by name or from a folder, on a GPU if there is one."""
 
 from __future__ import annotations
 
@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from pps_sync.index.embedders.rows import TokenVectors
 
 _INSTALL = f"{adding_extra('st')}, or use the model 'default'"
-_TEXTS_PER_TURN = 128  # a query waits for at most this many
+# The lock is released after this many texts, so that a query does not wait long.
+_TEXTS_PER_TURN = 128
 
 
 class SentenceTransformersEmbedder:
@@ -141,7 +142,7 @@ class SentenceTransformersEmbedder:
             raise self._unloadable(error) from error
 
     def _load(self) -> tuple[Any, int]:
-        """The model that the fingerprint names now, since its files can change under a watcher."""
+        """Return the model and its token limit, reloading the model if its files have changed."""
         folder, fingerprint = self._locate(download=False)
         if self._loaded is None or self._loaded[0] != fingerprint:
             os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

@@ -1,4 +1,4 @@
-"""What a sentence-transformers model's files say, read without PyTorch."""
+"""Reads a sentence-transformers model's settings files without PyTorch."""
 
 import contextlib
 import json
@@ -10,7 +10,8 @@ import xxhash
 
 from pps_sync.index.embedders import hub
 
-# A model may lack any of these, but would give other vectors if one were merely not fetched yet.
+# A model need not have all of these. But each that exists must be downloaded, or the model would
+# give different vectors.
 SETTINGS = (
     "config.json",
     "config_sentence_transformers.json",
@@ -31,7 +32,7 @@ def choose_settings(names: list[str]) -> list[str]:
 
 
 def choose_model(names: list[str]) -> list[str]:
-    """The files to load a model from: repositories often hold its weights in several formats."""
+    """Choose the files to download, since repositories often hold weights in several formats."""
     names = [name for name in names if not name.startswith(_OTHER_RUNTIMES)]
     safe_folders = {os.path.dirname(name) for name in names if name.endswith(".safetensors")}
     return [
@@ -54,7 +55,7 @@ def has_model(snapshot: Path) -> bool:
 
 
 def token_limit(folder: Path) -> int:
-    """The length that sentence-transformers cuts this model's input at."""
+    """Return the number of tokens at which sentence-transformers cuts this model's input."""
     chosen = _limits(folder, ("sentence_bert_config.json", "max_seq_length"))
     possible = _limits(
         folder,
@@ -65,7 +66,7 @@ def token_limit(folder: Path) -> int:
 
 
 def pooling(folder: Path) -> tuple[str, bool]:
-    """The steps from token vectors to one vector, joined by "+", and whether a prompt counts."""
+    """Return the model's pooling steps, joined by "+", and whether the prompt is pooled too."""
     config = _read(folder / POOLING, dict)
     switches = (key.partition("pooling_mode_")[2] for key, is_on in config.items() if is_on)
     modes = config.get("pooling_mode") or [_POOLING_SWITCHES.get(s, s) for s in switches if s]
@@ -93,7 +94,7 @@ def _prompt(folder: Path, *names: str) -> str:
 
 
 def content_digest(folder: Path, cache: Path) -> str:
-    """A hash of a local model's files, which are read again only when one's metadata changes."""
+    """Return a hash of a local model's files, which is cached until their metadata changes."""
     files: list[Path] = []
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
@@ -136,7 +137,7 @@ def _limits(folder: Path, *places: tuple[str, str]) -> list[int]:
 
 
 def _read(file: Path, shape: type) -> Any:
-    """The file's JSON, or an empty `shape`. Loading the model reports what is wrong with it."""
+    """Return a file's JSON, or an empty `shape` if it is bad. Loading the model reports that."""
     try:
         value = json.loads(file.read_bytes())
     except (OSError, ValueError):

@@ -1,4 +1,4 @@
-"""Counting and cutting text in a model's own tokens."""
+"""Counts and cuts text in a model's own tokens."""
 
 from __future__ import annotations
 
@@ -21,13 +21,13 @@ _SAMPLED_TOKENS = 3_000
 
 
 def readable(text: str, limit: int) -> str:
-    """The start of `text` that `limit` tokens could cover, without lone surrogates."""
+    """Return the start of `text` that `limit` tokens could cover, without lone surrogates."""
     start = text[: limit * _MAX_CHARACTERS_PER_TOKEN]
     return start.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 class TokenLimit:
-    """A tokenizer.json, loaded on first need, and how many tokens its model reads."""
+    """Checks texts against a model's token limit, loading its tokenizer.json on first use."""
 
     def __init__(self, file: Path, limit: int, prompt: str = "") -> None:
         self._file = file
@@ -50,11 +50,12 @@ class TokenLimit:
         try:
             return len(self.ids(text)) <= self._limit
         except ModelUnavailable:
-            # Keyword indexing must go on. Mending the file changes the key, so text is cut anew.
+            # Keyword indexing must go on without the tokenizer. Repairing the file changes the key,
+            # so the text is then split again.
             return False
 
     def ids(self, text: str) -> list[int]:
-        """The tokens of `text` with the special ones, not yet cut to the limit."""
+        """Return the token ids of `text`, including special tokens, without applying the limit."""
         ids: list[int] = self.encode(text).ids
         return ids
 
@@ -62,9 +63,9 @@ class TokenLimit:
         return self._load().encode(readable(text, self._limit))
 
     def is_english_only(self) -> bool:
-        """Whether the vocabulary has hardly a word with a letter outside ASCII.
+        """Return whether the vocabulary has hardly any words with a non-ASCII letter.
 
-        English vocabularies do list such letters singly, but as a small part of the whole.
+        English vocabularies do include such letters as single tokens, but only as a small share.
         """
         tokenizer = self._load()
         size = tokenizer.get_vocab_size()

@@ -1,1 +1,1 @@
-"""The graphs built in memory: links between notes, and relations between names."""
+"""Builds the in-memory graphs: links between notes, and relations between names."""

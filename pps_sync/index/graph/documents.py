@@ -1,4 +1,4 @@
-"""What documents add to the graph: their names, links and tags, inventory items and projects."""
+"""Derives graph edges from documents: their links, tags, inventory categories and projects."""
 
 import posixpath
 from collections.abc import Callable, Iterable, Iterator
@@ -13,13 +13,13 @@ from pps_sync.formats.triplets import name_key, sentence
 from pps_sync.index.graph.links import LinkGraph, permalinks_of
 from pps_sync.index.graph.statements import Statement
 
-NOTE = "\n"  # starts a note's node, before its path; no name's key can
+NOTE = "\n"  # A note's node is this prefix plus its path. No name's key can start with it.
 
 _BLUEPRINT_LISTS = {"stack": "USES", "features": "HAS_FEATURE", "entry_points": "HAS_ENTRY_POINT"}
 
 
 class Relation(NamedTuple):
-    """An edge to a name, from a document or, with the kind `blueprint`, from its project."""
+    """Describes an edge to a name from a document, or for kind `blueprint` from its project."""
 
     kind: str
     predicate: str
@@ -27,7 +27,7 @@ class Relation(NamedTuple):
 
 
 class Outline(NamedTuple):
-    """All that the graph takes from a document, so other edits to it cost nothing."""
+    """Holds all that the graph uses of a document, so that other edits need no graph update."""
 
     path: str
     title: str
@@ -75,7 +75,7 @@ def outline_of(document: Record) -> Outline:
 
 
 def connect(outlines: Iterable[Outline]) -> tuple[dict[str, str], set[Statement]]:
-    """The note that each name means, and the edges. A name means one note at most."""
+    """Return the note that each name refers to, if any, and the statements that the notes make."""
     notes = {note.path: note for note in sorted(outlines, key=lambda note: note.path)}
     resolver = LinkGraph(map(_named, notes.values()))
     owners: dict[str, str] = {}
@@ -101,13 +101,13 @@ def connect(outlines: Iterable[Outline]) -> tuple[dict[str, str], set[Statement]
 
 
 def _named(note: Outline) -> Record:
-    """A document with only what a link may call it by."""
+    """Build a stub document with only the names that a link may use for a note."""
     fields = {"aliases": note.aliases, "meta": {"permalink": list(note.permalinks)}}
     return Record("", "document", "", None, None, note.title, "", fields, path=note.path)
 
 
 def _from_blueprints(notes: Iterable[Outline]) -> Iterable[Statement]:
-    """The relations in each project's newest blueprint; in a tie, the last device tag's."""
+    """Return the relations in each project's newest blueprint. Ties go to the last device."""
     blueprints = [note for note in notes if any(r.kind == "blueprint" for r in note.relations)]
     blueprints.sort(key=lambda note: (note.t or 0, _stem(note.path)))
     statements = {}

@@ -11,7 +11,7 @@ from pps_sync.index.graph.documents import Outline, outline_of
 from pps_sync.index.graph.graph import TextureGraph
 from pps_sync.index.graph.statements import Statement, statement_of
 
-# The plus signs keep SQLite on the row numbers, off indices that would visit every fact.
+# The unary plus signs make SQLite search by row number, not by an index that visits every fact.
 _WANTED = (
     "(+kind IN ('triplet', 'fact') AND +ns = ?1"
     " OR +family = 'document' AND (+ns IS NULL OR +ns = ?1))"
@@ -19,7 +19,10 @@ _WANTED = (
 
 
 class Follower:
-    """Not thread-safe. After an error it may be half updated, and must be thrown away."""
+    """Updates one namespace's graph from the catalog.
+
+    It is not thread-safe. After an error it may be half updated, and must be discarded.
+    """
 
     def __init__(self, ns: str) -> None:
         self._ns = ns
@@ -82,7 +85,7 @@ class Follower:
 
 
 class Graphs:
-    """Each namespace's graph, for any thread."""
+    """Gives any thread the current graph of a namespace."""
 
     def __init__(self) -> None:
         self._followers: dict[str, Follower] = {}
@@ -98,7 +101,7 @@ class Graphs:
 
 
 def _provisional_rows(catalog: Catalog) -> set[int]:
-    """The rows that uncommitted changes add or hide. The list of changes knows of neither."""
+    """Return the rows that uncommitted changes add or hide, which the `changes` table omits."""
     if not catalog.query("SELECT 1 FROM sqlite_temp_master WHERE name = 'outdated'"):
         return set()
     sql = "SELECT row FROM temp.outdated UNION SELECT row FROM temp.uncommitted"

@@ -1,6 +1,6 @@
-"""One namespace's graph. Each name is a node; aliases join nodes only when a question is asked.
+"""Holds one namespace's graph, in which each name is a node.
 
-So an alias can come or go without any edge having to move.
+Aliases are merged only at query time, so adding or removing one never moves an edge.
 """
 
 import difflib
@@ -78,7 +78,7 @@ class TextureGraph:
         return node in self._graph
 
     def entity(self, node: str) -> set[str]:
-        """Every node that stands for the same thing as this one."""
+        """Return this node and every node that is an alias of it."""
         same, unvisited = {node}, [node]
         while unvisited:
             at = unvisited.pop()
@@ -118,7 +118,7 @@ class TextureGraph:
         return self._newest[node]
 
     def label(self, node: str) -> str:
-        """A note's title, or a name as it was first written."""
+        """Return a node's label: a note's title, or a name as it was first written."""
         if node in self.notes:
             return self.notes[node].title
         if node not in self._graph:

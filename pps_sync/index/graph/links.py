@@ -1,4 +1,4 @@
-"""The graph of links and tags between notes. Names resolve as they do in Obsidian."""
+"""Builds the graph of links and tags between notes. Names resolve as they do in Obsidian."""
 
 import posixpath
 import re
@@ -25,7 +25,7 @@ _NOTE_SUFFIX = re.compile(r"\.(?:md|markdown|txt)$")
 
 
 class Link(msgspec.Struct, frozen=True):
-    """One link, where it is written and where it leads."""
+    """Describes one link: where it is written, and where it leads."""
 
     source: str
     line: int
@@ -38,10 +38,10 @@ class Link(msgspec.Struct, frozen=True):
 
 
 class LinkGraph:
-    """Built from `document` records. Asking about an unknown note gives an empty answer.
+    """Answers questions about links, from `document` records. An unknown note has no links.
 
-    The nodes of `graph` have a `type`: note (a path), tag (`#name`), attachment or unresolved.
-    A template's `[[{{date}}]]` counts as an attachment, since it is not judged either.
+    The nodes of `graph` have a `type`: note (a path), tag (`#name`), attachment or unresolved. A
+    template's `[[{{date}}]]` counts as an attachment, so that it is not reported as broken.
     """
 
     def __init__(self, documents: Iterable[Record]) -> None:
@@ -65,44 +65,46 @@ class LinkGraph:
                 self._add_link(path, written)
 
     def resolve(self, name: str, source: str | None = None) -> str | None:
-        """The path of the note that `name` means when it is written in `source`."""
+        """Return the path of the note that `name` refers to when it is written in `source`."""
         key = (name, posixpath.dirname(source or ""))
         if key not in self._resolved:
             self._resolved[key] = self._find(name.strip().replace("\\", "/"), key[1])
         return self._resolved[key]
 
     def notes(self) -> list[str]:
-        """The paths of the plain notes: no conflict copies, and none of the other kinds."""
+        """Return the paths of the records of kind `note`, without conflict copies."""
         return sorted(self._plain)
 
     def notes_named(self, name: str) -> list[str]:
-        """All the plain notes with this file name; or else this alias; or else this title."""
+        """Return the plain notes with this file name, or else this alias, or else this title."""
         for paths in (self._by_ending, self._by_alias, self._by_title):
             if found := sorted(self._plain.intersection(paths.get(_fold(name), ()))):
                 return found
         return []
 
     def links(self, path: str) -> list[Link]:
-        """The links written in a note, by line."""
+        """Return the links written in a note, in line order."""
         return _links_of(self.graph.out_edges(path, data=True)) if path in self.graph else []
 
     def backlinks(self, path: str) -> list[Link]:
-        """The links that lead to a note from other notes."""
+        """Return the links that lead to a note from other notes."""
         links = _links_of(self.graph.in_edges(path, data=True)) if path in self.graph else []
         return [link for link in links if link.source != path]
 
     def tags(self, path: str) -> list[str]:
-        """A note's tags as written, without `#`."""
+        """Return a note's tags as they are written, without `#`."""
         return list(self._notes.get(path, {}).get("tags", ()))
 
     def tagged(self, tag: str) -> list[str]:
-        """The notes with this tag or one nested under it: `a` includes `a/b`."""
+        """Return the notes with this tag or one nested under it: `a` includes `a/b`."""
         wanted = "#" + _fold(tag).strip("#/") + "/"
         nodes = [node for node in self._nodes("tag") if (node + "/").startswith(wanted)]
         return sorted({path for node in nodes for path in self.graph.predecessors(node)})
 
     def unresolved(self) -> list[Link]:
-        """The links to notes that do not exist. Attachments are not indexed, so not judged."""
+        """Return the links to missing notes. Attachments are not indexed, so they are not
+        checked.
+        """
         return _links_of(self.graph.in_edges(self._nodes("unresolved"), data=True))
 
     def _nodes(self, node_type: str) -> list[str]:
@@ -134,7 +136,8 @@ class LinkGraph:
     def _add_link(self, source: str, written: dict[str, Any]) -> None:
         target, anchor = written["target"], written["anchor"]
         path = self.resolve(target, source) if target else source
-        node = path or _fold(target).replace("#", "%23")  # never mistaken for a tag
+        # escape `#`, so that the node cannot be mistaken for a tag
+        node = path or _fold(target).replace("#", "%23")
         if node not in self.graph:
             is_judged = not (_ATTACHMENT.search(node) or has_placeholder(target))
             self.graph.add_node(node, type="unresolved" if is_judged else "attachment")
@@ -149,7 +152,7 @@ class LinkGraph:
             endings = [relative]
         elif "/" in name:
             endings = [exact, relative, name]
-        else:  # a bare name means the note beside this one, before one at the top
+        else:  # For a bare name, prefer a note in the same folder to one at the top.
             endings = [relative, exact, name]
         for ending in endings:
             if paths := self._by_ending.get(_fold(ending)):
@@ -209,7 +212,7 @@ def _links_of(edges: Iterable[tuple[str, str, dict[str, Any]]]) -> list[Link]:
 
 
 def _heading_key(heading: str) -> str:
-    """A key to match headings by: `Set up: part 2` equals `set-up-part-2`."""
+    """Return a key for matching headings, by which `Set up: part 2` equals `set-up-part-2`."""
     return re.sub(r"[\W_]+", "", _fold(heading)) or heading.strip()
 
 

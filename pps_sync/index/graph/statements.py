@@ -1,4 +1,4 @@
-"""What is stated about the world: equal statements are one edge, and later ones replace it."""
+"""Turns triplets and facts into graph edges, and works out which edges are superseded."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -15,7 +15,7 @@ _predicate = lru_cache(maxsize=1024)(upper_snake)
 
 
 class Statement(msgspec.Struct, frozen=True, gc=False):
-    """One source's word for one edge."""
+    """Records that one source states one edge."""
 
     key: EdgeKey
     id: str
@@ -32,17 +32,20 @@ class Statement(msgspec.Struct, frozen=True, gc=False):
 
     @property
     def order(self) -> tuple[int, str]:
-        """Oldest first, and the undated before all."""
+        """Return a sort key that puts the undated first, then the oldest."""
         return (-(2**62) if self.t is None else self.t), self.id
 
     def replaces(self, named: "Statement") -> bool:
-        """Whether naming it takes effect. A fact that is said again keeps its id, and is back."""
+        """Return whether this statement really supersedes one that it names.
+
+        A fact that is said again keeps its id but gets a later time, and is then current again.
+        """
         is_back = self.is_distilled and named.order[0] > self.order[0]
         return self.key != named.key and not is_back
 
 
 def statement_of(record: Record) -> Statement | None:
-    """Of a triplet or a distilled fact. None for anything else, or if a name is missing."""
+    """Return the statement in a triplet or fact, or None for other records or a missing name."""
     get = record.fields.get
     if record.family == "fact":
         parts = get("subject"), get("type"), get("value")
@@ -76,7 +79,7 @@ def _text(value: object) -> str:
 
 
 class Ledger:
-    """Its answers depend on which statements it holds, never on the order they came in."""
+    """Groups statements by edge. Its answers never depend on the order in which they were added."""
 
     def __init__(self, statements: Iterable[Statement] = ()) -> None:
         self.edges: dict[EdgeKey, list[Statement]] = {}
@@ -97,11 +100,11 @@ class Ledger:
             self._replacers[id].remove(statement)
 
     def sources(self, key: EdgeKey) -> list[Statement]:
-        """Newest first."""
+        """Return the statements of an edge, newest first."""
         return sorted(self.edges.get(key, ()), key=lambda s: s.order, reverse=True)
 
     def replacement(self, key: EdgeKey) -> Statement | None:
-        """The statement that superseded an edge, unless the edge was stated afresh after it."""
+        """Return the statement that superseded an edge, unless the edge was stated again later."""
         replacers, unnamed = [], []
         for source in self.edges.get(key, ()):
             if named_by := [r for r in self._replacers.get(source.id, ()) if r.replaces(source)]:

@@ -1,1 +1,1 @@
-"""The keyword index."""
+"""Implements the keyword index."""

@@ -1,4 +1,4 @@
-"""Turns text into keyword terms, the same way for what is stored and what is asked.
+"""Turns text into keyword terms, in the same way for records and for queries.
 
 tantivy's analyzer does all that English needs. Other text is first stemmed and cut for it.
 """
@@ -21,32 +21,34 @@ _OPTIONAL_MARKS = (
     "[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u065f\u0670\u093c\u09bc"
     "\u0a3c\u0abc\u0b3c\u00ad\u200b\u200d\ufe00-\ufe0f\ud800-\udfff](?<![иИ]\u0306)"
 )
-# Thai, Lao, Burmese and Khmer: the marks that sit on a letter, and the letters.
-_SITTING = (
+# For Thai, Lao, Burmese and Khmer: the combining marks, and then the base letters.
+_MARKS = (
     "\u0e31\u0e34-\u0e3a\u0e47-\u0e4e\u0eb1\u0eb4-\u0ebc\u0ec8-\u0ecd\u102b-\u103e\u17b6-\u17d3"
 )
-_SEATS = (
+_BASES = (
     "\u0e01-\u0e30\u0e32\u0e40-\u0e46\u0e81-\u0eb0\u0eb2\u0ec0-\u0ec6\u1000-\u102a\u1780-\u17b3"
 )
 # Scripts written without spaces (and Korean, whose particles join the word).
 _UNSPACED = (
-    f"[{_SEATS}{_SITTING}\u3005\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3"
+    f"[{_BASES}{_MARKS}\u3005\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3"
     "\U00020000-\U0003134f]+"
 )
-_CHARACTER = f".[{_SITTING}]*"
+_CHARACTER = f".[{_MARKS}]*"
 _INDIC_MARKS = "\u0900-\u0963\u0981-\u0df3"
-WORD = f"(?:[^\\W_]|[\u0300-\u036f\u0591-\u05bd\u064b-\u065f{_INDIC_MARKS}{_SITTING}])+"
+WORD = f"(?:[^\\W_]|[\u0300-\u036f\u0591-\u05bd\u064b-\u065f{_INDIC_MARKS}{_MARKS}])+"
 _ALPHABETIC = f"(?:[^\\W_\u0e00-\U0010ffff]|[{_INDIC_MARKS}])+"
-_STAND_INS = 0xA000  # Yi syllables, which tantivy takes for letters and leaves alone
+# Marks are mapped to Yi syllables from here on, which tantivy treats as ordinary letters.
+_STAND_INS = 0xA000
 
-# Function words, as stems. They are indexed, for phrases, but carry no weight in a query.
-# PDF writers put a radical for the character that looks the same. Normalising leaves these ones.
+# PDF writers may use a radical for the character that looks the same. Unicode normalisation does
+# not map these radicals back.
 _RADICALS = str.maketrans(
     "⺁⺂⺃⺄⺅⺆⺉⺊⺎⺏⺐⺒⺓⺔⺕⺖⺘⺙⺛⺜⺝⺞⺠⺡⺢⺣⺤⺦⺧⺨⺩⺫⺬⺭⺮⺯⺰⺱⺲⺶⺹⺺⺻⺼"
     "⺾⻁⻂⻃⻄⻅⻆⻈⻉⻊⻋⻌⻏⻐⻑⻒⻓⻔⻗⻘⻙⻚⻛⻜⻝⻟⻠⻢⻣⻤⻥⻦⻧⻨⻩⻪⻫⻬⻭⻮⻯⻰⻱⻲",
     "厂乛乚乙亻冂刂卜兀尣尢巳幺彑彐忄扌攵旡日月歺民氵氺灬爫丬牛犭王目示礻竹糹纟罓罒羊耂肀聿肉"
     "艹虎衤覀西见角讠贝足车辶阝钅長镸长门雨青韦页风飞食飠饣马骨鬼鱼鸟卤麦黄黾斉齐歯齿竜龙龜亀",
 )
+# Stop words. They are indexed, so that phrases match, but carry no weight in a query.
 _FUNCTION_WORDS = """a about after all also am an and any are as at be because been before being
 but by can could did do does doing for from had has have having he her here hers him his how i if
 in into is it its me my of on or our ours she should so some such than that the their theirs them
@@ -63,9 +65,9 @@ def new_analyzer() -> TextAnalyzer:
 
 
 def prepare(text: str, language: str = ENGLISH) -> str:
-    """What the analyzer is given: the words in order, then the other forms that they are found by.
+    """Return the analyzer's input: a text's words in order, then other forms to find them by.
 
-    Those come last so that they break no phrase.
+    The other forms come last so that they do not break up phrases.
     """
     text = fold(text)
     forms: list[str] = []
@@ -76,22 +78,22 @@ def prepare(text: str, language: str = ENGLISH) -> str:
 
 
 def terms_of(text: str, language: str = ENGLISH) -> list[str]:
-    """All that a text is found by. `language` is that of the record which it is part of."""
+    """Return every term by which a text is found. `language` is that of its whole record."""
     return _analyze(prepare(text, language))
 
 
 def phrase_terms(text: str, language: str = ENGLISH) -> tuple[str, ...]:
-    """The terms that stand in a row wherever the text does."""
+    """Return the terms that appear consecutively in any record that contains this text."""
     return tuple(_analyze(_rewrite(fold(text), language, for_phrases=True)))
 
 
 def word_terms(text: str, language: str = ENGLISH) -> list[str]:
-    """A term for each word, or for each pair of characters in a script without spaces."""
+    """Return a term for each word, or for each pair of characters in a script without spaces."""
     return _analyze(_rewrite(fold(text), language, for_phrases=False))
 
 
 def content_terms(text: str) -> list[str]:
-    """The distinct terms that say what a text is about, in order."""
+    """Return a text's distinct terms in order, without stop words unless it has no others."""
     words, skipped = word_terms(text), function_terms()
     return list(dict.fromkeys([word for word in words if word not in skipped] or words))
 
@@ -102,21 +104,24 @@ def function_terms() -> frozenset[str]:
 
 
 def fold(text: str) -> str:
-    """Drop accents and spell out symbols. Capitals stay, since they part an identifier."""
+    """Drop accents and spell out symbols. Capitals stay, since identifiers are split at them."""
     if not text.isascii():
         bare = re.sub(_OPTIONAL_MARKS, "", unicodedata.normalize("NFKD", text))
         text = unicodedata.normalize("NFC", bare)
         if re.search("[\u2e80-\u2eff]", text):
             text = text.translate(_RADICALS)
         if not re.search("[\u0080-\u1fff\u2c00-\U0001efff\U00020000-\U0010ffff]", text):
-            text = re.sub("[^\0-\x7f]", " ", text)  # only signs and emoji: spares English the rest
+            # The only non-ASCII characters are symbols and emoji, so drop them and take the fast
+            # path.
+            text = re.sub("[^\0-\x7f]", " ", text)
     return spell_symbols(text)
 
 
 def _rewrite(text: str, language: str, *, for_phrases: bool) -> str:
     if text.isascii() and language not in STEMMED:
         return text
-    if language == ENGLISH and " " in text:  # a stray π must not send every word the slow way
+    # Rewrite only the non-ASCII words, so that a stray π does not slow the whole text.
+    if language == ENGLISH and " " in text:
         words = text.split(" ")
         return " ".join(
             [w if w.isascii() else _rewrite(w, language, for_phrases=for_phrases) for w in words]
@@ -129,7 +134,8 @@ def _rewrite(text: str, language: str, *, for_phrases: bool) -> str:
 @lru_cache(maxsize=100_000)
 def _stem(word: str, language: str) -> str:
     lower = word.lower().replace("\u0131", "i").replace("ß", "ss")
-    return stem(lower, language).replace("ς", "\u03c3")  # capitals have only one sigma
+    # upper case has only one sigma, so merge the two lower-case forms
+    return stem(lower, language).replace("ς", "\u03c3")
 
 
 def _with_stand_ins(run: re.Match[str]) -> str:
@@ -152,7 +158,7 @@ def _analyze(prepared: str) -> list[str]:
 
 
 def _characters_and_pairs(run: re.Match[str]) -> str:
-    # Interleaved, so that any part of a run is a contiguous phrase of its terms.
+    # Characters and pairs are interleaved, so that any substring is a contiguous phrase of terms.
     each = re.findall(_CHARACTER, run[0])
     return " " + "".join(f"{a} {a}{b} " for a, b in pairwise(each)) + f"{each[-1]} "
 

@@ -17,12 +17,12 @@ from pps_sync.index.keywords.query import KeywordQuery
 _SATURATION = 1.2
 _LENGTH_EFFECT = 0.6
 _USUAL_PASSAGE, _USUAL_EVENT = 120, 30  # terms
-_CACHED_CHARACTERS = 10_000_000  # each takes about 3 bytes, with its terms
-_OVERHEAD = 900  # what the objects of one record take, counted in such characters
+_CACHED_CHARACTERS = 10_000_000  # each cached character takes about 3 bytes, including its terms
+_OVERHEAD = 900  # the memory overhead of one record, measured in characters
 
 
 class Analysed(msgspec.Struct, gc=False):  # thousands are cached, and would slow each collection
-    """A record with its terms as strings, in which " term " can be counted: whole, and by piece."""
+    """Holds a record with its terms, whole and by piece, as strings in which to count " term "."""
 
     record: Record
     language: str
@@ -32,15 +32,15 @@ class Analysed(msgspec.Struct, gc=False):  # thousands are cached, and would slo
     pieces: tuple[tuple[str, float], ...]  # the terms and the damping of each
     title: str  # the terms of a passage's title
     thread: int | None
-    traits: dict[str, float] | None = None  # what the ranking has worked out about it
-    version: object = None  # of the catalog, when the record was last read from it
+    traits: dict[str, float] | None = None  # a cache of the ranking's query-independent features
+    version: object = None  # the catalog's version when the record was last read
 
     @property
     def count_pieces(self) -> int:
         return len(self.pieces)
 
     def matches(self, weights: dict[str, float]) -> dict[str, float]:
-        """BM25's part for each term that it holds. The keys of `weights` come from `padded`."""
+        """Return the BM25 score of each term in the record. Keys of `weights` are `padded`."""
         return _parts(self.terms, self.damping, weights)
 
     def matches_by_piece(self, weights: dict[str, float]) -> list[float]:
@@ -84,7 +84,11 @@ def _parts(terms: str, damping: float, weights: dict[str, float]) -> dict[str, f
 
 
 class Analyses:
-    """Keeps the records of recent searches. A row's content never changes, but its place may."""
+    """Caches the analysed records of recent searches.
+
+    A row's content never changes, but its line and path may, so records are read again after a
+    commit.
+    """
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
@@ -93,7 +97,7 @@ class Analyses:
         self._lock = threading.Lock()
 
     def fetch(self, rows: list[int]) -> dict[int, Analysed]:
-        """Give those of the rows that are live, each analysed."""
+        """Return the analysis of each of these rows that is live."""
         version, kept = self._catalog.version(), self._kept
         found = {row: old for row in rows if (old := kept.get(row)) and old.version == version}
         if missing := [row for row in rows if row not in found]:
@@ -108,7 +112,8 @@ class Analyses:
 
     def _analysed(self, row: int, record: Record) -> Analysed:
         old = self._kept.get(row)
-        if old and row > 0:  # the numbers of uncommitted rows are used again
+        # Uncommitted (negative) row numbers get reused, so those are always analysed again.
+        if old and row > 0:
             return old
         self._size += len(record.text) - (len(old.record.text) if old else -_OVERHEAD)
         self._kept[row] = new = analyse(record)

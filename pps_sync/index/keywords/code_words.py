@@ -1,4 +1,4 @@
-"""Finds the words of programmers: identifiers, versions, paths and names with symbols."""
+"""Splits code-like words for search: identifiers, versions, paths and names with symbols."""
 
 import re
 from functools import lru_cache
@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 _LONGEST = 120  # characters; anything longer is data
 _MOST_PARTS = 12
-_BETWEEN_DIGITS = "\u01c0"  # a letter that nobody types, so that 2.41 is not 24.1
+# Joins two numbers, so that 2.41 differs from 24.1. It is a letter that nobody types.
+_BETWEEN_DIGITS = "\u01c0"
 
 # A text's shape has "a" for a small letter or digit, "A" for a capital and "." for a separator.
-# Joints are found in it several times as fast as in the text.
+# Searching the shape for word boundaries is several times faster than searching the text.
 _CLASSES = {b"a": ascii_lowercase + digits, b"A": ascii_uppercase, b".": "._/\\"}
 _SHAPE = b"".join(
     next((shape for shape, members in _CLASSES.items() if chr(byte) in members), b" ")
@@ -28,10 +29,10 @@ _PLUS_PLUS = re.compile(r"\+\+(?<=(?<![A-Za-z0-9])[CcGg]\+\+)")
 
 
 class Compound(NamedTuple):
-    """A word made of several, such as `loadTideTable`, `src/tide.py` or `2.4.1`."""
+    """Holds the search forms of a word like `loadTideTable`, `src/tide.py` or `2.4.1`."""
 
-    joined: tuple[str, ...]  # the whole, then each two neighbours, however they were joined
-    inner: tuple[str, ...]  # the parts that only a capital sets apart
+    joined: tuple[str, ...]  # the whole word and each adjacent pair of parts, without separators
+    inner: tuple[str, ...]  # the parts that are separated only by a capital
 
 
 def spell_symbols(text: str) -> str:
@@ -44,7 +45,7 @@ def spell_symbols(text: str) -> str:
 
 
 def compounds(text: str) -> list[Compound]:
-    """The distinct ones in a text."""
+    """Return the distinct compound words in a text."""
     shape = text.encode("ascii", "replace").translate(_SHAPE) + b" "
     words: dict[str, None] = {}
     for joints in _JOINTS:

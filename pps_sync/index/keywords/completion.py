@@ -7,14 +7,19 @@ from pps_sync.index.keywords.index import Keywords
 from pps_sync.index.keywords.query import parse_query
 
 _LAST_WORD = re.compile(r"[^\W_]{2,}\Z")
-_ENDINGS = ("", "e", "s")  # a stem may be stemmed again, so it is asked for as a word that has it
+# A stem could be stemmed further, so the query uses a word that has it, made with one of these
+# endings.
+_ENDINGS = ("", "e", "s")
 _LONGEST_ENDING = 4
 _LEAST_STEM = 3
 _MOST = 3
 
 
 def completed(keywords: Keywords, query: str) -> str:
-    """As it is, if its last word is known, closed by a space or sign, or inside quotes."""
+    """Return the query with its unfinished last word completed.
+
+    It is unchanged if that word is known, is followed by a space or punctuation, or is in quotes.
+    """
     last = _LAST_WORD.search(query)
     terms = content_terms(last[0]) if last and not query.count('"') % 2 else []
     if last is None or len(terms) != 1:
@@ -27,7 +32,7 @@ def completed(keywords: Keywords, query: str) -> str:
 
 
 def _stem_before(keywords: Keywords, typed: str) -> list[str]:
-    """The typing may be past the stem already, as in "runni"."""
+    """Find an indexed stem that the typed word has already run past, as "runni" has "run"."""
     lengths = range(len(typed) - 1, max(_LEAST_STEM, len(typed) - _LONGEST_ENDING) - 1, -1)
     return [typed[:length] for length in lengths if keywords.count(typed[:length], None)][:1]
 

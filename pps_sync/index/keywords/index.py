@@ -1,7 +1,7 @@
-"""The tantivy index. It proposes candidates and counts terms; bm25.py gives the scores.
+"""Keeps the tantivy index, which finds candidates and counts terms. bm25.py scores them.
 
-Code symbols have a text field and an owner of their own. So they are in no count and no search
-that does not ask for them, and the others need no filter to leave them out.
+Code symbols have their own text field and pseudo-namespace. That keeps them out of other counts and
+searches without the cost of a filter.
 """
 
 import errno
@@ -43,10 +43,12 @@ _SYSTEM_ERROR = re.compile(r"(?:os error|Os \{ code:) (\d+)")
 _NO_NAMESPACE = "/"
 _NO_PROJECT = 0
 _CODE, _CODE_OWNER = "code", "/code"
-_POSITION_ROW = 0  # a document of its own holds the position, so that both commit together
+# The position is stored as a document with this row number, so that it commits with the data.
+_POSITION_ROW = 0
 _NO_TIME = MIN_TIME - 1  # a range of times is tested much faster if every document has one
-_COMMON = 10_000  # records that hold a term
-_POSTINGS_READ = 60_000  # by a filtered search, before commoner terms only add to scores
+_COMMON = 10_000  # a term is common if more records than this have it
+# A filtered search reads this many postings, rarest terms first. Commoner terms only add to scores.
+_POSTINGS_READ = 60_000
 _MOST_TIED = 4_000
 
 _LIVE = """
@@ -61,18 +63,18 @@ _LISTED = "(SELECT value FROM json_each(?))"
 
 
 def keyword_text(title: str, text: str, extra: object) -> str:
-    """All that a record is found by; `extra` is an event's author or a note's header words."""
+    """Return the text that a record is indexed by. `extra` is an author, or a note's keywords."""
     return f"{title}\n{extra}\n{text}" if isinstance(extra, str) else f"{title}\n{text}"
 
 
 def title_of(record: Record) -> str:
-    """A note's title or, for the first message of a conversation, that conversation's."""
+    """Return a record's title. A conversation's first message has the conversation's title."""
     named = record.fields.get("title") if record.kind == "message" else None
     return named if isinstance(named, str) else record.title
 
 
 def record_language(kind: str, text: str) -> str:
-    """The language that all of a record is stemmed in."""
+    """Return the language in which a whole record is stemmed."""
     return ENGLISH if kind == SYMBOL else language_of(text)
 
 
@@ -114,7 +116,7 @@ class Keywords:
             self._index.config_reader("manual")
 
     def close(self) -> None:
-        """Unmap the files, which tantivy does when its objects go."""
+        """Unmap the index's files, which tantivy does when its objects are deleted."""
         del self._index, self._searcher
 
     @staticmethod
@@ -142,7 +144,7 @@ class Keywords:
             raise
 
     def refresh(self) -> None:
-        """See what any process has committed."""
+        """Reload the index, to see what any process has committed."""
         retry_while_busy(self._refresh)
 
     def _refresh(self) -> None:
@@ -174,16 +176,16 @@ class Keywords:
             for number, segment in enumerate(json.loads(self._committed or b"")["segments"]):
                 size = segment["max_doc"]
                 deleted = (segment["deletes"] or {}).get("num_deleted_docs", 0)
-                # Most segments end with the position of their time, deleted since.
+                # Most segments end with an old position document, whose deletion does not count.
                 (last,) = searcher.fast_field_values("row", [DocAddress(number, size - 1)])
                 if deleted > (last == _POSITION_ROW and (number, size - 1) not in current):
                     addresses = [DocAddress(number, doc) for doc in range(size)]
                     rows.update(searcher.fast_field_values("row", addresses))
-        if rows:  # tantivy deletes a segment's files once nothing in it is left
+        if rows:  # Reindexing the rows empties the segment, and tantivy then deletes its files.
             self.follow(catalog, again=[int(row) for row in rows if row])
 
     def follow(self, catalog: Catalog, again: Sequence[int] = ()) -> None:
-        """Catch up, and index some rows `again`. The caller holds the index lock."""
+        """Catch up with the catalog, and reindex the rows in `again`. The caller holds the lock."""
         retry_while_busy(lambda: self._follow(catalog, again))
 
     def _follow(self, catalog: Catalog, again: Sequence[int]) -> None:
@@ -199,7 +201,8 @@ class Keywords:
             raise IndexDamaged("the catalog has lost its last changes")
         is_little = changed is not None and len(changed) + goal.row - self.position.row < 1_000
         remove_uncommitted_deletions(self._directory)
-        with self._guard():  # a writer begins by clearing a table in proportion to its heap
+        # A writer's start-up time grows with its heap, so use a small heap for a small update.
+        with self._guard():
             writer = self._index.writer(heap_size=(16 if is_little else 128) * 10**6, num_threads=1)
             try:
                 self._write(writer, catalog, changed, goal, snapshots)
@@ -257,15 +260,17 @@ class Keywords:
                 document.add_text("language", language)
             document.add_text(field, prepare(keyword_text(title, text, extra), language))
             document.add_integer("t", _NO_TIME if t is None or is_dated_by_day(family, t) else t)
-            if t is not None and family == "passage":  # it may have no zone; the scope will judge
+            # Its time may have no zone, so index it for both ranges. `Scope.admits` decides later.
+            if t is not None and family == "passage":
                 document.add_integer("day", t)
             writer.add_document(document)
 
     def count(self, term: str | None, ns: str | None) -> int:
-        """How many live records that `ns` sees hold the term, or with None, exist."""
+        """Count the live records in `ns` that have a term, or all of them if `term` is None."""
         counts = self._counts
         if (term, ns) not in counts:
-            # Two plain intersections skip along the term; one with a union reads all of `ns`.
+            # Count the two namespaces separately. An intersection with their union would read all
+            # of `ns`.
             owners: Iterable[str | None] = [None] if ns is None else {ns, _NO_NAMESPACE}
             with self._guard():
                 counts[term, ns] = sum(self._count(text=term, ns=owner) for owner in owners)
@@ -282,7 +287,7 @@ class Keywords:
         with self._guard():
             if not (held_by := self._searcher.doc_freq("text", term)):
                 return False
-            # tantivy would visit every record that holds it, which is slow for a common term.
+            # Try to decide from counts alone, since a search visits every record that has the term.
             others = sum(n for code, n in self.languages().items() if language not in (code, None))
             if held_by > others + self._deleted:
                 return True
@@ -292,7 +297,7 @@ class Keywords:
             return bool(self._searcher.search(both, 1, count=False).hits)
 
     def languages(self) -> dict[str, int]:
-        """How many live records each language has."""
+        """Return the number of live records in each language."""
         if self._languages is None:
             with self._guard():
                 listed = dict(self._searcher.terms_with_prefix("language", ""))
@@ -319,15 +324,17 @@ class Keywords:
         return self._searcher.num_docs - self._counts.get((None, _CODE_OWNER), 0)
 
     def rarity(self, term: str, ns: str | None) -> float:
-        """BM25's idf over live records only: tantivy's own still counts deleted ones."""
+        """Return a term's BM25 idf over live records. tantivy's own also counts deleted ones."""
         with self._guard():
             held_by = self._searcher.doc_freq("text", term)
-        if held_by > _COMMON:  # too slow to count, so rounded until deleted records seldom matter
+        # An exact count would be too slow. Round the estimate, so that deleted records seldom
+        # change it.
+        if held_by > _COMMON:
             return max(round(4 * _idf(held_by, self._all_but_symbols())) / 4, 0.1)
         return _idf(self.count(term, ns) if held_by else 0, self.count(None, ns))
 
     def terms_from(self, prefix: str, limit: int) -> list[str]:
-        """The commonest terms that start so."""
+        """Return the commonest terms that start with `prefix`."""
         with self._guard():
             found = self._searcher.terms_with_prefix("text", prefix, limit=limit)
         return [term for term, _ in found]
@@ -335,7 +342,9 @@ class Keywords:
     def candidates(
         self, weights: dict[str, float], query: KeywordQuery, scope: Scope, limit: int
     ) -> list[int]:
-        """The rows that best match the weighted terms and hold all the query's phrases."""
+        """Return the rows that best match the weighted terms and contain all the query's
+        phrases.
+        """
         rows = self._best("text", weights, query, scope, limit)
         if SYMBOL in scope.kinds:
             rows += self._best(_CODE, weights, query, scope._replace(ns=None, kinds=()), limit)
@@ -354,7 +363,8 @@ class Keywords:
                 boost = weights[term] / _idf(held[term], searcher.num_docs)
                 terms.append((Occur.Should, Query.boost_query(self._term(field, term), boost)))
             required = self._filters(scope) + [self._phrase(field, w) for w in query.phrases]
-            # tantivy skips hopeless records only in a bare union, so a filter needs our help.
+            # tantivy skips low-scoring records only in an unfiltered union. So with a filter, first
+            # require one of the rare terms, and use all terms only if that finds too few.
             rare = max(1, sum(n <= _POSTINGS_READ for n in accumulate(sorted(held.values()))))
             for leading in dict.fromkeys((rare if required else len(terms), len(terms))):
                 whole = Query.boolean_query(terms[:leading])
@@ -417,7 +427,9 @@ class Keywords:
 
 
 def _errno_of(error: BaseException) -> int | None:
-    """tantivy only quotes the system's own number, which on Windows is not an errno."""
+    """Return an error's errno. tantivy quotes the OS error code, which on Windows is not an
+    errno.
+    """
     if isinstance(error, OSError):
         return error.errno
     found = _SYSTEM_ERROR.search(str(error))
@@ -425,9 +437,9 @@ def _errno_of(error: BaseException) -> int | None:
 
 
 def _symbols(catalog: Catalog, path: str, changed: list[int], after: int, last: int) -> list[Row]:
-    """The new and the changed rows of one snapshot."""
+    """Return the new and changed symbol rows of one snapshot."""
     own = f"{_LIVE} {IS_SYMBOL} AND file = (SELECT id FROM files WHERE path = ?)"
-    if after:  # go by row number, or each logged event would cost a pass over every symbol
+    if after:  # Search by row number, or each logged event would cause a scan of every symbol.
         own = own.replace("FROM records", "FROM records NOT INDEXED")
     new = catalog.query(f"{own} AND row > ? AND row <= ?", [path, after, last])
     if not (after and changed):

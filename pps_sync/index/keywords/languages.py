@@ -1,4 +1,4 @@
-"""Tells which language a text is in, by the text alone, so that every device tells alike."""
+"""Detects a text's language from the text alone, so that every device gets the same answer."""
 
 import re
 from functools import cache
@@ -20,7 +20,7 @@ _IDEOGRAPH = re.compile("[\u3040-\ud7a3]")
 
 
 def language_of(text: str) -> str:
-    """An ISO 639 code such as "de". Plain English is told without loading the detector."""
+    """Return a text's ISO 639 code, such as "de". Plain English does not load the detector."""
     sample = text[:_SAMPLE]
     if is_plain_english(sample):
         return ENGLISH
@@ -29,7 +29,7 @@ def language_of(text: str) -> str:
 
 
 def is_mostly_latin(text: str) -> bool:
-    """Whether at least half of its letters are of the alphabet that English uses."""
+    """Return whether at least half of a text's letters are in the Latin alphabet."""
     if text.isascii():
         return True
     others = "".join(filter(str.isalpha, _LATIN.sub("", text)))
@@ -44,11 +44,12 @@ def _detector() -> Any:
     import eldc
 
     eldc.init()
-    return eldc.instance()  # its settings are ours alone
+    # a private instance, so that other users of the library cannot change its settings
+    return eldc.instance()
 
 
 def is_plain_english(text: str) -> bool:
-    """Whether its commonest words show it to be English."""
+    """Return whether common English words show a text to be English."""
     if len(text) > _SHORT:
         return _THREE_ENGLISH_WORDS.search(text) is not None
     has_word = _ENGLISH_OPENING.match(text) or _ONE_ENGLISH_WORD.search(text)

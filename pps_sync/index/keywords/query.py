@@ -1,6 +1,6 @@
-"""Reads a query against what the index holds.
+"""Parses a query, using the vocabulary of the index.
 
-A few words do not tell their language, so they are stemmed in each language that the index has.
+A few words are not enough to detect a language, so they are stemmed in each indexed language.
 """
 
 import re
@@ -36,7 +36,7 @@ _MOST_NOUNS = 3
 
 class KeywordQuery(NamedTuple):
     terms: tuple[str, ...]  # any of these may match
-    phrases: tuple[str, ...]  # each of these must; as they were typed
+    phrases: tuple[str, ...]  # each of these must match; they are kept as typed
 
     def phrases_in(self, language: str) -> list[tuple[str, ...]]:
         """The terms that each phrase has in a record of that language."""
@@ -50,7 +50,7 @@ class Vocabulary(Protocol):
 
 
 def parse_query(text: str, index: Vocabulary) -> KeywordQuery:
-    """Any text is a valid query: only paired quotes mean anything special."""
+    """Parse a query. Any text is valid, and only paired quotes have a special meaning."""
     others = [code for code in index.languages() if code in STEMMED]
     language = query_language(text, index)
     asked = _without_function_words(text, language)
@@ -61,7 +61,8 @@ def parse_query(text: str, index: Vocabulary) -> KeywordQuery:
     )
     extra = [term for term in forms if term not in function_terms() and index.holds(term)]
     if language == ENGLISH and others and not is_plain_english(text):
-        language = max(index.languages().items(), key=lambda size: size[1])[0]  # the likeliest
+        # Assume the commonest indexed language.
+        language = max(index.languages().items(), key=lambda size: size[1])[0]
     if language in COMPOUNDING:
         extra += _compound_nouns(asked, language, index)
     terms = [whole for term in _first(stems) for whole in _hashes(term, index) or [term]]
@@ -72,12 +73,12 @@ def parse_query(text: str, index: Vocabulary) -> KeywordQuery:
 
 
 def is_english(text: str, index: Vocabulary) -> bool:
-    """Whether a query is English, or for all that can be told might be."""
+    """Return whether a query is English, or cannot be told apart from English."""
     return is_mostly_latin(text) and query_language(text, index) == ENGLISH
 
 
 def query_language(text: str, index: Vocabulary) -> str:
-    """Another language only if its records hold more of the words than the English ones do."""
+    """Guess a query's language: English, unless another's records have more of its words."""
     sizes = index.languages()
     if sizes.keys() <= {ENGLISH}:
         return ENGLISH
@@ -110,7 +111,10 @@ def _without_function_words(text: str, language: str) -> str:
 
 
 def _stems(text: str, others: list[str], index: Vocabulary) -> list[str]:
-    """Each word's stems that records of their language hold, or else its English stem."""
+    """Return each word's stems in the languages whose records have them, and its English stem.
+
+    The English stem is dropped if no record has it and another stem is found.
+    """
     if not others:
         return word_terms(text)
     stems = []
@@ -128,14 +132,14 @@ def _other_forms(text: str, language: str, index: Vocabulary) -> list[str]:
     forms = other_readings(text, language)
     for joined, inner in compounds(text)[:MAX_QUERY_TERMS]:
         forms += joined
-        # A name of two parts that is known as a whole, such as JavaScript, is not about its parts.
+        # If a two-part name is indexed whole, such as JavaScript, do not search for its parts.
         is_name = len(inner) == 2 and all(map(index.holds, word_terms("".join(inner))))
         forms += () if is_name else inner
     return forms
 
 
 def _compound_nouns(text: str, language: str, index: Vocabulary) -> list[str]:
-    """For each word that no record holds: its two halves, and longer words that start with it."""
+    """For each word that is not indexed, return its indexed halves and longer words it starts."""
     found: list[str] = []
     for word in _words(fold(text))[:MAX_QUERY_TERMS]:
         terms = word_terms(word, language)
@@ -155,7 +159,7 @@ def _compound_nouns(text: str, language: str, index: Vocabulary) -> list[str]:
 
 
 def _hashes(term: str, index: Vocabulary) -> list[str]:
-    """The indexed hashes that start with this one, or that are its start."""
+    """Return the indexed hashes that start with this one, or are a prefix of it."""
     if not _HASH.fullmatch(term):
         return []
     longer = sorted(index.terms_from(term, 1_000))

@@ -27,7 +27,7 @@ STEMMED = {
 _FUNCTION_WORDS_OF = {code: name for code, name in STEMMED.items() if code not in ("ro", "tr")} | {
     "ru": "russian"
 }
-# tantivy's lists lack most of these. They are rare in notes, so they would count for much.
+# tantivy's stop word lists lack most of these. They are rare in notes, so would weigh too much.
 _QUESTION_WORDS = {
     "ar": "ما ماذا من متى أين كيف كم لماذا هل أي هو هي الذي التي",
     "da": "hvem hvornår hvordan hvorfor hvilken hvilket hvilke",
@@ -62,7 +62,9 @@ _local = threading.local()
 
 
 def stem(word: str, language: str) -> str:
-    """`word` is in lower case and has no accents. An English word comes back as it is."""
+    """Stem a word, which must be in lower case without accents. English words are left
+    unchanged.
+    """
     first = word[0]
     if "\u0370" <= first <= "\u03ff":
         return _snowball(word, "greek")
@@ -82,7 +84,7 @@ def stem(word: str, language: str) -> str:
 
 
 def other_readings(text: str, language: str) -> list[str]:
-    """Words that the text may hold, where spelling does not tell their start and end."""
+    """Return other words that the text may contain, where spelling hides word boundaries."""
     if language == "vi":  # most words are two syllables, with a space between them
         return [a + b for a, b in re.findall(r"\b(\w+) (?=(\w+))", text)]
     return [] if text.isascii() else _without_hebrew_prefixes(text)
@@ -100,7 +102,7 @@ def _without_hebrew_prefixes(text: str) -> list[str]:
 
 
 def is_function_word(word: str, language: str) -> bool:
-    """`word` is in lower case, with its accents."""
+    """Return whether a word is a stop word. It must be in lower case, with its accents."""
     if word in _QUESTION_WORDS.get(language, "").split():
         return True
     name = _FUNCTION_WORDS_OF.get(language)
@@ -108,7 +110,7 @@ def is_function_word(word: str, language: str) -> bool:
 
 
 def _arabic(word: str) -> str:
-    # Snowball stems a word otherwise when it has the article, so the Light10 rules go first.
+    # Snowball stems a word differently if it has the article, so apply the Light10 rules first.
     bare = _ARABIC_ARTICLE.sub("", _ARABIC_AND.sub("", word.translate(_ARABIC_VARIANTS)))
     for ending in _ARABIC_ENDINGS:
         if len(bare) >= len(ending) + 2:
@@ -117,8 +119,8 @@ def _arabic(word: str) -> str:
 
 
 def _turkish(word: str) -> str:
-    # The stemmer wants vowels in harmony, which a word has lost with its accents. So it is given
-    # front vowels only, and tells how much to keep and how a last consonant hardens.
+    # The stemmer relies on vowel harmony, which was lost when accents were dropped. So give it
+    # front vowels only, and use just the length of its result and any hardened last consonant.
     found = _snowball(word.translate(_FRONT_VOWELS).replace("mis", "miş"), "turkish")
     kept = word[: len(found)]
     return kept[:-1] + found[-1] if found[-1] in "pçtk" else kept

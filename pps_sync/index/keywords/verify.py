@@ -1,4 +1,4 @@
-"""Checks tantivy's files before it opens them: it trusts them, and damage gives wrong answers."""
+"""Checks tantivy's files before it opens them, since damaged ones would give wrong answers."""
 
 import json
 import re
@@ -51,7 +51,7 @@ def remove_unused(directory: Path) -> list[Path]:
 
 
 def remove_uncommitted_deletions(directory: Path) -> None:
-    """A commit that failed or was killed leaves these, and the next would need their names."""
+    """Delete the `.del` files of a failed or killed commit, whose names the next commit needs."""
     committed = _read_meta(directory)[0].get("opstamp", 0)
     for file in directory.glob("*.*.del"):
         stamp = file.name.split(".")[1]
@@ -66,7 +66,7 @@ def unused(directory: Path) -> list[Path]:
 
 
 def _read_meta(directory: Path) -> tuple[Any, set[str]]:
-    """meta.json, and the names of the segments that it commits."""
+    """Return meta.json, and the names of the segments that it commits."""
     try:
         meta = json.loads(retry_while_busy((directory / "meta.json").read_bytes))
         return meta, {segment["segment_id"].replace("-", "") for segment in meta["segments"]}

@@ -1,7 +1,7 @@
-"""The pieces that answer a query, whichever records they are part of.
+"""Ranks the pieces of text that answer a query, whichever records they belong to.
 
-Search orders whole records against each other. A piece is also told how well it matches in
-absolute terms, so that a caller can decide to show none.
+Search only ranks whole records against each other. A piece also gets absolute measures of its
+match, so that a caller can decide to show none.
 """
 
 from collections import defaultdict
@@ -18,7 +18,7 @@ _KEYWORDS, _MEANING, _COVERAGE = 1.1, 1.9, 1.5
 _BEST_TURN, _BEST_TURNS, _WORDS_ANYWHERE = 1.8, 1.1, 1.3
 _BEFORE, _AFTER = 0.9, 1.3
 _TURNS_AVERAGED = 5
-_OF_EACH = 5  # pieces of one record
+_OF_EACH = 5  # the most pieces taken from one record
 
 
 class Piece(NamedTuple):
@@ -28,11 +28,11 @@ class Piece(NamedTuple):
     score: float  # relative to the others of this search
     cosine: float | None
     coverage: float  # the share of the query's words, by rarity, that it holds
-    words: int  # how many of them that is
+    words: int  # the number of the query's words that it holds
 
 
 def best_pieces(pool: Pool, candidates: list[Candidate]) -> list[Piece]:
-    """Best first."""
+    """Split the candidates into pieces, and return those scored, best first."""
     whole = sum(pool.weights.values()) or 1.0
     matches: dict[str, list[float]] = defaultdict(list)
     terms: dict[str, set[str]] = defaultdict(set)
@@ -47,7 +47,7 @@ def best_pieces(pool: Pool, candidates: list[Candidate]) -> list[Piece]:
     }
     found = []
     for c in candidates:
-        # A note or a remembered thing has no turns beside it, and must not lose by that.
+        # A note or lesson has no neighbouring turns, so its own match stands in for theirs.
         alone = 0.0 if c.thread is not None or c.record.kind == "action" else 0.7 * c.own
         before, _, after, _ = (other.own if other else alone for other in pool.neighbours(c))
         around = of_conversation[_conversation(c)] + _BEFORE * before + _AFTER * after

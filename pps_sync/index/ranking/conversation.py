@@ -1,4 +1,4 @@
-"""A turn is judged with its conversation: an answer seldom repeats the question's words."""
+"""Scores a turn together with its conversation, since an answer seldom repeats the question."""
 
 import math
 import re
@@ -25,20 +25,23 @@ _NAME = re.compile(r"[A-Z](?<=[a-z,] .)[a-z]")
 
 
 def named_authors(candidates: Iterable[Candidate], terms: Collection[str]) -> set[str]:
-    """The people whom the query names by their first name. "User" and an assistant are none."""
+    """Return the authors whose first name is in the query, other than "User" and assistants."""
     fields = (c.record.fields for c in candidates if c.role != "assistant")
     authors = {name for each in fields if isinstance(name := each.get("author"), str)} - {"User"}
     return {name for name in authors if any(term in terms for term in content_terms(name)[:1])}
 
 
 def without_names(query: str, authors: set[str]) -> str:
-    """Every turn's vector holds its speaker's name, so in a query that would drown the subject."""
+    """Remove authors' names from a query.
+
+    Every turn's vector includes its speaker's name, which would outweigh the query's subject.
+    """
     words = "|".join(re.escape(word) for name in sorted(authors) for word in name.split())
     return re.sub(rf"(?i)\b(?:{words})(?:['’]s)?\b ?", "", query) if words else query
 
 
 def add_neighbours(pool: Pool, authors: set[str]) -> None:
-    """Bring in the turns around the best ones, and link each to those beside it."""
+    """Add the turns around the best ones to the pool, and link each to its neighbours."""
 
     def promise(turn: Candidate) -> tuple[float, str]:
         return -(turn.own + 0.1 * _is_by(turn, authors) + turn.date / 3), turn.record.id
@@ -104,7 +107,7 @@ def features(pool: Pool, authors: set[str], query: str) -> dict[Candidate, Featu
 
 
 def _traits(analysed: Analysed) -> Features:
-    """What a turn is like whatever the query."""
+    """Return the features of a turn that do not depend on the query."""
     if analysed.traits is None:
         text = analysed.record.text[:2000]
         analysed.traits = {
@@ -122,7 +125,10 @@ def _is_by(turn: Candidate, authors: set[str]) -> bool:
 
 
 def score_turns(found: dict[Candidate, Features]) -> None:
-    """Context reorders turns. It is scaled so as not to lift them all above notes and facts."""
+    """Score turns by their features, scaled so that the best keeps the best plain score.
+
+    Context thus reorders turns without lifting them all above notes and facts.
+    """
     fitted, in_order = weights.TURNS.values(), itemgetter(*weights.TURNS)
     totals = [sum(map(mul, fitted, in_order(values))) for values in found.values()]
     best = max(totals, default=0.0)

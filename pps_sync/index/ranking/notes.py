@@ -1,11 +1,11 @@
-"""A passage is judged with its headings and its note."""
+"""Scores a passage together with its headings and the rest of its note."""
 
 from collections import Counter, defaultdict
 
 from pps_sync.index.ranking.pool import Pool
 
 _KEYWORDS, _MEANING, _TITLE, _NOTE = 0.3, 0.5, 0.1, 0.1
-# A passage loses this share for each better one of its note, so that one note fills no page.
+# A passage loses this share for each better passage of its note, so one note cannot fill a page.
 _SAME_NOTE, _MOST_DISCOUNTED = 0.15, 3
 
 

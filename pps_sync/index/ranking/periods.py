@@ -1,4 +1,4 @@
-"""What the period that a query names adds to a search: candidates, and credit for being near it."""
+"""Uses a period that a query names to add candidates, and to favour records near it."""
 
 import json
 import math
@@ -13,13 +13,14 @@ from pps_sync.index.catalog.reader import Catalog
 from pps_sync.index.catalog.rows import is_dated_by_day, is_on_the_wall_clock
 from pps_sync.index.scope import Scope
 
-_DAYS_AFTER, _DAYS_BEFORE = 7, 1  # people tell of a thing in the days after it
-_LOOKED_AT = 2_000  # of a period's notes and of its events, the newest
+# The credit fades more slowly afterwards, since people mention things in the following days.
+_DAYS_AFTER, _DAYS_BEFORE = 7, 1
+_LOOKED_AT = 2_000  # only this many of a period's newest notes, and of its events, are considered
 _SUBSTANTIAL = 200  # characters; a longer text is not preferred for its length
 
 
 def nearness(period: Period, record: Record) -> float:
-    """1 for a record of the period by this device's calendar, falling to 0 away from it."""
+    """Return 1 for a record within the period, in local time, falling to 0 further away."""
     if (t := record.t) is None:
         return 0.0
     shown = t if is_on_the_wall_clock(record) else wall_clock(t)
@@ -29,14 +30,14 @@ def nearness(period: Period, record: Record) -> float:
 
 
 def around(period: Period, scope: Scope) -> Scope | None:
-    """The part of the scope that is in or near the period; None if there is none."""
+    """Narrow a scope to the times in or near the period. Return None if nothing is left."""
     return _between(period.start - _DAYS_BEFORE * DAY_MS, period.end + _DAYS_AFTER * DAY_MS, scope)
 
 
 def records_of(period: Period, scope: Scope, catalog: Catalog, limit: int) -> dict[int, Record]:
-    """Up to `limit` records that stand for the period, whatever their words, by row and best first.
+    """Return up to `limit` records that represent the period, keyed by row and best first.
 
-    Passages and events take turns, and so do the notes and the conversations among them.
+    The query's words play no part. Passages and events alternate, as do notes and conversations.
     """
     inside = _between(period.start, period.end, scope)
     if inside is None:
@@ -56,14 +57,15 @@ def records_of(period: Period, scope: Scope, catalog: Catalog, limit: int) -> di
 
 
 def _sample(catalog: Catalog, scope: Scope, family: str, group: str, order: str) -> list[int]:
-    """Rows of one family that the scope may admit, with each group's best ahead of any second."""
+    """Return one family's rows in the scope: every group's best, then every second best, etc."""
     first, last = min(*scope.span, *scope.day_span), max(*scope.span, *scope.day_span)
     where, values = [family, "t BETWEEN ? AND ?", "vector_key IS NOT NULL"], []
     for column, wanted in (
         ("coalesce(ns, '')", scope.ns and [scope.ns, ""]),
         ("+kind", scope.kinds),
         ("coalesce(project, '')", [name or "" for name in scope.projects]),
-        ("max(row, 0)", scope.selection and [0, *scope.selection.rows]),  # 0: uncommitted
+        # 0 stands for all uncommitted rows
+        ("max(row, 0)", scope.selection and [0, *scope.selection.rows]),
     ):
         if wanted:
             where.append(f"{column} IN (SELECT value FROM json_each(?))")
@@ -91,6 +93,6 @@ def _between(start: int, end: int, scope: Scope) -> Scope | None:
 
 
 def _instant(shown: int) -> int:
-    """When this device's clocks show that time. Two steps, since they may change in between."""
+    """Convert a local wall-clock time to an instant, in two steps in case the offset changes."""
     guess = 2 * shown - wall_clock(shown)
     return guess + shown - wall_clock(guess)

@@ -1,4 +1,4 @@
-"""The candidates of one search, each with how well its own text matches."""
+"""Holds the candidates of one search, each with how well its own text matches."""
 
 from collections.abc import Callable, Iterable
 from itertools import zip_longest
@@ -17,8 +17,11 @@ if TYPE_CHECKING:
 
 DATE = 0.35  # the credit for lying in the period that a query names
 
-_LEAST_SPREAD = 0.15  # of cosines; a set of equally poor matches is not stretched to look good
-_LEAST_MATCH = 0.8  # of the whole query; nor is a match of a stray word or two
+# The least range of cosines to scale by, so that equally poor matches do not look good.
+_LEAST_SPREAD = 0.15
+# Keyword scores are divided by at least this share of the query's weight, so that matching a stray
+# word does not look good.
+_LEAST_MATCH = 0.8
 _BACKGROUND = 0.45  # unrelated text's cosine, as a share of the best one's
 _UNEMBEDDED = 0.8  # a record with no vector is credited this share of its keyword match
 
@@ -29,7 +32,7 @@ class Meaning(NamedTuple):
 
 
 class Candidate:
-    """A record in the running. A long event matches as well as its best piece does."""
+    """Holds a candidate record. A long event matches as well as its best piece does."""
 
     def __init__(self, row: int, analysed: Analysed, weights: dict[str, float]) -> None:
         self.row, self.analysed, self.record = row, analysed, analysed.record
@@ -52,7 +55,7 @@ class Candidate:
 
     @property
     def plain_score(self) -> float:
-        """By its own text and date alone."""
+        """Return the score from the candidate's own text and date, without its context."""
         return self.own + DATE * self.date
 
     @property
@@ -69,12 +72,15 @@ class Pool:
         self.members: dict[int, Candidate] = {}
         self.best_match, self._floor, self._spread = 1.0, 0.0, 1.0
         self._meaning: tuple[VectorIndex, Vectors, Vectors] | None = None
-        self.previous: dict[int, int] = {}  # by a turn's row, that of the turn before
+        self.previous: dict[int, int] = {}  # maps a turn's row to the previous turn's
         self.following: dict[int, int] = {}
-        self.names: set[str] = set()  # terms that tell who spoke, and so are not sought in a turn
+        # the query's terms that name a speaker, which are not matched in a turn's text
+        self.names: set[str] = set()
 
     def neighbours(self, turn: Candidate) -> list[Candidate | None]:
-        """The turns one and two before it, then one and two after it, if they are candidates."""
+        """Return the turns one and two before a turn, then one and two after. None if not in the
+        pool.
+        """
         back, on = self.previous.get(turn.row, 0), self.following.get(turn.row, 0)
         two_back, two_on = self.previous.get(back, 0), self.following.get(on, 0)
         member = self.members.get
@@ -93,7 +99,7 @@ class Pool:
         self._compare(new)
 
     def use_names(self, terms: set[str]) -> None:
-        """In a turn's text a speaker's name is mostly a greeting, so it earns nothing there."""
+        """Ignore these speakers' names in turns' text, where a name is mostly just a greeting."""
         self.names = terms if self.weights.keys() - terms else set()
         self._ignore_names(self.members.values())
 
@@ -140,16 +146,16 @@ class Pool:
         return max(cosine - self._floor, 0.0) / self._spread
 
     def piece_scores(self, candidate: Candidate) -> list[float]:
-        """How well each piece matches, by keywords and meaning together."""
+        """Return how well each piece matches, by keywords and meaning together."""
         both = zip_longest(candidate.matches, candidate.cosines, fillvalue=0.0)
         return [match / self.best_match + self.scaled(cosine) for match, cosine in both]
 
     def best_piece(self, candidate: Candidate) -> str:
-        """The part of its text that matches best."""
+        """Return the part of a candidate's text that matches best."""
         pieces = pieces_of(candidate.record.text)
         if len(pieces) == candidate.analysed.count_pieces:
             scores = self.piece_scores(candidate)
-        else:  # a passage is indexed whole, so only its words can tell
+        else:  # A passage has one vector for its whole text, so choose by keywords alone.
             held = (set(terms_of(piece, candidate.analysed.language)) for piece in pieces)
             scores = [sum(self.weights.get(padded(t), 0.0) for t in terms) for terms in held]
         return pieces[scores.index(max(scores))]

@@ -1,4 +1,4 @@
-"""What reflection quoted from a turn ranks below that turn, so that it crowds nothing out."""
+"""Ranks a summary, crystal or triplet that quotes a turn below that turn."""
 
 from pps_sync.index.ranking.pool import Candidate
 
@@ -9,7 +9,10 @@ _SHARE = 0.7  # of the turn's score
 
 
 def demote_quotations(candidates: list[Candidate]) -> bool:
-    """`candidates` are in order, best first. True if any might have been demoted."""
+    """Demote the candidates that only quote a turn. They must be given best first.
+
+    Return True if any may have been demoted.
+    """
     turns = [c for c in candidates if c.thread is not None][:_TURNS_COMPARED]
     quoting = [c for c in candidates if c.record.kind in _QUOTING]
     texts = [" ".join(turn.record.text.split()) for turn in turns] if quoting else []

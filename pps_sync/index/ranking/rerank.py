@@ -1,4 +1,4 @@
-"""Reranks by token matching: each word of the query looks for its like in a hit, in context."""
+"""Reranks by late interaction: each query token is matched with the most similar one in a hit."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -24,7 +24,7 @@ _COMMON_WORD = 0.3  # the rarity of a word that carries no weight as a keyword
 def features(
     pool: Pool, best: list[Candidate], query: str, tokenise: Tokenise
 ) -> dict[Candidate, dict[str, float]]:
-    """How well each holds the query's tokens: by itself, and with the turns beside it."""
+    """Score how well each candidate matches the query's tokens, alone and with its neighbours."""
     (tokens, asked), *read = tokenise([query, *map(pool.best_piece, best)])
     rarity = np.array([_rarity(word, pool) for word in _word_of_each(tokens)])
     rarity /= rarity.sum() or 1.0
@@ -50,7 +50,10 @@ def add_credit(found: dict[Candidate, dict[str, float]]) -> None:
 
 
 def _word_of_each(tokens: list[str]) -> list[str]:
-    """Tokenizers mark either a word's later parts, with ##, or its first, with ▁ or Ġ."""
+    """Return the whole word that each token is part of.
+
+    Tokenizers mark either a word's later tokens, with ##, or its first, with ▁ or Ġ.
+    """
     marks_starts = any(token[:1] in "▁Ġ" for token in tokens)
     words: list[list[str]] = []
     for token in tokens:

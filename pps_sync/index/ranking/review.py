@@ -12,7 +12,7 @@ _STRENGTH = 0.5
 def with_period_first(
     hits: list[Ranked], catalog: Catalog, text: str, scope: Scope, limit: int, now: int
 ) -> list[Ranked]:
-    """For such a query, the period's records and then `hits`, which only share its words."""
+    """Put the period's records before `hits` if the query asks only for a period."""
     period = named_period(text, now)
     if period is None or not asks_only_for_period(text):
         return hits

@@ -1,4 +1,4 @@
-"""One search: gather candidates, score them, and put them in order."""
+"""Runs one search: gathers candidates, scores them, and sorts them."""
 
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -21,13 +21,14 @@ if TYPE_CHECKING:
 
 _CANDIDATES = 40  # from each index
 _UNINDEXED = 500  # the newest rows that tantivy does not have yet are scored directly
-_RARE = 3  # records that hold a word; no more than this, and it is a name or a code
+_RARE = 3  # a word in at most this many candidates is taken to be a name or a code
 _RARE_WORD = 0.5  # the credit if such words are all of the query
 _LONGEST_EXCERPT = 999
-_OF_PERIOD = 10  # candidates that need not match the query's words
-_QUOTATION = range(4, 49)  # words; fewer stand in a row by chance
-_QUOTED = 10  # candidates that have them in a row
-_WORD_FOR_WORD = 1.0  # the credit for that
+_OF_PERIOD = 10  # how many candidates come from a named period, whatever their words
+# The query lengths, in words, that may be a quotation. Fewer words would match by chance.
+_QUOTATION = range(4, 49)
+_QUOTED = 10  # how many candidates that contain the quotation are fetched
+_WORD_FOR_WORD = 1.0  # the bonus for containing the quotation
 
 
 class Ranked(NamedTuple):
@@ -39,7 +40,7 @@ class Ranked(NamedTuple):
 
 
 def rank(pool: Pool, scored: list[Candidate], limit: int) -> list[Ranked]:
-    """The first of what `search` gave, as results."""
+    """Convert the first `limit` candidates from `search` into results."""
     whole = sum(pool.weights.values()) or 1.0
     return [
         Ranked(
@@ -66,13 +67,14 @@ def search(
     tokenise: "Tokenise | None" = None,
     by_wording: bool = False,
 ) -> tuple[Pool, list[Candidate]]:
-    """The candidates, best first. Without `by_context`, each stands on its own words or meaning.
+    """Return the pool and its candidates, best first. Without `by_context`, each is scored alone.
 
     With `tokenise`, the best are reranked. With `by_wording`, a passage of a document that has the
     query word for word comes first.
     """
     query, keywords = parse_query(text, indices.keywords), indices.keywords
-    if by_context and text.endswith("?"):  # in a question, quotes mark a title and not a demand
+    # In a question, quotes mark a title, not a phrase that must match.
+    if by_context and text.endswith("?"):
         query = query._replace(phrases=())
     is_quoted = by_wording and by_keyword and len(word_terms(text)) in _QUOTATION
     quotation = query._replace(phrases=(text,)) if is_quoted else None
@@ -179,7 +181,7 @@ def _judge(pool: Pool, period: Period | None) -> None:
 
 
 def _credit_rare_words(pool: Pool) -> None:
-    """A name that is most of the query outranks any likeness. One of many words earns little."""
+    """Add a bonus for rare words: large if they make up most of the query, and otherwise small."""
     holders = Counter(term for c in pool.members.values() for term in c.terms)
     whole = sum(pool.weights.values())
     for candidate in pool.members.values():

@@ -1,4 +1,4 @@
-"""The fitted weights of the ranking. `python -m benchmarks.fitting` writes this file."""
+"""Holds the fitted ranking weights. `python -m benchmarks.fitting` writes this file."""
 
 TURNS = {
     "keywords": 1.86,

@@ -1,3 +1,3 @@
-"""The vector index, and the filling of it."""
+"""Implements the vector index, and the embedding of records into it."""
 
 RECORD_VECTORS = "records.vectors"

@@ -1,4 +1,4 @@
-"""Cache files that carry a checksum, for loaders that would crash on damage."""
+"""Saves cache files with a checksum in their name, for loaders that would crash on damage."""
 
 import os
 import secrets
@@ -14,7 +14,7 @@ from xxhash import xxh3_64
 from pps_sync.home.files import remove_when_free, retry_while_busy
 
 
-def save_sealed(directory: Path, name: str, write: Callable[[Path], object]) -> None:
+def save_checksummed(directory: Path, name: str, write: Callable[[Path], object]) -> None:
     """Keep what `write` makes as `<name>.<checksum>`, in place of earlier versions."""
     draft = directory / f"{name}.draft-{secrets.token_hex(4)}"
     try:
@@ -23,7 +23,7 @@ def save_sealed(directory: Path, name: str, write: Callable[[Path], object]) -> 
         retry_while_busy(lambda: os.replace(draft, final))
     finally:
         draft.unlink(missing_ok=True)
-    discard_sealed(directory, name, but=final)
+    discard_checksummed(directory, name, but=final)
 
 
 def save_arrays(directory: Path, name: str, arrays: Sequence[NDArray[Any]]) -> None:
@@ -32,12 +32,12 @@ def save_arrays(directory: Path, name: str, arrays: Sequence[NDArray[Any]]) -> N
             for array in arrays:
                 np.save(stream, np.ascontiguousarray(array))
 
-    save_sealed(directory, name, write)
+    save_checksummed(directory, name, write)
 
 
 def load_arrays(directory: Path, name: str) -> list[NDArray[Any]]:
-    """What `save_arrays` was given; nothing if that is gone or damaged."""
-    path = find_sealed(directory, name)
+    """Return the arrays that `save_arrays` saved, or [] if the file is missing or damaged."""
+    path = find_checksummed(directory, name)
     if path is not None and is_intact(path):
         with suppress(OSError, ValueError), path.open("rb") as stream:
             arrays = []
@@ -47,8 +47,8 @@ def load_arrays(directory: Path, name: str) -> list[NDArray[Any]]:
     return []
 
 
-def find_sealed(directory: Path, name: str) -> Path | None:
-    """The saved version, unchecked. Its name changes whenever its content does."""
+def find_checksummed(directory: Path, name: str) -> Path | None:
+    """Return the saved file's path without verifying it. The name changes with the content."""
     return next((p for p in directory.glob(f"{name}.*") if "draft" not in p.suffix), None)
 
 
@@ -59,7 +59,7 @@ def is_intact(path: Path) -> bool:
         return False
 
 
-def discard_sealed(directory: Path, name: str, but: Path | None = None) -> None:
+def discard_checksummed(directory: Path, name: str, but: Path | None = None) -> None:
     for path in directory.glob(f"{name}.*"):
         if path != but:
             remove_when_free(path)

@@ -1,7 +1,7 @@
-"""An append-only file of vectors by key. A torn or damaged entry simply counts as missing.
+"""Stores vectors by key in an append-only file. A torn or damaged entry counts as missing.
 
-Only the keys are kept in memory, and the vectors of a small file. It is never mapped: mapped
-pages would count as the process's memory, and Windows could not replace the file.
+Only the keys are kept in memory, plus the vectors if the file is small. The file is never
+memory-mapped: the pages would count as the process's memory, and Windows could not replace it.
 """
 
 import os
@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from pps_sync.home.files import retry_while_busy
 from pps_sync.home.state import OsLock
-from pps_sync.index.vectors.checksummed import discard_sealed, load_arrays, save_arrays
+from pps_sync.index.vectors.checksummed import discard_checksummed, load_arrays, save_arrays
 
 Vectors = NDArray[np.float32]
 Integers = NDArray[np.signedinteger[Any]]
@@ -32,7 +32,8 @@ _LEAD = 4  # 32-bit words before each vector: two of key, a checksum and a spare
 _SALT = 0x9E3779B9  # so that zeroed bytes fail the check
 _READ_AT_ONCE = 1_024  # entries
 _FOUND_AT_ONCE = 1 << 18  # keys
-_SAVED_AFTER = 12_000  # entries; below this, reading them again is as quick
+# Derived arrays are cached after this many new entries. Fewer are as quick to read again.
+_SAVED_AFTER = 12_000
 
 
 class _SortedKeys:
@@ -43,7 +44,7 @@ class _SortedKeys:
         found = np.full(len(wanted), -1, np.int32)
         for start in range(0, len(wanted) if len(self.keys) else 0, _FOUND_AT_ONCE):
             some = wanted[start : start + _FOUND_AT_ONCE]
-            order = np.argsort(some)  # in order, it is quicker
+            order = np.argsort(some)  # searching in sorted order is quicker
             some = some[order]
             at = np.searchsorted(self.keys, some).clip(max=len(self.keys) - 1)
             found[start + order] = np.where(self.keys[at] == some, self.slots[at], -1)
@@ -60,12 +61,15 @@ _NO_KEYS = _SortedKeys(np.zeros(0, np.int64), np.zeros(0, np.int32))
 
 
 class VectorFile:
-    """A vector's slot is its place in the file, and holds for as long as `epoch` does."""
+    """Reads and writes a vector file. A vector's slot, or position, is valid until `epoch`
+    changes.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.resets = 0  # how often the slots known so far have lost their meaning
-        self.is_suspect = False  # a read has met damage that `refresh` has yet to find
+        self.resets = 0  # counts how often the known slots have become invalid
+        # set when a read meets damage, so that `refresh` checks every entry
+        self.is_suspect = False
         self._forget()
 
     def _forget(self) -> None:
@@ -85,7 +89,7 @@ class VectorFile:
     # Keys
 
     def refresh(self) -> None:
-        """See what any process has added."""
+        """Read the keys that any process has added."""
         if self.is_suspect:  # check every entry again, so that the damaged ones are made anew
             self.is_suspect = False
             self._forget()
@@ -109,7 +113,8 @@ class VectorFile:
 
     def _load_keys(self, stream: FileIO) -> None:
         if saved := self.load_derived("keys"):
-            if saved[0] > self._count_in(stream):  # cut short: other vectors will get those slots
+            # The file was truncated, so other vectors will reuse those slots.
+            if saved[0] > self._count_in(stream):
                 self._discard_derived()
             else:
                 self._count = self._saved = saved[0]
@@ -131,11 +136,13 @@ class VectorFile:
         self._count = count
 
     def _all_keys(self) -> _SortedKeys:
-        """They are kept in two parts, so that one append does not move them all."""
+        """Return all the keys, which are kept in two parts so that an append need not move them
+        all.
+        """
         return self._old.plus(self._recent.keys, self._recent.slots)
 
     def slots(self, keys: Integers) -> Integers:
-        """Each key's slot, or -1."""
+        """Return each key's slot, or -1 if it has none."""
         found = self._old.find(keys)
         missing = found < 0
         found[missing] = self._recent.find(keys[missing])
@@ -144,7 +151,9 @@ class VectorFile:
     # Vectors
 
     def read(self, slots: Integers) -> Vectors:
-        """The vectors in these slots. NaN for slot -1, or if damaged or replaced meanwhile."""
+        """Return the vectors in these slots, with NaN for slot -1 or a damaged or replaced
+        entry.
+        """
         if len(slots) and 0 <= slots.min() <= slots.max() < self._count_held:
             return self._held[slots]
         entries = self._read_entries(slots.clip(0))
@@ -161,7 +170,7 @@ class VectorFile:
         return by_slot[slots]
 
     def blocks(self, start: int = 0, step: int = 1) -> Iterator[Vectors]:
-        """The vectors from `start` on, a few at a time. Damaged ones are zero."""
+        """Yield the vectors from `start` on, in blocks. Damaged ones are zero."""
         for first in range(start, len(self), _READ_AT_ONCE * step):
             last = min(first + _READ_AT_ONCE * step, len(self))
             slots = np.arange(first, last, step)
@@ -172,7 +181,7 @@ class VectorFile:
             yield entries[:, _LEAD:].view(np.float32)
 
     def whole(self) -> Vectors:
-        """Every vector by slot, which stays in memory until `release_memory`."""
+        """Return every vector, by slot. They stay in memory until `release_memory` is called."""
         held = self._count_held
         if len(self) > len(self._held):
             larger = np.empty((len(self) + len(self) // 4, self.dimensions), np.float32)
@@ -186,7 +195,7 @@ class VectorFile:
 
     @contextmanager
     def _opened(self) -> Iterator[FileIO | None]:
-        """The file, unless another has taken its place."""
+        """Open the file, or yield None if it was deleted or replaced."""
         try:
             stream = retry_while_busy(lambda: FileIO(self.path))
         except FileNotFoundError:
@@ -200,7 +209,7 @@ class VectorFile:
             return self._entries_at(stream, slots)
 
     def _entries_at(self, stream: FileIO | None, slots: Integers) -> _Entries:
-        """One read for each run of neighbouring slots. What cannot be read stays zero."""
+        """Read entries, with one read for each run of adjacent slots. Unreadable ones are zero."""
         entries = np.zeros((len(slots), _LEAD + self.dimensions), np.uint32)
         if stream is not None and len(slots):
             size, target = entries[0].nbytes, entries.data.cast("B")
@@ -211,7 +220,7 @@ class VectorFile:
                 stream.readinto(target[size * start : size * end])
         return entries
 
-    # Arrays that are derived from the file's first entries, saved for the next process
+    # Arrays derived from the file's entries, cached for the next process
 
     def is_worth_saving(self, saved: int) -> bool:
         """Whether enough has been added since arrays were saved for `saved` entries."""
@@ -219,14 +228,17 @@ class VectorFile:
 
     def save_derived(self, name: str, arrays: Sequence[NDArray[Any]]) -> None:
         label = np.array([self.epoch, str(len(self))])
-        with suppress(OSError):  # only a short cut
+        with suppress(OSError):  # it is only a cache
             save_arrays(self.path.parent, f"{self.path.stem}-{name}", [label, *arrays])
             with self._opened() as stream:
-                if stream is None:  # a purge has just dropped some of what this was made from
+                # A purge has just rewritten the file, and these arrays may derive from purged text.
+                if stream is None:
                     self._discard_derived()
 
     def load_derived(self, name: str) -> tuple[int, list[NDArray[Any]]] | None:
-        """How many entries they cover, which may be more than we know of yet, and the arrays."""
+        """Return (entries covered, arrays) from the cache. It may cover entries not yet read
+        here.
+        """
         if arrays := load_arrays(self.path.parent, f"{self.path.stem}-{name}"):
             epoch, count = arrays[0].tolist()
             if epoch == self.epoch:
@@ -234,7 +246,7 @@ class VectorFile:
         return None
 
     def _discard_derived(self) -> None:
-        discard_sealed(self.path.parent, f"{self.path.stem}-*")
+        discard_checksummed(self.path.parent, f"{self.path.stem}-*")
 
     # Writing
 
@@ -287,7 +299,7 @@ def _read_header(stream: FileIO) -> tuple[int, str]:
 
 
 def _entries(keys: Integers, vectors: Vectors) -> _Entries:
-    """Rows whose words add up to the salt."""
+    """Build file entries, each with a checksum that makes its 32-bit words add up to the salt."""
     entries = np.zeros((len(keys), _LEAD + vectors.shape[1]), np.uint32)
     entries[:, :2] = np.ascontiguousarray(keys, np.int64).view(np.uint32).reshape(-1, 2)
     entries[:, _LEAD:] = np.ascontiguousarray(vectors, np.float32).view(np.uint32)

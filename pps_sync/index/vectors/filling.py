@@ -17,11 +17,11 @@ from pps_sync.index.vectors.index import VectorIndex
 
 _PARAGRAPH_BREAK = re.compile(r"\n\s*\n|\n(?=#{1,6} )")
 _HEADING = re.compile(r"^#{1,6} +(.*)$", re.MULTILINE)
-_UNUSED_KEPT = 20_000  # vectors of text that is gone, in case it comes back
+_UNUSED_KEPT = 20_000  # how many vectors of deleted text are kept, in case it comes back
 
 
 def paragraphs_of(passage: Record) -> list[str]:
-    """The distinct texts that a passage's vector is made from."""
+    """Return the distinct texts from which a passage's vector is made."""
     from pps_sync.formats.links import plain_text
 
     pieces = _PARAGRAPH_BREAK.split(_HEADING.sub("\\1\n", embedded_text(passage)))
@@ -40,7 +40,7 @@ class Embedding:
         self._paragraphs = VectorFile(index.directory / "paragraphs.vectors")
 
     def embed_rows(self, rows: list[int]) -> int:
-        """Give these rows vectors, and return how many texts went to the model."""
+        """Embed these rows, and return how many texts were sent to the model."""
         by_key = {vector_key_of(record): record for record in self._catalog.fetch(rows).values()}
         passages = {k: paragraphs_of(r) for k, r in by_key.items() if r.family == "passage"}
         others = {

@@ -1,4 +1,4 @@
-"""The hnswlib graph over a vector file's slots: a disposable short cut, up to a middling size.
+"""Keeps an hnswlib graph of a vector file's slots, a cache that speeds up mid-sized searches.
 
 Nothing is ever deleted from it. Searches skip slots that are no longer wanted and compare
 slots that it lacks directly, until there are enough of either to be worth a rewrite.
@@ -14,7 +14,12 @@ from typing import Any
 import numpy as np
 
 from pps_sync.errors import adding_extra
-from pps_sync.index.vectors.checksummed import discard_sealed, find_sealed, is_intact, save_sealed
+from pps_sync.index.vectors.checksummed import (
+    discard_checksummed,
+    find_checksummed,
+    is_intact,
+    save_checksummed,
+)
 from pps_sync.index.vectors.file import Integers, VectorFile, Vectors
 
 _LINKS, _BUILD_EFFORT = 24, 160
@@ -22,7 +27,7 @@ _ADDED_AT_ONCE = 4_000
 
 
 def obstacle(directory: Path) -> str | None:
-    """Why no graph can be kept below this directory, and the remedy. The sketches then serve."""
+    """Return why hnswlib cannot be used here, with the remedy, or None if it can."""
     try:
         import hnswlib  # noqa: F401
 
@@ -35,12 +40,13 @@ def obstacle(directory: Path) -> str | None:
 
 
 def _c_path(path: Path) -> bytes:
-    """The path for C's `fopen`, which on Windows knows only the letters of the system's locale."""
+    """Encode a path for C's `fopen`, which on Windows takes only the system's code page."""
     if sys.platform == "win32":
         import ctypes
 
         existing = next(above for above in (path, *path.parents) if above.exists())
-        short = ctypes.create_unicode_buffer(32_768)  # such as JOSE~1, where the disk keeps those
+        # the 8.3 name, such as JOSE~1, if the disk has them
+        short = ctypes.create_unicode_buffer(32_768)
         ctypes.windll.kernel32.GetShortPathNameW(str(existing), short, len(short))
         return str(Path(short.value or existing, path.relative_to(existing))).encode("mbcs")
     return os.fsencode(path)
@@ -54,16 +60,16 @@ class Graph:
         self.slots: Integers = np.zeros(0, np.int64)
 
     def _saved(self) -> Path | None:
-        return find_sealed(self._file.path.parent, f"graph-{self._file.epoch}")
+        return find_checksummed(self._file.path.parent, f"graph-{self._file.epoch}")
 
     def _listing(self) -> Path | None:
-        return find_sealed(self._file.path.parent, f"graph-keys-{self._file.epoch}")
+        return find_checksummed(self._file.path.parent, f"graph-keys-{self._file.epoch}")
 
     def version(self) -> object:
         return self._saved(), self._listing(), self._file.resets
 
     def load(self) -> bool:
-        """Take up the saved graph, if there is a sound one."""
+        """Load the saved graph, and return whether a valid one is available."""
         version = self.version()
         if version != self._loaded:
             saved = self._saved()
@@ -92,7 +98,7 @@ class Graph:
         return hnswlib.Index(space="ip", dim=self._file.dimensions)
 
     def saved_slots(self) -> Integers:
-        """The slots in the saved graph, without loading it."""
+        """Return the slots that the saved graph holds, without loading it."""
         listed = self._listing()
         if self._saved() is not None and listed is not None and is_intact(listed):
             with suppress(OSError):  # replaced meanwhile
@@ -120,13 +126,13 @@ class Graph:
             if not keep_going():
                 break
         directory, epoch = self._file.path.parent, self._file.epoch
-        save_sealed(directory, f"graph-{epoch}", lambda path: index.save_index(_c_path(path)))
-        save_sealed(
+        save_checksummed(directory, f"graph-{epoch}", lambda path: index.save_index(_c_path(path)))
+        save_checksummed(
             directory, f"graph-keys-{epoch}", np.stack([held, self._file.keys_in(held)]).tofile
         )
 
     def discard(self) -> None:
-        discard_sealed(self._file.path.parent, "graph-*")
+        discard_checksummed(self._file.path.parent, "graph-*")
 
     def nearest(self, query: Vectors, count: int) -> Integers:
         count = min(count, len(self.slots))

@@ -1,7 +1,7 @@
-"""Vector search for one model. A small set is compared whole; a large one is first narrowed down.
+"""Searches the vectors of one model: exactly in a small set, and approximately in a large one.
 
-Up to `EXACT_UP_TO` vectors are all compared. Beyond that their sketches choose those to compare,
-helped by the hnswlib graph while it is small enough to hold, which is up to `GRAPH_UP_TO`.
+Up to `EXACT_UP_TO` vectors are all compared. Beyond that, binary sketches choose which ones to
+compare. Up to `GRAPH_UP_TO` vectors, the hnswlib graph narrows that choice first.
 """
 
 import math
@@ -24,14 +24,14 @@ from pps_sync.index.vectors.sketches import Sketches
 EXACT_UP_TO = 12_000
 GRAPH_UP_TO = 30_000  # it holds every vector whole, at 1.7 kB each for the default model
 _COMPARED, _COMPARED_A_HIT = 300, 7  # the sketches choose so many vectors, whichever is more
-_OUTSIDE_GRAPH = 4_000  # left to the sketches before the graph is extended
+_OUTSIDE_GRAPH = 4_000  # the graph is extended once it lacks more vectors than this
 _RECHECKED = 100  # vectors that may come or go before the graph is checked again
 _GRAPH_EFFORT, _MOST_GRAPH_EFFORT = 300, 4_000
 _SEARCHES_BEFORE_GRAPH = 2  # loading it costs more than one search without it
 
 
 class _Chosen(NamedTuple):
-    """What a scope holds that has a vector."""
+    """Marks the entries and the slots that are in a scope and have a vector."""
 
     places: Mask
     slots: Mask
@@ -56,7 +56,7 @@ class _PlacesBySlot:
 
 
 class VectorIndex:
-    """Safe to share between threads."""
+    """Finds the records nearest to a query vector. It is safe to share between threads."""
 
     def __init__(self, directory: Path, catalog: Catalog, bound: int) -> None:
         self.directory = directory
@@ -72,7 +72,7 @@ class VectorIndex:
         self._graph_sufficed: object = None
 
     def refresh(self) -> None:
-        """See the rows and vectors that any process has committed."""
+        """Load the rows and vectors that any process has committed."""
         with self.lock:
             table = self._table
             moved = table.follow(self._catalog)
@@ -94,7 +94,7 @@ class VectorIndex:
         return self._pending
 
     def pending(self, limit: int) -> list[int]:
-        """The rows that most need a vector, with about `limit` pieces among them."""
+        """Return the rows that most urgently need a vector, with about `limit` pieces in all."""
         with self.lock:
             places = self._table.most_urgent(self._lacking(), limit)
             return list(dict.fromkeys(self._table.rows[places].tolist()))
@@ -103,7 +103,9 @@ class VectorIndex:
         return int(np.count_nonzero(self._table.wanted))
 
     def cosines(self, rows: Sequence[int], query: Vectors) -> list[list[float]]:
-        """For each row, how like `query` each of its pieces is; none until all have a vector."""
+        """Return the cosine of each row's pieces to `query`, or [] for a row that lacks any
+        vector.
+        """
         with self.lock:
             table = self._table
             places, counts = table.places_of(rows)
@@ -131,7 +133,7 @@ class VectorIndex:
             return bool(self._in_scope(scope).places.any())
 
     def nearest(self, query: Vectors, scope: Scope, limit: int, exact: bool = False) -> list[int]:
-        """The rows with a piece most like `query`, best first."""
+        """Return the rows that have a piece most like `query`, best first."""
         with self.lock:
             chosen = self._in_scope(scope)
             if not chosen.places.any():
@@ -148,7 +150,7 @@ class VectorIndex:
                 found = self._best(*self._compare(query, slots, chosen.places), limit)
                 if len(found) == limit or (allowed is chosen.slots and len(slots) < wanted):
                     return found
-                allowed, wanted = chosen.slots, 4 * wanted  # pieces of a few rows took the room
+                allowed, wanted = chosen.slots, 4 * wanted  # a few rows filled the sample
 
     def _compare_all(self, query: Vectors) -> Vectors:
         blocks = self.file.blocks() if self.is_large() else [self.file.whole()]
@@ -156,7 +158,9 @@ class VectorIndex:
         return np.concatenate([np.einsum("ij,j->i", block, query) for block in blocks])
 
     def _compare(self, query: Vectors, slots: Integers, among: Mask) -> tuple[Integers, Vectors]:
-        """The places whose vectors are in `slots`, and how like `query` each is."""
+        """Return the entries whose vectors are in `slots`, and the similarity of each to
+        `query`.
+        """
         similarity = np.einsum("ij,j->i", self.file.read(slots), query)
         if self._places is None:
             self._places = _PlacesBySlot(self._table.slots, len(self.file))
@@ -165,7 +169,7 @@ class VectorIndex:
         return places, similarity[np.searchsorted(slots, self._table.slots[places])]
 
     def _best(self, places: Integers, similarity: Vectors, limit: int) -> list[int]:
-        """Equal texts tie, and the same ones must win on every device: the newest, then by key."""
+        """Return the best `limit` rows. Ties go to the newest, then by key, so devices agree."""
         similarity, rows = similarity.round(5), self._table.rows[places]
         if len(starts := np.flatnonzero(np.diff(rows, prepend=0))) < len(rows):
             places, similarity = places[starts], np.fmax.reduceat(similarity, starts)
@@ -186,14 +190,15 @@ class VectorIndex:
         return [*ahead, *(row for (row,) in tied)]
 
     def _through_graph(self, query: Vectors, allowed: Mask, limit: int) -> Mask:
-        """Of the allowed slots, the likely best and all that the graph lacks."""
+        """Narrow the allowed slots to the graph's nearest, plus all those that the graph lacks."""
         graph, count = self._graph, np.count_nonzero(allowed)
         is_worth_it = self._searches > _SEARCHES_BEFORE_GRAPH and count > EXACT_UP_TO
         if not (is_worth_it and self._may_use_graph() and graph.load()):
             return allowed
         effort = int(max(_GRAPH_EFFORT, 2 * limit) * len(graph.slots) / count)
         found = graph.nearest(query, min(effort, _MOST_GRAPH_EFFORT))
-        if allowed[found].sum() < limit:  # the filter keeps little of what is near
+        # The filter excludes most of the nearest vectors, so the graph is no help.
+        if allowed[found].sum() < limit:
             return allowed
         likely = allowed.copy()
         likely[graph.slots] = False
@@ -202,7 +207,8 @@ class VectorIndex:
 
     def _may_use_graph(self) -> bool:
         if len(self.file) > GRAPH_UP_TO:
-            self._graph = Graph(self.file)  # lets go of one that we have outgrown
+            # frees the memory of a loaded graph that is no longer used
+            self._graph = Graph(self.file)
             return False
         return self._obstacle is None
 
@@ -214,7 +220,7 @@ class VectorIndex:
         return len(self.file) > EXACT_UP_TO
 
     def update_sketches(self) -> None:
-        """Whoever makes vectors calls this, so that no search has to sketch many."""
+        """Sketch any new vectors. Call it after embedding, so that a search need not do so."""
         with self.lock:
             if self.is_large():
                 self.file.release_memory()
@@ -227,7 +233,8 @@ class VectorIndex:
                 self._graph.discard()
                 return
             slots, epoch = np.flatnonzero(self._in_scope(Scope()).slots), self.file.epoch
-            # Checking the graph touches every key, which one change does not deserve.
+            # Checking the graph reads every key, so skip it until the sizes have changed
+            # noticeably.
             sizes = len(self.file) // _RECHECKED, len(slots) // _RECHECKED
             situation = (self._graph.version(), sizes)
             if len(slots) <= EXACT_UP_TO or situation == self._graph_sufficed:

@@ -1,4 +1,4 @@
-"""The catalog's rows that should have a vector, as arrays that a filter can scan at once."""
+"""Lists the catalog's rows that should have a vector, as arrays that numpy can filter quickly."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -18,9 +18,11 @@ from pps_sync.index.vectors.file import Integers, Mask
 
 NO_TIME = np.iinfo(np.int64).min + 1
 _TYPES = (np.int64, np.int64, np.int64, np.int32)
-_ROW, _KEY, _TIME, _SHELF = range(4)  # the columns
-_NS, _KIND, _PROJECT, _RANK = range(4)  # what the entries of one shelf have in common
-_PASSAGE, _OTHER, _RAW = range(3)  # the order in which vectors are made; only _RAW is bounded
+_ROW, _KEY, _TIME, _GROUP = range(4)  # the columns
+# The columns of a group. Entries that agree in all four share one group.
+_NS, _KIND, _PROJECT, _RANK = range(4)
+# The order in which vectors are made. Only the number of _RAW ones is limited.
+_PASSAGE, _OTHER, _RAW = range(3)
 _SAVED_AFTER = 2_000  # rows read from the catalog; below this, reading them again is as quick
 _READ_AT_ONCE = 10_000  # rows
 _LOOKED_UP_AT_ONCE = 1 << 16
@@ -39,7 +41,9 @@ def _code(name: str | None) -> int:
 
 
 def looked_up(flags: Mask, places: Integers) -> Mask:
-    """`flags[places]`, in pieces, since numpy would first widen all of `places` to 64 bits."""
+    """Return `flags[places]`, in pieces, since numpy would first widen all of `places` to 64
+    bits.
+    """
     found = np.empty(len(places), bool)
     for start in range(0, len(places), _LOOKED_UP_AT_ONCE):
         part = slice(start, start + _LOOKED_UP_AT_ONCE)
@@ -48,7 +52,7 @@ def looked_up(flags: Mask, places: Integers) -> Mask:
 
 
 class VectorRows:
-    """Notes, facts and the newest `bound` raw events, in row order. Each piece has an entry."""
+    """Holds an entry for each piece of the notes, facts and newest `bound` raw events, by row."""
 
     def __init__(self, directory: Path, bound: int) -> None:
         self._directory, self._bound = directory, bound
@@ -60,8 +64,9 @@ class VectorRows:
 
     def _empty(self) -> None:
         self._columns: list[Integers] = [np.zeros(0, type) for type in _TYPES]
-        self._shelves: Integers = np.zeros((0, 4), np.int64)
-        self.slots: Integers = np.zeros(0, np.int32)  # kept aligned here, filled in by the owner
+        self._groups: Integers = np.zeros((0, 4), np.int64)
+        # each entry's slot in the vector file, filled in by VectorIndex
+        self.slots: Integers = np.zeros(0, np.int32)
 
     @property
     def rows(self) -> Integers:
@@ -75,20 +80,22 @@ class VectorRows:
     def times(self) -> Integers:
         return self._columns[_TIME]
 
-    def _on(self, shelves: Mask) -> Mask:
-        if shelves.all():
+    def _on(self, groups: Mask) -> Mask:
+        if groups.all():
             return np.ones(len(self.rows), bool)
-        return looked_up(shelves, self._columns[_SHELF])
+        return looked_up(groups, self._columns[_GROUP])
 
     def _of_rank(self, rank: int) -> Mask:
-        return self._on(self._shelves[:, _RANK] == rank)
+        return self._on(self._groups[:, _RANK] == rank)
 
     def count_rows(self, among: Mask) -> int:
         rows = self.rows[among]
         return int(np.count_nonzero(rows[1:] != rows[:-1])) + bool(len(rows))
 
     def most_urgent(self, among: Mask, limit: int) -> Integers:
-        """The places of the first `limit`: notes, then facts, then events, each newest first."""
+        """Return the first `limit` entries to embed: notes, then facts, then events, newest
+        first.
+        """
         found = []
         for rank in (_PASSAGE, _OTHER, _RAW):
             ranked = among & self._of_rank(rank)
@@ -103,19 +110,21 @@ class VectorRows:
         return np.concatenate(found)
 
     def within(self, scope: Scope) -> Mask:
-        shelves, is_open = self._shelves, np.ones(len(self._shelves), bool)
+        groups, is_open = self._groups, np.ones(len(self._groups), bool)
         if scope.ns is not None:
-            is_open &= np.isin(shelves[:, _NS], [0, _code(scope.ns)])
+            is_open &= np.isin(groups[:, _NS], [0, _code(scope.ns)])
         if scope.kinds:
-            is_open &= np.isin(shelves[:, _KIND], [_code(kind) for kind in scope.kinds])
+            is_open &= np.isin(groups[:, _KIND], [_code(kind) for kind in scope.kinds])
         if scope.projects:
-            is_open &= np.isin(shelves[:, _PROJECT], [_code(name) for name in scope.projects])
+            is_open &= np.isin(groups[:, _PROJECT], [_code(name) for name in scope.projects])
         mask = self.wanted & self._on(is_open)
         if scope.is_timed:
             (first, last), (first_day, last_day) = scope.span, scope.day_span
             in_span = (self.times >= first) & (self.times <= last)
             passages = np.flatnonzero(self._of_rank(_PASSAGE))
-            times = self.times[passages]  # they may have no zone; the scope will judge
+            # A passage's time may have no zone, so accept either range. `Scope.admits` decides
+            # later.
+            times = self.times[passages]
             by_clock = (times >= first_day) & (times <= last_day)
             in_span[passages] = by_clock | (in_span[passages] & (times % DAY_MS != 0))
             mask &= in_span
@@ -126,7 +135,7 @@ class VectorRows:
         return mask
 
     def places_of(self, rows: Iterable[int]) -> tuple[Integers, Integers]:
-        """The places of these rows' pieces, and how many each row has."""
+        """Return the indices of these rows' entries, and how many entries each row has."""
         asked = np.fromiter(rows, np.int64)
         starts = np.searchsorted(self.rows, asked)
         counts = np.searchsorted(self.rows, asked, "right") - starts
@@ -144,7 +153,8 @@ class VectorRows:
             goal = catalog.position()
             if goal == self._position:
                 return False
-            start, self._position = self._position or self._load(), None  # in case this fails
+            # Clear the position until the update has succeeded.
+            start, self._position = self._position or self._load(), None
             changed = None if start is None else catalog.changed_since(start)
             if (
                 start is None
@@ -199,16 +209,16 @@ class VectorRows:
         self.slots = self.slots[which]
 
     def _append(self, batches: Iterable[list[Row]]) -> None:
-        numbers = {tuple(shelf): number for number, shelf in enumerate(self._shelves.tolist())}
+        numbers = {tuple(group): number for number, group in enumerate(self._groups.tolist())}
 
         @cache
-        def shelf_of(ns: str | None, kind: str, project: str | None, rank: int) -> int:
+        def group_of(ns: str | None, kind: str, project: str | None, rank: int) -> int:
             return numbers.setdefault((_code(ns), _code(kind), _code(project), rank), len(numbers))
 
         parts = [[column] for column in self._columns]
         for batch in filter(None, batches):
-            counts, rows, keys, times, *shelved = zip(*batch, strict=True)
-            columns = (rows, keys, times, list(map(shelf_of, *shelved)))
+            counts, rows, keys, times, *grouped = zip(*batch, strict=True)
+            columns = (rows, keys, times, list(map(group_of, *grouped)))
             pieces = np.array(counts)
             for part, values, type in zip(parts, columns, _TYPES, strict=True):
                 part.append(np.array(values, type).repeat(pieces))
@@ -218,12 +228,12 @@ class VectorRows:
             for number, part in enumerate(parts):  # one by one, so that few are held twice
                 self._columns[number] = np.concatenate(part)
                 part.clear()
-            self._shelves = np.array(list(numbers), np.int64)
+            self._groups = np.array(list(numbers), np.int64)
             added = np.full(len(self.rows) - len(self.slots), -1, np.int32)
             self.slots = np.concatenate([self.slots, added])
 
     def _raw_times(self) -> Integers:
-        """One for each raw event, however many pieces it has."""
+        """Return the time of each raw event, once however many pieces it has."""
         is_first: Mask = np.diff(self.rows, prepend=0) != 0
         return self.times[is_first & self._of_rank(_RAW)]
 
@@ -236,15 +246,15 @@ class VectorRows:
 
     def _save(self, position: Position) -> None:
         lead = np.array([*position, self._floor, self._bound], np.int64)
-        with suppress(OSError):  # only a short cut for the next process
-            save_arrays(self._directory, "rows", [lead, self._shelves, *self._columns])
+        with suppress(OSError):  # it is only a cache for the next process
+            save_arrays(self._directory, "rows", [lead, self._groups, *self._columns])
         self._unsaved = 0
 
     def _load(self) -> Position | None:
         saved = load_arrays(self._directory, "rows")
         if not saved or saved[0][3] != self._bound:
             return None
-        lead, self._shelves, *self._columns = saved
+        lead, self._groups, *self._columns = saved
         row, seq, self._floor, _ = lead.tolist()
         self.slots = np.full(len(self.rows), -1, np.int32)
         return Position(row, seq)

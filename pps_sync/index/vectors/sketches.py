@@ -1,7 +1,7 @@
-"""A sketch of each vector, a thirtieth of its size, to choose the few that are worth reading.
+"""Keeps a binary quantisation ("sketch") of each vector, to choose the few worth reading.
 
-A sketch is a bit for each dimension, set if the vector lies above the centre of them all, and its
-distance from that centre.
+A sketch has one bit for each dimension, set if the vector lies above the mean of all vectors, and
+the vector's distance from that mean. It takes a thirtieth of the vector's size.
 """
 
 from itertools import pairwise
@@ -14,11 +14,12 @@ from pps_sync.index.vectors.file import Integers, Mask, VectorFile, Vectors
 _Bits = NDArray[np.uint64]  # a row for each 64 dimensions, a column for each vector
 
 _BLOCK = 32_768  # sketches that are compared at once
-_CENTRE_OF = 4_000  # vectors
-_TELLING = 0.6  # the share of a query's dimensions, its largest, whose bits are counted
-_WEIGHED = 24  # sketches that get a closer look, for each that is chosen
-_SAMPLED = 400  # of those, to guess how many bits they may differ in
-_QUERY_BITS = 4  # to which each dimension of a query is rounded, for the closer look
+_CENTRE_OF = 4_000  # how many vectors are sampled to find the mean
+# The Hamming distance uses only this share of the dimensions, those where the query is largest.
+_TELLING = 0.6
+_WEIGHED = 24  # how many sketches get a finer distance estimate, for each one chosen
+_SAMPLED = 400  # how many of those are sampled to estimate the Hamming distance threshold
+_QUERY_BITS = 4  # the finer estimate quantises each dimension of the query to this many bits
 
 
 class Sketches:
@@ -75,7 +76,7 @@ class Sketches:
         return np.sort(slots[np.argpartition(self._distances(offset, slots), count)[:count]])
 
     def _differing_bits(self, offset: Vectors, allowed: Mask) -> NDArray[np.uint16]:
-        """Count, by slot, the bits unlike the query's. A block with nothing allowed is skipped."""
+        """Return each slot's Hamming distance from the query, skipping blocks with none allowed."""
         sizes = np.abs(offset)
         is_telling = sizes >= np.sort(sizes)[int(len(sizes) * (1 - _TELLING))]
         bits, telling = _packed(np.stack([offset > 0, is_telling])).T
@@ -115,7 +116,8 @@ class Sketches:
         for bit, mask in enumerate(masks):
             against += np.bitwise_count(differing & mask).sum(axis=0, dtype=np.uint16) << bit
         products = unit * (int(levels.sum()) - 2 * against)
-        # A bell curve's mean size is 0.8 of its deviation, and so much of a cosine do signs keep.
+        # Keeping only signs shrinks a cosine to about 0.8 of its value (the mean absolute value of
+        # a standard normal), so divide by that.
         radii = self._radii[slots].astype(np.float32)
         return radii * (radii - 2 * products / (0.8 * len(offset) ** 0.5))  # type: ignore[no-any-return]
 
@@ -128,7 +130,7 @@ def _packed(flags: Mask) -> _Bits:
 
 
 def _least(values: NDArray[np.uint16], allowed: Mask, count: int) -> Integers:
-    """Where the `count` least of the allowed values are, and a few more. Sorting would be slow."""
+    """Return the positions of at least the `count` smallest allowed values, without sorting."""
     step = max(count // _SAMPLED, 1)
     sample = values[::step][allowed[::step]]
     bar = int(np.searchsorted(np.bincount(sample).cumsum(), count // step))
