@@ -25,7 +25,7 @@ class Filters(NamedTuple):
     where: tuple[tuple[str, str], ...] = ()  # a note's property or an event's field, and its value
 
     def admit(self, record: Record) -> bool:
-        """Whether an event, a fact or a whole note passes."""
+        """Return whether an event, a fact or a whole note passes."""
         is_note = record.family == "document"
         return _composed(record.path).startswith(_composed(self.path)) and all(
             accepts(_value(record.fields, key, is_note, of_header))

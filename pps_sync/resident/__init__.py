@@ -1,5 +1,5 @@
-"""The one warm process of a home and folder, which watches, embeds and answers the others.
+"""Implements the resident: the one process that watches a folder, embeds, and answers others.
 
 host.py decides which process that is, server.py listens in it, and client.py sends it requests.
-A hook runs client.py and channel.py before anything else, so those import next to nothing.
+Every hook call loads client.py and channel.py, so those import almost nothing.
 """

@@ -1,15 +1,23 @@
-"""Has a long-lived process of ours shrink again after work. `Memory` leaves its host's alone."""
+"""Returns freed memory to the system in our own long-running processes.
+
+`Memory` does not do this itself, since it may be running inside someone else's program.
+"""
 
 import ctypes
 import sys
 import time
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-_WORK_SECONDS, _IDLE_SECONDS = 0.5, 0.1  # of the processor: since the last trim, and the last look
+# Trim after this much processor time since the last trim, if less than this was used since the last
+# check.
+_WORK_SECONDS, _IDLE_SECONDS = 0.5, 0.1
 
 
 class Allocator:
-    """By itself glibc keeps up to 64 MB for each thread, and every keyword commit starts some."""
+    """Limits and trims glibc's malloc arenas.
+
+    By default glibc keeps up to 64 MB for each thread, and every keyword commit starts new threads.
+    """
 
     def __init__(self) -> None:
         library = ctypes.CDLL(None) if sys.platform == "linux" else None
@@ -21,7 +29,7 @@ class Allocator:
         self._looked_at = time.process_time()
 
     def trim_after_work(self) -> None:
-        """Call it every few seconds. It trims once a spell of work has ended."""
+        """Trim the heap if the process has worked and is now idle. Call this every few seconds."""
         before, now = self._looked_at, time.process_time()
         self._looked_at = now
         if self._glibc and now - before < _IDLE_SECONDS and now - self._trimmed_at > _WORK_SECONDS:

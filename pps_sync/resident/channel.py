@@ -1,4 +1,4 @@
-"""JSON messages between two processes of one user, over a socket or on Windows a named pipe."""
+"""Exchanges JSON messages between one user's processes, over a socket or a Windows named pipe."""
 
 from __future__ import annotations
 
@@ -19,7 +19,10 @@ __all__ = ["Channel", "Listener", "connect"]
 
 
 class Channel:
-    """Every failure is an OSError, and no call outlasts the time last given to `set_timeout`."""
+    """Sends and receives JSON messages.
+
+    Every failure is an OSError, and no call runs past the deadline that `set_timeout` last set.
+    """
 
     def __init__(self, stream: Stream, seconds: float) -> None:
         self._stream, self._unread = stream, bytearray()

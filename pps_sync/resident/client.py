@@ -23,22 +23,22 @@ if TYPE_CHECKING:
 PACKAGE = os.path.dirname(os.path.dirname(__file__))
 READ_TIMEOUT = 20.0  # seconds for a search or another read
 
-# What the address file holds. `secret` tells the resident from a program that has since taken its
-# socket's name.
+# The content of the address file. `secret` distinguishes the resident from a program that has since
+# taken over its socket's name.
 Address = namedtuple("Address", ["folder", "address", "secret", "pid"])
 Reply = namedtuple("Reply", ["result", "warnings"])
 
 
 class NoReply(Exception):
-    """The resident gave no result, so the caller must do the work itself."""
+    """Raised when the resident gives no result, so the caller must do the work itself."""
 
 
 class Refused(NoReply):
-    """The resident declined the request, because the caller would get another result alone."""
+    """Raised when the resident declines, as when its result could differ from the caller's own."""
 
 
 class TimedOut(NoReply):
-    """The resident is stopped, hung or too busy."""
+    """Raised when the resident is stopped, hung or too busy to answer in time."""
 
 
 def read_address(file: str | os.PathLike[str]) -> Address | None:
@@ -100,7 +100,8 @@ def send(
                 raise Refused(reply.get("refusal"))
             _acknowledge(channel, connect_timeout)
             return Reply(reply["result"], reply["warnings"])
-    except (TimeoutError, BlockingIOError) as error:  # the latter once its backlog is full
+    # BlockingIOError means that the resident's connection backlog is full.
+    except (TimeoutError, BlockingIOError) as error:
         raise TimedOut(error) from None
     except OSError as error:
         raise NoReply(error) from None
@@ -110,7 +111,8 @@ def ask(
     home: str, folder: str | None, op: str, arguments: dict[str, Any], *, timeout: float
 ) -> Reply | None:
     """Ask the resident of `folder`, or of the default folder. None if it gives no result."""
-    if os.environ.get("PPS_DEBUG"):  # the details are wanted in this process
+    # when debugging, do the work here, so that its log and tracebacks are visible
+    if os.environ.get("PPS_DEBUG"):
         return None
     folder = folder and os.path.realpath(os.path.expanduser(folder))
     for resident in addresses_in(home):

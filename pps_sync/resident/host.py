@@ -39,10 +39,11 @@ if TYPE_CHECKING:
 
 Handler = Callable[["Memory", Request], Response]
 
-_CONNECT_TIMEOUT = 3.0  # seconds. It is long, because working alone costs this process a model.
-_CLOSE_TIMEOUT = 5.0  # for the requests that have begun when this process is to end
+# In seconds. It is long because a process that gives up must load its own model.
+_CONNECT_TIMEOUT = 3.0
+_CLOSE_TIMEOUT = 5.0  # how long to wait for running requests when closing
 _ELECTION_INTERVAL = 2.0
-_MOST_TIMEOUTS = 2  # in a row, before a follower watches for itself
+_MOST_TIMEOUTS = 2  # after this many timeouts in a row, a follower watches the folder itself
 _MOST_REQUESTS = 4  # at once; more would only contend for the interpreter
 
 log = logging.getLogger("pps_sync")
@@ -50,10 +51,10 @@ log = logging.getLogger("pps_sync")
 
 @dataclass
 class _Opened:
-    """An open Memory, and how many threads are using it."""
+    """Holds an open Memory, and counts the threads that are using it."""
 
     memory: Memory
-    settings: bytes  # the file, as it was when `memory` read it
+    settings: bytes  # the settings file's content when `memory` was opened
     watcher: Watcher | None = None
     users: int = 0
 
@@ -138,7 +139,8 @@ class Host:
             return self._run_here(op, arguments)
         finally:
             if resident := self.followed:
-                with suppress(NoReply):  # then its watcher finds the change a moment later
+                # if this fails, its watcher finds the change a moment later
+                with suppress(NoReply):
                     self._send(resident, "rescan", {}, _CONNECT_TIMEOUT)
 
     def _run_here(self, op: str, arguments: dict[str, Any]) -> Any:
@@ -153,7 +155,9 @@ class Host:
 
     @contextmanager
     def memory(self) -> Iterator[Memory]:
-        """Lend this process's own Memory, with the current settings. A follower closes it later."""
+        """Yield this process's own Memory, with the current settings. A follower closes it when
+        idle.
+        """
         with self._using() as opened:
             if opened.watcher is None:
                 opened.memory.look_again()
@@ -243,7 +247,9 @@ class Host:
         self._close_retired(even_in_use=True)
 
     def _take_role(self) -> None:
-        """Hold an election, then start watching, or as a follower let go of an idle Memory."""
+        """Hold an election, then start watching the folder or, as a follower, close an idle
+        Memory.
+        """
         try:
             self._elect()
         finally:
@@ -265,7 +271,8 @@ class Host:
     def _elect(self) -> None:
         """Stay the resident, follow it, or become it. If none is possible, work alone."""
         if self._server and self._server.was_called:
-            # Once its code has been upgraded, it is of no use to new processes, so it makes way.
+            # After an upgrade, this process runs old code and refuses new callers, so it steps
+            # down.
             self._server.was_called = False
             self._is_outdated = _source_stamp() != self._source_at_start
         if self._server and (self._is_outdated or not self._server.is_reachable()):
@@ -278,7 +285,7 @@ class Host:
                 self._server = Server(self._state, str(self.folder), self._handle)
             except OSError as error:
                 if isinstance(error, TimeoutError) and time.monotonic() < deadline:
-                    time.sleep(0.02)  # the winner is about to listen
+                    time.sleep(0.02)  # another process has the lock, and is about to listen
                     continue
                 log.debug("cannot be the resident", exc_info=True)
             self.followed = None
@@ -338,7 +345,7 @@ class Host:
 
 
 def _source_stamp() -> int:
-    """Give a number that changes when any source file of this installation is replaced."""
+    """Return a number that changes when any source file of this installation is replaced."""
     total, directories = 0, [PACKAGE]
     for directory in directories:
         for entry in os.scandir(directory):

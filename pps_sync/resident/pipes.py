@@ -1,4 +1,4 @@
-"""The channel's bytes on Windows: a named pipe that only this user can open.
+"""Carries the channel's bytes on Windows, over a named pipe that only this user can open.
 
 `multiprocessing.connection` would let every user open it, and could wait for ever on a write.
 """
@@ -18,7 +18,7 @@ _TOKEN_QUERY, _TOKEN_USER = 0x8, 1
 
 
 def _finish(operation: "_winapi.Overlapped", seconds: float) -> int:
-    """Wait for it, and give the number of bytes that it moved."""
+    """Wait for an overlapped operation, and return the number of bytes that it transferred."""
     try:
         _winapi.WaitForMultipleObjects([operation.event], False, int(1000 * seconds) + 1)
     finally:
@@ -60,11 +60,12 @@ def connect(address: str, seconds: float) -> Stream:
                 raise
         if time.monotonic() > deadline:
             raise TimeoutError("timed out")
-        time.sleep(0.002)  # another caller took the free end, and the resident is making the next
+        # Another caller took the free pipe instance, and the resident is creating the next.
+        time.sleep(0.002)
 
 
 class Listener:
-    """A pipe lies in no directory, so its name is random and its own rights guard it."""
+    """Listens on a named pipe, which is guarded by a random name and an access control list."""
 
     def __init__(self, directory: str) -> None:
         import ctypes
@@ -105,7 +106,7 @@ class Listener:
 
 
 def _only_this_user() -> int | None:
-    """The address of a security descriptor that admits this process's user, and nobody else."""
+    """Return the address of a security descriptor that admits only this process's user."""
     import ctypes
     from ctypes import byref, c_ulong, c_void_p, c_wchar_p
 

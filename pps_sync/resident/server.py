@@ -22,7 +22,7 @@ log = logging.getLogger("pps_sync")
 
 
 class Request(NamedTuple):
-    """One piece of work. `op` names its handler."""
+    """Describes one piece of work for the handler that `op` names."""
 
     op: str
     arguments: dict[str, Any]
@@ -32,7 +32,7 @@ class Request(NamedTuple):
 
 
 class Response(NamedTuple):
-    """What a handler returns. `result` must be encodable as JSON."""
+    """Holds a handler's result, which must be encodable as JSON, and its follow-up work."""
 
     result: Any
     on_delivered: Callable[[], None] = lambda: None  # runs once the caller has the result
@@ -81,7 +81,7 @@ class Server:
         while not self._is_closed:
             try:
                 channel = Channel(self._listener.accept(60), _MESSAGE_TIMEOUT)
-            except OSError:  # nobody called, or this process is out of files
+            except OSError:  # the wait timed out, or this process is out of file descriptors
                 time.sleep(0.01)
                 continue
             threading.Thread(target=self._serve, args=[channel], daemon=True).start()
@@ -103,7 +103,8 @@ class Server:
         try:
             with _collecting_warnings() as warnings:
                 response = self._handle(self._checked(message))
-        except Exception as error:  # the caller meets it again, and reports it in its own way
+        # The caller will repeat the work, meet the same error, and report it itself.
+        except Exception as error:
             log.debug("left a request to its caller", exc_info=True)
             channel.set_timeout(_MESSAGE_TIMEOUT)
             channel.send({"refusal": str(error)})

@@ -1,4 +1,4 @@
-"""The channel's bytes on Linux and macOS: a Unix socket in a directory of this user's."""
+"""Carries the channel's bytes on Linux and macOS, over a Unix socket in a private directory."""
 
 import os
 import socket
@@ -36,7 +36,7 @@ def connect(address: str, seconds: float) -> Stream:
 
 
 class Listener:
-    """`directory` is closed to other users, and nobody else listens there."""
+    """Listens on a Unix socket in `directory`, which must be private and have no other listener."""
 
     def __init__(self, directory: str) -> None:
         self._temporary = None
@@ -46,7 +46,7 @@ class Listener:
             self._temporary = tempfile.TemporaryDirectory(prefix="pps-")
             directory = self._temporary.name
         self.address = os.path.join(directory, _NAME)
-        if os.path.lexists(self.address):  # of a resident that was killed
+        if os.path.lexists(self.address):  # left by a resident that was killed
             os.unlink(self.address)
         self._socket = socket.socket(socket.AF_UNIX)
         self._socket.bind(self.address)

@@ -1,1 +1,1 @@
-"""The local page: a guarded server, and the static files that it hands to the browser."""
+"""Implements `pps ui`: a guarded local server, and the static files of its page."""

@@ -1,4 +1,4 @@
-"""The page's requests: parse, call Memory, shape. They serve this page and no other program."""
+"""Routes the page's requests to their functions. This API is only for the page."""
 
 import inspect
 from collections.abc import Callable
@@ -61,7 +61,9 @@ def api_routes(memory: Memory, is_ready: Callable[[], bool]) -> list[Route]:
 
 
 def _route(memory: Memory, answer: Callable[..., object], method: str) -> Route:
-    """The function's name is the path, and its parameters after `memory` are the request's."""
+    """Make a route named after a function, whose parameters after `memory` come from the
+    request.
+    """
     _, *parameters = inspect.signature(answer).parameters.values()
     fields: list[Any] = [
         (p.name, p.annotation) if p.default is p.empty else (p.name, p.annotation, p.default)

@@ -1,4 +1,4 @@
-"""Hands an address or a file to the desktop's own program for it."""
+"""Opens an address or a file in the desktop's default program."""
 
 import html
 import os
@@ -19,15 +19,17 @@ _LEADING_ON = """<!doctype html><meta charset="utf-8"><title>pps-sync</title>
 
 
 def _has_desktop() -> bool:
-    """Without one, a text browser or an editor would start in the server's own terminal."""
+    """Return whether there is a desktop. Without one, a text browser would take our terminal."""
     names = ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")
     return sys.platform in ("darwin", "win32") or any(map(os.environ.get, names))
 
 
 @contextmanager
 def opened_in_browser(url: str) -> Iterator[None]:
-    """Open an address that holds a secret. Other accounts can list command lines, so the browser
-    is given a file that only we can read, and that leads on to the address."""
+    """Open a URL that contains a secret in the browser.
+
+    Other users can list command lines, so the browser is given a private file that redirects to it.
+    """
     import webbrowser
 
     with tempfile.TemporaryDirectory(prefix="pps-ui-") as directory:

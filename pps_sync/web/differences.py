@@ -1,4 +1,4 @@
-"""Two versions of a note as rows, side by side, with what differs marked."""
+"""Lays out two versions of a note side by side, with their differences marked."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,9 @@ from pps_sync.web.excerpts import Marked, marked
 
 _CONTEXT = 3
 _MOST_ROWS = 500
-_MOST_PAIRS = 1_000_000  # comparing is quadratic at worst; beyond this, all between differs
+# Diffing can take quadratic time. Beyond this many line pairs, everything between the common start
+# and end counts as different.
+_MOST_PAIRS = 1_000_000
 _MOST_WORD_PAIRS = 40_000
 _WORD = re.compile(r"\w+|\s+|.")
 

@@ -1,4 +1,4 @@
-"""Short stretches of text, with the words that a query matched set apart."""
+"""Makes short excerpts of text, and marks the words that a query matched."""
 
 import re
 from functools import lru_cache
@@ -7,7 +7,8 @@ from pps_sync.index.keywords.analysis import WORD, content_terms, terms_of, word
 from pps_sync.index.keywords.languages import language_of
 from pps_sync.web.markdown import Element, Node, words_of
 
-# Plain and marked stretches by turns, a plain one first. Offsets would differ in JavaScript.
+# Alternating plain and marked strings, starting with a plain one. Offsets are not used because
+# JavaScript counts characters differently.
 Marked = list[str]
 
 _WIDTH = 280
@@ -16,7 +17,7 @@ _WORD = re.compile(rf"{WORD}(?:(?<=\b[A-Za-z])(?:\+\+|#))?")
 
 
 def marked(text: str, spans: list[tuple[int, int]]) -> Marked:
-    """`spans` are in order; those that touch become one."""
+    """Split a text at `spans`, which must be in order. Spans that touch are merged."""
     pieces: Marked = []
     at = 0
     for start, end in spans:
@@ -29,7 +30,9 @@ def marked(text: str, spans: list[tuple[int, int]]) -> Marked:
 
 
 class Marker:
-    """Matches as the keyword index does: by stem, whatever the case and accents."""
+    """Marks a query's words as the keyword index matches them: by stem, ignoring case and
+    accents.
+    """
 
     def __init__(self, query: str) -> None:
         self._query = query
@@ -40,7 +43,7 @@ class Marker:
         return self._terms | {stem for term, stem in pairs if term in self._terms}
 
     def excerpt(self, text: str) -> Marked:
-        """Give the stretch that holds most of the words, and of those the most matches."""
+        """Return the excerpt with the most distinct query words, and then the most matches."""
         text = " ".join(text.split())
         start, language = 0, language_of(text)
         if len(text) > _WIDTH and (spans := self._spans(text, language)[:200]):
@@ -59,10 +62,11 @@ class Marker:
         return marked(shown, self._spans(shown, language))
 
     def mark(self, tree: list[Node], near: int | None = None) -> None:
-        """Set the matches in a tree apart. With `near`, also the one that a reader is taken to.
+        """Mark the matches in a tree. With `near`, also flag the best one, for the page to scroll
+        to.
 
-        That is where most of the query's words stand together, and of such places the nearest
-        to that offset. If no word matches, it is the offset itself.
+        The best is where most of the query's words are close together, and among such places the
+        nearest to the offset `near`. If no word matches, it is that offset itself.
         """
         root: Element = {"tag": "", "children": tree}
         language = language_of(words_of(tree)) if self._terms else ""

@@ -1,4 +1,4 @@
-"""Who may ask: a page of our own origin, on loopback, that knows this run's token."""
+"""Admits only requests from our own origin, on loopback, that carry this run's token."""
 
 import re
 import secrets
@@ -8,7 +8,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-# Any port, so that an SSH tunnel works. A rebound DNS name fails on the name.
+# Any port is allowed, so that an SSH tunnel works. Checking the name stops DNS rebinding.
 _OWN_HOST = re.compile(r"(?:127\.0\.0\.1|localhost)(?::\d{1,5})?")
 
 _HEADERS = {
@@ -28,7 +28,7 @@ _HEADERS = {
 
 
 class Guard:
-    """Every path needs the token but the `public` ones, which hold the page's code and no data."""
+    """Requires the token for every path but the `public` ones, which serve code and no data."""
 
     def __init__(self, app: ASGIApp, token: str, public: Collection[str]) -> None:
         self._app, self._public = app, public

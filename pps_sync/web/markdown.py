@@ -1,4 +1,4 @@
-"""Markdown as a tree of plain values, from which the page builds elements. No HTML is made."""
+"""Parses Markdown into a tree of plain values, from which the page builds elements, not HTML."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -35,7 +35,7 @@ _IN_A_LINE = {
 
 
 class Reference(NamedTuple):
-    """A link or an embed that stays in the folder, as it is written."""
+    """Describes a link or an embed that points inside the folder, as it is written."""
 
     target: str
     anchor: str
@@ -45,7 +45,7 @@ class Reference(NamedTuple):
 
 class Resolve(Protocol):
     def __call__(self, reference: Reference, children: list[Node], /) -> Node:
-        """What to show for it. `children` is its text."""
+        """Return the node to show for a reference. `children` is the link's text."""
 
 
 def unlinked(_: Reference, children: list[Node]) -> Node:
@@ -59,7 +59,7 @@ def markdown_tree(
 
 
 def elements(nodes: Iterable[Node]) -> Iterator[Element]:
-    """Each of them and all below, in reading order."""
+    """Yield every element among `nodes` and their descendants, in reading order."""
     for node in nodes:
         if isinstance(node, dict):
             yield node
@@ -67,7 +67,7 @@ def elements(nodes: Iterable[Node]) -> Iterator[Element]:
 
 
 def words_of(nodes: Iterable[Node]) -> str:
-    """What a reader sees, on one line."""
+    """Return the text that a reader would see, on one line."""
 
     def text(node: Node) -> str:
         if isinstance(node, str):
@@ -122,7 +122,8 @@ class _Builder:
                 block = self._element(token.copy(tag="pre"), [token.content.strip("\n")])
                 assert isinstance(block, dict)
                 blank = len(token.content) - len(token.content.lstrip("\n"))
-                return [block | {"unshown": blank + (token.type == "fence")}]  # lines at its top
+                # `unshown` counts the source lines at the block's top that are not displayed.
+                return [block | {"unshown": blank + (token.type == "fence")}]
             case "code_inline" | "math_inline" | "math_inline_double":
                 return [self._element(token.copy(tag="code"), [token.content])]
             case "softbreak" | "hardbreak":
@@ -149,9 +150,11 @@ class _Builder:
     def _link(self, address: str, label: str, children: list[Node], *, is_embed: bool) -> Node:
         if is_embed:
             children = [f"Image: {label or unquote(address)[:80]}"]
-        if _OUTSIDE.match(address):  # never loaded: that would tell its host what is being read
+        # An outside image is only linked. Loading it would tell its host what is being read.
+        if _OUTSIDE.match(address):
             return {"tag": "a", "url": address, "children": children}
-        if _OF_A_PROGRAM.match(address) and not is_embed:  # never opened: it could start anything
+        # Another program's URL is only shown, since opening it could start anything.
+        if _OF_A_PROGRAM.match(address) and not is_embed:
             return {"tag": "address", "url": address, "children": children}
         target, _, anchor = (unquote(part).strip() for part in address.partition("#"))
         return self._resolve(Reference(target, anchor, label, is_embed), children)

@@ -1,4 +1,4 @@
-"""A note as Obsidian shows it: links followed, pictures and other notes set in."""
+"""Renders a note as Obsidian does, with links resolved and pictures and notes embedded."""
 
 import re
 from functools import cache
@@ -34,7 +34,7 @@ def parser_for(kind: str) -> MarkdownIt:
 
 
 class NoteReader:
-    """For one request: it keeps what it has looked up."""
+    """Renders notes for one request, caching what it looks up."""
 
     def __init__(self, memory: Memory) -> None:
         self._memory, self._find_file = memory, memory.browsing.files.finder()
@@ -44,7 +44,9 @@ class NoteReader:
         self._room = _EMBEDDED
 
     def body(self, note: Detail) -> tuple[str, int]:
-        """Its text below the header, and the line where that starts. Machine data is left out."""
+        """Return a note's text below its header, without embedded data, and its first line's
+        number.
+        """
 
         def set_aside(picture: re.Match[str]) -> str:
             self._pictures.append(picture[0])
@@ -59,13 +61,13 @@ class NoteReader:
     def tree(
         self, text: str, path: str, first_line: int = 1, parser: MarkdownIt = syntax.NOTE
     ) -> list[Node]:
-        """Of `text`, which stands in the note at `path`."""
+        """Parse `text`, resolving its links and embeds relative to the note at `path`."""
         tree = self._parse(text, path, first_line, parser)
         self._fill_embeds(tree)
         return tree
 
     def value(self, value: Any, path: str, depth: int = 0) -> Node:
-        """A property's value."""
+        """Render the value of a note's property as a node."""
         if isinstance(value, dict | list) and depth > _DEEPEST_VALUE:
             return "…"
         if isinstance(value, dict) and value:
@@ -133,16 +135,16 @@ class NoteReader:
             if self._room > 0 and (section := self._section(link)):
                 self._fill_embeds(section)
                 for block in elements(section):
-                    block.pop("line", None)  # lines are those of the note that is open
+                    block.pop("line", None)  # line numbers must refer only to the note that is open
                 name = re.sub(r"\.md$", "", link.path.rpartition("/")[2])
                 element |= {"tag": "embed", "title": name, "children": section}
             self._open.pop()
 
     def _section(self, link: Link) -> list[Node]:
-        """The whole note, the block with that id, or a heading and what stands under it."""
+        """Return what a link embeds: the whole note, one block, or a heading with its section."""
         try:
             note = self._memory.show(str(link.path))
-        except NotFound:  # it went just now
+        except NotFound:  # it was deleted just now
             return []
         text, first_line = self.body(note)
         if len(text) > _LONGEST_EMBED:
@@ -183,7 +185,7 @@ def _footnotes_of(section: list[Element], tree: list[Node]) -> list[Node]:
 
 
 def _picture(label: str, name: str) -> Element:
-    """A label may end in a size, as in `A heron|200`."""
+    """Build an image element. Its label may end in a width, as in `A heron|200`."""
     sized = _SIZE.fullmatch(label)
     alt, width = (sized[1], int(sized[2])) if sized else (label, None)
     return {"tag": "img", "alt": alt or name, "width": width, "children": []}

@@ -76,7 +76,8 @@ def _listen(port: int) -> socket.socket:
         else:
             problem = f"cannot be used ({os.strerror(error.errno or 0)});"
         raise PpsError(f"port {port} {problem} choose another with --port") from error
-    # asyncio leaves Nagle's delay on for a socket that it did not make: 40 ms a reply.
+    # asyncio leaves Nagle's algorithm on for a socket that it did not create, which would delay
+    # each reply by 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 

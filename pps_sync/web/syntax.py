@@ -1,4 +1,4 @@
-"""Parsers: for notes as Obsidian reads them, for an agent's replies, and for a property's value.
+"""Builds the Markdown parsers for notes, for agents' replies, and for property values.
 
 Tables, tasks, footnotes, maths and bare addresses are markdown-it's own or its plugins'. The rules
 here are for what has no maintained plugin. Every pattern is bounded, so no text takes long.
@@ -32,7 +32,7 @@ _SAME_AS = {"b": "strong", "i": "em", "del": "s"}
 
 
 def _atom(name: str, pattern: str) -> _Rule:
-    """A rule that makes one token, whose `meta` holds the pattern's groups."""
+    """Make an inline rule that emits one token, whose `meta` holds the pattern's groups."""
     match = re.compile(pattern).match
 
     def rule(state: StateInline, silent: bool) -> bool:
@@ -47,7 +47,7 @@ def _atom(name: str, pattern: str) -> _Rule:
 
 
 def _pair(tag: str | None, pattern: str) -> _Rule:
-    """A rule for marks around a group `inside`. With no `tag`, the group of that name gives it."""
+    """Make an inline rule that wraps the group `inside` in `tag`, or else in the group `tag`."""
     match = re.compile(pattern).match
 
     def rule(state: StateInline, silent: bool) -> bool:
@@ -65,7 +65,7 @@ def _pair(tag: str | None, pattern: str) -> _Rule:
 
 
 def _comment_block(state: StateBlock, first: int, end: int, silent: bool) -> bool:
-    """A comment of several lines. One that is never closed stays text."""
+    """Skip a comment that spans several lines. One that is never closed stays as text."""
     start = state.bMarks[first] + state.tShift[first]
     for opening, closing in _COMMENTS.items():
         if state.src.startswith(opening, start) and not state.is_code_block(first):
@@ -87,7 +87,7 @@ def _wrapped(tag: str, text: str, lines: list[int] | None) -> list[Token]:
 
 
 def _callouts(state: StateCore) -> None:
-    """A quotation that opens with `[!type] Title`. markdown-it's alerts lack titles and folding."""
+    """Parse `> [!type] Title` callouts. markdown-it's own alerts lack titles and folding."""
     tokens: list[Token] = []
     for token in state.tokens:
         before = [each.type for each in tokens[-2:]]
@@ -155,7 +155,10 @@ def _note_parser() -> MarkdownIt:
 
 
 def _reply_parser() -> MarkdownIt:
-    """Talk of code has `__init__`, `2*3*4` and `C:\\*` outside backticks. None may lose a sign."""
+    """Build the parser for agents' replies, which keeps every character of unquoted code.
+
+    Replies often have `__init__`, `2*3*4` or a path with backslashes outside backticks.
+    """
     parser = MarkdownIt("commonmark", {"html": False, "tasklists": True}).enable("table")
     parser.disable(["emphasis", "escape", "entity", "reference", "lheading"])
     before, after = r"(?<![^\s(\"“—])", r"(?![^\s.,:;!?)\"”—'’-])"
@@ -167,7 +170,7 @@ def _reply_parser() -> MarkdownIt:
 
 
 def _escape_in_quotation(state: StateInline, silent: bool) -> bool:
-    """The offline writer escapes what it quotes, in items such as `Ana: “2\\*3”`."""
+    """Apply backslash escapes only inside the offline writer's quotations, which escape text."""
     return ": “" in state.src[: min(state.pos, 200)] and escape(state, silent)
 
 

@@ -78,7 +78,7 @@ class Recorder:
         )
 
     def record(self, transcript: Transcript) -> Recorded:
-        """Give the events that the folder lacks, and count the records that are left out."""
+        """Return the events that the folder lacks, and count the records that are left out."""
         if self._began_excluded(transcript):
             return Recorded([], [], len(transcript.records))
         namer, places = Namer(), self.follow(transcript)[:-1]

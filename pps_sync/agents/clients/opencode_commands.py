@@ -41,7 +41,9 @@ class Commands:
 
 
 def _defined(place: Path, settings: Path) -> Iterator[tuple[str, str]]:
-    """Give the name and template of each command of one directory. Unreadable files are skipped."""
+    """Yield the name and template of each command of one directory. Unreadable files are
+    skipped.
+    """
     own = place if place == settings else place / ".opencode"
     with suppress(OSError, ValueError):
         for folder in (own / "command", own / "commands"):

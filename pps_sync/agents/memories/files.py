@@ -44,7 +44,7 @@ class MemoryFolder(Protocol):
 
 
 def read_text(file: Path) -> str | None:
-    """Give a file's text, or None if it cannot be read as text."""
+    """Return a file's text, or None if it cannot be read as text."""
     try:
         is_fit = file.is_file() and file.stat().st_size <= MAX_NOTE_BYTES
         return decode_text(file.read_bytes()).text if is_fit else None

@@ -52,7 +52,7 @@ def written_identity(store: Store, ns: str) -> list[Record]:
 
 
 def body_of(document: Record) -> str:
-    """Give a note's text without its header and comments."""
+    """Return a note's text without its header and comments."""
     return without_comments(document.text.split("\n", document.fields["body_line"] - 1)[-1])
 
 

@@ -74,7 +74,7 @@ def remedy_for(listener: Listener, error: str, command: str | None) -> list[Item
 
 
 def _is_risky(failure: Record, remedy: list[Record]) -> bool:
-    """Whether a remedy overrides or destroys something that the failed command did not."""
+    """Return whether a remedy overrides or destroys something that the failed command did not."""
     before = set(_OVERRIDE.findall(_command(failure)))
     return any(set(_OVERRIDE.findall(_command(step))) - before for step in remedy)
 

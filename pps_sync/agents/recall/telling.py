@@ -68,7 +68,9 @@ class Telling:
         return text
 
     def next_briefing(self, *, project: str | None, ns: str = "personal") -> Told:
-        """Give the briefing with which a new conversation would start. It is not noted as told."""
+        """Return the briefing with which a new conversation would start. It is not noted as
+        told.
+        """
         from pps_sync.agents.recall.briefing import brief
 
         listener = Listener(self._store.public, session=new_id(), project=project, ns=ns)
@@ -79,7 +81,7 @@ class Telling:
     def outlines(
         self, sessions: Sequence[str], *, project: str | None, ns: str
     ) -> "list[Conversation]":
-        """Give the title and outcome of each of these conversations of a project."""
+        """Return the title and outcome of each of these conversations of a project."""
         from pps_sync.agents.recall.recent_work import outlines
 
         return outlines(self._store, ns, project, sessions)

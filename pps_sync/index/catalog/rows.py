@@ -84,13 +84,13 @@ def thread_of(record: Record) -> int | None:
 
 
 def project_of(record: Record, original: str) -> str | None:
-    """Give the current name of a record's project. `original` is the path of its file."""
+    """Return the current name of a record's project. `original` is the path of its file."""
     stored = _stored_project(record, original)
     return record.project_now(stored) if stored else record.project
 
 
 def _stored_project(record: Record, original: str) -> str | None:
-    """Give the project in whose folder its file lies, or else the one that it names."""
+    """Return the project in whose folder its file lies, or else the one that it names."""
     if record.family in ("document", "passage") and (owner := project_at(original)):
         return owner
     if record.family == "document":

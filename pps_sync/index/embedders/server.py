@@ -81,7 +81,7 @@ class Server:
         return status, body
 
     def _post(self, texts: list[str], seconds: float) -> tuple[int, bytes, str]:
-        """Give the answer's status, its body and its Retry-After."""
+        """Return the answer's status, its body and its Retry-After."""
         from urllib import request
 
         self._key = self._key or find_key(self.key_name)

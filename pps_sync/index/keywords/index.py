@@ -277,7 +277,7 @@ class Keywords:
         return counts[term, ns]
 
     def holds(self, term: str, language: str | None = None) -> bool:
-        """Whether any live record, or any of that language, holds the term."""
+        """Return whether any live record, or any of that language, holds the term."""
         held = self._held
         if (term, language) not in held:
             held[term, language] = self._holds(term, language)

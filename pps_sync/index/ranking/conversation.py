@@ -138,7 +138,7 @@ def score_turns(found: dict[Candidate, Features]) -> None:
 
 
 def itemised(candidate: Candidate) -> dict[str, float]:
-    """Give the parts of a score, with a turn's signal "context" split into its features."""
+    """Return the parts of a score, with a turn's signal "context" split into its features."""
     others = dict(candidate.signals)
     if not (context := others.pop(_CONTEXT, 0.0)):
         return others

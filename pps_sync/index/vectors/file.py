@@ -223,7 +223,7 @@ class VectorFile:
     # Arrays derived from the file's entries, cached for the next process
 
     def is_worth_saving(self, saved: int) -> bool:
-        """Whether enough has been added since arrays were saved for `saved` entries."""
+        """Return whether enough has been added since arrays were saved for `saved` entries."""
         return len(self) - saved > _SAVED_AFTER + saved // 64
 
     def save_derived(self, name: str, arrays: Sequence[NDArray[Any]]) -> None:

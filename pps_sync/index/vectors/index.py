@@ -48,7 +48,7 @@ class _PlacesBySlot:
         self._their_slots = slots[self._others]
 
     def of(self, slots: Integers) -> Integers:
-        """Give the places of these slots in order. Each slot must be in use."""
+        """Return the places of these slots in order. Each slot must be in use."""
         is_asked = np.zeros(len(self._one), bool)
         is_asked[slots] = True
         others = self._others[looked_up(is_asked, self._their_slots)]

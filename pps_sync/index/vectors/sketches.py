@@ -63,7 +63,7 @@ class Sketches:
         self._blocks += [bits[:, at : at + _BLOCK] for at in range(0, bits.shape[1], _BLOCK)]
 
     def likely(self, query: Vectors, allowed: Mask, count: int) -> Integers:
-        """Give the `count` allowed slots whose vectors seem nearest to `query`, in slot order."""
+        """Return the `count` allowed slots whose vectors seem nearest to `query`, in slot order."""
         held = np.count_nonzero(allowed)
         if held <= count:
             return np.flatnonzero(allowed)

@@ -57,7 +57,7 @@ def hit_row(hit: "Hit") -> dict[str, Any]:
 
 
 def _foreign_mark(project: str | None, own: str | None) -> dict[str, bool]:
-    """Give the field that tells an agent in the project `own` that a record is another's."""
+    """Return the field that tells an agent in the project `own` that a record is another's."""
     is_foreign = own is not None and project_key(project) not in (None, own)
     return {"from_another_project": True} if is_foreign else {}
 

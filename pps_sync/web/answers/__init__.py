@@ -1,1 +1,1 @@
-"""What each view is sent. Text from memories travels as strings, never as markup."""
+"""Builds the data for each view. Text from memories is sent as strings, never as markup."""

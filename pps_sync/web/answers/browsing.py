@@ -1,4 +1,4 @@
-"""The start page, and the lists of notes and conversations."""
+"""Builds the start page, and the lists of notes and conversations."""
 
 from collections import Counter, defaultdict
 from typing import Annotated
@@ -73,7 +73,7 @@ def conversations(
         }
         for thread in shown
     ]
-    # What was told in a conversation that is listed is reached through that.
+    # List separately only the sessions that were told something but have no row above.
     listed, has_next = {thread.session for thread in shown}, len(threads) > _CONVERSATIONS
     here = (
         each

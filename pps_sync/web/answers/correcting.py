@@ -1,4 +1,4 @@
-"""What agents were told; and remembering, forgetting and purging."""
+"""Answers the requests that show what agents were told, and that remember, forget and purge."""
 
 from hashlib import sha256
 from typing import Any
@@ -19,7 +19,9 @@ _ECHOES_SHOWN = 200
 
 
 def told(memory: Memory, session: str) -> list[dict[str, Any]]:
-    """List each telling. An item comes with its lesson or its record, if that still stands."""
+    """List what a session was told, adding to each item its lesson or record if that still
+    exists.
+    """
     occasions = memory.telling.told(session)
     ids = {item.id.partition("#")[0] for occasion in occasions for item in occasion.items}
     rows = {entry.id: row(entry, Marker("")) for entry in memory.browsing.entries(ids)}
@@ -39,19 +41,19 @@ def told(memory: Memory, session: str) -> list[dict[str, Any]]:
 
 
 def wording(memory: Memory, id: str) -> object:
-    """Give what a correction starts from. Nobody means to rewrite all of a long text."""
+    """Return the text that a correction starts from, which is empty for a long record."""
     found, project = memory.show(id, context=0), memory.browsing.contents.project_of(id)
     is_long = len(found.text) > LONGEST_STATEMENT
     return {"text": "" if is_long else found.text, "is_long": is_long, "project": project}
 
 
 def remember(memory: Memory, text: str, project: str | None, ns: str) -> object:
-    """With no `project` it holds everywhere, wherever `pps ui` was started."""
+    """Save a lesson. With no `project` it holds everywhere, wherever `pps ui` was started."""
     return memory.remember(text, project=project, everywhere=project is None, ns=ns)
 
 
 def forget(memory: Memory, id: str | None = None, session: str | None = None) -> object:
-    """Gives the ids that an undo brings back: not those that were hidden before."""
+    """Forget a record or session. Return the ids for an undo, without those hidden already."""
     shown: list[str] = []
 
     def note_shown(plan: Forgotten) -> bool:
@@ -71,7 +73,7 @@ def unforget(memory: Memory, ids: list[str]) -> object:
 def plan(
     memory: Memory, id: str | None = None, session: str | None = None, also: tuple[str, ...] = ()
 ) -> object:
-    """Give a purge's plan. Each record that repeats some of the text comes with those words."""
+    """Return a purge's plan, with an excerpt of each other record that repeats some of the text."""
     planned = memory.forget(id, session=session, also=also, purge=True, dry_run=True)
     going = " ".join(entry.text for entry in memory.browsing.entries(planned.ids[:_ECHOES_SHOWN]))
     echoes = memory.browsing.entries(one.id for one in planned.leftovers[:_ECHOES_SHOWN] if one.id)
@@ -87,7 +89,7 @@ def purge(
     session: str | None = None,
     also: tuple[str, ...] = (),
 ) -> object:
-    """`shown` is the seal of the plan that the person agreed to."""
+    """Run a purge, if its plan still has the digest `shown`, to which the user agreed."""
     done = memory.forget(
         id, session=session, also=also, purge=True, confirm=lambda now: _seal(now) == shown
     )

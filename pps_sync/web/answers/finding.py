@@ -1,4 +1,4 @@
-"""Search, the timeline and the graph."""
+"""Answers the requests for search, the timeline and the graph."""
 
 import re
 from functools import partial
@@ -42,7 +42,7 @@ def search(
     author: str | None = None,
     where: str = "",
 ) -> object:
-    """With no query, the latest entries. Commas part several tags or properties."""
+    """Search, or with no query list the latest entries. `tag` and `where` are comma-separated."""
     first, last = _moment(since), _moment(until)
     tags, properties = re.findall(r"[^,\s][^,]*", tag), re.findall(r"[^,\s][^,]*", where)
     if not q.strip():
@@ -69,13 +69,15 @@ def search(
 
 
 def _moment(given: str | None) -> Moment | None:
-    """Read an end of a range. The page sends a day's end as milliseconds, and its zone's offset."""
+    """Parse one end of a time range. The page sends `milliseconds@offset`, with its zone's
+    offset.
+    """
     found = re.fullmatch(r"(-?\d{1,15})@(-?\d{1,8})", given or "")
     return Elsewhere(int(found[1]), int(found[2])) if found else given
 
 
 def _completions(typed: str, query: str, rows: list[dict[str, Any]]) -> list[str]:
-    """Name the words that stood in for a half-typed one: as hits spell them, else their stems."""
+    """List the words that completed a half-typed one, as the hits spell them or else as stems."""
     if query == typed:
         return []
     start = re.sub(r"[^\W_]+\Z", "", typed)
@@ -94,7 +96,7 @@ def timeline(
     id: str = "",
     newer: bool = False,
 ) -> object:
-    """`t` and `id` name the entry that the page starts beyond."""
+    """Return one page of the timeline, starting after the entry that `t` and `id` identify."""
     page = memory.browsing.timeline(
         ns=ns,
         kind=kind,
@@ -120,7 +122,7 @@ def graph(
 
 
 def row(item: Hit | Entry, marker: Marker) -> dict[str, Any]:
-    """One line of a list. A note is opened by its path, which outlives an edit as no id does."""
+    """Build one row of a list. A note is opened by its path, since an edit changes passage ids."""
     title, text = item.title, item.excerpt if isinstance(item, Hit) else item.text
     at = max(0, item.text.find(text.strip("…"))) if isinstance(item, Hit) else 0
     if is_note(item.path):
@@ -146,7 +148,7 @@ def row(item: Hit | Entry, marker: Marker) -> dict[str, Any]:
 
 
 def _readable(markdown: str, kind: str) -> str:
-    """The words of a stretch of a note, which may begin inside a list or a table."""
+    """Return the plain text of a piece of a note, which may begin inside a list or a table."""
 
     def shown(reference: Reference, children: list[Node]) -> Node:
         return (

@@ -1,4 +1,4 @@
-"""The lessons that stand, the next briefing, and what a person does to a lesson."""
+"""Answers the requests that list lessons, preview the next briefing, and change a lesson."""
 
 import secrets
 from collections import Counter
@@ -45,7 +45,9 @@ def lessons(
 
 
 def lesson_ids(memory: Memory, ns: str = "personal") -> object:
-    """List every project's lessons, from which a first visit starts to count new ones."""
+    """List the ids of all lessons, which the page records on a first visit to spot new ones
+    later.
+    """
     return [lesson.id for lesson in memory.lessons.list(ns=ns)]
 
 
@@ -73,7 +75,7 @@ def described(memory: Memory, standing: Sequence[Lesson], ns: str) -> list[dict[
 
 
 class Shown(msgspec.Struct, frozen=True):
-    """A lesson as the person saw it."""
+    """Identifies a lesson as the user saw it, so that a change made since can be detected."""
 
     id: str
     text: str
@@ -107,7 +109,7 @@ def revise(
 
 
 def correct(memory: Memory, id: str, text: str, project: str | None) -> object:
-    """Save a lesson in place of a record that is no lesson."""
+    """Save a lesson that replaces a record of another kind."""
     return _undoable(memory.lessons.revising.correct(id, text, project))
 
 
@@ -120,7 +122,7 @@ def undo(memory: Memory, key: str) -> object:
 
 
 def uncorrect(memory: Memory, id: str, replaced: str) -> object:
-    """Bring back what a lesson replaced. That comes first, so that a failure loses neither."""
+    """Undo a correction. The old record is restored first, so that a failure loses neither."""
     if memory.browsing.contents.fate(replaced) != "corrected":
         raise InvalidInput(f"{replaced} is not replaced now; look again")
     memory.unforget(replaced)
@@ -129,7 +131,7 @@ def uncorrect(memory: Memory, id: str, replaced: str) -> object:
 
 
 def forget_revisions() -> None:
-    """Let go of what could be undone, since an undo could write a purged text again."""
+    """Clear the undo history, since an undo could write a purged text back."""
     _revisions.clear()
 
 

@@ -1,4 +1,4 @@
-"""A note, a PDF, a conversation or a single record, and the crystal chain."""
+"""Answers the requests that show a note, a PDF, a conversation, a record or the crystals."""
 
 import re
 from bisect import bisect
@@ -29,7 +29,7 @@ from pps_sync.web.notes import NoteReader, parser_for
 
 _TURNS = 40  # on each side of the one asked for
 _PART = 100_000  # characters of a note that are rendered at once
-_GLIMPSE = 10_000  # of a neighbouring turn or a crystal, which a click opens whole
+_GLIMPSE = 10_000  # how many characters of a neighbouring turn or a crystal are shown
 _BACKLINKS, _RELATED, _PAGES = 100, 5, 20
 _DEFINITION = re.compile(r"^\[[^\[\]\n]+\]: .*(?:\n {4}.*)*", re.MULTILINE)
 _ANY_FILE = "application/octet-stream"
@@ -49,7 +49,7 @@ def item(
     at: Annotated[int, msgspec.Meta(ge=0)] = 0,
     passage: str = "",
 ) -> object:
-    """`id` may also be a note's path or name. A long text comes as the part that holds `line`.
+    """Return an item by its id, path or name. Of a long text, return the part that holds `line`.
 
     The words of `q` are marked. `at` is where they were found in the text of a record, and
     `passage` is the id of the hit in a PDF.
@@ -69,7 +69,7 @@ def item(
 
 
 def related(memory: Memory, path: str) -> object:
-    """Asked for apart from the note, which need not wait for it."""
+    """List related notes. This is a separate request, so that the note need not wait for it."""
     with suppress(NotFound):
         hits = memory.related(f"/{path}", _RELATED)
         return [row(hit, Marker("")) for hit in hits]
@@ -82,7 +82,7 @@ def attachment(memory: Memory, path: str) -> object:
 
 
 def edit(memory: Memory, path: str) -> object:
-    """Only a note is opened, since the system would run some other files."""
+    """Open a note in the desktop's editor. Other files are refused, since some would be run."""
     if not is_note((note := memory.show(path)).path):
         raise NotFound(f"{path!r:.200} is no note; give a note's path")
     desktop.open_file(memory.folder / note.path)
@@ -109,7 +109,7 @@ def crystals(
 
 
 def _find(memory: Memory, id: str) -> Detail:
-    """A path never stands for a note of the same name in another folder."""
+    """Find an item by id, path or name. A path never matches a note in another folder."""
     with suppress(NotFound):
         return memory.show(id, context=_TURNS + 1)
     if is_note(id) or is_pdf(id):
@@ -143,7 +143,7 @@ def _note(
     for link in memory.links.of(f"/{note.path}").backlinks:
         sources.setdefault(link.source, link.line)
     mentions = memory.browsing.lines(list(sources.items())[:_BACKLINKS])
-    # The header gives the file's order, which the catalog does not keep.
+    # Parse the header again, since the catalog does not keep the order of its keys.
     meta = split_front_matter(note.text).meta | note.fields.get("meta", {})
     header = {k: v for k, v in meta.items() if k not in ("title", "tags")}
     is_vault = (memory.folder / ".obsidian").is_dir()
@@ -170,7 +170,8 @@ def _pdf(
     for number in numbers[(part - 1) * _PAGES : part * _PAGES]:
         heading = {"tag": "h2", "line": number, "children": [f"Page {number}"]}
         tree.append(heading)
-        for at, passage in enumerate(pages[number]):  # the first is reached by its heading
+        # a link to a page's first passage goes to the page's heading
+        for at, passage in enumerate(pages[number]):
             is_target = at > 0 and passage.id == hit
             tree.append({"tag": "typed", "is_target": is_target, "children": [passage.text]})
     marker.mark(tree)
@@ -221,7 +222,7 @@ def _record(
 
 
 def _outcome(memory: Memory, found: Detail, session: str | None) -> dict[str, Any]:
-    """Give a conversation's title and outcome, and the lessons that rest on it or correct it."""
+    """Return a conversation's title and outcome, and the lessons that rest on it or correct it."""
     contents, ns = memory.browsing.contents, found.ns or "personal"
     project = contents.project_of(found.id)
     corrections = contents.corrections(ns)
@@ -244,7 +245,10 @@ def _outcome(memory: Memory, found: Detail, session: str | None) -> dict[str, An
 def _part(
     text: str, part: int | None, *, line: int = 0, offset: int = 0
 ) -> tuple[str, int, int, dict[str, Any]]:
-    """The part asked for, or else the one that holds `line` or `offset`; and its own first ones."""
+    """Split a long text, and pick the given `part`, or else the one with `line` or `offset`.
+
+    Return its text, its first line, its first offset, and the paging fields.
+    """
     starts, lines = [0], [0]
     while len(text) - starts[-1] > _PART:
         half, limit = starts[-1] + _PART // 2, starts[-1] + _PART

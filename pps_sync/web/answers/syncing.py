@@ -1,4 +1,4 @@
-"""What the folder holds, the health of the sync, and resolving a conflict."""
+"""Answers the requests for the folder's overview, sync health and resolving conflicts."""
 
 from hashlib import sha256
 
@@ -59,7 +59,7 @@ def separate(memory: Memory, path: str, shown: str) -> object:
 
 
 def _as_shown(memory: Memory, path: str, shown: str) -> Conflict:
-    """`shown` is the seal of the versions that the person was looking at."""
+    """Return a conflict, after checking that it still has the digest that the user was `shown`."""
     conflict = memory.conflicts.get(path)
     if _seal(conflict) != shown:
         raise FileChanged(f"{path} changed since it was shown, so nothing was resolved; look again")
@@ -74,7 +74,7 @@ def _compared(conflict: Conflict) -> object:
         "is_guess": any(side.guessed for side in conflict.versions),
         "seal": _seal(conflict),
         "versions": [{"number": side.number, "path": side.path} for side in conflict.versions],
-        # A copy whose original is gone is set beside nothing.
+        # A copy whose original is gone is compared with an empty text.
         "comparisons": [side_by_side(first.text, side.text) for side in others]
         or [side_by_side("", first.text)],
     }

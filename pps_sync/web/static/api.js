@@ -1,7 +1,7 @@
-// Requests to our server, and the token that they need.
+// Sends requests to our server, with the token that they need.
 
 export class Unreachable extends Error {}
-export class Changed extends Error {} // what the person saw is no longer so, and nothing was written
+export class Changed extends Error {} // the data changed since it was shown, so nothing was written
 
 let offered = null; // from the address, and saved only once it has worked
 

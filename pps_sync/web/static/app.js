@@ -39,7 +39,8 @@ let overview = null;
 let revision = null;
 let latest = 0; // only the newest request's reply is drawn
 let isArriving = false; // the scroll position and the focus are still to be set
-let land = null; // sets them, and again as each picture takes its room, until the person moves
+// restores scroll and focus, and does so again as pictures load, until the user scrolls or types
+let land = null;
 let typing;
 
 async function show({ isQuiet = false } = {}) {
@@ -95,7 +96,7 @@ function wordsFrom(target) {
   return marks.toSorted((a, b) => worth(b) - worth(a))[0]?.mark;
 }
 
-/** To what the address points at: the words that were searched for, else a block or turn, else the top. */
+/** Scroll to what the address points at: the searched words, else a block or turn, else the top. */
 function goToTarget() {
   const target = content.querySelector(".target");
   const words = content.querySelector(".best") ?? wordsFrom(target);
@@ -174,7 +175,7 @@ async function catchUp(count) {
   await shown;
 }
 
-/** What every view says. */
+/** Draw the parts that every view shares: the folder's name, the conflict count and the banner. */
 function drawFrame({ name, conflicts, trouble, is_partial }) {
   document.querySelector("#folder").textContent = name;
   const waiting = conflicts + trouble.breaks.length + Boolean(trouble.absence);
@@ -204,7 +205,7 @@ function onKey(event) {
   }
 }
 
-// A link to the address that is open changes nothing that the browser would report.
+// A link to the current address fires no hashchange event, so scroll to its target ourselves.
 function onClick(event) {
   if (event.ctrlKey || event.metaKey || event.shiftKey || event.target.closest("a")?.href !== location.href) return;
   event.preventDefault();

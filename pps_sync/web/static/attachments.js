@@ -1,4 +1,4 @@
-// Pictures, recordings and other files. They need the token, so they are fetched and not linked to.
+// Shows pictures, recordings and other files. They need the token, so they are fetched, not linked.
 
 import { get } from "./api.js";
 import { h } from "./dom.js";
@@ -6,7 +6,10 @@ import { sentence, toast } from "./parts.js";
 
 const addresses = new Map(); // by path and time, while its note is open
 
-/** A drawing gets a data address: opened by itself, it then has no origin in which to run a script. */
+/**
+ * Fetch a file and return a URL for it. An SVG gets a data: URL, so that if it is opened by itself,
+ * its scripts do not run in our origin.
+ */
 function addressOf(path, t = null) {
   const key = `${t} ${path}`;
   const asAddress = (blob) =>
@@ -27,7 +30,7 @@ export function dropAttachments() {
 
 export const missing = (name, why = "This file is not in the folder") => h("span.missing", { title: why }, name);
 
-/** It is busy until it has its size, and then sends the event "resized". */
+/** Build a picture. It is marked busy until it has loaded, and then sends the event "resized". */
 export function picture({ file, t, data, alt, width }) {
   const image = h("img", { alt, width, src: data });
   const key = `${file ?? data.length + data.slice(-40)} ${t} ${width}`;
@@ -50,7 +53,7 @@ const withFile = (path, use) => () => addressOf(path).then(use, (error) => toast
 export const saveButton = (path, label) =>
   h("button", { onclick: withFile(path, (href) => h("a", { href, download: path.split("/").at(-1) }).click()) }, label);
 
-/** It is fetched only once someone asks for it. */
+/** Build a button that fetches a file only when clicked, and then shows, plays or saves it. */
 export function fileButton({ file, sort }, label) {
   if (!sort) return h("span.file", saveButton(file, ["Save ", label]));
   const frame = h("span.file", { "data-own": true, "data-key": file });

@@ -1,4 +1,4 @@
-// Correcting, forgetting and purging, for any view that shows a record.
+// Provides the dialogs and buttons that correct, forget and purge a record, for any view.
 
 import { Changed, get, post } from "./api.js";
 import { h } from "./dom.js";
@@ -26,7 +26,7 @@ export async function attempt(write, refuse = toast) {
   redraw();
 }
 
-/** Ctrl-Enter sends it, and Enter starts a new line. */
+/** Build a text area in which Ctrl-Enter submits the form, and Enter starts a new line. */
 export function textBox(attributes, text = "") {
   function onkeydown(event) {
     // A handler that returns false cancels the key, so this one returns nothing.
@@ -59,7 +59,7 @@ export function offerUndo(message, undo) {
   toast(message, undoLatest);
 }
 
-/** One that failed can be tried again, unless what it would undo has changed. */
+/** Undo the latest change. If that fails it can be retried, unless the data has since changed. */
 export const undoLatest = () =>
   attempt(async () => {
     const undo = undos.pop();
@@ -80,7 +80,7 @@ export async function bringBack(ids) {
   toast("It is back.");
 }
 
-/** A correction of a long text starts from the `passage` that is wrong, if that is known. */
+/** Open the dialog that corrects a record. For a long text, it starts from the wrong `passage`. */
 async function correct(id, passage, gone) {
   const { text, is_long, project } = await get("wording", { id });
   const names = new Set([project, ...(await get("projects")).map(({ name }) => name)].filter(Boolean));
@@ -160,14 +160,17 @@ async function purge(what, gone) {
 
 const stay = () => {};
 
-/** `what` is `{id}` or `{session}`. `gone` is called once it is no longer shown. */
+/** Build a purge button. `what` is `{id}` or `{session}`, and `gone` is called after the purge. */
 export const purgeButton = (what, gone = stay, label = "Purge…", selector = "button.link") =>
   action(selector, label, `purge ${JSON.stringify(what)}`, () => attempt(() => purge(what, gone)));
 
 export const forgetButton = (what, gone = stay, label = "Forget", selector = "button.link") =>
   action(selector, label, `forget ${JSON.stringify(what)}`, () => attempt(() => forget(what, gone)));
 
-/** `gone` is called once the record is hidden. `passage` gives the words that a correction is about. */
+/**
+ * Build a record's Correct, Forget and Purge buttons. `gone` is called once the record is hidden,
+ * and `passage` returns the words that a correction is about.
+ */
 export const recordActions = (id, { passage = stay, gone = stay, selector = "button.link" } = {}) =>
   h("span.actions",
     action(selector, "Correct", `correct ${id}`, () => attempt(() => correct(id, passage(), gone))),

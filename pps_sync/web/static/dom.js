@@ -1,6 +1,9 @@
-// Building and updating elements. Strings only ever become text nodes.
+// Builds and updates elements. Strings only ever become text nodes, never markup.
 
-/** `h("a.quiet", {href}, "text")`. An attribute or child that is null or false is left out. */
+/**
+ * Build an element, as in `h("a.quiet", {href}, "text")`. Null or false attributes and children are
+ * left out.
+ */
 export function h(selector, ...rest) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag);
@@ -24,8 +27,9 @@ const HANDLERS = ["onclick", "oninput", "onchange", "onsubmit", "onkeydown"];
 const identity = (node) => `${node.nodeName} ${node.dataset?.key ?? ""}`;
 
 /**
- * Make `parent` hold `children`, keeping each element that is still there, and with it the focus,
- * the selection and the scroll position. `data-key` tells siblings apart; `data-own` keeps us out.
+ * Update `parent` to hold `children`, reusing existing elements so that the focus, selection and
+ * scroll position survive. `data-key` tells siblings apart, and an element with `data-own` is left
+ * unchanged.
  */
 export function patch(parent, children) {
   const spare = new Map();
@@ -58,7 +62,7 @@ function update(old, fresh) {
     if (!fresh.hasAttribute(name) && name !== "open") old.removeAttribute(name);
   }
   for (const attribute of fresh.attributes) {
-    if (attribute.name === "open") continue; // what someone folded stays so
+    if (attribute.name === "open") continue; // keep what the user folded or unfolded
     if (old.getAttribute(attribute.name) !== attribute.value) old.setAttribute(attribute.name, attribute.value);
   }
   for (const name of HANDLERS) old[name] = fresh[name];

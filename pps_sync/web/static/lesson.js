@@ -1,4 +1,4 @@
-// One lesson, for any view: what it rests on, and confirming, editing, moving or dropping it.
+// Draws one lesson with its evidence, and the actions that confirm, edit, move or drop it.
 
 import { post } from "./api.js";
 import { ask, attempt, offerUndo, purgeButton, textBox, undoRevision } from "./correcting.js";
@@ -54,7 +54,9 @@ function edit(lesson) {
   });
 }
 
-/** What can be done to a lesson, each with its key. `here` is the project that is being looked at. */
+/**
+ * List a lesson's actions as [shortcut key, label, handler]. `here` is the project being viewed.
+ */
 function choices(lesson, here) {
   const { source, kind, project, is_confirmed } = lesson;
   const run = (...args) => () => attempt(() => revise(lesson, ...args));
@@ -73,10 +75,10 @@ export const lessonActions = (lesson, here = null) =>
   h("span.actions",
     choices(lesson, here).map(([key, label, run]) =>
       action("button.link", label, `${label} ${lesson.id} ${lesson.text}`, run, { "aria-keyshortcuts": key, "data-key": key })),
-    // A purge takes nothing from a file that a person named.
+    // A purge does not cut from a file that a person named, so it is not offered for one.
     !/(^|\/)[^./]*\.md$/.test(lesson.path) && purgeButton({ id: lesson.id }));
 
-/** `marks` are further chips. */
+/** Build a lesson's list entry. `marks` are extra chips to show on it. */
 export function lessonEntry(lesson, { here = null, marks = [] } = {}) {
   const { id, kind, source, t, text, project, path, line, quote, sources, times, told, replaced, rivals } = lesson;
   function onkeydown(event) {

@@ -1,4 +1,4 @@
-// Elements from the server's tree of a Markdown text. Only the tags named here can come of it.
+// Builds elements from the server's tree of a Markdown text. Only the tags listed here are made.
 
 import { fileButton, missing, picture } from "./attachments.js";
 import { h } from "./dom.js";
@@ -8,7 +8,7 @@ import { href } from "./route.js";
 const TAGS = new Set(
   "p ul ol li dl dt dd blockquote summary pre code em strong s u sub sup kbd mark small br hr table thead tbody tr th td".split(" "),
 );
-const LINES_IN_VIEW = 5; // of a block that is scrolled to
+const LINES_IN_VIEW = 5; // how many lines of a block are visible after scrolling to it
 const TONES = {
   good: "tip hint important success check done",
   wary: "question help faq warning caution attention",
@@ -30,7 +30,10 @@ const SPECIAL = new Map(Object.entries({
   footnote_anchor: ({ number }) => jump("↩", "Back to the text", `[data-cites="${number}"]`),
 }));
 
-/** The block that holds `line` becomes the target. Headings are lowered by `demote` levels. */
+/**
+ * Render a tree. The block that holds `line` is the scroll target, and headings are lowered by
+ * `demote` levels.
+ */
 export function prose(tree, { line = null, demote = 0 } = {}) {
   let [target, targetLine, unshown] = [null, 0, 0];
 
@@ -40,7 +43,8 @@ export function prose(tree, { line = null, demote = 0 } = {}) {
     if (SPECIAL.has(node.tag)) return SPECIAL.get(node.tag)(node, children);
     const element = node.callout ? callout(node, children) : block(node, children, demote);
     if (node.line <= line && node.line > targetLine) [target, targetLine, unshown] = [element, node.line, node.unshown ?? 0];
-    // Keyed by its opening, a block keeps its element when others are added above it.
+    // Key a block by its first characters, so that it keeps its element when others are added
+    // above.
     if (node.line) element.dataset.key = element.textContent.slice(0, 24);
     return element;
   }
@@ -97,7 +101,7 @@ function link({ url, to, tagged, is_awaited }, children) {
   return h("span.unresolved", { title: "Nothing in the folder has this name", "data-is-awaited": is_awaited }, children);
 }
 
-/** Between a footnote and its place. An embedded note has its own. */
+/** Build a button that jumps to or from a footnote, within the same note or embed. */
 function jump(text, label, selector, attributes = {}) {
   function onclick({ target }) {
     const scopeOf = (element) => element.closest(".embed, .prose");

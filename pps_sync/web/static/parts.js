@@ -1,4 +1,4 @@
-// The pieces that several views are made of.
+// Holds the components and formatters that several views share.
 
 import { h } from "./dom.js";
 import { adjust, href } from "./route.js";
@@ -13,7 +13,10 @@ export const date = formatter({ dateStyle: "medium" });
 
 export const isWholeDay = (t) => t % 86_400_000 === 0;
 
-/** A note's date or time with no zone is stored as if in UTC, and reads the same in every zone. */
+/**
+ * Convert a time to a Date. A note's time without a zone is stored as if in UTC, and must read the
+ * same in every zone.
+ */
 export function onTheClock(t, isNote, isZoneless) {
   if (!isZoneless && !(isNote && isWholeDay(t))) return new Date(t);
   return new Date(new Date(t).toISOString().slice(0, -1));
@@ -27,7 +30,7 @@ export function when(t, isNote = false, isZoneless = false) {
 export const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 export const words = (name) => name.toLowerCase().replaceAll("_", " ");
 
-/** A server's message as a sentence. One that opens with a path keeps its case. */
+/** Turn a server's message into a sentence. If it starts with a path, the case is kept. */
 export const sentence = (text) => text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()).replace(/\.?$/, ".");
 
 export const marked = (pieces) => pieces.map((piece, at) => (at % 2 ? h("mark", piece) : piece));
@@ -62,7 +65,7 @@ export const problemList = (problems) =>
   h("ul.problems.card", problems.map(({ path, line, message }) =>
     h("li", h("code", line ? `${path}:${line}` : path), h("span", sentence(message)))));
 
-/** With `q`, the item opens at those words, and marks them. */
+/** Return the address that opens a row. With `q`, the item opens at those words and marks them. */
 export const rowAddress = (row, q = null) =>
   href("item", row.is_note ? { id: row.path, line: row.line > 1 ? row.line : null, q, passage: q && /\.pdf$/i.test(row.path) ? row.id : null } : { id: row.id, q, at: row.at || null });
 
@@ -78,14 +81,14 @@ export function rowList(rows, { q = null, about = rowDetails } = {}) {
 const rowDetails = (row) =>
   details(chip(row.kind), row.ns, row.project, when(row.t, row.is_note, row.zoneless), row.is_note && row.path);
 
-/** Links that each have a number. `groups` have a `name` and a `count`. */
+/** Build a row of links, each with a count. `groups` have a `name` and a `count`. */
 export const pills = (groups, address, label = (name) => name) =>
   h("p.names", groups.map(({ name, count }) =>
     h("a", { href: address(name), dir: "auto" }, label(name), " ", h("small", count.toLocaleString()))));
 
 export const tagPills = (tags, folder = null) => pills(tags, (tag) => href("notes", { folder, tag }), (tag) => `#${tag}`);
 
-/** Links to the pages before and after, for a view whose address has `page`. */
+/** Build the links to the previous and next page, for a view whose address has `page`. */
 export function pager(view, params, hasNext) {
   const page = Number(params.page ?? 1);
   const go = (label, to) => h("a.button", { href: href(view, { ...params, page: to > 1 ? to : null }) }, label);
@@ -94,8 +97,9 @@ export function pager(view, params, hasNext) {
 }
 
 /**
- * A button that writes. `does` names exactly what it would do, so that a click meant for another
- * button can be told apart. A double click's second half would land on whatever moved up.
+ * Build a button that writes. `does` names its exact effect, so that steady.js can tell when
+ * another button has moved under the pointer. The second click of a double click is ignored, since
+ * it could land on the next row.
  */
 export const action = (selector, label, does, run, attributes = {}) =>
   h(selector, { type: "button", "data-does": does, ...attributes, onclick: (event) => event.detail < 2 && run() }, label);
@@ -104,7 +108,7 @@ const distinct = (names) => [...new Set(names)].filter((name) => name != null).s
 export const namespaces = (overview, kind) =>
   distinct(overview.shelves.filter((shelf) => !kind || shelf.kind === kind).map((shelf) => shelf.ns));
 
-/** A menu for one parameter. `options` are values, or pairs of value and label. */
+/** Build a menu for one parameter. `options` are values, or pairs of value and label. */
 export function menu(label, name, value, options, reset = {}) {
   const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option]));
   if (!pairs.some(([known]) => known === value)) pairs.push([value, value]);
@@ -114,12 +118,13 @@ export function menu(label, name, value, options, reset = {}) {
       h("option", { value: known, selected: known === value, "data-key": known }, text))));
 }
 
-/** Namespace, kind and dates. A change also applies `reset`, such as going back to the first page. */
+/** Build the namespace, kind and date filters. A change also applies `reset`, such as page 1. */
 export function filters(params, overview, reset) {
   const kinds = distinct(overview.shelves.map((shelf) => shelf.kind)).map((kind) => [kind, words(kind)]);
   const day = (label, name) => {
     const onchange = ({ target }) => {
-      if (!target.value.startsWith("0")) adjust({ ...reset, [name]: target.value }); // else half a year is typed
+      // a year that starts with 0 is still being typed
+      if (!target.value.startsWith("0")) adjust({ ...reset, [name]: target.value });
     };
     return h("label", h("span", label),
       h("input", { type: "date", name, max: "9998-12-31", value: params[name] ?? "", onchange }));
@@ -132,7 +137,7 @@ export function filters(params, overview, reset) {
   ];
 }
 
-/** Give the parameters with "From" and "To" as this browser's days, in which times are shown too. */
+/** Return the parameters with the "From" and "To" dates converted to this browser's time zone. */
 export function inOwnZone(params) {
   function end(day, time) {
     const moment = new Date(`${day}T${time}`);
@@ -148,7 +153,7 @@ export const isFiltered = (params) => ["ns", "kind", "since", "until"].some((nam
 
 let fading;
 
-/** With `undo`, it has a button for that, and stays longer. */
+/** Show a brief message. With `undo`, it has an Undo button and stays longer. */
 export function toast(message, undo = null) {
   const element = document.querySelector("#toast");
   const close = () => element.replaceChildren();

@@ -1,4 +1,4 @@
-// Where a person was in each step of the history: the scroll position, and the link or field in use.
+// Saves and restores the scroll position and the focused element for each history entry.
 
 const STOPS = "main :is(a[href], button, input, select, textarea, summary)";
 const KEPT = 200;
@@ -18,7 +18,7 @@ function stored(use) {
 const nameOf = (element) => element.getAttribute("href") ?? element.dataset.does ?? (element.id || element.name || element.tagName);
 const stopsNamed = (name) => [...document.querySelectorAll(STOPS)].filter((element) => nameOf(element) === name);
 
-/** Note the place in the step that is being left, while its content is still drawn. */
+/** Save the position in the history entry that is being left, while its content is still drawn. */
 export function leave() {
   if (step === null) return;
   const name = inUse?.isConnected ? nameOf(inUse) : null;
@@ -26,7 +26,9 @@ export function leave() {
   step = null;
 }
 
-/** Begin this step of the history. If it was visited before, gives a function that restores its place. */
+/**
+ * Begin a history entry. If it was visited before, return a function that restores its position.
+ */
 export function enter() {
   if (!history.state?.step) history.replaceState({ step: crypto.randomUUID() }, "");
   step = history.state.step;

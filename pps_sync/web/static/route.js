@@ -1,4 +1,4 @@
-// The address holds all that a view shows, so back, forward and reload need nothing else.
+// Keeps each view's state in the address, so that back, forward and reload just work.
 
 import { queryString } from "./api.js";
 import { enter, leave } from "./places.js";

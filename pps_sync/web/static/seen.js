@@ -1,6 +1,8 @@
-// Which lessons this browser has shown. They count by id, since a lesson may arrive long after its date.
+// Remembers which lessons this browser has shown. It goes by id, since a lesson may sync long after
+// its date.
 //
-// A visit lasts as long as its tab, so a lesson stays new while one follows its links and comes back.
+// A visit lasts as long as its tab, so a lesson stays new while the user follows a link and
+// returns.
 
 import { get } from "./api.js";
 

@@ -1,14 +1,17 @@
-// A button that writes does not take a click that was aimed before the button came under the pointer.
+// Ignores a click on a writing button that moved under the pointer while the pointer was still.
 
 import { toast } from "./parts.js";
 
 let pointer = null;
-let unseen = null; // what the button does that slid under a resting pointer
+let unseen = null; // the `data-does` of a button that moved under a resting pointer
 
 const doingOf = (element) => element?.closest("[data-does]")?.dataset.does ?? null;
 const underPointer = () => pointer && doingOf(document.elementFromPoint(...pointer));
 
-/** Make a `change` to the page that the person did not ask for. */
+/**
+ * Make a `change` that the user did not ask for, and note any button that it moves under the
+ * pointer.
+ */
 export function unasked(change) {
   const before = underPointer();
   change();

@@ -1,4 +1,4 @@
-// Conversations by project.
+// Lists conversations by project.
 
 import { get } from "../api.js";
 import { h } from "../dom.js";
@@ -36,7 +36,10 @@ export function content({ rows, has_next, told, projects }, params) {
   ];
 }
 
-/** Until an LLM has given it a title and an outcome, a conversation has its first request and last report. */
+/**
+ * Give a row its conversation's title and outcome. Until an LLM writes those, they are the first
+ * request and the last reply.
+ */
 function outlined(row) {
   if (!row.outline) return { ...row, title: [] };
   const { title, outcome, state } = row.outline;

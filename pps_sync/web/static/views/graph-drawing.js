@@ -1,8 +1,8 @@
-// Cytoscape's part of the graph view. It paints labels on a canvas, so they cannot be markup.
+// Draws the graph view with Cytoscape. Labels are painted on a canvas, so they cannot be markup.
 
 import { words } from "../parts.js";
 
-export const MOST_EDGES = 40; // more cannot be read; the list goes on
+export const MOST_EDGES = 40; // a larger drawing is unreadable, but the list shows the rest
 const LABELLED_EDGES = 18; // with more, an edge is labelled only under the pointer
 const SELF_EVIDENT = ["link", "tag"];
 
@@ -29,7 +29,7 @@ export async function draw(container, around, onPick) {
     })),
   ];
   const wanted = JSON.stringify(elements);
-  // Unchanged, it keeps its zoom and whatever was dragged.
+  // If the graph is unchanged, keep its zoom and any nodes that were dragged.
   if (!container.isConnected || (wanted === shown && cy.container() === container)) return;
   clear();
   shown = wanted;
@@ -46,13 +46,14 @@ export async function draw(container, around, onPick) {
 }
 
 /**
- * Rings around the centre, each branch in a sector of its own. Unlike a layout by forces, it gives
- * the same picture every time, and moves little when a fact is added.
+ * Lay the nodes out in rings around the centre, each branch in its own sector. Unlike a force
+ * layout, this gives the same picture every time, and moves little when a fact is added.
  */
 function positions(edges, { clientWidth, clientHeight }) {
   const reached = new Map([[0, { depth: 0, children: [] }]]);
   for (const { source, target } of edges) {
-    const [near, far] = reached.has(source) ? [source, target] : [target, source]; // nearest come first
+    // edges are ordered nearest first, so one end is always reached
+    const [near, far] = reached.has(source) ? [source, target] : [target, source];
     if (reached.has(far)) continue;
     reached.set(far, { depth: reached.get(near).depth + 1, children: [] });
     reached.get(near).children.push(reached.get(far));

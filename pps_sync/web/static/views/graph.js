@@ -1,4 +1,4 @@
-// The graph around one entity: a drawing, and the same facts as a list.
+// Shows the graph around one entity, as a drawing and as a list of the same facts.
 
 import { get } from "../api.js";
 import { h } from "../dom.js";

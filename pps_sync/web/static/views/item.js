@@ -1,4 +1,4 @@
-// A note, a PDF, a conversation or a single record, with what points to it.
+// Shows a note, a PDF, a conversation or a single record, with its backlinks.
 
 import { get, post } from "../api.js";
 import { dropAttachments, saveButton } from "../attachments.js";
@@ -19,7 +19,7 @@ const related = new Map(); // by path: the `rows`, and the `revision` at which t
 
 export const title = (params, item) => (item ? heading(item) : "Not found");
 export const leave = dropAttachments;
-// Attachments are not indexed, so nothing else tells that one has arrived.
+// Attachments are not indexed, so poll while one is missing, to notice when it arrives.
 export const isPolled = () => Boolean(document.querySelector(".missing, [data-is-awaited]"));
 
 export async function load(params, { revision }) {
@@ -28,7 +28,8 @@ export async function load(params, { revision }) {
 
 export function drawn(item, params) {
   if (item?.shape !== "note") return;
-  // Held by its path from now on, it cannot turn into another note of the same name.
+  // Put the note's path in the address, so that it cannot later resolve to another of the same
+  // name.
   if (params.id !== item.path) {
     if (/\.(md|markdown|txt)$/i.test(params.id) && params.id.normalize() !== item.path.normalize()) toast(`${params.id} is now ${item.path}.`);
     if (!/^p[\da-f]{16}$/.test(params.id)) readdress(href("item", { ...params, id: item.path }));

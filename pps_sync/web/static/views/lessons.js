@@ -1,4 +1,4 @@
-// The lessons of a project and of everywhere, the next briefing, and what was forgotten.
+// Shows a project's lessons and the global ones, the next briefing, and what was forgotten.
 
 import { get, post } from "../api.js";
 import { attempt, bringBack, purgeButton, textBox } from "../correcting.js";
@@ -8,12 +8,12 @@ import { action, chip, count, details, marked, menu, more, namespaces, section, 
 import { href, readdress, redraw } from "../route.js";
 import { noteSeen, seenBefore } from "../seen.js";
 
-const EVERYWHERE = "*"; // in the address
+const EVERYWHERE = "*"; // stands for "everywhere" in the address
 const HOOKS_NAMESPACE = "personal";
 const AT_A_TIME = 30;
 const KEYS = [["↓ ↑", "move"], ["c", "confirm"], ["e", "edit"], ["g", "everywhere"], ["d", "drop"], ["u", "undo"]];
 
-let draft = ""; // outlives the form, as when one looks something up meanwhile
+let draft = ""; // the form's text, kept while the user visits another view
 
 export async function load(params, overview) {
   const projects = (await get("projects")).map(({ name }) => name).filter(Boolean);
@@ -29,7 +29,8 @@ export const title = () => "Lessons";
 
 export function drawn(data, params) {
   if (!data) return;
-  // The latest project is only where a visit starts. It must not change under the reader.
+  // The latest project is only the default. Pin it in the address, so that it does not change while
+  // the user reads.
   if (!params.project) readdress(href("lessons", { ...params, project: data.project ?? EVERYWHERE }));
   noteSeen(data.folder, data.ns, data.fresh.slice(0, Number(params.new ?? AT_A_TIME)).map(({ id }) => id));
 }
@@ -41,7 +42,7 @@ export function content(data, params, overview) {
   const inBriefing = data.briefed.flatMap((id) => known.filter((lesson) => lesson.id === id));
   const spaces = [...new Set([HOOKS_NAMESPACE, ...namespaces(overview)])];
 
-  /** `name` is the parameter that says how many are shown. */
+  /** Build one list of lessons. `name` is the address parameter that says how many are shown. */
   function list(heading, name, all, about) {
     const limit = Number(params[name] ?? AT_A_TIME);
     const marks = ({ id }) => [name === "new" && briefed.has(id) && chip("in the briefing")];
@@ -107,7 +108,7 @@ function form(project, ns) {
     });
   }
   const oninput = (event) => (draft = event.target.value);
-  // Ours alone, so that what arrives meanwhile changes neither the text nor the choice.
+  // `data-own` keeps a redraw from changing the text or the choice while the user is typing.
   return h("form.remember.card", { onsubmit, "data-own": true, "data-key": `${ns} ${project}` },
     textBox({ rows: 2, oninput, "aria-label": "Something to remember", placeholder: "A rule, preference or decision that agents should know" }, draft),
     h("div.actions",

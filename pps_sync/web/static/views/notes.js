@@ -1,4 +1,4 @@
-// Notes by folder and by tag.
+// Lists notes by folder and by tag.
 
 import { get } from "../api.js";
 import { h } from "../dom.js";
@@ -8,7 +8,7 @@ import { href } from "../route.js";
 export const load = (params) => get("notes", params);
 export const title = ({ folder, tag }) => (tag ? `#${tag}` : folder || "Notes");
 
-/** A link to each folder on the way to this one. */
+/** Build a breadcrumb trail, with a link to each folder above this one. */
 export function trail(folder) {
   const names = folder.split("/").filter(Boolean);
   return [

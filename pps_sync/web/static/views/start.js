@@ -1,4 +1,4 @@
-// What the memory holds, and the ways into it.
+// Shows the start page: what the memory holds, with links into it.
 
 import { get } from "../api.js";
 import { h } from "../dom.js";

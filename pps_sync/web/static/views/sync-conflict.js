@@ -1,4 +1,4 @@
-// The conflicts: their versions side by side, and the ways to resolve each.
+// Shows each conflict's versions side by side, with the ways to resolve it.
 
 import { Changed, post } from "../api.js";
 import { h } from "../dom.js";
@@ -12,14 +12,15 @@ const STATES = {
   chosen: "your choice",
 };
 
-// By path, in the order that they appeared: the `seal` of the versions shown, and what belongs to
-// just those, a `refusal` and a `draft` of the merge. A `notice` is for the versions shown next.
+// Each conflict's state by path, in order of appearance. `seal` is the digest of the versions
+// shown, and `refusal` and `draft` apply only to those. A `notice` carries over to the next
+// versions.
 let seen = new Map();
 let isBusy = false;
 
 export const forgetConflicts = () => seen.clear();
 
-/** A new conflict goes last, so that nothing moves away from under the pointer. */
+/** Build the conflicts' cards. A new one goes last, so that nothing moves under the pointer. */
 export function conflictCards(conflicts, forgetShown) {
   const now = new Map(conflicts.map((conflict) => [conflict.path, conflict]));
   for (const [path, { notice }] of seen) if (notice && !now.has(path)) toast(notice);

@@ -1,4 +1,4 @@
-// Sync health: conflicts, problems, devices and locks.
+// Shows the health of the sync: conflicts, problems, devices and locks.
 
 import { get } from "../api.js";
 import { h } from "../dom.js";
@@ -17,7 +17,7 @@ const STALE = {
 };
 const VECTORS_MS = 30_000;
 
-let known = null; // health takes a pass over the whole index, so is asked for sparingly
+let known = null; // the cached health report, which is costly because it scans the whole index
 
 export const title = () => "Sync health";
 export const controls = () => h("div.heading", h("h1", "Sync health"));

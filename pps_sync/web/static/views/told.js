@@ -1,4 +1,4 @@
-// What the hooks gave an agent in one conversation, and why.
+// Shows what the hooks told an agent in one conversation, and why.
 
 import { get } from "../api.js";
 import { recordActions } from "../correcting.js";
@@ -15,7 +15,8 @@ const OCCASIONS = {
   compact: "after compacting",
   clear: "after clearing",
 };
-const PASSAGE = /^- \[[^\]]*\] …?(.*?)…?(?: → (?:User|Agent): .*)?$/s; // less its label, and the reply to it
+// captures a told passage without its label or the reply to it
+const PASSAGE = /^- \[[^\]]*\] …?(.*?)…?(?: → (?:User|Agent): .*)?$/s;
 
 export const load = ({ session }) => get("told", { session });
 export const title = () => "What the agent was told";
@@ -26,7 +27,7 @@ export function content(occasions) {
   return occasions.map((each) => occasion(each, true));
 }
 
-/** Every character that the agent read is shown, in its order, in the elements of class `verbatim`. */
+/** Draw one hook call. The `verbatim` elements hold exactly what the agent read, in order. */
 export function occasion({ t, occasion, project, items, text }, open = false) {
   let read = 0;
   function entry(each) {
@@ -45,7 +46,7 @@ function item({ id, why, text, row, lesson, is_outline }, project) {
   if (text === null) return h("li.entry", h("p.quiet", "This has since been forgotten."), details(reason));
   const source = row && h("a", { href: rowAddress(row) }, row.kind === "lesson" ? "its file" : row.is_note ? row.path : "where it was said");
   const passage = text.match(PASSAGE)?.[1];
-  // A line of recent work describes a whole conversation, so it is no one record to correct.
+  // A line of recent work describes a whole conversation, so there is no single record to correct.
   const isQuoted = row && !row.is_note && !is_outline;
   const isEdited = lesson && !text.includes(lesson.text.replace(/\s+/g, " ").slice(0, 400));
   return h("li.entry", { "data-key": id },
