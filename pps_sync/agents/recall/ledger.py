@@ -32,7 +32,7 @@ class Telling(msgspec.Struct, frozen=True):
 
     @property
     def text(self) -> str:
-        """Give the text for the agent, without the items that have been forgotten."""
+        """Return the text for the agent, without the items that have been forgotten."""
         lines, section = [], ""
         for item in self.items:
             if item.text is not None:

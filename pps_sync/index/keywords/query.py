@@ -39,7 +39,7 @@ class KeywordQuery(NamedTuple):
     phrases: tuple[str, ...]  # each of these must match; they are kept as typed
 
     def phrases_in(self, language: str) -> list[tuple[str, ...]]:
-        """The terms that each phrase has in a record of that language."""
+        """Return the terms that each phrase has in a record of that language."""
         return [phrase_terms(phrase, language) for phrase in self.phrases]
 
 
