@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from pps_sync.agents.recall.listener import Listener
 
 _LOCK_TIMEOUT = 1.0  # seconds
+# How many bytes of new logs, or their worth in other files, a call may index. A megabyte takes
+# about a third of a second. Nobody waits for the capture of a reply.
+_INDEXED_WHILE_WAITING, _INDEXED_AFTER_REPLY = 1 << 20, 6 << 20
 _EMBEDDED_BETWEEN_PROMPTS = 48  # under a second of work
 
 log = logging.getLogger("pps_sync")
@@ -48,17 +51,14 @@ class Hook:
 
     def answer(self) -> str:
         """Capture and recall as this kind of call requires, and return what the hook prints."""
-        call = self._call
         self._capture.notes.note_run(self._client.CLIENT.name)
-        if call.moment in ("reply", "end"):
-            if call.is_kept:
-                self._store_replies()
-            self._follow_memories()
-            # Any context here would make the agent continue its turn.
-            return self._client.answer(call, "")
-        tellers = {"start": self._start, "prompt": self._prompt, "subagent": self._subagent}
-        with self._store.files.hurrying():
-            return self._client.answer(call, tellers.get(call.moment, self._action)())
+        is_urgent = self._call.moment != "reply"
+        size = _INDEXED_WHILE_WAITING if is_urgent else _INDEXED_AFTER_REPLY
+        with self._store.files.within_budget(size, is_urgent=is_urgent):
+            context = self._context()
+            # Index what was just stored. Otherwise closing the store would, with no budget.
+            self._store.files.catch_up()
+        return self._client.answer(self._call, context)
 
     def note_delivered(self) -> None:
         """Record what was told. This waits for delivery so that a lost call can be repeated."""
@@ -66,15 +66,27 @@ class Hook:
         if call.moment in ("prompt", "end"):
             self._capture.notes.drop_start(call.session)
         if call.moment not in ("reply", "end"):
-            from pps_sync.agents.recall.at_action import write_table
-
             self._listener.note_delivered()
-            write_table(self._listener)
 
     def prepare(self, *, is_resident: bool) -> None:
-        """Embed the newest turns between prompts, while the user is not waiting."""
-        if self._call.moment == "reply" or (is_resident and self._call.moment == "prompt"):
-            self._store.meanings.make_newest(_EMBEDDED_BETWEEN_PROMPTS)
+        """Get ready for the next call: save the triggers, and make the newest turns' vectors."""
+        moment = self._call.moment
+        with self._store.files.within_budget(0, may_scan=False):
+            if moment not in ("reply", "end"):
+                from pps_sync.agents.recall.at_action import write_table
+
+                write_table(self._listener)
+            if moment == "reply" or (is_resident and moment == "prompt"):
+                self._store.meanings.make_newest(_EMBEDDED_BETWEEN_PROMPTS)
+
+    def _context(self) -> str:
+        if self._call.moment in ("reply", "end"):
+            if self._call.is_kept:
+                self._store_replies()
+            self._follow_memories()
+            return ""  # any context would make the agent continue its turn
+        tellers = {"start": self._start, "prompt": self._prompt, "subagent": self._subagent}
+        return tellers.get(self._call.moment, self._action)()
 
     @cached_property
     def _listener(self) -> "Listener":

@@ -32,7 +32,7 @@ from pps_sync.mcp.tools import GROUPS, TOOL_SETS
 )
 def mcp(ns: str, tools: str, without: str | None) -> None:
     """Serve one namespace to an agent, over MCP on stdio. It also watches the folder."""
-    from pps_sync.cli.handlers import HANDLERS
+    from pps_sync.cli.handlers import open_host
     from pps_sync.folder.names import check_namespace
     from pps_sync.home import Home
     from pps_sync.mcp.server import serve
@@ -41,8 +41,7 @@ def mcp(ns: str, tools: str, without: str | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     off = Home().settings.mcp_groups_off if without is None else without
     serve(
-        folder_path,
-        HANDLERS,
+        lambda: open_host(folder_path()),
         check_namespace(ns),
         (off or "").replace(",", " ").split(),
         core=tools == "core",

@@ -86,22 +86,16 @@ def residing(
 
     This process does the watching unless another is already the resident.
     """
-    from pps_sync.cli.handlers import HANDLERS
+    from pps_sync.cli.handlers import open_host
     from pps_sync.cli.progress import ProgressDisplay
     from pps_sync.home import Home
-    from pps_sync.resident.host import Host
 
     # Invalid settings stop the command now. Once it is running, they are only reported.
     _ = Home().settings
     with (
         ProgressDisplay() as progress,
-        Host(
-            folder_path(),
-            HANDLERS,
-            poll=poll,
-            vectors=vectors,
-            on_change=on_change,
-            progress=progress,
+        open_host(
+            folder_path(), poll=poll, vectors=vectors, on_change=on_change, progress=progress
         ) as host,
     ):
         yield host

@@ -3,6 +3,7 @@
 Hook calls bypass click, because importing it takes longer than answering the hook.
 """
 
+import gc
 import os
 import sys
 
@@ -21,7 +22,10 @@ def main() -> None:
         sys.exit(app.run())
     from pps_sync.cli.hook_call import run_hook
 
-    sys.exit(run_hook(**options))
+    gc.disable()  # the process is short, and most of what it allocates is the code that it imports
+    status = run_hook(**options)
+    gc.freeze()  # or Python would look through all of that once more as it ends
+    sys.exit(status)
 
 
 def _hook_options(words: list[str]) -> dict[str, str] | None:

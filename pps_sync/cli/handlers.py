@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pps_sync.cli.hook_call import serve_hook
@@ -10,7 +11,7 @@ from pps_sync.resident.client import Refused
 
 if TYPE_CHECKING:
     from pps_sync.memory import Memory
-    from pps_sync.resident.host import Handler
+    from pps_sync.resident.host import Handler, Host
     from pps_sync.resident.server import Request, Response
 
 
@@ -48,6 +49,13 @@ def _serve_tool(memory: Memory, request: Request) -> Response:
     from pps_sync.resident.server import Response
 
     return Response(call_tool(memory.for_agent(), request.arguments))
+
+
+def open_host(folder: Path, **options: Any) -> Host:
+    """Make this process the folder's resident, or a follower of it. `options` are `Host`'s."""
+    from pps_sync.resident.host import Host
+
+    return Host(folder, HANDLERS, "pps_sync.cli.worker", **options)
 
 
 HANDLERS: dict[str, Handler] = {

@@ -83,7 +83,6 @@ def serve_hook(memory: Memory, request: Request) -> Response:
         raise Refused("it would look for the client's files in another place")
     if (call := _read_call(arguments, request.cwd)) is None:
         return Response("")
-    memory.look_again()  # the watcher may not have noticed a recent change yet
     hook = memory.hook(arguments["client"], call, arguments["ns"], deadline=request.deadline)
     return Response(hook.answer(), hook.note_delivered, lambda: hook.prepare(is_resident=True))
 

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from itertools import product
 from typing import Any, TypeVar
 
@@ -40,6 +41,14 @@ _PREVIEW_SECONDS = 0.25  # how long a preview is used before the index lock is t
 log = logging.getLogger("pps_sync")
 
 
+@dataclass
+class _Budget:
+    """How much more one thread's reads may index, and the last scan that they have made."""
+
+    bytes_left: int
+    looks_done: int = 0
+
+
 class Engine:
     """Answers reads from one folder's indices, after bringing them up to date.
 
@@ -58,6 +67,7 @@ class Engine:
         self.fetcher = Fetcher(folder, clock)
         self.progress: Progress | None = None
         self.before_indexing: Callable[[], bool] = lambda: False  # True if it changed any file
+        self.is_watcher_idle: Callable[[], bool] = lambda: False  # so no scan would find news
         self.is_partial = False  # the last read lacked files that another process is indexing
         self._root = state.index
         self._indices: Generation | None = None
@@ -70,6 +80,7 @@ class Engine:
         self._previewed: set[str] = set()
         self._previewed_at = 0.0
         self._putting_off: dict[int, WhenKeywords] = {}  # by thread; see `putting_off_keywords`
+        self._budgets: dict[int, _Budget] = {}  # by thread; see `within_budget`
         self._absence: str | None = None
 
     # Reading
@@ -92,10 +103,11 @@ class Engine:
     def query(self, sql: str, parameters: Sequence[Any] | dict[str, Any] = ()) -> list[Row]:
         return self.read(lambda indices: indices.catalog.query(sql, parameters))
 
-    def look_again(self) -> None:
-        """Have the next read scan the whole folder first."""
+    def look_again(self) -> int:
+        """Have the next read scan the whole folder first. Gives the number of that scan."""
         with self._opening:
             self._looks_asked += 1
+            return self._looks_asked
 
     def touch(self, paths: Iterable[str], mentioning: Sequence[bytes] = (b"",)) -> None:
         """Have the next read see all files at or below `paths`, even while another process indexes.
@@ -131,6 +143,24 @@ class Engine:
             yield
         finally:
             del self._putting_off[threading.get_ident()]
+
+    @contextmanager
+    def within_budget(
+        self, size: int, keywords: WhenKeywords, *, may_scan: bool = True
+    ) -> Iterator[None]:
+        """Have this thread's reads index only what they need, and `size` bytes of other news.
+
+        The rest is left to a watcher, or to the next read without a budget. With `may_scan`, the
+        first read scans the folder, unless a watcher knows that there is no news.
+        """
+        if may_scan and not self.is_watcher_idle():
+            self.look_again()
+        self._budgets[threading.get_ident()] = _Budget(size, 0 if may_scan else self._looks_asked)
+        try:
+            with self.putting_off_keywords(keywords):
+                yield
+        finally:
+            del self._budgets[threading.get_ident()]
 
     def embed(self, keep_going: Callable[[], bool] = lambda: True, *, gently: bool = False) -> int:
         """Make the missing vectors, and return how many texts went to the model."""
@@ -193,6 +223,7 @@ class Engine:
             paths,
             self._remember,
             keywords=self._putting_off.get(threading.get_ident(), "now"),
+            may_recut=threading.get_ident() not in self._budgets,
         )
         if work.absence and work.absence != self._absence:
             log.warning("%s. Until then nothing is removed from the index.", work.absence)
@@ -212,18 +243,23 @@ class Engine:
         with self._catching_up:
             if self.fetcher.has_news():
                 self.look_again()
+            budget = self._budgets.get(threading.get_ident())
             is_old = time.monotonic() - self._previewed_at > _PREVIEW_SECONDS
-            is_retry = is_old and bool(self._previewed or self.is_partial)
+            is_retry = is_old and bool(self._previewed or self.is_partial) and not budget
             asked = self._looks_asked
-            if not (asked > self._looks_done or self._touched or is_retry):
+            must_look = asked > max(self._looks_done, budget.looks_done if budget else 0)
+            if not (must_look or self._touched or is_retry):
                 indices.keywords.refresh()
                 return
             with self._opening:
                 touched, self._touched = self._touched, set()
             needed = touched | {(path, b"") for path in self._previewed}
-            is_full = asked > self._looks_done or self.is_partial
+            is_full, is_cut = must_look or (self.is_partial and not budget), False
             try:
                 work = self._begin(indices, None if is_full else {path for path, _ in needed})
+                if budget:
+                    cost, is_cut = work.limit(needed, budget.bytes_left)
+                    budget.bytes_left -= cost
                 is_done = work.run(wait=False, progress=self.progress)
                 updates, is_partial = ([], False) if is_done else work.preview(needed)
                 if updates or self._previewed:
@@ -232,10 +268,15 @@ class Engine:
                 with self._opening:
                     self._touched |= touched
                 raise
-            if is_partial and not self.is_partial:
-                log.warning(PARTIAL)
-            self._previewed, self.is_partial = {u.state.path for u in updates}, is_partial
-            self._previewed_at, self._looks_done = time.monotonic(), asked
+            self._previewed, self._previewed_at = {u.state.path for u in updates}, time.monotonic()
+            if is_full:
+                self._looks_done = asked
+            if budget and is_cut:
+                budget.looks_done = self.look_again()
+            elif is_full or not budget:
+                if is_partial and not self.is_partial:
+                    log.warning(PARTIAL)
+                self.is_partial = is_partial
 
     def _healing(self, action: Callable[[Generation], T]) -> T:
         """Run `action` on the indices; if they are damaged, start new ones and run it again."""

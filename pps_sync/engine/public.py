@@ -34,6 +34,7 @@ class PublicEngine:
         # These steer the indexing, which covers every file, and return nothing that is stored.
         self.touch, self.look_again, self.scrub = engine.touch, engine.look_again, engine.scrub
         self.putting_off_keywords = engine.putting_off_keywords
+        self.within_budget = engine.within_budget
 
     @property
     def is_partial(self) -> bool:

@@ -12,8 +12,9 @@ from pps_sync.engine.plan import is_out_of_sight, plan
 from pps_sync.engine.reading import Fits, read_to_end, read_update, without_purged
 from pps_sync.engine.scan import Observation, Present, locate, scan
 from pps_sync.folder.ignore import RULE_FILES
-from pps_sync.folder.layout import is_note
+from pps_sync.folder.layout import classify, is_note, is_pdf
 from pps_sync.folder.root import Folder
+from pps_sync.formats.kinds import LESSON, PROJECT_IDENTITY, PROJECT_RENAME, REMEMBERED
 from pps_sync.home.files import read_names
 from pps_sync.index.catalog.updates import FileState, Update
 from pps_sync.index.catalog.writer import Batch, transaction
@@ -26,9 +27,15 @@ Progress = Callable[[str, int, int], None]  # stage, done, total
 
 _FIRST_BATCH, _BATCH = 2 << 20, 12 << 20  # bytes; a small first one makes notes searchable soon
 _NOTE_COST = 4  # a byte of a note takes this many times as long as a byte of a log
-_PREVIEW_BYTES, _PREVIEW_FILES = 2 << 20, 300
+_PDF_COST = 30  # the same for a PDF, which is compressed
+_FILE_COST = 7 << 10  # indexing any file takes as long as so many bytes of a log
+_PREVIEW_BYTES = 2 << 20
 _MOST_BEHIND = 50  # rows that the keyword index may lack, where a search scores them directly
 _WORTH_WAITING = 48 << 20  # bytes; with more to read, waiting for the lock is quicker
+# Within any budget, a log is read if it has an event that hides, places or tells something.
+_ALWAYS_NEEDED = [
+    f'"{kind}"'.encode() for kind in ("forget", REMEMBERED, PROJECT_IDENTITY, PROJECT_RENAME)
+]
 
 WhenKeywords = Literal["now", "if far behind", "later"]
 
@@ -47,14 +54,16 @@ class Reconciliation:
         remember: Callable[[list[tuple[str, bytes | None]]], None],
         *,
         keywords: WhenKeywords = "now",
+        may_recut: bool = True,
     ) -> None:
         self._remember, self._when_keywords = remember, keywords
         self._folder, self._indices = folder, indices
         catalog = indices.catalog
         self._cutter_key = cutter[0] if cutter else ""
         self._fits = cutter[1] if cutter else None
-        self._must_recut = bool(cutter) and catalog.meta("cutter") != self._cutter_key
         self._is_first = not catalog.meta("complete")
+        may_recut = bool(cutter) and (may_recut or not catalog.position().row)
+        self._must_recut = may_recut and catalog.meta("cutter") != self._cutter_key
         self._distrusted = set(paths or ())
         concerns_all = not self._distrusted.isdisjoint(("", *RULE_FILES))
         under = None if self._is_first or self._must_recut or concerns_all else paths
@@ -73,6 +82,7 @@ class Reconciliation:
             self._distrusted |= copies
             self._queue += sorted(copies.intersection(self._seen).difference(self._queue))
         self.in_cloud = list(lacking(self._seen, self._known))
+        self._is_limited = False
         self.changed: list[str] = []
         self._troubled: list[str] = []
 
@@ -90,6 +100,36 @@ class Reconciliation:
             return True
         keywords, catalog = self._indices.keywords, self._indices.catalog
         return self._with_keywords and keywords.position != catalog.position()
+
+    def limit(self, needed: Collection[tuple[str, bytes]], budget: int) -> tuple[int, bool]:
+        """Keep to the files that `_choose` takes. Gives their cost, and whether any were left."""
+        self._is_limited = True
+        chosen, cost = self._choose(needed, budget)
+        if is_cut := len(chosen) < len(self._queue):
+            self._queue, self._is_first = deque(chosen), False  # so it is not marked as complete
+        return cost, is_cut
+
+    def _choose(self, needed: Collection[tuple[str, bytes]], budget: int) -> tuple[list[str], int]:
+        """Choose the changed files that must be read, and others within `budget`; give their cost.
+
+        Each need is a path, and bytes that a log below that path must contain. A cost counts in
+        bytes of a log.
+        """
+        chosen, total, paths = [], 0, {path for path, _ in needed}
+        for path in self._queue:
+            cost = self._cost(path)
+            if total + cost <= budget or path in paths or self._is_needed(path, needed):
+                chosen.append(path)
+                total += cost
+        return chosen, total
+
+    def _cost(self, path: str) -> int:
+        if not isinstance(seen := self._seen[path], Present):
+            return 0
+        if ".jsonl" in path:
+            return _FILE_COST + max(seen.size - self._known.get(path, FileState(path)).offset, 0)
+        weight = _PDF_COST if is_pdf(path) else _NOTE_COST if is_note(path) else 1
+        return _FILE_COST + seen.size * weight
 
     def run(self, *, wait: bool, progress: Progress | None = None) -> bool:
         """Index the changes. False if another process holds the lock and `wait` is not set."""
@@ -205,29 +245,33 @@ class Reconciliation:
     def preview(self, needed: Collection[tuple[str, bytes]]) -> tuple[list[Update], bool]:
         """Read changed files without the index lock; returns updates, and whether files are left.
 
-        It reads all that is `needed`, and what else is quick. Each need is a path, and bytes that a
-        log below that path must contain. If they come to too much, it waits for the lock and
-        indexes everything instead.
+        It reads all that is `needed` (see `_choose`), and what else is quick. If the logs among
+        them come to too much, it waits for the lock and indexes everything instead.
         """
-        chosen: list[tuple[FileState, Present]] = []
-        paths, size = {path for path, _ in needed}, 0
-        left = [(p, seen) for p in self._queue if isinstance(seen := self._seen[p], Present)]
-        for path, seen in left:
-            state = self._known.get(path, FileState(path))
-            cost = max(seen.size - (state.offset if ".jsonl" in path else 0), 0)
-            is_quick = len(chosen) < _PREVIEW_FILES and size + cost <= _PREVIEW_BYTES
-            if is_quick or path in paths or self._is_needed(path, needed):
-                chosen.append((state, seen))
-                size += cost
-        if size > _WORTH_WAITING:
+        paths = list(self._queue) if self._is_limited else self._choose(needed, _PREVIEW_BYTES)[0]
+        if sum(self._cost(path) for path in paths if ".jsonl" in path) > _WORTH_WAITING:
             return [], not self.run(wait=True)
+        chosen = [
+            (self._known.get(path, FileState(path)), seen)
+            for path in paths
+            if isinstance(seen := self._seen[path], Present)
+        ]
+        is_partial = any(
+            isinstance(self._seen[path], Present) for path in {*self._queue} - {*paths}
+        )
         purged = read_names(self._folder.state.purged)
         read = (read_to_end(self._folder, *file, self._fits) for file in chosen)
         updates = [without_purged(update, purged) for update in read]
-        return updates + [Update.removal(path) for path in self._drop], len(chosen) < len(left)
+        return updates + [Update.removal(path) for path in self._drop], is_partial
 
     def _is_needed(self, path: str, needed: Collection[tuple[str, bytes]]) -> bool:
+        # Lessons are what a hook tells, and an indexed note may since have been made private.
+        is_lesson = (place := classify(path)) is not None and place.kind == LESSON
+        if self._is_limited and is_note(path) and (is_lesson or path in self._known):
+            return True
         mentions = [mention for above, mention in needed if path.startswith(f"{above}/")]
+        if self._is_limited and place and place.reader == "log":
+            mentions += _ALWAYS_NEEDED
         if mentions and all(mentions):
             with suppress(OSError), open(locate(self._folder, path), "rb") as stream:
                 data = stream.read().replace(b"\0", b"")  # so that UTF-16 matches too

@@ -50,12 +50,14 @@ class Watcher:
         self._thread: threading.Thread | None = None
         self._next_scan = self._next_attempt = 0.0
         self._is_polling = self._must_poll
+        self._is_indexing = False
         self._failures: dict[object, str] = {}
         self.ready = threading.Event()  # set once the first scan is done
 
     def start(self) -> "Watcher":
         self._thread = threading.Thread(target=self._run, name="pps-watch", daemon=True)
         self._thread.start()
+        self._engine.is_watcher_idle = self._is_idle
         return self
 
     def stop(self) -> None:
@@ -67,6 +69,12 @@ class Watcher:
 
     def is_running(self) -> bool:
         return not self._stopping.is_set()
+
+    def _is_idle(self) -> bool:
+        """Tell whether notifications work, and every change that they reported is indexed."""
+        is_listening = self.is_running() and not self._is_polling and not self._failures
+        is_busy = self._dirty.next_due() is not None or self._is_indexing or not self.ready.is_set()
+        return is_listening and not is_busy and self._notifications.is_working()
 
     def __enter__(self) -> "Watcher":
         return self
@@ -91,7 +99,9 @@ class Watcher:
             due = self._dirty.next_due()
             self._wake.wait(_CHECK_SECONDS if due is None else due - time.monotonic())
             self._wake.clear()
+            self._is_indexing = True
             self._attempt(self._step)
+            self._is_indexing = False
         self._notifications.stop()
         self._attempt(lambda: self._reconcile(None))  # a last write may not be notified yet
         for nudge in self._nudges:

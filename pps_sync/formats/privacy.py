@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from pps_sync.formats.credentials import Secret, find_secrets, is_distinctive, mask_places
@@ -32,6 +33,12 @@ def without_private(text: str) -> str:
     return "".join([*kept, "" if depth else text[start:]]).strip()
 
 
+@lru_cache(maxsize=1024)
+def _secrets_in(text: str) -> tuple[Secret, ...]:
+    """Find a text's secrets once, though each hook call masks the whole conversation again."""
+    return tuple(find_secrets(text))
+
+
 class Passwords:
     """Masks the texts of one conversation, and remembers their secrets to mask each repeat.
 
@@ -54,7 +61,7 @@ class Passwords:
 
     def find(self, text: str) -> list[Secret]:
         """Remember the secrets in this text, and return the spans that `mask` would mask."""
-        found = find_secrets(text)
+        found = _secrets_in(text)
         values = {text[start:end] for start, end in found}
         # a final "!" may be punctuation and not part of the secret
         values |= {value.rstrip("!") for value in values}

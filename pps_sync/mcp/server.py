@@ -3,9 +3,8 @@
 import logging
 import os
 import threading
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pps_sync.errors import InvalidInput, PpsError
@@ -15,7 +14,7 @@ from pps_sync.mcp.tool import Tool
 from pps_sync.mcp.tools import CORE, GROUPS
 
 if TYPE_CHECKING:
-    from pps_sync.resident.host import Handler, Host
+    from pps_sync.resident.host import Host
 
 _INSTRUCTIONS = (
     "The user's long-term memory, across sessions and devices. "
@@ -57,20 +56,18 @@ class _Session:
     error.
     """
 
-    def __init__(self, find_folder: Callable[[], Path], handlers: "Mapping[str, Handler]") -> None:
-        self._find_folder, self._handlers = find_folder, handlers
+    def __init__(self, open_host: Callable[[], "Host"]) -> None:
+        self._open_host = open_host
         self._lock = threading.Lock()
         self._host: Host | None = None
         self._is_closed = False
 
     def host(self) -> "Host":
-        from pps_sync.resident.host import Host
-
         with self._lock:
             if self._is_closed:
                 raise PpsError("the server is stopping")
             if self._host is None:
-                self._host = Host(self._find_folder(), self._handlers)
+                self._host = self._open_host()
             return self._host
 
     def begin(self) -> None:
@@ -113,15 +110,14 @@ def agent_directory() -> str:
 
 
 def serve(
-    find_folder: Callable[[], Path],
-    handlers: "Mapping[str, Handler]",
+    open_host: Callable[[], "Host"],
     ns: str,
     off: Collection[str] = (),
     *,
     core: bool = False,
 ) -> None:
     """Answer tool calls on stdio until the client closes stdin, or ends."""
-    tools, session = load_tools(off, core=core), _Session(find_folder, handlers)
+    tools, session = load_tools(off, core=core), _Session(open_host)
     listed = [
         {
             "name": tool.name,

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import logging
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -32,6 +33,7 @@ from pps_sync.resident.client import (
     send,
 )
 from pps_sync.resident.server import Request, Response, Server
+from pps_sync.resident.workers import Workers
 
 if TYPE_CHECKING:
     from pps_sync.engine.watch import Watcher
@@ -63,13 +65,14 @@ class Host:
     """Keeps a folder watched until `close`, by this process or by the resident that it follows.
 
     `handlers` has the function for each request's `op`. `poll`, `vectors` and `on_change` are as
-    for `Memory.watch`.
+    for `Memory.watch`. `worker` names the module that runs the same handlers in a child process.
     """
 
     def __init__(
         self,
         folder: Path,
         handlers: Mapping[str, Handler],
+        worker: str,
         *,
         poll: bool = False,
         vectors: bool = True,
@@ -87,6 +90,9 @@ class Host:
             self._open()  # raises the error that says what is wrong
         self._state = State(self._home.state_dir(self.folder))
         self._server: Server | None = None
+        self._workers = Workers(
+            [sys.executable, "-P", "-X", "utf8", "-m", worker, str(self.folder)]
+        )
         self._source_at_start = _source_stamp()
         self._is_outdated = self._is_closed = False
         self._timeouts = self._elections = 0
@@ -133,15 +139,15 @@ class Host:
             return self._run_here(op, arguments)
 
     def write(self, op: str, arguments: dict[str, Any]) -> Any:
-        """Run a request in this process, and have the resident's next read see what it wrote."""
+        """Run a request that must not be repeated, so that the resident's next read sees it."""
         self._await_elections(1)
-        try:
+        if (resident := self.followed) is None:
             return self._run_here(op, arguments)
+        try:
+            return self._workers.run(op, arguments)
         finally:
-            if resident := self.followed:
-                # if this fails, its watcher finds the change a moment later
-                with suppress(NoReply):
-                    self._send(resident, "rescan", {}, _CONNECT_TIMEOUT)
+            with suppress(NoReply):  # then a watcher finds the change a moment later
+                self._send(resident, "rescan", {}, _CONNECT_TIMEOUT)
 
     def _run_here(self, op: str, arguments: dict[str, Any]) -> Any:
         with self.memory() as memory:
@@ -236,9 +242,11 @@ class Host:
                     log.warning("%s", error)
                     log.debug("details", exc_info=True)
                 last_failure = str(error)
+            self._workers.stop_idle()
             allocator.trim_after_work()
             self._wake.wait(_ELECTION_INTERVAL * (not self._is_closed))
         self._stop_serving()
+        self._workers.stop_idle(0)
         with self._opening:
             self._opening.wait_for(
                 lambda: not (self._opened and self._opened.users), _CLOSE_TIMEOUT

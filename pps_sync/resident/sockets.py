@@ -1,7 +1,7 @@
 """Carries the channel's bytes on Linux and macOS, over a Unix socket in a private directory."""
 
+import _socket as socket  # the module `socket` only adds to it, and takes 3 ms to import
 import os
-import socket
 import sys
 
 assert sys.platform != "win32"
@@ -48,7 +48,9 @@ class Listener:
         self.address = os.path.join(directory, _NAME)
         if os.path.lexists(self.address):  # left by a resident that was killed
             os.unlink(self.address)
-        self._socket = socket.socket(socket.AF_UNIX)
+        from socket import socket as listening_socket
+
+        self._socket = listening_socket(socket.AF_UNIX)
         self._socket.bind(self.address)
         os.chmod(self.address, 0o600)
         self._socket.listen()

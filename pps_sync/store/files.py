@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from pps_sync.engine.public import AnyEngine
+from pps_sync.engine.reconcile import WhenKeywords
 from pps_sync.engine.scan import scan
 from pps_sync.errors import PpsError
 from pps_sync.folder.copy_names import certain_original
@@ -83,9 +84,15 @@ class Files:
             yield
         self._engine.reconcile(())
 
-    def hurrying(self) -> AbstractContextManager[None]:
-        """Inside, a few new records are found without first entering the keyword index."""
-        return self._engine.putting_off_keywords("if far behind")
+    def within_budget(
+        self, size: int, *, is_urgent: bool = True, may_scan: bool = True
+    ) -> AbstractContextManager[None]:
+        """Have this thread's reads index only what they need, and `size` bytes of other news.
+
+        If it `is_urgent`, a few new records are found without first entering the keyword index.
+        """
+        keywords: WhenKeywords = "if far behind" if is_urgent else "now"
+        return self._engine.within_budget(size, keywords, may_scan=may_scan)
 
     def scrub_indices(self, ids: Collection[str]) -> bool:
         """Leave no byte or vector of these records, or of any deleted one. False to try again."""

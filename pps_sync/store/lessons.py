@@ -1,18 +1,33 @@
 """The questions that are asked of the records behind lessons, and of conversations' outcomes."""
 
 import json
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Hashable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from pps_sync.engine.public import AnyEngine
-from pps_sync.formats.kinds import CONFIRMED, LESSON, OUTCOME, REMEMBERED
+from pps_sync.formats.kinds import (
+    CLIENT_MEMORY,
+    CONFIRMED,
+    LESSON,
+    OUTCOME,
+    PROJECT_IDENTITY,
+    PROJECT_RENAME,
+    REMEMBERED,
+)
 from pps_sync.formats.records import Record, project_key
 
+if TYPE_CHECKING:
+    from pps_sync.index.generation import Generation
+
+T = TypeVar("T")
 Projects = Sequence[str] | None  # these and what belongs to none; or with None, all
 
 # The sign keeps SQLite to the index of kinds: a project has far more records than lessons.
 _IN_SCOPE = """(ns = ?2 OR ns IS NULL)
     AND (?3 IS NULL OR +project IS NULL OR +project IN (SELECT value FROM json_each(?3)))"""
+# Every kind of record that has a say in which lessons stand.
+_KINDS = (LESSON, REMEMBERED, CONFIRMED, OUTCOME, "forget", "decision", "insight")
+_IS_ABOUT_LESSONS = f"kind IN {(*_KINDS, CLIENT_MEMORY, PROJECT_IDENTITY, PROJECT_RENAME)}"
 
 
 class Reading(NamedTuple):
@@ -28,6 +43,23 @@ class LessonRecords:
 
     def __init__(self, engine: AnyEngine) -> None:
         self._engine = engine
+        self._cache: tuple[object, dict[Hashable, Any]] = None, {}
+
+    def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Give `compute()`, or its last result for `key` if no lesson can have changed since."""
+
+        def version(indices: "Generation") -> object:
+            catalog = indices.catalog
+            every = f"SELECT count(*), max(row), total(line) FROM records WHERE {_IS_ABOUT_LESSONS}"
+            visible = catalog.version_of(_IS_ABOUT_LESSONS)
+            return visible, catalog.query(every), catalog.position().seq, catalog.hidden
+
+        now, (then, results) = self._engine.read(version), self._cache
+        if now != then:
+            self._cache = now, (results := {})
+        if key not in results:
+            results[key] = compute()
+        return cast(T, results[key])
 
     def in_files(self, ns: str, projects: Projects) -> list[Record]:
         """List the lessons of lesson files and `rules.md` files that nothing has hidden."""

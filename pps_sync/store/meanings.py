@@ -27,6 +27,7 @@ class Meanings:
 
     def __init__(self, engine: AnyEngine) -> None:
         self._engine = engine
+        self._known: dict[tuple[str, str], Vectors] = {}  # of the last call of `likeness`
 
     def _index(self, indices: Generation) -> "VectorIndex | None":
         with suppress(ModelUnavailable):
@@ -76,26 +77,32 @@ class Meanings:
         cannot read the query's language.
         """
 
-        def records(indices: Generation) -> dict[str, Record] | None:
+        def is_readable(indices: Generation) -> bool:
             embedder = self._engine.model.embedder
-            if embedder is None or not (
-                embedder.is_multilingual or is_english(query, indices.keywords)
-            ):
-                return None
-            keys = str([key_of(id) for id, _ in texts])
-            found = indices.catalog.select("key IN (SELECT value FROM json_each(?))", [keys])
-            return {record.id: record for record in found if vector_key_of(record)}
+            return bool(
+                embedder and (embedder.is_multilingual or is_english(query, indices.keywords))
+            )
 
-        if (held := self._engine.read(records)) is None:
+        if not self._engine.read(is_readable) or not (embedder := self._engine.model.embedder):
             return None
-        made = dict(zip(held, self.of_records(list(held.values())), strict=True))
-        missing = [(id, text) for id, text in texts if made.get(id) is None][:_EMBEDDED_AT_ONCE]
+        known = self._known  # another thread may replace it
+        made = {pair: known[pair] for pair in texts if pair in known}
+        made |= self._stored_vectors([pair for pair in texts if pair not in made])
+        self._known = dict(made)
+        missing = [pair for pair in texts if pair not in made][:_EMBEDDED_AT_ONCE]
         with suppress(ModelUnavailable):
-            if embedder := self._engine.model.embedder:
-                embedder.fingerprint(download=False)
-                asked = embedder.embed_query(query)
-                fresh = embedder.embed([text for _, text in missing]) if missing else ()
-                made |= {id: row[None] for (id, _), row in zip(missing, fresh, strict=True)}
-                rows = (made.get(id) for id, _ in texts)
-                return [0.0 if some is None else float((some @ asked).max()) for some in rows]
+            embedder.fingerprint(download=False)
+            asked = embedder.embed_query(query)
+            fresh = embedder.embed([text for _, text in missing]) if missing else ()
+            made |= {pair: row[None] for pair, row in zip(missing, fresh, strict=True)}
+            return [float((made[pair] @ asked).max()) if pair in made else 0.0 for pair in texts]
         return None
+
+    def _stored_vectors(self, texts: list[tuple[str, str]]) -> dict[tuple[str, str], Vectors]:
+        """Give the vectors that have been made of these records, each named by its id and text."""
+        keys = str([key_of(id) for id, _ in texts])
+        found = self._engine.select("key IN (SELECT value FROM json_each(?))", [keys])
+        records = [record for record in found if vector_key_of(record)]
+        vectors = self.of_records(records) if records else []
+        by_id = {record.id: some for record, some in zip(records, vectors, strict=True)}
+        return {pair: some for pair in texts if (some := by_id.get(pair[0])) is not None}

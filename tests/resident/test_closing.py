@@ -7,8 +7,7 @@ import time
 from support import eventually, run_pps
 
 from pps_sync.agents.hooks import Hook
-from pps_sync.cli.handlers import HANDLERS
-from pps_sync.resident.host import Host
+from pps_sync.cli.handlers import open_host
 
 
 def test_closing_waits_for_the_work_between_prompts(memory, folder, home, monkeypatch):
@@ -22,7 +21,7 @@ def test_closing_waits_for_the_work_between_prompts(memory, folder, home, monkey
     monkeypatch.setattr(Hook, "prepare", prepare)
     monkeypatch.setenv("PPS_HOME", str(home))
     call = {"hook_event_name": "Stop", "session_id": "s", "last_assistant_message": "Done."}
-    with Host(folder, HANDLERS, vectors=False) as host:
+    with open_host(folder, vectors=False) as host:
         eventually(host.is_watched)
         run_pps("hook", folder=folder, home=home, input=json.dumps(call))
         assert begun.wait(10)

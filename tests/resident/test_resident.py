@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 from resident_support import QUESTION, RULE
 from support import eventually, write
@@ -138,6 +139,18 @@ def test_only_the_resident_watches_and_loads_the_model_until_it_ends(device):
     eventually(lambda: device.resident() == second.pid)
     write(device.folder, "Boats.md", "A coble.")
     eventually(lambda: "indexed" in second.errors())
+
+
+def test_a_follower_writes_in_a_child_process_that_soon_ends(device):
+    device.watch()
+    server = device.server()
+    follower = psutil.Process(server.process.pid)
+    before = set(follower.children(recursive=True))  # on Windows, `pps` is itself a launcher
+    server.call("store_message", content="The lamp was trimmed.")
+    assert set(follower.children(recursive=True)) > before
+    eventually(lambda: set(follower.children(recursive=True)) == before, 60)
+    server.call("store_message", content="The wick was cut.")
+    assert (device.lines_with("The lamp was trimmed."), device.lines_with("The wick")) == (1, 1)
 
 
 def test_a_watcher_with_other_options_watches_for_itself(device):

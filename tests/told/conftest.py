@@ -38,6 +38,7 @@ class Work:
         )
         output = called.answer()
         called.note_delivered()
+        called.prepare(is_resident=False)
         return _context(output)
 
     def command(self, event, **fields):

@@ -123,7 +123,8 @@ class Capture:
             if recorder.is_excluded(read, self._absolute(cwd)):
                 return self._add(events)
             events[:0] = recorder.checkout_context(read, said.session, self._absolute(cwd))
-            if turn.said.text and not _ends_in_parts(turns, turn.said.text):
+            is_in_transcript = _has_gone_on(turns, said) or _ends_in_parts(turns, turn.said.text)
+            if turn.said.text and not is_in_transcript:
                 id = self._occurrences(read.client, turn, turns, ns)[-1]
                 if id not in _ids(read.client, turns, ns, turn):
                     events += _live_turn(recorder, read, turn, id, self._absolute(cwd))
@@ -284,13 +285,24 @@ def _live_turn(
     return [*recorder.places.identity_events([place], message["ns"]), message]
 
 
-def _ends_in_parts(turns: list[Named], reply: str) -> bool:
-    """Return whether the transcript's last turns are this reply, split into several blocks."""
+def _has_gone_on(turns: list[Named], reply: Said) -> bool:
+    """Return whether the transcript has this reply and then a later prompt.
+
+    A hook that runs in the background may start only after the next prompt has been sent.
+    """
+    answered = (at for at, turn in enumerate(turns) if turn.said.prompt_id == reply.prompt_id)
+    if not reply.prompt_id or (last := max(answered, default=len(turns))) >= len(turns) - 1:
+        return False
+    return _ends_in_parts(turns[: last + 1], reply.text, fewest=1)
+
+
+def _ends_in_parts(turns: list[Named], reply: str, fewest: int = 2) -> bool:
+    """Return whether the transcript's last turns are this reply, in at least `fewest` blocks."""
     rest = "".join(reply.split())
     for count, turn in enumerate((named.said for named in reversed(turns)), 1):
         part = "".join(turn.text.split())
         if turn.role != "assistant" or not rest.endswith(part):
             break
         if not (rest := rest.removesuffix(part)):
-            return count > 1
+            return count >= fewest
     return False

@@ -7,6 +7,7 @@ serve only that purpose. What is stored is masked by formats/credentials.py, whi
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from pps_sync.formats.events import derived_id
 
@@ -95,11 +96,13 @@ _COMMON_WORDS = frozenset(
 )
 
 
+@lru_cache(maxsize=1024)
 def outline(text: str) -> str:
     """Reduce a text to its commonest words, with "_" for each other word. No secret is left."""
     return " ".join(word if word in _COMMON_WORDS else "_" for word in text.lower().split())
 
 
+@lru_cache(maxsize=1024)
 def mask_credentials(text: str) -> str:
     # Testing for a pattern's fixed part first is many times quicker, which matters in a large
     # import.

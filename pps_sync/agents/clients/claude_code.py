@@ -1,13 +1,15 @@
 """Supports Claude Code: writes its settings, and reads its hook calls and transcripts."""
 
 import json
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from copy import deepcopy
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
@@ -163,6 +165,17 @@ class _Line(msgspec.Struct, rename="camel"):
         return [_Block("text", content)] if isinstance(content, str) else content
 
 
+class _Cursor(NamedTuple):
+    """How far a transcript was read, with what shows that it has only grown since."""
+
+    inode: int = 0
+    offset: int = 0
+    tail: bytes = b""
+
+
+_TAIL_BYTES, _RESUMABLE_KEPT = 1024, 8
+# By file and session. A thread takes its reader out of this, so no two threads share one.
+_resumable: dict[tuple[Path, str], tuple["_Reader", _Cursor]] = {}
 _decode = msgspec.json.Decoder(_Line).decode
 
 
@@ -183,6 +196,7 @@ def settings(machine: Machine, launch: Launch) -> dict[Path, Json]:
         _EVENTS,
         run if launch.is_for_windows else {"command": launch.hook_line(None)},
         matchers=_MATCHERS,
+        in_background=["Stop"],  # if it is cut off at exit, SessionEnd stores the reply
     )
     # Without `alwaysLoad`, the model has to search for a server's tools before it sees them.
     server = {"type": "stdio", **launch.server(), "alwaysLoad": True}
@@ -243,9 +257,25 @@ def answer(call: Call, context: str) -> str:
 
 
 def read_live(file: Path, session: str) -> Transcript:
-    with file.open("rb", buffering=1 << 20) as lines:
-        transcript = read_transcript(lines, session)
+    """Read a transcript that is still growing. The resident goes on from where it last stopped."""
+    reader, cursor = _resumable.pop((file, session), (_Reader(session), _Cursor()))
+    with file.open("rb", buffering=1 << 20) as stream:
+        stream.seek(cursor.offset - len(cursor.tail))
+        inode = os.fstat(stream.fileno()).st_ino
+        if (inode, stream.read(len(cursor.tail))) != (cursor.inode, cursor.tail):
+            reader, cursor = _Reader(session), _Cursor()
+            stream.seek(0)
+        last = cursor.tail
+        for last in stream:
+            for line in _lines([last]):
+                reader.take(line)
+        cursor = _Cursor(inode, stream.tell(), last[-_TAIL_BYTES:])
+    transcript = reader.finish()
     transcript.neighbours = partial(Neighbours().sessions, file)
+    if last.endswith(b"\n"):  # or the last line is still being written
+        _resumable[file, session] = reader, cursor
+        for oldest in list(_resumable)[:-_RESUMABLE_KEPT]:
+            _resumable.pop(oldest, None)
     return transcript
 
 
@@ -378,7 +408,8 @@ class _Reader:
                 self._queued(line, _text_in(queued.prompt))
 
     def finish(self) -> Transcript:
-        rewound = self._rewound()
+        """Give the transcript so far. More lines may still be taken afterwards."""
+        rewound, transcript = self._rewound(), deepcopy(self._transcript)
         for uuid, record in self._found:
             if isinstance(record, Said):
                 # Keep it without text, so that it still counts in the numbering of repeats.
@@ -387,9 +418,9 @@ class _Reader:
                 record = _reread(record, is_programs=uuid in self._by_programs)
             elif uuid in rewound:
                 continue
-            self._transcript.records.append(record)
-        self._transcript.is_unknown = self._has_odd_turn and not self._found
-        return self._transcript
+            transcript.records.append(record)
+        transcript.is_unknown = self._has_odd_turn and not self._found
+        return transcript
 
     def _note_sender(self, line: _Line) -> None:
         self._has_odd_turn |= line.type in ("user", "assistant") and not line.message

@@ -3,7 +3,7 @@
 import json
 import os
 from bisect import bisect_left
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
 from pps_sync.agents.clients.launch import Json
@@ -27,13 +27,19 @@ def settings(
     run: Json,
     timeouts: Mapping[Moment, int] = SECONDS,
     matchers: Mapping[str, str] = {},
+    *,
+    in_background: Collection[str] = (),
 ) -> Json:
-    """Make the entries that have a client `run` our hook. `matchers` names each event's tools."""
+    """Make the entries that have a client `run` our hook.
+
+    `matchers` names each event's tools. The client does not wait for the events `in_background`.
+    """
     hooks = {}
     for event, moment in events.items():
         matcher = {"matcher": matchers[event]} if event in matchers else {}
+        mode = {"async": True} if event in in_background else {}
         hooks[event] = [
-            {**matcher, "hooks": [{"type": "command", **run, "timeout": timeouts[moment]}]}
+            {**matcher, "hooks": [{"type": "command", **run, "timeout": timeouts[moment], **mode}]}
         ]
     return {"hooks": hooks}
 

@@ -74,6 +74,8 @@ def for_error(listener: Listener, error: str, command: str | None) -> list[Item]
     text, words = " ".join(error.casefold().split()), signature_of(error)
 
     def is_about(lesson: Lesson) -> bool:
+        if not lesson.error and lesson.source == "learned":
+            return False
         own = signature_of(lesson.error)
         is_alike = len(own) > 2 and len(own & words) >= _SHARE_OF_ERROR * len(own)
         return is_alike or any(one.casefold() in text for one in _errors_of(lesson))
@@ -114,12 +116,16 @@ def write_table(listener: Listener) -> None:
         sorted({one for lesson in lessons for one in of(lesson)}) for of in (commands_of, files_of)
     ]
     file = Path(table_path(str(listener.store.home.path), listener.session, listener.agent))
+    data = json.dumps(table).encode()
     with suppress(OSError):  # without the table, hook calls are only slower
         if not file.exists():
             file.parent.mkdir(exist_ok=True)
             for old in sorted(file.parent.iterdir(), key=os.path.getmtime)[:-_TABLES_KEPT]:
                 old.unlink()
-        write_atomically(file, json.dumps(table).encode(), durable=False)
+        elif file.read_bytes() == data:
+            file.touch()
+            return
+        write_atomically(file, data, durable=False)
 
 
 def _candidates(listener: Listener) -> list[Lesson]:

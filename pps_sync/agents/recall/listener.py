@@ -1,7 +1,7 @@
 """Models the agent that a hook is answering: where it works, and what it already knows."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from pps_sync.agents.recall.ledger import Ledger, Telling
 from pps_sync.agents.recall.lines import Item
@@ -56,9 +56,10 @@ class Listener:
         """
         names = list(filter(None, [self.project, *self.place.around]))
         own = (None, project_key(self.project))
+        compute = partial(standing_lessons, self.store, self.ns, names)
         standing = [
             lesson
-            for lesson in standing_lessons(self.store, self.ns, names)
+            for lesson in self.store.lessons.cached((self.ns, *names), compute)
             if lesson.kind == "rule" or project_key(lesson.project) in own
             if not (lesson.client and lesson.client == self.client)
         ]

@@ -33,9 +33,7 @@ def relevance(store: Store, lessons: Sequence[Lesson], prompt: str) -> list[floa
 def shared_words(lessons: Sequence[Lesson], prompt: str) -> list[float]:
     """Score each lesson from 0 to 1 by the words that it has in common with a prompt."""
     asked = words_of(prompt)
-    words = [_words(f"{lesson.text} {lesson.when}") for lesson in lessons]
-    # Among only a few lessons, rarity says little, so pad them with empty ones.
-    rarity = rarities([*words, *[frozenset[str]()] * max(20 - len(words), 0)])
+    words, rarity = _vocabulary(tuple(f"{lesson.text} {lesson.when}" for lesson in lessons))
     rarest = math.log(1 + max(len(words), 20))
     whole = math.fsum(rarity.get(word, rarest) for word in asked)
     shares = []
@@ -46,6 +44,9 @@ def shared_words(lessons: Sequence[Lesson], prompt: str) -> list[float]:
     return shares
 
 
-@lru_cache(maxsize=5_000)
-def _words(text: str) -> frozenset[str]:
-    return frozenset(words_of(text))
+@lru_cache(maxsize=4)
+def _vocabulary(texts: tuple[str, ...]) -> tuple[list[frozenset[str]], dict[str, float]]:
+    """Give the words of each text, and how rare each word is among them."""
+    words = [frozenset(words_of(text)) for text in texts]
+    # Among only a few lessons, rarity says little, so pad them with empty ones.
+    return words, rarities([*words, *[frozenset[str]()] * max(20 - len(words), 0)])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from pps_sync.agents.recall.lines import Item, cut, one_line, source_label
 from pps_sync.agents.recall.listener import Listener
@@ -35,10 +36,11 @@ _OVERRIDE = re.compile(
 )
 
 
-def signature_of(error: str) -> set[str]:
+@lru_cache(maxsize=1_000)
+def signature_of(error: str) -> frozenset[str]:
     """Return the words of an error that stay the same when it occurs somewhere else."""
     text = re.sub(r"(?i)\Aexit code \d+", "", _PARTICULAR.sub(" ", error[:4_000]))
-    return set(_WORD.findall(text.casefold()))
+    return frozenset(_WORD.findall(text.casefold()))
 
 
 def remedy_for(listener: Listener, error: str, command: str | None) -> list[Item]:
@@ -85,7 +87,7 @@ def _as_stored(command: str, error: str) -> str:
     return "\n".join(error_lines(command, error))
 
 
-def _is_same(words: set[str], failure: Record, *, is_quoted: bool) -> bool:
+def _is_same(words: frozenset[str], failure: Record, *, is_quoted: bool) -> bool:
     own = signature_of(failure.text.rpartition("\nFailed: ")[2])
     shared = len(own & words)
     if is_quoted:

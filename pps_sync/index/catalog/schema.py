@@ -55,6 +55,7 @@ CREATE INDEX transcripts_by_time ON records (t) WHERE family = 'transcript';
 CREATE INDEX documents_by_kind ON records (kind, ns) WHERE family = 'document';
 CREATE INDEX maybe_private ON records (family) WHERE {MAY_BE_PRIVATE};
 CREATE INDEX turns_by_thread ON records (thread, t, line) WHERE thread IS NOT NULL;
+CREATE INDEX failures_by_project ON records (project, t) WHERE instr(fields, '"failed":true');
 CREATE INDEX removals_by_target ON records (target) WHERE target IS NOT NULL;
 CREATE INDEX anonymous_by_time ON records (t) WHERE anonymous;
 
