@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from benchmarks import hooks as hooks_benchmark
 from benchmarks import importing as importing_benchmark
 from benchmarks import learning as learning_benchmark
 from benchmarks import lessons as lessons_benchmark
@@ -60,7 +61,11 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.option(
     "--resident",
     type=_FOLDER,
-    help="With --release: one scenario of --told, to import, and to time hooks and servers on.",
+    help="With --release: one scenario of --told, to import, and to measure five servers on.",
+)
+@click.option("--hooks", type=_FOLDER, help="One scenario of --told, to time the hooks on.")
+@click.option(
+    "--learned", type=_FOLDER, help="With --hooks: a folder with that scenario's lessons."
 )
 @click.option("--learn", is_flag=True, help="Learn the installed networkx; needs the code extra.")
 @click.option("--import", "importing", is_flag=True, help="Import a generated export of 1 GB.")
@@ -78,6 +83,8 @@ def main(
     scale: Path | None,
     stages: tuple[str, ...],
     resident: Path | None,
+    hooks: Path | None,
+    learned: Path | None,
     learn: bool,
     importing: bool,
     purge: bool,
@@ -107,6 +114,8 @@ def main(
         if not release:
             raise click.UsageError("--resident needs --release")
         suites["resident"] = lambda scratch: resident_benchmark.measure(resident, scratch, release)
+    if hooks:
+        suites["hooks"] = lambda scratch: hooks_benchmark.measure(hooks, scratch, learned)
     if learn:
         suites["learn"] = learning_benchmark.measure
     if importing:

@@ -6,7 +6,6 @@ with a transcript that grows as a client's would: half of them alone, and half b
 
 import json
 import shutil
-import statistics
 import sys
 import time
 from collections import defaultdict
@@ -14,7 +13,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from benchmarks.measuring import PPS, Figure, Run, device, percentile, run, watching
+from benchmarks.measuring import PPS, Figure, Run, device, medians, percentile, run, watching
 from benchmarks.told_history import lay_out
 
 Env = Mapping[str, str]
@@ -96,11 +95,15 @@ def _prompt_in(line: str) -> str:
 
 
 def _figures(label: str, setting: str, calls: Calls) -> Iterator[Figure]:
-    bare = statistics.median(done.seconds for done in calls.pop(_BARE))
+    """Give the ratios on the clock, and alone also of processor time, which load disturbs less."""
+    bare, bare_cpu = medians(calls.pop(_BARE))
     yield Figure(f"Python's start, {setting}, {label}", 1000 * bare, "ms")
     for name, runs in calls.items():
+        title = f"{name} {setting}, {label}"
         for measure, share in (("median", 0.5), ("95th percentile", 0.95)):
             ratio = percentile([done.seconds for done in runs], share) / bare
             target = _TARGETS.get((name, setting, measure))
             if target or measure == "median":
-                yield Figure(f"{name} {setting}, {label}, {measure}", ratio, "times", target)
+                yield Figure(f"{title}, {measure}", ratio, "times", target)
+        if setting == "alone":
+            yield Figure(f"{title}, processor", medians(runs)[1] / bare_cpu, "times")

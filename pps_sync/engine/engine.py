@@ -138,11 +138,15 @@ class Engine:
     @contextmanager
     def putting_off_keywords(self, when: WhenKeywords) -> Iterator[None]:
         """Spare this thread's reads the keyword index's commits, which take 20 ms each."""
-        self._putting_off[threading.get_ident()] = when
+        before = self._putting_off.get(thread := threading.get_ident())
+        self._putting_off[thread] = when
         try:
             yield
         finally:
-            del self._putting_off[threading.get_ident()]
+            if before:
+                self._putting_off[thread] = before
+            else:
+                del self._putting_off[thread]
 
     @contextmanager
     def within_budget(
