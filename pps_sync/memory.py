@@ -161,7 +161,7 @@ class Memory:
     @property
     def is_without_model(self) -> bool:
         """Tell whether the model failed in the last minutes, so that searches go by keyword."""
-        return self._engine.model.is_resting()
+        return self._engine.model.is_backing_off()
 
     def for_agent(self) -> Memory:
         """Return this memory as if opened with `for_agent`, sharing its indices and model."""
@@ -197,7 +197,7 @@ class Memory:
         """Have the next read scan the folder first, as the first read does."""
         self._store.files.look_again()
 
-    def _persons_store(self, what: str) -> Store:
+    def _unrestricted_store(self, what: str) -> Store:
         """Return the store for a command that sees private notes too, and refuse an agent."""
         if self._store is not self._store.whole:
             raise InvalidInput(f"{what} is not open to agents; the user can run `pps {what}`")
@@ -318,7 +318,7 @@ class Memory:
         """Read or change whether an LLM may learn from conversations on this device."""
         from pps_sync.reflect.consent import Consent
 
-        return Consent(self._persons_store("setup"))
+        return Consent(self._unrestricted_store("setup"))
 
     def summarise(self, *, ns: str = "personal") -> Reflection | None:
         """Have the configured LLM write the summaries that are due; None if there is no LLM."""
@@ -389,11 +389,11 @@ class Memory:
         records = forgetting.choose(store, id, text=text, session=session, ns=ns, for_purge=purge)
         records += [forgetting.choose(store, one, ns=ns, for_purge=purge)[0] for one in also]
         if id is not None and records[0].kind in (LESSON, REMEMBERED):
-            records += self.lessons.twins_of(records[0], for_purge=purge)
+            records += self.lessons.duplicates_of(records[0], for_purge=purge)
         if not purge:
             via = "id" if id is not None else "session" if text is None else "text"
             return forgetting.hide(store, records, via, confirm)
-        whole = self._persons_store("forget --purge")
+        whole = self._unrestricted_store("forget --purge")
         return forgetting.purge(whole, records, text or "", notes, ns, confirm)
 
     def unforget(
@@ -422,13 +422,13 @@ class Memory:
         """
         from pps_sync.transfer.importers.run import import_from
 
-        return import_from(self._persons_store("import"), path, ns, dry_run)
+        return import_from(self._unrestricted_store("import"), path, ns, dry_run)
 
     def backup(self, file: Path | str) -> BackupReport:
         """Write the whole folder to `file`, a checksummed archive. Writers may go on meanwhile."""
         from pps_sync.transfer.backup.writing import write_backup
 
-        return write_backup(self._persons_store("backup"), Path(file))
+        return write_backup(self._unrestricted_store("backup"), Path(file))
 
     @staticmethod
     def restore(file: Path | str, folder: Path | str) -> RestoreReport:
@@ -493,7 +493,7 @@ class Memory:
 
     def note_privacy(self) -> dict[str, bool]:
         """Map each note's path to whether it is private. It reads the files, not the index."""
-        return self._persons_store("init").files.privacy()
+        return self._unrestricted_store("init").files.privacy()
 
     def warm_up(self) -> None:
         """Preload what searches need, in a process that will make many."""
@@ -620,13 +620,13 @@ class Memory:
     def history(self) -> History:
         from pps_sync.layers.notes.history import History
 
-        return History(self._persons_store("history"))
+        return History(self._unrestricted_store("history"))
 
     @cached_property
     def conflicts(self) -> Conflicts:
         from pps_sync.layers.notes.conflicts import Conflicts
 
-        return Conflicts(self._persons_store("conflicts"))
+        return Conflicts(self._unrestricted_store("conflicts"))
 
     @cached_property
     def devices(self) -> Devices:
@@ -665,20 +665,20 @@ class Memory:
         """
         from pps_sync.health.doctor import run_doctor
 
-        return run_doctor(self._persons_store("doctor"), fix=fix)
+        return run_doctor(self._unrestricted_store("doctor"), fix=fix)
 
     def stored_secrets(self) -> list[StoredSecret]:
         """Find the passwords and keys that the folder holds, for `pps doctor` to purge."""
         from pps_sync.health.secrets import stored_secrets
 
-        return stored_secrets(self._persons_store("doctor --purge-secrets"))
+        return stored_secrets(self._unrestricted_store("doctor --purge-secrets"))
 
     def clients(self) -> list[ClientStatus]:
         """List whether each agent client here is connected, and when its hook last ran."""
         from pps_sync.agents.clients.launch import Machine
         from pps_sync.health.clients import client_statuses
 
-        return client_statuses(self._persons_store("clients"), Machine.this())
+        return client_statuses(self._unrestricted_store("clients"), Machine.this())
 
     @cached_property
     def facts(self) -> Facts:

@@ -33,7 +33,7 @@ _COMPLETE, _PENDING = "vectors-complete", "vectors-pending"
 log = logging.getLogger("pps_sync")
 
 
-def _sealed(count: bytes, stamp: bytes) -> bytes:
+def _checksum(count: bytes, stamp: bytes) -> bytes:
     return xxh3_64_digest(count + stamp)
 
 
@@ -44,13 +44,13 @@ class Model:
         self.name = settings.model
         self._is_remote = self.name.startswith("openai:")
         self.problem: str | None = None
-        self._root, self._bound = vectors, settings.vector_events
+        self._root, self._vector_limit = vectors, settings.vector_events
         self._lock = threading.RLock()
         self._fingerprint: str | None = None
         self._failed_at = -float(_RETRY_SECONDS)
         self._loader: threading.Thread | None = None
         self._cutter: tuple[str, Fits] | None = None
-        self._bound_to: tuple[Generation, str | None, VectorIndex, Embedding | None] | None = None
+        self._opened: tuple[Generation, str | None, VectorIndex, Embedding | None] | None = None
         self.embedder: Embedder | None = None
         try:
             self.embedder = make_embedder(self.name, cache, settings)
@@ -68,33 +68,33 @@ class Model:
 
     def fetch(self) -> None:
         """Download the model even if no text needs a vector: the next search may be offline."""
-        if self._cutter is not None and not self.is_resting():
-            self._identify(download=True)
+        if self._cutter is not None and not self.is_backing_off():
+            self._load_fingerprint(download=True)
 
     def _set_hurried(self, is_hurried: bool) -> None:
         if self._is_remote and self.embedder is not None:
             cast("EndpointEmbedder", self.embedder).is_hurried = is_hurried
 
-    def try_out(self) -> None:
+    def self_test(self) -> None:
         """Run the model once, so that `problem` also tells of a damaged file or a dead server."""
-        self._identify(download=False)
+        self._load_fingerprint(download=False)
         if self._fingerprint is not None and self.embedder is not None:
             try:
                 self.embedder.embed_query("")
             except ModelUnavailable as error:
                 self.problem = str(error)
 
-    def is_resting(self) -> bool:
+    def is_backing_off(self) -> bool:
         return time.monotonic() - self._failed_at < _RETRY_SECONDS
 
     def fail(self, reason: object) -> None:
         """Warn once that search is by keyword only, and do not try the model for a while."""
-        if not self.is_resting():
+        if not self.is_backing_off():
             log.warning("searching by keyword only: %s", reason)
             self._failed_at = time.monotonic()
         self.problem = str(reason)
 
-    def _identify(self, download: bool) -> None:
+    def _load_fingerprint(self, download: bool) -> None:
         if self._fingerprint is None and self.embedder is not None:
             try:
                 self._fingerprint = self.embedder.fingerprint(download=download)
@@ -106,21 +106,21 @@ class Model:
         from pps_sync.index.vectors.filling import Embedding
         from pps_sync.index.vectors.index import VectorIndex
 
-        self._identify(download)
+        self._load_fingerprint(download)
         with self._lock:
-            if self._bound_to is None or self._bound_to[:2] != (indices, self._fingerprint):
+            if self._opened is None or self._opened[:2] != (indices, self._fingerprint):
                 directory = self._root / (self._fingerprint or "none")
-                index, embedding = VectorIndex(directory, indices.catalog, self._bound), None
+                index, embedding = VectorIndex(directory, indices.catalog, self._vector_limit), None
                 if self._fingerprint is not None and self.embedder is not None:
                     embedding = Embedding(index, indices.catalog, self.embedder)
-                self._bound_to = (indices, self._fingerprint, index, embedding)
-            _, _, index, embedding = self._bound_to
+                self._opened = (indices, self._fingerprint, index, embedding)
+            _, _, index, embedding = self._opened
         index.refresh()
         return index, embedding
 
     def start_loading(self) -> None:
         """Load the model on another core, if it has vectors to search, while files are checked."""
-        self._identify(download=False)
+        self._load_fingerprint(download=False)
         embedder = None if self._is_remote else self.embedder
         has_vectors = self._fingerprint and (self._root / self._fingerprint).exists()
         if embedder is not None and has_vectors and self._loader is None:
@@ -151,23 +151,23 @@ class Model:
         memo, stamp = indices.directory / _PENDING, self._stamp(indices)
         with suppress(OSError, ValueError):
             count, _, then = memo.read_bytes().partition(b" ")
-            if then == _sealed(count, stamp):
+            if then == _checksum(count, stamp):
                 return int(count)
         pending = self._open(indices, download=False)[0].count_pending()
         with suppress(OSError):
-            memo.write_bytes(b"%d %s" % (pending, _sealed(b"%d" % pending, stamp)))
+            memo.write_bytes(b"%d %s" % (pending, _checksum(b"%d" % pending, stamp)))
         return pending
 
     def _stamp(self, indices: Generation) -> bytes:
         """Return a value that changes with the catalog, model, vector limit or vector files."""
-        self._identify(download=False)
+        self._load_fingerprint(download=False)
         files = []
         with suppress(OSError):
             for entry in os.scandir(self._root / (self._fingerprint or "none")):
                 if not entry.name.endswith(".lock"):
                     files.append((entry.name, entry.stat().st_size, entry.stat().st_mtime_ns))
         position = indices.catalog.position()
-        return ascii((self._fingerprint, self._bound, position, sorted(files))).encode()
+        return ascii((self._fingerprint, self._vector_limit, position, sorted(files))).encode()
 
     def _is_known_complete(self, indices: Generation) -> bool:
         """Tell whether an earlier run made every vector, and nothing has changed since.
@@ -186,7 +186,7 @@ class Model:
         vector is made and an embedding server gets a short timeout.
         """
         self._set_hurried(not may_work)
-        if self.is_resting():
+        if self.is_backing_off():
             return None
         index, embedding = self._open(indices, download=False)
         pending = index.count_pending()
@@ -200,7 +200,7 @@ class Model:
 
     def fill_newest(self, indices: Generation, most: int) -> None:
         """Make a few missing vectors, if the model is here and no other process is embedding."""
-        if self.is_resting() or self._is_known_complete(indices):
+        if self.is_backing_off() or self._is_known_complete(indices):
             return
         self._set_hurried(True)
         index, embedding = self._open(indices, download=False)
@@ -227,11 +227,11 @@ class Model:
 
         self._set_hurried(False)
         index, embedding = self._open(indices, download=False)
-        if index.count_pending() and not self.is_resting():
+        if index.count_pending() and not self.is_backing_off():
             index, embedding = self._open(indices, download=True)
             if embedding is None:
                 self.fail(self.problem)
-        if embedding is None or self.is_resting():
+        if embedding is None or self.is_backing_off():
             return 0
         sent, total, size = 0, index.count_pending(), 16
         turn = OsLock(self._root / "embedding.lock")  # so that two processes do not both do it
@@ -256,14 +256,14 @@ class Model:
         if progress and total:
             progress("Embedding", total - index.count_pending(), total)
         if keep_going():
-            self._tidy(indices, index, embedding, keep_going)
+            self._maintain(indices, index, embedding, keep_going)
             stamp = self._stamp(indices)
             index.refresh()
             if keep_going() and not index.count_pending():
                 (indices.directory / _COMPLETE).write_bytes(stamp)
         return sent
 
-    def _tidy(
+    def _maintain(
         self,
         indices: Generation,
         index: "VectorIndex",
@@ -292,8 +292,8 @@ class Model:
             embedding.drop_unused()
 
     def release_memory(self) -> None:
-        if self._bound_to is not None and self._bound_to[3] is not None:
-            self._bound_to[3].release_memory()
+        if self._opened is not None and self._opened[3] is not None:
+            self._opened[3].release_memory()
 
     def discard_vectors(self, but: str | None = None) -> None:
         """Delete the cached vectors of every model except the one whose fingerprint is `but`."""

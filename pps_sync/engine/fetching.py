@@ -26,7 +26,7 @@ from pps_sync.index.catalog.updates import FileState
 ROUND_FILES, ROUND_SECONDS = 100, 120
 DAILY_BYTES = 512 << 20
 _RETRY_MS, _DAY_MS = 600_000, 86_400_000
-_LOOK_SECONDS = 1.0
+_POLL_SECONDS = 1.0
 _HOLDS_LOGS_OR_FACTS = re.compile(r"memory(/log|/facts(/[^/]+)?)?", re.IGNORECASE)
 
 
@@ -58,7 +58,7 @@ class Fetcher:
     def __init__(self, folder: Folder, clock: Clock) -> None:
         self._folder, self._clock = folder, clock
         self._awaited: dict[str, int] = {}  # when each was asked for, by any process
-        self._looked_at = 0.0
+        self._polled_at = 0.0
         self._lock = threading.Lock()
 
     def request(self, files: list[tuple[str, InCloud, bool]]) -> None:
@@ -87,16 +87,18 @@ class Fetcher:
     def has_news(self) -> bool:
         """Tell whether a file has arrived or timed out since the last call."""
         with self._lock:
-            if not self._awaited or time.monotonic() - self._looked_at < _LOOK_SECONDS:
+            if not self._awaited or time.monotonic() - self._polled_at < _POLL_SECONDS:
                 return False
-            self._looked_at, before = time.monotonic(), len(self._awaited)
+            self._polled_at, before = time.monotonic(), len(self._awaited)
             oldest = self._clock() - 1000 * ROUND_SECONDS
             self._awaited = {
-                path: t for path, t in self._awaited.items() if t > oldest and self._is_away(path)
+                path: t
+                for path, t in self._awaited.items()
+                if t > oldest and self._is_in_cloud(path)
             }
             return len(self._awaited) < before
 
-    def _is_away(self, path: str) -> bool:
+    def _is_in_cloud(self, path: str) -> bool:
         try:
             return is_evicted(self._folder.root / path)
         except OSError:

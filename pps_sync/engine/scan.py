@@ -79,10 +79,12 @@ def scan(folder: Folder, under: Iterable[str] | None = None) -> dict[str, Observ
 
 
 class _Scanner:
+    """Walks directories, and collects an observation of each memory file in `seen`."""
+
     def __init__(self, folder: Folder, ignores: Ignores) -> None:
         self._folder = folder
         self._now = time.time_ns()
-        self._open_parents = {"": True, WAITING: True}
+        self._walked = {"": True, WAITING: True}
         self._spellings = Spellings()
         self.ignores = ignores
         self.seen: dict[str, Observation] = {}
@@ -106,21 +108,21 @@ class _Scanner:
         parent, _, name = path.rpartition("/")
         if path == WAITING:
             self.walk(f"{WAITING}/")
-        elif self._is_open(parent):
+        elif self._is_walked(parent):
             for candidate in (name, *placeholder_names(name)):
                 if path not in self.seen:
                     self._visit(f"{parent}/" if parent else "", candidate, None)
 
-    def _is_open(self, directory: str) -> bool:
+    def _is_walked(self, directory: str) -> bool:
         """Tell whether a full walk would enter this directory."""
-        if directory not in self._open_parents:
-            self._open_parents[directory] = (
-                self._is_open(directory.rpartition("/")[0])
+        if directory not in self._walked:
+            self._walked[directory] = (
+                self._is_walked(directory.rpartition("/")[0])
                 and directory.count("/") < 100
                 and not self.ignores.excludes(directory, is_dir=True)
                 and not os.path.islink(locate(self._folder, directory))
             )
-        return self._open_parents[directory]
+        return self._walked[directory]
 
     def _visit(self, prefix: str, name: str, entry: "os.DirEntry[str] | None") -> None:
         path = prefix + name
@@ -128,7 +130,7 @@ class _Scanner:
             real = scrub(prefix + real_name)
             is_there = entry is not None or os.path.lexists(locate(self._folder, path))
             if is_there and classify(real) and not self.ignores.excludes(real):
-                self.seen.setdefault(real, Unreadable(EVICTED, in_cloud=self._behind_stub(path)))
+                self.seen.setdefault(real, Unreadable(EVICTED, in_cloud=self._stub_details(path)))
             return
         try:
             info = (
@@ -161,7 +163,7 @@ class _Scanner:
         elif stat.S_ISREG(info.st_mode):
             self.seen[path] = Present(self._signature(info), info.st_size)
 
-    def _behind_stub(self, path: str) -> InCloud | None:
+    def _stub_details(self, path: str) -> InCloud | None:
         """Describe the file that a stub stands for, or return None if we cannot download it.
 
         Only iCloud's stubs can be downloaded without changing the folder, and only on a Mac.

@@ -9,7 +9,7 @@ from pps_sync.index.catalog.writer import compact, transaction
 from pps_sync.index.generation import Generation
 from pps_sync.index.keywords.verify import remove_unused
 
-_LETTING_GO_SECONDS = 5
+_RETRY_SECONDS = 5
 
 
 def scrub(indices: Generation, ids: Collection[str]) -> bool:
@@ -33,7 +33,7 @@ def remove_old_segments(indices: Generation, lock: OsLock) -> bool:
 
     Windows cannot delete a mapped file, so this retries briefly while a watcher closes them.
     """
-    deadline = time.monotonic() + _LETTING_GO_SECONDS
+    deadline = time.monotonic() + _RETRY_SECONDS
     while True:
         with lock:
             left = remove_unused(indices.directory / "keywords")

@@ -154,7 +154,7 @@ def check_integrity(store: Store) -> Iterator[Finding]:
 
 def check_vectors(store: Store) -> Iterator[Finding]:
     pending = store.census.vectors_pending()
-    store.model.try_out()
+    store.model.self_test()
     if problem := store.model.problem:
         yield from_message("indices", "warning", None, f"search is by keyword only: {problem}")
     elif pending:
@@ -229,13 +229,13 @@ def check_crystals(store: Store) -> Iterator[Finding]:
 
 
 def check_conflicts(store: Store) -> Iterator[Finding]:
-    spent = set(rescue.spent_copies(store))
+    redundant = set(rescue.redundant_copies(store))
     troubled = {problem.path for problem in store.files.problems()}
     for path in store.files.copies():
         place = classify(path)
         if place is None or place.reader not in ("log", "facts"):
             continue
-        if path in spent:
+        if path in redundant:
             message = "is a conflict copy whose content is all safe elsewhere"
             yield Finding("conflicts", "note", path, message, FIX, fixable=True)
         elif path in troubled:

@@ -81,11 +81,11 @@ def _examine(store: Store, machine: Machine) -> Iterator[tuple[ClientStatus, Con
             found, version = connection(name, machine), None
             if (state := _state(store, found)) == "set up":
                 began, version = last_use(name, machine)
-                state = _by_evidence(last_ran or 0, found.hooks_written, began)
+                state = _state_from_hook_runs(last_ran or 0, found.hooks_written, began)
             yield ClientStatus(name, state, found.ns, name in HOOKED, last_ran, version), found
 
 
-def _by_evidence(hook_ran: int, hooks_written: int, conversation_began: int) -> State:
+def _state_from_hook_runs(hook_ran: int, hooks_written: int, conversation_began: int) -> State:
     """Tell from when its hook last ran whether a client that is set up really works.
 
     Settings alone do not prove that: Codex, for one, skips a changed hook until it is trusted.

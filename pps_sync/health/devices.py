@@ -24,6 +24,8 @@ class Device(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Devices:
+    """Lists the devices that write to the folder, and takes over the files of retired ones."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 

@@ -32,7 +32,7 @@ _CHECKS: list[tuple[Area, Callable[[Store], Iterator[Finding]]]] = [
 _REPAIRS: list[tuple[Area, Callable[[Store], object]]] = [
     ("folder", lambda store: store.files.reconcile()),  # delivers the waiting events
     ("log", run_upkeep),
-    ("conflicts", rescue.remove_spent_copies),
+    ("conflicts", rescue.remove_redundant_copies),
     ("locks", lambda store: Locks(store.folder, store.settings, store.clock).remove_stale()),
     ("folder", checks.remove_abandoned),
 ]
@@ -45,7 +45,7 @@ def run_doctor(store: Store, *, fix: bool) -> list[Finding]:
         if fix and not any(finding.severity == "error" for finding in findings):
             failures = _repair(store)
             left = _examine(observer)
-            findings = failures + left + _put_right(findings, left)
+            findings = failures + left + _fixed_findings(findings, left)
         if not any(finding.severity == "error" for finding in findings):
             findings += secrets.check_secrets(observer)  # once, since it reads every record
     return sorted(damage + findings, key=lambda finding: get_args(Area).index(finding.area))
@@ -72,7 +72,7 @@ def _repair(store: Store) -> list[Finding]:
     return failures
 
 
-def _put_right(before: list[Finding], after: list[Finding]) -> list[Finding]:
+def _fixed_findings(before: list[Finding], after: list[Finding]) -> list[Finding]:
     """Return the findings that a second examination no longer finds, marked as fixed."""
     remaining = {(finding.area, finding.path) for finding in after}
     gone = (finding for finding in before if (finding.area, finding.path) not in remaining)

@@ -22,6 +22,8 @@ class Occurrence(NamedTuple):
 
 @dataclass
 class StoredSecret:
+    """Holds one secret that was found, with every place where it occurs."""
+
     value: str = field(repr=False)
     occurrences: list[Occurrence]
 

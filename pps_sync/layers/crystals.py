@@ -26,7 +26,9 @@ from pps_sync.store.store import Store
 WINDOW = 4
 
 _TURNS_AT_ONCE = 5_000
-_MOST_BEHIND_MS = 30 * 86_400_000  # a time further ahead of our clock than this counts as misdated
+_MAX_CLOCK_SKEW_MS = (
+    30 * 86_400_000
+)  # a time further ahead of our clock than this counts as misdated
 
 log = logging.getLogger("pps_sync")
 
@@ -50,6 +52,8 @@ def chain_breaks(store: Store) -> list[Problem]:
 
 
 class Crystals:
+    """Reads and extends the chain of numbered summaries from which an agent starts."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 
@@ -169,8 +173,8 @@ class Crystals:
         seem older than the text that it quotes, and a purge of that text would skip it.
         """
         times = [chains.time_reached(versions[0].record) for versions in chain[-WINDOW:]]
-        times.append(self._store.events.last_said(ns, (t + 1, t + _MOST_BEHIND_MS)) or t)
-        return max((time for time in times if t < time <= t + _MOST_BEHIND_MS), default=None)
+        times.append(self._store.events.last_said(ns, (t + 1, t + _MAX_CLOCK_SKEW_MS)) or t)
+        return max((time for time in times if t < time <= t + _MAX_CLOCK_SKEW_MS), default=None)
 
     def _cover(self, ns: str, path: str, turns: Sequence[Record] | None) -> None:
         is_projects = project_for(self._store, ns) is not None

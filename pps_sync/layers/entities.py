@@ -50,6 +50,8 @@ class JournalEntry(msgspec.Struct, frozen=True):
 
 
 class Entities:
+    """Creates entities, and reads and writes their identity files and journals."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._notes = Notes(store)

@@ -26,7 +26,7 @@ from pps_sync.store.store import Store
 _NAMES_SUGGESTED = 20
 
 Key = tuple[str, str]  # the category and the name, as they are compared
-Shelf = dict[Key, Versions]
+ItemFiles = dict[Key, Versions]
 
 
 class Space(msgspec.Struct, frozen=True):
@@ -46,7 +46,7 @@ class Inventory:
 
     def items(self, *, ns: str = "personal") -> builtins.list[Item]:
         """List every item, sorted by category and name."""
-        return [read_item(files[0]) for _, files in sorted(self._shelf(ns).items())]
+        return [read_item(files[0]) for _, files in sorted(self._files_by_item(ns).items())]
 
     def list(
         self, category: str | None = None, subcategory: str | None = None, *, ns: str = "personal"
@@ -65,7 +65,7 @@ class Inventory:
 
     def get(self, name: str, category: str, *, ns: str = "personal") -> Item:
         """Return the item called `name` in `category`. Raises NotFound if there is none."""
-        return read_item(_find(self._shelf(ns), name, category)[0])
+        return read_item(_find(self._files_by_item(ns), name, category)[0])
 
     def add(
         self,
@@ -95,7 +95,7 @@ class Inventory:
         key, now = _key(name, category), self._store.clock()
         t = now if created is None else parse_time(created, now_ms=now)
         with self._changing(ns):
-            if files := self._shelf(ns).get(key):
+            if files := self._files_by_item(ns).get(key):
                 return self._change(files[0], values, description)
             data = render_item(name, category, values, description, t)
             # The usual file name may be taken by an item whose `name` a person has since edited.
@@ -105,7 +105,7 @@ class Inventory:
     def delete(self, name: str, category: str, *, ns: str = "personal") -> Item:
         """Remove an item's file, and its conflict copies. History keeps them."""
         with self._changing(ns):
-            files = _find(self._shelf(ns), name, category)
+            files = _find(self._files_by_item(ns), name, category)
             self._store.documents.delete(files)
         return read_item(files[0])
 
@@ -146,19 +146,19 @@ class Inventory:
             raise InvalidInput("nothing to change; give a description or an emotional quality")
         values = {} if emotional_quality is None else {"emotional_quality": emotional_quality}
         with self._changing(ns):
-            space = _find(self._shelf(ns), name, SPACES)[0]
+            space = _find(self._files_by_item(ns), name, SPACES)[0]
             return self._change(space, values, description)
 
     def _changing(self, ns: str) -> AbstractContextManager[None]:
         return self._store.documents.changing("inventory", check_namespace(ns))
 
-    def _shelf(self, ns: str) -> Shelf:
-        shelf: Shelf = {}
+    def _files_by_item(self, ns: str) -> ItemFiles:
+        by_item: ItemFiles = {}
         documents = self._store.documents.versions("inventory", check_namespace(ns))
         for versions in sorted(documents, key=lambda versions: versions[0].copy_of is not None):
             item = read_item(versions[0])
-            shelf.setdefault((item.category, name_key(item.name)), []).extend(versions)
-        return shelf
+            by_item.setdefault((item.category, name_key(item.name)), []).extend(versions)
+        return by_item
 
     def _change(self, file: Record, values: dict[str, Any], description: str | None) -> Item:
         body = None if description is None else description.strip("\n")
@@ -186,14 +186,14 @@ def _key(name: str, category: str) -> Key:
     return key
 
 
-def _find(shelf: Shelf, name: str, category: str) -> Versions:
+def _find(by_item: ItemFiles, name: str, category: str) -> Versions:
     key = _key(name, category)
-    if key in shelf:
-        return shelf[key]
-    names = {k[1]: read_item(files[0]).name for k, files in shelf.items() if k[0] == key[0]}
+    if key in by_item:
+        return by_item[key]
+    names = {k[1]: read_item(files[0]).name for k, files in by_item.items() if k[0] == key[0]}
     if nearest := get_close_matches(key[1], names, _NAMES_SUGGESTED, cutoff=0):
         remedy = f"add it, or choose from {', '.join(f'{names[n]!r:.80}' for n in nearest)}"
-    elif categories := sorted({within for within, _ in shelf})[:_NAMES_SUGGESTED]:
+    elif categories := sorted({within for within, _ in by_item})[:_NAMES_SUGGESTED]:
         remedy = f"add it, or try the categories {', '.join(f'{c!r:.80}' for c in categories)}"
     else:
         remedy = "the inventory is empty, so add it first"

@@ -14,6 +14,8 @@ Event = dict[str, Any]
 
 
 class Log:
+    """Appends events to the log, and reads the events of all devices in order of time."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 

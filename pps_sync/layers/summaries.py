@@ -56,6 +56,8 @@ class Conversation(msgspec.Struct, frozen=True):
 
 
 class Summaries:
+    """Stores and reads summaries, and hands out the turns that still need one."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._turns = Turns(store)

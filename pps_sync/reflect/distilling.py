@@ -61,7 +61,7 @@ class Distiller:
         by_id: dict[str, Fact] = {}
         for one in found:
             for project, events in _by_project(one, sources):
-                new = self._placed(one, project, by_id)
+                new = self._with_project(one, project, by_id)
                 fact = by_id.setdefault(new["id"], new | {"events": set(), "supersedes": set()})
                 fact["events"].update(events)
                 text = f"{one.subject}: {one.value}"
@@ -69,7 +69,7 @@ class Distiller:
         times = {id: said.t for id, said in sources.items()}
         return [fact for new in by_id.values() for fact in self._dated(new, times)]
 
-    def _placed(self, one: FoundFact, project: str | None, made: dict[str, Fact]) -> Fact:
+    def _with_project(self, one: FoundFact, project: str | None, made: dict[str, Fact]) -> Fact:
         """Build the fact, with the project that it belongs to.
 
         A fact's id is derived from its words. So if another project already has the same fact, this
@@ -79,8 +79,8 @@ class Distiller:
         subject, value = one.subject.strip(JS_WHITESPACE), one.value.strip(JS_WHITESPACE)
         id = fact_id(one.type, subject, value)
         copies = self._store.events.copies(fact_record_id(self._ns, id))
-        if twin := made.get(id) or next((copy.fields for copy in copies), None):
-            theirs = as_text(twin.get("project") or "") or None
+        if existing := made.get(id) or next((copy.fields for copy in copies), None):
+            theirs = as_text(existing.get("project") or "") or None
             if theirs is None:
                 project = None
             elif project_key(self._store.census.current_name(theirs)) != project_key(project):

@@ -103,8 +103,8 @@ class Pass:
         self._summariser = Summariser(store, make_writer(store))
         self._learners: dict[str, Learner | None] = {}  # by client
         self._locks = Locks(store.folder, store.settings, store.clock)
-        self._keeping = ExitStack()
-        self._kept: Held | None = None
+        self._job_locks = ExitStack()
+        self._job_lock: Held | None = None
         self._work: list[Work] = []
         self._failures: list[Failure] = []
         self._unavailable: dict[str | None, Failure] = {}  # by destination
@@ -144,8 +144,8 @@ class Pass:
     def _summarise(self, job: Job, ns: str) -> None:
         """Write one namespace's crystals, summaries or facts, the oldest first."""
         worker, is_blocked = self._summariser, False
-        with self._keeping:
-            self._kept = None
+        with self._job_locks:
+            self._job_lock = None
             for step in due_steps(self._store, ns, job, self._horizon, worker.capacity):
                 if is_blocked or not self._may_start(job, worker):
                     self._remaining += 1
@@ -248,12 +248,12 @@ class Pass:
         """
         if step.job == "distil":
             return self._locks.hold_day(step.ns, step.day)
-        if not is_offline or self._kept is None:
+        if not is_offline or self._job_lock is None:
             lock = self._locks.hold(step.ns, f"writing {_WRITING[step.job]}")
             if not is_offline:
                 return lock
-            self._kept = self._keeping.enter_context(lock)
-        return nullcontext(self._kept)
+            self._job_lock = self._job_locks.enter_context(lock)
+        return nullcontext(self._job_lock)
 
     # Recording and reporting
 

@@ -20,6 +20,8 @@ Shelf = tuple[str, str | None]  # a kind, and a namespace that holds it
 
 
 class Census:
+    """Counts and lists what the catalog holds."""
+
     def __init__(self, engine: AnyEngine, documents: Documents) -> None:
         self._engine, self._documents = engine, documents
         self._shelves: tuple[object, list[Shelf]] = None, []

@@ -44,7 +44,7 @@ def as_documents(files: Iterable[Record]) -> list[Versions]:
     return [groups[original] for original in sorted(groups)]
 
 
-def _served(file: Record) -> Record:
+def _without_markers(file: Record) -> Record:
     """Return the file with git's conflict markers taken out of its text."""
     if not (line := file.fields.get("conflict_markers")):
         return file
@@ -65,7 +65,7 @@ class Documents:
 
     def versions(self, kind: str, owner: str | None) -> list[Versions]:
         """List each document with its conflict copies, which kinds such as journals read too."""
-        return as_documents(map(_served, self.as_written(kind, owner)))
+        return as_documents(map(_without_markers, self.as_written(kind, owner)))
 
     def as_written(self, kind: str, owner: str | None) -> list[Record]:
         """List every file of a kind, copies included, with git's conflict markers left in."""
@@ -89,7 +89,7 @@ class Documents:
         most = -1 if limit is None else min(limit, 2**62) + len(spare)
         order = "ORDER BY t DESC, path DESC LIMIT ?3"
         found = self._engine.select(f"{_VISIBLE} AND kind = ?2 {order}", [ns, kind, most])
-        return [_served(file) for file in found if file.path not in spare][:limit]
+        return [_without_markers(file) for file in found if file.path not in spare][:limit]
 
     def sides(self, file: Record) -> list[Record]:
         """Return the file alone or, if it has git's conflict markers, a file for each side."""
@@ -125,7 +125,7 @@ class Documents:
 
     def served_at(self, path: str) -> Record | None:
         """Return the document at `path`, with git's conflict markers taken out."""
-        return _served(file) if (file := self.at(path)) else None
+        return _without_markers(file) if (file := self.at(path)) else None
 
     def visible(self, ns: str | None) -> list[Record]:
         """List every file that a namespace sees, conflict copies included."""

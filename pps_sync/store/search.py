@@ -48,7 +48,7 @@ _PDF_PAGE = re.compile(r"(.+\.pdf)(?::(\d{1,9}))?", re.IGNORECASE)
 
 
 class Item(msgspec.Struct, frozen=True):
-    """One event, fact or passage. `t` is epoch milliseconds, or None for an undated note."""
+    """Holds one event, fact or passage. `t` is epoch milliseconds, or None if undated."""
 
     id: str
     kind: str
@@ -80,7 +80,7 @@ def _item_fields(r: Record) -> tuple[str, str, str | None, str, int, int | None,
     return r.id, r.kind, r.ns, r.path, r.line, r.t, title, r.text
 
 
-def _undisturbed(answer: Callable[[Generation], list[T]], indices: Generation) -> list[T]:
+def _retrying_on_commit(answer: Callable[[Generation], list[T]], indices: Generation) -> list[T]:
     """Run a search, and repeat it if a commit meanwhile renumbered the uncommitted records."""
     for _ in range(_MOST_SEARCHES):
         previewed_in = indices.catalog.overlay and indices.catalog.version()
@@ -113,6 +113,8 @@ def _pairs(where: Properties | None) -> list[tuple[str, str]]:
 
 
 class Search:
+    """Checks a search's arguments, runs it on the indices, and builds its hits."""
+
     def __init__(self, engine: AnyEngine) -> None:
         self._engine = engine
 
@@ -178,7 +180,7 @@ class Search:
             find = partial(asked, by_keyword=mode != "vector", by_context=mode == "hybrid")
             try:
                 by_meaning = mode == "vector" or (
-                    mode == "hybrid" and self._reads(text, indices, may_say=may_embed)
+                    mode == "hybrid" and self._knows_language(text, indices, may_warn=may_embed)
                 )
                 meaning = self._meaning(indices, within, may_embed) if by_meaning else None
                 is_read = rerank and (by_meaning or mode == "keyword")
@@ -198,7 +200,7 @@ class Search:
 
         if text and mode != "keyword":
             self._engine.model.start_loading()
-        return self._engine.read(partial(_undisturbed, answer)) if text else []
+        return self._engine.read(partial(_retrying_on_commit, answer)) if text else []
 
     def pieces(self, query: str, scope: Scope, depth: int) -> "list[Piece]":
         """Return the pieces of records that match best, without downloading or making vectors."""
@@ -213,14 +215,14 @@ class Search:
                 search, indices, text, within, depth, self._engine.clock(), by_keyword=True
             )
             try:
-                if self._reads(text, indices, may_say=False):
+                if self._knows_language(text, indices, may_warn=False):
                     meaning = self._meaning(indices, within, may_embed=False)
                 return best_pieces(*find(by_context=True, meaning=meaning))
             except ModelUnavailable:
                 return best_pieces(*find(by_context=True, meaning=None))
 
         self._engine.model.start_loading()
-        return self._engine.read(partial(_undisturbed, answer)) if text else []
+        return self._engine.read(partial(_retrying_on_commit, answer)) if text else []
 
     def count(self, ns: str | None) -> int:
         """Count the records that a search in this namespace chooses from."""
@@ -270,17 +272,17 @@ class Search:
             )
         return found
 
-    def _reads(self, query: str, indices: Generation, may_say: bool) -> bool:
+    def _knows_language(self, query: str, indices: Generation, may_warn: bool) -> bool:
         """Tell whether the model knows the query's language; if not, its vectors are only noise.
 
-        With `may_say`, the user is warned the first time that it does not.
+        With `may_warn`, the user is warned the first time that it does not.
         """
         model = self._engine.model
         if model.embedder is None or model.embedder.is_multilingual:
             return True
         if is_english(query, indices.keywords):
             return True
-        if not may_say:
+        if not may_warn:
             return False
         with suppress(OSError):  # the marker file exists once the warning has been given
             (indices.directory / _SAID_ENGLISH_ONLY).touch(exist_ok=False)

@@ -86,7 +86,7 @@ def _not_in(store: "Store", segment: Path, copy: Path, only_accidents: bool) -> 
     was_rolled_back = there.st_mtime_ns < ours.st_mtime_ns
     is_torn = bool(parsed.problems) and not found.endswith(b"\n")
     in_copy = {record.id for record in records} | seals_in(written)
-    is_foreign = not_ours(store.state, copy.name, _signs(found, parsed.records), in_copy)
+    is_foreign = not_ours(store.state, copy.name, _writer_marks(found, parsed.records), in_copy)
     lost = [record for record in records if record.id not in held]
     if only_accidents and not (was_rolled_back or is_torn or is_foreign):
         # Restore purge requests even so: this device has purged for good, and the other devices
@@ -95,7 +95,7 @@ def _not_in(store: "Store", segment: Path, copy: Path, only_accidents: bool) -> 
     return lost
 
 
-def _signs(log: bytes, records: list[Record]) -> set[str]:
+def _writer_marks(log: bytes, records: list[Record]) -> set[str]:
     """Return the ids and seals in a log, which show who wrote it.
 
     An empty log gives the marker "emptied", so that it counts as an accident unless our own purge
@@ -106,8 +106,8 @@ def _signs(log: bytes, records: list[Record]) -> set[str]:
     return {record.id for record in records if not record.anonymous} | seals_in(log)
 
 
-def _signs_in(log: bytes) -> set[str]:
-    return _signs(log, parse_log(log, path="").records)
+def _writer_marks_in(log: bytes) -> set[str]:
+    return _writer_marks(log, parse_log(log, path="").records)
 
 
 def resealed(store: "Store", path: str, before: bytes, after: bytes, purged: set[str]) -> bytes:
@@ -116,7 +116,7 @@ def resealed(store: "Store", path: str, before: bytes, after: bytes, purged: set
     The caller must hold the log's lock.
     """
     segment, result = store.folder.locate(path), sealed(after, new_seal())
-    old, new = _signs_in(before), _signs_in(result)
+    old, new = _writer_marks_in(before), _writer_marks_in(result)
     # Saving the log erases the evidence of a rollback. So if lost lines are not yet recovered, do
     # not record the new seal as ours. The next recovery then takes the file for one that a twin
     # device overwrote, and restores those lines.

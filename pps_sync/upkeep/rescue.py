@@ -51,21 +51,21 @@ def _adds_to(store: "Store", fact: Record) -> bool:
     return not safe or merge_facts([*safe, fact.fields]) != merge_facts(safe)
 
 
-def spent_copies(store: "Store") -> list[str]:
+def redundant_copies(store: "Store") -> list[str]:
     """List the conflict copies of logs and facts whose every line is in another file too."""
-    return list(_spent(store))
+    return list(_redundant(store))
 
 
-def remove_spent_copies(store: "Store") -> list[str]:
+def remove_redundant_copies(store: "Store") -> list[str]:
     removed = []
-    for path, data in _spent(store).items():
+    for path, data in _redundant(store).items():
         with suppress(FileChanged):
             store.files.remove(path, expected=data)
             removed.append(path)
     return removed
 
 
-def _spent(store: "Store") -> dict[str, bytes]:
+def _redundant(store: "Store") -> dict[str, bytes]:
     troubled = {problem.path for problem in store.files.problems()}
     contents = {}
     for path in sorted(store.files.copies().keys() - troubled):

@@ -10,7 +10,7 @@ from support import eventually, jsonl, tree, write
 
 from pps_sync import Memory
 from pps_sync.folder.layout import classify, is_written_by
-from pps_sync.upkeep.rescue import remove_spent_copies
+from pps_sync.upkeep.rescue import remove_redundant_copies
 
 pytestmark = pytest.mark.usefixtures("fake_model")
 
@@ -201,12 +201,12 @@ def test_copies_merge_alike_in_any_order_and_survive_pruning(tmp_path):
                 write(folder, path, files[path])
                 memory.index()
             digests.add(memory.status().digest)
-            assert remove_spent_copies(memory._store) == []
+            assert remove_redundant_copies(memory._store) == []
             assert memory.upkeep().adopted == 3
             after = tree(folder)
             assert (memory.upkeep().adopted, tree(folder)) == (0, after)
             assert files.keys() <= after.keys()
-            assert len(remove_spent_copies(memory._store)) == 3
+            assert len(remove_redundant_copies(memory._store)) == 3
             assert texts(memory) == ["shared", "no id", "id"]
             digests.add(memory.status().digest)
             assert memory.show(memory.search("bees", kind="fact")[0].id).fields == fact(1, 9, 4)
@@ -217,7 +217,7 @@ def test_a_copy_with_an_unreadable_line_is_never_spent(memory, folder):
     write(folder, "memory/log/2026-03-02 2.jsonl", jsonl(event("fine")) + '{"t": 1, "text": "to')
     memory.index()
     memory.upkeep()
-    assert remove_spent_copies(memory._store) == []
+    assert remove_redundant_copies(memory._store) == []
 
 
 def test_a_copy_that_was_never_uploaded_reaches_the_other_device(memory, folder, tmp_path):

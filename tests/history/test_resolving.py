@@ -182,8 +182,8 @@ def test_gits_markers_are_in_no_answer_and_such_a_file_takes_no_edit(memory, fol
 
 
 def test_the_work_of_finding_dropped_text_grows_with_a_notes_length(monkeypatch):
-    rng, compare, calls = random.Random(0), dropped._lives_on, []
-    monkeypatch.setattr(dropped, "_lives_on", lambda *pair: calls.append(1) or compare(*pair))
+    rng, compare, calls = random.Random(0), dropped._is_correction, []
+    monkeypatch.setattr(dropped, "_is_correction", lambda *pair: calls.append(1) or compare(*pair))
     words = [f"w{n}" for n in range(60)]
     old, new = ([" ".join(rng.choices(words, k=9)) for _ in range(1000)] for _ in range(2))
     old[500], new[20] = "Trim the lamp wick dialy.", "Trim the lamp wick daily."

@@ -40,7 +40,7 @@ def cloud(folder, monkeypatch):
     cloud = Cloud(folder)
     for module in (scan, placeholders):
         monkeypatch.setattr(module, "is_evicted", cloud.is_evicted)
-    monkeypatch.setattr(fetching, "_LOOK_SECONDS", 0)
+    monkeypatch.setattr(fetching, "_POLL_SECONDS", 0)
     monkeypatch.setattr(
         fetching, "_start", lambda ps: cloud.rounds.append([Path(p).name for p in ps])
     )

@@ -88,7 +88,7 @@ class Listener:
         conversation.
         """
         had = self.told_ids() | self._own_turns
-        return [one for one in self.lessons if had.isdisjoint([one.id, *one.twins])]
+        return [one for one in self.lessons if had.isdisjoint([one.id, *one.duplicates])]
 
     def told_ids(self) -> set[str]:
         """Return the ids of everything that the agent was told and still has in its context."""

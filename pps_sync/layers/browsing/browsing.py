@@ -61,7 +61,7 @@ class Neighbourhood(msgspec.Struct, frozen=True):
 
 
 class Browsing:
-    """The read-only questions that the local web page asks."""
+    """Answers the local web page's read-only queries."""
 
     def __init__(self, store: Store) -> None:
         self._store = store

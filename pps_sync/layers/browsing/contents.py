@@ -56,6 +56,8 @@ class Trouble(msgspec.Struct, frozen=True):
 
 
 class Contents:
+    """Lists notes, projects, conversations and forgotten records for the page."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 

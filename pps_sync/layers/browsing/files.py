@@ -34,6 +34,8 @@ def media_type(name: str) -> str | None:
 
 
 class Files:
+    """Reads attachments and PDFs for the page, and follows renamed notes."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 

@@ -44,7 +44,7 @@ class Lesson(msgspec.Struct, frozen=True, kw_only=True):
     error: str = ""
     corrects: str | None = None  # the id that was given for it to replace
     replaced: list[Replaced] = []
-    twins: list[str] = []  # the ids of duplicate lessons that were merged into this one
+    duplicates: list[str] = []  # the ids of duplicate lessons that were merged into this one
 
     @property
     def is_learned(self) -> bool:

@@ -97,7 +97,7 @@ class Lessons:
             store.files.touch([lesson_path(name)])
             store.events.require_whole(REMEMBERED, "forget")
             standing = standing_lessons(store, check_namespace(ns), None)
-            outdated = self._in_place_of(old, standing) if old else []
+            outdated = self._current_versions(old, standing) if old else []
             said = project_key(name), wording_of(text)
             same = [o for o in standing if (project_key(o.project), wording_of(o.text)) == said]
             if same and (old is None or outdated == same):
@@ -117,16 +117,18 @@ class Lessons:
             store.events.append(events)
         return self._find(id, ns)
 
-    def twins_of(self, record: Record, *, for_purge: bool) -> builtins.list[Record]:
+    def duplicates_of(self, record: Record, *, for_purge: bool) -> builtins.list[Record]:
         """Find a lesson's duplicates, which would take its place once it is forgotten.
 
         With `for_purge`, those in a file that a person named, such as `rules.md`, are left out,
         since a purge by id does not edit such files.
         """
         stands = standing_lessons(self._store, record.ns or "personal", None)
-        ids = [id for lesson in stands if lesson.id == record.id for id in lesson.twins]
-        twins = filter(None, map(self._store.events.get, ids))
-        return [r for r in twins if not for_purge or r.kind != LESSON or id_in_name(r.original)]
+        ids = [id for lesson in stands if lesson.id == record.id for id in lesson.duplicates]
+        duplicates = filter(None, map(self._store.events.get, ids))
+        return [
+            r for r in duplicates if not for_purge or r.kind != LESSON or id_in_name(r.original)
+        ]
 
     def project_named(self, project: str | Path) -> str:
         """Give the whole name of a `project`."""
@@ -178,13 +180,17 @@ class Lessons:
             events += forgetting.replacing(self._store, [old], by=by)
         return events
 
-    def _in_place_of(self, old: Record, standing: builtins.list[Lesson]) -> builtins.list[Lesson]:
+    def _current_versions(
+        self, old: Record, standing: builtins.list[Lesson]
+    ) -> builtins.list[Lesson]:
         """Find the current lessons that are this record, or replaced it directly or indirectly."""
         ids = {old.id}
         for removal in self._store.lessons.replacements(old.ns or "personal"):  # oldest first
             if removal.fields.get("target") in ids:
                 ids.add(str(removal.fields["by"]))
-        return [lesson for lesson in standing if not ids.isdisjoint([lesson.id, *lesson.twins])]
+        return [
+            lesson for lesson in standing if not ids.isdisjoint([lesson.id, *lesson.duplicates])
+        ]
 
     def _turns_saying(self, text: str, project: str | None, ns: str) -> builtins.list[str]:
         """Find the user's short turns that have most of a statement's words."""
@@ -199,7 +205,7 @@ class Lessons:
 
     def _find(self, id: str, ns: str) -> Lesson:
         for lesson in standing_lessons(self._store, check_namespace(ns), None):
-            if id in (lesson.id, *lesson.twins):
+            if id in (lesson.id, *lesson.duplicates):
                 return lesson
         raise NotFound(f"no lesson with the id {id!r:.80} stands; `pps lessons` lists them")
 

@@ -26,6 +26,8 @@ class Kept(msgspec.Struct, frozen=True):
 
 
 class Remembered:
+    """Lists the lessons that a person or an agent saved, as against learned ones."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 

@@ -78,11 +78,11 @@ class Revising:
                 kept = lesson.line - file.fields["body_line"]  # a title above the statement
                 self._edit(revision, file, lambda d: edit_note(d, {}, f"{text}\n", kept_lines=kept))
             revision.id = self._id_at(lesson.path, lesson.line) or lesson.id
-            twins = replacing(lesson, ns, by=revision.id)[1:]
+            duplicates = replacing(lesson, ns, by=revision.id)[1:]
             silenced = [_silencing(lesson.id, lesson.from_, ns, by=revision.id)] * bool(
                 lesson.from_
             )
-            revision.events = self._append([*twins, *silenced])
+            revision.events = self._append([*duplicates, *silenced])
         return revision
 
     def move(self, lesson: Lesson, project: str | None, ns: str) -> Revision:
@@ -118,14 +118,14 @@ class Revising:
                 raise
             revision.id = self._id_at(path) or lesson.id
             vouched = confirming(replace(lesson, id=revision.id, project=project), ns, by=PERSON)
-            twins = replacing(lesson, ns, by=revision.id)[1:]
-            revision.events = self._append([vouched, *twins])
+            duplicates = replacing(lesson, ns, by=revision.id)[1:]
+            revision.events = self._append([vouched, *duplicates])
         return revision
 
     def drop(self, lesson: Lesson) -> Revision:
         """Stop a lesson being told. A bullet or a project's note is deleted; the rest is hidden."""
         store, revision = self._store, Revision(lesson.id)
-        hidden = list(lesson.twins)
+        hidden = list(lesson.duplicates)
         if lesson.source == "project":
             file = self._file_of(lesson)
             self._write(revision, file.path, store.documents.bytes_of(file), None)

@@ -60,4 +60,4 @@ def replacing(old: Lesson, ns: str, *, by: str, silences: Sequence[str] = ()) ->
     """
     removal: Event = {"kind": "forget", "ns": ns, "text": "", "by": by}
     silenced = {"silences": list(silences)} if silences else {}
-    return [removal | silenced | {"target": id} for id in (old.id, *old.twins)]
+    return [removal | silenced | {"target": id} for id in (old.id, *old.duplicates)]

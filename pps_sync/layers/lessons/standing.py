@@ -29,19 +29,21 @@ def standing_lessons(store: Store, ns: str, projects: Projects) -> list[Lesson]:
     lessons = [
         *(from_file(record) for record in files if record.copy_of not in originals),
         *map(from_event, store.lessons.remembered(ns, projects)),
-        *_recorded(store, projects),
+        *_decisions_and_insights(store, projects),
     ]
     if removed := store.events.removed({id for lesson in lessons for id in lesson.from_}):
-        lessons = list(_still_founded(store, lessons, removed))
+        lessons = list(_with_evidence_left(store, lessons, removed))
     confirmations = _grouped(store.lessons.confirmations(ns, projects), "lesson")
     replacements = _grouped(store.lessons.replacements(ns), "by")
     lessons = [
         _with_records(store, lesson, confirmations[lesson.id], replacements[lesson.id])
         for lesson in lessons
     ]
-    lessons = _read_once(lessons, store.lessons.repeated_readings(ns, projects), replacements)
+    lessons = _without_repeated_runs(
+        lessons, store.lessons.repeated_readings(ns, projects), replacements
+    )
     if len({device_of(lesson.path) for lesson in lessons if lesson.source == "learned"}) > 1:
-        lessons = _without_twins(lessons)
+        lessons = _merge_duplicates(lessons)
     first_of_each: dict[tuple[str | None, str], Lesson] = {}
     for lesson in sorted(lessons, key=by_importance):
         key = lesson.project, wording_of(lesson.text)
@@ -95,7 +97,7 @@ def ids_in(value: Any) -> list[str]:
     return [id for id in value if isinstance(id, str)] if isinstance(value, list) else []
 
 
-def _recorded(store: Store, projects: Projects) -> Iterator[Lesson]:
+def _decisions_and_insights(store: Store, projects: Projects) -> Iterator[Lesson]:
     """Yield projects' decisions and validated insights as lessons."""
     owners: Iterable[str | None] = [None] if projects is None else projects
     for owner in owners:
@@ -121,7 +123,7 @@ def _of_project(file: Record, kind: str, text: str) -> Lesson:
     return replace(from_event(file), kind=kind, text=text, source="project", is_confirmed=False)
 
 
-def _still_founded(store: Store, lessons: list[Lesson], removed: set[str]) -> Iterator[Lesson]:
+def _with_evidence_left(store: Store, lessons: list[Lesson], removed: set[str]) -> Iterator[Lesson]:
     """Leave out lessons that cite a forgotten turn, and learned ones that quote a purged turn.
 
     Any other lesson that cites a purged turn stays, without that turn among its evidence.
@@ -172,7 +174,7 @@ def _replaced(store: Store, removal: Record) -> Replaced | None:
     return Replaced(old.id, old.kind, old.t, old.text)
 
 
-def _read_once(
+def _without_repeated_runs(
     lessons: list[Lesson], readings: list[Reading], replacements: dict[str, list[Record]]
 ) -> list[Lesson]:
     """Keep only the first device's lessons where two devices learned from the same turns.
@@ -198,7 +200,7 @@ def _read_once(
     return [lesson for lesson in lessons if not (lesson.is_learned and lesson.id in repeats)]
 
 
-def _without_twins(lessons: list[Lesson]) -> list[Lesson]:
+def _merge_duplicates(lessons: list[Lesson]) -> list[Lesson]:
     """Merge lessons that different devices learned in nearly the same words, into the later."""
     learned = sorted((one for one in lessons if one.is_learned), key=lambda o: (o.t or 0, o.id))
     kept = dict(enumerate(learned))
@@ -214,11 +216,15 @@ def _without_twins(lessons: list[Lesson]) -> list[Lesson]:
     return [*(lesson for lesson in lessons if not lesson.is_learned), *kept.values()]
 
 
-def _joined(kept: Lesson, twin: Lesson) -> Lesson:
-    is_new = not set(kept.from_) & set(twin.from_)
+def _joined(kept: Lesson, duplicate: Lesson) -> Lesson:
+    is_new = not set(kept.from_) & set(duplicate.from_)
     return replace(
         kept,
-        from_=list(dict.fromkeys([*kept.from_[:1], *twin.from_[:1], *kept.from_, *twin.from_])),
-        times=kept.times + twin.times * is_new,
-        twins=[id for id in (*kept.twins, twin.id, *twin.twins) if id != kept.id],
+        from_=list(
+            dict.fromkeys([*kept.from_[:1], *duplicate.from_[:1], *kept.from_, *duplicate.from_])
+        ),
+        times=kept.times + duplicate.times * is_new,
+        duplicates=[
+            id for id in (*kept.duplicates, duplicate.id, *duplicate.duplicates) if id != kept.id
+        ],
     )

@@ -48,14 +48,14 @@ class _Successors:
             for key in _keys(words):
                 self._by_key[key].append(at)
 
-    def correct(self, words: list[str]) -> bool:
+    def has_correction_of(self, words: list[str]) -> bool:
         votes: Counter[int] = Counter()
         left = _MOST_VOTES
         for found in sorted((self._by_key.get(key, []) for key in _keys(words)), key=len):
             votes.update(found[:left])
             left -= min(left, len(found))
         likeliest = votes.most_common(_MOST_CANDIDATES)
-        return any(_lives_on(words, self._lines[at]) for at, _ in likeliest)
+        return any(_is_correction(words, self._lines[at]) for at, _ in likeliest)
 
 
 def _keys(words: list[str]) -> Iterable[str]:
@@ -128,11 +128,11 @@ def _lost(lines: list[str], successors: Iterable[str]) -> set[str]:
     return {
         line
         for line, wording in wordings.items()
-        if wording not in rewrapped and not index.correct(wording.split())
+        if wording not in rewrapped and not index.has_correction_of(wording.split())
     }
 
 
-def _lives_on(old: list[str], new: list[str]) -> bool:
+def _is_correction(old: list[str], new: list[str]) -> bool:
     """Tell whether `new` has every word of `old`, in order, allowing for typos."""
     if len(set(old) - set(new)) > 1 + len(old) // 4:
         return False

@@ -86,7 +86,7 @@ def opening_of(store: Store, meant: Meant) -> str:
 
 def _today(store: Store, ns: str) -> Meant:
     try:
-        daily = daily_notes(store.folder.root) or _as_kept_so_far(store, ns)
+        daily = daily_notes(store.folder.root) or _inferred_daily(store, ns)
         name = written(daily.form, _now(store))
     except InvalidInput as error:
         raise InvalidInput(f"cannot tell today's note: {error}; give its path") from None
@@ -95,7 +95,7 @@ def _today(store: Store, ns: str) -> Meant:
     )
 
 
-def _as_kept_so_far(store: Store, ns: str) -> Daily:
+def _inferred_daily(store: Store, ns: str) -> Daily:
     """Infer the directory and date format of daily notes from the latest one."""
     days = filter(None, map(_DAY.fullmatch, store.documents.links(ns).notes()))
     latest = max(days, key=lambda day: re.sub(r"\D", "", day[0][-13:]), default=None)

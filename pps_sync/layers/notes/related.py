@@ -35,11 +35,11 @@ def related_notes(store: Store, note: str | Path, limit: int, ns: str | None) ->
         return []
     scope = Scope(ns, _NOTE_KINDS)
     depth = min(max(limit, 10) * _PASSAGES_PER_NOTE + len(own), MAX_HITS)
-    by_words = store.search.ranked(_telling_words(store, own, ns), scope, depth, "keyword")
+    by_words = store.search.ranked(_keyword_query(store, own, ns), scope, depth, "keyword")
     store.meanings.catch_up()
-    centre = _centre(store, own)
+    centroid = _centroid(store, own)
     linked = {link.path for link in links.links} | {link.source for link in links.backlinks}
-    near = [] if centre is None else store.meanings.nearest(centre, scope, depth)
+    near = [] if centroid is None else store.meanings.nearest(centroid, scope, depth)
 
     candidates: dict[str, Record] = {}
     for record in (*near, *(hit.record for hit in by_words)):
@@ -57,9 +57,9 @@ def related_notes(store: Store, note: str | Path, limit: int, ns: str | None) ->
 
     ranked = []
     for path, record in candidates.items():
-        other = _centre(store, store.documents.passages(record.path, _MOST_PASSAGES) or [record])
+        other = _centroid(store, store.documents.passages(record.path, _MOST_PASSAGES) or [record])
         signals = {
-            "meaning": 0.0 if centre is None or other is None else float(centre @ other),
+            "meaning": 0.0 if centroid is None or other is None else float(centroid @ other),
             "keywords": _WORDS * words.get(path, 0.0) / most,
             "linked": _LINK * (record.path in linked),
         }
@@ -69,7 +69,7 @@ def related_notes(store: Store, note: str | Path, limit: int, ns: str | None) ->
     return store.search.hits(ranked[:limit])
 
 
-def _telling_words(store: Store, passages: list[Record], ns: str | None) -> str:
+def _keyword_query(store: Store, passages: list[Record], ns: str | None) -> str:
     """Build a query from the words that the note uses often, and other notes seldom."""
     text = "\n".join(f"{passage.title}\n{plain_text(passage.text)}" for passage in passages)
     counts = dict(
@@ -80,7 +80,7 @@ def _telling_words(store: Store, passages: list[Record], ns: str | None) -> str:
     return " ".join(best[:_QUERY_WORDS])
 
 
-def _centre(store: Store, passages: list[Record]) -> Vectors | None:
+def _centroid(store: Store, passages: list[Record]) -> Vectors | None:
     """Return the normalised mean vector of a note's passages, or None if none has a vector."""
     made = [vectors for vectors in store.meanings.of_records(passages) if vectors is not None]
     if not made:

@@ -16,6 +16,8 @@ from pps_sync.store.store import Store
 
 
 class _ProjectGraph:
+    """Holds the graph of the symbols in one project's snapshot."""
+
     def __init__(self, snapshot: Snapshot, listed: Listed) -> None:
         self.listed = listed
         self.graph = TextureGraph()
@@ -53,6 +55,8 @@ class _ProjectGraph:
 
 
 class SymbolGraph:
+    """Explores the symbols of learned projects, building each project's graph on demand."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._built: dict[str, _ProjectGraph] = {}

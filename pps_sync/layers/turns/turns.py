@@ -67,6 +67,8 @@ def check_count(name: str, number: int, least: int = 0) -> int:
 
 
 class Turns:
+    """Stores and reads the turns of conversations."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 

@@ -171,7 +171,7 @@ def _evidence(c: Context, id: str) -> list["Item"]:
     """
     turns: list[Item] = []
     for lesson in c.memory.lessons.list(ns=c.ns):
-        if id in (lesson.id, *lesson.twins):
+        if id in (lesson.id, *lesson.duplicates):
             memory = here(c, "everywhere" if lesson.project else "asked")
             for turn in lesson.from_[:_MOST_EVIDENCE]:
                 with suppress(NotFound):

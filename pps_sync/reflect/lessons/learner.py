@@ -81,8 +81,8 @@ class Learner:
         written: dict[tuple[str | None, str], str] = {}
         for draft in learned.drafts:
             key = None if draft.is_everywhere else project, wording_of(draft.text)
-            if twin := known.get(key) or known.get((None, key[1])):
-                repeated[twin.id] = draft.header.evidence
+            if duplicate := known.get(key) or known.get((None, key[1])):
+                repeated[duplicate.id] = draft.header.evidence
             elif key not in written and (project or draft.is_everywhere):
                 written[key] = id = self._write(draft, step.ns, key[0])
                 events += _replacements(draft, step.ns, id)

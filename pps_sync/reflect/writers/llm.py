@@ -78,6 +78,8 @@ def _best(rankings: Sequence[Sequence[Known]]) -> list[Known]:
 
 
 class LlmWriter:
+    """Makes facts, summaries and crystals with an LLM, in calls that fit its context."""
+
     def __init__(self, backend: Backend, context: int, sleep: Callable[[float], None]) -> None:
         self._backend, self._sleep = backend, sleep
         self._reply_tokens = min(context // 4, _MOST_REPLY_TOKENS)

@@ -65,7 +65,7 @@ def described(memory: Memory, standing: Sequence[Lesson], ns: str) -> list[dict[
         sources = [turns[id] for id in lesson.from_[:_SOURCES_SHOWN] if id in turns]
         return msgspec.structs.asdict(lesson) | {
             "seen_in": ns,
-            "told": sum(told[id] for id in (lesson.id, *lesson.twins)),
+            "told": sum(told[id] for id in (lesson.id, *lesson.duplicates)),
             "quote": lesson.quote or (sources[0].text[:300] if sources else ""),
             "sources": [{"id": turn.id, "t": turn.t, "author": turn.title} for turn in sources],
             "is_private": lesson.source != "typed" and lesson.id not in public,

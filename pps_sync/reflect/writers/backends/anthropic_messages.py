@@ -29,6 +29,8 @@ class _Message(msgspec.Struct):
 
 
 class AnthropicMessages:
+    """Sends prompts to one model, and turns its thinking off if that uses up a reply."""
+
     def __init__(self, model: str, settings: Settings) -> None:
         self._model, self._endpoint = model, Endpoint(ANTHROPIC, settings)
         self.name, self.destination = f"anthropic:{model}", self._endpoint.destination

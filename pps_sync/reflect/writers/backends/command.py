@@ -16,6 +16,8 @@ _SHELL_OPERATORS = {"|", "||", "&&", ";", "<", ">", ">>", "2>&1", "2>/dev/null"}
 
 
 class Command:
+    """Runs the user's command for each prompt, without a shell."""
+
     usual_context_tokens = 32_000
 
     def __init__(self, line: str, settings: Settings) -> None:

@@ -46,6 +46,8 @@ class Provider(NamedTuple):
 
 
 class Endpoint:
+    """Connects to one HTTP server. Only the provider's own host gets the provider's key."""
+
     def __init__(self, provider: Provider, settings: Settings) -> None:
         self._provider, self._timeout = provider, settings.writer_timeout_seconds
         self._key: str | None = None
@@ -80,7 +82,7 @@ class Endpoint:
                 "try later, or raise writer_timeout_seconds"
             ) from None
         except sdk.APIStatusError as error:
-            raise self._meaning(error.status_code, error.response.text) from None
+            raise self._error_for(error.status_code, error.response.text) from None
         except sdk.APIError as error:
             raise WriterUnavailable(
                 f"cannot reach {self.destination} ({self.quote(str(error.__cause__ or error))}); "
@@ -102,7 +104,7 @@ class Endpoint:
         try:
             # A redirect, or a proxy in front of a local server, would take the text elsewhere.
             direct = {"trust_env": False} if is_loopback(self._host) else {}
-            hooks = {"request": [self._keep_credentials_home], "response": [_refuse_long_waits]}
+            hooks = {"request": [self._strip_account_headers], "response": [_refuse_long_waits]}
             return getattr(sdk, self._provider.client)(
                 api_key=self._key or _NO_KEY,
                 base_url=self._url,
@@ -118,7 +120,7 @@ class Endpoint:
                 "check writer_url and the proxy variables"
             ) from None
 
-    def _keep_credentials_home(self, request: Any) -> None:
+    def _strip_account_headers(self, request: Any) -> None:
         """Strip the provider's account headers from a request to any other server.
 
         The SDKs add account ids and headers from environment variables meant for the provider.
@@ -131,7 +133,7 @@ class Endpoint:
             name, prefix = self._provider.key_header
             request.headers[name] = prefix + self._key
 
-    def _meaning(self, status: int, body: str) -> WriterFailed:
+    def _error_for(self, status: int, body: str) -> WriterFailed:
         said = f"HTTP {status} ({self.quote(body)})"
         if status in (401, 403):
             remedy = key_remedy(self.key_name)

@@ -42,6 +42,8 @@ class _Completion(msgspec.Struct):
 
 
 class OpenAiChat:
+    """Sends prompts to one model, and stops sending the options that its server rejects."""
+
     def __init__(self, model: str, settings: Settings) -> None:
         self._model, self._endpoint = model, Endpoint(OPENAI, settings)
         self.name, self.destination = f"openai:{model}", self._endpoint.destination

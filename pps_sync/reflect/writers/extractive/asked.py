@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from pps_sync.reflect.writers.extractive.references import opens_with_pointer
+from pps_sync.reflect.writers.extractive.references import opens_with_pronoun
 from pps_sync.reflect.writers.extractive.sentences import Sentence
 from pps_sync.reflect.writers.extractive.worth import content_words
 
@@ -55,7 +55,7 @@ def _in_context(sentences: Sequence[Sentence], at: int, text: str) -> str:
     """Prefix the previous sentence if it is needed to explain a pronoun or a bare number."""
     before = _before(sentences, at)
     is_bare_figure = re.search(r"\b\d", text) and len(content_words(text)) <= _BARE_WORDS
-    if before and (opens_with_pointer(text) or is_bare_figure):
+    if before and (opens_with_pronoun(text) or is_bare_figure):
         tells = len(content_words(before.text)) >= _LEAST_WORDS
         return f"{before.text} {text}" if tells and len(before.text) <= _MOST_CHARACTERS else text
     return text

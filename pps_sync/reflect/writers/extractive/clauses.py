@@ -105,7 +105,7 @@ def is_specific(words: str) -> bool:
     return particulars + (timeless != words) >= 2 or bool(re.search(r"\b[A-Z]\w", timeless))
 
 
-def takes_for_granted(words: str) -> bool:
+def has_unexplained_reference(words: str) -> bool:
     """Tell whether a phrase refers to something, like "the report", that it never explains."""
     described = (found.split() for found in _DEFINITE.findall(_WHEN.sub("", words)))
     return any(len(parts) < 3 and COMMON_GROUND.isdisjoint(parts) for parts in described)

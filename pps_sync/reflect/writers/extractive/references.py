@@ -43,17 +43,21 @@ def self_contained(sentences: Sequence[Sentence]) -> list[Sentence]:
     worth = worth_of(sentences)
     quotes: list[Sentence] = []
     for n, sentence in enumerate(sentences):
-        if not dangles(sentence.plain):
+        if not has_unresolved_pronoun(sentence.plain):
             quotes.append(sentence)
         elif n and worth[n] >= _LEAST_ADDED and worth[n - 1] >= _LEAST_BEFORE:
             both = sentence._replace(text=f"{sentences[n - 1].text} {sentence.text}")
             is_short = len(both.text) <= _MOST_JOINED
-            if is_short and both.text in sentence.said.text and not dangles(both.plain):
+            if (
+                is_short
+                and both.text in sentence.said.text
+                and not has_unresolved_pronoun(both.plain)
+            ):
                 quotes.append(both)
     return quotes
 
 
-def opens_with_pointer(text: str) -> bool:
+def opens_with_pronoun(text: str) -> bool:
     """Tell whether a text opens with a pronoun for something named earlier.
 
     "This project" does not count, since it needs no introduction.
@@ -62,7 +66,7 @@ def opens_with_pointer(text: str) -> bool:
 
 
 @memoised
-def dangles(text: str) -> bool:
+def has_unresolved_pronoun(text: str) -> bool:
     """Tell whether a text has a pronoun, or a word like "this", that nothing in it explains."""
     text = _WHEN.sub("then", text[:400])
     return any(not _is_explained(found, text[: found.start()]) for found in _POINTER.finditer(text))

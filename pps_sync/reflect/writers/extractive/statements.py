@@ -8,10 +8,10 @@ from pps_sync.formats.times import local_day
 from pps_sync.formats.triplets import upper_snake
 from pps_sync.reflect.writers.extractive.clauses import (
     clauses_of,
+    has_unexplained_reference,
     is_relative_to_now,
     is_specific,
     standing_alone,
-    takes_for_granted,
 )
 from pps_sync.reflect.writers.extractive.names import is_name, short_names
 from pps_sync.reflect.writers.extractive.rules import ASKS, ORDERS, RULES, Rule
@@ -136,11 +136,13 @@ def _by_rule(
     for rule in rules:
         if found := rule.pattern.match(f"{text} {when}".strip()):
             rest = standing_alone(found["rest"].removesuffix(when).strip())
-            if rest and rule.type == "person" and takes_for_granted(rest):
+            if rest and rule.type == "person" and has_unexplained_reference(rest):
                 return
             if rest and (rule.needs_person or is_specific(f"{rest} {when}")):
                 verb = re.sub(r"^ha(?:ve|s) ", "", found["verb"].lower()).replace("chosen", "chose")
-                value = f"{rule.wording.format(verb=verb)} {_owned(rest, subject, speaker)}"
+                value = (
+                    f"{rule.wording.format(verb=verb)} {_in_third_person(rest, subject, speaker)}"
+                )
                 value += f" {when[0].lower()}{when[1:]}" if when and when.lower() != "now" else ""
                 if rule.is_dated or is_relative_to_now(value):
                     value += f" (said on {day})"
@@ -151,7 +153,7 @@ def _by_rule(
             return
 
 
-def _owned(words: str, subject: str, speaker: str) -> str:
+def _in_third_person(words: str, subject: str, speaker: str) -> str:
     """Rewrite "my" and "our" in the third person."""
     owner = "their" if subject == speaker else f"{speaker}'s"
     return re.sub(r"\b(?:my|our)\b", lambda _: owner, words)
@@ -178,5 +180,5 @@ def _favourites(clause: str, speaker: str) -> Iterator[Statement]:
         if found and (rest := standing_alone(found["rest"])) and not rest.startswith("not "):
             what = (found["what"] or "").lower()
             if what and _NO_KIND.isdisjoint(what.split()):
-                value = f"has a favourite {what}: {_owned(rest, speaker, speaker)}"
+                value = f"has a favourite {what}: {_in_third_person(rest, speaker, speaker)}"
                 yield Statement(speaker, "LIKES", short_names(rest), None, "preference", value)

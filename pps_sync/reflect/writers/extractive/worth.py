@@ -15,7 +15,7 @@ _NAME = re.compile(r"(?<=[a-z] )[\"“]?([A-Z]\w+)")
 _CODE = re.compile(r"[{}=<>|\\_/;]|\(\)")
 _SINCE_WE_MET = re.compile(r"\bsince (?:we|our)\b", re.IGNORECASE)
 _OWN = re.compile(r"\b(?:i|my)\b|[`\d]", re.IGNORECASE)
-_SIGNS = [
+_CUES = [
     (re.compile(pattern, re.IGNORECASE), factor)
     for pattern, factor in (
         (r"\b(?:i|my|we|our)\b", 1.4),
@@ -65,7 +65,7 @@ def _manner(sentence: Sentence, speakers: set[str]) -> float:
 @memoised
 def _wording(text: str) -> tuple[float, list[str]]:
     """Return the factor by which a sentence's wording scales its score, and the names in it."""
-    factor = math.prod(weight for pattern, weight in _SIGNS if pattern.search(text))
+    factor = math.prod(weight for pattern, weight in _CUES if pattern.search(text))
     words = _WORD.findall(text.lower())
     if tells_when(_SINCE_WE_MET.sub("", text)):
         factor *= 1.5
