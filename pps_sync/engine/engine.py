@@ -43,10 +43,10 @@ log = logging.getLogger("pps_sync")
 
 @dataclass
 class _Budget:
-    """How much more one thread's reads may index, and the last scan that they have made."""
+    """Tracks how many more bytes one thread's reads may index, and the last scan they made."""
 
     bytes_left: int
-    looks_done: int = 0
+    scans_done: int = 0
 
 
 class Engine:
@@ -67,19 +67,22 @@ class Engine:
         self.fetcher = Fetcher(folder, clock)
         self.progress: Progress | None = None
         self.before_indexing: Callable[[], bool] = lambda: False  # True if it changed any file
-        self.is_watcher_idle: Callable[[], bool] = lambda: False  # so no scan would find news
+        # True if a watcher has indexed every change, so that a scan would find nothing.
+        self.is_watcher_idle: Callable[[], bool] = lambda: False
         self.is_partial = False  # the last read lacked files that another process is indexing
         self._root = state.index
         self._indices: Generation | None = None
         self._readers: Counter[Generation] = Counter()
-        self._retired: set[Generation] = set()  # replaced, and closed by their last reader
+        self._retired: set[Generation] = set()  # replaced indices, which their last reader closes
         self._opening = threading.Condition()
         self._catching_up = threading.RLock()
-        self._looks_asked, self._looks_done = 1, 0  # a scan serves only what was asked before it
+        # Count the full scans requested and done, so that a request made during a scan gets a new
+        # one.
+        self._scans_asked, self._scans_done = 1, 0
         self._touched: set[tuple[str, bytes]] = set()
         self._previewed: set[str] = set()
         self._previewed_at = 0.0
-        self._putting_off: dict[int, WhenKeywords] = {}  # by thread; see `putting_off_keywords`
+        self._deferred_keywords: dict[int, WhenKeywords] = {}  # by thread; see `deferring_keywords`
         self._budgets: dict[int, _Budget] = {}  # by thread; see `within_budget`
         self._absence: str | None = None
 
@@ -95,7 +98,7 @@ class Engine:
             self._catch_up(indices)
             return question(indices)
 
-        return self._healing(answer)
+        return self._rebuilding_if_damaged(answer)
 
     def select(self, where: str, parameters: Sequence[Any] = ()) -> list[Record]:
         return self.read(lambda indices: indices.catalog.select(where, parameters))
@@ -104,10 +107,10 @@ class Engine:
         return self.read(lambda indices: indices.catalog.query(sql, parameters))
 
     def look_again(self) -> int:
-        """Have the next read scan the whole folder first. Gives the number of that scan."""
+        """Have the next read scan the whole folder first, and return that scan's number."""
         with self._opening:
-            self._looks_asked += 1
-            return self._looks_asked
+            self._scans_asked += 1
+            return self._scans_asked
 
     def touch(self, paths: Iterable[str], mentioning: Sequence[bytes] = (b"",)) -> None:
         """Have the next read see all files at or below `paths`, even while another process indexes.
@@ -124,44 +127,45 @@ class Engine:
         """Bring the keyword index up to date, waiting for the lock; returns what changed."""
 
         def apply(indices: Generation) -> list[str]:
-            asked = self._looks_asked
+            asked = self._scans_asked
             work = self._begin(indices, paths)
             work.run(wait=True, progress=self.progress)
             if paths is None:
-                self._looks_done = asked
+                self._scans_done = asked
                 remove_unused_versions(self.folder.state, self.clock())
             self._previewed_at = 0.0
             return work.changed
 
-        return self._healing(apply)
+        return self._rebuilding_if_damaged(apply)
 
     @contextmanager
-    def putting_off_keywords(self, when: WhenKeywords) -> Iterator[None]:
-        """Spare this thread's reads the keyword index's commits, which take 20 ms each."""
-        before = self._putting_off.get(thread := threading.get_ident())
-        self._putting_off[thread] = when
+    def deferring_keywords(self, when: WhenKeywords) -> Iterator[None]:
+        """Postpone this thread's commits to the keyword index, which take 20 ms each."""
+        before = self._deferred_keywords.get(thread := threading.get_ident())
+        self._deferred_keywords[thread] = when
         try:
             yield
         finally:
             if before:
-                self._putting_off[thread] = before
+                self._deferred_keywords[thread] = before
             else:
-                del self._putting_off[thread]
+                del self._deferred_keywords[thread]
 
     @contextmanager
     def within_budget(
         self, size: int, keywords: WhenKeywords, *, may_scan: bool = True
     ) -> Iterator[None]:
-        """Have this thread's reads index only what they need, and `size` bytes of other news.
+        """Limit this thread's reads to indexing what they need, plus `size` bytes of changes.
 
-        The rest is left to a watcher, or to the next read without a budget. With `may_scan`, the
-        first read scans the folder, unless a watcher knows that there is no news.
+        The other changes are left to a watcher, or to the next read without a budget. With
+        `may_scan`, the first read scans the folder, unless a watcher knows that nothing has
+        changed.
         """
         if may_scan and not self.is_watcher_idle():
             self.look_again()
-        self._budgets[threading.get_ident()] = _Budget(size, 0 if may_scan else self._looks_asked)
+        self._budgets[threading.get_ident()] = _Budget(size, 0 if may_scan else self._scans_asked)
         try:
-            with self.putting_off_keywords(keywords):
+            with self.deferring_keywords(keywords):
                 yield
         finally:
             del self._budgets[threading.get_ident()]
@@ -182,20 +186,20 @@ class Engine:
             return remove_old_segments(indices, lock) and is_compact
 
         self.reconcile({path for path, _ in self._touched.copy()} | self._previewed)
-        is_done = self._healing(apply)
+        is_done = self._rebuilding_if_damaged(apply)
         if any(self.folder.state.vectors.glob("*/*")):
             self.read(self.model.drop_unused)
         is_done &= remove_other_versions(self.folder.state)
         return not remove_replaced(self._root, patient=True) and is_done
 
-    def let_go(self) -> None:
-        """Close index files that another process has replaced: Windows keeps them till then."""
+    def close_replaced_files(self) -> None:
+        """Close index files that another process has replaced, so that Windows can delete them."""
         with self._opening:
             indices = self._indices
             if indices is not None and indices.directory.name != current_name(self._root):
                 self._retire()
         if self._indices is not None:
-            self._healing(lambda indices: indices.keywords.refresh())
+            self._rebuilding_if_damaged(lambda indices: indices.keywords.refresh())
 
     def start_over(self) -> None:
         """Replace the indices with empty ones, which the next read fills."""
@@ -203,11 +207,11 @@ class Engine:
             self._replace(current_name(self._root))
 
     def close(self) -> None:
-        """Index what was written, wait for other threads' reads, and let go of the files."""
+        """Index what was written, wait for other threads' reads, and close the index files."""
         if self._touched and current_name(self._root) is not None:
             try:
-                if self._healing(lambda indices: indices.catalog.meta("complete")):
-                    self._looks_done = self._looks_asked
+                if self._rebuilding_if_damaged(lambda indices: indices.catalog.meta("complete")):
+                    self._scans_done = self._scans_asked
                     self.read(lambda indices: None)
             except PpsError as error:  # the write itself is safe, and must not seem to have failed
                 log.warning("saved, but not indexed yet: %s", error)
@@ -217,16 +221,17 @@ class Engine:
             self._opening.wait_for(lambda: not self._retired)
 
     def _begin(self, indices: Generation, paths: Collection[str] | None) -> Reconciliation:
+        """Scan `paths`, or the whole folder if None, and plan the indexing without running it."""
         if self.before_indexing():
             paths = None if paths is None else {*paths, LOG_DIR, WAITING}
-        self.private_list.current()  # so that it is known if the folder goes away
+        self.private_list.current()  # load the list now, to have it if the folder is unmounted
         work = Reconciliation(
             self.folder,
             indices,
             self.model.cutter(),
             paths,
             self._remember,
-            keywords=self._putting_off.get(threading.get_ident(), "now"),
+            keywords=self._deferred_keywords.get(threading.get_ident(), "now"),
             may_recut=threading.get_ident() not in self._budgets,
         )
         if work.absence and work.absence != self._absence:
@@ -250,15 +255,15 @@ class Engine:
             budget = self._budgets.get(threading.get_ident())
             is_old = time.monotonic() - self._previewed_at > _PREVIEW_SECONDS
             is_retry = is_old and bool(self._previewed or self.is_partial) and not budget
-            asked = self._looks_asked
-            must_look = asked > max(self._looks_done, budget.looks_done if budget else 0)
-            if not (must_look or self._touched or is_retry):
+            asked = self._scans_asked
+            must_scan = asked > max(self._scans_done, budget.scans_done if budget else 0)
+            if not (must_scan or self._touched or is_retry):
                 indices.keywords.refresh()
                 return
             with self._opening:
                 touched, self._touched = self._touched, set()
             needed = touched | {(path, b"") for path in self._previewed}
-            is_full, is_cut = must_look or (self.is_partial and not budget), False
+            is_full, is_cut = must_scan or (self.is_partial and not budget), False
             try:
                 work = self._begin(indices, None if is_full else {path for path, _ in needed})
                 if budget:
@@ -274,15 +279,15 @@ class Engine:
                 raise
             self._previewed, self._previewed_at = {u.state.path for u in updates}, time.monotonic()
             if is_full:
-                self._looks_done = asked
+                self._scans_done = asked
             if budget and is_cut:
-                budget.looks_done = self.look_again()
+                budget.scans_done = self.look_again()
             elif is_full or not budget:
                 if is_partial and not self.is_partial:
                     log.warning(PARTIAL)
                 self.is_partial = is_partial
 
-    def _healing(self, action: Callable[[Generation], T]) -> T:
+    def _rebuilding_if_damaged(self, action: Callable[[Generation], T]) -> T:
         """Run `action` on the indices; if they are damaged, start new ones and run it again."""
         failures = 0
         while True:

@@ -35,7 +35,7 @@ def plan(
     look_at += sorted(machine_written, key=lambda path: path.rpartition("/")[2], reverse=True)
     look_at.sort(key=is_pdf)
     absent = () if hold_removals else known.keys() - seen.keys()
-    return Plan(look_at, sorted(path for path in absent if not is_out_of_sight(path, seen)))
+    return Plan(look_at, sorted(path for path in absent if not is_below_unreadable(path, seen)))
 
 
 def is_json(path: str) -> bool:
@@ -51,7 +51,7 @@ def _may_differ(observation: Observation, state: FileState | None) -> bool:
     return observation.reason != state.trouble
 
 
-def is_out_of_sight(path: str, seen: Mapping[str, Observation]) -> bool:
+def is_below_unreadable(path: str, seen: Mapping[str, Observation]) -> bool:
     """Tell whether `path` is below a directory that could not be listed, and so may still exist."""
     while path:
         path = path.rpartition("/")[0]

@@ -33,7 +33,7 @@ class PublicEngine:
         self.versions, self.private_list = engine.versions, engine.private_list
         # These steer the indexing, which covers every file, and return nothing that is stored.
         self.touch, self.look_again, self.scrub = engine.touch, engine.look_again, engine.scrub
-        self.putting_off_keywords = engine.putting_off_keywords
+        self.deferring_keywords = engine.deferring_keywords
         self.within_budget = engine.within_budget
 
     @property

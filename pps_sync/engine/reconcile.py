@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pps_sync.engine.copies import dependent_on
 from pps_sync.engine.fetching import lacking
-from pps_sync.engine.plan import is_out_of_sight, plan
+from pps_sync.engine.plan import is_below_unreadable, plan
 from pps_sync.engine.reading import Fits, read_to_end, read_update, without_purged
 from pps_sync.engine.scan import Observation, Present, locate, scan
 from pps_sync.folder.ignore import RULE_FILES
@@ -30,9 +30,10 @@ _NOTE_COST = 4  # a byte of a note takes this many times as long as a byte of a 
 _PDF_COST = 30  # the same for a PDF, which is compressed
 _FILE_COST = 7 << 10  # indexing any file takes as long as so many bytes of a log
 _PREVIEW_BYTES = 2 << 20
-_MOST_BEHIND = 50  # rows that the keyword index may lack, where a search scores them directly
+_MOST_BEHIND = 50  # rows that the keyword index may lag by; a search scores those rows directly
 _WORTH_WAITING = 48 << 20  # bytes; with more to read, waiting for the lock is quicker
-# Within any budget, a log is read if it has an event that hides, places or tells something.
+# Whatever the budget, a log is read if it has an event that hides a record, saves a lesson, or
+# identifies or renames a project.
 _ALWAYS_NEEDED = [
     f'"{kind}"'.encode() for kind in ("forget", REMEMBERED, PROJECT_IDENTITY, PROJECT_RENAME)
 ]
@@ -43,7 +44,7 @@ log = logging.getLogger("pps_sync")
 
 
 class Reconciliation:
-    """One pass over the whole folder, or over `paths` and what lies below them."""
+    """Makes one indexing pass over the whole folder, or over `paths` and what lies below them."""
 
     def __init__(
         self,
@@ -102,7 +103,10 @@ class Reconciliation:
         return self._with_keywords and keywords.position != catalog.position()
 
     def limit(self, needed: Collection[tuple[str, bytes]], budget: int) -> tuple[int, bool]:
-        """Keep to the files that `_choose` takes. Gives their cost, and whether any were left."""
+        """Restrict the pass to the files from `_choose`.
+
+        Returns their cost, and whether any changed file was left out.
+        """
         self._is_limited = True
         chosen, cost = self._choose(needed, budget)
         if is_cut := len(chosen) < len(self._queue):
@@ -110,10 +114,11 @@ class Reconciliation:
         return cost, is_cut
 
     def _choose(self, needed: Collection[tuple[str, bytes]], budget: int) -> tuple[list[str], int]:
-        """Choose the changed files that must be read, and others within `budget`; give their cost.
+        """Choose the changed files that are `needed`, and others within `budget`.
 
-        Each need is a path, and bytes that a log below that path must contain. A cost counts in
-        bytes of a log.
+        Each item of `needed` is a path, with bytes that a log below that path must contain to
+        count. Returns the paths and their cost, measured in the bytes of log that take as long to
+        index.
         """
         chosen, total, paths = [], 0, {path for path, _ in needed}
         for path in self._queue:
@@ -170,7 +175,7 @@ class Reconciliation:
                 worker.wait()
         except BaseException:
             if worker is not None:
-                worker.close()  # it must not outlast our lock
+                worker.close()  # the worker must not write after we release the index lock
             raise
         if self._with_keywords and (worker is None or not self._queue):
             keywords.follow(catalog)
@@ -226,7 +231,7 @@ class Reconciliation:
         return after.offset - (before.offset if update.from_line > 1 else 0)
 
     def _still_absent(self) -> list[str]:
-        """The files to drop that a second scan still cannot find.
+        """Return the files to drop that a second scan still cannot find.
 
         Time has passed since the first scan, and an editor may have put a file back.
         """
@@ -235,7 +240,9 @@ class Reconciliation:
         now = scan(self._folder, self._drop)
         if self._folder.absence():
             return []
-        return [path for path in self._drop if path not in now and not is_out_of_sight(path, now)]
+        return [
+            path for path in self._drop if path not in now and not is_below_unreadable(path, now)
+        ]
 
     def _report_trouble(self) -> None:
         if self._troubled:

@@ -112,7 +112,7 @@ class Watcher:
     def _step(self) -> None:
         now = time.monotonic()
         self._supervise(now)
-        self._engine.let_go()
+        self._engine.close_replaced_files()
         fresh, paths = self._dirty.take_due(now)
         if self._engine.fetcher.has_news():  # a finished download may cause no notification
             paths.add(EVERYTHING)

@@ -1,4 +1,4 @@
-"""Whole files of the folder: replacing them safely, and what the index knows of them."""
+"""Replaces the folder's files safely, and reports what the index knows of them."""
 
 import json
 from collections.abc import Collection, Iterable, Iterator
@@ -20,13 +20,15 @@ from pps_sync.home.versions import VersionStore
 
 
 class Files:
+    """Writes, moves and removes whole files, keeping history and the index in step."""
+
     def __init__(self, engine: AnyEngine, *, is_masking: bool = False) -> None:
         self._engine, self._folder = engine, engine.folder
         self.history: VersionStore = engine.versions
         self.is_masking = is_masking
 
     def masked(self, text: str) -> str:
-        """Mask the secrets of a text if an agent is asking, as for the name of a new file."""
+        """Mask the secrets in a text, such as a new file's name, if the caller is an agent."""
         return mask_credentials(text) if self.is_masking else text
 
     def masked_note(self, data: bytes, before: bytes | None) -> bytes:
@@ -70,7 +72,7 @@ class Files:
         self._engine.look_again()
 
     def catch_up(self) -> None:
-        """Index what has changed, unless another process is doing so. Every read begins so."""
+        """Index what has changed, unless another process is doing so, as every read does first."""
         self._engine.read(lambda indices: None)
 
     def reconcile(self, paths: Collection[str] | None = None) -> None:
@@ -79,15 +81,18 @@ class Files:
 
     @contextmanager
     def keywords_later(self) -> Iterator[None]:
-        """Inside, what this thread writes can be read at once, but not yet searched well."""
-        with self._engine.putting_off_keywords("later"):
+        """Update the keyword index only when the block ends.
+
+        Until then, this thread's writes can be read, but keyword search may miss them.
+        """
+        with self._engine.deferring_keywords("later"):
             yield
         self._engine.reconcile(())
 
     def within_budget(
         self, size: int, *, is_urgent: bool = True, may_scan: bool = True
     ) -> AbstractContextManager[None]:
-        """Have this thread's reads index only what they need, and `size` bytes of other news.
+        """Limit this thread's reads to indexing what they need, plus `size` bytes of changes.
 
         If it `is_urgent`, a few new records are found without first entering the keyword index.
         """
@@ -95,11 +100,14 @@ class Files:
         return self._engine.within_budget(size, keywords, may_scan=may_scan)
 
     def scrub_indices(self, ids: Collection[str]) -> bool:
-        """Leave no byte or vector of these records, or of any deleted one. False to try again."""
+        """Erase every byte and vector of these records, and of deleted ones, from the indices.
+
+        Returns False if some may remain, so that the call must be repeated.
+        """
         return self._engine.scrub(ids)
 
     def version_of(self, kinds: Iterable[str], paths: Iterable[str]) -> str:
-        """Differs once a record of these kinds, or in these files, has come or gone."""
+        """Return a token that changes when a record of these kinds or files is added or removed."""
         listed = "(SELECT value FROM json_each(?))"
         tests = f"kind IN {listed}", f"file IN (SELECT id FROM files WHERE path IN {listed})"
         return " ".join(
@@ -113,11 +121,11 @@ class Files:
         )
 
     def below(self, directory: str) -> list[str]:
-        """The memory files that are there now, whether or not they can be read."""
+        """List the memory files now in a directory, whether or not they can be read."""
         return sorted(scan(self._folder, [directory]))
 
     def unread(self) -> list[Unread]:
-        """The files that are no memory or are set aside, and the PDFs without text."""
+        """List the files that are not indexed as memory, and the PDFs without readable text."""
         blank = self._engine.query(
             "SELECT path FROM files WHERE path LIKE '%.pdf' AND digest NOT NULL"
             " AND NOT EXISTS (SELECT 1 FROM records WHERE file = files.id)"
@@ -126,14 +134,14 @@ class Files:
         return [*unread_files(self._folder.root, self._indexed()), *scans]
 
     def unread_texts(self) -> list[str]:
-        """The files that may hold text that the index does not, ignored ones included."""
+        """List the files that may hold text that the index does not, ignored ones included."""
         return list(unread_texts(self._folder.root, self._indexed()))
 
     def _indexed(self) -> set[str]:
         return {p for (p,) in self._engine.query("SELECT path FROM files WHERE digest NOT NULL")}
 
     def privacy(self) -> dict[str, bool]:
-        """For each note on disk, whether it is private. One that cannot be read counts as that."""
+        """Map each note on disk to whether it is private. An unreadable note counts as private."""
         listed = self._engine.private_list.current()
 
         def is_private(path: str) -> bool:
@@ -150,7 +158,7 @@ class Files:
         return {path: original in private for path, original in notes.items()}
 
     def saved_at(self, path: str) -> int | None:
-        """The file's own time, which most sync tools carry over. None if it cannot be had."""
+        """Return the file's modification time, which most sync tools preserve, or None on error."""
         try:
             return (self._folder.root / path).stat().st_mtime_ns // 1_000_000
         except OSError:
@@ -169,7 +177,7 @@ class Files:
         return bool(self._engine.query("SELECT 1 FROM files WHERE path = ?", [path]))
 
     def copies(self) -> dict[str, str]:
-        """Every conflict copy, with the path that it is a copy of."""
+        """Map the path of every conflict copy to the path of its original."""
         sql = "SELECT path, original FROM files WHERE original NOT NULL ORDER BY path"
         return dict(self._engine.query(sql))
 
@@ -186,12 +194,12 @@ class Files:
         return listed.unmatched([path for path in paths if is_note(path) or is_pdf(path)])
 
     def own_tags(self) -> set[str]:
-        """This device, and the retired ones whose files it has taken over."""
+        """Return the tags of this device and of the retired devices that it has taken over."""
         return {self._folder.device, *read_names(self._folder.state.taken_over)}
 
     def take_over(self, tag: str) -> None:
         write_names(self._folder.state.taken_over, self.own_tags() - {self._folder.device} | {tag})
 
     def is_ours(self, path: str) -> bool:
-        """Whether this device is the file's one writer."""
+        """Tell whether this device is the file's one writer."""
         return path.startswith(WAITING) or is_written_by(path, self.own_tags())

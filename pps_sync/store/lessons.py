@@ -1,4 +1,4 @@
-"""The questions that are asked of the records behind lessons, and of conversations' outcomes."""
+"""Queries the records that lessons are built from, and the outcomes of conversations."""
 
 import json
 from collections.abc import Callable, Collection, Hashable, Sequence
@@ -20,26 +20,27 @@ if TYPE_CHECKING:
     from pps_sync.index.generation import Generation
 
 T = TypeVar("T")
-Projects = Sequence[str] | None  # these and what belongs to none; or with None, all
+Projects = Sequence[str] | None  # these projects plus records of no project; None means all
 
-# The sign keeps SQLite to the index of kinds: a project has far more records than lessons.
+# The unary + stops SQLite from using the index on project. The index on kind is quicker here,
+# because a project has far more records than lessons.
 _IN_SCOPE = """(ns = ?2 OR ns IS NULL)
     AND (?3 IS NULL OR +project IS NULL OR +project IN (SELECT value FROM json_each(?3)))"""
-# Every kind of record that has a say in which lessons stand.
+# Every kind of record that affects which lessons are current.
 _KINDS = (LESSON, REMEMBERED, CONFIRMED, OUTCOME, "forget", "decision", "insight")
 _IS_ABOUT_LESSONS = f"kind IN {(*_KINDS, CLIENT_MEMORY, PROJECT_IDENTITY, PROJECT_RENAME)}"
 
 
 class Reading(NamedTuple):
-    """One run of the lessons job over a stretch of a conversation."""
+    """Describes one run of the lessons job over a stretch of a conversation."""
 
     session: str
-    turns: list[str]  # the ids of those that it was shown
-    lessons: list[str]  # the ids of those that it wrote
+    turns: list[str]  # the ids of the turns that the writer was shown
+    lessons: list[str]  # the ids of the lessons that it wrote
 
 
 class LessonRecords:
-    """Reads from the catalog what layers/lessons/ makes lessons of."""
+    """Reads the catalog's records from which layers/lessons/ builds lessons."""
 
     def __init__(self, engine: AnyEngine) -> None:
         self._engine = engine
@@ -66,8 +67,10 @@ class LessonRecords:
         return self._select(LESSON, ns, projects, "+family = 'passage'")
 
     def duplicated(self, ns: str, projects: Projects) -> list[Record]:
-        """List the copies that people made of a lesson's file under its id, such as for another
-        project. The catalog shows only one record for each id."""
+        """List the lesson files that repeat another's id, as when copied to another project.
+
+        Ordinary queries miss them, because the catalog shows only one record for each id.
+        """
         where = (
             f"kind = ?1 AND {_IN_SCOPE} AND NOT +live AND copy_of IS NULL"
             " AND NOT EXISTS (SELECT 1 FROM items WHERE target = records.key)"

@@ -1,4 +1,4 @@
-"""Vectors for those who compare records with each other. Nothing here downloads a model."""
+"""Gives the vectors of records, for code that compares records by meaning."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -23,7 +23,7 @@ _EMBEDDED_AT_ONCE = 24  # texts, while a user waits
 
 
 class Meanings:
-    """Where the model is not to be had, every answer is None or empty."""
+    """Looks up and compares vectors. If the model is unavailable, each answer is None or empty."""
 
     def __init__(self, engine: AnyEngine) -> None:
         self._engine = engine
@@ -35,7 +35,7 @@ class Meanings:
         return None
 
     def catch_up(self) -> None:
-        """Make the missing vectors if they are few, as a search does. This alone may download."""
+        """Make the missing vectors if they are few. No other method here downloads the model."""
         model = self._engine.model
         with suppress(ModelUnavailable):
             self._engine.read(lambda indices: model.for_search(indices.whole, may_work=True))
@@ -44,7 +44,7 @@ class Meanings:
         self._engine.read(lambda indices: self._engine.model.fill_newest(indices.whole, most))
 
     def of_records(self, records: Sequence[Record]) -> list[Vectors | None]:
-        """For each, a row for each of its pieces; None until they have been made."""
+        """Return a matrix for each record, with a row per piece, or None if not yet embedded."""
         counts = [1 if r.family == "passage" else count_pieces(r.text) for r in records]
         firsts = [vector_key_of(record) or 0 for record in records]
         keys = [

@@ -1,1 +1,1 @@
-"""A purge has two operations: it drops records by id, and redacts their words from Markdown."""
+"""Purges text for good, by dropping records by id and redacting their words from Markdown."""

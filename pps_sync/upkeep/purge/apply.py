@@ -1,4 +1,4 @@
-"""Runs a purge's plan, and follows the requests of every device."""
+"""Runs a purge's plan, and carries out the purge requests of every device."""
 
 import os
 import shutil
@@ -41,7 +41,8 @@ def apply(store: Store, plan: Plan) -> list[Leftover]:
     """
     store.folder.check_writable()
     with store.folder.reporting_home(), store.state.lock("upkeep"):
-        # Naming a note that is cut already is the command that finishes another device's purge.
+        # A user finishes another device's purge by naming a note whose current text is already
+        # redacted. Record which requests that finishes.
         checked = set(plan.notes) - {cut.path for cut in plan.cuts() if cut.lines}
         done = {f"{one.id} {note}" for note in checked for one in Requests(store).naming[note]}
         recovery.recover(store, only_accidents=True)  # rewriting a log would hide its rollback
@@ -58,7 +59,7 @@ def apply(store: Store, plan: Plan) -> list[Leftover]:
 
 
 def follow(store: Store, *, in_folder: bool = True) -> int:
-    """Do what the standing requests ask of this device, and count the files that changed.
+    """Carry out the purge requests in force on this device, and count the changed files.
 
     The caller holds the upkeep lock. Without `in_folder`, only the home is written to.
     """
@@ -102,7 +103,7 @@ def _encoded(text: str, like: bytes) -> bytes:
 
 
 def _due_again(store: Store, dropped: list[Record]) -> Iterator[dict[str, object]]:
-    """Yield the events that have a dropped statement made again from its other sources."""
+    """Yield the events that make a dropped fact's other source events due for distilling again."""
     sources = {id for record in dropped for id in listed(record.fields.get("events"))}
     sources -= {record.id for record in dropped} | store.events.removed(sources)
     for mark in store.events.covering(sorted(sources)) if sources else ():
@@ -123,7 +124,8 @@ def _change_home(store: Store, plan: Plan, *, is_new: bool) -> bool:
                 data = copy.read_bytes()
                 held = {record.id for record in parse_log(data, path="").records}
                 if gone := held & requests.targets.keys():
-                    # The folder's log loses them later. Until then they must not seem a twin's.
+                    # The folder's log keeps these lines until it is rewritten. Record them as ours,
+                    # or recovery would take them for a twin device's.
                     note_as_ours(state, copy.name, gone | seals_in(data))
                     _drop_in_home(copy, gone)
     history.rewrite({(f.path, old): _encoded(text, old) for f, text, old in plan.redactions if old})
@@ -160,7 +162,7 @@ def _lesson_at(path: str) -> str | None:
 
 
 def _delete_lessons(store: Store) -> int:
-    """Delete and count the files of purged lessons. Any device may: that makes no conflict."""
+    """Delete and count purged lessons' files. Any device may, as deletions do not conflict."""
     ids, deleted = Requests(store).targets, 0
     for path in still_held(store):
         if _lesson_at(path) in ids and not is_evicted(store.folder.locate(path)):
@@ -174,7 +176,7 @@ def _delete_lessons(store: Store) -> int:
 
 
 def _clean_told(store: Store, ids: Collection[str]) -> None:
-    """Take the purged text out of the account of what agents were told."""
+    """Remove the purged text from this device's record of what agents were told."""
     needles = Traces.load(store.state).needles(ids)
     for file in store.state.told.glob("*.jsonl"):
         if (after := told_without(before := file.read_bytes(), needles, ids)) != before:

@@ -33,7 +33,7 @@ _NEAREST = 1_000  # events after a purged one, which are checked for five words 
 
 
 class Leftover(msgspec.Struct, frozen=True):
-    """Something that may hold the text, and that the purge leaves alone."""
+    """Describes something that may still hold the text, and that the purge leaves alone."""
 
     path: str
     id: str | None
@@ -130,9 +130,10 @@ def still_held(store: Store) -> list[str]:
 
 
 def unchecked_versions(store: Store, requests: Requests) -> Iterator[tuple[Stored, list[Record]]]:
-    """Yield each past version that may hold a text which this device never had, with the requests.
+    """Yield each version in history that may hold purged text that this device never had.
 
-    A version is clean if the present file has all its lines, or if it came with the cuts made.
+    Each comes with the purge requests that concern it. A version counts as clean if the current
+    file has all its lines, or if it arrived after the purge, already redacted.
     """
     traces, history = Traces.load(store.state), store.files.history
     documents: dict[str, list[tuple[Stored, Counter[str]]]] = defaultdict(list)
@@ -160,7 +161,7 @@ def is_machine_written(version: Stored) -> bool:
 
 
 def unfinished(store: Store) -> list[Leftover]:
-    """List the notes whose history here only a person, who knows the text, can purge."""
+    """List the notes whose local history can be purged only if the user supplies the text."""
     requests, finished = Requests(store), read_names(store.state.purges_finished)
     notes = set()
     for version, unknown in unchecked_versions(store, requests):
@@ -172,7 +173,7 @@ def unfinished(store: Store) -> list[Leftover]:
 
 
 def back_in_notes(store: Store) -> Iterator[Leftover]:
-    """Yield the notes that have purged words again, as an edit made while apart brings about."""
+    """Yield the notes that hold purged words again, as after an offline edit has synced."""
     requests, traces = Requests(store), Traces.load(store.state)
     for file in store.documents.visible(None) if requests.naming else ():
         ids = requests.named_for(file.path) - requests.awaited(file.path)

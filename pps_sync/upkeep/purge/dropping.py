@@ -90,7 +90,7 @@ def _objects_without(data: bytes, parse: Parser, ids: Collection[str]) -> bytes:
 
 
 def told_without(data: bytes, needles: Needles, ids: Collection[str]) -> bytes:
-    """Give an account of what agents were told, without the text of each item that holds these."""
+    """Return the record of what agents were told, with the text of purged items removed."""
     lines = []
     for line in data.split(b"\n"):
         with suppress(ValueError, LookupError, TypeError):  # a torn line is dropped

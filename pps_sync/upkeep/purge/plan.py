@@ -45,7 +45,7 @@ class Cut(Struct, frozen=True):
 
 
 class Plan(NamedTuple):
-    """All that a purge will do, in order."""
+    """Lists all that a purge will do, in order."""
 
     sources: list[Source]  # whose traces are saved
     requests: list[dict[str, object]]
@@ -85,7 +85,7 @@ def plan_purge(
 
 
 def plan_following(store: Store) -> Plan:
-    """Plan what the standing requests still ask of this device, as files come and go."""
+    """Plan what the purge requests in force still require here, as new files sync in."""
     planner = Planner(store, Requests(store).targets)
     return planner.plan(planner.unlearned(), [], (), is_asked=False)
 
@@ -108,7 +108,7 @@ class Planner:
             yield from parse_log(copy.read_bytes(), path=copy.name).records
 
     def unlearned(self) -> list[Source]:
-        """Take the words of each record that another device purged, while they are still here."""
+        """Collect the words of records that another device purged, before they are dropped here."""
         events, history = self._store.events, self._store.files.history
         learned = {id for id, trace in self.traces.events.items() if not trace.may_differ}
         wanted = self.requests.targets.keys() - learned
@@ -123,13 +123,13 @@ class Planner:
         return self.sources(r for r in held if r.id in wanted and not _is_derived(r))
 
     def sources(self, records: Iterable[Record]) -> list[Source]:
-        """Take the records' words. A key that an older record has too is not their own."""
+        """Collect the records' words, except key-like words that an older record also has."""
         said = [(r, texts, keys_in("\n".join(texts))) for r in records if (texts := readable(r))]
         first_use = {key: MAX_TIME for _, _, keys in said for key in keys}
         for other in holding(self._store, first_use):
             for key in keys_in("\n".join(readable(other))) & first_use.keys():
                 if other.id not in self._gone and other.t is not None:
-                    first_use[key] = min(first_use[key], _written(other))
+                    first_use[key] = min(first_use[key], _latest_write_time(other))
         own = (
             (r, texts, {k for k in keys if first_use[k] >= (r.t or 0)}) for r, texts, keys in said
         )
@@ -158,7 +158,7 @@ class Planner:
             text, found = self._redacted(file.text, ids - awaited)
             if text == file.text:
                 continue
-            if not (past or is_named) and (lesson := self._learned_and_cut(file, text)):
+            if not (past or is_named) and (lesson := self._lesson_to_drop(file, text)):
                 records.append(lesson)
                 paths[lesson.id] = set()
                 dropped.add(lesson.id)
@@ -167,7 +167,7 @@ class Planner:
             is_finishing = is_named and past and requests.unknown(file.path, self.traces)
             if not is_finishing:  # that device's purge, which has named the note already
                 for id in (ids if is_named else found) - requests.named_for(file.path):
-                    paths.setdefault(id, set()).add(self._fit_to_sync(file.original))
+                    paths.setdefault(id, set()).add(self._redacted_path(file.original))
         if records or redactions:
             paths = {id: set() for id in self.targets} | paths
         spaces = self.targets | {record.id: record.ns for record in records}
@@ -200,7 +200,7 @@ class Planner:
         return list(going.values())
 
     def _learned(self) -> list[Record]:
-        """List what the lessons job made of purged turns, but for lessons that a person edited."""
+        """List what the lessons job made from purged turns, except lessons that a person edited."""
         store, ids = self._store, sorted(self.targets)
         made = [r for r in store.events.made_from(ids, hidden=True) if r.kind in ABOUT_TURNS]
         lessons = filter(is_as_learned, store.lessons.citing(ids))
@@ -209,8 +209,11 @@ class Planner:
         ]
         return list({r.id: r for r in made if r.id not in self._gone}.values())
 
-    def _learned_and_cut(self, file: Record, redacted: str) -> Record | None:
-        """Give the file's lesson if an LLM wrote it and it would lose words. It then goes whole."""
+    def _lesson_to_drop(self, file: Record, redacted: str) -> Record | None:
+        """Return the file's lesson if an LLM wrote it and it would be redacted.
+
+        Such a lesson is dropped whole instead.
+        """
         id = id_in_name(file.original) if file.kind == LESSON else None
         copies = self._store.events.copies(id) if id else []
         is_cut = copies and all(is_as_learned(r) and r.text not in redacted for r in copies)
@@ -246,7 +249,7 @@ class Planner:
         """Give the purged ids that a file or statement can have quoted."""
         ids = self.rests_on(file) | self.requests.named_for(file.path)
         if file.kind in (*GENERATED, *STATEMENTS) or (file.kind != "note" and file.t is not None):
-            written, echo = _written(file), _ECHO_MS if file.kind in GENERATED else 0
+            written, echo = _latest_write_time(file), _ECHO_MS if file.kind in GENERATED else 0
             for id, trace in self.traces.events.items():
                 is_near = file.ns is None or trace.ns in (None, file.ns)
                 if is_near and (trace.t or 0) <= written and (file.t or 0) <= trace.made + echo:
@@ -268,8 +271,8 @@ class Planner:
         spared = {quote for quote in quotes if any(quote in other for other in said)}
         return redact(text, needles._replace(spared=spared)), {m.source for m in matches} or ids
 
-    def _fit_to_sync(self, path: str) -> str:
-        """Keep the text out of a request, though a note may be named after it."""
+    def _redacted_path(self, path: str) -> str:
+        """Redact a path for a request, which syncs, since a note may be named after the text."""
         folder, name, extension = re.findall(r"(.*/|)(.*)(\..*)", path)[0]
         less = redact_plain(name, self.traces.needles(self.targets))
         return path if is_generated(path) else folder + less + extension
@@ -297,12 +300,15 @@ def sources_of(store: Store, id: str) -> set[str]:
 
 
 def _is_derived(record: Record) -> bool:
-    """Whether it may be purged only for what it quotes. Its own words are then not looked for."""
+    """Tell whether a record was made from others, so that its own words are not searched for."""
     return record.kind in (*STATEMENTS, *ABOUT_TURNS) or "from" in record.fields
 
 
-def _written(record: Record) -> int:
-    """Give the latest time at which it can have been written. A header may give only seconds."""
+def _latest_write_time(record: Record) -> int:
+    """Return the latest time at which a record may have been written.
+
+    A header may give its time in whole seconds only.
+    """
     if record.t is None:
         return MAX_TIME - 1
     t = time_reached(record) if record.kind in GENERATED else record.t  # its clock may be slow

@@ -1,4 +1,4 @@
-"""Finds the words of a purged text in another text, and puts a mark in their place. Pure."""
+"""Finds the words of a purged text in another text, and replaces them with a mark. No I/O."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from pps_sync.formats.readable import is_fixed
 MARK = "[purged]"
 
 _RUN = 5  # words in a row
-_LEAST_CHARACTERS = 16  # fewer, as in "Done." or "and so on to the", anyone might write
+_LEAST_CHARACTERS = 16  # anyone might write a shorter phrase, such as "Done." or "and so on to the"
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # scripts with no space between words
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
@@ -24,7 +24,7 @@ _EDGES = ".,;:!?\"'()“”‘’*`[]<>_"
 
 
 class Needles(NamedTuple):
-    """What to look for, as salted hashes. Each hash leads to the id of the purged record."""
+    """Holds salted hashes of the text to find, each mapped to the purged record's id."""
 
     salt: int
     phrases: Mapping[int, str]
@@ -56,7 +56,10 @@ def runs_in(text: str) -> list[str]:
 
 
 def phrases_in(text: str) -> Iterator[str]:
-    """Yield what quotes a text: five words in a row, a short sentence, or any sentence in “ ”."""
+    """Yield the phrases that count as quoting a text.
+
+    They are any five words in a row, a whole short sentence, and any sentence inside “ ”.
+    """
     found = list(_WORD.finditer(text))
     for first, last in zip(found, found[_RUN - 1 :], strict=False):
         if is_distinctive(run := text[first.start() : last.end()]):
@@ -72,14 +75,20 @@ def sentences_in(text: str) -> list[str]:
 
 
 def is_distinctive(text: str) -> bool:
-    """Tell whether a text is long enough, and prose. A path is many words with no space."""
+    """Tell whether a text is prose, and long enough to identify its source.
+
+    Words are counted by spaces, so that a path does not pass for prose.
+    """
     if re.search(f"[{_UNSPACED}]", text):
         return len(words_of(text)) >= _RUN
     return len(text) >= _LEAST_CHARACTERS and len(text.split()) >= 3
 
 
 def keys_in(text: str) -> set[str]:
-    """Find the words that mix letters, digits and symbols more than `sha256sum` does."""
+    """Find the words that look like passwords or keys.
+
+    Such a word switches between letters, digits and symbols more than a name like `sha256sum`.
+    """
     words = {part.strip(_EDGES) for word in text.split() for part in (word, *word.split("="))}
     return {word for word in words.union(_WORD.findall(text)) if _is_key(word)}
 

@@ -36,7 +36,7 @@ def request(id: str, ns: str | None, paths: Collection[str] = ()) -> dict[str, o
 
 
 class Requests:
-    """The requests that stand, at one look."""
+    """Holds a snapshot of the purge requests in force, by target id and by file."""
 
     def __init__(self, store: Store) -> None:
         self._store, self._history = store, store.files.history

@@ -20,7 +20,7 @@ _KEPT_MS = 90 * DAY_MS
 
 
 class Source(NamedTuple):
-    """The words of one purged record, or a text that was given to `--text`."""
+    """Holds the words of one purged record, or a text that was given to `--text`."""
 
     id: str
     t: int | None  # None if it may have been said at any time
@@ -28,7 +28,8 @@ class Source(NamedTuple):
     texts: list[str]
     keys: Collection[str]
     exact: str = ""
-    may_differ: bool = False  # on another device, as a lesson that is edited or half delivered does
+    # True if another device's copy may have other words, as an edited or half-synced lesson does.
+    may_differ: bool = False
 
 
 class Trace(msgspec.Struct):
@@ -56,7 +57,10 @@ class Traces(msgspec.Struct, dict=True):
         write_atomically(state.purge_traces, msgspec.json.encode(self, order="deterministic"))
 
     def update(self, sources: Iterable[Source], now: int) -> "Traces":
-        """Add these sources, and empty the old traces. An empty one shows that we had the text."""
+        """Add the hashes of these sources, and erase the hashes of expired traces.
+
+        An expired trace stays, empty, to show that this device once had the text.
+        """
         for id, trace in self.events.items():
             if trace.made < now - _KEPT_MS:
                 self.events[id] = Trace(trace.t, trace.ns, trace.made, trace.may_differ)
@@ -85,7 +89,11 @@ class Traces(msgspec.Struct, dict=True):
         return self._built[wanted]
 
     def without_purged(self, text: str, t: int) -> str:
-        """Redact a new text that was said at `t`. Phrases count only between event and purge."""
+        """Redact purged words from a new text that was said at `t`.
+
+        Keys are always redacted. Phrases are redacted only if `t` lies between a day before the
+        purged event and the purge.
+        """
         since = [id for id, one in self.events.items() if (one.t or 0) - DAY_MS <= t <= one.made]
         needles = self.needles(self.events)._replace(phrases=self.needles(since).phrases)
         return redact_plain(text, needles) if needles.keys or needles.phrases else text
