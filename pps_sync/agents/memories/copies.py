@@ -82,6 +82,7 @@ class Copier:
         self._purged = traces.needles(traces.events)
         self._copied_to: set[Place] = set()
         self._made: set[str] = set()  # the ids of the copies that this has written
+        self._unwritten: list[tuple[_Found, str, str]] = []  # each with its project and id
         store.events.require_whole(CLIENT_MEMORY, "forget")
         self._by_note: dict[tuple[str, str], list[Holding]] = defaultdict(list)
         for holding in _holdings(store):
@@ -119,9 +120,13 @@ class Copier:
             elif place and placed.get(one.digest, place.project) != place.project:
                 reason = ALREADY_THERE
             elif place:
-                reason = self._add(one, folder.client, source, place, events)
+                reason = self._add(one, source, place, events)
             outcomes.append(Outcome(one.file, reason))
+        # The files are written last, since a read after each one would index it by itself.
+        unwritten, self._unwritten = self._unwritten, []
         if not self._dry_run:
+            for one, project, id in unwritten:
+                self._write(one, folder.client, project, id)
             claims = self._places.identity_events(self._copied_to, self._ns)
             self._store.events.append([*claims, *events])
             self._drop([h for h in gone if h.ns == self._ns and h not in overruled])
@@ -143,9 +148,9 @@ class Copier:
         return (None, _EXCLUDED) if is_excluded else (place, None)
 
     def _add(
-        self, one: _Found, client: str, source: str, place: Place, events: list[dict[str, Any]]
+        self, one: _Found, source: str, place: Place, events: list[dict[str, Any]]
     ) -> str | None:
-        """Copy a note if it is new, and add to `events` that this device holds it.
+        """Plan to copy a note if it is new, and add to `events` that this device holds it.
 
         Return the reason if it was not copied.
         """
@@ -156,8 +161,6 @@ class Copier:
         id = (here or earlier)[0].lesson if here or is_overruled else ""
         id = id or _digest(self._ns, project, one.digest)[:ID_DIGITS]
         is_new = not (here or is_overruled or store.events.ever_held([id]))
-        if is_new and not self._dry_run:
-            self._write(one, client, project, id)
         if not any(h.folder == source and h.device in self._tags for h in here):
             where = store.home.device, source, _digest(one.file)
             earlier.append(holding := Holding(self._ns, project, id, *where, one.digest))
@@ -165,6 +168,7 @@ class Copier:
             self._copied_to.add(place)
         if is_new:
             self._made.add(id)
+            self._unwritten.append((one, project, id))
         return None if is_new else _OVERRULED if is_overruled else ALREADY_THERE
 
     def _write(self, one: _Found, client: str, project: str, id: str) -> None:
