@@ -174,5 +174,5 @@ def test_a_large_memory_is_searched_with_or_without_the_graph(
                 == f"{number}.md"
             )
         notes = [finding for finding in memory.doctor() if "hnswlib" in finding.message]
-    assert bool(list(tmp_path.glob("José/**/graph-*"))) == has_hnswlib
+    assert bool(list(tmp_path.glob("José/**/hnsw-graph-*"))) == has_hnswlib
     assert len(notes) == (not has_hnswlib)

@@ -60,10 +60,10 @@ class Graph:
         self.slots: Integers = np.zeros(0, np.int64)
 
     def _saved(self) -> Path | None:
-        return find_checksummed(self._file.path.parent, f"graph-{self._file.epoch}")
+        return find_checksummed(self._file.path.parent, f"hnsw-graph-{self._file.epoch}")
 
     def _listing(self) -> Path | None:
-        return find_checksummed(self._file.path.parent, f"graph-keys-{self._file.epoch}")
+        return find_checksummed(self._file.path.parent, f"hnsw-graph-keys-{self._file.epoch}")
 
     def version(self) -> object:
         return self._saved(), self._listing(), self._file.resets
@@ -126,13 +126,15 @@ class Graph:
             if not keep_going():
                 break
         directory, epoch = self._file.path.parent, self._file.epoch
-        save_checksummed(directory, f"graph-{epoch}", lambda path: index.save_index(_c_path(path)))
         save_checksummed(
-            directory, f"graph-keys-{epoch}", np.stack([held, self._file.keys_in(held)]).tofile
+            directory, f"hnsw-graph-{epoch}", lambda path: index.save_index(_c_path(path))
+        )
+        save_checksummed(
+            directory, f"hnsw-graph-keys-{epoch}", np.stack([held, self._file.keys_in(held)]).tofile
         )
 
     def discard(self) -> None:
-        discard_checksummed(self._file.path.parent, "graph-*")
+        discard_checksummed(self._file.path.parent, "*graph-*")  # also another version's
 
     def nearest(self, query: Vectors, count: int) -> Integers:
         count = min(count, len(self.slots))

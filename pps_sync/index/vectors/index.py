@@ -22,11 +22,14 @@ from pps_sync.index.vectors.rows import VectorRows, looked_up
 from pps_sync.index.vectors.sketches import Sketches
 
 EXACT_UP_TO = 12_000
-GRAPH_UP_TO = 30_000  # it holds every vector whole, at 1.7 kB each for the default model
+# The graph holds every vector whole, at 1.7 kB each for the default model, and a process that
+# extends it holds it twice. With more vectors, that process would pass 400 MB.
+GRAPH_UP_TO = 50_000
 _COMPARED, _COMPARED_A_HIT = 300, 7  # the sketches choose so many vectors, whichever is more
 _OUTSIDE_GRAPH = 4_000  # the graph is extended once it lacks more vectors than this
 _RECHECKED = 100  # vectors that may come or go before the graph is checked again
 _GRAPH_EFFORT, _MOST_GRAPH_EFFORT = 300, 4_000
+_FROM_GRAPH_A_HIT = 2  # its order is exact, but ties and the pieces of one row need some room
 _SEARCHES_BEFORE_GRAPH = 2  # loading it costs more than one search without it
 
 
@@ -197,12 +200,12 @@ class VectorIndex:
             return allowed
         effort = int(max(_GRAPH_EFFORT, 2 * limit) * len(graph.slots) / count)
         found = graph.nearest(query, min(effort, _MOST_GRAPH_EFFORT))
-        # The filter excludes most of the nearest vectors, so the graph is no help.
-        if allowed[found].sum() < limit:
+        found = found[allowed[found]][: _FROM_GRAPH_A_HIT * limit]
+        if len(found) < limit:  # the filter excludes most of the nearest, so the graph is no help
             return allowed
         likely = allowed.copy()
         likely[graph.slots] = False
-        likely[found] = allowed[found]
+        likely[found] = True
         return likely
 
     def _may_use_graph(self) -> bool:
@@ -230,7 +233,8 @@ class VectorIndex:
         """Extend or rebuild the saved graph if enough has changed. Searches go on meanwhile."""
         with self.lock:
             if not self._may_use_graph():
-                self._graph.discard()
+                if len(self.file) > GRAPH_UP_TO:  # else an installation with hnswlib may use it
+                    self._graph.discard()
                 return
             slots, epoch = np.flatnonzero(self._in_scope(Scope()).slots), self.file.epoch
             # Checking the graph reads every key, so skip it until the sizes have changed
