@@ -37,9 +37,11 @@ def page_name(path: str) -> str | None:
 
     Return None if nothing is escaped, or if the file is not under a `pages` folder.
     """
-    file = PurePosixPath(path)
-    name = unquote(file.stem.replace("___", "/"))
-    return name if "pages" in file.parts[:-1] and name != file.stem else None
+    if "/pages/" not in f"/{path}":
+        return None
+    stem = PurePosixPath(path).stem
+    name = unquote(stem.replace("___", "/"))
+    return name if name != stem else None
 
 
 def _items(value: str) -> list[str]:

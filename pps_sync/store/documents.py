@@ -131,6 +131,13 @@ class Documents:
         """List every file that a namespace sees, conflict copies included."""
         return self._engine.select(_VISIBLE, [ns])
 
+    def note_paths(self, ns: str) -> list[str]:
+        """List in order the paths of the plain notes that a namespace sees, without copies."""
+        where = f"{_VISIBLE} AND kind = 'note' AND copy_of IS NULL ORDER BY path"
+        return [
+            path for (path,) in self._engine.query(f"SELECT path FROM items WHERE {where}", [ns])
+        ]
+
     def tags_by_path(self) -> dict[str, list[str]]:
         """Map the path of every note, except conflict copies, to its tags."""
         sql = "SELECT path, json_extract(fields, '$.tags') FROM items WHERE family = 'document'"

@@ -92,6 +92,12 @@ class Events:
         """List every indexed line with this id, forgotten or not."""
         return self._engine.read(lambda indices: indices.catalog.copies(id))
 
+    def all_copies(self, ids: Collection[str]) -> list[Record]:
+        """List every indexed line with one of these ids, as `copies` does for one."""
+        where, keys = f"key IN {_LISTED} ORDER BY path, line", str([key_of(id) for id in ids])
+        found = self._engine.read(lambda indices: indices.catalog.occurrences(where, [keys]))
+        return [record for record in found if record.id in ids]
+
     def echoes(self, record: Record) -> list[Record]:
         """List the lines that repeat this record without an id, as Unseen's files do."""
         return self._engine.read(lambda indices: indices.catalog.echoes(record))

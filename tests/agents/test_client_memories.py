@@ -4,11 +4,13 @@ import json
 import re
 import shutil
 import subprocess
+from unittest.mock import patch
 
 import pytest
 from support import jsonl, run_pps, tree, write
 
 from pps_sync import Memory
+from pps_sync.index.keywords.index import Keywords
 
 RULE = "Sound the horn before leaving the quay."
 OTHER = "Ring the bell before leaving the quay."
@@ -291,3 +293,11 @@ def test_codexs_groups_go_to_their_own_projects(fake_model, memory, ferry, tmp_p
     write(top, "memories/MEMORY.md", task_group(ferry, RULE) + task_group(tug, "Tow slowly."))
     hook(memory, "codex", "Stop", ferry, env={"CODEX_HOME": top})
     assert "Tow slowly." in texts(memory) and OTHER not in texts(memory)
+
+
+def test_many_notes_are_indexed_together_and_not_one_by_one(memory, claude):
+    for number in range(30):
+        claude.save(f"{number}.md", topic(f"Keep buoy {number} to starboard."))
+    with patch.object(Keywords, "follow", autospec=True, side_effect=Keywords.follow) as follow:
+        memory.import_from(claude.top)
+    assert len(texts(memory)) == 31 and 0 < follow.call_count < 20

@@ -71,10 +71,6 @@ class LinkGraph:
             self._resolved[key] = self._find(name.strip().replace("\\", "/"), key[1])
         return self._resolved[key]
 
-    def notes(self) -> list[str]:
-        """Return the paths of the records of kind `note`, without conflict copies."""
-        return sorted(self._plain)
-
     def notes_named(self, name: str) -> list[str]:
         """Return the plain notes with this file name, or else this alias, or else this title."""
         for paths in (self._by_ending, self._by_alias, self._by_title):

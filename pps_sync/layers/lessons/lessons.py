@@ -24,6 +24,7 @@ from pps_sync.layers.lessons.saving import Event, confirming, replacing, save_le
 from pps_sync.layers.lessons.standing import standing_lessons
 from pps_sync.projects.identity import Identities
 from pps_sync.projects.naming import project_meant
+from pps_sync.store.lessons import Projects
 from pps_sync.store.store import Store
 from pps_sync.upkeep import forgetting
 
@@ -96,14 +97,15 @@ class Lessons:
         with store.state.kind_lock(LESSON):
             store.files.touch([lesson_path(name)])
             store.events.require_whole(REMEMBERED, "forget")
-            standing = standing_lessons(store, check_namespace(ns), None)
+            own = None if old else [name] if name else []  # a correction may cross projects
+            standing = standing_lessons(store, check_namespace(ns), own)
             outdated = self._current_versions(old, standing) if old else []
             said = project_key(name), wording_of(text)
             same = [o for o in standing if (project_key(o.project), wording_of(o.text)) == said]
             if same and (old is None or outdated == same):
                 if not same[0].is_confirmed:
                     self.confirm(same[0].id, ns=ns)
-                return self._find(same[0].id, ns)
+                return self._find(same[0].id, ns, own)
             store.events.append(Identities(store).events_for(name, [project, directory], ns))
             header = header_of(old) if old and old.kind == LESSON else Header()
             id = self._save(
@@ -115,7 +117,7 @@ class Lessons:
                 cited = {"lesson": id, "events": turns, **where}
                 events.append({"kind": CONFIRMED, "ns": ns, "text": "", **cited})
             store.events.append(events)
-        return self._find(id, ns)
+        return self._find(id, ns, own)
 
     def duplicates_of(self, record: Record, *, for_purge: bool) -> builtins.list[Record]:
         """Find a lesson's duplicates, which would take its place once it is forgotten.
@@ -203,8 +205,8 @@ class Lessons:
             if is_by_user(turn) and 3 * len(words & words_of(turn.text)) >= 2 * max(len(words), 3)
         ]
 
-    def _find(self, id: str, ns: str) -> Lesson:
-        for lesson in standing_lessons(self._store, check_namespace(ns), None):
+    def _find(self, id: str, ns: str, projects: Projects = None) -> Lesson:
+        for lesson in standing_lessons(self._store, check_namespace(ns), projects):
             if id in (lesson.id, *lesson.duplicates):
                 return lesson
         raise NotFound(f"no lesson with the id {id!r:.80} stands; `pps lessons` lists them")

@@ -5,6 +5,7 @@ The answer depends only on what the folder holds, so devices with the same files
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from msgspec.structs import replace
@@ -35,8 +36,9 @@ def standing_lessons(store: Store, ns: str, projects: Projects) -> list[Lesson]:
         lessons = list(_with_evidence_left(store, lessons, removed))
     confirmations = _grouped(store.lessons.confirmations(ns, projects), "lesson")
     replacements = _grouped(store.lessons.replacements(ns), "by")
+    old = _replaced(store, {_target(event) for one in lessons for event in replacements[one.id]})
     lessons = [
-        _with_records(store, lesson, confirmations[lesson.id], replacements[lesson.id])
+        _with_records(lesson, confirmations[lesson.id], replacements[lesson.id], old)
         for lesson in lessons
     ]
     lessons = _without_repeated_runs(
@@ -144,7 +146,10 @@ def _grouped(events: list[Record], field: str) -> dict[str, list[Record]]:
 
 
 def _with_records(
-    store: Store, lesson: Lesson, confirmations: list[Record], replacements: list[Record]
+    lesson: Lesson,
+    confirmations: list[Record],
+    replacements: list[Record],
+    old: dict[str, Replaced],
 ) -> Lesson:
     """Add to a lesson what later events say: who confirmed it, and what it replaced."""
     if not confirmations and not replacements:
@@ -159,19 +164,27 @@ def _with_records(
         times=lesson.times + len(sessions),
         is_confirmed=lesson.is_confirmed
         or any(e.fields.get("by") == PERSON for e in confirmations),
-        replaced=list(filter(None, (_replaced(store, event) for event in replacements))),
+        replaced=[old[id] for id in map(_target, replacements) if id in old],
     )
 
 
-def _replaced(store: Store, removal: Record) -> Replaced | None:
-    """Return the record that a `forget` replaced, unless it was later forgotten outright."""
-    id = str(removal.fields.get("target"))
-    if any("by" not in other.fields for other in store.events.removals_of(id)):
-        return None
-    old = next((record for record in store.events.copies(id) if record.text), None)
-    if old is None or store.events.removed(ids_in(old.fields.get("from"))):
-        return None
-    return Replaced(old.id, old.kind, old.t, old.text)
+def _replaced(store: Store, ids: set[str]) -> dict[str, Replaced]:
+    """Look up replaced records by id, leaving out those that were later forgotten outright."""
+    old: dict[str, Record] = {}
+    for record in store.events.all_copies(ids - store.events.forgotten(ids)) if ids else ():
+        if record.text:
+            old.setdefault(record.id, record)
+    evidence = {id: ids_in(record.fields.get("from")) for id, record in old.items()}
+    removed = store.events.removed({*chain(*evidence.values())}) if old else set()
+    return {
+        id: Replaced(id, record.kind, record.t, record.text)
+        for id, record in old.items()
+        if removed.isdisjoint(evidence[id])
+    }
+
+
+def _target(removal: Record) -> str:
+    return str(removal.fields.get("target"))
 
 
 def _without_repeated_runs(
@@ -185,7 +198,7 @@ def _without_repeated_runs(
     """
 
     def replaced_by(*ids: str) -> set[str]:
-        return {str(one.fields.get("target")) for id in ids for one in replacements.get(id, ())}
+        return {_target(one) for id in ids for one in replacements.get(id, ())}
 
     quoted = {one.id: one.from_[0] for one in lessons if one.is_learned and one.from_}
     earlier: dict[str, list[Reading]] = defaultdict(list)

@@ -97,7 +97,7 @@ def _today(store: Store, ns: str) -> Meant:
 
 def _inferred_daily(store: Store, ns: str) -> Daily:
     """Infer the directory and date format of daily notes from the latest one."""
-    days = filter(None, map(_DAY.fullmatch, store.documents.links(ns).notes()))
+    days = filter(None, map(_DAY.fullmatch, store.documents.note_paths(ns)))
     latest = max(days, key=lambda day: re.sub(r"\D", "", day[0][-13:]), default=None)
     if latest is None:
         # Obsidian puts daily notes in the vault's root by default.
