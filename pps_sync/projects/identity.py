@@ -125,11 +125,16 @@ class Identities:
         claims = dict.fromkeys(place.claim for place in places if place.claim)
         logged = self._store.census.registry()
         events = []
-        for fields in (claim_fields(claim) for claim in claims if not logged.has(claim)):
+        for claim in (claim for claim in claims if not logged.has(claim)):
+            fields = claim_fields(claim)
             id = derived_id(ns, PROJECT_IDENTITY, repr(fields))
-            # that event was forgotten, so its id cannot be reused
+            # that event was forgotten or outdated, so its id cannot be reused
             if self._store.events.ever_held([id]):
                 id = new_id()
+            if last := logged.outdated_by(
+                claim
+            ):  # it must come later, whatever a transcript's date
+                fields["t"] = max(self._store.clock(), last.t + 1)
             events.append({"kind": PROJECT_IDENTITY, "ns": ns, "id": id, "text": "", **fields})
         return events
 

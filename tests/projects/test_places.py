@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from itertools import count
 
 import pytest
-from support import tree
+from support import jsonl, tree, write
 
 from pps_sync import Memory
 from pps_sync.agents.capture.places import Places
@@ -201,6 +201,19 @@ def test_the_clones_of_a_renamed_repository_stay_one_project(devices, user):
         set_remote(checkout, renamed)
         assert talk(b, checkout) == "team--kiln"
     assert b.projects.names() == ["team--kiln"]
+
+
+def test_a_new_remote_counts_though_an_older_transcript_is_the_first_to_show_it(memory, user):
+    starter = repo(user / "starter")
+    acme = clone(starter, user / "acme", STARTER)
+    first = talk(memory, acme)
+    set_remote(acme, ACME)
+    line = {"type": "user", "uuid": "u", "sessionId": "old", "cwd": str(acme)}
+    line |= {"timestamp": "2025-03-02T10:00:00Z", "message": {"content": "glaze for Acme"}}
+    transcript = write(user, "old.jsonl", jsonl(line))
+    assert memory.capture.replies(session="old", transcript=transcript)
+    assert memory.capture.replies(session="old", transcript=transcript) == []
+    assert talk(memory, clone(starter, user / "bolt", STARTER)) != first
 
 
 def test_a_remote_that_is_set_back_counts_again(memory, user):

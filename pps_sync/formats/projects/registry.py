@@ -108,9 +108,12 @@ class Registry:
 
     def has(self, claim: Claim) -> bool:
         """Return whether this claim is recorded, and no later one gives another origin."""
-        last = self._last_claim(claim.marks) or claim
-        is_stated = (claim.project, claim.marks) in self._stated
-        return is_stated and last.marks.origin == claim.marks.origin
+        return (claim.project, claim.marks) in self._stated and not self.outdated_by(claim)
+
+    def outdated_by(self, claim: Claim) -> Claim | None:
+        """Return the last claim of the same checkout, if it gives another origin."""
+        last = self._last_claim(claim.marks)
+        return last if last and last.marks.origin != claim.marks.origin else None
 
     def find(self, marks: Marks, device: str | None) -> list[str]:
         """Return the projects that a directory on `device` matches, oldest first.
