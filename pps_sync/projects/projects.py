@@ -1,7 +1,7 @@
 """Provides the API of project memory: learned code, work sessions, decisions and insights."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -116,6 +116,10 @@ class Projects:
         name = self.find(project)
         work, decisions = self.session(project=name), self.decisions(project=name)
         return brief(name, self._snapshots.summary(name), work, decisions)
+
+    def outline(self, name: str, fits: Callable[[str], bool]) -> str:
+        """Return the blueprint and open tasks, with their lines shortened until `fits` agrees."""
+        return brief(name, self._snapshots.summary(name), self.session(project=name), [], fits)
 
     # Learned from code
 

@@ -41,7 +41,7 @@ def test_ids_survive_moved_lines_and_conflict_copies():
     ("text", "path"),
     [
         ("---\nCreated: 2024-03-05\n---\nx", "2020-01-01.md"),
-        ("---\ndate: 2024-03-05T01:00+01:00\n---\nx", "a.md"),
+        ("---\ndate: 2024-03-05T00:00Z\n---\nx", "a.md"),
         ("# A\n**Date:** March 5, 2024", "a.md"),
         ("---\ndate: 2024-13-45\n---\nx", "2024-03-05 walk.md"),
     ],

@@ -74,7 +74,7 @@ def project_items(listener: Listener, room: int) -> tuple[list[Item], list[str]]
     )
     room -= _HEADINGS
     work = _fitting(recent_work.as_items(recent, RECENT, "a recent conversation"), room // 3)
-    page = _fitting(_project_page(listener), room // 3)
+    page = _project_page(listener, room // 3)
     lessons, known = _lesson_items(listener, listener.lessons, room - _size([*work, *page]))
     return [*lessons, *page, *work], known
 
@@ -122,7 +122,7 @@ def _why(lesson: Lesson) -> str:
     return _WHY.get(lesson.source, learned)
 
 
-def _project_page(listener: Listener) -> list[Item]:
+def _project_page(listener: Listener, room: int) -> list[Item]:
     """Quote the project's blueprint and open tasks, if it has any. Its decisions are lessons."""
     store, project = listener.store, listener.project
     if project not in project_names(store):
@@ -130,7 +130,7 @@ def _project_page(listener: Listener) -> list[Item]:
     from pps_sync.projects.projects import Projects
 
     with suppress(PpsError):
-        page = Projects(store).briefing(project).partition("\nRecent decisions:")[0]
+        page = Projects(store).outline(project, lambda text: len(quote(text)) < room)
         if facts := page.partition("\n")[2]:
             return [Item(f"project:{project}", "Project", "this project's page", quote(facts))]
     return []

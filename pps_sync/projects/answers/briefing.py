@@ -1,6 +1,6 @@
 """Summarises a project on one page."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from pps_sync.formats.projects.decisions import Decision
 from pps_sync.formats.projects.notes import one_line
@@ -14,9 +14,16 @@ _BRIEFING_TOKENS = 900
 
 
 def brief(
-    project: str, snapshot: Snapshot | None, work: WorkSession | None, decisions: Sequence[Decision]
+    project: str,
+    snapshot: Snapshot | None,
+    work: WorkSession | None,
+    decisions: Sequence[Decision],
+    fits: Callable[[str], bool] = lambda text: cut_to_tokens(text, _BRIEFING_TOKENS) == text,
 ) -> str:
-    """Describe a project in a page at most, for an agent that starts work on it."""
+    """Describe a project for an agent that starts work on it, in a text that `fits` accepts.
+
+    Return "" if even the shortest description is too long.
+    """
     lines = [f"# Project {project}"]
     if snapshot:
         plan = snapshot.blueprint
@@ -41,8 +48,9 @@ def brief(
         ]
     # Shorten the longest lines until the whole fits, so that no section has to be dropped.
     share = _LINE_TOKENS
-    while True:
+    while share > 0:
         text = "\n".join(cut_to_tokens(one_line(line[:2000]), share) for line in lines)
-        if cut_to_tokens(text, _BRIEFING_TOKENS) == text:
+        if fits(text):
             return text
         share -= share // 8 + 1
+    return ""
