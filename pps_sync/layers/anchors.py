@@ -1,4 +1,4 @@
-"""Stores word-photos (anchors): moments worth keeping whole, one Markdown file each."""
+"""Stores word-photos, also called anchors: Markdown notes that each record one moment."""
 
 import builtins
 import unicodedata
@@ -18,12 +18,13 @@ from pps_sync.store.paths import note_path
 from pps_sync.store.search import MAX_HITS
 from pps_sync.store.store import Store
 
-_MAX_LABEL = 10_000  # characters; keeps the YAML header well within the size that is parsed
+# Most characters in a title or location, so that the YAML header stays small enough to parse.
+_MAX_LABEL = 10_000
 
 
 class AnchorHit(Anchor, frozen=True):
     score: float
-    excerpt: str  # the part of it that matched
+    excerpt: str  # the passage of the note that matched the query
 
 
 class Resynced(msgspec.Struct, frozen=True):
@@ -52,7 +53,7 @@ class Anchors:
         if max(len(title), len(location)) > _MAX_LABEL:
             raise InvalidInput(f"keep the title and the location within {_MAX_LABEL} characters")
         store, t = self._store, self._store.clock()
-        title = store.files.masked(title)  # it names the file
+        title = store.files.masked(title)  # masked first, since the title goes into the file name
         stem = path_of("anchor", check_namespace(ns), f"{local_day(t)}_{slug(title)}")
         names = (f"{stem}{f'_{n}' * (n > 1)}.{store.folder.device}.md" for n in count(1))
         with store.documents.changing("anchor", ns):
@@ -61,7 +62,9 @@ class Anchors:
         return read_anchor(saved)
 
     def list(self, *, ns: str = "personal", limit: int | None = None) -> builtins.list[Anchor]:
-        """List the newest `limit` word-photos by the date in the file, undated ones last."""
+        """List the newest `limit` word-photos (notes of one moment) by their date, undated ones
+        last.
+        """
         if limit is not None and limit < 0:
             raise InvalidInput(f"the number of word-photos must be 0 or more, not {limit}")
         newest = self._store.documents.newest("anchor", check_namespace(ns), limit)
@@ -70,7 +73,7 @@ class Anchors:
     def search(
         self, query: str, *, limit: int = 10, ns: str = "personal"
     ) -> builtins.list[AnchorHit]:
-        """Find up to `limit` word-photos for `query`, each scored by its best passage."""
+        """Find up to `limit` word-photos (notes of one moment), each scored by its best passage."""
         scope, wanted = Scope(check_namespace(ns), ("anchor",)), limit
         while True:
             ranked = self._store.search.ranked(query, scope, wanted)
@@ -88,7 +91,8 @@ class Anchors:
         ]
 
     def delete(self, filename: str, *, ns: str = "personal") -> str:
-        """Remove a word-photo and its conflict copies, and return its path, for history.
+        """Remove a word-photo and its conflict copies. Return the path by which `pps history` finds
+        it.
 
         `filename` is its file's name or path; ".md" may be left out.
         """

@@ -1,4 +1,8 @@
-"""Keeps a namespace's crystals: a numbered chain of summaries, each of a stretch of turns."""
+"""Stores a namespace's crystals: rolling summaries from which an agent starts a conversation.
+
+Each crystal summarises a stretch of turns, has a number, and names the crystal before it. That
+series is called the chain.
+"""
 
 from __future__ import annotations
 
@@ -36,44 +40,47 @@ log = logging.getLogger("pps_sync")
 class Crystal(msgspec.Struct, frozen=True):
     path: str
     filename: str
-    number: int | None  # None for a freely named file that states none
+    number: int | None  # None if neither the file's name nor its text gives a number
     content: str
     t: int | None
     tokens: int
-    previous: list[str]  # file names
+    previous: list[str]  # the file names of the crystals that this one follows
     writer: str | None
-    archived: bool = False  # older than the newest WINDOW, whichever folder holds the file
+    # True unless it is among the newest WINDOW crystals, whichever directory it is in.
+    archived: bool = False
 
 
 def chain_breaks(store: Store) -> list[Problem]:
-    """List the gaps in the crystal chains of all namespaces."""
+    """Report each crystal (numbered rolling summary) whose file is missing, in any namespace."""
     spaces = filter(is_namespace, store.census.namespaces(["crystal"]))
     return [problem for ns in spaces for problem in Crystals(store).chain_problems(ns=ns)]
 
 
 class Crystals:
-    """Reads and extends the chain of numbered summaries from which an agent starts."""
+    """Reads and adds crystals: the numbered, rolling summaries that an agent starts from."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
 
     def recent(self, *, ns: str = "personal", count: int = WINDOW) -> builtins.list[Crystal]:
-        """List the newest `count` crystals, oldest first."""
+        """List the newest `count` crystals (rolling summaries), oldest first."""
         if count < 0:
             raise InvalidInput(f"count is {count}; give 0 or more")
         chain = self._chain(ns)
         return self._read(chain, max(0, len(chain) - count))
 
     def list(self, *, ns: str = "personal") -> builtins.list[Crystal]:
-        """List every crystal, oldest first."""
+        """List every crystal (rolling summary) of the namespace, oldest first."""
         return self._read(self._chain(ns), 0)
 
     def next_number(self, *, ns: str = "personal") -> int:
-        """Return the number that the next crystal will get."""
+        """Return the number that the namespace's next crystal (rolling summary) will get."""
         return self._next_number(self._whole_chain(ns), ns)
 
     def chain_problems(self, *, ns: str = "personal") -> builtins.list[Problem]:
-        """Report one problem for each crystal that is missing from the chain."""
+        """Report one problem for each crystal (rolling summary) missing from the numbered
+        series.
+        """
         return chains.breaks(self._whole_chain(ns))
 
     def add(
@@ -84,10 +91,11 @@ class Crystals:
         turns: Sequence[Record] | None = None,
         writer: str = "agent",
     ) -> Crystal:
-        """Save `content` as the next crystal, and archive those that are no longer recent.
+        """Save `content` as the next crystal (rolling summary), and archive the older ones.
 
-        It covers `turns`: by default, all that no crystal covers yet. `writer` says who wrote it. A
-        crystal that an agent writes in a project belongs to that project.
+        `turns` are marked as summarised by it; by default, all turns that no crystal has summarised
+        yet. `writer` says who wrote it. A crystal that an agent writes in a project belongs to that
+        project.
         """
         if not content.strip():
             raise InvalidInput("the crystal is empty; give its text")
@@ -113,7 +121,10 @@ class Crystals:
         return Crystal(path, name, number, content, t, count_tokens(content), previous, writer)
 
     def delete_newest(self, *, ns: str = "personal") -> Crystal:
-        """Remove the last crystal. History keeps its text, and its turns are due again."""
+        """Delete the newest crystal (rolling summary), so that its turns will be summarised again.
+
+        Its text stays in this device's history.
+        """
         store = self._store
         with store.documents.changing("crystal", check_namespace(ns)):
             chain = self._chain(ns)
@@ -127,7 +138,8 @@ class Crystals:
                 raise NotFound("there is no crystal to delete")
             (newest,) = self._read(chain, len(chain) - 1)
             store.events.require_whole("covered")
-            # Coverage first: if the removal fails, turns are summarised twice, and none is skipped.
+            # Mark the turns as unsummarised before deleting the file. If the deletion then fails,
+            # they are summarised twice, which is better than never.
             Coverage(store, ns, "crystal").undo(chain[-1][0].first_name)
             store.documents.delete([file.record for file in chain[-1]])
         return newest
@@ -137,7 +149,9 @@ class Crystals:
         return chains.build_chain(file for versions in documents for file in versions)
 
     def _whole_chain(self, ns: str) -> builtins.list[Versions]:
-        """Return the chain with the crystals that are hidden from agents, for its numbering."""
+        """List all crystals in order, even those hidden from agents, so that no number is
+        reused.
+        """
         return Crystals(self._store.whole)._chain(ns)
 
     def _read(self, chain: Sequence[Versions], start: int) -> builtins.list[Crystal]:
@@ -159,7 +173,7 @@ class Crystals:
         return crystals
 
     def _next_number(self, chain: Sequence[Versions], ns: str) -> int:
-        """Return one more than the highest number in use, counting unreadable files too."""
+        """Return one more than the highest crystal number in use, counting unreadable files too."""
         read = {file.path for versions in chain for file in versions}
         unread = set(self._store.files.below(path_of("crystal", ns))) - read
         numbers = [versions[0].number for versions in chain]
@@ -167,7 +181,8 @@ class Crystals:
         return max([0, *filter(None, numbers)]) + 1
 
     def _time_ahead(self, t: int, chain: Sequence[Versions], ns: str) -> int | None:
-        """Return the latest time after `t` of any text that a new crystal may quote, or None.
+        """Return the latest time after `t` of any text that a new crystal (rolling summary) may
+        quote, or None.
 
         Such a time exists only if some device's clock is wrong. The crystal records it, or it would
         seem older than the text that it quotes, and a purge of that text would skip it.
@@ -190,7 +205,10 @@ class Crystals:
                 since = batch[-1].t
 
     def _archive(self, versions: Versions, ns: str) -> None:
-        """Move a crystal's files to archived/. This only tidies: reads ignore the directory."""
+        """Move the files of an old crystal (rolling summary) from current/ to archived/.
+
+        This only tidies the folder: crystals are read from both directories.
+        """
         store = self._store.whole
         sources = [file for file in versions if file.is_in_current]
         try:

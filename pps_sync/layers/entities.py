@@ -1,4 +1,7 @@
-"""Reads and writes an entity's own files: its identity, its current scene and its journals."""
+"""Reads and writes the files of an entity (an AI persona with its own namespace).
+
+They are its identity, its journals, and its scene, which describes its present situation.
+"""
 
 import builtins
 import re
@@ -50,14 +53,15 @@ class JournalEntry(msgspec.Struct, frozen=True):
 
 
 class Entities:
-    """Creates entities, and reads and writes their identity files and journals."""
+    """Creates entities (AI personas), and reads and writes their identity files and journals."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._notes = Notes(store)
 
     def create(self, name: str) -> builtins.list[str]:
-        """Start the entity `name` from the template, and return the paths written.
+        """Create the files of the entity (AI persona) `name` from the template, and return the
+        paths written.
 
         Files that exist already are kept.
         """
@@ -65,7 +69,8 @@ class Entities:
         for file, data in entity_files(check_namespace(name)).items():
             path = note_path(folder, entity_path(name, file), name)
             if not folder.exists(path):
-                with suppress(FileChanged):  # another process was first
+                # Another process created the file first, so keep that one.
+                with suppress(FileChanged):
                     self._store.files.write(path, data, expected=None)
                     written.append(path)
         return written
@@ -79,18 +84,21 @@ class Entities:
         ]
 
     def read(self, part: Part, *, ns: str = "personal") -> EntityFile | None:
-        """Read the file for `part` (identity, relationships, agency or scene), or give None."""
+        """Read one of a persona's own files, or return None if it does not exist.
+
+        `part` is identity, relationships, agency or scene (the persona's present situation).
+        """
         self._store.files.touch([_path(part, ns)])
         document = self._document(part, ns)
         return EntityFile(document.path, document.text) if document else None
 
     def identity(self, *, ns: str = "personal") -> dict[Part, EntityFile]:
-        """Read the entity's identity, relationships and agency files that exist, by part."""
+        """Read those of a persona's identity, relationships and agency files that exist."""
         parts = {part: self.read(part, ns=ns) for part in _FILES if part != "scene"}
         return {part: file for part, file in parts.items() if file}
 
     def update(self, part: Part, text: str, *, ns: str = "personal") -> SavedNote:
-        """Replace the text of `part`, which is named as for `read`.
+        """Replace the text of a persona's identity, relationships, agency or scene file.
 
         The file's YAML header stays, unless `text` brings one.
         """
@@ -110,7 +118,8 @@ class Entities:
             raise InvalidInput("the entry is blank; give something to write down")
         t, text = self._store.clock(), text.strip("\n")
         day, device = local_day(t), self._store.folder.device
-        # A pasted heading of another entry would otherwise start one of its own.
+        # Entries are separated by "## TIME" headings. Demote any such heading in the text, or it
+        # would be read back as the start of another entry.
         text = _ENTRY.sub(r"### \1", text)
         saved = self._notes.append(
             path_of("journal", check_namespace(ns), f"{day}.{device}.md"),

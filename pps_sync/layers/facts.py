@@ -1,4 +1,7 @@
-"""Reads distilled facts, ours and Unseen's, each merged over all its copies."""
+"""Reads the facts that reflection or the Unseen app drew from events.
+
+A fact may be stored in several files, and is returned once with its copies merged.
+"""
 
 import builtins
 from typing import Any
@@ -28,8 +31,8 @@ def replaced_ids(store: Store, ns: str | None) -> set[str]:
 class Facts:
     """Reads the facts distilled from events, except those that a later fact has replaced.
 
-    Each is a dict as Unseen stores it, plus `ns`, `path` and `record`, which is the id to give to
-    `Memory.show` and `Memory.forget`.
+    Each is a dict in the format of the Unseen app, plus `ns`, `path` and `record`, which is the id
+    to give to `Memory.show` and `Memory.forget`.
     """
 
     def __init__(self, store: Store) -> None:

@@ -1,4 +1,7 @@
-"""Keeps things and places by name and category. A space is an item of the category `spaces`."""
+"""Keeps a persona's inventory of things and places, by name and category.
+
+A place is called a space, and is an item of the category `spaces`.
+"""
 
 from __future__ import annotations
 
@@ -25,7 +28,7 @@ from pps_sync.store.store import Store
 
 _NAMES_SUGGESTED = 20
 
-Key = tuple[str, str]  # the category and the name, as they are compared
+Key = tuple[str, str]  # an item's category and name, normalised for comparison
 ItemFiles = dict[Key, Versions]
 
 
@@ -91,7 +94,8 @@ class Inventory:
             "emotional_quality": emotional_quality,
         }
         values = {field: value for field, value in given.items() if value is not None}
-        name, category = map(self._store.files.masked, (name, category))  # they name the file
+        # Masked first, since they go into the file's path.
+        name, category = map(self._store.files.masked, (name, category))
         key, now = _key(name, category), self._store.clock()
         t = now if created is None else parse_time(created, now_ms=now)
         with self._changing(ns):
@@ -110,7 +114,7 @@ class Inventory:
         return read_item(files[0])
 
     def spaces(self, *, ns: str = "personal") -> builtins.list[Space]:
-        """List the spaces with their visit counts, the most visited first."""
+        """List the spaces (a persona's places) with their visit counts, the most visited first."""
         visits: dict[str, tuple[int, int | None]] = {}
         for visit in self._store.events.stream(check_namespace(ns), "visit"):
             key = name_key(str(visit.fields.get("space")))
@@ -128,7 +132,7 @@ class Inventory:
         return sorted(spaces, key=lambda space: -space.visit_count)
 
     def enter_space(self, name: str, *, ns: str = "personal") -> Item:
-        """Log a visit to the space called `name`, and return the space."""
+        """Log a visit to the space (a persona's place) called `name`, and return the space."""
         space = self.get(name, SPACES, ns=ns)
         self._store.events.append([{"kind": "visit", "ns": ns, "text": "", "space": space.name}])
         return space

@@ -49,7 +49,7 @@ class Log:
         return self._store.events.append([event])[0]
 
     def recover(self) -> int:
-        """Write again this device's recent events that are gone from the log; count them."""
+        """Append again this device's recent events that have vanished from the log; count them."""
         from pps_sync.upkeep.recovery import recover
 
         return recover(self._store, only_accidents=False)

@@ -27,7 +27,8 @@ from pps_sync.store.turns import Arrival
 
 TURNS_A_SUMMARY = 50
 
-_MAX_LISTED_CHANNELS = 200  # keeps the YAML header within the size that is parsed
+# A summary lists no more, so that its YAML header stays small enough to parse.
+_MAX_LISTED_CHANNELS = 200
 _MAX_LABEL = 200
 
 
@@ -63,10 +64,12 @@ class Summaries:
         self._turns = Turns(store)
         self._handed_out: dict[str, Arrival] = {}
 
-    # Turns that are due
+    # Turns that still need a summary
 
     def due(self, *, ns: str = "personal", limit: int = TURNS_A_SUMMARY) -> Batch:
-        """Return the oldest `limit` uncovered turns, and their range of ids for `store`."""
+        """Return the oldest `limit` unsummarised turns, with the range of ids to pass to
+        `store`.
+        """
         found = self.unsummarized(ns=ns, limit=limit, oldest_first=True)
         ids = [turn.id for turn in found.turns]
         remaining = found.total - len(ids)
@@ -111,8 +114,8 @@ class Summaries:
     ) -> Summary:
         """Save `text` as the summary of the turns from `start_id` to `end_id`, both included.
 
-        A turn that arrived in that range after it was read stays due. `channels` and `summary_type`
-        are as for `add`.
+        A turn that arrived in that range after the range was read is left for a later summary.
+        `channels` and `summary_type` are as for `add`.
         """
         if not -(2**63) < start_id <= end_id < 2**63:
             raise InvalidInput("start_id and end_id must be ids of turns, the earlier one first")
@@ -132,7 +135,7 @@ class Summaries:
         return self.add(text, turns, ns=ns, summary_type=summary_type, channels=channels)
 
     def _seen_by_writer(self, rows: list[tuple[Record, Arrival]]) -> list[Record]:
-        """Leave out the turns that arrived after this process handed the batch out."""
+        """Leave out the turns that synced in after the summary's author was given its batch."""
         handed = {turn.id: at for turn, _ in rows if (at := self._handed_out.get(turn.id))}
         moments = set(handed.values())
         # Ids within one millisecond are not in order of arrival. So a turn that shares the batch's
@@ -221,7 +224,7 @@ class Summaries:
         return SummaryStats(due, total, last, due >= TURNS_A_SUMMARY)
 
     def context(self, turns: int, *, ns: str = "personal") -> Conversation:
-        """Return about the last `turns` turns: uncovered ones in full, the rest as summaries."""
+        """Return about the last `turns` turns: unsummarised ones in full, the rest as summaries."""
         coverage = self._coverage(ns)
         uncovered = self._coverage(ns, with_projects=True)
         raw = uncovered.due(limit=check_count("turns", turns, least=1), newest=True)
@@ -236,7 +239,7 @@ class Summaries:
     def since(
         self, moment: Moment, *, ns: str = "personal", limit: int = 1000, offset: int = 0
     ) -> Conversation:
-        """Return the summaries that reach past `moment`, and the uncovered turns since then.
+        """Return the summaries that reach past `moment`, and the unsummarised turns since then.
 
         Of those turns, it skips `offset` and gives at most `limit`.
         """

@@ -1,1 +1,3 @@
-"""Runs reflection: the jobs that make lessons, facts, summaries and crystals from the log."""
+"""Runs reflection: the jobs that make lessons, facts, summaries and crystals (rolling summaries)
+from the log.
+"""

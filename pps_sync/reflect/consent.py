@@ -16,19 +16,25 @@ _OFFLINE = "extractive"
 
 class Terms(NamedTuple):
     destinations: list[str]  # where text would be sent
-    is_by_own_client: bool  # each conversation goes only to the client in which it took place
+    # True if each conversation is sent only to the agent client in which it took place.
+    is_by_own_client: bool
     daily_calls: int
     history: Estimate
 
 
 class Consent:
-    """Reads and changes this device's choice. It takes effect when the folder is next opened."""
+    """Reads and changes whether the user lets an LLM learn from conversations on this device.
+
+    A change takes effect when the memory is next opened.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store, self._writer = store, store.settings.writer.strip()
 
     def is_to_be_asked(self) -> bool:
-        """Tell whether the user has yet to choose, and has a client that could be the writer."""
+        """Tell whether to ask for consent: the user has not chosen, and has a usable agent
+        client.
+        """
         has_chosen = self._writer != _OFFLINE or record.read_record(self._store).has_answered
         return not has_chosen and any(map(can_run, CLIENTS))
 
@@ -45,7 +51,9 @@ class Consent:
         return Terms(sent_to, is_by_own_client, store.settings.reflect_daily_calls, history)
 
     def spending(self) -> dict[str, object]:
-        """Give the writer, what this device has sent to LLMs, and the day's cap."""
+        """Return the `writer` setting, the LLM calls and tokens used so far, and the daily call
+        limit.
+        """
         store = self._store
         return {
             "writer": store.settings.writer,

@@ -1,4 +1,4 @@
-"""Stores what a writer found in a day's events: facts in Unseen's shape, and triplets."""
+"""Stores the facts and triplets that a writer (an LLM or offline rules) found in a day's events."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -17,7 +17,7 @@ from pps_sync.store.store import Store
 
 
 class Distiller:
-    """Stores the findings of one pass for one namespace.
+    """Stores the facts and triplets that one run of reflection finds in one namespace.
 
     What it writes depends on the events and never on the clock.
     """
@@ -31,7 +31,10 @@ class Distiller:
         return {str(id) for mark in marks for id in _listed(mark.fields.get("facts"))}
 
     def store(self, step: Step, findings: Findings) -> tuple[str, int, int]:
-        """Save a step's findings. Returns the facts file, and the numbers of facts and triplets."""
+        """Save the facts and triplets found in a batch of events, and mark the events as distilled.
+
+        Returns the path of the facts file, and the numbers of facts and triplets.
+        """
         store, ns = self._store, self._ns
         times = {event.id: event.t or 0 for event in step.events}
         sources = {event.id: as_said(event) for event in step.events}
@@ -42,7 +45,8 @@ class Distiller:
         if made := sorted(fact_record_id(ns, fact["id"]) for fact in facts):
             marks[0]["facts"] = made
         store.events.append(triplets, verbatim=True)
-        store.events.append(marks)  # last, so that a crash leaves the events due
+        # Marked as done last, so that after a crash the events are distilled again.
+        store.events.append(marks)
         return path, len(facts), len(triplets)
 
     def triplets(
@@ -139,7 +143,7 @@ class Distiller:
 def _by_project(
     found: FoundFact | FoundRelation, sources: dict[str, Said]
 ) -> Iterator[tuple[str | None, tuple[str, ...]]]:
-    """Yield each project in which a finding was said, with the events that say it there."""
+    """Yield each project in which a fact or relation was stated, with the ids of those events."""
     projects = {id: None if found.is_everywhere else sources[id].project for id in found.events}
     for project in dict.fromkeys(projects.values()):
         yield project, tuple(id for id in found.events if projects[id] == project)

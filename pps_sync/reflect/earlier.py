@@ -1,4 +1,4 @@
-"""Finds the earlier facts that a writer is shown, and works out what a new one replaces."""
+"""Finds earlier facts to show an LLM as it extracts new ones, and which a new fact replaces."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -12,7 +12,7 @@ from pps_sync.layers.turns.turns import label
 from pps_sync.reflect.writers.base import Earlier, Known, Said
 from pps_sync.store.store import Store
 
-_MOST_HITS = 8  # for one event
+_MOST_HITS = 8  # the most earlier facts that are looked up for one event
 _QUERY_CHARACTERS = 600
 
 

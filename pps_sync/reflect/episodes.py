@@ -1,4 +1,4 @@
-"""Puts what a new episode states into the graph, without waiting for a pass."""
+"""Adds the relations in a new episode (free text for the graph) without waiting for reflection."""
 
 from contextlib import suppress
 
@@ -8,9 +8,10 @@ from pps_sync.store.store import Store
 
 
 def relate(store: Store, episode: Record) -> None:
-    """Log the triplets that the offline rules find in an episode. No model is needed.
+    """Log the triplets that the offline rules find in an episode (free text for the graph).
 
-    The episode stays due, so that a later pass finds its facts and any triplets missed here.
+    The episode is not marked as distilled, so reflection later finds its facts and any triplets
+    missed here.
     """
     from pps_sync.reflect.distilling import Distiller
     from pps_sync.reflect.steps import as_said

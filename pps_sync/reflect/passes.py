@@ -1,7 +1,8 @@
-"""Runs one bounded pass over the due jobs.
+"""Runs one pass of reflection: a limited amount of the work that is waiting.
 
-Every step goes the same way: take its lock, ask its worker, check that nothing was forgotten
-meanwhile, and save.
+The jobs are crystals (rolling summaries), summaries, facts and lessons. Each is divided into steps,
+one for each batch of events. For every step, the pass takes a lock, has the text written, checks
+that none of the events was forgotten meanwhile, and saves the result.
 """
 
 import logging
@@ -43,14 +44,15 @@ from pps_sync.upkeep.purge.apply import follow
 
 Outcome = Literal["done", "due", "held", "failed"]
 
-_MOST_FAILURES = 3  # of one job in a pass, or of one conversation in the watcher
+# After this many failures, a pass gives up on a job, and the watcher gives up on a conversation.
+_MOST_FAILURES = 3
 _WRITING = {"crystal": "a crystal", "summary": "a summary", "lessons": "lessons"}
 
 log = logging.getLogger("pps_sync")
 
 
 class Work(msgspec.Struct, frozen=True):
-    """Reports one step of a pass.
+    """Reports what happened to one batch of events in a run of reflection.
 
     The outcome is "due" in a dry run, and "held" if another process or device has the lock.
     """
@@ -70,14 +72,15 @@ class Reflection(msgspec.Struct, frozen=True):
     destination: str | None  # where text is sent; None if it stays on this device
     work: list[Work]
     calls: int
-    remaining: int  # steps that are due, but beyond this pass's bound
-    older: int  # events that have not been distilled and lie before the horizon
-    is_capped: bool = False  # it stopped at the day's cap
-    unlearned: int = 0  # conversations whose client is not known, or cannot be run here
+    remaining: int  # batches of work that were left for a later run of reflection
+    older: int  # events never distilled into facts, and skipped as older than 30 days or `since`
+    is_capped: bool = False  # True if the run stopped at the daily limit on LLM calls
+    # Conversations skipped because their agent client is unknown or cannot be run here.
+    unlearned: int = 0
 
 
 class Pass:
-    """Runs the due jobs once.
+    """Runs reflection once, writing the crystals, summaries, facts and lessons that are due.
 
     With `is_unattended`, it skips conversations that have failed too often, and agent clients that
     are paused.
@@ -101,17 +104,18 @@ class Pass:
         self._since = None if since is None else parse_time(since, now_ms=now)
         self._horizon = now - HORIZON_MS if self._since is None else self._since
         self._summariser = Summariser(store, make_writer(store))
-        self._learners: dict[str, Learner | None] = {}  # by client
+        self._learners: dict[str, Learner | None] = {}  # keyed by the agent client's name
         self._locks = Locks(store.folder, store.settings, store.clock)
         self._job_locks = ExitStack()
         self._job_lock: Held | None = None
         self._work: list[Work] = []
         self._failures: list[Failure] = []
-        self._unavailable: dict[str | None, Failure] = {}  # by destination
+        # The LLMs that could not be reached in this run, keyed by destination.
+        self._unavailable: dict[str | None, Failure] = {}
         self._remaining = self._unlearned = 0
 
     def run(self, ns: str | None = None, *, jobs: tuple[Job, ...] = JOBS) -> Reflection:
-        """Do these jobs in one namespace, or in all."""
+        """Run these reflection jobs in the namespace `ns`, or in all namespaces."""
         store = self._store
         with nullcontext() if self._is_dry else self._reflecting():
             names = namespaces(store.whole.public) if ns is None else [check_namespace(ns)]
@@ -127,7 +131,7 @@ class Pass:
 
     @contextmanager
     def _reflecting(self) -> Iterator[None]:
-        """Keep this device's other passes out, and bring the indices up to date."""
+        """Lock out other reflection runs on this device, and bring the indices up to date."""
         store = self._store
         with store.folder.reporting_home(), store.state.lock("reflect"):
             store.files.reconcile()
@@ -142,7 +146,9 @@ class Pass:
     # The jobs
 
     def _summarise(self, job: Job, ns: str) -> None:
-        """Write one namespace's crystals, summaries or facts, the oldest first."""
+        """Write the crystals, summaries or facts (as `job` says) due in a namespace, oldest
+        first.
+        """
         worker, is_blocked = self._summariser, False
         with self._job_locks:
             self._job_lock = None
@@ -150,7 +156,9 @@ class Pass:
                 if is_blocked or not self._may_start(job, worker):
                     self._remaining += 1
                 else:
-                    # Crystals build on each other, and all jobs but distilling share one lock.
+                    # Skip the rest of the job if a crystal (rolling summary) failed, since the next
+                    # builds on it. Skip it too if the lock is taken, since later crystals and
+                    # summaries need the same lock.
                     is_blocked = (job, self._do(step, worker)) in (
                         ("crystal", "failed"),
                         ("crystal", "held"),
@@ -158,7 +166,9 @@ class Pass:
                     )
 
     def _learn(self, names: list[str]) -> None:
-        """Learn from conversations, newest first, leaving those that failed before until last."""
+        """Draw lessons from conversations, newest first, leaving those that failed before until
+        last.
+        """
         store, held = self._store.whole.public, set()
         past = record.read_record(store)
         due = due_conversations(store, names, self._since)
@@ -175,7 +185,7 @@ class Pass:
                 held.add(conversation.ns)
 
     def _learn_from(self, conversation: DueConversation, learner: Learner) -> Outcome | None:
-        """Do a conversation's steps in order, stopping at the first that does not succeed."""
+        """Draw lessons from a conversation's parts in order, stopping at the first that fails."""
         for step in steps_of(learner.store, conversation, learner.room):
             if not self._may_start("lessons", learner):
                 self._remaining += 1
@@ -198,14 +208,16 @@ class Pass:
         return is_available and not self._must_stop(job, is_offline=worker.destination is None)
 
     def _must_stop(self, job: Job, *, is_offline: bool) -> bool:
-        # Failures are counted per job. A turn that a model refuses fails the crystal, the summary
-        # and the distilling, and those three failures must not end the whole pass.
+        # Count failures for each reflection job separately. One turn that an LLM refuses makes the
+        # crystal, summary and facts jobs all fail, and that must not also stop the lessons job.
         failures = sum(failure.job == job for failure in self._failures)
         is_spent = self._budget.is_spent(is_offline=is_offline)
         return failures >= _MOST_FAILURES or is_spent or not self._keep_going()
 
     def _do(self, step: Step, worker: Worker) -> Outcome | None:
-        """Do a step and record its outcome. Returns None if its input has changed meanwhile."""
+        """Process one batch of events and record the outcome. Returns None if they changed
+        meanwhile.
+        """
         try:
             work = self._attempt(step, worker)
         except Outdated:
@@ -227,24 +239,28 @@ class Pass:
             self._budget.spend(1, is_offline=is_offline)
             return _work(step, "due")
         with self._lock_for(step, is_offline=is_offline) as held:
-            # Another device's work, or a request to forget, may have arrived meanwhile.
+            # While we waited for the lock, another device may have processed these events, or one
+            # of them may have been forgotten.
             if not coverage_of(store, step.ns, step.job).are_due(step.events):
                 return None
             try:
                 save = worker.prepare(step, held)
             finally:
                 self._budget.spend(max(1, worker.calls - calls), is_offline=is_offline)
-            with store.state.lock("upkeep"):  # so no purge here runs between the check and the save
-                if not is_offline:  # a peer's purge request may have arrived during the slow call
+            # Purges take this lock too, so none can run between the check below and the save.
+            with store.state.lock("upkeep"):
+                # Another device's purge request may have synced in during the slow LLM call.
+                if not is_offline:
                     store.files.reconcile([LOG_DIR])
                 if not store.events.has_all([event.id for event in step.context or step.events]):
                     raise Outdated
                 return _work(step, "done", *save())
 
     def _lock_for(self, step: Step, *, is_offline: bool) -> AbstractContextManager[Held]:
-        """Take a step's lock in the folder.
+        """Take the lock, in the synced folder, that keeps other devices from repeating this step.
 
-        The offline writer's steps are quicker than taking a lock, so it keeps one for a whole job.
+        Without an LLM a step is quicker than taking a lock, so one lock is then kept for the whole
+        job.
         """
         if step.job == "distil":
             return self._locks.hold_day(step.ns, step.day)
@@ -261,7 +277,7 @@ class Pass:
         return [self._summariser, *filter(None, self._learners.values())]
 
     def _record(self, names: list[str], jobs: tuple[Job, ...], *, is_whole: bool) -> None:
-        """Save the outcome of this pass for `pps status` and the watcher.
+        """Save the outcome of this reflection pass (one run) for `pps status` and the watcher.
 
         A pass over only some jobs or namespaces does not delay the watcher's next pass, and does
         not clear a failure of the others. An agent client that is unavailable pauses only itself.
@@ -292,8 +308,11 @@ class Pass:
 
 
 def reflect_if_due(store: Store, keep_going: Callable[[], bool]) -> None:
-    """Run a pass if reflection is switched on and one is due. The watcher calls this."""
-    # We were started by the agent client that a pass is using as its writer.
+    """Run reflection once, if it is switched on and its interval is over. The watcher calls
+    this.
+    """
+    # PPS_INTERNAL is set when reflection runs an agent client as its LLM. If that client starts
+    # pps-sync in turn, this process must not start reflection again.
     is_writers_child = os.environ.get("PPS_INTERNAL") == "1"
     if is_writers_child or not record.is_switched_on(store) or store.folder.absence():
         return

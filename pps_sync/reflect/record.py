@@ -26,37 +26,39 @@ class Failure(msgspec.Struct, frozen=True):
 class ReflectionStatus(msgspec.Struct, frozen=True):
     in_watcher: bool
     writer: str
-    backlog: dict[str, int]  # events of the last 30 days that each job has not covered
-    last_failure: Failure | None  # None again after a pass with no failure
+    # For each reflection job, how many events of the last 30 days it has yet to process.
+    backlog: dict[str, int]
+    last_failure: Failure | None  # cleared by the next reflection run that has no failure
     paused_until: int | None  # after a failure, when the watcher tries again
-    conversations: int  # that have ended, and wait for an LLM to learn from them
+    conversations: int  # how many ended conversations wait for an LLM to draw lessons from them
     spent_today: Spent
     spent_in_all: Spent
-    daily_calls: int  # the cap
+    daily_calls: int  # the most LLM calls allowed in a day
 
 
 class Pause(msgspec.Struct, frozen=True):
     """Records until when the watcher skips an agent client that was unavailable."""
 
     until: int
-    failures: int  # in a row
+    failures: int  # consecutive failures to reach the client; each doubles the pause
     cause: Failure
 
 
 class PassRecord(msgspec.Struct, frozen=True):
     last_pass: int | None = None
-    failed_passes: int = 0  # in a row
+    failed_passes: int = 0  # consecutive reflection runs that failed; each doubles the wait
     last_failure: Failure | None = None
-    failed_conversations: dict[str, int] = {}  # how often each got only bad replies
-    paused_clients: dict[str, Pause] = {}  # by destination
+    # For each conversation, how often the LLM failed to give a usable reply.
+    failed_conversations: dict[str, int] = {}
+    paused_clients: dict[str, Pause] = {}  # keyed by the `destination` of the agent client
     has_answered: bool = False  # the user has said whether an LLM may learn from conversations
 
     def failures_of(self, conversation: DueConversation) -> int:
-        """Count a conversation's failures since it last gained a turn."""
+        """Count the failed tries to draw lessons from a conversation since its latest turn."""
         return self.failed_conversations.get(_key(conversation), 0)
 
     def is_paused(self, destination: str, now: int) -> bool:
-        """Say whether the watcher is to leave this agent client alone."""
+        """Tell whether the watcher should skip this agent client, because it failed recently."""
         return destination in self.paused_clients and now < self.paused_clients[destination].until
 
 
@@ -71,7 +73,7 @@ def read_record(store: Store) -> PassRecord:
 
 
 def note_pass(store: Store, failure: Failure | None, *, is_pausing: bool = True) -> None:
-    """Note that a pass has ended. A failure that `is_pausing` lengthens the wait for the next."""
+    """Record that a reflection run has ended. With `is_pausing`, a failure delays the next run."""
     earlier = read_record(store)
     failed = earlier.failed_passes + 1 if failure and is_pausing else 0
     changes = {"last_pass": store.clock(), "failed_passes": failed, "last_failure": failure}
@@ -79,7 +81,7 @@ def note_pass(store: Store, failure: Failure | None, *, is_pausing: bool = True)
 
 
 def note_answer(store: Store) -> None:
-    """Remember that the user has chosen whether to learn, and make the next pass due at once."""
+    """Record that the user has allowed or refused LLM learning, and make reflection due at once."""
     _save(store, PassRecord(last_pass=0, has_answered=True))
 
 
@@ -96,7 +98,9 @@ def note_client(store: Store, destination: str, failure: Failure | None) -> None
 
 
 def note_failed_conversation(store: Store, conversation: DueConversation) -> None:
-    """Count a failure, so that the watcher stops paying for a conversation that always fails."""
+    """Count a failure to draw lessons, so that the watcher stops paying for a hopeless
+    conversation.
+    """
     earlier = read_record(store)
     failed = earlier.failed_conversations | {
         _key(conversation): earlier.failures_of(conversation) + 1
@@ -123,13 +127,14 @@ def is_switched_on(store: Store) -> bool:
 
 
 def is_pass_due(store: Store) -> bool:
-    """Tell whether enough time has gone by since the last pass by any process on this device.
+    """Tell whether enough time has gone by since any process on this device last ran reflection.
 
-    The pause doubles with each failed pass, and holds across restarts.
+    The wait doubles with each failed run, and is remembered across restarts.
     """
     record = read_record(store)
     if record.last_pass is None:
-        note_pass(store, None)  # starts the clock
+        # Reflection has never run here, so count the first interval from now.
+        note_pass(store, None)
         return False
     return not 0 <= store.clock() - record.last_pass < _pause(store, record.failed_passes)
 

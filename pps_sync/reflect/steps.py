@@ -1,4 +1,7 @@
-"""Decides what is due in a namespace, as steps that each succeed or fail whole."""
+"""Finds the events that reflection has yet to process, and divides them into steps.
+
+A step is one batch of events for one reflection job, and it succeeds or fails as a whole.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
@@ -18,24 +21,26 @@ from pps_sync.store.store import Store
 
 Job = Literal["crystal", "summary", "distil", "lessons"]
 
-# Jobs run in this order. Crystals come first because an agent starts from them, and lessons last
-# because they may have years of backlog.
+# Reflection runs its jobs in this order. Crystals (rolling summaries) come first because an agent
+# starts from them, and lessons last because they may have years of backlog.
 JOBS: tuple[Job, ...] = ("crystal", "summary", "distil", "lessons")
 MOST_TURNS_A_CRYSTAL = 300
-HORIZON_MS = 30 * 86_400_000  # older events are taken only with `since`
+HORIZON_MS = 30 * 86_400_000  # reflection skips events older than this, unless it is given `since`
 
 _DISTILLED = [name for name, kind in KINDS.items() if kind.is_distilled]
-_MOST_CALLS_A_STEP = 8  # with turns so long that a step needs more, it takes fewer turns
+# A summary or crystal takes fewer turns if it would need more LLM calls than this.
+_MOST_CALLS_A_STEP = 8
 _OVERHEAD = 40  # characters that a prompt adds to each event
 _HOUR_MS = 3_600_000
-_CONSIDERED = 10_000  # events of one job in one pass
+_CONSIDERED = 10_000  # the most events that one reflection job looks at in one run
 
 
 class Step(NamedTuple):
     job: Job
     ns: str
     events: list[Record]
-    context: Sequence[Record] = ()  # for lessons: the events, with the actions between them
+    # For the lessons job: `events` together with the commands and edits between them.
+    context: Sequence[Record] = ()
 
     @property
     def day(self) -> str:
@@ -43,7 +48,7 @@ class Step(NamedTuple):
 
 
 class Saved(NamedTuple):
-    output: str | None  # a path
+    output: str | None  # the path of the file that was written, if any
     detail: str | None = None
 
 
@@ -51,28 +56,37 @@ Save = Callable[[], Saved]
 
 
 class Outdated(Exception):
-    """Signals that a writer's input was forgotten or changed, so its answer must be dropped."""
+    """Signals that reflection's input was forgotten or changed meanwhile, so the result is
+    dropped.
+    """
 
 
 class Worker(Protocol):
-    """Does the steps of a job."""
+    """Turns a batch of events (a `Step`) into lessons, facts or a summary, for reflection.
 
-    store: Store  # the view that it may read
+    `Learner` implements it for lessons, and `Summariser` for the other reflection jobs.
+    """
+
+    store: Store  # the view of the memory that the worker may read, without private notes
 
     @property
     def destination(self) -> str | None:
-        """Say where text is sent. None if it stays on this device."""
+        """Name the service to which the worker sends text, or None if it stays on this device."""
 
     @property
     def calls(self) -> int:
-        """Count its calls so far."""
+        """Count the LLM calls that the worker has made so far."""
 
     def prepare(self, step: Step, held: Held) -> Save:
-        """Do the slow part, which writes nothing, and give the function that saves the result."""
+        """Do a step's slow part, such as the LLM call, and return a function that saves the result.
+
+        Nothing is saved until that function is called. `held` is the lock under which the step
+        runs.
+        """
 
 
 def namespaces(store: Store) -> list[str]:
-    # Only valid names, since they are used in paths.
+    # Leave out invalid namespace names, since reflection builds file paths from them.
     return list(filter(is_namespace, store.census.namespaces(_DISTILLED)))
 
 
@@ -103,7 +117,9 @@ def due_steps(store: Store, ns: str, job: Job, since: int | None, capacity: int)
         least = 1 if _is_late(store, ns, due) else store.settings.crystal_turns + 1
         room = capacity * _MOST_CALLS_A_STEP
         batches = list(_batches(due, MOST_TURNS_A_CRYSTAL, room, least))[:1]
-        if batches:  # the first crystal resets the clock, so only the count can call for more
+        # The first crystal may be due just because time has passed. Any further one needs enough
+        # turns.
+        if batches:
             rest = due[len(batches[0]) :]
             batches += _batches(rest, MOST_TURNS_A_CRYSTAL, room, store.settings.crystal_turns + 1)
     return [Step(job, ns, batch) for batch in batches]

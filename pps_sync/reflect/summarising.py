@@ -1,4 +1,4 @@
-"""Has the writer make a namespace's crystals, summaries and facts, and saves them."""
+"""Makes and saves a namespace's crystals (rolling summaries), summaries and facts."""
 
 from pps_sync.folder.locks.holding import Held
 from pps_sync.formats.crystals import render_crystal
@@ -13,7 +13,7 @@ from pps_sync.store.store import Store
 
 
 class Summariser:
-    """Does the steps of the crystal, summary and distil jobs."""
+    """Has the writer (an LLM or offline rules) turn events into a crystal, a summary or facts."""
 
     def __init__(self, store: Store, writer: Writer) -> None:
         self.store, self._writer = store, writer
@@ -26,7 +26,7 @@ class Summariser:
         return self._writer.calls
 
     def prepare(self, step: Step, held: Held) -> Save:
-        """Ask the writer, and give the function that saves its answer."""
+        """Have the text for a batch of events written, and return a function that saves it."""
         said = [as_said(event) for event in step.events]
         if step.job == "distil":
             return self._facts(step, said)
@@ -51,7 +51,8 @@ class Summariser:
         store, crystals = self.store, Crystals(self.store)
         previous = next(iter(crystals.recent(ns=step.ns, count=1)), None)
         sections = self._writer.crystallise(said, previous.content if previous else None)
-        held.check()  # stop if a peer has taken over the lock, as it writes this crystal too
+        # Stop if another device has taken over the lock, since it writes this summary too.
+        held.check()
         text = render_crystal(
             {title: sections[title] for title in CRYSTAL_SECTIONS if sections.get(title)},
             number=crystals.next_number(ns=step.ns),

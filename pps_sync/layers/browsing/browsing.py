@@ -26,7 +26,7 @@ _SUGGESTIONS = 16
 
 
 class Shelf(msgspec.Struct, frozen=True):
-    """Names a kind of record, and a namespace that holds some."""
+    """Names a kind of record together with a namespace that has records of that kind."""
 
     kind: str
     ns: str | None
@@ -41,13 +41,13 @@ class TimelinePage(msgspec.Struct, frozen=True):
 class Node(msgspec.Struct, frozen=True):
     """Represents one entity in the graph, whichever of its aliases was used."""
 
-    name: str  # what to pass to `around` to centre on this node
+    name: str  # pass this to `Browsing.around` to centre the graph on this node
     label: str
-    path: str | None  # of its note
+    path: str | None  # the path of the entity's note, if it has one
 
 
 class Edge(msgspec.Struct, frozen=True):
-    source: int  # a place in `nodes`
+    source: int  # an index into `Neighbourhood.nodes`
     target: int
     fact: Fact
 
@@ -83,7 +83,7 @@ class Browsing:
         return self._store.search.completed(query)
 
     def shelves(self) -> list[Shelf]:
-        """List the pairs of kind and namespace that hold something to show."""
+        """List each pair of record kind and namespace that has records for the web page to show."""
         return [Shelf(*pair) for pair in self._store.census.shelves() if kind_of(pair[0]).is_listed]
 
     def timeline(
@@ -131,7 +131,7 @@ class Browsing:
         return [entry_of(record) for record in map(self._store.events.get, ids) if record]
 
     def lines(self, places: Iterable[tuple[str, int]]) -> list[Entry]:
-        """Return that line of the note for each path and line number in `places`."""
+        """For each path and line number in `places`, return an entry with that line of the note."""
         return [
             entry_of(note, line)
             for path, line in places
@@ -141,7 +141,7 @@ class Browsing:
     def citing(self, ids: Sequence[str], *, ns: str | None, limit: int = 100) -> list[Entry]:
         """List up to `limit` records that were made from the events with these `ids`.
 
-        Summaries and crystals come first, then facts and triplets.
+        Summaries and crystals (rolling summaries) come first, then facts and triplets.
         """
         covering = [event for event in self._store.events.covering(ids) if event.ns == ns]
         stated = [record for record in self._store.events.made_from(ids) if record.ns == ns]
@@ -180,7 +180,9 @@ class Browsing:
         return msgspec.structs.replace(found, elsewhere=elsewhere)
 
     def _starting_points(self, ns: str) -> list[str]:
-        """Suggest names: the commonest recent subjects, then the notes with most links."""
+        """Suggest names to explore in the graph: common recent subjects, then the most linked
+        notes.
+        """
         stated = self._store.events.newest(("triplet", "fact"), ns, 1000)
         subjects = Counter(s for r in stated if isinstance(s := r.fields.get("subject"), str))
         names = [name for name, _ in subjects.most_common(_SUGGESTIONS // 2)]
@@ -217,6 +219,6 @@ def _place(record: Record) -> tuple[int, str]:
 
 
 def _archived(path: str) -> str:
-    """Return the path that a crystal has once it is moved from current/ to archived/."""
+    """Return the path that a crystal (a rolling summary) gets when it is moved to archived/."""
     folder, name = posixpath.split(path)
     return posixpath.join(posixpath.dirname(folder), "archived", name)

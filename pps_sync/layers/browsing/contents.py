@@ -19,16 +19,16 @@ _REMOVALS_READ = 2_000
 
 
 class Group(msgspec.Struct, frozen=True):
-    name: str | None  # None for the conversations of no project
+    name: str | None  # a folder, tag or project; None groups the conversations that have no project
     count: int
-    t: int | None = None  # the latest
+    t: int | None = None  # for a project, the time of its latest conversation
 
 
 class NotesPage(msgspec.Struct, frozen=True):
     folders: list[Group]
-    tags: list[Group]  # of all the notes that were asked for, the commonest first
+    tags: list[Group]  # counted over every matching note, not only this page; commonest first
     notes: list[Entry]
-    total: int  # of which `notes` is a page
+    total: int  # how many notes match; `notes` holds one page of them
 
 
 class Thread(msgspec.Struct, frozen=True):
@@ -51,12 +51,13 @@ class Hidden(msgspec.Struct, frozen=True):
 class Trouble(msgspec.Struct, frozen=True):
     """Holds the reasons why the page may be showing incomplete data."""
 
-    absence: str | None  # of the folder
-    breaks: list[Problem]  # in chains of crystals
+    absence: str | None  # why the memory folder is unavailable (such as unmounted), or None
+    # One for each file missing from a numbered series of crystals (rolling summaries).
+    breaks: list[Problem]
 
 
 class Contents:
-    """Lists notes, projects, conversations and forgotten records for the page."""
+    """Lists notes, projects, conversations and forgotten records for the local web page."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -67,7 +68,11 @@ class Contents:
         return {"notes": totals["document"], "facts": totals["fact"]}
 
     def trouble(self) -> Trouble:
-        """Report an unmounted folder, and the breaks in every chain of crystals."""
+        """Report what the web page should warn of: an unavailable folder, or missing crystals.
+
+        Crystals are a persona's rolling summaries. They are numbered, so a missing one can be
+        noticed.
+        """
         return Trouble(self._store.folder.absence(), chain_breaks(self._store))
 
     def notes(
@@ -143,19 +148,22 @@ class Contents:
             removal, session = first[record.id], _session_of(record)
             sources = [*_listed(record.fields.get("events")), *_listed(record.fields.get("from"))]
             if "via" not in removal.fields and first.keys() & map(str, sources):
-                continue  # it was made from another of these, and comes back with that
+                continue  # derived from another forgotten record; restoring that one restores this
             act = str(removal.fields.get("batch") or (session or record.id, removal.t))
             fresh = Hidden(entry_of(record), [], session, removal.t)
             found.setdefault(act, fresh).ids.append(record.id)
         return sorted(found.values(), key=lambda hidden: -(hidden.t or 0))[:limit]
 
     def sessions_of(self, ids: Collection[str]) -> dict[str, str]:
-        """Give the session of each of these events that has one."""
+        """Map each of these event ids to its conversation's session id, where it has one."""
         records = self._store.events.with_ids(ids)
         return {r.id: session for r in records if (session := _session_of(r))}
 
     def corrections(self, ns: str) -> dict[str, list[str]]:
-        """For each turn that hooks no longer quote, list the lessons that are told instead."""
+        """Map the id of each corrected turn to the ids of the lessons that correct it.
+
+        Hooks no longer quote such a turn to an agent, and give the lessons instead.
+        """
         found = defaultdict(list)
         for removal in self._store.lessons.replacements(ns):
             for id in _listed(removal.fields.get("silences")):

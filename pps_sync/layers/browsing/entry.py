@@ -1,4 +1,4 @@
-"""Turns a record of any kind into an entry of one of the page's lists."""
+"""Converts an event, fact or note to the entry that the web page shows in a list."""
 
 import msgspec
 
@@ -16,7 +16,8 @@ class Entry(msgspec.Struct, frozen=True):
     t: int | None
     title: str
     text: str
-    zoneless: bool = False  # a note gave this time without a zone, so show it as in UTC
+    # The note's time has no time zone; display it as UTC, so that it reads as written.
+    zoneless: bool = False
 
 
 def entry_of(record: Record, line: int | None = None) -> Entry:

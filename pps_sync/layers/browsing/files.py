@@ -12,7 +12,8 @@ from pps_sync.index.graph.links import LinkGraph
 from pps_sync.store.paths import check_not_ignored
 from pps_sync.store.store import Store
 
-# The page shows only these, and none is a type that a browser runs. Other files can be saved.
+# The file types that the web page displays. A browser executes none of them. Files of any other
+# type can only be downloaded.
 _MEDIA_TYPES = {
     **{f".{name}": f"image/{name}" for name in ("png", "jpeg", "gif", "webp", "avif", "bmp")},
     **{f".{name}": f"audio/{name}" for name in ("wav", "ogg", "flac")},

@@ -23,26 +23,26 @@ class Lesson(msgspec.Struct, frozen=True, kw_only=True):
     id: str
     kind: str  # rule, decision, cause, howto or fact
     text: str
-    project: str | None  # None if it holds everywhere
+    project: str | None  # None if the lesson applies in every project
     path: str  # the file that holds it
     line: int = 1
-    ns: str | None = None  # None if it holds in every namespace
+    ns: str | None = None  # None if the lesson applies in every namespace
     t: int | None = None  # when it was said
     # "person": written by a person. "agent": saved by an agent's tool. "learned": drawn from a
     # conversation by an LLM. "client": copied from a client's own memory. "project": a recorded
     # decision or insight. "typed": a sentence of the user's that no LLM has read yet.
     source: Source = "person"
-    client: str = ""  # whose memory it was copied from
+    client: str = ""  # the agent client from whose own memory files it was copied, if any
     is_confirmed: bool = False  # a person wrote, edited or confirmed it, or had an agent save it
     from_: list[str] = msgspec.field(default=[], name="from")  # event ids, the best evidence first
     quote: str = ""  # exact words from the first event in `from_`
-    times: int = 0  # conversations that showed it
+    times: int = 0  # the number of conversations that gave evidence for it
     weight: int = 2
     when: str = ""
     files: list[str] = []
     commands: list[str] = []
     error: str = ""
-    corrects: str | None = None  # the id that was given for it to replace
+    corrects: str | None = None  # the id of the record that the lesson was saved to replace
     replaced: list[Replaced] = []
     duplicates: list[str] = []  # the ids of duplicate lessons that were merged into this one
 

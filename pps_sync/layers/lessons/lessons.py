@@ -28,7 +28,8 @@ from pps_sync.store.lessons import Projects
 from pps_sync.store.store import Store
 from pps_sync.upkeep import forgetting
 
-_LONGEST_SOURCE = 600  # characters; a longer turn is about more than one lesson
+# Characters. A longer turn is about several things, so it is not taken as a lesson's source.
+_LONGEST_SOURCE = 600
 _HEADINGS = {"rule": "Rules", "decision": "Decisions", "cause": "Causes", "howto": "How to"}
 
 
@@ -42,10 +43,10 @@ class Lessons:
     def list(
         self, *, project: str | Path | None = None, everywhere: bool = False, ns: str = "personal"
     ) -> builtins.list[Lesson]:
-        """List the lessons that stand, the most important first.
+        """List the lessons that are in force (not replaced or dropped), the most important first.
 
-        With `project`, those that hold there, which includes those for everywhere. With
-        `everywhere`, only those. With neither, every project's.
+        With `project`, list that project's lessons and the global ones. With `everywhere`, list
+        only the global ones. With neither, list those of every project too.
         """
         _check_place(project, everywhere)
         names = None if project is None else [self.project_named(project)]
@@ -54,7 +55,7 @@ class Lessons:
     def markdown(
         self, *, project: str | Path | None = None, everywhere: bool = False, ns: str = "personal"
     ) -> str:
-        """Give the same lessons as lists under headings, for a CLAUDE.md or an AGENTS.md."""
+        """Format the lessons that `list` returns as Markdown, for a CLAUDE.md or an AGENTS.md."""
         lessons, sections = self.list(project=project, everywhere=everywhere, ns=ns), []
         for kind in LESSON_KINDS:
             if items := [f"- {' '.join(one.text.split())}" for one in lessons if one.kind == kind]:
@@ -62,7 +63,10 @@ class Lessons:
         return "\n\n".join(sections)
 
     def confirm(self, id: str, *, ns: str = "personal") -> str:
-        """Confirm a lesson, so that it comes first. To undo that, forget the returned id."""
+        """Record that a person confirmed a lesson, which ranks it above unconfirmed ones.
+
+        Returns the id of the confirmation. Forgetting that id undoes it.
+        """
         lesson = self._find(self._store.events.whole_id(scrub(id).strip()), ns)
         return str(self._store.events.append([confirming(lesson, ns, by=PERSON)])[0]["id"])
 
@@ -97,7 +101,9 @@ class Lessons:
         with store.state.kind_lock(LESSON):
             store.files.touch([lesson_path(name)])
             store.events.require_whole(REMEMBERED, "forget")
-            own = None if old else [name] if name else []  # a correction may cross projects
+            # The projects whose lessons to read. None means all, since a correction may replace
+            # another project's lesson.
+            own = None if old else [name] if name else []
             standing = standing_lessons(store, check_namespace(ns), own)
             outdated = self._current_versions(old, standing) if old else []
             said = project_key(name), wording_of(text)
@@ -133,7 +139,7 @@ class Lessons:
         ]
 
     def project_named(self, project: str | Path) -> str:
-        """Give the whole name of a `project`."""
+        """Resolve a project's name, the end of its name, or a path in it, to its full name."""
         is_path = isinstance(project, Path) or project.startswith((".", "/", "\\"))
         is_folder = is_path and os.path.isdir(self._store.absolute(project))
         found = Identities(self._store).working_in(Path(project)).project if is_folder else None
@@ -148,7 +154,11 @@ class Lessons:
         replaces: str | None,
         writer: str,
     ) -> str:
-        """Write the lesson's file and return its id. It inherits kind and triggers from `old`."""
+        """Write a new lesson's file and return its id.
+
+        It inherits from `old` its kind, its weight, and the files, commands and error that it
+        concerns.
+        """
         store = self._store
         header = Header(
             kind=old.kind,
@@ -164,7 +174,8 @@ class Lessons:
         except FolderUnavailable:
             if not store.folder.absence():
                 raise
-        # A file cannot wait in the home until the folder is mounted again, but an event can.
+        # The memory folder is unmounted, so save the lesson as an event. Events are queued on this
+        # device until the folder is back, and files are not.
         event = {"kind": REMEMBERED, "ns": ns, "id": new_id(), "text": text}
         optional = {"project": project, "replaces": replaces}
         store.events.append([event | {key: value for key, value in optional.items() if value}])
@@ -173,7 +184,9 @@ class Lessons:
     def _corrections(
         self, old: Record, outdated: builtins.list[Lesson], ns: str, *, by: str
     ) -> builtins.list[Event]:
-        """Make the events that hide what is corrected, and stop hooks quoting its turns."""
+        """Build the events that hide a corrected record, and stop hooks quoting the turns behind
+        it.
+        """
         events = []
         for lesson in outdated:
             turns = [*lesson.from_, *self._turns_saying(lesson.text, lesson.project, ns)]
@@ -185,7 +198,7 @@ class Lessons:
     def _current_versions(
         self, old: Record, standing: builtins.list[Lesson]
     ) -> builtins.list[Lesson]:
-        """Find the current lessons that are this record, or replaced it directly or indirectly."""
+        """Find the lessons in force that are the record `old`, or replaced it, even indirectly."""
         ids = {old.id}
         for removal in self._store.lessons.replacements(old.ns or "personal"):  # oldest first
             if removal.fields.get("target") in ids:

@@ -1,4 +1,4 @@
-"""Compares short statements by their words. It needs no model, so every device agrees."""
+"""Compares short statements by their words, without a model, so all devices get one result."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""Lists the lessons that a person or agent saved, each with the record that it corrects."""
+"""Lists the lessons saved with `remember` or written by hand, each with what it corrects."""
 
 import builtins
 from collections import defaultdict
@@ -12,7 +12,7 @@ from pps_sync.store.store import Store
 
 
 class Kept(msgspec.Struct, frozen=True):
-    """Describes one saved lesson. With no `project`, it holds everywhere."""
+    """Describes a lesson that a person or agent saved. With no `project`, it applies in all."""
 
     id: str
     ns: str | None
@@ -21,12 +21,15 @@ class Kept(msgspec.Struct, frozen=True):
     project: str | None
     path: str
     replaces: str | None = None
-    replaced: Replaced | None = None  # None too if that was since forgotten, or brought back
-    rivals: list[str] = []  # other corrections of the same record, made on other devices
+    # The record that the lesson replaced. None if there is none, or if that record has since been
+    # forgotten or restored.
+    replaced: Replaced | None = None
+    # Ids of other lessons that correct the same record, as when two devices each did.
+    rivals: list[str] = []
 
 
 class Remembered:
-    """Lists the lessons that a person or an agent saved, as against learned ones."""
+    """Lists the lessons that a person or an agent saved, but not those an LLM drew from the log."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -34,7 +37,7 @@ class Remembered:
     def list(
         self, *, ns: str = "personal", project: str | None = None, every_project: bool = False
     ) -> builtins.list[Kept]:
-        """List saved lessons of `project` (its whole name) and of everywhere, newest first."""
+        """List the saved lessons of `project` (its full name) and the global ones, newest first."""
         names = [self._store.census.current_name(project)] if project else []
         stands = standing_lessons(
             self._store, check_namespace(ns), None if every_project else names

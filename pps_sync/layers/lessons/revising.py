@@ -49,21 +49,25 @@ class Revision:
 
 
 class Revising:
-    """Changes lessons for a person. `ns` is the namespace in which they see the lesson."""
+    """Changes lessons at a person's request. `ns` is the namespace in which they are viewed."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
 
     def confirm(self, lesson: Lesson, ns: str) -> Revision:
-        """Confirm a lesson, so that it comes first. A typed rule is saved as a lesson file."""
+        """Record that a person confirmed a lesson, which ranks it above unconfirmed ones.
+
+        A rule that so far is only a sentence in one of the user's prompts is saved as a lesson
+        file.
+        """
         if lesson.source == "typed":
             return self._save_typed(lesson, lesson.project, ns)
         return Revision(lesson.id, events=self._append([confirming(lesson, ns, by=PERSON)]))
 
     def edit(self, lesson: Lesson, text: str, ns: str) -> Revision:
-        """Change a lesson's words. Where it holds, and what it replaced, stay as they are.
+        """Change a lesson's text, keeping its project and the records that it replaced.
 
-        Hooks no longer quote the turns that it rests on, since those have the old words.
+        Hooks stop quoting the turns that were its evidence, since those have the old wording.
         """
         if (text := _statement(text)) == lesson.text:
             return Revision(lesson.id)
@@ -75,7 +79,8 @@ class Revising:
             if is_rules_file(lesson.path):
                 self._edit(revision, file, lambda d: edit_bullet(d, lesson.line, lesson.text, text))
             else:
-                kept = lesson.line - file.fields["body_line"]  # a title above the statement
+                # The number of lines above the lesson's text, such as a title, to keep.
+                kept = lesson.line - file.fields["body_line"]
                 self._edit(revision, file, lambda d: edit_note(d, {}, f"{text}\n", kept_lines=kept))
             revision.id = self._id_at(lesson.path, lesson.line) or lesson.id
             duplicates = replacing(lesson, ns, by=revision.id)[1:]
@@ -86,7 +91,7 @@ class Revising:
         return revision
 
     def move(self, lesson: Lesson, project: str | None, ns: str) -> Revision:
-        """Make a lesson hold in `project`, or with None everywhere."""
+        """Move a lesson to `project`, or with None make it apply in every project."""
         if lesson.source == "typed":
             return self._save_typed(lesson, project, ns)
         if lesson.source == "project":
@@ -123,7 +128,11 @@ class Revising:
         return revision
 
     def drop(self, lesson: Lesson) -> Revision:
-        """Stop a lesson being told. A bullet or a project's note is deleted; the rest is hidden."""
+        """Drop a lesson, so that agents are no longer given it.
+
+        A bullet in a `rules.md`, or a project's decision or insight, is deleted. Any other lesson
+        is hidden by a `forget` event.
+        """
         store, revision = self._store, Revision(lesson.id)
         hidden = list(lesson.duplicates)
         if lesson.source == "project":
@@ -178,7 +187,10 @@ class Revising:
 
     @contextmanager
     def _changing(self, lesson: Lesson) -> Iterator[tuple[Record, Revision]]:
-        """Lock lessons and yield the lesson's file, unless the lesson has changed or moved."""
+        """Take the lessons lock, and yield the lesson's file with an empty `Revision`.
+
+        Raises FileChanged if the lesson's text or line has changed since it was read.
+        """
         with self._store.state.kind_lock(LESSON):
             file = self._file_of(lesson)
             found = self._lessons_in(lesson.path)
@@ -205,7 +217,7 @@ class Revising:
         return id_in_name(path) or next(found, None)
 
     def _edit_decision(self, lesson: Lesson, text: str) -> Revision:
-        """Give a decision a new value. Its note keeps the earlier ones."""
+        """Give a project's recorded decision a new value. Its file keeps the earlier values."""
         from pps_sync.projects.decisions import current_decisions, decide
 
         store, revision = self._store, Revision(lesson.id)
@@ -227,7 +239,7 @@ class Revising:
         return revision
 
     def _save_typed(self, rule: Lesson, project: str | None, ns: str) -> Revision:
-        """Save a typed rule as a lesson, and log an event so that hooks stop quoting its turn."""
+        """Save a rule found in a user's prompt as a lesson, and stop hooks quoting that prompt."""
         revision = self._save(rule.text, Header(quote=rule.text, evidence=rule.from_), project, ns)
         cited = confirming(replace(rule, id=revision.id), ns, events=rule.from_)
         revision.events = self._append([cited])
@@ -265,7 +277,10 @@ def _statement(text: str) -> str:
 
 
 def _silencing(id: str, turns: list[str], ns: str, *, by: str) -> Event:
-    """Make the event for a correction of part of a record. Its target hides no whole record."""
+    """Build the event that stops hooks quoting `turns`, because the lesson `by` corrects them.
+
+    It is a `forget` event whose target matches no record, so that nothing is hidden.
+    """
     target = f"{id}#passage"
     return {"kind": "forget", "ns": ns, "text": "", "target": target, "by": by, "silences": turns}
 

@@ -48,7 +48,7 @@ def new_lesson_path(store: Store, text: str, id: str, project: str | None) -> st
 
 
 def confirming(lesson: Lesson, ns: str, **fields: Any) -> Event:
-    """Make the event that records a new sighting of a lesson, or a person's confirmation."""
+    """Build the event that says a person confirmed a lesson, or a conversation showed it again."""
     where = {"project": lesson.project} if lesson.project else {}
     return {"kind": CONFIRMED, "ns": ns, "text": "", "lesson": lesson.id, **where, **fields}
 

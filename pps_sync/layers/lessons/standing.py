@@ -1,4 +1,5 @@
-"""Works out which lessons are current ("stand"), from the files and events of every source.
+"""Works out which lessons are in force (not replaced or dropped), from the files and events of
+every source.
 
 The answer depends only on what the folder holds, so devices with the same files agree.
 """
@@ -21,9 +22,10 @@ from pps_sync.store.store import Store
 
 
 def standing_lessons(store: Store, ns: str, projects: Projects) -> list[Lesson]:
-    """List the current lessons of these projects and of everywhere, most important first."""
+    """List the lessons in force for these projects and the global ones, most important first."""
     files = store.lessons.in_files(ns, projects)
-    # `duplicated` is not filtered for agents, so it needs `projects` to keep other projects out.
+    # Unlike other reads, `duplicated` does not hide other projects' lessons from an agent. So call
+    # it for an agent only when `projects` limits it.
     if projects is not None or store is store.whole:
         files += store.lessons.duplicated(ns, projects)
     originals = {record.path for record in files if record.copy_of is None}
@@ -54,7 +56,7 @@ def standing_lessons(store: Store, ns: str, projects: Projects) -> list[Lesson]:
 
 
 def from_file(record: Record) -> Lesson:
-    """Read the record of a lesson's file, or of a bullet in a `rules.md`."""
+    """Build a `Lesson` from a lesson file's record, or from a bullet in a `rules.md`."""
     header = header_of(record)
     writers: dict[str, Source] = {PERSON: "person", AGENT: "agent"}
     source = "client" if header.client else writers.get(header.writer, "learned")
@@ -79,7 +81,7 @@ def from_file(record: Record) -> Lesson:
 
 
 def from_event(record: Record) -> Lesson:
-    """Read a `remembered` event."""
+    """Build a `Lesson` from a `remembered` event in the log."""
     return Lesson(
         id=record.id,
         kind="rule",
@@ -95,7 +97,9 @@ def from_event(record: Record) -> Lesson:
 
 
 def ids_in(value: Any) -> list[str]:
-    """Read a field that should be a list of ids. A line may have been typed by hand."""
+    """Return the strings in a field that should list ids. A hand-edited log line may hold
+    anything.
+    """
     return [id for id in value if isinstance(id, str)] if isinstance(value, list) else []
 
 
@@ -126,7 +130,7 @@ def _of_project(file: Record, kind: str, text: str) -> Lesson:
 
 
 def _with_evidence_left(store: Store, lessons: list[Lesson], removed: set[str]) -> Iterator[Lesson]:
-    """Leave out lessons that cite a forgotten turn, and learned ones that quote a purged turn.
+    """Leave out lessons that cite a forgotten turn, and LLM-written ones that quote a purged turn.
 
     Any other lesson that cites a purged turn stays, without that turn among its evidence.
     """
@@ -190,7 +194,7 @@ def _target(removal: Record) -> str:
 def _without_repeated_runs(
     lessons: list[Lesson], readings: list[Reading], replacements: dict[str, list[Record]]
 ) -> list[Lesson]:
-    """Keep only the first device's lessons where two devices learned from the same turns.
+    """Where two devices each had an LLM read the same turns, keep only the first device's lessons.
 
     That way a deleted lesson does not return when the other device's duplicate syncs in. The
     exception is a duplicate that replaced a lesson which the first device's did not: dropping it
@@ -214,7 +218,7 @@ def _without_repeated_runs(
 
 
 def _merge_duplicates(lessons: list[Lesson]) -> list[Lesson]:
-    """Merge lessons that different devices learned in nearly the same words, into the later."""
+    """Merge near-identical lessons that LLMs wrote on different devices, keeping the later one."""
     learned = sorted((one for one in lessons if one.is_learned), key=lambda o: (o.t or 0, o.id))
     kept = dict(enumerate(learned))
     for at, later_at in alike_pairs([lesson.text for lesson in learned]):

@@ -31,21 +31,23 @@ class Side(msgspec.Struct, frozen=True):
     number: int
     path: str
     text: str
-    guessed: bool = False  # taken for a copy by its likeness, so it may be a note of its own
+    # Only its name and similar text suggest a conflict copy; it may be a separate note.
+    guessed: bool = False
 
 
 class Conflict(msgspec.Struct, frozen=True):
-    path: str  # the original, which may be gone
+    path: str  # the path of the original note, which may no longer exist
     kind: Literal["copies", "git"]
     versions: list[Side]  # the original first; for git, ours and then theirs
-    line: int | None = None  # of git's first marker
+    line: int | None = None  # for a git conflict, the line of the first conflict marker
 
 
 class Resolution(msgspec.Struct, frozen=True):
     path: str
     resolved: bool
-    reason: str | None = None  # why it stays open
-    unsure: list[Hunk] = []  # merged, though history does not prove who changed what
+    reason: str | None = None  # why the conflict was left unresolved
+    # Hunks that were merged although history does not prove which side changed them.
+    unsure: list[Hunk] = []
 
 
 class Conflicts:
@@ -77,7 +79,7 @@ class Conflicts:
                 if name in (conflict.path, *(side.path for side in conflict.versions)):
                     return conflict
             if self._store.files.is_known(name):
-                break  # this is the note that was meant, and it has none
+                break  # the path names an existing note without a conflict, so try no other reading
         raise NotFound(f"{str(path)!r} has no conflict; `pps conflicts` lists those that do")
 
     def diff(self, path: str | Path, *, ns: str | None = None) -> str:
@@ -112,15 +114,19 @@ class Conflicts:
         choices: Choices | None = None,
         ns: str | None = None,
     ) -> Resolution:
-        """Merge, or keep one version (by number or path), or keep every line of all of them.
+        """Resolve a note's conflict: merge its versions, `keep` one, or `keep_both` in full.
 
-        `choices` gives hunks, by their numbers in `preview`, a version's number or "both".
-        Given a `Conflict`, it raises FileChanged unless the files still hold those versions.
+        `keep` is a version's number or path. `choices` maps hunk numbers, as `preview` shows them,
+        to a version's number or "both". Given a `Conflict`, it raises FileChanged unless the files
+        still hold those versions.
         """
         return self._resolve(self._current(path, ns), keep, keep_both, choices or {})
 
     def resolve_all(self, *, ns: str | None = None) -> builtins.list[Resolution]:
-        """Merge each conflict that needs no choice, except guessed copies, even if one fails."""
+        """Merge every conflict that needs no choice by the user, carrying on after a failure.
+
+        Files that are only guessed to be conflict copies are left alone.
+        """
         results = []
         for conflict in self.list(ns=ns):
             certain = [side for side in conflict.versions if not side.guessed]
@@ -137,7 +143,8 @@ class Conflicts:
         return results
 
     def separate(self, path: str | Path | Conflict, *, ns: str | None = None) -> builtins.list[str]:
-        """Declare that a guessed copy is a note of its own, and return the notes' paths.
+        """Declare that a file mistaken for a conflict copy is a separate note, and return the
+        notes' paths.
 
         Given the original's path, it does so for all its guessed copies. Each note gets its own
         `id` in its header, so that every device treats them as separate.
@@ -225,7 +232,8 @@ class Conflicts:
 
     def _plan(self, conflict: Conflict, sides: builtins.list[bytes]) -> tuple[Plan, bool]:
         """Plan the merge, and tell whether the sync tool's winning version has arrived."""
-        if conflict.kind == "git":  # both sides hold what git merged, so history would mislead
+        # Both sides already include git's own merge, so an ancestor from our history would mislead.
+        if conflict.kind == "git":
             return Plan(sides, in_order=True), True
         remembered = self._store.files.history.of
         past = remembered(conflict.path)
@@ -237,7 +245,8 @@ class Conflicts:
         last_seen = {stored.data: stored.seen for stored in past}
         earlier = {data for data, seen in last_seen.items() if seen < min(appeared, default=0)}
         watched = [at for at, side in enumerate(sides) if side in earlier]
-        if len(copies) == len(sides):  # rclone renames both sides
+        # The original is gone: rclone renames both versions of a conflict.
+        if len(copies) == len(sides):
             has_winner = len(set(sides)) > 1
         else:
             is_newer = bool(past and appeared) and past[-1].seen > max(appeared)

@@ -13,7 +13,8 @@ from pps_sync.formats.text import decode_text, encode_raw
 _WORD = re.compile(r"\w+")
 _CHECKBOX = re.compile(r"^\W*\[[xX]\]")
 _DISTINCTIVE = 30  # characters; a shorter phrase turns up inside other notes by chance
-# Limits on the work for one line. Past them, a corrected line is listed as dropped.
+# Limits on the search for a corrected form of one removed line. If the search stops at a limit, the
+# line is reported as dropped although it may have been corrected.
 _MOST_VOTES, _MOST_CANDIDATES, _MOST_PAIRS = 200, 8, 250_000
 
 
@@ -39,7 +40,7 @@ class Corpus:
 
 
 class _Successors:
-    """Indexes later lines by their words, to find one that is a correction of a lost line."""
+    """Indexes the lines of a note's later versions by word, to find a removed line's correction."""
 
     def __init__(self, wordings: Iterable[str]) -> None:
         self._lines = [wording.split() for wording in dict.fromkeys(wordings)]
@@ -68,13 +69,17 @@ def _keys(words: list[str]) -> Iterable[str]:
 
 
 def find_dropped(versions: Sequence[str], current: str, corpus: Corpus) -> Iterator[Run]:
-    """Yield each run of lines that `versions` (oldest first) had and no note has, newest first."""
+    """Yield each run of lines that an earlier version of a note had, and no note has now.
+
+    `versions` is oldest first, and the runs come newest first.
+    """
     later = current.split("\n")
     judged = set(later)
     for at in reversed(range(len(versions))):
         lines = versions[at].split("\n")
         own = set(lines)
-        # Only a line that came afterwards can be a correction; a similar neighbour is not one.
+        # Only a line that was added later can be the removed line's correction. A similar line that
+        # was already there is not.
         successors = (_wording(line) for line in later if line not in own)
         lost = _lost([line for line in own - judged if not corpus.holds(line)], successors)
         judged |= own

@@ -33,14 +33,14 @@ class Version(msgspec.Struct, frozen=True):
 class Dropped(msgspec.Struct, frozen=True):
     id: str
     path: str
-    version: int  # the last one that held it
-    line: int  # in that version
-    t: int  # when it was found gone
+    version: int  # the number of the note's last version that had this text
+    line: int  # the line where the text started in that version
+    t: int  # when this device noticed that the text was gone
     text: str
 
 
 class History:
-    """Reads the versions that this device has seen. With `ns`, other namespaces are hidden."""
+    """Reads the versions of notes that this device has seen. `ns` hides other namespaces."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -82,7 +82,8 @@ class History:
                 old, start = decode_text(source.data), found.line - 1
                 now = self._store.folder.read(found.path)
                 if now is None and (place := classify(found.path)) and place.is_copy:
-                    # Bringing the copy back would open its conflict again.
+                    # The text was in a conflict copy. Restore it into the original note, since
+                    # recreating the copy would reopen the conflict.
                     found = msgspec.structs.replace(found, path=place.original)
                     now = self._store.folder.read(found.path)
                 if now is None:

@@ -8,25 +8,26 @@ import msgspec
 from pps_sync.errors import InvalidInput
 from pps_sync.formats.merging.plan import Plan
 
-Choices = Mapping[int, int | str]  # by a hunk's number: a version's number, or "both"
+# Maps a hunk's number to the number of the version to keep, or to "both".
+Choices = Mapping[int, int | str]
 
 
 class Hunk(msgspec.Struct, frozen=True):
     """Describes one place where the versions differ."""
 
     number: int
-    line: int  # in the result
+    line: int  # where the hunk starts in the merged text
     state: Literal["merged", "unsure", "open", "chosen"]
-    versions: list[list[str]]  # the lines that each has here
+    versions: list[list[str]]  # the lines that each version of the note has at this place
     result: list[str]  # the merged lines; for an open hunk, the lines of all versions
 
 
 class Preview(msgspec.Struct, frozen=True):
     path: str
     text: str
-    diff: str  # from the note as it is
+    diff: str  # a unified diff from the note's present text to the merged text
     hunks: list[Hunk]
-    reason: str | None = None  # why resolving would leave it open
+    reason: str | None = None  # why `resolve` would leave the conflict unresolved, if it would
 
 
 def apply_choices(plan: Plan, choices: Choices, keep_both: bool) -> tuple[bytes, list[Hunk]]:

@@ -24,8 +24,8 @@ _PLACEHOLDER = re.compile(r"\{\{ *(title|date|time)(?::([^{}]+))? *\}\}", re.IGN
 
 
 class Meant(NamedTuple):
-    path: str  # of a note that may not exist yet
-    daily: Daily | None = None  # set for today's note
+    path: str  # the note's path; the file may not exist yet
+    daily: Daily | None = None  # the daily-note settings, if the name was "today"
 
 
 def note_meant(store: Store, given: str, ns: str, *, to_write: bool = True) -> Meant:
@@ -39,12 +39,13 @@ def note_meant(store: Store, given: str, ns: str, *, to_write: bool = True) -> M
 
 
 def _by_path_or_name(store: Store, given: str, ns: str, to_write: bool) -> Meant:
-    """Resolve a path, or a name in knowledge/; else "today", or a note's name anywhere."""
+    """Resolve `given` as a path or a file in knowledge/, else as "today" or any note's name."""
     path, name = note_path(store.folder, given, ns), given.strip()
     if "/" in name or store.folder.exists(path):
         return Meant(path)
     if to_write:
-        store.files.reconcile()  # a note that the index lacks would be made a second time
+        # Index first, or a note that is not yet indexed would be created again.
+        store.files.reconcile()
     if name.lower() == _TODAY:
         return _today(store, ns)
     found = store.documents.links(ns).notes_named(name)
@@ -67,7 +68,8 @@ def opening_of(store: Store, meant: Meant) -> str:
         return ""
     path = name if name.lower().endswith(MARKDOWN) else f"{name}.md"
     if (data := store.folder.read(path)) is None:
-        # The template is private, and a note made without it would not be private.
+        # The template exists but is private, so this agent cannot read it. A daily note made
+        # without it would not be private, so refuse.
         if store.folder.exists(path):
             raise InvalidInput("today's note is not open to agents; use another note")
         return ""

@@ -16,7 +16,7 @@ from pps_sync.store.store import Store
 
 class NotePage(msgspec.Struct, frozen=True):
     path: str
-    version: str  # of the whole file
+    version: str  # identifies the whole file's content; pass it to `write` to detect other edits
     text: str
     line: int  # where `text` starts, from 1
     offset: int  # the same place in characters, from 0

@@ -21,7 +21,7 @@ from pps_sync.store.store import Store
 _NOTE_KINDS = ("note", *(name for name, kind in KINDS.items() if kind.home))
 _WORDS, _LINK = 0.25, 0.1  # weights of shared words and of a link, added to the cosine
 _MOST_PASSAGES, _COMMONEST_WORDS, _QUERY_WORDS = 200, 300, 20
-_PASSAGES_PER_NOTE = 12  # candidates, for each note that is asked for
+_PASSAGES_PER_NOTE = 12  # how many candidate passages to fetch for each related note wanted
 _LONGEST_EXCERPT = 999
 
 

@@ -1,4 +1,6 @@
-"""Runs read-only SQL over the memory, with the tables of the Pattern Persistence System."""
+"""Runs read-only SQL over the memory, with the tables that the Pattern Persistence System (a
+predecessor) had.
+"""
 
 from pps_sync.layers.sql.query import run_query
 

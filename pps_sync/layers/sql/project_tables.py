@@ -1,4 +1,7 @@
-"""Builds In Memoria's tables about code, from each project's newest snapshot."""
+"""Builds the SQL tables about code that In Memoria (a predecessor of pps-sync) had.
+
+The rows come from each project's newest code snapshot, the stored analysis of its source.
+"""
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -31,7 +31,8 @@ def run_query(store: Store, query: str, ns: str | None) -> list[dict[str, Any]]:
     words = set(re.findall(r"\w+", query.lower()))
     if not words:
         raise InvalidInput("the query is blank; try SELECT * FROM messages LIMIT 10")
-    # The temporary database would always pass, so check the real index.
+    # The query runs on a temporary database, which would always pass an integrity check. So run the
+    # check on the real index instead.
     if words & {"integrity_check", "quick_check"}:
         store.census.verify()
     try:
@@ -57,7 +58,8 @@ def _fill(db: sqlite3.Connection, table: Table, store: Store, ns: str | None) ->
 
 
 def _make_read_only(db: sqlite3.Connection) -> None:
-    for function in _TABLE_FUNCTIONS:  # to an authorizer, their first use looks like a write
+    # Use each once now: SQLite's authorizer sees a first use as a write, and we deny writes.
+    for function in _TABLE_FUNCTIONS:
         db.execute(f"SELECT * FROM {function}").fetchall()
     db.execute("PRAGMA query_only = ON")
     db.set_authorizer(_authorize)

@@ -1,4 +1,4 @@
-"""Builds In Memoria's tables of sessions, decisions and insights.
+"""Builds the SQL tables of sessions, decisions and insights that In Memoria (a predecessor) had.
 
 The column `project_path` holds a project's name.
 """

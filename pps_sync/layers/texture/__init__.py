@@ -1,1 +1,1 @@
-"""Keeps the texture: the relations between names, as one graph for each namespace."""
+"""Keeps a knowledge graph (the "texture") of relations between names, one for each namespace."""

@@ -1,4 +1,4 @@
-"""Defines the records that the texture's queries return."""
+"""Defines the records that queries of the knowledge graph (the "texture") return."""
 
 import msgspec
 
@@ -19,12 +19,13 @@ class Replacement(msgspec.Struct, frozen=True):
 
 
 class Fact(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Holds an edge as its newest source states it, or an episode.
+    """Holds one result from the knowledge graph: a relation, or an episode (a piece of free text).
 
-    An episode has no subject, predicate or object.
+    A relation is worded as its newest source states it. An episode has no subject, predicate or
+    object.
     """
 
-    id: str  # for what a note states, the note's path
+    id: str  # the record's id or, for a relation that comes from a note, the note's path
     kind: str  # triplet, fact, episode, inventory, link, tag, project, blueprint or symbol
     text: str
     t: int | None

@@ -16,7 +16,7 @@ from pps_sync.store.store import Store
 
 
 class _ProjectGraph:
-    """Holds the graph of the symbols in one project's snapshot."""
+    """Holds the graph of one project's code symbols, built from the stored analysis of its code."""
 
     def __init__(self, snapshot: Snapshot, listed: Listed) -> None:
         self.listed = listed
@@ -55,7 +55,7 @@ class _ProjectGraph:
 
 
 class SymbolGraph:
-    """Explores the symbols of learned projects, building each project's graph on demand."""
+    """Explores the code symbols of analysed projects, building each project's graph on demand."""
 
     def __init__(self, store: Store) -> None:
         self._store = store

@@ -39,7 +39,8 @@ class Texture:
         self._search = store.search
 
     def add(self, content: str, *, channel: str = "manual", ns: str = "personal") -> Event:
-        """Log `content` as an episode, searchable at once. `channel` says where it came from.
+        """Log `content` as an episode (free text for the knowledge graph), searchable at once.
+        `channel` says where it came from.
 
         What it states plainly, as in "Ana lives in Wick", is in the graph at once too.
         """
@@ -88,7 +89,9 @@ class Texture:
         return self._store.events.append([event | ({"project": project} if project else {})])[0]
 
     def delete(self, id: str, *, ns: str = "personal") -> list[str]:
-        """Forget the episode or fact with this `id`, with all its repeats; returns their ids."""
+        """Forget the episode (free text in the graph) or fact with this `id`, with all its repeats;
+        returns their ids.
+        """
         record = self._find(id, _KINDS, check_namespace(ns))
         fact = self._store.graph(ns, lambda graph: _fact(graph.ledger, record))
         for source in fact.sources:
@@ -132,7 +135,7 @@ class Texture:
         """List up to `limit` relations within `depth` hops of `name`, nearest then newest.
 
         Relations are followed in both directions. A name that the graph lacks is sought among the
-        symbols of learned projects.
+        code symbols of the projects that have been analysed.
         """
         _check_limit(limit)
         if depth < 1:

@@ -17,14 +17,14 @@ _OPENING_LENGTH = 80
 
 
 class Conversation(msgspec.Struct, frozen=True):
-    id: str  # the session's id or, if it has none, the first turn's id
+    id: str  # the conversation's session id or, if it has none, its first turn's id
     ns: str | None
     channel: str
     start: int
     end: int
     turns: int
     opening: str
-    title: str = ""  # as the service that exported it named it
+    title: str = ""  # the title that an imported conversation had in the chat service it came from
 
 
 class Export(msgspec.Struct, frozen=True):

@@ -21,7 +21,7 @@ MAX_COUNT = 10**9
 
 class Turn(msgspec.Struct, frozen=True):
     id: int
-    event_id: str  # what `forget` and `show` take
+    event_id: str  # the id to pass to `forget` and `show`
     t: int
     channel: str
     author: str
@@ -182,7 +182,9 @@ class Turns:
         return Conversations(self._store, ns, since, until, channel).export(id)
 
     def are_one_chain(self, *, ns: str = "personal") -> bool:
-        """Tell whether `ns` has an identity, which makes its turns one history across projects."""
+        """Tell whether `ns` is a persona (it has an identity file), whose turns span all
+        projects.
+        """
         return self._store.turns.are_one_chain(check_namespace(ns))
 
     def time_of(self, moment: Moment) -> int:

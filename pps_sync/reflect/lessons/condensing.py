@@ -13,9 +13,11 @@ from pps_sync.formats.pasting import is_by_user, pasted_spans
 from pps_sync.formats.records import Record
 from pps_sync.formats.tokens import count_tokens, cut_to_tokens, share_out
 
-USUAL_TOKENS = 3_800  # a conversation is cut to this, unless that would leave its lines too short
+# A conversation is shortened to this many tokens, unless its lines would become too short.
+USUAL_TOKENS = 3_800
 
-_SUBSTANTIAL = 60  # tokens; a shorter reply in mid-turn only says what the agent will do next
+# Tokens; a shorter reply between tool calls usually only announces the next action.
+_SUBSTANTIAL = 60
 _AFTER_FAILURE = 2  # commands kept after a failed one; the fix is usually among them
 _MOST_FILES = 12
 _CODE = re.compile(r"^ *```[^\n]*\n((?:[^\n]*\n){3})(?:[^\n]*\n){3,}? *```", re.MULTILINE)
@@ -93,7 +95,8 @@ def _lines_of(exchange: list[Record]) -> list[Line]:
         if is_by_user(record):
             lines.append(Line("User", _with_pastes_marked(record), record, _PROMPT))
         elif record.kind == "message":
-            # A reply that opens a conversation is a plan, which the user approved in another.
+            # If a conversation opens with the agent's message, that is a plan which the user
+            # approved in an earlier conversation, so it is kept like a final reply.
             is_report = record is replies[-1] or record is exchange[0]
             text = _flat(_CODE.sub(r"``` \1 … ```", record.text))
             if is_report or count_tokens(text) >= _SUBSTANTIAL:
@@ -123,7 +126,9 @@ def _with_pastes_marked(turn: Record) -> str:
 
 
 def _shortened(text: str, tokens: int) -> str:
-    """Keep the start and the end of a text, since a reply usually ends with what is open."""
+    """Cut the middle out of a long text. The end is kept, since replies often end with open
+    points.
+    """
     if count_tokens(text) <= tokens:
         return text
     start = cut_to_tokens(text, tokens * 3 // 4)

@@ -1,4 +1,4 @@
-"""Finds the conversations that have ended and have not been learned from."""
+"""Finds the conversations that have ended, and from which no LLM has yet drawn lessons."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -11,8 +11,11 @@ from pps_sync.store.store import Store
 
 IDLE_MS = 30 * 60_000  # a conversation that has been silent for so long counts as ended
 
-_TOKENS_BESIDES = 2_600  # of a call: instructions, standing lessons and the reply
-# For conversations that were stored with no `session_context`, by the author of their replies.
+# Estimated tokens of an LLM call apart from the conversation: the instructions, the existing
+# lessons and the reply.
+_TOKENS_BESIDES = 2_600
+# Maps the author of a conversation's replies to its agent client. It is used when no
+# `session_context` event names the client.
 _CLIENTS = {
     "Claude": "claude-code",
     "Codex": "codex",
@@ -22,14 +25,14 @@ _CLIENTS = {
 
 
 class Estimate(NamedTuple):
-    conversations: int  # each takes one call, unless it is very long
+    conversations: int  # each costs one LLM call, unless it is very long
     tokens: int
 
 
 def due_conversations(
     store: Store, namespaces: Iterable[str], since: int | None = None
 ) -> list[DueConversation]:
-    """List the conversations that wait for the lessons job, the newest first."""
+    """List the ended conversations from which lessons have yet to be drawn, the newest first."""
     now = store.clock()
     due = [
         one
@@ -41,7 +44,7 @@ def due_conversations(
 
 
 def estimate(due: list[DueConversation]) -> Estimate:
-    """Say about what learning from these conversations would cost."""
+    """Estimate the LLM tokens that drawing lessons from these conversations would cost."""
     sizes = (min(one.characters // 4, USUAL_TOKENS) + _TOKENS_BESIDES for one in due)
     return Estimate(len(due), sum(sizes))
 
@@ -57,7 +60,9 @@ def client_of(store: Store, conversation: DueConversation) -> str:
 
 
 def steps_of(store: Store, conversation: DueConversation, room: int) -> Iterator[Step]:
-    """Split what is new in a conversation into steps of one call each, the earliest first."""
+    """Split a conversation's unprocessed turns into batches of one LLM call each, earliest
+    first.
+    """
     turns = coverage_of(store, conversation.ns, "lessons").due_in(conversation)
     if not turns:
         return

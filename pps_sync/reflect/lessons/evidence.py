@@ -34,7 +34,7 @@ log = logging.getLogger("pps_sync")
 
 
 class Evidence(NamedTuple):
-    records: list[Record]  # the first holds the quote
+    records: list[Record]  # the cited turns; the first is the one that contains the quote
     quote: str
 
     @property
@@ -52,7 +52,9 @@ class Evidence(NamedTuple):
 
     @property
     def says_everywhere(self) -> bool:
-        """Tell whether the user typed, in the quoted turn, that it holds in all projects."""
+        """Tell whether the user typed, in the quoted turn, that the lesson applies to all
+        projects.
+        """
         turn = self.records[0]
         return any(_EVERYWHERE.search(turn.text, *span) for span in typed_spans(turn))
 
@@ -64,8 +66,8 @@ class Draft(NamedTuple):
     header: Header
     t: int
     is_everywhere: bool
-    replaces: list[Lesson]  # these are no longer true
-    absorbs: list[Lesson]  # these are merged into the new lesson
+    replaces: list[Lesson]  # existing lessons that the new one makes untrue
+    absorbs: list[Lesson]  # existing lessons that are merged into the new one
 
 
 class Learned(NamedTuple):
@@ -82,7 +84,10 @@ class _Unfounded(Exception):
 
 
 def read_reply(text: str, lines: Sequence[Line], standing: Sequence[Lesson]) -> Learned:
-    """Read a reply. Raises BadReply if it is malformed, or if most of its lessons are unfounded."""
+    """Parse and check the LLM's reply about a conversation.
+
+    Raises BadReply if it is malformed, or if the conversation fails to support most of its lessons.
+    """
     try:
         reply = msgspec.convert(_without_nulls(json_object(text)), Reply, strict=False)
     except msgspec.ValidationError as error:
@@ -110,7 +115,10 @@ def read_reply(text: str, lines: Sequence[Line], standing: Sequence[Lesson]) -> 
 
 
 def _drafts(proposal: Proposal, lines: Sequence[Line], standing: Sequence[Lesson]) -> list[Draft]:
-    """Check a lesson. Gives nothing if a later conversation has already overruled it."""
+    """Check the evidence for a lesson that the LLM proposed, and return it as a draft to save.
+
+    Returns [] if the lesson would replace one that is newer than its evidence.
+    """
     kind, text = proposal.kind.strip().lower(), _clean(proposal.text)
     if kind not in LESSON_KINDS or not 0 < len(text) <= _LONGEST_LESSON:
         raise _Unfounded("a lesson has an unknown kind, or its text is empty or too long")
@@ -140,7 +148,8 @@ def _drafts(proposal: Proposal, lines: Sequence[Line], standing: Sequence[Lesson
         old
         for old in _numbered(proposal.absorbs, standing)
         if old.is_learned and old not in outdated and may_change(old)
-        if (old.project is None) == is_everywhere  # or a project's words would hold everywhere
+        # Never merge a project's lesson into a global one.
+        if (old.project is None) == is_everywhere
     ]
     error = _clean(proposal.error)
     is_seen = any(error.casefold() in line.text.casefold() for line in lines)
@@ -202,7 +211,10 @@ def _may_merge(one: Lesson, other: Lesson) -> bool:
 
 
 def _older_first(one: Lesson, other: Lesson) -> tuple[Lesson, Lesson]:
-    """Order two duplicates the same way on every device, so that both are never hidden."""
+    """Order two duplicate lessons by age, the same way on every device.
+
+    The older one gets hidden. If two devices chose differently, both lessons would be hidden.
+    """
     first, second = sorted((one, other), key=lambda lesson: (lesson.t or 0, lesson.id))
     return first, second
 

@@ -24,30 +24,40 @@ from pps_sync.reflect.writers.backends.base import Backend, BadReply, TooLong
 from pps_sync.reflect.writers.choice import lessons_backend
 from pps_sync.store.store import Store
 
-MOST_TOKENS_A_CALL = 12_000  # of the prompt, however large the model's context is
+MOST_TOKENS_A_CALL = 12_000  # the most tokens in one prompt, however large the model's context is
 
-# The reply's tokens include a reasoning model's thinking.
+# The most tokens for the existing lessons in a prompt, and for the reply. The reply's limit
+# includes a reasoning model's thinking.
 _STANDING_TOKENS, _REPLY_TOKENS = 1_300, 8_000
 _MOST_EVIDENCE = 10
-_WRITTEN = ("learned", "client")  # sources whose `created` time predates any edit by a person
+# Sources of lessons that a program wrote. If a person edits one, its `created` time does not
+# change, so the file's time is used instead.
+_WRITTEN = ("learned", "client")
 
 
 class Learner:
-    """Does the lessons job with one LLM. `context` is the tokens for a prompt and its reply."""
+    """Draws lessons from conversations with one LLM, and saves them.
+
+    `context` is the number of tokens that a prompt and its reply may take together.
+    """
 
     def __init__(self, store: Store, backend: Backend, context: int) -> None:
         self.store, self._backend = store, backend
         self._reply_tokens = min(context // 4, _REPLY_TOKENS)
-        # Our count of tokens is an estimate, and runs low on code.
+        # Use only four fifths of the room, since our token count is an estimate that runs low on
+        # code.
         free = min((context - self._reply_tokens) * 4 // 5, MOST_TOKENS_A_CALL)
         free -= prompt.INSTRUCTION_TOKENS
         self._standing_room = min(free // 4, _STANDING_TOKENS)
-        self.room = free - self._standing_room  # for the conversation
+        self.room = free - self._standing_room  # tokens left for the conversation
         self.destination = backend.destination
         self.calls = 0
 
     def prepare(self, step: Step, held: Held) -> Save:
-        """Send a step to the LLM, and check its reply. A bad reply is asked for once more."""
+        """Send part of a conversation to the LLM, and return a function that saves its lessons.
+
+        If the reply is unusable, the LLM is asked once more.
+        """
         standing, day = self._standing(step), local_day(step.events[-1].t or 0)
         outcomes = self.store.lessons.outcomes(step.ns, _project(step), [_session(step)])
         so_far = " ".join(f"{one.fields.get('title')}: {one.text}" for one in outcomes.values())
@@ -67,11 +77,15 @@ class Learner:
         )
 
     def _save(self, step: Step, learned: Learned, shown: list[Lesson]) -> Saved:
-        """Write the new lessons' files, then the events that rest on them."""
+        """Write the new lessons' files, then log what they replace or confirm, and the turns
+        read.
+        """
         store, project = self.store, _project(step)
         store.files.reconcile([lesson.path for lesson in shown])
         if not _statements(shown) <= _statements(self._standing(step)):
-            raise Outdated  # the reply may carry on what was dropped or corrected during the call
+            # A lesson shown to the LLM was dropped or corrected during the call. The reply may
+            # repeat it.
+            raise Outdated
         # Compare with private lessons too, so that one is not saved again where agents can see it.
         stands = standing_lessons(store.whole, step.ns, [project] if project else [])
         known = {(one.project, wording_of(one.text)): one for one in stands}
@@ -101,7 +115,9 @@ class Learner:
         return Saved(None, f"{learned.title}; {added}")
 
     def _standing(self, step: Step) -> list[Lesson]:
-        """List the current lessons. One that a person typed or edited gets its file's time."""
+        """List the lessons in force, dating any that a person wrote or edited by its file's
+        time.
+        """
         store, project = self.store, _project(step)
 
         def dated(lesson: Lesson) -> Lesson:
@@ -112,7 +128,9 @@ class Learner:
         return [dated(lesson) for lesson in stands if lesson.source != "project"]
 
     def _write(self, draft: Draft, ns: str, project: str | None) -> str:
-        """Save a lesson, with the evidence and the count of those that it absorbs."""
+        """Save a new lesson, adding the evidence and counts of the lessons that are merged
+        into it.
+        """
         cited = [draft.header.evidence, *(old.from_ for old in draft.absorbs)]
         evidence = [*(ids[0] for ids in cited if ids), *(id for ids in cited for id in ids)]
         header = replace(
@@ -141,7 +159,7 @@ class Learner:
 
 
 def make_learner(store: Store, client: str) -> Learner | None:
-    """Make the learner for conversations that took place in `client`. None if it cannot be run."""
+    """Make the `Learner` for conversations held in `client`, or None if its LLM cannot be run."""
     from pps_sync.reflect.writers.llm import context_of
 
     backend = lessons_backend(store, client)

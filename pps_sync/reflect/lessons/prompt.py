@@ -57,9 +57,10 @@ makes any of one untrue, give that number in replaces, and keep in your text wha
 holds. A lesson dated after this conversation is newer: write nothing that it overrules. \
 duplicates: pairs of standing lessons that say the same."""
 
-INSTRUCTION_TOKENS = count_tokens(_INSTRUCTIONS) + 60  # with headings, and a retry's remark
+# The 60 allow for the prompt's headings, and the error note added on a retry.
+INSTRUCTION_TOKENS = count_tokens(_INSTRUCTIONS) + 60
 
-_LONGEST_STANDING = 110  # tokens
+_LONGEST_STANDING = 110  # an existing lesson is cut to this many tokens in the prompt
 
 
 class Cited(msgspec.Struct, kw_only=True):
@@ -96,7 +97,7 @@ class Reply(msgspec.Struct, kw_only=True):
 
 
 def standing_line(number: int, lesson: Lesson) -> str:
-    """Show a standing lesson to the LLM."""
+    """Format an existing lesson as a numbered line of the LLM's prompt."""
     day = "" if lesson.t is None else f" {local_day(lesson.t)}"
     text = cut_to_tokens(" ".join(lesson.text.split()), _LONGEST_STANDING)
     return f"({number}) {lesson.kind}{day}: {text}"
@@ -105,7 +106,11 @@ def standing_line(number: int, lesson: Lesson) -> str:
 def build(
     lines: Sequence[Line], standing: Sequence[Lesson], day: str, so_far: str, fault: str
 ) -> Prompt:
-    """Make the prompt. `so_far` is how earlier turns ended; `fault` what the last reply lacked."""
+    """Build the prompt that asks an LLM for a conversation's lessons.
+
+    `standing` has the existing lessons to show. `so_far` summarises the conversation's earlier
+    part, and `fault` says on a retry what was wrong with the last reply.
+    """
     material = ["Standing lessons:"]
     material += [standing_line(n, lesson) for n, lesson in enumerate(standing, 1)] or ["None."]
     material += ["", f"The conversation, on {day}:"]

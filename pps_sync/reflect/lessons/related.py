@@ -1,4 +1,4 @@
-"""Chooses the standing lessons that the LLM is shown with a conversation."""
+"""Chooses which existing lessons the LLM is shown when it draws new ones from a conversation."""
 
 import math
 from collections.abc import Sequence
@@ -13,10 +13,10 @@ _RULES_SHARE = 0.5
 
 
 def related_lessons(standing: Sequence[Lesson], lines: Sequence[Line], room: int) -> list[Lesson]:
-    """Fill `room` tokens with the main rules, then with the lessons nearest to the conversation.
+    """Choose up to `room` tokens of existing lessons: the main rules, then the most relevant.
 
-    Rules come regardless of their words, since a user who asks for a step again seldom uses them.
-    `standing` has the most important first.
+    Rules are chosen even if they share no word with the conversation, since a user who repeats an
+    instruction seldom uses the rule's wording. `standing` has the most important lesson first.
     """
     said = words_of(" ".join(line.text for line in lines))
     words = {one.id: words_of(f"{one.text} {one.when} {one.error}") for one in standing}

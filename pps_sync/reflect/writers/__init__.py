@@ -1,1 +1,4 @@
-"""Turns text into facts, summaries and crystals. No writer touches the folder."""
+"""Provides the writers: an LLM, or offline rules, that turn events into facts and summaries.
+
+A writer only returns text, and never touches the memory folder.
+"""

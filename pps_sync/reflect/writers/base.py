@@ -8,7 +8,7 @@ CRYSTAL_SECTIONS = ("Field State", "Key Conversations", "Decisions Made", "Conti
 
 
 class Said(NamedTuple):
-    """Holds one event in the form that a writer is given."""
+    """Holds one event in the form in which it is given to a writer (an LLM or offline rules)."""
 
     id: str
     t: int
@@ -29,15 +29,16 @@ class Known(NamedTuple):
     project: str | None = None
 
 
-Earlier = Callable[[Said], Sequence[Known]]  # what is known on an event's subject, best first
+# Finds the existing facts on an event's subject, best first.
+Earlier = Callable[[Said], Sequence[Known]]
 
 
 class FoundFact(NamedTuple):
     type: str  # one of FACT_TYPES
     subject: str
     value: str
-    events: tuple[str, ...]  # ids, from those given
-    replaces: tuple[str, ...] = ()  # ids of what was known
+    events: tuple[str, ...]  # the ids of the input events that state the fact
+    replaces: tuple[str, ...] = ()  # the ids of the existing facts that this one makes untrue
     is_everywhere: bool = False  # the speaker says that it holds in every project
 
 
@@ -59,19 +60,22 @@ class Findings(NamedTuple):
 
 
 class Writer(Protocol):
-    """Makes facts, summaries and crystals from events.
+    """Makes facts, summaries and crystals (rolling summaries) from events.
 
     Each method reads all that it is given, in pieces if it must, or raises WriterFailed.
     """
 
-    name: str  # recorded in what it writes
+    name: str  # recorded as the `writer` of each fact and summary that it makes
     destination: str | None  # where text is sent; None if it stays in this process
-    capacity: int  # characters of events that one call takes
-    calls: int  # requests made so far, not counting the HTTP client's own retries
+    capacity: int  # how many characters of events fit in one LLM call
+    calls: int  # LLM requests made so far, not counting the HTTP client's own retries
 
     def distil(self, events: Sequence[Said], earlier: Earlier | None = None) -> Findings: ...
 
     def summarise(self, turns: Sequence[Said]) -> str: ...
 
     def crystallise(self, turns: Sequence[Said], previous: str | None) -> dict[str, str]:
-        """Return Markdown for each of CRYSTAL_SECTIONS that it can fill, and at least one."""
+        """Write a crystal (rolling summary) from new turns and the text of the `previous` one.
+
+        Returns Markdown for each of CRYSTAL_SECTIONS that can be filled, which is at least one.
+        """

@@ -1,4 +1,4 @@
-"""Makes the writer, and the LLM for lessons, that this device's settings name."""
+"""Builds what reflection writes with, an LLM or the offline rules, from the `writer` setting."""
 
 from pps_sync.reflect.writers.backends.base import Backend
 from pps_sync.reflect.writers.base import Writer
@@ -12,7 +12,8 @@ def is_agent(writer: str) -> bool:
 
 
 def make_writer(store: Store) -> Writer:
-    """Make the writer of facts, summaries and crystals. It connects only at its first call.
+    """Make the writer of facts, summaries and crystals (rolling summaries). It connects only at its
+    first call.
 
     With the setting `agent`, this is the offline writer. An agent client writes only lessons, so
     that it is never sent notes, or chats that took place elsewhere.

@@ -1,4 +1,7 @@
-"""Checks that a reply uses the words of its source. That catches invention, not misreading."""
+"""Checks that an LLM's reply uses the words of the text that it was given.
+
+That catches invention, but not misreading.
+"""
 
 import re
 from collections.abc import Sequence
@@ -6,10 +9,12 @@ from collections.abc import Sequence
 from pps_sync.index.keywords.analysis import function_terms, phrase_terms
 from pps_sync.reflect.writers.prompts import Line
 
-_STEM = 5  # letters that must agree: the stemmer knows only English endings
-_NEARBY = 2  # lines before a cited one, which "yes" or "she" may refer to
-_LEAST_WORDS = 5  # of the source's, in a summary or crystal
-_ANSWERS = {"yes", "no"}  # alone, they state nothing
+_STEM = 5  # words are compared by this many first letters, since the stemmer knows only English
+# How many lines before a cited one count as evidence, as "yes" or "she" may refer to them.
+_NEARBY = 2
+# A summary must share at least this many words with its source, unless that is short.
+_LEAST_WORDS = 5
+_ANSWERS = {"yes", "no"}  # ignored in a fact's value, since alone they state nothing
 # Dates are not checked against the source, since the model is told to derive them from words like
 # "yesterday".
 _DATE = re.compile(

@@ -25,7 +25,8 @@ _PAUSES = (1.0, 4.0)  # seconds before each retry
 _LEAST_CONTEXT = 2_048
 _MOST_REPLY_TOKENS = 8_000
 _MOST_PARTS = 200
-_MOST_EARLIER, _EARLIER_SHARE = 60, 5  # facts shown in one call, which take a fifth of it at most
+# At most 60 earlier facts are shown in one LLM call, and they take at most a fifth of the prompt.
+_MOST_EARLIER, _EARLIER_SHARE = 60, 5
 
 Result = TypeVar("Result")
 _Reader = Callable[[str, Sequence[Line], Sequence[Line]], Result]
@@ -49,7 +50,7 @@ def llm_writer(
 
 
 def named_backend(settings: Settings) -> Backend:
-    """Make the back end for a provider or a command, as the setting `writer` names it."""
+    """Make the LLM back end (a provider's API or a command) that the `writer` setting names."""
     kind, _, rest = settings.writer.strip().partition(":")
     if kind not in _BACKENDS or not rest.strip() or not (kind == "command" or rest.isprintable()):
         raise InvalidInput(
@@ -78,14 +79,18 @@ def _best(rankings: Sequence[Sequence[Known]]) -> list[Known]:
 
 
 class LlmWriter:
-    """Makes facts, summaries and crystals with an LLM, in calls that fit its context."""
+    """Makes facts, summaries and crystals (rolling summaries) with an LLM, in calls that fit its
+    context.
+    """
 
     def __init__(self, backend: Backend, context: int, sleep: Callable[[float], None]) -> None:
         self._backend, self._sleep = backend, sleep
         self._reply_tokens = min(context // 4, _MOST_REPLY_TOKENS)
-        # Our count of tokens is an estimate, and runs low on code and figures.
+        # Use only three quarters of the room, since our token count is an estimate that runs low on
+        # code and figures.
         self._room = (context - self._reply_tokens - prompts.INSTRUCTION_TOKENS) * 3 // 4
-        self._thinking_tokens = 0  # added for a model that cannot be told not to think
+        # Extra reply tokens, for a model whose thinking cannot be turned off.
+        self._thinking_tokens = 0
         self.name = backend.name
         self.destination: str | None = backend.destination
         self.capacity = 4 * self._room
@@ -109,7 +114,9 @@ class LlmWriter:
         notes = self._summaries(list(map(as_line, turns)), words)
         while len(notes) > 1:
             combined = self._summaries(as_notes(notes), words)
-            if 3 * len(combined) > 2 * len(notes):  # it is not converging: keep them side by side
+            # Summarising the partial summaries barely reduces their number, so join them as they
+            # are.
+            if 3 * len(combined) > 2 * len(notes):
                 return "\n\n".join(combined)
             notes = combined
         return "".join(notes)
@@ -160,9 +167,10 @@ class LlmWriter:
         retries: int = 0,
         fault: str | None = None,
     ) -> list[Result]:
-        """Send a request and read the reply; one that is too long is halved and sent in pieces.
+        """Send a request to the LLM and parse the reply, retrying if the reply is unusable.
 
-        There is a result for each piece, and seven calls at most.
+        A request that is too long is halved and sent in pieces, with one result for each. That
+        takes seven LLM calls at most.
         """
         self.calls += 1
         try:

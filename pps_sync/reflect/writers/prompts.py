@@ -1,4 +1,6 @@
-"""Builds the prompts for facts, summaries and crystals, and divides material to fit them."""
+"""Builds the prompts for facts, summaries and crystals (rolling summaries), and divides material to
+fit them.
+"""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -12,7 +14,8 @@ from pps_sync.formats.tokens import count_tokens
 from pps_sync.reflect.writers.backends.base import Prompt
 from pps_sync.reflect.writers.base import CRYSTAL_SECTIONS, FACT_TYPES, Known, Said
 
-INSTRUCTION_TOKENS = 520  # no set of instructions below is longer, with a retry's remark
+# An upper bound on each set of instructions below, with the error note of a retry.
+INSTRUCTION_TOKENS = 520
 
 _GROUND_RULES = """\
 You keep a long-term memory. You are given numbered lines: a log, or notes on one, oldest first. \
@@ -59,7 +62,8 @@ _CITED = {"type": "array", "items": {"type": "integer"}, "minItems": 1, "maxItem
 class Task(NamedTuple):
     instructions: str
     schema: dict[str, Any]
-    earlier: str = "Earlier briefing:"  # the title of what is shown before the lines
+    # The heading for earlier facts or an earlier summary in the prompt.
+    earlier: str = "Earlier briefing:"
 
 
 def distil(items: int) -> Task:
@@ -95,7 +99,7 @@ def _object(**fields: object) -> dict[str, Any]:
 class Line(NamedTuple):
     label: str
     text: str
-    event: str = ""  # the id that it came from; a note has none
+    event: str = ""  # the id of the line's event; empty for a line that holds a partial summary
 
     def shown(self) -> str:
         """Format the line with its text quoted, so that it cannot pass for another speaker's."""

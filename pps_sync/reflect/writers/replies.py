@@ -24,7 +24,7 @@ from pps_sync.reflect.writers.grounding import Source
 from pps_sync.reflect.writers.prompts import Line
 
 _MOST_CHARACTERS = 200_000
-_MOST_PROSE = 20_000  # characters of a summary or a section
+_MOST_PROSE = 20_000  # the most characters in a summary, or in one section of a rolling summary
 _WORD = re.compile(r"[^\W_]")
 _FENCED = re.compile(r"^ *```\w*\s*(\{.*\})\s*```", re.DOTALL | re.MULTILINE)
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff]")
@@ -42,7 +42,7 @@ log = logging.getLogger("pps_sync")
 
 
 class _Unsupported(BadReply):
-    """Signals a well-formed reply that the lines do not support."""
+    """Signals an LLM reply that is well formed, but says what its input lines do not."""
 
 
 class _Fact(msgspec.Struct):
@@ -74,8 +74,8 @@ class _Findings(msgspec.Struct):
 def read_findings(reply: str, lines: Sequence[Line], earlier: Sequence[Line] = ()) -> Findings:
     """Read the facts and triplets in a reply.
 
-    A few bad items are left out, so that one cannot keep a day due for ever. If many are bad,
-    BadReply is raised.
+    A few bad items are left out, so that one cannot stop a day's events from ever being distilled.
+    If many are bad, BadReply is raised.
     """
     given, source = _checked(json_object(reply), _Findings), Source(lines)
     faults: list[BadReply] = []
@@ -138,7 +138,8 @@ def json_object(reply: str) -> dict[str, Any]:
             if isinstance(value := json.loads(candidate, strict=False), dict):
                 return dict(scrubbed(value))
     if re.match(r"(?:```\w*\s*)?\{", text) and text.count("{") > text.count("}"):
-        raise TooLong("the reply was cut off")  # a command has no other way to say so
+        # A command-line LLM has no other way to signal a truncated reply.
+        raise TooLong("the reply was cut off")
     raise BadReply(f"the reply is not a JSON object ({quotable(text)[:80]})")
 
 
@@ -158,7 +159,8 @@ def _fact(
         raise BadReply(f"a fact's type is not one of {', '.join(FACT_TYPES)}")
     subject, value, cited = flat(fact.subject), flat(fact.value), _cited(fact.lines, lines)
     old = _replaced(fact.replaces, earlier)
-    # A change seldom repeats its subject: "make that 8 minutes".
+    # Let the fact borrow words from those that it replaces, since a correction ("make that 8
+    # minutes") seldom repeats its subject.
     if not source.supports_fact(subject, value, cited, [line.text for line in old]):
         raise _Unsupported(f"a fact is not in the lines that it cites ({quotable(value)[:80]})")
     return FoundFact(

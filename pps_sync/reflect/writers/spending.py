@@ -1,4 +1,4 @@
-"""Counts what reflection has sent to an LLM from this device, so that a day's cap can hold."""
+"""Counts the LLM calls and tokens that reflection uses on this device, for the daily limit."""
 
 from contextlib import suppress
 from functools import cached_property
@@ -12,7 +12,8 @@ from pps_sync.home.files import write_atomically
 from pps_sync.reflect.writers.backends.base import Backend, Prompt
 from pps_sync.store.store import Store
 
-_MOST_OFFLINE_STEPS = 500  # in a pass
+# The most batches of events that one reflection run processes without an LLM.
+_MOST_OFFLINE_STEPS = 500
 
 
 class Spent(msgspec.Struct, frozen=True):
@@ -21,25 +22,26 @@ class Spent(msgspec.Struct, frozen=True):
 
 
 def spent_today(store: Store) -> Spent:
-    """Give what this device has spent since its midnight."""
+    """Return the LLM calls and tokens that this device has used since local midnight."""
     return _by_day(store).get(local_day(store.clock()), Spent())
 
 
 def spent_in_all(store: Store) -> Spent:
-    """Give what this device has ever spent on this folder."""
+    """Return the LLM calls and tokens that this device has ever used for this folder."""
     days = _by_day(store).values()
     return Spent(sum(day.calls for day in days), sum(day.tokens for day in days))
 
 
 def calls_left_today(store: Store) -> int:
-    """Count the calls that the day's cap still allows."""
+    """Count the LLM calls that the daily limit still allows today."""
     return max(store.settings.reflect_daily_calls - spent_today(store).calls, 0)
 
 
 class Budget:
-    """Bounds one pass. A number of `calls` from the user lifts the day's cap.
+    """Limits the LLM calls of one reflection run. If the user gives `calls`, no daily limit
+    applies.
 
-    The offline writer's steps are counted apart, since they cost nothing.
+    Work done without an LLM is counted separately, since it costs nothing.
     """
 
     def __init__(self, store: Store, calls: int | None) -> None:
@@ -47,22 +49,26 @@ class Budget:
             raise InvalidInput(f"a pass needs at least 1 call, not {calls}")
         self._store, self._given = store, calls
         self._calls = self._offline_steps = 0
-        self.is_capped = False  # the day's cap has refused a step
+        self.is_capped = False  # True once the daily limit on LLM calls has stopped some work
 
     @cached_property
     def _left_today(self) -> int:
-        """Count the day's remaining calls, at the first step, when the pass holds its lock."""
+        """Count the LLM calls left today. It is first read under the reflection lock, then
+        cached.
+        """
         return calls_left_today(self._store)
 
     def spend(self, calls: int, *, is_offline: bool) -> None:
-        """Count the calls of one step."""
+        """Count the LLM calls that one batch of events took, or the batch itself if it used
+        no LLM.
+        """
         if is_offline:
             self._offline_steps += calls
         else:
             self._calls += calls
 
     def is_spent(self, *, is_offline: bool) -> bool:
-        """Say whether another step would be too many."""
+        """Tell whether this reflection run has reached its limit, and must start no more work."""
         if is_offline:
             return self._offline_steps >= (self._given or _MOST_OFFLINE_STEPS)
         if self._given:
@@ -72,7 +78,7 @@ class Budget:
 
 
 class Metered:
-    """Wraps a back end and records each call before making it, so that a crash loses no count."""
+    """Wraps an LLM back end and counts each call before making it, so a crash loses no count."""
 
     def __init__(self, backend: Backend, store: Store) -> None:
         self._backend, self._store = backend, store

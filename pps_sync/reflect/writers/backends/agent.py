@@ -47,12 +47,12 @@ _SIGNED_OUT = re.compile(
 
 
 def can_run(client: str) -> bool:
-    """Say whether a client can be the writer, and is installed on this device."""
+    """Tell whether an agent client can serve as reflection's LLM, and is installed here."""
     return client in CLIENTS and _find(client) is not None
 
 
 class AgentClient:
-    """Sends prompts to one of `CLIENTS`."""
+    """Uses one of the agent clients in `CLIENTS`, such as Claude Code, as an LLM."""
 
     usual_context_tokens = 100_000
 
@@ -94,7 +94,7 @@ class AgentClient:
         )
 
     def _failure(self, complaint: str) -> WriterFailed:
-        """Turn a client's complaint into an error that gives the remedy."""
+        """Turn an agent client's error output into an exception that gives the remedy."""
         title, said = self._client.title, quotable(complaint) or "no message"
         if _AT_LIMIT.search(complaint):
             return WriterUnavailable(
@@ -118,7 +118,7 @@ def _find(client: str) -> str | None:
 
 
 def _search_path() -> str:
-    """Give the PATH, and after it the usual places. Of several versions, the newest is first."""
+    """Return PATH followed by the usual install directories, newer versions before older ones."""
     home = Path.home()
     found = (sorted(home.glob(one), key=os.path.getmtime, reverse=True) for one in _BELOW_HOME)
     usual = [str(directory) for directories in found for directory in directories]

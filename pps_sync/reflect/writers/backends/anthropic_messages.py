@@ -35,7 +35,8 @@ class AnthropicMessages:
         self._model, self._endpoint = model, Endpoint(ANTHROPIC, settings)
         self.name, self.destination = f"anthropic:{model}", self._endpoint.destination
         self.usual_context_tokens = 32_000 if self._endpoint.is_providers_own else 4_096
-        self._may_think = True  # thinking is left to the server, until it uses up a whole reply
+        # The model may use extended thinking, until that once uses up a whole reply.
+        self._may_think = True
         self._must_think = False  # some models refuse to have it switched off
 
     def complete(self, prompt: Prompt, most_tokens: int) -> str:

@@ -1,11 +1,12 @@
-"""Defines the back ends' interface, and the failures that are worth a retry."""
+"""Defines the interface of the LLM back ends, and the failures that are worth a retry."""
 
 import re
 from typing import Any, NamedTuple, Protocol
 
 from pps_sync.errors import WriterFailed
 
-DIRECTORY_PREFIX = "pps-writer-"  # of the directory that a program runs in
+# Starts the name of the temporary directory in which an LLM program is run.
+DIRECTORY_PREFIX = "pps-writer-"
 
 _TOO_LONG = re.compile(
     r"context[ _](?:length|size|window|limit)|(?:prompt|input) is too long", re.IGNORECASE
@@ -13,7 +14,9 @@ _TOO_LONG = re.compile(
 
 
 class BadReply(WriterFailed):
-    """Signals a refusal, or a reply in the wrong form. The same request may succeed next time."""
+    """Signals that the LLM refused, or replied in the wrong form. The same request may succeed next
+    time.
+    """
 
 
 class TooLong(BadReply):
@@ -30,11 +33,11 @@ class OnlyThought(TooLong):
 class Prompt(NamedTuple):
     instructions: str
     material: str
-    schema: dict[str, Any]  # of the reply, for a server that can hold a model to one
+    schema: dict[str, Any]  # the reply's JSON schema, for servers that can enforce one
 
 
 class Backend(Protocol):
-    name: str  # goes into synced files, so it holds no address, path or argument
+    name: str  # names the LLM in synced files, so it must hold no address, path or argument
     destination: str
     usual_context_tokens: int
 

@@ -18,10 +18,10 @@ from pps_sync.home.keys import find_key, key_remedy, quotable, without_values
 from pps_sync.home.settings import Settings
 from pps_sync.reflect.writers.backends.base import BadReply, TooLong, says_too_long
 
-_RETRIES = 2  # by the client, which backs off and heeds Retry-After
+_RETRIES = 2  # retries by the provider's SDK, which backs off and heeds Retry-After
 _LONGEST_WAIT_SECONDS = 120
 _OUT_OF_FUNDS = re.compile(r"reached your [\w ]*(?:usage|spend) limit|credit balance is too low")
-_NO_KEY = "none"  # the clients insist on one; it is not sent
+_NO_KEY = "none"  # a placeholder, since the SDKs insist on an API key; it is not sent
 _PLAIN_HEADERS = (
     "accept",
     "anthropic-version",
@@ -42,7 +42,8 @@ class Provider(NamedTuple):
     path: str
     url_variable: str
     key_variable: str
-    key_header: tuple[str, str]  # its name, and what comes before the key
+    # The name of the HTTP header for the API key, and the prefix of its value.
+    key_header: tuple[str, str]
 
 
 class Endpoint:
@@ -114,7 +115,8 @@ class Endpoint:
                     follow_redirects=False, event_hooks=hooks, **direct
                 ),
             )
-        except Exception as error:  # from its reading of proxy, certificate and other variables
+        # The SDK failed to read a proxy, certificate or other environment variable.
+        except Exception as error:
             raise WriterUnavailable(
                 f"cannot set up a client for {self.destination} ({self.quote(str(error))}); "
                 "check writer_url and the proxy variables"
@@ -141,7 +143,7 @@ class Endpoint:
             remedy = "try later, or check the account's limits"
         elif status == 413 or says_too_long(body):
             return TooLong(f"the prompt was too long: {said}")
-        elif status in (400, 422):  # content filters answer so, too
+        elif status in (400, 422):  # a bad request; content filters use these codes too
             return BadReply(f"the request was rejected: {said}")
         elif status >= 500 or status in (402, 408, 409):
             remedy = "try later"

@@ -25,7 +25,7 @@ _CODEX_FEATURES_OFF = (
 )
 _CODEX_SETTINGS = (
     *(f"features.{feature}=false" for feature in _CODEX_FEATURES_OFF),
-    "features.incremental_tools=false",  # with it, the instructions are sent twice
+    "features.incremental_tools=false",  # if this feature is on, Codex sends the instructions twice
     "agents.enabled=false",
     "web_search=disabled",
     "tools.experimental_request_user_input.enabled=false",
@@ -101,7 +101,7 @@ class Run(Protocol):
 class Call(NamedTuple):
     prompt: Prompt
     model: str | None
-    directory: Path  # empty, and deleted afterwards
+    directory: Path  # the client's working directory: empty, and deleted afterwards
     run: Run
 
     def model_option(self) -> list[str]:
@@ -134,7 +134,9 @@ def ask_claude_code(call: Call) -> str:
 
 
 def ask_codex(call: Call) -> str:
-    """Ask Codex. It keeps its own home, because its sign-in is renewed there."""
+    """Send the prompt to Codex. It uses the user's real Codex home, where its sign-in is
+    renewed.
+    """
     instructions = call.write("instructions.md", call.prompt.instructions)
     settings = [*_CODEX_SETTINGS, f"model_instructions_file={instructions}"]
     settings += [f"model_catalog_json={call.write('models.json', _codex_catalog(call))}"]
@@ -191,7 +193,8 @@ def _gemini_home(call: Call) -> dict[str, str]:
     for name in ("settings.json", "installation_id", *_GEMINI_SIGN_IN):
         with suppress(FileNotFoundError):
             shutil.copy(user / ".gemini" / name, home / ".gemini")
-    dotenv = call.write(".gemini/.env", "")  # the first that the client looks for
+    # Empty; Gemini CLI loads the first .env that it finds, and looks here first.
+    dotenv = call.write(".gemini/.env", "")
     if found := next(filter(Path.is_file, [user / ".gemini/.env", user / ".env"]), None):
         shutil.copy(found, dotenv)
     return {
@@ -199,11 +202,12 @@ def _gemini_home(call: Call) -> dict[str, str]:
         "GEMINI_CLI_TRUST_WORKSPACE": "true",
         "GEMINI_SYSTEM_MD": str(call.write("instructions.md", call.prompt.instructions)),
         "GEMINI_SANDBOX": "false",
-        "GEMINI_TELEMETRY_ENABLED": "false",  # it can be set to log prompts
+        "GEMINI_TELEMETRY_ENABLED": "false",  # the user may have set telemetry to log prompts
         "GEMINI_CLI_NO_RELAUNCH": "true",
         "NO_BROWSER": "true",
         "NO_COLOR": "1",
-        **dict.fromkeys(("TMPDIR", "TEMP"), str(home)),  # an error's report holds the prompt
+        # Gemini CLI writes error reports, which hold the prompt, to the temporary directory.
+        **dict.fromkeys(("TMPDIR", "TEMP"), str(home)),
     }
 
 
@@ -221,13 +225,14 @@ def _ask_gemini(
     }
     call.write(".gemini/settings.json", json.dumps(settings))
     arguments = ["--output-format=stream-json", "--extensions=none", *call.model_option()]
-    arguments += [f"--allowed-mcp-server-names={call.directory.name}"]  # no server has that name
+    # Allow only a name that no MCP server has, which turns them all off.
+    arguments += [f"--allowed-mcp-server-names={call.directory.name}"]
     # Unless it is escaped, "@path" in the text would send that file.
     done = call.run(arguments, call.prompt.material.replace("@", r"\@"), variables)
     result = _last(done, "result")
     if done.status or result.get("status") != "success":
         statuses = re.findall(r"^  status: (\d+)", done.errors, re.MULTILINE)[-1:]
-        # Its stdout is left out, since it repeats the prompt.
+        # Leave the client's stdout out of the error message, since it repeats the prompt.
         said = text_at(result, "error", "message") or done._replace(output="").last_lines()
         raise ClientFailed(*statuses, said)
     parts = (one for one in _events(done, "message") if one.get("role") == "assistant")
@@ -249,7 +254,8 @@ def _ask_opencode_2(call: Call) -> str:
     call.write("plugin/package.json", '{"type": "module"}')
     session = f"ses_{secrets.token_hex(13)}"
     prompt = {"session": session, "system": call.prompt.instructions, "text": call.prompt.material}
-    call.write("plugin/prompt.json", json.dumps(prompt))  # not in the code, which Bun would cache
+    # The prompt is kept out of the plugin's code, because Bun would cache the code.
+    call.write("plugin/prompt.json", json.dumps(prompt))
     plugin = call.write("plugin/index.js", _OPENCODE_2_PLUGIN).parent
     denied = [{"action": "*", "resource": "*", "effect": "deny"}]
     config = {
@@ -293,13 +299,15 @@ def _ask_opencode_1(call: Call) -> str:
         "share": "disabled",
         "snapshot": False,
     }
-    # This file is read after the user's, and its directory's AGENTS.md in place of theirs.
+    # OpenCode reads this configuration after the user's, so ours wins. It also reads AGENTS.md from
+    # this directory instead of the user's.
     ours = call.write("config/opencode.json", json.dumps(config)).parent
     ours.chmod(0o500)  # read-only, or OpenCode would install packages there
     variables["OPENCODE_CONFIG_DIR"] = str(ours)
     arguments = ["run", "--pure", "--agent=pps-writer", "--title=pps", "--format=json"]
     arguments += ["--print-logs", "--log-level=ERROR", *call.model_option()]
-    # After a rate limit it would try again for ever, and say so only in its log.
+    # After a rate limit, OpenCode would retry for ever and say so only in its log, so watch the
+    # log.
     done = call.run(arguments, call.prompt.material, variables, _OPENCODE_REFUSAL.search)
     if error := object_at(_last(done, "error"), "error", "data"):
         raise ClientFailed(error.get("statusCode"), error.get("message"))

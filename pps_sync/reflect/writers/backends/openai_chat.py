@@ -29,7 +29,7 @@ class _Message(msgspec.Struct):
     content: str | list[_Part] | None = None
     refusal: str | None = None
     reasoning: Any = None  # Ollama's name for the thinking
-    reasoning_content: Any = None  # llama.cpp's and vLLM's
+    reasoning_content: Any = None  # llama.cpp's and vLLM's name for the thinking
 
 
 class _Choice(msgspec.Struct):
@@ -52,7 +52,8 @@ class OpenAiChat:
         self.usual_context_tokens = 32_000 if is_openai else 4_096
         # OpenAI's reasoning models refuse the older name, and Ollama ignores the newer.
         self._limit_name = "max_completion_tokens" if is_openai else "max_tokens"
-        self._formats = ["json_schema", "json_object"]  # those not yet rejected, best first
+        # The response formats that the server has not rejected yet, best first.
+        self._formats = ["json_schema", "json_object"]
         # The values of reasoning_effort to try. The first is the server's default; once thinking
         # has used up a reply, we ask for as little as the model allows.
         self._efforts = ["", "none", "low"]

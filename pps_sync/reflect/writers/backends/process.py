@@ -26,7 +26,7 @@ class Finished(NamedTuple):
     errors: str
 
     def last_lines(self) -> str:
-        """Give the end of what it printed, which is where programs say why they failed."""
+        """Return the end of the program's output, which is where programs say why they failed."""
         return "\n".join([*self.errors.splitlines()[-3:], *self.output.splitlines()[-3:]])
 
 
@@ -55,11 +55,12 @@ def run(
     timeout: float,
     is_hopeless: Callable[[str], object] = lambda errors: False,
 ) -> Finished:
-    """Run a command until it exits, or until `is_hopeless` says so of its stderr.
+    """Run a command until it exits, or until `is_hopeless` finds a fatal error in its stderr.
 
     `name` is what messages call the program. Our hooks ignore whatever it does.
     """
-    # Files, not pipes: a server that it leaves running would hold a pipe open for ever.
+    # Use files, not pipes. If the program leaves a server running, that would hold a pipe open, and
+    # we would wait for ever.
     with TemporaryFile() as given, TemporaryFile("a+b") as output, TemporaryFile("a+b") as errors:
         given.write(stdin.encode(errors="replace"))
         given.seek(0)
@@ -72,7 +73,8 @@ def run(
                 cwd=directory,
                 env={**environment, "PWD": str(directory), "PPS_INTERNAL": "1"},
                 start_new_session=True,
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),  # under the service
+                # On Windows, open no console window when run by the background service.
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
         except OSError as error:
             raise WriterUnavailable(
@@ -82,7 +84,8 @@ def run(
         try:
             while not _exits_within(process, 0.1):
                 if is_hopeless(_text(errors)):
-                    _exits_within(process, 1)  # it may be about to say more
+                    # Give the program a second to finish its error message.
+                    _exits_within(process, 1)
                     break
                 if max(os.fstat(f.fileno()).st_size for f in (output, errors)) > _MOST_OUTPUT_BYTES:
                     raise BadReply("the command kept on printing")

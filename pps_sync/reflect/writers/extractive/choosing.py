@@ -11,10 +11,10 @@ from pps_sync.index.embedders import Embedder
 from pps_sync.reflect.writers.extractive.sentences import Sentence
 from pps_sync.reflect.writers.extractive.worth import content_words
 
-_MOST_CANDIDATES = 300  # bounds the embedding
+_MOST_CANDIDATES = 300  # the most sentences to consider, since each must be embedded
 _LEAST_WORTH = 0.9  # sentences that score less are left out, even if there is room
 _LEAST_SHARE = 0.5  # the threshold falls to this share of the best score, if that is lower
-_REPEATS = 0.85  # the cosine from which a sentence says what another has said
+_REPEATS = 0.85  # a sentence this similar (by cosine) to a chosen one counts as a repeat
 _WORD_BUCKETS = 2048
 
 
@@ -55,7 +55,8 @@ def choose(
             is_open &= overlap < _REPEATS
             taken = candidates[best].text
             is_open &= [taken not in s.text and s.text not in taken for s in candidates]
-            merit[turns == turns[best]] *= 0.8  # one long turn must not take all the room
+            # Lower the rest of the chosen turn, so one long turn cannot fill the summary.
+            merit[turns == turns[best]] *= 0.8
     return sorted(chosen)
 
 

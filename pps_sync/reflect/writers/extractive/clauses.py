@@ -62,7 +62,7 @@ def clauses_of(sentence: Sentence) -> list[tuple[str, str]]:
     text = sentence.plain
     if sentence.is_question or len(text) > _MOST_CHARACTERS or _UNSURE.search(text):
         return []
-    text = _AND_I.sub(r"\1 & I ", text)  # so that it is not parted as two clauses
+    text = _AND_I.sub(r"\1 & I ", text)  # so that "Ana and I" is not split into two clauses
     clauses, when = [], ""
     for lead in filter(None, map(_LEAD.match, _BREAK.split(text))):
         when = lead["when"] or when
@@ -79,7 +79,8 @@ def standing_alone(words: str) -> str | None:
         if _QUALIFIES.search(words[end:]):
             break
         if _NARROWS.match(words[end:]) and not _ONE_OR_SOME.search(words[:end]):
-            break  # to like "games that need a plan" is not to like games
+            # Cutting here would change the meaning: "games that need a plan" is not all games.
+            break
         start = _TAIL.sub("", words[:end], count=1)
         if _stands_alone(start):
             return start

@@ -12,7 +12,7 @@ from pps_sync.reflect.writers.extractive.earnest import in_earnest
 from pps_sync.reflect.writers.extractive.sentences import Sentence, sentences_of, speaker_of
 from pps_sync.reflect.writers.extractive.statements import Statement, statements_of
 
-_MOST_CHARACTERS = 100_000  # of one event
+_MOST_CHARACTERS = 100_000  # the most characters of one event that are searched for facts
 _REPLY_MS = 30 * 60_000
 
 
@@ -60,7 +60,9 @@ def find(events: Sequence[Said]) -> Findings:
 
 
 def _stated(sentence: Sentence, remark: str | None) -> list[Statement]:
-    """Return what a sentence states. A `remark` to be remembered is its one fact, word for word."""
+    """Return the facts in a sentence. If the user asked to remember it, `remark` is its one
+    fact.
+    """
     statements = list(statements_of(sentence))
     if remark is None:
         return statements

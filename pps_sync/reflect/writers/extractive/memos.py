@@ -1,4 +1,4 @@
-"""Caches the analysis of sentences, since each job reads the same turns."""
+"""Caches the analysis of sentences, since summaries and facts are made from the same turns."""
 
 from collections.abc import Callable, Hashable
 from functools import lru_cache

@@ -8,8 +8,9 @@ from pps_sync.reflect.writers.extractive.sentences import Sentence
 from pps_sync.reflect.writers.extractive.words import EMPTY, PAST, PET, RELATIVE, WHEN
 from pps_sync.reflect.writers.extractive.worth import worth_of
 
-_MOST_JOINED = 280  # characters
-_LEAST_BEFORE, _LEAST_ADDED = 0.4, 1.2  # worth, of the first and second of a pair
+_MOST_JOINED = 280  # the most characters in a quote that joins two sentences
+# To be joined into one quote, the first and second sentence need at least these scores.
+_LEAST_BEFORE, _LEAST_ADDED = 0.4, 1.2
 
 _WHEN = re.compile(rf"\b{WHEN}\b", re.IGNORECASE)
 _POINTER = re.compile(

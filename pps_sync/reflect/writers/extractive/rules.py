@@ -7,11 +7,12 @@ from pps_sync.reflect.writers.extractive.words import ADVERBS, PAST, WHEN
 
 
 class Rule(NamedTuple):
-    pattern: re.Pattern[str]  # for what follows the subject; has the groups `verb` and `rest`
+    # Matches the words after the subject; has the groups `verb` and `rest`.
+    pattern: re.Pattern[str]
     type: str
     predicate: str
     object_type: str | None
-    wording: str  # of the value; {verb} is the verb as it was said
+    wording: str  # a template for the fact's value; {verb} is the verb as it was said
     is_dated: bool
     needs_person: bool = True  # False where the rule takes any verb
 
@@ -43,13 +44,14 @@ _NAMED = r"(?=(?:the )?(?-i:[A-ZÀ-Þ]))"
 _IN_GENERAL = r"(?!(?:all |seeing |hearing |having )?(?:the|about|from)\b(?! (?-i:[A-Z])))"
 _NEW_THING = r"(?=(?:an?|some|my|our|another|two|three) |(?:the )?(?-i:[A-Z]))"
 _DOING = r"(?=(?!thinking|feeling|wanting|meaning|trying|hoping|going through|keeping)\w+ing\b)"
-# States of mind, and verbs that only lead to another.
+# Verbs that report no action: states of mind, and verbs that only introduce another verb.
 _NOT_DEEDS = (
     r"(?!(?:want|hop|wish|need|lov|lik|enjoy|realiz|realis|notic|figur|learn|wonder|believ|seem"
     r"|imagin|expect|remember|appreciat|ask|mention|promis|guess|suppos|assum|plann)ed\b)"
 )
 _WHEN_OR_NAME = rf"(?=.*\b(?:{WHEN}\b|(?-i:[A-Z][a-z])))"
-# A deed is worth keeping if it has a time, a name, or something new to the listener.
+# Something that the speaker did is kept as a fact only if the sentence has a time, a name, or
+# something new to the listener.
 _OCCASION = (
     rf"(?!(?:not|no|never|nothing)\b)"
     rf"(?:{_WHEN_OR_NAME}|(?=(?:\w+ ){{0,2}}?(?:an?|my|our|another|some) ))"

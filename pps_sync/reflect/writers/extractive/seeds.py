@@ -1,4 +1,7 @@
-"""Finds a crystal's Continuity Seeds: plans, unanswered questions and seeds carried over."""
+"""Finds the open points for the "Continuity Seeds" section of a crystal (a rolling summary).
+
+A seed is a plan or an unanswered question, either new or carried over from the last crystal.
+"""
 
 import re
 from collections.abc import Sequence
@@ -35,9 +38,9 @@ def is_seed(sentence: Sentence, last_turn: int) -> bool:
 
 
 def carried(previous: str, sentences: Sequence[Sentence], now: int, budget: int) -> list[str]:
-    """List the previous crystal's seeds that nobody has mentioned since.
+    """List the open points (seeds) of the previous rolling summary that nobody has mentioned since.
 
-    A seed is carried over for two more crystals or 30 days at most.
+    A seed is carried over for at most two more summaries, or 30 days.
     """
     section = _SECTION.search(previous)
     spoken = [content_words(sentence.text) for sentence in sentences]

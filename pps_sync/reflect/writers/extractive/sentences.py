@@ -20,7 +20,8 @@ _OPENER = re.compile(
     r"(?:,? (?-i:[A-Z][a-z]+))?(?:[,:]| [-–—]) )+",
     re.IGNORECASE,
 )
-_ASKS = re.compile(  # dictation often has no question mark
+# Recognises a question by its words, since dictated text often has no question mark.
+_ASKS = re.compile(
     r"(?:(?:what|why|how|where|when) )?"
     r"(?:do|did|should|shall|can|could|would|am|are) (?:i|we|you) ",
     re.IGNORECASE,
@@ -29,7 +30,7 @@ UNKNOWN_SPEAKER = "Meeting"
 
 
 class Sentence(NamedTuple):
-    place: int  # among all the sentences read
+    place: int  # the sentence's position among all the sentences that were read
     turn: int
     said: Said
     text: str  # as it was written, but for white space and an opening "Yeah, Ana,"

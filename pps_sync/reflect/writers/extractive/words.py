@@ -69,7 +69,7 @@ SMALL_TALK = _set(
     "thankfully woah whoa aww lol haha nah nope "
     "thankful thanks totally truly welcome wonderful wow yeah yep yes absolutely certainly"
 )
-# Words of appraisal and uplift, and nouns that could stand for anything.
+# Words that carry no information: praise, encouragement, and nouns that could mean anything.
 VAGUE = _set(
     "adventure blast bring brings busy chance challenge challenges chat chatted connection crazy "
     "day days difference dream dreams easy energy enjoy enjoyed event experience experiences "
@@ -82,7 +82,7 @@ VAGUE = _set(
     "hour hours month months weeks year years "
     "thrilled times tough vital ways week wild world worth big"
 )
-# What "the" may point to with no introduction.
+# Nouns that are clear after "the" even if nothing has introduced them.
 COMMON_GROUND = _set(
     "airport bank beach cinema coast country countryside dentist doctor family first forest future "
     "government gym hospital internet kids last library mountains museum next night office "

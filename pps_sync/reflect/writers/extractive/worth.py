@@ -69,7 +69,8 @@ def _wording(text: str) -> tuple[float, list[str]]:
     words = _WORD.findall(text.lower())
     if tells_when(_SINCE_WE_MET.sub("", text)):
         factor *= 1.5
-    if not _OWN.search(text):  # uplift that is about nobody is a platitude
+    # Encouraging words that are about nobody in particular are a platitude.
+    if not _OWN.search(text):
         factor *= 0.75 ** sum(map(VAGUE.__contains__, words))
     if len(_CODE.findall(text)) > 3 + len(text) / 25:
         factor *= 0.2

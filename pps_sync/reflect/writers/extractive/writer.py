@@ -1,4 +1,6 @@
-"""Makes summaries and crystals without an LLM, by quoting the most informative sentences."""
+"""Makes summaries and crystals (rolling summaries) without an LLM, by quoting the most informative
+sentences.
+"""
 
 import re
 import weakref
@@ -22,8 +24,8 @@ from pps_sync.reflect.writers.extractive.worth import worth_of
 
 _CRYSTAL_SHARE, _CRYSTAL_TOKENS = 6, (150, 2500)  # under the least, too little would be said
 _SUMMARY_SHARE, _SUMMARY_TOKENS = 8, (100, 600)
-_MOST_CHARACTERS = 6000  # of one turn
-_HEADINGS = 18  # tokens
+_MOST_CHARACTERS = 6000  # the most characters of one turn that are read for quotes
+_HEADINGS = 18  # tokens reserved for headings
 _DAY_TOKENS = 4
 _MOST_SEEDS = 6
 _MOST_SPEAKERS = 6
@@ -33,7 +35,7 @@ _STATE = re.compile(r"\b(?:i'm|i am|i feel|i've been|now|currently|lately|so far
 
 
 class ExtractiveWriter:
-    """Writes by quoting. Without an embedding model, it compares sentences by shared words."""
+    """Writes summaries by quoting. Without an embedding model, it compares sentences by words."""
 
     def __init__(self, embedder: Embedder | None) -> None:
         self.name = "extractive"
@@ -41,7 +43,8 @@ class ExtractiveWriter:
         self.capacity = 1_000_000
         self.calls = 0
         self._embedder = embedder
-        # Free the caches after the pass, as a watcher runs for long.
+        # Free the sentence caches when this writer is discarded, since a watcher process runs for
+        # long.
         weakref.finalize(self, clear_memos)
 
     def distil(self, events: Sequence[Said], earlier: Earlier | None = None) -> Findings:
