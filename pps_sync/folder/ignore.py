@@ -24,7 +24,7 @@ _LITTER = re.compile(
     r"|(node_modules|__pycache__|__MACOSX|\$RECYCLE\.BIN|@eaDir|lost\+found)$"
     r"|.*_(BASE|LOCAL|REMOTE|BACKUP)_\d+\.md$"  # git mergetool
 )
-# starting with a literal makes the search fast
+# The editors' own backup folders. The pattern starts with a literal, which makes the search fast.
 _BACKUPS = re.compile(r"logseq/(?<![^/]logseq/)(?:bak|version-files)/")
 _EDITORS = (
     ("excluded in Obsidian", editors.OBSIDIAN, editors.excluded_in_obsidian),

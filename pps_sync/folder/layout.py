@@ -28,7 +28,9 @@ _DEVICE = re.compile(
 
 
 class Place(NamedTuple):
-    """Describes how a file is parsed, and the kind and namespace of its records."""
+    """Describes what a path in the folder holds: which parser reads the file, and the kind and
+    namespace of its records.
+    """
 
     reader: Reader
     kind: str
@@ -108,13 +110,17 @@ def _classify(original: str) -> Place | None:
 
 
 def is_left_alone(path: str) -> bool:
-    """Return whether a path is in an entity's config/ or cache/ folder, which are never read."""
+    """Return whether a path is in a persona's (entity's) config/ or cache/ folder, which are never
+    read.
+    """
     parts = path.lower().split("/", 3)
     return len(parts) > 2 and parts[0] == "entities" and parts[2] in ("config", "cache")
 
 
 def path_of(kind: str, owner: str, name: str = "") -> str:
-    """Return the path of an owner's document of this kind or, with no name, of their folder."""
+    """Return the path of a document of this kind in the namespace or project `owner`. With no
+    `name`, return the folder that holds such documents.
+    """
     row = KINDS[kind]
     place = row.places[0] if row.places[0].endswith(("/", ".") if name else "/") else ""
     return f"{row.home}/{owner}/{place}{name}".rstrip("/")

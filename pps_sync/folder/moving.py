@@ -1,7 +1,8 @@
-"""Moves the home's state for a folder (waiting events, history, indices) when the folder moves.
+"""Keeps a synced folder's local state (queued events, note history, indices) with the folder when
+it is moved or renamed.
 
-The home keys that state by the folder's path, and a missing folder may only be unmounted. So state
-is moved only with proof that the folder at the new path is the same one.
+That state is keyed by the folder's path, and a missing folder may only be unmounted. So state is
+moved only with proof that the folder at the new path is the same one.
 """
 
 import logging
@@ -48,11 +49,11 @@ def open_folder(home: Home, root: Path) -> Folder:
 
 
 def adopt_former(home: Home, folder: Folder, moved_from: Path | None) -> None:
-    """Move state over from the folder's former paths, on the weaker proof that `init` accepts.
+    """During `pps init`, move this device's local state over from the folder's former paths.
 
-    That proof is the user's `moved_from`, or this device's own events in the folder's log. Merely
-    opening a folder does not accept it, since the folder may be a restored backup that is about to
-    be deleted.
+    A path counts as a former one if the user names it in `moved_from`, or if the folder's log has
+    events that this device wrote there. Merely opening a folder does not accept such evidence,
+    since the folder may be a restored backup that is about to be deleted.
     """
     with folder.reporting_home():
         _note_place(folder, _Place(os.fsencode(folder.root), _marker_of(folder.root)))
@@ -129,7 +130,8 @@ def _holds_events_of(folder: Folder, former: Folder) -> bool:
 
 
 def _move_state(home: Home, former: Folder, folder: Folder) -> None:
-    """Move the home's state from `former` to `folder`.
+    """Move this device's local state (queued events, note history, indices) from the folder's old
+    path, `former`, to `folder`.
 
     It is safe to repeat, and a repeat picks up what a process still using the old path has logged.
     """
@@ -143,7 +145,8 @@ def _move_state(home: Home, former: Folder, folder: Folder) -> None:
             append_lines(new.waiting / file.name, file.read_bytes(), sole_writer=True)
             remove_file(file)
         copies = list(old.written.glob("*.jsonl*"))
-        # purges made at the new path must be applied to these too
+        # The log copies and note history that are moving in may hold text that was purged at the
+        # new path. Forget which purges were applied locally, so that they are applied again.
         if copies or old.history.exists():
             new.purges_cleaned.unlink(missing_ok=True)
         for file in copies:
@@ -153,8 +156,8 @@ def _move_state(home: Home, former: Folder, folder: Folder) -> None:
             if names := read_names(source):
                 write_names(target, names | read_names(target))
         join_histories(old.history, new.history)
-        # Leave the "saw" flags behind, so that an empty directory at the old path still counts as
-        # unmounted and is not written to.
+        # Leave behind the flags which say that the old path once held a memory folder. An empty
+        # directory there then still counts as unmounted, and is not written to.
         staying = (old.place, old.saw_marker, old.saw_files, old.history)
         for entry in old.directory.iterdir():
             if entry not in staying and entry.suffix != ".lock":

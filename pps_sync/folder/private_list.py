@@ -29,7 +29,8 @@ _UNREADABLE = "so agents see no note at all; download it, or save it as readable
 _UNMATCHED = (
     "matches no note, so it has no effect; give a path from the top of the folder, or remove it"
 )
-# some disks have timestamps too coarse to show a second change within this time
+# The list's modification time is trusted only once it is this old. Some disks have timestamps too
+# coarse to show a second change within this time.
 _SETTLED_NS = 3_000_000_000
 
 Texts = dict[str, str | None]  # by file name; None if it cannot be read

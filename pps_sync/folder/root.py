@@ -86,7 +86,9 @@ class Folder:
         self._remember(self.state.saw_files)
 
     def accept_emptiness(self) -> None:
-        """Accept that the folder is really empty. A lost marker stops writes until `initialise`."""
+        """Forget that the folder has held files, so that being empty no longer counts as unmounted.
+        If its marker file is gone too, writes are refused until `initialise`.
+        """
         self.state.saw_files.unlink(missing_ok=True)
 
     def format_problem(self) -> str | None:
@@ -206,7 +208,9 @@ class Folder:
         self._remember(self.state.saw_marker)
 
     def _formats(self) -> dict[str, float | None]:
-        """Return the format in the marker or, if it is missing, in its conflict copies, by name."""
+        """Return the format version stated in the folder's marker file or, if that is missing, in
+        its conflict copies, keyed by file name.
+        """
         names = [MARKER]
         formats: dict[str, float | None] = {}
         with suppress(OSError):

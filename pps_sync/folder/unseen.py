@@ -1,4 +1,4 @@
-"""Recognises a folder that Unseen writes to, by names alone."""
+"""Recognises a folder that the Unseen app writes to, by its file names alone."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Reads and writes word-photos, the notes that record a single moment.
+"""Reads and writes word-photos (called anchors in the code): notes that record a single moment.
 
 A word-photo has a YAML header, or plain `Location:` lines under a heading.
 """
@@ -20,7 +20,7 @@ _TOP_LINES = 12
 
 class Anchor(msgspec.Struct, frozen=True):
     path: str
-    filename: str  # below word_photos/
+    filename: str  # its path, relative to the word_photos/ folder
     title: str
     content: str  # all that follows the YAML header
     location: str
@@ -45,7 +45,7 @@ def read_anchor(document: Record) -> Anchor:
 
 def _title(document: Record, given: object) -> str:
     if isinstance(given, str) and given.strip():
-        return given  # the record's own title is cut short
+        return given  # `document.title` may be truncated, so prefer the header's full title
     if document.title != PurePosixPath(document.path).stem:
         return document.title
     # The Pattern Persistence System (PPS) keeps a word-photo's title only in its file name.

@@ -11,10 +11,12 @@ _ENDS_AN_ITEM = re.compile(r"#{1,6}\s|<!--|%%|(?:[-*_] ?){3,}\s*\Z")
 
 
 def edit_bullet(data: bytes, line: int, old: str, new: str | None) -> bytes:
-    """Give the bullet at `line`, counted from 1, the text `new`. None removes it.
+    """Replace the text of the bullet at `line`, counted from 1, with `new`. None removes the
+    bullet.
 
-    `old` is the rule as it was read. That begins with the words of any item that introduces it,
-    which stay where they are.
+    `old` is the rule as it was parsed. A parsed rule may begin with words inherited from a parent
+    item or heading, such as "Never". Those words stay in the parent, and are not repeated in the
+    bullet.
     """
     decoded = decode_text(data)
     lines, first = _LINE.findall(decoded.raw), line - 1

@@ -1,4 +1,4 @@
-"""Reads and writes claims, which record the device that holds a lock in the folder.
+"""Reads and writes claims: the contents of lock files, which say which device holds a lock.
 
 It also reads the lock files of the Pattern Persistence System (PPS), in text or JSON, and Unseen's
 day lock.
@@ -45,7 +45,9 @@ def read_claim(data: bytes) -> Claim | None:
 
 
 def is_fragment(data: bytes) -> bool:
-    """Return whether the bytes could be a half-written claim, and not another program's file."""
+    """Return whether the bytes could be one of our lock files cut short, as opposed to another
+    program's file.
+    """
     start = data.strip(b"\0 \r\n")
     return not start or (start.startswith(b"{") and not start.endswith(b"}"))
 
@@ -71,7 +73,7 @@ def _from_text(text: str) -> Claim | None:
     fields = {name.lower(): value.strip() for name, value in _PPS_FIELD.findall(text)}
     if not heading and "started" not in fields:
         return None
-    try:  # PPS writes local time with no zone
+    try:  # the Pattern Persistence System writes local time with no zone
         t = stored_time(datetime.fromisoformat(fields.get("started", "")).timestamp() * 1000)
     except (ValueError, OverflowError, OSError):
         t = None

@@ -21,7 +21,7 @@ def rewritten(text: str, value: Any) -> str:
     """Return the JSON text edited to hold `value`. Unchanged parts keep layout and comments."""
     rewriter = _Rewriter(text)
     start = rewriter.next_token(0)
-    if start == len(text):  # it holds only comments
+    if start == len(text):  # the text holds only comments, and no JSON value
         return rewritten(f"{text.rstrip()}\n{{}}\n", value)
     old, end = _decode_at(rewriter.plain, start)
     return text[:start] + rewriter.value(old, start, end, value, "") + text[end:]

@@ -1,6 +1,7 @@
-"""Renders crystals, orders them into a namespace's chain, and finds gaps in that chain.
+"""Renders crystals, sorts them into a chain, and finds crystals that are missing from it.
 
-A crystal is a numbered summary of conversation that builds on the crystal before it.
+A crystal is a numbered, rolling summary of a persona's conversations, which builds on the crystal
+before it. The chain is all the crystals of one namespace, oldest first.
 """
 
 import re
@@ -21,7 +22,9 @@ _REMEDY = "let the folder sync, or if it was deleted restore it with `pps histor
 
 
 class CrystalFile(NamedTuple):
-    """Holds the fields of one crystal file that determine its place in the chain."""
+    """Holds the fields of a crystal's (rolling summary's) file that decide its order among the
+    other crystals.
+    """
 
     record: Record
     path: str
@@ -51,13 +54,14 @@ class CrystalFile(NamedTuple):
     def first_name(self) -> str:
         """Return the file name that the crystal was created with.
 
-        Coverage events and later crystals refer to it by this name, even after a rename.
+        Later crystals, and the events that list which turns this crystal summarises, refer to it by
+        this name, even after a rename.
         """
         number, device = self.meta.get("number"), self.meta.get("device")
         return file_name(number, device) if type(number) is int and device else self.filename
 
 
-Versions = list[CrystalFile]  # all files of one crystal; the first is the authoritative one
+Versions = list[CrystalFile]  # one crystal's file and its duplicates; the first is the one to use
 
 
 def file_name(number: int, device: str) -> str:
@@ -65,7 +69,8 @@ def file_name(number: int, device: str) -> str:
 
 
 def time_reached(file: Record) -> int:
-    """Return the latest timestamp that a crystal or summary records.
+    """Return the latest of the times in a summary's or crystal's file: its own time, and the
+    header's `after` and `span_end`.
 
     This can be later than the file's own time, if the device that wrote it had a slow clock.
     """
@@ -83,7 +88,9 @@ def is_in_chain(path: str) -> bool:
 
 
 def build_chain(records: Iterable[Record]) -> list[Versions]:
-    """Group crystal files by crystal, and return the crystals oldest first."""
+    """Group the files of crystals (rolling summaries) so that each group is one crystal with its
+    duplicates, and return the groups oldest first.
+    """
     files = [
         CrystalFile(r, r.path, r.original, r.t, r.fields["meta"])
         for r in records
@@ -109,7 +116,8 @@ def build_chain(records: Iterable[Record]) -> list[Versions]:
 
 
 def heads(chain: list[Versions]) -> list[str]:
-    """Return the names of the crystals that a new crystal should list as `previous`.
+    """Return the file names of the newest crystals (rolling summaries), which the next crystal will
+    list as `previous`.
 
     These are all crystals with the highest number, and any unnumbered ones after them.
     """
@@ -119,7 +127,11 @@ def heads(chain: list[Versions]) -> list[str]:
 
 
 def breaks(chain: list[Versions]) -> list[Problem]:
-    """Return a problem for each gap in the chain. Crystals before the oldest one are not missed."""
+    """Return a problem for each gap in a sequence of crystals (numbered rolling summaries).
+
+    A gap is a skipped number, or a `previous` file that does not exist. Crystals older than the
+    oldest one present are not reported as missing.
+    """
     numbered = [(file.number, file) for file, *_ in chain if file.number is not None]
     numbers = {number for number, _ in numbered}
     names = {name for versions in chain for f in versions for name in (f.filename, f.first_name)}
@@ -144,7 +156,9 @@ def breaks(chain: list[Versions]) -> list[Problem]:
 
 
 def _distinct(rivals: list[Versions]) -> list[Versions]:
-    """Join crystals that have the same number and the same text, as copies of one."""
+    """Among crystals (rolling summaries) with the same number, group those with equal text as
+    copies of one. Return the groups oldest first.
+    """
     by_text: dict[str, Versions] = defaultdict(list)
     for versions in rivals:
         by_text[versions[0].record.text] += versions
@@ -152,7 +166,8 @@ def _distinct(rivals: list[Versions]) -> list[Versions]:
 
 
 def _position(file: CrystalFile, chain: list[Versions]) -> int:
-    """Return the index in the chain at which to insert an unnumbered crystal.
+    """Return the index at which to insert a crystal (rolling summary) that has no number into the
+    ordered list `chain`.
 
     It goes before the first crystal that is newer or that names it as `previous`.
     """

@@ -25,7 +25,8 @@ _SVG = re.compile(r"<svg\b[^<>]*+>(?:[^<]++|<(?!/?svg\b))*+</svg>")
 _ENCODED = re.compile(
     rf"(?<!{_BASE64}){_BASE64}{{1000,}}+|(?:^[ \t]*+{_BASE64}{{60,}}+\n){{16,}}+", re.MULTILINE
 )
-# characters; a shorter SVG is kept, since it may be an example meant to be read
+# An inline SVG is removed from a note only from about this many characters. A shorter one is kept,
+# since it may be an example meant to be read.
 _LONG_PICTURE = 2_000
 
 

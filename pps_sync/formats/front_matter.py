@@ -44,11 +44,13 @@ class FrontMatter(msgspec.Struct, frozen=True):
 
 
 class _TooLarge(Exception):
-    """Signals that a header exceeds the limit on nesting or size."""
+    """Raised when a note's YAML header exceeds the limit on nesting or size."""
 
 
 def split_front_matter(text: str) -> FrontMatter:
-    """Separate the header from the body. What is not a header stays in the body."""
+    """Separate a note's YAML header from its body. Text that only looks like a header stays in the
+    body.
+    """
     opening = _OPENING.match(text)
     if not opening:
         return _without_header(text)
@@ -126,7 +128,8 @@ def _read_header(header: str) -> tuple[dict[str, Any] | None, str | None]:
     if not _looks_like_header(header):
         return None, None
     if (filled := as_if_filled(header)) != header and _read_header(filled)[1] is None:
-        return _read_pairs(header), None  # a template, which will be valid once it is used
+        # a template with placeholders, which is valid YAML only once they are filled in
+        return _read_pairs(header), None
     return _read_pairs(header), (
         f"the header {fault}, so it was read as plain `key: value` lines; "
         "simplify it, and put quotes around values that hold punctuation"

@@ -66,7 +66,8 @@ def edit_item(
     meta, body = _parts(record)
     kept = _heading(meta, body) or body[: len(body) - len(body.lstrip("\n"))]
     if not kept.strip() and not _text(meta.get("name")):
-        # otherwise the new description could be mistaken for a title or header
+        # The file has no header or heading that names the item. Write the name into the header, or
+        # the new description could be mistaken for a title or a header.
         values = {"name": item.name} | values
     kept_lines = kept.count("\n") + (kept[-1:] not in ("", "\n"))
     return edit_note(data, values, f"{description}\n", kept_lines=kept_lines)

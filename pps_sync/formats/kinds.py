@@ -6,7 +6,8 @@ has no row is still kept and searched.
 
 from typing import Literal, NamedTuple
 
-SNAPSHOT, SYMBOL = "snapshot", "symbol"  # records of what `pps learn` found in a project's code
+# kinds of the records that `pps learn` makes from a project's code
+SNAPSHOT, SYMBOL = "snapshot", "symbol"
 # Events that record a captured session's project, and which sessions share the same beginning.
 SESSION_PROJECT, SESSION_ORIGIN = "session_project", "session_origin"
 SESSION_CONTEXT = "session_context"  # records a session's client and branch
@@ -15,20 +16,22 @@ PROJECT_IDENTITY, PROJECT_RENAME = "project_identity", "project_rename"
 # In order: a lesson file; an event that counts as a lesson; an event saying that a conversation
 # confirmed a lesson; and an event saying how a conversation ended.
 LESSON, REMEMBERED, CONFIRMED, OUTCOME = "lesson", "remembered", "confirmed", "outcome"
-# records that a client's own memory holds a lesson, or has dropped it
+# The kind of event which records that an agent client's own memory files contain a lesson, or no
+# longer do.
 CLIENT_MEMORY = "client_memory"
-# kinds that are removed along with any event listed in their `events` field
+# Kinds of event that are derived from conversation turns. Such an event is removed when any turn
+# listed in its `events` field is removed.
 ABOUT_TURNS = (CONFIRMED, OUTCOME)
 
 
 class Kind(NamedTuple):
-    layer: str | None = None  # the layer under which `health` counts it
+    layer: str | None = None  # the group under which the `health` report counts this kind
     # A document of this kind is stored at <home>/<namespace or project>/<place>. `home` is None for
     # kinds that have no such fixed location.
     home: Literal["entities", "projects"] | None = None
     places: tuple[str, ...] = ()  # a folder ends in "/", and a file-name prefix ends in "."
     is_turn: bool = False  # part of a conversation
-    is_distilled: bool = False  # reflection looks for facts in it
+    is_distilled: bool = False  # whether the background fact extraction reads records of this kind
     is_listed: bool = True  # shown on the web page's timeline
 
 

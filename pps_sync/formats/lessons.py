@@ -21,7 +21,8 @@ from pps_sync.formats.records import Record
 from pps_sync.formats.times import iso
 
 LESSON_KINDS = ("rule", "decision", "cause", "howto", "fact")
-# values of `writer` for lessons that the lessons job did not write
+# Values of a lesson's `writer` field when a person or an agent stated the lesson directly, as
+# opposed to an LLM extracting it from a conversation.
 PERSON, AGENT = "person", "agent"
 ID_DIGITS = 10
 RULES_FILE = "rules.md"
@@ -36,7 +37,9 @@ _QUALIFIES = re.compile(
     r"|禁止|ない|ダメ|不要|避免|금지"
 )
 _WORD = re.compile(r"[^\W\d]{2,}")
-_READ_WHOLE = 1_000  # characters; the model reads only the start of a longer lesson
+# The embedding model reads only the start of a lesson longer than this many characters, so the file
+# of such a lesson is also indexed as ordinary passages.
+_READ_WHOLE = 1_000
 _COMMENT = re.compile(r"(?P<code>`[^`\n]+`)|<!--.*?-->|%%.*?%%", re.DOTALL)
 
 
@@ -44,12 +47,12 @@ class Header(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Holds the header fields of a lesson's file. Every field is optional."""
 
     kind: str = "rule"
-    weight: int = 2  # from 1, which seldom matters, to 3
+    weight: int = 2  # importance, from 1 (seldom matters) to 3
     when: str = ""  # the situations in which it matters
     files: list[str] = []  # editing a matching path triggers the lesson
     commands: list[str] = []  # running a command with these words triggers the lesson
     error: str = ""  # a failure with these words triggers the lesson
-    quote: str = ""  # exact words of the first turn in `evidence`
+    quote: str = ""  # exact words from the first conversation turn listed in `evidence`
     evidence: list[str] = msgspec.field(default=[], name="from")
     times: int = 0  # how many conversations supported the lesson when it was written
     replaces: list[str] = []
@@ -59,7 +62,7 @@ class Header(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Statement(NamedTuple):
-    line: int  # in the body, from 0
+    line: int  # the line of the note's body on which it starts, counted from 0
     text: str
     heading: str = ""
 
@@ -121,7 +124,9 @@ def lesson_records(document: Record, original: str, body: str, blocks: list[Bloc
 
 
 def remainder(passages: list[Passage], lessons: list[Record]) -> list[Passage]:
-    """Return the passages of a file that its lessons do not cover, so they can be indexed too."""
+    """Return the passages of a lesson file that have words outside its lessons, so that those words
+    can be searched too.
+    """
     stated = set(_WORD.findall(" ".join(f"{r.text} {r.fields['keywords']}" for r in lessons)))
     is_long = any(len(record.text) > _READ_WHOLE for record in lessons)
     return [p for p in passages if is_long or not stated.issuperset(_WORD.findall(p.text))]

@@ -10,7 +10,8 @@ from pps_sync.formats.front_matter import split_front_matter
 from pps_sync.formats.header_edit import edit_note
 from pps_sync.formats.text import decode_text, scrub
 
-_LEAST_SHARED = 3  # three-word sequences that two versions must have in common
+# Two texts can be versions of one note only if they share this many three-word sequences.
+_LEAST_SHARED = 3
 _WORD = re.compile(r"[\u3040-\u9fff\u0e00-\u0e7f]|\w+")
 _LABEL = re.compile(r"^[^\n:：]{1,40}[:：]+[*_]{0,2}(?= )", re.MULTILINE)
 # A heading, a comment, a bold line, or a prompt that ends in a colon or a question mark.

@@ -12,7 +12,7 @@ MAX_HEADING_CHARS = 300
 _WINDOW_LINES = 100
 _TOKEN = re.compile(r"[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|\S")
 _HANGUL = re.compile("[\uac00-\ud7a3]")
-# Where a piece may end, from the best place to the worst: lines, sentences, words.
+# Where a long block may be split, from the best place to the worst: at lines, sentences, words.
 _BREAKS = (
     re.compile(r"\n"),
     re.compile(r"""[.!?]["')\]”’]? +|[。！？][」』）]?"""),
@@ -32,14 +32,14 @@ class Block(NamedTuple):
     kind: Literal["prose", "heading", "code"]
     start: int
     end: int
-    line: int  # from 0
+    line: int  # its first line in the body, counted from 0
     # the heading level; 0 for other blocks, and for a heading inside a quotation or list
     level: int = 0
     heading: str = ""
 
 
 class Passage(NamedTuple):
-    line: int  # from 0
+    line: int  # its first line in the body, counted from 0
     text: str
     trail: tuple[str, ...]
 

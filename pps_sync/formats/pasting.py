@@ -1,6 +1,7 @@
-"""Tells the words that a user typed from those that they pasted or quoted.
+"""Separates the words that a user typed from those that they pasted or quoted.
 
-Only typed words can make a rule. So in doubt, text counts as pasted.
+Only words that the user typed may be stored as a rule for agents to follow. So text of doubtful
+origin counts as pasted.
 """
 
 import re

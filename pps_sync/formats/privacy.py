@@ -11,12 +11,14 @@ from pps_sync.formats.credentials import Secret, find_secrets, is_distinctive, m
 from pps_sync.formats.text import decode_text, encode_raw
 
 _PRIVATE_TAG = re.compile(r"(?<!`)<(/?)private>|<(/?)private>(?!`)", re.IGNORECASE)
-# Matches where a secret may start: at the start of a word, or straight after a short option as in
-# `mysql -pX`.
+# Matches the positions at which a known secret may be repeated: at the start of a word, or straight
+# after a short option as in `mysql -pX`.
 WORD_START = re.compile(r"(?<![A-Za-z0-9])\S|(?<= -[A-Za-z])\S")
 _HEADER = re.compile(r"\A\s*---[ \t]*\r?\n.*?^---", re.DOTALL | re.MULTILINE)
 _OPENS_WITH_MASK = re.compile(r"^( *(?:- |\w[^:\n]{0,80}: +))(\[masked\][^\r\n]*)", re.MULTILINE)
-_PREFIX = 5  # no distinctive secret is shorter
+# Known secrets are looked up by this many of their first characters. Every secret whose repeats are
+# masked is at least this long.
+_PREFIX = 5
 _IDENTIFYING = {"id", "ids", "kind", "ns", "target", "events", "sessionId", "project"}
 
 
@@ -35,7 +37,9 @@ def without_private(text: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _secrets_in(text: str) -> tuple[Secret, ...]:
-    """Find a text's secrets once, though each hook call masks the whole conversation again."""
+    """Find a text's secrets. The result is cached, because each hook call masks the whole
+    conversation again.
+    """
     return tuple(find_secrets(text))
 
 
@@ -52,11 +56,13 @@ class Passwords:
         self._lengths: defaultdict[str, set[int]] = defaultdict(set)
 
     def mask(self, text: str) -> str:
-        """Mask the secrets of this text, and those of the earlier ones."""
+        """Mask the secrets in this text, and repeats of secrets from earlier texts of the
+        conversation.
+        """
         return mask_places(text, self.find(text))
 
     def mask_echoes(self, text: str) -> str:
-        """Mask only the secrets that are already known."""
+        """Mask only repeats of secrets that were found earlier, without looking for new ones."""
         return mask_places(text, self._echoes(text))
 
     def find(self, text: str) -> list[Secret]:
@@ -83,7 +89,9 @@ class Passwords:
 
 
 def mask_note(data: bytes, before: bytes) -> bytes:
-    """Mask a note's new secrets. One that the note held before stays wherever it is."""
+    """Mask the secrets that an edit adds to a note. A secret that the note already contained in
+    `before` is left unmasked wherever it occurs.
+    """
     note = decode_text(data)
     if not (found := Passwords().find(note.raw)):
         return data

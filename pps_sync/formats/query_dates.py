@@ -12,7 +12,7 @@ _MONTHS = (
     *("september", "october", "november", "december"),
 )
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-# first month, in the northern hemisphere
+# The month in which each season begins, in the northern hemisphere.
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
 _COUNTS = ("a", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
@@ -94,7 +94,7 @@ def in_english(query: str) -> str:
 
 
 def asks_only_for_period(query: str) -> bool:
-    """Whether, apart from its dates, the query names no subject and quotes nothing."""
+    """Return whether the query names no subject and quotes nothing, apart from its dates."""
     rest = query.lower()
     for pattern in (*_WRITTEN, _RELATIVE):
         rest = re.sub(pattern, " ", rest)

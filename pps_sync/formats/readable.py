@@ -37,14 +37,17 @@ def is_fixed(name: str, value: object) -> bool:
 
 def readable(record: Record) -> list[str]:
     """List a record's text, and the strings in those of its fields that are not fixed."""
-    if not kind_of(record.kind).is_listed:  # bookkeeping, which nobody is shown
+    # an internal event, whose fields are never shown to a user
+    if not kind_of(record.kind).is_listed:
         return [record.text] if record.text else []
     said = [value for name, value in record.fields.items() if not is_fixed(name, value)]
     return [text for text in _strings([record.text, *said]) if text]
 
 
 def without_ids(text: str) -> str:
-    """Take the fixed fields out of the raw text of a log, or of a file with a header."""
+    """Remove ids, times and labels from the raw text of a log or of a file with a header, leaving
+    the text that people wrote.
+    """
 
     def unless_fixed(field: re.Match[str]) -> str:
         is_number = field.re is _PAIR and field[2].isdigit()  # `readable` skips numbers too

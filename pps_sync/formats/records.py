@@ -37,7 +37,9 @@ class Record(msgspec.Struct, gc=False):
         return self.copy_of or self.path
 
     def project_now(self, stored: str) -> str:
-        """Return the current name of this record's project, given its name when `stored`."""
+        """Return the current name of this record's project, given the name that it was stored
+        under.
+        """
         return self.project if self.project and self.project != project_key(stored) else stored
 
 

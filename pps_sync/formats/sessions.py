@@ -1,4 +1,4 @@
-"""Parses the meeting transcripts that Unseen writes to sessions/."""
+"""Parses the meeting transcripts that the Unseen app writes to sessions/."""
 
 from pps_sync.formats.events import (
     DEFAULT_NAMESPACE,

@@ -1,4 +1,4 @@
-"""Provides the files of a new entity.
+"""Provides the starting files of a new entity (an AI persona with its own namespace).
 
 They depend only on its name, so every device writes the same bytes.
 """

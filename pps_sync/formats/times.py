@@ -22,14 +22,16 @@ _NUMBER = r"-?\d+(?:\.\d+)?"
 
 
 class Elsewhere(NamedTuple):
-    """Holds a time from a clock in another time zone, such as a browser's, with its offset."""
+    """Holds a time read from a clock in another time zone, such as a browser's, with that zone's
+    offset.
+    """
 
     t: int
-    offset: int  # of those clocks from UTC, in milliseconds
+    offset: int  # that time zone's offset from UTC, in milliseconds
 
     @property
     def shift(self) -> int:
-        """Give how far those clocks are ahead of this device's."""
+        """Return how many milliseconds that time zone is ahead of this device's."""
         return self.t + self.offset - wall_clock(self.t)
 
 

@@ -24,7 +24,9 @@ def cut_to_tokens(text: str, limit: int) -> str:
 
 
 def share_out(room: int, needs: Sequence[int], shares: Sequence[float]) -> list[int]:
-    """Divide `room` in proportion to `shares`, passing on whatever exceeds an item's need."""
+    """Divide a budget (`room`) among items in proportion to `shares`. What an item gets beyond its
+    need goes to the others.
+    """
     given, left = [0] * len(needs), sum(shares)
     for i in sorted(range(len(needs)), key=lambda i: needs[i] / shares[i]):
         given[i] = min(needs[i], int(room * shares[i] / left + 0.5))

@@ -31,7 +31,8 @@ _CLOCK = (
 )
 _TIME_AFTER = re.compile(rf"[\]., ]*{_WEEKDAY}?[-–T_,@ ]*(?:at )?{_CLOCK}", re.IGNORECASE)
 _TIME_BEFORE = re.compile(rf"{_CLOCK}[-–, ]*(?:on )?{_WEEKDAY}?[, ]*$", re.IGNORECASE)
-# fromisoformat accepts more forms, but misreads them
+# The ISO 8601 forms that are passed to `fromisoformat`. It accepts other forms too, but misreads
+# them.
 _ISO = re.compile(r"[\dW-]+(?:[T ](?:\d\d|\d{4}.*|\d\d[:Z+].*))?")
 _HOURS = re.compile(
     r"(?<= )(?P<start>(\d\d?)(?::\d\d)?)(?:-| - | to )(\d\d?)(?::\d\d(?! ?[ap]\.?m\b)"
@@ -179,5 +180,7 @@ def _stamp(text: str) -> Typed | None:
 def _typed(moment: datetime) -> Typed:
     t = round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)
     if moment.utcoffset() and t % DAY_MS == 0:
-        t += 1  # midnight in UTC means a date with no hour, which is shown alike in every zone
+        # Exactly midnight UTC is how a date with no hour is stored, and is shown as the same day in
+        # every zone. This is a real time, so move it by 1 ms.
+        t += 1
     return Typed(t, moment.tzinfo is None and t % DAY_MS != 0)

@@ -1,4 +1,6 @@
-"""Manages the home: the settings, identity and state that stay on this device."""
+"""Manages the home: pps-sync's local directory for the settings, identity and state that stay on
+this device.
+"""
 
 TYPE_CHECKING = False  # `typing` is slow to import
 if TYPE_CHECKING:

@@ -5,7 +5,8 @@ import re
 
 from pps_sync.errors import InvalidInput
 
-# Besides commas, semicolons and line ends, a space separates where a path plainly begins.
+# Matches one entry. Entries are separated by commas, semicolons or line ends, and also by a space
+# if what follows clearly starts a path, such as `~`, `/` or `C:\`.
 _ENTRY = re.compile(r"""\s*("[^"]*"|'[^']*'|(?:(?!\s+(?:~|\.{0,2}/|\$|[A-Za-z]:[\\/]))[^,;\n])+)""")
 _REFUSALS = {
     r"^!": "cannot be an exception; list only what is to be kept out",
@@ -22,7 +23,9 @@ def read_entries(setting: str | None) -> list[str]:
 
 
 def checked_entries(setting: str) -> str:
-    """Give the setting as it is to be saved, or refuse an entry that would not work as meant."""
+    """Validate the `capture_exclude` setting and return the text to save, with `./` and `../` paths
+    made absolute. Raise InvalidInput for an entry that would not work.
+    """
     typed = _typed(setting)
     if not typed:
         raise InvalidInput("capture_exclude has no entry; give names, paths or patterns")

@@ -1,4 +1,4 @@
-"""Writes small files so that they survive a crash, for the home and the folder alike."""
+"""Writes small files so that they survive a crash, both locally and in the synced folder."""
 
 import errno
 import os

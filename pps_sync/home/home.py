@@ -24,7 +24,9 @@ def real_path(path: Path | str) -> Path:
 
 
 class Home:
-    """Gives access to the device's home. The directory is created only when something is stored."""
+    """Gives access to pps-sync's local directory on this device (the home). The directory is
+    created only when something is stored.
+    """
 
     def __init__(self, path: Path | str | None = None) -> None:
         self.path = real_path(path or chosen_home())
@@ -82,7 +84,9 @@ class Home:
         return sorted((self.path / FOLDERS).glob("*"))
 
     def redirected_copies(self) -> list[Path]:
-        """Return the copies of this home that Windows made for packaged apps writing to AppData."""
+        """Return the private copies of our local directory that Windows made for packaged apps,
+        whose writes to AppData it redirects.
+        """
         return sorted(
             self.path.parent.glob(f"Packages/*/LocalCache/Local/{escape(self.path.name)}")
         )

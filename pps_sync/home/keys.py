@@ -13,7 +13,7 @@ _SECRET_NAME = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)$")
 _KEY_OPTION = re.compile(
     r"""(?i)\s--?[\w-]{0,30}(?:key|token|secret|password)[= ]+["']?([^\s"']+)"""
 )
-_SHORTEST_SECRET = 8  # a shorter value would mask ordinary words
+_SHORTEST_SECRET = 8  # shorter values are not masked, since they would match ordinary words
 
 
 def find_key(name: str) -> str | None:

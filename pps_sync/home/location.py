@@ -1,14 +1,19 @@
-"""Finds the device's home. Every hook call needs this, so it imports next to nothing."""
+"""Finds pps-sync's local directory (the home). Every hook call needs this, so it imports next to
+nothing.
+"""
 
 import os
 import sys
 
-FOLDERS = "folders"  # in the home; it holds one `State` for each synced folder
-ADDRESS_FILE = "resident.json"  # in each folder's state directory
+FOLDERS = "folders"  # a subdirectory of the home, with one state directory for each synced folder
+# says how to reach the background server; in each folder's state directory
+ADDRESS_FILE = "resident.json"
 
 
 def chosen_home() -> str:
-    """Give the path in PPS_HOME, or else the platform's usual place."""
+    """Return the path of pps-sync's local directory: PPS_HOME, or else the platform's usual
+    place.
+    """
     if chosen := os.environ.get("PPS_HOME"):
         return chosen
     from platformdirs import user_data_dir

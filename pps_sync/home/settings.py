@@ -143,8 +143,8 @@ class SettingInfo(msgspec.Struct, frozen=True):
 
 
 _SWITCH_WORDS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
-# These are checked when a value is set and not when it is loaded, so that a wrong value does not
-# stop commands that never use it.
+# The forms that some settings' values must have. They are checked when a value is set and not when
+# it is loaded, so that a wrong value does not stop commands that never use it.
 _SHAPES = {
     "model": (r"default|multilingual|(onnx|st|openai):.+", MODEL_CHOICES),
     "writer": (

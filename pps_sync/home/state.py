@@ -1,4 +1,4 @@
-"""Names every file and lock in a device's home."""
+"""Names every file and lock in pps-sync's local directory on a device (the home)."""
 
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -23,61 +23,71 @@ Lock = Literal[
     "learn",
     "upkeep",
     "recovery",  # deciding which lost events to write again
-    "reflect",  # a pass of reflection
-    "due",  # deciding whether the watcher's pass is due
-    "resident",  # held by the resident process for as long as it runs
+    "reflect",  # running the background LLM jobs (reflection)
+    "due",  # deciding whether the watcher should run those jobs now
+    "resident",  # held by the background server for as long as it runs
 ]
 
-LOCK_TIMEOUT = 60.0  # seconds
-_JOB_TIMEOUT = 6 * 3600.0  # for the locks that are held for a whole job, which may be a long one
+LOCK_TIMEOUT = 60.0  # seconds to wait for a lock before giving up
+_JOB_TIMEOUT = 6 * 3600.0  # seconds to wait for a lock that is held for the whole of a long task
 _JOB_LOCKS = ("index", "import", "learn", "upkeep", "recovery", "reflect")
 
 
 class State:
-    """Holds the paths of everything that the home keeps for one synced folder."""
+    """Holds the paths of all the local files that this device keeps for one synced folder."""
 
     def __init__(self, directory: Path) -> None:
         self.directory = directory
         self.lock_timeout = LOCK_TIMEOUT  # a process that serves one hook call shortens it
         # These cannot be rebuilt from the folder.
-        self.waiting = directory / "waiting"  # events logged while the folder was away
-        self.written = directory / "written"  # a copy of the events logged here lately
+        self.waiting = directory / "waiting"  # events queued while the folder was unavailable
+        # a backup copy of the events that this device logged recently
+        self.written = directory / "written"
         self.history = directory / "history.sqlite"
         # tags of retired devices whose files this one took over
         self.taken_over = directory / "taken-over.txt"
         # purged ids, so that no old copy restores their text
         self.purged = directory / "purged.txt"
-        # used to find late-arriving quotations of purged text
+        # Traces of purged text, used to find quotations of it that arrive by sync after the purge.
         self.purge_traces = directory / "purge-traces.json"
-        # purges finished by hand in the history of notes
+        # Purges that the user finished by hand in the local history of notes, so that they are no
+        # longer reported as unfinished.
         self.purges_finished = directory / "purges-finished.txt"
-        self.created_here = directory / "created-here"  # this device made the folder
-        # once set, a folder with no marker counts as unmounted
+        # a flag, set if this device created the folder
+        self.created_here = directory / "created-here"
+        # A flag, set once the folder's marker file was seen. From then on, a folder without the
+        # marker counts as unmounted.
         self.saw_marker = directory / "saw-marker"
         self.saw_files = directory / "saw-files"  # once set, an empty folder counts as unmounted
         self.place = directory / "place.json"  # the folder's path and identity, to detect a move
         self.segments = directory / "segments"  # the size and tail hash of each of our log files
-        self.repositories = directory / "projects.json"  # where each project was learned
+        # the project that `pps learn` stored each directory as
+        self.repositories = directory / "projects.json"
         self.spending = directory / "spending.json"  # calls to an LLM, by day
         # the last .ppsprivate seen, for use while the folder is unavailable
         self.private_list = directory / "private-list.json"
         # These can be rebuilt or done without.
-        self.index = directory / "indices"  # of each version of pps-sync that uses this home
-        self.earlier_index = directory / "index"  # of versions that delete any other found there
+        self.index = directory / "indices"  # one index for each version of pps-sync in use here
+        # Where earlier versions keep their index. They delete any other index found there, so ours
+        # is kept apart.
+        self.earlier_index = directory / "index"
         self.vectors = directory / "vectors"
-        self.resident = directory / location.ADDRESS_FILE  # the resident's address
-        self.stamps = directory / "stamps.json"  # the times last given to events
+        self.resident = directory / location.ADDRESS_FILE  # how to reach the background server
+        self.stamps = directory / "stamps.json"  # the timestamps last assigned to new events
         self.claims = directory / "locks"  # this device's record of the folder's lock files
         self.fetches = directory / "fetches.json"  # the online-only files that were asked for
         self.reflection = directory / "reflect.json"
         self.purges_cleaned = directory / "purges-cleaned.txt"
         self.told = directory / "told"  # what the hooks gave to which conversation
-        self.typed_rules = directory / "typed-rules"  # which turns state a rule, by project
-        self.hooks = directory / "hooks"  # when each client's hook last ran, and briefings due
+        self.typed_rules = directory / "typed-rules"  # caches which turns state a rule, by project
+        # when each client's hook last ran, and which briefings are still to be given
+        self.hooks = directory / "hooks"
         # cached by checkout, so git is asked only once
         self.first_commits = directory / "first-commits"
-        self.learning = directory / "learning"  # parsed source files
-        self.password_hints = directory / "password-hints"  # of sessions that have not ended
+        self.learning = directory / "learning"  # the cache of source files parsed by `pps learn`
+        # Hints that let later hook calls mask a password again, for conversations that have not
+        # ended.
+        self.password_hints = directory / "password-hints"
         self.importing = directory / "importing"  # scratch copies of databases
 
     def lock(self, name: Lock) -> "OsLock":
@@ -85,7 +95,7 @@ class State:
         return OsLock(self.directory / f"{name}.lock", timeout)
 
     def kind_lock(self, kind: str) -> "OsLock":
-        """Give the lock to hold while a document of this kind is numbered, named or changed."""
+        """Return the lock to hold while numbering, naming or changing a document of this kind."""
         return OsLock(self.directory / f"kind-{kind}.lock", self.lock_timeout)
 
 

@@ -18,27 +18,33 @@ if TYPE_CHECKING:
 
 TRIGGERS = "triggers"  # a directory at the top of the home
 
-_ROLLOUT_TAIL = 4 << 20  # bytes; the record of a command holds up to 1 MiB of its output
+# How many bytes at the end of Codex's transcript (rollout file) are searched for a command's exit
+# code. The line that has the code also holds up to 1 MiB of the command's output, so this leaves
+# room for several such lines.
+_ROLLOUT_TAIL = 4 << 20
 _SHELLS = ("Bash", "PowerShell", "run_shell_command", "Shell", "bash", "shell")
 _WORD = re.compile(r"[^\s;|&()`'\",]+")
 
 
 def table_path(home: str, session: str, agent: str) -> str:
-    """Give the path of the table for a conversation, or for one of its sub-agents."""
+    """Return the path of the file that lists the commands and files which trigger a lesson in one
+    conversation, or in one of its sub-agents.
+    """
     name = f"{session}.{agent}".encode(errors="replace")
     plain = re.sub(rb"[^\w.-]", b"", name)[:80].decode()
     return os.path.join(os.path.expanduser(home), TRIGGERS, f"{crc32(name):08x}-{plain}.json")
 
 
 def is_surely_silent(home: str, call: bytes) -> bool:
-    """Return whether the hook can certainly skip this tool call, given as JSON.
+    """Return whether the hook certainly has no lesson to show for this tool call, given as JSON.
 
-    It can for a call that succeeded, unless the call matches a trigger in the table. Any doubt
-    gives False.
+    That is so if the tool has not failed, and its command or file is not in the conversation's
+    table of triggers. Any doubt gives False.
     """
     try:
         fields = json.loads(call.decode().lstrip("\ufeff"))
-        # from Codex, whose lessons were told before the call
+        # Only Codex sends this event here. Its lessons were shown before the tool ran, so there is
+        # something to say only if the command failed.
         if fields["hook_event_name"] == "PostToolUse":
             return codex_exit_code(fields["transcript_path"], fields["tool_use_id"]) == 0
         if _may_have_failed(fields):
@@ -73,7 +79,9 @@ def _may_have_failed(fields: dict[str, Any]) -> bool:
 
 
 def codex_exit_code(rollout: str | os.PathLike[str], call_id: str) -> int | None:
-    """Look up a command's exit code in Codex's rollout file, since Codex does not tell the hook."""
+    """Look up a command's exit code in Codex's transcript (rollout file), since Codex does not pass
+    it to the hook. Return None if it is not found.
+    """
     try:
         with open(rollout, "rb") as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - _ROLLOUT_TAIL))
@@ -88,7 +96,11 @@ def codex_exit_code(rollout: str | os.PathLike[str], call_id: str) -> int | None
 
 
 def names_command(trigger: str, command: str) -> bool:
-    """Return whether a command has a trigger's first words in a row, and its options after."""
+    """Return whether a shell command matches a lesson's trigger, such as `git push --force`.
+
+    The trigger's words before its first option must occur consecutively. Its other words may follow
+    in any order.
+    """
     wanted = _WORD.findall(trigger)
     leading = next((at for at, word in enumerate(wanted) if at and word[0] == "-"), len(wanted))
     words = [word.removeprefix("./") for word in _WORD.findall(command)]
@@ -101,7 +113,9 @@ def names_command(trigger: str, command: str) -> bool:
 
 
 def names_file(trigger: str, path: str) -> bool:
-    """Return whether a path ends in a trigger, lies below it, or matches it as a glob."""
+    """Return whether a file matches a lesson's trigger, which is the end of a path, a directory
+    above the file, or a glob.
+    """
     path, trigger = "/" + path.replace("\\", "/"), trigger.removeprefix("./").strip("/")
     # escape brackets, which occur in route names such as [id].tsx
     pattern = trigger.replace("[", "[[]").replace("**/", "*")

@@ -16,7 +16,8 @@ from pps_sync.home.state import OsLock
 
 T = TypeVar("T")
 
-FORMAT = 1  # a release that changes the tables must convert the older ones
+# the database's schema version; a release that changes the tables must convert older ones
+FORMAT = 1
 
 _TABLES = f"""
 PRAGMA auto_vacuum = FULL;
@@ -39,7 +40,9 @@ COMMIT;
 """
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 _DAY = 86_400_000
-_RENAMING_MS = 60_000  # a sync tool may deliver a rename's deletion and creation this far apart
+# A deletion and a creation of the same content count as a rename if they are this close in time. A
+# sync tool may deliver the two separately.
+_RENAMING_MS = 60_000
 
 log = logging.getLogger("pps_sync")
 
@@ -234,7 +237,7 @@ def join_histories(earlier: Path, later: Path) -> None:
     """Merge the history at `earlier` into the one at `later`, leaving no file at `earlier`."""
     if not earlier.exists():
         return
-    # Only `keep` prunes, so the bounds play no part here.
+    # The age and size limits are applied only by `keep`, which is not called here, so 0 is safe.
     old, new = (VersionStore(path, days=0, megabytes=0) for path in (earlier, later))
 
     def add_newer(db: sqlite3.Connection) -> None:
@@ -243,7 +246,8 @@ def join_histories(earlier: Path, later: Path) -> None:
             _add(db, version.path, version.data, version.seen)
             if version.deleted:
                 _add(db, version.path, None, version.replaced or version.seen)
-        db.execute("DROP TABLE IF EXISTS days")  # counted again from the versions
+        # the days with changes will be counted again from the merged versions
+        db.execute("DROP TABLE IF EXISTS days")
         db.execute("COMMIT")
 
     while True:

@@ -71,7 +71,8 @@ def decide(store: Store, project: str, key: str, value: str, reasoning: str) -> 
             new = replace(new, made=max(store.clock(), (old.made or 0) + 1))
             store.documents.settle(file, lambda data: edit_decision(data, sides, new))
         else:
-            # The usual name may be held by a decision that a person has since retitled.
+            # The key's usual file name may be taken by a decision that a person has since retitled.
+            # Then try the names for "key (2)", "key (3)" and so on.
             names = (slug(name_key(f"{key} ({n})" if n > 1 else key)) for n in count(1))
             paths = (path_of("decision", project, f"{name}.md") for name in names)
             store.documents.create(paths, render_decision(new))

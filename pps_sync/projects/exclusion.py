@@ -12,11 +12,13 @@ from pps_sync.projects.git import Checkout, checkout_of, home_directory, normal_
 from pps_sync.projects.identity import JOINER, Identities, pure_path, safe_name
 from pps_sync.store.store import Store
 
-MARKERS = (".ppsexclude", ".ppsexclude.txt")  # Notepad adds the ending unasked
+MARKERS = (".ppsexclude", ".ppsexclude.txt")  # Notepad appends .txt when it saves a file
 
 
 class Exclusion:
-    """Applies the marker files and the setting `capture_exclude`. Letter case never matters."""
+    """Decides whether a directory is kept out of the memory, by a `.ppsexclude` file or the setting
+    `capture_exclude`. Letter case never matters.
+    """
 
     def __init__(self, store: Store, identities: Identities) -> None:
         self._store, self._identities = store, identities

@@ -80,7 +80,8 @@ class Checkout:
 def checkout_of(folder: Path) -> Path | None:
     """Give the top of the git checkout that an absolute path lies in.
 
-    A repository of dotfiles in the home directory does not hold the folders below it.
+    A repository in the user's home directory itself, as people keep for dotfiles, does not count as
+    the checkout of the folders below it.
     """
     for above in (folder, *folder.parents):
         if _text(above / ".git" / "HEAD") or _text(above / ".git").startswith("gitdir:"):
@@ -107,7 +108,8 @@ def normal_remote(url: str) -> str | None:
     address = re.split("[?#]", (rest if scheme else url).rpartition("@")[2])[0].lower()
     host, _, path = address.partition("/" if scheme else ":")
     host = re.sub(r"^(?:ssh|altssh|www)\.|:\d*$", "", host)
-    # Azure DevOps and Bitbucket Server add parts to only one of the two forms.
+    # Azure DevOps and Bitbucket Server have path parts in their ssh URLs that their https URLs
+    # lack, or the reverse. Drop those parts, so that both URLs give the same result.
     path = re.sub(r"^(?:v3|scm)/(?=.+/)|(?<=/)_git/", "", path.strip("/"))
     parts = [part for part in path.removesuffix(".git").split("/") if part.strip()]
     return "/".join([host, *parts]) if host and parts else None

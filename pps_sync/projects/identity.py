@@ -1,8 +1,9 @@
 """Decides which project a directory belongs to. No other module makes that decision.
 
-A directory is recognised by its marks (formats/projects/registry.py). A new one takes the name of
-its remote or folder, with a suffix if another project has claimed that name. The claim is logged
-with the first thing that is stored for the project, so a lookup never writes to the folder.
+A directory is recognised by its path, git directory, remote and first commit (its `Marks`). A new
+one takes the name of its remote or folder, with a suffix if another project has that name. The
+assignment of a directory to a name is called a claim. It is logged together with the first thing
+that is stored for the project, so a lookup never writes to the folder.
 """
 
 import os
@@ -24,7 +25,7 @@ from pps_sync.home.files import make_directory, write_atomically
 from pps_sync.projects.git import Checkout, checkout_of, home_directory, normal_remote
 from pps_sync.store.store import Store
 
-JOINER = "--"  # between an owner and a repository
+JOINER = "--"  # separates the owner from the repository in a project's name
 
 _LONGEST_NAME = 120
 _PLAIN = re.compile(rf"[a-z0-9][a-z0-9_-]{{0,{_LONGEST_NAME - 1}}}")
@@ -44,13 +45,15 @@ class Place(NamedTuple):
 
     project: str | None
     root: str  # the project's top directory, spelled as the directory was
-    around: tuple[str, ...] = ()  # the enclosing projects, whose rules hold too; the nearest first
+    # the enclosing projects, nearest first; their rules apply here too
+    around: tuple[str, ...] = ()
     is_repository: bool = False
-    claim: Claim | None = None  # what `Identities.events` logs for it
+    # the assignment of this directory to the project, which `Identities.events` logs
+    claim: Claim | None = None
 
 
 class Identity(NamedTuple):
-    """Identifies a directory of code to be learned."""
+    """Identifies a directory of source code for `pps learn` to read."""
 
     name: str
     root: Path
@@ -69,7 +72,8 @@ class Identities:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._places: dict[tuple[str, bool, str | None], Place] = {}
-        # claims not yet logged, so that the directories of one import get distinct names
+        # Names given to directories but not yet written to the log. They are tracked so that
+        # unrelated directories in one import get distinct names.
         self._unlogged = Registry()
 
     @cached_property
@@ -103,7 +107,9 @@ class Identities:
         return place if is_meant else Place(None, place.root)
 
     def code_at(self, repo: Path | str) -> tuple[Identity, Place]:
-        """Identify a directory of code to learn, and return it with the project that it is in."""
+        """Identify a directory for `pps learn` to read, and return it with the project that it is
+        in.
+        """
         identity = identify(self._store.absolute(repo))
         top = _repository_of(identity.root)
         if top is None:
@@ -112,7 +118,8 @@ class Identities:
         else:
             place = self._in_checkout(Checkout(top), str(top))
         inside = identity.root.relative_to(top or identity.root).parts
-        # After a rename, a subdirectory of a repository keeps the name that it was learned under.
+        # After a project is renamed, a subdirectory of its repository keeps the name under which
+        # `pps learn` first stored it.
         names = [
             safe_name("/".join([n, *inside])) for n in self._registry.names(place.project or "")
         ]
@@ -121,19 +128,22 @@ class Identities:
         return identity._replace(name=name), place
 
     def events(self, places: Iterable[Place], ns: str = DEFAULT_NAMESPACE) -> list[dict[str, Any]]:
-        """Give the events that claim these places' names, unless the log has them already."""
+        """Return the events that record which project each of these directories belongs to, leaving
+        out those that the log already has.
+        """
         claims = dict.fromkeys(place.claim for place in places if place.claim)
         logged = self._store.census.registry()
         events = []
         for claim in (claim for claim in claims if not logged.has(claim)):
             fields = claim_fields(claim)
             id = derived_id(ns, PROJECT_IDENTITY, repr(fields))
-            # that event was forgotten or outdated, so its id cannot be reused
+            # An earlier event with this id was forgotten or has been superseded. An id is never
+            # reused, so derive another.
             if self._store.events.ever_held([id]):
                 id = new_id()
             if last := logged.outdated_by(
                 claim
-            ):  # it must come later, whatever a transcript's date
+            ):  # the new event must sort after the old one, whatever a transcript's date
                 fields["t"] = max(self._store.clock(), last.t + 1)
             events.append({"kind": PROJECT_IDENTITY, "ns": ns, "id": id, "text": "", **fields})
         return events
@@ -141,7 +151,9 @@ class Identities:
     def events_for(
         self, project: str | None, hints: Iterable[Path | str | None], ns: str = DEFAULT_NAMESPACE
     ) -> list[dict[str, Any]]:
-        """Return the events that claim `project` for the paths in `hints` that belong to it."""
+        """Return the events that assign to `project` those directories in `hints` that belong to
+        it.
+        """
         places = (
             self.working_in(hint)
             for hint in hints
@@ -150,7 +162,9 @@ class Identities:
         return self.events([place for place in places if place.project == project], ns)
 
     def claim(self, directory: Path | str, ns: str = DEFAULT_NAMESPACE) -> str | None:
-        """Return a directory's project and log its claim. Call this before writing to a project."""
+        """Return a directory's project, and log that the directory belongs to it. Call this before
+        writing to a project.
+        """
         place = self.working_in(directory)
         self._store.events.append(self.events([place], ns))
         return place.project
@@ -204,7 +218,9 @@ class Identities:
         return place
 
     def _in_folder(self, path: PurePath, directory: str) -> Place:
-        """Resolve a folder without git. It is its own project, unless it is inside learned code."""
+        """Return the project of a folder that is not in a git checkout. It is a project of its own,
+        unless it is inside a directory that `pps learn` has read.
+        """
         around = []
         for above in (path, *path.parents):
             claims = [
@@ -217,8 +233,8 @@ class Identities:
             if claims and above != path and above.name.lower() not in _CATCH_ALLS:
                 around.append(self._registry.current(claims[0].project))
         name, marks = _name_of(path), Marks(_folder_mark(path))
-        # If conversations are stored under this name with no claim, they came from a repository. So
-        # this plain folder must not take the name.
+        # If conversations are stored under this name but no directory is recorded for it, they came
+        # from a git repository. So this plain folder must not take the name.
         is_taken = self._store.census.has_turns(self._registry.current(name))
         return self._claimed(name, marks, directory, is_taken)._replace(around=tuple(around))
 
@@ -231,7 +247,9 @@ class Identities:
         return self._claimed(name, Marks(_folder_mark(path)), directory)
 
     def _claimed(self, name: str, marks: Marks, root: str, is_taken: bool = False) -> Place:
-        """Return the project with these marks, or a new one named `name`, suffixed if taken."""
+        """Return the project that has a directory with these identifiers (`marks`), or else a new
+        project called `name`, with a suffix if that name is taken.
+        """
         device, logged, unlogged = self._store.folder.device, self._registry, self._unlogged
         project = name
         if found := logged.find(marks, device) or unlogged.find(marks, device):
@@ -331,7 +349,8 @@ def _folder_mark(path: PurePath) -> str:
 
 
 def _checkout_marks(git_directory: Path) -> tuple[str, str]:
-    """Return two hashes of a git directory, by path and by inode, so that either may change.
+    """Return two hashes of a git directory, one by path and one by inode, so that it is still
+    recognised if either changes.
 
     Both include the mtime of `description`, which git writes only once. That tells a repository
     from a later one in the same place.

@@ -33,7 +33,9 @@ class Lookup:
         return safe_name(name) if create and name not in self._snapshots.documented() else name
 
     def captured_as(self, where: Where) -> str | None:
-        """Give the project of the conversations at `where`, which need not have been learned."""
+        """Return the project under which conversations in the directory `where` are stored, even if
+        `pps learn` has never read its code.
+        """
         if where not in self._snapshots.names() and (folder := self._folder_of(where)):
             return Identities(self._store).of(folder).project
         with suppress(NotFound):
@@ -41,7 +43,7 @@ class Lookup:
         return None
 
     def to_learn(self, where: Where) -> tuple[Path, str | None]:
-        """Return the repository to learn, and its project's name if it was found through the
+        """Return the repository for `pps learn` to read, and its project's name if `where` named a
         project.
         """
         names = self._snapshots.names()
@@ -60,8 +62,8 @@ class Lookup:
         raise NotFound(f"{asked} is no repository on this device; give the path of one")
 
     def repository(self, project: str, *hints: Where) -> Path | None:
-        """Return the project's top directory if a hint or the working directory is in it, else
-        None.
+        """Return the project's top directory on this device, if one of the given paths or the
+        working directory is inside it, or else None.
         """
         for start in filter(None, map(self._folder_of, [*filter(None, hints), None])):
             root, top = None, checkout_of(start)

@@ -1,4 +1,6 @@
-"""Resolves the project that a search is limited to, which need not have been learned."""
+"""Resolves the project name or path that a search is limited to. The project need not have been
+read by `pps learn`.
+"""
 
 import logging
 import os

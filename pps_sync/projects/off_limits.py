@@ -1,4 +1,8 @@
-"""Keeps memory folders from being read as code, which every namespace's agents could search."""
+"""Keeps `pps learn` from reading a memory folder as if it were source code.
+
+Agents of every namespace can search a project's code, so this would expose one namespace's notes to
+the others.
+"""
 
 import os
 from pathlib import Path

@@ -1,4 +1,6 @@
-"""Records the path at which this device learned each project. Paths stay in the home."""
+"""Records which project each directory was stored as when `pps learn` read it on this device. The
+paths are kept locally and never sync.
+"""
 
 from pathlib import Path
 
@@ -18,12 +20,16 @@ class Places:
         self._file = file
 
     def name_at(self, identity: Identity) -> str | None:
-        """Return the project learned at this path, or None if none was or its remote changed."""
+        """Return the project name that `pps learn` last used for this directory, or None if there
+        is none or the directory's remote has changed.
+        """
         place = self._load().get(_key(identity))
         return place.name if place and place.remote in (None, identity.remote) else None
 
     def remember(self, identity: Identity, name: str) -> None:
-        """Record that this path was learned as `name`. The caller must hold the "learn" lock."""
+        """Record that `pps learn` stored this directory as the project `name`. The caller must hold
+        the "learn" lock.
+        """
         places, place = self._load(), _Place(name, identity.remote)
         if places.get(_key(identity)) != place:
             write_atomically(self._file, msgspec.json.encode(places | {_key(identity): place}))

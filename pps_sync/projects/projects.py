@@ -31,15 +31,16 @@ from pps_sync.projects.sessions import Sessions
 from pps_sync.projects.snapshots import LearnReport, Snapshots
 from pps_sync.store.store import Store
 
-_SPARE_FILES = 30  # extra candidates, which past edits may raise into the results
+# how many more files to rank than were asked for, since past edits may raise some into the results
+_SPARE_FILES = 30
 
 
 class Overview(msgspec.Struct, frozen=True):
     name: str
     learned: int | None
     remote: str | None
-    blueprint: Blueprint | None  # None if it was never learned
-    session: WorkSession | None  # the open one
+    blueprint: Blueprint | None  # an overview of the code; None if `pps learn` has never read it
+    session: WorkSession | None  # the open work session, if there is one
     decisions: list[Decision]
 
 
@@ -92,8 +93,8 @@ class Projects:
 
     @contextmanager
     def _writing(self, project: Where) -> Iterator[str]:
-        """Yield the project name to write under, then log the directory's claim if the write
-        worked.
+        """Yield the project name to write under. If the write succeeds, log that the directory
+        belongs to that project.
         """
         name = self.find(project, create=True)
         claims = Identities(self._store).events_for(name, [project, "."])
@@ -179,7 +180,8 @@ class Projects:
         with suppress(NotFound):
             learned = starting_files(self.snapshot(project), task, limit + _SPARE_FILES)
         edited = edited_for(self._store, captured, task)
-        # halve the score of a missing file, which may be on another branch
+        # A file that is missing from the checkout may only be on another branch. So halve its score
+        # instead of dropping it.
         if root := self._lookup.repository(captured, project):
             edited = {f: s if os.path.exists(root / f) else s / 2 for f, s in edited.items()}
         return with_history(learned, edited, limit)

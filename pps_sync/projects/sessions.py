@@ -49,7 +49,9 @@ def _files(store: Store, project: str | None) -> dict[tuple[str, str], _Files]:
 
 
 def _current(files: _Files) -> WorkSession:
-    """Merge a session's latest file with any concurrent updates that no other file has seen."""
+    """Merge a work session's most recently updated file with other devices' files for it, if they
+    have updates that no other file includes.
+    """
     seen = _seen(files)
     apart = [s for s, file in files[1:] if s.updated > seen.get(stem_of(file.path), -1)]
     return combined([files[0][0], *apart])
@@ -117,7 +119,9 @@ class Sessions:
         return [(session, files) for session, files in found if session.ended is None]
 
     def _next_update(self) -> int:
-        """Return a time later than every known update, so that a slow clock loses no change."""
+        """Return a timestamp later than every known update of a work session, so that a change made
+        on a device with a slow clock still counts as the newest.
+        """
         return max([self._store.clock(), *(session.updated + 1 for session in self.all())])
 
     def _blank(self) -> WorkSession:

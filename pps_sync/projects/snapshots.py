@@ -1,4 +1,6 @@
-"""Writes this device's snapshots in projects/<name>/learned/, and finds the newest of all."""
+"""Writes this device's code snapshots (the results of `pps learn`) in projects/<name>/learned/, and
+finds the newest snapshot of any device.
+"""
 
 import os
 from hashlib import sha256
@@ -33,7 +35,7 @@ class LearnReport(msgspec.Struct, frozen=True, kw_only=True):
     concepts: int
     patterns: int
     features: int
-    answering_device: str  # the device whose snapshot is now in use
+    answering_device: str  # the device whose code snapshot now answers queries
 
 
 class Snapshots:
@@ -59,7 +61,8 @@ class Snapshots:
             newest = stored.answering(self._store).get(project)
             data = folder.read(self._own_path(project))
             own = self._own(project, data)
-            # A first run starts from another device's snapshot, so that the history carries over.
+            # On this device's first run, start from another device's code snapshot, so that each
+            # symbol keeps its change history.
             previous = own or self._borrowed(project)
             now = max(self._store.clock(), min(newest.learned + 1, MAX_TIME) if newest else 0)
             learned = learn_repository(
@@ -107,11 +110,11 @@ class Snapshots:
         return sorted(documented.get(name, name) for name in self._store.census.projects())
 
     def documented(self) -> list[str]:
-        """List the projects that have a snapshot, a decision, a work session or an insight."""
+        """List the projects that have a code snapshot, a decision, a work session or an insight."""
         return stored.project_names(self._store)
 
     def current(self, name: str) -> Snapshot | None:
-        """Read the project's newest snapshot from its file, or return None if it has none."""
+        """Read the project's newest code snapshot from its file, or return None if it has none."""
         for _ in range(2):
             listed = stored.answering(self._store).get(name)
             if listed is None:
@@ -124,12 +127,14 @@ class Snapshots:
         raise FolderUnavailable(f"the snapshot of {name} cannot be read now; see `pps status`")
 
     def summary(self, name: str) -> Snapshot | None:
-        """Return the project's newest snapshot without its concepts, from the index alone."""
+        """Return the project's newest code snapshot without its symbols. This reads only the index,
+        not the snapshot's file.
+        """
         record = stored.summary(self._store, name)
         return msgspec.convert(record.fields, Snapshot) if record else None
 
     def paths(self) -> dict[str, str]:
-        """Return the path of each project's newest snapshot."""
+        """Return the path of each project's newest code snapshot."""
         return {name: listed.path for name, listed in sorted(stored.answering(self._store).items())}
 
     def find(self, path_or_name: str | Path | None = None) -> str:
@@ -167,7 +172,9 @@ class Snapshots:
         return None
 
     def _known_as(self, identity: Identity) -> str | None:
-        """Return the name that a directory was last learned under, here or else on any device."""
+        """Return the project name that `pps learn` last used for a directory, on this device or
+        else on any other.
+        """
         if name := self._places.name_at(identity):
             return self._store.census.current_name(name)
         if identity.remote is None:
@@ -197,7 +204,8 @@ class Snapshots:
             raise InvalidInput(
                 f"{path} would be over {_LARGEST_SNAPSHOT >> 20} MiB; learn its folders one by one"
             )
-        # Write the snapshot last, so that after a crash in between, the next run writes both.
+        # Write the overview note first and the snapshot last. After a crash in between, the next
+        # run still sees a change and writes both.
         self._write_blueprint(snapshot)
         self._replace(path, data)
 

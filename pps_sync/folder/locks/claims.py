@@ -1,4 +1,6 @@
-"""Creates, renews and withdraws this device's claim on a namespace's lock or a day's lock."""
+"""Creates, renews and removes this device's lock files (claims), which lock a namespace or one
+day's fact extraction.
+"""
 
 import os
 from contextlib import suppress
@@ -18,7 +20,9 @@ from pps_sync.formats.times import iso
 
 
 class Lease(Protocol):
-    """Manages this device's claim on a lock. `confirm` and `renew` raise LockHeld if it is lost."""
+    """Manages this device's lock file (claim) for one lock. `confirm` and `renew` raise LockHeld if
+    the lock has been lost.
+    """
 
     path: str
 
@@ -65,13 +69,15 @@ class NamespaceLease:
         survey.ledger.record_claim(self.path, self._id)
         self._write(survey, survey.now, self._context, survey.folder.read(self.path))
         for seen in survey.claims(self._ns):
-            # Remove stale claims, so that a holder whose clock is slow sees that it has lost the
-            # lock.
+            # Delete other holders' expired lock files. A holder whose clock is slow would otherwise
+            # believe that it still has the lock.
             if seen.claim.why in ("expired", "unchanged"):
                 remove_stale_file(survey, seen)
 
     def adopt(self, survey: Survey) -> bool:
-        """Take over the live claim that an earlier `acquire` left. Return whether there was one."""
+        """Take over a lock file that an earlier `acquire` on this device left and that is still
+        valid. Return whether there was one.
+        """
         own = self.own(survey)
         if own is None or not own.claim.live or own.claim.pid:
             return False
@@ -88,7 +94,8 @@ class NamespaceLease:
     def withdraw(self, survey: Survey, *, replacing: bool = False) -> bool:
         own = self.own(survey)
         survey.ledger.withdraw(self.path)
-        # An evicted file cannot be compared, so it is removed rather than replaced.
+        # A lock file that the cloud client has evicted cannot be read, so it cannot be checked
+        # before it is replaced. Remove it instead.
         if own and (not replacing or own.data is None):
             survey.folder.remove(self.path, expected=None)
         return own is not None
@@ -112,7 +119,9 @@ class NamespaceLease:
 
 
 class DayLease:
-    """Manages a claim on Unseen's day lock, which is one file shared by all devices."""
+    """Manages the lock file that the Unseen app takes while it extracts one day's facts. Unlike our
+    own lock files, it is one file shared by all devices.
+    """
 
     def __init__(self, ns: str, day: str, host: str) -> None:
         self.path = day_path(ns, day)

@@ -29,7 +29,9 @@ T = TypeVar("T")
 
 _RETRY_SECONDS = 0.2
 _CHECK_SECONDS = 10.0
-_LONGEST_RENEWAL_MS = 900_000  # other devices may have a shorter limit than ours
+# The longest interval between renewals of a lock. Other devices may be set to treat a lock as stale
+# sooner than this one does.
+_LONGEST_RENEWAL_MS = 900_000
 _LONGEST_CONTEXT = 2000
 
 log = logging.getLogger("pps_sync")
@@ -37,7 +39,8 @@ log = logging.getLogger("pps_sync")
 
 class LockStatus(msgspec.Struct, frozen=True):
     ns: str | None
-    holder: LockClaim | None  # of `ns`; None if it is free, or if no namespace was named
+    # who holds the requested namespace; None if it is free, or if none was requested
+    holder: LockClaim | None
     holders: dict[str, LockClaim]  # by namespace
     claims: list[LockClaim]
 
@@ -56,7 +59,9 @@ class Held:
 
     @property
     def is_lost(self) -> bool:
-        """Return whether the lock was lost. This reads the folder, and renews the claim if due."""
+        """Return whether the lock was lost. This reads the folder, and renews our lock file if it
+        is due.
+        """
         with self._checking:
             if self._ending.is_set():
                 self._loss = self._loss or "it was released"
@@ -78,7 +83,9 @@ class Held:
                     self._lease.confirm(survey)
         except LockHeld as loss:
             return str(loss)
-        except PpsError as error:  # other devices honour the claim until it is stale
+        # The folder cannot be reached. Other devices respect our lock file until it goes stale, so
+        # the lock is not lost before then.
+        except PpsError as error:
             if self._clock() - self._renewed > self._stale_ms:
                 return f"it could not be renewed: {error}"
         return None
@@ -116,7 +123,8 @@ class Locks:
         return self._hold(self._lease(ns, context, os.getpid()), wait)
 
     def hold_day(self, ns: str, day: str | date, wait: float = 0) -> AbstractContextManager[Held]:
-        """Take the lock that Unseen takes to distil `day`: a date, or text like "2024-05-31".
+        """Take the lock that the Unseen app takes to extract the facts of `day`: a date, or text
+        like "2024-05-31".
 
         It does not lock the namespace.
         """
@@ -131,9 +139,10 @@ class Locks:
     def acquire(
         self, ns: str, context: str = "", *, renew: bool = False, wait: float = 0
     ) -> LockClaim:
-        """Lock `ns` with a claim that outlives this process, until `release` or it goes stale.
+        """Lock `ns` with a lock file that outlives this process, until `release` or until it goes
+        stale.
 
-        With `renew`, this device's existing claim is extended if it is still live.
+        With `renew`, this device's existing lock is extended if it is still valid.
         """
         lease = self._lease(ns, context)
 
@@ -151,7 +160,7 @@ class Locks:
         return self._retrying(attempt, wait)
 
     def release(self, ns: str) -> bool:
-        """Release the claim made by `acquire`. Return False if this device had no claim."""
+        """Release the lock taken by `acquire`. Return False if this device did not hold it."""
         lease = self._lease(ns, "")
         with self._survey() as survey:
             own = lease.own(survey)
@@ -160,7 +169,9 @@ class Locks:
             return lease.withdraw(survey)
 
     def status(self, ns: str | None = None) -> LockStatus:
-        """Return the holder of the lock on `ns`, or on each namespace, and every claim found."""
+        """Return the holder of the lock on `ns`, or on each namespace, and every lock file
+        found.
+        """
         if ns is not None:
             check_namespace(ns)
         with self._survey() as survey:
@@ -180,7 +191,9 @@ class Locks:
             return [seen.claim.path for seen in _removable(survey)]
 
     def remove_stale(self) -> list[str]:
-        """Remove stale claims and conflict copies of claims, and return the removed paths."""
+        """Remove stale lock files and conflict copies of lock files, and return the removed
+        paths.
+        """
         with self._survey() as survey:
             return [
                 seen.claim.path for seen in _removable(survey) if remove_stale_file(survey, seen)
@@ -201,8 +214,8 @@ class Locks:
             with Held(self, lease)._renewing() as held:
                 yield held
         finally:
-            # Release the kernel lock last. Otherwise another local process could make its claim
-            # first, and we would withdraw that claim as if it were ours.
+            # Release the OS lock last. Otherwise another local process could write its lock file
+            # first, and we would remove that file as if it were ours.
             with running:
                 try:
                     with self._survey() as survey:
@@ -232,7 +245,9 @@ class Locks:
 
 
 def _take(lease: Lease, survey: Survey) -> ExitStack:
-    """Take the kernel lock and make the claim. Closing the result frees the kernel lock."""
+    """Take this machine's OS lock, then write the lock file in the folder. Closing the result frees
+    the OS lock.
+    """
     lease.refuse_if_held(survey)
     lock = survey.ledger.take_os_lock(lease.path)
     if lock is None:

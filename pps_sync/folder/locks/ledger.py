@@ -1,4 +1,6 @@
-"""Stores this device's own record of locks, in the home, where it never syncs."""
+"""Records which lock files this device has written and seen. The record is kept in the device's
+local directory (its home), so it never syncs.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,8 +18,10 @@ _MOST_REMEMBERED = 2000
 
 class _Stored(msgspec.Struct):
     first_seen: dict[str, int] = {}
-    standing: dict[str, str] = {}  # by path, the id of the claim that we have not released
-    # fingerprints of the day locks that we wrote, since their format has no id
+    # maps the path of each lock file that we have not released to the id written in it
+    standing: dict[str, str] = {}
+    # Hashes of the per-day lock files that we wrote. That format, which is the Unseen app's, has no
+    # id to recognise them by.
     day_locks: list[str] = []
 
 
@@ -26,7 +30,9 @@ def fingerprint(path: str, data: bytes) -> str:
 
 
 class Ledger:
-    """Holds this device's record of locks. Use it only through `open_ledger`, which locks it."""
+    """Holds this device's local record of the lock files that it wrote and saw. Use it only through
+    `open_ledger`, which keeps other processes out.
+    """
 
     def __init__(self, directory: Path) -> None:
         self._directory = directory

@@ -24,7 +24,7 @@ _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 class LockClaim(msgspec.Struct, frozen=True):
     ns: str
-    day: str | None  # set on a day lock, which does not lock its namespace
+    day: str | None  # set if the file locks only one day's fact extraction, and not its namespace
     path: str
     device: str | None
     since: int | None
@@ -33,8 +33,8 @@ class LockClaim(msgspec.Struct, frozen=True):
     pid: int | None
     ours: bool
     live: bool
-    why: Staleness | None  # why it is not live
-    # set in a status, to the holder, if this claim is live but an older one won
+    why: Staleness | None  # why the lock file no longer counts; None while it is valid
+    # In a status report, names the lock's holder if this lock file is valid but an older one won.
     lost_to: str | None = None
 
 
@@ -54,7 +54,9 @@ def day_path(ns: str, day: str) -> str:
 
 
 def holder_of(lock_files: list[LockFile]) -> LockClaim | None:
-    """Return the oldest live claim. The order depends only on the files, so devices agree on it."""
+    """Return the lock's holder, which is the oldest lock file that is still valid. The order
+    depends only on the files, so devices agree on it.
+    """
     live = (seen.claim for seen in lock_files if seen.claim.live)
     return min(live, key=lambda claim: (claim.since or 0, claim.path), default=None)
 
@@ -106,7 +108,8 @@ class Survey:
                     data, modified = durable.read_file(file), status.st_mtime_ns
         claim = read_claim(data or b"")
         version = fingerprint(path, data or b"")
-        # without a time, a new lock has the same bytes as an old one, so add the mtime
+        # If the lock file states no time, a new lock has the same bytes as an old one. Add the
+        # modification time to tell them apart.
         if claim is None or claim.t is None:
             version += f"@{modified}"
         is_unchanged = self.ledger.unchanged_for(version, self.now) > self._stale_ms
@@ -137,7 +140,8 @@ class Survey:
         return LockFile(shown, data, claim.id, is_removable)
 
     def _ended(self, path: str, claim: Claim, ours: bool, is_day: bool) -> Staleness | None:
-        # Sync tools leave copies behind long after the release, so a copy is never a live lock.
+        # Sync tools leave conflict copies of a lock file behind long after it is released, so a
+        # copy never counts as holding the lock.
         name = _PROPER_NAME.fullmatch(path.rpartition("/")[2])
         if not name or name[1] not in (None, claim.device):
             return "copy"

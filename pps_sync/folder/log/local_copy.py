@@ -1,7 +1,7 @@
 """Keeps a local copy of the events that this device wrote recently, one file per log segment.
 
-A restored backup or a cloned home can replace a log, and the sync tool then spreads the loss to
-every device. The lost lines are restored from this copy.
+A restored backup or a second machine with a copy of this device's identity can replace a log, and
+the sync tool then spreads the loss to every device. The lost lines are restored from this copy.
 """
 
 import os
@@ -13,7 +13,7 @@ from pps_sync.errors import FolderUnavailable
 from pps_sync.folder.root import Folder
 from pps_sync.home.files import make_directory
 
-_KEPT_DAYS = 30  # counting only days on which this device wrote
+_KEPT_DAYS = 30  # days of log copies to keep, counting only days on which this device wrote
 _KEPT_BYTES = 64 << 20
 
 
@@ -22,7 +22,9 @@ def local_copies(folder: Folder) -> list[Path]:
 
 
 def copied_size(folder: Folder, segment: Path) -> int:
-    """Return the size of the local copy of a segment. A shorter segment has lost lines."""
+    """Return the size of our local backup copy of a log file (segment). If the file in the synced
+    folder is shorter, it has lost lines.
+    """
     try:
         return (folder.state.written / segment.name).stat().st_size
     except FileNotFoundError:
@@ -31,7 +33,8 @@ def copied_size(folder: Folder, segment: Path) -> int:
 
 @contextmanager
 def keeping_copy(folder: Folder, segment: Path, data: bytes) -> Iterator[None]:
-    """Append `data` to the local copy, around a block that appends it to `segment`.
+    """Append `data` to our local backup copy of a log file, around a `with` block that appends it
+    to the file itself (`segment`).
 
     The copy is written first, so that it never lacks a line, and is rolled back if the block fails.
     """
@@ -50,7 +53,7 @@ def keeping_copy(folder: Folder, segment: Path, data: bytes) -> Iterator[None]:
             stream.truncate(size)
             os.utime(path, ns=(before, before))
             raise
-    with suppress(OSError):  # the events are safe by now
+    with suppress(OSError):  # the events are already on disk, so a failure here loses nothing
         # Make the copy's mtime at least that of every earlier state of the segment, even if the
         # clock has gone back.
         written = max(segment.stat().st_mtime_ns, before + 1000)
@@ -60,7 +63,9 @@ def keeping_copy(folder: Folder, segment: Path, data: bytes) -> Iterator[None]:
 
 
 def _prune(folder: Folder) -> None:
-    """Delete the oldest copies. Age comes from the names, so a wrong clock deletes nothing."""
+    """Delete the oldest local copies of log files. Their age comes from their names, so a wrong
+    clock deletes nothing.
+    """
     room, days = _KEPT_BYTES, set()
     for path in sorted(folder.state.written.glob("*.jsonl*"), reverse=True):
         room -= path.stat().st_size

@@ -25,7 +25,9 @@ def new_seal() -> str:
 
 
 def sealed(log: bytes, seal: str) -> bytes:
-    """Return the log with `seal` at the end of its last complete line, replacing any seal there."""
+    """Return the log with `seal` (random whitespace that identifies a write) at the end of its last
+    complete line, replacing any seal there.
+    """
     # an editor saved it as UTF-16 or UTF-32, so it cannot be split at newline bytes
     if wide_encoding(log):
         return log
@@ -43,19 +45,25 @@ def seals_in(log: bytes) -> set[str]:
 
 
 def note_as_ours(state: State, log_name: str, signs: Iterable[str]) -> None:
-    """Record seals and ids that this home wrote to a log, but that its local copy lacks."""
+    """Record event ids and seals (whitespace signatures) that this machine wrote to a log, but that
+    its local backup copy of the log lacks.
+    """
     make_directory(state.written)
     with _notes(state, log_name).open("ab") as file:
         file.write("".join(f"\n{sign}" for sign in signs).encode())
 
 
 def note_as_removed(state: State, log_name: str, signs: Iterable[str]) -> None:
-    """Record seals and ids that this home removed. A log that has them again is a stale version."""
+    """Record event ids and seals (whitespace signatures) that this machine removed from a log. If
+    they reappear, an old version of the log has come back.
+    """
     note_as_ours(state, log_name, (_REMOVED + sign for sign in signs))
 
 
 def not_ours(state: State, log_name: str, signs: set[str], in_copy: set[str]) -> set[str]:
-    """Return the seals and ids in a log that this home never wrote, or wrote and then removed."""
+    """Return the event ids and seals (whitespace signatures) in a log that this machine never
+    wrote, or wrote and then removed.
+    """
     noted = read_names(_notes(state, log_name))
     return (signs - in_copy - noted) | {sign for sign in signs if _REMOVED + sign in noted}
 

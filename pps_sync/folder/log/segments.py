@@ -1,4 +1,5 @@
-"""This device's log files. It appends only to one that is as it was left.
+"""Appends to this device's log files (segments), but only to a file that is still as this device
+left it.
 
 A short file written under an old name would be the newest version, and the sync tool would
 replace the full one with it everywhere. So any doubt starts a new segment.

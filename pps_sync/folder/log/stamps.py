@@ -1,4 +1,9 @@
-"""Assigns timestamps that keep one writer's events in the order they were given."""
+"""Assigns timestamps to new events, so that sorting by time gives the order of writing.
+
+Events written within one millisecond, or given the same time by their caller, would otherwise tie.
+So each is moved 1 ms past the one before. The last times used are saved in a local file, so that
+this works across processes.
+"""
 
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +18,8 @@ _REMEMBERED_TIMES = 256
 
 class Stamps(msgspec.Struct):
     last_live: int | None = None
-    # maps a requested time to the last time assigned for it, oldest first
+    # For recent events whose caller supplied a time: maps that time to the last timestamp assigned
+    # for it, oldest first.
     recent: dict[int, int] = {}
 
     @classmethod
@@ -28,10 +34,11 @@ class Stamps(msgspec.Struct):
             write_atomically(path, msgspec.json.encode(self), durable=False)
 
     def live(self, now: int) -> int:
-        """Return `now` for a new event, or 1 ms after the last event if the clock has not passed
-        that.
+        """Return the timestamp for an event that happens now: `now`, or 1 ms after the previous
+        event if the clock has not moved past it.
 
-        A last time that is far ahead came from a wrong clock, and is ignored.
+        If the previous event is over an hour ahead, its time came from a wrong clock and is
+        ignored.
         """
         if self.last_live is not None and now <= self.last_live <= now + _CLOCK_RESET_MS:
             now = self.last_live + 1
@@ -39,7 +46,9 @@ class Stamps(msgspec.Struct):
         return now
 
     def explicit(self, asked: int) -> int:
-        """Return the requested time, or the next free millisecond if it was recently assigned."""
+        """Return the timestamp for an event whose caller supplied the time `asked`: that time, or
+        the next free millisecond if a recent event already has it.
+        """
         given = asked
         if self.recent:
             last_asked, last_given = next(reversed(self.recent.items()))

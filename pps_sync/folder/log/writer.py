@@ -1,4 +1,6 @@
-"""Appends events to the log, or queues them in the home while the folder is unavailable."""
+"""Appends events to the log, or queues them on this device while the synced folder is
+unavailable.
+"""
 
 import os
 import re
@@ -51,11 +53,11 @@ class LogWriter:
         seal: bool = True,
         touched: set[str] | None = None,
     ) -> list[Event]:
-        """Store events durably and give them back as written. One bad event refuses them all.
+        """Store events durably and return them as written. If one is invalid, none is stored.
 
-        `verbatim` keeps `t` and `id` as they are, so a line without an id stays without.
-        With `seal`, a write that brings no new id is sealed (seals.py).
-        Each file written or emptied is added to `touched`.
+        `verbatim` keeps `t` and `id` as they are, so a line without an id stays without. With
+        `seal`, a write that brings no new id ends in random whitespace that identifies this
+        machine's write (see seals.py). Each file written or emptied is added to `touched`.
         """
         if not events:
             return []
@@ -85,7 +87,9 @@ class LogWriter:
         return written
 
     def deliver_waiting(self) -> int:
-        """Move waiting events into the folder if it takes them, and count those moved."""
+        """Move the events that were queued while the folder was unavailable into its logs, if it
+        can be written now. Return how many were moved.
+        """
         if not self._waiting_names() or self._folder.absence():
             return 0
         with suppress(FolderUnavailable), self._locked():
@@ -130,7 +134,8 @@ class LogWriter:
         return sorted(name for name in names if name.endswith(".jsonl") and name[0] != ".")
 
     def _deliver(self, touched: set[str]) -> int:
-        """Append the waiting events to the folder's logs, remove them, and return their number.
+        """Append the locally queued events to the folder's logs, remove them from the queue, and
+        return their number.
 
         A crash between the two steps repeats lines, which readers merge.
         """
@@ -151,7 +156,8 @@ class LogWriter:
         lines = sealed(data, new_seal()) if needs_seal else data
         touched.add(append_to_segment(self._folder, series, lines))
         if self._shared_log:
-            with suppress(OSError, PpsError):  # our own file already holds the events
+            # this only mirrors the events to a shared daily log; our own log has them
+            with suppress(OSError, PpsError):
                 self._mirror(f"{LOG_DIR}/{series.partition('.')[0]}.jsonl", data, touched)
 
     def _mirror(self, rel: str, data: bytes, touched: set[str]) -> None:

@@ -1,1 +1,3 @@
-"""Merges conflicting versions of a note, called sides. Results depend on content alone."""
+"""Merges conflicting versions of a note. Each version is called a side, as in git. The result
+depends only on the texts.
+"""

@@ -14,7 +14,8 @@ _UNSPACED = "\u3040-\u9fff\u0e00-\u0e7f"  # scripts without spaces: a character 
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+(?:[:.,/'-][^\W{_UNSPACED}]+)*")
 # "07:40" is one token, so a merge cannot combine halves of two different times
 _TOKEN = re.compile(rf"{_WORD.pattern}|\s+|.")
-_MOST_TOKENS = 4000  # comparing is quadratic at worst
+# longer pairs of lines are not merged word by word, which can take quadratic time
+_MOST_TOKENS = 4000
 
 
 def align(old: Lines, new: Lines) -> list[Lines]:

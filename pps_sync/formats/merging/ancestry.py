@@ -1,4 +1,5 @@
-"""Infers from a device's history which version each side of a conflict started from.
+"""Chooses a merge base for the conflicting versions (sides) of a note, from this device's history
+of the note.
 
 The history is a flat list, not a graph of ancestors. It mixes shared versions with saves that one
 side never received, and it may begin after the sides diverged. So the nearest version is only the
@@ -13,12 +14,17 @@ from itertools import pairwise
 from pps_sync.formats.merging.alignment import align, words_of
 from pps_sync.formats.merging.hunks import Lines, is_blank
 
-_FEWEST_WORDS = 3  # a match of fewer words can be chance, as when two people tick the same box
-_FEWEST_REPLACED = 3  # lines; replacing fewer may be an ordinary edit of a short note
+# A conflicting version must contain this many words that were first written in a past version, to
+# prove that it descends from it. Fewer can match by chance, as when two people tick the same box.
+_FEWEST_WORDS = 3
+# A version counts as rewritten from scratch only if it lacks at least this many lines of the
+# earlier one. Replacing fewer may be an ordinary edit of a short note.
+_FEWEST_REPLACED = 3
 
 
 class Ancestry:
-    """Chooses the merge base, and answers questions about what each side knew of it.
+    """Chooses the merge base for a note's conflicting versions (sides), and works out which lines
+    of the base each side had received.
 
     A side is identified by its index in `sides`. `past` is the history, oldest first. `watched`
     lists the sides that were the note itself before any conflict copy appeared.
@@ -41,7 +47,8 @@ class Ancestry:
         self._aligned: dict[int, list[Lines]] = {}
 
     def _nearest(self, sides: list[Lines]) -> int:
-        """Return the index of the past version closest to all the sides, or -1 if there is none.
+        """Return the index of the note's past version that is closest to all the conflicting
+        versions (sides), or -1 if there is none.
 
         A tie goes to the oldest, so that a doubtful line counts as added and not as deleted.
         """
@@ -56,7 +63,8 @@ class Ancestry:
         return min(distances, default=(0, -1))[1]
 
     def _before_missed_changes(self, nearest: int, sides: list[Lines]) -> int:
-        """Move the base back from `nearest` if a side evidently diverged earlier.
+        """Return an earlier merge base than `nearest` if a conflicting version (side) evidently
+        diverged before it.
 
         The evidence is that the side still has a line which a save removed, and has no text that
         was written since.
@@ -72,7 +80,8 @@ class Ancestry:
         return found
 
     def _removed_alone(self, side: Lines) -> set[str]:
-        """Return the lines that a single-place edit removed in the history leading to this side.
+        """Return the lines that were deleted by small edits, each in one place, in the history that
+        leads to this conflicting version (side).
 
         Such a save is taken for a deliberate edit. If the sync tool had swapped in a conflicting
         version, it would differ in several places, or in the lines at its end.
@@ -92,7 +101,9 @@ class Ancestry:
         return removed
 
     def _words_received(self, side: Counter[str]) -> dict[int, int]:
-        """Count, for each past version, the words first written in it that the side contains."""
+        """For each past version of the note, count the words that first appeared in it and that
+        this conflicting version (side) contains.
+        """
         found = {}
         for at in range(1, len(self._past)):
             came = self._held[at] - self._held[at - 1]
@@ -105,7 +116,9 @@ class Ancestry:
         return found
 
     def had(self, side: int, line: str) -> bool:
-        """Return whether the side is known to have held this line of the base."""
+        """Return whether a conflicting version (side) is known to have once contained this line of
+        the merge base.
+        """
         if is_blank(line) or self._counts[side][line] >= self._in_base[line]:
             return True
         proofs = (
@@ -116,14 +129,18 @@ class Ancestry:
         return sum(proofs) >= _FEWEST_WORDS
 
     def is_rewritten(self, side: int) -> bool:
-        """Return whether the side may have been written from scratch, not edited from the base."""
+        """Return whether a conflicting version (side) may have been written from scratch, rather
+        than edited from the merge base.
+        """
         return _is_rewritten(self._counts[side], self.base or [])
 
     def removed_on_purpose(self, side: int, line: str) -> bool:
         return line in self._deliberate_removals.get(side, ())
 
     def may_be_older(self, side: int) -> bool:
-        """Return whether the side may have diverged before this device first saw the note."""
+        """Return whether a conflicting version (side) may have diverged before this device first
+        saw the note.
+        """
         proofs = (words for at, words in self._received[side].items() if at <= self._at)
         return sum(proofs) < _FEWEST_WORDS
 
@@ -140,7 +157,8 @@ class Ancestry:
         return self._aligned[at][2 * self._past[at].index(line) + 1]
 
     def may_be_undone(self, old: Lines, new: Lines) -> bool:
-        """Return whether a version after the base has the change from `old` to `new` too.
+        """Return whether the note's history, after the merge base, already contains the change from
+        `old` to `new`.
 
         If so, the other sides may have received the change and deliberately undone it.
         """
@@ -151,14 +169,18 @@ class Ancestry:
         return any(came & version or went - version for version in self._later)
 
     def is_elsewhere(self, side: int, line: str) -> bool:
-        """Return whether a side's added line may really be moved, restored or in another side."""
+        """Return whether a line that one conflicting version (side) seems to add may not be new: it
+        may have been moved or restored, or be in another side too.
+        """
         others = (count for at, count in enumerate(self._counts) if at != side)
         is_old = self._arrival.get(line, len(self._past)) <= self._at
         return not is_blank(line) and (is_old or any(count[line] for count in others))
 
 
 def _is_rewritten(side: Counter[str], version: Iterable[str]) -> bool:
-    """Return whether a side shares at most one line, such as a heading, with a longer version."""
+    """Return whether a conflicting version (side) shares at most one line, such as a heading, with
+    a past version of several lines.
+    """
     lines = {line for line in version if not is_blank(line)}
     shared = sum(1 for line in lines if side[line])
     return shared <= 1 and len(lines) - shared >= _FEWEST_REPLACED

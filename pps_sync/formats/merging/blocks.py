@@ -1,4 +1,6 @@
-"""Combines the lines that several sides have at one place, keeping each side's entries whole."""
+"""Combines the lines that several conflicting versions of a note have at one place, without
+interleaving their sections or list items.
+"""
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -21,7 +23,10 @@ class _Line(NamedTuple):
 
 
 def as_blocks(options: Iterable[Lines]) -> Lines:
-    """Return the lines of all options. A shared line appears once, unless its parents differ."""
+    """Combine the lines that several versions of a note have at one place (`options`).
+
+    A line that they share appears once, unless it is nested under different headings or list items.
+    """
     merged: Lines = []
     for lines in options:
         whole: Lines = []

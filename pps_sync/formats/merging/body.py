@@ -13,7 +13,8 @@ Combine = Callable[[Iterable[Lines]], Lines]
 def merge_body(
     base: Lines, sides: list[Lines], ancestry: Ancestry, both: Combine, unended: Collection[int]
 ) -> list[Piece]:
-    """Merge the sides' bodies against their common base, and return the pieces of the result.
+    """Merge the bodies of a note's conflicting versions (sides) against their common base, and
+    return the hunks of the result.
 
     `both` combines lines when all sides must be kept. `unended` lists the sides that lack the
     base's final newline, and so may be only partly synced.
@@ -48,7 +49,9 @@ def compare_bodies(sides: list[Lines], both: Combine) -> list[Piece]:
 
 
 def _is_torn(side: Lines, base: Lines) -> bool:
-    """Return whether the side stops in the middle of a base line, as a partly synced file does."""
+    """Return whether a conflicting version (side) stops in the middle of a line of the merge base,
+    as a partly synced file does.
+    """
     if not side or is_blank(side[-1]) or side[-1] in base:
         return False
     held = set(side)
@@ -57,7 +60,8 @@ def _is_torn(side: Lines, base: Lines) -> bool:
 
 
 def _uncertain_slots(aligned: list[Lines], base: Lines, is_unended: bool) -> set[int]:
-    """Return the slots where a side's alignment with the base is only a guess.
+    """Return the positions (slots) at which matching a conflicting version's lines to the merge
+    base's lines is only a guess.
 
     These are the runs of changed lines in which a line was deleted, since it is then unclear which
     old line each new line is an edit of.
@@ -80,7 +84,8 @@ def _merge_place(
     ancestry: Ancestry,
     both: Combine,
 ) -> Piece:
-    """Merge what the sides have in one slot of the alignment.
+    """Merge what the conflicting versions (sides) have at one line of the merge base, or in one gap
+    between its lines.
 
     `old` holds the base's line, or is empty for a gap between lines. `ended` lists the sides that
     stop before this slot, and `misaligned` those whose alignment here is a guess.
@@ -110,7 +115,8 @@ def _merge_place(
 def _change(
     side: int, old: Lines, new: Lines, is_misaligned: bool, ancestry: Ancestry
 ) -> tuple[Lines | None, bool]:
-    """Interpret one side's change from `old` to `new`, in the light of the history.
+    """Decide what to keep where one conflicting version (side) has `new` in place of the merge
+    base's `old`, using the note's history.
 
     Return the lines to keep, or None if a person must decide, and whether the result is certain.
     """
@@ -142,7 +148,9 @@ def _change(
 
 
 def _with_spacing(pieces: list[Piece]) -> Iterator[Piece]:
-    """Restore the blank lines around a paragraph that is kept although one side lacks it."""
+    """Restore the blank lines around a paragraph that the merge keeps although one of the
+    conflicting versions lacks it.
+    """
     for _, group in groupby(pieces, key=lambda piece: piece.state == "same"):
         run = list(group)
         doubts = [p.state for p in run if p.state in ("unsure", "open") and p.result]

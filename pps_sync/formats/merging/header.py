@@ -76,8 +76,9 @@ def _merge_key(key: str, old: Lines | None, options: list[Lines], ancestry: Ance
             if not doubted[side] and item not in (_items(key, lines) or [])
         ]
         return Piece(state, options, _with_items(key, options, gone))
-    # If the base's value replaced an earlier one, it may be one side's edit that the other side
-    # never saw. A different value on that other side is then a real conflict.
+    # The merge base's value for this key may itself be a recent edit, made in one conflicting
+    # version and never received by the other. If the other version then has a different value, both
+    # have changed the key, which is a real conflict.
     is_contested = any(
         ancestry.before(line) is not None and side not in ancestry.watched
         for side, lines in doubted.items()
@@ -98,7 +99,9 @@ def _items(key: str, lines: Lines) -> list[Any] | None:
 
 
 def _with_items(key: str, options: list[Lines], gone: list[Any]) -> Lines:
-    """Render a list with every side's items except those in `gone`, in one side's YAML style."""
+    """Render a header's list with the items of every conflicting version, except those in `gone`,
+    in the YAML style of one of the versions.
+    """
     options = sorted(filter(None, options))
     items: list[Any] = []
     for item in (item for lines in options for item in _items(key, lines) or []):
@@ -121,7 +124,8 @@ def _with_items(key: str, options: list[Lines], gone: list[Any]) -> Lines:
 
 
 def _one_value(key: str, options: list[Lines]) -> Lines:
-    """Keep the value that sorts last, and turn the other values into comments.
+    """Resolve a header key that has conflicting values: keep the value that sorts last, and turn
+    the others into YAML comments.
 
     That order prefers the later date, and `private: true` over `private: false`.
     """

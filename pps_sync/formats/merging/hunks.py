@@ -13,12 +13,14 @@ State = Literal["same", "merged", "unsure", "open"]
 
 class Piece(NamedTuple):
     state: State
-    options: list[Lines]  # what each side has here
-    result: Lines  # for an open piece, the lines of all sides
+    options: list[Lines]  # the lines that each conflicting version has here
+    result: Lines  # for an unresolved conflict, the lines of all versions
 
 
 def together(options: Iterable[Lines]) -> Lines:
-    """Return the lines of all options in the order given, with shared lines appearing once."""
+    """Combine the lines that several versions of a note have at one place, in the order given, with
+    shared lines appearing once.
+    """
     merged: Lines = []
     for lines in options:
         steps = SequenceMatcher(is_blank, merged, lines).get_opcodes()
@@ -31,7 +33,9 @@ def together(options: Iterable[Lines]) -> Lines:
 
 
 def joined(pieces: Iterable[Piece]) -> list[Piece]:
-    """Join adjacent pieces that have the same state, so that a person decides them together."""
+    """Join adjacent merge hunks that have the same state, so that a person decides them
+    together.
+    """
     whole: list[Piece] = []
     for state, options, result in pieces:
         if not whole or whole[-1].state != state:

@@ -13,7 +13,8 @@ from pps_sync.formats.text import Decoded, decode_text, encode_like, encode_raw
 
 
 class Plan:
-    """Splits the merge of a note's versions into pieces, and builds the result from choices.
+    """Splits the merge of a note's conflicting versions (sides) into hunks (pieces), and builds the
+    merged file from a person's choice for each.
 
     `history` is oldest first. `watched` has the indices of the sides that were the note itself
     before any conflict copy appeared. Lines that several sides add at one place are sorted, so that
@@ -61,16 +62,19 @@ class Plan:
         self.pieces = self._headers + body
 
     def lines(self, at: int, choice: int | None) -> Lines:
-        """Return piece `at` as side `choice` has it, or with every side's lines if that is None."""
+        """Return the lines of hunk number `at` as conflicting version number `choice` has them, or
+        the lines of every version if `choice` is None.
+        """
         piece = self.pieces[at]
         if choice is not None:
             return piece.options[choice]
         return piece.result if at < len(self._headers) else self._both(piece.options)
 
     def result(self, choices: Mapping[int, int | None] | None = None) -> bytes:
-        """Return the merged file. `choices` maps a piece's index to a side, or to None for all.
+        """Return the merged file's bytes.
 
-        An open piece that has no choice keeps every side's lines.
+        `choices` maps a hunk's index to the conflicting version to take, or to None for all of
+        them. An unresolved conflict with no choice keeps the lines of every version.
         """
         lines = [
             line

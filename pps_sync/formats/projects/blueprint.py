@@ -1,4 +1,6 @@
-"""Renders a snapshot's blueprint as a Markdown note for people to read."""
+"""Renders a project's blueprint (its stack, entry points, key directories and features) as a
+Markdown note for people to read.
+"""
 
 from collections.abc import Iterable
 
@@ -10,7 +12,9 @@ _FILES_SHOWN, _STACK_SHOWN = 5, 8
 
 
 def render_blueprint(snapshot: Snapshot, origin: str | None = None) -> str:
-    """Render the note. The graph links the project to the items of the header's three lists."""
+    """Render the overview note of a project's code. The knowledge graph links the project to each
+    item of the three lists in the note's header.
+    """
     blueprint = snapshot.blueprint
     header = {
         "created": iso(snapshot.learned),

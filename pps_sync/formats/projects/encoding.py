@@ -1,4 +1,6 @@
-"""Encodes and decodes snapshot files, and turns a snapshot into records for the catalog."""
+"""Encodes and decodes the files of code snapshots (the stored results of `pps learn`), and turns a
+snapshot into records to index.
+"""
 
 import re
 from collections.abc import Iterator
@@ -20,7 +22,9 @@ _LARGEST_COUNT = 2**53
 
 
 class NewerSnapshot(InvalidInput):
-    """Signals a snapshot in a newer format, which this version must neither read nor replace."""
+    """Raised for a code snapshot in a newer file format, which this version must neither read nor
+    replace.
+    """
 
 
 class _Version(msgspec.Struct):
@@ -33,7 +37,9 @@ def words_of(identifier: str) -> list[str]:
 
 
 def encode_snapshot(snapshot: Snapshot) -> bytes:
-    """Encode as JSON with one concept a line, so that a small change is a small diff in git."""
+    """Encode a code snapshot as JSON with one symbol on each line, so that a small change is a
+    small diff in git.
+    """
     rest = msgspec.to_builtins(replace(snapshot, concepts=[]))
     del rest["concepts"]
     concepts = b",\n".join(map(msgspec.json.encode, snapshot.concepts))
@@ -41,7 +47,7 @@ def encode_snapshot(snapshot: Snapshot) -> bytes:
 
 
 def decode_snapshot(data: bytes) -> Snapshot:
-    """Decode a snapshot's file. An error's message is worded to follow the file's path."""
+    """Decode a code snapshot's file. An error's message is worded to follow the file's path."""
     data = data.removeprefix(b"\xef\xbb\xbf")
     try:
         version = msgspec.json.decode(data, type=_Version).format
@@ -70,7 +76,9 @@ def _checked(snapshot: Snapshot) -> Snapshot:
 
 
 def parse_snapshot(data: bytes, *, path: str, original: str) -> Parsed:
-    """Parse a snapshot into a summary record with no text, then a record for each thing learned."""
+    """Parse a code snapshot's file into records to index: first one that summarises the snapshot
+    and has no text, then one for each symbol, feature or other part.
+    """
     try:
         snapshot = decode_snapshot(data)
     except InvalidInput as error:

@@ -16,12 +16,15 @@ from pps_sync.formats.times import MAX_TIME
 
 
 class Marks(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Holds the identifiers by which a directory is recognised. Paths are stored as digests."""
+    """Holds the identifiers (marks) by which a project's directory is recognised: its path, git
+    directory, remote and first commit. Paths are stored as hashes.
+    """
 
     folder: str  # its path, relative to the home directory if it is inside it
     checkout: tuple[str, ...] = ()  # two hashes of its git directory, then of a local origin's
     remote: str | None = None  # host/owner/name
-    history: str | None = None  # its first commit, or the name of a plain folder that was learned
+    # Its first commit. For a folder without git that `pps learn` has read, the folder's name.
+    history: str | None = None
 
     @property
     def is_repository(self) -> bool:
@@ -29,21 +32,25 @@ class Marks(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def own(self) -> tuple[str, ...]:
-        """The marks of its own git directory."""
+        """Return the two hashes that identify this checkout's own git directory."""
         return self.checkout[:2]
 
     @property
     def origin(self) -> str | None:
-        """What it is a clone of: the remote's owner/name, or the mark of a local repository."""
+        """Return what this checkout was cloned from: the remote's owner/name, or the hash that
+        identifies a local repository.
+        """
         return self.remote.partition("/")[2] if self.remote else next(iter(self.checkout[2:]), None)
 
     def is_checkout(self, other: "Marks") -> bool:
-        """Tell whether both are marks of one checkout."""
+        """Return whether both sets of identifiers describe the same git checkout."""
         return any(mark in other.own for mark in self.own)
 
 
 class Claim(NamedTuple):
-    """Records a device's statement that the directory with these marks is this project."""
+    """Records a device's statement that the directory with these identifiers (`marks`) belongs to
+    this project.
+    """
 
     project: str
     marks: Marks
@@ -65,7 +72,9 @@ class Split(NamedTuple):
 
 
 class Registry:
-    """Tracks the projects' names, and the marks by which each project is recognised."""
+    """Tracks each project's current and former names, and the claims (logged statements) that say
+    which directories belong to it.
+    """
 
     def __init__(self, events: Iterable[tuple[Record, str | None]] = ()) -> None:
         """Replay identity and rename events, each paired with the device that wrote it."""
@@ -75,8 +84,10 @@ class Registry:
         self._names: dict[str, list[str]] = {}  # by current name
         self._claims: dict[str, list[Claim]] = defaultdict(list)  # by current name
         self._by_mark: dict[str, list[Claim]] = defaultdict(list)
-        self._newest: dict[str, Claim] = {}  # by the marks of a checkout's own git directory
-        self._vacant: set[str] = set()  # names that were renamed or joined before any claim
+        # the newest claim of each checkout, keyed by the hashes of its git directory
+        self._newest: dict[str, Claim] = {}
+        # names that were renamed or merged away before any directory was assigned to them
+        self._vacant: set[str] = set()
         self._stated: set[tuple[str, Marks]] = set()
         for event, device in sorted(events, key=lambda pair: (pair[0].t or 0, pair[0].id)):
             self._replay(event, device)
@@ -95,7 +106,7 @@ class Registry:
         return {name: now for name, now in self._current.items() if name != now}
 
     def claims(self, name: str) -> list[Claim]:
-        """List the claims on a project, under any of its names."""
+        """List the claims that assign a directory to this project, under any of its names."""
         return self._claims.get(self.current(name), [])
 
     def is_free(self, name: str) -> bool:
@@ -103,15 +114,19 @@ class Registry:
         return name in self._vacant or not self.claims(name)
 
     def at(self, folder: str) -> list[Claim]:
-        """List the claims that were made at a path, the oldest first."""
+        """List the claims that assign the directory at this path to a project, oldest first."""
         return self._by_mark.get(folder, [])
 
     def has(self, claim: Claim) -> bool:
-        """Return whether this claim is recorded, and no later one gives another origin."""
+        """Return whether this directory-to-project claim is already recorded, and the checkout has
+        not been recorded with a different git origin since.
+        """
         return (claim.project, claim.marks) in self._stated and not self.outdated_by(claim)
 
     def outdated_by(self, claim: Claim) -> Claim | None:
-        """Return the last claim of the same checkout, if it gives another origin."""
+        """Return the newest recorded claim for the same git checkout if it names a different origin
+        (remote) than `claim` does, or else None.
+        """
         last = self._last_claim(claim.marks)
         return last if last and last.marks.origin != claim.marks.origin else None
 
@@ -133,7 +148,9 @@ class Registry:
                 return free
 
     def add(self, claim: Claim) -> None:
-        """Record a claim, and join any projects that it shows to be the same."""
+        """Record that a directory belongs to a project, and merge any projects that this shows to
+        be the same.
+        """
         self._stated.add((claim.project, claim.marks))
         found, holders = self.find(claim.marks, claim.device), self.claims(claim.project)
         if claim.project in self._vacant and not found:
@@ -157,11 +174,13 @@ class Registry:
             self._by_mark[mark].append(claim)
 
     def _certain(self, marks: Marks) -> list[Claim]:
-        """Find the claims on the same plain folder, checkout or origin.
+        """Find the recorded claims that certainly match a directory: those for the same plain
+        folder, the same git checkout, or a clone of the same origin.
 
-        A renamed repository cannot be told from a starter that was cloned and given a new remote.
-        So an origin that a project has left brings it no further checkout. Those that it has stay,
-        unless one goes on to a different remote than the first did.
+        When a checkout's remote changes, the repository may have been renamed, or it may be a
+        starter template that was cloned and given a new remote. The two cannot be told apart. So
+        further clones of the old remote are not added to the project. Checkouts that are already in
+        the project stay, unless one changes to a different new remote than the first did.
         """
         if not marks.is_repository:
             return [claim for claim in self.at(marks.folder) if not claim.marks.is_repository]
@@ -179,7 +198,9 @@ class Registry:
         """Find the claims of other checkouts that are clones of this one or of its origin."""
         local = [claim for mark in marks.checkout for claim in self._by_mark.get(mark, ())]
         clones = self._by_mark.get(marks.remote or "", [])
-        if is_known and marks.history:  # a remote that was set by mistake must join nothing
+        # If a known checkout's remote is set by mistake to an unrelated repository, the two
+        # projects must not merge. So the first commits must match too.
+        if is_known and marks.history:
             clones = [claim for claim in clones if claim.marks.history in (None, marks.history)]
         # The same first commit and owner/name on another host means a mirror or an ssh alias.
         alike = self._by_mark.get(marks.history or "", ())
@@ -187,12 +208,14 @@ class Registry:
         return [claim for claim in local + clones + mirrors if not claim.marks.is_checkout(marks)]
 
     def _last_claim(self, marks: Marks) -> Claim | None:
-        """Give the newest claim of this very checkout."""
+        """Return the newest claim recorded for this same git checkout, or None."""
         claims = (self._newest[mark] for mark in marks.own if mark in self._newest)
         return max(claims, key=lambda claim: claim.t, default=None)
 
     def _origins_left(self, project: str) -> dict[str, bool]:
-        """Map each origin that a checkout of the project has left to whether it took a remote."""
+        """Return the former origins of a project's checkouts, each mapped to whether a checkout
+        replaced it with a remote URL.
+        """
         left: dict[str, bool] = {}
         for claim in self.claims(project):
             now = (self._last_claim(claim.marks) or claim).marks
@@ -201,7 +224,9 @@ class Registry:
         return left
 
     def _parts_from(self, project: str, marks: Marks) -> bool:
-        """Tell whether a checkout takes a new remote, where another has taken a different one."""
+        """Return whether a checkout leaves its project by changing its remote. It does if another
+        checkout has already changed from the same old remote to a different new one.
+        """
         known = [claim.marks for claim in self.claims(project) if claim.marks.origin]
         if not marks.remote or any(other.origin == marks.origin for other in known):
             return False
@@ -209,7 +234,8 @@ class Registry:
         return bool(own and self._origins_left(project).get(own[-1] or ""))
 
     def _likely(self, marks: Marks, device: str | None) -> list[Claim]:
-        """Find claims by weaker evidence: this path before `git init`, or the same first commit.
+        """Find the project claims that probably match a directory: those for this path before `git
+        init`, or for a repository with the same first commit.
 
         Repositories made from one template share a first commit. So that counts only if it points
         to one project, which this device does not have yet, and no two remotes disagree.
@@ -225,7 +251,12 @@ class Registry:
         return [] if is_other else alike
 
     def _end_splits(self, claim: Claim) -> None:
-        """End a device's splits once a claim shows that it has learned of the name clash."""
+        """Stop reassigning a device's records to another project, from the time of this claim.
+
+        After two devices gave one name to unrelated directories, a `Split` reassigns what one of
+        them stored under that name. A new claim by that device shows that it now knows of the
+        clash.
+        """
         for at, split in enumerate(self.splits):
             names = self.current(split.name), self.current(split.project)
             if split.device == claim.device and self.current(claim.project) in names:
@@ -258,7 +289,7 @@ class Registry:
 
 
 def claim_fields(claim: Claim) -> dict[str, Any]:
-    """Give the fields of the event that states a claim."""
+    """Return the fields of the log event which records that a directory belongs to a project."""
     alias = {"alias": claim.alias} if claim.alias else {}
     return {"project": claim.project, **alias, **msgspec.to_builtins(claim.marks)}
 

@@ -7,8 +7,8 @@ from pps_sync.formats.records import Parsed
 def trimmed(parsed: Parsed) -> Parsed:
     """Drop the passages that searches should not find.
 
-    A blueprint keeps only its first, since its lists of files would crowd out personal memories. A
-    rejected insight keeps none.
+    A blueprint (the generated overview of a project's code) keeps only its first passage, since its
+    lists of files would crowd out personal memories. A rejected insight keeps none.
     """
     document, passages = parsed.records[:1], parsed.records[1:]
     if passages and document[0].kind == "blueprint":

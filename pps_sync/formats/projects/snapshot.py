@@ -1,4 +1,5 @@
-"""Defines the snapshot of what was learned from a repository.
+"""Defines the code snapshot: the symbols, conventions and overview that `pps learn` extracts from a
+repository.
 
 Every path in it is relative to the repository and uses `/`.
 """
@@ -14,7 +15,9 @@ class Change(msgspec.Struct, frozen=True):
 
 
 class Concept(msgspec.Struct, omit_defaults=True):
-    id: str  # from file, qualified name, type and occurrence; never from a line number
+    # derived from the file, qualified name, type and occurrence, so that it survives a move to
+    # another line
+    id: str
     name: str
     qualified_name: str
     type: str  # module, class, function, method, interface, struct, enum, type, constant, ...
@@ -22,13 +25,13 @@ class Concept(msgspec.Struct, omit_defaults=True):
     start: int  # lines, from 1, both included
     end: int
     confidence: float
-    digest: str  # of its source text, to tell when it changed
+    digest: str  # a hash of its source text, to detect changes
     signature: str = ""
     summary: str = ""  # the first line of its documentation
     # Maps "contains", "imports", "calls" and "inherits" to concept ids, or to plain names for
     # targets outside the project.
     relations: dict[str, list[str]] = {}
-    history: list[Change] = []  # the first is when it was added
+    history: list[Change] = []  # the first entry records when the symbol was added
 
 
 class Pattern(msgspec.Struct):
@@ -75,7 +78,7 @@ class Snapshot(msgspec.Struct, kw_only=True):
     format: int = 1
     project: str
     device: str
-    learned: int  # when its content last changed
+    learned: int  # when `pps learn` last found a change
     remote: str | None = None  # as host/owner/name, never with credentials
     branch: str | None = None
     commit: str | None = None

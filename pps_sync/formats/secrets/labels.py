@@ -28,7 +28,7 @@ _KINDS: dict[str, Kind] = {
 _ASCII_WORDS = [word for word in _KINDS if word.isascii()]
 _ONLY_ALONE = {"pass", "pw", "pin", "sig", "salt", "auth", "key", *words.ENGLISH_HINTS_ALONE}
 _COUNTABLE = {"password", "secret", "key", "token", "credential"}
-_REACH = 100  # characters of a sentence in which a value may follow its label
+_REACH = 100  # how many characters after a label such as "password" are searched for its value
 
 _NAME_PART = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+"
 _ASSIGNMENT = r"""
@@ -71,7 +71,7 @@ _WORD_IN_PROSE = r"""[!-~\xc0-\u024f]++ | [“‘«„「『] | [^\W!-~\xc0-\u02
 
 
 class Label(NamedTuple):
-    start: int  # of the whole name, such as DB_PASSWORD
+    start: int  # where the whole name begins, such as DB_PASSWORD
     end: int
     kind: Kind
     word: str
@@ -109,7 +109,9 @@ def read_value(text: str, at: int) -> Value | None:
 
 
 def find_labelled(text: str, lowered: str, *, is_command: bool) -> Iterator[Secret]:
-    """Find the values of labels. `lowered` is the text in lower case, and of the same length."""
+    """Find the secrets that stand beside a label such as "password" or "API key". `lowered` is the
+    text in lower case, and of the same length.
+    """
     covered = 0
     for label in find_labels(text, lowered):
         if label.start < covered:
@@ -246,9 +248,9 @@ def _is_enough(value: Value, label: Label, least: Strength) -> bool:
             is not None
         )
     if " " in value.text and (label.kind != "password" or regex(r"[.:!?]$").search(value.text)):
-        return False  # a message, such as "Enter it again."
+        return False  # the value is a message such as "Enter it again.", not a secret
     if value.text.isdecimal() and len(value.text) < 8 and label.kind != "password":
-        return False  # a limit or a size
+        return False  # the value is a limit or a size, not a secret
     if label.kind == "key" and label.word not in ("key", "auth") and _has_letters_and_digits(value):
         least = Strength.MIXED
     return value.strength >= least

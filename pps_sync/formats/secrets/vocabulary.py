@@ -9,7 +9,8 @@ from pps_sync.formats.secrets.values import word_set
 ENGLISH_PASSWORDS = ("password", "passwd", "passphrase", "passcode", "pass", "pwd", "pw", "psk")
 ENGLISH_CODES = ("pin", "cvv", "cvc", "code")
 ENGLISH_KEYS = ("secret", "token", "apikey", "key", "credential", "creds", "auth", "bearer")
-# These also name harmless things, so only a random value that is assigned to them counts.
+# Labels that also name harmless things. A value counts as a secret only if it is assigned to one of
+# them and looks random.
 ENGLISH_HINTS = ("authorization", "sig", "signature", "salt", "pepper")
 ENGLISH_HINTS_ALONE = ("pat", "api", "jwt", "license", "licence", "hmac")
 

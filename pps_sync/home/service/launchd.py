@@ -31,7 +31,8 @@ class Launchd:
             # for long, and block other processes.
             "ProcessType": "Standard",
             "Nice": NICENESS,
-            "MaterializeDatalessFiles": True,  # or opening an online-only log fails
+            # without this, opening a log that is only in the cloud fails
+            "MaterializeDatalessFiles": True,
         }
         return plistlib.dumps(agent, sort_keys=False).decode()
 

@@ -16,7 +16,8 @@ from pps_sync.home.state import OsLock
 MOST_BYTES = 1_000_000
 OLD_FILES = 3
 
-_WAIT_SECONDS = 2  # longer than `is_in_use` holds the lock to test it
+# how long to wait for the log's lock; longer than `is_in_use` holds it to test it
+_WAIT_SECONDS = 2
 
 
 class _Handler(RotatingFileHandler):

@@ -10,7 +10,8 @@ RESTART_SECONDS = 30
 NICENESS = 10
 PYTHON_OPTIONS = ("-X", "utf8", "-P", "-m")
 
-_TIMEOUT_SECONDS = 120  # stopping waits for the watcher's last scan
+# for a service manager's command; long, since stopping waits for the watcher's last scan
+_TIMEOUT_SECONDS = 120
 
 
 class Launch(NamedTuple):
@@ -37,7 +38,7 @@ class Manager(Protocol):
     def is_registered(self) -> bool: ...
 
     def start(self) -> None:
-        """Register the file, and start or restart the watcher."""
+        """Register the service's definition file, and start or restart the watcher."""
 
     def remove(self) -> None:
         """Stop the watcher and have the manager forget it."""

@@ -12,7 +12,8 @@ from pps_sync.home.service.manager import PYTHON_OPTIONS, Launch, ask, tell
 
 _LONGEST_COMMAND = 260
 
-# The timed trigger revives a watcher that has ended; while one runs, IgnoreNew makes it do nothing.
+# The task's XML definition. Its timed trigger restarts a watcher that has exited. While the watcher
+# runs, IgnoreNew makes the trigger do nothing.
 _TASK = """\
 <?xml version="1.0" encoding="UTF-16"?>
 <Task version="1.3" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">

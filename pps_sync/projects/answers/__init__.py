@@ -1,1 +1,3 @@
-"""Answers questions about a project from its snapshot and notes."""
+"""Answers questions about a project from its notes and its code snapshot (the stored result of `pps
+learn`).
+"""

@@ -1,4 +1,4 @@
-"""Selects the files, patterns, decisions and insights that are relevant to a task."""
+"""Selects the files, coding conventions, decisions and insights that are relevant to a task."""
 
 from collections.abc import Sequence
 
@@ -31,7 +31,7 @@ class Advice(msgspec.Struct, frozen=True):
     patterns: list[Pattern]
     decisions: list[Decision]
     insights: list[Insight]
-    work_type: str  # bugfix, test, refactor or feature, from the question's words
+    work_type: str  # bugfix, test, refactor or feature, as guessed from the question's words
 
 
 def advise(

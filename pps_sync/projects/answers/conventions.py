@@ -1,4 +1,6 @@
-"""Selects the patterns of a project that are most relevant to a file or a question."""
+"""Selects a project's coding conventions (patterns) that are most relevant to a file or a
+question.
+"""
 
 from posixpath import splitext
 
@@ -29,7 +31,8 @@ def pattern_words(pattern: Pattern) -> Weights:
 
 
 def fitting_patterns(snapshot: Snapshot, question: str, focus_file: str) -> list[Pattern]:
-    """Return the patterns that apply to the language of the file `focus_file`, or to any language.
+    """Return the coding conventions (patterns) that apply to the language of the file `focus_file`,
+    or to any language.
 
     Those that match the question come first, then the strongest.
     """

@@ -10,7 +10,9 @@ from pps_sync.store.store import Store
 
 _TURNS_READ = 40
 _MATCHED_CHARS = 1_500  # characters of a turn to match; a longer text contains many words by chance
-_DECAY = 0.5  # score factor for each prompt between a turn and an edit, such as "yes, go on"
+# A file's score is multiplied by this for each user prompt, such as "yes, go on", that came between
+# the matching turn and the edit.
+_DECAY = 0.5
 _REPLY_SHARE = 0.7
 _SESSION_WEIGHT = 0.6  # the highest score that a single conversation can give
 _PATH_SHARE = 0.5

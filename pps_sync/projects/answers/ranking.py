@@ -18,7 +18,7 @@ T = TypeVar("T")
 _CAMEL_BOUNDARY = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 # The weight of a word, by where it occurs.
 _NAME, _FOLDER, _PROSE, _SIGNATURE = 1.0, 0.6, 0.5, 0.3
-_TESTS_SHARE = 0.5  # work seldom starts in a test, unless it is about tests
+_TESTS_SHARE = 0.5  # a test file's score is multiplied by this, unless the task is about tests
 _SYMBOLS_SHOWN = 3
 
 Weights = dict[str, float]

@@ -18,7 +18,7 @@ _LONGEST_LINE = 300
 
 
 class CodeHit(msgspec.Struct, frozen=True):
-    file: str | None  # a pattern has none
+    file: str | None  # None if the hit is a coding convention, which has no single file
     line: int | None
     content: str
     score: float
@@ -78,7 +78,9 @@ def _symbol_hit(score: float, concept: Concept) -> CodeHit:
 
 
 def _share(query: str, text: str) -> float:
-    """Return the fraction of the text that the query covers, or 0 if it does not occur."""
+    """Return the fraction of the text's length that the query makes up, or 0 if the text does not
+    contain the query.
+    """
     return round(min(1, len(query) / len(text)), 4) if query.casefold() in text.casefold() else 0
 
 
@@ -94,7 +96,7 @@ def _lines_with(query: str, root: Path, file: str) -> Iterator[CodeHit]:
 def _source(root: Path, file: str) -> str:
     """Read a source file, or give "" if it is not a file inside the repository.
 
-    The path comes from a snapshot, which is synced and so cannot be trusted.
+    The path comes from a code snapshot, which arrives by sync and so cannot be trusted.
     """
     try:
         path = root.resolve() / file

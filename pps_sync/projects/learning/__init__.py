@@ -1,1 +1,3 @@
-"""Reads a repository into a snapshot. It never writes there."""
+"""Parses a repository's code into a snapshot of its symbols, conventions and structure, for `pps
+learn`. It never writes to the repository.
+"""

@@ -1,4 +1,6 @@
-"""Joins the outlines of a repository's files into concepts with ids and relations."""
+"""Combines the definitions parsed from each source file into concepts: symbols with stable ids,
+linked by what they contain, import, call and inherit.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping

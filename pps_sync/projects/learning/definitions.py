@@ -38,7 +38,7 @@ _C_KEYWORDS = {"if", "else", "for", "while", "switch", "return", "sizeof", "catc
 class Found(NamedTuple):
     name: str
     type: str
-    body: Node | None = None  # or the value; the signature ends here
+    body: Node | None = None  # the definition's body or assigned value, where its signature ends
     bases: Sequence[str] = ()
     owner: str = ""
     receiver: str = ""  # what a Go method calls `self`

@@ -1,4 +1,6 @@
-"""Carries each concept's history from one run to the next."""
+"""Tracks when each code symbol (concept) was added, changed, moved or removed, from one run of `pps
+learn` to the next.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -13,7 +15,7 @@ REMOVED_KEPT_MS = 30 * 86_400_000
 
 _Likeness = Callable[[Concept], Hashable]
 
-# Keys for matching a new concept with a vanished one to detect a move, most reliable first.
+# Ways to match a new symbol with one that has vanished, and so detect a move, most reliable first.
 _LIKENESSES: tuple[_Likeness, ...] = (
     lambda concept: (concept.type, concept.qualified_name, concept.digest),
     lambda concept: (concept.type, concept.digest),
@@ -24,7 +26,9 @@ _LIKENESSES: tuple[_Likeness, ...] = (
 def with_history(
     concepts: Sequence[Concept], before: Sequence[Concept], removed: Sequence[Concept], now: int
 ) -> tuple[list[Concept], list[Concept]]:
-    """Return the concepts with updated histories, and the recently removed ones, newest first."""
+    """Return the code symbols (concepts) with their change histories updated, and the recently
+    removed symbols, newest first.
+    """
     earlier = {concept.id: concept for concept in before}
     gone = {concept.id: concept for concept in removed}
     present = {concept.id for concept in concepts}

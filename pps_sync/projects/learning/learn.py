@@ -1,4 +1,6 @@
-"""Learns a repository: lists it, parses what changed and makes the snapshot."""
+"""Lists a repository's files, parses those that changed, and builds the code snapshot that `pps
+learn` stores.
+"""
 
 import posixpath
 import re
@@ -45,7 +47,8 @@ def learn_repository(
     now: int,
     force: bool = False,
 ) -> Learned:
-    """Learn a repository. The result holds `previous` itself if nothing has changed.
+    """Parse a repository into a code snapshot. If nothing has changed, the result holds `previous`
+    itself.
 
     `force` parses every file again.
     """
@@ -70,8 +73,8 @@ def learn_repository(
 
 
 def _inputs(project: str, listing: Listing, sources: Mapping[str, Source]) -> str | None:
-    """Hash all of a snapshot's inputs. Return None if a file is too new for its stamp to be
-    trusted.
+    """Hash everything that a code snapshot is built from, to detect a run with no changes. Return
+    None if a file changed too recently for its timestamp to be trusted.
     """
     marks = {
         path: (sources[path].digest or sources[path].skipped)
@@ -84,7 +87,9 @@ def _inputs(project: str, listing: Listing, sources: Mapping[str, Source]) -> st
 
 
 def _content(snapshot: Snapshot) -> object:
-    """Return the parts of a snapshot that depend on the code, not on time, device or checkout."""
+    """Return the parts of a code snapshot that depend on the code, not on time, device or
+    checkout.
+    """
     patterns = [replace(pattern, created=0, last_seen=0) for pattern in snapshot.patterns]
     return (
         snapshot.project,

@@ -94,7 +94,8 @@ def list_files(repo: Path) -> Listing:
 def _private_notes(repo: Path, paths: Iterable[str], lists: dict[str, Patterns]) -> list[str]:
     """Return the paths that are private notes, with their conflict copies.
 
-    A repository may contain a folder of notes, and whatever is learned from it reaches agents.
+    A repository may contain a folder of notes, and agents can see whatever `pps learn` reads from
+    it.
     """
 
     def is_private(path: str) -> bool:

@@ -21,9 +21,9 @@ from pps_sync.projects.learning.blueprint.files import (
 from pps_sync.projects.learning.blueprint.frameworks import frameworks_of
 
 _EXAMPLES, _MOST_OF_A_KIND = 3, 5
-_LEAST_SHARE = 0.25  # a rarer choice is an exception, not a habit
-_LEAST_FAMILY = 3  # classes that share a suffix or a base
-_SHORT_FUNCTION = 25  # lines
+_LEAST_SHARE = 0.25  # a style used in a smaller share of cases is not reported as a convention
+_LEAST_FAMILY = 3  # this many classes must share a suffix or a base class to count as a convention
+_SHORT_FUNCTION = 25  # the limit, in lines, for a function to count as short
 _CALLABLES, _CLASSES = ("function", "method"), ("class", "struct", "interface")
 _ONE_WORD = "lowercase"
 _CASES = {

@@ -33,7 +33,7 @@ class Source(msgspec.Struct, frozen=True, array_like=True):
 class Cache(msgspec.Struct, frozen=True):
     maker: str
     sources: dict[str, Source] = {}
-    outcome: str = ""  # a digest of the last run's inputs together with its result
+    outcome: str = ""  # a hash of the last run's inputs and result, to detect that nothing changed
 
 
 def digest_of(value: object) -> str:

@@ -1,4 +1,6 @@
-"""Checks whether a repository's code differs from a snapshot, without needing a parser."""
+"""Checks whether a repository's code has changed since `pps learn` stored its snapshot, without
+needing a parser.
+"""
 
 from pathlib import Path
 
@@ -11,7 +13,9 @@ _OF_SOURCES = ("huge", "binary", "minified", "syntax_error", "unreadable")
 
 
 def differs(repo: Path, snapshot: Snapshot) -> bool:
-    """Return whether a learned file was changed or removed, or source files were added."""
+    """Return whether source files were changed, removed or added since the code snapshot was
+    made.
+    """
     sizes = {p: status.st_size for p, status in list_files(repo).files.items() if language_of(p)}
     skipped = sum(snapshot.skipped.get(reason, 0) for reason in _OF_SOURCES)
     if len(sizes) > len(snapshot.files) + skipped:

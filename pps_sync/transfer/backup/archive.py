@@ -15,7 +15,8 @@ FORMAT = 1
 MANIFEST = "pps-backup.json"
 CHUNK = 1 << 20
 
-# An archive may expand to FREE_BYTES plus MOST_RATIO times its own size.
+# To refuse zip bombs, an archive may expand to at most FREE_BYTES plus MOST_RATIO times its own
+# size.
 FREE_BYTES = 256 << 20
 MOST_RATIO = 100
 

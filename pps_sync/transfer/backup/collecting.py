@@ -18,7 +18,7 @@ _SYMLINK = "is a symbolic link, so it is left out; move the real thing into the 
 _SPECIAL = "is not a regular file, so it is left out; move it out of the folder"
 
 # Paths that are not backed up: the files of git, the sync tool and the operating system, our own
-# temporary files, and lock claims.
+# temporary files, and lock files.
 _NOT_CONTENT = re.compile(
     r"(.*/)?(\.git|\.stfolder|\.stversions|\.dropbox|\.dropbox\.cache|\.DS_Store|\.Trash-\d+"
     r"|\.Trashes|\$RECYCLE\.BIN|lost\+found|(\.~|\.syncthing\.|~syncthing~)[^/]*\.tmp)"

@@ -31,11 +31,12 @@ from pps_sync.transfer.backup.collecting import (
     survey,
 )
 
-# Later passes pick up files that were renamed, or briefly missing during a save, in the previous
-# pass.
+# How many times the folder may be scanned for one backup. Later passes pick up files that were
+# renamed, or briefly missing during a save, in the previous pass.
 _PASSES = 4
 _SPOOL_BYTES = 16 << 20
-_ZIP_SECONDS = (315_705_600, 4_354_646_400)  # 1980 to 2107, less two days for time zones
+# the file times that ZIP can store: 1980 to 2107, less two days for time zones
+_ZIP_SECONDS = (315_705_600, 4_354_646_400)
 
 
 class BackupReport(msgspec.Struct, frozen=True):
@@ -103,8 +104,8 @@ class _Packer:
 
     def pack(self) -> Manifest:
         began, root = self._store.clock(), self._store.folder.root
-        # Do this first. A waiting event leaves the home only after it reaches the folder, so in
-        # this order it cannot be missed in both places.
+        # Back up the locally queued events before the folder. An event leaves the queue only after
+        # it reaches the folder, so in this order it cannot be missed in both places.
         self._add_waiting()
         for _ in range(_PASSES):
             paths, left_out = survey(root)
@@ -129,7 +130,9 @@ class _Packer:
         return manifest
 
     def _add_waiting(self) -> None:
-        """Add the events that wait in the home, as log segments with numbers too high to clash."""
+        """Add the events that were queued locally while the folder was unavailable. They become log
+        files whose numbers are too high to clash with real ones.
+        """
         folder = self._store.folder
         for source in sorted(folder.state.waiting.glob("[!.]*.jsonl")):
             if copy := self._copy(source, str(source)):

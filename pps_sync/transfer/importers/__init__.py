@@ -1,1 +1,3 @@
-"""Implements `pps import`, which stages a whole source before it writes to the folder."""
+"""Implements `pps import`, which reads a whole source into temporary storage before it writes
+anything to the folder.
+"""

@@ -30,7 +30,8 @@ def recognises(path: Path) -> bool:
     if memory_folders(NAME, path):
         return True
     top = _top(path)
-    # A vault or repository that happens to hold a transcript is not a folder of them.
+    # A note vault or a repository may happen to contain a transcript. If the directory has Markdown
+    # files at its top, do not take it for a folder of transcripts.
     return not any(top.glob("*.md")) and any(
         file.suffix == ".jsonl" and not obstacle(file) and _is_transcript(file)
         for file in walk(top, depth=1)

@@ -59,7 +59,8 @@ class _Transcripts:
         return transcript
 
     def _files(self, top: Path) -> Iterator[Path]:
-        # A vault or repository that happens to hold a transcript is not a part of the folder.
+        # A note vault or a repository may happen to contain a transcript. If the directory has
+        # Markdown files at its top, do not take it for a part of the client's folder.
         may_be_part = not any(top.glob("*.md"))
         for pattern in self.patterns:
             steps = pattern.split("/")
@@ -90,7 +91,8 @@ CURSOR = _Transcripts(
     lambda line: (
         line.get("role") in ("user", "assistant")
         and isinstance(line.get("message"), dict)
-        and "type" not in line  # every line of Claude Code's has a type
+        # rules out Claude Code's transcripts, in which every line has a type
+        and "type" not in line
     ),
     cursor.read_saved,
 )

@@ -29,7 +29,8 @@ class DatedFact(NamedTuple):
 class Entry(NamedTuple):
     """Holds one item of the source, ready to store. Its events have a time and a derived id.
 
-    Only the source may decide these bytes, never the device, so that two devices agree.
+    Its content must depend only on the source, so that two devices that import the same source
+    write the same bytes.
     """
 
     kind: str  # in the plural, as the report counts it
@@ -39,9 +40,11 @@ class Entry(NamedTuple):
     where: str = ""  # its location in the source, for the report
     # How many items of each kind it counts for in the report. None means one item of `kind`.
     rows: Mapping[str, int] | None = None
-    # Other ids of its event. The entry is skipped if the folder ever held one of them.
+    # Other ids that the same event may have been stored under. The entry is skipped if the folder
+    # ever held one of them.
     aliases: Sequence[str] = ()
-    # Its ids in other namespaces. The entry is skipped if one of them was forgotten.
+    # The ids that this event would have in other namespaces. If the user had one of them forgotten,
+    # the entry is skipped.
     elsewhere: Sequence[str] = ()
     # True if the source has masked it already, using passwords seen earlier in the conversation.
     is_masked: bool = False
@@ -69,7 +72,9 @@ class Context(NamedTuple):
         return self.chosen_ns or DEFAULT_NAMESPACE
 
     def elsewhere(self, ids_in: Callable[[str], Iterable[str]]) -> list[str]:
-        """Return the value for `Entry.elsewhere`. `ids_in` gives an event's ids in a namespace."""
+        """Return the ids that an event would have in the namespaces where something was forgotten
+        or purged, for `Entry.elsewhere`. `ids_in` gives its ids in one namespace.
+        """
         return [id for ns in self.removing for id in ids_in(ns)]
 
 
@@ -81,7 +86,8 @@ class Source(Protocol):
     def recognises(self, path: Path) -> bool: ...
 
     def read(self, path: Path, context: Context) -> Found:
-        """Yield an entry or a skip for each item at `path`.
+        """Yield an `Entry` for each item at `path` that can be imported, and a `Skip` with the
+        reason for each that cannot.
 
         Raise PpsError for damage that would leave out an unknown part of the source.
         """

@@ -60,7 +60,8 @@ def _masked_file(file: File, store: Store) -> File:
         data = mask_note(file.data, b"")
     else:
         return file
-    with suppress(PpsError, UnicodeEncodeError):  # the stage reports a path that cannot be used
+    # an unusable path is reported later, when the entry is staged
+    with suppress(PpsError, UnicodeEncodeError):
         if data == file.data or store.folder.read(file.path) == file.data:
             return file
     log.warning("secrets are masked in the copy %s; the original is unchanged", file.path)

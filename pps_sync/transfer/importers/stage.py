@@ -152,7 +152,8 @@ class Stage:
                 merge_into_own_file(self._store, ns, day, facts)
                 yield (done := done + len(facts)), total
         for events in self._event_batches():
-            # Seals are random, so leave them out: the same source must always give the same bytes.
+            # Do not add seals (random whitespace that identifies a write), since importing the same
+            # source must always give the same bytes.
             self._store.events.append(events, verbatim=True, seal=False)
             yield (done := done + len(events)), total
 

@@ -61,7 +61,8 @@ def from_file(
 
 
 def entries(transcript: Transcript, where: str, recorder: Recorder, lines: int) -> Found:
-    """Yield a transcript's new events, and a skip for everything else in it.
+    """Yield an `Entry` for each new event of a transcript, and a `Skip` with the reason for
+    everything else in it.
 
     `lines` is how many lines or rows the transcript was read from.
     """

@@ -10,7 +10,8 @@ from pps_sync.projects.learning.blueprint.frameworks import Framework, framework
 from pps_sync.projects.learning.blueprint.manifests import Manifest
 
 _MOST = 30
-_PROGRAMS = ("api", "web", "worker", "cli")  # a server often has a command line too
+# types of entry point, in order of preference, since a server often has a command line too
+_PROGRAMS = ("api", "web", "worker", "cli")
 _USUAL_NAMES = frozenset({"main", "app", "server", "cli", "worker", "manage", "wsgi", "asgi"})
 _STARTS = frozenset({"Flask", "FastAPI", "Celery", "Typer", "express", "createRoot", "createApp"})
 _BUILT = re.compile(r"(^|/)(?:dist|build|out|lib)/(?:(?:cjs|esm|src)/)?")
@@ -30,7 +31,8 @@ def find_entry_points(
 
 def _entry_point(sources: Sources, type: str, file: str, description: str) -> EntryPoint:
     frameworks = _frameworks(sources, file)
-    if not frameworks and type != "library":  # a main module often only hands over to another
+    # a main module often imports no framework itself, and only calls another module
+    if not frameworks and type != "library":
         nearby = sorted(sources.inside.get(file, ()))
         frameworks = [found for other in nearby for found in _frameworks(sources, other)]
     if type == "cli":

@@ -1,4 +1,6 @@
-"""Classifies files by their paths, and collects the source files that a blueprint is made from."""
+"""Classifies files by their paths, and collects the source files from which a project's overview
+(blueprint) is made.
+"""
 
 import posixpath
 import re
@@ -60,7 +62,7 @@ def is_product(path: str) -> bool:
 
 
 class Sources:
-    """Holds the files in which concepts were found, with their languages and imports."""
+    """Holds the source files in which symbols were found, with their languages and imports."""
 
     def __init__(self, files: Sequence[str], concepts: Iterable[Concept]) -> None:
         self.concepts: dict[str, list[Concept]] = defaultdict(list)

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 class Framework(NamedTuple):
     name: str
-    role: str  # web, api, cli and worker give an entry point its type
+    # what the library is for; web, api, cli and worker also set the type of an entry point that
+    # uses it
+    role: str
 
 
 _KNOWN = {

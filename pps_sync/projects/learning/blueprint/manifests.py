@@ -30,7 +30,7 @@ log = logging.getLogger("pps_sync")
 
 
 class Declared(NamedTuple):
-    type: str  # cli, library, or "" for a program whose imports must tell
+    type: str  # cli, library, or "" if the type must be worked out from the program's imports
     target: str  # a path from the manifest's folder, or the dotted name of a module or class
     description: str
 

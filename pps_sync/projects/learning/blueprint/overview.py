@@ -1,4 +1,6 @@
-"""Builds a repository's blueprint from its manifests, folders and code concepts."""
+"""Builds a repository's blueprint (an overview of its stack, entry points, key directories and
+features) from its manifests, folders and symbols.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -57,7 +59,9 @@ _STYLES = {
 
 
 def make_blueprint(repo: Path, files: Sequence[str], concepts: Sequence[Concept]) -> Blueprint:
-    """Build the blueprint. It does not depend on the inputs' order or the repository's location."""
+    """Build the overview (blueprint) of a repository. It does not depend on the inputs' order or
+    the repository's location.
+    """
     sources, manifests = Sources(files, concepts), read_manifests(repo, files)
     languages = dict(Counter(sorted(sources.language.values())).most_common())
     entry_points = find_entry_points(files, sources, manifests)

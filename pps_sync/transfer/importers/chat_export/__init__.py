@@ -54,8 +54,8 @@ def read(path: Path, context: Context) -> Found:
 def _branches(
     branches: list[tuple[Conversation, str]], originals: dict[str, str], context: Context
 ) -> Found:
-    """Yield the branches' turns, telling each which other conversations may have stored it
-    already.
+    """Yield the turns of conversations that were branched from others. Each branch is given the ids
+    of the conversations whose turns it repeats, so that no turn is stored twice.
     """
     holders: dict[tuple[str, str, str], list[str]] = defaultdict(list)
     for branch, _ in branches:

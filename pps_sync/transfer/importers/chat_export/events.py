@@ -80,7 +80,9 @@ def entries(conversation: Conversation, where: str, context: Context) -> Found:
 
 
 def _ids(conversation: Conversation, message: Message, ns: str) -> list[str]:
-    """Return a message's two ids in this conversation, then its ids in the others that share it."""
+    """Return the event ids that a message may be stored under: its two possible ids in this
+    conversation, then its ids in the branches that share it.
+    """
     sessions = dict.fromkeys([conversation.id, *conversation.branched_from, *message.also_in])
     firsts = (derived_id(ns, conversation.channel, session, message.id) for session in sessions)
     return [id for first in firsts for id in both_ids(ns, first)]

@@ -46,7 +46,7 @@ class Shard(NamedTuple):
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        """Open the shard for reading.
+        """Open this file of the export for reading.
 
         For a zip member, `size` can be trusted: zipfile stops at the declared size and checks the
         CRC.
@@ -68,7 +68,9 @@ def recognises(path: Path) -> bool:
 
 
 def shards_of(path: Path, scratch: Path) -> list[Shard]:
-    """Return the shards of the export at `path`. A zip inside a zip is unpacked into `scratch`."""
+    """Return the files (shards) that hold the conversations of the export at `path`. A zip inside a
+    zip is unpacked into `scratch`.
+    """
     if path.is_dir() or _is_download_list(path):
         top = path if path.is_dir() else path.parent
         names = _names_in(top)
@@ -114,7 +116,9 @@ def _members(file: Path, origin: str = "") -> list[Shard]:
 
 
 def _among(place: Path, members: list[Shard]) -> list[Shard]:
-    """Pick the shards out of an export's zip members, and check that they are safe and complete."""
+    """Pick the conversation files (shards) out of an export's zip members, and check that they are
+    safe and complete.
+    """
     shards = [each for each in members if _is_shard(each.name) and each.name.endswith(".json")]
     if not shards:
         raise PpsError(

@@ -1,4 +1,5 @@
-"""Imports what In Memoria learned from the code, as a snapshot used until `pps learn` runs.
+"""Imports In Memoria's analysis of a project's code, as a code snapshot that is used until `pps
+learn` runs.
 
 In Memoria's ids are random and relearning repeats rows, so items are identified by content.
 """
@@ -44,9 +45,10 @@ TABLES = (*_KINDS, "project_metadata")
 
 
 def read(db: Database, project: Project, answering: str | None) -> Found:
-    """Yield the snapshot and its blueprint, unless `pps learn` has already learned the project.
+    """Yield the code snapshot and its overview note, unless `pps learn` has already read the
+    project.
 
-    `answering` is the path of the project's current snapshot in the folder, if it has one.
+    `current_path` is the path of the project's current snapshot in the folder, if it has one.
     """
     path = snapshot_path(project.name, WRITER)
     if answering not in (None, path):

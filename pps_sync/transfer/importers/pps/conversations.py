@@ -1,4 +1,6 @@
-"""Imports PPS's messages, and the summaries and crystals that cover them."""
+"""Imports the Pattern Persistence System's (PPS's) messages, with its summaries and crystals
+(rolling summaries) of them.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
@@ -96,7 +98,8 @@ class Conversations:
         author = row.text("author_name") or ("User" if role == "user" else "Claude")
         plain, first_role = frozen.mask_credentials(text), role
         if channel.startswith("haven") and self._is_entity(author):
-            role = "assistant"  # Haven sets `is_lyra` only for the entity that is called Lyra
+            # Haven, PPS's chat app, sets `is_lyra` only for the persona that is called Lyra
+            role = "assistant"
         session = channel.removeprefix("terminal:") if channel.startswith("terminal:") else ""
         public = without_private(text) if session else text
         kept = text if public == text.strip() else public
@@ -190,7 +193,7 @@ class Conversations:
         )
 
     def _crystal(self, crystal_span: CrystalSpan) -> Found:
-        """Yield the events that record which turns a crystal covers.
+        """Yield the events that record which turns a crystal (rolling summary) summarises.
 
         The crystal's file is copied, and counted in the report, with the entity's other notes.
         """

@@ -1,4 +1,5 @@
-"""Works out which turns each of PPS's crystals covers.
+"""Works out which turns are summarised by each crystal (rolling summary) of the Pattern Persistence
+System (PPS).
 
 PPS keeps no list, so a crystal is taken to cover the turns between the previous crystal and itself.
 """
@@ -30,7 +31,8 @@ class CrystalSpan(NamedTuple):
 
 
 def unlogged_spans(tops: Iterable[Path], ns: str, store: Store) -> Iterator[CrystalSpan]:
-    """Yield the time span of each crystal whose coverage is not in the log yet.
+    """Yield the period that each crystal (rolling summary) summarises, unless the log already
+    records which turns it covers.
 
     Spans from an earlier import are kept, because another copy of the files may have other mtimes.
     """
@@ -46,7 +48,8 @@ def unlogged_spans(tops: Iterable[Path], ns: str, store: Store) -> Iterator[Crys
     }
     chain = sorted(files, key=lambda path: (number_in(files[path].name) or 0, path))
     ends, latest = {}, MAX_TIME
-    for path in reversed(chain):  # a crystal cannot be newer than the next one in the chain
+    # go from the newest crystal back, so that none gets a later time than its successor
+    for path in reversed(chain):
         ends[path] = latest = min(latest, _stated_time(files[path]) or modified(files[path]))
     after = MIN_TIME
     for path in chain:
@@ -56,7 +59,7 @@ def unlogged_spans(tops: Iterable[Path], ns: str, store: Store) -> Iterator[Crys
 
 
 def _stated_time(file: Path) -> int | None:
-    """Return the time that a crystal's text gives for itself, if it gives one.
+    """Return the time that a crystal (rolling summary) states in its own text, or None.
 
     A date alone means the start of that day, so that no later turn counts as covered.
     """

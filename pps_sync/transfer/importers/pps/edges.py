@@ -1,4 +1,6 @@
-"""Imports PPS's graph exports: an entity's edges, a saved search, or the web page's graph."""
+"""Imports the Pattern Persistence System's knowledge graph exports: a persona's edges, a saved
+search, or the web page's graph.
+"""
 
 import json
 import re

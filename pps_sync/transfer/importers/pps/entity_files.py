@@ -1,4 +1,6 @@
-"""Imports a PPS entity's folder. Only notes are copied, so that no access token can be."""
+"""Imports the folder of a Pattern Persistence System persona (entity). Only notes are copied, so
+that access tokens kept there never reach the synced folder.
+"""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -57,8 +59,8 @@ def read(
             yield from collector.take_mirror(file, where, ns)
         else:
             if inside.startswith("crystals/current/"):
-                # PPS archives a crystal as newer ones arrive. If the folder has it archived, do not
-                # add it again as current.
+                # PPS moves a crystal (rolling summary) to archived/ as newer ones arrive. If our
+                # folder already has this one archived, do not add it again as current.
                 archived = target.replace("/crystals/current/", "/crystals/archived/", 1)
                 target = archived if (store.folder.root / archived).exists() else target
             place = classify(target := as_markdown(target))
@@ -86,7 +88,8 @@ def _journal(file: Path, where: str, ns: str, context: Context) -> Found:
             yield Skip(kind, NO_TIME if t is None else NO_TEXT, f"{where}:{number}")
             continue
         plain, masked = frozen.mask_credentials(text), passwords.mask(text)
-        key = str(t), plain  # not the file's name, which every daemon's journal shares
+        # leave out the file's name, which is the same for every daemon's journal
+        key = str(t), plain
         occurrences[key] += 1
         outlined = str(t), f"outline {frozen.outline(text)}"
         occurrences[outlined] += 1

@@ -1,4 +1,6 @@
-"""Finds the parts of a PPS installation, and decides which namespace each belongs to."""
+"""Finds the parts of a Pattern Persistence System (PPS) installation, and decides which namespace
+each belongs to.
+"""
 
 import os
 import re
@@ -19,7 +21,8 @@ SHARED_PARTS = ("journals", "crystals", "memories/word_photos")
 
 _DATA_DIRECTORIES = (".", "data", ".claude/data")
 _SURE_SIGNS = (".entity_token", ".entity_owner", "memories/word_photos", "crystals/current")
-# With identity.md, one of these files marks an entity. An ordinary vault has neither.
+# A directory with identity.md and one of these files is a persona's (entity's) folder. An ordinary
+# note vault has neither file.
 _BESIDE_IDENTITY = ("current_scene.md", "active_agency_framework.md")
 _DAEMONS_JOURNALS = ("journals/reflection", "journals/discord")
 _EDGES_DEPTH = 4
@@ -42,10 +45,12 @@ def survey(path: Path) -> Install:
     within = [*path.glob("entities/*"), *path.glob("*")]
     entities = [path] if _is_entity(path) else sorted(filter(_is_entity, within))
     if entities and entities != [path]:
-        # Copying drops empty folders and hidden files, which may have been an entity's only signs.
+        # A copy of an installation may lack empty folders and hidden files, which may have been the
+        # only signs that a directory is a persona's. So also go by identity.md.
         others = (file.parent for file in path.glob("entities/*/identity.md"))
         entities = sorted({*entities, *(other for other in others if other.name != "_template")})
-    # This is a pps-sync folder. An entity counts only if PPS still has databases in it.
+    # This is a pps-sync folder, whose layout resembles PPS's. A persona's directory in it is
+    # imported only if PPS still has databases there.
     if (path / MARKER).exists():
         entities = [entity for entity in entities if any(entity.glob("data/*.db"))]
     directories = [top / name for top in (path, *entities) for name in _DATA_DIRECTORIES]
@@ -73,8 +78,8 @@ def _is_entity(path: Path) -> bool:
 class Owners:
     """Decides which namespace each file and row goes to.
 
-    If there is one entity, everything goes to the chosen namespace, or else to the entity's. If
-    there are several, each gets a namespace of its own name.
+    If there is one entity (persona), everything goes to the chosen namespace, or else to the
+    entity's. If there are several, each gets a namespace of its own name.
     """
 
     def __init__(self, install: Install, chosen_ns: str | None) -> None:
@@ -111,7 +116,7 @@ class Owners:
 
 
 def _holds_identity(folder: Path) -> bool:
-    """Return whether a directory is an entity's.
+    """Return whether a directory is the folder of a persona (entity).
 
     Having a `data` directory is not enough, since a stray copy of a database may lie in one.
     """

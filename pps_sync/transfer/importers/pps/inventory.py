@@ -1,4 +1,5 @@
-"""Imports PPS's inventory and spaces.
+"""Imports the Pattern Persistence System's (PPS's) inventory: a persona's items, and the rooms and
+places (spaces) that it visits.
 
 PPS treats `Robe` and `robe` as two items and keeps spaces in two tables. Such rows are merged.
 """
@@ -20,7 +21,7 @@ from pps_sync.transfer.importers.reading.files import copy_text
 TABLES = ("inventory", "spaces")
 
 _KIND = "inventory items"
-_MOST_VISITS = 100_000  # for one space; a higher count is taken to be wrong
+_MOST_VISITS = 100_000  # a higher visit count for one room or place is taken to be wrong
 
 
 class InventoryCollector:
@@ -45,7 +46,8 @@ class InventoryCollector:
                 yield from _visits(row, ns)
 
     def take_mirror(self, file: Path, where: str, ns: str) -> Found:
-        """Read a Markdown file of PPS's inventory mirror. Call this after reading the databases.
+        """Read one of the Markdown files in which PPS mirrors its inventory database. Call this
+        after reading the databases.
 
         If the namespace has rows from a database, the mirror only supplies a space's missing
         description.
@@ -107,8 +109,8 @@ def _render(category: str, rows: list[Row]) -> bytes:
 
 
 def _visits(row: Row, ns: str) -> Found:
-    """Yield an event for each visit to a space, all with the last visit's time, the only one
-    known.
+    """Yield an event for each of a persona's visits to a room or place (space). The source has only
+    a count and the last visit's time, so all the events get that time.
     """
     name, t, count = row.text("name").strip(), row.time("last_visited"), row.number("visit_count")
     count = max(int(count), 0)

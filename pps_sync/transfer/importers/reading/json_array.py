@@ -116,7 +116,8 @@ class JsonArray:
                 f"{self._name} has an entry of over {MAX_ELEMENT >> 20} MiB, which is the limit, "
                 f"at character {self._passed + self._at:,}; take it out of the file"
             )
-        # Doubling keeps the time spent on a long element linear.
+        # Read as much again as is already buffered. The buffer then doubles, so a long element is
+        # parsed in linear time overall.
         data = self._stream.read(max(_CHUNK, min(waiting, MAX_ELEMENT - waiting)))
         self.bytes_read += len(data)
         self._text = self._text[self._at :] + self._decoder.decode(data, final=not data)
