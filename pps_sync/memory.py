@@ -66,8 +66,8 @@ _DIRECTORIES_KEPT = 16
 
 class IndexReport(msgspec.Struct, frozen=True):
     files: int
-    changed: int  # files that were new, edited or gone
-    embedded: int  # texts that this run sent to the model
+    changed: int  # how many files were new, edited or deleted
+    embedded: int  # how many texts this run sent to the embedding model
     vectors_pending: int
     problems: int
 
@@ -128,7 +128,8 @@ class Memory:
         if former is not None:
             moving.check_known(device_home, former)
         new = moving.open_folder(device_home, root)
-        # If so, an empty folder may be an unmounted one and not a new one.
+        # If this device has used the folder before, then an empty folder may be unmounted and not
+        # new.
         was_in_use = new.state.saw_marker.exists()
         created = new.initialise()
         if created and not was_in_use:
@@ -160,7 +161,9 @@ class Memory:
 
     @property
     def is_without_model(self) -> bool:
-        """Tell whether the model failed in the last minutes, so that searches go by keyword."""
+        """Tell whether the embedding model failed in the last minutes, so searches go by
+        keyword.
+        """
         return self._engine.model.is_backing_off()
 
     def for_agent(self) -> Memory:
@@ -174,7 +177,9 @@ class Memory:
         return view
 
     def within(self, project: str | None, reach: Reach = "asked") -> Memory:
-        """Return the memory as an agent in `project` sees it, without other projects' words."""
+        """Return the memory as an agent in `project` sees it, with other projects' records
+        hidden.
+        """
         from pps_sync.store.project_view import ProjectView
 
         if (project, reach) not in self._views:
@@ -339,9 +344,9 @@ class Memory:
     ) -> Kept:
         """Save `text` as a lesson, in a Markdown file of its own, for a `project` or `everywhere`.
 
-        The default is the working directory's project, else everywhere. `replaces` is the id of
-        a lesson, event or fact that this corrects: it is hidden on every device, and this takes its
-        project. Saying again what already stands stores nothing.
+        The default is the working directory's project, else everywhere. `replaces` is the id of a
+        lesson, event or fact that this corrects: it is hidden on every device, and this takes its
+        project. Repeating a lesson that is already in force saves no second copy.
         """
         from pps_sync.layers.lessons.remembered import as_kept
 

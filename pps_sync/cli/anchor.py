@@ -1,4 +1,4 @@
-"""Defines `pps anchor`, with save, search, list, delete and resync."""
+"""Defines `pps anchor`, which saves and finds word-photos (notes that each record one moment)."""
 
 import click
 

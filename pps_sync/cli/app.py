@@ -77,7 +77,8 @@ _SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     },
 }
 COMMANDS = {module: names for section in _SECTIONS.values() for module, names in section.items()}
-_LISTS_ALL = "pps.lists_all"  # a key in click's `Context.meta`
+# The key in click's `Context.meta` that makes the help list every command.
+_LISTS_ALL = "pps.lists_all"
 
 
 class _Commands(click.Group):
@@ -121,7 +122,8 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
-        except KeyboardInterrupt:  # click would report it as a plain failure
+        # Handle Ctrl-C here, since click would report it as an ordinary failure.
+        except KeyboardInterrupt:
             ctx.exit(130)
 
 

@@ -55,7 +55,8 @@ class _Client:
     entries: dict[Path, Json] = field(default_factory=dict)
     edits: list[Edit] = field(default_factory=list)
     has_plugin: bool = False
-    leaves: str | None = None  # the other folder that the client is connected to now, if any
+    # The other memory folder that the client is connected to now, and will leave.
+    leaves: str | None = None
     history: Path | None = None
     error: str | None = None
     # Maps each file that was written to its backup, if one was made.
@@ -279,7 +280,10 @@ def _import(clients: list[_Client], *, is_quiet: bool) -> None:
 
 
 def _offer_learning(*, may_ask: bool) -> None:
-    """Ask whether to learn lessons, unless the user has answered or no client could write them."""
+    """Ask whether an LLM may draw lessons from conversations.
+
+    It does not ask if the user has already answered, or if no agent client could do it.
+    """
     with open_memory() as memory:
         if not memory.consent.is_to_be_asked():
             return
@@ -308,7 +312,7 @@ def _choose_learning(learn: bool, *, is_quiet: bool) -> None:
 
 
 def _terms(memory: Memory) -> str:
-    """Say what is sent where, and what that costs."""
+    """Describe what learning lessons would send to which LLM, and what it would cost."""
     terms = memory.consent.terms()
     waiting = terms.history.conversations
     history = (

@@ -56,9 +56,10 @@ def open_memory(*, for_agent: bool = False) -> Iterator[Memory]:
 
 
 def read(op: str, **arguments: object) -> Any:
-    """Run a read from `handlers.READS`, in the resident if there is one and otherwise here.
+    """Run a read from `handlers.READS`, and return its result as plain JSON types.
 
-    Either way the result consists of plain JSON types.
+    It runs in the resident (the shared process that keeps the model loaded) if there is one, and
+    otherwise here.
     """
     from pps_sync.home.location import chosen_home
     from pps_sync.resident.client import READ_TIMEOUT, ask
@@ -84,7 +85,7 @@ def residing(
 ) -> Iterator[Host]:
     """Keep the chosen folder watched while a long-running command runs.
 
-    This process does the watching unless another is already the resident.
+    This process does the watching unless another already watches the folder.
     """
     from pps_sync.cli.handlers import open_host
     from pps_sync.cli.progress import ProgressDisplay

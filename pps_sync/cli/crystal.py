@@ -1,4 +1,4 @@
-"""Defines `pps crystal`, with add, show, list and delete."""
+"""Defines `pps crystal`, which adds, shows, lists and deletes a persona's rolling summaries."""
 
 import click
 

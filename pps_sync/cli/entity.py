@@ -1,4 +1,4 @@
-"""Defines `pps entity`, with create, list, show, scene and journal."""
+"""Defines `pps entity`, which creates AI personas and shows their identity and journal."""
 
 import click
 

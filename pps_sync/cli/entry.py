@@ -22,9 +22,9 @@ def main() -> None:
         sys.exit(app.run())
     from pps_sync.cli.hook_call import run_hook
 
-    gc.disable()  # the process is short, and most of what it allocates is the code that it imports
+    gc.disable()  # garbage collection would only slow this short process, which mostly imports code
     status = run_hook(**options)
-    gc.freeze()  # or Python would look through all of that once more as it ends
+    gc.freeze()  # otherwise Python would scan all objects for garbage as it exits
     sys.exit(status)
 
 

@@ -37,7 +37,7 @@ class FreeTextCommand(TextCommand):
             elif word in takes_value:
                 options += [word, _value_of(word, words, ctx)] if takes_value[word] else [word]
             elif takes_value.get(word[:2] if word[2:].isdigit() else word.partition("=")[0]):
-                options.append(word)  # -n5 or --ns=work
+                options.append(word)  # an option with its value attached, such as -n5 or --ns=work
             else:
                 text.append(word)
         return super().parse_args(ctx, [*options, "--", *text])

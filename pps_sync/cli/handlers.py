@@ -1,4 +1,7 @@
-"""Handles the requests that the resident serves: reads that need the model, hooks and MCP tools."""
+"""Handles the requests that other processes send to the resident: searches, hooks and MCP tools.
+
+The resident is the one long-running process that watches the folder and keeps the model loaded.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +23,7 @@ def _recall(memory: Memory, **arguments: Any) -> object:
     return agents.recall(project=agents.capture.project("."), **arguments)
 
 
-# Each takes the Memory and a command's arguments.
+# The reads that the resident process can run, by name. Each takes the Memory and the arguments.
 READS: dict[str, Callable[..., object]] = {
     "search": lambda memory, **given: memory.search(**given),
     "related": lambda memory, **given: memory.related(**given),
@@ -37,8 +40,8 @@ def _serve_read(memory: Memory, request: Request) -> Response:
 
     memory.look_again()  # the watcher may not have noticed a recent change yet
     found = READS[request.op](memory, **request.arguments)
-    # The resident logs its warning about this only once. Refusing makes the caller run the read
-    # itself, and so show the warning.
+    # The results may be incomplete, and the user would not see the resident process's warning of
+    # that. Refuse, so that the calling command runs the read itself and shows the warning.
     if memory.is_partial or memory.is_away:
         raise Refused("it does not see the whole folder")
     return Response(msgspec.to_builtins(found))
@@ -52,7 +55,10 @@ def _serve_tool(memory: Memory, request: Request) -> Response:
 
 
 def open_host(folder: Path, **options: Any) -> Host:
-    """Make this process the folder's resident, or a follower of it. `options` are `Host`'s."""
+    """Make this process the folder's resident (its one watcher), or a client of the existing one.
+
+    `options` are passed to `Host`.
+    """
     from pps_sync.resident.host import Host
 
     return Host(folder, HANDLERS, "pps_sync.cli.worker", **options)

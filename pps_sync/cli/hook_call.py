@@ -1,6 +1,8 @@
-"""Runs one call of a client's hook: in the resident if there is one, and else in this process.
+"""Runs one call of an agent client's hook.
 
-It runs at every prompt and around tool calls, so it imports the rest only when that is needed.
+The call goes to the resident (the long-running process with the model loaded) if there is one, and
+else runs here. Hooks run at every prompt and around tool calls, so imports are put off until
+needed.
 """
 
 from __future__ import annotations
@@ -20,18 +22,20 @@ if TYPE_CHECKING:
     from pps_sync.memory import Memory
     from pps_sync.resident.server import Request, Response
 
-# The variables that say where a client's files are. The resident must have the same values.
+# The environment variables that say where an agent client's files are. Another process (the
+# resident) may handle the hook only if it has the same values.
 _PATH_VARIABLES = {
     "codex": ("CODEX_HOME",),
     "opencode": ("OPENCODE_DB", "XDG_DATA_HOME", "XDG_CONFIG_HOME"),
 }
-# The variables that describe the call itself. They are sent along with its JSON.
+# The environment variables that describe this hook call. They are sent along with its JSON to the
+# process that handles it.
 _CALL_VARIABLES = (
     "CLAUDE_CODE_SESSION_ID",
     "CLAUDE_CODE_ENTRYPOINT",
     "CLAUDE_CODE_STARTER_SAVES_NOTHING",
 )
-_TIMEOUT = 3.0  # seconds for the resident's reply
+_TIMEOUT = 3.0  # seconds to wait for the resident process, before handling the hook here
 
 
 def run_hook(
@@ -41,7 +45,8 @@ def run_hook(
 
     The status is never 2, which would make the client block the prompt.
     """
-    if os.environ.get("PPS_INTERNAL") == "1":  # we started this client ourselves, as the LLM writer
+    # Reflection started this agent client as its LLM, so capture and tell nothing.
+    if os.environ.get("PPS_INTERNAL") == "1":
         return 0
     home, folder = home or chosen_home(), folder or os.environ.get("PPS_DIR", "")
     given = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read()
@@ -74,7 +79,7 @@ def run_hook(
 
 
 def serve_hook(memory: Memory, request: Request) -> Response:
-    """Handle another process's hook call in the resident."""
+    """Handle a hook call that another process has forwarded to this one, the resident."""
     from pps_sync.resident.client import Refused
     from pps_sync.resident.server import Response
 
@@ -108,7 +113,7 @@ def _read_call(arguments: dict[str, Any], cwd: str = "") -> Call | None:
 
     client = hooked(arguments["client"])
     try:
-        # Cursor may send two byte order marks.
+        # Strip byte order marks; Cursor may send two.
         fields = json.loads(arguments["input"].lstrip("\ufeff"))
     except (ValueError, RecursionError):
         fields = None

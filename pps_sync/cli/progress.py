@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-_SHOWN_AFTER, _LINE_EVERY = 0.7, 10.0  # seconds
+# Seconds before progress first appears, and between lines when stderr is not a terminal.
+_SHOWN_AFTER, _LINE_EVERY = 0.7, 10.0
 
 
 class ProgressDisplay:

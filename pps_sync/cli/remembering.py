@@ -59,7 +59,8 @@ def remember(
 def lessons(project: str | None, everywhere: bool, markdown: bool, ns: str, as_json: bool) -> None:
     """List the lessons that stand, with their evidence and what they replaced."""
     with open_memory(for_agent=markdown) as memory:
-        # This goes into one repository's file, so leave out other projects and private lessons.
+        # The Markdown is meant for one repository's CLAUDE.md or AGENTS.md, so leave out other
+        # projects' lessons and private ones.
         if markdown:
             project = project or (None if everywhere else memory.projects.at("."))
             text = memory.lessons.markdown(

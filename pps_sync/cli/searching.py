@@ -117,7 +117,7 @@ def _print_hits(hits: list[dict[str, Any]], query: str, as_json: bool) -> None:
     if as_json:
         print_json(hits)
         return
-    # Stand in for Hit with a namespace, because importing it takes longer than the search.
+    # Use a SimpleNamespace in place of `Hit`, because importing that takes longer than the search.
     for fields in hits:
         hit = cast("Hit", SimpleNamespace(**{"explain": None} | fields))
         _heading(hit)

@@ -30,7 +30,8 @@ def service() -> None:
 @json_option
 def install(dry_run: bool, as_json: bool) -> None:
     """Install and start it. Repeat this after upgrading pps-sync, to restart it."""
-    with open_memory():  # a mistaken folder or setting fails here, not in the background
+    # Open the folder once, so that a wrong path or setting fails here and not in the background.
+    with open_memory():
         chosen = _chosen()
     installed = chosen.describe() if dry_run else chosen.install()
     if as_json:

@@ -14,7 +14,8 @@ from pps_sync.cli.common import (
 )
 from pps_sync.cli.free_text import FreeTextCommand
 
-_WIDEST_PADDING = 60  # a longer value is printed whole, and shifts only its own row
+# The widest that a column is padded; a longer value is printed whole, and shifts its row.
+_WIDEST_PADDING = 60
 
 
 @click.command(cls=FreeTextCommand)

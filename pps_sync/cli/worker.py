@@ -1,4 +1,7 @@
-"""The program of a follower's worker process (resident/workers.py). Its argument is the folder."""
+"""Runs the child process in which a server that is not the folder's watcher does its writes.
+
+See resident/workers.py. Its argument is the folder.
+"""
 
 import sys
 from typing import Any

@@ -50,7 +50,9 @@ def dependent_on(catalog: Catalog, changed: Iterable[str]) -> set[str]:
     for path in changed:
         place = classify(path)
         if place is not None and place.reader == "note":
-            stem = path.rpartition(".")[0]  # the space, "(" and "-" all sort below "."
+            # Look up names that extend the stem. A copy's suffix starts with a space, "(" or "-",
+            # which all sort before ".".
+            stem = path.rpartition(".")[0]
             near = catalog.query(
                 "SELECT path FROM files WHERE path > ?1 AND path < ?1 || '.'", [stem]
             )

@@ -3,9 +3,10 @@
 import threading
 from collections.abc import Iterable
 
-QUIET, LONGEST_WAIT = 0.03, 1.0  # seconds
+# Seconds: index after this long with no change, and at the latest this long after the first.
+QUIET, LONGEST_WAIT = 0.03, 1.0
 EVERYTHING = ""
-_MOST_PATHS = 2_000  # beyond this a full scan is quicker
+_MOST_PATHS = 2_000  # with more changed paths than this, a full scan is quicker
 
 
 class DirtyPaths:

@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     from pps_sync.index.vectors.index import VectorIndex
 
 SHORT_BACKLOG = 200  # a search first makes the missing vectors if they are at most this many
-_BATCH_SECONDS, _LONGEST_BATCH_SECONDS = 1.0, 6.0  # at most this much work is lost to Ctrl-C
+# The target time for one embedding batch, which grows with the backlog. Ctrl-C loses one batch.
+_BATCH_SECONDS, _LONGEST_BATCH_SECONDS = 1.0, 6.0
 _RETRY_SECONDS = 300
 _COMPLETE, _PENDING = "vectors-complete", "vectors-pending"
 
@@ -67,7 +68,9 @@ class Model:
         return self._cutter
 
     def fetch(self) -> None:
-        """Download the model even if no text needs a vector: the next search may be offline."""
+        """Download the embedding model now, even if no text needs it: the next search may be
+        offline.
+        """
         if self._cutter is not None and not self.is_backing_off():
             self._load_fingerprint(download=True)
 
@@ -234,7 +237,8 @@ class Model:
         if embedding is None or self.is_backing_off():
             return 0
         sent, total, size = 0, index.count_pending(), 16
-        turn = OsLock(self._root / "embedding.lock")  # so that two processes do not both do it
+        # So that two processes do not embed the same texts.
+        turn = OsLock(self._root / "embedding.lock")
         while (pending := index.count_pending()) and keep_going():
             if progress:
                 progress("Embedding", max(total - pending, 0), max(total, pending))
@@ -282,7 +286,7 @@ class Model:
                     index.update_sketches()
                     index.update_graph(keep_going)
             except TimeoutError:
-                pass  # another process is doing it
+                pass  # another process holds the lock, and is doing this maintenance
 
     def drop_unused(self, indices: Generation) -> None:
         """Delete the vectors of text that is gone, and all vectors of other models."""

@@ -36,7 +36,9 @@ T = TypeVar("T")
 
 PARTIAL = "another process is still indexing, so some files are not included yet"
 
-_PREVIEW_SECONDS = 0.25  # how long a preview is used before the index lock is tried again
+# While another process holds the index lock, we read changed files into temporary tables. They are
+# used for this long before the lock is tried again.
+_PREVIEW_SECONDS = 0.25
 
 log = logging.getLogger("pps_sync")
 
@@ -66,10 +68,12 @@ class Engine:
         self.private_list = PrivateList(folder)
         self.fetcher = Fetcher(folder, clock)
         self.progress: Progress | None = None
-        self.before_indexing: Callable[[], bool] = lambda: False  # True if it changed any file
+        # Called before each indexing run; returns True if it changed any file.
+        self.before_indexing: Callable[[], bool] = lambda: False
         # True if a watcher has indexed every change, so that a scan would find nothing.
         self.is_watcher_idle: Callable[[], bool] = lambda: False
-        self.is_partial = False  # the last read lacked files that another process is indexing
+        # True if the last read lacked files that another process is still indexing.
+        self.is_partial = False
         self._root = state.index
         self._indices: Generation | None = None
         self._readers: Counter[Generation] = Counter()
@@ -113,7 +117,8 @@ class Engine:
             return self._scans_asked
 
     def touch(self, paths: Iterable[str], mentioning: Sequence[bytes] = (b"",)) -> None:
-        """Have the next read see all files at or below `paths`, even while another process indexes.
+        """Make the next read index the files at or below `paths` first, even if another process
+        indexes.
 
         If much is still to be indexed, only the logs below `paths` that contain one of the byte
         strings in `mentioning` are sure to be read.
@@ -124,7 +129,9 @@ class Engine:
     # Indexing
 
     def reconcile(self, paths: Collection[str] | None = None) -> list[str]:
-        """Bring the keyword index up to date, waiting for the lock; returns what changed."""
+        """Index the changes in `paths` or the whole folder, waiting for the lock; list changed
+        paths.
+        """
 
         def apply(indices: Generation) -> list[str]:
             asked = self._scans_asked
@@ -155,7 +162,8 @@ class Engine:
     def within_budget(
         self, size: int, keywords: WhenKeywords, *, may_scan: bool = True
     ) -> Iterator[None]:
-        """Limit this thread's reads to indexing what they need, plus `size` bytes of changes.
+        """Limit how much this thread's reads index first: what they need, plus `size` bytes of
+        changes.
 
         The other changes are left to a watcher, or to the next read without a budget. With
         `may_scan`, the first read scans the folder, unless a watcher knows that nothing has
@@ -213,7 +221,8 @@ class Engine:
                 if self._rebuilding_if_damaged(lambda indices: indices.catalog.meta("complete")):
                     self._scans_done = self._scans_asked
                     self.read(lambda indices: None)
-            except PpsError as error:  # the write itself is safe, and must not seem to have failed
+            # The data is safely written, so an indexing error must not look like a failed write.
+            except PpsError as error:
                 log.warning("saved, but not indexed yet: %s", error)
         self.model.wait_until_loaded()
         with self._opening:
@@ -224,7 +233,8 @@ class Engine:
         """Scan `paths`, or the whole folder if None, and plan the indexing without running it."""
         if self.before_indexing():
             paths = None if paths is None else {*paths, LOG_DIR, WAITING}
-        self.private_list.current()  # load the list now, to have it if the folder is unmounted
+        # Load the list of private notes now, to have it if the folder is later unmounted.
+        self.private_list.current()
         work = Reconciliation(
             self.folder,
             indices,
@@ -244,7 +254,7 @@ class Engine:
         self.versions.remember(changes, self.clock())
 
     def _catch_up(self, indices: Generation) -> None:
-        """Index the touched paths, and on the first read the whole folder, before a read.
+        """Index the paths given to `touch`, and on the first read the whole folder, before a read.
 
         If another process holds the index lock, we do not wait: we read the changed files into
         temporary tables that only this process sees (a preview).

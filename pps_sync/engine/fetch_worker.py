@@ -1,4 +1,7 @@
-"""Reads placeholders, so that the cloud client downloads them: fetch_worker.py SECONDS PATH..."""
+"""Opens cloud placeholder files, so that the sync client downloads them.
+
+Usage: fetch_worker.py SECONDS PATH...
+"""
 
 import os
 import subprocess

@@ -1,4 +1,4 @@
-"""Has the cloud client download the logs and facts that arrived as placeholders.
+"""Has the cloud sync client download the logs and facts that exist here only as placeholders.
 
 Opening a placeholder downloads it, and may block for ever. So a separate process opens the files;
 nothing waits for that process, and it outlives a short command. Notes are not downloaded, since
@@ -53,16 +53,19 @@ def lacking(
 
 
 class Fetcher:
-    """Requests downloads in rounds, and reports when they arrive. Safe to share between threads."""
+    """Starts downloads of cloud-only files in batches, and reports when they arrive.
+    Thread-safe.
+    """
 
     def __init__(self, folder: Folder, clock: Clock) -> None:
         self._folder, self._clock = folder, clock
-        self._awaited: dict[str, int] = {}  # when each was asked for, by any process
+        # Maps each file being downloaded to when any process requested it.
+        self._awaited: dict[str, int] = {}
         self._polled_at = 0.0
         self._lock = threading.Lock()
 
     def request(self, files: list[tuple[str, InCloud, bool]]) -> None:
-        """Start downloading the files from `lacking` that are due, newest first. Never waits."""
+        """Start downloading the next batch of these cloud-only files, newest first. Never waits."""
         if not files:
             return
         state = self._folder.state
@@ -85,7 +88,7 @@ class Fetcher:
                 }
 
     def has_news(self) -> bool:
-        """Tell whether a file has arrived or timed out since the last call."""
+        """Tell whether a cloud download has finished or timed out since the last call."""
         with self._lock:
             if not self._awaited or time.monotonic() - self._polled_at < _POLL_SECONDS:
                 return False
@@ -115,7 +118,7 @@ class Fetcher:
 def _due(
     files: list[tuple[str, InCloud, bool]], asked: dict[str, _Request], now: int
 ) -> dict[str, _Request]:
-    """Choose the files of the next round, within the daily budget of bytes.
+    """Choose the next batch of cloud-only files to download, within the daily budget of bytes.
 
     Files that were requested before go last, so that a failing download holds up no other.
     """
@@ -140,7 +143,8 @@ def _start(paths: list[str]) -> None:
     process = subprocess.Popen(
         [sys.executable or "", "-I", "-S", worker, str(ROUND_SECONDS), *paths],
         stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,  # a client would wait for a hook's pipes to close
+        # If it inherited a hook's pipes, the agent client would wait until it ended.
+        stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
         creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),

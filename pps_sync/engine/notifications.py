@@ -36,7 +36,8 @@ def hinted_path(root: str, reported: str) -> str | None:
     """Return the path to rescan after a notification: EVERYTHING for all, or None for nothing."""
     prefix = os.path.join(root, "")  # a drive's root ends in the separator already
     if not reported.startswith(prefix):
-        return EVERYTHING if reported else None  # the root itself, or spelled in another way
+        # The event is for the root itself, or spells the root differently.
+        return EVERYTHING if reported else None
     *parents, name = reported[len(prefix) :].split(os.sep)
     name = stands_for(name) or name
     if "/".join([*parents, name]) in (*RULE_FILES, MARKER):
@@ -85,7 +86,7 @@ class Notifications(events.FileSystemEventHandler):
         observer = self._observer
         if observer is None or not observer.is_alive() or not observer.emitters:
             return False
-        try:  # a watch reports nothing once the root is replaced or mounted over
+        try:  # if the root directory was replaced or mounted over, the old watch stays silent
             return self._identity() == self._watched and all(
                 e.is_alive() for e in observer.emitters
             )

@@ -9,7 +9,7 @@ from pps_sync.index.catalog.updates import FileState
 
 
 class Plan(NamedTuple):
-    look_at: list[str]  # notes first, then the newest logs, then PDFs
+    look_at: list[str]  # the files to read, in order: notes, then the newest logs, then PDFs
     drop: list[str]
 
 

@@ -29,9 +29,11 @@ class PublicEngine:
         self._engine, self._viewer = engine, viewer
         self.folder = _PublicFolder(engine.folder, self)
         self.clock, self.settings, self.model = engine.clock, engine.settings, engine.model
-        # Saving a note needs these two. `Memory` refuses an agent the history itself.
+        # Saving a note needs the version history and the list of private notes. `Memory` does not
+        # let an agent read the history itself.
         self.versions, self.private_list = engine.versions, engine.private_list
-        # These steer the indexing, which covers every file, and return nothing that is stored.
+        # These methods only steer indexing and return no stored content, so they are safe for
+        # agents.
         self.touch, self.look_again, self.scrub = engine.touch, engine.look_again, engine.scrub
         self.deferring_keywords = engine.deferring_keywords
         self.within_budget = engine.within_budget
@@ -41,7 +43,9 @@ class PublicEngine:
         return self._engine.is_partial
 
     def reconcile(self, paths: Collection[str] | None = None) -> None:
-        """Index these paths as the engine does, but do not tell which changed."""
+        """Index these paths, but do not return which changed, since that could name private
+        notes.
+        """
         self._engine.reconcile(paths)
 
     def read(self, question: Callable[[Generation], T]) -> T:
@@ -67,7 +71,8 @@ class PublicEngine:
         return folded(path) in map(folded, self.read(lambda indices: indices.catalog.hidden))
 
 
-AnyEngine = Engine | PublicEngine  # what the store reads from
+# The store reads from either the full engine or an agent's restricted one.
+AnyEngine = Engine | PublicEngine
 
 
 class _PublicFolder(Folder):

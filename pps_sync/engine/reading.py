@@ -1,4 +1,4 @@
-"""Reads one file into an update for the catalog; of a grown log, only the new tail."""
+"""Reads one file into an update for the catalog. Of a log that has grown, it reads only the end."""
 
 from collections.abc import Callable, Collection
 from pathlib import PurePosixPath
@@ -19,7 +19,8 @@ from pps_sync.formats.text import MAX_NOTE_BYTES
 from pps_sync.index.catalog.updates import FileState, Update
 
 LOG_CHUNK = 8 << 20  # bytes of a log read in one step; a log itself has no size limit
-_LONG_LINE = 17 << 20  # just over the parser's limit, so that it refuses the line
+# The most bytes read of one line; just over the parser's limit, so it reports the line.
+_LONG_LINE = 17 << 20
 _MAX_WHOLE_BYTES = 256 << 20  # the limit for a file that is read whole and is not a note
 
 Fits = Callable[[str], bool]
@@ -53,7 +54,8 @@ def read_to_end(folder: Folder, state: FileState, seen: Observation, fits: Fits 
     whole = read_update(folder, state, seen, fits)
     while whole.unfinished and whole.parsed is not None:
         more = read_update(folder, whole.state, seen, fits)
-        if more.parsed is None or more.from_line == 1:  # gone or rewritten meanwhile
+        # The log was deleted or rewritten while we read it.
+        if more.parsed is None or more.from_line == 1:
             break
         whole.parsed.records.extend(more.parsed.records)
         whole.parsed.problems.extend(more.parsed.problems)

@@ -25,15 +25,21 @@ if TYPE_CHECKING:
 
 Progress = Callable[[str, int, int], None]  # stage, done, total
 
-_FIRST_BATCH, _BATCH = 2 << 20, 12 << 20  # bytes; a small first one makes notes searchable soon
-_NOTE_COST = 4  # a byte of a note takes this many times as long as a byte of a log
-_PDF_COST = 30  # the same for a PDF, which is compressed
+# Bytes of files in each indexing transaction. The first is small, so notes are searchable soon.
+_FIRST_BATCH, _BATCH = 2 << 20, 12 << 20
+_NOTE_COST = 4  # indexing a byte of a note takes this many times as long as a byte of a log
+# Indexing a byte of a (compressed) PDF takes this many times as long as a byte of a log.
+_PDF_COST = 30
 _FILE_COST = 7 << 10  # indexing any file takes as long as so many bytes of a log
 _PREVIEW_BYTES = 2 << 20
-_MOST_BEHIND = 50  # rows that the keyword index may lag by; a search scores those rows directly
-_WORTH_WAITING = 48 << 20  # bytes; with more to read, waiting for the lock is quicker
-# Whatever the budget, a log is read if it has an event that hides a record, saves a lesson, or
-# identifies or renames a project.
+# In a hook, the keyword index is updated only once it lags by more rows than this. Until then,
+# searches score the new rows directly.
+_MOST_BEHIND = 50
+# If more bytes of log than this are unindexed, waiting for the index lock is quicker than reading
+# them into temporary tables.
+_WORTH_WAITING = 48 << 20
+# Even when indexing is limited to a budget, as in a hook, a log is read if it has an event that
+# hides a record, saves a lesson, or identifies or renames a project.
 _ALWAYS_NEEDED = [
     f'"{kind}"'.encode() for kind in ("forget", REMEMBERED, PROJECT_IDENTITY, PROJECT_RENAME)
 ]
@@ -103,14 +109,15 @@ class Reconciliation:
         return self._with_keywords and keywords.position != catalog.position()
 
     def limit(self, needed: Collection[tuple[str, bytes]], budget: int) -> tuple[int, bool]:
-        """Restrict the pass to the files from `_choose`.
+        """Restrict this indexing run to the `needed` files, and others that fit in `budget`.
 
         Returns their cost, and whether any changed file was left out.
         """
         self._is_limited = True
         chosen, cost = self._choose(needed, budget)
         if is_cut := len(chosen) < len(self._queue):
-            self._queue, self._is_first = deque(chosen), False  # so it is not marked as complete
+            # Some files are left out, so the index must not be marked as complete.
+            self._queue, self._is_first = deque(chosen), False
         return cost, is_cut
 
     def _choose(self, needed: Collection[tuple[str, bytes]], budget: int) -> tuple[list[str], int]:
@@ -167,7 +174,8 @@ class Reconciliation:
         catalog, keywords = self._indices.catalog, self._indices.keywords
         if self._with_keywords and (worker is None or not worker.begin()):
             worker = None
-            keywords.follow(catalog)  # catch up first: a crash may have left it behind
+            # Update the keyword index first, since a crash may have left it behind the catalog.
+            keywords.follow(catalog)
         try:
             with transaction(catalog.path) as batch:
                 self._fill(batch, budget)
@@ -209,7 +217,8 @@ class Reconciliation:
                 batch.set_meta("complete", 1)
             self._drop, self._is_first = [], False
         self._must_recut = False
-        if versions:  # before the catalog commits, so that a crash skips no version
+        # Save notes' versions to history before the catalog commits, so a crash loses none.
+        if versions:
             self._remember(versions)
 
     def _apply(self, batch: Batch, update: Update, before: FileState) -> int:
@@ -226,7 +235,8 @@ class Reconciliation:
             self._folder.expect_files()
         if parsed.records and parsed.records[0].family == "document":
             if self._fits is None:
-                batch.set_meta("cutter", "")  # cut the notes again once there is a tokenizer
+                # No tokenizer yet, so split the notes into passages again once there is one.
+                batch.set_meta("cutter", "")
             return after.offset * _NOTE_COST
         return after.offset - (before.offset if update.from_line > 1 else 0)
 
@@ -272,7 +282,8 @@ class Reconciliation:
         return updates + [Update.removal(path) for path in self._drop], is_partial
 
     def _is_needed(self, path: str, needed: Collection[tuple[str, bytes]]) -> bool:
-        # Lessons are what a hook tells, and an indexed note may since have been made private.
+        # Even over budget, index lessons, since hooks give them to agents, and edited notes, since
+        # an edit may have made one private.
         is_lesson = (place := classify(path)) is not None and place.kind == LESSON
         if self._is_limited and is_note(path) and (is_lesson or path in self._known):
             return True

@@ -25,12 +25,15 @@ _LOGS = f"{LOG_DIR}/"
 class Present(NamedTuple):
     """Describes a file that is on disk. Its signature changes whenever the file does."""
 
-    signature: str | None  # None if modified so lately that a further write might not show
+    # None if modified so recently that another write might leave the same timestamp.
+    signature: str | None
     size: int
 
 
 class InCloud(NamedTuple):
-    """Holds the size and time that a downloadable placeholder reports for its file."""
+    """Holds the size and time of a file that is only in the cloud, as its placeholder
+    reports them.
+    """
 
     size: int | None
     modified: int
@@ -64,7 +67,8 @@ def scan(folder: Folder, under: Iterable[str] | None = None) -> dict[str, Observ
     """Observe every memory file, or those at or below the given paths. The path "" is the root."""
     try:
         scanner = _Scanner(folder, Ignores(folder.root))
-    except OSError as error:  # without the rules, private notes could be indexed
+    # The ignore rules are unreadable, so scan nothing, or excluded notes could be indexed.
+    except OSError as error:
         return {"": unreadable(error), IGNORE_FILE: unreadable(error)}
     if under is None:
         scanner.walk("")
@@ -146,7 +150,7 @@ class _Scanner:
         is_dir = (
             os.path.isdir(locate(self._folder, path)) if is_link else stat.S_ISDIR(info.st_mode)
         )
-        # The common case, which skips the slower `classify`.
+        # Most files are logs or Markdown, and this test spares them the slower `classify`.
         is_usual = name.endswith(".jsonl" if prefix == _LOGS else ".md")
         if not (is_dir or is_usual or classify(path)) or self.ignores.excludes(path, is_dir=is_dir):
             return
@@ -164,7 +168,8 @@ class _Scanner:
             self.seen[path] = Present(self._signature(info), info.st_size)
 
     def _stub_details(self, path: str) -> InCloud | None:
-        """Describe the file that a stub stands for, or return None if we cannot download it.
+        """Describe the cloud file behind a placeholder (stub), or return None if we cannot download
+        it.
 
         Only iCloud's stubs can be downloaded without changing the folder, and only on a Mac.
         """

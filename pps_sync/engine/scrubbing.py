@@ -1,4 +1,6 @@
-"""Leaves no byte of purged records, or of anything deleted earlier, in the indices' files."""
+"""Erases purged and deleted records from the index files, which would otherwise keep their
+bytes.
+"""
 
 import time
 from collections.abc import Collection
@@ -21,7 +23,8 @@ def scrub(indices: Generation, ids: Collection[str]) -> bool:
     catalog = indices.catalog
     with transaction(catalog.path) as batch:
         batch.blank(ids)
-    with ThreadPoolExecutor(1) as pool:  # the keyword index only reads the catalog
+    # Compact the catalog in parallel, which is safe as the keyword index only reads it.
+    with ThreadPoolExecutor(1) as pool:
         compacting = pool.submit(compact, catalog.path)
         indices.keywords.follow(catalog)
         indices.keywords.drop_deleted(catalog)

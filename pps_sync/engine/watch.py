@@ -1,4 +1,4 @@
-"""Keeps the indices current while people edit, and runs the jobs that it is handed."""
+"""Keeps the indices current while files change, and runs periodic jobs such as embedding."""
 
 import logging
 import os
@@ -25,7 +25,7 @@ class Job(NamedTuple):
 
     run: Callable[[], object]
     every_seconds: float
-    on_change: bool = False  # also soon after any file changed
+    on_change: bool = False  # also run the job soon after any file changes
 
 
 class Watcher:
@@ -103,7 +103,8 @@ class Watcher:
             self._attempt(self._step)
             self._is_indexing = False
         self._notifications.stop()
-        self._attempt(lambda: self._reconcile(None))  # a last write may not be notified yet
+        # A final full scan, since the last write may not have been notified yet.
+        self._attempt(lambda: self._reconcile(None))
         for nudge in self._nudges:
             nudge.set()
         for worker in workers:
@@ -142,7 +143,7 @@ class Watcher:
         """Restart file notifications if they are not working, and poll while that fails."""
         if self._must_poll or now < self._next_attempt or self._notifications.is_working():
             return
-        self._next_scan = now  # changes may have gone unseen
+        self._next_scan = now  # rescan now, since changes were missed while notifications were down
         try:
             self._notifications.start()
             self._is_polling = False
@@ -155,7 +156,8 @@ class Watcher:
 
     def _reconcile(self, paths: set[str] | None) -> None:
         changed = self._engine.reconcile(paths)
-        # A notified path in which we found no change may have been indexed by another process.
+        # Wake the jobs even if we found no change at the notified paths, since another process may
+        # have indexed it first.
         for job, nudge in zip(self._jobs, self._nudges, strict=True):
             if job.on_change and (changed or paths):
                 nudge.set()

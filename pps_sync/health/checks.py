@@ -40,7 +40,7 @@ class Finding(msgspec.Struct, frozen=True):
     path: str | None  # relative to the folder
     message: str
     remedy: str
-    fixable: bool = False  # by `doctor(fix=True)`
+    fixable: bool = False  # True if `doctor(fix=True)` can repair it
     fixed: bool = False
 
 
@@ -109,7 +109,9 @@ def remove_abandoned(store: Store) -> None:
 
 
 def _survey(store: Store) -> tuple[list[str], list[str]]:
-    """List the paths that are not ignored, and apart from them our abandoned temporary files."""
+    """Return two lists: the folder's paths that are not ignored, and our abandoned temporary
+    files.
+    """
     paths, abandoned = [], []
     oldest_in_use = store.clock() - _ABANDONED_AFTER_MS
     for path, info in _walk(store.folder):

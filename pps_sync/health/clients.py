@@ -1,4 +1,4 @@
-"""Checks whether each client on this device is connected, and when its hook last ran."""
+"""Checks whether each agent client on this device is connected, and when its hook last ran."""
 
 import shutil
 from collections.abc import Iterator
@@ -26,7 +26,8 @@ State = Literal[
     "not connected",
 ]
 
-_HOOK_TO_PROMPT_MS = 60_000  # a client may date a prompt after its hook has run
+# A client may timestamp a prompt up to this long after the prompt's hook ran.
+_HOOK_TO_PROMPT_MS = 60_000
 
 
 class ClientStatus(msgspec.Struct, frozen=True):
@@ -34,8 +35,9 @@ class ClientStatus(msgspec.Struct, frozen=True):
     state: State
     ns: str | None
     has_hooks: bool
-    hook_last_ran: int | None  # for this folder
-    version: str | None = None  # as last used, if the client's files name it
+    hook_last_ran: int | None  # when the client last ran its hook for this memory folder
+    # The client's version when it was last used, if its files record that.
+    version: str | None = None
 
 
 def client_statuses(store: Store, machine: Machine) -> list[ClientStatus]:

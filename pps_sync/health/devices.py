@@ -1,4 +1,6 @@
-"""Lists the devices that have written to the folder, going by the tags in file names."""
+"""Lists the devices that have written to the folder, going by the tags (short device names) in file
+names.
+"""
 
 import builtins
 import re
@@ -16,11 +18,11 @@ _GENERATED_TAG = re.compile(r".+-[0-9a-f]{4,}")
 class Device(msgspec.Struct, frozen=True, kw_only=True):
     tag: str
     files: int
-    events: int  # in its own log files, forgotten ones included
+    events: int  # how many events its log files hold, forgotten ones included
     first_seen: int | None  # the earliest time in its files, in epoch milliseconds
     last_seen: int | None  # when it last wrote; never later than now
     is_this_device: bool
-    is_taken_over: bool  # by this device
+    is_taken_over: bool  # True if it is retired, and this device now looks after its files
 
 
 class Devices:

@@ -30,7 +30,8 @@ _CHECKS: list[tuple[Area, Callable[[Store], Iterator[Finding]]]] = [
     ("clients", clients.check_clients),
 ]
 _REPAIRS: list[tuple[Area, Callable[[Store], object]]] = [
-    ("folder", lambda store: store.files.reconcile()),  # delivers the waiting events
+    # Indexing also moves into the folder any events that were queued while it was away.
+    ("folder", lambda store: store.files.reconcile()),
     ("log", run_upkeep),
     ("conflicts", rescue.remove_redundant_copies),
     ("locks", lambda store: Locks(store.folder, store.settings, store.clock).remove_stale()),
@@ -47,7 +48,8 @@ def run_doctor(store: Store, *, fix: bool) -> list[Finding]:
             left = _examine(observer)
             findings = failures + left + _fixed_findings(findings, left)
         if not any(finding.severity == "error" for finding in findings):
-            findings += secrets.check_secrets(observer)  # once, since it reads every record
+            # Run only in this examination, since it reads every record.
+            findings += secrets.check_secrets(observer)
     return sorted(damage + findings, key=lambda finding: get_args(Area).index(finding.area))
 
 

@@ -1,4 +1,7 @@
-"""Sums up the state of one namespace's layers, under the names that PPS gives them."""
+"""Reports the health of each kind of memory in a namespace.
+
+The kinds have the layer names of the Pattern Persistence System, a predecessor of pps-sync.
+"""
 
 import msgspec
 

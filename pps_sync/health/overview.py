@@ -17,14 +17,17 @@ class ProjectCounts(msgspec.Struct, frozen=True):
 
 
 class Overview(msgspec.Struct, frozen=True):
-    projects: list[ProjectCounts]  # the one with the latest conversation first
+    projects: list[ProjectCounts]  # ordered by each project's latest conversation, newest first
     lessons: int
     lessons_for_everywhere: int
-    conversations: int  # those outside any project too
+    conversations: int  # the total, including conversations that belong to no project
 
 
 def read_overview(store: Store) -> Overview:
-    """Count the lessons that stand and the conversations, in all namespaces together."""
+    """Count the conversations, and the lessons in force (not replaced or dropped), by project.
+
+    All namespaces are counted together.
+    """
     standing = {
         (lesson.id, project_key(lesson.project))
         for ns in {DEFAULT_NAMESPACE, *store.census.namespaces()}

@@ -17,7 +17,7 @@ _LINES_SHOWN = 8
 class Occurrence(NamedTuple):
     path: str
     line: int
-    id: str | None  # of an event or a fact; None in a note
+    id: str | None  # the id of the event or fact with the secret; None if it is in a note
 
 
 @dataclass

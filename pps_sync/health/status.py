@@ -27,8 +27,9 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     conflicts: int
     reflection: ReflectionStatus
     problems: list[Problem]
-    unread: dict[str, int]  # the files that are not read, by extension or reason; the most first
-    digest: str  # equal wherever the merged content is equal
+    # Counts of the files that are not indexed, by extension or reason, largest first.
+    unread: dict[str, int]
+    digest: str  # a hash of the memory's content, which is equal on devices that are in sync
     partial: bool = False  # another process is still indexing, so the counts may be too low
 
 
@@ -43,13 +44,14 @@ def _with_evicted_as_one(problems: list[Problem]) -> list[Problem]:
 def read_status(store: Store) -> Status:
     census, folder, totals = store.census, store.folder, store.census.totals()
     problems = chain_breaks(store) + _with_evicted_as_one(store.files.problems())
-    for note in unfinished(store) if store is store.whole else ():  # a note may be private
+    # Not shown to agents, since one of these notes may be private.
+    for note in unfinished(store) if store is store.whole else ():
         problems.append(Problem(note.path, None, f"{note.why}; run `{note.remedy}` here"))
     problems += store.files.idle_private_lines()
     for path, message in ((".", folder.absence()), (MARKER, folder.format_problem())):
         if message:
             problems.insert(0, Problem(path, None, message))
-    # Notes only: copies of logs and facts merge by themselves.
+    # Count only notes as conflicts, since conflict copies of logs and facts merge by themselves.
     in_conflict = [*store.documents.copies(), *store.documents.with_git_markers()]
     pending = census.vectors_pending()
     return Status(

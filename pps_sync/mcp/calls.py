@@ -22,7 +22,8 @@ _ONLY_REMOVE = (
     "inventory_delete",
     "delete_space",
 )
-_BY_PATH = ("learn_codebase_intelligence", "contribute_insights")  # their `path` names a project
+# These tools write for the project in their `path` argument, which may be excluded.
+_BY_PATH = ("learn_codebase_intelligence", "contribute_insights")
 
 
 def call_tool(memory: "Memory", call: dict[str, Any]) -> tuple[list[str], bool]:
@@ -44,7 +45,7 @@ def call_tool(memory: "Memory", call: dict[str, Any]) -> tuple[list[str], bool]:
 
 
 def _check_not_excluded(context: Context, project: object) -> None:
-    """Refuse a write that is made in an excluded directory, or for an excluded `project`."""
+    """Refuse a write made in a directory, or for a project, that the user excluded from memory."""
     named: list[Path | str] = [project] if isinstance(project, str) and project.strip() else []
     if any(context.memory.projects.is_excluded(one) for one in [Path(context.directory), *named]):
         raise InvalidInput(

@@ -1,4 +1,7 @@
-"""Serves one namespace's tools on stdio, passing reads to the resident."""
+"""Serves one namespace's MCP tools on stdio.
+
+Tools that only read are passed to the resident, the one process that keeps the model loaded.
+"""
 
 import logging
 import os
@@ -84,7 +87,11 @@ class _Session:
                 self._host.close()
 
     def answer(self, tool: Tool, call: dict[str, Any]) -> tuple[list[str], bool]:
-        """Run a call. Only a tool that reads may go to the resident, as that is safe to repeat."""
+        """Run a tool call, in the resident (the shared process with the model) if the tool only
+        reads.
+
+        Only reads go there, since they are safe to repeat if the resident fails midway.
+        """
         try:
             host = self.host()
             texts, is_error = (host.read if tool.read_only else host.write)("tool", call)

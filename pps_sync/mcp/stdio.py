@@ -1,4 +1,4 @@
-"""MCP over stdio, as far as a server of tools needs it.
+"""Implements MCP over stdio, as far as a server of tools needs it.
 
 The SDK takes half a second to import and holds 45 MB, in each of a user's open agents. The tests
 speak to this module through the SDK's client, in both forms of the protocol.
@@ -17,7 +17,7 @@ Json = dict[str, Any]
 
 # A client of these versions begins with `initialize`.
 _HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
-# A client of these names its version in every request.
+# A client of these protocol versions has no handshake, and names its version in every request.
 _STATELESS_VERSIONS = ("2026-07-28",)
 _META = "io.modelcontextprotocol/"
 _JSON_RPC: Json = {"jsonrpc": "2.0"}
@@ -85,7 +85,7 @@ class Server:
         return self._answer(requests, is_batch)
 
     def _admit(self, message: Any) -> bool:
-        """Note a request or a cancellation, and tell whether the message is to be answered."""
+        """Register an incoming MCP request or cancellation, and tell whether it needs a reply."""
         if not _is_well_formed(message):
             return True
         if message.get("method") == "notifications/cancelled":
@@ -156,7 +156,9 @@ class Server:
 
     @contextmanager
     def _reporting_progress(self, token: object) -> Iterator[None]:
-        """Tell a client that asked for it how many seconds a call has taken, so that it waits."""
+        """While a tool runs, send the client progress notifications if it asked, so that it
+        waits.
+        """
         is_done, seconds = threading.Event(), count(_PROGRESS_SECONDS, _PROGRESS_SECONDS)
 
         def report() -> None:
@@ -173,7 +175,8 @@ class Server:
 
     def _send(self, message: Json | list[Json]) -> None:
         line = json.dumps(message, separators=(",", ":")).encode() + b"\n"
-        with self._sending, suppress(OSError):  # the client has gone, and stdin ends next
+        # If the client has gone, ignore the error; stdin will end next.
+        with self._sending, suppress(OSError):
             self._writing.write(line)
             self._writing.flush()
 

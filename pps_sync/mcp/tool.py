@@ -22,7 +22,8 @@ Offset = Annotated[int, Meta(ge=0, le=10**9)]
 MAX_ROWS = 50
 _PAGE_CHARACTERS = 40_000
 _RESULT_CHARACTERS = 60_000  # clients refuse a result much over 25,000 tokens
-# PPS's clients send an access token. A stdio server has only one client and needs none.
+# Arguments that are accepted and ignored. Clients of the Pattern Persistence System send an access
+# token, which a stdio server does not need.
 _IGNORED = ("token",)
 
 
@@ -85,8 +86,8 @@ def tool(*, read_only: bool = False, destructive: bool = False) -> Callable[[Fun
 def page(
     key: str, rows: Sequence[object], offset: int = 0, *, total: int | None = None
 ) -> dict[str, Any]:
-    """Return as many of `rows[offset:]` as fit in one result, under `key`, with PPS's paging
-    fields.
+    """Return as many of `rows[offset:]` as fit in one result, under `key`, with the fields for
+    paging.
 
     Given `total`, `rows` already starts at `offset`.
     """

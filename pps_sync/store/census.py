@@ -16,11 +16,11 @@ from pps_sync.store.documents import Documents
 
 log = logging.getLogger("pps_sync")
 
-Shelf = tuple[str, str | None]  # a kind, and a namespace that holds it
+Shelf = tuple[str, str | None]  # a record kind, and a namespace that has records of that kind
 
 
 class Census:
-    """Counts and lists what the catalog holds."""
+    """Counts and lists what the catalog (the SQLite index of all records) holds."""
 
     def __init__(self, engine: AnyEngine, documents: Documents) -> None:
         self._engine, self._documents = engine, documents
@@ -41,7 +41,10 @@ class Census:
         )
 
     def totals(self) -> Counter[str]:
-        """Count the records of each family, such as events and documents, without spare copies."""
+        """Count the records of each family, such as events and documents.
+
+        A document counts once, however many conflict copies it has.
+        """
         tallies = self._engine.read(lambda indices: indices.catalog.tallies())
         held = Counter({family: tally.records for family, tally in tallies.items()})
         return held - Counter(c.family for c in self._documents.spare_copies())
@@ -57,7 +60,8 @@ class Census:
         def answer(indices: Generation) -> list[Shelf]:
             catalog = indices.catalog
             if self._shelves[0] != (version := catalog.version()):
-                # Steps from value to value in the index; DISTINCT would visit every event.
+                # Jump from each value to the next in the SQLite index, since DISTINCT would visit
+                # every event.
                 step = "SELECT {0} FROM items WHERE {1} AND {0} > ? ORDER BY {0} LIMIT 1".format
                 found: list[Shelf] = []
                 kind = ""
@@ -73,7 +77,7 @@ class Census:
         return self._engine.read(answer)
 
     def warn_of_unknown(self, kinds: Iterable[str]) -> None:
-        """Warn of each kind that no record has.
+        """Warn the user of each kind in a search filter that no record has.
 
         Any word can be a kind, so a mistyped one is not an error.
         """
@@ -100,7 +104,7 @@ class Census:
         return self._engine.read(answer)
 
     def current_name(self, project: str) -> str:
-        """Give the name that a project has now, after any renames and joins."""
+        """Return a project's present name, following any renames and merges with other projects."""
         return self.registry().current(project)
 
     def stored_names(self, project: str) -> list[str]:
@@ -108,7 +112,10 @@ class Census:
         return self.registry().names(project)
 
     def registry(self) -> Registry:
-        """Give what the log says of projects' names and directories. Callers must not change it."""
+        """Return the registry of project names and directories, built from events in the log.
+
+        It is cached, so callers must not change it.
+        """
 
         def answer(indices: Generation) -> Registry:
             if self._registry[0] != (version := indices.catalog.version_of(IS_ABOUT_NAMES)):

@@ -1,4 +1,4 @@
-"""Tracks which events a job has processed ("covered"), and which are still due.
+"""Tracks which events each reflection job has processed ("covered"), and which are still due.
 
 Files can sync late, so progress is recorded as lists of event ids, never as a time.
 """
@@ -19,9 +19,10 @@ _IDS_A_LINE = 1_000
 _MOST = 2**62
 _EARLIEST = -_MOST
 
-# Selects the events that no `covered` event of the job lists. The test of `until` only saves time:
-# it skips `covered` events whose turns all precede `since`. The types of the ids are checked
-# because a line may be hand-written, and one NULL in NOT IN would make nothing due.
+# Selects the events that a reflection job has not processed: those that none of its `covered`
+# events lists. The test of `until` only saves time: it skips `covered` events whose turns all
+# precede `since`. The types of the ids are checked because a line may be hand-written, and one NULL
+# in NOT IN would make nothing due.
 _DUE = f"""
     family = 'event' AND kind IN (SELECT value FROM json_each(?3)) AND ns = ?1 AND t >= ?4
     AND vector_key IS NOT NULL AND id NOT IN (
@@ -35,27 +36,27 @@ _DUE = f"""
         WHERE covered.type IN ('text', 'integer'))
     AND (?5 = '' OR instr(lower({CHANNEL}), lower(?5)))
 """
-# What is said in a project stays there, so it is not mixed into a namespace's summaries.
+# Leaves a project's turns out of a namespace's summaries, which agents in other projects read. The
+# namespaces of personas (entities) are exempt, since their memory spans projects.
 _OUTSIDE_PROJECTS = f"(project IS NULL OR kind = 'episode' OR ?1 IN ({ENTITIES}))"
 
 
 class DueConversation(NamedTuple):
-    """Sums up the turns of one agent's conversation, in one project, that a job has not covered."""
+    """Sums up the turns of one conversation, in one project, that reflection has yet to process."""
 
     ns: str
     session: str
     project: str | None
-    last: int  # the time of the last of them
+    last: int  # the time of the latest of these turns
     turns: int
     characters: int
 
 
 class Coverage:
-    """Tracks one job's progress in one namespace.
+    """Tracks which events of a namespace one reflection job has processed ("covered").
 
-    The jobs are "summary", "crystal", "distil" and "lessons".
-
-    A project's turns are due only in an entity's own namespace, or if `with_projects` is set.
+    The jobs are "summary", "crystal", "distil" and "lessons". An event that is not covered is
+    "due". Turns from a project are due only in a persona's namespace, or if `with_projects` is set.
     """
 
     def __init__(
@@ -80,7 +81,7 @@ class Coverage:
         newest: bool = False,
         channel: str = "",
     ) -> list[Record]:
-        """List uncovered events, oldest first.
+        """List the events that this reflection job has not processed, oldest first.
 
         With `newest`, `limit` and `offset` count from the newest end.
         """
@@ -98,7 +99,9 @@ class Coverage:
         return int(self._store.engine.query(sql, parameters)[0][0])
 
     def due_conversations(self, since: int | None) -> list[DueConversation]:
-        """Group the due turns of agents' conversations. Chats from elsewhere are left out."""
+        """Group the unprocessed turns by conversation, leaving out chats not held with an agent
+        client.
+        """
         captured = f"SELECT {SESSION} FROM items WHERE kind = 'session_context' AND ns = ?1"
         rows = self._store.engine.query(
             f"SELECT {SESSION}, project, max(t), count(*), sum(length(text)) FROM items"
@@ -114,17 +117,21 @@ class Coverage:
         return [one for one in due if one.last >= _or_earliest(since)]
 
     def due_in(self, conversation: DueConversation) -> list[Record]:
-        """List the turns of one conversation that are due, oldest first."""
+        """List the turns of one conversation that this reflection job has not processed, oldest
+        first.
+        """
         turns = self._store.turns.of_session(self._ns, conversation.session, conversation.project)
         due = self.due_among(turns) if turns else set()
         return [turn for turn in turns if turn.id in due]
 
     def are_due(self, events: Sequence[Record]) -> bool:
-        """Tell whether all of these events still exist and are not covered."""
+        """Tell whether all of these events still exist, and this reflection job has
+        processed none.
+        """
         return self.due_among(events).issuperset(event.id for event in events)
 
     def due_among(self, events: Sequence[Record]) -> set[str]:
-        """Give the ids of those of these events that are still there, and not covered."""
+        """Return the ids of those `events` that still exist and that this job has not processed."""
         listed = "id IN (SELECT value FROM json_each(?7))"
         times = [event.t or 0 for event in events]
         sql = f"SELECT id FROM items WHERE {self._due} AND t <= ?6 AND {listed}"
@@ -133,7 +140,10 @@ class Coverage:
         return {id for (id,) in found}
 
     def mark(self, output: str, events: Sequence[Record]) -> None:
-        """Log that `output`, a path, was made from these events. Call it once that is durable."""
+        """Log that these events have been processed into the file at the path `output`.
+
+        Call it only after that file is safely written, or a crash would leave the events skipped.
+        """
         self._store.events.append(self.as_events(output, [(r.id, r.t or 0) for r in events]))
 
     def as_events(
@@ -150,7 +160,10 @@ class Coverage:
         return lines
 
     def marks(self, name: str | None = None) -> list[Record]:
-        """List the `covered` events, oldest first: all, or those whose output is `name`."""
+        """List the `covered` events that record this reflection job's progress, oldest first.
+
+        With `name`, list only those whose output file has that name.
+        """
         found = self._store.engine.select(
             "kind = 'covered' AND ns = ? AND json_extract(fields, '$.job') = ?"
             " AND instr(coalesce(json_extract(fields, '$.output'), ''), ?) ORDER BY t, id",
@@ -159,7 +172,9 @@ class Coverage:
         return [r for r in found if name in (None, str(r.fields.get("output")).rpartition("/")[2])]
 
     def undo(self, name: str) -> None:
-        """Make the events that were covered by the output with this file name due again."""
+        """Mark the events behind the output file `name` as unprocessed, so reflection redoes
+        them.
+        """
         removal = {"kind": "forget", "ns": self._ns, "text": ""}
         self._store.events.append([removal | {"target": mark.id} for mark in self.marks(name)])
 

@@ -29,7 +29,7 @@ from pps_sync.store.files import Files
 if TYPE_CHECKING:
     from pps_sync.index.graph.links import LinkGraph
 
-Versions = list[Record]  # the files of one document; reads use the first
+Versions = list[Record]  # a document's original file and its conflict copies; reads use the first
 
 _VISIBLE = "family = 'document' AND (?1 IS NULL OR ns IS NULL OR ns = ?1)"
 _COPIES = """family = 'document' AND copy_of NOT NULL
@@ -169,7 +169,11 @@ class Documents:
 
     @contextmanager
     def changing(self, kind: str, owner: str) -> Iterator[None]:
-        """Lock a kind against other local processes, and have reads show its files as on disk."""
+        """Take the lock for changing documents of a kind, which keeps out other local processes.
+
+        Reads inside the block see that kind's files as they are on disk, even if the index was
+        stale.
+        """
         with self._engine.folder.state.kind_lock(kind):
             # A project that was renamed also has files under its former names.
             is_project = kind_of(kind).home == "projects"

@@ -48,9 +48,9 @@ class Events:
     def append(
         self, events: list[Event], *, verbatim: bool = False, seal: bool = True
     ) -> list[Event]:
-        """Store events durably, and give them back as written. `verbatim` keeps times and ids.
+        """Append events to the log durably, and return them as written.
 
-        In an agent's events, secrets are masked.
+        `verbatim` keeps their times and ids. If the caller is an agent, secrets in them are masked.
         """
         if self._is_masking:
             events = [mask_fields(event) for event in events]
@@ -61,7 +61,10 @@ class Events:
             self._engine.touch(touched)
 
     def deliver_waiting(self) -> bool:
-        """Move waiting events from the home into the folder, and tell if there were any."""
+        """Move events that were queued while the folder was unavailable into the folder's log.
+
+        Returns True if there were any.
+        """
         try:
             return bool(self._writer.deliver_waiting())
         except FolderUnavailable as error:
@@ -69,7 +72,10 @@ class Events:
             return False
 
     def require_whole(self, *words: str) -> None:
-        """Have the next read see the whole log, or with `words` every line that has one of them."""
+        """Make the next read see the whole log, even if indexing is behind.
+
+        With `words`, only the lines that contain one of them are guaranteed.
+        """
         mentions = [json.dumps(word, ensure_ascii=False).encode() for word in words]
         self._engine.touch([LOG_DIR, FACTS_DIR, WAITING], mentions or [b""])
 
@@ -99,7 +105,9 @@ class Events:
         return [record for record in found if record.id in ids]
 
     def echoes(self, record: Record) -> list[Record]:
-        """List the lines that repeat this record without an id, as Unseen's files do."""
+        """List the copies of this record that have no id, as found in the Unseen app's log
+        files.
+        """
         return self._engine.read(lambda indices: indices.catalog.echoes(record))
 
     def in_files(self, ids: Iterable[str]) -> set[str]:
@@ -109,7 +117,8 @@ class Events:
     def ever_held(self, ids: Collection[str]) -> set[str]:
         """Return the ids that must not be stored again: those present, forgotten or purged."""
         tests = (f"SELECT {column} FROM items WHERE {column} IN" for column in ("key", "target"))
-        # Known locally, even while the file with the purge request is missing.
+        # This device keeps its own list of purged ids, in case the log with the purge request is
+        # missing.
         purged = self.purged_ids().intersection(ids)
         return self.in_files(ids).union(purged, *(self._among(ids, test) for test in tests))
 
@@ -138,7 +147,7 @@ class Events:
     def stream(self, ns: str | None, kind: str | None = None) -> Iterator[Record]:
         """Yield every event, oldest first, reading a page at a time."""
         chosen = f"family = 'event' AND (?1 IS NULL OR +kind = ?1) AND {_IN_NAMESPACE}"
-        if kind and ns:  # then one index gives just these, in order
+        if kind and ns:  # with both given, one SQLite index yields exactly these events in order
             chosen = "+family = 'event' AND kind = ?1 AND ns = ?2"
         after: list[Any] = [-_UNLIMITED, "", 0, ""]
         while page := self._engine.select(
@@ -178,12 +187,13 @@ class Events:
         limit: int,
         day_span: tuple[int, int] | None = None,
     ) -> list[Record]:
-        """List the events, facts and dated notes before or after `place`, the nearest first.
+        """List the events, facts and dated notes before or after a timeline position, nearest
+        first.
 
         `shelves` gives the pairs of kind and namespace to read.
         """
         sign, order = (">", "ASC") if later else ("<", "DESC")
-        by_clock = day_span or span  # for notes whose time has no zone
+        by_clock = day_span or span  # the time range for notes whose time has no zone
         within = (
             f"CASE WHEN family = 'document' AND (t % {DAY_MS} = 0 OR"
             f" json_extract(fields, '$.{ZONELESS}')) THEN +t BETWEEN {by_clock[0]:d} AND"
@@ -216,13 +226,17 @@ class Events:
         return read_names(self._engine.folder.state.purged)
 
     def made_from(self, ids: Sequence[str], *, hidden: bool = False) -> list[Record]:
-        """List the facts, triplets, outcomes and confirmations that rest on one of these events."""
+        """List the facts, triplets, outcomes and confirmations that were derived from these
+        events.
+        """
         return self._citing(
             "kind IN ('fact', 'triplet', 'outcome', 'confirmed')", "events", ids, hidden
         )
 
     def covering(self, ids: Sequence[str], *, hidden: bool = False) -> list[Record]:
-        """List the `covered` events that name one of these event ids, oldest first."""
+        """List the `covered` events, which say that reflection processed one of these ids, oldest
+        first.
+        """
         return self._citing("kind = 'covered'", "ids", ids, hidden)
 
     def _citing(self, chosen: str, field: str, ids: Sequence[str], hidden: bool) -> list[Record]:
@@ -272,7 +286,11 @@ class Events:
         return self._occurrences(where, [str([key_of(id) for id in ids])])
 
     def departed(self) -> list[Record]:
-        """List the purged events that this device had indexed until their log was rewritten."""
+        """List purged events whose lines another device's purge has already removed from the log.
+
+        The catalog keeps them for a while, so that this device can still find and redact their
+        quotations.
+        """
         rows = self._engine.query("SELECT id, kind, ns, t, text, fields FROM departed")
         return [
             Record(id, "event", kind, ns, t, "", text, json.loads(fields))

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def merge_into_own_file(store: "Store", ns: str, day: str, facts: list[Fact]) -> str:
     """Merge facts into `<day>.<device>.json`, writing only if that changes it; returns its path.
 
-    If that file is damaged or evicted, they go to `<day>.<device>.2.json`, and so on.
+    If that file is damaged or only in the cloud, they go to `<day>.<device>.2.json`, and so on.
     """
     folder = store.folder
     if store.files.is_masking:

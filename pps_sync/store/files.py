@@ -64,7 +64,9 @@ class Files:
             self.history.keep([(path, data)], self._engine.clock())
 
     def touch(self, paths: Iterable[str]) -> None:
-        """Have the next read see these files or folders as they are on disk."""
+        """Make the next read re-index these files or directories first, so that it sees them as on
+        disk.
+        """
         self._engine.touch(paths)
 
     def look_again(self) -> None:
@@ -92,9 +94,11 @@ class Files:
     def within_budget(
         self, size: int, *, is_urgent: bool = True, may_scan: bool = True
     ) -> AbstractContextManager[None]:
-        """Limit this thread's reads to indexing what they need, plus `size` bytes of changes.
+        """Limit how much this thread's reads index first: what they need, plus `size` bytes of
+        changes.
 
-        If it `is_urgent`, a few new records are found without first entering the keyword index.
+        With `is_urgent`, the keyword index is not updated for only a few new records. Searches
+        score those directly.
         """
         keywords: WhenKeywords = "if far behind" if is_urgent else "now"
         return self._engine.within_budget(size, keywords, may_scan=may_scan)
@@ -194,12 +198,17 @@ class Files:
         return listed.unmatched([path for path in paths if is_note(path) or is_pdf(path)])
 
     def own_tags(self) -> set[str]:
-        """Return the tags of this device and of the retired devices that it has taken over."""
+        """Return the device tags (short names in file names) whose files this device may write.
+
+        They are its own tag, and those of the retired devices that it has taken over.
+        """
         return {self._folder.device, *read_names(self._folder.state.taken_over)}
 
     def take_over(self, tag: str) -> None:
         write_names(self._folder.state.taken_over, self.own_tags() - {self._folder.device} | {tag})
 
     def is_ours(self, path: str) -> bool:
-        """Tell whether this device is the file's one writer."""
+        """Tell whether a file belongs to this device. Only one device writes each log or facts
+        file.
+        """
         return path.startswith(WAITING) or is_written_by(path, self.own_tags())

@@ -32,11 +32,13 @@ _IS_ABOUT_LESSONS = f"kind IN {(*_KINDS, CLIENT_MEMORY, PROJECT_IDENTITY, PROJEC
 
 
 class Reading(NamedTuple):
-    """Describes one run of the lessons job over a stretch of a conversation."""
+    """Describes one occasion on which an LLM read part of a conversation to draw lessons
+    from it.
+    """
 
     session: str
-    turns: list[str]  # the ids of the turns that the writer was shown
-    lessons: list[str]  # the ids of the lessons that it wrote
+    turns: list[str]  # the ids of the turns that the LLM was shown
+    lessons: list[str]  # the ids of the lessons that the LLM wrote
 
 
 class LessonRecords:
@@ -63,7 +65,9 @@ class LessonRecords:
         return cast(T, results[key])
 
     def in_files(self, ns: str, projects: Projects) -> list[Record]:
-        """List the lessons of lesson files and `rules.md` files that nothing has hidden."""
+        """List the lessons in lesson files and `rules.md` files that are not forgotten or
+        replaced.
+        """
         return self._select(LESSON, ns, projects, "+family = 'passage'")
 
     def duplicated(self, ns: str, projects: Projects) -> list[Record]:
@@ -79,13 +83,13 @@ class LessonRecords:
         return self._engine.read(lambda indices: indices.catalog.occurrences(where, values))
 
     def citing(self, ids: Collection[str]) -> list[Record]:
-        """List the lessons, hidden or not, whose `from` has one of these events."""
+        """List the lessons, even forgotten ones, that cite one of these events as evidence."""
         listed = "(SELECT value FROM json_each(?))"
         cites = f"SELECT 1 FROM json_each(fields, '$.from') WHERE value IN {listed}"
         return self._every(f"EXISTS ({cites})", json.dumps(list(ids)))
 
     def holding(self, text: str) -> list[Record]:
-        """List the lessons, hidden or not, whose statement has this exact text."""
+        """List the lessons, even forgotten ones, whose statement contains this exact text."""
         return self._every("instr(text, ?)", text)
 
     def _every(self, test: str, value: str) -> list[Record]:
@@ -93,11 +97,15 @@ class LessonRecords:
         return self._engine.read(lambda indices: indices.catalog.occurrences(where, [value]))
 
     def remembered(self, ns: str, projects: Projects) -> list[Record]:
-        """List the `remembered` events."""
+        """List the `remembered` events, which are lessons that are stored in the log and not in
+        files.
+        """
         return self._select(REMEMBERED, ns, projects, "text != ''")
 
     def confirmations(self, ns: str, projects: Projects) -> list[Record]:
-        """List the `confirmed` events, oldest first."""
+        """List the `confirmed` events, oldest first. Each says that a lesson was confirmed or seen
+        again.
+        """
         return self._select(CONFIRMED, ns, projects, "1 ORDER BY t, id")
 
     def replacements(self, ns: str) -> list[Record]:
@@ -106,7 +114,9 @@ class LessonRecords:
         return self._engine.select(where, [ns])
 
     def repeated_readings(self, ns: str, projects: Projects) -> list[Reading]:
-        """List the runs over conversations that were read more than once, the earliest first."""
+        """List each LLM reading of the conversations that were read more than once, earliest
+        first.
+        """
         outcomes, session = f"items WHERE kind = ?1 AND {_IN_SCOPE}", "'$.sessionId'"
         rows = self._engine.query(
             f"SELECT json_extract(fields, {session}, '$.events', '$.lessons') FROM {outcomes}"
@@ -118,7 +128,9 @@ class LessonRecords:
         return [r for r in found if list(map(type, r)) == [str, list, list]]
 
     def outcomes(self, ns: str, project: str | None, sessions: Sequence[str]) -> dict[str, Record]:
-        """Find the last `outcome` event of each of these conversations."""
+        """Map each of these conversations to its last `outcome` event, an LLM's note of how it
+        ended.
+        """
         found = self._engine.select(
             "kind = ? AND ns = ? AND +project IS ? AND json_extract(fields, '$.sessionId') IN"
             " (SELECT value FROM json_each(?))"

@@ -19,7 +19,7 @@ from pps_sync.index.vectors.file import Vectors
 if TYPE_CHECKING:
     from pps_sync.index.vectors.index import VectorIndex
 
-_EMBEDDED_AT_ONCE = 24  # texts, while a user waits
+_EMBEDDED_AT_ONCE = 24  # the most texts that `likeness` embeds in one call, since a user is waiting
 
 
 class Meanings:
@@ -27,7 +27,8 @@ class Meanings:
 
     def __init__(self, engine: AnyEngine) -> None:
         self._engine = engine
-        self._known: dict[tuple[str, str], Vectors] = {}  # of the last call of `likeness`
+        # The vectors that the last call of `likeness` looked up, by record id and text.
+        self._known: dict[tuple[str, str], Vectors] = {}
 
     def _index(self, indices: Generation) -> "VectorIndex | None":
         with suppress(ModelUnavailable):
@@ -44,7 +45,9 @@ class Meanings:
         self._engine.read(lambda indices: self._engine.model.fill_newest(indices.whole, most))
 
     def of_records(self, records: Sequence[Record]) -> list[Vectors | None]:
-        """Return a matrix for each record, with a row per piece, or None if not yet embedded."""
+        """Return each record's vectors, a row for each chunk of its text, or None if not yet
+        embedded.
+        """
         counts = [1 if r.family == "passage" else count_pieces(r.text) for r in records]
         firsts = [vector_key_of(record) or 0 for record in records]
         keys = [
@@ -71,9 +74,10 @@ class Meanings:
         return self._engine.read(answer)
 
     def likeness(self, query: str, texts: Sequence[tuple[str, str]]) -> list[float] | None:
-        """Give the cosine of a query with each text, given after the id of its record.
+        """Return the cosine similarity of a query to each of `texts`, which are (record id, text)
+        pairs.
 
-        A record's own vector is used once it has been made. None if the model is not to be had, or
+        A record's stored vector is used if it has one. Returns None if the model is unavailable, or
         cannot read the query's language.
         """
 
@@ -85,7 +89,7 @@ class Meanings:
 
         if not self._engine.read(is_readable) or not (embedder := self._engine.model.embedder):
             return None
-        known = self._known  # another thread may replace it
+        known = self._known  # read the attribute once, since another thread may replace it
         made = {pair: known[pair] for pair in texts if pair in known}
         made |= self._stored_vectors([pair for pair in texts if pair not in made])
         self._known = dict(made)
@@ -99,7 +103,7 @@ class Meanings:
         return None
 
     def _stored_vectors(self, texts: list[tuple[str, str]]) -> dict[tuple[str, str], Vectors]:
-        """Give the vectors that have been made of these records, each named by its id and text."""
+        """Return the stored vectors of those records that have any, keyed by record id and text."""
         keys = str([key_of(id) for id, _ in texts])
         found = self._engine.select("key IN (SELECT value FROM json_each(?))", [keys])
         records = [record for record in found if vector_key_of(record)]

@@ -27,7 +27,8 @@ def note_path(folder: Folder, given: str, ns: str) -> str:
         path = path.removeprefix("./")
     elif not (has_extension and os.path.lexists(folder.root / name)):
         path = f"{KNOWLEDGE_DIR}/{slug(name) + '.md' if refusal(path) else path}"
-    _check_access(path, ns)  # before the disk is asked, so that no error tells what exists
+    # Checked before looking at the disk, so that no error reveals which files exist.
+    _check_access(path, ns)
     path = _as_on_disk(folder.root, path)
     check_not_ignored(folder, path)
     with folder.reporting("read", path):
@@ -52,7 +53,7 @@ def _folded(name: str) -> str:
 
 def _check_access(path: str, ns: str) -> None:
     """Raise InvalidInput unless `path` is a note that the namespace may read and write."""
-    # Some systems ignore case, and a name's final dots and spaces.
+    # Normalise the path, since some file systems ignore case and a name's final dots and spaces.
     parts = [part.rstrip(". ") for part in _folded(path).split("/")]
     place = classify("/".join(parts))
     if (

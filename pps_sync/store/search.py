@@ -32,14 +32,15 @@ if TYPE_CHECKING:
 
 Mode = Literal["hybrid", "keyword", "vector"]
 Moment = str | int | float | date | Elsewhere
-Properties = Mapping[str, object] | str | Sequence[str]  # the texts are KEY=VALUE
+# A filter on properties: a mapping, or strings of the form KEY=VALUE.
+Properties = Mapping[str, object] | str | Sequence[str]
 
 MAX_HITS = 10_000
-_WARMED = 4_000  # passages; about what the cache of analyses holds
+_WARMED = 4_000  # the most passages to preload; about what the cache of tokenised passages holds
 T = TypeVar("T")
 
 _MOST_SEARCHES = 3
-_MAX_QUERY = 4_000  # characters; the rest of a pasted page adds only time
+_MAX_QUERY = 4_000  # characters; a longer query is cut, since the rest only makes the search slower
 _SAID_ENGLISH_ONLY = "said-english-only"
 
 log = logging.getLogger("pps_sync")
@@ -65,7 +66,8 @@ class Hit(Item, frozen=True, omit_defaults=True):
     excerpt: str  # the part of `text` that matched, under 1,000 characters
     project: str | None
     explain: dict[str, float] | None = None  # the parts that add up to the score, on request
-    zoneless: bool = False  # a note gave this time without a zone, so show it as in UTC
+    # The note's time has no time zone; display it as UTC, so that it reads as written.
+    zoneless: bool = False
 
 
 class Detail(Item, frozen=True):
@@ -126,7 +128,8 @@ class Search:
         until: Moment | None = None,
     ) -> Scope:
         now, kinds = self._engine.clock(), _listed(kind)
-        if LESSON in kinds or REMEMBERED in kinds:  # what is remembered is stored as either
+        # A lesson may be stored as a file or as an event, so asking for either finds both.
+        if LESSON in kinds or REMEMBERED in kinds:
             kinds = tuple(dict.fromkeys([*kinds, LESSON, REMEMBERED]))
         return Scope(
             None if ns is None else scrub(ns),
@@ -186,7 +189,8 @@ class Search:
                 is_read = rerank and (by_meaning or mode == "keyword")
                 find_all = partial(find, tokenise=self._tokens if is_read else None)
                 found = find_all(meaning=meaning)
-                if meaning and meaning.vectors.file.is_suspect:  # make the damaged vectors anew
+                # Damaged vectors were found, so rebuild them and search again.
+                if meaning and meaning.vectors.file.is_suspect:
                     found = find_all(meaning=self._meaning(indices, within, may_embed))
                 hits = rank(*found, limit)
             except ModelUnavailable as error:
@@ -203,7 +207,9 @@ class Search:
         return self._engine.read(partial(_retrying_on_commit, answer)) if text else []
 
     def pieces(self, query: str, scope: Scope, depth: int) -> "list[Piece]":
-        """Return the pieces of records that match best, without downloading or making vectors."""
+        """Return the chunks of text that best match a prompt, without downloading or making
+        vectors.
+        """
         from pps_sync.index.ranking.best_pieces import best_pieces
 
         # The query is a prompt, where quotation marks do not ask for an exact phrase.

@@ -38,7 +38,8 @@ class Store:
     cwd = ""  # where a user's relative paths start; empty for this process's working directory
 
     def __init__(self, folder: Folder, home: Home, clock: Clock) -> None:
-        self.indexer = Engine(folder, home, clock)  # an `AgentStore` has none
+        # Only the unrestricted store has this; an `AgentStore` does not.
+        self.indexer = Engine(folder, home, clock)
         self.home = home
         self._attach(self.indexer, whole=self)
         self.indexer.before_indexing = self.events.deliver_waiting
@@ -48,7 +49,8 @@ class Store:
         self.engine, self.clock = engine, engine.clock
         self.folder, self.settings, self.state = engine.folder, engine.settings, engine.folder.state
         self.model = engine.model
-        is_masking = self is not whole and self.settings.mask_credentials  # an agent is asking
+        # Secrets are masked only in what agents write.
+        is_masking = self is not whole and self.settings.mask_credentials
         self.files = Files(engine, is_masking=is_masking)
         self.documents = Documents(engine, self.files)
         self.events = Events(engine, is_masking=is_masking)
@@ -76,7 +78,11 @@ class Store:
         return os.path.join(self.cwd, os.path.expanduser(path))
 
     def observer(self) -> "Store":
-        """Open a second store on the same folder, whose reads never deliver waiting events."""
+        """Open a second store on the same folder, whose reads never write to it.
+
+        An ordinary read first moves into the folder any events that were queued while it was
+        unavailable.
+        """
         other = Store(self.whole.folder, self.home, self.clock)
         other.indexer.progress = self.whole.indexer.progress
         other.indexer.before_indexing = lambda: False
@@ -102,7 +108,7 @@ class Store:
         return Graphs()
 
     def graph(self, ns: str, question: "Callable[[TextureGraph], T]") -> T:
-        """Call `question` with a namespace's texture graph, holding off updates meanwhile."""
+        """Call `question` with a namespace's knowledge graph, holding off updates meanwhile."""
 
         def answer(indices: "Generation") -> T:
             with self._graphs.current(indices.catalog, ns) as graph:

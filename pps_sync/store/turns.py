@@ -13,7 +13,7 @@ from pps_sync.formats.times import MAX_TIME, MIN_TIME
 from pps_sync.index.catalog.provenance import ENTITIES
 from pps_sync.index.catalog.rows import key_of, thread_of
 
-# As `pps turns` shows it: <channel>, or <channel>:<session>.
+# SQL for a turn's channel as `pps turns` shows it: <channel>, or <channel>:<session>.
 CHANNEL = (
     "coalesce(json_extract(fields, '$.channel'), 'terminal')"
     " || coalesce(':' || json_extract(fields, '$.sessionId'), '')"
@@ -41,13 +41,17 @@ def _messages_of(project: str | None) -> str:
 
 
 class Arrival(NamedTuple):
-    """Marks a position in a catalog, whose rows are numbered in the order they were indexed."""
+    """Marks when a record reached this device, by its row: the catalog numbers rows as it
+    indexes.
+    """
 
     catalog: Path
     row: int
 
     def is_by(self, other: "Arrival") -> bool:
-        """Tell whether this row had been committed when the same catalog was at `other`."""
+        """Tell whether this record had already been indexed when the catalog was at position
+        `other`.
+        """
         return self.catalog == other.catalog and 0 < self.row <= other.row
 
 
@@ -81,7 +85,9 @@ class Turns:
         return found[::-1] if newest else found
 
     def are_one_chain(self, ns: str) -> bool:
-        """Tell whether `ns` is an entity's own, whose turns are one history across projects."""
+        """Tell whether `ns` is a persona (it has an identity file), whose turns span all
+        projects.
+        """
         return bool(self._engine.query(f"SELECT 1 WHERE ? IN ({ENTITIES})", [ns]))
 
     def count(self, ns: str, since: int) -> int:
@@ -92,12 +98,18 @@ class Turns:
         return self._engine.read(lambda ix: Arrival(ix.catalog.path, ix.catalog.position().row))
 
     def progress(self) -> tuple[str, int]:
-        """Return a token that stays the same while records are only added, and the last row."""
+        """Return a token and the catalog's last row number, so that a caller can read only newer
+        rows.
+
+        The token stays the same for as long as records are only added.
+        """
         path, at = self._engine.read(lambda ix: (ix.catalog.path, ix.catalog.position()))
         return f"{path} {at.seq}", at.row
 
     def prompts_after(self, row: int, ns: str, project: str | None, longest: int) -> list[Record]:
-        """List a project's short prompts that arrived after that row, or are uncommitted."""
+        """List a project's short user prompts that were indexed after `row`, or are not committed
+        yet.
+        """
         wanted = f"+kind = 'message' AND +ns = ?2 AND length(text) <= ?4 AND {_BY_USER}"
         # On the first call (row 0) the index on project is quicker, and later the range of rows is.
         # A unary + turns the other index off.
@@ -130,13 +142,15 @@ class Turns:
         return self._engine.select(f"{where} ORDER BY t, path, line", [ns, *span, session])
 
     def has_ended(self, ns: str, session: str, since: int) -> bool:
-        """Tell whether the client reported, at or after `since`, that the session ended."""
+        """Tell whether the agent client reported, at or after `since`, that the session ended."""
         where = f"kind = 'system' AND ns = ? AND t >= ? AND {SESSION} = ? ORDER BY t DESC LIMIT 1"
         last = self._engine.select(where, [ns, since, session])
         return any(event.fields.get("event_type") == "session_end" for event in last)
 
     def contexts(self, ns: str, sessions: Sequence[str]) -> dict[str, dict[str, Any]]:
-        """Give the `client` and last `branch` of each of these sessions, where they are known."""
+        """Map each session to its agent `client` and last git `branch`, where they were
+        recorded.
+        """
         listed = f"{SESSION} IN (SELECT value FROM json_each(?))"
         found = self._engine.select(
             f"kind = 'session_context' AND ns = ? AND {listed} ORDER BY t, id",
@@ -199,14 +213,18 @@ class Turns:
         return self._engine.select(where, [project_key(project), ns, limit]) if project else []
 
     def edited_files(self, ns: str, project: str | None) -> set[tuple[str, str]]:
-        """Give the session and the file of each of a project's latest edits."""
+        """Return the session id and file path of each of the latest edits by agents in a
+        project.
+        """
         file = "json_extract(fields, '$.files[0]')"
         where = f"project = ? AND +kind = 'action' AND +ns = ? AND typeof({file}) = 'text'"
         sql = f"SELECT {SESSION}, {file} FROM items WHERE {where} ORDER BY t DESC LIMIT {_EDITS}"
         return set(self._engine.query(sql, [project_key(project), ns]))
 
     def last_prompts(self, ns: str, session: str, limit: int) -> list[str]:
-        """Give the starts of a session's last prompts, but for short ones such as "go on"."""
+        """Return the start of each of a session's last prompts, skipping short ones such as "go
+        on".
+        """
         where = f"thread = ? AND {_BY_USER} AND length(CAST(text AS BLOB)) > 40"
         sql = f"SELECT substr(text, 1, 1000) FROM items WHERE {where} ORDER BY t DESC LIMIT ?"
         return [text for (text,) in self._engine.query(sql, [key_of(f"{ns}\0{session}"), limit])]
@@ -262,7 +280,7 @@ class Threads:
         self._values = list(filters.values())
 
     def newest(self, limit: int, offset: int = 0) -> list[tuple[Record, int, int]]:
-        """List the latest threads, each as its first turn, last time and number of turns."""
+        """List the latest conversations, each as its first turn, last time and number of turns."""
         spans = self._engine.query(
             f"SELECT thread, min(t), max(t), count(*) FROM items WHERE {self._where}"
             " GROUP BY thread ORDER BY 3 DESC, 1 LIMIT ? OFFSET ?",
@@ -281,7 +299,9 @@ class Threads:
         return _by_thread(self._select("thread = ?", thread_of(turn)))
 
     def of_session(self, name: str) -> list[list[Record]]:
-        """List a session's threads. `name` is its id, alone or as `<channel>:<id>`."""
+        """List a session's conversations, each as its turns. `name` is its id or
+        `<channel>:<id>`.
+        """
         return _by_thread(self._select(f"{SESSION} NOT NULL AND ? IN ({SESSION}, {CHANNEL})", name))
 
     def _select(self, where: str, *values: Any) -> list[Record]:

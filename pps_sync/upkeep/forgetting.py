@@ -23,21 +23,24 @@ from pps_sync.upkeep.purge.requests import Requests
 from pps_sync.upkeep.purge.traces import Source, Traces
 
 _SHORTEST_TEXT = 4
-_SHOWN = 70  # characters
+_SHOWN = 70  # how many characters of each record's text a plan shows
 
 
 class Planned(msgspec.Struct, frozen=True):
     id: str
     kind: str
-    start: str  # of its text
+    start: str  # the first characters of the record's text
 
 
 class Forgotten(msgspec.Struct, frozen=True):
-    ids: list[str]  # those asked for, then what was made from them and, in a purge, their echoes
+    # The chosen records, then those derived from them and, in a purge, their duplicates.
+    ids: list[str]
     purged: bool = False
-    still_held: list[str] = []  # files that hold purged text until their device hears of it
+    # Other devices' files, which keep the purged text until the purge request reaches them.
+    still_held: list[str] = []
     dry_run: bool = False  # this is only the plan
-    records: list[Planned] = []  # only in a plan, so that a purge does not repeat the text
+    # Filled only in a dry run, so that a finished purge does not print the text.
+    records: list[Planned] = []
     cuts: list[Cut] = []
     leftovers: list[Leftover] = []
 
@@ -54,13 +57,16 @@ def choose(
     ns: str | None = None,
     for_purge: bool = False,
 ) -> list[Record]:
-    """Find the records that an id, an exact text or a session selects, hidden or not."""
+    """Find the records to forget, given an id, an exact text or a session, even if already
+    hidden.
+    """
     if [id, text, session].count(None) != 2:
         raise InvalidInput("give just one of an id, a text and a session")
     if for_purge or id is None:
         store.files.reconcile()
     if id is not None:
-        store.events.require_whole()  # which does not wait for another process's indexing
+        # Read the whole log, without waiting for another process's indexing.
+        store.events.require_whole()
         record = _find(store, id, ns)
         if for_purge and record.family == "passage" and not id_in_name(record.original):
             raise InvalidInput(
@@ -83,7 +89,10 @@ def choose(
 
 
 def hide(store: Store, records: list[Record], via: str, confirm: Confirm | None) -> Forgotten:
-    """Hide records that were chosen `via` an id, a text or a session, and what rests on them."""
+    """Hide these records, and those derived from them, by logging `forget` events.
+
+    `via` says whether the user chose them by id, text or session. `confirm` may refuse the plan.
+    """
     if not records:
         raise NotFound("no event or fact matches; a text must be exact, in its case too")
     asked = {record.id: record for record in records}
@@ -93,7 +102,8 @@ def hide(store: Store, records: list[Record], via: str, confirm: Confirm | None)
         return plan
     earlier = (r for one in records for r in store.events.removals_of(one.id))
     if via != "id" or not any(r.fields.get("via") == "id" or "purge" in r.fields for r in earlier):
-        # Includes records that are already hidden, so that each call can be undone on its own.
+        # Log a `forget` event even for records that are already hidden, so that each call can be
+        # undone on its own.
         batch = new_id()
         events = [_removal("forget", one) | {"batch": batch} for one in every]
         store.events.append([e | {"via": via} if e["target"] in asked else e for e in events])
@@ -122,7 +132,9 @@ def purge(
     ns: str | None,
     confirm: Confirm | None,
 ) -> Forgotten:
-    """Make a plan, show it, run that plan, and check the bytes."""
+    """Remove records' text for good: plan it, let `confirm` refuse, run it, and look for
+    leftovers.
+    """
     plan = plan_purge(store, records, scrub(text), notes, ns)
     ids, cuts, left = [record.id for record in plan.records], plan.cuts(), left_by(store, plan)
     shown = Forgotten(ids, dry_run=True, records=_planned(plan.records), cuts=cuts, leftovers=left)
@@ -142,7 +154,11 @@ def _planned(records: list[Record]) -> list[Planned]:
 def unforget(
     store: Store, id: str | None, *, text: str | None, session: str | None, ns: str | None
 ) -> list[str]:
-    """Undo every hiding of one id, or one hiding of a text or session. Return what is back."""
+    """Undo `forget` for an id, a text or a session, and return the ids that are visible again.
+
+    For an id, every earlier `forget` of it is undone. For a text or a session, only what was
+    forgotten by that text or session is restored.
+    """
     ids = {record.id for record in choose(store, id, text=text, session=session, ns=ns)}
     standing = store.events.removals()
     undone = [r for r in standing if r.fields["target"] in ids]
@@ -150,8 +166,9 @@ def unforget(
         undone = _hidden_by(store, ids, "session" if text is None else "text")
     elif any(r.fields.get("purge") for r in undone):
         raise InvalidInput(f"{id} was purged, so its text is gone; add it again if you have it")
-    # Also undo the removals of derived records, which have no `via`. A removal that is older than
-    # the one being undone was a separate request, so it stays.
+    # Also restore the derived records that were hidden in the same batch; their `forget` events
+    # have no `via`. One that is older than the event being undone came from a separate command, so
+    # it stays.
     since = {r.fields.get("batch"): r.t or 0 for r in sorted(undone, key=lambda r: -(r.t or 0))}
     for one in standing:
         is_with = (one.t or 0) >= since.get(one.fields.get("batch"), MAX_TIME)
@@ -164,10 +181,10 @@ def unforget(
 
 
 def _hidden_by(store: Store, ids: set[str], via: str) -> list[Record]:
-    """Find the removals that `forget` wrote for the text or session which gives these ids.
+    """Find the `forget` events that were logged for the text or session that matches these ids.
 
-    A removal does not store the text. So its batch is recognised by what it hid: the largest number
-    of these ids, and no other record.
+    Those events do not store the text. So their batch is recognised by what it hid: the largest
+    number of these ids, and no other record.
     """
     purged = Requests(store).targets
     batches: dict[str, dict[str, Record]] = defaultdict(dict)
@@ -206,7 +223,8 @@ def _find(store: Store, id: str, ns: str | None) -> Record:
     """Find the record with this id, even if it is already hidden."""
     id = store.events.whole_id(scrub(id).strip())
     record = store.events.get(id) or next(iter(store.events.copies(id)), None)
-    if record is None:  # it may have been purged, which can always be done again
+    # It may be purged already; purging again is allowed, so use an empty record for it.
+    if record is None:
         purges = [r for r in store.events.removals_of(id) if r.fields.get("purge")]
         record = Record(id, "event", "purged", purges[0].ns, None, "", "", {}) if purges else None
     if record is None or (ns is not None and record.ns not in (ns, None)):

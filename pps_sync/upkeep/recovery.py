@@ -1,6 +1,7 @@
 """Finds events that this device wrote and no log holds any more, and writes them again.
 
-It compares each of the device's log files with the copy in its home (folder/log/local_copy.py).
+It compares each of the device's log files with a local copy that never syncs
+(folder/log/local_copy.py).
 """
 
 from contextlib import suppress
@@ -26,7 +27,10 @@ if TYPE_CHECKING:
 
 
 def missing_events(store: "Store") -> list[dict[str, Any]]:
-    """List the events that only the home still has. A person may have deleted them on purpose."""
+    """List the events that are in this device's local copy of its log, but in no synced log.
+
+    A person may have deleted them on purpose.
+    """
     return _missing(store, only_accidents=False)
 
 
@@ -45,10 +49,12 @@ def _missing(store: "Store", only_accidents: bool) -> list[dict[str, Any]]:
     wanted: dict[str, Record] = {}
     for copy in local_copies(store.folder):
         segment = store.folder.root / LOG_DIR / copy.name
-        with suppress(OSError):  # a file went or was replaced meanwhile; the next pass looks again
+        # A file was deleted or replaced meanwhile; the next upkeep run checks it again.
+        with suppress(OSError):
             if _not_in(store, segment, copy, only_accidents):
-                # A writer appends to the copy before the log, so a line that is being written looks
-                # lost. Check again under the writers' lock, which most passes never need to take.
+                # An event is appended to the local copy before the synced log, so one that is being
+                # written looks lost. Check again under the log's lock, which is thus taken only
+                # rarely.
                 with store.state.lock("log"):
                     wanted |= {r.id: r for r in _not_in(store, segment, copy, only_accidents)}
     if not wanted:
@@ -60,7 +66,9 @@ def _missing(store: "Store", only_accidents: bool) -> list[dict[str, Any]]:
 
 
 def _not_in(store: "Store", segment: Path, copy: Path, only_accidents: bool) -> list[Record]:
-    """List the events that the home's `copy` has and the folder's `segment` lacks."""
+    """List the events that are in the local `copy` of a log but not in the synced file
+    `segment`.
+    """
     if is_evicted(segment):
         return []
     if not segment.exists():
@@ -81,22 +89,22 @@ def _not_in(store: "Store", segment: Path, copy: Path, only_accidents: bool) -> 
             intact.clear()
         intact.add(stamp)
         return []
-    # Tell an accident from a person's edit. An edited file is newer than our last write, ends in
-    # a whole line, and holds no id or seal from a machine with a copy of this home.
+    # Tell a sync accident from a person's edit. An edited log is newer than our last write, ends in
+    # a whole line, and has no event id or seal (a writer's mark) from a clone of this device.
     was_rolled_back = there.st_mtime_ns < ours.st_mtime_ns
     is_torn = bool(parsed.problems) and not found.endswith(b"\n")
     in_copy = {record.id for record in records} | seals_in(written)
     is_foreign = not_ours(store.state, copy.name, _writer_marks(found, parsed.records), in_copy)
     lost = [record for record in records if record.id not in held]
     if only_accidents and not (was_rolled_back or is_torn or is_foreign):
-        # Restore purge requests even so: this device has purged for good, and the other devices
-        # must do the same.
+        # A person seems to have deleted the lines, so restore only purge requests: this device has
+        # already purged, and the other devices must do the same.
         return [record for record in lost if record.kind == "forget" and record.fields.get("purge")]
     return lost
 
 
 def _writer_marks(log: bytes, records: list[Record]) -> set[str]:
-    """Return the ids and seals in a log, which show who wrote it.
+    """Return the event ids and seals (writers' marks) in a log, which show who wrote it.
 
     An empty log gives the marker "emptied", so that it counts as an accident unless our own purge
     emptied it.
@@ -111,15 +119,16 @@ def _writer_marks_in(log: bytes) -> set[str]:
 
 
 def resealed(store: "Store", path: str, before: bytes, after: bytes, purged: set[str]) -> bytes:
-    """Seal and return the bytes to save when a purge rewrites our own log to `after`.
+    """Return the bytes to save when a purge rewrites this device's log to `after`.
 
-    The caller must hold the log's lock.
+    They get a new seal, the mark by which recovery recognises our own writes. The caller must hold
+    the log's lock.
     """
     segment, result = store.folder.locate(path), sealed(after, new_seal())
     old, new = _writer_marks_in(before), _writer_marks_in(result)
-    # Saving the log erases the evidence of a rollback. So if lost lines are not yet recovered, do
-    # not record the new seal as ours. The next recovery then takes the file for one that a twin
-    # device overwrote, and restores those lines.
+    # Saving the log erases the evidence that a sync tool reverted it. So if lost lines are not yet
+    # recovered, do not record the new seal as ours. The next recovery then takes the file for one
+    # that a clone of this device overwrote, and restores those lines.
     if not _has_unrecovered_lines(store, segment, purged):
         note_as_ours(store.state, segment.name, new - old)
     note_as_removed(store.state, segment.name, old - new)

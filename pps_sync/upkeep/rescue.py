@@ -85,7 +85,8 @@ def _redundant(store: "Store") -> dict[str, bytes]:
     # Index after reading, so that the index knows every line of the bytes that we would delete.
     store.files.reconcile([LOG_DIR, FACTS_DIR, WAITING])
     if store.files.below(WAITING):
-        return {}  # a line's other file may be a waiting one, which no other device has
+        # A line's only other copy may be in this device's local queue, so delete nothing yet.
+        return {}
     ids = {r.id for r in _stranded(store)} - store.events.purged_ids()
     needed = {copy.path for id in ids for copy in store.events.copies(id)}
     return {path: data for path, data in contents.items() if path not in needed}

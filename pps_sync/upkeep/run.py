@@ -11,13 +11,16 @@ from pps_sync.upkeep.purge.apply import follow
 
 
 class Upkeep(msgspec.Struct, frozen=True):
-    adopted: int = 0  # events and facts that only a conflict copy held
-    recovered: int = 0  # events that a rolled-back or overwritten log had lost
+    adopted: int = 0  # how many events and facts were saved from conflict copies
+    # How many events were restored after a sync tool reverted or overwrote a log.
+    recovered: int = 0
     purged_files: int = 0
 
 
 def follow_in_home(store: Store) -> None:
-    """Apply every purge request to this device's home, and write nothing in the folder."""
+    """Apply every purge request to this device's history and indices, but not to the synced
+    folder.
+    """
     with store.folder.reporting_home(), store.state.lock("upkeep"):
         follow(store, in_folder=False)
 
@@ -31,5 +34,6 @@ def run_upkeep(store: Store) -> Upkeep:
         if store.census.is_partial():
             store.files.reconcile()
         recovered = recovery.recover(store, only_accidents=True)
-        purged = follow(store)  # before adopting, so that nothing purged is copied
+        # Purge before rescuing lines from conflict copies, so that nothing purged is copied.
+        purged = follow(store)
         return Upkeep(rescue.adopt(store), recovered, purged)

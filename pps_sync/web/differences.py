@@ -29,7 +29,7 @@ class Row(msgspec.Struct, frozen=True, omit_defaults=True):
     left: Line | None = None
     right: Line | None = None
     differs: bool = False
-    skipped: int = 0  # equal lines that this row stands for
+    skipped: int = 0  # how many identical lines are collapsed into this row
 
 
 class Comparison(msgspec.Struct, frozen=True):

@@ -14,8 +14,9 @@ Element = dict[str, Any]  # a `tag` with `children`, and perhaps `line`, `url`, 
 Node = str | Element
 
 _OUTSIDE = re.compile(r"https?://|mailto:", re.IGNORECASE)
-_OF_A_PROGRAM = re.compile(r"[a-z][a-z0-9+.-]+:(?!%20)", re.IGNORECASE)  # such as zotero://
-_DEEPEST = 40  # emphasis can nest without end
+# Matches a URL that opens another program, such as zotero://.
+_OF_A_PROGRAM = re.compile(r"[a-z][a-z0-9+.-]+:(?!%20)", re.IGNORECASE)
+_DEEPEST = 40  # the deepest nesting that is rendered, since Markdown allows any depth
 _CONTAINERS = {"footnote_block_open": "footnotes", "footnote_open": "li"}
 _IN_A_LINE = {
     "a",
@@ -89,7 +90,8 @@ class _Builder:
             if token.nesting < 0:
                 open_lists.pop()
                 if token.tag == "p" and not children and children is not open_lists[-1]:
-                    open_lists[-1].pop()  # it held only a comment, a block's id or a title
+                    # Drop a block that is empty once its comment, block id or title is removed.
+                    open_lists[-1].pop()
             elif token.nesting == 0:
                 children += self._leaves(token)
             elif token.hidden or len(open_lists) > _DEEPEST:

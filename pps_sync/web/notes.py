@@ -40,7 +40,8 @@ class NoteReader:
         self._memory, self._find_file = memory, memory.browsing.files.finder()
         self._links_in = cache(self._read_links)
         self._pictures: list[str] = []
-        self._open: list[tuple[str, str]] = []  # the embeds being read, outermost first
+        # The stack of embeds being expanded, outermost first, to detect loops.
+        self._open: list[tuple[str, str]] = []
         self._room = _EMBEDDED
 
     def body(self, note: Detail) -> tuple[str, int]:
@@ -109,7 +110,7 @@ class NoteReader:
             return {"tag": "a", "to": None, "children": children}
         name, sort = target.rpartition("/")[2], media_type(target) or ""
         if (file := self._find_file(target, path)) is None:
-            if not sort:  # it may as well be a note with a dot in its name
+            if not sort:  # an unknown extension may just be a dot in a note's name
                 return {"tag": "a", "to": None, "is_awaited": True, "children": children}
             return _holding("missing", *([name] if is_embed else children))
         if sort == "application/pdf":
@@ -124,7 +125,9 @@ class NoteReader:
         return {"tag": "file", "file": file, "sort": sort.partition("/")[0], "children": shown}
 
     def _fill_embeds(self, tree: list[Node]) -> None:
-        """Turn links into what they embed. One that loops or goes too deep stays a link."""
+        """Replace embed links with the content that they embed. A looping or too deep one stays a
+        link.
+        """
         for element in [each for each in elements(tree) if "embeds" in each]:
             link = element.pop("embeds")
             place = link.path, link.anchor or ""

@@ -29,7 +29,7 @@ _TYPES[".svg"] = "image/svg+xml"
 
 
 class Address(NamedTuple):
-    url: str  # the token is in its fragment, which a browser never sends
+    url: str  # has the access token in its fragment, which a browser never sends to a server
     port: int
     token: str
 

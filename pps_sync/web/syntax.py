@@ -24,7 +24,8 @@ _COMMENTS = {"%%": "%%", "<!--": "-->"}
 _CALLOUT = re.compile(r"\[!([^\[\]|\n]{1,80})(?:\|[^\[\]\n]*)?\]([+-]?)[ \t]*(.*)\n?")
 _TASK = re.compile(r"\[([^\[\]\s\d])\][ \t]+")
 _BLOCK_ID = re.compile(r"(?:^|(?<=[\s\]]))\^([A-Za-z0-9-]+)\Z")
-_FORMATTING = (  # the only HTML that is not shown as text; its attributes are dropped
+# The only HTML tags that are rendered and not shown as text; attributes are dropped.
+_FORMATTING = (
     r"<(?P<tag>b|strong|i|em|u|s|del|sub|sup|kbd|mark|small|span|p|h[1-6])(?: [^<>]{0,300})?>"
     r"(?P<inside>(?s:.){0,2000}?)</(?P=tag)>"
 )
@@ -170,13 +171,15 @@ def _reply_parser() -> MarkdownIt:
 
 
 def _escape_in_quotation(state: StateInline, silent: bool) -> bool:
-    """Apply backslash escapes only inside the offline writer's quotations, which escape text."""
+    """Apply backslash escapes only inside “ ”, where summaries made without an LLM escape their
+    quotes.
+    """
     return ": “" in state.src[: min(state.pos, 200)] and escape(state, silent)
 
 
 NOTE = _note_parser()
 REPLY = _reply_parser()
-QUOTING = _reply_parser()  # for a note that quotes turns, such as a crystal
+QUOTING = _reply_parser()  # parses a note that quotes turns, such as a summary
 QUOTING.inline.ruler.before("link", "wikilink", _atom("wikilink", WIKILINK))
 QUOTING.inline.ruler.before("backticks", "quoted_escape", _escape_in_quotation)
 VALUE = _with_links(MarkdownIt("zero").enable(["link", "newline"]))

@@ -1,4 +1,4 @@
-"""Defines the tools for anchors, which PPS calls word-photos."""
+"""Defines the MCP tools for anchors (word-photos): notes that each record one moment."""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,4 @@
-"""Defines the tools for the chain of crystals."""
+"""Defines the MCP tools for crystals, a persona's numbered rolling summaries."""
 
 from typing import TYPE_CHECKING, Any
 

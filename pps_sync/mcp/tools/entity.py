@@ -1,4 +1,4 @@
-"""Defines the tools for an entity's identity, scene and journal."""
+"""Defines the MCP tools for a persona's identity, journal and scene (its present situation)."""
 
 from pps_sync.mcp.tool import Context, Limit, Offset, page, tool
 from pps_sync.mcp.tools.knowledge import date_of

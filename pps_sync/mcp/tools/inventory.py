@@ -1,6 +1,7 @@
-"""Defines the tools for inventory items and spaces.
+"""Defines the MCP tools for a persona's inventory items and spaces (places).
 
-PPS's `file_path` argument is accepted but ignored, because each item is already a file.
+The `file_path` argument exists for clients of the Pattern Persistence System. It is ignored,
+because each item is already a file.
 """
 
 from typing import TYPE_CHECKING, Any

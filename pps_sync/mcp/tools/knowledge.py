@@ -24,7 +24,7 @@ _PAGE_CHARACTERS = 12_000
 _EXCERPT_CHARACTERS = 1_000
 _OPENING_CHARACTERS = 100
 _MOST_LISTED = 100
-_MOST_EVIDENCE = 5  # turns
+_MOST_EVIDENCE = 5  # the most turns that are shown as a lesson's evidence
 
 
 def date_of(t: int | None) -> str | None:
@@ -57,7 +57,9 @@ def hit_row(hit: "Hit") -> dict[str, Any]:
 
 
 def _foreign_mark(project: str | None, own: str | None) -> dict[str, bool]:
-    """Return the field that tells an agent in the project `own` that a record is another's."""
+    """Return the result field that warns an agent in project `own` that a record is from
+    another.
+    """
     is_foreign = own is not None and project_key(project) not in (None, own)
     return {"from_another_project": True} if is_foreign else {}
 
@@ -152,7 +154,8 @@ def read(
     own, project_of = c.project, memory.browsing.contents.project_of
     project = project_of(found.id)
     if own and not c.memory.turns.are_one_chain(ns=c.ns):
-        # A conversation may have moved between projects, and only this record was asked for.
+        # The neighbouring turns may be from other projects, if the conversation moved. Only this
+        # record was asked for, so show no neighbour from an unrelated project.
         allowed = {None, own, project_key(project)}
         for name, items in around.items():
             around[name] = [item for item in items if project_key(project_of(item.id)) in allowed]
@@ -261,7 +264,7 @@ def forget(
 
 
 def _shown(c: Context, planned: Sequence["Planned"]) -> list["Planned"]:
-    """Blank the words of each record that this agent may not read, such as another project's."""
+    """Blank the text of each record in a forget plan that this agent may not read."""
     memory, shown = here(c), []
     for record in planned:
         try:

@@ -1,8 +1,8 @@
-"""Defines the tools `ambient_recall` and `pps_health`."""
+"""Defines the MCP tools `ambient_recall`, which gathers context for an agent, and `pps_health`."""
 
 from pps_sync.mcp.tool import Context, tool
 
-_MOST_TOKENS = 14_000  # what one result can hold
+_MOST_TOKENS = 14_000  # the largest token budget that fits in one tool result
 
 
 @tool(read_only=True)

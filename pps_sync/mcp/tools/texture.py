@@ -1,4 +1,4 @@
-"""Defines the tools for the texture, the graph of facts."""
+"""Defines the MCP tools for the knowledge graph of facts, which is called the texture."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any

@@ -10,5 +10,8 @@ if TYPE_CHECKING:
 
 
 def here(c: Context, reach: "Reach" = "asked") -> "Memory":
-    """Return the memory with other projects' content hidden, or all of it outside any project."""
+    """Return the memory as the agent's project sees it, with other projects' records hidden.
+
+    If the agent works outside any project, every project's records are hidden.
+    """
     return c.memory.within(project, reach) if (project := c.project) else c.memory

@@ -1,4 +1,4 @@
-"""Runs a purge's plan, and carries out the purge requests of every device."""
+"""Runs the plan of a purge, and applies here the purge requests that any device has logged."""
 
 import os
 import shutil
@@ -31,22 +31,27 @@ from pps_sync.upkeep.purge.plan import CUT_UNASKED, STATEMENTS, Plan, Planner, p
 from pps_sync.upkeep.purge.requests import Requests, listed
 from pps_sync.upkeep.purge.traces import Traces
 
-_FOLDER_TOO = "folder"  # in the record of the last pass, if it left nothing to do in the folder
+# Added to the saved record of the last purge run, if it finished the synced folder as well as this
+# device's local files.
+_FOLDER_TOO = "folder"
 
 
 def apply(store: Store, plan: Plan) -> list[Leftover]:
-    """Run a plan that a person has seen, and list what could not be done.
+    """Run a purge plan that the user has approved, and list what could not be removed.
 
-    The traces and the requests are saved first, so that upkeep can finish after a crash.
+    The hashes of the purged words and the purge requests are saved first, so that upkeep can finish
+    the purge after a crash.
     """
     store.folder.check_writable()
     with store.folder.reporting_home(), store.state.lock("upkeep"):
-        # A user finishes another device's purge by naming a note whose current text is already
-        # redacted. Record which requests that finishes.
+        # After another device has purged a note, the user cleans this device's history of it by
+        # naming the note in a purge here. Record which purge requests are finished that way.
         checked = set(plan.notes) - {cut.path for cut in plan.cuts() if cut.lines}
         done = {f"{one.id} {note}" for note in checked for one in Requests(store).naming[note]}
-        recovery.recover(store, only_accidents=True)  # rewriting a log would hide its rollback
-        sources = Planner(store, {}).unlearned()  # those records are dropped too
+        # Recover lost events first, since rewriting a log would hide that a sync tool reverted it.
+        recovery.recover(store, only_accidents=True)
+        # Earlier purge requests' records are dropped too, so save the hashes of their words first.
+        sources = Planner(store, {}).unlearned()
         sources += plan.sources if plan.records or plan.redactions else []
         Traces.load(store.state).update(sources, store.clock()).save(store.state)
         _change_folder(store, plan)
@@ -59,16 +64,18 @@ def apply(store: Store, plan: Plan) -> list[Leftover]:
 
 
 def follow(store: Store, *, in_folder: bool = True) -> int:
-    """Carry out the purge requests in force on this device, and count the changed files.
+    """Apply every device's purge requests to this device's files, and count the changed files.
 
-    The caller holds the upkeep lock. Without `in_folder`, only the home is written to.
+    The caller holds the upkeep lock. Without `in_folder`, only local files such as the history and
+    the indices are changed, and not the synced folder.
     """
     if not (requests := Requests(store)).all:
         return 0
     with store.folder.reporting_home():
         if in_folder:
             recovery.recover(store, only_accidents=True)
-        # Planning is slow, so it is repeated only when something of concern has come or gone.
+        # Planning a purge is slow, so repeat it only if a purge request, or a record that could
+        # quote purged text, was added or removed.
         files = store.files.version_of({*CUT_UNASKED, *STATEMENTS, "covered"}, requests.naming)
         ids, done = {one.id for one in requests.all}, read_names(store.state.purges_cleaned)
         situation, changed = {*ids, files, store.files.history.deletions(), *still_held(store)}, 0
@@ -85,7 +92,9 @@ def follow(store: Store, *, in_folder: bool = True) -> int:
 
 
 def _change_folder(store: Store, plan: Plan) -> int:
-    """Send the requests and redact the files. One that changed since the plan is left alone."""
+    """Log the plan's purge requests and redact its files, skipping any that changed since
+    planning.
+    """
     store.events.append([*plan.requests, *_due_again(store, plan.records)])
     changed = 0
     for file, text, past in plan.redactions:
@@ -103,7 +112,9 @@ def _encoded(text: str, like: bytes) -> bytes:
 
 
 def _due_again(store: Store, dropped: list[Record]) -> Iterator[dict[str, object]]:
-    """Yield the events that make a dropped fact's other source events due for distilling again."""
+    """Yield the events that make reflection distil a purged fact's surviving source events
+    again.
+    """
     sources = {id for record in dropped for id in listed(record.fields.get("events"))}
     sources -= {record.id for record in dropped} | store.events.removed(sources)
     for mark in store.events.covering(sorted(sources)) if sources else ():
@@ -114,9 +125,13 @@ def _due_again(store: Store, dropped: list[Record]) -> Iterator[dict[str, object
 
 
 def _change_home(store: Store, plan: Plan, *, is_new: bool) -> bool:
-    """Clean the copies of our logs, the history and the indices. Return False to try again."""
+    """Remove purged text from this device's local log copies, history and indices.
+
+    Returns False if some may remain, so that it must be tried again.
+    """
     state, history, requests = store.state, store.files.history, Requests(store)
-    state.purges_cleaned.unlink(missing_ok=True)  # so that a crash is followed by a whole pass
+    # Delete the record of finished purges, so that after a crash the cleaning is redone.
+    state.purges_cleaned.unlink(missing_ok=True)
     if is_new:
         write_names(state.purged, requests.targets.keys() | store.events.purged_ids())
         with state.lock("log"):
@@ -124,8 +139,8 @@ def _change_home(store: Store, plan: Plan, *, is_new: bool) -> bool:
                 data = copy.read_bytes()
                 held = {record.id for record in parse_log(data, path="").records}
                 if gone := held & requests.targets.keys():
-                    # The folder's log keeps these lines until it is rewritten. Record them as ours,
-                    # or recovery would take them for a twin device's.
+                    # The log in the synced folder keeps these lines until it is rewritten. Record
+                    # that we wrote them, or recovery would think that a clone of this device had.
                     note_as_ours(state, copy.name, gone | seals_in(data))
                     _drop_in_home(copy, gone)
     history.rewrite({(f.path, old): _encoded(text, old) for f, text, old in plan.redactions if old})
@@ -142,16 +157,18 @@ def _change_home(store: Store, plan: Plan, *, is_new: bool) -> bool:
 
 
 def _drop_records(store: Store, *, also_shared: bool) -> int:
-    """Drop every purged record from the files that this device may write, and count those."""
+    """Drop every purged record from the files that this device may write, and count those files."""
     ids, changed = set(Requests(store).targets), 0
     torn = {p.path for p in store.files.problems() if p.line and p.path.startswith(LOG_DIR)}
     for path in sorted(torn.union(still_held(store))):
-        # Nobody appends to a conflict copy, and some tools never send it to the file's owner.
+        # Any device may rewrite a conflict copy: nobody appends to it, and some sync tools never
+        # send it to the device that owns the original.
         is_copy = (place := classify(path)) is not None and place.is_copy
         if place and place.kind == LESSON:
-            continue  # its file is deleted whole
+            continue  # a purged lesson's file is deleted whole, by `_delete_lessons`
         if store.files.is_ours(path) or is_copy or (also_shared and device_of(path) is None):
-            with suppress(FileChanged):  # written to just now; the next pass tries again
+            # The file changed just now; the next upkeep run tries again.
+            with suppress(FileChanged):
                 changed += _drop_from(store, path, ids, is_torn=path in torn)
     return changed
 
@@ -168,7 +185,8 @@ def _delete_lessons(store: Store) -> int:
         if _lesson_at(path) in ids and not is_evicted(store.folder.locate(path)):
             with suppress(FileChanged):
                 if (data := store.folder.read(path)) is not None:
-                    store.state.purges_cleaned.unlink(missing_ok=True)  # in case of a crash
+                    # So that after a crash the lesson's history is still cleaned.
+                    store.state.purges_cleaned.unlink(missing_ok=True)
                     store.folder.remove(path, expected=data)
                     deleted += 1
             store.files.reconcile([path])
@@ -176,7 +194,7 @@ def _delete_lessons(store: Store) -> int:
 
 
 def _clean_told(store: Store, ids: Collection[str]) -> None:
-    """Remove the purged text from this device's record of what agents were told."""
+    """Remove the purged text from this device's record of what hooks gave to agents."""
     needles = Traces.load(store.state).needles(ids)
     for file in store.state.told.glob("*.jsonl"):
         if (after := told_without(before := file.read_bytes(), needles, ids)) != before:
@@ -204,7 +222,10 @@ def _drop_from(store: Store, path: str, ids: set[str], *, is_torn: bool) -> bool
 
 
 def _drop_in_home(log: Path, ids: Collection[str]) -> bool:
-    """Rewrite a log in the home. Its time stays, since recovery compares it with the folder's."""
+    """Drop these ids from a log in this device's local directory, and tell whether it changed.
+
+    The file keeps its modification time, since recovery compares that with the synced log's.
+    """
     before, info = log.read_bytes(), log.stat()
     if (after := log_without(before, ids)) != before:
         write_atomically(log, after)

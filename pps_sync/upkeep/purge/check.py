@@ -27,13 +27,19 @@ from pps_sync.upkeep.purge.redaction import MARK, is_distinctive, redact, runs_i
 from pps_sync.upkeep.purge.requests import Requests, is_generated
 from pps_sync.upkeep.purge.traces import Traces
 
-_SENTENCES = 24  # that are looked for everywhere; each costs a pass over the catalog
-_MOST_SIGNS = 50  # looking for more words one by one is slower than splitting a note
-_NEAREST = 1_000  # events after a purged one, which are checked for five words in a row
+# How many of the purged sentences are searched for in all records. Each costs a catalog scan.
+_SENTENCES = 24
+# Notes are first screened for the purged text's longest words. With more words than this, that is
+# slower than comparing each note in full.
+_MOST_SIGNS = 50
+# How many events after a purged one are checked for sharing five words in a row with it.
+_NEAREST = 1_000
 
 
 class Leftover(msgspec.Struct, frozen=True):
-    """Describes something that may still hold the text, and that the purge leaves alone."""
+    """Describes a file or record that may still hold purged text, and what the user can do about
+    it.
+    """
 
     path: str
     id: str | None
@@ -42,12 +48,16 @@ class Leftover(msgspec.Struct, frozen=True):
 
 
 def left_by(store: Store, plan: Plan) -> list[Leftover]:
-    """List the events, files and past versions that hold some of the text after this plan."""
+    """List the events, files and past versions that would still hold the text after a purge
+    plan.
+    """
     strings, going = _strings(plan), {record.id: record.ns for record in plan.records}
     said = [run for source in plan.sources for text in source.texts for run in runs_in(text)]
     runs, planner = set(filter(is_distinctive, said)), Planner(store, going)
     cut = {(one.file.path, one.past): one.text for one in plan.redactions}
-    signs = {max(run.split(), key=len) for run in runs}  # splitting every note into words is slow
+    # A cheap first test uses each phrase's longest word, since splitting every note into words is
+    # slow.
+    signs = {max(run.split(), key=len) for run in runs}
 
     def holds(text: str) -> bool:
         if any(one in text and one in without_ids(text) for one in strings):
@@ -89,13 +99,14 @@ def check_bytes(store: Store, plan: Plan, explained: set[str]) -> Iterator[Lefto
     forms = {f for one in _strings(plan) for f in (one, json.dumps(one, ensure_ascii=False)[1:-1])}
 
     def holds(data: bytes) -> bool:
-        text = data.replace(b"\0", b"").decode(errors="replace")  # shows the ASCII of UTF-16
+        # Dropping NUL bytes makes ASCII text in UTF-16 searchable.
+        text = data.replace(b"\0", b"").decode(errors="replace")
         return any(form in text and form in without_ids(text) for form in forms)
 
     paths = {record.path for record in (*plan.records, *holding(store, _strings(plan)))}
     paths |= {problem.path for problem in store.files.problems()}
     for path in sorted(paths.union(store.files.unread_texts() if forms else ()) - explained):
-        with suppress(PpsError):  # no file: a problem of the whole folder, or waiting events
+        with suppress(PpsError):  # the path may name no file, as for a problem of the whole folder
             if is_evicted(store.folder.locate(path)):
                 yield Leftover(path, None, "is only in the cloud", "download it, then purge again")
             elif holds(store.folder.read(path) or b""):
@@ -114,7 +125,9 @@ def check_bytes(store: Store, plan: Plan, explained: set[str]) -> Iterator[Lefto
 
 
 def _strings(plan: Plan) -> set[str]:
-    """Give the exact strings that betray the text: its keys and its first sentences."""
+    """Return the strings to search for after a purge: the text's key-like words and first
+    sentences.
+    """
     sentences = [s for source in plan.sources for text in source.texts for s in sentences_in(text)]
     keys = {key for source in plan.sources for key in (*source.keys, source.exact) if key}
     return keys.union([*filter(is_distinctive, sentences)][:_SENTENCES])
@@ -125,7 +138,7 @@ def _in_file(path: str, why: str) -> Leftover:
 
 
 def still_held(store: Store) -> list[str]:
-    """List the files that hold purged records, as other devices' do until they hear of it."""
+    """List the files that still hold purged records, such as the logs of devices yet to sync."""
     return sorted({copy.path for copy in store.events.with_ids(Requests(store).targets)})
 
 
@@ -139,7 +152,8 @@ def unchecked_versions(store: Store, requests: Requests) -> Iterator[tuple[Store
     documents: dict[str, list[tuple[Stored, Counter[str]]]] = defaultdict(list)
     for path in history.paths() if requests.naming else ():
         for version in history.of(path) if requests.unknown(path, traces) else ():
-            lines = Counter(text_of(version.data).split("\n"))  # two cut lines may be alike
+            # Count the lines, since two redacted lines may be identical.
+            lines = Counter(text_of(version.data).split("\n"))
             documents[requests.document(path)].append((version, lines))
     for versions in documents.values():
         unknown = requests.unknown(versions[0][0].path, traces)
@@ -155,13 +169,17 @@ def unchecked_versions(store: Store, requests: Requests) -> Iterator[tuple[Store
 
 
 def is_machine_written(version: Stored) -> bool:
-    """Tell whether a version is a summary, a crystal, or a learned lesson that nobody edited."""
+    """Tell whether a past version of a file is a summary, or an LLM's lesson that nobody edited."""
     lessons = (r for r in records_in(version.path, version.data)[1:] if r.kind == LESSON)
     return is_generated(version.path) or any(map(is_as_learned, lessons))
 
 
 def unfinished(store: Store) -> list[Leftover]:
-    """List the notes whose local history can be purged only if the user supplies the text."""
+    """List the notes that another device purged, and whose history here may still hold the text.
+
+    This device never had the purged record, so it can clean them only if the user supplies the
+    text.
+    """
     requests, finished = Requests(store), read_names(store.state.purges_finished)
     notes = set()
     for version, unknown in unchecked_versions(store, requests):

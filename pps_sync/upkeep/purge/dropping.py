@@ -38,7 +38,9 @@ def log_without(data: bytes, ids: Collection[str]) -> bytes:
 
 
 def torn_lines_without(log: bytes, needles: Needles, ids: Collection[str]) -> bytes:
-    """Cut quotations from the lines that a crash left unfinished, which no reader gives an id."""
+    """Redact purged text from log lines that a crash left unfinished, which cannot be dropped by
+    id.
+    """
     whole = {record.line for record in parse_log(log, path="").records}
     lines = log.split(b"\n")
     for at, line in enumerate(lines):
@@ -48,7 +50,8 @@ def torn_lines_without(log: bytes, needles: Needles, ids: Collection[str]) -> by
             if named and any(id.startswith(named[1]) for id in ids):
                 lines[at] = opening[0] + MARK.encode()
             elif (less := redact_plain(text, needles)) != text:
-                less = re.sub(rf"(?<={re.escape(MARK)}) ?\S+$", "", less)  # the word that was torn
+                # Also remove the partial word at which the line broke off.
+                less = re.sub(rf"(?<={re.escape(MARK)}) ?\S+$", "", less)
                 lines[at] = less.encode(errors="surrogateescape")
     return b"\n".join(lines)
 
@@ -59,7 +62,8 @@ def _lines_without(data: bytes, parse: Parser, ids: Collection[str]) -> bytes:
         return _objects_without(data, parse, ids)
     lines = data.split(b"\n")
     for number in sorted(numbers, reverse=True):
-        rest = _objects_without(lines[number - 1], parse, ids)  # a torn write may share the line
+        # Keep the rest of the line, which may hold part of an interrupted write.
+        rest = _objects_without(lines[number - 1], parse, ids)
         is_last = number == len(lines)
         lines[number - 1 : number] = [rest] if rest.strip() else [b""] * is_last
     return b"\n".join(lines)
@@ -70,7 +74,8 @@ def _objects_without(data: bytes, parse: Parser, ids: Collection[str]) -> bytes:
     if codec := wide_encoding(data):
         narrow = _objects_without(data.decode(codec, "replace").encode(), parse, ids)
         return narrow.decode().encode(codec)
-    text, kept = data.decode("latin-1"), []  # one character a byte, so that positions agree
+    # Latin-1 gives one character for each byte, so text and byte offsets agree.
+    text, kept = data.decode("latin-1"), []
     copied = position = 0
     while opening := _OBJECT_START.search(text, position):
         start = opening.start()
@@ -84,7 +89,8 @@ def _objects_without(data: bytes, parse: Parser, ids: Collection[str]) -> bytes:
             separator = _SEPARATOR.match(text, position)
             copied = position = separator.end() if separator else position
     rest = data[copied:]
-    if kept and rest.lstrip().startswith(b"]"):  # the array has lost its last item
+    # The array's last item was removed, so drop the trailing comma.
+    if kept and rest.lstrip().startswith(b"]"):
         return b"".join(kept).rstrip().removesuffix(b",") + b"\n" + rest
     return b"".join(kept) + rest
 
@@ -93,7 +99,8 @@ def told_without(data: bytes, needles: Needles, ids: Collection[str]) -> bytes:
     """Return the record of what agents were told, with the text of purged items removed."""
     lines = []
     for line in data.split(b"\n"):
-        with suppress(ValueError, LookupError, TypeError):  # a torn line is dropped
+        # A line that cannot be parsed is dropped.
+        with suppress(ValueError, LookupError, TypeError):
             telling = json.loads(line)
             for item in telling["parts"]:
                 cited = [item["id"].partition("#")[0], *item.get("from", ())]

@@ -27,32 +27,41 @@ from pps_sync.upkeep.purge.requests import GENERATED, Requests, is_generated, li
 from pps_sync.upkeep.purge.traces import Source, Traces
 
 STATEMENTS = ("fact", "triplet")
-CUT_UNASKED = [kind for kind, row in KINDS.items() if row.home or kind in GENERATED]  # no "note"
+# The kinds of file that a purge redacts without the user naming them. Ordinary notes are not.
+CUT_UNASKED = [kind for kind, row in KINDS.items() if row.home or kind in GENERATED]
 
-_NEAREST = 1_000  # statements after an event that are checked, if they name no source
-_ECHO_MS = 30 * DAY_MS  # for this long after a purge, a writer may still have the text in mind
+# How many facts and triplets after a purged event are checked, in case they cite no source.
+_NEAREST = 1_000
+# A summary written up to this long after a purge is redacted too, since its author may still have
+# had the text.
+_ECHO_MS = 30 * DAY_MS
 
 
 class Redaction(NamedTuple):
     file: Record
-    text: str  # as it will be
-    past: bytes | None  # the version in history, unless it is the file in the folder
+    text: str  # the file's text after redaction
+    # The bytes of the old version to redact in history; None for the current file.
+    past: bytes | None
 
 
 class Cut(Struct, frozen=True):
     path: str
-    lines: list[int]  # none if only its history loses something
+    # The numbers of the redacted lines; empty if only old versions in history change.
+    lines: list[int]
 
 
 class Plan(NamedTuple):
     """Lists all that a purge will do, in order."""
 
-    sources: list[Source]  # whose traces are saved
+    # The purged texts, whose words are saved as hashes to find later quotations.
+    sources: list[Source]
     requests: list[dict[str, object]]
-    records: list[Record]  # dropped, with all that earlier requests name
+    # The records to drop, in addition to those that earlier purge requests name.
+    records: list[Record]
     redactions: list[Redaction]
-    is_waiting: bool  # for another device's version of a file
-    notes: Collection[str]  # that a person named
+    # True if a file is left for now, as another device's redacted version should arrive.
+    is_waiting: bool
+    notes: Collection[str]  # the notes that the user named for redaction
 
     def cuts(self) -> list[Cut]:
         """Describe the redactions for a person, without their text."""
@@ -71,11 +80,12 @@ def plan_purge(
     records = list({record.id: record for record in (*asked, *echoes)}.values())
     planner = Planner(store, {record.id: record.ns for record in records})
     sources = planner.sources(store.events.with_ids(planner.targets))
-    if text:  # it gets an id of its own, so other devices know that they do not have it
+    if text:  # the exact text gets its own id, so other devices can tell that they never had it
         earlier = find(text, planner.traces.needles(planner.traces.events))
         times = [r.t for r in records] or [planner.traces.events[m.source].t for m in earlier]
         since = min((t for t in times if t not in (None, MAX_TIME)), default=None)
-        since = MAX_TIME if notes and not records else since  # then only `notes` are cut
+        # If the text matched no record, redact only the named `notes`.
+        since = MAX_TIME if notes and not records else since
         sources.append(Source(new_id(), since, ns, [text], keys_in(text) & {text}, text))
         planner.targets[sources[-1].id] = ns
     for path in notes:
@@ -91,19 +101,25 @@ def plan_following(store: Store) -> Plan:
 
 
 class Planner:
-    """Decides what came from the `targets`, which are ids with their namespaces."""
+    """Works out which records and files quote, or were derived from, the records being purged.
+
+    `targets` maps the ids of those records to their namespaces.
+    """
 
     def __init__(self, store: Store, targets: dict[str, str | None]) -> None:
         self._store, self.targets, self.requests = store, targets, Requests(store)
         self._gone = targets.keys() | self.requests.targets.keys()
         self.traces = Traces.load(store.state)
-        self._covered: dict[str, set[str]] = defaultdict(set)  # by document
+        # Maps each summary to the ids of the events that it was made from.
+        self._covered: dict[str, set[str]] = defaultdict(set)
         for mark in store.events.covering(sorted(targets), hidden=True):
             document = self.requests.document(str(mark.fields.get("output")))
             self._covered[document].update(listed(mark.fields.get("ids")))
 
     def _written_here(self) -> Iterator[Record]:
-        """Yield this device's recent events from its own copy, since a log may have lost some."""
+        """Yield this device's recent events from its local copies, since a synced log may have lost
+        some.
+        """
         for copy in local_copies(self._store.folder):
             yield from parse_log(copy.read_bytes(), path=copy.name).records
 
@@ -113,7 +129,8 @@ class Planner:
         learned = {id for id, trace in self.traces.events.items() if not trace.may_differ}
         wanted = self.requests.targets.keys() - learned
         held = [*events.with_ids(wanted), *events.departed(), *self._written_here()]
-        # The index keeps no words of an event that arrives after its request.
+        # If an event synced in after the request to purge it, the index stored it without its text.
+        # So read the text from the log file.
         for path in {r.path for r in held if r.id in wanted and not (r.text or _is_derived(r))}:
             with suppress(PpsError):
                 if not is_evicted(self._store.folder.locate(path)):
@@ -123,7 +140,11 @@ class Planner:
         return self.sources(r for r in held if r.id in wanted and not _is_derived(r))
 
     def sources(self, records: Iterable[Record]) -> list[Source]:
-        """Collect the records' words, except key-like words that an older record also has."""
+        """Collect the texts and password-like words of the records being purged.
+
+        A password-like word is left out if an older record has it too, since it did not come from
+        these.
+        """
         said = [(r, texts, keys_in("\n".join(texts))) for r in records if (texts := readable(r))]
         first_use = {key: MAX_TIME for _, _, keys in said for key in keys}
         for other in holding(self._store, first_use):
@@ -141,7 +162,10 @@ class Planner:
     def plan(
         self, sources: list[Source], asked: list[Record], notes: Collection[str], *, is_asked: bool
     ) -> Plan:
-        """List the actions. Each request names the files that lose its record's words."""
+        """Build the plan: the records to drop, the files to redact, and the purge requests to log.
+
+        Each purge request lists the files from which its record's words are redacted.
+        """
         self.traces.update(sources, self._store.clock())
         requests, named = self.requests, {self.requests.document(path) for path in notes}
         records = [*asked, *self._statements(sources), *self._learned()]
@@ -165,7 +189,9 @@ class Planner:
                 continue
             redactions.append(Redaction(file, text, past))
             is_finishing = is_named and past and requests.unknown(file.path, self.traces)
-            if not is_finishing:  # that device's purge, which has named the note already
+            # Otherwise we are finishing another device's purge, whose request already lists the
+            # note.
+            if not is_finishing:
                 for id in (ids if is_named else found) - requests.named_for(file.path):
                     paths.setdefault(id, set()).add(self._redacted_path(file.original))
         if records or redactions:
@@ -176,7 +202,9 @@ class Planner:
         return Plan(sources, sent, records, redactions, is_waiting, named)
 
     def _statements(self, sources: list[Source]) -> list[Record]:
-        """List the facts and triplets that rest on purged events alone, or that quote one."""
+        """List the facts and triplets that were derived only from purged events, or that
+        quote one.
+        """
         events, traces = self._store.events, self.traces.events
         candidates = events.made_from(sorted(self.targets), hidden=True)
         for ns in {self.targets[id] for id in self.targets.keys() & traces.keys()}:
@@ -193,14 +221,17 @@ class Planner:
             if cited & self.targets.keys():
                 cited |= sources_of(self._store, record.id)
             ids = cited & self.targets.keys() if cited else self._ids_for(record)
-            # The offline writer's triplet is a speaker, a colon and a whole sentence.
+            # A triplet made without an LLM has the text "speaker: sentence". Put the sentence in
+            # quotation marks, so that it matches however short it is.
             text = "\n".join([*readable(record), f"“{record.text.partition(': ')[2]}”"])
             if ids and ((cited and cited <= self._gone) or self._redacted(text, ids)[0] != text):
                 going[record.id] = record
         return list(going.values())
 
     def _learned(self) -> list[Record]:
-        """List what the lessons job made from purged turns, except lessons that a person edited."""
+        """List the lessons and events that an LLM derived from purged turns, except edited
+        lessons.
+        """
         store, ids = self._store, sorted(self.targets)
         made = [r for r in store.events.made_from(ids, hidden=True) if r.kind in ABOUT_TURNS]
         lessons = filter(is_as_learned, store.lessons.citing(ids))
@@ -220,7 +251,7 @@ class Planner:
         return copies[0] if is_cut else None
 
     def _files(self, named: set[str]) -> Iterator[tuple[Record, bytes | None]]:
-        """Yield each file and each past version that a purge may cut."""
+        """Yield each file, and each past version of a file, that a purge may redact."""
         store, history = self._store, self._store.files.history
         for kind in CUT_UNASKED:
             yield from ((file, None) for file in store.documents.as_written(kind, None))
@@ -236,9 +267,9 @@ class Planner:
                     yield from ((file, data) for file in records_in(path, data)[:1])
 
     def rests_on(self, file: Record) -> set[str]:
-        """Give the events that a machine-written file was made from.
+        """Return the ids of the events that a summary or a lesson was made from.
 
-        A summary or crystal has them in `covered` events; another kind lists them as `from`.
+        For summaries, `covered` events list them. A lesson lists them as `from` in its header.
         """
         if file.kind not in (*GENERATED, LESSON):
             return set()
@@ -246,7 +277,9 @@ class Planner:
         return self._covered[self.requests.document(file.path)].union(cited)
 
     def _ids_for(self, file: Record) -> set[str]:
-        """Give the purged ids that a file or statement can have quoted."""
+        """Return the ids of the purged records that this file, fact or triplet could have
+        quoted.
+        """
         ids = self.rests_on(file) | self.requests.named_for(file.path)
         if file.kind in (*GENERATED, *STATEMENTS) or (file.kind != "note" and file.t is not None):
             written, echo = _latest_write_time(file), _ECHO_MS if file.kind in GENERATED else 0
@@ -257,13 +290,16 @@ class Planner:
         return ids & self.targets.keys()
 
     def _redacted(self, text: str, ids: set[str]) -> tuple[str, set[str]]:
-        """Give the text less these records' words, and the ids that it quoted.
+        """Return the text with these purged records' words redacted, and the ids of those it
+        quoted.
 
-        A quotation that another event holds in full may be that event's, so it stays.
+        A quotation stays if an event that is not purged contains all of it, since it may come from
+        there.
         """
         needles = self.traces.needles(ids)
         matches = list(find(text, needles))
-        if not (matches or (ids and text.startswith("---"))):  # YAML's escapes may hide a match
+        # Text with a YAML header is never skipped, since YAML escapes may hide a match.
+        if not (matches or (ids and text.startswith("---"))):
             return text, set()
         quotes = set(quotations(text, [m for m in matches if not m.is_key]).values())
         others = [r for r in holding(self._store, quotes) if r.id not in self._gone]
@@ -272,14 +308,16 @@ class Planner:
         return redact(text, needles._replace(spared=spared)), {m.source for m in matches} or ids
 
     def _redacted_path(self, path: str) -> str:
-        """Redact a path for a request, which syncs, since a note may be named after the text."""
+        """Redact purged words from a file name, before the path goes into a synced purge
+        request.
+        """
         folder, name, extension = re.findall(r"(.*/|)(.*)(\..*)", path)[0]
         less = redact_plain(name, self.traces.needles(self.targets))
         return path if is_generated(path) else folder + less + extension
 
 
 def records_in(path: str, data: bytes) -> list[Record]:
-    """Read a version from history. The record of the whole document comes first."""
+    """Parse a note's past version into records. The record of the whole document comes first."""
     if (place := classify(path)) is None:
         return []
     parsed = parse_note(data, path=path, original=place.original, kind=place.kind, ns=place.ns)
@@ -300,7 +338,7 @@ def sources_of(store: Store, id: str) -> set[str]:
 
 
 def _is_derived(record: Record) -> bool:
-    """Tell whether a record was made from others, so that its own words are not searched for."""
+    """Tell whether a record was derived from others. A purge seeks quotations only of originals."""
     return record.kind in (*STATEMENTS, *ABOUT_TURNS) or "from" in record.fields
 
 
@@ -311,5 +349,6 @@ def _latest_write_time(record: Record) -> int:
     """
     if record.t is None:
         return MAX_TIME - 1
-    t = time_reached(record) if record.kind in GENERATED else record.t  # its clock may be slow
+    # A summary may quote text dated later than itself, if its device's clock was slow.
+    t = time_reached(record) if record.kind in GENERATED else record.t
     return t if t % 1000 or record.family != "document" else t + 999

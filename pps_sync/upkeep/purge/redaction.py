@@ -12,8 +12,9 @@ from pps_sync.formats.readable import is_fixed
 
 MARK = "[purged]"
 
-_RUN = 5  # words in a row
-_LEAST_CHARACTERS = 16  # anyone might write a shorter phrase, such as "Done." or "and so on to the"
+_RUN = 5  # this many words in a row from the purged text count as a quotation
+# A shorter phrase, such as "Done.", is not taken for a quotation, since anyone might write it.
+_LEAST_CHARACTERS = 16
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # scripts with no space between words
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
@@ -28,9 +29,11 @@ class Needles(NamedTuple):
 
     salt: int
     phrases: Mapping[int, str]
-    keys: Mapping[int, str]  # of key-like words and exact texts, which are never spared
-    sizes: Set[int]  # of the exact texts
-    spared: Set[str] = frozenset()  # quotations that a record which stays also holds
+    # Hashes of password-like words and exact texts, which are always redacted.
+    keys: Mapping[int, str]
+    sizes: Set[int]  # the lengths of the exact texts, in characters
+    # Quotations to leave alone, because a record that is not purged has them too.
+    spared: Set[str] = frozenset()
 
 
 class Match(NamedTuple):
@@ -101,7 +104,7 @@ def _is_key(word: str) -> bool:
 
 
 def find(text: str, needles: Needles) -> Iterator[Match]:
-    """Yield every place where the text holds a needle. Nothing matches inside a mark."""
+    """Yield every place where the text has purged words. An existing "[purged]" never matches."""
     text, salt = text.replace(MARK, "\0" * len(MARK)), needles.salt
     for size in needles.sizes:
         for at in range(len(text) - size + 1):
@@ -117,7 +120,8 @@ def find(text: str, needles: Needles) -> Iterator[Match]:
             hash = hash_of(" ".join(words[at : at + count]), salt)
             if source := needles.keys.get(hash) or needles.phrases.get(hash):
                 start, end = first.start(), last.end()
-                while start and text[start - 1] in _SYMBOLS:  # they may be part of a password
+                # Include adjacent symbols, since they may be part of a password.
+                while start and text[start - 1] in _SYMBOLS:
                     start -= 1
                 while end < len(text) and text[end] in _SYMBOLS:
                     end += 1
@@ -136,13 +140,15 @@ def quotations(text: str, matches: Iterable[Match]) -> dict[tuple[int, int], str
 
 
 def redact(text: str, needles: Needles) -> str:
-    """Replace the needles in a Markdown file. Every line stays, and a header stays valid YAML."""
+    """Replace purged words in a Markdown file with a mark, keeping every line and valid YAML."""
     header = found[0] if (found := _HEADER.match(text)) else ""
     return (header and _redact_header(header, needles)) + redact_plain(text[len(header) :], needles)
 
 
 def redact_plain(text: str, needles: Needles) -> str:
-    """Replace the needles in a text that has no header. Doing it again changes nothing."""
+    """Replace purged words with a mark in text that has no header. Doing it again changes
+    nothing.
+    """
     matches = list(find(text, needles))
     cuts = [match for match in matches if match.is_key]
     for span, words in quotations(text, matches).items():

@@ -13,7 +13,7 @@ from pps_sync.store.store import Store
 from pps_sync.upkeep.purge.redaction import MARK
 from pps_sync.upkeep.purge.traces import Traces
 
-# The kinds of file that a machine writes from events. `Planner.rests_on` says from which.
+# The kinds of file that summarise events: summaries, and crystals (rolling summaries).
 GENERATED = ("summary", "crystal")
 
 _OWN_NAME = re.compile(r"\d{13}\.|crystal_\d+\.[a-z0-9-]+-[0-9a-f]{6}\b")
@@ -28,7 +28,10 @@ def is_generated(path: str) -> bool:
 
 
 def request(id: str, ns: str | None, paths: Collection[str] = ()) -> dict[str, object]:
-    """Make the request to drop one record, which names the files that lost its words."""
+    """Build the event that asks every device to purge the record `id`.
+
+    `paths` are the files from which the record's words were redacted.
+    """
     generated = set(filter(is_generated, paths))
     lists = {"notes": sorted(generated), "cut": sorted(set(paths) - generated)}
     event = {"kind": "forget", "ns": namespace_or_default(ns), "text": "", "target": id}
@@ -36,16 +39,20 @@ def request(id: str, ns: str | None, paths: Collection[str] = ()) -> dict[str, o
 
 
 class Requests:
-    """Holds a snapshot of the purge requests in force, by target id and by file."""
+    """Holds the purge requests that are in the log when it is made, indexed by record id and by
+    file.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store, self._history = store, store.files.history
         self.all = store.events.purge_requests()
         self.targets: dict[str, str | None] = {r.fields["target"]: r.ns for r in self.all}
-        self.naming: dict[str, list[Record]] = defaultdict(list)  # by `document`
+        # Maps a file's `document` name to the purge requests that list the file.
+        self.naming: dict[str, list[Record]] = defaultdict(list)
         for one in self.all:
             for path in listed(one.fields.get("notes")) + listed(one.fields.get("cut")):
-                shape = "[^/]+".join(map(re.escape, path.split(MARK)))  # its name held the text
+                # The request's path was itself redacted, so match any text in place of the mark.
+                shape = "[^/]+".join(map(re.escape, path.split(MARK)))
                 fitting = (p for p in self._history.paths() if re.fullmatch(shape, p))
                 for each in fitting if MARK in path else [path]:
                     self.naming[self.document(each)].append(one)
@@ -55,9 +62,12 @@ class Requests:
         return self._history.renames()
 
     def document(self, path: str) -> str:
-        """Give the name that a file shares with its conflict copies and its earlier names."""
+        """Return one key for a file, its conflict copies, and the names that it had before
+        renames.
+        """
         place = classify(path)
-        if place and place.kind in GENERATED:  # it may have been moved to the archive
+        # Ignore the directory, since a summary may have been moved to archived/.
+        if place and place.kind in GENERATED:
             folder, _, name = place.original.rpartition("/")
             return f"{place.ns or folder} {found[0] if (found := _OWN_NAME.match(name)) else name}"
         path, seen = place.original if place else path, set()
@@ -67,13 +77,17 @@ class Requests:
         return path
 
     def named_for(self, path: str) -> set[str]:
-        """Give the ids whose words some device has cut from this file."""
+        """Return the ids of the purged records whose words some device has redacted from
+        this file.
+        """
         return {one.fields["target"] for one in self.naming.get(self.document(path), ())}
 
     def unknown(self, path: str, traces: Traces) -> list[Record]:
-        """List the requests that cut words from this file which this device may never have had.
+        """List the purge requests that redacted this file, but whose text this device may never
+        have had.
 
-        A request of our own raises no doubt about a person's note, whose text the person gave.
+        This device's own requests about a user's note do not count, since the user supplied that
+        text.
         """
         is_ours = self._store.files.is_ours
         return [
@@ -84,9 +98,11 @@ class Requests:
         ]
 
     def awaited(self, path: str) -> set[str]:
-        """Give the ids that only another device has cut from this file, within the last day.
+        """Return the ids whose words another device, but not this one, redacted here in the last
+        day.
 
-        Its version is probably on its way, and cutting the file here would make a conflict.
+        That device's version of the file is probably on its way, and redacting it here too would
+        make a conflict.
         """
         naming, now = self.naming.get(self.document(path), ()), self._store.clock()
         ours = {r.fields["target"] for r in naming if self._store.files.is_ours(r.path)}

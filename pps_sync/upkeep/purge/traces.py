@@ -1,6 +1,7 @@
 """Keeps salted hashes of purged words, which find a quotation in a file that arrives later.
 
-They stay in this device's home, because a short text could be guessed from them.
+They stay in this device's local directory and never sync, because a short text could be guessed
+from them.
 """
 
 import re
@@ -23,7 +24,7 @@ class Source(NamedTuple):
     """Holds the words of one purged record, or a text that was given to `--text`."""
 
     id: str
-    t: int | None  # None if it may have been said at any time
+    t: int | None  # when the text was said; None if that is unknown
     ns: str | None
     texts: list[str]
     keys: Collection[str]
@@ -35,9 +36,9 @@ class Source(NamedTuple):
 class Trace(msgspec.Struct):
     t: int | None
     ns: str | None
-    made: int  # when this device heard of the purge
+    made: int  # when this device first handled the purge
     may_differ: bool = False
-    hashes: set[int] = set()  # of phrases
+    hashes: set[int] = set()  # salted hashes of the purged text's phrases
     keys: set[int] = set()
     sizes: set[int] = set()
 
@@ -57,16 +58,17 @@ class Traces(msgspec.Struct, dict=True):
         write_atomically(state.purge_traces, msgspec.json.encode(self, order="deterministic"))
 
     def update(self, sources: Iterable[Source], now: int) -> "Traces":
-        """Add the hashes of these sources, and erase the hashes of expired traces.
+        """Add the hashes of newly purged texts, and erase hashes that are over 90 days old.
 
-        An expired trace stays, empty, to show that this device once had the text.
+        An expired entry stays, empty, to show that this device once had the text.
         """
         for id, trace in self.events.items():
             if trace.made < now - _KEPT_MS:
                 self.events[id] = Trace(trace.t, trace.ns, trace.made, trace.may_differ)
         for id, t, ns, texts, keys, exact, may_differ in sources:
             trace = self.events.setdefault(id, Trace(t, ns, now, may_differ))
-            forms = {exact, re.sub(r"[\\`*<\[]", r"\\\g<0>", exact)} - {""}  # also as Markdown
+            # Also match the text as Markdown would escape it.
+            forms = {exact, re.sub(r"[\\`*<\[]", r"\\\g<0>", exact)} - {""}
             needles = [run for key in keys for run in runs_in(key)] + [f"={f}" for f in forms]
             trace.hashes |= {hash_of(p, self.salt) for text in texts for p in phrases_in(text)}
             trace.keys |= {hash_of(needle, self.salt) for needle in needles}
@@ -79,7 +81,7 @@ class Traces(msgspec.Struct, dict=True):
         return {}
 
     def needles(self, ids: Iterable[str]) -> Needles:
-        """Give the needles of these records. They are cached, since many files need the same."""
+        """Return the hashes by which these purged records' words are found, cached for reuse."""
         if (wanted := frozenset(ids)) not in self._built:
             chosen = [(id, self.events[id]) for id in sorted(wanted & self.events.keys())]
             phrases = {hash: id for id, trace in chosen for hash in trace.hashes}

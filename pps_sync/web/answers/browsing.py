@@ -73,7 +73,8 @@ def conversations(
         }
         for thread in shown
     ]
-    # List separately only the sessions that were told something but have no row above.
+    # The page lists separately the sessions to which hooks gave something, but only those that are
+    # not already in the list of conversations.
     listed, has_next = {thread.session for thread in shown}, len(threads) > _CONVERSATIONS
     here = (
         each
@@ -85,7 +86,7 @@ def conversations(
 
 
 def _lessons_by_session(memory: Memory, namespaces: set[str]) -> Counter[str]:
-    """Count, for each conversation, the standing lessons that rest on it."""
+    """Count, for each conversation, the lessons in force that cite it as evidence."""
     lessons = [lesson for ns in namespaces for lesson in memory.lessons.list(ns=ns)]
     session_of = memory.browsing.contents.sessions_of({id for one in lessons for id in one.from_})
     showing = ({session_of[id] for id in one.from_ if id in session_of} for one in lessons)

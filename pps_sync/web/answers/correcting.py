@@ -1,4 +1,4 @@
-"""Answers the requests that show what agents were told, and that remember, forget and purge."""
+"""Answers the page's requests to show what hooks gave agents, and to remember, forget and purge."""
 
 from hashlib import sha256
 from typing import Any
@@ -19,7 +19,7 @@ _ECHOES_SHOWN = 200
 
 
 def told(memory: Memory, session: str) -> list[dict[str, Any]]:
-    """List what a session was told, adding to each item its lesson or record if that still
+    """List what hooks gave an agent in a session, with each item's lesson or record if it still
     exists.
     """
     occasions = memory.telling.told(session)
@@ -41,7 +41,7 @@ def told(memory: Memory, session: str) -> list[dict[str, Any]]:
 
 
 def wording(memory: Memory, id: str) -> object:
-    """Return the text that a correction starts from, which is empty for a long record."""
+    """Return a record's text to prefill the correction form, or "" if the record is long."""
     found, project = memory.show(id, context=0), memory.browsing.contents.project_of(id)
     is_long = len(found.text) > LONGEST_STATEMENT
     return {"text": "" if is_long else found.text, "is_long": is_long, "project": project}
@@ -89,7 +89,9 @@ def purge(
     session: str | None = None,
     also: tuple[str, ...] = (),
 ) -> object:
-    """Run a purge, if its plan still has the digest `shown`, to which the user agreed."""
+    """Run a purge, but only if its plan still has the hash `shown` of the plan the user
+    approved.
+    """
     done = memory.forget(
         id, session=session, also=also, purge=True, confirm=lambda now: _seal(now) == shown
     )

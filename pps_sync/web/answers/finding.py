@@ -22,7 +22,8 @@ _MOST_HITS = 200
 _MOST_EDGES = 160
 _EXCERPTED = 1_000  # characters
 _NAMED_BY_MACHINE = ("insight", "work", "summary")
-_OPENING_HEADING = re.compile(r"\A#{1,6} .*\n")  # the title shows it already
+# A passage's first heading, which is removed because the title shows it.
+_OPENING_HEADING = re.compile(r"\A#{1,6} .*\n")
 _STRAY_MARKS = re.compile(r"^[ \t]+|\[\^[^\[\]\s]+\]:?", re.MULTILINE)  # indents and footnotes
 _TABLE_MARKS = re.compile(r"^\|[-|: ]+$|^\| *|(?<= )\|(?= |$)", re.MULTILINE)
 
@@ -77,7 +78,7 @@ def _moment(given: str | None) -> Moment | None:
 
 
 def _completions(typed: str, query: str, rows: list[dict[str, Any]]) -> list[str]:
-    """List the words that completed a half-typed one, as the hits spell them or else as stems."""
+    """List the completions of a half-typed query word, as the hits spell them or else as stems."""
     if query == typed:
         return []
     start = re.sub(r"[^\W_]+\Z", "", typed)

@@ -1,4 +1,6 @@
-"""Answers the requests that list lessons, preview the next briefing, and change a lesson."""
+"""Answers the requests that list lessons, preview what an agent will be told at the start, and
+change a lesson.
+"""
 
 import secrets
 from collections import Counter
@@ -17,7 +19,8 @@ from pps_sync.web.excerpts import Marker
 _UNDOABLE = 100
 _SOURCES_SHOWN = 5
 
-_revisions: dict[str, Revision] = {}  # by a random key, the oldest first
+# Changes that the page can still undo, by a random key, oldest first.
+_revisions: dict[str, Revision] = {}
 
 
 def lessons(
@@ -26,7 +29,7 @@ def lessons(
     ns: str = "personal",
     forgotten: Annotated[int, msgspec.Meta(ge=1, le=2_000)] = 10,
 ) -> object:
-    """List what holds in `project`, which includes what holds everywhere."""
+    """List the lessons in force in `project`, including the global ones."""
     briefing = memory.telling.next_briefing(project=project, ns=ns)
     rivals = {kept.id: kept.rivals for kept in memory.remembered.list(ns=ns, project=project)}
     standing = described(memory, memory.telling.standing(project=project, ns=ns), ns)
@@ -52,7 +55,7 @@ def lesson_ids(memory: Memory, ns: str = "personal") -> object:
 
 
 def described(memory: Memory, standing: Sequence[Lesson], ns: str) -> list[dict[str, Any]]:
-    """Add to each lesson the turns that it rests on, and how many conversations were told it."""
+    """Add to each lesson its evidence turns, and the number of conversations that were given it."""
     if not standing:
         return []
     heard = {(item.id, one.session) for one in memory.telling.told() for item in one.items}

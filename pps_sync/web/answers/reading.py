@@ -1,4 +1,6 @@
-"""Answers the requests that show a note, a PDF, a conversation, a record or the crystals."""
+"""Answers the requests that show a note, a PDF, a conversation, a record or the rolling
+summaries.
+"""
 
 import re
 from bisect import bisect
@@ -27,9 +29,9 @@ from pps_sync.web.excerpts import Marker
 from pps_sync.web.markdown import Node, markdown_tree
 from pps_sync.web.notes import NoteReader, parser_for
 
-_TURNS = 40  # on each side of the one asked for
+_TURNS = 40  # how many turns are shown on each side of the requested one
 _PART = 100_000  # characters of a note that are rendered at once
-_GLIMPSE = 10_000  # how many characters of a neighbouring turn or a crystal are shown
+_GLIMPSE = 10_000  # how many characters of a neighbouring turn or a rolling summary are shown
 _BACKLINKS, _RELATED, _PAGES = 100, 5, 20
 _DEFINITION = re.compile(r"^\[[^\[\]\n]+\]: .*(?:\n {4}.*)*", re.MULTILINE)
 _ANY_FILE = "application/octet-stream"
@@ -135,7 +137,8 @@ def _note(
     if note.path.lower().endswith(".txt"):
         tree: list[Node] = [{"tag": "pre", "line": first_line + start, "children": [text]}]
     else:
-        if paging["parts"] > 1:  # its footnotes may be defined in another part
+        # In a long note that is shown in parts, a footnote may be defined in another part.
+        if paging["parts"] > 1:
             text = "\n\n".join([text, *_DEFINITION.findall(body)])[: 2 * _PART]
         tree = reader.tree(text, note.path, first_line + start, parser_for(note.kind))
     marker.mark(tree)
@@ -222,7 +225,7 @@ def _record(
 
 
 def _outcome(memory: Memory, found: Detail, session: str | None) -> dict[str, Any]:
-    """Return a conversation's title and outcome, and the lessons that rest on it or correct it."""
+    """Return a conversation's title and outcome, and the lessons drawn from it or correcting it."""
     contents, ns = memory.browsing.contents, found.ns or "personal"
     project = contents.project_of(found.id)
     corrections = contents.corrections(ns)

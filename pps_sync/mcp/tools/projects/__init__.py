@@ -1,4 +1,7 @@
-"""Defines the project tools, with In Memoria's names, arguments and result fields."""
+"""Defines the MCP tools about code projects.
+
+Their names, arguments and result fields are those of In Memoria, a predecessor of pps-sync.
+"""
 
 from pps_sync.mcp.tools.projects.advising import (
     get_pattern_recommendations,

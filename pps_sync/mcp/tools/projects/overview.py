@@ -1,4 +1,4 @@
-"""Defines the tools that learn a project and describe it as a whole."""
+"""Defines the MCP tools that analyse a project's code and describe the project as a whole."""
 
 import os
 import time
@@ -47,7 +47,7 @@ def get_project_blueprint(c: Context, path: Where = None, includeFeatureMap: boo
     """A project's stack, entry points, key directories and features."""
     from pps_sync.formats.projects.snapshot import Blueprint
 
-    # An unknown repository is not an error: the answer tells the agent to learn it.
+    # An unknown repository is not an error: the result tells the agent to have it analysed.
     name = project_at(c, path, create=not path or os.path.isdir(path))
     projects = c.memory.projects
     is_learned = name in projects.names() and projects.show(name).blueprint is not None
@@ -121,7 +121,8 @@ def get_developer_profile(
 
 
 def _blueprint(plan: "Blueprint") -> dict[str, object]:
-    # In Memoria's maps hold only one entry of each type, so the `all...` lists give the rest.
+    # The result keeps the format of In Memoria (a predecessor), whose maps have one entry of each
+    # type. The `all...` lists give the rest.
     return {
         "techStack": plan.stack,
         "entryPoints": {entry.type: entry.file for entry in reversed(plan.entry_points)},
