@@ -477,9 +477,9 @@ class Memory:
         scope = self._search.scope(ns, kind, since, until)
         scope = scope._replace(filters=self._search.filters(tag, path, where, author))
         if project is not None:
-            from pps_sync.projects.naming import project_meant
+            from pps_sync.projects.naming import resolve_project
 
-            name = project_meant(self._store, project)
+            name = resolve_project(self._store, project)
             scope = scope._replace(project=name, or_no_project=or_no_project)
         ranked = self._search.ranked(query, scope, limit, mode, rerank=rerank)
         if not ranked:

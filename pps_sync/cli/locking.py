@@ -120,7 +120,7 @@ def _headline(holder: LockClaim) -> str:
 def _run_to_its_end(command: tuple[str, ...]) -> int:
     import subprocess
 
-    from pps_sync.home.programs import startable
+    from pps_sync.home.programs import popen_args
 
     child: subprocess.Popen[bytes] | None = None
     early: list[int] = []
@@ -136,7 +136,7 @@ def _run_to_its_end(command: tuple[str, ...]) -> int:
         if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, pass_on)
     try:
-        child = subprocess.Popen(startable(command), close_fds=False)
+        child = subprocess.Popen(popen_args(command), close_fds=False)
     except OSError as error:
         warn(f"cannot run {command[0]!r} ({error.strerror}); check its name and rights", "error")
         return 127 if isinstance(error, FileNotFoundError) else 126

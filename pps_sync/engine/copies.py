@@ -7,14 +7,14 @@ from collections.abc import Iterable
 from pps_sync.engine.scan import Present, Unreadable, locate, scan
 from pps_sync.errors import InvalidInput
 from pps_sync.folder.copy_names import is_safe_backup, possible_originals
-from pps_sync.folder.layout import Place, classify
+from pps_sync.folder.layout import PathInfo, classify
 from pps_sync.folder.root import Folder
 from pps_sync.formats.text import MAX_NOTE_BYTES, decode_text
 from pps_sync.index.catalog.reader import Catalog
 from pps_sync.index.catalog.updates import FileState
 
 
-def original_of(folder: Folder, state: FileState, place: Place, data: bytes) -> str:
+def original_of(folder: Folder, state: FileState, place: PathInfo, data: bytes) -> str:
     """Return the path of the note that this file is a conflict copy of, or else its own path.
 
     An ambiguous name counts as a copy only if the other note exists and `data` resembles it.

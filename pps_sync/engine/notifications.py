@@ -12,8 +12,8 @@ from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
 from pps_sync.engine.dirty import EVERYTHING
-from pps_sync.folder.ignore import RULE_FILES, is_litter
-from pps_sync.folder.placeholders import stands_for
+from pps_sync.folder.ignore import RULE_FILES, is_hidden_or_temporary
+from pps_sync.folder.placeholders import evicted_name
 from pps_sync.folder.root import MARKER
 from pps_sync.folder.spelling import Spellings
 from pps_sync.formats.text import scrub
@@ -39,10 +39,10 @@ def hinted_path(root: str, reported: str) -> str | None:
         # The event is for the root itself, or spells the root differently.
         return EVERYTHING if reported else None
     *parents, name = reported[len(prefix) :].split(os.sep)
-    name = stands_for(name) or name
+    name = evicted_name(name) or name
     if "/".join([*parents, name]) in (*RULE_FILES, MARKER):
         return EVERYTHING
-    if any(map(is_litter, (*parents, name))):
+    if any(map(is_hidden_or_temporary, (*parents, name))):
         return None
     path = "/".join([*parents, name])
     return path if scrub(path) == path else EVERYTHING

@@ -9,7 +9,7 @@ from xxhash import xxh3_128, xxh3_128_hexdigest
 
 from pps_sync.engine.copies import original_of
 from pps_sync.engine.scan import Observation, Present, Unreadable, locate, unreadable
-from pps_sync.folder.layout import Place, classify
+from pps_sync.folder.layout import PathInfo, classify
 from pps_sync.folder.root import Folder
 from pps_sync.formats.events import is_line_oriented, parse_log
 from pps_sync.formats.facts import parse_facts
@@ -64,7 +64,12 @@ def read_to_end(folder: Folder, state: FileState, seen: Observation, fits: Fits 
 
 
 def _read_whole(
-    folder: Folder, stream: BinaryIO, state: FileState, place: Place, size: int, fits: Fits | None
+    folder: Folder,
+    stream: BinaryIO,
+    state: FileState,
+    place: PathInfo,
+    size: int,
+    fits: Fits | None,
 ) -> Update:
     limit = MAX_NOTE_BYTES if place.reader == "note" else _MAX_WHOLE_BYTES
     if size > limit:
@@ -85,7 +90,7 @@ def _read_whole(
     return Update(read, _parse(data, state.path, place, fits), content=content)
 
 
-def _parse(data: bytes, path: str, place: Place, fits: Fits | None) -> Parsed:
+def _parse(data: bytes, path: str, place: PathInfo, fits: Fits | None) -> Parsed:
     if place.reader == "log":
         return parse_log(data, path=path)
     if place.reader == "facts":

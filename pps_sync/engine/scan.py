@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from pps_sync.folder.ignore import IGNORE_FILE, Ignores
 from pps_sync.folder.layout import LOG_DIR, WAITING, classify
-from pps_sync.folder.placeholders import is_evicted, placeholder_names, stands_for
+from pps_sync.folder.placeholders import evicted_name, is_evicted, placeholder_names
 from pps_sync.folder.root import Folder, macos_remedy
 from pps_sync.folder.spelling import Spellings
 from pps_sync.formats.text import scrub
@@ -130,7 +130,7 @@ class _Scanner:
 
     def _visit(self, prefix: str, name: str, entry: "os.DirEntry[str] | None") -> None:
         path = prefix + name
-        if real_name := stands_for(name):
+        if real_name := evicted_name(name):
             real = scrub(prefix + real_name)
             is_there = entry is not None or os.path.lexists(locate(self._folder, path))
             if is_there and classify(real) and not self.ignores.excludes(real):

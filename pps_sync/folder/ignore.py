@@ -9,7 +9,7 @@ from typing import Any
 from pps_sync.errors import InvalidInput
 from pps_sync.folder import editors
 from pps_sync.folder.durable import is_evicted
-from pps_sync.folder.layout import KNOWLEDGE_DIR, classify, is_left_alone
+from pps_sync.folder.layout import KNOWLEDGE_DIR, classify, is_config_or_cache
 from pps_sync.formats.records import Problem
 from pps_sync.formats.text import decode_text
 
@@ -19,7 +19,7 @@ BACKUP = "an editor's backup"
 
 # Hidden files, tools' directories, and temporary files with an extension that we read. Most
 # temporary files (`n.md~`, `4913`) need no rule, since their extension is not one of ours.
-_LITTER = re.compile(
+_HIDDEN_OR_TEMPORARY = re.compile(
     r"\.|~\$|~syncthing~|\(A Document Being Saved|.*\.sb-\w+-\w+$"
     r"|(node_modules|__pycache__|__MACOSX|\$RECYCLE\.BIN|@eaDir|lost\+found)$"
     r"|.*_(BASE|LOCAL|REMOTE|BACKUP)_\d+\.md$"  # git mergetool
@@ -32,8 +32,8 @@ _EDITORS = (
 )
 
 
-def is_litter(name: str) -> bool:
-    return _LITTER.match(name) is not None
+def is_hidden_or_temporary(name: str) -> bool:
+    return _HIDDEN_OR_TEMPORARY.match(name) is not None
 
 
 class Ignores:
@@ -80,9 +80,11 @@ class Ignores:
 
     def excludes(self, path: str, *, is_dir: bool = False) -> bool:
         """Return whether a path is ignored. The caller must have checked its parent directories."""
-        return self.lists(path, is_dir=is_dir) or not (is_dir or self.sets_aside(path) is None)
+        return self.lists(path, is_dir=is_dir) or not (
+            is_dir or self.editor_exclusion(path) is None
+        )
 
-    def sets_aside(self, path: str) -> str | None:
+    def editor_exclusion(self, path: str) -> str | None:
         """Return the reason why an editor's settings exclude this note, or None if they do not.
 
         A `!` pattern in .ppsignore overrides the editor.
@@ -102,7 +104,7 @@ class Ignores:
         """Return whether a path is ignored by the built-in rules or .ppsignore, leaving editors
         aside.
         """
-        if is_litter(path.rpartition("/")[2]) or (is_dir and is_left_alone(path)):
+        if is_hidden_or_temporary(path.rpartition("/")[2]) or (is_dir and is_config_or_cache(path)):
             return True
         if self._listed is None:
             return False

@@ -27,7 +27,7 @@ _DEVICE = re.compile(
 )
 
 
-class Place(NamedTuple):
+class PathInfo(NamedTuple):
     """Describes what a path in the folder holds: which parser reads the file, and the kind and
     namespace of its records.
     """
@@ -39,7 +39,7 @@ class Place(NamedTuple):
     is_copy: bool = False  # whether it is a conflict copy, judged by its name alone
 
 
-def classify(path: str) -> Place | None:
+def classify(path: str) -> PathInfo | None:
     """Return how to read the file at a relative path, or None if it is not a memory file."""
     path = unicodedata.normalize("NFC", path)
     place = _classify(certain_original(path))
@@ -82,34 +82,34 @@ def is_pdf(path: str) -> bool:
     return place is not None and place.reader == "pdf"
 
 
-def _classify(original: str) -> Place | None:
+def _classify(original: str) -> PathInfo | None:
     lower = original.lower()
     parts = lower.split("/")
     if lower.endswith(".jsonl"):
         if parts[:-1] in (["memory", "log"], [WAITING]):
-            return Place("log", "", None, original)
+            return PathInfo("log", "", None, original)
         if parts[:-1] == ["sessions"]:
-            return Place("session", "meeting", "personal", original)
+            return PathInfo("session", "meeting", "personal", original)
     elif lower.endswith(".json"):
         if len(parts) == 4 and parts[:2] == ["memory", "facts"]:
-            return Place("facts", "fact", parts[2], original)
+            return PathInfo("facts", "fact", parts[2], original)
         if len(parts) == 4 and parts[0] == "projects" and parts[2] == "learned":
-            return Place("snapshot", "symbol", None, original)
+            return PathInfo("snapshot", "symbol", None, original)
     elif lower.endswith(MARKDOWN):
         if len(parts) > 2 and parts[0] in ("entities", "projects"):
             ns = parts[1] if parts[0] == "entities" else None
-            return Place("note", kind_at(parts[0], "/".join(parts[2:])), ns, original)
+            return PathInfo("note", kind_at(parts[0], "/".join(parts[2:])), ns, original)
         is_lesson = parts[0] == "memory" and kind_at("projects", "/".join(parts[1:])) == LESSON
-        return Place("note", LESSON if is_lesson else "note", None, original)
+        return PathInfo("note", LESSON if is_lesson else "note", None, original)
     elif lower.endswith(".pdf"):
         ns = parts[1] if len(parts) > 2 and parts[0] == "entities" else None
-        return Place("pdf", "note", ns, original)
+        return PathInfo("pdf", "note", ns, original)
     elif lower.endswith(".txt") and parts[0] == "knowledge":
-        return Place("note", "note", None, original)
+        return PathInfo("note", "note", None, original)
     return None
 
 
-def is_left_alone(path: str) -> bool:
+def is_config_or_cache(path: str) -> bool:
     """Return whether a path is in a persona's (entity's) config/ or cache/ folder, which are never
     read.
     """

@@ -25,7 +25,7 @@ from pps_sync.home.versions import join_histories
 log = logging.getLogger("pps_sync")
 
 
-class _Place(msgspec.Struct):
+class _FolderLocation(msgspec.Struct):
     path: bytes
     # the marker file's inode and mtime, which survive a rename of the folder
     marker: str | None = None
@@ -44,7 +44,7 @@ def open_folder(home: Home, root: Path) -> Folder:
             except OSError as error:
                 log.warning("what was kept for %s cannot follow it yet (%s)", former.root, error)
     if marker or not folder.state.place.exists():
-        _note_place(folder, _Place(os.fsencode(root), marker))
+        _note_place(folder, _FolderLocation(os.fsencode(root), marker))
     return folder
 
 
@@ -56,7 +56,7 @@ def adopt_former(home: Home, folder: Folder, moved_from: Path | None) -> None:
     since the folder may be a restored backup that is about to be deleted.
     """
     with folder.reporting_home():
-        _note_place(folder, _Place(os.fsencode(folder.root), _marker_of(folder.root)))
+        _note_place(folder, _FolderLocation(os.fsencode(folder.root), _marker_of(folder.root)))
         if moved_from is not None and moved_from != folder.root:
             _move_state(home, Folder(moved_from, home.state_dir(moved_from), home.device), folder)
         for former, place in _others(home, folder):
@@ -81,7 +81,7 @@ def missing_folders(home: Home, folder: Folder) -> list[Folder]:
     return [former for former, place in others if not place.moved_to and former.absence()]
 
 
-def _others(home: Home, folder: Folder) -> list[tuple[Folder, _Place]]:
+def _others(home: Home, folder: Folder) -> list[tuple[Folder, _FolderLocation]]:
     """Return the other folders that this device has used, each with its recorded location."""
     found = []
     for directory in home.state_dirs():
@@ -89,7 +89,7 @@ def _others(home: Home, folder: Folder) -> list[tuple[Folder, _Place]]:
         default = home.settings.folder
         if place is None and default and home.state_path(Path(default)) == directory:
             # older state directories have no recorded location
-            place = _Place(os.fsencode(default))
+            place = _FolderLocation(os.fsencode(default))
         if place and directory != folder.state.directory:
             root = Path(os.fsdecode(place.path))
             found.append((Folder(root, directory, home.device), place))
@@ -104,14 +104,14 @@ def _marker_of(root: Path) -> str | None:
     return f"{status.st_ino}:{status.st_mtime_ns}"
 
 
-def _read_place(state: State) -> _Place | None:
+def _read_place(state: State) -> _FolderLocation | None:
     try:
-        return msgspec.json.decode(state.place.read_bytes(), type=_Place)
+        return msgspec.json.decode(state.place.read_bytes(), type=_FolderLocation)
     except (OSError, ValueError, msgspec.DecodeError):
         return None
 
 
-def _note_place(folder: Folder, place: _Place) -> None:
+def _note_place(folder: Folder, place: _FolderLocation) -> None:
     if _read_place(folder.state) != place:
         with suppress(OSError):  # a full disk must not stop reading; the next open tries again
             folder.state.place.write_bytes(msgspec.json.encode(place))
@@ -136,7 +136,9 @@ def _move_state(home: Home, former: Folder, folder: Folder) -> None:
     It is safe to repeat, and a repeat picks up what a process still using the old path has logged.
     """
     old, new = former.state, folder.state
-    _note_place(former, _Place(os.fsencode(former.root), moved_to=os.fsencode(folder.root)))
+    _note_place(
+        former, _FolderLocation(os.fsencode(former.root), moved_to=os.fsencode(folder.root))
+    )
     with ExitStack() as locks:
         for state in sorted((old, new), key=lambda state: state.directory):
             locks.enter_context(state.lock("log"))

@@ -14,7 +14,7 @@ def is_evicted(info: os.stat_result) -> bool:
     )
 
 
-def stands_for(name: str) -> str | None:
+def evicted_name(name: str) -> str | None:
     """Return the name of the evicted file that a placeholder replaces, or None for other names."""
     if name.endswith(".icloud") and name.startswith("."):
         return name[1 : -len(".icloud")]

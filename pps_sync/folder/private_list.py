@@ -15,7 +15,7 @@ import msgspec
 from pps_sync.errors import InvalidInput
 from pps_sync.folder.copy_names import certain_original
 from pps_sync.folder.durable import is_evicted
-from pps_sync.folder.placeholders import stands_for
+from pps_sync.folder.placeholders import evicted_name
 from pps_sync.folder.root import Folder
 from pps_sync.folder.spelling import folded
 from pps_sync.formats.records import Problem
@@ -134,7 +134,7 @@ def read_lists(directory: Path, names: Iterable[str]) -> Texts:
 
 def _text(path: Path) -> str | None:
     try:
-        if stands_for(path.name) or is_evicted(path) or not path.is_file():
+        if evicted_name(path.name) or is_evicted(path) or not path.is_file():
             return None
         return decode_text(path.read_bytes()).text
     except (OSError, InvalidInput):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from pps_sync.folder.ignore import Ignores, is_litter
+from pps_sync.folder.ignore import Ignores, is_hidden_or_temporary
 from pps_sync.folder.layout import classify
 from pps_sync.folder.root import MARKER
 
@@ -18,7 +18,9 @@ _LARGEST_TEXT = 64 << 20
 class Unread(NamedTuple):
     path: str
     why: str  # its extension, or the reason why an editor excludes it
-    is_set_aside: bool = False  # true if only an editor's exclusion keeps it from being read
+    is_excluded_by_editor: bool = (
+        False  # true if only an editor's exclusion keeps it from being read
+    )
 
 
 def unread_files(root: Path, indexed: Container[str] = ()) -> Iterator[Unread]:
@@ -38,7 +40,7 @@ def unread_files(root: Path, indexed: Container[str] = ()) -> Iterator[Unread]:
                 continue
             if classify(path) is None:
                 yield Unread(path, PurePosixPath(path).suffix.lower() or "no extension")
-            elif reason := ignores.sets_aside(path):
+            elif reason := ignores.editor_exclusion(path):
                 yield Unread(path, reason, True)
 
 
@@ -51,7 +53,7 @@ def unread_texts(root: Path, indexed: Container[str]) -> Iterator[str]:
 
     for directory, folders, names in os.walk(root):
         prefix = f"{Path(directory).relative_to(root).as_posix()}/".removeprefix("./")
-        folders[:] = [name for name in folders if not is_litter(name)]
+        folders[:] = [name for name in folders if not is_hidden_or_temporary(name)]
         for path in (prefix + name for name in names if prefix + name not in indexed):
             if not (mimetypes.guess_type(path)[0] or "").startswith(_NOT_TEXT):
                 with suppress(OSError):

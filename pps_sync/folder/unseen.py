@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from pps_sync.folder.placeholders import stands_for
+from pps_sync.folder.placeholders import evicted_name
 
 _DAILY_FILE = re.compile(r"\d{4}-\d\d-\d\d\.jsonl?")
 
@@ -24,6 +24,6 @@ def is_unseen_folder(root: Path) -> bool:
 
 def _names(directory: Path) -> list[str]:
     try:
-        return [stands_for(name) or name for name in os.listdir(directory)]
+        return [evicted_name(name) or name for name in os.listdir(directory)]
     except OSError:
         return []

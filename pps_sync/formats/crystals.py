@@ -155,12 +155,12 @@ def breaks(chain: list[Versions]) -> list[Problem]:
     return problems
 
 
-def _distinct(rivals: list[Versions]) -> list[Versions]:
+def _distinct(same_number: list[Versions]) -> list[Versions]:
     """Among crystals (rolling summaries) with the same number, group those with equal text as
     copies of one. Return the groups oldest first.
     """
     by_text: dict[str, Versions] = defaultdict(list)
-    for versions in rivals:
+    for versions in same_number:
         by_text[versions[0].record.text] += versions
     return sorted(by_text.values(), key=lambda found: (found[0].t or 0, found[0].filename))
 

@@ -89,7 +89,7 @@ def read_objects(
             yield number, value
 
 
-def mended(line: bytes) -> bytes | None:
+def repaired_json(line: bytes) -> bytes | None:
     """Rewrite a complete but invalid line as strict JSON, or return None if that is impossible.
 
     For example, JavaScript can write half an emoji as an escape that strict parsers reject.

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from pps_sync.formats.json_lines import mended
+from pps_sync.formats.json_lines import repaired_json
 
 
 def decoded(value: object) -> Any:
@@ -23,7 +23,7 @@ def objects(lines: Iterable[bytes]) -> Iterator[dict[str, Any]]:
         try:
             value = msgspec.json.decode(line)
         except (ValueError, msgspec.DecodeError, RecursionError):
-            value = msgspec.json.decode(mended(line) or b"null")
+            value = msgspec.json.decode(repaired_json(line) or b"null")
         if isinstance(value, dict):
             yield value
 

@@ -37,7 +37,7 @@ from pps_sync.formats.placeholders import has_placeholder
 from pps_sync.formats.records import ZONELESS, Parsed, Problem, Record
 from pps_sync.formats.text import MAX_NOTE_BYTES, decode_text, scrub
 from pps_sync.formats.times import DAY_MS, iso
-from pps_sync.formats.typed_dates import Typed, day_named, read_date, read_name
+from pps_sync.formats.typed_dates import TypedDate, day_named, read_date, read_name
 
 _HAS_MARKERS = "git left conflict markers here; keep the text you want and delete the markers"
 
@@ -234,7 +234,7 @@ def _digest(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]
 
 
-def _date_of(meta: dict[str, Any], body: str, stem: str) -> tuple[Typed | None, str | None]:
+def _date_of(meta: dict[str, Any], body: str, stem: str) -> tuple[TypedDate | None, str | None]:
     """Find a note's date in its header, its first lines or its file name.
 
     Return (date, None) for the first readable one, or else (None, the first error if any).

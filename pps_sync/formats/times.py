@@ -21,7 +21,7 @@ _PERIOD = r"(\d{4})(?:-(\d\d?)(?:-(\d\d?))?)?"
 _NUMBER = r"-?\d+(?:\.\d+)?"
 
 
-class Elsewhere(NamedTuple):
+class ZonedTime(NamedTuple):
     """Holds a time read from a clock in another time zone, such as a browser's, with that zone's
     offset.
     """
@@ -36,7 +36,7 @@ class Elsewhere(NamedTuple):
 
 
 def parse_time(
-    value: str | int | float | datetime | date | Elsewhere, *, now_ms: int, end: bool = False
+    value: str | int | float | datetime | date | ZonedTime, *, now_ms: int, end: bool = False
 ) -> int:
     """Read a time that a user gave. Without a zone it is local.
 
@@ -106,7 +106,7 @@ def _stored_text(text: str) -> float:
 
 
 def _parse(value: object, now_ms: int, end: bool) -> int | None:
-    if isinstance(value, Elsewhere):
+    if isinstance(value, ZonedTime):
         return value.t
     if isinstance(value, datetime):
         return _milliseconds(value)

@@ -54,19 +54,19 @@ _HOURS_EAST |= {"JST": 9, "KST": 9, "AEST": 10, "AEDT": 11}  # CST and IST each 
 _REMEDY = "write it as YYYY-MM-DD"
 
 
-class Typed(NamedTuple):
+class TypedDate(NamedTuple):
     t: int  # a time with no zone is read as UTC
     is_zoneless: bool = False  # it has an hour, and no zone
 
 
-def read_date(text: str) -> Typed | None:
+def read_date(text: str) -> TypedDate | None:
     """Parse the date in a header value, or return None if it has none.
 
     Raises InvalidInput for one that is ambiguous, impossible or in an unknown form.
     """
     text = " ".join(unicodedata.normalize("NFKC", text[:100]).split()).strip("*_[]<> ")
     if re.fullmatch(r"1\d{9}(?:\d{3})?", text):
-        return Typed(int(text.ljust(13, "0")))  # epoch seconds or milliseconds
+        return TypedDate(int(text.ljust(13, "0")))  # epoch seconds or milliseconds
     text = _HOURS.sub(_first_hour, text.replace("–", "-").replace("‐", "-"))
     text = _YEAR_LAST.sub(r"\1 \3 \2", text)  # as `date` and git write it
     with suppress(ValueError):
@@ -89,7 +89,7 @@ def read_date(text: str) -> Typed | None:
     return None
 
 
-def read_name(stem: str) -> Typed | None:
+def read_name(stem: str) -> TypedDate | None:
     """Parse the date in a file's name, or return None if it has none.
 
     Raises InvalidInput if the whole name is a date that is ambiguous or impossible.
@@ -169,7 +169,7 @@ def _at(day: datetime, time: re.Match[str]) -> datetime:
         return day
 
 
-def _stamp(text: str) -> Typed | None:
+def _stamp(text: str) -> TypedDate | None:
     """Parse a compact timestamp such as `20260304`, or a Zettelkasten's `202603042105`."""
     with suppress(ValueError):
         if found := _STAMP.match(text):
@@ -177,10 +177,10 @@ def _stamp(text: str) -> Typed | None:
     return None
 
 
-def _typed(moment: datetime) -> Typed:
+def _typed(moment: datetime) -> TypedDate:
     t = round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)
     if moment.utcoffset() and t % DAY_MS == 0:
         # Exactly midnight UTC is how a date with no hour is stored, and is shown as the same day in
         # every zone. This is a real time, so move it by 1 ms.
         t += 1
-    return Typed(t, moment.tzinfo is None and t % DAY_MS != 0)
+    return TypedDate(t, moment.tzinfo is None and t % DAY_MS != 0)

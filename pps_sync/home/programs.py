@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 
-def startable(command: Sequence[str]) -> Sequence[str] | str:
+def popen_args(command: Sequence[str]) -> Sequence[str] | str:
     """Return the `args` to pass to `Popen` for a command.
 
     On Windows, a bare name finds only an .exe. npm installs a .cmd, whose arguments pass through

@@ -26,12 +26,12 @@ _LONGEST_KEY = 200
 
 def current_decisions(store: Store, project: str | None) -> list[tuple[Decision, Record]]:
     """Return a project's decisions, newest first, each with the file to edit to change it."""
-    rivals: dict[tuple[str, str], list[tuple[Decision, Record]]] = defaultdict(list)
+    by_key: dict[tuple[str, str], list[tuple[Decision, Record]]] = defaultdict(list)
     files = chain.from_iterable(store.documents.versions("decision", project))
     for file in chain.from_iterable(map(store.documents.sides, files)):
         decision = read_decision(file)
-        rivals[decision.project, name_key(decision.key)].append((decision, file))
-    merged = [_merged(versions) for _, versions in sorted(rivals.items())]
+        by_key[decision.project, name_key(decision.key)].append((decision, file))
+    merged = [_merged(versions) for _, versions in sorted(by_key.items())]
     return sorted(merged, key=lambda pair: -(pair[0].made or 0))
 
 

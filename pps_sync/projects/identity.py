@@ -40,7 +40,7 @@ _NO_PROJECT = re.compile(
 _CATCH_ALLS = frozenset({"desktop", "documents", "downloads", "tmp", "temp"})
 
 
-class Place(NamedTuple):
+class ProjectLocation(NamedTuple):
     """Describes the project that a directory belongs to."""
 
     project: str | None
@@ -71,7 +71,7 @@ class Identities:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._places: dict[tuple[str, bool, str | None], Place] = {}
+        self._places: dict[tuple[str, bool, str | None], ProjectLocation] = {}
         # Names given to directories but not yet written to the log. They are tracked so that
         # unrelated directories in one import get distinct names.
         self._unlogged = Registry()
@@ -82,7 +82,7 @@ class Identities:
 
     def of(
         self, directory: Path | str, was_repository: bool = False, remote: str | None = None
-    ) -> Place:
+    ) -> ProjectLocation:
         """Return the project of an absolute path, which may be deleted or from another system.
 
         `was_repository` and the URL `remote` are what a transcript says of a directory.
@@ -92,7 +92,7 @@ class Identities:
             self._places[key] = self._place(*key)
         return self._places[key]
 
-    def working_in(self, directory: Path | str = ".") -> Place:
+    def working_in(self, directory: Path | str = ".") -> ProjectLocation:
         """Return the project of a command's or a tool's directory.
 
         A command may be run from anywhere. So a plain folder that is merely the working directory
@@ -101,12 +101,12 @@ class Identities:
         try:
             place = self.of(os.path.abspath(self._store.absolute(directory)))
         except OSError:  # the working directory was deleted
-            return Place(None, "")
+            return ProjectLocation(None, "")
         is_known = place.around or self._registry.claims(place.project or "")
         is_meant = place.is_repository or is_known or directory != "."
-        return place if is_meant else Place(None, place.root)
+        return place if is_meant else ProjectLocation(None, place.root)
 
-    def code_at(self, repo: Path | str) -> tuple[Identity, Place]:
+    def code_at(self, repo: Path | str) -> tuple[Identity, ProjectLocation]:
         """Identify a directory for `pps learn` to read, and return it with the project that it is
         in.
         """
@@ -127,7 +127,9 @@ class Identities:
         name = next((now for now in map(self._registry.current, names) if now in known), names[0])
         return identity._replace(name=name), place
 
-    def events(self, places: Iterable[Place], ns: str = DEFAULT_NAMESPACE) -> list[dict[str, Any]]:
+    def events(
+        self, places: Iterable[ProjectLocation], ns: str = DEFAULT_NAMESPACE
+    ) -> list[dict[str, Any]]:
         """Return the events that record which project each of these directories belongs to, leaving
         out those that the log already has.
         """
@@ -169,20 +171,20 @@ class Identities:
         self._store.events.append(self.events([place], ns))
         return place.project
 
-    def _place(self, directory: str, was_repository: bool, url: str | None) -> Place:
+    def _place(self, directory: str, was_repository: bool, url: str | None) -> ProjectLocation:
         if "\0" in directory or not pure_path(directory).anchor:
-            return Place(None, directory)
+            return ProjectLocation(None, directory)
         is_local = os.path.isabs(directory)
         path = Path(os.path.realpath(directory)) if is_local else pure_path(directory)
         if self._is_no_project(path):
-            return Place(None, directory)
+            return ProjectLocation(None, directory)
         folder, is_gone = _folder_mark(path), not os.path.isdir(directory)
         if is_gone and url and (remote := normal_remote(url)):
             name = safe_name(remote.partition("/")[2])
             return self._claimed(name, Marks(folder, remote=remote), directory)
         if is_gone and (earlier := self._registry.at(folder)):
             name = self._registry.current(earlier[-1].project)
-            return Place(name, directory, is_repository=earlier[-1].marks.is_repository)
+            return ProjectLocation(name, directory, is_repository=earlier[-1].marks.is_repository)
         if isinstance(path, Path) and (top := checkout_of(path)):
             root = _as_spelled(top, directory)
             # only a deleted worktree matches; an existing one would itself be `top`
@@ -202,7 +204,7 @@ class Identities:
             return checkout_of(path) is None
         return bool(_NO_PROJECT.fullmatch(path.as_posix())) and not os.path.exists(path / ".git")
 
-    def _in_checkout(self, checkout: Checkout, root: str) -> Place:
+    def _in_checkout(self, checkout: Checkout, root: str) -> ProjectLocation:
         own = _checkout_marks(checkout.shared)
         source = checkout.source()
         marks = Marks(
@@ -217,7 +219,7 @@ class Identities:
             return place._replace(around=tuple(filter(None, (holder.project, *holder.around))))
         return place
 
-    def _in_folder(self, path: PurePath, directory: str) -> Place:
+    def _in_folder(self, path: PurePath, directory: str) -> ProjectLocation:
         """Return the project of a folder that is not in a git checkout. It is a project of its own,
         unless it is inside a directory that `pps learn` has read.
         """
@@ -227,7 +229,7 @@ class Identities:
                 c for c in self._registry.at(_folder_mark(above)) if not c.marks.is_repository
             ]
             if any(claim.marks.history for claim in claims):
-                return Place(
+                return ProjectLocation(
                     self._registry.current(claims[0].project), _as_spelled(above, directory)
                 )
             if claims and above != path and above.name.lower() not in _CATCH_ALLS:
@@ -238,15 +240,17 @@ class Identities:
         is_taken = self._store.census.has_turns(self._registry.current(name))
         return self._claimed(name, marks, directory, is_taken)._replace(around=tuple(around))
 
-    def _gone(self, path: PurePath, directory: str) -> Place:
+    def _gone(self, path: PurePath, directory: str) -> ProjectLocation:
         """Resolve a repository that no longer exists, from its path alone."""
         name = _name_of(path)
         known = [one for one in self._store.census.projects() if one != name]
         if len(alike := projects_called(self._store, name, known)) == 1:
-            return Place(alike[0], directory)
+            return ProjectLocation(alike[0], directory)
         return self._claimed(name, Marks(_folder_mark(path)), directory)
 
-    def _claimed(self, name: str, marks: Marks, root: str, is_taken: bool = False) -> Place:
+    def _claimed(
+        self, name: str, marks: Marks, root: str, is_taken: bool = False
+    ) -> ProjectLocation:
         """Return the project that has a directory with these identifiers (`marks`), or else a new
         project called `name`, with a suffix if that name is taken.
         """
@@ -258,7 +262,7 @@ class Identities:
             project = logged.unclaimed(name, marks)
         alias = name if marks.remote and name != project else None
         unlogged.add(claim := Claim(project, marks, device, alias=alias))
-        return Place(logged.current(project), root, (), marks.is_repository, claim)
+        return ProjectLocation(logged.current(project), root, (), marks.is_repository, claim)
 
     def _first_commit(self, checkout: Checkout, mark: str) -> str | None:
         file = self._store.state.first_commits / mark

@@ -17,7 +17,7 @@ from pps_sync.store.store import Store
 log = logging.getLogger("pps_sync")
 
 
-def project_meant(store: Store, given: str | Path) -> str:
+def resolve_project(store: Store, given: str | Path) -> str:
     """Return the project with this name, this name suffix, or a repository at this path.
 
     A name that no record has is given back with a warning, since it may be mistyped.

@@ -10,12 +10,12 @@ from pps_sync.home.files import write_atomically
 from pps_sync.projects.identity import Identity
 
 
-class _Place(msgspec.Struct):
+class _LearnedAs(msgspec.Struct):
     name: str
     remote: str | None
 
 
-class Places:
+class LearnedPaths:
     def __init__(self, file: Path) -> None:
         self._file = file
 
@@ -30,13 +30,13 @@ class Places:
         """Record that `pps learn` stored this directory as the project `name`. The caller must hold
         the "learn" lock.
         """
-        places, place = self._load(), _Place(name, identity.remote)
+        places, place = self._load(), _LearnedAs(name, identity.remote)
         if places.get(_key(identity)) != place:
             write_atomically(self._file, msgspec.json.encode(places | {_key(identity): place}))
 
-    def _load(self) -> dict[str, _Place]:
+    def _load(self) -> dict[str, _LearnedAs]:
         try:
-            return msgspec.json.decode(self._file.read_bytes(), type=dict[str, _Place])
+            return msgspec.json.decode(self._file.read_bytes(), type=dict[str, _LearnedAs])
         except (OSError, msgspec.DecodeError, ValueError):
             return {}
 

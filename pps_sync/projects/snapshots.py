@@ -18,7 +18,7 @@ from pps_sync.formats.records import project_key
 from pps_sync.formats.times import MAX_TIME
 from pps_sync.projects.git import checkout_of
 from pps_sync.projects.identity import Identities, Identity, projects_called, safe_name
-from pps_sync.projects.places import Places
+from pps_sync.projects.places import LearnedPaths
 from pps_sync.store import learned as stored
 from pps_sync.store.store import Store
 
@@ -41,7 +41,7 @@ class LearnReport(msgspec.Struct, frozen=True, kw_only=True):
 class Snapshots:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._places = Places(store.state.repositories)
+        self._places = LearnedPaths(store.state.repositories)
 
     def learn(
         self, repo: Path | str, *, name: str | None = None, force: bool = False

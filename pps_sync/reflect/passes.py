@@ -15,7 +15,7 @@ import msgspec
 
 from pps_sync.errors import FileChanged, InvalidInput, LockHeld, WriterFailed, WriterUnavailable
 from pps_sync.folder.layout import LOG_DIR
-from pps_sync.folder.locks.holding import Held, Locks
+from pps_sync.folder.locks.holding import HeldLock, Locks
 from pps_sync.folder.names import check_namespace
 from pps_sync.formats.times import parse_time
 from pps_sync.reflect import record
@@ -107,7 +107,7 @@ class Pass:
         self._learners: dict[str, Learner | None] = {}  # keyed by the agent client's name
         self._locks = Locks(store.folder, store.settings, store.clock)
         self._job_locks = ExitStack()
-        self._job_lock: Held | None = None
+        self._job_lock: HeldLock | None = None
         self._work: list[Work] = []
         self._failures: list[Failure] = []
         # The LLMs that could not be reached in this run, keyed by destination.
@@ -256,7 +256,7 @@ class Pass:
                     raise Outdated
                 return _work(step, "done", *save())
 
-    def _lock_for(self, step: Step, *, is_offline: bool) -> AbstractContextManager[Held]:
+    def _lock_for(self, step: Step, *, is_offline: bool) -> AbstractContextManager[HeldLock]:
         """Take the lock, in the synced folder, that keeps other devices from repeating this step.
 
         Without an LLM a step is quicker than taking a lock, so one lock is then kept for the whole

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple, Protocol
 
-from pps_sync.folder.locks.holding import Held
+from pps_sync.folder.locks.holding import HeldLock
 from pps_sync.folder.names import is_namespace
 from pps_sync.formats.kinds import KINDS
 from pps_sync.formats.records import Record
@@ -77,7 +77,7 @@ class Worker(Protocol):
     def calls(self) -> int:
         """Count the LLM calls that the worker has made so far."""
 
-    def prepare(self, step: Step, held: Held) -> Save:
+    def prepare(self, step: Step, held: HeldLock) -> Save:
         """Do a step's slow part, such as the LLM call, and return a function that saves the result.
 
         Nothing is saved until that function is called. `held` is the lock under which the step

@@ -1,6 +1,6 @@
 """Makes and saves a namespace's crystals (rolling summaries), summaries and facts."""
 
-from pps_sync.folder.locks.holding import Held
+from pps_sync.folder.locks.holding import HeldLock
 from pps_sync.formats.crystals import render_crystal
 from pps_sync.formats.tokens import count_tokens
 from pps_sync.layers.crystals import Crystals
@@ -25,7 +25,7 @@ class Summariser:
     def calls(self) -> int:
         return self._writer.calls
 
-    def prepare(self, step: Step, held: Held) -> Save:
+    def prepare(self, step: Step, held: HeldLock) -> Save:
         """Have the text for a batch of events written, and return a function that saves it."""
         said = [as_said(event) for event in step.events]
         if step.job == "distil":
@@ -47,7 +47,7 @@ class Summariser:
 
         return save
 
-    def _crystal(self, step: Step, said: list[Said], held: Held) -> Save:
+    def _crystal(self, step: Step, said: list[Said], held: HeldLock) -> Save:
         store, crystals = self.store, Crystals(self.store)
         previous = next(iter(crystals.recent(ns=step.ns, count=1)), None)
         sections = self._writer.crystallise(said, previous.content if previous else None)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pps_sync.errors import InvalidInput
 from pps_sync.folder.ignore import Ignores
-from pps_sync.folder.layout import KNOWLEDGE_DIR, MARKDOWN, classify, is_left_alone
+from pps_sync.folder.layout import KNOWLEDGE_DIR, MARKDOWN, classify, is_config_or_cache
 from pps_sync.folder.names import check_namespace, refusal, slug
 from pps_sync.folder.root import Folder
 from pps_sync.home.home import real_path
@@ -62,7 +62,7 @@ def _check_access(path: str, ns: str) -> None:
         or place.reader != "note"
         or place.ns not in (None, ns)
         or place.original.partition("/")[0] in _MACHINE_FOLDERS
-        or is_left_alone(place.original)
+        or is_config_or_cache(place.original)
     ):
         raise InvalidInput(
             f"{path!r:.120} is not a note that {ns} may use; give a name, or the relative path "

@@ -15,7 +15,7 @@ from pps_sync.errors import InvalidInput, ModelUnavailable, NotFound
 from pps_sync.formats.kinds import LESSON, REMEMBERED
 from pps_sync.formats.records import ZONELESS, Record
 from pps_sync.formats.text import scrub
-from pps_sync.formats.times import Elsewhere, parse_time
+from pps_sync.formats.times import ZonedTime, parse_time
 from pps_sync.index.catalog.rows import project_of
 from pps_sync.index.filters import Filters
 from pps_sync.index.generation import Generation
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from pps_sync.index.ranking.best_pieces import Piece
 
 Mode = Literal["hybrid", "keyword", "vector"]
-Moment = str | int | float | date | Elsewhere
+Moment = str | int | float | date | ZonedTime
 # A filter on properties: a mapping, or strings of the form KEY=VALUE.
 Properties = Mapping[str, object] | str | Sequence[str]
 
@@ -93,7 +93,7 @@ def _retrying_on_commit(answer: Callable[[Generation], list[T]], indices: Genera
 
 
 def _shift(moment: Moment | None) -> int:
-    return moment.shift if isinstance(moment, Elsewhere) else 0
+    return moment.shift if isinstance(moment, ZonedTime) else 0
 
 
 def _listed(given: str | Sequence[str] | None) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from pps_sync.agents.capture.actions import masked_command
-from pps_sync.agents.capture.places import Place
+from pps_sync.agents.capture.places import ProjectLocation
 from pps_sync.agents.capture.turn_ids import (
     Name,
     Named,
@@ -23,7 +23,7 @@ from pps_sync.formats.privacy import Passwords
 
 class Candidate(NamedTuple):
     record: Named | Action
-    place: Place
+    place: ProjectLocation
     ids_in: Callable[[str], list[str]]  # returns the record's ids in a given namespace
     ids: list[str]  # the id to store it under, then every other id that it may already have
     # Maps each id that hashes an outline to the turn that the outline was made from.
@@ -31,7 +31,11 @@ class Candidate(NamedTuple):
 
 
 def candidates_in(
-    transcript: Transcript, places: list[Place], ns: str, relatives: set[str], namer: Namer
+    transcript: Transcript,
+    places: list[ProjectLocation],
+    ns: str,
+    relatives: set[str],
+    namer: Namer,
 ) -> Iterator[Candidate]:
     """Yield each record that is worth storing, with its project and its possible ids."""
     turns = namer.name([r for r in transcript.records if isinstance(r, Said)])
@@ -80,7 +84,7 @@ def _action_ids(client: Client, keys: Sequence[tuple[str, ...]], ns: str) -> lis
 
 
 def _turn_candidate(
-    client: Client, ns: str, sessions: list[str], readings: list[Named], place: Place
+    client: Client, ns: str, sessions: list[str], readings: list[Named], place: ProjectLocation
 ) -> Candidate:
     """Build a turn's candidate, with the ids of every way in which it may have been stored.
 

@@ -8,7 +8,7 @@ from typing import Any
 from pps_sync.formats.events import DEFAULT_NAMESPACE
 from pps_sync.projects.exclusion import Exclusion
 from pps_sync.projects.identity import Identities, pure_path
-from pps_sync.projects.identity import Place as Place
+from pps_sync.projects.identity import ProjectLocation as ProjectLocation
 from pps_sync.store.store import Store
 
 
@@ -24,14 +24,14 @@ class Places:
 
     def follow(
         self, directories: Iterable[str], was_repository: bool = False, remote: str | None = None
-    ) -> list[Place]:
+    ) -> list[ProjectLocation]:
         """Return the place of each turn of a conversation, given the turns' directories in order.
 
         A conversation that moves into a repository belongs there from then on. Moving to a
         directory outside any repository changes the project only if it had none. `was_repository`
         and `remote` describe the directory where it began.
         """
-        places: list[Place] = []
+        places: list[ProjectLocation] = []
         first = ""
         for directory in directories:
             first = first or directory
@@ -42,12 +42,12 @@ class Places:
         return places
 
     def identity_events(
-        self, places: Iterable[Place], ns: str = DEFAULT_NAMESPACE
+        self, places: Iterable[ProjectLocation], ns: str = DEFAULT_NAMESPACE
     ) -> list[dict[str, Any]]:
         """Return the events, not stored yet, that record which project each place is."""
         return self._identities.events(places, ns)
 
-    def inside(self, file: str, cwd: str, place: Place) -> str | None:
+    def inside(self, file: str, cwd: str, place: ProjectLocation) -> str | None:
         """Return a file's path relative to the project's root in any worktree, or None if
         outside.
         """

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pps_sync.agents.capture.actions import describe, masked_command
 from pps_sync.agents.capture.candidates import Candidate, candidates_in
-from pps_sync.agents.capture.places import Place, Places
+from pps_sync.agents.capture.places import Places, ProjectLocation
 from pps_sync.agents.capture.turn_ids import (
     Named,
     Namer,
@@ -47,7 +47,7 @@ class Recorder:
         self._given: set[str] = set()
         self._noted: dict[str, set[str]] = {}  # maps an origin to the sessions known to have it
 
-    def follow(self, transcript: Transcript, cwd: str = "") -> list[Place]:
+    def follow(self, transcript: Transcript, cwd: str = "") -> list[ProjectLocation]:
         """Return the place of each record, followed by the place of a further turn in `cwd`."""
         directories = [transcript.cwd, *(record.cwd for record in transcript.records), cwd]
         return self.places.follow(directories, transcript.in_repository, transcript.remote)[1:]
@@ -161,7 +161,7 @@ class Recorder:
         place = self.places.of(transcript.cwd, transcript.in_repository, transcript.remote)
         return self.places.is_excluded(transcript.cwd, place.project)
 
-    def _is_excluded(self, place: Place, *paths: str) -> bool:
+    def _is_excluded(self, place: ProjectLocation, *paths: str) -> bool:
         is_excluded = self.places.is_excluded
         return is_excluded(place.root, place.project) or any(map(is_excluded, paths))
 
@@ -279,7 +279,7 @@ class Recorder:
         return [event for event in found if event["id"] not in held]
 
     def _action(
-        self, action: Action, id: str, place: Place, passwords: Passwords, traces: Traces
+        self, action: Action, id: str, place: ProjectLocation, passwords: Passwords, traces: Traces
     ) -> Event:
         def conceal(text: str) -> str:
             text = without_private(text)

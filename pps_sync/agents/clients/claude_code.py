@@ -28,7 +28,7 @@ from pps_sync.agents.clients.records import (
     retyped,
 )
 from pps_sync.formats.events import derived_id
-from pps_sync.formats.json_lines import mended, scrubbed
+from pps_sync.formats.json_lines import repaired_json, scrubbed
 from pps_sync.formats.loose_json import at, decoded, text_at
 from pps_sync.formats.times import stored_time
 
@@ -604,7 +604,7 @@ def _read_line(data: bytes, *, is_mended: bool = False) -> _Line | None:
     except msgspec.ValidationError:
         return _Line(text_at(decoded(data.decode(errors="replace")), "type"))
     except (ValueError, msgspec.DecodeError, RecursionError):
-        strict = None if is_mended else mended(data)
+        strict = None if is_mended else repaired_json(data)
         return _read_line(strict, is_mended=True) if strict else None
 
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from pps_sync.agents.capture.places import Place, Places
+from pps_sync.agents.capture.places import Places, ProjectLocation
 from pps_sync.agents.memories.files import MemoryFolder, Note, read_text
 from pps_sync.errors import PpsError
 from pps_sync.folder.layout import lesson_path
@@ -80,7 +80,7 @@ class Copier:
         self._places, self._tags = Places(store), store.files.own_tags()
         traces = Traces.load(store.state)
         self._purged = traces.needles(traces.events)
-        self._copied_to: set[Place] = set()
+        self._copied_to: set[ProjectLocation] = set()
         self._made: set[str] = set()  # the ids of the copies that this has written
         self._unwritten: list[tuple[_Found, str, str]] = []  # each with its project and id
         store.events.require_whole(CLIENT_MEMORY, "forget")
@@ -133,7 +133,7 @@ class Copier:
             self._remove_doubles(own)
         return outcomes
 
-    def _place_of(self, note: Note) -> tuple[Place | None, str | None]:
+    def _place_of(self, note: Note) -> tuple[ProjectLocation | None, str | None]:
         """Return (place, None) for a note's single project, or (None, reason) if it is left out."""
         if any(self._places.is_excluded(directory.path) for directory in note.directories):
             return None, _EXCLUDED
@@ -148,7 +148,7 @@ class Copier:
         return (None, _EXCLUDED) if is_excluded else (place, None)
 
     def _add(
-        self, one: _Found, source: str, place: Place, events: list[dict[str, Any]]
+        self, one: _Found, source: str, place: ProjectLocation, events: list[dict[str, Any]]
     ) -> str | None:
         """Plan to copy a note if it is new, and add to `events` that this device holds it.
 

@@ -12,7 +12,7 @@ from pps_sync.formats.text import scrub
 from pps_sync.index.catalog.rows import project_of
 from pps_sync.layers.lessons.lesson import Lesson
 from pps_sync.layers.lessons.standing import ids_in, standing_lessons
-from pps_sync.projects.identity import Identities, Place
+from pps_sync.projects.identity import Identities, ProjectLocation
 from pps_sync.store.store import Store
 
 # the session starts after which an agent has lost what it was told
@@ -42,10 +42,12 @@ class Listener:
         self._directory, self._ledger = directory, Ledger(store.state.told)
 
     @cached_property
-    def place(self) -> Place:
+    def place(self) -> ProjectLocation:
         """Return the place of the agent's directory, without a root if it is in another project."""
         place = Identities(self.store).of(self._directory) if self._directory else None
-        return place if place and place.project == self.project else Place(self.project, "")
+        return (
+            place if place and place.project == self.project else ProjectLocation(self.project, "")
+        )
 
     @cached_property
     def lessons(self) -> list[Lesson]:

@@ -45,7 +45,7 @@ class LockStatus(msgspec.Struct, frozen=True):
     claims: list[LockClaim]
 
 
-class Held:
+class HeldLock:
     """Represents a lock that this process holds, and keeps it renewed. A lost lock stays lost."""
 
     def __init__(self, locks: Locks, lease: Lease) -> None:
@@ -97,7 +97,7 @@ class Held:
                 return
 
     @contextmanager
-    def _renewing(self) -> Iterator[Held]:
+    def _renewing(self) -> Iterator[HeldLock]:
         keeper = threading.Thread(target=self._keep_renewed, name="pps-lock", daemon=True)
         keeper.start()
         try:
@@ -118,11 +118,13 @@ class Locks:
         self._folder, self._clock = folder, clock
         self._stale_ms = settings.lock_stale_seconds * 1000
 
-    def hold(self, ns: str, context: str = "", wait: float = 0) -> AbstractContextManager[Held]:
+    def hold(self, ns: str, context: str = "", wait: float = 0) -> AbstractContextManager[HeldLock]:
         """Lock a namespace for a `with` block, against other threads, processes and devices."""
         return self._hold(self._lease(ns, context, os.getpid()), wait)
 
-    def hold_day(self, ns: str, day: str | date, wait: float = 0) -> AbstractContextManager[Held]:
+    def hold_day(
+        self, ns: str, day: str | date, wait: float = 0
+    ) -> AbstractContextManager[HeldLock]:
         """Take the lock that the Unseen app takes to extract the facts of `day`: a date, or text
         like "2024-05-31".
 
@@ -208,10 +210,10 @@ class Locks:
         return NamespaceLease(check_namespace(ns), self._folder.device, context, pid)
 
     @contextmanager
-    def _hold(self, lease: Lease, wait: float) -> Iterator[Held]:
+    def _hold(self, lease: Lease, wait: float) -> Iterator[HeldLock]:
         running = self._retrying(lambda survey: _take(lease, survey), wait)
         try:
-            with Held(self, lease)._renewing() as held:
+            with HeldLock(self, lease)._renewing() as held:
                 yield held
         finally:
             # Release the OS lock last. Otherwise another local process could write its lock file

@@ -29,7 +29,7 @@ def fingerprint(path: str, data: bytes) -> str:
     return sha256(path.encode(errors="surrogatepass") + b"\0" + data).hexdigest()[:20]
 
 
-class Ledger:
+class LockLedger:
     """Holds this device's local record of the lock files that it wrote and saw. Use it only through
     `open_ledger`, which keeps other processes out.
     """
@@ -98,10 +98,10 @@ class Ledger:
 
 
 @contextmanager
-def open_ledger(directory: Path) -> Iterator[Ledger]:
+def open_ledger(directory: Path) -> Iterator[LockLedger]:
     try:
         with OsLock(directory / "ledger.lock"):
-            ledger = Ledger(directory)
+            ledger = LockLedger(directory)
             try:
                 yield ledger
             finally:

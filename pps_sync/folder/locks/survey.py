@@ -9,7 +9,7 @@ import msgspec
 
 from pps_sync.errors import FolderUnavailable
 from pps_sync.folder import durable, placeholders
-from pps_sync.folder.locks.ledger import Ledger, fingerprint
+from pps_sync.folder.locks.ledger import LockLedger, fingerprint
 from pps_sync.folder.names import is_namespace
 from pps_sync.folder.root import Folder
 from pps_sync.formats.claims import Claim, is_fragment, read_claim
@@ -64,7 +64,7 @@ def holder_of(lock_files: list[LockFile]) -> LockClaim | None:
 class Survey:
     """Reads the folder's lock files and judges them as of the time `now`."""
 
-    def __init__(self, folder: Folder, ledger: Ledger, now: int, stale_ms: int) -> None:
+    def __init__(self, folder: Folder, ledger: LockLedger, now: int, stale_ms: int) -> None:
         if absence := folder.absence():
             raise FolderUnavailable(absence)
         self.folder, self.ledger, self.now, self._stale_ms = folder, ledger, now, stale_ms
@@ -96,7 +96,7 @@ class Survey:
                 names = os.listdir(self.folder.root / directory)
             except (FileNotFoundError, NotADirectoryError):
                 return []
-        return sorted({placeholders.stands_for(name) or name for name in names})
+        return sorted({placeholders.evicted_name(name) or name for name in names})
 
     def _inspect(self, path: str, ns: str, day: str | None) -> LockFile | None:
         file, data, modified = self.folder.root / path, None, 0

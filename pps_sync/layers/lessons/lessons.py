@@ -23,7 +23,7 @@ from pps_sync.layers.lessons.revising import Revising
 from pps_sync.layers.lessons.saving import Event, confirming, replacing, save_lesson
 from pps_sync.layers.lessons.standing import standing_lessons
 from pps_sync.projects.identity import Identities
-from pps_sync.projects.naming import project_meant
+from pps_sync.projects.naming import resolve_project
 from pps_sync.store.lessons import Projects
 from pps_sync.store.store import Store
 from pps_sync.upkeep import forgetting
@@ -143,7 +143,7 @@ class Lessons:
         is_path = isinstance(project, Path) or project.startswith((".", "/", "\\"))
         is_folder = is_path and os.path.isdir(self._store.absolute(project))
         found = Identities(self._store).working_in(Path(project)).project if is_folder else None
-        return found or project_meant(self._store, project)
+        return found or resolve_project(self._store, project)
 
     def _save(
         self,

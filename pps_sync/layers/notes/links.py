@@ -50,6 +50,6 @@ class Links:
         excluded = LinkGraph(
             Record("", "document", "", None, None, "", "", {}, path=file.path)
             for file in unread
-            if file.is_set_aside and file.why != BACKUP
+            if file.is_excluded_by_editor and file.why != BACKUP
         )
         return [link for link in missing if excluded.resolve(link.target, link.source) is None]

@@ -9,7 +9,7 @@ import xxhash
 
 from pps_sync.formats.projects.snapshot import Concept
 from pps_sync.projects.learning.modules import Modules
-from pps_sync.projects.learning.names import Names, Place
+from pps_sync.projects.learning.names import DefinitionRef, Names
 from pps_sync.projects.learning.outline import Outline
 
 MAX_RELATED = {"contains": 200, "imports": 50, "calls": 20, "inherits": 20}
@@ -19,17 +19,17 @@ _MAX_QUALIFIED_NAME = 300
 def make_concepts(outlines: Mapping[str, Outline], modules: Modules) -> list[Concept]:
     names = Names(outlines, modules)
     concepts = {
-        Place(file, number): concept
+        DefinitionRef(file, number): concept
         for file, outline in outlines.items()
         for number, concept in enumerate(_unrelated_concepts(file, outline))
     }
-    members: dict[Place, list[Place]] = defaultdict(list)
+    members: dict[DefinitionRef, list[DefinitionRef]] = defaultdict(list)
     for place, parent in names.parents.items():
         members[parent].append(place)
     for place, concept in concepts.items():
         outline = outlines[place.file]
         calls = outline.definitions[place.number].calls
-        related: dict[str, Iterable[Place | str | None]] = {
+        related: dict[str, Iterable[DefinitionRef | str | None]] = {
             "contains": members.get(place, ()),
             "imports": () if place.number else _imported(place.file, outline, names),
             "calls": (names.resolve(call, place) for call in calls),
@@ -38,7 +38,9 @@ def make_concepts(outlines: Mapping[str, Outline], modules: Modules) -> list[Con
         for relation, found in related.items():
             targets = list(dict.fromkeys(found))
             # List targets inside the repository first, so that they survive if the list is cut.
-            inside = [concepts[target].id for target in targets if isinstance(target, Place)]
+            inside = [
+                concepts[target].id for target in targets if isinstance(target, DefinitionRef)
+            ]
             if listed := inside + [target for target in targets if isinstance(target, str)]:
                 concept.relations[relation] = listed[: MAX_RELATED[relation]]
     return list(concepts.values())
@@ -74,9 +76,9 @@ def _unrelated_concepts(file: str, outline: Outline) -> Iterator[Concept]:
         )
 
 
-def _imported(file: str, outline: Outline, names: Names) -> Iterator[Place | str]:
+def _imported(file: str, outline: Outline, names: Names) -> Iterator[DefinitionRef | str]:
     for imported in outline.imports:
         files = names.files_of(imported, file)
-        yield from (Place(other) for other in files if other != file)
+        yield from (DefinitionRef(other) for other in files if other != file)
         if not files:
             yield imported.source

@@ -31,7 +31,7 @@ from pps_sync.projects.learning.sources import (
 )
 
 
-class Learned(NamedTuple):
+class LearnResult(NamedTuple):
     snapshot: Snapshot
     parsed: int  # the number of files parsed
     is_changed: bool
@@ -46,7 +46,7 @@ def learn_repository(
     cache: Path,
     now: int,
     force: bool = False,
-) -> Learned:
+) -> LearnResult:
     """Parse a repository into a code snapshot. If nothing has changed, the result holds `previous`
     itself.
 
@@ -69,7 +69,7 @@ def learn_repository(
         outcome = digest_of([inputs, _content(snapshot)])
     if (updated := Cache(known.maker, sources, outcome)) != known:
         save_cache(cache, updated)
-    return Learned(snapshot, parsed, snapshot is not previous)
+    return LearnResult(snapshot, parsed, snapshot is not previous)
 
 
 def _inputs(project: str, listing: Listing, sources: Mapping[str, Source]) -> str | None:

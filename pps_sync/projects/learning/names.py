@@ -20,7 +20,7 @@ _MAX_REEXPORTS = 8
 _MAX_ANCESTORS = 20
 
 
-class Place(NamedTuple):
+class DefinitionRef(NamedTuple):
     file: str
     number: int = 0  # the index in the file's outline; 0 is the module
 
@@ -30,9 +30,9 @@ class Names:
         self._outlines = outlines
         self._modules = modules
         self._families = {file: family_of(file) for file in outlines}
-        self._members: dict[Place, dict[str, Place]] = defaultdict(dict)
-        self._everywhere: dict[tuple[str, str], list[Place]] = defaultdict(list)
-        self._exported: dict[tuple[str, str], Place | None] = {}
+        self._members: dict[DefinitionRef, dict[str, DefinitionRef]] = defaultdict(dict)
+        self._everywhere: dict[tuple[str, str], list[DefinitionRef]] = defaultdict(list)
+        self._exported: dict[tuple[str, str], DefinitionRef | None] = {}
         self._aliases = {
             file: {found.alias: found for found in outline.imports if found.alias}
             for file, outline in outlines.items()
@@ -46,12 +46,12 @@ class Names:
             ]
             for file, outline in outlines.items()
         }
-        self.parents: dict[Place, Place] = {}
-        self.bases: dict[Place, list[Place | str]] = defaultdict(list)
+        self.parents: dict[DefinitionRef, DefinitionRef] = {}
+        self.bases: dict[DefinitionRef, list[DefinitionRef | str]] = defaultdict(list)
         self._place_definitions()
         self._find_bases()
 
-    def resolve(self, dotted: str, user: Place) -> Place | str | None:
+    def resolve(self, dotted: str, user: DefinitionRef) -> DefinitionRef | str | None:
         """Resolve a dotted name used at `user` to a definition, an external name, or None if
         unsure.
         """
@@ -90,15 +90,15 @@ class Names:
         find = self._modules.find
         return find(_module_path(imported), importer) or find(imported.source, importer)
 
-    def _at(self, place: Place) -> Definition:
+    def _at(self, place: DefinitionRef) -> Definition:
         return self._outlines[place.file].definitions[place.number]
 
     def _place_definitions(self) -> None:
         owned = []
         for file, outline in self._outlines.items():
             for number, definition in enumerate(outline.definitions[1:], 1):
-                place = Place(file, number)
-                self.parents[place] = parent = Place(file, definition.parent)
+                place = DefinitionRef(file, number)
+                self.parents[place] = parent = DefinitionRef(file, definition.parent)
                 self._everywhere[self._families[file], definition.name].append(place)
                 if definition.owner:
                     owned.append(place)
@@ -119,16 +119,18 @@ class Names:
         for file, outline in self._outlines.items():
             for number, definition in enumerate(outline.definitions):
                 for base in definition.bases:
-                    self._add_base(Place(file, number), base, Place(file, definition.parent))
+                    self._add_base(
+                        DefinitionRef(file, number), base, DefinitionRef(file, definition.parent)
+                    )
             for name, trait in outline.implements:
-                if place := self._visible(name, Place(file)):
-                    self._add_base(place, trait, Place(file))
+                if place := self._visible(name, DefinitionRef(file)):
+                    self._add_base(place, trait, DefinitionRef(file))
 
-    def _add_base(self, place: Place, name: str, scope: Place) -> None:
+    def _add_base(self, place: DefinitionRef, name: str, scope: DefinitionRef) -> None:
         found = self.resolve(name, scope)
         self.bases[place].append(found if found and found != place else name)
 
-    def _visible(self, name: str, user: Place) -> Place | None:
+    def _visible(self, name: str, user: DefinitionRef) -> DefinitionRef | None:
         file, family = user.file, self._families[user.file]
         sees_members = family in ("java", "c")
         if sees_members and (owner := self._class_around(user)):
@@ -140,7 +142,7 @@ class Names:
             found = self._members[user].get(name) if is_open else None
             if found and self._at(found).type != "method":
                 return found
-            user = Place(file, self._at(user).parent)
+            user = DefinitionRef(file, self._at(user).parent)
         found = self._in_file(file, name) or self._in_package(file, name)
         if found is None and family == "c":  # in C, a function may be defined in any file
             candidates = self._everywhere.get((family, name), [])
@@ -148,23 +150,25 @@ class Names:
             return free[0] if len(free) == 1 else None
         return found
 
-    def _in_package(self, file: str, name: str) -> Place | None:
+    def _in_package(self, file: str, name: str) -> DefinitionRef | None:
         siblings = self._modules.package_of(file)
         if not siblings or (self._families[file], name) not in self._everywhere:
             return None
         return self._defined_in(siblings, name)
 
-    def _defined_in(self, files: Iterable[str], name: str) -> Place | None:
-        return next(filter(None, (self._members[Place(file)].get(name) for file in files)), None)
+    def _defined_in(self, files: Iterable[str], name: str) -> DefinitionRef | None:
+        return next(
+            filter(None, (self._members[DefinitionRef(file)].get(name) for file in files)), None
+        )
 
-    def _in_files(self, files: list[str], name: str, depth: int = 0) -> Place | None:
+    def _in_files(self, files: list[str], name: str, depth: int = 0) -> DefinitionRef | None:
         if len(files) == 1:
             return self._in_file(files[0], name, depth)
         return self._defined_in(files, name)
 
-    def _in_file(self, file: str, name: str, depth: int = 0) -> Place | None:
+    def _in_file(self, file: str, name: str, depth: int = 0) -> DefinitionRef | None:
         """Return the definition that a file makes or imports under `name`, or None."""
-        if found := self._members[Place(file)].get(name):
+        if found := self._members[DefinitionRef(file)].get(name):
             return found
         if (file, name) in self._exported or depth > _MAX_REEXPORTS:
             return self._exported.get((file, name))
@@ -180,28 +184,30 @@ class Names:
         self._exported[file, name] = found
         return found
 
-    def _only(self, name: str, file: str) -> Place | None:
+    def _only(self, name: str, file: str) -> DefinitionRef | None:
         places = self._everywhere.get((self._families[file], name), [])
         return places[0] if len(places) == 1 else None
 
-    def _class_around(self, place: Place) -> Place | None:
+    def _class_around(self, place: DefinitionRef) -> DefinitionRef | None:
         while place.number:
             definition = self._at(place)
             if definition.type in CLASS_LIKE:
                 return place
             if definition.type == "method" and self.parents[place].number:
                 return self.parents[place]
-            place = Place(place.file, definition.parent)
+            place = DefinitionRef(place.file, definition.parent)
         return None
 
-    def _member(self, owner: Place, name: str, *, skip_own: bool = False) -> Place | None:
+    def _member(
+        self, owner: DefinitionRef, name: str, *, skip_own: bool = False
+    ) -> DefinitionRef | None:
         ancestors = [owner]
         for place in ancestors:
             found = self._members[place].get(name)
             if found and not (skip_own and place == owner):
                 return found
             if len(ancestors) < _MAX_ANCESTORS:
-                ancestors += [b for b in self.bases.get(place, ()) if isinstance(b, Place)]
+                ancestors += [b for b in self.bases.get(place, ()) if isinstance(b, DefinitionRef)]
         return None
 
 

@@ -74,11 +74,13 @@ def _naming(language: str, files: list[str], concepts: list[Concept]) -> Iterato
         cases = [(case, example) for name, example in names if (case := _case_of(name))]
         # A single lower-case word fits snake_case and camelCase alike. So count such names only if
         # there are no others, or if most others start with a capital.
-        telling = [case for case in cases if case[0] != _ONE_WORD]
-        if sum(case in ("PascalCase", "UPPER_CASE") for case, _ in telling) * 2 > len(telling):
-            telling = cases
+        informative = [case for case in cases if case[0] != _ONE_WORD]
+        if sum(case in ("PascalCase", "UPPER_CASE") for case, _ in informative) * 2 > len(
+            informative
+        ):
+            informative = cases
         question = _Question("naming", kind, "case", f"{kind} names are {{}}")
-        yield from _conventions(language, question, telling or cases)
+        yield from _conventions(language, question, informative or cases)
 
 
 def _case_of(name: str) -> str | None:

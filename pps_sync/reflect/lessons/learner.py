@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from pps_sync.errors import WriterFailed
-from pps_sync.folder.locks.holding import Held
+from pps_sync.folder.locks.holding import HeldLock
 from pps_sync.formats.kinds import OUTCOME
 from pps_sync.formats.times import local_day
 from pps_sync.index.catalog.rows import project_of
@@ -53,7 +53,7 @@ class Learner:
         self.destination = backend.destination
         self.calls = 0
 
-    def prepare(self, step: Step, held: Held) -> Save:
+    def prepare(self, step: Step, held: HeldLock) -> Save:
         """Send part of a conversation to the LLM, and return a function that saves its lessons.
 
         If the reply is unusable, the LLM is asked once more.

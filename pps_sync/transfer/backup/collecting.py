@@ -9,7 +9,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from pps_sync.folder.placeholders import is_evicted, stands_for
+from pps_sync.folder.placeholders import evicted_name, is_evicted
 from pps_sync.transfer.backup.archive import CHUNK
 
 KEPT_CHANGING = "kept changing, so its copy may be from the middle of a save; back up again later"
@@ -59,7 +59,7 @@ def survey(root: Path) -> tuple[list[str], dict[str, str]]:
             path = prefix + name
             if _NOT_CONTENT.fullmatch(path):
                 continue
-            if real_name := stands_for(name):
+            if real_name := evicted_name(name):
                 problems[prefix + real_name] = _EVICTED
                 continue
             try:

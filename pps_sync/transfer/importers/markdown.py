@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pps_sync.errors import InvalidInput
-from pps_sync.folder.ignore import is_litter
+from pps_sync.folder.ignore import is_hidden_or_temporary
 from pps_sync.folder.layout import KNOWLEDGE_DIR, MARKDOWN, entity_path
 from pps_sync.folder.names import refusal, slug
 from pps_sync.transfer.importers.entries import Context, Found
@@ -24,7 +24,7 @@ def read(path: Path, context: Context) -> Found:
     target = entity_path(ns, "notes") if ns else KNOWLEDGE_DIR
     if path.is_dir():
         top, files = path, list(walk(path, avoid=(root, context.store.home.path)))
-        is_usable = path.name and not is_litter(path.name) and not refusal(path.name)
+        is_usable = path.name and not is_hidden_or_temporary(path.name) and not refusal(path.name)
         target += f"/{path.name if is_usable else slug(path.name)}"
     else:
         top, files = path.parent, [path]

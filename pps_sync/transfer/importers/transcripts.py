@@ -11,7 +11,7 @@ import msgspec
 
 from pps_sync.agents.capture.recording import Recorder
 from pps_sync.agents.clients.records import Transcript
-from pps_sync.formats.json_lines import mended
+from pps_sync.formats.json_lines import repaired_json
 from pps_sync.formats.kinds import SESSION_PROJECT
 from pps_sync.reflect.writers.backends.base import DIRECTORY_PREFIX
 from pps_sync.transfer.importers.entries import NO_TIME, Context, Entry, Found, Skip
@@ -49,7 +49,7 @@ def from_file(
         nonlocal sound
         given = [b"".join(lines_of(part))] if part.suffix == ".json" else lines_of(part)
         for number, line in enumerate(given, 1):
-            if strict := line if _is_object(line) else mended(line):
+            if strict := line if _is_object(line) else repaired_json(line):
                 sound += 1
                 yield strict.removeprefix(b"\xef\xbb\xbf")
             elif line.strip():

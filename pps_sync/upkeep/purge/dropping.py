@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-from pps_sync.folder.layout import Place
+from pps_sync.folder.layout import PathInfo
 from pps_sync.formats.events import is_line_oriented, parse_log
 from pps_sync.formats.facts import parse_facts
 from pps_sync.formats.json_lines import object_at, wide_encoding
@@ -22,7 +22,7 @@ _TORN_ID = re.compile(r'","id":"(\w{6,})')
 _SEPARATOR = re.compile(r"[ \t]*,?[ \t]*(?:\r?\n[ \t]*)?")
 
 
-def file_without(data: bytes, place: Place, ids: Collection[str]) -> bytes:
+def file_without(data: bytes, place: PathInfo, ids: Collection[str]) -> bytes:
     """Drop these ids from a file that holds records: a log, a transcript, or else facts."""
     if place.reader == "log":
         return log_without(data, ids)

@@ -8,7 +8,7 @@ import msgspec
 
 from pps_sync.folder.layout import is_note, is_pdf
 from pps_sync.formats.embedded_data import without_embedded_data
-from pps_sync.formats.times import MAX_TIME, MIN_TIME, Elsewhere
+from pps_sync.formats.times import MAX_TIME, MIN_TIME, ZonedTime
 from pps_sync.index.keywords.analysis import word_terms
 from pps_sync.layers.browsing.entry import Entry
 from pps_sync.layers.browsing.files import media_type
@@ -74,7 +74,7 @@ def _moment(given: str | None) -> Moment | None:
     offset.
     """
     found = re.fullmatch(r"(-?\d{1,15})@(-?\d{1,8})", given or "")
-    return Elsewhere(int(found[1]), int(found[2])) if found else given
+    return ZonedTime(int(found[1]), int(found[2])) if found else given
 
 
 def _completions(typed: str, query: str, rows: list[dict[str, Any]]) -> list[str]:

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory, TemporaryFile, gettempdir
 from typing import IO, NamedTuple
 
 from pps_sync.errors import WriterUnavailable
-from pps_sync.home.programs import startable
+from pps_sync.home.programs import popen_args
 from pps_sync.reflect.writers.backends.base import DIRECTORY_PREFIX, BadReply
 
 _MOST_OUTPUT_BYTES = 4_000_000
@@ -66,7 +66,7 @@ def run(
         given.seek(0)
         try:
             process = subprocess.Popen(
-                startable(command),
+                popen_args(command),
                 stdin=given,
                 stdout=output,
                 stderr=errors,

@@ -44,14 +44,14 @@ _KINDS = {
 TABLES = (*_KINDS, "project_metadata")
 
 
-def read(db: Database, project: Project, answering: str | None) -> Found:
+def read(db: Database, project: Project, current_path: str | None) -> Found:
     """Yield the code snapshot and its overview note, unless `pps learn` has already read the
     project.
 
     `current_path` is the path of the project's current snapshot in the folder, if it has one.
     """
     path = snapshot_path(project.name, WRITER)
-    if answering not in (None, path):
+    if current_path not in (None, path):
         for table, kind in _KINDS.items():
             yield Skip(kind, "`pps learn` has learned this project", rows=db.count(table))
         return

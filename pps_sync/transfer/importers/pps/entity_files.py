@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pps_sync.agents.capture import frozen
 from pps_sync.agents.capture.frozen import both_ids
-from pps_sync.folder.layout import MARKDOWN, classify, entity_path, is_left_alone
+from pps_sync.folder.layout import MARKDOWN, classify, entity_path, is_config_or_cache
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.json_lines import as_text
 from pps_sync.formats.privacy import Passwords
@@ -49,7 +49,7 @@ def read(
             continue
         if file.name.endswith("_token"):
             yield Skip("other files", "a token, which is never copied", where)
-        elif is_left_alone(target):
+        elif is_config_or_cache(target):
             yield skip_file(file, where, "PPS's settings or cache")
         elif is_journal and file.suffix == ".jsonl" and not obstacle(file):
             yield from _journal(file, where, ns, context)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pps_sync.errors import InvalidInput
 from pps_sync.folder.durable import is_evicted
-from pps_sync.folder.ignore import is_litter
-from pps_sync.folder.placeholders import stands_for
+from pps_sync.folder.ignore import is_hidden_or_temporary
+from pps_sync.folder.placeholders import evicted_name
 from pps_sync.formats.json_lines import wide_encoding
 from pps_sync.formats.text import MAX_NOTE_BYTES, decode_text
 from pps_sync.transfer.importers.entries import Entry, File, Skip
@@ -25,7 +25,7 @@ def walk(top: Path, *, depth: int = _DEEPEST, avoid: tuple[Path, ...] = ()) -> I
     for path in sorted(top.iterdir()) if top.is_dir() else ():
         if path in avoid:
             continue
-        is_closed = path.is_symlink() or is_litter(path.name) or depth == 0
+        is_closed = path.is_symlink() or is_hidden_or_temporary(path.name) or depth == 0
         if is_closed or not path.is_dir() or not os.access(path, os.R_OK | os.X_OK):
             yield path
         else:
@@ -55,9 +55,9 @@ def obstacle(path: Path) -> str | None:
     """Return the reason not to open a path that `walk` yielded, or None if it can be read."""
     if path.is_symlink():
         return "a symbolic link, which is not followed"
-    if stands_for(path.name) or is_evicted(path):
+    if evicted_name(path.name) or is_evicted(path):
         return "only in the cloud; download it and import again"
-    if is_litter(path.name):
+    if is_hidden_or_temporary(path.name):
         return "hidden or temporary"
     if not path.is_file() or not os.access(path, os.R_OK):
         return "cannot be read; check its access"
