@@ -119,7 +119,9 @@ def start_generation(root: Path, *, replacing: str | None) -> str:
 
 
 def replaced(root: Path) -> list[Path]:
-    """List this version's earlier indices. Windows keeps them while a process has them open."""
+    """List the index directories of this version that a rebuild has replaced. On Windows they
+    cannot be deleted while a process has them open.
+    """
     name = current_name(root)
     own = root.glob(f"{_PREFIX}*") if name else ()
     return [old for old in own if old.name != name and old.is_dir()]
@@ -144,7 +146,9 @@ def remove_replaced(root: Path, *, patient: bool = False) -> list[Path]:
 
 
 def remove_other_versions(state: State) -> bool:
-    """Delete the indices of every other version, which a purge cannot clean. False if any stay."""
+    """Delete the indices of every other pps-sync version, since this version cannot purge text from
+    them. Return False if any remain.
+    """
     for directory in _other_versions(state):
         shutil.rmtree(directory, ignore_errors=True)
     return not _other_versions(state)

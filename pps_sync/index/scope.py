@@ -10,9 +10,9 @@ from pps_sync.index.filters import Filters, Selection, select
 
 
 class Scope(NamedTuple):
-    ns: str | None = None  # this namespace, plus all that belongs to none
+    ns: str | None = None  # only this namespace's records, and those that have no namespace
     kinds: tuple[str, ...] = ()
-    since: int | None = None  # both ends count; what has no time is outside any range
+    since: int | None = None  # inclusive, as is `until`; undated records are outside any range
     until: int | None = None
     project: str | None = None  # only this project's records
     or_no_project: bool = False  # with `project`: also the records that have none

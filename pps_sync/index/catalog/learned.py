@@ -1,4 +1,6 @@
-"""Lists projects' snapshots. Each device keeps its own for a project, and the newest is used."""
+"""Lists projects' code snapshots (the stored results of `pps learn`). Each device keeps its own for
+a project, and the newest is used.
+"""
 
 from typing import NamedTuple
 
@@ -6,14 +8,17 @@ from pps_sync.formats.kinds import SNAPSHOT, SYMBOL
 from pps_sync.formats.records import project_key
 from pps_sync.index.catalog.reader import Catalog
 
-# A snapshot's records are passages, so a logged event of the same kind is never taken for one.
+# These select the records of code snapshots. They require the family `passage`, so that a logged
+# event whose kind is also "snapshot" or "symbol" is never taken for one.
 IS_SNAPSHOT = f"kind = '{SNAPSHOT}' AND ns IS NULL AND family = 'passage'"
 IS_SYMBOL = f"kind = '{SYMBOL}' AND ns IS NULL AND family = 'passage'"
 _COMMITTED = "(SELECT records.*, path FROM records JOIN files ON files.id = file WHERE live)"
 
 
 class Listed(NamedTuple):
-    """Describes one device's snapshot of a project. These sort by age, with the newest last."""
+    """Describes one device's code snapshot of a project. These sort by age, with the newest
+    last.
+    """
 
     learned: int
     device: str
@@ -24,7 +29,7 @@ class Listed(NamedTuple):
 
 
 def list_snapshots(catalog: Catalog, *, committed: bool = False) -> list[Listed]:
-    """List every device's snapshot of every project, oldest first."""
+    """List every device's code snapshot of every project, oldest first."""
     rows = catalog.query(
         "SELECT t, json_extract(fields, '$.device'), path, title,"
         " json_extract(fields, '$.remote'), id, project"
@@ -37,7 +42,7 @@ def list_snapshots(catalog: Catalog, *, committed: bool = False) -> list[Listed]
 
 
 def answering(catalog: Catalog, *, committed: bool = False) -> dict[str, Listed]:
-    """Return the snapshot to use for each project: the newest, with ties going to the last
-    device.
+    """Return the code snapshot to use for each project: the newest, with ties going to the device
+    whose name sorts last.
     """
     return {listed.project: listed for listed in list_snapshots(catalog, committed=committed)}

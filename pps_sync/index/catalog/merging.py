@@ -7,7 +7,8 @@ import sqlite3
 from collections.abc import Iterable
 from typing import NamedTuple
 
-# Unseen may give a session's line and the `meeting` event that repeats it times this far apart.
+# The Unseen app writes a spoken line twice: in the meeting's transcript and as a `meeting` event.
+# Their times may differ by this much and still count as one line.
 ECHO_MS = 30_000
 
 
@@ -34,8 +35,8 @@ _REPEATERS = f"""
     SELECT line.key FROM records AS r CROSS JOIN records AS line INDEXED BY anonymous_by_time
     WHERE {_near("line", "r")} AND {_repeats("line", "r")}
 """
-# `forget` hides any kind but `forget` and `restore`, and `restore` hides only a `forget`. So
-# removals cannot form a cycle.
+# Holds for a row that a removal event hides. A `forget` event can hide any kind except `forget` and
+# `restore`, and a `restore` can hide only a `forget`. So removals cannot form a cycle.
 _IS_REMOVED = """EXISTS (
     SELECT 1 FROM records AS removal WHERE removal.target = r.key AND removal.live
     AND removal.kind = CASE r.kind WHEN 'forget' THEN 'restore' WHEN 'restore' THEN '' ELSE 'forget' END
@@ -52,8 +53,8 @@ class _Occurrence(NamedTuple):
 
 
 def affected_by_deleting(db: sqlite3.Connection, rows: list[int]) -> set[int]:
-    """Return the keys whose live row must be chosen again after deleting `rows`. Call this
-    first.
+    """Return the keys of the records for which deleting `rows` may change which copy readers see
+    (the live row). Call this before deleting.
     """
     chosen = "r.row IN (SELECT value FROM json_each(?1))"
     sql = f"""
@@ -66,7 +67,8 @@ def affected_by_deleting(db: sqlite3.Connection, rows: list[int]) -> set[int]:
 
 
 def affected_by_new_rows(db: sqlite3.Connection, after: int) -> set[int]:
-    """Return the keys whose live row must be chosen again, given the rows added since `after`.
+    """Return the keys of the records for which the rows added since `after` may change which copy
+    readers see (the live row).
 
     New rows are inserted as live, which in a bulk load is right for nearly all of them.
     """
@@ -86,7 +88,9 @@ def affected_by_new_rows(db: sqlite3.Connection, after: int) -> set[int]:
 
 
 def settle(db: sqlite3.Connection, keys: Iterable[int]) -> set[int]:
-    """Make the best occurrence of each key live, and return the rows that changed."""
+    """For each of these record keys, choose the one copy that readers see and mark its row as live.
+    Return the rows that changed.
+    """
     sql = f"""
         SELECT row, live, r.id, target, {_IS_REMOVED}, anonymous AND {_IS_REPEATED}
         FROM records AS r JOIN files ON files.id = file WHERE key = ?
@@ -99,8 +103,8 @@ def settle(db: sqlite3.Connection, keys: Iterable[int]) -> set[int]:
     while queue:
         taken: set[str] = set()
         for found in map(_Occurrence._make, db.execute(sql, [queue.pop()]).fetchall()):
-            # When the best copy is removed, no other takes its place. A copy of another kind could
-            # otherwise escape the removal.
+            # If the best copy of a record has been forgotten, no other copy takes its place.
+            # Otherwise a copy stored under another kind could escape the `forget`.
             is_best = not found.is_repeat and found.id not in taken
             if is_best:
                 taken.add(found.id)

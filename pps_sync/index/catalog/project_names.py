@@ -34,7 +34,9 @@ def registry_of(events: Iterable[Record]) -> Registry:
 
 
 def assign(db: sqlite3.Connection, after: int) -> set[int]:
-    """Bring `project` up to date, given the rows added since `after`. Gives the rows changed."""
+    """Update the records' `project` column, given the rows added since `after`. Return the rows
+    that changed.
+    """
     placed = _assign_by_session(db, after)
     return placed | _assign_current_names(db, after, placed)
 
@@ -78,7 +80,9 @@ def _assign_current_names(db: sqlite3.Connection, after: int, changed: Collectio
 
 
 def _destinations(renamed: dict[str, str], splits: Iterable[Split]) -> set[tuple[str, str, str]]:
-    """Return (stored name, current project, condition) for every rename and split."""
+    """Return (stored name, current project, condition) for every project rename, and for every name
+    that two devices gave to unrelated projects.
+    """
     return {(name, now, "") for name, now in renamed.items()} | {
         (name, renamed.get(project, project), f"{device} {until}")
         for name, device, project, until in splits
@@ -86,7 +90,9 @@ def _destinations(renamed: dict[str, str], splits: Iterable[Split]) -> set[tuple
 
 
 def _assign_by_session(db: sqlite3.Connection, after: int) -> set[int]:
-    """Give turns without a project the one in their session's event. Return the changed rows."""
+    """For turns that name no project, fill in the project that an event records for their session.
+    Return the changed rows.
+    """
     now = {
         str(key_of(f"{ns}\0{session}")): project_key(project.strip()) or None
         for ns, session, project in db.execute(_STATED, [SESSION_PROJECT])

@@ -1,4 +1,5 @@
-"""Traces summaries, crystals, facts and the like to the events that they were made from.
+"""Traces summaries, crystals (rolling summaries), facts and other derived records to the events
+that they were made from.
 
 A summary or crystal has its sources in `covered` events, a fact or triplet in its field `events`,
 and a document of a kind in `CITING` in the list `from` of its header.
@@ -17,14 +18,15 @@ from pps_sync.index.catalog.rows import key_of
 
 CITING = ("summary", "crystal", "lesson")
 
-# Selects the entities' namespaces, which are those that have an identity file.
+# Selects the namespaces of entities (AI personas), which are those that have an identity file.
 ENTITIES = """SELECT DISTINCT ns FROM main.records JOIN main.files ON files.id = file
     WHERE kind = 'identity' AND family = 'document' AND live
     AND lower(coalesce(original, path)) = lower('entities/' || ns || '/identity.md')"""
 # Holds for a line of a conversation that took place in no project, such as an imported chat.
 IS_OUTSIDE = "project IS NULL AND thread NOT NULL AND json_type(fields, '$.sessionId') NOT NULL"
 
-# Origins that are not projects. No project's name has a slash.
+# Placeholders for the project of a source turn that had none, or that has not synced yet. They
+# cannot clash with a project's name, which never has a slash.
 OUTSIDE, _UNKNOWN = "/outside", "/unknown"
 
 _LISTED = "(SELECT value FROM json_each(?))"
@@ -40,7 +42,9 @@ Name = tuple[str | None, str]  # a document's namespace, and the file name that 
 
 
 class Made(NamedTuple):
-    """Names a document by its id and path, or a fact or triplet by its id alone."""
+    """Identifies a record that was derived from events: a document by its id and path, or a fact or
+    triplet by its id alone.
+    """
 
     id: str
     path: str = ""
@@ -53,7 +57,8 @@ class _Document(NamedTuple):
     name: Name
     project: str | None
     meta: dict[str, Any]
-    builds_on: int  # the number of the crystal that its writer was shown, or 0
+    # the number of the earlier crystal (rolling summary) that this one was written from, or 0
+    builds_on: int
 
     @property
     def number(self) -> int:
@@ -66,14 +71,16 @@ class _Document(NamedTuple):
 
 
 class Provenance:
-    """Reads the view `every_item` of one catalog, inside a transaction that the caller holds."""
+    """Finds the source events of summaries, facts and other derived records. It reads the catalog's
+    unfiltered view `every_item`, inside a transaction that the caller holds.
+    """
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._position = Position()
-        # a cache, keyed by the checksum of the citing record
+        # caches the projects that a derived record's sources belong to, by the record's checksum
         self._origins: dict[int, frozenset[str]] = {}
-        self._missing: set[int] = set()  # the keys of cited events that had not arrived
+        self._missing: set[int] = set()  # keys of cited events that have not synced yet
         self._parsed: dict[tuple[int, str], _Document] = {}
 
     def forgotten(self) -> set[Made]:
@@ -92,7 +99,9 @@ class Provenance:
         return made | self._around_hidden_lessons()
 
     def _around_hidden_lessons(self) -> set[Made]:
-        """Find the other records, document and passages, of each hidden lesson's own file."""
+        """For each forgotten lesson that has a file of its own, find that file's other records (its
+        document and passages), so that they can be hidden too.
+        """
         rows = self._catalog.query(
             "SELECT other.id FROM records AS lesson JOIN files ON files.id = lesson.file"
             " JOIN records AS other ON other.file = lesson.file"
@@ -126,8 +135,9 @@ class Provenance:
             cited = texts.keys() & map(str, listed if isinstance(listed, list) else [listed])
             covered = covers.get(document.name, set())
             suspects = covered | carried[ns, document.builds_on or document.number - 1]
-            # The offline writer only quotes, so searching for the words is enough. Any other writer
-            # may have paraphrased a turn.
+            # The offline summariser only quotes turns, so searching its text for the forgotten
+            # words is enough. An LLM may have paraphrased them, so its summary of a forgotten turn
+            # always counts.
             may_reword = covered and document.meta.get("writer") != _OFFLINE_WRITER
             if cited or may_reword or self._repeats(document, [texts[id] for id in suspects]):
                 if document.number:
@@ -154,9 +164,11 @@ class Provenance:
         return any(f" {phrase} " in own for text in texts for phrase in _phrases(text))
 
     def origins(self) -> dict[Made, frozenset[str]]:
-        """Map each summary, crystal and project-less fact to the projects whose words it contains.
+        """Map each summary, crystal (rolling summary) and fact without a project to the projects
+        whose conversations it was made from.
 
-        Entities' namespaces are left out, and so are turns that the user said hold everywhere.
+        The namespaces of entities (AI personas) are left out, and so are turns that the user said
+        hold in every project.
         """
         self._drop_outdated()
         shared = f"ns NOT IN ({ENTITIES})"
@@ -180,7 +192,8 @@ class Provenance:
         for document in self._documents():
             if (ns := document.name[0]) in entities or document.kind not in ("summary", "crystal"):
                 continue
-            # A file can arrive before the log that says what it covers.
+            # A generated summary can sync before the log event that lists its source turns. Until
+            # then, its project is unknown.
             unknown = frozenset([_UNKNOWN] * document.is_by_reflection)
             origins = covers.get(document.name, unknown).union(filter(None, [document.project]))
             if document.builds_on and self._may_carry_over(document):
@@ -194,7 +207,7 @@ class Provenance:
         return not is_offline or "(carried over" in self._text_of(crystal)
 
     def _traced(self, row: int, checksum: int, field: str) -> frozenset[str]:
-        """Return the origins of the events that a record's `field` lists."""
+        """Return the projects of the events that a record lists in its `field`."""
         if checksum not in self._origins:
             query = self._catalog.query
             ((listed,),) = query(
@@ -217,7 +230,9 @@ class Provenance:
         return self._origins[checksum]
 
     def _drop_outdated(self) -> None:
-        """Empty the cache if a cited event has arrived, or an event may have changed project."""
+        """Empty the cache of derived records' source projects if a missing source event has
+        arrived, or an event may have changed project.
+        """
         catalog = self._catalog
         changed = catalog.changed_since(self._position) if self._origins else []
         if changed is None or catalog.query(
@@ -229,7 +244,9 @@ class Provenance:
         self._position = catalog.position()
 
     def _documents(self) -> list[_Document]:
-        """Return every file that may have sources, with crystals in the order of their chain."""
+        """Return every file that may be derived from events, with crystals (rolling summaries)
+        oldest first.
+        """
         rows = self._catalog.query(
             "SELECT row, checksum, path, project FROM every_item"
             f" WHERE family = 'document' AND kind IN {_LISTED}",

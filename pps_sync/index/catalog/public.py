@@ -22,11 +22,12 @@ class Viewer(NamedTuple):
     """Says where an agent works, and how far beyond that project it may see.
 
     - "asked": the project's records, and those of no project.
-    - "unasked": the same, but for conversations outside the project and what was made from them.
+    - "unasked": the same, but without conversations that took place outside the project and the
+      summaries or facts made from them.
     - "everywhere": every project's own records, but no summary or the like that mixes them in.
-    - "unplaced": projects play no part.
+    - "unplaced": records are not filtered by project.
 
-    An entity's own namespace is seen whole with any reach.
+    The namespace of an entity (an AI persona) is seen whole with any `reach`.
     """
 
     project: str | None
@@ -54,7 +55,7 @@ class PublicCatalog(Catalog):
         self._provenance = Provenance(self)
         self._hidden_ids: frozenset[str] = frozenset()  # of facts and triplets
         self._entities: list[Row] = []
-        self.screenings = 0  # counts the changes to the set of hidden records
+        self.screenings = 0  # counts how often the set of hidden records has changed
         super().__init__(whole.path, hiding=True)
         with self._guard():
             self._db.executescript(
@@ -86,8 +87,8 @@ class PublicCatalog(Catalog):
 
     @contextmanager
     def screened(self, patterns: Patterns) -> Iterator[None]:
-        """Update the set of hidden records, and hold one snapshot of the catalog inside the
-        block.
+        """Work out which records this viewer may not see, and keep one read transaction on the
+        catalog open inside the block.
         """
         with self._guard():
             if self._db.in_transaction:
@@ -127,7 +128,9 @@ class PublicCatalog(Catalog):
         return frozenset(path for path, of in originals.items() if folded(of) in private)
 
     def _from_elsewhere(self) -> set[Made]:
-        """Find what was made from turns that this viewer may not see."""
+        """Find the summaries and facts that were made from turns which this viewer may not see,
+        such as another project's.
+        """
         project, reach = self._viewer
         if reach == "unplaced":
             return set()
@@ -160,7 +163,8 @@ class PublicCatalog(Catalog):
         return [r for r in super().occurrences(where, parameters) if r.path not in self.hidden]
 
     def problems(self) -> list[Problem]:
-        # A note that has never been read could be marked private, so withhold its name too.
+        # A note that the indexer has never managed to read could be marked private, so hide even
+        # its name from agents.
         unread = self.query(
             "SELECT path FROM files WHERE id IN (SELECT file FROM problems UNION"
             " SELECT id FROM files WHERE trouble NOT NULL) AND NOT EXISTS"

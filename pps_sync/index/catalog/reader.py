@@ -30,27 +30,31 @@ from pps_sync.index.catalog.rows import (
 from pps_sync.index.catalog.tallies import KEPT, Tally, counting
 from pps_sync.index.catalog.updates import FileState, Update
 
-# A smaller catalog (in bytes) is checked whole on opening. In a larger one, damage is found when it
-# is read.
+# A catalog smaller than this many bytes is checked for damage in full when it is opened. In a
+# larger one, damage is found when it is read.
 _CHECKED_WHOLE_BELOW = 6_000_000
 _SHORT_ID = re.compile(r"[0-9a-z][0-9a-f]{5,9}")
 _MORE_PROBLEMS = "more problems in this file; correct those listed to see them"
 _EVERY_COPY = (
     "records LEFT JOIN (SELECT id AS file, path, original AS copy_of FROM files) USING (file)"
 )
-# uncommitted rows have file 0
+# Selects one file's rows. Rows that are not committed yet have file id 0, so they are matched by
+# path.
 _IN_FILE = "file IN (0, (SELECT id FROM files WHERE path = ?1)) AND path = ?1"
 
 
 class Position(NamedTuple):
-    """Marks a point in the catalog's history. Each other index stores the one it has reached."""
+    """Marks a point in the catalog's sequence of changes. The keyword and vector indices each store
+    the point up to which they are updated.
+    """
 
     row: int = 0
     seq: int = 0
 
 
 class Catalog:
-    """Queries the catalog, mostly its view `items`, which has one row for each live record.
+    """Queries the catalog, mostly its view `items`, which has one row for each live record
+    (duplicates merged, forgotten ones left out).
 
     Safe to share between threads.
     """
@@ -220,7 +224,9 @@ class Catalog:
         return list({echo.id: echo for echo in found}.values())
 
     def merged_fact(self, fact: Record) -> Record:
-        """Return a live fact, with the times and count of all its copies merged in."""
+        """Return a fact with the times and count of all its copies, from any device's file, merged
+        in.
+        """
         fields = merge_facts([fact.fields, *(copy.fields for copy in self.copies(fact.id))])
         return replace(fact, fields=fields)
 
@@ -246,8 +252,9 @@ class Catalog:
         ):
             if seal != problem_checksum(line, message):
                 raise IndexDamaged("a problem in the catalog fails its checksum")
-            # Limit each file's problems here, not when parsing. A log is parsed in pieces that
-            # differ between devices, and all must list the same problems.
+            # Limit the number of problems listed for each file here, and not when parsing. Each
+            # device parses a growing log in different increments, yet all must list the same
+            # problems.
             listed[path] += line is not None
             if line is None or listed[path] <= MAX_PROBLEMS:
                 problems.append(Problem(path, line, message))
@@ -285,7 +292,7 @@ class Catalog:
                 total += checksum_of(self.merged_fact(fact)) - checksum_of(fact)
         return f"{key_of(f'{count}:{total}'):016x}"
 
-    # Following the catalog
+    # Keeping other indices and caches up to date
 
     def position(self) -> Position:
         reached: dict[str, int] = dict(self.query("SELECT name, seq FROM sqlite_sequence"))

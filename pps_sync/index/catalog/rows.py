@@ -20,7 +20,7 @@ STORED = (
     " vector_key, thread, target, pieces, stored_project, project, anonymous"
 )
 SLOTS = ", ".join("?" * len(STORED.split(",")))
-LINE, KEY, CHECKSUM = 1, 2, 11  # positions in STORED
+LINE, KEY, CHECKSUM = 1, 2, 11  # the positions of these columns in STORED
 SELECTED = (
     "id, family, kind, ns, t, title, text, fields, checksum, line, anonymous, path, copy_of,"
     " project"
@@ -51,7 +51,9 @@ def embedded_text(record: Record) -> str:
 
 
 def embedded_pieces(event: Record) -> list[str]:
-    """Return the text to embed for each piece of an event or fact."""
+    """Split an event's or fact's text into chunks (pieces), and return the text to embed for
+    each.
+    """
     opening = embedded_text(event).removesuffix(event.text)
     return [opening + piece for piece in pieces_of(event.text)]
 
@@ -65,9 +67,9 @@ def vector_key_of(record: Record) -> int | None:
         return None
     if record.family == "passage" and record.kind == SYMBOL:
         return None
-    # A passage is embedded differently from an event with the same text, so it needs another key.
-    # Piece n of a long event uses its key plus n, so that key must also differ from the whole
-    # text's.
+    # Keep different vectors from sharing a cache key. A passage is embedded differently from an
+    # event with the same text, so it needs another key. A long event is split into chunks, and
+    # chunk n uses the event's key plus n, so that key must also differ from the whole text's.
     is_long = record.family != "passage" and count_pieces(record.text) > 1
     key = key_of(embedded_text(record)) ^ (record.family == "passage")
     return key >> 1 if is_long else key
@@ -105,7 +107,9 @@ def is_dated_by_day(family: str, t: int) -> bool:
 
 
 def is_on_the_wall_clock(record: Record) -> bool:
-    """Return whether this is a note whose time has no zone, so is stored as UTC but means local."""
+    """Return whether this is a note whose time has no zone. Such a time is stored as if it were
+    UTC, but means local time.
+    """
     is_note = record.family in ("document", "passage") and record.t is not None
     return is_note and ((record.t or 0) % _DAY_MS == 0 or ZONELESS in record.fields)
 

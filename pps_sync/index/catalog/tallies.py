@@ -17,7 +17,9 @@ class Tally(NamedTuple):
 
 
 def counting(rows: str) -> str:
-    """Return SQL that computes what `KEPT` reads, from `rows`: a table with an optional WHERE."""
+    """Return SQL that computes from scratch the counts and checksum sums that the query `KEPT`
+    reads. `rows` is a table with an optional WHERE.
+    """
     return f"SELECT family, {_SUMS} FROM {rows} GROUP BY +family"
 
 

@@ -16,7 +16,8 @@ from pps_sync.index.catalog.updates import Update
 _FILES = "(SELECT id AS file, path, original AS copy_of FROM main.files)"
 _RECORDS = f"main.records LEFT JOIN {_FILES} USING (file)"
 _COMMITTED = f"SELECT row, {STORED}, path, copy_of FROM {_RECORDS} WHERE live"
-# Another process may commit the same record at any moment. Its row then replaces the overlay's.
+# The committed rows together with this process's uncommitted ones. Another process may commit the
+# same record at any moment, and its row then replaces the uncommitted one.
 _WITH_UNCOMMITTED = f"""
     {_COMMITTED} AND row NOT IN outdated UNION ALL SELECT * FROM uncommitted WHERE NOT EXISTS (
         SELECT 1 FROM main.records AS later WHERE later.key = uncommitted.key AND (
@@ -129,8 +130,8 @@ class _DryRun:
         self._copy(f"row IN {_LISTED}", deleted)
 
     def _copy_related(self) -> set[int]:
-        """Copy in related duplicates, removals and their targets, until no row depends on
-        another.
+        """Copy into the dry run the catalog rows that its rows depend on: duplicates, `forget` and
+        `restore` events, and their targets. Repeat until none is missing.
         """
         keys: set[int] = set()
         visited: set[int] = set()

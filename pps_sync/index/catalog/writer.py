@@ -22,7 +22,9 @@ from pps_sync.index.catalog.rows import (
 )
 from pps_sync.index.catalog.updates import FileState, Update
 
-_CHANGES_KEPT = 200_000  # an index that is more changes behind than this is rebuilt
+# How many row changes the catalog remembers. A keyword or vector index that has fallen further
+# behind than this is rebuilt.
+_CHANGES_KEPT = 200_000
 _COPIED_IN_MEMORY = 256 << 20  # bytes; a larger catalog is compacted through a temporary file
 
 _SAVE_FILE = (
@@ -93,7 +95,9 @@ class Batch:
         return FileState(*(self._db.execute(sql, [path]).fetchone() or [path]))
 
     def distrust_notes(self) -> None:
-        """Have every note read again, as when the token limit has changed."""
+        """Mark every note as changed so that it is parsed again, as is needed when the embedding
+        model's token limit has changed.
+        """
         self._db.execute(
             "UPDATE files SET signature = NULL, digest = ''"
             " WHERE id IN (SELECT file FROM records WHERE family = 'document')"
@@ -119,7 +123,7 @@ class Batch:
         )
 
     def apply(self, update: Update) -> bool:
-        """Store one file's update. True if a record was added or removed."""
+        """Store one file's update. Return True if a record was added or removed."""
         db = self._db
         db.execute(_SAVE_FILE, update.state)
         (file,) = db.execute("SELECT id FROM files WHERE path = ?", [update.state.path]).fetchone()
@@ -168,7 +172,10 @@ class Batch:
                 done += size
 
     def _keep(self, new: Row, old: dict[int, list[Row]]) -> bool:
-        """Reuse an equal old row, so that an edit costs the other indices only what changed."""
+        """Keep an existing row that equals `new` instead of inserting it, and return whether there
+        was one. The other indices then need to process only the parts of an edited note that
+        changed.
+        """
         same = old.get(new[CHECKSUM])
         if not same or same[-1][2] != new[-1]:
             return False

@@ -1,4 +1,6 @@
-"""Runs many small jobs on every core, in a way that Ctrl-C ends cleanly."""
+"""Runs a function on many inputs in parallel threads, one for each core, in a way that Ctrl-C ends
+cleanly.
+"""
 
 import os
 import sys
@@ -13,7 +15,7 @@ _is_low: ContextVar[bool] = ContextVar("is_low", default=False)
 
 @contextmanager
 def low_priority(is_wanted: bool) -> Iterator[None]:
-    """Run the jobs that this thread starts inside the block at low priority.
+    """Give low priority to the worker threads that this thread starts inside the block.
 
     The thread itself keeps its priority, since it holds locks that a search may wait for.
     """

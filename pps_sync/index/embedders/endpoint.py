@@ -24,11 +24,15 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _WITNESS = "The ferry leaves at dawn."
-# The least cosine between two witness vectors of one model. They vary a little between runs.
+# The server is taken to run the same model as before if its vector for a fixed test sentence (the
+# witness) has at least this cosine to the saved one. The vectors vary a little between runs.
 _SAME_MODEL = 0.98
-_PASSAGE_BYTES = 1_200  # the server's tokenizer is unknown; this is mostly under 512 tokens
+# The longest passage to send. The server's tokenizer is unknown, and this many bytes are mostly
+# under 512 tokens.
+_PASSAGE_BYTES = 1_200
 _MOST_CHARACTERS, _FEWEST_CHARACTERS = 4_000, 100
-# With the witness this makes 32, the default limit of Hugging Face's server.
+# Each request also carries a fixed test sentence (the witness). That makes 32 texts, the default
+# limit of Hugging Face's server.
 _TEXTS_PER_REQUEST = 31
 _QUERY_SECONDS, _BATCH_SECONDS = 20.0, 120.0  # the server may have to load the model first
 _HURRIED_SECONDS = 2.0
@@ -99,7 +103,9 @@ class EndpointEmbedder:
             if half := len(texts) // 2:
                 parts = texts[:half], texts[half:]
                 return np.vstack([self._rows(part, seconds) for part in parts])
-            witness = self._request([_WITNESS], seconds)  # raises if the text is not to blame
+            # Send only the fixed test sentence. If the server rejects that too, the fault is not in
+            # this text, and the error is raised.
+            witness = self._request([_WITNESS], seconds)
             if len(texts[0]) > _FEWEST_CHARACTERS:
                 return self._rows([texts[0][: len(texts[0]) // 2]], seconds)
             rows = np.vstack([witness, np.zeros_like(witness)])

@@ -42,7 +42,8 @@ def obtain(
     optional: Sequence[str] = (),
     revision: str | None = None,
 ) -> Path:
-    """Return the directory of a snapshot of `repo` that is `complete`, downloading it if allowed.
+    """Return the directory of a cached revision (snapshot) of the model `repo` that passes the test
+    `complete`, downloading it if allowed.
 
     A download takes the files that `choose` picks, and records which `optional` ones do not exist.
     It is of `revision` if that is given, else of the newest.
@@ -60,7 +61,9 @@ def obtain(
 
 
 def settled(snapshot: Path, name: str) -> bool:
-    """Return whether a file is in the snapshot, or is known not to exist in this revision."""
+    """Return whether a model's file needs no download: it is in the cached revision (snapshot), or
+    is known not to exist in that revision.
+    """
     return (snapshot / name).is_file() or _absence_marker(snapshot, name).is_file()
 
 
@@ -96,7 +99,8 @@ def _listed_hash(file: Path) -> str:
 
 def damaged(repo: str, reason: object) -> ModelUnavailable:
     folder = repo_folder(repo)
-    # A new download would link to the same bytes if they stayed in the cache's shared store.
+    # Tell the user to delete the files in the Hugging Face cache's shared store too. Otherwise a
+    # new download would only link to the same damaged bytes again.
     shared = sorted(os.path.realpath(blob) for blob in folder.glob("blobs/*") if blob.is_symlink())
     places = ", ".join([str(folder), *shared])
     return ModelUnavailable(
@@ -120,7 +124,8 @@ def _find(repo: str, complete: Callable[[Path], bool], revision: str | None) -> 
     except (OSError, ValueError):
         main = ""
     try:
-        # Another program may have moved `main` on without fetching the files that we use.
+        # Look at every cached revision of the model. Another program may have moved `main` to a
+        # newer one without fetching the files that we use.
         snapshots = sorted(
             (folder / "snapshots").iterdir(),
             key=lambda s: (s.name != revision, s.name != main, s.name),
@@ -148,7 +153,8 @@ def _download(
     try:
         from huggingface_hub import HfApi, snapshot_download
 
-        # Asked first because this fails at once when offline, where a download keeps retrying.
+        # List the files before downloading. When offline, this call fails at once, whereas a
+        # download keeps retrying.
         listing = HfApi().model_info(repo, revision=revision, timeout=_ANSWER_WITHIN_SECONDS)
         names = [file.rfilename for file in listing.siblings or []]
         snapshot = Path(

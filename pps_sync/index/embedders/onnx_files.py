@@ -11,7 +11,8 @@ from pps_sync.errors import ModelUnavailable
 from pps_sync.index.embedders import hub, st_files
 
 TOKENIZER = "tokenizer.json"
-# The first that a model has is used: 8 bits are several times smaller and faster on a CPU.
+# The weight files to look for, in order of preference. The 8-bit ones come first, since they are
+# several times smaller and faster on a CPU.
 WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _SETTINGS = (*st_files.SETTINGS, st_files.POOLING)
 
@@ -39,7 +40,9 @@ class ModelFiles(Protocol):
 
 @dataclass(frozen=True)
 class Preset:
-    """Describes a hub model whose recipe is built in, so that only two of its files are needed."""
+    """Describes a Hugging Face model whose settings, such as pooling and token limit, are built in
+    here, so that only two of its files are needed.
+    """
 
     name: str
     revision: str  # pinned, so that devices set up at different times rank alike
@@ -87,7 +90,8 @@ MULTILINGUAL = Preset(
 
 @dataclass(frozen=True)
 class SelfDescribed:
-    """Describes a model whose recipe is read from sentence-transformers' settings files.
+    """Describes a model whose pooling and token limit are read from its sentence-transformers
+    settings files.
 
     A prompt that is given here overrides the one in those files.
     """

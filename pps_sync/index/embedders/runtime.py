@@ -61,7 +61,8 @@ def _session(model: Path, *, optimise: bool, save_to: Path | None = None) -> Any
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     if save_to:
         options.optimized_model_filepath = str(save_to)
-    # The fallback would print to stdout, and only try the CPU again.
+    # Turn off ONNX Runtime's fallback to another provider. It would print to stdout, and would only
+    # try the CPU again.
     return onnxruntime.InferenceSession(
         str(model), options, providers=["CPUExecutionProvider"], enable_fallback=False
     )

@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from pps_sync.index.embedders.rows import TokenVectors
 
 _INSTALL = f"{adding_extra('st')}, or use the model 'default'"
-# The lock is released after this many texts, so that a query does not wait long.
+# The model's lock is released after embedding this many texts, so that a search does not wait long
+# to embed its query.
 _TEXTS_PER_TURN = 128
 
 

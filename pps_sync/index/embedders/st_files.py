@@ -10,8 +10,8 @@ import xxhash
 
 from pps_sync.index.embedders import hub
 
-# A model need not have all of these. But each that exists must be downloaded, or the model would
-# give different vectors.
+# The names of a model's settings files. A model need not have them all. But each that exists must
+# be downloaded, or the model would give different vectors.
 SETTINGS = (
     "config.json",
     "config_sentence_transformers.json",
@@ -111,7 +111,8 @@ def content_digest(folder: Path, cache: Path) -> str:
         with file.open("rb") as stream:
             while block := stream.read(1 << 20):
                 digest.update(block)
-    with contextlib.suppress(OSError):  # a missing or torn memo only costs reading again
+    # if the cached hash is missing or damaged, the files are hashed again
+    with contextlib.suppress(OSError):
         cache.mkdir(parents=True, exist_ok=True)
         memo.write_text(json.dumps({stamp: digest.hexdigest()}), "utf-8")
     return digest.hexdigest()

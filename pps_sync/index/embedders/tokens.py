@@ -13,9 +13,11 @@ from pps_sync.errors import ModelUnavailable
 if TYPE_CHECKING:
     from tokenizers import Encoding, Tokenizer
 
-# Start and end marks, and the word mark that some tokenizers put before the first byte.
+# The most tokens that a tokenizer adds to a text: start and end marks, and the word mark that some
+# put before the first byte.
 _ADDED_TOKENS = 4
-# Far above any real text's ratio. It spares tokenizing megabytes that would be cut anyway.
+# Text is cut to this many characters for each allowed token before it is tokenized. That is far
+# above any real text's ratio, and spares tokenizing megabytes that would be dropped anyway.
 _MAX_CHARACTERS_PER_TOKEN = 256
 _SAMPLED_TOKENS = 3_000
 
@@ -50,8 +52,9 @@ class TokenLimit:
         try:
             return len(self.ids(text)) <= self._limit
         except ModelUnavailable:
-            # Keyword indexing must go on without the tokenizer. Repairing the file changes the key,
-            # so the text is then split again.
+            # The tokenizer cannot be loaded, but keyword indexing must go on, so say that the text
+            # does not fit. Repairing the tokenizer's file changes its key, and notes are then split
+            # again.
             return False
 
     def ids(self, text: str) -> list[int]:

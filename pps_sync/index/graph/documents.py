@@ -19,7 +19,9 @@ _BLUEPRINT_LISTS = {"stack": "USES", "features": "HAS_FEATURE", "entry_points": 
 
 
 class Relation(NamedTuple):
-    """Describes an edge to a name from a document, or for kind `blueprint` from its project."""
+    """Describes a graph edge from a document to a name. For a code overview (kind `blueprint`), the
+    edge starts at its project instead.
+    """
 
     kind: str
     predicate: str
@@ -27,7 +29,9 @@ class Relation(NamedTuple):
 
 
 class Outline(NamedTuple):
-    """Holds all that the graph uses of a document, so that other edits need no graph update."""
+    """Holds the parts of a document that the graph uses. An edit that leaves these unchanged needs
+    no graph update.
+    """
 
     path: str
     title: str
@@ -61,7 +65,7 @@ def _project(document: Record) -> Iterator[Relation]:
                 yield Relation("blueprint", predicate, name)
 
 
-# Another source of edges is one more function here.
+# The functions that derive graph edges from a document.
 _SOURCES: tuple[Callable[[Record], Iterable[Relation]], ...] = (_links, _tags, _inventory, _project)
 
 
@@ -107,7 +111,9 @@ def _named(note: Outline) -> Record:
 
 
 def _from_blueprints(notes: Iterable[Outline]) -> Iterable[Statement]:
-    """Return the relations in each project's newest blueprint. Ties go to the last device."""
+    """Return the graph relations in each project's newest code overview (blueprint). Ties go to the
+    device whose name sorts last.
+    """
     blueprints = [note for note in notes if any(r.kind == "blueprint" for r in note.relations)]
     blueprints.sort(key=lambda note: (note.t or 0, _stem(note.path)))
     statements = {}

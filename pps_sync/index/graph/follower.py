@@ -96,7 +96,7 @@ class Graphs:
         with self._lock:
             follower = self._followers.pop(ns, None) or Follower(ns)
             graph = follower.current(catalog)
-            self._followers[ns] = follower  # only if it caught up without an error
+            self._followers[ns] = follower  # keep it for reuse only if it updated without an error
             yield graph
 
 

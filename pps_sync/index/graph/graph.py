@@ -25,7 +25,9 @@ class TextureGraph:
         self.notes: dict[str, Outline] = {}  # by node
         self._graph: Any = networkx.MultiDiGraph()
         self._ranks: dict[EdgeKey, _Rank] = {}
-        self._newest: dict[str, list[_Rank]] = {}  # spares sorting a hub's edges at each visit
+        # caches each node's edges, newest first, so that a node with many is not sorted at each
+        # visit
+        self._newest: dict[str, list[_Rank]] = {}
         self._alias_edges: dict[str, set[EdgeKey]] = {}
         self._note_names: dict[str, list[str]] = {}  # name to note, and note to names
         self._from_notes: set[Statement] = set()

@@ -51,7 +51,8 @@ class LinkGraph:
         documents = sorted(documents, key=lambda d: d.path)
         self._notes = {d.path: d.fields for d in documents}
         self._plain = {d.path for d in documents if d.kind == "note" and d.copy_of is None}
-        self._by_title: dict[str, list[str]] = defaultdict(list)  # and by permalink
+        # maps a title or a permalink to the notes that have it
+        self._by_title: dict[str, list[str]] = defaultdict(list)
         self._by_day: dict[int | None, list[str]] = defaultdict(list)
         self._by_ending: dict[str, list[str]] = defaultdict(list)
         self._by_alias: dict[str, list[str]] = defaultdict(list)

@@ -15,7 +15,7 @@ _predicate = lru_cache(maxsize=1024)(upper_snake)
 
 
 class Statement(msgspec.Struct, frozen=True, gc=False):
-    """Records that one source states one edge."""
+    """Records that one fact, triplet or note asserts one edge of the graph."""
 
     key: EdgeKey
     id: str
@@ -36,7 +36,8 @@ class Statement(msgspec.Struct, frozen=True, gc=False):
         return (-(2**62) if self.t is None else self.t), self.id
 
     def replaces(self, named: "Statement") -> bool:
-        """Return whether this statement really supersedes one that it names.
+        """Return whether this statement really supersedes `named`, which it lists as one that it
+        replaces.
 
         A fact that is said again keeps its id but gets a later time, and is then current again.
         """
@@ -79,7 +80,9 @@ def _text(value: object) -> str:
 
 
 class Ledger:
-    """Groups statements by edge. Its answers never depend on the order in which they were added."""
+    """Groups statements (the facts and triplets that assert a graph edge) by edge. Its answers
+    never depend on the order in which they were added.
+    """
 
     def __init__(self, statements: Iterable[Statement] = ()) -> None:
         self.edges: dict[EdgeKey, list[Statement]] = {}
@@ -100,7 +103,7 @@ class Ledger:
             self._replacers[id].remove(statement)
 
     def sources(self, key: EdgeKey) -> list[Statement]:
-        """Return the statements of an edge, newest first."""
+        """Return the facts, triplets and notes that assert an edge, as statements, newest first."""
         return sorted(self.edges.get(key, ()), key=lambda s: s.order, reverse=True)
 
     def replacement(self, key: EdgeKey) -> Statement | None:

@@ -37,7 +37,8 @@ _CHARACTER = f".[{_MARKS}]*"
 _INDIC_MARKS = "\u0900-\u0963\u0981-\u0df3"
 WORD = f"(?:[^\\W_]|[\u0300-\u036f\u0591-\u05bd\u064b-\u065f{_INDIC_MARKS}{_MARKS}])+"
 _ALPHABETIC = f"(?:[^\\W_\u0e00-\U0010ffff]|[{_INDIC_MARKS}])+"
-# Marks are mapped to Yi syllables from here on, which tantivy treats as ordinary letters.
+# tantivy splits words at combining marks. So each mark is replaced by a Yi syllable, starting at
+# this code point, which tantivy treats as an ordinary letter.
 _STAND_INS = 0xA000
 
 # PDF writers may use a radical for the character that looks the same. Unicode normalisation does

@@ -16,20 +16,24 @@ from pps_sync.index.keywords.query import KeywordQuery
 
 _SATURATION = 1.2
 _LENGTH_EFFECT = 0.6
-_USUAL_PASSAGE, _USUAL_EVENT = 120, 30  # terms
+# the typical lengths in terms, which BM25 uses as average lengths
+_USUAL_PASSAGE, _USUAL_EVENT = 120, 30
 _CACHED_CHARACTERS = 10_000_000  # each cached character takes about 3 bytes, including its terms
-_OVERHEAD = 900  # the memory overhead of one record, measured in characters
+# the cache counts each record as this many extra characters, for its memory overhead
+_OVERHEAD = 900
 
 
 class Analysed(msgspec.Struct, gc=False):  # thousands are cached, and would slow each collection
-    """Holds a record with its terms, whole and by piece, as strings in which to count " term "."""
+    """Holds a record with its search terms, for the whole text and for each chunk (piece). The
+    terms are joined into strings, so that a term's frequency is a count of " term ".
+    """
 
     record: Record
     language: str
     terms: str
     length: int  # in terms
-    damping: float  # BM25's allowance for that length
-    pieces: tuple[tuple[str, float], ...]  # the terms and the damping of each
+    damping: float  # BM25's length normalisation for this record
+    pieces: tuple[tuple[str, float], ...]  # the terms and the length normalisation of each chunk
     title: str  # the terms of a passage's title
     thread: int | None
     traits: dict[str, float] | None = None  # a cache of the ranking's query-independent features
@@ -92,7 +96,8 @@ class Analyses:
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._kept: OrderedDict[int, Analysed] = OrderedDict()  # the oldest first
+        # the cached records by row, oldest first
+        self._kept: OrderedDict[int, Analysed] = OrderedDict()
         self._size = 0
         self._lock = threading.Lock()
 

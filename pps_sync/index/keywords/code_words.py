@@ -6,7 +6,7 @@ from itertools import pairwise
 from string import ascii_lowercase, ascii_uppercase, digits
 from typing import NamedTuple
 
-_LONGEST = 120  # characters; anything longer is data
+_LONGEST = 120  # a longer word, in characters, is taken for data and is not split
 _MOST_PARTS = 12
 # Joins two numbers, so that 2.41 differs from 24.1. It is a letter that nobody types.
 _BETWEEN_DIGITS = "\u01c0"
@@ -22,7 +22,8 @@ _JOINTS = re.compile(rb"\.[aA]"), re.compile(rb"A(?:(?<=aA)|Aaa)")
 _PIECE = re.compile(r"[A-Za-z0-9]+")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=\d)(?=[A-Z][A-Za-z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _V_OF_VERSION = re.compile(r"[vV](?=\d+\.\d)")
-# Each of these starts with its symbol, which makes the scan quick.
+# The patterns for names with symbols, such as .NET. Each begins with its literal symbol, which
+# makes the regex search fast.
 _DOT_NET = re.compile(r"\.(?:NET|[Nn]et(?:(?<![\w./]....)|(?<=\b(?i:asp|ado)....)))\b")
 _SHARP = re.compile(r"#(?<=(?<![A-Za-z0-9])[A-Za-z]#)(?![A-Za-z])")
 _PLUS_PLUS = re.compile(r"\+\+(?<=(?<![A-Za-z0-9])[CcGg]\+\+)")

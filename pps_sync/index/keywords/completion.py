@@ -7,8 +7,8 @@ from pps_sync.index.keywords.index import Keywords
 from pps_sync.index.keywords.query import parse_query
 
 _LAST_WORD = re.compile(r"[^\W_]{2,}\Z")
-# A stem could be stemmed further, so the query uses a word that has it, made with one of these
-# endings.
+# Endings that turn an indexed stem back into a word. The stem itself cannot always go into the
+# query, because stemming it again could shorten it further.
 _ENDINGS = ("", "e", "s")
 _LONGEST_ENDING = 4
 _LEAST_STEM = 3

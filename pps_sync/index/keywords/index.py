@@ -43,10 +43,13 @@ _SYSTEM_ERROR = re.compile(r"(?:os error|Os \{ code:) (\d+)")
 _NO_NAMESPACE = "/"
 _NO_PROJECT = 0
 _CODE, _CODE_OWNER = "code", "/code"
-# The position is stored as a document with this row number, so that it commits with the data.
+# How far this index has caught up with the catalog is stored as a document with this row number, so
+# that it is committed together with the data.
 _POSITION_ROW = 0
-_NO_TIME = MIN_TIME - 1  # a range of times is tested much faster if every document has one
-_COMMON = 10_000  # a term is common if more records than this have it
+# The time given to undated records. tantivy tests a time range much faster if every document has a
+# time.
+_NO_TIME = MIN_TIME - 1
+_COMMON = 10_000  # for a term in more records than this, its rarity is estimated and not counted
 # A filtered search reads this many postings, rarest terms first. Commoner terms only add to scores.
 _POSTINGS_READ = 60_000
 _MOST_TIED = 4_000
@@ -104,7 +107,8 @@ class Keywords:
         self._languages: dict[str, int] | None = None
         self._held: dict[tuple[str, str | None], bool] = {}
         self.position = Position()
-        self._snapshots: list[int] = []  # a hash of the files whose symbols are indexed, if any
+        # a hash of the code snapshots whose symbols are indexed, if any
+        self._snapshots: list[int] = []
         verify_segments(directory)
         retry_while_busy(self._open)
         self.refresh()
@@ -165,7 +169,8 @@ class Keywords:
             self._counts, self._held = {}, {}
 
     def drop_deleted(self, catalog: Catalog) -> None:
-        """Write anew each segment that has a deleted record, whose words it would otherwise keep.
+        """Rewrite each index segment that contains a deleted record, since tantivy would otherwise
+        keep that record's words on disk.
 
         The caller holds the index lock, and has called `follow`.
         """
@@ -176,7 +181,8 @@ class Keywords:
             for number, segment in enumerate(json.loads(self._committed or b"")["segments"]):
                 size = segment["max_doc"]
                 deleted = (segment["deletes"] or {}).get("num_deleted_docs", 0)
-                # Most segments end with an old position document, whose deletion does not count.
+                # Most segments end with a deleted bookkeeping document, which recorded the index's
+                # position in the catalog. It has no text, so its deletion does not count.
                 (last,) = searcher.fast_field_values("row", [DocAddress(number, size - 1)])
                 if deleted > (last == _POSITION_ROW and (number, size - 1) not in current):
                     addresses = [DocAddress(number, doc) for doc in range(size)]
@@ -260,7 +266,8 @@ class Keywords:
                 document.add_text("language", language)
             document.add_text(field, prepare(keyword_text(title, text, extra), language))
             document.add_integer("t", _NO_TIME if t is None or is_dated_by_day(family, t) else t)
-            # Its time may have no zone, so index it for both ranges. `Scope.admits` decides later.
+            # A note's time may have no zone, in which case it is compared with local time and not
+            # UTC. So index it for both kinds of range; `Scope.admits` applies the right one later.
             if t is not None and family == "passage":
                 document.add_integer("day", t)
             writer.add_document(document)
@@ -437,7 +444,7 @@ def _errno_of(error: BaseException) -> int | None:
 
 
 def _symbols(catalog: Catalog, path: str, changed: list[int], after: int, last: int) -> list[Row]:
-    """Return the new and changed symbol rows of one snapshot."""
+    """Return the new and changed symbol rows of one code snapshot."""
     own = f"{_LIVE} {IS_SYMBOL} AND file = (SELECT id FROM files WHERE path = ?)"
     if after:  # Search by row number, or each logged event would cause a scan of every symbol.
         own = own.replace("FROM records", "FROM records NOT INDEXED")

@@ -27,9 +27,9 @@ MAX_QUERY_TERMS = 48  # a pasted page is searched by its first distinct words
 
 _PHRASE = re.compile(r'"([^"]*)"|“([^”]*)”')
 _HASH = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f]{5,64}|[0-9a-f]{7,64}")
-_SHORT_HASH = range(7, 13)  # characters
+_SHORT_HASH = range(7, 13)  # the lengths of an abbreviated commit hash
 _MOST_HASHES = 8
-_LEAST_NOUN = 4  # letters
+_LEAST_NOUN = 4  # the fewest letters in one part of a compound noun
 _LONGEST_NOUN = 40
 _MOST_NOUNS = 3
 
@@ -90,7 +90,8 @@ def query_language(text: str, index: Vocabulary) -> str:
     best = max(sizes, key=lambda code: (known[code], sizes[code], code))
     if known[best] <= known.get(ENGLISH, 0):
         return ENGLISH
-    # An English word may happen to stand only in a foreign note, so the text must agree too.
+    # An English word may happen to occur only in a note in another language. So the query's own
+    # text must also point to that language.
     is_main = sizes[best] > sizes.get(ENGLISH, 0) and not is_plain_english(text)
     return best if is_main or language_of(text) != ENGLISH else ENGLISH
 

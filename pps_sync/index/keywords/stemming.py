@@ -27,7 +27,8 @@ STEMMED = {
 _FUNCTION_WORDS_OF = {code: name for code, name in STEMMED.items() if code not in ("ro", "tr")} | {
     "ru": "russian"
 }
-# tantivy's stop word lists lack most of these. They are rare in notes, so would weigh too much.
+# Question words, which are treated as stop words. tantivy's lists lack most of them, and they are
+# rare in notes, so they would otherwise weigh too much in a query.
 _QUESTION_WORDS = {
     "ar": "ما ماذا من متى أين كيف كم لماذا هل أي هو هي الذي التي",
     "da": "hvem hvornår hvordan hvorfor hvilken hvilket hvilke",

@@ -12,7 +12,9 @@ from typing import Any
 from pps_sync.errors import IndexDamaged
 from pps_sync.home.files import remove_when_free, retry_while_busy
 
-_ALWAYS_CHECKED_BELOW = 2_000_000  # bytes; a larger file is checked once, and if it changes
+# A file below this many bytes is checked at every opening. A larger one is checked once, and again
+# if it changes.
+_ALWAYS_CHECKED_BELOW = 2_000_000
 _MEMO = "checked.json"
 _SEGMENT_FILE = re.compile(r"[0-9a-f]{32}\.")
 
@@ -31,7 +33,7 @@ def verify_segments(directory: Path, *, remember: bool = False) -> None:
             if stamp not in known and not retry_while_busy(partial(_is_intact, file, info.st_size)):
                 raise IndexDamaged(f"the keyword index's {file.name} fails its checksum")
         except FileNotFoundError:
-            continue  # merged away meanwhile
+            continue  # another process has merged this segment and deleted its file
         if info.st_size >= _ALWAYS_CHECKED_BELOW:
             checked.append(stamp)
     if remember and set(checked) != known:

@@ -1,7 +1,7 @@
-"""Ranks the pieces of text that answer a query, whichever records they belong to.
+"""Ranks the chunks of text (pieces) that answer a query, whichever records they belong to.
 
-Search only ranks whole records against each other. A piece also gets absolute measures of its
-match, so that a caller can decide to show none.
+An ordinary search only ranks whole records against each other. Here each chunk also gets absolute
+measures of how well it matches, so that a caller can decide to show none.
 """
 
 from collections import defaultdict
@@ -13,12 +13,13 @@ from pps_sync.formats.pieces import pieces_of
 from pps_sync.formats.records import Record
 from pps_sync.index.ranking.pool import Candidate, Pool
 
-# The weights of a piece's own match, of its conversation's and of the turns on either side.
+# The weights in a text chunk's score: first for its own keyword match, similarity in meaning and
+# share of the query's words, then for its conversation and neighbouring turns.
 _KEYWORDS, _MEANING, _COVERAGE = 1.1, 1.9, 1.5
 _BEST_TURN, _BEST_TURNS, _WORDS_ANYWHERE = 1.8, 1.1, 1.3
 _BEFORE, _AFTER = 0.9, 1.3
 _TURNS_AVERAGED = 5
-_OF_EACH = 5  # the most pieces taken from one record
+_OF_EACH = 5  # the most chunks of text taken from one record
 
 
 class Piece(NamedTuple):
@@ -27,12 +28,15 @@ class Piece(NamedTuple):
     end: int
     score: float  # relative to the others of this search
     cosine: float | None
-    coverage: float  # the share of the query's words, by rarity, that it holds
+    # the share of the query's words that it contains, with rare words weighing more
+    coverage: float
     words: int  # the number of the query's words that it holds
 
 
 def best_pieces(pool: Pool, candidates: list[Candidate]) -> list[Piece]:
-    """Split the candidates into pieces, and return those scored, best first."""
+    """Split the candidate records into chunks of text (pieces), score each chunk, and return the
+    chunks best first.
+    """
     whole = sum(pool.weights.values()) or 1.0
     matches: dict[str, list[float]] = defaultdict(list)
     terms: dict[str, set[str]] = defaultdict(set)

@@ -13,13 +13,15 @@ from pps_sync.index.keywords.bm25 import Analysed
 from pps_sync.index.ranking import weights
 from pps_sync.index.ranking.pool import Candidate, Pool
 
-Features = dict[str, float]  # by the names in weights.py; see docs/internals/search.md
+# ranking features, by the names in weights.py; see docs/internals/search.md
+Features = dict[str, float]
 
 _CONTEXT = "context"
-_SEEDS = 24  # the best turns, whose neighbours become candidates
+_SEEDS = 24  # this many of the best turns have their neighbouring turns added as candidates
 _REACH = 2
 _USUAL_LENGTH = 30
-# Each of these starts with the letters that it can start with, which makes the scan quick.
+# Patterns for the wording of a turn. Each begins with literal letters and checks the word boundary
+# afterwards, which makes the regex search fast.
 _FIRST_PERSON = re.compile(r"(?:I(?<!\w.)|(?:me|my|My|we|We)(?<!\w..)|(?:our|Our)(?<!\w...))\b")
 _NAME = re.compile(r"[A-Z](?<=[a-z,] .)[a-z]")
 
@@ -41,7 +43,9 @@ def without_names(query: str, authors: set[str]) -> str:
 
 
 def add_neighbours(pool: Pool, authors: set[str]) -> None:
-    """Add the turns around the best ones to the pool, and link each to its neighbours."""
+    """Add the conversation turns around the best-matching ones to the search's candidates (`pool`),
+    and link each to its neighbours.
+    """
 
     def promise(turn: Candidate) -> tuple[float, str]:
         return -(turn.own + 0.1 * _is_by(turn, authors) + turn.date / 3), turn.record.id
@@ -55,15 +59,18 @@ def add_neighbours(pool: Pool, authors: set[str]) -> None:
 
 
 def features(pool: Pool, authors: set[str], query: str) -> dict[Candidate, Features]:
-    """Measure each turn in the pool against the query, alone and with its neighbours."""
+    """Compute the ranking features of each candidate turn: how well it matches the query, alone and
+    with its neighbouring turns.
+    """
     turns = [c for c in pool.members.values() if c.thread is not None]
     wants_time, is_about_self = asks_when(query), _FIRST_PERSON.search(query) is not None
     rarity, whole = pool.weights, sum(pool.weights.values()) or 1.0
     pairs = [first + second for first, second in pairwise(rarity)]
     best_cosine = max([0.2, *(c.cosine for c in turns if c.cosine)])
-    best_of: dict[object, float] = defaultdict(float)  # by conversation
+    best_of: dict[object, float] = defaultdict(float)  # the best match in each conversation
     terms_of: dict[object, set[str]] = defaultdict(set)
-    best_words: dict[object, float] = defaultdict(lambda: 0.3)  # by role: replies are wordier
+    # the best keyword match for each role, since an agent's replies are wordier than a user's turns
+    best_words: dict[object, float] = defaultdict(lambda: 0.3)
     for turn in turns:
         if turn.own > best_of[turn.thread]:
             best_of[turn.thread] = turn.own
@@ -125,9 +132,10 @@ def _is_by(turn: Candidate, authors: set[str]) -> bool:
 
 
 def score_turns(found: dict[Candidate, Features]) -> None:
-    """Score turns by their features, scaled so that the best keeps the best plain score.
+    """Score conversation turns by a weighted sum of their ranking features.
 
-    Context thus reorders turns without lifting them all above notes and facts.
+    The scores are scaled so that the highest equals the highest that any turn got from its own text
+    and date. So context reorders turns without lifting them all above notes and facts.
     """
     fitted, in_order = weights.TURNS.values(), itemgetter(*weights.TURNS)
     totals = [sum(map(mul, fitted, in_order(values))) for values in found.values()]

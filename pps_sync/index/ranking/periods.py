@@ -13,10 +13,12 @@ from pps_sync.index.catalog.reader import Catalog
 from pps_sync.index.catalog.rows import is_dated_by_day, is_on_the_wall_clock
 from pps_sync.index.scope import Scope
 
-# The credit fades more slowly afterwards, since people mention things in the following days.
+# A record's date bonus fades over about this many days after, and before, the period that a query
+# names. It fades more slowly afterwards, since people mention things in the following days.
 _DAYS_AFTER, _DAYS_BEFORE = 7, 1
 _LOOKED_AT = 2_000  # only this many of a period's newest notes, and of its events, are considered
-_SUBSTANTIAL = 200  # characters; a longer text is not preferred for its length
+# When sampling a period's events, longer texts are preferred, but only up to this many characters.
+_SUBSTANTIAL = 200
 
 
 def nearness(period: Period, record: Record) -> float:
@@ -30,7 +32,9 @@ def nearness(period: Period, record: Record) -> float:
 
 
 def around(period: Period, scope: Scope) -> Scope | None:
-    """Narrow a scope to the times in or near the period. Return None if nothing is left."""
+    """Narrow a search's scope to the times in or near the period. Return None if no time is
+    left.
+    """
     return _between(period.start - _DAYS_BEFORE * DAY_MS, period.end + _DAYS_AFTER * DAY_MS, scope)
 
 

@@ -15,15 +15,17 @@ if TYPE_CHECKING:
     from pps_sync.index.vectors.file import Vectors
     from pps_sync.index.vectors.index import VectorIndex
 
-DATE = 0.35  # the credit for lying in the period that a query names
+DATE = 0.35  # the score bonus for a record in the period that a query names
 
-# The least range of cosines to scale by, so that equally poor matches do not look good.
+# Cosines are scaled by their range within one search, but by at least this much, so that equally
+# poor matches do not look good.
 _LEAST_SPREAD = 0.15
 # Keyword scores are divided by at least this share of the query's weight, so that matching a stray
 # word does not look good.
 _LEAST_MATCH = 0.8
-_BACKGROUND = 0.45  # unrelated text's cosine, as a share of the best one's
-_UNEMBEDDED = 0.8  # a record with no vector is credited this share of its keyword match
+_BACKGROUND = 0.45  # a cosine below this share of the best one counts as unrelated, and scores 0
+# a record with no vector yet gets this share of its keyword score as its semantic score
+_UNEMBEDDED = 0.8
 
 
 class Meaning(NamedTuple):
@@ -32,23 +34,28 @@ class Meaning(NamedTuple):
 
 
 class Candidate:
-    """Holds a candidate record. A long event matches as well as its best piece does."""
+    """Holds a record that a search is considering, with its scores. A long event scores as its
+    best-matching chunk (piece) does.
+    """
 
     def __init__(self, row: int, analysed: Analysed, weights: dict[str, float]) -> None:
         self.row, self.analysed, self.record = row, analysed, analysed.record
         self.thread, self.role = analysed.thread, str(self.record.fields.get("role"))
-        self.cosines: list[float] = []  # by piece; none without vectors
-        self.cosine: float | None = None  # the best of those
-        self.keywords = self.meaning = self.own = 0.0  # 1 for the best of the search
+        self.cosines: list[float] = []  # each chunk's cosine to the query; empty without vectors
+        self.cosine: float | None = None  # the highest of `cosines`
+        # the keyword score, the semantic score and their mean, scaled so that the search's best is
+        # 1
+        self.keywords = self.meaning = self.own = 0.0
         self.date = 0.0  # how near it is to a period that the query names
         self.signals: dict[str, float] = {}  # the parts of its score
-        self.features: dict[str, float] = {}  # of a turn: what its signal "context" is made of
+        # for a turn, the features that make up its "context" signal
+        self.features: dict[str, float] = {}
         self.match(weights)
 
     def match(self, weights: dict[str, float]) -> None:
         self.terms = self.analysed.matches(weights)
         self.best_match = sum(self.terms.values())
-        self.matches = [self.best_match]  # by piece
+        self.matches = [self.best_match]  # each chunk's keyword score
         if self.terms and self.analysed.count_pieces > 1:
             self.matches = self.analysed.matches_by_piece({t: weights[t] for t in self.terms})
             self.best_match = max(self.matches)
@@ -78,8 +85,8 @@ class Pool:
         self.names: set[str] = set()
 
     def neighbours(self, turn: Candidate) -> list[Candidate | None]:
-        """Return the turns one and two before a turn, then one and two after. None if not in the
-        pool.
+        """Return the turns one and two before a turn, then one and two after. Each is None if it is
+        not among the candidates.
         """
         back, on = self.previous.get(turn.row, 0), self.following.get(turn.row, 0)
         two_back, two_on = self.previous.get(back, 0), self.following.get(on, 0)
@@ -130,7 +137,7 @@ class Pool:
                     candidate.cosines, candidate.cosine = cosines, max(cosines) if cosines else None
 
     def normalise(self) -> None:
-        """Scale each candidate's keywords and meaning by the best of the search."""
+        """Scale each candidate's keyword and semantic scores relative to the best of the search."""
         members = self.members.values()
         best_match = max([c.best_match for c in members], default=0.0)
         self.best_match = max(best_match, _LEAST_MATCH * sum(self.weights.values())) or 1.0
@@ -146,7 +153,9 @@ class Pool:
         return max(cosine - self._floor, 0.0) / self._spread
 
     def piece_scores(self, candidate: Candidate) -> list[float]:
-        """Return how well each piece matches, by keywords and meaning together."""
+        """Return how well each chunk (piece) of a candidate's text matches, by keywords and meaning
+        together.
+        """
         both = zip_longest(candidate.matches, candidate.cosines, fillvalue=0.0)
         return [match / self.best_match + self.scaled(cosine) for match, cosine in both]
 

@@ -1,11 +1,11 @@
-"""Ranks a summary, crystal or triplet that quotes a turn below that turn."""
+"""Ranks a summary, crystal (rolling summary) or triplet that quotes a turn below that turn."""
 
 from pps_sync.index.ranking.pool import Candidate
 
 _QUOTING = ("summary", "crystal", "triplet")
 _TURNS_COMPARED = 20
-_QUOTED_CHARACTERS = 50  # a quotation may be cut short
-_SHARE = 0.7  # of the turn's score
+_QUOTED_CHARACTERS = 50  # only this much of a quotation is compared, since it may be cut short
+_SHARE = 0.7  # a record that only quotes a turn gets at most this share of the turn's score
 
 
 def demote_quotations(candidates: list[Candidate]) -> bool:

@@ -18,7 +18,8 @@ Tokenise = Callable[[Sequence[str]], "list[TokenVectors]"]
 
 DEPTH = 30
 
-_COMMON_WORD = 0.3  # the rarity of a word that carries no weight as a keyword
+# the weight of a query word that the keyword search gave none, such as a stop word
+_COMMON_WORD = 0.3
 
 
 def features(

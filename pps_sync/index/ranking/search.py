@@ -19,10 +19,10 @@ if TYPE_CHECKING:
     from pps_sync.index.ranking.rerank import Tokenise
     from pps_sync.index.vectors.file import Vectors
 
-_CANDIDATES = 40  # from each index
+_CANDIDATES = 40  # how many candidates are taken from each index
 _UNINDEXED = 500  # the newest rows that tantivy does not have yet are scored directly
 _RARE = 3  # a word in at most this many candidates is taken to be a name or a code
-_RARE_WORD = 0.5  # the credit if such words are all of the query
+_RARE_WORD = 0.5  # the score bonus for matching rare words, if they make up the whole query
 _LONGEST_EXCERPT = 999
 _OF_PERIOD = 10  # how many candidates come from a named period, whatever their words
 # The query lengths, in words, that may be a quotation. Fewer words would match by chance.
@@ -35,7 +35,8 @@ class Ranked(NamedTuple):
     record: Record
     score: float
     signals: dict[str, float]
-    strength: float  # 0 to 1, not relative to the other hits as the score is
+    # how well it matches, from 0 to 1; unlike the score, not relative to the other hits
+    strength: float
     excerpt: str  # the part of its text that matched
 
 
@@ -67,10 +68,11 @@ def search(
     tokenise: "Tokenise | None" = None,
     by_wording: bool = False,
 ) -> tuple[Pool, list[Candidate]]:
-    """Return the pool and its candidates, best first. Without `by_context`, each is scored alone.
+    """Run a search, and return its `Pool` (the scoring state) and the candidates, best first.
 
-    With `tokenise`, the best are reranked. With `by_wording`, a passage of a document that has the
-    query word for word comes first.
+    Without `by_context`, each candidate is scored on its own text alone. With `tokenise`, the best
+    are reranked. With `by_wording`, a passage of a document that has the query word for word comes
+    first.
     """
     query, keywords = parse_query(text, indices.keywords), indices.keywords
     # In a question, quotes mark a title, not a phrase that must match.
@@ -173,7 +175,9 @@ def _score_in_context(
 
 
 def _judge(pool: Pool, period: Period | None) -> None:
-    """Weigh each candidate by itself and its date."""
+    """Score each candidate by its own text, and by how near its date is to the period that the
+    query names.
+    """
     pool.normalise()
     if period:
         for candidate in pool.members.values():

@@ -26,13 +26,16 @@ Integers = NDArray[np.signedinteger[Any]]
 Mask = NDArray[np.bool_]
 _Entries = NDArray[np.uint32]
 
-_HEADER = struct.Struct("<4sIII16s")  # magic, dimensions twice, spare, epoch
+# the file's header: magic, dimensions twice, a spare, and an id (epoch) that changes when the file
+# is rewritten
+_HEADER = struct.Struct("<4sIII16s")
 _MAGIC = b"ppsv"
 _LEAD = 4  # 32-bit words before each vector: two of key, a checksum and a spare
-_SALT = 0x9E3779B9  # so that zeroed bytes fail the check
-_READ_AT_ONCE = 1_024  # entries
-_FOUND_AT_ONCE = 1 << 18  # keys
-# Derived arrays are cached after this many new entries. Fewer are as quick to read again.
+_SALT = 0x9E3779B9  # what each entry's words sum to; not 0, so that zeroed bytes fail the check
+_READ_AT_ONCE = 1_024  # how many entries are read from the file at a time
+_FOUND_AT_ONCE = 1 << 18  # how many keys are looked up at a time
+# Arrays computed from the file's entries are saved to disk again after this many new entries. Fewer
+# entries are as quick to read again from the file.
 _SAVED_AFTER = 12_000
 
 
@@ -61,13 +64,14 @@ _NO_KEYS = _SortedKeys(np.zeros(0, np.int64), np.zeros(0, np.int32))
 
 
 class VectorFile:
-    """Reads and writes a vector file. A vector's slot, or position, is valid until `epoch`
-    changes.
+    """Reads and writes a file of vectors. A vector's position in it (its slot) stays valid until
+    the file is rewritten, which changes `epoch`.
     """
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.resets = 0  # counts how often the known slots have become invalid
+        # counts how often the file was replaced or truncated, which invalidates known positions
+        self.resets = 0
         # set when a read meets damage, so that `refresh` checks every entry
         self.is_suspect = False
         self._forget()
@@ -80,7 +84,8 @@ class VectorFile:
         self.release_memory()
 
     def release_memory(self) -> None:
-        self._held: Vectors = np.zeros((0, 0), np.float32)  # with room to grow
+        # the vectors kept in memory, with spare rows for appending
+        self._held: Vectors = np.zeros((0, 0), np.float32)
         self._count_held = 0
 
     def __len__(self) -> int:
@@ -142,7 +147,7 @@ class VectorFile:
         return self._old.plus(self._recent.keys, self._recent.slots)
 
     def slots(self, keys: Integers) -> Integers:
-        """Return each key's slot, or -1 if it has none."""
+        """Return the position (slot) in the file of each key's vector, or -1 if it has none."""
         found = self._old.find(keys)
         missing = found < 0
         found[missing] = self._recent.find(keys[missing])
@@ -151,8 +156,8 @@ class VectorFile:
     # Vectors
 
     def read(self, slots: Integers) -> Vectors:
-        """Return the vectors in these slots, with NaN for slot -1 or a damaged or replaced
-        entry.
+        """Return the vectors at these positions (slots) in the file, with NaN for position -1 or a
+        damaged or replaced entry.
         """
         if len(slots) and 0 <= slots.min() <= slots.max() < self._count_held:
             return self._held[slots]
@@ -181,7 +186,9 @@ class VectorFile:
             yield entries[:, _LEAD:].view(np.float32)
 
     def whole(self) -> Vectors:
-        """Return every vector, by slot. They stay in memory until `release_memory` is called."""
+        """Return every vector, in file order. They stay in memory until `release_memory` is
+        called.
+        """
         held = self._count_held
         if len(self) > len(self._held):
             larger = np.empty((len(self) + len(self) // 4, self.dimensions), np.float32)
@@ -223,7 +230,9 @@ class VectorFile:
     # Arrays derived from the file's entries, cached for the next process
 
     def is_worth_saving(self, saved: int) -> bool:
-        """Return whether enough has been added since arrays were saved for `saved` entries."""
+        """Return whether the file has grown enough to cache its derived arrays again. `saved` is
+        the number of entries that the last cache covers.
+        """
         return len(self) - saved > _SAVED_AFTER + saved // 64
 
     def save_derived(self, name: str, arrays: Sequence[NDArray[Any]]) -> None:
@@ -265,7 +274,9 @@ class VectorFile:
         self.refresh()
 
     def keep_only(self, keys: Integers) -> None:
-        """Drop every other vector. Slots change, so the epoch does."""
+        """Rewrite the file with only these keys' vectors. Their positions change, so the file gets
+        a new `epoch` to tell readers.
+        """
         with self._lock():
             self.refresh()
             if self.epoch:
@@ -299,7 +310,9 @@ def _read_header(stream: FileIO) -> tuple[int, str]:
 
 
 def _entries(keys: Integers, vectors: Vectors) -> _Entries:
-    """Build file entries, each with a checksum that makes its 32-bit words add up to the salt."""
+    """Build file entries, each with a checksum that makes its 32-bit words add up to the constant
+    `_SALT`.
+    """
     entries = np.zeros((len(keys), _LEAD + vectors.shape[1]), np.uint32)
     entries[:, :2] = np.ascontiguousarray(keys, np.int64).view(np.uint32).reshape(-1, 2)
     entries[:, _LEAD:] = np.ascontiguousarray(vectors, np.float32).view(np.uint32)

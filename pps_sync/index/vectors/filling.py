@@ -56,7 +56,8 @@ class Embedding:
                 for key, texts in list(passages.items()):
                     slots = self._paragraphs.slots(_keys(texts))
                     parts = self._paragraphs.read(slots)
-                    if np.isnan(parts).any():  # another process has just tidied the cache
+                    # another process has just dropped these paragraph vectors from the cache
+                    if np.isnan(parts).any():
                         del passages[key]
                         continue
                     mean = np.sqrt([len(text) for text in texts]) @ parts

@@ -1,4 +1,5 @@
-"""Keeps an hnswlib graph of a vector file's slots, a cache that speeds up mid-sized searches.
+"""Keeps an hnswlib nearest-neighbour graph of the vectors in a vector file, identified by their
+positions (slots). It is a cache that speeds up mid-sized searches.
 
 Nothing is ever deleted from it. Searches skip slots that are no longer wanted and compare
 slots that it lacks directly, until there are enough of either to be worth a rewrite.
@@ -79,7 +80,8 @@ class Graph:
                 if self._index is None:
                     self.discard()
                 elif self._index.get_current_count() != len(self.slots):
-                    self._index = None  # its writer has not saved the listing yet
+                    # the process saving the graph has not yet saved the list of its vectors
+                    self._index = None
         return self._index is not None
 
     def _read(self, saved: Path) -> Any:
@@ -98,19 +100,24 @@ class Graph:
         return hnswlib.Index(space="ip", dim=self._file.dimensions)
 
     def saved_slots(self) -> Integers:
-        """Return the slots that the saved graph holds, without loading it."""
+        """Return the positions (slots) of the vectors that the saved graph holds, without loading
+        it.
+        """
         listed = self._listing()
         if self._saved() is not None and listed is not None and is_intact(listed):
-            with suppress(OSError):  # replaced meanwhile
+            with suppress(OSError):  # another process may have just replaced the file
                 slots: Integers
                 slots, keys = np.fromfile(listed, np.int64).reshape(2, -1)
-                # A vector file that was cut short fills the same slots with other vectors.
+                # Check the keys too. If the vector file was truncated and then refilled, the same
+                # positions now hold other vectors.
                 if (self._file.slots(keys) == slots).all():
                     return slots
         return np.zeros(0, np.int64)
 
     def write(self, slots: Integers, *, anew: bool, keep_going: Callable[[], bool]) -> None:
-        """Save a graph that holds `slots`. If told to stop, it saves those added so far."""
+        """Save a nearest-neighbour graph of the vectors at these positions (`slots`). If told to
+        stop, save those added so far.
+        """
         if anew or not self.load():
             index, held = self._new(), np.zeros(0, np.int64)
             index.init_index(len(slots), M=_LINKS, ef_construction=_BUILD_EFFORT)
@@ -134,13 +141,14 @@ class Graph:
         )
 
     def discard(self) -> None:
-        discard_checksummed(self._file.path.parent, "*graph-*")  # also another version's
+        # the pattern also matches other versions' graphs
+        discard_checksummed(self._file.path.parent, "*graph-*")
 
     def nearest(self, query: Vectors, count: int) -> Integers:
         count = min(count, len(self.slots))
         self._index.set_ef(count)
         try:
             slots, _ = self._index.knn_query(query, k=count, num_threads=1)
-        except RuntimeError:  # fewer can be reached than were asked for
+        except RuntimeError:  # the graph reaches fewer neighbours than were asked for
             return np.zeros(0, np.int64)
         return np.array(slots[0], np.int64)

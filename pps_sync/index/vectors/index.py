@@ -1,7 +1,8 @@
 """Searches the vectors of one model: exactly in a small set, and approximately in a large one.
 
-Up to `EXACT_UP_TO` vectors are all compared. Beyond that, binary sketches choose which ones to
-compare. Up to `GRAPH_UP_TO` vectors, the hnswlib graph narrows that choice first.
+Up to `EXACT_UP_TO` vectors are all compared. Beyond that, one-bit quantisations of the vectors
+(sketches) choose which ones to compare. Up to `GRAPH_UP_TO` vectors, the hnswlib graph narrows that
+choice first.
 """
 
 import math
@@ -25,23 +26,33 @@ EXACT_UP_TO = 12_000
 # The graph holds every vector whole, at 1.7 kB each for the default model, and a process that
 # extends it holds it twice. With more vectors, that process would pass 400 MB.
 GRAPH_UP_TO = 50_000
-_COMPARED, _COMPARED_A_HIT = 300, 7  # the sketches choose so many vectors, whichever is more
+# How many vectors are compared exactly after the quantised first pass: 300, or 7 for each hit
+# wanted if that is more.
+_COMPARED, _COMPARED_A_HIT = 300, 7
 _OUTSIDE_GRAPH = 4_000  # the graph is extended once it lacks more vectors than this
 _RECHECKED = 100  # vectors that may come or go before the graph is checked again
 _GRAPH_EFFORT, _MOST_GRAPH_EFFORT = 300, 4_000
-_FROM_GRAPH_A_HIT = 2  # its order is exact, but ties and the pieces of one row need some room
-_SEARCHES_BEFORE_GRAPH = 2  # loading it costs more than one search without it
+# How many vectors to take from the hnswlib graph for each hit wanted. More than one, since there
+# may be ties, and several vectors may be chunks of one record.
+_FROM_GRAPH_A_HIT = 2
+# A process loads the hnswlib graph only after this many searches, since loading costs more than one
+# search without it.
+_SEARCHES_BEFORE_GRAPH = 2
 
 
 class _Chosen(NamedTuple):
-    """Marks the entries and the slots that are in a scope and have a vector."""
+    """Holds masks of what a search may return: the text chunks (`places`) that are in scope and
+    have a vector, and those vectors' positions in the file (`slots`).
+    """
 
     places: Mask
     slots: Mask
 
 
 class _PlacesBySlot:
-    """Finds the places that have a given vector. Equal texts share one, so there may be several."""
+    """Maps a vector's position in the file (its slot) to the indices of the text chunks that use it
+    (places). Equal texts share one vector, so there may be several.
+    """
 
     def __init__(self, slots: Integers, count: int) -> None:
         places = np.arange(len(slots), dtype=np.int32)
@@ -51,7 +62,9 @@ class _PlacesBySlot:
         self._their_slots = slots[self._others]
 
     def of(self, slots: Integers) -> Integers:
-        """Return the places of these slots in order. Each slot must be in use."""
+        """Return, in order, the indices of the text chunks that use the vectors at these positions
+        (`slots`). Each vector must be in use.
+        """
         is_asked = np.zeros(len(self._one), bool)
         is_asked[slots] = True
         others = self._others[looked_up(is_asked, self._their_slots)]
@@ -97,7 +110,9 @@ class VectorIndex:
         return self._pending
 
     def pending(self, limit: int) -> list[int]:
-        """Return the rows that most urgently need a vector, with about `limit` pieces in all."""
+        """Return the rows that most urgently need a vector, with about `limit` chunks of text in
+        all.
+        """
         with self.lock:
             places = self._table.most_urgent(self._lacking(), limit)
             return list(dict.fromkeys(self._table.rows[places].tolist()))
@@ -106,8 +121,8 @@ class VectorIndex:
         return int(np.count_nonzero(self._table.wanted))
 
     def cosines(self, rows: Sequence[int], query: Vectors) -> list[list[float]]:
-        """Return the cosine of each row's pieces to `query`, or [] for a row that lacks any
-        vector.
+        """Return the cosine of `query` to each chunk of each row's text, or [] for a row that lacks
+        any vector.
         """
         with self.lock:
             table = self._table
@@ -136,7 +151,9 @@ class VectorIndex:
             return bool(self._in_scope(scope).places.any())
 
     def nearest(self, query: Vectors, scope: Scope, limit: int, exact: bool = False) -> list[int]:
-        """Return the rows that have a piece most like `query`, best first."""
+        """Return the catalog rows that have a chunk of text most similar to the vector `query`,
+        best first.
+        """
         with self.lock:
             chosen = self._in_scope(scope)
             if not chosen.places.any():
@@ -153,7 +170,8 @@ class VectorIndex:
                 found = self._best(*self._compare(query, slots, chosen.places), limit)
                 if len(found) == limit or (allowed is chosen.slots and len(slots) < wanted):
                     return found
-                allowed, wanted = chosen.slots, 4 * wanted  # a few rows filled the sample
+                # the vectors compared belong to too few distinct rows, so try again with more
+                allowed, wanted = chosen.slots, 4 * wanted
 
     def _compare_all(self, query: Vectors) -> Vectors:
         blocks = self.file.blocks() if self.is_large() else [self.file.whole()]
@@ -193,7 +211,9 @@ class VectorIndex:
         return [*ahead, *(row for (row,) in tied)]
 
     def _through_graph(self, query: Vectors, allowed: Mask, limit: int) -> Mask:
-        """Narrow the allowed slots to the graph's nearest, plus all those that the graph lacks."""
+        """Narrow a mask of allowed vectors to the nearest ones that the hnswlib graph finds, plus
+        all those that are not in the graph yet.
+        """
         graph, count = self._graph, np.count_nonzero(allowed)
         is_worth_it = self._searches > _SEARCHES_BEFORE_GRAPH and count > EXACT_UP_TO
         if not (is_worth_it and self._may_use_graph() and graph.load()):
@@ -223,7 +243,9 @@ class VectorIndex:
         return len(self.file) > EXACT_UP_TO
 
     def update_sketches(self) -> None:
-        """Sketch any new vectors. Call it after embedding, so that a search need not do so."""
+        """Compute the binary quantisation (sketch) of any new vectors. Call this after embedding,
+        so that a search need not do so.
+        """
         with self.lock:
             if self.is_large():
                 self.file.release_memory()
@@ -233,7 +255,9 @@ class VectorIndex:
         """Extend or rebuild the saved graph if enough has changed. Searches go on meanwhile."""
         with self.lock:
             if not self._may_use_graph():
-                if len(self.file) > GRAPH_UP_TO:  # else an installation with hnswlib may use it
+                # Delete the saved graph only if there are too many vectors for one. If this
+                # installation merely lacks hnswlib, another may still use the graph.
+                if len(self.file) > GRAPH_UP_TO:
                     self._graph.discard()
                 return
             slots, epoch = np.flatnonzero(self._in_scope(Scope()).slots), self.file.epoch
@@ -246,7 +270,8 @@ class VectorIndex:
             held = self._graph.saved_slots()
         is_stale = 3 * np.isin(held, slots).sum() < 2 * len(held)
         if is_stale or np.isin(slots, held, invert=True).sum() > _OUTSIDE_GRAPH:
-            file = VectorFile(self.file.path)  # our own view, since others refresh the shared one
+            # a separate reader, since other threads refresh the shared one
+            file = VectorFile(self.file.path)
             file.refresh()
             if file.epoch == epoch:
                 Graph(file).write(slots, anew=bool(is_stale), keep_going=keep_going)

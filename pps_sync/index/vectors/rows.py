@@ -21,10 +21,13 @@ _TYPES = (np.int64, np.int64, np.int64, np.int32)
 _ROW, _KEY, _TIME, _GROUP = range(4)  # the columns
 # The columns of a group. Entries that agree in all four share one group.
 _NS, _KIND, _PROJECT, _RANK = range(4)
-# The order in which vectors are made. Only the number of _RAW ones is limited.
+# The classes of record, in the order in which they are embedded. Only the number of _RAW ones (raw
+# log events) is limited.
 _PASSAGE, _OTHER, _RAW = range(3)
-_SAVED_AFTER = 2_000  # rows read from the catalog; below this, reading them again is as quick
-_READ_AT_ONCE = 10_000  # rows
+# The arrays are cached on disk after this many rows were read from the catalog. Fewer are as quick
+# to read again.
+_SAVED_AFTER = 2_000
+_READ_AT_ONCE = 10_000  # how many catalog rows are read at a time
 _LOOKED_UP_AT_ONCE = 1 << 16
 
 _IS_RAW = "family IN ('event', 'transcript') AND kind != 'triplet'"
@@ -41,8 +44,8 @@ def _code(name: str | None) -> int:
 
 
 def looked_up(flags: Mask, places: Integers) -> Mask:
-    """Return `flags[places]`, in pieces, since numpy would first widen all of `places` to 64
-    bits.
+    """Return `flags[places]`, a block at a time, since numpy would first widen all of `places` to
+    64 bits.
     """
     found = np.empty(len(places), bool)
     for start in range(0, len(places), _LOOKED_UP_AT_ONCE):
@@ -52,7 +55,9 @@ def looked_up(flags: Mask, places: Integers) -> Mask:
 
 
 class VectorRows:
-    """Holds an entry for each piece of the notes, facts and newest `bound` raw events, by row."""
+    """Lists the chunks of text that should have a vector, in row order: those of all notes and
+    facts, and of the newest `bound` raw log events.
+    """
 
     def __init__(self, directory: Path, bound: int) -> None:
         self._directory, self._bound = directory, bound
@@ -65,7 +70,7 @@ class VectorRows:
     def _empty(self) -> None:
         self._columns: list[Integers] = [np.zeros(0, type) for type in _TYPES]
         self._groups: Integers = np.zeros((0, 4), np.int64)
-        # each entry's slot in the vector file, filled in by VectorIndex
+        # each entry's position in the vector file, filled in by VectorIndex
         self.slots: Integers = np.zeros(0, np.int32)
 
     @property
@@ -122,8 +127,8 @@ class VectorRows:
             (first, last), (first_day, last_day) = scope.span, scope.day_span
             in_span = (self.times >= first) & (self.times <= last)
             passages = np.flatnonzero(self._of_rank(_PASSAGE))
-            # A passage's time may have no zone, so accept either range. `Scope.admits` decides
-            # later.
+            # A note's time may have no zone, in which case it is compared with local time and not
+            # UTC. So accept it in either range; `Scope.admits` applies the right one later.
             times = self.times[passages]
             by_clock = (times >= first_day) & (times <= last_day)
             in_span[passages] = by_clock | (in_span[passages] & (times % DAY_MS != 0))
@@ -148,7 +153,7 @@ class VectorRows:
         return mask
 
     def follow(self, catalog: Catalog) -> bool:
-        """Catch up with the catalog; True if anything changed."""
+        """Update the list from the catalog's changes, and return True if anything changed."""
         with catalog.consistent():
             goal = catalog.position()
             if goal == self._position:
@@ -176,7 +181,8 @@ class VectorRows:
         return True
 
     def _reload(self, catalog: Catalog, goal: Position) -> None:
-        listed = self._bound + self._bound // 10 + 100  # so that a few deletions need no reload
+        # list more events than are embedded, so that a few deletions need no reload
+        listed = self._bound + self._bound // 10 + 100
         oldest = []
         if goal.row > listed:
             oldest = catalog.query(
@@ -233,7 +239,9 @@ class VectorRows:
             self.slots = np.concatenate([self.slots, added])
 
     def _raw_times(self) -> Integers:
-        """Return the time of each raw event, once however many pieces it has."""
+        """Return the time of each raw log event, once even if its text is split into several
+        chunks.
+        """
         is_first: Mask = np.diff(self.rows, prepend=0) != 0
         return self.times[is_first & self._of_rank(_RAW)]
 

@@ -13,12 +13,16 @@ from pps_sync.index.vectors.file import Integers, Mask, VectorFile, Vectors
 
 _Bits = NDArray[np.uint64]  # a row for each 64 dimensions, a column for each vector
 
-_BLOCK = 32_768  # sketches that are compared at once
+_BLOCK = 32_768  # how many quantised vectors (sketches) are compared at a time
 _CENTRE_OF = 4_000  # how many vectors are sampled to find the mean
 # The Hamming distance uses only this share of the dimensions, those where the query is largest.
 _TELLING = 0.6
-_WEIGHED = 24  # how many sketches get a finer distance estimate, for each one chosen
-_SAMPLED = 400  # how many of those are sampled to estimate the Hamming distance threshold
+# For each vector to be chosen, this many candidates from the Hamming pass get a finer distance
+# estimate.
+_WEIGHED = 24
+# The Hamming distance threshold is estimated from a sample, sized to contain about this many of
+# the candidates that are wanted.
+_SAMPLED = 400
 _QUERY_BITS = 4  # the finer estimate quantises each dimension of the query to this many bits
 
 
@@ -27,12 +31,13 @@ class Sketches:
         self._file = file
         self._resets: int | None = None
         self._centre: Vectors = np.zeros(0, np.float32)
-        self._radii: NDArray[np.float16] = np.zeros(0, np.float16)  # by slot
+        # each vector's distance from the mean
+        self._radii: NDArray[np.float16] = np.zeros(0, np.float16)
         self._blocks: list[_Bits] = []
         self._saved = 0
 
     def follow(self) -> None:
-        """Sketch the vectors that are new in the file."""
+        """Compute the binary quantisation (sketch) of each vector that is new in the file."""
         file = self._file
         if self._resets != file.resets:
             self._start()
@@ -63,7 +68,9 @@ class Sketches:
         self._blocks += [bits[:, at : at + _BLOCK] for at in range(0, bits.shape[1], _BLOCK)]
 
     def likely(self, query: Vectors, allowed: Mask, count: int) -> Integers:
-        """Return the `count` allowed slots whose vectors seem nearest to `query`, in slot order."""
+        """Return the file positions (slots) of the `count` allowed vectors that seem nearest to
+        `query` by their binary quantisations, in file order.
+        """
         held = np.count_nonzero(allowed)
         if held <= count:
             return np.flatnonzero(allowed)
@@ -76,7 +83,9 @@ class Sketches:
         return np.sort(slots[np.argpartition(self._distances(offset, slots), count)[:count]])
 
     def _differing_bits(self, offset: Vectors, allowed: Mask) -> NDArray[np.uint16]:
-        """Return each slot's Hamming distance from the query, skipping blocks with none allowed."""
+        """Return the Hamming distance of each quantised vector from the query, skipping blocks in
+        which no vector is allowed.
+        """
         sizes = np.abs(offset)
         is_telling = sizes >= np.sort(sizes)[int(len(sizes) * (1 - _TELLING))]
         bits, telling = _packed(np.stack([offset > 0, is_telling])).T
