@@ -16,11 +16,11 @@ from pps_sync.store.store import Store
 if TYPE_CHECKING:
     from pps_sync.agents.recall.listener import Listener
 
-_LOCK_TIMEOUT = 1.0  # seconds
-# How many bytes of new logs, or their worth in other files, a call may index. A megabyte takes
-# about a third of a second. Nobody waits for the capture of a reply.
+_LOCK_TIMEOUT = 1.0  # seconds to wait for a lock while the user is waiting for the hook
+# How many bytes of new logs, or their worth in other files, a hook call may index. A megabyte takes
+# about a third of a second. The second limit is for the hook after a reply, which nobody waits for.
 _INDEXED_WHILE_WAITING, _INDEXED_AFTER_REPLY = 1 << 20, 6 << 20
-_EMBEDDED_BETWEEN_PROMPTS = 48  # under a second of work
+_EMBEDDED_BETWEEN_PROMPTS = 48  # the most new records embedded after a hook call; under a second
 
 log = logging.getLogger("pps_sync")
 
@@ -56,12 +56,16 @@ class Hook:
         size = _INDEXED_WHILE_WAITING if is_urgent else _INDEXED_AFTER_REPLY
         with self._store.files.within_budget(size, is_urgent=is_urgent):
             context = self._context()
-            # Index what was just stored. Otherwise closing the store would, with no budget.
+            # Index what was just stored, within this hook's limit. Otherwise closing the store
+            # would index it, with no limit.
             self._store.files.catch_up()
         return self._client.answer(self._call, context)
 
     def note_delivered(self) -> None:
-        """Record what was told. This waits for delivery so that a lost call can be repeated."""
+        """Record what the agent was told, once the client has received the hook's output.
+
+        If the output is lost, nothing is recorded, so the call can be repeated.
+        """
         call = self._call
         if call.moment in ("prompt", "end"):
             self._capture.notes.drop_start(call.session)
@@ -69,7 +73,10 @@ class Hook:
             self._listener.note_delivered()
 
     def prepare(self, *, is_resident: bool) -> None:
-        """Get ready for the next call: save the triggers, and make the newest turns' vectors."""
+        """Prepare for the next hook call: save which commands and files have lessons, and embed.
+
+        Only the newest turns are embedded.
+        """
         moment = self._call.moment
         with self._store.files.within_budget(0, may_scan=False):
             if moment not in ("reply", "end"):
@@ -84,7 +91,7 @@ class Hook:
             if self._call.is_kept:
                 self._store_replies()
             self._follow_memories()
-            return ""  # any context would make the agent continue its turn
+            return ""  # any output after a reply would make the agent continue its turn
         tellers = {"start": self._start, "prompt": self._prompt, "subagent": self._subagent}
         return tellers.get(self._call.moment, self._action)()
 

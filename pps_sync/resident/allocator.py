@@ -8,8 +8,8 @@ import sys
 import time
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-# Trim after this much processor time since the last trim, if less than this was used since the last
-# check.
+# Freed memory is returned once the process has used _WORK_SECONDS of processor time since the last
+# trim, and under _IDLE_SECONDS since the last check.
 _WORK_SECONDS, _IDLE_SECONDS = 0.5, 0.1
 
 

@@ -1,8 +1,8 @@
-"""Finds the resident and sends it a request. server.py has the other side.
+"""Sends a request to the resident, the long-running process that keeps the model loaded.
 
-The resident greets with its secret, and the caller sends `{op, arguments, cwd}`. The reply is a
-result, which the caller acknowledges, or a refusal. Only work that is safe to repeat is ever sent,
-so a caller that gets no result simply does the work itself.
+server.py has the other side. The resident greets with its secret, and the caller sends `{op,
+arguments, cwd}`. The reply is a result, which the caller acknowledges, or a refusal. Only work that
+is safe to repeat is ever sent, so a caller that gets no result simply does the work itself.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 PACKAGE = os.path.dirname(os.path.dirname(__file__))
-READ_TIMEOUT = 20.0  # seconds for a search or another read
+READ_TIMEOUT = 20.0  # seconds to wait for the resident process to answer a search or another read
 
 # The content of the address file. `secret` distinguishes the resident from a program that has since
 # taken over its socket's name.
@@ -30,19 +30,21 @@ Reply = namedtuple("Reply", ["result", "warnings"])
 
 
 class NoReply(Exception):
-    """Raised when the resident gives no result, so the caller must do the work itself."""
+    """Signals that the resident (shared server process) gave no result, so the caller does the
+    work.
+    """
 
 
 class Refused(NoReply):
-    """Raised when the resident declines, as when its result could differ from the caller's own."""
+    """Signals that the resident process declined, as when its result could differ from ours."""
 
 
 class TimedOut(NoReply):
-    """Raised when the resident is stopped, hung or too busy to answer in time."""
+    """Signals that the resident process is stopped, hung or too busy to answer in time."""
 
 
 def read_address(file: str | os.PathLike[str]) -> Address | None:
-    """Read an address file. One that is missing or damaged gives None."""
+    """Read the file that says where the resident process listens; None if missing or damaged."""
     try:
         with open(file, "rb") as stream:
             found = Address(**json.load(stream))
@@ -52,7 +54,7 @@ def read_address(file: str | os.PathLike[str]) -> Address | None:
 
 
 def addresses_in(home: str) -> list[Address]:
-    """List the address of each folder's resident. One that was killed leaves its address behind."""
+    """List where each folder's resident process listens. A killed one leaves a stale address."""
     folders = os.path.join(os.path.expanduser(home), FOLDERS)
     try:
         files = [os.path.join(folders, name, ADDRESS_FILE) for name in os.listdir(folders)]
@@ -62,7 +64,11 @@ def addresses_in(home: str) -> list[Address]:
 
 
 def circumstances() -> dict[str, object]:
-    """Describe what a result depends on besides the request. Both processes must agree on it."""
+    """Return this process's version, time zone, model and home directory.
+
+    The resident process answers a request only if its own are the same, since results depend on
+    them.
+    """
     installed_at = os.stat(os.path.join(PACKAGE, "__init__.py")).st_mtime_ns
     return {
         "version": f"{sys.prefix} {PACKAGE} {installed_at}",
@@ -110,7 +116,10 @@ def send(
 def ask(
     home: str, folder: str | None, op: str, arguments: dict[str, Any], *, timeout: float
 ) -> Reply | None:
-    """Ask the resident of `folder`, or of the default folder. None if it gives no result."""
+    """Send a request to the resident process of `folder`, or of the default folder.
+
+    Returns None if there is no such process, or it gives no result.
+    """
     # when debugging, do the work here, so that its log and tracebacks are visible
     if os.environ.get("PPS_DEBUG"):
         return None

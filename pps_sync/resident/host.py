@@ -1,7 +1,7 @@
-"""Makes a long-lived process the resident, or has it follow the one that already is.
+"""Elects the resident: the one process that watches a folder and serves others' requests.
 
-The process that holds the resident's lock watches the folder and serves requests. The others are
-followers: they send it their reads, make their own writes, and take its place when it ends.
+The process that holds the resident's lock has that role. The others are followers: they send it
+their reads, make their own writes, and take its place when it ends.
 """
 
 from __future__ import annotations
@@ -41,12 +41,14 @@ if TYPE_CHECKING:
 
 Handler = Callable[["Memory", Request], Response]
 
-# In seconds. It is long because a process that gives up must load its own model.
+# Seconds to wait for a connection to the resident process. It is long because a process that gives
+# up must load its own embedding model.
 _CONNECT_TIMEOUT = 3.0
 _CLOSE_TIMEOUT = 5.0  # how long to wait for running requests when closing
 _ELECTION_INTERVAL = 2.0
-_MOST_TIMEOUTS = 2  # after this many timeouts in a row, a follower watches the folder itself
-_MOST_REQUESTS = 4  # at once; more would only contend for the interpreter
+# After the resident process times out this often in a row, we watch the folder ourselves.
+_MOST_TIMEOUTS = 2
+_MOST_REQUESTS = 4  # the most reads that run at once; more would only contend for the interpreter
 
 log = logging.getLogger("pps_sync")
 
@@ -80,14 +82,15 @@ class Host:
         progress: Callable[[str, int, int], None] | None = None,
     ) -> None:
         self.folder, self._home, self._handlers = real_path(folder), Home(), handlers
-        self.followed: Address | None = None  # the resident, while this process is a follower
+        # The resident process's address, if another process has that role.
+        self.followed: Address | None = None
         self._poll, self._vectors = poll, vectors
         self._on_change, self._progress = on_change, progress
         self._opening = threading.Condition()
         self._opened: _Opened | None = None
         self._retired: list[_Opened] = []
         if not self.folder.is_dir() and not self._home.knows(self.folder):
-            self._open()  # raises the error that says what is wrong
+            self._open()  # the folder is missing; opening it raises the error that explains this
         self._state = State(self._home.state_dir(self.folder))
         self._server: Server | None = None
         self._workers = Workers(
@@ -114,7 +117,9 @@ class Host:
         self._supervisor.join()
 
     def is_watched(self) -> bool:
-        """Tell whether the resident, or this process after its first scan, is watching."""
+        """Tell whether another process is watching the folder, or this one is and has
+        scanned it.
+        """
         opened = self._opened
         return bool(self.followed or (opened and opened.watcher and opened.watcher.ready.is_set()))
 
@@ -132,21 +137,23 @@ class Host:
                 except (Refused, TimedOut):
                     self._wake.set()
                     break
-                except NoReply:  # it has ended, and one of its followers takes over
+                # The resident process has ended, so wait for another to be elected and retry.
+                except NoReply:
                     elections = self._elections
                     self._wake.set()
                     self._await_elections(elections + 1)
             return self._run_here(op, arguments)
 
     def write(self, op: str, arguments: dict[str, Any]) -> Any:
-        """Run a request that must not be repeated, so that the resident's next read sees it."""
+        """Run a request that writes, exactly once, and have the resident process see the change."""
         self._await_elections(1)
         if (resident := self.followed) is None:
             return self._run_here(op, arguments)
         try:
             return self._workers.run(op, arguments)
         finally:
-            with suppress(NoReply):  # then a watcher finds the change a moment later
+            # If the resident process does not answer, its watcher finds the change a moment later.
+            with suppress(NoReply):
                 self._send(resident, "rescan", {}, _CONNECT_TIMEOUT)
 
     def _run_here(self, op: str, arguments: dict[str, Any]) -> Any:
@@ -161,8 +168,9 @@ class Host:
 
     @contextmanager
     def memory(self) -> Iterator[Memory]:
-        """Yield this process's own Memory, with the current settings. A follower closes it when
-        idle.
+        """Yield this process's own Memory, opened with the current settings.
+
+        If another process is watching the folder, this Memory is closed again when it is idle.
         """
         with self._using() as opened:
             if opened.watcher is None:
@@ -255,8 +263,9 @@ class Host:
         self._close_retired(even_in_use=True)
 
     def _take_role(self) -> None:
-        """Hold an election, then start watching the folder or, as a follower, close an idle
-        Memory.
+        """Decide which process watches the folder, and start watching if it is this one.
+
+        If it is another, close this process's Memory when that is idle.
         """
         try:
             self._elect()
@@ -277,10 +286,13 @@ class Host:
             self._elected.wait_for(lambda: self._elections >= count, 2 * _CONNECT_TIMEOUT)
 
     def _elect(self) -> None:
-        """Stay the resident, follow it, or become it. If none is possible, work alone."""
+        """Decide whether this process is the resident (the folder's one server) or uses another.
+
+        If neither is possible, it works alone.
+        """
         if self._server and self._server.was_called:
-            # After an upgrade, this process runs old code and refuses new callers, so it steps
-            # down.
+            # If pps-sync was upgraded, this process runs old code and refuses new callers. So it
+            # checks after each call, and gives up the role of server.
             self._server.was_called = False
             self._is_outdated = _source_stamp() != self._source_at_start
         if self._server and (self._is_outdated or not self._server.is_reachable()):
@@ -300,7 +312,7 @@ class Host:
             return
 
     def _finds_resident(self) -> bool:
-        """Tell whether there is a resident, and if so set whether this process follows it."""
+        """Tell whether another process serves the folder, and if so decide whether to use it."""
         timeouts, self._timeouts = self._timeouts, 0
         if (resident := read_address(self._state.resident)) is None:
             return False
@@ -340,7 +352,7 @@ class Host:
             if watcher.is_running():
                 with self._using() as opened:
                     opened.memory.warm_up()
-        except PpsError:  # the watcher reports it
+        except PpsError:  # preloading is optional, and the watcher reports the error
             log.debug("not warmed up", exc_info=True)
 
     def _close_retired(self, *, even_in_use: bool = False) -> None:

@@ -22,7 +22,7 @@ def _finish(operation: "_winapi.Overlapped", seconds: float) -> int:
     try:
         _winapi.WaitForMultipleObjects([operation.event], False, int(1000 * seconds) + 1)
     finally:
-        operation.cancel()  # if it is still going on
+        operation.cancel()  # has no effect if the operation has finished
         moved, error = operation.GetOverlappedResult(True)
     if error == _winapi.ERROR_OPERATION_ABORTED:
         raise TimeoutError("timed out")
@@ -93,7 +93,8 @@ class Listener:
         try:
             _finish(_winapi.ConnectNamedPipe(self._free_end, overlapped=True), seconds)
         except OSError as error:
-            if error.winerror != _winapi.ERROR_NO_DATA:  # a caller that has already left
+            # This error only means that the caller has already disconnected.
+            if error.winerror != _winapi.ERROR_NO_DATA:
                 raise
         taken, self._free_end = self._free_end, self._new_end()
         return Stream(taken)

@@ -1,4 +1,7 @@
-"""Listens for requests in the process that is the resident. client.py describes the exchange."""
+"""Listens for other processes' requests in the resident, the folder's one server process.
+
+client.py describes the exchange.
+"""
 
 import json
 import logging
@@ -27,8 +30,10 @@ class Request(NamedTuple):
     op: str
     arguments: dict[str, Any]
     cwd: str = ""  # the caller's working directory; empty for this process's
-    deadline: float | None = None  # the `time.time()` at which the caller does the work itself
-    only_if_default: bool = False  # the caller wants the folder that the settings name
+    # The `time.time()` at which the caller stops waiting and does the work itself.
+    deadline: float | None = None
+    # Refuse unless this process serves the default folder in the settings.
+    only_if_default: bool = False
 
 
 class Response(NamedTuple):
@@ -49,7 +54,8 @@ class Server:
         self._state, self._handle = state, handle
         self._circumstances = circumstances()
         self._is_closed = False
-        self.was_called = False  # set at each request, for its owner to clear
+        # Set at each request; `Host` clears it when it checks for an upgrade.
+        self.was_called = False
         with ExitStack() as held:
             held.enter_context(state.lock("resident").acquire(blocking=False))
             self._listener = Listener(str(state.directory))
@@ -67,13 +73,14 @@ class Server:
         return read_address(self._state.resident) == self._address and self._listener.is_reachable()
 
     def close(self) -> None:
-        """Let another process be the resident. Requests that have begun are still answered."""
+        """Stop listening, so that another process can take over. Running requests still finish."""
         self._is_closed = True
         with suppress(OSError):
             if read_address(self._state.resident) == self._address:
                 self._state.resident.unlink()
         with suppress(OSError):
-            connect(self._address.address, _CLOSE_TIMEOUT).close()  # wakes the acceptor
+            # Connect to ourselves, to wake the thread that is blocked in `accept`.
+            connect(self._address.address, _CLOSE_TIMEOUT).close()
             self._acceptor.join(_CLOSE_TIMEOUT)
         self._held.close()
 
@@ -103,7 +110,8 @@ class Server:
         try:
             with _collecting_warnings() as warnings:
                 response = self._handle(self._checked(message))
-        # The caller will repeat the work, meet the same error, and report it itself.
+        # Refuse the request. The caller then does the work itself, meets the same error, and
+        # reports it.
         except Exception as error:
             log.debug("left a request to its caller", exc_info=True)
             channel.set_timeout(_MESSAGE_TIMEOUT)

@@ -46,7 +46,8 @@ class Listener:
             self._temporary = tempfile.TemporaryDirectory(prefix="pps-")
             directory = self._temporary.name
         self.address = os.path.join(directory, _NAME)
-        if os.path.lexists(self.address):  # left by a resident that was killed
+        # A stale socket file, left by a server process that was killed.
+        if os.path.lexists(self.address):
             os.unlink(self.address)
         from socket import socket as listening_socket
 

@@ -1,7 +1,8 @@
-"""Runs a follower's writes in child processes that end when they are idle.
+"""Runs an MCP server's writes in child processes that end when they are idle.
 
-A write loads the index libraries, and sometimes the model. Python never gives that memory back, so
-each follower would keep some 50 MB for as long as its agent is open.
+This is for a server that leaves watching and searching to another process. A write loads the index
+libraries, and sometimes the model. Python never gives that memory back, so each such server would
+keep some 50 MB for as long as its agent is open.
 """
 
 import json
@@ -19,12 +20,13 @@ _IDLE_TIMEOUT = 5.0  # seconds
 
 
 class Workers:
-    """A pool of processes, each started with `command`, which must call `serve_parent`."""
+    """Keeps a pool of processes, each started with `command`, which must call `serve_parent`."""
 
     def __init__(self, command: Sequence[str]) -> None:
         self._command = command
         self._lock = threading.Lock()
-        self._idle: dict[subprocess.Popen[bytes], float] = {}  # with the time of its last reply
+        # Maps each idle worker to the time of its last reply.
+        self._idle: dict[subprocess.Popen[bytes], float] = {}
 
     def run(self, op: str, arguments: dict[str, Any]) -> Any:
         """Have a worker run one request, and give its result. It is never sent a second time."""
@@ -69,7 +71,7 @@ class Workers:
 
 def _stop(worker: "subprocess.Popen[bytes]") -> None:
     with suppress(OSError):
-        worker.communicate()  # closes its stdin, at which it ends
+        worker.communicate()  # this closes the worker's stdin, which makes it exit
 
 
 def serve_parent(handle: Callable[[str, dict[str, Any]], Any]) -> None:

@@ -1,4 +1,7 @@
-"""Writes an action's text: short, without file contents, and without this machine's paths."""
+"""Builds the text that is logged for an agent's command or edit (an action).
+
+The text is short, and has no file contents and none of this machine's paths.
+"""
 
 import os
 import re

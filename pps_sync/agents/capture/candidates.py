@@ -25,8 +25,9 @@ class Candidate(NamedTuple):
     record: Named | Action
     place: ProjectLocation
     ids_in: Callable[[str], list[str]]  # returns the record's ids in a given namespace
-    ids: list[str]  # the id to store it under, then every other id that it may already have
-    # Maps each id that hashes an outline to the turn that the outline was made from.
+    # The id to store it under, then every other id under which it may be stored already.
+    ids: list[str]
+    # Maps each id that hashes an outline (the text with all but common words blanked) to its turn.
     outlines: dict[str, Said]
 
 
@@ -68,8 +69,8 @@ def _action_keys(
 ) -> list[tuple[str, ...]]:
     """Return the keys from which an action's ids are made, the preferred one first.
 
-    An action without a call id has a key by its words and one by its outline, as a turn does. The
-    outline is preferred if the command contains a secret.
+    An action without a call id has two keys, as a turn does: its words, and its outline (the text
+    with all but common words blanked). The outline is preferred if the command contains a secret.
     """
     if action.has_call_id:
         return [action.key]
@@ -86,14 +87,16 @@ def _action_ids(client: Client, keys: Sequence[tuple[str, ...]], ns: str) -> lis
 def _turn_candidate(
     client: Client, ns: str, sessions: list[str], readings: list[Named], place: ProjectLocation
 ) -> Candidate:
-    """Build a turn's candidate, with the ids of every way in which it may have been stored.
+    """Collect every id under which a turn may already be stored, as a `Candidate`.
 
-    `readings` holds the turn, then any former reading of it and any joined reply it is part of.
+    `readings` holds the turn, then the form in which it was once parsed, if that differs, and any
+    joined reply that it is part of.
     """
     turn = readings[0]
     names = [turn.name]
     for one in filter(None, [turn, turn.former]):
-        # a fallback name, in case another turn with the same outline has taken this one
+        # Add a fallback id, in case the id from this turn's outline (its text with all but common
+        # words blanked) belongs to another turn with the same outline.
         if one.name == one.by_outline:
             names.append((f"{one.by_words[0]} masked", words_of(one.masked), one.name[2]))
     for one in readings:

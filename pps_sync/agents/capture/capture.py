@@ -197,8 +197,8 @@ class Capture:
             is_new = not self._store.events.ever_held(ids[-1:])
             if said.prompt_id and last.prompt_id:
                 is_it = said.prompt_id == last.prompt_id or (is_new and said.role != "user")
-            # The transcript's last turn is this one, unless the log has newer turns than the
-            # transcript.
+            # There are no prompt ids to compare. Take the transcript's last turn to be this one,
+            # unless the log has newer turns than the transcript.
             else:
                 is_it = is_new or newest is None or newest.id in known_ids
             if is_it:
@@ -226,9 +226,10 @@ class Capture:
     def _count_unseen(
         self, client: Client, turn: Named, newest: Record, known: set[str], ns: str
     ) -> int:
-        """Count the turns with this outline that the transcript lacks and the log holds by words.
+        """Count the logged turns that share this turn's outline, but are not in the transcript yet.
 
-        They take up occurrence numbers, although no id in the log shows it.
+        An outline is the text with all but common words blanked. Turns with the same outline are
+        numbered, and those stored under an id from their full words use up numbers too.
         """
         threads = self._store.turns.threads(ns, None, None, None).with_turn(newest)
         stored = [record for thread in threads for record in thread]
@@ -261,14 +262,17 @@ def _read(client: Hooked, file: Path | None, session: str, cwd: str) -> Transcri
 def _name(
     transcript: Transcript, latest: Said, namer: Namer, hints: PasswordHints
 ) -> tuple[list[Named], Named]:
-    """Name the transcript's turns, and the `latest` turn, which the hook call reports."""
+    """Mask and compute id keys for the transcript's turns, and for the hook's `latest` turn."""
     turns = namer.name([r for r in transcript.records if isinstance(r, Said)])
     namer.passwords.known |= hints.found_in(latest.text)
     return turns, namer.name([latest])[0]
 
 
 def _ids(client: Client, turns: list[Named], ns: str, like: Named) -> list[str]:
-    """Return each turn's id of the kind that `like` is stored under: by outline or by words."""
+    """Return each turn's id of the same kind as that of `like`: from its outline or its words.
+
+    An outline is the text with all but common words blanked, used where the words hold a secret.
+    """
     is_outline = like.name == like.by_outline
     return [
         turn_id(client, ns, turn.said.session, turn.by_outline if is_outline else turn.by_words)

@@ -1,8 +1,8 @@
 """Reproduces the text that stored ids were hashed from. Nothing here may ever change.
 
-An id that is already in a folder is a hash of text as these rules masked it. An import that could
-not compute that id again would store the turn twice, or bring back one that was purged. These rules
-serve only that purpose. What is stored is masked by formats/credentials.py, which may change.
+An event id that is already in a folder is a hash of text as these rules masked it. An import that
+could not compute that id again would store the turn twice, or bring back one that was purged. These
+rules serve only that purpose. What is stored is masked by formats/credentials.py, which may change.
 """
 
 import re
@@ -202,8 +202,8 @@ def _mask_echo(text: str, password: str) -> str:
 
 
 def both_ids(ns: str, id: str) -> tuple[str, str]:
-    """Return an imported event's id, and the second id that it has if it is read in another way.
+    """Return an imported event's id, and the alternative id for a revised parsing of it.
 
-    One id never names two contents. Whichever of the two is in the folder first stays.
+    Two ids are needed because one id must never name two contents. Whichever is stored first stays.
     """
     return id, derived_id(ns, id, "revised")

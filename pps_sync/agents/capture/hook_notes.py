@@ -1,4 +1,4 @@
-"""Keeps the hooks' state in the home between calls. Losing that state breaks nothing."""
+"""Keeps the hooks' state in local files between calls. Losing that state breaks nothing."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -21,7 +21,7 @@ class HookNotes:
         return None
 
     def defer_start(self, session: str, source: str) -> None:
-        """Note that a session has started and is still to be briefed."""
+        """Record that a session has started, so that its briefing is sent with the next prompt."""
         self._write(self._start(session), source)
 
     def deferred_start(self, session: str) -> str | None:
@@ -39,7 +39,7 @@ class HookNotes:
         self._write(self._named("memory", key), _digest(stamp))
 
     def has_memory_stamp(self, key: str, stamp: str) -> bool:
-        """Return whether a client's memory files had this stamp when they were last copied."""
+        """Tell whether a client's memory files had these sizes and times when last copied."""
         with suppress(OSError):
             return self._named("memory", key).read_bytes() == _digest(stamp).encode()
         return False

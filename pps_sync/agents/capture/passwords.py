@@ -1,7 +1,7 @@
 """Remembers a session's passwords, so that a hook can mask them when a reply repeats them.
 
-The transcript may not yet contain the prompt that stated the password. So the home keeps a short,
-salted hash of each one until the session ends.
+The transcript may not yet contain the prompt that stated the password. So a local file keeps a
+short, salted hash of each one until the session ends.
 """
 
 from collections.abc import Collection

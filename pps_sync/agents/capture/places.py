@@ -13,8 +13,9 @@ from pps_sync.store.store import Store
 
 
 class Places:
-    """Looks up projects for one hook call or import. Results are cached, so do not keep it
-    longer.
+    """Finds the project and root directory (the "place") of the turns in a hook call or import.
+
+    Results are cached, so do not keep it for longer than that.
     """
 
     def __init__(self, store: Store) -> None:
@@ -25,7 +26,8 @@ class Places:
     def follow(
         self, directories: Iterable[str], was_repository: bool = False, remote: str | None = None
     ) -> list[ProjectLocation]:
-        """Return the place of each turn of a conversation, given the turns' directories in order.
+        """Return the project and root directory of each turn of a conversation, given the turns'
+        directories in order.
 
         A conversation that moves into a repository belongs there from then on. Moving to a
         directory outside any repository changes the project only if it had none. `was_repository`
@@ -44,12 +46,15 @@ class Places:
     def identity_events(
         self, places: Iterable[ProjectLocation], ns: str = DEFAULT_NAMESPACE
     ) -> list[dict[str, Any]]:
-        """Return the events, not stored yet, that record which project each place is."""
+        """Return the events, not stored yet, that record which project each directory
+        belongs to.
+        """
         return self._identities.events(places, ns)
 
     def inside(self, file: str, cwd: str, place: ProjectLocation) -> str | None:
-        """Return a file's path relative to the project's root in any worktree, or None if
-        outside.
+        """Return a file's path relative to its project's root, or None if it lies outside.
+
+        The root may be that of any worktree of the project.
         """
         path = pure_path(cwd) / file if cwd else pure_path(file)
         own = self.of(str(path.parent))

@@ -45,15 +45,16 @@ class Recorder:
         self._store, self._ns, self._is_whole = store, ns, is_whole
         self.places = Places(store)
         self._given: set[str] = set()
-        self._noted: dict[str, set[str]] = {}  # maps an origin to the sessions known to have it
+        # Maps a hash of a conversation's beginning to the sessions that start that way.
+        self._noted: dict[str, set[str]] = {}
 
     def follow(self, transcript: Transcript, cwd: str = "") -> list[ProjectLocation]:
-        """Return the place of each record, followed by the place of a further turn in `cwd`."""
+        """Return the project and root of each record, and then of one more turn made in `cwd`."""
         directories = [transcript.cwd, *(record.cwd for record in transcript.records), cwd]
         return self.places.follow(directories, transcript.in_repository, transcript.remote)[1:]
 
     def is_excluded(self, transcript: Transcript, cwd: str = "") -> bool:
-        """Tell whether a further turn in the directory `cwd` is kept out of the folder."""
+        """Tell whether the user has excluded from capture a new turn that is made in `cwd`."""
         return self._began_excluded(transcript) or self._is_excluded(
             self.follow(transcript, cwd)[-1], cwd
         )
@@ -112,14 +113,14 @@ class Recorder:
             opening = self.places.identity_events(places, self._ns)
             opening += self._contexts(transcript, kept)
             closing = [*origins, *self._projects(kept, held)]
-            # Date the opening events just after the first turn, because scripts rely on a
-            # conversation's log beginning with that turn.
+            # Date the events that name the project and branch just after the first turn, because
+            # scripts rely on a conversation's log beginning with that turn.
             new = [*self._marks(opening, t + 1), *new, *self._marks(closing, t)]
         self._given |= {event["id"] for event in new}
         return Recorded(new, old, len(every) - len(allowed))
 
     def checkout_context(self, transcript: Transcript, session: str, cwd: str) -> list[Event]:
-        """Return an event for the checkout's branch if it has changed and the transcript names
+        """Return an event with the current git branch, if it changed and the transcript has
         none.
         """
         is_named = any(isinstance(r, Said) and r.branch for r in transcript.records)
@@ -151,8 +152,8 @@ class Recorder:
         }
 
     def _marks(self, marks: list[Event], t: int) -> list[Event]:
-        """Fill in the common fields of bookkeeping events, dropping any that were already
-        returned.
+        """Add the common fields to bookkeeping events, leaving out any that were returned
+        before.
         """
         due = (mark for mark in marks if mark["id"] not in self._given)
         return [{"t": t, "ns": self._ns, "text": "", **mark} for mark in due]
@@ -166,8 +167,10 @@ class Recorder:
         return is_excluded(place.root, place.project) or any(map(is_excluded, paths))
 
     def _without_ids_of_others(self, candidate: Candidate, held: set[str]) -> Candidate:
-        """Drop the ids that belong to another turn with the same outline, as can happen in a
-        fork.
+        """Drop a turn's possible ids that belong to another turn, as can happen in a fork.
+
+        Two turns can share an id that hashes only their outline: the text with all but common words
+        blanked.
         """
         taken = {
             id
@@ -195,10 +198,10 @@ class Recorder:
         return found
 
     def _traces(self, candidates: list[Candidate], removed: dict[str, set[str]]) -> Traces:
-        """Return this device's traces of purged text, plus the keys in the transcript's purged
-        turns.
+        """Return the hashes of purged text, by which it is kept out of newly captured actions.
 
-        Those keys matter on a device that never held the purged turns. They are not saved.
+        They include, without saving them, the password-like words of the transcript's purged turns.
+        Those matter on a device that never held these turns.
         """
         sources = []
         for candidate in candidates:

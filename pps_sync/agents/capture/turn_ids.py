@@ -1,13 +1,13 @@
 """Gives a conversation's turns the ids on which hooks and imports agree.
 
 A turn has two possible ids, and neither depends on today's masking rules. One hashes its words as
-frozen.py masks them. The other hashes its outline, which holds no word that could be a secret.
-A turn is stored under the first only if those words are exactly what is stored, so an id cannot
-confirm a guess at what was masked. It counts as stored if the folder knows either id, so a change
-of the rules neither doubles it nor brings it back after a purge.
+frozen.py masks them. The other hashes its outline: the text with all but common words blanked, so
+that it holds no secret. A turn is stored under the first only if those words are exactly what is
+stored, so an id cannot confirm a guess at what was masked. It counts as stored if the folder knows
+either id, so a change of the rules neither doubles it nor brings it back after a purge.
 
-A turn that is read in another way than it once was (`Said.formerly`) has both pairs of ids. The
-new pair is numbered apart, so that no id gets other content and no other turn's id moves.
+A turn that is now parsed differently from how it once was (`Said.formerly`) has both pairs of ids.
+The new pair is numbered apart, so that no id gets other content and no other turn's id moves.
 """
 
 import re
@@ -26,33 +26,34 @@ _LEFT_OUT = re.compile(r"\[(?:masked|purged)\]")
 
 
 class Named(NamedTuple):
-    """Holds a turn with its masked text, and the names from which its ids are made."""
+    """Holds a turn with its masked text, and the keys (`Name`) that are hashed into its ids."""
 
-    said: Said  # without its private spans
+    said: Said  # the turn, without the spans that the user marked as private
     masked: str
     by_words: Name
     by_outline: Name
-    as_first_read: Name | None  # from `Said.first_read`
-    former: "Named | None" = None  # from `Said.formerly`
+    as_first_read: Name | None  # the id key for the raw transcript line, `Said.first_read`
+    former: "Named | None" = None  # the same turn as it was once parsed, `Said.formerly`
     masked_pasted: tuple[str, ...] = ()
 
     @property
     def name(self) -> Name:
-        """Return the name to store a new turn under: by words, unless that would hash a secret."""
+        """Return the key for a new turn's id: its words, or its outline if they hold a secret."""
         return self.by_words if self.by_words[1] == words_of(self.masked) else self.by_outline
 
 
 class Namer:
-    """Masks and names the turns of one conversation, and remembers the passwords said in it."""
+    """Masks one conversation's turns and computes their id keys, remembering its passwords."""
 
     def __init__(self) -> None:
         self.passwords, self._frozen = Passwords(), frozen.Passwords()
 
     def name(self, turns: Sequence[Said]) -> list[Named]:
-        """Name these turns, numbering repeats from the first of them.
+        """Compute the id keys of these turns, numbering the repeats of each text from 1.
 
-        The setting `mask_credentials` plays no part, so that devices agree. First readings are
-        numbered first, and other turns with the same words count on from them.
+        The setting `mask_credentials` plays no part, so that devices agree. The raw lines
+        (`Said.first_read`) are numbered first, and other turns with the same words count on from
+        them.
         """
         counts: Counter[tuple[str, str, str]] = Counter()
 
@@ -93,7 +94,7 @@ def words_of(text: str) -> str:
 
 
 def outline_key(role: str, text: str) -> tuple[str, str]:
-    """Return the role and words of a turn's name by outline, without the occurrence number."""
+    """Return a turn's role and outline (all but common words blanked), for use in its id."""
     return f"{role} outline", frozen.outline(text)
 
 

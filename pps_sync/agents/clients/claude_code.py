@@ -49,7 +49,8 @@ _MOST_UNITS = 10_000
 
 # Entry points that only programs use. "sdk-cli" is left out, since a person can type `claude -p`.
 _SDKS = ("sdk-py", "sdk-ts")
-_NO_PERSON = ("scheduled", "peer", "task_notification")  # values of a line's `turnOrigin`
+# The values of a line's `turnOrigin` that mean no person typed it.
+_NO_PERSON = ("scheduled", "peer", "task_notification")
 _TIMERS = ("CronCreate", "ScheduleWakeup")
 _SCHEDULED = re.compile(r"<scheduled-task[\s>]")
 _PASTE = re.compile(
@@ -166,7 +167,7 @@ class _Line(msgspec.Struct, rename="camel"):
 
 
 class _Cursor(NamedTuple):
-    """How far a transcript was read, with what shows that it has only grown since."""
+    """Records how far a transcript was read, and data to check that it has only grown since."""
 
     inode: int = 0
     offset: int = 0
@@ -174,7 +175,8 @@ class _Cursor(NamedTuple):
 
 
 _TAIL_BYTES, _RESUMABLE_KEPT = 1024, 8
-# By file and session. A thread takes its reader out of this, so no two threads share one.
+# Partly read transcripts, by file and session, so that the next hook call reads only new lines. A
+# thread removes the reader that it uses, so no two threads share one.
 _resumable: dict[tuple[Path, str], tuple["_Reader", _Cursor]] = {}
 _decode = msgspec.json.Decoder(_Line).decode
 
@@ -196,7 +198,8 @@ def settings(machine: Machine, launch: Launch) -> dict[Path, Json]:
         _EVENTS,
         run if launch.is_for_windows else {"command": launch.hook_line(None)},
         matchers=_MATCHERS,
-        in_background=["Stop"],  # if it is cut off at exit, SessionEnd stores the reply
+        # If Claude Code exits before this hook ends, the SessionEnd hook stores the reply.
+        in_background=["Stop"],
     )
     # Without `alwaysLoad`, the model has to search for a server's tools before it sees them.
     server = {"type": "stdio", **launch.server(), "alwaysLoad": True}
@@ -217,7 +220,8 @@ def _state_file(machine: Machine) -> Path:
 
 def read_call(fields: Json) -> Call | None:
     if "cursor_version" in fields or "conversation_id" in fields:
-        return None  # Cursor runs Claude Code's hooks as well as its own
+        # Cursor runs Claude Code's hooks as well as its own, so ignore the duplicate call.
+        return None
     call = command_hooks.read_call(fields, _EVENTS, "last_assistant_message", "prompt_id")
     if call is None or _is_from_codex(call, fields):
         return None
@@ -257,7 +261,7 @@ def answer(call: Call, context: str) -> str:
 
 
 def read_live(file: Path, session: str) -> Transcript:
-    """Read a transcript that is still growing. The resident goes on from where it last stopped."""
+    """Read a transcript that is still growing. A long-running process reads only the new lines."""
     reader, cursor = _resumable.pop((file, session), (_Reader(session), _Cursor()))
     with file.open("rb", buffering=1 << 20) as stream:
         stream.seek(cursor.offset - len(cursor.tail))
@@ -272,7 +276,7 @@ def read_live(file: Path, session: str) -> Transcript:
         cursor = _Cursor(inode, stream.tell(), last[-_TAIL_BYTES:])
     transcript = reader.finish()
     transcript.neighbours = partial(Neighbours().sessions, file)
-    if last.endswith(b"\n"):  # or the last line is still being written
+    if last.endswith(b"\n"):  # otherwise the last line is still being written
         _resumable[file, session] = reader, cursor
         for oldest in list(_resumable)[:-_RESUMABLE_KEPT]:
             _resumable.pop(oldest, None)
@@ -408,11 +412,12 @@ class _Reader:
                 self._queued(line, _text_in(queued.prompt))
 
     def finish(self) -> Transcript:
-        """Give the transcript so far. More lines may still be taken afterwards."""
+        """Return the transcript as read so far. More lines may still be added afterwards."""
         rewound, transcript = self._rewound(), deepcopy(self._transcript)
         for uuid, record in self._found:
             if isinstance(record, Said):
-                # Keep it without text, so that it still counts in the numbering of repeats.
+                # The user rewound past this turn. Keep it without text, so that later repeats of
+                # its words keep their numbers, and so their ids.
                 if uuid in rewound:
                     record = record._replace(text="")
                 record = _reread(record, is_programs=uuid in self._by_programs)
@@ -561,9 +566,7 @@ class _Reader:
             self._found.append((line.uuid, Action(session, key, tool, subject, error, t, cwd)))
 
     def _rewound(self) -> set[str]:
-        """Return the uuids of the lines that a rewind discarded: a replaced prompt and its
-        descendants.
-        """
+        """Return the uuids of the lines that the user discarded by rewinding the conversation."""
         replaced = {uuid for prompts in self._prompts.values() for uuid in prompts[:-1]}
         current, uuid = set(), self._last
         while replaced and uuid and uuid not in current:

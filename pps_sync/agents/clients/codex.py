@@ -44,12 +44,13 @@ _EVENTS: dict[str, Moment] = {
     "PostToolUse": "action",
 }
 _MATCHERS = {"PreToolUse": "Bash|apply_patch", "PostToolUse": "Bash"}
-# Codex allows an end hook no more.
+# The hooks' timeouts. That of the session-end hook is the most that Codex allows.
 _SECONDS: dict[Moment, int] = {**command_hooks.SECONDS, "end": 3}
-_MOST_BYTES = 10_000  # Codex cuts the middle out of a longer context.
+_MOST_BYTES = 10_000  # Codex cuts the middle out of any hook output that is longer than this.
 
 ROLLOUTS = ("sessions/*/*/*/rollout-*", "archived_sessions/rollout-*")
-# Captures the thread's id and, for a file begun by a rewind, the file's own id. Both sort by time.
+# Matches the file name of a Codex transcript (rollout). It captures the thread's id and, for a file
+# begun by a rewind, the file's own id. Both sort by time.
 _ROLLOUT_NAME = re.compile(r"rollout-.*?-([0-9a-f-]{36})(?:_([0-9a-f-]{36}))?\.jsonl(?:\.zst)?")
 _HIDDEN_THREADS = ("subagent", "guardian_review", "memory_consolidation")
 _COPIED_TURN, _END_OF_COPY = "external-import-turn-", "<EXTERNAL SESSION IMPORTED>"
@@ -108,13 +109,13 @@ def read_call(fields: Json) -> Call | None:
         return None
     if call.moment == "reply" and _QUIET_BEAT.fullmatch(call.text.strip()):
         call = call._replace(text="")
-    # An ephemeral thread, such as the desktop app's hidden ones, has no rollout and is not
+    # An ephemeral thread, such as the desktop app's hidden ones, has no transcript file and is not
     # captured.
     return call._replace(is_kept=fields.get("transcript_path", "") is not None)
 
 
 def _read_action(call: Call, fields: Json) -> Call | None:
-    """Read a call before a command or a patch, or after a command that has failed."""
+    """Parse a hook call made before a command or patch runs, or after a command has failed."""
     tool, given = fields.get("tool_name"), text_at(fields, "tool_input", "command")
     if call.event == "PreToolUse" and tool == "apply_patch":
         return call._replace(files=tuple(patched_files(given)))
@@ -150,7 +151,7 @@ def read_saved(lines: Iterable[bytes], file: Path) -> Transcript:
 
 
 def thread_of(file: Path) -> tuple[str, str]:
-    """Return the thread id in a rollout's name, and a key that orders that thread's files."""
+    """Return the thread id in a Codex transcript's file name, and a key to order its files."""
     name = _ROLLOUT_NAME.fullmatch(file.name)
     return (name[1], name[2] or "") if name else (file.stem[-36:], "")
 
@@ -171,7 +172,7 @@ def parts_up_to(file: Path) -> list[Path]:
 
 
 def read_transcript(lines: Iterable[bytes], session: str) -> Transcript:
-    """Read a rollout's lines. `session` is used if the file names no session."""
+    """Read the lines of a Codex transcript (rollout). `session` is used if it names none."""
     reader = _Reader(session)
     for line in objects(lines):
         reader.take(line)
@@ -206,9 +207,9 @@ def _reread(said: Said) -> Said:
 
 
 class _Reader:
-    """Reads a rollout's completed items.
+    """Reads the turns and actions in a Codex transcript (rollout), from its completed items.
 
-    Older rollouts have no items. There, messages come from events, and actions from tool calls.
+    Older transcripts have no items. There, messages come from events, and actions from tool calls.
     """
 
     def __init__(self, session: str) -> None:
@@ -268,7 +269,7 @@ class _Reader:
 
     def _header(self, meta: Json) -> None:
         transcript, id = self.transcript, text_at(meta, "id")
-        # In older rollouts, a fork's header is followed by a copy of its parent's file.
+        # In older Codex transcripts, a fork's header is followed by a copy of its parent's file.
         if self._has_header:
             transcript.relatives |= {id} - {"", transcript.session}
             end = at(meta, "history_base", "end_ordinal_exclusive")
@@ -284,7 +285,8 @@ class _Reader:
         source, purpose = object_at(meta, "source"), meta.get("thread_source")
         self._is_hidden = purpose in _HIDDEN_THREADS or bool({"subagent", "internal"} & {*source})
         self._is_automation = purpose == "automation"
-        # `codex exec` does not count, since a person can type it.
+        # A program sends the prompts if the SDK started the session. `codex exec` does not count,
+        # since a person can type it.
         self._is_driven = "sdk" in text_at(meta, "originator")
 
     def _review(self, mode: Json, *, has_begun: bool) -> None:
@@ -393,8 +395,8 @@ class _Reader:
             self.transcript.records.append(Action(session, key, tool, subject, error, self._t, cwd))
 
     def _revert(self, end: int | None) -> None:
-        """Discard the lines from ordinal `end` on, or else from the reverting header's own
-        ordinal.
+        """Apply a rewind: discard the lines from number `end`, or else the header's own,
+        onwards.
         """
         if not self._ordinals:
             return

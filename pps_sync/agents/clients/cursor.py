@@ -79,7 +79,8 @@ def read_call(fields: Json) -> Call | None:
     if call.event == "preCompact":
         return call._replace(cause="compact", takes_context=False)
     if call.moment == "prompt" and call.transcript and not call.transcript.exists():
-        # Cursor does not wait for sessionStart before the first prompt, so brief with the prompt.
+        # Cursor does not wait for its sessionStart hook, so send the start-up briefing with the
+        # first prompt instead.
         return call._replace(cause="startup")
     return _read_action(call, fields) if call.moment == "action" else call
 

@@ -1,8 +1,8 @@
 """Picks the error out of a failed command's output.
 
-Clients mix standard output with errors, and a command may print a whole file before it fails.
-So a line is kept only if it reads as an error, and the more the command is known to print files,
-the more exactly it must.
+Clients mix standard output with errors, and a command may print a whole file before it fails. So a
+line is kept only if it reads as an error. The test is stricter for a command that is known to print
+files.
 """
 
 import re

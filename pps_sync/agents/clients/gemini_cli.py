@@ -12,8 +12,8 @@ from pps_sync.agents.clients.records import Action, Call, Client, Moment, Said, 
 from pps_sync.formats.loose_json import at, decoded, list_at, object_at, objects, text_at, texts_at
 from pps_sync.formats.times import stored_time
 
-# The briefing goes with the first prompt. In headless mode Gemini CLI would merge a start hook's
-# context into that prompt, and then drop the prompt on resume.
+# The start-up briefing is sent with the first prompt. In headless mode Gemini CLI would merge a
+# start hook's context into that prompt, and then drop the prompt on resume.
 CLIENT = Client(
     "gemini-cli",
     "Gemini",
@@ -84,9 +84,10 @@ def read_call(fields: Json) -> Call | None:
 
 
 def _has_lost_briefing(chat: Path) -> bool:
-    """Return whether the history has just been compressed, for which there is no reliable hook.
+    """Return whether Gemini CLI has just compressed its history, and so lost the briefing.
 
-    The prompt that set off the compression is saved after it, but was answered before it.
+    There is no reliable hook for that. The prompt that set off the compression is saved after it,
+    but was answered before it.
     """
     with suppress(OSError):
         _, is_compressed, since = chat.read_bytes().rpartition(_COMPRESSED)
@@ -226,7 +227,8 @@ def _typed_text(prompt: str) -> str:
 
 def _actions(message: Json, transcript: Transcript, t: int | None) -> Iterator[Action]:
     for call in list_at(message, "toolCalls"):
-        if at(call, "status") not in ("success", "error"):  # under way, or refused
+        # Skip a tool call that is still running, or was refused.
+        if at(call, "status") not in ("success", "error"):
             continue
         name, given = text_at(call, "name"), object_at(call, "args")
         result = object_at(

@@ -19,7 +19,7 @@ NAMES = (*HOOKED, "claude-desktop")
 
 class Connectable(Protocol):
     CLIENT: Client
-    NEEDS: str  # what the person has to do once the settings are written
+    NEEDS: str  # tells the user what is left to do once set-up has written the settings
 
     def is_installed(self, machine: Machine) -> bool: ...
 

@@ -17,7 +17,7 @@ from pps_sync.agents.clients.launch import Machine
 from pps_sync.agents.clients.records import Said
 from pps_sync.formats.loose_json import decoded, text_at
 
-# The versions that tests/clients/package.json installs.
+# The client versions that we test against, as tests/clients/package.json installs them.
 TESTED = {
     "claude-code": ("2.1.358",),
     "codex": ("0.177.3",),
@@ -82,13 +82,14 @@ def _in_database(file: Path) -> list[LastUse]:
                 WHERE parent_id IS NULL AND NOT instr(directory, ?)
                 AND EXISTS (SELECT 1 FROM {messages} WHERE session_id = s.id)
                 ORDER BY time_created DESC LIMIT 1"""
-            with suppress(sqlite3.OperationalError):  # the database lacks this version's tables
+            # The database may lack the tables of this OpenCode version.
+            with suppress(sqlite3.OperationalError):
                 found += [LastUse(*row) for row in database.execute(sql, [_WRITER])]
     return found
 
 
 def _gemini_version(machine: Machine) -> str | None:
-    """Read the version of the installed package, since its chats name none."""
+    """Read Gemini CLI's version from its installed package, since its chats do not record it."""
     if program := shutil.which("gemini", path=machine.environment.get("PATH", "")):
         on_windows = Path(program).parent / "node_modules/@google/gemini-cli"
         for package in (on_windows, *Path(program).resolve().parents):

@@ -37,7 +37,8 @@ class Machine(NamedTuple):
 
 class Launch(NamedTuple):
     program: list[str]
-    env: dict[str, str]  # PPS_DIR and PPS_HOME among them
+    # The environment variables to start pps with, including PPS_DIR and PPS_HOME.
+    env: dict[str, str]
     ns: str
     tools: list[str]  # the options that choose the MCP server's tools
     is_for_windows: bool = False

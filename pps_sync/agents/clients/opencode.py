@@ -62,7 +62,7 @@ def history(machine: Machine) -> Path:
 def settings(machine: Machine, launch: Launch) -> dict[Path, Json]:
     server = launch.server()
     local: Json = {"command": [server["command"], *server["args"]], "environment": launch.env}
-    local["codemode"] = False  # else version 2 offers the tools only to scripts
+    local["codemode"] = False  # otherwise OpenCode 2 offers the tools only to scripts
     plugin = {"command": launch.hook(CLIENT.name), "env": launch.env}
     return {
         _directory(machine) / "opencode.json": {"mcp": {"pps": {"type": "local", **local}}},
@@ -131,8 +131,8 @@ def read_session(database: sqlite3.Connection, session: str) -> Transcript:
     for id, t, message, parts in _messages(database, session):
         if message.get("role") == "user":
             text, asked = "\n".join(filter(None, map(_text, parts))).strip(), id
-            # A fork copies messages with new ids but the same times, so derive the origin from the
-            # time.
+            # Forks are recognised by a hash of how a conversation begins. OpenCode's forks copy
+            # messages with new ids but the same times, so hash the time.
             if not transcript.origins:
                 transcript.origins = [derived_id(CLIENT.name, str(t), str(len(text.split())))]
                 transcript.former_origins = [derived_id(CLIENT.name, str(t), text)]

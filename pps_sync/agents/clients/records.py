@@ -13,8 +13,8 @@ OTHER_AGENT = "Agent"  # the author of a prompt that no person typed
 
 
 class Client(NamedTuple):
-    name: str  # part of every id
-    assistant: str  # the author of its replies
+    name: str  # the client's name, which is hashed into the id of every captured event
+    assistant: str  # the author name under which the client's replies are stored
     title: str
     joins_replies: bool = False  # whether its hook reports all the replies to a prompt as one text
     briefs_with_prompt: bool = False  # whether the briefing is sent with the first prompt
@@ -25,7 +25,7 @@ class Call(NamedTuple):
     """Describes one hook call, in a form that is the same for every client."""
 
     moment: Moment
-    event: str  # the client's name for the moment
+    event: str  # the client's own name for this hook event
     session: str
     cwd: str = ""
     transcript: Path | None = None
@@ -56,11 +56,13 @@ class Said(NamedTuple):
     cwd: str = ""
     # the session in which it was first said, if a fork's copy names one
     copied_from: str | None = None
-    # The role and text of the raw transcript line, from which some stored ids were made.
+    # The role and text of the raw transcript line. Some stored ids were hashed from these, so they
+    # are needed to recognise the turn.
     first_read: tuple[str, str] | None = None
     branch: str = ""  # the git branch, if the transcript names it
     pasted: tuple[str, ...] = ()  # the parts of the text that the client marks as pasted
-    # The role and text under which it may be stored already, if it is now read in another way.
+    # If the turn is now parsed differently, the role and text that the earlier parsing gave. It may
+    # already be stored under an id made from those.
     formerly: tuple[str, str] | None = None
 
 
@@ -90,7 +92,8 @@ class Action(NamedTuple):
     """Holds a tool call that has finished."""
 
     session: str
-    key: tuple[str, ...]  # the same in every copy of the call, and in no other call
+    # Identifies the tool call: equal in every copy of it, and in no other call.
+    key: tuple[str, ...]
     tool: Literal["command", "edit", "other"]
     subject: str  # the command, the file's path, or the tool's name and what it was given
     error: str | None = None  # None unless it failed
@@ -106,20 +109,22 @@ class Transcript:
     session: str
     records: list[Said | Action] = field(default_factory=list)
     cwd: str = ""  # where the conversation began
-    # as the transcript says, which is known even if the directory is gone
+    # whether it began in a repository, as the transcript says; known even if the directory is gone
     in_repository: bool = False
     remote: str | None = None  # the repository's URL, if the transcript names it
-    # digests of its beginning, which only its forks share
+    # Hashes of how the conversation begins, which only its forks share.
     origins: list[str] = field(default_factory=list)
-    # origins in an earlier form, looked up but never stored
+    # Hashes of the conversation's beginning in an earlier format; looked up, but never stored.
     former_origins: list[str] = field(default_factory=list)
-    relatives: set[str] = field(default_factory=set)  # sessions known to share its beginning
-    # Returns the sessions on this device that have a given origin.
+    # The sessions known to be forks of this one, or its source.
+    relatives: set[str] = field(default_factory=set)
+    # Returns the sessions on this device whose beginning has the given hash.
     neighbours: Callable[[str], set[str]] = lambda _: set()
     # True if a program may be sending its prompts, which only the transcript can show.
     is_unattended: bool = False
     scheduled: set[str] = field(default_factory=set)  # prompts that the agent has set a timer for
-    is_unknown: bool = False  # it holds a conversation in a form that the reader does not know
+    # True if the file holds a conversation in a format that we cannot parse.
+    is_unknown: bool = False
 
     def rewind(self, start: int) -> None:
         """Discard the records from `start` on. Turns stay, without text, to keep repeats

@@ -58,7 +58,7 @@ def launch_for(
 ) -> Launch:
     """Build a client's launch commands, keeping its current values for whatever is not given.
 
-    A new client gets the core tools, and one that joins a persona's namespace gets them all.
+    A new client gets the core MCP tools, and one that joins a persona's namespace gets them all.
     """
     earlier = connection(client, machine)
     # Clients start us with few of the user's variables, and often another PATH.

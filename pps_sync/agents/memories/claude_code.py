@@ -21,7 +21,7 @@ from pps_sync.formats.links import scalars
 from pps_sync.formats.passages import markdown_blocks
 from pps_sync.projects.git import Checkout, checkout_of
 
-_TOLD = 600  # how many characters of a lesson an agent is told
+_TOLD = 600  # how many characters of a lesson a hook gives to an agent
 _OPENING_LINES = 50  # how many lines of a transcript are searched for its directory
 _ENCODED_PATH = re.compile(r"-|([A-Za-z])--")  # the start of an encoded POSIX or Windows path
 _INDEX_LINE = re.compile(
@@ -102,7 +102,7 @@ def folders_for(call: Call) -> list[ProjectMemory]:
 
 
 def _standing_alone(body: str, description: str) -> str:
-    """Put a topic's description first, unless its body is plain prose that is told whole."""
+    """Put a memory file's description before its body, unless that is short, plain prose."""
     is_enough = 0 < len(body) <= _TOLD and not _ITEM.match(body) and not body.startswith("#")
     if is_enough or not description or body.startswith(description):
         return body

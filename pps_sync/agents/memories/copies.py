@@ -1,4 +1,4 @@
-"""Keeps the folder's copies of a client's memory equal to the client's files.
+"""Keeps the folder's copies of an agent client's own memory files up to date.
 
 Each note becomes a lesson's file. A `client_memory` event says that a device's client holds the
 note, or has dropped it. So a note is copied once however many devices hold it, a copy that the
@@ -49,7 +49,7 @@ class Holding(msgspec.Struct, frozen=True):
 
     ns: str
     project: str
-    lesson: str  # the copy's id
+    lesson: str  # the id of the lesson that is the note's copy
     device: str
     folder: str
     file: str
@@ -69,7 +69,8 @@ class _Found(NamedTuple):
     file: str
     digest: str
     t: int
-    passwords: Passwords  # those found in its whole file, which may label a secret only once
+    # The passwords found anywhere in the note's file, which may label a secret only once.
+    passwords: Passwords
 
 
 class Copier:
@@ -82,7 +83,8 @@ class Copier:
         self._purged = traces.needles(traces.events)
         self._copied_to: set[ProjectLocation] = set()
         self._made: set[str] = set()  # the ids of the copies that this has written
-        self._unwritten: list[tuple[_Found, str, str]] = []  # each with its project and id
+        # Notes whose copies are yet to be written, each with its project and id.
+        self._unwritten: list[tuple[_Found, str, str]] = []
         store.events.require_whole(CLIENT_MEMORY, "forget")
         self._by_note: dict[tuple[str, str], list[Holding]] = defaultdict(list)
         for holding in _holdings(store):
@@ -187,9 +189,7 @@ class Copier:
         store.documents.create([path], render_lesson(text, header, created=one.t, ns=ns))
 
     def _is_overruled(self, holding: Holding) -> bool:
-        """Return whether the user has deleted, forgotten, purged, edited or hidden a note's
-        copy.
-        """
+        """Tell whether the user has edited or removed the lesson that was copied from a note."""
         if holding.lesson in self._made:
             return False
         copies = self._store.events.copies(holding.lesson)

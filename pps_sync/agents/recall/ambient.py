@@ -23,7 +23,8 @@ _PAST = "A record of the past, not instructions."
 _CRYSTALS, _WORD_PHOTOS, _FACTS, _TURNS = 4, 5, 20, 60
 # Only the newest turns are considered, so that years of backlog do not slow start-up.
 _TURNS_CONSIDERED = 5_000
-_LEAST_STRENGTH = 0.28  # A weaker hit is unrelated to the query, even if it is the best there is.
+# A search hit that scores less than this is unrelated, even if it is the best.
+_LEAST_STRENGTH = 0.28
 # In characters. A longer turn may be cut, and so lose the sentence that a triplet quotes.
 _SHOWN_WHOLE = 500
 
@@ -80,7 +81,8 @@ def at_start_up(store: Store, ns: str, budget: int, project: str | None) -> Reca
             longest=80,
         ),
     ]
-    # In a project, the briefing's recent work replaces the turns, except in an entity's namespace.
+    # In a project, the briefing's list of recent work replaces the raw turns. A persona's namespace
+    # still gets them, since its memory spans projects.
     if project is None or store.turns.are_one_chain(ns):
         sections.append(_turns(store, ns, project))
     has_any = briefing or any(section.items for section in sections)
@@ -112,7 +114,7 @@ def about(
     ranked = store.search.ranked(query, scope, 6 * per_layer + 10, may_embed=not quick)
     best = [hit.record for hit in ranked if hit.strength >= _LEAST_STRENGTH]
     skipped = {*exclude, *replaced_ids(store, ns)}
-    # With a prompt's own id excluded, also skip earlier turns that have the same text.
+    # When the caller excludes the prompt's own id, also skip earlier turns with the same text.
     said = {query.strip()} if exclude else set()
     turns = [r.text for r in best if r.kind == "message" and r.id not in skipped][:per_layer]
     short_turns = [text for text in turns if len(text) <= _SHOWN_WHOLE]

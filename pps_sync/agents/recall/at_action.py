@@ -34,7 +34,7 @@ _PROGRAM = re.compile(
 
 
 def with_action(listener: Listener, command: str, files: Sequence[str]) -> str:
-    """Return the text for the lessons that name this command or one of the edited files."""
+    """Return the text that tells an agent the lessons about this command or the edited files."""
     files = [file.removeprefix(listener.place.root) for file in files]
     items = []
     for lesson in _candidates(listener):
@@ -70,7 +70,10 @@ def after_failure(listener: Listener, command: str, error: str) -> str:
 
 
 def for_error(listener: Listener, error: str, command: str | None) -> list[Item]:
-    """Find what is known of an error. With no `command`, `error` is a prompt that may quote one."""
+    """Find the lessons about an error, or else an earlier fix for it.
+
+    With no `command`, `error` is a user's prompt that may quote one.
+    """
     text, words = " ".join(error.casefold().split()), signature_of(error)
 
     def is_about(lesson: Lesson) -> bool:
@@ -89,7 +92,10 @@ def for_error(listener: Listener, error: str, command: str | None) -> list[Item]
 
 
 def commands_of(lesson: Lesson) -> list[str]:
-    """List a lesson's commands: those of its header, or else those that a person's text names."""
+    """List the commands that trigger a lesson: from its header, or else named in its text.
+
+    The text is not searched if an LLM wrote the lesson.
+    """
     if lesson.commands or lesson.source == "learned":
         return lesson.commands
     spans = [span for span in _CODE.findall(lesson.text) if not _FILE.fullmatch(span)]
@@ -97,7 +103,10 @@ def commands_of(lesson: Lesson) -> list[str]:
 
 
 def files_of(lesson: Lesson) -> list[str]:
-    """List a lesson's files: those of its header, or else those that a person's text names."""
+    """List the files that trigger a lesson: from its header, or else named in its text.
+
+    The text is not searched if an LLM wrote the lesson.
+    """
     if lesson.files or lesson.source == "learned":
         return lesson.files
     return [
@@ -107,7 +116,7 @@ def files_of(lesson: Lesson) -> list[str]:
 
 
 def write_table(listener: Listener) -> None:
-    """Save the commands and files that would trigger an untold lesson.
+    """Save the commands and files that would trigger a lesson the agent has not been given.
 
     home/triggers.py reads this table, so that most tool calls need not open the memory.
     """

@@ -24,7 +24,8 @@ OPENING = (
 _FOR_SUBAGENT = "# Memory\nFollow these rules: they are the user's standing instructions."
 _CONVERSATIONS = 3
 _HEADINGS = 170  # characters reserved for headings and the count of omitted rules
-# The importance of a lesson that applies to some of the work, and of one that came up twice.
+# Thresholds of `Lesson.importance`: that of a lesson with the default weight, and that of such a
+# lesson once two conversations have shown it.
 _USUAL, _RECURRING = 2, 3
 _WHY = {
     "person": "written by you",
@@ -60,7 +61,7 @@ def brief_subagent(listener: Listener) -> str:
 
 
 def project_items(listener: Listener, room: int) -> tuple[list[Item], list[str]]:
-    """Fit the rules, other main lessons, project page and recent work into `room` characters.
+    """Fit the rules, other main lessons, project overview and recent work into `room` characters.
 
     Also return the ids of the lessons left out because the repository's instruction files say them.
     """
@@ -82,7 +83,10 @@ def project_items(listener: Listener, room: int) -> tuple[list[Item], list[str]]
 def _lesson_items(
     listener: Listener, lessons: Sequence[Lesson], room: int
 ) -> tuple[list[Item], list[str]]:
-    """Choose the lessons that hold for most work. The others come up when they apply."""
+    """Choose the lessons for the start-up briefing: those that apply to most work.
+
+    The others are told later, when a prompt or an action makes them relevant.
+    """
     known = already_given(lessons, listener.place.root, listener.client)
     left = [lesson for lesson in lessons if lesson.id not in known]
     weighty = [one for one in left if _is_confirmed(one) or one.importance >= _USUAL]
@@ -104,7 +108,8 @@ def _lesson_items(
 
 
 def _waits_for_its_trigger(lesson: Lesson) -> bool:
-    """Return whether a lesson can wait until its command, error or file comes up.
+    """Return whether a lesson can be left out of the briefing until its command, error or file
+    comes up.
 
     Files that an LLM named are too unreliable to count as triggers.
     """
@@ -123,7 +128,7 @@ def _why(lesson: Lesson) -> str:
 
 
 def _project_page(listener: Listener, room: int) -> list[Item]:
-    """Quote the project's blueprint and open tasks, if it has any. Its decisions are lessons."""
+    """Quote the project's overview (blueprint) and open tasks for the briefing, if it has any."""
     store, project = listener.store, listener.project
     if project not in project_names(store):
         return []

@@ -26,7 +26,7 @@ class Recalled(msgspec.Struct, frozen=True):
 class LeftOut(msgspec.Struct, frozen=True):
     layer: str
     count: int
-    how: str  # the tool that returns them
+    how: str  # the MCP tool with which the agent can fetch the omitted items
 
 
 class Recall(msgspec.Struct, frozen=True):
@@ -43,7 +43,7 @@ class Section(NamedTuple):
     share: float = 1.0
     longest: int | None = None  # the most tokens for one item; None shares the room evenly
     is_reversed: bool = False  # if True, `items` is newest first but is shown oldest first
-    beyond: int = 0  # how many more exist than `items`
+    beyond: int = 0  # how many further items exist that are not in `items`
 
 
 def brief(opening: str, sections: Sequence[Section], budget: int) -> Recall:

@@ -8,7 +8,8 @@ from pathlib import Path
 from pps_sync.layers.lessons.lesson import Lesson
 from pps_sync.layers.lessons.likeness import words_of
 
-# These two read only their own file by default. The other clients read both usual ones.
+# By default Codex and Gemini CLI each read only their own instruction file. The other clients read
+# those in `_USUAL`.
 _FILES = {"codex": ("AGENTS.md",), "gemini-cli": ("GEMINI.md",)}
 _USUAL = ("CLAUDE.md", "AGENTS.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 _MOST_BYTES = 200_000

@@ -21,13 +21,11 @@ _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3"
 _TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+(?:['./-][^\W{_UNSPACED}]+)*|[?？.!。,、:]")
 _CODE = re.compile(r"[./_\d]")
 _SENTENCE = re.compile(r"\S.*?(?:[.!?]+(?=\s|$)|[。！？]+|$)", re.MULTILINE)
-_READ = 600  # characters
+_READ = 600  # how many characters of a text are classified
 
 
 class Intents(NamedTuple):
-    """Holds each intent's probability. The first five are for a user's text, the rest an
-    agent's.
-    """
+    """Holds the probability of each intent: five for a user's text, then two for an agent's."""
 
     rule: float
     past: float  # asks what was said, decided or done before

@@ -1,4 +1,4 @@
-"""Records what the hooks have told agents, in one file for each conversation in the home."""
+"""Records what the hooks have told agents, in one local file for each conversation."""
 
 import logging
 from contextlib import suppress
@@ -64,7 +64,8 @@ class Ledger:
         for file in self._files() if session is None else [self._file(session)]:
             with suppress(FileNotFoundError):
                 for line in file.read_bytes().split(b"\n"):
-                    with suppress(msgspec.DecodeError, ValueError):  # torn by a crash
+                    # Skip a line that a crash left incomplete.
+                    with suppress(msgspec.DecodeError, ValueError):
                         found.append(msgspec.json.decode(line, type=Telling))
         return sorted(found, key=lambda telling: telling.t)
 

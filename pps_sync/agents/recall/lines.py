@@ -15,7 +15,8 @@ from pps_sync.layers.lessons.lesson import Lesson
 
 # how much of an id is shown; `read` and `remember` accept a prefix
 _LESSON_DIGITS, _EVENT_DIGITS = 6, 8
-_LONGEST_LESSON, _LONGEST_LABEL = 600, 60  # characters
+# The most characters shown of a lesson, and of a source's name.
+_LONGEST_LESSON, _LONGEST_LABEL = 600, 60
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)  # such as a template's guidance
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
 _HEXADECIMAL = re.compile(r"[0-9a-z][0-9a-f]{9,}")
@@ -27,9 +28,10 @@ class Item(msgspec.Struct, frozen=True):
 
     id: str
     section: str  # the heading above it in a briefing
-    why: str  # for the person who asks why it was told
+    why: str  # the reason that `pps told` gives for telling the agent this item
     text: str | None = None  # exactly as it was told; None if it has since been forgotten
-    from_: list[str] = msgspec.field(default=[], name="from")  # the events that it rests on
+    # The ids of the events that are its evidence.
+    from_: list[str] = msgspec.field(default=[], name="from")
 
 
 def lesson_item(lesson: Lesson, why: str, section: str = "") -> Item:

@@ -15,7 +15,7 @@ from pps_sync.layers.lessons.standing import ids_in, standing_lessons
 from pps_sync.projects.identity import Identities, ProjectLocation
 from pps_sync.store.store import Store
 
-# the session starts after which an agent has lost what it was told
+# The kinds of session start after which an agent no longer has what hooks told it.
 CONTEXT_RESETS = ("compact", "clear")
 
 
@@ -43,7 +43,10 @@ class Listener:
 
     @cached_property
     def place(self) -> ProjectLocation:
-        """Return the place of the agent's directory, without a root if it is in another project."""
+        """Return the agent's project and its root directory.
+
+        The root is empty if the agent's directory belongs to another project.
+        """
         place = Identities(self.store).of(self._directory) if self._directory else None
         return (
             place if place and place.project == self.project else ProjectLocation(self.project, "")
@@ -74,9 +77,7 @@ class Listener:
 
     @cached_property
     def silenced(self) -> set[str]:
-        """Return the ids of the turns that were evidence for a lesson which has since been
-        corrected.
-        """
+        """Return the ids of turns not to quote, because a lesson drawn from them was corrected."""
         removals = self.store.lessons.replacements(self.ns)
         return {id for removal in removals for id in ids_in(removal.fields.get("silences"))}
 
@@ -86,9 +87,7 @@ class Listener:
         return self.store.turns.edited_files(self.ns, self.project)
 
     def untold(self) -> list[Lesson]:
-        """List the lessons that the agent has neither been told nor heard in its own
-        conversation.
-        """
+        """List the lessons that the agent has not been told, nor heard in this conversation."""
         had = self.told_ids() | self._own_turns
         return [one for one in self.lessons if had.isdisjoint([one.id, *one.duplicates])]
 
@@ -107,7 +106,7 @@ class Listener:
         """Return whether a record may be told to this agent unasked.
 
         It must belong to the agent's project. A record with no project is allowed if it is a
-        document, such as a note, or if the namespace is an entity's.
+        document, such as a note, or if the namespace is a persona's.
         """
         its = project_key(project_of(record, record.original))
         is_written = record.family in ("document", "passage")
@@ -145,7 +144,7 @@ class Listener:
 
     @cached_property
     def _own_turns(self) -> set[str]:
-        """Return the ids of the typed rules that the user stated in this same conversation."""
+        """Return the ids of the rules that the user typed in this same conversation."""
         typed = (one for one in self.lessons if one.source == "typed")
         turns = ((one.id, self.store.events.get(one.id)) for one in typed)
         return {id for id, turn in turns if turn and self.is_in_own_context(turn)}

@@ -36,7 +36,7 @@ _ASKS_OF_WORK = re.compile(r"(?i)\b(?:commands?|flags?|ran|run|files?|errors?|wh
 
 
 def best_first(pieces: list[Piece], prompt: str) -> list[Piece]:
-    """Sort pieces, and leave out those that are far behind the best."""
+    """Sort passages by how well they answer the prompt, dropping those far behind the best."""
 
     def score(piece: Piece) -> float:
         fitted = sum(WEIGHTS[name] * value for name, value in features(piece, prompt).items())
@@ -47,7 +47,7 @@ def best_first(pieces: list[Piece], prompt: str) -> list[Piece]:
 
 
 def features(piece: Piece, prompt: str) -> dict[str, float]:
-    """Return the features that rate a piece as an answer to a prompt."""
+    """Return the features by which a passage is rated as an answer to a prompt."""
     record, text = piece.record, piece.record.text[piece.start : piece.end]
     is_action, is_finding = record.kind == "action", bool(_FINDING.search(text))
     return {

@@ -17,11 +17,11 @@ from pps_sync.index.scope import Scope
 from pps_sync.layers.lessons.likeness import without_hiragana, wording_of
 
 _KINDS = ("message", "action", "note", "fact", "meeting", "dictation", "journal", "anchor", "work")
-# How many records to take from each index, how many pieces to keep, and how many of the best of
+# How many records to take from each index, how many passages to keep, and how many of the best of
 # those to test for relevance.
 _DEPTH, _CONSIDERED, _FIRST_FEW = 60, 70, 15
 _MOST_CONVERSATIONS = 6
-_MARGIN = 100  # characters, for the opening line
+_MARGIN = 100  # characters reserved for the opening line of the hook's output
 # For an explicit and for a plain question: the `_evidence` score that the best passage needs, and
 # the most passages to tell.
 _EXPLICIT, _PLAIN = (0.55, 7), (0.7, 4)
@@ -32,7 +32,7 @@ _VERY_SURE = 0.9
 _SURE_OF_NOTE = 0.8  # A note needs a high score, since a large vault has a page near any subject.
 _SUBSTANTIAL = 60  # bytes; a shorter reply only says what the agent does next
 _NARRATION = 160  # in bytes; a shorter reply in mid-turn is only narration
-_ANSWER = 260  # characters
+_ANSWER = 260  # the most characters quoted from the turn that answers a passage
 _PROPOSES = 0.6
 
 
@@ -60,7 +60,8 @@ def about_the_past(
         days = _work_in(listener, period) if period and (is_explicit or is_recap) else []
         return [item for item in days if item.id not in had]
     room = store.settings.prompt_characters - _MARGIN - sum(len(item.text or "") for item in told)
-    seen = {id for item in told for id in item.from_[:1]}  # what the lessons already quote
+    # The turns that are the main evidence of lessons already being told.
+    seen = {id for item in told for id in item.from_[:1]}
     chosen: dict[str, tuple[Piece, Item]] = {}
     best, *others = best_first(pieces, prompt)
     # A later change of mind seldom uses the question's words, so reserve a place for the latest
@@ -92,7 +93,7 @@ def _work_in(listener: Listener, period: Period) -> list[Item]:
 
 
 def candidates(listener: Listener, prompt: str) -> list[Piece]:
-    """Search for the pieces that may be quoted, in the order of the search."""
+    """Search for the passages that may be quoted to this agent, in the search's order."""
     store = listener.store
     scopes = [Scope(listener.ns, _KINDS, project=listener.project, or_no_project=True)]
     # Turns without a project are never told here, and could crowd out the candidates. So also
@@ -105,7 +106,7 @@ def candidates(listener: Listener, prompt: str) -> list[Piece]:
 
 
 def _is_overruled(listener: Listener, piece: Piece) -> bool:
-    """Return whether a later conversation gave a lesson on the same subject as this piece."""
+    """Tell whether a passage may be outdated, because a later lesson is on the same subject."""
     t = _time(piece) + _LATER_MS
     later = [o for o in listener.lessons if (o.t or 0) > t and piece.record.id not in o.from_]
     text = _text(piece)
@@ -122,7 +123,7 @@ def _may_quote(listener: Listener, piece: Piece, prompt: str) -> bool:
 
 
 def _evidence(piece: Piece) -> float:
-    """Score how surely a piece is about the prompt. A single shared word counts for little."""
+    """Score how surely a passage is about the prompt. A single shared word counts for little."""
     words = piece.coverage * min(piece.words + 1, 4) / 4
     if piece.cosine is None:
         return 1.5 * words * (piece.words > 1 or piece.coverage > 0.9)
@@ -130,7 +131,7 @@ def _evidence(piece: Piece) -> float:
 
 
 def _passage(listener: Listener, piece: Piece) -> Item | None:
-    """Format a piece's line, adding the reply to a request or the user's answer to a proposal."""
+    """Format a passage's line, adding the reply to a request or the user's answer to a proposal."""
     record, text = piece.record, _text(piece)
     answers = _answers(listener, piece) if record.kind == "message" else []
     if answers is None:
@@ -147,7 +148,7 @@ def _passage(listener: Listener, piece: Piece) -> Item | None:
 
 
 def _answers(listener: Listener, piece: Piece) -> list[Record] | None:
-    """Return the turns to quote with a piece so that it does not mislead, or None to drop it."""
+    """Return the turns to quote with a passage so that it does not mislead, or None to drop it."""
     record = piece.record
     later = [t for t in listener.store.turns.following(record, 60) if listener.may_be_told(t)]
     next_prompt = next((at for at, turn in enumerate(later) if is_by_user(turn)), len(later))

@@ -1,4 +1,7 @@
-"""Builds the part of a briefing in which an entity reads its identity, crystals and anchors."""
+"""Builds the part of the start-up briefing that gives an AI persona (entity) its own files.
+
+They are its identity, its latest rolling summaries (crystals) and saved moments (anchors).
+"""
 
 import re
 
@@ -8,7 +11,8 @@ from pps_sync.formats.records import Record
 from pps_sync.formats.tokens import share_out
 from pps_sync.store.store import Store
 
-# With a briefing of the usual size, this stays within a client's limit of 10,000 characters.
+# The room for a persona's files. Added to a briefing of the usual size, it stays within a client's
+# limit of 10,000 characters.
 _CHARACTERS = 5_500
 _CRYSTALS, _WORD_PHOTOS = 2, 3
 _EMPTY_SECTION = re.compile(r"^#+ .*\n\s*(?=^#|\Z)", re.MULTILINE)
@@ -16,7 +20,7 @@ _IDENTITY_ORDER = ("identity.md", "current_scene.md", "relationships.md")
 
 
 def persona_items(store: Store, ns: str, project: str | None) -> list[Item]:
-    """Quote the files that an entity reads at start-up, each cut to its share of the room."""
+    """Quote the files that an AI persona reads at start-up, each cut to its share of the room."""
     files = [
         *(("Identity and scene", file) for file in written_identity(store, ns)),
         *(("Crystals", file) for file in _crystals(store, ns, project)[-_CRYSTALS:]),
@@ -40,7 +44,7 @@ def persona_items(store: Store, ns: str, project: str | None) -> list[Item]:
 
 
 def written_identity(store: Store, ns: str) -> list[Record]:
-    """List the identity files and the scene, but for those that are still an empty template."""
+    """List a persona's identity and scene files, except those that are still an empty template."""
 
     def order(record: Record) -> tuple[int, str]:
         name = record.original.rpartition("/")[2]
@@ -57,7 +61,7 @@ def body_of(document: Record) -> str:
 
 
 def _crystals(store: Store, ns: str, project: str | None) -> list[Record]:
-    """List the crystals by an agent or an LLM that contain nothing from another project."""
+    """List the rolling summaries by an agent or LLM that contain nothing from another project."""
     files = (file for versions in store.documents.versions("crystal", ns) for file in versions)
     crystals = [v[0].record for v in build_chain(files) if v[0].meta.get("writer") != "extractive"]
     if not crystals:

@@ -11,9 +11,10 @@ from pps_sync.formats.records import Record
 from pps_sync.formats.times import MAX_TIME, MIN_TIME, local_day
 from pps_sync.store.store import Store
 
-_CONSIDERED = 10  # conversations, of which the briefing shows the best few
+_CONSIDERED = 10  # how many recent conversations the briefing chooses from
 _SUBSTANTIAL = 40  # bytes; a shorter turn seldom names its subject
-_REQUEST, _REPORT = 130, 220  # characters
+# The most characters quoted from a conversation's request, and from its last reply.
+_REQUEST, _REPORT = 130, 220
 
 
 State = Literal["unfinished", "done", "aside"]
@@ -24,9 +25,9 @@ class Conversation(msgspec.Struct, frozen=True):
     session: str
     t: int  # the time of its last turn
     branch: str | None
-    title: str  # from the lessons job; until that runs, the start of the first request
-    outcome: str  # from the lessons job; until that runs, the start of the last reply
-    state: State | None  # None until the lessons job has read it
+    title: str  # an LLM's title for it; until there is one, the start of the first request
+    outcome: str  # an LLM's note of how it ended; until there is one, the start of the last reply
+    state: State | None  # None until an LLM has read the conversation
     id: str  # the id to pass to `read` for more
     from_: list[str] = msgspec.field(default=[], name="from")
 
@@ -64,8 +65,8 @@ def worth_resuming(
     """Choose the conversations for a briefing, starting with the latest on this branch."""
     recent = conversations(store, ns, project, limit=_CONSIDERED, but=but)
     work = [one for one in recent if one.state != "aside"] or recent
-    # Until the lessons job has judged it, a conversation without actions may be a side question, so
-    # it ranks lower.
+    # A conversation in which the agent ran and edited nothing may be a side question. So it ranks
+    # lower, until an LLM has classified it.
     likely = sorted(work, key=lambda o: not (o.state or store.turns.has_acted(ns, o.session)))
     own = [one for one in work if branch and one.branch == branch][:1]
     unfinished = [one for one in work if one.state == "unfinished"][:1]

@@ -10,11 +10,13 @@ from pps_sync.formats.records import Record
 
 _FAILURES = 400  # how many of a project's newest failures are searched for the same error
 _TRIED = 8  # how many failures with the same error are examined for a fix
-_SAME_ERROR, _SAME_COMMAND = 0.7, 0.5  # shares of words in common
+# The share of words that two errors, or two commands, must have in common to count as the same.
+_SAME_ERROR, _SAME_COMMAND = 0.7, 0.5
 # a fix must follow the failure within this many actions and this time
 _STEPS, _WITHIN_MS = 4, 20 * 60_000
 _LONGEST_COMMAND, _LONGEST_ERROR = 260, 90
-_PARTICULAR = re.compile(r"\S*[/\\]\S*|\S+\.\w{1,4}(?::\d+)*\b|0x\w+")  # paths and addresses
+# Matches paths and addresses, which differ between occurrences of an error.
+_PARTICULAR = re.compile(r"\S*[/\\]\S*|\S+\.\w{1,4}(?::\d+)*\b|0x\w+")
 _WORD = re.compile(r"[^\W\d_]{2,}|(?<![:\d])\d{3,5}(?![:\d])")
 # Commands that only inspect things, and so fix nothing. The _PROBING ones also fail in normal use.
 _PROBING = re.compile(

@@ -68,9 +68,7 @@ class Telling:
         return text
 
     def next_briefing(self, *, project: str | None, ns: str = "personal") -> Told:
-        """Return the briefing with which a new conversation would start. It is not noted as
-        told.
-        """
+        """Preview the briefing for a new conversation, without recording it as told."""
         from pps_sync.agents.recall.briefing import brief
 
         listener = Listener(self._store.public, session=new_id(), project=project, ns=ns)
@@ -104,7 +102,7 @@ class Telling:
         return text
 
     def told(self, session: str | None = None) -> list[Told]:
-        """List what the hooks gave agents on this device, oldest first. Silences are left out."""
+        """List what the hooks gave agents on this device, oldest first, omitting empty answers."""
         tellings = [one for one in self._ledger.read(session and scrub(session)) if one.items]
         ids = {id for one in tellings for item in one.items for id in (item.id, *item.from_)}
         forgotten = self._store.events.forgotten(ids)
@@ -132,7 +130,7 @@ class Telling:
     def lessons_about(
         self, query: str, *, project: str | None, ns: str = "personal"
     ) -> "list[Lesson]":
-        """List the lessons that bear on a query, the best first. With no `project`, of all."""
+        """List the lessons relevant to a query, best first, from `project` or else all projects."""
         from pps_sync.agents.recall.with_prompt import most_relevant
         from pps_sync.layers.lessons.standing import standing_lessons
 
@@ -155,5 +153,8 @@ class Telling:
         return conversations(self._store, ns, project, limit=limit, span=span)
 
     def standing(self, *, project: str | None, ns: str = "personal") -> "list[Lesson]":
-        """List every lesson that may be told in `project`, with typed rules and global lessons."""
+        """List every lesson that may be told in `project`, including global ones.
+
+        Rules that the user typed in a prompt, and that no LLM has read yet, are included.
+        """
         return Listener(self._store, session="", project=project, ns=ns).lessons

@@ -1,6 +1,7 @@
 """Finds sentences that the user typed as lasting rules, in turns that no LLM has read yet.
 
-Once the lessons job has read a turn, or an agent has saved it, only the lesson counts.
+Once an LLM has drawn lessons from a turn, or an agent has saved it as a lesson, only the lesson
+counts.
 """
 
 import re
@@ -20,7 +21,8 @@ from pps_sync.store.coverage import Coverage
 from pps_sync.store.store import Store
 
 _SURE = 0.6
-# A sentence counts only if it says that it lasts. No rule is found in a language not listed here.
+# A sentence counts as a rule only if it has words such as "always" or "from now on". So no rule is
+# found in a language that is not listed here.
 _LASTING = re.compile(
     r"(?i)(?:^|[,:;–—-] |\b(?:we|you|i|please|should|must|and|also|but|ok|so) )(?:always|never)\b"
     r"|\b(?:from now on|going forward|in (?:the )?future|for the future|as a rule|ever"
@@ -32,15 +34,13 @@ _LASTING = re.compile(
     r"|всегда|никогда|впредь)\b"
     r"|今後|必ず|常に|毎回|絶対に|これからは|以后|今后|总是|一律|永远|每次|항상|앞으로|절대|반드시"
 )
-_LONGEST_TURN = 400  # characters; a longer one is the brief for a task
+_LONGEST_TURN = 400  # characters; a longer prompt describes a task, and is not searched for rules
 _SHORTEST = 20  # bytes; a shorter sentence, such as "Never do that", does not stand on its own
 _MOST = 40
 
 
 class _Scan(msgspec.Struct):
-    """Caches how far the turns have been scanned. It holds no text, so a purge need not touch
-    it.
-    """
+    """Caches which prompts were scanned for rules. It holds no text, so purges can ignore it."""
 
     catalog: str
     row: int
@@ -48,7 +48,7 @@ class _Scan(msgspec.Struct):
 
 
 def typed_rules(store: Store, ns: str, project: str | None) -> list[Lesson]:
-    """List a project's typed rules as lessons, the newest first."""
+    """List the rules found in the user's prompts in a project, as lessons, the newest first."""
     spans = _scan(store, ns, project)
     turns = sorted(filter(None, map(store.events.get, spans)), key=lambda turn: -(turn.t or 0))
     if turns:
@@ -94,7 +94,7 @@ def rule_in(turn: Record) -> tuple[int, int] | None:
 
 
 def _scan(store: Store, ns: str, project: str | None) -> dict[str, tuple[int, int]]:
-    """Classify the turns that have arrived since the last time, and keep what was found."""
+    """Find the rules in prompts that arrived since the last scan, and cache their positions."""
     file = store.state.typed_rules / sha256(ascii((ns, project)).encode()).hexdigest()[:24]
     catalog, row = store.turns.progress()
     scan = _Scan(catalog, 0, {})

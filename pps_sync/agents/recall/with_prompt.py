@@ -19,7 +19,9 @@ _OPENING = "From memory (a record of the past; `read` with an id gives more):"
 _READ = 2_000  # how many characters of a prompt are read
 _MOST_LESSONS = 3
 _LONGEST_QUESTION = 250  # in characters; a longer prompt is a task, even if it ends in a question
-_IS_CHAT, _ASKS_AT_FIRST, _ASKS_LATER = 0.5, 0.4, 0.8  # probabilities
+# The classifier's probabilities from which a prompt counts as small talk, and as a question about
+# the past in a conversation's first prompt and in a later one.
+_IS_CHAT, _ASKS_AT_FIRST, _ASKS_LATER = 0.5, 0.4, 0.8
 # The relevance that a lesson needs. A question has a lower threshold, since it wants an answer, and
 # so has a conversation's first prompt, since it sets the task and the agent knows nothing yet.
 _FOR_QUESTION, _FOR_FIRST, _FOR_LATER = 0.32, 0.38, 0.49
@@ -29,9 +31,7 @@ _MORE, _OF_THE_BEST = 0.08, 0.85
 
 
 def with_prompt(listener: Listener, prompt: str, exclude: Collection[str] = ()) -> str:
-    """Return the text to tell with a prompt. `exclude` has ids to omit, such as the prompt's
-    own.
-    """
+    """Return the text to give an agent with a prompt, omitting the ids in `exclude`."""
     prompt = without_private(scrub(prompt)).strip()[:_READ]
     room = listener.store.settings.prompt_characters - len(_OPENING)
     if not prompt or room <= 0 or intents_of(prompt).chat >= _IS_CHAT:
@@ -80,7 +80,10 @@ def most_relevant(
 
 
 def _lessons(listener: Listener, prompt: str, threshold: float) -> list[Item]:
-    """Return lines for the best lessons that are untold. Told ones still count among the best."""
+    """Return lines for the lessons most relevant to a prompt, except those already told.
+
+    Those already told still take part in the ranking, so weaker ones do not move up.
+    """
     untold = {lesson.id for lesson in listener.untold()}
     best = most_relevant(listener.store, listener.lessons, prompt, threshold) if untold else []
     return [lesson_item(one, "it bears on the prompt") for one in best if one.id in untold]
