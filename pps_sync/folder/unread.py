@@ -18,9 +18,8 @@ _LARGEST_TEXT = 64 << 20
 class Unread(NamedTuple):
     path: str
     why: str  # its extension, or the reason why an editor excludes it
-    is_excluded_by_editor: bool = (
-        False  # true if only an editor's exclusion keeps it from being read
-    )
+    # true if only an editor's exclusion keeps it from being read
+    is_excluded_by_editor: bool = False
 
 
 def unread_files(root: Path, indexed: Container[str] = ()) -> Iterator[Unread]:

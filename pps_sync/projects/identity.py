@@ -140,12 +140,12 @@ class Identities:
             fields = claim_fields(claim)
             id = derived_id(ns, PROJECT_IDENTITY, repr(fields))
             # An earlier event with this id was forgotten or has been superseded. An id is never
-            # reused, so derive another.
+            # reused, so take a new one.
             if self._store.events.ever_held([id]):
                 id = new_id()
-            if last := logged.outdated_by(
-                claim
-            ):  # the new event must sort after the old one, whatever a transcript's date
+            # If the checkout's remote has changed, the new event must sort after the old one,
+            # whatever a transcript's date.
+            if last := logged.outdated_by(claim):
                 fields["t"] = max(self._store.clock(), last.t + 1)
             events.append({"kind": PROJECT_IDENTITY, "ns": ns, "id": id, "text": "", **fields})
         return events

@@ -34,9 +34,8 @@ _STATED = "kind IN ('fact', 'triplet')"
 _OFFLINE_WRITER = "extractive"
 _BUILDS_ON = "This builds on Crystal "
 _QUOTED_WORDS = 4
-_SHORTEST_PHRASE = (
-    10  # In bytes. A shorter phrase, such as "ok", is too common to count as a quotation.
-)
+# A phrase of fewer bytes than this, such as "ok", is too common to count as a quotation.
+_SHORTEST_PHRASE = 10
 
 Name = tuple[str | None, str]  # a document's namespace, and the file name that it was made with
 
