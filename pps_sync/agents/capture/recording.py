@@ -111,7 +111,7 @@ class Recorder:
             kept = [c for c in allowed if c.ids[0] not in removed]
             places = [*dict.fromkeys(candidate.place for candidate in kept)]
             opening = self.places.identity_events(places, self._ns)
-            opening += self._contexts(transcript, kept)
+            opening += self._contexts(transcript, allowed, {c.ids[0] for c in kept})
             closing = [*origins, *self._projects(kept, held)]
             # Date the events that name the project and branch just after the first turn, because
             # scripts rely on a conversation's log beginning with that turn.
@@ -269,14 +269,20 @@ class Recorder:
             if any("project" not in turn.fields for turn in stored):
                 yield {"kind": SESSION_PROJECT, "id": id, "sessionId": session, "project": project}
 
-    def _contexts(self, transcript: Transcript, candidates: list[Candidate]) -> list[Event]:
+    def _contexts(
+        self, transcript: Transcript, candidates: list[Candidate], kept: set[str]
+    ) -> list[Event]:
         """Return the events, not stored yet, for each session's start and each change of branch."""
-        turns = [(c.record.said, c.place) for c in candidates if isinstance(c.record, Named)]
+        turns = [
+            (c.record.said, c.place, c.ids[0]) for c in candidates if isinstance(c.record, Named)
+        ]
         counts: Counter[tuple[str, str]] = Counter()
         found: list[Event] = []
-        for key, run in groupby(turns, lambda two: (two[0].session, two[0].branch, two[1].project)):
+        for key, run in groupby(turns, lambda one: (one[0].session, one[0].branch, one[1].project)):
             counts[key[:2]] += 1
-            if t := next(run)[0].t:
+            # A removed turn still dates the event, so that every device gives it one content.
+            said, _, ids = zip(*run, strict=True)
+            if (t := said[0].t) and kept.intersection(ids):
                 found.append(self._context(transcript.client, *key, counts[key[:2]]) | {"t": t + 1})
         held = self._store.events.ever_held([event["id"] for event in found])
         return [event for event in found if event["id"] not in held]
