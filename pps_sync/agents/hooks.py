@@ -52,14 +52,9 @@ class Hook:
     def answer(self) -> str:
         """Capture and recall as this kind of call requires, and return what the hook prints."""
         self._capture.notes.note_run(self._client.CLIENT.name)
-        is_urgent = self._call.moment != "reply"
-        size = _INDEXED_WHILE_WAITING if is_urgent else _INDEXED_AFTER_REPLY
-        with self._store.files.within_budget(size, is_urgent=is_urgent):
-            context = self._context()
-            # Index what was just stored, within this hook's limit. Otherwise closing the store
-            # would index it, with no limit.
-            self._store.files.catch_up()
-        return self._client.answer(self._call, context)
+        size = _INDEXED_AFTER_REPLY if self._call.moment == "reply" else _INDEXED_WHILE_WAITING
+        with self._store.files.within_budget(size):
+            return self._client.answer(self._call, self._context())
 
     def note_delivered(self) -> None:
         """Record what the agent was told, once the client has received the hook's output.
@@ -73,12 +68,15 @@ class Hook:
             self._listener.note_delivered()
 
     def prepare(self, *, is_resident: bool) -> None:
-        """Prepare for the next hook call: save which commands and files have lessons, and embed.
+        """Prepare for the next hook call: index, save which commands and files have lessons, embed.
 
         Only the newest turns are embedded.
         """
         moment = self._call.moment
-        with self._store.files.within_budget(0, may_scan=False):
+        with self._store.files.within_budget(0, is_urgent=moment != "reply", may_scan=False):
+            # Index what was just stored, within this hook's limit. Otherwise closing the store
+            # would index it, with no limit.
+            self._store.files.catch_up()
             if moment not in ("reply", "end"):
                 from pps_sync.agents.recall.at_action import write_table
 

@@ -1,13 +1,13 @@
 """Turns a transcript into the events that the folder lacks, for both hooks and imports."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property, partial
 from itertools import groupby
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from pps_sync.agents.capture.actions import describe, masked_command
-from pps_sync.agents.capture.candidates import Candidate, candidates_in
 from pps_sync.agents.capture.places import Places, ProjectLocation
 from pps_sync.agents.capture.turn_ids import (
     Named,
@@ -21,8 +21,11 @@ from pps_sync.formats.privacy import Passwords, without_private
 from pps_sync.formats.records import Record
 from pps_sync.projects.git import branch_at
 from pps_sync.store.store import Store
-from pps_sync.upkeep.purge.redaction import MARK, keys_in
-from pps_sync.upkeep.purge.traces import Source, Traces
+
+# The hook for a prompt needs none of these, so each is imported where it is used.
+if TYPE_CHECKING:
+    from pps_sync.agents.capture.candidates import Candidate
+    from pps_sync.upkeep.purge.traces import Traces
 
 _RECENT_CONTEXTS = 200
 # A message is cut to this length. A longer one could be refused, along with its whole batch.
@@ -80,6 +83,9 @@ class Recorder:
 
     def record(self, transcript: Transcript) -> Recorded:
         """Return the events that the folder lacks, and count the records that are left out."""
+        from pps_sync.agents.capture.candidates import candidates_in
+        from pps_sync.upkeep.purge.redaction import MARK
+
         if self._began_excluded(transcript):
             return Recorded([], [], len(transcript.records))
         namer, places = Namer(), self.follow(transcript)[:-1]
@@ -203,6 +209,9 @@ class Recorder:
         They include, without saving them, the password-like words of the transcript's purged turns.
         Those matter on a device that never held these turns.
         """
+        from pps_sync.upkeep.purge.redaction import keys_in
+        from pps_sync.upkeep.purge.traces import Source
+
         sources = []
         for candidate in candidates:
             ids = removed.get(candidate.ids[0], ())
@@ -217,6 +226,8 @@ class Recorder:
 
     @cached_property
     def _saved_traces(self) -> Traces:
+        from pps_sync.upkeep.purge.traces import Traces
+
         return Traces.load(self._store.state)
 
     def _relatives(self, transcript: Transcript) -> tuple[set[str], list[Event]]:
@@ -290,6 +301,8 @@ class Recorder:
     def _action(
         self, action: Action, id: str, place: ProjectLocation, passwords: Passwords, traces: Traces
     ) -> Event:
+        from pps_sync.agents.capture.actions import describe, masked_command
+
         def conceal(text: str) -> str:
             text = without_private(text)
             if self._store.settings.mask_credentials:
