@@ -161,9 +161,7 @@ class Memory:
 
     @property
     def is_without_model(self) -> bool:
-        """Tell whether the embedding model failed in the last minutes, so searches go by
-        keyword.
-        """
+        """Tell whether the embedding model failed recently, so searches go by keyword."""
         return self._engine.model.is_backing_off()
 
     def for_agent(self) -> Memory:
@@ -177,9 +175,7 @@ class Memory:
         return view
 
     def within(self, project: str | None, reach: Reach = "asked") -> Memory:
-        """Return the memory as an agent in `project` sees it, with other projects' records
-        hidden.
-        """
+        """Return the memory as an agent in `project` sees it, without other projects' records."""
         from pps_sync.store.project_view import ProjectView
 
         if (project, reach) not in self._views:

@@ -68,9 +68,7 @@ class Model:
         return self._cutter
 
     def fetch(self) -> None:
-        """Download the embedding model now, even if no text needs it: the next search may be
-        offline.
-        """
+        """Download the embedding model even if no text needs it: the next search may be offline."""
         if self._cutter is not None and not self.is_backing_off():
             self._load_fingerprint(download=True)
 

@@ -117,8 +117,7 @@ class Engine:
             return self._scans_asked
 
     def touch(self, paths: Iterable[str], mentioning: Sequence[bytes] = (b"",)) -> None:
-        """Make the next read index the files at or below `paths` first, even if another process
-        indexes.
+        """Make the next read see the files at or below `paths`, even while another process indexes.
 
         If much is still to be indexed, only the logs below `paths` that contain one of the byte
         strings in `mentioning` are sure to be read.
@@ -129,9 +128,7 @@ class Engine:
     # Indexing
 
     def reconcile(self, paths: Collection[str] | None = None) -> list[str]:
-        """Index the changes in `paths` or the whole folder, waiting for the lock; list changed
-        paths.
-        """
+        """Index `paths` or the whole folder, waiting for the lock, and list the changed paths."""
 
         def apply(indices: Generation) -> list[str]:
             asked = self._scans_asked
@@ -162,8 +159,7 @@ class Engine:
     def within_budget(
         self, size: int, keywords: WhenKeywords, *, may_scan: bool = True
     ) -> Iterator[None]:
-        """Limit how much this thread's reads index first: what they need, plus `size` bytes of
-        changes.
+        """Limit what this thread's reads index first: what they need, plus `size` more bytes.
 
         The other changes are left to a watcher, or to the next read without a budget. With
         `may_scan`, the first read scans the folder, unless a watcher knows that nothing has

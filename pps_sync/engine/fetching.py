@@ -53,9 +53,7 @@ def lacking(
 
 
 class Fetcher:
-    """Starts downloads of cloud-only files in batches, and reports when they arrive.
-    Thread-safe.
-    """
+    """Downloads cloud-only files in batches, and reports when they arrive. Thread-safe."""
 
     def __init__(self, folder: Folder, clock: Clock) -> None:
         self._folder, self._clock = folder, clock

@@ -43,9 +43,7 @@ class PublicEngine:
         return self._engine.is_partial
 
     def reconcile(self, paths: Collection[str] | None = None) -> None:
-        """Index these paths, but do not return which changed, since that could name private
-        notes.
-        """
+        """Index these paths, but do not return which changed: that could name private notes."""
         self._engine.reconcile(paths)
 
     def read(self, question: Callable[[Generation], T]) -> T:

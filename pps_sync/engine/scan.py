@@ -31,9 +31,7 @@ class Present(NamedTuple):
 
 
 class InCloud(NamedTuple):
-    """Holds the size and time of a file that is only in the cloud, as its placeholder
-    reports them.
-    """
+    """Holds the size and time of a cloud-only file, as its placeholder reports them."""
 
     size: int | None
     modified: int
@@ -168,8 +166,7 @@ class _Scanner:
             self.seen[path] = Present(self._signature(info), info.st_size)
 
     def _stub_details(self, path: str) -> InCloud | None:
-        """Describe the cloud file behind a placeholder (stub), or return None if we cannot download
-        it.
+        """Describe the cloud file behind a placeholder (stub), or None if we cannot download it.
 
         Only iCloud's stubs can be downloaded without changing the folder, and only on a Mac.
         """

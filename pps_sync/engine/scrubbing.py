@@ -1,6 +1,4 @@
-"""Erases purged and deleted records from the index files, which would otherwise keep their
-bytes.
-"""
+"""Erases purged and deleted records from the index files, which otherwise keep their bytes."""
 
 import time
 from collections.abc import Collection

@@ -109,9 +109,7 @@ def remove_abandoned(store: Store) -> None:
 
 
 def _survey(store: Store) -> tuple[list[str], list[str]]:
-    """Return two lists: the folder's paths that are not ignored, and our abandoned temporary
-    files.
-    """
+    """Return two lists: the paths that are not ignored, and our abandoned temporary files."""
     paths, abandoned = [], []
     oldest_in_use = store.clock() - _ABANDONED_AFTER_MS
     for path, info in _walk(store.folder):

@@ -1,6 +1,4 @@
-"""Lists the devices that have written to the folder, going by the tags (short device names) in file
-names.
-"""
+"""Lists the devices that have written to the folder, going by the device tags in file names."""
 
 import builtins
 import re

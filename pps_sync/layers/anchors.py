@@ -62,9 +62,7 @@ class Anchors:
         return read_anchor(saved)
 
     def list(self, *, ns: str = "personal", limit: int | None = None) -> builtins.list[Anchor]:
-        """List the newest `limit` word-photos (notes of one moment) by their date, undated ones
-        last.
-        """
+        """List the newest `limit` word-photos (notes of one moment), undated ones last."""
         if limit is not None and limit < 0:
             raise InvalidInput(f"the number of word-photos must be 0 or more, not {limit}")
         newest = self._store.documents.newest("anchor", check_namespace(ns), limit)
@@ -91,8 +89,7 @@ class Anchors:
         ]
 
     def delete(self, filename: str, *, ns: str = "personal") -> str:
-        """Remove a word-photo and its conflict copies. Return the path by which `pps history` finds
-        it.
+        """Remove a word-photo and its conflict copies. Return its path, for `pps history`.
 
         `filename` is its file's name or path; ".md" may be left out.
         """

@@ -78,9 +78,7 @@ class Crystals:
         return self._next_number(self._whole_chain(ns), ns)
 
     def chain_problems(self, *, ns: str = "personal") -> builtins.list[Problem]:
-        """Report one problem for each crystal (rolling summary) missing from the numbered
-        series.
-        """
+        """Report each crystal (rolling summary) missing from the numbered series."""
         return chains.breaks(self._whole_chain(ns))
 
     def add(
@@ -149,9 +147,7 @@ class Crystals:
         return chains.build_chain(file for versions in documents for file in versions)
 
     def _whole_chain(self, ns: str) -> builtins.list[Versions]:
-        """List all crystals in order, even those hidden from agents, so that no number is
-        reused.
-        """
+        """List all crystals in order, even those hidden from agents, so no number is reused."""
         return Crystals(self._store.whole)._chain(ns)
 
     def _read(self, chain: Sequence[Versions], start: int) -> builtins.list[Crystal]:
@@ -181,8 +177,7 @@ class Crystals:
         return max([0, *filter(None, numbers)]) + 1
 
     def _time_ahead(self, t: int, chain: Sequence[Versions], ns: str) -> int | None:
-        """Return the latest time after `t` of any text that a new crystal (rolling summary) may
-        quote, or None.
+        """Return the latest time after `t` of any text that a new summary may quote, or None.
 
         Such a time exists only if some device's clock is wrong. The crystal records it, or it would
         seem older than the text that it quotes, and a purge of that text would skip it.

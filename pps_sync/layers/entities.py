@@ -60,8 +60,7 @@ class Entities:
         self._notes = Notes(store)
 
     def create(self, name: str) -> builtins.list[str]:
-        """Create the files of the entity (AI persona) `name` from the template, and return the
-        paths written.
+        """Create the files of the AI persona `name` from the template, and return their paths.
 
         Files that exist already are kept.
         """

@@ -67,9 +67,7 @@ class Summaries:
     # Turns that still need a summary
 
     def due(self, *, ns: str = "personal", limit: int = TURNS_A_SUMMARY) -> Batch:
-        """Return the oldest `limit` unsummarised turns, with the range of ids to pass to
-        `store`.
-        """
+        """Return the oldest `limit` unsummarised turns, with the range of ids for `store`."""
         found = self.unsummarized(ns=ns, limit=limit, oldest_first=True)
         ids = [turn.id for turn in found.turns]
         remaining = found.total - len(ids)

@@ -87,8 +87,7 @@ class _Session:
                 self._host.close()
 
     def answer(self, tool: Tool, call: dict[str, Any]) -> tuple[list[str], bool]:
-        """Run a tool call, in the resident (the shared process with the model) if the tool only
-        reads.
+        """Run a tool call, in the resident (the shared server process) if the tool only reads.
 
         Only reads go there, since they are safe to repeat if the resident fails midway.
         """

@@ -156,9 +156,7 @@ class Server:
 
     @contextmanager
     def _reporting_progress(self, token: object) -> Iterator[None]:
-        """While a tool runs, send the client progress notifications if it asked, so that it
-        waits.
-        """
+        """While a tool runs, send the client any progress it asked for, so that it waits."""
         is_done, seconds = threading.Event(), count(_PROGRESS_SECONDS, _PROGRESS_SECONDS)
 
         def report() -> None:

@@ -86,8 +86,7 @@ def tool(*, read_only: bool = False, destructive: bool = False) -> Callable[[Fun
 def page(
     key: str, rows: Sequence[object], offset: int = 0, *, total: int | None = None
 ) -> dict[str, Any]:
-    """Return as many of `rows[offset:]` as fit in one result, under `key`, with the fields for
-    paging.
+    """Return as many of `rows[offset:]` as fit in one result, under `key`, with paging fields.
 
     Given `total`, `rows` already starts at `offset`.
     """

@@ -1,3 +1,1 @@
-"""Runs reflection: the jobs that make lessons, facts, summaries and crystals (rolling summaries)
-from the log.
-"""
+"""Runs reflection: the jobs that make lessons, facts and summaries from the log."""

@@ -32,9 +32,7 @@ class Consent:
         self._store, self._writer = store, store.settings.writer.strip()
 
     def is_to_be_asked(self) -> bool:
-        """Tell whether to ask for consent: the user has not chosen, and has a usable agent
-        client.
-        """
+        """Tell whether to ask for consent: the user has not chosen, and has a usable client."""
         has_chosen = self._writer != _OFFLINE or record.read_record(self._store).has_answered
         return not has_chosen and any(map(can_run, CLIENTS))
 
@@ -51,9 +49,7 @@ class Consent:
         return Terms(sent_to, is_by_own_client, store.settings.reflect_daily_calls, history)
 
     def spending(self) -> dict[str, object]:
-        """Return the `writer` setting, the LLM calls and tokens used so far, and the daily call
-        limit.
-        """
+        """Return the `writer` setting, the LLM calls and tokens used, and the daily call limit."""
         store = self._store
         return {
             "writer": store.settings.writer,

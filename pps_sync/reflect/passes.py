@@ -146,9 +146,7 @@ class Pass:
     # The jobs
 
     def _summarise(self, job: Job, ns: str) -> None:
-        """Write the crystals, summaries or facts (as `job` says) due in a namespace, oldest
-        first.
-        """
+        """Write the crystals, summaries or facts that are due in a namespace, oldest first."""
         worker, is_blocked = self._summariser, False
         with self._job_locks:
             self._job_lock = None
@@ -166,9 +164,7 @@ class Pass:
                     )
 
     def _learn(self, names: list[str]) -> None:
-        """Draw lessons from conversations, newest first, leaving those that failed before until
-        last.
-        """
+        """Draw lessons from conversations, newest first, with those that failed before last."""
         store, held = self._store.whole.public, set()
         past = record.read_record(store)
         due = due_conversations(store, names, self._since)
@@ -215,9 +211,7 @@ class Pass:
         return failures >= _MOST_FAILURES or is_spent or not self._keep_going()
 
     def _do(self, step: Step, worker: Worker) -> Outcome | None:
-        """Process one batch of events and record the outcome. Returns None if they changed
-        meanwhile.
-        """
+        """Process one batch of events and record the outcome. None if they have changed."""
         try:
             work = self._attempt(step, worker)
         except Outdated:
@@ -308,9 +302,7 @@ class Pass:
 
 
 def reflect_if_due(store: Store, keep_going: Callable[[], bool]) -> None:
-    """Run reflection once, if it is switched on and its interval is over. The watcher calls
-    this.
-    """
+    """Run reflection once, if it is on and its interval is over. The watcher calls this."""
     # PPS_INTERNAL is set when reflection runs an agent client as its LLM. If that client starts
     # pps-sync in turn, this process must not start reflection again.
     is_writers_child = os.environ.get("PPS_INTERNAL") == "1"

@@ -98,9 +98,7 @@ def note_client(store: Store, destination: str, failure: Failure | None) -> None
 
 
 def note_failed_conversation(store: Store, conversation: DueConversation) -> None:
-    """Count a failure to draw lessons, so that the watcher stops paying for a hopeless
-    conversation.
-    """
+    """Count a failure to draw lessons, so that the watcher stops paying for hopeless retries."""
     earlier = read_record(store)
     failed = earlier.failed_conversations | {
         _key(conversation): earlier.failures_of(conversation) + 1

@@ -56,9 +56,7 @@ Save = Callable[[], Saved]
 
 
 class Outdated(Exception):
-    """Signals that reflection's input was forgotten or changed meanwhile, so the result is
-    dropped.
-    """
+    """Signals that reflection's input was forgotten or changed, so the result is dropped."""
 
 
 class Worker(Protocol):

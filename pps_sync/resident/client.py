@@ -30,9 +30,7 @@ Reply = namedtuple("Reply", ["result", "warnings"])
 
 
 class NoReply(Exception):
-    """Signals that the resident (shared server process) gave no result, so the caller does the
-    work.
-    """
+    """Signals that the resident (shared server process) gave no result, so the caller must work."""
 
 
 class Refused(NoReply):

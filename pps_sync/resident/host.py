@@ -117,9 +117,7 @@ class Host:
         self._supervisor.join()
 
     def is_watched(self) -> bool:
-        """Tell whether another process is watching the folder, or this one is and has
-        scanned it.
-        """
+        """Tell whether another process watches the folder, or this one does and has scanned it."""
         opened = self._opened
         return bool(self.followed or (opened and opened.watcher and opened.watcher.ready.is_set()))
 

@@ -99,9 +99,7 @@ class Coverage:
         return int(self._store.engine.query(sql, parameters)[0][0])
 
     def due_conversations(self, since: int | None) -> list[DueConversation]:
-        """Group the unprocessed turns by conversation, leaving out chats not held with an agent
-        client.
-        """
+        """Group the unprocessed turns by conversation, for those held with an agent client."""
         captured = f"SELECT {SESSION} FROM items WHERE kind = 'session_context' AND ns = ?1"
         rows = self._store.engine.query(
             f"SELECT {SESSION}, project, max(t), count(*), sum(length(text)) FROM items"
@@ -117,17 +115,13 @@ class Coverage:
         return [one for one in due if one.last >= _or_earliest(since)]
 
     def due_in(self, conversation: DueConversation) -> list[Record]:
-        """List the turns of one conversation that this reflection job has not processed, oldest
-        first.
-        """
+        """List a conversation's turns that this reflection job has not processed, oldest first."""
         turns = self._store.turns.of_session(self._ns, conversation.session, conversation.project)
         due = self.due_among(turns) if turns else set()
         return [turn for turn in turns if turn.id in due]
 
     def are_due(self, events: Sequence[Record]) -> bool:
-        """Tell whether all of these events still exist, and this reflection job has
-        processed none.
-        """
+        """Tell whether all these events still exist, and this reflection job has processed none."""
         return self.due_among(events).issuperset(event.id for event in events)
 
     def due_among(self, events: Sequence[Record]) -> set[str]:
@@ -172,9 +166,7 @@ class Coverage:
         return [r for r in found if name in (None, str(r.fields.get("output")).rpartition("/")[2])]
 
     def undo(self, name: str) -> None:
-        """Mark the events behind the output file `name` as unprocessed, so reflection redoes
-        them.
-        """
+        """Mark the events behind the file `name` as unprocessed, so reflection redoes them."""
         removal = {"kind": "forget", "ns": self._ns, "text": ""}
         self._store.events.append([removal | {"target": mark.id} for mark in self.marks(name)])
 

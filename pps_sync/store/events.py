@@ -105,9 +105,7 @@ class Events:
         return [record for record in found if record.id in ids]
 
     def echoes(self, record: Record) -> list[Record]:
-        """List the copies of this record that have no id, as found in the Unseen app's log
-        files.
-        """
+        """List the copies of this record that have no id, as in the Unseen app's log files."""
         return self._engine.read(lambda indices: indices.catalog.echoes(record))
 
     def in_files(self, ids: Iterable[str]) -> set[str]:
@@ -187,8 +185,7 @@ class Events:
         limit: int,
         day_span: tuple[int, int] | None = None,
     ) -> list[Record]:
-        """List the events, facts and dated notes before or after a timeline position, nearest
-        first.
+        """List the events, facts and dated notes before or after a point in time, nearest first.
 
         `shelves` gives the pairs of kind and namespace to read.
         """
@@ -226,15 +223,13 @@ class Events:
         return read_names(self._engine.folder.state.purged)
 
     def made_from(self, ids: Sequence[str], *, hidden: bool = False) -> list[Record]:
-        """List the facts, triplets, outcomes and confirmations that were derived from these
-        events.
-        """
+        """List the facts, triplets, outcomes and confirmations derived from these events."""
         return self._citing(
             "kind IN ('fact', 'triplet', 'outcome', 'confirmed')", "events", ids, hidden
         )
 
     def covering(self, ids: Sequence[str], *, hidden: bool = False) -> list[Record]:
-        """List the `covered` events, which say that reflection processed one of these ids, oldest
+        """List the `covered` events that say reflection processed one of these ids, oldest
         first.
         """
         return self._citing("kind = 'covered'", "ids", ids, hidden)

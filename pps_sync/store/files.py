@@ -64,9 +64,7 @@ class Files:
             self.history.keep([(path, data)], self._engine.clock())
 
     def touch(self, paths: Iterable[str]) -> None:
-        """Make the next read re-index these files or directories first, so that it sees them as on
-        disk.
-        """
+        """Make the next read re-index these files or directories, to see them as on disk."""
         self._engine.touch(paths)
 
     def look_again(self) -> None:
@@ -94,8 +92,7 @@ class Files:
     def within_budget(
         self, size: int, *, is_urgent: bool = True, may_scan: bool = True
     ) -> AbstractContextManager[None]:
-        """Limit how much this thread's reads index first: what they need, plus `size` bytes of
-        changes.
+        """Limit what this thread's reads index first: what they need, plus `size` more bytes.
 
         With `is_urgent`, the keyword index is not updated for only a few new records. Searches
         score those directly.
@@ -208,7 +205,5 @@ class Files:
         write_names(self._folder.state.taken_over, self.own_tags() - {self._folder.device} | {tag})
 
     def is_ours(self, path: str) -> bool:
-        """Tell whether a file belongs to this device. Only one device writes each log or facts
-        file.
-        """
+        """Tell whether a file belongs to this device. Each log or facts file has one writer."""
         return path.startswith(WAITING) or is_written_by(path, self.own_tags())

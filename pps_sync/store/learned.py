@@ -13,9 +13,7 @@ from pps_sync.store.store import Store
 
 
 def snapshots(store: Store) -> list[Listed]:
-    """List every code snapshot (stored analysis of a project's code) from any device, oldest
-    first.
-    """
+    """List every code snapshot (stored analysis of a project's code), oldest first."""
     return store.engine.read(lambda indices: learned.list_snapshots(indices.catalog))
 
 
@@ -25,9 +23,7 @@ def answering(store: Store) -> dict[str, Listed]:
 
 
 def summary(store: Store, project: str) -> Record | None:
-    """Return the record with the newest stored analysis of a project's code, without its
-    symbols.
-    """
+    """Return the newest stored analysis of a project's code, without its symbols."""
     listed = answering(store).get(project)
     return store.events.get(listed.id) if listed else None
 
@@ -39,9 +35,7 @@ def with_symbol(store: Store, name: str) -> set[str]:
 
 
 def project_names(store: Store) -> list[str]:
-    """List the projects that have a stored analysis of their code, or a document such as a
-    lesson.
-    """
+    """List the projects that have a stored analysis of their code, or any document."""
     sql = "SELECT path, project FROM items WHERE family = 'document' AND ns IS NULL AND kind = ?"
     kinds = (name for name, kind in KINDS.items() if kind.home == "projects")
     found = ((owner_of(path), now) for k in kinds for path, now in store.engine.query(sql, [k]))

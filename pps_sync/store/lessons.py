@@ -32,9 +32,7 @@ _IS_ABOUT_LESSONS = f"kind IN {(*_KINDS, CLIENT_MEMORY, PROJECT_IDENTITY, PROJEC
 
 
 class Reading(NamedTuple):
-    """Describes one occasion on which an LLM read part of a conversation to draw lessons
-    from it.
-    """
+    """Describes one occasion on which an LLM read part of a conversation to draw lessons."""
 
     session: str
     turns: list[str]  # the ids of the turns that the LLM was shown
@@ -65,9 +63,7 @@ class LessonRecords:
         return cast(T, results[key])
 
     def in_files(self, ns: str, projects: Projects) -> list[Record]:
-        """List the lessons in lesson files and `rules.md` files that are not forgotten or
-        replaced.
-        """
+        """List the lessons in lesson and `rules.md` files that are not forgotten or replaced."""
         return self._select(LESSON, ns, projects, "+family = 'passage'")
 
     def duplicated(self, ns: str, projects: Projects) -> list[Record]:
@@ -97,15 +93,11 @@ class LessonRecords:
         return self._engine.read(lambda indices: indices.catalog.occurrences(where, [value]))
 
     def remembered(self, ns: str, projects: Projects) -> list[Record]:
-        """List the `remembered` events, which are lessons that are stored in the log and not in
-        files.
-        """
+        """List the `remembered` events: lessons that are stored in the log and not in files."""
         return self._select(REMEMBERED, ns, projects, "text != ''")
 
     def confirmations(self, ns: str, projects: Projects) -> list[Record]:
-        """List the `confirmed` events, oldest first. Each says that a lesson was confirmed or seen
-        again.
-        """
+        """List the events that say a lesson was confirmed or seen again, oldest first."""
         return self._select(CONFIRMED, ns, projects, "1 ORDER BY t, id")
 
     def replacements(self, ns: str) -> list[Record]:
@@ -114,9 +106,7 @@ class LessonRecords:
         return self._engine.select(where, [ns])
 
     def repeated_readings(self, ns: str, projects: Projects) -> list[Reading]:
-        """List each LLM reading of the conversations that were read more than once, earliest
-        first.
-        """
+        """List each LLM reading of conversations read more than once, earliest first."""
         outcomes, session = f"items WHERE kind = ?1 AND {_IN_SCOPE}", "'$.sessionId'"
         rows = self._engine.query(
             f"SELECT json_extract(fields, {session}, '$.events', '$.lessons') FROM {outcomes}"
@@ -128,9 +118,7 @@ class LessonRecords:
         return [r for r in found if list(map(type, r)) == [str, list, list]]
 
     def outcomes(self, ns: str, project: str | None, sessions: Sequence[str]) -> dict[str, Record]:
-        """Map each of these conversations to its last `outcome` event, an LLM's note of how it
-        ended.
-        """
+        """Map each conversation to its last `outcome` event, an LLM's note of how it ended."""
         found = self._engine.select(
             "kind = ? AND ns = ? AND +project IS ? AND json_extract(fields, '$.sessionId') IN"
             " (SELECT value FROM json_each(?))"

@@ -45,9 +45,7 @@ class Meanings:
         self._engine.read(lambda indices: self._engine.model.fill_newest(indices.whole, most))
 
     def of_records(self, records: Sequence[Record]) -> list[Vectors | None]:
-        """Return each record's vectors, a row for each chunk of its text, or None if not yet
-        embedded.
-        """
+        """Return each record's vectors, one for each chunk of text, or None if not yet embedded."""
         counts = [1 if r.family == "passage" else count_pieces(r.text) for r in records]
         firsts = [vector_key_of(record) or 0 for record in records]
         keys = [
@@ -74,8 +72,7 @@ class Meanings:
         return self._engine.read(answer)
 
     def likeness(self, query: str, texts: Sequence[tuple[str, str]]) -> list[float] | None:
-        """Return the cosine similarity of a query to each of `texts`, which are (record id, text)
-        pairs.
+        """Return the cosine similarity of a query to each (record id, text) pair in `texts`.
 
         A record's stored vector is used if it has one. Returns None if the model is unavailable, or
         cannot read the query's language.

@@ -207,9 +207,7 @@ class Search:
         return self._engine.read(partial(_retrying_on_commit, answer)) if text else []
 
     def pieces(self, query: str, scope: Scope, depth: int) -> "list[Piece]":
-        """Return the chunks of text that best match a prompt, without downloading or making
-        vectors.
-        """
+        """Return the passages that best match a prompt, without downloading or making vectors."""
         from pps_sync.index.ranking.best_pieces import best_pieces
 
         # The query is a prompt, where quotation marks do not ask for an exact phrase.

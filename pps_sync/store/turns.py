@@ -41,17 +41,13 @@ def _messages_of(project: str | None) -> str:
 
 
 class Arrival(NamedTuple):
-    """Marks when a record reached this device, by its row: the catalog numbers rows as it
-    indexes.
-    """
+    """Marks when a record reached this device, by its row number in the catalog."""
 
     catalog: Path
     row: int
 
     def is_by(self, other: "Arrival") -> bool:
-        """Tell whether this record had already been indexed when the catalog was at position
-        `other`.
-        """
+        """Tell whether this record was already indexed when the catalog was at position `other`."""
         return self.catalog == other.catalog and 0 < self.row <= other.row
 
 
@@ -85,9 +81,7 @@ class Turns:
         return found[::-1] if newest else found
 
     def are_one_chain(self, ns: str) -> bool:
-        """Tell whether `ns` is a persona (it has an identity file), whose turns span all
-        projects.
-        """
+        """Tell whether `ns` is a persona (has an identity file), whose turns span projects."""
         return bool(self._engine.query(f"SELECT 1 WHERE ? IN ({ENTITIES})", [ns]))
 
     def count(self, ns: str, since: int) -> int:
@@ -98,8 +92,7 @@ class Turns:
         return self._engine.read(lambda ix: Arrival(ix.catalog.path, ix.catalog.position().row))
 
     def progress(self) -> tuple[str, int]:
-        """Return a token and the catalog's last row number, so that a caller can read only newer
-        rows.
+        """Return a token and the catalog's last row number, for reading only newer rows later.
 
         The token stays the same for as long as records are only added.
         """
@@ -107,9 +100,7 @@ class Turns:
         return f"{path} {at.seq}", at.row
 
     def prompts_after(self, row: int, ns: str, project: str | None, longest: int) -> list[Record]:
-        """List a project's short user prompts that were indexed after `row`, or are not committed
-        yet.
-        """
+        """List a project's short user prompts that were indexed after `row`, or are uncommitted."""
         wanted = f"+kind = 'message' AND +ns = ?2 AND length(text) <= ?4 AND {_BY_USER}"
         # On the first call (row 0) the index on project is quicker, and later the range of rows is.
         # A unary + turns the other index off.
@@ -148,9 +139,7 @@ class Turns:
         return any(event.fields.get("event_type") == "session_end" for event in last)
 
     def contexts(self, ns: str, sessions: Sequence[str]) -> dict[str, dict[str, Any]]:
-        """Map each session to its agent `client` and last git `branch`, where they were
-        recorded.
-        """
+        """Map each session to its agent `client` and last git `branch`, where recorded."""
         listed = f"{SESSION} IN (SELECT value FROM json_each(?))"
         found = self._engine.select(
             f"kind = 'session_context' AND ns = ? AND {listed} ORDER BY t, id",
@@ -213,18 +202,14 @@ class Turns:
         return self._engine.select(where, [project_key(project), ns, limit]) if project else []
 
     def edited_files(self, ns: str, project: str | None) -> set[tuple[str, str]]:
-        """Return the session id and file path of each of the latest edits by agents in a
-        project.
-        """
+        """Return the session id and file path of each recent edit by an agent in a project."""
         file = "json_extract(fields, '$.files[0]')"
         where = f"project = ? AND +kind = 'action' AND +ns = ? AND typeof({file}) = 'text'"
         sql = f"SELECT {SESSION}, {file} FROM items WHERE {where} ORDER BY t DESC LIMIT {_EDITS}"
         return set(self._engine.query(sql, [project_key(project), ns]))
 
     def last_prompts(self, ns: str, session: str, limit: int) -> list[str]:
-        """Return the start of each of a session's last prompts, skipping short ones such as "go
-        on".
-        """
+        """Return the starts of a session's last prompts, skipping short ones such as "go on"."""
         where = f"thread = ? AND {_BY_USER} AND length(CAST(text AS BLOB)) > 40"
         sql = f"SELECT substr(text, 1, 1000) FROM items WHERE {where} ORDER BY t DESC LIMIT ?"
         return [text for (text,) in self._engine.query(sql, [key_of(f"{ns}\0{session}"), limit])]
@@ -299,7 +284,7 @@ class Threads:
         return _by_thread(self._select("thread = ?", thread_of(turn)))
 
     def of_session(self, name: str) -> list[list[Record]]:
-        """List a session's conversations, each as its turns. `name` is its id or
+        """List a session's conversations, as lists of turns. `name` is its id or
         `<channel>:<id>`.
         """
         return _by_thread(self._select(f"{SESSION} NOT NULL AND ? IN ({SESSION}, {CHANNEL})", name))

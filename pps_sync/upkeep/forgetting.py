@@ -57,9 +57,7 @@ def choose(
     ns: str | None = None,
     for_purge: bool = False,
 ) -> list[Record]:
-    """Find the records to forget, given an id, an exact text or a session, even if already
-    hidden.
-    """
+    """Find the records to forget, given an id, an exact text or a session, even if hidden."""
     if [id, text, session].count(None) != 2:
         raise InvalidInput("give just one of an id, a text and a session")
     if for_purge or id is None:
@@ -132,9 +130,7 @@ def purge(
     ns: str | None,
     confirm: Confirm | None,
 ) -> Forgotten:
-    """Remove records' text for good: plan it, let `confirm` refuse, run it, and look for
-    leftovers.
-    """
+    """Remove records' text for good: plan, let `confirm` refuse, run, and look for leftovers."""
     plan = plan_purge(store, records, scrub(text), notes, ns)
     ids, cuts, left = [record.id for record in plan.records], plan.cuts(), left_by(store, plan)
     shown = Forgotten(ids, dry_run=True, records=_planned(plan.records), cuts=cuts, leftovers=left)

@@ -66,9 +66,7 @@ def _missing(store: "Store", only_accidents: bool) -> list[dict[str, Any]]:
 
 
 def _not_in(store: "Store", segment: Path, copy: Path, only_accidents: bool) -> list[Record]:
-    """List the events that are in the local `copy` of a log but not in the synced file
-    `segment`.
-    """
+    """List the events in the local `copy` of a log but not in the synced file `segment`."""
     if is_evicted(segment):
         return []
     if not segment.exists():

@@ -18,9 +18,7 @@ class Upkeep(msgspec.Struct, frozen=True):
 
 
 def follow_in_home(store: Store) -> None:
-    """Apply every purge request to this device's history and indices, but not to the synced
-    folder.
-    """
+    """Apply every purge request to this device's history and indices, not to the synced folder."""
     with store.folder.reporting_home(), store.state.lock("upkeep"):
         follow(store, in_folder=False)
 

@@ -90,7 +90,7 @@ class _Builder:
             if token.nesting < 0:
                 open_lists.pop()
                 if token.tag == "p" and not children and children is not open_lists[-1]:
-                    # Drop a block that is empty once its comment, block id or title is removed.
+                    # Drop a paragraph left empty once its comment, block id or title is removed.
                     open_lists[-1].pop()
             elif token.nesting == 0:
                 children += self._leaves(token)

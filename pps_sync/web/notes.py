@@ -125,9 +125,7 @@ class NoteReader:
         return {"tag": "file", "file": file, "sort": sort.partition("/")[0], "children": shown}
 
     def _fill_embeds(self, tree: list[Node]) -> None:
-        """Replace embed links with the content that they embed. A looping or too deep one stays a
-        link.
-        """
+        """Replace embed links with their content. A looping or too deep one stays a link."""
         for element in [each for each in elements(tree) if "embeds" in each]:
             link = element.pop("embeds")
             place = link.path, link.anchor or ""

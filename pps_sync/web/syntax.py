@@ -171,9 +171,7 @@ def _reply_parser() -> MarkdownIt:
 
 
 def _escape_in_quotation(state: StateInline, silent: bool) -> bool:
-    """Apply backslash escapes only inside “ ”, where summaries made without an LLM escape their
-    quotes.
-    """
+    """Apply backslash escapes only in the quotations of summaries made without an LLM."""
     return ": “" in state.src[: min(state.pos, 200)] and escape(state, silent)
 
 

@@ -111,9 +111,7 @@ class Capture:
         cwd: Path | str = "",
         client: str = DEFAULT,
     ) -> list[Event]:
-        """Store the last reply and all else that is new in the transcript. Return the added
-        events.
-        """
+        """Store the last reply and all else that is new in the transcript. Return the events."""
         recorder = Recorder(self._store, check_namespace(ns))
         said = Said(scrub(session), "assistant", scrub(last).strip(), None, prompt_id)
         read = _read(hooked(client), transcript, said.session, self._absolute(cwd))

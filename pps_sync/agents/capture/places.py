@@ -26,8 +26,7 @@ class Places:
     def follow(
         self, directories: Iterable[str], was_repository: bool = False, remote: str | None = None
     ) -> list[ProjectLocation]:
-        """Return the project and root directory of each turn of a conversation, given the turns'
-        directories in order.
+        """Return the project and root of each turn of a conversation, given their directories.
 
         A conversation that moves into a repository belongs there from then on. Moving to a
         directory outside any repository changes the project only if it had none. `was_repository`
@@ -46,9 +45,7 @@ class Places:
     def identity_events(
         self, places: Iterable[ProjectLocation], ns: str = DEFAULT_NAMESPACE
     ) -> list[dict[str, Any]]:
-        """Return the events, not stored yet, that record which project each directory
-        belongs to.
-        """
+        """Return the new events that record which project each directory belongs to."""
         return self._identities.events(places, ns)
 
     def inside(self, file: str, cwd: str, place: ProjectLocation) -> str | None:

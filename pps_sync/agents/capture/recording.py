@@ -126,9 +126,7 @@ class Recorder:
         return Recorded(new, old, len(every) - len(allowed))
 
     def checkout_context(self, transcript: Transcript, session: str, cwd: str) -> list[Event]:
-        """Return an event with the current git branch, if it changed and the transcript has
-        none.
-        """
+        """Return an event with the git branch, if it changed and the transcript has none."""
         is_named = any(isinstance(r, Said) and r.branch for r in transcript.records)
         if is_named or not cwd or not (branch := branch_at(cwd)):
             return []
@@ -158,9 +156,7 @@ class Recorder:
         }
 
     def _marks(self, marks: list[Event], t: int) -> list[Event]:
-        """Add the common fields to bookkeeping events, leaving out any that were returned
-        before.
-        """
+        """Add the common fields to bookkeeping events, leaving out any returned before."""
         due = (mark for mark in marks if mark["id"] not in self._given)
         return [{"t": t, "ns": self._ns, "text": "", **mark} for mark in due]
 

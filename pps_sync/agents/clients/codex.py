@@ -395,9 +395,7 @@ class _Reader:
             self.transcript.records.append(Action(session, key, tool, subject, error, self._t, cwd))
 
     def _revert(self, end: int | None) -> None:
-        """Apply a rewind: discard the lines from number `end`, or else the header's own,
-        onwards.
-        """
+        """Apply a rewind: discard the lines from number `end`, by default the header's own."""
         if not self._ordinals:
             return
         own = self._ordinals.pop()

@@ -214,9 +214,7 @@ class Copier:
                     self._delete(copy)
 
     def _remove_doubles(self, own: list[Holding]) -> None:
-        """Delete all but the first copy of a note that several devices copied before they
-        synced.
-        """
+        """Delete all but the first copy of a note which several devices copied before syncing."""
         for holding in own:
             for copy in self._store.events.copies(holding.lesson)[1:]:
                 if self._store.files.is_ours(copy.path) and self._is_untouched(copy):

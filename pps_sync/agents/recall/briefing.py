@@ -108,8 +108,7 @@ def _lesson_items(
 
 
 def _waits_for_its_trigger(lesson: Lesson) -> bool:
-    """Return whether a lesson can be left out of the briefing until its command, error or file
-    comes up.
+    """Tell whether a lesson can skip the briefing, and wait for its command, error or file.
 
     Files that an LLM named are too unreliable to count as triggers.
     """

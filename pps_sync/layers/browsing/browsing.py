@@ -180,9 +180,7 @@ class Browsing:
         return msgspec.structs.replace(found, elsewhere=elsewhere)
 
     def _starting_points(self, ns: str) -> list[str]:
-        """Suggest names to explore in the graph: common recent subjects, then the most linked
-        notes.
-        """
+        """Suggest names for the graph: common recent subjects, then the most linked notes."""
         stated = self._store.events.newest(("triplet", "fact"), ns, 1000)
         subjects = Counter(s for r in stated if isinstance(s := r.fields.get("subject"), str))
         names = [name for name, _ in subjects.most_common(_SUGGESTIONS // 2)]

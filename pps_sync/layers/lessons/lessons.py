@@ -184,9 +184,7 @@ class Lessons:
     def _corrections(
         self, old: Record, outdated: builtins.list[Lesson], ns: str, *, by: str
     ) -> builtins.list[Event]:
-        """Build the events that hide a corrected record, and stop hooks quoting the turns behind
-        it.
-        """
+        """Build the events that hide a corrected record, and stop hooks quoting its turns."""
         events = []
         for lesson in outdated:
             turns = [*lesson.from_, *self._turns_saying(lesson.text, lesson.project, ns)]

@@ -1,5 +1,4 @@
-"""Works out which lessons are in force (not replaced or dropped), from the files and events of
-every source.
+"""Works out which lessons are in force (not replaced or dropped), from every source.
 
 The answer depends only on what the folder holds, so devices with the same files agree.
 """
@@ -97,9 +96,7 @@ def from_event(record: Record) -> Lesson:
 
 
 def ids_in(value: Any) -> list[str]:
-    """Return the strings in a field that should list ids. A hand-edited log line may hold
-    anything.
-    """
+    """Return the strings in a field that should list ids. The log may be hand-edited."""
     return [id for id in value if isinstance(id, str)] if isinstance(value, list) else []
 
 

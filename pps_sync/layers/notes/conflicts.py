@@ -143,8 +143,7 @@ class Conflicts:
         return results
 
     def separate(self, path: str | Path | Conflict, *, ns: str | None = None) -> builtins.list[str]:
-        """Declare that a file mistaken for a conflict copy is a separate note, and return the
-        notes' paths.
+        """Declare that a file mistaken for a conflict copy is a separate note. Return the paths.
 
         Given the original's path, it does so for all its guessed copies. Each note gets its own
         `id` in its header, so that every device treats them as separate.

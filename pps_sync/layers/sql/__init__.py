@@ -1,6 +1,4 @@
-"""Runs read-only SQL over the memory, with the tables that the Pattern Persistence System (a
-predecessor) had.
-"""
+"""Runs read-only SQL over the memory, with the tables of pps-sync's predecessors."""
 
 from pps_sync.layers.sql.query import run_query
 

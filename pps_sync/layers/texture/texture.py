@@ -40,9 +40,9 @@ class Texture:
 
     def add(self, content: str, *, channel: str = "manual", ns: str = "personal") -> Event:
         """Log `content` as an episode (free text for the knowledge graph), searchable at once.
-        `channel` says where it came from.
 
-        What it states plainly, as in "Ana lives in Wick", is in the graph at once too.
+        `channel` says where it came from. What it states plainly, as in "Ana lives in Wick", is in
+        the graph at once too.
         """
         if not content.strip():
             raise InvalidInput("the text is blank; give something to remember")
@@ -89,9 +89,7 @@ class Texture:
         return self._store.events.append([event | ({"project": project} if project else {})])[0]
 
     def delete(self, id: str, *, ns: str = "personal") -> list[str]:
-        """Forget the episode (free text in the graph) or fact with this `id`, with all its repeats;
-        returns their ids.
-        """
+        """Forget the graph's fact or free text with this `id`, and its repeats; return the ids."""
         record = self._find(id, _KINDS, check_namespace(ns))
         fact = self._store.graph(ns, lambda graph: _fact(graph.ledger, record))
         for source in fact.sources:

@@ -182,9 +182,7 @@ class Turns:
         return Conversations(self._store, ns, since, until, channel).export(id)
 
     def are_one_chain(self, *, ns: str = "personal") -> bool:
-        """Tell whether `ns` is a persona (it has an identity file), whose turns span all
-        projects.
-        """
+        """Tell whether `ns` is a persona (has an identity file), whose turns span projects."""
         return self._store.turns.are_one_chain(check_namespace(ns))
 
     def time_of(self, moment: Moment) -> int:

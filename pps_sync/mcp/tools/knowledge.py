@@ -57,9 +57,7 @@ def hit_row(hit: "Hit") -> dict[str, Any]:
 
 
 def _foreign_mark(project: str | None, own: str | None) -> dict[str, bool]:
-    """Return the result field that warns an agent in project `own` that a record is from
-    another.
-    """
+    """Return the result field that warns an agent in project `own` of another project's record."""
     is_foreign = own is not None and project_key(project) not in (None, own)
     return {"from_another_project": True} if is_foreign else {}
 

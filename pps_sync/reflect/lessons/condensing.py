@@ -126,9 +126,7 @@ def _with_pastes_marked(turn: Record) -> str:
 
 
 def _shortened(text: str, tokens: int) -> str:
-    """Cut the middle out of a long text. The end is kept, since replies often end with open
-    points.
-    """
+    """Cut the middle out of a long text, since a reply's end often lists what is still open."""
     if count_tokens(text) <= tokens:
         return text
     start = cut_to_tokens(text, tokens * 3 // 4)

@@ -60,9 +60,7 @@ def client_of(store: Store, conversation: DueConversation) -> str:
 
 
 def steps_of(store: Store, conversation: DueConversation, room: int) -> Iterator[Step]:
-    """Split a conversation's unprocessed turns into batches of one LLM call each, earliest
-    first.
-    """
+    """Split a conversation's new turns into batches of one LLM call each, earliest first."""
     turns = coverage_of(store, conversation.ns, "lessons").due_in(conversation)
     if not turns:
         return

@@ -52,9 +52,7 @@ class Evidence(NamedTuple):
 
     @property
     def says_everywhere(self) -> bool:
-        """Tell whether the user typed, in the quoted turn, that the lesson applies to all
-        projects.
-        """
+        """Tell whether the user typed, in the quoted turn, that the lesson is for all projects."""
         turn = self.records[0]
         return any(_EVERYWHERE.search(turn.text, *span) for span in typed_spans(turn))
 

@@ -77,9 +77,7 @@ class Learner:
         )
 
     def _save(self, step: Step, learned: Learned, shown: list[Lesson]) -> Saved:
-        """Write the new lessons' files, then log what they replace or confirm, and the turns
-        read.
-        """
+        """Write new lessons' files, then log what they replace or confirm, and the turns read."""
         store, project = self.store, _project(step)
         store.files.reconcile([lesson.path for lesson in shown])
         if not _statements(shown) <= _statements(self._standing(step)):
@@ -115,9 +113,7 @@ class Learner:
         return Saved(None, f"{learned.title}; {added}")
 
     def _standing(self, step: Step) -> list[Lesson]:
-        """List the lessons in force, dating any that a person wrote or edited by its file's
-        time.
-        """
+        """List the lessons in force, dating any a person wrote or edited by its file's time."""
         store, project = self.store, _project(step)
 
         def dated(lesson: Lesson) -> Lesson:
@@ -128,9 +124,7 @@ class Learner:
         return [dated(lesson) for lesson in stands if lesson.source != "project"]
 
     def _write(self, draft: Draft, ns: str, project: str | None) -> str:
-        """Save a new lesson, adding the evidence and counts of the lessons that are merged
-        into it.
-        """
+        """Save a new lesson, adding the evidence and counts of the lessons merged into it."""
         cited = [draft.header.evidence, *(old.from_ for old in draft.absorbs)]
         evidence = [*(ids[0] for ids in cited if ids), *(id for ids in cited for id in ids)]
         header = replace(

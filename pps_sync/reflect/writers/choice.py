@@ -12,8 +12,7 @@ def is_agent(writer: str) -> bool:
 
 
 def make_writer(store: Store) -> Writer:
-    """Make the writer of facts, summaries and crystals (rolling summaries). It connects only at its
-    first call.
+    """Make the writer of facts and summaries of every kind. It connects only at its first call.
 
     With the setting `agent`, this is the offline writer. An agent client writes only lessons, so
     that it is never sent notes, or chats that took place elsewhere.

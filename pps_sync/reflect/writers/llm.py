@@ -79,9 +79,7 @@ def _best(rankings: Sequence[Sequence[Known]]) -> list[Known]:
 
 
 class LlmWriter:
-    """Makes facts, summaries and crystals (rolling summaries) with an LLM, in calls that fit its
-    context.
-    """
+    """Makes facts and summaries with an LLM, in calls that fit its context."""
 
     def __init__(self, backend: Backend, context: int, sleep: Callable[[float], None]) -> None:
         self._backend, self._sleep = backend, sleep

@@ -1,6 +1,4 @@
-"""Builds the prompts for facts, summaries and crystals (rolling summaries), and divides material to
-fit them.
-"""
+"""Builds the LLM prompts for facts and summaries, and divides material to fit them."""
 
 import json
 from collections.abc import Iterator, Sequence

@@ -38,8 +38,7 @@ def calls_left_today(store: Store) -> int:
 
 
 class Budget:
-    """Limits the LLM calls of one reflection run. If the user gives `calls`, no daily limit
-    applies.
+    """Limits the LLM calls of one reflection run. Giving `calls` lifts the daily limit.
 
     Work done without an LLM is counted separately, since it costs nothing.
     """
@@ -53,15 +52,11 @@ class Budget:
 
     @cached_property
     def _left_today(self) -> int:
-        """Count the LLM calls left today. It is first read under the reflection lock, then
-        cached.
-        """
+        """Count the LLM calls left today. It is read once, under the reflection lock."""
         return calls_left_today(self._store)
 
     def spend(self, calls: int, *, is_offline: bool) -> None:
-        """Count the LLM calls that one batch of events took, or the batch itself if it used
-        no LLM.
-        """
+        """Count the LLM calls of one batch of events, or the batch itself if it used no LLM."""
         if is_offline:
             self._offline_steps += calls
         else:

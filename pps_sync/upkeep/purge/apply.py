@@ -92,9 +92,7 @@ def follow(store: Store, *, in_folder: bool = True) -> int:
 
 
 def _change_folder(store: Store, plan: Plan) -> int:
-    """Log the plan's purge requests and redact its files, skipping any that changed since
-    planning.
-    """
+    """Log the plan's purge requests and redact its files, skipping any changed since planning."""
     store.events.append([*plan.requests, *_due_again(store, plan.records)])
     changed = 0
     for file, text, past in plan.redactions:
@@ -112,9 +110,7 @@ def _encoded(text: str, like: bytes) -> bytes:
 
 
 def _due_again(store: Store, dropped: list[Record]) -> Iterator[dict[str, object]]:
-    """Yield the events that make reflection distil a purged fact's surviving source events
-    again.
-    """
+    """Yield the events that make reflection distil a purged fact's other source events again."""
     sources = {id for record in dropped for id in listed(record.fields.get("events"))}
     sources -= {record.id for record in dropped} | store.events.removed(sources)
     for mark in store.events.covering(sorted(sources)) if sources else ():

@@ -37,9 +37,7 @@ _NEAREST = 1_000
 
 
 class Leftover(msgspec.Struct, frozen=True):
-    """Describes a file or record that may still hold purged text, and what the user can do about
-    it.
-    """
+    """Describes a file or record that may still hold purged text, and the remedy."""
 
     path: str
     id: str | None
@@ -48,9 +46,7 @@ class Leftover(msgspec.Struct, frozen=True):
 
 
 def left_by(store: Store, plan: Plan) -> list[Leftover]:
-    """List the events, files and past versions that would still hold the text after a purge
-    plan.
-    """
+    """List the events, files and past versions that would still hold the text after a purge."""
     strings, going = _strings(plan), {record.id: record.ns for record in plan.records}
     said = [run for source in plan.sources for text in source.texts for run in runs_in(text)]
     runs, planner = set(filter(is_distinctive, said)), Planner(store, going)
@@ -125,9 +121,7 @@ def check_bytes(store: Store, plan: Plan, explained: set[str]) -> Iterator[Lefto
 
 
 def _strings(plan: Plan) -> set[str]:
-    """Return the strings to search for after a purge: the text's key-like words and first
-    sentences.
-    """
+    """Return the strings to search for after a purge: its key-like words and first sentences."""
     sentences = [s for source in plan.sources for text in source.texts for s in sentences_in(text)]
     keys = {key for source in plan.sources for key in (*source.keys, source.exact) if key}
     return keys.union([*filter(is_distinctive, sentences)][:_SENTENCES])

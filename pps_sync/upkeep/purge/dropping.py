@@ -38,9 +38,7 @@ def log_without(data: bytes, ids: Collection[str]) -> bytes:
 
 
 def torn_lines_without(log: bytes, needles: Needles, ids: Collection[str]) -> bytes:
-    """Redact purged text from log lines that a crash left unfinished, which cannot be dropped by
-    id.
-    """
+    """Redact purged text from log lines that a crash cut short, which have no readable id."""
     whole = {record.line for record in parse_log(log, path="").records}
     lines = log.split(b"\n")
     for at, line in enumerate(lines):

@@ -117,9 +117,7 @@ class Planner:
             self._covered[document].update(listed(mark.fields.get("ids")))
 
     def _written_here(self) -> Iterator[Record]:
-        """Yield this device's recent events from its local copies, since a synced log may have lost
-        some.
-        """
+        """Yield this device's recent events from local copies, as a synced log may lack some."""
         for copy in local_copies(self._store.folder):
             yield from parse_log(copy.read_bytes(), path=copy.name).records
 
@@ -202,9 +200,7 @@ class Planner:
         return Plan(sources, sent, records, redactions, is_waiting, named)
 
     def _statements(self, sources: list[Source]) -> list[Record]:
-        """List the facts and triplets that were derived only from purged events, or that
-        quote one.
-        """
+        """List the facts and triplets derived only from purged events, or that quote one."""
         events, traces = self._store.events, self.traces.events
         candidates = events.made_from(sorted(self.targets), hidden=True)
         for ns in {self.targets[id] for id in self.targets.keys() & traces.keys()}:
@@ -229,9 +225,7 @@ class Planner:
         return list(going.values())
 
     def _learned(self) -> list[Record]:
-        """List the lessons and events that an LLM derived from purged turns, except edited
-        lessons.
-        """
+        """List the lessons and events an LLM derived from purged turns, except edited lessons."""
         store, ids = self._store, sorted(self.targets)
         made = [r for r in store.events.made_from(ids, hidden=True) if r.kind in ABOUT_TURNS]
         lessons = filter(is_as_learned, store.lessons.citing(ids))
@@ -277,9 +271,7 @@ class Planner:
         return self._covered[self.requests.document(file.path)].union(cited)
 
     def _ids_for(self, file: Record) -> set[str]:
-        """Return the ids of the purged records that this file, fact or triplet could have
-        quoted.
-        """
+        """Return the ids of purged records that this file, fact or triplet could have quoted."""
         ids = self.rests_on(file) | self.requests.named_for(file.path)
         if file.kind in (*GENERATED, *STATEMENTS) or (file.kind != "note" and file.t is not None):
             written, echo = _latest_write_time(file), _ECHO_MS if file.kind in GENERATED else 0
@@ -290,8 +282,7 @@ class Planner:
         return ids & self.targets.keys()
 
     def _redacted(self, text: str, ids: set[str]) -> tuple[str, set[str]]:
-        """Return the text with these purged records' words redacted, and the ids of those it
-        quoted.
+        """Return the text with these purged records' words redacted, and the ids that it quoted.
 
         A quotation stays if an event that is not purged contains all of it, since it may come from
         there.
@@ -308,9 +299,7 @@ class Planner:
         return redact(text, needles._replace(spared=spared)), {m.source for m in matches} or ids
 
     def _redacted_path(self, path: str) -> str:
-        """Redact purged words from a file name, before the path goes into a synced purge
-        request.
-        """
+        """Redact purged words from a file name, before it goes into a synced purge request."""
         folder, name, extension = re.findall(r"(.*/|)(.*)(\..*)", path)[0]
         less = redact_plain(name, self.traces.needles(self.targets))
         return path if is_generated(path) else folder + less + extension

@@ -146,9 +146,7 @@ def redact(text: str, needles: Needles) -> str:
 
 
 def redact_plain(text: str, needles: Needles) -> str:
-    """Replace purged words with a mark in text that has no header. Doing it again changes
-    nothing.
-    """
+    """Replace purged words with a mark in text that has no header. It is idempotent."""
     matches = list(find(text, needles))
     cuts = [match for match in matches if match.is_key]
     for span, words in quotations(text, matches).items():

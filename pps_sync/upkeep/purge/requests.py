@@ -39,9 +39,7 @@ def request(id: str, ns: str | None, paths: Collection[str] = ()) -> dict[str, o
 
 
 class Requests:
-    """Holds the purge requests that are in the log when it is made, indexed by record id and by
-    file.
-    """
+    """Holds the purge requests that are now in the log, indexed by record id and by file."""
 
     def __init__(self, store: Store) -> None:
         self._store, self._history = store, store.files.history
@@ -62,9 +60,7 @@ class Requests:
         return self._history.renames()
 
     def document(self, path: str) -> str:
-        """Return one key for a file, its conflict copies, and the names that it had before
-        renames.
-        """
+        """Return one key for a file, its conflict copies, and its names before any renames."""
         place = classify(path)
         # Ignore the directory, since a summary may have been moved to archived/.
         if place and place.kind in GENERATED:
@@ -77,14 +73,11 @@ class Requests:
         return path
 
     def named_for(self, path: str) -> set[str]:
-        """Return the ids of the purged records whose words some device has redacted from
-        this file.
-        """
+        """Return the ids of purged records whose words some device redacted from this file."""
         return {one.fields["target"] for one in self.naming.get(self.document(path), ())}
 
     def unknown(self, path: str, traces: Traces) -> list[Record]:
-        """List the purge requests that redacted this file, but whose text this device may never
-        have had.
+        """List the purge requests for this file whose text this device may never have had.
 
         This device's own requests about a user's note do not count, since the user supplied that
         text.
@@ -98,8 +91,7 @@ class Requests:
         ]
 
     def awaited(self, path: str) -> set[str]:
-        """Return the ids whose words another device, but not this one, redacted here in the last
-        day.
+        """Return the ids that only other devices have redacted from this file, in the last day.
 
         That device's version of the file is probably on its way, and redacting it here too would
         make a conflict.

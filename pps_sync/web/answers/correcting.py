@@ -19,9 +19,7 @@ _ECHOES_SHOWN = 200
 
 
 def told(memory: Memory, session: str) -> list[dict[str, Any]]:
-    """List what hooks gave an agent in a session, with each item's lesson or record if it still
-    exists.
-    """
+    """List what hooks gave an agent in a session, with each item's surviving record."""
     occasions = memory.telling.told(session)
     ids = {item.id.partition("#")[0] for occasion in occasions for item in occasion.items}
     rows = {entry.id: row(entry, Marker("")) for entry in memory.browsing.entries(ids)}
@@ -89,9 +87,7 @@ def purge(
     session: str | None = None,
     also: tuple[str, ...] = (),
 ) -> object:
-    """Run a purge, but only if its plan still has the hash `shown` of the plan the user
-    approved.
-    """
+    """Run a purge only if its plan still has the hash `shown` of the plan the user approved."""
     done = memory.forget(
         id, session=session, also=also, purge=True, confirm=lambda now: _seal(now) == shown
     )

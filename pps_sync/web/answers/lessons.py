@@ -1,6 +1,4 @@
-"""Answers the requests that list lessons, preview what an agent will be told at the start, and
-change a lesson.
-"""
+"""Answers the requests that list lessons, preview an agent's briefing, and change a lesson."""
 
 import secrets
 from collections import Counter

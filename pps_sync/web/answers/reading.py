@@ -1,6 +1,4 @@
-"""Answers the requests that show a note, a PDF, a conversation, a record or the rolling
-summaries.
-"""
+"""Answers the requests that show a note, a PDF, a conversation, a record or summaries."""
 
 import re
 from bisect import bisect

@@ -14,9 +14,7 @@ _TOO_LONG = re.compile(
 
 
 class BadReply(WriterFailed):
-    """Signals that the LLM refused, or replied in the wrong form. The same request may succeed next
-    time.
-    """
+    """Signals that the LLM refused, or replied in the wrong form. A retry may succeed."""
 
 
 class TooLong(BadReply):

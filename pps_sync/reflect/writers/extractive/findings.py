@@ -60,9 +60,7 @@ def find(events: Sequence[Said]) -> Findings:
 
 
 def _stated(sentence: Sentence, remark: str | None) -> list[Statement]:
-    """Return the facts in a sentence. If the user asked to remember it, `remark` is its one
-    fact.
-    """
+    """Return the facts in a sentence. If the user asked to remember it, `remark` is the fact."""
     statements = list(statements_of(sentence))
     if remark is None:
         return statements

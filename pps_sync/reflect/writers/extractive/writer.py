@@ -1,6 +1,4 @@
-"""Makes summaries and crystals (rolling summaries) without an LLM, by quoting the most informative
-sentences.
-"""
+"""Makes summaries without an LLM, by quoting the most informative sentences."""
 
 import re
 import weakref
