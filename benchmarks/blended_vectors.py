@@ -51,7 +51,7 @@ def fill(site: Site) -> None:
             index.file.add(some, blender.make(len(some)))
 
     with site.open() as memory:
-        memory._engine.model.cutter(download=True)
+        memory._engine.model.length_check(download=True)
         memory._engine.reconcile()
         memory._engine.read(blend)
     site.pps("index")

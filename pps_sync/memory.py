@@ -44,7 +44,7 @@ if TYPE_CHECKING:
     from pps_sync.layers.facts import Facts
     from pps_sync.layers.inventory import Inventory
     from pps_sync.layers.lessons.lessons import Lessons
-    from pps_sync.layers.lessons.remembered import Kept, Remembered
+    from pps_sync.layers.lessons.remembered import Remembered, SavedLesson
     from pps_sync.layers.notes.conflicts import Conflicts
     from pps_sync.layers.notes.history import History
     from pps_sync.layers.notes.links import Links
@@ -194,9 +194,9 @@ class Memory:
             self._directories[cwd] = view
         return view
 
-    def look_again(self) -> None:
+    def request_scan(self) -> None:
         """Have the next read scan the folder first, as the first read does."""
-        self._store.files.look_again()
+        self._store.files.request_scan()
 
     def _unrestricted_store(self, what: str) -> Store:
         """Return the store for a command that sees private notes too, and refuse an agent."""
@@ -214,7 +214,7 @@ class Memory:
         """
         engine = self._engine
         self._require_root()
-        engine.model.cutter(download=vectors)
+        engine.model.length_check(download=vectors)
         changed = engine.reconcile()
         if self._store.events.removals():
             from pps_sync.upkeep.run import follow_in_home
@@ -337,19 +337,19 @@ class Memory:
         everywhere: bool = False,
         replaces: str | None = None,
         ns: str = "personal",
-    ) -> Kept:
+    ) -> SavedLesson:
         """Save `text` as a lesson, in a Markdown file of its own, for a `project` or `everywhere`.
 
         The default is the working directory's project, else everywhere. `replaces` is the id of a
         lesson, event or fact that this corrects: it is hidden on every device, and this takes its
         project. Repeating a lesson that is already in force saves no second copy.
         """
-        from pps_sync.layers.lessons.remembered import as_kept
+        from pps_sync.layers.lessons.remembered import as_saved_lesson
 
         saved = self.lessons.add(
             text, project=project, everywhere=everywhere, replaces=replaces, ns=ns
         )
-        return as_kept(saved, [])
+        return as_saved_lesson(saved, [])
 
     @cached_property
     def lessons(self) -> Lessons:

@@ -83,7 +83,7 @@ def indexing_elsewhere(memory, behind_by=0):
         assert holder.stdout.readline()
         for number in range(behind_by):
             write(memory.folder, f"Daily/{number}.md", f"filler {number}")
-            memory._engine.look_again()
+            memory._engine.request_scan()
         yield
 
 

@@ -38,7 +38,7 @@ def _serve_read(memory: Memory, request: Request) -> Response:
 
     from pps_sync.resident.server import Response
 
-    memory.look_again()  # the watcher may not have noticed a recent change yet
+    memory.request_scan()  # the watcher may not have noticed a recent change yet
     found = READS[request.op](memory, **request.arguments)
     # The results may be incomplete, and the user would not see the resident process's warning of
     # that. Refuse, so that the calling command runs the read itself and shows the warning.

@@ -54,14 +54,14 @@ def _report(done: Reflection, dry_run: bool) -> None:
         size = f"{count(work.events, 'event')}, {count(work.characters, 'character')}"
         result = "; ".join(filter(None, (work.output, work.detail)))
         say(f"{work.outcome:<7}{work.job:<8}{work.ns}  {work.day}  {size}  {result}".rstrip())
-    if not (done.work or done.remaining or done.unlearned):
+    if not (done.work or done.remaining or done.skipped_conversations):
         say("Nothing is due.")
     if done.remaining:
         how = "today's cap is reached, and `--calls N` goes past it" if done.is_capped else ""
         say(f"{count(done.remaining, 'more step')} due; {how or 'run it again'}.")
-    if done.unlearned:
+    if skipped := done.skipped_conversations:
         say(
-            f"{count(done.unlearned, 'conversation')} took place in a client that is not known or "
+            f"{count(skipped, 'conversation')} took place in a client that is not known or "
             "cannot be run here; `pps config writer agent:CLIENT` has another learn from them."
         )
     if done.older:

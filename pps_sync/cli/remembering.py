@@ -19,7 +19,7 @@ from pps_sync.cli.free_text import FreeTextCommand
 
 if TYPE_CHECKING:
     from pps_sync.layers.lessons.lesson import Lesson
-    from pps_sync.layers.lessons.remembered import Kept
+    from pps_sync.layers.lessons.remembered import SavedLesson
 
 _SHOWN = 100  # how many characters of a quote or a replaced text are shown
 _LAST_TOLD = 10
@@ -138,11 +138,11 @@ def told(session: str | None, why: bool, as_json: bool) -> None:
         say("Nothing yet. `pps setup` connects an agent.")
 
 
-def _where(kept: "Kept | Lesson") -> str:
+def _where(kept: "SavedLesson | Lesson") -> str:
     return f"for {kept.project}" if kept.project else "everywhere"
 
 
-def _replaced(kept: "Kept") -> list[str]:
+def _replaced(kept: "SavedLesson") -> list[str]:
     return [f"It replaces {old.id}: {_start(old.text)}" for old in filter(None, [kept.replaced])]
 
 

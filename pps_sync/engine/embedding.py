@@ -50,7 +50,7 @@ class Model:
         self._fingerprint: str | None = None
         self._failed_at = -float(_RETRY_SECONDS)
         self._loader: threading.Thread | None = None
-        self._cutter: tuple[str, Fits] | None = None
+        self._length_check: tuple[str, Fits] | None = None
         self._opened: tuple[Generation, str | None, VectorIndex, Embedding | None] | None = None
         self.embedder: Embedder | None = None
         try:
@@ -58,18 +58,18 @@ class Model:
         except InvalidInput as error:
             self.problem = str(error)
 
-    def cutter(self, *, download: bool = False) -> tuple[str, Fits] | None:
+    def length_check(self, *, download: bool = False) -> tuple[str, Fits] | None:
         """Return a key for the model's tokenizer, and a test of whether a text fits the model.
 
         Notes are cut into passages with that test. Returns None while it is not available.
         """
-        if self._cutter is None and self.embedder is not None:
-            self._cutter = self.embedder.fits(download=download)
-        return self._cutter
+        if self._length_check is None and self.embedder is not None:
+            self._length_check = self.embedder.fits(download=download)
+        return self._length_check
 
     def fetch(self) -> None:
         """Download the embedding model even if no text needs it: the next search may be offline."""
-        if self._cutter is not None and not self.is_backing_off():
+        if self._length_check is not None and not self.is_backing_off():
             self._load_fingerprint(download=True)
 
     def _set_hurried(self, is_hurried: bool) -> None:
@@ -206,8 +206,8 @@ class Model:
         self._set_hurried(True)
         index, embedding = self._open(indices, download=False)
         if embedding is not None and index.count_pending():
-            turn = OsLock(self._root / "embedding.lock")
-            with suppress(TimeoutError, ModelUnavailable), turn.acquire(timeout=0):
+            lock = OsLock(self._root / "embedding.lock")
+            with suppress(TimeoutError, ModelUnavailable), lock.acquire(timeout=0):
                 embedding.embed_rows(index.pending(most))
 
     def fill(
@@ -236,12 +236,12 @@ class Model:
             return 0
         sent, total, size = 0, index.count_pending(), 16
         # So that two processes do not embed the same texts.
-        turn = OsLock(self._root / "embedding.lock")
+        lock = OsLock(self._root / "embedding.lock")
         while (pending := index.count_pending()) and keep_going():
             if progress:
                 progress("Embedding", max(total - pending, 0), max(total, pending))
             try:
-                with turn.acquire(timeout=0.3), low_priority(gently and pending > SHORT_BACKLOG):
+                with lock.acquire(timeout=0.3), low_priority(gently and pending > SHORT_BACKLOG):
                     index.refresh()
                     started = time.monotonic()
                     sent += embedding.embed_rows(index.pending(size))

@@ -110,7 +110,7 @@ class Engine:
     def query(self, sql: str, parameters: Sequence[Any] | dict[str, Any] = ()) -> list[Row]:
         return self.read(lambda indices: indices.catalog.query(sql, parameters))
 
-    def look_again(self) -> int:
+    def request_scan(self) -> int:
         """Have the next read scan the whole folder first, and return that scan's number."""
         with self._opening:
             self._scans_asked += 1
@@ -166,7 +166,7 @@ class Engine:
         changed.
         """
         if may_scan and not self.is_watcher_idle():
-            self.look_again()
+            self.request_scan()
         self._budgets[threading.get_ident()] = _Budget(size, 0 if may_scan else self._scans_asked)
         try:
             with self.deferring_keywords(keywords):
@@ -234,7 +234,7 @@ class Engine:
         work = Reconciliation(
             self.folder,
             indices,
-            self.model.cutter(),
+            self.model.length_check(),
             paths,
             self._remember,
             keywords=self._deferred_keywords.get(threading.get_ident(), "now"),
@@ -257,7 +257,7 @@ class Engine:
         """
         with self._catching_up:
             if self.fetcher.has_news():
-                self.look_again()
+                self.request_scan()
             budget = self._budgets.get(threading.get_ident())
             is_old = time.monotonic() - self._previewed_at > _PREVIEW_SECONDS
             is_retry = is_old and bool(self._previewed or self.is_partial) and not budget
@@ -287,7 +287,7 @@ class Engine:
             if is_full:
                 self._scans_done = asked
             if budget and is_cut:
-                budget.scans_done = self.look_again()
+                budget.scans_done = self.request_scan()
             elif is_full or not budget:
                 if is_partial and not self.is_partial:
                     log.warning(PARTIAL)
@@ -324,7 +324,7 @@ class Engine:
                 self._retire()
                 name = name or start_generation(self._root, replacing=None)
                 self._indices = Generation(self._root / name)
-                self.look_again()
+                self.request_scan()
             indices = self._indices
             self._readers[indices] += 1
         try:

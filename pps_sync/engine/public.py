@@ -34,7 +34,7 @@ class PublicEngine:
         self.versions, self.private_list = engine.versions, engine.private_list
         # These methods only steer indexing and return no stored content, so they are safe for
         # agents.
-        self.touch, self.look_again, self.scrub = engine.touch, engine.look_again, engine.scrub
+        self.touch, self.request_scan, self.scrub = engine.touch, engine.request_scan, engine.scrub
         self.deferring_keywords = engine.deferring_keywords
         self.within_budget = engine.within_budget
 

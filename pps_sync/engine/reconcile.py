@@ -56,7 +56,7 @@ class Reconciliation:
         self,
         folder: Folder,
         indices: Generation,
-        cutter: tuple[str, Fits] | None,
+        length_check: tuple[str, Fits] | None,
         paths: Collection[str] | None,
         remember: Callable[[list[tuple[str, bytes | None]]], None],
         *,
@@ -66,11 +66,11 @@ class Reconciliation:
         self._remember, self._when_keywords = remember, keywords
         self._folder, self._indices = folder, indices
         catalog = indices.catalog
-        self._cutter_key = cutter[0] if cutter else ""
-        self._fits = cutter[1] if cutter else None
+        self._length_check_key = length_check[0] if length_check else ""
+        self._fits = length_check[1] if length_check else None
         self._is_first = not catalog.meta("complete")
-        may_recut = bool(cutter) and (may_recut or not catalog.position().row)
-        self._must_recut = may_recut and catalog.meta("cutter") != self._cutter_key
+        may_recut = bool(length_check) and (may_recut or not catalog.position().row)
+        self._must_recut = may_recut and catalog.meta("cutter") != self._length_check_key
         self._distrusted = set(paths or ())
         concerns_all = not self._distrusted.isdisjoint(("", *RULE_FILES))
         under = None if self._is_first or self._must_recut or concerns_all else paths
@@ -193,7 +193,7 @@ class Reconciliation:
         versions: list[tuple[str, bytes | None]] = []
         if self._must_recut:
             batch.distrust_notes()
-            batch.set_meta("cutter", self._cutter_key)
+            batch.set_meta("cutter", self._length_check_key)
         while self._queue and budget > 0:
             path = self._queue.popleft()
             state, seen = batch.state_of(path), self._seen[path]

@@ -54,7 +54,7 @@ def run_doctor(store: Store, *, fix: bool) -> list[Finding]:
 
 
 def _examine(store: Store) -> list[Finding]:
-    store.files.look_again()
+    store.files.request_scan()
     findings: list[Finding] = []
     for area, check in _CHECKS:
         try:

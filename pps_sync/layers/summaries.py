@@ -121,7 +121,7 @@ class Summaries:
         found = self._store.turns.with_arrivals(
             check_namespace(ns), start_id // 1000, end_id // 1000
         )
-        if not self._store.turns.are_one_chain(ns):
+        if not self._store.turns.is_persona(ns):
             found = [(turn, at) for turn, at in found if not project_of(turn, turn.original)]
         rows = [(turn, at) for turn, at in found if start_id <= as_turn(turn).id <= end_id]
         if not rows:

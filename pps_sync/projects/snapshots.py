@@ -58,7 +58,7 @@ class Snapshots:
         with self._store.state.lock("learn"):
             self._store.files.touch([PROJECTS_DIR])
             project = chosen or self._known_as(identity) or identity.name
-            newest = stored.answering(self._store).get(project)
+            newest = stored.newest_snapshots(self._store).get(project)
             data = folder.read(self._own_path(project))
             own = self._own(project, data)
             # On this device's first run, start from another device's code snapshot, so that each
@@ -116,7 +116,7 @@ class Snapshots:
     def current(self, name: str) -> Snapshot | None:
         """Read the project's newest code snapshot from its file, or return None if it has none."""
         for _ in range(2):
-            listed = stored.answering(self._store).get(name)
+            listed = stored.newest_snapshots(self._store).get(name)
             if listed is None:
                 return None
             try:
@@ -135,7 +135,10 @@ class Snapshots:
 
     def paths(self) -> dict[str, str]:
         """Return the path of each project's newest code snapshot."""
-        return {name: listed.path for name, listed in sorted(stored.answering(self._store).items())}
+        return {
+            name: listed.path
+            for name, listed in sorted(stored.newest_snapshots(self._store).items())
+        }
 
     def find(self, path_or_name: str | Path | None = None) -> str:
         """Return the project with this name, or containing this path or the working directory."""

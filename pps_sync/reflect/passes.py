@@ -76,7 +76,7 @@ class Reflection(msgspec.Struct, frozen=True):
     older: int  # events never distilled into facts, and skipped as older than 30 days or `since`
     is_capped: bool = False  # True if the run stopped at the daily limit on LLM calls
     # Conversations skipped because their agent client is unknown or cannot be run here.
-    unlearned: int = 0
+    skipped_conversations: int = 0
 
 
 class Pass:
@@ -112,7 +112,7 @@ class Pass:
         self._failures: list[Failure] = []
         # The LLMs that could not be reached in this run, keyed by destination.
         self._unavailable: dict[str | None, Failure] = {}
-        self._remaining = self._unlearned = 0
+        self._remaining = self._skipped_conversations = 0
 
     def run(self, ns: str | None = None, *, jobs: tuple[Job, ...] = JOBS) -> Reflection:
         """Run these reflection jobs in the namespace `ns`, or in all namespaces."""
@@ -174,7 +174,7 @@ class Pass:
             if conversation.ns in held or self._must_stop("lessons", is_offline=False):
                 self._remaining += 1
             elif not (learner := self._learner_for(client_of(store, conversation))):
-                self._unlearned += 1
+                self._skipped_conversations += 1
             elif self._is_unattended and past.is_paused(learner.destination, store.clock()):
                 self._remaining += 1
             elif self._learn_from(conversation, learner) == "held":
@@ -297,7 +297,7 @@ class Pass:
             remaining=self._remaining,
             older=sum(one.count_due() - one.count_due(since=self._horizon) for one in distilling),
             is_capped=self._budget.is_capped,
-            unlearned=self._unlearned,
+            skipped_conversations=self._skipped_conversations,
         )
 
 

@@ -172,7 +172,7 @@ class Host:
         """
         with self._using() as opened:
             if opened.watcher is None:
-                opened.memory.look_again()
+                opened.memory.request_scan()
             yield opened.memory
 
     @contextmanager
@@ -217,7 +217,7 @@ class Host:
             return Response(None)
         with self.memory() as memory:
             if request.op == "rescan":
-                memory.look_again()
+                memory.request_scan()
                 return Response(None)
             response = self._handlers[request.op](memory.in_directory(request.cwd), request)
         return response._replace(afterwards=partial(self._if_open, memory, response.afterwards))

@@ -16,7 +16,9 @@ from pps_sync.store.documents import Documents
 
 log = logging.getLogger("pps_sync")
 
-Shelf = tuple[str, str | None]  # a record kind, and a namespace that has records of that kind
+KindInNamespace = tuple[
+    str, str | None
+]  # a record kind, and a namespace that has records of that kind
 
 
 class Census:
@@ -24,7 +26,7 @@ class Census:
 
     def __init__(self, engine: AnyEngine, documents: Documents) -> None:
         self._engine, self._documents = engine, documents
-        self._shelves: tuple[object, list[Shelf]] = None, []
+        self._shelves: tuple[object, list[KindInNamespace]] = None, []
         self._registry: tuple[object, Registry] = None, Registry()
 
     def count(self, kinds: Iterable[str], ns: str) -> Counter[str]:
@@ -54,16 +56,16 @@ class Census:
         spare = sum(copy.ns == ns for copy in self._documents.spare_copies())
         return int(self._engine.query(sql, [ns])[0][0]) - spare
 
-    def shelves(self) -> list[Shelf]:
+    def shelves(self) -> list[KindInNamespace]:
         """List every pair of kind and namespace that has a record. None is the shared namespace."""
 
-        def answer(indices: Generation) -> list[Shelf]:
+        def answer(indices: Generation) -> list[KindInNamespace]:
             catalog = indices.catalog
             if self._shelves[0] != (version := catalog.version()):
                 # Jump from each value to the next in the SQLite index, since DISTINCT would visit
                 # every event.
                 step = "SELECT {0} FROM items WHERE {1} AND {0} > ? ORDER BY {0} LIMIT 1".format
-                found: list[Shelf] = []
+                found: list[KindInNamespace] = []
                 kind = ""
                 while rows := catalog.query(step("kind", "1"), [kind]):
                     (kind,), ns = rows[0], ""

@@ -19,7 +19,7 @@ from pps_sync.index.catalog.reader import Catalog
 from pps_sync.index.catalog.rows import key_of
 
 Event = dict[str, Any]
-Place = tuple[int, str]  # a position in a timeline: a time, and an id to break ties
+TimelinePosition = tuple[int, str]  # a position in a timeline: a time, and an id to break ties
 
 _PAGE = 5_000
 _EDITS = 20_000
@@ -177,7 +177,7 @@ class Events:
 
     def beyond(
         self,
-        place: Place,
+        place: TimelinePosition,
         shelves: Iterable[tuple[str, str | None]],
         span: tuple[int, int] = (MIN_TIME, MAX_TIME),
         *,
@@ -280,7 +280,7 @@ class Events:
         where = f"key IN {_LISTED} AND {_IS_LINE} ORDER BY t, path, line"
         return self._occurrences(where, [str([key_of(id) for id in ids])])
 
-    def departed(self) -> list[Record]:
+    def purged_elsewhere(self) -> list[Record]:
         """List purged events whose lines another device's purge has already removed from the log.
 
         The catalog keeps them for a while, so that this device can still find and redact their

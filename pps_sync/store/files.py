@@ -67,9 +67,9 @@ class Files:
         """Make the next read re-index these files or directories, to see them as on disk."""
         self._engine.touch(paths)
 
-    def look_again(self) -> None:
+    def request_scan(self) -> None:
         """Have the next read scan the whole folder first."""
-        self._engine.look_again()
+        self._engine.request_scan()
 
     def catch_up(self) -> None:
         """Index what has changed, unless another process is doing so, as every read does first."""

@@ -17,14 +17,14 @@ def snapshots(store: Store) -> list[Listed]:
     return store.engine.read(lambda indices: learned.list_snapshots(indices.catalog))
 
 
-def answering(store: Store) -> dict[str, Listed]:
+def newest_snapshots(store: Store) -> dict[str, Listed]:
     """Map each project to its newest code snapshot (the stored analysis of its source code)."""
     return store.engine.read(lambda indices: learned.answering(indices.catalog))
 
 
 def summary(store: Store, project: str) -> Record | None:
     """Return the newest stored analysis of a project's code, without its symbols."""
-    listed = answering(store).get(project)
+    listed = newest_snapshots(store).get(project)
     return store.events.get(listed.id) if listed else None
 
 
@@ -41,4 +41,4 @@ def project_names(store: Store) -> list[str]:
     found = ((owner_of(path), now) for k in kinds for path, now in store.engine.query(sql, [k]))
     # Lessons are a kind of project document, but global lessons have no project, so skip them.
     names = (stored if project_key(stored) == now else now for stored, now in found if now)
-    return sorted({*answering(store), *names})
+    return sorted({*newest_snapshots(store), *names})

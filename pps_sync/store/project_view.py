@@ -21,7 +21,7 @@ class ProjectView(AgentStore):
 
 def project_for(store: Store, ns: str) -> str | None:
     """Return the project to which this store restricts reads and writes in `ns`, if any."""
-    is_kept = isinstance(store, ProjectView) and not store.turns.are_one_chain(ns)
+    is_kept = isinstance(store, ProjectView) and not store.turns.is_persona(ns)
     return cast(ProjectView, store).project if is_kept else None
 
 

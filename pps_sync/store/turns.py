@@ -80,7 +80,7 @@ class Turns:
         )
         return found[::-1] if newest else found
 
-    def are_one_chain(self, ns: str) -> bool:
+    def is_persona(self, ns: str) -> bool:
         """Tell whether `ns` is a persona (has an identity file), whose turns span projects."""
         return bool(self._engine.query(f"SELECT 1 WHERE ? IN ({ENTITIES})", [ns]))
 

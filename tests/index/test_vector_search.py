@@ -130,7 +130,7 @@ def test_no_passage_exceeds_the_real_models_limit(folder, home):
     for name, text in notes.items():
         write(folder, f"{name}.md", text)
     with Memory(folder, home=home) as memory:
-        _, fits = memory._engine.model.cutter(download=True)
+        _, fits = memory._engine.model.length_check(download=True)
         memory.index(vectors=False)
         passages = memory._engine.select("family = 'passage' ORDER BY row")
     assert not any(map(fits, notes.values()))

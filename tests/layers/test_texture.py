@@ -181,7 +181,7 @@ def test_followed_graph_equals_one_built_afresh(memory, folder, tmp_path, seed):
             else:
                 old = rng.sample(ids, min(len(ids), rng.randrange(2)))
                 texture.add_triplet(a, rng.choice(["SAW", "SAW", "SAME_AS"]), b, supersedes=old)
-            engine.look_again()
+            engine.request_scan()
             followed = answers(texture)
             assert followed == answers(Texture(Store(engine.folder, engine.home, engine.clock)))
             if held:

@@ -38,7 +38,7 @@ def test_a_line_that_was_meant_for_a_note_hides_it_and_no_other(memory, folder, 
     write(folder, ".ppsprivate", line.format(folder=folder) + "\n")
     write(folder, path, "The zorblatt came back.")
     write(folder, "Work/Plan.md", "The zorblatt ships in May.")
-    memory.look_again()
+    memory.request_scan()
     hits = memory.for_agent().search("zorblatt", mode="keyword")
     assert [hit.path for hit in hits] == ["Work/Plan.md"]
     assert memory.status().problems == []
@@ -47,7 +47,7 @@ def test_a_line_that_was_meant_for_a_note_hides_it_and_no_other(memory, folder, 
 def test_a_line_that_matches_no_note_is_reported(memory, folder):
     write(folder, ".ppsprivate", "# mine\n\nDiary/*\nDairy/*\n!Diary/gone.md\n")
     write(folder, "Diary/a.md", "Rain.")
-    memory.look_again()
+    memory.request_scan()
     problems = memory.status().problems
     assert [(one.path, one.line) for one in problems] == [(".ppsprivate", 4), (".ppsprivate", 5)]
     findings = [one.message for one in memory.doctor() if one.path == ".ppsprivate"]

@@ -354,7 +354,7 @@ def test_a_line_that_is_only_deleted_from_a_log_is_not_kept_for_its_traces(memor
     memory.forget(say(memory, SAID))
     memory.index()
     delete_from_the_log(memory, "message")
-    assert memory._store.events.departed() == []
+    assert memory._store.events.purged_elsewhere() == []
 
 
 def test_a_line_as_long_that_later_stands_in_a_cut_lines_place_stays_in_history(memory):

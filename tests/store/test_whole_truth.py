@@ -116,7 +116,7 @@ def test_a_search_keeps_a_previewed_note_that_is_committed_midway(memory, folder
     catalog, other = memory._engine._indices.catalog, Memory(folder, home=home)
     with indexing_elsewhere(memory):
         write(folder, "ferry.md", "The ferry leaves at noon")
-        memory._engine.look_again()
+        memory._engine.request_scan()
         assert memory.search("ferry", mode="keyword")
     memory._engine._previewed_at = float("inf")  # so that it does not index the note itself
     unindexed = catalog.unindexed

@@ -83,7 +83,7 @@ def at_start_up(store: Store, ns: str, budget: int, project: str | None) -> Reca
     ]
     # In a project, the briefing's list of recent work replaces the raw turns. A persona's namespace
     # still gets them, since its memory spans projects.
-    if project is None or store.turns.are_one_chain(ns):
+    if project is None or store.turns.is_persona(ns):
         sections.append(_turns(store, ns, project))
     has_any = briefing or any(section.items for section in sections)
     state = _PAST if has_any else "It has no conversations yet."
@@ -107,7 +107,7 @@ def about(
     if not 1 <= per_layer <= 100:
         raise InvalidInput(f"the limit for each layer must be from 1 to 100, not {per_layer}")
     ns = scope.ns or ""
-    if store.turns.are_one_chain(ns):
+    if store.turns.is_persona(ns):
         scope = scope._replace(project=None)
     elif scope.project:
         store = ProjectView(store, scope.project)

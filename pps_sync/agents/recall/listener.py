@@ -151,4 +151,4 @@ class Listener:
 
     @cached_property
     def _is_entity(self) -> bool:
-        return self.store.turns.are_one_chain(self.ns)
+        return self.store.turns.is_persona(self.ns)

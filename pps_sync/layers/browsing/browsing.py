@@ -25,7 +25,7 @@ from pps_sync.store.store import Store
 _SUGGESTIONS = 16
 
 
-class Shelf(msgspec.Struct, frozen=True):
+class KindInNamespace(msgspec.Struct, frozen=True):
     """Names a kind of record together with a namespace that has records of that kind."""
 
     kind: str
@@ -82,9 +82,13 @@ class Browsing:
         """Replace a half-typed last word of `query` with its commonest completions."""
         return self._store.search.completed(query)
 
-    def shelves(self) -> list[Shelf]:
+    def shelves(self) -> list[KindInNamespace]:
         """List each pair of record kind and namespace that has records for the web page to show."""
-        return [Shelf(*pair) for pair in self._store.census.shelves() if kind_of(pair[0]).is_listed]
+        return [
+            KindInNamespace(*pair)
+            for pair in self._store.census.shelves()
+            if kind_of(pair[0]).is_listed
+        ]
 
     def timeline(
         self,

@@ -48,7 +48,7 @@ class Hidden(msgspec.Struct, frozen=True):
     t: int | None  # when it was forgotten
 
 
-class Trouble(msgspec.Struct, frozen=True):
+class FolderWarnings(msgspec.Struct, frozen=True):
     """Holds the reasons why the page may be showing incomplete data."""
 
     absence: str | None  # why the memory folder is unavailable (such as unmounted), or None
@@ -67,13 +67,13 @@ class Contents:
         totals = self._store.census.totals()
         return {"notes": totals["document"], "facts": totals["fact"]}
 
-    def trouble(self) -> Trouble:
+    def warnings(self) -> FolderWarnings:
         """Report what the web page should warn of: an unavailable folder, or missing crystals.
 
         Crystals are a persona's rolling summaries. They are numbered, so a missing one can be
         noticed.
         """
-        return Trouble(self._store.folder.absence(), chain_breaks(self._store))
+        return FolderWarnings(self._store.folder.absence(), chain_breaks(self._store))
 
     def notes(
         self, folder: str = "", tag: str = "", *, offset: int = 0, limit: int = 100

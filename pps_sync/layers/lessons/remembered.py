@@ -11,7 +11,7 @@ from pps_sync.layers.lessons.standing import standing_lessons
 from pps_sync.store.store import Store
 
 
-class Kept(msgspec.Struct, frozen=True):
+class SavedLesson(msgspec.Struct, frozen=True):
     """Describes a lesson that a person or agent saved. With no `project`, it applies in all."""
 
     id: str
@@ -36,7 +36,7 @@ class Remembered:
 
     def list(
         self, *, ns: str = "personal", project: str | None = None, every_project: bool = False
-    ) -> builtins.list[Kept]:
+    ) -> builtins.list[SavedLesson]:
         """List the saved lessons of `project` (its full name) and the global ones, newest first."""
         names = [self._store.census.current_name(project)] if project else []
         stands = standing_lessons(
@@ -48,13 +48,15 @@ class Remembered:
             corrections[lesson.corrects].append(lesson.id)
         corrections[None] = []
         return [
-            as_kept(lesson, [id for id in corrections[lesson.corrects] if id != lesson.id])
+            as_saved_lesson(lesson, [id for id in corrections[lesson.corrects] if id != lesson.id])
             for lesson in sorted(asked_for, key=lambda lesson: -(lesson.t or 0))
         ]
 
 
-def as_kept(one: Lesson, rivals: list[str]) -> Kept:
+def as_saved_lesson(one: Lesson, rivals: list[str]) -> SavedLesson:
     """Convert a lesson to the form that `remember` returns."""
     old = next((old for old in one.replaced if old.id == one.corrects), None)
     old = old or next(iter(one.replaced), None)
-    return Kept(one.id, one.ns, one.t, one.text, one.project, one.path, one.corrects, old, rivals)
+    return SavedLesson(
+        one.id, one.ns, one.t, one.text, one.project, one.path, one.corrects, old, rivals
+    )

@@ -23,26 +23,26 @@ _DAY = re.compile(r"(?:(.*)/)?(\d{4})([-_])(\d\d)\3\d\d\.md")
 _PLACEHOLDER = re.compile(r"\{\{ *(title|date|time)(?::([^{}]+))? *\}\}", re.IGNORECASE)
 
 
-class Meant(NamedTuple):
+class ResolvedNote(NamedTuple):
     path: str  # the note's path; the file may not exist yet
     daily: Daily | None = None  # the daily-note settings, if the name was "today"
 
 
-def note_meant(store: Store, given: str, ns: str, *, to_write: bool = True) -> Meant:
+def resolve_note(store: Store, given: str, ns: str, *, to_write: bool = True) -> ResolvedNote:
     """Resolve a path or name to a note. A lesson is found only in its own namespace."""
-    meant = _by_path_or_name(store, given, ns, to_write)
-    place = classify(meant.path)
-    file = store.whole.documents.at(meant.path) if place and place.kind == LESSON else None
+    resolved = _by_path_or_name(store, given, ns, to_write)
+    place = classify(resolved.path)
+    file = store.whole.documents.at(resolved.path) if place and place.kind == LESSON else None
     if file and file.ns not in (None, ns):
-        raise NotFound(f"{meant.path} is not a note of {ns}; `pps lessons` lists its lessons")
-    return meant
+        raise NotFound(f"{resolved.path} is not a note of {ns}; `pps lessons` lists its lessons")
+    return resolved
 
 
-def _by_path_or_name(store: Store, given: str, ns: str, to_write: bool) -> Meant:
+def _by_path_or_name(store: Store, given: str, ns: str, to_write: bool) -> ResolvedNote:
     """Resolve `given` as a path or a file in knowledge/, else as "today" or any note's name."""
     path, name = note_path(store.folder, given, ns), given.strip()
     if "/" in name or store.folder.exists(path):
-        return Meant(path)
+        return ResolvedNote(path)
     if to_write:
         # Index first, or a note that is not yet indexed would be created again.
         store.files.reconcile()
@@ -52,7 +52,7 @@ def _by_path_or_name(store: Store, given: str, ns: str, to_write: bool) -> Meant
     if len(found) > 1:
         listed = ", ".join(found[:5]) + ", …" * (len(found) > 5)
         raise InvalidInput(f"{len(found)} notes are called {name!r} ({listed}); give one's path")
-    return Meant(note_path(store.folder, f"./{found[0]}", ns) if found else path)
+    return ResolvedNote(note_path(store.folder, f"./{found[0]}", ns) if found else path)
 
 
 def paths_to_try(store: Store, given: str | Path, ns: str | None) -> Iterator[str]:
@@ -62,9 +62,9 @@ def paths_to_try(store: Store, given: str | Path, ns: str | None) -> Iterator[st
         yield found[0]
 
 
-def opening_of(store: Store, meant: Meant) -> str:
+def opening_of(store: Store, resolved: ResolvedNote) -> str:
     """Return the text that a new daily note starts with, which is its template filled in."""
-    if meant.daily is None or not (name := meant.daily.template):
+    if resolved.daily is None or not (name := resolved.daily.template):
         return ""
     path = name if name.lower().endswith(MARKDOWN) else f"{name}.md"
     if (data := store.folder.read(path)) is None:
@@ -76,7 +76,7 @@ def opening_of(store: Store, meant: Meant) -> str:
 
     def filled(found: re.Match[str]) -> str:
         if found[1].lower() == "title":
-            return posixpath.basename(meant.path).removesuffix(".md")
+            return posixpath.basename(resolved.path).removesuffix(".md")
         usual = "HH:mm" if found[1].lower() == "time" else "YYYY-MM-DD"
         with suppress(InvalidInput):
             return written(found[2] or usual, _now(store))
@@ -86,13 +86,13 @@ def opening_of(store: Store, meant: Meant) -> str:
     return text and f"{text}\n\n"
 
 
-def _today(store: Store, ns: str) -> Meant:
+def _today(store: Store, ns: str) -> ResolvedNote:
     try:
         daily = daily_notes(store.folder.root) or _inferred_daily(store, ns)
         name = written(daily.form, _now(store))
     except InvalidInput as error:
         raise InvalidInput(f"cannot tell today's note: {error}; give its path") from None
-    return Meant(
+    return ResolvedNote(
         note_path(store.folder, "./" + posixpath.join(daily.folder, f"{name}.md"), ns), daily
     )
 

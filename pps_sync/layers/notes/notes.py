@@ -9,7 +9,7 @@ from pps_sync.errors import FileChanged, InvalidInput, NotFound
 from pps_sync.folder.layout import classify
 from pps_sync.formats.kinds import LESSON
 from pps_sync.formats.text import MAX_NOTE_BYTES, Decoded, decode_text, encode_like, encode_raw
-from pps_sync.layers.notes.naming import note_meant, opening_of
+from pps_sync.layers.notes.naming import opening_of, resolve_note
 from pps_sync.store.paths import check_new_path, note_path
 from pps_sync.store.store import Store
 
@@ -59,7 +59,7 @@ class Notes:
             raise InvalidInput("line, lines and characters must be 1 or more, and offset 0 or more")
         if offset and line > 1:
             raise InvalidInput("give either line or offset, not both")
-        path = note_meant(self._store, path, ns, to_write=False).path
+        path = resolve_note(self._store, path, ns, to_write=False).path
         data = self._existing(path)
         text = _decoded(path, data).text
         start = min(offset, len(text)) or _after_lines(text, 0, line - 1)
@@ -85,7 +85,7 @@ class Notes:
         lost; or `overwrite`, to replace whatever it holds.
         """
         if version is not None:
-            path = f"./{note_meant(self._store, path, ns).path}"
+            path = f"./{resolve_note(self._store, path, ns).path}"
         with self._lock():
             path = note_path(self._store.folder, path, ns)
             old = self._store.folder.read(path)
@@ -101,14 +101,14 @@ class Notes:
         """Add `text` as a paragraph at the end of a note. A new note starts with `opening`."""
         if not text.strip():
             raise InvalidInput("the text is blank; give something to append")
-        meant = note_meant(self._store, path, ns)
-        is_outline = meant.daily is not None and meant.daily.is_outline
+        resolved = resolve_note(self._store, path, ns)
+        is_outline = resolved.daily is not None and resolved.daily.is_outline
         if is_outline and not text.startswith("- "):
             text = "- " + text.strip().replace("\n", "\n  ")
         with self._lock():
-            path = note_path(self._store.folder, f"./{meant.path}", ns)
+            path = note_path(self._store.folder, f"./{resolved.path}", ns)
             old = self._store.folder.read(path)
-            opening = opening or ("" if old else opening_of(self._store, meant))
+            opening = opening or ("" if old else opening_of(self._store, resolved))
             style = _decoded(path, old)
             ending = style.text[-2:]
             missing = 2 - is_outline - len(ending) + len(ending.rstrip("\n"))

@@ -75,7 +75,10 @@ class SymbolGraph:
         return list(distinct.values())[:limit]
 
     def _projects_with(self, name: str) -> list[_ProjectGraph]:
-        paths, listings = learned.with_symbol(self._store, name), learned.answering(self._store)
+        paths, listings = (
+            learned.with_symbol(self._store, name),
+            learned.newest_snapshots(self._store),
+        )
         graphs = []
         for project, listed in sorted(listings.items()):
             if listed.path not in paths:

@@ -181,9 +181,9 @@ class Turns:
         """
         return Conversations(self._store, ns, since, until, channel).export(id)
 
-    def are_one_chain(self, *, ns: str = "personal") -> bool:
+    def is_persona(self, *, ns: str = "personal") -> bool:
         """Tell whether `ns` is a persona (has an identity file), whose turns span projects."""
-        return self._store.turns.are_one_chain(check_namespace(ns))
+        return self._store.turns.is_persona(check_namespace(ns))
 
     def time_of(self, moment: Moment) -> int:
         """Convert a time, in any form that people give, to epoch milliseconds."""

@@ -117,7 +117,7 @@ def search(
         where=where or None,
         author=author,
     )
-    everywhere = everywhere or (not project and c.memory.turns.are_one_chain(ns=c.ns))
+    everywhere = everywhere or (not project and c.memory.turns.is_persona(ns=c.ns))
     return hits_page(c, find, project, everywhere, limit, offset)
 
 
@@ -151,7 +151,7 @@ def read(
         around["evidence"] = _evidence(c, found.id)
     own, project_of = c.project, memory.browsing.contents.project_of
     project = project_of(found.id)
-    if own and not c.memory.turns.are_one_chain(ns=c.ns):
+    if own and not c.memory.turns.is_persona(ns=c.ns):
         # The neighbouring turns may be from other projects, if the conversation moved. Only this
         # record was asked for, so show no neighbour from an unrelated project.
         allowed = {None, own, project_key(project)}

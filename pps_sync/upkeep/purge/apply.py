@@ -51,7 +51,7 @@ def apply(store: Store, plan: Plan) -> list[Leftover]:
         # Recover lost events first, since rewriting a log would hide that a sync tool reverted it.
         recovery.recover(store, only_accidents=True)
         # Earlier purge requests' records are dropped too, so save the hashes of their words first.
-        sources = Planner(store, {}).unlearned()
+        sources = Planner(store, {}).unhashed_sources()
         sources += plan.sources if plan.records or plan.redactions else []
         Traces.load(store.state).update(sources, store.clock()).save(store.state)
         _change_folder(store, plan)

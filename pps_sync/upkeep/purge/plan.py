@@ -97,7 +97,7 @@ def plan_purge(
 def plan_following(store: Store) -> Plan:
     """Plan what the purge requests in force still require here, as new files sync in."""
     planner = Planner(store, Requests(store).targets)
-    return planner.plan(planner.unlearned(), [], (), is_asked=False)
+    return planner.plan(planner.unhashed_sources(), [], (), is_asked=False)
 
 
 class Planner:
@@ -121,12 +121,12 @@ class Planner:
         for copy in local_copies(self._store.folder):
             yield from parse_log(copy.read_bytes(), path=copy.name).records
 
-    def unlearned(self) -> list[Source]:
+    def unhashed_sources(self) -> list[Source]:
         """Collect the words of records that another device purged, before they are dropped here."""
         events, history = self._store.events, self._store.files.history
         learned = {id for id, trace in self.traces.events.items() if not trace.may_differ}
         wanted = self.requests.targets.keys() - learned
-        held = [*events.with_ids(wanted), *events.departed(), *self._written_here()]
+        held = [*events.with_ids(wanted), *events.purged_elsewhere(), *self._written_here()]
         # If an event synced in after the request to purge it, the index stored it without its text.
         # So read the text from the log file.
         for path in {r.path for r in held if r.id in wanted and not (r.text or _is_derived(r))}:

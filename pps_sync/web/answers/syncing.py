@@ -18,7 +18,7 @@ def overview(memory: Memory) -> object:
         "name": memory.folder.name,
         "shelves": memory.browsing.shelves(),
         "conflicts": len(memory.conflicts.list()),
-        "trouble": memory.browsing.contents.trouble(),
+        "trouble": memory.browsing.contents.warnings(),
         "is_partial": memory.is_partial,
     }
 
