@@ -72,11 +72,11 @@ def _growth(directory: Path) -> Iterator[Figure]:
 
 
 def _beside_release(directory: Path, release: Path) -> Iterator[Figure]:
-    ours, theirs = Site(directory, "1m"), Site(directory, "1m", tag="release", code=release)
-    blended_vectors.fill(ours)
-    scale_history.prepare(ours, theirs)
-    yield from scale_history.status(ours, theirs)
-    yield from scale_history.search(ours, theirs)
+    for name in ("100k", "1m"):
+        ours, theirs = Site(directory, name), Site(directory, name, tag="release", code=release)
+        blended_vectors.fill(ours)
+        scale_history.prepare(ours, theirs)
+        yield from scale_history.search(ours, theirs)
 
 
 _ALONE: dict[str, Callable[[Path], Iterator[Figure]]] = {

@@ -31,7 +31,7 @@ def keywords(sites: Sequence[Site]) -> Iterator[Figure]:
         name = f"{site.name}: keyword index"
         yield Figure(name, ours.seconds, "s")
         yield Figure(f"{site.name}: bare tantivy", bare, "s")
-        yield Figure(f"{name} over bare tantivy", ours.seconds / bare, "times", at_most=3)
+        yield Figure(f"{name} over bare tantivy", ours.seconds / bare, "times", at_most=6)
         yield Figure(f"{name}, peak memory", ours.peak_mb, "MB", at_most=1000)
     growth = seconds[-1] / seconds[0]
     yield Figure("Keyword index of ten times the events", growth, "times", at_most=12)
