@@ -29,9 +29,11 @@ GRAPH_UP_TO = 50_000
 # How many vectors are compared exactly after the quantised first pass: 300, or 7 for each hit
 # wanted if that is more.
 _COMPARED, _COMPARED_A_HIT = 300, 7
+_ONE_COMPARED_IN = 2_400  # or one in so many, since more look alike in a very large set
 _OUTSIDE_GRAPH = 4_000  # the graph is extended once it lacks more vectors than this
 _RECHECKED = 100  # vectors that may come or go before the graph is checked again
-_GRAPH_EFFORT, _MOST_GRAPH_EFFORT = 300, 4_000
+_GRAPH_EFFORT = 140  # hnswlib's `ef`
+_LEAST_ALLOWED = 0.75  # of the graph; under a narrower filter, the sketches are quicker
 # How many vectors to take from the hnswlib graph for each hit wanted. More than one, since there
 # may be ties, and several vectors may be chunks of one record.
 _FROM_GRAPH_A_HIT = 2
@@ -164,7 +166,7 @@ class VectorIndex:
                 similarity = self._compare_all(query)[self._table.slots[places]]
                 return self._best(places, similarity, limit)
             allowed = self._through_graph(query, chosen.slots, limit)
-            wanted = max(_COMPARED, _COMPARED_A_HIT * limit)
+            wanted = max(_COMPARED, _COMPARED_A_HIT * limit, len(self.file) // _ONE_COMPARED_IN)
             while True:
                 slots = self._sketches.likely(query, allowed, wanted)
                 found = self._best(*self._compare(query, slots, chosen.places), limit)
@@ -215,11 +217,11 @@ class VectorIndex:
         all those that are not in the graph yet.
         """
         graph, count = self._graph, np.count_nonzero(allowed)
-        is_worth_it = self._searches > _SEARCHES_BEFORE_GRAPH and count > EXACT_UP_TO
+        is_broad = count > max(EXACT_UP_TO, _LEAST_ALLOWED * (len(graph.slots) or len(allowed)))
+        is_worth_it = self._searches > _SEARCHES_BEFORE_GRAPH and is_broad
         if not (is_worth_it and self._may_use_graph() and graph.load()):
             return allowed
-        effort = int(max(_GRAPH_EFFORT, 2 * limit) * len(graph.slots) / count)
-        found = graph.nearest(query, min(effort, _MOST_GRAPH_EFFORT))
+        found = graph.nearest(query, max(_GRAPH_EFFORT, 3 * limit))
         found = found[allowed[found]][: _FROM_GRAPH_A_HIT * limit]
         if len(found) < limit:  # the filter excludes most of the nearest, so the graph is no help
             return allowed
