@@ -10,6 +10,7 @@ from support import FakeClock, write
 from pps_sync import Memory
 from pps_sync.formats.pieces import count_pieces, pieces_of
 from pps_sync.formats.query_dates import named_period
+from pps_sync.index.keywords import bm25
 
 NOW = FakeClock().now  # Tuesday, 10 March 2026
 
@@ -156,3 +157,16 @@ def test_user_and_the_assistant_are_words_and_not_speakers(memory):
 def test_pieces_are_the_whole_text_in_order(text):
     pieces = pieces_of(text)
     assert ("".join(pieces), len(pieces)) == (text, count_pieces(text))
+
+
+def test_a_search_gives_the_same_hits_when_its_records_do_not_fit_the_cache(
+    fake_model, memory, monkeypatch
+):
+    for number in range(12):
+        memory.log.add(f"The ferry leaves pier {number} " + "soon " * number)
+    memory.index()
+    monkeypatch.setattr(bm25, "_CACHED_CHARACTERS", 3_000)
+    few = [memory.search("ferry soon", explain=True) for _ in range(2)]
+    assert len(memory._engine.read(lambda indices: indices.analyses._kept)) == 3
+    monkeypatch.setattr(bm25, "_CACHED_CHARACTERS", 10**6)
+    assert few == [memory.search("ferry soon", explain=True)] * 2 and len(few[0]) == 10
