@@ -70,3 +70,25 @@ def test_a_question_about_the_past_is_answered_in_other_languages(work, question
         "Memcachedに切り替えました。",
     )
     assert "Memcached" in work.ask(question)
+
+
+def test_a_question_that_this_conversation_answers_gets_no_older_one(work):
+    work.talk(
+        "Rename the berth column to mooring.",
+        "I renamed the berth column to mooring in the harbour schema.",
+    )
+    question = "Why did we rename the berth column?"
+    assert "harbour schema" in work.ask(question, session="other")
+    own = work.talk(
+        "Rename the berth column to slip.",
+        "I renamed the berth column to slip, since the ferry office says so.",
+    )
+    assert work.ask(question, session=own) == ""
+
+
+def test_a_command_is_quoted_only_to_a_question_about_what_was_done(work):
+    work.talk("Look at the tide feed.", ("tidectl status --verbose", None), "It is fine.")
+    assert "Ran:" not in work.ask("What does tidectl status print?", session="one")
+    assert "Ran: tidectl status" in work.ask(
+        "Which tidectl status command did you run last time?", session="two"
+    )

@@ -28,6 +28,7 @@ _EXPLICIT, _PLAIN = (0.55, 7), (0.7, 4)
 # A lesson overrules a turn if its relevance is at least _SAME_SUBJECT, the turn is shorter than
 # _ONE_SUBJECT characters, and the lesson is _LATER_MS newer.
 _SAME_SUBJECT, _ONE_SUBJECT, _LATER_MS = 0.48, 300, 6 * 3_600_000
+_AS_GOOD = 0.9  # this share of another passage's evidence counts as just as good
 _VERY_SURE = 0.9
 _SURE_OF_NOTE = 0.8  # A note needs a high score, since a large vault has a page near any subject.
 _SUBSTANTIAL = 60  # bytes; a shorter reply only says what the agent does next
@@ -52,11 +53,17 @@ def about_the_past(
     store, had = listener.store, listener.told_ids()
     period = named_period(in_english(prompt), store.clock())
     is_recap = period and asks_only_for_period(prompt)
-    pieces = (
-        [] if is_recap else [p for p in candidates(listener, prompt) if p.record.id not in exclude]
-    )
+    found = [] if is_recap else candidates(listener, prompt)
+    found = [p for p in found if p.record.id not in exclude]
+    # A bare command or edit answers only a question about what was done.
+    found = [p for p in found if is_explicit or p.record.kind != "action"]
+    pieces = [p for p in found if not listener.is_in_own_context(p.record)]
+    evidence = max(map(_evidence, pieces[:_FIRST_FEW]), default=0)
+    own = max((_evidence(p) for p in found if listener.is_in_own_context(p.record)), default=0)
+    if not period and own >= _AS_GOOD * evidence > 0:
+        return []  # the question is about this conversation, which the agent already has
     sure, most = _EXPLICIT if is_explicit else _PLAIN
-    if max(map(_evidence, pieces[:_FIRST_FEW]), default=0) < sure:
+    if evidence < sure:
         days = _work_in(listener, period) if period and (is_explicit or is_recap) else []
         return [item for item in days if item.id not in had]
     room = store.settings.prompt_characters - _MARGIN - sum(len(item.text or "") for item in told)
@@ -93,7 +100,7 @@ def _work_in(listener: Listener, period: Period) -> list[Item]:
 
 
 def candidates(listener: Listener, prompt: str) -> list[Piece]:
-    """Search for the passages that may be quoted to this agent, in the search's order."""
+    """Search for the passages that this agent may be told or already has, in the search's order."""
     store = listener.store
     scopes = [Scope(listener.ns, _KINDS, project=listener.project, or_no_project=True)]
     # Turns without a project are never told here, and could crowd out the candidates. So also
@@ -119,7 +126,7 @@ def _may_quote(listener: Listener, piece: Piece, prompt: str) -> bool:
     if record.family == "passage" and _evidence(piece) < _SURE_OF_NOTE:
         return False
     is_echo = wording_of(record.text) == wording_of(prompt)
-    return listener.may_be_told(record) and not listener.is_in_own_context(record) and not is_echo
+    return listener.may_be_told(record) and not is_echo
 
 
 def _evidence(piece: Piece) -> float:
