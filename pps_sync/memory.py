@@ -144,7 +144,8 @@ class Memory:
         self.close()
 
     def close(self) -> None:
-        """Stop its watchers, wait for other threads' reads, and close the indices."""
+        """Stop the background indexing that `watch` started, wait for other threads' reads, and
+        close the indices."""
         while self._watchers:
             self._watchers.pop().stop()
         self._store.close()
@@ -275,7 +276,7 @@ class Memory:
         return watcher.start()
 
     def upkeep(self) -> Upkeep:
-        """Repair what syncing left behind. A watcher does this by itself.
+        """Repair what syncing left behind. `watch` also does this, in the background.
 
         It saves records that only a conflict copy holds, writes again this device's events that a
         sync tool undid, and removes purged text.
@@ -304,7 +305,8 @@ class Memory:
         since: Moment | None = None,
         calls: int | None = None,
     ) -> Reflection:
-        """Write the lessons, facts, summaries and crystals that are due, in one bounded pass.
+        """Write the lessons, facts, summaries and crystals (rolling summaries) that are due, in one
+        bounded pass.
 
         It covers the last 30 days, and for lessons all history, unless `since` says otherwise.
         `calls` bounds the calls to the writer in place of the day's cap, and `dry_run` only lists

@@ -1,4 +1,4 @@
-"""Decides what each hook call stores, and what it tells the agent."""
+"""Decides what each hook call stores, and which memories it adds to the agent's context."""
 
 import logging
 from collections.abc import Iterator
@@ -57,7 +57,8 @@ class Hook:
             return self._client.answer(self._call, self._context())
 
     def note_delivered(self) -> None:
-        """Record what the agent was told, once the client has received the hook's output.
+        """Record which memories the hook gave the agent, once the client has received the hook's
+        output.
 
         If the output is lost, nothing is recorded, so the call can be repeated.
         """

@@ -31,7 +31,10 @@ from pps_sync.mcp.tools import GROUPS, TOOL_SETS
     help=f"Leave out these tool groups, separated by commas: {', '.join(GROUPS)}.",
 )
 def mcp(ns: str, tools: str, without: str | None) -> None:
-    """Serve one namespace to an agent, over MCP on stdio. It also watches the folder."""
+    """Run the MCP server through which an agent uses the memory.
+
+    It serves one namespace on stdio, and keeps the indices up to date while it runs.
+    """
     from pps_sync.cli.handlers import open_host
     from pps_sync.folder.names import check_namespace
     from pps_sync.home import Home
@@ -54,7 +57,10 @@ def mcp(ns: str, tools: str, without: str | None) -> None:
 @click.option("--budget", type=int, help="The most tokens to print.")
 @json_option
 def recall(query: tuple[str, ...], ns: str, budget: int | None, as_json: bool) -> None:
-    """Print what an agent here is given: at start-up or, with QUERY, about that."""
+    """Print the memories that an agent working in this directory would be given.
+
+    Without QUERY, print the start-up briefing. With QUERY, print the memories about that subject.
+    """
     asked = text_or_stdin(" ".join(query)) or None
     found = read("recall", query=asked, ns=ns, budget=budget)
     print_result(found, found["text"], as_json)

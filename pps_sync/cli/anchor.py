@@ -19,7 +19,7 @@ from pps_sync.cli.free_text import FreeTextCommand
 
 @click.group()
 def anchor() -> None:
-    """Save and find word-photos."""
+    """Save and find anchors (word-photos): notes that each record one moment."""
 
 
 @anchor.command(cls=FreeTextCommand)
@@ -29,7 +29,7 @@ def anchor() -> None:
 @namespace_option
 @json_option
 def save(title: str, content: str, location: str, ns: str, as_json: bool) -> None:
-    """Save a new word-photo. With - as CONTENT, it is read from stdin."""
+    """Save a new anchor (a note of one moment). With - as CONTENT, read the text from stdin."""
     with open_memory() as memory:
         saved = memory.anchors.save(title, text_or_stdin(content), location=location, ns=ns)
     print_result(saved, saved.path, as_json)
@@ -41,7 +41,7 @@ def save(title: str, content: str, location: str, ns: str, as_json: bool) -> Non
 @namespace_option
 @json_option
 def search(query: tuple[str, ...], limit: int, ns: str, as_json: bool) -> None:
-    """Print the word-photos that match best, each whole."""
+    """Search the anchors (notes of one moment), and print the best matches in full."""
     from msgspec import convert
 
     from pps_sync.layers.anchors import AnchorHit
@@ -63,7 +63,7 @@ def search(query: tuple[str, ...], limit: int, ns: str, as_json: bool) -> None:
 @namespace_option
 @json_option
 def list_anchors(limit: int | None, ns: str, as_json: bool) -> None:
-    """List the word-photos, newest first."""
+    """List the anchors (notes that each record one moment), newest first."""
     with open_memory() as memory:
         anchors = memory.anchors.list(ns=ns, limit=limit)
     if as_json:
@@ -78,7 +78,7 @@ def list_anchors(limit: int | None, ns: str, as_json: bool) -> None:
 @namespace_option
 @json_option
 def delete(filename: str, ns: str, as_json: bool) -> None:
-    """Delete a word-photo. `pps history` still has it."""
+    """Delete an anchor (a note of one moment). `pps history` can restore it."""
     with open_memory() as memory:
         path = memory.anchors.delete(filename, ns=ns)
     print_result({"deleted": path}, f"Deleted {path}; `pps history` still has it.", as_json)
@@ -88,7 +88,7 @@ def delete(filename: str, ns: str, as_json: bool) -> None:
 @namespace_option
 @json_option
 def resync(ns: str, as_json: bool) -> None:
-    """Bring the index of word-photos up to date."""
+    """Update the search index from the files of anchors (notes of one moment)."""
     with open_memory() as memory:
         stats = memory.anchors.resync(ns=ns)
     indexed = count(stats.added + stats.updated + stats.unchanged, "file")

@@ -34,7 +34,10 @@ _PATH = click.Path(path_type=Path)
 @click.argument("file", type=_PATH)
 @json_option
 def backup(file: Path, as_json: bool) -> None:
-    """Write the folder to FILE, a checksummed ZIP archive. Writers may go on meanwhile."""
+    """Back up the memory folder to FILE, a checksummed ZIP archive.
+
+    Other programs may keep writing to the folder during the backup.
+    """
     _tidy_up_on_sigterm()
     with open_memory() as memory:
         report = memory.backup(file)
@@ -95,9 +98,10 @@ def export(
     limit: int,
     as_json: bool,
 ) -> None:
-    """Give a conversation as Markdown. ID is its session's id, or that of any turn in it.
+    """Export conversations as Markdown.
 
-    With no ID, gives all that pass the filters; with neither, lists the conversations.
+    ID is the session id of a conversation, or the id of any turn in it. Without ID, export every
+    conversation that matches the filters. With no ID and no filter, list the conversations.
     """
     if listing and (id is not None or output):
         raise InvalidInput("--list takes no ID and no --output; leave one or the other out")

@@ -73,7 +73,8 @@ class _Client:
 
     @property
     def allowance(self) -> str:
-        """Say which tools the client may call without approval."""
+        """Return a sentence that tells the user which tools the client may call without
+        approval."""
         from pps_sync.agents.clients.launch import PREAPPROVED_TOOLS
 
         *others, last = PREAPPROVED_TOOLS
@@ -119,10 +120,11 @@ def setup(
     learn: bool | None,
     as_json: bool,
 ) -> None:
-    """Connect a client to this folder, or with no name every client that is found.
+    """Connect an agent's client, such as Claude Code, to the memory.
 
-    Without --write it shows what would change. A connected client keeps its namespace unless
-    --ns is given. With no name, new clients join the namespace that the connected ones share.
+    If you name no client, every client that is found is connected. Without --write, the changes are
+    only shown. A connected client keeps its namespace unless --ns is given. If you name no client,
+    new clients join the namespace that the connected clients share.
     """
     from pps_sync.agents.clients.launch import Machine
     from pps_sync.agents.clients.setup import installed

@@ -83,9 +83,9 @@ def residing(
     vectors: bool = True,
     on_change: Callable[[list[str]], None] | None = None,
 ) -> Iterator[Host]:
-    """Keep the chosen folder watched while a long-running command runs.
+    """Keep the chosen folder's indices up to date while a long-running command runs.
 
-    This process does the watching unless another already watches the folder.
+    This process watches the folder for changes, unless another process already does.
     """
     from pps_sync.cli.handlers import open_host
     from pps_sync.cli.progress import ProgressDisplay

@@ -43,7 +43,7 @@ def conflicts(context: click.Context, ns: str | None, as_json: bool) -> None:
 @any_namespace_option
 @json_option
 def diff(path: str, ns: str | None, as_json: bool) -> None:
-    """Show how a note's versions differ."""
+    """Show the differences between the conflicting versions of a note."""
     with open_memory() as memory:
         changes = memory.conflicts.diff(path, ns=ns)
     if as_json:
@@ -77,7 +77,10 @@ def resolve(
     ns: str | None,
     as_json: bool,
 ) -> None:
-    """Merge a note's versions and remove the copies. Every version stays in history."""
+    """Merge a note's conflicting versions, and remove its conflict copies.
+
+    Every version stays in `pps history`.
+    """
     if everything == (path is not None):
         raise click.UsageError("give either PATH or --all")
     is_steered = keep is not None or keep_both or bool(hunks) or dry_run
@@ -124,7 +127,10 @@ def resolve(
 @any_namespace_option
 @json_option
 def separate(path: str, ns: str | None, as_json: bool) -> None:
-    """Say that a guessed copy is a different note. Each gets its own `id` in its header."""
+    """Mark a file that was mistaken for a conflict copy as a separate note.
+
+    Each of the notes gets its own `id` in its header.
+    """
     with open_memory() as memory:
         paths = memory.conflicts.separate(path, ns=ns)
     if as_json:

@@ -19,7 +19,7 @@ from pps_sync.cli.free_text import FreeTextCommand
 
 @click.group()
 def crystal() -> None:
-    """Keep the chain of crystals: summaries that carry an agent's continuity."""
+    """Keep crystals: numbered rolling summaries from which an agent resumes."""
 
 
 @crystal.command(cls=FreeTextCommand)
@@ -27,7 +27,7 @@ def crystal() -> None:
 @namespace_option
 @json_option
 def add(text: str, ns: str, as_json: bool) -> None:
-    """Save the next crystal. With - as TEXT, it is read from stdin."""
+    """Save the next crystal (rolling summary). With - as TEXT, read the text from stdin."""
     with open_memory() as memory:
         saved = memory.crystals.add(text_or_stdin(text), ns=ns, writer="person")
     print_result(saved, f"Saved {saved.path}", as_json)
@@ -38,7 +38,7 @@ def add(text: str, ns: str, as_json: bool) -> None:
 @namespace_option
 @json_option
 def show(newest: int, ns: str, as_json: bool) -> None:
-    """Print the newest crystals, oldest first."""
+    """Print the latest crystals (rolling summaries of conversations), in time order."""
     with open_memory() as memory:
         crystals = memory.crystals.recent(ns=ns, count=newest)
     if as_json:
@@ -55,7 +55,7 @@ def show(newest: int, ns: str, as_json: bool) -> None:
 @namespace_option
 @json_option
 def list_crystals(ns: str, as_json: bool) -> None:
-    """List every crystal with its size, and warn of a broken chain."""
+    """List every crystal (numbered rolling summary) with its size, and warn if any is missing."""
     with open_memory() as memory:
         crystals = memory.crystals.list(ns=ns)
         for problem in memory.crystals.chain_problems(ns=ns):
@@ -74,7 +74,7 @@ def list_crystals(ns: str, as_json: bool) -> None:
 @namespace_option
 @json_option
 def delete(ns: str, as_json: bool) -> None:
-    """Delete the newest crystal. `pps history` keeps its text."""
+    """Delete the newest crystal (rolling summary). `pps history` keeps its text."""
     with open_memory() as memory:
         deleted = memory.crystals.delete_newest(ns=ns)
     print_result(deleted, f"Deleted {deleted.path}", as_json)

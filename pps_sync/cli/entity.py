@@ -18,14 +18,14 @@ from pps_sync.cli.free_text import FreeTextCommand
 
 @click.group()
 def entity() -> None:
-    """Create entities; read their identity, scene and journal."""
+    """Create entities (AI personas), and read their identity, scene and journal."""
 
 
 @entity.command()
 @click.argument("name")
 @json_option
 def create(name: str, as_json: bool) -> None:
-    """Start an entity from the template. Files that exist are kept."""
+    """Create an entity (an AI persona) from template files, keeping any files that exist."""
     with open_memory() as memory:
         written = memory.entities.create(name)
     text = "\n".join(written) or f"{name} has all its files already."
@@ -35,7 +35,7 @@ def create(name: str, as_json: bool) -> None:
 @entity.command("list")
 @json_option
 def list_entities(as_json: bool) -> None:
-    """List every namespace that holds something."""
+    """List every namespace (separate part of the memory) that is not empty."""
     with open_memory() as memory:
         entities = memory.entities.list()
     if as_json:
@@ -53,7 +53,7 @@ def list_entities(as_json: bool) -> None:
 @namespace_option
 @json_option
 def show(name: str | None, ns: str, as_json: bool) -> None:
-    """Print an entity's identity, relationships and agency files."""
+    """Print the identity, relationships and agency files of an entity (an AI persona)."""
     with open_memory() as memory:
         files = memory.entities.identity(ns=name or ns)
     if as_json:
@@ -71,7 +71,7 @@ def show(name: str | None, ns: str, as_json: bool) -> None:
 @namespace_option
 @json_option
 def scene(text: str | None, ns: str, as_json: bool) -> None:
-    """Print the current scene, or replace it with TEXT (- for stdin)."""
+    """Print a persona's scene (its present situation), or replace it with TEXT (- for stdin)."""
     with open_memory() as memory:
         if text is not None:
             memory.entities.update("scene", text_or_stdin(text), ns=ns)

@@ -43,9 +43,9 @@ def forget(
     undo: bool,
     as_json: bool,
 ) -> None:
-    """Hide an event or a fact on every device, or purge its text for good.
+    """Hide an event or a fact on every device, or with --purge erase its text for good.
 
-    On a terminal, a purge shows its plan and asks first.
+    On a terminal, --purge first shows what it will erase and asks you to confirm.
     """
     if purge and undo:
         raise InvalidInput("give --purge or --undo, not both")

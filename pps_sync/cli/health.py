@@ -46,9 +46,10 @@ def devices(context: click.Context, as_json: bool) -> None:
 @json_option
 @click.pass_context
 def take_over(context: click.Context, tag: str, yes: bool, as_json: bool) -> None:
-    """Look after a retired device's files, so that purges reach them.
+    """Let this device rewrite a retired device's files, so that purges can erase text there.
 
-    Only for a device that will never write again: two writers of one file make conflicts.
+    Use this only for a device that will never write again. If two devices write one file, the sync
+    tool makes conflict copies.
     """
     with open_memory() as memory:
         device = memory.devices.get(tag)
@@ -79,8 +80,9 @@ def doctor(
 ) -> None:
     """Check the folder, indices, locks, clocks, names and clients, and look for stored secrets.
 
-    Without --fix nothing is written to the folder, unless you have secrets purged. On a
-    terminal, it offers that, and asks about each one. Exits with 1 only if an error remains.
+    Without --fix nothing is written to the folder, unless you choose to purge secrets. On a
+    terminal, you are asked whether to purge each secret that is found. Exits with 1 only if an
+    error remains.
     """
     asks = sys.stdin.isatty() and sys.stderr.isatty()
     if purge_secrets:

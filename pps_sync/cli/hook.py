@@ -38,7 +38,10 @@ class _NeverBlocking(click.Command):
     help="The device's home, where PPS_HOME cannot be set. Give `pps --dir` with it.",
 )
 def hook(name: str, ns: str, home: Path | None) -> None:
-    """Capture and recall for an agent's client, which runs this with a hook's JSON on stdin."""
+    """Handle a hook call: store the conversation, and print memories for the agent.
+
+    An agent's client runs this command, with the hook's JSON on stdin.
+    """
     from pps_sync.cli.hook_call import run_hook
 
     sys.exit(run_hook(name, ns, str(home or ""), chosen_folder()))

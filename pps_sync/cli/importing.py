@@ -24,7 +24,7 @@ def import_(path: Path, ns: str | None, dry_run: bool, as_json: bool) -> None:
 
     PATH is a PPS install or database, an Unseen folder, in-memoria.db, the history of Claude Code,
     Codex, Gemini CLI, OpenCode or Cursor, a Claude or ChatGPT export, the MCP memory server's
-    JSONL, or Markdown. It is never changed.
+    JSONL, or Markdown. The source is never changed.
     """
     with open_memory() as memory:
         report = memory.import_from(path, ns=ns, dry_run=dry_run)

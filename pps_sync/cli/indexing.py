@@ -30,7 +30,7 @@ _no_vectors_option = click.option("--no-vectors", is_flag=True, help="Keywords a
 @_no_vectors_option
 @json_option
 def index(no_vectors: bool, as_json: bool) -> None:
-    """Bring the indices up to date. Ctrl-C keeps the work done."""
+    """Bring the search indices up to date. After Ctrl-C, the next run continues the work."""
     with open_memory() as memory:
         _report(memory.index(vectors=not no_vectors), as_json)
 
@@ -40,7 +40,7 @@ def index(no_vectors: bool, as_json: bool) -> None:
 @click.option("--reembed", is_flag=True, help="Drop the cached vectors too.")
 @json_option
 def rebuild(no_vectors: bool, reembed: bool, as_json: bool) -> None:
-    """Index the folder as it is now, from nothing."""
+    """Discard the search indices, and build them again from the folder's files."""
     with open_memory() as memory:
         _report(memory.rebuild(vectors=not no_vectors, reembed=reembed), as_json)
 

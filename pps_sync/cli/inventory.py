@@ -35,7 +35,7 @@ class _TextGroup(click.Group):
 
 @click.group(cls=_TextGroup)
 def inventory() -> None:
-    """Keep things by name and category."""
+    """Keep a persona's inventory of things, people and places, by name and category."""
 
 
 @inventory.command("add")
@@ -55,7 +55,7 @@ def add_item(
     ns: str,
     as_json: bool,
 ) -> None:
-    """Add an item, or change the given fields of one."""
+    """Add an item to the inventory, or change the given fields of an existing item."""
     with open_memory() as memory:
         item = memory.inventory.add(
             name,
@@ -74,7 +74,7 @@ def add_item(
 @namespace_option
 @json_option
 def get_item(name: str, category: str, ns: str, as_json: bool) -> None:
-    """Print one item."""
+    """Print one item of the inventory."""
     with open_memory() as memory:
         _show(memory.inventory.get(name, category, ns=ns), as_json)
 
@@ -106,7 +106,7 @@ def delete_item(name: str, category: str, ns: str, as_json: bool) -> None:
 @namespace_option
 @json_option
 def categories(ns: str, as_json: bool) -> None:
-    """List the categories, largest first."""
+    """List the inventory's categories, starting with the category that has the most items."""
     with open_memory() as memory:
         counts = memory.inventory.categories(ns=ns).items()
     rows = [{"category": name, "count": size} for name, size in counts]
@@ -115,7 +115,7 @@ def categories(ns: str, as_json: bool) -> None:
 
 @click.group(cls=_TextGroup)
 def space() -> None:
-    """Keep the places that an agent can enter."""
+    """Keep spaces: the rooms and places that a persona can visit."""
 
 
 @space.command("add")
@@ -127,7 +127,7 @@ def space() -> None:
 def add_space(
     name: str, description: str | None, quality: str | None, ns: str, as_json: bool
 ) -> None:
-    """Add a space, or change the given fields of one."""
+    """Add a space (a persona's room or place), or change the given fields of an existing space."""
     with open_memory() as memory:
         item = memory.inventory.add(
             name, "spaces", description=description, emotional_quality=quality, ns=ns
@@ -140,7 +140,7 @@ def add_space(
 @namespace_option
 @json_option
 def enter(name: str, ns: str, as_json: bool) -> None:
-    """Print a space, and log a visit."""
+    """Visit a space (a persona's room or place): log the visit and print the description."""
     with open_memory() as memory:
         _show(memory.inventory.enter_space(name, ns=ns), as_json)
 
@@ -149,7 +149,7 @@ def enter(name: str, ns: str, as_json: bool) -> None:
 @namespace_option
 @json_option
 def list_spaces(ns: str, as_json: bool) -> None:
-    """List the spaces, most visited first."""
+    """List the spaces (a persona's rooms and places), most visited first."""
     with open_memory() as memory:
         spaces = memory.inventory.spaces(ns=ns)
     _list(spaces, [f"{s.name}: {count(s.visit_count, 'visit')}" for s in spaces], as_json)
@@ -162,7 +162,7 @@ def list_spaces(ns: str, as_json: bool) -> None:
 @namespace_option
 @json_option
 def update(name: str, description: str | None, quality: str | None, ns: str, as_json: bool) -> None:
-    """Change a space that exists."""
+    """Change the given fields of an existing space (a persona's room or place)."""
     with open_memory() as memory:
         item = memory.inventory.update_space(
             name, description=description, emotional_quality=quality, ns=ns
@@ -175,7 +175,7 @@ def update(name: str, description: str | None, quality: str | None, ns: str, as_
 @namespace_option
 @json_option
 def delete_space(name: str, ns: str, as_json: bool) -> None:
-    """Delete a space. `pps history` keeps its text."""
+    """Delete a space (a persona's room or place). `pps history` keeps its text."""
     with open_memory() as memory:
         _confirm("Deleted", memory.inventory.delete(name, "spaces", ns=ns), as_json)
 

@@ -43,7 +43,10 @@ _wait_option = click.option(
 
 @click.group()
 def lock() -> None:
-    """Keep two devices or processes from doing one job. Exits with 3 if the lock is held."""
+    """Lock a namespace, so that two devices or processes do not do the same job.
+
+    Exits with 3 if another device or process holds the lock.
+    """
 
 
 @lock.command()
@@ -53,7 +56,7 @@ def lock() -> None:
 @_wait_option
 @json_option
 def acquire(ns: str, context: str, renew: bool, wait: float, as_json: bool) -> None:
-    """Claim a namespace, until it is released or goes stale."""
+    """Take a namespace's lock, and hold it until it is released or expires."""
     with open_memory() as memory:
         claim = memory.locks.acquire(ns, context, renew=renew, wait=wait)
     print_result(claim, f"{ns} is locked by {claim.device}", as_json)
@@ -63,7 +66,7 @@ def acquire(ns: str, context: str, renew: bool, wait: float, as_json: bool) -> N
 @click.argument("ns")
 @json_option
 def release(ns: str, as_json: bool) -> None:
-    """Remove this device's claim. Those of other devices stay."""
+    """Release this device's lock on a namespace. Other devices' lock files are left alone."""
     with open_memory() as memory:
         released = memory.locks.release(ns)
         holder = memory.locks.status(ns).holder
@@ -79,7 +82,7 @@ def release(ns: str, as_json: bool) -> None:
 @click.argument("ns", required=False)
 @json_option
 def status(ns: str | None, as_json: bool) -> None:
-    """Show who holds a namespace, or each, and every claim."""
+    """Show who holds the lock of one namespace, or of every namespace, and list all claims."""
     with open_memory() as memory:
         found = memory.locks.status(ns)
     if as_json:
@@ -103,7 +106,7 @@ def status(ns: str | None, as_json: bool) -> None:
 def run(ns: str, command: tuple[str, ...], context: str, wait: float) -> None:
     """Hold the lock while a command runs: pps lock run NS -- COMMAND.
 
-    Signals go on to the command, and its exit status comes back.
+    Signals are forwarded to the command, and pps exits with the command's status.
     """
     # The context goes into a synced file, so leave out the arguments, which may hold secrets.
     context = context or os.path.basename(command[0])

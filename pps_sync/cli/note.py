@@ -34,7 +34,7 @@ def read(
     ns: str,
     as_json: bool,
 ) -> None:
-    """Print a note; as JSON, with its version."""
+    """Print a note. With --json, also give its version, which `pps note write` can check."""
     with open_memory() as memory:
         page = memory.notes.read(
             path, ns=ns, line=line, lines=lines, offset=offset, characters=characters

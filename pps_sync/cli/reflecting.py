@@ -35,7 +35,10 @@ _SHOWN_TO_PEOPLE = 50
 def reflect(
     ns: str | None, dry_run: bool, since: str | None, calls: int | None, as_json: bool
 ) -> None:
-    """Write the lessons, facts, summaries and crystals that are due."""
+    """Make lessons, facts and summaries from conversations that are not yet processed.
+
+    This includes crystals, the numbered rolling summaries from which an agent resumes.
+    """
     with open_memory() as memory:
         done = memory.reflect(ns=ns, dry_run=dry_run, since=since, calls=calls)
     if as_json:
@@ -77,7 +80,7 @@ def _report(done: Reflection, dry_run: bool) -> None:
 def facts(
     query: tuple[str, ...], ns: str | None, kind: str | None, limit: int | None, as_json: bool
 ) -> None:
-    """List distilled facts, newest first; or with QUERY, search them."""
+    """List the facts drawn from conversations, newest first, or search them for QUERY."""
     with open_memory() as memory:
         if query:
             found = memory.facts.search(" ".join(query), ns=ns, type=kind, limit=limit or 10)

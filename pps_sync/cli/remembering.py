@@ -57,7 +57,7 @@ def remember(
 @namespace_option
 @json_option
 def lessons(project: str | None, everywhere: bool, markdown: bool, ns: str, as_json: bool) -> None:
-    """List the lessons that stand, with their evidence and what they replaced."""
+    """List the lessons in force, with their sources and the older lessons that they replaced."""
     with open_memory(for_agent=markdown) as memory:
         # The Markdown is meant for one repository's CLAUDE.md or AGENTS.md, so leave out other
         # projects' lessons and private ones.
@@ -94,7 +94,7 @@ def _show(lesson: "Lesson") -> None:
 @namespace_option
 @json_option
 def remembered(project: str | None, ns: str, as_json: bool) -> None:
-    """List what was remembered and still stands, newest first."""
+    """List the statements saved with `pps remember` that are still in force, newest first."""
     with open_memory() as memory:
         name = None if project is None else memory.lessons.project_named(project)
         found = memory.remembered.list(ns=ns, project=name, every_project=project is None)
@@ -118,7 +118,7 @@ def remembered(project: str | None, ns: str, as_json: bool) -> None:
 @click.option("--why", is_flag=True, help="Say for each line why it was told.")
 @json_option
 def told(session: str | None, why: bool, as_json: bool) -> None:
-    """Show what the hooks gave agents on this device, oldest first."""
+    """Show the memories that hooks gave to agents on this device, oldest first."""
     with open_memory() as memory:
         found = memory.telling.told(session)
     if as_json:

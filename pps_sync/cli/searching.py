@@ -106,7 +106,7 @@ def search(
 @any_namespace_option
 @json_option
 def related(path: str, limit: int, ns: str | None, as_json: bool) -> None:
-    """Find the notes that are about the same things as one, best first.
+    """Find the notes that are about the same subjects as a given note, best first.
 
     PATH is a note's path, name or alias.
     """
@@ -170,7 +170,7 @@ def _heading(item: Item) -> None:
 @any_namespace_option
 @json_option
 def show(id: str, context: int, ns: str | None, as_json: bool) -> None:
-    """Show a hit with what surrounds it; or, given its path, a note."""
+    """Show a search result with the text around it, given its id, or a note, given its path."""
     with open_memory() as memory:
         found = memory.show(id, context=context, ns=ns)
     if as_json:

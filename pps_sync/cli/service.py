@@ -22,14 +22,14 @@ def _chosen() -> Service:
 
 @click.group()
 def service() -> None:
-    """Run the watcher for this folder from login on."""
+    """Run a background service that keeps the indices current, starting at login."""
 
 
 @service.command()
 @click.option("--dry-run", is_flag=True, help="Print the service's file and change nothing.")
 @json_option
 def install(dry_run: bool, as_json: bool) -> None:
-    """Install and start it. Repeat this after upgrading pps-sync, to restart it."""
+    """Install and start the background service. Repeat this after an upgrade, to restart it."""
     # Open the folder once, so that a wrong path or setting fails here and not in the background.
     with open_memory():
         chosen = _chosen()
@@ -47,7 +47,7 @@ def install(dry_run: bool, as_json: bool) -> None:
 @service.command()
 @json_option
 def status(as_json: bool) -> None:
-    """Show whether it is installed and running, and the end of its log."""
+    """Show whether the background service is installed and running, and the end of its log."""
     found = _chosen().status()
     if as_json:
         print_json(found)
@@ -69,7 +69,7 @@ def status(as_json: bool) -> None:
 @service.command()
 @json_option
 def uninstall(as_json: bool) -> None:
-    """Stop and remove it. The folder, the indices and the log stay."""
+    """Stop and remove the background service. The folder, the indices and the log are kept."""
     chosen = _chosen()
     removed = chosen.uninstall()
     text = f"Removed {chosen.name}." if removed else "No service is installed for this folder."

@@ -38,7 +38,8 @@ def init(
     moved_from: Path | None,
     as_json: bool,
 ) -> None:
-    """Create or adopt a folder, and make it this device's default. Safe to repeat."""
+    """Create a memory folder or use an existing folder, as this device's default. Safe to
+    repeat."""
     from pps_sync.folder.unseen import is_unseen_folder
     from pps_sync.home import Home
     from pps_sync.home.home import real_path

@@ -35,7 +35,7 @@ _JOBS = {
 @click.command()
 @json_option
 def status(as_json: bool) -> None:
-    """Show projects, lessons, connected agents, what waits, and what could not be read."""
+    """Show projects, lessons, connected agents, pending work and unreadable files."""
     with open_memory() as memory:
         found = memory.status()
         if as_json:

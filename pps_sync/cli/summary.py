@@ -27,7 +27,7 @@ def summary() -> None:
 @namespace_option
 @json_option
 def due(limit: int, ns: str, as_json: bool) -> None:
-    """Show the oldest turns that need a summary."""
+    """Show the oldest conversation turns that are not summarised yet."""
     with open_memory() as memory:
         batch = memory.summaries.due(ns=ns, limit=limit)
     if as_json:
@@ -74,7 +74,7 @@ def list_summaries(limit: int, ns: str, as_json: bool) -> None:
 @namespace_option
 @json_option
 def search(query: str, limit: int, ns: str, as_json: bool) -> None:
-    """Find the summaries that hold every word."""
+    """Find the summaries that contain every word of the query."""
     with open_memory() as memory:
         print_summaries(memory.summaries.search(query, ns=ns, limit=limit), as_json)
 
@@ -83,7 +83,7 @@ def search(query: str, limit: int, ns: str, as_json: bool) -> None:
 @namespace_option
 @json_option
 def stats(ns: str, as_json: bool) -> None:
-    """Count the summaries, and the turns that still need one."""
+    """Count the summaries, and the conversation turns that are not summarised yet."""
     with open_memory() as memory:
         found = memory.summaries.stats(ns=ns)
     if as_json:

@@ -30,7 +30,7 @@ _superseded_option = click.option("--superseded", is_flag=True, help="Include re
 
 @click.group()
 def texture() -> None:
-    """Add to the graph of facts, or explore it."""
+    """Add to or explore the knowledge graph of people, places and things."""
 
 
 @texture.command(cls=FreeTextCommand)
@@ -39,7 +39,7 @@ def texture() -> None:
 @namespace_option
 @json_option
 def add(text: str, channel: str, ns: str, as_json: bool) -> None:
-    """Store free text as an episode. With - as TEXT, it is read from stdin."""
+    """Add free text (an episode) to the knowledge graph. With - as TEXT, read it from stdin."""
     with open_memory() as memory:
         event = memory.texture.add(text_or_stdin(text), channel=channel, ns=ns)
     print_result(event, event["id"], as_json)
@@ -66,7 +66,7 @@ def triplet(
     ns: str,
     as_json: bool,
 ) -> None:
-    """Store one relation, such as: Ana LIVES_IN Wick."""
+    """Add a fact as subject, predicate and object, such as: Ana LIVES_IN Wick."""
     with open_memory() as memory:
         event = memory.texture.add_triplet(
             subject,
@@ -88,7 +88,7 @@ def triplet(
 @namespace_option
 @json_option
 def search(query: str, limit: int, superseded: bool, ns: str, as_json: bool) -> None:
-    """Search triplets, distilled facts and episodes."""
+    """Search the knowledge graph's facts and episodes (free-text entries)."""
     from msgspec import convert
 
     from pps_sync.layers.texture.results import Fact
@@ -105,7 +105,7 @@ def search(query: str, limit: int, superseded: bool, ns: str, as_json: bool) -> 
 @namespace_option
 @json_option
 def explore(name: str, depth: int, limit: int, superseded: bool, ns: str, as_json: bool) -> None:
-    """Show what is connected to a name, nearest and newest first."""
+    """Show the facts connected to a name in the knowledge graph, nearest and newest first."""
     with open_memory() as memory:
         facts = memory.texture.explore(name, depth=depth, limit=limit, superseded=superseded, ns=ns)
     _show(facts, as_json)
@@ -118,7 +118,7 @@ def explore(name: str, depth: int, limit: int, superseded: bool, ns: str, as_jso
 @namespace_option
 @json_option
 def timeline(since: str | None, until: str | None, limit: int, ns: str, as_json: bool) -> None:
-    """Show the facts and episodes of a time range, newest first."""
+    """Show the facts and episodes (free-text entries) of a time range, newest first."""
     with open_memory() as memory:
         facts = memory.texture.timeline(since, until, limit=limit, ns=ns)
     _show(facts, as_json)
@@ -129,7 +129,7 @@ def timeline(since: str | None, until: str | None, limit: int, ns: str, as_json:
 @namespace_option
 @json_option
 def delete(id: str, ns: str, as_json: bool) -> None:
-    """Forget a fact with all its repeats, or an episode."""
+    """Forget a knowledge graph fact with all its duplicates, or an episode (a free-text entry)."""
     with open_memory() as memory:
         ids = memory.texture.delete(id, ns=ns)
     print_result({"ids": ids}, f"Forgot {count(len(ids), 'record')}: {' '.join(ids)}", as_json)

@@ -56,7 +56,7 @@ def _print_page(found: TurnPage, as_json: bool) -> None:
 
 @click.group()
 def turns() -> None:
-    """Read the turns of conversations."""
+    """Read and search the turns (single messages) of conversations."""
 
 
 @turns.command(cls=FreeTextCommand)
@@ -112,7 +112,7 @@ def around(time: str, limit: int, before_ratio: float, ns: str, as_json: bool) -
 @namespace_option
 @json_option
 def unsummarized(limit: int, channel: str, ns: str, as_json: bool) -> None:
-    """Show the turns that no summary covers."""
+    """Show the conversation turns that are not summarised yet."""
     with open_memory() as memory:
         _print_page(memory.summaries.unsummarized(ns=ns, limit=limit, channel=channel), as_json)
 
@@ -122,7 +122,7 @@ def unsummarized(limit: int, channel: str, ns: str, as_json: bool) -> None:
 @namespace_option
 @json_option
 def context(number: int, ns: str, as_json: bool) -> None:
-    """Catch up on about NUMBER turns (50), as summaries and then raw turns."""
+    """Show about the last NUMBER turns (default 50): summaries, then the newer turns in full."""
     with open_memory() as memory:
         found = memory.summaries.context(number, ns=ns)
     if as_json:

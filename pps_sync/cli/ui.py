@@ -22,7 +22,7 @@ from pps_sync.cli.common import catch_stop_signals, json_option, residing, say
 @click.option("--no-vectors", is_flag=True, help="Index keywords and links only.")
 @json_option
 def ui(port: int, no_open: bool, no_vectors: bool, as_json: bool) -> None:
-    """Read and correct the memory in a local page, until Ctrl-C or SIGTERM."""
+    """Serve a local web page for reading and correcting the memory, until Ctrl-C or SIGTERM."""
     import json
 
     from pps_sync.web.desktop import opened_in_browser

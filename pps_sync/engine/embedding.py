@@ -77,7 +77,8 @@ class Model:
             cast("EndpointEmbedder", self.embedder).is_hurried = is_hurried
 
     def self_test(self) -> None:
-        """Run the model once, so that `problem` also tells of a damaged file or a dead server."""
+        """Run the embedding model once, and store any error message in `problem`. This reveals a
+        damaged model file or a dead server."""
         self._load_fingerprint(download=False)
         if self._fingerprint is not None and self.embedder is not None:
             try:

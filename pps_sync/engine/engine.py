@@ -70,7 +70,8 @@ class Engine:
         self.progress: Progress | None = None
         # Called before each indexing run; returns True if it changed any file.
         self.before_indexing: Callable[[], bool] = lambda: False
-        # True if a watcher has indexed every change, so that a scan would find nothing.
+        # True if a watcher (the thread that indexes files as they change) has indexed every change,
+        # so that a scan would find nothing.
         self.is_watcher_idle: Callable[[], bool] = lambda: False
         # True if the last read lacked files that another process is still indexing.
         self.is_partial = False
@@ -159,11 +160,12 @@ class Engine:
     def within_budget(
         self, size: int, keywords: WhenKeywords, *, may_scan: bool = True
     ) -> Iterator[None]:
-        """Limit what this thread's reads index first: what they need, plus `size` more bytes.
+        """Limit how much indexing this thread's reads do before they answer: the files that they
+        need, plus `size` more bytes.
 
-        The other changes are left to a watcher, or to the next read without a budget. With
-        `may_scan`, the first read scans the folder, unless a watcher knows that nothing has
-        changed.
+        Other changes are left to background indexing (the watcher), or to the next read without a
+        budget. With `may_scan`, the first read scans the folder, unless the watcher knows that
+        nothing has changed.
         """
         if may_scan and not self.is_watcher_idle():
             self.request_scan()

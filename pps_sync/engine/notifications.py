@@ -18,7 +18,7 @@ from pps_sync.folder.root import MARKER
 from pps_sync.folder.spelling import Spellings
 from pps_sync.formats.text import scrub
 
-# Open and close events are left out, so that merely reading a file does not wake the watcher.
+# Open and close events are left out, so that merely reading a file does not trigger indexing.
 _WANTED: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
     events.FileModifiedEvent,

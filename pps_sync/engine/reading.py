@@ -122,7 +122,8 @@ def _parse(data: bytes, path: str, place: PathInfo, fits: Fits | None) -> Parsed
 def _parse_lines(data: bytes, path: str, first_line: int) -> Parsed:
     """Parse part of a log.
 
-    Every problem gets a line number, so that it is cleared when that part is read again.
+    Every parse error (problem) gets a line number, so that the error is cleared when that part is
+    read again.
     """
     parsed = parse_log(data, path=path, first_line=first_line)
     problems = [Problem(path, p.line or first_line, p.message) for p in parsed.problems]

@@ -32,7 +32,8 @@ def scrub(indices: Generation, ids: Collection[str]) -> bool:
 def remove_old_segments(indices: Generation, lock: OsLock) -> bool:
     """Delete the keyword index's unused segment files, and tell whether all are gone.
 
-    Windows cannot delete a mapped file, so this retries briefly while a watcher closes them.
+    Windows cannot delete a mapped file, so this retries briefly while the background indexer
+    (watcher) closes the files.
     """
     deadline = time.monotonic() + _RETRY_SECONDS
     while True:

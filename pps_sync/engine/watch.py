@@ -21,7 +21,8 @@ log = logging.getLogger("pps_sync")
 
 
 class Job(NamedTuple):
-    """Describes periodic work, which a watcher runs on a separate thread from indexing."""
+    """Describes periodic work, which the background indexer (watcher) runs on a separate thread
+    from indexing."""
 
     run: Callable[[], object]
     every_seconds: float

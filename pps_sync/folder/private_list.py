@@ -97,8 +97,8 @@ class Patterns:
             lists[name], has_two_sides = {}, "<<<<<<<" in (text or "")
             for number, typed in enumerate(folded(text or "").split("\n"), 1):
                 line = typed.strip()
-                # With git conflict markers, ignore `!` lines: one side's exception could expose a
-                # note that the other side hides.
+                # With git conflict markers, ignore `!` lines: an exception in one of the
+                # conflicting versions could expose a note that the other version hides.
                 if has_two_sides and line.startswith(("!", "<<<<<<<", "=======", ">>>>>>>")):
                     continue
                 if meant := readings(line, self._root):

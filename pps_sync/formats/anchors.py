@@ -48,5 +48,6 @@ def _title(document: Record, given: object) -> str:
         return given  # `document.title` may be truncated, so prefer the header's full title
     if document.title != PurePosixPath(document.path).stem:
         return document.title
-    # The Pattern Persistence System (PPS) keeps a word-photo's title only in its file name.
+    # The Pattern Persistence System (PPS) keeps the title of a word-photo (a note of one moment)
+    # only in its file name.
     return " ".join(_DAY_PREFIX.sub("", document.title).replace("_", " ").split()) or document.title

@@ -52,7 +52,7 @@ class CrystalFile(NamedTuple):
 
     @property
     def first_name(self) -> str:
-        """Return the file name that the crystal was created with.
+        """Return the file name that a crystal (rolling summary) was created with.
 
         Later crystals, and the events that list which turns this crystal summarises, refer to it by
         this name, even after a rename.
@@ -97,11 +97,12 @@ def build_chain(records: Iterable[Record]) -> list[Versions]:
         if is_in_chain(r.original)
     ]
     by_name: dict[str, Versions] = defaultdict(list)
-    # Prefer files in current/. If one device edits a crystal while another archives it, the edited
-    # text stays in current/ and the archive gets the stale text.
+    # Prefer files in current/. If one device edits a crystal (rolling summary) while another
+    # archives it, the edited text stays in current/ and the archive gets the stale text.
     for file in sorted(files, key=lambda f: (not f.is_in_current, f.path != f.original, f.path)):
         # Only one device writes a name with a device tag, so its conflict copies are versions of
-        # one crystal. A conflict copy of an untagged `crystal_5.md` is another device's crystal.
+        # one crystal (rolling summary). A conflict copy of an untagged `crystal_5.md` is another
+        # device's crystal.
         is_tagged = _WITH_DEVICE.fullmatch(_name(file.original))
         by_name[_name(file.original) if is_tagged else file.filename].append(file)
     by_number: dict[int | None, list[Versions]] = defaultdict(list)
@@ -127,7 +128,8 @@ def heads(chain: list[Versions]) -> list[str]:
 
 
 def breaks(chain: list[Versions]) -> list[Problem]:
-    """Return a problem for each gap in a sequence of crystals (numbered rolling summaries).
+    """Return a warning (`Problem`) for each gap in a sequence of crystals (numbered rolling
+    summaries).
 
     A gap is a skipped number, or a `previous` file that does not exist. Crystals older than the
     oldest one present are not reported as missing.
@@ -135,8 +137,8 @@ def breaks(chain: list[Versions]) -> list[Problem]:
     numbered = [(file.number, file) for file, *_ in chain if file.number is not None]
     numbers = {number for number, _ in numbered}
     names = {name for versions in chain for f in versions for name in (f.filename, f.first_name)}
-    # A crystal without our header does not record its original name, and may have been renamed. So
-    # it satisfies any reference to its number.
+    # A crystal (numbered rolling summary) without our header does not record its original name, and
+    # may have been renamed. So it satisfies any reference to its number.
     renamable = {number for number, file in numbered if "device" not in file.meta}
     problems = []
     for (before, _), (number, file) in pairwise(numbered):

@@ -31,7 +31,8 @@ _BEFORE_AN_OBJECT = re.compile(rb'(?=\{\s*")')
 
 
 class Problems:
-    """Collects the first MAX_PROBLEMS problems of a file, and counts the rest."""
+    """Collects the first MAX_PROBLEMS parse errors (problems) of a file, and only counts the
+    rest."""
 
     def __init__(self, path: str) -> None:
         self._path = path

@@ -53,7 +53,8 @@ def searchable_header(meta: dict[str, Any], kind: str) -> dict[str, Any]:
 
 
 def without_machine_text(passages: list[Record]) -> list[Record]:
-    """Strip a crystal's header or an unfilled template from a note's passages.
+    """Strip boilerplate from a note's passages: the generated header of a crystal (rolling
+    summary), or a template that nobody filled in.
 
     Passages that are left empty, or hold only horizontal rules and punctuation, are dropped.
     """

@@ -56,9 +56,10 @@ def parse_note(
     ns: str | None,
     fits: Callable[[str], bool] | None = None,
 ) -> Parsed:
-    """Parse a note into records. Bad content is reported as problems, never as an exception.
+    """Parse a note into records. Bad content is returned as error reports (`Problem`), never
+    raised.
 
-    `path` names the file in problems. `original` gives the note its identity, and differs from
+    `path` names the file in those reports. `original` gives the note its identity, and differs from
     `path` only for a conflict copy. A passage for which `fits` returns False is cut smaller.
     """
     if len(data) > MAX_NOTE_BYTES:

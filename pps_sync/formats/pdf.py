@@ -26,8 +26,8 @@ _OR_IGNORE = "or list it in .ppsignore"
 def parse_pdf(data: bytes, *, path: str, original: str, ns: str | None) -> Parsed:
     """Parse a PDF into passages.
 
-    A damaged file gives a problem and the pages before the damage. A scan with no text layer gives
-    no passages.
+    A damaged file gives an error report (`Problem`) and the pages before the damage. A scan with no
+    text layer gives no passages.
     """
     import pypdfium2
 

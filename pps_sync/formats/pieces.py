@@ -1,4 +1,5 @@
-"""Cuts a long event's text into pieces, each of which is matched and shown by itself."""
+"""Cuts a long event's text into chunks (pieces), each of which a search matches and shows
+separately."""
 
 import re
 from itertools import pairwise
@@ -6,8 +7,10 @@ from itertools import pairwise
 # in UTF-8; across scripts, bytes predict a model's token count better than characters do
 PIECE_BYTES = 400
 
-_MOST_PIECES = 256  # a longer text gets longer pieces, of which a model reads only the start
-# Where a piece may end, from the best place to the worst: paragraphs, lines, sentences, words.
+# A longer text gets longer chunks, of which the embedding model reads only the start.
+_MOST_PIECES = 256
+# Where a chunk of a long text may end, from the best place to the worst: paragraphs, lines,
+# sentences, words.
 _BREAKS = [re.compile(end) for end in (r"\n\s*\n", r"\n", r"[.!?]\s|[。！？]", r"\s")]
 
 

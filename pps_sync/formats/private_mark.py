@@ -67,7 +67,7 @@ def _header_lines(text: str) -> Iterator[tuple[str, bool]]:
         at, is_inside = at + 1, False  # the opening `---` may have been typed twice
     for line in lines[at + 1 :]:
         if _RULE.fullmatch(line):
-            # with git conflict markers, the other side's header may still follow
+            # with git conflict markers, the other conflicting version's header may still follow
             if not has_markers:
                 return
             is_inside = False

@@ -1,4 +1,4 @@
-"""Defines the records and problems that every file is parsed into."""
+"""Defines the results of parsing any file: records, and reports of unreadable parts (problems)."""
 
 import unicodedata
 from typing import Any, Literal
@@ -57,7 +57,8 @@ class Problem(msgspec.Struct, frozen=True):
 
 
 class Parsed(msgspec.Struct):
-    """Holds the records and problems parsed from one file, or from the new tail of a log."""
+    """Holds the records and parse errors (problems) from one file, or from the new tail of a
+    log."""
 
     records: list[Record] = []
     problems: list[Problem] = []

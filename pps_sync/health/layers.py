@@ -41,7 +41,8 @@ def read_health(store: Store, ns: str) -> dict[str, LayerHealth]:
 
 
 def _is_visible(problem: Problem, ns: str) -> bool:
-    """Tell whether `ns` may see a problem, whose path could reveal another namespace's titles."""
+    """Return whether the namespace `ns` may see a report of an unreadable file (a problem). The
+    file's path could reveal the title of another namespace's note."""
     place = classify(problem.path)
     if place is None:
         return False

@@ -24,7 +24,7 @@ Lock = Literal[
     "upkeep",
     "recovery",  # deciding which lost events to write again
     "reflect",  # running the background LLM jobs (reflection)
-    "due",  # deciding whether the watcher should run those jobs now
+    "due",  # deciding whether reflection is due to run in the background
     "resident",  # held by the background server for as long as it runs
 ]
 

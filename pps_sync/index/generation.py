@@ -128,9 +128,10 @@ def replaced(root: Path) -> list[Path]:
 
 
 def remove_replaced(root: Path, *, patient: bool = False) -> list[Path]:
-    """Delete replaced generations, and list any that remain.
+    """Delete the index directories (generations) that a rebuild has replaced, and list any that
+    remain.
 
-    With `patient`, retry for a few seconds so that a watcher can close them.
+    With `patient`, retry for a few seconds so that a background process can close their files.
     """
     deadline = time.monotonic() + _LETTING_GO_SECONDS * patient
     while replaced(root):

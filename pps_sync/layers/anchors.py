@@ -44,9 +44,9 @@ class Anchors:
     def save(
         self, title: str, content: str, *, location: str = "terminal", ns: str = "personal"
     ) -> Anchor:
-        """Save `content` as a word-photo; `location` says where it happened.
+        """Save `content` as a word-photo (a note of one moment); `location` says where it happened.
 
-        It always gets a new file, even if its `title` is taken.
+        The note always gets a new file, even if its `title` is taken.
         """
         if not title.strip() or not content.strip():
             raise InvalidInput("a word-photo needs a title and content; one of them is blank")
@@ -89,7 +89,8 @@ class Anchors:
         ]
 
     def delete(self, filename: str, *, ns: str = "personal") -> str:
-        """Remove a word-photo and its conflict copies. Return its path, for `pps history`.
+        """Remove a word-photo (a note of one moment) and its conflict copies. Return its path, for
+        `pps history`.
 
         `filename` is its file's name or path; ".md" may be left out.
         """
@@ -108,7 +109,8 @@ class Anchors:
         )
 
     def resync(self, *, ns: str = "personal") -> Resynced:
-        """Index the word-photos now, without waiting for a watcher, and count what changed."""
+        """Index the word-photos (notes of one moment) now, without waiting for background indexing,
+        and count the files that changed."""
         directory, before = path_of("anchor", check_namespace(ns)), self._texts(ns)
         self._store.files.reconcile([directory])
         after, problems = self._texts(ns), self._store.files.problems()

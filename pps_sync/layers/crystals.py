@@ -44,9 +44,11 @@ class Crystal(msgspec.Struct, frozen=True):
     content: str
     t: int | None
     tokens: int
-    previous: list[str]  # the file names of the crystals that this one follows
+    # The file names of the crystals (rolling summaries) that come just before this crystal.
+    previous: list[str]
     writer: str | None
-    # True unless it is among the newest WINDOW crystals, whichever directory it is in.
+    # True unless this crystal (rolling summary) is among the newest WINDOW, whichever directory its
+    # file is in.
     archived: bool = False
 
 
@@ -147,7 +149,8 @@ class Crystals:
         return chains.build_chain(file for versions in documents for file in versions)
 
     def _whole_chain(self, ns: str) -> builtins.list[Versions]:
-        """List all crystals in order, even those hidden from agents, so no number is reused."""
+        """List all crystals (rolling summaries) in order, even if hidden from agents, so no number
+        is reused."""
         return Crystals(self._store.whole)._chain(ns)
 
     def _read(self, chain: Sequence[Versions], start: int) -> builtins.list[Crystal]:
@@ -169,7 +172,8 @@ class Crystals:
         return crystals
 
     def _next_number(self, chain: Sequence[Versions], ns: str) -> int:
-        """Return one more than the highest crystal number in use, counting unreadable files too."""
+        """Return the number for the next crystal (rolling summary): one more than the highest in
+        use, counting unreadable files too."""
         read = {file.path for versions in chain for file in versions}
         unread = set(self._store.files.below(path_of("crystal", ns))) - read
         numbers = [versions[0].number for versions in chain]
@@ -179,8 +183,9 @@ class Crystals:
     def _time_ahead(self, t: int, chain: Sequence[Versions], ns: str) -> int | None:
         """Return the latest time after `t` of any text that a new summary may quote, or None.
 
-        Such a time exists only if some device's clock is wrong. The crystal records it, or it would
-        seem older than the text that it quotes, and a purge of that text would skip it.
+        Such a time exists only if some device's clock is wrong. The new crystal (rolling summary)
+        records that time. Otherwise the crystal would seem older than the text that it quotes, and
+        a purge of that text would skip it.
         """
         times = [chains.time_reached(versions[0].record) for versions in chain[-WINDOW:]]
         times.append(self._store.events.last_said(ns, (t + 1, t + _MAX_CLOCK_SKEW_MS)) or t)

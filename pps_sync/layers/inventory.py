@@ -85,8 +85,8 @@ class Inventory:
         """Create the item `name` in `category`, or change the given fields of an existing one.
 
         `subcategory` is a finer grouping, and `description` the note's text. `attributes` holds any
-        JSON values, and replaces the old ones. `emotional_quality` says how a space feels.
-        `created` dates only a new item.
+        JSON values, and replaces the old ones. `emotional_quality` says how it feels to be in a
+        room or place. `created` dates only a new item.
         """
         given = {
             "subcategory": subcategory,
@@ -145,7 +145,8 @@ class Inventory:
         emotional_quality: str | None = None,
         ns: str = "personal",
     ) -> Item:
-        """Change the `description` or `emotional_quality` of the existing space called `name`."""
+        """Change the `description` or `emotional_quality` of the existing space (a persona's room
+        or place) called `name`."""
         if description is None and emotional_quality is None:
             raise InvalidInput("nothing to change; give a description or an emotional quality")
         values = {} if emotional_quality is None else {"emotional_quality": emotional_quality}

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from pps_sync.memory import Memory
 
 _PARTIAL = "This answer is partial: the memory is still being indexed. Ask again in a moment."
-# These tools only remove things, so they are allowed even in an excluded project.
+# These tools only remove things, so they are allowed even in a project that the user has excluded
+# from memory.
 _ONLY_REMOVE = (
     "forget",
     "anchor_delete",
@@ -22,7 +23,8 @@ _ONLY_REMOVE = (
     "inventory_delete",
     "delete_space",
 )
-# These tools write for the project in their `path` argument, which may be excluded.
+# These tools write for the project in their `path` argument, so check whether the user has excluded
+# that project from memory.
 _BY_PATH = ("learn_codebase_intelligence", "contribute_insights")
 
 

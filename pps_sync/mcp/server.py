@@ -55,9 +55,8 @@ def _tools_in(groups: list[str]) -> dict[str, Tool]:
 
 
 class _Session:
-    """Opens the folder on first use, so that a problem with it reaches the model as a tool
-    error.
-    """
+    """Opens the folder at the first tool call, so that a failure to open it reaches the model as a
+    tool error."""
 
     def __init__(self, open_host: Callable[[], "Host"]) -> None:
         self._open_host = open_host

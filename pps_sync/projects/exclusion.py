@@ -27,7 +27,8 @@ class Exclusion:
         self._names = [normal_remote(e) or e for e in entries if not pure_path(e).anchor]
 
     def covers(self, directory: str, project: str | None = None) -> bool:
-        """Return whether an absolute path, or the `project` that it is known to be, is excluded."""
+        """Return whether the user has excluded this absolute path from memory, or has excluded the
+        `project` that the path belongs to."""
         directory = directory.replace("\0", "")
         paths, checkouts = [directory] if directory else [], []
         if os.path.isabs(directory):

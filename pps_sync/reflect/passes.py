@@ -44,7 +44,8 @@ from pps_sync.upkeep.purge.apply import follow
 
 Outcome = Literal["done", "due", "held", "failed"]
 
-# After this many failures, a pass gives up on a job, and the watcher gives up on a conversation.
+# After this many failures, a reflection pass gives up on a job, and background reflection stops
+# trying to draw lessons from a conversation.
 _MOST_FAILURES = 3
 _WRITING = {"crystal": "a crystal", "summary": "a summary", "lessons": "lessons"}
 
@@ -80,7 +81,8 @@ class Reflection(msgspec.Struct, frozen=True):
 
 
 class Pass:
-    """Runs reflection once, writing the crystals, summaries, facts and lessons that are due.
+    """Runs reflection once, writing the crystals (rolling summaries), summaries, facts and lessons
+    that are due.
 
     With `is_unattended`, it skips conversations that have failed too often, and agent clients that
     are paused.
@@ -146,7 +148,8 @@ class Pass:
     # The jobs
 
     def _summarise(self, job: Job, ns: str) -> None:
-        """Write the crystals, summaries or facts that are due in a namespace, oldest first."""
+        """Write the crystals (rolling summaries), summaries or facts that are due in a namespace,
+        oldest first."""
         worker, is_blocked = self._summariser, False
         with self._job_locks:
             self._job_lock = None
@@ -271,7 +274,8 @@ class Pass:
         return [self._summariser, *filter(None, self._learners.values())]
 
     def _record(self, names: list[str], jobs: tuple[Job, ...], *, is_whole: bool) -> None:
-        """Save the outcome of this reflection pass (one run) for `pps status` and the watcher.
+        """Save the outcome of this reflection pass (one run) for `pps status` and for the
+        background process that schedules passes (the watcher).
 
         A pass over only some jobs or namespaces does not delay the watcher's next pass, and does
         not clear a failure of the others. An agent client that is unavailable pauses only itself.
@@ -302,7 +306,8 @@ class Pass:
 
 
 def reflect_if_due(store: Store, keep_going: Callable[[], bool]) -> None:
-    """Run reflection once, if it is on and its interval is over. The watcher calls this."""
+    """Run reflection once, if it is on and its interval is over. The background process (watcher)
+    calls this periodically."""
     # PPS_INTERNAL is set when reflection runs an agent client as its LLM. If that client starts
     # pps-sync in turn, this process must not start reflection again.
     is_writers_child = os.environ.get("PPS_INTERNAL") == "1"

@@ -29,7 +29,7 @@ class ReflectionStatus(msgspec.Struct, frozen=True):
     # For each reflection job, how many events of the last 30 days it has yet to process.
     backlog: dict[str, int]
     last_failure: Failure | None  # cleared by the next reflection run that has no failure
-    paused_until: int | None  # after a failure, when the watcher tries again
+    paused_until: int | None  # after a failure, when background reflection tries again
     conversations: int  # how many ended conversations wait for an LLM to draw lessons from them
     spent_today: Spent
     spent_in_all: Spent
@@ -37,7 +37,7 @@ class ReflectionStatus(msgspec.Struct, frozen=True):
 
 
 class Pause(msgspec.Struct, frozen=True):
-    """Records until when the watcher skips an agent client that was unavailable."""
+    """Records until when background reflection skips an agent client that was unavailable."""
 
     until: int
     failures: int  # consecutive failures to reach the client; each doubles the pause
@@ -58,7 +58,8 @@ class PassRecord(msgspec.Struct, frozen=True):
         return self.failed_conversations.get(_key(conversation), 0)
 
     def is_paused(self, destination: str, now: int) -> bool:
-        """Tell whether the watcher should skip this agent client, because it failed recently."""
+        """Tell whether background reflection should skip this agent client, because it failed
+        recently."""
         return destination in self.paused_clients and now < self.paused_clients[destination].until
 
 
@@ -98,7 +99,8 @@ def note_client(store: Store, destination: str, failure: Failure | None) -> None
 
 
 def note_failed_conversation(store: Store, conversation: DueConversation) -> None:
-    """Count a failure to draw lessons, so that the watcher stops paying for hopeless retries."""
+    """Count a failure to draw lessons, so that background reflection stops paying for hopeless
+    retries."""
     earlier = read_record(store)
     failed = earlier.failed_conversations | {
         _key(conversation): earlier.failures_of(conversation) + 1
@@ -116,7 +118,7 @@ def _save(store: Store, record: PassRecord) -> None:
 
 
 def is_switched_on(store: Store) -> bool:
-    """Tell whether the watcher on this device runs reflection by itself.
+    """Return whether this device runs reflection automatically, in the background.
 
     Unless a setting says otherwise, only the device that created the folder does.
     """

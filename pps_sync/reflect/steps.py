@@ -28,7 +28,8 @@ MOST_TURNS_A_CRYSTAL = 300
 HORIZON_MS = 30 * 86_400_000  # reflection skips events older than this, unless it is given `since`
 
 _DISTILLED = [name for name, kind in KINDS.items() if kind.is_distilled]
-# A summary or crystal takes fewer turns if it would need more LLM calls than this.
+# A summary or crystal (rolling summary) takes fewer turns if it would need more LLM calls than
+# this.
 _MOST_CALLS_A_STEP = 8
 _OVERHEAD = 40  # characters that a prompt adds to each event
 _HOUR_MS = 3_600_000
@@ -115,8 +116,8 @@ def due_steps(store: Store, ns: str, job: Job, since: int | None, capacity: int)
         least = 1 if _is_late(store, ns, due) else store.settings.crystal_turns + 1
         room = capacity * _MOST_CALLS_A_STEP
         batches = list(_batches(due, MOST_TURNS_A_CRYSTAL, room, least))[:1]
-        # The first crystal may be due just because time has passed. Any further one needs enough
-        # turns.
+        # The first crystal (rolling summary) of a pass may be due just because time has passed.
+        # Each further crystal needs enough new turns.
         if batches:
             rest = due[len(batches[0]) :]
             batches += _batches(rest, MOST_TURNS_A_CRYSTAL, room, store.settings.crystal_turns + 1)

@@ -13,7 +13,8 @@ from pps_sync.store.store import Store
 
 
 class Summariser:
-    """Has the writer (an LLM or offline rules) turn events into a crystal, a summary or facts."""
+    """Has the writer (an LLM or offline rules) turn events into a crystal (rolling summary), a
+    summary or facts."""
 
     def __init__(self, store: Store, writer: Writer) -> None:
         self.store, self._writer = store, writer

@@ -1,6 +1,6 @@
 """Sends a request to the resident, the long-running process that keeps the model loaded.
 
-server.py has the other side. The resident greets with its secret, and the caller sends `{op,
+server.py receives the requests. The resident greets with its secret, and the caller sends `{op,
 arguments, cwd}`. The reply is a result, which the caller acknowledges, or a refusal. Only work that
 is safe to repeat is ever sent, so a caller that gets no result simply does the work itself.
 """

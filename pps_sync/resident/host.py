@@ -64,7 +64,8 @@ class _Opened:
 
 
 class Host:
-    """Keeps a folder watched until `close`, by this process or by the resident that it follows.
+    """Keeps a folder's indices up to date until `close`. Either this process watches the folder, or
+    it relies on the resident (another process that already does).
 
     `handlers` has the function for each request's `op`. `poll`, `vectors` and `on_change` are as
     for `Memory.watch`. `worker` names the module that runs the same handlers in a child process.

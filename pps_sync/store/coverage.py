@@ -55,8 +55,9 @@ class DueConversation(NamedTuple):
 class Coverage:
     """Tracks which events of a namespace one reflection job has processed ("covered").
 
-    The jobs are "summary", "crystal", "distil" and "lessons". An event that is not covered is
-    "due". Turns from a project are due only in a persona's namespace, or if `with_projects` is set.
+    The jobs are "summary", "crystal" (rolling summary), "distil" (facts) and "lessons". An event
+    that is not covered is "due". Turns from a project are due only in a persona's namespace, or if
+    `with_projects` is set.
     """
 
     def __init__(

@@ -92,7 +92,8 @@ class Documents:
         return [_without_markers(file) for file in found if file.path not in spare][:limit]
 
     def sides(self, file: Record) -> list[Record]:
-        """Return the file alone or, if it has git's conflict markers, a file for each side."""
+        """Return a list with just the file or, if the file has git's conflict markers, with one
+        file for each of the conflicting versions."""
         from pps_sync.formats.notes import with_text
 
         whole = self.at(file.path) if "conflict_markers" in file.fields else None

@@ -40,7 +40,8 @@ def serving(
 ) -> Iterator[Address]:
     """Answer requests until the block ends. Port 0 takes any free one.
 
-    Until `is_ready`, the page is told to wait: its reads would only slow a first indexing down.
+    Until `is_ready`, the server asks the web page to wait, since the page's reads would slow the
+    first indexing down.
     """
     token, files = secrets.token_urlsafe(24), _static_routes()
     app = Starlette(routes=[*files, *api_routes(memory, is_ready)])

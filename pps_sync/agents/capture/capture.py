@@ -78,9 +78,9 @@ class Capture:
     ) -> list[str]:
         """Store a prompt, and return the ids of all its occurrences in the session, this one last.
 
-        Nothing is stored or returned if the user typed none of it or the project is excluded. A
-        prompt that a program may have sent is left to `replies`, since only the transcript shows
-        who sent it.
+        Nothing is stored or returned if the user typed none of it or has switched capture off for
+        the project. A prompt that a program may have sent is left to `replies`, since only the
+        transcript shows who sent it.
         """
         recorder = Recorder(self._store, check_namespace(ns))
         said = hooked(client).read_prompt(scrub(text), scrub(session), prompt_id)

@@ -57,7 +57,8 @@ class Recorder:
         return self.places.follow(directories, transcript.in_repository, transcript.remote)[1:]
 
     def is_excluded(self, transcript: Transcript, cwd: str = "") -> bool:
-        """Tell whether the user has excluded from capture a new turn that is made in `cwd`."""
+        """Return whether a new turn made in the directory `cwd` must not be stored, because the
+        user has switched capture off there."""
         return self._began_excluded(transcript) or self._is_excluded(
             self.follow(transcript, cwd)[-1], cwd
         )
@@ -321,7 +322,8 @@ class Recorder:
 
 
 def _spans(pieces: Iterable[str], text: str) -> list[list[int]]:
-    """Find the pasted pieces in a stored text. If one is not found, all of it counts as pasted."""
+    """Return the start and end offsets in `text` of each string that the user pasted (`pieces`). If
+    any string is not found, the whole text counts as pasted."""
     spans = []
     for piece in set(filter(None, map(str.strip, pieces))):
         if (start := text.find(piece)) < 0:

@@ -1,1 +1,2 @@
-"""Chooses what an agent is told: at start-up, with a prompt, and around its actions."""
+"""Chooses the memories that hooks give an agent: at start-up, with a prompt, and around its
+actions."""

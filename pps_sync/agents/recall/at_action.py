@@ -1,4 +1,5 @@
-"""Chooses what to tell an agent when it runs a command, edits a file, or a command fails."""
+"""Chooses the memories to give an agent when it runs a command or edits a file, or when a command
+fails."""
 
 import json
 import os
@@ -47,10 +48,10 @@ def with_action(listener: Listener, command: str, files: Sequence[str]) -> str:
 
 
 def _is_apt(listener: Listener, lesson: Lesson, trigger: str) -> bool:
-    """Return whether editing a file that a lesson names is reason enough to tell the lesson.
+    """Return whether to give the agent a lesson because it is editing a file that the lesson names.
 
-    Some files are edited for every sort of task. What was learned about one of those must also have
-    rare words in common with what the user has just asked for.
+    Some files are edited for every sort of task. A lesson about such a file must also share rare
+    words with the user's latest request.
     """
     if not lesson.is_learned or lesson.kind == "rule":
         return True

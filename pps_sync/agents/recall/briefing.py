@@ -37,7 +37,8 @@ _WHY = {
 
 
 def brief(listener: Listener, source: str) -> str:
-    """Return the briefing, without what a resumed conversation was already told.
+    """Return the start-up briefing. If the conversation is resumed, leave out the items that hooks
+    have already given to the agent.
 
     `source` is the client's word for how the session began, such as "startup" or "compact".
     """
@@ -85,7 +86,7 @@ def _lesson_items(
 ) -> tuple[list[Item], list[str]]:
     """Choose the lessons for the start-up briefing: those that apply to most work.
 
-    The others are told later, when a prompt or an action makes them relevant.
+    Hooks give the agent the other lessons later, when a prompt or an action makes them relevant.
     """
     known = already_given(lessons, listener.place.root, listener.client)
     left = [lesson for lesson in lessons if lesson.id not in known]
@@ -93,7 +94,8 @@ def _lesson_items(
     items = [lesson_item(o, _why(o), RULES) for o in weighty if o.kind == "rule"]
     others = [o for o in weighty if o.kind != "rule" and (_is_confirmed(o) or o.weight >= _USUAL)]
     others = [one for one in others if not _waits_for_its_trigger(one)]
-    # If all the other lessons fit, tell them all. Otherwise keep only confirmed or recurring ones.
+    # If all the other lessons fit, put them all in the briefing. Otherwise keep only confirmed or
+    # recurring lessons.
     if _size([*items, *(lesson_item(one, "") for one in others)]) > room:
         others = [one for one in others if _is_confirmed(one) or one.importance >= _RECURRING]
     items = _fitting([*items, *(lesson_item(one, _why(one), KNOWN) for one in others)], room)

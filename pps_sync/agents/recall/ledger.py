@@ -1,4 +1,5 @@
-"""Records what the hooks have told agents, in one local file for each conversation."""
+"""Records which memories the hooks have given to agents, in one local file for each
+conversation."""
 
 import logging
 from contextlib import suppress
@@ -15,7 +16,7 @@ log = logging.getLogger("pps_sync")
 
 
 class Telling(msgspec.Struct, frozen=True):
-    """Records what one hook call told an agent."""
+    """Records the memories that one hook call gave to an agent."""
 
     t: int
     session: str
@@ -26,7 +27,7 @@ class Telling(msgspec.Struct, frozen=True):
     occasion: str
     items: list[Item] = msgspec.field(name="parts")
     opening: str = ""  # the lines above the items
-    agent: str = ""  # the sub-agent that was told, if it was one
+    agent: str = ""  # the sub-agent that received the items, if it was not the main agent
     known: list[str] = []  # lessons that were left out because the agent has them from elsewhere
     is_reset: bool = False  # the agent lost its context here, as in a compaction
 
@@ -46,7 +47,8 @@ class Ledger:
         self._directory = directory
 
     def add(self, telling: Telling) -> None:
-        """Append a record. If this fails, the only harm is that something may be told twice."""
+        """Append a record of the items that a hook gave an agent. If the write fails, the only harm
+        is that the agent may be given an item twice."""
         file = self._file(telling.session)
         try:
             if not file.exists():
@@ -59,7 +61,8 @@ class Ledger:
             log.warning("cannot note in %s what the agent was told (%s)", file, error.strerror)
 
     def read(self, session: str | None) -> list[Telling]:
-        """List what a conversation was told, or with None every one, oldest first."""
+        """List the records of the items that hooks gave to one conversation, oldest first. With
+        None, list the records of every conversation."""
         found = []
         for file in self._files() if session is None else [self._file(session)]:
             with suppress(FileNotFoundError):

@@ -1,4 +1,4 @@
-"""Formats the lines that an agent is told.
+"""Formats memories as the lines of text that hooks add to an agent's context.
 
 Stored text never starts a line, so it cannot pass for one of our headings or instructions.
 """
@@ -24,12 +24,13 @@ _NO_BRACKETS = str.maketrans("[]", "()")
 
 
 class Item(msgspec.Struct, frozen=True):
-    """Holds one item that an agent was told."""
+    """Holds one memory, such as a lesson, that a hook gave to an agent."""
 
     id: str
     section: str  # the heading above it in a briefing
-    why: str  # the reason that `pps told` gives for telling the agent this item
-    text: str | None = None  # exactly as it was told; None if it has since been forgotten
+    why: str  # why the hook gave the agent this item, as `pps told` shows it
+    # The line exactly as the agent received it; None if it has since been forgotten.
+    text: str | None = None
     # The ids of the events that are its evidence.
     from_: list[str] = msgspec.field(default=[], name="from")
 

@@ -15,12 +15,13 @@ from pps_sync.layers.lessons.standing import ids_in, standing_lessons
 from pps_sync.projects.identity import Identities, ProjectLocation
 from pps_sync.store.store import Store
 
-# The kinds of session start after which an agent no longer has what hooks told it.
+# The kinds of session start after which the agent's context no longer has the text that hooks gave
+# it.
 CONTEXT_RESETS = ("compact", "clear")
 
 
 class Listener:
-    """Tracks, for one hook call, what an agent may be told and has been told.
+    """Tracks, for one hook call, which memories the agent may be given and which it already has.
 
     `agent` names a sub-agent, which has a context of its own.
     """
@@ -38,7 +39,8 @@ class Listener:
     ) -> None:
         self.store, self.ns, self.project = store, check_namespace(ns), project and scrub(project)
         self.session, self.client, self.agent = scrub(session), client, scrub(agent)
-        self.pending: list[Telling] = []  # not recorded as told until they are delivered
+        # Items that are recorded as given to the agent only once the hook's output is delivered.
+        self.pending: list[Telling] = []
         self._directory, self._ledger = directory, Ledger(store.state.told)
 
     @cached_property
@@ -87,12 +89,14 @@ class Listener:
         return self.store.turns.edited_files(self.ns, self.project)
 
     def untold(self) -> list[Lesson]:
-        """List the lessons that the agent has not been told, nor heard in this conversation."""
+        """List the lessons that are new to the agent. Leave out lessons that a hook has already
+        given it, and rules that the user typed in this same conversation."""
         had = self.told_ids() | self._own_turns
         return [one for one in self.lessons if had.isdisjoint([one.id, *one.duplicates])]
 
     def told_ids(self) -> set[str]:
-        """Return the ids of everything that the agent was told and still has in its context."""
+        """Return the ids of the memories that hooks gave the agent and that are still in its
+        context."""
         return {id for t in self._in_context() for id in (*t.known, *(i.id for i in t.items))}
 
     def is_in_own_context(self, record: Record) -> bool:
@@ -124,12 +128,13 @@ class Listener:
         return telling.text
 
     def forget_context(self, occasion: str) -> None:
-        """Note that the agent has lost all that it was told so far."""
+        """Record that the agent's context no longer has any of the memories that hooks gave it."""
         where = self.store.clock(), self.session, self.ns, self.project
         self.pending.append(Telling(*where, occasion, [], agent=self.agent, is_reset=True))
 
     def note_delivered(self) -> None:
-        """Record the pending items as told. Until then, a lost call can safely be repeated."""
+        """Record that the agent has received the pending items. Until this is called, a hook call
+        whose output was lost can safely be repeated."""
         while self.pending:
             self._earlier.append(telling := self.pending.pop(0))
             self._ledger.add(telling)

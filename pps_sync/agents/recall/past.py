@@ -22,8 +22,8 @@ _KINDS = ("message", "action", "note", "fact", "meeting", "dictation", "journal"
 _DEPTH, _CONSIDERED, _FIRST_FEW = 60, 70, 15
 _MOST_CONVERSATIONS = 6
 _MARGIN = 100  # characters reserved for the opening line of the hook's output
-# For an explicit and for a plain question: the `_evidence` score that the best passage needs, and
-# the most passages to tell.
+# For an explicit question about the past, and for a plain question: the relevance score
+# (`_evidence`) that the best passage needs, and the most passages to give the agent.
 _EXPLICIT, _PLAIN = (0.55, 7), (0.7, 4)
 # A lesson overrules a turn if its relevance is at least _SAME_SUBJECT, the turn is shorter than
 # _ONE_SUBJECT characters, and the lesson is _LATER_MS newer.
@@ -67,7 +67,8 @@ def about_the_past(
         days = _work_in(listener, period) if period and (is_explicit or is_recap) else []
         return [item for item in days if item.id not in had]
     room = store.settings.prompt_characters - _MARGIN - sum(len(item.text or "") for item in told)
-    # The turns that are the main evidence of lessons already being told.
+    # This hook call already gives the agent some lessons. Collect the main source turn of each, so
+    # that the turn is not quoted as well.
     seen = {id for item in told for id in item.from_[:1]}
     chosen: dict[str, tuple[Piece, Item]] = {}
     best, *others = best_first(pieces, prompt)
@@ -103,8 +104,8 @@ def candidates(listener: Listener, prompt: str) -> list[Piece]:
     """Search for the passages that this agent may be told or already has, in the search's order."""
     store = listener.store
     scopes = [Scope(listener.ns, _KINDS, project=listener.project, or_no_project=True)]
-    # Turns without a project are never told here, and could crowd out the candidates. So also
-    # search in the project alone, and use whichever search finds more.
+    # Turns without a project are never given to an agent that works in a project, and could crowd
+    # out the candidates. So also search in the project alone, and use whichever search finds more.
     if listener.project and store.turns.any_without_project(listener.ns):
         scopes.append(scopes[0]._replace(or_no_project=False))
     found = (store.search.pieces(without_hiragana(prompt), scope, _DEPTH) for scope in scopes)

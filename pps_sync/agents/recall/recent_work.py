@@ -65,8 +65,8 @@ def worth_resuming(
     """Choose the conversations for a briefing, starting with the latest on this branch."""
     recent = conversations(store, ns, project, limit=_CONSIDERED, but=but)
     work = [one for one in recent if one.state != "aside"] or recent
-    # A conversation in which the agent ran and edited nothing may be a side question. So it ranks
-    # lower, until an LLM has classified it.
+    # A conversation in which the agent ran and edited nothing may have been only a passing
+    # question. So it ranks lower, until an LLM has classified it.
     likely = sorted(work, key=lambda o: not (o.state or store.turns.has_acted(ns, o.session)))
     own = [one for one in work if branch and one.branch == branch][:1]
     unfinished = [one for one in work if one.state == "unfinished"][:1]

@@ -46,7 +46,8 @@ def signature_of(error: str) -> frozenset[str]:
 
 
 def remedy_for(listener: Listener, error: str, command: str | None) -> list[Item]:
-    """Return a line with the latest fix for this error, unless the agent was already told it.
+    """Return a line with the latest fix for this error, unless a hook has already given the agent
+    that fix.
 
     With no `command`, `error` is a prompt, which must quote most of an earlier error.
     """

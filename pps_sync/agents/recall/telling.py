@@ -1,4 +1,5 @@
-"""Provides the Python API for what hooks tell agents, and for the record of what they told."""
+"""Provides the Python API for the memories that hooks give agents, and for the record of which
+memories each conversation was given."""
 
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
@@ -31,12 +32,13 @@ class Told(msgspec.Struct, frozen=True):
 class ToldSession(msgspec.Struct, frozen=True):
     session: str
     project: str | None
-    t: int  # when it was last told something
+    t: int  # when a hook last gave this conversation a memory
     times: int
 
 
 class Telling:
-    """Gives agents' briefings and recall to Python callers, and lists what was told.
+    """Gives agents' briefings and recall to Python callers, and lists the memories that hooks have
+    given to agents.
 
     Each `project` argument is a full project name, as `Memory.capture.project` returns it.
     """
@@ -53,7 +55,8 @@ class Telling:
         ns: str = "personal",
         directory: str = "",
     ) -> str:
-        """Return the briefing, without what a resumed conversation was already told.
+        """Return the start-up briefing. If the conversation is resumed, leave out the items that
+        hooks have already given to the agent.
 
         `source` is the client's word for how the session began. Given the agent's `directory`, the
         briefing adds the rules of enclosing projects, and omits what CLAUDE.md or AGENTS.md says.
@@ -68,7 +71,8 @@ class Telling:
         return text
 
     def next_briefing(self, *, project: str | None, ns: str = "personal") -> Told:
-        """Preview the briefing for a new conversation, without recording it as told."""
+        """Return the briefing that a new conversation would get, without recording that any agent
+        received it."""
         from pps_sync.agents.recall.briefing import brief
 
         listener = Listener(self._store.public, session=new_id(), project=project, ns=ns)
@@ -119,7 +123,8 @@ class Telling:
         return found
 
     def sessions(self) -> list[ToldSession]:
-        """List the conversations that were told anything on this device, the latest first."""
+        """List the conversations to which hooks on this device gave any memory, the latest
+        first."""
         found: dict[str, ToldSession] = {}
         for one in self._ledger.read(None):
             if one.items:
@@ -153,7 +158,7 @@ class Telling:
         return conversations(self._store, ns, project, limit=limit, span=span)
 
     def standing(self, *, project: str | None, ns: str = "personal") -> "list[Lesson]":
-        """List every lesson that may be told in `project`, including global ones.
+        """List every lesson that hooks may give an agent in `project`, including global lessons.
 
         Rules that the user typed in a prompt, and that no LLM has read yet, are included.
         """

@@ -1,6 +1,6 @@
-"""Chooses what to tell an agent with a prompt: the relevant lessons, and usually nothing.
+"""Chooses the lessons to give an agent along with the user's prompt. Usually none is relevant.
 
-The log is quoted only to a prompt that asks about the past.
+Earlier conversations are quoted only if the prompt asks about the past.
 """
 
 from collections.abc import Collection, Sequence
@@ -80,9 +80,10 @@ def most_relevant(
 
 
 def _lessons(listener: Listener, prompt: str, threshold: float) -> list[Item]:
-    """Return lines for the lessons most relevant to a prompt, except those already told.
+    """Return lines for the lessons most relevant to a prompt, except lessons that the agent already
+    has.
 
-    Those already told still take part in the ranking, so weaker ones do not move up.
+    Those lessons still take part in the ranking, so that weaker lessons do not move up.
     """
     untold = {lesson.id for lesson in listener.untold()}
     best = most_relevant(listener.store, listener.lessons, prompt, threshold) if untold else []

@@ -21,7 +21,7 @@ from pps_sync.cli.projects.options import Words, limit_option, print_either, pro
 @click.option("--force", is_flag=True, help="Parse unchanged files too.")
 @json_option
 def learn(repo: Path, name: str | None, force: bool, as_json: bool) -> None:
-    """Learn a repository's symbols, patterns and blueprint."""
+    """Analyse a repository, and store its symbols, coding conventions and overview."""
     with open_memory() as memory:
         report = memory.projects.learn(repo, name=name, force=force)
     sizes = f"{count(report.concepts, 'symbol')} in {count(report.files, 'file')}"
@@ -39,7 +39,7 @@ def learn(repo: Path, name: str | None, force: bool, as_json: bool) -> None:
 @project_option
 @json_option
 def symbols(query: str, kind: str | None, limit: int, name: str | None, as_json: bool) -> None:
-    """Find symbols by part of their name."""
+    """Find classes, functions and other symbols by part of their name."""
     with open_memory() as memory:
         found = memory.projects.symbols(query, type=kind, limit=limit, project=name)
     lines = [f"{s.file}:{s.start}  {s.type} {s.qualified_name}" for s in found.symbols]
@@ -51,7 +51,7 @@ def symbols(query: str, kind: str | None, limit: int, name: str | None, as_json:
 @project_option
 @json_option
 def patterns(name: str | None, as_json: bool) -> None:
-    """List the conventions counted in the code."""
+    """List the coding conventions that `pps learn` found in the code."""
     with open_memory() as memory:
         found = memory.projects.patterns(project=name)
     lines = (f"{p.frequency:6,} {p.confidence:4.0%}  {p.content['description']}" for p in found)
@@ -64,7 +64,7 @@ def patterns(name: str | None, as_json: bool) -> None:
 @project_option
 @json_option
 def where(task: Words, limit: int, name: str | None, as_json: bool) -> None:
-    """Rank the files in which to start a task."""
+    """Suggest the files in which to start a task, best first."""
     with open_memory() as memory:
         found = memory.projects.where(" ".join(task), limit=limit, project=name)
     lines = (f"{f.score:.2f}  {f.file}  {', '.join(f.symbols)}".rstrip() for f in found)

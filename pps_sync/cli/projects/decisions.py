@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 @project_option
 @json_option
 def decide(key: str, value: str, reasoning: str, name: str | None, as_json: bool) -> None:
-    """Record a decision. An earlier value of the key is kept in its file."""
+    """Record a project's decision as a key and a value. Earlier values stay in its file."""
     with open_memory() as memory:
         made = memory.projects.decide(key, value, reasoning=reasoning, project=name)
     print_either(as_json, made, [made.path])

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 @click.group()
 def insight() -> None:
-    """Add, validate and reject insights."""
+    """Add, validate and reject insights: observations about a project's code."""
 
 
 @insight.command(cls=FreeTextCommand)
@@ -40,7 +40,10 @@ def add(
     name: str | None,
     as_json: bool,
 ) -> None:
-    """Add a pending insight. With - as CONTENT, it is read from stdin."""
+    """Add an insight about a project, to be validated or rejected later.
+
+    With - as CONTENT, read the text from stdin.
+    """
     text, effect = text_or_stdin(content), {"description": impact} if impact else None
     with open_memory() as memory:
         added = memory.projects.add_insight(
@@ -78,7 +81,10 @@ def validate(id: str, name: str | None, as_json: bool) -> None:
 @project_option
 @json_option
 def reject(id: str, name: str | None, as_json: bool) -> None:
-    """Keep an insight out of answers. Its note goes too, unless it was changed."""
+    """Reject an insight, so that it is no longer given to agents.
+
+    The note that was made when it was validated is deleted too, unless someone has edited it.
+    """
     with open_memory() as memory:
         found = memory.projects.reject_insight(id, project=name)
     print_either(as_json, found, _insight_lines(found))

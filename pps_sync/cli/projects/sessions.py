@@ -24,14 +24,14 @@ task_option = click.option("--task", "tasks", multiple=True, help="A task to add
 
 @click.group()
 def session() -> None:
-    """Keep a piece of work and its tasks, to resume on any device."""
+    """Track work sessions: a feature, its files and its tasks, to resume on any device."""
 
 
 @session.command("show")
 @project_option
 @json_option
 def show_session(name: str | None, as_json: bool) -> None:
-    """Print the open session."""
+    """Print the project's work session that is in progress."""
     with open_memory() as memory:
         work = memory.projects.session(project=name)
     print_either(as_json, work, _session_lines(work) if work else [], "No session is open.")
@@ -41,7 +41,7 @@ def show_session(name: str | None, as_json: bool) -> None:
 @project_option
 @json_option
 def list_sessions(name: str | None, as_json: bool) -> None:
-    """List the sessions, the latest updated first."""
+    """List the project's work sessions, the most recently updated first."""
     with open_memory() as memory:
         found = memory.projects.sessions(project=name)
     print_either(as_json, found, (_session_lines(work)[0] for work in found), "No sessions.")
@@ -54,7 +54,7 @@ def list_sessions(name: str | None, as_json: bool) -> None:
 @project_option
 @json_option
 def start(feature: str, files: Words, tasks: Words, name: str | None, as_json: bool) -> None:
-    """Start a session, and end the open one."""
+    """Start a new work session, and end the session that was in progress."""
     with open_memory() as memory:
         paths = _as_typed(files, name)
         work = memory.projects.start_session(feature, files=paths, tasks=tasks, project=name)
@@ -71,7 +71,10 @@ def start(feature: str, files: Words, tasks: Words, name: str | None, as_json: b
 def update(
     feature: str | None, files: Words, tasks: Words, done: Words, name: str | None, as_json: bool
 ) -> None:
-    """Change the open session, or start one. Files replace those that it lists."""
+    """Change the work session in progress, or start a session if there is none.
+
+    Files given with --file replace the session's list of files.
+    """
     if feature is None and not (files or tasks or done):
         raise click.UsageError("Give --feature, --file, --task or --done.")
     with open_memory() as memory:
@@ -89,7 +92,7 @@ def update(
 @project_option
 @json_option
 def end(name: str | None, as_json: bool) -> None:
-    """End the open session."""
+    """End the project's work session that is in progress."""
     with open_memory() as memory:
         work = memory.projects.end_session(project=name)
     print_either(as_json, work, _session_lines(work))

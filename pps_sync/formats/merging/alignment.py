@@ -82,7 +82,7 @@ def extends(new: str, old: str) -> bool:
 
 
 def merge_words(base: str, sides: Iterable[str]) -> str | None:
-    """Merge every side's edits of one line, word by word.
+    """Merge the edits that the conflicting versions of a note made to one line, word by word.
 
     Return None if two edits overlap or have no unchanged word between them.
     """

@@ -26,8 +26,9 @@ class Ancestry:
     """Chooses the merge base for a note's conflicting versions (sides), and works out which lines
     of the base each side had received.
 
-    A side is identified by its index in `sides`. `past` is the history, oldest first. `watched`
-    lists the sides that were the note itself before any conflict copy appeared.
+    A side is identified by its index in `sides`. `past` is the history, oldest first. `watched` has
+    the indices of the versions that this device saw in the note's own file before any conflict copy
+    appeared.
     """
 
     def __init__(self, sides: list[Lines], past: Sequence[Lines], watched: Collection[int]) -> None:
@@ -55,8 +56,9 @@ class Ancestry:
         distances = []
         for at, version in enumerate(self._past):
             own = Counter(version)
-            # Do not use a side as the base unless every side contains all its lines. Otherwise the
-            # lines that it added would look as if the other sides had deleted them.
+            # Do not use one of the conflicting versions as the merge base unless every other
+            # version contains all its lines. Otherwise the lines that it added would look as if the
+            # other versions had deleted them.
             if version not in sides or all(own <= count for count in self._counts):
                 apart = sum((own - c).total() + (c - own).total() for c in self._counts)
                 distances.append((apart, at))
@@ -109,7 +111,8 @@ class Ancestry:
             came = self._held[at] - self._held[at - 1]
             lines = [line for line in came if self._arrival[line] == at and side[line]]
             around = self._held[at - 1], self._held[at].difference(lines)
-            # if the side is unrelated to the rest of that version, its lines were merged into it
+            # if the conflicting version is unrelated to the rest of that past version, its lines
+            # were merged into the past version
             if lines and not any(_is_rewritten(side, one) for one in around):
                 went = self._held[at - 1] - self._held[at]
                 found[at] = (words_of(lines) - words_of(went)).total()
@@ -160,7 +163,8 @@ class Ancestry:
         """Return whether the note's history, after the merge base, already contains the change from
         `old` to `new`.
 
-        If so, the other sides may have received the change and deliberately undone it.
+        If so, the other conflicting versions may have received the change and deliberately undone
+        it.
         """
         came, went = (
             {line for line in a if line not in b and not is_blank(line)}

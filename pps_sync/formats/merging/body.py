@@ -139,8 +139,8 @@ def _change(
         return new, False
     if not before or not new:
         return [line, *new], False
-    # Either the side edited this line, or it never received it and edited the version that the line
-    # replaced.
+    # Either this conflicting version edited the line, or it never received the line and edited the
+    # older text that the line replaced.
     merged = merge_words(before[0], [line, new[0]]) if is_edit and len(before) == 1 else None
     if merged is None:
         return (None if is_edit else [line, *new]), False

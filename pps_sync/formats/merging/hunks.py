@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 Lines = list[str]
 
-# An "unsure" piece is merged, but a person should be told. An "open" piece is a conflict that a
-# person must decide.
+# An "unsure" hunk of a merge is merged, but a person should be warned. An "open" hunk is a conflict
+# that a person must decide.
 State = Literal["same", "merged", "unsure", "open"]
 
 

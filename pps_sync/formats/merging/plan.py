@@ -16,9 +16,10 @@ class Plan:
     """Splits the merge of a note's conflicting versions (sides) into hunks (pieces), and builds the
     merged file from a person's choice for each.
 
-    `history` is oldest first. `watched` has the indices of the sides that were the note itself
-    before any conflict copy appeared. Lines that several sides add at one place are sorted, so that
-    devices agree, unless `in_order` is set. Raises InvalidInput if a side is not text.
+    `history` is oldest first. `watched` has the indices of the versions that this device saw in the
+    note's own file before any conflict copy appeared. Lines that several sides add at one place are
+    sorted, so that devices agree, unless `in_order` is set. Raises InvalidInput if a side is not
+    text.
     """
 
     def __init__(
@@ -33,8 +34,8 @@ class Plan:
         self._style = max(
             decoded, key=lambda d: ("\n" in d.text, d.bom, d.newline != "\n", d.encoding)
         )
-        # If a side mixes line endings, keep each ending as part of its line so that it is
-        # preserved.
+        # If one of the conflicting versions mixes line endings, keep each ending as part of its
+        # line so that it is preserved.
         self._is_raw = any(d.raw != d.text.replace("\n", d.newline) for d in decoded)
         self._end = "\n" * any(d.text.endswith("\n") for d in decoded)
         earlier = []

@@ -1,4 +1,4 @@
-"""Installs the watcher as a launchd agent on macOS."""
+"""Installs the background indexer (`pps watch`) as a launchd agent on macOS."""
 
 import os
 import plistlib
@@ -27,8 +27,8 @@ class Launchd:
             "RunAtLoad": True,
             "KeepAlive": {"SuccessfulExit": False},
             "ThrottleInterval": RESTART_SECONDS,
-            # Avoid "Background" and low-priority I/O: a starved watcher would hold the index lock
-            # for long, and block other processes.
+            # Avoid "Background" and low-priority I/O: a starved `pps watch` process would hold the
+            # index lock for long, and block other processes.
             "ProcessType": "Standard",
             "Nice": NICENESS,
             # without this, opening a log that is only in the cloud fails

@@ -1,4 +1,5 @@
-"""Writes the watcher's rotating log. The log's lock also shows whether the watcher is running."""
+"""Writes the rotating log of the background indexer (`pps watch`). The log's lock also shows
+whether that process is running."""
 
 import io
 import logging
@@ -22,7 +23,7 @@ _WAIT_SECONDS = 2
 
 class _Handler(RotatingFileHandler):
     def handleError(self, record: logging.LogRecord) -> None:
-        """Ignore write errors, so that a full disk does not end the watcher.
+        """Ignore write errors, so that a full disk does not end the `pps watch` process.
 
         The default handler reports to stderr, which has been redirected to this same log.
         """

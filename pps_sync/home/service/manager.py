@@ -10,7 +10,8 @@ RESTART_SECONDS = 30
 NICENESS = 10
 PYTHON_OPTIONS = ("-X", "utf8", "-P", "-m")
 
-# for a service manager's command; long, since stopping waits for the watcher's last scan
+# for a service manager's command; long, since stopping waits for `pps watch` to finish its last
+# scan
 _TIMEOUT_SECONDS = 120
 
 
@@ -38,10 +39,12 @@ class Manager(Protocol):
     def is_registered(self) -> bool: ...
 
     def start(self) -> None:
-        """Register the service's definition file, and start or restart the watcher."""
+        """Register the service's definition file, and start or restart the background indexer (`pps
+        watch`)."""
 
     def remove(self) -> None:
-        """Stop the watcher and have the manager forget it."""
+        """Stop the background indexer (`pps watch`), and unregister it from the system's service
+        manager."""
 
 
 def ask(*command: str) -> bool:

@@ -1,4 +1,4 @@
-"""Installs the watcher as a Task Scheduler task on Windows."""
+"""Installs the background indexer (`pps watch`) as a Task Scheduler task on Windows."""
 
 import getpass
 import json
@@ -12,8 +12,8 @@ from pps_sync.home.service.manager import PYTHON_OPTIONS, Launch, ask, tell
 
 _LONGEST_COMMAND = 260
 
-# The task's XML definition. Its timed trigger restarts a watcher that has exited. While the watcher
-# runs, IgnoreNew makes the trigger do nothing.
+# The task's XML definition. Its timed trigger restarts `pps watch` if it has exited. While that
+# process runs, IgnoreNew makes the trigger do nothing.
 _TASK = """\
 <?xml version="1.0" encoding="UTF-16"?>
 <Task version="1.3" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">

@@ -1,4 +1,5 @@
-"""Installs, removes and reports on the watcher service for one folder, on any system."""
+"""Installs, removes and reports on the background indexing service (`pps watch`) for one folder, on
+any system."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Installs the watcher as a systemd user unit on Linux."""
+"""Installs the background indexer (`pps watch`) as a systemd user unit on Linux."""
 
 import os
 import re
@@ -8,7 +8,8 @@ from pps_sync.home.service.manager import NICENESS, RESTART_SECONDS, Launch, ask
 
 _SYSTEMCTL = ("systemctl", "--user")
 
-# Avoid the idle I/O class: a starved watcher would hold the index lock, and block other processes.
+# Avoid the idle I/O class: a starved `pps watch` process would hold the index lock, and block other
+# processes.
 _UNIT = """\
 # Written by `pps service install`, which replaces any change. Use `systemctl --user edit`.
 [Unit]

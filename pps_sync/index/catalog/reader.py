@@ -252,9 +252,9 @@ class Catalog:
         ):
             if seal != problem_checksum(line, message):
                 raise IndexDamaged("a problem in the catalog fails its checksum")
-            # Limit the number of problems listed for each file here, and not when parsing. Each
-            # device parses a growing log in different increments, yet all must list the same
-            # problems.
+            # Limit the number of parse errors (problems) listed for each file here, and not when
+            # parsing. Each device parses a growing log in different increments, yet all must list
+            # the same errors.
             listed[path] += line is not None
             if line is None or listed[path] <= MAX_PROBLEMS:
                 problems.append(Problem(path, line, message))

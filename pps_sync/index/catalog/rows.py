@@ -38,7 +38,7 @@ def key_of(text: str) -> int:
 
 
 def problem_checksum(line: int | None, message: str) -> int:
-    """Return the checksum that is stored with a problem."""
+    """Return the checksum that the catalog stores with a parse error (a problem)."""
     return key_of(f"{line}:{message}")
 
 

@@ -46,7 +46,8 @@ class Resolution(msgspec.Struct, frozen=True):
     path: str
     resolved: bool
     reason: str | None = None  # why the conflict was left unresolved
-    # Hunks that were merged although history does not prove which side changed them.
+    # Hunks that were merged although history does not prove which of the conflicting versions
+    # changed them.
     unsure: list[Hunk] = []
 
 
@@ -231,16 +232,17 @@ class Conflicts:
 
     def _plan(self, conflict: Conflict, sides: builtins.list[bytes]) -> tuple[Plan, bool]:
         """Plan the merge, and tell whether the sync tool's winning version has arrived."""
-        # Both sides already include git's own merge, so an ancestor from our history would mislead.
+        # Both versions between git's conflict markers already include git's own merge, so an
+        # ancestor from our history would mislead.
         if conflict.kind == "git":
             return Plan(sides, in_order=True), True
         remembered = self._store.files.history.of
         past = remembered(conflict.path)
         copies = [side.path for side in conflict.versions if side.path != conflict.path]
         appeared = [stored.seen for copy in copies for stored in remembered(copy)[-1:]]
-        # Find the sides that this device saw before any copy appeared. Each text is dated by when
-        # it was last seen, so that an old version that the sync tool put back is not taken for an
-        # edit on this device.
+        # Find the conflicting versions that this device saw before any conflict copy appeared. Each
+        # text is dated by when it was last seen, so that an old version that the sync tool put back
+        # is not taken for an edit on this device.
         last_seen = {stored.data: stored.seen for stored in past}
         earlier = {data for data, seen in last_seen.items() if seen < min(appeared, default=0)}
         watched = [at for at, side in enumerate(sides) if side in earlier]

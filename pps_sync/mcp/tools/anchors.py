@@ -21,14 +21,15 @@ def _metadata(anchor: "Anchor") -> dict[str, object]:
 
 @tool()
 def anchor_save(c: Context, content: str, title: str, location: str = "terminal") -> object:
-    """Save a moment that matters as a new word-photo."""
+    """Save a moment that matters as a new anchor (or word-photo): a note that records one
+    moment."""
     anchor = c.memory.anchors.save(title, content, location=location, ns=c.ns)
     return {"success": True, "message": "Word-photo saved", **_metadata(anchor)}
 
 
 @tool(read_only=True)
 def anchor_search(c: Context, query: str, limit: Limit = 10, offset: Offset = 0) -> object:
-    """Find word-photos by meaning and words."""
+    """Search the anchors (notes that each record one moment) by meaning and by keyword."""
     return page_ahead(
         "results",
         lambda count: c.memory.anchors.search(query, limit=count, ns=c.ns),
@@ -46,7 +47,7 @@ def anchor_search(c: Context, query: str, limit: Limit = 10, offset: Offset = 0)
 
 @tool(read_only=True)
 def anchor_list(c: Context, offset: Offset = 0) -> object:
-    """List the word-photos, newest first."""
+    """List the anchors (notes that each record one moment), newest first."""
     anchors = c.memory.anchors.list(ns=c.ns)
     listed = page("word_photos", [_metadata(anchor) for anchor in anchors], offset)
     return {"disk_files": [row["filename"] for row in listed["word_photos"]], **listed}
@@ -54,12 +55,12 @@ def anchor_list(c: Context, offset: Offset = 0) -> object:
 
 @tool(destructive=True)
 def anchor_delete(c: Context, filename: str) -> object:
-    """Delete a word-photo by file name; history keeps it."""
+    """Delete an anchor (a note of one moment) by file name. `pps history` can restore it."""
     path = c.memory.anchors.delete(filename, ns=c.ns)
     return {"success": True, "filename": filename, "path": path, "disk_deleted": True}
 
 
 @tool(read_only=True)
 def anchor_resync(c: Context) -> object:
-    """Index the word-photo files again now."""
+    """Update the search index now from the files of anchors (notes that each record one moment)."""
     return {"success": True, "action": "full_resync", "stats": c.memory.anchors.resync(ns=c.ns)}

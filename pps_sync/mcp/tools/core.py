@@ -1,4 +1,5 @@
-"""Defines the simpler tools that `pps mcp --tools core` uses in place of those of the same name."""
+"""Defines the small tool set's own versions of tools. `pps mcp --tools core` serves each in place
+of the full tool of the same name."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -32,8 +33,8 @@ def search(
     everywhere: bool = False,
     offset: Offset = 0,
 ) -> object:
-    """Search lessons, past conversations, commands and notes: this project's and what belongs to
-    none, unless given another project or everywhere."""
+    """Search lessons, past conversations, commands and notes. Other projects are left out unless
+    you set project or everywhere."""
     memory = here(c, "everywhere")
     if kind == _CONVERSATION and not query.strip():
         if everywhere:

@@ -12,14 +12,15 @@ if TYPE_CHECKING:
 
 @tool()
 def crystallize(c: Context, content: str) -> dict[str, Any]:
-    """Save your summary of the turns since the last crystal as the next one."""
+    """Save a new crystal (a numbered rolling summary): your summary of the conversation turns since
+    the previous crystal."""
     crystal = here(c, "unasked").crystals.add(content, ns=c.ns)
     return {"success": True, "message": f"Saved crystal {crystal.number}"} | _about(crystal)
 
 
 @tool(read_only=True)
 def get_crystals(c: Context, count: Limit = 4, offset: Offset = 0) -> dict[str, Any]:
-    """Read the newest crystals, oldest first."""
+    """Read the latest crystals (rolling summaries of your conversations), in time order."""
     rows = [
         _about(crystal)
         | {"content": crystal.content, "relevance_score": (crystal.number or 0) / 1000}
@@ -30,7 +31,8 @@ def get_crystals(c: Context, count: Limit = 4, offset: Offset = 0) -> dict[str, 
 
 @tool(read_only=True)
 def crystal_list(c: Context, offset: Offset = 0) -> dict[str, Any]:
-    """List current and archived crystals with token counts, and any break in the chain."""
+    """List all crystals (numbered rolling summaries) with their sizes in tokens, and report any
+    that are missing from the series."""
     crystals = here(c).crystals.list(ns=c.ns)
     return {
         "current": [_listed(crystal) for crystal in crystals if not crystal.archived],
@@ -42,7 +44,7 @@ def crystal_list(c: Context, offset: Offset = 0) -> dict[str, Any]:
 
 @tool(destructive=True)
 def crystal_delete(c: Context) -> dict[str, Any]:
-    """Delete the newest crystal, if it was made in error."""
+    """Delete the newest crystal (rolling summary), if it was made in error."""
     crystal = here(c).crystals.delete_newest(ns=c.ns)
     return {
         "success": True,

@@ -6,7 +6,7 @@ from pps_sync.mcp.tools.knowledge import date_of
 
 @tool(read_only=True)
 def get_identity(c: Context) -> object:
-    """Read your identity, relationships and agency files."""
+    """Read the files that describe your persona: its identity, relationships and agency."""
     files = {str(part): file for part, file in c.memory.entities.identity(ns=c.ns).items()}
     advice = f"No identity yet; write entities/{c.ns}/identity.md with note_write"
     return {"entity": c.ns, **files} if files else {"entity": c.ns, "message": advice}
@@ -14,14 +14,14 @@ def get_identity(c: Context) -> object:
 
 @tool(read_only=True)
 def get_scene(c: Context) -> object:
-    """Read the current scene."""
+    """Read the current scene: the description of where your persona is and what is happening."""
     scene = c.memory.entities.read("scene", ns=c.ns)
     return scene or {"text": "", "message": "No scene yet; describe one with set_scene"}
 
 
 @tool(destructive=True)
 def set_scene(c: Context, content: str) -> object:
-    """Replace the current scene."""
+    """Replace the current scene: the description of where your persona is and what is happening."""
     return {"success": True, "path": c.memory.entities.update("scene", content, ns=c.ns).path}
 
 

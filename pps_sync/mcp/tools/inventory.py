@@ -22,7 +22,8 @@ def inventory_add(
     description: str | None = None,
     attributes: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """Add an item (clothing, spaces, people, food...) or change its given fields."""
+    """Add an item to your inventory of things, people and places, or change the given fields of an
+    existing item."""
     item = c.memory.inventory.add(
         name,
         category,
@@ -36,7 +37,7 @@ def inventory_add(
 
 @tool(read_only=True)
 def inventory_get(c: Context, name: str, category: str) -> dict[str, Any]:
-    """Read one item."""
+    """Read one inventory item, given its name and category."""
     return {"item": _row(c.memory.inventory.get(name, category, ns=c.ns))}
 
 
@@ -48,7 +49,7 @@ def inventory_list(
     limit: Limit = 50,
     offset: Offset = 0,
 ) -> dict[str, Any]:
-    """List the items of a category, by name."""
+    """List the inventory items of a category, sorted by name."""
     items = c.memory.inventory.list(category, subcategory, ns=c.ns)
     rows = [_row(item) for item in items[offset : offset + limit]]
     hint = {} if items else {"message": "No such items; inventory_categories shows what there is"}
@@ -58,20 +59,21 @@ def inventory_list(
 
 @tool(destructive=True)
 def inventory_delete(c: Context, name: str, category: str) -> dict[str, Any]:
-    """Delete an item."""
+    """Delete an item from your inventory."""
     return _done("Deleted", c.memory.inventory.delete(name, category, ns=c.ns))
 
 
 @tool(read_only=True)
 def inventory_categories(c: Context, offset: Offset = 0) -> dict[str, Any]:
-    """List the categories and how many items each has."""
+    """List the inventory's categories and how many items each has."""
     counts = c.memory.inventory.categories(ns=c.ns)
     return page("categories", [{"category": k, "count": n} for k, n in counts.items()], offset)
 
 
 @tool()
 def enter_space(c: Context, space_name: str) -> dict[str, Any]:
-    """Read a space's description and count a visit."""
+    """Visit a space (a room or place in your inventory): log the visit and return its
+    description."""
     space = c.memory.inventory.enter_space(space_name, ns=c.ns)
     return {
         "success": True,
@@ -83,7 +85,7 @@ def enter_space(c: Context, space_name: str) -> dict[str, Any]:
 
 @tool(read_only=True)
 def list_spaces(c: Context, offset: Offset = 0) -> dict[str, Any]:
-    """List the spaces, most visited first."""
+    """List the spaces (rooms and places in your inventory), most visited first."""
     rows = [
         {
             "name": space.name,
@@ -105,7 +107,7 @@ def add_space(
     file_path: str | None = None,
     emotional_quality: str | None = None,
 ) -> dict[str, Any]:
-    """Add a space, or change its given fields."""
+    """Add a space (a room or place) to your inventory, or change the given fields of a space."""
     space = c.memory.inventory.add(
         space_name, "spaces", description=description, emotional_quality=emotional_quality, ns=c.ns
     )
@@ -120,7 +122,7 @@ def update_space(
     file_path: str | None = None,
     emotional_quality: str | None = None,
 ) -> dict[str, Any]:
-    """Change an existing space."""
+    """Change the given fields of an existing space (a room or place in your inventory)."""
     space = c.memory.inventory.update_space(
         space_name, description=description, emotional_quality=emotional_quality, ns=c.ns
     )
@@ -129,7 +131,7 @@ def update_space(
 
 @tool(destructive=True)
 def delete_space(c: Context, space_name: str) -> dict[str, Any]:
-    """Delete a space."""
+    """Delete a space (a room or place) from your inventory."""
     space = c.memory.inventory.delete(space_name, "spaces", ns=c.ns)
     return _done("Deleted", space) | {"space_name": space.name}
 

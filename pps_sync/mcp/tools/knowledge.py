@@ -24,7 +24,7 @@ _PAGE_CHARACTERS = 12_000
 _EXCERPT_CHARACTERS = 1_000
 _OPENING_CHARACTERS = 100
 _MOST_LISTED = 100
-_MOST_EVIDENCE = 5  # the most turns that are shown as a lesson's evidence
+_MOST_EVIDENCE = 5  # the most conversation turns that `read` shows as the sources of a lesson
 
 
 def date_of(t: int | None) -> str | None:
@@ -32,7 +32,8 @@ def date_of(t: int | None) -> str | None:
 
 
 def excerpt_if_long(text: str, excerpt: str) -> dict[str, str]:
-    """Return the `excerpt` field for a long text only. For a short one it would repeat the text."""
+    """Return a result's `excerpt` field if the text is long. A short text is shown whole, so an
+    excerpt would only repeat it."""
     return {"excerpt": excerpt} if len(text) > _EXCERPT_CHARACTERS else {}
 
 
@@ -50,7 +51,8 @@ def _brief(item: "Item", longest: int = _EXCERPT_CHARACTERS) -> dict[str, Any]:
 
 
 def hit_row(hit: "Hit") -> dict[str, Any]:
-    """Format a hit: whole if it is short, else its first words and the part that matched."""
+    """Format a search result. A short text is given whole; a long text is cut to its first words
+    and the part that matched."""
     excerpt = excerpt_if_long(hit.text, hit.excerpt)
     brief = _brief(hit, _OPENING_CHARACTERS) if excerpt else _brief(hit)
     return brief | excerpt | {"project": hit.project}
@@ -70,7 +72,8 @@ def hits_page(
     limit: int,
     offset: int,
 ) -> dict[str, Any]:
-    """Run a search in the agent's project, unless it names another or asks for `everywhere`."""
+    """Return a page of search results. The search covers the agent's own project, unless the agent
+    names another `project` or asks for `everywhere`."""
     if project and everywhere:
         raise InvalidInput("give a project or everywhere, not both")
     own = c.project
@@ -102,8 +105,8 @@ def search(
     author: str | None = None,
     everywhere: bool = False,
 ) -> object:
-    """Search memory, but other projects only on request; kind may be note, message, fact, anchor,
-    crystal, journal and so on."""
+    """Search the memory. Other projects are left out unless you set project or everywhere. kind
+    limits results to one type, such as note, message, fact or journal."""
     find = partial(
         here(c, "everywhere").search,
         query,
@@ -130,8 +133,8 @@ def read(
     line: Annotated[int, Meta(ge=1)] = 1,
     lines: Limit | None = None,
 ) -> object:
-    """Read a hit or told [id] with its surroundings or evidence, or a note given its path as id;
-    go on at next_offset."""
+    """Read a memory by id, with nearby text or its source messages, or a note by path. If cut
+    short, call again with offset=next_offset."""
     named = f"{id.strip()}:{line}" if is_pdf(id.strip()) else id  # in a PDF, `line` means the page
     memory = here(c, "everywhere")
     try:
@@ -166,9 +169,9 @@ def read(
 
 
 def _evidence(c: Context, id: str) -> list["Item"]:
-    """Return the best of the turns that are evidence for a lesson.
+    """Return the main conversation turns that a lesson was drawn from.
 
-    For a lesson that holds everywhere, turns from other projects are left out.
+    For a lesson that applies to every project, turns from other projects are left out.
     """
     turns: list[Item] = []
     for lesson in c.memory.lessons.list(ns=c.ns):
@@ -231,7 +234,7 @@ def note_links(c: Context, path: str, offset: Offset = 0) -> object:
 
 @tool(read_only=True)
 def note_related(c: Context, path: str, limit: Limit = 5) -> object:
-    """Find the notes that are about the same things as this one."""
+    """Find other notes that are about the same subjects as the given note."""
     return {"results": [hit_row(hit) for hit in here(c).related(path, min(limit, 20), c.ns)]}
 
 
@@ -244,10 +247,10 @@ def forget(
     session: str | None = None,
     dry_run: bool = False,
 ) -> object:
-    """Hide an event or fact on every device, or with undo bring it back.
+    """Hide an event or fact on every device, by id, exact text or session. dry_run previews; undo
+    restores.
 
-    Or hide all that hold an exact text, or a session; dry_run lists them. Only the user can
-    erase a secret, with `pps forget ID --purge`.
+    Only the user can erase a secret, with `pps forget ID --purge`.
     """
     if undo:
         if dry_run:

@@ -44,7 +44,7 @@ def store_message(
     is_lyra: bool = False,
     session_id: str | None = None,
 ) -> object:
-    """Store one turn of a conversation; is_lyra means that you said it."""
+    """Store one message of a conversation. Set is_lyra if you, the assistant, wrote the message."""
     role = "assistant" if is_lyra else "user"
     turn = c.memory.turns.add(
         content, ns=c.ns, author=author_name, channel=channel, role=role, session_id=session_id
@@ -73,7 +73,7 @@ def get_turns_since_summary(
     channel: str = "",
     oldest_first: bool = False,
 ) -> object:
-    """Read the turns that no summary covers, paged from the newest."""
+    """Read the conversation turns that have not been summarised yet, the newest page first."""
     limit = min(limit, MAX_ROWS)
     due = c.memory.summaries.unsummarized(
         ns=c.ns, limit=limit, offset=offset, channel=channel, oldest_first=oldest_first
@@ -110,7 +110,8 @@ def get_turns_since(
     limit: Limit = 1000,
     offset: Offset = 0,
 ) -> object:
-    """Read what was said since a time; summaries stand in for the turns that they cover."""
+    """Read the conversation since a time. Turns that have been summarised are replaced by their
+    summaries."""
     start, limit = c.memory.turns.time_of(timestamp), min(limit, MAX_ROWS)
     everything = here(c).turns.since(start, ns=c.ns, limit=limit, offset=offset)
     turns, total, summaries = everything.turns, everything.total, []
@@ -148,7 +149,8 @@ def get_turns_around(
 
 @tool(read_only=True)
 def get_conversation_context(c: Context, turns: Limit, offset: Offset = 0) -> object:
-    """Catch up on about this many recent turns, as raw turns and summaries."""
+    """Catch up on about the last `turns` conversation turns: summaries for the older turns, and the
+    rest in full."""
     found = here(c).summaries.context(turns, ns=c.ns)
     total = len(found.turns)
     rows = [message_row(turn) for turn in found.turns[: max(0, total - offset)]]

@@ -9,8 +9,9 @@ _MOST_TOKENS = 14_000  # the largest token budget that fits in one tool result
 def ambient_recall(
     c: Context, context: str, limit_per_layer: int = 5, budget: int | None = None
 ) -> str:
-    """With context "startup": who you are and what happened lately. Else the best memories about
-    context, from every layer. budget is in tokens."""
+    """Gather memories for your context. With context "startup", return who you are and what
+    happened lately. Otherwise return the memories of every kind that best match context. budget
+    limits the result, in tokens."""
     query = None if context.strip().lower() in ("startup", "") else context
     budget = budget and min(budget, _MOST_TOKENS)
     found = c.memory.recall(
@@ -21,5 +22,6 @@ def ambient_recall(
 
 @tool(read_only=True)
 def pps_health(c: Context) -> object:
-    """Whether each layer works, how much it holds, and any problem with its remedy."""
+    """Report whether each kind of memory works and how much it holds, and any faults with their
+    remedies."""
     return c.memory.health(ns=c.ns)

@@ -44,7 +44,8 @@ def summary_row(summary: "Summary") -> dict[str, Any]:
 def summarize_messages(
     c: Context, limit: Limit = 50, summary_type: str = "work", target_unsummarized: Offset = 0
 ) -> object:
-    """Summarise the backlog with the configured LLM, or get turns to pass to store_summary."""
+    """Summarise the conversation turns that have no summary yet. If no LLM is configured, return
+    the turns for you to summarise and save with store_summary."""
     batch = c.memory.summaries.due(ns=c.ns, limit=min(limit, MAX_ROWS))
     backlog = len(batch.turns) + batch.remaining
     nothing_stored = {"summarized_count": 0, "summaries_created": 0}
@@ -108,7 +109,7 @@ def get_recent_summaries(c: Context, limit: Limit = 5, offset: Offset = 0) -> ob
 
 @tool(read_only=True)
 def search_summaries(c: Context, query: str, limit: Limit = 10, offset: Offset = 0) -> object:
-    """Find the summaries that hold every word, newest first."""
+    """Find the conversation summaries that contain every word of the query, newest first."""
 
     def row(summary: "Summary") -> object:
         about = summary_row(summary)
@@ -128,7 +129,7 @@ def search_summaries(c: Context, query: str, limit: Limit = 10, offset: Offset =
 
 @tool(read_only=True)
 def summary_stats(c: Context) -> object:
-    """Count the summaries, and the turns that still need one."""
+    """Count the summaries, and the conversation turns that are not summarised yet."""
     stats = here(c).summaries.stats(ns=c.ns)
     return {
         "unsummarized_messages": stats.unsummarized_messages,

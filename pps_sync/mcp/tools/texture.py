@@ -17,7 +17,8 @@ _SOURCES_SHOWN = 5
 def texture_search(
     c: Context, query: str, limit: Limit = 10, offset: Offset = 0, include_superseded: bool = False
 ) -> dict[str, Any]:
-    """Search facts and episodes; a result's `source` is its id."""
+    """Search the knowledge graph's facts and episodes (free-text entries). A result's `source` is
+    its id."""
     search = here(c).texture.search
     return _page(
         lambda n: search(query, limit=n, superseded=include_superseded, ns=c.ns), limit, offset
@@ -33,7 +34,8 @@ def texture_explore(
     offset: Offset = 0,
     include_superseded: bool = False,
 ) -> dict[str, Any]:
-    """List the facts within `depth` hops of a name, nearest and newest first."""
+    """List the facts within `depth` links of a name in the knowledge graph, nearest and newest
+    first."""
 
     def fetch(count: int) -> "list[Fact]":
         return here(c).texture.explore(
@@ -47,7 +49,8 @@ def texture_explore(
 def texture_timeline(
     c: Context, since: str, until: str = "now", limit: Limit = 20, offset: Offset = 0
 ) -> dict[str, Any]:
-    """List the facts and episodes of a time range (ISO, 24h, 7d), newest first."""
+    """List the knowledge graph's facts and episodes (free-text entries) in a time range, newest
+    first. Give times as ISO dates, or as ages such as 24h or 7d."""
     # Leave "now" open-ended, because another device's clock may be ahead.
     end = None if until == "now" else until
     return _page(lambda n: here(c).texture.timeline(since, end, limit=n, ns=c.ns), limit, offset)
@@ -55,7 +58,7 @@ def texture_timeline(
 
 @tool()
 def texture_add(c: Context, content: str, channel: str = "manual") -> dict[str, Any]:
-    """Store free text as an episode."""
+    """Add free text to the knowledge graph, as an entry called an episode."""
     event = here(c).texture.add(content, channel=channel, ns=c.ns)
     return {"success": True, "message": "Episode stored.", "uuid": event["id"]}
 
@@ -71,7 +74,8 @@ def texture_add_triplet(
     target_type: str | None = None,
     supersedes: list[str] | None = None,
 ) -> dict[str, Any]:
-    """Store a fact such as Ana LIVES_IN Wick; `supersedes` lists ids of facts it replaces."""
+    """Add a fact to the knowledge graph as subject, predicate and object, such as Ana LIVES_IN
+    Wick. `supersedes` lists the ids of the facts that it replaces."""
     event = here(c).texture.add_triplet(
         source,
         relationship,
@@ -94,7 +98,7 @@ def texture_add_triplet(
 
 @tool(destructive=True)
 def texture_delete(c: Context, uuid: str) -> dict[str, Any]:
-    """Forget a fact with all its repeats, or an episode."""
+    """Forget a knowledge graph fact with all its duplicates, or an episode (a free-text entry)."""
     ids = here(c).texture.delete(uuid, ns=c.ns)
     return {"success": True, "message": "Forgotten.", "uuid": uuid, "forgotten": ids}
 

@@ -108,8 +108,8 @@ def build(
 ) -> Prompt:
     """Build the prompt that asks an LLM for a conversation's lessons.
 
-    `standing` has the existing lessons to show. `so_far` summarises the conversation's earlier
-    part, and `fault` says on a retry what was wrong with the last reply.
+    `standing` has the lessons already in force, to show to the LLM. `so_far` summarises the
+    conversation's earlier part, and `fault` says on a retry what was wrong with the last reply.
     """
     material = ["Standing lessons:"]
     material += [standing_line(n, lesson) for n, lesson in enumerate(standing, 1)] or ["None."]

@@ -16,7 +16,8 @@ def related_lessons(standing: Sequence[Lesson], lines: Sequence[Line], room: int
     """Choose up to `room` tokens of existing lessons: the main rules, then the most relevant.
 
     Rules are chosen even if they share no word with the conversation, since a user who repeats an
-    instruction seldom uses the rule's wording. `standing` has the most important lesson first.
+    instruction seldom uses the rule's wording. `standing` lists the lessons in force, the most
+    important lesson first.
     """
     said = words_of(" ".join(line.text for line in lines))
     words = {one.id: words_of(f"{one.text} {one.when} {one.error}") for one in standing}

@@ -102,7 +102,8 @@ def check_bytes(store: Store, plan: Plan, explained: set[str]) -> Iterator[Lefto
     paths = {record.path for record in (*plan.records, *holding(store, _strings(plan)))}
     paths |= {problem.path for problem in store.files.problems()}
     for path in sorted(paths.union(store.files.unread_texts() if forms else ()) - explained):
-        with suppress(PpsError):  # the path may name no file, as for a problem of the whole folder
+        # The path may name no file, as when the error concerns the whole folder.
+        with suppress(PpsError):
             if is_evicted(store.folder.locate(path)):
                 yield Leftover(path, None, "is only in the cloud", "download it, then purge again")
             elif holds(store.folder.read(path) or b""):

@@ -94,7 +94,8 @@ def _objects_without(data: bytes, parse: Parser, ids: Collection[str]) -> bytes:
 
 
 def told_without(data: bytes, needles: Needles, ids: Collection[str]) -> bytes:
-    """Return the record of what agents were told, with the text of purged items removed."""
+    """Return the record of the memories that hooks gave to agents, with the text of purged items
+    removed."""
     lines = []
     for line in data.split(b"\n"):
         # A line that cannot be parsed is dropped.

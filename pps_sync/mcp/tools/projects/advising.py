@@ -25,7 +25,7 @@ def get_pattern_recommendations(
     includeRelatedFiles: bool = False,
     path: Where = None,
 ) -> object:
-    """The conventions, decisions and insights of a project that bear on a task."""
+    """List a project's coding conventions, decisions and insights that are relevant to a task."""
     name, question = project_at(c, path), _question(problemDescription, selectedCode, preferences)
     advice = c.memory.projects.advise(question, current_file=currentFile, project=name)
     return {
@@ -45,7 +45,7 @@ def predict_coding_approach(
     includeFileRouting: bool = True,
     path: Where = None,
 ) -> object:
-    """Which files to start a task in, and the conventions to follow."""
+    """Suggest the files in which to start a task, and the coding conventions to follow."""
     name = project_at(c, path)
     advice = c.memory.projects.advise(_question(problemDescription, context), project=name)
     answer: dict[str, object] = {

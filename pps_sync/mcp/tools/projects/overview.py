@@ -22,7 +22,8 @@ _RECENT = 5
 
 @tool()
 def learn_codebase_intelligence(c: Context, path: Where = None, force: bool = False) -> object:
-    """Learn a repository's symbols, patterns and blueprint; only changed files are parsed."""
+    """Analyse a repository and store its symbols, coding conventions and overview. Only changed
+    files are parsed again."""
     began, projects = time.monotonic(), c.memory.projects
     report = projects.learn(path or None, force=force)
     snapshot = projects.snapshot(report.project)
@@ -44,7 +45,7 @@ def learn_codebase_intelligence(c: Context, path: Where = None, force: bool = Fa
 
 @tool(read_only=True)
 def get_project_blueprint(c: Context, path: Where = None, includeFeatureMap: bool = True) -> object:
-    """A project's stack, entry points, key directories and features."""
+    """Describe a project: its technologies, entry points, key directories and features."""
     from pps_sync.formats.projects.snapshot import Blueprint
 
     # An unknown repository is not an error: the result tells the agent to have it analysed.
@@ -84,7 +85,7 @@ def get_developer_profile(
     includeWorkContext: bool = True,
     path: Where = None,
 ) -> object:
-    """A project's coding style, and its open tasks and recent decisions."""
+    """Describe a project's coding style, open tasks and recent decisions."""
     projects, name = c.memory.projects, project_at(c, path)
     overview = projects.show(name)
     patterns = projects.patterns(project=name) if overview.blueprint else []

@@ -66,7 +66,7 @@ def _vectors(texts: list[str], embedder: Embedder | None) -> NDArray[np.float32]
             embedder.fingerprint(download=False)
             return embedder.embed(texts)
         except ModelUnavailable:
-            pass  # fall back on shared words; `pps status` reports the model's problem
+            pass  # fall back on shared words; `pps status` reports why the model is unavailable
     rows = np.zeros((len(texts), _WORD_BUCKETS), np.float32)
     for row, text in zip(rows, texts, strict=True):
         buckets = list({zlib.crc32(word.encode()) % _WORD_BUCKETS for word in content_words(text)})

@@ -94,6 +94,7 @@ def _ends(lines: list[str], most: int) -> list[str]:
     text = "\n".join(lines)
     if len(text) <= most:
         return lines
-    # The pieces at each cut are dropped: half a sentence may have lost its "not".
+    # Keep the start and end of a long text. Drop the partial sentence at each cut, since half a
+    # sentence may have lost its "not".
     start, end = _END.split(text[: most * 2 // 3]), _END.split(text[-most // 3 :])
     return "\n".join([*(start[:-1] or start), *end[1:]]).split("\n")

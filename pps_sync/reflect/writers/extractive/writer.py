@@ -41,8 +41,8 @@ class ExtractiveWriter:
         self.capacity = 1_000_000
         self.calls = 0
         self._embedder = embedder
-        # Free the sentence caches when this writer is discarded, since a watcher process runs for
-        # long.
+        # Free the sentence caches when this writer is discarded, since a background process may run
+        # for a long time.
         weakref.finalize(self, clear_memos)
 
     def distil(self, events: Sequence[Said], earlier: Earlier | None = None) -> Findings:

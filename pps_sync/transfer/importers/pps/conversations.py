@@ -122,7 +122,8 @@ class Conversations:
         ids = ids_in(ns)
         id = ids[own]
         if id != ids[0] and (held := self._context.store.events.ever_held(ids)):
-            # Summaries and crystals must refer to the id that is already in the folder.
+            # Summaries and crystals (rolling summaries) must refer to the id that is already in the
+            # folder.
             id = min(held, key=ids.index)
         is_revised = id != ids[0]
         t = self._in_order(stamp)

@@ -48,7 +48,8 @@ def unlogged_spans(tops: Iterable[Path], ns: str, store: Store) -> Iterator[Crys
     }
     chain = sorted(files, key=lambda path: (number_in(files[path].name) or 0, path))
     ends, latest = {}, MAX_TIME
-    # go from the newest crystal back, so that none gets a later time than its successor
+    # go from the newest crystal (rolling summary) back, so that none gets a later time than its
+    # successor
     for path in reversed(chain):
         ends[path] = latest = min(latest, _stated_time(files[path]) or modified(files[path]))
     after = MIN_TIME

@@ -49,8 +49,8 @@ class InventoryCollector:
         """Read one of the Markdown files in which PPS mirrors its inventory database. Call this
         after reading the databases.
 
-        If the namespace has rows from a database, the mirror only supplies a space's missing
-        description.
+        If the namespace has rows from a database, the mirror only supplies the missing description
+        of a room or place (space).
         """
         found = copy_text(_KIND, file, "", where)
         if isinstance(found, Skip):
