@@ -24,7 +24,7 @@ class FolderUnavailable(PpsError):
 
 
 class FileChanged(PpsError):
-    """A file is no longer what was read, so it was left alone."""
+    """Raised when a file has changed since it was read, and so was not overwritten."""
 
 
 class ModelUnavailable(PpsError):

@@ -407,9 +407,11 @@ class Memory:
         session: str | None = None,
         ns: str | None = None,
     ) -> list[str]:
-        """Bring back what `forget` hid for this `id`, `text` or `session`, and return the ids.
+        """Restore the records that `forget` hid for this `id`, `text` or `session`, and return
+        their ids.
 
-        What another call hid stays hidden, and what was purged is gone.
+        Records hidden by a different `forget` call stay hidden, and purged records cannot be
+        restored.
         """
         from pps_sync.upkeep.forgetting import unforget
 
@@ -418,10 +420,10 @@ class Memory:
     def import_from(
         self, path: Path | str, *, ns: str | None = None, dry_run: bool = False
     ) -> ImportReport:
-        """Bring in what another system holds at `path`, which is not changed. Safe to repeat.
+        """Import another system's memory from `path`, without changing the source. Safe to repeat.
 
-        It goes into `ns`; by default, the namespace that the source names, else "personal".
-        `dry_run` reports what would come, and writes nothing.
+        The records go into `ns`; by default, the namespace that the source names, else "personal".
+        `dry_run` reports what would be imported, and writes nothing.
         """
         from pps_sync.transfer.importers.run import import_from
 
@@ -662,7 +664,8 @@ class Memory:
         return run_query(self._store, query, ns)
 
     def doctor(self, fix: bool = False) -> list[Finding]:
-        """List what is wrong, each with its remedy. With `fix`, also repair what is safe to.
+        """Check the memory and list each fault with its remedy. With `fix`, also make the repairs
+        that are safe.
 
         Without `fix`, nothing is written to the folder.
         """

@@ -75,8 +75,8 @@ class Hook:
         """
         moment = self._call.moment
         with self._store.files.within_budget(0, is_urgent=moment != "reply", may_scan=False):
-            # Index what was just stored, within this hook's limit. Otherwise closing the store
-            # would index it, with no limit.
+            # Index the events that this hook call just stored, within the hook's indexing budget.
+            # Otherwise closing the store would index them, with no limit on the work.
             self._store.files.catch_up()
             if moment not in ("reply", "end"):
                 from pps_sync.agents.recall.at_action import write_table

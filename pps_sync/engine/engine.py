@@ -81,8 +81,8 @@ class Engine:
         self._retired: set[Generation] = set()  # replaced indices, which their last reader closes
         self._opening = threading.Condition()
         self._catching_up = threading.RLock()
-        # Count the full scans requested and done, so that a request made during a scan gets a new
-        # one.
+        # Count the full scans requested and done, so that a request made during a scan causes
+        # another scan.
         self._scans_asked, self._scans_done = 1, 0
         self._touched: set[tuple[str, bytes]] = set()
         self._previewed: set[str] = set()
@@ -96,7 +96,8 @@ class Engine:
     def read(self, question: Callable[[Generation], T]) -> T:
         """Call `question` with the current indices, and return its answer.
 
-        If they prove damaged, they are rebuilt and it is called again, so it must not write.
+        If the indices prove damaged, they are rebuilt and `question` is called again, so `question`
+        must not write.
         """
 
         def answer(indices: Generation) -> T:
@@ -208,7 +209,8 @@ class Engine:
             self._rebuilding_if_damaged(lambda indices: indices.keywords.refresh())
 
     def start_over(self) -> None:
-        """Replace the indices with empty ones, which the next read fills."""
+        """Discard the indices and create empty indices, which the next read fills from the
+        folder."""
         with self._opening:
             self._replace(current_name(self._root))
 
@@ -296,7 +298,8 @@ class Engine:
                 self.is_partial = is_partial
 
     def _rebuilding_if_damaged(self, action: Callable[[Generation], T]) -> T:
-        """Run `action` on the indices; if they are damaged, start new ones and run it again."""
+        """Run `action` on the indices. If the indices are damaged, replace them and run `action`
+        again."""
         failures = 0
         while True:
             name = current_name(self._root)

@@ -1,4 +1,5 @@
-"""Gives an agent a view of the folder and its indices that leaves out what is hidden from it."""
+"""Gives an agent a view of the folder and its indices without the records that the agent is not
+allowed to see."""
 
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, TypeVar
@@ -69,7 +70,7 @@ class PublicEngine:
         return folded(path) in map(folded, self.read(lambda indices: indices.catalog.hidden))
 
 
-# The store reads from either the full engine or an agent's restricted one.
+# The store reads from either the full engine or an agent's restricted view of the engine.
 AnyEngine = Engine | PublicEngine
 
 

@@ -50,7 +50,8 @@ log = logging.getLogger("pps_sync")
 
 
 class Reconciliation:
-    """Makes one indexing pass over the whole folder, or over `paths` and what lies below them."""
+    """Makes one indexing pass over the whole folder, or over `paths` and the files under those
+    paths."""
 
     def __init__(
         self,
@@ -235,7 +236,8 @@ class Reconciliation:
             self._folder.expect_files()
         if parsed.records and parsed.records[0].family == "document":
             if self._fits is None:
-                # No tokenizer yet, so split the notes into passages again once there is one.
+                # The model's tokenizer is not available yet, so the notes must be split into
+                # passages again when it is.
                 batch.set_meta("cutter", "")
             return after.offset * _NOTE_COST
         return after.offset - (before.offset if update.from_line > 1 else 0)
@@ -260,10 +262,11 @@ class Reconciliation:
             log.warning(self._troubled[0] + (f" ({more} more: see `pps status`)" if more else ""))
 
     def preview(self, needed: Collection[tuple[str, bytes]]) -> tuple[list[Update], bool]:
-        """Read changed files without the index lock; returns updates, and whether files are left.
+        """Parse changed files without taking the index lock. Return the updates, and whether any
+        changed files are still unread.
 
-        It reads all that is `needed` (see `_choose`), and what else is quick. If the logs among
-        them come to too much, it waits for the lock and indexes everything instead.
+        This reads every file that is `needed` (see `_choose`), and other files while that is quick.
+        If the chosen logs are too large, it waits for the lock and indexes everything instead.
         """
         paths = list(self._queue) if self._is_limited else self._choose(needed, _PREVIEW_BYTES)[0]
         if sum(self._cost(path) for path in paths if ".jsonl" in path) > _WORTH_WAITING:

@@ -62,7 +62,7 @@ class Watcher:
         return self
 
     def stop(self) -> None:
-        """Index what has changed until now, then end."""
+        """Index the changes that are still pending, then stop watching the folder."""
         self._stopping.set()
         self._wake.set()
         if self._thread is not None and self._thread is not threading.current_thread():
@@ -176,7 +176,8 @@ class Watcher:
         self._engine.model.release_memory()
 
     def _attempt(self, action: Callable[[], object]) -> None:
-        """Run `action`, and log a failure instead of raising it. A repeated one is logged once."""
+        """Run `action`, and log a failure instead of raising it. A failure that repeats is logged
+        once."""
         try:
             action()
             self._failures.pop(action, None)

@@ -1,4 +1,5 @@
-"""Recognises files that a cloud client has evicted. Opening one can block for ever."""
+"""Recognises files that a cloud client has evicted, so that their content is only in the cloud.
+Opening such a file can block for ever."""
 
 import os
 

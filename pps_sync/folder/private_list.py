@@ -224,7 +224,8 @@ def _with_slashes(name: str) -> list[str]:
 
 
 def _relative_to_folder(name: str, root: Path | None) -> list[str]:
-    """Convert a path that includes the folder's own location, on any device, to a relative one."""
+    """Convert a path that includes the folder's own location, on any device, to a path relative to
+    the folder."""
     if name.startswith("./"):
         return [name[1:]]
     if root is None:

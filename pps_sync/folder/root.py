@@ -47,7 +47,8 @@ class Folder:
         self.device = device
 
     def initialise(self) -> bool:
-        """Create the folder or start using an existing one. Return whether it was new or empty."""
+        """Create the memory folder, or start using an existing folder. Return whether the folder
+        was new or empty."""
         with self.reporting("create"):
             if os.path.lexists(self.root) and not self.root.is_dir():
                 raise InvalidInput(f"{self.root} is not a directory; name a folder")
@@ -127,7 +128,8 @@ class Folder:
                 durable.replace_file(path, data, expected=expected)
 
     def remove(self, rel: str, *, expected: bytes | None) -> None:
-        """Remove a file if it still holds `expected`; None removes it whatever it holds."""
+        """Remove a file if its content is still `expected`. If `expected` is None, remove the file
+        whatever its content."""
         with self.reporting("remove", rel):
             path = self.locate(rel)
             self.check_writable()

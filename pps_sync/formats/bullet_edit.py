@@ -55,7 +55,8 @@ def _continuation(lines: list[str], first: int, rule: str) -> list[int]:
 
 
 def _introduction(lines: list[str], first: int, rule: str) -> str:
-    """Return the prefix that a rule inherits from its parent items or heading, if it has one."""
+    """Return the prefix, if any, that a rule in a bullet list inherits from its parent items or
+    heading."""
     own = _COMMENTS.sub("", BULLET.sub("", lines[first], count=1)).strip()
     before = rule[: max(rule.find(f" {own}") + 1, 0)]
     return "" if rule.startswith(own) else before

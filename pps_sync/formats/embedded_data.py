@@ -25,7 +25,7 @@ _SVG = re.compile(r"<svg\b[^<>]*+>(?:[^<]++|<(?!/?svg\b))*+</svg>")
 _ENCODED = re.compile(
     rf"(?<!{_BASE64}){_BASE64}{{1000,}}+|(?:^[ \t]*+{_BASE64}{{60,}}+\n){{16,}}+", re.MULTILINE
 )
-# An inline SVG is removed from a note only from about this many characters. A shorter one is kept,
+# An inline SVG is removed from a note only from about this many characters. A shorter SVG is kept,
 # since it may be an example meant to be read.
 _LONG_PICTURE = 2_000
 
@@ -59,7 +59,7 @@ def _unless_text(found: re.Match[str]) -> str:
     """Blank out a long match if it is Base64 or one run of hex, and otherwise keep it.
 
     Base64 is recognised by having digits and both cases. A list of hashes, one to a line, is kept
-    because someone may search for one.
+    because someone may search for a hash.
     """
     is_base64 = all(re.search(kind, found[0]) for kind in ("[0-9]", "[a-z]", "[A-Z]"))
     is_hex = re.fullmatch(r"[\da-fA-F]+", found[0]) and len(set(found[0])) > 10

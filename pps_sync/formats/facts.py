@@ -129,7 +129,8 @@ def _opening_lines(data: bytes) -> list[int]:
 
 
 def _walk(data: bytes, problems: Problems) -> Iterator[tuple[int, object]]:
-    """Read facts one by one, so that a cut-off or hand-edited file keeps its good ones."""
+    """Parse a facts file one fact at a time, so that the valid facts of a truncated or hand-edited
+    file are still read."""
     try:
         decoded = decode_text(data)
     except InvalidInput as error:

@@ -1,4 +1,4 @@
-"""Parses and renders a note's YAML header, tolerating the mistakes that people make in one."""
+"""Parses and renders a note's YAML header, tolerating common typing mistakes."""
 
 import json
 import re
@@ -67,7 +67,7 @@ def split_front_matter(text: str) -> FrontMatter:
     if meta is None:
         return _without_header(text)
     body_line = text.count("\n", 0, closing.start()) + 2
-    if not header:  # an empty header may be a real one whose opening `---` was typed twice
+    if not header:  # an empty header may be a real header whose opening `---` was typed twice
         warning = _without_header(text).warning
     return FrontMatter(meta, text[closing.end() :], body_line, warning)
 

@@ -1,4 +1,4 @@
-"""Reads JSON Lines quickly, and salvages what it can from damaged lines."""
+"""Reads JSON Lines quickly, and recovers as much as possible from damaged lines."""
 
 import json
 import math

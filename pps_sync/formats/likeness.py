@@ -19,7 +19,8 @@ _TEMPLATE_LINE = re.compile(r"^(?:#|<!--|%%|\*\*[^*]+\*\*$)|[:：?？][*_]{0,2}$
 
 
 def are_versions(one: str, other: str) -> bool:
-    """Return whether two texts have the same header `id`, or most of one is in the other.
+    """Return whether two texts have the same header `id`, or most of one text is contained in the
+    other.
 
     Text that notes share only because they were made from one template does not count.
     """

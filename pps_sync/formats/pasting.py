@@ -47,9 +47,10 @@ def is_by_user(record: Record) -> bool:
 
 
 def pasted_spans(turn: Record) -> list[Span]:
-    """Find the parts of a user's turn that are not their own words, in order and not overlapping.
+    """Find the parts of a user's turn that the user pasted or quoted. The spans are in order and do
+    not overlap.
 
-    They are those that the client marked, in the field `pasted`, and those that look quoted.
+    A part counts if the client marked it in the field `pasted`, or if it looks like a quotation.
     """
     marked = turn.fields.get("pasted")
     found = [m.span("introduced" if m["introduced"] else 0) for m in _PASTED.finditer(turn.text)]

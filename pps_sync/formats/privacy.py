@@ -62,7 +62,7 @@ class Passwords:
         return mask_places(text, self.find(text))
 
     def mask_echoes(self, text: str) -> str:
-        """Mask only repeats of secrets that were found earlier, without looking for new ones."""
+        """Mask only repeats of secrets that were found earlier, without looking for new secrets."""
         return mask_places(text, self._echoes(text))
 
     def find(self, text: str) -> list[Secret]:

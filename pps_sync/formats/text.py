@@ -45,7 +45,8 @@ _NEWLINES = ("\n", "\r\n", "\r")
 
 
 class Decoded(msgspec.Struct, frozen=True):
-    """Holds text with LF line ends, and what is needed to save it in its original form."""
+    """Holds text with LF line ends, and the details needed to save the text in its original
+    form."""
 
     text: str
     raw: str = ""  # with the file's own line ends

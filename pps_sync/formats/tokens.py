@@ -7,7 +7,8 @@ _WIDE = re.compile("[^\0-\u2e7f]")
 
 
 def count_tokens(text: str) -> int:
-    """Estimate tokens as one for four bytes of UTF-8: close for English, never far too few."""
+    """Estimate the number of tokens in a text, at about four bytes of UTF-8 for each token. The
+    estimate is close for English, and never far too low for other languages."""
     wide = 0 if text.isascii() else len(_WIDE.findall(text))
     return (len(text.encode(errors="replace")) + wide + 3) // 4
 

@@ -60,9 +60,9 @@ class TypedDate(NamedTuple):
 
 
 def read_date(text: str) -> TypedDate | None:
-    """Parse the date in a header value, or return None if it has none.
+    """Parse the date in a value of a note's header, or return None if the value has no date.
 
-    Raises InvalidInput for one that is ambiguous, impossible or in an unknown form.
+    Raises InvalidInput for a date that is ambiguous, impossible or in an unknown form.
     """
     text = " ".join(unicodedata.normalize("NFKC", text[:100]).split()).strip("*_[]<> ")
     if re.fullmatch(r"1\d{9}(?:\d{3})?", text):

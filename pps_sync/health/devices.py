@@ -24,7 +24,7 @@ class Device(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Devices:
-    """Lists the devices that write to the folder, and takes over the files of retired ones."""
+    """Lists the devices that write to the folder, and takes over the files of retired devices."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -67,7 +67,8 @@ class Devices:
         return max(times, default=None)
 
     def get(self, tag: str) -> Device:
-        """Return the device with this `tag`. It must be one that `list` gives."""
+        """Return the device with this `tag` (its short name in file names). The device must be
+        among the devices that `list` returns."""
         for device in self.list():
             if device.tag == tag:
                 return device

@@ -1,4 +1,5 @@
-"""Finds the secrets that the folder already holds. No finding ever quotes one."""
+"""Finds secrets, such as passwords and keys, that are already stored in the folder. The findings
+never quote a secret."""
 
 import shlex
 from collections import defaultdict

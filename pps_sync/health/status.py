@@ -1,4 +1,4 @@
-"""Reports what the folder holds, and what could not be read."""
+"""Reports how much the memory folder holds, and which files could not be read."""
 
 from collections import Counter
 

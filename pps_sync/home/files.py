@@ -45,7 +45,8 @@ def make_directory(path: Path) -> None:
 
 
 def keep_private(directory: Path) -> None:
-    """Shut other users out of a directory, unless it is one that all share, as /tmp is."""
+    """Deny other users access to a directory, unless the directory is shared by all users, as /tmp
+    is."""
     with suppress(OSError):  # it may belong to someone else, or be on a file system without modes
         mode = directory.stat().st_mode
         if os.name != "nt" and mode & 0o077 and not mode & stat.S_ISVTX:

@@ -1,4 +1,4 @@
-"""Defines, loads and saves this device's settings. To add one, add a field to `Settings`."""
+"""Defines, loads and saves this device's settings. To add a setting, add a field to `Settings`."""
 
 import os
 import re

@@ -78,7 +78,8 @@ class State:
         self.fetches = directory / "fetches.json"  # the online-only files that were asked for
         self.reflection = directory / "reflect.json"
         self.purges_cleaned = directory / "purges-cleaned.txt"
-        self.told = directory / "told"  # what the hooks gave to which conversation
+        # The record of which memories the hooks gave to each conversation.
+        self.told = directory / "told"
         self.typed_rules = directory / "typed-rules"  # caches which turns state a rule, by project
         # when each client's hook last ran, and which briefings are still to be given
         self.hooks = directory / "hooks"

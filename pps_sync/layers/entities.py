@@ -68,7 +68,7 @@ class Entities:
         for file, data in entity_files(check_namespace(name)).items():
             path = note_path(folder, entity_path(name, file), name)
             if not folder.exists(path):
-                # Another process created the file first, so keep that one.
+                # Another process created the file first, so keep the existing file.
                 with suppress(FileChanged):
                     self._store.files.write(path, data, expected=None)
                     written.append(path)

@@ -57,7 +57,8 @@ class Conversation(msgspec.Struct, frozen=True):
 
 
 class Summaries:
-    """Stores and reads summaries, and hands out the turns that still need one."""
+    """Stores and reads summaries of conversations, and lists the turns that are not summarised
+    yet."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -222,7 +223,8 @@ class Summaries:
         return SummaryStats(due, total, last, due >= TURNS_A_SUMMARY)
 
     def context(self, turns: int, *, ns: str = "personal") -> Conversation:
-        """Return about the last `turns` turns: unsummarised ones in full, the rest as summaries."""
+        """Return about the last `turns` turns of conversation. Turns that have no summary are given
+        in full, and the others as their summaries."""
         coverage = self._coverage(ns)
         uncovered = self._coverage(ns, with_projects=True)
         raw = uncovered.due(limit=check_count("turns", turns, least=1), newest=True)

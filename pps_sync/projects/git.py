@@ -34,7 +34,8 @@ class Checkout:
 
     @property
     def main(self) -> Path:
-        """Return the top of the main working tree, which is `top` unless this is a linked one."""
+        """Return the top directory of the repository's main working tree. This is `top`, unless the
+        checkout is a linked git worktree."""
         return self.shared.parent if self.shared.name == ".git" else self.top
 
     def source(self) -> Path | None:
@@ -90,7 +91,7 @@ def checkout_of(folder: Path) -> Path | None:
 
 
 def branch_at(directory: str) -> str | None:
-    """Give the branch that is checked out at an absolute path, if one is."""
+    """Return the git branch, if any, that is checked out at an absolute path."""
     top = checkout_of(Path(directory)) if os.path.isabs(directory) else None
     return Checkout(top).head()[0] if top else None
 
@@ -121,7 +122,8 @@ def _folder_name(path: str) -> str:
 
 
 def _git_directories(top: Path) -> tuple[Path, Path]:
-    """Return a checkout's own git directory, and the one that it shares with other worktrees."""
+    """Return a checkout's own git directory, and the common git directory that it shares with other
+    worktrees."""
     own = top / ".git"
     if pointer := _text(own).removeprefix("gitdir:").strip():
         own = Path(os.path.realpath(top / pointer))

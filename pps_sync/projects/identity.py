@@ -143,8 +143,8 @@ class Identities:
             # reused, so take a new one.
             if self._store.events.ever_held([id]):
                 id = new_id()
-            # If the checkout's remote has changed, the new event must sort after the old one,
-            # whatever a transcript's date.
+            # If the checkout's remote has changed, the new event must sort after the event for the
+            # old remote, whatever a transcript's date.
             if last := logged.outdated_by(claim):
                 fields["t"] = max(self._store.clock(), last.t + 1)
             events.append({"kind": PROJECT_IDENTITY, "ns": ns, "id": id, "text": "", **fields})
@@ -153,9 +153,8 @@ class Identities:
     def events_for(
         self, project: str | None, hints: Iterable[Path | str | None], ns: str = DEFAULT_NAMESPACE
     ) -> list[dict[str, Any]]:
-        """Return the events that assign to `project` those directories in `hints` that belong to
-        it.
-        """
+        """Return the events that assign directories to `project`, for each directory in `hints`
+        that belongs to the project."""
         places = (
             self.working_in(hint)
             for hint in hints
@@ -315,7 +314,7 @@ def existing_folder(path: Path | str) -> Path:
 
 
 def safe_name(name: str) -> str:
-    """Turn a name into a directory name that every sync provider accepts, if it is not one."""
+    """Turn a project's name into a directory name that every sync provider accepts."""
     parts = [part for part in map(str.strip, scrub(name).casefold().split("/")) if part]
     if not parts:
         raise InvalidInput("the project's name is blank; give one, or leave it out")
@@ -356,8 +355,8 @@ def _checkout_marks(git_directory: Path) -> tuple[str, str]:
     """Return two hashes of a git directory, one by path and one by inode, so that it is still
     recognised if either changes.
 
-    Both include the mtime of `description`, which git writes only once. That tells a repository
-    from a later one in the same place.
+    Both include the mtime of `description`, which git writes only once. That distinguishes a
+    repository from a later repository in the same place.
     """
     path = _folder_mark(git_directory)
     try:

@@ -110,7 +110,8 @@ class Lookup:
         return Identities(self._store).working_in(folder if where else ".").project
 
     def _folder_of(self, where: Where) -> Path | None:
-        """Give the directory at this path, or the one that holds this file."""
+        """Return the path itself if it is a directory, or else the directory that contains the
+        file."""
         with suppress(OSError, RuntimeError, ValueError):
             path = Path(self._store.absolute(where or ".")).resolve(strict=True)
             return path if path.is_dir() else path.parent

@@ -168,7 +168,8 @@ class Projects:
     def where(self, task: str, *, limit: int = 10, project: Where = None) -> list[StartingFile]:
         """Suggest up to `limit` files in which to start on `task`, given in plain words.
 
-        They come from what was learned of the code, and from what was edited for similar tasks.
+        The suggestions come from the analysis of the code, and from the files that were edited for
+        similar tasks.
         """
         task, limit = _described(task), _checked(limit)
         captured = self._lookup.captured_as(project)
@@ -251,10 +252,10 @@ class Projects:
         done: Sequence[str] = (),
         project: Where = None,
     ) -> WorkSession:
-        """Change the open work session, or start one.
+        """Change the work session in progress, or start a session if there is none.
 
-        `feature`, `files` and `tasks` replace what it has. `add` lists further tasks, and `done`
-        those that are finished.
+        `feature`, `files` and `tasks` replace the session's current values. `add` lists further
+        tasks, and `done` lists the tasks that are finished.
         """
         with self._writing(project) as name:
             paths = None if files is None else self._lookup.relative(name, files)
@@ -284,7 +285,8 @@ class Projects:
     def insights(self, *, status: str | None = None, project: Where = None) -> list[Insight]:
         """Return a project's insights, newest first.
 
-        `status` keeps the "pending", "validated" or "rejected" ones; by default, the first two.
+        `status` selects "pending", "validated" or "rejected" insights. By default, pending and
+        validated insights are returned.
         """
         if status not in (None, *STATUSES):
             raise InvalidInput(f"{status!r:.40} is no status; use {', '.join(STATUSES)}")

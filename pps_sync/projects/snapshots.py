@@ -46,9 +46,10 @@ class Snapshots:
     def learn(
         self, repo: Path | str, *, name: str | None = None, force: bool = False
     ) -> LearnReport:
-        """Parse a repository and save this device's snapshot of it.
+        """Parse a repository, and save the result as this device's code snapshot.
 
-        With `force`, every file is parsed again, and this snapshot becomes the one in use.
+        With `force`, every file is parsed again, and the new snapshot becomes the project's current
+        snapshot.
         """
         identities, folder = Identities(self._store), self._store.folder
         identity, place = identities.code_at(repo)

@@ -37,7 +37,8 @@ class Consent:
         return not has_chosen and any(map(can_run, CLIENTS))
 
     def terms(self) -> Terms:
-        """Say what would be sent where if the user agreed, and about what it would cost."""
+        """Describe, for a user who is asked for consent, which data would be sent to which LLM, and
+        roughly what that would cost."""
         store = self._store
         if is_by_own_client := self._writer in (_OFFLINE, "agent"):
             sent_to = [

@@ -1,4 +1,5 @@
-"""Finds earlier facts to show an LLM as it extracts new ones, and which a new fact replaces."""
+"""Finds earlier facts to show an LLM while it extracts new facts, and works out which earlier facts
+a new fact replaces."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache

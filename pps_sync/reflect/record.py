@@ -145,7 +145,8 @@ def _pause(store: Store, failures: int) -> int:
 
 
 def read_backlog(store: Store) -> ReflectionStatus:
-    """Say what waits for reflection, what it has cost, and whether it is paused."""
+    """Report how much work is waiting for reflection, what reflection has cost so far, and whether
+    reflection is paused."""
     since, names = store.clock() - HORIZON_MS, namespaces(store)
     backlog = {
         str(job): sum(coverage_of(store, ns, job).count_due(since=since) for ns in names)

@@ -262,9 +262,9 @@ class Host:
         self._close_retired(even_in_use=True)
 
     def _take_role(self) -> None:
-        """Decide which process watches the folder, and start watching if it is this one.
+        """Decide which process watches the folder, and start watching if this process is chosen.
 
-        If it is another, close this process's Memory when that is idle.
+        If another process is chosen, close this process's Memory once the Memory is idle.
         """
         try:
             self._elect()

@@ -54,7 +54,8 @@ class Server:
         self._state, self._handle = state, handle
         self._circumstances = circumstances()
         self._is_closed = False
-        # Set at each request; `Host` clears it when it checks for an upgrade.
+        # Set at each request. `Host` clears the flag when it checks whether pps-sync has been
+        # upgraded.
         self.was_called = False
         with ExitStack() as held:
             held.enter_context(state.lock("resident").acquire(blocking=False))

@@ -36,7 +36,7 @@ log = logging.getLogger("pps_sync")
 class Events:
     """Appends and queries events.
 
-    Unless a method says otherwise, it returns each id once and leaves out what was forgotten.
+    Unless a method says otherwise, it returns each id once and leaves out forgotten events.
     """
 
     def __init__(self, engine: AnyEngine, *, is_masking: bool = False) -> None:
@@ -99,7 +99,8 @@ class Events:
         return self._engine.read(lambda indices: indices.catalog.copies(id))
 
     def all_copies(self, ids: Collection[str]) -> list[Record]:
-        """List every indexed line with one of these ids, as `copies` does for one."""
+        """List every indexed log line that has any of these ids. `copies` does the same for a
+        single id."""
         where, keys = f"key IN {_LISTED} ORDER BY path, line", str([key_of(id) for id in ids])
         found = self._engine.read(lambda indices: indices.catalog.occurrences(where, [keys]))
         return [record for record in found if record.id in ids]
@@ -205,7 +206,7 @@ class Events:
         found = [r for s in shelves for r in self._engine.select(where, [*s, *span, *place, limit])]
         return sorted(found, key=lambda r: (r.t or 0, r.id), reverse=not later)[:limit]
 
-    # What refers to what
+    # Queries for events that refer to other records
 
     def removals_of(self, id: str) -> list[Record]:
         """List the `forget` events that hide the record with this id."""

@@ -1,4 +1,4 @@
-"""Writes this device's facts files, and never overwrites one that cannot be read whole."""
+"""Writes this device's facts files, and never overwrites a file that cannot be read whole."""
 
 from collections import defaultdict
 from itertools import count

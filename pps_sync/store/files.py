@@ -1,4 +1,4 @@
-"""Replaces the folder's files safely, and reports what the index knows of them."""
+"""Replaces the folder's files safely, and reports each file's state in the index."""
 
 import json
 from collections.abc import Collection, Iterable, Iterator
@@ -92,10 +92,11 @@ class Files:
     def within_budget(
         self, size: int, *, is_urgent: bool = True, may_scan: bool = True
     ) -> AbstractContextManager[None]:
-        """Limit what this thread's reads index first: what they need, plus `size` more bytes.
+        """Limit how much indexing this thread's reads do before they answer: the files that they
+        need, plus `size` more bytes.
 
         With `is_urgent`, the keyword index is not updated for only a few new records. Searches
-        score those directly.
+        score the unindexed records directly.
         """
         keywords: WhenKeywords = "if far behind" if is_urgent else "now"
         return self._engine.within_budget(size, keywords, may_scan=may_scan)
@@ -197,7 +198,7 @@ class Files:
     def own_tags(self) -> set[str]:
         """Return the device tags (short names in file names) whose files this device may write.
 
-        They are its own tag, and those of the retired devices that it has taken over.
+        These are the device's own tag, and the tags of the retired devices that it has taken over.
         """
         return {self._folder.device, *read_names(self._folder.state.taken_over)}
 

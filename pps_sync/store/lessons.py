@@ -79,13 +79,15 @@ class LessonRecords:
         return self._engine.read(lambda indices: indices.catalog.occurrences(where, values))
 
     def citing(self, ids: Collection[str]) -> list[Record]:
-        """List the lessons, even forgotten ones, that cite one of these events as evidence."""
+        """List the lessons that were drawn from any of these events, including forgotten
+        lessons."""
         listed = "(SELECT value FROM json_each(?))"
         cites = f"SELECT 1 FROM json_each(fields, '$.from') WHERE value IN {listed}"
         return self._every(f"EXISTS ({cites})", json.dumps(list(ids)))
 
     def holding(self, text: str) -> list[Record]:
-        """List the lessons, even forgotten ones, whose statement contains this exact text."""
+        """List the lessons whose statement contains this exact text, including forgotten
+        lessons."""
         return self._every("instr(text, ?)", text)
 
     def _every(self, test: str, value: str) -> list[Record]:

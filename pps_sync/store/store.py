@@ -49,7 +49,7 @@ class Store:
         self.engine, self.clock = engine, engine.clock
         self.folder, self.settings, self.state = engine.folder, engine.settings, engine.folder.state
         self.model = engine.model
-        # Secrets are masked only in what agents write.
+        # Secrets are masked only in text that an agent writes.
         is_masking = self is not whole and self.settings.mask_credentials
         self.files = Files(engine, is_masking=is_masking)
         self.documents = Documents(engine, self.files)
@@ -74,7 +74,7 @@ class Store:
         return view
 
     def absolute(self, path: str | os.PathLike[str]) -> str:
-        """Expand `~` in a path that a user gave, and start a relative one from `cwd`."""
+        """Expand `~` in a path that a user gave, and resolve a relative path against `cwd`."""
         return os.path.join(self.cwd, os.path.expanduser(path))
 
     def observer(self) -> "Store":

@@ -33,7 +33,8 @@ class Planned(msgspec.Struct, frozen=True):
 
 
 class Forgotten(msgspec.Struct, frozen=True):
-    # The chosen records, then those derived from them and, in a purge, their duplicates.
+    # The records that the user chose to forget, then the records derived from them and, in a purge,
+    # their duplicates.
     ids: list[str]
     purged: bool = False
     # Other devices' files, which keep the purged text until the purge request reaches them.
@@ -87,9 +88,10 @@ def choose(
 
 
 def hide(store: Store, records: list[Record], via: str, confirm: Confirm | None) -> Forgotten:
-    """Hide these records, and those derived from them, by logging `forget` events.
+    """Hide these records, and the records derived from them, by logging `forget` events.
 
-    `via` says whether the user chose them by id, text or session. `confirm` may refuse the plan.
+    `via` says whether the user chose the records by id, text or session. `confirm` may refuse the
+    plan.
     """
     if not records:
         raise NotFound("no event or fact matches; a text must be exact, in its case too")
@@ -109,7 +111,7 @@ def hide(store: Store, records: list[Record], via: str, confirm: Confirm | None)
 
 
 def replacing(store: Store, records: list[Record], *, by: str) -> list[dict[str, object]]:
-    """Make the events that hide corrected records, and what was made from them."""
+    """Make the events that hide corrected records, and the records derived from them."""
     every = {one.id: one for one in (*records, *(_made_from(store, records) if records else ()))}
     return [_removal("forget", one) | {"by": by} for one in every.values()]
 

@@ -70,7 +70,7 @@ def _not_in(store: "Store", segment: Path, copy: Path, only_accidents: bool) -> 
     if is_evicted(segment):
         return []
     if not segment.exists():
-        # In a conflict rclone renames the file, and may later overwrite the renamed one.
+        # In a conflict rclone renames the file, and may later overwrite the renamed file.
         was_renamed = any(segment.parent.glob(f"{segment.name}.*"))
         is_wanted = was_renamed or not only_accidents
         return parse_log(copy.read_bytes(), path=copy.name).records if is_wanted else []
@@ -125,7 +125,7 @@ def resealed(store: "Store", path: str, before: bytes, after: bytes, purged: set
     segment, result = store.folder.locate(path), sealed(after, new_seal())
     old, new = _writer_marks_in(before), _writer_marks_in(result)
     # Saving the log erases the evidence that a sync tool reverted it. So if lost lines are not yet
-    # recovered, do not record the new seal as ours. The next recovery then takes the file for one
+    # recovered, do not record the new seal as ours. The next recovery then takes the file for a log
     # that a clone of this device overwrote, and restores those lines.
     if not _has_unrecovered_lines(store, segment, purged):
         note_as_ours(store.state, segment.name, new - old)

@@ -19,7 +19,8 @@ _LEADING_ON = """<!doctype html><meta charset="utf-8"><title>pps-sync</title>
 
 
 def _has_desktop() -> bool:
-    """Return whether there is a desktop. Without one, a text browser would take our terminal."""
+    """Return whether a graphical desktop is available. Without a desktop, opening the page would
+    start a text browser that takes over the terminal."""
     names = ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")
     return sys.platform in ("darwin", "win32") or any(map(os.environ.get, names))
 

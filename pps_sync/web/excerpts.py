@@ -7,7 +7,7 @@ from pps_sync.index.keywords.analysis import WORD, content_terms, terms_of, word
 from pps_sync.index.keywords.languages import language_of
 from pps_sync.web.markdown import Element, Node, words_of
 
-# Alternating plain and marked strings, starting with a plain one. Offsets are not used because
+# Alternating plain and marked strings, starting with a plain string. Offsets are not used because
 # JavaScript counts characters differently.
 Marked = list[str]
 
@@ -62,11 +62,11 @@ class Marker:
         return marked(shown, self._spans(shown, language))
 
     def mark(self, tree: list[Node], near: int | None = None) -> None:
-        """Mark the matches in a tree. With `near`, also flag the best one, for the page to scroll
-        to.
+        """Mark the query's matches in a rendered note's tree. With `near`, also flag the best
+        match, for the page to scroll to.
 
-        The best is where most of the query's words are close together, and among such places the
-        nearest to the offset `near`. If no word matches, it is that offset itself.
+        The best match is where most of the query's words are close together, and among such places
+        the nearest to the offset `near`. If no word matches, the offset `near` itself is flagged.
         """
         root: Element = {"tag": "", "children": tree}
         language = language_of(words_of(tree)) if self._terms else ""

@@ -28,7 +28,7 @@ _HEADERS = {
 
 
 class Guard:
-    """Requires the token for every path but the `public` ones, which serve code and no data."""
+    """Requires the token for every path except the `public` paths, which serve code and no data."""
 
     def __init__(self, app: ASGIApp, token: str, public: Collection[str]) -> None:
         self._app, self._public = app, public

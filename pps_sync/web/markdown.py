@@ -152,7 +152,8 @@ class _Builder:
     def _link(self, address: str, label: str, children: list[Node], *, is_embed: bool) -> Node:
         if is_embed:
             children = [f"Image: {label or unquote(address)[:80]}"]
-        # An outside image is only linked. Loading it would tell its host what is being read.
+        # An image on another site is shown as a link. Loading the image would reveal to that site
+        # which note is being read.
         if _OUTSIDE.match(address):
             return {"tag": "a", "url": address, "children": children}
         # Another program's URL is only shown, since opening it could start anything.

@@ -34,7 +34,7 @@ def parser_for(kind: str) -> MarkdownIt:
 
 
 class NoteReader:
-    """Renders notes for one request, caching what it looks up."""
+    """Renders notes for one web request, and caches its lookups for the length of the request."""
 
     def __init__(self, memory: Memory) -> None:
         self._memory, self._find_file = memory, memory.browsing.files.finder()

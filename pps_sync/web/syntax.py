@@ -66,7 +66,7 @@ def _pair(tag: str | None, pattern: str) -> _Rule:
 
 
 def _comment_block(state: StateBlock, first: int, end: int, silent: bool) -> bool:
-    """Skip a comment that spans several lines. One that is never closed stays as text."""
+    """Skip a comment that spans several lines. A comment that is never closed stays as text."""
     start = state.bMarks[first] + state.tShift[first]
     for opening, closing in _COMMENTS.items():
         if state.src.startswith(opening, start) and not state.is_code_block(first):
@@ -114,7 +114,8 @@ def _other_tasks(state: StateCore) -> None:
 
 
 def _block_ids(state: StateCore) -> None:
-    """Take `^id` from the text, and give it to the block that it names."""
+    """Remove each Obsidian block id (`^id`) from the text, and attach the id to the block that it
+    names."""
     parents: list[Token] = []
     last_closed = None
     for token in state.tokens:

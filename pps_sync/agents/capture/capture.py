@@ -1,7 +1,7 @@
 """Stores a conversation as it happens, each message once.
 
-Clients write their transcripts late, so one may or may not yet hold the message that a hook call
-reports.
+Clients write their transcripts late, so a transcript may or may not yet hold the message that a
+hook call reports.
 """
 
 import logging

@@ -201,10 +201,11 @@ class Recorder:
         return found
 
     def _traces(self, candidates: list[Candidate], removed: dict[str, set[str]]) -> Traces:
-        """Return the hashes of purged text, by which it is kept out of newly captured actions.
+        """Return the hashes of purged text, which are used to keep that text out of newly captured
+        actions.
 
-        They include, without saving them, the password-like words of the transcript's purged turns.
-        Those matter on a device that never held these turns.
+        The result also has hashes, which are not saved, of the password-like words in the
+        transcript's purged turns. These matter on a device that never stored those turns.
         """
         from pps_sync.upkeep.purge.redaction import keys_in
         from pps_sync.upkeep.purge.traces import Source
@@ -258,7 +259,8 @@ class Recorder:
             self._store.events.require_whole(*words, "forget")
 
     def _projects(self, candidates: list[Candidate], held: set[str]) -> Iterator[Event]:
-        """Yield an event naming the project of each session whose turns were stored without one.
+        """Yield an event naming the project of each session whose turns were stored with no
+        project.
 
         One event serves the whole session, so it names the first repository that the session
         entered.
@@ -341,7 +343,8 @@ def _paths(record: Named | Action) -> list[str]:
 
 
 def _could_be_it(stored: Record, said: Said) -> bool:
-    """Tell whether a stored turn could be this one, under any masking rules."""
+    """Return whether a stored turn could be the transcript's message `said`, whichever rules were
+    used to mask its secrets."""
     prompts = {stored.fields.get("promptId"), said.prompt_id} - {None}
     has_diverged = len(prompts) == 2 and stored.fields.get("sessionId") != said.session
     return not has_diverged and could_be(stored.text, said.text)

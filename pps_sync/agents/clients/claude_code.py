@@ -176,7 +176,7 @@ class _Cursor(NamedTuple):
 
 _TAIL_BYTES, _RESUMABLE_KEPT = 1024, 8
 # Partly read transcripts, by file and session, so that the next hook call reads only new lines. A
-# thread removes the reader that it uses, so no two threads share one.
+# thread takes a reader out of this cache while using it, so two threads never share a reader.
 _resumable: dict[tuple[Path, str], tuple["_Reader", _Cursor]] = {}
 _decode = msgspec.json.Decoder(_Line).decode
 
@@ -292,7 +292,8 @@ def read_transcript(lines: Iterable[bytes], session: str) -> Transcript:
 
 
 class Neighbours:
-    """Finds a transcript's forks, and what it was forked from, among the files beside it."""
+    """Searches the files beside a transcript for the sessions that were forked from it, and for the
+    session that it was forked from."""
 
     def __init__(self) -> None:
         self._by_origin: dict[Path, dict[str | None, set[str]]] = {}

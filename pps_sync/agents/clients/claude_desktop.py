@@ -16,8 +16,8 @@ def is_installed(machine: Machine) -> bool:
 
 
 def settings(machine: Machine, launch: Launch) -> dict[Path, Json]:
-    # Prefer files that exist. A new file in the MSIX package would hide the usual one, and the
-    # servers that it lists.
+    # Prefer settings files that exist. A new settings file in the Windows MSIX package would hide
+    # the usual file, and with it the MCP servers listed there.
     files = [directory / _FILE for directory in (*_packaged(machine), _directory(machine))]
     chosen = [file for file in files if file.exists()] or files[:1]
     return {file: {"mcpServers": {"pps": launch.server()}} for file in chosen}

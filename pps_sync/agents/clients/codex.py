@@ -157,7 +157,8 @@ def thread_of(file: Path) -> tuple[str, str]:
 
 
 def parts_up_to(file: Path) -> list[Path]:
-    """List a thread's files in order, ending with this one. Each rewind starts another file."""
+    """List the transcript files of a Codex thread in order, ending with the given file. Codex
+    starts another file each time that the user rewinds the thread."""
     thread, own = thread_of(file)
     if not own:
         return [file]
@@ -187,7 +188,8 @@ def _after_editor_context(prompt: str) -> str:
 
 
 def _reread(said: Said) -> Said:
-    """Reduce a prompt to what the person typed, or attribute it to whatever wrote it."""
+    """Strip the text that the Codex app added to a prompt, leaving the user's own words. If a
+    program wrote the prompt, attribute the prompt to an agent instead."""
     text = said.text
     if _FROM_A_PROGRAM.match(text):
         return by_agent(said)

@@ -83,7 +83,8 @@ def _rated_lines(command: str, output: str) -> tuple[list[tuple[str, int]], list
     signers = _SHELLS | _programs(command)
 
     def certainty(line: str) -> int:
-        """Return 2 for a line in the form of an error message, 1 if it mentions one, or else 0."""
+        """Return 2 for a line in the form of an error message, 1 if the line only mentions an
+        error, or else 0."""
         if _NO_ERROR.match(line := _TASK_LABEL.sub("", line)):
             return 0
         if _BAD_USAGE.match(line) or ((signed := _SIGNED.match(line)) and signed[1] in signers):

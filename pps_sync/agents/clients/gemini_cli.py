@@ -29,7 +29,8 @@ _EVENTS: dict[str, Moment] = {
     "BeforeAgent": "prompt",
     "AfterAgent": "reply",
     "SessionEnd": "end",
-    "AfterTool": "action",  # what BeforeTool adds does not reach the model
+    # Text that a BeforeTool hook adds does not reach the model, so use AfterTool.
+    "AfterTool": "action",
 }
 _SHELL, _EDITORS = "run_shell_command", ("write_file", "replace")
 _NO_REPLY = "[no response text]"
@@ -161,7 +162,8 @@ def _project_root(folder: Path) -> str:
 
 
 class _Chat:
-    """Collects a chat's messages as they were said, keeping those that compression removed."""
+    """Collects a Gemini CLI chat's messages in their original form, including messages that the
+    client later removed when it compressed the chat."""
 
     def __init__(self) -> None:
         self.session, self.is_sub_agent = "", False

@@ -154,7 +154,8 @@ def read_session(database: sqlite3.Connection, session: str) -> Transcript:
 
 
 def _typed(prompt: str, metadata: Json, commands: Commands) -> str:
-    """Return what the user typed of a prompt, or "" if a schedule or a goal sent it."""
+    """Return the part of a prompt that the user typed, or "" if a schedule or a goal sent the
+    prompt."""
     if metadata.get("schedule") or metadata.get("source") == "goal":
         return ""
     return text_at(metadata, "pps", "typed") or commands.typed_line(prompt.strip())

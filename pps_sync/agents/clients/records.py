@@ -38,8 +38,8 @@ class Call(NamedTuple):
     files: tuple[str, ...] = ()  # the files that it edits
     error: str | None = None  # the output, if it has failed
     is_kept: bool = True  # False if the client was told not to save the conversation
-    # True if the prompt may not be what a person typed. It is then stored later, from the
-    # transcript.
+    # True if a program, and not a person, may have sent the prompt. Such a prompt is stored later,
+    # from the transcript, which shows who sent it.
     is_in_transcript_only: bool = False
     takes_context: bool = True  # if False, a start's briefing waits for the next prompt
 
@@ -95,7 +95,7 @@ class Action(NamedTuple):
     # Identifies the tool call: equal in every copy of it, and in no other call.
     key: tuple[str, ...]
     tool: Literal["command", "edit", "other"]
-    subject: str  # the command, the file's path, or the tool's name and what it was given
+    subject: str  # the command, the file's path, or the tool's name and arguments
     error: str | None = None  # None unless it failed
     t: int | None = None
     cwd: str = ""
@@ -116,7 +116,7 @@ class Transcript:
     origins: list[str] = field(default_factory=list)
     # Hashes of the conversation's beginning in an earlier format; looked up, but never stored.
     former_origins: list[str] = field(default_factory=list)
-    # The sessions known to be forks of this one, or its source.
+    # The sessions known to have been forked from this session, or from which it was forked.
     relatives: set[str] = field(default_factory=set)
     # Returns the sessions on this device whose beginning has the given hash.
     neighbours: Callable[[str], set[str]] = lambda _: set()

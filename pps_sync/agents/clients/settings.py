@@ -49,7 +49,8 @@ def our_server(settings: Json) -> Json:
 
 
 def our_hooks(settings: Json) -> dict[str, Json]:
-    """Return our hook for each event that has one."""
+    """Return the pps-sync hook that is registered for each of the client's events, omitting events
+    with no such hook."""
     return {
         event: hook for event in object_at(settings, "hooks") for _, hook in _ours(settings, event)
     }

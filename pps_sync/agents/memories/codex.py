@@ -1,8 +1,9 @@
 """Reads Codex's memory: `memories/MEMORY.md`, one file for all projects.
 
-It has a `# Task Group` for each subject. A group names its directory, lists its tasks with the
-directory of each, and ends in lists of what was learned, whose items cite tasks as `[Task 1]`.
-The other files there are what Codex made this one from, or a summary of it that mixes projects.
+The file has a `# Task Group` for each subject. A group names its directory, lists its tasks with
+the directory of each, and ends in lists of what was learned, whose items cite tasks as `[Task 1]`.
+The directory's other files are not read: they are the sources of MEMORY.md, or a summary that mixes
+projects.
 """
 
 import os

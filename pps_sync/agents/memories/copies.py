@@ -152,9 +152,10 @@ class Copier:
     def _add(
         self, one: _Found, source: str, place: ProjectLocation, events: list[dict[str, Any]]
     ) -> str | None:
-        """Plan to copy a note if it is new, and add to `events` that this device holds it.
+        """Plan to copy one of a client's memory notes if the note is new, and add an event to
+        `events` that says that this device has the note.
 
-        Return the reason if it was not copied.
+        If the note is not copied, return the reason.
         """
         store, project = self._store, str(place.project)
         earlier = self._by_note[project, one.digest]

@@ -71,9 +71,9 @@ def after_failure(listener: Listener, command: str, error: str) -> str:
 
 
 def for_error(listener: Listener, error: str, command: str | None) -> list[Item]:
-    """Find the lessons about an error, or else an earlier fix for it.
+    """Find the lessons about an error or, failing that, an earlier fix for the error.
 
-    With no `command`, `error` is a user's prompt that may quote one.
+    With no `command`, `error` is a user's prompt, which may quote an error message.
     """
     text, words = " ".join(error.casefold().split()), signature_of(error)
 

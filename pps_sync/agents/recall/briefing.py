@@ -103,7 +103,7 @@ def _lesson_items(
     if more := sum(lesson.kind == "rule" for lesson in left) - len(rules):
         text = f"({more} more will come up when they apply; `search` finds them.)"
         rules.append(Item("more rules", RULES, "how many rules are left out", text))
-    # Show the latest first, since it may overrule earlier ones.
+    # Show the latest lesson first, since it may overrule earlier lessons.
     times = {one.id: one.t or 0 for one in others}
     records = sorted((i for i in items if i.section == KNOWN), key=lambda item: -times[item.id])
     return [*rules, *records], sorted(known)

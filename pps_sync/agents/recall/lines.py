@@ -79,7 +79,8 @@ def short_id(id: str, digits: int = _EVENT_DIGITS) -> str:
 
 
 def cut(text: str, most: int) -> str:
-    """Shorten a text to about `most` characters, at a sentence's end if one is near enough."""
+    """Shorten a text to about `most` characters, cutting at the end of a sentence if a sentence
+    ends near that limit."""
     if len(text) <= most:
         return text
     ends = [end.end() for end in re.finditer(r"[.!?] |[。！？]", text[:most])]

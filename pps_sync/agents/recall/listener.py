@@ -1,4 +1,5 @@
-"""Models the agent that a hook is answering: where it works, and what it already knows."""
+"""Describes the agent that a hook is answering: the project in which it works, and the memories
+that it already has."""
 
 from collections.abc import Sequence
 from functools import cached_property, partial
@@ -107,10 +108,10 @@ class Listener:
         return is_own and (record.t or 0) >= since
 
     def may_be_told(self, record: Record) -> bool:
-        """Return whether a record may be told to this agent unasked.
+        """Return whether a hook may give this record to the agent without being asked.
 
-        It must belong to the agent's project. A record with no project is allowed if it is a
-        document, such as a note, or if the namespace is a persona's.
+        The record must belong to the agent's project. A record with no project is allowed if it is
+        a document, such as a note, or if the namespace is a persona's.
         """
         its = project_key(project_of(record, record.original))
         is_written = record.family in ("document", "passage")

@@ -36,7 +36,8 @@ _ASKS_OF_WORK = re.compile(r"(?i)\b(?:commands?|flags?|ran|run|files?|errors?|wh
 
 
 def best_first(pieces: list[Piece], prompt: str) -> list[Piece]:
-    """Sort passages by how well they answer the prompt, dropping those far behind the best."""
+    """Sort passages by how well they answer the prompt, dropping passages that score far below the
+    best."""
 
     def score(piece: Piece) -> float:
         fitted = sum(WEIGHTS[name] * value for name, value in features(piece, prompt).items())

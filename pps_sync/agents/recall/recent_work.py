@@ -1,4 +1,4 @@
-"""Describes a project's conversations in a line each: what they were about, and how they ended."""
+"""Describes each of a project's conversations in one line, which gives its subject and outcome."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -25,8 +25,8 @@ class Conversation(msgspec.Struct, frozen=True):
     session: str
     t: int  # the time of its last turn
     branch: str | None
-    title: str  # an LLM's title for it; until there is one, the start of the first request
-    outcome: str  # an LLM's note of how it ended; until there is one, the start of the last reply
+    title: str  # an LLM's title for the conversation or, until then, the start of the first request
+    outcome: str  # an LLM's note of the outcome or, until then, the start of the last reply
     state: State | None  # None until an LLM has read the conversation
     id: str  # the id to pass to `read` for more
     from_: list[str] = msgspec.field(default=[], name="from")

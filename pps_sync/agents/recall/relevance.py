@@ -48,5 +48,6 @@ def shared_words(lessons: Sequence[Lesson], prompt: str) -> list[float]:
 def _vocabulary(texts: tuple[str, ...]) -> tuple[list[frozenset[str]], dict[str, float]]:
     """Give the words of each text, and how rare each word is among them."""
     words = [frozenset(words_of(text)) for text in texts]
-    # Among only a few lessons, rarity says little, so pad them with empty ones.
+    # With only a few lessons, every word would seem common. So count each word's rarity as if there
+    # were at least 20 texts, by adding empty texts.
     return words, rarities([*words, *[frozenset[str]()] * max(20 - len(words), 0)])

@@ -65,7 +65,8 @@ def remedy_for(listener: Listener, error: str, command: str | None) -> list[Item
         return []
 
     def aptness(pair: tuple[Record, list[Record]]) -> float:
-        """Score a fix higher if the failed command resembles this one, and the change was small."""
+        """Score an earlier fix higher if the command that it fixed resembles the command that has
+        just failed, and if the change was small."""
         failed, passed = _command(pair[0]), _command(pair[1][-1])
         return round(_overlap(failed, command or "") + _overlap(failed, passed), 1)
 
@@ -99,9 +100,10 @@ def _is_same(words: frozenset[str], failure: Record, *, is_quoted: bool) -> bool
 
 
 def _remedy(listener: Listener, failure: Record) -> Iterator[Record]:
-    """Yield what made a failed command pass: its changed form, or else what was run in between.
+    """Yield the fix that made a failed command pass: the changed command, or else the commands run
+    between the failure and the success.
 
-    If files were edited in between, they may have been the remedy, so nothing is yielded.
+    If files were edited in between, the edits may have been the fix, so nothing is yielded.
     """
     t, session = failure.t or 0, str(failure.fields.get("sessionId"))
     actions = listener.store.turns.actions_of(listener.ns, session, (t, t + _WITHIN_MS))
@@ -124,7 +126,7 @@ def _remedy(listener: Listener, failure: Record) -> Iterator[Record]:
 
 
 def _is_variant(command: str, failed: str) -> bool:
-    """Return whether a command shares enough words with a failed one to be a retry of it."""
+    """Return whether a command shares enough words with a failed command to count as a retry."""
     words, own = (set(re.findall(r"\w+", text)) for text in (command, failed))
     return len(words & own) >= _SAME_COMMAND * max(min(len(own), len(words)), len(own) / 2, 4)
 

@@ -108,8 +108,8 @@ class Survey:
                     data, modified = durable.read_file(file), status.st_mtime_ns
         claim = read_claim(data or b"")
         version = fingerprint(path, data or b"")
-        # If the lock file states no time, a new lock has the same bytes as an old one. Add the
-        # modification time to tell them apart.
+        # If the lock file states no time, a new lock has the same bytes as an old lock. Add the
+        # modification time to distinguish the two locks.
         if claim is None or claim.t is None:
             version += f"@{modified}"
         is_unchanged = self.ledger.unchanged_for(version, self.now) > self._stale_ms

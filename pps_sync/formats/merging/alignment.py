@@ -1,4 +1,5 @@
-"""Matches the lines of one version with those of a later one, and merges lines word by word."""
+"""Matches the lines of one version of a note with the lines of a later version, and merges lines
+word by word."""
 
 import re
 from collections import Counter
@@ -69,7 +70,8 @@ def words_of(lines: Iterable[str]) -> Counter[str]:
 
 
 def likeness(one: Counter[str], other: Counter[str]) -> float:
-    """Return the fraction of words that two lines share, or 0 if too few for one to be an edit."""
+    """Return the fraction of words that two lines share, or 0 if they share too few for one line to
+    be an edit of the other."""
     shared, longest = (one & other).total(), max(one.total(), other.total())
     is_edit = 2 * shared >= longest or shared == one.total()
     return shared / longest if shared and is_edit else 0

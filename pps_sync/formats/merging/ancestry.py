@@ -18,7 +18,7 @@ from pps_sync.formats.merging.hunks import Lines, is_blank
 # prove that it descends from it. Fewer can match by chance, as when two people tick the same box.
 _FEWEST_WORDS = 3
 # A version counts as rewritten from scratch only if it lacks at least this many lines of the
-# earlier one. Replacing fewer may be an ordinary edit of a short note.
+# earlier version. Replacing fewer lines may be an ordinary edit of a short note.
 _FEWEST_REPLACED = 3
 
 

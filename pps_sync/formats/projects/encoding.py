@@ -76,9 +76,8 @@ def _checked(snapshot: Snapshot) -> Snapshot:
 
 
 def parse_snapshot(data: bytes, *, path: str, original: str) -> Parsed:
-    """Parse a code snapshot's file into records to index: first one that summarises the snapshot
-    and has no text, then one for each symbol, feature or other part.
-    """
+    """Parse a code snapshot's file into records to index. The first record summarises the snapshot
+    and has no text. Then comes a record for each symbol, feature or other part."""
     try:
         snapshot = decode_snapshot(data)
     except InvalidInput as error:

@@ -102,7 +102,7 @@ class Registry:
         return [now, *(other for other in self._names.get(now, ()) if other != now)]
 
     def renamed(self) -> dict[str, str]:
-        """Map each name that is no longer current to the one that is."""
+        """Map each former name of a renamed project to the project's current name."""
         return {name: now for name, now in self._current.items() if name != now}
 
     def claims(self, name: str) -> list[Claim]:
@@ -224,9 +224,8 @@ class Registry:
         return left
 
     def _parts_from(self, project: str, marks: Marks) -> bool:
-        """Return whether a checkout leaves its project by changing its remote. It does if another
-        checkout has already changed from the same old remote to a different new one.
-        """
+        """Return whether a checkout leaves its project by changing its git remote. That happens if
+        another checkout has already changed from the same old remote to a different new remote."""
         known = [claim.marks for claim in self.claims(project) if claim.marks.origin]
         if not marks.remote or any(other.origin == marks.origin for other in known):
             return False

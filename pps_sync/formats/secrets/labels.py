@@ -261,7 +261,8 @@ def _has_letters_and_digits(value: Value) -> bool:
 
 
 def _assigned(text: str, label: Label, how: dict[str, str | None], value: Value) -> Value | None:
-    """Return the secret in an assignment such as `label = value`, or None if it is not one."""
+    """Return the secret in an assignment such as `label = value`, or None if the value is not a
+    secret."""
     name, rest = text[label.start : label.end], text[value.end : value.end + 40]
     if scheme := regex(r"(?i)(?:bearer|basic|token|bot|api-?key|splunk|ssws)\ +").match(
         text, value.start

@@ -115,7 +115,8 @@ def is_random(value: str, shortest: int = 12) -> bool:
 
 
 def strength(value: str, *, is_quoted: bool = False) -> Strength:
-    """Rate how much a value looks like a secret. An unquoted one may be code, which rates NONE."""
+    """Rate how much a value looks like a secret. An unquoted value may be code, which rates
+    NONE."""
     if len(value) < 3 or regex(_PLACEHOLDER).search(value[:300]):
         return Strength.NONE
     if " " not in value and regex(_PLACE).match(value):

@@ -74,7 +74,8 @@ COPULAS = word_set(
     """is was be to c'est ist lautet war est es era é è e este er är on luidt wordt jest je là
     adalah это είναι هي هو היא הוא"""
 )
-# Words for "to", "with" and "or", between a secret and the one that takes its place.
+# Words for "to", "with" and "or", which may stand between an old secret and the new secret that
+# replaces it.
 BEFORE_A_SUCCESSOR = sorted(
     word_set("to into with or auf zu oder a à en par ou por para per naar till til на или")
 )

@@ -8,8 +8,9 @@ from pps_sync.formats.kinds import SNAPSHOT, SYMBOL
 from pps_sync.formats.records import project_key
 from pps_sync.index.catalog.reader import Catalog
 
-# These select the records of code snapshots. They require the family `passage`, so that a logged
-# event whose kind is also "snapshot" or "symbol" is never taken for one.
+# These SQL conditions select the records of code snapshots. They require the family `passage`, so
+# that a logged event whose kind is also "snapshot" or "symbol" is never mistaken for part of a code
+# snapshot.
 IS_SNAPSHOT = f"kind = '{SNAPSHOT}' AND ns IS NULL AND family = 'passage'"
 IS_SYMBOL = f"kind = '{SYMBOL}' AND ns IS NULL AND family = 'passage'"
 _COMMITTED = "(SELECT records.*, path FROM records JOIN files ON files.id = file WHERE live)"

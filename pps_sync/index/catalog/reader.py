@@ -31,7 +31,7 @@ from pps_sync.index.catalog.tallies import KEPT, Tally, counting
 from pps_sync.index.catalog.updates import FileState, Update
 
 # A catalog smaller than this many bytes is checked for damage in full when it is opened. In a
-# larger one, damage is found when it is read.
+# larger catalog, damage is found only when the damaged part is read.
 _CHECKED_WHOLE_BELOW = 6_000_000
 _SHORT_ID = re.compile(r"[0-9a-z][0-9a-f]{5,9}")
 _MORE_PROBLEMS = "more problems in this file; correct those listed to see them"
@@ -113,7 +113,8 @@ class Catalog:
                 raise IndexDamaged("the catalog's tallies differ from its records")
 
     def show_uncommitted(self, updates: list[Update]) -> None:
-        """Let this process see changes that it cannot commit while another one is indexing."""
+        """Make index updates visible to this process alone, when it cannot commit them because
+        another process is indexing."""
         with self._guard():
             uncommitted.install(self._db, updates, hiding=self._hiding)
             self.overlay = updates
@@ -205,7 +206,8 @@ class Catalog:
         return start
 
     def copies(self, id: str) -> list[Record]:
-        """Return every committed occurrence of an id, including duplicates and forgotten ones."""
+        """Return every committed occurrence of an id, including duplicates and forgotten
+        records."""
         return self.occurrences("key = ? AND id = ? ORDER BY path, line", [key_of(id), id])
 
     def occurrences(self, where: str, parameters: Sequence[Any] = ()) -> list[Record]:

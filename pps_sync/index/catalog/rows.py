@@ -92,7 +92,8 @@ def project_of(record: Record, original: str) -> str | None:
 
 
 def _stored_project(record: Record, original: str) -> str | None:
-    """Return the project in whose folder its file lies, or else the one that it names."""
+    """Return a record's project: the project whose directory contains the record's file, or else
+    the project that the record's header or fields name."""
     if record.family in ("document", "passage") and (owner := project_at(original)):
         return owner
     if record.family == "document":

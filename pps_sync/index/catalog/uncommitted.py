@@ -16,8 +16,8 @@ from pps_sync.index.catalog.updates import Update
 _FILES = "(SELECT id AS file, path, original AS copy_of FROM main.files)"
 _RECORDS = f"main.records LEFT JOIN {_FILES} USING (file)"
 _COMMITTED = f"SELECT row, {STORED}, path, copy_of FROM {_RECORDS} WHERE live"
-# The committed rows together with this process's uncommitted ones. Another process may commit the
-# same record at any moment, and its row then replaces the uncommitted one.
+# The committed rows together with this process's uncommitted rows. Another process may commit the
+# same record at any moment, and the committed row then replaces the uncommitted row.
 _WITH_UNCOMMITTED = f"""
     {_COMMITTED} AND row NOT IN outdated UNION ALL SELECT * FROM uncommitted WHERE NOT EXISTS (
         SELECT 1 FROM main.records AS later WHERE later.key = uncommitted.key AND (
@@ -80,7 +80,8 @@ def hide(db: sqlite3.Connection, paths: Iterable[str]) -> None:
 
 
 class _DryRun:
-    """Works out what committing updates would do, by merging a copy of the rows they can affect."""
+    """Works out the effect of committing index updates, by applying them to a copy of the rows that
+    they can affect."""
 
     def __init__(self, db: sqlite3.Connection, scratch: sqlite3.Connection) -> None:
         self._db, self._scratch = db, scratch

@@ -19,7 +19,8 @@ _SETTINGS = (*st_files.SETTINGS, st_files.POOLING)
 
 @dataclass(frozen=True)
 class Recipe:
-    """Describes how a model reads text, and how its token vectors are pooled into one."""
+    """Describes how an embedding model reads text, and how its token vectors are pooled into one
+    vector for the text."""
 
     limit: int
     pooling: str = "mean"
@@ -93,7 +94,7 @@ class SelfDescribed:
     """Describes a model whose pooling and token limit are read from its sentence-transformers
     settings files.
 
-    A prompt that is given here overrides the one in those files.
+    A prompt that is given here overrides the prompt in the settings files.
     """
 
     name: str

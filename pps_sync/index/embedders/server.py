@@ -17,7 +17,7 @@ _WAITS = (1, 4, 15)  # seconds to wait after each rate limit, unless the server 
 
 
 class Rejected(ModelUnavailable):
-    """Raised when the server rejects these texts, but might accept fewer or shorter ones."""
+    """Raised when the server rejects these texts, but might accept fewer or shorter texts."""
 
 
 class _Row(msgspec.Struct):

@@ -1,4 +1,5 @@
-"""Runs any sentence-transformers model, by name or from a folder, on a GPU if there is one."""
+"""Runs any sentence-transformers model, by name or from a folder, on a GPU if a GPU is
+available."""
 
 from __future__ import annotations
 

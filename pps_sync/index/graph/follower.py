@@ -96,7 +96,8 @@ class Graphs:
         with self._lock:
             follower = self._followers.pop(ns, None) or Follower(ns)
             graph = follower.current(catalog)
-            self._followers[ns] = follower  # keep it for reuse only if it updated without an error
+            # Cache the graph's follower only if it updated without an error.
+            self._followers[ns] = follower
             yield graph
 
 

@@ -36,8 +36,8 @@ class Statement(msgspec.Struct, frozen=True, gc=False):
         return (-(2**62) if self.t is None else self.t), self.id
 
     def replaces(self, named: "Statement") -> bool:
-        """Return whether this statement really supersedes `named`, which it lists as one that it
-        replaces.
+        """Return whether this statement really supersedes `named`, a statement that it claims to
+        replace.
 
         A fact that is said again keeps its id but gets a later time, and is then current again.
         """

@@ -15,8 +15,8 @@ from pps_sync.index.keywords.code_words import compounds, spell_symbols
 from pps_sync.index.keywords.languages import ENGLISH
 from pps_sync.index.keywords.stemming import STEMMED, other_readings, stem
 
-# Marks that writers may leave out: accents, Hebrew and Arabic vowels, the nukta, invisible ones.
-# The mark of й stays, since Russian endings depend on it.
+# Marks that writers may leave out: accents, Hebrew and Arabic vowels, the nukta, invisible
+# characters. The mark of й stays, since Russian endings depend on it.
 _OPTIONAL_MARKS = (
     "[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u065f\u0670\u093c\u09bc"
     "\u0a3c\u0abc\u0b3c\u00ad\u200b\u200d\ufe00-\ufe0f\ud800-\udfff](?<![иИ]\u0306)"

@@ -331,7 +331,8 @@ class Keywords:
         return self._searcher.num_docs - self._counts.get((None, _CODE_OWNER), 0)
 
     def rarity(self, term: str, ns: str | None) -> float:
-        """Return a term's BM25 idf over live records. tantivy's own also counts deleted ones."""
+        """Return a term's BM25 inverse document frequency over the records that still exist.
+        tantivy's own figure also counts deleted records."""
         with self._guard():
             held_by = self._searcher.doc_freq("text", term)
         # An exact count would be too slow. Round the estimate, so that deleted records seldom

@@ -160,7 +160,8 @@ def _compound_nouns(text: str, language: str, index: Vocabulary) -> list[str]:
 
 
 def _hashes(term: str, index: Vocabulary) -> list[str]:
-    """Return the indexed hashes that start with this one, or are a prefix of it."""
+    """Return the indexed hashes that start with the given hash, or that are a prefix of the given
+    hash."""
     if not _HASH.fullmatch(term):
         return []
     longer = sorted(index.terms_from(term, 1_000))

@@ -1,4 +1,5 @@
-"""Checks tantivy's files before it opens them, since damaged ones would give wrong answers."""
+"""Checks tantivy's index files before tantivy opens them, since damaged files would give wrong
+search results."""
 
 import json
 import re
@@ -12,7 +13,7 @@ from typing import Any
 from pps_sync.errors import IndexDamaged
 from pps_sync.home.files import remove_when_free, retry_while_busy
 
-# A file below this many bytes is checked at every opening. A larger one is checked once, and again
+# A file below this many bytes is checked at every opening. A larger file is checked once, and again
 # if it changes.
 _ALWAYS_CHECKED_BELOW = 2_000_000
 _MEMO = "checked.json"

@@ -43,9 +43,8 @@ def without_names(query: str, authors: set[str]) -> str:
 
 
 def add_neighbours(pool: Pool, authors: set[str]) -> None:
-    """Add the conversation turns around the best-matching ones to the search's candidates (`pool`),
-    and link each to its neighbours.
-    """
+    """Add the turns that surround the best-matching conversation turns to the search's candidates
+    (`pool`), and link each turn to its neighbours."""
 
     def promise(turn: Candidate) -> tuple[float, str]:
         return -(turn.own + 0.1 * _is_by(turn, authors) + turn.date / 3), turn.record.id

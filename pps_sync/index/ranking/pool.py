@@ -85,9 +85,8 @@ class Pool:
         self.names: set[str] = set()
 
     def neighbours(self, turn: Candidate) -> list[Candidate | None]:
-        """Return the turns one and two before a turn, then one and two after. Each is None if it is
-        not among the candidates.
-        """
+        """Return a turn's four neighbours: the turns one and two places before it, then one and two
+        places after it. A neighbour is None if it is not among the search's candidates."""
         back, on = self.previous.get(turn.row, 0), self.following.get(turn.row, 0)
         two_back, two_on = self.previous.get(back, 0), self.following.get(on, 0)
         member = self.members.get

@@ -231,7 +231,8 @@ class VectorRows:
             parts[_KEY][-1] += np.arange(pieces.sum()) - (pieces.cumsum() - pieces).repeat(pieces)
             self._unsaved += len(batch)
         if len(parts[_ROW]) > 1:
-            for number, part in enumerate(parts):  # one by one, so that few are held twice
+            # Join one column at a time, so that little data is in memory twice.
+            for number, part in enumerate(parts):
                 self._columns[number] = np.concatenate(part)
                 part.clear()
             self._groups = np.array(list(numbers), np.int64)

@@ -155,7 +155,8 @@ class Contents:
         return sorted(found.values(), key=lambda hidden: -(hidden.t or 0))[:limit]
 
     def sessions_of(self, ids: Collection[str]) -> dict[str, str]:
-        """Map each of these event ids to its conversation's session id, where it has one."""
+        """Map each of these event ids to its conversation's session id, omitting events with no
+        session."""
         records = self._store.events.with_ids(ids)
         return {r.id: session for r in records if (session := _session_of(r))}
 

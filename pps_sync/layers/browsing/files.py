@@ -43,7 +43,8 @@ class Files:
     def finder(self) -> Callable[[str, str], str | None]:
         """Return a function that gives an attachment's path from its name and the citing note.
 
-        Names resolve as those of notes do. It lists the folder once, when it is first called.
+        An attachment's name is resolved by the same rules as a note's name. The returned function
+        lists the folder once, at its first call.
         """
 
         @cache

@@ -33,7 +33,8 @@ class Lesson(msgspec.Struct, frozen=True, kw_only=True):
     # decision or insight. "typed": a sentence of the user's that no LLM has read yet.
     source: Source = "person"
     client: str = ""  # the agent client from whose own memory files it was copied, if any
-    is_confirmed: bool = False  # a person wrote, edited or confirmed it, or had an agent save it
+    # A person wrote, edited or confirmed the lesson, or had an agent save it.
+    is_confirmed: bool = False
     from_: list[str] = msgspec.field(default=[], name="from")  # event ids, the best evidence first
     quote: str = ""  # exact words from the first event in `from_`
     times: int = 0  # the number of conversations that gave evidence for it

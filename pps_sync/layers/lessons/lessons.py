@@ -45,8 +45,8 @@ class Lessons:
     ) -> builtins.list[Lesson]:
         """List the lessons that are in force (not replaced or dropped), the most important first.
 
-        With `project`, list that project's lessons and the global ones. With `everywhere`, list
-        only the global ones. With neither, list those of every project too.
+        With `project`, list that project's lessons and the global lessons. With `everywhere`, list
+        only the global lessons. With neither, list the lessons of every project too.
         """
         _check_place(project, everywhere)
         names = None if project is None else [self.project_named(project)]
@@ -63,9 +63,10 @@ class Lessons:
         return "\n\n".join(sections)
 
     def confirm(self, id: str, *, ns: str = "personal") -> str:
-        """Record that a person confirmed a lesson, which ranks it above unconfirmed ones.
+        """Record that a person confirmed a lesson, so that the lesson ranks above unconfirmed
+        lessons.
 
-        Returns the id of the confirmation. Forgetting that id undoes it.
+        Returns the id of the confirmation. Forgetting that id undoes the confirmation.
         """
         lesson = self._find(self._store.events.whole_id(scrub(id).strip()), ns)
         return str(self._store.events.append([confirming(lesson, ns, by=PERSON)])[0]["id"])
@@ -126,10 +127,10 @@ class Lessons:
         return self._find(id, ns, own)
 
     def duplicates_of(self, record: Record, *, for_purge: bool) -> builtins.list[Record]:
-        """Find a lesson's duplicates, which would take its place once it is forgotten.
+        """Find a lesson's duplicates, which would come into force if the lesson were forgotten.
 
-        With `for_purge`, those in a file that a person named, such as `rules.md`, are left out,
-        since a purge by id does not edit such files.
+        With `for_purge`, leave out duplicates in a file that a person named, such as `rules.md`,
+        since a purge by id does not edit a person's files.
         """
         stands = standing_lessons(self._store, record.ns or "personal", None)
         ids = [id for lesson in stands if lesson.id == record.id for id in lesson.duplicates]

@@ -1,4 +1,5 @@
-"""Lists the lessons saved with `remember` or written by hand, each with what it corrects."""
+"""Lists the lessons saved with `remember` or written by hand, each with the earlier statement that
+it corrects."""
 
 import builtins
 from collections import defaultdict
@@ -37,7 +38,8 @@ class Remembered:
     def list(
         self, *, ns: str = "personal", project: str | None = None, every_project: bool = False
     ) -> builtins.list[SavedLesson]:
-        """List the saved lessons of `project` (its full name) and the global ones, newest first."""
+        """List the saved lessons of `project` (its full name) and the global lessons, newest
+        first."""
         names = [self._store.census.current_name(project)] if project else []
         stands = standing_lessons(
             self._store, check_namespace(ns), None if every_project else names

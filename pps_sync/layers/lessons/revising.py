@@ -171,7 +171,8 @@ class Revising:
         return revision
 
     def undo(self, revision: Revision) -> None:
-        """Put back what a revision changed, unless one of its files has changed again."""
+        """Undo a revision of lessons by restoring the files that it changed, unless any of the
+        files has changed again since."""
         store = self._store
         with store.state.kind_lock(LESSON):
             for path, _, after in revision.files:

@@ -21,7 +21,7 @@ from pps_sync.store.store import Store
 
 
 def standing_lessons(store: Store, ns: str, projects: Projects) -> list[Lesson]:
-    """List the lessons in force for these projects and the global ones, most important first."""
+    """List the lessons in force for these projects and the global lessons, most important first."""
     files = store.lessons.in_files(ns, projects)
     # Unlike other reads, `duplicated` does not hide other projects' lessons from an agent. So call
     # it for an agent only when `projects` limits it.
@@ -152,7 +152,8 @@ def _with_records(
     replacements: list[Record],
     old: dict[str, Replaced],
 ) -> Lesson:
-    """Add to a lesson what later events say: who confirmed it, and what it replaced."""
+    """Add to a lesson the information from later events: who confirmed the lesson, and which
+    earlier statements it replaced."""
     if not confirmations and not replacements:
         return lesson
     cited = [ids_in(event.fields.get("events")) for event in confirmations]
@@ -215,7 +216,8 @@ def _without_repeated_runs(
 
 
 def _merge_duplicates(lessons: list[Lesson]) -> list[Lesson]:
-    """Merge near-identical lessons that LLMs wrote on different devices, keeping the later one."""
+    """Merge near-identical lessons that LLMs wrote on different devices, keeping the later
+    lesson."""
     learned = sorted((one for one in lessons if one.is_learned), key=lambda o: (o.t or 0, o.id))
     kept = dict(enumerate(learned))
     for at, later_at in alike_pairs([lesson.text for lesson in learned]):

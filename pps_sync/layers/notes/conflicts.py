@@ -98,7 +98,7 @@ class Conflicts:
         choices: Choices | None = None,
         ns: str | None = None,
     ) -> Preview:
-        """Return what `resolve` would write, without changing anything."""
+        """Return the merged note that `resolve` would write, without changing any file."""
         conflict = self._current(path, ns)
         files = self._files(conflict)
         result, hunks, reason = self._outcome(conflict, files, keep, keep_both, choices or {})
@@ -115,7 +115,8 @@ class Conflicts:
         choices: Choices | None = None,
         ns: str | None = None,
     ) -> Resolution:
-        """Resolve a note's conflict: merge its versions, `keep` one, or `keep_both` in full.
+        """Resolve a note's conflict: merge its versions, `keep` one version, or keep both versions
+        in full (`keep_both`).
 
         `keep` is a version's number or path. `choices` maps hunk numbers, as `preview` shows them,
         to a version's number or "both". Given a `Conflict`, it raises FileChanged unless the files
@@ -279,7 +280,8 @@ class Conflicts:
         return Resolution(path, True, unsure=[hunk for hunk in hunks if hunk.state == "unsure"])
 
     def _read(self, path: str, conflict: Conflict) -> bytes:
-        """Read a file, and raise FileChanged if it no longer holds what the conflict shows."""
+        """Read one of a conflict's files. Raise FileChanged if the file has changed since the
+        conflict was listed."""
         data = self._store.folder.read(path)
         shown = [side.text for side in conflict.versions if side.path == path]
         if data is not None:

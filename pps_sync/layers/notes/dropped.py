@@ -96,7 +96,8 @@ def find_dropped(versions: Sequence[str], current: str, corpus: Corpus) -> Itera
 
 
 def put_back(data: bytes, old: str, start: int, end: int) -> bytes:
-    """Insert lines `start` to `end` of `old` into a note, after what preceded them there."""
+    """Insert lines `start` to `end` of the earlier version `old` into a note, after the text that
+    preceded those lines in `old`."""
     note = decode_text(data)
     was, now = old.split("\n"), note.text.removesuffix("\n").split("\n") if note.text else []
     kept = {

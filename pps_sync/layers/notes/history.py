@@ -63,7 +63,8 @@ class History:
         return unified_diff(text_of(old.data), text_of(now), *names)
 
     def restore(self, path: str | Path, number: int, *, ns: str | None = None) -> Version:
-        """Write a version back, byte for byte. What it replaces stays in history."""
+        """Restore an earlier version of a note, byte for byte. The version that is overwritten
+        stays in history."""
         old = self._numbered(path, number, ns)
         self._replace(old.path, old.data, self._store.folder.read(old.path))
         return self.versions(old.path)[-1]

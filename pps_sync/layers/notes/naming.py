@@ -1,4 +1,4 @@
-"""Resolves a bare name to a note: an existing one in any directory, or today's daily note."""
+"""Resolves a bare name to a note: an existing note in any directory, or today's daily note."""
 
 import posixpath
 import re
@@ -98,7 +98,7 @@ def _today(store: Store, ns: str) -> ResolvedNote:
 
 
 def _inferred_daily(store: Store, ns: str) -> Daily:
-    """Infer the directory and date format of daily notes from the latest one."""
+    """Infer the directory and date format of daily notes from the latest daily note."""
     days = filter(None, map(_DAY.fullmatch, store.documents.note_paths(ns)))
     latest = max(days, key=lambda day: re.sub(r"\D", "", day[0][-13:]), default=None)
     if latest is None:

@@ -81,8 +81,8 @@ class Notes:
     ) -> SavedNote:
         """Create a note with `text` at `path`.
 
-        To replace one, give the `version` that `read` returned, so that an edit made since is not
-        lost; or `overwrite`, to replace whatever it holds.
+        To replace an existing note, give the `version` that `read` returned, so that an edit made
+        since is not lost. Or set `overwrite` to replace the note unconditionally.
         """
         if version is not None:
             path = f"./{resolve_note(self._store, path, ns).path}"

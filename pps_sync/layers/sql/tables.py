@@ -1,4 +1,4 @@
-"""Declares the SQL tables. To add one, write a function for its row and list it in TABLES."""
+"""Declares the SQL tables. To add a table, write a function for its row and list it in TABLES."""
 
 from collections.abc import Sequence
 

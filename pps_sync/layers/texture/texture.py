@@ -84,7 +84,8 @@ class Texture:
         return self._append(event)
 
     def _append(self, event: Event) -> Event:
-        """Log an event, tagged with the project if an agent states it in one."""
+        """Append an event to the log. If an agent that works in a project is adding the event, tag
+        the event with that project."""
         project = project_for(self._store, event["ns"])
         return self._store.events.append([event | ({"project": project} if project else {})])[0]
 

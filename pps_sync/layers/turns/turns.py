@@ -175,9 +175,10 @@ class Turns:
         until: Moment | None = None,
         channel: str | None = None,
     ) -> Export:
-        """Render conversations as Markdown: the one with this session or turn `id`, or several.
+        """Render conversations as Markdown. With `id`, render the conversation that has this
+        session id or turn id.
 
-        `since`, `until` and `channel` choose them, as for `conversations`.
+        Otherwise `since`, `until` and `channel` choose the conversations, as for `conversations`.
         """
         return Conversations(self._store, ns, since, until, channel).export(id)
 

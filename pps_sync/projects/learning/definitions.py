@@ -41,7 +41,7 @@ class Found(NamedTuple):
     body: Node | None = None  # the definition's body or assigned value, where its signature ends
     bases: Sequence[str] = ()
     owner: str = ""
-    receiver: str = ""  # what a Go method calls `self`
+    receiver: str = ""  # the name of a Go method's receiver, its equivalent of `self`
     covers: Node | None = None  # a nested node that is this same definition
 
     @property

@@ -15,7 +15,8 @@ REMOVED_KEPT_MS = 30 * 86_400_000
 
 _Likeness = Callable[[Concept], Hashable]
 
-# Ways to match a new symbol with one that has vanished, and so detect a move, most reliable first.
+# Ways to match a new symbol with a symbol that has vanished, and so detect a move, most reliable
+# first.
 _LIKENESSES: tuple[_Likeness, ...] = (
     lambda concept: (concept.type, concept.qualified_name, concept.digest),
     lambda concept: (concept.type, concept.digest),

@@ -24,8 +24,9 @@ UNKNOWN = "?"  # in a dotted name, a receiver that is an expression
 
 class Import(msgspec.Struct, frozen=True, array_like=True):
     source: str  # as written
-    name: str = ""  # what is taken from it: empty for the module itself, `*` for everything
-    alias: str = ""  # what the importing file calls it
+    # The names imported from the module: empty for the module itself, `*` for everything.
+    name: str = ""
+    alias: str = ""  # the local name that the importing file gives to the import
 
 
 class Definition(msgspec.Struct, array_like=True):

@@ -18,7 +18,8 @@ USUAL_TOKENS = 3_800
 
 # Tokens; a shorter reply between tool calls usually only announces the next action.
 _SUBSTANTIAL = 60
-_AFTER_FAILURE = 2  # commands kept after a failed one; the fix is usually among them
+# How many commands are kept after a failed command; the fix is usually among them.
+_AFTER_FAILURE = 2
 _MOST_FILES = 12
 _CODE = re.compile(r"^ *```[^\n]*\n((?:[^\n]*\n){3})(?:[^\n]*\n){3,}? *```", re.MULTILINE)
 

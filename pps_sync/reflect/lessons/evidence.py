@@ -34,7 +34,8 @@ log = logging.getLogger("pps_sync")
 
 
 class Evidence(NamedTuple):
-    records: list[Record]  # the cited turns; the first is the one that contains the quote
+    # The turns that the lesson cites; the first turn contains the lesson's quote.
+    records: list[Record]
     quote: str
 
     @property
@@ -113,9 +114,10 @@ def read_reply(text: str, lines: Sequence[Line], standing: Sequence[Lesson]) -> 
 
 
 def _drafts(proposal: Proposal, lines: Sequence[Line], standing: Sequence[Lesson]) -> list[Draft]:
-    """Check the evidence for a lesson that the LLM proposed, and return it as a draft to save.
+    """Check a lesson that the LLM proposed against the turns that it cites, and return the lesson
+    as a draft to save.
 
-    Returns [] if the lesson would replace one that is newer than its evidence.
+    Returns [] if the lesson would replace a lesson that is newer than the cited turns.
     """
     kind, text = proposal.kind.strip().lower(), _clean(proposal.text)
     if kind not in LESSON_KINDS or not 0 < len(text) <= _LONGEST_LESSON:
@@ -146,7 +148,7 @@ def _drafts(proposal: Proposal, lines: Sequence[Line], standing: Sequence[Lesson
         old
         for old in _numbered(proposal.absorbs, standing)
         if old.is_learned and old not in outdated and may_change(old)
-        # Never merge a project's lesson into a global one.
+        # Never merge a project's lesson into a global lesson.
         if (old.project is None) == is_everywhere
     ]
     error = _clean(proposal.error)

@@ -77,14 +77,16 @@ class Learner:
         )
 
     def _save(self, step: Step, learned: Learned, shown: list[Lesson]) -> Saved:
-        """Write new lessons' files, then log what they replace or confirm, and the turns read."""
+        """Write the files of new lessons. Then log which earlier lessons they replace or confirm,
+        and which turns have been read."""
         store, project = self.store, _project(step)
         store.files.reconcile([lesson.path for lesson in shown])
         if not _statements(shown) <= _statements(self._standing(step)):
             # A lesson shown to the LLM was dropped or corrected during the call. The reply may
             # repeat it.
             raise Outdated
-        # Compare with private lessons too, so that one is not saved again where agents can see it.
+        # Compare with private lessons too, so that a private lesson is not saved again in a file
+        # that agents can read.
         stands = standing_lessons(store.whole, step.ns, [project] if project else [])
         known = {(one.project, wording_of(one.text)): one for one in stands}
         by_id = {one.id: one for one in stands}

@@ -1,4 +1,4 @@
-"""Chooses which existing lessons the LLM is shown when it draws new ones from a conversation."""
+"""Chooses which existing lessons the LLM is shown when it draws new lessons from a conversation."""
 
 import math
 from collections.abc import Sequence

@@ -21,7 +21,7 @@ class Said(NamedTuple):
 
 
 class Known(NamedTuple):
-    """Holds a current fact or triplet, which a new one may replace."""
+    """Holds a current fact or triplet, which a new fact may replace."""
 
     id: str
     t: int

@@ -159,7 +159,7 @@ def _fact(
         raise BadReply(f"a fact's type is not one of {', '.join(FACT_TYPES)}")
     subject, value, cited = flat(fact.subject), flat(fact.value), _cited(fact.lines, lines)
     old = _replaced(fact.replaces, earlier)
-    # Let the fact borrow words from those that it replaces, since a correction ("make that 8
+    # Let the new fact use words from the facts that it replaces, since a correction ("make that 8
     # minutes") seldom repeats its subject.
     if not source.supports_fact(subject, value, cited, [line.text for line in old]):
         raise _Unsupported(f"a fact is not in the lines that it cites ({quotable(value)[:80]})")

@@ -1,1 +1,2 @@
-"""Writes the folder to one checksummed archive, and restores it from one."""
+"""Backs up the folder to a single checksummed archive, and restores the folder from such an
+archive."""

@@ -131,8 +131,7 @@ class _Packer:
 
     def _add_waiting(self) -> None:
         """Add the events that were queued locally while the folder was unavailable. They become log
-        files whose numbers are too high to clash with real ones.
-        """
+        files whose numbers are too high to clash with real log files."""
         folder = self._store.folder
         for source in sorted(folder.state.waiting.glob("[!.]*.jsonl")):
             if copy := self._copy(source, str(source)):

@@ -23,7 +23,7 @@ _SUFFIXES = (".jsonl", ".json", ".zst")
 class _Transcripts:
     NAME: str
     patterns: tuple[str, ...]  # globs for transcripts, relative to the client's folder
-    # Tests whether a JSON object is the one with which this client's transcripts begin.
+    # Tests whether a JSON object looks like the first object in a transcript of this client.
     is_opening: Callable[[dict[str, Any]], bool]
     read_saved: Read
     # Lists the files that a conversation is split over, up to and including the given file.

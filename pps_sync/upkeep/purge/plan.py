@@ -200,7 +200,8 @@ class Planner:
         return Plan(sources, sent, records, redactions, is_waiting, named)
 
     def _statements(self, sources: list[Source]) -> list[Record]:
-        """List the facts and triplets derived only from purged events, or that quote one."""
+        """List the facts and triplets derived only from purged events, or that quote a purged
+        event."""
         events, traces = self._store.events, self.traces.events
         candidates = events.made_from(sorted(self.targets), hidden=True)
         for ns in {self.targets[id] for id in self.targets.keys() & traces.keys()}:
@@ -235,9 +236,10 @@ class Planner:
         return list({r.id: r for r in made if r.id not in self._gone}.values())
 
     def _lesson_to_drop(self, file: Record, redacted: str) -> Record | None:
-        """Return the file's lesson if an LLM wrote it and it would be redacted.
+        """Return the lesson in this file if an LLM wrote the lesson and the purge would cut text
+        out of it.
 
-        Such a lesson is dropped whole instead.
+        The purge deletes such a lesson whole instead.
         """
         id = id_in_name(file.original) if file.kind == LESSON else None
         copies = self._store.events.copies(id) if id else []

@@ -27,7 +27,7 @@ def lessons(
     ns: str = "personal",
     forgotten: Annotated[int, msgspec.Meta(ge=1, le=2_000)] = 10,
 ) -> object:
-    """List the lessons in force in `project`, including the global ones."""
+    """List the lessons in force in `project`, including the lessons that apply to every project."""
     briefing = memory.telling.next_briefing(project=project, ns=ns)
     rivals = {kept.id: kept.rivals for kept in memory.remembered.list(ns=ns, project=project)}
     standing = described(memory, memory.telling.standing(project=project, ns=ns), ns)

@@ -59,7 +59,8 @@ def separate(memory: Memory, path: str, shown: str) -> object:
 
 
 def _as_shown(memory: Memory, path: str, shown: str) -> Conflict:
-    """Return a note's conflict, after checking by its hash it is what the user was `shown`."""
+    """Return a note's conflict, after checking that the conflict's hash matches `shown`, the hash
+    of the conflict that the user saw."""
     conflict = memory.conflicts.get(path)
     if _seal(conflict) != shown:
         raise FileChanged(f"{path} changed since it was shown, so nothing was resolved; look again")

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 class Framework(NamedTuple):
     name: str
-    # what the library is for; web, api, cli and worker also set the type of an entry point that
-    # uses it
+    # The library's purpose. The values web, api, cli and worker also set the type of any entry
+    # point that uses the library.
     role: str
 
 

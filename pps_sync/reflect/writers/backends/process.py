@@ -57,7 +57,8 @@ def run(
 ) -> Finished:
     """Run a command until it exits, or until `is_hopeless` finds a fatal error in its stderr.
 
-    `name` is what messages call the program. Our hooks ignore whatever it does.
+    `name` is the program's name in error messages. The pps-sync hooks ignore the program's
+    activity.
     """
     # Use files, not pipes. If the program leaves a server running, that would hold a pipe open, and
     # we would wait for ever.

@@ -100,7 +100,8 @@ def _stands_alone(words: str) -> bool:
 
 
 def is_specific(words: str) -> bool:
-    """Tell whether a phrase has a name, or two content words, of which a time may be one."""
+    """Return whether a phrase contains a name or at least two content words. An expression of time
+    counts as one content word."""
     timeless = _WHEN.sub("", words)
     particulars = len(set(re.findall(r"\w{2,}", timeless.lower())) - EMPTY)
     return particulars + (timeless != words) >= 2 or bool(re.search(r"\b[A-Z]\w", timeless))

@@ -1,4 +1,5 @@
-"""Makes quotes that can be read alone: no "it" or "she" without what it stands for."""
+"""Makes quoted sentences clear on their own, so that a quote never has a pronoun such as "it" or
+"she" without the noun that it refers to."""
 
 import re
 from collections.abc import Sequence
@@ -38,8 +39,8 @@ _VERB = re.compile(PAST)
 def self_contained(sentences: Sequence[Sentence]) -> list[Sentence]:
     """List the sentences that are clear on their own.
 
-    One that depends on the sentence before is joined to it if both are informative, and is
-    otherwise left out.
+    A sentence that depends on the previous sentence is joined to that sentence if both are
+    informative, and is otherwise left out.
     """
     worth = worth_of(sentences)
     quotes: list[Sentence] = []

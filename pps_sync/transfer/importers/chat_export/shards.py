@@ -179,7 +179,7 @@ def _listed_in(manifest: Shard) -> list[str]:
     with manifest.open() as stream:
         try:
             listing = json.loads(stream.read(_LARGEST_MANIFEST))
-        # The manifest is only a cross-check, so a damaged one is ignored.
+        # The manifest is only a cross-check, so a damaged manifest is ignored.
         except (ValueError, RecursionError):
             return []
     sharded = list_at(object_at(object_at(listing, "logical_files"), "conversations.json"), "files")

@@ -48,7 +48,8 @@ def read(db: Database, project: Project, current_path: str | None) -> Found:
     """Yield the code snapshot and its overview note, unless `pps learn` has already read the
     project.
 
-    `current_path` is the path of the project's current snapshot in the folder, if it has one.
+    `current_path` is the path of the project's current snapshot in the folder, if there is a
+    snapshot.
     """
     path = snapshot_path(project.name, WRITER)
     if current_path not in (None, path):
@@ -107,7 +108,8 @@ class _Learner:
     def _distinct(
         self, table: str, make: Callable[[Row], T], key: Callable[[T], Hashable]
     ) -> list[T]:
-        """Build an item from each of the project's rows, keeping only the last one for each key."""
+        """Build an item from each of the project's rows, keeping only the last item for each
+        key."""
         found = {key(thing): thing for thing in map(make, self._dated_rows(table))}
         if found:
             self.kept[_KINDS[table]] = len(found)

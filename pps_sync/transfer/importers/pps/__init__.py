@@ -1,4 +1,4 @@
-"""Imports a Pattern Persistence System (PPS) installation, or any part of one."""
+"""Imports a Pattern Persistence System (PPS) installation, in whole or in part."""
 
 from collections.abc import Iterator
 from pathlib import Path

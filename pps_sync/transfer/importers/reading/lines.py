@@ -1,4 +1,4 @@
-"""Reads the objects of a JSON Lines file, and reports every line that is not one."""
+"""Reads the objects of a JSON Lines file, and reports every line that is not a JSON object."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -43,7 +43,8 @@ def lines_of(path: Path) -> Iterator[bytes]:
 
 
 def first_object(path: Path) -> dict[str, Any]:
-    """Return the first object of a JSON or JSON Lines file, or {} if it does not begin with one."""
+    """Return the first object of a JSON or JSON Lines file, or {} if the file does not begin with
+    an object."""
     if path.suffix != ".zst" and not head(path).lstrip().startswith(b"{"):
         return {}
     if path.suffix != ".json":
