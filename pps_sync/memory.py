@@ -324,7 +324,8 @@ class Memory:
         return Consent(self._unrestricted_store("setup"))
 
     def summarise(self, *, ns: str = "personal") -> Reflection | None:
-        """Have the configured LLM write the summaries that are due; None if there is no LLM."""
+        """Have the configured LLM summarise the turns that are waiting for a summary. Return None
+        if no LLM is configured."""
         from pps_sync.reflect.passes import Pass
 
         if self._engine.settings.writer.partition(":")[0] in ("extractive", "agent"):
@@ -501,7 +502,7 @@ class Memory:
         return self._unrestricted_store("init").files.privacy()
 
     def warm_up(self) -> None:
-        """Preload what searches need, in a process that will make many."""
+        """Preload the data that searches need, in a process that will run many searches."""
         self._search.warm_up()
 
     def recall(

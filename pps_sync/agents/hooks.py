@@ -50,7 +50,8 @@ class Hook:
             self._store.state.lock_timeout = _LOCK_TIMEOUT
 
     def answer(self) -> str:
-        """Capture and recall as this kind of call requires, and return what the hook prints."""
+        """Handle the hook call: store any new turns and find memories for the agent, as this kind
+        of call requires. Return the output that the hook prints."""
         self._capture.notes.note_run(self._client.CLIENT.name)
         size = _INDEXED_AFTER_REPLY if self._call.moment == "reply" else _INDEXED_WHILE_WAITING
         with self._store.files.within_budget(size):

@@ -29,7 +29,7 @@ class _NeverBlocking(click.Command):
     type=click.Choice(HOOKED),
     default=DEFAULT,
     show_default=True,
-    help="Whose protocol to speak.",
+    help="The client that is calling the hook.",
 )
 @namespace_option
 @click.option(

@@ -20,9 +20,9 @@ def note() -> None:
 @note.command()
 @click.argument("path")
 @click.option("--line", type=int, default=1, help="Start at this line.")
-@click.option("--lines", type=int, help="At most so many lines.")
-@click.option("--offset", type=int, default=0, help="Skip so many characters.")
-@click.option("--characters", type=int, help="At most so many characters.")
+@click.option("--lines", type=int, help="At most this many lines.")
+@click.option("--offset", type=int, default=0, help="Skip this many characters.")
+@click.option("--characters", type=int, help="At most this many characters.")
 @namespace_option
 @json_option
 def read(

@@ -51,8 +51,8 @@ def remember(
 
 
 @click.command()
-@click.option("--project", help="Only those that hold in this project: a name, or a path such as .")
-@click.option("--everywhere", is_flag=True, help="Only those that hold in every project.")
+@click.option("--project", help="Only lessons for this project: a name, or a path such as .")
+@click.option("--everywhere", is_flag=True, help="Only lessons that apply to every project.")
 @click.option("--markdown", is_flag=True, help="Print them for a CLAUDE.md or an AGENTS.md.")
 @namespace_option
 @json_option
@@ -115,7 +115,7 @@ def remembered(project: str | None, ns: str, as_json: bool) -> None:
 
 @click.command()
 @click.option("--session", metavar="ID", help="Only this conversation, and all of it.")
-@click.option("--why", is_flag=True, help="Say for each line why it was told.")
+@click.option("--why", is_flag=True, help="Say why each line was given to the agent.")
 @json_option
 def told(session: str | None, why: bool, as_json: bool) -> None:
     """Show the memories that hooks gave to agents on this device, oldest first."""

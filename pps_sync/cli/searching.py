@@ -38,7 +38,7 @@ _TIME_HELP = "A date, an ISO time, or an age such as 24h or 7d."
 @click.option("--since", help=_TIME_HELP)
 @click.option("--until", help=_TIME_HELP)
 @click.option("--tag", multiple=True, help="Only what has this tag; may be repeated.")
-@click.option("--path", metavar="PREFIX", help="Only files whose path in the folder starts so.")
+@click.option("--path", metavar="PREFIX", help="Only files whose path starts with this.")
 @click.option(
     "--where",
     metavar="KEY=VALUE",

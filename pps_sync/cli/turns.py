@@ -96,7 +96,9 @@ def since(time: str, limit: int, ns: str, as_json: bool) -> None:
 @turns.command()
 @click.argument("time")
 @click.option("-n", "--limit", default=40, show_default=True, help="How many.")
-@click.option("--before-ratio", default=0.5, show_default=True, help="The share before TIME.")
+@click.option(
+    "--before-ratio", default=0.5, show_default=True, help="The fraction of the turns before TIME."
+)
 @namespace_option
 @json_option
 def around(time: str, limit: int, before_ratio: float, ns: str, as_json: bool) -> None:

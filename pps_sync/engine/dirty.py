@@ -42,7 +42,8 @@ class DirtyPaths:
         return [min(self._last + QUIET, self._first + LONGEST_WAIT)] if self._paths else []
 
     def take_due(self, now: float) -> tuple[set[str], set[str]]:
-        """Remove and return the paths of a finished burst, and the postponed paths that are due."""
+        """Remove and return the changed paths that are ready to be indexed: the paths of a burst of
+        changes that has ended, and postponed paths whose delay is over."""
         with self._lock:
             fresh: set[str] = set()
             if any(end <= now for end in self._burst_end()):

@@ -1,4 +1,5 @@
-"""Runs the embedding model for one folder: makes the missing vectors, and those of queries."""
+"""Runs the embedding model for one folder. It makes vectors for records that have none yet, and for
+search queries."""
 
 import logging
 import os

@@ -215,7 +215,7 @@ class Engine:
             self._replace(current_name(self._root))
 
     def close(self) -> None:
-        """Index what was written, wait for other threads' reads, and close the index files."""
+        """Index the pending writes, wait for other threads' reads, and close the index files."""
         if self._touched and current_name(self._root) is not None:
             try:
                 if self._rebuilding_if_damaged(lambda indices: indices.catalog.meta("complete")):

@@ -62,7 +62,8 @@ def locate(folder: Folder, path: str) -> str:
 
 
 def scan(folder: Folder, under: Iterable[str] | None = None) -> dict[str, Observation]:
-    """Observe every memory file, or those at or below the given paths. The path "" is the root."""
+    """Observe every memory file, or only the files at or below the given paths. The path "" is the
+    root."""
     try:
         scanner = _Scanner(folder, Ignores(folder.root))
     # The ignore rules are unreadable, so scan nothing, or excluded notes could be indexed.

@@ -9,7 +9,8 @@ from pps_sync.formats.kinds import KINDS, LESSON, kind_at
 
 Reader = Literal["note", "log", "facts", "session", "snapshot", "pdf"]
 
-# a pseudo-directory for events kept in the home while the folder is unavailable
+# a pseudo-directory for events kept in this device's local directory (home) while the folder is
+# unavailable
 WAITING = "(waiting)"
 MARKDOWN = (".md", ".markdown")
 

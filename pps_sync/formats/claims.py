@@ -20,11 +20,11 @@ _PPS_FIELD = re.compile(r"^(started|context):[ \t]*(.*)$", re.IGNORECASE | re.MU
 
 class Claim(msgspec.Struct, frozen=True, omit_defaults=True):
     device: str
-    t: int | None  # when the claim was last renewed
+    t: int | None  # when the holder last renewed the lock
     since: int | None
     context: str
-    id: str = ""  # stays the same when the claim is renewed
-    pid: int | None = None  # only on a claim that ends with its process
+    id: str = ""  # stays the same when the holder renews the lock
+    pid: int | None = None  # only set for a lock that is released when its process ends
 
 
 def encode_claim(claim: Claim) -> bytes:
@@ -36,7 +36,8 @@ def encode_day_lock(host: str, t: int) -> bytes:
 
 
 def read_claim(data: bytes) -> Claim | None:
-    """Parse a lock file in any supported form. Return None if it holds no claim."""
+    """Parse a lock file in any supported form. Return None if the file does not describe a claim to
+    the lock."""
     try:
         text = decode_text(data).text.strip()
         return _from_json(msgspec.json.decode(text)) if text.startswith("{") else _from_text(text)

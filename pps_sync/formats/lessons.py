@@ -124,9 +124,8 @@ def lesson_records(document: Record, original: str, body: str, blocks: list[Bloc
 
 
 def remainder(passages: list[Passage], lessons: list[Record]) -> list[Passage]:
-    """Return the passages of a lesson file that have words outside its lessons, so that those words
-    can be searched too.
-    """
+    """Return the passages of a lesson file that have words outside its lessons, so that this other
+    text can be searched too."""
     stated = set(_WORD.findall(" ".join(f"{r.text} {r.fields['keywords']}" for r in lessons)))
     is_long = any(len(record.text) > _READ_WHOLE for record in lessons)
     return [p for p in passages if is_long or not stated.issuperset(_WORD.findall(p.text))]

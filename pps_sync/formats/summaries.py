@@ -1,4 +1,5 @@
-"""Reads and writes summaries: Markdown with an optional header that names the turns covered."""
+"""Reads and writes summaries: Markdown with an optional header that names the conversation turns
+that were summarised."""
 
 from collections.abc import Sequence
 from hashlib import sha256
@@ -87,7 +88,8 @@ def document_number(document: Record) -> int:
     digest = int(sha256(document.id.encode()).hexdigest()[:10], 16)
     if document.t is None or not MIN_TIME <= document.t <= MAX_TIME:
         return digest
-    # Many notes share a typed date with no seconds, so use more hash digits to tell those apart.
+    # Many notes share a typed date with no seconds, so use more hash digits to distinguish the
+    # notes.
     return document.t * 1000 + digest % (10**7 if document.t % 60_000 == 0 else 1000)
 
 

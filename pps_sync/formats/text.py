@@ -127,7 +127,8 @@ def encode_raw(raw: str, original: Decoded) -> bytes:
 
 
 def with_plain_spaces(text: str) -> str:
-    """Replace no-break spaces with plain ones, since names pasted from the web often have them."""
+    """Replace no-break spaces with plain spaces, since names pasted from the web often have
+    no-break spaces."""
     return text.replace("\xa0", " ").replace("\u202f", " ")
 
 

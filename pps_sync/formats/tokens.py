@@ -25,9 +25,8 @@ def cut_to_tokens(text: str, limit: int) -> str:
 
 
 def share_out(room: int, needs: Sequence[int], shares: Sequence[float]) -> list[int]:
-    """Divide a budget (`room`) among items in proportion to `shares`. What an item gets beyond its
-    need goes to the others.
-    """
+    """Divide a budget (`room`) among items in proportion to `shares`. If an item needs less than
+    its share, the surplus goes to the other items."""
     given, left = [0] * len(needs), sum(shares)
     for i in sorted(range(len(needs)), key=lambda i: needs[i] / shares[i]):
         given[i] = min(needs[i], int(room * shares[i] / left + 0.5))

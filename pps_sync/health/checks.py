@@ -121,7 +121,7 @@ def _survey(store: Store) -> tuple[list[str], list[str]]:
 
 
 def _walk(folder: Folder) -> Iterator[tuple[str, os.stat_result]]:
-    """Walk the folder, skipping what cannot be read: the index already reports that."""
+    """Walk the folder, skipping unreadable paths, since indexing already reports them."""
     try:
         ignores = Ignores(folder.root)
     except OSError:

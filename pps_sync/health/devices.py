@@ -16,7 +16,7 @@ _GENERATED_TAG = re.compile(r".+-[0-9a-f]{4,}")
 class Device(msgspec.Struct, frozen=True, kw_only=True):
     tag: str
     files: int
-    events: int  # how many events its log files hold, forgotten ones included
+    events: int  # how many events the device's log files hold, including forgotten events
     first_seen: int | None  # the earliest time in its files, in epoch milliseconds
     last_seen: int | None  # when it last wrote; never later than now
     is_this_device: bool

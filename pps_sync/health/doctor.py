@@ -1,4 +1,4 @@
-"""Examines the folder and this device's indices, and on request repairs what is safe to."""
+"""Examines the folder and this device's indices, and on request makes the repairs that are safe."""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing

@@ -15,7 +15,9 @@ from pps_sync.home.state import DEVICE, OsLock
 
 class _Identity(msgspec.Struct):
     tag: str
-    place: str  # a hash of the machine id and the home's path, so that a copied home gets a new tag
+    # A hash of the machine id and of the local directory's (home's) path, so that a copy of that
+    # directory gets a new device tag.
+    place: str
 
 
 def device_tag(home: Path) -> str:

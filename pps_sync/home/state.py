@@ -7,7 +7,8 @@ from typing import Literal
 from pps_sync.errors import LockHeld
 from pps_sync.home import location
 
-# At the top of the home. The two files have a lock each, of the same name with `.lock`.
+# These names are at the top of pps-sync's local directory (the home). Each of the two files has a
+# lock, named like the file with `.lock`.
 SETTINGS, DEVICE = "settings.toml", "device.json"
 MODELS, SERVICE_LOGS = "models", "logs"
 FOLDERS = location.FOLDERS  # holds one `State` for each synced folder

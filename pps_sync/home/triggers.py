@@ -16,7 +16,7 @@ TYPE_CHECKING = False  # as `typing` is slow to import
 if TYPE_CHECKING:
     from typing import Any
 
-TRIGGERS = "triggers"  # a directory at the top of the home
+TRIGGERS = "triggers"  # a directory at the top of pps-sync's local directory (the home)
 
 # How many bytes at the end of Codex's transcript (rollout file) are searched for a command's exit
 # code. The line that has the code also holds up to 1 MiB of the command's output, so this leaves

@@ -16,7 +16,7 @@ from pps_sync.home.state import OsLock
 
 T = TypeVar("T")
 
-# the database's schema version; a release that changes the tables must convert older ones
+# the database's schema version; a release that changes the tables must convert older databases
 FORMAT = 1
 
 _TABLES = f"""

@@ -51,7 +51,7 @@ class Generation:
 
     @contextmanager
     def public(self, patterns: Patterns, viewer: "Viewer") -> Iterator["Generation"]:
-        """Yield the same indices, with a catalog that lacks what is hidden from `viewer`."""
+        """Yield the same indices, with a catalog that lacks the records hidden from `viewer`."""
         with self._opening:
             public = self._public[viewer] = self._public.get(viewer) or _Public(self, viewer)
         with public.screened(patterns):
@@ -135,7 +135,8 @@ def remove_replaced(root: Path, *, patient: bool = False) -> list[Path]:
     """
     deadline = time.monotonic() + _LETTING_GO_SECONDS * patient
     while replaced(root):
-        # The lock keeps us from deleting a generation that is still being created.
+        # The lock keeps us from deleting an index directory (generation) that is still being
+        # created.
         with OsLock(root / "generation.lock"):
             for old in replaced(root):
                 shutil.rmtree(old, ignore_errors=True)

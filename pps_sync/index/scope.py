@@ -10,7 +10,7 @@ from pps_sync.index.filters import Filters, Selection, select
 
 
 class Scope(NamedTuple):
-    ns: str | None = None  # only this namespace's records, and those that have no namespace
+    ns: str | None = None  # only this namespace's records, and records that have no namespace
     kinds: tuple[str, ...] = ()
     since: int | None = None  # inclusive, as is `until`; undated records are outside any range
     until: int | None = None

@@ -62,7 +62,7 @@ class Anchors:
         return read_anchor(saved)
 
     def list(self, *, ns: str = "personal", limit: int | None = None) -> builtins.list[Anchor]:
-        """List the newest `limit` word-photos (notes of one moment), undated ones last."""
+        """List the newest `limit` word-photos (notes of one moment), undated notes last."""
         if limit is not None and limit < 0:
             raise InvalidInput(f"the number of word-photos must be 0 or more, not {limit}")
         newest = self._store.documents.newest("anchor", check_namespace(ns), limit)

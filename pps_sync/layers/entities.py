@@ -92,7 +92,8 @@ class Entities:
         return EntityFile(document.path, document.text) if document else None
 
     def identity(self, *, ns: str = "personal") -> dict[Part, EntityFile]:
-        """Read those of a persona's identity, relationships and agency files that exist."""
+        """Read a persona's identity, relationships and agency files, skipping any that do not
+        exist."""
         parts = {part: self.read(part, ns=ns) for part in _FILES if part != "scene"}
         return {part: file for part, file in parts.items() if file}
 

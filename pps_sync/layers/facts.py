@@ -17,7 +17,7 @@ Fact = dict[str, Any]
 
 
 def replaced_ids(store: Store, ns: str | None) -> set[str]:
-    """Return the ids of the facts and triplets that later ones have replaced."""
+    """Return the ids of the facts and triplets that later statements have replaced."""
     spaces = store.census.namespaces(["fact", "triplet"]) if ns is None else [scrub(ns)]
     records = [record for name in spaces for record in store.events.superseding(name)]
     return {

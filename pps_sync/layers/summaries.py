@@ -1,4 +1,4 @@
-"""Stores summaries of turns, and finds the turns that no summary covers yet."""
+"""Stores summaries of turns, and finds the turns that are not summarised yet."""
 
 from collections.abc import Sequence
 from itertools import count
@@ -49,7 +49,7 @@ class SummaryStats(msgspec.Struct, frozen=True):
 
 
 class Conversation(msgspec.Struct, frozen=True):
-    """Holds summaries, oldest first, and the turns that no summary covers."""
+    """Holds summaries, oldest first, and the turns that are not summarised yet."""
 
     summaries: list[Summary]
     turns: list[Turn]
@@ -198,7 +198,7 @@ class Summaries:
     # Reading
 
     def recent(self, *, ns: str = "personal", limit: int = 5) -> list[Summary]:
-        """List the newest `limit` summaries, newest first; those without a date come last."""
+        """List the newest `limit` summaries, newest first; summaries without a date come last."""
         found = self._store.documents.newest(
             "summary", check_namespace(ns), check_count("limit", limit)
         )
@@ -216,7 +216,8 @@ class Summaries:
         return list(found)[: check_count("limit", limit)]
 
     def stats(self, *, ns: str = "personal") -> SummaryStats:
-        """Count the summaries and the turns that none covers, and say whether another is due."""
+        """Count the summaries and the turns that are not summarised yet, and say whether it is time
+        for another summary."""
         due = self._coverage(ns).count_due()
         total = self._store.census.count(["summary"], ns)["summary"]
         last = next((summary.created for summary in self.recent(ns=ns, limit=1)), None)

@@ -140,7 +140,7 @@ class Identities:
             fields = claim_fields(claim)
             id = derived_id(ns, PROJECT_IDENTITY, repr(fields))
             # An earlier event with this id was forgotten or has been superseded. An id is never
-            # reused, so take a new one.
+            # reused, so take a new id.
             if self._store.events.ever_held([id]):
                 id = new_id()
             # If the checkout's remote has changed, the new event must sort after the event for the

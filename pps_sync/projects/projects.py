@@ -57,7 +57,7 @@ class Projects:
         self._lookup = Lookup(store, self._snapshots)
 
     def names(self) -> list[str]:
-        """Return the names of all projects, including those known only from conversations."""
+        """Return the names of all projects, including projects known only from conversations."""
         return self._snapshots.names()
 
     def find(self, project: Where = None, *, create: bool = False, or_only: bool = False) -> str:
@@ -69,7 +69,8 @@ class Projects:
         return self._lookup.find(project, create=create, or_only=or_only)
 
     def at(self, directory: Path | str = ".") -> str | None:
-        """Return the project that `directory` is in, known or not. The home directory has none."""
+        """Return the project that `directory` is in, even if the project is not recorded yet. The
+        user's home directory is in no project."""
         return Identities(self._store).working_in(directory).project
 
     def is_excluded(self, project: Where = None) -> bool:

@@ -30,7 +30,7 @@ class LearnReport(msgspec.Struct, frozen=True, kw_only=True):
     project: str
     is_changed: bool  # whether a snapshot was written
     files: int
-    parsed: int  # how many of those files this run parsed
+    parsed: int  # how many of the repository's source files this run parsed
     skipped: dict[str, int]  # by reason
     concepts: int
     patterns: int
@@ -106,7 +106,7 @@ class Snapshots:
         )
 
     def names(self) -> list[str]:
-        """List every project, including those known only from conversations or notes."""
+        """List every project, including projects known only from conversations or notes."""
         documented = {project_key(name): name for name in self.documented()}
         return sorted(documented.get(name, name) for name in self._store.census.projects())
 

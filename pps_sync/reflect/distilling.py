@@ -52,7 +52,7 @@ class Distiller:
     def triplets(
         self, found: list[FoundRelation], sources: dict[str, Said]
     ) -> list[dict[str, Any]]:
-        """Build the events for these relations, leaving out those that the log already has."""
+        """Build the events for these relations, leaving out relations that the log already has."""
         made = (
             event
             for relation in found
@@ -143,7 +143,8 @@ class Distiller:
 def _by_project(
     found: FoundFact | FoundRelation, sources: dict[str, Said]
 ) -> Iterator[tuple[str | None, tuple[str, ...]]]:
-    """Yield each project in which a fact or relation was stated, with the ids of those events."""
+    """Yield each project in which a fact or relation was stated, with the ids of the source events
+    in that project."""
     projects = {id: None if found.is_everywhere else sources[id].project for id in found.events}
     for project in dict.fromkeys(projects.values()):
         yield project, tuple(id for id in found.events if projects[id] == project)

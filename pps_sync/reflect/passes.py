@@ -167,7 +167,8 @@ class Pass:
                     )
 
     def _learn(self, names: list[str]) -> None:
-        """Draw lessons from conversations, newest first, with those that failed before last."""
+        """Draw lessons from conversations, newest first. Conversations for which an earlier attempt
+        failed go last."""
         store, held = self._store.whole.public, set()
         past = record.read_record(store)
         due = due_conversations(store, names, self._since)

@@ -82,7 +82,8 @@ def note_pass(store: Store, failure: Failure | None, *, is_pausing: bool = True)
 
 
 def note_answer(store: Store) -> None:
-    """Record that the user has allowed or refused LLM learning, and make reflection due at once."""
+    """Record that the user has allowed or refused LLM learning, and schedule reflection to run at
+    once."""
     _save(store, PassRecord(last_pass=0, has_answered=True))
 
 

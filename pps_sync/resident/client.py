@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 PACKAGE = os.path.dirname(os.path.dirname(__file__))
-READ_TIMEOUT = 20.0  # seconds to wait for the resident process to answer a search or another read
+# Seconds to wait for the resident (shared server process) to answer a search or another read.
+READ_TIMEOUT = 20.0
 
 # The content of the address file. `secret` distinguishes the resident from a program that has since
 # taken over its socket's name.
@@ -30,19 +31,23 @@ Reply = namedtuple("Reply", ["result", "warnings"])
 
 
 class NoReply(Exception):
-    """Signals that the resident (shared server process) gave no result, so the caller must work."""
+    """Signals that the resident (shared server process) gave no result, so the caller must do the
+    work itself."""
 
 
 class Refused(NoReply):
-    """Signals that the resident process declined, as when its result could differ from ours."""
+    """Signals that the resident (shared server process) declined a request, for example because its
+    result could differ from the caller's own."""
 
 
 class TimedOut(NoReply):
-    """Signals that the resident process is stopped, hung or too busy to answer in time."""
+    """Signals that the resident (shared server process) is stopped, hung or too busy to answer in
+    time."""
 
 
 def read_address(file: str | os.PathLike[str]) -> Address | None:
-    """Read the file that says where the resident process listens; None if missing or damaged."""
+    """Read the file that says where the resident (shared server process) listens; None if missing
+    or damaged."""
     try:
         with open(file, "rb") as stream:
             found = Address(**json.load(stream))
@@ -52,7 +57,8 @@ def read_address(file: str | os.PathLike[str]) -> Address | None:
 
 
 def addresses_in(home: str) -> list[Address]:
-    """List where each folder's resident process listens. A killed one leaves a stale address."""
+    """List where each folder's resident (shared server process) listens. A killed process leaves a
+    stale address."""
     folders = os.path.join(os.path.expanduser(home), FOLDERS)
     try:
         files = [os.path.join(folders, name, ADDRESS_FILE) for name in os.listdir(folders)]
@@ -104,7 +110,8 @@ def send(
                 raise Refused(reply.get("refusal"))
             _acknowledge(channel, connect_timeout)
             return Reply(reply["result"], reply["warnings"])
-    # BlockingIOError means that the resident's connection backlog is full.
+    # BlockingIOError means that the connection backlog of the resident (shared server process) is
+    # full.
     except (TimeoutError, BlockingIOError) as error:
         raise TimedOut(error) from None
     except OSError as error:
@@ -132,7 +139,8 @@ def ask(
 
 
 def _acknowledge(channel: Channel, timeout: float) -> None:
-    """Say that the result has arrived, and wait until the resident has noted that and hung up."""
+    """Say that the result has arrived, and wait until the resident (shared server process) has
+    noted that and hung up."""
     channel.set_timeout(timeout)
     try:
         channel.send(True)

@@ -46,7 +46,8 @@ Handler = Callable[["Memory", Request], Response]
 _CONNECT_TIMEOUT = 3.0
 _CLOSE_TIMEOUT = 5.0  # how long to wait for running requests when closing
 _ELECTION_INTERVAL = 2.0
-# After the resident process times out this often in a row, we watch the folder ourselves.
+# After the resident (shared server process) times out this often in a row, we watch the folder
+# ourselves.
 _MOST_TIMEOUTS = 2
 _MOST_REQUESTS = 4  # the most reads that run at once; more would only contend for the interpreter
 
@@ -83,7 +84,7 @@ class Host:
         progress: Callable[[str, int, int], None] | None = None,
     ) -> None:
         self.folder, self._home, self._handlers = real_path(folder), Home(), handlers
-        # The resident process's address, if another process has that role.
+        # The address of the resident (shared server process), if another process has that role.
         self.followed: Address | None = None
         self._poll, self._vectors = poll, vectors
         self._on_change, self._progress = on_change, progress
@@ -125,7 +126,8 @@ class Host:
     # This process's own requests
 
     def read(self, op: str, arguments: dict[str, Any]) -> Any:
-        """Run a request that is safe to repeat: in the resident if it replies, and else here."""
+        """Run a request that is safe to repeat: in the resident (shared server process) if that
+        replies, and otherwise in this process."""
         with self._request_slots:
             self._await_elections(1)
             for _ in range(2):
@@ -136,7 +138,8 @@ class Host:
                 except (Refused, TimedOut):
                     self._wake.set()
                     break
-                # The resident process has ended, so wait for another to be elected and retry.
+                # The resident (shared server process) has ended, so wait for another process to
+                # take that role and retry.
                 except NoReply:
                     elections = self._elections
                     self._wake.set()
@@ -144,14 +147,16 @@ class Host:
             return self._run_here(op, arguments)
 
     def write(self, op: str, arguments: dict[str, Any]) -> Any:
-        """Run a request that writes, exactly once, and have the resident process see the change."""
+        """Run a request that writes, exactly once, and have the resident (shared server process)
+        see the change."""
         self._await_elections(1)
         if (resident := self.followed) is None:
             return self._run_here(op, arguments)
         try:
             return self._workers.run(op, arguments)
         finally:
-            # If the resident process does not answer, its watcher finds the change a moment later.
+            # If the resident (shared server process) does not answer, its own file watching finds
+            # the change a moment later.
             with suppress(NoReply):
                 self._send(resident, "rescan", {}, _CONNECT_TIMEOUT)
 
@@ -235,7 +240,8 @@ class Host:
                     return
             work()
 
-    # Deciding who is the resident. All of this runs on the supervisor's thread.
+    # These methods decide which process is the resident (shared server process). All of this runs
+    # on the supervisor's thread.
 
     def _supervise(self) -> None:
         last_failure, allocator = "", Allocator()

@@ -60,7 +60,8 @@ def connect(address: str, seconds: float) -> Stream:
                 raise
         if time.monotonic() > deadline:
             raise TimeoutError("timed out")
-        # Another caller took the free pipe instance, and the resident is creating the next.
+        # Another caller took the free pipe instance, and the server process is creating the next
+        # instance.
         time.sleep(0.002)
 
 

@@ -22,7 +22,7 @@ KindInNamespace = tuple[
 
 
 class Census:
-    """Counts and lists what the catalog (the SQLite index of all records) holds."""
+    """Counts and lists the contents of the catalog (the SQLite index of all records)."""
 
     def __init__(self, engine: AnyEngine, documents: Documents) -> None:
         self._engine, self._documents = engine, documents
@@ -138,7 +138,8 @@ class Census:
         return int(self._engine.query("SELECT count(digest) FROM files")[0][0])
 
     def activity(self, paths: list[str]) -> tuple[int, int | None]:
-        """Return how many events these files hold, forgotten ones too, and their earliest time."""
+        """Return how many events these files hold, including forgotten events, and the time of the
+        earliest event."""
         (row,) = self._engine.query(
             "SELECT count(DISTINCT CASE family WHEN 'event' THEN key END), min(t)"
             " FROM records WHERE file IN"

@@ -100,7 +100,8 @@ class Coverage:
         return int(self._store.engine.query(sql, parameters)[0][0])
 
     def due_conversations(self, since: int | None) -> list[DueConversation]:
-        """Group the unprocessed turns by conversation, for those held with an agent client."""
+        """Group the unprocessed turns by conversation, for conversations held in an agent
+        client."""
         captured = f"SELECT {SESSION} FROM items WHERE kind = 'session_context' AND ns = ?1"
         rows = self._store.engine.query(
             f"SELECT {SESSION}, project, max(t), count(*), sum(length(text)) FROM items"
@@ -126,7 +127,8 @@ class Coverage:
         return self.due_among(events).issuperset(event.id for event in events)
 
     def due_among(self, events: Sequence[Record]) -> set[str]:
-        """Return the ids of those `events` that still exist and that this job has not processed."""
+        """Return the ids of the `events` that still exist and that this reflection job has not
+        processed."""
         listed = "id IN (SELECT value FROM json_each(?7))"
         times = [event.t or 0 for event in events]
         sql = f"SELECT id FROM items WHERE {self._due} AND t <= ?6 AND {listed}"

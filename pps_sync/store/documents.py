@@ -84,7 +84,7 @@ class Documents:
         return [versions[0] for versions in self.versions(kind, owner)]
 
     def newest(self, kind: str, ns: str | None, limit: int | None = None) -> list[Record]:
-        """List documents by the date in the file, newest first. Undated ones come last."""
+        """List documents by the date in the file, newest first. Undated documents come last."""
         spare = {file.path for file in self.spare_copies()}
         most = -1 if limit is None else min(limit, 2**62) + len(spare)
         order = "ORDER BY t DESC, path DESC LIMIT ?3"

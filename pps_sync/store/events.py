@@ -110,11 +110,13 @@ class Events:
         return self._engine.read(lambda indices: indices.catalog.echoes(record))
 
     def in_files(self, ids: Iterable[str]) -> set[str]:
-        """Return those of the ids that an indexed file holds, forgotten or not."""
+        """Return the ids among `ids` that are in an indexed file, whether or not they are
+        forgotten."""
         return self._among(ids, "SELECT key FROM records WHERE key IN")
 
     def ever_held(self, ids: Collection[str]) -> set[str]:
-        """Return the ids that must not be stored again: those present, forgotten or purged."""
+        """Return the ids that must not be stored again, because their events are present, forgotten
+        or purged."""
         tests = (f"SELECT {column} FROM items WHERE {column} IN" for column in ("key", "target"))
         # This device keeps its own list of purged ids, in case the log with the purge request is
         # missing.
@@ -122,11 +124,12 @@ class Events:
         return self.in_files(ids).union(purged, *(self._among(ids, test) for test in tests))
 
     def removed(self, ids: Collection[str]) -> set[str]:
-        """Return those of the ids that a `forget` event hides: forgotten, purged or replaced."""
+        """Return the given ids whose records a `forget` event hides, because they were forgotten,
+        purged or replaced."""
         return self._among(ids, "SELECT target FROM items WHERE target IN")
 
     def forgotten(self, ids: Collection[str]) -> set[str]:
-        """Give those of the ids that were forgotten or purged, and not merely replaced."""
+        """Return the given ids whose records were forgotten or purged, and not merely replaced."""
         return self._among(
             ids, "SELECT target FROM items WHERE NOT instr(fields, '\"by\"') AND target IN"
         )

@@ -32,7 +32,8 @@ class Files:
         return mask_credentials(text) if self.is_masking else text
 
     def masked_note(self, data: bytes, before: bytes | None) -> bytes:
-        """Mask the secrets that an agent adds to a note. Those that `before` held are left."""
+        """Mask the secrets that an agent adds to a note. Secrets that were already in the earlier
+        text `before` are left."""
         return mask_note(data, before or b"") if self.is_masking else data
 
     def write(self, path: str, data: bytes, *, expected: bytes | None) -> None:
@@ -72,7 +73,8 @@ class Files:
         self._engine.request_scan()
 
     def catch_up(self) -> None:
-        """Index what has changed, unless another process is doing so, as every read does first."""
+        """Index the files that have changed, unless another process is doing so. Every read does
+        this first."""
         self._engine.read(lambda indices: None)
 
     def reconcile(self, paths: Collection[str] | None = None) -> None:
@@ -136,7 +138,7 @@ class Files:
         return [*unread_files(self._folder.root, self._indexed()), *scans]
 
     def unread_texts(self) -> list[str]:
-        """List the files that may hold text that the index does not, ignored ones included."""
+        """List the files that may hold text that is not in the index, including ignored files."""
         return list(unread_texts(self._folder.root, self._indexed()))
 
     def _indexed(self) -> set[str]:

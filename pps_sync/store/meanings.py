@@ -100,7 +100,7 @@ class Meanings:
         return None
 
     def _stored_vectors(self, texts: list[tuple[str, str]]) -> dict[tuple[str, str], Vectors]:
-        """Return the stored vectors of those records that have any, keyed by record id and text."""
+        """Return the stored vectors of each record that has any, keyed by record id and text."""
         keys = str([key_of(id) for id, _ in texts])
         found = self._engine.select("key IN (SELECT value FROM json_each(?))", [keys])
         records = [record for record in found if vector_key_of(record)]

@@ -1,4 +1,4 @@
-"""Restricts the store to what an agent in one project may see."""
+"""Restricts the store to the records that an agent in one project may see."""
 
 from typing import cast
 

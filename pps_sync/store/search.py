@@ -1,4 +1,4 @@
-"""Searches all kinds of memory, and expands one hit with its context."""
+"""Searches all kinds of memory, and expands a search result with the text around it."""
 
 import logging
 import re

@@ -118,7 +118,8 @@ class Store:
 
 
 class AgentStore(Store):
-    """Shares another store's indices, and leaves out of every read what `viewer` may not see."""
+    """Shares another store's indices, and leaves out of every read the records that `viewer` may
+    not see."""
 
     def __init__(self, store: Store, viewer: Viewer = ANY_AGENT) -> None:
         self.cwd = store.cwd

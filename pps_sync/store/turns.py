@@ -128,7 +128,8 @@ class Turns:
         return self._engine.select(where, [key_of(f"{ns}\0{session}"), project_key(project)])
 
     def actions_of(self, ns: str, session: str, span: tuple[int, int]) -> list[Record]:
-        """List what the agent of a session ran and edited within a span of time, oldest first."""
+        """List the commands that a session's agent ran and the files that it edited within a span
+        of time, oldest first."""
         where = f"kind = 'action' AND ns = ? AND t BETWEEN ? AND ? AND {SESSION} = ?"
         return self._engine.select(f"{where} ORDER BY t, path, line", [ns, *span, session])
 
@@ -209,7 +210,7 @@ class Turns:
         return set(self._engine.query(sql, [project_key(project), ns]))
 
     def last_prompts(self, ns: str, session: str, limit: int) -> list[str]:
-        """Return the starts of a session's last prompts, skipping short ones such as "go on"."""
+        """Return the starts of a session's last prompts, skipping short prompts such as "go on"."""
         where = f"thread = ? AND {_BY_USER} AND length(CAST(text AS BLOB)) > 40"
         sql = f"SELECT substr(text, 1, 1000) FROM items WHERE {where} ORDER BY t DESC LIMIT ?"
         return [text for (text,) in self._engine.query(sql, [key_of(f"{ns}\0{session}"), limit])]

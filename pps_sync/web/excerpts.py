@@ -106,7 +106,7 @@ class Marker:
         for word in _WORD.finditer(text) if self._terms else ():
             terms = _terms_of(word[0], language)
             for term in wanted.intersection(terms):
-                # A run of Chinese or Japanese is many terms, and only the matched ones are marked.
+                # A run of Chinese or Japanese is many terms, and only the matched terms are marked.
                 inside = list(re.finditer(re.escape(term), word[0])) if len(terms) > 1 else []
                 at = word.start()
                 spans += [(at + part.start(), at + part.end()) for part in inside] or [word.span()]

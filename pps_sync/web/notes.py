@@ -142,7 +142,8 @@ class NoteReader:
             self._open.pop()
 
     def _section(self, link: Link) -> list[Node]:
-        """Return what a link embeds: the whole note, one block, or a heading with its section."""
+        """Return the text that a link embeds: the whole note, one block, or a heading with its
+        section."""
         try:
             note = self._memory.show(str(link.path))
         except NotFound:  # it was deleted just now

@@ -54,7 +54,8 @@ def describe(action: Action, root: str, file: str | None, conceal: Callable[[str
 
 
 def masked_command(text: str, passwords: Passwords) -> str:
-    """Mask a command or its error. `passwords` are those that were said in the conversation."""
+    """Mask the secrets in a command or its error output. `passwords` lists the passwords that were
+    mentioned in the conversation."""
     return passwords.mask_echoes(mask_command(text))
 
 

@@ -190,7 +190,8 @@ class Passwords:
 
 
 def _mask_echo(text: str, password: str) -> str:
-    """Mask the password where it stands apart, or follows a short option as in `mysql -pX`."""
+    """Mask the password where it is a separate word, or follows a short option as in `mysql
+    -pX`."""
     kept, start, at = [], 0, text.find(password)
     while at >= 0:
         end, before = at + len(password), text[max(at - 3, 0) : at]

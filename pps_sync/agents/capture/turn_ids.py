@@ -20,7 +20,7 @@ from pps_sync.agents.clients.records import Client, Said
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.privacy import Passwords, without_private
 
-Name = tuple[str, str, int]  # (role, words, occurrence number of those words in the session)
+Name = tuple[str, str, int]  # (role, words, occurrence number of this text in the session)
 
 _LEFT_OUT = re.compile(r"\[(?:masked|purged)\]")
 

@@ -109,8 +109,8 @@ def read_call(fields: Json) -> Call | None:
         return None
     if call.moment == "reply" and _QUIET_BEAT.fullmatch(call.text.strip()):
         call = call._replace(text="")
-    # An ephemeral thread, such as the desktop app's hidden ones, has no transcript file and is not
-    # captured.
+    # An ephemeral thread, such as the desktop app's hidden threads, has no transcript file and is
+    # not captured.
     return call._replace(is_kept=fields.get("transcript_path", "") is not None)
 
 

@@ -40,7 +40,8 @@ class Hooked(Connectable, Protocol):
         """
 
     def answer(self, call: Call, context: str) -> str:
-        """Return what the hook prints, cut to the client's limit. `context` may be empty."""
+        """Return the output that the hook prints for this client, cut to the client's size limit.
+        `context`, the text for the agent, may be empty."""
 
     def read_prompt(self, prompt: str, session: str, prompt_id: str | None = None) -> Said:
         """Read a prompt from a hook call into the same turn that the transcript will later give."""

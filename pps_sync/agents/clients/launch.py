@@ -49,7 +49,8 @@ class Launch(NamedTuple):
         return {"command": program, "args": args, "env": self.env}
 
     def hook(self, client: str | None) -> list[str]:
-        """Return the hook's command with the folder and home as options, needing no variables."""
+        """Return the hook's command line. It gives the memory folder and pps-sync's local directory
+        (home) as options, so it needs no environment variables."""
         folder, home = self.env["PPS_DIR"], self.env["PPS_HOME"]
         return [*self.program, "--dir", folder, "hook", "--home", home, *self._options(client)]
 

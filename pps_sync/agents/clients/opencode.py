@@ -32,7 +32,8 @@ from pps_sync.formats.times import stored_time
 CLIENT = Client("opencode", "OpenCode", "OpenCode", reads_comments=True)
 NEEDS = "Restart OpenCode."
 
-# Version 2 keeps its tables beside those of version 1, and copies version 1's conversations.
+# Version 2 of OpenCode keeps its database tables beside the tables of version 1, and copies version
+# 1's conversations.
 TABLES_1, TABLES_2 = {"session", "message", "part"}, {"session_v2", "session_message"}
 
 _PROMPT_2 = "session.prompt"

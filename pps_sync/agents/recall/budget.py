@@ -1,4 +1,5 @@
-"""Fits memories into a token budget, as text for an agent, and says what did not fit."""
+"""Fits memories into a token budget, as text for an agent, and reports which memories did not
+fit."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

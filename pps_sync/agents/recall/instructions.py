@@ -9,7 +9,7 @@ from pps_sync.layers.lessons.lesson import Lesson
 from pps_sync.layers.lessons.likeness import words_of
 
 # By default Codex and Gemini CLI each read only their own instruction file. The other clients read
-# those in `_USUAL`.
+# the files in `_USUAL`.
 _FILES = {"codex": ("AGENTS.md",), "gemini-cli": ("GEMINI.md",)}
 _USUAL = ("CLAUDE.md", "AGENTS.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 _MOST_BYTES = 200_000

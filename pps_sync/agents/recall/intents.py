@@ -29,7 +29,7 @@ class Intents(NamedTuple):
 
     rule: float
     past: float  # asks what was said, decided or done before
-    question: float  # asks about the project, and stands on its own
+    question: float  # asks about the project, and is clear without context
     task: float
     chat: float  # assent, thanks or steering that names no subject
     proposal: float

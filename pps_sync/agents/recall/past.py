@@ -1,4 +1,5 @@
-"""Answers a question about the past from the log, in passages that stand on their own."""
+"""Answers a question about the past from the log, by quoting passages that are clear without
+context."""
 
 from collections.abc import Collection, Sequence
 
@@ -28,7 +29,7 @@ _EXPLICIT, _PLAIN = (0.55, 7), (0.7, 4)
 # A lesson overrules a turn if its relevance is at least _SAME_SUBJECT, the turn is shorter than
 # _ONE_SUBJECT characters, and the lesson is _LATER_MS newer.
 _SAME_SUBJECT, _ONE_SUBJECT, _LATER_MS = 0.48, 300, 6 * 3_600_000
-_AS_GOOD = 0.9  # this share of another passage's evidence counts as just as good
+_AS_GOOD = 0.9  # a passage with this share of another's relevance score counts as just as good
 _VERY_SURE = 0.9
 _SURE_OF_NOTE = 0.8  # A note needs a high score, since a large vault has a page near any subject.
 _SUBSTANTIAL = 60  # bytes; a shorter reply only says what the agent does next

@@ -20,7 +20,8 @@ _IDENTITY_ORDER = ("identity.md", "current_scene.md", "relationships.md")
 
 
 def persona_items(store: Store, ns: str, project: str | None) -> list[Item]:
-    """Quote the files that an AI persona reads at start-up, each cut to its share of the room."""
+    """Quote the files that an AI persona reads at start-up, each cut to its share of the briefing's
+    length."""
     files = [
         *(("Identity and scene", file) for file in written_identity(store, ns)),
         *(("Crystals", file) for file in _crystals(store, ns, project)[-_CRYSTALS:]),
@@ -44,7 +45,7 @@ def persona_items(store: Store, ns: str, project: str | None) -> list[Item]:
 
 
 def written_identity(store: Store, ns: str) -> list[Record]:
-    """List a persona's identity and scene files, except those that are still an empty template."""
+    """List a persona's identity and scene files, except files that are still an empty template."""
 
     def order(record: Record) -> tuple[int, str]:
         name = record.original.rpartition("/")[2]

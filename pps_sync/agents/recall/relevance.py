@@ -39,7 +39,8 @@ def shared_words(lessons: Sequence[Lesson], prompt: str) -> list[float]:
     shares = []
     for own in words:
         shared = math.fsum(rarity[word] for word in asked & own)
-        # Take the geometric mean of how much is shared and what part of the prompt that is.
+        # Take the geometric mean of the amount that the text shares with the prompt, and the
+        # fraction of the prompt that this amount is.
         shares.append(math.sqrt(min(shared / rarest / _ENOUGH, 1) * shared / (whole + rarest)))
     return shares
 

@@ -18,7 +18,8 @@ _LONGEST_COMMAND, _LONGEST_ERROR = 260, 90
 # Matches paths and addresses, which differ between occurrences of an error.
 _PARTICULAR = re.compile(r"\S*[/\\]\S*|\S+\.\w{1,4}(?::\d+)*\b|0x\w+")
 _WORD = re.compile(r"[^\W\d_]{2,}|(?<![:\d])\d{3,5}(?![:\d])")
-# Commands that only inspect things, and so fix nothing. The _PROBING ones also fail in normal use.
+# Commands that only inspect things, and so fix nothing. The _PROBING commands also fail in normal
+# use.
 _PROBING = re.compile(
     r"(?:cd \S+ && )?(?:ls|cat|head|tail|grep|rg|find|test|which|wc|diff|sed -n)\b"
 )

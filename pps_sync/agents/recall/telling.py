@@ -106,7 +106,8 @@ class Telling:
         return text
 
     def told(self, session: str | None = None) -> list[Told]:
-        """List what the hooks gave agents on this device, oldest first, omitting empty answers."""
+        """List the memories that hooks gave to agents on this device, oldest first, omitting hook
+        calls that gave nothing."""
         tellings = [one for one in self._ledger.read(session and scrub(session)) if one.items]
         ids = {id for one in tellings for item in one.items for id in (item.id, *item.from_)}
         forgotten = self._store.events.forgotten(ids)

@@ -35,7 +35,7 @@ _LASTING = re.compile(
     r"|今後|必ず|常に|毎回|絶対に|これからは|以后|今后|总是|一律|永远|每次|항상|앞으로|절대|반드시"
 )
 _LONGEST_TURN = 400  # characters; a longer prompt describes a task, and is not searched for rules
-_SHORTEST = 20  # bytes; a shorter sentence, such as "Never do that", does not stand on its own
+_SHORTEST = 20  # bytes; a shorter sentence, such as "Never do that", is unclear without context
 _MOST = 40
 
 

@@ -18,7 +18,9 @@ from pps_sync.cli.projects.options import Words, print_either, project_option
 if TYPE_CHECKING:
     from pps_sync.formats.projects.sessions import WorkSession
 
-file_option = click.option("--file", "files", multiple=True, help="A file in hand; repeatable.")
+file_option = click.option(
+    "--file", "files", multiple=True, help="A file that is being worked on; repeatable."
+)
 task_option = click.option("--task", "tasks", multiple=True, help="A task to add; repeatable.")
 
 
@@ -65,7 +67,7 @@ def start(feature: str, files: Words, tasks: Words, name: str | None, as_json: b
 @click.option("--feature", help="What the work is about.")
 @file_option
 @task_option
-@click.option("--done", multiple=True, help="A task to tick, or part of its text; repeatable.")
+@click.option("--done", multiple=True, help="A task to mark done, or part of its text; repeatable.")
 @project_option
 @json_option
 def update(

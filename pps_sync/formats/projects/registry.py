@@ -20,7 +20,7 @@ class Marks(msgspec.Struct, frozen=True, omit_defaults=True):
     directory, remote and first commit. Paths are stored as hashes.
     """
 
-    folder: str  # its path, relative to the home directory if it is inside it
+    folder: str  # the directory's path, relative to the user's home if it is inside that
     checkout: tuple[str, ...] = ()  # two hashes of its git directory, then of a local origin's
     remote: str | None = None  # host/owner/name
     # Its first commit. For a folder without git that `pps learn` has read, the folder's name.
@@ -84,7 +84,8 @@ class Registry:
         self._names: dict[str, list[str]] = {}  # by current name
         self._claims: dict[str, list[Claim]] = defaultdict(list)  # by current name
         self._by_mark: dict[str, list[Claim]] = defaultdict(list)
-        # the newest claim of each checkout, keyed by the hashes of its git directory
+        # the newest claim (assignment to a project) of each checkout, keyed by the hashes of its
+        # git directory
         self._newest: dict[str, Claim] = {}
         # names that were renamed or merged away before any directory was assigned to them
         self._vacant: set[str] = set()
@@ -208,7 +209,8 @@ class Registry:
         return [claim for claim in local + clones + mirrors if not claim.marks.is_checkout(marks)]
 
     def _last_claim(self, marks: Marks) -> Claim | None:
-        """Return the newest claim recorded for this same git checkout, or None."""
+        """Return the newest claim (assignment to a project) recorded for this same git checkout, or
+        None."""
         claims = (self._newest[mark] for mark in marks.own if mark in self._newest)
         return max(claims, key=lambda claim: claim.t, default=None)
 

@@ -54,7 +54,7 @@ _VALUE = r"""
       | ["'`]?(?P<bare>[^\s"'`\u2014-\u2026\u3000-\ud7ff\uff00-\uffef]{1,200}+
                 (?a:[\w+/.-]*+=*+)) )
 """
-# What ends an unquoted value: an escaped line end, a tag, or the next parameter.
+# The things that end an unquoted value: an escaped line end, a tag, or the next parameter.
 _END_OF_BARE = r"\\[nr] | </ | <br | [&;,](?=[A-Za-z_][\w.\ -]{0,30}=(?!=|$)) | &amp; | &&"
 _CHANGE = r"(?i)\b(?:chang|updat|reset|rotat|switch|went)"
 _FROM = r"""(?i)(?:\ (?:for|of|on)(?:\ \S{1,40}){1,3}?)?

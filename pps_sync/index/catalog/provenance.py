@@ -18,7 +18,8 @@ from pps_sync.index.catalog.rows import key_of
 
 CITING = ("summary", "crystal", "lesson")
 
-# Selects the namespaces of entities (AI personas), which are those that have an identity file.
+# Selects the namespaces of entities (AI personas), which are the namespaces that have an identity
+# file.
 ENTITIES = """SELECT DISTINCT ns FROM main.records JOIN main.files ON files.id = file
     WHERE kind = 'identity' AND family = 'document' AND live
     AND lower(coalesce(original, path)) = lower('entities/' || ns || '/identity.md')"""

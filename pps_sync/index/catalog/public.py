@@ -1,4 +1,5 @@
-"""Filters the catalog for an agent, hiding what is private, forgotten or another project's."""
+"""Filters the catalog (the SQLite index) for an agent, hiding records that are private, forgotten
+or in another project."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

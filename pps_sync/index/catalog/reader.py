@@ -269,7 +269,8 @@ class Catalog:
         return rows[0][0] if rows else None
 
     def tallies(self) -> dict[str, Tally]:
-        """Return the count and checksum sum of the records in `items`, by family."""
+        """Return the count and checksum sum of the records in `items`, by family (broad type of
+        record)."""
         parts = [(1, KEPT)]
         if self.overlay:
             parts = [(1, counting("items"))]

@@ -3,7 +3,7 @@
 import sqlite3
 from typing import NamedTuple
 
-# A checksum is summed in halves, since the sum of whole ones would overflow.
+# Sum the two halves of the checksums separately, since a sum of whole checksums would overflow.
 _SUMS = "count(*), sum(checksum >> 32), sum(checksum & 0xFFFFFFFF)"
 _OR_ADD = """ON CONFLICT DO UPDATE SET
     count = count + excluded.count, high = high + excluded.high, low = low + excluded.low"""

@@ -1,4 +1,4 @@
-"""Defines what the engine passes to the catalog after reading one file."""
+"""Defines the updates that the indexing engine passes to the catalog after reading one file."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ from pps_sync.formats.records import Parsed
 
 
 class FileState(NamedTuple):
-    """Holds what is known about a file. The fields are described in schema.py."""
+    """Holds the index's information about one file. The fields are described in schema.py."""
 
     path: str
     original: str | None = None

@@ -117,7 +117,8 @@ class Analyses:
 
     def _analysed(self, row: int, record: Record) -> Analysed:
         old = self._kept.get(row)
-        # Uncommitted (negative) row numbers get reused, so those are always analysed again.
+        # Uncommitted (negative) row numbers get reused, so uncommitted rows are always analysed
+        # again.
         if old and row > 0:
             return old
         self._size += len(record.text) - (len(old.record.text) if old else -_OVERHEAD)

@@ -33,7 +33,8 @@ from pps_sync.index.scope import Scope
 
 _ROWS_AT_ONCE = 10_000
 
-# What tantivy says of files that are missing or garbled. Any other error leaves the index alone.
+# The errors that tantivy gives for missing or garbled files. Any other error is not treated as
+# damage to the index.
 _DAMAGE = re.compile(
     r"^PanicException|corrupt|incompatible|does ?not ?exist|schema does not match|deserializ"
     r"|UnexpectedEof|InvalidData|Failed to open file for read",
@@ -148,7 +149,7 @@ class Keywords:
             raise
 
     def refresh(self) -> None:
-        """Reload the index, to see what any process has committed."""
+        """Reload the index, to see the changes that any process has committed."""
         retry_while_busy(self._refresh)
 
     def _refresh(self) -> None:
@@ -196,7 +197,8 @@ class Keywords:
 
     def _follow(self, catalog: Catalog, again: Sequence[int]) -> None:
         self._refresh()
-        with catalog.consistent():  # what is committed after this is in the next call's changes
+        # Anything committed after this point is among the next call's changes.
+        with catalog.consistent():
             goal, changed = catalog.position(), catalog.changed_since(self.position)
             if self.position == goal and not again:
                 return

@@ -4,7 +4,7 @@ import re
 from functools import cache
 from typing import Any
 
-ENGLISH = "en"  # also stands for a text whose language cannot be told
+ENGLISH = "en"  # also used for a text whose language cannot be detected
 
 _SAMPLE = 1_500  # the language is detected from this many characters at the start of a text
 # Common in English, and rare in other languages.

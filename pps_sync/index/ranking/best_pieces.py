@@ -51,7 +51,8 @@ def best_pieces(pool: Pool, candidates: list[Candidate]) -> list[Piece]:
     }
     found = []
     for c in candidates:
-        # A note or lesson has no neighbouring turns, so its own match stands in for theirs.
+        # A note or lesson has no neighbouring turns, so its own match score is used in place of the
+        # neighbours' score.
         alone = 0.0 if c.thread is not None or c.record.kind == "action" else 0.7 * c.own
         before, _, after, _ = (other.own if other else alone for other in pool.neighbours(c))
         around = of_conversation[_conversation(c)] + _BEFORE * before + _AFTER * after

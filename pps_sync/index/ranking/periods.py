@@ -61,7 +61,8 @@ def records_of(period: Period, scope: Scope, catalog: Catalog, limit: int) -> di
 
 
 def _sample(catalog: Catalog, scope: Scope, family: str, group: str, order: str) -> list[int]:
-    """Return one family's rows in the scope: every group's best, then every second best, etc."""
+    """Return the rows of one type of record (family) in the search's scope: every group's best,
+    then every second best, etc."""
     first, last = min(*scope.span, *scope.day_span), max(*scope.span, *scope.day_span)
     where, values = [family, "t BETWEEN ? AND ?", "vector_key IS NOT NULL"], []
     for column, wanted in (

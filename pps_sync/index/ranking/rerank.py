@@ -1,4 +1,5 @@
-"""Reranks by late interaction: each query token is matched with the most similar one in a hit."""
+"""Reranks by late interaction: each query token is matched with the most similar token in a search
+result."""
 
 import re
 from collections.abc import Callable, Sequence

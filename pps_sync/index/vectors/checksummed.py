@@ -15,7 +15,7 @@ from pps_sync.home.files import remove_when_free, retry_while_busy
 
 
 def save_checksummed(directory: Path, name: str, write: Callable[[Path], object]) -> None:
-    """Keep what `write` makes as `<name>.<checksum>`, in place of earlier versions."""
+    """Save the file that `write` produces as `<name>.<checksum>`, in place of earlier versions."""
     draft = directory / f"{name}.draft-{secrets.token_hex(4)}"
     try:
         write(draft)

@@ -95,7 +95,8 @@ class VectorFile:
 
     def refresh(self) -> None:
         """Read the keys that any process has added."""
-        if self.is_suspect:  # check every entry again, so that the damaged ones are made anew
+        # Check every entry again, so that the damaged vectors are computed again.
+        if self.is_suspect:
             self.is_suspect = False
             self._forget()
             self._discard_derived()
@@ -118,7 +119,8 @@ class VectorFile:
 
     def _load_keys(self, stream: FileIO) -> None:
         if saved := self.load_derived("keys"):
-            # The file was truncated, so other vectors will reuse those slots.
+            # The file was truncated, so other vectors will reuse the positions (slots) that were
+            # cut off.
             if saved[0] > self._count_in(stream):
                 self._discard_derived()
             else:
@@ -175,7 +177,7 @@ class VectorFile:
         return by_slot[slots]
 
     def blocks(self, start: int = 0, step: int = 1) -> Iterator[Vectors]:
-        """Yield the vectors from `start` on, in blocks. Damaged ones are zero."""
+        """Yield the vectors from `start` on, in blocks. A damaged vector is returned as zeros."""
         for first in range(start, len(self), _READ_AT_ONCE * step):
             last = min(first + _READ_AT_ONCE * step, len(self))
             slots = np.arange(first, last, step)
@@ -216,7 +218,8 @@ class VectorFile:
             return self._entries_at(stream, slots)
 
     def _entries_at(self, stream: FileIO | None, slots: Integers) -> _Entries:
-        """Read entries, with one read for each run of adjacent slots. Unreadable ones are zero."""
+        """Read entries, with one read for each run of adjacent slots. An unreadable entry is
+        returned as zeros."""
         entries = np.zeros((len(slots), _LEAD + self.dimensions), np.uint32)
         if stream is not None and len(slots):
             size, target = entries[0].nbytes, entries.data.cast("B")

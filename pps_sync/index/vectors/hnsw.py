@@ -115,9 +115,8 @@ class Graph:
         return np.zeros(0, np.int64)
 
     def write(self, slots: Integers, *, anew: bool, keep_going: Callable[[], bool]) -> None:
-        """Save a nearest-neighbour graph of the vectors at these positions (`slots`). If told to
-        stop, save those added so far.
-        """
+        """Save a nearest-neighbour graph of the vectors at these positions (`slots`). If asked to
+        stop early, save the graph of the vectors added so far."""
         if anew or not self.load():
             index, held = self._new(), np.zeros(0, np.int64)
             index.init_index(len(slots), M=_LINKS, ef_construction=_BUILD_EFFORT)

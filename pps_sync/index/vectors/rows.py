@@ -21,8 +21,8 @@ _TYPES = (np.int64, np.int64, np.int64, np.int32)
 _ROW, _KEY, _TIME, _GROUP = range(4)  # the columns
 # The columns of a group. Entries that agree in all four share one group.
 _NS, _KIND, _PROJECT, _RANK = range(4)
-# The classes of record, in the order in which they are embedded. Only the number of _RAW ones (raw
-# log events) is limited.
+# The classes of record, in the order in which they are embedded. Only the number of _RAW records
+# (raw log events) is limited.
 _PASSAGE, _OTHER, _RAW = range(3)
 # The arrays are cached on disk after this many rows were read from the catalog. Fewer are as quick
 # to read again.

@@ -15,7 +15,8 @@ _Bits = NDArray[np.uint64]  # a row for each 64 dimensions, a column for each ve
 
 _BLOCK = 32_768  # how many quantised vectors (sketches) are compared at a time
 _CENTRE_OF = 4_000  # how many vectors are sampled to find the mean
-# The Hamming distance uses only this share of the dimensions, those where the query is largest.
+# The Hamming distance uses only this share of the dimensions: the dimensions in which the query's
+# vector is largest.
 _TELLING = 0.6
 # For each vector to be chosen, this many candidates from the Hamming pass get a finer distance
 # estimate.

@@ -131,7 +131,7 @@ class Browsing:
         )
 
     def entries(self, ids: Iterable[str]) -> list[Entry]:
-        """Return the entries with these `ids`, leaving out unknown and forgotten ones."""
+        """Return the entries with these `ids`, leaving out unknown and forgotten entries."""
         return [entry_of(record) for record in map(self._store.events.get, ids) if record]
 
     def lines(self, places: Iterable[tuple[str, int]]) -> list[Entry]:

@@ -172,7 +172,7 @@ class Contents:
         return found
 
     def replies(self, ids: Iterable[str]) -> set[str]:
-        """Return those of these `ids` that are an assistant's turns."""
+        """Return the ids among `ids` that belong to an assistant's turns."""
         turns = self._store.events.with_ids(list(ids))
         return {r.id for r in turns if r.fields.get("role") == "assistant" or r.kind == "answer"}
 

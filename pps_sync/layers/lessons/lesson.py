@@ -18,7 +18,8 @@ class Replaced(msgspec.Struct, frozen=True):
 
 
 class Lesson(msgspec.Struct, frozen=True, kw_only=True):
-    """Holds one self-contained statement, with the turns that are the evidence for it."""
+    """Holds a lesson: one self-contained statement, with the conversation turns that it was drawn
+    from."""
 
     id: str
     kind: str  # rule, decision, cause, howto or fact
@@ -59,7 +60,8 @@ class Lesson(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def by_importance(lesson: Lesson) -> tuple[bool, float, int, str]:
-    """Sort what people wrote or confirmed first, then by importance, then the newest first."""
+    """Sort lessons: first the lessons that a person wrote or confirmed, then by importance, then
+    the newest first."""
     newest_first = -(2**62 if lesson.t is None else lesson.t)
     return (
         not lesson.is_confirmed,

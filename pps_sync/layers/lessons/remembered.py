@@ -30,7 +30,8 @@ class SavedLesson(msgspec.Struct, frozen=True):
 
 
 class Remembered:
-    """Lists the lessons that a person or an agent saved, but not those an LLM drew from the log."""
+    """Lists the lessons that a person or an agent saved, but not lessons that an LLM drew from the
+    log."""
 
     def __init__(self, store: Store) -> None:
         self._store = store

@@ -171,7 +171,7 @@ def _with_records(
 
 
 def _replaced(store: Store, ids: set[str]) -> dict[str, Replaced]:
-    """Look up replaced records by id, leaving out those that were later forgotten outright."""
+    """Look up replaced records by id, leaving out records that were later forgotten outright."""
     old: dict[str, Record] = {}
     for record in store.events.all_copies(ids - store.events.forgotten(ids)) if ids else ():
         if record.text:

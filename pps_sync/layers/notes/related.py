@@ -26,7 +26,8 @@ _LONGEST_EXCERPT = 999
 
 
 def related_notes(store: Store, note: str | Path, limit: int, ns: str | None) -> list[Hit]:
-    """Return one hit for each related note, with its passage that is most like `note`."""
+    """Return one search result for each related note, with that note's passage that is most like
+    `note`."""
     if not 1 <= limit <= MAX_HITS:
         raise InvalidInput(f"the number of hits must be from 1 to {MAX_HITS}, not {limit}")
     links = Links(store).of(str(note), ns=ns)

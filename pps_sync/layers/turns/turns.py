@@ -135,7 +135,7 @@ class Turns:
     ) -> Around:
         """List up to `count` turns around `moment`.
 
-        `before_ratio`, 0 to 1, is the share before it.
+        `before_ratio`, 0 to 1, is the fraction of the turns that come before that time.
         """
         t = self.time_of(moment)
         earlier = int(check_count("count", count) * min(1.0, max(0.0, before_ratio)))

@@ -25,7 +25,8 @@ _WORK = {
 
 
 class Advice(msgspec.Struct, frozen=True):
-    """Holds what is relevant to a task. Each list has the best match first."""
+    """Holds the project knowledge that is relevant to a task. Each list has the best match
+    first."""
 
     files: list[StartingFile]
     patterns: list[Pattern]

@@ -78,7 +78,8 @@ def path_words(file: str) -> Weights:
 def with_history(
     learned: list[StartingFile], edited: Mapping[str, float], limit: int
 ) -> list[StartingFile]:
-    """Combine the scores from the code with those from past edits, and return the best files."""
+    """Combine the scores from the code with the scores from past edits, and return the best
+    files."""
     found = {one.file: one for one in learned}
     for file in sorted(edited):
         found.setdefault(file, StartingFile(file, 0, [], []))

@@ -18,7 +18,7 @@ _LONGEST_LINE = 300
 
 
 class CodeHit(msgspec.Struct, frozen=True):
-    file: str | None  # None if the hit is a coding convention, which has no single file
+    file: str | None  # None if the search result is a coding convention, which has no single file
     line: int | None
     content: str
     score: float

@@ -1,4 +1,4 @@
-"""Reads source files through a local cache, so that only changed ones are parsed."""
+"""Reads source files through a local cache, so that only changed files are parsed."""
 
 import os
 import time

@@ -59,7 +59,7 @@ class Evidence(NamedTuple):
 
 
 class Draft(NamedTuple):
-    """Holds a lesson whose evidence has been checked, ready to be saved."""
+    """Holds a lesson that has been checked against the turns that it cites, ready to be saved."""
 
     text: str
     header: Header

@@ -1,4 +1,4 @@
-"""Asks an LLM what one stretch of a conversation teaches, and saves the answer."""
+"""Asks an LLM to draw lessons from one stretch of a conversation, and saves the lessons."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -126,7 +126,7 @@ class Learner:
         return [dated(lesson) for lesson in stands if lesson.source != "project"]
 
     def _write(self, draft: Draft, ns: str, project: str | None) -> str:
-        """Save a new lesson, adding the evidence and counts of the lessons merged into it."""
+        """Save a new lesson, adding the source turns and counts of the lessons merged into it."""
         cited = [draft.header.evidence, *(old.from_ for old in draft.absorbs)]
         evidence = [*(ids[0] for ids in cited if ids), *(id for ids in cited for id in ids)]
         header = replace(

@@ -73,7 +73,7 @@ class Confirmation(Cited, kw_only=True):
 
 
 class Proposal(Cited, kw_only=True):
-    """Holds a lesson as the LLM wrote it, before its evidence is checked."""
+    """Holds a lesson as the LLM wrote it, before it is checked against the turns that it cites."""
 
     kind: str
     text: str

@@ -1,4 +1,5 @@
-"""Builds what reflection writes with, an LLM or the offline rules, from the `writer` setting."""
+"""Builds the writer that reflection uses, either an LLM or the offline rules, from the `writer`
+setting."""
 
 from pps_sync.reflect.writers.backends.base import Backend
 from pps_sync.reflect.writers.base import Writer

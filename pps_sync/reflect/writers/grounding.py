@@ -10,7 +10,8 @@ from pps_sync.index.keywords.analysis import function_terms, phrase_terms
 from pps_sync.reflect.writers.prompts import Line
 
 _STEM = 5  # words are compared by this many first letters, since the stemmer knows only English
-# How many lines before a cited one count as evidence, as "yes" or "she" may refer to them.
+# How many lines before a cited line also count as support for a statement, since "yes" or "she" may
+# refer to the earlier lines.
 _NEARBY = 2
 # A summary must share at least this many words with its source, unless that is short.
 _LEAST_WORDS = 5

@@ -42,7 +42,8 @@ log = logging.getLogger("pps_sync")
 
 
 class _Unsupported(BadReply):
-    """Signals an LLM reply that is well formed, but says what its input lines do not."""
+    """Signals an LLM reply that is well formed, but states something that the input lines do not
+    support."""
 
 
 class _Fact(msgspec.Struct):

@@ -18,7 +18,8 @@ from pps_sync.transfer.backup.archive import MANIFEST, Entry, Manifest
 # The manifest may exceed the archive's size by this much. We store it uncompressed, but someone may
 # have zipped the archive again.
 _MANIFEST_SLACK = 16 << 20
-# zipfile has no one error for bad input. RuntimeError covers encryption and unknown features.
+# zipfile raises several types of error for bad input. RuntimeError covers encryption and unknown
+# features.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, struct.error, EOFError, OSError, ValueError)
 _DAMAGE_OR_UNSUPPORTED = (*_DAMAGE, OverflowError, RuntimeError)
 

@@ -52,7 +52,8 @@ def import_from(store: Store, path: Path | str, ns: str | None, dry_run: bool) -
 
 @contextmanager
 def _scratch(store: Store) -> Iterator[Path]:
-    """Provide an empty directory in the home for temporary copies, locked against other imports."""
+    """Provide an empty directory in pps-sync's local directory (the home) for temporary copies,
+    locked against other imports."""
     scratch = store.state.importing
     with store.state.lock("import"):
         shutil.rmtree(scratch, ignore_errors=True)  # a killed import may have left files

@@ -1,4 +1,4 @@
-"""Finds what may still hold purged text, and gives a remedy for each."""
+"""Finds the places that may still hold purged text, and gives a remedy for each place."""
 
 import json
 import shlex

@@ -56,7 +56,7 @@ class Plan(NamedTuple):
     # The purged texts, whose words are saved as hashes to find later quotations.
     sources: list[Source]
     requests: list[dict[str, object]]
-    # The records to drop, in addition to those that earlier purge requests name.
+    # The records to drop, in addition to the records that earlier purge requests name.
     records: list[Record]
     redactions: list[Redaction]
     # True if a file is left for now, as another device's redacted version should arrive.
@@ -95,7 +95,8 @@ def plan_purge(
 
 
 def plan_following(store: Store) -> Plan:
-    """Plan what the purge requests in force still require here, as new files sync in."""
+    """Plan the work that existing purge requests still require on this device, as new files arrive
+    by sync."""
     planner = Planner(store, Requests(store).targets)
     return planner.plan(planner.unhashed_sources(), [], (), is_asked=False)
 

@@ -1,4 +1,5 @@
-"""Answers the page's requests to show what hooks gave agents, and to remember, forget and purge."""
+"""Answers the page's requests to show the memories that hooks gave agents, and to remember, forget
+and purge."""
 
 from hashlib import sha256
 from typing import Any
@@ -19,7 +20,8 @@ _ECHOES_SHOWN = 200
 
 
 def told(memory: Memory, session: str) -> list[dict[str, Any]]:
-    """List what hooks gave an agent in a session, with each item's surviving record."""
+    """List the items that hooks gave an agent in a session, each with its record if the record
+    still exists."""
     occasions = memory.telling.told(session)
     ids = {item.id.partition("#")[0] for occasion in occasions for item in occasion.items}
     rows = {entry.id: row(entry, Marker("")) for entry in memory.browsing.entries(ids)}
@@ -51,7 +53,8 @@ def remember(memory: Memory, text: str, project: str | None, ns: str) -> object:
 
 
 def forget(memory: Memory, id: str | None = None, session: str | None = None) -> object:
-    """Forget a record or session. Return the ids for an undo, without those hidden already."""
+    """Forget a record or session. Return the ids that an undo should restore, which exclude records
+    that were already hidden."""
     shown: list[str] = []
 
     def note_shown(plan: Forgotten) -> bool:

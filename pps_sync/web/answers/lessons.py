@@ -46,14 +46,14 @@ def lessons(
 
 
 def lesson_ids(memory: Memory, ns: str = "personal") -> object:
-    """List the ids of all lessons, which the page records on a first visit to spot new ones
-    later.
-    """
+    """List the ids of all lessons, which the page records on a first visit to spot new lessons
+    later."""
     return [lesson.id for lesson in memory.lessons.list(ns=ns)]
 
 
 def described(memory: Memory, standing: Sequence[Lesson], ns: str) -> list[dict[str, Any]]:
-    """Add to each lesson its evidence turns, and the number of conversations that were given it."""
+    """Add to each lesson the turns that it was drawn from, and the number of conversations to which
+    hooks gave it."""
     if not standing:
         return []
     heard = {(item.id, one.session) for one in memory.telling.told() for item in one.items}

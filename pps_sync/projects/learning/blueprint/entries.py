@@ -21,7 +21,8 @@ _SCRIPT_ENDINGS = (".js", ".ts", ".tsx", ".jsx", ".mjs", ".mts", "/index.js", "/
 def find_entry_points(
     files: Sequence[str], sources: Sources, manifests: Sequence[Manifest]
 ) -> list[EntryPoint]:
-    """Return at most one entry point for each file, with those that manifests declare first."""
+    """Return at most one entry point for each file, starting with the entry points that package
+    manifests declare."""
     found: dict[str, EntryPoint] = {}
     for type, file, description in (*_declared(files, manifests), *_in_code(sources)):
         if file not in found:

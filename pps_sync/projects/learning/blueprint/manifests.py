@@ -45,7 +45,8 @@ class Manifest(msgspec.Struct):
 
 
 def read_manifests(repo: Path, files: Sequence[str]) -> list[Manifest]:
-    """Parse the manifests, shallowest first, skipping those of tests, examples and fixtures."""
+    """Parse the manifests, shallowest first, skipping the manifests of tests, examples and
+    fixtures."""
     found = []
     for path in sorted(filter(_reader_of, files), key=lambda path: (path.count("/"), path)):
         reader, full = _reader_of(path), repo / path

@@ -94,7 +94,8 @@ def _stack(languages: list[str], sources: Sources, manifests: list[Manifest]) ->
 
 
 def _key_directories(files: Sequence[str], sources: Sources) -> list[KeyDirectory]:
-    """Return the directories with a conventional name, and those near the top that hold code."""
+    """Return the directories with a conventional name, and the directories near the top that hold
+    code."""
     sizes = Counter(folder for file in files for folder in _above(file))
     holds_code = {folder for file in sources.product for folder in _above(file)[:2]}
     found = []

@@ -1,4 +1,5 @@
-"""Handles what the HTTP back ends share: the address, the key, the client and its errors."""
+"""Handles the parts that the HTTP back ends for LLMs share: the address, the key, the client and
+its errors."""
 
 import os
 import re

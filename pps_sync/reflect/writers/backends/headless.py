@@ -134,7 +134,8 @@ def ask_claude_code(call: Call) -> str:
 
 
 def ask_codex(call: Call) -> str:
-    """Send the prompt to Codex. It uses the real Codex home, where its sign-in is renewed."""
+    """Send the prompt to Codex. It uses the user's real Codex settings directory, where Codex
+    renews its sign-in."""
     instructions = call.write("instructions.md", call.prompt.instructions)
     settings = [*_CODEX_SETTINGS, f"model_instructions_file={instructions}"]
     settings += [f"model_catalog_json={call.write('models.json', _codex_catalog(call))}"]

@@ -1,4 +1,5 @@
-"""Finds what a person asks an agent to remember, to be quoted whole."""
+"""Finds the statements that a person asks an agent to remember, so that they can be quoted
+whole."""
 
 import re
 from collections.abc import Sequence

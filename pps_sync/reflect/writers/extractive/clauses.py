@@ -1,4 +1,5 @@
-"""Cuts a sentence into plain assertions, and says whether their words can stand alone."""
+"""Cuts a sentence into plain assertions, and says whether each assertion is clear without
+context."""
 
 import re
 

@@ -40,7 +40,7 @@ _BE = rf"(?:am|is|are) {ADVERBS}"
 _HAVE = rf"(?:(?:have|has) {ADVERBS})?"
 _NOT = rf"(?:don't|doesn't|do not|does not|no longer|never) {ADVERBS}"
 _NAMED = r"(?=(?:the )?(?-i:[A-ZÀ-Þ]))"
-# "I love the colours" is nearly always praise of what the other has just shown.
+# "I love the colours" is nearly always praise of something that the other speaker has just shown.
 _IN_GENERAL = r"(?!(?:all |seeing |hearing |having )?(?:the|about|from)\b(?! (?-i:[A-Z])))"
 _NEW_THING = r"(?=(?:an?|some|my|our|another|two|three) |(?:the )?(?-i:[A-Z]))"
 _DOING = r"(?=(?!thinking|feeling|wanting|meaning|trying|hoping|going through|keeping)\w+ing\b)"

@@ -96,7 +96,8 @@ class ExtractiveWriter:
         return filled or {CRYSTAL_SECTIONS[0]: _who_spoke(turns)}
 
     def _quotable(self, turns: Sequence[Said]) -> tuple[dict[Sentence, float], set[Sentence]]:
-        """Score each sentence that is clear on its own, and list those that state a decision."""
+        """Score each sentence that is clear on its own, and list the sentences that state a
+        decision."""
         sentences = in_earnest(sentences_of(turns, _MOST_CHARACTERS))
         remarks = {
             sentence.place: sentence._replace(text=remark)

@@ -28,7 +28,7 @@ class Conversation(NamedTuple):
     id: str
     title: str
     t: object
-    messages: list[Message]  # those on the branch that was last shown, oldest first
+    messages: list[Message]  # the messages on the branch that was last shown, oldest first
     off_branch: int
     attachments: int = 0
     branched_from: Sequence[str] = ()  # the conversations whose beginning it repeats

@@ -25,7 +25,7 @@ _MOST_VISITS = 100_000  # a higher visit count for one room or place is taken to
 
 
 class InventoryCollector:
-    """Gathers the rows of all databases, so that those of one item become one file."""
+    """Gathers the rows of all databases, so that all rows for one item become one file."""
 
     def __init__(self, store: Store) -> None:
         self._inventory = Inventory(store)
