@@ -41,7 +41,7 @@ def save(title: str, content: str, location: str, ns: str, as_json: bool) -> Non
 @namespace_option
 @json_option
 def search(query: tuple[str, ...], limit: int, ns: str, as_json: bool) -> None:
-    """Search the anchors (notes of one moment), and print the best matches in full."""
+    """Search the anchors (notes of one moment). The best matches are printed in full."""
     from msgspec import convert
 
     from pps_sync.layers.anchors import AnchorHit
@@ -63,7 +63,7 @@ def search(query: tuple[str, ...], limit: int, ns: str, as_json: bool) -> None:
 @namespace_option
 @json_option
 def list_anchors(limit: int | None, ns: str, as_json: bool) -> None:
-    """List the anchors (notes that each record one moment), newest first."""
+    """List the anchors (notes of one moment), newest first."""
     with open_memory() as memory:
         anchors = memory.anchors.list(ns=ns, limit=limit)
     if as_json:
@@ -88,7 +88,7 @@ def delete(filename: str, ns: str, as_json: bool) -> None:
 @namespace_option
 @json_option
 def resync(ns: str, as_json: bool) -> None:
-    """Update the search index from the files of anchors (notes of one moment)."""
+    """Index the anchors (notes of one moment) again, from their files."""
     with open_memory() as memory:
         stats = memory.anchors.resync(ns=ns)
     indexed = count(stats.added + stats.updated + stats.unchanged, "file")

@@ -77,7 +77,7 @@ def resolve(
     ns: str | None,
     as_json: bool,
 ) -> None:
-    """Merge a note's conflicting versions, and remove its conflict copies.
+    """Merge a note's conflicting versions. The conflict copies are removed.
 
     Every version stays in `pps history`.
     """
@@ -127,7 +127,7 @@ def resolve(
 @any_namespace_option
 @json_option
 def separate(path: str, ns: str | None, as_json: bool) -> None:
-    """Mark a file that was mistaken for a conflict copy as a separate note.
+    """Mark a supposed conflict copy as a separate note.
 
     Each of the notes gets its own `id` in its header.
     """

@@ -38,7 +38,7 @@ def add(text: str, ns: str, as_json: bool) -> None:
 @namespace_option
 @json_option
 def show(newest: int, ns: str, as_json: bool) -> None:
-    """Print the latest crystals (rolling summaries of conversations), in time order."""
+    """Print the latest crystals (rolling summaries), in time order."""
     with open_memory() as memory:
         crystals = memory.crystals.recent(ns=ns, count=newest)
     if as_json:
@@ -55,7 +55,7 @@ def show(newest: int, ns: str, as_json: bool) -> None:
 @namespace_option
 @json_option
 def list_crystals(ns: str, as_json: bool) -> None:
-    """List every crystal (numbered rolling summary) with its size, and warn if any is missing."""
+    """List every crystal (numbered rolling summary) with its size. Warn if any is missing."""
     with open_memory() as memory:
         crystals = memory.crystals.list(ns=ns)
         for problem in memory.crystals.chain_problems(ns=ns):

@@ -25,7 +25,7 @@ def entity() -> None:
 @click.argument("name")
 @json_option
 def create(name: str, as_json: bool) -> None:
-    """Create an entity (an AI persona) from template files, keeping any files that exist."""
+    """Create an entity (an AI persona) from template files. Existing files are kept."""
     with open_memory() as memory:
         written = memory.entities.create(name)
     text = "\n".join(written) or f"{name} has all its files already."
@@ -35,7 +35,7 @@ def create(name: str, as_json: bool) -> None:
 @entity.command("list")
 @json_option
 def list_entities(as_json: bool) -> None:
-    """List every namespace (separate part of the memory) that is not empty."""
+    """List the namespaces (parts of the memory) that are not empty."""
     with open_memory() as memory:
         entities = memory.entities.list()
     if as_json:
@@ -53,7 +53,7 @@ def list_entities(as_json: bool) -> None:
 @namespace_option
 @json_option
 def show(name: str | None, ns: str, as_json: bool) -> None:
-    """Print the identity, relationships and agency files of an entity (an AI persona)."""
+    """Print a persona's identity, relationships and agency files."""
     with open_memory() as memory:
         files = memory.entities.identity(ns=name or ns)
     if as_json:
@@ -71,7 +71,8 @@ def show(name: str | None, ns: str, as_json: bool) -> None:
 @namespace_option
 @json_option
 def scene(text: str | None, ns: str, as_json: bool) -> None:
-    """Print a persona's scene (its present situation), or replace it with TEXT (- for stdin)."""
+    """Print or replace a persona's scene (its present situation). Give TEXT, or - for stdin, to
+    replace it."""
     with open_memory() as memory:
         if text is not None:
             memory.entities.update("scene", text_or_stdin(text), ns=ns)

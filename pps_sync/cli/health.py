@@ -46,7 +46,8 @@ def devices(context: click.Context, as_json: bool) -> None:
 @json_option
 @click.pass_context
 def take_over(context: click.Context, tag: str, yes: bool, as_json: bool) -> None:
-    """Let this device rewrite a retired device's files, so that purges can erase text there.
+    """Take over a retired device's files. This device can then rewrite them, so that purges can
+    erase text there.
 
     Use this only for a device that will never write again. If two devices write one file, the sync
     tool makes conflict copies.

@@ -55,7 +55,7 @@ def add_item(
     ns: str,
     as_json: bool,
 ) -> None:
-    """Add an item to the inventory, or change the given fields of an existing item."""
+    """Add an item to the inventory. If the item exists, change the given fields."""
     with open_memory() as memory:
         item = memory.inventory.add(
             name,
@@ -106,7 +106,7 @@ def delete_item(name: str, category: str, ns: str, as_json: bool) -> None:
 @namespace_option
 @json_option
 def categories(ns: str, as_json: bool) -> None:
-    """List the inventory's categories, starting with the category that has the most items."""
+    """List the inventory's categories, largest first."""
     with open_memory() as memory:
         counts = memory.inventory.categories(ns=ns).items()
     rows = [{"category": name, "count": size} for name, size in counts]
@@ -127,7 +127,7 @@ def space() -> None:
 def add_space(
     name: str, description: str | None, quality: str | None, ns: str, as_json: bool
 ) -> None:
-    """Add a space (a persona's room or place), or change the given fields of an existing space."""
+    """Add a space (a persona's room or place). If the space exists, change the given fields."""
     with open_memory() as memory:
         item = memory.inventory.add(
             name, "spaces", description=description, emotional_quality=quality, ns=ns
@@ -140,7 +140,7 @@ def add_space(
 @namespace_option
 @json_option
 def enter(name: str, ns: str, as_json: bool) -> None:
-    """Visit a space (a persona's room or place): log the visit and print the description."""
+    """Visit a space (a persona's room or place). This logs the visit and prints the description."""
     with open_memory() as memory:
         _show(memory.inventory.enter_space(name, ns=ns), as_json)
 
@@ -149,7 +149,7 @@ def enter(name: str, ns: str, as_json: bool) -> None:
 @namespace_option
 @json_option
 def list_spaces(ns: str, as_json: bool) -> None:
-    """List the spaces (a persona's rooms and places), most visited first."""
+    """List the spaces (a persona's places), most visited first."""
     with open_memory() as memory:
         spaces = memory.inventory.spaces(ns=ns)
     _list(spaces, [f"{s.name}: {count(s.visit_count, 'visit')}" for s in spaces], as_json)
@@ -162,7 +162,7 @@ def list_spaces(ns: str, as_json: bool) -> None:
 @namespace_option
 @json_option
 def update(name: str, description: str | None, quality: str | None, ns: str, as_json: bool) -> None:
-    """Change the given fields of an existing space (a persona's room or place)."""
+    """Change an existing space (a persona's room or place). Only the given fields change."""
     with open_memory() as memory:
         item = memory.inventory.update_space(
             name, description=description, emotional_quality=quality, ns=ns

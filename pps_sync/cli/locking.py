@@ -56,7 +56,7 @@ def lock() -> None:
 @_wait_option
 @json_option
 def acquire(ns: str, context: str, renew: bool, wait: float, as_json: bool) -> None:
-    """Take a namespace's lock, and hold it until it is released or expires."""
+    """Hold a namespace's lock until it is released or expires."""
     with open_memory() as memory:
         claim = memory.locks.acquire(ns, context, renew=renew, wait=wait)
     print_result(claim, f"{ns} is locked by {claim.device}", as_json)
@@ -82,7 +82,7 @@ def release(ns: str, as_json: bool) -> None:
 @click.argument("ns", required=False)
 @json_option
 def status(ns: str | None, as_json: bool) -> None:
-    """Show who holds the lock of one namespace, or of every namespace, and list all claims."""
+    """Show who holds the lock of one namespace, or of each. Every device's claim is listed."""
     with open_memory() as memory:
         found = memory.locks.status(ns)
     if as_json:

@@ -91,7 +91,7 @@ def show(ns: str | None, limit: int | None, as_json: bool) -> None:
 @log.command()
 @json_option
 def recover(as_json: bool) -> None:
-    """Restore this device's recent events that have gone missing from the folder's logs."""
+    """Restore this device's recent events that the logs have lost."""
     with open_memory() as memory:
         recovered = memory.log.recover()
     print_result({"recovered": recovered}, f"Recovered {count(recovered, 'event')}.", as_json)

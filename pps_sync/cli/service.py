@@ -47,7 +47,8 @@ def install(dry_run: bool, as_json: bool) -> None:
 @service.command()
 @json_option
 def status(as_json: bool) -> None:
-    """Show whether the background service is installed and running, and the end of its log."""
+    """Show whether the background service is installed and running. Also print the end of its
+    log."""
     found = _chosen().status()
     if as_json:
         print_json(found)

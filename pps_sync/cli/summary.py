@@ -83,7 +83,7 @@ def search(query: str, limit: int, ns: str, as_json: bool) -> None:
 @namespace_option
 @json_option
 def stats(ns: str, as_json: bool) -> None:
-    """Count the summaries, and the conversation turns that are not summarised yet."""
+    """Count the summaries, and the turns that are not summarised yet."""
     with open_memory() as memory:
         found = memory.summaries.stats(ns=ns)
     if as_json:

@@ -66,7 +66,7 @@ def triplet(
     ns: str,
     as_json: bool,
 ) -> None:
-    """Add a fact as subject, predicate and object, such as: Ana LIVES_IN Wick."""
+    """Add a fact as subject, predicate and object. For example: Ana LIVES_IN Wick."""
     with open_memory() as memory:
         event = memory.texture.add_triplet(
             subject,
@@ -88,7 +88,7 @@ def triplet(
 @namespace_option
 @json_option
 def search(query: str, limit: int, superseded: bool, ns: str, as_json: bool) -> None:
-    """Search the knowledge graph's facts and episodes (free-text entries)."""
+    """Search the knowledge graph's facts and free-text entries."""
     from msgspec import convert
 
     from pps_sync.layers.texture.results import Fact
@@ -105,7 +105,8 @@ def search(query: str, limit: int, superseded: bool, ns: str, as_json: bool) -> 
 @namespace_option
 @json_option
 def explore(name: str, depth: int, limit: int, superseded: bool, ns: str, as_json: bool) -> None:
-    """Show the facts connected to a name in the knowledge graph, nearest and newest first."""
+    """Show the facts connected to a name in the knowledge graph. The nearest and newest come
+    first."""
     with open_memory() as memory:
         facts = memory.texture.explore(name, depth=depth, limit=limit, superseded=superseded, ns=ns)
     _show(facts, as_json)
@@ -118,7 +119,7 @@ def explore(name: str, depth: int, limit: int, superseded: bool, ns: str, as_jso
 @namespace_option
 @json_option
 def timeline(since: str | None, until: str | None, limit: int, ns: str, as_json: bool) -> None:
-    """Show the facts and episodes (free-text entries) of a time range, newest first."""
+    """Show a time range's facts and free-text entries, newest first."""
     with open_memory() as memory:
         facts = memory.texture.timeline(since, until, limit=limit, ns=ns)
     _show(facts, as_json)
@@ -129,7 +130,8 @@ def timeline(since: str | None, until: str | None, limit: int, ns: str, as_json:
 @namespace_option
 @json_option
 def delete(id: str, ns: str, as_json: bool) -> None:
-    """Forget a knowledge graph fact with all its duplicates, or an episode (a free-text entry)."""
+    """Forget a fact or a free-text entry of the knowledge graph. A fact's duplicates are forgotten
+    too."""
     with open_memory() as memory:
         ids = memory.texture.delete(id, ns=ns)
     print_result({"ids": ids}, f"Forgot {count(len(ids), 'record')}: {' '.join(ids)}", as_json)

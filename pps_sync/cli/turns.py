@@ -124,7 +124,8 @@ def unsummarized(limit: int, channel: str, ns: str, as_json: bool) -> None:
 @namespace_option
 @json_option
 def context(number: int, ns: str, as_json: bool) -> None:
-    """Show about the last NUMBER turns (default 50): summaries, then the newer turns in full."""
+    """Catch up on about the last NUMBER turns (default 50). Summaries come first, then the newer
+    turns in full."""
     with open_memory() as memory:
         found = memory.summaries.context(number, ns=ns)
     if as_json:

@@ -39,7 +39,7 @@ def learn(repo: Path, name: str | None, force: bool, as_json: bool) -> None:
 @project_option
 @json_option
 def symbols(query: str, kind: str | None, limit: int, name: str | None, as_json: bool) -> None:
-    """Find classes, functions and other symbols by part of their name."""
+    """Find classes, functions and other symbols by partial name."""
     with open_memory() as memory:
         found = memory.projects.symbols(query, type=kind, limit=limit, project=name)
     lines = [f"{s.file}:{s.start}  {s.type} {s.qualified_name}" for s in found.symbols]

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 @click.group()
 def insight() -> None:
-    """Add, validate and reject insights: observations about a project's code."""
+    """Add, validate and reject insights about a project's code."""
 
 
 @insight.command(cls=FreeTextCommand)
@@ -40,7 +40,7 @@ def add(
     name: str | None,
     as_json: bool,
 ) -> None:
-    """Add an insight about a project, to be validated or rejected later.
+    """Add an insight about a project, to validate or reject later.
 
     With - as CONTENT, read the text from stdin.
     """

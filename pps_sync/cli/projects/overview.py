@@ -18,7 +18,7 @@ _NONE = "There is no project yet. One appears with its first conversation, or wi
 @click.command("list")
 @json_option
 def list_projects(as_json: bool) -> None:
-    """List every project, including projects that are known only from conversations."""
+    """List every project. This includes projects that are known only from conversations."""
     with open_memory() as memory:
         found = [memory.projects.show(name) for name in memory.projects.names()]
     rows = [{"name": p.name, "learned": p.learned, "remote": p.remote} for p in found]
@@ -31,7 +31,7 @@ def list_projects(as_json: bool) -> None:
 @project_option
 @json_option
 def show(which: str | None, name: str | None, as_json: bool) -> None:
-    """Print an overview of a project's code, its unfinished work and its recent decisions."""
+    """Print an overview of a project. It covers the code, unfinished work and recent decisions."""
     with open_memory() as memory:
         found = memory.projects.show(which or name)
         print_either(as_json, found, [] if as_json else [memory.projects.briefing(found.name)])

@@ -26,7 +26,8 @@ task_option = click.option("--task", "tasks", multiple=True, help="A task to add
 
 @click.group()
 def session() -> None:
-    """Track work sessions: a feature, its files and its tasks, to resume on any device."""
+    """Track work sessions, to resume them on any device. A session has a feature, files and
+    tasks."""
 
 
 @session.command("show")
@@ -56,7 +57,7 @@ def list_sessions(name: str | None, as_json: bool) -> None:
 @project_option
 @json_option
 def start(feature: str, files: Words, tasks: Words, name: str | None, as_json: bool) -> None:
-    """Start a new work session, and end the session that was in progress."""
+    """Start a new work session, and end the session in progress."""
     with open_memory() as memory:
         paths = _as_typed(files, name)
         work = memory.projects.start_session(feature, files=paths, tasks=tasks, project=name)
@@ -73,7 +74,7 @@ def start(feature: str, files: Words, tasks: Words, name: str | None, as_json: b
 def update(
     feature: str | None, files: Words, tasks: Words, done: Words, name: str | None, as_json: bool
 ) -> None:
-    """Change the work session in progress, or start a session if there is none.
+    """Change the work session in progress, or start a new session.
 
     Files given with --file replace the session's list of files.
     """
