@@ -7,20 +7,21 @@ from collections.abc import Iterable
 from hashlib import sha256
 
 from pps_sync.errors import InvalidInput
+from pps_sync.formats.lazy_pattern import LazyPattern
 
 MAX_NAMESPACE_LENGTH = 40
 MAX_SLUG_LENGTH = 60
 
-_NAMESPACE = re.compile(rf"[a-z0-9_-]{{1,{MAX_NAMESPACE_LENGTH}}}")
-_REFUSED = re.compile(r"^(?:tmp|dropbox|onedrive|con|prn|aux|nul|(?:com|lpt)\d)$|_vti_|_conflict-")
-_LOOKS_LIKE_A_COPY = re.compile(r"conflict(?=-|ed)")
+_NAMESPACE = LazyPattern(rf"[a-z0-9_-]{{1,{MAX_NAMESPACE_LENGTH}}}")
+_REFUSED = LazyPattern(r"^(?:tmp|dropbox|onedrive|con|prn|aux|nul|(?:com|lpt)\d)$|_vti_|_conflict-")
+_LOOKS_LIKE_A_COPY = LazyPattern(r"conflict(?=-|ed)")
 
 # less than the usual 255, since a conflict copy's name is up to 55 bytes longer
 _MOST_NAME_BYTES = 200
 _MOST_PATH_LENGTH = 380  # less than OneDrive's 400, which includes the path to the folder itself
 
 _RULES = [
-    (re.compile(pattern, re.IGNORECASE), reason)
+    (LazyPattern(pattern, re.IGNORECASE), reason)
     for pattern, reason in (
         (r'[<>:"\\|?*\x00-\x1f]', "holds a character that Windows and OneDrive refuse"),
         (r"^ |[ .]\Z", "has a space at an end or a final dot, which OneDrive refuses"),

@@ -2,7 +2,9 @@
 
 import re
 
-EVERYWHERE = re.compile(
+from pps_sync.formats.lazy_pattern import LazyPattern
+
+EVERYWHERE = LazyPattern(
     r"\b(?:(?:all|any|every|each|whichever|whatever)(?: of)?(?: my| our| the)?(?: other)?"
     r"|across(?: my| our)?|no matter (?:which|what|the)) (?:projects?|repos?|repositor(?:y|ies)"
     r"|codebases?)\b|\b(?:wherever|whatever) (?:we|i|you) (?:work|are working)\b"

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from pps_sync.formats.lazy_pattern import LazyPattern
 from pps_sync.formats.placeholders import as_if_filled
 from pps_sync.formats.text import scrub
 
@@ -14,22 +15,22 @@ MAX_HEADER_CHARS = 256 * 1024
 MAX_DEPTH = 32
 MAX_VALUES = 50_000  # counted after aliases are expanded
 
-_OPENING = re.compile(r"\n*---[ \t]*\n")
-_CLOSING = re.compile(r"^(?:-{3,}|\.\.\.)[ \t]*$\n?", re.MULTILINE)
-_PAIR = re.compile(r"""(["']?\w[\w ./"'-]{0,80}):(?:[ \t]+(.*))?$""")
+_OPENING = LazyPattern(r"\n*---[ \t]*\n")
+_CLOSING = LazyPattern(r"^(?:-{3,}|\.\.\.)[ \t]*$\n?", re.MULTILINE)
+_PAIR = LazyPattern(r"""(["']?\w[\w ./"'-]{0,80}):(?:[ \t]+(.*))?$""")
 # Matches a header that failed to parse: two `---` lines with `key: value` lines between.
-_MISTYPED = re.compile(
+_MISTYPED = LazyPattern(
     r"\s*+---[^\S\n]*+\n(?:---\n|```(?:ya?ml)?\n)?\s*+[^\W\d][\w-]{0,80}:(?![/:\\]).*\n"
     r"(?:(?>[^\S\n].*|-[^\S\n].*|\w[\w -]*:.*|```|)\n){0,200}?---[^\S\n]*+(?:\n|\Z)"
 )
-_CONTINUATION = re.compile(r"\s|- |#|<{7}|={7}|>{7}")
-_NUMBER = re.compile(r"-?\d{1,16}(\.\d{1,16})?")
+_CONTINUATION = LazyPattern(r"\s|- |#|<{7}|={7}|>{7}")
+_NUMBER = LazyPattern(r"-?\d{1,16}(\.\d{1,16})?")
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
-_VALUE = re.compile(r"( *(?:- +)*(?:\w[^:\n]{0,80}: +)?)(.*)")
-_BLOCK_SCALAR = re.compile(r"[|>][-+\d]{0,2}\s*(?:#.*)?$")
-_LINK_OR_TAG = re.compile(r"!?\[\[[^\[\]]+\]\]|#[^\s#]")
-_TAG_LINE = re.compile(r"tags?: +\w[^#]*#[^\s#]", re.IGNORECASE)
-_LIST_PIECE = re.compile(
+_VALUE = LazyPattern(r"( *(?:- +)*(?:\w[^:\n]{0,80}: +)?)(.*)")
+_BLOCK_SCALAR = LazyPattern(r"[|>][-+\d]{0,2}\s*(?:#.*)?$")
+_LINK_OR_TAG = LazyPattern(r"!?\[\[[^\[\]]+\]\]|#[^\s#]")
+_TAG_LINE = LazyPattern(r"tags?: +\w[^#]*#[^\s#]", re.IGNORECASE)
+_LIST_PIECE = LazyPattern(
     r""""(?:[^"\\]|\\.)*+"?|'[^']*'|(\[\[[^\[\]]+\]\]|(?<=[\[, ])#[^\s,\[\]]+)"""
 )
 

@@ -5,12 +5,13 @@ from typing import Any
 
 from pps_sync.errors import InvalidInput
 from pps_sync.formats.front_matter import render_front_matter, split_front_matter
+from pps_sync.formats.lazy_pattern import LazyPattern
 from pps_sync.formats.text import MAX_NOTE_BYTES, decode_text, encode_raw, scrub
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_NEWLINE = re.compile(r"\r\n|\r|\n")
-_COMMENT = re.compile(r"""(?:"(?:[^"\\]|\\.)*+"|'[^']*'|[^\r\n])*?([ \t]+#(?: [^\r\n]*)?)$""")
-_CONTINUES = re.compile(r"[ \t]+\S|-\s|[\]}]")
+_LINE = LazyPattern(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_NEWLINE = LazyPattern(r"\r\n|\r|\n")
+_COMMENT = LazyPattern(r"""(?:"(?:[^"\\]|\\.)*+"|'[^']*'|[^\r\n])*?([ \t]+#(?: [^\r\n]*)?)$""")
+_CONTINUES = LazyPattern(r"[ \t]+\S|-\s|[\]}]")
 
 
 def new_note(meta: dict[str, Any], body: str) -> bytes:

@@ -14,6 +14,7 @@ import msgspec
 
 from pps_sync.formats.header_edit import new_note
 from pps_sync.formats.kinds import LESSON
+from pps_sync.formats.lazy_pattern import LazyPattern
 from pps_sync.formats.links import scalars, stated_project
 from pps_sync.formats.passages import Block, Passage
 from pps_sync.formats.privacy import without_private
@@ -28,19 +29,19 @@ ID_DIGITS = 10
 RULES_FILE = "rules.md"
 
 # Matches `<name>.<id>.<device tag>`. A sync tool's conflict copy may add `-HOST`, ` 2` or ` (1)`.
-_ID_IN_NAME = re.compile(rf".+\.([0-9a-f]{{{ID_DIGITS}}})\.[\w-]+(?: \d+| \(.+\))*")
-BULLET = re.compile(r"(\s*)(?:[-*+]\s+|[-•–・]\s*(?=\w)|•\s+|\d{1,3}[.)]\s+)(?:\[.\]\s+)?")
-_STRUCK = re.compile(r"~~.+?~~")
-_QUALIFIES = re.compile(
+_ID_IN_NAME = LazyPattern(rf".+\.([0-9a-f]{{{ID_DIGITS}}})\.[\w-]+(?: \d+| \(.+\))*")
+BULLET = LazyPattern(r"(\s*)(?:[-*+]\s+|[-•–・]\s*(?=\w)|•\s+|\d{1,3}[.)]\s+)(?:\[.\]\s+)?")
+_STRUCK = LazyPattern(r"~~.+?~~")
+_QUALIFIES = LazyPattern(
     r"(?i)\b(?:never|not?|don['’]?ts?|avoid|forbidden|banned|prohibited|only|unless|when|if"
     r"|nie(?:mals)?|nicht|verboten|nunca|não|prohibido|jamais|interdit|нельзя|никогда|не)\b"
     r"|禁止|ない|ダメ|不要|避免|금지"
 )
-_WORD = re.compile(r"[^\W\d]{2,}")
+_WORD = LazyPattern(r"[^\W\d]{2,}")
 # The embedding model reads only the start of a lesson longer than this many characters, so the file
 # of such a lesson is also indexed as ordinary passages.
 _READ_WHOLE = 1_000
-_COMMENT = re.compile(r"(?P<code>`[^`\n]+`)|<!--.*?-->|%%.*?%%", re.DOTALL)
+_COMMENT = LazyPattern(r"(?P<code>`[^`\n]+`)|<!--.*?-->|%%.*?%%", re.DOTALL)
 
 
 class Header(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

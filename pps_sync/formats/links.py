@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+from pps_sync.formats.lazy_pattern import LazyPattern
 from pps_sync.formats.passages import Block
 
 WIKILINK = r"(?P<wiki_embed>!)?\[\[(?P<wiki>(?:[^\[\]\n]|\[[^\[\]\n]*+\]){1,1000}+)\]\]"
 TAG = r"(?P<tag>[^\s\0-,.:-@\[-^`{-\x9f\u2000-\u200c\u200e-\u206f\u3000-\u3003\uff01-\uff20]++)"
 _LABEL = r"(?:[^\[\]]|\[[^\[\]]*+\]){0,1000}+"
 _ADDRESS = r"<[^<>\n]*+>|(?:[^()\n]|\([^()\n]*+\)){0,2000}+"
-_INLINE = re.compile(
+_INLINE = LazyPattern(
     r"(?=[\\`!\[#^])(?:\\[^\w\s]"
     r"|(?P<ticks>`++)(?:[\s\S]{1,2000}?(?<!`)(?P=ticks)(?!`))?"
     rf"|{WIKILINK}"
@@ -25,13 +26,13 @@ _INLINE = re.compile(
     r"|(?<![^\s\]])\^(?P<block>[A-Za-z0-9-]++)[ \t]*+$)",
     re.MULTILINE,
 )
-_DEFINITION = re.compile(r"^ {0,3}\[([^\[\]\n^][^\[\]\n]*+)\]: *(<[^<>\n]*+>|\S+)", re.MULTILINE)
-_TITLE = re.compile(r""" (?:"[^"]*"|'[^']*')$""")
-_REMOTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//|www\.")
-_HEADER_LINK = re.compile(WIKILINK)
+_DEFINITION = LazyPattern(r"^ {0,3}\[([^\[\]\n^][^\[\]\n]*+)\]: *(<[^<>\n]*+>|\S+)", re.MULTILINE)
+_TITLE = LazyPattern(r""" (?:"[^"]*"|'[^']*')$""")
+_REMOTE = LazyPattern(r"[A-Za-z][A-Za-z0-9+.-]*:|//|www\.")
+_HEADER_LINK = LazyPattern(WIKILINK)
 
 _CLEAN_UP = [
-    (re.compile(pattern, re.MULTILINE), replacement)
+    (LazyPattern(pattern, re.MULTILINE), replacement)
     for pattern, replacement in [
         (r"!\[\[[^\[\]\n]*\.(?i:png|jpe?g|gif|svg|webp|avif|bmp)\b[^\[\]\n]{0,200}+\]\]", ""),
         (r"!?\[\[[^\[\]|\n]*+\|([^\[\]\n]*+)\]\]", r"\1"),

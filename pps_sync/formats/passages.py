@@ -6,12 +6,14 @@ from functools import cache
 from itertools import accumulate, pairwise
 from typing import Any, Literal, NamedTuple
 
+from pps_sync.formats.lazy_pattern import LazyPattern
+
 MAX_TOKENS = 240
 MAX_HEADING_CHARS = 300
 
 _WINDOW_LINES = 100
-_TOKEN = re.compile(r"[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|\S")
-_HANGUL = re.compile("[\uac00-\ud7a3]")
+_TOKEN = LazyPattern(r"[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|\S")
+_HANGUL = LazyPattern("[\uac00-\ud7a3]")
 # Where a long block may be split, from the best place to the worst: at lines, sentences, words.
 _BREAKS = (
     re.compile(r"\n"),

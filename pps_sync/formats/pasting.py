@@ -6,6 +6,7 @@ origin counts as pasted.
 
 import re
 
+from pps_sync.formats.lazy_pattern import LazyPattern
 from pps_sync.formats.records import Record
 
 Span = tuple[int, int]
@@ -19,7 +20,7 @@ _IN_OTHER_LANGUAGES = (
     r"要約|翻訳|メール|ログ|エラー|总结|翻译|邮件|日志|报错|요약|번역|메일|로그|zusammen|übersetze|schreibt"
     r"|schrieb|resum[aei]\b|résume|tradu[cziı]\w*|escribió|écrit|escreveu|переведи|перескажи|пишет"
 )
-_PASTED = re.compile(
+_PASTED = LazyPattern(
     "|".join(
         [
             # A client's wrapper tag such as <pasted_content>, a code block, or a Markdown

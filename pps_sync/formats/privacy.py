@@ -8,14 +8,15 @@ from functools import lru_cache
 from typing import Any
 
 from pps_sync.formats.credentials import Secret, find_secrets, is_distinctive, mask_places
+from pps_sync.formats.lazy_pattern import LazyPattern
 from pps_sync.formats.text import decode_text, encode_raw
 
-_PRIVATE_TAG = re.compile(r"(?<!`)<(/?)private>|<(/?)private>(?!`)", re.IGNORECASE)
+_PRIVATE_TAG = LazyPattern(r"(?<!`)<(/?)private>|<(/?)private>(?!`)", re.IGNORECASE)
 # Matches the positions at which a known secret may be repeated: at the start of a word, or straight
 # after a short option as in `mysql -pX`.
-WORD_START = re.compile(r"(?<![A-Za-z0-9])\S|(?<= -[A-Za-z])\S")
-_HEADER = re.compile(r"\A\s*---[ \t]*\r?\n.*?^---", re.DOTALL | re.MULTILINE)
-_OPENS_WITH_MASK = re.compile(r"^( *(?:- |\w[^:\n]{0,80}: +))(\[masked\][^\r\n]*)", re.MULTILINE)
+WORD_START = LazyPattern(r"(?<![A-Za-z0-9])\S|(?<= -[A-Za-z])\S")
+_HEADER = LazyPattern(r"\A\s*---[ \t]*\r?\n.*?^---", re.DOTALL | re.MULTILINE)
+_OPENS_WITH_MASK = LazyPattern(r"^( *(?:- |\w[^:\n]{0,80}: +))(\[masked\][^\r\n]*)", re.MULTILINE)
 # Known secrets are looked up by this many of their first characters. Every secret whose repeats are
 # masked is at least this long.
 _PREFIX = 5

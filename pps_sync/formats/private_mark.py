@@ -5,19 +5,20 @@ from collections.abc import Iterator
 
 from pps_sync.errors import InvalidInput
 from pps_sync.formats.front_matter import split_front_matter
+from pps_sync.formats.lazy_pattern import LazyPattern
 from pps_sync.formats.text import decode_text
 
 _NO = frozenset({"false", "no", "n", "off", "0", "none", "null", "~", ""})
-_RULE = re.compile(r"(?:[-+–—]{2,}|[–—]|\.\.\.)")
-_OPENING = re.compile(r"(?:[-+–—]{2,}|[–—])\s*(?:yaml|yml|toml|json)?", re.IGNORECASE)
-_GIT_MARKER = re.compile(r"[<=>|]{7}")
-_PAIR = re.compile(r"""["']?[\w-]+["']?\s*[:：=]""")
-_KEY = re.compile(r"""private["']?\s*:""", re.IGNORECASE)
-_MARK = re.compile(
+_RULE = LazyPattern(r"(?:[-+–—]{2,}|[–—]|\.\.\.)")
+_OPENING = LazyPattern(r"(?:[-+–—]{2,}|[–—])\s*(?:yaml|yml|toml|json)?", re.IGNORECASE)
+_GIT_MARKER = LazyPattern(r"[<=>|]{7}")
+_PAIR = LazyPattern(r"""["']?[\w-]+["']?\s*[:：=]""")
+_KEY = LazyPattern(r"""private["']?\s*:""", re.IGNORECASE)
+_MARK = LazyPattern(
     r"""(?:^[-\s]*|[{,]\s*)["']?private["']?\s*[:：=]+\s*["'\[]*([^\s"',}\]#]*)""", re.IGNORECASE
 )
 # Matches Logseq's `private:: value` property, but not code such as `private::Item`.
-_PROPERTY = re.compile(
+_PROPERTY = LazyPattern(
     r"^[^\S\n]*+(?:-[^\S\n]++)?private::(?=[^\S\n]|(?:true|yes)\b)(.*)", re.I | re.M
 )
 _YES = frozenset({"true", "yes", "y", "on", "1"})

@@ -5,6 +5,8 @@ import re
 from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
+from pps_sync.formats.lazy_pattern import LazyPattern
+
 DAY_MS = 86_400_000
 
 _MONTHS = (
@@ -42,15 +44,15 @@ _IN_OTHER_LANGUAGES = {
     "today": r"今日|今天|오늘|\b(?:heute|hoy|hoje|oggi|aujourd'hui|vandaag|сегодня)\b",
     "last week": r"先週|上周|지난 ?주|letzte woche|semana pas+ada|semaine dernière|прошлой неделе",
 }
-_HINT = re.compile(r"\d|day|night|last|this|past|ago|\b(?:in|during|of|since|early|late|mid)\b")
+_HINT = LazyPattern(r"\d|day|night|last|this|past|ago|\b(?:in|during|of|since|early|late|mid)\b")
 
 # Words that show that a text says when something happened, or that a query asks when.
-_TELLS_TIME = re.compile(
+_TELLS_TIME = LazyPattern(
     r"\b(?:yesterday|today|tomorrow|tonight|ago|recently|since|(?:19|20)\d\d|\w+day"
     r"|weeks?|weekends?|months?|years?|last (?:night|summer|winter|spring|autumn|fall)"
     rf"|{'|'.join(m for m in _MONTHS if m != 'may')})\b"
 )
-_ASKS_TIME = re.compile(r"^\W*when\b|\bhow long\b|\b(?:what|which) (?:day|date|week|month|year)\b")
+_ASKS_TIME = LazyPattern(r"^\W*when\b|\bhow long\b|\b(?:what|which) (?:day|date|week|month|year)\b")
 
 # Words that name no subject, as in "what did we work on".
 _GENERAL = frozenset(

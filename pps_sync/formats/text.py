@@ -6,6 +6,7 @@ from contextlib import suppress
 import msgspec
 
 from pps_sync.errors import InvalidInput
+from pps_sync.formats.lazy_pattern import LazyPattern
 
 MAX_NOTE_BYTES = 16 * 1024 * 1024
 
@@ -38,9 +39,9 @@ _ENCODINGS = [
 ]
 # so that pasted terminal output is not taken for binary data
 _TERMINAL_CODES = bytes.maketrans(b"\a\b\f\x1b", b"    ")
-_PLAIN = re.compile(rb"[\t\n\r -~]*")
-_NOT_TEXT = re.compile("[\x01-\x06\x0e-\x1a\ufffd]")
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_PLAIN = LazyPattern(rb"[\t\n\r -~]*")
+_NOT_TEXT = LazyPattern("[\x01-\x06\x0e-\x1a\ufffd]")
+_SURROGATE = LazyPattern("[\ud800-\udfff]")
 _NEWLINES = ("\n", "\r\n", "\r")
 
 

@@ -1,9 +1,10 @@
 """Estimates a text's size in LLM tokens, in the same way on every device."""
 
-import re
 from collections.abc import Sequence
 
-_WIDE = re.compile("[^\0-\u2e7f]")
+from pps_sync.formats.lazy_pattern import LazyPattern
+
+_WIDE = LazyPattern("[^\0-\u2e7f]")
 
 
 def count_tokens(text: str) -> int:

@@ -19,6 +19,7 @@ from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.folder.names import MAX_NAMESPACE_LENGTH, is_namespace, refusal, slug
 from pps_sync.formats.events import DEFAULT_NAMESPACE, derived_id, new_id
 from pps_sync.formats.kinds import PROJECT_IDENTITY
+from pps_sync.formats.lazy_pattern import LazyPattern
 from pps_sync.formats.projects.registry import Claim, Marks, Registry, claim_fields
 from pps_sync.formats.text import scrub
 from pps_sync.home.files import make_directory, write_atomically
@@ -28,12 +29,12 @@ from pps_sync.store.store import Store
 JOINER = "--"  # separates the owner from the repository in a project's name
 
 _LONGEST_NAME = 120
-_PLAIN = re.compile(rf"[a-z0-9][a-z0-9_-]{{0,{_LONGEST_NAME - 1}}}")
+_PLAIN = LazyPattern(rf"[a-z0-9][a-z0-9_-]{{0,{_LONGEST_NAME - 1}}}")
 _INSTALLED = frozenset({"site-packages", "dist-packages", "node_modules"})
-_WORKTREE = re.compile(r"[\\/](?:\.claude[\\/]|\.)worktrees[\\/][^\\/]+")
+_WORKTREE = LazyPattern(r"[\\/](?:\.claude[\\/]|\.)worktrees[\\/][^\\/]+")
 # Directories in which apps start a server but which are not projects: home directories on any
 # system, and Windows' system and program directories.
-_NO_PROJECT = re.compile(
+_NO_PROJECT = LazyPattern(
     r"(?i)(?:[a-z]:)?/(?:users|home)(?:/[^/]+)?"
     r"|[a-z]:/(?:windows|program files[^/]*|users/[^/]+/appdata/local/(?!temp/)[^/]+)(?:/.*)?"
 )

@@ -10,10 +10,11 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from pps_sync.formats.events import derived_id
+from pps_sync.formats.lazy_pattern import LazyPattern
 
 MASK = "[masked]"
 
-_TOKEN = re.compile(
+_TOKEN = LazyPattern(
     r"""(?<![\w-])(?:
         sk-(?=[\w-]{0,200}\d)[\w-]{20,}+
       | [sr]k_(?:live|test)_\w{16,}+
@@ -30,20 +31,20 @@ _TOKEN = re.compile(
 )
 _TOKEN_SIGNS = ("_", "sk-", "glpat-", "xox", "AKIA", "ASIA", "AIza", "pypi-", "eyJ")
 # A block that was pasted without its end line is masked as far as it looks like a key.
-_PRIVATE_KEY = re.compile(
+_PRIVATE_KEY = LazyPattern(
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
     r"(?:(?:(?!-----).)*+-----END [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
     r"|(?:(?:\s|\\n)*+[A-Za-z0-9+/=]{16,}+)++)",
     re.DOTALL,
 )
-_IN_URL = re.compile(r"(://[^\s:/@]*+:)[^\s/@]++(?=@)")
-_HEADER = re.compile(r"(?i)(authorization[\"']?: ?[\"']?(?:bearer|basic) )[\w.~+/=-]{12,}+")
-_ASSIGNED = re.compile(
+_IN_URL = LazyPattern(r"(://[^\s:/@]*+:)[^\s/@]++(?=@)")
+_HEADER = LazyPattern(r"(?i)(authorization[\"']?: ?[\"']?(?:bearer|basic) )[\w.~+/=-]{12,}+")
+_ASSIGNED = LazyPattern(
     r"(?i)((?:password|passwd|passphrase|secret|(?:api|access|secret)[_-]?key"
     r"|(?:access|auth|api|refresh)[_-]?token)[\"']?( ?[=:] ?))"
     r"(\"[^\"\n]{1,200}+\"|'[^'\n]{1,200}+'|[^\s\"'&=]++=*+)"
 )
-_IN_COMMAND = re.compile(
+_IN_COMMAND = LazyPattern(
     r"""(
         \s--(?:[a-z]++-){0,3}(?:password|passwd|pass|token|secret|api-?key)[ =]
       | \b(?:[A-Z0-9]++_){0,6}(?:TOKEN|SECRET|PASS|(?<=_)(?:KEY|PWD))=
@@ -61,11 +62,11 @@ _COMMAND_SIGNS = (
     *("-pass", "-token", "-secret", "-apikey", "-api-key"),
     *("mysql", "mariadb", "sshpass", "docker login", "redis-cli", "curl "),
 )
-_KEY_LIKE = re.compile(r"(?![~./])(?=.*\d)(?=.*[A-Za-z]).{8}")
+_KEY_LIKE = LazyPattern(r"(?![~./])(?=.*\d)(?=.*[A-Za-z]).{8}")
 _ASSIGNED_SIGNS = ("pass", "secret", "key", "token")
-_NOT_A_VALUE = re.compile(r"[$<{*%]|\[masked\]|(?:none|null|true|false)\b", re.IGNORECASE)
-_CODE = re.compile(r"[A-Za-z_][\w.]*+[(\[]|[A-Za-z_.]++[,)]")
-_SAID = re.compile(
+_NOT_A_VALUE = LazyPattern(r"[$<{*%]|\[masked\]|(?:none|null|true|false)\b", re.IGNORECASE)
+_CODE = LazyPattern(r"[A-Za-z_][\w.]*+[(\[]|[A-Za-z_.]++[,)]")
+_SAID = LazyPattern(
     r"\b(?:password|passphrase|passcode|passwd)"
     r"(?: (?:for|to|of|on|at|in)(?: [^\s,;]{1,60}+){1,5}?)?"
     r"(?:['’]s| is| was| will be| (?:has been |was |is )?(?:changed|set|reset) to|(?P<to> to))"
@@ -74,10 +75,10 @@ _SAID = re.compile(
     r"|(?P<bare>\S{1,200}+)(?P<more> (?!(?:and|but|so|if|for|on)\b)\w)?)",
     re.IGNORECASE,
 )
-_PLACE = re.compile(r"[$<{%~/]|\[masked\]|\w+://|\.\w|[A-Z]+(?:_[A-Z]+)+$|[\w.]+\(")
-_WORD = re.compile(r"[^\W\d_][a-zà-ÿ]*+(?:['’-][a-z]++)?")
+_PLACE = LazyPattern(r"[$<{%~/]|\[masked\]|\w+://|\.\w|[A-Z]+(?:_[A-Z]+)+$|[\w.]+\(")
+_WORD = LazyPattern(r"[^\W\d_][a-zà-ÿ]*+(?:['’-][a-z]++)?")
 # Words that describe a password, as in "the password is wrong", and so are not the password.
-_DESCRIPTION = re.compile(
+_DESCRIPTION = LazyPattern(
     r"\w+(?:ed|ing|ble|ly|ive|less|al)|(?:in|un|non-?)?(?:correct|valid|secure|safe|set|known)"
     r"|wrong|right|empty|blank|weak|strong|short|long|fine|ok|okay|good|bad|secret|hidden|gone"
     r"|null|none|nil|true|false|there|here|what|this|that|not|no|same|different|old|new|stale"

@@ -29,6 +29,7 @@ from pps_sync.agents.clients.records import (
 )
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.json_lines import repaired_json, scrubbed
+from pps_sync.formats.lazy_pattern import LazyPattern
 from pps_sync.formats.loose_json import at, decoded, text_at
 from pps_sync.formats.times import stored_time
 
@@ -52,14 +53,14 @@ _SDKS = ("sdk-py", "sdk-ts")
 # The values of a line's `turnOrigin` that mean no person typed it.
 _NO_PERSON = ("scheduled", "peer", "task_notification")
 _TIMERS = ("CronCreate", "ScheduleWakeup")
-_SCHEDULED = re.compile(r"<scheduled-task[\s>]")
-_PASTE = re.compile(
+_SCHEDULED = LazyPattern(r"<scheduled-task[\s>]")
+_PASTE = LazyPattern(
     r"<pasted_content\b([^<>\n]*)>\n?(.*?)(?:\n?</pasted_content\1>|\n?</pasted_content>|\Z)",
     re.DOTALL,
 )
 
 # Stored ids depend on the next two constants, so they must never change.
-_LEADING_MARKUP = re.compile(
+_LEADING_MARKUP = LazyPattern(
     r"\s*+<(command-(?:name|message|args)|local-command-(?:stdout|stderr|caveat)"
     r"|bash-(?:input|stdout|stderr)|ide_(?:opened_file|selection)|system-reminder"
     r"|task-notification)>.*?</\1>",
@@ -67,37 +68,37 @@ _LEADING_MARKUP = re.compile(
 )
 _INTERRUPTIONS = ("[Request interrupted by user]", "[Request interrupted by user for tool use]")
 
-_ADDED_MARKUP = re.compile(
+_ADDED_MARKUP = LazyPattern(
     r"^<(system-reminder|ide_\w+|[\w-]+-hook|local-command-\w+|user-memory-input)>.*?</\1>",
     re.DOTALL | re.MULTILINE,
 )
-_NOTICE = re.compile(
+_NOTICE = LazyPattern(
     r"Operation stopped by hook|\w+ (?:hook feedback:|operation blocked by hook)"
     r"|This session is being continued from a previous conversation"
     r"|Unknown (?:skill|slash command):"
     r"|Caveat: The messages below were generated|Base directory for this skill:"
     r"|\[Request interrupted by user[^\]\n]*\]$|\[Image: [^\]\n]*\]$|/[\w:-]+$"
 )
-_PLAN = re.compile(
+_PLAN = LazyPattern(
     r"Implement the following plan:\s+(.*?)"
     r"(?:\s++If you need specific details from before exiting plan mode.*)?",
     re.DOTALL,
 )
-_NOTIFICATION = re.compile(r"<(?:agent|bash|task)-notification>")
-_TEAMMATE = re.compile(r"<(teammate-message|agent-message)\b[^>]*>(.*?)</\1>", re.DOTALL)
-_REFUSAL = re.compile(
+_NOTIFICATION = LazyPattern(r"<(?:agent|bash|task)-notification>")
+_TEAMMATE = LazyPattern(r"<(teammate-message|agent-message)\b[^>]*>(.*?)</\1>", re.DOTALL)
+_REFUSAL = LazyPattern(
     r"The user doesn't want to (?:proceed|take this action)"
     r"|Permission (?:for|to use) .{0,200}denied"
     r"|\[Request interrupted|(?:<tool_use_error>)?(?:Sibling tool call errored|Cancelled: parallel)"
 )
-_REASON = re.compile(
+_REASON = LazyPattern(
     r"(?:the user said|following reason for the rejection):\s*(.*?)"
     r"(?:\n\nNote: The user's next.*)?$",
     re.DOTALL,
 )
-_ANSWER = re.compile(r'"(.+?)"="(.*?)"(?=, "|\. You can now|$)', re.DOTALL)
+_ANSWER = LazyPattern(r'"(.+?)"="(.*?)"(?=, "|\. You can now|$)', re.DOTALL)
 _CLARIFYING = "The user wants to clarify these questions."
-_ANSWER_SO_FAR = re.compile(r'^- "(.+)"\n\s+Answer: (.+)', re.MULTILINE)
+_ANSWER_SO_FAR = LazyPattern(r'^- "(.+)"\n\s+Answer: (.+)', re.MULTILINE)
 _SHELLS, _EDITORS = ("Bash", "PowerShell"), ("Edit", "Write", "MultiEdit", "NotebookEdit")
 _MATCHERS = {"PreToolUse": "|".join([*_SHELLS, *_EDITORS]), "PostToolUseFailure": "|".join(_SHELLS)}
 

@@ -23,6 +23,7 @@ from pps_sync.agents.clients.records import (
     quoted_answers,
     retyped,
 )
+from pps_sync.formats.lazy_pattern import LazyPattern
 from pps_sync.formats.loose_json import at, decoded, list_at, object_at, objects, text_at, texts_at
 from pps_sync.formats.times import stored_time
 from pps_sync.home.compressed import lines_unpacked
@@ -51,25 +52,27 @@ _MOST_BYTES = 10_000  # Codex cuts the middle out of any hook output that is lon
 ROLLOUTS = ("sessions/*/*/*/rollout-*", "archived_sessions/rollout-*")
 # Matches the file name of a Codex transcript (rollout). It captures the thread's id and, for a file
 # begun by a rewind, the file's own id. Both sort by time.
-_ROLLOUT_NAME = re.compile(r"rollout-.*?-([0-9a-f-]{36})(?:_([0-9a-f-]{36}))?\.jsonl(?:\.zst)?")
+_ROLLOUT_NAME = LazyPattern(r"rollout-.*?-([0-9a-f-]{36})(?:_([0-9a-f-]{36}))?\.jsonl(?:\.zst)?")
 _HIDDEN_THREADS = ("subagent", "guardian_review", "memory_consolidation")
 _COPIED_TURN, _END_OF_COPY = "external-import-turn-", "<EXTERNAL SESSION IMPORTED>"
 
 # These patterns match text that Codex itself writes into user messages.
-_APP_CONTEXT = re.compile(r"<[\w-]+[\s>]|# [^\n]*:[ \r]*\n")
-_REQUEST = re.compile(r"^## My request(?: for Codex)?:", re.MULTILINE)
-_LEADING_CONTEXT = re.compile(
+_APP_CONTEXT = LazyPattern(r"<[\w-]+[\s>]|# [^\n]*:[ \r]*\n")
+_REQUEST = LazyPattern(r"^## My request(?: for Codex)?:", re.MULTILINE)
+_LEADING_CONTEXT = LazyPattern(
     r"(?:<([\w-]+[_-]context|hook_prompt|turn_aborted)\b[^>]*>.*?</\1>\s*)*", re.DOTALL
 )
-_FROM_A_PROGRAM = re.compile(
+_FROM_A_PROGRAM = LazyPattern(
     r"<(?:heartbeat|codex_delegation|subagent_notification)[\s>]|Automation: .*\nAutomation ID: "
 )
-_PLAN = re.compile(r"(?:PLEASE IMPLEMENT THIS PLAN:|A previous agent produced the plan below.*)\s+")
+_PLAN = LazyPattern(
+    r"(?:PLEASE IMPLEMENT THIS PLAN:|A previous agent produced the plan below.*)\s+"
+)
 _INIT = "Generate a file named AGENTS.md that serves as a contributor guide for this repository."
 _REPLY_TAG = "send_user_message_question_reply>"
-_QUIET_BEAT = re.compile(r"<heartbeat\b(?=.*DONT_NOTIFY).*(?:/|</heartbeat)>", re.DOTALL)
+_QUIET_BEAT = LazyPattern(r"<heartbeat\b(?=.*DONT_NOTIFY).*(?:/|</heartbeat)>", re.DOTALL)
 
-_COMMAND_IN_CELL = re.compile(
+_COMMAND_IN_CELL = LazyPattern(
     r"""\btools\.(?:exec_command|shell_command)\(\s*\{[^{}]*?\b(?:cmd|command)["']?\s*:\s*"""
     r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`(?:[^`\\]|\\.)*+`)""",
     re.DOTALL,
@@ -77,10 +80,10 @@ _COMMAND_IN_CELL = re.compile(
 _ROLES = {"UserMessage": "user", "AgentMessage": "assistant", "Plan": "assistant"}
 _OLDER_ROLES = {"user_message": "user", "agent_message": "assistant"}
 _OLDER_SHELLS = ("shell", "shell_command", "exec_command", "container.exec")
-_OLDER_RESULT = re.compile(
+_OLDER_RESULT = LazyPattern(
     r"^(?:Exit code:|Process exited with code) (-?\d+)$.*?^Output:\n?", re.DOTALL | re.MULTILINE
 )
-_OLDER_REFUSAL = re.compile(r"(?:exec command |patch )?rejected|aborted")
+_OLDER_REFUSAL = LazyPattern(r"(?:exec command |patch )?rejected|aborted")
 
 
 def is_installed(machine: Machine) -> bool:

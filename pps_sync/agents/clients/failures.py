@@ -7,14 +7,16 @@ files.
 
 import re
 
+from pps_sync.formats.lazy_pattern import LazyPattern
+
 _MOST_LINES, _LINE_CHARACTERS = 8, 1_000
 
 # These patterns analyse a command line.
-_QUOTED = re.compile(
+_QUOTED = LazyPattern(
     r"""((?<!\S)\S*sh -l?c |\bssh \S+ )?('[^']*+'|"(?:[^"\\]|\\.)*+")""", re.DOTALL
 )
-_SEPARATOR = re.compile(r"(&&|\|\|?|[;\n])")
-_PRINTS_FILES = re.compile(
+_SEPARATOR = LazyPattern(r"(&&|\|\|?|[;\n])")
+_PRINTS_FILES = LazyPattern(
     r"""(?<![^\s/('"`])(?:
         (?:z|bz|xz)?cat(?!\ *[<>]) | tac | bat | head | tail | less | more | nl | [efz]?grep | rg
       | ag | sed | g?awk | cut | sort | uniq | paste | column | comm | (?:color|s)?diff3? | [jy]q
@@ -24,16 +26,18 @@ _PRINTS_FILES = re.compile(
     )(?![^\s'"])""",
     re.VERBOSE,
 )
-_SCRIPT_READS = re.compile(r"\bopen\(|\bread_?(?:text|file)|\bFile\.read", re.IGNORECASE)
-_QUIET = re.compile(r"(?:cd|echo|printf|ls|wc|test|\[|true|false|exit|for|done|fi|find|pwd|)(?!\S)")
+_SCRIPT_READS = LazyPattern(r"\bopen\(|\bread_?(?:text|file)|\bFile\.read", re.IGNORECASE)
+_QUIET = LazyPattern(
+    r"(?:cd|echo|printf|ls|wc|test|\[|true|false|exit|for|done|fi|find|pwd|)(?!\S)"
+)
 
 # These patterns classify a line of output.
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
-_TASK_LABEL = re.compile(r"^\[[\w:.-]+\] ")
-_SIGNED = re.compile(r"(?:\S*/)?(\(eval\)|[\w.+-]+?)(?:\.exe)?(?::cd)?(?::\d+)? ?: \S")
+_COLOUR = LazyPattern(r"\x1b\[[\d;]*m")
+_TASK_LABEL = LazyPattern(r"^\[[\w:.-]+\] ")
+_SIGNED = LazyPattern(r"(?:\S*/)?(\(eval\)|[\w.+-]+?)(?:\.exe)?(?::cd)?(?::\d+)? ?: \S")
 _SHELLS = frozenset({"(eval)", "sh", "bash", "-bash", "zsh", "dash", "fish"})
-_BAD_USAGE = re.compile(r"unknown (?:flag|option|command)\b|usage: ")
-_DIAGNOSTIC = re.compile(
+_BAD_USAGE = LazyPattern(r"unknown (?:flag|option|command)\b|usage: ")
+_DIAGNOSTIC = LazyPattern(
     r"""(?:\w+\ )?(?i:error|fatal|panic)(?:\[\w+\]|\ [A-Z]+\d+)?:\ | (?:npm\ )?(?:ERR!|ERROR\b)
       | npm\ error\  | [\w.]*(?:Error|Exception)(?:\ \[\w+\])?(?::|$) | E\ {3}\s*+(?![-+?]\ )\S
       | (?:---\ )?FAIL(?:ED)?:?\s+\S | \(fail\)\  | CONFLICT\ \( | [✗✕✖×●]\ | !\ \[
@@ -41,8 +45,8 @@ _DIAGNOSTIC = re.compile(
     re.VERBOSE,
 )
 # `file:line: text`, which may be an error or just a grep match
-_AT_A_LINE = re.compile(r"\S+\.\w+:\d+: \S")
-_TROUBLE = re.compile(
+_AT_A_LINE = LazyPattern(r"\S+\.\w+:\d+: \S")
+_TROUBLE = LazyPattern(
     r"""\b(?:errors?|fail(?:s|ed|ure|ures|ing)?|fatal|panic\w*|exception|denied|conflicts?|refused
       | rejected|abort\w*|cannot|can't|could\ ?n[o']t|unable|invalid|illegal|unknown|unrecogni[sz]ed
       | unexpected|unsupported|undefined|missing|expected|forbidden|unauthori[sz]ed|timed\ out
@@ -52,8 +56,8 @@ _TROUBLE = re.compile(
     )\b""",
     re.VERBOSE | re.IGNORECASE,
 )
-_QUOTED_SOURCE = re.compile(r"\s.*[(){};=]|\s+(?:raise|return|throw|#|//)")
-_NO_ERROR = re.compile(
+_QUOTED_SOURCE = LazyPattern(r"\s.*[(){};=]|\s+(?:raise|return|throw|#|//)")
+_NO_ERROR = LazyPattern(
     r"""\s*+(?:>?\s*\d+\s*[|│→\t]                          # a numbered line of source
       | (?:===\ |---\ (?:PASS|SKIP)|\(pass\)|[✓✔]|ok\s|\$\ |[\d/-]+\ [\d:]+\ (?:INFO|DEBUG|WARN)\b)
       | FAIL$ | [A-Z][A-Z\d_]*+=)

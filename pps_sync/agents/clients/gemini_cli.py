@@ -9,6 +9,7 @@ from pathlib import Path
 from pps_sync.agents.clients import command_hooks
 from pps_sync.agents.clients.launch import PREAPPROVED_TOOLS, Json, Launch, Machine
 from pps_sync.agents.clients.records import Action, Call, Client, Moment, Said, Transcript, retyped
+from pps_sync.formats.lazy_pattern import LazyPattern
 from pps_sync.formats.loose_json import at, decoded, list_at, object_at, objects, text_at, texts_at
 from pps_sync.formats.times import stored_time
 
@@ -36,18 +37,18 @@ _SHELL, _EDITORS = "run_shell_command", ("write_file", "replace")
 _NO_REPLY = "[no response text]"
 _ROLES = {"user": "user", "gemini": "assistant"}
 # Gemini CLI escapes any `<` inside the tag.
-_HOOK_CONTEXT = re.compile(r"<hook_context>[^<]*</hook_context>")
+_HOOK_CONTEXT = LazyPattern(r"<hook_context>[^<]*</hook_context>")
 _ATTACHED_FILES = "--- Content from referenced files ---"
-_STEERING = re.compile(r"User steering update:\s*<user_input>(.*?)</user_input>", re.DOTALL)
-_NOTICE = re.compile(
+_STEERING = LazyPattern(r"User steering update:\s*<user_input>(.*?)</user_input>", re.DOTALL)
+_NOTICE = LazyPattern(
     r"<session_context>|<state_snapshot>|<scratchpad>|Please continue\.$"
     r"|System: (?:Potential loop|You previously|You successfully|Please continue)"
     r"|Here is (?:a summary of changes in )?the user's editor context"
     r"|This is the Gemini CLI\. We are setting up|I ran the following shell command:\n```"
 )
-_ACKNOWLEDGED = re.compile(r"Got it\. Thanks for the (?:additional )?context!$")
+_ACKNOWLEDGED = LazyPattern(r"Got it\. Thanks for the (?:additional )?context!$")
 _COMPRESSED, _BRIEFED = b'"Got it. Thanks for the additional context!"', "<hook_context># Memory"
-_FAILED_COMMAND = re.compile(r"Output: (.*)^Exit Code: -?[1-9]", re.DOTALL | re.MULTILINE)
+_FAILED_COMMAND = LazyPattern(r"Output: (.*)^Exit Code: -?[1-9]", re.DOTALL | re.MULTILINE)
 
 
 def is_installed(machine: Machine) -> bool:

@@ -12,6 +12,7 @@ from pps_sync.agents.recall.lines import Item, lesson_item
 from pps_sync.agents.recall.listener import Listener
 from pps_sync.agents.recall.relevance import shared_words
 from pps_sync.agents.recall.remedies import remedy_for, signature_of
+from pps_sync.formats.lazy_pattern import LazyPattern
 from pps_sync.home.files import write_atomically
 from pps_sync.home.triggers import names_command, names_file, table_path
 from pps_sync.layers.lessons.lesson import Lesson
@@ -24,11 +25,11 @@ _OFTEN, _PROMPTS = 2, 2
 _ON_THE_SUBJECT = 0.27
 _TABLES_KEPT = 200
 _SHARE_OF_ERROR = 0.85  # the share of the words in a lesson's `error` that a failure must contain
-_CODE = re.compile(r"`([^`\n]{2,100})`")
-_FILE = re.compile(
+_CODE = LazyPattern(r"`([^`\n]{2,100})`")
+_FILE = LazyPattern(
     r"(?<![\w/.-])(?:[\w.\[\]*-]+/)*(?:[\w\[\]*-]+(?:\.[a-z]\w{0,9})+|\w+file\b|\.\w{3,})"
 )
-_PROGRAM = re.compile(
+_PROGRAM = LazyPattern(
     r"\b(?:git|gh|npm|pnpm|yarn|bun|cargo|go|make|docker|kubectl|terraform|pip|uv|poetry)"
     r"(?: run| compose)? [a-z][\w:-]+(?: --?[a-z][\w-]*)*"
 )

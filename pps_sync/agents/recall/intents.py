@@ -15,12 +15,14 @@ from typing import NamedTuple
 
 import msgspec
 
+from pps_sync.formats.lazy_pattern import LazyPattern
+
 WEIGHTS = Path(__file__).with_name("intents.json")
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3"
-_TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+(?:['./-][^\W{_UNSPACED}]+)*|[?？.!。,、:]")
-_CODE = re.compile(r"[./_\d]")
-_SENTENCE = re.compile(r"\S.*?(?:[.!?]+(?=\s|$)|[。！？]+|$)", re.MULTILINE)
+_TOKEN = LazyPattern(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+(?:['./-][^\W{_UNSPACED}]+)*|[?？.!。,、:]")
+_CODE = LazyPattern(r"[./_\d]")
+_SENTENCE = LazyPattern(r"\S.*?(?:[.!?]+(?=\s|$)|[。！？]+|$)", re.MULTILINE)
 _READ = 600  # how many characters of a text are classified
 
 

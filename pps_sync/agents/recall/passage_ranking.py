@@ -4,8 +4,8 @@ The score is linear in named features. `python -m benchmarks.fit_passages` fits 
 """
 
 import math
-import re
 
+from pps_sync.formats.lazy_pattern import LazyPattern
 from pps_sync.formats.pasting import is_by_user
 from pps_sync.index.ranking.best_pieces import Piece
 
@@ -26,13 +26,13 @@ WEIGHTS = {
 # A penalty on the logarithm of a passage's length, since a long one crowds others out.
 _PER_SIZE = 0.5
 _WITHIN = 3.5  # a passage is kept if its score is within this much of the best
-_FINDING = re.compile(
+_FINDING = LazyPattern(
     r"(?i)\b(?:because|caus(?:e[ds]?|ing)|(?:issue|problem|bug|reason) (?:is|was)|turns? out"
     r"|the fix|fixed|that's why|due to)\b"
 )
-_ASKS_WHY = re.compile(r"(?i)\b(?:why|caus\w+|reason|what (?:was|happen\w*)|turn\w* out)\b")
-_ASKS_OF_SELF = re.compile(r"\b(?:I|me|[Mm]y)\b")
-_ASKS_OF_WORK = re.compile(r"(?i)\b(?:commands?|flags?|ran|run|files?|errors?|where)\b")
+_ASKS_WHY = LazyPattern(r"(?i)\b(?:why|caus\w+|reason|what (?:was|happen\w*)|turn\w* out)\b")
+_ASKS_OF_SELF = LazyPattern(r"\b(?:I|me|[Mm]y)\b")
+_ASKS_OF_WORK = LazyPattern(r"(?i)\b(?:commands?|flags?|ran|run|files?|errors?|where)\b")
 
 
 def best_first(pieces: list[Piece], prompt: str) -> list[Piece]:

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from pps_sync.agents.recall.lines import Item, cut, one_line, source_label
 from pps_sync.agents.recall.listener import Listener
+from pps_sync.formats.lazy_pattern import LazyPattern
 from pps_sync.formats.records import Record
 
 _FAILURES = 400  # how many of a project's newest failures are searched for the same error
@@ -16,20 +17,20 @@ _SAME_ERROR, _SAME_COMMAND = 0.7, 0.5
 _STEPS, _WITHIN_MS = 4, 20 * 60_000
 _LONGEST_COMMAND, _LONGEST_ERROR = 260, 90
 # Matches paths and addresses, which differ between occurrences of an error.
-_PARTICULAR = re.compile(r"\S*[/\\]\S*|\S+\.\w{1,4}(?::\d+)*\b|0x\w+")
-_WORD = re.compile(r"[^\W\d_]{2,}|(?<![:\d])\d{3,5}(?![:\d])")
+_PARTICULAR = LazyPattern(r"\S*[/\\]\S*|\S+\.\w{1,4}(?::\d+)*\b|0x\w+")
+_WORD = LazyPattern(r"[^\W\d_]{2,}|(?<![:\d])\d{3,5}(?![:\d])")
 # Commands that only inspect things, and so fix nothing. The _PROBING commands also fail in normal
 # use.
-_PROBING = re.compile(
+_PROBING = LazyPattern(
     r"(?:cd \S+ && )?(?:ls|cat|head|tail|grep|rg|find|test|which|wc|diff|sed -n)\b"
 )
-_LOOKING = re.compile(
+_LOOKING = LazyPattern(
     rf"{_PROBING.pattern}|(?:cd \S+ && )?(?:pwd|echo|sleep|git (?:status|diff|log|show|branch))\b"
 )
 _BUILT = r"(?:node_modules|\.next|dist|build|target|[\w./-]{0,60}cache\w*)"
 # A command that bypasses a safeguard or destroys something suited that one occasion, and is not
 # offered as a fix. Deleting build output is the exception.
-_OVERRIDE = re.compile(
+_OVERRIDE = LazyPattern(
     r"--force\b|--no-verify|\bpush\b.* -f\b|\bsudo\b|--insecure|--no-gpg-sign|--admin\b"
     r"|\b(?:SKIP|HUSKY)=|\bgit (?:reset|clean|restore|checkout (?:-f|--|\.)|branch -D)"
     r"|\bchmod\b.*777"

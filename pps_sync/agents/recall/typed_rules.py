@@ -11,6 +11,7 @@ from hashlib import sha256
 import msgspec
 
 from pps_sync.agents.recall.intents import intents_of, sentences_of
+from pps_sync.formats.lazy_pattern import LazyPattern
 from pps_sync.formats.pasting import pasted_spans
 from pps_sync.formats.records import Record
 from pps_sync.home.files import write_atomically
@@ -23,7 +24,7 @@ from pps_sync.store.store import Store
 _SURE = 0.6
 # A sentence counts as a rule only if it has words such as "always" or "from now on". So no rule is
 # found in a language that is not listed here.
-_LASTING = re.compile(
+_LASTING = LazyPattern(
     r"(?i)(?:^|[,:;–—-] |\b(?:we|you|i|please|should|must|and|also|but|ok|so) )(?:always|never)\b"
     r"|\b(?:from now on|going forward|in (?:the )?future|for the future|as a rule|ever"
     r"|no exceptions|(?:whenever|every time|each time) (?:you|we)"

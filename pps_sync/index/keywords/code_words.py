@@ -6,6 +6,8 @@ from itertools import pairwise
 from string import ascii_lowercase, ascii_uppercase, digits
 from typing import NamedTuple
 
+from pps_sync.formats.lazy_pattern import LazyPattern
+
 _LONGEST = 120  # a longer word, in characters, is taken for data and is not split
 _MOST_PARTS = 12
 # Joins two numbers, so that 2.41 differs from 24.1. It is a letter that nobody types.
@@ -18,15 +20,15 @@ _SHAPE = b"".join(
     next((shape for shape, members in _CLASSES.items() if chr(byte) in members), b" ")
     for byte in range(256)
 )
-_JOINTS = re.compile(rb"\.[aA]"), re.compile(rb"A(?:(?<=aA)|Aaa)")
-_PIECE = re.compile(r"[A-Za-z0-9]+")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=\d)(?=[A-Z][A-Za-z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-_V_OF_VERSION = re.compile(r"[vV](?=\d+\.\d)")
+_JOINTS = LazyPattern(rb"\.[aA]"), re.compile(rb"A(?:(?<=aA)|Aaa)")
+_PIECE = LazyPattern(r"[A-Za-z0-9]+")
+_HUMP = LazyPattern(r"(?<=[a-z])(?=[A-Z])|(?<=\d)(?=[A-Z][A-Za-z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_V_OF_VERSION = LazyPattern(r"[vV](?=\d+\.\d)")
 # The patterns for names with symbols, such as .NET. Each begins with its literal symbol, which
 # makes the regex search fast.
-_DOT_NET = re.compile(r"\.(?:NET|[Nn]et(?:(?<![\w./]....)|(?<=\b(?i:asp|ado)....)))\b")
-_SHARP = re.compile(r"#(?<=(?<![A-Za-z0-9])[A-Za-z]#)(?![A-Za-z])")
-_PLUS_PLUS = re.compile(r"\+\+(?<=(?<![A-Za-z0-9])[CcGg]\+\+)")
+_DOT_NET = LazyPattern(r"\.(?:NET|[Nn]et(?:(?<![\w./]....)|(?<=\b(?i:asp|ado)....)))\b")
+_SHARP = LazyPattern(r"#(?<=(?<![A-Za-z0-9])[A-Za-z]#)(?![A-Za-z])")
+_PLUS_PLUS = LazyPattern(r"\+\+(?<=(?<![A-Za-z0-9])[CcGg]\+\+)")
 
 
 class Compound(NamedTuple):

@@ -4,21 +4,27 @@ import re
 from functools import cache
 from typing import Any
 
+from pps_sync.formats.lazy_pattern import LazyPattern
+
 ENGLISH = "en"  # also used for a text whose language cannot be detected
 
 _SAMPLE = 1_500  # the language is detected from this many characters at the start of a text
 # Common in English, and rare in other languages.
 _ENGLISH_WORD = r" (?:the|and|you|your|that|this|with|what|from|about|would|it|I'm|they)[ ,.?!']"
-_ONE_ENGLISH_WORD = re.compile(_ENGLISH_WORD)
-_THREE_ENGLISH_WORDS = re.compile(rf"{_ENGLISH_WORD}(?:.{{0,150}}?{_ENGLISH_WORD}){{2}}", re.DOTALL)
-_ENGLISH_OPENING = re.compile(r"(?:The|What|How|Why|When|Where|Which|This|That|You|Thanks)[ ,.?!']")
+_ONE_ENGLISH_WORD = LazyPattern(_ENGLISH_WORD)
+_THREE_ENGLISH_WORDS = LazyPattern(
+    rf"{_ENGLISH_WORD}(?:.{{0,150}}?{_ENGLISH_WORD}){{2}}", re.DOTALL
+)
+_ENGLISH_OPENING = LazyPattern(
+    r"(?:The|What|How|Why|When|Where|Which|This|That|You|Thanks)[ ,.?!']"
+)
 # Up to this many characters, one common English word shows a text to be English. A longer text
 # needs three, since one in another language may well quote an English title.
 _SHORT = 200
-_NOT_LETTERS = re.compile("[\0-&(-@\\[-`{-\xbf\u2000-\u2bff\ud800-\udfff\U0001f000-\U0001ffff]+")
-_LATIN = re.compile("[\0-\u024f\u1e00-\u1eff]+")
+_NOT_LETTERS = LazyPattern("[\0-&(-@\\[-`{-\xbf\u2000-\u2bff\ud800-\udfff\U0001f000-\U0001ffff]+")
+_LATIN = LazyPattern("[\0-\u024f\u1e00-\u1eff]+")
 _LETTERS_IN_IDEOGRAPH = 3
-_IDEOGRAPH = re.compile("[\u3040-\ud7a3]")
+_IDEOGRAPH = LazyPattern("[\u3040-\ud7a3]")
 
 
 def language_of(text: str) -> str:

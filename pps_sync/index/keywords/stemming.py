@@ -8,6 +8,8 @@ import threading
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
+from pps_sync.formats.lazy_pattern import LazyPattern
+
 # Languages in the Latin alphabet, by the names that tantivy knows them by.
 STEMMED = {
     "da": "danish",
@@ -49,14 +51,14 @@ _QUESTION_WORDS = {
 COMPOUNDING = ("da", "de", "fi", "hu", "nl", "no", "sv")  # these write two nouns as one word
 
 _ARABIC_VARIANTS = str.maketrans("ىة", "يه")
-_ARABIC_AND = re.compile("^و(?=...)")
+_ARABIC_AND = LazyPattern("^و(?=...)")
 _ARABIC_ENDINGS = ("ها", "ان", "ات", "ون", "ين", "يه", "ه", "ي")
-_ARABIC_ARTICLE = re.compile("^(?:[وف]?[بك]?ال|[وف]?لل)(?=..)")
-_HEBREW_ENDING = re.compile("(?<=...)(?:ימ|ות|ה|ת)$")
+_ARABIC_ARTICLE = LazyPattern("^(?:[وف]?[بك]?ال|[وف]?لل)(?=..)")
+_HEBREW_ENDING = LazyPattern("(?<=...)(?:ימ|ות|ה|ת)$")
 _HEBREW_FINALS = str.maketrans("ךםןףץ", "כמנפצ")
-_HEBREW_JOINED = re.compile(r"(?<!\w)[ובכלמשה][א-ת]{3,}")
-_HEBREW_PREFIX = re.compile("ו?(?:כש|ש)?[בכלמ]?ה?")
-_DEVANAGARI_ENDING = re.compile("(?<=...)(?:ियों|ियां|ाओं|ाएं|[\u093e-\u094c]\u0902?)$")
+_HEBREW_JOINED = LazyPattern(r"(?<!\w)[ובכלמשה][א-ת]{3,}")
+_HEBREW_PREFIX = LazyPattern("ו?(?:כש|ש)?[בכלמ]?ה?")
+_DEVANAGARI_ENDING = LazyPattern("(?<=...)(?:ियों|ियां|ाओं|ाएं|[\u093e-\u094c]\u0902?)$")
 _FRONT_VOWELS = str.maketrans("aou", "eei")
 
 _local = threading.local()
