@@ -11,6 +11,7 @@ from pps_sync.formats.records import Record, project_key
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import MAX_TIME, MIN_TIME
 from pps_sync.index.catalog.provenance import ENTITIES
+from pps_sync.index.catalog.reader import Catalog
 from pps_sync.index.catalog.rows import key_of, thread_of
 
 # SQL for a turn's channel as `pps turns` shows it: <channel>, or <channel>:<session>.
@@ -49,6 +50,13 @@ class Arrival(NamedTuple):
     def is_by(self, other: "Arrival") -> bool:
         """Tell whether this record was already indexed when the catalog was at position `other`."""
         return self.catalog == other.catalog and 0 < self.row <= other.row
+
+
+class Ends(NamedTuple):
+    """Holds the turns with which a conversation began and ended, oldest first."""
+
+    opening: list[Record]  # the first turn, followed by the user's first few prompts
+    ending: list[Record]
 
 
 class Turns:
@@ -166,16 +174,18 @@ class Turns:
         turns = self._engine.query(sql, [ns, *span, project_key(project), _TURNS_A_SESSION * limit])
         return [session for session in dict.fromkeys(s for (s,) in turns) if session][:limit]
 
-    def ends_of_session(
-        self, ns: str, session: str, project: str | None
-    ) -> tuple[list[Record], list[Record]]:
-        """Give a session's first turn with its first few prompts, and its last few turns."""
+    def ends_of_sessions(self, ns: str, sessions: Sequence[str], project: str | None) -> list[Ends]:
+        """Return the opening and closing turns that each of these sessions had in a project."""
         own = "thread = ? AND +project IS ? AND vector_key IS NOT NULL"
-        values = [key_of(f"{ns}\0{session}"), project_key(project)]
-        first = self._engine.select(f"{own} ORDER BY t, line LIMIT 1", values)
-        prompts = self._engine.select(f"{own} AND {_BY_USER} ORDER BY t, line LIMIT 4", values)
-        last = self._engine.select(f"{own} ORDER BY t DESC, line DESC LIMIT 4", values)
-        return first + prompts, last[::-1]
+
+        def ends(catalog: Catalog, session: str) -> Ends:
+            values = [key_of(f"{ns}\0{session}"), project_key(project)]
+            first = catalog.select(f"{own} ORDER BY t, line LIMIT 1", values)
+            prompts = catalog.select(f"{own} AND {_BY_USER} ORDER BY t, line LIMIT 4", values)
+            last = catalog.select(f"{own} ORDER BY t DESC, line DESC LIMIT 4", values)
+            return Ends(first + prompts, last[::-1])
+
+        return self._engine.read(lambda indices: [ends(indices.catalog, s) for s in sessions])
 
     def following(self, turn: Record, limit: int) -> list[Record]:
         """List the next turns of a turn's conversation."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import accumulate
 
 from pps_sync.agents.recall import recent_work
 from pps_sync.agents.recall.instructions import already_given
@@ -96,7 +97,8 @@ def _lesson_items(
     others = [one for one in others if not _waits_for_its_trigger(one)]
     # If all the other lessons fit, put them all in the briefing. Otherwise keep only confirmed or
     # recurring lessons.
-    if _size([*items, *(lesson_item(one, "") for one in others)]) > room:
+    sizes = accumulate((_size([lesson_item(one, "")]) for one in others), initial=_size(items))
+    if any(size > room for size in sizes):
         others = [one for one in others if _is_confirmed(one) or one.importance >= _RECURRING]
     items = _fitting([*items, *(lesson_item(one, _why(one), KNOWN) for one in others)], room)
     rules = [item for item in items if item.section == RULES]

@@ -1,6 +1,7 @@
 """Describes each of a project's conversations in one line, which gives its subject and outcome."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Literal
 
 import msgspec
@@ -10,6 +11,7 @@ from pps_sync.formats.pasting import is_by_user, typed_spans
 from pps_sync.formats.records import Record
 from pps_sync.formats.times import MAX_TIME, MIN_TIME, local_day
 from pps_sync.store.store import Store
+from pps_sync.store.turns import Ends
 
 _CONSIDERED = 10  # how many recent conversations the briefing chooses from
 _SUBSTANTIAL = 40  # bytes; a shorter turn seldom names its subject
@@ -53,8 +55,10 @@ def outlines(
     outcomes = store.lessons.outcomes(ns, project, sessions)
     contexts = store.turns.contexts(ns, sessions)
     found = (
-        _described(store, ns, project, s, outcomes.get(s), contexts.get(s, {}).get("branch"))
-        for s in sessions
+        _described(s, ends, outcomes.get(s), contexts.get(s, {}).get("branch"))
+        for s, ends in zip(
+            sessions, store.turns.ends_of_sessions(ns, sessions, project), strict=True
+        )
     )
     return list(filter(None, found))
 
@@ -67,7 +71,8 @@ def worth_resuming(
     work = [one for one in recent if one.state != "aside"] or recent
     # A conversation in which the agent ran and edited nothing may have been only a passing
     # question. So it ranks lower, until an LLM has classified it.
-    likely = sorted(work, key=lambda o: not (o.state or store.turns.has_acted(ns, o.session)))
+    active = (one for one in work if one.state or store.turns.has_acted(ns, one.session))
+    likely = [*islice(active, limit), *work]
     own = [one for one in work if branch and one.branch == branch][:1]
     unfinished = [one for one in work if one.state == "unfinished"][:1]
     chosen = {one.session: one for one in (*own, *likely[:1], *unfinished, *likely)}
@@ -87,9 +92,9 @@ def as_items(described: Sequence[Conversation], section: str, why: str) -> list[
 
 
 def _described(
-    store: Store, ns: str, project: str | None, session: str, outcome: Record | None, branch: object
+    session: str, ends: Ends, outcome: Record | None, branch: object
 ) -> Conversation | None:
-    opening, ending = store.turns.ends_of_session(ns, session, project)
+    opening, ending = ends
     request, t = _request(opening), max((turn.t or 0 for turn in ending), default=0)
     if request is None:
         return None
