@@ -388,7 +388,7 @@ class Memory:
         from pps_sync.upkeep import forgetting
 
         if notes and (text is None or not purge):
-            raise InvalidInput("only a purge of a text cuts from a note; give both")
+            raise InvalidInput("cutting from a note (--in) needs both --text and --purge")
         store, confirm = self._store, (lambda plan: False) if dry_run else confirm
         records = forgetting.choose(store, id, text=text, session=session, ns=ns, for_purge=purge)
         records += [forgetting.choose(store, one, ns=ns, for_purge=purge)[0] for one in also]

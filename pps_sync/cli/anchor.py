@@ -11,8 +11,8 @@ from pps_sync.cli.common import (
     print_json,
     print_result,
     read,
+    saving,
     say,
-    text_or_stdin,
 )
 from pps_sync.cli.free_text import FreeTextCommand
 
@@ -30,8 +30,8 @@ def anchor() -> None:
 @json_option
 def save(title: str, content: str, location: str, ns: str, as_json: bool) -> None:
     """Save a new anchor (a note of one moment). With - as CONTENT, read the text from stdin."""
-    with open_memory() as memory:
-        saved = memory.anchors.save(title, text_or_stdin(content), location=location, ns=ns)
+    with saving(content) as content, open_memory() as memory:
+        saved = memory.anchors.save(title, content, location=location, ns=ns)
     print_result(saved, saved.path, as_json)
 
 

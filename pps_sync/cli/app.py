@@ -79,6 +79,33 @@ _SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
 COMMANDS = {module: names for section in _SECTIONS.values() for module, names in section.items()}
 # The key in click's `Context.meta` that makes the help list every command.
 _LISTS_ALL = "pps.lists_all"
+# Words that people try as commands, listed under the command that does what they want.
+_SYNONYMS = {
+    "forget --purge": ("purge", "erase", "wipe"),
+    "forget": ("delete", "remove", "rm", "hide", "drop"),
+    "forget --undo": ("undo", "unforget"),
+    "remember": ("add", "save"),
+    "remember --replaces": ("edit", "correct", "replace"),
+    "lessons": ("list", "ls", "rules"),
+    "search": ("find", "query", "grep"),
+    "setup": ("install", "connect"),
+    "setup --remove": ("uninstall", "disconnect"),
+    "doctor": ("check",),
+    "doctor --fix": ("fix", "repair"),
+    "config": ("settings",),
+    "ui": ("web", "browse"),
+    "--version": ("version",),
+}
+
+
+def _no_such_command(word: str, names: list[str]) -> str:
+    """Word the error for an unknown command, suggesting those of like meaning or spelling."""
+    from difflib import get_close_matches
+
+    meant = [command for command, words in _SYNONYMS.items() if word.lower() in words]
+    meant = meant or get_close_matches(word.lower(), names, 3, 0.75)
+    hint = f" Did you mean {' or '.join(f'`pps {one}`' for one in meant)}?" if meant else ""
+    return f"No such command {word!r}.{hint} `pps help --all` lists every command."
 
 
 class _Commands(click.Group):
@@ -97,10 +124,7 @@ class _Commands(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         names = self.list_commands(ctx)
         if args[0] not in names and not ctx.resilient_parsing:
-            from difflib import get_close_matches
-
-            if close := get_close_matches(args[0], names, 1, 0.75):
-                ctx.fail(f"No such command {args[0]!r}. Did you mean {close[0]!r}?")
+            ctx.fail(_no_such_command(args[0], names))
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

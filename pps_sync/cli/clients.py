@@ -133,7 +133,7 @@ def setup(
     if write and remove:
         raise InvalidInput("give --write or --remove, not both")
     if imports and not write:
-        raise InvalidInput("--import goes with --write; `pps import` imports by itself")
+        raise InvalidInput("--import needs --write; to import without set-up, run `pps import`")
     if learn and remove:
         raise InvalidInput("give --learn or --remove, not both")
     machine = Machine.this()

@@ -118,6 +118,23 @@ def catch_stop_signals() -> list[int]:
     return signals
 
 
+def warn_of_secret(text: str, advice: str = "`pps doctor` shows how to purge it.") -> None:
+    """Warn if a text that the user has just saved seems to hold a secret, without printing it."""
+    from pps_sync.formats.credentials import MASK, find_secrets
+    from pps_sync.home import Home
+
+    if (found := find_secrets(text)) and Home().settings.mask_credentials:
+        before = text[: found[0].start].rpartition("\n")[2][-40:]
+        warn(f'this seems to hold a password or key ("{before}{MASK}"), saved as typed. {advice}')
+
+
+@contextmanager
+def saving(text: str) -> Iterator[str]:
+    """Give the text to save, from stdin if it is "-". Once it is saved, warn of a secret in it."""
+    yield (text := text_or_stdin(text))
+    warn_of_secret(text)
+
+
 def text_or_stdin(text: str) -> str:
     """Return the argument, or stdin if it is "-". The encoding is detected, ignoring the locale."""
     from pps_sync.formats.text import decode_text

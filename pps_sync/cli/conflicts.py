@@ -85,7 +85,7 @@ def resolve(
         raise click.UsageError("give either PATH or --all")
     is_steered = keep is not None or keep_both or bool(hunks) or dry_run
     if everything and is_steered:
-        raise click.UsageError("--keep, --keep-both, --hunk and --dry-run go with PATH")
+        raise click.UsageError("--keep, --keep-both, --hunk and --dry-run need a PATH, not --all")
     choices = dict(map(_choice, hunks))
     with open_memory() as memory:
         layer = memory.conflicts
@@ -117,7 +117,7 @@ def resolve(
                 say(f"  To choose: pps conflicts resolve {shlex.quote(result.path)}")
     if not everything and not results[0].resolved:
         raise PpsError(
-            f"{results[0].path} stays open: {results[0].reason}; "
+            f"{results[0].path} still has a conflict: {results[0].reason}; "
             "look with --dry-run, then give --hunk N=VERSION, --keep VERSION or --keep-both"
         )
 

@@ -10,8 +10,8 @@ from pps_sync.cli.common import (
     open_memory,
     print_json,
     print_result,
+    saving,
     say,
-    text_or_stdin,
     warn,
 )
 from pps_sync.cli.free_text import FreeTextCommand
@@ -28,8 +28,8 @@ def crystal() -> None:
 @json_option
 def add(text: str, ns: str, as_json: bool) -> None:
     """Save the next crystal (rolling summary). With - as TEXT, read the text from stdin."""
-    with open_memory() as memory:
-        saved = memory.crystals.add(text_or_stdin(text), ns=ns, writer="person")
+    with saving(text) as text, open_memory() as memory:
+        saved = memory.crystals.add(text, ns=ns, writer="person")
     print_result(saved, f"Saved {saved.path}", as_json)
 
 

@@ -10,8 +10,8 @@ from pps_sync.cli.common import (
     open_memory,
     print_json,
     print_result,
+    saving,
     say,
-    text_or_stdin,
 )
 from pps_sync.cli.free_text import FreeTextCommand
 
@@ -75,7 +75,8 @@ def scene(text: str | None, ns: str, as_json: bool) -> None:
     replace it."""
     with open_memory() as memory:
         if text is not None:
-            memory.entities.update("scene", text_or_stdin(text), ns=ns)
+            with saving(text) as text:
+                memory.entities.update("scene", text, ns=ns)
         current = memory.entities.read("scene", ns=ns)
     shown = current.text.rstrip("\n") if current else "No scene yet; give one as TEXT."
     print_result(current, shown, as_json)
@@ -96,7 +97,8 @@ def journal(
         if text is None:
             entries = memory.entities.journal(ns=ns, since=since, until=until, limit=limit)
         else:
-            entries = [memory.entities.add_journal(text_or_stdin(text), ns=ns)]
+            with saving(text) as text:
+                entries = [memory.entities.add_journal(text, ns=ns)]
     if as_json:
         print_json(entries)
         return

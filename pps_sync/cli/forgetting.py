@@ -1,17 +1,18 @@
 """Defines `pps forget`."""
 
+import shlex
 import sys
 from typing import TYPE_CHECKING
 
 import click
 
 from pps_sync.cli.common import count, json_option, open_memory, print_json, say, text_or_stdin
-from pps_sync.errors import InvalidInput
+from pps_sync.errors import InvalidInput, NotFound
 
 if TYPE_CHECKING:
     from pps_sync.upkeep.forgetting import Forgotten
 
-_NOT_FOUND = "Nothing on this device holds that text. It must be exact, in its case too."
+_NOT_FOUND = "Nothing on this device holds that text. It must match exactly, capitals included."
 _OUT_OF_REACH = (
     "A purge cannot reach backups, the sync provider's earlier versions and trash, git history, "
     "or devices that never run pps again. If it was a secret, change it."
@@ -49,11 +50,16 @@ def forget(
     """
     if purge and undo:
         raise InvalidInput("give --purge or --undo, not both")
+    if [id, text, session].count(None) != 2:
+        raise InvalidInput(
+            "say what to forget with exactly one of ID, --text TEXT or --session ID; "
+            "`pps lessons` and `pps search` show ids"
+        )
     if text == "-":
         text = text_or_stdin(text).rstrip("\r\n")
     if undo:
         if notes or dry_run:
-            raise InvalidInput("--undo takes an id, --text or --session, and nothing else")
+            raise InvalidInput("--undo cannot be combined with --in or --dry-run")
         with open_memory() as memory:
             ids = memory.unforget(id, text=text, session=session)
         if as_json:
@@ -63,15 +69,21 @@ def forget(
         return
     asks = (purge or id is None) and sys.stdin.isatty() and sys.stderr.isatty()
     with open_memory() as memory:
-        done = memory.forget(
-            id,
-            text=text,
-            session=session,
-            purge=purge,
-            notes=notes,
-            dry_run=dry_run,
-            confirm=(lambda plan: _ask(plan, purge)) if asks else None,
-        )
+        try:
+            done = memory.forget(
+                id,
+                text=text,
+                session=session,
+                purge=purge,
+                notes=notes,
+                dry_run=dry_run,
+                confirm=(lambda plan: _ask(plan, purge)) if asks else None,
+            )
+        except NotFound as error:
+            if id is None:
+                raise
+            command = shlex.join(["pps", "forget", "--text", id, *["--purge"] * purge])
+            raise NotFound(f"{error}. If that is the text itself, run `{command}`") from None
     if as_json:
         print_json(done)
     elif done.dry_run:

@@ -1,9 +1,15 @@
 """Provides click command classes for arguments that are free text."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 
 import click
+
+from pps_sync.errors import InvalidInput
+
+# Editors and phones often turn the two hyphens of an option into one long dash.
+_LIKE_AN_OPTION = re.compile(r"(--?|[\u2013\u2014])([A-Za-z][\w-]*)(?:=.*)?", re.DOTALL)
 
 
 class TextCommand(click.Command):
@@ -14,9 +20,10 @@ class TextCommand(click.Command):
 
 
 class FreeTextCommand(TextCommand):
-    """Treats a word as an option only if it matches one exactly, and all else as text.
+    """Treats a word as an option only if it matches one exactly, and refuses a mistyped option.
 
-    click alone would find the option -h in "- check the hatch".
+    All else is text, as is everything after `--`. click alone would find the option -h in
+    "- check the hatch".
     """
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -31,16 +38,43 @@ class FreeTextCommand(TextCommand):
         options: list[str] = []
         text: list[str] = []
         words = iter(args)
+        literal: list[str] = []
         for word in words:
             if word == "--":
-                text += words
+                literal += words
             elif word in takes_value:
                 options += [word, _value_of(word, words, ctx)] if takes_value[word] else [word]
-            elif takes_value.get(word[:2] if word[2:].isdigit() else word.partition("=")[0]):
+            elif (word[:2] if word[2:].isdigit() else word.partition("=")[0]) in takes_value:
                 options.append(word)  # an option with its value attached, such as -n5 or --ns=work
             else:
                 text.append(word)
-        return super().parse_args(ctx, [*options, "--", *text])
+        for word in text:
+            _refuse_mistyped_option(word, [*text, *literal], takes_value, ctx)
+        return super().parse_args(ctx, [*options, "--", *text, *literal])
+
+
+def _refuse_mistyped_option(
+    word: str, text: list[str], options: Collection[str], ctx: click.Context
+) -> None:
+    """Raise an error if this word of `text` was probably meant as an option.
+
+    That is so if it resembles one of `options`, if it is a `--word` among other words, or if it
+    is a `-x` beside a quoted text. So `pps search --force` and `pps search rm -rf` still work.
+    """
+    if not (found := _LIKE_AN_OPTION.fullmatch(word)):
+        return
+    from difflib import get_close_matches
+
+    dashes, name = found.groups()
+    names = [option[2:] for option in options if option.startswith("--")]
+    close = get_close_matches(name.lower(), names, 1, 0.75 if dashes == "--" else 0.9)
+    is_beside_quoted = len(name) == 1 and any(" " in other for other in text)
+    if close or (dashes == "--" and len(text) > 1) or is_beside_quoted:
+        hint = f"did you mean --{close[0]}?" if close else f"see `{ctx.command_path} --help`."
+        raise InvalidInput(
+            f"there is no option {dashes}{name}; {hint} "
+            "If it is part of the text, put `--` before the text"
+        )
 
 
 def _value_of(option: str, words: Iterator[str], ctx: click.Context) -> str:

@@ -41,11 +41,11 @@ def history(
 ) -> None:
     """List, compare and restore the versions of a note that this device has seen."""
     if (path is not None) + deleted + dropped != 1:
-        raise click.UsageError("give one of PATH, --deleted and --dropped")
+        raise click.UsageError("give exactly one of PATH, --deleted or --dropped")
     if since is not None and not dropped:
-        raise click.UsageError("--since goes with --dropped")
+        raise click.UsageError("--since works only with --dropped")
     if diff is not None and (path is None or restore is not None):
-        raise click.UsageError("--diff goes with PATH, and without --restore")
+        raise click.UsageError("--diff needs a PATH, and cannot be combined with --restore")
     if restore is not None and not dropped and not (path and restore.isdecimal()):
         raise click.UsageError("use `pps history PATH --restore N`, with a version's number")
     result: object

@@ -186,7 +186,9 @@ def _json_object(text: str) -> dict[str, Any]:
     try:
         return msgspec.json.decode(text, type=dict[str, Any])
     except (msgspec.DecodeError, RecursionError):
-        raise InvalidInput('--attributes is not a JSON object; write {"colour": "red"}') from None
+        raise InvalidInput(
+            '--attributes is not a JSON object; give one like {"colour": "red"}'
+        ) from None
 
 
 def _confirm(verb: str, item: "Item", as_json: bool) -> None:

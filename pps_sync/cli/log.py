@@ -13,6 +13,7 @@ from pps_sync.cli.common import (
     print_result,
     say,
     text_or_stdin,
+    warn_of_secret,
 )
 from pps_sync.cli.free_text import FreeTextCommand
 
@@ -60,6 +61,7 @@ def add(
             t=at,
         )
     print_result(event, event["id"], as_json)
+    warn_of_secret(event["text"], f"`pps forget {event['id']} --purge` erases the event.")
 
 
 @log.command()

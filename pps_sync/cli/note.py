@@ -7,7 +7,7 @@ from pps_sync.cli.common import (
     namespace_option,
     open_memory,
     print_result,
-    text_or_stdin,
+    saving,
 )
 from pps_sync.cli.free_text import FreeTextCommand
 
@@ -53,10 +53,8 @@ def write(
     path: str, text: str, version: str | None, overwrite: bool, ns: str, as_json: bool
 ) -> None:
     """Create a note. With - as TEXT, it is read from stdin."""
-    with open_memory() as memory:
-        saved = memory.notes.write(
-            path, text_or_stdin(text), ns=ns, overwrite=overwrite, version=version
-        )
+    with saving(text) as text, open_memory() as memory:
+        saved = memory.notes.write(path, text, ns=ns, overwrite=overwrite, version=version)
     print_result(saved, saved.path, as_json)
 
 
@@ -70,8 +68,8 @@ def append(path: str, text: str, ns: str, as_json: bool) -> None:
 
     PATH may be the name, alias or title of a note anywhere, or `today` for the daily note.
     """
-    with open_memory() as memory:
-        saved = memory.notes.append(path, text_or_stdin(text), ns=ns)
+    with saving(text) as text, open_memory() as memory:
+        saved = memory.notes.append(path, text, ns=ns)
     print_result(saved, saved.path, as_json)
 
 

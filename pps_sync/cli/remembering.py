@@ -14,6 +14,7 @@ from pps_sync.cli.common import (
     print_result,
     say,
     text_or_stdin,
+    warn_of_secret,
 )
 from pps_sync.cli.free_text import FreeTextCommand
 
@@ -48,6 +49,11 @@ def remember(
         )
     lines = [f"Remembered {_where(kept)}, as {kept.id}, in {kept.path}.", *_replaced(kept)]
     print_result(kept, "\n".join(lines), as_json)
+    warn_of_secret(
+        kept.text,
+        "Hooks tell the lesson with it masked, but an agent that searches can read it. "
+        f"`pps forget {kept.id} --purge` erases the lesson.",
+    )
 
 
 @click.command()

@@ -77,8 +77,6 @@ def search(
 
     A "quoted phrase" must match. With - as QUERY, it is read from stdin.
     """
-    if len(query) > 1 and (stray := [word for word in query if word.startswith("--")]):
-        raise InvalidInput(f"there is no option {stray[0]}; quote the query if it is part of it")
     text = text_or_stdin(" ".join(query))
     hits = read(
         "search",
@@ -195,7 +193,7 @@ def links(note: str | None, tag: str | None, broken: bool, ns: str | None, as_js
     NOTE is a path, a name or an alias.
     """
     if (note is not None) + (tag is not None) + broken != 1:
-        raise InvalidInput("give one of a note, --tag TAG or --broken")
+        raise InvalidInput("give exactly one of NOTE, --tag TAG or --broken")
     with open_memory() as memory:
         found: object
         if note is not None:

@@ -59,8 +59,8 @@ def init(
     with Memory(root, catch_up=False) as memory:
         notes = memory.note_privacy()
     private = [path for path, is_private in notes.items() if is_private]
-    if notes and not as_json:
-        _say_what_agents_see(len(notes), private)
+    if not as_json:
+        _say_what_agents_see(notes, private)
     is_unseen = is_unseen_folder(root)
     if shared_log:
         warn(_SHARED_LOG_RISK, label="note")
@@ -76,15 +76,24 @@ def init(
         say("Next: `pps setup` connects your agents to it.")
 
 
-def _say_what_agents_see(notes: int, private: list[str]) -> None:
-    say(
-        f"Agents that you connect will see {notes - len(private):,} of the {count(notes, 'note')} "
-        "here, and hooks may quote from them unasked."
-    )
+def _say_what_agents_see(privacy: dict[str, bool], private: list[str]) -> None:
+    """Say how many notes agents can read. Lessons are not counted, as they are meant for agents."""
+    from pps_sync.folder.layout import classify
+    from pps_sync.formats.kinds import LESSON
+
+    notes = [path for path in privacy if not ((place := classify(path)) and place.kind == LESSON)]
+    if not notes and not private:
+        return
+    if seen := sum(not privacy[path] for path in notes):
+        share = f"{seen:,} of the" if seen < len(notes) else "the"
+        say(
+            f"Agents that you connect will see {share} {count(len(notes), 'note')} here, "
+            f"and hooks may quote from {'it' if seen == 1 else 'them'} unasked."
+        )
     if private:
         more = len(private) - _PRIVATE_NAMED
         named = ", ".join(private[:_PRIVATE_NAMED]) + (f" and {more:,} more" if more > 0 else "")
-        say(f"Private or unreadable, so hidden from them: {named}.")
+        say(f"Private or unreadable, so hidden from agents: {named}.")
     say(
         "To hide a note, put `private: true` in its header, or list it or its folder in "
         ".ppsprivate. An agent with a shell can still read any file."

@@ -57,7 +57,7 @@ def status(as_json: bool) -> None:
             "Namespaces": _namespaces(found.namespaces),
             "Digest": [f"{found.digest} (the same on every device that is in sync)"],
             "Conflicts": [f"{found.conflicts}; see `pps conflicts`" if found.conflicts else "none"],
-            "Problems": [str(len(found.problems) or "none")],
+            "Problems": [str(len(found.problems) or "none (`pps doctor` checks more)")],
         }
     )
     for problem in found.problems[:_PROBLEMS_SHOWN]:

@@ -10,8 +10,8 @@ from pps_sync.cli.common import (
     open_memory,
     print_json,
     print_result,
+    saving,
     say,
-    text_or_stdin,
 )
 from pps_sync.cli.free_text import FreeTextCommand
 from pps_sync.cli.turns import print_summaries, print_turns
@@ -50,10 +50,8 @@ def store(text: str, start_id: int, end_id: int, summary_type: str, ns: str, as_
 
     With - as TEXT, it is read from stdin.
     """
-    with open_memory() as memory:
-        saved = memory.summaries.store(
-            text_or_stdin(text), start_id, end_id, ns=ns, summary_type=summary_type
-        )
+    with saving(text) as text, open_memory() as memory:
+        saved = memory.summaries.store(text, start_id, end_id, ns=ns, summary_type=summary_type)
     turns = count(saved.message_count or 0, "turn")
     print_result(saved, f"Saved {saved.path}, covering {turns}.", as_json)
 

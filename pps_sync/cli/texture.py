@@ -16,8 +16,8 @@ from pps_sync.cli.common import (
     print_json,
     print_result,
     read,
+    saving,
     say,
-    text_or_stdin,
 )
 from pps_sync.cli.free_text import FreeTextCommand
 
@@ -40,8 +40,8 @@ def texture() -> None:
 @json_option
 def add(text: str, channel: str, ns: str, as_json: bool) -> None:
     """Add free text (an episode) to the knowledge graph. With - as TEXT, read it from stdin."""
-    with open_memory() as memory:
-        event = memory.texture.add(text_or_stdin(text), channel=channel, ns=ns)
+    with saving(text) as text, open_memory() as memory:
+        event = memory.texture.add(text, channel=channel, ns=ns)
     print_result(event, event["id"], as_json)
 
 
@@ -145,7 +145,7 @@ def delete(id: str, ns: str, as_json: bool) -> None:
 def export(format: str, superseded: bool, ns: str, as_json: bool) -> None:
     """Print the whole graph, as JSON or GraphML."""
     if as_json and format != "json":
-        raise click.UsageError("--json and --format graphml disagree; give one of them")
+        raise click.UsageError("--json and --format graphml cannot be combined; give one of them")
     with open_memory() as memory:
         exported = memory.texture.export(format, superseded=superseded, ns=ns)
     sys.stdout.buffer.write(exported.encode() + b"\n")  # UTF-8, whatever the locale

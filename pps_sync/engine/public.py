@@ -103,4 +103,6 @@ class _PublicFolder(Folder):
     def _refuse_private(self, rel: str) -> None:
         data = super().read(rel) if is_note(rel) else None
         if data is not None and self._engine.is_private(rel, data):
-            raise InvalidInput(f"{rel} is not open to agents, so it was left; use another note")
+            raise InvalidInput(
+                f"{rel} is hidden from agents, so it was not changed; use another note"
+            )

@@ -156,7 +156,7 @@ class Folder:
             path /= part
             if path.is_symlink():
                 raise InvalidInput(
-                    f"{path} is a symbolic link, which is not followed; put the real thing there"
+                    f"{path} is a symbolic link, which is not followed; replace it with its target"
                 )
         return path
 

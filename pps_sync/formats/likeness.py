@@ -50,7 +50,10 @@ def with_distinct_ids(notes: dict[str, bytes]) -> dict[str, bytes]:
     for path, data in notes.items():
         meta = split_front_matter(decode_text(data).text).meta
         if any(key != "id" and key.lower() == "id" for key in meta):
-            raise InvalidInput(f"{path} spells its `id` key otherwise; rename one of the notes")
+            raise InvalidInput(
+                f"the header of {path} has an `id` key with capitals, such as `ID`, so no `id` "
+                "can be added; rename one of the notes instead"
+            )
         if not (id := meta.get("id")) or id in taken:
             name = unicodedata.normalize("NFC", scrub(f"{path}\n{id or ''}"))
             id = f"note-{hashlib.sha256(name.encode()).hexdigest()[:12]}"

@@ -29,7 +29,7 @@ def triplet_event(
     """Build a triplet event. If `text` is not given, it is made from the three parts."""
     subject, object, relation = subject.strip(), object.strip(), upper_snake(predicate)
     if not subject or not object:
-        raise InvalidInput("a triplet joins two names, and one is blank; give both")
+        raise InvalidInput("the subject or the object is blank; give both")
     if not relation:
         raise InvalidInput(f"{predicate!r:.60} is not a relationship; use words, as in LIVES_IN")
     text = (text or "").strip() or sentence(subject, relation, object)

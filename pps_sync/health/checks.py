@@ -65,7 +65,7 @@ def check_root(store: Store) -> Iterator[Finding]:
     elif not os.access(folder.root, os.W_OK):
         yield Finding("folder", "error", ".", "cannot be written", "check its permissions")
     elif not (os.path.lexists(folder.root / MARKER) or durable.is_evicted(folder.root / MARKER)):
-        message = "is missing; it is how an unmounted folder is told from an emptied one"
+        message = "is missing, so pps cannot tell an unmounted folder from an emptied one"
         yield Finding("folder", "note", MARKER, message, "run `pps init` on the folder")
 
 
@@ -186,16 +186,21 @@ def check_log(store: Store) -> Iterator[Finding]:
         message = f"lacks {len(missing):,} of the events that this device wrote lately"
         remedy = "run `pps log recover`, unless you deleted them on purpose"
         yield Finding("log", "warning", LOG_DIR, message, remedy)
+
+
+def check_purges(store: Store) -> Iterator[Finding]:
+    """Report each file that still holds purged text, or whose history on this device may."""
     for path in purge_check.still_held(store):
-        device = device_of(path)
-        is_ours = store.files.is_ours(path)
-        if is_ours:
+        if fixable := purge_check.may_clean(store, path):
             remedy = FIX
-        elif device:
-            remedy = f"let {device} sync, or if it is retired run `pps devices take-over {device}`"
+        elif device := device_of(path):
+            remedy = (
+                f"run `pps doctor --fix` on {device} and let it sync, or if that device is retired "
+                f"run `pps devices take-over {device}` here"
+            )
         else:
             remedy = "no device owns this file, so repeat `pps forget ID --purge`, or edit it"
-        yield Finding("log", "warning", path, "still holds purged text", remedy, fixable=is_ours)
+        yield Finding("log", "warning", path, "still holds purged text", remedy, fixable=fixable)
     for one in purge_check.back_in_notes(store):
         remedy = f"unless you meant it to, run `{one.remedy}`"
         yield Finding("log", "warning", one.path, one.why, remedy)
@@ -208,7 +213,9 @@ def check_locks(store: Store) -> Iterator[Finding]:
         return
     locks = Locks(store.folder, store.settings, store.clock)
     for path in locks.stale_files():
-        yield Finding("locks", "note", path, "is a claim that holds nothing", FIX, fixable=True)
+        yield Finding(
+            "locks", "note", path, "is a lock file that is no longer in use", FIX, fixable=True
+        )
     for claim in locks.status().claims:
         if claim.t is not None and claim.t > store.clock() + _TOLERATED_SKEW_MS:
             message = f"{claim.device} dated this claim in the future, {iso(claim.t)}"

@@ -21,6 +21,7 @@ _CHECKS: list[tuple[Area, Callable[[Store], Iterator[Finding]]]] = [
     ("folder", checks.check_entries),
     ("folder", checks.check_crystals),
     ("log", checks.check_log),
+    ("log", checks.check_purges),
     ("indices", checks.check_vectors),
     ("indices", checks.check_graph),
     ("indices", checks.check_home),

@@ -7,10 +7,10 @@ import msgspec
 from pps_sync.engine.scan import EVICTED
 from pps_sync.folder.root import MARKER
 from pps_sync.formats.records import Problem
+from pps_sync.health.checks import check_purges
 from pps_sync.layers.crystals import chain_breaks
 from pps_sync.reflect.record import ReflectionStatus, read_backlog
 from pps_sync.store.store import Store
-from pps_sync.upkeep.purge.check import unfinished
 
 
 class Status(msgspec.Struct, frozen=True, kw_only=True):
@@ -44,9 +44,9 @@ def _with_evicted_as_one(problems: list[Problem]) -> list[Problem]:
 def read_status(store: Store) -> Status:
     census, folder, totals = store.census, store.folder, store.census.totals()
     problems = chain_breaks(store) + _with_evicted_as_one(store.files.problems())
-    # Not shown to agents, since one of these notes may be private.
-    for note in unfinished(store) if store is store.whole else ():
-        problems.append(Problem(note.path, None, f"{note.why}; run `{note.remedy}` here"))
+    # Not shown to agents, since one of these files may be private.
+    for found in check_purges(store) if store is store.whole else ():
+        problems.append(Problem(found.path or ".", None, f"{found.message}; {found.remedy}"))
     problems += store.files.idle_private_lines()
     for path, message in ((".", folder.absence()), (MARKER, folder.format_problem())):
         if message:

@@ -113,5 +113,5 @@ class Home:
         except OSError as error:
             raise InvalidInput(
                 f"cannot write to the device's home {self.path} ({error.strerror or error}); "
-                "check its rights and free space, or set PPS_HOME to another directory"
+                "check its permissions and free space, or set PPS_HOME to another directory"
             ) from error

@@ -245,7 +245,9 @@ def _read(path: Path) -> dict[str, Any]:
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except OSError as error:
-        raise InvalidInput(f"cannot read {path} ({error.strerror}); check its rights") from error
+        raise InvalidInput(
+            f"cannot read {path} ({error.strerror}); check its permissions"
+        ) from error
 
     import tomllib
 

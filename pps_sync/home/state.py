@@ -130,7 +130,7 @@ class OsLock:
         except TimeoutError:
             raise LockHeld(
                 f"another pps process has held {self._path} for {self._timeout:g} s; if one is "
-                "stopped, as by Ctrl-Z, let it go on or end it, then try again"
+                "stopped, as by Ctrl-Z, resume it or end it, then try again"
             ) from None
 
     def __exit__(self, *_: object) -> None:

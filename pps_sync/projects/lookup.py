@@ -59,7 +59,7 @@ class Lookup:
         if folder and (top := checkout_of(folder)):
             return top, None
         asked = f"{str(where)!r:.200}" if where else "the working directory"
-        raise NotFound(f"{asked} is no repository on this device; give the path of one")
+        raise NotFound(f"{asked} is not a repository on this device; give the path of one")
 
     def repository(self, project: str, *hints: Where) -> Path | None:
         """Return the project's top directory on this device, if one of the given paths or the

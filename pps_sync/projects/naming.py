@@ -29,7 +29,9 @@ def resolve_project(store: Store, given: str | Path) -> str:
         names = store.census.projects()
         ending = projects_called(store, name, names)
         if len(ending) > 1:
-            raise InvalidInput(f"{given!r:.80} may be {' or '.join(ending)}; give the whole name")
+            raise InvalidInput(
+                f"{given!r:.80} could mean {' or '.join(ending)}; give the whole name"
+            )
         if ending:
             return ending[0]
         if not ({"/", "\\"} & set(given) or os.path.exists(store.absolute(given))):

@@ -290,7 +290,7 @@ class Projects:
         validated insights are returned.
         """
         if status not in (None, *STATUSES):
-            raise InvalidInput(f"{status!r:.40} is no status; use {', '.join(STATUSES)}")
+            raise InvalidInput(f"{status!r:.40} is not a status; use {', '.join(STATUSES)}")
         wanted = (status,) if status else ("pending", "validated")
         return [i for i in Insights(self._store, self.find(project)).all() if i.status in wanted]
 

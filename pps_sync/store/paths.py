@@ -44,7 +44,7 @@ def check_new_path(folder: Folder, path: str) -> None:
             raise InvalidInput(f"{above!r:.80} {reason}; choose another name")
     place = classify(path)
     if place is not None and place.is_copy:
-        raise InvalidInput(f"{path!r} would pass for a conflict copy; choose another name")
+        raise InvalidInput(f"{path!r} looks like the name of a conflict copy; choose another name")
 
 
 def _folded(name: str) -> str:
@@ -65,7 +65,7 @@ def _check_access(path: str, ns: str) -> None:
         or is_config_or_cache(place.original)
     ):
         raise InvalidInput(
-            f"{path!r:.120} is not a note that {ns} may use; give a name, or the relative path "
+            f"{path!r:.120} is not a note of the namespace {ns}; give a name, or the relative path "
             f"of Markdown that is shared (such as in knowledge/) or in entities/{ns}/, "
             "outside config/ and cache/"
         )

@@ -271,8 +271,8 @@ class Search:
         model.embedder.fingerprint(download=True)
         if (found := model.embedder.token_vectors(texts)) is None:
             raise InvalidInput(
-                f"the model {model.name} gives no vectors of tokens, so it cannot rerank; "
-                "search without that, or choose a local model"
+                f"the model {model.name} gives no vector for each token, so it cannot rerank; "
+                "search without reranking, or choose a local model"
             )
         return found
 

@@ -60,7 +60,7 @@ def choose(
 ) -> list[Record]:
     """Find the records to forget, given an id, an exact text or a session, even if hidden."""
     if [id, text, session].count(None) != 2:
-        raise InvalidInput("give just one of an id, a text and a session")
+        raise InvalidInput("say what to forget with exactly one of an id, a text or a session")
     if for_purge or id is None:
         store.files.reconcile()
     if id is not None:
@@ -76,7 +76,10 @@ def choose(
     if text is None:
         found = store.events.in_session(scrub(session or ""))
     elif len((text := scrub(text)).strip()) < _SHORTEST_TEXT:
-        raise InvalidInput(f"so short a text is in too much; give {_SHORTEST_TEXT} characters")
+        raise InvalidInput(
+            f"the text is too short, and would match far too much; give at least {_SHORTEST_TEXT} "
+            "characters"
+        )
     else:
         found = [r for r in store.events.holding([text]) if r.family != "document"]
         found = [r for r in found if any(text in said for said in readable(r))]
@@ -94,7 +97,7 @@ def hide(store: Store, records: list[Record], via: str, confirm: Confirm | None)
     plan.
     """
     if not records:
-        raise NotFound("no event or fact matches; a text must be exact, in its case too")
+        raise NotFound("nothing holds that text; it must match exactly, capitals included")
     asked = {record.id: record for record in records}
     every = list((asked | {one.id: one for one in _made_from(store, records)}).values())
     plan = Forgotten([one.id for one in every], dry_run=True, records=_planned(every))
@@ -192,7 +195,10 @@ def _hidden_by(store: Store, ids: set[str], via: str) -> list[Record]:
     touching = (batch for batch in batches.values() if ids & batch.keys())
     fitting = [batch for batch in touching if not store.events.in_files(batch.keys() - ids)]
     if not fitting:
-        raise NotFound(f"nothing is hidden by this {via}; `pps forget ID --undo` takes any record")
+        raise NotFound(
+            f"nothing was forgotten by this {via}, so there is nothing to undo; "
+            "`pps forget ID --undo` brings back a single record"
+        )
     widest = max(fitting, key=len).keys()
     same = [batch for batch in fitting if via == "session" or batch.keys() == widest]
     return [removal for batch in same for removal in batch.values()]
@@ -226,9 +232,12 @@ def _find(store: Store, id: str, ns: str | None) -> Record:
         purges = [r for r in store.events.removals_of(id) if r.fields.get("purge")]
         record = Record(id, "event", "purged", purges[0].ns, None, "", "", {}) if purges else None
     if record is None or (ns is not None and record.ns not in (ns, None)):
-        raise NotFound(f"no event or fact has the id {id!r}; `pps search` shows ids")
+        raise NotFound(f"no lesson, event or fact has the id {id!r}; `pps search` shows ids")
     if record.family == "document" or (record.family == "passage" and record.kind != LESSON):
         raise InvalidInput(f"{id} is part of a note; edit or delete {record.path} instead")
     if record.kind in ("forget", "restore"):
-        raise InvalidInput(f"{id} is itself a removal; give the id of what it names")
+        raise InvalidInput(
+            f"{id} only records that something was forgotten or brought back; "
+            "give the id of that lesson, event or fact"
+        )
     return record

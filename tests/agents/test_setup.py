@@ -223,7 +223,7 @@ def test_a_client_that_cannot_be_set_up_does_not_stop_the_others(setup, pps, use
     done = setup("--write", check=False)
     assert done.returncode == 1
     assert "line 2 has a comment" in done.stderr
-    assert "another plugin" in done.stderr
+    assert "did not write" in done.stderr
     assert [name for name, state in states(pps).items() if state == "set up"] == ["cursor"]
     setup("opencode", "--remove")
     assert (user / ".config/opencode/plugins/pps.js").exists()

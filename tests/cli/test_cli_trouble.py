@@ -29,7 +29,7 @@ ASCII_LOCALE = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
         (["log", "add", " "], 2, "blank"),
         (["log", "add", "x", "--ns", "../up"], 2, "cannot be a namespace"),
         (["log", "show", "-n", "-1"], 2, "0 or more"),
-        (["links"], 2, "give one of"),
+        (["links"], 2, "give exactly one of"),
         (["config", "colour", "red"], 2, "choose from"),
         (["config", "rescan_seconds", "soon"], 2, "whole number"),
         (["config", "writer", "gpt-4"], 2, "openai:<model>"),

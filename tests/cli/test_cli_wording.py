@@ -6,7 +6,7 @@ import shlex
 from functools import partial
 
 import pytest
-from support import run_pps, write
+from support import run_pps, tree, write
 
 from pps_sync.cli.app import COMMANDS
 
@@ -84,7 +84,7 @@ def test_a_hit_does_not_run_its_heading_into_its_text(pps, folder):
 def test_a_mistyped_command_gets_a_suggestion(pps):
     done = pps("serach", "key", check=False)
     assert done.returncode == 2
-    assert "Did you mean 'search'?" in done.stderr
+    assert "Did you mean `pps search`?" in done.stderr
 
 
 def test_history_and_conflicts_take_a_note_by_its_name_as_other_commands_do(pps, folder):
@@ -110,4 +110,82 @@ def test_help_shows_the_everyday_commands_and_the_rest_are_one_step_away(pps):
     assert every == {name for names in COMMANDS.values() for name in names}
     assert "`pps help --all`" in pps("--help").stdout
     assert pps("help", "project", "rename").stdout == pps("project", "rename", "--help").stdout
-    assert "Did you mean 'search'?" in pps("help", "serach", check=False).stderr
+    assert "Did you mean `pps search`?" in pps("help", "serach", check=False).stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "hint"),
+    [
+        (["remember", "Use kilograms.", "--replace", "0b4ae6"], "did you mean --replaces?"),
+        (["remember", "Use", "kilograms", "--everwhere"], "did you mean --everywhere?"),
+        (["remember", "Use kilograms.", "-everywhere"], "did you mean --everywhere?"),
+        (["remember", "Use kilograms.", "\u2014everywhere"], "did you mean --everywhere?"),
+        (["remember", "Use kilograms.", "--projet=old ferry"], "did you mean --project?"),
+        (["remember", "Use kilograms.", "-p", "ferry"], "see `pps remember --help`"),
+        (["log", "add", "--jsno"], "did you mean --json?"),
+        (["note", "append", "today", "--force"], "see `pps note append --help`"),
+        (["search", "ferry", "--limt", "3"], "did you mean --limit?"),
+    ],
+)
+def test_a_mistyped_option_is_refused_and_nothing_is_saved(pps, folder, words, hint):
+    before = tree(folder)
+    done = pps(*words, check=False)
+    assert done.returncode == 2 and "there is no option" in done.stderr and hint in done.stderr
+    assert tree(folder) == before
+
+
+@pytest.mark.parametrize(
+    "words", [["Never push with --force"], ["Never", "run", "rm", "-rf"], ["--", "No", "--force"]]
+)
+def test_a_text_may_hold_options(pps, words):
+    saved = json.loads(pps("remember", "--json", *words).stdout)
+    assert saved["text"] == " ".join(words).removeprefix("-- ")
+
+
+def test_a_secret_in_a_lesson_is_reported_masked_for_agents_and_purged_as_advised(
+    pps, memory, folder, home
+):
+    secret = "hunter2" + "xyz99"
+    warning = pps("remember", f"The wifi password is {secret}", "--everywhere").stderr
+    assert '"The wifi password is [masked]"' in warning and secret not in warning
+    memory.index()
+    briefing = memory.telling.at_start(session="s", project="ferry")
+    assert "The wifi password is [masked]" in briefing and secret not in briefing
+    assert secret in memory.lessons.list()[0].text
+    pps(*re.findall("`pps (forget .*?)`", warning)[0].split())
+    assert not any(secret.encode() in data for data in tree(folder).values())
+    assert "password" not in pps("remember", "Use kilograms.").stderr
+
+
+def test_a_secret_in_a_rules_file_is_masked_for_agents(memory, folder):
+    write(folder, "memory/rules.md", "- Log in with DB_PASSWORD=" + "kelp7gull9rope\n")
+    memory.index()
+    assert "DB_PASSWORD=[masked]" in memory.telling.at_start(session="s", project="ferry")
+
+
+@pytest.mark.parametrize(
+    "command", [["log", "add"], ["note", "write", "wifi"], ["entity", "journal"]]
+)
+def test_other_commands_that_save_text_warn_of_a_secret(pps, command):
+    done = pps(*command, "-", input="The wifi password is hunter2" + "xyz99")
+    assert "seems to hold a password" in done.stderr and "purge" in done.stderr
+
+
+def test_forgetting_a_text_as_if_it_were_an_id_leads_to_the_right_command(pps, memory):
+    memory.log.add("The gate opens with blue heron.")
+    hint = pps("forget", "blue heron", "--purge", check=False).stderr
+    assert "Purged 1 record" in pps(*shlex.split(re.findall("`pps (forget .*?)`", hint)[0])).stdout
+    assert "--text TEXT" in pps("forget", check=False).stderr
+
+
+def test_an_unknown_command_points_to_the_near_one_and_to_the_full_list(pps):
+    assert "`pps forget --purge`" in pps("purge", "x", check=False).stderr
+    said = pps("xyzzy", check=False).stderr
+    assert "`pps help --all`" in said and "Did you mean" not in said
+
+
+def test_init_does_not_count_lessons_as_notes(pps, memory, folder):
+    memory.remember("Use kilograms.", everywhere=True)
+    assert "note" not in pps("init", folder).stdout.replace(str(folder), "")
+    write(folder, "Ferry.md", "At nine.\n")
+    assert "will see the 1 note here" in pps("init", folder).stdout

@@ -124,3 +124,22 @@ def test_the_command_says_what_a_purge_cannot_reach(folder, home):
     id = pps_json("log", "add", SAID, folder=folder, home=home)["id"]
     assert "backups" in run_pps("forget", id, "--purge", folder=folder, home=home).stdout
     assert holders(folder, home) == []
+
+
+def test_status_and_doctor_agree_on_what_a_purge_has_yet_to_reach(memory, folder, peer):
+    lesson = memory.remember(SAID, everywhere=True)
+    event = peer.log.add(SAID)
+    sync(folder, peer.folder)
+    sync(peer.folder, folder)
+    memory.index()
+    memory.forget(lesson.id, purge=True, also=[event["id"]])
+    assert [f"on {peer.device}" in one.message for one in memory.status().problems] == [True]
+
+    sync(folder, peer.folder)  # copying does not carry the lesson's deletion over
+    peer.index()
+    held = [one for one in peer.doctor() if one.message == "still holds purged text"]
+    assert len(held) == 2 and lesson.path in [one.path for one in held]
+    assert all(one.fixable and one.remedy == "run `pps doctor --fix`" for one in held)
+    assert [one.path for one in peer.status().problems] == [one.path for one in held]
+    peer.doctor(fix=True)
+    assert peer.status().problems == holders(peer.folder) == []

@@ -109,7 +109,7 @@ def test_notes_told_apart_are_so_on_every_device(memory, folder, tmp_path, heade
     with Memory(folder, home=tmp_path / "other") as other:
         assert other.conflicts.list() == memory.conflicts.list() == []
     save(memory, {COPY: NOTE})
-    with pytest.raises(InvalidInput, match="no guess"):
+    with pytest.raises(InvalidInput, match="has a real conflict"):
         memory.conflicts.separate("a.md")
 
 

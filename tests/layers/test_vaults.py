@@ -292,7 +292,7 @@ def test_today_is_the_daily_note_where_the_vault_keeps_it(files, path, text, vau
 def test_an_agent_starts_no_daily_note_whose_template_is_private(vault, agent):
     memory = vault({DAILY: {"template": "T"}, "T.md": "---\nprivate: true\n---\n"})
     for _ in range(2):  # before it exists, and after
-        with pytest.raises(InvalidInput, match="not open to agents"):
+        with pytest.raises(InvalidInput, match="hidden from agents"):
             agent.notes.append("today", "Fog.")
         memory.notes.append("today", "Sun.")
 

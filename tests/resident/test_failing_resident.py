@@ -89,5 +89,5 @@ def test_a_write_never_goes_to_the_resident(device):
 
 def test_a_lock_that_stays_held_gives_an_error_with_the_remedy(tmp_path):
     path = tmp_path / "log.lock"
-    with OsLock(path), pytest.raises(LockHeld, match="let it go on or end it"), OsLock(path, 0.05):
+    with OsLock(path), pytest.raises(LockHeld, match="resume it or end it"), OsLock(path, 0.05):
         pass

@@ -292,7 +292,7 @@ class World:
 
 def _notes_in_doubt(memory):
     problems = memory.status().problems
-    return {problem.path for problem in problems if "pps forget --purge --in" in problem.message}
+    return {problem.path for problem in problems if "its history here may" in problem.message}
 
 
 def _contents(memory):

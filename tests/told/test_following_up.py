@@ -98,7 +98,7 @@ def test_search_lists_a_projects_latest_conversations(work):
     assert listed(project="buoy") == ["9"]
     row = work.tool("search", kind="conversation", query="")["results"][0]
     assert row["branch"] == "signs" and work.tool("read", id=row["id"])["text"] in row["outcome"]
-    with pytest.raises(InvalidInput, match="by project"):
+    with pytest.raises(InvalidInput, match="one project at a time"):
         listed(everywhere=True)
 
 

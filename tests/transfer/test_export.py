@@ -73,7 +73,7 @@ def test_a_meeting_is_a_conversation(memory, folder):
 def test_nothing_to_export_is_an_error(memory, talks):
     with pytest.raises(NotFound, match="--list"):
         memory.turns.export("morning", ns="work")
-    with pytest.raises(NotFound, match="no turn of a conversation"):
+    with pytest.raises(NotFound, match="not part of a conversation"):
         memory.turns.export(talks["note"])
     with pytest.raises(InvalidInput):
         memory.turns.export()

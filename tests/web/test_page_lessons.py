@@ -84,7 +84,7 @@ def test_a_draft_and_an_edit_stay_where_they_were_meant(site, memory, folder):
 
     button(page.locator(".lesson", has_text="Use tabs"), "Edit").click()
     retype(page, "<private>Use spaces</private>")
-    expect(page.get_by_role("dialog")).to_contain_text("blank or all private")
+    expect(page.get_by_role("dialog")).to_contain_text("inside <private> tags")
     expect(page.get_by_label("What is true")).to_have_value("<private>Use spaces</private>")
     retype(page, "Use spaces")
     expect(page.locator(".lesson", has_text="Use spaces")).to_be_focused()
@@ -135,3 +135,12 @@ def test_a_conversation_has_its_title_its_lessons_and_what_was_told(site, memory
     assert standing(memory) == [("Oil the gears monthly.", "orrery"), ("Ship on Friday", "orrery")]
     button(site.open("lessons"), "Go back to this").click()
     expect(page.locator(".statement", has_text="Ship on")).to_have_text(["Ship on Sunday"])
+
+
+def test_a_lesson_that_holds_a_secret_is_marked_and_briefed_masked(site):
+    page = site.open("lessons")
+    page.get_by_label("Something to remember").fill("The wifi password is hunter2" + "xyz99")
+    button(page, "Remember").click()
+    expect(page.locator("#toast")).to_contain_text("seems to hold a password")
+    expect(page.locator(".lesson .notice")).to_contain_text("Purge the lesson")
+    expect(page.locator(".briefing")).to_contain_text("password is [masked]")

@@ -36,7 +36,7 @@ def parse(client: Client, data: bytes | None, path: Path) -> Json:
             return tomlkit.parse(text)
         if path.suffix == ".js" and text:
             if not text.startswith(_PLUGIN_MARK):
-                raise ValueError("it is another plugin of that name")
+                raise ValueError("a plugin that pps did not write already has this name")
             return object_at(decoded(text.partition(_PLUGIN_SETTINGS)[2].split("\n")[0]))
         text = commented_json.plain(text) if client.reads_comments else text
         return dict(_shaped(json.loads(text if text.strip() else "{}"), dict, "the file"))

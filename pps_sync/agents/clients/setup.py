@@ -102,7 +102,7 @@ def apply(edit: Edit) -> str | None:
 
     def check() -> None:
         if _read(path) != edit.old:
-            raise FileChanged(f"{edit.path} changed meanwhile; close the client and try again")
+            raise FileChanged(f"{edit.path} changed during set-up; close the client and try again")
 
     if edit.change == "none":
         return None

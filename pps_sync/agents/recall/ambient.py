@@ -31,9 +31,7 @@ _SHOWN_WHOLE = 500
 
 def check_budget(budget: int) -> int:
     if budget < LEAST_BUDGET:
-        raise InvalidInput(
-            f"a budget of {budget} tokens holds nothing; give {LEAST_BUDGET} or more"
-        )
+        raise InvalidInput(f"a budget of {budget} tokens is too small; give {LEAST_BUDGET} or more")
     return budget
 
 

@@ -10,6 +10,7 @@ from pps_sync.cli.common import (
     json_option,
     local_time,
     open_memory,
+    warn_of_secret,
 )
 from pps_sync.cli.free_text import FreeTextCommand
 from pps_sync.cli.projects.options import print_either, project_option
@@ -29,6 +30,7 @@ def decide(key: str, value: str, reasoning: str, name: str | None, as_json: bool
     with open_memory() as memory:
         made = memory.projects.decide(key, value, reasoning=reasoning, project=name)
     print_either(as_json, made, [made.path])
+    warn_of_secret(f"{key}: {value} {reasoning}")
 
 
 @click.command()

@@ -9,7 +9,7 @@ import click
 from pps_sync.cli.common import (
     json_option,
     open_memory,
-    text_or_stdin,
+    saving,
 )
 from pps_sync.cli.free_text import FreeTextCommand
 from pps_sync.cli.projects.options import print_either, project_option
@@ -44,8 +44,8 @@ def add(
 
     With - as CONTENT, read the text from stdin.
     """
-    text, effect = text_or_stdin(content), {"description": impact} if impact else None
-    with open_memory() as memory:
+    effect = {"description": impact} if impact else None
+    with saving(content) as text, open_memory() as memory:
         added = memory.projects.add_insight(
             kind, text, confidence=confidence, agent=agent, impact=effect, project=name
         )

@@ -253,7 +253,7 @@ def _take(lease: Lease, survey: Survey) -> ExitStack:
     lease.refuse_if_held(survey)
     lock = survey.ledger.take_os_lock(lease.path)
     if lock is None:
-        raise LockHeld(f"a process on this device still works under {lease.path}; wait for it")
+        raise LockHeld(f"a process on this device still holds the lock {lease.path}; wait for it")
     with ExitStack() as running:
         running.callback(lock.release)
         try:

@@ -55,7 +55,7 @@ def decode_snapshot(data: bytes) -> Snapshot:
             return _checked(msgspec.json.decode(data, type=Snapshot))
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise InvalidInput(
-            f"is not a sound snapshot ({error}), so it is skipped; "
+            f"is not a valid snapshot ({error}), so it is skipped; "
             "run `pps learn` on the device that wrote it, or delete it"
         ) from None
     raise NewerSnapshot(

@@ -86,7 +86,7 @@ class Service:
                 with suppress(PpsError):
                     manager.remove()
                 manager.file.unlink(missing_ok=True)
-            raise PpsError(f"{error}; mend that, then run `pps service install` again") from error
+            raise PpsError(f"{error}; fix that, then run `pps service install` again") from error
         return described
 
     def uninstall(self) -> bool:
@@ -95,7 +95,9 @@ class Service:
         was_there = manager.file.exists()
         if absence := self._absence():
             if log_file.is_in_use(self._log):
-                raise PpsError(f"{absence}, so the watcher cannot be stopped; try from a login")
+                raise PpsError(
+                    f"{absence}, so the watcher cannot be stopped; try from a desktop login"
+                )
         elif was_there or manager.is_registered():
             manager.remove()
             was_there = True

@@ -83,7 +83,7 @@ class EndpointEmbedder:
     def embed_query(self, text: str) -> NDArray[np.float32]:
         vector = self._rows([_sendable(self._query_prompt, text)], _QUERY_SECONDS).reshape(-1)
         if not vector.any():
-            raise ModelUnavailable(f"{self._server.url} rejects this query; put it in other words")
+            raise ModelUnavailable(f"{self._server.url} rejects this query; reword it")
         return vector
 
     def token_vectors(self, texts: Sequence[str]) -> None:

@@ -87,7 +87,9 @@ class Lessons:
         if is_agents and store.settings.mask_credentials:
             text = Passwords().mask(mask_credentials(text))
         if not text:
-            raise InvalidInput("the text is blank or all private; give something to remember")
+            raise InvalidInput(
+                "the text is blank, or all inside <private> tags; give something to remember"
+            )
         _check_place(project, everywhere)
         old = None if replaces is None else forgetting.choose(store, replaces, ns=ns)[0]
         if project is not None:
@@ -221,7 +223,7 @@ class Lessons:
         for lesson in standing_lessons(self._store, check_namespace(ns), projects):
             if id in (lesson.id, *lesson.duplicates):
                 return lesson
-        raise NotFound(f"no lesson with the id {id!r:.80} stands; `pps lessons` lists them")
+        raise NotFound(f"no current lesson has the id {id!r:.80}; `pps lessons` lists them")
 
 
 def _check_place(project: str | Path | None, everywhere: bool) -> None:

@@ -95,14 +95,17 @@ class Revising:
         if lesson.source == "typed":
             return self._save_typed(lesson, project, ns)
         if lesson.source == "project":
-            raise InvalidInput("this is recorded for its project; remember it anew for everywhere")
+            raise InvalidInput(
+                "a project's decision or insight cannot be moved; "
+                "save its text with `pps remember --everywhere` instead"
+            )
         if not _has_file(lesson):
             return self._replace(lesson, lesson.text, project, ns)
         store = self._store
         with self._changing(lesson) as (file, revision):
             if store.public.documents.at(lesson.path) is None:
                 raise InvalidInput(
-                    f"{lesson.path} is private; move it yourself, so that it stays so"
+                    f"{lesson.path} is private; move the file yourself, so that it stays private"
                 )
             data = store.documents.bytes_of(file)
             path = new_lesson_path(store, lesson.text, new_lesson_id(), project)
@@ -207,7 +210,9 @@ class Revising:
             raise _changed(lesson)
         has_copy = file.copy_of or lesson.path in store.files.copies().values()
         if has_copy or "conflict_markers" in file.fields:
-            raise InvalidInput(f"{file.original} has a conflict; resolve that first")
+            raise InvalidInput(
+                f"{file.original} has a conflict; resolve it with `pps conflicts` first"
+            )
         return file
 
     def _lessons_in(self, path: str) -> list[Record]:
@@ -225,7 +230,7 @@ class Revising:
         decisions = current_decisions(store, lesson.project) if lesson.kind == "decision" else []
         decision = next((one for one, file in decisions if file.path == lesson.path), None)
         if decision is None or lesson.project is None:
-            raise InvalidInput(f"this is a project's own note; edit {lesson.path}")
+            raise InvalidInput(f"this lesson cannot be edited here; edit the file {lesson.path}")
         before = store.documents.bytes_of(self._file_of(lesson))
         value, reasoning = text.removeprefix(f"{decision.key}: "), decision.reasoning
         is_kept = reasoning and value.endswith(f" ({reasoning})")
@@ -273,7 +278,9 @@ def _has_file(lesson: Lesson) -> bool:
 
 def _statement(text: str) -> str:
     if not (text := without_private(scrub(text)).strip()):
-        raise InvalidInput("the text is blank or all private; give something to remember")
+        raise InvalidInput(
+            "the text is blank, or all inside <private> tags; give something to remember"
+        )
     return text
 
 

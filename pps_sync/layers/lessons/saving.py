@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from pps_sync.folder.layout import lesson_path
 from pps_sync.folder.names import slug
+from pps_sync.formats.credentials import mask_credentials
 from pps_sync.formats.kinds import CONFIRMED, LESSON
 from pps_sync.formats.lessons import ID_DIGITS, Header, checksum_of, render_lesson
 from pps_sync.layers.lessons.lesson import Lesson
@@ -37,9 +38,9 @@ def new_lesson_id() -> str:
 def new_lesson_path(store: Store, text: str, id: str, project: str | None) -> str:
     """Return a path for a new lesson's file, named after its first words.
 
-    A purge cannot remove text from a file name, so a word that looks like a key is left out.
+    A purge cannot remove text from a file name, so secrets and key-like words are left out.
     """
-    first = [word for word in text.split()[:_WORDS_IN_NAME] if not keys_in(word)]
+    first = [word for word in mask_credentials(text).split()[:_WORDS_IN_NAME] if not keys_in(word)]
     words = slug(" ".join(first)).partition("--")[0]
     if words == "untitled":  # the text has no Latin letter, so name the file in its own script
         words = "".join(filter(str.isalnum, "".join(first)))[: _LONGEST_NAME // 2] or LESSON

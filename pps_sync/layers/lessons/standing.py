@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from pps_sync.folder.layout import device_of
 from pps_sync.formats.lessons import AGENT, PERSON, header_of, is_as_learned
+from pps_sync.formats.privacy import Passwords
 from pps_sync.formats.records import Record
 from pps_sync.index.catalog.rows import project_of
 from pps_sync.layers.lessons.lesson import Lesson, Replaced, Source, by_importance
@@ -51,7 +52,19 @@ def standing_lessons(store: Store, ns: str, projects: Projects) -> list[Lesson]:
     for lesson in sorted(lessons, key=by_importance):
         key = lesson.project, wording_of(lesson.text)
         first_of_each[key] = _joined(first_of_each[key], lesson) if key in first_of_each else lesson
-    return list(first_of_each.values())
+    standing = first_of_each.values()
+    return list(map(_masked, standing) if store.files.is_masking else standing)
+
+
+def _masked(lesson: Lesson) -> Lesson:
+    """Mask a lesson's secrets for an agent, since what a person writes is stored as typed."""
+    mask = Passwords().mask
+    if lesson.replaced:
+        earlier = [replace(old, text=mask(old.text)) for old in lesson.replaced]
+        lesson = replace(lesson, replaced=earlier)
+    if lesson.is_learned:  # it was masked before it was stored
+        return lesson
+    return replace(lesson, text=mask(lesson.text), when=lesson.when and mask(lesson.when))
 
 
 def from_file(record: Record) -> Lesson:

@@ -155,7 +155,8 @@ class Conflicts:
         named = [] if isinstance(path, Conflict) else meant_paths(self._store.folder, path)
         if not guessed:
             raise InvalidInput(
-                f"the conflict of {conflict.path} is no guess; resolve it, or rename the copy"
+                f"{conflict.path} has a real conflict, not just a note with a similar name; "
+                "resolve it, or rename the copy"
             )
         paths = [conflict.path, *([copy for copy in guessed if copy in named] or guessed)]
         files = {name: self._read(name, conflict) for name in paths}
@@ -205,7 +206,9 @@ class Conflicts:
     ) -> tuple[bytes, builtins.list[Hunk], str | None]:
         """Return the merged note, its hunks, and the reason if it must not be written."""
         if keep is not None and (keep_both or choices):
-            raise InvalidInput("keep one version, or else keep both or choose by hunk")
+            raise InvalidInput(
+                "keeping one version cannot be combined with keeping both or choosing by hunk"
+            )
         sides, current = [files[side.path] for side in conflict.versions], files.get(conflict.path)
         if conflict.kind == "git":
             note = decode_text(sides[0])

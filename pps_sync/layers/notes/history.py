@@ -137,7 +137,7 @@ class History:
             if is_visible_note(path, ns) and (found := self._store.files.history.of(path)):
                 return found
         raise NotFound(
-            f"this device remembers no note {str(given)!r}; give its path within the folder, "
+            f"this device has no history of {str(given)!r}; give its path within the folder, "
             "or see `pps history --deleted`"
         )
 

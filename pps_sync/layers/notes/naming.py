@@ -34,7 +34,10 @@ def resolve_note(store: Store, given: str, ns: str, *, to_write: bool = True) ->
     place = classify(resolved.path)
     file = store.whole.documents.at(resolved.path) if place and place.kind == LESSON else None
     if file and file.ns not in (None, ns):
-        raise NotFound(f"{resolved.path} is not a note of {ns}; `pps lessons` lists its lessons")
+        raise NotFound(
+            f"{resolved.path} is a lesson of another namespace than {ns}; "
+            f"`pps lessons --ns {ns}` lists those of this one"
+        )
     return resolved
 
 
@@ -71,7 +74,7 @@ def opening_of(store: Store, resolved: ResolvedNote) -> str:
         # The template exists but is private, so this agent cannot read it. A daily note made
         # without it would not be private, so refuse.
         if store.folder.exists(path):
-            raise InvalidInput("today's note is not open to agents; use another note")
+            raise InvalidInput("today's note is hidden from agents; use another note")
         return ""
 
     def filled(found: re.Match[str]) -> str:
@@ -91,7 +94,9 @@ def _today(store: Store, ns: str) -> ResolvedNote:
         daily = daily_notes(store.folder.root) or _inferred_daily(store, ns)
         name = written(daily.form, _now(store))
     except InvalidInput as error:
-        raise InvalidInput(f"cannot tell today's note: {error}; give its path") from None
+        raise InvalidInput(
+            f"cannot work out which note is today's: {error}; give its path"
+        ) from None
     return ResolvedNote(
         note_path(store.folder, "./" + posixpath.join(daily.folder, f"{name}.md"), ns), daily
     )

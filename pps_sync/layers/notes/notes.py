@@ -171,7 +171,9 @@ def _version(data: bytes) -> str:
 
 def _check_version(path: str, data: bytes | None, version: str | None) -> None:
     if version is not None and (data is None or version != _version(data)):
-        raise FileChanged(f"{path} has changed since that version, so it was left; read it again")
+        raise FileChanged(
+            f"{path} has changed since that version, so nothing was done; read it again"
+        )
 
 
 def _ended(text: str) -> str:

@@ -138,7 +138,9 @@ class Texture:
         """
         _check_limit(limit)
         if depth < 1:
-            raise InvalidInput(f"depth is a number of hops, so must be 1 or more, not {depth}")
+            raise InvalidInput(
+                f"depth (the number of links to follow) must be 1 or more, not {depth}"
+            )
 
         def answer(graph: TextureGraph) -> list[Fact]:
             if not graph.knows(name_key(name)):

@@ -81,7 +81,7 @@ class Conversations:
             return self._threads.with_turn(turn)
         found = self._threads.of_session(name)
         if turn is not None and not found:
-            raise NotFound(f"{name!r} is no turn of a conversation; read it with `pps show`")
+            raise NotFound(f"{name!r} is not part of a conversation; read it with `pps show`")
         return found
 
 

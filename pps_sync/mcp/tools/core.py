@@ -38,7 +38,9 @@ def search(
     memory = here(c, "everywhere")
     if kind == _CONVERSATION and not query.strip():
         if everywhere:
-            raise InvalidInput("conversations are listed by project; give one, or leave it out")
+            raise InvalidInput(
+                "conversations are listed for one project at a time; leave out `everywhere`"
+            )
         name = memory.lessons.project_named(project) if project else c.project
         latest = partial(
             memory.telling.conversations, project=name, since=since, until=until, ns=c.ns

@@ -57,7 +57,7 @@ def search_code(
         found.sort(key=lambda pair: is_test(pair[1].file))  # of equal scores, tests come last
         hits = [_symbol_hit(*pair) for pair in found]
     elif type != "text":
-        raise InvalidInput(f"{type!r:.40} is no kind of search; use semantic, text or pattern")
+        raise InvalidInput(f"{type!r:.40} is not a kind of search; use semantic, text or pattern")
     elif root is None:
         hits = [
             _symbol_hit(max(_share(query, text) for text in texts), c)

@@ -44,8 +44,8 @@ def recognises(path: Path) -> bool:
 def read(path: Path, context: Context) -> Found:
     if context.chosen_ns and (path / MARKER).exists():
         raise InvalidInput(
-            f"{path} is in use by pps-sync too, and under other ids its forgotten events would "
-            "come back; leave --ns out"
+            f"{path} is also a pps-sync folder, and importing it into another namespace would "
+            "bring back its forgotten events; leave --ns out"
         )
     files = [file for part in _PARTS for file in walk(path / part)]
     facts: dict[tuple[str, str], list[tuple[int, Record]]] = defaultdict(list)

@@ -13,14 +13,20 @@ from pps_sync.folder.log.local_copy import local_copies
 from pps_sync.folder.log.seals import note_as_ours, seals_in
 from pps_sync.formats.events import parse_log
 from pps_sync.formats.kinds import LESSON
-from pps_sync.formats.lessons import id_in_name
 from pps_sync.formats.records import Record
 from pps_sync.formats.text import decode_text, encode_line_for_line
 from pps_sync.home.files import read_names, write_atomically, write_names
 from pps_sync.home.triggers import TRIGGERS
 from pps_sync.store.store import Store
 from pps_sync.upkeep import recovery
-from pps_sync.upkeep.purge.check import Leftover, is_machine_written, still_held, unchecked_versions
+from pps_sync.upkeep.purge.check import (
+    Leftover,
+    is_machine_written,
+    lesson_at,
+    may_clean,
+    still_held,
+    unchecked_versions,
+)
 from pps_sync.upkeep.purge.dropping import (
     file_without,
     log_without,
@@ -141,7 +147,7 @@ def _change_home(store: Store, plan: Plan, *, is_new: bool) -> bool:
                     _drop_in_home(copy, gone)
     history.rewrite({(f.path, old): _encoded(text, old) for f, text, old in plan.redactions if old})
     unchecked = [old for old, _ in unchecked_versions(store, requests) if is_machine_written(old)]
-    dropped = (path for path in history.paths() if _lesson_at(path) in requests.targets)
+    dropped = (path for path in history.paths() if lesson_at(path) in requests.targets)
     history.discard(unchecked := unchecked + [old for path in dropped for old in history.of(path)])
     if is_new or plan.redactions:
         _clean_told(store, requests.targets.keys())
@@ -157,28 +163,20 @@ def _drop_records(store: Store, *, also_shared: bool) -> int:
     ids, changed = set(Requests(store).targets), 0
     torn = {p.path for p in store.files.problems() if p.line and p.path.startswith(LOG_DIR)}
     for path in sorted(torn.union(still_held(store))):
-        # Any device may rewrite a conflict copy: nobody appends to it, and some sync tools never
-        # send it to the device that owns the original.
-        is_copy = (place := classify(path)) is not None and place.is_copy
-        if place and place.kind == LESSON:
+        if (place := classify(path)) and place.kind == LESSON:
             continue  # a purged lesson's file is deleted whole, by `_delete_lessons`
-        if store.files.is_ours(path) or is_copy or (also_shared and device_of(path) is None):
+        if may_clean(store, path) or (also_shared and device_of(path) is None):
             # The file changed just now; the next upkeep run tries again.
             with suppress(FileChanged):
                 changed += _drop_from(store, path, ids, is_torn=path in torn)
     return changed
 
 
-def _lesson_at(path: str) -> str | None:
-    place = classify(path)
-    return id_in_name(place.original) if place and place.kind == LESSON else None
-
-
 def _delete_lessons(store: Store) -> int:
     """Delete and count purged lessons' files. Any device may, as deletions do not conflict."""
     ids, deleted = Requests(store).targets, 0
     for path in still_held(store):
-        if _lesson_at(path) in ids and not is_evicted(store.folder.locate(path)):
+        if lesson_at(path) in ids and not is_evicted(store.folder.locate(path)):
             with suppress(FileChanged):
                 if (data := store.folder.read(path)) is not None:
                     # So that after a crash the lesson's history is still cleaned.

@@ -13,6 +13,7 @@ import msgspec
 from pps_sync.errors import PpsError
 from pps_sync.folder import moving
 from pps_sync.folder.durable import is_evicted
+from pps_sync.folder.layout import classify
 from pps_sync.folder.log.local_copy import local_copies
 from pps_sync.formats.kinds import LESSON
 from pps_sync.formats.lessons import id_in_name, is_as_learned
@@ -135,6 +136,23 @@ def _in_file(path: str, why: str) -> Leftover:
 def still_held(store: Store) -> list[str]:
     """List the files that still hold purged records, such as the logs of devices yet to sync."""
     return sorted({copy.path for copy in store.events.with_ids(Requests(store).targets)})
+
+
+def lesson_at(path: str) -> str | None:
+    """Return the lesson's id if this path is a file that holds one lesson."""
+    place = classify(path)
+    return id_in_name(place.original) if place and place.kind == LESSON else None
+
+
+def may_clean(store: Store, path: str) -> bool:
+    """Tell whether upkeep on this device may remove the purged records from this file.
+
+    Besides its own files, any device may delete a lesson's file, as deletions do not conflict. It
+    may also rewrite a conflict copy: nobody appends to one, and some sync tools never send it to
+    the device that owns the original.
+    """
+    is_copy = (place := classify(path)) is not None and place.is_copy
+    return store.files.is_ours(path) or is_copy or lesson_at(path) is not None
 
 
 def unchecked_versions(store: Store, requests: Requests) -> Iterator[tuple[Stored, list[Record]]]:

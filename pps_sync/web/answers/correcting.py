@@ -9,6 +9,7 @@ import msgspec
 from pps_sync.agents.recall.briefing import RECENT
 from pps_sync.agents.recall.lines import Item
 from pps_sync.errors import FileChanged
+from pps_sync.formats.credentials import find_secrets
 from pps_sync.layers.lessons.revising import LONGEST_STATEMENT
 from pps_sync.memory import Memory
 from pps_sync.upkeep.forgetting import Forgotten
@@ -49,7 +50,8 @@ def wording(memory: Memory, id: str) -> object:
 
 def remember(memory: Memory, text: str, project: str | None, ns: str) -> object:
     """Save a lesson. With no `project` it holds everywhere, wherever `pps ui` was started."""
-    return memory.remember(text, project=project, everywhere=project is None, ns=ns)
+    saved = memory.remember(text, project=project, everywhere=project is None, ns=ns)
+    return msgspec.structs.asdict(saved) | {"has_secret": bool(find_secrets(saved.text))}
 
 
 def forget(memory: Memory, id: str | None = None, session: str | None = None) -> object:

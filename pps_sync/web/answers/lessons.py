@@ -60,7 +60,7 @@ def described(memory: Memory, standing: Sequence[Lesson], ns: str) -> list[dict[
     told = Counter(id for id, _ in heard)
     cited = {id for lesson in standing for id in lesson.from_[:_SOURCES_SHOWN]}
     turns = {entry.id: entry for entry in memory.browsing.entries(cited)}
-    public = {lesson.id for lesson in memory.for_agent().lessons.list(ns=ns)}
+    public = {lesson.id: lesson.text for lesson in memory.for_agent().lessons.list(ns=ns)}
 
     def describe(lesson: Lesson) -> dict[str, Any]:
         sources = [turns[id] for id in lesson.from_[:_SOURCES_SHOWN] if id in turns]
@@ -70,6 +70,7 @@ def described(memory: Memory, standing: Sequence[Lesson], ns: str) -> list[dict[
             "quote": lesson.quote or (sources[0].text[:300] if sources else ""),
             "sources": [{"id": turn.id, "t": turn.t, "author": turn.title} for turn in sources],
             "is_private": lesson.source != "typed" and lesson.id not in public,
+            "has_secret": public.get(lesson.id, lesson.text) != lesson.text,
         }
 
     return list(map(describe, standing))
@@ -116,7 +117,7 @@ def correct(memory: Memory, id: str, text: str, project: str | None) -> object:
 
 def undo(memory: Memory, key: str) -> object:
     if key not in _revisions:
-        raise FileChanged("this can no longer be undone here; `pps history` has each file's past")
+        raise FileChanged("this can no longer be undone here; `pps history` has earlier versions")
     memory.lessons.revising.undo(_revisions[key])
     del _revisions[key]
     return None
@@ -125,7 +126,7 @@ def undo(memory: Memory, key: str) -> object:
 def uncorrect(memory: Memory, id: str, replaced: str) -> object:
     """Undo a correction. The old record is restored first, so that a failure loses neither."""
     if memory.browsing.contents.fate(replaced) != "corrected":
-        raise InvalidInput(f"{replaced} is not replaced now; look again")
+        raise InvalidInput(f"{replaced} is no longer replaced; reload the page")
     memory.unforget(replaced)
     memory.forget(id)
     return None

@@ -84,7 +84,7 @@ def attachment(memory: Memory, path: str) -> object:
 def edit(memory: Memory, path: str) -> object:
     """Open a note in the desktop's editor. Other files are refused, since some would be run."""
     if not is_note((note := memory.show(path)).path):
-        raise NotFound(f"{path!r:.200} is no note; give a note's path")
+        raise NotFound(f"{path!r:.200} is not a note; give a note's path")
     desktop.open_file(memory.folder / note.path)
     return None
 

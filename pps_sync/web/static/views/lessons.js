@@ -104,7 +104,8 @@ function form(project, ns) {
     attempt(async () => {
       const kept = await post("remember", { text: text.value, project: holds.value || null, ns });
       text.value = draft = "";
-      toast(`Remembered ${kept.project ? `for ${kept.project}` : "everywhere"}${ns === HOOKS_NAMESPACE ? "" : `, in the namespace ${ns}`}.`);
+      const warning = kept.has_secret ? " It seems to hold a password or key. Purge the lesson to erase that." : "";
+      toast(`Remembered ${kept.project ? `for ${kept.project}` : "everywhere"}${ns === HOOKS_NAMESPACE ? "" : `, in the namespace ${ns}`}.${warning}`);
     });
   }
   const oninput = (event) => (draft = event.target.value);
