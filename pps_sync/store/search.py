@@ -1,5 +1,7 @@
 """Searches all kinds of memory, and expands a search result with the text around it."""
 
+from __future__ import annotations
+
 import logging
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -21,14 +23,13 @@ from pps_sync.index.filters import Filters
 from pps_sync.index.generation import Generation
 from pps_sync.index.keywords.analysis import function_terms, word_terms
 from pps_sync.index.keywords.query import is_english
-from pps_sync.index.ranking.pool import Meaning
-from pps_sync.index.ranking.review import with_period_first
-from pps_sync.index.ranking.search import Ranked, rank, search
 from pps_sync.index.scope import Scope
 
 if TYPE_CHECKING:
     from pps_sync.index.embedders.rows import TokenVectors
     from pps_sync.index.ranking.best_pieces import Piece
+    from pps_sync.index.ranking.pool import Meaning
+    from pps_sync.index.ranking.search import Ranked
 
 Mode = Literal["hybrid", "keyword", "vector"]
 Moment = str | int | float | date | ZonedTime
@@ -170,6 +171,9 @@ class Search:
 
         With `may_embed` off, no model is downloaded and no missing vectors are made.
         """
+        from pps_sync.index.ranking.review import with_period_first
+        from pps_sync.index.ranking.search import rank, search
+
         if mode not in get_args(Mode):
             raise InvalidInput(f"there is no mode {mode!r}; use hybrid, keyword or vector")
         if not 1 <= limit <= MAX_HITS:
@@ -206,14 +210,15 @@ class Search:
             self._engine.model.start_loading()
         return self._engine.read(partial(_retrying_on_commit, answer)) if text else []
 
-    def pieces(self, query: str, scope: Scope, depth: int) -> "list[Piece]":
+    def pieces(self, query: str, scope: Scope, depth: int) -> list[Piece]:
         """Return the passages that best match a prompt, without downloading or making vectors."""
         from pps_sync.index.ranking.best_pieces import best_pieces
+        from pps_sync.index.ranking.search import search
 
         # The query is a prompt, where quotation marks do not ask for an exact phrase.
         text = re.sub('["“”]', " ", scrub(query[:_MAX_QUERY])).strip()
 
-        def answer(indices: Generation) -> "list[Piece]":
+        def answer(indices: Generation) -> list[Piece]:
             within, meaning = scope.resolved(indices.catalog), None
             find = partial(
                 search, indices, text, within, depth, self._engine.clock(), by_keyword=True
@@ -264,7 +269,7 @@ class Search:
         self._engine.model.start_loading()
         self._engine.read(load)
 
-    def _tokens(self, texts: Sequence[str]) -> "list[TokenVectors]":
+    def _tokens(self, texts: Sequence[str]) -> list[TokenVectors]:
         model = self._engine.model
         if model.embedder is None:
             raise ModelUnavailable(model.problem)
@@ -297,6 +302,8 @@ class Search:
         return False
 
     def _meaning(self, indices: Generation, scope: Scope, may_embed: bool) -> Meaning | None:
+        from pps_sync.index.ranking.pool import Meaning
+
         model = self._engine.model
         index = model.for_search(indices.whole, may_work=may_embed)
         if index is None:
