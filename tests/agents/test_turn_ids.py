@@ -5,7 +5,7 @@ from support import jsonl, write
 from test_capture import call, claude, stored, texts, user
 
 from pps_sync import Memory
-from pps_sync.agents.capture import candidates, recording
+from pps_sync.agents.capture import actions, candidates, recording
 from pps_sync.agents.clients.records import Action, Client, Transcript
 from pps_sync.formats.credentials import MASK
 from pps_sync.formats.privacy import Passwords
@@ -26,7 +26,7 @@ def rules(monkeypatch):
             return text
 
         monkeypatch.setattr(Passwords, "mask", lambda _, text: mask(text))
-        for module in (recording, candidates):
+        for module in (actions, candidates):
             monkeypatch.setattr(module, "masked_command", mask)
 
     return use
