@@ -1,4 +1,5 @@
-"""Reads and writes word-photos (called anchors in the code): notes that record a single moment.
+"""Reads and writes word-photos (called anchors in the code): Markdown notes in which an AI persona
+describes a significant moment that it wants to remember.
 
 A word-photo has a YAML header, or plain `Location:` lines under a heading.
 """
@@ -48,6 +49,6 @@ def _title(document: Record, given: object) -> str:
         return given  # `document.title` may be truncated, so prefer the header's full title
     if document.title != PurePosixPath(document.path).stem:
         return document.title
-    # The Pattern Persistence System (PPS) keeps the title of a word-photo (a note of one moment)
-    # only in its file name.
+    # The note has no title in its header or heading, as in files from the Pattern Persistence
+    # System. So make one from the file name: `2024-05-31_first_snow` gives "first snow".
     return " ".join(_DAY_PREFIX.sub("", document.title).replace("_", " ").split()) or document.title

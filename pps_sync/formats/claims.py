@@ -1,7 +1,7 @@
 """Reads and writes claims: the contents of lock files, which say which device holds a lock.
 
-It also reads the lock files of the Pattern Persistence System (PPS), in text or JSON, and Unseen's
-day lock.
+It also reads the lock files of two other programs that may share the folder: the Pattern
+Persistence System (PPS), in text or JSON, and the Unseen app, which locks one day's log.
 """
 
 import re
@@ -46,8 +46,8 @@ def read_claim(data: bytes) -> Claim | None:
 
 
 def is_fragment(data: bytes) -> bool:
-    """Return whether the bytes could be one of our lock files cut short, as opposed to another
-    program's file.
+    """Return whether the bytes look like an incomplete pps-sync lock file: empty, or JSON with no
+    closing brace. Other unreadable content is taken for another program's file.
     """
     start = data.strip(b"\0 \r\n")
     return not start or (start.startswith(b"{") and not start.endswith(b"}"))

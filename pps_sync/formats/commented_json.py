@@ -32,7 +32,9 @@ def _blanked(pattern: re.Pattern[str], text: str) -> str:
 
 
 class _Member(NamedTuple):
-    """Holds one member of an object or list, with its offsets. A list's member has no key."""
+    """Holds one member of a JSON object or array, with its offsets in the text. `key` is None for
+    an array's member.
+    """
 
     key: str | None
     value: Any
@@ -127,6 +129,10 @@ def _matched(members: list[_Member], new: Any) -> tuple[dict[int, Any], list[tup
 
 
 def _joined(before: str, after: str) -> str:
-    """Join the text before and after a removed member, keeping the newline that ends a comment."""
+    """Join the whitespace and comments from before and after a JSON member that was removed.
+
+    If `before` ends in a comment, its newline is kept unless `after` starts with one, so that the
+    next member does not become part of the comment.
+    """
     keeps_its_end = before.strip() and not after.startswith("\n")
     return (before if keeps_its_end else before.rstrip()) + after

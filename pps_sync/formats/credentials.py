@@ -1,6 +1,8 @@
-"""Finds and masks secrets. It takes linear time, and masking twice changes nothing more.
+"""Finds secrets, such as passwords and API keys, in text and replaces them with `[masked]`.
 
-The rules are in `formats/secrets/`: by a key's own format, by its label, and by its position.
+It takes linear time, and masking a text twice changes nothing more. The rules in `formats/secrets/`
+recognise a secret by its format (`ghp_...`), by a label beside it (`password: ...`), or by its
+position (after `mysql -p`).
 """
 
 from collections.abc import Iterable
@@ -22,7 +24,7 @@ __all__ = [
 
 
 def find_secrets(text: str, *, is_command: bool = False) -> list[Secret]:
-    """Find the places of the secrets in a text, in order. No two overlap."""
+    """Return the start and end offsets of each secret in a text, in order. No two spans overlap."""
     # İ is the only letter whose lower case is longer, which would shift the offsets
     lowered = text.replace("İ", "I").lower()
     labelled = find_labelled(text, lowered, is_command=is_command)
@@ -40,7 +42,7 @@ def mask_command(command: str) -> str:
 
 
 def mask_places(text: str, places: Iterable[Secret]) -> str:
-    """Put `[masked]` in each of these places."""
+    """Replace each of the given spans of a text with `[masked]`. Overlapping spans become one."""
     kept, position = [], 0
     for start, end in _joined(places):
         kept.append(text[position:start])

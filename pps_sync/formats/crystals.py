@@ -22,8 +22,8 @@ _REMEDY = "let the folder sync, or if it was deleted restore it with `pps histor
 
 
 class CrystalFile(NamedTuple):
-    """Holds the fields of a crystal's (rolling summary's) file that decide its order among the
-    other crystals.
+    """Holds one file of a crystal (a numbered summary of an AI persona's recent conversations),
+    with the path, time and header that are used to sort the crystals from oldest to newest.
     """
 
     record: Record
@@ -52,10 +52,12 @@ class CrystalFile(NamedTuple):
 
     @property
     def first_name(self) -> str:
-        """Return the file name that a crystal (rolling summary) was created with.
+        """Return the file name that this crystal (a numbered summary of conversations) was created
+        with, rebuilt from the number and device in its header. Without those, return the present
+        name.
 
-        Later crystals, and the events that list which turns this crystal summarises, refer to it by
-        this name, even after a rename.
+        Later crystals, and the events that list which conversation turns this crystal summarises,
+        refer to it by that original name even after the file is renamed.
         """
         number, device = self.meta.get("number"), self.meta.get("device")
         return file_name(number, device) if type(number) is int and device else self.filename
@@ -69,8 +71,8 @@ def file_name(number: int, device: str) -> str:
 
 
 def time_reached(file: Record) -> int:
-    """Return the latest of the times in a summary's or crystal's file: its own time, and the
-    header's `after` and `span_end`.
+    """Return the latest time that a conversation summary's or crystal's file mentions: the file's
+    date, or the `after` or `span_end` (the last turn summarised) of its header.
 
     This can be later than the file's own time, if the device that wrote it had a slow clock.
     """
@@ -88,8 +90,10 @@ def is_in_chain(path: str) -> bool:
 
 
 def build_chain(records: Iterable[Record]) -> list[Versions]:
-    """Group the files of crystals (rolling summaries) so that each group is one crystal with its
-    duplicates, and return the groups oldest first.
+    """Sort the files of crystals (numbered summaries of conversations) from oldest to newest.
+
+    Each item of the result lists the files of one crystal: first the file to use, and then its
+    duplicates, such as conflict copies or an archived copy.
     """
     files = [
         CrystalFile(r, r.path, r.original, r.t, r.fields["meta"])
@@ -100,9 +104,10 @@ def build_chain(records: Iterable[Record]) -> list[Versions]:
     # Prefer files in current/. If one device edits a crystal (rolling summary) while another
     # archives it, the edited text stays in current/ and the archive gets the stale text.
     for file in sorted(files, key=lambda f: (not f.is_in_current, f.path != f.original, f.path)):
-        # Only one device writes a name with a device tag, so its conflict copies are versions of
-        # one crystal (rolling summary). A conflict copy of an untagged `crystal_5.md` is another
-        # device's crystal.
+        # A name such as `crystal_5.laptop.md` is written by one device only, so a sync tool's
+        # conflict copy of it is a version of the same crystal (conversation summary), and is
+        # grouped with it. Any device may write `crystal_5.md`, so a conflict copy of that is a
+        # separate crystal.
         is_tagged = _WITH_DEVICE.fullmatch(_name(file.original))
         by_name[_name(file.original) if is_tagged else file.filename].append(file)
     by_number: dict[int | None, list[Versions]] = defaultdict(list)
@@ -117,10 +122,11 @@ def build_chain(records: Iterable[Record]) -> list[Versions]:
 
 
 def heads(chain: list[Versions]) -> list[str]:
-    """Return the file names of the newest crystals (rolling summaries), which the next crystal will
-    list as `previous`.
+    """Return the file names that the next crystal (numbered summary of conversations) must list as
+    `previous` in its header.
 
-    These are all crystals with the highest number, and any unnumbered ones after them.
+    These are all crystals with the highest number, and any unnumbered ones after them. Several
+    share a number when two devices each wrote one before syncing.
     """
     numbers = [versions[0].number for versions in chain]
     highest = max((number for number in numbers if number is not None), default=None)
@@ -137,8 +143,9 @@ def breaks(chain: list[Versions]) -> list[Problem]:
     numbered = [(file.number, file) for file, *_ in chain if file.number is not None]
     numbers = {number for number, _ in numbered}
     names = {name for versions in chain for f in versions for name in (f.filename, f.first_name)}
-    # A crystal (numbered rolling summary) without our header does not record its original name, and
-    # may have been renamed. So it satisfies any reference to its number.
+    # A crystal (conversation summary) with no `device` in its header does not record its original
+    # file name, and may have been renamed. So when a later crystal names a `previous` file with the
+    # same number, that file is not reported as missing.
     renamable = {number for number, file in numbered if "device" not in file.meta}
     problems = []
     for (before, _), (number, file) in pairwise(numbered):
@@ -172,6 +179,9 @@ def _position(file: CrystalFile, chain: list[Versions]) -> int:
     ordered list `chain`.
 
     It goes before the first crystal that is newer or that names it as `previous`.
+
+    If there is no such crystal, it goes last. The exception is an archived crystal when some dates
+    are unknown, which goes before the first numbered or current crystal.
     """
     for at, (other, *_) in enumerate(chain):
         is_later = file.t is not None and other.t is not None and other.t > file.t

@@ -114,9 +114,10 @@ def as_event(record: Record) -> dict[str, Any]:
 
 
 def as_written(record: Record) -> dict[str, Any]:
-    """Return the event to write when copying a log line elsewhere.
+    """Turn a parsed log record back into an event, for copying it to another log.
 
-    If the line had no id, the copy has none either, provided that it derives the same id.
+    The parser computes an id for a line that has none. That id is left out of the copy, provided
+    that parsing the copy would compute the same id again.
     """
     event = as_event(record)
     if (

@@ -40,12 +40,17 @@ def parse_facts(data: bytes, *, path: str, ns: str) -> Parsed:
 
 
 def fact_id(type: str, subject: str, value: str) -> str:
-    """Return the id that Unseen would give this fact."""
+    """Return the id that the Unseen app, which shares the facts files, would give this fact."""
     return f"{type}|{_normalised(subject)}|{_normalised(value)}"
 
 
 def fact_record_id(ns: str, id: str) -> str:
-    """Return a fact's record id. It is a hash, because Unseen's id contains the fact's text."""
+    """Return the id under which a fact is indexed, from its namespace and its `id` in the facts
+    file.
+
+    That `id` spells out the fact's subject and value, so it is hashed to keep the text out of the
+    result.
+    """
     return "f" + sha256(f"{ns}\0{id}".encode(errors="replace")).hexdigest()[:16]
 
 
@@ -63,7 +68,8 @@ def merge_facts(facts: Iterable[Fact]) -> Fact:
             merged[key] = choose(numbers, key=lambda n: (stored_time(n), _canonical(n)))
     if sources := [copy["events"] for copy in copies if isinstance(copy.get("events"), list)]:
         merged["events"] = sorted({as_text(id) for ids in sources for id in ids})
-    earliest = min(copies, key=_earliest_first)  # like Unseen, keep the first spelling
+    # Copies may differ in case or spacing. Keep the oldest copy's spelling, as the Unseen app does.
+    earliest = min(copies, key=_earliest_first)
     merged |= {key: earliest[key] for key in ("subject", "value") if key in earliest}
     usual_order = ("id", "type", "subject", "value", "firstSeen", "lastSeen", "sources")
     return {key: merged[key] for key in usual_order if key in merged} | merged

@@ -93,7 +93,9 @@ def _without_header(text: str) -> FrontMatter:
 
 
 def _render(value: Any) -> str:
-    """Write a header value: plain words bare, all else as JSON, which every YAML reader takes."""
+    """Format a value for a YAML header. Plain words are written without quotes, and anything else
+    as JSON, which is also valid YAML.
+    """
     if (
         isinstance(value, str)
         and re.fullmatch(r"[A-Za-z](?:[\w .-]*\w)?", value)
@@ -207,7 +209,11 @@ def _to_json(root: Any) -> Any:
 
 
 def _plain_scalar(text: str) -> Any:
-    """Read an unquoted value. It is a number only if it writes back the same: `1.10` is text."""
+    """Convert an unquoted YAML value to a boolean, None, a number or a string.
+
+    It becomes a number only if printing the number gives the same text, so the version `1.10` stays
+    a string.
+    """
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
     if found := _NUMBER.fullmatch(text):

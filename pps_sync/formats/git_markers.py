@@ -34,10 +34,12 @@ def first_marker(text: str) -> int | None:
 
 
 def conflict_confirmed_by(text: str, earlier: Sequence[str]) -> int | None:
-    """Return the line number of the first conflict, if the note's history shows it to be real.
+    """Return the line number of the first git conflict in a note, if the note's `earlier` versions
+    show that git made it. Otherwise return None.
 
-    It is real if an earlier version without markers has the same surrounding lines. This tells a
-    conflict inside a code fence from an example, which is added together with its fence.
+    Markers inside a code fence may be a real conflict or an example that someone typed. They count
+    as real if an earlier version had the surrounding lines and no markers, since an example is
+    added together with its fence.
     """
     if (hunk := _HUNK.search(text)) is None or not hunk.start():
         return None
@@ -55,7 +57,9 @@ def git_sides(text: str, first_line: int) -> tuple[str, str]:
 
 
 def unmarked(text: str, first_line: int) -> str:
-    """Return a readable form of a conflicted note: the "ours" header and both bodies' lines."""
+    """Return a note that has git conflict markers as readable text without them: the YAML header of
+    git's "ours" version, and then the body lines of both "ours" and "theirs".
+    """
     from pps_sync.formats.merging.hunks import together
 
     ours, theirs = git_sides(text, first_line)

@@ -1,14 +1,16 @@
-"""Defines the table of memory kinds, which indexing, search, health and reflection read.
+"""Defines the table of memory kinds (message, note, lesson and so on), which indexing, search, the
+health report and the background LLM jobs read.
 
-A new kind needs a row here, a format that renders and reads it, and a layer. An event whose kind
-has no row is still kept and searched.
+A new kind needs a row in `KINDS`, a module in `formats` that renders and reads it, and a module in
+`layers` that offers its operations. An event whose kind has no row is still stored and searched.
 """
 
 from typing import Literal, NamedTuple
 
 # kinds of the records that `pps learn` makes from a project's code
 SNAPSHOT, SYMBOL = "snapshot", "symbol"
-# Events that record a captured session's project, and which sessions share the same beginning.
+# Kinds of event about a captured agent session. The first names the session's project. The second
+# records which sessions begin with the same turns.
 SESSION_PROJECT, SESSION_ORIGIN = "session_project", "session_origin"
 SESSION_CONTEXT = "session_context"  # records a session's client and branch
 # Events that record which directories belong to a project, and that a project was renamed.

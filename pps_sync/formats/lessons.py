@@ -1,4 +1,5 @@
-"""Reads and writes lessons: a Markdown file for each, or the bullets of a `rules.md`.
+"""Reads and writes lessons: short statements, such as rules and decisions, that agents are told in
+later sessions. A lesson is a Markdown file, or one bullet of a `rules.md`.
 
 Each lesson becomes one passage record that has the lesson's id. So it is searched like any
 passage, and a `forget` event hides it like any event.
@@ -49,7 +50,7 @@ class Header(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     kind: str = "rule"
     weight: int = 2  # importance, from 1 (seldom matters) to 3
-    when: str = ""  # the situations in which it matters
+    when: str = ""  # the situations in which the lesson applies
     files: list[str] = []  # editing a matching path triggers the lesson
     commands: list[str] = []  # running a command with these words triggers the lesson
     error: str = ""  # a failure with these words triggers the lesson
@@ -59,7 +60,8 @@ class Header(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     replaces: list[str] = []
     writer: str = PERSON
     client: str = ""  # set if the lesson was copied from this agent client's own memory
-    checksum: str = ""  # of the original statement; a mismatch shows that a person edited it
+    # a hash of the lesson's text as first written; a mismatch shows that a person edited the text
+    checksum: str = ""
 
 
 class Statement(NamedTuple):
@@ -75,7 +77,9 @@ def render_lesson(text: str, header: Header, *, created: int, ns: str) -> bytes:
 
 
 def checksum_of(text: str) -> str:
-    """Hash a statement. The hash is kept short so that it cannot be used to recover the text."""
+    """Hash a lesson's text, so that a later edit by a person can be detected. The hash has only
+    three digits, so that it cannot be used to recover the text.
+    """
     return _digest(" ".join(text.split()))[:3]
 
 
@@ -133,14 +137,16 @@ def remainder(passages: list[Passage], lessons: list[Record]) -> list[Passage]:
 
 
 def rules_warning(path: str, records: list[Record]) -> str | None:
-    """Return a warning if a `rules.md` has text but no rules. `records[0]` is its document."""
+    """Return a warning if a `rules.md` has text but no bullets, and so yields no rules. `records`
+    are the records parsed from the file, of which the first is the whole document.
+    """
     if is_rules_file(path) and records[1:] and all(r.kind != LESSON for r in records[1:]):
         return 'has no list, so agents are told none of it; start each rule with "- "'
     return None
 
 
 def header_of(record: Record) -> Header:
-    """Give the header that `lesson_records` stored in a record."""
+    """Return a lesson's header fields, which `lesson_records` stored in the lesson's record."""
     return msgspec.convert(record.fields, Header)
 
 

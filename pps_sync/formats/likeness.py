@@ -74,7 +74,12 @@ def _runs(lines: list[str]) -> set[tuple[str, ...]]:
 
 
 def _are_filled_in_differently(one: list[str], other: list[str]) -> bool:
-    """Return whether two texts differ in several matching places, as filled-in forms do."""
+    """Return whether two texts look like one template filled in twice, and not like two versions of
+    one note.
+
+    That is so if, under at least two lines that both texts share, each has mostly different words,
+    and those words amount to at least a fifth of the shared lines' words.
+    """
     shared = set(one) & set(other)
 
     def own_words(lines: list[str]) -> dict[str, set[str]]:

@@ -1,7 +1,7 @@
 """Removes generated bookkeeping, such as serial numbers and counts, from searchable text.
 
-Only passages are changed. A note's document record stays whole, so that the digest is the same on
-every device.
+Only a note's passages (the chunks that search matches) are changed. The record of the whole note is
+left complete, because it goes into the digest by which devices compare their memories.
 """
 
 import re
@@ -62,7 +62,8 @@ def without_machine_text(passages: list[Record]) -> list[Record]:
         return []
     first, *rest = passages
     if first.kind == "crystal":
-        # the title can go too, since each passage's title repeats it
+        # The crystal's `# Title` line is removed with the generated header. It stays searchable,
+        # because every passage has it in its `title` field.
         title = _TITLED_HEADER.match(first.text)
         if header := _CRYSTAL_HEADER.match(first.text, title.end() if title else 0):
             line = first.line + first.text.count("\n", 0, header.end())

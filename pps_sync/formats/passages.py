@@ -114,7 +114,8 @@ def _parser() -> Any:
 
 class _Section(NamedTuple):
     edges: list[int]  # offsets of the section's start, its blocks' starts, and its end
-    # offset of the text after the headings; an earlier cut would leave a heading alone
+    # The offset of the first text after the section's headings. The section is never cut before
+    # this, because that would make a passage of only a heading.
     content: int
     trail: tuple[str, ...]
 

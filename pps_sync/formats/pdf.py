@@ -1,7 +1,9 @@
-"""Extracts a PDF's text as passages, using the page number as each passage's line number.
+"""Extracts a PDF's text as searchable passages, using the page number as each passage's line
+number.
 
-A PDF has no `document` record, so the digest does not depend on which version of the PDF library
-read it.
+Unlike a note, a PDF gets no `document` record of its whole text. Those records go into the digest
+by which devices compare their memories, and two versions of the PDF library may extract different
+text.
 """
 
 import re

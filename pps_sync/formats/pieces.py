@@ -4,10 +4,12 @@ separately."""
 import re
 from itertools import pairwise
 
-# in UTF-8; across scripts, bytes predict a model's token count better than characters do
+# The target size of a chunk, in UTF-8 bytes. Across writing systems, bytes predict a model's token
+# count better than characters do.
 PIECE_BYTES = 400
 
-# A longer text gets longer chunks, of which the embedding model reads only the start.
+# The most chunks that one text is cut into. A text that would need more gets larger chunks instead,
+# of which the embedding model reads only the start.
 _MOST_PIECES = 256
 # Where a chunk of a long text may end, from the best place to the worst: paragraphs, lines,
 # sentences, words.

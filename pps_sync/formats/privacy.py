@@ -45,9 +45,11 @@ def _secrets_in(text: str) -> tuple[Secret, ...]:
 
 
 class Passwords:
-    """Masks the texts of one conversation, and remembers their secrets to mask each repeat.
+    """Masks the secrets in the texts of one conversation, and remembers them so that it can also
+    mask them where they are repeated without a label.
 
-    A secret that could be an ordinary word is masked only where it is labelled.
+    A secret that could be an ordinary word, such as "tulip", is not remembered. It is masked only
+    where a label such as `password:` marks it.
     """
 
     def __init__(self, known: Iterable[str] = ()) -> None:
@@ -107,12 +109,19 @@ def mask_note(data: bytes, before: bytes) -> bytes:
 
 
 def _quote_masks(header: re.Match[str]) -> str:
-    """Quote the values that begin with a mask, which YAML would read as the start of a list."""
+    """Put quotes around the values of a YAML header that begin with `[masked]`, because YAML would
+    read the `[` as the start of a list.
+    """
     return _OPENS_WITH_MASK.sub(lambda m: m[1] + json.dumps(m[2], ensure_ascii=False), header[0])
 
 
 def mask_fields(record: dict[str, Any]) -> dict[str, Any]:
-    """Mask every string of an event or a fact. A secret in its text is masked in the others too."""
+    """Mask the secrets in the strings of an event or a fact, except in identifying fields such as
+    `id`.
+
+    The `text` field is masked first, so that a secret found there is also masked where another
+    field repeats it.
+    """
     passwords = Passwords()
 
     def masked(value: Any, name: str = "") -> Any:

@@ -26,7 +26,9 @@ _LATE_OPENING = 5  # how many stray lines may come before a header's opening `--
 
 
 def is_marked_private(text: str) -> bool:
-    """Return whether a note has `private:` with any value but a clear no, even in a bad header."""
+    """Return whether a note's header has a `private:` key with any value except a clear no, such as
+    `false`. The key is found even if the header is not valid YAML.
+    """
     if "private" not in text.lower():
         return False
     meta = split_front_matter(text).meta if _KEY.search(text) else {}  # YAML is slow to load

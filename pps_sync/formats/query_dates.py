@@ -29,7 +29,8 @@ _WRITTEN = (
     rf"\b{_MONTH} {_DAY}(?:,? ?{_YEAR})?",
     rf"\b{_MONTH}(?:,| of)? ?{_YEAR}",
     rf"\b(?P<season>{'|'.join(_SEASONS)})(?: of)? {_YEAR}",
-    # a leading word is required, because "may" is also a verb
+    # A month with no day or year counts only after a word such as "in", because "may" is also a
+    # verb.
     rf"\b(?:in|during|of|since|last|this|early|late|mid)[ -]{_MONTH}",
     rf"\b(?:in|during|of|since|year) {_YEAR}",
 )
@@ -54,7 +55,8 @@ _TELLS_TIME = LazyPattern(
 )
 _ASKS_TIME = LazyPattern(r"^\W*when\b|\bhow long\b|\b(?:what|which) (?:day|date|week|month|year)\b")
 
-# Words that name no subject, as in "what did we work on".
+# Words that say nothing about a query's topic. A query made only of these and a date, such as "what
+# did we work on yesterday", asks for everything in that period.
 _GENERAL = frozenset(
     """a about accomplish accomplished achieve achieved activity all an and any anything at been
     busy can chat chatted conversation conversations could daily day did discuss discussed do doing
@@ -96,7 +98,9 @@ def in_english(query: str) -> str:
 
 
 def asks_only_for_period(query: str) -> bool:
-    """Return whether the query names no subject and quotes nothing, apart from its dates."""
+    """Return whether a query asks for everything in a period and has no topic, as in "what did we
+    do last week". A query that contains quotation marks always has a topic.
+    """
     rest = query.lower()
     for pattern in (*_WRITTEN, _RELATIVE):
         rest = re.sub(pattern, " ", rest)

@@ -36,7 +36,9 @@ def is_fixed(name: str, value: object) -> bool:
 
 
 def readable(record: Record) -> list[str]:
-    """List a record's text, and the strings in those of its fields that are not fixed."""
+    """Return the strings of a record that a person may have written: its text, and the values of
+    its fields other than ids, times and labels such as `kind`.
+    """
     # an internal event, whose fields are never shown to a user
     if not kind_of(record.kind).is_listed:
         return [record.text] if record.text else []

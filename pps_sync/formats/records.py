@@ -27,7 +27,9 @@ class Record(msgspec.Struct, gc=False):
     text: str
     fields: dict[str, Any]  # the rest, as JSON values; unknown keys are kept
     line: int = 1
-    anonymous: bool = False  # the line had no id of its own, so it may duplicate another line
+    # True if the log line had no `id`, so that one was computed from its content. Such a record may
+    # be a duplicate of another line.
+    anonymous: bool = False
     path: str = ""  # the catalog fills in this field and the two below
     copy_of: str | None = None  # if its file is a conflict copy, the path that it is a copy of
     project: str | None = None  # its project's current name, in lower case

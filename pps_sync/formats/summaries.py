@@ -88,8 +88,8 @@ def document_number(document: Record) -> int:
     digest = int(sha256(document.id.encode()).hexdigest()[:10], 16)
     if document.t is None or not MIN_TIME <= document.t <= MAX_TIME:
         return digest
-    # Many notes share a typed date with no seconds, so use more hash digits to distinguish the
-    # notes.
+    # Hand-typed dates have no seconds, so many notes may have exactly the same time. For such a
+    # time, add seven digits of the hash and not three, to make equal ids unlikely.
     return document.t * 1000 + digest % (10**7 if document.t % 60_000 == 0 else 1000)
 
 

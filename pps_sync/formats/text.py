@@ -37,7 +37,8 @@ _ENCODINGS = [
     "big5hkscs",
     "cp949",
 ]
-# so that pasted terminal output is not taken for binary data
+# Turns bell, backspace, form feed and escape into spaces before the encoding is guessed, so that a
+# note with pasted terminal output is not taken for binary data.
 _TERMINAL_CODES = bytes.maketrans(b"\a\b\f\x1b", b"    ")
 _PLAIN = LazyPattern(rb"[\t\n\r -~]*")
 _NOT_TEXT = LazyPattern("[\x01-\x06\x0e-\x1a\ufffd]")

@@ -55,9 +55,10 @@ def parse_time(
 
 
 def stored_time(value: object) -> int | None:
-    """Read a time that a file holds, or give None.
+    """Convert a time stored in a file (a number or ISO 8601 text) to epoch milliseconds, or return
+    None if it is not a valid time.
 
-    Without a zone it is UTC, because every device must read a file alike.
+    A time with no zone is read as UTC, so that devices in different zones get the same result.
     """
     try:
         if isinstance(value, str):

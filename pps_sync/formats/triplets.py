@@ -1,4 +1,6 @@
-"""Builds triplets, which are events that state one relation between two names."""
+"""Builds triplets: the events that each store one subject-relation-object statement of the
+knowledge graph, such as "Ana LIVES_IN Lisbon".
+"""
 
 import re
 import unicodedata
@@ -26,7 +28,9 @@ def triplet_event(
     id: str | None = None,
     t: int | None = None,
 ) -> dict[str, Any]:
-    """Build a triplet event. If `text` is not given, it is made from the three parts."""
+    """Build the log event for a subject-relation-object statement (triplet) of the knowledge graph.
+    If `text` is not given, the three parts are joined into a sentence.
+    """
     subject, object, relation = subject.strip(), object.strip(), upper_snake(predicate)
     if not subject or not object:
         raise InvalidInput("the subject or the object is blank; give both")

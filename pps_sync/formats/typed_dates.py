@@ -124,9 +124,10 @@ def _is_only_a_date(name: str) -> bool:
 
 
 def _first_hour(found: re.Match[str]) -> str:
-    """Reduce a range such as `14:00-15:00` or `9-10:30 pm` to its start time.
+    """Replace a matched range of hours, such as `14:00-15:00` or `9-10:30 pm`, with its start time.
 
-    A match such as `14:00-05:00`, which does not end later, is a zone offset and is kept.
+    In `14:00-05:00` the second hour is earlier than the first, so it is a time zone offset and the
+    match is returned unchanged.
     """
     first, last, half = int(found[2]), int(found[3]), (found["half"] or "").lower()
     if not half:

@@ -20,7 +20,8 @@ _MOST_TOKENS = 4000
 
 
 def align(old: Lines, new: Lines) -> list[Lines]:
-    """Distribute the lines of `new` over slots that correspond to the lines of `old`.
+    """Work out what became of each line of `old` in the later version `new`. Return the lines of
+    `new`, divided among 2 * len(old) + 1 lists (slots).
 
     Slot 2n holds the lines inserted before old line n, and slot 2n + 1 holds what that line became.
     """

@@ -65,11 +65,11 @@ class Ancestry:
         return min(distances, default=(0, -1))[1]
 
     def _before_missed_changes(self, nearest: int, sides: list[Lines]) -> int:
-        """Return an earlier merge base than `nearest` if a conflicting version (side) evidently
-        diverged before it.
+        """Return the history index of the merge base: `nearest`, or an earlier index if one of the
+        conflicting versions (sides) must have branched off before `nearest`.
 
-        The evidence is that the side still has a line which a save removed, and has no text that
-        was written since.
+        A side branched off before a past save if it still has a line which that save removed, and
+        has none of the text that was added by that save or later ones.
         """
         found = nearest
         for count, received in zip(self._counts, self._received, strict=True):
@@ -82,11 +82,12 @@ class Ancestry:
         return found
 
     def _removed_alone(self, side: Lines) -> set[str]:
-        """Return the lines that were deleted by small edits, each in one place, in the history that
-        leads to this conflicting version (side).
+        """Return the lines that a person seems to have deleted on purpose, in the saves between the
+        merge base and this conflicting version (side) of the note.
 
-        Such a save is taken for a deliberate edit. If the sync tool had swapped in a conflicting
-        version, it would differ in several places, or in the lines at its end.
+        A save counts if it changes only one run of lines, which is at most half of the note. When a
+        sync tool instead replaces the file with another device's version, the file usually changes
+        in several places, or in its last lines.
         """
         last = self._past.index(side, self._at) if side in self._past[self._at :] else 0
         removed: set[str] = set()
@@ -105,14 +106,18 @@ class Ancestry:
     def _words_received(self, side: Counter[str]) -> dict[int, int]:
         """For each past version of the note, count the words that first appeared in it and that
         this conflicting version (side) contains.
+
+        The result maps a history index to that count. A high count is evidence that the side
+        descends from that past version.
         """
         found = {}
         for at in range(1, len(self._past)):
             came = self._held[at] - self._held[at - 1]
             lines = [line for line in came if self._arrival[line] == at and side[line]]
             around = self._held[at - 1], self._held[at].difference(lines)
-            # if the conflicting version is unrelated to the rest of that past version, its lines
-            # were merged into the past version
+            # Shared lines normally show that the conflicting version descends from this past
+            # version. But if the two have almost nothing else in common, the lines were probably
+            # copied the other way by an earlier merge, so they are not counted.
             if lines and not any(_is_rewritten(side, one) for one in around):
                 went = self._held[at - 1] - self._held[at]
                 found[at] = (words_of(lines) - words_of(went)).total()
@@ -148,7 +153,11 @@ class Ancestry:
         return sum(proofs) < _FEWEST_WORDS
 
     def before(self, line: str) -> Lines | None:
-        """Return the lines that `line` replaced, or None if it is in the oldest known version."""
+        """Return the text that a line of the note had before the save which introduced `line`.
+
+        The list is empty if the line was added, not edited. Return None if the line is already in
+        the oldest version in the history, so that its earlier text is unknown.
+        """
         if not (at := self._arrival[line]):
             return None
         previous = self._past[at - 1]

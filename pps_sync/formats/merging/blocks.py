@@ -46,8 +46,9 @@ def _shared(ours: Lines, theirs: Lines) -> Iterator[tuple[int, int]]:
     left, right = _placed(ours), _placed(theirs)
     i = j = 0
     for start, first, size in _alike(left, right, lambda line: (line.text, line.owners)):
-        # One option may start in the middle of an entry and so lack some parents. Match the
-        # remaining lines by text, and compare only the parents that both have.
+        # Between the exact matches, one version's lines may start in the middle of a section or
+        # list item, and so lack some parent lines. Match those lines by text, and compare only as
+        # many parents as both lines have.
         ones, others = left[i:start], right[j:first]
         for at, to, count in _alike(ones, others, lambda line: line.text):
             for one, other in zip(ones[at : at + count], others[to : to + count], strict=True):

@@ -1,4 +1,6 @@
-"""Merges note bodies, deciding each line of the base and each gap between lines separately."""
+"""Merges the bodies of a note's conflicting versions. Each line of their common ancestor (the merge
+base), and each gap between two of its lines, is merged separately.
+"""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import groupby

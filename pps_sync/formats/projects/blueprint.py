@@ -47,7 +47,9 @@ def render_blueprint(snapshot: Snapshot, origin: str | None = None) -> str:
 
 
 def _opening(blueprint: Blueprint) -> str:
-    """Return the note's first paragraph, which is the only part that a general search finds."""
+    """Return the first paragraph of a project's overview note: its architecture and main
+    technologies. The rest of the note is left out of the search index.
+    """
     stack = ", ".join(map(_code, blueprint.stack[:_STACK_SHOWN]))
     return f"{blueprint.architecture or 'Code'}." + (f" Built with {stack}." if stack else "")
 

@@ -47,7 +47,9 @@ def render_decision(decision: Decision) -> bytes:
 
 
 def edit_decision(data: bytes, olds: Sequence[Decision], new: Decision) -> bytes:
-    """Write a new value into a decision's file, moving `olds` (newest first) to earlier values."""
+    """Return a decision's file with `new` as its current value. The decisions that it replaces
+    (`olds`, newest first) are added to the file's "Earlier values" section.
+    """
     kept = _split(_EARLIER, body_of(data))[1]
     replaced = [EarlierValue(old.value, old.reasoning, old.made) for old in olds if old.value]
     header = {"title": olds[0].key, **dated("date", new.made)}

@@ -47,7 +47,11 @@ def encode_snapshot(snapshot: Snapshot) -> bytes:
 
 
 def decode_snapshot(data: bytes) -> Snapshot:
-    """Decode a code snapshot's file. An error's message is worded to follow the file's path."""
+    """Decode the JSON file in which `pps learn` stored its analysis of a project's code.
+
+    Raise InvalidInput if the file is damaged or in a newer format. The message has no subject ("is
+    not a valid snapshot"), because the caller puts the file's path in front of it.
+    """
     data = data.removeprefix(b"\xef\xbb\xbf")
     try:
         version = msgspec.json.decode(data, type=_Version).format

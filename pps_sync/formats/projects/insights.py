@@ -1,4 +1,6 @@
-"""Reads and writes an insight's file, and the note that is created when it is validated."""
+"""Reads and writes the file of an insight (an observation that an agent reports about a project),
+and renders the note that is created when the insight is validated (accepted as correct).
+"""
 
 import json
 from contextlib import suppress
@@ -44,7 +46,8 @@ def render_insight(insight: Insight) -> bytes:
 
 
 def render_promotion(insight: Insight) -> bytes:
-    """Render the note for a validated insight.
+    """Render the ordinary note that is saved when an insight (an agent's observation about a
+    project) is accepted as correct.
 
     The bytes are the same on every device, so two devices that validate one insight do not
     conflict.

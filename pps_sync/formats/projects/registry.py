@@ -1,6 +1,7 @@
-"""Works out which names and checkouts are one project, from the identity and rename events.
+"""Works out which directories and which names belong to the same project.
 
-The events are replayed in order of time, so devices that hold the same files agree.
+It replays the logged events that assign a directory to a project or rename a project. They are
+replayed in order of time, so devices that hold the same logs reach the same result.
 """
 
 from collections import defaultdict
@@ -21,7 +22,9 @@ class Marks(msgspec.Struct, frozen=True, omit_defaults=True):
     """
 
     folder: str  # the directory's path, relative to the user's home if it is inside that
-    checkout: tuple[str, ...] = ()  # two hashes of its git directory, then of a local origin's
+    # Two hashes that identify the directory's git directory. If it was cloned from a repository on
+    # this machine, that repository's hashes follow.
+    checkout: tuple[str, ...] = ()
     remote: str | None = None  # host/owner/name
     # Its first commit. For a folder without git that `pps learn` has read, the folder's name.
     history: str | None = None
@@ -111,7 +114,9 @@ class Registry:
         return self._claims.get(self.current(name), [])
 
     def is_free(self, name: str) -> bool:
-        """Return whether a new directory called `name` may take that project name."""
+        """Return whether the project name `name` is available for a directory that has no project
+        yet, because no other directory was assigned under that name.
+        """
         return name in self._vacant or not self.claims(name)
 
     def at(self, folder: str) -> list[Claim]:
@@ -141,7 +146,11 @@ class Registry:
         return list(dict.fromkeys(self.current(claim.project) for claim in oldest_first))
 
     def unclaimed(self, name: str, marks: Marks) -> str:
-        """Return `name` with a hash suffix that makes it unique and is the same on every device."""
+        """Return a project name for a directory whose preferred `name` is taken by another project.
+
+        It is `name` plus a hash of the directory's remote, first commit or path, so every device
+        picks the same one.
+        """
         seed = marks.remote or (marks.checkout and marks.history) or marks.folder
         while True:
             seed = sha256(seed.encode()).hexdigest()
@@ -235,11 +244,13 @@ class Registry:
         return bool(own and self._origins_left(project).get(own[-1] or ""))
 
     def _likely(self, marks: Marks, device: str | None) -> list[Claim]:
-        """Find the project claims that probably match a directory: those for this path before `git
-        init`, or for a repository with the same first commit.
+        """Find the recorded directory-to-project assignments (claims) that probably match a
+        directory: one for the same path from before `git init` was run there, or those of a
+        repository with the same first commit.
 
-        Repositories made from one template share a first commit. So that counts only if it points
-        to one project, which this device does not have yet, and no two remotes disagree.
+        Unrelated repositories made from one template also share a first commit. So a shared first
+        commit counts only if exactly one project has it, that project has no directory on `device`
+        yet, and the directory and the project do not both have a git remote.
         """
         for claim in self.at(marks.folder):
             if not any(other.marks.is_repository for other in self.claims(claim.project)):
@@ -264,7 +275,9 @@ class Registry:
                 self.splits[at] = split._replace(until=min(split.until, claim.t))
 
     def _join(self, old: str, new: str) -> None:
-        """Make one project of two, and call it `new`."""
+        """Merge the projects named `old` and `new` into one project named `new`, which gets the
+        former names and the directories of both.
+        """
         parts = dict.fromkeys([self.current(new), self.current(old)])
         names = [name for part in parts for name in self._names.pop(part, [part])]
         self._claims[new] = [claim for part in parts for claim in self._claims.pop(part, [])]

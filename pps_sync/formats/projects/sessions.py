@@ -34,7 +34,9 @@ class WorkSession(msgspec.Struct, frozen=True, kw_only=True):
     completed: list[str] = []
     notes: str = ""
     started: int | None
-    updated: int  # later than every update that its writer had seen, even if its clock was behind
+    # When the session was last updated. It is set later than every update that the writing device
+    # had seen, so that updates keep their order even if that device's clock is behind.
+    updated: int
     ended: int | None = None
     path: str = ""
 
@@ -47,9 +49,10 @@ def render_session(session: WorkSession) -> bytes:
 
 
 def edit_session(data: bytes, old: WorkSession, new: WorkSession, seen: dict[str, int]) -> bytes:
-    """Edit a session's file from `old` to `new`, keeping whatever else a person wrote in it.
+    """Edit a work session's file from `old` to `new`, keeping whatever else a person wrote in it.
 
-    `seen` maps each other file of the session that `new` incorporates to its `updated` time.
+    A session that is continued on several devices has several files. `seen` names the other files
+    whose changes `new` already includes, each with its `updated` time, and is stored in the header.
     """
     before = _session_header(old)
     values = {key: value for key, value in _session_header(new).items() if value != before[key]}

@@ -1,7 +1,9 @@
-"""Finds the value that stands beside a word for password or key, in a file, in code or in prose.
+"""Finds secrets by the label beside them, such as "password" or "API key", in configuration files,
+code and prose.
 
-The clearer it is that a value is being given, the less it has to look like a secret: any word
-counts after `DB_PASSWORD=`, but only a random one further along a sentence about a key.
+How secret a value must look depends on how clearly the label introduces it. After `DB_PASSWORD=`
+even a plain word is a secret. Several words after "key" in a sentence, only a random-looking string
+is.
 """
 
 from collections.abc import Iterator
@@ -10,8 +12,9 @@ from typing import Literal, NamedTuple
 from pps_sync.formats.secrets import vocabulary as words
 from pps_sync.formats.secrets.values import Secret, Strength, is_random, regex, strength
 
-# A "secret" label, such as "API key", always names a secret. A "key" may name one, and a "hint"
-# seldom does.
+# The kinds of label that may stand beside a secret. "password" and "secret" (as in "API key")
+# always name one, and "code" names a numeric one such as a PIN. A bare "key" may name a secret, and
+# a "hint" such as "signature" seldom does.
 Kind = Literal["password", "code", "secret", "key", "hint"]
 
 _ENGLISH: dict[str, Kind] = {
@@ -92,7 +95,9 @@ class Value(NamedTuple):
 
 
 def read_value(text: str, at: int) -> Value | None:
-    """Read the value that starts here, without its quotes or the punctuation after it."""
+    """Read the possible secret that starts at offset `at`, without its quotes or the punctuation
+    after it. Return None if there is no value there.
+    """
     match = regex(_VALUE).match(text, at)
     if not match:
         return None
@@ -103,7 +108,8 @@ def read_value(text: str, at: int) -> Value | None:
     bare = regex(_END_OF_BARE).split(match["bare"], 1)[0].rstrip(".,;:?\\").removesuffix("**")
     unopened = "".join(pair[1] for pair in ("()", "{}", "[]", "<>") if pair[0] not in bare)
     bare = bare.rstrip(unopened + ".,;")
-    if regex(r"[\[<{(][A-Za-z_.]+\(?$").match(bare):  # it opens a placeholder, a tag or code
+    # the value is the start of a placeholder, a tag or code, so it is not a secret
+    if regex(r"[\[<{(][A-Za-z_.]+\(?$").match(bare):
         return None
     return Value(match.start("bare"), bare, False)
 
@@ -125,7 +131,9 @@ def find_labelled(text: str, lowered: str, *, is_command: bool) -> Iterator[Secr
 
 
 def find_labels(text: str, lowered: str) -> list[Label]:
-    """Find the names that hold a word for password or key, in order."""
+    """Return the words and identifiers in a text that may label a secret, such as "password" or
+    `API_KEY`, in order of position.
+    """
     found = []
     for word in _ASCII_WORDS if text.isascii() else _KINDS:
         at = lowered.find(word)
@@ -214,7 +222,9 @@ def _values_of(text: str, label: Label, is_command: bool) -> list[Value]:
 
 
 def _changed(text: str, label: Label) -> list[Value]:
-    """Find both values in "I changed the password from OLD to NEW", however weak they are."""
+    """Return OLD and NEW in a sentence such as "I changed the password from OLD to NEW". In this
+    wording, even a plain word can count as a secret.
+    """
     lead = regex(_FROM).match(text, label.end)
     if not lead or label.kind == "hint":
         return []
@@ -308,7 +318,9 @@ def _said_before(text: str, label: Label) -> Iterator[Value]:
 
 
 def _keys_nearby(text: str, label: Label) -> Iterator[Value]:
-    """Find the long random words of both cases that share a line with a label."""
+    """Yield the likely API keys near a label such as "key", on the same line: random-looking words
+    of at least 24 characters that mix upper and lower case.
+    """
     start = max(text.rfind("\n", max(0, label.start - _REACH), label.start), label.start - _REACH)
     line_end = text.find("\n", label.end, label.end + 2 * _REACH)
     end = line_end if line_end >= 0 else label.end + 2 * _REACH
@@ -323,7 +335,9 @@ def _keys_nearby(text: str, label: Label) -> Iterator[Value]:
 
 
 def _said_after(text: str, label: Label) -> Iterator[Value]:
-    """Find the value in the rest of the label's sentence, or at the start of the next line."""
+    """Yield the secret that prose gives after a label, as in "the password for the router is X". It
+    is looked for in the rest of the sentence, or at the start of the next line.
+    """
     previous, position, is_aside = "", label.end, False
     window = text[label.end : label.end + _REACH]
     if label.kind != "password" and not regex(r"\d|[A-Za-z]{12}").search(window):
@@ -371,7 +385,7 @@ def _is_copula(word: str, label: Label) -> bool:
 
 
 def _on_next_line(text: str, at: int, label: Label, *, is_announced: bool) -> Iterator[Value]:
-    """Find a value that has a line to itself, under a heading or a colon."""
+    """Yield a secret that stands alone on the line below its label, as under "Password:"."""
     fence = regex(r"```\w*\s+").match(text, at)
     value = read_value(text, fence.end() if fence else at)
     if (

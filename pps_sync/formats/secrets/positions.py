@@ -83,7 +83,9 @@ _BEFORE_A_KEY = {
     "login unseal": r"\b(?:login|operator\ unseal)\ (?=[\w.+/=-]{20})",
     "basic": r"\bbasic\ (?=[a-z\d+/]{16,200}={0,2}(?![\w-]))",
     "sess sid=": r"(?-i:sessionid|SESSID|SESSIONID|_session|\bsid)=",
-    "=": (  # an environment variable of any name, if its value has both cases and is no id
+    # Matches `NAME=` before 24 or more letters and digits in mixed case, unless the name suggests
+    # something public, such as an ID or a hash.
+    "=": (
         r"(?-i:(?<![\w-])(?![A-Z_]{0,60}(?:ID|SHA|HASH|SUM|PUB|SITE|REV))[A-Z][A-Z_]{2,60}+="
         r"(?=[\"']?(?=\w{0,30}[a-z])(?=\w{0,30}[A-Z])[^\W_]{24}))"
     ),

@@ -18,9 +18,9 @@ class Secret(NamedTuple):
 class Strength(IntEnum):
     """Rates how secret a value looks. Each rule sets the lowest strength that it masks."""
 
-    NONE = 0  # a placeholder, a path, code, or a word that describes a password
-    WORDS = 1  # tulip, my_dog
-    MIXED = 2  # tulip42, x7!kq, 447190
+    NONE = 0  # not a secret: a placeholder, a path, code, or a word such as "incorrect"
+    WORDS = 1  # plain words, such as tulip or my_dog
+    MIXED = 2  # has digits or symbols, such as tulip42, x7!kq or 447190
     RANDOM = 3  # twelve characters or more that spell nothing
 
 
@@ -85,14 +85,16 @@ _ORDINARY = word_set(
 _NAMES_A_SECRET = r"""
     (?:(?<![A-Za-z])|(?=[A-Z]))(?i:pass(?:w|ph|e?\b|_)|pwd|pw\b|secret|token|(?:api)?key|credential)
 """
-# The pairs of consonants that words and abbreviations commonly hold.
+# Pairs of consonants that are common in words and abbreviations. Any other pair counts as a sign
+# that a value is random.
 _CLUSTERS = word_set(
     """bb bj bl br bs cc ch ck cl cr cs ct db dd dg dl dm dr ds ff fl fr fs ft gg gh gl gn gr gs gt
     hr ht kn ks lc ld lf lk ll lm lp ls lt lv mb ml mm mp ms nc nd nf ng nk nl nm nn np ns nt nv ph
     pl pp pr ps pt rb rc rd rf rg rk rl rm rn rp rr rs rt rv sc sh sk sl sm sn sp sq ss st sw tc
     th tl tm tp tr ts tt tw wd wh wl wn wr ws xc xp xt"""
 )
-# the share of unusual character pairs; identifiers have about 0.1, and hexadecimal 0.5
+# A value looks random if at least this share of its adjacent character pairs would be unusual in a
+# name. The share is about 0.1 in identifiers, and 0.5 in hexadecimal.
 _RANDOM_SHARE = 0.3
 
 
