@@ -145,3 +145,15 @@ def test_the_real_command_tells_a_new_lesson_and_gets_past_a_damaged_table(work,
     (table,) = (home / "triggers").iterdir()
     table.write_text("[[")
     assert "from main" in run("git tag v2")
+
+
+def test_a_common_error_gets_no_remedy_from_an_unrelated_command(work):
+    denied = "bash: permission denied"
+    work.talk(
+        "Chart it.",
+        ("./chart.sh --port north", denied),
+        ("bash chart.sh --port north", None),
+        "Done.",
+    )
+    assert work.run("go install example.test/lint", denied, session="one") == ""
+    assert "bash chart.sh" in work.run("./chart.sh --port south", denied, session="two")

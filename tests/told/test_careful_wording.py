@@ -92,3 +92,9 @@ def test_a_command_is_quoted_only_to_a_question_about_what_was_done(work):
     assert "Ran: tidectl status" in work.ask(
         "Which tidectl status command did you run last time?", session="two"
     )
+
+
+@pytest.mark.parametrize("question", ["潮汐表的缓存是放在哪里的？", "潮汐表缓存用的是什么？"])
+def test_a_chinese_question_finds_an_answer_that_lacks_its_question_words(work, question):
+    work.talk("潮汐表缓存改用本地磁盘，以后别再写进内存", "好的，已经改完了。")
+    assert "本地磁盘" in work.ask(question)

@@ -9,6 +9,7 @@ from pps_sync.agents.recall.lines import Item, cut, one_line, source_label
 from pps_sync.agents.recall.listener import Listener
 from pps_sync.agents.recall.passage_ranking import best_first
 from pps_sync.agents.recall.relevance import relevance
+from pps_sync.formats.lazy_pattern import LazyPattern
 from pps_sync.formats.pasting import is_by_user
 from pps_sync.formats.query_dates import Period, asks_only_for_period, in_english, named_period
 from pps_sync.formats.records import Record
@@ -35,6 +36,9 @@ _SURE_OF_NOTE = 0.8  # A note needs a high score, since a large vault has a page
 _SUBSTANTIAL = 60  # bytes; a shorter reply only says what the agent does next
 _NARRATION = 160  # in bytes; a shorter reply in mid-turn is only narration
 _ANSWER = 260  # the most characters quoted from the turn that answers a passage
+_CHINESE_ASKING = LazyPattern(
+    "[为為]?什[么麼]|怎[么麼][样樣]?|哪[个個里裡些]?|多少|我[们們]|[的是了吗嗎呢]"
+)
 _PROPOSES = 0.6
 
 
@@ -109,9 +113,16 @@ def candidates(listener: Listener, prompt: str) -> list[Piece]:
     # out the candidates. So also search in the project alone, and use whichever search finds more.
     if listener.project and store.turns.any_without_project(listener.ns):
         scopes.append(scopes[0]._replace(or_no_project=False))
-    found = (store.search.pieces(without_hiragana(prompt), scope, _DEPTH) for scope in scopes)
+    found = (store.search.pieces(_subject_of(prompt), scope, _DEPTH) for scope in scopes)
     allowed = ([p for p in pieces if _may_quote(listener, p, prompt)] for pieces in found)
     return max(allowed, key=len)[:_CONSIDERED]
+
+
+def _subject_of(question: str) -> str:
+    """Drop the particles and question words of Japanese and Chinese, which no answer repeats."""
+    if (japanese := without_hiragana(question)) != question:
+        return japanese
+    return _CHINESE_ASKING.sub(" ", question)
 
 
 def _is_overruled(listener: Listener, piece: Piece) -> bool:

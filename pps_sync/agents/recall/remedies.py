@@ -13,6 +13,10 @@ _FAILURES = 400  # how many of a project's newest failures are searched for the 
 _TRIED = 8  # how many failures with the same error are examined for a fix
 # The share of words that two errors, or two commands, must have in common to count as the same.
 _SAME_ERROR, _SAME_COMMAND = 0.7, 0.5
+# An error of so few words, such as "permission denied", has many causes. It counts as the same only
+# if the two commands also have this share of their words in common.
+_FEW_WORDS, _RELATED_COMMAND = 6, 0.15
+_QUOTED_IN_SHORT, _QUOTED_IN_LONG = 0.5, 0.9  # the share of an error that a prompt must quote
 # a fix must follow the failure within this many actions and this time
 _STEPS, _WITHIN_MS = 4, 20 * 60_000
 _LONGEST_COMMAND, _LONGEST_ERROR = 260, 90
@@ -57,7 +61,7 @@ def remedy_for(listener: Listener, error: str, command: str | None) -> list[Item
     words = signature_of(error if command is None else _as_stored(command, error))
     failures = store.turns.failed_commands(listener.ns, listener.project, _FAILURES)
     failures = [one for one in failures if not _PROBING.match(_command(one))]
-    alike = [one for one in failures if _is_same(words, one, is_quoted=command is None)]
+    alike = [one for one in failures if _is_same(words, command, one)]
     if not listener.told_ids().isdisjoint(one.id for one in alike):
         return []
     earlier = [one for one in alike if not listener.is_in_own_context(one)][:_TRIED]
@@ -93,11 +97,16 @@ def _as_stored(command: str, error: str) -> str:
     return "\n".join(error_lines(command, error))
 
 
-def _is_same(words: frozenset[str], failure: Record, *, is_quoted: bool) -> bool:
+def _is_same(words: frozenset[str], command: str | None, failure: Record) -> bool:
+    """Return whether an error with these words is the one that an earlier command failed with."""
     own = signature_of(failure.text.rpartition("\nFailed: ")[2])
     shared = len(own & words)
-    if is_quoted:
-        return shared > 3 and shared >= len(own) / 2
+    if command is None:
+        # A long prompt, such as a pasted log, has half of many errors' words by chance.
+        needed = _QUOTED_IN_LONG if len(words) > 4 * shared else _QUOTED_IN_SHORT
+        return shared > 3 and shared >= needed * len(own)
+    if len(own) <= _FEW_WORDS and _overlap(command, _command(failure)) < _RELATED_COMMAND:
+        return False
     return shared > 1 and shared >= _SAME_ERROR * len(own | words)
 
 

@@ -24,9 +24,9 @@ _LONGEST_QUESTION = 250  # in characters; a longer prompt is a task, even if it 
 _IS_CHAT, _ASKS_AT_FIRST, _ASKS_LATER = 0.5, 0.4, 0.8
 # The relevance that a lesson needs. A question has a lower threshold, since it wants an answer, and
 # so has a conversation's first prompt, since it sets the task and the agent knows nothing yet.
-_FOR_QUESTION, _FOR_FIRST, _FOR_LATER = 0.32, 0.38, 0.49
-# A lesson after the best must exceed the threshold by _MORE, and reach this share of the best
-# score.
+_FOR_QUESTION, _FOR_FIRST, _FOR_LATER = 0.3, 0.38, 0.49
+# A lesson after the best must exceed the threshold by _MORE. Unless the prompt is a question, whose
+# answer is often the second best, it must also reach this share of the best score.
 _MORE, _OF_THE_BEST = 0.08, 0.85
 
 
@@ -75,7 +75,9 @@ def most_relevant(
     ranked = sorted(zip(scores, lessons, strict=True), key=lambda pair: -pair[0])
     if not ranked or ranked[0][0] < threshold:
         return []
-    least = min(max(threshold + _MORE, _OF_THE_BEST * ranked[0][0]), ranked[0][0])
+    best = ranked[0][0]
+    near_best = _OF_THE_BEST * best if threshold > _FOR_QUESTION else 0
+    least = min(max(threshold + _MORE, near_best), best)
     return [lesson for score, lesson in ranked[:_MOST_LESSONS] if score >= least]
 
 
