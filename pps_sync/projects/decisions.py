@@ -1,4 +1,6 @@
-"""Records and reads decisions. Each has a key, a current value and its earlier values."""
+"""Records and reads a project's decisions. Each is a Markdown file with a subject (its key, such as
+"database"), the current choice (its value) and the choices that it replaced.
+"""
 
 from collections import defaultdict
 from itertools import chain, count

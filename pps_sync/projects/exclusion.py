@@ -1,4 +1,6 @@
-"""Decides which directories and projects are kept out of the memory."""
+"""Decides whether the user has excluded a directory or project, so that agent sessions there are
+not recorded.
+"""
 
 import os
 import re
@@ -53,8 +55,8 @@ class Exclusion:
         for entry in self._paths:
             if any(_starts(_parts(form), parts) for form in (entry, os.path.realpath(entry))):
                 return True
-        # Match only below the home directory, or an entry equal to the user's name would match
-        # everything.
+        # Compare the excluded names only with the part of the path below the home directory.
+        # Otherwise excluding a project called "ana" would exclude everything in /home/ana.
         below = parts[len(home) :] if parts[: len(home)] == home else parts
         return any(_occurs(_parts(name), below) for name in self._names)
 

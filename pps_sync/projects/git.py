@@ -23,9 +23,11 @@ class Checkout:
 
     @property
     def name(self) -> str:
-        """Return the remote's owner/name, or else a folder's name.
+        """Return the name from which this checkout's project name is made: the `owner/name` of its
+        git remote.
 
-        That folder is the local source of a clone, the main worktree, or the checkout itself.
+        Without a remote URL, return the folder name of the local repository that it was cloned
+        from, or else of its main worktree, or else of the checkout itself.
         """
         if self.remote:
             return self.remote.partition("/")[2]
@@ -59,7 +61,9 @@ class Checkout:
         return _head(self._own, self.shared)
 
     def first_commit(self) -> str | None:
-        """Ask git for the first commit. Gives None if there is none yet, or "" if git fails."""
+        """Run git to get the hash of the repository's first commit. Return None if there are no
+        commits yet, or "" if the clone is shallow or git fails.
+        """
         if self.head()[1] is None and not os.path.isdir(self.shared / "reftable"):
             return None
         if os.path.exists(self.shared / "shallow"):
@@ -146,7 +150,9 @@ def _head(own: Path, shared: Path) -> tuple[str | None, str | None]:
     commit, branch = _text(own / "HEAD"), None
     if commit.startswith("ref:"):
         ref = commit.removeprefix("ref:").strip()
-        if "/." in ref:  # a placeholder: the references are in a reftable, which we do not read
+        # With git's reftable storage, HEAD holds only the dummy `refs/heads/.invalid`. This module
+        # cannot read a reftable, so the branch and commit are unknown.
+        if "/." in ref:
             return None, None
         packed = (line.partition(" ") for line in _text(shared / "packed-refs").splitlines())
         commit = _text(shared / ref) or next((id for id, _, its in packed if its == ref), "")

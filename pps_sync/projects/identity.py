@@ -1,9 +1,10 @@
 """Decides which project a directory belongs to. No other module makes that decision.
 
-A directory is recognised by its path, git directory, remote and first commit (its `Marks`). A new
-one takes the name of its remote or folder, with a suffix if another project has that name. The
-assignment of a directory to a name is called a claim. It is logged together with the first thing
-that is stored for the project, so a lookup never writes to the folder.
+A directory is recognised by its path, git directory, remote and first commit (its `Marks`). An
+unknown directory becomes a new project, named after its remote or folder, with a suffix if that
+name is taken. The assignment of a directory to a project is called a claim. A claim is written to
+the event log only when something is stored for the project, so looking up a directory never changes
+the synced folder.
 """
 
 import os
@@ -45,8 +46,10 @@ class ProjectLocation(NamedTuple):
     """Describes the project that a directory belongs to."""
 
     project: str | None
-    root: str  # the project's top directory, spelled as the directory was
-    # the enclosing projects, nearest first; their rules apply here too
+    # the project's top directory, as it appears in the given path, with symlinks not resolved
+    root: str
+    # The projects whose directories contain this project's directory, nearest first. Their rules
+    # for agents apply in this project too.
     around: tuple[str, ...] = ()
     is_repository: bool = False
     # the assignment of this directory to the project, which `Identities.events` logs
@@ -84,9 +87,11 @@ class Identities:
     def of(
         self, directory: Path | str, was_repository: bool = False, remote: str | None = None
     ) -> ProjectLocation:
-        """Return the project of an absolute path, which may be deleted or from another system.
+        """Return the project that an absolute path belongs to.
 
-        `was_repository` and the URL `remote` are what a transcript says of a directory.
+        The path may come from an agent's transcript, and so may no longer exist or be from another
+        operating system. For such a path, `was_repository` says whether the transcript shows it to
+        have been a git repository, and `remote` is the git URL that the transcript gives.
         """
         key = str(directory), was_repository, remote
         if key not in self._places:
@@ -94,10 +99,12 @@ class Identities:
         return self._places[key]
 
     def working_in(self, directory: Path | str = ".") -> ProjectLocation:
-        """Return the project of a command's or a tool's directory.
+        """Return the project of the directory that a CLI command or MCP tool was given, by default
+        the working directory.
 
-        A command may be run from anywhere. So a plain folder that is merely the working directory
-        counts only once it is a known project, or lies in one.
+        A command may be run from any folder, which should not thereby become a project. So the
+        default "." has a project only if it is in a git repository, or in a folder already recorded
+        as a project.
         """
         try:
             place = self.of(os.path.abspath(self._store.absolute(directory)))
@@ -140,8 +147,8 @@ class Identities:
         for claim in (claim for claim in claims if not logged.has(claim)):
             fields = claim_fields(claim)
             id = derived_id(ns, PROJECT_IDENTITY, repr(fields))
-            # An earlier event with this id was forgotten or has been superseded. An id is never
-            # reused, so take a new id.
+            # The log once held an event with this derived id, but that event was forgotten or no
+            # longer applies. An event id is never used twice, so use a random one.
             if self._store.events.ever_held([id]):
                 id = new_id()
             # If the checkout's remote has changed, the new event must sort after the event for the
@@ -187,7 +194,9 @@ class Identities:
             return ProjectLocation(name, directory, is_repository=earlier[-1].marks.is_repository)
         if isinstance(path, Path) and (top := checkout_of(path)):
             root = _as_spelled(top, directory)
-            # only a deleted worktree matches; an existing one would itself be `top`
+            # If `directory` was in a git worktree under `.worktrees/` that has been deleted, `top`
+            # is the main checkout around it. Report the deleted worktree as the root, and not
+            # `top`.
             worktree = _WORKTREE.match(directory, len(root))
             return self._in_checkout(
                 Checkout(top), directory[: worktree.end()] if worktree else root
@@ -241,7 +250,13 @@ class Identities:
         return self._claimed(name, marks, directory, is_taken)._replace(around=tuple(around))
 
     def _gone(self, path: PurePath, directory: str) -> ProjectLocation:
-        """Resolve a repository that no longer exists, from its path alone."""
+        """Return the project of a git repository that is no longer on disk, such as one named in an
+        old transcript.
+
+        Only its path is known. If exactly one known project matches the folder's name, as
+        `owner--name` does, that project is chosen. Otherwise the project is found or named by the
+        path.
+        """
         name = _name_of(path)
         known = [one for one in self._store.census.projects() if one != name]
         if len(alike := projects_called(self._store, name, known)) == 1:
@@ -292,7 +307,11 @@ def identify(repo: Path | str, name: str | None = None) -> Identity:
 
 
 def projects_called(store: Store, name: str, known: Collection[str]) -> list[str]:
-    """Return the `known` projects that have or had this name, or else whose names end in it."""
+    """Return the projects among `known` that a user may mean by `name`.
+
+    That is the one project with exactly this current or former name. Failing that, it is every
+    project named `<owner>--<name>`.
+    """
     registry, joined = store.census.registry(), name.replace("/", JOINER)
     if exact := [now for now in map(registry.current, (name, joined)) if now in known]:
         return exact[:1]
@@ -353,11 +372,11 @@ def _folder_mark(path: PurePath) -> str:
 
 
 def _checkout_marks(git_directory: Path) -> tuple[str, str]:
-    """Return two hashes of a git directory, one by path and one by inode, so that it is still
-    recognised if either changes.
+    """Return two hashes that identify a git directory, one from its path and one from its inode, so
+    that the repository is still recognised if either changes.
 
-    Both include the mtime of `description`, which git writes only once. That distinguishes a
-    repository from a later repository in the same place.
+    Both include the modification time of the file `.git/description`, which git writes only when it
+    creates the repository. So a new repository at the same path gets different hashes.
     """
     path = _folder_mark(git_directory)
     try:

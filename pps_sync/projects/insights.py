@@ -72,14 +72,18 @@ class Insights:
         with self._store.documents.changing("insight", self._project):
             insight, file = self._find(id)
             note = insight.promoted or self._note_path(insight)
-            # Write the note before the status, so that validating again after a crash finishes the
-            # job.
+            # Write the note in knowledge/ before marking the insight as validated. If the process
+            # dies in between, validating again finds the note and only sets the status.
             if not insight.promoted and not self._store.folder.exists(note):
                 self._store.documents.create([note], render_promotion(insight))
             return self._mark(insight, file, "validated", note)
 
     def reject(self, id: str) -> Insight:
-        """Mark an insight rejected, and delete its note in knowledge/ unless that was edited."""
+        """Mark an insight (an agent's observation about a project) as rejected.
+
+        If the insight was validated earlier, it was copied to a note in knowledge/. That note is
+        deleted, unless someone has edited it.
+        """
         with self._store.documents.changing("insight", self._project):
             insight, file = self._find(id)
             note = insight.promoted

@@ -110,8 +110,9 @@ class Lookup:
         return Identities(self._store).working_in(folder if where else ".").project
 
     def _folder_of(self, where: Where) -> Path | None:
-        """Return the path itself if it is a directory, or else the directory that contains the
-        file."""
+        """Return the directory that `where` names, or its parent if it names a file. Return None if
+        there is no such path.
+        """
         with suppress(OSError, RuntimeError, ValueError):
             path = Path(self._store.absolute(where or ".")).resolve(strict=True)
             return path if path.is_dir() else path.parent

@@ -18,9 +18,10 @@ log = logging.getLogger("pps_sync")
 
 
 def resolve_project(store: Store, given: str | Path) -> str:
-    """Return the project with this name, this name suffix, or a repository at this path.
+    """Return the project that a search should be limited to. `given` is a project's name, the name
+    without its `owner--` prefix, or a path in its repository.
 
-    A name that no record has is given back with a warning, since it may be mistyped.
+    A name that matches no project is returned with a logged warning, since it may be mistyped.
     """
     name = project_key(scrub(str(given)).strip())
     if not name:

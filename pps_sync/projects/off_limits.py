@@ -1,7 +1,8 @@
-"""Keeps `pps learn` from reading a memory folder as if it were source code.
+"""Keeps `pps learn` from reading a memory folder (the synced folder in which pps-sync stores notes
+and logs) as if it were source code.
 
-Agents of every namespace can search a project's code, so this would expose one namespace's notes to
-the others.
+Agents of every namespace can search a project's code, so reading the folder as code would expose
+one namespace's notes to the others.
 """
 
 import os

@@ -31,7 +31,8 @@ from pps_sync.projects.sessions import Sessions
 from pps_sync.projects.snapshots import LearnReport, Snapshots
 from pps_sync.store.store import Store
 
-# how many more files to rank than were asked for, since past edits may raise some into the results
+# When suggesting files for a task, this many more are ranked by their code than were asked for.
+# Evidence from past edits is added afterwards, and may lift one of them into the results.
 _SPARE_FILES = 30
 
 

@@ -33,7 +33,8 @@ def rename(store: Store, old: str, new: str) -> Renamed:
         )
     done = Renamed(old, new, new != old and new in known)
     if new != old:
-        # It must follow earlier renames, even if they came from a device whose clock is ahead.
+        # Renames are replayed in order of time, so this one must be dated after the last. If that
+        # came from a device whose clock is ahead, date this one 1 ms after it.
         when = {"t": registry.last_rename + 1} if registry.last_rename >= store.clock() else {}
         event = {"kind": PROJECT_RENAME, "project": new, "was": old, "joined": done.joined}
         store.events.append([event | when])

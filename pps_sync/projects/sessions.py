@@ -1,6 +1,8 @@
-"""Manages work sessions.
+"""Starts, updates and ends a project's work sessions: notes of the feature, files and tasks in
+progress.
 
-Each device writes its own file for a session, and records which other files it has seen.
+To avoid sync conflicts, each device writes its own file for a session. The file's header records
+which of the other devices' updates it already includes.
 """
 
 import secrets
@@ -49,8 +51,10 @@ def _files(store: Store, project: str | None) -> dict[tuple[str, str], _Files]:
 
 
 def _current(files: _Files) -> WorkSession:
-    """Merge a work session's most recently updated file with other devices' files for it, if they
-    have updates that no other file includes.
+    """Return a work session's current state from its files, one for each device, newest first.
+
+    The state is that of the newest file. If an older file has an update that no other file lists as
+    included, its tasks, files and notes are added.
     """
     seen = _seen(files)
     apart = [s for s, file in files[1:] if s.updated > seen.get(stem_of(file.path), -1)]

@@ -35,7 +35,9 @@ class LearnReport(msgspec.Struct, frozen=True, kw_only=True):
     concepts: int
     patterns: int
     features: int
-    answering_device: str  # the device whose code snapshot now answers queries
+    # The device whose snapshot of the code is used to answer questions about the project. It may be
+    # another device, if this run found no change.
+    answering_device: str
 
 
 class Snapshots:
@@ -79,7 +81,7 @@ class Snapshots:
             is_changed = (
                 learned.is_changed
                 or identity.remote not in (None, snapshot.remote)
-                or (own is None and data is not None)  # our file is damaged
+                or (own is None and data is not None)  # this device's snapshot file is damaged
                 or (force and (newest is None or newest.device != folder.device))
             )
             if is_changed:
@@ -168,7 +170,8 @@ class Snapshots:
             identity, _ = identities.code_at(folder)
             if (known := self._known_as(identity)) in names:
                 return known
-            # Outside git, a folder far above may share a project's name by chance.
+            # Outside a git checkout, match a project by folder name only for the given folder
+            # itself. One of its parent folders might have a project's name by chance.
             if identity.name in names and (top is not None or folder == start):
                 return identity.name
             if folder == top:

@@ -20,9 +20,11 @@ def brief(
     decisions: Sequence[Decision],
     fits: Callable[[str], bool] = lambda text: cut_to_tokens(text, _BRIEFING_TOKENS) == text,
 ) -> str:
-    """Describe a project for an agent that starts work on it, in a text that `fits` accepts.
+    """Describe a project's code, open tasks and recent decisions for an agent that starts work on
+    it.
 
-    Return "" if even the shortest description is too long.
+    `fits` says whether a text is short enough. The lines are shortened until it returns True, and
+    the result is "" if it never does.
     """
     lines = [f"# Project {project}"]
     if snapshot:

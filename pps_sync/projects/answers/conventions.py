@@ -31,10 +31,12 @@ def pattern_words(pattern: Pattern) -> Weights:
 
 
 def fitting_patterns(snapshot: Snapshot, question: str, focus_file: str) -> list[Pattern]:
-    """Return the coding conventions (patterns) that apply to the language of the file `focus_file`,
-    or to any language.
+    """Return up to `_PATTERNS` of a project's coding conventions (patterns) for an agent to follow
+    while it works on `focus_file`.
 
-    Those that match the question come first, then the strongest.
+    Conventions of other programming languages than that file's are left out. Those that share words
+    with `question` come first. The rest are ordered by how many times the code follows them,
+    multiplied by their confidence.
     """
     suffix = splitext(focus_file)[1]
     written_in = languages(snapshot)

@@ -10,11 +10,13 @@ from pps_sync.store.store import Store
 
 _TURNS_READ = 40
 _MATCHED_CHARS = 1_500  # characters of a turn to match; a longer text contains many words by chance
-# A file's score is multiplied by this for each user prompt, such as "yes, go on", that came between
-# the matching turn and the edit.
+# An edit is weaker evidence the longer it came after the turn that resembles the task. The edited
+# file's score is multiplied by this for each user prompt, such as "yes, go on", in between.
 _DECAY = 0.5
 _REPLY_SHARE = 0.7
-_SESSION_WEIGHT = 0.6  # the highest score that a single conversation can give
+# The highest score, out of 1, that a file can get from its edits in one conversation. Edits in
+# further conversations raise the score towards 1.
+_SESSION_WEIGHT = 0.6
 _PATH_SHARE = 0.5
 
 
@@ -41,7 +43,12 @@ def edited_for(store: Store, project: str, task: str) -> dict[str, float]:
 def _near(
     turns: list[tuple[float, Record]], edits: list[Record], prompts: list[int]
 ) -> dict[str, float]:
-    """Score one conversation's files by how soon after a similar turn they were edited."""
+    """Score the files that were edited in one conversation, as evidence of where a task belongs.
+
+    `turns` are the conversation's turns that resemble the task, each with its similarity, and
+    `prompts` are the times of the user's prompts. A file scores higher the more similar the turn,
+    and the fewer prompts (at most two) came between that turn and the edit.
+    """
     scores: dict[str, float] = {}
     for likeness, turn in turns:
         share = 1 if turn.fields.get("role") == "user" else _REPLY_SHARE

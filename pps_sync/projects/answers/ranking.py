@@ -16,7 +16,8 @@ from pps_sync.projects.learning.blueprint.files import folders_of, is_test
 T = TypeVar("T")
 
 _CAMEL_BOUNDARY = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
-# The weight of a word, by where it occurs.
+# How much a word that matches the question counts, by where it occurs: in a symbol's or file's
+# name, in a folder's name, in documentation, or in a signature.
 _NAME, _FOLDER, _PROSE, _SIGNATURE = 1.0, 0.6, 0.5, 0.3
 _TESTS_SHARE = 0.5  # a test file's score is multiplied by this, unless the task is about tests
 _SYMBOLS_SHOWN = 3
@@ -26,7 +27,9 @@ Weights = dict[str, float]
 
 class StartingFile(msgspec.Struct, frozen=True):
     file: str
-    score: float  # from 0 to 1: how well it matches the question, or was edited for similar tasks
+    # From 0 to 1: how likely the file is to matter for the task, judged by the words in its code
+    # and by past edits for similar tasks.
+    score: float
     symbols: list[str]  # the file's symbols that match best
     features: list[str]
 
@@ -47,7 +50,11 @@ def weigh(*parts: tuple[str, float]) -> Weights:
 def rank(
     question: str, things: Sequence[T], describe: Callable[[T], Weights]
 ) -> list[tuple[float, T]]:
-    """Return the things that match `question`, scored and best first. The shorter wins a tie."""
+    """Return (score, thing) for each thing that shares a word with `question`, highest score first.
+
+    `describe` gives a thing's words with their weights. The score is from 0 to 1, and a word counts
+    more the fewer things have it. In a tie, the thing with the lower total word weight comes first.
+    """
     asked = words(question)
     described = [describe(thing) for thing in things]
     held = Counter(word for weights in described for word in asked if word in weights)
@@ -78,8 +85,11 @@ def path_words(file: str) -> Weights:
 def with_history(
     learned: list[StartingFile], edited: Mapping[str, float], limit: int
 ) -> list[StartingFile]:
-    """Combine the scores from the code with the scores from past edits, and return the best
-    files."""
+    """Return the `limit` files that are most likely to be where a task should start.
+
+    `learned` scores files by how well their code matches the task's words, and `edited` by whether
+    they were edited for similar tasks. The two scores are combined as independent probabilities.
+    """
     found = {one.file: one for one in learned}
     for file in sorted(edited):
         found.setdefault(file, StartingFile(file, 0, [], []))
@@ -105,7 +115,8 @@ def starting_files(snapshot: Snapshot, question: str, limit: int) -> list[Starti
 
     def describe(file: str) -> Weights:
         folder, _, name = file.rpartition("/")
-        # A long file holds many words by chance.
+        # A file with many symbols is likely to match some word by chance, so the names and
+        # summaries of its symbols count for less.
         dilution = 1 / (1 + math.log10(1 + len(symbols[file]) / 10))
         weights = weigh(
             (name.rpartition(".")[0], _NAME),

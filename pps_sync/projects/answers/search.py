@@ -94,9 +94,11 @@ def _lines_with(query: str, root: Path, file: str) -> Iterator[CodeHit]:
 
 
 def _source(root: Path, file: str) -> str:
-    """Read a source file, or give "" if it is not a file inside the repository.
+    """Return the text of a source file, or "" if `file` is not a regular file inside the repository
+    `root`.
 
-    The path comes from a code snapshot, which arrives by sync and so cannot be trusted.
+    `file` comes from a stored result of `pps learn`, which may have synced from another device. So
+    the path is not trusted, and may not lead outside through `..` or a symlink.
     """
     try:
         path = root.resolve() / file

@@ -7,7 +7,8 @@ from pps_sync.formats.projects.snapshot import Concept, Snapshot
 
 
 class Symbols(msgspec.Struct, frozen=True):
-    symbols: list[Concept]  # their relations give names, not ids
+    # each symbol's `relations` lists qualified names in place of the stored ids
+    symbols: list[Concept]
     total: int
 
 

@@ -15,7 +15,8 @@ from pps_sync.projects.learning.syntax import (
     type_name,
 )
 
-# a Rust `impl` block, which is not a concept but gives its methods an owner
+# The type given to a Rust `impl` block. The block is not stored as a symbol, and only tells which
+# type the methods inside it belong to.
 IMPLEMENTATION = "impl"
 
 _CONSTANT = re.compile(r"_*[A-Z][A-Z0-9_]+")
@@ -42,7 +43,9 @@ class Found(NamedTuple):
     bases: Sequence[str] = ()
     owner: str = ""
     receiver: str = ""  # the name of a Go method's receiver, its equivalent of `self`
-    covers: Node | None = None  # a nested node that is this same definition
+    # A child node that defines the same thing, such as the function in `const f = function () {}`.
+    # The parser skips that node, so that the symbol is not recorded twice.
+    covers: Node | None = None
 
     @property
     def is_named(self) -> bool:
@@ -172,7 +175,7 @@ def _c_typedef(node: Node) -> Found | None:
 
 
 def _c_macro(node: Node) -> Found | None:
-    value = field(node, "value")  # an include guard has none
+    value = field(node, "value")  # a `#define` with no value, such as an include guard, is skipped
     return Found(text(field(node, "name")), "macro", value) if value else None
 
 

@@ -47,10 +47,10 @@ def learn_repository(
     now: int,
     force: bool = False,
 ) -> LearnResult:
-    """Parse a repository into a code snapshot. If nothing has changed, the result holds `previous`
-    itself.
+    """Parse a repository into a code snapshot: its symbols, conventions and overview.
 
-    `force` parses every file again.
+    `previous` is the snapshot from the last run, and is returned in the result if the code has not
+    changed. `cache` is the directory that caches each file's parse, which `force` ignores.
     """
     known = empty_cache() if force else load_cache(cache)
     listing = list_files(repo)

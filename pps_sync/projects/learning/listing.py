@@ -92,7 +92,8 @@ def list_files(repo: Path) -> Listing:
 
 
 def _private_notes(repo: Path, paths: Iterable[str], lists: dict[str, Patterns]) -> list[str]:
-    """Return the paths that are private notes, with their conflict copies.
+    """Return the paths of notes that are marked private, and of the sync conflict copies of those
+    notes, so that `pps learn` can skip them.
 
     A repository may contain a folder of notes, and agents can see whatever `pps learn` reads from
     it.

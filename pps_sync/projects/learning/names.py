@@ -52,8 +52,11 @@ class Names:
         self._find_bases()
 
     def resolve(self, dotted: str, user: DefinitionRef) -> DefinitionRef | str | None:
-        """Resolve a dotted name used at `user` to a definition, an external name, or None if
-        unsure.
+        """Work out what a name such as `a.b.c` refers to, when it is used inside the definition
+        `user`.
+
+        Return the definition if it is in the repository, the name itself if it seems to come from
+        outside, or None if that cannot be told.
         """
         qualifier, _, name = dotted.rpartition(".")
         if not qualifier:

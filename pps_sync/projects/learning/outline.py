@@ -19,11 +19,11 @@ _LANGUAGES = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in
 _FAMILIES = {"typescript": "javascript", "tsx": "javascript", "cpp": "c"}
 
 CLASS_LIKE = frozenset({"class", "interface", "struct", "enum", "trait", "union"})
-UNKNOWN = "?"  # in a dotted name, a receiver that is an expression
+UNKNOWN = "?"  # stands for an expression in a dotted name, so that `f().g` is recorded as `?.g`
 
 
 class Import(msgspec.Struct, frozen=True, array_like=True):
-    source: str  # as written
+    source: str  # the imported module or file, spelled as in the import statement
     # The names imported from the module: empty for the module itself, `*` for everything.
     name: str = ""
     alias: str = ""  # the local name that the importing file gives to the import
@@ -40,7 +40,8 @@ class Definition(msgspec.Struct, array_like=True):
     signature: str = ""
     summary: str = ""
     owner: str = ""  # the type that owns a method defined outside the type's body
-    bases: list[str] = []  # dotted names, as are calls
+    # the base classes; these and `calls` are unresolved names, such as `a.b.C`
+    bases: list[str] = []
     calls: list[str] = []
 
 

@@ -108,7 +108,8 @@ class _Walk:
             if node.named_child_count:
                 pending.append((iter(node.named_children), scope))
         self._outline.imports = [
-            Import(mask_credentials(found.source[:200]), found.name, found.alias)  # it may be a URL
+            # an import may be a URL with a password or token in it, so mask that
+            Import(mask_credentials(found.source[:200]), found.name, found.alias)
             for found in dict.fromkeys(imports)
             if found.source
         ]
@@ -136,7 +137,10 @@ class _Walk:
         ):
             return scope
         if is_local and self._family == "c" and found.type == "function":
-            # C has no nested functions. This is a loop macro, or an error hid a closing brace.
+            # C has no nested functions, so the parser has misread something. If this "function" is
+            # indented or has no return type, it is a loop macro and is skipped. Otherwise a parse
+            # error hid the previous function's closing brace, and this one belongs at the top
+            # level.
             if node.start_point[1] or not syntax.field(node, "type"):
                 return scope
             scope, around = _Scope(0), "module"

@@ -44,7 +44,7 @@ class _Question(NamedTuple):
     type: str
     subject: str
     key: str  # the key for the choice in a pattern's content
-    wording: str  # follows the language's name; {} stands for the choice
+    wording: str  # the convention's description, such as "tests use {}", where {} is the choice
 
 
 def find_patterns(files: Sequence[str], concepts: Sequence[Concept]) -> list[Pattern]:

@@ -81,7 +81,11 @@ class _Conditional(msgspec.Struct):
 
 
 class _Branches:
-    """Follows a file's brackets through one branch of each conditional."""
+    """Scans C or C++ source, following only one branch of each `#if`.
+
+    Afterwards `unread` holds the byte ranges to blank out before parsing, and `depth` is the number
+    of brackets that were left open.
+    """
 
     def __init__(self, source: bytes) -> None:
         self.depth = 0

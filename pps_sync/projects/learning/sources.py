@@ -23,7 +23,7 @@ _INSTALL = adding_extra("code")
 class Source(msgspec.Struct, frozen=True, array_like=True):
     stamp: str = ""
     digest: str = ""
-    skipped: str = ""  # the reason
+    skipped: str = ""  # why the file has no outline, such as "binary"; empty if it was parsed
     encoded_outline: bytes = b""  # kept encoded, so that a run with no changes decodes nothing
 
     def outline(self) -> Outline:
@@ -41,9 +41,11 @@ def digest_of(value: object) -> str:
 
 
 def stamp_of(status: os.stat_result) -> str:
-    """Return a stamp that changes with the file, or "" if the file changed too recently.
+    """Return a string of a file's size, times and inode, by which a later run can tell that the
+    file is unchanged without reading it.
 
-    A second write so soon after the first could leave the timestamps the same.
+    Return "" if the file changed in the last two seconds. Some file systems store times that
+    coarsely, so another write now might not change them.
     """
     if abs(time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns)) < _COARSEST_TICK_NS:
         return ""
@@ -51,7 +53,9 @@ def stamp_of(status: os.stat_result) -> str:
 
 
 def empty_cache() -> Cache:
-    """Return an empty cache keyed by the installed code, so that an upgrade parses afresh."""
+    """Return an empty parse cache, tagged with a hash of the modification times of the installed
+    parsing code. After an upgrade the tag differs, so the saved cache is discarded.
+    """
     files = sorted(Path(__file__).parent.rglob("*.py"))
     for package in PARSER_PACKAGES:
         spec = find_spec(package)
@@ -74,7 +78,7 @@ def load_cache(folder: Path) -> Cache:
 
 def save_cache(folder: Path, cache: Cache) -> None:
     data = msgspec.msgpack.encode(cache)
-    with suppress(OSError):  # without it the next run is only slower
+    with suppress(OSError):  # failing to save the cache only makes the next run slower
         folder.mkdir(parents=True, exist_ok=True)
         write_atomically(folder / _CACHE_FILE, xxhash.xxh3_64_digest(data) + data, durable=False)
 

@@ -10,7 +10,8 @@ from pps_sync.projects.learning.blueprint.frameworks import Framework, framework
 from pps_sync.projects.learning.blueprint.manifests import Manifest
 
 _MOST = 30
-# types of entry point, in order of preference, since a server often has a command line too
+# The types of program that an entry point can be. A file that imports frameworks of several types
+# gets the first type listed here, since a server often has a command line too.
 _PROGRAMS = ("api", "web", "worker", "cli")
 _USUAL_NAMES = frozenset({"main", "app", "server", "cli", "worker", "manage", "wsgi", "asgi"})
 _STARTS = frozenset({"Flask", "FastAPI", "Celery", "Typer", "express", "createRoot", "createApp"})
@@ -32,7 +33,8 @@ def find_entry_points(
 
 def _entry_point(sources: Sources, type: str, file: str, description: str) -> EntryPoint:
     frameworks = _frameworks(sources, file)
-    # a main module often imports no framework itself, and only calls another module
+    # A main module often imports no framework and only calls another module. In that case, look for
+    # a framework in the project's files that it imports.
     if not frameworks and type != "library":
         nearby = sorted(sources.inside.get(file, ()))
         frameworks = [found for other in nearby for found in _frameworks(sources, other)]

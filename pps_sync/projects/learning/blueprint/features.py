@@ -1,4 +1,8 @@
-"""Groups files into features by folder, and uses imports to rank and relate them."""
+"""Divides a repository's source files into features, each named after a folder or a single file.
+
+A feature lists first the files that are imported most, and then as related files the other files
+that import them, are imported by them or test them.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -16,7 +20,9 @@ _TEST_AFFIX = re.compile(r"^test_|(?:_test|\.test|\.spec|Tests?)$")
 
 
 def map_features(sources: Sources) -> list[Feature]:
-    """Group the source files into features, and return them with the largest first."""
+    """Group the source files into features by folder, and return the features with the most symbols
+    first.
+    """
     groups: dict[str, list[str]] = defaultdict(list)
     for name, files in _divide(sources.product, 0):
         groups[name] += files

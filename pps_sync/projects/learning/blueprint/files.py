@@ -55,7 +55,8 @@ def is_test(path: str) -> bool:
 
 def is_product(path: str) -> bool:
     """Return whether a file is the project's own code: not a test, an example or vendored code."""
-    # Below java/ the folders spell a package, and com/example is not an example.
+    # The folders below java/ form a Java package name, so they are not checked. Otherwise
+    # `com/example/` would be taken for a folder of examples.
     return not is_test(path) and _NON_PRODUCT_FOLDERS.isdisjoint(
         folders_of(path.partition("java/")[0])
     )

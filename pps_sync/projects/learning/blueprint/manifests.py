@@ -56,7 +56,8 @@ def read_manifests(repo: Path, files: Sequence[str]) -> list[Manifest]:
                 found.append(_placed(manifest, path))
         # A manifest may hold a value of any type in any place, so a reader can raise anything.
         except Exception as error:
-            # the error's message may quote a line that holds a credential
+            # Log only the exception's type, because its message may quote a line of the manifest
+            # that holds a credential.
             reason = type(error).__name__
             log.warning("%s cannot be read (%s), so the blueprint does without it", path, reason)
     return found

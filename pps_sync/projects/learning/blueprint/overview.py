@@ -117,7 +117,9 @@ def _conventional_type(path: str, sources: Sources) -> str | None:
     type = _DIRECTORY_TYPES.get(path.rpartition("/")[2].lower())
     if type == "scripts" and "/" in path:
         return None
-    if type == "components":  # outside a front end, the word has other meanings
+    # A `components` folder counts as UI components only if its code is all JavaScript or
+    # TypeScript. In other languages the word has other meanings.
+    if type == "components":
         inside = {its for file, its in sources.language.items() if file.startswith(f"{path}/")}
         return type if inside <= {"JavaScript", "TypeScript"} else None
     return type
