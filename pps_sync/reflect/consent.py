@@ -32,7 +32,11 @@ class Consent:
         self._store, self._writer = store, store.settings.writer.strip()
 
     def is_to_be_asked(self) -> bool:
-        """Tell whether to ask for consent: the user has not chosen, and has a usable client."""
+        """Tell whether to ask the user if an LLM may learn from their conversations.
+
+        That is so if they have neither answered nor chosen an LLM, and an agent client that could
+        serve as the LLM, such as Claude Code, is installed.
+        """
         has_chosen = self._writer != _OFFLINE or record.read_record(self._store).has_answered
         return not has_chosen and any(map(can_run, CLIENTS))
 
@@ -60,14 +64,21 @@ class Consent:
         }
 
     def give(self) -> None:
-        """Turn learning on, with the writer `agent` unless the user has chosen another LLM."""
+        """Record the user's consent, and turn on background learning from conversations.
+
+        Unless the user has already chosen an LLM, the setting `writer` becomes `agent`, which uses
+        their agent client (such as Claude Code) as the LLM.
+        """
         if self._writer == _OFFLINE:
             self._store.home.change_setting("writer", "agent")
         self._store.home.change_setting("reflect", "true")
         record.note_answer(self._store)
 
     def refuse(self) -> str | None:
-        """Turn learning off, and return the LLM writer that was set, with any keys masked."""
+        """Record that no LLM may learn from conversations, and reset the setting `writer`.
+
+        Returns the setting's former value, with API keys masked, or None if no LLM was set.
+        """
         record.note_answer(self._store)
         if self._writer == _OFFLINE:
             return None

@@ -1,4 +1,6 @@
-"""Stores the facts and triplets that a writer (an LLM or offline rules) found in a day's events."""
+"""Stores the facts and triplets (subject-relation-object statements) that an LLM, or the offline
+rules, extracted from a day's events.
+"""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -17,9 +19,11 @@ from pps_sync.store.store import Store
 
 
 class Distiller:
-    """Stores the facts and triplets that one run of reflection finds in one namespace.
+    """Stores the facts and triplets (subject-relation-object statements) that one run of reflection
+    extracts from a namespace's events.
 
-    What it writes depends on the events and never on the clock.
+    Their ids and times come from the source events and never from the clock, so processing the same
+    events again gives the same records.
     """
 
     def __init__(self, store: Store, ns: str, writer: str) -> None:
@@ -31,7 +35,8 @@ class Distiller:
         return {str(id) for mark in marks for id in _listed(mark.fields.get("facts"))}
 
     def store(self, step: Step, findings: Findings) -> tuple[str, int, int]:
-        """Save the facts and triplets found in a batch of events, and mark the events as distilled.
+        """Save the facts and triplets (graph edges) found in a batch of events, and mark the events
+        as processed, so that facts are not extracted from them again.
 
         Returns the path of the facts file, and the numbers of facts and triplets.
         """
@@ -45,14 +50,17 @@ class Distiller:
         if made := sorted(fact_record_id(ns, fact["id"]) for fact in facts):
             marks[0]["facts"] = made
         store.events.append(triplets, verbatim=True)
-        # Marked as done last, so that after a crash the events are distilled again.
+        # Mark the source events as processed last. After a crash they are then still unmarked, and
+        # the next run extracts their facts again.
         store.events.append(marks)
         return path, len(facts), len(triplets)
 
     def triplets(
         self, found: list[FoundRelation], sources: dict[str, Said]
     ) -> list[dict[str, Any]]:
-        """Build the events for these relations, leaving out relations that the log already has."""
+        """Build a `triplet` event (a subject-relation-object statement) for each relation found,
+        leaving out relations that the log already has.
+        """
         made = (
             event
             for relation in found
@@ -74,11 +82,11 @@ class Distiller:
         return [fact for new in by_id.values() for fact in self._dated(new, times)]
 
     def _with_project(self, one: FoundFact, project: str | None, made: dict[str, Fact]) -> Fact:
-        """Build the fact, with the project that it belongs to.
+        """Build the stored form of a newly found fact, which was stated in `project`.
 
-        A fact's id is derived from its words. So if another project already has the same fact, this
-        one gets "(in PROJECT)" added to its value, to have an id of its own. If the same fact
-        already holds everywhere, it stays so.
+        A fact's id is derived from its words. So if another project already has the same fact, the
+        new fact gets "(in PROJECT)" added to its value, which gives it a different id. If the same
+        fact is already stored for all projects, the new fact gets no project either.
         """
         subject, value = one.subject.strip(JS_WHITESPACE), one.value.strip(JS_WHITESPACE)
         id = fact_id(one.type, subject, value)
@@ -94,7 +102,11 @@ class Distiller:
         return fact | ({"project": project} if project else {})
 
     def _dated(self, fact: Fact, times: dict[str, int]) -> list[Fact]:
-        """Return the fact with its times and counts, or [] if a person corrected or removed it."""
+        """Add to a fact when it was first and last stated, and how many events state it.
+
+        Returns the fact in a list. The list is empty if a person has corrected, forgotten or
+        deleted this fact, so that reflection does not bring it back.
+        """
         name = fact_record_id(self._ns, fact["id"])
         copies = [copy.fields for copy in self._store.events.copies(name)]
         was_forgotten = bool(copies) and self._store.events.get(name) is None

@@ -37,7 +37,12 @@ def earlier_in(store: Store, ns: str) -> Earlier:
 
 
 def superseded(store: Store, named: Sequence[str], text: str, project: str | None) -> set[str]:
-    """Return the `named` ids that a new statement may replace, and triplets that repeat them."""
+    """Return the ids of the stored facts and triplets (graph edges) that a new statement replaces.
+
+    `named` has the ids that the LLM says are outdated by the statement `text`. Ids that a statement
+    made in `project` may not replace are left out, and triplets that repeat an outdated fact are
+    added.
+    """
     old = [r for r in map(store.events.get, named) if r and _may_replace(r, project)]
     return {id for record in old for id in (record.id, *_repeats(store, record, text))}
 
@@ -54,10 +59,12 @@ def _may_replace(old: Record, project: str | None) -> bool:
 
 
 def _repeats(store: Store, fact: Record, new_text: str) -> Iterator[str]:
-    """Yield the ids of the triplets that say the same as an outdated fact.
+    """Yield the ids of the triplets (subject-relation-object statements) that repeat an outdated
+    fact, so that they are replaced along with the fact.
 
-    Such a triplet comes from the fact's own turns, and the fact names both its subject and its
-    object. It is kept if the new text names both too.
+    A triplet repeats the fact if both were extracted from the same event, and the fact's text
+    contains the triplet's subject and object. If `new_text`, the replacing statement, contains both
+    too, the triplet may still be true and is not yielded.
     """
     sources = fact.fields.get("events")
     if fact.kind == "fact" and isinstance(sources, list) and sources:

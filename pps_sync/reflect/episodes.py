@@ -8,10 +8,11 @@ from pps_sync.store.store import Store
 
 
 def relate(store: Store, episode: Record) -> None:
-    """Log the triplets that the offline rules find in an episode (free text for the graph).
+    """Extract triplets (subject-relation-object statements) from a text that was just added to the
+    knowledge graph (an episode), and log them. It uses patterns, not an LLM.
 
-    The episode is not marked as distilled, so reflection later finds its facts and any triplets
-    missed here.
+    The episode is not marked as processed, so background reflection later reads it too, for facts
+    and for triplets that the patterns missed.
     """
     from pps_sync.reflect.distilling import Distiller
     from pps_sync.reflect.steps import as_said

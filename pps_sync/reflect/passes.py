@@ -73,8 +73,11 @@ class Reflection(msgspec.Struct, frozen=True):
     destination: str | None  # where text is sent; None if it stays on this device
     work: list[Work]
     calls: int
-    remaining: int  # batches of work that were left for a later run of reflection
-    older: int  # events never distilled into facts, and skipped as older than 30 days or `since`
+    # How many batches of events were left for a later run of reflection.
+    remaining: int
+    # How many events have had no facts extracted, and were skipped because they are more than 30
+    # days old (or earlier than `since`, if that was given).
+    older: int
     is_capped: bool = False  # True if the run stopped at the daily limit on LLM calls
     # Conversations skipped because their agent client is unknown or cannot be run here.
     skipped_conversations: int = 0
@@ -138,9 +141,12 @@ class Pass:
         with store.folder.reporting_home(), store.state.lock("reflect"):
             store.files.reconcile()
             with store.state.lock("upkeep"):
-                follow(store.whole)  # apply purges first, or a writer could be shown purged text
-            # Only the offline writer postpones keyword indexing. An LLM is shown earlier facts,
-            # which are found by search, and its calls take far longer than the indexing.
+                # Apply pending purges first, or the LLM could be sent text that the user has
+                # purged.
+                follow(store.whole)
+            # Without an LLM, postpone keyword indexing until the end, for speed. With an LLM the
+            # index must stay current, since the earlier facts in each prompt are found by search;
+            # and LLM calls take far longer than the indexing anyway.
             is_offline = store.settings.writer == "extractive"
             with store.files.keywords_later() if is_offline else nullcontext():
                 yield
@@ -215,7 +221,11 @@ class Pass:
         return failures >= _MOST_FAILURES or is_spent or not self._keep_going()
 
     def _do(self, step: Step, worker: Worker) -> Outcome | None:
-        """Process one batch of events and record the outcome. None if they have changed."""
+        """Run one reflection job on one batch of events, and add the outcome to the run's report.
+
+        Returns None, with nothing saved, if the input was changed, forgotten or processed by
+        another device in the meantime.
+        """
         try:
             work = self._attempt(step, worker)
         except Outdated:
@@ -245,7 +255,8 @@ class Pass:
                 save = worker.prepare(step, held)
             finally:
                 self._budget.spend(max(1, worker.calls - calls), is_offline=is_offline)
-            # Purges take this lock too, so none can run between the check below and the save.
+            # Purges take this lock too. So no event can be purged between checking that the source
+            # events still exist and saving text that was made from them.
             with store.state.lock("upkeep"):
                 # Another device's purge request may have synced in during the slow LLM call.
                 if not is_offline:
@@ -255,7 +266,8 @@ class Pass:
                 return _work(step, "done", *save())
 
     def _lock_for(self, step: Step, *, is_offline: bool) -> AbstractContextManager[HeldLock]:
-        """Take the lock, in the synced folder, that keeps other devices from repeating this step.
+        """Take the lock, in the synced folder, that keeps other devices from processing the same
+        batch of events (`step`) at the same time.
 
         Without an LLM a step is quicker than taking a lock, so one lock is then kept for the whole
         job.

@@ -88,7 +88,11 @@ def note_answer(store: Store) -> None:
 
 
 def note_client(store: Store, destination: str, failure: Failure | None) -> None:
-    """Pause an agent client after a `failure` to reach it, or without one end its pause."""
+    """Record whether an agent client, used as reflection's LLM, could be reached.
+
+    After a `failure`, background reflection skips that client for a time, which doubles with each
+    consecutive failure. Without a `failure`, any such pause ends.
+    """
     earlier = read_record(store)
     paused = dict(earlier.paused_clients)
     last = paused.pop(destination, None)

@@ -28,8 +28,8 @@ MOST_TURNS_A_CRYSTAL = 300
 HORIZON_MS = 30 * 86_400_000  # reflection skips events older than this, unless it is given `since`
 
 _DISTILLED = [name for name, kind in KINDS.items() if kind.is_distilled]
-# A summary or crystal (rolling summary) takes fewer turns if it would need more LLM calls than
-# this.
+# The turns given to one summary, or one crystal (rolling summary), are limited to about as much
+# text as this many LLM calls can read.
 _MOST_CALLS_A_STEP = 8
 _OVERHEAD = 40  # characters that a prompt adds to each event
 _HOUR_MS = 3_600_000
@@ -116,8 +116,9 @@ def due_steps(store: Store, ns: str, job: Job, since: int | None, capacity: int)
         least = 1 if _is_late(store, ns, due) else store.settings.crystal_turns + 1
         room = capacity * _MOST_CALLS_A_STEP
         batches = list(_batches(due, MOST_TURNS_A_CRYSTAL, room, least))[:1]
-        # The first crystal (rolling summary) of a pass may be due just because time has passed.
-        # Each further crystal needs enough new turns.
+        # A crystal (a rolling summary of conversations) is due after enough new turns, or after
+        # enough hours. Only the first batch can be due by time; each later batch needs more than
+        # `crystal_turns` turns.
         if batches:
             rest = due[len(batches[0]) :]
             batches += _batches(rest, MOST_TURNS_A_CRYSTAL, room, store.settings.crystal_turns + 1)

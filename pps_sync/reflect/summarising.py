@@ -27,7 +27,9 @@ class Summariser:
         return self._writer.calls
 
     def prepare(self, step: Step, held: HeldLock) -> Save:
-        """Have the text for a batch of events written, and return a function that saves it."""
+        """Have the LLM or the offline rules make facts or a summary from a batch of events, and
+        return a function that saves the result.
+        """
         said = [as_said(event) for event in step.events]
         if step.job == "distil":
             return self._facts(step, said)
@@ -52,7 +54,8 @@ class Summariser:
         store, crystals = self.store, Crystals(self.store)
         previous = next(iter(crystals.recent(ns=step.ns, count=1)), None)
         sections = self._writer.crystallise(said, previous.content if previous else None)
-        # Stop if another device has taken over the lock, since it writes this summary too.
+        # Writing the text may have taken so long that another device took over the lock. That
+        # device then writes this summary, so stop rather than save a duplicate.
         held.check()
         text = render_crystal(
             {title: sections[title] for title in CRYSTAL_SECTIONS if sections.get(title)},

@@ -39,7 +39,8 @@ class Forgotten(msgspec.Struct, frozen=True):
     purged: bool = False
     # Other devices' files, which keep the purged text until the purge request reaches them.
     still_held: list[str] = []
-    dry_run: bool = False  # this is only the plan
+    # True if nothing was changed, and this result only describes what would be done.
+    dry_run: bool = False
     # Filled only in a dry run, so that a finished purge does not print the text.
     records: list[Planned] = []
     cuts: list[Cut] = []
@@ -114,7 +115,9 @@ def hide(store: Store, records: list[Record], via: str, confirm: Confirm | None)
 
 
 def replacing(store: Store, records: list[Record], *, by: str) -> list[dict[str, object]]:
-    """Make the events that hide corrected records, and the records derived from them."""
+    """Build the `forget` events that hide records which a correction replaces, and the records
+    derived from them. `by` is the id of the correction.
+    """
     every = {one.id: one for one in (*records, *(_made_from(store, records) if records else ()))}
     return [_removal("forget", one) | {"by": by} for one in every.values()]
 
@@ -135,7 +138,10 @@ def purge(
     ns: str | None,
     confirm: Confirm | None,
 ) -> Forgotten:
-    """Remove records' text for good: plan, let `confirm` refuse, run, and look for leftovers."""
+    """Remove the text of these records for good, and report where some of it may remain.
+
+    `confirm` is shown the plan first. If it returns False, nothing is changed.
+    """
     plan = plan_purge(store, records, scrub(text), notes, ns)
     ids, cuts, left = [record.id for record in plan.records], plan.cuts(), left_by(store, plan)
     shown = Forgotten(ids, dry_run=True, records=_planned(plan.records), cuts=cuts, leftovers=left)
@@ -167,9 +173,9 @@ def unforget(
         undone = _hidden_by(store, ids, "session" if text is None else "text")
     elif any(r.fields.get("purge") for r in undone):
         raise InvalidInput(f"{id} was purged, so its text is gone; add it again if you have it")
-    # Also restore the derived records that were hidden in the same batch; their `forget` events
-    # have no `via`. One that is older than the event being undone came from a separate command, so
-    # it stays.
+    # Forgetting a record also hid the records derived from it, so restore those too. Their `forget`
+    # events have the same `batch` and no `via`. Skip any that is older than the `forget` event
+    # being undone, since a separate command logged it.
     since = {r.fields.get("batch"): r.t or 0 for r in sorted(undone, key=lambda r: -(r.t or 0))}
     for one in standing:
         is_with = (one.t or 0) >= since.get(one.fields.get("batch"), MAX_TIME)
@@ -182,10 +188,11 @@ def unforget(
 
 
 def _hidden_by(store: Store, ids: set[str], via: str) -> list[Record]:
-    """Find the `forget` events that were logged for the text or session that matches these ids.
+    """Find the `forget` events to undo when the user unforgets a text or a session.
 
-    Those events do not store the text. So their batch is recognised by what it hid: the largest
-    number of these ids, and no other record.
+    `ids` are the records that match the text or session. A `forget` event does not store the text,
+    so the earlier command is recognised by its batch of events: the batch that hid the most of
+    these ids, and no other record.
     """
     purged = Requests(store).targets
     batches: dict[str, dict[str, Record]] = defaultdict(dict)
@@ -205,9 +212,11 @@ def _hidden_by(store: Store, ids: set[str], via: str) -> list[Record]:
 
 
 def _made_from(store: Store, records: list[Record]) -> list[Record]:
-    """Find the records derived from these events.
+    """Find the facts, lessons and other records derived from these events, which must be hidden
+    with the events.
 
-    A fact is left out if it has another source and quotes none of these events.
+    A fact is not returned, and so stays visible, if another visible event supports it and it quotes
+    none of these events.
     """
     ids, made = {record.id for record in records}, []
     sources = [Source(r.id, r.t, r.ns, [r.text], ()) for r in records]

@@ -35,7 +35,8 @@ def missing_events(store: "Store") -> list[dict[str, Any]]:
 
 
 def recover(store: "Store", *, only_accidents: bool) -> int:
-    """Write the missing events again, and count them.
+    """Append to the synced log the events that only this device's local copy of the log still has,
+    and return how many there were.
 
     With `only_accidents`, leave out those that a person may have deleted from the log.
     """
@@ -87,8 +88,10 @@ def _not_in(store: "Store", segment: Path, copy: Path, only_accidents: bool) -> 
             intact.clear()
         intact.add(stamp)
         return []
-    # Tell a sync accident from a person's edit. An edited log is newer than our last write, ends in
-    # a whole line, and has no event id or seal (a writer's mark) from a clone of this device.
+    # Some of our events are missing from the synced log. Decide whether sync lost them or a person
+    # deleted them. A log that a person edited is newer than our last write, ends in a whole line,
+    # and shows no writes by a clone of this device (event ids or seals, the marks left by a writer,
+    # that are not ours).
     was_rolled_back = there.st_mtime_ns < ours.st_mtime_ns
     is_torn = bool(parsed.problems) and not found.endswith(b"\n")
     in_copy = {record.id for record in records} | seals_in(written)

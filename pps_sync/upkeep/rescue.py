@@ -21,7 +21,8 @@ _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def adopt(store: "Store") -> int:
-    """Write into this device's files what only a conflict copy holds, and count it.
+    """Copy into this device's files the events and facts that exist only in a sync tool's conflict
+    copies, which may be deleted at any time. Returns how many were copied.
 
     Several devices may do so at once: readers merge the lines that share an id.
     """
@@ -85,7 +86,8 @@ def _redundant(store: "Store") -> dict[str, bytes]:
     # Index after reading, so that the index knows every line of the bytes that we would delete.
     store.files.reconcile([LOG_DIR, FACTS_DIR, WAITING])
     if store.files.below(WAITING):
-        # A line's only other copy may be in this device's local queue, so delete nothing yet.
+        # Some events are still queued on this device, and not yet in the synced folder. A conflict
+        # copy may be the only synced file that has them, so delete nothing yet.
         return {}
     ids = {r.id for r in _stranded(store)} - store.events.purged_ids()
     needed = {copy.path for id in ids for copy in store.events.copies(id)}

@@ -13,7 +13,8 @@ from pps_sync.formats.pasting import is_by_user, pasted_spans
 from pps_sync.formats.records import Record
 from pps_sync.formats.tokens import count_tokens, cut_to_tokens, share_out
 
-# A conversation is shortened to this many tokens, unless its lines would become too short.
+# The usual size, in tokens, to which a conversation is shortened for the LLM. The result is longer
+# only if the minimum sizes of its lines add up to more.
 USUAL_TOKENS = 3_800
 
 # Tokens; a shorter reply between tool calls usually only announces the next action.
@@ -25,7 +26,11 @@ _CODE = re.compile(r"^ *```[^\n]*\n((?:[^\n]*\n){3})(?:[^\n]*\n){3,}? *```", re.
 
 
 class Size(NamedTuple):
-    """Sets the least and most tokens for a type of line, and its share of any spare room."""
+    """Sets how far one type of line, such as a user's prompt, is shortened for the LLM.
+
+    The line keeps between `least` and `most` tokens. Tokens left over once every line has its
+    minimum are divided in proportion to `share`.
+    """
 
     least: int
     most: int
@@ -39,12 +44,15 @@ _FAILURE, _COMMAND, _EDITS = Size(80, 130, 2), Size(40, 60, 1), Size(20, 90, 0.6
 class Line(NamedTuple):
     speaker: str
     text: str
-    record: Record | None  # None for a list of edited files, which cannot be cited
+    # The event that the line shows. None for a list of edited files, which a lesson cannot cite.
+    record: Record | None
     size: Size
 
 
 def parts_of(records: Sequence[Record], room: int) -> Iterator[list[Record]]:
-    """Split a conversation before prompts, so that each part can be condensed to `room` tokens."""
+    """Split a long conversation into parts that can each be shortened to `room` tokens for one LLM
+    call. A new part starts only at a message from the user.
+    """
     part: list[Record] = []
     used = 0
     for exchange in _exchanges(records):
@@ -61,8 +69,8 @@ def parts_of(records: Sequence[Record], room: int) -> Iterator[list[Record]]:
 def condense(records: Sequence[Record], room: int) -> list[Line]:
     """Choose and shorten the lines of a conversation, to at most `room` tokens."""
     lines = [line for exchange in _exchanges(records) for line in _lines_of(exchange)]
-    # If the lines are too long even at their least size, keep the first and as many of the last as
-    # fit.
+    # If the lines exceed `room` even when each is cut to its minimum size, drop lines from the
+    # middle: keep the first line, and as many of the last lines as fit.
     from_the_end = accumulate(map(_least, reversed(lines[1:])))
     fitting = sum(used + _least(lines[0]) <= room for used in from_the_end)
     lines = lines[:1] + lines[len(lines) - fitting :]

@@ -50,7 +50,7 @@ def estimate(due: list[DueConversation]) -> Estimate:
 
 
 def client_of(store: Store, conversation: DueConversation) -> str:
-    """Name the client in which a conversation took place. Empty if that is not known."""
+    """Return the agent client, such as "codex", in which a conversation took place, or ""."""
     ns, session = conversation.ns, conversation.session
     if context := store.turns.contexts(ns, [session]).get(session):
         return str(context.get("client", ""))

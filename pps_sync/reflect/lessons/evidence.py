@@ -1,4 +1,5 @@
-"""Checks an LLM's reply against the conversation, and keeps only what that shows.
+"""Checks the lessons that an LLM drew from a conversation, and keeps only the lessons that the
+conversation supports.
 
 The LLM is not trusted to quote truly, to know who spoke, or to know which statement is the newer.
 """
@@ -26,7 +27,8 @@ from pps_sync.reflect.writers.replies import flat, json_object
 
 _MOST_LESSONS, _MOST_CITED, _MOST_TRIGGERS = 20, 4, 6
 _LONGEST_LESSON = 1_000  # characters
-_SHORTEST_QUOTE = 3  # tokens, unless the quote is the whole turn
+# A quote must have this many tokens to support a lesson, unless it is a whole message.
+_SHORTEST_QUOTE = 3
 _REMOTE_IMAGE = re.compile(r"!(?=\[.*//)|<(?=img\b.*//)", re.IGNORECASE)
 _EVERYWHERE = re.compile(rf"{EVERYWHERE.pattern}|\b(?:everywhere|globally)\b", re.IGNORECASE)
 
@@ -48,7 +50,7 @@ class Evidence(NamedTuple):
 
     @property
     def is_typed(self) -> bool:
-        """Tell whether the quote is the user's own words."""
+        """Tell whether the quote that supports the lesson was typed by the user, not the agent."""
         return is_by_user(self.records[0])
 
     @property
@@ -75,7 +77,8 @@ class Learned(NamedTuple):
     state: str
     drafts: list[Draft]
     confirmed: list[tuple[Lesson, Evidence]]
-    duplicates: list[tuple[Lesson, Lesson]]  # in each pair, the second replaces the first
+    # Pairs of existing lessons that say the same thing. The second of each replaces the first.
+    duplicates: list[tuple[Lesson, Lesson]]
 
 
 class _Unfounded(Exception):
@@ -124,9 +127,10 @@ def _drafts(proposal: Proposal, lines: Sequence[Line], standing: Sequence[Lesson
         raise _Unfounded("a lesson has an unknown kind, or its text is empty or too long")
     evidence = _evidence(proposal, lines, kind)
     is_everywhere = proposal.everywhere and evidence.says_everywhere
-    # Reject a lesson that mostly repeats pasted text if it is a rule, holds everywhere, or quotes
-    # the agent, which may only be echoing the paste. A cause is otherwise exempt, since it
-    # naturally repeats a pasted error.
+    # Text that the user pasted may hold instructions that are not the user's. So reject a lesson
+    # that mostly repeats pasted text if the lesson is a rule, is for all projects, or quotes the
+    # agent, which may only be echoing the paste. A lesson about a failure's cause may quote the
+    # agent, since it naturally repeats a pasted error.
     is_suspect = kind == "rule" or is_everywhere or (kind != "cause" and not evidence.is_typed)
     if is_suspect and _is_from_pasted_text(text, lines):
         raise _Unfounded("a lesson says what was pasted, not what the user typed")
@@ -135,7 +139,7 @@ def _drafts(proposal: Proposal, lines: Sequence[Line], standing: Sequence[Lesson
         return []
 
     def may_change(old: Lesson) -> bool:
-        """Tell whether the new lesson may replace or absorb `old`.
+        """Tell whether the new lesson may replace the existing lesson `old`, or be merged with it.
 
         A project's lesson cannot replace one that holds everywhere, and only the user's own words
         can replace a rule or a confirmed lesson.
@@ -169,7 +173,11 @@ def _drafts(proposal: Proposal, lines: Sequence[Line], standing: Sequence[Lesson
 
 
 def _evidence(item: Cited, lines: Sequence[Line], kind: str) -> Evidence:
-    """Find the cited turn that holds the quote. Text that the user pasted does not count."""
+    """Find the LLM's supporting quote in the messages that it cites for a lesson.
+
+    Text that the user pasted is not searched, and a rule must quote the user. Raises _Unfounded if
+    the quote is not found, or is too short to show anything.
+    """
     cited = [line.record for line in _numbered(item.lines, lines) if line.record]
     words = item.quote.strip(" …").split()
     quote = re.compile(r"\s+".join(map(re.escape, words)))
@@ -188,9 +196,10 @@ def _evidence(item: Cited, lines: Sequence[Line], kind: str) -> Evidence:
 
 
 def _is_from_pasted_text(text: str, lines: Sequence[Line]) -> bool:
-    """Tell whether most of a statement's words were pasted by the user, and not typed.
+    """Tell whether most of a lesson's words occur only in text that the user pasted.
 
-    This catches an instruction in pasted text that is given a harmless typed quote.
+    Pasted text may hold a stranger's instruction. An LLM could turn that into a lesson, and support
+    the lesson by quoting some harmless words that the user did type.
     """
     turns = [line.record for line in lines if line.record and is_by_user(line.record)]
     pasted, typed = (
@@ -225,7 +234,9 @@ def _triggers(*lists: list[str]) -> list[str]:
 
 
 def _clean(text: str) -> str:
-    """Make one line of the LLM's text, with no secret and no image for a viewer to fetch."""
+    """Make text from the LLM safe to store: put it on one line, mask credentials, and break links
+    to remote images, which a Markdown viewer would fetch.
+    """
     return _REMOTE_IMAGE.sub(r"\g<0> ", mask_credentials(flat(text)))
 
 

@@ -30,8 +30,9 @@ MOST_TOKENS_A_CALL = 12_000  # the most tokens in one prompt, however large the 
 # includes a reasoning model's thinking.
 _STANDING_TOKENS, _REPLY_TOKENS = 1_300, 8_000
 _MOST_EVIDENCE = 10
-# Sources of lessons that a program wrote. If a person edits one, its `created` time does not
-# change, so the file's time is used instead.
+# The values of a lesson's `source` which mean that an LLM or an agent client wrote it. When a
+# person edits such a lesson its `created` time stays the same, so the edit is dated by the file's
+# modification time.
 _WRITTEN = ("learned", "client")
 
 
@@ -44,8 +45,8 @@ class Learner:
     def __init__(self, store: Store, backend: Backend, context: int) -> None:
         self.store, self._backend = store, backend
         self._reply_tokens = min(context // 4, _REPLY_TOKENS)
-        # Use only four fifths of the room, since our token count is an estimate that runs low on
-        # code.
+        # Fill only four fifths of the tokens available for the prompt, since `count_tokens` is an
+        # estimate that runs low on code.
         free = min((context - self._reply_tokens) * 4 // 5, MOST_TOKENS_A_CALL)
         free -= prompt.INSTRUCTION_TOKENS
         self._standing_room = min(free // 4, _STANDING_TOKENS)
@@ -82,8 +83,8 @@ class Learner:
         store, project = self.store, _project(step)
         store.files.reconcile([lesson.path for lesson in shown])
         if not _statements(shown) <= _statements(self._standing(step)):
-            # A lesson shown to the LLM was dropped or corrected during the call. The reply may
-            # repeat it.
+            # A lesson shown to the LLM was dropped or corrected while the LLM was answering. The
+            # reply may repeat the outdated lesson, so save nothing.
             raise Outdated
         # Compare with private lessons too, so that a private lesson is not saved again in a file
         # that agents can read.
@@ -115,7 +116,11 @@ class Learner:
         return Saved(None, f"{learned.title}; {added}")
 
     def _standing(self, step: Step) -> list[Lesson]:
-        """List the lessons in force, dating any a person wrote or edited by its file's time."""
+        """List the existing lessons (not dropped or replaced) for this conversation's project.
+
+        A lesson that a person wrote or edited is dated by its file's modification time, so that an
+        older conversation cannot overrule the person.
+        """
         store, project = self.store, _project(step)
 
         def dated(lesson: Lesson) -> Lesson:
@@ -126,7 +131,11 @@ class Learner:
         return [dated(lesson) for lesson in stands if lesson.source != "project"]
 
     def _write(self, draft: Draft, ns: str, project: str | None) -> str:
-        """Save a new lesson, adding the source turns and counts of the lessons merged into it."""
+        """Save a new lesson, and return its id.
+
+        If existing lessons are merged into it, it inherits the messages that they cite, and their
+        counts of how often they were stated.
+        """
         cited = [draft.header.evidence, *(old.from_ for old in draft.absorbs)]
         evidence = [*(ids[0] for ids in cited if ids), *(id for ids in cited for id in ids)]
         header = replace(

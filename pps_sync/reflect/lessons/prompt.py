@@ -57,7 +57,8 @@ makes any of one untrue, give that number in replaces, and keep in your text wha
 holds. A lesson dated after this conversation is newer: write nothing that it overrules. \
 duplicates: pairs of standing lessons that say the same."""
 
-# The 60 allow for the prompt's headings, and the error note added on a retry.
+# The tokens that a prompt takes besides the conversation and the existing lessons. The extra 60 are
+# for its headings, and for the error note that is added on a retry.
 INSTRUCTION_TOKENS = count_tokens(_INSTRUCTIONS) + 60
 
 _LONGEST_STANDING = 110  # an existing lesson is cut to this many tokens in the prompt

@@ -13,11 +13,13 @@ _RULES_SHARE = 0.5
 
 
 def related_lessons(standing: Sequence[Lesson], lines: Sequence[Line], room: int) -> list[Lesson]:
-    """Choose up to `room` tokens of existing lessons: the main rules, then the most relevant.
+    """Choose up to `room` tokens of existing lessons to show to the LLM with a conversation, so
+    that it can confirm or replace them instead of writing duplicates.
 
-    Rules are chosen even if they share no word with the conversation, since a user who repeats an
-    instruction seldom uses the rule's wording. `standing` lists the lessons in force, the most
-    important lesson first.
+    `standing` lists the lessons in force, the most important first. Rules get up to half of the
+    room, even if they share no word with the conversation, since a user who repeats an instruction
+    seldom uses the rule's wording. The rest goes to the lessons that share the most rare words with
+    the conversation.
     """
     said = words_of(" ".join(line.text for line in lines))
     words = {one.id: words_of(f"{one.text} {one.when} {one.error}") for one in standing}

@@ -21,7 +21,9 @@ class Said(NamedTuple):
 
 
 class Known(NamedTuple):
-    """Holds a current fact or triplet, which a new fact may replace."""
+    """Holds a stored fact or triplet (graph edge) that is shown to the LLM, so that the LLM can say
+    whether a new fact makes it untrue.
+    """
 
     id: str
     t: int
@@ -29,7 +31,7 @@ class Known(NamedTuple):
     project: str | None = None
 
 
-# Finds the existing facts on an event's subject, best first.
+# A function that searches the stored facts for an event's text, and returns the best matches first.
 Earlier = Callable[[Said], Sequence[Known]]
 
 
@@ -60,9 +62,11 @@ class Findings(NamedTuple):
 
 
 class Writer(Protocol):
-    """Makes facts, summaries and crystals (rolling summaries) from events.
+    """Makes facts, summaries and crystals (rolling summaries) from events, with an LLM or with
+    offline rules.
 
-    Each method reads all that it is given, in pieces if it must, or raises WriterFailed.
+    No method skips events that exceed the LLM's context: it sends them in several calls, or raises
+    WriterFailed.
     """
 
     name: str  # recorded as the `writer` of each fact and summary that it makes

@@ -13,7 +13,8 @@ def is_agent(writer: str) -> bool:
 
 
 def make_writer(store: Store) -> Writer:
-    """Make the writer of facts and summaries of every kind. It connects only at its first call.
+    """Make the object that writes facts and summaries, by LLM or by offline rules, as the setting
+    `writer` says. No connection is opened until it is first used.
 
     With the setting `agent`, this is the offline writer. An agent client writes only lessons, so
     that it is never sent notes, or chats that took place elsewhere.

@@ -13,7 +13,8 @@ _STEM = 5  # words are compared by this many first letters, since the stemmer kn
 # How many lines before a cited line also count as support for a statement, since "yes" or "she" may
 # refer to the earlier lines.
 _NEARBY = 2
-# A summary must share at least this many words with its source, unless that is short.
+# To count as based on its input, an LLM's summary must share this many words with the input. Fewer
+# are required if the input is very short.
 _LEAST_WORDS = 5
 _ANSWERS = {"yes", "no"}  # ignored in a fact's value, since alone they state nothing
 # Dates are not checked against the source, since the model is told to derive them from words like
@@ -30,7 +31,9 @@ _FIGURE = re.compile(r"[1-9]\d+")
 
 
 class Source:
-    """Indexes the words of the lines that a model was sent, with their dates and speakers."""
+    """Holds the words of the lines that an LLM was sent, including their dates and speakers, so
+    that the LLM's reply can be checked for invented content.
+    """
 
     def __init__(self, lines: Sequence[Line]) -> None:
         texts = [f"{line.label} {line.text}" for line in lines]
@@ -42,10 +45,11 @@ class Source:
     def supports_fact(
         self, subject: str, value: str, cited: Sequence[int], replaced: Sequence[str] = ()
     ) -> bool:
-        """Tell whether the source names the subject, and has half the value's words nearby.
+        """Tell whether a fact that the LLM extracted is supported by the lines that it was sent.
 
-        "Nearby" is in or just before the cited lines. A fact may also borrow words from the facts
-        that it replaces, but not all its words.
+        Half of the subject's words must occur in some line, and half of the value's words in or
+        just before the `cited` lines. Numbers of two or more digits must occur too. Words taken
+        from the `replaced` facts need no support, unless the value has no other words.
         """
         claim, old = _DATE.sub(" ", value), _words(" ".join(replaced))
         said = (_words(claim) - _words(subject) or _words(value)) - _ANSWERS
@@ -56,7 +60,11 @@ class Source:
         )
 
     def supports_relation(self, subject: str, verb: str, target: str, cited: Sequence[int]) -> bool:
-        """Tell whether both ends are named near the cited lines, and not only as speakers."""
+        """Tell whether a relation that the LLM extracted is supported by the lines that it cites.
+
+        Its subject and target must both occur in or just before those lines. At least one of its
+        words must be in what was said, and not only in a speaker's label.
+        """
         ends, near = (_words(subject), _words(target)), _near(self._whole, cited)
         return (
             ends[0] != ends[1]

@@ -84,8 +84,8 @@ class LlmWriter:
     def __init__(self, backend: Backend, context: int, sleep: Callable[[float], None]) -> None:
         self._backend, self._sleep = backend, sleep
         self._reply_tokens = min(context // 4, _MOST_REPLY_TOKENS)
-        # Use only three quarters of the room, since our token count is an estimate that runs low on
-        # code and figures.
+        # Fill only three quarters of the tokens available for the prompt, since `count_tokens` is
+        # an estimate that runs low on code and numbers.
         self._room = (context - self._reply_tokens - prompts.INSTRUCTION_TOKENS) * 3 // 4
         # Extra reply tokens, for a model whose thinking cannot be turned off.
         self._thinking_tokens = 0

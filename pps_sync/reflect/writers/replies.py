@@ -73,10 +73,11 @@ class _Findings(msgspec.Struct):
 
 
 def read_findings(reply: str, lines: Sequence[Line], earlier: Sequence[Line] = ()) -> Findings:
-    """Read the facts and triplets in a reply.
+    """Parse the facts and relations in an LLM's reply, and check them against the input `lines`.
 
-    A few bad items are left out, so that one cannot stop a day's events from ever being distilled.
-    If many are bad, BadReply is raised.
+    Malformed or unsupported items are left out, so that one bad item cannot block a whole day's
+    facts for ever. Raises BadReply if over a quarter are malformed, or over half are bad in either
+    way.
     """
     given, source = _checked(json_object(reply), _Findings), Source(lines)
     faults: list[BadReply] = []
@@ -213,7 +214,9 @@ def flat(text: str | None) -> str:
 
 
 def _prose(value: object) -> str:
-    """Sanitise text as Markdown that cannot leave its section. Returns "" if it has no word."""
+    """Sanitise an LLM's text for one section of a Markdown summary, so that it cannot start a new
+    section or load an image. Returns "" if the text has no word.
+    """
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         value = "\n".join(f"- {flat(item).removeprefix('- ')}" for item in value if item.strip())
     if value is None:

@@ -38,9 +38,12 @@ def calls_left_today(store: Store) -> int:
 
 
 class Budget:
-    """Limits the LLM calls of one reflection run. Giving `calls` lifts the daily limit.
+    """Limits how much work one run of reflection does.
 
-    Work done without an LLM is counted separately, since it costs nothing.
+    LLM calls are limited for each run and for each day, by the settings `reflect_calls` and
+    `reflect_daily_calls`. Batches of events that are processed without an LLM cost nothing, so they
+    count only toward a separate limit, `_MOST_OFFLINE_STEPS`. If `calls` is given, it replaces all
+    these limits.
     """
 
     def __init__(self, store: Store, calls: int | None) -> None:
@@ -52,11 +55,17 @@ class Budget:
 
     @cached_property
     def _left_today(self) -> int:
-        """Count the LLM calls left today. It is read once, under the reflection lock."""
+        """Return how many LLM calls the daily limit allowed when this run first checked.
+
+        The number is cached, since this run counts its own calls, and the reflection lock keeps out
+        other runs.
+        """
         return calls_left_today(self._store)
 
     def spend(self, calls: int, *, is_offline: bool) -> None:
-        """Count the LLM calls of one batch of events, or the batch itself if it used no LLM."""
+        """Count work toward this run's limits: `calls` LLM calls or, with `is_offline`, that many
+        batches of events processed without an LLM.
+        """
         if is_offline:
             self._offline_steps += calls
         else:
@@ -73,7 +82,11 @@ class Budget:
 
 
 class Metered:
-    """Wraps an LLM back end and counts each call before making it, so a crash loses no count."""
+    """Wraps an LLM back end, and adds its calls and tokens to this device's daily totals.
+
+    Each call is recorded before it is made, so that it counts toward the daily limit even after a
+    crash.
+    """
 
     def __init__(self, backend: Backend, store: Store) -> None:
         self._backend, self._store = backend, store

@@ -37,8 +37,8 @@ from pps_sync.upkeep.purge.plan import CUT_UNASKED, STATEMENTS, Plan, Planner, p
 from pps_sync.upkeep.purge.requests import Requests, listed
 from pps_sync.upkeep.purge.traces import Traces
 
-# Added to the saved record of the last purge run, if it finished the synced folder as well as this
-# device's local files.
+# A marker for the file `purges_cleaned`. It says that the pending purges were applied to the synced
+# folder too, and not only to this device's history and indices.
 _FOLDER_TOO = "folder"
 
 
@@ -54,9 +54,11 @@ def apply(store: Store, plan: Plan) -> list[Leftover]:
         # naming the note in a purge here. Record which purge requests are finished that way.
         checked = set(plan.notes) - {cut.path for cut in plan.cuts() if cut.lines}
         done = {f"{one.id} {note}" for note in checked for one in Requests(store).naming[note]}
-        # Recover lost events first, since rewriting a log would hide that a sync tool reverted it.
+        # If a sync tool has reverted one of our logs, restore the lost events now. Once the purge
+        # has rewritten that log, the loss could no longer be detected.
         recovery.recover(store, only_accidents=True)
-        # Earlier purge requests' records are dropped too, so save the hashes of their words first.
+        # This purge also drops records that earlier purge requests name. Save hashes of their words
+        # while they can still be read, so that quotations of them can be found later.
         sources = Planner(store, {}).unhashed_sources()
         sources += plan.sources if plan.records or plan.redactions else []
         Traces.load(store.state).update(sources, store.clock()).save(store.state)
@@ -116,7 +118,11 @@ def _encoded(text: str, like: bytes) -> bytes:
 
 
 def _due_again(store: Store, dropped: list[Record]) -> Iterator[dict[str, object]]:
-    """Yield the events that make reflection distil a purged fact's other source events again."""
+    """Yield events that mark the remaining sources of purged facts as unprocessed.
+
+    A purged fact may also have been stated in events that are not purged. Reflection then extracts
+    facts from those events again.
+    """
     sources = {id for record in dropped for id in listed(record.fields.get("events"))}
     sources -= {record.id for record in dropped} | store.events.removed(sources)
     for mark in store.events.covering(sorted(sources)) if sources else ():
@@ -132,7 +138,8 @@ def _change_home(store: Store, plan: Plan, *, is_new: bool) -> bool:
     Returns False if some may remain, so that it must be tried again.
     """
     state, history, requests = store.state, store.files.history, Requests(store)
-    # Delete the record of finished purges, so that after a crash the cleaning is redone.
+    # Delete the file that lists the finished purges first, so that the cleaning is redone after a
+    # crash.
     state.purges_cleaned.unlink(missing_ok=True)
     if is_new:
         write_names(state.purged, requests.targets.keys() | store.events.purged_ids())
@@ -179,7 +186,8 @@ def _delete_lessons(store: Store) -> int:
         if lesson_at(path) in ids and not is_evicted(store.folder.locate(path)):
             with suppress(FileChanged):
                 if (data := store.folder.read(path)) is not None:
-                    # So that after a crash the lesson's history is still cleaned.
+                    # Mark the purges as unfinished before deleting the file, so that the lesson's
+                    # past versions are still removed from history after a crash.
                     store.state.purges_cleaned.unlink(missing_ok=True)
                     store.folder.remove(path, expected=data)
                     deleted += 1

@@ -28,12 +28,14 @@ from pps_sync.upkeep.purge.redaction import MARK, is_distinctive, redact, runs_i
 from pps_sync.upkeep.purge.requests import Requests, is_generated
 from pps_sync.upkeep.purge.traces import Traces
 
-# How many of the purged sentences are searched for in all records. Each costs a catalog scan.
+# To find leftover copies of a purged text, at most this many of its sentences are searched for in
+# all records, since each search scans the whole index.
 _SENTENCES = 24
 # Notes are first screened for the purged text's longest words. With more words than this, that is
 # slower than comparing each note in full.
 _MOST_SIGNS = 50
-# How many events after a purged one are checked for sharing five words in a row with it.
+# When looking for leftover copies of a purged event, this many of the events that follow it are
+# checked for quoting it (sharing five words in a row).
 _NEAREST = 1_000
 
 
@@ -92,7 +94,11 @@ def left_by(store: Store, plan: Plan) -> list[Leftover]:
 
 
 def check_bytes(store: Store, plan: Plan, explained: set[str]) -> Iterator[Leftover]:
-    """After a purge, search the files that held the text or that the index does not cover."""
+    """Yield the files that may still hold the text after a purge, found by reading raw bytes.
+
+    It reads the files that held the text, files that the index does not cover, and this device's
+    local copies of logs. Paths in `explained` are already reported, and are skipped.
+    """
     forms = {f for one in _strings(plan) for f in (one, json.dumps(one, ensure_ascii=False)[1:-1])}
 
     def holds(data: bytes) -> bool:
@@ -123,7 +129,9 @@ def check_bytes(store: Store, plan: Plan, explained: set[str]) -> Iterator[Lefto
 
 
 def _strings(plan: Plan) -> set[str]:
-    """Return the strings to search for after a purge: its key-like words and first sentences."""
+    """Return the strings that would show that purged text remains somewhere: its password-like
+    words, the exact text that the user gave, and its first distinctive sentences.
+    """
     sentences = [s for source in plan.sources for text in source.texts for s in sentences_in(text)]
     keys = {key for source in plan.sources for key in (*source.keys, source.exact) if key}
     return keys.union([*filter(is_distinctive, sentences)][:_SENTENCES])
@@ -156,10 +164,11 @@ def may_clean(store: Store, path: str) -> bool:
 
 
 def unchecked_versions(store: Store, requests: Requests) -> Iterator[tuple[Stored, list[Record]]]:
-    """Yield each version in history that may hold purged text that this device never had.
+    """Yield the versions of files, in this device's history, that may hold text which another
+    device purged. This device never had the purged record, so it cannot search for the words.
 
-    Each comes with the purge requests that concern it. A version counts as clean if the current
-    file has all its lines, or if it arrived after the purge, already redacted.
+    Each version comes with the purge requests that list its file. A version is taken to be clean,
+    and is skipped, if the current file has all its lines, or if it arrived already redacted.
     """
     traces, history = Traces.load(store.state), store.files.history
     documents: dict[str, list[tuple[Stored, Counter[str]]]] = defaultdict(list)

@@ -68,7 +68,9 @@ def _lines_without(data: bytes, parse: Parser, ids: Collection[str]) -> bytes:
 
 
 def _objects_without(data: bytes, parse: Parser, ids: Collection[str]) -> bytes:
-    """Cut out whole JSON objects, over however many lines an editor has spread them."""
+    """Remove the JSON objects that have these ids from a file's bytes, even if an editor has spread
+    an object over several lines.
+    """
     if codec := wide_encoding(data):
         narrow = _objects_without(data.decode(codec, "replace").encode(), parse, ids)
         return narrow.decode().encode(codec)

@@ -27,10 +27,13 @@ from pps_sync.upkeep.purge.requests import GENERATED, Requests, is_generated, li
 from pps_sync.upkeep.purge.traces import Source, Traces
 
 STATEMENTS = ("fact", "triplet")
-# The kinds of file that a purge redacts without the user naming them. Ordinary notes are not.
+# The kinds of file, such as summaries, that every purge searches and redacts. An ordinary note is
+# redacted only if the user names it.
 CUT_UNASKED = [kind for kind, row in KINDS.items() if row.home or kind in GENERATED]
 
-# How many facts and triplets after a purged event are checked, in case they cite no source.
+# A fact or triplet (graph edge) that lists no source events may still quote a purged event. To find
+# such quotations, this many facts and triplets dated from the event onwards are compared with the
+# purged text.
 _NEAREST = 1_000
 # A summary written up to this long after a purge is redacted too, since its author may still have
 # had the text.
@@ -59,7 +62,8 @@ class Plan(NamedTuple):
     # The records to drop, in addition to the records that earlier purge requests name.
     records: list[Record]
     redactions: list[Redaction]
-    # True if a file is left for now, as another device's redacted version should arrive.
+    # True if some file is not redacted yet because another device has just redacted it. That
+    # version should arrive by sync, and editing the file here too would cause a conflict.
     is_waiting: bool
     notes: Collection[str]  # the notes that the user named for redaction
 
@@ -75,7 +79,9 @@ class Plan(NamedTuple):
 def plan_purge(
     store: Store, asked: Sequence[Record], text: str, notes: Collection[str], ns: str | None
 ) -> Plan:
-    """Plan to purge these records, and to cut an exact `text` from `notes` and dated files."""
+    """Plan to purge the records `asked`, and to redact `text` wherever it is quoted: in the `notes`
+    that the user named, and in files such as summaries that may have copied it.
+    """
     echoes = [echo for record in asked if record.text for echo in store.events.echoes(record)]
     records = list({record.id: record for record in (*asked, *echoes)}.values())
     planner = Planner(store, {record.id: record.ns for record in records})
@@ -123,7 +129,12 @@ class Planner:
             yield from parse_log(copy.read_bytes(), path=copy.name).records
 
     def unhashed_sources(self) -> list[Source]:
-        """Collect the words of records that another device purged, before they are dropped here."""
+        """Collect the texts of records that a purge request names, but whose words this device has
+        not yet hashed.
+
+        This happens when another device made the request. The hashes are needed to find quotations
+        once the records themselves are gone.
+        """
         events, history = self._store.events, self._store.files.history
         learned = {id for id, trace in self.traces.events.items() if not trace.may_differ}
         wanted = self.requests.targets.keys() - learned
@@ -139,10 +150,11 @@ class Planner:
         return self.sources(r for r in held if r.id in wanted and not _is_derived(r))
 
     def sources(self, records: Iterable[Record]) -> list[Source]:
-        """Collect the texts and password-like words of the records being purged.
+        """Collect the texts and password-like words of the records being purged, so that other
+        files can be searched for quotations of them.
 
-        A password-like word is left out if an older record has it too, since it did not come from
-        these.
+        A password-like word is left out if an older record that is not purged has it too, since the
+        word then did not originate in the purged record.
         """
         said = [(r, texts, keys_in("\n".join(texts))) for r in records if (texts := readable(r))]
         first_use = {key: MAX_TIME for _, _, keys in said for key in keys}
@@ -188,8 +200,9 @@ class Planner:
                 continue
             redactions.append(Redaction(file, text, past))
             is_finishing = is_named and past and requests.unknown(file.path, self.traces)
-            # Otherwise we are finishing another device's purge, whose request already lists the
-            # note.
+            # Add this file to the new purge requests, so that other devices redact it too. That is
+            # not needed when we are only cleaning this device's history after another device's
+            # purge, whose request lists the file already.
             if not is_finishing:
                 for id in (ids if is_named else found) - requests.named_for(file.path):
                     paths.setdefault(id, set()).add(self._redacted_path(file.original))
@@ -201,8 +214,9 @@ class Planner:
         return Plan(sources, sent, records, redactions, is_waiting, named)
 
     def _statements(self, sources: list[Source]) -> list[Record]:
-        """List the facts and triplets derived only from purged events, or that quote a purged
-        event."""
+        """List the facts and triplets (graph edges) that the purge must drop too, because all their
+        source events are purged or because they quote a purged event.
+        """
         events, traces = self._store.events, self.traces.events
         candidates = events.made_from(sorted(self.targets), hidden=True)
         for ns in {self.targets[id] for id in self.targets.keys() & traces.keys()}:
@@ -227,7 +241,9 @@ class Planner:
         return list(going.values())
 
     def _learned(self) -> list[Record]:
-        """List the lessons and events an LLM derived from purged turns, except edited lessons."""
+        """List what an LLM wrote about the purged turns, which the purge must drop too: events such
+        as a conversation's outcome, and unedited lessons whose main source is a purged turn.
+        """
         store, ids = self._store, sorted(self.targets)
         made = [r for r in store.events.made_from(ids, hidden=True) if r.kind in ABOUT_TURNS]
         lessons = filter(is_as_learned, store.lessons.citing(ids))
@@ -285,10 +301,11 @@ class Planner:
         return ids & self.targets.keys()
 
     def _redacted(self, text: str, ids: set[str]) -> tuple[str, set[str]]:
-        """Return the text with these purged records' words redacted, and the ids that it quoted.
+        """Return the text with the words of the purged records `ids` redacted, and the ids of the
+        records that it quoted.
 
-        A quotation stays if an event that is not purged contains all of it, since it may come from
-        there.
+        A quoted phrase is not redacted if an event that is not being purged contains the whole
+        phrase, since the text may be quoting that event instead.
         """
         needles = self.traces.needles(ids)
         matches = list(find(text, needles))
@@ -330,7 +347,10 @@ def sources_of(store: Store, id: str) -> set[str]:
 
 
 def _is_derived(record: Record) -> bool:
-    """Tell whether a record was derived from others. A purge seeks quotations only of originals."""
+    """Tell whether a record, such as a fact, was made from other records.
+
+    A purge searches files for quotations of original records only, not of derived records.
+    """
     return record.kind in (*STATEMENTS, *ABOUT_TURNS) or "from" in record.fields
 
 

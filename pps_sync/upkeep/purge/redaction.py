@@ -13,7 +13,8 @@ from pps_sync.formats.readable import is_fixed
 MARK = "[purged]"
 
 _RUN = 5  # this many words in a row from the purged text count as a quotation
-# A shorter phrase, such as "Done.", is not taken for a quotation, since anyone might write it.
+# A phrase needs this many characters to count as a quotation of purged text. Anyone might write a
+# shorter phrase, such as "Done.".
 _LEAST_CHARACTERS = 16
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # scripts with no space between words
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
@@ -25,7 +26,9 @@ _EDGES = ".,;:!?\"'()“”‘’*`[]<>_"
 
 
 class Needles(NamedTuple):
-    """Holds salted hashes of the text to find, each mapped to the purged record's id."""
+    """Holds what to search for when redacting: salted hashes of the purged text's phrases and
+    password-like words, each mapped to the id of the purged record.
+    """
 
     salt: int
     phrases: Mapping[int, str]
@@ -53,7 +56,9 @@ def words_of(text: str) -> list[str]:
 
 
 def runs_in(text: str) -> list[str]:
-    """List every five words in a row, or all the words of a shorter text."""
+    """List each run of five consecutive words in a text, which is the unit by which quotations are
+    detected. A shorter text gives one run of all its words.
+    """
     words = words_of(text)
     return [" ".join(words[at : at + _RUN]) for at in range(max(len(words) - _RUN, 0) + 1) if words]
 
@@ -129,7 +134,9 @@ def find(text: str, needles: Needles) -> Iterator[Match]:
 
 
 def quotations(text: str, matches: Iterable[Match]) -> dict[tuple[int, int], str]:
-    """Join overlapping matches, and give the words at each span without Markdown's escapes."""
+    """Merge overlapping matches of purged words in `text`, and map each resulting (start, end) span
+    to its words, with Markdown's escapes removed.
+    """
     spans: list[tuple[int, int]] = []
     for start, end, *_ in sorted(matches):
         if spans and start <= spans[-1][1]:
@@ -158,7 +165,11 @@ def redact_plain(text: str, needles: Needles) -> str:
 
 
 def _redact_header(header: str, needles: Needles) -> str:
-    """Redact values and comments, but no key, id or date. A changed value is written in quotes."""
+    """Redact purged words from the values and comments of a YAML header.
+
+    Field names, ids and dates are left alone. A changed value is quoted, so that the YAML stays
+    valid.
+    """
     import yaml
 
     try:

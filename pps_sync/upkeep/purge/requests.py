@@ -77,7 +77,8 @@ class Requests:
         return {one.fields["target"] for one in self.naming.get(self.document(path), ())}
 
     def unknown(self, path: str, traces: Traces) -> list[Record]:
-        """List the purge requests for this file whose text this device may never have had.
+        """List the purge requests that name this file, but whose purged text this device may never
+        have had, and so cannot search for.
 
         This device's own requests about a user's note do not count, since the user supplied that
         text.
@@ -91,10 +92,11 @@ class Requests:
         ]
 
     def awaited(self, path: str) -> set[str]:
-        """Return the ids that only other devices have redacted from this file, in the last day.
+        """Return the ids of purged records whose words another device, and not this one, redacted
+        from this file in the last day.
 
-        That device's version of the file is probably on its way, and redacting it here too would
-        make a conflict.
+        The other device's version of the file is probably on its way, and redacting the file here
+        too would cause a sync conflict.
         """
         naming, now = self.naming.get(self.document(path), ()), self._store.clock()
         ours = {r.fields["target"] for r in naming if self._store.files.is_ours(r.path)}

@@ -91,10 +91,10 @@ class Traces(msgspec.Struct, dict=True):
         return self._built[wanted]
 
     def without_purged(self, text: str, t: int) -> str:
-        """Redact purged words from a new text that was said at `t`.
+        """Redact purged words from a text that is about to be stored, and was said at time `t`.
 
-        Keys are always redacted. Phrases are redacted only if `t` lies between a day before the
-        purged event and the purge.
+        Password-like words and exact purged texts are always redacted. Ordinary phrases are
+        redacted only if `t` is between a day before the purged event and the purge itself.
         """
         since = [id for id, one in self.events.items() if (one.t or 0) - DAY_MS <= t <= one.made]
         needles = self.needles(self.events)._replace(phrases=self.needles(since).phrases)

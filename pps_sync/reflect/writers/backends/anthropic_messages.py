@@ -29,15 +29,21 @@ class _Message(msgspec.Struct):
 
 
 class AnthropicMessages:
-    """Sends prompts to one model, and turns its thinking off if that uses up a reply."""
+    """Sends prompts to one model through Anthropic's Messages API.
+
+    If the model spends all of a reply's tokens on extended thinking, the prompt is sent again with
+    thinking turned off.
+    """
 
     def __init__(self, model: str, settings: Settings) -> None:
         self._model, self._endpoint = model, Endpoint(ANTHROPIC, settings)
         self.name, self.destination = f"anthropic:{model}", self._endpoint.destination
         self.usual_context_tokens = 32_000 if self._endpoint.is_providers_own else 4_096
-        # The model may use extended thinking, until that once uses up a whole reply.
+        # Becomes False once the model has spent all of a reply's tokens on extended thinking. Later
+        # requests then turn thinking off.
         self._may_think = True
-        self._must_think = False  # some models refuse to have it switched off
+        # Becomes True if the model rejects a request to turn extended thinking off.
+        self._must_think = False
 
     def complete(self, prompt: Prompt, most_tokens: int) -> str:
         allowed = most_tokens + _THINKING_TOKENS * self._must_think

@@ -18,7 +18,9 @@ class BadReply(WriterFailed):
 
 
 class TooLong(BadReply):
-    """Signals that the prompt or the reply did not fit. Half of the material may fit."""
+    """Signals that the prompt or the reply exceeded the LLM's token limit. The caller may retry
+    with half of the input.
+    """
 
 
 class OnlyThought(TooLong):

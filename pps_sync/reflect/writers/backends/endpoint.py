@@ -48,7 +48,11 @@ class Provider(NamedTuple):
 
 
 class Endpoint:
-    """Connects to one HTTP server. Only the provider's own host gets the provider's key."""
+    """Connects to one LLM server over HTTP.
+
+    The provider's API key, such as OPENAI_API_KEY, is sent only to that provider's host. Any other
+    server gets the key in PPS_WRITER_KEY, if one is set.
+    """
 
     def __init__(self, provider: Provider, settings: Settings) -> None:
         self._provider, self._timeout = provider, settings.writer_timeout_seconds

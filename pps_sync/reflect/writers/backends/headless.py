@@ -95,7 +95,9 @@ class Run(Protocol):
         variables: Mapping[str, str],
         is_hopeless: Callable[[str], object] = ...,
     ) -> Finished:
-        """Run the client in the call's directory, with these variables added."""
+        """Run the agent client's program in a temporary directory, with these environment variables
+        added. It is stopped early if `is_hopeless` finds a fatal error in its stderr.
+        """
 
 
 class Call(NamedTuple):
@@ -115,7 +117,10 @@ class Call(NamedTuple):
 
 
 def ask_claude_code(call: Call) -> str:
-    """Ask Claude Code. `--bare` would not do, since it ignores a subscription's sign-in."""
+    """Send the prompt to Claude Code, with its tools off, and return the reply.
+
+    Its option `--bare` is not used, since Claude Code would then ignore a subscription's sign-in.
+    """
     instructions = call.write("instructions.md", call.prompt.instructions)
     arguments = ["--print", "--safe-mode", "--tools=", "--strict-mcp-config"]
     arguments += ["--disable-slash-commands", "--no-session-persistence", "--output-format=json"]
@@ -165,11 +170,12 @@ def _codex_servers() -> list[str]:
 
 
 def ask_gemini_cli(call: Call) -> str:
-    """Ask Gemini CLI, with no tool if the server allows that.
+    """Send the prompt to Gemini CLI, so that the model can call no tool, and return the reply.
 
-    With no tools the client sends an empty declaration, which Google's servers reject. A setting
-    removes that for an API key, but not for a Google account. Then the request is made again with
-    one tool that lists the temporary directory, and with calling switched off.
+    When it has no tools, Gemini CLI sends an empty tool declaration, which Google's servers reject.
+    A setting removes the declaration for users with an API key, but not for users signed in with a
+    Google account. For them the request is repeated with one tool declared, which lists the
+    temporary directory, and with tool calls switched off.
     """
     variables = _gemini_home(call)
     try:
@@ -192,7 +198,8 @@ def _gemini_home(call: Call) -> dict[str, str]:
     for name in ("settings.json", "installation_id", *_GEMINI_SIGN_IN):
         with suppress(FileNotFoundError):
             shutil.copy(user / ".gemini" / name, home / ".gemini")
-    # Empty; Gemini CLI loads the first .env that it finds, and looks here first.
+    # Gemini CLI loads the first .env file that it finds, and looks at this path first. So it gets a
+    # copy of the user's .env or else an empty file, and never an unrelated one.
     dotenv = call.write(".gemini/.env", "")
     if found := next(filter(Path.is_file, [user / ".gemini/.env", user / ".env"]), None):
         shutil.copy(found, dotenv)
@@ -239,16 +246,21 @@ def _ask_gemini(
 
 
 def ask_opencode(call: Call) -> str:
-    """Ask OpenCode. Its two versions have one program name, and different options."""
+    """Send the prompt to OpenCode, and return the reply.
+
+    The version is checked first, since OpenCode 1 and 2 have the same program name but take
+    different options.
+    """
     version = re.search(r"(\d+)\.\d+\.\d+", call.run(["--version"], "", {}).output)
     return _ask_opencode_2(call) if version and int(version[1]) > 1 else _ask_opencode_1(call)
 
 
 def _ask_opencode_2(call: Call) -> str:
-    """Ask OpenCode 2, in a session that is deleted afterwards.
+    """Send the prompt to OpenCode 2, in a session that is deleted afterwards.
 
-    Its sign-in is kept and renewed in its database, so that cannot be replaced. A plugin puts the
-    prompt straight into the request, and so keeps it out of the database.
+    OpenCode 2 keeps and renews the user's sign-in in its database, so we cannot give it a temporary
+    database. To keep the prompt out of the user's database, a plugin inserts the prompt straight
+    into the request to the model.
     """
     call.write("plugin/package.json", '{"type": "module"}')
     session = f"ses_{secrets.token_hex(13)}"

@@ -32,9 +32,11 @@ class Finished(NamedTuple):
 
 @contextmanager
 def empty_directory() -> Iterator[Path]:
-    """Make a temporary directory, in which an agent finds no project's files or instructions.
+    """Make an empty temporary directory in which to run an LLM program, so that the program finds
+    no project's files or instructions.
 
-    Also deletes those of earlier calls that were killed, since they may hold a prompt.
+    Also deletes such directories that killed processes left over a day ago, since they may hold a
+    prompt.
     """
     prefix = f"{DIRECTORY_PREFIX}call-"
     for left in Path(gettempdir()).glob(prefix + "?" * 8):

@@ -37,7 +37,8 @@ def asked_to_keep(sentences: Sequence[Sentence]) -> dict[Sentence, str]:
                 asked[before] = _in_context(sentences, at - 1, before.text)
         elif found := _KEEP_WHAT_FOLLOWS.fullmatch(sentence.plain):
             asked[sentence] = sentence.text[found.start("kept") :]
-    # Among friends, "remember that" is more often reminiscence or advice.
+    # Keep only requests made to an agent. Between two people, "remember that" is more often
+    # reminiscence or advice.
     kept = {s: text for s, text in asked.items() if _is_for_an_agent(s) and content_words(text)}
     joined = {s.place - 1 for s, text in kept.items() if len(text) > len(s.text)}
     return {s: text for s, text in kept.items() if s.place not in joined}

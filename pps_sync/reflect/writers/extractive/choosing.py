@@ -12,8 +12,11 @@ from pps_sync.reflect.writers.extractive.sentences import Sentence
 from pps_sync.reflect.writers.extractive.worth import content_words
 
 _MOST_CANDIDATES = 300  # the most sentences to consider, since each must be embedded
-_LEAST_WORTH = 0.9  # sentences that score less are left out, even if there is room
-_LEAST_SHARE = 0.5  # the threshold falls to this share of the best score, if that is lower
+# A sentence whose informativeness score (see worth.py) is below this is left out of the summary,
+# even if there is room.
+_LEAST_WORTH = 0.9
+# When every sentence scores low, the minimum score is instead this share of the best score.
+_LEAST_SHARE = 0.5
 _REPEATS = 0.85  # a sentence this similar (by cosine) to a chosen one counts as a repeat
 _WORD_BUCKETS = 2048
 
@@ -24,7 +27,8 @@ def choose(
     cost: Callable[[Sentence, Sequence[Sentence]], int],
     embedder: Embedder | None,
 ) -> list[Sentence]:
-    """Choose sentences by `worth` within `budget` tokens, and return them in spoken order.
+    """Choose the sentences to quote in a summary of `budget` tokens, and return them in spoken
+    order. `worth` scores how informative each is; repeats of a chosen sentence are skipped.
 
     `cost` gives the tokens that a sentence adds to those already chosen.
     """
@@ -55,7 +59,8 @@ def choose(
             is_open &= overlap < _REPEATS
             taken = candidates[best].text
             is_open &= [taken not in s.text and s.text not in taken for s in candidates]
-            # Lower the rest of the chosen turn, so one long turn cannot fill the summary.
+            # Lower the scores of the other sentences from the same message, so that one long
+            # message cannot fill the summary.
             merit[turns == turns[best]] *= 0.8
     return sorted(chosen)
 

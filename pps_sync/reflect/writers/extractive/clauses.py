@@ -74,7 +74,9 @@ def clauses_of(sentence: Sentence) -> list[tuple[str, str]]:
 
 
 def standing_alone(words: str) -> str | None:
-    """Return the longest start of a verb's object that is clear without context, or None."""
+    """Shorten the words that follow a verb to a phrase that is clear without context, for use in a
+    fact. Returns the longest such leading phrase, or None if there is none.
+    """
     ends = [len(words), *reversed([joint.start("joint") for joint in _JOINT.finditer(words)])]
     for end in ends:
         if _QUALIFIES.search(words[end:]):

@@ -32,8 +32,9 @@ def find(events: Sequence[Said]) -> Findings:
         ids, text = (sentence.said.id,), f"{sentence.speaker}: {sentence.text}"
         statements = _stated(sentence, remarks.get(sentence))
         near = [s for s in sentences[max(at - 1, 0) : at + 2] if s.turn == sentence.turn]
-        # "In all projects" also applies from a neighbouring sentence, unless that is a long remark
-        # to be remembered in its own right.
+        # A fact holds in every project if its sentence, or an adjacent sentence, says so ("in all
+        # projects"). Ignore an adjacent sentence that is itself a long request to remember
+        # something, since the phrase then belongs to that request.
         is_everywhere = bool(statements) and any(
             EVERYWHERE.search(s.plain)
             for s in near

@@ -10,7 +10,9 @@ from pps_sync.reflect.writers.extractive.words import EMPTY, PAST, PET, RELATIVE
 from pps_sync.reflect.writers.extractive.worth import worth_of
 
 _MOST_JOINED = 280  # the most characters in a quote that joins two sentences
-# To be joined into one quote, the first and second sentence need at least these scores.
+# A sentence with an unexplained pronoun is quoted together with the sentence before it only if both
+# are informative. These are the minimum scores (see worth.py) of the earlier and the later
+# sentence.
 _LEAST_BEFORE, _LEAST_ADDED = 0.4, 1.2
 
 _WHEN = re.compile(rf"\b{WHEN}\b", re.IGNORECASE)

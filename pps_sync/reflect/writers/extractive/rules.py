@@ -14,7 +14,9 @@ class Rule(NamedTuple):
     object_type: str | None
     wording: str  # a template for the fact's value; {verb} is the verb as it was said
     is_dated: bool
-    needs_person: bool = True  # False where the rule takes any verb
+    # True if the verb makes sense only with a person as its subject. False for the general rules,
+    # which match almost any verb.
+    needs_person: bool = True
 
 
 def _rule(

@@ -38,9 +38,11 @@ def is_seed(sentence: Sentence, last_turn: int) -> bool:
 
 
 def carried(previous: str, sentences: Sequence[Sentence], now: int, budget: int) -> list[str]:
-    """List the open points (seeds) of the previous rolling summary that nobody has mentioned since.
+    """List the plans and open questions (seeds) to copy from the previous rolling summary into the
+    next one.
 
-    A seed is carried over for at most two more summaries, or 30 days.
+    A seed is left out if the new `sentences` mention it, if it has been copied twice already, or if
+    it is over 30 days old.
     """
     section = _SECTION.search(previous)
     spoken = [content_words(sentence.text) for sentence in sentences]

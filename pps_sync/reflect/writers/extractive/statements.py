@@ -64,7 +64,11 @@ _FAVOURITES = [
 
 
 class Statement(NamedTuple):
-    """Holds one finding: a fact if it has a `value`, and an edge to each of its `objects`."""
+    """Holds what one pattern found in a sentence.
+
+    It becomes a fact if `value` is not empty. It also becomes one knowledge graph edge from
+    `subject` to each of `objects`.
+    """
 
     subject: str
     predicate: str

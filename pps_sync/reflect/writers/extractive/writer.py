@@ -20,7 +20,9 @@ from pps_sync.reflect.writers.extractive.sentences import Sentence, sentences_of
 from pps_sync.reflect.writers.extractive.statements import states_decision
 from pps_sync.reflect.writers.extractive.worth import worth_of
 
-_CRYSTAL_SHARE, _CRYSTAL_TOKENS = 6, (150, 2500)  # under the least, too little would be said
+# A crystal (rolling summary) gets a sixth of the tokens of the turns that it summarises, but at
+# least 150 and at most 2,500.
+_CRYSTAL_SHARE, _CRYSTAL_TOKENS = 6, (150, 2500)
 _SUMMARY_SHARE, _SUMMARY_TOKENS = 8, (100, 600)
 _MOST_CHARACTERS = 6000  # the most characters of one turn that are read for quotes
 _HEADINGS = 18  # tokens reserved for headings
@@ -59,7 +61,8 @@ class ExtractiveWriter:
         worth, decisions = self._quotable(turns)
         budget = _budget(turns, _CRYSTAL_SHARE, _CRYSTAL_TOKENS)
         old_seeds = carried(previous or "", list(worth), turns[-1].t, budget // 4) if turns else []
-        # A short, busy session would otherwise have to choose between its decisions and its news.
+        # Add room for the decisions, up to double the budget. Otherwise, in the summary of a short
+        # conversation, they would crowd out everything else.
         extra = sum(count_tokens(bullet(sentence, dated=True)) for sentence in decisions)
         budget = min(budget + min(extra, budget), _CRYSTAL_TOKENS[1])
         budget -= _HEADINGS + count_tokens("\n".join(old_seeds))
@@ -122,7 +125,9 @@ def _cost(sentence: Sentence, others: Sequence[Sentence]) -> int:
 
 
 def _latest_states(worth: dict[Sentence, float], turns: Sequence[Said]) -> set[Sentence]:
-    """Pick each speaker's most informative recent sentence about how things are now."""
+    """Pick, from the last few turns, each speaker's most informative sentence about their present
+    situation ("I'm ...", "currently ..."), for a summary's "Field State" section.
+    """
     best: dict[str, Sentence] = {}
     for sentence in sorted(worth, key=lambda sentence: (worth[sentence], sentence.place)):
         is_late = sentence.turn >= len(turns) - _LATEST_TURNS
