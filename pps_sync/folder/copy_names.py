@@ -9,7 +9,8 @@ _UNDATED = (
     "|view-only) conflicts?|conflicted copy|skiftlägeskonflikt|schreibschutzkonflikte?"
     "|konflikt durch selektive synchronisierung"
 )
-_INSIDE = r"(?:[^()]|\([^()]*\))"  # a computer's name may have brackets of its own
+# matches text inside a conflict marker's brackets, where a computer's name may add a nested pair
+_INSIDE = r"(?:[^()]|\([^()]*\))"
 _DATE = r"\d{4}-?\d\d-?\d\d"
 _COUNTER = r"(?: ?\(\d{1,3}\)| \d{1,3})"
 
@@ -37,7 +38,11 @@ def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
 
 
 def certain_original(path: str) -> str:
-    """Remove unmistakable conflict-copy markers from a path's file and folder names."""
+    """Return the path of the file that a sync tool's conflict copy was made from, by removing
+    markers such as `.sync-conflict-<date>` from the file and folder names.
+
+    Only markers that no ordinary name would have are removed. Any other path is returned unchanged.
+    """
     if not _MAY_BE_MARKED.search(path):
         return path
     after_extension, marker = _patterns()
@@ -46,7 +51,8 @@ def certain_original(path: str) -> str:
 
 
 def possible_originals(path: str, *, any_host: bool = False) -> list[str]:
-    """Return the paths that `n 2.md`, `n (1).md` or `n-HOST.md` may be a copy of, nearest first.
+    """Return the paths of which a file such as `n 2.md`, `n (1).md` or `n-HOST.md` may be a sync
+    tool's conflict copy. The path with the least removed from the name comes first.
 
     Ordinary files have such names too, so the caller needs further evidence. Unless `any_host` is
     set, a host name must have a capital letter, so that `plan-v2.md` is not taken for a copy.

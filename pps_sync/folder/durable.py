@@ -21,9 +21,10 @@ def replace_file(path: Path, data: bytes, *, expected: bytes | None) -> None:
 def append_lines(
     path: Path, data: bytes, *, create: bool = True, sole_writer: bool = False
 ) -> None:
-    """Append `data` to a file, on a fresh line if the last one is unfinished.
+    """Append `data` to a file, starting a new line first if the file does not end in a newline.
 
-    With `sole_writer`, a failed append is rolled back by truncating the file.
+    Set `sole_writer` if no other process appends to the file. A failed append is then undone by
+    truncating the file, which would otherwise risk cutting off another writer's lines.
     """
     if not data:
         return
@@ -44,8 +45,9 @@ def append_lines(
         except OSError:
             if sole_writer:
                 file.truncate(size)
-                # Restore the modification time too, or the sync tool would take the old bytes for
-                # the latest version.
+                # After undoing the append, restore the modification time too. Otherwise the sync
+                # tool would take the unchanged content for a new edit, and might prefer it to a
+                # fuller version on another device.
                 os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
             raise
     if not size:
@@ -92,7 +94,9 @@ def read_file(path: Path) -> bytes | None:
 
 
 def is_evicted(path: Path) -> bool:
-    """Return whether a cloud client has only a placeholder here, without starting a download."""
+    """Return whether a cloud client, such as iCloud, has replaced the file at `path` with a
+    placeholder and keeps its content only in the cloud. The check does not start a download.
+    """
     try:
         status = path.lstat()
     except (FileNotFoundError, NotADirectoryError):

@@ -24,7 +24,8 @@ _HIDDEN_OR_TEMPORARY = re.compile(
     r"|(node_modules|__pycache__|__MACOSX|\$RECYCLE\.BIN|@eaDir|lost\+found)$"
     r"|.*_(BASE|LOCAL|REMOTE|BACKUP)_\d+\.md$"  # git mergetool
 )
-# The editors' own backup folders. The pattern starts with a literal, which makes the search fast.
+# Matches the folders in which Logseq keeps backups of notes. The pattern starts with a literal,
+# which makes the search fast.
 _BACKUPS = re.compile(r"logseq/(?<![^/]logseq/)(?:bak|version-files)/")
 _EDITORS = (
     ("excluded in Obsidian", editors.OBSIDIAN, editors.excluded_in_obsidian),
@@ -79,7 +80,10 @@ class Ignores:
         self._listed = GitIgnoreSpec.from_lines(usable)
 
     def excludes(self, path: str, *, is_dir: bool = False) -> bool:
-        """Return whether a path is ignored. The caller must have checked its parent directories."""
+        """Return whether a path should be left out of the index, by the built-in rules, .ppsignore
+        or an editor's exclusions. The caller must check separately that no parent directory is
+        excluded.
+        """
         return self.lists(path, is_dir=is_dir) or not (
             is_dir or self.editor_exclusion(path) is None
         )
@@ -101,8 +105,8 @@ class Ignores:
         return None if self._listed and self._listed.check_file(path).include is False else reason
 
     def lists(self, path: str, *, is_dir: bool = False) -> bool:
-        """Return whether a path is ignored by the built-in rules or .ppsignore, leaving editors
-        aside.
+        """Return whether a path is ignored because it is hidden, temporary or listed in .ppsignore.
+        Unlike `excludes`, this does not consult the exclusions set in Obsidian or Logseq.
         """
         if is_hidden_or_temporary(path.rpartition("/")[2]) or (is_dir and is_config_or_cache(path)):
             return True

@@ -9,8 +9,8 @@ from pps_sync.formats.kinds import KINDS, LESSON, kind_at
 
 Reader = Literal["note", "log", "facts", "session", "snapshot", "pdf"]
 
-# a pseudo-directory for events kept in this device's local directory (home) while the folder is
-# unavailable
+# While the synced folder is unavailable, new events are queued in files on this device. Those files
+# are indexed as if they were in a directory of this name, which does not exist on disk.
 WAITING = "(waiting)"
 MARKDOWN = (".md", ".markdown")
 
@@ -55,7 +55,10 @@ def classify(path: str) -> PathInfo | None:
 
 
 def device_of(path: str) -> str | None:
-    """Return the tag of the device that writes this file or its original, or None."""
+    """Return the device tag (such as `laptop-3fa9c1`) in the name of a file that only one device
+    writes, or None for any other file. A conflict copy gives the tag of the file that it was copied
+    from.
+    """
     place = classify(path)
     found = _DEVICE.fullmatch(place.original) if place else None
     return found[found.lastindex or 0] if found else None

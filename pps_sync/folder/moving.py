@@ -113,7 +113,9 @@ def _read_place(state: State) -> _FolderLocation | None:
 
 def _note_place(folder: Folder, place: _FolderLocation) -> None:
     if _read_place(folder.state) != place:
-        with suppress(OSError):  # a full disk must not stop reading; the next open tries again
+        # Ignore a failure to save the location, so that memory can still be read when the disk is
+        # full. The next time the folder is opened, this is tried again.
+        with suppress(OSError):
             folder.state.place.write_bytes(msgspec.json.encode(place))
 
 
@@ -158,8 +160,9 @@ def _move_state(home: Home, former: Folder, folder: Folder) -> None:
             if names := read_names(source):
                 write_names(target, names | read_names(target))
         join_histories(old.history, new.history)
-        # Leave behind the flags which say that the old path once held a memory folder. An empty
-        # directory there then still counts as unmounted, and is not written to.
+        # Do not move the flags which record that the old path once held the synced folder. If an
+        # empty directory appears there, they make it count as unmounted, so that nothing is written
+        # to it.
         staying = (old.place, old.saw_marker, old.saw_files, old.history)
         for entry in old.directory.iterdir():
             if entry not in staying and entry.suffix != ".lock":
@@ -170,9 +173,11 @@ def _move_state(home: Home, former: Folder, folder: Folder) -> None:
 
 
 def _move(source: Path, target: Path) -> None:
-    """Move `source` to `target`, or delete it if `target` exists, since that is newer.
+    """Move a local state file or directory to `target`. If `target` already exists, it is newer, so
+    delete `source` instead.
 
-    Leaving the source in place would keep text where a purge would not look for it.
+    `source` must not stay behind: a purge (permanent deletion of a memory) would not look there,
+    and so would miss any text in it.
     """
     if not target.exists():
         source.rename(target)

@@ -16,9 +16,12 @@ _NAMESPACE = LazyPattern(rf"[a-z0-9_-]{{1,{MAX_NAMESPACE_LENGTH}}}")
 _REFUSED = LazyPattern(r"^(?:tmp|dropbox|onedrive|con|prn|aux|nul|(?:com|lpt)\d)$|_vti_|_conflict-")
 _LOOKS_LIKE_A_COPY = LazyPattern(r"conflict(?=-|ed)")
 
-# less than the usual 255, since a conflict copy's name is up to 55 bytes longer
+# The longest file name that is accepted, in bytes. File systems allow 255, but a sync tool adds up
+# to 55 bytes when it names a conflict copy.
 _MOST_NAME_BYTES = 200
-_MOST_PATH_LENGTH = 380  # less than OneDrive's 400, which includes the path to the folder itself
+# The longest path inside the synced folder that is accepted, in characters. OneDrive allows 400,
+# but that includes the path to the folder itself.
+_MOST_PATH_LENGTH = 380
 
 _RULES = [
     (LazyPattern(pattern, re.IGNORECASE), reason)
@@ -58,7 +61,11 @@ def check_namespace(name: str) -> str:
 
 
 def slug(title: str) -> str:
-    """Make a file name from a title, adding a hash unless the title is plain lower-case words."""
+    """Make a safe file name, without an extension, from a title.
+
+    Unless the title is plain lower-case words, the name drops information such as case or
+    punctuation. A hash of the title is then added, so that different titles get different names.
+    """
     title = unicodedata.normalize("NFC", title)
     letters = unicodedata.normalize("NFKD", title.casefold())
     letters = "".join(letter for letter in letters if not unicodedata.combining(letter))

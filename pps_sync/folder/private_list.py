@@ -77,7 +77,9 @@ class Patterns:
         ]
 
     def unmatched(self, paths: Iterable[str]) -> list[Problem]:
-        """Report each line that matches none of these paths."""
+        """Return a warning for each line of .ppsprivate that matches none of these paths, and so
+        hides nothing.
+        """
         from pathspec import GitIgnoreSpec
 
         names = {name for path in paths for name in (folded(path), folded(certain_original(path)))}
@@ -91,7 +93,10 @@ class Patterns:
 
     @cached_property
     def _lines(self) -> dict[str, dict[int, list[str]]]:
-        """Return the valid patterns that each line may mean, by file name and line number."""
+        """Return the gitignore patterns for each line of .ppsprivate and its conflict copies, by
+        file name and line number. A line gives several patterns, one for each way in which a person
+        may have meant it.
+        """
         lists: dict[str, dict[int, list[str]]] = {}
         for name, text in self.texts.items():
             lists[name], has_two_sides = {}, "<<<<<<<" in (text or "")
@@ -127,7 +132,8 @@ def _is_valid(pattern: str) -> bool:
 
 def read_lists(directory: Path, names: Iterable[str]) -> Texts:
     """Read .ppsprivate and its conflict copies, from among these names in a directory."""
-    # Sync tools put a conflict's marker before, inside or after a name that starts with a dot.
+    # Accept any name that contains ".ppsprivate". When a name starts with a dot, sync tools differ
+    # in where they put the marker of a conflict copy.
     lists = (name for name in names if PRIVATE_LIST in name.lower() and not _TEMPORARY.search(name))
     return {name: _text(directory / name) for name in sorted(lists)}
 
@@ -193,10 +199,11 @@ class PrivateList:
 
 
 def readings(line: str, root: Path | None) -> list[str]:
-    """Return every gitignore pattern that a case-folded line may mean, or none for a comment.
+    """Return every gitignore pattern that a person may have meant by a case-folded line of
+    .ppsprivate, or [] for a comment. For example, `[[diary]]` also gives `diary.md`.
 
-    Extra readings can only hide more notes. An exception (`!`) exposes notes, so it is read only as
-    written.
+    A wrong guess only hides an extra note from agents, which is safe. A line that starts with `!`
+    exposes notes, so only its slashes and a leading `./` are normalised.
     """
     is_a_name = re.fullmatch(r"#[^\s#].*\.(?:md|txt|pdf)", line)
     if not line or (line.startswith("#") and not is_a_name):
@@ -210,7 +217,8 @@ def readings(line: str, root: Path | None) -> list[str]:
     names += [folded(unquote(name)) for name in names if "%" in name]
     names += [slashed for name in names for slashed in _with_slashes(name)]
     names += [inside for name in names for inside in _relative_to_folder(name, root)]
-    # A note's bare name, as `pps note` takes it, is in knowledge/.
+    # `pps note` takes names relative to knowledge/, so a line such as `health/diary` may mean a
+    # path there.
     names += [f"/knowledge/{name}" for name in names if "/" in name[1:-1] and name[0] not in "/*"]
     names += [re.sub(r"^[#!]|[\[\]]", r"\\\g<0>", name) for name in names]
     whole = [name for name in names if not name.endswith(("/", "*", "\\", *_EXTENSIONS))]

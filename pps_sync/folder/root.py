@@ -161,7 +161,11 @@ class Folder:
         return path
 
     def make_parents(self, path: Path) -> None:
-        """Create a path's parents, but never the root, which would hide an unmounted disk."""
+        """Create the directories between the synced folder's root and `path`.
+
+        The root itself is never created. If it is missing, its disk is probably unmounted, and
+        files written to a new directory in its place would not sync.
+        """
         for directory in reversed(path.relative_to(self.root).parents[:-1]):
             make_directory(self.root / directory)
 
@@ -197,7 +201,10 @@ class Folder:
         return [name for name in os.listdir(self.root) if _MARKER_OR_COPY.fullmatch(name)]
 
     def _is_empty(self) -> bool:
-        """Return whether the root is empty, ignoring hidden files but not iCloud's placeholders."""
+        """Return whether the synced folder has no content. Hidden files and system files such as
+        Thumbs.db do not count, but a hidden `.icloud` placeholder does, since it stands for a real
+        file.
+        """
         return all(
             name in _SYSTEM_LITTER or (name.startswith(".") and not name.endswith(".icloud"))
             for name in os.listdir(self.root)
@@ -237,7 +244,9 @@ class Folder:
             raise FolderUnavailable(newer)
 
     def _remember(self, flag: Path) -> None:
-        with suppress(OSError):  # a full disk must not stop reading; the next call tries again
+        # Ignore a failure to write the flag, so that memory can still be read when the disk is
+        # full. The next call tries again.
+        with suppress(OSError):
             if not flag.exists():
                 self.state.directory.mkdir(parents=True, exist_ok=True)
                 write_atomically(flag, b"")

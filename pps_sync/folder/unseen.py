@@ -10,7 +10,9 @@ _DAILY_FILE = re.compile(r"\d{4}-\d\d-\d\d\.jsonl?")
 
 
 def is_unseen_folder(root: Path) -> bool:
-    """Return whether Unseen wrote this folder, whose file names then have no device tag."""
+    """Return whether the Unseen app has written to this folder. It is recognised by daily log or
+    facts files with no device tag in their names, or by meeting transcripts in sessions/.
+    """
     facts = root / "memory/facts"
     directories = [root / "memory/log", facts / "personal", facts / "work"]
     has_daily_file = any(

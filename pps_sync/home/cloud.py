@@ -30,8 +30,9 @@ def dropbox_root(platform: str, user_home: Path, environment: Mapping[str, str])
     """Return the folder that Dropbox syncs, preferring a personal account to a business one."""
     for info in _dropbox_info_files(platform, user_home, environment):
         if declared := _declared_folder(info):
-            # Do not fall back if the declared folder is missing, as on an unplugged disk: a
-            # leftover ~/Dropbox would not be synced.
+            # Dropbox's info.json says where its folder is. If that folder is missing, as on an
+            # unplugged disk, raise an error and do not try ~/Dropbox, which would be a leftover
+            # that no longer syncs.
             return _first_directory("Dropbox", [declared])
     places = [_profile(platform, user_home, environment) / "Dropbox"]
     if platform == "darwin":

@@ -1,4 +1,4 @@
-"""Reads the lines of a file that a client may have compressed with Zstandard."""
+"""Reads the lines of a transcript file that an agent client may have compressed with Zstandard."""
 
 import errno
 import io

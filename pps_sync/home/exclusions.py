@@ -1,4 +1,6 @@
-"""Reads the setting `capture_exclude`: names, paths and patterns, separated by commas."""
+"""Parses and validates the setting `capture_exclude`, a comma-separated list of the project names,
+paths and patterns in which agent sessions are not recorded.
+"""
 
 import os
 import re
@@ -35,7 +37,8 @@ def checked_entries(setting: str) -> str:
         for shape, reason in () if _is_quoted(entry) else _REFUSALS.items():
             if re.search(shape, meant) and not os.path.isdir(meant):
                 raise InvalidInput(f"capture_exclude: {entry!r:.80} {reason}. Nothing was changed")
-        # make it absolute, since hooks run from other directories
+        # Save a path that starts with `./` or `../` as an absolute one, because the hooks that read
+        # the setting run in other directories.
         if re.match(r"\.\.?(?:[/\\]|$)", meant):
             entry = os.path.abspath(meant)
             entry = entry if _typed(entry) == [entry] else f'"{entry}"'

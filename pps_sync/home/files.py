@@ -12,7 +12,8 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-# Seconds between retries. They start short, because our own readers hold files often but briefly.
+# Seconds to pause between attempts to use a file that another process has open. The first pauses
+# are short, because pps-sync's own processes open files often but only for a moment.
 _RETRY_PAUSES = (0.001, 0.002, 0.003, 0.005, 0.01, 0.01, 0.02, 0.05, 0.1, 0.1, 0.2, 0.2, 0.3)
 _BUSY = (errno.EACCES, errno.EPERM, errno.EBUSY, errno.ETXTBSY)
 

@@ -42,7 +42,9 @@ class Home:
         return load_settings(self._settings_file)
 
     def default_folder(self) -> str:
-        """Give the folder that the settings name, or raise an error with the remedy."""
+        """Return the path of the synced folder from the setting `folder`. Raise InvalidInput if it
+        is not set.
+        """
         if not (folder := self.settings.folder):
             raise InvalidInput("no folder is chosen; run `pps init DIR`, or give --dir or PPS_DIR")
         return folder
@@ -61,7 +63,9 @@ class Home:
         vars(self).pop("settings", None)
 
     def state_dir(self, folder: Path) -> Path:
-        """Create and return the directory for one folder's indices and waiting events."""
+        """Create and return the local directory in which this device keeps its state for one synced
+        folder, such as indices and queued events.
+        """
         folder = real_path(folder)
         if self._lies_inside(folder):
             raise InvalidInput(

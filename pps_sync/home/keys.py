@@ -18,7 +18,8 @@ _SHORTEST_SECRET = 8  # shorter values are not masked, since they would match or
 
 def find_key(name: str) -> str | None:
     key = os.environ.get(name, "").strip() or _from_keyring(name).strip()
-    # the HTTP library would reject it with an error that quotes the key
+    # Refuse a key that has a space or a non-ASCII character now. The HTTP library would refuse it
+    # later, with an error message that reveals the key.
     if not re.fullmatch(r"[!-~]*", key):
         raise WriterUnavailable(f"{name} has a space or a non-ASCII character in it; set it again")
     return key or None
@@ -34,7 +35,12 @@ def keys_in_command(line: str) -> list[str]:
 
 
 def without_values(text: str, *keys: str | None) -> str:
-    """Mask only the given keys and the environment's secrets, so that JSON stays valid."""
+    """Mask the exact values of `keys`, and of environment variables whose names end in KEY, TOKEN,
+    SECRET or PASSWORD.
+
+    Unlike `without_keys`, this does not look for other text that resembles a secret. So it can be
+    applied to JSON without breaking the syntax.
+    """
     ours = [value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)]
     for secret in sorted(filter(None, [*keys, *ours]), key=len, reverse=True):
         if len(secret) >= _SHORTEST_SECRET:

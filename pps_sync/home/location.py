@@ -6,7 +6,8 @@ import os
 import sys
 
 FOLDERS = "folders"  # a subdirectory of the home, with one state directory for each synced folder
-# says how to reach the background server; in each folder's state directory
+# The file, in each synced folder's local state directory, that tells hooks how to reach the
+# background server.
 ADDRESS_FILE = "resident.json"
 
 

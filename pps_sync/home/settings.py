@@ -176,7 +176,10 @@ def load_settings(path: Path) -> Settings:
 
 
 def save_setting(path: Path, key: str, text: str | None) -> None:
-    """Set one value, or with None restore its default. No other is checked or changed."""
+    """Validate one setting's value and save it in the settings file. If `text` is None, remove the
+    setting so that its default applies. The file's other settings are neither validated nor
+    changed.
+    """
     import tomli_w
 
     stored = _read(path)

@@ -16,14 +16,15 @@ FOLDERS = location.FOLDERS  # holds one `State` for each synced folder
 Lock = Literal[
     "write",  # checking a file in the folder and replacing it
     "log",  # appending to this device's logs, or rewriting one
-    "index",  # committing to the catalog and the keyword index
+    "index",  # committing to the catalog (the SQLite table of records) and the keyword index
     "facts",  # merging into this device's facts files
     "capture",  # deciding which of a client's messages are new
-    "fetch",  # deciding which online-only files to ask for
+    "fetch",  # deciding which online-only files to ask the cloud client to download
     "import",
     "learn",
     "upkeep",
-    "recovery",  # deciding which lost events to write again
+    # deciding which events that went missing from a log to restore from the local backup
+    "recovery",
     "reflect",  # running the background LLM jobs (reflection)
     "due",  # deciding whether reflection is due to run in the background
     "resident",  # held by the background server for as long as it runs
@@ -47,14 +48,15 @@ class State:
         self.history = directory / "history.sqlite"
         # tags of retired devices whose files this one took over
         self.taken_over = directory / "taken-over.txt"
-        # purged ids, so that no old copy restores their text
+        # The ids of purged (permanently deleted) records, so that an old copy of a file cannot
+        # bring their text back.
         self.purged = directory / "purged.txt"
         # Traces of purged text, used to find quotations of it that arrive by sync after the purge.
         self.purge_traces = directory / "purge-traces.json"
         # Purges that the user finished by hand in the local history of notes, so that they are no
         # longer reported as unfinished.
         self.purges_finished = directory / "purges-finished.txt"
-        # a flag, set if this device created the folder
+        # an empty file that exists if this device created the synced folder
         self.created_here = directory / "created-here"
         # A flag, set once the folder's marker file was seen. From then on, a folder without the
         # marker counts as unmounted.
@@ -82,9 +84,10 @@ class State:
         # The record of which memories the hooks gave to each conversation.
         self.told = directory / "told"
         self.typed_rules = directory / "typed-rules"  # caches which turns state a rule, by project
-        # when each client's hook last ran, and which briefings are still to be given
+        # When each agent client's hook last ran, and which sessions have yet to be given their
+        # start-up summary of memories (the briefing).
         self.hooks = directory / "hooks"
-        # cached by checkout, so git is asked only once
+        # caches the first commit of each git checkout, so that git is run only once for it
         self.first_commits = directory / "first-commits"
         self.learning = directory / "learning"  # the cache of source files parsed by `pps learn`
         # Hints that let later hook calls mask a password again, for conversations that have not

@@ -1,7 +1,9 @@
-"""Checks a tool call against a conversation's table of commands and files that trigger lessons.
+"""Checks quickly whether an agent's tool call could trigger a lesson (a stored rule or warning that
+is tied to a command or file).
 
-The hook runs around every tool call, and nearly always has nothing to say. The table lets it find
-that out without opening the memory, so this module imports next to nothing.
+The hook runs around every tool call, and nearly always has no lesson to show. Each conversation has
+a small file that lists the triggering commands and files, so the hook can find that out without
+opening any index. To keep that fast, this module has very few imports.
 """
 
 from __future__ import annotations
@@ -43,8 +45,8 @@ def is_surely_silent(home: str, call: bytes) -> bool:
     """
     try:
         fields = json.loads(call.decode().lstrip("\ufeff"))
-        # Only Codex sends this event here. Its lessons were shown before the tool ran, so there is
-        # something to say only if the command failed.
+        # Of the agent clients, only Codex sends PostToolUse to this hook. Lessons about the command
+        # were already shown before it ran, so there is more to show only if the command failed.
         if fields["hook_event_name"] == "PostToolUse":
             return codex_exit_code(fields["transcript_path"], fields["tool_use_id"]) == 0
         if _may_have_failed(fields):

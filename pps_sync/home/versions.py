@@ -130,7 +130,9 @@ class VersionStore:
         return self._select("path = ?", [scrub(path)])
 
     def renames(self) -> dict[str, str]:
-        """Map each deleted file to the file that gained its last content at about the same time."""
+        """Guess which notes were renamed, and map each old path to its new one. A note counts as
+        renamed if another path gained exactly its content within a minute of its deletion.
+        """
         sql = (
             "SELECT old.path, new.path FROM versions AS old JOIN versions AS new USING (digest)"
             " WHERE old.deleted AND old.replaced NOT NULL"
@@ -156,7 +158,9 @@ class VersionStore:
         return self._select(f"deleted AND number = ({newest})", [])
 
     def deletions(self) -> str:
-        """Return a fingerprint that changes whenever another file is deleted."""
+        """Return a string that changes whenever the history records another deleted note, so that a
+        caller can tell when to read the deleted notes again.
+        """
         sql = "SELECT count(*), total(seen) FROM versions WHERE replaced IS NOT NULL AND deleted"
         return str(self._use(lambda db: db.execute(sql).fetchone()) if self.path.exists() else ())
 
@@ -176,10 +180,12 @@ class VersionStore:
         return self._use(read) if self.path.exists() else []
 
     def _prune(self, db: sqlite3.Connection, now: int) -> None:
-        """Delete past versions that exceed the age or size limit.
+        """Delete the past versions of notes that are too old, and then the oldest others until the
+        size limit is met.
 
-        A version expires only if the clock says that it is old and notes have also changed on that
-        many days since. A wrong clock adds only one day to that count, however far off it is.
+        A version is too old only if the clock says so and notes have also been changed on that many
+        different days since it was replaced. So a clock that jumps far ahead, which adds just one
+        such day, cannot empty the history.
         """
         _count_day(db, now)
         past = "FROM versions WHERE replaced IS NOT NULL"
@@ -255,7 +261,8 @@ def join_histories(earlier: Path, later: Path) -> None:
         newer = new._select("1", [])
         old._use(add_newer)
         with _lock(earlier), _lock(later):
-            # otherwise another process has just added a version, so repeat
+            # Replace `later` with the merged history only if it has not changed since it was read.
+            # If another process has added a version meanwhile, merge again.
             if _signature(later) == before:
                 earlier.replace(later)
                 return
@@ -272,7 +279,8 @@ def _lock(path: Path) -> AbstractContextManager[object]:
 def _count_day(db: sqlite3.Connection, now: int) -> None:
     """Record today as the most recent day on which a note changed."""
     db.execute("CREATE TABLE IF NOT EXISTS days (position INTEGER PRIMARY KEY, day INTEGER UNIQUE)")
-    # fill a new table from the versions' own times
+    # If the table of days on which notes changed is empty, fill it from the times at which the
+    # stored versions were replaced.
     if db.execute("SELECT 1 FROM days").fetchone() is None:
         known = f"SELECT DISTINCT replaced / {_DAY} FROM versions WHERE replaced NOT NULL"
         db.execute(f"INSERT INTO days (day) {known} ORDER BY 1")

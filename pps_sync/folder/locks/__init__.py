@@ -1,1 +1,3 @@
-"""Implements lock files in the folder, which keep devices from doing one job twice."""
+"""Implements lock files in the synced folder, which keep two devices from doing the same background
+work, such as summarising a conversation.
+"""

@@ -69,8 +69,9 @@ class NamespaceLease:
         survey.ledger.record_claim(self.path, self._id)
         self._write(survey, survey.now, self._context, survey.folder.read(self.path))
         for seen in survey.claims(self._ns):
-            # Delete other holders' expired lock files. A holder whose clock is slow would otherwise
-            # believe that it still has the lock.
+            # Now that we have the lock, delete other devices' lock files that have gone stale. A
+            # device with a slow clock would otherwise find its file still there, and believe that
+            # it still has the lock.
             if seen.claim.why in ("expired", "unchanged"):
                 remove_stale_file(survey, seen)
 
@@ -94,8 +95,9 @@ class NamespaceLease:
     def withdraw(self, survey: Survey, *, replacing: bool = False) -> bool:
         own = self.own(survey)
         survey.ledger.withdraw(self.path)
-        # A lock file that the cloud client has evicted cannot be read, so it cannot be checked
-        # before it is replaced. Remove it instead.
+        # When our lock file is about to be replaced, it is normally left for the new one to
+        # overwrite. But overwriting first compares the old content, which cannot be read if it is
+        # only in the cloud. So in that case the file is removed.
         if own and (not replacing or own.data is None):
             survey.folder.remove(self.path, expected=None)
         return own is not None

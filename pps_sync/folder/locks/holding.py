@@ -1,6 +1,7 @@
-"""Acquires, holds and releases locks on namespaces.
+"""Acquires, holds and releases locks on namespaces, through lock files in the synced folder.
 
-The locks only avoid duplicate work. Sync is delayed, so they cannot protect data.
+A lock file takes time to sync, so two devices may briefly both hold a lock. The locks therefore
+only reduce duplicate work, and must not be relied on to keep data consistent.
 """
 
 from __future__ import annotations
@@ -29,8 +30,8 @@ T = TypeVar("T")
 
 _RETRY_SECONDS = 0.2
 _CHECK_SECONDS = 10.0
-# The longest interval between renewals of a lock. Other devices may be set to treat a lock as stale
-# sooner than this one does.
+# A held lock is renewed at least this often (15 minutes), however high `lock_stale_seconds` is on
+# this device. Other devices may have a lower setting, and would treat the lock as stale sooner.
 _LONGEST_RENEWAL_MS = 900_000
 _LONGEST_CONTEXT = 2000
 
@@ -223,7 +224,8 @@ class Locks:
                     with self._survey() as survey:
                         lease.withdraw(survey)
                         running.close()
-                # the work succeeded, so a failed clean-up only logs a warning
+                # Failing to remove the lock file does not affect the work done under the lock, and
+                # the file will go stale anyway. So only log a warning.
                 except PpsError as error:
                     log.warning("%s stays, and will go stale: %s", lease.path, error)
 
@@ -247,8 +249,10 @@ class Locks:
 
 
 def _take(lease: Lease, survey: Survey) -> ExitStack:
-    """Take this machine's OS lock, then write the lock file in the folder. Closing the result frees
-    the OS lock.
+    """Acquire a lock, or raise LockHeld. This takes an operating system lock against this machine's
+    other processes, and then writes the lock file that other devices see.
+
+    Closing the returned ExitStack releases the operating system lock.
     """
     lease.refuse_if_held(survey)
     lock = survey.ledger.take_os_lock(lease.path)

@@ -71,7 +71,9 @@ class LockLedger:
         return fingerprint(path, data) in self._stored.day_locks
 
     def take_os_lock(self, path: str) -> OsLock | None:
-        """Take and return the kernel lock that goes with a lock file, or None if it is held."""
+        """Take the operating system lock that a local process holds while it uses the synced lock
+        file at `path`. Return that lock, or None if it is already held.
+        """
         from filelock import Timeout
 
         lock = OsLock(self._directory / f"{fingerprint(path, b'')}.lock")
@@ -82,7 +84,11 @@ class LockLedger:
         return lock
 
     def is_running(self, path: str) -> bool:
-        """Return whether a local process holds the lock. A pid cannot tell, as pids are reused."""
+        """Return whether a process on this device is still using the lock file at `path`.
+
+        This tests the operating system lock that such a process holds. The pid in the lock file
+        would not be reliable, because pids are reused.
+        """
         lock = self.take_os_lock(path)
         if lock is not None:
             lock.release()

@@ -34,7 +34,8 @@ class LockClaim(msgspec.Struct, frozen=True):
     ours: bool
     live: bool
     why: Staleness | None  # why the lock file no longer counts; None while it is valid
-    # In a status report, names the lock's holder if this lock file is valid but an older one won.
+    # Two devices can both write a valid lock file before they sync, and the older file wins. In a
+    # status report, the newer file's `lost_to` names the device that won.
     lost_to: str | None = None
 
 
@@ -108,8 +109,9 @@ class Survey:
                     data, modified = durable.read_file(file), status.st_mtime_ns
         claim = read_claim(data or b"")
         version = fingerprint(path, data or b"")
-        # If the lock file states no time, a new lock has the same bytes as an old lock. Add the
-        # modification time to distinguish the two locks.
+        # A lock file counts as stale once this device has seen it unchanged for too long. If the
+        # file states no time, a newly taken lock has the same bytes as an old one, so the
+        # modification time is added to tell them apart.
         if claim is None or claim.t is None:
             version += f"@{modified}"
         is_unchanged = self.ledger.unchanged_for(version, self.now) > self._stale_ms

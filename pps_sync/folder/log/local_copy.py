@@ -54,8 +54,8 @@ def keeping_copy(folder: Folder, segment: Path, data: bytes) -> Iterator[None]:
             os.utime(path, ns=(before, before))
             raise
     with suppress(OSError):  # the events are already on disk, so a failure here loses nothing
-        # Make the copy's mtime at least that of every earlier state of the segment, even if the
-        # clock has gone back.
+        # Set the copy's modification time to that of the synced log file, so that the two can be
+        # compared later. Never move it backwards, even if the clock has gone back.
         written = max(segment.stat().st_mtime_ns, before + 1000)
         os.utime(path, ns=(written, written))
         if not size or size >> 20 != (size + len(data)) >> 20:
@@ -63,8 +63,11 @@ def keeping_copy(folder: Folder, segment: Path, data: bytes) -> Iterator[None]:
 
 
 def _prune(folder: Folder) -> None:
-    """Delete the oldest local copies of log files. Their age comes from their names, so a wrong
-    clock deletes nothing.
+    """Delete this device's oldest backup copies of log files, keeping at most `_KEPT_DAYS` days and
+    `_KEPT_BYTES` bytes.
+
+    The days are counted from the dates in the file names and not from the clock, so a wrong clock
+    cannot cause recent copies to be deleted.
     """
     room, days = _KEPT_BYTES, set()
     for path in sorted(folder.state.written.glob("*.jsonl*"), reverse=True):

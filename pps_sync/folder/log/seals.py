@@ -1,9 +1,11 @@
-"""Writes and reads seals: random whitespace after a log line that shows which machine wrote it.
+"""Writes and reads seals: random patterns of spaces and tabs at the end of a log line, by which a
+machine can tell its own writes from another machine's.
 
-Two machines with copies of one home write under the same device tag, so one machine's log file can
-replace the other's. If the replacement has no unfamiliar event id, it looks as if a person had
-deleted lines. So every write that adds no new id adds a seal instead. A JSON reader sees only
-whitespace, and the event is unchanged.
+If pps-sync's local directory is cloned, two machines write log files of the same names, and sync
+can replace one machine's file with the other's. The first machine normally notices because the file
+has event ids that it never wrote. Without such an id, the replacement would look as if a person had
+deleted lines on purpose. So every write that adds no new id adds a seal, which the other machine
+will not recognise either. JSON readers ignore the whitespace.
 """
 
 import os
@@ -45,8 +47,10 @@ def seals_in(log: bytes) -> set[str]:
 
 
 def note_as_ours(state: State, log_name: str, signs: Iterable[str]) -> None:
-    """Record event ids and seals (whitespace signatures) that this machine wrote to a log, but that
-    its local backup copy of the log lacks.
+    """Remember that this machine wrote these `signs` to the log file `log_name`, although its local
+    backup of that file lacks them. They are then not mistaken for another machine's writes.
+
+    A sign is an event id or a seal (random whitespace that identifies one write).
     """
     make_directory(state.written)
     with _notes(state, log_name).open("ab") as file:
@@ -61,8 +65,12 @@ def note_as_removed(state: State, log_name: str, signs: Iterable[str]) -> None:
 
 
 def not_ours(state: State, log_name: str, signs: set[str], in_copy: set[str]) -> set[str]:
-    """Return the event ids and seals (whitespace signatures) in a log that this machine never
-    wrote, or wrote and then removed.
+    """Return those of a log file's `signs` that this machine never wrote, or wrote and later
+    removed. Any such sign shows that the file was replaced by another machine's version or an old
+    one.
+
+    A sign is an event id or a seal (random whitespace that identifies one write). `in_copy` holds
+    the signs in this machine's local backup of the file.
     """
     noted = read_names(_notes(state, log_name))
     return (signs - in_copy - noted) | {sign for sign in signs if _REMOVED + sign in noted}

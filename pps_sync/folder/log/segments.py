@@ -31,10 +31,11 @@ class _Position(msgspec.Struct):
 
 
 def append_to_segment(folder: Folder, series: str, data: bytes) -> str:
-    """Append to this device's file of a `<day>.<ns>` series, and return its relative path.
+    """Append `data` to this device's log file for one day and namespace (`series`, as
+    `<day>.<ns>`), and return the file's relative path.
 
-    The caller must hold the log's lock. A failure in the home raises OSError, and a failure in the
-    folder raises FolderUnavailable.
+    The caller must hold the "log" lock. A failure to write to pps-sync's local directory raises
+    OSError, and a failure in the synced folder raises FolderUnavailable.
     """
     stem = f"{series}.{folder.device}"
     position_file = folder.state.segments / f"{stem}.json"
@@ -72,8 +73,9 @@ def _load_position(position_file: Path) -> _Position:
     except FileNotFoundError:
         return _Position(0)
     except (msgspec.DecodeError, ValueError):
-        # The saved position is damaged, and our segments that are missing from the folder could
-        # have any low number. So continue from a high random number.
+        # The record of which numbered log file this device last wrote is damaged. Some of its files
+        # may be missing from the folder for now, and reusing one's number would overwrite it by
+        # sync. So continue from a high random number.
         return _Position(1000 + int.from_bytes(os.urandom(2)), tail="")
 
 
@@ -107,7 +109,10 @@ def _tail_hash(path: Path, size: int) -> str:
 
 
 def _next_number(directory: Path, stem: str, last: int) -> int:
-    """Return a segment number above all in use, counting placeholders and conflict copies."""
+    """Return the number for this device's next log file of a day and namespace (`stem`). It is
+    above `last` and every number in the directory, including those of online-only files and
+    conflict copies.
+    """
     pattern = re.compile(rf"\.?{re.escape(stem)}(?:\.(\d{{1,9}}))?(?![a-z0-9])")
     found = filter(None, map(pattern.match, os.listdir(directory)))
     numbers = {match.string: int(match[1] or 1) for match in found}

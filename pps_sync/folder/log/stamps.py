@@ -30,7 +30,8 @@ class Stamps(msgspec.Struct):
             return cls()
 
     def save(self, path: Path) -> None:
-        with suppress(OSError):  # a failure only affects the order of events within a millisecond
+        # if saving fails, events of the same millisecond may sort out of order, but none is lost
+        with suppress(OSError):
             write_atomically(path, msgspec.json.encode(self), durable=False)
 
     def live(self, now: int) -> int:

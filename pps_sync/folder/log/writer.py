@@ -35,7 +35,8 @@ from pps_sync.home.files import make_directory
 Event = dict[str, Any]
 
 _SERIES = re.compile(r"\d{4}-\d\d-\d\d\.[a-z0-9_-]+")
-# used in the file name for copied lines whose namespace is not a legal name
+# An event that is copied unchanged from another log may have a namespace that is not legal in a
+# file name. Its log file is named with this word in place of the namespace.
 _ODD_NAMESPACES = "other"
 
 
@@ -134,10 +135,11 @@ class LogWriter:
         return sorted(name for name in names if name.endswith(".jsonl") and name[0] != ".")
 
     def _deliver(self, touched: set[str]) -> int:
-        """Append the locally queued events to the folder's logs, remove them from the queue, and
-        return their number.
+        """Move the events that were queued on this device while the synced folder was unavailable
+        into the folder's logs, and return their number.
 
-        A crash between the two steps repeats lines, which readers merge.
+        After a crash between appending a queue file and deleting it, its events are appended again.
+        That is harmless, because lines with the same id are read as one event.
         """
         delivered = 0
         for name in self._waiting_names():
@@ -156,7 +158,8 @@ class LogWriter:
         lines = sealed(data, new_seal()) if needs_seal else data
         touched.add(append_to_segment(self._folder, series, lines))
         if self._shared_log:
-            # this only mirrors the events to a shared daily log; our own log has them
+            # With the setting `shared_log`, also copy the events to the Unseen app's daily log. A
+            # failure is ignored, because this device's own log already has them.
             with suppress(OSError, PpsError):
                 self._mirror(f"{LOG_DIR}/{series.partition('.')[0]}.jsonl", data, touched)
 

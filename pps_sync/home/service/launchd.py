@@ -31,7 +31,8 @@ class Launchd:
             # index lock for long, and block other processes.
             "ProcessType": "Standard",
             "Nice": NICENESS,
-            # without this, opening a log that is only in the cloud fails
+            # Let macOS download an online-only file when `pps watch` opens it. Otherwise opening it
+            # fails.
             "MaterializeDatalessFiles": True,
         }
         return plistlib.dumps(agent, sort_keys=False).decode()

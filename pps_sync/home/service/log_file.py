@@ -17,7 +17,8 @@ from pps_sync.home.state import OsLock
 MOST_BYTES = 1_000_000
 OLD_FILES = 3
 
-# how long to wait for the log's lock; longer than `is_in_use` holds it to test it
+# Seconds that a starting `pps watch` waits for the lock on its log file. `is_in_use` takes that
+# lock for a moment to test it, which must not make the start fail.
 _WAIT_SECONDS = 2
 
 

@@ -10,8 +10,8 @@ RESTART_SECONDS = 30
 NICENESS = 10
 PYTHON_OPTIONS = ("-X", "utf8", "-P", "-m")
 
-# for a service manager's command; long, since stopping waits for `pps watch` to finish its last
-# scan
+# How long to wait for systemctl, launchctl or schtasks. It is long because stopping the service
+# waits for `pps watch` to finish the scan that it is running.
 _TIMEOUT_SECONDS = 120
 
 

@@ -133,7 +133,8 @@ class Service:
     def _launch(self) -> Launch:
         environment = {"PPS_HOME": str(self._home)}
         environment |= {n: str(real_path(os.environ[n])) for n in _CACHES if os.environ.get(n)}
-        # PATH is needed to find the program of a `command:` writer. A Windows task inherits it.
+        # Copy PATH too, so that the service can find the program when the setting `writer` is
+        # `command:<command line>`. A Windows task inherits PATH, so it needs no copy.
         copied = _SWITCHES if self._platform == "win32" else (*_SWITCHES, "PATH")
         environment |= {name: os.environ[name] for name in copied if os.environ.get(name)}
         kind, _, model = environment.get("PPS_MODEL", "").partition(":")

@@ -41,7 +41,8 @@ class Systemd:
 
     def render(self, launch: Launch) -> str:
         command = launch.command()
-        # systemd cannot escape these in a program's path
+        # systemd has no way to escape a quote, backslash or `$` in the path of the program to run.
+        # If Python's path has one, run it through the shell, with that path as an argument.
         if re.search(r"""["'\\$]""", launch.python):
             command = ["/bin/sh", "-c", 'exec "$0" "$@"', *command]
         variables = (_quoted(f"{name}={value}") for name, value in launch.environment.items())
