@@ -38,7 +38,9 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
 
 
 class Omission(msgspec.Struct, frozen=True):
-    """Names a file that a backup lacks or may hold only in part. `message` ends with the remedy."""
+    """Reports a file that was left out of a backup, or that kept changing while it was copied.
+    `message` gives the reason and what the user can do about it.
+    """
 
     path: str
     message: str
@@ -70,7 +72,8 @@ def path_of(member: str) -> str | None:
         path = unquote(member.removeprefix(_ESCAPED), errors="surrogateescape")
     else:
         path = member.removeprefix(_PLAIN)
-    # Files added to .git could be hooks, which git would run.
+    # Refuse any path through `.git`, because a crafted archive could put a hook script there, which
+    # git would then run.
     is_unsafe = "\0" in path or {"", ".", "..", ".git"} & set(path.lower().split("/"))
     return None if is_unsafe or member_name(path) != member else path
 

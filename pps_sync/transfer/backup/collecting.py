@@ -26,12 +26,17 @@ _NOT_CONTENT = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _OPEN_FLAGS = sum(getattr(os, name, 0) for name in ("O_BINARY", "O_NOFOLLOW", "O_NONBLOCK"))
-_SAVE_SECONDS = 0.3  # an editor may leave a note empty or half written this long
+# An editor may leave a note empty or half written for this many seconds while saving. A file that
+# changed more recently is checked again after this time.
+_SAVE_SECONDS = 0.3
 _TRIES = 8
 
 
 class Unreadable(Exception):
-    """Raised when the source file cannot be read. An OSError means that writing the copy failed."""
+    """Raised when a file that is to be backed up cannot be read, in which case the backup continues
+    without that file. A plain OSError means instead that the copy could not be written, and ends
+    the backup.
+    """
 
 
 class Copy(NamedTuple):
@@ -83,9 +88,10 @@ def survey(root: Path) -> tuple[list[str], dict[str, str]]:
 
 
 def copy_steadily(source: Path, spool: IO[bytes]) -> Copy | None:
-    """Copy a file into `spool`, retrying if it changes during the copy.
+    """Copy a file into the temporary file `spool`, trying again if it changes during the copy.
 
-    Return None if the file no longer exists.
+    If it changes on every try, the last copy is returned with `is_steady` False. Return None if the
+    file no longer exists.
     """
     for _ in range(_TRIES):
         try:
@@ -115,7 +121,8 @@ def _copy_once(descriptor: int, spool: IO[bytes], *, is_log: bool) -> Copy:
         spool.write(chunk)
     size = spool.tell()
     spool.seek(max(size - 1, 0))
-    # appending to a log leaves the complete lines that were copied valid
+    # If a log's copy ends with a complete line, it stays valid even if more lines are appended to
+    # the log meanwhile.
     may_grow = is_log and spool.read(1) == b"\n"
     age = time.time() - before.st_mtime
     if abs(age) < _SAVE_SECONDS and not may_grow:

@@ -51,7 +51,9 @@ def restore_backup(file: Path, folder: Path) -> RestoreReport:
 
 
 def _plan(backup: Backup, root: Path) -> list[str]:
-    """Return the backup's paths that `root` lacks. Raise if any path there has other content."""
+    """Return the paths of the backup's files that do not yet exist in the directory `root`. Raise
+    FileChanged if one exists there with different content.
+    """
     wanted, obstacles = [], set()
     for path, entry in backup.entries.items():
         if not fits_system(path):
@@ -119,7 +121,8 @@ def _unpack(backup: Backup, paths: list[str], root: Path) -> None:
         undo.callback(shutil.rmtree, staging, ignore_errors=True)
         for path in paths:
             _stage(backup, path, staging)
-        # Sync only after all files are written, so that one flush of the disk serves many.
+        # Call fsync only after all the files are written. That is faster than after each one, since
+        # one flush of the disk then serves many files.
         for path in paths:
             with (staging / path).open("r+b") as file:
                 sync_file(file.fileno())
@@ -142,8 +145,8 @@ def _stage(backup: Backup, path: str, staging: Path) -> None:
             f"{path!r} and another path in the backup are one name on this disk, so nothing was "
             "restored; restore to a disk that tells upper from lower case and accents apart"
         ) from None
-    # Restore the modification time. With the current time, the sync tool would take the old content
-    # for the latest version.
+    # Give the file the modification time that it had when it was backed up. With the current time,
+    # the sync tool would take this old content for the latest version.
     with suppress(OSError, OverflowError):
         os.utime(target, ns=(entry.mtime_ns, entry.mtime_ns))
 

@@ -15,8 +15,9 @@ from pps_sync.errors import NotFound, PpsError
 from pps_sync.transfer.backup import archive
 from pps_sync.transfer.backup.archive import MANIFEST, Entry, Manifest
 
-# The manifest may exceed the archive's size by this much. We store it uncompressed, but someone may
-# have zipped the archive again.
+# To refuse a zip bomb, the unpacked manifest may be at most this many bytes larger than the whole
+# archive. `pps backup` stores it uncompressed, so it is normally smaller, but someone may have
+# zipped the archive again with compression.
 _MANIFEST_SLACK = 16 << 20
 # zipfile raises several types of error for bad input. RuntimeError covers encryption and unknown
 # features.

@@ -32,13 +32,15 @@ class _Transcripts:
     def recognises(self, path: Path) -> bool:
         if not path.is_dir():
             return self._is_transcript(path)
-        # In the client's own folder, a file's path identifies it even if its format is unknown.
+        # A directory with the client's layout is accepted on its paths alone. Transcripts in an
+        # unknown format are then reported as such, and not overlooked.
         if memory_folders(self.NAME, path) or any(any(path.glob(one)) for one in self.patterns):
             return True
         return any(not obstacle(file) and self._is_transcript(file) for file in self._files(path))
 
     def read(self, path: Path, context: Context) -> Found:
-        # File names begin with the time, so this order puts a fork after the session it came from.
+        # A transcript's file name has the session's start time. So sorting by name reads a session
+        # before any session that was forked from it and repeats its turns.
         files = sorted({*self._files(path)}, key=lambda f: (f.name, f)) if path.is_dir() else [path]
         recorder = recorder_for(context)
         readable = [f for f in files if f == path or (f.suffix in _SUFFIXES and not obstacle(f))]

@@ -33,12 +33,13 @@ class Entry(NamedTuple):
     write the same bytes.
     """
 
-    kind: str  # in the plural, as the report counts it
+    kind: str  # what the import report calls such items, in the plural, such as "messages"
     events: Sequence[Event] = ()
     files: Sequence[File] = ()
     facts: Sequence[DatedFact] = ()
     where: str = ""  # its location in the source, for the report
-    # How many items of each kind it counts for in the report. None means one item of `kind`.
+    # How many source items this entry adds to the import report's counts, by kind. None means one
+    # item of `kind`.
     rows: Mapping[str, int] | None = None
     # Other ids that the same event may have been stored under. The entry is skipped if the folder
     # ever held one of them.
@@ -46,7 +47,8 @@ class Entry(NamedTuple):
     # The ids that this event would have in other namespaces. If the user had one of them forgotten,
     # the entry is skipped.
     elsewhere: Sequence[str] = ()
-    # True if the source has masked it already, using passwords seen earlier in the conversation.
+    # True if the importer has already masked the secrets in this entry, including repeats of
+    # passwords from earlier in the conversation. The general masking step then skips it.
     is_masked: bool = False
 
 
@@ -72,8 +74,11 @@ class Context(NamedTuple):
         return self.chosen_ns or DEFAULT_NAMESPACE
 
     def elsewhere(self, ids_in: Callable[[str], Iterable[str]]) -> list[str]:
-        """Return the ids that an event would have in the namespaces where something was forgotten
-        or purged, for `Entry.elsewhere`. `ids_in` gives its ids in one namespace.
+        """Return the ids that an event would have if it had been imported into each namespace in
+        which the user has forgotten or purged something. `ids_in` gives its ids for one namespace.
+
+        The import skips the event if one of these ids was removed, so that importing a source again
+        into another namespace does not bring back what the user removed.
         """
         return [id for ns in self.removing for id in ids_in(ns)]
 

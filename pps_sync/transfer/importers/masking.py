@@ -19,7 +19,11 @@ log = logging.getLogger("pps_sync")
 
 
 def masked(entry: Entry, store: Store) -> Entry:
-    """Return the entry with its secrets masked. An id that masking replaces is kept as an alias."""
+    """Return an import entry with the secrets in its events, facts and files masked.
+
+    An id that was computed from the unmasked text is replaced too. The old id is kept in `aliases`,
+    so that an item imported earlier under that id is not imported again.
+    """
     if entry.is_masked:
         return entry
     is_on = store.settings.mask_credentials
@@ -40,7 +44,8 @@ def masked(entry: Entry, store: Store) -> Entry:
 
 
 def _id_without_secrets(event: Event) -> str | None:
-    """Return an id that reveals no secret, for a masked event whose id hashes its unmasked text.
+    """Return a replacement id for an imported event whose id is a hash of its unmasked text, since
+    that hash could be used to test guesses at a secret.
 
     Return None if the event's id is not derived from its text.
     """
@@ -60,7 +65,8 @@ def _masked_file(file: File, store: Store) -> File:
         data = mask_note(file.data, b"")
     else:
         return file
-    # an unusable path is reported later, when the entry is staged
+    # Reading the folder's copy fails if the path is not usable. Ignore that here, since `Stage`
+    # reports it later.
     with suppress(PpsError, UnicodeEncodeError):
         if data == file.data or store.folder.read(file.path) == file.data:
             return file

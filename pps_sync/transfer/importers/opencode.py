@@ -47,9 +47,10 @@ def _tables_of_turns(tables: Iterable[str]) -> list[str]:
 
 
 def _databases(path: Path) -> list[Path]:
-    """Return the OpenCode databases at `path`.
+    """Return the OpenCode databases at `path`, which is a file or a directory.
 
-    A new database has its tables only in the WAL, so it is recognised by its file name instead.
+    A new database may have its tables only in its write-ahead log, where `table_names` cannot see
+    them. So a file named `opencode*.db` is accepted without checking its tables.
     """
     files = sorted(path.glob("opencode*.db")) if path.is_dir() else [path]
     return [

@@ -36,8 +36,9 @@ def import_from(store: Store, path: Path | str, ns: str | None, dry_run: bool) -
         if not dry_run:
             for done, total in stage.write():
                 progress("Writing", done, total)
-        # Import a client's memory files after its conversations. If a project's directory no longer
-        # exists, only the conversations can tell which project it was.
+        # Import the notes that the agent client keeps as its own memory (such as Claude Code's
+        # `memory/*.md`) after its conversations. If a project's directory no longer exists, only
+        # the imported conversations can tell which project those notes belong to.
         for file, reason in import_memories(store, source.NAME, path, context.ns, dry_run=dry_run):
             if reason is None:
                 stage.tally.namespaces.add(context.ns)

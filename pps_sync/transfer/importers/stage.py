@@ -1,4 +1,6 @@
-"""Decides which entries are new, and holds them on disk until the whole source has been read."""
+"""Decides which of an import's items are not yet in the folder, and keeps them in a temporary
+database until the whole source has been read. A damaged source then leaves the folder unchanged.
+"""
 
 import os
 import sqlite3
@@ -152,8 +154,9 @@ class Stage:
                 merge_into_own_file(self._store, ns, day, facts)
                 yield (done := done + len(facts)), total
         for events in self._event_batches():
-            # Do not add seals (random whitespace that identifies a write), since importing the same
-            # source must always give the same bytes.
+            # The log writer normally marks a write like this with random trailing whitespace (a
+            # seal) that identifies the machine. Turn that off, so that importing a source always
+            # gives the same bytes.
             self._store.events.append(events, verbatim=True, seal=False)
             yield (done := done + len(events)), total
 

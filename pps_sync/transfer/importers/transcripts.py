@@ -41,7 +41,11 @@ def recorder_for(context: Context) -> Recorder:
 def from_file(
     file: Path, where: str, read: Read, recorder: Recorder, earlier: Sequence[Path] = ()
 ) -> Found:
-    """Read one conversation. `earlier` has the files in which it began, if there are any."""
+    """Yield the import entries for the conversation in a transcript file.
+
+    A client may continue one conversation in a new file. `earlier` then lists the previous files,
+    which are read first.
+    """
     broken: list[str] = []
     sound = 0
 

@@ -83,10 +83,10 @@ def read(path: Path, context: Context) -> Found:
 
 
 def _events(file: Path, where: str, context: Context) -> Found:
-    """Yield a log file's events.
+    """Yield an import entry for each event in one of the Unseen app's log files.
 
-    Unless they move to another namespace they keep their ids, so that the same lines add nothing if
-    they later arrive by sync.
+    An event keeps its id, unless `--ns` moves it to another namespace. So if the same log later
+    arrives by sync, its lines are recognised as the same events and not duplicated.
     """
     records, chosen_ns = parse_log(file.read_bytes(), path=where).records, context.chosen_ns
     for record in records:

@@ -1,4 +1,6 @@
-"""Imports a Claude or ChatGPT data export, zipped or not, in one file or in shards."""
+"""Imports a Claude or ChatGPT data export, zipped or not, whether its conversations are in one JSON
+file or split over several (shards).
+"""
 
 from collections import defaultdict
 from pathlib import Path
@@ -17,7 +19,9 @@ __all__ = ["NAME", "UNFINISHED", "read", "recognises"]
 
 NAME = "chat-export"
 
-_SKEW = 2_000  # milliseconds by which the clocks of a conversation and its first turn may differ
+# A conversation's first turn may be dated up to this many milliseconds before the conversation,
+# because of clock differences. If it is earlier still, it was copied from another conversation.
+_SKEW = 2_000
 
 
 def read(path: Path, context: Context) -> Found:
@@ -54,8 +58,11 @@ def read(path: Path, context: Context) -> Found:
 def _branches(
     branches: list[tuple[Conversation, str]], originals: dict[str, str], context: Context
 ) -> Found:
-    """Yield the turns of conversations that were branched from others. Each branch is given the ids
-    of the conversations whose turns it repeats, so that no turn is stored twice.
+    """Yield the import entries of conversations that the user branched off from other
+    conversations.
+
+    A branch repeats the turns from before the branch point. So each branch is given the ids of the
+    other conversations that have those turns, which lets the import store each turn only once.
     """
     holders: dict[tuple[str, str, str], list[str]] = defaultdict(list)
     for branch, _ in branches:

@@ -51,7 +51,8 @@ def _message(id: str, raw: dict[str, Any]) -> Message:
     message = Message(id, None, "", _time(raw), opens_branch=bool(_origin(raw)))
     if is_turn and text.strip():
         shown = as_shown_by_chatgpt(text) if role == "assistant" else text
-        # the message's own text only announces the report
+        # If the message has a Deep Research report, its text is only an announcement of it. So
+        # append the report, unless the text already contains it.
         if (report := _report(raw)) not in shown:
             shown = titled(shown, report)
         return message._replace(role=role, text=shown, exported=text)
@@ -74,8 +75,9 @@ def _report(raw: dict[str, Any]) -> str:
 
 
 def _written(raw: dict[str, Any]) -> str:
-    """Return what the assistant wrote to its memory or a canvas. For an edit, return the new
-    text.
+    """Return the text that ChatGPT saved to its memory feature or wrote in a canvas (its document
+    editor) with this tool call, or "" for any other message. For an edit of a canvas, return only
+    the replacement text.
     """
     recipient = text_at(raw, "recipient")
     body = _text(raw) or text_at(object_at(raw, "content"), "text")

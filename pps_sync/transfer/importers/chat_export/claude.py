@@ -41,7 +41,8 @@ def read(value: Any) -> Conversation | None:
         message = _message(raw, str(position))
         documents[message.id] = _documents(raw, message)
         parent = text_at(raw, "parent_message_uuid")
-        # Older exports name no parents, and a parent may be missing from the list.
+        # Older exports do not name a message's parent, and a named parent may be missing from the
+        # export. In both cases, use the previous message in the list as the parent.
         parents[message.id] = parent if parent == _ROOT or parent in by_id else previous
         by_id[message.id], previous = message, message.id
     inner = set(parents.values())

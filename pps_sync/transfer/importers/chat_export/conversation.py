@@ -15,7 +15,8 @@ class Message(NamedTuple):
     role: str | None  # None if the user was never shown the message
     text: str  # as the user saw it
     t: object  # the time, in any form that `stored_time` accepts
-    # A turn's raw text with its markup, which is what version 0.1 stored. Empty for a document.
+    # A turn's text as the export has it, with markup. Version 0.1 of pps-sync stored this form, so
+    # it is needed to choose the event's id. Empty for a document.
     exported: str = ""
     # true if the messages before it were copied from another conversation
     opens_branch: bool = False

@@ -1,4 +1,6 @@
-"""Turns a conversation into events, in the thread's order."""
+"""Converts a conversation from a Claude or ChatGPT export into `message` events, in the order of
+the conversation.
+"""
 
 from collections.abc import Iterator
 from functools import partial
@@ -89,9 +91,12 @@ def _ids(conversation: Conversation, message: Message, ns: str) -> list[str]:
 
 
 def _after(last: int | None, t: int | None, start: int | None) -> int | None:
-    """Return the time for a message, moved if necessary to follow the previous message's, `last`.
+    """Return the timestamp to store for a message whose exported time is `t`, so that it sorts
+    after the previous message's, `last`. A first message with no time gets the conversation's
+    `start`.
 
-    The services time prompts and replies by different clocks, and some messages have no time.
+    Exported times can be missing, or out of order because prompts and replies are timed by
+    different clocks.
     """
     if last is None:
         return start if t is None else t
@@ -99,9 +104,11 @@ def _after(last: int | None, t: int | None, start: int | None) -> int | None:
 
 
 def _as_first_read(conversation: Conversation) -> Iterator[tuple[str, _Form]]:
-    """Yield each message's id with the form in which version 0.1 stored it.
+    """Yield each message's id, with the time, text and title that version 0.1 of pps-sync stored
+    when it imported that message.
 
-    A message that is now read differently needs another id, because an id never changes content.
+    One event id must never stand for two different contents. So if the current importer gives a
+    message a different form, the caller stores it under a second id.
     """
     last, title = None, frozen.mask_credentials(conversation.title)
     for message in conversation.messages:
@@ -114,9 +121,11 @@ def _as_first_read(conversation: Conversation) -> Iterator[tuple[str, _Form]]:
 
 
 def _documents_to_skip(conversation: Conversation, context: Context) -> dict[str, str]:
-    """Return the reason for skipping each document that is not to be imported, by message id.
+    """Decide which of a conversation's documents (canvases, artifacts and long pastes) not to
+    import, and return the reason for each by message id.
 
-    A document is skipped if it repeats earlier text, or if its turn has been forgotten.
+    A document is skipped if the assistant only repeated text that the conversation already has, or
+    if the user has had pps-sync forget the turn that the document came with.
     """
     said = [message for message in conversation.messages if message.role and message.text.strip()]
     if all(message.exported for message in said):

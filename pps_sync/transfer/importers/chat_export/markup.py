@@ -1,4 +1,6 @@
-"""Turns a reply's markup codes, which the services draw as cards or hide, into plain text."""
+"""Converts the markup in exported ChatGPT and Claude replies into the plain text that the user saw.
+Citation codes and hidden thinking are removed, and artifacts and widgets become their text.
+"""
 
 import re
 
@@ -41,7 +43,9 @@ def _card(match: re.Match[str]) -> str:
 
 
 def _widget(match: re.Match[str]) -> str:
-    """Return the words that a widget shows in its sentence. Citations and image rows show none."""
+    """Return the text to put in place of a ChatGPT widget code in a reply: the name of an entity or
+    product, or a link. Other widgets, such as citations and rows of images, give "".
+    """
     space, kind, (first, *rest) = match[1], match[2], match[3].split("\ue202")
     words = ""
     if kind.endswith("entity"):
@@ -54,6 +58,8 @@ def _widget(match: re.Match[str]) -> str:
 
 
 def _name(entity: object) -> str:
-    """Return an entity's name, which is the second element of the list that describes it."""
+    """Return the name of a person, place or product from the JSON list that describes it in a
+    ChatGPT widget. The name is the list's second element.
+    """
     name = entity[1] if isinstance(entity, list) and len(entity) > 1 else None
     return name if isinstance(name, str) else ""

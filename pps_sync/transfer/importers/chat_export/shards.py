@@ -37,7 +37,7 @@ class Shard(NamedTuple):
     file: Path
     size: int
     member: zipfile.ZipInfo | None = None
-    origin: str = ""  # where `file` was unpacked from
+    origin: str = ""  # if `file` is a temporary copy of a zip inside a zip, its original name
 
     @property
     def name(self) -> str:
@@ -46,10 +46,10 @@ class Shard(NamedTuple):
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        """Open this file of the export for reading.
+        """Open this file of the export for reading, whether it is on disk or inside a zip.
 
-        For a zip member, `size` can be trusted: zipfile stops at the declared size and checks the
-        CRC.
+        A zip member cannot expand past its declared `size`, because zipfile stops there and checks
+        the CRC. So the earlier check of sizes against zip bombs holds.
         """
         if self.member is None:
             with self.file.open("rb") as stream:
@@ -179,7 +179,8 @@ def _listed_in(manifest: Shard) -> list[str]:
     with manifest.open() as stream:
         try:
             listing = json.loads(stream.read(_LARGEST_MANIFEST))
-        # The manifest is only a cross-check, so a damaged manifest is ignored.
+        # The manifest is used only to notice missing files of the export, so a damaged one does not
+        # stop the import.
         except (ValueError, RecursionError):
             return []
     sharded = list_at(object_at(object_at(listing, "logical_files"), "conversations.json"), "files")

@@ -1,7 +1,8 @@
-"""Imports In Memoria's analysis of a project's code, as a code snapshot that is used until `pps
-learn` runs.
+"""Imports In Memoria's analysis of a project's code (symbols, conventions and features). It is
+stored in the same form as the result of `pps learn`, and used until that command is run.
 
-In Memoria's ids are random and relearning repeats rows, so items are identified by content.
+In Memoria gives rows random ids, and adds duplicate rows each time that it analyses the code again.
+So items are identified by their content.
 """
 
 from collections import Counter
@@ -45,11 +46,11 @@ TABLES = (*_KINDS, "project_metadata")
 
 
 def read(db: Database, project: Project, current_path: str | None) -> Found:
-    """Yield the code snapshot and its overview note, unless `pps learn` has already read the
-    project.
+    """Yield the files that store In Memoria's analysis of the code, and its overview note. If `pps
+    learn` has already analysed the project, yield only `Skip`s.
 
-    `current_path` is the path of the project's current snapshot in the folder, if there is a
-    snapshot.
+    `current_path` is the path of the newest stored analysis (snapshot) of this project's code, or
+    None.
     """
     path = snapshot_path(project.name, WRITER)
     if current_path not in (None, path):

@@ -20,7 +20,9 @@ class Project:
             for row in db.rows(table)
         )
         self._roots = [root for root in dict.fromkeys(map(_normal, paths)) if _is_absolute(root)]
-        # The database normally lies in its repository, but may have been copied out.
+        # In Memoria normally keeps its database at the top of the repository, so prefer the
+        # recorded project path with the same folder name. If the database was copied elsewhere,
+        # prefer a recorded path that exists on this device.
         beside = db.path.parent
         named = [root for root in self._roots if _last_part(root) == beside.name.lower()]
         present = [root for root in self._roots if Path(root).is_dir()]
@@ -29,7 +31,8 @@ class Project:
         self.repository = beside if is_at_home else Path(main) if present else None
         self.name = identify(self.repository).name if self.repository else _name_of(main)
         own = [root for root in self._roots if _last_part(root) == _last_part(main)]
-        # Maps each root, deepest first, to its project's name, or to None for this project.
+        # Maps each project directory that the database records, longest path first, to the name of
+        # its project. The value is None if the directory belongs to the database's main project.
         self._others: dict[str, str | None] = {}
         for root in sorted(self._roots, key=len, reverse=True):
             is_own = any(_is_within(root, each) for each in own) or _name_of(root) == self.name

@@ -29,7 +29,8 @@ from pps_sync.transfer.importers.stage import ALREADY_THERE
 
 _BY_TIME = "julianday({0}), {0}, id"
 _ROLES = {"user_input": "user", "claude_response": "assistant"}
-# These keep a summary's front matter within its size limit.
+# The most channel names in a summary's YAML header, and the most characters in a channel name or
+# summary type. They keep the header within its size limit.
 _MOST_CHANNELS, _LONGEST_LABEL = 200, 200
 _TURNS = """
     CREATE TEMP TABLE turns (row INTEGER, summary INTEGER, id TEXT, t INTEGER, is_revised);
@@ -61,7 +62,9 @@ class Conversations:
         yield from self._messages()
         said, self._passwords = self._passwords, defaultdict(Passwords)
         self._frozen.clear()
-        # Count afresh, so that a turn which both tables hold gets the same id from each.
+        # A turn's id includes how many times its text has occurred in the session. Restart those
+        # counts, so that a turn which is in both `messages` and `terminal_interactions` gets the
+        # same id from each and is stored once.
         self._occurrences.clear()
         yield from self._interactions()
         self._stamp = 0
@@ -116,14 +119,15 @@ class Conversations:
             ids_in = partial(turn_ids, CLIENT, sessions=[session], names=names)
             own = 1 if words_of(masked) == by_words[1] else 2
             place = {"channel": "terminal", "sessionId": session}
-        else:  # The id needs more than the row id, which repeats across databases.
+        # Row ids repeat across databases, so the event's id also uses the time and the channel.
+        else:
             ids_in = partial(_ids, (table, str(row["id"]), str(stamp), channel), plain)
             own, place = 2 if masked != plain else int(is_revised), {"channel": channel}
         ids = ids_in(ns)
         id = ids[own]
         if id != ids[0] and (held := self._context.store.events.ever_held(ids)):
-            # Summaries and crystals (rolling summaries) must refer to the id that is already in the
-            # folder.
+            # The turn is already in the folder, perhaps under another of its possible ids. Use the
+            # stored id, because the imported summaries will refer to the turn by id.
             id = min(held, key=ids.index)
         is_revised = id != ids[0]
         t = self._in_order(stamp)
@@ -141,9 +145,11 @@ class Conversations:
         )
 
     def _name(self, session: str, role: str, text: str, series: str = "") -> Name:
-        """Return (role, words, occurrence number) for the next turn with this text in a session.
+        """Return the values from which a turn's id is derived: its role, its normalised text, and
+        how many times that role has now said that text in the session.
 
-        Each `series` has its own count of occurrences.
+        The last of these gives repeated turns, such as "yes", different ids. Each `series` is
+        counted separately.
         """
         words = words_of(text)
         key = key_of("\0".join([series, session, role, words]))
@@ -151,9 +157,10 @@ class Conversations:
         return role, words, self._occurrences[key]
 
     def _in_order(self, stamp: int) -> int:
-        """Return a time that keeps rows with equal timestamps in order.
+        """Return the timestamp to store for a database row whose time is `stamp`.
 
-        Each such row is put one millisecond after the last, but never into the next second.
+        Consecutive rows with the same time are spaced 1 ms apart, so that they keep their order
+        when sorted. They are never moved into the next second.
         """
         self._sharing_stamp = self._sharing_stamp + 1 if stamp == self._stamp else 0
         self._stamp = stamp
@@ -209,7 +216,11 @@ class Conversations:
 
 
 def _ids(row: tuple[str, ...], plain: str, ns: str) -> list[str]:
-    """Return the ids that a row may be stored under. Only the last does not depend on its text."""
+    """Return every event id under which a message or summary from the database may be stored.
+
+    The first two are derived from its text, `plain`. The last is not, and is used when the text
+    holds a secret that a hash must not reveal.
+    """
     return [*both_ids(ns, derived_id(ns, "pps", *row, plain)), derived_id(ns, "pps", *row)]
 
 

@@ -31,10 +31,12 @@ class CrystalSpan(NamedTuple):
 
 
 def unlogged_spans(tops: Iterable[Path], ns: str, store: Store) -> Iterator[CrystalSpan]:
-    """Yield the period that each crystal (rolling summary) summarises, unless the log already
-    records which turns it covers.
+    """Yield the time span of the conversation turns that each imported crystal (numbered summary of
+    conversations) is taken to summarise.
 
-    Spans from an earlier import are kept, because another copy of the files may have other mtimes.
+    A crystal is left out if an earlier import already logged its turns. Its span is not computed
+    again, because that may rest on file modification times, which can differ in another copy of the
+    source.
     """
     marks = Coverage(store, ns, "crystal").marks()
     logged = {str(mark.fields.get("output")).rpartition("/")[2]: mark.t for mark in marks}
@@ -48,8 +50,9 @@ def unlogged_spans(tops: Iterable[Path], ns: str, store: Store) -> Iterator[Crys
     }
     chain = sorted(files, key=lambda path: (number_in(files[path].name) or 0, path))
     ends, latest = {}, MAX_TIME
-    # go from the newest crystal (rolling summary) back, so that none gets a later time than its
-    # successor
+    # Find when each crystal (conversation summary) was written. Work from the newest back, and
+    # limit each time to that of the next crystal, since a file's modification time may be later
+    # than its writing.
     for path in reversed(chain):
         ends[path] = latest = min(latest, _stated_time(files[path]) or modified(files[path]))
     after = MIN_TIME
@@ -60,9 +63,11 @@ def unlogged_spans(tops: Iterable[Path], ns: str, store: Store) -> Iterator[Crys
 
 
 def _stated_time(file: Path) -> int | None:
-    """Return the time that a crystal (rolling summary) states in its own text, or None.
+    """Return when a crystal (conversation summary) was written, according to a date in its text, or
+    None if it has no date.
 
-    A date alone means the start of that day, so that no later turn counts as covered.
+    A date with no time is read as the start of that day, so that turns from later that day are not
+    wrongly marked as summarised.
     """
     text = head(file).decode(errors="replace")
     if found := _CREATED.search(text):

@@ -73,7 +73,12 @@ def _is_read_elsewhere(file: Path, inside: str) -> bool:
 
 
 def _journal(file: Path, where: str, ns: str, context: Context) -> Found:
-    """Import a daemon's journal as events, so that a later import can add just the new entries."""
+    """Import a JSON Lines journal, written by a background process of the Pattern Persistence
+    System, as one event for each entry.
+
+    It is not copied as a file, because it keeps growing, and with events a later import adds only
+    the new entries.
+    """
     kind = "journal entries"
     occurrences: Counter[tuple[str, str]] = Counter()
     passwords = Passwords()
@@ -88,7 +93,8 @@ def _journal(file: Path, where: str, ns: str, context: Context) -> Found:
             yield Skip(kind, NO_TIME if t is None else NO_TEXT, f"{where}:{number}")
             continue
         plain, masked = frozen.mask_credentials(text), passwords.mask(text)
-        # leave out the file's name, which is the same for every daemon's journal
+        # The entry's id is derived from its time and text. The file's name is left out, since each
+        # background process's journal has the same name.
         key = str(t), plain
         occurrences[key] += 1
         outlined = str(t), f"outline {frozen.outline(text)}"
@@ -111,6 +117,10 @@ def _journal(file: Path, where: str, ns: str, context: Context) -> Found:
 
 
 def _journal_ids(by_words: tuple[str, ...], by_outline: tuple[str, ...], ns: str) -> list[str]:
-    """Return the ids that an entry may be stored under. Only the last does not hash its secrets."""
+    """Return every event id under which a journal entry may be stored.
+
+    The first two are derived from the entry's text (`by_words`). The last is derived from
+    `by_outline`, and is used when the text holds a secret that a hash must not reveal.
+    """
     first, last = (derived_id(ns, "pps", "journal", *key) for key in (by_words, by_outline))
     return [*both_ids(ns, first), last]

@@ -16,7 +16,8 @@ from pps_sync.transfer.importers.reading.files import head, walk
 
 _CONVERSATIONS = ("conversations.db", "lyra_conversations.db")  # the second in older installs
 DATABASES = ("pps.db", *_CONVERSATIONS, "inventory.db", "friction.db")
-# the parts of `.claude` that are PPS's; the rest is Claude Code's
+# The subfolders of `.claude` in which the Pattern Persistence System keeps notes. The rest of that
+# folder belongs to Claude Code.
 SHARED_PARTS = ("journals", "crystals", "memories/word_photos")
 
 _DATA_DIRECTORIES = (".", "data", ".claude/data")
@@ -59,7 +60,8 @@ def survey(path: Path) -> Install:
     claude = path if path.name == ".claude" else path / ".claude"
     signs = SHARED_PARTS if entities or databases else _DAEMONS_JOURNALS
     shared = [claude] if any(os.path.isdir(claude / sign) for sign in signs) else []
-    # Search subdirectories for edge exports only if something else shows that this is PPS.
+    # Look in subdirectories for exports of the knowledge graph (`entity_edges_*.json`) only if a
+    # persona's folder or a database shows that this is a Pattern Persistence System installation.
     nearby = chain(
         walk(path, depth=_EDGES_DEPTH if entities or databases else 0), *map(walk, entities)
     )
@@ -90,7 +92,9 @@ class Owners:
         self._names = set(self._folders.values())
 
     def learn(self, entity_paths: Iterable[str]) -> None:
-        """Add the entities that a shared database names in its `entity_path` column."""
+        """Register the personas that a database names in its `entity_path` column. Their number
+        decides whether each persona gets a separate namespace.
+        """
         self._names |= {name for path in entity_paths if (name := self._name_in(path))}
 
     def is_entity(self, author: str) -> bool:

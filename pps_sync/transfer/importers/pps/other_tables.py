@@ -1,4 +1,6 @@
-"""Imports PPS's system events, terminal sessions and lessons."""
+"""Imports three more tables of the Pattern Persistence System: system events, the start and end of
+terminal sessions, and the lessons in `friction`.
+"""
 
 from typing import Any
 

@@ -1,7 +1,8 @@
-"""Reads another program's SQLite database through a temporary copy.
+"""Reads another program's SQLite database through a temporary copy, so that the import changes
+nothing in that program's directory.
 
-SQLite makes `-shm` and `-wal` files beside a database even to read it, and its `immutable` mode,
-which does not, misses the rows that only the WAL holds.
+Even to read a database, SQLite may create `-shm` and `-wal` files beside it. Its `immutable` mode
+creates none, but misses the newest rows, which are only in the write-ahead log (WAL).
 """
 
 import json
@@ -29,7 +30,11 @@ def is_database(path: Path) -> bool:
 
 
 def _header(path: Path) -> bytes:
-    """Return a file's raw first bytes. `head` will not do, as it mistakes a WAL for UTF-16."""
+    """Return the first bytes of a database or its write-ahead log, or b"" if there is no such file.
+
+    This does not use `files.head`, which would take a write-ahead log for UTF-16 text and convert
+    the bytes.
+    """
     if not path.is_file():
         return b""
     with path.open("rb") as stream:

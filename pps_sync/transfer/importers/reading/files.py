@@ -44,9 +44,11 @@ def head(path: Path) -> bytes:
 
 
 def modified(path: Path) -> int:
-    """Return a file's modification time in milliseconds, to date items that have no date.
+    """Return a file's modification time in epoch milliseconds, as the date of imported items that
+    have none.
 
-    Two devices may see different times. Merging their records keeps the earlier one.
+    Two devices that import copies of one file may get different times. When their records are
+    merged, the earlier time is kept.
     """
     return path.stat().st_mtime_ns // 1_000_000
 
