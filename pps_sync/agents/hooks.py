@@ -41,9 +41,11 @@ class Hook:
         self._turn: dict[str, Any] = {"transcript": call.transcript, "prompt_id": call.prompt_id}
 
     def limit_lock_waits(self) -> None:
-        """Use a short lock timeout if the user is waiting. Only for a process that serves one call.
+        """Shorten the store's lock timeout if the user is waiting for this hook call.
 
-        A prompt that is not stored as a result is taken from the transcript after the reply.
+        The timeout is never restored, so use this only in a process that serves a single call. If a
+        timeout keeps a prompt from being stored, the hook after the reply stores it from the
+        transcript.
         """
         call = self._call
         if call.moment not in ("reply", "end") and (call.moment != "prompt" or call.transcript):
@@ -70,9 +72,10 @@ class Hook:
             self._listener.note_delivered()
 
     def prepare(self, *, is_resident: bool) -> None:
-        """Prepare for the next hook call: index, save which commands and files have lessons, embed.
+        """Do work in advance, after the client has its answer, so that the next hook call is quick.
 
-        Only the newest turns are embedded.
+        This indexes the new events, saves the table of commands and files that trigger lessons, and
+        embeds the newest turns for search by meaning.
         """
         moment = self._call.moment
         with self._store.files.within_budget(0, is_urgent=moment != "reply", may_scan=False):

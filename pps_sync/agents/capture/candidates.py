@@ -67,10 +67,11 @@ def candidates_in(
 def _action_keys(
     action: Action, outlined: Counter[tuple[str, str]], passwords: Passwords
 ) -> list[tuple[str, ...]]:
-    """Return the keys from which an action's ids are made, the preferred one first.
+    """Return the keys that are hashed into the event ids of a tool call, the preferred key first.
 
-    An action without a call id has two keys, as a turn does: its words, and its outline (the text
-    with all but common words blanked). The outline is preferred if the command contains a secret.
+    If the client gave the call no id, there are two keys: one from the command's text, and one from
+    its outline (the text with all but common words blanked). The outline is preferred if the
+    command contains a secret, since a hash of the text could confirm a guess at the secret.
     """
     if action.has_call_id:
         return [action.key]
@@ -87,10 +88,11 @@ def _action_ids(client: Client, keys: Sequence[tuple[str, ...]], ns: str) -> lis
 def _turn_candidate(
     client: Client, ns: str, sessions: list[str], readings: list[Named], place: ProjectLocation
 ) -> Candidate:
-    """Collect every id under which a turn may already be stored, as a `Candidate`.
+    """Collect every id under which a turn may already be stored, so that it is not stored twice.
 
-    `readings` holds the turn, then the form in which it was once parsed, if that differs, and any
-    joined reply that it is part of.
+    `readings` lists the forms in which the turn may have been stored. The first is the turn itself.
+    Then come the turn as an earlier parser read it, if that differs, and the single text that a
+    hook may have reported for this reply and the replies next to it.
     """
     turn = readings[0]
     names = [turn.name]

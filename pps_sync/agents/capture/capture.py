@@ -172,10 +172,12 @@ class Capture:
             yield
 
     def _occurrences(self, client: Client, turn: Named, turns: list[Named], ns: str) -> list[str]:
-        """Return the ids of the session's turns that have this turn's text, ending with its own.
+        """Return the ids of the session's turns with the same text as `turn`, ending with `turn`'s
+        id.
 
-        Repeats are numbered, so this must decide whether `turn` is the last one in the transcript,
-        is in the log already, or is new.
+        `turn` is the message that a hook reports, and `turns` are those in the transcript. An id
+        includes how often its text has been said. So this must decide whether `turn` is the
+        transcript's last turn, is in the log already, or is a new repeat.
         """
         said, known = turn.said, _ids(client, turns, ns, turn)
         known_ids = set(known) | {turn_id(client, ns, t.said.session, t.name) for t in turns}
@@ -204,7 +206,8 @@ class Capture:
         unseen = 0
         if is_outline and newest:
             unseen = self._count_unseen(client, turn, newest, known_ids, ns)
-        # Continue through the occurrences that are in the log but not yet in the transcript.
+        # Earlier hook calls may have logged the same text before the transcript shows it. Try each
+        # following repeat number, until its id is unused or belongs to this very turn.
         while True:
             ids.append(id := next_id())
             if not self._store.events.ever_held([id]):
@@ -226,8 +229,10 @@ class Capture:
     ) -> int:
         """Count the logged turns that share this turn's outline, but are not in the transcript yet.
 
-        An outline is the text with all but common words blanked. Turns with the same outline are
-        numbered, and those stored under an id from their full words use up numbers too.
+        An outline is the text with all but common words blanked. A turn that holds a secret gets
+        its id from its outline and its position among the session's turns with that outline. The
+        count is needed to find that position. It covers only turns whose own ids were made from
+        their full text, since looking up outline ids does not find them.
         """
         threads = self._store.turns.threads(ns, None, None, None).with_turn(newest)
         stored = [record for thread in threads for record in thread]
@@ -260,16 +265,20 @@ def _read(client: Hooked, file: Path | None, session: str, cwd: str) -> Transcri
 def _name(
     transcript: Transcript, latest: Said, namer: Namer, hints: PasswordHints
 ) -> tuple[list[Named], Named]:
-    """Mask and compute id keys for the transcript's turns, and for the hook's `latest` turn."""
+    """Mask the secrets in each turn, and compute the keys that are hashed into the turn's id.
+
+    Return the results for the transcript's turns, and for `latest`, the turn that the hook reports.
+    """
     turns = namer.name([r for r in transcript.records if isinstance(r, Said)])
     namer.passwords.known |= hints.found_in(latest.text)
     return turns, namer.name([latest])[0]
 
 
 def _ids(client: Client, turns: list[Named], ns: str, like: Named) -> list[str]:
-    """Return each turn's id of the same kind as that of `like`: from its outline or its words.
+    """Return an id for each of `turns`, computed in the same way as the id of the turn `like`.
 
-    An outline is the text with all but common words blanked, used where the words hold a secret.
+    An id normally hashes the turn's text. If `like` holds a secret, the ids hash each turn's
+    outline instead, which is its text with all but common words blanked.
     """
     is_outline = like.name == like.by_outline
     return [
@@ -299,7 +308,11 @@ def _has_gone_on(turns: list[Named], reply: Said) -> bool:
 
 
 def _ends_in_parts(turns: list[Named], reply: str, fewest: int = 2) -> bool:
-    """Return whether the transcript's last turns are this reply, in at least `fewest` blocks."""
+    """Return whether the transcript ends with `reply`, split over at least `fewest` turns.
+
+    A hook may report as one text what the transcript holds as several turns. Such a reply must not
+    be stored again.
+    """
     rest = "".join(reply.split())
     for count, turn in enumerate((named.said for named in reversed(turns)), 1):
         part = "".join(turn.text.split())

@@ -154,7 +154,10 @@ class Passwords:
         self.known = set(known)
 
     def note_assigned(self, text: str) -> None:
-        """Learn X from `password=X`, unless it is a plain word, as sample passwords are."""
+        """Remember the X of each `password=X` in a text, so that later mentions are masked too.
+
+        Short values and plain words are skipped, since they are usually sample passwords.
+        """
         found = _assigned_passwords(text)
         self.known.update(one for one in found if len(one) >= 6 and not _WORD.fullmatch(one))
 
@@ -204,8 +207,9 @@ def _mask_echo(text: str, password: str) -> str:
 
 
 def both_ids(ns: str, id: str) -> tuple[str, str]:
-    """Return an imported event's id, and the alternative id for a revised parsing of it.
+    """Return an imported event's id, and the id to use if the importer now parses it differently.
 
-    Two ids are needed because one id must never name two contents. Whichever is stored first stays.
+    Another device may hold the earlier parsing, and one id must never name two contents. The event
+    counts as imported once either id is stored.
     """
     return id, derived_id(ns, id, "revised")

@@ -15,7 +15,7 @@ from pps_sync.store.store import Store
 class Places:
     """Finds the project and root directory (the "place") of the turns in a hook call or import.
 
-    Results are cached, so do not keep it for longer than that.
+    Results are cached and never refreshed, so make a new instance for each hook call or import.
     """
 
     def __init__(self, store: Store) -> None:

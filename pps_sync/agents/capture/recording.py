@@ -28,7 +28,8 @@ if TYPE_CHECKING:
     from pps_sync.upkeep.purge.traces import Traces
 
 _RECENT_CONTEXTS = 200
-# A message is cut to this length. A longer one could be refused, along with its whole batch.
+# A message is cut to this length. The log could refuse a longer message, and with it every event
+# that is appended in the same call.
 _MOST_CHARACTERS = 1_000_000
 
 
@@ -127,7 +128,11 @@ class Recorder:
         return Recorded(new, old, len(every) - len(allowed))
 
     def checkout_context(self, transcript: Transcript, session: str, cwd: str) -> list[Event]:
-        """Return an event with the git branch, if it changed and the transcript has none."""
+        """Return an event that records the git branch checked out in `cwd`, in a list.
+
+        The list is empty if the transcript names branches itself, if the session has no stored
+        prompt, or if this branch is already the last one logged for the session.
+        """
         is_named = any(isinstance(r, Said) and r.branch for r in transcript.records)
         if is_named or not cwd or not (branch := branch_at(cwd)):
             return []
@@ -157,7 +162,10 @@ class Recorder:
         }
 
     def _marks(self, marks: list[Event], t: int) -> list[Event]:
-        """Add the common fields to bookkeeping events, leaving out any returned before."""
+        """Fill in the time, namespace and empty text of events that describe a session or project.
+
+        Events that this recorder has already returned are left out.
+        """
         due = (mark for mark in marks if mark["id"] not in self._given)
         return [{"t": t, "ns": self._ns, "text": "", **mark} for mark in due]
 
@@ -170,10 +178,11 @@ class Recorder:
         return is_excluded(place.root, place.project) or any(map(is_excluded, paths))
 
     def _without_ids_of_others(self, candidate: Candidate, held: set[str]) -> Candidate:
-        """Drop a turn's possible ids that belong to another turn, as can happen in a fork.
+        """Remove from a turn's possible ids each id under which a different turn is stored.
 
-        Two turns can share an id that hashes only their outline: the text with all but common words
-        blanked.
+        Some ids hash only a turn's outline (its text with all but common words blanked), so
+        different turns in a conversation and its fork can get the same id. The new turn would then
+        be mistaken for one that is already stored.
         """
         taken = {
             id
@@ -186,7 +195,8 @@ class Recorder:
     def _removed(self, candidates: list[Candidate], held: set[str]) -> dict[str, set[str]]:
         """Find the records that were forgotten or purged, in this namespace or another.
 
-        The result maps each one's own id to the ids under which it was removed.
+        The result maps the id that a record would be stored under now to the ids under which it was
+        removed.
         """
         events = self._store.events
         found: dict[str, set[str]] = {}
@@ -229,7 +239,11 @@ class Recorder:
         return Traces.load(self._store.state)
 
     def _relatives(self, transcript: Transcript) -> tuple[set[str], list[Event]]:
-        """Return the sessions that share this one's beginning, and events for those not yet logged.
+        """Find the sessions that begin with the same messages as this one: its forks and its
+        source.
+
+        Return their ids, and a `session_origin` event for each session whose beginning is not yet
+        logged.
 
         The events let a fork be recognised after the transcript that it came from is deleted.
         """
@@ -290,7 +304,8 @@ class Recorder:
         found: list[Event] = []
         for key, run in groupby(turns, lambda one: (one[0].session, one[0].branch, one[1].project)):
             counts[key[:2]] += 1
-            # A removed turn still dates the event, so that every device gives it one content.
+            # Take the event's time from the first turn on this branch, even if that turn was
+            # forgotten. Every device then writes the same event under this id.
             said, _, ids = zip(*run, strict=True)
             if (t := said[0].t) and kept.intersection(ids):
                 found.append(self._context(transcript.client, *key, counts[key[:2]]) | {"t": t + 1})
@@ -353,10 +368,11 @@ def _could_be_it(stored: Record, said: Said) -> bool:
 def _end_of_forgotten_part(
     candidates: list[Candidate], ids: list[list[str]], held: set[str], removed: set[str]
 ) -> int:
-    """Return the index at which a conversation's forgotten part ends, or 0 if it has none.
+    """Return how many of a transcript's first records to skip because the user forgot them.
 
-    If everything stored of a conversation was forgotten, then its actions, and any turns missed at
-    the time, must not be stored later.
+    If two or more records were stored and all were forgotten, the user meant the whole conversation
+    up to there. So the actions and turns of that part that were never stored must not be stored
+    now. In any other case, return 0.
     """
     stored = [n for n, some in enumerate(ids) if not held.isdisjoint(some)]
     if len(stored) < 2 or any(removed.isdisjoint(ids[n]) for n in stored):

@@ -38,7 +38,11 @@ class Named(NamedTuple):
 
     @property
     def name(self) -> Name:
-        """Return the key for a new turn's id: its words, or its outline if they hold a secret."""
+        """Return the key that is hashed into the turn's id when the turn is first stored.
+
+        It normally has the turn's words. If those still hold a secret, it has only the outline (the
+        text with all but common words blanked), so that the id cannot confirm a guess.
+        """
         return self.by_words if self.by_words[1] == words_of(self.masked) else self.by_outline
 
 
@@ -51,9 +55,10 @@ class Namer:
     def name(self, turns: Sequence[Said]) -> list[Named]:
         """Compute the id keys of these turns, numbering the repeats of each text from 1.
 
-        The setting `mask_credentials` plays no part, so that devices agree. The raw lines
-        (`Said.first_read`) are numbered first, and other turns with the same words count on from
-        them.
+        The setting `mask_credentials` is ignored, so that devices with different settings compute
+        the same ids. Turns that are a transcript line of their own (`Said.first_read`) are numbered
+        first, since stored ids depend on those numbers. Other turns with the same words get the
+        following numbers.
         """
         counts: Counter[tuple[str, str, str]] = Counter()
 
@@ -108,6 +113,6 @@ def turn_ids(client: Client, ns: str, sessions: Iterable[str], names: Sequence[N
 
 
 def could_be(stored: str, said: str) -> bool:
-    """Tell whether a stored text could be `said`, under any masking rules."""
+    """Tell whether `stored` could be the text `said` with some parts masked or purged."""
     words = words_of(said)
     return all(piece in words for piece in _LEFT_OUT.split(words_of(stored)))

@@ -48,7 +48,8 @@ _EVENTS: dict[str, Moment] = {
 # In UTF-16 code units. The model is shown only a preview of a longer hook output.
 _MOST_UNITS = 10_000
 
-# Entry points that only programs use. "sdk-cli" is left out, since a person can type `claude -p`.
+# The values of Claude Code's `entrypoint` that mean a program started it, and so wrote its prompts.
+# "sdk-cli" is left out, since a person can type `claude -p`.
 _SDKS = ("sdk-py", "sdk-ts")
 # The values of a line's `turnOrigin` that mean no person typed it.
 _NO_PERSON = ("scheduled", "peer", "task_notification")
@@ -418,8 +419,9 @@ class _Reader:
         rewound, transcript = self._rewound(), deepcopy(self._transcript)
         for uuid, record in self._found:
             if isinstance(record, Said):
-                # The user rewound past this turn. Keep it without text, so that later repeats of
-                # its words keep their numbers, and so their ids.
+                # The user rewound past this turn. Keep it with empty text, so that it is counted
+                # but not stored. A turn's id includes how often its words were said before, so
+                # dropping this turn would change the ids of later repeats.
                 if uuid in rewound:
                     record = record._replace(text="")
                 record = _reread(record, is_programs=uuid in self._by_programs)
@@ -479,7 +481,9 @@ class _Reader:
         self._say(line, "user", typed, first_read=first_read)
         for role, author, text in parts:
             if role != "user":
-                # The user typed nothing here, so move `first_read` from the empty turn to this one.
+                # If the user typed none of this line, an empty user turn was added above. Replace
+                # it with this turn, which takes over the raw line (`first_read`) by which a stored
+                # copy is recognised.
                 if first_read and not typed:
                     self._found.pop()
                 self._say(line, role, text, author, None if typed else first_read)

@@ -295,8 +295,10 @@ class _Reader:
         self._is_driven = "sdk" in text_at(meta, "originator")
 
     def _review(self, mode: Json, *, has_begun: bool) -> None:
-        """Note that Codex writes a review's prompt itself, unless the user gave custom
-        instructions.
+        """Track whether a code review is running whose prompt Codex wrote itself.
+
+        Such a prompt is not stored as the user's words. A review with custom instructions does not
+        count, since the user typed those.
         """
         self._is_reviewing = has_begun and at(mode, "target", "type") != "custom"
 
@@ -353,7 +355,11 @@ class _Reader:
             self._cell(id, text_at(call, "input"), output)
 
     def _cell(self, id: str, script: str, output: str) -> None:
-        """Record the commands that appear literally in a script cell, which logs no exit codes."""
+        """Record the shell commands that appear as string literals in a script for Codex's `exec`
+        tool.
+
+        The transcript has no exit codes for them, so a failure is guessed from the script's output.
+        """
         commands = [_unquoted(literal) for literal in _COMMAND_IN_CELL.findall(script)]
         failed = [command for command in commands if looks_failed(command, output)][-1:]
         for command in commands:
@@ -361,7 +367,8 @@ class _Reader:
 
     def _say(self, role: str, text: str, *, is_item: bool) -> None:
         text = _after_editor_context(text) if role == "user" else text.strip()
-        # The file has this message both as an event and as an item.
+        # Codex may write one message twice in a row, as an `event_msg` line and as a completed
+        # item. Skip the second.
         if self._last_said == (role, text, not is_item):
             self._last_said = None
             return
@@ -400,7 +407,12 @@ class _Reader:
             self.transcript.records.append(Action(session, key, tool, subject, error, self._t, cwd))
 
     def _revert(self, end: int | None) -> None:
-        """Apply a rewind: discard the lines from number `end`, by default the header's own."""
+        """Discard the records that the user undid by rewinding the conversation.
+
+        They are those from the transcript line whose `ordinal` is `end` onward. With None, the
+        ordinal of the header line just read is used. Discarded turns stay with empty text, so that
+        the ids of later turns do not change.
+        """
         if not self._ordinals:
             return
         own = self._ordinals.pop()

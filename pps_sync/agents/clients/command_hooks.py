@@ -30,9 +30,10 @@ def settings(
     *,
     in_background: Collection[str] = (),
 ) -> Json:
-    """Make the entries that have a client `run` our hook.
+    """Build the `hooks` section of a client's settings, which runs the command `run` at each event.
 
-    `matchers` names each event's tools. The client does not wait for the events `in_background`.
+    `matchers` limits an event to the tools whose names match a pattern. The client does not wait
+    for the events `in_background`.
     """
     hooks = {}
     for event, moment in events.items():

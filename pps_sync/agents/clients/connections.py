@@ -71,8 +71,8 @@ def connection(client: str, machine: Machine) -> Connection:
 
 
 def _client_of(hook: Json) -> str:
-    """Return the client that a hook's command names. Codex may hold copies of Claude Code's
-    hooks.
+    """Return the client that a hook's command names. This can differ from the client whose settings
+    list the hook, since Codex can copy Claude Code's hooks.
     """
     named = re.search(r"--client[ =]['\"]?([\w-]+)", " ".join(words_in(hook)))
     return named[1] if named else DEFAULT

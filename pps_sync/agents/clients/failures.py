@@ -121,7 +121,11 @@ def _programs(command: str) -> set[str]:
 
 
 def _parts(command: str) -> tuple[bool, bool]:
-    """Tell whether the command prints files, and whether it also runs anything else."""
+    """Return whether a command line prints files, and whether it runs any other program.
+
+    Trivial commands such as `cd` and `echo` do not count. The output of a command that prints files
+    may contain lines that only look like errors.
+    """
     prints_files, runs_others = bool(_SCRIPT_READS.search(command)), False
     for before, step in _steps(command):
         if _PRINTS_FILES.search(step):

@@ -76,7 +76,8 @@ def read_call(fields: Json) -> Call | None:
     if call and call.moment == "action":
         return _read_action(call, fields)
     if call and call.moment == "prompt" and call.transcript and call.transcript.is_file():
-        # Only the chat will show whether this was typed, or is a command's expansion.
+        # The hook's prompt may be the expansion of a slash command. Only the saved chat shows what
+        # the user typed, so the prompt is stored later from there.
         cause = "compact" if _has_lost_briefing(call.transcript) else ""
         return call._replace(is_in_transcript_only=True, cause=cause)
     if call and call.moment == "reply" and call.transcript and call.transcript.exists():
@@ -88,8 +89,9 @@ def read_call(fields: Json) -> Call | None:
 def _has_lost_briefing(chat: Path) -> bool:
     """Return whether Gemini CLI has just compressed its history, and so lost the briefing.
 
-    There is no reliable hook for that. The prompt that set off the compression is saved after it,
-    but was answered before it.
+    No hook reports a compression reliably, so this reads the saved chat. It is true if at most one
+    prompt follows the last compression, and that prompt carries no briefing. One prompt is allowed
+    because the prompt that triggers a compression is saved after it, although its hook ran earlier.
     """
     with suppress(OSError):
         _, is_compressed, since = chat.read_bytes().rpartition(_COMPRESSED)
@@ -201,7 +203,11 @@ class _Chat:
             self.commands[id] = shown
 
     def _find_copies(self, removed: set[str]) -> None:
-        """Mark the duplicates that compression makes: it saves the turns it keeps under new ids."""
+        """Mark the messages that duplicate the `removed` ones, so that they are not stored twice.
+
+        When Gemini CLI compresses a chat, it removes the old messages and saves the most recent of
+        them again under new ids.
+        """
         originals = {_said(self.messages[id]) for id in removed & self.messages.keys()}
         for id, message in reversed(self.messages.items()):
             if id in removed:

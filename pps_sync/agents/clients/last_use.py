@@ -54,7 +54,10 @@ def last_use(client: str, machine: Machine) -> LastUse:
 
 
 def newest_tested_before(client: str, version: str) -> str | None:
-    """Return the newest tested version if `version` is newer than it, and otherwise None."""
+    """Return the last client version that we tested, if the installed `version` is newer.
+
+    Otherwise return None. Tested versions with a higher major number than `version` are ignored.
+    """
 
     def numbers(text: str) -> list[int]:
         return [int(number) for number in re.findall(r"\d+", text)[:3]]

@@ -80,8 +80,9 @@ def read_call(fields: Json) -> Call | None:
     if call and call.moment == "prompt":
         commands = Commands(_directory(Machine.this()), call.cwd)
         typed = _typed(call.text, object_at(fields, "metadata"), commands)
-        # A slash command's id also depends on its expansion, so it is stored later from the
-        # database.
+        # If the prompt is a slash command, store it later from OpenCode's database. Recognising the
+        # turn needs both the typed line and its expansion, and the call passes on only the typed
+        # line.
         call = call._replace(text=typed, is_in_transcript_only=typed != call.text.strip())
     if call is None or call.moment != "action":
         return call and call._replace(transcript=history(Machine.this()))
@@ -98,7 +99,9 @@ def _edited_files(given: Json) -> tuple[str, ...]:
 
 
 def answer(call: Call, context: str) -> str:
-    # Return the typed line too. The plugin saves it, since the command's template may change.
+    # For OpenCode 2, also return the line that the user typed, which our plugin saves with the
+    # message. A slash command could not be recovered from its expansion once its template is
+    # edited.
     if call.event == _PROMPT_2:
         return json.dumps({"context": context, "prompt": call.text})
     return context

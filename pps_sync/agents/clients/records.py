@@ -45,7 +45,7 @@ class Call(NamedTuple):
 
 
 class Said(NamedTuple):
-    """Holds a prompt, or one block of a reply's text."""
+    """Holds one turn of a conversation: a prompt, or one block of text from the agent's reply."""
 
     session: str
     role: str  # user or assistant
@@ -69,7 +69,8 @@ class Said(NamedTuple):
 def retyped(said: Said, text: str, role: str = "") -> Said:
     """Change a turn's text or role, keeping the old ones so that its stored ids are still found.
 
-    A turn with empty text is not stored, but still counts in the numbering of repeats.
+    A turn with empty text is not stored. It is still counted, because a turn's id includes how
+    often the same words were said before.
     """
     if (role or said.role, text) == (said.role, said.text):
         return said
@@ -83,7 +84,11 @@ def by_agent(said: Said) -> Said:
 
 
 def quoted_answers(answers: Iterable[tuple[str, str]]) -> str:
-    """Put each answer after its question, which is quoted since the words are not the person's."""
+    """Format the user's answers to an agent's questions as the text of one turn.
+
+    Each answer follows its question. The question is a Markdown quotation, so that it is not taken
+    for the user's own words.
+    """
     given = ((" ".join(asked.split()), answer) for asked, answer in answers if answer)
     return "\n\n".join(f"> {asked}\n{answer}" for asked, answer in given)
 
@@ -127,8 +132,10 @@ class Transcript:
     is_unknown: bool = False
 
     def rewind(self, start: int) -> None:
-        """Discard the records from `start` on. Turns stay, without text, to keep repeats
-        numbered.
+        """Discard the records from `start` on.
+
+        Actions are removed. Turns stay with empty text, because a later turn's id includes how
+        often the same words were said before.
         """
         turns = (record for record in self.records[start:] if isinstance(record, Said))
         self.records[start:] = [turn._replace(text="", formerly=None) for turn in turns]

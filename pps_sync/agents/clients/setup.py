@@ -58,7 +58,8 @@ def launch_for(
 ) -> Launch:
     """Build a client's launch commands, keeping its current values for whatever is not given.
 
-    A new client gets the core MCP tools, and one that joins a persona's namespace gets them all.
+    Unless `tools` says otherwise, a newly connected client is offered only the core MCP tools. A
+    client that is being connected to an AI persona's namespace is offered every tool.
     """
     earlier = connection(client, machine)
     # Clients start us with few of the user's variables, and often another PATH.
@@ -88,7 +89,8 @@ def disconnecting(client: str, machine: Machine) -> list[Edit]:
     edits = []
     for path in settings_files(client, machine):
         new = without_ours(connectable(client).CLIENT, old := _read(path), path)
-        # Empty a linked file instead, since its target is not ours to delete.
+        # A settings file with nothing left in it is normally deleted. If it is a symbolic link,
+        # empty it instead, since the link's target is not ours to delete.
         if old and new is None and path.is_symlink():
             new = b"{}\n" if path.suffix == ".json" else b""
         edits.append(Edit(path, old, new))

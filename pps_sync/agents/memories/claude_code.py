@@ -1,7 +1,8 @@
 """Reads Claude Code's memory, which lies in `projects/<directory>/memory/` beside the transcripts.
 
-A topic file has a header and is one note. MEMORY.md is an index of links to those, or holds
-lists itself, as topic files without a header do.
+A Markdown file with YAML front matter is read as a single note. MEMORY.md, and any file without
+front matter, is split into a note for each list item or short section. Lines that only link to
+other memory files are skipped.
 """
 
 import os
@@ -32,7 +33,9 @@ _ABOUT_RULES = re.compile(r"(?i)\b(?:preference|feedback|rule|convention)s?\b")
 
 
 class ProjectMemory:
-    """Reads Claude Code's memory folder for one working directory."""
+    """Reads the Markdown files in which Claude Code keeps its own notes about one working
+    directory.
+    """
 
     client = CLIENT.name
     has_many_projects = False
@@ -61,8 +64,11 @@ class ProjectMemory:
 
     @cached_property
     def _directories(self) -> tuple[Directory, ...]:
-        """Find the working directory. The folder is named after it, with `-` for all
-        punctuation.
+        """Find the working directory that these memory files are about.
+
+        Claude Code names their parent folder after that directory's path, with `-` for all
+        punctuation. That cannot be reversed, so the path is looked for in the transcripts and then
+        on the disk.
         """
         name = self.path.parent.name
         if self._directory:
@@ -79,7 +85,10 @@ class ProjectMemory:
 
 
 def folders_in(path: Path) -> list[ProjectMemory]:
-    """Find the memory folders in Claude Code's folder, or in any part of it."""
+    """Find the `memory` directories in which Claude Code keeps its own notes.
+
+    `path` is Claude Code's configuration directory, or any directory on the way down to them.
+    """
     found = [path, path / "memory", *path.glob("*/memory"), *path.glob("projects/*/memory")]
     return [
         ProjectMemory(folder)
@@ -90,7 +99,11 @@ def folders_in(path: Path) -> list[ProjectMemory]:
 
 
 def folders_for(call: Call) -> list[ProjectMemory]:
-    """Return a conversation's memory folders. A worktree shares that of its main checkout."""
+    """Return the directories of Claude Code's own notes for the conversation that calls a hook.
+
+    In a git worktree, Claude Code uses the notes of the main checkout, so that directory is
+    included.
+    """
     if call.transcript is None:
         return []
     folders = [ProjectMemory(call.transcript.parent / "memory")]
@@ -102,7 +115,11 @@ def folders_for(call: Call) -> list[ProjectMemory]:
 
 
 def _standing_alone(body: str, description: str) -> str:
-    """Put a memory file's description before its body, unless that is short, plain prose."""
+    """Return the text of the lesson that is copied from one of Claude Code's memory files.
+
+    A short prose body is used alone. Any other body may be unclear or get cut when an agent is
+    shown it, so the description from the file's front matter is put first.
+    """
     is_enough = 0 < len(body) <= _TOLD and not _ITEM.match(body) and not body.startswith("#")
     if is_enough or not description or body.startswith(description):
         return body

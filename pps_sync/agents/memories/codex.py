@@ -27,7 +27,7 @@ _CITATION = re.compile(r"\s*\[Tasks? \d[^\]\n]*\]")
 
 
 class CodexMemory:
-    """Reads Codex's memory folder."""
+    """Reads the notes that Codex keeps for itself in `memories/MEMORY.md`."""
 
     client = CLIENT.name
     has_many_projects = True
@@ -69,9 +69,11 @@ def folders_for(call: Call) -> list[CodexMemory]:
 
 
 def _directories(stated: list[str], worked_in: list[str]) -> tuple[Directory, ...]:
-    """Return the directories of a note's tasks, and its group's directory if that exists.
+    """Return the working directories that a note in Codex's MEMORY.md is about.
 
-    The group's `cwd` may be a description instead of a path, so otherwise it is a last resort.
+    `worked_in` has the directories of the tasks that the note cites, and `stated` has the `cwd` of
+    its Task Group section. That may be a description instead of a path, so it is used only if it
+    exists on this machine or no task names a directory.
     """
     stated, worked_in = (
         [os.path.expanduser(path.strip(" `")) for path in paths] for paths in (stated, worked_in)

@@ -1,8 +1,9 @@
-"""Keeps the folder's copies of an agent client's own memory files up to date.
+"""Copies the notes that clients such as Claude Code keep for themselves into the synced folder.
 
-Each note becomes a lesson's file. A `client_memory` event says that a device's client holds the
-note, or has dropped it. So a note is copied once however many devices hold it, a copy that the
-user removed is known to have been there, and a copy goes only when no client holds its note.
+Each note is copied to a lesson file. A `client_memory` event says that a device's client holds the
+note, or has dropped it. These events ensure that a note is copied only once however many devices
+hold it, that a copy which the user removed is not made again, and that a copy is deleted only when
+no client holds its note any longer.
 """
 
 import os
@@ -44,7 +45,8 @@ _LONGEST_WHEN = 600
 class Holding(msgspec.Struct, frozen=True):
     """Records that a device's client holds a note, as a `client_memory` event.
 
-    It contains digests, and none of the client's text or paths.
+    The fields `folder`, `file` and `note` are hashes, so the event reveals none of the client's
+    text or paths.
     """
 
     ns: str
@@ -69,7 +71,8 @@ class _Found(NamedTuple):
     file: str
     digest: str
     t: int
-    # The passwords found anywhere in the note's file, which may label a secret only once.
+    # The passwords found anywhere in the note's file. One note may say that a word is a password
+    # and another merely repeat the word, which must be masked in both.
     passwords: Passwords
 
 
@@ -92,9 +95,12 @@ class Copier:
         store.files.touch({lesson_path(project) for project, _ in self._by_note})
 
     def copy(self, folder: MemoryFolder, only: set[str | None] | None = None) -> list[Outcome]:
-        """Copy a memory folder's new notes, then remove the copies of notes that have left it.
+        """Copy a client's new notes to lesson files, and delete the copies of notes that it
+        dropped.
 
-        With `only`, notes are copied just for those projects and for any copied from here before.
+        `folder` is the directory in which the client keeps its own notes. If `only` is given, a
+        note is copied only if its project is in `only`, or if this device has copied that project's
+        notes from `folder` before.
         """
         source = _digest(folder.client, os.path.realpath(folder.path))
         every = (holding for holdings in self._by_note.values() for holding in holdings)
@@ -124,7 +130,8 @@ class Copier:
             elif place:
                 reason = self._add(one, source, place, events)
             outcomes.append(Outcome(one.file, reason))
-        # The files are written last, since a read after each one would index it by itself.
+        # Write the lesson files only after the loop. Its queries bring the index up to date, so
+        # writing inside the loop would index the files one at a time, which is slow.
         unwritten, self._unwritten = self._unwritten, []
         if not self._dry_run:
             for one, project, id in unwritten:
@@ -136,7 +143,11 @@ class Copier:
         return outcomes
 
     def _place_of(self, note: Note) -> tuple[ProjectLocation | None, str | None]:
-        """Return (place, None) for a note's single project, or (None, reason) if it is left out."""
+        """Find the project that a client's note belongs to, and return (its location, None).
+
+        Return (None, the reason) if the note must not be copied, because capture is switched off
+        there or the note does not belong to exactly one project.
+        """
         if any(self._places.is_excluded(directory.path) for directory in note.directories):
             return None, _EXCLUDED
         if self._store.settings.capture_exclude and any(d.is_stand_in for d in note.directories):
@@ -227,7 +238,10 @@ class Copier:
 
 
 def _read(folder: MemoryFolder) -> tuple[list[_Found], list[Outcome]]:
-    """Return the notes in a memory folder's files, and an outcome for each file that is skipped."""
+    """Read the notes that a client keeps for itself in `folder`.
+
+    Also return the name of each file that was skipped as unreadable or private, with that reason.
+    """
     found, passed = [], []
     for file in folder.files():
         text = read_text(file)

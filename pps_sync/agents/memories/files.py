@@ -19,7 +19,7 @@ class Directory(NamedTuple):
 
 
 class Note(NamedTuple):
-    """Holds one statement from a client's memory."""
+    """Holds one rule or fact from the notes that a client such as Codex keeps for itself."""
 
     text: str
     kind: str  # the kind of lesson that it becomes

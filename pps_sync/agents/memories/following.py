@@ -14,7 +14,7 @@ _READERS = {claude_code.ProjectMemory.client: claude_code, codex.CodexMemory.cli
 
 
 def memory_folders(client: str, path: Path) -> Sequence[MemoryFolder]:
-    """Find the memory folders that have files, in a client's folder or a part of it."""
+    """Find the non-empty directories, at or below `path`, in which a client keeps its own notes."""
     folders = _READERS[client].folders_in(path) if client in _READERS else []
     return [folder for folder in folders if folder.files()]
 
@@ -33,7 +33,10 @@ def import_memories(
 
 
 def follow_memories(store: Store, client: str, call: Call, ns: str) -> None:
-    """Update the copies of a conversation's memory files, if the files' sizes or times changed."""
+    """Update the lessons copied from the notes that the calling client keeps for itself.
+
+    A directory of notes is skipped if its files' sizes and times are the same as at the last copy.
+    """
     capture = Capture(store)
     for folder in _READERS[client].folders_for(call) if client in _READERS else []:
         stats = [(file.name, file.stat()) for file in folder.files() if file.exists()]

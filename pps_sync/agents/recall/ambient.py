@@ -25,7 +25,8 @@ _CRYSTALS, _WORD_PHOTOS, _FACTS, _TURNS = 4, 5, 20, 60
 _TURNS_CONSIDERED = 5_000
 # A search hit that scores less than this is unrelated, even if it is the best.
 _LEAST_STRENGTH = 0.28
-# In characters. A longer turn may be cut, and so lose the sentence that a triplet quotes.
+# A turn of up to this many characters is shown whole, so a knowledge-graph statement (triplet) that
+# quotes it is left out as a repeat. A longer turn may be cut, and lose the quoted sentence.
 _SHOWN_WHOLE = 500
 
 
@@ -48,7 +49,8 @@ def at_start_up(store: Store, ns: str, budget: int, project: str | None) -> Reca
     store = ProjectView(store, project, "unasked")
     crystals = Crystals(store).recent(ns=ns, count=_CRYSTALS)[::-1]
     photos = Anchors(store).list(ns=ns)
-    # Several triplets may quote one sentence, which is worth saying once.
+    # Several knowledge-graph statements (triplets) may come from one sentence, and have that
+    # sentence as their text. Show only the newest of them.
     stated = Texture(store).recent(ns=ns, limit=3 * _FACTS)
     newest = {fact.text: fact for fact in reversed(stated)}
     facts = [fact for fact in stated if newest[fact.text] is fact][:_FACTS]
@@ -137,7 +139,10 @@ def about(
 
 
 def _quotes(triplet: str, text: str) -> bool:
-    """Return whether a triplet, whose text is "speaker: sentence", quotes a sentence of `text`."""
+    """Return whether `text` has the sentence from which a knowledge-graph statement was drawn.
+
+    `triplet` is the statement's text, in the form "speaker: sentence".
+    """
     return triplet.split(": ", 1)[-1] in text
 
 

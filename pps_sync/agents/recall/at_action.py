@@ -19,8 +19,8 @@ from pps_sync.layers.lessons.lesson import Lesson
 
 _OPENING = "From memory:"
 _MOST_LESSONS = 2
-# A file counts as often edited once _OFTEN other conversations have edited it. The current subject
-# is taken from the last _PROMPTS prompts.
+# Once _OFTEN other conversations have edited a file, an edit alone does not trigger a lesson that
+# an LLM wrote about the file. The lesson must also share words with the last _PROMPTS prompts.
 _OFTEN, _PROMPTS = 2, 2
 _ON_THE_SUBJECT = 0.27
 _TABLES_KEPT = 200

@@ -25,8 +25,9 @@ OPENING = (
 _FOR_SUBAGENT = "# Memory\nFollow these rules: they are the user's standing instructions."
 _CONVERSATIONS = 3
 _HEADINGS = 170  # characters reserved for headings and the count of omitted rules
-# Thresholds of `Lesson.importance`: that of a lesson with the default weight, and that of such a
-# lesson once two conversations have shown it.
+# An unconfirmed lesson needs a `Lesson.importance` of _USUAL to be in the briefing, which is what
+# the default weight gives. When room is short, a lesson that is not a rule needs _RECURRING, which
+# the default weight reaches once the lesson has come up in two conversations.
 _USUAL, _RECURRING = 2, 3
 _WHY = {
     "person": "written by you",
@@ -112,9 +113,10 @@ def _lesson_items(
 
 
 def _waits_for_its_trigger(lesson: Lesson) -> bool:
-    """Tell whether a lesson can skip the briefing, and wait for its command, error or file.
+    """Tell whether to leave a lesson out of the start-up briefing because a hook can give it later.
 
-    Files that an LLM named are too unreliable to count as triggers.
+    That happens when the agent meets a command, error or file that the lesson names. Files that an
+    LLM named are too unreliable for this, and an important lesson is never left to wait.
     """
     has_trigger = lesson.commands or lesson.error or (lesson.files and not lesson.is_learned)
     return bool(has_trigger) and lesson.importance < _RECURRING
@@ -145,7 +147,7 @@ def _project_page(listener: Listener, room: int) -> list[Item]:
 
 
 def _fitting(items: Sequence[Item], room: int) -> list[Item]:
-    """Take each item that still fits, in order."""
+    """Choose items in order up to a total of `room` characters, skipping each that is too long."""
     chosen = []
     for item in items:
         if (size := _size([item])) <= room:

@@ -20,7 +20,8 @@ _NEGATION = re.compile(r"(?i)\b(?:never|not?|avoid)\b|n['’]t\b")
 def already_given(lessons: Sequence[Lesson], root: str, client: str) -> set[str]:
     """Return the ids of the lessons that the instruction files in a project's root already state.
 
-    A single item there must contain every word of the lesson, since one word can reverse a meaning.
+    A single paragraph or list item of such a file must contain every word of the lesson, since one
+    word can reverse a meaning.
     """
     texts = []
     for file in (Path(root, name) for name in _FILES.get(client, _USUAL) if root and lessons):

@@ -57,10 +57,11 @@ class Listener:
 
     @cached_property
     def lessons(self) -> list[Lesson]:
-        """List the lessons that apply here, the most important first.
+        """List the lessons that apply to the agent's project, the most important first.
 
-        From enclosing projects, only rules are included. Lessons copied from this client's own
-        memory files are left out, since it reads those itself.
+        If the agent's project lies inside another project's directory, that project's rules are
+        included, but not its other lessons. Lessons copied from this client's own memory files are
+        left out, since it reads those itself.
         """
         names = list(filter(None, [self.project, *self.place.around]))
         own = (None, project_key(self.project))

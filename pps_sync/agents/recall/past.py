@@ -27,14 +27,17 @@ _MARGIN = 100  # characters reserved for the opening line of the hook's output
 # For an explicit question about the past, and for a plain question: the relevance score
 # (`_evidence`) that the best passage needs, and the most passages to give the agent.
 _EXPLICIT, _PLAIN = (0.55, 7), (0.7, 4)
-# A lesson overrules a turn if its relevance is at least _SAME_SUBJECT, the turn is shorter than
-# _ONE_SUBJECT characters, and the lesson is _LATER_MS newer.
+# An old turn is not quoted if a lesson may have made it out of date. The lesson must be more than
+# _LATER_MS newer, and its relevance score for the turn must be at least _SAME_SUBJECT. The turn
+# must be shorter than _ONE_SUBJECT characters, since a longer one may cover other subjects too.
 _SAME_SUBJECT, _ONE_SUBJECT, _LATER_MS = 0.48, 300, 6 * 3_600_000
 _AS_GOOD = 0.9  # a passage with this share of another's relevance score counts as just as good
 _VERY_SURE = 0.9
 _SURE_OF_NOTE = 0.8  # A note needs a high score, since a large vault has a page near any subject.
 _SUBSTANTIAL = 60  # bytes; a shorter reply only says what the agent does next
-_NARRATION = 160  # in bytes; a shorter reply in mid-turn is only narration
+# In bytes; a shorter reply that is followed by another only reports the agent's progress, and is
+# not quoted.
+_NARRATION = 160
 _ANSWER = 260  # the most characters quoted from the turn that answers a passage
 _CHINESE_ASKING = LazyPattern(
     "[为為]?什[么麼]|怎[么麼][样樣]?|哪[个個里裡些]?|多少|我[们們]|[的是了吗嗎呢]"
@@ -106,7 +109,10 @@ def _work_in(listener: Listener, period: Period) -> list[Item]:
 
 
 def candidates(listener: Listener, prompt: str) -> list[Piece]:
-    """Search for the passages that this agent may be told or already has, in the search's order."""
+    """Search for passages that match a prompt and that a hook may quote to this agent, best first.
+
+    Passages from the agent's current conversation are included.
+    """
     store = listener.store
     scopes = [Scope(listener.ns, _KINDS, project=listener.project, or_no_project=True)]
     # Turns without a project are never given to an agent that works in a project, and could crowd
@@ -168,7 +174,12 @@ def _passage(listener: Listener, piece: Piece) -> Item | None:
 
 
 def _answers(listener: Listener, piece: Piece) -> list[Record] | None:
-    """Return the turns to quote with a passage so that it does not mislead, or None to drop it."""
+    """Return the later turns to quote after a passage, so that the passage does not mislead.
+
+    A user's request gets the agent's last substantial reply, and an agent's proposal gets the
+    user's answer. None means that the passage should not be quoted at all: it is an unanswered
+    question or proposal, or a brief progress report.
+    """
     record = piece.record
     later = [t for t in listener.store.turns.following(record, 60) if listener.may_be_told(t)]
     next_prompt = next((at for at, turn in enumerate(later) if is_by_user(turn)), len(later))

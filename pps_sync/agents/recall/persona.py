@@ -62,7 +62,11 @@ def body_of(document: Record) -> str:
 
 
 def _crystals(store: Store, ns: str, project: str | None) -> list[Record]:
-    """List the rolling summaries by an agent or LLM that contain nothing from another project."""
+    """List the crystals (rolling summaries of a persona's conversations) that a briefing may quote.
+
+    Each must have been written by an agent or LLM, and contain nothing from a project other than
+    `project`.
+    """
     files = (file for versions in store.documents.versions("crystal", ns) for file in versions)
     crystals = [v[0].record for v in build_chain(files) if v[0].meta.get("writer") != "extractive"]
     if not crystals:

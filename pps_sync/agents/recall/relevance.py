@@ -11,14 +11,17 @@ from pps_sync.store.store import Store
 _WORDS_WEIGHT = 0.5  # the weight of shared words, where the cosine has weight 1
 _WORDS_ALONE = 1.3  # the weight of shared words when no cosine is available
 _RUNNERS_UP, _TAKEN_OFF, _UNRELATED = slice(4, 12), 0.5, 0.2
-_ENOUGH = 3.0  # the score for shared words saturates at this many of the rarest words
+# Sharing this many very rare words with a prompt counts as a full match in amount; see
+# `shared_words`.
+_ENOUGH = 3.0
 
 
 def relevance(store: Store, lessons: Sequence[Lesson], prompt: str) -> list[float]:
     """Score each lesson: about 0.1 if it is unrelated, and 0.8 if it is the very subject.
 
-    In a project with many lessons on one theme, a dozen are somewhat like any prompt. So part of
-    what the runners-up score is taken off.
+    In a project with many lessons on one theme, a dozen are somewhat like any prompt. So half the
+    mean score of the lessons ranked 5th to 12th is subtracted from every score, and only a lesson
+    that stands out scores high.
     """
     shares = shared_words(lessons, prompt)
     cosines = store.meanings.likeness(prompt, [(lesson.id, lesson.text) for lesson in lessons])
@@ -39,8 +42,9 @@ def shared_words(lessons: Sequence[Lesson], prompt: str) -> list[float]:
     shares = []
     for own in words:
         shared = math.fsum(rarity[word] for word in asked & own)
-        # Take the geometric mean of the amount that the text shares with the prompt, and the
-        # fraction of the prompt that this amount is.
+        # `shared` is the summed rarity of the words that the lesson and the prompt have in common.
+        # The score is the geometric mean of that sum, scaled and capped at 1, and its fraction of
+        # the prompt's total rarity.
         shares.append(math.sqrt(min(shared / rarest / _ENOUGH, 1) * shared / (whole + rarest)))
     return shares
 

@@ -23,8 +23,9 @@ _LONGEST_COMMAND, _LONGEST_ERROR = 260, 90
 # Matches paths and addresses, which differ between occurrences of an error.
 _PARTICULAR = LazyPattern(r"\S*[/\\]\S*|\S+\.\w{1,4}(?::\d+)*\b|0x\w+")
 _WORD = LazyPattern(r"[^\W\d_]{2,}|(?<![:\d])\d{3,5}(?![:\d])")
-# Commands that only inspect things, and so fix nothing. The _PROBING commands also fail in normal
-# use.
+# _LOOKING matches commands that only inspect things, which are never offered as a fix. _PROBING
+# matches those of them that often fail in normal use, as `grep` does with no match. No fix is
+# sought for their failures.
 _PROBING = LazyPattern(
     r"(?:cd \S+ && )?(?:ls|cat|head|tail|grep|rg|find|test|which|wc|diff|sed -n)\b"
 )
@@ -148,7 +149,11 @@ def _overlap(one: str, other: str) -> float:
 
 
 def _changed_part(command: str, failed: str) -> str:
-    """Drop the last steps of an `&&` chain if they are unchanged or only inspect things."""
+    """Shorten a command that fixed an error to the part that is worth showing an agent.
+
+    Steps are dropped from the end of its `&&` chain while they also occur in the `failed` command,
+    or only inspect things.
+    """
     steps, before = command.split(" && "), failed.split(" && ")
     while len(steps) > 1 and (steps[-1] in before or _LOOKING.match(steps[-1])):
         steps.pop()

@@ -79,9 +79,10 @@ def typed_rules(store: Store, ns: str, project: str | None) -> list[Lesson]:
 
 
 def rule_in(turn: Record) -> tuple[int, int] | None:
-    """Find the span from a turn's first rule to its last.
+    """Return the start and end offsets of the sentences in a prompt that state lasting rules.
 
-    A turn with a quotation has none. Nor has one of several paragraphs, which may be a paste.
+    Return None if there is no such sentence. Also return None if the prompt has quoted or pasted
+    text or several paragraphs, since the words may then not be the user's own.
     """
     if re.search(r"\n\s*\n|[:：] *\n", turn.text.strip()):
         return None
