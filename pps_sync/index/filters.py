@@ -33,7 +33,11 @@ class Filters(NamedTuple):
         )
 
     def tests(self) -> list[tuple[str, bool, Callable[[Any], bool]]]:
-        """List each test as (key, whether a note has that key in its header, predicate)."""
+        """List the checks that a record must pass for the tag and property filters.
+
+        Each is (the field's name, whether to look for it in a note's front matter, a function that
+        tests its value).
+        """
         return [
             *(("tags", False, partial(_has_tag, tag)) for tag in self.tags),
             *((key, True, partial(_has_value, value)) for key, value in self.where),

@@ -1,7 +1,8 @@
 """Manages generations, each of which is one complete set of indices.
 
 Rebuilding starts a new generation, so that no file is deleted under a reader. Each version of the
-catalog has its own generation, so that two installations can share one home.
+catalog's schema has its own generation, so that two installed versions of pps-sync can share one
+local data directory (PPS_HOME).
 """
 
 import os
@@ -102,7 +103,11 @@ def current_name(root: Path) -> str | None:
 
 
 def start_generation(root: Path, *, replacing: str | None) -> str:
-    """Start empty indices, unless another process has already replaced `replacing`."""
+    """Create a directory of empty indices, make it the current one, and return its name.
+
+    `replacing` names the directory that the caller found to be current. If another process has
+    already replaced it, return the name of that replacement instead.
+    """
     root.mkdir(parents=True, exist_ok=True)
     with OsLock(root / "generation.lock"):
         name = current_name(root)

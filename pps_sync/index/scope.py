@@ -19,7 +19,8 @@ class Scope(NamedTuple):
     # conditions that no index can test; `resolved` turns them into `selection`
     filters: Filters | None = None
     selection: Selection | None = None
-    # rows hidden from the viewer, which must not crowd out other candidates
+    # Catalog rows that the searching agent may not see, such as private notes. The indices skip
+    # them, so that they do not use up the limited number of candidates.
     hidden: tuple[int, ...] = ()
     # the offset of the asker's time zone from this device's, at `since` and at `until`
     shifts: tuple[int, int] = (0, 0)

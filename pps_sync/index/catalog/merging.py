@@ -13,7 +13,10 @@ ECHO_MS = 30_000
 
 
 def _repeats(anonymous: str, other: str) -> str:
-    """Return an SQL condition that the id-less line `anonymous` repeats the event `other`."""
+    """Return an SQL condition that a line which was written without an id duplicates an event.
+
+    `anonymous` and `other` are the table aliases of the line and the event.
+    """
     return f"""
         {anonymous}.anonymous AND {other}.family = 'event'
         AND {anonymous}.kind = {other}.kind AND {anonymous}.text = {other}.text

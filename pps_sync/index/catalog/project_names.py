@@ -42,9 +42,10 @@ def assign(db: sqlite3.Connection, after: int) -> set[int]:
 
 
 def _assign_current_names(db: sqlite3.Connection, after: int, changed: Collection[int]) -> set[int]:
-    """Update `project` in rows that are new since `after`, were `changed`, or have been renamed.
+    """Set the `project` column to the current name of the project that each row was stored under.
 
-    Gives the rows that it changed.
+    Only rows numbered above `after`, rows in `changed`, and rows of a newly renamed project are
+    checked. Return the rows that were updated.
     """
     saved = db.execute("SELECT value FROM meta WHERE name = 'project_names'").fetchone()
     version, renamed, splits = json.loads(saved[0] if saved else "[[0, null], {}, []]")

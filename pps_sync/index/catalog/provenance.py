@@ -84,9 +84,11 @@ class Provenance:
         self._parsed: dict[tuple[int, str], _Document] = {}
 
     def forgotten(self) -> set[Made]:
-        """Find the derived records that contain the words of a forgotten event.
+        """Find the summaries, facts and lessons to hide from agents because their source was
+        forgotten.
 
-        Events that were replaced by a correction do not count, and a purge removes its own traces.
+        An event that was only replaced by a correction does not count as forgotten. Purged events
+        need no hiding, since a purge erases their words from derived records.
         """
         texts: dict[str, str] = dict(
             self._catalog.query(
@@ -111,9 +113,11 @@ class Provenance:
         return {Made(id) for (id,) in rows}
 
     def _resting_only_on(self, texts: dict[str, str]) -> Iterator[Made]:
-        """Yield the facts whose sources are all forgotten.
+        """Yield the facts whose source events are all forgotten. `texts` maps those events' ids to
+        text.
 
-        `forget` itself hides only the facts that existed on its device at the time.
+        Forgetting an event hides the facts drawn from it that the device has at that moment. This
+        finds the facts that were made elsewhere or arrived later.
         """
         for id, _ in self._citing(_STATED, "id", "events", texts):
             lists = self._catalog.query(
@@ -123,7 +127,11 @@ class Provenance:
                 yield Made(id)
 
     def _quoting(self, texts: dict[str, str]) -> Iterator[Made]:
-        """Yield the documents that were written from these events, or that repeat their words."""
+        """Yield the summaries and lessons that were written from forgotten events, or repeat their
+        words.
+
+        `texts` maps each forgotten event's id to its text.
+        """
         covers: dict[Name, set[str]] = defaultdict(set)
         output = "json_array(ns, json_extract(fields, '$.output'))"
         chosen = "kind = 'covered' AND json_extract(fields, '$.job') IN ('summary', 'crystal')"
@@ -147,8 +155,10 @@ class Provenance:
     def _citing(
         self, chosen: str, column: str, field: str, ids: Iterable[str]
     ) -> list[tuple[str, str]]:
-        """Return (`column`, id) for each record that matches `chosen` and lists that id in
-        `field`.
+        """Find the records that list any of the event `ids` in their JSON field `field`.
+
+        `chosen` is an SQL condition on the records. For each id that a record lists, return the
+        record's value of the SQL expression `column`, and the id.
         """
         return self._catalog.query(
             f"SELECT citing.name, cited.value FROM (SELECT {column} AS name, fields FROM every_item"
@@ -280,9 +290,10 @@ class Provenance:
 
 
 def _name(ns: str | None, path: object) -> Name:
-    """Return a key for a document that its conflict copies share.
+    """Return a key that is the same for a document and for a sync tool's conflict copies of it.
 
-    For a summary this is the start of its name, since a sync tool may append ` 2` or `-HOST`.
+    The key is the namespace and the file name. For a summary, only the time and device at the start
+    of the name are used, since a sync tool may append ` 2` or `-HOST`.
     """
     name = str(path).rpartition("/")[2]
     return ns, time[0] if (time := re.match(r"\d{13}\.[a-z0-9_-]*?-[0-9a-f]{6}", name)) else name

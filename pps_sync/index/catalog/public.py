@@ -45,7 +45,8 @@ class PublicCatalog(Catalog):
     """Provides a separate connection, whose view `items` leaves out what one viewer may not see.
 
     That is private notes and their copies, whatever quotes a forgotten event, and the words of
-    other projects. Query it only inside `screened`.
+    other projects. Query this catalog only inside a `with catalog.screened(...)` block, which works
+    out what to hide.
     """
 
     def __init__(self, whole: Catalog, viewer: Viewer) -> None:

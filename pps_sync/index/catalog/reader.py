@@ -143,16 +143,20 @@ class Catalog:
         return tuple(row for (row,) in self.query(sql)) if self.hidden else ()
 
     def unindexed(self, position: Position, limit: int) -> list[int]:
-        """Return the searchable rows that an index at `position` lacks: the newest, and
-        uncommitted.
+        """Return the searchable rows that are missing from an index which is updated up to
+        `position`.
+
+        These are the newest `limit` rows added since then, and all rows that this process has not
+        committed yet. A search scores them directly.
         """
         rows = "SELECT row FROM items WHERE vector_key IS NOT NULL AND"
         newest = self.query(f"{rows} row > ? ORDER BY row DESC LIMIT ?", [position.row, limit])
         return [row for (row,) in newest + self.query(f"{rows} row < 0")]
 
     def runs_around(self, turns: list[tuple[int, Record]], reach: int) -> list[list[int]]:
-        """Return for each turn, in order, the rows of itself and up to `reach` turns on each
-        side.
+        """Return a list of row numbers for each (row, turn) pair, in the order of its conversation.
+
+        The list has up to `reach` earlier turns, the turn itself, and up to `reach` later turns.
         """
         side = (
             "SELECT row FROM items WHERE thread = ? AND (t, line) {0} (?, ?)"
@@ -192,7 +196,9 @@ class Catalog:
         return found[0] if found else None
 
     def whole_id(self, start: str) -> str:
-        """Expand a short id, preferring a lesson's. Return `start` unless exactly one id
+        """Return the full id that begins with `start`, or `start` itself if none or several do.
+
+        Lessons and similar records are searched first, and all other records only if none of those
         matches.
         """
         is_held = "SELECT 1 FROM records WHERE key = ?1 OR target = ?1"
@@ -216,7 +222,11 @@ class Catalog:
         return [to_record(row) for row in rows]
 
     def echoes(self, record: Record) -> list[Record]:
-        """Return the id-less lines that repeat a record, such as a meeting's transcript lines."""
+        """Return the duplicates of a record that were written without an id, and so got another id.
+
+        They have its kind, text and time. For example, a line spoken in a meeting is written both
+        as an event and in the meeting's transcript.
+        """
         slack = ECHO_MS if record.kind == "meeting" else 0
         t = record.t or 0
         found = self.occurrences(
@@ -306,8 +316,9 @@ class Catalog:
         return (self.path, self.query("PRAGMA data_version")[0][0], self._overlays)
 
     def version_of(self, where: str, parameters: Sequence[Any] = ()) -> tuple[object, ...]:
-        """Return a cache key for the records that match `where`. It scans them after each
-        commit.
+        """Return a cache key that changes when the records matching the SQL `where` change.
+
+        The first call after each commit to the catalog scans those records.
         """
         key, version = (where, *parameters), self.version()
         if self._versions.get(key, (None,))[0] != version:
@@ -316,8 +327,10 @@ class Catalog:
         return self._versions[key][1]
 
     def changed_since(self, position: Position) -> list[int] | None:
-        """Return the older rows that changed after `position`, or None if an index must be
-        rebuilt.
+        """Return the rows that existed at `position` and have been changed or deleted since.
+
+        Return None if the catalog's change log does not reach back that far, or if `position` is
+        ahead of the catalog. The caller must then rebuild its index.
         """
         now = self.position()
         if position.row > now.row or position.seq > now.seq:

@@ -67,9 +67,10 @@ def vector_key_of(record: Record) -> int | None:
         return None
     if record.family == "passage" and record.kind == SYMBOL:
         return None
-    # Keep different vectors from sharing a cache key. A passage is embedded differently from an
-    # event with the same text, so it needs another key. A long event is split into chunks, and
-    # chunk n uses the event's key plus n, so that key must also differ from the whole text's.
+    # The key is a hash of the text, adjusted so that different vectors never share one. A passage
+    # is embedded differently from an event with the same text, so it needs another key. A long
+    # event is split into chunks, and chunk n uses the event's key plus n, so that key must also
+    # differ from the whole text's.
     is_long = record.family != "passage" and count_pieces(record.text) > 1
     key = key_of(embedded_text(record)) ^ (record.family == "passage")
     return key >> 1 if is_long else key
@@ -86,7 +87,11 @@ def thread_of(record: Record) -> int | None:
 
 
 def project_of(record: Record, original: str) -> str | None:
-    """Return the current name of a record's project. `original` is the path of its file."""
+    """Return the name of a record's project, after any renames.
+
+    `original` is the path of the record's file or, for a conflict copy, of the file that it is a
+    copy of.
+    """
     stored = _stored_project(record, original)
     return record.project_now(stored) if stored else record.project
 

@@ -24,8 +24,10 @@ def counting(rows: str) -> str:
 
 
 def follow_old_rows(db: sqlite3.Connection, last: int) -> None:
-    """Install triggers that update the tallies as rows up to `last` are deleted, hidden or
-    shown.
+    """Install triggers that keep the running record counts and checksum sums (tallies) correct.
+
+    They fire when a row numbered up to `last` is deleted, or its `live` flag changes. Newer rows
+    are counted by `add_new_rows`.
     """
     for name, event, sign in (
         ("deleted", "DELETE", "-old.live"),

@@ -32,7 +32,8 @@ _SAVE_FILE = (
     f" VALUES ({', '.join('?' * len(FileState._fields))}) ON CONFLICT (path) DO UPDATE SET "
     + ", ".join(f"{name} = excluded.{name}" for name in FileState._fields[1:])
 )
-# OR FAIL avoids a journal for each statement. Any error rolls back the whole batch anyway.
+# INSERT statements for 48, 8, 2 and 1 rows. With OR FAIL, SQLite need not keep a journal to undo
+# each single statement, which is quicker. Any error rolls back the whole transaction anyway.
 _INSERTS = {
     size: f"INSERT OR FAIL INTO records ({STORED}) VALUES " + ", ".join([f"({SLOTS})"] * size)
     for size in (48, 8, 2, 1)
@@ -63,8 +64,9 @@ def transaction(path: Path) -> Iterator["Batch"]:
 
 
 def compact(path: Path) -> bool:
-    """Remove all stale bytes from the file and its WAL. Return False if a reader still uses the
-    WAL.
+    """Vacuum the catalog and empty its write-ahead log, so that no deleted text stays on disk.
+
+    Return False if a reader kept the log from being emptied.
 
     SQLite zeroes deleted rows, but not the copy that it leaves behind when it moves a row.
     """

@@ -27,9 +27,11 @@ def low_priority(is_wanted: bool) -> Iterator[None]:
 
 
 def on_all_cores(job: Callable[[int], None], count: int) -> None:
-    """Call `job` with each number below `count`. The first error abandons the rest.
+    """Call `job` with each number below `count`. The calls run in parallel threads. If one raises,
+    the calls not yet started are skipped and the error is raised here.
 
-    An executor would take locks in the caller's thread for each job, and Ctrl-C can break those.
+    ThreadPoolExecutor is not used, because it takes locks in the caller's thread for each job, and
+    Ctrl-C can leave those locks in a broken state.
     """
     waiting: deque[int] = deque()
     failures: list[BaseException] = []

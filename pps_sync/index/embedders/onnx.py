@@ -132,8 +132,10 @@ class OnnxEmbedder:
         return unit_rows(np.array(rows))
 
     def _run(self, model: _Loaded, output: str, ids: list[int]) -> Any:
-        """Run the model on one text. In an 8-bit model, batching makes vectors affect each
-        other.
+        """Run the model on the token ids of one text, and return the model's `output`.
+
+        Texts are never batched, because an 8-bit model's vector for a text would then depend on the
+        other texts in the batch.
         """
         import numpy as np
 
@@ -174,8 +176,8 @@ class OnnxEmbedder:
                 folder = files.folder(download=False, with_weights=True)
                 fingerprint, recipe = files.fingerprint(folder), files.recipe(folder)
                 tokens, weights = self._tokens(folder), files.weights(folder)
-                # A model with external weight files is not cached, since the cached graph would
-                # look for them in its own directory.
+                # An optimised copy of the model is normally cached. Skip that if the weights are in
+                # separate files, since the copy would look for them in the cache directory.
                 is_split = any(Path(part).exists() for part in weight_parts(str(weights)))
                 # The session loads without the GIL, so the tokenizer can load meanwhile.
                 meanwhile = threading.Thread(target=tokens.fits, args=[" " * recipe.limit])

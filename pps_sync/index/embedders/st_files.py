@@ -66,7 +66,10 @@ def token_limit(folder: Path) -> int:
 
 
 def pooling(folder: Path) -> tuple[str, bool]:
-    """Return the model's pooling steps, joined by "+", and whether the prompt is pooled too."""
+    """Return how the model combines token vectors into one vector, such as "mean" or "cls+Dense".
+
+    Also return whether the tokens of the prompt (a fixed prefix such as "query: ") are included.
+    """
     config = _read(folder / POOLING, dict)
     switches = (key.partition("pooling_mode_")[2] for key, is_on in config.items() if is_on)
     modes = config.get("pooling_mode") or [_POOLING_SWITCHES.get(s, s) for s in switches if s]
@@ -138,7 +141,10 @@ def _limits(folder: Path, *places: tuple[str, str]) -> list[int]:
 
 
 def _read(file: Path, shape: type) -> Any:
-    """Return a file's JSON, or an empty `shape` if it is bad. Loading the model reports that."""
+    """Return a file's JSON, or an empty `shape` (dict or list) if it is missing or malformed.
+
+    No error is raised here, since loading the model will report a broken file.
+    """
     try:
         value = json.loads(file.read_bytes())
     except (OSError, ValueError):

@@ -79,7 +79,11 @@ def outline_of(document: Record) -> Outline:
 
 
 def connect(outlines: Iterable[Outline]) -> tuple[dict[str, str], set[Statement]]:
-    """Return the note that each name refers to, if any, and the statements that the notes make."""
+    """Resolve the notes' links, tags and other relations into edges of the knowledge graph.
+
+    Return a map from each name of a note (path, alias or title) to its node, and a `Statement` for
+    each edge.
+    """
     notes = {note.path: note for note in sorted(outlines, key=lambda note: note.path)}
     resolver = LinkGraph(map(_named, notes.values()))
     owners: dict[str, str] = {}

@@ -96,7 +96,8 @@ class Graphs:
         with self._lock:
             follower = self._followers.pop(ns, None) or Follower(ns)
             graph = follower.current(catalog)
-            # Cache the graph's follower only if it updated without an error.
+            # The follower was taken out of the cache above, and is put back only now. If its update
+            # raised, it is half updated, and the next call builds a new one.
             self._followers[ns] = follower
             yield graph
 

@@ -134,7 +134,8 @@ class TextureGraph:
         names = {n for n in (*self._graph, *self._note_names) if len(n) <= _LONGEST_SUGGESTION}
         names = {n for n in names if not n.startswith(NOTE)}
         found = heapq.nsmallest(count, (n for n in names if wanted in n), key=lambda n: (len(n), n))
-        # Comparing is slow, so among many names only the likeliest are tried.
+        # Fuzzy matching is slow, so try only 2,000 names. Prefer those with the same first two
+        # letters as the wanted name, then the same last two, then a similar length.
         likely = heapq.nsmallest(
             2000,
             names,

@@ -73,7 +73,11 @@ class LinkGraph:
         return self._resolved[key]
 
     def notes_named(self, name: str) -> list[str]:
-        """Return the plain notes with this file name, or else this alias, or else this title."""
+        """Return the paths of the notes with this file name, or else this alias, or else this
+        title.
+
+        Only documents of the kind `note` count, and conflict copies are left out.
+        """
         for paths in (self._by_ending, self._by_alias, self._by_title):
             if found := sorted(self._plain.intersection(paths.get(_fold(name), ()))):
                 return found

@@ -1,4 +1,7 @@
-"""Turns triplets and facts into graph edges, and works out which edges are superseded."""
+"""Turns facts and triplets (subject-relation-object statements) into knowledge-graph edges.
+
+It also works out which edges a later statement has superseded.
+"""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -39,7 +42,9 @@ class Statement(msgspec.Struct, frozen=True, gc=False):
         """Return whether this statement really supersedes `named`, a statement that it claims to
         replace.
 
-        A fact that is said again keeps its id but gets a later time, and is then current again.
+        A fact that is said again keeps its id but gets a later time. So a statement that was
+        extracted automatically does not supersede one that is now newer than itself. Nor does a
+        statement supersede another with the same subject, relation and object.
         """
         is_back = self.is_distilled and named.order[0] > self.order[0]
         return self.key != named.key and not is_back

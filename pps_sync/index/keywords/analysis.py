@@ -1,6 +1,7 @@
 """Turns text into keyword terms, in the same way for records and for queries.
 
-tantivy's analyzer does all that English needs. Other text is first stemmed and cut for it.
+tantivy's analyzer does all that English needs. Text in other languages is first stemmed and split
+into words here, and then passed to that analyzer.
 """
 
 import re
@@ -66,9 +67,10 @@ def new_analyzer() -> TextAnalyzer:
 
 
 def prepare(text: str, language: str = ENGLISH) -> str:
-    """Return the analyzer's input: a text's words in order, then other forms to find them by.
+    """Return a text in the form in which it is passed to tantivy's analyzer for indexing.
 
-    The other forms come last so that they do not break up phrases.
+    That is its words in order, followed by extra search forms, such as the parts of
+    `loadTideTable`. The extra forms come last so that they do not break up phrases.
     """
     text = fold(text)
     forms: list[str] = []
@@ -105,7 +107,9 @@ def function_terms() -> frozenset[str]:
 
 
 def fold(text: str) -> str:
-    """Drop accents and spell out symbols. Capitals stay, since identifiers are split at them."""
+    """Normalise text for keyword search: drop accents, and write names such as C++ in letters.
+    Capitals stay, since identifiers are split at them.
+    """
     if not text.isascii():
         bare = re.sub(_OPTIONAL_MARKS, "", unicodedata.normalize("NFKD", text))
         text = unicodedata.normalize("NFC", bare)

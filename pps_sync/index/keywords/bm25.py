@@ -1,4 +1,8 @@
-"""Scores candidates from their own text, so that a score never depends on the index's history."""
+"""Computes the BM25 keyword score of each search candidate from the candidate's text.
+
+tantivy's scores are not used, since they count deleted records, and so differ between devices that
+hold the same content.
+"""
 
 import threading
 from collections import OrderedDict
@@ -44,7 +48,11 @@ class Analysed(msgspec.Struct, gc=False):  # thousands are cached, and would slo
         return len(self.pieces)
 
     def matches(self, weights: dict[str, float]) -> dict[str, float]:
-        """Return the BM25 score of each term in the record. Keys of `weights` are `padded`."""
+        """Return the BM25 score of each query term that occurs in the record.
+
+        `weights` maps each query term, with a space on both sides, to its inverse document
+        frequency.
+        """
         return _parts(self.terms, self.damping, weights)
 
     def matches_by_piece(self, weights: dict[str, float]) -> list[float]:
@@ -102,7 +110,10 @@ class Analyses:
         self._lock = threading.Lock()
 
     def fetch(self, rows: list[int]) -> dict[int, Analysed]:
-        """Return the analysis of each of these rows that is live."""
+        """Return the record and search terms of each of these catalog rows.
+
+        Rows that are deleted, forgotten or duplicates are left out.
+        """
         version, kept = self._catalog.version(), self._kept
         found = {row: old for row in rows if (old := kept.get(row)) and old.version == version}
         if missing := [row for row in rows if row not in found]:

@@ -51,7 +51,9 @@ _POSITION_ROW = 0
 # time.
 _NO_TIME = MIN_TIME - 1
 _COMMON = 10_000  # for a term in more records than this, its rarity is estimated and not counted
-# A filtered search reads this many postings, rarest terms first. Commoner terms only add to scores.
+# To stay quick, a filtered search first looks only at records with one of the query's rarest terms.
+# It takes as many terms as have this many postings (term-record pairs) in total. The commoner terms
+# add to those records' scores, but bring in no more records.
 _POSTINGS_READ = 60_000
 _MOST_TIED = 4_000
 
@@ -216,7 +218,9 @@ class Keywords:
                 self._write(writer, catalog, changed, goal, snapshots)
                 writer.commit()
             except BaseException:
-                # Frees tantivy's own lock for a retry, though the traceback still holds the writer.
+                # Shut the writer down, so that tantivy releases its lock file and a retry can take
+                # it. Garbage collection would not, since the exception's traceback still refers to
+                # the writer.
                 with suppress(ValueError):
                     writer.rollback()
                     writer.wait_merging_threads()
@@ -278,8 +282,8 @@ class Keywords:
         """Count the live records in `ns` that have a term, or all of them if `term` is None."""
         counts = self._counts
         if (term, ns) not in counts:
-            # Count the two namespaces separately. An intersection with their union would read all
-            # of `ns`.
+            # Records with no namespace count too. Count them separately from those in `ns`, since
+            # one query for "the term, and either namespace" would visit every record of `ns`.
             owners: Iterable[str | None] = [None] if ns is None else {ns, _NO_NAMESPACE}
             with self._guard():
                 counts[term, ns] = sum(self._count(text=term, ns=owner) for owner in owners)

@@ -78,7 +78,10 @@ def is_english(text: str, index: Vocabulary) -> bool:
 
 
 def query_language(text: str, index: Vocabulary) -> str:
-    """Guess a query's language: English, unless another's records have more of its words."""
+    """Guess a query's language from the indexed records.
+
+    It is English, unless more of the query's words occur in the records of some other language.
+    """
     sizes = index.languages()
     if sizes.keys() <= {ENGLISH}:
         return ENGLISH
@@ -140,7 +143,11 @@ def _other_forms(text: str, language: str, index: Vocabulary) -> list[str]:
 
 
 def _compound_nouns(text: str, language: str, index: Vocabulary) -> list[str]:
-    """For each word that is not indexed, return its indexed halves and longer words it starts."""
+    """Return extra search terms for a language, such as German, that joins nouns into one word.
+
+    For each query word that no record has, these are its longest beginning and longest ending that
+    are indexed words, and a few indexed words that begin with it.
+    """
     found: list[str] = []
     for word in _words(fold(text))[:MAX_QUERY_TERMS]:
         terms = word_terms(word, language)
@@ -160,8 +167,10 @@ def _compound_nouns(text: str, language: str, index: Vocabulary) -> list[str]:
 
 
 def _hashes(term: str, index: Vocabulary) -> list[str]:
-    """Return the indexed hashes that start with the given hash, or that are a prefix of the given
-    hash."""
+    """If a query term looks like a commit hash, return the indexed hashes that match it.
+
+    A hash matches if either is a prefix of the other, so that short and full forms find each other.
+    """
     if not _HASH.fullmatch(term):
         return []
     longer = sorted(index.terms_from(term, 1_000))

@@ -87,7 +87,10 @@ def stem(word: str, language: str) -> str:
 
 
 def other_readings(text: str, language: str) -> list[str]:
-    """Return other words that the text may contain, where spelling hides word boundaries."""
+    """Return extra words by which to find a text whose spaces do not mark its word boundaries.
+
+    These are joined pairs of Vietnamese syllables, and Hebrew words without their prefixes.
+    """
     if language == "vi":  # most words are two syllables, with a space between them
         return [a + b for a, b in re.findall(r"\b(\w+) (?=(\w+))", text)]
     return [] if text.isascii() else _without_hebrew_prefixes(text)

@@ -42,7 +42,7 @@ def verify_segments(directory: Path, *, remember: bool = False) -> None:
 
 
 def remove_unused(directory: Path) -> list[Path]:
-    """Delete the files of segments that are gone, and list those that stay.
+    """Delete the files of index segments that are no longer in use. Return those that remain.
 
     tantivy does so itself, but on Windows not while any process maps them. The caller holds the
     index lock.
@@ -54,7 +54,10 @@ def remove_unused(directory: Path) -> list[Path]:
 
 
 def remove_uncommitted_deletions(directory: Path) -> None:
-    """Delete the `.del` files of a failed or killed commit, whose names the next commit needs."""
+    """Delete the `.del` files (lists of deleted documents) left by a failed or killed commit.
+
+    tantivy's next commit would try to create files with the same names, and fail.
+    """
     committed = _read_meta(directory)[0].get("opstamp", 0)
     for file in directory.glob("*.*.del"):
         stamp = file.name.split(".")[1]

@@ -13,8 +13,10 @@ from pps_sync.formats.pieces import pieces_of
 from pps_sync.formats.records import Record
 from pps_sync.index.ranking.pool import Candidate, Pool
 
-# The weights in a text chunk's score: first for its own keyword match, similarity in meaning and
-# share of the query's words, then for its conversation and neighbouring turns.
+# The weights in a text chunk's score. The first line weighs the chunk's keyword match, similarity
+# in meaning, and share of the query's words. The second weighs its conversation: the best turn, the
+# mean of the best few turns, and the share of the query's words found in any turn. The third weighs
+# the matches of the previous and the next turn.
 _KEYWORDS, _MEANING, _COVERAGE = 1.1, 1.9, 1.5
 _BEST_TURN, _BEST_TURNS, _WORDS_ANYWHERE = 1.8, 1.1, 1.3
 _BEFORE, _AFTER = 0.9, 1.3

@@ -145,7 +145,11 @@ def score_turns(found: dict[Candidate, Features]) -> None:
 
 
 def itemised(candidate: Candidate) -> dict[str, float]:
-    """Return the parts of a score, with a turn's signal "context" split into its features."""
+    """Return the named parts that add up to a candidate's score, to explain its rank.
+
+    A conversation turn is scored with one combined part, "context". That is replaced here by the
+    contribution of each ranking feature.
+    """
     others = dict(candidate.signals)
     if not (context := others.pop(_CONTEXT, 0.0)):
         return others

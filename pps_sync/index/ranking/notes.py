@@ -5,7 +5,8 @@ from collections import Counter, defaultdict
 from pps_sync.index.ranking.pool import Pool
 
 _KEYWORDS, _MEANING, _TITLE, _NOTE = 0.3, 0.5, 0.1, 0.1
-# A passage loses this share for each better passage of its note, so one note cannot fill a page.
+# A passage loses _SAME_NOTE of its score for each higher-scoring passage of the same note, counting
+# at most _MOST_DISCOUNTED of them. This keeps one note from filling the search results.
 _SAME_NOTE, _MOST_DISCOUNTED = 0.15, 3
 
 

@@ -39,9 +39,10 @@ def around(period: Period, scope: Scope) -> Scope | None:
 
 
 def records_of(period: Period, scope: Scope, catalog: Catalog, limit: int) -> dict[int, Record]:
-    """Return up to `limit` records that represent the period, keyed by row and best first.
+    """Return a sample of up to `limit` records from the period, keyed by catalog row.
 
-    The query's words play no part. Passages and events alternate, as do notes and conversations.
+    The query's words play no part. For variety, the sample takes note passages, events and meeting
+    lines in rotation, and within each it rotates through the different notes or conversations.
     """
     inside = _between(period.start, period.end, scope)
     if inside is None:
@@ -61,15 +62,19 @@ def records_of(period: Period, scope: Scope, catalog: Catalog, limit: int) -> di
 
 
 def _sample(catalog: Catalog, scope: Scope, family: str, group: str, order: str) -> list[int]:
-    """Return the rows of one type of record (family) in the search's scope: every group's best,
-    then every second best, etc."""
+    """Return the rows in `scope` that match the SQL condition `family`, interleaving their groups.
+
+    The SQL expression `group` groups the rows, for example by conversation, and `order` sorts each
+    group. Every group's first row comes first, then every group's second, and so on.
+    """
     first, last = min(*scope.span, *scope.day_span), max(*scope.span, *scope.day_span)
     where, values = [family, "t BETWEEN ? AND ?", "vector_key IS NOT NULL"], []
     for column, wanted in (
         ("coalesce(ns, '')", scope.ns and [scope.ns, ""]),
         ("+kind", scope.kinds),
         ("coalesce(project, '')", [name or "" for name in scope.projects]),
-        # 0 stands for all uncommitted rows
+        # Uncommitted rows have negative numbers, which max() turns into 0. So listing 0 lets them
+        # all through, and the caller checks them against the filters.
         ("max(row, 0)", scope.selection and [0, *scope.selection.rows]),
     ):
         if wanted:

@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 
 DATE = 0.35  # the score bonus for a record in the period that a query names
 
-# Cosines are scaled by their range within one search, but by at least this much, so that equally
-# poor matches do not look good.
+# To get a semantic score, a cosine is divided by the range of relevant cosines in that search, or
+# by this value if the range is smaller. Otherwise the best of several poor matches would score 1.
 _LEAST_SPREAD = 0.15
-# Keyword scores are divided by at least this share of the query's weight, so that matching a stray
-# word does not look good.
+# Keyword scores are divided by the best in the search, or by this share of the summed weights of
+# the query's terms if that is more. Otherwise a record with just one of the words could score 1.
 _LEAST_MATCH = 0.8
 _BACKGROUND = 0.45  # a cosine below this share of the best one counts as unrelated, and scores 0
 # a record with no vector yet gets this share of its keyword score as its semantic score
@@ -105,7 +105,12 @@ class Pool:
         self._compare(new)
 
     def use_names(self, terms: set[str]) -> None:
-        """Ignore these speakers' names in turns' text, where a name is mostly just a greeting."""
+        """Stop counting these query terms, which are speakers' names, as keyword matches in turns.
+
+        A query that names a speaker usually wants that speaker's turns, whereas a turn that
+        contains the name mostly just greets them. The names still count if the query has no other
+        terms.
+        """
         self.names = terms if self.weights.keys() - terms else set()
         self._ignore_names(self.members.values())
 

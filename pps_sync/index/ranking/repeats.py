@@ -9,9 +9,11 @@ _SHARE = 0.7  # a record that only quotes a turn gets at most this share of the 
 
 
 def demote_quotations(candidates: list[Candidate]) -> bool:
-    """Demote the candidates that only quote a turn. They must be given best first.
+    """Lower the score of each summary or graph statement that only quotes a turn in the results.
 
-    Return True if any may have been demoted.
+    The original turn then ranks above it. `candidates` must be sorted by score, highest first.
+
+    Return True if any score may have changed, so that the caller sorts again.
     """
     turns = [c for c in candidates if c.thread is not None][:_TURNS_COMPARED]
     quoting = [c for c in candidates if c.record.kind in _QUOTING]

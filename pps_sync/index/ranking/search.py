@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
 _CANDIDATES = 40  # how many candidates are taken from each index
 _UNINDEXED = 500  # the newest rows that tantivy does not have yet are scored directly
-_RARE = 3  # a word in at most this many candidates is taken to be a name or a code
+# A query word that at most this many candidates contain is likely a name or a code, and earns a
+# bonus.
+_RARE = 3
 _RARE_WORD = 0.5  # the score bonus for matching rare words, if they make up the whole query
 _LONGEST_EXCERPT = 999
 _OF_PERIOD = 10  # how many candidates come from a named period, whatever their words
@@ -84,7 +86,8 @@ def search(
     period = named_period(text, now) if by_context else None
     within = periods.around(period, scope) if period else None
     searched = [(scope, depth)] if within is None else [(scope, depth), (within, depth // 2)]
-    # The model works without the GIL, so the keywords can answer meanwhile.
+    # Embed the query in another thread. The model releases the GIL, so the keyword search below
+    # runs at the same time.
     with ThreadPoolExecutor(1, "pps-search") as beside:
         embedding = beside.submit(meaning.embed, text) if meaning else None
         weights = {t: keywords.rarity(t, scope.ns) for t in query.terms} if by_keyword else {}
@@ -185,7 +188,10 @@ def _judge(pool: Pool, period: Period | None) -> None:
 
 
 def _credit_rare_words(pool: Pool) -> None:
-    """Add a bonus for rare words: large if they make up most of the query, and otherwise small."""
+    """Raise the score of candidates that contain query words which few other candidates have.
+
+    The bonus is large only if those words make up most of the query's weight.
+    """
     holders = Counter(term for c in pool.members.values() for term in c.terms)
     whole = sum(pool.weights.values())
     for candidate in pool.members.values():

@@ -143,8 +143,10 @@ class VectorFile:
         self._count = count
 
     def _all_keys(self) -> _SortedKeys:
-        """Return all the keys, which are kept in two parts so that an append need not move them
-        all.
+        """Return the keys of all vectors in the file, merged into one sorted array.
+
+        Older and recent keys are kept in separate arrays, so that adding a key copies only the
+        small recent one.
         """
         return self._old.plus(self._recent.keys, self._recent.slots)
 
@@ -248,8 +250,10 @@ class VectorFile:
                     self._discard_derived()
 
     def load_derived(self, name: str) -> tuple[int, list[NDArray[Any]]] | None:
-        """Return (entries covered, arrays) from the cache. It may cover entries not yet read
-        here.
+        """Load the arrays that `save_derived` cached, and the number of vectors that they cover.
+
+        Return None if there are none for this version of the vector file. Another process may have
+        saved them, so they can cover more vectors than this object has read so far.
         """
         if arrays := load_arrays(self.path.parent, f"{self.path.stem}-{name}"):
             epoch, count = arrays[0].tolist()

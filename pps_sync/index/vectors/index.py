@@ -29,11 +29,17 @@ GRAPH_UP_TO = 50_000
 # How many vectors are compared exactly after the quantised first pass: 300, or 7 for each hit
 # wanted if that is more.
 _COMPARED, _COMPARED_A_HIT = 300, 7
-_ONE_COMPARED_IN = 2_400  # or one in so many, since more look alike in a very large set
+# At least one in this many of all vectors is compared exactly, since the quantised first pass
+# confuses more vectors in a very large set.
+_ONE_COMPARED_IN = 2_400
 _OUTSIDE_GRAPH = 4_000  # the graph is extended once it lacks more vectors than this
-_RECHECKED = 100  # vectors that may come or go before the graph is checked again
+# Whether the hnswlib graph needs extending is checked again after about this many vectors are added
+# or removed.
+_RECHECKED = 100
 _GRAPH_EFFORT = 140  # hnswlib's `ef`
-_LEAST_ALLOWED = 0.75  # of the graph; under a narrower filter, the sketches are quicker
+# The hnswlib graph is used only if a search's filters allow more than this share of its vectors.
+# With a narrower filter, scanning the quantised vectors is quicker.
+_LEAST_ALLOWED = 0.75
 # How many vectors to take from the hnswlib graph for each hit wanted. More than one, since there
 # may be ties, and several vectors may be chunks of one record.
 _FROM_GRAPH_A_HIT = 2
@@ -112,8 +118,9 @@ class VectorIndex:
         return self._pending
 
     def pending(self, limit: int) -> list[int]:
-        """Return the rows that most urgently need a vector, with about `limit` chunks of text in
-        all.
+        """Return the catalog rows to embed next, with about `limit` chunks of text in all.
+
+        Notes come first, then facts, then log events, and within each the newest come first.
         """
         with self.lock:
             places = self._table.most_urgent(self._lacking(), limit)
@@ -177,12 +184,15 @@ class VectorIndex:
 
     def _compare_all(self, query: Vectors) -> Vectors:
         blocks = self.file.blocks() if self.is_large() else [self.file.whole()]
-        # Not BLAS: its threads cost more to wake than they save, and spin afterwards.
+        # Use einsum instead of `@`, which would call the BLAS library. Its threads take longer to
+        # wake than they save, and keep the processor busy afterwards.
         return np.concatenate([np.einsum("ij,j->i", block, query) for block in blocks])
 
     def _compare(self, query: Vectors, slots: Integers, among: Mask) -> tuple[Integers, Vectors]:
-        """Return the entries whose vectors are in `slots`, and the similarity of each to
-        `query`.
+        """Compare `query` exactly with the vectors at these positions (`slots`) in the vector file.
+
+        Return the indices of the text chunks that use those vectors and are in the mask `among`,
+        and each chunk's cosine.
         """
         similarity = np.einsum("ij,j->i", self.file.read(slots), query)
         if self._places is None:
@@ -192,7 +202,12 @@ class VectorIndex:
         return places, similarity[np.searchsorted(slots, self._table.slots[places])]
 
     def _best(self, places: Integers, similarity: Vectors, limit: int) -> list[int]:
-        """Return the best `limit` rows. Ties go to the newest, then by key, so devices agree."""
+        """Return the `limit` catalog rows whose text chunks (`places`) have the highest
+        `similarity`.
+
+        Ties go to the newest row and then to the lowest key, so that every device gets the same
+        result.
+        """
         similarity, rows = similarity.round(5), self._table.rows[places]
         if len(starts := np.flatnonzero(np.diff(rows, prepend=0))) < len(rows):
             places, similarity = places[starts], np.fmax.reduceat(similarity, starts)

@@ -19,7 +19,8 @@ from pps_sync.index.vectors.file import Integers, Mask
 NO_TIME = np.iinfo(np.int64).min + 1
 _TYPES = (np.int64, np.int64, np.int64, np.int32)
 _ROW, _KEY, _TIME, _GROUP = range(4)  # the columns
-# The columns of a group. Entries that agree in all four share one group.
+# Text chunks with the same namespace, kind, project and embedding priority (rank) form a group, so
+# that a filter is tested once for each group. These are the columns of the table of groups.
 _NS, _KIND, _PROJECT, _RANK = range(4)
 # The classes of record, in the order in which they are embedded. Only the number of _RAW records
 # (raw log events) is limited.
@@ -140,7 +141,9 @@ class VectorRows:
         return mask
 
     def places_of(self, rows: Iterable[int]) -> tuple[Integers, Integers]:
-        """Return the indices of these rows' entries, and how many entries each row has."""
+        """Return the array indices of these catalog rows' text chunks, and each row's chunk
+        count.
+        """
         asked = np.fromiter(rows, np.int64)
         starts = np.searchsorted(self.rows, asked)
         counts = np.searchsorted(self.rows, asked, "right") - starts
@@ -158,7 +161,8 @@ class VectorRows:
             goal = catalog.position()
             if goal == self._position:
                 return False
-            # Clear the position until the update has succeeded.
+            # Forget how far the list has followed the catalog until this update succeeds. If it
+            # fails halfway, the next call then loads the list afresh.
             start, self._position = self._position or self._load(), None
             changed = None if start is None else catalog.changed_since(start)
             if (

@@ -18,11 +18,13 @@ _CENTRE_OF = 4_000  # how many vectors are sampled to find the mean
 # The Hamming distance uses only this share of the dimensions: the dimensions in which the query's
 # vector is largest.
 _TELLING = 0.6
-# For each vector to be chosen, this many candidates from the Hamming pass get a finer distance
-# estimate.
+# A search first shortlists vectors by the Hamming distance of their one-bit quantisations, then
+# estimates the distances on the shortlist more finely. The shortlist is this many times as long as
+# the number of vectors wanted.
 _WEIGHED = 24
-# The Hamming distance threshold is estimated from a sample, sized to contain about this many of
-# the candidates that are wanted.
+# To shortlist the nearest vectors without sorting them all, a cut-off for the Hamming distance is
+# estimated from a sample. The sample is sized so that about this many of its vectors pass the
+# cut-off.
 _SAMPLED = 400
 _QUERY_BITS = 4  # the finer estimate quantises each dimension of the query to this many bits
 
