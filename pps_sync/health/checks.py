@@ -33,7 +33,9 @@ FIX = "run `pps doctor --fix`"
 
 
 class Finding(msgspec.Struct, frozen=True):
-    """Describes one thing that the doctor found. An "error" means that the folder is unusable."""
+    """Describes one problem that `pps doctor` found, with its remedy. The severity "error" means
+    that the memory folder is unusable.
+    """
 
     area: Area
     severity: Severity

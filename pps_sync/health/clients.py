@@ -15,7 +15,8 @@ from pps_sync.health.checks import Finding
 from pps_sync.home.home import real_path
 from pps_sync.store.store import Store
 
-# Settings alone make a client "set up". It is "connected" once its hook has run with them.
+# An agent client is "set up" when its settings name pps-sync, and "connected" once it has also run
+# our hook with those settings.
 State = Literal[
     "connected",
     "set up",
@@ -88,9 +89,11 @@ def _examine(store: Store, machine: Machine) -> Iterator[tuple[ClientStatus, Con
 
 
 def _state_from_hook_runs(hook_ran: int, hooks_written: int, conversation_began: int) -> State:
-    """Tell from when its hook last ran whether a client that is set up really works.
+    """Tell whether an agent client that is configured for pps-sync really runs our hook, by
+    comparing the hook's last run with the client's last conversation.
 
-    Settings alone do not prove that: Codex, for one, skips a changed hook until it is trusted.
+    Correct settings do not prove it. Codex, for example, skips a changed hook until the user has
+    marked the hook as trusted.
     """
     since = max(hook_ran and hook_ran + _HOOK_TO_PROMPT_MS, hooks_written)
     if 0 < since < conversation_began:

@@ -56,8 +56,9 @@ class Devices:
     def _last_write(self, paths: builtins.list[str], *, is_this_device: bool) -> int | None:
         """Estimate when a device last wrote to any of these files.
 
-        An event may be given any time, and another device's file may bear the time when it synced.
-        So the earlier of the two times counts. For this device's own log, the file's time is exact.
+        Each file has two times, and either may be too late: its newest record may be dated in the
+        future, and its modification time may be when it synced here. So the earlier of the two is
+        used. For this device's own log, the modification time is exact.
         """
         now, times = self._store.clock(), []
         for path, stated in self._store.census.last_times(paths).items():
@@ -75,7 +76,9 @@ class Devices:
         raise NotFound(f"no device {tag!r:.60} has written to this folder; see `pps devices`")
 
     def take_over(self, tag: str) -> None:
-        """Treat the files of the retired device `tag` as ours, so that upkeep purges them too."""
+        """Let this device rewrite the files of the retired device `tag`. Normally only a file's own
+        device removes purged text from it, which a retired device will never do.
+        """
         if self.get(tag).is_this_device:
             raise InvalidInput(f"{tag} is this device; name a retired one from `pps devices`")
         self._store.files.take_over(tag)

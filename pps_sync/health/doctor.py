@@ -49,7 +49,8 @@ def run_doctor(store: Store, *, fix: bool) -> list[Finding]:
             left = _examine(observer)
             findings = failures + left + _fixed_findings(findings, left)
         if not any(finding.severity == "error" for finding in findings):
-            # Run only in this examination, since it reads every record.
+            # Check for secrets once, here, and not in `_examine`, which may run twice. The check is
+            # slow, since it reads every record.
             findings += secrets.check_secrets(observer)
     return sorted(damage + findings, key=lambda finding: get_args(Area).index(finding.area))
 

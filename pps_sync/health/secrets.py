@@ -35,9 +35,10 @@ class StoredSecret:
 
 
 def stored_secrets(store: Store) -> list[StoredSecret]:
-    """Find what masking would hide in events and facts, forgotten or not, and in notes.
+    """Find the passwords and keys that are stored in notes, events and facts, including forgotten
+    records.
 
-    Private notes are passed over, since they are where a secret may be kept.
+    Notes marked private are skipped, since users may keep secrets there on purpose.
     """
     found: dict[str, list[Occurrence]] = defaultdict(list)
     for record in store.files.every_record():
@@ -65,7 +66,9 @@ def _secrets_in(record: Record) -> Iterator[tuple[str, Occurrence]]:
 
 
 def _phrases(value: object) -> Iterator[str]:
-    """Give the strings of several words among a record's fields, such as a command's error."""
+    """Yield every string with a space in it from a record's nested fields, such as a command's
+    error output, so that it can be searched for secrets.
+    """
     if isinstance(value, dict | list):
         for one in value.values() if isinstance(value, dict) else value:
             yield from _phrases(one)

@@ -22,7 +22,8 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     facts: int
     namespaces: list[str]
     model: str
-    model_problem: str | None  # why there are no vectors, if that is known
+    # Why the embedding model cannot be used for search by meaning; None if no fault is known.
+    model_problem: str | None
     vectors_pending: int
     conflicts: int
     reflection: ReflectionStatus
@@ -44,7 +45,8 @@ def _with_evicted_as_one(problems: list[Problem]) -> list[Problem]:
 def read_status(store: Store) -> Status:
     census, folder, totals = store.census, store.folder, store.census.totals()
     problems = chain_breaks(store) + _with_evicted_as_one(store.files.problems())
-    # Not shown to agents, since one of these files may be private.
+    # Report the files that still hold purged text, but not to an agent, since such a file may be
+    # private.
     for found in check_purges(store) if store is store.whole else ():
         problems.append(Problem(found.path or ".", None, f"{found.message}; {found.remedy}"))
     problems += store.files.idle_private_lines()

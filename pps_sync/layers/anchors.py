@@ -1,4 +1,6 @@
-"""Stores word-photos, also called anchors: Markdown notes that each record one moment."""
+"""Stores word-photos, also called anchors: Markdown notes in which an AI persona describes an
+experience that it wants to remember.
+"""
 
 import builtins
 import unicodedata
@@ -36,7 +38,7 @@ class Resynced(msgspec.Struct, frozen=True):
 
 
 class Anchors:
-    """Saves and finds word-photos, which are short notes that each record one moment."""
+    """Saves and finds word-photos: an AI persona's notes about its memorable experiences."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -44,7 +46,8 @@ class Anchors:
     def save(
         self, title: str, content: str, *, location: str = "terminal", ns: str = "personal"
     ) -> Anchor:
-        """Save `content` as a word-photo (a note of one moment); `location` says where it happened.
+        """Save `content` as a word-photo (a persona's note about a memorable experience).
+        `location` says where the experience took place.
 
         The note always gets a new file, even if its `title` is taken.
         """
@@ -62,7 +65,9 @@ class Anchors:
         return read_anchor(saved)
 
     def list(self, *, ns: str = "personal", limit: int | None = None) -> builtins.list[Anchor]:
-        """List the newest `limit` word-photos (notes of one moment), undated notes last."""
+        """List the newest `limit` word-photos (a persona's notes about memorable experiences).
+        Notes without a date come last.
+        """
         if limit is not None and limit < 0:
             raise InvalidInput(f"the number of word-photos must be 0 or more, not {limit}")
         newest = self._store.documents.newest("anchor", check_namespace(ns), limit)
@@ -71,7 +76,9 @@ class Anchors:
     def search(
         self, query: str, *, limit: int = 10, ns: str = "personal"
     ) -> builtins.list[AnchorHit]:
-        """Find up to `limit` word-photos (notes of one moment), each scored by its best passage."""
+        """Find up to `limit` word-photos (a persona's notes about memorable experiences). Each is
+        ranked by the passage that best matches `query`.
+        """
         scope, wanted = Scope(check_namespace(ns), ("anchor",)), limit
         while True:
             ranked = self._store.search.ranked(query, scope, wanted)
@@ -89,8 +96,8 @@ class Anchors:
         ]
 
     def delete(self, filename: str, *, ns: str = "personal") -> str:
-        """Remove a word-photo (a note of one moment) and its conflict copies. Return its path, for
-        `pps history`.
+        """Delete a word-photo (a persona's note about a memorable experience) and its conflict
+        copies. Return its path, by which `pps history` can restore it.
 
         `filename` is its file's name or path; ".md" may be left out.
         """
@@ -109,8 +116,9 @@ class Anchors:
         )
 
     def resync(self, *, ns: str = "personal") -> Resynced:
-        """Index the word-photos (notes of one moment) now, without waiting for background indexing,
-        and count the files that changed."""
+        """Index the word-photos (a persona's notes about memorable experiences) now, without
+        waiting for background indexing, and count the files that changed.
+        """
         directory, before = path_of("anchor", check_namespace(ns)), self._texts(ns)
         self._store.files.reconcile([directory])
         after, problems = self._texts(ns), self._store.files.problems()

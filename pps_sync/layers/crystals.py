@@ -32,7 +32,8 @@ WINDOW = 4
 _TURNS_AT_ONCE = 5_000
 _MAX_CLOCK_SKEW_MS = (
     30 * 86_400_000
-)  # a time further ahead of our clock than this counts as misdated
+    # A timestamp more than this far in the future is taken for a wrong date, not for clock skew.
+)
 
 log = logging.getLogger("pps_sync")
 
@@ -59,7 +60,9 @@ def chain_breaks(store: Store) -> list[Problem]:
 
 
 class Crystals:
-    """Reads and adds crystals: the numbered, rolling summaries that an agent starts from."""
+    """Reads and adds crystals: numbered summaries of a persona's conversations, each building on
+    the last. An agent reads the newest few when it starts a conversation.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -149,8 +152,9 @@ class Crystals:
         return chains.build_chain(file for versions in documents for file in versions)
 
     def _whole_chain(self, ns: str) -> builtins.list[Versions]:
-        """List all crystals (rolling summaries) in order, even if hidden from agents, so no number
-        is reused."""
+        """List all the crystals (rolling summaries) in order, including any that are hidden from
+        agents, so that a new crystal never reuses a hidden one's number.
+        """
         return Crystals(self._store.whole)._chain(ns)
 
     def _read(self, chain: Sequence[Versions], start: int) -> builtins.list[Crystal]:

@@ -98,7 +98,8 @@ class Entities:
         return {part: file for part, file in parts.items() if file}
 
     def update(self, part: Part, text: str, *, ns: str = "personal") -> SavedNote:
-        """Replace the text of a persona's identity, relationships, agency or scene file.
+        """Replace the text of one of a persona's files: `part` is identity, relationships, agency
+        or scene (the persona's present situation).
 
         The file's YAML header stays, unless `text` brings one.
         """

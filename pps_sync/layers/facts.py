@@ -1,4 +1,5 @@
-"""Reads the facts that reflection or the Unseen app drew from events.
+"""Reads the short facts that were extracted from events, by reflection or by Unseen (an app whose
+file format pps-sync shares).
 
 A fact may be stored in several files, and is returned once with its copies merged.
 """
@@ -17,7 +18,9 @@ Fact = dict[str, Any]
 
 
 def replaced_ids(store: Store, ns: str | None) -> set[str]:
-    """Return the ids of the facts and triplets that later statements have replaced."""
+    """Return the ids of the facts and triplets (graph edges) that are outdated, because a later
+    statement names them in its `supersedes` field.
+    """
     spaces = store.census.namespaces(["fact", "triplet"]) if ns is None else [scrub(ns)]
     records = [record for name in spaces for record in store.events.superseding(name)]
     return {

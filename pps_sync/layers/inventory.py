@@ -42,7 +42,9 @@ class Space(msgspec.Struct, frozen=True):
 
 
 class Inventory:
-    """Keeps items by `name` and `category`. Both match whatever their case and spacing."""
+    """Keeps a persona's inventory of things and places, with one Markdown file for each item. An
+    item is identified by `name` and `category`, ignoring case and spacing.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -94,7 +96,7 @@ class Inventory:
             "emotional_quality": emotional_quality,
         }
         values = {field: value for field, value in given.items() if value is not None}
-        # Masked first, since they go into the file's path.
+        # Mask any secret in the name and category now, since both become part of the file's path.
         name, category = map(self._store.files.masked, (name, category))
         key, now = _key(name, category), self._store.clock()
         t = now if created is None else parse_time(created, now_ms=now)

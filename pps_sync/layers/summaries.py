@@ -27,7 +27,8 @@ from pps_sync.store.turns import Arrival
 
 TURNS_A_SUMMARY = 50
 
-# A summary lists no more, so that its YAML header stays small enough to parse.
+# The most channel names that a summary's YAML header lists, so that the header stays small enough
+# to parse.
 _MAX_LISTED_CHANNELS = 200
 _MAX_LABEL = 200
 
@@ -68,7 +69,9 @@ class Summaries:
     # Turns that still need a summary
 
     def due(self, *, ns: str = "personal", limit: int = TURNS_A_SUMMARY) -> Batch:
-        """Return the oldest `limit` unsummarised turns, with the range of ids for `store`."""
+        """Return the oldest `limit` turns that no summary covers yet, with their first and last
+        ids. The caller summarises the turns, and passes the text and both ids to `store`.
+        """
         found = self.unsummarized(ns=ns, limit=limit, oldest_first=True)
         ids = [turn.id for turn in found.turns]
         remaining = found.total - len(ids)
@@ -134,7 +137,11 @@ class Summaries:
         return self.add(text, turns, ns=ns, summary_type=summary_type, channels=channels)
 
     def _seen_by_writer(self, rows: list[tuple[Record, Arrival]]) -> list[Record]:
-        """Leave out the turns that synced in after the summary's author was given its batch."""
+        """Return the turns among `rows` that the summary's author was really shown.
+
+        A turn that synced in after the author fetched the batch may fall in the same range of ids.
+        It is left out, so that it is not marked as summarised.
+        """
         handed = {turn.id: at for turn, _ in rows if (at := self._handed_out.get(turn.id))}
         moments = set(handed.values())
         # Ids within one millisecond are not in order of arrival. So a turn that shares the batch's
@@ -240,7 +247,8 @@ class Summaries:
     def since(
         self, moment: Moment, *, ns: str = "personal", limit: int = 1000, offset: int = 0
     ) -> Conversation:
-        """Return the summaries that reach past `moment`, and the unsummarised turns since then.
+        """Return the conversation since `moment`: the summaries that cover any time from then on,
+        and the turns since then that no summary covers.
 
         Of those turns, it skips `offset` and gives at most `limit`.
         """

@@ -56,7 +56,8 @@ class Neighbourhood(msgspec.Struct, frozen=True):
     nodes: list[Node] = []  # the centre first; empty if the name is unknown
     edges: list[Edge] = []
     has_more: bool = False
-    suggestions: list[str] = []  # names to try instead
+    # Names that the graph does have, offered when the name asked for is blank or unknown.
+    suggestions: list[str] = []
     elsewhere: list[str] = []  # the other namespaces that know the name, if this one does not
 
 
@@ -143,7 +144,8 @@ class Browsing:
         ]
 
     def citing(self, ids: Sequence[str], *, ns: str | None, limit: int = 100) -> list[Entry]:
-        """List up to `limit` records that were made from the events with these `ids`.
+        """List up to `limit` records that were derived from the events with these `ids`: first the
+        summaries of those events, then the facts and triplets (graph edges) extracted from them.
 
         Summaries and crystals (rolling summaries) come first, then facts and triplets.
         """
@@ -184,7 +186,9 @@ class Browsing:
         return msgspec.structs.replace(found, elsewhere=elsewhere)
 
     def _starting_points(self, ns: str) -> list[str]:
-        """Suggest names for the graph: common recent subjects, then the most linked notes."""
+        """Suggest names from which to start exploring the knowledge graph: the commonest subjects
+        of recent facts, then the titles of the notes with the most links.
+        """
         stated = self._store.events.newest(("triplet", "fact"), ns, 1000)
         subjects = Counter(s for r in stated if isinstance(s := r.fields.get("subject"), str))
         names = [name for name, _ in subjects.most_common(_SUGGESTIONS // 2)]

@@ -78,7 +78,8 @@ class Contents:
     def notes(
         self, folder: str = "", tag: str = "", *, offset: int = 0, limit: int = 100
     ) -> NotesPage:
-        """List the notes and PDFs in a `folder` by name; with a `tag`, matches at any depth.
+        """List the notes and PDFs directly inside `folder`, sorted by name. With a `tag`, list
+        instead the notes that have the tag, in `folder` or any of its subfolders.
 
         `offset` and `limit` choose the page.
         """
@@ -133,14 +134,16 @@ class Contents:
         ]
 
     def forgotten(self, ns: str, limit: int = 20) -> list[Hidden]:
-        """List up to `limit` forgotten things in `ns` that can be restored, the latest first."""
+        """List up to `limit` forgotten records in `ns` that can still be restored, the most
+        recently forgotten first. Records that one command forgot together make one entry.
+        """
         events = self._store.events
         removals = [r for r in events.removals() if r.ns == ns]
         purged = {r.fields["target"] for r in removals if r.fields.get("purge")}
         removals = [r for r in removals if not is_replacement(r)]
         removals = sorted(removals, key=lambda r: r.t or 0)[-_REMOVALS_READ:]
-        # A record that was forgotten twice is listed under the first time, so that undoing the
-        # second time leaves it hidden.
+        # Two commands may have forgotten the same record. List it under the earlier command, so
+        # that undoing the later command leaves the record hidden.
         first = {r.fields["target"]: r for r in removals[::-1] if r.fields["target"] not in purged}
         records = {r.id: r for r in events.with_ids(first) if r.text and kind_of(r.kind).is_listed}
         found: dict[object, Hidden] = {}
@@ -182,7 +185,9 @@ class Contents:
         return project_of(record, record.original) if record else None
 
     def fate(self, id: str) -> str | None:
-        """Return "purged", "corrected" or "forgotten" for the record with this `id`, or None."""
+        """Tell why the record with this `id` is no longer visible: "purged", "corrected" or
+        "forgotten". Returns None if it was never removed.
+        """
         removals = self._store.events.removals_of(id)
         if any(removal.fields.get("purge") for removal in removals):
             return "purged"

@@ -6,7 +6,9 @@ from pps_sync.formats.records import ZONELESS, Record
 
 
 class Entry(msgspec.Struct, frozen=True):
-    """Shows one event, fact or note in a list. A note's `text` is its body, or one line."""
+    """Holds one event, fact or note as the web page shows it in a list. For a note, `text` is the
+    note's body, or the single line that was asked for.
+    """
 
     id: str
     kind: str

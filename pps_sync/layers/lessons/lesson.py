@@ -1,4 +1,6 @@
-"""Defines `Lesson`, the record type into which every source of lessons is read."""
+"""Defines `Lesson`, the one type that represents a lesson wherever it is stored: in a lesson file,
+a `rules.md`, the log, or a project's decisions.
+"""
 
 import math
 from typing import Literal
@@ -28,7 +30,8 @@ class Lesson(msgspec.Struct, frozen=True, kw_only=True):
     path: str  # the file that holds it
     line: int = 1
     ns: str | None = None  # None if the lesson applies in every namespace
-    t: int | None = None  # when it was said
+    # When the lesson was stated, in epoch milliseconds.
+    t: int | None = None
     # "person": written by a person. "agent": saved by an agent's tool. "learned": drawn from a
     # conversation by an LLM. "client": copied from a client's own memory. "project": a recorded
     # decision or insight. "typed": a sentence of the user's that no LLM has read yet.
@@ -55,7 +58,9 @@ class Lesson(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def importance(self) -> float:
-        """Score the lesson by its weight and by how many conversations showed it."""
+        """Score the lesson for ranking: its `weight` (1 to 3, for how much work it bears on), plus
+        the logarithm of the number of conversations that gave evidence for it.
+        """
         return self.weight + math.log2(max(self.times, 1))
 
 

@@ -28,13 +28,18 @@ from pps_sync.store.lessons import Projects
 from pps_sync.store.store import Store
 from pps_sync.upkeep import forgetting
 
-# Characters. A longer turn is about several things, so it is not taken as a lesson's source.
+# The most characters in a user's message that can be cited as the source of a saved lesson. A
+# longer message is about several things.
 _LONGEST_SOURCE = 600
 _HEADINGS = {"rule": "Rules", "decision": "Decisions", "cause": "Causes", "howto": "How to"}
 
 
 class Lessons:
-    """Lists and saves lessons. A `project` is a name, the end of a name, or a path in it."""
+    """Lists and saves lessons, the statements that agents should know.
+
+    A `project` argument may be a project's full name, the end of that name, or a path inside the
+    project's directory.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -129,7 +134,8 @@ class Lessons:
         return self._find(id, ns, own)
 
     def duplicates_of(self, record: Record, *, for_purge: bool) -> builtins.list[Record]:
-        """Find a lesson's duplicates, which would come into force if the lesson were forgotten.
+        """Find the duplicates of a lesson, so that they can be forgotten with it. Otherwise a
+        duplicate would be given to agents in its place.
 
         With `for_purge`, leave out duplicates in a file that a person named, such as `rules.md`,
         since a purge by id does not edit a person's files.
@@ -187,7 +193,11 @@ class Lessons:
     def _corrections(
         self, old: Record, outdated: builtins.list[Lesson], ns: str, *, by: str
     ) -> builtins.list[Event]:
-        """Build the events that hide a corrected record, and stop hooks quoting its turns."""
+        """Build the events that hide the record `old`, which the lesson `by` corrects.
+
+        The events also stop hooks from quoting to agents the messages in which the outdated
+        statement was made.
+        """
         events = []
         for lesson in outdated:
             turns = [*lesson.from_, *self._turns_saying(lesson.text, lesson.project, ns)]
@@ -199,7 +209,9 @@ class Lessons:
     def _current_versions(
         self, old: Record, standing: builtins.list[Lesson]
     ) -> builtins.list[Lesson]:
-        """Find the lessons in force that are the record `old`, or replaced it, even indirectly."""
+        """Find the current lessons that a correction of the record `old` must replace: `old` itself
+        or, if `old` was replaced earlier, the lessons that took its place.
+        """
         ids = {old.id}
         for removal in self._store.lessons.replacements(old.ns or "personal"):  # oldest first
             if removal.fields.get("target") in ids:
@@ -209,7 +221,9 @@ class Lessons:
         ]
 
     def _turns_saying(self, text: str, project: str | None, ns: str) -> builtins.list[str]:
-        """Find the user's short turns that have most of a statement's words."""
+        """Return the ids of the user's short messages that contain at least two thirds of the words
+        of `text`. Such messages are taken to be where a lesson was stated.
+        """
         words, scope = words_of(text), Scope(ns, ("message",), project=project)
         hits = self._store.search.ranked(text.replace('"', " "), scope, 10, "keyword")
         turns = (hit.record for hit in hits if len(hit.record.text) <= _LONGEST_SOURCE)

@@ -5,7 +5,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence, Set
 
-_ALIKE = 0.6  # the share of their words that two statements must have in common
+# Two statements count as near-duplicates if at least this share of their combined words is in both
+# (Jaccard similarity).
+_ALIKE = 0.6
 
 
 def wording_of(text: str) -> str:
@@ -33,7 +35,9 @@ def rarities(texts: Sequence[Set[str]]) -> dict[str, float]:
 
 
 def alike_pairs(texts: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """Find the positions of every two texts that have most words, and all numbers, in common."""
+    """Yield the index pairs of near-duplicate texts: texts that share most of their words, and
+    contain the same numbers.
+    """
     words = [words_of(text) for text in texts]
     rarity = rarities(words)
     holders: dict[str, list[int]] = defaultdict(list)

@@ -1,7 +1,8 @@
 """Carries out a person's changes to a lesson: confirming, editing, moving or dropping it.
 
-A lesson in a file is changed in that file, and history keeps the old text. Any other is replaced by
-a new lesson. Each method gives back a `Revision`, which `undo` takes.
+A lesson that is stored as Markdown is edited in its file, and history keeps the old text. A lesson
+that is stored in the append-only log is replaced by a new lesson. Each method returns a `Revision`,
+which can be passed to `undo`.
 """
 
 from collections.abc import Callable, Iterator
@@ -35,7 +36,9 @@ from pps_sync.projects.identity import safe_name
 from pps_sync.store.store import Store
 from pps_sync.upkeep import forgetting
 
-LONGEST_STATEMENT = 600  # characters; a longer record is about more than one thing
+# The most characters in a record that a correction hides whole. A longer record is about more than
+# one thing, so it stays visible.
+LONGEST_STATEMENT = 600
 
 
 @dataclass

@@ -49,7 +49,9 @@ def new_lesson_path(store: Store, text: str, id: str, project: str | None) -> st
 
 
 def confirming(lesson: Lesson, ns: str, **fields: Any) -> Event:
-    """Build the event that says a person confirmed a lesson, or a conversation showed it again."""
+    """Build the event which records that a person confirmed a lesson, or that another conversation
+    gave evidence for the lesson.
+    """
     where = {"project": lesson.project} if lesson.project else {}
     return {"kind": CONFIRMED, "ns": ns, "text": "", "lesson": lesson.id, **where, **fields}
 

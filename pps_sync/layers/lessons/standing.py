@@ -57,7 +57,9 @@ def standing_lessons(store: Store, ns: str, projects: Projects) -> list[Lesson]:
 
 
 def _masked(lesson: Lesson) -> Lesson:
-    """Mask a lesson's secrets for an agent, since what a person writes is stored as typed."""
+    """Mask the passwords in a lesson before it is given to an agent. A lesson that a person wrote
+    is stored exactly as typed, so it may contain some.
+    """
     mask = Passwords().mask
     if lesson.replaced:
         earlier = [replace(old, text=mask(old.text)) for old in lesson.replaced]
@@ -205,11 +207,12 @@ def _target(removal: Record) -> str:
 def _without_repeated_runs(
     lessons: list[Lesson], readings: list[Reading], replacements: dict[str, list[Record]]
 ) -> list[Lesson]:
-    """Where two devices each had an LLM read the same turns, keep only the first device's lessons.
+    """Drop the duplicate lessons that arise when two devices each had an LLM read the same part of
+    a conversation. The lessons from the earlier reading are kept.
 
-    That way a deleted lesson does not return when the other device's duplicate syncs in. The
-    exception is a duplicate that replaced a lesson which the first device's did not: dropping it
-    would leave neither the old lesson nor the new.
+    That way a lesson that the user deleted does not return when the other device's version syncs
+    in. A lesson from the later reading is kept only if it replaced an old lesson that the earlier
+    reading did not replace: dropping it would leave neither the old lesson nor the new.
     """
 
     def replaced_by(*ids: str) -> set[str]:

@@ -31,7 +31,8 @@ class Side(msgspec.Struct, frozen=True):
     number: int
     path: str
     text: str
-    # Only its name and similar text suggest a conflict copy; it may be a separate note.
+    # True if this file only looks like a conflict copy, by its name and similar text. It may be a
+    # separate note.
     guessed: bool = False
 
 
@@ -224,8 +225,9 @@ class Conflicts:
             return sides[0], [], "a version is not text"
         result, hunks = apply_choices(plan, choices, keep_both)
         is_early = not has_winner and text_of(result) in map(text_of, copies)
-        # The sync tool's winning version may still be on its way. If we resolved now without
-        # changing the note, that version would overwrite it and raise no new conflict.
+        # A sync tool may deliver the conflict copy before the version that it chose to keep under
+        # the note's name. If we resolved now without changing the note, that version would later
+        # overwrite the note and raise no new conflict.
         if is_early and not choices and (result == current or not keep_both):
             return result, hunks, _EARLY
         if all(hunk.state != "open" for hunk in hunks):
@@ -235,7 +237,9 @@ class Conflicts:
         return result, hunks, "this device remembers no version that all sides descend from"
 
     def _plan(self, conflict: Conflict, sides: builtins.list[bytes]) -> tuple[Plan, bool]:
-        """Plan the merge, and tell whether the sync tool's winning version has arrived."""
+        """Plan how to merge a note's conflicting versions. Also return whether the version that the
+        sync tool chose to keep under the note's name has reached this device yet.
+        """
         # Both versions between git's conflict markers already include git's own merge, so an
         # ancestor from our history would mislead.
         if conflict.kind == "git":
@@ -244,9 +248,9 @@ class Conflicts:
         past = remembered(conflict.path)
         copies = [side.path for side in conflict.versions if side.path != conflict.path]
         appeared = [stored.seen for copy in copies for stored in remembered(copy)[-1:]]
-        # Find the conflicting versions that this device saw before any conflict copy appeared. Each
-        # text is dated by when it was last seen, so that an old version that the sync tool put back
-        # is not taken for an edit on this device.
+        # Find the conflicting versions that this device saw before any conflict copy appeared,
+        # since those were probably edited here. Each text is dated by when it was last seen, so
+        # that an old version that the sync tool put back is not taken for such an edit.
         last_seen = {stored.data: stored.seen for stored in past}
         earlier = {data for data, seen in last_seen.items() if seen < min(appeared, default=0)}
         watched = [at for at, side in enumerate(sides) if side in earlier]

@@ -12,7 +12,9 @@ from pps_sync.formats.text import decode_text, encode_raw
 
 _WORD = re.compile(r"\w+")
 _CHECKBOX = re.compile(r"^\W*\[[xX]\]")
-_DISTINCTIVE = 30  # characters; a shorter phrase turns up inside other notes by chance
+# A removed line needs this many characters to count as moved when its words are found inside other
+# text. A shorter phrase turns up in other notes by chance.
+_DISTINCTIVE = 30
 # Limits on the search for a corrected form of one removed line. If the search stops at a limit, the
 # line is reported as dropped although it may have been corrected.
 _MOST_VOTES, _MOST_CANDIDATES, _MOST_PAIRS = 200, 8, 250_000
@@ -27,7 +29,9 @@ class Run(NamedTuple):
 
 
 class Corpus:
-    """Tells which of the `asked` lines are still in some note."""
+    """Tells whether a line that was removed from one note still exists in some note, as when it was
+    moved. `texts` are the current notes, and `asked` the lines that will be looked up.
+    """
 
     def __init__(self, texts: Sequence[str], asked: Iterable[str]) -> None:
         self._lines = {line.strip() for text in texts for line in text.split("\n")}
@@ -139,7 +143,9 @@ def _lost(lines: list[str], successors: Iterable[str]) -> set[str]:
 
 
 def _is_correction(old: list[str], new: list[str]) -> bool:
-    """Tell whether `new` has every word of `old`, in order, allowing for typos."""
+    """Tell whether the line `new` is only a corrected or extended form of the removed line `old`:
+    it has every word of `old`, in order, allowing for typos.
+    """
     if len(set(old) - set(new)) > 1 + len(old) // 4:
         return False
     if len(old) * len(new) > _MOST_PAIRS:

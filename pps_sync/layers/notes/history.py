@@ -40,7 +40,9 @@ class Dropped(msgspec.Struct, frozen=True):
 
 
 class History:
-    """Reads the versions of notes that this device has seen. `ns` hides other namespaces."""
+    """Reads and restores the versions of notes that this device has seen. A method that is given
+    `ns` ignores the notes of other namespaces.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store

@@ -13,7 +13,9 @@ Choices = Mapping[int, int | str]
 
 
 class Hunk(msgspec.Struct, frozen=True):
-    """Describes one place where the versions differ."""
+    """Describes one place in a note where its conflicting versions differ, and how the merge treats
+    that place.
+    """
 
     number: int
     line: int  # where the hunk starts in the merged text

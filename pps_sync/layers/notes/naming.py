@@ -29,7 +29,10 @@ class ResolvedNote(NamedTuple):
 
 
 def resolve_note(store: Store, given: str, ns: str, *, to_write: bool = True) -> ResolvedNote:
-    """Resolve a path or name to a note. A lesson is found only in its own namespace."""
+    """Work out which note a user's path or bare name means.
+
+    Raises NotFound if it is the file of a lesson that belongs to a namespace other than `ns`.
+    """
     resolved = _by_path_or_name(store, given, ns, to_write)
     place = classify(resolved.path)
     file = store.whole.documents.at(resolved.path) if place and place.kind == LESSON else None

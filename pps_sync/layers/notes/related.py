@@ -19,7 +19,9 @@ from pps_sync.store.search import MAX_HITS, Hit
 from pps_sync.store.store import Store
 
 _NOTE_KINDS = ("note", *(name for name, kind in KINDS.items() if kind.home))
-_WORDS, _LINK = 0.25, 0.1  # weights of shared words and of a link, added to the cosine
+# A related note's score is its cosine similarity to the given note, plus these weights for shared
+# keywords and for a link between the two notes.
+_WORDS, _LINK = 0.25, 0.1
 _MOST_PASSAGES, _COMMONEST_WORDS, _QUERY_WORDS = 200, 300, 20
 _PASSAGES_PER_NOTE = 12  # how many candidate passages to fetch for each related note wanted
 _LONGEST_EXCERPT = 999

@@ -58,7 +58,8 @@ def _fill(db: sqlite3.Connection, table: Table, store: Store, ns: str | None) ->
 
 
 def _make_read_only(db: sqlite3.Connection) -> None:
-    # Use each once now: SQLite's authorizer sees a first use as a write, and we deny writes.
+    # Call each table-valued function once before the authorizer is installed. SQLite reports such a
+    # function's first use as a write, which the authorizer would deny.
     for function in _TABLE_FUNCTIONS:
         db.execute(f"SELECT * FROM {function}").fetchall()
     db.execute("PRAGMA query_only = ON")

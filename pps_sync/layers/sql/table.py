@@ -13,7 +13,11 @@ Source = Callable[[Store, str | None], Iterable[Record]]
 
 
 class Table(NamedTuple):
-    """Declares a table. `row` gives one record's `columns`; `ns` and `path` are added."""
+    """Declares a table that users can query with SQL.
+
+    `source` yields the records, and `row` turns one record into the values of `columns`. Every
+    table also gets the columns `ns` and `path`.
+    """
 
     name: str
     columns: str

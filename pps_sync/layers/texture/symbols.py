@@ -1,4 +1,6 @@
-"""Builds a graph of the relations between a project's symbols, apart from the personal graph."""
+"""Builds a graph of the relations between a project's code symbols, such as functions and classes.
+It is separate from the knowledge graph of personal facts.
+"""
 
 from itertools import islice
 
@@ -29,8 +31,8 @@ class _ProjectGraph:
             self.graph.update((), self._statements(concept, concepts))
 
     def _statements(self, concept: Concept, concepts: dict[str, Concept]) -> set[Statement]:
-        # A name from outside the project gets a separate node for each use. Otherwise a common one,
-        # such as `len`, would connect everything.
+        # A symbol that the project uses but does not define gets a separate node for each user.
+        # Otherwise a common symbol, such as `len`, would connect everything.
         ends = [("DEFINED_IN", f"{concept.id} file", f"{self.listed.project}/{concept.file}")]
         for relation, targets in concept.relations.items():
             for target in targets:

@@ -1,4 +1,6 @@
-"""Joins triplets, distilled facts, inventory and note links into one graph per namespace."""
+"""Queries each namespace's knowledge graph, which is built from triplets (subject-relation-object
+statements), extracted facts, inventory items and links between notes.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -32,7 +34,9 @@ _ALIASES_SEARCHED = 8
 
 
 class Texture:
-    """Adds to and queries the graph of facts. `superseded=True` includes replaced facts."""
+    """Adds to and queries the knowledge graph. A query leaves out the facts that later facts have
+    replaced, unless it is given `superseded=True`.
+    """
 
     def __init__(self, store: Store, relate: Callable[[Store, Record], None] | None = None) -> None:
         self._store, self._relate = store, relate
@@ -41,8 +45,8 @@ class Texture:
     def add(self, content: str, *, channel: str = "manual", ns: str = "personal") -> Event:
         """Log `content` as an episode (free text for the knowledge graph), searchable at once.
 
-        `channel` says where it came from. What it states plainly, as in "Ana lives in Wick", is in
-        the graph at once too.
+        `channel` says where the text came from. Simple statements in it, such as "Ana lives in
+        Wick", become edges of the graph at once too.
         """
         if not content.strip():
             raise InvalidInput("the text is blank; give something to remember")
@@ -90,7 +94,9 @@ class Texture:
         return self._store.events.append([event | ({"project": project} if project else {})])[0]
 
     def delete(self, id: str, *, ns: str = "personal") -> list[str]:
-        """Forget the graph's fact or free text with this `id`, and its repeats; return the ids."""
+        """Forget the knowledge graph's fact or free text with this `id`, together with every other
+        record that states the same relation. Returns the forgotten ids.
+        """
         record = self._find(id, _KINDS, check_namespace(ns))
         fact = self._store.graph(ns, lambda graph: _fact(graph.ledger, record))
         for source in fact.sources:

@@ -34,7 +34,9 @@ class Export(msgspec.Struct, frozen=True):
 
 
 class Conversations:
-    """Reads conversations, counting and showing only the turns that pass the filters."""
+    """Lists and exports conversations. Only the turns that match the given namespace, time range
+    and channel are counted or shown.
+    """
 
     def __init__(
         self,

@@ -183,7 +183,9 @@ class Turns:
         return Conversations(self._store, ns, since, until, channel).export(id)
 
     def is_persona(self, *, ns: str = "personal") -> bool:
-        """Tell whether `ns` is a persona (has an identity file), whose turns span projects."""
+        """Tell whether the namespace `ns` belongs to an AI persona, which is so if it has an
+        identity file. A persona's summaries cover its turns in every project.
+        """
         return self._store.turns.is_persona(check_namespace(ns))
 
     def time_of(self, moment: Moment) -> int:
