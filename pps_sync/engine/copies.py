@@ -45,7 +45,11 @@ def _is_version_of(folder: Folder, path: str, data: bytes) -> bool:
 
 
 def dependent_on(catalog: Catalog, changed: Iterable[str]) -> set[str]:
-    """Return the indexed notes that may now be, or no longer be, copies of the changed notes."""
+    """Return the indexed notes that must be checked again because the `changed` notes changed.
+
+    Whether `Chapter 2.md` counts as a conflict copy depends on `Chapter.md` existing and being
+    similar, so a change to the second file can change how the first is treated.
+    """
     found = set()
     for path in changed:
         place = classify(path)

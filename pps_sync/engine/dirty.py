@@ -3,7 +3,8 @@
 import threading
 from collections.abc import Iterable
 
-# Seconds: index after this long with no change, and at the latest this long after the first.
+# Changed files are indexed once no change has come for QUIET seconds, or at the latest LONGEST_WAIT
+# seconds after the first change.
 QUIET, LONGEST_WAIT = 0.03, 1.0
 EVERYTHING = ""
 _MOST_PATHS = 2_000  # with more changed paths than this, a full scan is quicker

@@ -122,7 +122,9 @@ class Model:
         return index, embedding
 
     def start_loading(self) -> None:
-        """Load the model on another core, if it has vectors to search, while files are checked."""
+        """Start loading the local embedding model on a background thread, so that it is ready when
+        a search needs it. Nothing is loaded if no vectors have been made yet.
+        """
         self._load_fingerprint(download=False)
         embedder = None if self._is_remote else self.embedder
         has_vectors = self._fingerprint and (self._root / self._fingerprint).exists()
@@ -162,7 +164,10 @@ class Model:
         return pending
 
     def _stamp(self, indices: Generation) -> bytes:
-        """Return a value that changes with the catalog, model, vector limit or vector files."""
+        """Return a value that changes when the indexed records, the embedding model, the setting
+        `vector_events` or the vector files change. It tells whether a cached count of missing
+        vectors is still valid.
+        """
         self._load_fingerprint(download=False)
         files = []
         with suppress(OSError):
@@ -202,7 +207,11 @@ class Model:
         return index
 
     def fill_newest(self, indices: Generation, most: int) -> None:
-        """Make a few missing vectors, if the model is here and no other process is embedding."""
+        """Embed about `most` chunks of text that have no vector yet: notes, then facts, then
+        events, the newest of each first.
+
+        It does nothing if the model is not downloaded, or another process is embedding.
+        """
         if self.is_backing_off() or self._is_known_complete(indices):
             return
         self._set_hurried(True)
@@ -249,7 +258,8 @@ class Model:
                     sent += embedding.embed_rows(index.pending(size))
                     index.update_sketches()
                     took = max(time.monotonic() - started, 1e-3)
-                    # Choosing a batch costs in proportion to the backlog, so batches grow too.
+                    # Finding the next records to embed takes longer the more are waiting, so use
+                    # larger batches when the backlog is large.
                     seconds = min(_BATCH_SECONDS + pending / 15_000, _LONGEST_BATCH_SECONDS)
                     size = max(8, min(2 * size, 8192, int(size * seconds / took)))
             except TimeoutError:

@@ -36,8 +36,8 @@ T = TypeVar("T")
 
 PARTIAL = "another process is still indexing, so some files are not included yet"
 
-# While another process holds the index lock, we read changed files into temporary tables. They are
-# used for this long before the lock is tried again.
+# While another process holds the index lock, we read changed files into temporary tables instead of
+# waiting. Queries use those tables for this long before we try the lock again.
 _PREVIEW_SECONDS = 0.25
 
 log = logging.getLogger("pps_sync")
@@ -45,7 +45,11 @@ log = logging.getLogger("pps_sync")
 
 @dataclass
 class _Budget:
-    """Tracks how many more bytes one thread's reads may index, and the last scan they made."""
+    """Limits the indexing that one thread's queries do before they answer, as in a hook.
+
+    `bytes_left` is how much more they may index. `scans_done` is the number of the last folder scan
+    that they need not repeat.
+    """
 
     bytes_left: int
     scans_done: int = 0
@@ -161,8 +165,8 @@ class Engine:
     def within_budget(
         self, size: int, keywords: WhenKeywords, *, may_scan: bool = True
     ) -> Iterator[None]:
-        """Limit how much indexing this thread's reads do before they answer: the files that they
-        need, plus `size` more bytes.
+        """Limit how much this thread's queries index before they answer, so that a caller such as a
+        hook stays quick. They index the files that they need, plus `size` more bytes.
 
         Other changes are left to background indexing (the watcher), or to the next read without a
         budget. With `may_scan`, the first read scans the folder, unless the watcher knows that
@@ -233,7 +237,8 @@ class Engine:
         """Scan `paths`, or the whole folder if None, and plan the indexing without running it."""
         if self.before_indexing():
             paths = None if paths is None else {*paths, LOG_DIR, WAITING}
-        # Load the list of private notes now, to have it if the folder is later unmounted.
+        # Read .ppsprivate now, so that its cached list still hides private notes if the folder is
+        # later unmounted.
         self.private_list.current()
         work = Reconciliation(
             self.folder,

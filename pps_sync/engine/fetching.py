@@ -67,7 +67,8 @@ class Fetcher:
         if not files:
             return
         state = self._folder.state
-        # If another process holds the lock, the next scan asks again.
+        # If another process holds the lock, skip the downloads; the next folder scan requests them
+        # again.
         with suppress(OSError), state.lock("fetch").acquire(blocking=False):
             now, asked = self._clock(), self._asked()
             is_busy = any(
@@ -141,7 +142,8 @@ def _start(paths: list[str]) -> None:
     process = subprocess.Popen(
         [sys.executable or "", "-I", "-S", worker, str(ROUND_SECONDS), *paths],
         stdin=subprocess.DEVNULL,
-        # If it inherited a hook's pipes, the agent client would wait until it ended.
+        # If the download process inherited a hook's output pipes, the agent client would wait for
+        # the download to end.
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,

@@ -10,7 +10,9 @@ from pathlib import Path
 
 
 class KeywordWorker:
-    """Starts and drives the keyword process. If that fails, the caller indexes the keywords."""
+    """Starts and controls a second process that updates the keyword index during a long indexing
+    run. If that process cannot be started or dies, the caller updates the index itself.
+    """
 
     def __init__(self, generation: Path) -> None:
         self._process: subprocess.Popen[bytes] | None = None
@@ -24,7 +26,8 @@ class KeywordWorker:
             )
 
     def begin(self) -> bool:
-        """Have the worker index what the catalog has gained. False if the worker is gone.
+        """Have the worker process add the newly catalogued records to the keyword index. Returns
+        False if that process is not running.
 
         The caller must hold the index lock until `wait` returns.
         """

@@ -30,8 +30,8 @@ class PublicEngine:
         self._engine, self._viewer = engine, viewer
         self.folder = _PublicFolder(engine.folder, self)
         self.clock, self.settings, self.model = engine.clock, engine.settings, engine.model
-        # Saving a note needs the version history and the list of private notes. `Memory` does not
-        # let an agent read the history itself.
+        # An agent's save of a note must add to the version history and consult the list of private
+        # notes, so both are shared. `Memory` does not let an agent read the history itself.
         self.versions, self.private_list = engine.versions, engine.private_list
         # These methods only steer indexing and return no stored content, so they are safe for
         # agents.
@@ -61,7 +61,11 @@ class PublicEngine:
         return self.read(lambda indices: indices.catalog.query(sql, parameters))
 
     def is_private(self, path: str, data: bytes) -> bool:
-        """Tell from the bytes just read whether a file is private, since the index may lag."""
+        """Tell whether a file is private, and so hidden from agents.
+
+        It checks `data`, the bytes just read, since the index may not know yet that the note was
+        marked private.
+        """
         if not is_note(path):
             return False
         if self._engine.private_list.current().match(path) or is_private_file(data):

@@ -30,13 +30,14 @@ _FIRST_BATCH, _BATCH = 2 << 20, 12 << 20
 _NOTE_COST = 4  # indexing a byte of a note takes this many times as long as a byte of a log
 # Indexing a byte of a (compressed) PDF takes this many times as long as a byte of a log.
 _PDF_COST = 30
-_FILE_COST = 7 << 10  # indexing any file takes as long as so many bytes of a log
+# The fixed cost of indexing one file, as the number of bytes of log that take as long to index.
+_FILE_COST = 7 << 10
 _PREVIEW_BYTES = 2 << 20
 # In a hook, the keyword index is updated only once it lags by more rows than this. Until then,
 # searches score the new rows directly.
 _MOST_BEHIND = 50
-# If more bytes of log than this are unindexed, waiting for the index lock is quicker than reading
-# them into temporary tables.
+# While another process holds the index lock, we normally read unindexed logs into temporary tables
+# instead of waiting. With more bytes than this to read, waiting is quicker.
 _WORTH_WAITING = 48 << 20
 # Even when indexing is limited to a budget, as in a hook, a log is read if it has an event that
 # hides a record, saves a lesson, or identifies or renames a project.
@@ -122,11 +123,11 @@ class Reconciliation:
         return cost, is_cut
 
     def _choose(self, needed: Collection[tuple[str, bytes]], budget: int) -> tuple[list[str], int]:
-        """Choose the changed files that are `needed`, and others within `budget`.
+        """Choose which changed files to index now: all that are `needed`, and as many others as fit
+        in `budget`. Return their paths and their total cost.
 
-        Each item of `needed` is a path, with bytes that a log below that path must contain to
-        count. Returns the paths and their cost, measured in the bytes of log that take as long to
-        index.
+        Each item of `needed` is a path and a byte string. A file below that path is needed if it
+        contains the byte string. The cost and the budget estimate indexing time, in bytes of log.
         """
         chosen, total, paths = [], 0, {path for path, _ in needed}
         for path in self._queue:

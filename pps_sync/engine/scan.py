@@ -1,4 +1,6 @@
-"""Observes the folder without opening any file."""
+"""Lists the memory folder's files with their sizes and times, without opening them, so that
+indexing can tell which files have changed.
+"""
 
 import os
 import stat
@@ -177,7 +179,9 @@ class _Scanner:
         return None
 
     def _signature(self, info: os.stat_result) -> str | None:
-        # A second write within one tick of the file system's clock would look like no change.
+        # If the file was written within the last tick of the file system's clock, a second write
+        # could leave the same timestamp and go unnoticed. So give no signature, which makes the
+        # next scan read the file again.
         changed = info.st_mtime_ns if os.name == "nt" else info.st_ctime_ns
         tick = 25_000_000 if changed % 10_000_000 else 2_500_000_000
         if abs(self._now - changed) < tick:

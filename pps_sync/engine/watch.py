@@ -157,8 +157,8 @@ class Watcher:
 
     def _reconcile(self, paths: set[str] | None) -> None:
         changed = self._engine.reconcile(paths)
-        # Wake the jobs even if we found no change at the notified paths, since another process may
-        # have indexed it first.
+        # Wake the background jobs, such as embedding, even if we found no change at the notified
+        # paths. Another process may have indexed the change first, leaving the jobs' work undone.
         for job, nudge in zip(self._jobs, self._nudges, strict=True):
             if job.on_change and (changed or paths):
                 nudge.set()

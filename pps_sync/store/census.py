@@ -30,9 +30,8 @@ class Census:
         self._registry: tuple[object, Registry] = None, Registry()
 
     def count(self, kinds: Iterable[str], ns: str) -> Counter[str]:
-        """Count the records of each kind that a namespace sees.
-
-        A document's copies do not count.
+        """Count the records of each of these kinds that are in the namespace `ns`, or shared by all
+        namespaces. A note counts once, however many conflict copies it has.
         """
         sql = "SELECT count(*) FROM items WHERE kind = ? AND ns IS ? AND +family != 'passage'"
         counts = Counter(
@@ -57,13 +56,15 @@ class Census:
         return int(self._engine.query(sql, [ns])[0][0]) - spare
 
     def shelves(self) -> list[KindInNamespace]:
-        """List every pair of kind and namespace that has a record. None is the shared namespace."""
+        """List every pair of record kind and namespace that has at least one record. A namespace of
+        None stands for the records that all namespaces share.
+        """
 
         def answer(indices: Generation) -> list[KindInNamespace]:
             catalog = indices.catalog
             if self._shelves[0] != (version := catalog.version()):
-                # Jump from each value to the next in the SQLite index, since DISTINCT would visit
-                # every event.
+                # Find the distinct kinds and namespaces by seeking from each value to the next in
+                # the SQLite index. SELECT DISTINCT would be slower, since it visits every event.
                 step = "SELECT {0} FROM items WHERE {1} AND {0} > ? ORDER BY {0} LIMIT 1".format
                 found: list[KindInNamespace] = []
                 kind = ""
@@ -176,7 +177,9 @@ class Census:
         return f"{key_of(repr((version, self._engine.folder.absence()))):x}"
 
     def is_partial(self) -> bool:
-        """Tell whether the last read lacked files that another process had yet to index."""
+        """Tell whether the last query may have missed some files, because another process had not
+        finished indexing them.
+        """
         return self._engine.is_partial
 
     def awaits_logs(self) -> bool:

@@ -1,4 +1,5 @@
-"""Tracks which events each reflection job has processed ("covered"), and which are still due.
+"""Tracks which events each reflection job (summaries, facts or lessons) has processed, and which
+are still due. Processed events are listed in `covered` events in the log.
 
 Files can sync late, so progress is recorded as lists of event ids, never as a time.
 """
@@ -169,7 +170,9 @@ class Coverage:
         return [r for r in found if name in (None, str(r.fields.get("output")).rpartition("/")[2])]
 
     def undo(self, name: str) -> None:
-        """Mark the events behind the file `name` as unprocessed, so reflection redoes them."""
+        """Mark the events that were summarised in the file `name` as unprocessed again, so that
+        reflection writes a new summary of them.
+        """
         removal = {"kind": "forget", "ns": self._ns, "text": ""}
         self._store.events.append([removal | {"target": mark.id} for mark in self.marks(name)])
 

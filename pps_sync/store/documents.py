@@ -64,7 +64,12 @@ class Documents:
         self._link_graphs: dict[str | None, tuple[object, LinkGraph]] = {}
 
     def versions(self, kind: str, owner: str | None) -> list[Versions]:
-        """List each document with its conflict copies, which kinds such as journals read too."""
+        """List the documents of a kind, each as a list of its original file and its conflict
+        copies.
+
+        Most callers read only the first file. Journals also read the copies, which may hold further
+        entries.
+        """
         return as_documents(map(_without_markers, self.as_written(kind, owner)))
 
     def as_written(self, kind: str, owner: str | None) -> list[Record]:
@@ -105,7 +110,9 @@ class Documents:
         return self._engine.select(_COPIES)
 
     def spare_copies(self) -> list[Record]:
-        """List the conflict copies that reads skip, since the original or another copy is used."""
+        """List the conflict copies that listings and counts must skip, because the same document is
+        already represented by its original file or by another copy.
+        """
         copies = self.copies()
         originals = map(self.at, {copy.original for copy in copies})
         files = {file.path: file for file in (*copies, *filter(None, originals))}
@@ -170,9 +177,10 @@ class Documents:
 
     @contextmanager
     def changing(self, kind: str, owner: str) -> Iterator[None]:
-        """Take the lock for changing documents of a kind, which keeps out other local processes.
+        """Lock the documents of a kind for a read-modify-write, keeping out other processes on this
+        device.
 
-        Reads inside the block see that kind's files as they are on disk, even if the index was
+        Queries inside the block see that kind's files as they are on disk, even if the index was
         stale.
         """
         with self._engine.folder.state.kind_lock(kind):
@@ -206,7 +214,10 @@ class Documents:
         return self._save(path, edited, data if is_own else self._engine.folder.read(path))
 
     def settle(self, file: Record, change: Callable[[bytes], bytes]) -> Record:
-        """Edit a file as `edit` does, and remove any conflict markers.
+        """Apply `change` to a file's bytes and save them, resolving any git conflict in the file.
+
+        `change` is given the text without git's markers, and must itself take both conflicting
+        versions into account.
 
         `change` must account for both sides of the conflict.
         """

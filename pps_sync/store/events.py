@@ -42,7 +42,8 @@ class Events:
     def __init__(self, engine: AnyEngine, *, is_masking: bool = False) -> None:
         self._engine, self._is_masking = engine, is_masking
         self._writer = LogWriter(engine.folder, engine.clock, shared_log=engine.settings.shared_log)
-        # The logs that recovery has checked and need not read again.
+        # Identifies the log files in which recovery (upkeep/recovery.py) found none of this
+        # device's events missing, so that it need not read them again until they change.
         self.intact_logs: set[object] = set()
 
     def append(
@@ -72,9 +73,10 @@ class Events:
             return False
 
     def require_whole(self, *words: str) -> None:
-        """Make the next read see the whole log, even if indexing is behind.
+        """Make the next query see every event in the log files, even if indexing is behind.
 
-        With `words`, only the lines that contain one of them are guaranteed.
+        With `words`, such as event kinds, only the lines that contain one of the words are sure to
+        be seen, which is quicker.
         """
         mentions = [json.dumps(word, ensure_ascii=False).encode() for word in words]
         self._engine.touch([LOG_DIR, FACTS_DIR, WAITING], mentions or [b""])
@@ -106,7 +108,9 @@ class Events:
         return [record for record in found if record.id in ids]
 
     def echoes(self, record: Record) -> list[Record]:
-        """List the copies of this record that have no id, as in the Unseen app's log files."""
+        """List this record's duplicates that were written without an id, and so were given a
+        different id. They have the same kind and text, and about the same time.
+        """
         return self._engine.read(lambda indices: indices.catalog.echoes(record))
 
     def in_files(self, ids: Iterable[str]) -> set[str]:
@@ -227,14 +231,19 @@ class Events:
         return read_names(self._engine.folder.state.purged)
 
     def made_from(self, ids: Sequence[str], *, hidden: bool = False) -> list[Record]:
-        """List the facts, triplets, outcomes and confirmations derived from these events."""
+        """List the records that cite any of these events as their source: facts, triplets (graph
+        edges), outcomes of conversations, and confirmations of lessons.
+
+        With `hidden`, forgotten records are included.
+        """
         return self._citing(
             "kind IN ('fact', 'triplet', 'outcome', 'confirmed')", "events", ids, hidden
         )
 
     def covering(self, ids: Sequence[str], *, hidden: bool = False) -> list[Record]:
-        """List the `covered` events that say reflection processed one of these ids, oldest
-        first.
+        """List the `covered` events that name any of these event ids, oldest first. A `covered`
+        event records that reflection has made a summary, facts or lessons from the events that it
+        names.
         """
         return self._citing("kind = 'covered'", "ids", ids, hidden)
 
@@ -246,13 +255,15 @@ class Events:
         return select(where, [json.dumps(ids), needle])
 
     def sessions_from(self, ns: str, origin: str) -> set[str]:
-        """Return the captured sessions that have this origin: a conversation and its forks."""
+        """Return the ids of the captured sessions that descend from the same original conversation
+        (`origin`), as when the user forked that conversation in their agent client.
+        """
         where = "kind = ? AND ns = ? AND instr(fields, ?)"
         found = self._engine.select(where, [SESSION_ORIGIN, ns, origin])
         return {str(record.fields.get("of")) for record in found}
 
     def edits(self, project: str) -> list[Record]:
-        """List the newest actions that changed a file of the project."""
+        """List the latest `action` events in which an agent edited a file of the project."""
         where = "project = ? AND +kind = 'action' AND instr(fields, '\"files\"')"
         return self._engine.select(
             f"{where} ORDER BY t DESC LIMIT ?", [project_key(project), _EDITS]
@@ -329,5 +340,7 @@ class Events:
         )
 
     def merged(self, facts: list[Record]) -> list[Record]:
-        """Return each fact with the times and count merged from all its copies."""
+        """Return these facts, each with its first-seen time, last-seen time and number of sources
+        combined from all the files that store the fact.
+        """
         return self._engine.read(lambda indices: [indices.catalog.merged_fact(f) for f in facts])

@@ -78,12 +78,12 @@ class Files:
         self._engine.read(lambda indices: None)
 
     def reconcile(self, paths: Collection[str] | None = None) -> None:
-        """Wait until the index holds all of the folder, or of these paths."""
+        """Index the changes to these paths, or to the whole folder, and wait until that is done."""
         self._engine.reconcile(paths)
 
     @contextmanager
     def keywords_later(self) -> Iterator[None]:
-        """Update the keyword index only when the block ends.
+        """Postpone updates to the keyword index until the block ends, to speed up many writes.
 
         Until then, this thread's writes can be read, but keyword search may miss them.
         """
@@ -94,17 +94,18 @@ class Files:
     def within_budget(
         self, size: int, *, is_urgent: bool = True, may_scan: bool = True
     ) -> AbstractContextManager[None]:
-        """Limit how much indexing this thread's reads do before they answer: the files that they
-        need, plus `size` more bytes.
+        """Return a context in which this thread's queries index only a little before they answer,
+        so that a caller such as a hook stays quick.
 
-        With `is_urgent`, the keyword index is not updated for only a few new records. Searches
-        score the unindexed records directly.
+        They index the files that they need, plus `size` more bytes. With `is_urgent`, the keyword
+        index is not updated for only a few new records; searches score those records directly.
         """
         keywords: WhenKeywords = "if far behind" if is_urgent else "now"
         return self._engine.within_budget(size, keywords, may_scan=may_scan)
 
     def scrub_indices(self, ids: Collection[str]) -> bool:
-        """Erase every byte and vector of these records, and of deleted ones, from the indices.
+        """Erase these purged records, and any deleted records, from the index files and the stored
+        vectors, so that their text cannot be recovered from disk.
 
         Returns False if some may remain, so that the call must be repeated.
         """

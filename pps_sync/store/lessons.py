@@ -103,12 +103,18 @@ class LessonRecords:
         return self._select(CONFIRMED, ns, projects, "1 ORDER BY t, id")
 
     def replacements(self, ns: str) -> list[Record]:
-        """List the `forget` events by which something took another record's place."""
+        """List the `forget` events that hid a record because a lesson or a correction replaced it,
+        oldest first. Their field `by` has the id of the replacement.
+        """
         where = "kind = 'forget' AND ns = ? AND instr(fields, '\"by\"') ORDER BY t, id"
         return self._engine.select(where, [ns])
 
     def repeated_readings(self, ns: str, projects: Projects) -> list[Reading]:
-        """List each LLM reading of conversations read more than once, earliest first."""
+        """List each occasion on which an LLM drew lessons from a conversation, earliest first, but
+        only for conversations with more than one such occasion.
+
+        The caller uses them to drop the duplicates that two devices drew from the same turns.
+        """
         outcomes, session = f"items WHERE kind = ?1 AND {_IN_SCOPE}", "'$.sessionId'"
         rows = self._engine.query(
             f"SELECT json_extract(fields, {session}, '$.events', '$.lessons') FROM {outcomes}"

@@ -23,7 +23,9 @@ _EMBEDDED_AT_ONCE = 24  # the most texts that `likeness` embeds in one call, sin
 
 
 class Meanings:
-    """Looks up and compares vectors. If the model is unavailable, each answer is None or empty."""
+    """Looks up the embedding vectors of records, and compares texts by them. If the embedding model
+    is unavailable, the methods return None or an empty result instead of raising.
+    """
 
     def __init__(self, engine: AnyEngine) -> None:
         self._engine = engine
@@ -36,7 +38,10 @@ class Meanings:
         return None
 
     def catch_up(self) -> None:
-        """Make the missing vectors if they are few. No other method here downloads the model."""
+        """Embed the records that have no vector yet, if there are only a few.
+
+        This may download the embedding model, which no other method of this class does.
+        """
         model = self._engine.model
         with suppress(ModelUnavailable):
             self._engine.read(lambda indices: model.for_search(indices.whole, may_work=True))

@@ -8,7 +8,8 @@ from pps_sync.store.store import AgentStore, Store
 
 
 class ProjectView(AgentStore):
-    """Hides private notes, as `Store.public` does, and also what belongs to other projects.
+    """Shows the store to an agent that works in one project. It hides private notes, as
+    `Store.public` does, and also the records of other projects.
 
     See `Viewer` for the meaning of `reach`.
     """
@@ -26,5 +27,7 @@ def project_for(store: Store, ns: str) -> str | None:
 
 
 def narrowed(store: Store, scope: Scope) -> Scope:
-    """Keep a search to the store's project, so that other projects' records crowd out no hits."""
+    """Return the search scope limited to the agent's project and to records of no project, so that
+    hits from other projects do not use up the search's limit.
+    """
     return scope._replace(project=project_for(store, scope.ns or ""), or_no_project=True)

@@ -37,7 +37,9 @@ Moment = str | int | float | date | ZonedTime
 Properties = Mapping[str, object] | str | Sequence[str]
 
 MAX_HITS = 10_000
-_WARMED = 4_000  # the most passages to preload; about what the cache of tokenised passages holds
+# `warm_up` preloads the notes' passages only if there are at most this many, which is about what
+# the cache of tokenised passages holds.
+_WARMED = 4_000
 T = TypeVar("T")
 
 _MOST_SEARCHES = 3
@@ -84,7 +86,11 @@ def _item_fields(r: Record) -> tuple[str, str, str | None, str, int, int | None,
 
 
 def _retrying_on_commit(answer: Callable[[Generation], list[T]], indices: Generation) -> list[T]:
-    """Run a search, and repeat it if a commit meanwhile renumbered the uncommitted records."""
+    """Run a search, and repeat it if its results may be inconsistent.
+
+    While another process is indexing, we keep new records in temporary tables. If that process
+    commits them during our search, their row numbers change.
+    """
     for _ in range(_MOST_SEARCHES):
         previewed_in = indices.catalog.overlay and indices.catalog.version()
         found = answer(indices)
@@ -258,7 +264,9 @@ class Search:
         return self._engine.read(lambda indices: completed(indices.keywords, scrub(query)))
 
     def warm_up(self) -> None:
-        """Preload the model, and a small folder's passages, in a process that searches often."""
+        """Load the embedding model and, if there are few notes, their passages, so that a
+        long-running process answers its first search quickly.
+        """
 
         def load(indices: Generation) -> None:
             sql = "SELECT row FROM items WHERE kind = 'note' AND ns IS NULL AND family = 'passage'"
@@ -282,7 +290,8 @@ class Search:
         return found
 
     def _knows_language(self, query: str, indices: Generation, may_warn: bool) -> bool:
-        """Tell whether the model knows the query's language; if not, its vectors are only noise.
+        """Tell whether the embedding model can read the query's language. If it cannot, search by
+        meaning would return noise, and the caller uses keywords only.
 
         With `may_warn`, the user is warned the first time that it does not.
         """

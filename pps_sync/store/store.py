@@ -45,7 +45,9 @@ class Store:
         self.indexer.before_indexing = self.events.deliver_waiting
 
     def _attach(self, engine: AnyEngine, whole: "Store") -> None:
-        self.whole = whole  # includes private notes: use it for upkeep, never to answer an agent
+        # The unrestricted store, which includes private notes. Use it for maintenance such as
+        # purging, and never to answer an agent.
+        self.whole = whole
         self.engine, self.clock = engine, engine.clock
         self.folder, self.settings, self.state = engine.folder, engine.settings, engine.folder.state
         self.model = engine.model
@@ -61,11 +63,15 @@ class Store:
 
     @cached_property
     def public(self) -> "Store":
-        """Return the store that agents and writers use, in which private notes do not exist."""
+        """Return a view of this store without the private notes. It is used for everything that is
+        shown to an agent or sent to an LLM.
+        """
         return AgentStore(self) if self is self.whole else self
 
     def in_directory(self, cwd: str) -> "Store":
-        """Give the same store as it serves a process whose working directory is `cwd`."""
+        """Return a view of this store that resolves a user's relative paths against `cwd`, for
+        answering on behalf of a process in that working directory.
+        """
         view = copy(self)
         view.cwd = cwd
         if self is self.whole:

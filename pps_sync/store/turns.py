@@ -25,7 +25,8 @@ _MESSAGES = """family = 'event' AND kind = 'message' AND ns = ?1 AND vector_key 
 _BY_USER = "coalesce(json_extract(fields, '$.role'), 'user') = 'user'"
 SESSION = "CAST(json_extract(fields, '$.sessionId') AS TEXT)"
 _EDITS = 1_000
-_TURNS_A_SESSION = 300  # how many turns are scanned for each session that is wanted
+# To find the N most recent sessions, `latest_sessions` scans the newest N times this many turns.
+_TURNS_A_SESSION = 300
 
 
 def _messages_of(project: str | None) -> str:
@@ -89,7 +90,9 @@ class Turns:
         return found[::-1] if newest else found
 
     def is_persona(self, ns: str) -> bool:
-        """Tell whether `ns` is a persona (has an identity file), whose turns span projects."""
+        """Tell whether the namespace `ns` belongs to an AI persona, which is so if it has an
+        identity file. A persona's memory is not divided by project.
+        """
         return bool(self._engine.query(f"SELECT 1 WHERE ? IN ({ENTITIES})", [ns]))
 
     def count(self, ns: str, since: int) -> int:
@@ -100,7 +103,11 @@ class Turns:
         return self._engine.read(lambda ix: Arrival(ix.catalog.path, ix.catalog.position().row))
 
     def progress(self) -> tuple[str, int]:
-        """Return a token and the catalog's last row number, for reading only newer rows later.
+        """Return a token and the index's last row number, so that a caller can later read only the
+        rows added since.
+
+        The token stays the same for as long as records are only added. Once it changes, the caller
+        must read everything again.
 
         The token stays the same for as long as records are only added.
         """
@@ -108,7 +115,12 @@ class Turns:
         return f"{path} {at.seq}", at.row
 
     def prompts_after(self, row: int, ns: str, project: str | None, longest: int) -> list[Record]:
-        """List a project's short user prompts that were indexed after `row`, or are uncommitted."""
+        """List the user's prompts in a project that have at most `longest` characters, and were
+        indexed after the row number `row`.
+
+        Prompts that are still in temporary tables, and so have negative row numbers, are always
+        included.
+        """
         wanted = f"+kind = 'message' AND +ns = ?2 AND length(text) <= ?4 AND {_BY_USER}"
         # On the first call (row 0) the index on project is quicker, and later the range of rows is.
         # A unary + turns the other index off.
@@ -169,7 +181,9 @@ class Turns:
     def latest_sessions(
         self, ns: str, project: str | None, span: tuple[int, int], limit: int
     ) -> list[str]:
-        """List the last active sessions of a project, or of none, within a span of time."""
+        """List the ids of a project's `limit` most recently active sessions within a span of time.
+        With `project` None, list sessions that belong to no project.
+        """
         sql = f"SELECT {SESSION} FROM items WHERE {_messages_of(project)} ORDER BY t DESC LIMIT ?5"
         turns = self._engine.query(sql, [ns, *span, project_key(project), _TURNS_A_SESSION * limit])
         return [session for session in dict.fromkeys(s for (s,) in turns) if session][:limit]
