@@ -80,7 +80,9 @@ class State:
         self.claims = directory / "locks"  # this device's record of the folder's lock files
         self.fetches = directory / "fetches.json"  # the online-only files that were asked for
         self.reflection = directory / "reflect.json"
-        self.purges_cleaned = directory / "purges-cleaned.txt"
+        # The purges that were applied to the home. Versions that use `earlier_index` keep their own
+        # list under another name, since their purges leave the text in `index`.
+        self.purges_cleaned = directory / "purges-applied.txt"
         # The record of which memories the hooks gave to each conversation.
         self.told = directory / "told"
         self.typed_rules = directory / "typed-rules"  # caches which turns state a rule, by project

@@ -10,6 +10,8 @@ from support import write
 from pps_sync import Memory
 from pps_sync.engine.embedding import SHORT_BACKLOG
 from pps_sync.formats.times import DAY_MS
+from pps_sync.home.files import write_names
+from pps_sync.upkeep.purge.requests import request as purge_request
 
 _OTHER_VERSION = """
 import sys
@@ -72,6 +74,17 @@ def test_a_purge_leaves_no_text_in_another_versions_indices(theirs, folder, home
     with Memory(folder, home=home) as memory:
         memory.forget(memory.search("boathouse")[0].id, purge=True)
     assert not theirs.parent.exists()
+
+
+def test_a_purge_that_the_last_release_has_applied_is_applied_again(fake_model, folder, home):
+    Memory.init(folder, home=home)
+    with Memory(folder, home=home) as memory:
+        id = memory.log.add("The code of the boathouse is heron")["id"]
+        memory.index()
+        [request] = memory._store.events.append([purge_request(id, "personal", set())])
+        write_names(memory._store.state.directory / "purges-cleaned.txt", [request["id"]])
+        memory.upkeep()
+    assert [f for f in home.rglob("*") if f.is_file() and b"heron" in f.read_bytes()] == []
 
 
 def test_after_an_upgrade_keywords_answer_before_any_vector_is_made(fake_model, folder, home):
