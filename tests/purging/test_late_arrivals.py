@@ -8,6 +8,8 @@ import pytest
 from purge_support import OTHER, SAID, SECRET, deliver, holders, say
 from support import jsonl, write
 
+from pps_sync.upkeep.purge import plan
+
 pytestmark = pytest.mark.usefixtures("fake_model")
 
 DAY = 86_400_000
@@ -390,3 +392,19 @@ def test_a_purge_from_elsewhere_brings_back_no_line_that_was_deleted_on_an_earli
     peer.forget(id, purge=True)
     deliver(peer, memory, f"memory/log/*{peer.device}*")
     assert not any(OTHER in log.read_text() for log in memory.folder.glob("memory/log/*"))
+
+
+def test_a_lesson_found_clean_is_searched_again_only_for_a_new_purge(memory, monkeypatch):
+    first, second = say(memory, OTHER), say(memory, SAID)
+    memory.remember(f"Keep {SECRET} out of the logs", everywhere=True)
+    memory.forget(first, purge=True)
+    memory.upkeep()
+    searched, find = [], plan.find
+    monkeypatch.setattr(
+        plan, "find", lambda text, *rest: searched.append(text) or find(text, *rest)
+    )
+    memory.remember("Indent with tabs", everywhere=True)
+    memory.upkeep()
+    assert [text for text in searched if SECRET in text] == []
+    memory.forget(second, purge=True)
+    assert holders(SECRET, memory) == []

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 from msgspec import Struct, structs
@@ -22,7 +23,7 @@ from pps_sync.formats.readable import readable
 from pps_sync.formats.records import Record
 from pps_sync.formats.times import DAY_MS, MAX_TIME
 from pps_sync.store.store import Store
-from pps_sync.upkeep.purge.redaction import find, keys_in, quotations, redact, redact_plain
+from pps_sync.upkeep.purge.redaction import Needles, find, keys_in, quotations, redact, redact_plain
 from pps_sync.upkeep.purge.requests import GENERATED, Requests, is_generated, listed, request
 from pps_sync.upkeep.purge.traces import Source, Traces
 
@@ -38,6 +39,10 @@ _NEAREST = 1_000
 # A summary written up to this long after a purge is redacted too, since its author may still have
 # had the text.
 _ECHO_MS = 30 * DAY_MS
+# Hashes of the (needles, text) pairs that this process found to have nothing to redact. A watcher
+# plans again after each new lesson, and would otherwise search every older lesson again.
+_clean: set[int] = set()
+_MOST_CLEAN = 100_000
 
 
 class Redaction(NamedTuple):
@@ -117,6 +122,7 @@ class Planner:
         self._store, self.targets, self.requests = store, targets, Requests(store)
         self._gone = targets.keys() | self.requests.targets.keys()
         self.traces = Traces.load(store.state)
+        self._needles_hash = cache(lambda ids: _hash_of_needles(self.traces.needles(ids)))
         # Maps each summary to the ids of the events that it was made from.
         self._covered: dict[str, set[str]] = defaultdict(set)
         for mark in store.events.covering(sorted(targets), hidden=True):
@@ -307,10 +313,15 @@ class Planner:
         A quoted phrase is not redacted if an event that is not being purged contains the whole
         phrase, since the text may be quoting that event instead.
         """
+        if not ids or (key := hash((self._needles_hash(frozenset(ids)), text))) in _clean:
+            return text, set()
         needles = self.traces.needles(ids)
         matches = list(find(text, needles))
-        # Text with a YAML header is never skipped, since YAML escapes may hide a match.
-        if not (matches or (ids and text.startswith("---"))):
+        # A YAML header is searched once more, since YAML escapes may hide a match.
+        if not matches and (not text.startswith("---") or redact(text, needles) == text):
+            if len(_clean) >= _MOST_CLEAN:
+                _clean.clear()
+            _clean.add(key)
             return text, set()
         quotes = set(quotations(text, [m for m in matches if not m.is_key]).values())
         others = [r for r in holding(self._store, quotes) if r.id not in self._gone]
@@ -344,6 +355,10 @@ def sources_of(store: Store, id: str) -> set[str]:
     copies = store.events.copies(id)
     lists = (copy.fields.get("from" if copy.kind == LESSON else "events") for copy in copies)
     return {one for cited in lists for one in listed(cited)}
+
+
+def _hash_of_needles(needles: Needles) -> int:
+    return hash((needles.salt, *map(frozenset, (needles.phrases, needles.keys, needles.sizes))))
 
 
 def _is_derived(record: Record) -> bool:
