@@ -7,6 +7,7 @@ from pps_sync.formats.text import decode_text, encode_raw
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _COMMENTS = re.compile(r"(?:[ \t]*(?:<!--.*?-->|%%.*?%%))*\s*\Z")
+_ASIDE = re.compile(r"[ \t]*(?:<!--.*?-->|%%.*?%%|<private>.*?</private>)", re.IGNORECASE)
 _ENDS_AN_ITEM = re.compile(r"#{1,6}\s|<!--|%%|(?:[-*_] ?){3,}\s*\Z")
 
 
@@ -27,10 +28,11 @@ def edit_bullet(data: bytes, line: int, old: str, new: str | None) -> bytes:
         replacement = ""
     else:
         rest = lines[first][marker.end() :]
-        ending = _COMMENTS.search(rest)
-        assert ending is not None
+        # Comments and private spans are no part of the rule, so they stay, after its new words.
+        asides = (one for at in own for one in _ASIDE.findall(lines[at]) if one.strip() not in old)
+        ending = "".join(asides) + rest[len(rest.rstrip()) :]
         words = " ".join(new.split()).removeprefix(_introduction(lines, first, old))
-        replacement = marker[0] + words + ending[0]
+        replacement = marker[0] + words + ending
     kept = ("" if at in own else text for at, text in enumerate(lines[first:], first))
     return encode_raw("".join([*lines[:first], replacement, *kept]), decoded)
 

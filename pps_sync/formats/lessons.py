@@ -203,6 +203,11 @@ def _whole(body: str, blocks: list[Block], header: Header) -> Iterator[Statement
         yield Statement(first.line, text, blocks[0].heading if has_title else "")
 
 
+def comments_in(text: str) -> list[str]:
+    """List the HTML and Obsidian comments in a text, which are no part of any lesson."""
+    return [found[0] for found in _COMMENT.finditer(text) if not found["code"]]
+
+
 def _without_comments(body: str) -> str:
     """Blank out comments, leaving every other character in its place."""
     return _COMMENT.sub(lambda found: found["code"] or re.sub(r"[^\n]", " ", found[0]), body)

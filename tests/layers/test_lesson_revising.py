@@ -69,8 +69,10 @@ def test_each_revision_holds_and_is_undone(source, memory, folder):
         ("* Old\n  goes on\n\n  and on\n  * B\n", "* New\n  * B\n", "  * B\n"),
         ("- Old\n  ```\n  - x\n  ```\n## B\n", "- New\n## B\n", "## B\n"),
         ("- In tests:\n  - Old\n  - B\n", "- In tests:\n  - New\n  - B\n", "- In tests:\n  - B\n"),
+        ("- Old <private>a</private> words\n- B", "- New <private>a</private>\n- B", "- B"),
+        ("- Old %% a %% words <!-- b -->\n- B", "- New %% a %% <!-- b -->\n- B", "- B"),
     ],
-    ids=["line ends", "comment", "wrapped", "fence", "introduced"],
+    ids=["line ends", "comment", "wrapped", "fence", "introduced", "private", "two comments"],
 )
 def test_only_that_bullet_changes(old, edited, dropped, memory, folder):
     file, revising = write(folder, RULES, old.encode()), memory.lessons.revising
@@ -82,6 +84,15 @@ def test_only_that_bullet_changes(old, edited, dropped, memory, folder):
     revising.undo(revision)
     revising.drop(lesson)
     assert file.read_bytes() == dropped.encode()
+
+
+def test_an_edit_keeps_the_comments_of_a_lessons_file(memory, folder):
+    old = "# Lint\n\nOld %% why %% words\n\n<!-- ask\nAna -->\n"
+    file = write(folder, "projects/orrery/lessons/lint.md", old)
+    memory.index(vectors=False)
+    memory.lessons.revising.edit(standing(memory)[0], "New", NS)
+    assert file.read_text() == "# Lint\n\nNew\n\n%% why %%\n\n<!-- ask\nAna -->\n"
+    assert [one.text for one in standing(memory)] == ["New"]
 
 
 def test_an_edit_stops_the_old_words_being_quoted(memory):

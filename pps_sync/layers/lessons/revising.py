@@ -18,7 +18,7 @@ from pps_sync.folder.names import namespace_or_default
 from pps_sync.formats.bullet_edit import edit_bullet
 from pps_sync.formats.header_edit import edit_note, new_note
 from pps_sync.formats.kinds import LESSON
-from pps_sync.formats.lessons import PERSON, Header, id_in_name, is_rules_file
+from pps_sync.formats.lessons import PERSON, Header, comments_in, id_in_name, is_rules_file
 from pps_sync.formats.links import stated_project
 from pps_sync.formats.privacy import without_private
 from pps_sync.formats.records import Record
@@ -84,7 +84,10 @@ class Revising:
             else:
                 # The number of lines above the lesson's text, such as a title, to keep.
                 kept = lesson.line - file.fields["body_line"]
-                self._edit(revision, file, lambda d: edit_note(d, {}, f"{text}\n", kept_lines=kept))
+                # The person was not shown the file's comments, so those stay, below the new text.
+                comments = comments_in("\n".join(file.text.split("\n")[lesson.line - 1 :]))
+                body = "\n\n".join([text, *(one for one in comments if one not in lesson.text)])
+                self._edit(revision, file, lambda d: edit_note(d, {}, f"{body}\n", kept_lines=kept))
             revision.id = self._id_at(lesson.path, lesson.line) or lesson.id
             duplicates = replacing(lesson, ns, by=revision.id)[1:]
             silenced = [_silencing(lesson.id, lesson.from_, ns, by=revision.id)] * bool(
