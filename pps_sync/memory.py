@@ -78,7 +78,8 @@ class Memory:
     `home` is the directory for this device's settings and indices: by default PPS_HOME, else the
     platform's. Opening scans `folder` for changes; with `catch_up=False` the first read does.
     `clock` gives epoch milliseconds, and `progress` is called with (stage, done, total) during long
-    work. With `for_agent`, private notes do not exist in it, and cannot be changed.
+    work. With `for_agent`, notes that are marked private can be neither read nor changed through
+    this object.
 
     Here and in the layers, `ns` names a namespace; where it may be None, that means all of them. A
     time (`since`, `until`, `moment`) is a date, a datetime, epoch milliseconds, or text such as
@@ -118,10 +119,13 @@ class Memory:
     def init(
         folder: Path | str, *, home: Path | str | None = None, moved_from: Path | str | None = None
     ) -> bool:
-        """Create or adopt a folder; safe to repeat. True if it was new or empty.
+        """Set up a new or existing directory as a memory folder. This is safe to repeat.
 
-        A moved folder gets its waiting events and history back. `moved_from` names its former
-        path, where the device cannot tell by itself.
+        Return True if the directory was new or empty.
+
+        If the folder was moved, this device's local data for it follows: the history of its notes,
+        and events not yet written to it. Give the old path as `moved_from` if the move is not
+        detected.
         """
         device_home, root = Home(home), real_path(folder)
         former = None if moved_from is None else real_path(moved_from)
@@ -152,7 +156,10 @@ class Memory:
 
     @property
     def is_partial(self) -> bool:
-        """Tell whether reads lack files that another process is indexing; `index` waits."""
+        """Tell whether results may be incomplete because another process is still indexing files.
+
+        Call `index` to wait for that to finish.
+        """
         return self._store.census.is_partial()
 
     @property
@@ -186,7 +193,11 @@ class Memory:
         return self._views[project, reach]
 
     def in_directory(self, cwd: str) -> Memory:
-        """Return the memory as it serves another process, whose relative paths start at `cwd`."""
+        """Return a view of this memory that resolves relative paths against the directory `cwd`.
+
+        It is used to answer a request from another process, which has a different working
+        directory.
+        """
         if (view := self._directories.get(cwd)) is None:
             if len(self._directories) >= _DIRECTORIES_KEPT:
                 self._directories.clear()
@@ -196,11 +207,14 @@ class Memory:
         return view
 
     def request_scan(self) -> None:
-        """Have the next read scan the folder first, as the first read does."""
+        """Make the next read check the folder for changed files before it answers."""
         self._store.files.request_scan()
 
     def _unrestricted_store(self, what: str) -> Store:
-        """Return the store for a command that sees private notes too, and refuse an agent."""
+        """Return the store with private notes included, for the command named `what`.
+
+        Raise InvalidInput if this Memory was opened for an agent, which may not run that command.
+        """
         if self._store is not self._store.whole:
             raise InvalidInput(f"{what} is not open to agents; the user can run `pps {what}`")
         return self._store
@@ -276,7 +290,8 @@ class Memory:
         return watcher.start()
 
     def upkeep(self) -> Upkeep:
-        """Repair what syncing left behind. `watch` also does this, in the background.
+        """Repair the effects of file syncing on the folder. `watch` also does this, in the
+        background.
 
         It saves records that only a conflict copy holds, writes again this device's events that a
         sync tool undid, and removes purged text.
@@ -305,12 +320,16 @@ class Memory:
         since: Moment | None = None,
         calls: int | None = None,
     ) -> Reflection:
-        """Write the lessons, facts, summaries and crystals (rolling summaries) that are due, in one
-        bounded pass.
+        """Draw lessons, facts and summaries from the conversations that have not been processed
+        yet.
+
+        The summaries include crystals, the rolling summaries of a persona's conversations. The work
+        is done by the writer in the settings, such as an LLM, and one call does a limited amount.
 
         It covers the last 30 days, and for lessons all history, unless `since` says otherwise.
-        `calls` bounds the calls to the writer in place of the day's cap, and `dry_run` only lists
-        what is due. A writer's failure is reported in the result, and leaves its events due.
+        `calls` is the most calls to make to the writer, in place of the daily limit, and `dry_run`
+        only lists the waiting work. If the writer fails, the result says so, and those events are
+        tried again later.
         """
         from pps_sync.reflect.passes import Pass
 
@@ -381,9 +400,10 @@ class Memory:
     ) -> Forgotten:
         """Hide an event or fact on every device; with `purge`, remove its text for good.
 
-        In place of an id, give an exact `text` or a `session`. A purge also cuts `text` from
-        the `notes` at these paths. `also` has the ids of further records to take, such as a
-        plan's leftovers. `confirm` is shown the plan, and may refuse it.
+        In place of an id, give an exact `text` or a `session`. A purge also cuts `text` from the
+        `notes` at these paths. `also` has the ids of further records to forget, such as the
+        `leftovers` of a dry run, which repeat some of the text. `confirm` is called with what would
+        be forgotten, and can return False to cancel.
         """
         from pps_sync.upkeep import forgetting
 
@@ -533,7 +553,9 @@ class Memory:
         return ambient.about(self._store, query, scope, budget, per_layer, exclude, quick)
 
     def health(self, *, ns: str = "personal") -> dict[str, LayerHealth]:
-        """Report each layer's state, showing nothing of other namespaces."""
+        """Report whether each kind of memory (layer) works in namespace `ns`, and how much it
+        holds.
+        """
         from pps_sync.health.layers import read_health
 
         return read_health(self._store, check_namespace(ns))
@@ -578,7 +600,8 @@ class Memory:
     def hook(self, client: str, call: Call, ns: str, *, deadline: float | None = None) -> Hook:
         """Prepare to handle one call of a client's hook.
 
-        After `deadline`, a `time.time()`, nothing is kept.
+        `deadline` is the `time.time()` at which the caller stops waiting. After that, the hook
+        stores no turns, since the caller then stores them itself.
         """
         from pps_sync.agents.clients.known import hooked
         from pps_sync.agents.hooks import Hook

@@ -1,7 +1,8 @@
 """Implements MCP over stdio, as far as a server of tools needs it.
 
-The SDK takes half a second to import and holds 45 MB, in each of a user's open agents. The tests
-speak to this module through the SDK's client, in both forms of the protocol.
+The official MCP SDK is not used, because it takes half a second to import and holds 45 MB, in each
+of a user's open agents. The tests speak to this module through the SDK's client, in both forms of
+the protocol.
 """
 
 import json
@@ -58,7 +59,8 @@ class Server:
     def run(self) -> None:
         """Answer until the client closes stdin or ends, and then finish the calls that have begun.
 
-        Another of the client's children may hold the pipe open after the client has gone.
+        The parent process is checked as well as stdin, because another process that the client
+        started may keep the pipe open after the client has exited.
         """
         reader = threading.Thread(target=self._read, name="pps-stdin", daemon=True)
         reader.start()
@@ -103,8 +105,10 @@ class Server:
             self._free_calls.release()
 
     def _reply(self, request: Any) -> Json | None:
-        """Return the reply to a request, or None if it was cancelled. Started work still
-        finishes.
+        """Run a request and return the reply to send, or None if the client has cancelled it.
+
+        A cancellation does not interrupt a tool that is already running. Its result is only
+        discarded.
         """
         if not _is_well_formed(request):
             rejected = _Rejected(_INVALID_REQUEST, "Send an object, with a string or whole id")
@@ -156,7 +160,10 @@ class Server:
 
     @contextmanager
     def _reporting_progress(self, token: object) -> Iterator[None]:
-        """While a tool runs, send the client any progress it asked for, so that it waits."""
+        """Send progress notifications while a tool runs, so that the client does not time out.
+
+        Nothing is sent unless the client's request had a progress `token`.
+        """
         is_done, seconds = threading.Event(), count(_PROGRESS_SECONDS, _PROGRESS_SECONDS)
 
         def report() -> None:

@@ -28,7 +28,10 @@ _IGNORED = ("token",)
 
 
 class Context(NamedTuple):
-    """Tells a tool where it runs, as its first argument. No tool may read or write outside `ns`."""
+    """Holds the memory, the namespace and the agent's working directory for one tool call.
+
+    It is every tool's first argument. No tool may read or write outside the namespace `ns`.
+    """
 
     memory: "Memory"
     ns: str
@@ -88,7 +91,8 @@ def page(
 ) -> dict[str, Any]:
     """Return as many of `rows[offset:]` as fit in one result, under `key`, with paging fields.
 
-    Given `total`, `rows` already starts at `offset`.
+    A caller that has already skipped to `offset` passes only the rows from there on, and gives the
+    full count as `total`.
     """
     if total is None:
         total, rows = len(rows), rows[offset:]

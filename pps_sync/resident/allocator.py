@@ -14,9 +14,10 @@ _WORK_SECONDS, _IDLE_SECONDS = 0.5, 0.1
 
 
 class Allocator:
-    """Limits and trims glibc's malloc arenas.
+    """Makes glibc's malloc return freed memory to the system. It does nothing without glibc.
 
-    By default glibc keeps up to 64 MB for each thread, and every keyword commit starts new threads.
+    By default glibc keeps up to 64 MB for each thread, and every commit to the keyword index starts
+    new threads.
     """
 
     def __init__(self) -> None:

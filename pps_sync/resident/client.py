@@ -139,8 +139,12 @@ def ask(
 
 
 def _acknowledge(channel: Channel, timeout: float) -> None:
-    """Say that the result has arrived, and wait until the resident (shared server process) has
-    noted that and hung up."""
+    """Tell the resident (shared server process) that its result arrived, and wait for it to hang
+    up.
+
+    Before hanging up, it records what was delivered, such as the memories that a hook gave an
+    agent. Waiting ensures that the next request sees that record.
+    """
     channel.set_timeout(timeout)
     try:
         channel.send(True)

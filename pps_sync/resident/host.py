@@ -1,7 +1,7 @@
 """Elects the resident: the one process that watches a folder and serves others' requests.
 
-The process that holds the resident's lock has that role. The others are followers: they send it
-their reads, make their own writes, and take its place when it ends.
+Whichever process holds the lock file named "resident" has that role. The others are followers: they
+send it their reads, make their own writes, and take its place when it ends.
 """
 
 from __future__ import annotations
@@ -46,8 +46,8 @@ Handler = Callable[["Memory", Request], Response]
 _CONNECT_TIMEOUT = 3.0
 _CLOSE_TIMEOUT = 5.0  # how long to wait for running requests when closing
 _ELECTION_INTERVAL = 2.0
-# After the resident (shared server process) times out this often in a row, we watch the folder
-# ourselves.
+# If the resident (shared server process) fails to answer in time this often in a row, this process
+# stops relying on it and watches the folder itself.
 _MOST_TIMEOUTS = 2
 _MOST_REQUESTS = 4  # the most reads that run at once; more would only contend for the interpreter
 
@@ -147,8 +147,11 @@ class Host:
             return self._run_here(op, arguments)
 
     def write(self, op: str, arguments: dict[str, Any]) -> Any:
-        """Run a request that writes, exactly once, and have the resident (shared server process)
-        see the change."""
+        """Run a request that changes the memory, and return its result. It is never retried.
+
+        If another process is the resident (shared server process), the request runs in a child
+        process, and the resident is then asked to rescan the folder.
+        """
         self._await_elections(1)
         if (resident := self.followed) is None:
             return self._run_here(op, arguments)
@@ -293,7 +296,8 @@ class Host:
     def _elect(self) -> None:
         """Decide whether this process is the resident (the folder's one server) or uses another.
 
-        If neither is possible, it works alone.
+        If it can neither become the resident nor use the existing one, it watches the folder for
+        itself and serves no other process.
         """
         if self._server and self._server.was_called:
             # If pps-sync was upgraded, this process runs old code and refuses new callers. So it

@@ -104,7 +104,11 @@ class Server:
             log.debug("left a request unfinished", exc_info=True)
 
     def _exchange(self, channel: Channel) -> Response | None:
-        """Receive one request and reply to it. Gives the response once the caller has it."""
+        """Receive one request and reply to it.
+
+        Return the handler's response once the caller has acknowledged it, or None if the request
+        was refused.
+        """
         channel.send(self._address.secret)
         message = channel.receive()
         self.was_called = True

@@ -46,7 +46,7 @@ class Listener:
             self._temporary = tempfile.TemporaryDirectory(prefix="pps-")
             directory = self._temporary.name
         self.address = os.path.join(directory, _NAME)
-        # A stale socket file, left by a server process that was killed.
+        # Remove a socket file that a killed server left behind, since binding would fail on it.
         if os.path.lexists(self.address):
             os.unlink(self.address)
         from socket import socket as listening_socket

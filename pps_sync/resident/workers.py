@@ -29,7 +29,10 @@ class Workers:
         self._idle: dict[subprocess.Popen[bytes], float] = {}
 
     def run(self, op: str, arguments: dict[str, Any]) -> Any:
-        """Have a worker run one request, and give its result. It is never sent a second time."""
+        """Run one request in a worker process, and return its result.
+
+        If the worker dies, the request is not retried, since its write may already have been made.
+        """
         worker = self._take()
         assert worker.stdin and worker.stdout
         try:
@@ -49,7 +52,7 @@ class Workers:
         return reply["result"]
 
     def stop_idle(self, seconds: float = _IDLE_TIMEOUT) -> None:
-        """End the workers that have had nothing to do for so long."""
+        """Stop the worker processes that have been idle for at least `seconds`."""
         with self._lock:
             due = [one for one, since in self._idle.items() if time.monotonic() >= since + seconds]
             for worker in due:

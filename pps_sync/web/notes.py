@@ -125,7 +125,10 @@ class NoteReader:
         return {"tag": "file", "file": file, "sort": sort.partition("/")[0], "children": shown}
 
     def _fill_embeds(self, tree: list[Node]) -> None:
-        """Replace embed links with their content. A looping or too deep one stays a link."""
+        """Replace each `![[note]]` link in a rendered note with the content that it embeds.
+
+        The link is left as it is if it would embed itself, or is nested too deeply in other embeds.
+        """
         for element in [each for each in elements(tree) if "embeds" in each]:
             link = element.pop("embeds")
             place = link.path, link.anchor or ""

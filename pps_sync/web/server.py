@@ -23,7 +23,8 @@ from pps_sync.web.guard import Guard
 
 _LOOPBACK = "127.0.0.1"
 _STATIC = Path(__file__).parent / "static"
-# Not left to `mimetypes`: Windows' registry may call a script plain text, which nosniff refuses.
+# The content types are listed here because `mimetypes` reads the registry on Windows, which may map
+# .js to text/plain. Given our `nosniff` header, the browser would then refuse to run the scripts.
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _TYPES[".svg"] = "image/svg+xml"
 
@@ -38,7 +39,7 @@ class Address(NamedTuple):
 def serving(
     memory: Memory, port: int, is_ready: Callable[[], bool] = lambda: True
 ) -> Iterator[Address]:
-    """Answer requests until the block ends. Port 0 takes any free one.
+    """Run the web server for the length of a `with` block. With port 0, any free port is used.
 
     Until `is_ready`, the server asks the web page to wait, since the page's reads would slow the
     first indexing down.

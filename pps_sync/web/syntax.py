@@ -48,7 +48,11 @@ def _atom(name: str, pattern: str) -> _Rule:
 
 
 def _pair(tag: str | None, pattern: str) -> _Rule:
-    """Make an inline rule that wraps the group `inside` in `tag`, or else in the group `tag`."""
+    """Make a markdown-it rule for text between a pair of markers, such as `==highlight==`.
+
+    The pattern's group `inside` is parsed and wrapped in the element `tag`. If `tag` is None, the
+    pattern's group named `tag` gives the element.
+    """
     match = re.compile(pattern).match
 
     def rule(state: StateInline, silent: bool) -> bool:
@@ -104,7 +108,10 @@ def _callouts(state: StateCore) -> None:
 
 
 def _other_tasks(state: StateCore) -> None:
-    """Make a task of an item such as `- [/]`. Obsidian takes any sign there as a status."""
+    """Parse list items such as `- [/] text` as tasks.
+
+    markdown-it knows only `[ ]` and `[x]`, but Obsidian allows other characters as a task's status.
+    """
     tokens = state.tokens
     for item, paragraph, text in zip(tokens, tokens[1:], tokens[2:], strict=False):
         is_item = (item.type, paragraph.type) == ("list_item_open", "paragraph_open")
@@ -172,7 +179,11 @@ def _reply_parser() -> MarkdownIt:
 
 
 def _escape_in_quotation(state: StateInline, silent: bool) -> bool:
-    """Apply backslash escapes only in the quotations of summaries made without an LLM."""
+    """Apply Markdown's backslash escapes, but only after the opening of a quotation (`Name: “`).
+
+    Summaries made without an LLM escape the turns that they quote in that form. Elsewhere a
+    backslash is kept, since it may be part of a path.
+    """
     return ": “" in state.src[: min(state.pos, 200)] and escape(state, silent)
 
 

@@ -1,4 +1,8 @@
-"""Defines the MCP tools for anchors (word-photos): notes that each record one moment."""
+"""Defines the MCP tools that save, search, list and delete anchors.
+
+An anchor, also called a word-photo, is a Markdown note in which an AI persona describes an
+experience that it wants to remember.
+"""
 
 from typing import TYPE_CHECKING
 
@@ -21,15 +25,14 @@ def _metadata(anchor: "Anchor") -> dict[str, object]:
 
 @tool()
 def anchor_save(c: Context, content: str, title: str, location: str = "terminal") -> object:
-    """Save a moment that matters as a new anchor (or word-photo): a note that records one
-    moment."""
+    """Save a new anchor (or word-photo): a note describing an experience you want to remember."""
     anchor = c.memory.anchors.save(title, content, location=location, ns=c.ns)
     return {"success": True, "message": "Word-photo saved", **_metadata(anchor)}
 
 
 @tool(read_only=True)
 def anchor_search(c: Context, query: str, limit: Limit = 10, offset: Offset = 0) -> object:
-    """Search the anchors (notes that each record one moment) by meaning and by keyword."""
+    """Search your anchors (saved notes about memorable experiences) by meaning and by keyword."""
     return page_ahead(
         "results",
         lambda count: c.memory.anchors.search(query, limit=count, ns=c.ns),
@@ -47,7 +50,7 @@ def anchor_search(c: Context, query: str, limit: Limit = 10, offset: Offset = 0)
 
 @tool(read_only=True)
 def anchor_list(c: Context, offset: Offset = 0) -> object:
-    """List the anchors (notes that each record one moment), newest first."""
+    """List your anchors (saved notes about memorable experiences), newest first."""
     anchors = c.memory.anchors.list(ns=c.ns)
     listed = page("word_photos", [_metadata(anchor) for anchor in anchors], offset)
     return {"disk_files": [row["filename"] for row in listed["word_photos"]], **listed}
@@ -55,12 +58,14 @@ def anchor_list(c: Context, offset: Offset = 0) -> object:
 
 @tool(destructive=True)
 def anchor_delete(c: Context, filename: str) -> object:
-    """Delete an anchor (a note of one moment) by file name. `pps history` can restore it."""
+    """Delete an anchor (a saved note about a memorable experience) by file name. `pps history` can
+    restore it.
+    """
     path = c.memory.anchors.delete(filename, ns=c.ns)
     return {"success": True, "filename": filename, "path": path, "disk_deleted": True}
 
 
 @tool(read_only=True)
 def anchor_resync(c: Context) -> object:
-    """Update the search index now from the files of anchors (notes that each record one moment)."""
+    """Update the search index now from your anchor files (notes about memorable experiences)."""
     return {"success": True, "action": "full_resync", "stats": c.memory.anchors.resync(ns=c.ns)}

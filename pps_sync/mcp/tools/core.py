@@ -1,5 +1,7 @@
-"""Defines the small tool set's own versions of tools. `pps mcp --tools core` serves each in place
-of the full tool of the same name."""
+"""Defines simpler versions of MCP tools, for the small tool set of `pps mcp --tools core`.
+
+With that option, each tool here is served in place of the full tool of the same name.
+"""
 
 from collections.abc import Sequence
 from functools import partial

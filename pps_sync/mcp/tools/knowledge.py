@@ -265,7 +265,11 @@ def forget(
 
 
 def _shown(c: Context, planned: Sequence["Planned"]) -> list["Planned"]:
-    """Blank the text of each record in a forget plan that this agent may not read."""
+    """Return the records that a dry run of `forget` lists, safe to show to this agent.
+
+    The text is blanked in each record that the agent may not read, such as one from another
+    project.
+    """
     memory, shown = here(c), []
     for record in planned:
         try:

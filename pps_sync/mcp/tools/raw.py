@@ -96,7 +96,9 @@ def _topped_up(c: Context, wanted: int, channel: str) -> list[dict[str, Any]]:
     due = c.memory.summaries.unsummarized(ns=c.ns, limit=wanted, channel=channel).turns
     latest = here(c).turns.latest(ns=c.ns, limit=wanted, channel=channel)
     covered = [turn for turn in reversed(latest) if turn not in due][: wanted - len(due)]
-    # Turns from projects are never queued for summarising, so ask for all turns without a summary.
+    # A turn that is not waiting to be summarised may still have no summary, since turns from
+    # projects are never queued for one. So look up which turns lack one, to set `summarized`
+    # correctly.
     uncovered = here(c).summaries.context(wanted, ns=c.ns).turns
     rows = [_turn_row(turn) | {"summarized": turn not in uncovered} for turn in covered]
     return sorted([*rows, *map(_turn_row, due)], key=lambda row: row["id"])

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 def here(c: Context, reach: "Reach" = "asked") -> "Memory":
     """Return the memory as the agent's project sees it, with other projects' records hidden.
 
-    If the agent works outside any project, every project's records are hidden.
+    `reach` says how much is hidden; see `Viewer` in index/catalog/public.py. If the agent works
+    outside any project, the tool's memory is returned unchanged.
     """
     return c.memory.within(project, reach) if (project := c.project) else c.memory

@@ -73,8 +73,8 @@ def conversations(
         }
         for thread in shown
     ]
-    # The page lists separately the sessions to which hooks gave something, but only those that are
-    # not already in the list of conversations.
+    # Hooks may have given memories to a session that is not among the conversations above, for
+    # example because none of its turns was stored. The page shows such sessions in a separate list.
     listed, has_next = {thread.session for thread in shown}, len(threads) > _CONVERSATIONS
     here = (
         each
@@ -86,7 +86,10 @@ def conversations(
 
 
 def _lessons_by_session(memory: Memory, namespaces: set[str]) -> Counter[str]:
-    """Count, for each conversation, the lessons in force that cite it as evidence."""
+    """Count the lessons that were drawn from each conversation, by session id.
+
+    Lessons that have been replaced or dropped are not counted.
+    """
     lessons = [lesson for ns in namespaces for lesson in memory.lessons.list(ns=ns)]
     session_of = memory.browsing.contents.sessions_of({id for one in lessons for id in one.from_})
     showing = ({session_of[id] for id in one.from_ if id in session_of} for one in lessons)

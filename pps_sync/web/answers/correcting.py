@@ -49,7 +49,10 @@ def wording(memory: Memory, id: str) -> object:
 
 
 def remember(memory: Memory, text: str, project: str | None, ns: str) -> object:
-    """Save a lesson. With no `project` it holds everywhere, wherever `pps ui` was started."""
+    """Save a lesson that the user typed into the page.
+
+    With no `project`, the lesson applies to every project, even if `pps ui` was started inside one.
+    """
     saved = memory.remember(text, project=project, everywhere=project is None, ns=ns)
     return msgspec.structs.asdict(saved) | {"has_secret": bool(find_secrets(saved.text))}
 
@@ -76,7 +79,11 @@ def unforget(memory: Memory, ids: list[str]) -> object:
 def plan(
     memory: Memory, id: str | None = None, session: str | None = None, also: tuple[str, ...] = ()
 ) -> object:
-    """Return a purge's plan, with an excerpt of each other record that repeats some of the text."""
+    """Return what a purge (permanent erasure) would remove, for the user to approve.
+
+    The result has an excerpt of each other record that repeats some of the text, and a hash of the
+    plan, which the page must send back to `purge`.
+    """
     planned = memory.forget(id, session=session, also=also, purge=True, dry_run=True)
     going = " ".join(entry.text for entry in memory.browsing.entries(planned.ids[:_ECHOES_SHOWN]))
     echoes = memory.browsing.entries(one.id for one in planned.leftovers[:_ECHOES_SHOWN] if one.id)
@@ -92,7 +99,11 @@ def purge(
     session: str | None = None,
     also: tuple[str, ...] = (),
 ) -> object:
-    """Run a purge only if its plan still has the hash `shown` of the plan the user approved."""
+    """Permanently erase a record or session, if that still removes just what the user approved.
+
+    `shown` is the hash of the plan that the page displayed. If the plan has changed, nothing is
+    erased and FileChanged is raised.
+    """
     done = memory.forget(
         id, session=session, also=also, purge=True, confirm=lambda now: _seal(now) == shown
     )

@@ -78,7 +78,11 @@ def _moment(given: str | None) -> Moment | None:
 
 
 def _completions(typed: str, query: str, rows: list[dict[str, Any]]) -> list[str]:
-    """List the completions of a half-typed query word, as the hits spell them or else as stems."""
+    """List the words to which the half-typed last word of a query was completed.
+
+    Completion yields word stems, so each is replaced by the full word as a search result spells it,
+    where there is one.
+    """
     if query == typed:
         return []
     start = re.sub(r"[^\W_]+\Z", "", typed)

@@ -46,8 +46,10 @@ def lessons(
 
 
 def lesson_ids(memory: Memory, ns: str = "personal") -> object:
-    """List the ids of all lessons, which the page records on a first visit to spot new lessons
-    later."""
+    """List the ids of all lessons.
+
+    The web page saves them on the user's first visit, so that it can mark later lessons as new.
+    """
     return [lesson.id for lesson in memory.lessons.list(ns=ns)]
 
 
@@ -92,7 +94,10 @@ def revise(
     text: str = "",
     project: str | None = None,
 ) -> object:
-    """Change a lesson if it still is as it was `shown`. An edit takes `text`, a move `project`."""
+    """Confirm, edit, move or drop a lesson, unless it has changed since the page showed it.
+
+    An edit gives the lesson the new `text`, and a move puts it in `project`.
+    """
     standing = memory.telling.standing(project=shown.project, ns=shown.ns)
     seen = shown.id, shown.text, shown.project
     lesson = next((one for one in standing if (one.id, one.text, one.project) == seen), None)
@@ -111,7 +116,9 @@ def revise(
 
 
 def correct(memory: Memory, id: str, text: str, project: str | None) -> object:
-    """Save a lesson that replaces a record of another kind."""
+    """Correct a record that is not a lesson, such as a turn, by saving a lesson that replaces
+    it.
+    """
     return _undoable(memory.lessons.revising.correct(id, text, project))
 
 
@@ -124,7 +131,11 @@ def undo(memory: Memory, key: str) -> object:
 
 
 def uncorrect(memory: Memory, id: str, replaced: str) -> object:
-    """Undo a correction. The old record is restored first, so that a failure loses neither."""
+    """Undo a correction: restore the record `replaced`, and forget the lesson `id` that replaced
+    it.
+
+    The record is restored first, so that a failure in between cannot leave both hidden.
+    """
     if memory.browsing.contents.fate(replaced) != "corrected":
         raise InvalidInput(f"{replaced} is no longer replaced; reload the page")
     memory.unforget(replaced)

@@ -82,7 +82,10 @@ def attachment(memory: Memory, path: str) -> object:
 
 
 def edit(memory: Memory, path: str) -> object:
-    """Open a note in the desktop's editor. Other files are refused, since some would be run."""
+    """Open a note in the desktop's default editor.
+
+    Other files are refused, since opening a script or program that way would run it.
+    """
     if not is_note((note := memory.show(path)).path):
         raise NotFound(f"{path!r:.200} is not a note; give a note's path")
     desktop.open_file(memory.folder / note.path)
@@ -109,7 +112,11 @@ def crystals(
 
 
 def _find(memory: Memory, id: str) -> Detail:
-    """Find an item by id, path or name. A path never matches a note in another folder."""
+    """Find a record or note by id, path or name, or raise NotFound saying what became of it.
+
+    A path whose file is gone is followed only if the note was renamed. It is not matched to a note
+    with the same name in another folder.
+    """
     with suppress(NotFound):
         return memory.show(id, context=_TURNS + 1)
     if is_note(id) or is_pdf(id):
@@ -171,7 +178,8 @@ def _pdf(
     for number in numbers[(part - 1) * _PAGES : part * _PAGES]:
         heading = {"tag": "h2", "line": number, "children": [f"Page {number}"]}
         tree.append(heading)
-        # a link to a page's first passage goes to the page's heading
+        # Flag the passage that the search found, for the browser to scroll to. A page's first
+        # passage is never flagged, so that the browser scrolls to the page's heading instead.
         for at, passage in enumerate(pages[number]):
             is_target = at > 0 and passage.id == hit
             tree.append({"tag": "typed", "is_target": is_target, "children": [passage.text]})

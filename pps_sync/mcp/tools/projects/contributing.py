@@ -50,7 +50,8 @@ def contribute_insights(
         decisions = {key: _decided(value) for key, value in (update.decisions or {}).items()}
     except msgspec.ValidationError as error:
         raise InvalidInput(f"sessionUpdate: {error}; it takes {_UPDATE_SHAPE}") from None
-    # Checked before anything is saved, so that a corrected call adds nothing twice.
+    # Validate the insight and every decision before saving any of them. If one is invalid, the
+    # agent repeats the whole call, which would otherwise save the valid parts twice.
     check_insight(type, content, confidence)
     for key, decided in decisions.items():
         check_decision(key, decided.value)
