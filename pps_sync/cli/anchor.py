@@ -1,4 +1,8 @@
-"""Defines `pps anchor`, which saves and finds word-photos (notes that each record one moment)."""
+"""Defines `pps anchor`, which saves, searches, lists and deletes anchors.
+
+An anchor, also called a word-photo, is a Markdown note in which an AI persona describes an
+experience that it wants to remember.
+"""
 
 import click
 
@@ -19,7 +23,7 @@ from pps_sync.cli.free_text import FreeTextCommand
 
 @click.group()
 def anchor() -> None:
-    """Save and find anchors (word-photos): notes that each record one moment."""
+    """Save and find anchors (word-photos): a persona's notes on memorable experiences."""
 
 
 @anchor.command(cls=FreeTextCommand)
@@ -29,7 +33,10 @@ def anchor() -> None:
 @namespace_option
 @json_option
 def save(title: str, content: str, location: str, ns: str, as_json: bool) -> None:
-    """Save a new anchor (a note of one moment). With - as CONTENT, read the text from stdin."""
+    """Save a new anchor: a note about an experience that a persona wants to remember.
+
+    With - as CONTENT, read the text from stdin.
+    """
     with saving(content) as content, open_memory() as memory:
         saved = memory.anchors.save(title, content, location=location, ns=ns)
     print_result(saved, saved.path, as_json)
@@ -41,7 +48,7 @@ def save(title: str, content: str, location: str, ns: str, as_json: bool) -> Non
 @namespace_option
 @json_option
 def search(query: tuple[str, ...], limit: int, ns: str, as_json: bool) -> None:
-    """Search the anchors (notes of one moment). The best matches are printed in full."""
+    """Search the anchors (notes on memorable experiences). The best are printed in full."""
     from msgspec import convert
 
     from pps_sync.layers.anchors import AnchorHit
@@ -63,7 +70,7 @@ def search(query: tuple[str, ...], limit: int, ns: str, as_json: bool) -> None:
 @namespace_option
 @json_option
 def list_anchors(limit: int | None, ns: str, as_json: bool) -> None:
-    """List the anchors (notes of one moment), newest first."""
+    """List the anchors (notes on memorable experiences), newest first."""
     with open_memory() as memory:
         anchors = memory.anchors.list(ns=ns, limit=limit)
     if as_json:
@@ -78,7 +85,7 @@ def list_anchors(limit: int | None, ns: str, as_json: bool) -> None:
 @namespace_option
 @json_option
 def delete(filename: str, ns: str, as_json: bool) -> None:
-    """Delete an anchor (a note of one moment). `pps history` can restore it."""
+    """Delete an anchor (a note on a memorable experience). `pps history` can restore it."""
     with open_memory() as memory:
         path = memory.anchors.delete(filename, ns=ns)
     print_result({"deleted": path}, f"Deleted {path}; `pps history` still has it.", as_json)
@@ -88,7 +95,7 @@ def delete(filename: str, ns: str, as_json: bool) -> None:
 @namespace_option
 @json_option
 def resync(ns: str, as_json: bool) -> None:
-    """Index the anchors (notes of one moment) again, from their files."""
+    """Index the anchors (notes on memorable experiences) again, from their files."""
     with open_memory() as memory:
         stats = memory.anchors.resync(ns=ns)
     indexed = count(stats.added + stats.updated + stats.unchanged, "file")

@@ -99,7 +99,9 @@ _SYNONYMS = {
 
 
 def _no_such_command(word: str, names: list[str]) -> str:
-    """Word the error for an unknown command, suggesting those of like meaning or spelling."""
+    """Return the error for an unknown command, suggesting commands of similar meaning or
+    spelling.
+    """
     from difflib import get_close_matches
 
     meant = [command for command, words in _SYNONYMS.items() if word.lower() in words]
@@ -181,7 +183,8 @@ def show_help(context: click.Context, words: tuple[str, ...], lists_all: bool) -
 
 def run() -> int:
     """Run the command line, and return its exit status."""
-    # Expanding arguments on Windows would turn `$TOKEN` in a text into its value.
+    # On Windows, click expands variables and wildcards in arguments by default. Turn that off,
+    # since it would replace `$TOKEN` in a text to be saved with the variable's value.
     status = run_reporting(lambda: pps(prog_name="pps", windows_expand_args=False))
     return 1 if status == 2 and _is_meant_as_hook(sys.argv[1:]) else status
 
@@ -190,7 +193,8 @@ def _is_meant_as_hook(args: list[str]) -> bool:
     """Return whether this failed command was probably run as a client's hook.
 
     A client erases the user's prompt if a hook exits with 2, so the caller must avoid that status.
-    This happens when a bad option comes before `hook`, or when a client drops the hook's `args`.
+    A hook's command can fail before reaching `pps hook` if a bad option comes before the word
+    `hook`, or if Claude Code runs `pps` without the `args` in its settings.
     """
     if not args:
         return "CLAUDE_PROJECT_DIR" in os.environ

@@ -284,7 +284,8 @@ def _import(clients: list[_Client], *, is_quiet: bool) -> None:
 def _offer_learning(*, may_ask: bool) -> None:
     """Ask whether an LLM may draw lessons from conversations.
 
-    It does not ask if the user has already answered, or if no agent client could do it.
+    Nothing is asked if the user has already answered, or if no installed agent client could act as
+    that LLM.
     """
     with open_memory() as memory:
         if not memory.consent.is_to_be_asked():
@@ -314,7 +315,10 @@ def _choose_learning(learn: bool, *, is_quiet: bool) -> None:
 
 
 def _terms(memory: Memory) -> str:
-    """Describe what learning lessons would send to which LLM, and what it would cost."""
+    """Return the text that the user reads before agreeing to let an LLM learn from conversations.
+
+    It says what would be sent, to which LLM, and how many calls that would take.
+    """
     terms = memory.consent.terms()
     waiting = terms.history.conversations
     history = (

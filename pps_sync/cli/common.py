@@ -44,7 +44,10 @@ def folder_path() -> Path:
 
 @contextmanager
 def open_memory(*, for_agent: bool = False) -> Iterator[Memory]:
-    """Open the chosen folder. Indexing waits for the first read, so a plain write is quick."""
+    """Open the memory folder that --dir, PPS_DIR or the settings name.
+
+    Changed files are not indexed until the first read, so a command that only writes is quick.
+    """
     from pps_sync.cli.progress import ProgressDisplay
     from pps_sync.memory import Memory
 
@@ -91,7 +94,8 @@ def residing(
     from pps_sync.cli.progress import ProgressDisplay
     from pps_sync.home import Home
 
-    # Invalid settings stop the command now. Once it is running, they are only reported.
+    # Read the settings now, so that invalid ones stop the command at start-up. Once the watcher is
+    # running, it only logs such an error.
     _ = Home().settings
     with (
         ProgressDisplay() as progress,
@@ -130,7 +134,10 @@ def warn_of_secret(text: str, advice: str = "`pps doctor` shows how to purge it.
 
 @contextmanager
 def saving(text: str) -> Iterator[str]:
-    """Give the text to save, from stdin if it is "-". Once it is saved, warn of a secret in it."""
+    """Yield the text that a command is to save, reading it from stdin if the argument is "-".
+
+    After the block has saved it, print a warning if it seems to contain a password or key.
+    """
     yield (text := text_or_stdin(text))
     warn_of_secret(text)
 
@@ -149,7 +156,11 @@ def text_or_stdin(text: str) -> str:
 
 
 def say(text: str = "", *, bold: bool = False, dim: bool = False) -> None:
-    """Print a line for people, replacing control characters so stored text cannot run escapes."""
+    """Print a line of human-readable output.
+
+    Control characters are replaced, so that stored text cannot send escape sequences to the
+    terminal.
+    """
     text = CONTROL_CHARACTER.sub("\ufffd", text)
     if (bold or dim) and sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
         text = click.style(text, bold=bold or None, dim=dim or None)

@@ -13,14 +13,20 @@ _LIKE_AN_OPTION = re.compile(r"(--?|[\u2013\u2014])([A-Za-z][\w-]*)(?:=.*)?", re
 
 
 class TextCommand(click.Command):
-    """Decodes any argument that the locale could not, by detecting its encoding."""
+    """Defines a click command whose arguments may be in another encoding than the locale's.
+
+    An argument that Python could not decode is decoded again, with its encoding detected.
+    """
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         return super().parse_args(ctx, [_readable(word) for word in args])
 
 
 class FreeTextCommand(TextCommand):
-    """Treats a word as an option only if it matches one exactly, and refuses a mistyped option.
+    """Defines a click command whose arguments are free text, which may begin with a dash.
+
+    A word counts as an option only if it exactly matches one of the command's options. A word that
+    looks like a mistyped option is an error.
 
     All else is text, as is everything after `--`. click alone would find the option -h in
     "- check the hatch".

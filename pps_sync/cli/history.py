@@ -84,7 +84,10 @@ def _version(version: Version, before: Version | None) -> str:
 
 
 def _change(version: Version, before: Version | None) -> str:
-    """Return the first line that a version added, or else removed, to tell it from the others."""
+    """Return the first line that a version of a note added to the previous one, or else removed.
+
+    `pps history` prints it beside each version, to help the user recognise that version.
+    """
     if before is None:
         return ""
     for sign, one, other in (("+", version, before), ("-", before, version)):

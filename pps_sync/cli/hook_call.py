@@ -45,7 +45,8 @@ def run_hook(
 
     The status is never 2, which would make the client block the prompt.
     """
-    # Reflection started this agent client as its LLM, so capture and tell nothing.
+    # pps-sync sets this variable when it runs an agent client itself, to have its LLM write lessons
+    # or summaries. That is not the user's conversation, so store nothing and add no memories.
     if os.environ.get("PPS_INTERNAL") == "1":
         return 0
     home, folder = home or chosen_home(), folder or os.environ.get("PPS_DIR", "")

@@ -71,7 +71,8 @@ def watch(poll: bool, no_vectors: bool, log_file: Path | None) -> None:
     if log_file:
         from pps_sync.home.service.log_file import LogFile
 
-        # stderr is never restored, so that an error which ends the command is logged too.
+        # Redirect stderr to the log file for the rest of the process, and never restore it, so that
+        # an error which ends the command is logged too.
         sys.stderr = LogFile(log_file, outside=folder_path())
     signals = catch_stop_signals()
 

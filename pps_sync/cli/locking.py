@@ -108,7 +108,8 @@ def run(ns: str, command: tuple[str, ...], context: str, wait: float) -> None:
 
     Signals are forwarded to the command, and pps exits with the command's status.
     """
-    # The context goes into a synced file, so leave out the arguments, which may hold secrets.
+    # `context` says what the lock is for, and is written to a lock file that syncs to other
+    # devices. So by default use only the program's name, since its arguments may hold secrets.
     context = context or os.path.basename(command[0])
     with open_memory() as memory, memory.locks.hold(ns, context, wait):
         exit_status = _run_to_its_end(command)

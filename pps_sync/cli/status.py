@@ -67,7 +67,7 @@ def status(as_json: bool) -> None:
 
 
 def show_findings(ns: str) -> None:
-    """End a set-up by showing what the folder now holds, and what a new user can try."""
+    """Print the last part of `pps setup`: what the memory now holds, and commands to try."""
     with open_memory() as memory:
         overview, lessons = memory.overview(), memory.lessons.list(ns=ns)
     say("\nIn your memory now", bold=True)

@@ -164,7 +164,8 @@ def _show(facts: list[Fact], as_json: bool) -> None:
             "  ".join(filter(None, [local_time(fact.t), fact.kind, fact.id, hops, sources])),
             dim=True,
         )
-        # Show the triplet itself, since its sentence may state several facts.
+        # Print the subject, relation and object as well as the source sentence below, since one
+        # sentence may state several facts.
         if fact.kind == "triplet":
             say(f"  {fact.subject} {fact.predicate} {fact.object}", bold=True)
         say(f"  {fact.text}")

@@ -1,6 +1,7 @@
-"""Runs the child process in which a server that is not the folder's watcher does its writes.
+"""Runs the child process that carries out an MCP server's writes to the memory.
 
-See resident/workers.py. Its argument is the folder.
+It is used when another process watches the folder, so that the MCP server itself stays small; see
+resident/workers.py. The only command-line argument is the memory folder.
 """
 
 import sys

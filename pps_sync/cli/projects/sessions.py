@@ -112,5 +112,9 @@ def _session_lines(work: WorkSession) -> list[str]:
 
 
 def _as_typed(files: Words, name: str | None) -> list[str]:
-    """Make the paths of existing files absolute, unless --project names the project."""
+    """Resolve the paths given with --file against the working directory, where those files exist.
+
+    With --project (`name`), the working directory may be outside that project, so the paths are
+    left as typed.
+    """
     return [os.path.abspath(f) if name is None and os.path.exists(f) else f for f in files]
