@@ -13,6 +13,6 @@ def here(c: Context, reach: "Reach" = "asked") -> "Memory":
     """Return the memory as the agent's project sees it, with other projects' records hidden.
 
     `reach` says how much is hidden; see `Viewer` in index/catalog/public.py. If the agent works
-    outside any project, the tool's memory is returned unchanged.
+    outside any project, nothing is hidden by project, so it sees the records of all projects.
     """
     return c.memory.within(project, reach) if (project := c.project) else c.memory
