@@ -42,7 +42,9 @@ _WORD = LazyPattern(r"[^\W\d]{2,}")
 # The embedding model reads only the start of a lesson longer than this many characters, so the file
 # of such a lesson is also indexed as ordinary passages.
 _READ_WHOLE = 1_000
-_COMMENT = LazyPattern(r"(?P<code>`[^`\n]+`)|<!--.*?-->|%%.*?%%", re.DOTALL)
+_COMMENT = LazyPattern(
+    r"(?P<code>`[^`\n]+`)|<!--.*?-->|%%.*?%%|<private>.*?</private>", re.DOTALL | re.IGNORECASE
+)
 
 
 class Header(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -204,12 +206,12 @@ def _whole(body: str, blocks: list[Block], header: Header) -> Iterator[Statement
 
 
 def comments_in(text: str) -> list[str]:
-    """List the HTML and Obsidian comments in a text, which are no part of any lesson."""
+    """List a text's HTML and Obsidian comments and private spans, which no lesson includes."""
     return [found[0] for found in _COMMENT.finditer(text) if not found["code"]]
 
 
 def _without_comments(body: str) -> str:
-    """Blank out comments, leaving every other character in its place."""
+    """Blank out comments and private spans, leaving every other character in its place."""
     return _COMMENT.sub(lambda found: found["code"] or re.sub(r"[^\n]", " ", found[0]), body)
 
 

@@ -98,3 +98,11 @@ def test_a_command_is_quoted_only_to_a_question_about_what_was_done(work):
 def test_a_chinese_question_finds_an_answer_that_lacks_its_question_words(work, question):
     work.talk("潮汐表缓存改用本地磁盘，以后别再写进内存", "好的，已经改完了。")
     assert "本地磁盘" in work.ask(question)
+
+
+def test_private_words_in_a_lessons_own_file_are_not_told(work):
+    text = "Deploy from the quay machine. <private>Its code is gullrope.</private>\n"
+    write(work.memory.folder, f"projects/{work.project()}/lessons/deploy.md", text)
+    work.memory.index(vectors=False)
+    briefing = work.start()
+    assert "quay machine" in briefing and "gullrope" not in briefing

@@ -31,6 +31,7 @@ _EXPLICIT, _PLAIN = (0.55, 7), (0.7, 4)
 # _LATER_MS newer, and its relevance score for the turn must be at least _SAME_SUBJECT. The turn
 # must be shorter than _ONE_SUBJECT characters, since a longer one may cover other subjects too.
 _SAME_SUBJECT, _ONE_SUBJECT, _LATER_MS = 0.48, 300, 6 * 3_600_000
+_WITHOUT_LESSON = 0.6  # this evidence is enough if no lesson answers the question
 _AS_GOOD = 0.9  # a passage with this share of another's relevance score counts as just as good
 _VERY_SURE = 0.9
 _SURE_OF_NOTE = 0.8  # A note needs a high score, since a large vault has a page near any subject.
@@ -71,7 +72,7 @@ def about_the_past(
     if not period and own >= _AS_GOOD * evidence > 0:
         return []  # the question is about this conversation, which the agent already has
     sure, most = _EXPLICIT if is_explicit else _PLAIN
-    if evidence < sure:
+    if evidence < (sure if told else min(sure, _WITHOUT_LESSON)):
         days = _work_in(listener, period) if period and (is_explicit or is_recap) else []
         return [item for item in days if item.id not in had]
     room = store.settings.prompt_characters - _MARGIN - sum(len(item.text or "") for item in told)

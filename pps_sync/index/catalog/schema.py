@@ -11,7 +11,7 @@ from pathlib import Path
 from pps_sync.errors import IndexDamaged, InvalidInput, PpsError
 from pps_sync.home.files import sqlite_uri
 
-VERSION = 19
+VERSION = 20
 
 # Selects the notes that mention "private", whose headers must then be parsed.
 MAY_BE_PRIVATE = "family = 'document' AND instr(lower(text), 'private') > 0"
