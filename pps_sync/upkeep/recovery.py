@@ -62,7 +62,11 @@ def _missing(store: "Store", only_accidents: bool) -> list[dict[str, Any]]:
         return []
     store.files.reconcile([LOG_DIR])
     requested = {request.fields["target"] for request in store.events.purge_requests()}
-    skipped = store.events.in_files(wanted) | store.events.purged_ids() | requested
+    # Of lines with one id the earliest counts, so a later one does not stand in for ours.
+    copies = store.events.all_copies(wanted)
+    as_early = {copy.id for copy in copies if (copy.t or 0) <= (wanted[copy.id].t or 0)}
+    only_later = {copy.id for copy in copies} - as_early
+    skipped = (store.events.in_files(wanted) - only_later) | store.events.purged_ids() | requested
     return [as_written(record) for id, record in wanted.items() if id not in skipped]
 
 
