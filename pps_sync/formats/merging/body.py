@@ -142,7 +142,8 @@ def _change(
     if not before or not new:
         return [line, *new], False
     # Either this conflicting version edited the line, or it never received the line and edited the
-    # older text that the line replaced.
+    # older text that the line replaced. So both are taken as edits of that older text (`before`),
+    # and are merged word by word.
     merged = merge_words(before[0], [line, new[0]]) if is_edit and len(before) == 1 else None
     if merged is None:
         return (None if is_edit else [line, *new]), False

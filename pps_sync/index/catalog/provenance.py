@@ -145,7 +145,7 @@ class Provenance:
             suspects = covered | carried[ns, document.builds_on or document.number - 1]
             # The offline summariser only quotes turns, so searching its text for the forgotten
             # words is enough. An LLM may have paraphrased them, so its summary of a forgotten turn
-            # always counts.
+            # is hidden from agents whatever its words.
             may_reword = covered and document.meta.get("writer") != _OFFLINE_WRITER
             if cited or may_reword or self._repeats(document, [texts[id] for id in suspects]):
                 if document.number:
@@ -177,8 +177,8 @@ class Provenance:
         """Map each summary, crystal (rolling summary) and fact without a project to the projects
         whose conversations it was made from.
 
-        The namespaces of entities (AI personas) are left out, and so are turns that the user said
-        hold in every project.
+        The namespaces of entities (AI personas) are left out. So is a turn in which the user says
+        that something applies to all of their projects.
         """
         self._drop_outdated()
         shared = f"ns NOT IN ({ENTITIES})"

@@ -87,14 +87,18 @@ def follow(store: Store, *, in_folder: bool = True) -> int:
         files = store.files.version_of({*CUT_UNASKED, *STATEMENTS, "covered"}, requests.naming)
         ids, done = {one.id for one in requests.all}, read_names(store.state.purges_cleaned)
         situation, changed = {*ids, files, store.files.history.deletions(), *still_held(store)}, 0
-        if not situation <= done or (in_folder and _FOLDER_TOO not in done):
+        # If a purged lesson's file outlasted the last cleaning, its text was still indexed then.
+        # Once another device has deleted the file, the indices' free space must be scrubbed again.
+        has_left = any(lesson_at(name) in requests.targets for name in done - situation)
+        if has_left or not situation <= done or (in_folder and _FOLDER_TOO not in done):
             plan = plan_following(store)
             Traces.load(store.state).update(plan.sources, store.clock()).save(store.state)
             changed = _change_folder(store, plan) if in_folder else 0
             is_left = plan.is_waiting or changed < sum(r.past is None for r in plan.redactions)
             changed += _delete_lessons(store) if in_folder else 0
             situation |= {_FOLDER_TOO} if in_folder and not is_left else set()
-            if _change_home(store, plan, is_new=bool(ids - done or changed or plan.requests)):
+            is_new = bool(ids - done or changed or plan.requests or has_left)
+            if _change_home(store, plan, is_new=is_new):
                 write_names(store.state.purges_cleaned, situation)
         return changed + (_drop_records(store, also_shared=False) if in_folder else 0)
 
@@ -161,7 +165,8 @@ def _change_home(store: Store, plan: Plan, *, is_new: bool) -> bool:
     is_due = is_new or unchecked or any(one.past for one in plan.redactions)
     if is_due and not store.files.scrub_indices(requests.targets.keys()):
         return False
-    write_names(state.purges_cleaned, [one.id for one in requests.all])
+    lessons = [path for path in still_held(store) if lesson_at(path)]
+    write_names(state.purges_cleaned, [*(one.id for one in requests.all), *lessons])
     return True
 
 
