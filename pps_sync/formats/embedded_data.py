@@ -7,12 +7,15 @@ _FENCED = r"^[ \t>]*```+(?:{})[ \t]*\n(?s:.*?)(?:^[ \t>]*```+[ \t]*$|\Z)".format
 _DATA = [
     (mark, re.compile(pattern, re.MULTILINE))
     for mark, pattern in [
-        ("data:", rf"data:[\w.+/;=-]{{0,100}};base64,{_BASE64}{{60,}}+(?:\n{_BASE64}{{60,}}+)*+"),
+        (
+            "data:",
+            rf"data:[\w.+/;=-]{{0,100}};base64,{_BASE64}{{60,}}+(?>(?:\n{_BASE64}{{60,}}+)*)",
+        ),
         ("data:image/", r"data:image/svg\+xml[\w;=-]{0,30},%3[cC][^\s\")]{60,}+"),
         ("```", _FENCED("compressed-json|handdrawn-ink|handwritten-ink")),
         ("TLDRAW_DATA", _FENCED(r"json !!!_START_OF_TLDRAW_DATA\S*")),
         ("%% kanban:settings", r"^%% kanban:settings\n(?s:.*?)(?:^%%$|\Z)"),
-        (":LOGBOOK:", r"^[ \t]*:LOGBOOK:\n(?:[ \t]*(?:CLOCK:|\* State).*\n)*+[ \t]*:END:$"),
+        (":LOGBOOK:", r"^[ \t]*:LOGBOOK:\n(?>(?:[ \t]*(?:CLOCK:|\* State).*\n)*)[ \t]*:END:$"),
         ("::", r"^[ \t]*(?:id:: [\da-f-]{36}|(?:collapsed|heading|logseq\.[\w.-]+):: \w+)[ \t]*$"),
     ]
 ]
@@ -21,9 +24,9 @@ _DRAWING = re.compile(
     r"|^#+ Embedded [Ff]iles$|^[\da-f]{40}: | \^\w{8}$",
     re.MULTILINE,
 )
-_SVG = re.compile(r"<svg\b[^<>]*+>(?:[^<]++|<(?!/?svg\b))*+</svg>")
+_SVG = re.compile(r"<svg\b[^<>]*+>(?>(?:[^<]++|<(?!/?svg\b))*)</svg>")
 _ENCODED = re.compile(
-    rf"(?<!{_BASE64}){_BASE64}{{1000,}}+|(?:^[ \t]*+{_BASE64}{{60,}}+\n){{16,}}+", re.MULTILINE
+    rf"(?<!{_BASE64}){_BASE64}{{1000,}}+|(?>(?:^[ \t]*+{_BASE64}{{60,}}+\n){{16,}})", re.MULTILINE
 )
 # An inline SVG is removed from a note only from about this many characters. A shorter SVG is kept,
 # since it may be an example meant to be read.

@@ -10,7 +10,7 @@ from pps_sync.formats.text import MAX_NOTE_BYTES, decode_text, encode_raw, scrub
 
 _LINE = LazyPattern(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _NEWLINE = LazyPattern(r"\r\n|\r|\n")
-_COMMENT = LazyPattern(r"""(?:"(?:[^"\\]|\\.)*+"|'[^']*'|[^\r\n])*?([ \t]+#(?: [^\r\n]*)?)$""")
+_COMMENT = LazyPattern(r"""(?:"(?>(?:[^"\\]|\\.)*)"|'[^']*'|[^\r\n])*?([ \t]+#(?: [^\r\n]*)?)$""")
 _CONTINUES = LazyPattern(r"[ \t]+\S|-\s|[\]}]")
 
 

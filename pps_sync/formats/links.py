@@ -11,10 +11,10 @@ from urllib.parse import unquote
 from pps_sync.formats.lazy_pattern import LazyPattern
 from pps_sync.formats.passages import Block
 
-WIKILINK = r"(?P<wiki_embed>!)?\[\[(?P<wiki>(?:[^\[\]\n]|\[[^\[\]\n]*+\]){1,1000}+)\]\]"
+WIKILINK = r"(?P<wiki_embed>!)?\[\[(?P<wiki>(?>(?:[^\[\]\n]|\[[^\[\]\n]*+\]){1,1000}))\]\]"
 TAG = r"(?P<tag>[^\s\0-,.:-@\[-^`{-\x9f\u2000-\u200c\u200e-\u206f\u3000-\u3003\uff01-\uff20]++)"
-_LABEL = r"(?:[^\[\]]|\[[^\[\]]*+\]){0,1000}+"
-_ADDRESS = r"<[^<>\n]*+>|(?:[^()\n]|\([^()\n]*+\)){0,2000}+"
+_LABEL = r"(?>(?:[^\[\]]|\[[^\[\]]*+\]){0,1000})"
+_ADDRESS = r"<[^<>\n]*+>|(?>(?:[^()\n]|\([^()\n]*+\)){0,2000})"
 _INLINE = LazyPattern(
     r"(?=[\\`!\[#^])(?:\\[^\w\s]"
     r"|(?P<ticks>`++)(?:[\s\S]{1,2000}?(?<!`)(?P=ticks)(?!`))?"

@@ -56,7 +56,7 @@ def plain_blocks(body: str) -> list[Block]:
     """Split plain text into paragraphs at blank lines."""
     blocks = []
     line = seen = 0
-    for found in re.finditer(r"^(?:[^\S\n]*+\S.*\n?)++", body, re.MULTILINE):
+    for found in re.finditer(r"^(?>(?:[^\S\n]*+\S.*\n?)+)", body, re.MULTILINE):
         line += body.count("\n", seen, found.start())
         seen = found.start()
         blocks.append(Block("prose", found.start(), found.end(), line))

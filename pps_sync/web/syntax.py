@@ -171,7 +171,9 @@ def _reply_parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"html": False, "tasklists": True}).enable("table")
     parser.disable(["emphasis", "escape", "entity", "reference", "lheading"])
     before, after = r"(?<![^\s(\"“—])", r"(?![^\s.,:;!?)\"”—'’-])"
-    bold = rf"{before}\*\*(?![\s*/])(?P<inside>(?:(?!\*\*)[^\n]){{1,2000}}+)(?<![\s/])\*\*{after}"
+    bold = (
+        rf"{before}\*\*(?![\s*/])(?P<inside>(?>(?:(?!\*\*)[^\n]){{1,2000}}))(?<![\s/])\*\*{after}"
+    )
     italic = rf"{before}\*(?P<inside>\w[^*\n]{{0,200}}+)(?<![\s/])\*{after}"
     parser.inline.ruler.push("bold", _pair("strong", bold))
     parser.inline.ruler.push("italic", _pair("em", italic))

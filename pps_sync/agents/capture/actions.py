@@ -20,7 +20,7 @@ _HEREDOC = re.compile(
 )
 _MESSAGE_FOLLOWS = re.compile(r"\bgit\b[^\n]* commit\b[^\n]*\$\(cat $")
 _WRITTEN = re.compile(
-    r"""\b(echo|printf)(?: -\w+)*+(?: ++(?:'[^']*+'|"(?:[^"\\]|\\.)*+"))++"""
+    r"""\b(echo|printf)(?>(?: -\w+)*)(?>(?: ++(?:'[^']*+'|"(?>(?:[^"\\]|\\.)*)"))+)"""
     r"(?= *+(?:>(?!&)|\| *+(?:sudo )?tee\b))",
     re.DOTALL,
 )

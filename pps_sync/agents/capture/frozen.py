@@ -33,8 +33,8 @@ _TOKEN_SIGNS = ("_", "sk-", "glpat-", "xox", "AKIA", "ASIA", "AIza", "pypi-", "e
 # A block that was pasted without its end line is masked as far as it looks like a key.
 _PRIVATE_KEY = LazyPattern(
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-    r"(?:(?:(?!-----).)*+-----END [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-    r"|(?:(?:\s|\\n)*+[A-Za-z0-9+/=]{16,}+)++)",
+    r"(?:(?>(?:(?!-----).)*)-----END [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+    r"|(?>(?:(?>(?:\s|\\n)*)[A-Za-z0-9+/=]{16,}+)+))",
     re.DOTALL,
 )
 _IN_URL = LazyPattern(r"(://[^\s:/@]*+:)[^\s/@]++(?=@)")

@@ -74,7 +74,7 @@ _QUIET_BEAT = LazyPattern(r"<heartbeat\b(?=.*DONT_NOTIFY).*(?:/|</heartbeat)>", 
 
 _COMMAND_IN_CELL = LazyPattern(
     r"""\btools\.(?:exec_command|shell_command)\(\s*\{[^{}]*?\b(?:cmd|command)["']?\s*:\s*"""
-    r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`(?:[^`\\]|\\.)*+`)""",
+    r"""("(?>(?:[^"\\]|\\.)*)"|'(?>(?:[^'\\]|\\.)*)'|`(?>(?:[^`\\]|\\.)*)`)""",
     re.DOTALL,
 )
 _ROLES = {"UserMessage": "user", "AgentMessage": "assistant", "Plan": "assistant"}

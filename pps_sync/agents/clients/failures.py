@@ -13,7 +13,7 @@ _MOST_LINES, _LINE_CHARACTERS = 8, 1_000
 
 # These patterns analyse a command line.
 _QUOTED = LazyPattern(
-    r"""((?<!\S)\S*sh -l?c |\bssh \S+ )?('[^']*+'|"(?:[^"\\]|\\.)*+")""", re.DOTALL
+    r"""((?<!\S)\S*sh -l?c |\bssh \S+ )?('[^']*+'|"(?>(?:[^"\\]|\\.)*)")""", re.DOTALL
 )
 _SEPARATOR = LazyPattern(r"(&&|\|\|?|[;\n])")
 _PRINTS_FILES = LazyPattern(

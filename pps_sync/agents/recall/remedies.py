@@ -41,7 +41,7 @@ _OVERRIDE = LazyPattern(
     r"|\bchmod\b.*777"
     r"|(?i:\b(?:drop(?:db)?|delete|destroy|truncate|prune|flush\w*|reset|p?kill\w*|shred)\b)"
     r"|\bdown\b.* (?:-v|--volumes)\b"
-    rf"|\brm (?!(?:-\w+ )*(?:(?:\./)?{_BUILT}/?(?: |$))++(?:&|$))"
+    rf"|\brm (?!(?:-\w+ )*(?>(?:(?:\./)?{_BUILT}/?(?: |$))+)(?:&|$))"
 )
 
 

@@ -21,7 +21,7 @@ _TITLE = re.compile(r"\s*# [^\n]*\n*")
 _REASONING = re.compile(r"^## Reasoning[ \t]*$", re.MULTILINE | re.IGNORECASE)
 _EARLIER = re.compile(r"^## Earlier values[ \t]*$", re.MULTILINE | re.IGNORECASE)
 _HEADING = r"(?=\\*## (?:Reasoning|Earlier values)[ \t]*$)"
-_QUOTED = r'("(?:[^"\\\n]|\\.)*+")'
+_QUOTED = r'("(?>(?:[^"\\\n]|\\.)*)")'
 _OLD_VALUE = re.compile(rf"^- (\S+): {_QUOTED}(?:, because {_QUOTED})?", re.MULTILINE)
 
 

@@ -46,8 +46,8 @@ _START_IN_RUN = r"(?<![^./+])\w"
 # If a key was pasted without its END line, mask as much as looks like Base64.
 _PRIVATE_KEY = r"""(?s)
     -----BEGIN\ [A-Z\d\ ]{0,30}PRIVATE\ KEY(?:\ BLOCK)?-----
-    (?: (?:(?!-----).)*+-----END\ [A-Z\d\ ]{0,30}PRIVATE\ KEY(?:\ BLOCK)?-----
-      | (?:(?:\s|\\n)*+[A-Za-z\d+/=]{16,}+)++ )
+    (?: (?>(?:(?!-----).)*)-----END\ [A-Z\d\ ]{0,30}PRIVATE\ KEY(?:\ BLOCK)?-----
+      | (?>(?:(?>(?:\s|\\n)*)[A-Za-z\d+/=]{16,}+)+) )
 """
 # Formats with characters that _LONG_RUN does not match. Each entry has a literal substring to check
 # first, and a pattern for the secret.

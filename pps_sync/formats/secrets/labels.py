@@ -35,7 +35,7 @@ _REACH = 100  # how many characters after a label such as "password" are searche
 
 _NAME_PART = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+"
 _ASSIGNMENT = r"""
-    (?:\\?["'`]\]? | \*\*?|__ | \ ?\([^()"'\n]{1,30}\))?+
+    (?>(?:\\?["'`]\]? | \*\*?|__ | \ ?\([^()"'\n]{1,30}\))?)
     (?:
         # - name: DB_PASSWORD / value: X, and <add key="Password" value="X">
         ,?\s{1,40}+["']?(?i:(?:parameter)?value|default)["']?\ ?[:=]\ ?(?P<paired>)
@@ -52,7 +52,7 @@ _ASSIGNMENT = r"""
 """
 _VALUE = r"""
     (?:[bfruN@](?=["']))?(?:\*\*)?
-    (?: (?P<quote>\\?["'`])(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n])){1,4096}+)(?P=quote)
+    (?: (?P<quote>\\?["'`])(?P<quoted>(?>(?:(?!(?P=quote))(?:\\.|[^\n])){1,4096}))(?P=quote)
       | [“‘«„「『]\ ?(?P<curly>[^\n”’»“」』]{1,200}?)\ ?[”’»“」』]
       | ["'`]?(?P<bare>[^\s"'`\u2014-\u2026\u3000-\ud7ff\uff00-\uffef]{1,200}+
                 (?a:[\w+/.-]*+=*+)) )

@@ -39,7 +39,7 @@ _BEFORE_A_PASSWORD = {
     ),
     "secret securestring vault": (
         rf"{_STORING}{_ARGUMENTS}(?:--(?:body|value)[\ =]|(?-i:-b)\ ?|<<<\ ?)"
-        rf"|\b(?:echo|printf)\ (?:-n\ |['\"]?%s['\"]?\ )?+"
+        rf"|\b(?:echo|printf)\ (?>(?:-n\ |['\"]?%s['\"]?\ )?)"
         rf"(?=[^\n|]{{1,500}}+\|[^\n|]{{0,40}}{_STORING})"
     ),
     "chpasswd": rf"\becho\ {_USER}:(?=[^\n|]{{1,200}}+\|\ ?(?:sudo\ )?chpasswd)",
@@ -103,7 +103,7 @@ _RULES = [
 ]
 _IN_GO_DSN = r"""(?<![\w:])\w{1,60}+:(?P<password>[^\s"'`]{1,200}?)@tcp\("""
 _INSERT = r"""(?i)\(([\w\s,`"]{1,500}+)\)\s*+values
-    ((?:\s*+,?\s*+\((?:'[^'\n]*+'|[^'()]|\(\))*+\))++)"""
+    ((?>(?:\s*+,?\s*+\((?>(?:'[^'\n]*+'|[^'()]|\(\))*)\))+))"""
 _IN_URL = r"""://(?:
     [^\s:/@"'\[]{0,200}+:(?!\d{1,5}(?:[/?\#,]|$))(?P<password>(?:(?!://)[^\s"'`]){1,200})@(?=[\w\[${<])
   | (?P<token>[\w.~%-]{16,300}+)@
@@ -160,7 +160,7 @@ def _in_urls(text: str) -> Iterator[Secret]:
 
 def _in_stored_pairs(text: str) -> Iterator[Secret]:
     """Find each VALUE in a command such as `fly secrets set NAME=VALUE OTHER=VALUE`."""
-    for command in regex(rf"(?i){_STORING}((?:[^\n|;&]|(?<=\\)\n)*+)").finditer(text):
+    for command in regex(rf"(?i){_STORING}((?>(?:[^\n|;&]|(?<=\\)\n)*))").finditer(text):
         for name in regex(r"(?:\s|--from-literal=)\w[\w.-]*+=").finditer(text, *command.span(1)):
             value = read_value(text, name.end())
             if value and value.strength >= Strength.MIXED:
@@ -178,7 +178,7 @@ def _in_cookies(text: str) -> Iterator[Secret]:
 
 
 def _in_kubernetes_secrets(text: str) -> Iterator[Secret]:
-    for block in regex(r"(?m)^(\ *+)(?:data|stringData):\ *\r?\n(?:\1\ .*\n?)++").finditer(text):
+    for block in regex(r"(?m)^(\ *+)(?:data|stringData):\ *\r?\n(?>(?:\1\ .*\n?)+)").finditer(text):
         above = text[max(0, block.start() - 500) : block.start()].rpartition("\n---")[2]
         below = text[block.end() : block.end() + 200].partition("---")[0]
         if "kind: Secret" in above + below:

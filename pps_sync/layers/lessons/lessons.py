@@ -22,7 +22,7 @@ from pps_sync.layers.lessons.likeness import wording_of, words_of
 from pps_sync.layers.lessons.revising import Revising
 from pps_sync.layers.lessons.saving import Event, confirming, replacing, save_lesson
 from pps_sync.layers.lessons.standing import standing_lessons
-from pps_sync.projects.identity import Identities
+from pps_sync.projects.identity import Identities, safe_name
 from pps_sync.projects.naming import resolve_project
 from pps_sync.store.lessons import Projects
 from pps_sync.store.store import Store
@@ -110,8 +110,8 @@ class Lessons:
             store.files.touch([lesson_path(name)])
             store.events.require_whole(REMEMBERED, "forget")
             # The projects whose lessons to read. None means all, since a correction may replace
-            # another project's lesson.
-            own = None if old else [name] if name else []
+            # another project's lesson. A lesson's file is in a folder with the name made safe.
+            own = None if old else [name, safe_name(name)] if name else []
             standing = standing_lessons(store, check_namespace(ns), own)
             outdated = self._current_versions(old, standing) if old else []
             said = project_key(name), wording_of(text)

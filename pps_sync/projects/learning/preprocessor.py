@@ -12,8 +12,8 @@ _CPP_ONLY = re.compile(
 )
 _TOKEN = re.compile(
     rb"""//[^\n]*+ | /\*.*?(?:\*/|\Z) | \bR"(\w{0,16})\(.*?(?:\)\1"|\Z) | \b\d[\w']*+
-      | "(?:\\.|[^"\\\n])*+" | '(?:\\.|[^'\\\n])*+'
-      | ^[ \t]*+\#[ \t]*+(?P<directive>\w*+)(?P<rest>(?:\\.|/\*.*?(?:\*/|\Z)|[^\n])*+)
+      | "(?>(?:\\.|[^"\\\n])*)" | '(?>(?:\\.|[^'\\\n])*)'
+      | ^[ \t]*+\#[ \t]*+(?P<directive>\w*+)(?P<rest>(?>(?:\\.|/\*.*?(?:\*/|\Z)|[^\n])*))
       | (?P<bracket>[{}()])""",
     re.VERBOSE | re.MULTILINE | re.DOTALL,
 )
@@ -32,7 +32,7 @@ _DECORATIONS = (
     re.compile(rb"\)\s++(?:const\s++)?(%b\([^()\n]*+\))\s*+\{" % _MACRO),
     # A macro before a return type.
     re.compile(
-        rb"^[ \t]*+(?:(?:static|inline|extern|virtual) )*+(%b(?: %b(?= \w++[\s*&]++\w))*+) "
+        rb"^[ \t]*+(?>(?:(?:static|inline|extern|virtual) )*)(%b(?>(?: %b(?= \w++[\s*&]++\w))*)) "
         rb"(?=[\w:<>]++[\s*&]++\w)" % (_MACRO, _MACRO),
         re.M,
     ),

@@ -28,7 +28,7 @@ _MOST_PROSE = 20_000  # the most characters in a summary, or in one section of a
 _WORD = re.compile(r"[^\W_]")
 _FENCED = re.compile(r"^ *```\w*\s*(\{.*\})\s*```", re.DOTALL | re.MULTILINE)
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff]")
-_INDENT = re.compile(r"(?:[\s>]|[-*+]\s|\d{1,9}[.)]\s)*+")
+_INDENT = re.compile(r"(?>(?:[\s>]|[-*+]\s|\d{1,9}[.)]\s)*)")
 _RULE_OR_FENCE = re.compile(r"[-=+*_\s]+$|```[^`]*$|~~~")
 
 _Name = Annotated[str, Meta(max_length=200, pattern=_WORD.pattern)]
