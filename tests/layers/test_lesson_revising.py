@@ -137,3 +137,17 @@ def test_nothing_unseen_is_overwritten_and_nothing_private_is_published(memory, 
     folder.rename(folder.with_name("away"))
     with pytest.raises(FolderUnavailable, match="mount"):
         revising.edit(lesson, "Use none", NS)
+
+
+def test_undo_does_not_bring_back_what_was_purged_since(memory, folder):
+    file = write(folder, RULES, "- The gate opens with gull7rope42.\n- Ship on Monday.\n")
+    memory.log.add("The gate opens with gull7rope42.")
+    memory.index(vectors=False)
+    revising = memory.lessons.revising
+    dropped = revising.drop(next(one for one in standing(memory) if "gate" in one.text))
+    memory.forget(text="gull7rope42", purge=True)
+    with pytest.raises(FileChanged, match="purged since"):
+        revising.undo(dropped)
+    assert "gull7rope42" not in file.read_text()
+    revising.undo(revising.drop(*standing(memory)))  # a later change can still be undone
+    assert "Ship on Monday" in file.read_text()

@@ -49,6 +49,8 @@ class Revision:
     # Each path, with its bytes before and after. None means that there is no such file.
     files: list[tuple[str, bytes | None, bytes | None]] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
+    # The ids of the purge requests that there were when the files were changed.
+    purges: set[str] = field(default_factory=set)
 
 
 class Revising:
@@ -184,6 +186,12 @@ class Revising:
         files has changed again since."""
         store = self._store
         with store.state.kind_lock(LESSON):
+            restores_text = any(before for _, before, _ in revision.files)
+            if restores_text and self._purges() - revision.purges:
+                raise FileChanged(
+                    "text has been purged since, and undoing could bring it back, so nothing was "
+                    "undone; `pps history` has what is left of the earlier text"
+                )
             for path, _, after in revision.files:
                 store.folder.check_writable()
                 if store.folder.read(path) != after:
@@ -272,6 +280,11 @@ class Revising:
         elif old is not None:
             self._store.files.remove(path, expected=old)
         revision.files.append((path, old, new))
+        revision.purges = self._purges()
+
+    def _purges(self) -> set[str]:
+        """Return the ids of every device's purge requests."""
+        return {request.id for request in self._store.events.purge_requests()}
 
     def _append(self, events: list[Event]) -> list[Event]:
         return self._store.events.append(events) if events else []
