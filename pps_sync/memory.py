@@ -705,7 +705,7 @@ class Memory:
 
     def clients(self) -> list[ClientStatus]:
         """List whether each agent client here is connected, and when its hook last ran."""
-        from pps_sync.agents.clients.launch import Machine
+        from pps_sync.agents.clients.machine import Machine
         from pps_sync.health.clients import client_statuses
 
         return client_statuses(self._unrestricted_store("clients"), Machine.this())

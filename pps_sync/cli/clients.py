@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from pps_sync.agents.clients.known import NAMES, connectable
+from pps_sync.agents.clients.known import NAMES
+from pps_sync.agents.setup.connectable import connectable
 from pps_sync.cli.common import (
     count,
     json_option,
@@ -25,8 +26,9 @@ from pps_sync.errors import InvalidInput, PpsError
 from pps_sync.mcp.tools import TOOL_SETS
 
 if TYPE_CHECKING:
-    from pps_sync.agents.clients.launch import Json, Machine
-    from pps_sync.agents.clients.setup import Edit
+    from pps_sync.agents.clients.machine import Machine
+    from pps_sync.agents.setup.edits import Edit
+    from pps_sync.formats.loose_json import Json
     from pps_sync.memory import Memory
     from pps_sync.transfer.importers.report import ImportReport
 
@@ -75,7 +77,7 @@ class _Client:
     def allowance(self) -> str:
         """Return a sentence that tells the user which tools the client may call without
         approval."""
-        from pps_sync.agents.clients.launch import PREAPPROVED_TOOLS
+        from pps_sync.agents.setup.launch import PREAPPROVED_TOOLS
 
         *others, last = PREAPPROVED_TOOLS
         allowed = f"It may call {', '.join(others)} and {last} without asking you."
@@ -126,8 +128,8 @@ def setup(
     only shown. A connected client keeps its namespace unless --ns is given. If you name no client,
     new clients join the namespace that the connected clients share.
     """
-    from pps_sync.agents.clients.launch import Machine
-    from pps_sync.agents.clients.setup import installed
+    from pps_sync.agents.clients.machine import Machine
+    from pps_sync.agents.setup.edits import installed
     from pps_sync.folder.names import check_namespace
 
     if write and remove:
@@ -175,8 +177,8 @@ def setup(
 
 
 def _plan(clients: list[_Client], machine: Machine, ns: str | None, tools: str | None) -> None:
-    from pps_sync.agents.clients.connections import connection
-    from pps_sync.agents.clients.setup import connecting, history, launch_for, shared_namespace
+    from pps_sync.agents.setup.connections import connection
+    from pps_sync.agents.setup.edits import connecting, history, launch_for, shared_namespace
     from pps_sync.formats.events import DEFAULT_NAMESPACE
     from pps_sync.home.home import real_path
     from pps_sync.transfer.importers.sources import holds_conversations
@@ -215,8 +217,8 @@ def _is_persona(ns: str) -> bool:
 
 
 def _plan_removal(clients: list[_Client], machine: Machine) -> None:
-    from pps_sync.agents.clients.connections import connection
-    from pps_sync.agents.clients.setup import disconnecting
+    from pps_sync.agents.setup.connections import connection
+    from pps_sync.agents.setup.edits import disconnecting
 
     for one in clients:
         one.has_plugin = connection(one.name, machine).how == "plugin"
@@ -228,7 +230,7 @@ def _plan_removal(clients: list[_Client], machine: Machine) -> None:
 
 def _apply(clients: list[_Client]) -> None:
     """Write each client's changes. An error with one client does not stop the others."""
-    from pps_sync.agents.clients.setup import apply
+    from pps_sync.agents.setup.edits import apply
 
     for one in clients:
         try:

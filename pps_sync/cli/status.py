@@ -113,7 +113,7 @@ def _project(project: ProjectCounts) -> str:
 
 
 def _client(found: ClientStatus) -> str:
-    from pps_sync.agents.clients.known import connectable
+    from pps_sync.agents.setup.connectable import connectable
 
     title = connectable(found.client).CLIENT.title
     if found.state == "connected" and found.hook_last_ran:

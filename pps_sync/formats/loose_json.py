@@ -8,6 +8,8 @@ import msgspec
 
 from pps_sync.formats.json_lines import repaired_json
 
+Json = dict[str, Any]
+
 
 def decoded(value: object) -> Any:
     """Parse a string as JSON, or return None if it is invalid. Other values pass through."""

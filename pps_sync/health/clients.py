@@ -7,10 +7,11 @@ from typing import Literal
 import msgspec
 
 from pps_sync.agents.capture.hook_notes import HookNotes
-from pps_sync.agents.clients.connections import Connection, connection
-from pps_sync.agents.clients.known import HOOKED, NAMES, connectable
-from pps_sync.agents.clients.last_use import last_use, newest_tested_before
-from pps_sync.agents.clients.launch import Machine
+from pps_sync.agents.clients.known import HOOKED, NAMES
+from pps_sync.agents.clients.machine import Machine
+from pps_sync.agents.setup.connectable import connectable
+from pps_sync.agents.setup.connections import Connection, connection
+from pps_sync.agents.setup.last_use import last_use, newest_tested_before
 from pps_sync.health.checks import Finding
 from pps_sync.home.home import real_path
 from pps_sync.store.store import Store

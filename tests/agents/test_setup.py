@@ -12,12 +12,14 @@ from pathlib import Path
 import pytest
 from support import jsonl, run_pps, tree, write
 
-from pps_sync.agents.clients import claude_desktop
-from pps_sync.agents.clients.connections import connection
-from pps_sync.agents.clients.known import HOOKED, NAMES, connectable
-from pps_sync.agents.clients.last_use import TESTED, newest_tested_before
-from pps_sync.agents.clients.launch import Launch, Machine
-from pps_sync.agents.clients.setup import apply, connecting, disconnecting
+from pps_sync.agents.clients.known import HOOKED, NAMES
+from pps_sync.agents.clients.machine import Machine
+from pps_sync.agents.setup import claude_desktop
+from pps_sync.agents.setup.connectable import connectable
+from pps_sync.agents.setup.connections import connection
+from pps_sync.agents.setup.edits import apply, connecting, disconnecting
+from pps_sync.agents.setup.last_use import TESTED, newest_tested_before
+from pps_sync.agents.setup.launch import Launch
 from pps_sync.index.embedders.hub import cache_root
 
 THEIRS = {"type": "command", "command": "apps hook"}

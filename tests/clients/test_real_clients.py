@@ -8,8 +8,9 @@ import pytest
 from real_clients import PROGRAMS, User
 from support import write
 
-from pps_sync.agents.clients import claude_code
-from pps_sync.agents.clients.launch import Launch, Machine
+from pps_sync.agents.clients.machine import Machine
+from pps_sync.agents.setup import claude_code
+from pps_sync.agents.setup.launch import Launch
 from pps_sync.index.embedders.hub import cache_root
 
 pytestmark = pytest.mark.skipif(

@@ -9,8 +9,9 @@ import pytest
 from real_clients import User
 from support import run_pps, write
 
-from pps_sync.agents.clients.known import hooked
-from pps_sync.agents.clients.launch import Launch, Machine
+from pps_sync.agents.clients.machine import Machine
+from pps_sync.agents.setup.connectable import connectable
+from pps_sync.agents.setup.launch import Launch
 from pps_sync.home.triggers import is_surely_silent
 from pps_sync.index.embedders.hub import cache_root
 
@@ -106,7 +107,7 @@ def test_a_codex_sub_agent_gets_the_rules_though_its_parent_has_them(codex):
 @pytest.mark.parametrize(("client", "file"), [("claude-code", "hooks"), ("codex", "codex")])
 def test_the_plugin_has_the_hooks_that_set_up_writes(client, file, tmp_path):
     launch = Launch(["pps"], {"PPS_DIR": "d", "PPS_HOME": "h"}, "personal", [])
-    *_, written = hooked(client).settings(Machine("linux", tmp_path, {}), launch).values()
+    *_, written = connectable(client).settings(Machine("linux", tmp_path, {}), launch).values()
     expected = re.sub("PPS_DIR=d PPS_HOME=h | --ns personal", "", json.dumps(written["hooks"]))
     plugin = json.loads((ROOT / f"plugin/hooks/{file}.json").read_text("utf-8"))
     assert plugin["hooks"] == json.loads(expected)

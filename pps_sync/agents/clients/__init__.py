@@ -1,1 +1,1 @@
-"""Holds one module for each agent client, covering its settings, hook calls and transcripts."""
+"""Holds one module for each agent client, which reads its hook calls and transcripts."""

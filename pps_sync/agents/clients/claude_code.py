@@ -1,4 +1,4 @@
-"""Supports Claude Code: writes its settings, and reads its hook calls and transcripts."""
+"""Reads Claude Code's hook calls and transcripts."""
 
 import json
 import os
@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 
 from pps_sync.agents.clients import command_hooks
-from pps_sync.agents.clients.launch import PREAPPROVED_TOOLS, Json, Launch, Machine
+from pps_sync.agents.clients.machine import Machine
 from pps_sync.agents.clients.records import (
     OTHER_AGENT,
     Action,
@@ -30,13 +30,12 @@ from pps_sync.agents.clients.records import (
 from pps_sync.formats.events import derived_id
 from pps_sync.formats.json_lines import repaired_json, scrubbed
 from pps_sync.formats.lazy_pattern import LazyPattern
-from pps_sync.formats.loose_json import at, decoded, text_at
+from pps_sync.formats.loose_json import Json, at, decoded, text_at
 from pps_sync.formats.times import stored_time
 
 CLIENT = Client("claude-code", "Claude", "Claude Code")
-NEEDS = "Restart Claude Code."
 
-_EVENTS: dict[str, Moment] = {
+EVENTS: dict[str, Moment] = {
     "SessionStart": "start",
     "UserPromptSubmit": "prompt",
     "Stop": "reply",
@@ -100,8 +99,7 @@ _REASON = LazyPattern(
 _ANSWER = LazyPattern(r'"(.+?)"="(.*?)"(?=, "|\. You can now|$)', re.DOTALL)
 _CLARIFYING = "The user wants to clarify these questions."
 _ANSWER_SO_FAR = LazyPattern(r'^- "(.+)"\n\s+Answer: (.+)', re.MULTILINE)
-_SHELLS, _EDITORS = ("Bash", "PowerShell"), ("Edit", "Write", "MultiEdit", "NotebookEdit")
-_MATCHERS = {"PreToolUse": "|".join([*_SHELLS, *_EDITORS]), "PostToolUseFailure": "|".join(_SHELLS)}
+SHELLS, EDITORS = ("Bash", "PowerShell"), ("Edit", "Write", "MultiEdit", "NotebookEdit")
 
 
 class _Input(msgspec.Struct):
@@ -183,48 +181,19 @@ _resumable: dict[tuple[Path, str], tuple["_Reader", _Cursor]] = {}
 _decode = msgspec.json.Decoder(_Line).decode
 
 
-def is_installed(machine: Machine) -> bool:
-    return machine.has("claude", _directory(machine), _state_file(machine))
-
-
 def history(machine: Machine) -> Path:
-    return _directory(machine) / "projects"
+    return directory(machine) / "projects"
 
 
-def settings(machine: Machine, launch: Launch) -> dict[Path, Json]:
-    # On Windows the shell may be Git Bash or PowerShell, which quote differently. With `args`,
-    # Claude Code runs the program without a shell.
-    program, *args = launch.hook(None)
-    run: Json = {"command": program, "args": args}
-    hooks = command_hooks.settings(
-        _EVENTS,
-        run if launch.is_for_windows else {"command": launch.hook_line(None)},
-        matchers=_MATCHERS,
-        # If Claude Code exits before this hook ends, the SessionEnd hook stores the reply.
-        in_background=["Stop"],
-    )
-    # Without `alwaysLoad`, the model has to search for a server's tools before it sees them.
-    server = {"type": "stdio", **launch.server(), "alwaysLoad": True}
-    allowed = [f"mcp__pps__{tool}" for tool in PREAPPROVED_TOOLS]
-    return {
-        _state_file(machine): {"mcpServers": {"pps": server}},
-        _directory(machine) / "settings.json": {**hooks, "permissions": {"allow": allowed}},
-    }
-
-
-def _directory(machine: Machine) -> Path:
+def directory(machine: Machine) -> Path:
     return machine.place("CLAUDE_CONFIG_DIR", ".claude")
-
-
-def _state_file(machine: Machine) -> Path:
-    return machine.place("CLAUDE_CONFIG_DIR", "") / ".claude.json"
 
 
 def read_call(fields: Json) -> Call | None:
     if "cursor_version" in fields or "conversation_id" in fields:
         # Cursor runs Claude Code's hooks as well as its own, so ignore the duplicate call.
         return None
-    call = command_hooks.read_call(fields, _EVENTS, "last_assistant_message", "prompt_id")
+    call = command_hooks.read_call(fields, EVENTS, "last_assistant_message", "prompt_id")
     if call is None or _is_from_codex(call, fields):
         return None
     if call.moment != "action":
@@ -240,12 +209,12 @@ def read_call(fields: Json) -> Call | None:
     tool, given = fields.get("tool_name"), fields.get("tool_input")
     if fields.get("is_interrupt") or not isinstance(given, dict):
         return None
-    if tool in _EDITORS:
+    if tool in EDITORS:
         return call._replace(files=(_string(given.get("file_path") or given.get("notebook_path")),))
     error = _string(fields.get("error")) if call.event == "PostToolUseFailure" else None
     return (
         call._replace(command=_string(given.get("command")), error=error)
-        if tool in _SHELLS
+        if tool in SHELLS
         else None
     )
 
@@ -529,9 +498,9 @@ class _Reader:
         error = error and re.sub(r"</?tool_use_error>", "", _ADDED_MARKUP.sub("", error))
         given = call.input if isinstance(call.input, _Input) else _Input()
         path = _string(given.file_path) or _string(given.notebook_path)
-        if call.name in _SHELLS:
+        if call.name in SHELLS:
             self._act(asking, str(call.id), "command", _string(given.command), error)
-        elif call.name in _EDITORS:
+        elif call.name in EDITORS:
             self._act(asking, str(call.id), "edit", path, error)
         elif call.name and error is not None:
             subject = f"{call.name} {path or _string(given.path) or _string(given.url)}".strip()

@@ -1,4 +1,4 @@
-"""Supports Codex: writes its settings, and reads its hook calls and transcripts ("rollouts")."""
+"""Reads Codex's hook calls and transcripts ("rollouts")."""
 
 import re
 import shlex
@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from pps_sync.agents.clients import command_hooks
 from pps_sync.agents.clients.failures import looks_failed
-from pps_sync.agents.clients.launch import Json, Launch, Machine
+from pps_sync.agents.clients.machine import Machine
 from pps_sync.agents.clients.records import (
     Action,
     Call,
@@ -24,18 +24,23 @@ from pps_sync.agents.clients.records import (
     retyped,
 )
 from pps_sync.formats.lazy_pattern import LazyPattern
-from pps_sync.formats.loose_json import at, decoded, list_at, object_at, objects, text_at, texts_at
+from pps_sync.formats.loose_json import (
+    Json,
+    at,
+    decoded,
+    list_at,
+    object_at,
+    objects,
+    text_at,
+    texts_at,
+)
 from pps_sync.formats.times import stored_time
 from pps_sync.home.compressed import lines_unpacked
 from pps_sync.home.triggers import codex_exit_code
 
 CLIENT = Client("codex", "Codex", "Codex")
-NEEDS = (
-    'Start `codex` and choose "Trust all and continue". Until then it skips new or changed hooks, '
-    "and `codex exec` does so silently."
-)
 
-_EVENTS: dict[str, Moment] = {
+EVENTS: dict[str, Moment] = {
     "SessionStart": "start",
     "UserPromptSubmit": "prompt",
     "Stop": "reply",
@@ -44,9 +49,6 @@ _EVENTS: dict[str, Moment] = {
     "PreToolUse": "action",
     "PostToolUse": "action",
 }
-_MATCHERS = {"PreToolUse": "Bash|apply_patch", "PostToolUse": "Bash"}
-# The hooks' timeouts. That of the session-end hook is the most that Codex allows.
-_SECONDS: dict[Moment, int] = {**command_hooks.SECONDS, "end": 3}
 _MOST_BYTES = 10_000  # Codex cuts the middle out of any hook output that is longer than this.
 
 ROLLOUTS = ("sessions/*/*/*/rollout-*", "archived_sessions/rollout-*")
@@ -86,24 +88,12 @@ _OLDER_RESULT = LazyPattern(
 _OLDER_REFUSAL = LazyPattern(r"(?:exec command |patch )?rejected|aborted")
 
 
-def is_installed(machine: Machine) -> bool:
-    return machine.has("codex", history(machine))
-
-
 def history(machine: Machine) -> Path:
     return machine.place("CODEX_HOME", ".codex")
 
 
-def settings(machine: Machine, launch: Launch) -> dict[Path, Json]:
-    run = {"command": launch.hook_line(CLIENT.name)}
-    return {
-        history(machine) / "config.toml": {"mcp_servers": {"pps": launch.server()}},
-        history(machine) / "hooks.json": command_hooks.settings(_EVENTS, run, _SECONDS, _MATCHERS),
-    }
-
-
 def read_call(fields: Json) -> Call | None:
-    call = command_hooks.read_call(fields, _EVENTS, "last_assistant_message", "turn_id")
+    call = command_hooks.read_call(fields, EVENTS, "last_assistant_message", "turn_id")
     if call is None or call.moment == "subagent":
         return call
     if call.moment == "action":

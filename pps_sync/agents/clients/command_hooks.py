@@ -3,46 +3,13 @@
 import json
 import os
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from pps_sync.agents.clients.launch import Json
 from pps_sync.agents.clients.records import Call, Moment
-from pps_sync.formats.loose_json import text_at
-
-SECONDS: dict[Moment, int] = {
-    "start": 60,
-    "prompt": 30,
-    "reply": 60,
-    "end": 10,
-    "subagent": 30,
-    "action": 10,
-}
+from pps_sync.formats.loose_json import Json, text_at
 
 _CUT = "\n[Cut short. The ambient_recall tool gives the rest.]"
-
-
-def settings(
-    events: Mapping[str, Moment],
-    run: Json,
-    timeouts: Mapping[Moment, int] = SECONDS,
-    matchers: Mapping[str, str] = {},
-    *,
-    in_background: Collection[str] = (),
-) -> Json:
-    """Build the `hooks` section of a client's settings, which runs the command `run` at each event.
-
-    `matchers` limits an event to the tools whose names match a pattern. The client does not wait
-    for the events `in_background`.
-    """
-    hooks = {}
-    for event, moment in events.items():
-        matcher = {"matcher": matchers[event]} if event in matchers else {}
-        mode = {"async": True} if event in in_background else {}
-        hooks[event] = [
-            {**matcher, "hooks": [{"type": "command", **run, "timeout": timeouts[moment], **mode}]}
-        ]
-    return {"hooks": hooks}
 
 
 def read_call(

@@ -1,4 +1,4 @@
-"""Supports Cursor: writes its settings, and reads its hook calls and transcripts.
+"""Reads Cursor's hook calls and transcripts.
 
 The formats here follow published descriptions.
 """
@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Literal
 
 from pps_sync.agents.clients import command_hooks
-from pps_sync.agents.clients.launch import Json, Launch, Machine
+from pps_sync.agents.clients.machine import Machine
 from pps_sync.agents.clients.records import (
     Action,
     Call,
@@ -24,12 +24,11 @@ from pps_sync.agents.clients.records import (
     Transcript,
     patched_files,
 )
-from pps_sync.formats.loose_json import at, decoded, list_at, objects, text_at, texts_at
+from pps_sync.formats.loose_json import Json, at, decoded, list_at, objects, text_at, texts_at
 
 CLIENT = Client("cursor", "Cursor", "Cursor", joins_replies=True)
-NEEDS = "Restart Cursor."
 
-_EVENTS: dict[str, Moment] = {
+EVENTS: dict[str, Moment] = {
     "sessionStart": "start",
     "beforeSubmitPrompt": "prompt",
     "afterAgentResponse": "reply",
@@ -44,32 +43,15 @@ _QUERY = re.compile(r"<user_query>(.*)</user_query>", re.DOTALL)
 _TIMESTAMP = re.compile(r"<timestamp>\w+, ([^<(]+) \(UTC(?:([+-])(\d+)(?::(\d\d))?)?\)</timestamp>")
 _AFTER_A_TASK = "Briefly inform the user about the task result"
 _HIDDEN_THOUGHT = "[REDACTED]"
-_EDITORS = ("Write", "StrReplace", "Edit", "MultiEdit", "Delete", "EditNotebook")
-
-
-def is_installed(machine: Machine) -> bool:
-    return machine.has("cursor-agent", history(machine))
+EDITORS = ("Write", "StrReplace", "Edit", "MultiEdit", "Delete", "EditNotebook")
 
 
 def history(machine: Machine) -> Path:
     return machine.home / ".cursor"
 
 
-def settings(machine: Machine, launch: Launch) -> dict[Path, Json]:
-    command, seconds = launch.hook_line(CLIENT.name), command_hooks.SECONDS
-    hooks = {name: [{"command": command, "timeout": seconds[at]}] for name, at in _EVENTS.items()}
-    hooks["postToolUse"][0]["matcher"] = f"^({'|'.join(['Shell', *_EDITORS])})$"
-    # Cursor starts a global server in the home directory, so have it pass the workspace's path.
-    env = launch.env | {"PPS_WORKSPACE": "${workspaceFolder}"}
-    server = {"type": "stdio", **launch.server(), "env": env}
-    return {
-        history(machine) / "mcp.json": {"mcpServers": {"pps": server}},
-        history(machine) / "hooks.json": {"version": 1, "hooks": hooks},
-    }
-
-
 def read_call(fields: Json) -> Call | None:
-    if (call := command_hooks.read_call(fields, _EVENTS, "text", "generation_id")) is None:
+    if (call := command_hooks.read_call(fields, EVENTS, "text", "generation_id")) is None:
         return None
     root = text_at(next(iter(list_at(fields, "workspace_roots")), None))
     call = call._replace(
@@ -163,7 +145,7 @@ def _used(block: object) -> tuple[Literal["command", "edit"], list[str]]:
         return "command", [text_at(given, "command")]
     if name == "ApplyPatch":
         return "edit", patched_files(text_at(given) or text_at(given, "patch"))
-    return "edit", [text_at(given, "path") or text_at(given, "file_path")] * (name in _EDITORS)
+    return "edit", [text_at(given, "path") or text_at(given, "file_path")] * (name in EDITORS)
 
 
 def _time_in(prompt: str) -> int | None:

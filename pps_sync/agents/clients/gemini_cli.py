@@ -1,4 +1,4 @@
-"""Supports Gemini CLI: writes its settings, and reads its hook calls and saved chats."""
+"""Reads Gemini CLI's hook calls and saved chats."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,10 +7,19 @@ from hashlib import sha256
 from pathlib import Path
 
 from pps_sync.agents.clients import command_hooks
-from pps_sync.agents.clients.launch import PREAPPROVED_TOOLS, Json, Launch, Machine
+from pps_sync.agents.clients.machine import Machine
 from pps_sync.agents.clients.records import Action, Call, Client, Moment, Said, Transcript, retyped
 from pps_sync.formats.lazy_pattern import LazyPattern
-from pps_sync.formats.loose_json import at, decoded, list_at, object_at, objects, text_at, texts_at
+from pps_sync.formats.loose_json import (
+    Json,
+    at,
+    decoded,
+    list_at,
+    object_at,
+    objects,
+    text_at,
+    texts_at,
+)
 from pps_sync.formats.times import stored_time
 
 # The start-up briefing is sent with the first prompt. In headless mode Gemini CLI would merge a
@@ -23,9 +32,8 @@ CLIENT = Client(
     briefs_with_prompt=True,
     reads_comments=True,
 )
-NEEDS = "Restart Gemini CLI, in a folder that it trusts."
 
-_EVENTS: dict[str, Moment] = {
+EVENTS: dict[str, Moment] = {
     "SessionStart": "start",
     "BeforeAgent": "prompt",
     "AfterAgent": "reply",
@@ -33,7 +41,7 @@ _EVENTS: dict[str, Moment] = {
     # Text that a BeforeTool hook adds does not reach the model, so use AfterTool.
     "AfterTool": "action",
 }
-_SHELL, _EDITORS = "run_shell_command", ("write_file", "replace")
+SHELL, EDITORS = "run_shell_command", ("write_file", "replace")
 _NO_REPLY = "[no response text]"
 _ROLES = {"user": "user", "gemini": "assistant"}
 # Gemini CLI escapes any `<` inside the tag.
@@ -51,28 +59,12 @@ _COMPRESSED, _BRIEFED = b'"Got it. Thanks for the additional context!"', "<hook_
 _FAILED_COMMAND = LazyPattern(r"Output: (.*)^Exit Code: -?[1-9]", re.DOTALL | re.MULTILINE)
 
 
-def is_installed(machine: Machine) -> bool:
-    return machine.has("gemini", history(machine) / "settings.json", history(machine) / "tmp")
-
-
 def history(machine: Machine) -> Path:
     return machine.place("GEMINI_CLI_HOME", "") / ".gemini"
 
 
-def settings(machine: Machine, launch: Launch) -> dict[Path, Json]:
-    # Any status above 1 blocks the prompt, even the shell's own for a program that is gone.
-    ending = "; exit 0" if launch.is_for_windows else " || exit 1"
-    milliseconds = {moment: 1000 * seconds for moment, seconds in command_hooks.SECONDS.items()}
-    run = {"command": launch.hook_line(CLIENT.name) + ending}
-    matchers = {"AfterTool": f"^({'|'.join([_SHELL, *_EDITORS])})$"}
-    hooks = command_hooks.settings(_EVENTS, run, milliseconds, matchers)
-    tools = {"allowed": [f"mcp_pps_{tool}" for tool in PREAPPROVED_TOOLS]}
-    ours = {"mcpServers": {"pps": launch.server()}, "tools": tools, **hooks}
-    return {history(machine) / "settings.json": ours}
-
-
 def read_call(fields: Json) -> Call | None:
-    call = command_hooks.read_call(fields, _EVENTS, "prompt_response")
+    call = command_hooks.read_call(fields, EVENTS, "prompt_response")
     if call and call.moment == "action":
         return _read_action(call, fields)
     if call and call.moment == "prompt" and call.transcript and call.transcript.is_file():
@@ -107,10 +99,10 @@ def _read_action(call: Call, fields: Json) -> Call | None:
     tool, given = fields.get("tool_name"), object_at(fields, "tool_input")
     if at(fields, "tool_response", "error"):
         return None  # When the tool itself fails, Gemini CLI discards any context that we add.
-    if tool == _SHELL:
+    if tool == SHELL:
         failure = _FAILED_COMMAND.search("".join(texts_at(fields, "tool_response", "llmContent")))
         return call._replace(command=text_at(given, "command"), error=failure and failure[1])
-    return call._replace(files=(text_at(given, "file_path"),)) if tool in _EDITORS else None
+    return call._replace(files=(text_at(given, "file_path"),)) if tool in EDITORS else None
 
 
 def answer(call: Call, context: str) -> str:
@@ -248,11 +240,11 @@ def _actions(message: Json, transcript: Transcript, t: int | None) -> Iterator[A
         path = text_at(given, "file_path") or text_at(given, "dir_path")
         when = stored_time(call.get("timestamp")) or t
         action = Action(transcript.session, (), "other", "", error, when, transcript.cwd)
-        if name == _SHELL:
+        if name == SHELL:
             failure = _FAILED_COMMAND.search(output)
             action = action._replace(tool="command", subject=text_at(given, "command"))
             action = action._replace(error=failure[1]) if failure else action
-        elif name in _EDITORS:
+        elif name in EDITORS:
             action = action._replace(tool="edit", subject=path)
         elif error is not None:
             action = action._replace(subject=f"{name} {path}".strip())

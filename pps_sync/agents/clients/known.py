@@ -1,4 +1,4 @@
-"""Lists the supported clients, and the interface of their modules, which are imported on demand."""
+"""Lists the supported clients, and the interface of their readers, which are imported on demand."""
 
 from __future__ import annotations
 
@@ -9,27 +9,18 @@ from typing import TYPE_CHECKING, Protocol, cast
 from pps_sync.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from pps_sync.agents.clients.launch import Json, Launch, Machine
+    from pps_sync.agents.clients.machine import Machine
     from pps_sync.agents.clients.records import Call, Client, Said, Transcript
+    from pps_sync.formats.loose_json import Json
 
 DEFAULT = "claude-code"
 HOOKED = (DEFAULT, "codex", "gemini-cli", "opencode", "cursor")
 NAMES = (*HOOKED, "claude-desktop")
 
 
-class Connectable(Protocol):
+class Hooked(Protocol):
     CLIENT: Client
-    NEEDS: str  # tells the user what is left to do once set-up has written the settings
 
-    def is_installed(self, machine: Machine) -> bool: ...
-
-    def settings(self, machine: Machine, launch: Launch) -> dict[Path, Json]:
-        """Return our entries, by the settings file that they belong in. The server's file is
-        first.
-        """
-
-
-class Hooked(Connectable, Protocol):
     def history(self, machine: Machine) -> Path:
         """Return the path of the client's conversations, in the form that `pps import` takes."""
 
@@ -50,15 +41,12 @@ class Hooked(Connectable, Protocol):
         """Read a running conversation's transcript, as far as it has been written."""
 
 
-def connectable(name: str) -> Connectable:
-    return cast(Connectable, _module(name, NAMES))
-
-
 def hooked(name: str) -> Hooked:
-    return cast(Hooked, _module(name, HOOKED))
+    return cast(Hooked, client_module("pps_sync.agents.clients", name, HOOKED))
 
 
-def _module(name: str, among: tuple[str, ...]) -> object:
+def client_module(package: str, name: str, among: tuple[str, ...]) -> object:
+    """Import a client's module from `package`. Raise InvalidInput if `among` lacks the client."""
     if name not in among:
         raise InvalidInput(f"{name!r} is not a known client; give one of {', '.join(among)}")
-    return import_module(f"pps_sync.agents.clients.{name.replace('-', '_')}")
+    return import_module(f"{package}.{name.replace('-', '_')}")

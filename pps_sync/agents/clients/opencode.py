@@ -1,4 +1,4 @@
-"""Supports OpenCode 1 and 2: writes the settings, and reads the database and our plugin's calls."""
+"""Reads the database of OpenCode 1 and 2, and our plugin's calls."""
 
 import heapq
 import json
@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple, get_args
 
 from pps_sync.agents.clients import command_hooks
-from pps_sync.agents.clients.launch import Json, Launch, Machine
+from pps_sync.agents.clients.machine import Machine
 from pps_sync.agents.clients.opencode_commands import Commands
 from pps_sync.agents.clients.records import (
     Action,
@@ -26,11 +26,10 @@ from pps_sync.agents.clients.records import (
     retyped,
 )
 from pps_sync.formats.events import derived_id
-from pps_sync.formats.loose_json import at, list_at, object_at, objects, text_at, texts_at
+from pps_sync.formats.loose_json import Json, at, list_at, object_at, objects, text_at, texts_at
 from pps_sync.formats.times import stored_time
 
 CLIENT = Client("opencode", "OpenCode", "OpenCode", reads_comments=True)
-NEEDS = "Restart OpenCode."
 
 # Version 2 of OpenCode keeps its database tables beside the tables of version 1, and copies version
 # 1's conversations.
@@ -48,10 +47,6 @@ _REFUSAL = re.compile(
 log = logging.getLogger("pps_sync")
 
 
-def is_installed(machine: Machine) -> bool:
-    return machine.has("opencode", _directory(machine), history(machine))
-
-
 def history(machine: Machine) -> Path:
     """Return OpenCode's database. If several release channels have one each, return the newest."""
     data = machine.place("XDG_DATA_HOME", ".local/share") / "opencode"
@@ -60,25 +55,14 @@ def history(machine: Machine) -> Path:
     return max(data.glob("opencode*.db"), key=os.path.getmtime, default=data / "opencode.db")
 
 
-def settings(machine: Machine, launch: Launch) -> dict[Path, Json]:
-    server = launch.server()
-    local: Json = {"command": [server["command"], *server["args"]], "environment": launch.env}
-    local["codemode"] = False  # otherwise OpenCode 2 offers the tools only to scripts
-    plugin = {"command": launch.hook(CLIENT.name), "env": launch.env}
-    return {
-        _directory(machine) / "opencode.json": {"mcp": {"pps": {"type": "local", **local}}},
-        _directory(machine) / "plugins/pps.js": plugin | {"seconds": command_hooks.SECONDS},
-    }
-
-
-def _directory(machine: Machine) -> Path:
+def directory(machine: Machine) -> Path:
     return machine.place("XDG_CONFIG_HOME", ".config") / "opencode"
 
 
 def read_call(fields: Json) -> Call | None:
     call = command_hooks.read_call(fields, _EVENTS, prompt_id="message_id")
     if call and call.moment == "prompt":
-        commands = Commands(_directory(Machine.this()), call.cwd)
+        commands = Commands(directory(Machine.this()), call.cwd)
         typed = _typed(call.text, object_at(fields, "metadata"), commands)
         # If the prompt is a slash command, store it later from OpenCode's database. Recognising the
         # turn needs both the typed line and its expansion, and the call passes on only the typed
@@ -131,7 +115,7 @@ def read_session(database: sqlite3.Connection, session: str) -> Transcript:
     if not (rows := _session_rows(database, "id = ? AND parent_id IS NULL", session)):
         return Transcript(CLIENT, session)
     transcript, asked = Transcript(CLIENT, session, cwd=str(rows[0][2])), None
-    commands = Commands(_directory(Machine.this()), transcript.cwd)
+    commands = Commands(directory(Machine.this()), transcript.cwd)
     for id, t, message, parts in _messages(database, session):
         if message.get("role") == "user":
             text, asked = "\n".join(filter(None, map(_text, parts))).strip(), id

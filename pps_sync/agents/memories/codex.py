@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pps_sync.agents.clients.codex import CLIENT, history
-from pps_sync.agents.clients.launch import Machine
+from pps_sync.agents.clients.machine import Machine
 from pps_sync.agents.clients.records import Call
 from pps_sync.agents.memories.files import Directory, Note, read_text, sections
 from pps_sync.formats.lessons import bullets

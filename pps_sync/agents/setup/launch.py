@@ -1,38 +1,23 @@
-"""Describes the machine that a client is installed on, and the commands that start pps there."""
+"""Finds a client's program, and builds the commands with which the client starts pps."""
 
 import os
 import re
 import shlex
 import shutil
-import sys
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-Json = dict[str, Any]
+from pps_sync.agents.clients.machine import Machine
+from pps_sync.formats.loose_json import Json
 
 # The tools that set-up lets a client call without approval.
 PREAPPROVED_TOOLS = ("search", "read", "remember", "ambient_recall")
 
 
-class Machine(NamedTuple):
-    platform: str
-    home: Path  # the user's home directory, not the pps home
-    environment: Mapping[str, str]
-
-    @classmethod
-    def this(cls) -> "Machine":
-        return cls(sys.platform, Path.home(), os.environ)
-
-    def place(self, variable: str, below_home: str) -> Path:
-        """Return the directory in an environment variable, or else its default below the user's
-        home.
-        """
-        return Path(self.environment.get(variable) or self.home / below_home)
-
-    def has(self, program: str, *paths: Path) -> bool:
-        on_path = shutil.which(program, path=self.environment.get("PATH", ""))
-        return bool(on_path) or any(map(os.path.exists, paths))
+def is_present(machine: Machine, program: str, *paths: Path) -> bool:
+    """Return whether a program is on the machine's PATH, or has left one of the given files."""
+    on_path = shutil.which(program, path=machine.environment.get("PATH", ""))
+    return bool(on_path) or any(map(os.path.exists, paths))
 
 
 class Launch(NamedTuple):

@@ -6,12 +6,15 @@ from itertools import count
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from pps_sync.agents.clients.connections import connection, settings_files
-from pps_sync.agents.clients.known import HOOKED, NAMES, connectable, hooked
-from pps_sync.agents.clients.launch import Json, Launch, Machine
-from pps_sync.agents.clients.settings import with_ours, without_ours
+from pps_sync.agents.clients.known import HOOKED, NAMES, hooked
+from pps_sync.agents.clients.machine import Machine
+from pps_sync.agents.setup.connectable import connectable
+from pps_sync.agents.setup.connections import connection, settings_files
+from pps_sync.agents.setup.launch import Launch
+from pps_sync.agents.setup.settings import with_ours, without_ours
 from pps_sync.errors import FileChanged
 from pps_sync.formats.events import DEFAULT_NAMESPACE
+from pps_sync.formats.loose_json import Json
 from pps_sync.home.files import sync_file, write_atomically
 
 _PASSED_ON = ("PPS_MODEL", "HF_HOME", "HF_HUB_CACHE")

@@ -5,9 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from pps_sync.agents.clients.known import DEFAULT, connectable
-from pps_sync.agents.clients.launch import Json, Launch, Machine
-from pps_sync.agents.clients.settings import (
+from pps_sync.agents.clients.known import DEFAULT
+from pps_sync.agents.clients.machine import Machine
+from pps_sync.agents.setup.connectable import connectable
+from pps_sync.agents.setup.launch import Launch
+from pps_sync.agents.setup.settings import (
     our_hooks,
     our_server,
     parse,
@@ -16,7 +18,7 @@ from pps_sync.agents.clients.settings import (
     words_in,
 )
 from pps_sync.errors import InvalidInput
-from pps_sync.formats.loose_json import at, object_at
+from pps_sync.formats.loose_json import Json, at, object_at
 
 _ANY_LAUNCH = Launch(["pps"], {"PPS_DIR": "", "PPS_HOME": ""}, "", [])
 

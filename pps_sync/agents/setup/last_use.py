@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pps_sync.agents.clients.known import hooked
-from pps_sync.agents.clients.launch import Machine
+from pps_sync.agents.clients.machine import Machine
 from pps_sync.agents.clients.records import Said
 from pps_sync.formats.loose_json import decoded, text_at
 

@@ -8,11 +8,10 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from pps_sync.agents.clients.launch import Json
 from pps_sync.agents.clients.records import Client
 from pps_sync.errors import InvalidInput
 from pps_sync.formats import commented_json
-from pps_sync.formats.loose_json import at, decoded, list_at, object_at
+from pps_sync.formats.loose_json import Json, at, decoded, list_at, object_at
 from pps_sync.formats.text import decode_text
 
 _SERVERS = ("mcpServers", "mcp_servers", "mcp")

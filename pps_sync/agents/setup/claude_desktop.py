@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
-from pps_sync.agents.clients.launch import Json, Launch, Machine
+from pps_sync.agents.clients.machine import Machine
 from pps_sync.agents.clients.records import Client
+from pps_sync.agents.setup.launch import Launch
+from pps_sync.formats.loose_json import Json
 
 CLIENT = Client("claude-desktop", "Claude", "Claude Desktop")
 NEEDS = "Quit and restart Claude Desktop. It gets the tools only: it has no hooks."
