@@ -1,4 +1,6 @@
-"""Opens an ONNX model, caching its optimised graph, which halves the time of later loads."""
+"""Opens an ONNX model. Its optimised graph is cached in ONNX Runtime's own format, which later
+loads map into memory instead of parsing.
+"""
 
 import contextlib
 import os
@@ -27,7 +29,7 @@ def open_session(model: Path, cache: Path | None, on_loading: Callable[[], None]
     stem = f"graph-{xxhash.xxh3_64_hexdigest(ascii(made_for).encode())}"
     # If anything goes wrong with the cache, fall back to the original model.
     with contextlib.suppress(Exception):
-        for saved in cache.glob(f"{stem}-*.onnx"):
+        for saved in cache.glob(f"{stem}-*.ort"):
             if saved.name == _checked_name(stem, saved):
                 on_loading()
                 return _session(saved, optimise=False)
@@ -40,9 +42,9 @@ def open_session(model: Path, cache: Path | None, on_loading: Callable[[], None]
 
 def _optimise_and_save(model: Path, cache: Path, stem: str) -> Any:
     cache.mkdir(parents=True, exist_ok=True)
-    for outdated in cache.glob("graph-*.onnx"):
+    for outdated in cache.glob("graph-*"):
         outdated.unlink(missing_ok=True)
-    draft = cache / f"graph-draft-{os.urandom(8).hex()}.onnx"
+    draft = cache / f"graph-draft-{os.urandom(8).hex()}.ort"
     try:
         session = _session(model, optimise=True, save_to=draft)
         draft.replace(cache / _checked_name(stem, draft))
@@ -59,6 +61,9 @@ def _session(model: Path, *, optimise: bool, save_to: Path | None = None) -> Any
     options.log_severity_level = 4
     if not optimise:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        if os.name != "nt":  # Windows cannot delete a file while it is mapped
+            options.add_session_config_entry("session.use_memory_mapped_ort_model", "1")
+            options.add_session_config_entry("session.use_ort_model_bytes_for_initializers", "1")
     if save_to:
         options.optimized_model_filepath = str(save_to)
     # Turn off ONNX Runtime's fallback to another provider. It would print to stdout, and would only
@@ -73,7 +78,7 @@ def _checked_name(stem: str, file: Path) -> str:
     with file.open("rb") as stream:
         while block := stream.read(1 << 18):
             digest.update(block)
-    return f"{stem}-{digest.hexdigest()}.onnx"
+    return f"{stem}-{digest.hexdigest()}.ort"
 
 
 def _processor() -> str:
