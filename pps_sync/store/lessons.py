@@ -15,6 +15,7 @@ from pps_sync.formats.kinds import (
     REMEMBERED,
 )
 from pps_sync.formats.records import Record, project_key
+from pps_sync.index.catalog.public import PublicCatalog
 
 if TYPE_CHECKING:
     from pps_sync.index.generation import Generation
@@ -27,8 +28,18 @@ Projects = Sequence[str] | None  # these projects plus records of no project; No
 _IN_SCOPE = """(ns = ?2 OR ns IS NULL)
     AND (?3 IS NULL OR +project IS NULL OR +project IN (SELECT value FROM json_each(?3)))"""
 # Every kind of record that affects which lessons are current.
-_KINDS = (LESSON, REMEMBERED, CONFIRMED, OUTCOME, "forget", "decision", "insight")
-_IS_ABOUT_LESSONS = f"kind IN {(*_KINDS, CLIENT_MEMORY, PROJECT_IDENTITY, PROJECT_RENAME)}"
+_KINDS = (
+    *(LESSON, REMEMBERED, CONFIRMED, OUTCOME, "forget", "decision", "insight"),
+    *(CLIENT_MEMORY, PROJECT_IDENTITY, PROJECT_RENAME),
+)
+# Notices the changes to lessons that the catalog's own count of changed rows does not: a new record
+# of those kinds, the late arrival of a record that a lesson replaced, an event that moved to
+# another line, and a file that became or ceased to be a conflict copy.
+_ADDITIONS = f"""SELECT
+    (SELECT max(row) FROM records WHERE kind IN {_KINDS}),
+    (SELECT max(row) FROM records WHERE key IN (SELECT target FROM records WHERE target NOT NULL)),
+    (SELECT group_concat(line) FROM records WHERE kind = '{REMEMBERED}'),
+    (SELECT group_concat(id || original) FROM files WHERE original NOT NULL)"""
 
 
 class Reading(NamedTuple):
@@ -48,14 +59,7 @@ class LessonRecords:
 
     def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Give `compute()`, or its last result for `key` if no lesson can have changed since."""
-
-        def version(indices: "Generation") -> object:
-            catalog = indices.catalog
-            every = f"SELECT count(*), max(row), total(line) FROM records WHERE {_IS_ABOUT_LESSONS}"
-            visible = catalog.version_of(_IS_ABOUT_LESSONS)
-            return visible, catalog.query(every), catalog.position().seq, catalog.hidden
-
-        now, (then, results) = self._engine.read(version), self._cache
+        now, (then, results) = self._engine.read(_version), self._cache
         if now != then:
             self._cache = now, (results := {})
         if key not in results:
@@ -138,6 +142,14 @@ class LessonRecords:
     def _select(self, kind: str, ns: str, projects: Projects, rest: str) -> list[Record]:
         where = f"kind = ?1 AND {_IN_SCOPE} AND {rest}"
         return self._engine.select(where, [kind, ns, _listed(projects)])
+
+
+def _version(indices: "Generation") -> object:
+    """Return a cache key that changes when any lesson may have, but not when a turn is logged."""
+    catalog = indices.catalog
+    screenings = catalog.screenings if isinstance(catalog, PublicCatalog) else None
+    uncommitted = catalog.version() if catalog.overlay else None
+    return catalog, screenings, uncommitted, catalog.position().seq, catalog.query(_ADDITIONS)
 
 
 def _listed(projects: Projects) -> str | None:

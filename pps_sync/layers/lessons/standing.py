@@ -11,7 +11,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from pps_sync.folder.layout import device_of
-from pps_sync.formats.lessons import AGENT, PERSON, header_of, is_as_learned
+from pps_sync.formats.lessons import AGENT, PERSON, checksum_of, header_of
 from pps_sync.formats.privacy import Passwords
 from pps_sync.formats.records import Record
 from pps_sync.index.catalog.rows import project_of
@@ -23,6 +23,11 @@ from pps_sync.store.store import Store
 
 def standing_lessons(store: Store, ns: str, projects: Projects) -> list[Lesson]:
     """List the lessons in force for these projects and the global lessons, most important first."""
+    key = ns, projects if projects is None else tuple(projects)
+    return store.lessons.cached(key, lambda: _work_out(store, ns, projects)).copy()
+
+
+def _work_out(store: Store, ns: str, projects: Projects) -> list[Lesson]:
     files = store.lessons.in_files(ns, projects)
     # Unlike other reads, `duplicated` does not hide other projects' lessons from an agent. So call
     # it for an agent only when `projects` limits it.
@@ -46,8 +51,7 @@ def standing_lessons(store: Store, ns: str, projects: Projects) -> list[Lesson]:
     lessons = _without_repeated_runs(
         lessons, store.lessons.repeated_readings(ns, projects), replacements
     )
-    if len({device_of(lesson.path) for lesson in lessons if lesson.source == "learned"}) > 1:
-        lessons = _merge_duplicates(lessons)
+    lessons = _merge_duplicates(lessons)
     first_of_each: dict[tuple[str | None, str], Lesson] = {}
     for lesson in sorted(lessons, key=by_importance):
         key = lesson.project, wording_of(lesson.text)
@@ -60,6 +64,8 @@ def _masked(lesson: Lesson) -> Lesson:
     """Mask the passwords in a lesson before it is given to an agent. A lesson that a person wrote
     is stored exactly as typed, so it may contain some.
     """
+    if lesson.is_learned and not lesson.replaced:
+        return lesson
     mask = Passwords().mask
     if lesson.replaced:
         earlier = [replace(old, text=mask(old.text)) for old in lesson.replaced]
@@ -74,9 +80,15 @@ def from_file(record: Record) -> Lesson:
     header = header_of(record)
     writers: dict[str, Source] = {PERSON: "person", AGENT: "agent"}
     source = "client" if header.client else writers.get(header.writer, "learned")
-    is_edited = source in ("learned", "client") and not is_as_learned(record)
-    return replace(
-        from_event(record),
+    is_edited = source in ("learned", "client") and header.checksum != checksum_of(record.text)
+    return Lesson(
+        id=record.id,
+        text=record.text,
+        project=project_of(record, record.original),
+        path=record.path,
+        line=record.line,
+        ns=record.ns,
+        t=record.t,
         kind=header.kind,
         source=source,
         # An edited lesson is no longer a copy of the client's memory.
@@ -234,18 +246,25 @@ def _without_repeated_runs(
 def _merge_duplicates(lessons: list[Lesson]) -> list[Lesson]:
     """Merge near-identical lessons that LLMs wrote on different devices, keeping the later
     lesson."""
-    learned = sorted((one for one in lessons if one.is_learned), key=lambda o: (o.t or 0, o.id))
+    learned: dict[str | None, list[Lesson]] = defaultdict(list)
+    for lesson in lessons:
+        if lesson.is_learned:
+            learned[lesson.project].append(lesson)
+    merged = chain.from_iterable(map(_merge_within_project, learned.values()))
+    return [*(lesson for lesson in lessons if not lesson.is_learned), *merged]
+
+
+def _merge_within_project(learned: list[Lesson]) -> Iterable[Lesson]:
+    # A file's name ends in its device's tag, so one look at the endings usually settles it.
+    if len({lesson.path.rsplit(".", 2)[-2] for lesson in learned}) == 1:
+        return learned
+    learned = sorted(learned, key=lambda lesson: (lesson.t or 0, lesson.id))
     kept = dict(enumerate(learned))
     for at, later_at in alike_pairs([lesson.text for lesson in learned]):
         old, new = kept.get(at), kept.get(later_at)
-        if (
-            old
-            and new
-            and old.project == new.project
-            and device_of(old.path) != device_of(new.path)
-        ):
+        if old and new and device_of(old.path) != device_of(new.path):
             kept[later_at] = _joined(new, kept.pop(at))
-    return [*(lesson for lesson in lessons if not lesson.is_learned), *kept.values()]
+    return kept.values()
 
 
 def _joined(kept: Lesson, duplicate: Lesson) -> Lesson:
