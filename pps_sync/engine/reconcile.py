@@ -17,7 +17,7 @@ from pps_sync.folder.root import Folder
 from pps_sync.formats.kinds import LESSON, PROJECT_IDENTITY, PROJECT_RENAME, REMEMBERED
 from pps_sync.home.files import read_names
 from pps_sync.index.catalog.updates import FileState, Update
-from pps_sync.index.catalog.writer import Batch, transaction
+from pps_sync.index.catalog.writer import Batch
 from pps_sync.index.generation import Generation
 
 if TYPE_CHECKING:
@@ -179,7 +179,7 @@ class Reconciliation:
             # Update the keyword index first, since a crash may have left it behind the catalog.
             keywords.follow(catalog)
         try:
-            with transaction(catalog.path) as batch:
+            with self._indices.writer.transaction() as batch:
                 self._fill(batch, budget)
             if worker is not None:
                 worker.wait()

@@ -131,7 +131,9 @@ class _Scanner:
 
     def _visit(self, prefix: str, name: str, entry: "os.DirEntry[str] | None") -> None:
         path = prefix + name
-        if real_name := evicted_name(name):
+        # Most files are logs or Markdown, and this test spares them the slower ones.
+        is_usual = name.endswith(".jsonl" if prefix == _LOGS else ".md")
+        if not is_usual and (real_name := evicted_name(name)):
             real = scrub(prefix + real_name)
             is_there = entry is not None or os.path.lexists(locate(self._folder, path))
             if is_there and classify(real) and not self.ignores.excludes(real):
@@ -147,12 +149,9 @@ class _Scanner:
             if not self.ignores.excludes(path):
                 self.seen[scrub(path)] = unreadable(error)
             return
-        is_link = stat.S_ISLNK(info.st_mode)
-        is_dir = (
-            os.path.isdir(locate(self._folder, path)) if is_link else stat.S_ISDIR(info.st_mode)
-        )
-        # Most files are logs or Markdown, and this test spares them the slower `classify`.
-        is_usual = name.endswith(".jsonl" if prefix == _LOGS else ".md")
+        kind = stat.S_IFMT(info.st_mode)
+        is_link = kind == stat.S_IFLNK
+        is_dir = os.path.isdir(locate(self._folder, path)) if is_link else kind == stat.S_IFDIR
         if not (is_dir or is_usual or classify(path)) or self.ignores.excludes(path, is_dir=is_dir):
             return
         if not path.isascii() and scrub(path) != path:
@@ -165,7 +164,7 @@ class _Scanner:
             self.seen[path] = Unreadable(_TOO_DEEP, True)
         elif is_dir:
             self.walk(f"{path}/")
-        elif stat.S_ISREG(info.st_mode):
+        elif kind == stat.S_IFREG:
             self.seen[path] = Present(self._signature(info), info.st_size)
 
     def _stub_details(self, path: str) -> InCloud | None:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 
 from pps_sync.home.state import OsLock
-from pps_sync.index.catalog.writer import compact, transaction
+from pps_sync.index.catalog.writer import compact
 from pps_sync.index.generation import Generation
 from pps_sync.index.keywords.verify import remove_unused
 
@@ -19,7 +19,7 @@ def scrub(indices: Generation, ids: Collection[str]) -> bool:
     that old bytes may remain.
     """
     catalog = indices.catalog
-    with transaction(catalog.path) as batch:
+    with indices.writer.transaction() as batch:
         batch.blank(ids)
     # Compact the catalog in parallel, which is safe as the keyword index only reads it.
     with ThreadPoolExecutor(1) as pool:

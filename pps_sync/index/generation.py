@@ -13,6 +13,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from io import FileIO
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,7 @@ from pps_sync.home.files import retry_while_busy
 from pps_sync.home.state import OsLock, State
 from pps_sync.index.catalog import schema
 from pps_sync.index.catalog.reader import Catalog
+from pps_sync.index.catalog.writer import Writer
 from pps_sync.index.keywords.bm25 import Analyses
 from pps_sync.index.keywords.index import Keywords
 from pps_sync.index.keywords.verify import _MEMO, verify_segments
@@ -34,16 +36,27 @@ _PREFIX = f"v{schema.VERSION}-"
 _CURRENT = f"{_PREFIX}current"  # the file that names this version's indices
 _LETTING_GO_SECONDS = 3
 _KEPT_UNUSED_MS = 7 * DAY_MS  # how long another version's unused indices are kept
+# A catalog smaller than this many bytes is checked for damage in full, daily and after any outside
+# change. In a larger catalog, damage is found only when the damaged part is read.
+_CHECKED_WHOLE_BELOW = 6_000_000
 
 
 class Generation:
     def __init__(self, directory: Path) -> None:
         self.directory = directory
-        self._identity = _identity(directory)
+        path = directory / "catalog.sqlite"
+        self._identity = _identity(path)
         self.keywords = Keywords(directory / "keywords")
-        self.catalog = Catalog(directory / "catalog.sqlite")
+        self.catalog, self.writer = Catalog(path), Writer(path)
         self._public: dict[Viewer, _Public] = {}
         self._opening = threading.Lock()
+        try:
+            if path.stat().st_size < _CHECKED_WHOLE_BELOW and not _is_marked_checked(path):
+                self.catalog.verify()
+                _mark_checked(path)
+        except BaseException:
+            self.close()
+            raise
 
     @property
     def whole(self) -> "Generation":
@@ -61,7 +74,11 @@ class Generation:
     def close(self) -> None:
         for public in list(self._public.values()):
             public.catalog.close()
+        was_checked = _is_marked_checked(self.catalog.path)
+        self.writer.close()
         self.catalog.close()
+        if was_checked:  # Closing made SQLite copy its journal into the file, which is no damage.
+            _mark_checked(self.catalog.path)
         self.keywords.close()
 
     @cached_property
@@ -69,9 +86,8 @@ class Generation:
         return Analyses(self.catalog)
 
     def is_current(self) -> bool:
-        if current_name(self.directory.parent) != self.directory.name:
-            return False
-        return _identity(self.directory) == self._identity
+        root, name = os.path.split(self.directory)
+        return current_name(root) == name and _identity(self.catalog.path) == self._identity
 
 
 class _Public(Generation):
@@ -87,16 +103,39 @@ class _Public(Generation):
         return self._whole
 
 
-def _identity(directory: Path) -> int:
+def _mark_checked(catalog: Path) -> None:
+    """Record that the catalog is intact, by setting its modification time to the start of the day.
+
+    Any write to the file removes this mark, and so does midnight.
+    """
+    with suppress(OSError):
+        os.utime(catalog, (time.time(), _start_of_day()))
+
+
+def _is_marked_checked(catalog: Path) -> bool:
     try:
-        return (directory / "catalog.sqlite").stat().st_ino
+        return catalog.stat().st_mtime == _start_of_day()
+    except OSError:
+        return False
+
+
+def _start_of_day() -> float:
+    now = time.time()
+    return now - now % (DAY_MS // 1000)
+
+
+def _identity(catalog: Path) -> int:
+    try:
+        return catalog.stat().st_ino
     except OSError as error:
         raise IndexDamaged("the catalog is missing") from error
 
 
-def current_name(root: Path) -> str | None:
+def current_name(root: Path | str) -> str | None:
+    """Return the name of the current generation. Every query calls this, so it avoids pathlib."""
     try:
-        name = retry_while_busy((root / _CURRENT).read_bytes).decode("ascii")
+        with retry_while_busy(lambda: FileIO(f"{root}/{_CURRENT}")) as file:
+            name = file.readall().decode("ascii")
     except (OSError, ValueError):
         return None
     return name if name.startswith(_PREFIX) and name[len(_PREFIX) :].isalnum() else None

@@ -10,6 +10,8 @@ from answers import answers, fresh_answers
 from support import SAMPLE, pps_env, write
 
 from pps_sync import Memory
+from pps_sync.index import generation
+from pps_sync.index.catalog.reader import Catalog
 from pps_sync.index.vectors import index as vectors
 
 QUERIES = ["ferry storm", "oat milk"]
@@ -151,6 +153,24 @@ def test_damage_inside_a_value_of_the_catalog_heals(indexed, stored):
         path.write_bytes(path.read_bytes().replace(stored, stored[:-2] + b"zz"))
 
     indexed.check_after(damage, next(p for p in indexed.files if p.name == "catalog.sqlite"))
+
+
+def test_a_small_catalog_is_checked_daily_and_after_an_outside_change(sample, home, monkeypatch):
+    checks, today = [], [86_400.0]
+    monkeypatch.setattr(Catalog, "verify", lambda catalog: checks.append(catalog.path))
+    monkeypatch.setattr(generation, "_start_of_day", lambda: today[0])
+
+    def checks_after_a_write():
+        with Memory(sample, home=home) as memory:
+            memory.log.add("The ferry is late.")
+            memory.log.show()
+        return len(checks)
+
+    assert checks_after_a_write() == checks_after_a_write() == 1
+    checks[0].write_bytes(checks[0].read_bytes())
+    assert checks_after_a_write() == checks_after_a_write() == 2
+    today[0] += 86_400
+    assert checks_after_a_write() == checks_after_a_write() == 3
 
 
 def test_indices_deleted_under_an_open_memory_come_back(fake_model, sample, home):

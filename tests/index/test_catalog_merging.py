@@ -1,5 +1,6 @@
 """The catalog's merge, at its own level: no arrival order may change what is live."""
 
+from contextlib import closing
 from itertools import permutations
 
 import pytest
@@ -11,7 +12,7 @@ from pps_sync.formats.sessions import parse_session
 from pps_sync.index.catalog import schema
 from pps_sync.index.catalog.reader import Catalog
 from pps_sync.index.catalog.updates import FileState, Update
-from pps_sync.index.catalog.writer import transaction
+from pps_sync.index.catalog.writer import Writer
 
 T = 1_772_355_600_000
 
@@ -40,7 +41,7 @@ def catalog(tmp_path):
 
 
 def commit(catalog, *updates):
-    with transaction(catalog.path) as batch:
+    with closing(Writer(catalog.path)) as writer, writer.transaction() as batch:
         for each in updates:
             batch.apply(each)
 

@@ -59,6 +59,7 @@ class Device:
     def kill(self):
         """End the process with none of the work that `close` does."""
         if self._memory is not None and self._memory._engine._indices is not None:
+            self._memory._engine._indices.writer.close()
             self._memory._engine._indices.catalog.close()
         self._memory = None
 

@@ -30,9 +30,6 @@ from pps_sync.index.catalog.rows import (
 from pps_sync.index.catalog.tallies import KEPT, Tally, counting
 from pps_sync.index.catalog.updates import FileState, Update
 
-# A catalog smaller than this many bytes is checked for damage in full when it is opened. In a
-# larger catalog, damage is found only when the damaged part is read.
-_CHECKED_WHOLE_BELOW = 6_000_000
 _SHORT_ID = re.compile(r"[0-9a-z][0-9a-f]{5,9}")
 _MORE_PROBLEMS = "more problems in this file; correct those listed to see them"
 _EVERY_COPY = (
@@ -70,8 +67,6 @@ class Catalog:
             self._db = schema.connect(path)
             try:
                 uncommitted.install(self._db, [], hiding=hiding)
-                if not hiding and path.stat().st_size < _CHECKED_WHOLE_BELOW:
-                    self.verify()
             except BaseException:
                 self._db.close()
                 raise
@@ -252,7 +247,7 @@ class Catalog:
         else:
             sql += " WHERE path = ?1 OR (path > ?1 || '/' AND path < ?1 || '0')"
             rows = [row for path in under for row in self.query(sql, [path])]
-        return {row[0]: FileState(*row) for row in rows}
+        return {state.path: state for state in map(FileState._make, rows)}
 
     def problems(self) -> list[Problem]:
         troubled = self.query("SELECT path, NULL, trouble FROM files WHERE trouble IS NOT NULL")

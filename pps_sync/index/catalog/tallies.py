@@ -23,21 +23,28 @@ def counting(rows: str) -> str:
     return f"SELECT family, {_SUMS} FROM {rows} GROUP BY +family"
 
 
-def follow_old_rows(db: sqlite3.Connection, last: int) -> None:
+def install_triggers(db: sqlite3.Connection) -> None:
     """Install triggers that keep the running record counts and checksum sums (tallies) correct.
 
-    They fire when a row numbered up to `last` is deleted, or its `live` flag changes. Newer rows
-    are counted by `add_new_rows`.
+    They fire when an old row (see `follow_old_rows`) is deleted, or its `live` flag changes. Newer
+    rows are counted by `add_new_rows`.
     """
+    db.execute("CREATE TEMP TABLE last_old AS SELECT 0 AS row")
     for name, event, sign in (
         ("deleted", "DELETE", "-old.live"),
         ("flipped", "UPDATE OF live", "(new.live - old.live)"),
     ):
         db.execute(
-            f"CREATE TEMP TRIGGER {name} AFTER {event} ON records WHEN old.row <= {last:d} BEGIN"
+            f"CREATE TEMP TRIGGER {name} AFTER {event} ON records"
+            " WHEN old.row <= (SELECT row FROM last_old) BEGIN"
             f" INSERT INTO tallies VALUES (old.family, {sign}, {sign} * (old.checksum >> 32),"
             f" {sign} * (old.checksum & 0xFFFFFFFF)) {_OR_ADD}; END"
         )
+
+
+def follow_old_rows(db: sqlite3.Connection, last: int) -> None:
+    """Have the triggers count changes to the rows numbered up to `last`."""
+    db.execute("UPDATE last_old SET row = ?", [last])
 
 
 def add_new_rows(db: sqlite3.Connection, after: int) -> None:

@@ -49,18 +49,41 @@ _KEEP_IF_PURGED = (
 )
 
 
-@contextmanager
-def transaction(path: Path) -> Iterator["Batch"]:
-    try:
-        with closing(schema.connect(path)) as db:
-            db.execute("PRAGMA cache_size = -100000")
+class Writer:
+    """Writes to the catalog. It keeps its connection, since preparing the statements anew would
+    take longer than a small transaction does.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._db: sqlite3.Connection | None = None
+
+    @contextmanager
+    def transaction(self) -> Iterator["Batch"]:
+        try:
+            db = self._db or self._connect()
             db.execute("BEGIN IMMEDIATE")
             batch = Batch(db)
             yield batch
             batch.finish()
             db.execute("COMMIT")
-    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-        raise schema.explain(error, path) from error
+            db.execute("PRAGMA shrink_memory")
+        except BaseException as error:
+            self.close()  # which rolls back
+            if isinstance(error, sqlite3.DatabaseError | UnicodeDecodeError):
+                raise schema.explain(error, self._path) from error
+            raise
+
+    def _connect(self) -> sqlite3.Connection:
+        db = self._db = schema.connect(self._path)
+        db.execute("PRAGMA cache_size = -100000")
+        tallies.install_triggers(db)
+        return db
+
+    def close(self) -> None:
+        db, self._db = self._db, None
+        if db is not None:
+            db.close()
 
 
 def compact(path: Path) -> bool:

@@ -103,7 +103,7 @@ def _schema() -> tantivy.Schema:
 
 class Keywords:
     def __init__(self, directory: Path) -> None:
-        self._directory = directory
+        self._directory, self._meta = directory, directory / "meta.json"
         self._schema = _schema()
         self._committed: bytes | None = None
         self._counts: dict[tuple[str | None, str | None], int] = {}
@@ -156,7 +156,7 @@ class Keywords:
 
     def _refresh(self) -> None:
         with self._guard():
-            committed = (self._directory / "meta.json").read_bytes()
+            committed = self._meta.read_bytes()
             if committed == self._committed:
                 return
             self._index.reload()
