@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from pps_sync.agents.capture.capture import Capture
+from pps_sync.agents.capture.places import Places
 from pps_sync.agents.clients.known import Hooked
 from pps_sync.agents.clients.records import Call
 from pps_sync.errors import DeadlineExceeded, InvalidInput, PpsError
@@ -35,7 +36,8 @@ class Hook:
         self, store: Store, client: Hooked, call: Call, ns: str, deadline: float | None = None
     ) -> None:
         self._store, self._client, self._call, self._ns = store, client, call, ns
-        self._capture = Capture(store, deadline)
+        self._places = Places(store)
+        self._capture = Capture(store, deadline, self._places)
         self._where: dict[str, Any] = {"session": call.session, "ns": ns, "cwd": call.cwd}
         self._where["client"] = client.CLIENT.name
         self._turn: dict[str, Any] = {"transcript": call.transcript, "prompt_id": call.prompt_id}
@@ -57,7 +59,11 @@ class Hook:
         self._capture.notes.note_run(self._client.CLIENT.name)
         size = _INDEXED_AFTER_REPLY if self._call.moment == "reply" else _INDEXED_WHILE_WAITING
         with self._store.files.within_budget(size):
-            return self._client.answer(self._call, self._context())
+            # Recall comes first, so that it need not wait for the new events to be indexed.
+            try:
+                return self._client.answer(self._call, self._recall())
+            finally:
+                self._store_new_events()
 
     def note_delivered(self) -> None:
         """Record which memories the hook gave the agent, once the client has received the hook's
@@ -89,11 +95,8 @@ class Hook:
             if moment == "reply" or (is_resident and moment == "prompt"):
                 self._store.meanings.make_newest(_EMBEDDED_BETWEEN_PROMPTS)
 
-    def _context(self) -> str:
+    def _recall(self) -> str:
         if self._call.moment in ("reply", "end"):
-            if self._call.is_kept:
-                self._store_replies()
-            self._follow_memories()
             return ""  # any output after a reply would make the agent continue its turn
         tellers = {"start": self._start, "prompt": self._prompt, "subagent": self._subagent}
         return tellers.get(self._call.moment, self._action)()
@@ -111,15 +114,13 @@ class Hook:
             directory=call.cwd,
             client=self._client.CLIENT.name,
             agent=call.agent,
+            identities=self._places.identities,
         )
 
     def _start(self) -> str:
         from pps_sync.agents.recall.briefing import brief
 
         source = self._call.cause
-        if self._call.is_kept:
-            with _tolerating_write_errors():
-                self._capture.session_event("session_start", {"source": source}, **self._where)
         if self._client.CLIENT.briefs_with_prompt or not self._call.takes_context:
             self._capture.notes.defer_start(self._call.session, source)
             return ""
@@ -133,17 +134,14 @@ class Hook:
     def _prompt(self) -> str:
         from pps_sync.agents.recall.with_prompt import with_prompt
 
-        call, own_ids, briefing = self._call, [], ""
-        if call.is_kept and not call.is_in_transcript_only:
-            with _tolerating_write_errors():
-                own_ids = self._capture.prompt(call.text, **self._turn, **self._where)
+        call, briefing = self._call, ""
         deferred = self._capture.notes.deferred_start(call.session)
         if deferred is not None or call.cause:
             from pps_sync.agents.recall.briefing import brief
 
             briefing = brief(self._listener, call.cause or deferred or "")
         said = self._client.read_prompt(scrub(call.text), call.session)
-        recalled = with_prompt(self._listener, said.text if said.role == "user" else "", own_ids)
+        recalled = with_prompt(self._listener, said.text if said.role == "user" else "")
         return "\n\n".join(filter(None, [briefing, recalled]))
 
     def _action(self) -> str:
@@ -153,6 +151,20 @@ class Hook:
         command = scrub(call.command)
         remedy = "" if call.error is None else after_failure(listener, command, scrub(call.error))
         return remedy or with_action(listener, command, call.files)
+
+    def _store_new_events(self) -> None:
+        call = self._call
+        if call.moment in ("reply", "end"):
+            if call.is_kept:
+                self._store_replies()
+            self._follow_memories()
+        elif call.is_kept:
+            with _tolerating_write_errors():
+                if call.moment == "start":
+                    details = {"source": call.cause}
+                    self._capture.session_event("session_start", details, **self._where)
+                elif call.moment == "prompt" and not call.is_in_transcript_only:
+                    self._capture.prompt(call.text, **self._turn, **self._where)
 
     def _store_replies(self) -> None:
         """Store the transcript's new turns.

@@ -24,8 +24,9 @@ def main() -> None:
 
     gc.disable()  # garbage collection would only slow this short process, which mostly imports code
     status = run_hook(**options)
-    gc.freeze()  # otherwise Python would scan all objects for garbage as it exits
-    sys.exit(status)
+    # The client waits for this process to end. The hook has closed its files and flushed what it
+    # printed, so skip Python's teardown, which takes up to 25 ms.
+    os._exit(status)
 
 
 def _hook_options(words: list[str]) -> dict[str, str] | None:

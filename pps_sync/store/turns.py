@@ -25,8 +25,9 @@ _MESSAGES = """family = 'event' AND kind = 'message' AND ns = ?1 AND vector_key 
 _BY_USER = "coalesce(json_extract(fields, '$.role'), 'user') = 'user'"
 SESSION = "CAST(json_extract(fields, '$.sessionId') AS TEXT)"
 _EDITS = 1_000
-# To find the N most recent sessions, `latest_sessions` scans the newest N times this many turns.
-_TURNS_A_SESSION = 300
+# To find the N most recent sessions, `latest_sessions` reads the newest N times this many turns.
+# It tries each number in turn, until it has found enough.
+_TURNS_A_SESSION = 30, 100, 300
 
 
 def _messages_of(project: str | None) -> str:
@@ -108,8 +109,6 @@ class Turns:
 
         The token stays the same for as long as records are only added. Once it changes, the caller
         must read everything again.
-
-        The token stays the same for as long as records are only added.
         """
         path, at = self._engine.read(lambda ix: (ix.catalog.path, ix.catalog.position()))
         return f"{path} {at.seq}", at.row
@@ -185,8 +184,12 @@ class Turns:
         With `project` None, list sessions that belong to no project.
         """
         sql = f"SELECT {SESSION} FROM items WHERE {_messages_of(project)} ORDER BY t DESC LIMIT ?5"
-        turns = self._engine.query(sql, [ns, *span, project_key(project), _TURNS_A_SESSION * limit])
-        return [session for session in dict.fromkeys(s for (s,) in turns) if session][:limit]
+        for each in _TURNS_A_SESSION:
+            turns = self._engine.query(sql, [ns, *span, project_key(project), each * limit])
+            sessions = [session for session in dict.fromkeys(s for (s,) in turns) if session]
+            if len(sessions) >= limit or len(turns) < each * limit:
+                break
+        return sessions[:limit]
 
     def ends_of_sessions(self, ns: str, sessions: Sequence[str], project: str | None) -> list[Ends]:
         """Return the opening and closing turns that each of these sessions had in a project."""
@@ -206,10 +209,9 @@ class Turns:
         where = "thread = ? AND (t, line) > (?, ?) AND vector_key IS NOT NULL ORDER BY t, line"
         return self._engine.select(f"{where} LIMIT ?", [thread_of(turn), turn.t, turn.line, limit])
 
-    def has_replied(self, ns: str, session: str) -> bool:
-        """Tell whether a session has got past its first prompt."""
-        sql = "SELECT 1 FROM items WHERE thread = ? LIMIT 2"
-        return len(self._engine.query(sql, [key_of(f"{ns}\0{session}")])) > 1
+    def first_of_session(self, ns: str, session: str, limit: int) -> list[Record]:
+        where = "thread = ? ORDER BY t, line LIMIT ?"
+        return self._engine.select(where, [key_of(f"{ns}\0{session}"), limit])
 
     def has_acted(self, ns: str, session: str) -> bool:
         """Tell whether the agent of a session ran or edited anything."""

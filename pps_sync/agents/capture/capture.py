@@ -42,10 +42,15 @@ class Capture:
 
     Nothing is stored after `deadline`, a `time.time()` value. By then the calling process has
     stopped waiting and stores the prompt itself, and a second copy would look as if typed twice.
+
+    An instance that serves only one hook call may be given `places`, so that its methods look up
+    each directory's project only once.
     """
 
-    def __init__(self, store: Store, deadline: float | None = None) -> None:
-        self._store, self._deadline = store, deadline
+    def __init__(
+        self, store: Store, deadline: float | None = None, places: Places | None = None
+    ) -> None:
+        self._store, self._deadline, self._shared_places = store, deadline, places
         self.notes = HookNotes(store.state.hooks, store.clock)
 
     def project(
@@ -55,7 +60,7 @@ class Capture:
 
         Outside a repository, a `session` that has stored turns keeps the project of its last turn.
         """
-        place = Places(self._store).of(self._absolute(directory))
+        place = self._places().of(self._absolute(directory))
         if place.is_repository or not session:
             return place.project
         last = self._store.turns.last_of_session(ns, scrub(session))
@@ -63,7 +68,7 @@ class Capture:
 
     def is_excluded(self, directory: Path | str) -> bool:
         """Return whether conversations in a directory are excluded from capture."""
-        return Places(self._store).is_excluded(self._absolute(directory))
+        return self._places().is_excluded(self._absolute(directory))
 
     def prompt(
         self,
@@ -82,7 +87,7 @@ class Capture:
         the project. A prompt that a program may have sent is left to `replies`, since only the
         transcript shows who sent it.
         """
-        recorder = Recorder(self._store, check_namespace(ns))
+        recorder = Recorder(self._store, check_namespace(ns), self._places())
         said = hooked(client).read_prompt(scrub(text), scrub(session), prompt_id)
         if said.role != "user" or not said.text:
             return []
@@ -112,7 +117,7 @@ class Capture:
         client: str = DEFAULT,
     ) -> list[Event]:
         """Store the last reply and all else that is new in the transcript. Return the events."""
-        recorder = Recorder(self._store, check_namespace(ns))
+        recorder = Recorder(self._store, check_namespace(ns), self._places())
         said = Said(scrub(session), "assistant", scrub(last).strip(), None, prompt_id)
         read = _read(hooked(client), transcript, said.session, self._absolute(cwd))
         turns, turn = _name(read, said, Namer(), self._hints(said.session))
@@ -146,7 +151,7 @@ class Capture:
             self._hints(session).drop()
         if self.is_excluded(cwd):
             return
-        places = Places(self._store)
+        places = self._places()
         place = places.of(self._absolute(cwd))
         if place.project:
             event["project"] = place.project
@@ -156,6 +161,9 @@ class Capture:
             id = derived_id(ns, hooked(client).CLIENT.name, session, *key)
             event |= {"id": id, "event_type": event_type, "details": details}
             self._add([*places.identity_events([place], ns), event])
+
+    def _places(self) -> Places:
+        return self._shared_places or Places(self._store)
 
     def _absolute(self, directory: Path | str) -> str:
         return os.path.abspath(self._store.absolute(directory)) if directory else ""

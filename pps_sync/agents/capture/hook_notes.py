@@ -13,6 +13,7 @@ class HookNotes:
         self._directory, self._clock = directory, clock
 
     def note_run(self, client: str) -> None:
+        """Record that a client's hook is running now."""
         self._write(self._directory / client, str(self._clock()))
 
     def last_run(self, client: str) -> int | None:

@@ -19,9 +19,9 @@ class Places:
     """
 
     def __init__(self, store: Store) -> None:
-        self._identities = Identities(store)
-        self.of = self._identities.of
-        self.is_excluded = cache(Exclusion(store, self._identities).covers)
+        self.identities = Identities(store)
+        self.of = self.identities.of
+        self.is_excluded = cache(Exclusion(store, self.identities).covers)
 
     def follow(
         self, directories: Iterable[str], was_repository: bool = False, remote: str | None = None
@@ -46,7 +46,7 @@ class Places:
         self, places: Iterable[ProjectLocation], ns: str = DEFAULT_NAMESPACE
     ) -> list[dict[str, Any]]:
         """Return the new events that record which project each directory belongs to."""
-        return self._identities.events(places, ns)
+        return self.identities.events(places, ns)
 
     def inside(self, file: str, cwd: str, place: ProjectLocation) -> str | None:
         """Return a file's path relative to its project's root, or None if it lies outside.

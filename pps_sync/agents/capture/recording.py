@@ -45,9 +45,11 @@ class Recorder:
     `is_whole` says that the caller has just brought the index up to date with the whole folder.
     """
 
-    def __init__(self, store: Store, ns: str, *, is_whole: bool = False) -> None:
+    def __init__(
+        self, store: Store, ns: str, places: Places | None = None, *, is_whole: bool = False
+    ) -> None:
         self._store, self._ns, self._is_whole = store, ns, is_whole
-        self.places = Places(store)
+        self.places = places or Places(store)
         self._given: set[str] = set()
         # Maps a hash of a conversation's beginning to the sessions that start that way.
         self._noted: dict[str, set[str]] = {}

@@ -4,10 +4,12 @@ that it already has."""
 from collections.abc import Sequence
 from functools import cached_property, partial
 
+from pps_sync.agents.capture.turn_ids import could_be
 from pps_sync.agents.recall.ledger import Ledger, Telling
 from pps_sync.agents.recall.lines import Item
 from pps_sync.agents.recall.typed_rules import typed_rules
 from pps_sync.folder.names import check_namespace
+from pps_sync.formats.pasting import is_by_user
 from pps_sync.formats.records import Record, project_key
 from pps_sync.formats.text import scrub
 from pps_sync.index.catalog.rows import project_of
@@ -24,7 +26,8 @@ CONTEXT_RESETS = ("compact", "clear")
 class Listener:
     """Tracks, for one hook call, which memories the agent may be given and which it already has.
 
-    `agent` names a sub-agent, which has a context of its own.
+    `agent` names a sub-agent, which has a context of its own. Pass `identities` if they have
+    already looked up the project of `directory`.
     """
 
     def __init__(
@@ -37,12 +40,14 @@ class Listener:
         directory: str = "",
         client: str = "",
         agent: str = "",
+        identities: Identities | None = None,
     ) -> None:
         self.store, self.ns, self.project = store, check_namespace(ns), project and scrub(project)
         self.session, self.client, self.agent = scrub(session), client, scrub(agent)
         # Items that are recorded as given to the agent only once the hook's output is delivered.
         self.pending: list[Telling] = []
         self._directory, self._ledger = directory, Ledger(store.state.told)
+        self._identities = identities or Identities(store)
 
     @cached_property
     def place(self) -> ProjectLocation:
@@ -50,7 +55,7 @@ class Listener:
 
         The root is empty if the agent's directory belongs to another project.
         """
-        place = Identities(self.store).of(self._directory) if self._directory else None
+        place = self._identities.of(self._directory) if self._directory else None
         return (
             place if place and place.project == self.project else ProjectLocation(self.project, "")
         )
@@ -107,6 +112,16 @@ class Listener:
         since = first.t if first and first.is_reset else 0
         is_own = not self.agent and record.fields.get("sessionId") == self.session
         return is_own and (record.t or 0) >= since
+
+    def is_first_prompt(self, prompt: str) -> bool:
+        """Return whether the conversation begins with this prompt, be it stored yet or not."""
+        turns = self.store.turns.first_of_session(self.ns, self.session, 2)
+        return len(turns) < 2 and all(self.is_same_prompt(turn, prompt) for turn in turns)
+
+    def is_same_prompt(self, record: Record, prompt: str) -> bool:
+        """Return whether a record is this prompt, as it was typed in this conversation."""
+        is_own = record.fields.get("sessionId") == self.session and is_by_user(record)
+        return is_own and could_be(record.text, prompt)
 
     def may_be_told(self, record: Record) -> bool:
         """Return whether a hook may give this record to the agent without being asked.

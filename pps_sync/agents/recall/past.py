@@ -64,6 +64,7 @@ def about_the_past(
     is_recap = period and asks_only_for_period(prompt)
     found = [] if is_recap else candidates(listener, prompt)
     found = [p for p in found if p.record.id not in exclude]
+    found = [p for p in found if not listener.is_same_prompt(p.record, prompt)]
     # A bare command or edit answers only a question about what was done.
     found = [p for p in found if is_explicit or p.record.kind != "action"]
     pieces = [p for p in found if not listener.is_in_own_context(p.record)]

@@ -36,7 +36,7 @@ def with_prompt(listener: Listener, prompt: str, exclude: Collection[str] = ()) 
     room = listener.store.settings.prompt_characters - len(_OPENING)
     if not prompt or room <= 0 or intents_of(prompt).chat >= _IS_CHAT:
         return ""
-    is_first = not listener.store.turns.has_replied(listener.ns, listener.session)
+    is_first = listener.is_first_prompt(prompt)
     past, question = _asking(prompt)
     # Later in a conversation, a question is nearly always about that conversation.
     is_explicit = past >= (_ASKS_AT_FIRST if is_first else _ASKS_LATER)
