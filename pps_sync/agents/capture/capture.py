@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from pps_sync.agents.capture.checkpoint import Checkpoint
 from pps_sync.agents.capture.hook_notes import HookNotes
 from pps_sync.agents.capture.passwords import PasswordHints
 from pps_sync.agents.capture.places import Places
@@ -91,12 +92,19 @@ class Capture:
         said = hooked(client).read_prompt(scrub(text), scrub(session), prompt_id)
         if said.role != "user" or not said.text:
             return []
-        read = _read(hooked(client), transcript, said.session, self._absolute(cwd))
+        hints, namer, turns = self._hints(said.session), Namer(), list[Named]()
+        checkpoint = Checkpoint(self.notes, hooked(client), transcript, said.session, ns)
+        if read := checkpoint.read_after(checkpoint.saved()):
+            _, turn = _name(read, said, namer, hints)
+        # The log alone shows how often a prompt was said before, unless secrets are involved.
+        if not read or namer.knows_passwords or turn.name == turn.by_outline:
+            read, namer = (
+                _read(hooked(client), transcript, said.session, self._absolute(cwd)),
+                Namer(),
+            )
+            turns, turn = _name(read, said, namer, hints)
         if read.is_unattended or text.strip() in read.scheduled:
             return []
-        hints = self._hints(said.session)
-        namer = Namer()
-        turns, turn = _name(read, said, namer, hints)
         if not turn.said.text or recorder.is_excluded(read, self._absolute(cwd)):
             return []
         with self._current_log(said.session):
@@ -119,8 +127,10 @@ class Capture:
         """Store the last reply and all else that is new in the transcript. Return the events."""
         recorder = Recorder(self._store, check_namespace(ns), self._places())
         said = Said(scrub(session), "assistant", scrub(last).strip(), None, prompt_id)
+        checkpoint = Checkpoint(self.notes, hooked(client), transcript, said.session, ns)
+        end, namer = checkpoint.current_end(), Namer()
         read = _read(hooked(client), transcript, said.session, self._absolute(cwd))
-        turns, turn = _name(read, said, Namer(), self._hints(said.session))
+        turns, turn = _name(read, said, namer, self._hints(said.session))
         with self._current_log(said.session):
             events = recorder.record(read).new
             if recorder.is_excluded(read, self._absolute(cwd)):
@@ -131,7 +141,11 @@ class Capture:
                 id = self._occurrences(read.client, turn, turns, ns)[-1]
                 if id not in _ids(read.client, turns, ns, turn):
                     events += _live_turn(recorder, read, turn, id, self._absolute(cwd))
-            return self._add(events)
+            added = self._add(events)
+            if opening := checkpoint.read_after(end):
+                may_skip = _leads_to_same(recorder, opening, read) and not namer.knows_passwords
+                checkpoint.save(end if may_skip and self._has_prompts(read, turns, ns) else None)
+            return added
 
     def session_event(
         self,
@@ -149,6 +163,7 @@ class Capture:
         event["sessionId"] = session
         if event_type == "session_end":
             self._hints(session).drop()
+            self.notes.note_checkpoint(session, "")
         if self.is_excluded(cwd):
             return
         places = self._places()
@@ -178,6 +193,14 @@ class Capture:
                 raise DeadlineExceeded("the hook's caller has stopped waiting")
             self._store.events.require_whole(session, "forget")
             yield
+
+    def _has_prompts(self, transcript: Transcript, turns: list[Named], ns: str) -> bool:
+        """Tell whether the log knows each prompt among `turns` by the id made from its words."""
+        # A turn that no longer counts as the user's still has its number among the prompts.
+        parsings = (turn if _is_prompt(turn) else turn.former for turn in turns)
+        prompts = (one for one in parsings if one and _is_prompt(one))
+        ids = {turn_id(transcript.client, ns, one.said.session, one.by_words) for one in prompts}
+        return self._store.events.ever_held(ids) == ids
 
     def _occurrences(self, client: Client, turn: Named, turns: list[Named], ns: str) -> list[str]:
         """Return the ids of the session's turns with the same text as `turn`, ending with `turn`'s
@@ -268,6 +291,20 @@ def _read(client: Hooked, file: Path | None, session: str, cwd: str) -> Transcri
         log.warning("cannot read %s (%s); check its rights", file, error.strerror)
     read.cwd = read.cwd or cwd
     return read
+
+
+def _is_prompt(turn: Named) -> bool:
+    return turn.said.role == "user" and bool(turn.said.text)
+
+
+def _leads_to_same(recorder: Recorder, part: Transcript, whole: Transcript) -> bool:
+    """Tell whether a part of a transcript gives the next prompt the same project and sender as the
+    whole transcript does."""
+
+    def context(read: Transcript) -> object:
+        return read.cwd, recorder.follow(read)[-1], read.is_unattended, read.scheduled
+
+    return context(part) == context(whole)
 
 
 def _name(

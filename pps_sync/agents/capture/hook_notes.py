@@ -35,6 +35,19 @@ class HookNotes:
         with suppress(OSError):
             self._start(session).unlink()
 
+    def note_checkpoint(self, session: str, position: str) -> None:
+        """Record how much of a session's transcript a prompt's hook may skip; "" for none of it."""
+        if position:
+            self._write(self._named("checkpoint", session), position)
+        else:
+            with suppress(OSError):
+                self._named("checkpoint", session).unlink()
+
+    def checkpoint(self, session: str) -> str:
+        with suppress(OSError):
+            return self._named("checkpoint", session).read_text("ascii", "replace")
+        return ""
+
     def note_memory_stamp(self, key: str, stamp: str) -> None:
         """Record the sizes and times that a client's memory files had when they were copied."""
         self._write(self._named("memory", key), _digest(stamp))

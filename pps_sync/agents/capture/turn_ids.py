@@ -52,6 +52,11 @@ class Namer:
     def __init__(self) -> None:
         self.passwords, self._frozen = Passwords(), frozen.Passwords()
 
+    @property
+    def knows_passwords(self) -> bool:
+        """Tell whether the turns so far gave a password, which later turns may repeat."""
+        return bool(self.passwords.known or self._frozen.known)
+
     def name(self, turns: Sequence[Said]) -> list[Named]:
         """Compute the id keys of these turns, numbering the repeats of each text from 1.
 

@@ -33,7 +33,7 @@ from pps_sync.formats.lazy_pattern import LazyPattern
 from pps_sync.formats.loose_json import Json, at, decoded, text_at
 from pps_sync.formats.times import stored_time
 
-CLIENT = Client("claude-code", "Claude", "Claude Code")
+CLIENT = Client("claude-code", "Claude", "Claude Code", only_appends=True)
 
 EVENTS: dict[str, Moment] = {
     "SessionStart": "start",

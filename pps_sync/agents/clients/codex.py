@@ -38,7 +38,7 @@ from pps_sync.formats.times import stored_time
 from pps_sync.home.compressed import lines_unpacked
 from pps_sync.home.triggers import codex_exit_code
 
-CLIENT = Client("codex", "Codex", "Codex")
+CLIENT = Client("codex", "Codex", "Codex", only_appends=True)
 
 EVENTS: dict[str, Moment] = {
     "SessionStart": "start",

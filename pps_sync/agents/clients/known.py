@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, cast
@@ -39,6 +40,12 @@ class Hooked(Protocol):
 
     def read_live(self, file: Path, session: str) -> Transcript:
         """Read a running conversation's transcript, as far as it has been written."""
+
+
+class Appending(Hooked, Protocol):
+    """Describes a client for which `CLIENT.only_appends` is set."""
+
+    def read_transcript(self, lines: Iterable[bytes], session: str) -> Transcript: ...
 
 
 def hooked(name: str) -> Hooked:

@@ -19,6 +19,7 @@ class Client(NamedTuple):
     joins_replies: bool = False  # whether its hook reports all the replies to a prompt as one text
     briefs_with_prompt: bool = False  # whether the briefing is sent with the first prompt
     reads_comments: bool = False  # whether its JSON settings may contain comments
+    only_appends: bool = False  # whether its transcript is a file of lines that never change
 
 
 class Call(NamedTuple):

@@ -2,7 +2,7 @@
 that it already has."""
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property
 
 from pps_sync.agents.capture.turn_ids import could_be
 from pps_sync.agents.recall.ledger import Ledger, Telling
@@ -70,10 +70,9 @@ class Listener:
         """
         names = list(filter(None, [self.project, *self.place.around]))
         own = (None, project_key(self.project))
-        compute = partial(standing_lessons, self.store, self.ns, names)
         standing = [
             lesson
-            for lesson in self.store.lessons.cached((self.ns, *names), compute)
+            for lesson in standing_lessons(self.store, self.ns, names)
             if lesson.kind == "rule" or project_key(lesson.project) in own
             if not (lesson.client and lesson.client == self.client)
         ]
