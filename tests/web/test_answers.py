@@ -133,3 +133,10 @@ def test_a_half_typed_word_is_completed(fake_model, memory, typed, found):
 def test_the_timeline_says_what_a_hooks_event_was(fake_model, memory):
     memory.capture.session_event("session_start", {}, session="s", ns="personal")
     assert [entry.text for entry in memory.browsing.timeline().entries] == ["session start"]
+
+
+def test_locks_are_unknown_while_the_folder_is_away(fake_model, memory, folder, address):
+    memory.log.add("The goat is back")
+    assert ask(address, "locks") == []
+    folder.rename(folder.with_name("away"))
+    assert ask(address, "locks") is None

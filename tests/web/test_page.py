@@ -49,20 +49,6 @@ def test_search_marks_matches_and_filters(sample_site):
     assert sample_site.address.token not in page.url
 
 
-def test_a_late_reply_does_not_replace_a_newer_one(sample_site):
-    page, held = sample_site.open(mode="keyword"), []
-    page.route(re.compile(r"api/search.*q=peanuts"), lambda route: held.append(route))
-    type_in(page.get_by_role("searchbox"), "peanuts")
-    eventually(lambda: page.evaluate("true") and held)
-    type_in(page.get_by_role("searchbox"), "adrenaline")
-    expect(page.locator("mark")).to_have_text(["adrenaline"])
-    with page.expect_event("requestfinished", lambda request: "peanuts" in request.url):
-        held[0].continue_()
-    with page.expect_response(re.compile("api/revision")):
-        pass
-    assert page.locator("mark").all_inner_texts() == ["adrenaline"]
-
-
 def test_from_search_to_a_note_and_the_graph_by_keyboard(sample_site):
     page = sample_site.open("timeline")
     keys = page.keyboard

@@ -4,7 +4,7 @@ from hashlib import sha256
 
 import msgspec
 
-from pps_sync.errors import FileChanged
+from pps_sync.errors import FileChanged, FolderUnavailable
 from pps_sync.layers.notes.conflicts import Conflict
 from pps_sync.memory import Memory
 from pps_sync.web.differences import side_by_side
@@ -35,7 +35,11 @@ def health(memory: Memory) -> object:
 
 
 def locks(memory: Memory) -> object:
-    return memory.locks.status().claims
+    """List the claims on locks, or return None while the folder is away."""
+    try:
+        return memory.locks.status().claims
+    except FolderUnavailable:
+        return None
 
 
 def preview(memory: Memory, path: str, shown: str, choices: dict[int, int | str]) -> object:

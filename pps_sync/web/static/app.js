@@ -4,6 +4,7 @@
 // and may export `controls(params, overview)`, `drawn(data, params)`, `leave()` and `isPolled()`.
 
 import { get, takeToken, Unreachable } from "./api.js";
+import { awaitDrawing, idle, isBusy, noteDrawn } from "./busy.js";
 import { undoLatest } from "./correcting.js";
 import { h, patch } from "./dom.js";
 import { refocusLesson } from "./lesson.js";
@@ -11,6 +12,7 @@ import { empty, focusNewRows, sentence } from "./parts.js";
 import * as places from "./places.js";
 import { currentRoute } from "./route.js";
 import { unasked } from "./steady.js";
+import { isInField, isPlain } from "./typeahead.js";
 import * as conversations from "./views/conversations.js";
 import * as crystals from "./views/crystals.js";
 import * as graph from "./views/graph.js";
@@ -43,37 +45,61 @@ let isArriving = false; // the scroll position and the focus are still to be set
 let land = null;
 let typing;
 
+/** Load the current view and draw it. A quiet load gives way to whatever the user asks for meanwhile. */
 async function show({ isQuiet = false } = {}) {
   const turn = ++latest;
+  const isOutdated = () => turn !== latest || (isQuiet && isBusy());
   if (!overview) return;
   const draw = isQuiet ? unasked : (change) => change();
-  patch(controls, view.controls?.(currentRoute().params, overview));
-  if (!isQuiet) content.ariaBusy = "true";
   const { params } = currentRoute();
+  patch(controls, view.controls?.(params, overview));
   let data = null;
   let body;
   try {
     data = await view.load(params, overview);
-    if (turn !== latest) return;
+    if (isOutdated()) return;
     body = view.content(data, params, overview);
   } catch (error) {
-    if (turn !== latest) return;
-    if (error instanceof Unreachable) return lose(error);
+    if (isOutdated()) return;
+    if (error instanceof Unreachable) {
+      finishWaiting();
+      return lose(error);
+    }
     data = null;
     body = empty("This cannot be shown", sentence(error.message));
   }
   const focused = document.activeElement;
   draw(() => patch(content, body));
-  content.ariaBusy = null;
+  finishWaiting();
   document.title = `${view.title(params, data)} · pps-sync`;
   if (isArriving) {
     isArriving = false;
     land = places.enter() ?? goToTarget;
     landAgain();
-  } else if (document.activeElement !== focused) (focused.isConnected ? focused : main).focus({ preventScroll: true });
+  } else if (document.activeElement !== focused) places.refocus(focused);
   refocusLesson();
   focusNewRows();
   view.drawn?.(data, params);
+}
+
+/** Show the view as the user asked, at once or after a pause in their typing. */
+function showAsked({ isTyping = false } = {}) {
+  latest++;
+  awaitDrawing();
+  content.ariaBusy = "true";
+  clearTimeout(typing);
+  if (isTyping) typing = setTimeout(show, TYPING_MS);
+  else show();
+}
+
+async function showUnasked() {
+  while (isBusy()) await idle();
+  await show({ isQuiet: true });
+}
+
+function finishWaiting() {
+  content.ariaBusy = null;
+  noteDrawn();
 }
 
 function landAgain() {
@@ -113,6 +139,7 @@ function navigate() {
   land = null;
   places.leave();
   takeToken();
+  discardTyping();
   const named = currentRoute().view;
   const name = VIEWS.has(named) ? named : "start";
   const next = VIEWS.get(name);
@@ -127,8 +154,16 @@ function navigate() {
     link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
   }
   isArriving = true;
-  show();
+  showAsked();
   focusQuery();
+}
+
+/** Remove a filter that is being typed, which on losing the focus would apply to the new address. */
+function discardTyping() {
+  const field = controls.querySelector("input:focus");
+  if (!field?.onchange) return;
+  field.onchange = null;
+  field.remove();
 }
 
 const focusQuery = () => controls.querySelector("#query")?.focus({ preventScroll: true });
@@ -160,19 +195,20 @@ async function catchUp(count) {
   const now = await get("revision");
   if (now === null) {
     announce("");
+    content.ariaBusy = null;
     return patch(content, h("p.loading", "Indexing the folder… The terminal shows how far it is."));
   }
   if (now === revision && !overview.is_partial) {
-    if (view.isPolled?.() && count % 4 === 0) await show({ isQuiet: true });
+    if (view.isPolled?.() && count % 4 === 0) await showUnasked();
     return;
   }
   const isFirst = !overview;
   overview = { ...(await get("overview")), revision: now };
   revision = now;
   drawFrame(overview);
-  const shown = show({ isQuiet: !isFirst });
-  if (isFirst) focusQuery();
-  await shown;
+  if (!isFirst) return showUnasked();
+  showAsked();
+  focusQuery();
 }
 
 /** Draw the parts that every view shares: the folder's name, the conflict count and the banner. */
@@ -186,14 +222,12 @@ function drawFrame({ name, conflicts, trouble, is_partial }) {
 
 // "/" goes to the search box, "u" undoes, and the arrow keys step through a list.
 function onKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || event.target.closest("dialog")) return;
-  const isTyping = event.target.matches("input, select, textarea");
-  if (event.key === "u" && !isTyping && !event.repeat) undoLatest();
-  if (event.key === "/" && !isTyping) {
+  if (!isPlain(event)) return;
+  if (event.key === "u" && !isInField(event) && !event.repeat) undoLatest();
+  if (event.key === "/" && !isInField(event)) {
     event.preventDefault();
     if (view === search) controls.querySelector("#query")?.select();
     else location.hash = "#/search";
-    controls.querySelector("#query")?.focus();
   }
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   const stops = step ? [...main.querySelectorAll("#query, a.row, .lesson")] : [];
@@ -205,23 +239,22 @@ function onKey(event) {
   }
 }
 
-// A link to the current address fires no hashchange event, so scroll to its target ourselves.
+// A link to the current address only scrolls to its target.
 function onClick(event) {
   if (event.ctrlKey || event.metaKey || event.shiftKey || event.target.closest("a")?.href !== location.href) return;
   event.preventDefault();
   goToTarget();
 }
 
-addEventListener("hashchange", navigate);
+// Unlike "hashchange", this event fires in the very task that changes the address. So no timer,
+// reply or key ever finds the old view together with the new address.
+addEventListener("popstate", navigate);
 addEventListener("resized", landAgain);
 for (const type of ["wheel", "keydown", "pointerdown"]) addEventListener(type, () => (land = null), { passive: true });
 addEventListener("keydown", onKey);
 addEventListener("click", onClick);
-addEventListener("adjusted", ({ detail }) => {
-  latest++;
-  clearTimeout(typing);
-  typing = setTimeout(show, detail.isTyping ? TYPING_MS : 0, detail);
-});
+addEventListener("adjusted", ({ detail }) => showAsked(detail));
+addEventListener("outdated", showUnasked);
 document.querySelector("#skip").onclick = () => main.focus();
 navigate();
 poll();

@@ -1,30 +1,23 @@
 // Provides the dialogs and buttons that correct, forget and purge a record, for any view.
 
 import { Changed, get, post } from "./api.js";
+import { enqueue } from "./busy.js";
 import { h } from "./dom.js";
 import { action, chip, count, marked, sentence, toast } from "./parts.js";
-import { href, redraw } from "./route.js";
+import { href, redraw, whileHere } from "./route.js";
 
 const OUT_OF_REACH =
   "A purge cannot reach backups, the sync provider’s earlier versions and trash, git history, or devices that never run pps again. If it was a secret, change it.";
 const LISTED = 200;
 
 const dialog = document.querySelector("dialog");
-let isBusy = false;
 const undos = []; // the latest last
 
-/** Do one write at a time, say so if it fails, and draw what is there afterwards. */
-export async function attempt(write, refuse = toast) {
-  if (isBusy) return;
-  isBusy = true;
-  try {
-    await write();
-  } catch (error) {
-    refuse(sentence(error.message));
-  }
-  isBusy = false;
-  redraw();
-}
+const openForm = () => (dialog.open ? dialog.firstChild : null);
+const report = (error) => toast(sentence(error.message));
+
+/** Do a write after those before it, say so if it fails, and draw what is there afterwards. */
+export const attempt = (write, refuse = report) => enqueue(() => write().catch(refuse), redraw);
 
 /** Build a text area in which Ctrl-Enter submits the form, and Enter starts a new line. */
 export function textBox(attributes, text = "") {
@@ -38,11 +31,15 @@ export function textBox(attributes, text = "") {
 /** Open the dialog. `write` is given its fields, and a function that closes it. */
 export function ask(heading, body, confirm, write) {
   const refusal = h("p.refusal", { role: "alert" });
-  async function onsubmit(event) {
+  function onsubmit(event) {
     event.preventDefault();
-    event.target.ariaBusy = "true";
-    await attempt(() => write(event.target.elements, () => dialog.close()), (message) => (refusal.textContent = message));
-    event.target.ariaBusy = null;
+    const form = event.target;
+    const isOpen = () => openForm() === form; // the user may close it during the write
+    if (form.ariaBusy) return;
+    form.ariaBusy = "true";
+    attempt(
+      () => write(form.elements, () => isOpen() && dialog.close()).finally(() => (form.ariaBusy = null)),
+      (error) => (isOpen() ? (refusal.textContent = sentence(error.message)) : report(error)));
   }
   const close = h("button", { type: "button", autofocus: true, onclick: () => dialog.close() }, confirm ? "Cancel" : "Close");
   dialog.ariaLabel = heading;
@@ -82,8 +79,9 @@ export async function bringBack(ids) {
 
 /** Open the dialog that corrects a record. For a long text, it starts from the wrong `passage`. */
 async function correct(id, passage, gone) {
-  const { text, is_long, project } = await get("wording", { id });
-  const names = new Set([project, ...(await get("projects")).map(({ name }) => name)].filter(Boolean));
+  const [{ text, is_long, project }, projects] = await Promise.all([get("wording", { id }), get("projects")]);
+  if (dialog.open) return; // the user has opened another dialog
+  const names = new Set([project, ...projects.map(({ name }) => name)].filter(Boolean));
   const before = text || passage || "";
   const body = [
     h("p.quiet", is_long
@@ -106,11 +104,12 @@ async function correct(id, passage, gone) {
   });
 }
 
-async function forget(what, gone) {
-  const ids = await post("forget", what);
-  gone();
-  offerUndo(ids.length > 1 ? `Forgot ${count(ids.length, "record")}.` : "Forgotten.", () => bringBack(ids));
-}
+const forget = (what, gone) =>
+  attempt(async () => {
+    const ids = await post("forget", what);
+    gone();
+    offerUndo(ids.length > 1 ? `Forgot ${count(ids.length, "record")}.` : "Forgotten.", () => bringBack(ids));
+  });
 
 const listOf = (heading, entries, line) =>
   entries.length > 0 && [
@@ -125,10 +124,12 @@ const leftoverList = (leftovers) =>
     `: ${why}`, h("br"), h("code.quiet", remedy)]);
 
 async function purge(what, gone) {
+  const form = openForm();
   const { records, cuts, leftovers, echoes, seal } = await post("plan", what);
+  if (openForm() !== form) return; // the user has cancelled, or opened another dialog
   const repeating = leftovers.filter(({ id }) => id in echoes).map(({ id }) => id);
   const alsoButton = (label, ids) =>
-    action("button.link", label, `also ${ids}`, () => attempt(() => purge({ ...what, also: [...(what.also ?? []), ...ids] }, gone)));
+    action("button.link", label, `also ${ids}`, () => purge({ ...what, also: [...(what.also ?? []), ...ids] }, gone).catch(report));
   const body = [
     h("p.quiet", "This removes the text from the files, on every device. It cannot be undone."),
     listOf(`${count(records.length, "record")} would go`, records, ({ kind, start }) => [chip(kind), " ", start]),
@@ -145,6 +146,7 @@ async function purge(what, gone) {
     } catch (error) {
       if (!(error instanceof Changed)) throw error;
       await purge(what, gone);
+      if (!dialog.open) throw error;
       dialog.querySelector(".refusal").textContent = sentence(error.message);
       return;
     }
@@ -160,12 +162,15 @@ async function purge(what, gone) {
 
 const stay = () => {};
 
-/** Build a purge button. `what` is `{id}` or `{session}`, and `gone` is called after the purge. */
+/**
+ * Build a purge button. `what` is `{id}` or `{session}`. `gone` is called after the purge, unless
+ * the user has left by then.
+ */
 export const purgeButton = (what, gone = stay, label = "Purge…", selector = "button.link") =>
-  action(selector, label, `purge ${JSON.stringify(what)}`, () => attempt(() => purge(what, gone)));
+  action(selector, label, `purge ${JSON.stringify(what)}`, () => purge(what, whileHere(gone)).catch(report));
 
 export const forgetButton = (what, gone = stay, label = "Forget", selector = "button.link") =>
-  action(selector, label, `forget ${JSON.stringify(what)}`, () => attempt(() => forget(what, gone)));
+  action(selector, label, `forget ${JSON.stringify(what)}`, () => forget(what, whileHere(gone)));
 
 /**
  * Build a record's Correct, Forget and Purge buttons. `gone` is called once the record is hidden,
@@ -173,6 +178,6 @@ export const forgetButton = (what, gone = stay, label = "Forget", selector = "bu
  */
 export const recordActions = (id, { passage = stay, gone = stay, selector = "button.link" } = {}) =>
   h("span.actions",
-    action(selector, "Correct", `correct ${id}`, () => attempt(() => correct(id, passage(), gone))),
+    action(selector, "Correct", `correct ${id}`, () => correct(id, passage(), whileHere(gone)).catch(report)),
     forgetButton({ id }, gone, undefined, selector),
     purgeButton({ id }, gone, undefined, selector));

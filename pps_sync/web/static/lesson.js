@@ -5,6 +5,7 @@ import { ask, attempt, offerUndo, purgeButton, textBox, undoRevision } from "./c
 import { h } from "./dom.js";
 import { action, chip, count, date, details, toast } from "./parts.js";
 import { href } from "./route.js";
+import { isPlain, watchForInterruption } from "./typeahead.js";
 
 const SOURCES = {
   person: "written by you",
@@ -19,9 +20,12 @@ let wanted = null; // the lesson that was changed: its `id` now, its `place` bef
 
 const entries = () => [...document.querySelectorAll("main .lesson")];
 
-/** Keep the focus on the lesson that was changed. If that has gone or moved, the review goes on with the next. */
+/**
+ * Keep the focus on the lesson that was changed, unless the user has turned to something else. If
+ * the lesson has gone or moved, the review goes on with the next.
+ */
 export function refocusLesson() {
-  if (!wanted) return;
+  if (!wanted || wanted.isInterrupted()) return;
   const all = entries();
   const [own, next] = [wanted.id, wanted.next].map((id) => all.find((each) => each.dataset.id === id));
   const entry = (own && all[wanted.place] === own ? own : next) ?? own ?? all[wanted.place] ?? all.at(-1);
@@ -33,11 +37,13 @@ async function revise(lesson, how, said, more = {}) {
   const { id, text, project, seen_in } = lesson;
   const place = entries().findIndex((each) => each.dataset.id === id);
   const next = how === "edit" ? null : entries()[place + 1]?.dataset.id;
+  const isInterrupted = watchForInterruption();
   const done = await post("revise", { shown: { id, text, project, ns: seen_in }, how, ...more });
-  wanted = { id: done.id, place, next };
+  wanted = { id: done.id, place, next, isInterrupted };
   offerUndo(said, async () => {
+    const isInterrupted = watchForInterruption();
     await undoRevision(done.key);
-    wanted = { id, place };
+    wanted = { id, place, isInterrupted };
   });
 }
 
@@ -82,7 +88,7 @@ export const lessonActions = (lesson, here = null) =>
 export function lessonEntry(lesson, { here = null, marks = [] } = {}) {
   const { id, kind, source, t, text, project, path, line, quote, sources, times, told, replaced, rivals } = lesson;
   function onkeydown(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
+    if (!isPlain(event) || event.repeat) return;
     const chosen = choices(lesson, here).find(([key]) => key === event.key);
     if (!chosen) return;
     event.preventDefault();

@@ -40,7 +40,7 @@ export const details = (...parts) =>
   h("div.details", parts.filter(Boolean).map((part) => (part instanceof Node ? part : h("span", part))));
 
 export const section = (heading, ...body) => h("section", { "data-key": heading }, h("h2.label", heading), body);
-export const more = (label, changes) => h("p.more", h("button", { onclick: ({ target }) => showMore(target, changes) }, label));
+export const more = (label, changes) => h("p.more", { "data-key": label }, h("button", { onclick: ({ target }) => showMore(target, changes) }, label));
 
 let growing = null; // the list to which rows are being added, and how many it had
 
@@ -84,25 +84,37 @@ const rowDetails = (row) =>
 /** Build a row of links, each with a count. `groups` have a `name` and a `count`. */
 export const pills = (groups, address, label = (name) => name) =>
   h("p.names", groups.map(({ name, count }) =>
-    h("a", { href: address(name), dir: "auto" }, label(name), " ", h("small", count.toLocaleString()))));
+    h("a", { href: address(name), dir: "auto", "data-key": name }, label(name), " ", h("small", count.toLocaleString()))));
 
 export const tagPills = (tags, folder = null) => pills(tags, (tag) => href("notes", { folder, tag }), (tag) => `#${tag}`);
 
 /** Build the links to the previous and next page, for a view whose address has `page`. */
 export function pager(view, params, hasNext) {
   const page = Number(params.page ?? 1);
-  const go = (label, to) => h("a.button", { href: href(view, { ...params, page: to > 1 ? to : null }) }, label);
+  const go = (label, to) => h("a.button", { "data-key": label, href: href(view, { ...params, page: to > 1 ? to : null }) }, label);
   return (page > 1 || hasNext) &&
     h("nav.more", { "aria-label": "Pages" }, page > 1 && go("Previous", page - 1), h("span.quiet", `Page ${page}`), hasNext && go("Next", page + 1));
+}
+
+const running = new Set(); // what the buttons that were pressed are still doing
+
+async function runOnce(does, run) {
+  if (running.has(does)) return;
+  running.add(does);
+  try {
+    await run();
+  } finally {
+    running.delete(does);
+  }
 }
 
 /**
  * Build a button that writes. `does` names its exact effect, so that steady.js can tell when
  * another button has moved under the pointer. The second click of a double click is ignored, since
- * it could land on the next row.
+ * it could land on the next row, and so is another press until `run` has finished.
  */
 export const action = (selector, label, does, run, attributes = {}) =>
-  h(selector, { type: "button", "data-does": does, ...attributes, onclick: (event) => event.detail < 2 && run() }, label);
+  h(selector, { type: "button", "data-does": does, ...attributes, onclick: (event) => event.detail < 2 && runOnce(does, run) }, label);
 
 const distinct = (names) => [...new Set(names)].filter((name) => name != null).sort();
 export const namespaces = (overview, kind) =>

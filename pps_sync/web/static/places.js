@@ -1,6 +1,6 @@
 // Saves and restores the scroll position and the focused element for each history entry.
 
-const STOPS = "main :is(a[href], button, input, select, textarea, summary)";
+const STOPS = "main :is(a[href], button, input, select, textarea, summary, .lesson)";
 const KEPT = 200;
 
 const places = new Map(stored((saved) => JSON.parse(saved.getItem("places"))));
@@ -15,7 +15,8 @@ function stored(use) {
   }
 }
 
-const nameOf = (element) => element.getAttribute("href") ?? element.dataset.does ?? (element.id || element.name || element.tagName);
+const ownName = (element) => element.getAttribute("href") ?? element.dataset.does ?? element.dataset.id ?? (element.id || element.name);
+const nameOf = (element) => ownName(element) || element.tagName;
 const stopsNamed = (name) => [...document.querySelectorAll(STOPS)].filter((element) => nameOf(element) === name);
 
 /** Save the position in the history entry that is being left, while its content is still drawn. */
@@ -24,6 +25,15 @@ export function leave() {
   const name = inUse?.isConnected ? nameOf(inUse) : null;
   places.set(step, { scroll: scrollY, name, nth: stopsNamed(name).indexOf(inUse) });
   step = null;
+}
+
+/** Drop the saved position of this history entry, whose content is about to change. */
+export const forget = () => places.delete(history.state?.step);
+
+/** Give the focus back to an element after a redraw, or to its successor if it was built anew. */
+export function refocus(element) {
+  const successor = element.isConnected ? element : ownName(element) && stopsNamed(ownName(element))[0];
+  (successor || document.querySelector("main")).focus({ preventScroll: true });
 }
 
 /**

@@ -7,7 +7,7 @@ import { h } from "../dom.js";
 import { lessonEntry } from "../lesson.js";
 import { prose } from "../markdown.js";
 import { chip, dateAndTime, details, rowList, section, sentence, toast, when, words } from "../parts.js";
-import { href, readdress, redraw } from "../route.js";
+import { href, readdress, refresh } from "../route.js";
 import { trail } from "./notes.js";
 import { occasion } from "./told.js";
 
@@ -46,7 +46,7 @@ async function findRelated({ path, revision }) {
   const rows = await get("related", { path }).catch(() => []); // the note itself says if the server is gone
   if (related.get(path)?.revision !== revision) return;
   related.set(path, { rows, revision });
-  if (JSON.stringify(rows) !== JSON.stringify(before?.rows ?? []) && location.hash.startsWith("#/item")) redraw({ isQuiet: true });
+  if (JSON.stringify(rows) !== JSON.stringify(before?.rows ?? []) && location.hash.startsWith("#/item")) refresh();
 }
 
 function heading(item) {
@@ -158,7 +158,7 @@ function conversation(item) {
 }
 
 function parts({ part, parts }, { id, q }) {
-  const go = (label, to) => h("a.button", { href: href("item", { id, q, part: to }) }, label);
+  const go = (label, to) => h("a.button", { "data-key": label, href: href("item", { id, q, part: to }) }, label);
   return h("nav.more", { "aria-label": "Parts" },
     part > 1 && go("Previous", part - 1), h("span.quiet", `Part ${part} of ${parts}`), part < parts && go("Next", part + 1));
 }

@@ -97,13 +97,23 @@ function cost({ writer, today, in_all, daily_calls }) {
     isOff && h("p.quiet", "No LLM reads your conversations here. ", h("code", "pps setup --learn"), " has your own agent learn from them."));
 }
 
+function setDraft(text) {
+  draft = text;
+  const box = document.querySelector(".remember textarea");
+  if (box) box.value = text;
+}
+
 function form(project, ns) {
+  // The box is emptied at once, so that the next lesson can be typed while this one is saved.
   function onsubmit(event) {
     event.preventDefault();
-    const { text, holds } = event.target.elements;
+    const [text, holds] = [event.target.elements.text.value, event.target.elements.holds.value];
+    setDraft("");
     attempt(async () => {
-      const kept = await post("remember", { text: text.value, project: holds.value || null, ns });
-      text.value = draft = "";
+      const kept = await post("remember", { text, project: holds || null, ns }).catch((error) => {
+        setDraft([text, draft].filter(Boolean).join("\n"));
+        throw error;
+      });
       const warning = kept.has_secret ? " It seems to hold a password or key. Purge the lesson to erase that." : "";
       toast(`Remembered ${kept.project ? `for ${kept.project}` : "everywhere"}${ns === HOOKS_NAMESPACE ? "" : `, in the namespace ${ns}`}.${warning}`);
     });

@@ -1,9 +1,9 @@
 // Shows each conflict's versions side by side, with the ways to resolve it.
 
 import { Changed, post } from "../api.js";
+import { attempt } from "../correcting.js";
 import { h } from "../dom.js";
 import { action, count, marked, sentence, toast } from "../parts.js";
-import { redraw } from "../route.js";
 
 const STATES = {
   open: "choose what stays",
@@ -16,7 +16,6 @@ const STATES = {
 // shown, and `refusal` and `draft` apply only to those. A `notice` carries over to the next
 // versions.
 let seen = new Map();
-let isBusy = false;
 
 export const forgetConflicts = () => seen.clear();
 
@@ -37,9 +36,7 @@ function conflictCard(conflict, state, forgetShown) {
   const ask = (route, more) => post(route, { path, shown: seal, ...more });
   const nameOf = (version) => kind === "git" ? ["Ours", "Theirs"][version.number - 1] : version.path.split("/").at(-1);
 
-  async function attempt(run) {
-    if (isBusy) return;
-    isBusy = true;
+  async function perform(run) {
     state.refusal = null;
     try {
       await run();
@@ -47,35 +44,34 @@ function conflictCard(conflict, state, forgetShown) {
       if (!seen.has(path)) toast(sentence(error.message));
       else seen.get(path)[error instanceof Changed ? "notice" : "refusal"] = sentence(error.message);
     }
-    isBusy = false;
     forgetShown();
-    redraw();
   }
 
-  const resolve = (choice) => async () => {
+  async function resolve(choice) {
     const { resolved, reason } = await ask("resolve", choice);
     state.draft = null;
     if (resolved) toast(`Resolved ${path}. “pps history” keeps every version.`);
     else state.refusal = `Not merged: ${reason}.`;
-  };
+  }
 
-  const preview = (choices) => async () => {
+  async function preview(choices) {
     state.draft = { ...(await ask("preview", { choices })), choices };
     if (state.draft.reason) state.refusal = `Not merged: ${state.draft.reason}. Choose below, or keep one version.`;
-  };
+  }
 
   async function separate() {
     await ask("separate");
     toast("They are different notes now: each has its own id in its header.");
   }
 
-  const button = (selector, label, run, attributes = {}) =>
-    action(selector, label, `${seal} ${attributes["aria-label"] ?? label}`, () => attempt(run), attributes);
+  const button = (selector, label, run, attributes = {}, does = attributes["aria-label"] ?? label) =>
+    action(selector, label, `${seal} ${does}`, () => attempt(() => perform(run)), attributes);
 
   function draftOf({ text, hunks, reason, choices }) {
+    const chosen = () => state.draft?.choices ?? choices; // with any choice that is not drawn yet
     const option = ({ number }, choice, label, name = label) =>
-      button("button", label, preview({ ...choices, [number]: choice }),
-        { "aria-pressed": String(choices[number] === choice), "aria-label": name });
+      button("button", label, () => preview({ ...chosen(), [number]: choice }),
+        { "aria-pressed": String(choices[number] === choice), "aria-label": name }, `${number} ${choice}`);
     const offer = (hunk, lines, at) =>
       h(at % 2 ? "div.offer.right" : "div.offer.left",
         h("header", h("span.quiet", nameOf(versions[at])), option(hunk, at + 1, "Take this", `Take ${nameOf(versions[at])}`)),
@@ -89,7 +85,7 @@ function conflictCard(conflict, state, forgetShown) {
       h("h4", "The note would read"),
       h("pre.result", { dir: "auto", tabindex: 0 }, text),
       h("div.actions",
-        button("button.primary", "Save the result", resolve({ choices }), { disabled: Boolean(reason) }),
+        button("button.primary", "Save the result", () => resolve({ choices: chosen() }), { disabled: Boolean(reason) }),
         button("button", "Cancel", () => (state.draft = null))));
   }
 
@@ -97,15 +93,15 @@ function conflictCard(conflict, state, forgetShown) {
     if (!version) return h("th", { colspan: 2 }, h("div", h("span.quiet", "The original is gone")));
     const name = nameOf(version);
     return h("th", { colspan: 2 },
-      h("div", h("span", name), button("button", "Keep this", resolve({ keep: version.number }), { "aria-label": `Keep this: ${name}` })));
+      h("div", h("span", name), button("button", "Keep this", () => resolve({ keep: version.number }), { "aria-label": `Keep this: ${name}` })));
   }
 
   const hasOthers = versions.length > 1;
   return h("article.conflict.card", { "data-key": seal, "aria-label": path },
     h("header", h("h3", path),
       hasOthers && h("div.actions",
-        button("button.primary", "Merge", preview({}), { title: "Show the edits combined, before saving" }),
-        button("button", "Keep every line", resolve({ keep_both: true }), { title: "Put the lines of all versions in one note" }),
+        button("button.primary", "Merge", () => preview({}), { title: "Show the edits combined, before saving" }),
+        button("button", "Keep every line", () => resolve({ keep_both: true }), { title: "Put the lines of all versions in one note" }),
         is_guess && button("button", "These are different notes", separate, { title: "Give each its own id in its header" }))),
     state.refusal && h("p.refusal", { role: "alert" }, state.refusal),
     state.draft && draftOf(state.draft),

@@ -26,11 +26,11 @@ export function leave() {
   forgetConflicts();
 }
 
-export async function load(params, { revision, trouble }) {
+export async function load(params, { revision }) {
   const isOld = known?.health.status.vectors_pending && performance.now() - known.at > VECTORS_MS;
   const fresh = known?.revision === revision && !isOld ? known : { health: await get("health"), revision, at: performance.now() };
   known = fresh;
-  return { ...fresh.health, locks: trouble.absence ? null : await get("locks") };
+  return { ...fresh.health, locks: await get("locks") };
 }
 
 export function content({ status, problem_count, devices, conflicts, conflict_count, locks }) {

@@ -25,7 +25,7 @@ export function content({ rows, has_newer, has_older }, params) {
     const day = localDay.format(timeOf(row));
     days.set(day, [...(days.get(day) ?? []), row]);
   }
-  const page = (label, place) => h("a.button", { href: href("timeline", { ...params, ...NEWEST, ...place }) }, label);
+  const page = (label, place) => h("a.button", { "data-key": label, href: href("timeline", { ...params, ...NEWEST, ...place }) }, label);
   const [first, last] = [rows[0], rows.at(-1)];
   return [
     [...days].map(([day, its]) => h("section", { "data-key": day }, h("h2.label", day), h("ol.rows.card", its.map(entry)))),
