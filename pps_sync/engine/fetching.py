@@ -19,6 +19,7 @@ from pps_sync.engine.scan import InCloud, Observation, Unreadable, locate
 from pps_sync.folder.durable import is_evicted
 from pps_sync.folder.layout import classify
 from pps_sync.folder.root import Folder
+from pps_sync.formats.lazy_pattern import LazyPattern
 from pps_sync.home.clock import Clock
 from pps_sync.home.files import write_atomically
 from pps_sync.index.catalog.updates import FileState
@@ -27,7 +28,7 @@ ROUND_FILES, ROUND_SECONDS = 100, 120
 DAILY_BYTES = 512 << 20
 _RETRY_MS, _DAY_MS = 600_000, 86_400_000
 _POLL_SECONDS = 1.0
-_HOLDS_LOGS_OR_FACTS = re.compile(r"memory(/log|/facts(/[^/]+)?)?", re.IGNORECASE)
+_HOLDS_LOGS_OR_FACTS = LazyPattern(r"memory(/log|/facts(/[^/]+)?)?", re.IGNORECASE)
 
 
 class _Request(msgspec.Struct, array_like=True):

@@ -9,13 +9,14 @@ import msgspec
 
 from pps_sync.errors import InvalidInput
 from pps_sync.folder.durable import is_evicted
+from pps_sync.formats.lazy_pattern import LazyPattern
 from pps_sync.formats.text import decode_text
 
 OBSIDIAN, LOGSEQ = ".obsidian/app.json", "logseq/config.edn"
 
 _DAILY_NOTES = ".obsidian/daily-notes.json"
 _PERIODIC_NOTES = ".obsidian/plugins/periodic-notes/data.json"
-_EDN_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|;.*')
+_EDN_COMMENT = LazyPattern(r'("(?:[^"\\]|\\.)*")|;.*')
 
 
 class Daily(NamedTuple):

@@ -7,7 +7,6 @@ moved only with proof that the folder at the new path is the same one.
 
 import logging
 import os
-import shutil
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -182,6 +181,8 @@ def _move(source: Path, target: Path) -> None:
     if not target.exists():
         source.rename(target)
     elif source.is_dir():
+        import shutil
+
         shutil.rmtree(source)
     else:
         source.unlink()

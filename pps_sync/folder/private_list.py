@@ -18,13 +18,14 @@ from pps_sync.folder.durable import is_evicted
 from pps_sync.folder.placeholders import evicted_name
 from pps_sync.folder.root import Folder
 from pps_sync.folder.spelling import folded
+from pps_sync.formats.lazy_pattern import LazyPattern
 from pps_sync.formats.records import Problem
 from pps_sync.formats.text import decode_text
 from pps_sync.home.files import write_atomically
 
 PRIVATE_LIST = ".ppsprivate"
 
-_TEMPORARY = re.compile(r"^\.?#|^\._|(?:~|\.sw\w|\.tmp|\.partial)$")
+_TEMPORARY = LazyPattern(r"^\.?#|^\._|(?:~|\.sw\w|\.tmp|\.partial)$")
 _UNREADABLE = "so agents see no note at all; download it, or save it as readable UTF-8 text"
 _UNMATCHED = (
     "matches no note, so it has no effect; give a path from the top of the folder, or remove it"
@@ -36,7 +37,7 @@ _SETTLED_NS = 3_000_000_000
 Texts = dict[str, str | None]  # by file name; None if it cannot be read
 
 _EXTENSIONS = ("md", "markdown", "txt", "pdf")
-_ABSOLUTE = re.compile(r"~/|\$home/|[a-z]:/|/(?:home|users|volumes|mnt|media|storage)/")
+_ABSOLUTE = LazyPattern(r"~/|\$home/|[a-z]:/|/(?:home|users|volumes|mnt|media|storage)/")
 # Markup that people put around a name: a bullet, a comment, quotes, a link or a URL.
 _WRAPPERS = (
     r"[-*+] +(.+)",

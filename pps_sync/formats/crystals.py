@@ -10,14 +10,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from pps_sync.formats.lazy_pattern import LazyPattern
 from pps_sync.formats.links import scalars
 from pps_sync.formats.records import Problem, Record
 from pps_sync.formats.times import iso, local_day, stored_time
 from pps_sync.formats.tokens import count_tokens
 
 _FOLDERS = ("current", "archived", "archive")
-_NUMBERED = re.compile(r"crystal(?:[_ ]#?(-?\d{1,15})|-?(\d{1,15}))(?!\d|-\d\d-\d\d)", re.I)
-_WITH_DEVICE = re.compile(r"crystal_-?\d+\.[a-z0-9_-]+\.md")
+_NUMBERED = LazyPattern(r"crystal(?:[_ ]#?(-?\d{1,15})|-?(\d{1,15}))(?!\d|-\d\d-\d\d)", re.I)
+_WITH_DEVICE = LazyPattern(r"crystal_-?\d+\.[a-z0-9_-]+\.md")
 _REMEDY = "let the folder sync, or if it was deleted restore it with `pps history`"
 
 

@@ -1,6 +1,5 @@
 """Parses, merges and encodes facts files, which are JSON arrays of objects as in Unseen."""
 
-import re
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from typing import Any
@@ -18,14 +17,15 @@ from pps_sync.formats.json_lines import (
     object_at,
     scrubbed,
 )
+from pps_sync.formats.lazy_pattern import LazyPattern
 from pps_sync.formats.records import Parsed, Record
 from pps_sync.formats.text import decode_text
 from pps_sync.formats.times import MAX_TIME, stored_time
 
 Fact = dict[str, Any]
 
-_WHITESPACE_RUN = re.compile(f"[{JS_WHITESPACE}]+")
-_LINE_OPENING_AN_OBJECT = re.compile(rb"\n[ \t]*\{")
+_WHITESPACE_RUN = LazyPattern(f"[{JS_WHITESPACE}]+")
+_LINE_OPENING_AN_OBJECT = LazyPattern(rb"\n[ \t]*\{")
 
 
 def parse_facts(data: bytes, *, path: str, ns: str) -> Parsed:

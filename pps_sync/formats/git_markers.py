@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 
 from pps_sync.formats.front_matter import split_front_matter
+from pps_sync.formats.lazy_pattern import LazyPattern
 
-_MARKER = re.compile(r"^(?:<{7}(?= |$)|={7}$|>{7}(?= |$)| {0,3}(?:```|~~~))", re.MULTILINE)
-_MARKER_LINE = re.compile(r"^(?:[<>|]{7}(?: [^\n]*)?|={7})$", re.MULTILINE)
-_HUNK = re.compile(
+_MARKER = LazyPattern(r"^(?:<{7}(?= |$)|={7}$|>{7}(?= |$)| {0,3}(?:```|~~~))", re.MULTILINE)
+_MARKER_LINE = LazyPattern(r"^(?:[<>|]{7}(?: [^\n]*)?|={7})$", re.MULTILINE)
+_HUNK = LazyPattern(
     r"^<{7}(?: [^\n]*)?\n(.*?)(?:^\|{7}(?: [^\n]*)?\n.*?)?^={7}\n(.*?)^>{7}(?: [^\n]*)?(?:\n|\Z)",
     re.MULTILINE | re.DOTALL,
 )

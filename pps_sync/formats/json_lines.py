@@ -2,12 +2,12 @@
 
 import json
 import math
-import re
 from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
+from pps_sync.formats.lazy_pattern import LazyPattern
 from pps_sync.formats.records import Problem
 from pps_sync.formats.text import encoding_of, scrub
 
@@ -24,10 +24,10 @@ JS_WHITESPACE = (
 )
 
 # includes the brackets of an array
-_BETWEEN_OBJECTS = re.compile(f"[{JS_WHITESPACE}\0\x1a,\\[\\]]*")
-_OBJECT_START = re.compile(r'\{\s*"')
-_INDENTED = re.compile(rb'(?:\xef\xbb\xbf)?[\s\[]*\{[ \t\r]*\n\s*"')
-_BEFORE_AN_OBJECT = re.compile(rb'(?=\{\s*")')
+_BETWEEN_OBJECTS = LazyPattern(f"[{JS_WHITESPACE}\0\x1a,\\[\\]]*")
+_OBJECT_START = LazyPattern(r'\{\s*"')
+_INDENTED = LazyPattern(rb'(?:\xef\xbb\xbf)?[\s\[]*\{[ \t\r]*\n\s*"')
+_BEFORE_AN_OBJECT = LazyPattern(rb'(?=\{\s*")')
 
 
 class Problems:

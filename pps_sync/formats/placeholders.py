@@ -2,7 +2,9 @@
 
 import re
 
-_PLACEHOLDER = re.compile(
+from pps_sync.formats.lazy_pattern import LazyPattern
+
+_PLACEHOLDER = LazyPattern(
     r"\{\{[^{}]{0,200}\}\}|<%(?:(?!<%|%>).){0,4000}%>|\$\{[^{}]*\}", re.DOTALL
 )
 

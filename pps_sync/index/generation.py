@@ -7,7 +7,6 @@ local data directory (PPS_HOME).
 
 import os
 import secrets
-import shutil
 import threading
 import time
 from collections.abc import Iterator
@@ -183,7 +182,7 @@ def remove_replaced(root: Path, *, patient: bool = False) -> list[Path]:
         # created.
         with OsLock(root / "generation.lock"):
             for old in replaced(root):
-                shutil.rmtree(old, ignore_errors=True)
+                _remove(old)
             left = replaced(root)
         if not left or time.monotonic() >= deadline:
             return left
@@ -196,7 +195,7 @@ def remove_other_versions(state: State) -> bool:
     them. Return False if any remain.
     """
     for directory in _other_versions(state):
-        shutil.rmtree(directory, ignore_errors=True)
+        _remove(directory)
     return not _other_versions(state)
 
 
@@ -207,7 +206,14 @@ def remove_unused_versions(state: State, now: int) -> None:
             # Even reading creates SQLite's journal files, so the times show any use.
             used = max(path.stat().st_mtime for path in (directory, *directory.iterdir()))
             if now - 1000 * used > _KEPT_UNUSED_MS:
-                shutil.rmtree(directory)
+                _remove(directory)
+
+
+def _remove(directory: Path) -> None:
+    """Delete as much of a directory as can be deleted now."""
+    import shutil  # slow to import, and seldom needed
+
+    shutil.rmtree(directory, ignore_errors=True)
 
 
 def _other_versions(state: State) -> list[Path]:

@@ -95,7 +95,8 @@ class Identities:
         """
         key = str(directory), was_repository, remote
         if key not in self._places:
-            self._places[key] = self._place(*key)
+            is_here = (was_repository or remote) and os.path.isdir(directory)
+            self._places[key] = self.of(directory) if is_here else self._place(*key)
         return self._places[key]
 
     def working_in(self, directory: Path | str = ".") -> ProjectLocation:

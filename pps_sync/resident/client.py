@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 PACKAGE = os.path.dirname(os.path.dirname(__file__))
-# Seconds to wait for the resident (shared server process) to answer a search or another read.
+# Seconds to wait for the resident to answer a search or another read.
 READ_TIMEOUT = 20.0
 
 # The content of the address file. `secret` distinguishes the resident from a program that has since
@@ -31,22 +31,22 @@ Reply = namedtuple("Reply", ["result", "warnings"])
 
 
 class NoReply(Exception):
-    """Signals that the resident (shared server process) gave no result, so the caller must do the
+    """Signals that the resident gave no result, so the caller must do the
     work itself."""
 
 
 class Refused(NoReply):
-    """Signals that the resident (shared server process) declined a request, for example because its
+    """Signals that the resident declined a request, for example because its
     result could differ from the caller's own."""
 
 
 class TimedOut(NoReply):
-    """Signals that the resident (shared server process) is stopped, hung or too busy to answer in
+    """Signals that the resident is stopped, hung or too busy to answer in
     time."""
 
 
 def read_address(file: str | os.PathLike[str]) -> Address | None:
-    """Read the file that says where the resident (shared server process) listens; None if missing
+    """Read the file that says where the resident listens; None if missing
     or damaged."""
     try:
         with open(file, "rb") as stream:
@@ -57,7 +57,7 @@ def read_address(file: str | os.PathLike[str]) -> Address | None:
 
 
 def addresses_in(home: str) -> list[Address]:
-    """List where each folder's resident (shared server process) listens. A killed process leaves a
+    """List where each folder's resident listens. A killed process leaves a
     stale address."""
     folders = os.path.join(os.path.expanduser(home), FOLDERS)
     try:
@@ -110,7 +110,7 @@ def send(
                 raise Refused(reply.get("refusal"))
             _acknowledge(channel, connect_timeout)
             return Reply(reply["result"], reply["warnings"])
-    # BlockingIOError means that the connection backlog of the resident (shared server process) is
+    # BlockingIOError means that the connection backlog of the resident is
     # full.
     except (TimeoutError, BlockingIOError) as error:
         raise TimedOut(error) from None
@@ -139,7 +139,7 @@ def ask(
 
 
 def _acknowledge(channel: Channel, timeout: float) -> None:
-    """Tell the resident (shared server process) that its result arrived, and wait for it to hang
+    """Tell the resident that its result arrived, and wait for it to hang
     up.
 
     Before hanging up, it records what was delivered, such as the memories that a hook gave an

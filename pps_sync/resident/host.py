@@ -46,7 +46,7 @@ Handler = Callable[["Memory", Request], Response]
 _CONNECT_TIMEOUT = 3.0
 _CLOSE_TIMEOUT = 5.0  # how long to wait for running requests when closing
 _ELECTION_INTERVAL = 2.0
-# If the resident (shared server process) fails to answer in time this often in a row, this process
+# If the resident fails to answer in time this often in a row, this process
 # stops relying on it and watches the folder itself.
 _MOST_TIMEOUTS = 2
 _MOST_REQUESTS = 4  # the most reads that run at once; more would only contend for the interpreter
@@ -84,7 +84,7 @@ class Host:
         progress: Callable[[str, int, int], None] | None = None,
     ) -> None:
         self.folder, self._home, self._handlers = real_path(folder), Home(), handlers
-        # The address of the resident (shared server process), if another process has that role.
+        # The address of the resident, if another process has that role.
         self.followed: Address | None = None
         self._poll, self._vectors = poll, vectors
         self._on_change, self._progress = on_change, progress
@@ -126,7 +126,7 @@ class Host:
     # This process's own requests
 
     def read(self, op: str, arguments: dict[str, Any]) -> Any:
-        """Run a request that is safe to repeat: in the resident (shared server process) if that
+        """Run a request that is safe to repeat: in the resident if that
         replies, and otherwise in this process."""
         with self._request_slots:
             self._await_elections(1)
@@ -138,7 +138,7 @@ class Host:
                 except (Refused, TimedOut):
                     self._wake.set()
                     break
-                # The resident (shared server process) has ended, so wait for another process to
+                # The resident has ended, so wait for another process to
                 # take that role and retry.
                 except NoReply:
                     elections = self._elections
@@ -149,7 +149,7 @@ class Host:
     def write(self, op: str, arguments: dict[str, Any]) -> Any:
         """Run a request that changes the memory, and return its result. It is never retried.
 
-        If another process is the resident (shared server process), the request runs in a child
+        If another process is the resident, the request runs in a child
         process, and the resident is then asked to rescan the folder.
         """
         self._await_elections(1)
@@ -158,7 +158,7 @@ class Host:
         try:
             return self._workers.run(op, arguments)
         finally:
-            # If the resident (shared server process) does not answer, its own file watching finds
+            # If the resident does not answer, its own file watching finds
             # the change a moment later.
             with suppress(NoReply):
                 self._send(resident, "rescan", {}, _CONNECT_TIMEOUT)
@@ -243,7 +243,7 @@ class Host:
                     return
             work()
 
-    # These methods decide which process is the resident (shared server process). All of this runs
+    # These methods decide which process is the resident. All of this runs
     # on the supervisor's thread.
 
     def _supervise(self) -> None:

@@ -101,7 +101,8 @@ class Meanings:
             asked = embedder.embed_query(query)
             fresh = embedder.embed([text for _, text in missing]) if missing else ()
             made |= {pair: row[None] for pair, row in zip(missing, fresh, strict=True)}
-            return [float((made[pair] @ asked).max()) if pair in made else 0.0 for pair in texts]
+            best = dict(zip(made, _best_cosines([*made.values()], asked), strict=True))
+            return [best.get(pair, 0.0) for pair in texts]
         return None
 
     def _stored_vectors(self, texts: list[tuple[str, str]]) -> dict[tuple[str, str], Vectors]:
@@ -112,3 +113,12 @@ class Meanings:
         vectors = self.of_records(records) if records else []
         by_id = {record.id: some for record, some in zip(records, vectors, strict=True)}
         return {pair: some for pair in texts if (some := by_id.get(pair[0])) is not None}
+
+
+def _best_cosines(groups: Sequence[Vectors], query: Vectors) -> list[float]:
+    """Return the highest cosine between the query and the vectors of each group."""
+    if not groups:
+        return []
+    starts = np.cumsum([0, *map(len, groups[:-1])])
+    best: list[float] = np.maximum.reduceat(np.concatenate(groups) @ query, starts).tolist()
+    return best

@@ -220,13 +220,12 @@ class Turns:
         sql = f"SELECT 1 FROM items WHERE kind = 'action' AND ns = ?1 AND {span} AND {SESSION} = ?2"
         return bool(self._engine.query(f"{sql} LIMIT 1", [ns, session, key_of(f"{ns}\0{session}")]))
 
-    def failed_commands(self, ns: str, project: str | None, limit: int) -> list[Record]:
-        """List the commands that failed in a project, the newest first."""
+    def failed_commands(self, ns: str, project: str | None, limit: int) -> list[tuple[str, str]]:
+        """List the id and text of the commands that failed in a project, the newest first."""
         failed = 'instr(fields, \'"failed":true\') AND instr(fields, \'"tool":"command"\')'
-        where = (
-            f"project IS ? AND +kind = 'action' AND +ns = ? AND {failed} ORDER BY t DESC LIMIT ?"
-        )
-        return self._engine.select(where, [project_key(project), ns, limit]) if project else []
+        where = f"project IS ? AND +kind = 'action' AND +ns = ? AND {failed}"
+        sql = f"SELECT id, text FROM items WHERE {where} ORDER BY t DESC LIMIT ?"
+        return self._engine.query(sql, [project_key(project), ns, limit]) if project else []
 
     def edited_files(self, ns: str, project: str | None) -> set[tuple[str, str]]:
         """Return the session id and file path of each recent edit by an agent in a project."""

@@ -39,14 +39,14 @@ def shared_words(lessons: Sequence[Lesson], prompt: str) -> list[float]:
     words, rarity = _vocabulary(tuple(f"{lesson.text} {lesson.when}" for lesson in lessons))
     rarest = math.log(1 + max(len(words), 20))
     whole = math.fsum(rarity.get(word, rarest) for word in asked)
-    shares = []
-    for own in words:
-        shared = math.fsum(rarity[word] for word in asked & own)
-        # `shared` is the summed rarity of the words that the lesson and the prompt have in common.
-        # The score is the geometric mean of that sum, scaled and capped at 1, and its fraction of
-        # the prompt's total rarity.
-        shares.append(math.sqrt(min(shared / rarest / _ENOUGH, 1) * shared / (whole + rarest)))
-    return shares
+
+    def share(common: set[str]) -> float:
+        """Give the geometric mean of the common words' summed rarity, scaled and capped at 1, and
+        of that sum's fraction of the prompt's total rarity."""
+        shared = math.fsum(map(rarity.__getitem__, common))
+        return math.sqrt(min(shared / rarest / _ENOUGH, 1) * shared / (whole + rarest))
+
+    return [share(common) if (common := asked & own) else 0.0 for own in words]
 
 
 @lru_cache(maxsize=4)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 
 from pps_sync.agents.recall.lines import Item, cut, one_line, source_label
 from pps_sync.agents.recall.listener import Listener
@@ -61,11 +62,11 @@ def remedy_for(listener: Listener, error: str, command: str | None) -> list[Item
     store = listener.store
     words = signature_of(error if command is None else _as_stored(command, error))
     failures = store.turns.failed_commands(listener.ns, listener.project, _FAILURES)
-    failures = [one for one in failures if not _PROBING.match(_command(one))]
-    alike = [one for one in failures if _is_same(words, command, one)]
-    if not listener.told_ids().isdisjoint(one.id for one in alike):
+    ids = [id for id, text in failures if _is_same(words, command, text)]
+    if not ids or not listener.told_ids().isdisjoint(ids):
         return []
-    earlier = [one for one in alike if not listener.is_in_own_context(one)][:_TRIED]
+    alike = filter(None, map(store.events.get, ids))
+    earlier = islice((one for one in alike if not listener.is_in_own_context(one)), _TRIED)
     found = [(one, remedy) for one in earlier if (remedy := list(_remedy(listener, one)))]
     found = [pair for pair in found if not _is_risky(*pair)]
     if not found:
@@ -98,17 +99,22 @@ def _as_stored(command: str, error: str) -> str:
     return "\n".join(error_lines(command, error))
 
 
-def _is_same(words: frozenset[str], command: str | None, failure: Record) -> bool:
-    """Return whether an error with these words is the one that an earlier command failed with."""
-    own = signature_of(failure.text.rpartition("\nFailed: ")[2])
-    shared = len(own & words)
+def _is_same(words: frozenset[str], command: str | None, failure: str) -> bool:
+    """Return whether an error with these words is the one that an earlier command failed with.
+
+    `failure` is the text of that command's event.
+    """
+    failed, _, error = failure.removeprefix("Ran: ").rpartition("\nFailed: ")
+    own = signature_of(error)
+    if (shared := len(own & words)) < 2 or _PROBING.match(failed):
+        return False
     if command is None:
         # A long prompt, such as a pasted log, has half of many errors' words by chance.
         needed = _QUOTED_IN_LONG if len(words) > 4 * shared else _QUOTED_IN_SHORT
         return shared > 3 and shared >= needed * len(own)
-    if len(own) <= _FEW_WORDS and _overlap(command, _command(failure)) < _RELATED_COMMAND:
+    if len(own) <= _FEW_WORDS and _overlap(command, failed) < _RELATED_COMMAND:
         return False
-    return shared > 1 and shared >= _SAME_ERROR * len(own | words)
+    return shared >= _SAME_ERROR * len(own | words)
 
 
 def _remedy(listener: Listener, failure: Record) -> Iterator[Record]:

@@ -38,6 +38,7 @@ _LASTING = LazyPattern(
 _LONGEST_TURN = 400  # characters; a longer prompt describes a task, and is not searched for rules
 _SHORTEST = 20  # bytes; a shorter sentence, such as "Never do that", is unclear without context
 _MOST = 40
+_WORTH_SAVING = 8  # fewer prompts are quicker to scan again than to note as scanned
 
 
 class _Scan(msgspec.Struct):
@@ -105,7 +106,7 @@ def _scan(store: Store, ns: str, project: str | None) -> dict[str, tuple[int, in
         scan = kept if kept.catalog == catalog and kept.row <= row else scan
     turns = store.turns.prompts_after(scan.row, ns, project, _LONGEST_TURN)
     spans = scan.spans | {turn.id: span for turn in turns if (span := rule_in(turn))}
-    if turns:
+    if len(turns) >= _WORTH_SAVING or spans != scan.spans or not scan.row:
         with suppress(OSError):  # the cache only saves time
             file.parent.mkdir(exist_ok=True)
             write_atomically(file, msgspec.json.encode(_Scan(catalog, row, spans)), durable=False)
