@@ -80,8 +80,7 @@ def run_hook(
 
 
 def serve_hook(memory: Memory, request: Request) -> Response:
-    """Handle a hook call in the resident, to which the hook's own
-    process has forwarded it."""
+    """Handle a hook call in the resident, to which the hook's own process has forwarded it."""
     from pps_sync.resident.client import Refused
     from pps_sync.resident.server import Response
 

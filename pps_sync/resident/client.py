@@ -31,8 +31,7 @@ Reply = namedtuple("Reply", ["result", "warnings"])
 
 
 class NoReply(Exception):
-    """Signals that the resident gave no result, so the caller must do the
-    work itself."""
+    """Signals that the resident gave no result, so the caller must do the work itself."""
 
 
 class Refused(NoReply):
@@ -41,13 +40,11 @@ class Refused(NoReply):
 
 
 class TimedOut(NoReply):
-    """Signals that the resident is stopped, hung or too busy to answer in
-    time."""
+    """Signals that the resident is stopped, hung or too busy to answer in time."""
 
 
 def read_address(file: str | os.PathLike[str]) -> Address | None:
-    """Read the file that says where the resident listens; None if missing
-    or damaged."""
+    """Read the file that says where the resident listens; None if missing or damaged."""
     try:
         with open(file, "rb") as stream:
             found = Address(**json.load(stream))
@@ -57,8 +54,7 @@ def read_address(file: str | os.PathLike[str]) -> Address | None:
 
 
 def addresses_in(home: str) -> list[Address]:
-    """List where each folder's resident listens. A killed process leaves a
-    stale address."""
+    """List where each folder's resident listens. A killed process leaves a stale address."""
     folders = os.path.join(os.path.expanduser(home), FOLDERS)
     try:
         files = [os.path.join(folders, name, ADDRESS_FILE) for name in os.listdir(folders)]
@@ -110,8 +106,7 @@ def send(
                 raise Refused(reply.get("refusal"))
             _acknowledge(channel, connect_timeout)
             return Reply(reply["result"], reply["warnings"])
-    # BlockingIOError means that the connection backlog of the resident is
-    # full.
+    # BlockingIOError means that the connection backlog of the resident is full.
     except (TimeoutError, BlockingIOError) as error:
         raise TimedOut(error) from None
     except OSError as error:
@@ -139,8 +134,7 @@ def ask(
 
 
 def _acknowledge(channel: Channel, timeout: float) -> None:
-    """Tell the resident that its result arrived, and wait for it to hang
-    up.
+    """Tell the resident that its result arrived, and wait for it to hang up.
 
     Before hanging up, it records what was delivered, such as the memories that a hook gave an
     agent. Waiting ensures that the next request sees that record.

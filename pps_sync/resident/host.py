@@ -138,8 +138,7 @@ class Host:
                 except (Refused, TimedOut):
                     self._wake.set()
                     break
-                # The resident has ended, so wait for another process to
-                # take that role and retry.
+                # The resident has ended, so wait for another process to take that role and retry.
                 except NoReply:
                     elections = self._elections
                     self._wake.set()
