@@ -231,7 +231,7 @@ class Memory:
         self._require_root()
         engine.model.length_check(download=vectors)
         changed = engine.reconcile()
-        if self._store.events.removals():
+        if self._store.events.purge_requests():
             from pps_sync.upkeep.run import follow_in_home
 
             follow_in_home(self._store.whole)

@@ -25,6 +25,7 @@ _PAGE = 5_000
 _EDITS = 20_000
 _LISTED = "(SELECT value FROM json_each(?1))"
 _IN_NAMESPACE = "(?2 IS NULL OR ns = ?2)"
+_IS_REMOVAL = "kind = 'forget' AND target NOT NULL"
 _IS_LINE = (
     "(+family IN ('event', 'transcript', 'fact') OR (+kind, +family) = ('lesson', 'passage'))"
 )
@@ -221,11 +222,12 @@ class Events:
 
     def removals(self) -> list[Record]:
         """List every `forget` event that has not itself been forgotten."""
-        return self._engine.select("kind = 'forget' AND target NOT NULL")
+        return self._engine.select(_IS_REMOVAL)
 
     def purge_requests(self) -> list[Record]:
         """List the `forget` events in force that ask every device to purge."""
-        return [removal for removal in self.removals() if removal.fields.get("purge")]
+        found = self._engine.select(f"{_IS_REMOVAL} AND instr(fields, '\"purge\"')")
+        return [removal for removal in found if removal.fields.get("purge")]
 
     def purged_ids(self) -> set[str]:
         return read_names(self._engine.folder.state.purged)

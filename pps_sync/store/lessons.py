@@ -14,6 +14,7 @@ from pps_sync.formats.kinds import (
     PROJECT_RENAME,
     REMEMBERED,
 )
+from pps_sync.formats.lessons import AGENT, PERSON
 from pps_sync.formats.records import Record, project_key
 from pps_sync.index.catalog.public import PublicCatalog
 
@@ -27,19 +28,13 @@ Projects = Sequence[str] | None  # these projects plus records of no project; No
 # because a project has far more records than lessons.
 _IN_SCOPE = """(ns = ?2 OR ns IS NULL)
     AND (?3 IS NULL OR +project IS NULL OR +project IN (SELECT value FROM json_each(?3)))"""
+_IN_FILES = f"kind = ?1 AND {_IN_SCOPE} AND +family = 'passage'"
 # Every kind of record that affects which lessons are current.
 _KINDS = (
     *(LESSON, REMEMBERED, CONFIRMED, OUTCOME, "forget", "decision", "insight"),
     *(CLIENT_MEMORY, PROJECT_IDENTITY, PROJECT_RENAME),
 )
-# Notices the changes to lessons that the catalog's own count of changed rows does not: a new record
-# of those kinds, the late arrival of a record that a lesson replaced, an event that moved to
-# another line, and a file that became or ceased to be a conflict copy.
-_ADDITIONS = f"""SELECT
-    (SELECT max(row) FROM records WHERE kind IN {_KINDS}),
-    (SELECT max(row) FROM records WHERE key IN (SELECT target FROM records WHERE target NOT NULL)),
-    (SELECT group_concat(line) FROM records WHERE kind = '{REMEMBERED}'),
-    (SELECT group_concat(id || original) FROM files WHERE original NOT NULL)"""
+_REMEMBERED_LINES = f"SELECT line FROM records WHERE kind = '{REMEMBERED}'"
 
 
 class Reading(NamedTuple):
@@ -66,9 +61,27 @@ class LessonRecords:
             results[key] = compute()
         return cast(T, results[key])
 
-    def in_files(self, ns: str, projects: Projects) -> list[Record]:
-        """List the lessons in lesson and `rules.md` files that are not forgotten or replaced."""
-        return self._select(LESSON, ns, projects, "+family = 'passage'")
+    def in_files(
+        self, ns: str, projects: Projects, is_wanted: Callable[[str], bool] | None = None
+    ) -> list[Record]:
+        """List the lessons in lesson and `rules.md` files that are not forgotten or replaced.
+
+        With `is_wanted`, read only those whose text passes that test.
+        """
+        where, values = _IN_FILES, [LESSON, ns, _listed(projects)]
+        if is_wanted:
+            texts = self._engine.query(f"SELECT key, text FROM items WHERE {where}", values)
+            keys = [key for key, text in texts if is_wanted(text)]
+            where = f"key IN (SELECT value FROM json_each(?4)) AND +{where}"
+            values.append(str(keys))
+        return self._engine.select(where, values)
+
+    def saved_texts(self, ns: str, projects: Projects) -> list[str]:
+        """List the texts of the lessons that a person or an agent stated, and no LLM wrote."""
+        is_saved = f"coalesce(json_extract(fields, '$.writer'), '{PERSON}') IN {PERSON, AGENT}"
+        sql = f"SELECT text FROM items WHERE {_IN_FILES} AND {is_saved}"
+        rows = self._engine.query(sql, [LESSON, ns, _listed(projects)])
+        return [*(text for (text,) in rows), *(one.text for one in self.remembered(ns, projects))]
 
     def duplicated(self, ns: str, projects: Projects) -> list[Record]:
         """List the lesson files that repeat another's id, as when copied to another project.
@@ -85,18 +98,20 @@ class LessonRecords:
     def citing(self, ids: Collection[str]) -> list[Record]:
         """List the lessons that were drawn from any of these events, including forgotten
         lessons."""
-        listed = "(SELECT value FROM json_each(?))"
+        listed = "(SELECT value FROM json_each(?2))"
         cites = f"SELECT 1 FROM json_each(fields, '$.from') WHERE value IN {listed}"
-        return self._every(f"EXISTS ({cites})", json.dumps(list(ids)))
+        # Looking for a single id in the JSON's text first saves parsing it.
+        sign = json.dumps(next(iter(ids)) if len(ids) == 1 else "from", ensure_ascii=False)
+        return self._every(f"instr(fields, ?1) AND EXISTS ({cites})", sign, json.dumps(list(ids)))
 
     def holding(self, text: str) -> list[Record]:
         """List the lessons whose statement contains this exact text, including forgotten
         lessons."""
         return self._every("instr(text, ?)", text)
 
-    def _every(self, test: str, value: str) -> list[Record]:
+    def _every(self, test: str, *values: str) -> list[Record]:
         where = f"kind = '{LESSON}' AND +family = 'passage' AND {test}"
-        return self._engine.read(lambda indices: indices.catalog.occurrences(where, [value]))
+        return self._engine.read(lambda indices: indices.catalog.occurrences(where, values))
 
     def remembered(self, ns: str, projects: Projects) -> list[Record]:
         """List the `remembered` events: lessons that are stored in the log and not in files."""
@@ -148,8 +163,7 @@ def _version(indices: "Generation") -> object:
     """Return a cache key that changes when any lesson may have, but not when a turn is logged."""
     catalog = indices.catalog
     screenings = catalog.screenings if isinstance(catalog, PublicCatalog) else None
-    uncommitted = catalog.version() if catalog.overlay else None
-    return catalog, screenings, uncommitted, catalog.position().seq, catalog.query(_ADDITIONS)
+    return catalog, screenings, catalog.version_of_kinds(_KINDS), catalog.query(_REMEMBERED_LINES)
 
 
 def _listed(projects: Projects) -> str | None:

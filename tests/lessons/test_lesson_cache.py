@@ -70,3 +70,22 @@ def test_a_logged_turn_keeps_the_cache(agent, memory):
     before = agent.lessons.list()
     converse(memory, "Is the lamp lit?", "It is.")
     assert agent.lessons.list()[0] is before[0]
+
+
+def test_a_lesson_whose_file_was_just_deleted_is_saved_again(memory, folder):
+    first = memory.remember(RULE, project=PROJECT)
+    assert memory.remember(RULE.upper(), project=PROJECT).id == first.id
+    (folder / first.path).unlink()
+    again = memory.remember(RULE, project=PROJECT)
+    assert again.id != first.id and (folder / again.path).exists()
+
+
+def test_a_lesson_that_arrives_after_its_source_was_forgotten_is_hidden(agent, memory, folder):
+    (said,) = converse(memory, "The harbour master sleeps at the mill.")
+    memory.forget(said)
+    assert agent.search("mill", mode="keyword") == []
+    path = f"projects/{PROJECT}/lessons/mill.0123456789.attic-0a0b0c.md"
+    write(folder, path, f"---\nfrom: [{said}]\n---\nLook for the harbour master at the mill.\n")
+    memory.index()
+    assert [hit.path for hit in memory.search("mill", mode="keyword")] == [path]
+    assert agent.search("mill", mode="keyword") == []

@@ -11,6 +11,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+import msgspec
+
 from pps_sync.formats.crystals import file_name
 from pps_sync.formats.everywhere import EVERYWHERE
 from pps_sync.index.catalog.reader import Catalog, Position
@@ -53,7 +55,6 @@ class Made(NamedTuple):
 class _Document(NamedTuple):
     made: Made
     row: int
-    kind: str
     name: Name
     project: str | None
     meta: dict[str, Any]
@@ -82,6 +83,7 @@ class Provenance:
         self._origins: dict[int, frozenset[str]] = {}
         self._missing: set[int] = set()  # keys of cited events that have not synced yet
         self._parsed: dict[tuple[int, str], _Document] = {}
+        self._forgotten: tuple[object, set[Made]] = None, set()  # a version, and the answer for it
 
     def forgotten(self) -> set[Made]:
         """Find the summaries, facts and lessons to hide from agents because their source was
@@ -90,6 +92,12 @@ class Provenance:
         An event that was only replaced by a correction does not count as forgotten. Purged events
         need no hiding, since a purge erases their words from derived records.
         """
+        kinds = (*CITING, "forget", "covered", "fact", "triplet")
+        if self._forgotten[0] != (version := self._catalog.version_of_kinds(kinds)):
+            self._forgotten = version, self._find_forgotten()
+        return self._forgotten[1]
+
+    def _find_forgotten(self) -> set[Made]:
         texts: dict[str, str] = dict(
             self._catalog.query(
                 "SELECT id, text FROM records WHERE family IN ('event', 'transcript')"
@@ -97,8 +105,17 @@ class Provenance:
                 " AND json_type(fields, '$.by') IS NULL)"
             )
         )
-        made = {*self._quoting(texts), *self._resting_only_on(texts)} if texts else set()
-        return made | self._around_hidden_lessons()
+        finders = (self._quoting, self._lessons_citing, self._resting_only_on) if texts else ()
+        return self._around_hidden_lessons().union(*(find(texts) for find in finders))
+
+    def _lessons_citing(self, texts: dict[str, str]) -> Iterator[Made]:
+        """Yield the lesson files that cite a forgotten event. `texts` has those events' ids."""
+        for id, path, listed in self._catalog.query(
+            "SELECT id, path, json_extract(fields, '$.meta.from') FROM every_item"
+            " WHERE family = 'document' AND kind = 'lesson'"
+        ):
+            if not texts.keys().isdisjoint(_ids(listed)):
+                yield Made(id, path)
 
     def _around_hidden_lessons(self) -> set[Made]:
         """For each forgotten lesson that has a file of its own, find that file's other records (its
@@ -107,8 +124,8 @@ class Provenance:
         rows = self._catalog.query(
             "SELECT other.id FROM records AS lesson JOIN files ON files.id = lesson.file"
             " JOIN records AS other ON other.file = lesson.file"
-            " WHERE lesson.kind = 'lesson' AND NOT +lesson.live AND instr(path, lesson.id)"
-            " AND EXISTS (SELECT 1 FROM every_item WHERE target = lesson.key)"
+            " WHERE +lesson.kind = 'lesson' AND NOT +lesson.live AND instr(path, lesson.id)"
+            " AND lesson.key IN (SELECT target FROM every_item WHERE target NOT NULL)"
         )
         return {Made(id) for (id,) in rows}
 
@@ -127,8 +144,7 @@ class Provenance:
                 yield Made(id)
 
     def _quoting(self, texts: dict[str, str]) -> Iterator[Made]:
-        """Yield the summaries and lessons that were written from forgotten events, or repeat their
-        words.
+        """Yield the summaries that were written from forgotten events, or repeat their words.
 
         `texts` maps each forgotten event's id to its text.
         """
@@ -200,7 +216,7 @@ class Provenance:
         entities = {ns for (ns,) in self._catalog.query(ENTITIES)}
         chain: dict[tuple[str | None, int], frozenset[str]] = defaultdict(frozenset)
         for document in self._documents():
-            if (ns := document.name[0]) in entities or document.kind not in ("summary", "crystal"):
+            if (ns := document.name[0]) in entities:
                 continue
             # A generated summary can sync before the log event that lists its source turns. Until
             # then, its project is unknown.
@@ -254,13 +270,10 @@ class Provenance:
         self._position = catalog.position()
 
     def _documents(self) -> list[_Document]:
-        """Return every file that may be derived from events, with crystals (rolling summaries)
-        oldest first.
-        """
+        """Return the summaries, and the crystals (rolling summaries) oldest first."""
         rows = self._catalog.query(
             "SELECT row, checksum, path, project FROM every_item"
-            f" WHERE family = 'document' AND kind IN {_LISTED}",
-            [json.dumps(CITING)],
+            " WHERE family = 'document' AND kind IN ('summary', 'crystal')"
         )
         self._parsed = {
             (checksum, path): (self._parsed.get((checksum, path)) or self._read(row))._replace(
@@ -280,7 +293,7 @@ class Provenance:
         meta = json.loads(header or "{}")
         if kind == "crystal" and type(meta.get("number")) is int and meta.get("device"):
             original = file_name(meta["number"], meta["device"])
-        return _Document(Made(id, path), row, kind, _name(ns, original), None, meta, builds_on)
+        return _Document(Made(id, path), row, _name(ns, original), None, meta, builds_on)
 
     def _text_of(self, document: _Document) -> str:
         ((text,),) = self._catalog.query(
@@ -302,8 +315,8 @@ def _name(ns: str | None, path: object) -> Name:
 def _ids(listed: object) -> list[str]:
     """Read a list of ids as `json_extract` gives it. A hand-written line may hold anything."""
     try:
-        ids = json.loads(str(listed))
-    except ValueError:
+        ids = msgspec.json.decode(str(listed))
+    except msgspec.DecodeError:
         ids = None
     return [str(id) for id in (ids if isinstance(ids, list) else filter(None, [listed]))]
 

@@ -146,13 +146,14 @@ class PublicCatalog(Catalog):
         ids = frozenset(one.id for one in made if not one.path)
         entities = self.query(ENTITIES)
         uncommitted.hide(self._db, paths)
+        if (paths, ids, entities) == (self.hidden, self._hidden_ids, self._entities):
+            return
         self._db.execute("DELETE FROM hidden_keys")
         self._db.executemany("INSERT INTO hidden_keys VALUES (?)", [(key_of(id),) for id in ids])
         self._db.execute("DELETE FROM entities")
         self._db.executemany("INSERT INTO entities VALUES (?)", entities)
-        if (paths, ids, entities) != (self.hidden, self._hidden_ids, self._entities):
-            self.hidden, self._hidden_ids, self._entities = paths, ids, entities
-            self.screenings += 1
+        self.hidden, self._hidden_ids, self._entities = paths, ids, entities
+        self.screenings += 1
 
     def hidden_rows(self) -> tuple[int, ...]:
         facts = self.query("SELECT row FROM records WHERE key IN hidden_keys")

@@ -1,5 +1,6 @@
 """Reads the catalog: the merged records of the folder, as last committed by any process."""
 
+import json
 import re
 import sqlite3
 import threading
@@ -320,6 +321,19 @@ class Catalog:
             sql = f"SELECT count(*), sum(row), sum(checksum >> 32) FROM items WHERE {where}"
             self._versions[key] = version, (self.path, *self.query(sql, parameters)[0])
         return self._versions[key][1]
+
+    def version_of_kinds(self, kinds: Iterable[str]) -> tuple[object, ...]:
+        """Return a cache key that changes when any record is changed or removed, or when one is
+        added that has one of these kinds or is already forgotten. It reads only SQLite's indices.
+        """
+        (added,) = self.query(
+            "SELECT (SELECT max(row) FROM records WHERE kind IN (SELECT value FROM json_each(?))),"
+            " (SELECT max(row) FROM records WHERE key IN"
+            " (SELECT target FROM records WHERE target NOT NULL)),"
+            " (SELECT group_concat(id || original) FROM files WHERE original NOT NULL)",
+            [json.dumps(list(kinds))],
+        )
+        return (self.version() if self.overlay else None, self.position().seq, *added)
 
     def changed_since(self, position: Position) -> list[int] | None:
         """Return the rows that existed at `position` and have been changed or deleted since.

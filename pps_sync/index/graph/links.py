@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -45,9 +46,6 @@ class LinkGraph:
     """
 
     def __init__(self, documents: Iterable[Record]) -> None:
-        import networkx
-
-        self.graph: Any = networkx.MultiDiGraph()
         documents = sorted(documents, key=lambda d: d.path)
         self._notes = {d.path: d.fields for d in documents}
         self._plain = {d.path for d in documents if d.kind == "note" and d.copy_of is None}
@@ -61,9 +59,22 @@ class LinkGraph:
         for document in documents:
             self._add_note(document.path, document.fields)
             self._add_names(document)
+
+    @cached_property
+    def graph(self) -> Any:
+        """Build the graph when it is first needed, which resolving a name does not."""
+        import networkx
+
+        graph = networkx.MultiDiGraph()
+        graph.add_nodes_from(self._notes, type="note")
+        for path, fields in self._notes.items():
+            for tag in fields.get("tags", ()):
+                graph.add_node("#" + _fold(tag), type="tag")
+                graph.add_edge(path, "#" + _fold(tag), type="tag")
         for path, fields in self._notes.items():
             for written in fields.get("links", ()):
-                self._add_link(path, written)
+                self._add_link(graph, path, written)
+        return graph
 
     def resolve(self, name: str, source: str | None = None) -> str | None:
         """Return the path of the note that `name` refers to when it is written in `source`."""
@@ -112,7 +123,6 @@ class LinkGraph:
         return [node for node, found in self.graph.nodes(data="type") if found == node_type]
 
     def _add_note(self, path: str, fields: dict[str, Any]) -> None:
-        self.graph.add_node(path, type="note")
         parts = _fold(path).split("/")
         for index in range(len(parts)):
             ending = "/".join(parts[index:])
@@ -122,9 +132,6 @@ class LinkGraph:
                     self._by_ending["/" + name].append(path)
         for alias in fields.get("aliases", ()):
             self._by_alias[_fold(alias)].append(path)
-        for tag in fields.get("tags", ()):
-            self.graph.add_node("#" + _fold(tag), type="tag")
-            self.graph.add_edge(path, "#" + _fold(tag), type="tag")
 
     def _add_names(self, document: Record) -> None:
         path = document.path
@@ -134,17 +141,17 @@ class LinkGraph:
         if (day := day_named(posixpath.splitext(posixpath.basename(path))[0])) is not None:
             self._by_day[day].append(path)
 
-    def _add_link(self, source: str, written: dict[str, Any]) -> None:
+    def _add_link(self, graph: Any, source: str, written: dict[str, Any]) -> None:
         target, anchor = written["target"], written["anchor"]
         path = self.resolve(target, source) if target else source
         # escape `#`, so that the node cannot be mistaken for a tag
         node = path or _fold(target).replace("#", "%23")
-        if node not in self.graph:
+        if node not in graph:
             is_judged = not (_ATTACHMENT.search(node) or has_placeholder(target))
-            self.graph.add_node(node, type="unresolved" if is_judged else "attachment")
+            graph.add_node(node, type="unresolved" if is_judged else "attachment")
         anchor_line = self._anchor_line(path, anchor) if path and anchor else None
         link = Link(source=source, path=path, anchor_line=anchor_line, **written)
-        self.graph.add_edge(source, node, type="link", link=link)
+        graph.add_edge(source, node, type="link", link=link)
 
     def _find(self, name: str, folder: str) -> str | None:
         exact = posixpath.normpath("/" + name.lstrip("/"))

@@ -2,6 +2,8 @@
 
 import builtins
 import os
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from pps_sync.errors import FolderUnavailable, InvalidInput, NotFound
@@ -18,19 +20,20 @@ from pps_sync.formats.text import scrub
 from pps_sync.index.catalog.rows import project_of
 from pps_sync.index.scope import Scope
 from pps_sync.layers.lessons.lesson import Lesson
-from pps_sync.layers.lessons.likeness import wording_of, words_of
+from pps_sync.layers.lessons.likeness import words_of
 from pps_sync.layers.lessons.revising import Revising
 from pps_sync.layers.lessons.saving import Event, confirming, replacing, save_lesson
-from pps_sync.layers.lessons.standing import standing_lessons
+from pps_sync.layers.lessons.standing import lessons_saying, standing_lessons
 from pps_sync.projects.identity import Identities, safe_name
 from pps_sync.projects.naming import resolve_project
-from pps_sync.store.lessons import Projects
+from pps_sync.store.search import Hit, Moment
 from pps_sync.store.store import Store
 from pps_sync.upkeep import forgetting
 
 # The most characters in a user's message that can be cited as the source of a saved lesson. A
 # longer message is about several things.
 _LONGEST_SOURCE = 600
+_LONGEST_EXCERPT = 999
 _HEADINGS = {"rule": "Rules", "decision": "Decisions", "cause": "Causes", "howto": "How to"}
 
 
@@ -73,7 +76,7 @@ class Lessons:
 
         Returns the id of the confirmation. Forgetting that id undoes the confirmation.
         """
-        lesson = self._find(self._store.events.whole_id(scrub(id).strip()), ns)
+        lesson = _find(self._store.events.whole_id(scrub(id).strip()), self.list(ns=ns))
         return str(self._store.events.append([confirming(lesson, ns, by=PERSON)])[0]["id"])
 
     def add(
@@ -107,19 +110,23 @@ class Lessons:
             name = Identities(store).working_in(directory).project
 
         with store.state.kind_lock(LESSON):
-            store.files.touch([lesson_path(name)])
+            if old:
+                store.files.touch([lesson_path(name)])
             store.events.require_whole(REMEMBERED, "forget")
             # The projects whose lessons to read. None means all, since a correction may replace
             # another project's lesson. A lesson's file is in a folder with the name made safe.
             own = None if old else [name, safe_name(name)] if name else []
-            standing = standing_lessons(store, check_namespace(ns), own)
-            outdated = self._current_versions(old, standing) if old else []
-            said = project_key(name), wording_of(text)
-            same = [o for o in standing if (project_key(o.project), wording_of(o.text)) == said]
-            if same and (old is None or outdated == same):
+            alike = partial(lessons_saying, store, check_namespace(ns), own, [text])
+            outdated = self._current_versions(old, ns) if old else []
+            # Saving is skipped only for a lesson whose file, on disk, still says the same. A
+            # duplicate that is not indexed yet does no harm, since duplicates are read as one.
+            if same := alike():
+                store.files.touch(one.path for one in same)
+                same = [one for one in alike() if project_key(one.project) == project_key(name)]
+            if same and (old is None or [o.id for o in outdated] == [o.id for o in same]):
                 if not same[0].is_confirmed:
                     self.confirm(same[0].id, ns=ns)
-                return self._find(same[0].id, ns, own)
+                return _find(same[0].id, alike())
             store.events.append(Identities(store).events_for(name, [project, directory], ns))
             header = header_of(old) if old and old.kind == LESSON else Header()
             id = self._save(
@@ -131,7 +138,7 @@ class Lessons:
                 cited = {"lesson": id, "events": turns, **where}
                 events.append({"kind": CONFIRMED, "ns": ns, "text": "", **cited})
             store.events.append(events)
-        return self._find(id, ns, own)
+            return _find(id, alike())
 
     def duplicates_of(self, record: Record, *, for_purge: bool) -> builtins.list[Record]:
         """Find the duplicates of a lesson, so that they can be forgotten with it. Otherwise a
@@ -146,6 +153,20 @@ class Lessons:
         return [
             r for r in duplicates if not for_purge or r.kind != LESSON or id_in_name(r.original)
         ]
+
+    def as_hits(
+        self, lessons: Iterable[Lesson], *, since: Moment | None, until: Moment | None
+    ) -> builtins.list[Hit]:
+        """Give these lessons as search results, leaving out those outside a range of time.
+
+        A project's decisions and insights are left out too, since search finds them as notes.
+        """
+        from pps_sync.index.ranking.search import Ranked
+
+        search = self._store.search
+        records = filter(None, (self._store.events.get(lesson.id) for lesson in lessons))
+        admitted = filter(search.scope(None, LESSON, since, until).admits, records)
+        return search.hits([Ranked(r, 1.0, {}, 1.0, r.text[:_LONGEST_EXCERPT]) for r in admitted])
 
     def project_named(self, project: str | Path) -> str:
         """Resolve a project's name, the end of its name, or a path in it, to its full name."""
@@ -206,9 +227,7 @@ class Lessons:
             events += forgetting.replacing(self._store, [old], by=by)
         return events
 
-    def _current_versions(
-        self, old: Record, standing: builtins.list[Lesson]
-    ) -> builtins.list[Lesson]:
+    def _current_versions(self, old: Record, ns: str) -> builtins.list[Lesson]:
         """Find the current lessons that a correction of the record `old` must replace: `old` itself
         or, if `old` was replaced earlier, the lessons that took its place.
         """
@@ -217,7 +236,9 @@ class Lessons:
             if removal.fields.get("target") in ids:
                 ids.add(str(removal.fields["by"]))
         return [
-            lesson for lesson in standing if not ids.isdisjoint([lesson.id, *lesson.duplicates])
+            lesson
+            for lesson in self.list(ns=ns)
+            if not ids.isdisjoint([lesson.id, *lesson.duplicates])
         ]
 
     def _turns_saying(self, text: str, project: str | None, ns: str) -> builtins.list[str]:
@@ -233,11 +254,12 @@ class Lessons:
             if is_by_user(turn) and 3 * len(words & words_of(turn.text)) >= 2 * max(len(words), 3)
         ]
 
-    def _find(self, id: str, ns: str, projects: Projects = None) -> Lesson:
-        for lesson in standing_lessons(self._store, check_namespace(ns), projects):
-            if id in (lesson.id, *lesson.duplicates):
-                return lesson
-        raise NotFound(f"no current lesson has the id {id!r:.80}; `pps lessons` lists them")
+
+def _find(id: str, lessons: Iterable[Lesson]) -> Lesson:
+    for lesson in lessons:
+        if id in (lesson.id, *lesson.duplicates):
+            return lesson
+    raise NotFound(f"no current lesson has the id {id!r:.80}; `pps lessons` lists them")
 
 
 def _check_place(project: str | Path | None, everywhere: bool) -> None:

@@ -8,7 +8,7 @@ import msgspec
 
 from pps_sync.folder.names import check_namespace
 from pps_sync.layers.lessons.lesson import Lesson, Replaced
-from pps_sync.layers.lessons.standing import standing_lessons
+from pps_sync.layers.lessons.standing import lessons_saying
 from pps_sync.store.store import Store
 
 
@@ -42,9 +42,8 @@ class Remembered:
         """List the saved lessons of `project` (its full name) and the global lessons, newest
         first."""
         names = [self._store.census.current_name(project)] if project else []
-        stands = standing_lessons(
-            self._store, check_namespace(ns), None if every_project else names
-        )
+        store, ns, projects = self._store, check_namespace(ns), None if every_project else names
+        stands = lessons_saying(store, ns, projects, store.lessons.saved_texts(ns, projects))
         asked_for = [lesson for lesson in stands if lesson.source in ("person", "agent")]
         corrections = defaultdict(builtins.list)
         for lesson in asked_for:

@@ -4,7 +4,7 @@ The answer depends only on what the folder holds, so devices with the same files
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -27,8 +27,19 @@ def standing_lessons(store: Store, ns: str, projects: Projects) -> list[Lesson]:
     return store.lessons.cached(key, lambda: _work_out(store, ns, projects)).copy()
 
 
-def _work_out(store: Store, ns: str, projects: Projects) -> list[Lesson]:
-    files = store.lessons.in_files(ns, projects)
+def lessons_saying(store: Store, ns: str, projects: Projects, texts: Iterable[str]) -> list[Lesson]:
+    """List the lessons in force that are worded like one of these texts, without reading the rest.
+
+    An LLM's lesson is listed even if another device's, in other words, was merged with it.
+    """
+    wordings = set(map(wording_of, texts))
+    return _work_out(store, ns, projects, lambda text: wording_of(text) in wordings)
+
+
+def _work_out(
+    store: Store, ns: str, projects: Projects, is_wanted: Callable[[str], bool] | None = None
+) -> list[Lesson]:
+    files = store.lessons.in_files(ns, projects, is_wanted)
     # Unlike other reads, `duplicated` does not hide other projects' lessons from an agent. So call
     # it for an agent only when `projects` limits it.
     if projects is not None or store is store.whole:
@@ -39,6 +50,10 @@ def _work_out(store: Store, ns: str, projects: Projects) -> list[Lesson]:
         *map(from_event, store.lessons.remembered(ns, projects)),
         *_decisions_and_insights(store, projects),
     ]
+    if is_wanted:
+        lessons = [lesson for lesson in lessons if is_wanted(lesson.text)]
+    if not lessons:
+        return []
     if removed := store.events.removed({id for lesson in lessons for id in lesson.from_}):
         lessons = list(_with_evidence_left(store, lessons, removed))
     confirmations = _grouped(store.lessons.confirmations(ns, projects), "lesson")
@@ -48,10 +63,9 @@ def _work_out(store: Store, ns: str, projects: Projects) -> list[Lesson]:
         _with_records(lesson, confirmations[lesson.id], replacements[lesson.id], old)
         for lesson in lessons
     ]
-    lessons = _without_repeated_runs(
-        lessons, store.lessons.repeated_readings(ns, projects), replacements
-    )
-    lessons = _merge_duplicates(lessons)
+    if any(lesson.is_learned for lesson in lessons):
+        readings = store.lessons.repeated_readings(ns, projects)
+        lessons = _merge_duplicates(_without_repeated_runs(lessons, readings, replacements))
     first_of_each: dict[tuple[str | None, str], Lesson] = {}
     for lesson in sorted(lessons, key=by_importance):
         key = lesson.project, wording_of(lesson.text)

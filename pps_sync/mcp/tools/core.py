@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from msgspec import Meta
 
 from pps_sync.errors import InvalidInput
-from pps_sync.formats.kinds import LESSON
-from pps_sync.mcp.tool import MAX_ROWS, Context, Limit, Offset, page_ahead, tool
+from pps_sync.mcp.tool import Context, Limit, Offset, page_ahead, tool
 from pps_sync.mcp.tools import knowledge
 from pps_sync.mcp.tools.views import here
 
@@ -54,12 +53,12 @@ def search(
         return knowledge.hits_page(c, of_kind, project, everywhere, limit, offset)
 
     def lessons_first(*, limit: int, project: str | None, or_no_project: bool) -> Sequence["Hit"]:
-        within = partial(find, project=project, or_no_project=or_no_project)
         name = project and memory.lessons.project_named(project)
-        about = [lesson.id for lesson in memory.telling.lessons_about(query, project=name, ns=c.ns)]
-        lessons = {hit.id: hit for hit in within(kind=LESSON, limit=MAX_ROWS)} if about else {}
-        first = [lessons[id] for id in about if id in lessons]
-        return list({hit.id: hit for hit in (*first, *within(limit=limit))}.values())[:limit]
+        about = memory.telling.lessons_about(query, project=name, ns=c.ns)
+        wanted = [one for one in about if one.project or or_no_project or not project]
+        first = memory.lessons.as_hits(wanted, since=since, until=until)
+        rest = find(project=project, or_no_project=or_no_project, limit=limit)
+        return list({hit.id: hit for hit in (*first, *rest)}.values())[:limit]
 
     return knowledge.hits_page(c, lessons_first, project, everywhere, limit, offset)
 
