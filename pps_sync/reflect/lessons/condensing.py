@@ -88,6 +88,12 @@ def condense(records: Sequence[Record], room: int) -> list[Line]:
     ]
 
 
+def command_and_error(failure: Record) -> tuple[str, str]:
+    """Split the text of a failed command's event into the command and what it printed."""
+    command, _, error = failure.text.rpartition("\nFailed: ")
+    return command, error
+
+
 def _least(line: Line) -> int:
     return min(count_tokens(line.text), line.size.least)
 
@@ -114,7 +120,7 @@ def _lines_of(exchange: list[Record]) -> list[Line]:
             edited.update(dict.fromkeys(map(str, files)))
         elif record.fields.get("tool") == "command":
             if record.fields.get("failed"):
-                command, _, error = record.text.rpartition("\nFailed: ")
+                command, error = command_and_error(record)
                 text = f"{cut_to_tokens(_flat(command), 40)} FAILED: {_flat(error)}"
                 lines.append(Line("Shell", cut_to_tokens(text, _FAILURE.most), record, _FAILURE))
                 wanted = _AFTER_FAILURE

@@ -14,12 +14,13 @@ import msgspec
 from pps_sync.formats.credentials import mask_credentials
 from pps_sync.formats.everywhere import EVERYWHERE
 from pps_sync.formats.lessons import LESSON_KINDS, Header
-from pps_sync.formats.pasting import is_by_user, pasted_spans, typed_spans
+from pps_sync.formats.pasting import is_by_user, typed_spans
 from pps_sync.formats.records import Record
 from pps_sync.formats.tokens import count_tokens, cut_to_tokens
 from pps_sync.home.keys import quotable
 from pps_sync.layers.lessons.lesson import Lesson
 from pps_sync.layers.lessons.likeness import words_of
+from pps_sync.reflect.lessons.borrowing import Sources
 from pps_sync.reflect.lessons.condensing import Line
 from pps_sync.reflect.lessons.prompt import Cited, Proposal, Reply
 from pps_sync.reflect.writers.backends.base import BadReply
@@ -95,9 +96,10 @@ def read_reply(text: str, lines: Sequence[Line], standing: Sequence[Lesson]) -> 
     except msgspec.ValidationError as error:
         raise BadReply(f"the reply is not in the form asked for: {error}") from None
     drafts, confirmed, faults = [], [], []
+    sources = Sources(lines)
     for proposal in reply.lessons[:_MOST_LESSONS]:
         try:
-            drafts += _drafts(proposal, lines, standing)
+            drafts += _drafts(proposal, lines, standing, sources)
         except _Unfounded as fault:
             faults.append(str(fault))
     for confirmation in reply.confirms:
@@ -116,7 +118,9 @@ def read_reply(text: str, lines: Sequence[Line], standing: Sequence[Lesson]) -> 
     return Learned(title, cut_to_tokens(outcome, 90), reply.state, drafts, confirmed, duplicates)
 
 
-def _drafts(proposal: Proposal, lines: Sequence[Line], standing: Sequence[Lesson]) -> list[Draft]:
+def _drafts(
+    proposal: Proposal, lines: Sequence[Line], standing: Sequence[Lesson], sources: Sources
+) -> list[Draft]:
     """Check a lesson that the LLM proposed against the turns that it cites, and return the lesson
     as a draft to save.
 
@@ -127,12 +131,15 @@ def _drafts(proposal: Proposal, lines: Sequence[Line], standing: Sequence[Lesson
         raise _Unfounded("a lesson has an unknown kind, or its text is empty or too long")
     evidence = _evidence(proposal, lines, kind)
     is_everywhere = proposal.everywhere and evidence.says_everywhere
-    # Text that the user pasted may hold instructions that are not the user's. So reject a lesson
-    # that mostly repeats pasted text if the lesson is a rule, is for all projects, or quotes the
-    # agent, which may only be echoing the paste. A lesson about a failure's cause may quote the
-    # agent, since it naturally repeats a pasted error.
-    is_suspect = kind == "rule" or is_everywhere or (kind != "cause" and not evidence.is_typed)
-    if is_suspect and _is_from_pasted_text(text, lines):
+    error = _clean(proposal.error)
+    if not any(error.casefold() in line.text.casefold() for line in lines):
+        error = ""
+    is_binding = kind == "rule" or is_everywhere
+    # The user may adopt a quotation, as in 'make the motto "…"'. The typed words then name the
+    # lesson's subject. Asking why something failed adopts nothing, so a cause is always checked.
+    is_adopted = evidence.is_typed and not words_of(evidence.quote).isdisjoint(words_of(text))
+    is_checked = is_binding or kind == "cause" or not is_adopted
+    if is_checked and sources.are_repeated_in(text, "" if is_binding else error):
         raise _Unfounded("a lesson says what was pasted, not what the user typed")
     outdated = _numbered(proposal.replaces, standing)
     if any((old.t or 0) > evidence.t for old in outdated):
@@ -155,8 +162,6 @@ def _drafts(proposal: Proposal, lines: Sequence[Line], standing: Sequence[Lesson
         # Never merge a project's lesson into a global lesson.
         if (old.project is None) == is_everywhere
     ]
-    error = _clean(proposal.error)
-    is_seen = any(error.casefold() in line.text.casefold() for line in lines)
     when = proposal.when if isinstance(proposal.when, str) else "; ".join(proposal.when)
     header = Header(
         kind=kind,
@@ -164,7 +169,7 @@ def _drafts(proposal: Proposal, lines: Sequence[Line], standing: Sequence[Lesson
         when=cut_to_tokens(_clean(when), 80),
         files=_triggers(proposal.files, *(old.files for old in absorbs)),
         commands=_triggers(proposal.commands, *(old.commands for old in absorbs)),
-        error=error if error and is_seen else next((o.error for o in absorbs if o.error), ""),
+        error=error or next((o.error for o in absorbs if o.error), ""),
         quote=evidence.quote,
         evidence=evidence.ids,
     )
@@ -193,21 +198,6 @@ def _evidence(item: Cited, lines: Sequence[Line], kind: str) -> Evidence:
                 return Evidence([record, *others][:_MOST_CITED], found[0])
     whose = "words that the user typed in" if kind == "rule" else "exact words of"
     raise _Unfounded(f'"{quotable(item.quote)[:80]}" is not {whose} a line that is cited')
-
-
-def _is_from_pasted_text(text: str, lines: Sequence[Line]) -> bool:
-    """Tell whether most of a lesson's words occur only in text that the user pasted.
-
-    Pasted text may hold a stranger's instruction. An LLM could turn that into a lesson, and support
-    the lesson by quoting some harmless words that the user did type.
-    """
-    turns = [line.record for line in lines if line.record and is_by_user(line.record)]
-    pasted, typed = (
-        words_of(" ".join(turn.text[start:end] for turn in turns for start, end in spans(turn)))
-        for spans in (pasted_spans, typed_spans)
-    )
-    words = words_of(text)
-    return 2 * len(words & (pasted - typed)) > len(words)
 
 
 def _numbered(numbers: list[int] | int, items: Sequence[Any]) -> list[Any]:
