@@ -4,6 +4,7 @@ It compares each of the device's log files with a local copy that never syncs
 (folder/log/local_copy.py).
 """
 
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -47,7 +48,7 @@ def recover(store: "Store", *, only_accidents: bool) -> int:
 def _missing(store: "Store", only_accidents: bool) -> list[dict[str, Any]]:
     if store.folder.absence():
         return []
-    wanted: dict[str, Record] = {}
+    lost: list[Record] = []
     for copy in local_copies(store.folder):
         segment = store.folder.root / LOG_DIR / copy.name
         # A file was deleted or replaced meanwhile; the next upkeep run checks it again.
@@ -57,17 +58,29 @@ def _missing(store: "Store", only_accidents: bool) -> list[dict[str, Any]]:
                 # written looks lost. Check again under the log's lock, which is thus taken only
                 # rarely.
                 with store.state.lock("log"):
-                    wanted |= {r.id: r for r in _not_in(store, segment, copy, only_accidents)}
-    if not wanted:
+                    lost += _not_in(store, segment, copy, only_accidents)
+    if not (wanted := _earliest(lost)):
         return []
     store.files.reconcile([LOG_DIR])
     requested = {request.fields["target"] for request in store.events.purge_requests()}
-    # Of lines with one id the earliest counts, so a later one does not stand in for ours.
-    copies = store.events.all_copies(wanted)
-    as_early = {copy.id for copy in copies if (copy.t or 0) <= (wanted[copy.id].t or 0)}
-    only_later = {copy.id for copy in copies} - as_early
-    skipped = (store.events.in_files(wanted) - only_later) | store.events.purged_ids() | requested
-    return [as_written(record) for id, record in wanted.items() if id not in skipped]
+    skipped = store.events.purged_ids() | requested
+    missing = _lacking(wanted.values(), store.events.all_copies(wanted))
+    return [as_written(record) for record in missing if record.id not in skipped]
+
+
+def _earliest(records: Iterable[Record]) -> dict[str, Record]:
+    """Map each id to its earliest line, which is the one that counts."""
+    found: dict[str, Record] = {}
+    for record in records:
+        if record.id not in found or (record.t or 0) < (found[record.id].t or 0):
+            found[record.id] = record
+    return found
+
+
+def _lacking(ours: Iterable[Record], there: Iterable[Record]) -> list[Record]:
+    """List our lines that are not `there`. A later line with the same id does not stand in."""
+    held = _earliest(there)
+    return [one for one in ours if one.id not in held or (one.t or 0) < (held[one.id].t or 0)]
 
 
 def _not_in(store: "Store", segment: Path, copy: Path, only_accidents: bool) -> list[Record]:
@@ -86,8 +99,7 @@ def _not_in(store: "Store", segment: Path, copy: Path, only_accidents: bool) -> 
     written, found = copy.read_bytes(), segment.read_bytes()
     records = [] if found.startswith(written) else parse_log(written, path=copy.name).records
     parsed = parse_log(found if records else b"", path=copy.name)
-    held = {record.id: record for record in parsed.records}
-    if all(record.id in held for record in records):
+    if not (lost := _lacking(records, parsed.records)):
         if len(intact) > 10_000:
             intact.clear()
         intact.add(stamp)
@@ -100,7 +112,6 @@ def _not_in(store: "Store", segment: Path, copy: Path, only_accidents: bool) -> 
     is_torn = bool(parsed.problems) and not found.endswith(b"\n")
     in_copy = {record.id for record in records} | seals_in(written)
     is_foreign = not_ours(store.state, copy.name, _writer_marks(found, parsed.records), in_copy)
-    lost = [record for record in records if record.id not in held]
     if only_accidents and not (was_rolled_back or is_torn or is_foreign):
         # A person seems to have deleted the lines, so restore only purge requests: this device has
         # already purged, and the other devices must do the same.
@@ -143,8 +154,8 @@ def resealed(store: "Store", path: str, before: bytes, after: bytes, purged: set
 def _has_unrecovered_lines(store: "Store", segment: Path, purged: set[str]) -> bool:
     copy = store.state.written / segment.name
     lost = _not_in(store, segment, copy, only_accidents=True) if copy.exists() else []
-    ids = {record.id for record in lost} - purged
-    for other in copy.parent.glob(f"{copy.name.partition('.')[0]}.*.jsonl") if ids else ():
+    lost = [record for record in lost if record.id not in purged]
+    for other in copy.parent.glob(f"{copy.name.partition('.')[0]}.*.jsonl") if lost else ():
         if other != copy:
-            ids -= {record.id for record in parse_log(other.read_bytes(), path="").records}
-    return bool(ids)
+            lost = _lacking(lost, parse_log(other.read_bytes(), path="").records)
+    return bool(lost)

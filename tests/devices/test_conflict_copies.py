@@ -246,6 +246,21 @@ def test_a_log_restored_from_a_backup_gets_its_later_events_back(memory, folder)
     assert memory.upkeep().recovered == 0
 
 
+@pytest.mark.parametrize("kept", [0, 1])
+def test_of_lines_with_one_id_the_earliest_is_restored(memory, folder, kept):
+    memory.log.add("first")
+    (log,) = folder.glob("memory/log/*.personal.*")
+    states, now = [log.read_bytes()], memory.log.show()[0]["t"]
+    for t in (now + 2, now + 1, now + 3):
+        memory._store.events.append([event("twice", id="twice") | {"t": t}], verbatim=True)
+        states.append(log.read_bytes())
+    log.write_bytes(states[kept])
+    os.utime(log, (1, 1))
+    assert memory.upkeep().recovered == 1
+    assert memory.show("twice").t == now + 1
+    assert memory.upkeep().recovered == 0
+
+
 def test_a_log_overwritten_by_a_twin_gets_its_events_back(memory, folder):
     log, data, _ = two_events_with_the_first_saved(memory, folder)
     log.write_bytes(data + jsonl(event("the twin's", id="twin")).encode())
