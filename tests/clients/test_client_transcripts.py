@@ -7,7 +7,7 @@ import subprocess
 from contextlib import closing
 
 import pytest
-from support import jsonl, write
+from support import jsonl, run_pps, write
 
 from pps_sync.home.settings import save_setting
 from pps_sync.home.state import SETTINGS
@@ -146,6 +146,21 @@ def test_an_older_gemini_chat_adds_nothing_to_its_replies_stored_as_one(memory, 
     assert imported(memory, path, "gemini-cli") == ["Find it", "Looking.\nFound it."]
 
 
+def opencode_database(tmp_path, repo, talk):
+    with closing(sqlite3.connect(tmp_path / "copy.db")) as db, db:
+        db.execute("CREATE TABLE session (id, parent_id, directory, time_created)")
+        db.execute("CREATE TABLE message (id, session_id, time_created, data)")
+        db.execute("CREATE TABLE part (id, message_id, session_id, data)")
+        for ids in (("s", None), ("sub", "s")):
+            db.execute("INSERT INTO session VALUES (?, ?, ?, 0)", [*ids, str(repo)])
+        for n, (session, message, parts) in enumerate(talk):
+            row = [n, session, 1772445600000 + n, json.dumps(message)]
+            db.execute("INSERT INTO message VALUES (?, ?, ?, ?)", row)
+            rows = [(id, n, session, json.dumps(part)) for id, part in enumerate(parts)]
+            db.executemany("INSERT INTO part VALUES (?, ?, ?, ?)", rows)
+    return tmp_path / "copy.db"
+
+
 def test_opencode_leaves_out_its_own_text_and_a_reply_under_way(memory, tmp_path, repo):
     def text(words, **more):
         return {"type": "text", "text": words, **more}
@@ -165,18 +180,25 @@ def test_opencode_leaves_out_its_own_text_and_a_reply_under_way(memory, tmp_path
         ("s", {"role": "assistant"}, [text("Moo", time={"start": 1})]),
         ("sub", {"role": "user"}, [text("Task")]),
     ]
-    with closing(sqlite3.connect(tmp_path / "copy.db")) as db, db:
-        db.execute("CREATE TABLE session (id, parent_id, directory, time_created)")
-        db.execute("CREATE TABLE message (id, session_id, time_created, data)")
-        db.execute("CREATE TABLE part (id, message_id, session_id, data)")
-        for ids in (("s", None), ("sub", "s")):
-            db.execute("INSERT INTO session VALUES (?, ?, ?, 0)", [*ids, str(repo)])
-        for n, (session, message, parts) in enumerate(talk):
-            row = [n, session, 1772445600000 + n, json.dumps(message)]
-            db.execute("INSERT INTO message VALUES (?, ?, ?, ?)", row)
-            rows = [(id, n, session, json.dumps(part)) for id, part in enumerate(parts)]
-            db.executemany("INSERT INTO part VALUES (?, ?, ?, ?)", rows)
-    assert imported(memory, tmp_path / "copy.db", "opencode") == ["Moor it", "Edited src/a.py"]
+    assert imported(memory, opencode_database(tmp_path, repo, talk), "opencode") == [
+        "Moor it",
+        "Edited src/a.py",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("message", "part", "status"),
+    [
+        ({"speaker": "user"}, {"type": "text", "text": "Moor it"}, 1),
+        ({"role": "user"}, {"type": "text", "value": "Moor it"}, 1),
+        ({"role": "user"}, {"type": "file", "url": "chart.png"}, 0),
+    ],
+)
+def test_opencodes_messages_in_an_unknown_form_fail_the_import(
+    memory, folder, home, tmp_path, repo, message, part, status
+):
+    database = opencode_database(tmp_path, repo, [("s", message, [part])])
+    assert run_pps("import", database, folder=folder, home=home, check=False).returncode == status
 
 
 @pytest.fixture
@@ -197,6 +219,34 @@ def cursor_transcript(tmp_path, repo):
     place = tmp_path / ".cursor/projects" / name / "agent-transcripts/c"
     write(place, "subagents/x.jsonl", jsonl(line("user", "Task")))
     return write(place, "c.jsonl", lines)
+
+
+GEMINI_CHAT = ".gemini/tmp/tides/chats/session-1.jsonl"
+CURSOR_CHAT = ".cursor/projects/tides/agent-transcripts/c/c.jsonl"
+CONTEXT = {"$set": {"messages": messages(("user", "<session_context>Today</session_context>"))}}
+
+
+@pytest.mark.parametrize(
+    ("path", "lines", "status"),
+    [
+        (GEMINI_CHAT, [HEADER, CONTEXT, {"role": "user", "parts": ["Moor it"]}], 1),
+        (GEMINI_CHAT, [HEADER, {"id": "a", "type": "human", "content": "Moor it"}], 1),
+        (GEMINI_CHAT, [HEADER, {"id": "a", "type": "user", "body": "Moor it"}], 1),
+        (GEMINI_CHAT, [HEADER | {"history": messages(("user", "Moor it"))}], 1),
+        (GEMINI_CHAT, [HEADER | {"messages": [{"type": "user", "content": "Moor it"}]}], 1),
+        (GEMINI_CHAT, [HEADER | {"directories": ["a"]}, CONTEXT, {"$set": {"summary": ""}}], 0),
+        (GEMINI_CHAT, [HEADER, *messages(("info", "Update available"), ("gemini", ""))], 0),
+        (CURSOR_CHAT, [{"role": "user", "message": {"parts": ["Moor it"]}}], 1),
+        (CURSOR_CHAT, [{"role": "user", "message": {"content": [{"value": "Moor it"}]}}], 1),
+        (CURSOR_CHAT, [{"role": "user", "message": {"content": "<rules>Be brief</rules>"}}], 0),
+    ],
+)
+def test_a_chat_in_an_unknown_format_fails_the_import_and_an_empty_one_does_not(
+    memory, folder, home, tmp_path, path, lines, status
+):
+    write(tmp_path, path, jsonl(*lines))
+    top = tmp_path / path.partition("/")[0]
+    assert run_pps("import", top, folder=folder, home=home, check=False).returncode == status
 
 
 def test_cursor_gets_its_time_from_the_prompt_and_its_project_from_the_folders_name(

@@ -101,7 +101,7 @@ def read_live(file: Path, session: str) -> Transcript:
     The transcript dates only prompts, and only to the minute.
     """
     with file.open("rb", buffering=1 << 20) as lines:
-        records = [record._replace(t=None) for record in _records(lines, session, 0)]
+        records = [record._replace(t=None) for record in _records(objects(lines), session, 0)]
     return Transcript(CLIENT, session, records)
 
 
@@ -109,18 +109,24 @@ def read_saved(lines: Iterable[bytes], file: Path) -> Transcript:
     """Read a saved conversation. Records before any dated prompt get the file's modification
     time.
     """
-    records = list(_records(lines, file.stem, file.stat().st_mtime_ns // 1_000_000))
+    parsed = list(objects(lines))
+    records = list(_records(parsed, file.stem, file.stat().st_mtime_ns // 1_000_000))
     names = (above.parent.name for above in file.parents if above.name == "agent-transcripts")
     name, root = next(names, ""), Path(file.anchor)
     inside = re.sub(r"^[A-Za-z]-", "", name) if root.drive else name
     cwd = _workspace(root, inside) or root / inside.replace("-", "/")
-    return Transcript(CLIENT, file.stem, records, str(cwd) if name else "")
+    is_unknown = bool(parsed) and not records and not any(map(_text, parsed))
+    return Transcript(CLIENT, file.stem, records, str(cwd) if name else "", is_unknown=is_unknown)
 
 
-def _records(lines: Iterable[bytes], session: str, t: int) -> Iterator[Said | Action]:
+def _text(line: Json) -> str:
+    return "\n".join(texts_at(line, "message", "content")).strip()
+
+
+def _records(lines: Iterable[Json], session: str, t: int) -> Iterator[Said | Action]:
     counts, is_dated = Counter[str](), False
-    for line in objects(lines):
-        text, t = "\n".join(texts_at(line, "message", "content")).strip(), t + 1
+    for line in lines:
+        text, t = _text(line), t + 1
         if line.get("role") == "user":
             if stated := _time_in(text):
                 t, is_dated = max(stated, t if is_dated else 0), True

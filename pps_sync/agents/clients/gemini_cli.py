@@ -44,6 +44,7 @@ EVENTS: dict[str, Moment] = {
 SHELL, EDITORS = "run_shell_command", ("write_file", "replace")
 _NO_REPLY = "[no response text]"
 _ROLES = {"user": "user", "gemini": "assistant"}
+_CLIENTS_OWN = ("info", "warning", "error")  # the other types of message
 # Gemini CLI escapes any `<` inside the tag.
 _HOOK_CONTEXT = LazyPattern(r"<hook_context>[^<]*</hook_context>")
 _ATTACHED_FILES = "--- Content from referenced files ---"
@@ -141,6 +142,7 @@ def _read(lines: Iterable[bytes], file: Path, session: str) -> Transcript:
         transcript.records += _actions(message, transcript, t)
         if id in chat.rewound:
             transcript.rewind(start)
+    transcript.is_unknown = chat.has_odd_line and not (transcript.records or chat.is_sub_agent)
     return transcript
 
 
@@ -162,6 +164,7 @@ class _Chat:
 
     def __init__(self) -> None:
         self.session, self.is_sub_agent = "", False
+        self.has_odd_line = False
         self.messages: dict[str, Json] = {}
         self.unsaid: set[str] = set()  # ids of messages that the client wrote or duplicated itself
         self.rewound: set[str] = set()
@@ -171,6 +174,7 @@ class _Chat:
     def take(self, line: Json) -> None:
         self.session = self.session or text_at(line, "sessionId")
         self.is_sub_agent |= line.get("kind") == "subagent"
+        self.has_odd_line |= not _is_known(line)
         if id := text_at(line, "id"):
             if line.get("type") == "gemini" and _ACKNOWLEDGED.match(_content(line)):
                 # The previous message is the client's own summary, although it has the user's role.
@@ -206,6 +210,17 @@ class _Chat:
                 break
             if _said(message) in originals:
                 self.unsaid.add(id)
+
+
+def _is_known(line: Json) -> bool:
+    """Tell whether a line is a header, a change to the chat, or a message that we can read."""
+    if "id" in line:
+        return text_at(line, "type") in (*_ROLES, *_CLIENTS_OWN) and "content" in line
+    if "sessionId" in line:
+        others = (one for name in line.keys() - {"messages"} for one in list_at(line, name))
+        messages = map(object_at, list_at(line, "messages"))
+        return not any(map(object_at, others)) and all(map(_is_known, messages))
+    return any(name.startswith("$") for name in line)
 
 
 def _said(message: Json) -> tuple[str, str]:

@@ -116,7 +116,8 @@ def read_session(database: sqlite3.Connection, session: str) -> Transcript:
         return Transcript(CLIENT, session)
     transcript, asked = Transcript(CLIENT, session, cwd=str(rows[0][2])), None
     commands = Commands(directory(Machine.this()), transcript.cwd)
-    for id, t, message, parts in _messages(database, session):
+    messages = _messages(database, session)
+    for id, t, message, parts in messages:
         if message.get("role") == "user":
             text, asked = "\n".join(filter(None, map(_text, parts))).strip(), id
             # Forks are recognised by a hash of how a conversation begins. OpenCode's forks copy
@@ -128,7 +129,7 @@ def read_session(database: sqlite3.Connection, session: str) -> Transcript:
                 said = Said(session, "user", text, t, id, cwd=transcript.cwd)
                 typed = _typed(text, object_at(next(filter(_text, parts)), "metadata"), commands)
                 transcript.records.append(retyped(said, typed))
-        elif not message.get("summary"):
+        elif message.get("role") == "assistant" and not message.get("summary"):
             is_over = bool(at(message, "time", "completed"))
             transcript.in_repository |= len(text_at(message, "path", "root")) > 1
             transcript.in_repository |= bool(at(message, "snapshot", "start"))
@@ -138,6 +139,7 @@ def read_session(database: sqlite3.Connection, session: str) -> Transcript:
                     said = Said(session, "assistant", text, when, asked, cwd=transcript.cwd)
                     transcript.records.append(said)
                 transcript.records += _actions(part, transcript, t)
+    transcript.is_unknown = not transcript.records and not all(map(_is_known, messages))
     return transcript
 
 
@@ -156,6 +158,13 @@ class _Message(NamedTuple):
     t: int | None
     fields: Json
     parts: list[Json]
+
+
+def _is_known(message: _Message) -> bool:
+    """Tell whether a message has a role that we know, and its text where we look for it."""
+    texts = (part for part in message.parts if part.get("type", "text") == "text")
+    role = message.fields.get("role")
+    return role == "assistant" or (role == "user" and all("text" in part for part in texts))
 
 
 def _tables(database: sqlite3.Connection) -> set[str]:
