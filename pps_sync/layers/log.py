@@ -30,12 +30,13 @@ class Log:
         role: str | None = None,
         session_id: str | None = None,
         t: Moment | None = None,
+        project: str | None = None,
     ) -> Event:
         """Append one event and return it as written. It is on disk when this returns.
 
         `kind` says what it is, such as "note" or "message". For a turn, `author` and `role` say who
         spoke, `channel` where, and `session_id` in which conversation. `t` is its time, by default
-        now.
+        now. `project` is the full name of the project that it belongs to.
         """
         if not text.strip():
             raise InvalidInput("the text is blank; give something to remember")
@@ -45,6 +46,7 @@ class Log:
         if t is not None:
             event["t"] = parse_time(t, now_ms=self._store.clock())
         optional = {"author": author, "channel": channel, "role": role, "sessionId": session_id}
+        optional["project"] = project
         event |= {name: value for name, value in optional.items() if value is not None}
         return self._store.events.append([event])[0]
 

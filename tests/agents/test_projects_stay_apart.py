@@ -271,3 +271,19 @@ def test_a_folder_gets_the_rules_of_the_project_around_it_but_not_its_work(memor
     memory.remember("Never use the passive voice", project=inner.parent)
     told = memory.telling.at_start(session="b", project="figures", directory=str(inner))
     assert "passive" in told and "Zephyr" not in told
+
+
+@pytest.mark.parametrize("is_persona", [False, True])
+def test_a_stored_message_stays_in_its_project_unless_it_is_a_personas(
+    memory, folder, places, is_persona
+):
+    if is_persona:
+        write(folder, "entities/personal/identity.md", "I keep the light.")
+        memory.index()
+    tools, (acme, bolt) = load_tools(), (Context(memory, "personal", str(at)) for at in places)
+    tools["store_message"].call(acme, {"content": SUPPLIER})
+    (turn,) = [event for event in memory.log.show() if event["kind"] == "message"]
+    assert turn.get("project") == (None if is_persona else "acme")
+    for name in ("search", "raw_search", "get_turns_since"):
+        assert "Zephyr" in tools[name].call(acme, READS[name])
+        assert ("Zephyr" in tools[name].call(bolt, READS[name])) == is_persona

@@ -1,5 +1,6 @@
 """Stores and reads the raw turns of conversations on every channel, and system events."""
 
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -81,11 +82,18 @@ class Turns:
         channel: str = "terminal",
         role: str | None = None,
         session_id: str | None = None,
+        directory: Path | str | None = None,
     ) -> Turn:
         """Store `text` as one turn of a conversation. It is on disk when this returns.
 
         `author` and `role` say who spoke, `channel` where, and `session_id` in which conversation.
+        The turn belongs to the project of `directory`, unless `ns` is a persona's.
         """
+        project = None
+        if directory is not None and not self.is_persona(ns=ns):
+            from pps_sync.projects.identity import Identities
+
+            project = Identities(self._store).claim(directory, ns)
         event = Log(self._store).add(
             text,
             kind="message",
@@ -94,6 +102,7 @@ class Turns:
             channel=channel,
             role=role,
             session_id=session_id or None,
+            project=project,
         )
         record = Record(event["id"], "event", "message", ns, event["t"], "", event["text"], event)
         return as_turn(record)

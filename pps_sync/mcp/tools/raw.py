@@ -47,7 +47,13 @@ def store_message(
     """Store one message of a conversation. Set is_lyra if you, the assistant, wrote the message."""
     role = "assistant" if is_lyra else "user"
     turn = c.memory.turns.add(
-        content, ns=c.ns, author=author_name, channel=channel, role=role, session_id=session_id
+        content,
+        ns=c.ns,
+        author=author_name,
+        channel=channel,
+        role=role,
+        session_id=session_id,
+        directory=c.directory,
     )
     return {"success": True, "id": turn.id, "channel": turn.channel, "author": turn.author}
 
