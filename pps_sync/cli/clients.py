@@ -21,6 +21,7 @@ from pps_sync.cli.common import (
     say,
     warn,
 )
+from pps_sync.cli.consent import choose_learning, offer_learning
 from pps_sync.cli.status import show_findings
 from pps_sync.errors import InvalidInput, PpsError
 from pps_sync.mcp.tools import TOOL_SETS
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
     from pps_sync.agents.clients.machine import Machine
     from pps_sync.agents.setup.edits import Edit
     from pps_sync.formats.loose_json import Json
-    from pps_sync.memory import Memory
     from pps_sync.transfer.importers.report import ImportReport
 
 _PLANNED = {"create": "Would create", "update": "Would change", "delete": "Would delete"}
@@ -41,11 +41,6 @@ _APPROVALS = {
     "cursor": "It asks before it calls a tool, until you allow search, read and remember there.",
     "claude-desktop": "It asks before it calls a tool, until you allow that tool there.",
 }
-_LEARNING_IS_ON = (
-    "Learning is on while a client is open. `pps reflect` starts now, `pps status` shows the cost, "
-    "and `pps setup --no-learn` turns it off."
-)
-_LEARNING_IS_OFF = "Learning is off, and nothing is sent. `pps setup --learn` turns it on."
 
 
 @dataclass
@@ -165,9 +160,9 @@ def setup(
         _offer_import(clients, imports, may_ask=may_ask, is_quiet=as_json)
     is_connected = bool(clients) and not remove and (write or not is_due)
     if learn is None and is_connected and not as_json:
-        _offer_learning(may_ask=may_ask)
+        offer_learning(may_ask=may_ask)
     elif learn is not None:
-        _choose_learning(learn, is_quiet=as_json)
+        choose_learning(learn, is_quiet=as_json)
     if is_connected and not as_json and not all(one.error for one in clients):
         show_findings(clients[0].ns or ns)
     if as_json:
@@ -281,64 +276,6 @@ def _import(clients: list[_Client], *, is_quiet: bool) -> None:
         if not is_quiet:
             say("Indexing for search by meaning. After Ctrl-C, `pps index` does the rest.")
         memory.index()  # hooks search by meaning, so they need the model and the vectors
-
-
-def _offer_learning(*, may_ask: bool) -> None:
-    """Ask whether an LLM may draw lessons from conversations.
-
-    Nothing is asked if the user has already answered, or if no installed agent client could act as
-    that LLM.
-    """
-    with open_memory() as memory:
-        if not memory.consent.is_to_be_asked():
-            return
-        if not may_ask:
-            say("\nTo have your client's model write lessons from conversations, add --learn.")
-            return
-        say(f"\nA model can write down what your conversations teach.\n{_terms(memory)}")
-        if click.confirm("Learn from conversations?", default=None):
-            memory.consent.give()
-            say(_LEARNING_IS_ON)
-        else:
-            memory.consent.refuse()
-            say(_LEARNING_IS_OFF)
-
-
-def _choose_learning(learn: bool, *, is_quiet: bool) -> None:
-    with open_memory() as memory:
-        if learn:
-            lines = ["Learning from conversations", _terms(memory), _LEARNING_IS_ON]
-            memory.consent.give()
-        else:
-            earlier = memory.consent.refuse()
-            lines = [f"The setting `writer` was {earlier}."] * bool(earlier) + [_LEARNING_IS_OFF]
-    if not is_quiet:
-        say("\n" + "\n".join(lines))
-
-
-def _terms(memory: Memory) -> str:
-    """Return the text that the user reads before agreeing to let an LLM learn from conversations.
-
-    It says what would be sent, to which LLM, and how many calls that would take.
-    """
-    terms = memory.consent.terms()
-    waiting = terms.history.conversations
-    history = (
-        f"Your history of {count(waiting, 'conversation')} would take about "
-        f"{count(waiting, 'call')} and {round(terms.history.tokens, -3):,} tokens, newest first."
-    )
-    lines = [
-        "When a conversation ends, a shortened copy and its project's lessons are sent to:",
-        *(f"  {destination}" for destination in terms.destinations),
-        *["  nowhere yet, since no client that can write lessons was found"]
-        * (not terms.destinations),
-        *["Each conversation goes only through the client in which it took place."]
-        * terms.is_by_own_client,
-        "That is one call for a conversation, and it counts against your plan or bill.",
-        f"It stops at {count(terms.daily_calls, 'call')} a day (the setting reflect_daily_calls).",
-        history if waiting else "No earlier conversation waits.",
-    ]
-    return "\n".join(f"  {line}" for line in lines)
 
 
 def _show_plan(clients: list[_Client], *, with_entries: bool) -> None:

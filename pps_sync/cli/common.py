@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pps_sync.cli.free_text import decoded_argument
 from pps_sync.cli.reporting import CONTROL_CHARACTER
 from pps_sync.cli.reporting import warn as warn
 
@@ -148,11 +149,7 @@ def text_or_stdin(text: str) -> str:
 
     if text == "-":
         return decode_text(sys.stdin.buffer.read()).text.removesuffix("\n")
-    try:
-        text.encode()
-    except UnicodeEncodeError:  # bytes that the locale could not decode
-        return decode_text(os.fsencode(text)).text
-    return text
+    return decoded_argument(text)
 
 
 def say(text: str = "", *, bold: bool = False, dim: bool = False) -> None:

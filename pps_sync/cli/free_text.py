@@ -19,7 +19,7 @@ class TextCommand(click.Command):
     """
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        return super().parse_args(ctx, [_readable(word) for word in args])
+        return super().parse_args(ctx, [decoded_argument(word) for word in args])
 
 
 class FreeTextCommand(TextCommand):
@@ -89,7 +89,8 @@ def _value_of(option: str, words: Iterator[str], ctx: click.Context) -> str:
     raise click.BadOptionUsage(option, f"Option {option!r} requires an argument.", ctx)
 
 
-def _readable(word: str) -> str:
+def decoded_argument(word: str) -> str:
+    """Return an argument as text, detecting its encoding if the locale could not decode it."""
     try:
         word.encode()
     except UnicodeEncodeError:

@@ -6,16 +6,13 @@ PYTHONPATH=../release:tests python -P -m release.record_2c050f5
 
 import json
 import os
-import shutil
 import subprocess
 import sys
-import tempfile
-import time
 from pathlib import Path
 
 import pps_sync
 from release import tour
-from release.record import HERE, REBUILT, SCRATCH
+from release.record import HERE, keep_what_was_written, scratch_for_release
 
 WRITTEN = HERE / "written-2c050f5"
 PROJECT = "pier--tides"
@@ -124,40 +121,15 @@ def _capture(scratch, run):
     run("forget --purge", "--session purged")
 
 
-def _keep(scratch, run):
-    """Copy what was written. The home's state is kept as folders/state: its name hashes a path."""
-    folder, answers = scratch / "folder", {"told": run("told", "--session hooked")}
-    run("backup", "whole.zip")
-    folder.rename(scratch / "unmounted")
-    run("log add", "'The supply boat is late.'")
-    (scratch / "unmounted").rename(folder)
-
-    left_out = shutil.ignore_patterns(*REBUILT, "laid-down", "place.json")  # these two hold paths
-    shutil.rmtree(WRITTEN, ignore_errors=True)
-    shutil.copytree(folder, WRITTEN / "folder")
-    shutil.copytree(scratch / "home", WRITTEN / "home", ignore=left_out)
-    shutil.copy(scratch / "whole.zip", WRITTEN / "backup.zip")
-    [state] = (WRITTEN / "home/folders").iterdir()
-    state = state.rename(state.with_name("state"))
-    for file in (WRITTEN / "home/settings.toml", state / "projects.json"):
-        file.write_text(file.read_text().replace(str(scratch), SCRATCH))
-
-    with pps_sync.Memory(folder) as memory:
-        memory.upkeep()
-        answers["events"] = memory.log.show()
-    answers["t"] = time.time_ns() // 1_000_000
-    (WRITTEN / "answers.json").write_text(json.dumps(answers, indent=1) + "\n")
-
-
 def record():
-    if Path(pps_sync.__file__).resolve().is_relative_to(HERE.parents[1]):
-        raise SystemExit("this is today's code; put the release's first on PYTHONPATH")
     os.environ["PYTHONPATH"] = str(Path(pps_sync.__file__).resolve().parents[1])  # for the hooks
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name).resolve()
+    with scratch_for_release() as scratch:
         run = tour.begin(scratch).run
         _capture(scratch, run)
-        _keep(scratch, run)
+        answers = {"told": run("told", "--session hooked")}
+        run("backup", "whole.zip")
+        with_paths = ("laid-down", "place.json")
+        keep_what_was_written(scratch, run, WRITTEN, answers, "whole.zip", with_paths)
 
 
 if __name__ == "__main__":

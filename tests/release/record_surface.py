@@ -6,12 +6,11 @@ PYTHONPATH=../release:tests python -P -m release.record_surface
 
 import json
 import re
-import tempfile
 from pathlib import Path
 
 import pps_sync
 from release import tour
-from release.record import HERE
+from release.record import HERE, scratch_for_release
 
 DOCS = Path(pps_sync.__file__).resolve().parents[1] / "docs"
 # Fields of results that no page named, and that CHANGELOG.md says are gone.
@@ -59,10 +58,8 @@ def documented(surface):
 
 
 def record():
-    if DOCS.is_relative_to(HERE.parents[1]):
-        raise SystemExit("this is today's code; put the release's first on PYTHONPATH")
-    with tempfile.TemporaryDirectory() as name:
-        surface = documented(tour.finish(tour.begin(Path(name).resolve())))
+    with scratch_for_release() as scratch:
+        surface = documented(tour.finish(tour.begin(scratch)))
     lines = [f"{json.dumps(subject)}: {json.dumps(said)}" for subject, said in surface.items()]
     (HERE / "surface.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
 

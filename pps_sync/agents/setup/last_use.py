@@ -16,6 +16,7 @@ from pps_sync.agents.clients.known import hooked
 from pps_sync.agents.clients.machine import Machine
 from pps_sync.agents.clients.records import Said
 from pps_sync.formats.loose_json import decoded, text_at
+from pps_sync.reflect.writers.backends.base import DIRECTORY_PREFIX
 
 # The client versions that we test against, as tests/clients/package.json installs them.
 TESTED = {
@@ -31,7 +32,6 @@ _TRANSCRIPTS = {  # Cursor is left out, since its transcripts have no exact time
 }
 _VERSION = re.compile(rb'"(?:cli_)?version": ?"(\d+\.\d+\.\d+)')
 _FILES_READ, _HEAD_BYTES = 3, 1 << 18
-_WRITER = "pps-writer-"  # marks the working directory of our own LLM calls, for which no hook runs
 
 
 class LastUse(NamedTuple):
@@ -68,7 +68,7 @@ def newest_tested_before(client: str, version: str) -> str | None:
 
 def _in_transcript(client: str, file: Path) -> LastUse:
     transcript = hooked(client).read_live(file, file.stem)
-    if _WRITER in transcript.cwd:
+    if DIRECTORY_PREFIX in transcript.cwd:  # our own call of an LLM, for which no hook runs
         return LastUse()
     with file.open("rb") as opened:
         version = _VERSION.search(opened.read(_HEAD_BYTES))
@@ -87,7 +87,7 @@ def _in_database(file: Path) -> list[LastUse]:
                 ORDER BY time_created DESC LIMIT 1"""
             # The database may lack the tables of this OpenCode version.
             with suppress(sqlite3.OperationalError):
-                found += [LastUse(*row) for row in database.execute(sql, [_WRITER])]
+                found += [LastUse(*row) for row in database.execute(sql, [DIRECTORY_PREFIX])]
     return found
 
 

@@ -16,6 +16,7 @@ from pps_sync.folder.layout import MARKDOWN
 from pps_sync.folder.private_list import Patterns, read_lists
 from pps_sync.folder.root import MARKER
 from pps_sync.formats.private_mark import is_private_file
+from pps_sync.projects.git import Checkout
 
 _ALWAYS_SKIPPED = {".git", ".hg", ".svn", ".jj", "node_modules", "__pycache__", ".DS_Store"}
 _SECRET = re.compile(
@@ -48,7 +49,7 @@ def list_files(repo: Path) -> Listing:
     files: dict[str, os.stat_result] = {}
     skipped: Counter[str] = Counter()
     lists: dict[str, Patterns] = {}
-    pending = [("", _read_rules(_git_folder(repo) / "info" / "exclude", ""))]
+    pending = [("", _read_rules(Checkout(repo).shared / "info" / "exclude", ""))]
     while pending:
         folder, rules = pending.pop()
         try:
@@ -132,13 +133,6 @@ def _reason_to_skip(name: str, mode: int) -> str | None:
         return "secret"
     is_unicode = name.encode(errors="replace").decode() == name
     return None if is_unicode and (stat.S_ISREG(mode) or stat.S_ISDIR(mode)) else "unreadable"
-
-
-def _git_folder(repo: Path) -> Path:
-    """Return the shared git directory, following the `.git` file of a worktree or submodule."""
-    pointer = read_small_file(repo / ".git").removeprefix("gitdir:").strip()
-    folder = repo / (pointer or ".git")
-    return folder / read_small_file(folder / "commondir").strip()
 
 
 def _read_rules(file: Path, folder: str) -> list[_Rule]:
