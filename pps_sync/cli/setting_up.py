@@ -40,6 +40,7 @@ def init(
 ) -> None:
     """Create a memory folder or use an existing folder, as this device's default. Safe to
     repeat."""
+    from pps_sync.folder.layout import is_lesson
     from pps_sync.folder.unseen import is_unseen_folder
     from pps_sync.home import Home
     from pps_sync.home.home import real_path
@@ -57,8 +58,9 @@ def init(
     if not as_json:
         say(f"{'Created' if created else 'Adopted'} {root}. This device is {home.device}.")
     with Memory(root, catch_up=False) as memory:
-        notes = memory.note_privacy()
-    private = [path for path, is_private in notes.items() if is_private]
+        privacy = memory.note_privacy()
+    notes = {path: is_private for path, is_private in privacy.items() if not is_lesson(path)}
+    private = [path for path, is_private in privacy.items() if is_private]
     if not as_json:
         _say_what_agents_see(notes, private)
     is_unseen = is_unseen_folder(root)
@@ -76,15 +78,11 @@ def init(
         say("Next: `pps setup` connects your agents to it.")
 
 
-def _say_what_agents_see(privacy: dict[str, bool], private: list[str]) -> None:
-    """Say how many notes agents can read. Lessons are not counted, as they are meant for agents."""
-    from pps_sync.folder.layout import classify
-    from pps_sync.formats.kinds import LESSON
-
-    notes = [path for path in privacy if not ((place := classify(path)) and place.kind == LESSON)]
+def _say_what_agents_see(notes: dict[str, bool], private: list[str]) -> None:
+    """Say how many notes agents can read. `notes` says of each whether it is private."""
     if not notes and not private:
         return
-    if seen := sum(not privacy[path] for path in notes):
+    if seen := sum(not is_private for is_private in notes.values()):
         share = f"{seen:,} of the" if seen < len(notes) else "the"
         say(
             f"Agents that you connect will see {share} {count(len(notes), 'note')} here, "

@@ -81,6 +81,12 @@ def is_note(path: str) -> bool:
     return place is not None and place.reader == "note"
 
 
+def is_lesson(path: str) -> bool:
+    """Return whether a path is a lesson's file or a `rules.md`."""
+    place = classify(path)
+    return place is not None and place.kind == LESSON
+
+
 def is_pdf(path: str) -> bool:
     place = classify(path)
     return place is not None and place.reader == "pdf"

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from pps_sync.engine.public import AnyEngine
 from pps_sync.engine.scan import EVICTED
-from pps_sync.formats.kinds import KINDS
+from pps_sync.formats.kinds import KINDS, LESSON
 from pps_sync.formats.projects.registry import Registry
 from pps_sync.index.catalog.project_names import IS_ABOUT_NAMES, registry_of
 from pps_sync.index.catalog.rows import key_of
@@ -44,16 +44,18 @@ class Census:
     def totals(self) -> Counter[str]:
         """Count the records of each family, such as events and documents.
 
-        A document counts once, however many conflict copies it has.
+        A document counts once, however many conflict copies it has. Lessons' files do not count.
         """
         tallies = self._engine.read(lambda indices: indices.catalog.tallies())
         held = Counter({family: tally.records for family, tally in tallies.items()})
-        return held - Counter(c.family for c in self._documents.spare_copies())
+        lessons = "SELECT count(*) FROM items WHERE kind = ? AND +family = 'document'"
+        held["document"] -= self._engine.query(lessons, [LESSON])[0][0]
+        return held - Counter(c.family for c in self._documents.spare_copies() if c.kind != LESSON)
 
     def notes_of(self, ns: str) -> int:
-        sql = "SELECT count(*) FROM items WHERE family = 'document' AND ns = ?"
-        spare = sum(copy.ns == ns for copy in self._documents.spare_copies())
-        return int(self._engine.query(sql, [ns])[0][0]) - spare
+        sql = "SELECT count(*) FROM items WHERE family = 'document' AND ns = ? AND +kind != ?"
+        spare = sum(c.ns == ns and c.kind != LESSON for c in self._documents.spare_copies())
+        return int(self._engine.query(sql, [ns, LESSON])[0][0]) - spare
 
     def shelves(self) -> list[KindInNamespace]:
         """List every pair of record kind and namespace that has at least one record. A namespace of

@@ -83,14 +83,16 @@ class LessonRecords:
         rows = self._engine.query(sql, [LESSON, ns, _listed(projects)])
         return [*(text for (text,) in rows), *(one.text for one in self.remembered(ns, projects))]
 
-    def duplicated(self, ns: str, projects: Projects) -> list[Record]:
-        """List the lesson files that repeat another's id, as when copied to another project.
+    def passed_over(self, ns: str, projects: Projects) -> list[Record]:
+        """List the lessons that hold in `ns`, although the catalog's ordinary queries miss them.
 
-        Ordinary queries miss them, because the catalog shows only one record for each id.
+        One may repeat another's id, as when its file was copied to another project. Or it may be
+        for every namespace, and have been replaced only in others.
         """
         where = (
             f"kind = ?1 AND {_IN_SCOPE} AND NOT +live AND copy_of IS NULL"
-            " AND NOT EXISTS (SELECT 1 FROM items WHERE target = records.key)"
+            " AND NOT EXISTS (SELECT 1 FROM items WHERE target = records.key"
+            " AND (records.ns NOT NULL OR ns = ?2 OR json_type(fields, '$.by') IS NULL))"
         )
         values = [LESSON, ns, _listed(projects)]
         return self._engine.read(lambda indices: indices.catalog.occurrences(where, values))

@@ -14,6 +14,7 @@ import msgspec
 
 from pps_sync.engine.public import AnyEngine
 from pps_sync.errors import InvalidInput, ModelUnavailable, NotFound
+from pps_sync.folder.layout import is_lesson
 from pps_sync.formats.kinds import LESSON, REMEMBERED
 from pps_sync.formats.records import ZONELESS, Record
 from pps_sync.formats.text import scrub
@@ -85,6 +86,12 @@ def _item_fields(r: Record) -> tuple[str, str, str | None, str, int, int | None,
     return r.id, r.kind, r.ns, r.path, r.line, r.t, title, r.text
 
 
+def _is_of_a_lesson(record: Record) -> bool:
+    """Tell whether a record is a lesson, or other text in a lesson's file."""
+    is_passage = record.family == "passage"
+    return record.kind in (LESSON, REMEMBERED) or (is_passage and is_lesson(record.path))
+
+
 def _retrying_on_commit(answer: Callable[[Generation], list[T]], indices: Generation) -> list[T]:
     """Run a search, and repeat it if its results may be inconsistent.
 
@@ -124,8 +131,8 @@ def _pairs(where: Properties | None) -> list[tuple[str, str]]:
 class Search:
     """Checks a search's arguments, runs it on the indices, and builds its hits."""
 
-    def __init__(self, engine: AnyEngine) -> None:
-        self._engine = engine
+    def __init__(self, engine: AnyEngine, *, is_masking: bool = False) -> None:
+        self._engine, self._is_masking = engine, is_masking
 
     def scope(
         self,
@@ -210,7 +217,7 @@ class Search:
                 hits = rank(*find(meaning=None), limit)
             if mode == "hybrid":
                 hits = with_period_first(hits, indices.catalog, text, within, limit, now)
-            return hits
+            return list(map(self._shown_hit, hits))
 
         if text and mode != "keyword":
             self._engine.model.start_loading()
@@ -237,7 +244,9 @@ class Search:
                 return best_pieces(*find(by_context=True, meaning=None))
 
         self._engine.model.start_loading()
-        return self._engine.read(partial(_retrying_on_commit, answer)) if text else []
+        found = self._engine.read(partial(_retrying_on_commit, answer)) if text else []
+        # A piece is a span of the stored text, so leave out one that would have to be masked.
+        return [piece for piece in found if self._shown(piece.record) == piece.record]
 
     def count(self, ns: str | None) -> int:
         """Count the records that a search in this namespace chooses from."""
@@ -331,8 +340,25 @@ class Search:
                 {name: round(part, 4) for name, part in hit.signals.items()} if explain else None,
                 ZONELESS in hit.record.fields and hit.record.family == "passage",
             )
-            for hit in ranked
+            for hit in map(self._shown_hit, ranked)
         ]
+
+    def _shown_hit(self, hit: Ranked) -> Ranked:
+        record = self._shown(hit.record)
+        if record.text == hit.record.text:
+            return hit._replace(record=record)
+        # The excerpt may hold only a part of a secret, so cut it anew from the masked text.
+        start = max(hit.record.text.find(hit.excerpt), 0)
+        return hit._replace(record=record, excerpt=record.text[start : start + len(hit.excerpt)])
+
+    def _shown(self, record: Record) -> Record:
+        """Mask the secrets in a lesson that an agent reads. A person's is stored as typed."""
+        if not self._is_masking or not _is_of_a_lesson(record):
+            return record
+        from pps_sync.formats.privacy import mask_fields
+
+        parts = {"text": record.text, "title": record.title, "fields": record.fields}
+        return msgspec.structs.replace(record, **mask_fields(parts))
 
     def detail(self, id: str, context: int, ns: str | None) -> Detail:
         if context < 0:
@@ -350,11 +376,12 @@ class Search:
             if record.family == "fact":
                 record = catalog.merged_fact(record)
             before, after = catalog.around(record, context)
+            record = self._shown(record)
             return Detail(
                 *_item_fields(record),
                 dict(record.fields),
-                [Item(*_item_fields(r)) for r in before],
-                [Item(*_item_fields(r)) for r in after],
+                [Item(*_item_fields(r)) for r in map(self._shown, before)],
+                [Item(*_item_fields(r)) for r in map(self._shown, after)],
             )
 
         return self._engine.read(answer)

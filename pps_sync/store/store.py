@@ -51,14 +51,14 @@ class Store:
         self.engine, self.clock = engine, engine.clock
         self.folder, self.settings, self.state = engine.folder, engine.settings, engine.folder.state
         self.model = engine.model
-        # Secrets are masked only in text that an agent writes.
+        # Secrets are masked only in text that an agent writes, and in lessons that it reads.
         is_masking = self is not whole and self.settings.mask_credentials
         self.files = Files(engine, is_masking=is_masking)
         self.documents = Documents(engine, self.files)
         self.events = Events(engine, is_masking=is_masking)
         self.turns = Turns(engine)
         self.lessons = LessonRecords(engine)
-        self.search = Search(engine)
+        self.search = Search(engine, is_masking=is_masking)
         self.census = Census(engine, self.documents)
 
     @cached_property

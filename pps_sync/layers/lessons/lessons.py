@@ -232,7 +232,7 @@ class Lessons:
         or, if `old` was replaced earlier, the lessons that took its place.
         """
         ids = {old.id}
-        for removal in self._store.lessons.replacements(old.ns or "personal"):  # oldest first
+        for removal in self._store.lessons.replacements(ns):  # oldest first
             if removal.fields.get("target") in ids:
                 ids.add(str(removal.fields["by"]))
         return [

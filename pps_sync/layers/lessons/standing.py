@@ -18,6 +18,7 @@ from pps_sync.index.catalog.rows import project_of
 from pps_sync.layers.lessons.lesson import Lesson, Replaced, Source, by_importance
 from pps_sync.layers.lessons.likeness import alike_pairs, wording_of
 from pps_sync.store.lessons import Projects, Reading
+from pps_sync.store.project_view import ProjectView
 from pps_sync.store.store import Store
 
 
@@ -40,10 +41,10 @@ def _work_out(
     store: Store, ns: str, projects: Projects, is_wanted: Callable[[str], bool] | None = None
 ) -> list[Lesson]:
     files = store.lessons.in_files(ns, projects, is_wanted)
-    # Unlike other reads, `duplicated` does not hide other projects' lessons from an agent. So call
-    # it for an agent only when `projects` limits it.
-    if projects is not None or store is store.whole:
-        files += store.lessons.duplicated(ns, projects)
+    # Unlike other reads, `passed_over` does not hide other projects' lessons from an agent, so ask
+    # it only for what the agent may certainly see.
+    is_narrowed = projects is None and isinstance(store, ProjectView)
+    files += store.lessons.passed_over(ns, [] if is_narrowed else projects)
     originals = {record.path for record in files if record.copy_of is None}
     lessons = [
         *(from_file(record) for record in files if record.copy_of not in originals),

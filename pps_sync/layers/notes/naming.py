@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.folder.editors import Daily, daily_notes
-from pps_sync.folder.layout import KNOWLEDGE_DIR, MARKDOWN, classify
-from pps_sync.formats.kinds import LESSON
+from pps_sync.folder.layout import KNOWLEDGE_DIR, MARKDOWN, is_lesson
 from pps_sync.formats.moment import written
 from pps_sync.formats.text import decode_text
 from pps_sync.formats.times import wall_clock
@@ -34,8 +33,7 @@ def resolve_note(store: Store, given: str, ns: str, *, to_write: bool = True) ->
     Raises NotFound if it is the file of a lesson that belongs to a namespace other than `ns`.
     """
     resolved = _by_path_or_name(store, given, ns, to_write)
-    place = classify(resolved.path)
-    file = store.whole.documents.at(resolved.path) if place and place.kind == LESSON else None
+    file = store.whole.documents.at(resolved.path) if is_lesson(resolved.path) else None
     if file and file.ns not in (None, ns):
         raise NotFound(
             f"{resolved.path} is a lesson of another namespace than {ns}; "

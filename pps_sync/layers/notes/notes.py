@@ -6,8 +6,8 @@ from hashlib import sha256
 import msgspec
 
 from pps_sync.errors import FileChanged, InvalidInput, NotFound
-from pps_sync.folder.layout import classify
-from pps_sync.formats.kinds import LESSON
+from pps_sync.folder.layout import is_lesson
+from pps_sync.formats.privacy import Passwords
 from pps_sync.formats.text import MAX_NOTE_BYTES, Decoded, decode_text, encode_like, encode_raw
 from pps_sync.layers.notes.naming import opening_of, resolve_note
 from pps_sync.store.paths import check_new_path, note_path
@@ -62,6 +62,8 @@ class Notes:
         path = resolve_note(self._store, path, ns, to_write=False).path
         data = self._existing(path)
         text = _decoded(path, data).text
+        if self._store.files.is_masking and is_lesson(path):
+            text = Passwords().mask(text)
         start = min(offset, len(text)) or _after_lines(text, 0, line - 1)
         end = len(text) if lines is None else _after_lines(text, start, lines)
         end = min(end, start + (characters or len(text)))
@@ -147,8 +149,7 @@ class Notes:
         if len(data) > MAX_NOTE_BYTES:  # a larger note would not be indexed
             raise InvalidInput(f"{path} would be over {MAX_NOTE_BYTES >> 20} MiB; split the text")
         _decoded(path, data)
-        place = classify(path)
-        if place and place.kind == LESSON and self._store is not self._store.whole:
+        if is_lesson(path) and self._store is not self._store.whole:
             raise InvalidInput(
                 f"only the user edits {path}; save or correct a rule with `remember`"
             )
