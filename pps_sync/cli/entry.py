@@ -16,10 +16,14 @@ def main() -> None:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", "-m", "pps_sync", *sys.argv[1:]])
     # OpenBLAS loads faster with one thread than with many.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # The default of 700 has the garbage collector scan each module many times as others load.
+    gc.set_threshold(20_000)
     if (options := _hook_options(sys.argv[1:])) is None:
         from pps_sync.cli import app
 
-        sys.exit(app.run())
+        status = app.run()
+        gc.freeze()  # otherwise Python would scan all objects for garbage as it exits
+        sys.exit(status)
     from pps_sync.cli.hook_call import run_hook
 
     gc.disable()  # garbage collection would only slow this short process, which mostly imports code
