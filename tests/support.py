@@ -76,9 +76,9 @@ with filelock.FileLock(sys.argv[1]):
 
 
 @contextmanager
-def indexing_elsewhere(memory, behind_by=0):
-    """Another process holds the index lock, with so many notes still ahead of it."""
-    command = [sys.executable, "-c", _HOLDER, memory._store.state.directory / "index.lock"]
+def indexing_elsewhere(memory, behind_by=0, lock="index"):
+    """Another process holds a lock of the indices, with so many notes still ahead of it."""
+    command = [sys.executable, "-c", _HOLDER, memory._store.state.directory / f"{lock}.lock"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         assert holder.stdout.readline()
         for number in range(behind_by):

@@ -91,6 +91,7 @@ class Engine:
         self._touched: set[tuple[str, bytes]] = set()
         self._previewed: set[str] = set()
         self._previewed_at = 0.0
+        self._was_locked_out = False  # whether the last read left work that needed a busy lock
         self._deferred_keywords: dict[int, WhenKeywords] = {}  # by thread; see `deferring_keywords`
         self._budgets: dict[int, _Budget] = {}  # by thread; see `within_budget`
         self._absence: str | None = None
@@ -192,7 +193,8 @@ class Engine:
         from pps_sync.engine.scrubbing import remove_old_segments, scrub
 
         def apply(indices: Generation) -> bool:
-            with (lock := self.folder.state.lock("index")):
+            state = self.folder.state
+            with state.lock("index"), (lock := state.lock("keywords")):
                 is_compact = scrub(indices, ids)
             return remove_old_segments(indices, lock) and is_compact
 
@@ -210,7 +212,7 @@ class Engine:
             if indices is not None and indices.directory.name != current_name(self._root):
                 self._retire()
         if self._indices is not None:
-            self._rebuilding_if_damaged(lambda indices: indices.keywords.refresh())
+            self._rebuilding_if_damaged(Generation.refresh_keywords)
 
     def start_over(self) -> None:
         """Discard the indices and create empty indices, which the next read fills from the
@@ -243,7 +245,7 @@ class Engine:
         work = Reconciliation(
             self.folder,
             indices,
-            self.model.length_check(),
+            self.model.length_check,
             paths,
             self._remember,
             keywords=self._deferred_keywords.get(threading.get_ident(), "now"),
@@ -269,11 +271,15 @@ class Engine:
                 self.request_scan()
             budget = self._budgets.get(threading.get_ident())
             is_old = time.monotonic() - self._previewed_at > _PREVIEW_SECONDS
-            is_retry = is_old and bool(self._previewed or self.is_partial) and not budget
+            is_retry = (
+                is_old
+                and not budget
+                and bool(self._previewed or self.is_partial or self._was_locked_out)
+            )
             asked = self._scans_asked
             must_scan = asked > max(self._scans_done, budget.scans_done if budget else 0)
             if not (must_scan or self._touched or is_retry):
-                indices.keywords.refresh()
+                indices.refresh_keywords()
                 return
             with self._opening:
                 touched, self._touched = self._touched, set()
@@ -293,6 +299,7 @@ class Engine:
                     self._touched |= touched
                 raise
             self._previewed, self._previewed_at = {u.state.path for u in updates}, time.monotonic()
+            self._was_locked_out = not is_done
             if is_full:
                 self._scans_done = asked
             if budget and is_cut:

@@ -4,6 +4,8 @@ import logging
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import cached_property
+from itertools import accumulate
 from typing import TYPE_CHECKING, Literal
 
 from pps_sync.engine.copies import dependent_on
@@ -11,11 +13,13 @@ from pps_sync.engine.fetching import lacking
 from pps_sync.engine.plan import is_below_unreadable, plan
 from pps_sync.engine.reading import Fits, read_to_end, read_update, without_purged
 from pps_sync.engine.scan import Observation, Present, locate, scan
+from pps_sync.errors import IndexDamaged
 from pps_sync.folder.ignore import RULE_FILES
 from pps_sync.folder.layout import classify, is_note, is_pdf
 from pps_sync.folder.root import Folder
 from pps_sync.formats.kinds import LESSON, PROJECT_IDENTITY, PROJECT_RENAME, REMEMBERED
 from pps_sync.home.files import read_names
+from pps_sync.home.state import Lock
 from pps_sync.index.catalog.updates import FileState, Update
 from pps_sync.index.catalog.writer import Batch
 from pps_sync.index.generation import Generation
@@ -36,6 +40,9 @@ _PREVIEW_BYTES = 2 << 20
 # In a hook, the keyword index is updated only once it lags by more rows than this. Until then,
 # searches score the new rows directly.
 _MOST_BEHIND = 50
+# An interrupted run can leave a lag greater than this, which takes too long for a waiting hook.
+_TOO_FAR_BEHIND = 100_000
+_SCORED_DIRECTLY = 500  # with a greater lag than this, a search may miss rows
 # While another process holds the index lock, we normally read unindexed logs into temporary tables
 # instead of waiting. With more bytes than this to read, waiting is quicker.
 _WORTH_WAITING = 48 << 20
@@ -58,7 +65,7 @@ class Reconciliation:
         self,
         folder: Folder,
         indices: Generation,
-        length_check: tuple[str, Fits] | None,
+        length_check: Callable[[], tuple[str, Fits] | None],
         paths: Collection[str] | None,
         remember: Callable[[list[tuple[str, bytes | None]]], None],
         *,
@@ -68,11 +75,10 @@ class Reconciliation:
         self._remember, self._when_keywords = remember, keywords
         self._folder, self._indices = folder, indices
         catalog = indices.catalog
-        self._length_check_key = length_check[0] if length_check else ""
-        self._fits = length_check[1] if length_check else None
+        self._length_check = length_check  # called only when needed, since it takes milliseconds
         self._is_first = not catalog.meta("complete")
-        may_recut = bool(length_check) and (may_recut or not catalog.position().row)
-        self._must_recut = may_recut and catalog.meta("cutter") != self._length_check_key
+        may_recut = (may_recut or not catalog.position().row) and self._cutter[1] is not None
+        self._must_recut = may_recut and catalog.meta("cutter") != self._cutter[0]
         self._distrusted = set(paths or ())
         concerns_all = not self._distrusted.isdisjoint(("", *RULE_FILES))
         under = None if self._is_first or self._must_recut or concerns_all else paths
@@ -98,17 +104,23 @@ class Reconciliation:
     @property
     def _with_keywords(self) -> bool:
         if self._when_keywords == "if far behind":
-            goal, reached = self._indices.catalog.position(), self._indices.keywords.position
-            behind = abs(goal.row - reached.row) + abs(goal.seq - reached.seq)
-            if behind > min(1 + goal.row // 100, _MOST_BEHIND):
+            rows = self._indices.catalog.position().row
+            if min(1 + rows // 100, _MOST_BEHIND) < self._keywords_lag() <= _TOO_FAR_BEHIND:
                 self._when_keywords = "now"
         return self._when_keywords == "now"
 
-    def _has_work(self) -> bool:
-        if self._queue or self._drop or self._is_first or self._must_recut:
-            return True
-        keywords, catalog = self._indices.keywords, self._indices.catalog
-        return self._with_keywords and keywords.position != catalog.position()
+    def _keywords_lag(self) -> int:
+        """Count the catalog's new and changed rows that the keyword index has yet to follow."""
+        reached, goal = self._indices.keywords.position, self._indices.catalog.position()
+        return abs(goal.row - reached.row) + abs(goal.seq - reached.seq)
+
+    @cached_property
+    def _cutter(self) -> tuple[str, Fits | None]:
+        """Return the key and the length test by which notes are cut into passages, if available."""
+        return self._length_check() or ("", None)
+
+    def _fits(self, path: str) -> Fits | None:
+        return self._cutter[1] if is_note(path) else None
 
     def limit(self, needed: Collection[tuple[str, bytes]], budget: int) -> tuple[int, bool]:
         """Restrict this indexing run to the `needed` files, and others that fit in `budget`.
@@ -146,63 +158,66 @@ class Reconciliation:
         return _FILE_COST + seen.size * weight
 
     def run(self, *, wait: bool, progress: Progress | None = None) -> bool:
-        """Index the changes. False if another process holds the lock and `wait` is not set."""
-        self._indices.keywords.refresh()
+        """Index the changes. False if another process holds a lock and `wait` is not set."""
+        indices = self._indices
+        indices.refresh_keywords()
         total, budget = len(self._queue), _FIRST_BATCH
         with ExitStack() as cleanup:
             worker = None
-            while self._has_work():
-                with _index_lock(self._folder, wait) as is_held:
+            while self._queue or self._drop or self._is_first or self._must_recut:
+                with _holding(self._folder, "index", wait) as is_held:
                     if not is_held:
                         return False
-                    self._commit_batch(budget, worker)
-                if budget == _FIRST_BATCH and self._with_keywords and self._is_long():
-                    from pps_sync.engine.keyword_worker import KeywordWorker
-
-                    worker = cleanup.enter_context(closing(KeywordWorker(self._indices.directory)))
+                    if worker is None and self._is_long() and self._with_keywords:
+                        worker = cleanup.enter_context(closing(self._start_worker()))
+                    self._commit_batch(budget)
+                if worker is not None:
+                    worker.notify()
                 budget = _BATCH
                 if progress and total:
                     progress("Reading files", total - len(self._queue), total)
-                if not self._queue:
-                    break
+            if worker is not None:
+                worker.finish()
+                indices.refresh_keywords()
         self._report_trouble()
-        return True
+        if not self._with_keywords or not self._keywords_lag():
+            return True
+        with _holding(self._folder, "keywords", wait) as is_held:
+            if is_held:
+                indices.keywords.follow(indices.catalog)
+            return is_held
 
     def _is_long(self) -> bool:
-        seen = (self._seen[path] for path in self._queue)
-        return sum(one.size for one in seen if isinstance(one, Present)) > _BATCH
+        return any(total > _BATCH for total in accumulate(map(self._cost, self._queue)))
 
-    def _commit_batch(self, budget: int, worker: "KeywordWorker | None") -> None:
-        catalog, keywords = self._indices.catalog, self._indices.keywords
-        if self._with_keywords and (worker is None or not worker.begin()):
-            worker = None
-            # Update the keyword index first, since a crash may have left it behind the catalog.
-            keywords.follow(catalog)
-        try:
-            with self._indices.writer.transaction() as batch:
-                self._fill(batch, budget)
-            if worker is not None:
-                worker.wait()
-        except BaseException:
-            if worker is not None:
-                worker.close()  # the worker must not write after we release the index lock
-            raise
-        if self._with_keywords and (worker is None or not self._queue):
-            keywords.follow(catalog)
+    def _start_worker(self) -> "KeywordWorker":
+        from pps_sync.engine.keyword_worker import KeywordWorker
+
+        return KeywordWorker(self._indices.directory, self._folder.state.directory)
+
+    def _commit_batch(self, budget: int) -> None:
+        indices, catalog = self._indices, self._indices.catalog
+        # A power cut may undo the catalog's last commits. New rows would then take the numbers of
+        # rows that the keyword index still has.
+        if self._with_keywords and indices.keywords.position.is_ahead_of(catalog.position()):
+            raise IndexDamaged("the catalog has lost its last changes")
+        with indices.writer.transaction() as batch:
+            self._fill(batch, budget)
 
     def _fill(self, batch: Batch, budget: int) -> None:
         purged = read_names(self._folder.state.purged)
         versions: list[tuple[str, bytes | None]] = []
         if self._must_recut:
             batch.distrust_notes()
-            batch.set_meta("cutter", self._length_check_key)
+            batch.set_meta("cutter", self._cutter[0])
         while self._queue and budget > 0:
             path = self._queue.popleft()
             state, seen = batch.state_of(path), self._seen[path]
             is_done = isinstance(seen, Present) and seen.signature == (state.signature or "")
             if is_done and path not in self._distrusted:  # another process has indexed it
                 continue
-            update = without_purged(read_update(self._folder, state, seen, self._fits), purged)
+            update = read_update(self._folder, state, seen, self._fits(path))
+            update = without_purged(update, purged)
             if update.content is not None:
                 versions.append((path, update.content))
             if update.unfinished:
@@ -236,7 +251,7 @@ class Reconciliation:
         if len(self.changed) == 1:
             self._folder.expect_files()
         if parsed.records and parsed.records[0].family == "document":
-            if self._fits is None:
+            if self._cutter[1] is None:
                 # The model's tokenizer is not available yet, so the notes must be split into
                 # passages again when it is.
                 batch.set_meta("cutter", "")
@@ -280,8 +295,9 @@ class Reconciliation:
         is_partial = any(
             isinstance(self._seen[path], Present) for path in {*self._queue} - {*paths}
         )
+        is_partial |= self._with_keywords and self._keywords_lag() > _SCORED_DIRECTLY
         purged = read_names(self._folder.state.purged)
-        read = (read_to_end(self._folder, *file, self._fits) for file in chosen)
+        read = (read_to_end(self._folder, old, seen, self._fits(old.path)) for old, seen in chosen)
         updates = [without_purged(update, purged) for update in read]
         return updates + [Update.removal(path) for path in self._drop], is_partial
 
@@ -302,9 +318,9 @@ class Reconciliation:
 
 
 @contextmanager
-def _index_lock(folder: Folder, wait: bool) -> Iterator[bool]:
-    """Hold the index lock and yield True; or, if it is taken and `wait` is not set, yield False."""
-    lock = folder.state.lock("index")
+def _holding(folder: Folder, name: Lock, wait: bool) -> Iterator[bool]:
+    """Hold a lock and yield True; or, if it is taken and `wait` is not set, yield False."""
+    lock = folder.state.lock(name)
     with ExitStack() as held:
         try:
             held.enter_context(lock if wait else lock.acquire(blocking=False))

@@ -15,8 +15,8 @@ _RETRY_SECONDS = 5
 def scrub(indices: Generation, ids: Collection[str]) -> bool:
     """Erase these records from the catalog and the keyword index, and compact both.
 
-    The caller must hold the index lock. Returns False if a reader kept SQLite's journal in use, so
-    that old bytes may remain.
+    The caller must hold the index and keywords locks. Returns False if a reader kept SQLite's
+    journal in use, so that old bytes may remain.
     """
     catalog = indices.catalog
     with indices.writer.transaction() as batch:

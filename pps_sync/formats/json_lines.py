@@ -23,6 +23,7 @@ JS_WHITESPACE = (
     "\u2028\u2029\u202f\u205f\u3000\ufeff"
 )
 
+_BRACKET = ord("[")
 # includes the brackets of an array
 _BETWEEN_OBJECTS = LazyPattern(f"[{JS_WHITESPACE}\0\x1a,\\[\\]]*")
 _OBJECT_START = LazyPattern(r'\{\s*"')
@@ -84,7 +85,9 @@ def read_objects(
             if size:
                 yield from _salvage(line, number, problems)
             continue
-        if size > may_nest_too_deep and is_too_deep(value):
+        # Most lines have no bracket after the first, which is quicker to see than their depth.
+        may_nest = size > may_nest_too_deep and (line.rfind(b"{") > 0 or _BRACKET in line)
+        if may_nest and is_too_deep(value):
             problems.add(number, TOO_DEEP)
         else:
             yield number, value

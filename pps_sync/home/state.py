@@ -16,7 +16,8 @@ FOLDERS = location.FOLDERS  # holds one `State` for each synced folder
 Lock = Literal[
     "write",  # checking a file in the folder and replacing it
     "log",  # appending to this device's logs, or rewriting one
-    "index",  # committing to the catalog (the SQLite table of records) and the keyword index
+    "index",  # committing to the catalog (the SQLite table of records)
+    "keywords",  # committing to the keyword index; whoever needs both takes "index" first
     "facts",  # merging into this device's facts files
     "capture",  # deciding which of a client's messages are new
     "fetch",  # deciding which online-only files to ask the cloud client to download
@@ -32,7 +33,7 @@ Lock = Literal[
 
 LOCK_TIMEOUT = 60.0  # seconds to wait for a lock before giving up
 _JOB_TIMEOUT = 6 * 3600.0  # seconds to wait for a lock that is held for the whole of a long task
-_JOB_LOCKS = ("index", "import", "learn", "upkeep", "recovery", "reflect")
+_JOB_LOCKS = ("index", "keywords", "import", "learn", "upkeep", "recovery", "reflect")
 
 
 class State:

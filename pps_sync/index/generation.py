@@ -24,12 +24,11 @@ from pps_sync.home.state import OsLock, State
 from pps_sync.index.catalog import schema
 from pps_sync.index.catalog.reader import Catalog
 from pps_sync.index.catalog.writer import Writer
-from pps_sync.index.keywords.bm25 import Analyses
-from pps_sync.index.keywords.index import Keywords
-from pps_sync.index.keywords.verify import _MEMO, verify_segments
 
 if TYPE_CHECKING:
     from pps_sync.index.catalog.public import Viewer
+    from pps_sync.index.keywords.bm25 import Analyses
+    from pps_sync.index.keywords.index import Keywords
 
 _PREFIX = f"v{schema.VERSION}-"
 _CURRENT = f"{_PREFIX}current"  # the file that names this version's indices
@@ -45,7 +44,7 @@ class Generation:
         self.directory = directory
         path = directory / "catalog.sqlite"
         self._identity = _identity(path)
-        self.keywords = Keywords(directory / "keywords")
+        self._keywords: Keywords | None = None
         self.catalog, self.writer = Catalog(path), Writer(path)
         self._public: dict[Viewer, _Public] = {}
         self._opening = threading.Lock()
@@ -61,6 +60,22 @@ class Generation:
     def whole(self) -> "Generation":
         """Return the unfiltered indices. Use them to maintain vectors, never to answer an agent."""
         return self
+
+    @property
+    def keywords(self) -> "Keywords":
+        """Return the keyword index. It is opened on first use, since many hooks never search."""
+        whole = self.whole
+        if whole._keywords is None:
+            from pps_sync.index.keywords.index import Keywords
+
+            with whole._opening:
+                whole._keywords = whole._keywords or Keywords(self.directory / "keywords")
+        return whole._keywords
+
+    def refresh_keywords(self) -> None:
+        """Let the keyword index, if it is open, see what any process has committed."""
+        if self._keywords is not None:
+            self._keywords.refresh()
 
     @contextmanager
     def public(self, patterns: Patterns, viewer: "Viewer") -> Iterator["Generation"]:
@@ -78,10 +93,13 @@ class Generation:
         self.catalog.close()
         if was_checked:  # Closing made SQLite copy its journal into the file, which is no damage.
             _mark_checked(self.catalog.path)
-        self.keywords.close()
+        if self._keywords is not None:
+            self._keywords.close()
 
     @cached_property
-    def analyses(self) -> Analyses:
+    def analyses(self) -> "Analyses":
+        from pps_sync.index.keywords.bm25 import Analyses
+
         return Analyses(self.catalog)
 
     def is_current(self) -> bool:
@@ -93,7 +111,7 @@ class _Public(Generation):
     def __init__(self, whole: Generation, viewer: "Viewer") -> None:
         from pps_sync.index.catalog.public import PublicCatalog
 
-        self.directory, self.keywords, self._whole = whole.directory, whole.keywords, whole
+        self.directory, self._whole = whole.directory, whole
         self.catalog = catalog = PublicCatalog(whole.catalog, viewer)
         self.screened = catalog.screened
 
@@ -146,6 +164,8 @@ def start_generation(root: Path, *, replacing: str | None) -> str:
     `replacing` names the directory that the caller found to be current. If another process has
     already replaced it, return the name of that replacement instead.
     """
+    from pps_sync.index.keywords.index import Keywords
+
     root.mkdir(parents=True, exist_ok=True)
     with OsLock(root / "generation.lock"):
         name = current_name(root)
@@ -226,6 +246,8 @@ _ROWS_AT_ONCE = 5_000
 
 def verify_fully(indices: Generation) -> None:
     """Raise IndexDamaged unless every page, record and keyword file passes its check."""
+    from pps_sync.index.keywords.verify import _MEMO, verify_segments
+
     catalog, reached = indices.catalog, 0
     catalog.verify()
     catalog.problems()

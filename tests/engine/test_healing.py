@@ -39,6 +39,8 @@ def dying(*args, **options):
 setattr(owner, name, dying)
 model.make_embedder = lambda *_: support.FakeEmbedder()
 reconcile._FIRST_BATCH = reconcile._BATCH = 3000
+if "KeywordWorker" not in step:
+    sys.executable = None  # so that no second process indexes the keywords
 sys.argv = ["pps", "index"]
 main()
 """
@@ -47,7 +49,7 @@ WHILE_INDEXING = [
     ("index.catalog.writer.Batch.apply", 2),
     ("index.catalog.writer.Batch.finish", 2),
     ("index.keywords.index.Keywords._write", 1),
-    ("index.keywords.index.Keywords.follow", 2),
+    ("index.keywords.index.Keywords.follow", 1),
     ("index.vectors.file.VectorFile.add", 1),
     ("index.vectors.filling.Embedding.embed_rows", 1),
 ]
@@ -70,6 +72,16 @@ def test_kill_9_heals_on_the_next_command(fake_model, sample, home, step, call, 
     child = subprocess.run([sys.executable, "-c", DYING, step, str(call)], env=env)
     assert child.returncode == -signal.SIGKILL
     with Memory(sample, home=home) as memory:
+        assert answers(memory, QUERIES) == fresh_answers(sample, QUERIES)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
+def test_kill_9_beside_the_keyword_worker_heals(fake_model, sample, home):
+    env = pps_env(sample, home, {"PYTHONPATH": SAMPLE.parents[1] / "tests"})
+    command = [sys.executable, "-c", DYING, "engine.keyword_worker.KeywordWorker.notify", "3"]
+    assert subprocess.run(command, env=env).returncode == -signal.SIGKILL
+    with Memory(sample, home=home) as memory:
+        memory.index()
         assert answers(memory, QUERIES) == fresh_answers(sample, QUERIES)
 
 

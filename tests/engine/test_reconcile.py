@@ -80,6 +80,54 @@ def test_a_reader_sees_its_own_long_write_while_the_lock_is_busy(memory, monkeyp
         assert texts(memory) == said
 
 
+@pytest.mark.parametrize(("count", "is_partial"), [(3, False), (600, True)])
+def test_lines_are_catalogued_while_another_process_commits_keywords(
+    memory, folder, monkeypatch, count, is_partial
+):
+    monkeypatch.setattr("pps_sync.engine.engine._PREVIEW_SECONDS", -1)
+    memory.index(vectors=False)
+    with indexing_elsewhere(memory, lock="keywords"):
+        write(folder, LOG, lines(0, count))
+        memory._engine.touch([LOG])
+        assert memory.search("kelp", mode="keyword") and memory.is_partial == is_partial
+        assert memory._engine.query("SELECT count(*) FROM records") == [(count,)]
+    assert memory._engine.read(lambda indices: indices.keywords.count("kelp", None)) == count
+    assert not memory.is_partial
+
+
+def test_a_waiting_hook_leaves_a_long_lag_of_keywords_to_the_next_one(memory, folder, monkeypatch):
+    monkeypatch.setattr("pps_sync.engine.reconcile._TOO_FAR_BEHIND", 100)
+    memory.index(vectors=False)
+    write(folder, LOG, lines(0, 101))
+    for when, indexed in (("if far behind", 0), ("now", 101)):
+        with memory._engine.within_budget(1 << 20, when):
+            assert memory._engine.read(lambda i: i.keywords.count("kelp", None)) == indexed
+
+
+def test_a_hook_that_does_not_search_opens_neither_keywords_nor_tokenizer(memory, folder, home):
+    write(folder, LOG, lines(0, 2))
+    memory.index(vectors=False)
+    write(folder, LOG, lines(0, 3))
+    with Memory(folder, home=home, catch_up=False) as hook:
+        with hook._engine.within_budget(1 << 20, "later"):
+            assert len(texts(hook)) == 3
+        assert hook._engine._indices._keywords is hook._engine.model._length_check is None
+
+
+def test_a_catalog_that_lost_its_last_commit_does_not_reuse_the_keywords(folder, home):
+    def index(text):
+        write(folder, LOG, lines(0, 2) + jsonl({"t": T, "text": text}) * bool(text))
+        with Memory(folder, home=home) as memory:
+            return [len(memory.search(word, mode="keyword")) for word in ("otter", "heron")]
+
+    index("")
+    (catalog,) = home.rglob("catalog.sqlite")
+    before = catalog.read_bytes()
+    assert index("otter") == [1, 0]
+    catalog.write_bytes(before)
+    assert index("heron") == [0, 1]
+
+
 @pytest.mark.parametrize("steps", [(15, 30), (25, 26, 60), (20.5, 21), (20.5, 20)])
 def test_many_bad_lines_are_listed_alike_however_the_log_grew(memory, folder, steps):
     for count in steps:

@@ -125,3 +125,10 @@ def test_tallies_that_differ_from_the_records_are_damage(catalog):
     catalog.query("UPDATE tallies SET count = 2")
     with pytest.raises(IndexDamaged):
         catalog.verify()
+
+
+def test_no_index_makes_an_insert_call_a_function():
+    """SQLite would then journal each statement, which slows a first index greatly."""
+    with closing(schema.scratch()) as db:
+        steps = {step[1] for step in db.execute("EXPLAIN INSERT INTO records (text) VALUES ('')")}
+    assert "IdxInsert" in steps and not steps & {"Function", "PureFunc"}

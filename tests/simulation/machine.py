@@ -118,7 +118,7 @@ class Machine:
             patch("secrets.token_hex", lambda size: self._tokens.randbytes(size).hex()),
             patch("filelock.FileLock", partial(TurnLock, set())),
             patch("pps_sync.home.device._host_name", lambda: "sim"),
-            patch("pps_sync.index.generation.Keywords", NoKeywords),
+            patch("pps_sync.index.keywords.index.Keywords", NoKeywords),
             patch.object(passages, "_parser", lambda: _parser),
         ]
         if naive:

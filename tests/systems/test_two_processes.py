@@ -85,7 +85,7 @@ def test_old_indices_that_stay_open_are_reported_and_go_later(
     memory.index()
     with monkeypatch.context() as held:
         held.setattr(generation, "_LETTING_GO_SECONDS", 0)
-        held.setattr(generation.shutil, "rmtree", lambda *_, **__: None)
+        held.setattr("shutil.rmtree", lambda *_, **__: None)
         memory.rebuild()
         (leftover,) = memory.forget(id, purge=True).leftovers
     assert "other pps process" in leftover.remedy and holders(home, "marzipan")

@@ -49,6 +49,9 @@ class Position(NamedTuple):
     row: int = 0
     seq: int = 0
 
+    def is_ahead_of(self, other: "Position") -> bool:
+        return self.row > other.row or self.seq > other.seq
+
 
 class Catalog:
     """Queries the catalog, mostly its view `items`, which has one row for each live record
@@ -342,7 +345,7 @@ class Catalog:
         ahead of the catalog. The caller must then rebuild its index.
         """
         now = self.position()
-        if position.row > now.row or position.seq > now.seq:
+        if position.is_ahead_of(now):
             return None
         rows = self.query("SELECT row FROM changes WHERE seq > ?", [position.seq])
         if len(rows) != now.seq - position.seq:

@@ -12,12 +12,13 @@ from pps_sync.formats.links import stated_project
 from pps_sync.formats.pieces import count_pieces, pieces_of
 from pps_sync.formats.records import ZONELESS, Record, project_key
 from pps_sync.formats.times import iso, local_day
+from pps_sync.index.catalog.schema import FAILED_FLAG, PRIVATE_FLAG
 
 Row = tuple[Any, ...]
 
 STORED = (
     "file, line, key, id, family, kind, ns, t, title, text, fields, checksum,"
-    " vector_key, thread, target, pieces, stored_project, project, anonymous"
+    " vector_key, thread, target, pieces, flag, stored_project, project, anonymous"
 )
 SLOTS = ", ".join("?" * len(STORED.split(",")))
 LINE, KEY, CHECKSUM = 1, 2, 11  # the positions of these columns in STORED
@@ -27,6 +28,8 @@ SELECTED = (
 )
 
 _DAY_MS = 86_400_000
+# SQLite stores NaN as NULL, and Python binds a float far faster than it binds None.
+_NULL = float("nan")
 _decode = msgspec.json.Decoder().decode
 
 encode_sorted = msgspec.json.Encoder(order="sorted").encode
@@ -34,7 +37,7 @@ encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
 def key_of(text: str) -> int:
     """Hash text to fit an SQLite integer, since integers index far faster than text."""
-    return xxh3_64_intdigest(text.encode(errors="replace")) >> 1
+    return xxh3_64_intdigest(text.encode("utf-8", "replace")) >> 1
 
 
 def problem_checksum(line: int | None, message: str) -> int:
@@ -127,9 +130,16 @@ def day_of(record: Record) -> str:
 
 
 def to_row(file: int, original: str, r: Record) -> Row:
+    """Return the values to bind for a record's STORED columns."""
     fields = encode_sorted(r.fields).decode()
-    project = project_key(_stored_project(r, original))
+    stored = _stored_project(r, original)
+    project = _NULL if stored is None else project_key(stored)
     target = r.fields.get("target") if r.kind in ("forget", "restore") else None
+    thread = thread_of(r)
+    if r.family == "document":
+        flag = PRIVATE_FLAG if "private" in r.text.lower() else 0
+    else:
+        flag = FAILED_FLAG if '"failed":true' in fields else 0
     return (
         file,
         r.line,
@@ -144,12 +154,13 @@ def to_row(file: int, original: str, r: Record) -> Row:
         fields,
         checksum(r.id, r.family, r.kind, r.ns, r.t, r.title, r.text, fields),
         vector_key_of(r),
-        thread_of(r),
-        key_of(target) if isinstance(target, str) else None,
+        _NULL if thread is None else thread,
+        key_of(target) if isinstance(target, str) else _NULL,
         1 if r.family == "passage" else count_pieces(r.text),
+        flag,
         project,
         project,
-        int(r.anonymous),
+        1 if r.anonymous else 0,
     )
 
 

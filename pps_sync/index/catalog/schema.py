@@ -11,10 +11,12 @@ from pathlib import Path
 from pps_sync.errors import IndexDamaged, InvalidInput, PpsError
 from pps_sync.home.files import sqlite_uri
 
-VERSION = 20
+VERSION = 21
 
-# Selects the notes that mention "private", whose headers must then be parsed.
-MAY_BE_PRIVATE = "family = 'document' AND instr(lower(text), 'private') > 0"
+# The values of the column `flag`: a note that mentions "private", whose header must then be parsed,
+# and any other record whose fields say that it failed.
+PRIVATE_FLAG, FAILED_FLAG = 1, 2
+MAY_BE_PRIVATE, HAS_FAILED = f"flag = {PRIVATE_FLAG}", f"flag = {FAILED_FLAG}"
 
 _TABLES = f"""
 PRAGMA page_size = 8192;
@@ -41,10 +43,13 @@ CREATE TABLE records (
     file INTEGER, line INTEGER, key INTEGER, family TEXT, kind TEXT, ns TEXT, t INTEGER,
     checksum INTEGER, vector_key INTEGER, thread INTEGER, target INTEGER, anonymous INTEGER,
     pieces INTEGER,                     -- how many vectors it has, from `vector_key` up
+    flag INTEGER,
     stored_project TEXT,                -- the name that it was stored under, in lower case
     project TEXT,                       -- that project's current name
     id TEXT, title TEXT, fields TEXT, text TEXT
 );
+-- No index may call a function. One could fail, so SQLite would copy each page that an INSERT
+-- changes, to be able to undo it.
 CREATE INDEX records_by_key ON records (key);
 CREATE INDEX records_by_file ON records (file, line);
 CREATE INDEX records_by_kind ON records (kind, ns, t);
@@ -55,7 +60,7 @@ CREATE INDEX transcripts_by_time ON records (t) WHERE family = 'transcript';
 CREATE INDEX documents_by_kind ON records (kind, ns) WHERE family = 'document';
 CREATE INDEX maybe_private ON records (family) WHERE {MAY_BE_PRIVATE};
 CREATE INDEX turns_by_thread ON records (thread, t, line) WHERE thread IS NOT NULL;
-CREATE INDEX failures_by_project ON records (project, t) WHERE instr(fields, '"failed":true');
+CREATE INDEX failures_by_project ON records (project, t) WHERE {HAS_FAILED};
 CREATE INDEX removals_by_target ON records (target) WHERE target IS NOT NULL;
 CREATE INDEX anonymous_by_time ON records (t) WHERE anonymous;
 

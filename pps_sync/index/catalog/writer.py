@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from itertools import chain
 from pathlib import Path
 
-from pps_sync.formats.records import Parsed, Record
+from pps_sync.formats.records import Record
 from pps_sync.index.catalog import merging, project_names, schema, tallies
 from pps_sync.index.catalog.rows import (
     CHECKSUM,
@@ -150,16 +150,29 @@ class Batch:
     def apply(self, update: Update) -> bool:
         """Store one file's update. Return True if a record was added or removed."""
         db = self._db
-        db.execute(_SAVE_FILE, update.state)
-        (file,) = db.execute("SELECT id FROM files WHERE path = ?", [update.state.path]).fetchone()
-        parsed = update.parsed
-        original = update.state.original or update.state.path
-        differs = parsed is not None and self._replace(file, original, update, parsed)
+        known = db.execute("SELECT id FROM files WHERE path = ?", [update.state.path]).fetchone()
+        saved = db.execute(_SAVE_FILE, update.state)
+        file: int = known[0] if known else saved.lastrowid or 0
+        differs = False
+        if (parsed := update.parsed) is not None:
+            original = update.state.original or update.state.path
+            new = [to_row(file, original, record) for record in parsed.records]
+            if known:
+                new, differs = self._remove_outdated(file, update, new)
+            self._insert(new)
+            differs |= bool(new)
+            for p in parsed.problems:
+                row = file, p.line, p.message, problem_checksum(p.line, p.message)
+                db.execute("INSERT INTO problems VALUES (?, ?, ?, ?)", row)
         if update.gone:
             db.execute("DELETE FROM files WHERE id = ?", [file])
         return differs
 
-    def _replace(self, file: int, original: str, update: Update, parsed: Parsed) -> bool:
+    def _remove_outdated(self, file: int, update: Update, new: list[Row]) -> tuple[list[Row], bool]:
+        """Delete the file's problems and rows that the update replaces.
+
+        Return those of the `new` rows that are not stored yet, and whether any row was deleted.
+        """
         db, from_line = self._db, update.from_line
         old: dict[int, list[Row]] = defaultdict(list)
         for checksum, *rest in db.execute(
@@ -168,25 +181,16 @@ class Batch:
             [file, from_line],
         ):
             old[checksum].append(tuple(rest))
-        new = [to_row(file, original, record) for record in parsed.records]
         if old:
             new = [row for row in new if not self._keep(row, old)]
             lost = [row for rows in old.values() for row, _, _ in rows]
             if lost and not update.gone:
                 self._departed += db.execute(_EVENTS_WITH_CONTENT, [str(lost)])
             self._delete(lost)
-        self._insert(new)
         db.execute(
             "DELETE FROM problems WHERE file = ? AND coalesce(line, 1) >= ?", [file, from_line]
         )
-        db.executemany(
-            "INSERT INTO problems VALUES (?, ?, ?, ?)",
-            [
-                (file, p.line, p.message, problem_checksum(p.line, p.message))
-                for p in parsed.problems
-            ],
-        )
-        return bool(new) or any(old.values())
+        return new, any(old.values())
 
     def _insert(self, rows: list[Row]) -> None:
         """Insert rows, many to a statement: each statement opens every index, which is slow."""

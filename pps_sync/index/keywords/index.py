@@ -175,7 +175,7 @@ class Keywords:
         """Rewrite each index segment that contains a deleted record, since tantivy would otherwise
         keep that record's words on disk.
 
-        The caller holds the index lock, and has called `follow`.
+        The caller holds the keywords lock, and has called `follow`.
         """
         searcher, rows = self._searcher, set()
         with self._guard():
@@ -207,7 +207,7 @@ class Keywords:
             if again and changed is not None:
                 changed = sorted({*changed, *again})
             snapshots = sorted(s.path for s in answering(catalog, committed=True).values())
-        if self.position.row > goal.row or self.position.seq > goal.seq:
+        if self.position.is_ahead_of(goal):
             raise IndexDamaged("the catalog has lost its last changes")
         is_little = changed is not None and len(changed) + goal.row - self.position.row < 1_000
         remove_uncommitted_deletions(self._directory)

@@ -45,7 +45,7 @@ def remove_unused(directory: Path) -> list[Path]:
     """Delete the files of index segments that are no longer in use. Return those that remain.
 
     tantivy does so itself, but on Windows not while any process maps them. The caller holds the
-    index lock.
+    keywords lock.
     """
     with suppress(OSError):
         for file in unused(directory):
