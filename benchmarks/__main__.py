@@ -32,6 +32,7 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
     type=click.Path(file_okay=False, path_type=Path),
     help="With --vault: also measure the peers, installed here if missing.",
 )
+@click.option("--library", is_flag=True, help="With --peers: only the search through the library.")
 @click.option(
     "--recall", type=_FOLDER, help="A folder with locomo, realtalk, beam and xquad.jsonl.gz."
 )
@@ -74,6 +75,7 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 def main(
     vault: Path | None,
     peers: Path | None,
+    library: bool,
     recall: Path | None,
     told: Path | None,
     writer: str | None,
@@ -97,7 +99,8 @@ def main(
     if peers:
         if not vault:
             raise click.UsageError("--peers needs --vault")
-        suites["vault"] = lambda scratch: comparison.measure(vault, peers, scratch)
+        compare = comparison.measure_library if library else comparison.measure
+        suites["vault"] = lambda scratch: compare(vault, peers, scratch)
     if recall:
         suites["recall"] = lambda scratch: recall_benchmark.measure(recall, scratch, release)
     if told:

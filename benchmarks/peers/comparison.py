@@ -20,7 +20,7 @@ _TIMES_BETTER = {
     trials.MCP_START: None,
     trials.MCP_START + trials.BESIDE_RESIDENT: 5,
     trials.WARM_MCP: 3,
-    trials.WARM_LIBRARY: 4.5,
+    trials.WARM_LIBRARY: 5,
     trials.SAVE_TO_FOUND: 2,
     trials.PEAK_MEMORY: 1,
     trials.IDLE_MEMORY: 1,
@@ -44,6 +44,19 @@ def measure(vault: Path, installs: Path, scratch: Path) -> Iterator[Figure]:
             traceback.print_exc()
     yield Figure("Contenders measured in full", finished, at_least=len(contenders))
     yield from ratios(values.pop(OURS), values)
+
+
+def measure_library(vault: Path, installs: Path, scratch: Path) -> Iterator[Figure]:
+    """Compare only the warm search through the library, with the one peer that has a library."""
+    name, line = "memsearch", trials.WARM_LIBRARY
+    notes = writable_copy(vault, scratch / "vault")
+    trials.plant_known_note(notes)
+    peer_notes = writable_copy(notes, scratch / name / "notes")
+    peer = SETUPS[name](install(name, installs.resolve()), scratch / name / "home", peer_notes)
+    theirs, ours = trials.libraries(peer, peer_notes, notes, scratch / "vault-home")
+    yield Figure(f"{OURS}: {line}", ours, "ms")
+    yield Figure(f"{name}: {line}", theirs, "ms")
+    yield from ratios({line: ours}, {name: {line: theirs}})
 
 
 def ratios(ours: Mapping[str, float], peers: Mapping[str, Mapping[str, float]]) -> Iterable[Figure]:

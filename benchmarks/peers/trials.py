@@ -4,7 +4,9 @@ import json
 import statistics
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks.measuring import PPS, Figure, device, median_seconds, run, timed, until
@@ -140,10 +142,7 @@ def require_our_vectors(notes: Path, home: Path) -> None:
         raise RuntimeError(f"{pending} texts were never embedded")
 
 
-def of_ours(notes: Path, home: Path) -> Iterator[Figure]:
-    """What the vault benchmark leaves out, on the index that it built."""
-    env = device(notes, home)
-    run([PPS, "index"], env)  # the prompts that the hook logged still lack vectors
+def _our_library_ms(notes: Path, home: Path) -> float:
     with Memory(notes, home=home) as memory:
 
         def ask(query: str) -> tuple[float, str]:
@@ -151,7 +150,33 @@ def of_ours(notes: Path, home: Path) -> Iterator[Figure]:
             hits = memory.search(query)
             return time.perf_counter() - started, "\n".join(str(hit.path) for hit in hits)
 
-        yield Figure(WARM_LIBRARY, _warm_ms(ask, notes), "ms")
+        return _warm_ms(ask, notes)
+
+
+def libraries(peer: Peer, peer_notes: Path, notes: Path, home: Path) -> tuple[float, float]:
+    """Index the notes with a peer and with ours, then time both libraries' searches by turns.
+
+    Returns the peer's milliseconds and ours.
+    """
+    assert peer.library_session
+    run(peer.index, peer.env)
+    run([PPS, "index"], device(notes, home))
+    require_our_vectors(notes, home)
+    theirs, ours = [], []
+    for _ in range(_REPEATS):
+        with library_session(peer.library_session, peer.env) as session:
+            theirs.append(_warm_ms(session.ask, peer_notes))
+        # A new process each time, so that no cache has seen the queries or their hits.
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            ours.append(process.submit(_our_library_ms, notes, home).result())
+    return statistics.median(theirs), statistics.median(ours)
+
+
+def of_ours(notes: Path, home: Path) -> Iterator[Figure]:
+    """What the vault benchmark leaves out, on the index that it built."""
+    env = device(notes, home)
+    run([PPS, "index"], env)  # the prompts that the hook logged still lack vectors
+    yield Figure(WARM_LIBRARY, _our_library_ms(notes, home), "ms")
     with mcp_session([PPS, "mcp"], env, "search") as session:
         _warm_ms(session.ask, notes)
         yield _idle_memory(session)
