@@ -1,5 +1,6 @@
 """Measures pps-sync and each peer in one run, then sets ours against the best on each line."""
 
+import shutil
 import traceback
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -51,8 +52,11 @@ def measure_library(vault: Path, installs: Path, scratch: Path) -> Iterator[Figu
     name, line = "memsearch", trials.WARM_LIBRARY
     notes = writable_copy(vault, scratch / "vault")
     trials.plant_known_note(notes)
-    peer_notes = writable_copy(notes, scratch / name / "notes")
-    peer = SETUPS[name](install(name, installs.resolve()), scratch / name / "home", peer_notes)
+    kept = installs.resolve() / f"{name}-index"  # between runs, since it takes minutes to make
+    for copied in ("notes", "home/models"):
+        shutil.rmtree(kept / copied, ignore_errors=True)
+    peer_notes = writable_copy(notes, kept / "notes")
+    peer = SETUPS[name](install(name, installs.resolve()), kept / "home", peer_notes)
     theirs, ours = trials.libraries(peer, peer_notes, notes, scratch / "vault-home")
     yield Figure(f"{OURS}: {line}", ours, "ms")
     yield Figure(f"{name}: {line}", theirs, "ms")

@@ -61,7 +61,7 @@ class Meanings:
             if (index := self._index(indices)) is None or not records:
                 return [None] * len(records)
             with index.lock:
-                vectors = index.file.read(index.file.slots(np.array(keys, np.int64)))
+                vectors = index.file.read(np.array(keys, np.int64))
             each = np.split(vectors, np.cumsum(counts)[:-1])
             return [some if some.size and not np.isnan(some).any() else None for some in each]
 

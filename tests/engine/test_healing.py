@@ -149,7 +149,7 @@ def test_each_damaged_index_file_heals(indexed, damage):
         path.suffix if len(path.name.partition(".")[0]) == 32 else path.name: path
         for path in indexed.files
     }
-    of_vectors = "hnsw-graph-", "rows.", "records.", "records-keys.", "records-sketches."
+    of_vectors = "hnsw-graph-", "rows.", "records.", "records-keys.", "records-clusters."
     for expected in ("catalog.sqlite", "meta.json", ".idx", ".del", *of_vectors):
         assert any(kind.startswith(expected) for kind in one_of_each_kind), expected
     for path in one_of_each_kind.values():

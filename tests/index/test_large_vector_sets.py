@@ -26,8 +26,8 @@ def large(monkeypatch):
     for name, value in (("EXACT_UP_TO", 50), ("GRAPH_UP_TO", 50), ("_COMPARED", 20)):
         monkeypatch.setattr(vector_index, name, value)
     monkeypatch.setattr(vector_file, "_SAVED_AFTER", 50)
-    monkeypatch.setattr(sketches, "_BLOCK", 128)
-    monkeypatch.setattr(sketches, "_WEIGHED", 3)
+    monkeypatch.setattr(sketches, "_PROBED", 10)
+    monkeypatch.setattr(sketches, "_SHORTLISTED", 3)
 
 
 def talk(count):
@@ -67,6 +67,19 @@ def test_sketches_choose_the_nearest_in_little_memory(tmp_path, dimensions, shar
     assert np.mean([np.isin(*pair) for pair in zip(nearest, chosen, strict=True)]) >= 0.97
     assert all(len(slots) == 150 and allowed[slots].all() for slots in chosen)
     assert kept < held.nbytes / 10
+
+
+def test_vectors_on_later_topics_get_clusters_of_their_own(large, tmp_path):
+    early, later = clustered(600, 384, 0), -clustered(3_020, 384, 0)
+    file = VectorFile(tmp_path / "a.vectors")
+    file.add(np.arange(600), early)
+    sketches.Sketches(file).follow()
+    file.add(np.arange(600, 3_600), later[:3_000])
+    sketches.Sketches(file).follow(may_cluster_anew=True)
+    sketched, allowed = sketches.Sketches(file), np.ones(3_600, bool)
+    chosen = [sketched.likely(query, allowed, 30) for query in later[3_000:]]
+    nearest = 600 + np.argsort(later[3_000:] @ later[:3_000].T)[:, -5:]
+    assert np.mean([np.isin(*pair) for pair in zip(nearest, chosen, strict=True)]) >= 0.97
 
 
 def test_old_and_new_events_are_found_by_meaning_within_each_filter(
@@ -120,7 +133,7 @@ def test_a_purge_leaves_no_key_or_sketch_of_the_vector(large, fake_model, memory
         files = memory._store.state.vectors.glob("*/records*")
         return [file for file in files if np.int64(key).tobytes() in file.read_bytes()]
 
-    (sketched,) = memory.home.rglob("records-sketches.*")
+    (sketched,) = memory.home.rglob("records-clusters.*")
     assert len(holders()) == 2
     memory.forget(secret, purge=True)
     assert holders() == [] and not sketched.exists()

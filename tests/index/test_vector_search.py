@@ -114,9 +114,9 @@ def test_a_torn_vector_is_missing_and_later_ones_are_sound(tmp_path):
     path.write_bytes(path.read_bytes()[:-9])
     file = VectorFile(path)
     file.add(np.array([3]), rows[2:])
-    first, torn, last = file.slots(np.array([1, 2, 3]))
-    assert torn == -1
-    assert (file.read(np.array([first, last])) == rows[[0, 2]]).all()
+    assert file.slots(np.array([2])) == [-1]
+    first, torn, last = file.read(np.array([1, 2, 3]))
+    assert np.isnan(torn).all() and np.array_equal([first, last], rows[[0, 2]])
 
 
 def test_no_passage_exceeds_the_real_models_limit(folder, home):

@@ -140,7 +140,7 @@ def test_a_vector_file_grows_and_is_replaced_under_its_reader(tmp_path):
     for key in range(30):
         writer.add(np.array([key]), rows[key : key + 1])
         reader.refresh()
-        assert (reader.read(reader.slots(np.arange(key + 1))) == rows[: key + 1]).all()
+        assert (reader.read(np.arange(key + 1)) == rows[: key + 1]).all()
     writer.keep_only(np.array([7]))
     assert np.isnan(reader.read(np.array([0]))).all()  # not the vector that has that slot now
     reader.refresh()

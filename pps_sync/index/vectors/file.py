@@ -159,17 +159,22 @@ class VectorFile:
 
     # Vectors
 
-    def read(self, slots: Integers) -> Vectors:
-        """Return the vectors at these positions (slots) in the file, with NaN for position -1 or a
-        damaged or replaced entry.
+    def read(self, keys: Integers) -> Vectors:
+        """Return the vectors of these keys, with NaN for one that is missing or damaged."""
+        return self.read_at(self.slots(keys), keys)
+
+    def read_at(self, slots: Integers, keys: Integers) -> Vectors:
+        """Return the vectors of these keys, given their positions (slots) in the file, with NaN for
+        position -1 or a damaged or replaced entry.
         """
         if len(slots) and 0 <= slots.min() <= slots.max() < self._count_held:
             return self._held[slots]
-        entries = self._read_entries(slots.clip(0))
+        entries = self._read_entries(np.maximum(slots, 0))
         vectors = entries[:, _LEAD:].view(np.float32)
-        is_wrong = ~_is_sound(entries) | (self.slots(_keys_of(entries)) != slots)
-        self.is_suspect |= bool(is_wrong[slots >= 0].any())
-        vectors[is_wrong] = np.nan
+        is_wrong = ~_is_sound(entries) | (_keys_of(entries) != keys) | (slots < 0)
+        if is_wrong.any():
+            self.is_suspect |= bool(is_wrong[slots >= 0].any())
+            vectors[is_wrong] = np.nan
         return vectors
 
     def keys_in(self, slots: Integers) -> Integers:
@@ -225,11 +230,12 @@ class VectorFile:
         entries = np.zeros((len(slots), _LEAD + self.dimensions), np.uint32)
         if stream is not None and len(slots):
             size, target = entries[0].nbytes, entries.data.cast("B")
-            starts = np.flatnonzero(np.diff(slots, prepend=-2) != 1)
-            runs = pairwise([*starts.tolist(), len(slots)])
-            for slot, (start, end) in zip(slots[starts].tolist(), runs, strict=True):
-                stream.seek(_HEADER.size + size * slot)
-                stream.readinto(target[size * start : size * end])
+            starts = [0, *(np.flatnonzero(slots[1:] - slots[:-1] != 1) + 1).tolist()]
+            positions = _HEADER.size + size * slots[starts].astype(np.int64)
+            runs = pairwise([size * start for start in (*starts, len(slots))])
+            for position, (start, end) in zip(positions.tolist(), runs, strict=True):
+                stream.seek(position)
+                stream.readinto(target[start:end])
         return entries
 
     # Arrays derived from the file's entries, cached for the next process

@@ -54,8 +54,7 @@ class Embedding:
             sent = self._cache(sorted({text for texts in passages.values() for text in texts}))
             with self._index.lock:
                 for key, texts in list(passages.items()):
-                    slots = self._paragraphs.slots(_keys(texts))
-                    parts = self._paragraphs.read(slots)
+                    parts = self._paragraphs.read(_keys(texts))
                     # another process has just dropped these paragraph vectors from the cache
                     if np.isnan(parts).any():
                         del passages[key]

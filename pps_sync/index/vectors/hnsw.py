@@ -127,7 +127,7 @@ class Graph:
         index.resize_index(len(held) + len(missing))
         for start in range(0, len(missing), _ADDED_AT_ONCE):
             batch = missing[start : start + _ADDED_AT_ONCE]
-            index.add_items(np.nan_to_num(self._file.read(batch)), batch)
+            index.add_items(np.nan_to_num(self._file.read(self._file.keys_in(batch))), batch)
             held = np.concatenate([held, batch])
             if not keep_going():
                 break

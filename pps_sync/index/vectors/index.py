@@ -26,12 +26,12 @@ EXACT_UP_TO = 12_000
 # The graph holds every vector whole, at 1.7 kB each for the default model, and a process that
 # extends it holds it twice. With more vectors, that process would pass 400 MB.
 GRAPH_UP_TO = 50_000
-# How many vectors are compared exactly after the quantised first pass: 300, or 7 for each hit
+# How many vectors are compared exactly after the quantised first pass: 160, or 4 for each hit
 # wanted if that is more.
-_COMPARED, _COMPARED_A_HIT = 300, 7
+_COMPARED, _COMPARED_A_HIT = 160, 4
 # At least one in this many of all vectors is compared exactly, since the quantised first pass
 # confuses more vectors in a very large set.
-_ONE_COMPARED_IN = 2_400
+_ONE_COMPARED_IN = 3_600
 _OUTSIDE_GRAPH = 4_000  # the graph is extended once it lacks more vectors than this
 # Whether the hnswlib graph needs extending is checked again after about this many vectors are added
 # or removed.
@@ -46,6 +46,7 @@ _FROM_GRAPH_A_HIT = 2
 # A process loads the hnswlib graph only after this many searches, since loading costs more than one
 # search without it.
 _SEARCHES_BEFORE_GRAPH = 2
+_SCOPES_KEPT = 7  # the masks of this many scopes are cached, at two bytes a vector each
 
 
 class _Chosen(NamedTuple):
@@ -68,6 +69,9 @@ class _PlacesBySlot:
         self._one[slots] = places
         self._others = np.flatnonzero((self._one[slots] != places) & (slots >= 0))
         self._their_slots = slots[self._others]
+
+    def one_of_each(self, slots: Integers) -> Integers:
+        return self._one[slots]
 
     def of(self, slots: Integers) -> Integers:
         """Return, in order, the indices of the text chunks that use the vectors at these positions
@@ -137,23 +141,24 @@ class VectorIndex:
             table = self._table
             places, counts = table.places_of(rows)
             known = table.wanted[places] & (table.slots[places] >= 0)
-            found = np.full(len(places), np.nan)
-            if known.any():  # in double precision and rounded, so that every device agrees
-                vectors = self.file.read(table.slots[places[known]]).astype(float)
-                found[known] = np.einsum("ij,j->i", vectors, query.astype(float)).round(5)
+            found, places = np.full(len(places), np.nan), places[known]
+            if len(places):  # in double precision and rounded, so that every device agrees
+                vectors = self.file.read_at(table.slots[places], table.keys[places])
+                found[known] = np.einsum("ij,j->i", vectors, query, dtype=float).round(5)
         flat, ends = found.tolist(), np.cumsum(counts).tolist()
         each = (flat[end - n : end] for end, n in zip(ends, counts.tolist(), strict=True))
         return [[] if math.isnan(sum(pieces)) else pieces for pieces in each]
 
     def _in_scope(self, scope: Scope) -> _Chosen:
-        if scope not in self._chosen:
-            if len(self._chosen) > 4:
-                del self._chosen[next(iter(self._chosen))]
+        if (chosen := self._chosen.pop(scope, None)) is None:
+            if len(self._chosen) == _SCOPES_KEPT:
+                del self._chosen[next(iter(self._chosen))]  # the least recently used
             places = self._table.within(scope) & (self._table.slots >= 0)
             slots = np.zeros(len(self.file), bool)
             slots[self._table.slots[places]] = True
-            self._chosen[scope] = _Chosen(places, slots)
-        return self._chosen[scope]
+            chosen = _Chosen(places, slots)
+        self._chosen[scope] = chosen
+        return chosen
 
     def has_any(self, scope: Scope) -> bool:
         with self.lock:
@@ -194,9 +199,10 @@ class VectorIndex:
         Return the indices of the text chunks that use those vectors and are in the mask `among`,
         and each chunk's cosine.
         """
-        similarity = np.einsum("ij,j->i", self.file.read(slots), query)
         if self._places is None:
             self._places = _PlacesBySlot(self._table.slots, len(self.file))
+        keys = self._table.keys[self._places.one_of_each(slots)]
+        similarity = np.einsum("ij,j->i", self.file.read_at(slots, keys), query)
         places = self._places.of(slots)
         places = places[among[places]]
         return places, similarity[np.searchsorted(slots, self._table.slots[places])]
@@ -231,10 +237,11 @@ class VectorIndex:
         """Narrow a mask of allowed vectors to the nearest ones that the hnswlib graph finds, plus
         all those that are not in the graph yet.
         """
+        if self._searches <= _SEARCHES_BEFORE_GRAPH or not self._may_use_graph():
+            return allowed
         graph, count = self._graph, np.count_nonzero(allowed)
         is_broad = count > max(EXACT_UP_TO, _LEAST_ALLOWED * (len(graph.slots) or len(allowed)))
-        is_worth_it = self._searches > _SEARCHES_BEFORE_GRAPH and is_broad
-        if not (is_worth_it and self._may_use_graph() and graph.load()):
+        if not (is_broad and graph.load()):
             return allowed
         found = graph.nearest(query, max(_GRAPH_EFFORT, 3 * limit))
         found = found[allowed[found]][: _FROM_GRAPH_A_HIT * limit]
@@ -266,7 +273,7 @@ class VectorIndex:
         with self.lock:
             if self.is_large():
                 self.file.release_memory()
-                self._sketches.follow()
+                self._sketches.follow(may_cluster_anew=True)
 
     def update_graph(self, keep_going: Callable[[], bool]) -> None:
         """Extend or rebuild the saved graph if enough has changed. Searches go on meanwhile."""
