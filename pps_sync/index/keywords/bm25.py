@@ -14,9 +14,8 @@ from pps_sync.formats.pieces import pieces_of
 from pps_sync.formats.records import Record
 from pps_sync.index.catalog.reader import Catalog
 from pps_sync.index.catalog.rows import thread_of
-from pps_sync.index.keywords.analysis import terms_of
+from pps_sync.index.keywords.analysis import phrase_terms, terms_of
 from pps_sync.index.keywords.index import keyword_text, record_language, title_of
-from pps_sync.index.keywords.query import KeywordQuery
 
 _SATURATION = 1.2
 _LENGTH_EFFECT = 0.6
@@ -61,8 +60,18 @@ class Analysed(msgspec.Struct, gc=False):  # thousands are cached, and would slo
     def held_by_piece(self, number: int, terms: Iterable[str]) -> list[str]:
         return [term for term in terms if term in self.pieces[number][0]]
 
-    def has_phrases(self, query: KeywordQuery) -> bool:
-        return all(_joined(phrase) in self.terms for phrase in query.phrases_in(self.language))
+
+class Phrases:
+    """Tests records for phrases, whose terms depend on each record's language."""
+
+    def __init__(self, phrases: tuple[str, ...]) -> None:
+        self._phrases = phrases
+        self._terms: dict[str, list[str]] = {}  # by language
+
+    def are_in(self, analysed: Analysed) -> bool:
+        if (language := analysed.language) not in self._terms:
+            self._terms[language] = [_joined(phrase_terms(p, language)) for p in self._phrases]
+        return all(map(analysed.terms.__contains__, self._terms[language]))
 
 
 def analyse(record: Record) -> Analysed:

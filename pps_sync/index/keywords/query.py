@@ -38,10 +38,6 @@ class KeywordQuery(NamedTuple):
     terms: tuple[str, ...]  # any of these may match
     phrases: tuple[str, ...]  # each of these must match; they are kept as typed
 
-    def phrases_in(self, language: str) -> list[tuple[str, ...]]:
-        """Return the terms that each phrase has in a record of that language."""
-        return [phrase_terms(phrase, language) for phrase in self.phrases]
-
 
 class Vocabulary(Protocol):
     def languages(self) -> dict[str, int]: ...

@@ -1,13 +1,16 @@
 """Holds the candidates of one search, each with how well its own text matches."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
+import msgspec
+
 from pps_sync.formats.pieces import pieces_of
+from pps_sync.formats.records import Record
 from pps_sync.index.generation import Generation
 from pps_sync.index.keywords.analysis import terms_of
-from pps_sync.index.keywords.bm25 import Analysed, padded
+from pps_sync.index.keywords.bm25 import Analysed, Phrases, padded
 from pps_sync.index.keywords.query import KeywordQuery
 from pps_sync.index.scope import Scope
 
@@ -33,24 +36,28 @@ class Meaning(NamedTuple):
     embed: Callable[[str], "Vectors"]
 
 
-class Candidate:
+class Candidate(msgspec.Struct, eq=False, gc=False):
     """Holds a record that a search is considering, with its scores. A long event scores as its
     best-matching chunk (piece) does.
     """
 
-    def __init__(self, row: int, analysed: Analysed, weights: dict[str, float]) -> None:
-        self.row, self.analysed, self.record = row, analysed, analysed.record
-        self.thread, self.role = analysed.thread, str(self.record.fields.get("role"))
-        self.cosines: list[float] = []  # each chunk's cosine to the query; empty without vectors
-        self.cosine: float | None = None  # the highest of `cosines`
-        # the keyword score, the semantic score and their mean, scaled so that the search's best is
-        # 1
-        self.keywords = self.meaning = self.own = 0.0
-        self.date = 0.0  # how near it is to a period that the query names
-        self.signals: dict[str, float] = {}  # the parts of its score
-        # for a turn, the features that make up its "context" signal
-        self.features: dict[str, float] = {}
-        self.match(weights)
+    row: int
+    analysed: Analysed
+    record: Record
+    thread: int | None
+    role: str
+    terms: dict[str, float] = {}  # the keyword score of each query term that it has
+    matches: Sequence[float] = ()  # each chunk's keyword score
+    best_match: float = 0.0  # the highest of `matches`
+    cosines: Sequence[float] = ()  # each chunk's cosine to the query; empty without vectors
+    cosine: float | None = None  # the highest of `cosines`
+    # the keyword score, the semantic score and their mean, scaled so that the search's best is 1
+    keywords: float = 0.0
+    meaning: float = 0.0
+    own: float = 0.0
+    date: float = 0.0  # how near it is to a period that the query names
+    signals: dict[str, float] = {}  # the parts of its score
+    features: dict[str, float] = {}  # for a turn, those that make up its "context" signal
 
     def match(self, weights: dict[str, float]) -> None:
         self.terms = self.analysed.matches(weights)
@@ -74,7 +81,8 @@ class Pool:
     def __init__(
         self, indices: Generation, query: KeywordQuery, weights: dict[str, float], scope: Scope
     ) -> None:
-        self.indices, self.query, self.scope = indices, query, scope
+        self.indices, self.scope = indices, scope
+        self._phrases = Phrases(query.phrases) if query.phrases else None
         self.weights = {padded(term): weight for term, weight in weights.items()}
         self.members: dict[int, Candidate] = {}
         self.best_match, self._floor, self._spread = 1.0, 0.0, 1.0
@@ -94,13 +102,14 @@ class Pool:
 
     def add(self, rows: Iterable[int]) -> None:
         found = self.indices.analyses.fetch([row for row in rows if row not in self.members])
-        new = [
-            Candidate(row, analysed, self.weights)
-            for row, analysed in found.items()
-            if self.scope.admits(analysed.record)
-            and (not self.query.phrases or analysed.has_phrases(self.query))
-        ]
-        self.members |= {candidate.row: candidate for candidate in new}
+        new = []
+        for row, analysed in found.items():
+            record = analysed.record
+            if self.scope.admits(record) and (not self._phrases or self._phrases.are_in(analysed)):
+                role = str(record.fields.get("role"))
+                self.members[row] = added = Candidate(row, analysed, record, analysed.thread, role)
+                added.match(self.weights)
+                new.append(added)
         self._ignore_names(new)
         self._compare(new)
 

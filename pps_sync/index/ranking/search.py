@@ -1,14 +1,15 @@
 """Runs one search: gathers candidates, scores them, and sorts them."""
 
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, NamedTuple
 
 from pps_sync.formats.query_dates import Period, named_period
 from pps_sync.formats.records import Record
 from pps_sync.index.generation import Generation
 from pps_sync.index.keywords.analysis import content_terms, word_terms
-from pps_sync.index.keywords.bm25 import padded
+from pps_sync.index.keywords.bm25 import Phrases, padded
 from pps_sync.index.keywords.query import parse_query
 from pps_sync.index.ranking import conversation, periods, repeats
 from pps_sync.index.ranking.notes import score_passages
@@ -88,34 +89,34 @@ def search(
     searched = [(scope, depth)] if within is None else [(scope, depth), (within, depth // 2)]
     # Embed the query in another thread. The model releases the GIL, so the keyword search below
     # runs at the same time.
-    with ThreadPoolExecutor(1, "pps-search") as beside:
-        embedding = beside.submit(meaning.embed, text) if meaning else None
-        weights = {t: keywords.rarity(t, scope.ns) for t in query.terms} if by_keyword else {}
-        pool = Pool(indices, query, weights, scope)
-        for part, count in searched:
-            pool.add(keywords.candidates(weights, query, part, count))
-        if quotation and (not scope.kinds or "note" in scope.kinds):
-            notes = scope._replace(kinds=("note",))
-            pool.add(keywords.candidates(weights, quotation, notes, _QUOTED))
-        if period:
-            pool.add(periods.records_of(period, scope, indices.catalog, _OF_PERIOD))
-        pool.add(indices.catalog.unindexed(keywords.position, _UNINDEXED))
-        authors = conversation.named_authors(pool.members.values(), weights if by_context else ())
-        pool.use_names({padded(content_terms(author)[0]) for author in authors})
-        subject = conversation.without_names(text, authors) if pool.names else text
-        if meaning and embedding:
-            for_turns = embedding.result() if subject == text else meaning.embed(subject)
-            vector, rows = embedding.result(), _nearest(meaning, for_turns, searched)
-            if subject != text:
-                rows += _nearest(meaning, vector, searched)[: depth // 4]
-            pool.add(rows)
-            pool.use_meaning(meaning.vectors, vector, for_turns)
+    embedding = _started(meaning.embed, text) if meaning else None
+    weights = {t: keywords.rarity(t, scope.ns) for t in query.terms} if by_keyword else {}
+    pool = Pool(indices, query, weights, scope)
+    for part, count in searched:
+        pool.add(keywords.candidates(weights, query, part, count))
+    if quotation and (not scope.kinds or "note" in scope.kinds):
+        notes = scope._replace(kinds=("note",))
+        pool.add(keywords.candidates(weights, quotation, notes, _QUOTED))
+    if period:
+        pool.add(periods.records_of(period, scope, indices.catalog, _OF_PERIOD))
+    pool.add(indices.catalog.unindexed(keywords.position, _UNINDEXED))
+    authors = conversation.named_authors(pool.members.values(), weights if by_context else ())
+    pool.use_names({padded(content_terms(author)[0]) for author in authors})
+    subject = conversation.without_names(text, authors) if pool.names else text
+    if meaning and embedding:
+        for_turns = embedding.result() if subject == text else meaning.embed(subject)
+        vector, rows = embedding.result(), _nearest(meaning, for_turns, searched)
+        if subject != text:
+            rows += _nearest(meaning, vector, searched)[: depth // 4]
+        pool.add(rows)
+        pool.use_meaning(meaning.vectors, vector, for_turns)
     if by_context:
         scored = _score_in_context(pool, text, authors, period)
     else:
         scored = _score_alone(pool, by_keyword)
-    for c in scored:
-        if quotation and c.record.family == "passage" and c.analysed.has_phrases(quotation):
+    wording = Phrases((text,))
+    for c in scored if quotation else ():
+        if c.record.family == "passage" and wording.are_in(c.analysed):
             c.signals["word for word"] = _WORD_FOR_WORD
     scored.sort(key=_order)
     if tokenise is not None and scored:
@@ -126,6 +127,13 @@ def search(
     if by_context and repeats.demote_quotations(scored):
         scored.sort(key=_order)
     return pool, scored
+
+
+def _started(embed: Callable[[str], "Vectors"], text: str) -> "Future[Vectors]":
+    beside = ThreadPoolExecutor(1, "pps-search")
+    embedding = beside.submit(embed, text)
+    beside.shutdown(wait=False)  # its thread ends with the job
+    return embedding
 
 
 def _order(candidate: Candidate) -> tuple[float, int, str]:
