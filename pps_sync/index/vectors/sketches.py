@@ -182,7 +182,9 @@ class Sketches:
             products -= counts * np.float32(unit * (2 << bit))
         products *= self._columns[_SCALE].take(rows)
         distances: Vectors = to_centroids.take(self._columns[_CLUSTER].take(rows))
-        return distances + self._columns[_BIAS].take(rows) - products
+        distances += self._columns[_BIAS].take(rows)
+        distances -= products
+        return distances
 
 
 def _roughly(sizes: Vectors) -> tuple[Integers, float]:
