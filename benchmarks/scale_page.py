@@ -22,18 +22,22 @@ _MS_TO_DRAW = """route => new Promise(done => {
     && (!document.querySelector("#drawing") || document.querySelector("canvas"));
   const check = () => isDrawn()
     ? requestAnimationFrame(() => done(performance.now() - began)) : setTimeout(check, 3);
-  addEventListener("hashchange", check, { once: true });
   location.hash = "#/" + route;
+  check();
 })"""
 
 
 def _routes() -> dict[str, list[str]]:
-    """Two of each view, since the first may have to build a graph."""
+    """List each view's addresses. Some have two, since the first may have to build a graph."""
     words = Words()
     return {
         "Search": [f"search?q={query}" for query in queries(2, 1)],
         "Note": [f"item?id={name}" for name in words.rare[:2]],
         "Graph": [f"graph?name={subject(words, rank)}&depth=2" for rank in (0, 300)],
+        "Start": ["start"],
+        "Lessons": ["lessons"],
+        "Conversations": ["conversations"],
+        "Notes": ["notes"],
         "Timeline": ["timeline", "timeline?until=2025-10-01&kind=message"],
         "Sync": ["sync"],
     }

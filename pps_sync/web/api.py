@@ -26,7 +26,6 @@ _READS = (
     browsing.projects,
     browsing.notes,
     browsing.conversations,
-    lessons.lessons,
     lessons.lesson_ids,
     correcting.told,
     correcting.wording,
@@ -35,6 +34,7 @@ _READS = (
     syncing.locks,
 )
 _POSTED = (
+    lessons.lessons,  # only reads, but its list of ids is too long for an address
     syncing.preview,
     syncing.resolve,
     syncing.separate,

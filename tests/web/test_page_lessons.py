@@ -144,3 +144,21 @@ def test_a_lesson_that_holds_a_secret_is_marked_and_briefed_masked(site):
     expect(page.locator("#toast")).to_contain_text("seems to hold a password")
     expect(page.locator(".lesson .notice")).to_contain_text("Purge the lesson")
     expect(page.locator(".briefing")).to_contain_text("password is [masked]")
+
+
+def test_long_lists_of_lessons_come_a_part_at_a_time(site, memory):
+    page = site.open("lessons", project="orrery", new=2)
+    expect(page.get_by_text("no lessons yet")).to_be_visible()
+    for part in ("gears", "dial", "spring", "case", "key"):
+        learn(memory, f"Clean the {part}.", f"clean the {part}", weight=1)
+    new = page.locator("[data-key^=New]")
+    expect(new.get_by_role("heading")).to_have_text("New since your last visit (5)")
+    expect(new.locator(".lesson")).to_have_count(2)
+    button(new, "Show more").click()
+    expect(new.locator(".lesson").nth(2)).to_be_focused()
+    expect(new.locator(".lesson")).to_have_count(5)
+    page.go_back()
+    expect(new.locator(".lesson")).to_have_count(2)
+    button(new, "Mark as seen").click()
+    expect(new).to_have_count(0)
+    expect(page.locator(".lesson")).to_have_count(5)

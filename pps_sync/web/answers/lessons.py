@@ -3,6 +3,7 @@
 import secrets
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain, islice
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -16,6 +17,9 @@ from pps_sync.web.excerpts import Marker
 
 _UNDOABLE = 100
 _SOURCES_SHOWN = 5
+_AT_A_TIME = 30
+
+_Limit = Annotated[int, msgspec.Meta(ge=1)]
 
 # Changes that the page can still undo, by a random key, oldest first.
 _revisions: dict[str, Revision] = {}
@@ -25,17 +29,44 @@ def lessons(
     memory: Memory,
     project: str | None = None,
     ns: str = "personal",
+    seen: frozenset[str] = frozenset(),
+    new: _Limit = _AT_A_TIME,
+    first: _Limit = _AT_A_TIME,
+    rest: _Limit = _AT_A_TIME,
     forgotten: Annotated[int, msgspec.Meta(ge=1, le=2_000)] = 10,
 ) -> object:
-    """List the lessons in force in `project`, including the lessons that apply to every project."""
+    """List the lessons in force in `project`, including the lessons that apply to every project.
+
+    They come in three lists, and the parameter of each list's name limits its length: `new` has
+    those that the browser has not `seen`, `first` those in the briefing, and `rest` the others.
+    """
     briefing = memory.telling.next_briefing(project=project, ns=ns)
     rivals = {kept.id: kept.rivals for kept in memory.remembered.list(ns=ns, project=project)}
-    standing = described(memory, memory.telling.standing(project=project, ns=ns), ns)
+    places = {item.id: place for place, item in enumerate(briefing.items)}
+    lists: dict[str, list[Lesson]] = {"new": [], "first": [], "rest": []}
+    for one in memory.telling.standing(project=project, ns=ns):
+        is_new = one.source != "person" and one.id not in seen
+        lists["new" if is_new else "first" if one.id in places else "rest"].append(one)
+    lists["new"].sort(key=lambda one: (-(one.t or 0), one.id))  # confirming keeps this order
+    lists["first"].sort(key=lambda one: places[one.id])
+    limits = {"new": new, "first": first, "rest": rest}
+    shown = {name: lists[name][:limit] for name, limit in limits.items()}
+    details = iter(described(memory, list(chain.from_iterable(shown.values())), ns))
     hidden = memory.browsing.contents.forgotten(ns, forgotten + 1)
     return {
-        "lessons": [one | {"rivals": rivals.get(one["id"], [])} for one in standing],
+        "lists": {
+            name: {
+                "lessons": [
+                    one | {"rivals": rivals.get(one["id"], [])}
+                    for one in islice(details, len(shown[name]))
+                ],
+                "total": len(lists[name]),
+            }
+            for name in lists
+        },
+        "new_ids": [one.id for one in lists["new"]],
         "briefing": briefing.text,
-        "briefed": [item.id for item in briefing.items],
+        "briefed": list(places),
         "spending": memory.consent.spending(),
         "forgotten": [
             msgspec.structs.asdict(each) | {"first": row(each.first, Marker(""))}

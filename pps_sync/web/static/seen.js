@@ -31,7 +31,7 @@ export async function seenBefore(folder, ns) {
   const key = keyOf(folder, ns);
   if (!read("localStorage", key)) write("localStorage", key, await get("lesson_ids", { ns }));
   if (!read("sessionStorage", key)) write("sessionStorage", key, read("localStorage", key));
-  return new Set(read("sessionStorage", key));
+  return read("sessionStorage", key);
 }
 
 /** Note that these were shown. They stop being new at the next visit, or with `isNow` at once. */

@@ -10,19 +10,20 @@ import { noteSeen, seenBefore } from "../seen.js";
 
 const EVERYWHERE = "*"; // stands for "everywhere" in the address
 const HOOKS_NAMESPACE = "personal";
-const AT_A_TIME = 30;
+const LIMITS = ["new", "first", "rest", "forgotten"]; // the parameters that say how much of each list is shown
 const KEYS = [["↓ ↑", "move"], ["c", "confirm"], ["e", "edit"], ["g", "everywhere"], ["d", "drop"], ["u", "undo"]];
 
 let draft = ""; // the form's text, kept while the user visits another view
 
 export async function load(params, overview) {
-  const projects = (await get("projects")).map(({ name }) => name).filter(Boolean);
+  const ns = params.ns ?? HOOKS_NAMESPACE;
+  const [groups, seen] = await Promise.all([get("projects"), seenBefore(overview.name, ns)]);
+  const projects = groups.map(({ name }) => name).filter(Boolean);
   const named = params.project ?? projects[0] ?? EVERYWHERE;
-  const [project, ns] = [named === EVERYWHERE ? null : named, params.ns ?? HOOKS_NAMESPACE];
-  const [found, seen] = await Promise.all([get("lessons", { project, ns, forgotten: params.forgotten }), seenBefore(overview.name, ns)]);
-  const fresh = found.lessons.filter(({ id, source }) => source !== "person" && !seen.has(id));
-  fresh.sort((a, b) => b.t - a.t || a.id.localeCompare(b.id)); // an order that confirming does not change
-  return { ...found, fresh, projects, project, ns, folder: overview.name };
+  const project = named === EVERYWHERE ? null : named;
+  const limits = Object.fromEntries(LIMITS.filter((name) => params[name]).map((name) => [name, Number(params[name])]));
+  const found = await post("lessons", { project, ns, seen, ...limits });
+  return { ...found, projects, project, ns, folder: overview.name };
 }
 
 export const title = () => "Lessons";
@@ -32,28 +33,26 @@ export function drawn(data, params) {
   // The latest project is only the default. Pin it in the address, so that it does not change while
   // the user reads.
   if (!params.project) readdress(href("lessons", { ...params, project: data.project ?? EVERYWHERE }));
-  noteSeen(data.folder, data.ns, data.fresh.slice(0, Number(params.new ?? AT_A_TIME)).map(({ id }) => id));
+  noteSeen(data.folder, data.ns, data.lists.new.lessons.map(({ id }) => id));
 }
 
 export function content(data, params, overview) {
-  const { lessons, fresh, forgotten, projects, project, ns } = data;
+  const { lists, forgotten, projects, project, ns } = data;
   const briefed = new Set(data.briefed);
-  const known = lessons.filter((lesson) => !fresh.includes(lesson));
-  const inBriefing = data.briefed.flatMap((id) => known.filter((lesson) => lesson.id === id));
   const spaces = [...new Set([HOOKS_NAMESPACE, ...namespaces(overview)])];
 
   /** Build one list of lessons. `name` is the address parameter that says how many are shown. */
-  function list(heading, name, all, about) {
-    const limit = Number(params[name] ?? AT_A_TIME);
+  function list(heading, name, about) {
+    const { lessons, total } = lists[name];
     const marks = ({ id }) => [name === "new" && briefed.has(id) && chip("in the briefing")];
-    return all.length > 0 && h("section", { "data-key": heading },
-      h("div.over", h("h2.label", `${heading} (${all.length.toLocaleString()})`), about),
-      h("ol.rows.card", all.slice(0, limit).map((lesson) => lessonEntry(lesson, { here: project, marks: marks(lesson) }))),
-      all.length > limit && more("Show more", { [name]: 4 * limit }));
+    return total > 0 && h("section", { "data-key": heading },
+      h("div.over", h("h2.label", `${heading} (${total.toLocaleString()})`), about),
+      h("ol.rows.card", lessons.map((lesson) => lessonEntry(lesson, { here: project, marks: marks(lesson) }))),
+      total > lessons.length && more("Show more", { [name]: 4 * lessons.length }));
   }
 
   function markSeen() {
-    noteSeen(data.folder, ns, fresh.map(({ id }) => id), { isNow: true });
+    noteSeen(data.folder, ns, data.new_ids, { isNow: true });
     redraw();
   }
 
@@ -67,12 +66,12 @@ export function content(data, params, overview) {
         form(project, ns),
         h("p.to-briefing", h("button.link", { onclick: () => document.querySelector("aside").scrollIntoView() }, "See the next briefing, and the cost")),
         ns !== HOOKS_NAMESPACE && h("p.notice", `These are the lessons of the namespace ${ns}. They reach only agents whose hook runs with `, h("code", `--ns ${ns}`), "."),
-        lessons.length > 0
+        Object.values(lists).some(({ total }) => total)
           ? h("p.keys.quiet", KEYS.map(([key, does]) => h("span", h("kbd", key), " ", does)))
           : h("p.quiet.none", project ? "This project has no lessons yet." : "No lesson holds everywhere yet."),
-        list("New since your last visit", "new", fresh, h("button.link", { onclick: markSeen }, "Mark as seen")),
-        list("In the briefing", "first", inBriefing),
-        list("Told when they apply", "rest", known.filter(({ id }) => !briefed.has(id))),
+        list("New since your last visit", "new", h("button.link", { onclick: markSeen }, "Mark as seen")),
+        list("In the briefing", "first"),
+        list("Told when they apply", "rest"),
         forgotten.length > 0 && section("Dropped and forgotten",
           h("ol.rows.card", forgotten.map(hidden)), data.more && more("Show more", { forgotten: data.more }))),
       h("aside", briefing(data), cost(data.spending))),
