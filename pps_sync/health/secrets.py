@@ -4,12 +4,20 @@ never quote a secret."""
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from hashlib import sha256
+from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
+from pps_sync.formats import credentials, secrets
 from pps_sync.formats.credentials import find_secrets, is_distinctive, mask_credentials
 from pps_sync.formats.records import Record
 from pps_sync.health.checks import Finding
+from pps_sync.home.files import write_atomically
+from pps_sync.store.files import Checkpoint
 from pps_sync.store.store import Store
 
 _LINES_SHOWN = 8
@@ -34,6 +42,14 @@ class StoredSecret:
         return is_distinctive(self.value)
 
 
+class _Scan(msgspec.Struct):
+    """Records a search for secrets, so that the next need not read again what had none."""
+
+    rules: str
+    reached: Checkpoint | None = None
+    files: list[int] = []  # those with a secret, by number, since a name may hold the secret too
+
+
 def stored_secrets(store: Store) -> list[StoredSecret]:
     """Find the passwords and keys that are stored in notes, events and facts, including forgotten
     records.
@@ -41,9 +57,16 @@ def stored_secrets(store: Store) -> list[StoredSecret]:
     Notes marked private are skipped, since users may keep secrets there on purpose.
     """
     found: dict[str, list[Occurrence]] = defaultdict(list)
-    for record in store.files.every_record():
+    rules, reached = _version_of_rules(), store.files.checkpoint()
+    last = _last_scan(store, rules)
+    for record in store.files.every_record(last.reached, last.files):
         for value, occurrence in _secrets_in(record):
             found[value].append(occurrence)
+    files = store.files.numbers_of({one.path for places in found.values() for one in places})
+    with suppress(OSError):  # the next scan then reads more
+        write_atomically(
+            store.state.secrets_scan, msgspec.json.encode(_Scan(rules, reached, files))
+        )
     is_in_notes = any(one.id is None for places in found.values() for one in places)
     private = store.files.privacy() if is_in_notes else {}
     return [
@@ -51,6 +74,21 @@ def stored_secrets(store: Store) -> list[StoredSecret]:
         for value, places in found.items()
         if (kept := [one for one in dict.fromkeys(places) if not private.get(one.path)])
     ]
+
+
+def _last_scan(store: Store, rules: str) -> _Scan:
+    with suppress(OSError, msgspec.DecodeError):
+        last = msgspec.json.decode(store.state.secrets_scan.read_bytes(), type=_Scan)
+        if last.rules == rules:
+            return last
+    return _Scan(rules)
+
+
+def _version_of_rules() -> str:
+    """Hash the code that recognises secrets, so that an upgrade has every record read again."""
+    rules = sorted(Path(secrets.__file__).parent.glob("*.py"))
+    files = [*rules, Path(credentials.__file__), Path(__file__)]
+    return sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 def _secrets_in(record: Record) -> Iterator[tuple[str, Occurrence]]:

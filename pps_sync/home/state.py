@@ -80,6 +80,7 @@ class State:
         self.stamps = directory / "stamps.json"  # the timestamps last assigned to new events
         self.claims = directory / "locks"  # this device's record of the folder's lock files
         self.fetches = directory / "fetches.json"  # the online-only files that were asked for
+        self.secrets_scan = directory / "secrets-scan.json"  # how far the doctor has searched
         self.reflection = directory / "reflect.json"
         # The purges that were applied to the home. Versions that use `earlier_index` keep their own
         # list under another name, since their purges leave the text in `index`.

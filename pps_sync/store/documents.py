@@ -24,7 +24,7 @@ from pps_sync.formats.kinds import kind_of
 from pps_sync.formats.records import Record, project_key
 from pps_sync.formats.text import decode_text, encode_like
 from pps_sync.index.generation import Generation
-from pps_sync.store.files import Files
+from pps_sync.store.files import Checkpoint, Files
 
 if TYPE_CHECKING:
     from pps_sync.index.graph.links import LinkGraph
@@ -84,6 +84,17 @@ class Documents:
             if not is_project or owner in (None, f.project_now(owner_of(f.original)))
         )
         return [file for versions in as_documents(files) for file in versions]
+
+    def changed_since(self, kind: str, since: Checkpoint) -> list[Record]:
+        """List the files of a kind that were added or changed after a checkpoint."""
+
+        def answer(indices: Generation) -> list[Record]:
+            last, changed = since.changed_in(indices)
+            is_new = "row NOT BETWEEN 0 AND ?2 OR row IN (SELECT value FROM json_each(?3))"
+            where = f"family = 'document' AND kind = ?1 AND ({is_new}) ORDER BY path"
+            return indices.catalog.select(where, [kind, last, str(changed)])
+
+        return self._engine.read(answer)
 
     def all(self, kind: str, owner: str | None) -> list[Record]:
         return [versions[0] for versions in self.versions(kind, owner)]

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from typing import NamedTuple
 
 from pps_sync.engine.public import AnyEngine
 from pps_sync.engine.reconcile import WhenKeywords
@@ -17,6 +18,25 @@ from pps_sync.formats.private_mark import is_private_file
 from pps_sync.formats.records import Problem, Record
 from pps_sync.home.files import read_names, write_names
 from pps_sync.home.versions import VersionStore
+from pps_sync.index.catalog.reader import Position
+from pps_sync.index.generation import Generation
+
+
+class Checkpoint(NamedTuple):
+    """Marks how far the catalog had got, so that later work can skip what is older."""
+
+    generation: str  # names the indices, since a rebuild numbers the rows anew
+    row: int
+    seq: int
+
+    def changed_in(self, indices: Generation) -> tuple[int, list[int]]:
+        """Return the last row at this checkpoint, and the rows up to it that have changed since.
+
+        The last row is 0 if the catalog cannot tell, so that every row counts as new.
+        """
+        is_same = indices.directory.name == self.generation
+        changed = indices.catalog.changed_since(Position(self.row, self.seq)) if is_same else None
+        return (0, []) if changed is None else (self.row, changed)
 
 
 class Files:
@@ -125,6 +145,11 @@ class Files:
             for test, values in zip(tests, (kinds, paths), strict=True)
         )
 
+    def checkpoint(self) -> Checkpoint:
+        return self._engine.read(
+            lambda indices: Checkpoint(indices.directory.name, *indices.catalog.position())
+        )
+
     def below(self, directory: str) -> list[str]:
         """List the memory files now in a directory, whether or not they can be read."""
         return sorted(scan(self._folder, [directory]))
@@ -169,14 +194,28 @@ class Files:
         except OSError:
             return None
 
-    def every_record(self) -> Iterator[Record]:
-        """Give every event, fact and whole note, forgotten or not, one file at a time."""
-        for (file,) in self._engine.query("SELECT id FROM files ORDER BY path"):
-            yield from self._records_of(file)
+    def numbers_of(self, paths: Iterable[str]) -> list[int]:
+        """Return the catalog's numbers for the files at these paths."""
+        sql = "SELECT id FROM files WHERE path IN (SELECT value FROM json_each(?))"
+        return [number for (number,) in self._engine.query(sql, [json.dumps(list(paths))])]
 
-    def _records_of(self, file: int) -> list[Record]:
-        where = "file = ? AND +family != 'passage' ORDER BY line"
-        return self._engine.read(lambda indices: indices.catalog.occurrences(where, [file]))
+    def every_record(self, since: Checkpoint | None, also: Collection[int]) -> Iterator[Record]:
+        """Give every event, fact and whole note, forgotten or not, one file at a time.
+
+        With `since`, give only those added after that checkpoint, and those in the files `also`.
+        """
+        after = self._engine.read(since.changed_in)[0] if since else 0
+        listed = "SELECT value FROM json_each(?2)"
+        for file, first in self._engine.query(
+            f"SELECT id, iif(id IN ({listed}), 0, ?1) FROM files WHERE id IN ({listed})"
+            " OR id IN (SELECT +file FROM records WHERE row > ?1) ORDER BY path",
+            [after, json.dumps(list(also))],
+        ):
+            yield from self._records_of(file, first)
+
+    def _records_of(self, file: int, after: int) -> list[Record]:
+        where = "file = ? AND +row > ? AND +family != 'passage' ORDER BY line"
+        return self._engine.read(lambda indices: indices.catalog.occurrences(where, [file, after]))
 
     def is_known(self, path: str) -> bool:
         return bool(self._engine.query("SELECT 1 FROM files WHERE path = ?", [path]))

@@ -8,6 +8,7 @@ from support import run_pps, tree
 
 from pps_sync.errors import PpsError
 from pps_sync.formats.front_matter import split_front_matter
+from pps_sync.health import secrets
 from pps_sync.mcp.server import load_tools
 from pps_sync.mcp.tool import Context
 
@@ -96,3 +97,31 @@ def test_the_doctor_finds_stored_secrets_and_purges_them_without_printing_one(me
     assert b"password is swordfish" not in held(folder)
     assert b"grilled swordfish" in held(folder)
     assert b"kelp7gull9" in held(folder)
+
+
+def test_a_second_search_reads_only_what_is_new_or_had_a_secret(memory, monkeypatch):
+    other = "ghp_" + made_up("k", "other")
+    memory.notes.write("clean.md", "Nothing to see")
+    memory.notes.write("deploy.md", SAID)
+    assert [one.value for one in memory.stored_secrets()] == [KEY]
+    read, find = [], secrets.find_secrets
+    monkeypatch.setattr(
+        secrets, "find_secrets", lambda text, **how: read.append(text) or find(text, **how)
+    )
+    memory.log.add(f"Or with {other}")
+    assert {one.value for one in memory.stored_secrets()} == {KEY, other}
+    assert not any("Nothing to see" in text for text in read)
+
+    monkeypatch.setattr(secrets, "_version_of_rules", lambda: "an upgrade")
+    memory.stored_secrets()
+    assert any("Nothing to see" in text for text in read)
+
+
+@pytest.mark.parametrize("is_rebuilt", [False, True])
+def test_a_secret_added_to_a_note_that_was_clean_is_found(memory, is_rebuilt):
+    memory.notes.write("deploy.md", "Nothing to see")
+    assert memory.stored_secrets() == []
+    memory.notes.append("deploy.md", SAID)
+    if is_rebuilt:
+        memory.rebuild(vectors=False)
+    assert [one.value for one in memory.stored_secrets()] == [KEY]

@@ -399,6 +399,7 @@ def test_a_lesson_found_clean_is_searched_again_only_for_a_new_purge(memory, mon
     memory.remember(f"Keep {SECRET} out of the logs", everywhere=True)
     memory.forget(first, purge=True)
     memory.upkeep()
+    monkeypatch.setattr(plan, "_clean", set())  # as in a new process
     searched, find = [], plan.find
     monkeypatch.setattr(
         plan, "find", lambda text, *rest: searched.append(text) or find(text, *rest)
@@ -407,4 +408,18 @@ def test_a_lesson_found_clean_is_searched_again_only_for_a_new_purge(memory, mon
     memory.upkeep()
     assert [text for text in searched if SECRET in text] == []
     memory.forget(second, purge=True)
+    assert holders(SECRET, memory) == []
+
+
+@pytest.mark.parametrize("is_rebuilt", [False, True])
+def test_a_lesson_that_arrives_after_all_was_clean_is_cut(memory, folder, is_rebuilt):
+    id = say(memory, SAID)
+    for number in range(20):  # the purge leaves gaps in the catalog's rows, and a rebuild none
+        memory.notes.write("log.md", f"Entry {number}", overwrite=True)
+        memory.index()
+    memory.forget(id, purge=True)
+    memory.upkeep()
+    write(folder, "memory/lessons/late.md", f"---\nfrom: [{id}]\n---\nThe router takes {SECRET}.\n")
+    memory.rebuild() if is_rebuilt else memory.index()
+    memory.upkeep()
     assert holders(SECRET, memory) == []

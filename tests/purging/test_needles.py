@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from purge_support import SAID, SECRET
 
-from pps_sync.upkeep.purge.redaction import keys_in, redact
+from pps_sync.upkeep.purge.redaction import find, keys_in, may_be_in_header, redact
 from pps_sync.upkeep.purge.traces import Source, Traces
 
 DAY = 86_400_000
@@ -87,3 +87,19 @@ def test_a_new_text_loses_keys_at_any_time_and_phrases_only_until_the_purge():
     for t in (DAY, 10 * DAY):
         assert traces.without_purged(SAID, t) == SAID.replace(SECRET, "[purged]")
     assert traces.update([], 100 * DAY).without_purged(SAID, 6 * DAY) == SAID
+
+
+@pytest.mark.parametrize(
+    ("line", "exact"),
+    [
+        (r'when: "\x6belp7gull9rope"', ""),
+        ("quote: Pin 4471", ""),
+        ("when: 'it''s'", "it's"),
+        ("when: a\n  bc", "a bc"),
+    ],
+)
+def test_words_that_only_a_parsed_header_shows_are_noticed(line, exact):
+    text, needles = f"---\n{line}\n---\n", needles_of(f"{SAID} Pin 4471.", exact)
+    assert not any(find(text, needles))
+    assert may_be_in_header(text, needles) and redact(text, needles) != text
+    assert not may_be_in_header("---\nwhen: at sea\n---\n", needles)

@@ -135,7 +135,7 @@ def find_labels(text: str, lowered: str) -> list[Label]:
     `API_KEY`, in order of position.
     """
     found = []
-    for word in _ASCII_WORDS if text.isascii() else _KINDS:
+    for word in filter(lowered.__contains__, _ASCII_WORDS if text.isascii() else _KINDS):
         at = lowered.find(word)
         while at >= 0:
             if label := (_english_label if word in _ENGLISH else _other_label)(text, at, word):

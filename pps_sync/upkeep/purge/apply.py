@@ -1,6 +1,7 @@
 """Runs the plan of a purge, and applies here the purge requests that any device has logged."""
 
 import os
+import re
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -17,6 +18,7 @@ from pps_sync.formats.records import Record
 from pps_sync.formats.text import decode_text, encode_line_for_line
 from pps_sync.home.files import read_names, write_atomically, write_names
 from pps_sync.home.triggers import TRIGGERS
+from pps_sync.store.files import Checkpoint
 from pps_sync.store.store import Store
 from pps_sync.upkeep import recovery
 from pps_sync.upkeep.purge.check import (
@@ -33,13 +35,22 @@ from pps_sync.upkeep.purge.dropping import (
     told_without,
     torn_lines_without,
 )
-from pps_sync.upkeep.purge.plan import CUT_UNASKED, STATEMENTS, Plan, Planner, plan_following
+from pps_sync.upkeep.purge.plan import (
+    CUT_UNASKED,
+    STATEMENTS,
+    Plan,
+    Planner,
+    naming_any,
+    plan_following,
+)
 from pps_sync.upkeep.purge.requests import Requests, listed
 from pps_sync.upkeep.purge.traces import Traces
 
 # A marker for the file `purges_cleaned`. It says that the pending purges were applied to the synced
 # folder too, and not only to this device's history and indices.
 _FOLDER_TOO = "folder"
+# The line of that file which says how far the catalog had got by then.
+_CHECKPOINT = "checkpoint {} {} {}"
 
 
 def apply(store: Store, plan: Plan) -> list[Leftover]:
@@ -86,12 +97,15 @@ def follow(store: Store, *, in_folder: bool = True) -> int:
         # quote purged text, was added or removed.
         files = store.files.version_of({*CUT_UNASKED, *STATEMENTS, "covered"}, requests.naming)
         ids, done = {one.id for one in requests.all}, read_names(store.state.purges_cleaned)
-        situation, changed = {*ids, files, store.files.history.deletions(), *still_held(store)}, 0
+        reached, to_clean = store.files.checkpoint(), {*ids, *still_held(store)}
+        situation, changed = {*to_clean, files, store.files.history.deletions()}, 0
         # If a purged lesson's file outlasted the last cleaning, its text was still indexed then.
         # Once another device has deleted the file, the indices' free space must be scrubbed again.
         has_left = any(lesson_at(name) in requests.targets for name in done - situation)
         if has_left or not situation <= done or (in_folder and _FOLDER_TOO not in done):
-            plan = plan_following(store)
+            hashes = Traces.version(store.state)
+            was_clean = not has_left and done >= {*to_clean, hashes, _FOLDER_TOO}
+            plan = plan_following(store, _checkpoint_in(done) if was_clean else None)
             Traces.load(store.state).update(plan.sources, store.clock()).save(store.state)
             changed = _change_folder(store, plan) if in_folder else 0
             is_left = plan.is_waiting or changed < sum(r.past is None for r in plan.redactions)
@@ -99,8 +113,15 @@ def follow(store: Store, *, in_folder: bool = True) -> int:
             situation |= {_FOLDER_TOO} if in_folder and not is_left else set()
             is_new = bool(ids - done or changed or plan.requests or has_left)
             if _change_home(store, plan, is_new=is_new):
+                situation |= {_CHECKPOINT.format(*reached), Traces.version(store.state)}
                 write_names(store.state.purges_cleaned, situation)
         return changed + (_drop_records(store, also_shared=False) if in_folder else 0)
+
+
+def _checkpoint_in(lines: Collection[str]) -> Checkpoint | None:
+    pattern = _CHECKPOINT.format(r"(\S+)", r"(\d+)", r"(\d+)")
+    found = next(filter(None, (re.fullmatch(pattern, line) for line in lines)), None)
+    return found and Checkpoint(found[1], int(found[2]), int(found[3]))
 
 
 def _change_folder(store: Store, plan: Plan) -> int:
@@ -158,7 +179,8 @@ def _change_home(store: Store, plan: Plan, *, is_new: bool) -> bool:
                     _drop_in_home(copy, gone)
     history.rewrite({(f.path, old): _encoded(text, old) for f, text, old in plan.redactions if old})
     unchecked = [old for old, _ in unchecked_versions(store, requests) if is_machine_written(old)]
-    dropped = (path for path in history.paths() if lesson_at(path) in requests.targets)
+    named = naming_any(history.paths(), requests.targets)
+    dropped = (path for path in named if lesson_at(path) in requests.targets)
     history.discard(unchecked := unchecked + [old for path in dropped for old in history.of(path)])
     if is_new or plan.redactions:
         _clean_told(store, requests.targets.keys())

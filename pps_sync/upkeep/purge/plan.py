@@ -22,8 +22,17 @@ from pps_sync.formats.notes import parse_note
 from pps_sync.formats.readable import readable
 from pps_sync.formats.records import Record
 from pps_sync.formats.times import DAY_MS, MAX_TIME
+from pps_sync.store.files import Checkpoint
 from pps_sync.store.store import Store
-from pps_sync.upkeep.purge.redaction import Needles, find, keys_in, quotations, redact, redact_plain
+from pps_sync.upkeep.purge.redaction import (
+    Needles,
+    find,
+    keys_in,
+    may_be_in_header,
+    quotations,
+    redact,
+    redact_plain,
+)
 from pps_sync.upkeep.purge.requests import GENERATED, Requests, is_generated, listed, request
 from pps_sync.upkeep.purge.traces import Source, Traces
 
@@ -40,7 +49,7 @@ _NEAREST = 1_000
 # had the text.
 _ECHO_MS = 30 * DAY_MS
 # Hashes of the (needles, text) pairs that this process found to have nothing to redact. A watcher
-# plans again after each new lesson, and would otherwise search every older lesson again.
+# plans again after each new lesson, and would otherwise search every summary again.
 _clean: set[int] = set()
 _MOST_CLEAN = 100_000
 
@@ -105,11 +114,16 @@ def plan_purge(
     return planner.plan(sources, records, notes, is_asked=True)
 
 
-def plan_following(store: Store) -> Plan:
+def plan_following(store: Store, cleaned_until: Checkpoint | None = None) -> Plan:
     """Plan the work that existing purge requests still require on this device, as new files arrive
-    by sync."""
+    by sync.
+
+    `cleaned_until` says that at that checkpoint, these same requests left nothing to do. Lessons
+    that have not changed since are then not searched again, unless more purged text has arrived.
+    """
     planner = Planner(store, Requests(store).targets)
-    return planner.plan(planner.unhashed_sources(), [], (), is_asked=False)
+    sources = planner.unhashed_sources()
+    return planner.plan(sources, [], (), is_asked=False, since=None if sources else cleaned_until)
 
 
 class Planner:
@@ -151,7 +165,7 @@ class Planner:
             with suppress(PpsError):
                 if not is_evicted(self._store.folder.locate(path)):
                     held += parse_log(self._store.folder.read(path) or b"", path=path).records
-        for path in (path for path in history.paths() if id_in_name(path) in wanted):
+        for path in (p for p in naming_any(history.paths(), wanted) if id_in_name(p) in wanted):
             held += (lesson for old in history.of(path) for lesson in records_in(path, old.data))
         return self.sources(r for r in held if r.id in wanted and not _is_derived(r))
 
@@ -177,11 +191,18 @@ class Planner:
         ]
 
     def plan(
-        self, sources: list[Source], asked: list[Record], notes: Collection[str], *, is_asked: bool
+        self,
+        sources: list[Source],
+        asked: list[Record],
+        notes: Collection[str],
+        *,
+        is_asked: bool,
+        since: Checkpoint | None = None,
     ) -> Plan:
         """Build the plan: the records to drop, the files to redact, and the purge requests to log.
 
-        Each purge request lists the files from which its record's words are redacted.
+        Each purge request lists the files from which its record's words are redacted. With
+        `since`, lessons that have not changed after that checkpoint are skipped.
         """
         self.traces.update(sources, self._store.clock())
         requests, named = self.requests, {self.requests.document(path) for path in notes}
@@ -189,7 +210,7 @@ class Planner:
         paths: dict[str, set[str]] = {record.id: set() for record in records}
         redactions, is_waiting = [], False
         dropped = self._gone | paths.keys()
-        for file, past in self._files(named):
+        for file, past in self._files(named, since):
             if file.kind == LESSON and id_in_name(file.original) in dropped:
                 continue
             is_named = requests.document(file.path) in named
@@ -269,11 +290,18 @@ class Planner:
         is_cut = copies and all(is_as_learned(r) and r.text not in redacted for r in copies)
         return copies[0] if is_cut else None
 
-    def _files(self, named: set[str]) -> Iterator[tuple[Record, bytes | None]]:
+    def _files(
+        self, named: set[str], since: Checkpoint | None
+    ) -> Iterator[tuple[Record, bytes | None]]:
         """Yield each file, and each past version of a file, that a purge may redact."""
         store, history = self._store, self._store.files.history
         for kind in CUT_UNASKED:
-            yield from ((file, None) for file in store.documents.as_written(kind, None))
+            files = (
+                store.documents.as_written(kind, None)
+                if kind != LESSON or not since
+                else self._lessons_since(since)
+            )
+            yield from ((file, None) for file in files)
         for path in (*named, *store.files.copies()):
             file = store.documents.at(path) if self.requests.document(path) in named else None
             if file and file.kind not in CUT_UNASKED:
@@ -284,6 +312,15 @@ class Planner:
             if place and (place.kind in CUT_UNASKED or self.requests.document(path) in wanted):
                 for data in {old.data for old in history.of(path) if old.replaced is not None}:
                     yield from ((file, data) for file in records_in(path, data)[:1])
+
+    def _lessons_since(self, since: Checkpoint) -> list[Record]:
+        """List the lesson files that changed after a checkpoint. Add those to which other requests
+        may apply by now: conflict copies, and files that a request names, perhaps by an old name.
+        """
+        documents = self._store.documents
+        changed = documents.changed_since(LESSON, since)
+        files = (*changed, *documents.copies(), *map(documents.at, self.requests.naming))
+        return list({file.path: file for file in files if file and file.kind == LESSON}.values())
 
     def rests_on(self, file: Record) -> set[str]:
         """Return the ids of the events that a summary or a lesson was made from.
@@ -317,8 +354,7 @@ class Planner:
             return text, set()
         needles = self.traces.needles(ids)
         matches = list(find(text, needles))
-        # A YAML header is searched once more, since YAML escapes may hide a match.
-        if not matches and (not text.startswith("---") or redact(text, needles) == text):
+        if not matches and (not may_be_in_header(text, needles) or redact(text, needles) == text):
             if len(_clean) >= _MOST_CLEAN:
                 _clean.clear()
             _clean.add(key)
@@ -334,6 +370,12 @@ class Planner:
         folder, name, extension = re.findall(r"(.*/|)(.*)(\..*)", path)[0]
         less = redact_plain(name, self.traces.needles(self.targets))
         return path if is_generated(path) else folder + less + extension
+
+
+def naming_any(paths: Iterable[str], ids: Iterable[str]) -> list[str]:
+    """Narrow many paths quickly to those that may be the files of lessons with these ids."""
+    wanted = set(ids)
+    return [path for path in paths if not wanted.isdisjoint(path.split("."))]
 
 
 def records_in(path: str, data: bytes) -> list[Record]:

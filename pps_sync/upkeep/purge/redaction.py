@@ -47,12 +47,16 @@ class Match(NamedTuple):
 
 
 def hash_of(needle: str, salt: int) -> int:
-    return xxh3_64_intdigest(needle.encode(errors="replace"), salt) >> 1
+    return hashes_of([needle], salt)[0]
+
+
+def hashes_of(needles: Iterable[str], salt: int) -> list[int]:
+    return [xxh3_64_intdigest(needle.encode("utf-8", "replace"), salt) >> 1 for needle in needles]
 
 
 def words_of(text: str) -> list[str]:
     """Split a text so that case, punctuation, escapes and line breaks make no difference."""
-    return [word.casefold() for word in _WORD.findall(text)]
+    return list(map(str.casefold, _WORD.findall(text)))
 
 
 def runs_in(text: str) -> list[str]:
@@ -112,25 +116,49 @@ def find(text: str, needles: Needles) -> Iterator[Match]:
     """Yield every place where the text has purged words. An existing "[purged]" never matches."""
     text, salt = text.replace(MARK, "\0" * len(MARK)), needles.salt
     for size in needles.sizes:
-        for at in range(len(text) - size + 1):
-            if source := needles.keys.get(hash_of("=" + text[at : at + size], salt)):
-                yield Match(at, at + size, source, is_key=True)
+        parts = ("=" + text[at : at + size] for at in range(len(text) - size + 1))
+        for at, hash in _among(parts, salt, needles.keys):
+            yield Match(at, at + size, needles.keys[hash], is_key=True)
     for quote in _QUOTED.finditer(text) if needles.phrases else ():
         if source := needles.phrases.get(hash_of("“" + " ".join(words_of(quote[1])), salt)):
             yield Match(*quote.span(1), source)
-    found = list(_WORD.finditer(text)) if needles.keys or needles.phrases else []
-    words = [word[0].casefold() for word in found]
-    for at, first in enumerate(found):
-        for count, last in enumerate(found[at : at + _RUN], 1):
-            hash = hash_of(" ".join(words[at : at + count]), salt)
-            if source := needles.keys.get(hash) or needles.phrases.get(hash):
-                start, end = first.start(), last.end()
-                # Include adjacent symbols, since they may be part of a password.
-                while start and text[start - 1] in _SYMBOLS:
-                    start -= 1
-                while end < len(text) and text[end] in _SYMBOLS:
-                    end += 1
-                yield Match(start, end, source, hash in needles.keys)
+    words = words_of(text) if needles.keys or needles.phrases else []
+    spans: list[tuple[int, int]] = []
+    for count in range(1, _RUN + 1):
+        runs = map(" ".join, zip(*(words[skipped:] for skipped in range(count)), strict=False))
+        for at, hash in _among(runs, salt, needles.keys, needles.phrases):
+            spans = spans or [word.span() for word in _WORD.finditer(text)]
+            start, end = spans[at][0], spans[at + count - 1][1]
+            # Include adjacent symbols, since they may be part of a password.
+            while start and text[start - 1] in _SYMBOLS:
+                start -= 1
+            while end < len(text) and text[end] in _SYMBOLS:
+                end += 1
+            source = needles.keys.get(hash) or needles.phrases[hash]
+            yield Match(start, end, source, hash in needles.keys)
+
+
+def _among(parts: Iterable[str], salt: int, *wanted: Mapping[int, str]) -> list[tuple[int, int]]:
+    """Return the position and hash of each of `parts` whose hash is a key of one of `wanted`."""
+    hashes = hashes_of(parts, salt)
+    found = {hash for some in wanted for hash in some.keys() & hashes}
+    return [(at, hash) for at, hash in enumerate(hashes) if hash in found] if found else []
+
+
+def may_be_in_header(text: str, needles: Needles) -> bool:
+    """Tell whether the values in a file's YAML header may hold purged words, which escapes could
+    hide from `find`. If neither finds any, `redact` would change nothing, and it is much slower.
+    """
+    import yaml
+
+    if not (header := _HEADER.match(text)):
+        return False
+    try:
+        tokens = yaml.scan(header[0], getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        values = [token.value for token in tokens if isinstance(token, yaml.ScalarToken)]
+    except (yaml.YAMLError, UnicodeError):
+        return True
+    return any(find("\n".join(f"“{value}”" for value in values), needles))
 
 
 def quotations(text: str, matches: Iterable[Match]) -> dict[tuple[int, int], str]:

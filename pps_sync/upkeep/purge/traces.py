@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
+from xxhash import xxh3_64_hexdigest
 
 from pps_sync.formats.times import DAY_MS
 from pps_sync.home.files import write_atomically
@@ -53,6 +54,12 @@ class Traces(msgspec.Struct, dict=True):
             return msgspec.json.decode(state.purge_traces.read_bytes(), type=Traces)
         except (FileNotFoundError, msgspec.DecodeError):
             return Traces(secrets.randbits(63), {})
+
+    @staticmethod
+    def version(state: State) -> str:
+        """Return a token that changes whenever the saved hashes do."""
+        saved = state.purge_traces.read_bytes() if state.purge_traces.exists() else b""
+        return f"hashes {xxh3_64_hexdigest(saved)}"
 
     def save(self, state: State) -> None:
         write_atomically(state.purge_traces, msgspec.json.encode(self, order="deterministic"))
