@@ -86,11 +86,13 @@ def device(folder: Path, home: Path) -> dict[str, str]:
     return env | {"PPS_DIR": str(folder), "PPS_HOME": str(home)}
 
 
-def run(command: Sequence[str], env: Mapping[str, str], stdin: str = "") -> Run:
+def run(
+    command: Sequence[str], env: Mapping[str, str], stdin: str = "", *, may_fail: bool = False
+) -> Run:
     with tempfile.NamedTemporaryFile("r") as report:
         launch = [sys.executable, "-I", "-S", "-c", _LAUNCHER, report.name, *command]
         done = subprocess.run(launch, env=env, input=stdin.encode(), capture_output=True)
-        if done.returncode:
+        if done.returncode and not may_fail:
             raise RuntimeError(f"{command} failed:\n{done.stderr.decode(errors='replace')[-2000:]}")
         seconds, peak, cpu_seconds = map(float, report.read().split())
     peak *= (1 if sys.platform == "darwin" else 1024) / 1e6

@@ -1,6 +1,5 @@
 """Builds the top-level `pps` command, which imports each subcommand only when it is needed."""
 
-import gc
 import os
 import sys
 from importlib import import_module
@@ -78,7 +77,6 @@ _SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     },
 }
 COMMANDS = {module: names for section in _SECTIONS.values() for module, names in section.items()}
-_ALLOCATIONS_PER_COLLECTION = 50_000
 # The key in click's `Context.meta` that makes the help list every command.
 _LISTS_ALL = "pps.lists_all"
 # Words that people try as commands, listed under the command that does what they want.
@@ -185,12 +183,9 @@ def show_help(context: click.Context, words: tuple[str, ...], lists_all: bool) -
 
 def run() -> int:
     """Run the command line, and return its exit status."""
-    # A command mostly loads code and records, which are no garbage, so look for it less often.
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     # On Windows, click expands variables and wildcards in arguments by default. Turn that off,
     # since it would replace `$TOKEN` in a text to be saved with the variable's value.
     status = run_reporting(lambda: pps(prog_name="pps", windows_expand_args=False))
-    gc.freeze()  # otherwise Python would scan all objects for garbage as it exits
     return 1 if status == 2 and _is_meant_as_hook(sys.argv[1:]) else status
 
 

@@ -19,10 +19,8 @@ from pps_sync.formats.git_markers import conflict_confirmed_by
 from pps_sync.formats.text import scrub, text_of
 from pps_sync.formats.times import iso
 from pps_sync.layers.crystals import chain_breaks
-from pps_sync.layers.notes.conflicts import Conflicts
 from pps_sync.store.store import Store
 from pps_sync.upkeep import recovery, rescue
-from pps_sync.upkeep.purge import check as purge_check
 
 Area = Literal[
     "folder", "log", "indices", "locks", "clock", "names", "conflicts", "secrets", "clients"
@@ -192,6 +190,10 @@ def check_log(store: Store) -> Iterator[Finding]:
 
 def check_purges(store: Store) -> Iterator[Finding]:
     """Report each file that still holds purged text, or whose history on this device may."""
+    if not store.events.purge_requests():
+        return
+    from pps_sync.upkeep.purge import check as purge_check
+
     for path in purge_check.still_held(store):
         if fixable := purge_check.may_clean(store, path):
             remedy = FIX
@@ -238,6 +240,8 @@ def check_crystals(store: Store) -> Iterator[Finding]:
 
 
 def check_conflicts(store: Store) -> Iterator[Finding]:
+    from pps_sync.layers.notes.conflicts import Conflicts
+
     redundant = set(rescue.redundant_copies(store))
     troubled = {problem.path for problem in store.files.problems()}
     for path in store.files.copies():

@@ -1,6 +1,7 @@
 """Replaces the folder's files safely, and reports each file's state in the index."""
 
 import json
+import os
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple
@@ -190,7 +191,7 @@ class Files:
     def saved_at(self, path: str) -> int | None:
         """Return the file's modification time, which most sync tools preserve, or None on error."""
         try:
-            return (self._folder.root / path).stat().st_mtime_ns // 1_000_000
+            return os.stat(os.path.join(self._folder.root, path)).st_mtime_ns // 1_000_000
         except OSError:
             return None
 

@@ -13,6 +13,7 @@ from pps_sync.formats.times import MAX_TIME, MIN_TIME
 from pps_sync.index.catalog.provenance import ENTITIES
 from pps_sync.index.catalog.reader import Catalog
 from pps_sync.index.catalog.rows import key_of, thread_of
+from pps_sync.index.catalog.schema import HAS_FAILED
 
 # SQL for a turn's channel as `pps turns` shows it: <channel>, or <channel>:<session>.
 CHANNEL = (
@@ -222,7 +223,7 @@ class Turns:
 
     def failed_commands(self, ns: str, project: str | None, limit: int) -> list[tuple[str, str]]:
         """List the id and text of the commands that failed in a project, the newest first."""
-        failed = 'instr(fields, \'"failed":true\') AND instr(fields, \'"tool":"command"\')'
+        failed = f"""{HAS_FAILED} AND instr(fields, '"tool":"command"')"""
         where = f"project IS ? AND +kind = 'action' AND +ns = ? AND {failed}"
         sql = f"SELECT id, text FROM items WHERE {where} ORDER BY t DESC LIMIT ?"
         return self._engine.query(sql, [project_key(project), ns, limit]) if project else []

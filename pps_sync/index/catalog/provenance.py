@@ -76,14 +76,13 @@ class Provenance:
     unfiltered view `every_item`, inside a transaction that the caller holds.
     """
 
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
+    def __init__(self, catalog: Catalog, whole: Catalog) -> None:
+        self._catalog, self._whole = catalog, whole
         self._position = Position()
         # caches the projects that a derived record's sources belong to, by the record's checksum
         self._origins: dict[int, frozenset[str]] = {}
         self._missing: set[int] = set()  # keys of cited events that have not synced yet
         self._parsed: dict[tuple[int, str], _Document] = {}
-        self._forgotten: tuple[object, set[Made]] = None, set()  # a version, and the answer for it
 
     def forgotten(self) -> set[Made]:
         """Find the summaries, facts and lessons to hide from agents because their source was
@@ -93,9 +92,10 @@ class Provenance:
         need no hiding, since a purge erases their words from derived records.
         """
         kinds = (*CITING, "forget", "covered", "fact", "triplet")
-        if self._forgotten[0] != (version := self._catalog.version_of_kinds(kinds)):
-            self._forgotten = version, self._find_forgotten()
-        return self._forgotten[1]
+        now, (then, made) = self._catalog.version_of_kinds(kinds), self._whole.forgotten_sources
+        if now != then:
+            self._whole.forgotten_sources = now, (made := self._find_forgotten())
+        return made
 
     def _find_forgotten(self) -> set[Made]:
         texts: dict[str, str] = dict(

@@ -54,7 +54,7 @@ class PublicCatalog(Catalog):
         self._judged: tuple[object, Patterns] | None = None
         # caches whether a document is marked private, by its checksum
         self._marks: dict[int, bool] = {}
-        self._provenance = Provenance(self)
+        self._provenance = Provenance(self, whole)
         self._hidden_ids: frozenset[str] = frozenset()  # of facts and triplets
         self._entities: list[Row] = []
         self.screenings = 0  # counts how often the set of hidden records has changed

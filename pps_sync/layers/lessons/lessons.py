@@ -3,8 +3,9 @@
 import builtins
 import os
 from collections.abc import Iterable
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pps_sync.errors import FolderUnavailable, InvalidInput, NotFound
 from pps_sync.folder.layout import lesson_path
@@ -21,14 +22,14 @@ from pps_sync.index.catalog.rows import project_of
 from pps_sync.index.scope import Scope
 from pps_sync.layers.lessons.lesson import Lesson
 from pps_sync.layers.lessons.likeness import words_of
-from pps_sync.layers.lessons.revising import Revising
 from pps_sync.layers.lessons.saving import Event, confirming, replacing, save_lesson
 from pps_sync.layers.lessons.standing import lessons_saying, standing_lessons
 from pps_sync.projects.identity import Identities, safe_name
-from pps_sync.projects.naming import resolve_project
 from pps_sync.store.search import Hit, Moment
 from pps_sync.store.store import Store
-from pps_sync.upkeep import forgetting
+
+if TYPE_CHECKING:
+    from pps_sync.layers.lessons.revising import Revising
 
 # The most characters in a user's message that can be cited as the source of a saved lesson. A
 # longer message is about several things.
@@ -46,7 +47,12 @@ class Lessons:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self.revising = Revising(store)
+
+    @cached_property
+    def revising(self) -> "Revising":
+        from pps_sync.layers.lessons.revising import Revising
+
+        return Revising(self._store)
 
     def list(
         self, *, project: str | Path | None = None, everywhere: bool = False, ns: str = "personal"
@@ -99,7 +105,7 @@ class Lessons:
                 "the text is blank, or all inside <private> tags; give something to remember"
             )
         _check_place(project, everywhere)
-        old = None if replaces is None else forgetting.choose(store, replaces, ns=ns)[0]
+        old = None if replaces is None else self._chosen(replaces, ns)
         if project is not None:
             name: str | None = self.project_named(project)
         elif everywhere:
@@ -170,10 +176,17 @@ class Lessons:
 
     def project_named(self, project: str | Path) -> str:
         """Resolve a project's name, the end of its name, or a path in it, to its full name."""
+        from pps_sync.projects.naming import resolve_project
+
         is_path = isinstance(project, Path) or project.startswith((".", "/", "\\"))
         is_folder = is_path and os.path.isdir(self._store.absolute(project))
         found = Identities(self._store).working_in(Path(project)).project if is_folder else None
         return found or resolve_project(self._store, project)
+
+    def _chosen(self, id: str, ns: str) -> Record:
+        from pps_sync.upkeep import forgetting
+
+        return forgetting.choose(self._store, id, ns=ns)[0]
 
     def _save(
         self,
@@ -219,6 +232,8 @@ class Lessons:
         The events also stop hooks from quoting to agents the messages in which the outdated
         statement was made.
         """
+        from pps_sync.upkeep import forgetting
+
         events = []
         for lesson in outdated:
             turns = [*lesson.from_, *self._turns_saying(lesson.text, lesson.project, ns)]

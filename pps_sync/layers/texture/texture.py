@@ -23,7 +23,6 @@ from pps_sync.layers.texture.results import Fact, fact_of_edge, fact_of_record
 from pps_sync.store.project_view import narrowed, project_for
 from pps_sync.store.search import MAX_HITS, Mode, Moment
 from pps_sync.store.store import Store
-from pps_sync.upkeep.forgetting import forget
 
 if TYPE_CHECKING:
     from pps_sync.layers.texture.symbols import SymbolGraph
@@ -97,6 +96,8 @@ class Texture:
         """Forget the knowledge graph's fact or free text with this `id`, together with every other
         record that states the same relation. Returns the forgotten ids.
         """
+        from pps_sync.upkeep.forgetting import forget
+
         record = self._find(id, _KINDS, check_namespace(ns))
         fact = self._store.graph(ns, lambda graph: _fact(graph.ledger, record))
         for source in fact.sources:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from xxhash import xxh3_64_intdigest
 
+from pps_sync.formats.lazy_pattern import LazyPattern
 from pps_sync.formats.readable import is_fixed
 
 MARK = "[purged]"
@@ -17,10 +18,10 @@ _RUN = 5  # this many words in a row from the purged text count as a quotation
 # shorter phrase, such as "Done.".
 _LEAST_CHARACTERS = 16
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # scripts with no space between words
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
-_QUOTED = re.compile(r"“([^“”\n]+)”")
-_HEADER = re.compile(r"---[ \t]*\n.*?\n(?=(?:---|\.\.\.)[ \t]*$)", re.DOTALL | re.MULTILINE)
+_WORD = LazyPattern(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+_SENTENCE_END = LazyPattern(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
+_QUOTED = LazyPattern(r"“([^“”\n]+)”")
+_HEADER = LazyPattern(r"---[ \t]*\n.*?\n(?=(?:---|\.\.\.)[ \t]*$)", re.DOTALL | re.MULTILINE)
 _SYMBOLS = "*<>[]\\`$%^&!#@+~|?"
 _EDGES = ".,;:!?\"'()“”‘’*`[]<>_"
 
