@@ -19,6 +19,7 @@ from benchmarks import resident as resident_benchmark
 from benchmarks import scale as scale_benchmark
 from benchmarks import told as told_benchmark
 from benchmarks import vault as vault_benchmark
+from benchmarks import wide as wide_benchmark
 from benchmarks.measuring import Figure, compile_bytecode, machine
 from benchmarks.peers import comparison
 
@@ -68,6 +69,9 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.option(
     "--learned", type=_FOLDER, help="With --hooks: a folder with that scenario's lessons."
 )
+@click.option(
+    "--wide", type=_FOLDER, help="A memory folder, to time each command on it and on ten times it."
+)
 @click.option("--learn", is_flag=True, help="Learn the installed networkx; needs the code extra.")
 @click.option("--import", "importing", is_flag=True, help="Import a generated export of 1 GB.")
 @click.option("--purge", is_flag=True, help="Purge one of 200,000 generated events.")
@@ -87,6 +91,7 @@ def main(
     resident: Path | None,
     hooks: Path | None,
     learned: Path | None,
+    wide: Path | None,
     learn: bool,
     importing: bool,
     purge: bool,
@@ -119,6 +124,8 @@ def main(
         suites["resident"] = lambda scratch: resident_benchmark.measure(resident, scratch, release)
     if hooks:
         suites["hooks"] = lambda scratch: hooks_benchmark.measure(hooks, scratch, learned)
+    if wide:
+        suites["wide"] = lambda scratch: wide_benchmark.measure(wide, scratch, release)
     if learn:
         suites["learn"] = learning_benchmark.measure
     if importing:
