@@ -230,7 +230,7 @@ class Memory:
         engine = self._engine
         self._require_root()
         engine.model.length_check(download=vectors)
-        changed = engine.reconcile()
+        changed = engine.reconcile(meanwhile=engine.model.count_pending)
         if self._store.events.purge_requests():
             from pps_sync.upkeep.run import follow_in_home
 

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from pps_sync.engine.embedding import Model
 from pps_sync.engine.fetching import Fetcher
-from pps_sync.engine.reconcile import Progress, Reconciliation, WhenKeywords
+from pps_sync.engine.reconcile import Meanwhile, Progress, Reconciliation, WhenKeywords
 from pps_sync.errors import IndexDamaged, PpsError
 from pps_sync.folder.layout import LOG_DIR, WAITING
 from pps_sync.folder.private_list import PrivateList
@@ -134,13 +134,18 @@ class Engine:
 
     # Indexing
 
-    def reconcile(self, paths: Collection[str] | None = None) -> list[str]:
-        """Index `paths` or the whole folder, waiting for the lock, and list the changed paths."""
+    def reconcile(
+        self, paths: Collection[str] | None = None, *, meanwhile: Meanwhile | None = None
+    ) -> list[str]:
+        """Index `paths` or the whole folder, waiting for the lock, and list the changed paths.
+
+        `meanwhile` is as for `Reconciliation.run`.
+        """
 
         def apply(indices: Generation) -> list[str]:
             asked = self._scans_asked
             work = self._begin(indices, paths)
-            work.run(wait=True, progress=self.progress)
+            work.run(wait=True, progress=self.progress, meanwhile=meanwhile)
             if paths is None:
                 self._scans_done = asked
                 remove_unused_versions(self.folder.state, self.clock())

@@ -28,9 +28,12 @@ if TYPE_CHECKING:
     from pps_sync.engine.keyword_worker import KeywordWorker
 
 Progress = Callable[[str, int, int], None]  # stage, done, total
+Meanwhile = Callable[[Generation], object]
 
-# Bytes of files in each indexing transaction. The first is small, so notes are searchable soon.
-_FIRST_BATCH, _BATCH = 2 << 20, 12 << 20
+# The cost of an indexing transaction, in bytes of log. The first is small, so notes are searchable
+# soon. Later ones grow, since each rewrites most pages of the catalog's indices on hashed keys.
+_FIRST_BATCH, _BATCH, _GROWTH = 2 << 20, 32 << 20, 1.4
+_WORTH_A_WORKER = 8 << 20  # a run that costs more has a second process index its keywords
 _NOTE_COST = 4  # indexing a byte of a note takes this many times as long as a byte of a log
 # Indexing a byte of a (compressed) PDF takes this many times as long as a byte of a log.
 _PDF_COST = 30
@@ -157,8 +160,13 @@ class Reconciliation:
         weight = _PDF_COST if is_pdf(path) else _NOTE_COST if is_note(path) else 1
         return _FILE_COST + seen.size * weight
 
-    def run(self, *, wait: bool, progress: Progress | None = None) -> bool:
-        """Index the changes. False if another process holds a lock and `wait` is not set."""
+    def run(
+        self, *, wait: bool, progress: Progress | None = None, meanwhile: Meanwhile | None = None
+    ) -> bool:
+        """Index the changes. False if another process holds a lock and `wait` is not set.
+
+        A long run calls `meanwhile` when the catalog is done, while the keywords still catch up.
+        """
         indices = self._indices
         indices.refresh_keywords()
         total, budget = len(self._queue), _FIRST_BATCH
@@ -173,10 +181,12 @@ class Reconciliation:
                     self._commit_batch(budget)
                 if worker is not None:
                     worker.notify()
-                budget = _BATCH
+                budget = min(int(budget * _GROWTH), _BATCH)
                 if progress and total:
                     progress("Reading files", total - len(self._queue), total)
             if worker is not None:
+                if meanwhile is not None:
+                    meanwhile(indices)
                 worker.finish()
                 indices.refresh_keywords()
         self._report_trouble()
@@ -188,7 +198,7 @@ class Reconciliation:
             return is_held
 
     def _is_long(self) -> bool:
-        return any(total > _BATCH for total in accumulate(map(self._cost, self._queue)))
+        return any(total > _WORTH_A_WORKER for total in accumulate(map(self._cost, self._queue)))
 
     def _start_worker(self) -> "KeywordWorker":
         from pps_sync.engine.keyword_worker import KeywordWorker
@@ -223,7 +233,7 @@ class Reconciliation:
             if update.unfinished:
                 self._queue.appendleft(path)
             if update.parsed is not None or update.state != state:
-                budget -= self._apply(batch, update, state)
+                budget -= _FILE_COST + self._apply(batch, update, state)
         if not self._queue:
             for path in self._still_absent():
                 batch.apply(Update.removal(path))

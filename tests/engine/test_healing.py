@@ -38,7 +38,7 @@ def dying(*args, **options):
 
 setattr(owner, name, dying)
 model.make_embedder = lambda *_: support.FakeEmbedder()
-reconcile._FIRST_BATCH = reconcile._BATCH = 3000
+reconcile._FIRST_BATCH = reconcile._BATCH = reconcile._WORTH_A_WORKER = 20_000
 if "KeywordWorker" not in step:
     sys.executable = None  # so that no second process indexes the keywords
 sys.argv = ["pps", "index"]

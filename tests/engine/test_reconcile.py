@@ -192,7 +192,7 @@ def test_a_long_run_shares_the_work_with_a_second_process_if_it_can(
     fake_model, memory, folder, monkeypatch, interpreter
 ):
     monkeypatch.setattr("pps_sync.engine.reconcile._FIRST_BATCH", 500)
-    monkeypatch.setattr("pps_sync.engine.reconcile._BATCH", 1000)
+    monkeypatch.setattr("pps_sync.engine.reconcile._WORTH_A_WORKER", 1000)
     monkeypatch.setattr(sys, "executable", interpreter)
     for day in range(1, 10):
         lines = [

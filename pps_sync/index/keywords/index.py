@@ -31,7 +31,7 @@ from pps_sync.index.keywords.query import KeywordQuery
 from pps_sync.index.keywords.verify import remove_uncommitted_deletions, verify_segments
 from pps_sync.index.scope import Scope
 
-_ROWS_AT_ONCE = 10_000
+_ROWS_AT_ONCE = 1_000
 
 # The errors that tantivy gives for missing or garbled files. Any other error is not treated as
 # damage to the index.
