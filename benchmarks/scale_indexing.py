@@ -30,6 +30,7 @@ def keywords(sites: Sequence[Site]) -> Iterator[Figure]:
         seconds.append(ours.seconds)
         name = f"{site.name}: keyword index"
         yield Figure(name, ours.seconds, "s")
+        yield Figure(f"{name}, processor time", ours.cpu_seconds, "s")
         yield Figure(f"{site.name}: bare tantivy", bare, "s")
         yield Figure(f"{name} over bare tantivy", ours.seconds / bare, "times", at_most=6)
         yield Figure(f"{name}, peak memory", ours.peak_mb, "MB", at_most=1000)

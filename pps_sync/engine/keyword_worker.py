@@ -6,11 +6,8 @@ Feeding tantivy holds Python's interpreter lock, so a thread would gain nothing.
 import os
 import subprocess
 import sys
-import threading
 from contextlib import suppress
 from pathlib import Path
-
-_MORE, _LAST = b"+", b"."
 
 
 class KeywordWorker:
@@ -31,18 +28,14 @@ class KeywordWorker:
 
     def notify(self) -> None:
         """Tell the worker that the catalog has new records."""
-        self._send(_MORE)
+        if self._process is not None and self._process.stdin is not None:
+            with suppress(OSError):
+                self._process.stdin.write(b"\n")
 
     def finish(self) -> None:
         """Wait until the worker has caught up with the catalog and ended."""
-        self._send(_LAST)
         if self._process is not None:
-            self._process.wait()
-
-    def _send(self, message: bytes) -> None:
-        if self._process is not None and self._process.stdin is not None:
-            with suppress(OSError):
-                self._process.stdin.write(message)
+            self._process.communicate()
 
     def close(self) -> None:
         process, self._process = self._process, None
@@ -52,25 +45,12 @@ class KeywordWorker:
 
 
 def _serve(directory: Path, state: Path) -> None:
-    has_news, is_last = threading.Event(), threading.Event()
-
-    def listen() -> None:
-        while message := os.read(0, 1):
-            if message == _LAST:
-                is_last.set()
-            has_news.set()
-        os._exit(1)  # The first process has died, and the next command will want the lock.
-
-    threading.Thread(target=listen, daemon=True).start()
     from pps_sync.home.state import State
     from pps_sync.index.generation import Generation
 
-    indices, lock, is_done = Generation(directory), State(state).lock("keywords"), False
+    indices, lock = Generation(directory), State(state).lock("keywords")
     keywords = indices.keywords
-    while not is_done:
-        has_news.wait()
-        has_news.clear()
-        is_done = is_last.is_set()
+    while os.read(sys.stdin.fileno(), 4096):  # every notification since the last commit
         with suppress(TimeoutError), lock.acquire(blocking=False):  # or another process does it
             keywords.follow(indices.catalog)
     indices.close()

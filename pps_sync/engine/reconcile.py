@@ -44,7 +44,7 @@ _PREVIEW_BYTES = 2 << 20
 # searches score the new rows directly.
 _MOST_BEHIND = 50
 # An interrupted run can leave a lag greater than this, which takes too long for a waiting hook.
-_TOO_FAR_BEHIND = 100_000
+_TOO_FAR_BEHIND = 50_000
 _SCORED_DIRECTLY = 500  # with a greater lag than this, a search may miss rows
 # While another process holds the index lock, we normally read unindexed logs into temporary tables
 # instead of waiting. With more bytes than this to read, waiting is quicker.

@@ -1,6 +1,7 @@
 """Growing logs, a busy lock, and folders that go away."""
 
 import sys
+from unittest.mock import patch
 
 import pytest
 from answers import answers, found, fresh_answers, texts
@@ -9,6 +10,7 @@ from support import indexing_elsewhere, jsonl, pps_json, run_pps, tree, write
 from pps_sync import Memory
 from pps_sync.engine import reading
 from pps_sync.errors import FolderUnavailable
+from pps_sync.index.keywords.index import Keywords
 
 pytestmark = pytest.mark.usefixtures("fake_model")
 
@@ -209,5 +211,7 @@ def test_a_long_run_shares_the_work_with_a_second_process_if_it_can(
             }
         )
         write(folder, f"memory/log/2026-03-0{day}.jsonl", jsonl(*lines))
-    memory.index(vectors=False)
+    with patch.object(Keywords, "follow", autospec=True, side_effect=Keywords.follow) as here:
+        memory.index(vectors=False)
+    assert here.called == (interpreter == "/nowhere/python")
     assert len(memory.search("kelp", 1000, mode="keyword")) == 9 * 20 - 8
