@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from pps_sync.engine.embedding import Model
 from pps_sync.engine.fetching import Fetcher
+from pps_sync.engine.reading import Mentions
 from pps_sync.engine.reconcile import Meanwhile, Progress, Reconciliation, WhenKeywords
 from pps_sync.errors import IndexDamaged, PpsError
 from pps_sync.folder.layout import LOG_DIR, WAITING
@@ -91,6 +92,7 @@ class Engine:
         self._touched: set[tuple[str, bytes]] = set()
         self._previewed: set[str] = set()
         self._previewed_at = 0.0
+        self._mentions = Mentions()
         self._was_locked_out = False  # whether the last read left work that needed a busy lock
         self._deferred_keywords: dict[int, WhenKeywords] = {}  # by thread; see `deferring_keywords`
         self._budgets: dict[int, _Budget] = {}  # by thread; see `within_budget`
@@ -148,6 +150,7 @@ class Engine:
             work.run(wait=True, progress=self.progress, meanwhile=meanwhile)
             if paths is None:
                 self._scans_done = asked
+                self._mentions.clear()
                 remove_unused_versions(self.folder.state, self.clock())
             self._previewed_at = 0.0
             return work.changed
@@ -253,6 +256,7 @@ class Engine:
             self.model.length_check,
             paths,
             self._remember,
+            self._mentions,
             keywords=self._deferred_keywords.get(threading.get_ident(), "now"),
             may_recut=threading.get_ident() not in self._budgets,
         )
@@ -307,6 +311,8 @@ class Engine:
             self._was_locked_out = not is_done
             if is_full:
                 self._scans_done = asked
+                if is_done and not is_cut:
+                    self._mentions.clear()
             if budget and is_cut:
                 budget.scans_done = self.request_scan()
             elif is_full or not budget:

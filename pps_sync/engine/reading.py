@@ -26,6 +26,33 @@ _MAX_WHOLE_BYTES = 256 << 20  # the limit for a file that is read whole and is n
 Fits = Callable[[str], bool]
 
 
+class Mentions:
+    """Searches files that are not indexed yet for byte strings.
+
+    It remembers what each version of a file lacks, since every hook asks about every such file
+    several times while a large folder is first indexed.
+    """
+
+    def __init__(self) -> None:
+        self._lacking: dict[tuple[str, str], set[bytes]] = {}
+
+    def in_file(self, file: str, seen: Observation, mentions: Collection[bytes]) -> bool:
+        """Tell whether a file contains any of `mentions`."""
+        lacking: set[bytes] = set()
+        if isinstance(seen, Present) and seen.signature:
+            lacking = self._lacking.setdefault((file, seen.signature), lacking)
+        if untried := set(mentions) - lacking:
+            with open(file, "rb") as stream:
+                data = stream.read().replace(b"\0", b"")  # so that UTF-16 matches too
+            if any(mention in data for mention in untried):
+                return True
+            lacking |= untried
+        return False
+
+    def clear(self) -> None:
+        self._lacking.clear()
+
+
 def read_update(folder: Folder, state: FileState, seen: Observation, fits: Fits | None) -> Update:
     """Read a file, and return the update that brings the catalog from `state` to its content."""
     place = classify(state.path)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal
 from pps_sync.engine.copies import dependent_on
 from pps_sync.engine.fetching import lacking
 from pps_sync.engine.plan import is_below_unreadable, plan
-from pps_sync.engine.reading import Fits, read_to_end, read_update, without_purged
+from pps_sync.engine.reading import Fits, Mentions, read_to_end, read_update, without_purged
 from pps_sync.engine.scan import Observation, Present, locate, scan
 from pps_sync.errors import IndexDamaged
 from pps_sync.folder.ignore import RULE_FILES
@@ -71,12 +71,13 @@ class Reconciliation:
         length_check: Callable[[], tuple[str, Fits] | None],
         paths: Collection[str] | None,
         remember: Callable[[list[tuple[str, bytes | None]]], None],
+        mentions: Mentions,
         *,
         keywords: WhenKeywords = "now",
         may_recut: bool = True,
     ) -> None:
         self._remember, self._when_keywords = remember, keywords
-        self._folder, self._indices = folder, indices
+        self._folder, self._indices, self._mentions = folder, indices, mentions
         catalog = indices.catalog
         self._length_check = length_check  # called only when needed, since it takes milliseconds
         self._is_first = not catalog.meta("complete")
@@ -321,9 +322,10 @@ class Reconciliation:
         if self._is_limited and place and place.reader == "log":
             mentions += _ALWAYS_NEEDED
         if mentions and all(mentions):
-            with suppress(OSError), open(locate(self._folder, path), "rb") as stream:
-                data = stream.read().replace(b"\0", b"")  # so that UTF-16 matches too
-                return any(mention in data for mention in mentions)
+            with suppress(OSError):
+                return self._mentions.in_file(
+                    locate(self._folder, path), self._seen[path], mentions
+                )
         return bool(mentions)
 
 

@@ -9,6 +9,7 @@ from support import indexing_elsewhere, jsonl, pps_json, run_pps, tree, write
 
 from pps_sync import Memory
 from pps_sync.engine import reading
+from pps_sync.engine.scan import Present
 from pps_sync.errors import FolderUnavailable
 from pps_sync.index.keywords.index import Keywords
 
@@ -95,6 +96,17 @@ def test_lines_are_catalogued_while_another_process_commits_keywords(
         assert memory._engine.query("SELECT count(*) FROM records") == [(count,)]
     assert memory._engine.read(lambda indices: indices.keywords.count("kelp", None)) == count
     assert not memory.is_partial
+
+
+def test_a_file_is_searched_again_for_a_mention_only_once_it_has_changed(tmp_path):
+    log, mentions = tmp_path / "log.jsonl", reading.Mentions()
+    log.write_bytes(b"kelp")
+    for signature in ("old", None):
+        assert not mentions.in_file(str(log), Present(signature, 4), [b"otter"])
+    assert mentions.in_file(str(log), Present("old", 4), [b"otter", b"kelp"])
+    log.write_bytes(b"otter")
+    found = [mentions.in_file(str(log), Present(s, 5), [b"otter"]) for s in ("old", None, "new")]
+    assert found == [False, True, True]
 
 
 def test_a_waiting_hook_leaves_a_long_lag_of_keywords_to_the_next_one(memory, folder, monkeypatch):
