@@ -118,28 +118,30 @@ class Lessons:
         with store.state.kind_lock(LESSON):
             if old:
                 store.files.touch([lesson_path(name)])
-            store.events.require_whole(REMEMBERED, "forget")
+                store.events.require_whole(REMEMBERED, "forget")
             # The projects whose lessons to read. None means all, since a correction may replace
             # another project's lesson. A lesson's file is in a folder with the name made safe.
             own = None if old else [name, safe_name(name)] if name else []
             alike = partial(lessons_saying, store, check_namespace(ns), own, [text])
             outdated = self._current_versions(old, ns) if old else []
-            # Saving is skipped only for a lesson whose file, on disk, still says the same. A
+            # Saving is skipped only for a lesson that still stands by the files on disk. A
             # duplicate that is not indexed yet does no harm, since duplicates are read as one.
             if same := alike():
                 store.files.touch(one.path for one in same)
+                store.events.require_whole(REMEMBERED, "forget")
                 same = [one for one in alike() if project_key(one.project) == project_key(name)]
             if same and (old is None or [o.id for o in outdated] == [o.id for o in same]):
                 if not same[0].is_confirmed:
                     self.confirm(same[0].id, ns=ns)
                 return _find(same[0].id, alike())
+            turns = self._turns_saying(text, name, ns) if is_agents else []
             store.events.append(Identities(store).events_for(name, [project, directory], ns))
             header = header_of(old) if old and old.kind == LESSON else Header()
             id = self._save(
                 text, header, name, ns, old.id if old else None, AGENT if is_agents else PERSON
             )
             events = self._corrections(old, outdated, ns, by=id) if old else []
-            if is_agents and (turns := self._turns_saying(text, name, ns)):
+            if turns:
                 where = {"project": name} if name else {}
                 cited = {"lesson": id, "events": turns, **where}
                 events.append({"kind": CONFIRMED, "ns": ns, "text": "", **cited})

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence, Set
+from itertools import chain
 
 # Two statements count as near-duplicates if at least this share of their combined words is in both
 # (Jaccard similarity).
@@ -24,6 +25,8 @@ def words_of(text: str) -> set[str]:
 
 def without_hiragana(text: str) -> str:
     """Remove hiragana, which spells Japanese particles and endings, unless nothing is left."""
+    if text.isascii():
+        return text
     rest = re.sub("[\u3041-\u3096]+", " ", text)
     return rest if re.search(r"\w", rest) else text
 
@@ -39,20 +42,18 @@ def alike_pairs(texts: Sequence[str]) -> Iterator[tuple[int, int]]:
     contain the same numbers.
     """
     words = [words_of(text) for text in texts]
-    rarity = rarities(words)
-    holders: dict[str, list[int]] = defaultdict(list)
+    counts = Counter(chain.from_iterable(words))
+    # maps the numbers in a text, and then one of its rare words, to the texts that have them
+    by_numbers: dict[frozenset[str], dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for at, own in enumerate(words):
+        holders = by_numbers[frozenset(re.findall(r"\d+", texts[at]))]
         # Prefix filtering: two similar texts must share one of the rarest few words of each, so
         # only those words are indexed.
-        rarest = sorted(own, key=lambda word: (-rarity[word], word))
+        rarest = sorted(sorted(own), key=counts.__getitem__)
         rarest = rarest[: len(own) - math.ceil(_ALIKE * len(own)) + 1]
-        for other in sorted({other for word in rarest for other in holders[word]}):
-            is_alike = len(own & words[other]) >= _ALIKE * len(own | words[other])
-            if is_alike and _numbers(texts[at]) == _numbers(texts[other]):
+        for other in sorted(set[int]().union(*(holders[word] for word in rarest))):
+            shared = len(own & words[other])
+            if shared >= _ALIKE * (len(own) + len(words[other]) - shared):
                 yield other, at
         for word in rarest:
             holders[word].append(at)
-
-
-def _numbers(text: str) -> set[str]:
-    return set(re.findall(r"\d+", text))
