@@ -88,7 +88,7 @@ def is_lesson(path: str) -> bool:
 
 
 def is_pdf(path: str) -> bool:
-    place = classify(path)
+    place = classify(path) if ".pdf" in path.lower() else None
     return place is not None and place.reader == "pdf"
 
 

@@ -60,12 +60,15 @@ class Devices:
         future, and its modification time may be when it synced here. So the earlier of the two is
         used. For this device's own log, the modification time is exact.
         """
-        now, times = self._store.clock(), []
-        for path, stated in self._store.census.last_times(paths).items():
-            saved = self._store.files.saved_at(path) or stated
+        last, times = None, self._store.census.last_times(paths)
+        # Going from the latest, most files are too old to need a look at the disk.
+        for path, stated in sorted(times.items(), key=lambda pair: -pair[1]):
             is_own_log = is_this_device and path.startswith(LOG_DIR)
-            times.append(min(now, saved if is_own_log else min(saved, stated)))
-        return max(times, default=None)
+            if last is None or is_own_log or stated > last:
+                saved = self._store.files.saved_at(path) or stated
+                written = saved if is_own_log else min(saved, stated)
+                last = written if last is None else max(last, written)
+        return None if last is None else min(last, self._store.clock())
 
     def get(self, tag: str) -> Device:
         """Return the device with this `tag` (its short name in file names). The device must be

@@ -7,13 +7,13 @@ a person to resolve. Deleting a document deletes its copies too.
 A file with git's conflict markers is read without them, and cannot be edited until it is resolved.
 """
 
-import json
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+import msgspec
 from msgspec.structs import replace
 
 from pps_sync.engine.public import AnyEngine
@@ -161,7 +161,7 @@ class Documents:
         """Map the path of every note, except conflict copies, to its tags."""
         sql = "SELECT path, json_extract(fields, '$.tags') FROM items WHERE family = 'document'"
         rows = self._engine.query(f"{sql} AND copy_of IS NULL")
-        return {path: json.loads(tags or "[]") for path, tags in rows}
+        return {path: msgspec.json.decode(tags or "[]") for path, tags in rows}
 
     def with_git_markers(self) -> list[Record]:
         return self._engine.select(

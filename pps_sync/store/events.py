@@ -87,6 +87,11 @@ class Events:
     def get(self, id: str) -> Record | None:
         return self._engine.read(lambda indices: indices.catalog.get(id))
 
+    def get_each(self, ids: Iterable[str]) -> list[Record]:
+        """List the records with these ids, in that order, leaving out ids that none has."""
+        listed = list(ids)
+        return self._engine.read(lambda indices: [*filter(None, map(indices.catalog.get, listed))])
+
     def whole_id(self, id: str) -> str:
         """Expand an id prefix, as hooks print it, to the full id.
 
@@ -296,6 +301,15 @@ class Events:
     def with_ids(self, ids: Collection[str]) -> list[Record]:
         where = f"key IN {_LISTED} AND {_IS_LINE} ORDER BY t, path, line"
         return self._occurrences(where, [str([key_of(id) for id in ids])])
+
+    def sessions_of(self, ids: Collection[str]) -> dict[str, str]:
+        """Map each of these event ids to its session's id, leaving out events that have none."""
+        rows = self._engine.query(
+            "SELECT id, CAST(json_extract(fields, '$.sessionId') AS TEXT) FROM records"
+            f" WHERE key IN {_LISTED} AND {_IS_LINE}",
+            [str([key_of(id) for id in ids])],
+        )
+        return {id: session for id, session in rows if session}
 
     def purged_elsewhere(self) -> list[Record]:
         """List purged events whose lines another device's purge has already removed from the log.

@@ -334,3 +334,13 @@ def test_commands_show_a_notes_time_as_it_was_typed(vault):
     assert "2026-01-15 02:00" in run_pps("search", "fog", "--mode", "keyword", **options).stdout
     assert "2026-01-15 02:00" in run_pps("show", "a.md", **options).stdout
     assert run_pps("entity", "journal", **options).stdout.startswith("2026-01-15  ")
+
+
+def test_notes_are_listed_as_people_sort_them(memory, folder):
+    names = ["Apple", "Ärger", "Éclair 2", "Eclair 10", "Zebra"]
+    for name in names:
+        write(folder, f"{name}.md", "Something.")
+    memory.index(vectors=False)
+    assert [one.path for one in memory.browsing.contents.notes().notes] == [
+        f"{n}.md" for n in names
+    ]

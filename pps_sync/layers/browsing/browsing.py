@@ -133,7 +133,7 @@ class Browsing:
 
     def entries(self, ids: Iterable[str]) -> list[Entry]:
         """Return the entries with these `ids`, leaving out unknown and forgotten entries."""
-        return [entry_of(record) for record in map(self._store.events.get, ids) if record]
+        return [entry_of(record) for record in self._store.events.get_each(ids)]
 
     def lines(self, places: Iterable[tuple[str, int]]) -> list[Entry]:
         """For each path and line number in `places`, return an entry with that line of the note."""

@@ -1,6 +1,7 @@
 """Lists the memory for browsing: notes by folder and tag, and conversations by project."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
@@ -160,8 +161,7 @@ class Contents:
     def sessions_of(self, ids: Collection[str]) -> dict[str, str]:
         """Map each of these event ids to its conversation's session id, omitting events with no
         session."""
-        records = self._store.events.with_ids(ids)
-        return {r.id: session for r in records if (session := _session_of(r))}
+        return self._store.events.sessions_of(ids)
 
     def corrections(self, ns: str) -> dict[str, list[str]]:
         """Map the id of each corrected turn to the ids of the lessons that correct it.
@@ -197,8 +197,9 @@ class Contents:
 
 
 def _natural(name: str) -> tuple[list[str | int], str]:
-    """Sort names as people count, so that `Lecture 2` comes before `Lecture 10`."""
-    parts = re.split(r"(\d+)", re.sub(r"\.[a-z]+$", "", name.casefold()))
+    """Sort names as people do: `Lecture 2` comes before `Lecture 10`, and accents are ignored."""
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", name.casefold()))
+    parts = re.split(r"(\d+)", re.sub(r"\.[a-z]+$", "", bare))
     return [int(part) if at % 2 else part for at, part in enumerate(parts)], name
 
 
