@@ -15,7 +15,7 @@ from support import eventually, jsonl, run_pps, tree, write
 from pps_sync import Memory
 from pps_sync.web.desktop import opened_in_browser
 from pps_sync.web.server import serving
-from web.visiting import COPY, NOON, button, link, say, type_in, west_of_utc
+from web.visiting import COPY, NOON, button, link, rewrite, say, type_in, west_of_utc
 
 IMAGE = "<img src=x onerror=window.ran=1>"
 MARKUP = f"<script>window.ran=1</script>{IMAGE}"
@@ -211,7 +211,7 @@ def test_an_edit_arrives_without_moving_the_scroll_or_the_focus(site, memory, fo
         reading = link(page, "to 60")
         reading.focus()
         place = reading.bounding_box()["y"]
-        write(folder, "long.md", "\n\n".join(["New at the top.", *paragraphs]))
+        rewrite(folder / "long.md", "\n\n".join(["New at the top.", *paragraphs]))
         expect(page.get_by_text("New at the top.")).to_be_attached()
     expect(reading).to_be_focused()
     assert abs(reading.bounding_box()["y"] - place) < 2
@@ -606,9 +606,12 @@ def test_a_conflict_in_a_folder_that_is_away_says_so(site, memory, folder):
     site.allow_error("503")
     keep = button(site.open("sync"), "Keep this: fuel.md")
     expect(keep).to_be_visible()
-    folder.rename(folder.with_name("away"))
+    away = folder.rename(folder.with_name("away"))
     keep.press("Enter")
-    expect(site.page.locator(".refusal")).to_contain_text("is missing; mount")
+    refusal = site.page.locator(".refusal")
+    expect(refusal).to_contain_text(re.compile("Not resolved.*is missing; mount.*“pps init”"))
+    away.rename(folder)
+    expect(refusal).to_have_count(0)
 
 
 def test_the_browser_is_started_without_the_token(site, memory, monkeypatch):

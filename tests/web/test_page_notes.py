@@ -10,7 +10,7 @@ from layers.pdfs import pdf
 from playwright.sync_api import expect
 from support import eventually, write
 
-from web.visiting import button, link
+from web.visiting import button, link, rewrite
 
 DOT = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
@@ -53,7 +53,7 @@ def test_a_note_reads_as_in_obsidian(site, memory, folder):
     expect(body.locator("a.outside")).to_have_attribute("href", "https://example.invalid/times")
     expect(body.get_by_text("It turns at six.")).to_be_hidden()
     body.get_by_text("Mind the tide").click()
-    write(folder, "Ferry.md", NOTE.replace("six", "ten"))
+    rewrite(folder / "Ferry.md", NOTE.replace("six", "ten"))
     memory.index()
     expect(body.get_by_text("It turns at ten.")).to_be_visible()
     expect(body.locator(".embed")).to_have_text(["AnaFoodNo peanuts.", "AnaA red hat"])
@@ -223,3 +223,6 @@ def test_other_files_addresses_tasks_and_a_picture_that_comes_late(site, memory,
     expect(page.locator(".prose img")).to_have_js_property("naturalWidth", 300)
     names = site.open("notes", folder="Term").locator("a.row strong")
     expect(names).to_have_text(["Lecture 1", "Lecture 2", "Lecture 10"])
+    write(folder, "Term/Lecture 3.md", "---\ntitle: Tides\n---\nTwice a day.\n")
+    memory.index()
+    expect(page.locator("a.row .details")).to_have_text(["", "", "Lecture 3.md", ""])

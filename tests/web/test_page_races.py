@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from playwright.sync_api import expect
 from support import eventually, write
 
-from web.visiting import COPY, button, learn, link, say, type_in
+from web.visiting import COPY, button, learn, link, rewrite, say, type_in
 
 
 @contextmanager
@@ -15,19 +15,23 @@ def held_back(page, pattern):
 
     The server answers at once. The block is given a function that waits until it has.
     """
-    held, is_holding = [], True
+    replies, is_holding = {}, True
 
     def hold(route):
-        response = route.fetch()
         if is_holding:
-            held.append((route, response))
+            replies[route] = None
+            replies[route] = route.fetch()
         else:
-            route.fulfill(response=response)
+            route.continue_()
+
+    def wait_until(condition):
+        eventually(lambda: page.evaluate("true") and condition())  # a call lets `hold` run
 
     page.route(re.compile(f"/api/{pattern}"), hold)
-    yield lambda: eventually(lambda: page.evaluate("true") and held)
+    yield lambda: wait_until(lambda: any(replies.values()))
     is_holding = False
-    for route, response in held:
+    wait_until(lambda: all(replies.values()))
+    for route, response in replies.items():
         route.fulfill(response=response)
 
 
@@ -169,10 +173,8 @@ def test_a_lesson_keeps_the_focus_when_it_moves_to_another_list(site, memory):
     page = site.open("lessons")
     page.locator("[data-key^='Told when'] .lesson").focus()
     (lesson,) = memory.lessons.list()
-    file = memory.folder / lesson.path
-    file.write_text(
-        file.read_text().replace("kind: fact", "kind: rule").replace("weight: 1", "weight: 3")
-    )
+    text = (memory.folder / lesson.path).read_text().replace("kind: fact", "kind: rule")
+    rewrite(memory.folder / lesson.path, text.replace("weight: 1", "weight: 3"))
     memory.index()
     expect(page.locator("[data-key^='In the briefing'] .lesson")).to_be_focused()
 

@@ -13,12 +13,19 @@ from pps_sync.layers.lessons.saving import save_lesson
 NOON = 1_773_144_000_000  # on 10 March 2026, in UTC
 COPY = "{}.sync-conflict-20260305-101500-ABCDEFG.md"
 
+# A toast fades after some seconds, which a test on a slow machine must not depend on.
+_KEEP_TOASTS = """{
+  const later = setTimeout;
+  window.setTimeout = (run, ms, ...rest) => (ms >= 8000 ? 0 : later(run, ms, ...rest));
+}"""
+
 west_of_utc = pytest.mark.parametrize("zone", ["America/Los_Angeles"], indirect=True)
 
 
 class Visit:
     def __init__(self, browser, zone):
         self.context = browser.new_context(locale="en-GB", timezone_id=zone)
+        self.context.add_init_script(_KEEP_TOASTS)
         self.page = self.context.new_page()
         self.address = None
         self.errors, self.requests = [], []
@@ -87,6 +94,13 @@ def learn(memory, text, quote, *, session=None, project="orrery", **header):
     turn = say(memory, f"Please note that {quote}.", session or text, project)
     header = Header(quote=quote, evidence=[turn], times=1, writer="command:test", **header)
     return save_lesson(memory._store, text, header, project=project, ns="personal", t=NOON)[0]
+
+
+def rewrite(file, text):
+    """Replace a file's text in one step, so that the open page cannot see it half written."""
+    draft = file.with_name(".draft")
+    draft.write_text(text, encoding="utf-8")
+    draft.replace(file)
 
 
 def type_in(box, text):

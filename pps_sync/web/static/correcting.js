@@ -45,7 +45,9 @@ export function ask(heading, body, confirm, write) {
   dialog.ariaLabel = heading;
   dialog.replaceChildren(h("form", { onsubmit }, h("h2", heading), body, refusal, h("div.actions", close, confirm)));
   if (!dialog.open) dialog.showModal();
-  (dialog.querySelector("textarea") ?? close).focus();
+  const box = dialog.querySelector("textarea");
+  box?.setSelectionRange(box.value.length, box.value.length);
+  (box ?? close).focus();
 }
 
 dialog.onclose = () => dialog.open || dialog.replaceChildren(); // it may hold what was just purged
@@ -86,7 +88,7 @@ async function correct(id, passage, gone) {
   const body = [
     h("p.quiet", is_long
       ? "Say what is true, so that it stands on its own. Agents are told that, and this long text is no longer quoted to them. It stays here."
-      : "Agents are told this instead. The old record is hidden on every device, and can be brought back."),
+      : "Agents are told this instead. The old record is hidden on every device, and can be brought back.", " Ctrl-Enter saves."),
     textBox({ rows: 6, "aria-label": "What is true" }, before),
     h("label.beside", "Holds for",
       h("select", { name: "project" }, h("option", { value: "" }, "Everywhere"),

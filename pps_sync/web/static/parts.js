@@ -30,8 +30,9 @@ export function when(t, isNote = false, isZoneless = false) {
 export const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 export const words = (name) => name.toLowerCase().replaceAll("_", " ");
 
-/** Turn a server's message into a sentence. If it starts with a path, the case is kept. */
-export const sentence = (text) => text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()).replace(/\.?$/, ".");
+/** Turn a server's message into a sentence, with commands in quotes. If it starts with a path, the case is kept. */
+export const sentence = (text) =>
+  text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()).replace(/`([^`]+)`/g, "“$1”").replace(/\.?$/, ".");
 
 export const marked = (pieces) => pieces.map((piece, at) => (at % 2 ? h("mark", piece) : piece));
 export const empty = (heading, ...advice) => h("div.empty", { role: "status" }, h("h2", heading), h("p", advice));
@@ -63,7 +64,7 @@ export function focusNewRows() {
 
 export const problemList = (problems) =>
   h("ul.problems.card", problems.map(({ path, line, message }) =>
-    h("li", h("code", line ? `${path}:${line}` : path), h("span", sentence(message)))));
+    h("li", path !== "." && h("code", line ? `${path}:${line}` : path), h("span", sentence(message)))));
 
 /** Return the address that opens a row. With `q`, the item opens at those words and marks them. */
 export const rowAddress = (row, q = null) =>

@@ -57,19 +57,21 @@ function heading(item) {
 }
 
 export function content(item, params, overview) {
-  const isFile = item.shape === "note" || item.shape === "pdf";
+  const isPdf = item.shape === "pdf";
+  const isFile = isPdf || item.shape === "note";
   const breaks = overview.trouble.breaks.filter(({ path }) => item.kind === "crystal" && path.startsWith(`entities/${item.ns}/`));
-  return h("div.columns",
+  return h(isPdf ? "div" : "div.columns",
     h("article",
       isFile && h("p.trail.quiet", trail(item.path.split("/").slice(0, -1).join("/"))),
       h("h1", { dir: "auto" }, heading(item)),
-      details(chip(item.kind), item.ns, when(item.t, isFile, item.zoneless), isFile ? item.path.split("/").at(-1) : item.path,
+      details(chip(item.kind), item.ns, when(item.t, isFile, item.zoneless), !isPdf && (isFile ? item.path.split("/").at(-1) : item.path),
         item.project && h("a", { href: href("conversations", { project: item.project }) }, item.project)),
       item.outline?.state && h("p.outcome", { dir: "auto" }, item.outline.state === "unfinished" && [h("span.chip.wary", "unfinished"), " "], item.outline.outcome),
+      isPdf && h("p.actions.quiet.original", saveButton(item.path, "Save a copy"), "Only its text is shown here."),
       breaks.map(({ message }) => h("p.notice", sentence(message))),
       isFile ? note(item, params) : item.shape === "record" ? prose(item.turns[0].body) : conversation(item),
       item.parts > 1 && parts(item, params)),
-    h("aside", item.shape === "pdf" ? h("p.actions", saveButton(item.path, "Save a copy")) : isFile ? besideNote(item) : besideRecord(item)));
+    !isPdf && h("aside", isFile ? besideNote(item) : besideRecord(item)));
 }
 
 const graphButton = (name, { ns }) => h("a.button", { href: href("graph", { name, ns }) }, "Show in the graph");

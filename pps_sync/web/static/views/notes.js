@@ -26,8 +26,11 @@ export function content({ folders, tags, rows, total, has_next }, params) {
     if (tag || folder) return empty(tag ? "No note here has this tag" : "This folder holds no note");
     return empty("No notes yet", "Markdown, text and PDF files anywhere in the folder appear here.");
   }
-  const about = (row) => details(when(row.t, true, row.zoneless), tag && row.path);
-  const named = rows.map((row) => (row.title.join("") ? row : { ...row, title: [row.path.split("/").at(-1)] }));
+  const fileName = (row) => row.path.split("/").at(-1);
+  // The list is in order of file name, so that is shown wherever the title differs from it.
+  const isNamedByTitle = (row) => [fileName(row), fileName(row).replace(/\.\w+$/, "")].includes(row.title.join(""));
+  const about = (row) => details(when(row.t, true, row.zoneless), tag ? row.path : !isNamedByTitle(row) && fileName(row));
+  const named = rows.map((row) => (row.title.join("") ? row : { ...row, title: [fileName(row)] }));
   return [
     folders.length > 0 && section("Folders", pills(folders, (name) => href("notes", { folder: folder ? `${folder}/${name}` : name }))),
     !tag && tags.length > 0 && section("Tags", tagPills(tags, folder)),

@@ -16,11 +16,14 @@ const STATES = {
 // shown, and `refusal` and `draft` apply only to those. A `notice` carries over to the next
 // versions.
 let seen = new Map();
+let wasAway = false;
 
 export const forgetConflicts = () => seen.clear();
 
 /** Build the conflicts' cards. A new one goes last, so that nothing moves under the pointer. */
-export function conflictCards(conflicts, forgetShown) {
+export function conflictCards(conflicts, isAway, forgetShown) {
+  if (wasAway && !isAway) for (const state of seen.values()) state.refusal = null;
+  wasAway = isAway;
   const now = new Map(conflicts.map((conflict) => [conflict.path, conflict]));
   for (const [path, { notice }] of seen) if (notice && !now.has(path)) toast(notice);
   const paths = [...new Set([...seen.keys(), ...now.keys()])].filter((path) => now.has(path));
@@ -41,8 +44,10 @@ function conflictCard(conflict, state, forgetShown) {
     try {
       await run();
     } catch (error) {
-      if (!seen.has(path)) toast(sentence(error.message));
-      else seen.get(path)[error instanceof Changed ? "notice" : "refusal"] = sentence(error.message);
+      const message = sentence(error.message);
+      if (!seen.has(path)) toast(message);
+      else if (error instanceof Changed) seen.get(path).notice = message;
+      else seen.get(path).refusal = `Not resolved. ${message}`;
     }
     forgetShown();
   }

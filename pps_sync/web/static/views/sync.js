@@ -35,7 +35,7 @@ export async function load(params, { revision }) {
 
 export function content({ status, problem_count, devices, conflicts, conflict_count, locks }) {
   const unlisted = (total, listed, advice) => total > listed.length && h("p.quiet", `${total - listed.length} more: `, advice);
-  const cards = conflictCards(conflicts, () => (known = null));
+  const cards = conflictCards(conflicts, !locks, () => (known = null));
   return [
     summary(status, conflict_count, problem_count),
     section("Conflicts",

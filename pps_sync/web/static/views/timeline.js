@@ -40,4 +40,4 @@ const entry = (row) =>
     h("a.row.timed", { href: rowAddress(row) },
       h("time", !hasNoTime(row) && timeOfDay(timeOf(row))),
       h("p", { dir: "auto" }, row.title.join("") && [h("strong", marked(row.title)), " "], marked(row.text)),
-      details(row.ns, chip(row.kind))));
+      details(row.ns !== "personal" && row.ns, chip(row.kind))));
