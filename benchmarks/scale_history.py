@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from itertools import cycle
+from pathlib import Path
 
 from benchmarks.generated import queries
 from benchmarks.measuring import Figure, Run, compared
@@ -24,12 +25,21 @@ def prepare(ours: Site, release: Site) -> None:
     release.pps("index")
 
 
+def _read_into_page_cache(site: Site) -> None:
+    """Read every index file once, so that neither side's searches wait for the disk."""
+    for file in filter(Path.is_file, site.home.rglob("*")):
+        with file.open("rb") as stream:
+            while stream.read(1 << 20):
+                pass
+
+
 def search(ours: Site, release: Site) -> Iterator[Figure]:
     """Each process searches with every filter by turns."""
     runs: dict[str, list[Run]] = {"the release": [], "ours": []}
     for seed in range(_ROUNDS):
         asked = list(zip(queries(_SEARCHES, seed), cycle(FILTERS.values()), strict=False))
         for some, site in zip(runs.values(), (release, ours), strict=True):
+            _read_into_page_cache(site)
             some.append(searching(site, asked))
     times = {side: p95_of(*some) for side, some in runs.items()}
     yield from compared(f"{ours.name}: warm search p95", times, "ms", at_least=3)

@@ -12,6 +12,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import accumulate
+from operator import itemgetter
 from pathlib import Path
 
 import tantivy
@@ -377,18 +378,27 @@ class Keywords:
                 boost = weights[term] / _idf(held[term], searcher.num_docs)
                 terms.append((Occur.Should, Query.boost_query(self._term(field, term), boost)))
             required = self._filters(scope) + [self._phrase(field, w) for w in query.phrases]
+            spans, is_filtered = self._spans(scope), bool(required) or scope.is_timed
             # tantivy skips low-scoring records only in an unfiltered union. So with a filter, first
             # require one of the rare terms, and use all terms only if that finds too few.
             rare = max(1, sum(n <= _POSTINGS_READ for n in accumulate(sorted(held.values()))))
-            for leading in dict.fromkeys((rare if required else len(terms), len(terms))):
-                whole = Query.boolean_query(terms[:leading])
-                if required:
-                    whole = Query.boolean_query([(Occur.Must, whole), *required, *terms[leading:]])
-                hits = searcher.search(whole, 2 * limit, count=False).hits
+            for leading in dict.fromkeys((rare if is_filtered else len(terms), len(terms))):
+                wanted = Query.boolean_query(terms[:leading])
+                options = (
+                    [
+                        Query.boolean_query(
+                            [(Occur.Must, wanted), *required, *span, *terms[leading:]]
+                        )
+                        for span in spans
+                    ]
+                    if is_filtered
+                    else [wanted]
+                )
+                hits = _best_of_any(searcher, options, 2 * limit)
                 if len(hits) >= limit:
                     break
             if len(hits) == 2 * limit and hits[-1][0] == hits[limit - 1][0]:
-                hits = searcher.search(whole, max(_MOST_TIED, 2 * limit), count=False).hits
+                hits = _best_of_any(searcher, options, max(_MOST_TIED, 2 * limit))
             addresses = [address for _, address in hits]
             rows = searcher.fast_field_values("row", addresses)
             moments, days = (searcher.fast_field_values(name, addresses) for name in ("t", "day"))
@@ -413,18 +423,25 @@ class Keywords:
         ]
         return _unscored(Query.boolean_query([(Occur.Should, option) for option in options]))
 
+    def _spans(self, scope: Scope) -> list[list[tuple[Occur, Query]]]:
+        """Return the filters of each way in which a record can be within the scope's times.
+
+        A search for each is three times as quick as one search for their union.
+        """
+        if not scope.is_timed:
+            return [[]]
+        return [
+            [_unscored(Query.range_query(self._schema, field, FieldType.Integer, *span))]
+            for field, span in (("t", scope.span), ("day", scope.day_span))
+        ]
+
     def _filters(self, scope: Scope) -> list[tuple[Occur, Query]]:
+        """Return the scope's filters, other than those of time."""
         filters = []
         if scope.ns is not None:
             filters.append(self._any_of("ns", (scope.ns, _NO_NAMESPACE)))
         if scope.kinds:
             filters.append(self._any_of("kind", scope.kinds))
-        if scope.is_timed:
-            spans = [
-                (Occur.Should, Query.range_query(self._schema, field, FieldType.Integer, *span))
-                for field, span in (("t", scope.span), ("day", scope.day_span))
-            ]
-            filters.append(_unscored(Query.boolean_query(spans)))
         if scope.projects:
             filters.append(self._any_of("project", map(_project_code, scope.projects)))
         if scope.selection is not None:
@@ -438,6 +455,18 @@ class Keywords:
     def _any_of(self, field: str, values: Iterable[str | int]) -> tuple[Occur, Query]:
         options = [(Occur.Should, self._term(field, value)) for value in values]
         return _unscored(Query.boolean_query(options))
+
+
+def _best_of_any(
+    searcher: tantivy.Searcher, queries: list[Query], count: int
+) -> list[tuple[float, DocAddress]]:
+    """Return the `count` best hits of the queries together, each document once."""
+    hits = {
+        (address.segment_ord, address.doc): (score, address)
+        for query in queries
+        for score, address in searcher.search(query, count, count=False).hits
+    }
+    return sorted(hits.values(), key=itemgetter(0), reverse=True)[:count]
 
 
 def _errno_of(error: BaseException) -> int | None:

@@ -26,6 +26,7 @@ _PROBED = 90
 # A query on no clear topic has its neighbours in many clusters. So a search also looks at each
 # cluster whose cosine is within a margin of the best: this share of the variance within clusters.
 _MARGIN = 0.35
+_MOST_EXTENDED = 4  # those clusters may bring it to this many times the vectors
 # A rough estimate of distance makes a shortlist this many times as long as the number of vectors
 # wanted, and a finer one chooses among those.
 _SHORTLISTED = 8
@@ -151,13 +152,13 @@ class Sketches:
         the highest cosine to the query, and of all allowed vectors that are not sorted yet."""
         edges, slots, found = self._edges, self._columns[_SLOT], []
         cosines = np.einsum("ij,j->i", self._directions, query)
-        least = cosines.max() - _MARGIN * self._variance
+        least, seen = cosines.max() - _MARGIN * self._variance, 0
         for number in np.argsort(-cosines).tolist():
-            if count <= 0 and cosines[number] < least:
+            if seen >= count * (1 if cosines[number] < least else _MOST_EXTENDED):
                 break
             start, end = edges[number : number + 2]
             found.append(start + allowed.take(slots[start:end]).nonzero()[0])
-            count -= len(found[-1])
+            seen += len(found[-1])
         found.append(edges[-1] + allowed[edges[-1] : self._count].nonzero()[0])
         return np.concatenate(found)
 
