@@ -6,7 +6,8 @@ hold the same content.
 
 import threading
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from itertools import accumulate
 
 import msgspec
 
@@ -37,6 +38,7 @@ class Analysed(msgspec.Struct, gc=False):  # thousands are cached, and would slo
     length: int  # in terms
     damping: float  # BM25's length normalisation for this record
     pieces: tuple[tuple[str, float], ...]  # the terms and the length normalisation of each chunk
+    ends: tuple[int, ...]  # where each chunk ends in the record's text
     title: str  # the terms of a passage's title
     thread: int | None
     traits: dict[str, float] | None = None  # a cache of the ranking's query-independent features
@@ -77,6 +79,7 @@ class Phrases:
 def analyse(record: Record) -> Analysed:
     is_passage, fields = record.family == "passage", record.fields
     texts = [record.text] if is_passage else pieces_of(record.text)
+    ends = tuple(accumulate(map(len, texts)))
     extra = fields.get("author", fields.get("keywords"))
     texts[0] = keyword_text(title_of(record), texts[0], extra)
     language = record_language(record.kind, record.text)
@@ -89,7 +92,7 @@ def analyse(record: Record) -> Analysed:
         length += len(terms)
     title = _joined(terms_of(record.title, language)) if is_passage else ""
     damping, thread = _damping(length / usual), thread_of(record)
-    return Analysed(record, language, whole, length, damping, tuple(pieces), title, thread)
+    return Analysed(record, language, whole, length, damping, tuple(pieces), ends, title, thread)
 
 
 def _damping(relative_length: float) -> float:
@@ -118,22 +121,28 @@ class Analyses:
         self._size = 0
         self._lock = threading.Lock()
 
-    def fetch(self, rows: list[int]) -> dict[int, Analysed]:
-        """Return the record and search terms of each of these catalog rows.
+    def fetch(
+        self, rows: list[int], is_wanted: Callable[[Record], bool] = lambda record: True
+    ) -> dict[int, Analysed]:
+        """Return the record and search terms of each of these catalog rows that `is_wanted`, which
+        is asked about each in turn.
 
         Rows that are deleted, forgotten or duplicates are left out.
         """
         version, kept = self._catalog.version(), self._kept
-        found = {row: old for row in rows if (old := kept.get(row)) and old.version == version}
-        if missing := [row for row in rows if row not in found]:
-            records = self._catalog.fetch(missing)
-            with self._lock:
-                for row, record in records.items():
-                    found[row] = analysed = self._analysed(row, record)
-                    analysed.record, analysed.version = record, version
-                while self._size > _CACHED_CHARACTERS:
-                    self._size -= len(kept.popitem(last=False)[1].record.text) + _OVERHEAD
-        return {row: found[row] for row in rows if row in found}
+        known = {row: old for row in rows if (old := kept.get(row)) and old.version == version}
+        missing = [row for row in rows if row not in known]
+        records, found = self._catalog.fetch(missing) if missing else {}, {}
+        with self._lock:
+            for row in rows:
+                if row in known and is_wanted(known[row].record):
+                    found[row] = known[row]
+                elif row in records and is_wanted(records[row]):
+                    found[row] = analysed = self._analysed(row, records[row])
+                    analysed.record, analysed.version = records[row], version
+            while self._size > _CACHED_CHARACTERS:
+                self._size -= len(kept.popitem(last=False)[1].record.text) + _OVERHEAD
+        return found
 
     def _analysed(self, row: int, record: Record) -> Analysed:
         old = self._kept.get(row)

@@ -6,10 +6,8 @@ measures of how well it matches, so that a caller can decide to show none.
 
 from collections import defaultdict
 from heapq import nlargest
-from itertools import accumulate
 from typing import NamedTuple
 
-from pps_sync.formats.pieces import pieces_of
 from pps_sync.formats.records import Record
 from pps_sync.index.ranking.pool import Candidate, Pool
 
@@ -59,8 +57,7 @@ def best_pieces(pool: Pool, candidates: list[Candidate]) -> list[Piece]:
         before, _, after, _ = (other.own if other else alone for other in pool.neighbours(c))
         around = of_conversation[_conversation(c)] + _BEFORE * before + _AFTER * after
         scores = pool.piece_scores(c)
-        texts = pieces_of(c.record.text) if len(scores) > 1 else [c.record.text]
-        edges = [0, *accumulate(map(len, texts))]
+        edges = (0, *c.analysed.ends) if len(scores) > 1 else (0, len(c.record.text))
         for at in sorted(range(len(scores)), key=lambda at: -scores[at])[:_OF_EACH]:
             held = c.analysed.held_by_piece(at, c.terms)
             coverage = sum(map(pool.weights.__getitem__, held)) / whole

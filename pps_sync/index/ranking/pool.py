@@ -1,7 +1,7 @@
 """Holds the candidates of one search, each with how well its own text matches."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import zip_longest
+from itertools import count, zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
@@ -100,12 +100,20 @@ class Pool:
         member = self.members.get
         return [member(back), member(two_back), member(on), member(two_on)]
 
-    def add(self, rows: Iterable[int]) -> None:
-        found = self.indices.analyses.fetch([row for row in rows if row not in self.members])
+    def add(self, rows: Iterable[int], most_passages: int | None = None) -> None:
+        """Add the rows that the search admits, but only the first `most_passages` from notes."""
+        passages = count(1)
+
+        def is_wanted(record: Record) -> bool:
+            is_limited = record.kind == "note" and record.family == "passage"
+            return self.scope.admits(record) and not (
+                is_limited and most_passages is not None and next(passages) > most_passages
+            )
+
         new = []
-        for row, analysed in found.items():
-            record = analysed.record
-            if self.scope.admits(record) and (not self._phrases or self._phrases.are_in(analysed)):
+        for row, analysed in self.indices.analyses.fetch(list(rows), is_wanted).items():
+            if row not in self.members and (not self._phrases or self._phrases.are_in(analysed)):
+                record = analysed.record
                 role = str(record.fields.get("role"))
                 self.members[row] = added = Candidate(row, analysed, record, analysed.thread, role)
                 added.match(self.weights)

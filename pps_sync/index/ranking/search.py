@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from pps_sync.index.vectors.file import Vectors
 
 _CANDIDATES = 40  # how many candidates are taken from each index
+# At most this many of those, or twice the hits wanted, may be passages of notes. A passage is slow
+# to analyse, and unlike a turn it cannot rise far through its context.
+_PASSAGES = 24
 _UNINDEXED = 500  # the newest rows that tantivy does not have yet are scored directly
 # A query word that at most this many candidates contain is likely a name or a code, and earns a
 # bonus.
@@ -87,13 +90,14 @@ def search(
     period = named_period(text, now) if by_context else None
     within = periods.around(period, scope) if period else None
     searched = [(scope, depth)] if within is None else [(scope, depth), (within, depth // 2)]
+    most_passages = max(_PASSAGES, 2 * limit) if by_context and tokenise is None else None
     # Embed the query in another thread. The model releases the GIL, so the keyword search below
     # runs at the same time.
     embedding = _started(meaning.embed, text) if meaning else None
     weights = {t: keywords.rarity(t, scope.ns) for t in query.terms} if by_keyword else {}
     pool = Pool(indices, query, weights, scope)
     for part, count in searched:
-        pool.add(keywords.candidates(weights, query, part, count))
+        pool.add(keywords.candidates(weights, query, part, count), most_passages)
     if quotation and (not scope.kinds or "note" in scope.kinds):
         notes = scope._replace(kinds=("note",))
         pool.add(keywords.candidates(weights, quotation, notes, _QUOTED))
@@ -105,10 +109,11 @@ def search(
     subject = conversation.without_names(text, authors) if pool.names else text
     if meaning and embedding:
         for_turns = embedding.result() if subject == text else meaning.embed(subject)
-        vector, rows = embedding.result(), _nearest(meaning, for_turns, searched)
+        vector = embedding.result()
+        for part, count in searched:
+            pool.add(meaning.vectors.nearest(for_turns, part, count), most_passages)
         if subject != text:
-            rows += _nearest(meaning, vector, searched)[: depth // 4]
-        pool.add(rows)
+            pool.add(meaning.vectors.nearest(vector, scope, depth // 4))
         pool.use_meaning(meaning.vectors, vector, for_turns)
     if by_context:
         scored = _score_in_context(pool, text, authors, period)
@@ -147,11 +152,6 @@ def _excerpt(pool: Pool, candidate: Candidate) -> str:
         if len(text) <= _LONGEST_EXCERPT
         else pool.best_piece(candidate).strip()[:_LONGEST_EXCERPT]
     )
-
-
-def _nearest(meaning: Meaning, vector: "Vectors", searched: list[tuple[Scope, int]]) -> list[int]:
-    found = (meaning.vectors.nearest(vector, scope, count) for scope, count in searched)
-    return [row for rows in found for row in rows]
 
 
 def _score_alone(pool: Pool, by_keyword: bool) -> list[Candidate]:
