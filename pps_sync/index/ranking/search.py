@@ -1,8 +1,7 @@
 """Runs one search: gathers candidates, scores them, and sorts them."""
 
 from collections import Counter
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, NamedTuple
 
 from pps_sync.formats.query_dates import Period, named_period
@@ -18,7 +17,6 @@ from pps_sync.index.scope import Scope
 
 if TYPE_CHECKING:
     from pps_sync.index.ranking.rerank import Tokenise
-    from pps_sync.index.vectors.file import Vectors
 
 _CANDIDATES = 40  # how many candidates are taken from each index
 # At most this many of those, or twice the hits wanted, may be passages of notes. A passage is slow
@@ -93,28 +91,29 @@ def search(
     most_passages = max(_PASSAGES, 2 * limit) if by_context and tokenise is None else None
     # Embed the query in another thread. The model releases the GIL, so the keyword search below
     # runs at the same time.
-    embedding = _started(meaning.embed, text) if meaning else None
-    weights = {t: keywords.rarity(t, scope.ns) for t in query.terms} if by_keyword else {}
-    pool = Pool(indices, query, weights, scope)
-    for part, count in searched:
-        pool.add(keywords.candidates(weights, query, part, count), most_passages)
-    if quotation and (not scope.kinds or "note" in scope.kinds):
-        notes = scope._replace(kinds=("note",))
-        pool.add(keywords.candidates(weights, quotation, notes, _QUOTED))
-    if period:
-        pool.add(periods.records_of(period, scope, indices.catalog, _OF_PERIOD))
-    pool.add(indices.catalog.unindexed(keywords.position, _UNINDEXED))
-    authors = conversation.named_authors(pool.members.values(), weights if by_context else ())
-    pool.use_names({padded(content_terms(author)[0]) for author in authors})
-    subject = conversation.without_names(text, authors) if pool.names else text
-    if meaning and embedding:
-        for_turns = embedding.result() if subject == text else meaning.embed(subject)
-        vector = embedding.result()
+    with ThreadPoolExecutor(1, "pps-search") as beside:
+        embedding = beside.submit(meaning.embed, text) if meaning else None
+        weights = {t: keywords.rarity(t, scope.ns) for t in query.terms} if by_keyword else {}
+        pool = Pool(indices, query, weights, scope)
         for part, count in searched:
-            pool.add(meaning.vectors.nearest(for_turns, part, count), most_passages)
-        if subject != text:
-            pool.add(meaning.vectors.nearest(vector, scope, depth // 4))
-        pool.use_meaning(meaning.vectors, vector, for_turns)
+            pool.add(keywords.candidates(weights, query, part, count), most_passages)
+        if quotation and (not scope.kinds or "note" in scope.kinds):
+            notes = scope._replace(kinds=("note",))
+            pool.add(keywords.candidates(weights, quotation, notes, _QUOTED))
+        if period:
+            pool.add(periods.records_of(period, scope, indices.catalog, _OF_PERIOD))
+        pool.add(indices.catalog.unindexed(keywords.position, _UNINDEXED))
+        authors = conversation.named_authors(pool.members.values(), weights if by_context else ())
+        pool.use_names({padded(content_terms(author)[0]) for author in authors})
+        subject = conversation.without_names(text, authors) if pool.names else text
+        if meaning and embedding:
+            for_turns = embedding.result() if subject == text else meaning.embed(subject)
+            vector = embedding.result()
+            for part, count in searched:
+                pool.add(meaning.vectors.nearest(for_turns, part, count), most_passages)
+            if subject != text:
+                pool.add(meaning.vectors.nearest(vector, scope, depth // 4))
+            pool.use_meaning(meaning.vectors, vector, for_turns)
     if by_context:
         scored = _score_in_context(pool, text, authors, period)
     else:
@@ -132,13 +131,6 @@ def search(
     if by_context and repeats.demote_quotations(scored):
         scored.sort(key=_order)
     return pool, scored
-
-
-def _started(embed: Callable[[str], "Vectors"], text: str) -> "Future[Vectors]":
-    beside = ThreadPoolExecutor(1, "pps-search")
-    embedding = beside.submit(embed, text)
-    beside.shutdown(wait=False)  # its thread ends with the job
-    return embedding
 
 
 def _order(candidate: Candidate) -> tuple[float, int, str]:
