@@ -133,3 +133,16 @@ def test_the_command_and_the_tool_take_every_filter(crowded, folder, home):
         assert [(hit["id"], hit["project"]) for hit in hits] == [("ida", "moth--lamp")]
     (plain,) = pps_json("search", "kettle", "-n1", "--mode=keyword", folder=folder, home=home)
     assert (plain["project"], plain["excerpt"]) == (None, plain["text"])
+
+
+@pytest.mark.parametrize("mode", ["keyword", "hybrid"])
+def test_a_range_of_time_finds_as_many_dated_notes_as_are_asked_for(
+    fake_model, memory, folder, mode
+):
+    for number in range(50):
+        day = "2026-03-04" if number % 2 else f"2026-03-04T12:{number:02}:00Z"
+        write(folder, f"{number}.md", f"---\ndate: {day}\n---\nA heron by pond {number}.\n")
+    write(folder, "earlier.md", "---\ndate: 2025-03-04\n---\nA heron.\n")
+    for limit in (10, 30, 50):
+        hits = memory.search("heron", limit, mode=mode, since="2026-03-01", until="2026-03-08")
+        assert len({hit.path for hit in hits} - {"earlier.md"}) == limit
