@@ -143,6 +143,7 @@ def test_a_range_of_time_finds_as_many_dated_notes_as_are_asked_for(
         day = "2026-03-04" if number % 2 else f"2026-03-04T12:{number:02}:00Z"
         write(folder, f"{number}.md", f"---\ndate: {day}\n---\nA heron by pond {number}.\n")
     write(folder, "earlier.md", "---\ndate: 2025-03-04\n---\nA heron.\n")
+    memory.index()
     for limit in (10, 30, 50):
         hits = memory.search("heron", limit, mode=mode, since="2026-03-01", until="2026-03-08")
         assert len({hit.path for hit in hits} - {"earlier.md"}) == limit
