@@ -136,7 +136,9 @@ def _timings(
     yield from commands("recall QUERY", "log show", "facts", "project list", "export SESSION")
     yield from commands("log add TEXT", "note append ferry TEXT", "links ferry", "related ferry")
     yield from commands("history ferry", "remember TEXT", "forget ID")
-    yield from commands("doctor", "backup FILE", "rebuild", runs=1)
+    for ordinal in ("first", "second"):  # only the first searches every record for secrets
+        yield from ((f"{name}, {ordinal} run", times) for name, times in commands("doctor", runs=1))
+    yield from commands("backup FILE", "rebuild", runs=1)
     calls = {
         "search": [{"query": f"how did we fix the {topic}"} for topic in _TOPICS],
         "read": [{"id": next(ids)} for _ in _TOPICS],

@@ -26,6 +26,7 @@ from pps_sync.index.catalog.reader import Catalog
 from pps_sync.index.catalog.writer import Writer
 
 if TYPE_CHECKING:
+    from pps_sync.index.catalog.provenance import SharedFindings
     from pps_sync.index.catalog.public import Viewer
     from pps_sync.index.keywords.bm25 import Analyses
     from pps_sync.index.keywords.index import Keywords
@@ -102,6 +103,12 @@ class Generation:
 
         return Analyses(self.catalog)
 
+    @cached_property
+    def _findings(self) -> "SharedFindings":
+        from pps_sync.index.catalog.provenance import SharedFindings
+
+        return SharedFindings()
+
     def is_current(self) -> bool:
         root, name = os.path.split(self.directory)
         return current_name(root) == name and _identity(self.catalog.path) == self._identity
@@ -112,7 +119,7 @@ class _Public(Generation):
         from pps_sync.index.catalog.public import PublicCatalog
 
         self.directory, self._whole = whole.directory, whole
-        self.catalog = catalog = PublicCatalog(whole.catalog, viewer)
+        self.catalog = catalog = PublicCatalog(whole.catalog, viewer, whole._findings)
         self.screened = catalog.screened
 
     @property

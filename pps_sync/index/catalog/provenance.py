@@ -34,6 +34,7 @@ OUTSIDE, _UNKNOWN = "/outside", "/unknown"
 
 _LISTED = "(SELECT value FROM json_each(?))"
 _STATED = "kind IN ('fact', 'triplet')"
+_LESSON_FILES = "family = 'document' AND kind = 'lesson'"
 _OFFLINE_WRITER = "extractive"
 _BUILDS_ON = "This builds on Crystal "
 _QUOTED_WORDS = 4
@@ -71,13 +72,23 @@ class _Document(NamedTuple):
         return self.meta.get("writer") not in (None, "agent", "pps")
 
 
+class SharedFindings:
+    """Caches what `Provenance` finds that is the same for every viewer of a catalog."""
+
+    def __init__(self) -> None:
+        self.forgotten: tuple[object, set[Made]] = None, set()  # a version, and the answer for it
+        # Maps an event's id to the rows of the lesson files that cite it, including deleted rows.
+        self.citing: dict[str, set[int]] = {}
+        self.last_row = 0  # how far `citing` reaches
+
+
 class Provenance:
     """Finds the source events of summaries, facts and other derived records. It reads the catalog's
     unfiltered view `every_item`, inside a transaction that the caller holds.
     """
 
-    def __init__(self, catalog: Catalog, whole: Catalog) -> None:
-        self._catalog, self._whole = catalog, whole
+    def __init__(self, catalog: Catalog, shared: SharedFindings) -> None:
+        self._catalog, self._shared = catalog, shared
         self._position = Position()
         # caches the projects that a derived record's sources belong to, by the record's checksum
         self._origins: dict[int, frozenset[str]] = {}
@@ -92,9 +103,9 @@ class Provenance:
         need no hiding, since a purge erases their words from derived records.
         """
         kinds = (*CITING, "forget", "covered", "fact", "triplet")
-        now, (then, made) = self._catalog.version_of_kinds(kinds), self._whole.forgotten_sources
+        now, (then, made) = self._catalog.version_of_kinds(kinds), self._shared.forgotten
         if now != then:
-            self._whole.forgotten_sources = now, (made := self._find_forgotten())
+            self._shared.forgotten = now, (made := self._find_forgotten())
         return made
 
     def _find_forgotten(self) -> set[Made]:
@@ -110,9 +121,16 @@ class Provenance:
 
     def _lessons_citing(self, texts: dict[str, str]) -> Iterator[Made]:
         """Yield the lesson files that cite a forgotten event. `texts` has those events' ids."""
-        for id, path, listed in self._catalog.query(
-            "SELECT id, path, json_extract(fields, '$.meta.from') FROM every_item"
-            " WHERE family = 'document' AND kind = 'lesson'"
+        catalog, shared, cited = self._catalog, self._shared, "json_extract(fields, '$.meta.from')"
+        new = f"SELECT row, {cited} FROM records WHERE {_LESSON_FILES} AND row > ? ORDER BY row"
+        for row, listed in catalog.query(new, [shared.last_row]):
+            for id in _ids(listed):
+                shared.citing.setdefault(id, set()).add(row)
+            shared.last_row = row
+        rows = [row for id in texts for row in tuple(shared.citing.get(id, ()))]
+        select = f"SELECT id, path, {cited} FROM every_item WHERE"
+        for id, path, listed in catalog.query(
+            f"{select} row IN {_LISTED} UNION ALL {select} row < 0 AND {_LESSON_FILES}", [str(rows)]
         ):
             if not texts.keys().isdisjoint(_ids(listed)):
                 yield Made(id, path)
@@ -148,13 +166,15 @@ class Provenance:
 
         `texts` maps each forgotten event's id to its text.
         """
+        if not (documents := self._documents()):
+            return
         covers: dict[Name, set[str]] = defaultdict(set)
         output = "json_array(ns, json_extract(fields, '$.output'))"
         chosen = "kind = 'covered' AND json_extract(fields, '$.job') IN ('summary', 'crystal')"
         for place, id in self._citing(chosen, output, "ids", texts):
             covers[_name(*json.loads(place))].add(id)
         carried: dict[tuple[str | None, int], set[str]] = defaultdict(set)
-        for document in self._documents():
+        for document in documents:
             ns, listed = document.name[0], document.meta.get("from")
             cited = texts.keys() & map(str, listed if isinstance(listed, list) else [listed])
             covered = covers.get(document.name, set())

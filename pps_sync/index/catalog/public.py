@@ -11,7 +11,14 @@ from pps_sync.folder.spelling import folded
 from pps_sync.formats.private_mark import is_marked_private
 from pps_sync.formats.records import Problem, Record, project_key
 from pps_sync.index.catalog import schema, uncommitted
-from pps_sync.index.catalog.provenance import ENTITIES, IS_OUTSIDE, OUTSIDE, Made, Provenance
+from pps_sync.index.catalog.provenance import (
+    ENTITIES,
+    IS_OUTSIDE,
+    OUTSIDE,
+    Made,
+    Provenance,
+    SharedFindings,
+)
 from pps_sync.index.catalog.reader import Catalog
 from pps_sync.index.catalog.rows import Row, key_of
 from pps_sync.index.catalog.updates import Update
@@ -49,12 +56,12 @@ class PublicCatalog(Catalog):
     out what to hide.
     """
 
-    def __init__(self, whole: Catalog, viewer: Viewer) -> None:
+    def __init__(self, whole: Catalog, viewer: Viewer, shared: SharedFindings) -> None:
         self._whole, self._viewer = whole, viewer
         self._judged: tuple[object, Patterns] | None = None
         # caches whether a document is marked private, by its checksum
         self._marks: dict[int, bool] = {}
-        self._provenance = Provenance(self, whole)
+        self._provenance = Provenance(self, shared)
         self._hidden_ids: frozenset[str] = frozenset()  # of facts and triplets
         self._entities: list[Row] = []
         self.screenings = 0  # counts how often the set of hidden records has changed

@@ -66,8 +66,6 @@ class Catalog:
         self.overlay: list[Update] = []
         self._lock = threading.RLock()
         self._overlays = 0
-        # Caches `Provenance.forgotten` with its version here, since it is the same for all viewers.
-        self.forgotten_sources: tuple[object, set[Any]] = None, set()
         self._versions: dict[object, tuple[object, tuple[object, ...]]] = {}
         with self._guard():
             self._db = schema.connect(path)
