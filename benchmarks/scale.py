@@ -77,6 +77,7 @@ def _beside_release(directory: Path, release: Path) -> Iterator[Figure]:
         blended_vectors.fill(ours)
         scale_history.prepare(ours, theirs)
         yield from scale_history.search(ours, theirs)
+        yield from scale_searching.recall(ours)
 
 
 _ALONE: dict[str, Callable[[Path], Iterator[Figure]]] = {
