@@ -30,6 +30,10 @@ class Checkpoint(NamedTuple):
     row: int
     seq: int
 
+    def is_start_of(self, later: "Checkpoint") -> bool:
+        """Tell whether records were only added between this checkpoint and a later one."""
+        return later == self._replace(row=max(self.row, later.row))
+
     def changed_in(self, indices: Generation) -> tuple[int, list[int]]:
         """Return the last row at this checkpoint, and the rows up to it that have changed since.
 

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from pps_sync.index.catalog.provenance import ENTITIES
 from pps_sync.index.catalog.reader import Catalog
 from pps_sync.index.catalog.rows import key_of, thread_of
 from pps_sync.index.catalog.schema import HAS_FAILED
+from pps_sync.store.files import Checkpoint
 
 # SQL for a turn's channel as `pps turns` shows it: <channel>, or <channel>:<session>.
 CHANNEL = (
@@ -104,30 +105,34 @@ class Turns:
     def arrived(self) -> Arrival:
         return self._engine.read(lambda ix: Arrival(ix.catalog.path, ix.catalog.position().row))
 
-    def progress(self) -> tuple[str, int]:
-        """Return a token and the index's last row number, so that a caller can later read only the
-        rows added since.
-
-        The token stays the same for as long as records are only added. Once it changes, the caller
-        must read everything again.
-        """
-        path, at = self._engine.read(lambda ix: (ix.catalog.path, ix.catalog.position()))
-        return f"{path} {at.seq}", at.row
-
-    def prompts_after(self, row: int, ns: str, project: str | None, longest: int) -> list[Record]:
-        """List the user's prompts in a project that have at most `longest` characters, and were
-        indexed after the row number `row`.
+    def prompts_since(
+        self,
+        since: Checkpoint | None,
+        also: Iterable[str],
+        ns: str,
+        project: str | None,
+        longest: int,
+    ) -> list[Record]:
+        """List the user's prompts in a project that have at most `longest` characters, and that
+        were indexed or changed after a checkpoint or have one of the ids `also`.
 
         Prompts that are still in temporary tables, and so have negative row numbers, are always
         included.
         """
+        last, changed = self._engine.read(since.changed_in) if since else (0, [])
         wanted = f"+kind = 'message' AND +ns = ?2 AND length(text) <= ?4 AND {_BY_USER}"
         # On the first call (row 0) the index on project is quicker, and later the range of rows is.
         # A unary + turns the other index off.
-        wanted += f" AND {'+' * bool(row)}project IS ?3"
+        wanted += f" AND {'+' * bool(last)}project IS ?3"
+        tests: dict[str, object] = {f"{'+' * (not last)}row > ?1": last, "row < ?1": 0}
+        for column, listed in (("row", changed), ("key", [*map(key_of, also)])):
+            if last and listed:
+                tests[f"{column} IN (SELECT value FROM json_each(?1))"] = str(listed)
         values = [ns, project_key(project), longest]
-        new = self._engine.select(f"{'+' * (not row)}row > ?1 AND {wanted}", [row, *values])
-        return new + self._engine.select(f"row < ?1 AND {wanted}", [0, *values])
+        select = self._engine.select
+        return [
+            r for test, one in tests.items() for r in select(f"{test} AND {wanted}", [one, *values])
+        ]
 
     def with_arrivals(self, ns: str, since: int, until: int) -> list[tuple[Record, Arrival]]:
         where, scope = f"{_MESSAGES} ORDER BY t, path, line", [ns, since, until]

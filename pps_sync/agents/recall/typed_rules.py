@@ -19,6 +19,7 @@ from pps_sync.layers.lessons.lesson import Lesson
 from pps_sync.layers.lessons.likeness import alike_pairs
 from pps_sync.layers.lessons.standing import ids_in
 from pps_sync.store.coverage import Coverage
+from pps_sync.store.files import Checkpoint
 from pps_sync.store.store import Store
 
 _SURE = 0.6
@@ -44,8 +45,7 @@ _WORTH_SAVING = 8  # fewer prompts are quicker to scan again than to note as sca
 class _Scan(msgspec.Struct):
     """Caches which prompts were scanned for rules. It holds no text, so purges can ignore it."""
 
-    catalog: str
-    row: int
+    reached: Checkpoint | None
     spans: dict[str, tuple[int, int]]  # maps a turn's id to the span of its rule
 
 
@@ -99,15 +99,16 @@ def rule_in(turn: Record) -> tuple[int, int] | None:
 def _scan(store: Store, ns: str, project: str | None) -> dict[str, tuple[int, int]]:
     """Find the rules in prompts that arrived since the last scan, and cache their positions."""
     file = store.state.typed_rules / sha256(ascii((ns, project)).encode()).hexdigest()[:24]
-    catalog, row = store.turns.progress()
-    scan = _Scan(catalog, 0, {})
+    reached, scan = store.files.checkpoint(), _Scan(None, {})
     with suppress(OSError, msgspec.DecodeError):
-        kept = msgspec.json.decode(file.read_bytes(), type=_Scan)
-        scan = kept if kept.catalog == catalog and kept.row <= row else scan
-    turns = store.turns.prompts_after(scan.row, ns, project, _LONGEST_TURN)
-    spans = scan.spans | {turn.id: span for turn in turns if (span := rule_in(turn))}
-    if len(turns) >= _WORTH_SAVING or spans != scan.spans or not scan.row:
+        scan = msgspec.json.decode(file.read_bytes(), type=_Scan)
+    # Unless records were only added, a prompt that had a rule may have changed, so read it again.
+    has_grown = scan.reached is not None and scan.reached.is_start_of(reached)
+    kept, doubted = (scan.spans, {}) if has_grown else ({}, scan.spans)
+    turns = store.turns.prompts_since(scan.reached, doubted, ns, project, _LONGEST_TURN)
+    spans = kept | {turn.id: span for turn in turns if (span := rule_in(turn))}
+    if len(turns) >= _WORTH_SAVING or spans != scan.spans or not has_grown:
         with suppress(OSError):  # the cache only saves time
             file.parent.mkdir(exist_ok=True)
-            write_atomically(file, msgspec.json.encode(_Scan(catalog, row, spans)), durable=False)
+            write_atomically(file, msgspec.json.encode(_Scan(reached, spans)), durable=False)
     return spans
