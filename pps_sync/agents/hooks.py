@@ -57,8 +57,12 @@ class Hook:
         """Handle the hook call: store any new turns and find memories for the agent, as this kind
         of call requires. Return the output that the hook prints."""
         self._capture.notes.note_run(self._client.CLIENT.name)
-        size = _INDEXED_AFTER_REPLY if self._call.moment == "reply" else _INDEXED_WHILE_WAITING
-        with self._store.files.within_budget(size):
+        moment = self._call.moment
+        size = _INDEXED_AFTER_REPLY if moment == "reply" else _INDEXED_WHILE_WAITING
+        # Of the hook calls that the user waits for, only a prompt's may search by keyword.
+        with self._store.files.within_budget(
+            size, "if far behind" if moment == "prompt" else "later"
+        ):
             # Recall comes first, so that it need not wait for the new events to be indexed.
             try:
                 return self._client.answer(self._call, self._recall())
@@ -84,7 +88,9 @@ class Hook:
         embeds the newest turns for search by meaning.
         """
         moment = self._call.moment
-        with self._store.files.within_budget(0, is_urgent=moment != "reply", may_scan=False):
+        with self._store.files.within_budget(
+            0, "now" if moment == "reply" else "later", may_scan=False
+        ):
             # Index the events that this hook call just stored, within the hook's indexing budget.
             # Otherwise closing the store would index them, with no limit on the work.
             self._store.files.catch_up()

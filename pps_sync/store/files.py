@@ -117,15 +117,14 @@ class Files:
         self._engine.reconcile(())
 
     def within_budget(
-        self, size: int, *, is_urgent: bool = True, may_scan: bool = True
+        self, size: int, keywords: WhenKeywords, *, may_scan: bool = True
     ) -> AbstractContextManager[None]:
         """Return a context in which this thread's queries index only a little before they answer,
         so that a caller such as a hook stays quick.
 
-        They index the files that they need, plus `size` more bytes. With `is_urgent`, the keyword
-        index is not updated for only a few new records; searches score those records directly.
+        They index the files that they need, plus `size` more bytes. `keywords` says when the
+        keyword index is updated; searches score the records that it lacks directly.
         """
-        keywords: WhenKeywords = "if far behind" if is_urgent else "now"
         return self._engine.within_budget(size, keywords, may_scan=may_scan)
 
     def scrub_indices(self, ids: Collection[str]) -> bool:

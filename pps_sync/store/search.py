@@ -22,8 +22,6 @@ from pps_sync.formats.times import ZonedTime, parse_time
 from pps_sync.index.catalog.rows import project_of
 from pps_sync.index.filters import Filters
 from pps_sync.index.generation import Generation
-from pps_sync.index.keywords.analysis import function_terms, word_terms
-from pps_sync.index.keywords.query import is_english
 from pps_sync.index.scope import Scope
 
 if TYPE_CHECKING:
@@ -254,6 +252,7 @@ class Search:
 
     def rarities(self, words: Iterable[str], ns: str | None) -> dict[str, float]:
         """Map each word to its rarity, skipping stop words and words in fewer than two records."""
+        from pps_sync.index.keywords.analysis import function_terms, word_terms
 
         def answer(indices: Generation) -> dict[str, float]:
             terms = {word: word_terms(word) for word in words}
@@ -304,6 +303,8 @@ class Search:
 
         With `may_warn`, the user is warned the first time that it does not.
         """
+        from pps_sync.index.keywords.query import is_english
+
         model = self._engine.model
         if model.embedder is None or model.embedder.is_multilingual:
             return True

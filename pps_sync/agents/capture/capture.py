@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pps_sync.agents.capture.checkpoint import Checkpoint
+from pps_sync.agents.capture.bookmark import Bookmark
 from pps_sync.agents.capture.hook_notes import HookNotes
 from pps_sync.agents.capture.passwords import PasswordHints
 from pps_sync.agents.capture.places import Places
@@ -93,8 +93,8 @@ class Capture:
         if said.role != "user" or not said.text:
             return []
         hints, namer, turns = self._hints(said.session), Namer(), list[Named]()
-        checkpoint = Checkpoint(self.notes, hooked(client), transcript, said.session, ns)
-        if read := checkpoint.read_after(checkpoint.saved()):
+        bookmark = Bookmark(self.notes, hooked(client), transcript, said.session, ns)
+        if read := bookmark.read_after(bookmark.saved()):
             _, turn = _name(read, said, namer, hints)
         # The log alone shows how often a prompt was said before, unless secrets are involved.
         if not read or namer.knows_passwords or turn.name == turn.by_outline:
@@ -127,8 +127,8 @@ class Capture:
         """Store the last reply and all else that is new in the transcript. Return the events."""
         recorder = Recorder(self._store, check_namespace(ns), self._places())
         said = Said(scrub(session), "assistant", scrub(last).strip(), None, prompt_id)
-        checkpoint = Checkpoint(self.notes, hooked(client), transcript, said.session, ns)
-        end, namer = checkpoint.current_end(), Namer()
+        bookmark = Bookmark(self.notes, hooked(client), transcript, said.session, ns)
+        end, namer = bookmark.current_end(), Namer()
         read = _read(hooked(client), transcript, said.session, self._absolute(cwd))
         turns, turn = _name(read, said, namer, self._hints(said.session))
         with self._current_log(said.session):
@@ -142,9 +142,9 @@ class Capture:
                 if id not in _ids(read.client, turns, ns, turn):
                     events += _live_turn(recorder, read, turn, id, self._absolute(cwd))
             added = self._add(events)
-            if opening := checkpoint.read_after(end):
+            if opening := bookmark.read_after(end):
                 may_skip = _leads_to_same(recorder, opening, read) and not namer.knows_passwords
-                checkpoint.save(end if may_skip and self._has_prompts(read, turns, ns) else None)
+                bookmark.save(end if may_skip and self._has_prompts(read, turns, ns) else None)
             return added
 
     def session_event(
@@ -163,7 +163,7 @@ class Capture:
         event["sessionId"] = session
         if event_type == "session_end":
             self._hints(session).drop()
-            self.notes.note_checkpoint(session, "")
+            self.notes.note_bookmark(session, "")
         if self.is_excluded(cwd):
             return
         places = self._places()

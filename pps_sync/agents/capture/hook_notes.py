@@ -35,17 +35,17 @@ class HookNotes:
         with suppress(OSError):
             self._start(session).unlink()
 
-    def note_checkpoint(self, session: str, position: str) -> None:
+    def note_bookmark(self, session: str, position: str) -> None:
         """Record how much of a session's transcript a prompt's hook may skip; "" for none of it."""
         if position:
-            self._write(self._named("checkpoint", session), position)
+            self._write(self._named("bookmark", session), position)
         else:
             with suppress(OSError):
-                self._named("checkpoint", session).unlink()
+                self._named("bookmark", session).unlink()
 
-    def checkpoint(self, session: str) -> str:
+    def bookmark(self, session: str) -> str:
         with suppress(OSError):
-            return self._named("checkpoint", session).read_text("ascii", "replace")
+            return self._named("bookmark", session).read_text("ascii", "replace")
         return ""
 
     def note_memory_stamp(self, key: str, stamp: str) -> None:

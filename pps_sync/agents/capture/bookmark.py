@@ -27,7 +27,7 @@ class Position(NamedTuple):
     digest: str
 
 
-class Checkpoint:
+class Bookmark:
     """Saves and uses the position up to which one conversation's transcript may be skipped."""
 
     def __init__(
@@ -49,10 +49,10 @@ class Checkpoint:
 
     def save(self, position: Position | None) -> None:
         """Let prompts skip what lies before `position`. With None, they read it all again."""
-        self._notes.note_checkpoint(self._session, " ".join(map(str, position or ())))
+        self._notes.note_bookmark(self._session, " ".join(map(str, position or ())))
 
     def saved(self) -> Position | None:
-        offset, _, digest = self._notes.checkpoint(self._session).partition(" ")
+        offset, _, digest = self._notes.bookmark(self._session).partition(" ")
         return Position(int(offset), digest) if offset.isdecimal() else None
 
     def read_after(self, position: Position | None) -> Transcript | None:
