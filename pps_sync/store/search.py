@@ -20,6 +20,7 @@ from pps_sync.formats.records import ZONELESS, Record
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import ZonedTime, parse_time
 from pps_sync.index.catalog.rows import project_of
+from pps_sync.index.embedders.query_threads import QueryThreads
 from pps_sync.index.filters import Filters
 from pps_sync.index.generation import Generation
 from pps_sync.index.scope import Scope
@@ -129,8 +130,10 @@ def _pairs(where: Properties | None) -> list[tuple[str, str]]:
 class Search:
     """Checks a search's arguments, runs it on the indices, and builds its hits."""
 
-    def __init__(self, engine: AnyEngine, *, is_masking: bool = False) -> None:
-        self._engine, self._is_masking = engine, is_masking
+    def __init__(
+        self, engine: AnyEngine, threads: QueryThreads, *, is_masking: bool = False
+    ) -> None:
+        self._engine, self._threads, self._is_masking = engine, threads, is_masking
 
     def scope(
         self,
@@ -329,7 +332,7 @@ class Search:
             raise ModelUnavailable(model.problem)
         if model.embedder is None or not index.has_any(scope):
             return None
-        return Meaning(index, model.embedder.embed_query)
+        return Meaning(index, model.embedder.embed_query, self._threads)
 
     def hits(self, ranked: list[Ranked], *, explain: bool = False) -> list[Hit]:
         return [

@@ -12,6 +12,7 @@ from pps_sync.folder.root import Folder
 from pps_sync.home import Home
 from pps_sync.home.clock import Clock
 from pps_sync.index.catalog.public import ANY_AGENT, Viewer
+from pps_sync.index.embedders.query_threads import QueryThreads
 from pps_sync.store.census import Census
 from pps_sync.store.documents import Documents
 from pps_sync.store.events import Events
@@ -41,6 +42,7 @@ class Store:
         # Only the unrestricted store has this; an `AgentStore` does not.
         self.indexer = Engine(folder, home, clock)
         self.home = home
+        self._query_threads = QueryThreads()
         self._attach(self.indexer, whole=self)
         self.indexer.before_indexing = self.events.deliver_waiting
 
@@ -58,7 +60,7 @@ class Store:
         self.events = Events(engine, is_masking=is_masking)
         self.turns = Turns(engine)
         self.lessons = LessonRecords(engine)
-        self.search = Search(engine, is_masking=is_masking)
+        self.search = Search(engine, whole._query_threads, is_masking=is_masking)
         self.census = Census(engine, self.documents)
 
     @cached_property
@@ -100,6 +102,7 @@ class Store:
 
     def close(self) -> None:
         self.whole.indexer.close()
+        self.whole._query_threads.close()
 
     @cached_property
     def meanings(self) -> "Meanings":

@@ -1,5 +1,6 @@
 """Each signal of the ranking, on a small invented conversation and the real model."""
 
+import threading
 from datetime import UTC, datetime
 
 import pytest
@@ -170,3 +171,12 @@ def test_a_search_gives_the_same_hits_when_its_records_do_not_fit_the_cache(
     assert len(memory._engine.read(lambda indices: indices.analyses._kept)) == 3
     monkeypatch.setattr(bm25, "_CACHED_CHARACTERS", 10**6)
     assert few == [memory.search("ferry soon", explain=True)] * 2 and len(few[0]) == 10
+
+
+def test_closing_ends_the_threads_that_embed_queries(fake_model, memory):
+    memory.log.add("the ferry leaves at dawn")
+    before = set(threading.enumerate())
+    for _ in range(2):  # it can be used again
+        assert memory.search("ferry")
+        memory.close()
+        assert not [t for t in set(threading.enumerate()) - before if t.name.startswith("pps")]

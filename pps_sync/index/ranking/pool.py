@@ -8,6 +8,7 @@ import msgspec
 
 from pps_sync.formats.pieces import pieces_of
 from pps_sync.formats.records import Record
+from pps_sync.index.embedders.query_threads import QueryThreads
 from pps_sync.index.generation import Generation
 from pps_sync.index.keywords.analysis import terms_of
 from pps_sync.index.keywords.bm25 import Analysed, Phrases, padded
@@ -34,6 +35,7 @@ _UNEMBEDDED = 0.8
 class Meaning(NamedTuple):
     vectors: "VectorIndex"
     embed: Callable[[str], "Vectors"]
+    threads: QueryThreads
 
 
 class Candidate(msgspec.Struct, eq=False, gc=False):

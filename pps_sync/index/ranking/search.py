@@ -1,7 +1,6 @@
 """Runs one search: gathers candidates, scores them, and sorts them."""
 
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, NamedTuple
 
 from pps_sync.formats.query_dates import Period, named_period
@@ -91,29 +90,28 @@ def search(
     most_passages = max(_PASSAGES, 2 * limit) if by_context and tokenise is None else None
     # Embed the query in another thread. The model releases the GIL, so the keyword search below
     # runs at the same time.
-    with ThreadPoolExecutor(1, "pps-search") as beside:
-        embedding = beside.submit(meaning.embed, text) if meaning else None
-        weights = {t: keywords.rarity(t, scope.ns) for t in query.terms} if by_keyword else {}
-        pool = Pool(indices, query, weights, scope)
+    embedding = meaning.threads.start(meaning.embed, text) if meaning else None
+    weights = {t: keywords.rarity(t, scope.ns) for t in query.terms} if by_keyword else {}
+    pool = Pool(indices, query, weights, scope)
+    for part, count in searched:
+        pool.add(keywords.candidates(weights, query, part, count), most_passages)
+    if quotation and (not scope.kinds or "note" in scope.kinds):
+        notes = scope._replace(kinds=("note",))
+        pool.add(keywords.candidates(weights, quotation, notes, _QUOTED))
+    if period:
+        pool.add(periods.records_of(period, scope, indices.catalog, _OF_PERIOD))
+    pool.add(indices.catalog.unindexed(keywords.position, _UNINDEXED))
+    authors = conversation.named_authors(pool.members.values(), weights if by_context else ())
+    pool.use_names({padded(content_terms(author)[0]) for author in authors})
+    subject = conversation.without_names(text, authors) if pool.names else text
+    if meaning and embedding:
+        for_turns = embedding() if subject == text else meaning.embed(subject)
+        vector = for_turns if subject == text else embedding()
         for part, count in searched:
-            pool.add(keywords.candidates(weights, query, part, count), most_passages)
-        if quotation and (not scope.kinds or "note" in scope.kinds):
-            notes = scope._replace(kinds=("note",))
-            pool.add(keywords.candidates(weights, quotation, notes, _QUOTED))
-        if period:
-            pool.add(periods.records_of(period, scope, indices.catalog, _OF_PERIOD))
-        pool.add(indices.catalog.unindexed(keywords.position, _UNINDEXED))
-        authors = conversation.named_authors(pool.members.values(), weights if by_context else ())
-        pool.use_names({padded(content_terms(author)[0]) for author in authors})
-        subject = conversation.without_names(text, authors) if pool.names else text
-        if meaning and embedding:
-            for_turns = embedding.result() if subject == text else meaning.embed(subject)
-            vector = embedding.result()
-            for part, count in searched:
-                pool.add(meaning.vectors.nearest(for_turns, part, count), most_passages)
-            if subject != text:
-                pool.add(meaning.vectors.nearest(vector, scope, depth // 4))
-            pool.use_meaning(meaning.vectors, vector, for_turns)
+            pool.add(meaning.vectors.nearest(for_turns, part, count), most_passages)
+        if subject != text:
+            pool.add(meaning.vectors.nearest(vector, scope, depth // 4))
+        pool.use_meaning(meaning.vectors, vector, for_turns)
     if by_context:
         scored = _score_in_context(pool, text, authors, period)
     else:
