@@ -26,7 +26,7 @@ WARM_LIBRARY = "Warm search through the library"
 SAVE_TO_FOUND = "Save to found"
 IDLE_MEMORY = "Idle memory after searching"
 
-_REPEATS = 3
+_REPEATS, _LIBRARY_ROUNDS = 3, 7
 _KNOWN_NAME = "Zanzibar"  # in the planted note's name and text, and in no query
 _KNOWN_TEXT = f"""# {_KNOWN_NAME}
 
@@ -163,7 +163,7 @@ def libraries(peer: Peer, peer_notes: Path, notes: Path, home: Path) -> tuple[fl
     run([PPS, "index"], device(notes, home))
     require_our_vectors(notes, home)
     theirs, ours = [], []
-    for _ in range(_REPEATS):
+    for _ in range(_LIBRARY_ROUNDS):
         with library_session(peer.library_session, peer.env) as session:
             theirs.append(_warm_ms(session.ask, peer_notes))
         # A new process each time, so that no cache has seen the queries or their hits.

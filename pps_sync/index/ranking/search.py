@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _CANDIDATES = 40  # how many candidates are taken from each index
 # At most this many of those, or twice the hits wanted, may be passages of notes. A passage is slow
 # to analyse, and unlike a turn it cannot rise far through its context.
-_PASSAGES = 24
+_PASSAGES = 20
 _UNINDEXED = 500  # the newest rows that tantivy does not have yet are scored directly
 # A query word that at most this many candidates contain is likely a name or a code, and earns a
 # bonus.
