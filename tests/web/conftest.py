@@ -62,6 +62,14 @@ def tab(browser, zone):
 
 
 @pytest.fixture
+def interception(tab):
+    """Switch interception on before the page loads. Every test that calls `page.route` needs this,
+    since a page that is already open may send a request before its first route takes effect.
+    """
+    tab.page.route("**/never-requested", lambda route: route.abort())
+
+
+@pytest.fixture
 def site(fake_model, memory, address, tab):
     """A tab on an empty folder. What a test writes there shows once it is indexed."""
     tab.address = address

@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
+import pytest
 from playwright.sync_api import expect
 from support import eventually, jsonl, run_pps, tree, write
 
@@ -275,6 +276,7 @@ def test_conflicts_are_compared_and_resolved_in_a_click(site, memory, folder):
     }
 
 
+@pytest.mark.usefixtures("interception")
 def test_a_conflict_that_changed_since_it_was_shown_is_left_alone(site, memory, folder):
     write(folder, "fuel.md", "Order 300 litres\n")
     write(folder, COPY.format("fuel"), "Order 400 litres\n")

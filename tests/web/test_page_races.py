@@ -3,10 +3,13 @@
 import re
 from contextlib import contextmanager
 
+import pytest
 from playwright.sync_api import expect
 from support import eventually, write
 
 from web.visiting import COPY, button, learn, link, rewrite, say, type_in
+
+pytestmark = pytest.mark.usefixtures("interception")
 
 
 @contextmanager
