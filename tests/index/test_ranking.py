@@ -1,5 +1,7 @@
 """Each signal of the ranking, on a small invented conversation and the real model."""
 
+import subprocess
+import sys
 import threading
 from datetime import UTC, datetime
 
@@ -180,3 +182,30 @@ def test_closing_ends_the_threads_that_embed_queries(fake_model, memory):
         assert memory.search("ferry")
         memory.close()
         assert not [t for t in set(threading.enumerate()) - before if t.name.startswith("pps")]
+
+
+def test_a_thread_can_search_after_the_main_thread_has_ended(memory, folder, home):
+    memory.log.add("the ferry leaves at dawn")
+    memory.index()
+    program = """if True:
+        import sys, threading
+        from pps_sync import Memory
+        memory = Memory(sys.argv[1], home=sys.argv[2])
+        memory.search("boat")
+        def search():
+            threading.main_thread().join()
+            print(memory.search("boat")[0].text)
+        threading.Thread(target=search).start()
+    """
+    done = subprocess.run([sys.executable, "-c", program, folder, home], capture_output=True)
+    assert (done.stdout.strip(), done.stderr) == (b"the ferry leaves at dawn", b"")
+
+
+def test_one_long_note_does_not_crowd_out_the_others(memory, folder):
+    step = (
+        "## Step {0}\n\nFeed the sourdough starter, batch {0}. Keep the sourdough starter warm.\n\n"
+    )
+    write(folder, "handbook.md", "# Sourdough handbook\n\n" + "".join(map(step.format, range(30))))
+    write(folder, "trip.md", "Ask Ilse to feed the sourdough starter while we are away.\n")
+    memory.index()
+    assert "trip.md" in [hit.path for hit in memory.search("feed the sourdough starter")]

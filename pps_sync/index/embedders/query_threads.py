@@ -24,12 +24,18 @@ class QueryThreads:
 
         If no thread has begun the work by then, that function does it itself.
         """
+        try:
+            job = self._opened().submit(embed, text)
+        except RuntimeError:  # An executor takes no work once the main thread has ended.
+            return lambda: embed(text)
+        return lambda: embed(text) if job.cancel() else job.result()
+
+    def _opened(self) -> "ThreadPoolExecutor":
         from concurrent.futures import ThreadPoolExecutor
 
         with self._lock:
             self._executor = self._executor or ThreadPoolExecutor(thread_name_prefix="pps-search")
-            job = self._executor.submit(embed, text)
-        return lambda: embed(text) if job.cancel() else job.result()
+            return self._executor
 
     def close(self) -> None:
         with self._lock:

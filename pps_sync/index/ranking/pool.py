@@ -1,7 +1,8 @@
 """Holds the candidates of one search, each with how well its own text matches."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from itertools import count, zip_longest
+from itertools import zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
@@ -103,14 +104,21 @@ class Pool:
         return [member(back), member(two_back), member(on), member(two_on)]
 
     def add(self, rows: Iterable[int], most_passages: int | None = None) -> None:
-        """Add the rows that the search admits, but only the first `most_passages` from notes."""
-        passages = count(1)
+        """Add the rows that the search admits, but only the first `most_passages` from notes.
+
+        One note counts for at most a quarter of those, so that a long one leaves room for others.
+        """
+        counted: Counter[str] = Counter()  # by note
 
         def is_wanted(record: Record) -> bool:
-            is_limited = record.kind == "note" and record.family == "passage"
-            return self.scope.admits(record) and not (
-                is_limited and most_passages is not None and next(passages) > most_passages
-            )
+            if not self.scope.admits(record):
+                return False
+            if most_passages is None or record.kind != "note" or record.family != "passage":
+                return True
+            if counted.total() == most_passages:
+                return False
+            counted[record.path] += counted[record.path] < most_passages // 4
+            return True
 
         new = []
         for row, analysed in self.indices.analyses.fetch(list(rows), is_wanted).items():

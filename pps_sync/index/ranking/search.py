@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from pps_sync.index.ranking.rerank import Tokenise
 
 _CANDIDATES = 40  # how many candidates are taken from each index
-# At most this many of those, or twice the hits wanted, may be passages of notes. A passage is slow
-# to analyse, and unlike a turn it cannot rise far through its context.
+# The limit on how many of those are passages of notes, unless twice the hits wanted is more. A
+# passage is slow to analyse, and unlike a turn it cannot rise far through its context.
 _PASSAGES = 20
 _UNINDEXED = 500  # the newest rows that tantivy does not have yet are scored directly
 # A query word that at most this many candidates contain is likely a name or a code, and earns a
