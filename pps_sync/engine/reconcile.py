@@ -208,8 +208,8 @@ class Reconciliation:
 
     def _commit_batch(self, budget: int) -> None:
         indices, catalog = self._indices, self._indices.catalog
-        # A power cut may undo the catalog's last commits. New rows would then take the numbers of
-        # rows that the keyword index still has.
+        # If the catalog was put back to an earlier state, as by a system backup, new rows would
+        # take the numbers of rows that the keyword index still has.
         if self._with_keywords and indices.keywords.position.is_ahead_of(catalog.position()):
             raise IndexDamaged("the catalog has lost its last changes")
         with indices.writer.transaction() as batch:

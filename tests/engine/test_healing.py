@@ -1,5 +1,6 @@
 """A killed process or a damaged index file costs time, never an answer."""
 
+import os
 import shutil
 import signal
 import subprocess
@@ -191,3 +192,32 @@ def test_indices_deleted_under_an_open_memory_come_back(fake_model, sample, home
         for part in ("indices", "vectors"):
             shutil.rmtree(memory._engine.folder.state.directory / part)
         assert answers(memory, QUERIES) == before
+
+
+def test_the_catalog_reaches_the_disk_before_the_keywords_do(fake_model, memory, monkeypatch):
+    memory.index()
+    meta = memory._engine.read(lambda indices: indices.directory) / "keywords" / "meta.json"
+    flushed, before = [], meta.read_bytes()
+
+    def flush(descriptor):
+        flushed.append((b"ferry is late" in os.read(descriptor, 1 << 24), meta.read_bytes()))
+
+    monkeypatch.setattr("pps_sync.index.catalog.reader.sync_file", flush)
+    memory.log.add("The ferry is late.")
+    memory.index()
+    assert flushed == [(True, before)] and meta.read_bytes() != before
+
+
+def test_a_catalog_that_was_put_back_to_an_earlier_state_heals(fake_model, sample, home):
+    with Memory(sample, home=home) as memory:
+        memory.index()
+        catalog = memory._engine.read(lambda indices: indices.catalog.path)
+    earlier = catalog.read_bytes()
+    with Memory(sample, home=home) as memory:
+        write(sample, "zebra.md", "A zebra crossed.\n")
+        memory.index()
+    catalog.write_bytes(earlier)
+    (sample / "zebra.md").unlink()
+    write(sample, "yak.md", "A yak waited.\n")
+    with Memory(sample, home=home) as memory:
+        assert [hit.path for hit in memory.search("yak", mode="keyword")] == ["yak.md"]

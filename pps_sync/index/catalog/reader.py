@@ -7,7 +7,7 @@ import threading
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from pps_sync.errors import IndexDamaged
 from pps_sync.formats.facts import merge_facts
 from pps_sync.formats.json_lines import MAX_PROBLEMS
 from pps_sync.formats.records import Problem, Record
+from pps_sync.home.files import sync_file
 from pps_sync.index.catalog import schema, uncommitted
 from pps_sync.index.catalog.merging import ECHO_MS
 from pps_sync.index.catalog.rows import (
@@ -309,6 +310,11 @@ class Catalog:
     def position(self) -> Position:
         reached: dict[str, int] = dict(self.query("SELECT name, seq FROM sqlite_sequence"))
         return Position(reached.get("records", 0), reached.get("changes", 0))
+
+    def make_durable(self) -> None:
+        """Flush the commits so far to the disk, which SQLite does only at a checkpoint."""
+        with suppress(FileNotFoundError), open(f"{self.path}-wal", "r+b") as journal:
+            sync_file(journal.fileno())
 
     def version(self) -> tuple[object, ...]:
         """Return a cache key that changes whenever the view `items` may have changed."""

@@ -195,7 +195,10 @@ class Keywords:
             self.follow(catalog, again=[int(row) for row in rows if row])
 
     def follow(self, catalog: Catalog, again: Sequence[int] = ()) -> None:
-        """Catch up with the catalog, and reindex the rows in `again`. The caller holds the lock."""
+        """Catch up with the catalog, and reindex the rows in `again`.
+
+        The caller holds the keywords lock. Another process may commit to the catalog meanwhile.
+        """
         retry_while_busy(lambda: self._follow(catalog, again))
 
     def _follow(self, catalog: Catalog, again: Sequence[int]) -> None:
@@ -210,6 +213,9 @@ class Keywords:
             snapshots = sorted(s.path for s in answering(catalog, committed=True).values())
         if self.position.is_ahead_of(goal):
             raise IndexDamaged("the catalog has lost its last changes")
+        # Otherwise a power cut could keep our commit and undo the catalog's, and new rows would
+        # take the numbers of rows that we have indexed.
+        catalog.make_durable()
         is_little = changed is not None and len(changed) + goal.row - self.position.row < 1_000
         remove_uncommitted_deletions(self._directory)
         # A writer's start-up time grows with its heap, so use a small heap for a small update.
