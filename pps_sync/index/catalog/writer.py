@@ -1,4 +1,4 @@
-"""Applies a batch of updates to the catalog in one transaction. The caller holds the lock."""
+"""Applies a batch of updates to the catalog in one transaction. The caller holds the index lock."""
 
 import sqlite3
 from collections import defaultdict

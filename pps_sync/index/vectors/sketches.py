@@ -31,7 +31,7 @@ _MOST_EXTENDED = 4  # those clusters may bring it to this many times the vectors
 # wanted, and a finer one chooses among those.
 _SHORTLISTED = 8
 # The rough estimate uses only this share of the dimensions: those in which the query is largest.
-_TELLING = 0.6
+_ROUGH_SHARE = 0.6
 _QUERY_BITS = 4  # the finer estimate quantises each dimension of the query to this many bits
 
 # The columns of the table of sketches. From _WORDS on, each holds the bits of 64 dimensions.
@@ -190,8 +190,8 @@ class Sketches:
 
 def _roughly(sizes: Vectors) -> tuple[Integers, float]:
     """Quantise the sizes of a query's dimensions to 0 or 1 unit, and return them with the unit."""
-    is_telling = sizes >= np.sort(sizes)[int(len(sizes) * (1 - _TELLING))]
-    return is_telling.astype(np.int16), float(sizes[is_telling].mean())
+    is_large = sizes >= np.sort(sizes)[int(len(sizes) * (1 - _ROUGH_SHARE))]
+    return is_large.astype(np.int16), float(sizes[is_large].mean())
 
 
 def _finely(sizes: Vectors) -> tuple[Integers, float]:
