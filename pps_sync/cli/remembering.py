@@ -51,7 +51,7 @@ def remember(
     print_result(kept, "\n".join(lines), as_json)
     warn_of_secret(
         kept.text,
-        "Hooks tell the lesson with it masked, but an agent that searches can read it. "
+        "Agents get the lesson with it masked, but its file holds it and syncs. "
         f"`pps forget {kept.id} --purge` erases the lesson.",
     )
 

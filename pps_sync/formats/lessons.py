@@ -8,6 +8,7 @@ passage, and a `forget` event hides it like any event.
 import re
 from collections.abc import Iterator
 from hashlib import sha256
+from itertools import accumulate
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
@@ -45,6 +46,8 @@ _READ_WHOLE = 1_000
 _COMMENT = LazyPattern(
     r"(?P<code>`[^`\n]+`)|<!--.*?-->|%%.*?%%|<private>.*?</private>", re.DOTALL | re.IGNORECASE
 )
+# A private span that is never closed ends with its line.
+_PRIVATE = LazyPattern(r"(?is)(?P<code>`[^`\n]+`)|<private>(?:.*?</private>|[^\n]*)")
 
 
 class Header(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -130,6 +133,23 @@ def lesson_records(document: Record, original: str, body: str, blocks: list[Bloc
     return list(records.values())
 
 
+def other_text(original: str, body: str, blocks: list[Block]) -> str:
+    """Return the text of a lesson's file from which to cut ordinary passages, line for line.
+
+    Private spans are left out. So are the items of a `rules.md`, since a passage would go on
+    showing an item after it was forgotten or replaced.
+    """
+    listed = _list_items(body, blocks)[1] if is_rules_file(original) else set()
+    # An item's line may open or close a private span, so remove the spans first.
+    lines = enumerate(without_private_spans(body).split("\n"))
+    return "\n".join("" if number in listed else line for number, line in lines)
+
+
+def without_private_spans(text: str) -> str:
+    """Remove the `<private>` spans from a lesson's file, leaving the other text on its lines."""
+    return _PRIVATE.sub(lambda found: found["code"] or "\n" * found[0].count("\n"), text)
+
+
 def remainder(passages: list[Passage], lessons: list[Record]) -> list[Passage]:
     """Return the passages of a lesson file that have words outside its lessons, so that this other
     text can be searched too."""
@@ -158,24 +178,7 @@ def bullets(body: str, blocks: list[Block]) -> Iterator[Statement]:
     An item that ends in a colon is prefixed to each item indented below it. A heading such as
     "Never" is prefixed too, since without it the item would say the opposite.
     """
-    items: list[tuple[int, Statement]] = []  # (indentation, item)
-    heading, body = "", _without_comments(body)
-    for block in blocks:
-        # a level-1 heading is only the file's title, unless it is a word such as "Never"
-        if block.level:
-            heading = block.heading if block.level > 1 or _QUALIFIES.search(block.heading) else ""
-        lines = body[block.start : block.end].splitlines() if block.kind != "heading" else []
-        is_inside = bool(items and lines and lines[0][:1].isspace())
-        for number, line in enumerate(lines, block.line):
-            if block.kind == "prose" and (marker := BULLET.match(line)):
-                item = Statement(number, line[marker.end() :].strip(), heading)
-                items.append((len(marker[1].expandtabs(4)), item))
-                is_inside = True
-            elif is_inside and not line.lstrip().startswith(("```", "~~~")):
-                depth, item = items[-1]
-                items[-1] = depth, item._replace(text=f"{item.text} {line.strip()}".strip())
-            elif block.kind == "prose" and line.rstrip("*_ ").endswith((":", "：")):
-                heading = line.strip("*_:： ")
+    items, _ = _list_items(body, blocks)
     above: list[tuple[int, str]] = []
     for at, (depth, item) in enumerate(items):
         above = [(its, text) for its, text in above if its < depth]
@@ -185,6 +188,36 @@ def bullets(body: str, blocks: list[Block]) -> Iterator[Statement]:
         elif text := without_private(_STRUCK.sub("", item.text)).strip():
             lead = [f"{item.heading.rstrip(':：')}:"] if _QUALIFIES.search(item.heading) else []
             yield item._replace(text=" ".join([*lead, *(its for _, its in above), text]))
+
+
+def _list_items(body: str, blocks: list[Block]) -> tuple[list[tuple[int, Statement]], set[int]]:
+    """Return each list item with its indentation, and the numbers of the lines that they fill."""
+    items: list[tuple[int, Statement]] = []
+    taken: set[int] = set()
+    heading, body = "", _without_comments(body)
+    for block in blocks:
+        # a level-1 heading is only the file's title, unless it is a word such as "Never"
+        if block.level:
+            heading = block.heading if block.level > 1 or _QUALIFIES.search(block.heading) else ""
+        text = body[block.start : block.end] if block.kind != "heading" else ""
+        lines = text.splitlines()
+        # `splitlines` also breaks at form feeds and the like, which start no new line of the file.
+        breaks = (line.count("\n") for line in text.splitlines(keepends=True))
+        numbers = accumulate(breaks, initial=block.line)
+        is_inside = bool(items and lines and lines[0][:1].isspace())
+        for number, line in zip(numbers, lines, strict=False):
+            if block.kind == "prose" and (marker := BULLET.match(line)):
+                item = Statement(number, line[marker.end() :].strip(), heading)
+                items.append((len(marker[1].expandtabs(4)), item))
+                is_inside = True
+            elif is_inside and not line.lstrip().startswith(("```", "~~~")):
+                depth, item = items[-1]
+                items[-1] = depth, item._replace(text=f"{item.text} {line.strip()}".strip())
+            elif block.kind == "prose" and line.rstrip("*_ ").endswith((":", "：")):
+                heading = line.strip("*_:： ")
+            if is_inside:
+                taken.add(number)
+    return items, taken
 
 
 def _whole(body: str, blocks: list[Block], header: Header) -> Iterator[Statement]:

@@ -108,9 +108,12 @@ def parse_note(
     body = without_embedded_data(body, is_drawing="excalidraw-plugin" in meta)
     if body != front.body:
         blocks = (plain_blocks if is_plain else markdown_blocks)(body)
-    passages = list(cut_passages(body, blocks, fits))
     if kind == LESSON:
         records += lessons.lesson_records(document, identity, body, blocks)
+        if (other := lessons.other_text(identity, body, blocks)) != body:
+            body, blocks = other, markdown_blocks(other)
+    passages = list(cut_passages(body, blocks, fits))
+    if kind == LESSON:
         passages, kind = lessons.remainder(passages, records[1:]), "note"
     elif not passages and front.meta:
         passages = _header_passage(text, front, fits)

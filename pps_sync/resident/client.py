@@ -35,8 +35,8 @@ class NoReply(Exception):
 
 
 class Refused(NoReply):
-    """Signals that the resident declined a request, for example because its
-    result could differ from the caller's own."""
+    """Signals that the resident declined a request, for example because its result could differ
+    from the caller's own."""
 
 
 class TimedOut(NoReply):

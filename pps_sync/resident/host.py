@@ -46,8 +46,8 @@ Handler = Callable[["Memory", Request], Response]
 _CONNECT_TIMEOUT = 3.0
 _CLOSE_TIMEOUT = 5.0  # how long to wait for running requests when closing
 _ELECTION_INTERVAL = 2.0
-# If the resident fails to answer in time this often in a row, this process
-# stops relying on it and watches the folder itself.
+# If the resident fails to answer in time this often in a row, this process stops relying on it and
+# watches the folder itself.
 _MOST_TIMEOUTS = 2
 _MOST_REQUESTS = 4  # the most reads that run at once; more would only contend for the interpreter
 
@@ -126,8 +126,8 @@ class Host:
     # This process's own requests
 
     def read(self, op: str, arguments: dict[str, Any]) -> Any:
-        """Run a request that is safe to repeat: in the resident if that
-        replies, and otherwise in this process."""
+        """Run a request that is safe to repeat: in the resident if that replies, and otherwise in
+        this process."""
         with self._request_slots:
             self._await_elections(1)
             for _ in range(2):
@@ -148,8 +148,8 @@ class Host:
     def write(self, op: str, arguments: dict[str, Any]) -> Any:
         """Run a request that changes the memory, and return its result. It is never retried.
 
-        If another process is the resident, the request runs in a child
-        process, and the resident is then asked to rescan the folder.
+        If another process is the resident, the request runs in a child process, and the resident is
+        then asked to rescan the folder.
         """
         self._await_elections(1)
         if (resident := self.followed) is None:
@@ -157,8 +157,8 @@ class Host:
         try:
             return self._workers.run(op, arguments)
         finally:
-            # If the resident does not answer, its own file watching finds
-            # the change a moment later.
+            # If the resident does not answer, its own file watching finds the change a moment
+            # later.
             with suppress(NoReply):
                 self._send(resident, "rescan", {}, _CONNECT_TIMEOUT)
 
@@ -242,8 +242,7 @@ class Host:
                     return
             work()
 
-    # These methods decide which process is the resident. All of this runs
-    # on the supervisor's thread.
+    # These methods decide which process is the resident. They run on the supervisor's thread.
 
     def _supervise(self) -> None:
         last_failure, allocator = "", Allocator()

@@ -10,13 +10,17 @@ from pps_sync.folder.ignore import Ignores
 from pps_sync.folder.layout import KNOWLEDGE_DIR, MARKDOWN, classify, is_config_or_cache
 from pps_sync.folder.names import check_namespace, refusal, slug
 from pps_sync.folder.root import Folder
+from pps_sync.formats.kinds import LESSON
 from pps_sync.home.home import real_path
 
 _MACHINE_FOLDERS = ("memory", "locks")
 
 
-def note_path(folder: Folder, given: str, ns: str) -> str:
-    """Return the path for a note's name, as spelled on disk. The note need not exist yet."""
+def note_path(folder: Folder, given: str, ns: str, *, to_write: bool = True) -> str:
+    """Return the path for a note's name, as spelled on disk. The note need not exist yet.
+
+    The lessons in memory/ count as notes only for reading.
+    """
     check_namespace(ns)
     name = given.strip()
     if not name:
@@ -28,7 +32,7 @@ def note_path(folder: Folder, given: str, ns: str) -> str:
     elif not (has_extension and os.path.lexists(folder.root / name)):
         path = f"{KNOWLEDGE_DIR}/{slug(name) + '.md' if refusal(path) else path}"
     # Checked before looking at the disk, so that no error reveals which files exist.
-    _check_access(path, ns)
+    _check_access(path, ns, to_write)
     path = _as_on_disk(folder.root, path)
     check_not_ignored(folder, path)
     with folder.reporting("read", path):
@@ -51,8 +55,8 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def _check_access(path: str, ns: str) -> None:
-    """Raise InvalidInput unless `path` is a note that the namespace may read and write."""
+def _check_access(path: str, ns: str, to_write: bool) -> None:
+    """Raise InvalidInput unless `path` is a note that the namespace may read, or write."""
     # Normalise the path, since some file systems ignore case and a name's final dots and spaces.
     parts = [part.rstrip(". ") for part in _folded(path).split("/")]
     place = classify("/".join(parts))
@@ -61,7 +65,7 @@ def _check_access(path: str, ns: str) -> None:
         or place is None
         or place.reader != "note"
         or place.ns not in (None, ns)
-        or place.original.partition("/")[0] in _MACHINE_FOLDERS
+        or (parts[0] in _MACHINE_FOLDERS and (to_write or place.kind != LESSON))
         or is_config_or_cache(place.original)
     ):
         raise InvalidInput(

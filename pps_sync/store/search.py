@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args
 
 import msgspec
 
-from pps_sync.engine.public import AnyEngine
+from pps_sync.engine.public import AnyEngine, PublicEngine
 from pps_sync.errors import InvalidInput, ModelUnavailable, NotFound
 from pps_sync.folder.layout import is_lesson
 from pps_sync.formats.kinds import LESSON, REMEMBERED
+from pps_sync.formats.lessons import without_private_spans
 from pps_sync.formats.records import ZONELESS, Record
 from pps_sync.formats.text import scrub
 from pps_sync.formats.times import ZonedTime, parse_time
@@ -356,7 +357,11 @@ class Search:
         return hit._replace(record=record, excerpt=record.text[start : start + len(hit.excerpt)])
 
     def _shown(self, record: Record) -> Record:
-        """Mask the secrets in a lesson that an agent reads. A person's is stored as typed."""
+        """Hide from an agent the secrets and private spans in a lesson, which a person's file
+        holds as typed."""
+        is_file = (record.family, record.kind) == ("document", LESSON)
+        if is_file and isinstance(self._engine, PublicEngine):
+            record = msgspec.structs.replace(record, text=without_private_spans(record.text))
         if not self._is_masking or not _is_of_a_lesson(record):
             return record
         from pps_sync.formats.privacy import mask_fields

@@ -8,6 +8,7 @@ from mcp_support import call
 from support import pps_json, write
 
 from pps_sync import Memory
+from pps_sync.errors import InvalidInput, NotFound
 from pps_sync.index.scope import Scope
 
 RULES_FILE = f"projects/{PROJECT}/rules.md"
@@ -89,3 +90,82 @@ def test_lessons_are_not_counted_as_notes(memory, folder, home):
     memory.index()
     assert memory.status().notes == memory.browsing.contents.totals()["notes"] == 1
     assert pps_json("init", folder, folder=folder, home=home)["notes"] == 1
+
+
+def shown_to_agents(agents, query):
+    """Return all that an agent's search, its reading of each hit, and a hook's search give."""
+    hits = call(agents, "search", query=query, everywhere=True)["results"]
+    read = [call(agents, "read", id=hit["id"]) for hit in hits]
+    return repr([hits, read, agents._store.search.pieces(query, Scope(), 10)])
+
+
+@pytest.mark.parametrize("item", [f"- {OLD}", "- Lint before\n  each commit. <!-- why? -->"])
+def test_a_forgotten_rule_is_not_found_in_the_text_around_it(memory, folder, home, item):
+    write(folder, RULES_FILE, f"# Ours\n\nAgreed at the regatta.\n\n{item}\n- Moor first.\n")
+    memory.index()
+    memory.forget(next(one.id for one in memory.lessons.list() if one.text == OLD))
+    assert "commit" not in repr(memory.search("lint commit regatta"))
+    with Memory(folder, home=home, for_agent=True) as agents:
+        shown = shown_to_agents(agents, "lint commit regatta moor")
+    assert "regatta" in shown and "Moor first" in shown and "commit" not in shown
+
+
+@pytest.mark.parametrize("path", [OWN_FILE, "memory/lessons/lint.0123456789.pc-3f9a.md"])
+def test_an_agent_cannot_read_the_file_of_a_forgotten_lesson(memory, folder, home, path):
+    write(folder, path, f"{OLD} <!-- Agreed at the regatta. -->\n")
+    memory.index()
+    with Memory(folder, home=home, for_agent=True) as agents:
+        assert OLD in call(agents, "read", id=path)["text"]
+        memory.forget(memory.lessons.list()[0].id)
+        memory.index()
+        assert "commit" not in shown_to_agents(agents, "lint commit regatta")
+        with pytest.raises(NotFound):
+            agents.notes.read(path)
+    assert OLD in memory.notes.read(path).text
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        (RULES_FILE, "- Moor first. <private>Walrus</private>\n"),
+        (RULES_FILE, "- Moor first. <private>Walrus\n"),
+        ("memory/rules.md", "- Moor first. <private>A\n\nWalrus\n\n# B\n\nWalrus</private>\n"),
+        (OWN_FILE, "Moor first.\n\n<private>Walrus</private>\n"),
+    ],
+)
+def test_no_agent_is_shown_a_private_span_in_a_lesson(memory, folder, home, path, text):
+    write(folder, path, text)
+    memory.index()
+    with Memory(folder, home=home, for_agent=True) as agents:
+        whole = call(agents, "read", id=path)["text"], agents.show(path).text
+        for shown in (*whole, shown_to_agents(agents, "moor walrus")):
+            assert "Moor first" in shown and "Walrus" not in shown
+    assert memory.notes.read(path).text == text
+
+
+def test_an_agent_reads_the_rules_for_everywhere_but_cannot_write_them(memory, folder, home):
+    write(folder, "memory/rules.md", f"- {OLD}\n")
+    write(folder, "memory/other.md", "Not a lesson.\n")
+    memory.index()
+    with Memory(folder, home=home, for_agent=True) as agents:
+        assert call(agents, "read", id="memory/rules.md")["text"] == f"- {OLD}\n"
+        for refused in (
+            lambda: agents.notes.append("memory/rules.md", NEW),
+            lambda: agents.notes.delete("memory/rules.md"),
+            lambda: agents.notes.read("memory/other.md"),
+        ):
+            with pytest.raises(InvalidInput):
+                refused()
+
+
+def test_saving_a_lesson_that_reads_back_in_other_words_succeeds(memory):
+    text = f"{'<' * 7} ours\n{OLD}\n{'=' * 7}\n{NEW}\n{'>' * 7} theirs"
+    assert [memory.remember(text, everywhere=True).id] == [o.id for o in memory.lessons.list()]
+
+
+def test_an_agent_saves_a_lesson_in_a_private_directory(memory, folder, home):
+    write(folder, ".ppsprivate", "memory/lessons/\n")
+    with Memory(folder, home=home, for_agent=True) as agents:
+        assert call(agents, "remember", text=OLD, everywhere=True)["text"] == OLD
+        assert standing(agents) == []
+    assert standing(memory) == [OLD]

@@ -15,6 +15,7 @@ import msgspec
 
 from pps_sync.formats.crystals import file_name
 from pps_sync.formats.everywhere import EVERYWHERE
+from pps_sync.formats.lessons import is_rules_file
 from pps_sync.index.catalog.reader import Catalog, Position
 from pps_sync.index.catalog.rows import key_of
 
@@ -140,12 +141,13 @@ class Provenance:
         document and passages), so that they can be hidden too.
         """
         rows = self._catalog.query(
-            "SELECT other.id FROM records AS lesson JOIN files ON files.id = lesson.file"
+            "SELECT other.id, coalesce(original, path)"
+            " FROM records AS lesson JOIN files ON files.id = lesson.file"
             " JOIN records AS other ON other.file = lesson.file"
-            " WHERE +lesson.kind = 'lesson' AND NOT +lesson.live AND instr(path, lesson.id)"
+            " WHERE +lesson.kind = 'lesson' AND NOT +lesson.live"
             " AND lesson.key IN (SELECT target FROM every_item WHERE target NOT NULL)"
         )
-        return {Made(id) for (id,) in rows}
+        return {Made(id) for id, path in rows if not is_rules_file(path)}
 
     def _resting_only_on(self, texts: dict[str, str]) -> Iterator[Made]:
         """Yield the facts whose source events are all forgotten. `texts` maps those events' ids to

@@ -11,7 +11,7 @@ from pathlib import Path
 from pps_sync.errors import IndexDamaged, InvalidInput, PpsError
 from pps_sync.home.files import sqlite_uri
 
-VERSION = 21
+VERSION = 22
 
 # The values of the column `flag`: a note that mentions "private", whose header must then be parsed,
 # and any other record whose fields say that it failed.

@@ -4,6 +4,7 @@ import builtins
 import os
 from collections.abc import Iterable
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,8 +24,9 @@ from pps_sync.index.scope import Scope
 from pps_sync.layers.lessons.lesson import Lesson
 from pps_sync.layers.lessons.likeness import words_of
 from pps_sync.layers.lessons.saving import Event, confirming, replacing, save_lesson
-from pps_sync.layers.lessons.standing import lessons_saying, standing_lessons
+from pps_sync.layers.lessons.standing import from_file, lessons_saying, standing_lessons
 from pps_sync.projects.identity import Identities, safe_name
+from pps_sync.store.lessons import Projects
 from pps_sync.store.search import Hit, Moment
 from pps_sync.store.store import Store
 
@@ -146,7 +148,7 @@ class Lessons:
                 cited = {"lesson": id, "events": turns, **where}
                 events.append({"kind": CONFIRMED, "ns": ns, "text": "", **cited})
             store.events.append(events)
-            return _find(id, alike())
+            return self._as_saved(id, text, ns, own)
 
     def duplicates_of(self, record: Record, *, for_purge: bool) -> builtins.list[Record]:
         """Find the duplicates of a lesson, so that they can be forgotten with it. Otherwise a
@@ -225,6 +227,16 @@ class Lessons:
         optional = {"project": project, "replaces": replaces}
         store.events.append([event | {key: value for key, value in optional.items() if value}])
         return event["id"]
+
+    def _as_saved(self, id: str, text: str, ns: str, projects: Projects) -> Lesson:
+        """Return the lesson that was just saved with this text.
+
+        Its file may read back in other words, as when the text has git's conflict markers. It may
+        also lie in a directory that is private, and so be hidden from the agent that saved it.
+        """
+        saved = self._store.whole.events.copies(id)
+        standing = lessons_saying(self._store, ns, projects, [text, *(r.text for r in saved)])
+        return _find(id, chain(standing, map(from_file, saved)))
 
     def _corrections(
         self, old: Record, outdated: builtins.list[Lesson], ns: str, *, by: str

@@ -44,7 +44,7 @@ def resolve_note(store: Store, given: str, ns: str, *, to_write: bool = True) ->
 
 def _by_path_or_name(store: Store, given: str, ns: str, to_write: bool) -> ResolvedNote:
     """Resolve `given` as a path or a file in knowledge/, else as "today" or any note's name."""
-    path, name = note_path(store.folder, given, ns), given.strip()
+    path, name = note_path(store.folder, given, ns, to_write=to_write), given.strip()
     if "/" in name or store.folder.exists(path):
         return ResolvedNote(path)
     if to_write:
@@ -56,7 +56,9 @@ def _by_path_or_name(store: Store, given: str, ns: str, to_write: bool) -> Resol
     if len(found) > 1:
         listed = ", ".join(found[:5]) + ", …" * (len(found) > 5)
         raise InvalidInput(f"{len(found)} notes are called {name!r} ({listed}); give one's path")
-    return ResolvedNote(note_path(store.folder, f"./{found[0]}", ns) if found else path)
+    if found:
+        path = note_path(store.folder, f"./{found[0]}", ns, to_write=to_write)
+    return ResolvedNote(path)
 
 
 def paths_to_try(store: Store, given: str | Path, ns: str | None) -> Iterator[str]:

@@ -7,6 +7,7 @@ import msgspec
 
 from pps_sync.errors import FileChanged, InvalidInput, NotFound
 from pps_sync.folder.layout import is_lesson
+from pps_sync.formats.lessons import without_private_spans
 from pps_sync.formats.privacy import Passwords
 from pps_sync.formats.text import MAX_NOTE_BYTES, Decoded, decode_text, encode_like, encode_raw
 from pps_sync.layers.notes.naming import opening_of, resolve_note
@@ -62,8 +63,8 @@ class Notes:
         path = resolve_note(self._store, path, ns, to_write=False).path
         data = self._existing(path)
         text = _decoded(path, data).text
-        if self._store.files.is_masking and is_lesson(path):
-            text = Passwords().mask(text)
+        if is_lesson(path) and self._store is not self._store.whole:
+            text = self._lesson_for_agent(path, text)
         start = min(offset, len(text)) or _after_lines(text, 0, line - 1)
         end = len(text) if lines is None else _after_lines(text, start, lines)
         end = min(end, start + (characters or len(text)))
@@ -129,6 +130,14 @@ class Notes:
             _check_version(path, data, version)
             self._store.files.remove(path, expected=data)
         return path
+
+    def _lesson_for_agent(self, path: str, text: str) -> str:
+        """Return a lesson file's text without private spans and secrets, unless it is forgotten."""
+        store = self._store
+        if store.documents.at(path) is None and store.whole.documents.at(path):
+            raise NotFound(f"there is no note {path}; search for its path")
+        text = without_private_spans(text)
+        return Passwords().mask(text) if store.files.is_masking else text
 
     def _lock(self) -> AbstractContextManager[object]:
         return self._store.state.kind_lock("note")

@@ -112,7 +112,7 @@ export function lessonEntry(lesson, { here = null, marks = [] } = {}) {
       times > 0 && `came up in ${count(times, "conversation")}`,
       told ? `told in ${count(told, "conversation")}` : "not told yet"),
     lesson.has_secret &&
-      h("p.notice", "This seems to hold a password or key. Hooks tell it masked, but an agent that searches can read it. Purge the lesson, or run pps doctor, to erase it."),
+      h("p.notice", "This seems to hold a password or key. Agents get it masked, but the lesson’s file holds it and syncs. Purge the lesson, or run pps doctor, to erase it."),
     rivals?.length > 0 && h("p.notice", "Another device corrected the same thing differently. Drop the one that is wrong."),
     replaced.map((old) => earlier(old, lesson)),
     details(lessonActions(lesson, here)));
