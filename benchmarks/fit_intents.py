@@ -15,13 +15,18 @@ EXAMPLES = Path(__file__).with_name("intent_examples.txt")
 LABELS = Intents._fields
 
 _LEAST_EXAMPLES = 2  # in which a feature must occur
-_PENALTY, _STEPS, _RATE, _MOMENTUM = 0.6, 150, 3.0, 0.95
+_PENALTY, _STEPS, _RATE, _MOMENTUM = 0.3, 150, 3.0, 0.95
 _FOLDS = 5
 
 
 def examples():
-    pairs = (line.partition(": ") for line in EXAMPLES.read_text("utf-8").splitlines())
-    return [(LABELS.index(label), text) for label, _, text in pairs if label in LABELS]
+    """Yield each example's label, text and group. An indented one joins the group above it."""
+    group = -1
+    for line in EXAMPLES.read_text("utf-8").splitlines():
+        label, _, text = line.lstrip().partition(": ")
+        if label in LABELS:
+            group += not line.startswith(" ")
+            yield LABELS.index(label), text, group
 
 
 def matrix(rows, names):
@@ -54,13 +59,13 @@ def fit(x, labels):
 
 
 def main():
-    labelled = examples()
-    labels, rows = np.array([label for label, _ in labelled]), [features(t) for _, t in labelled]
+    labels, texts, groups = zip(*examples(), strict=True)
+    labels, rows = np.array(labels), [features(text) for text in texts]
     counts = Counter(name for row in rows for name in row)
     names = sorted(name for name, count in counts.items() if count >= _LEAST_EXAMPLES)
     x, guesses = matrix(rows, names), np.zeros(len(rows), int)
     for fold in range(_FOLDS):
-        held = np.arange(len(rows)) % _FOLDS == fold
+        held = np.array(groups) % _FOLDS == fold
         weights = fit(x[~held], labels[~held])
         guesses[held] = probabilities(x[held], weights, labels[held]).argmax(axis=1)
     for at, label in enumerate(LABELS):
