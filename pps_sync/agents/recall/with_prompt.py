@@ -10,6 +10,7 @@ from pps_sync.agents.recall.intents import intents_of, sentences_of
 from pps_sync.agents.recall.lines import Item, lesson_item
 from pps_sync.agents.recall.listener import Listener
 from pps_sync.agents.recall.relevance import relevance
+from pps_sync.formats.lazy_pattern import LazyPattern
 from pps_sync.formats.privacy import without_private
 from pps_sync.formats.text import scrub
 from pps_sync.layers.lessons.lesson import Lesson
@@ -22,6 +23,9 @@ _LONGEST_QUESTION = 250  # in characters; a longer prompt is a task, even if it 
 # The classifier's probabilities from which a prompt counts as small talk, and as a question about
 # the past in a conversation's first prompt and in a later one.
 _IS_CHAT, _ASKS_AT_FIRST, _ASKS_LATER = 0.5, 0.4, 0.8
+_ASKS_UNMARKED = 0.6  # what a question about the project needs if it has no question mark
+# In a first prompt, these words can only be about an earlier conversation.
+_ABOUT_US = LazyPattern(r"(?i)\bdid(?:n['’]?t)? (?:you|we|i)\b")
 # The relevance that a lesson needs. A question has a lower threshold, since it wants an answer, and
 # so has a conversation's first prompt, since it sets the task and the agent knows nothing yet.
 _FOR_QUESTION, _FOR_FIRST, _FOR_LATER = 0.3, 0.38, 0.49
@@ -40,7 +44,10 @@ def with_prompt(listener: Listener, prompt: str, exclude: Collection[str] = ()) 
     past, question = _asking(prompt)
     # Later in a conversation, a question is nearly always about that conversation.
     is_explicit = past >= (_ASKS_AT_FIRST if is_first else _ASKS_LATER)
-    is_plain = is_first and question >= _ASKS_AT_FIRST and len(prompt) <= _LONGEST_QUESTION
+    is_plain = False
+    if is_first and len(prompt) <= _LONGEST_QUESTION:
+        is_explicit |= bool(_ABOUT_US.search(prompt))
+        is_plain = question >= (_ASKS_AT_FIRST if {*"?？"} & {*prompt} else _ASKS_UNMARKED)
     is_question = is_explicit or is_plain
     threshold = _FOR_QUESTION if is_question else _FOR_FIRST if is_first else _FOR_LATER
     found = [*for_error(listener, prompt, None), *_lessons(listener, prompt, threshold)]
