@@ -58,20 +58,30 @@ def fit(x, labels):
     return weights
 
 
-def main():
+def training_set():
+    """Give the features' names, and each example's feature values, label and group."""
     labels, texts, groups = zip(*examples(), strict=True)
     labels, rows = np.array(labels), [features(text) for text in texts]
     counts = Counter(name for row in rows for name in row)
     names = sorted(name for name, count in counts.items() if count >= _LEAST_EXAMPLES)
-    x, guesses = matrix(rows, names), np.zeros(len(rows), int)
+    return names, matrix(rows, names), labels, np.array(groups)
+
+
+def cross_validate():
+    _, x, labels, groups = training_set()
+    guesses = np.zeros(len(x), int)
     for fold in range(_FOLDS):
-        held = np.array(groups) % _FOLDS == fold
+        held = groups % _FOLDS == fold
         weights = fit(x[~held], labels[~held])
         guesses[held] = probabilities(x[held], weights, labels[held]).argmax(axis=1)
     for at, label in enumerate(LABELS):
         right = ((guesses == at) & (labels == at)).sum()
         precision, recall = right / (guesses == at).sum(), right / (labels == at).sum()
         print(f"{label:<9} precision {precision:.2f}  recall {recall:.2f}")
+
+
+def write_weights():
+    names, x, labels, _ = training_set()
     lines = (
         f"{json.dumps(name, ensure_ascii=False)}:[{','.join(f'{w:.2f}' for w in row)}]"
         for name, row in zip(names, fit(x, labels), strict=True)
@@ -80,4 +90,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    cross_validate()
+    write_weights()

@@ -6,7 +6,7 @@ passage, and a `forget` event hides it like any event.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from hashlib import sha256
 from itertools import accumulate
 from pathlib import PurePosixPath
@@ -143,6 +143,16 @@ def other_text(original: str, body: str, blocks: list[Block]) -> str:
     # An item's line may open or close a private span, so remove the spans first.
     lines = enumerate(without_private_spans(body).split("\n"))
     return "\n".join("" if number in listed else line for number, line in lines)
+
+
+def without_items(text: str, starts: Collection[int]) -> str:
+    """Blank the list items that start on these lines, counted from 1, and keep all other lines."""
+    kept, is_inside = [], False
+    for number, line in enumerate(text.split("\n"), 1):
+        continues = bool(line.strip()) and not BULLET.match(line) and not line.startswith("#")
+        is_inside = number in starts or (is_inside and continues)
+        kept.append("" if is_inside else line)
+    return "\n".join(kept)
 
 
 def without_private_spans(text: str) -> str:

@@ -111,6 +111,12 @@ class LessonRecords:
         lessons."""
         return self._every("instr(text, ?)", text)
 
+    def hidden_lines(self, path: str) -> set[int]:
+        """Return the first line of each lesson in a file that is now forgotten or replaced."""
+        self._engine.touch([path])
+        hidden = "EXISTS (SELECT 1 FROM items WHERE target = records.key)"
+        return {record.line for record in self._every(f"path = ? AND {hidden}", path)}
+
     def _every(self, test: str, *values: str) -> list[Record]:
         where = f"kind = '{LESSON}' AND +family = 'passage' AND {test}"
         return self._engine.read(lambda indices: indices.catalog.occurrences(where, values))

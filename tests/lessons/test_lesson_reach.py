@@ -169,3 +169,15 @@ def test_an_agent_saves_a_lesson_in_a_private_directory(memory, folder, home):
         assert call(agents, "remember", text=OLD, everywhere=True)["text"] == OLD
         assert standing(agents) == []
     assert standing(memory) == [OLD]
+
+
+@pytest.mark.parametrize("opening", ["", "---\nweight: 3\n---\n# Rules\n\n"])
+def test_an_agent_that_reads_a_list_of_rules_misses_the_forgotten_ones(memory, folder, opening):
+    text = f"{opening}- Moor first.\n- Never sail\n  on a Friday.\n- {OLD}\n"
+    write(folder, RULES_FILE, text)
+    memory.index()
+    memory.forget(next(one.id for one in memory.lessons.list() if "Friday" in one.text))
+    assert memory.notes.read(RULES_FILE).text == text
+    write(folder, RULES_FILE, text.replace("- Moor", "- Look out.\n- Moor"))
+    shown = memory.for_agent().notes.read(RULES_FILE).text
+    assert shown == f"{opening}- Look out.\n- Moor first.\n\n\n- {OLD}\n"

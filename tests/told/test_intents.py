@@ -9,7 +9,7 @@ from pps_sync.agents.recall.intents import WEIGHTS
 
 _FIT = """import sys, pathlib, benchmarks.fit_intents as script
 script.WEIGHTS = pathlib.Path(sys.argv[1])
-script.main()"""
+script.write_weights()"""
 
 
 def test_the_classifiers_weights_are_what_the_script_fits_to_the_examples(tmp_path):

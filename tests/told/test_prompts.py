@@ -87,6 +87,20 @@ def test_a_plain_question_gets_its_own_answer(work):
         assert name in work.ask(f"What is our {thing} called again?", session=name)
 
 
+@pytest.mark.parametrize(
+    ("prompt", "is_answered"),
+    [
+        ("for the buoy importer's retry loop, which backoff limit did you go for?", True),
+        ("Can you check whether the buoy importer's retry loop has a backoff limit?", False),
+        ("let's work through the buoy importer's retry loop and its backoff limit", False),
+    ],
+)
+def test_the_log_is_quoted_to_a_question_and_not_to_a_request(work, prompt, is_answered):
+    said = "I set the backoff limit of the buoy importer's retry loop to 45 seconds."
+    work.talk("hello", "Hello.", "Stop the buoy importer from hammering the server", said)
+    assert ("45 seconds" in work.ask(prompt)) == is_answered
+
+
 def test_an_answer_deep_in_a_long_reply_is_told_without_the_rest(work):
     filler = [f"Step {n}: I renamed the helper in module {n} and tidied it." for n in range(60)]
     work.talk("Please tidy up the helpers", "\n\n".join([*filler[:45], PORT, *filler[45:]]))

@@ -7,7 +7,7 @@ import msgspec
 
 from pps_sync.errors import FileChanged, InvalidInput, NotFound
 from pps_sync.folder.layout import is_lesson
-from pps_sync.formats.lessons import without_private_spans
+from pps_sync.formats.lessons import without_items, without_private_spans
 from pps_sync.formats.privacy import Passwords
 from pps_sync.formats.text import MAX_NOTE_BYTES, Decoded, decode_text, encode_like, encode_raw
 from pps_sync.layers.notes.naming import opening_of, resolve_note
@@ -132,11 +132,11 @@ class Notes:
         return path
 
     def _lesson_for_agent(self, path: str, text: str) -> str:
-        """Return a lesson file's text without private spans and secrets, unless it is forgotten."""
+        """Return a lesson file's text without private spans, secrets and forgotten items."""
         store = self._store
         if store.documents.at(path) is None and store.whole.documents.at(path):
             raise NotFound(f"there is no note {path}; search for its path")
-        text = without_private_spans(text)
+        text = without_items(without_private_spans(text), store.lessons.hidden_lines(path))
         return Passwords().mask(text) if store.files.is_masking else text
 
     def _lock(self) -> AbstractContextManager[object]:
