@@ -1,5 +1,6 @@
 """Keeps the hooks' state in local files between calls. Losing that state breaks nothing."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from hashlib import sha256
@@ -14,7 +15,13 @@ class HookNotes:
 
     def note_run(self, client: str) -> None:
         """Record that a client's hook is running now."""
-        self._write(self._directory / client, str(self._clock()))
+        # Overwrite the time in place, since replacing the file takes a tenth of a warm hook's work.
+        with suppress(OSError):
+            self._directory.mkdir(exist_ok=True)
+            with open(
+                os.open(self._directory / client, os.O_WRONLY | os.O_CREAT, 0o666), "wb"
+            ) as file:
+                file.write(b"%20d" % self._clock())
 
     def last_run(self, client: str) -> int | None:
         with suppress(OSError, ValueError):
