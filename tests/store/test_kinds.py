@@ -50,7 +50,8 @@ def test_a_document_is_found_counted_once_changed_and_deleted(kind, memory, fold
         memory.index()
         assert [file.path for file in documents.all(kind, OWNER)] == [answering]
         assert [file.path for file in documents.newest(kind, OWNER, 5)] == [answering]
-        assert memory._store.census.count([kind], OWNER)[kind] == memory.status().notes == 1
+        assert memory._store.census.count([kind], OWNER)[kind] == 1
+        assert memory.status().notes == (kind != "lesson")
         assert len(hits(memory, "heron")) == 1
         (folder / path).unlink(missing_ok=True)
 
