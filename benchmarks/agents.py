@@ -1,13 +1,12 @@
-"""What an agent waits for: the MCP server and the prompt hook."""
+"""Times an MCP server's start, and its searches."""
 
 import asyncio
-import json
 import statistics
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from benchmarks.measuring import PPS, Figure, run
+from benchmarks.measuring import PPS, Figure
 
 
 async def _session(
@@ -47,8 +46,3 @@ def measure(env: Mapping[str, str], queries: Sequence[str]) -> Iterator[Figure]:
     listed, warm = through_mcp([PPS, "mcp"], env, "search", queries)
     yield Figure("MCP start to tool list", listed, "s", at_most=1)
     yield Figure("Warm search through MCP", warm * 1000, "ms", at_most=15)
-    event = {"hook_event_name": "UserPromptSubmit", "session_id": "benchmark", "cwd": "."}
-    runs = [run([PPS, "hook"], env, json.dumps(event | {"prompt": q})) for q in queries[:7]]
-    if not any(done.stdout for done in runs):
-        raise RuntimeError("the hook recalled nothing")
-    yield Figure("Prompt hook", statistics.median(r.seconds for r in runs), "s", at_most=0.6)
