@@ -14,10 +14,11 @@ _INSIDE = r"(?:[^()]|\([^()]*\))"
 _DATE = r"\d{4}-?\d\d-?\d\d"
 _COUNTER = r"(?: ?\(\d{1,3}\)| \d{1,3})"
 
+_BY_RCLONE = r"\.conflict\d+|\.{1,2}path[12]"
 _MARKER = (
     r"(?:\.sync-conflict-\d{8}-\d{6}(?:-[a-z0-9]{7})?"  # Syncthing
     r"|_conflict-\d{8}-\d{6}"  # ownCloud
-    r"|\.conflict\d+|\.{1,2}path[12]"  # rclone, keeping the extension last
+    rf"|{_BY_RCLONE}"
     rf"| ?\((?={_INSIDE}*?(?:{_WORDS}))(?={_INSIDE}*?{_DATE}){_INSIDE}*\)"  # Dropbox and others
     rf"| ?\((?:{_UNDATED})(?: \d+)?\)"
     r"| ?\[conflict(?: \d+)?\]|_conf\(\d+\)"  # Google Drive
@@ -71,6 +72,11 @@ def possible_originals(path: str, *, any_host: bool = False) -> list[str]:
         else:
             return [f"{folder}{slash}{stem}{dot}{extension}" for stem in stems if stem]
         stems.append(rest)
+
+
+def is_by_rclone(path: str) -> bool:
+    """Return whether this is a conflict copy made by rclone, which also removes the original."""
+    return re.search(_BY_RCLONE, path.rpartition("/")[2]) is not None
 
 
 def is_safe_backup(path: str) -> bool:

@@ -70,8 +70,11 @@ def test_an_old_version_that_came_with_the_copy_is_no_deletion(memory, folder):
     assert any("Mind the gap." in text for text in notes(folder).values())
 
 
-def test_a_note_that_is_kept_over_its_own_copy_is_saved_again(memory, folder):
-    save(memory, {"a.md": NOTE}, {COPY: NOTE})
+@pytest.mark.parametrize(
+    "copy", [{COPY: NOTE}, {"a.md..path1": "Cats"}, {"a.conflict2.md": "Cats"}]
+)
+def test_a_kept_note_that_the_sync_tool_may_yet_remove_is_saved_again(memory, folder, copy):
+    save(memory, {"a.md": NOTE}, copy)
     os.utime(folder / "a.md", (1, 1))
     assert memory.conflicts.resolve("a.md", keep=1).resolved
     assert notes(folder) == {"a.md": NOTE} and (folder / "a.md").stat().st_mtime > 1

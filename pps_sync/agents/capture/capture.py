@@ -98,11 +98,8 @@ class Capture:
             _, turn = _name(read, said, namer, hints)
         # The log alone shows how often a prompt was said before, unless secrets are involved.
         if not read or namer.knows_passwords or turn.name == turn.by_outline:
-            read, namer = (
-                _read(hooked(client), transcript, said.session, self._absolute(cwd)),
-                Namer(),
-            )
-            turns, turn = _name(read, said, namer, hints)
+            read = _read(hooked(client), transcript, said.session, self._absolute(cwd))
+            turns, turn = _name(read, said, namer := Namer(), hints)
         if read.is_unattended or text.strip() in read.scheduled:
             return []
         if not turn.said.text or recorder.is_excluded(read, self._absolute(cwd)):

@@ -11,7 +11,7 @@ from typing import Literal
 import msgspec
 
 from pps_sync.errors import FileChanged, FolderUnavailable, InvalidInput, NotFound, PpsError
-from pps_sync.folder.copy_names import is_safe_backup
+from pps_sync.folder.copy_names import is_by_rclone, is_safe_backup
 from pps_sync.folder.layout import classify
 from pps_sync.formats.git_markers import git_sides
 from pps_sync.formats.likeness import with_distinct_ids
@@ -275,9 +275,9 @@ class Conflicts:
         current = files.pop(path, None)
         others = sorted(set(files.values()) - {current})
         store.files.history.keep([(path, data) for data in (*others, current)], store.clock())
-        # If a copy equals the note, the sync tool may be about to replace or remove the note.
-        # Saving it, even unchanged, prevents that.
-        if result != current or current in files.values():
+        # If a copy equals the note or is rclone's, the sync tool may be about to replace or remove
+        # the note. Saving it, even unchanged, prevents that.
+        if result != current or current in files.values() or any(map(is_by_rclone, files)):
             store.files.write(path, result, expected=current)
         elif store.folder.read(path) != current:
             raise _changed(path)
