@@ -23,6 +23,7 @@ from pps_sync.store.store import Store
 from pps_sync.upkeep import recovery
 from pps_sync.upkeep.purge.check import (
     Leftover,
+    deleted_lessons_from,
     is_machine_written,
     lesson_at,
     may_clean,
@@ -179,6 +180,7 @@ def _change_home(store: Store, plan: Plan, *, is_new: bool) -> bool:
                     _drop_in_home(copy, gone)
     history.rewrite({(f.path, old): _encoded(text, old) for f, text, old in plan.redactions if old})
     unchecked = [old for old, _ in unchecked_versions(store, requests) if is_machine_written(old)]
+    unchecked += deleted_lessons_from(store, requests.targets.keys())
     named = naming_any(history.paths(), requests.targets)
     dropped = (path for path in named if lesson_at(path) in requests.targets)
     history.discard(unchecked := unchecked + [old for path in dropped for old in history.of(path)])

@@ -3,7 +3,7 @@
 import json
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import reduce
 from operator import or_
@@ -188,6 +188,19 @@ def unchecked_versions(store: Store, requests: Requests) -> Iterator[tuple[Store
             came_cut = version.seen >= asked_at and cuts and cuts <= lines
             if not (came_cut or lines.keys() <= present.keys()):
                 yield version, unknown
+
+
+def deleted_lessons_from(store: Store, ids: Collection[str]) -> Iterator[Stored]:
+    """Yield the history's versions of deleted lessons that an LLM wrote mainly from these turns.
+
+    No purge request names such a lesson, since the device that purged may never have had it.
+    """
+    history = store.files.history
+    for path in filter(lesson_at, {version.path for version in history.deleted()}):
+        for version in history.of(path):
+            learned = filter(is_as_learned, records_in(path, version.data)[1:])
+            if any(id in ids for lesson in learned for id in lesson.fields.get("from", [])[:1]):
+                yield version
 
 
 def is_machine_written(version: Stored) -> bool:
