@@ -1,6 +1,5 @@
-"""Importing a scenario's transcripts into a new folder, and the first reflection on them."""
+"""Importing a scenario's transcripts into a new folder."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -20,14 +19,8 @@ def devices(scratch: Path, release: Path) -> dict[str, dict[str, str]]:
 
 def measure(scenario: Path, scratch: Path, sides: dict[str, dict[str, str]]) -> Iterator[Figure]:
     lay_out(scenario, scratch)
-    imports, reflections = {}, {}
+    imports = {}
     for side, env in sides.items():
         run([PPS, "init", env["PPS_DIR"]], env)
-        imports[side] = run([PPS, "import", str(scratch / "claude" / "projects")], env)
-        reflections[side] = run([PPS, "reflect", "--json"], env)
-        outcomes = [work["outcome"] for work in json.loads(reflections[side].stdout)["work"]]
-        if set(outcomes) != {"done"}:
-            raise RuntimeError(f"{side}: the pass did not do all its work: {outcomes}")
-        yield Figure(f"Steps of the first reflection, {side}", len(outcomes))
-    for name, runs, least in (("Import", imports, None), ("Reflection", reflections, 5)):
-        yield from compared(name, {side: medians([r]) for side, r in runs.items()}, at_least=least)
+        imports[side] = medians([run([PPS, "import", str(scratch / "claude" / "projects")], env)])
+    yield from compared("Import", imports)
