@@ -91,6 +91,14 @@ class Passwords:
                     yield Secret(start, start + len(repeat))
 
 
+@lru_cache(maxsize=16)
+def passwords_in(text: str) -> frozenset[str]:
+    """Return the secrets in a text that must also be masked where they are repeated bare."""
+    passwords = Passwords()
+    passwords.find(text)
+    return frozenset(passwords.known)
+
+
 def mask_note(data: bytes, before: bytes) -> bytes:
     """Mask the secrets that an edit adds to a note. A secret that the note already contained in
     `before` is left unmasked wherever it occurs.
@@ -115,14 +123,14 @@ def _quote_masks(header: re.Match[str]) -> str:
     return _OPENS_WITH_MASK.sub(lambda m: m[1] + json.dumps(m[2], ensure_ascii=False), header[0])
 
 
-def mask_fields(record: dict[str, Any]) -> dict[str, Any]:
+def mask_fields(record: dict[str, Any], known: Iterable[str] = ()) -> dict[str, Any]:
     """Mask the secrets in the strings of an event or a fact, except in identifying fields such as
     `id`.
 
     The `text` field is masked first, so that a secret found there is also masked where another
-    field repeats it.
+    field repeats it. So are the `known` secrets.
     """
-    passwords = Passwords()
+    passwords = Passwords(known)
 
     def masked(value: Any, name: str = "") -> Any:
         if isinstance(value, dict):

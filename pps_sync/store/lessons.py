@@ -15,6 +15,7 @@ from pps_sync.formats.kinds import (
     REMEMBERED,
 )
 from pps_sync.formats.lessons import AGENT, PERSON
+from pps_sync.formats.privacy import passwords_in
 from pps_sync.formats.records import Record, project_key
 from pps_sync.index.catalog.public import PublicCatalog
 
@@ -110,6 +111,11 @@ class LessonRecords:
         """List the lessons whose statement contains this exact text, including forgotten
         lessons."""
         return self._every("instr(text, ?)", text)
+
+    def passwords_in(self, path: str) -> frozenset[str]:
+        """Return the secrets that a file gives anywhere, since any part of it may repeat one."""
+        file = self._engine.read(lambda indices: indices.catalog.document(path))
+        return passwords_in(file.text) if file else frozenset()
 
     def hidden_lines(self, path: str) -> set[int]:
         """Return the first line of each lesson in a file that is now forgotten or replaced."""

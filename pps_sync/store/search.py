@@ -25,6 +25,7 @@ from pps_sync.index.embedders.query_threads import QueryThreads
 from pps_sync.index.filters import Filters
 from pps_sync.index.generation import Generation
 from pps_sync.index.scope import Scope
+from pps_sync.store.lessons import LessonRecords
 
 if TYPE_CHECKING:
     from pps_sync.index.embedders.rows import TokenVectors
@@ -366,8 +367,9 @@ class Search:
             return record
         from pps_sync.formats.privacy import mask_fields
 
+        known = LessonRecords(self._engine).passwords_in(record.path)
         parts = {"text": record.text, "title": record.title, "fields": record.fields}
-        return msgspec.structs.replace(record, **mask_fields(parts))
+        return msgspec.structs.replace(record, **mask_fields(parts, known))
 
     def detail(self, id: str, context: int, ns: str | None) -> Detail:
         if context < 0:

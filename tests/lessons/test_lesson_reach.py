@@ -59,6 +59,7 @@ def test_a_learned_lesson_replaces_a_bullet_only_in_its_namespace(memory, folder
             RULES_FILE,
             f"# Staging password: {SECRET}\n\nStaging password: {SECRET}\n- Moor.\n",
         ),
+        (RULES_FILE, f"- The staging password is {SECRET}\n- Moor staging with {SECRET}\n"),
         (OWN_FILE, f"---\nwhen: staging password={SECRET}\n---\nMoor staging.\n"),
         (OWN_FILE, f"{'Moor at the pier. ' * 90}The staging password is {SECRET}\n"),
     ],
@@ -80,6 +81,7 @@ def test_no_tool_shows_an_agent_a_secret_in_a_persons_lesson(memory, folder, hom
         others = agents.related("staging"), agents.show(path), agents.recall("staging password")
         for_hooks = agents._store.search.pieces("staging password", Scope(), 10)
         assert SECRET not in repr([hits, read, others, for_hooks])
+        assert SECRET not in repr(agents.telling.standing(project=PROJECT))
     assert SECRET in memory.notes.read(path).text
 
 

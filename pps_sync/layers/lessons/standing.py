@@ -11,7 +11,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from pps_sync.folder.layout import device_of
-from pps_sync.formats.lessons import AGENT, PERSON, checksum_of, header_of
+from pps_sync.formats.lessons import AGENT, PERSON, checksum_of, header_of, is_rules_file
 from pps_sync.formats.privacy import Passwords
 from pps_sync.formats.records import Record
 from pps_sync.index.catalog.rows import project_of
@@ -72,16 +72,20 @@ def _work_out(
         key = lesson.project, wording_of(lesson.text)
         first_of_each[key] = _joined(first_of_each[key], lesson) if key in first_of_each else lesson
     standing = first_of_each.values()
-    return list(map(_masked, standing) if store.files.is_masking else standing)
+    if not store.files.is_masking:
+        return list(standing)
+    lists = filter(is_rules_file, {lesson.path for lesson in standing})
+    known = {path: store.lessons.passwords_in(path) for path in lists}
+    return [_masked(lesson, known.get(lesson.path, ())) for lesson in standing]
 
 
-def _masked(lesson: Lesson) -> Lesson:
+def _masked(lesson: Lesson, known: Iterable[str]) -> Lesson:
     """Mask the passwords in a lesson before it is given to an agent. A lesson that a person wrote
-    is stored exactly as typed, so it may contain some.
+    is stored exactly as typed, so it may contain some. `known` are those in the rest of its file.
     """
     if lesson.is_learned and not lesson.replaced:
         return lesson
-    mask = Passwords().mask
+    mask = Passwords(known).mask
     if lesson.replaced:
         earlier = [replace(old, text=mask(old.text)) for old in lesson.replaced]
         lesson = replace(lesson, replaced=earlier)
